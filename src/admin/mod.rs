@@ -1,0 +1,97 @@
+//! The admin API: Toxiproxy's, with additions.
+
+mod access;
+mod chaos;
+mod observing;
+mod openapi;
+mod proxies;
+mod reply;
+mod toxics;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{any, get, post};
+use http::StatusCode;
+use http_body_util::BodyExt;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+pub(crate) use access::Access;
+
+use crate::net::{Body, Failure, HttpLimits, Listener, Side, Stop, serve_http};
+use crate::observe::Observer;
+use crate::proxy::Server;
+
+/// The release of Toxiproxy whose API this is. Its clients choose features by it.
+pub(crate) const TOXIPROXY_VERSION: &str = "2.12.0";
+
+#[derive(Clone)]
+struct Api {
+    /// Held only while settings change, never while traffic is waited for.
+    server: Arc<Mutex<Server>>,
+    observer: Arc<Observer>,
+    /// Ends the replies that would otherwise never end.
+    stopping: CancellationToken,
+}
+
+pub(crate) async fn serve(
+    listener: Listener,
+    access: Access,
+    server: Arc<Mutex<Server>>,
+    stopping: CancellationToken,
+) -> Stop {
+    let (observer, limits): (_, HttpLimits) = {
+        let server = server.lock().await;
+        (server.observer.clone(), server.environment.limits.http())
+    };
+    let router = router(Api { server, observer, stopping }, access);
+    listener.accept(None, move |socket| {
+        let router = router.clone();
+        serve_http(socket, None, limits, move |request, _| {
+            let reply = router.clone().oneshot(request);
+            async move {
+                let Ok(reply) = reply.await;
+                Ok(reply
+                    .map(|body| Body::new(body.map_err(|error| Failure::new(Side::Proxy, "admin", error.to_string())))))
+            }
+        })
+    })
+}
+
+fn router(api: Api, access: Access) -> Router {
+    Router::new()
+        .route("/proxies", get(proxies::list).post(proxies::create))
+        .route(
+            "/proxies/{proxy}",
+            get(proxies::show).post(proxies::update).patch(proxies::update).delete(proxies::remove),
+        )
+        .route("/proxies/{proxy}/toxics", get(toxics::list).post(toxics::create))
+        .route(
+            "/proxies/{proxy}/toxics/{toxic}",
+            get(toxics::show).post(toxics::update).patch(toxics::update).delete(toxics::remove),
+        )
+        .route("/populate", post(proxies::populate))
+        .route("/reset", post(proxies::reset))
+        .route("/chaos", get(chaos::show).patch(chaos::update))
+        .route("/slos", get(observing::list_slos).post(observing::create_slo))
+        .route("/slos/{slo}", get(observing::show_slo).delete(observing::remove_slo))
+        .route("/slos/{slo}/reset", post(observing::reset_slo))
+        .route("/journal", get(observing::journal).delete(observing::clear_journal))
+        .route("/events", get(observing::events))
+        .route("/metrics", any(observing::metrics))
+        .route("/metrics/chaos", get(observing::injection_rates))
+        .route("/openapi.json", get(async || reply::ok(&openapi::document())))
+        .route("/version", get(version))
+        .route("/healthz", get(async || reply::ok(&serde_json::json!({"status": "ok"}))))
+        .route_layer(axum::middleware::map_response(reply::add_request_id))
+        .fallback(async || (StatusCode::NOT_FOUND, "404 page not found\n"))
+        .layer(axum::middleware::from_fn_with_state(Arc::new(access), access::guard))
+        .with_state(api)
+}
+
+async fn version() -> impl axum::response::IntoResponse {
+    let body = format!("{{\"version\": \"{TOXIPROXY_VERSION}\", \"toxiagent\": \"{}\"}}\n", env!("CARGO_PKG_VERSION"));
+    ([(http::header::CONTENT_TYPE, "application/json;charset=utf-8")], body)
+}

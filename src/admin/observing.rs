@@ -1,0 +1,109 @@
+//! `/slos`, `/journal`, `/events` and `/metrics`.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Path, RawQuery, Request, State};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
+use http::StatusCode;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
+
+use super::Api;
+use super::reply::{self, Answer, Refused, read_json};
+use crate::observe::{JournalQuery, Slo, SloSpec};
+use crate::proxy::Refusal;
+use crate::settings;
+
+/// A quiet feed sends a comment this often, so that nothing in between takes it for dead.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+pub(super) async fn list_slos(State(api): State<Api>) -> Answer {
+    Ok(reply::ok(&api.observer.slos.views()))
+}
+
+pub(super) async fn create_slo(State(api): State<Api>, request: Request) -> Answer {
+    let spec: SloSpec = settings::read(&read_json(request).await?)?;
+    spec.check()?;
+    if api.observer.slos.get(&spec.name).is_some() {
+        return Err(Refusal::Exists("slo").into());
+    }
+    Ok(reply::with_status(StatusCode::CREATED, &api.observer.slos.put(spec).view()))
+}
+
+pub(super) async fn show_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
+    Ok(reply::ok(&slo(&api, &name)?.view()))
+}
+
+pub(super) async fn remove_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
+    slo(&api, &name)?;
+    api.observer.slos.remove(&name);
+    reply::no_content()
+}
+
+pub(super) async fn reset_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
+    slo(&api, &name)?.reset();
+    reply::no_content()
+}
+
+pub(super) async fn journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    Ok(reply::ok(&api.observer.journal.read(&read_query::<JournalQuery>(query)?)))
+}
+
+pub(super) async fn clear_journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    api.observer.journal.clear(read_query::<OfProxy>(query)?.proxy.as_deref());
+    reply::no_content()
+}
+
+/// Each exchange as it ends. With `since` or `limit`, the journal's come first.
+pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    let query: JournalQuery = read_query(query)?;
+    let (earlier, feed) = api.observer.journal.follow(&query);
+    let describe = |exchange: &_| format!("data: {}\n\n", json!(exchange));
+    let opening = std::iter::once(": exchanges\n\n".to_owned())
+        .chain(earlier.into_iter().map(move |exchange| describe(&*exchange)));
+    let live = stream::unfold((feed, query.proxy), move |(mut feed, proxy)| async move {
+        let event = loop {
+            break match tokio::time::timeout(KEEP_ALIVE, feed.recv()).await {
+                Ok(Ok(exchange)) if proxy.as_deref().is_some_and(|proxy| *exchange.proxy != *proxy) => continue,
+                Ok(Ok(exchange)) => describe(&*exchange),
+                Ok(Err(RecvError::Lagged(count))) => format!("event: missed\ndata: {}\n\n", json!({"missed": count})),
+                Ok(Err(RecvError::Closed)) => return None,
+                Err(_) => ": waiting\n\n".to_owned(),
+            };
+        };
+        Some((event, (feed, proxy)))
+    });
+    let events = stream::iter(opening).chain(live).take_until(api.stopping.cancelled_owned()).map(Ok::<_, Infallible>);
+    Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(events)).into_response())
+}
+
+pub(super) async fn metrics(State(api): State<Api>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], api.observer.render_metrics())
+}
+
+pub(super) async fn injection_rates(State(api): State<Api>) -> Answer {
+    Ok(reply::ok(&api.observer.meters.injection_rates()))
+}
+
+#[derive(Deserialize)]
+struct OfProxy {
+    proxy: Option<String>,
+}
+
+fn slo(api: &Api, name: &str) -> Result<Arc<Slo>, Refusal> {
+    api.observer.slos.get(name).ok_or(Refusal::NotFound("slo"))
+}
+
+fn read_query<T: DeserializeOwned>(query: Option<String>) -> Result<T, Refused> {
+    let query = query.unwrap_or_default();
+    let pairs: Value =
+        form_urlencoded::parse(query.as_bytes()).map(|(key, value)| (key, settings::typed(&value))).collect();
+    settings::read(&pairs).map_err(|invalid| Refused::bad_request(format!("bad query: {invalid}")))
+}

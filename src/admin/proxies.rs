@@ -1,0 +1,154 @@
+//! `/proxies`, `/populate` and `/reset`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State};
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
+use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
+use crate::settings::{self, Invalid, Within};
+
+pub(super) async fn list(State(api): State<Api>) -> Answer {
+    let server = api.server.lock().await;
+    Ok(reply::ok(&server.proxies().map(|proxy| (&*proxy.name, proxy.view())).collect::<BTreeMap<_, _>>()))
+}
+
+pub(super) async fn show(State(api): State<Api>, Path(name): Path<String>) -> Answer {
+    Ok(reply::ok(&api.server.lock().await.proxy(&name)?.view()))
+}
+
+pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
+    let (body, mut ignored) = (read_json(request).await?, Vec::new());
+    require_text(&body, TEXT_FIELDS)?;
+    require_fields(&body, "")?;
+    let spec = read_new(body, &mut ignored)?;
+    let mut server = api.server.lock().await;
+    if server.proxy(&spec.name).is_ok() {
+        return Err(Refusal::Exists("proxy").into());
+    }
+    let prepared = server.prepare(spec, Some(&mut ignored))?;
+    let proxy = server.add(prepared, None).await?;
+    reply::warn_of(&ignored, reply::with_status(StatusCode::CREATED, &proxy.view()))
+}
+
+pub(super) async fn update(State(api): State<Api>, Path(name): Path<String>, request: Request) -> Answer {
+    let (body, mut ignored) = (read_json(request).await, Vec::new());
+    let mut server = api.server.lock().await;
+    let current = server.proxy(&name)?.spec();
+    let mut body = body?;
+    require_text(&body, TEXT_FIELDS)?;
+    // Clients send back the whole proxy as they last read it.
+    remove_fields(&mut body, &["name", "toxics", "logger"]);
+    let mut merged = json!(current);
+    for (key, value) in body.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        merged[key.to_ascii_lowercase()] = value.clone();
+    }
+    let mut spec: ProxySpec = settings::read_tolerantly(&merged, &mut ignored)?;
+    refuse_files(&spec, Some(&current))?;
+    default_listen(&mut spec);
+    // What belonged to the old upstream goes with it.
+    if !spec.uses_mock() && spec.mock == current.mock {
+        spec.mock = None;
+    }
+    if !spec.uses_https() && spec.upstream_tls == current.upstream_tls {
+        spec.upstream_tls = None;
+    }
+    server.update(spec).await?;
+    reply::warn_of(&ignored, reply::ok(&server.proxy(&name)?.view()))
+}
+
+pub(super) async fn remove(State(api): State<Api>, Path(name): Path<String>) -> Answer {
+    api.server.lock().await.remove(&name).await?;
+    reply::no_content()
+}
+
+pub(super) async fn reset(State(api): State<Api>) -> Answer {
+    api.server.lock().await.reset().await?;
+    reply::no_content()
+}
+
+/// Unlike other refusals, this one's are labelled as JSON and list the proxies that were done.
+pub(super) async fn populate(State(api): State<Api>, request: Request) -> Answer {
+    let (mut ignored, mut done) = (Vec::new(), Vec::new());
+    let populating = async {
+        let body = read_json(request).await?;
+        let mut server = api.server.lock().await;
+        for prepared in prepare_all(&server, body, &mut ignored)? {
+            done.push(put(&mut server, prepared).await?.view());
+        }
+        Ok::<_, Refused>(())
+    };
+    let (status, mut body) = match populating.await {
+        Ok(()) => (StatusCode::CREATED, json!({})),
+        Err(refused) => (refused.status, refused.body()),
+    };
+    body["proxies"] = json!(done);
+    reply::warn_of(&ignored, reply::with_status(status, &body))
+}
+
+fn prepare_all(server: &Server, body: Value, ignored: &mut Vec<Invalid>) -> Result<Vec<Prepared>, Refused> {
+    let entries = match body {
+        Value::Array(entries) => entries,
+        Value::Null => Vec::new(),
+        _ => return Err(Invalid::new("expected a list of proxies").into()),
+    };
+    for (index, entry) in entries.iter().enumerate() {
+        require_text(entry, TEXT_FIELDS).within(index)?;
+        require_fields(entry, &format!(" at proxy {}", index + 1))?;
+    }
+    let mut prepare = |entry| server.prepare(read_new(entry, ignored)?, Some(ignored));
+    Ok(entries.into_iter().enumerate().map(|(index, entry)| prepare(entry).within(index)).collect::<Result<_, _>>()?)
+}
+
+/// A proxy that has this address and upstream already is left as it is. Any other of its name is replaced.
+async fn put(server: &mut Server, prepared: Prepared) -> Result<Arc<Proxy>, Refusal> {
+    if let Ok(existing) = server.proxy(&prepared.spec().name).cloned() {
+        if !Server::differs(&existing, prepared.spec()).await {
+            return Ok(existing);
+        }
+        server.remove(&existing.name).await?;
+    }
+    server.add(prepared, None).await
+}
+
+const TEXT_FIELDS: &[&str] = &["name", "listen", "upstream"];
+
+fn require_fields(body: &Value, place: &str) -> Result<(), Refused> {
+    match ["name", "upstream"].iter().find(|key| field(body, key).is_none_or(|value| *value == "")) {
+        Some(key) => Err(Refused::bad_request(format!("missing required field: {key}{place}"))),
+        None => Ok(()),
+    }
+}
+
+fn read_new(mut body: Value, ignored: &mut Vec<Invalid>) -> Result<ProxySpec, Invalid> {
+    // What `GET /proxies` gives, from this program or from Toxiproxy, can be posted back.
+    remove_fields(&mut body, &["logger"]);
+    body.get_mut("toxics")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .for_each(|toxic| remove_fields(toxic, &["stats"]));
+    let mut spec = settings::read_tolerantly(&body, ignored)?;
+    refuse_files(&spec, None)?;
+    default_listen(&mut spec);
+    Ok(spec)
+}
+
+/// As in Toxiproxy: every interface, and any free port.
+fn default_listen(spec: &mut ProxySpec) {
+    if spec.listen.is_empty() {
+        spec.listen = ":0".to_owned();
+    }
+}
+
+fn refuse_files(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
+    let is_new = |file| current.is_none_or(|current| !current.files().contains(&file));
+    match spec.files().into_iter().find(|file| file.1.is_some() && is_new(*file)) {
+        Some((key, _)) => Err(Invalid::new("a file can be named only in the config file").at(key)),
+        None => Ok(()),
+    }
+}

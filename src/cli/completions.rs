@@ -1,0 +1,24 @@
+//! `toxiagent completions`.
+
+use std::io::Write;
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use super::{Cli, Outcome};
+
+#[derive(Args)]
+pub(super) struct Completions {
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+impl Completions {
+    pub(super) fn run(self) -> Outcome {
+        // Written straight to a closed pipe, the generator would panic.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "toxiagent", &mut script);
+        let _ = std::io::stdout().write_all(&script);
+        Ok(())
+    }
+}

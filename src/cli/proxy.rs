@@ -1,0 +1,83 @@
+//! `toxiagent proxy`.
+
+use clap::{Args, Subcommand};
+use http::Method;
+use serde_json::{Value, json};
+
+use super::Outcome;
+use super::client::{Admin, escaped, toxics_of};
+use super::terminal::{cell, say, table};
+use crate::upstream::Address;
+
+#[derive(Args)]
+pub(super) struct Proxy {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    admin: Admin,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Show the proxies
+    List,
+    /// Add a proxy
+    Add {
+        name: String,
+        /// A URL, `mock`, or host:port for raw TCP
+        #[arg(long, short, value_name = "URL")]
+        upstream: String,
+        /// Where it listens
+        #[arg(long, short, value_name = "ADDR", default_value = "127.0.0.1:0")]
+        listen: String,
+    },
+    /// Switch a proxy on
+    On { name: String },
+    /// Switch a proxy off: its connections close, and new ones are refused
+    Off { name: String },
+    /// Remove a proxy
+    Remove { name: String },
+}
+
+impl Proxy {
+    pub(super) async fn run(self) -> Outcome {
+        let path = |name| format!("/proxies/{}", escaped(name));
+        let shown = match &self.action {
+            Action::List => self.admin.proxies().await?,
+            Action::Add { name, upstream, listen } => {
+                vec![
+                    self.admin
+                        .call(Method::POST, "/proxies", json!({"name": name, "upstream": upstream, "listen": listen}))
+                        .await?,
+                ]
+            }
+            Action::On { name } => vec![self.admin.call(Method::PATCH, &path(name), json!({"enabled": true})).await?],
+            Action::Off { name } => vec![self.admin.call(Method::PATCH, &path(name), json!({"enabled": false})).await?],
+            Action::Remove { name } => {
+                self.admin.call(Method::DELETE, &path(name), Value::Null).await?;
+                say(&format!("removed {name}"));
+                return Ok(());
+            }
+        };
+        say(&proxy_table(&shown));
+        Ok(())
+    }
+}
+
+pub(super) fn proxy_table(proxies: &[Value]) -> String {
+    let row = |proxy: &Value| {
+        let upstream = Address::parse(&cell(&proxy["upstream"])).map(|address| address.to_string()).unwrap_or_default();
+        [
+            cell(&proxy["name"]),
+            cell(&proxy["listen"]),
+            upstream,
+            cell(&proxy["enabled"]),
+            toxics_of(proxy).len().to_string(),
+        ]
+    };
+    if proxies.is_empty() {
+        "No proxies.".to_owned()
+    } else {
+        table(["PROXY", "LISTEN", "UPSTREAM", "STATE", "TOXICS"], proxies.iter().map(row))
+    }
+}

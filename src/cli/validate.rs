@@ -1,0 +1,33 @@
+//! `toxiagent validate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::terminal::say;
+use super::{Exit, Outcome};
+use crate::config::{self, Config, DEFAULT_FILE};
+
+#[derive(Args)]
+pub(super) struct Validate {
+    /// The config file [default: ./proxies.yaml]
+    file: Option<PathBuf>,
+    /// The same, as `serve` takes it
+    #[arg(long, short, value_name = "FILE", conflicts_with = "file")]
+    config: Option<PathBuf>,
+}
+
+impl Validate {
+    pub(super) fn run(self) -> Outcome {
+        let path = self.file.or(self.config).unwrap_or_else(|| DEFAULT_FILE.into());
+        let config = config::read_file(&path).and_then(|bytes| Config::parse(&path, &bytes)).map_err(Exit::usage)?;
+        let toxics: usize = config.proxies.iter().map(|proxy| proxy.toxics.len()).sum();
+        say(&format!(
+            "{} is valid. Proxies: {}, toxics: {toxics}, SLOs: {}.",
+            path.display(),
+            config.proxies.len(),
+            config.slos.len()
+        ));
+        Ok(())
+    }
+}

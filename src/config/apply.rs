@@ -1,0 +1,132 @@
+//! Makes a server match a config: from nothing at the start, and by its differences on a reload.
+
+use std::sync::Arc;
+
+use tracing::warn;
+
+use super::Config;
+use crate::net::{Listener, Workers};
+use crate::observe::{Extras, Observer};
+use crate::proxy::{Environment, ProxySpec, Refusal, Server};
+use crate::settings::Within;
+use crate::toxics::Chaos;
+
+/// Every address is bound before any proxy accepts, so a failed start has served nobody.
+pub(crate) async fn start(config: &Config, seed: u64, workers: usize, extras: Extras) -> Result<Server, String> {
+    let mut listeners = Vec::new();
+    for spec in &config.proxies {
+        listeners.push(if spec.enabled { Some(bind(spec).await?) } else { None });
+    }
+    let workers = Workers::start(workers).map_err(|error| format!("cannot start the workers: {error}"))?;
+    let observer =
+        Observer::new(&config.journal, &config.base, &config.limits, extras).map_err(|error| error.to_string())?;
+    let environment = Environment { workers: Some(Arc::new(workers)), ..config.environment() };
+    let chaos = Chaos { enabled: config.chaos.enabled, level: config.chaos.level, seed };
+    let mut server = Server::new(environment, Arc::new(observer), chaos);
+    reload_slos(&mut server, &Config::default(), config);
+    let prepared = config
+        .proxies
+        .iter()
+        .enumerate()
+        .map(|(index, spec)| server.prepare(spec.clone(), None).within(index).within("proxies"));
+    let prepared: Vec<_> = prepared.collect::<Result<_, _>>().map_err(|invalid| invalid.to_string())?;
+    for (proxy, listener) in prepared.into_iter().zip(listeners) {
+        server.add(proxy, listener).await.map_err(|refusal| refusal.to_string())?;
+    }
+    Ok(server)
+}
+
+/// Touches only what differs between the two files, so what the admin API added or changed stays.
+/// After an error nothing has been touched.
+pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> Result<(), String> {
+    let before = |name: &str| old.proxies.iter().find(|spec| spec.name == name);
+    let changed: Vec<_> = new.proxies.iter().filter(|spec| before(&spec.name) != Some(spec)).collect();
+    let gone: Vec<_> =
+        old.proxies.iter().filter(|spec| new.proxies.iter().all(|staying| staying.name != spec.name)).collect();
+    let leaving =
+        changed.iter().chain(&gone).filter_map(|spec| server.proxy(&spec.name).ok()).map(|proxy| proxy.spec());
+    let ports_freed: Vec<_> = leaving.filter(|spec| spec.enabled).map(|spec| port(&spec.listen).to_owned()).collect();
+    for spec in
+        changed.iter().filter(|spec| spec.enabled && !ports_freed.iter().any(|freed| freed == port(&spec.listen)))
+    {
+        bind(spec).await?;
+    }
+
+    for spec in gone {
+        // The admin API may have removed it already.
+        let _ = server.remove(&spec.name).await;
+    }
+    // All that move let go of their ports first, since two may have swapped.
+    for spec in changed.iter().filter(|spec| before(&spec.name).is_some_and(|old| old.listen != spec.listen)) {
+        if let Ok(running) = server.proxy(&spec.name).map(|proxy| proxy.spec()) {
+            let _ = server.update(ProxySpec { enabled: false, ..running }).await;
+        }
+    }
+    for spec in changed {
+        if let Err(error) = reload_proxy(server, before(&spec.name), spec).await {
+            warn!(proxy = spec.name, %error, "cannot apply the config to this proxy");
+        }
+    }
+    reload_slos(server, old, new);
+    reload_chaos(server, old, new);
+    for (key, differs) in [
+        ("admin", old.admin != new.admin),
+        ("limits", old.limits != new.limits),
+        ("journal", old.journal != new.journal),
+    ] {
+        if differs {
+            warn!(key, "this part of the config takes effect only after a restart");
+        }
+    }
+    Ok(())
+}
+
+async fn reload_proxy(server: &mut Server, old: Option<&ProxySpec>, new: &ProxySpec) -> Result<(), Refusal> {
+    let Ok(running) = server.proxy(&new.name).map(|proxy| proxy.spec()) else {
+        return server.add(server.prepare(new.clone(), None)?, None).await.map(drop);
+    };
+    let old_toxics = old.map_or(&[][..], |old| &old.toxics);
+    for toxic in old_toxics.iter().filter(|toxic| new.toxics.iter().all(|staying| staying.name != toxic.name)) {
+        let _ = server.remove_toxic(&new.name, &toxic.name);
+    }
+    let mut wanted = new.clone();
+    if let Some(old) = old {
+        // What the file did not change stays as it is running: the port that 0 became, say.
+        let moved = old.listen != new.listen;
+        wanted.listen = if moved { wanted.listen } else { running.listen };
+        wanted.enabled = if moved || old.enabled != new.enabled { new.enabled } else { running.enabled };
+        if (ProxySpec { toxics: new.toxics.clone(), ..old.clone() }) == *new {
+            wanted = server.proxy(&new.name)?.spec();
+        }
+    }
+    server.update(wanted).await?;
+    for toxic in new.toxics.iter().filter(|toxic| !old_toxics.contains(toxic)) {
+        server.put_toxic(&new.name, toxic.clone(), None)?;
+    }
+    server.order_toxics(&new.name, &new.toxics)
+}
+
+fn reload_slos(server: &mut Server, old: &Config, new: &Config) {
+    let slos = &server.observer.slos;
+    old.slos.iter().filter(|slo| !new.slos.contains(slo)).for_each(|slo| slos.remove(&slo.name));
+    new.slos.iter().filter(|slo| !old.slos.contains(slo)).for_each(|slo| drop(slos.put(slo.clone())));
+    server.set_automatic_slos(new.slos.is_empty());
+}
+
+fn reload_chaos(server: &mut Server, old: &Config, new: &Config) {
+    let (running, seed) = (server.chaos(), new.seed.filter(|_| new.seed != old.seed));
+    let chaos = Chaos {
+        enabled: if old.chaos.enabled == new.chaos.enabled { running.enabled } else { new.chaos.enabled },
+        level: if old.chaos.level == new.chaos.level { running.level } else { new.chaos.level },
+        seed: seed.unwrap_or(running.seed),
+    };
+    server.set_chaos(chaos, seed.is_some());
+}
+
+async fn bind(spec: &ProxySpec) -> Result<Listener, String> {
+    Listener::bind(&spec.listen).await.map_err(|error| format!("the proxy `{}` cannot start: {error}", spec.name))
+}
+
+fn port(listen: &str) -> &str {
+    listen.rsplit(':').next().unwrap_or_default()
+}

@@ -1,0 +1,149 @@
+//! `proxies.yaml`: loading it, starting a server from it, and following changes to it.
+
+mod apply;
+mod document;
+mod expand;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(crate) use apply::{reload, start};
+pub(crate) use document::{ConfigError, read_file};
+
+use crate::net::Listener;
+use crate::observe::{JournalSpec, SloSpec};
+use crate::proxy::{Environment, ProxySpec, check_agent_header};
+use crate::settings::{self, Invalid, Within, check_unique};
+use crate::toxics::Level;
+use crate::traffic::Limits;
+use crate::upstream::MockSpec;
+use document::Document;
+
+pub(crate) const DEFAULT_FILE: &str = "proxies.yaml";
+pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8474";
+
+/// The settings of a toxiagent server.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "proxies.yaml", extend("patternProperties" = {"^(x-|\\$schema$)": true}))]
+pub(crate) struct Config {
+    /// Decides every draw. By default a random one, which `serve` prints.
+    pub(crate) seed: Option<u64>,
+    pub(crate) admin: AdminSpec,
+    pub(crate) chaos: ChaosSpec,
+    pub(crate) limits: Limits,
+    pub(crate) journal: JournalSpec,
+    /// For each HTTP proxy that sets none.
+    agent_header: Option<String>,
+    /// For each proxy that uses the mock and has no script of its own.
+    mock: Option<MockSpec>,
+    pub(crate) proxies: Vec<ProxySpec>,
+    /// With none, each HTTP proxy gets `<proxy>-attempts` at 0.99.
+    pub(crate) slos: Vec<SloSpec>,
+    /// Paths are relative to this.
+    #[serde(skip)]
+    pub(crate) base: PathBuf,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct AdminSpec {
+    pub(crate) listen: String,
+    /// The bearer token that callers must send.
+    pub(crate) token: Option<String>,
+    /// Allow listening beyond loopback with no token.
+    pub(crate) open: bool,
+    /// More host names by which the API may be called.
+    pub(crate) hosts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ChaosSpec {
+    /// The master switch.
+    pub(crate) enabled: bool,
+    pub(crate) level: Level,
+}
+
+impl Default for AdminSpec {
+    fn default() -> Self {
+        Self { listen: DEFAULT_ADMIN.to_owned(), token: None, open: false, hosts: Vec::new() }
+    }
+}
+
+impl Default for ChaosSpec {
+    fn default() -> Self {
+        Self { enabled: true, level: Level::default() }
+    }
+}
+
+impl Config {
+    /// Reads and checks the content of the file at `path`.
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        let document = Document::parse(path, bytes)?;
+        let base = path.parent().unwrap_or(Path::new("")).to_owned();
+        let config = match document.value.clone() {
+            // Toxiproxy's config file is a bare list of proxies.
+            list @ Value::Array(_) => Self::read(json!({"proxies": list}), base, ":0").map_err(|mut invalid| {
+                invalid.path.drain(..invalid.path.len().min(1));
+                invalid
+            }),
+            value => Self::read(value, base, "127.0.0.1:0"),
+        };
+        config.map_err(|invalid| document.locate(&invalid))
+    }
+
+    pub(crate) fn environment(&self) -> Environment {
+        Environment { limits: Arc::new(self.limits.clone()), base: self.base.clone(), workers: None }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Invalid> {
+        self.limits.check().within("limits")?;
+        Listener::check(&self.admin.listen).within("listen").within("admin")?;
+        check_unique(self.proxies.iter().map(|proxy| proxy.name.as_str())).within("proxies")?;
+        let environment = self.environment();
+        let mut addresses = std::collections::HashMap::from([(self.admin.listen.as_str(), "the admin API")]);
+        for (index, proxy) in self.proxies.iter().enumerate() {
+            let mut check = || {
+                Listener::check(&proxy.listen).within("listen")?;
+                match proxy.enabled.then(|| addresses.insert(&proxy.listen, &proxy.name)).flatten() {
+                    Some(other) if !proxy.listen.ends_with(":0") => {
+                        Err(Invalid::new(format!("{other} listens there too: use another port")).at("listen"))
+                    }
+                    _ => environment.check(proxy),
+                }
+            };
+            check().within(index).within("proxies")?;
+        }
+        check_unique(self.slos.iter().map(|slo| slo.name.as_str())).within("slos")?;
+        self.slos.iter().enumerate().try_for_each(|(index, slo)| slo.check().within(index)).within("slos")
+    }
+
+    fn read(mut value: Value, base: PathBuf, default_listen: &str) -> Result<Self, Invalid> {
+        if let Value::Object(keys) = &mut value {
+            // As in Compose, `x-` keys are a place to define anchors.
+            keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
+        }
+        expand::expand(&mut value, &|name| std::env::var(name).ok())?;
+        let mut config = Self { base, ..settings::read(&value)? };
+        config.agent_header.as_deref().map(check_agent_header).transpose()?;
+        if config.mock.is_some() && !config.proxies.iter().any(|proxy| proxy.uses_mock() && proxy.mock.is_none()) {
+            return Err(Invalid::new("no proxy would use it: give one `upstream: mock`").at("mock"));
+        }
+        for proxy in &mut config.proxies {
+            proxy.name_toxics();
+            if proxy.listen.is_empty() {
+                proxy.listen = default_listen.to_owned();
+            }
+            proxy.mock = proxy.mock.take().or_else(|| config.mock.clone().filter(|_| proxy.uses_mock()));
+            proxy.agent_header =
+                proxy.agent_header.take().or_else(|| config.agent_header.clone().filter(|_| !proxy.is_tcp()));
+        }
+        config.check()?;
+        Ok(config)
+    }
+}

@@ -1,0 +1,98 @@
+//! Provider errors, before a dialect gives them its status, envelope and wording.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Response, StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ErrorKind {
+    #[default]
+    Unavailable,
+    RateLimit,
+    Quota,
+    Overloaded,
+    ServerError,
+    BadGateway,
+    GatewayTimeout,
+    Auth,
+    Forbidden,
+    NotFound,
+    Conflict,
+    ContextOverflow,
+    ContentFilter,
+    BadRequest,
+}
+
+impl ErrorKind {
+    pub(crate) fn nearest(status: StatusCode) -> Self {
+        match status.as_u16() {
+            401 | 407 => Self::Auth,
+            402 => Self::Quota,
+            403 | 451 => Self::Forbidden,
+            404 | 410 => Self::NotFound,
+            408 | 504 | 522 | 524 => Self::GatewayTimeout,
+            409 | 412 | 423 => Self::Conflict,
+            413 => Self::ContextOverflow,
+            429 => Self::RateLimit,
+            ..500 => Self::BadRequest,
+            502 | 520..=527 => Self::BadGateway,
+            503 => Self::Unavailable,
+            529 => Self::Overloaded,
+            _ => Self::ServerError,
+        }
+    }
+
+    /// The status that most APIs give it.
+    pub(super) fn usual_status(self) -> StatusCode {
+        match self {
+            Self::Unavailable | Self::Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            Self::RateLimit | Self::Quota => StatusCode::TOO_MANY_REQUESTS,
+            Self::ServerError => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::BadGateway => StatusCode::BAD_GATEWAY,
+            Self::GatewayTimeout => StatusCode::GATEWAY_TIMEOUT,
+            Self::Auth => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::Conflict => StatusCode::CONFLICT,
+            Self::ContextOverflow | Self::ContentFilter | Self::BadRequest => StatusCode::BAD_REQUEST,
+        }
+    }
+}
+
+/// An error to be written. What is `None` is left to the dialect.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ApiError<'a> {
+    pub(crate) kind: ErrorKind,
+    pub(crate) status: Option<StatusCode>,
+    pub(crate) message: Option<&'a str>,
+    pub(crate) model: Option<&'a str>,
+    pub(crate) retry_after: Option<Duration>,
+    /// Request ids derive from this.
+    pub(crate) serial: u128,
+}
+
+/// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in an event.
+pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String {
+    let title = format!("{} {}", status.as_u16(), status.canonical_reason().unwrap_or("Bad Gateway"));
+    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let detail = message.map(|text| format!("<p>{}</p>", escaped(text))).unwrap_or_default();
+    format!(
+        "<html><head><title>{title}</title></head><body><center><h1>{title}</h1></center>{detail}\
+         <hr><center>cloudflare</center></body></html>"
+    )
+}
+
+pub(crate) const HTML: &str = "text/html; charset=UTF-8";
+pub(crate) const JSON: &str = "application/json";
+
+pub(crate) fn response(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

@@ -1,0 +1,335 @@
+//! JSON that is read in place and edited by splicing.
+//!
+//! A round trip through a tree respells numbers, rounds huge integers and rejects lone surrogates.
+//! Here every byte outside an edit stays as it came.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json_path::{JsonPath, PathElement};
+
+use super::Unreadable;
+use super::skim::{Skim, Soundness};
+
+/// One value of a document: a slice of the document's text, known to be valid JSON.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node<'a>(&'a str);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Object,
+    Array,
+    String,
+    Number,
+    Bool,
+    Null,
+}
+
+/// An object's members, in order.
+#[derive(Default)]
+pub(crate) struct Object<'a>(pub(crate) Vec<Member<'a>>);
+
+pub(crate) struct Member<'a> {
+    pub(crate) key: Node<'a>,
+    pub(crate) value: Node<'a>,
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Unreadable> {
+        let text = str::from_utf8(bytes).map_err(|_| Unreadable::InvalidUtf8)?;
+        let raw: &RawValue =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| Unreadable::NotJson)?;
+        // Walks over a document recurse, so its depth is checked once, here.
+        match Skim::of(raw.get().as_bytes(), &[]).soundness() {
+            Soundness::TooDeep => Err(Unreadable::TooDeep),
+            _ => Ok(Self(raw.get())),
+        }
+    }
+
+    pub(crate) fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        match self.0.as_bytes().first() {
+            Some(b'{') => Kind::Object,
+            Some(b'[') => Kind::Array,
+            Some(b'"') => Kind::String,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'n') => Kind::Null,
+            _ => Kind::Number,
+        }
+    }
+
+    /// Empty unless this is an object.
+    pub(crate) fn object(self) -> Object<'a> {
+        match self.kind() {
+            Kind::Object => serde_json::from_str(self.0).unwrap_or_default(),
+            _ => Object::default(),
+        }
+    }
+
+    /// Empty unless this is an array.
+    pub(crate) fn items(self) -> Vec<Self> {
+        let items: Vec<&RawValue> = match self.kind() {
+            Kind::Array => serde_json::from_str(self.0).unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        items.into_iter().map(|raw| Self(raw.get())).collect()
+    }
+
+    pub(crate) fn children(self) -> Vec<Self> {
+        match self.kind() {
+            Kind::Object => self.object().0.into_iter().map(|member| member.value).collect(),
+            _ => self.items(),
+        }
+    }
+
+    pub(crate) fn get(self, key: &str) -> Option<Self> {
+        self.object().get(key)
+    }
+
+    /// A lone surrogate reads as replacement characters.
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if !inner.contains('\\') {
+            return Some(Cow::Borrowed(inner));
+        }
+        serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
+    }
+
+    pub(crate) fn count(self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    pub(crate) fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    /// Whether `other` is this very value or lies inside it.
+    pub(crate) fn contains(self, other: Self) -> bool {
+        let (outer, inner) = (self.0.as_bytes().as_ptr_range(), other.0.as_bytes().as_ptr_range());
+        outer.start <= inner.start && inner.end <= outer.end
+    }
+
+    /// Where `inner`, which this value contains, starts in its text.
+    pub(crate) fn offset_of(self, inner: Self) -> usize {
+        inner.0.as_ptr().addr() - self.0.as_ptr().addr()
+    }
+
+    /// A tree for reading only: it does not keep the spelling of numbers.
+    pub(crate) fn to_value(self) -> Value {
+        serde_json::from_str(self.0).unwrap_or_else(|_| match self.kind() {
+            Kind::Object => {
+                let name = |member: &Member<'_>| member.key.text().unwrap_or_default().into_owned();
+                self.object().0.iter().map(|member| (name(member), member.value.to_value())).collect()
+            }
+            Kind::Array => self.items().into_iter().map(Self::to_value).collect(),
+            _ => self.text().map_or(Value::Null, Value::from),
+        })
+    }
+
+    /// What a JSONPath selects, in document order, less anything inside another selected value.
+    pub(crate) fn select(self, path: &JsonPath) -> Vec<Self> {
+        let tree = self.to_value();
+        let located = path.query_located(&tree);
+        let places: Vec<Vec<_>> = located.locations().map(|place| place.iter().collect()).collect();
+        let mut selected = Vec::new();
+        self.descend(places.iter().map(Vec::as_slice).collect(), &mut selected);
+        selected
+    }
+
+    fn descend(self, places: Vec<&[&PathElement<'_>]>, selected: &mut Vec<Self>) {
+        if places.iter().any(|place| place.is_empty()) {
+            return selected.push(self);
+        }
+        let mut below = std::collections::HashMap::<_, Vec<_>>::new();
+        for (step, rest) in places.into_iter().filter_map(<[_]>::split_first) {
+            below.entry(step.as_name().map_or_else(|| step.to_string(), str::to_owned)).or_default().push(rest);
+        }
+        let members = self.object().0.into_iter().map(|member| (member.key.text().unwrap_or_default(), member.value));
+        let items = self.items().into_iter().enumerate().map(|(index, item)| (index.to_string().into(), item));
+        for (name, child) in members.chain(items) {
+            if let Some(places) = below.remove(name.as_ref()) {
+                child.descend(places, selected);
+            }
+        }
+    }
+}
+
+impl<'a> Object<'a> {
+    /// `null` counts as absent. Of repeated keys the last wins, as in Python and JavaScript.
+    pub(crate) fn get(&self, key: &str) -> Option<Node<'a>> {
+        let member = self.0.iter().rfind(|member| member.key.text().is_some_and(|name| name == key))?;
+        Some(member.value).filter(|value| value.kind() != Kind::Null)
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.text()
+    }
+
+    pub(crate) fn items(&self, key: &str) -> Vec<Node<'a>> {
+        self.get(key).map(Node::items).unwrap_or_default()
+    }
+
+    pub(crate) fn object(&self, key: &str) -> Self {
+        self.get(key).map(Node::object).unwrap_or_default()
+    }
+}
+
+/// Changes to one document. Where two overlap, the outer one wins.
+pub(crate) struct Edits<'a> {
+    source: &'a [u8],
+    splices: Vec<(Range<usize>, String)>,
+}
+
+impl<'a> Edits<'a> {
+    /// `source` is the text that the edited nodes were parsed from.
+    pub(crate) fn new(source: &'a [u8]) -> Self {
+        Self { source, splices: Vec::new() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.splices.is_empty()
+    }
+
+    pub(crate) fn replace(&mut self, node: Node<'a>, json: impl Into<String>) {
+        self.splices.push((self.range(node), json.into()));
+    }
+
+    pub(crate) fn set_text(&mut self, node: Node<'a>, text: &str) {
+        self.replace(node, Value::from(text).to_string());
+    }
+
+    /// Removes the items or members of `parent` for which `keep`, given the position and value, is false.
+    pub(crate) fn retain(&mut self, parent: Node<'a>, mut keep: impl FnMut(usize, Node<'a>) -> bool) {
+        let entries: Vec<(usize, Node<'a>)> = match parent.kind() {
+            Kind::Object => {
+                parent.object().0.iter().map(|member| (self.range(member.key).start, member.value)).collect()
+            }
+            _ => parent.items().into_iter().map(|item| (self.range(item).start, item)).collect(),
+        };
+        let mut any_kept = false;
+        for (index, &(start, value)) in entries.iter().enumerate() {
+            let end = self.range(value).end;
+            if keep(index, value) {
+                any_kept = true;
+            } else if any_kept {
+                // An entry leaves with the comma before it, or, at the front, with the one after it.
+                self.splices.push((self.range(entries[index - 1].1).end..end, String::new()));
+            } else {
+                self.splices.push((start..entries.get(index + 1).map_or(end, |next| next.0), String::new()));
+            }
+        }
+    }
+
+    pub(crate) fn apply(mut self) -> String {
+        self.splices.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        let mut edited = String::with_capacity(self.source.len());
+        let mut copied = 0;
+        for (range, text) in &self.splices {
+            if range.start >= copied {
+                edited.push_str(&String::from_utf8_lossy(&self.source[copied..range.start]));
+                edited.push_str(text);
+                copied = range.end;
+            }
+        }
+        edited.push_str(&String::from_utf8_lossy(&self.source[copied..]));
+        edited
+    }
+
+    fn range(&self, node: Node<'a>) -> Range<usize> {
+        let start = node.0.as_ptr().addr() - self.source.as_ptr().addr();
+        start..start + node.0.len()
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            self.0.push(Member { key: Node(key.get()), value: Node(value.get()) });
+        }
+        Ok(self)
+    }
+}
+
+struct LossyText;
+
+impl Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn bytes_outside_an_edit_are_kept() {
+        let source = br#" {"b": 1.10, "big": 123456789012345678901234567890, "odd": "\ud83d", "a": "old"} "#;
+        let root = Node::parse(source).unwrap();
+        let mut edits = Edits::new(source);
+        edits.set_text(root.get("a").unwrap(), "n\"ew");
+        assert_eq!(edits.apply(), str::from_utf8(source).unwrap().replace("old", "n\\\"ew"));
+        assert!(root.get("odd").unwrap().text().unwrap().starts_with('\u{fffd}'));
+    }
+
+    #[test]
+    fn a_path_selects_nodes_of_the_source() {
+        let root = Node::parse(br#"{"x": "\ud83d", "a b": [{"n": 1.0}, {"n": {"n": 2}}]}"#).unwrap();
+        let raws = |path| root.select(&JsonPath::parse(path).unwrap()).iter().map(|n| n.raw()).collect::<Vec<_>>();
+        assert_eq!(raws("$..n"), ["1.0", r#"{"n": 2}"#]);
+        assert_eq!(raws("$['a b'][1].n.n"), ["2"]);
+        assert!(raws("$.nope").is_empty());
+    }
+
+    #[test]
+    fn unreadable_input_names_its_cause() {
+        let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+        assert_eq!(Node::parse(deep.as_bytes()).unwrap_err(), Unreadable::TooDeep);
+        assert_eq!(Node::parse(b"\"\xff\"").unwrap_err(), Unreadable::InvalidUtf8);
+        assert_eq!(Node::parse(b"{").unwrap_err(), Unreadable::NotJson);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn removing_any_entries_leaves_the_rest(keep in prop::collection::vec(any::<bool>(), 0..8), as_object: bool) {
+            let build = |indexes: Vec<usize>| match as_object {
+                true => indexes.into_iter().map(|index| (index.to_string(), index)).collect::<Value>(),
+                false => indexes.into_iter().collect(),
+            };
+            let source = format!("{:#}", build((0..keep.len()).collect()));
+            let mut edits = Edits::new(source.as_bytes());
+            edits.retain(Node::parse(source.as_bytes()).unwrap(), |index, _| keep[index]);
+            let expected = build((0..keep.len()).filter(|index| keep[*index]).collect());
+            prop_assert_eq!(serde_json::from_str::<Value>(&edits.apply()).unwrap(), expected);
+        }
+    }
+}

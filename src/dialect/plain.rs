@@ -1,0 +1,48 @@
+//! Any other HTTP API, such as an agent's REST tools.
+
+use bytes::Bytes;
+use http::{Response, StatusCode};
+use serde_json::json;
+
+use super::error::{ApiError, ErrorKind, JSON, response};
+use super::skim::{Skim, Soundness};
+use super::{Dialect, Shape};
+
+pub(super) struct Plain;
+
+impl Dialect for Plain {
+    fn shape(&self, _: &Skim) -> Option<Shape> {
+        Some(Shape::default())
+    }
+
+    /// Only broken syntax is blamed: an empty body or an `error` key may be this API's normal answer.
+    fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str> {
+        (labelled_json && matches!(body.soundness(), Soundness::Cut | Soundness::Broken))
+            .then_some("the body is not valid JSON")
+    }
+
+    fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
+        let message = match error.kind {
+            ErrorKind::Unavailable => "The service is temporarily unavailable.",
+            ErrorKind::RateLimit => "Too many requests. Slow down and try again.",
+            ErrorKind::Quota => "The quota for this account has been used up.",
+            ErrorKind::Overloaded => "The service is overloaded. Try again later.",
+            ErrorKind::ServerError => "An internal error occurred.",
+            ErrorKind::BadGateway => "The gateway received no valid response.",
+            ErrorKind::GatewayTimeout => "The gateway gave up waiting for a response.",
+            ErrorKind::Auth => "The credentials are missing or invalid.",
+            ErrorKind::Forbidden => "These credentials do not allow this request.",
+            ErrorKind::NotFound => "The resource was not found.",
+            ErrorKind::Conflict => "The request conflicts with the current state of the resource.",
+            ErrorKind::ContextOverflow => "The request is too large.",
+            ErrorKind::ContentFilter => "The request was rejected by a content policy.",
+            ErrorKind::BadRequest => "The request is invalid.",
+        };
+        let status = error.status.unwrap_or(match error.kind {
+            ErrorKind::ContextOverflow => StatusCode::PAYLOAD_TOO_LARGE,
+            kind => kind.usual_status(),
+        });
+        let body = json!({"error": {"message": error.message.unwrap_or(message), "code": error.kind}});
+        response(status, JSON, body.to_string())
+    }
+}

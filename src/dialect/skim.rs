@@ -1,0 +1,252 @@
+//! Follows JSON as it passes, in constant memory: is it whole, and what do a few top-level keys hold?
+
+/// Nesting beyond this is neither judged nor edited.
+const DEEPEST: u32 = u128::BITS;
+/// Only the start of a wanted value is kept: enough for a name, a flag or a list's opening bracket.
+const KEPT_BYTES: usize = 256;
+const LONGEST_KEY: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Soundness {
+    Empty,
+    Whole,
+    /// Valid so far, but not finished.
+    Cut,
+    Broken,
+    TooDeep,
+}
+
+/// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all pass.
+pub(crate) struct Skim {
+    wanted: &'static [&'static str],
+    found: Vec<(&'static str, Vec<u8>)>,
+    state: State,
+    depth: u32,
+    /// One bit for each open container, innermost lowest: set for an object.
+    objects: u128,
+    key: [u8; LONGEST_KEY],
+    key_length: usize,
+    /// Whether the bytes now passing belong to the last entry of `found`.
+    keeping: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Start,
+    Value,
+    FirstItem,
+    FirstKey,
+    Key,
+    Colon,
+    AfterValue,
+    Text { is_key: bool },
+    Escape { is_key: bool },
+    Word,
+    Broken,
+    TooDeep,
+}
+
+impl Skim {
+    pub(crate) fn new(wanted: &'static [&'static str]) -> Self {
+        let key = [0; LONGEST_KEY];
+        Self {
+            wanted,
+            found: Vec::new(),
+            state: State::Start,
+            depth: 0,
+            objects: 0,
+            key,
+            key_length: 0,
+            keeping: false,
+        }
+    }
+
+    pub(crate) fn of(bytes: &[u8], wanted: &'static [&'static str]) -> Self {
+        let mut skim = Self::new(wanted);
+        skim.push(bytes);
+        skim
+    }
+
+    pub(crate) fn push(&mut self, mut bytes: &[u8]) {
+        while let Some(&byte) = bytes.first() {
+            let was_keeping = self.keeping;
+            let taken = match self.state {
+                State::Broken | State::TooDeep => return,
+                State::Text { is_key } => self.text(bytes, is_key),
+                _ => {
+                    self.state = self.step(byte);
+                    1
+                }
+            };
+            if was_keeping
+                && self.keeping
+                && let Some((_, kept)) = self.found.last_mut()
+            {
+                kept.extend_from_slice(&bytes[..taken.min(KEPT_BYTES - kept.len())]);
+                self.keeping = kept.len() < KEPT_BYTES;
+            }
+            bytes = &bytes[taken..];
+        }
+    }
+
+    pub(crate) fn soundness(&self) -> Soundness {
+        match self.state {
+            State::Start => Soundness::Empty,
+            State::Broken => Soundness::Broken,
+            State::TooDeep => Soundness::TooDeep,
+            State::AfterValue | State::Word if self.depth == 0 => Soundness::Whole,
+            _ => Soundness::Cut,
+        }
+    }
+
+    /// The start of a wanted key's value, as JSON. `null` counts as absent.
+    pub(crate) fn get(&self, key: &str) -> Option<&[u8]> {
+        let (_, kept) = self.found.iter().find(|(name, _)| *name == key)?;
+        Some(kept.trim_ascii()).filter(|value| *value != b"null")
+    }
+
+    pub(crate) fn has_list(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.starts_with(b"["))
+    }
+
+    pub(crate) fn text_of(&self, key: &str) -> Option<String> {
+        serde_json::from_slice(self.get(key)?).ok()
+    }
+
+    /// Passes over string content, which is most of any prompt, and returns how much it took.
+    fn text(&mut self, bytes: &[u8], is_key: bool) -> usize {
+        let stop = memchr::memchr2(b'"', b'\\', bytes);
+        if is_key && self.depth == 1 {
+            let content = &bytes[..stop.unwrap_or(bytes.len())];
+            if let Some(room) = self.key.get_mut(self.key_length..self.key_length + content.len()) {
+                room.copy_from_slice(content);
+            }
+            self.key_length += content.len();
+        }
+        let Some(stop) = stop else { return bytes.len() };
+        self.state = match (bytes[stop], is_key) {
+            (b'\\', _) => State::Escape { is_key },
+            (_, true) => State::Colon,
+            (_, false) => State::AfterValue,
+        };
+        stop + 1
+    }
+
+    fn step(&mut self, byte: u8) -> State {
+        let in_object = self.objects & 1 == 1;
+        match (self.state, byte) {
+            (State::Escape { is_key }, _) => State::Text { is_key },
+            (State::Word, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'+' | b'-' | b'.') => State::Word,
+            (State::Word, _) => {
+                self.state = State::AfterValue;
+                self.step(byte)
+            }
+            (state, b' ' | b'\n' | b'\r' | b'\t') | (state @ State::Start, 0xef | 0xbb | 0xbf) => state,
+            (State::FirstKey | State::Key, b'"') => {
+                self.key_length = 0;
+                State::Text { is_key: true }
+            }
+            (State::Colon, b':') => {
+                self.begin_member();
+                State::Value
+            }
+            (State::AfterValue, b'{' | b'[') if self.depth == 0 => self.open(byte),
+            (State::AfterValue, _) if self.depth == 0 => State::Broken,
+            (State::AfterValue, b',') => {
+                self.keeping &= self.depth > 1;
+                if in_object { State::Key } else { State::Value }
+            }
+            (State::AfterValue | State::FirstKey, b'}') if in_object => self.close(),
+            (State::AfterValue | State::FirstItem, b']') if !in_object => self.close(),
+            (State::Start | State::Value | State::FirstItem, _) => match byte {
+                b'{' | b'[' => self.open(byte),
+                b'"' => State::Text { is_key: false },
+                b'0'..=b'9' | b'-' | b't' | b'f' | b'n' | b'N' | b'I' => State::Word,
+                _ => State::Broken,
+            },
+            _ => State::Broken,
+        }
+    }
+
+    fn begin_member(&mut self) {
+        let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
+        if let Some(name) = self.wanted.iter().find(|name| Some(name.as_bytes()) == key) {
+            self.found.retain(|(earlier, _)| earlier != name);
+            self.found.push((name, Vec::with_capacity(KEPT_BYTES)));
+            self.keeping = true;
+        }
+    }
+
+    fn open(&mut self, bracket: u8) -> State {
+        if self.depth == DEEPEST {
+            return State::TooDeep;
+        }
+        self.depth += 1;
+        self.objects = self.objects << 1 | u128::from(bracket == b'{');
+        if bracket == b'{' { State::FirstKey } else { State::FirstItem }
+    }
+
+    fn close(&mut self) -> State {
+        self.depth -= 1;
+        self.objects >>= 1;
+        self.keeping &= self.depth > 0;
+        State::AfterValue
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<f32>().prop_map(Value::from),
+            "[a\"\\\\{},:é\n]{0,6}".prop_map(Value::from),
+        ];
+        leaf.prop_recursive(3, 16, 4, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                prop::collection::vec(("model|[a\"]{0,3}", inner), 0..4).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    #[test]
+    fn tells_damage_from_what_real_servers_send() {
+        let soundness = |text: &str| Skim::of(text.as_bytes(), &[]).soundness();
+        for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
+            assert_eq!(soundness(whole), Soundness::Whole, "{whole}");
+        }
+        for broken in ["{\"a\":1,}", "{'a':1}", "<html>", "[1 2]", "[}", "{}}", "{\"a\" 1}"] {
+            assert_eq!(soundness(broken), Soundness::Broken, "{broken}");
+        }
+        assert_eq!(soundness(" \n"), Soundness::Empty);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn finds_a_top_level_key_wherever_the_input_is_split(before in any_json(), after in any_json()) {
+            let text = format!("{:#}", json!({"x": before, "model": "gpt-\"é", "y": after}));
+            for split in 1..text.len() {
+                let mut skim = Skim::of(&text.as_bytes()[..split], &["model"]);
+                prop_assert_eq!(skim.soundness(), Soundness::Cut);
+                skim.push(&text.as_bytes()[split..]);
+                prop_assert_eq!(skim.soundness(), Soundness::Whole);
+                prop_assert_eq!(skim.text_of("model"), Some("gpt-\"é".to_owned()));
+            }
+        }
+
+        #[test]
+        fn never_blames_what_a_strict_parser_accepts(text in "[\\[\\]{}\",:1a \\\\]{0,10}") {
+            let soundness = Skim::of(text.as_bytes(), &["a"]).soundness();
+            prop_assert!(serde_json::from_str::<Value>(&text).is_err() || soundness == Soundness::Whole);
+        }
+    }
+}

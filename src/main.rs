@@ -1,0 +1,5 @@
+//! The `toxiagent` binary.
+
+fn main() -> std::process::ExitCode {
+    toxiagent::main()
+}

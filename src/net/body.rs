@@ -1,0 +1,174 @@
+//! The body type that every stage passes on, and ways to read one.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
+use http_body::{Body as _, Frame, SizeHint};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+
+use super::Failure;
+
+pub(crate) type Body = UnsyncBoxBody<Bytes, Failure>;
+pub(crate) type Polled = Poll<Option<Result<Frame<Bytes>, Failure>>>;
+
+pub(crate) fn full(bytes: impl Into<Bytes>) -> Body {
+    Body::new(Full::new(bytes.into()).map_err(|never| match never {}))
+}
+
+/// Reads a body to its end and keeps none of it.
+pub(crate) async fn drain(body: &mut Body) -> Result<(), Failure> {
+    while let Some(frame) = body.frame().await {
+        frame?;
+    }
+    Ok(())
+}
+
+pub(crate) enum Unheld {
+    TooLarge,
+    Incomplete,
+}
+
+/// Reads a body whole. Whatever the result, `body` can still be sent on exactly as it came.
+pub(crate) async fn hold(body: &mut Body, most: usize, give_up: impl Future<Output = ()>) -> Result<Bytes, Unheld> {
+    if body.size_hint().lower() > most as u64 {
+        return Err(Unheld::TooLarge);
+    }
+    // Chunks are joined as they come: a million small ones must cost no more than their bytes.
+    let (mut first, mut joined) = (Bytes::new(), Vec::new());
+    let (mut last, mut unheld) = (None, None);
+    let mut give_up = std::pin::pin!(give_up);
+    while unheld.is_none() && last.is_none() {
+        let frame = tokio::select! {
+            biased;
+            frame = body.frame() => frame,
+            () = &mut give_up => {
+                unheld = Some(Unheld::Incomplete);
+                break;
+            }
+        };
+        match frame.map(|frame| frame.map(Frame::into_data)) {
+            None => break,
+            Some(Ok(Ok(data))) if first.is_empty() && joined.is_empty() => first = data,
+            Some(Ok(Ok(data))) => {
+                joined.extend_from_slice(&std::mem::take(&mut first));
+                joined.extend_from_slice(&data);
+            }
+            Some(Ok(Err(trailers))) => last = Some(Ok(trailers)),
+            Some(Err(failure)) => (last, unheld) = (Some(Err(failure)), Some(Unheld::Incomplete)),
+        }
+        if first.len() + joined.len() > most {
+            unheld = Some(Unheld::TooLarge);
+        }
+    }
+    let held = if joined.is_empty() { first } else { joined.into() };
+    *body = match (&unheld, last) {
+        (None, None) => full(held.clone()),
+        (_, last) => {
+            let rest = last.is_none().then(|| std::mem::take(body));
+            Body::new(Resumed { read: [Ok(Frame::data(held.clone()))].into_iter().chain(last).collect(), rest })
+        }
+    };
+    unheld.map_or(Ok(held), Err)
+}
+
+/// Frames that were already read, then the rest of their body.
+struct Resumed {
+    read: VecDeque<Result<Frame<Bytes>, Failure>>,
+    rest: Option<Body>,
+}
+
+impl http_body::Body for Resumed {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        match (self.read.pop_front(), &mut self.rest) {
+            (None, Some(rest)) => Pin::new(rest).poll_frame(cx),
+            (frame, _) => Poll::Ready(frame),
+        }
+    }
+}
+
+/// Something that looks on as a body passes.
+pub(crate) trait Onlooker: Send + Unpin + 'static {
+    fn data(&mut self, data: &Bytes);
+
+    /// Called at most once, and before the last bytes are passed on if their length is known.
+    /// An onlooker that is dropped without this call saw its body abandoned.
+    fn end(self, failure: Option<&Failure>);
+}
+
+/// `length` is the declared length, if any: a sender that has reached it never polls again.
+pub(crate) fn watch(body: Body, length: Option<u64>, onlooker: impl Onlooker) -> Body {
+    if body.is_end_stream() || length == Some(0) {
+        onlooker.end(None);
+        return body;
+    }
+    Body::new(Watched { body, remaining: length, onlooker: Some(onlooker) })
+}
+
+struct Watched<O> {
+    // Declared first, so that all that wraps the body is dropped before the onlooker is.
+    body: Body,
+    remaining: Option<u64>,
+    onlooker: Option<O>,
+}
+
+impl<O: Onlooker> http_body::Body for Watched<O> {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        let frame = std::task::ready!(Pin::new(&mut self.body).poll_frame(cx));
+        let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
+        if let (Some(data), Some(onlooker)) = (data, &mut self.onlooker) {
+            onlooker.data(data);
+            self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(data.len() as u64));
+        }
+        let ended = data.is_none() || self.remaining == Some(0) || self.body.is_end_stream();
+        if let Some(onlooker) = self.onlooker.take_if(|_| ended) {
+            onlooker.end(frame.as_ref().and_then(|frame| frame.as_ref().err()));
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+pub(crate) fn declared_length(headers: &HeaderMap) -> Option<u64> {
+    headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
+/// The `Content-Type` without its parameters; empty if there is none.
+pub(crate) fn media_type(headers: &HeaderMap) -> &str {
+    let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    value.split(';').next().unwrap_or_default().trim()
+}
+
+/// Makes headers true of a new, unencoded body. `length` is `None` for a stream.
+pub(crate) fn describe_new_body(headers: &mut HeaderMap, length: Option<usize>) {
+    for stale in ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
+        headers.remove(stale);
+    }
+    headers.remove(CONTENT_LENGTH);
+    if let Some(length) = length {
+        headers.remove(TRANSFER_ENCODING);
+        headers.insert(CONTENT_LENGTH, length.into());
+    }
+}
+
+/// `application/json`, and types such as `application/problem+json`.
+pub(crate) fn is_json(media_type: &str) -> bool {
+    media_type.rsplit(['/', '+']).next().is_some_and(|format| format.eq_ignore_ascii_case("json"))
+}

@@ -1,0 +1,300 @@
+//! Sends requests to one upstream over pooled connections.
+//!
+//! A request goes out again only when it is certain that the upstream did not process it: it never
+//! left this process, or HTTP/2 said so (RFC 9113 8.7).
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{HOST, TRANSFER_ENCODING, UPGRADE};
+use http::{HeaderValue, Request, Uri, Version};
+use http_body::{Body as _, SizeHint};
+use hyper::body::Incoming;
+use hyper::client::conn::{http1, http2};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use super::body::Polled;
+use super::failure::find;
+use super::pool::{Pool, Sender, keep_for};
+use super::replay::Replay;
+use super::server::{CONNECTION_WINDOW, STREAM_WINDOW};
+use super::tls::Connector;
+use super::{Body, Dialer, Failure, HttpLimits, Response, Side, Slot};
+
+const MOST_ATTEMPTS: usize = 8;
+
+/// Which HTTP version to speak to an upstream.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Protocol {
+    /// What TLS negotiates. Without TLS: HTTP/2 if both the client and the upstream speak it.
+    #[default]
+    Auto,
+    Http1,
+    Http2,
+}
+
+pub(crate) struct Client {
+    dialer: Dialer,
+    host: HeaderValue,
+    tls: Option<Connector>,
+    protocol: Protocol,
+    limits: HttpLimits,
+    pool_timeout: Duration,
+    /// One for each worker.
+    pools: Vec<Arc<Mutex<Pool>>>,
+    refuses_cleartext_http2: AtomicBool,
+}
+
+/// A request that failed, and the request itself if it may be sent again.
+type Unsent = (hyper::Error, Option<Request<Body>>);
+
+impl Client {
+    pub(crate) fn new(
+        dialer: Dialer,
+        tls: Option<Connector>,
+        protocol: Protocol,
+        limits: HttpLimits,
+        pool_timeout: Duration,
+    ) -> Self {
+        // An authority is visible ASCII, so it is always a valid header value.
+        let host = HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
+        let pools = (0..dialer.worker_count()).map(|_| Arc::default()).collect();
+        Self {
+            dialer,
+            host,
+            tls,
+            protocol,
+            limits,
+            pool_timeout,
+            pools,
+            refuses_cleartext_http2: AtomicBool::new(false),
+        }
+    }
+
+    /// `request` has only a path and query in its URI, and the version that its client used.
+    pub(crate) async fn send(&self, worker: usize, mut request: Request<Body>) -> Result<Response, Failure> {
+        let pool = &self.pools[worker % self.pools.len()];
+        let protocol = match self.protocol {
+            // Only HTTP/1.1 has `Upgrade`.
+            _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,
+            Protocol::Auto if self.tls.is_none() && request.version() != Version::HTTP_2 => Protocol::Http1,
+            Protocol::Auto if self.refuses_cleartext_http2.load(Relaxed) => Protocol::Http1,
+            protocol => protocol,
+        };
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let pooled = match (protocol, &mut *pool.lock()) {
+                (Protocol::Http1, pool) => pool.take_http1(),
+                (Protocol::Auto, pool) if self.tls.is_some() => pool.take_http2().or_else(|| pool.take_http1()),
+                (_, pool) => pool.take_http2(),
+            };
+            let sender = match pooled {
+                Some(sender) => sender,
+                None => Box::pin(self.dialer.in_time(self.connect(pool, protocol))).await?,
+            };
+            let sent = match sender {
+                Sender::Http1(sender) => self.send_http1(sender, pool, request).await,
+                Sender::Http2(sender, stream) => Box::pin(self.send_http2(sender, stream, pool, request)).await,
+            };
+            match sent {
+                Ok(response) => return Ok(response),
+                Err((_, Some(unsent))) if attempts < MOST_ATTEMPTS => request = unsent,
+                Err((error, _)) => return Err(self.failure(&error)),
+            }
+        }
+    }
+
+    /// Closes connections that have been idle for too long.
+    pub(crate) fn sweep(&self) {
+        self.pools.iter().for_each(|pool| pool.lock().sweep(self.pool_timeout));
+    }
+
+    async fn send_http1(
+        &self,
+        mut sender: http1::SendRequest<Body>,
+        pool: &Arc<Mutex<Pool>>,
+        mut request: Request<Body>,
+    ) -> Result<Response, Unsent> {
+        *request.version_mut() = Version::HTTP_11;
+        request.headers_mut().insert(HOST, self.host.clone());
+        // Unless told, hyper sends no body of unknown length with a GET.
+        if request.body().size_hint().exact().is_none() && super::body::declared_length(request.headers()).is_none() {
+            request.headers_mut().insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        }
+        let response = sender.try_send_request(request).await.map_err(|mut error| {
+            let unsent = error.take_message();
+            (error.into_error(), unsent)
+        })?;
+        let lease = Lease::Whole(Some(sender), pool.clone(), keep_for(response.headers(), self.pool_timeout));
+        Ok(response.map(|body| Leased::start(body, lease)))
+    }
+
+    async fn send_http2(
+        &self,
+        mut sender: http2::SendRequest<Body>,
+        stream: Slot,
+        pool: &Mutex<Pool>,
+        request: Request<Body>,
+    ) -> Result<Response, Unsent> {
+        let (head, body) = request.into_parts();
+        let replay = Replay::new(body);
+        let mut request = Request::from_parts(head.clone(), replay.attempt().unwrap_or_default());
+        let mut uri = self.dialer.origin.clone().into_parts();
+        uri.path_and_query = head.uri.path_and_query().cloned();
+        *request.uri_mut() = Uri::from_parts(uri).unwrap_or_default();
+        *request.version_mut() = Version::HTTP_2;
+        request.headers_mut().remove(HOST);
+        let mut error = match sender.try_send_request(request).await {
+            Ok(response) => return Ok(response.map(|body| Leased::start(body, Lease::Stream { _slot: stream }))),
+            Err(error) => error,
+        };
+        let (never_left, error) = (error.take_message().is_some(), error.into_error());
+        let unprocessed = find::<h2::Error>(&error).is_some_and(|error| match error.reason() {
+            Some(h2::Reason::REFUSED_STREAM) => error.is_remote(),
+            Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
+            _ => false,
+        });
+        if !never_left && !unprocessed {
+            return Err((error, None));
+        }
+        pool.lock().retire_shared();
+        Err((error, replay.attempt().map(|body| Request::from_parts(head, body))))
+    }
+
+    async fn connect(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Result<Sender, Failure> {
+        let Some(tls) = &self.tls else {
+            let use_http2 = protocol == Protocol::Http2 || (protocol == Protocol::Auto && self.speaks_http2().await?);
+            let (stream, slot) = self.dialer.dial().await?;
+            return self.handshake(stream, slot, use_http2, pool).await;
+        };
+        let (stream, slot) = self.dialer.dial().await?;
+        let stream = tls.connect(&self.dialer.origin, protocol, stream).await?;
+        let use_http2 = protocol == Protocol::Http2 || stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        self.handshake(stream, slot, use_http2, pool).await
+    }
+
+    /// Cleartext has no negotiation, so this sends the preface alone and looks for SETTINGS in return.
+    async fn speaks_http2(&self) -> Result<bool, Failure> {
+        const PREFACE_AND_SETTINGS: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+        let (mut stream, _slot) = self.dialer.dial().await?;
+        let mut frame = [0; 4];
+        let answered =
+            stream.write_all(PREFACE_AND_SETTINGS).await.is_ok() && stream.read_exact(&mut frame).await.is_ok();
+        let speaks = answered && frame[3] == 4;
+        self.refuses_cleartext_http2.store(!speaks, Relaxed);
+        Ok(speaks)
+    }
+
+    async fn handshake<I>(
+        &self,
+        io: I,
+        slot: Option<Slot>,
+        use_http2: bool,
+        pool: &Mutex<Pool>,
+    ) -> Result<Sender, Failure>
+    where
+        I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        // A connection's errors reach the request that is using it, so its task has nothing to report.
+        if use_http2 {
+            let (sender, connection) = http2::Builder::new(TokioExecutor::new())
+                .max_header_list_size(u32::try_from(self.limits.head_bytes).unwrap_or(u32::MAX))
+                .initial_stream_window_size(STREAM_WINDOW)
+                .initial_connection_window_size(CONNECTION_WINDOW)
+                .handshake(TokioIo::new(io))
+                .await
+                .map_err(|error| self.failure(&error))?;
+            tokio::spawn(async move { drop((connection.await, slot)) });
+            return Ok(pool.lock().share(sender));
+        }
+        let (sender, connection) = http1::Builder::new()
+            .max_headers(self.limits.headers)
+            .max_buf_size(self.limits.head_bytes)
+            .allow_spaces_after_header_name_in_responses(true)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .handshake(TokioIo::new(io))
+            .await
+            .map_err(|error| self.failure(&error))?;
+        tokio::spawn(async move { drop((connection.with_upgrades().await, slot)) });
+        Ok(Sender::Http1(sender))
+    }
+
+    fn failure(&self, error: &hyper::Error) -> Failure {
+        let upstream = self.dialer.authority();
+        let (code, doing) = match error {
+            _ if error.is_parse_too_large() => {
+                ("bad_reply", format!("{upstream} sent a head over limits.head or limits.headers"))
+            }
+            _ if error.is_parse() => ("bad_reply", format!("{upstream} sent a malformed reply (is the scheme right?)")),
+            _ => ("no_reply", format!("{upstream} gave no reply")),
+        };
+        Failure::from_error(Side::Upstream, code, &doing, error)
+    }
+}
+
+enum Lease {
+    /// An HTTP/1 connection, its pool, and how long it may idle there.
+    Whole(Option<http1::SendRequest<Body>>, Arc<Mutex<Pool>>, Duration),
+    Stream {
+        _slot: Slot,
+    },
+}
+
+/// A reply's body. Read to its end, it frees its connection; dropped sooner, it closes it, which cancels the work.
+struct Leased {
+    body: Incoming,
+    lease: Lease,
+}
+
+impl Leased {
+    fn start(body: Incoming, lease: Lease) -> Body {
+        let mut leased = Self { body, lease };
+        if leased.body.is_end_stream() {
+            leased.release();
+        }
+        Body::new(leased)
+    }
+
+    fn release(&mut self) {
+        if let Lease::Whole(sender, pool, keep_for) = &mut self.lease
+            && let Some(sender) = sender.take()
+        {
+            pool.lock().put_back(sender, *keep_for);
+        }
+    }
+}
+
+impl http_body::Body for Leased {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        if self.body.is_end_stream()
+            || frame.as_ref().is_none_or(|frame| frame.as_ref().is_ok_and(|frame| frame.is_trailers()))
+        {
+            self.release();
+        }
+        let broke_off =
+            |error| Failure::from_error(Side::Upstream, "reply_cut", "the upstream's reply broke off", &error);
+        Poll::Ready(frame.map(|frame| frame.map_err(broke_off)))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

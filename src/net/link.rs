@@ -1,0 +1,235 @@
+//! A client's socket, and the handle on it that the layers above HTTP keep.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::task::AtomicWaker;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::{Slot, Stop};
+
+pub(crate) struct Link {
+    pub(crate) worker: usize,
+    pub(crate) peer: SocketAddr,
+    pub(crate) stop: Stop,
+    /// Requests in progress, and requests ever begun.
+    requests: Arc<AtomicUsize>,
+    begun: AtomicUsize,
+    reset: AtomicBool,
+    /// Whether bytes have moved since the watchdog last looked.
+    moved: AtomicBool,
+    /// Bytes have come that no request has yet been made of.
+    head_begun: AtomicBool,
+    multiplexed: AtomicBool,
+    write_blocked: AtomicBool,
+    flushed: AtomicBool,
+    flush_waiter: AtomicWaker,
+}
+
+/// Why the proxy gives up on a client.
+#[derive(Debug, PartialEq)]
+pub(super) enum Stall {
+    Idle,
+    SlowHead,
+    NotReading,
+}
+
+impl Link {
+    pub(super) fn new(worker: usize, peer: SocketAddr, stop: Stop) -> Self {
+        let off = AtomicBool::default;
+        Self {
+            worker,
+            peer,
+            stop,
+            requests: Arc::default(),
+            begun: AtomicUsize::default(),
+            reset: off(),
+            moved: off(),
+            head_begun: off(),
+            multiplexed: off(),
+            write_blocked: off(),
+            flushed: off(),
+            flush_waiter: AtomicWaker::new(),
+        }
+    }
+
+    /// Makes the connection end with a TCP reset, when it ends.
+    pub(crate) fn reset_on_close(&self) {
+        self.reset.store(true, Relaxed);
+    }
+
+    pub(crate) fn will_reset(&self) -> bool {
+        self.reset.load(Relaxed)
+    }
+
+    /// The connection counts as busy while the slot lives.
+    pub(super) fn begin_request(&self, multiplexed: bool) -> Slot {
+        self.forget_head();
+        self.begun.fetch_add(1, Relaxed);
+        self.multiplexed.store(multiplexed, Relaxed);
+        Slot::unlimited(&self.requests)
+    }
+
+    pub(super) fn forget_head(&self) {
+        self.head_begun.store(false, Relaxed);
+    }
+
+    /// Resolves after the socket's next complete flush.
+    pub(super) async fn next_flush(&self) {
+        self.flushed.store(false, Relaxed);
+        std::future::poll_fn(|cx| {
+            self.flush_waiter.register(cx.waker());
+            if self.flushed.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
+    }
+
+    /// Resolves when the client has overstayed. It samples flags, so that no request pays for a timer.
+    pub(super) async fn watchdog(&self, head_timeout: Duration, idle_timeout: Duration) -> Stall {
+        let period = head_timeout.min(idle_timeout) / 4;
+        let (mut on_head, mut still) = (Duration::ZERO, Duration::ZERO);
+        let mut requests_seen = self.begun.load(Relaxed);
+        loop {
+            tokio::time::sleep(period).await;
+            let (busy, blocked) = (self.requests.load(Relaxed) > 0, self.write_blocked.load(Relaxed));
+            let same_head = std::mem::replace(&mut requests_seen, self.begun.load(Relaxed)) == requests_seen;
+            // HTTP/2 clients send pings between requests, which are no head.
+            let awaiting_head = same_head && self.head_begun.load(Relaxed) && !self.multiplexed.load(Relaxed);
+            on_head = if awaiting_head { on_head + period } else { Duration::ZERO };
+            still = if self.moved.swap(false, Relaxed) || (busy && !blocked) { Duration::ZERO } else { still + period };
+            if on_head > head_timeout {
+                return Stall::SlowHead;
+            }
+            if still >= idle_timeout {
+                return if blocked { Stall::NotReading } else { Stall::Idle };
+            }
+        }
+    }
+
+    fn note_read(&self) {
+        self.moved.store(true, Relaxed);
+        if self.requests.load(Relaxed) == 0 {
+            self.head_begun.store(true, Relaxed);
+        }
+    }
+
+    fn note_write<T>(&self, written: Poll<T>) -> Poll<T> {
+        self.write_blocked.store(written.is_pending(), Relaxed);
+        if written.is_ready() {
+            self.moved.store(true, Relaxed);
+        }
+        written
+    }
+}
+
+pub(crate) struct Socket {
+    stream: TcpStream,
+    pub(crate) link: Arc<Link>,
+}
+
+impl Socket {
+    pub(super) fn new(stream: TcpStream, link: Arc<Link>) -> Self {
+        // Options fail only on a socket that is already dead, which the first read reports.
+        let _ = stream.set_nodelay(true);
+        let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&socket2::TcpKeepalive::new().with_time(KEEPALIVE));
+        Self { stream, link }
+    }
+}
+
+/// Probes find peers that vanished without a word, and keep address translators from forgetting a quiet stream.
+pub(super) const KEEPALIVE: Duration = Duration::from_secs(30);
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if self.link.will_reset() {
+            let _ = self.stream.set_zero_linger();
+        }
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(cx, buf).map_ok(|()| self.link.note_read())
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write(cx, buf);
+        self.link.note_write(written)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, bufs);
+        self.link.note_write(written)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    /// TCP has nothing to flush. The call means that the layers above have written all that they held.
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !self.link.flushed.swap(true, Relaxed) {
+            self.link.flush_waiter.wake();
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // A FIN ahead of the reset would read as a clean end.
+        match self.link.will_reset() {
+            true => Poll::Ready(Ok(())),
+            false => Pin::new(&mut self.stream).poll_shutdown(cx),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{Instant, timeout};
+
+    use super::*;
+
+    const HEAD: Duration = Duration::from_secs(20);
+    const IDLE: Duration = Duration::from_secs(120);
+
+    fn link() -> Link {
+        let stop = Stop { draining: Default::default(), closed: Default::default(), tasks: Default::default() };
+        Link::new(0, ([127, 0, 0, 1], 1).into(), stop)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_idle_client_gets_its_whole_allowance() {
+        let start = Instant::now();
+        assert_eq!(link().watchdog(HEAD, IDLE).await, Stall::Idle);
+        assert_eq!(start.elapsed(), IDLE);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_request_in_progress_has_no_time_limit_while_its_client_reads() {
+        let link = link();
+        let _request = link.begin_request(false);
+        assert!(timeout(IDLE * 100, link.watchdog(HEAD, IDLE)).await.is_err());
+        let _ = link.note_write(Poll::<()>::Pending);
+        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::NotReading);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_head_must_arrive_in_time() {
+        let (link, start) = (link(), Instant::now());
+        link.note_read();
+        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::SlowHead);
+        assert!((HEAD..HEAD * 2).contains(&start.elapsed()));
+    }
+}

@@ -1,0 +1,137 @@
+//! Binds an address, and hands each connection to a worker.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::warn;
+
+use super::{Link, Socket, Workers};
+
+const BACKLOG: u32 = 4096;
+/// Accepting fails again at once while descriptors are short, so it pauses.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+pub(crate) struct Listener {
+    socket: TcpListener,
+    pub(crate) address: SocketAddr,
+}
+
+/// Ends a listener and its connections.
+#[derive(Clone)]
+pub(crate) struct Stop {
+    /// Cancelled when no new work may start.
+    pub(crate) draining: CancellationToken,
+    /// Cancelled when running work must end too.
+    pub(crate) closed: CancellationToken,
+    pub(crate) tasks: TaskTracker,
+}
+
+impl Listener {
+    /// Checks an address's form, and looks nothing up.
+    pub(crate) fn check(listen: &str) -> Result<(), String> {
+        match listen.rsplit_once(':') {
+            Some((host, port)) if port.parse::<u16>().is_ok() && !host.contains(['/', ' ']) => Ok(()),
+            None if listen.parse::<u16>().is_ok() => {
+                Err(format!("`{listen}` needs a host: write `127.0.0.1:{listen}`"))
+            }
+            _ => Err(format!("`{listen}` is not an address: write `host:port`, like `127.0.0.1:8080`")),
+        }
+    }
+
+    /// Resolves `host:port`. An empty host is every interface, and a name prefers IPv4, as in Toxiproxy.
+    pub(crate) async fn resolve(listen: &str) -> io::Result<SocketAddr> {
+        if let Some(Ok(port)) = listen.strip_prefix(':').map(str::parse) {
+            return Ok((Ipv4Addr::UNSPECIFIED, port).into());
+        }
+        let addresses = tokio::net::lookup_host(listen).await?;
+        addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
+    }
+
+    /// The error is worded as Toxiproxy's, whose clients match on it.
+    pub(crate) async fn bind(listen: &str) -> Result<Self, String> {
+        let address = Self::resolve(listen).await.map_err(|error| format!("listen tcp {listen}: {error}"))?;
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // On Windows this option would let two programs share the port.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(address)?;
+            let socket = socket.listen(BACKLOG)?;
+            io::Result::Ok(Self { address: socket.local_addr()?, socket })
+        };
+        bind().map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => format!("listen tcp {address}: bind: address already in use"),
+            _ => format!("listen tcp {address}: bind: {error}"),
+        })
+    }
+
+    /// Runs `serve` for each connection: on a worker, or on this runtime if there are none.
+    pub(crate) fn accept<F>(
+        self,
+        workers: Option<Arc<Workers>>,
+        serve: impl Fn(Socket) -> F + Send + Sync + 'static,
+    ) -> Stop
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let closed = CancellationToken::new();
+        let stop = Stop { draining: closed.child_token(), closed, tasks: TaskTracker::new() };
+        let (handle, serve) = (stop.clone(), Arc::new(serve));
+        let here = tokio::runtime::Handle::current();
+        handle.tasks.spawn(async move {
+            let listen = self.address;
+            while let Some(accepted) = stop.draining.run_until_cancelled(self.socket.accept()).await {
+                let (stream, peer) = match accepted.and_then(|(stream, peer)| Ok((stream.into_std()?, peer))) {
+                    Ok(accepted) => accepted,
+                    Err(error) => {
+                        warn!(%listen, %error, "cannot accept a connection");
+                        tokio::time::sleep(ACCEPT_PAUSE).await;
+                        continue;
+                    }
+                };
+                let (worker, runtime, slots) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
+                    None => (0, &here, None),
+                    Some((Some((worker, runtime, slots)), _)) => (worker, runtime, Some(slots)),
+                    Some((None, workers)) => {
+                        let most = workers.most_clients();
+                        warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
+                        continue;
+                    }
+                };
+                let (link, serve) = (Arc::new(Link::new(worker, peer, stop.child())), serve.clone());
+                let connection = async move {
+                    let _slots = slots;
+                    if let Ok(stream) = TcpStream::from_std(stream) {
+                        link.stop.closed.run_until_cancelled(serve(Socket::new(stream, link.clone()))).await;
+                    }
+                };
+                stop.tasks.spawn_on(connection, runtime);
+            }
+        });
+        handle
+    }
+}
+
+impl Stop {
+    /// Stops listening, lets requests in progress finish for up to `grace`, then closes what is left.
+    pub(crate) async fn shut_down(&self, grace: Duration) {
+        /// Closing needs only a turn on each worker. This bounds the wait for a worker that is busy.
+        const CLOSING: Duration = Duration::from_secs(2);
+        self.tasks.close();
+        if !grace.is_zero() {
+            self.draining.cancel();
+            let _ = tokio::time::timeout(grace, self.tasks.wait()).await;
+        }
+        self.closed.cancel();
+        let _ = tokio::time::timeout(CLOSING, self.tasks.wait()).await;
+    }
+
+    /// Each connection polls tokens of its own, so that workers share no lock.
+    fn child(&self) -> Self {
+        Self { draining: self.draining.child_token(), closed: self.closed.child_token(), tasks: self.tasks.clone() }
+    }
+}

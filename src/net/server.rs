@@ -1,0 +1,169 @@
+//! Speaks HTTP/1 or HTTP/2 to one client, over TLS or not.
+
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{Request, Version};
+use http_body::SizeHint;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::TlsAcceptor;
+use tracing::{debug, warn};
+
+use super::body::Polled;
+use super::failure::find;
+use super::link::Stall;
+use super::{Body, Cut, Failure, Link, Response, Side, Slot, Socket};
+
+/// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
+pub(super) const STREAM_WINDOW: u32 = 1 << 20;
+pub(super) const CONNECTION_WINDOW: u32 = MOST_STREAMS * STREAM_WINDOW;
+const MOST_STREAMS: u32 = 256;
+
+#[derive(Clone, Copy)]
+pub(crate) struct HttpLimits {
+    /// Also the size of the buffer that a head is read into, which hyper wants to be 8 KiB or more.
+    pub(crate) head_bytes: usize,
+    pub(crate) headers: usize,
+    pub(crate) head_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+}
+
+/// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
+pub(crate) async fn serve_http<H, F>(socket: Socket, tls: Option<TlsAcceptor>, limits: HttpLimits, handle: H)
+where
+    H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
+    F: Future<Output = Result<Response, Failure>> + Send + 'static,
+{
+    let link = socket.link.clone();
+    let peer = link.peer;
+    let serve = async {
+        let Some(tls) = tls else { return Box::pin(speak(socket, &link, limits, handle)).await };
+        match Box::pin(tls.accept(socket)).await {
+            Ok(stream) => {
+                link.forget_head();
+                Box::pin(speak(stream, &link, limits, handle)).await;
+            }
+            // Port probes connect and leave.
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => debug!(%peer, "client left during TLS"),
+            Err(error) => {
+                warn!(%peer, %error, "TLS with the client failed: is it using https://, and trusting our CA?")
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        () = serve => {}
+        stall = link.watchdog(limits.head_timeout, limits.idle_timeout) => match stall {
+            Stall::Idle => debug!(%peer, "closed an idle connection"),
+            Stall::SlowHead => warn!(%peer, "closed a connection: its request head took longer than limits.head_timeout"),
+            Stall::NotReading => {
+                link.reset_on_close();
+                warn!(%peer, "closed a connection: the client read nothing for limits.idle_timeout");
+            }
+        },
+    }
+}
+
+async fn speak<I, H, F>(io: I, link: &Arc<Link>, limits: HttpLimits, handle: H)
+where
+    I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
+    F: Future<Output = Result<Response, Failure>> + Send + 'static,
+{
+    let service_link = link.clone();
+    let service = hyper::service::service_fn(move |request: Request<Incoming>| {
+        let (link, version) = (service_link.clone(), request.version());
+        let busy = link.begin_request(version == Version::HTTP_2);
+        let broke_off = |error| Failure::from_error(Side::Client, "client_failed", "the request broke off", &error);
+        let reply = handle(request.map(|body| Body::new(body.map_err(broke_off))), &link);
+        async move {
+            let reply = reply.await.inspect_err(|failure| cut(&link, version, failure))?;
+            Ok::<_, Failure>(reply.map(|body| Outgoing { body, link, version, failing: None, _busy: busy }))
+        }
+    });
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http1().header_read_timeout(None).max_buf_size(limits.head_bytes).max_headers(limits.headers);
+    builder
+        .http2()
+        .max_header_list_size(u32::try_from(limits.head_bytes).unwrap_or(u32::MAX))
+        .max_concurrent_streams(MOST_STREAMS)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW);
+
+    let mut connection = pin!(builder.serve_connection_with_upgrades(TokioIo::new(io), service));
+    let result = tokio::select! {
+        biased;
+        result = connection.as_mut() => result,
+        () = link.stop.draining.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    let (Err(error), peer) = (result, link.peer) else { return };
+    match find::<hyper::Error>(&*error) {
+        Some(error) if error.is_parse_too_large() => {
+            warn!(%peer, "refused a request: its head is over limits.head or limits.headers");
+        }
+        Some(error) if error.is_parse() => warn!(%peer, %error, "refused a malformed request"),
+        _ => debug!(%peer, %error, "connection ended"),
+    }
+}
+
+fn cut(link: &Link, version: Version, failure: &Failure) {
+    // An HTTP/1.0 body may end where its connection does, so only a reset shows that it was cut.
+    if version == Version::HTTP_10 || (version == Version::HTTP_11 && failure.cut == Cut::Reset) {
+        link.reset_on_close();
+    }
+}
+
+/// A reply's body. When it fails, what came before the failure is sent first, which hyper would discard.
+struct Outgoing {
+    body: Body,
+    link: Arc<Link>,
+    version: Version,
+    failing: Option<BoxFuture<'static, Failure>>,
+    _busy: Slot,
+}
+
+impl http_body::Body for Outgoing {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        /// HTTP/2 does not say when one stream's frames have left, and a reset drops those that have not.
+        const HTTP2_FLUSH: Duration = Duration::from_millis(20);
+        if let Some(failing) = &mut self.failing {
+            return failing.as_mut().poll(cx).map(|failure| Some(Err(failure)));
+        }
+        let failure = match ready!(Pin::new(&mut self.body).poll_frame(cx)) {
+            Some(Err(failure)) => failure,
+            frame => return Poll::Ready(frame),
+        };
+        let (link, version) = (self.link.clone(), self.version);
+        self.failing = Some(Box::pin(async move {
+            match version {
+                Version::HTTP_2 => tokio::time::sleep(HTTP2_FLUSH).await,
+                _ => link.next_flush().await,
+            }
+            cut(&link, version, &failure);
+            failure
+        }));
+        self.poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.failing.is_none() && self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

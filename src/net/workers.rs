@@ -1,0 +1,93 @@
+//! The threads that carry traffic, and the file descriptors that they may use.
+//!
+//! Each worker has its own single-threaded runtime, and a connection stays on one worker with the
+//! upstream connections that it uses. That costs less CPU than a shared runtime and pool.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use tokio::runtime::{Builder, Handle};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+/// Descriptors that traffic may never take, so that the admin API can still accept and reload.
+const RESERVED: usize = 24;
+const PER_RUNTIME: usize = 4;
+
+pub(crate) struct Workers {
+    workers: Vec<Worker>,
+    clients: Arc<AtomicUsize>,
+    sockets: Arc<AtomicUsize>,
+    most_sockets: usize,
+    _running: DropGuard,
+}
+
+struct Worker {
+    runtime: Handle,
+    connections: Arc<AtomicUsize>,
+}
+
+/// One unit of a count, given back on drop.
+pub(crate) struct Slot(Arc<AtomicUsize>);
+
+impl Workers {
+    pub(crate) fn start(count: usize) -> io::Result<Self> {
+        let stop = CancellationToken::new();
+        let mut workers = Vec::new();
+        for index in 0..count {
+            let runtime = Builder::new_current_thread().enable_all().build()?;
+            workers.push(Worker { runtime: runtime.handle().clone(), connections: Arc::default() });
+            let stopped = stop.clone().cancelled_owned();
+            std::thread::Builder::new().name(format!("worker-{index}")).spawn(move || runtime.block_on(stopped))?;
+        }
+        let descriptors = usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
+        let most_sockets = descriptors.saturating_sub(RESERVED + PER_RUNTIME * count).max(2);
+        Ok(Self {
+            workers,
+            clients: Arc::default(),
+            sockets: Arc::default(),
+            most_sockets,
+            _running: stop.drop_guard(),
+        })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// Room for one more socket, if there is any.
+    pub(crate) fn socket_slot(&self) -> Option<Slot> {
+        Slot::take(&self.sockets, self.most_sockets)
+    }
+
+    /// Clients get at most half of the sockets, so that each can also reach its upstream.
+    pub(super) fn most_clients(&self) -> usize {
+        self.most_sockets / 2
+    }
+
+    /// Places a new client on the worker that has the fewest.
+    pub(super) fn admit(&self) -> Option<(usize, &Handle, [Slot; 3])> {
+        let (index, worker) =
+            self.workers.iter().enumerate().min_by_key(|(_, worker)| worker.connections.load(Relaxed))?;
+        let client = Slot::take(&self.clients, self.most_clients())?;
+        Some((index, &worker.runtime, [client, self.socket_slot()?, Slot::unlimited(&worker.connections)]))
+    }
+}
+
+impl Slot {
+    pub(crate) fn unlimited(count: &Arc<AtomicUsize>) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self(count.clone())
+    }
+
+    pub(crate) fn take(count: &Arc<AtomicUsize>, most: usize) -> Option<Self> {
+        count.fetch_update(Relaxed, Relaxed, |taken| (taken < most).then_some(taken + 1)).ok()?;
+        Some(Self(count.clone()))
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}

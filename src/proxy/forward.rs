@@ -1,0 +1,57 @@
+//! The last stage: asks the upstream, and answers in its place if it cannot be reached.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use http::{HeaderValue, StatusCode};
+use tower::Service;
+
+use super::plan::HttpPlan;
+use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use crate::net::{Failure, Response, Side, body};
+use crate::traffic::{Reply, Request, Trace};
+
+#[derive(Clone)]
+pub(super) struct Forward(pub(super) Arc<HttpPlan>);
+
+impl Service<Request> for Forward {
+    type Response = Response;
+    type Error = Failure;
+    type Future = BoxFuture<'static, Reply>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let (plan, trace) = (self.0.clone(), request.trace.clone());
+        Box::pin(async move {
+            match plan.upstream_for(request.route.index).send(request).await {
+                Ok(reply) => {
+                    trace.notes().upstream_status = Some(reply.status());
+                    Ok(reply)
+                }
+                Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => Ok(own_error(failure, &trace)),
+                Err(failure) => Err(failure),
+            }
+        })
+    }
+}
+
+/// In the dialect's envelope, so that an SDK shows the message, but with none of the provider's headers.
+fn own_error(failure: Failure, trace: &Trace) -> Response {
+    let status = if failure.code == Failure::TIMEOUT { StatusCode::GATEWAY_TIMEOUT } else { StatusCode::BAD_GATEWAY };
+    let message = format!("toxiagent: {failure}");
+    let error = ApiError {
+        kind: ErrorKind::nearest(status),
+        status: Some(status),
+        message: Some(&message),
+        ..ApiError::default()
+    };
+    let body = trace.dialect().dialect().error(&error).into_body();
+    let mut reply = response(status, JSON, body).map(body::full);
+    reply.headers_mut().insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
+    trace.notes().failure = Some(failure);
+    reply
+}

@@ -1,0 +1,123 @@
+//! The stage that draws the toxics and applies them: those on the request in order, then those on the reply in order.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::future::{BoxFuture, Either};
+use http::HeaderValue;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use tower::{Service, ServiceExt};
+
+use crate::net::{Failure, Response};
+use crate::toxics::wire::{shape_reply, shape_request};
+use crate::toxics::{Action, Chaos, Direction, Flow, Hit, Installed, Next};
+use crate::traffic::{Reply, Request, Secrets, Skip, Trace};
+
+/// The only mark of an injected fault: the names of the toxics, with commas between.
+const MARK: &str = "x-toxiagent-toxic";
+const ESCAPED: &AsciiSet = &CONTROLS.add(b',').add(b'%');
+
+#[derive(Clone)]
+pub(super) struct Inject<S> {
+    /// Only those that are switched on.
+    pub(super) toxics: Arc<[Arc<Installed>]>,
+    pub(super) chaos: Chaos,
+    pub(super) inner: S,
+}
+
+impl<S> Service<Request> for Inject<S>
+where
+    S: Service<Request, Response = Response, Error = Failure, Future: Send> + Clone + Send + Sync + 'static,
+{
+    type Response = Response;
+    type Error = Failure;
+    type Future = Either<S::Future, BoxFuture<'static, Reply>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let may_match = |toxic: &Arc<Installed>| toxic.spec.selector().test(&request) != Some(false);
+        match self.toxics.iter().position(may_match).filter(|_| !request.route.exempt) {
+            None => Either::Left(self.inner.call(request)),
+            Some(first) => {
+                let (toxics, chaos, next) = (self.toxics.clone(), self.chaos, Next::new(self.inner.clone()));
+                Either::Right(Box::pin(async move { inject(&toxics[first..], chaos, request, next).await }))
+            }
+        }
+    }
+}
+
+async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, next: Next) -> Reply {
+    let trace = request.trace.clone();
+    let mut hits = draw(toxics, chaos, &mut request).await.into_iter();
+    let mut on_reply = Vec::new();
+    let mut flow = Flow::Continue(request);
+    let mut reply = loop {
+        let request = match flow {
+            Flow::Break(reply) => break reply,
+            Flow::Continue(request) => request,
+        };
+        let Some(mut hit) = hits.next() else { break next.oneshot(request).await };
+        let toxic = hit.toxic.clone();
+        flow = match (&*toxic.action, toxic.direction) {
+            (Action::Request(action), _) => action.apply(hit, request, &next).await,
+            (Action::Wire(action), Direction::Upstream) => shape_request(&**action, hit, request).await,
+            (action, _) => {
+                if matches!(action, Action::Reply(_)) {
+                    hit.secrets = Secrets::of(&request.head);
+                }
+                on_reply.push(hit);
+                Flow::Continue(request)
+            }
+        };
+    };
+    hits.for_each(|mut hit| hit.skip(Skip::AlreadyAnswered));
+
+    // The proxy's own error tells the user what is really wrong, so no toxic may hide it.
+    let upstream_failed = trace.notes().failure.is_some();
+    for mut hit in on_reply {
+        let toxic = hit.toxic.clone();
+        reply = match (reply, &*toxic.action) {
+            (Ok(response), Action::Reply(action)) if !upstream_failed => Ok(action.apply(hit, response).await),
+            (Ok(response), Action::Wire(action)) if !upstream_failed => shape_reply(&**action, hit, response).await,
+            (reply, _) => {
+                hit.skip(if upstream_failed { Skip::UpstreamFailed } else { Skip::AlreadyAnswered });
+                reply
+            }
+        };
+    }
+    reply.map(|reply| mark(reply, &trace))
+}
+
+/// Every toxic takes its draw before any acts, so what one does cannot change another's luck.
+async fn draw(toxics: &[Arc<Installed>], chaos: Chaos, request: &mut Request) -> Vec<Hit> {
+    let upgrading = request.wants_upgrade();
+    let mut hits = Vec::new();
+    for toxic in toxics {
+        // The tunnel draws the wire toxics itself.
+        if upgrading && matches!(*toxic.action, Action::Wire(_)) {
+            continue;
+        }
+        match toxic.draw_for(chaos, request).await {
+            Some(mut hit) if upgrading => hit.skip(Skip::Upgraded),
+            hit => hits.extend(hit),
+        }
+    }
+    hits
+}
+
+/// A stream's head leaves before its edit is made, so a toxic that is still at work is named too.
+fn mark(mut reply: Response, trace: &Trace) -> Response {
+    let notes = trace.notes();
+    let pending = notes.skipped.iter().filter(|toxic| toxic.pending).map(|toxic| &toxic.name);
+    let names = notes.toxics.iter().map(|toxic| &toxic.name).chain(pending);
+    let names: Vec<_> = names.map(|name| utf8_percent_encode(name, ESCAPED).to_string()).collect();
+    if !names.is_empty()
+        && let Ok(value) = HeaderValue::try_from(names.join(", "))
+    {
+        reply.headers_mut().insert(MARK, value);
+    }
+    reply
+}

@@ -1,0 +1,14 @@
+//! Running proxies: the HTTP stack, the TCP relay, and changes to them while they run.
+
+mod forward;
+mod inject;
+mod plan;
+mod relay;
+mod running;
+mod server;
+mod spec;
+
+pub(crate) use plan::Environment;
+pub(crate) use running::{Proxy, ProxyView};
+pub(crate) use server::{Prepared, Refusal, Server};
+pub(crate) use spec::{ProxySpec, Tls, check_agent_header};

@@ -1,0 +1,200 @@
+//! One proxy: its current settings, and what it does with each connection.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use http::StatusCode;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use tower::{Service, ServiceBuilder};
+use tracing::warn;
+
+use super::forward::Forward;
+use super::inject::Inject;
+use super::plan::Plan;
+use super::{ProxySpec, relay};
+use crate::net::{Body, Dialer, Failure, Link, Side, Socket, serve_http};
+use crate::observe::{Observe, ObserveLayer, Observer, ProxyMeters};
+use crate::toxics::{Chaos, Installed, ToxicView};
+use crate::traffic::{Limits, Reply, Request};
+use crate::upstream::Address;
+
+pub(crate) struct Proxy {
+    pub(crate) name: Arc<str>,
+    pub(super) limits: Arc<Limits>,
+    pub(super) observer: Arc<Observer>,
+    /// Each request takes one of these and keeps it, so a change never waits on traffic.
+    pub(super) current: ArcSwap<Snapshot>,
+}
+
+/// All that can change about a proxy.
+#[derive(Clone)]
+pub(super) struct Settings {
+    /// With the address that was really bound, and without its toxics.
+    pub(super) spec: ProxySpec,
+    pub(super) plan: Plan,
+    pub(super) toxics: Vec<Arc<Installed>>,
+    pub(super) chaos: Chaos,
+}
+
+pub(super) struct Snapshot {
+    pub(super) settings: Settings,
+    /// The toxics that can fire now.
+    pub(super) active: Arc<[Arc<Installed>]>,
+    pub(super) meters: ProxyMeters,
+    pub(super) superseded: CancellationToken,
+    stack: Option<Observe<Inject<Forward>>>,
+}
+
+/// A proxy as the admin API shows it.
+#[derive(JsonSchema, Serialize)]
+pub(crate) struct ProxyView {
+    #[serde(flatten)]
+    spec: ProxySpec,
+    /// Upstream toxics first, then downstream, each in the order that they were added.
+    pub(crate) toxics: Vec<ToxicView>,
+}
+
+impl Snapshot {
+    fn new(settings: Settings, observer: &Arc<Observer>) -> Self {
+        let Settings { spec, plan, toxics, chaos } = &settings;
+        let upstream = Address::parse(&spec.upstream).map(|address| address.to_string()).unwrap_or_default();
+        let meters = observer.meters.for_proxy(&spec.name, &spec.listen, &upstream);
+        let active: Arc<[_]> = toxics.iter().filter(|toxic| chaos.enabled && toxic.spec.enabled).cloned().collect();
+        let stack = match plan {
+            Plan::Tcp(_) => None,
+            Plan::Http(plan) => Some(
+                ServiceBuilder::new()
+                    .layer(ObserveLayer::new(observer.clone(), plan.routes.clone(), meters.bytes.clone()))
+                    .layer_fn(|inner| Inject { toxics: active.clone(), chaos: *chaos, inner })
+                    .service(Forward(plan.clone())),
+            ),
+        };
+        Self { settings, active, meters, superseded: CancellationToken::new(), stack }
+    }
+}
+
+impl Proxy {
+    pub(super) fn new(settings: Settings, limits: Arc<Limits>, observer: Arc<Observer>) -> Arc<Self> {
+        let name = settings.spec.name.as_str().into();
+        Arc::new(Self { name, limits, current: ArcSwap::from_pointee(Snapshot::new(settings, &observer)), observer })
+    }
+
+    /// Without its toxics.
+    pub(crate) fn spec(&self) -> ProxySpec {
+        self.current.load().settings.spec.clone()
+    }
+
+    pub(crate) fn toxic(&self, name: &str) -> Option<Arc<Installed>> {
+        self.current.load().settings.toxics.iter().find(|toxic| *toxic.name == *name).cloned()
+    }
+
+    pub(crate) fn view(&self) -> ProxyView {
+        let Settings { spec, mut toxics, .. } = self.settings();
+        toxics.sort_by_key(|toxic| toxic.direction);
+        ProxyView { spec, toxics: toxics.iter().map(|toxic| toxic.view()).collect() }
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        self.current.load().settings.clone()
+    }
+
+    /// Publishes changed settings, and releases whatever the toxics that are gone were holding.
+    pub(super) fn change(&self, edit: impl FnOnce(&mut Settings)) {
+        let mut settings = self.settings();
+        edit(&mut settings);
+        let snapshot = Arc::new(Snapshot::new(settings, &self.observer));
+        let staying: std::collections::HashSet<_> = snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
+        let earlier = self.current.swap(snapshot);
+        earlier.superseded.cancel();
+        earlier
+            .settings
+            .toxics
+            .iter()
+            .filter(|toxic| !staying.contains(&Arc::as_ptr(toxic)))
+            .for_each(|toxic| toxic.release());
+    }
+
+    pub(super) async fn serve(self: Arc<Self>, socket: Socket) {
+        let (plan, _open) = {
+            let snapshot = self.current.load();
+            (snapshot.settings.plan.clone(), snapshot.meters.open_connection())
+        };
+        match plan {
+            Plan::Tcp(dialer) => Box::pin(self.serve_tcp(socket, &dialer)).await,
+            Plan::Http(plan) => {
+                let (tls, limits) = (plan.tls.clone(), self.limits.http());
+                drop(plan);
+                serve_http(socket, tls, limits, move |request, link| self.handle(request, link)).await;
+            }
+        }
+    }
+
+    async fn serve_tcp(&self, mut client: Socket, dialer: &Dialer) {
+        let (mut upstream, _slot) = match dialer.in_time(dialer.dial()).await {
+            Ok(dialled) => dialled,
+            Err(error) => {
+                return warn!(proxy = &*self.name, %error, "closed a connection: its upstream cannot be reached");
+            }
+        };
+        let link = client.link.clone();
+        relay::relay(self, &link, None, &mut client, &mut upstream).await;
+        if link.will_reset() {
+            let _ = upstream.set_zero_linger();
+        }
+    }
+
+    fn handle(self: &Arc<Self>, request: http::Request<Body>, link: &Arc<Link>) -> impl Future<Output = Reply> + use<> {
+        let snapshot = self.current.load();
+        let started = match (&snapshot.settings.plan, snapshot.stack.clone()) {
+            (Plan::Http(plan), Some(mut stack)) => {
+                let mut request =
+                    Request::new(request, link.clone(), self.name.clone(), &plan.agent_header, self.limits.clone());
+                let tunnel = request.wants_upgrade().then(|| Box::new(Tunnel::prepare(self.clone(), &mut request)));
+                Ok((stack.call(request), tunnel))
+            }
+            _ => Err(Failure::new(Side::Proxy, "closed", "the proxy has become raw TCP")),
+        };
+        async move {
+            let (reply, tunnel) = started?;
+            let mut reply = reply.await?;
+            if let Some(tunnel) = tunnel.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS) {
+                tunnel.open(reply.extensions_mut().remove());
+            }
+            Ok(reply)
+        }
+    }
+}
+
+/// A request that may turn its connection into a tunnel, such as a WebSocket.
+struct Tunnel {
+    proxy: Arc<Proxy>,
+    client: Option<OnUpgrade>,
+    request: Request,
+}
+
+impl Tunnel {
+    fn prepare(proxy: Arc<Proxy>, request: &mut Request) -> Self {
+        Self { proxy, client: request.head.extensions.remove(), request: request.head_only() }
+    }
+
+    fn open(self, upstream: Option<OnUpgrade>) {
+        let Self { proxy, client, mut request } = self;
+        let link = request.link.clone();
+        let (tasks, closed) = (link.stop.tasks.clone(), link.stop.closed.clone());
+        tasks.spawn(closed.run_until_cancelled_owned(async move {
+            let (client, upstream) = tokio::try_join!(client?, upstream?).ok()?;
+            let snapshot = proxy.current.load_full();
+            let _open = snapshot.meters.open_connection();
+            if let Plan::Http(plan) = &snapshot.settings.plan {
+                plan.routes.identify(&mut request).await;
+            }
+            drop(snapshot);
+            relay::relay(&proxy, &link, Some(request), &mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
+            Some(())
+        }));
+    }
+}

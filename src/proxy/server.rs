@@ -1,0 +1,262 @@
+//! The set of running proxies, and every change that can be made to it.
+//!
+//! A change is checked before any of it is made, so a refused one leaves all as it was.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::plan::{Plan, check_fit, install_toxics};
+use super::running::Settings;
+use super::{Environment, Proxy, ProxySpec};
+use crate::net::{Listener, Stop};
+use crate::observe::Observer;
+use crate::settings::Invalid;
+use crate::toxics::{Chaos, Installed, ToxicSpec};
+
+pub(crate) struct Server {
+    pub(crate) environment: Environment,
+    pub(crate) observer: Arc<Observer>,
+    chaos: Chaos,
+    /// Whether each HTTP proxy gets an SLO of its own.
+    automatic_slos: bool,
+    proxies: BTreeMap<String, Entry>,
+}
+
+struct Entry {
+    proxy: Arc<Proxy>,
+    /// `None` while it is switched off.
+    listening: Option<Stop>,
+}
+
+/// The texts are Toxiproxy's, whose clients match on them.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("{0} not found")]
+    NotFound(&'static str),
+    #[error("{0} already exists")]
+    Exists(&'static str),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error("{0}")]
+    CannotListen(String),
+}
+
+/// A checked proxy that is not running yet.
+pub(crate) struct Prepared(Settings);
+
+impl Server {
+    pub(crate) fn new(environment: Environment, observer: Arc<Observer>, chaos: Chaos) -> Self {
+        Self { environment, observer, chaos, automatic_slos: false, proxies: BTreeMap::new() }
+    }
+
+    /// In the order of their names.
+    pub(crate) fn proxies(&self) -> impl Iterator<Item = &Arc<Proxy>> {
+        self.proxies.values().map(|entry| &entry.proxy)
+    }
+
+    pub(crate) fn proxy(&self, name: &str) -> Result<&Arc<Proxy>, Refusal> {
+        self.proxies.get(name).map(|entry| &entry.proxy).ok_or(Refusal::NotFound("proxy"))
+    }
+
+    /// `ignored` is as for [`Installed::new`].
+    pub(crate) fn prepare(&self, mut spec: ProxySpec, ignored: Option<&mut Vec<Invalid>>) -> Result<Prepared, Invalid> {
+        spec.name_toxics();
+        let (toxics, plan) = (install_toxics(&spec, ignored)?, self.environment.plan(&spec)?);
+        spec.toxics.clear();
+        Ok(Prepared(Settings { spec, plan, toxics, chaos: self.chaos }))
+    }
+
+    /// `listener` is for a caller that has bound the proxy's address already.
+    pub(crate) async fn add(
+        &mut self,
+        Prepared(mut settings): Prepared,
+        listener: Option<Listener>,
+    ) -> Result<Arc<Proxy>, Refusal> {
+        if self.proxies.contains_key(&settings.spec.name) {
+            return Err(Refusal::Exists("proxy"));
+        }
+        let listener = match listener {
+            None if settings.spec.enabled => Some(bind(&settings.spec.listen).await?),
+            bound => bound,
+        };
+        listener.as_ref().inspect(|listener| settings.spec.listen = listener.address.to_string());
+        let proxy = Proxy::new(settings, self.environment.limits.clone(), self.observer.clone());
+        let listening = listener.map(|listener| self.accept(listener, &proxy));
+        self.proxies.insert(proxy.name.to_string(), Entry { proxy: proxy.clone(), listening });
+        self.set_automatic_slos(self.automatic_slos);
+        Ok(proxy)
+    }
+
+    /// Whether `spec` has another address or upstream than the proxy, as Toxiproxy decides it.
+    pub(crate) async fn differs(proxy: &Proxy, spec: &ProxySpec) -> bool {
+        let current = proxy.spec();
+        current.upstream != spec.upstream || moves(&current.listen, &spec.listen).await
+    }
+
+    /// Changes a proxy but not its toxics. Its connections close if it moves, is repointed, or goes off.
+    pub(crate) async fn update(&mut self, mut spec: ProxySpec) -> Result<(), Refusal> {
+        let proxy = self.proxy(&spec.name)?.clone();
+        let current = proxy.settings();
+        spec.toxics.clear();
+        let moving = moves(&current.spec.listen, &spec.listen).await;
+        if !moving {
+            spec.listen.clone_from(&current.spec.listen);
+        }
+        if spec == current.spec {
+            return Ok(());
+        }
+        for toxic in &current.toxics {
+            let needs_http =
+                |_| Invalid::new(format!("the toxic `{}` needs HTTP: remove it first", toxic.name)).at("upstream");
+            check_fit(toxic, &spec).map_err(needs_http)?;
+        }
+        let plan = self.environment.plan(&spec)?;
+        let restarts = moving
+            || spec.upstream != current.spec.upstream
+            || spec.tls != current.spec.tls
+            || spec.enabled != current.spec.enabled;
+        if !restarts {
+            proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
+            return Ok(());
+        }
+
+        // A new address is bound first where it can be, so that a failure costs no connection.
+        let same_port = spec.listen.rsplit(':').next() == current.spec.listen.rsplit(':').next();
+        let mut listener = if spec.enabled && !same_port { Some(bind(&spec.listen).await?) } else { None };
+        self.stop_listening(&spec.name).await;
+        if spec.enabled && listener.is_none() {
+            listener =
+                Some(bind(&spec.listen).await.inspect_err(|_| proxy.change(|settings| settings.spec.enabled = false))?);
+        }
+        listener.as_ref().inspect(|listener| spec.listen = listener.address.to_string());
+        proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
+        let listening = listener.map(|listener| self.accept(listener, &proxy));
+        self.proxies.insert(proxy.name.to_string(), Entry { proxy, listening });
+        self.set_automatic_slos(self.automatic_slos);
+        Ok(())
+    }
+
+    pub(crate) async fn remove(&mut self, name: &str) -> Result<(), Refusal> {
+        self.stop_listening(name).await;
+        self.proxies.remove(name).ok_or(Refusal::NotFound("proxy"))?;
+        self.set_automatic_slos(self.automatic_slos);
+        Ok(())
+    }
+
+    /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for [`Installed::new`].
+    pub(crate) fn put_toxic(
+        &self,
+        proxy: &str,
+        spec: ToxicSpec,
+        ignored: Option<&mut Vec<Invalid>>,
+    ) -> Result<Arc<Installed>, Refusal> {
+        let proxy = self.proxy(proxy)?;
+        let mut toxic = Installed::new(spec, ignored)?;
+        check_fit(&toxic, &proxy.spec())?;
+        if let Some(earlier) = proxy
+            .toxic(&toxic.name)
+            .filter(|earlier| (earlier.r#type, earlier.direction) == (toxic.r#type, toxic.direction))
+        {
+            toxic = toxic.succeeding(&earlier);
+        }
+        let toxic = Arc::new(toxic);
+        proxy.change(|settings| match settings.toxics.iter_mut().find(|earlier| earlier.name == toxic.name) {
+            Some(earlier) => *earlier = toxic.clone(),
+            None => settings.toxics.push(toxic.clone()),
+        });
+        Ok(toxic)
+    }
+
+    pub(crate) fn remove_toxic(&self, proxy: &str, name: &str) -> Result<(), Refusal> {
+        let proxy = self.proxy(proxy)?;
+        proxy.toxic(name).ok_or(Refusal::NotFound("toxic"))?;
+        proxy.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
+        Ok(())
+    }
+
+    /// Puts the toxics that `order` names in that order, ahead of any others.
+    pub(crate) fn order_toxics(&self, proxy: &str, order: &[ToxicSpec]) -> Result<(), Refusal> {
+        let position =
+            |toxic: &Arc<Installed>| order.iter().position(|spec| *spec.name == *toxic.name).unwrap_or(order.len());
+        self.proxy(proxy)?.change(|settings| settings.toxics.sort_by_cached_key(position));
+        Ok(())
+    }
+
+    /// Removes every toxic and switches every proxy on.
+    pub(crate) async fn reset(&mut self) -> Result<(), Refusal> {
+        self.proxies().for_each(|proxy| proxy.change(|settings| settings.toxics.clear()));
+        let off: Vec<_> = self.proxies().map(|proxy| proxy.spec()).filter(|spec| !spec.enabled).collect();
+        for spec in off {
+            self.update(ProxySpec { enabled: true, ..spec }).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn chaos(&self) -> Chaos {
+        self.chaos
+    }
+
+    /// Releases all that the toxics hold, if anything changes. `restart` also restarts their draws and counts.
+    pub(crate) fn set_chaos(&mut self, chaos: Chaos, restart: bool) {
+        if std::mem::replace(&mut self.chaos, chaos) == chaos && !restart {
+            return;
+        }
+        for proxy in self.proxies() {
+            proxy.change(|settings| {
+                settings.chaos = chaos;
+                settings.toxics.iter_mut().for_each(|toxic| *toxic = Arc::new(toxic.renewed(restart)));
+            });
+        }
+    }
+
+    pub(crate) fn set_automatic_slos(&mut self, wanted: bool) {
+        self.automatic_slos = wanted;
+        let is_http = |proxy: &&Arc<Proxy>| wanted && matches!(proxy.current.load().settings.plan, Plan::Http(_));
+        self.observer
+            .slos
+            .keep_automatic(&self.proxies().filter(is_http).map(|proxy| proxy.name.to_string()).collect::<Vec<_>>());
+    }
+
+    /// To be called every few seconds.
+    pub(crate) fn upkeep(&self) {
+        self.observer.meters.fold_samples();
+        for proxy in self.proxies() {
+            if let Plan::Http(plan) = &proxy.current.load().settings.plan {
+                plan.sweep();
+            }
+        }
+    }
+
+    /// Stops listening everywhere. The future ends when requests in progress have, or after `limits.drain_timeout`.
+    pub(crate) fn drain(&mut self) -> impl Future<Output = ()> + use<> {
+        let stops: Vec<_> = self.proxies.values_mut().filter_map(|entry| entry.listening.take()).collect();
+        let grace = self.environment.limits.drain_timeout.0;
+        async move { drop(futures_util::future::join_all(stops.iter().map(|stop| stop.shut_down(grace))).await) }
+    }
+
+    fn accept(&self, listener: Listener, proxy: &Arc<Proxy>) -> Stop {
+        let proxy = proxy.clone();
+        listener.accept(self.environment.workers.clone(), move |socket| proxy.clone().serve(socket))
+    }
+
+    async fn stop_listening(&mut self, name: &str) {
+        if let Some(stop) = self.proxies.get_mut(name).and_then(|entry| entry.listening.take()) {
+            stop.shut_down(Duration::ZERO).await;
+        }
+    }
+}
+
+impl Prepared {
+    pub(crate) fn spec(&self) -> &ProxySpec {
+        &self.0.spec
+    }
+}
+
+async fn bind(listen: &str) -> Result<Listener, Refusal> {
+    Listener::bind(listen).await.map_err(Refusal::CannotListen)
+}
+
+async fn moves(current: &str, wanted: &str) -> bool {
+    current != wanted && !Listener::resolve(wanted).await.is_ok_and(|address| address.to_string() == current)
+}

@@ -1,0 +1,181 @@
+//! A proxy as it is written, in the config file and in the admin API alike.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use http::HeaderName;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+
+use crate::dialect::DialectName;
+use crate::net::Protocol;
+use crate::net::tls::UpstreamTls;
+use crate::settings::{self, Invalid, is_default};
+use crate::toxics::{ToxicSpec, free_name};
+use crate::traffic::{RouteSpec, Secrets};
+use crate::upstream::{Address, MockSpec};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProxySpec {
+    pub(crate) name: String,
+    /// `host:port`. Port 0 takes a free one.
+    #[serde(default)]
+    pub(crate) listen: String,
+    /// `https://host/path`, `http://host:port`, `mock`, or `host:port` for raw TCP.
+    pub(crate) upstream: String,
+    #[serde(default = "settings::yes")]
+    pub(crate) enabled: bool,
+    /// Serve HTTPS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tls: Option<Tls>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) upstream_tls: Option<UpstreamTls>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) upstream_protocol: Protocol,
+    /// The dialect of every POST, where paths do not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) dialect: Option<DialectName>,
+    /// The header that names the agent. By default `x-agent-id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) agent_header: Option<String>,
+    /// The variables that point an agent at this proxy. `{url}` stands for its address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mock: Option<MockSpec>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) routes: Vec<RouteSpec>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) toxics: Vec<ToxicSpec>,
+}
+
+#[derive(Clone, Debug, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Tls {
+    /// Use the files in `certs/`, and make them if they are missing.
+    Auto,
+    #[serde(untagged)]
+    Files(TlsFiles),
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TlsFiles {
+    pub(super) cert: PathBuf,
+    pub(super) key: PathBuf,
+}
+
+impl ProxySpec {
+    pub(crate) fn new(name: &str, listen: &str, upstream: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            listen: listen.to_owned(),
+            upstream: upstream.to_owned(),
+            enabled: true,
+            tls: None,
+            upstream_tls: None,
+            upstream_protocol: Protocol::Auto,
+            dialect: None,
+            agent_header: None,
+            env: BTreeMap::new(),
+            mock: None,
+            routes: Vec::new(),
+            toxics: Vec::new(),
+        }
+    }
+
+    /// Gives each toxic that has no name its default one, with a suffix if that is taken.
+    pub(crate) fn name_toxics(&mut self) {
+        let mut taken: std::collections::HashSet<_> = self.toxics.iter().map(|toxic| toxic.name.clone()).collect();
+        for toxic in self.toxics.iter_mut().filter(|toxic| toxic.name.is_empty()) {
+            toxic.name = free_name(toxic.default_name(), |name| taken.contains(name));
+            taken.insert(toxic.name.clone());
+        }
+    }
+
+    pub(crate) fn is_tcp(&self) -> bool {
+        matches!(Address::parse(&self.upstream), Ok(Address::Tcp(_)))
+    }
+
+    pub(crate) fn uses_mock(&self) -> bool {
+        self.addresses().any(|address| address == Address::Mock)
+    }
+
+    pub(crate) fn uses_https(&self) -> bool {
+        self.addresses().any(|address| matches!(address, Address::Http(url) if url.is_https()))
+    }
+
+    /// The files that it makes the proxy read or write, with the key that names each.
+    pub(crate) fn files(&self) -> [(&'static str, Option<&PathBuf>); 5] {
+        let own = self.tls.as_ref().and_then(|tls| if let Tls::Files(files) = tls { Some(files) } else { None });
+        let upstream = self.upstream_tls.as_ref();
+        [
+            ("tls.cert", own.map(|files| &files.cert)),
+            ("tls.key", own.map(|files| &files.key)),
+            ("upstream_tls.ca", upstream.and_then(|tls| tls.ca.as_ref())),
+            ("upstream_tls.cert", upstream.and_then(|tls| tls.cert.as_ref())),
+            ("upstream_tls.key", upstream.and_then(|tls| tls.key.as_ref())),
+        ]
+    }
+
+    /// Refuses keys that this kind of upstream would leave unused.
+    pub(super) fn check_keys_apply(&self) -> Result<(), Invalid> {
+        const NEEDS_HTTP: &str = "needs HTTP, but the proxy is raw TCP: write its upstream with http:// or https://";
+        let uses_network = self.addresses().any(|address| matches!(address, Address::Http(_)));
+        let unused = [
+            ("tls", self.tls.is_some() && self.is_tcp(), NEEDS_HTTP),
+            ("dialect", self.dialect.is_some() && self.is_tcp(), NEEDS_HTTP),
+            ("agent_header", self.agent_header.is_some() && self.is_tcp(), NEEDS_HTTP),
+            ("routes", !self.routes.is_empty() && self.is_tcp(), NEEDS_HTTP),
+            ("mock", self.mock.is_some() && !self.uses_mock(), "needs `upstream: mock`"),
+            ("upstream_tls", self.upstream_tls.is_some() && !self.uses_https(), "needs an https:// upstream"),
+            (
+                "upstream_protocol",
+                self.upstream_protocol != Protocol::Auto && !uses_network,
+                "needs an http:// or https:// upstream",
+            ),
+        ];
+        if let Some((key, _, reason)) = unused.iter().find(|(_, is_unused, _)| *is_unused) {
+            return Err(Invalid::new(*reason).at(*key));
+        }
+        let is_variable = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        match self.env.keys().find(|name| !is_variable(name)) {
+            Some(name) => {
+                Err(Invalid::new("is not a variable's name: use letters, digits and `_`").at(name.as_str()).at("env"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = Address> {
+        let of_routes = self.routes.iter().filter_map(|route| route.upstream.as_ref());
+        std::iter::once(&self.upstream).chain(of_routes).filter_map(|text| Address::parse(text).ok())
+    }
+}
+
+/// An agent's name goes into the journal, so it cannot come from a header that holds a credential.
+pub(crate) fn check_agent_header(name: &str) -> Result<HeaderName, Invalid> {
+    let header = match HeaderName::try_from(name) {
+        _ if Secrets::is_secret_name(name) && !name.to_ascii_lowercase().ends_with("-id") => {
+            Err("may hold a credential, which must not be recorded: use another header")
+        }
+        Ok(header) => Ok(header),
+        Err(_) => Err("is not a valid header name"),
+    };
+    header.map_err(|reason| Invalid::new(format!("`{name}` {reason}")).at("agent_header"))
+}
+
+impl<'de> Deserialize<'de> for Tls {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(word) if word.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            files @ Value::Object(_) => settings::read(&files).map(Self::Files).map_err(de::Error::custom),
+            _ => Err(de::Error::custom("write `auto`, or `{cert: FILE, key: FILE}`")),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! One firing of one toxic. It ends as an injection or as a skip, whatever becomes of the request.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde_json::Value;
+use tokio_util::sync::WaitForCancellationFutureOwned;
+
+use super::Installed;
+use super::dice::{Dice, Draw};
+use crate::net::Slot;
+use crate::traffic::{Applied, Effect, Secrets, Skip, Skipped, Trace};
+
+pub(crate) struct Hit {
+    pub(crate) toxic: Arc<Installed>,
+    pub(super) trace: Arc<Trace>,
+    /// How many times the toxic has fired before.
+    pub(super) earlier_hits: u64,
+    /// The request's credentials, which must stay out of any detail that quotes traffic.
+    pub(crate) secrets: Secrets,
+    draw: Draw,
+    /// Its place under `max_active`. `None` for a hit that was never drawn.
+    active: Option<Slot>,
+    applied: bool,
+    holding: bool,
+}
+
+impl Hit {
+    pub(super) fn drawn(toxic: Arc<Installed>, trace: Arc<Trace>, draw: Draw, earlier_hits: u64, active: Slot) -> Self {
+        let mut hit = Self::undrawn(toxic, trace);
+        (hit.draw, hit.earlier_hits, hit.active) = (draw, earlier_hits, Some(active));
+        hit
+    }
+
+    /// It stands in the trace as a skip until it acts, so an exchange that ends at any moment has it right.
+    pub(super) fn undrawn(toxic: Arc<Installed>, trace: Arc<Trace>) -> Self {
+        trace.notes().skipped.push(Skipped {
+            name: toxic.name.clone(),
+            r#type: toxic.r#type,
+            reason: Skip::Incomplete,
+            pending: true,
+        });
+        let (draw, secrets) = (Draw::default(), Secrets::default());
+        Self { toxic, trace, earlier_hits: 0, secrets, draw, active: None, applied: false, holding: false }
+    }
+
+    /// The same sequence each time that it is asked for with the same `purpose`.
+    pub(super) fn dice(&self, purpose: u64) -> Dice {
+        self.draw.dice(purpose)
+    }
+
+    /// Records what the toxic did. A later call replaces the record.
+    pub(super) fn applied(&mut self, effect: Effect, detail: Value) {
+        let name = &self.toxic.name;
+        let mut notes = self.trace.notes();
+        notes.skipped.retain(|skipped| skipped.name != *name);
+        let record = Applied { name: name.clone(), r#type: self.toxic.r#type, effect, detail };
+        let first = !std::mem::replace(&mut self.applied, true);
+        if first {
+            self.toxic.counts.injected.fetch_add(1, Relaxed);
+            notes.toxics.push(record);
+        } else if let Some(earlier) = notes.toxics.iter_mut().find(|applied| applied.name == *name) {
+            *earlier = record;
+        }
+    }
+
+    /// Gives the reason for which it counts as skipped, unless it acts after all.
+    pub(crate) fn skip(&mut self, reason: Skip) {
+        self.update_skip(|skipped| skipped.reason = reason);
+    }
+
+    /// Says whether the toxic is making the client wait. A client that leaves meanwhile is the toxic's doing.
+    pub(super) fn set_holding(&mut self, holding: bool) {
+        if std::mem::replace(&mut self.holding, holding) != holding {
+            let mut notes = self.trace.notes();
+            notes.holding = if holding { notes.holding + 1 } else { notes.holding - 1 };
+        }
+    }
+
+    /// Resolves when the toxic is removed, changed or switched off.
+    pub(super) fn released(&self) -> WaitForCancellationFutureOwned {
+        self.toxic.released.clone().cancelled_owned()
+    }
+
+    pub(super) fn is_released(&self) -> bool {
+        self.toxic.released.is_cancelled()
+    }
+
+    fn update_skip(&self, update: impl FnOnce(&mut Skipped)) {
+        self.trace.notes().skipped.iter_mut().find(|skipped| skipped.name == self.toxic.name).map(update);
+    }
+}
+
+impl Drop for Hit {
+    fn drop(&mut self) {
+        if self.applied {
+            return;
+        }
+        self.update_skip(|skipped| skipped.pending = false);
+        let counts = &self.toxic.counts;
+        counts.skipped.fetch_add(1, Relaxed);
+        // A skip does not use up `max_hits`.
+        if self.active.is_some() {
+            let mut history = counts.history.lock();
+            history.hits = history.hits.saturating_sub(1);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The toxics, and when they fire. docs/adding-a-toxic.md has the recipe for a new one.
+
+mod chaos;
+mod dice;
+mod edit;
+mod hit;
+mod installed;
+mod path;
+mod registry;
+mod shorthand;
+mod spec;
+mod when;
+pub(crate) mod wire;
+
+use std::ops::ControlFlow;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower::util::BoxCloneSyncService;
+
+pub(crate) use chaos::{Chaos, Level};
+pub(crate) use hit::Hit;
+pub(crate) use installed::{Installed, ToxicView};
+pub(crate) use shorthand::parse_shorthand;
+pub(crate) use spec::{Direction, ToxicPatch, ToxicSpec, free_name};
+
+use crate::net::{Failure, Response};
+use crate::settings::Invalid;
+use crate::traffic::{Reply, Request};
+
+/// Declares each toxic's module and lists it. The module's name is the toxic's `type`.
+macro_rules! registry {
+    ($($module:ident :: $attributes:ident,)*) => {
+        $(mod $module;)*
+        const REGISTRY: &[registry::Entry] = &[$(registry::Entry::of::<$module::$attributes>(stringify!($module)),)*];
+    };
+}
+
+registry! {
+    bandwidth::Bandwidth,
+    error::Error,
+    hallucination::Hallucination,
+    latency::Latency,
+    limit_data::LimitData,
+    limit_time::LimitTime,
+    malformed_json::MalformedJson,
+    noop::Noop,
+    packet_loss::PacketLoss,
+    reset_peer::ResetPeer,
+    slicer::Slicer,
+    slow_close::SlowClose,
+    timeout::Timeout,
+    truncate_context::TruncateContext,
+}
+
+/// A toxic's attributes, from which it is built.
+trait Toxic: DeserializeOwned + Serialize + JsonSchema {
+    /// Whether Toxiproxy has it. Its API ignores unknown attributes, so ours only warns of them.
+    const CLASSIC: bool = false;
+    /// Whether `match.tool` can aim it at one of the model's tool calls.
+    const EDITS_TOOL_CALLS: bool = false;
+
+    /// Checks the attributes against each other, and says where the toxic acts.
+    fn build(self) -> Result<Action, Invalid>;
+}
+
+pub(crate) enum Action {
+    Request(Box<dyn RequestToxic>),
+    Reply(Box<dyn ReplyToxic>),
+    /// On bytes, in the direction that `stream` names.
+    Wire(Box<dyn wire::WireToxic>),
+}
+
+/// The way to the upstream, past any later toxics.
+pub(crate) type Next = BoxCloneSyncService<Request, Response, Failure>;
+
+/// `Continue` passes the request on. `Break` answers it, or ends it with no answer.
+pub(crate) type Flow = ControlFlow<Reply, Request>;
+
+pub(crate) trait RequestToxic: Send + Sync {
+    fn apply<'a>(&'a self, hit: Hit, request: Request, next: &'a Next) -> BoxFuture<'a, Flow>;
+}
+
+pub(crate) trait ReplyToxic: Send + Sync {
+    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response>;
+}

@@ -1,0 +1,42 @@
+//! Finds a toxic by its `type`, and builds it from its attributes.
+
+use schemars::{Schema, SchemaGenerator};
+use serde_json::Value;
+
+use super::{Action, REGISTRY, Toxic};
+use crate::settings::{self, Invalid, unknown_name};
+
+pub(super) struct Entry {
+    pub(super) name: &'static str,
+    pub(super) classic: bool,
+    pub(super) edits_tool_calls: bool,
+    pub(super) build: Build,
+    pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// Gives the action, and the attributes with their defaults filled in. Unknown keys go into the list, if there is one.
+type Build = fn(&Value, Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid>;
+
+impl Entry {
+    pub(super) const fn of<T: Toxic>(name: &'static str) -> Self {
+        let schema = SchemaGenerator::subschema_for::<T>;
+        Self { name, classic: T::CLASSIC, edits_tool_calls: T::EDITS_TOOL_CALLS, build: build::<T>, schema }
+    }
+
+    pub(super) fn find(name: &str) -> Result<&'static Self, Invalid> {
+        let wanted = name.trim().replace('-', "_");
+        REGISTRY.iter().find(|entry| entry.name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
+            let names: Vec<_> = REGISTRY.iter().map(|entry| entry.name).collect();
+            Invalid::new(unknown_name("toxic type", name, &names)).at("type")
+        })
+    }
+}
+
+fn build<T: Toxic>(attributes: &Value, ignored: Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid> {
+    let toxic: T = match ignored {
+        Some(ignored) => settings::read_tolerantly(attributes, ignored)?,
+        None => settings::read(attributes)?,
+    };
+    let complete = serde_json::to_value(&toxic).map_err(|error| error.to_string())?;
+    Ok((toxic.build()?, complete))
+}

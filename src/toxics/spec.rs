@@ -1,0 +1,154 @@
+//! A toxic as it is written, in the config file and in the admin API alike.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::REGISTRY;
+use super::registry::Entry;
+use super::when::When;
+use crate::settings::{self, Invalid, Within, is_default, set_dotted};
+use crate::traffic::{Matcher, Selector};
+use crate::units::Rate;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToxicSpec {
+    /// Unique within its proxy. By default `<type>_<stream>`.
+    #[serde(default)]
+    pub(crate) name: String,
+    #[schemars(schema_with = "type_schema")]
+    pub(crate) r#type: String,
+    /// `downstream` (towards the client) or `upstream`.
+    #[serde(default = "downstream")]
+    pub(crate) stream: String,
+    /// The chance of firing on each matching request, or TCP connection.
+    #[serde(default = "always")]
+    pub(crate) toxicity: Rate,
+    #[serde(default)]
+    #[schemars(schema_with = "attributes_schema")]
+    pub(crate) attributes: Map<String, Value>,
+    #[serde(default = "settings::yes")]
+    pub(crate) enabled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) r#match: Matcher,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) except: Matcher,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) when: When,
+}
+
+/// A change to a toxic. `attributes` are merged in; `match`, `except` and `when` are replaced.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ToxicPatch {
+    toxicity: Option<Rate>,
+    attributes: Map<String, Value>,
+    enabled: Option<bool>,
+    r#match: Option<Matcher>,
+    except: Option<Matcher>,
+    when: Option<When>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Direction {
+    Upstream,
+    Downstream,
+}
+
+impl ToxicSpec {
+    /// Whether `type` names one of Toxiproxy's own toxics.
+    pub(crate) fn is_classic(r#type: &str) -> bool {
+        Entry::find(r#type).is_ok_and(|entry| entry.classic)
+    }
+
+    pub(crate) fn check_type(&self) -> Result<(), Invalid> {
+        Entry::find(&self.r#type).map(drop)
+    }
+
+    /// The name that it has if it is given none.
+    pub(crate) fn default_name(&self) -> String {
+        format!("{}_{}", Entry::find(&self.r#type).map_or(self.r#type.as_str(), |entry| entry.name), self.stream)
+    }
+
+    pub(crate) fn direction(&self) -> Result<Direction, Invalid> {
+        match self.stream.to_ascii_lowercase().as_str() {
+            "upstream" => Ok(Direction::Upstream),
+            "downstream" => Ok(Direction::Downstream),
+            _ => Err(Invalid::new("stream was invalid, can be either upstream or downstream").at("stream")),
+        }
+    }
+
+    pub(crate) fn selector(&self) -> Selector<'_> {
+        Selector { only: &self.r#match, except: &self.except }
+    }
+
+    pub(crate) fn patched(&self, patch: ToxicPatch) -> Self {
+        let mut spec = self.clone();
+        for (key, value) in patch.attributes {
+            // As in Toxiproxy, `null` keeps a classic attribute. For the other types it unsets one.
+            if !value.is_null() || !Self::is_classic(&self.r#type) {
+                spec.attributes.retain(|existing, _| !existing.eq_ignore_ascii_case(&key));
+                spec.attributes.insert(key, value);
+            }
+        }
+        spec.toxicity = patch.toxicity.unwrap_or(spec.toxicity);
+        spec.enabled = patch.enabled.unwrap_or(spec.enabled);
+        spec.r#match = patch.r#match.unwrap_or(spec.r#match);
+        spec.except = patch.except.unwrap_or(spec.except);
+        spec.when = patch.when.unwrap_or(spec.when);
+        spec
+    }
+
+    /// Moves attributes like `"match.path"`, from clients that can send nothing but attributes, to their own keys.
+    pub(super) fn lift_flat_attributes(&mut self) -> Result<(), Invalid> {
+        let mut lifted = Map::new();
+        for (key, value) in std::mem::take(&mut self.attributes) {
+            match key.split_once('.') {
+                Some(("match" | "except" | "when", _)) => {
+                    set_dotted(&mut lifted, &key, 3, value).within("attributes")?
+                }
+                _ => drop(self.attributes.insert(key, value)),
+            }
+        }
+        overlay(&mut self.r#match, &lifted, "match")?;
+        overlay(&mut self.except, &lifted, "except")?;
+        overlay(&mut self.when, &lifted, "when")
+    }
+}
+
+/// `base`, or else the first of `base_2`, `base_3` and so on that is not taken.
+pub(crate) fn free_name(base: String, taken: impl Fn(&str) -> bool) -> String {
+    let mut names = std::iter::once(base.clone()).chain((2..).map(|suffix| format!("{base}_{suffix}")));
+    names.find(|name| !taken(name)).unwrap_or_default()
+}
+
+fn overlay<T: Serialize + serde::de::DeserializeOwned>(
+    target: &mut T,
+    lifted: &Map<String, Value>,
+    key: &str,
+) -> Result<(), Invalid> {
+    if let (Some(Value::Object(additions)), Ok(Value::Object(mut merged))) =
+        (lifted.get(key), serde_json::to_value(&*target))
+    {
+        merged.extend(additions.clone());
+        *target = settings::read(&merged.into()).within(key)?;
+    }
+    Ok(())
+}
+
+fn downstream() -> String {
+    "downstream".to_owned()
+}
+
+fn always() -> Rate {
+    Rate::ALWAYS
+}
+
+fn type_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "enum": REGISTRY.iter().map(|entry| entry.name).collect::<Vec<_>>()})
+}
+
+fn attributes_schema(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"anyOf": REGISTRY.iter().map(|entry| (entry.schema)(generator)).collect::<Vec<_>>()})
+}

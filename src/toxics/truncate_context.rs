@@ -1,0 +1,285 @@
+//! `truncate_context`: silently drops part of the history, and leaves a request that the provider accepts.
+
+use std::ops::Range;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use crate::dialect::ModelDialect;
+use crate::dialect::json::{Edits, Node};
+use crate::dialect::view::{Role, Turn};
+use crate::settings::Invalid;
+use crate::traffic::{Effect, Request, Skip};
+use crate::units::Rate;
+
+/// Where other turns could go, the last user turn loses text only if it has more tokens than this.
+const LONG_TURN: u64 = 256;
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct TruncateContext {
+    /// The share of the history's tokens that stays, a kept system prompt aside. By default 0.5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keep: Option<Rate>,
+    /// The size to cut the whole history to, in estimated tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u64>,
+    /// Which part goes.
+    from: Part,
+    keep_system: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "TruncateFrom")]
+enum Part {
+    Start,
+    Middle,
+    End,
+}
+
+impl Default for TruncateContext {
+    fn default() -> Self {
+        Self { keep: None, max_tokens: None, from: Part::Start, keep_system: true }
+    }
+}
+
+impl Toxic for TruncateContext {
+    fn build(self) -> Result<Action, Invalid> {
+        if self.keep.is_some() && self.max_tokens.is_some() {
+            return Err(Invalid::new("give `keep` or `max_tokens`, not both (`null` unsets one)").at("max_tokens"));
+        }
+        Ok(Action::Request(Box::new(self)))
+    }
+}
+
+impl RequestToxic for TruncateContext {
+    fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+        Box::pin(async move {
+            match self.edit(&mut request).await {
+                Ok(detail) => hit.applied(Effect::Corrupted, detail),
+                Err(reason) => hit.skip(reason),
+            }
+            Flow::Continue(request)
+        })
+    }
+}
+
+/// Turns that stay or go together: one turn, and the tool results that answer it.
+struct Group {
+    turns: Range<usize>,
+    role: Role,
+    tokens: u64,
+    kept: bool,
+}
+
+impl TruncateContext {
+    async fn edit(&self, request: &mut Request) -> Result<Value, Skip> {
+        // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
+        request.trace.dialect().dialect().model().ok_or(Skip::NotChat)?;
+        let content = request.content().await?;
+        let root = Node::parse(&content)?;
+        let (body, detail) =
+            self.truncate(request.trace.dialect().dialect().model().ok_or(Skip::NotChat)?, &content, root)?;
+        request.set_content(body.into());
+        Ok(detail)
+    }
+
+    fn truncate(&self, dialect: &dyn ModelDialect, source: &[u8], root: Node<'_>) -> Result<(String, Value), Skip> {
+        let prompt = dialect.prompt(root).map_err(|_| Skip::NotChat)?;
+        let mut groups = group(&prompt.turns);
+        let is_fixed = |group: &Group| self.keep_system && group.role == Role::System;
+        let last_user = groups.iter().rposition(|group| group.role == Role::User).unwrap_or(groups.len() - 1);
+        let before: u64 = groups.iter().map(|group| group.tokens).sum();
+        let fixed: u64 = groups.iter().filter(|group| is_fixed(group)).map(|group| group.tokens).sum();
+        let budget = match self.max_tokens {
+            Some(most) => most.saturating_sub(fixed),
+            None => ((before - fixed) as f64 * self.keep.map_or(0.5, |keep| keep.0)) as u64,
+        };
+
+        let droppable: Vec<_> =
+            (0..groups.len()).filter(|index| *index != last_user && !is_fixed(&groups[*index])).collect();
+        let mut size = before - fixed;
+        for index in self.in_order(&droppable) {
+            groups[index].kept = size <= budget;
+            size -= if groups[index].kept { 0 } else { groups[index].tokens };
+        }
+        // Some providers refuse a history that opens with the model's turn.
+        if size < before - fixed {
+            let opening = groups[..last_user].iter_mut().filter(|group| group.kept && group.role != Role::System);
+            for group in opening.take_while(|group| group.role != Role::User) {
+                (group.kept, size) = (false, size - group.tokens);
+            }
+        }
+
+        let mut edits = Edits::new(source);
+        let kept: Vec<_> = groups.iter().flat_map(|group| group.turns.clone().map(|_| group.kept)).collect();
+        edits.retain(prompt.history, |index, _| kept[index]);
+        let lone = &groups[last_user];
+        let mut text_cut = false;
+        if size > budget && !is_fixed(lone) && (droppable.is_empty() || lone.tokens > LONG_TURN) {
+            let share = budget as f64 / size as f64;
+            text_cut = self.cut_text(&mut edits, &prompt.turns[lone.turns.start], share);
+            size = if text_cut { budget } else { size };
+        }
+        if edits.is_empty() {
+            return Err(Skip::NothingToChange);
+        }
+        let dropped = kept.iter().filter(|kept| !**kept).count();
+        let detail = json!({"turns_dropped": dropped, "text_cut": text_cut, "tokens_before": before, "tokens_after": size + fixed});
+        Ok((edits.apply(), detail))
+    }
+
+    /// The order in which groups are given up.
+    fn in_order(&self, groups: &[usize]) -> Vec<usize> {
+        let mut order: Vec<_> = groups.iter().copied().enumerate().collect();
+        order.sort_by_key(|(position, _)| match self.from {
+            Part::Start => *position,
+            Part::Middle => (2 * position).abs_diff(groups.len()),
+            Part::End => groups.len() - position,
+        });
+        order.into_iter().map(|(_, group)| group).collect()
+    }
+
+    /// Leaves at least one character, since providers refuse empty text. Returns whether anything went.
+    fn cut_text<'a>(&self, edits: &mut Edits<'a>, turn: &Turn<'a>, share: f64) -> bool {
+        let mut any_cut = false;
+        for node in &turn.texts {
+            let full = node.text().unwrap_or_default();
+            let text = full.trim();
+            let length = ((text.len() as f64 * share) as usize).max(1).min(text.len());
+            let head = |length| &text[..text.ceil_char_boundary(length)];
+            let tail = |length: usize| &text[text.floor_char_boundary(text.len() - length)..];
+            let left = match self.from {
+                Part::Start => tail(length).to_owned(),
+                Part::Middle => [head(length.div_ceil(2)), tail(length / 2)].concat(),
+                Part::End => head(length).to_owned(),
+            };
+            if left.len() < text.len() {
+                edits.set_text(*node, &left);
+                any_cut = true;
+            }
+        }
+        any_cut
+    }
+}
+
+fn group(turns: &[Turn<'_>]) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    for (index, turn) in turns.iter().enumerate() {
+        match groups.last_mut().filter(|_| turn.role == Role::Tool || !turn.answers.is_empty()) {
+            Some(group) => (group.turns.end, group.tokens) = (index + 1, group.tokens + turn.tokens()),
+            None => groups.push(Group { turns: index..index + 1, role: turn.role, tokens: turn.tokens(), kept: true }),
+        }
+    }
+    groups
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::dialect::DialectName;
+
+    fn truncate(attributes: Value, messages: &[Value]) -> Option<Vec<Value>> {
+        let toxic: TruncateContext = crate::settings::read(&attributes).unwrap();
+        let body = json!({"model": "m", "messages": messages, "x": 1}).to_string();
+        let dialect = DialectName::OpenaiChat.dialect().model().unwrap();
+        let (edited, _) = toxic.truncate(dialect, body.as_bytes(), Node::parse(body.as_bytes()).unwrap()).ok()?;
+        assert!(edited.starts_with(r#"{"model":"m","messages":["#) && edited.ends_with(r#"],"x":1}"#));
+        serde_json::from_str::<Value>(&edited).unwrap()["messages"].as_array().cloned()
+    }
+
+    fn turn(role: &str, text: &str) -> Value {
+        json!({"role": role, "content": text})
+    }
+
+    fn texts(attributes: Value, messages: &[Value]) -> String {
+        let kept = truncate(attributes, messages).unwrap();
+        kept.iter().map(|message| message["content"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn whole_turns_go_from_the_chosen_part() {
+        let roles = ["system", "user", "assistant", "user", "assistant", "user", "assistant", "user"];
+        let history: Vec<_> = roles
+            .iter()
+            .zip(["s", "u1", "a1", "u2", "a2", "u3", "a3", "u4"])
+            .map(|(role, text)| turn(role, text))
+            .collect();
+        assert_eq!(texts(json!({}), &history), "s u3 a3 u4");
+        assert_eq!(texts(json!({"from": "end"}), &history), "s u1 a1 u4");
+        assert_eq!(texts(json!({"from": "middle", "keep": 0.6}), &history), "s u1 a1 a3 u4");
+        assert_eq!(texts(json!({"keep": 0, "keep_system": false}), &history), "u4");
+        assert_eq!(texts(json!({"max_tokens": 20}), &history), "s u3 a3 u4");
+        assert_eq!(truncate(json!({"keep": 1}), &history), None);
+        assert_eq!(truncate(json!({"max_tokens": 1000}), &history), None);
+    }
+
+    #[test]
+    fn a_lone_turn_loses_text() {
+        let history = [turn("system", "s"), turn("user", "aaaabbbbccccdddd")];
+        assert_eq!(texts(json!({}), &history), "s ccccdddd");
+        assert_eq!(texts(json!({"from": "middle"}), &history), "s aaaadddd");
+        assert_eq!(texts(json!({"from": "end"}), &history), "s aaaabbbb");
+    }
+
+    /// Rounds of a user's question, any number of tool exchanges, and perhaps an answer.
+    fn history() -> impl Strategy<Value = Vec<Value>> {
+        let text = || "[aé🙂][a é🙂]{0,40}";
+        let round =
+            (text(), prop::collection::vec(prop::collection::vec(text(), 1..4), 0..3), prop::option::of(text()));
+        (prop::option::of(text()), prop::collection::vec(round, 1..5)).prop_map(|(system, rounds)| {
+            let mut messages: Vec<_> = system.iter().map(|text| turn("system", text)).collect();
+            for (question, exchanges, answer) in rounds {
+                messages.push(turn("user", &question));
+                for results in exchanges {
+                    let ids: Vec<_> = (0..results.len()).map(|call| format!("call_{}_{call}", messages.len())).collect();
+                    let call = |id| json!({"id": id, "type": "function", "function": {"name": "f", "arguments": "{}"}});
+                    messages.push(json!({"role": "assistant", "content": null, "tool_calls": ids.iter().map(call).collect::<Value>()}));
+                    messages.extend(ids.iter().zip(results).map(|(id, text)| json!({"role": "tool", "tool_call_id": id, "content": text})));
+                }
+                messages.extend(answer.map(|text| turn("assistant", &text)));
+            }
+            messages
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(400))]
+
+        #[test]
+        fn a_tool_calling_history_stays_valid(
+            history in history(),
+            keep in prop_oneof![Just(0.0), 0.0..=1.0],
+            from in prop::sample::select(vec!["start", "middle", "end"]),
+            keep_system: bool,
+        ) {
+            let Some(kept) = truncate(json!({"keep": keep, "from": from, "keep_system": keep_system}), &history) else {
+                let turns = history.iter().filter(|message| message["role"] != "system").count();
+                prop_assert!(turns == 1, "only a lone, very short turn can have nothing to lose");
+                return Ok(());
+            };
+            prop_assert!(json!(kept).to_string().len() < json!(history).to_string().len());
+            let mut waiting: Vec<&Value> = Vec::new();
+            for message in &kept {
+                if message["role"] == "tool" {
+                    prop_assert_eq!(waiting.pop(), Some(&message["tool_call_id"]));
+                } else {
+                    prop_assert!(waiting.is_empty());
+                    waiting.extend(message["tool_calls"].as_array().into_iter().flatten().rev().map(|call| &call["id"]));
+                }
+                prop_assert_ne!(message["content"].as_str().map(str::trim), Some(""));
+            }
+            prop_assert!(waiting.is_empty());
+            prop_assert_eq!(&kept.iter().find(|message| message["role"] != "system").unwrap()["role"], "user");
+            prop_assert!(!keep_system || history[0]["role"] != "system" || kept[0] == history[0]);
+            let last_user = |messages: &[Value]| messages.iter().rfind(|message| message["role"] == "user").cloned();
+            prop_assert!(history.len() <= 2 || last_user(&kept) == last_user(&history));
+        }
+    }
+}

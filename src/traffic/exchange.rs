@@ -1,0 +1,179 @@
+//! The one record that a request leaves. Metrics, SLOs and the journal all derive from it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use crate::dialect::{Operation, Unreadable};
+use crate::net::Side;
+
+/// It holds no header and no query, since either may carry a credential.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub(crate) struct Exchange {
+    /// Counts up from 1, in the order that exchanges end.
+    pub(crate) id: u64,
+    /// When the request arrived.
+    #[schemars(with = "String")]
+    pub(crate) time: Timestamp,
+    pub(crate) proxy: Arc<str>,
+    pub(crate) route: Arc<str>,
+    /// What the route declares about repeating its requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) idempotent: Option<bool>,
+    pub(crate) operation: Operation,
+    pub(crate) agent: Option<Arc<str>>,
+    pub(crate) model: Option<String>,
+    #[serde(serialize_with = "method_name")]
+    #[schemars(with = "String")]
+    pub(crate) method: Method,
+    pub(crate) path: String,
+    pub(crate) streaming: bool,
+    /// What the client was sent; `None` if it got no reply.
+    pub(crate) status: Option<u16>,
+    /// What the upstream answered; `None` if it was not asked, or gave no reply.
+    pub(crate) upstream_status: Option<u16>,
+    #[serde(rename = "duration_ms", serialize_with = "millis")]
+    #[schemars(with = "f64")]
+    pub(crate) duration: Duration,
+    #[serde(rename = "first_token_ms", serialize_with = "optional_millis")]
+    #[schemars(with = "Option<f64>")]
+    pub(crate) first_token: Option<Duration>,
+    pub(crate) request_bytes: u64,
+    pub(crate) reply_bytes: u64,
+    pub(crate) toxics: Vec<Applied>,
+    pub(crate) skipped: Vec<Skipped>,
+    pub(crate) outcome: Outcome,
+    pub(crate) cause: Cause,
+    /// What went wrong, where no toxic or status says it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) request_body: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reply_body: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Outcome {
+    Ok,
+    Error,
+    /// A success status over a damaged, cut or false body.
+    Corrupted,
+    /// The connection ended before the reply did.
+    Dropped,
+    /// The client left.
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Cause {
+    Injected,
+    Upstream,
+    Proxy,
+    Client,
+    None,
+}
+
+impl From<Side> for Cause {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Injected => Self::Injected,
+            Side::Upstream => Self::Upstream,
+            Side::Proxy => Self::Proxy,
+            Side::Client => Self::Client,
+        }
+    }
+}
+
+/// A toxic that acted, and what it did.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub(crate) struct Applied {
+    pub(crate) name: Arc<str>,
+    pub(crate) r#type: &'static str,
+    pub(crate) effect: Effect,
+    pub(crate) detail: Value,
+}
+
+#[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Effect {
+    /// The same content, later or in other pieces.
+    Delayed,
+    Failed,
+    Corrupted,
+    Dropped,
+}
+
+/// A toxic that was drawn, but could not act.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub(crate) struct Skipped {
+    pub(crate) name: Arc<str>,
+    pub(crate) r#type: &'static str,
+    pub(crate) reason: Skip,
+    /// The toxic is still at work on a body, and may yet act.
+    #[serde(skip)]
+    pub(crate) pending: bool,
+}
+
+#[derive(Clone, Copy, Debug, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Skip {
+    /// An earlier toxic answered or ended the request.
+    AlreadyAnswered,
+    /// The client left, or the body broke off, before the toxic's turn.
+    Incomplete,
+    UpstreamFailed,
+    /// The reply is an error, or has no body to edit.
+    NotSuccess,
+    NotChat,
+    NotJson,
+    InvalidUtf8,
+    TooDeep,
+    TooLarge,
+    UnknownEncoding,
+    BadEncoding,
+    PathNotFound,
+    NothingToChange,
+    /// The connection became a tunnel, such as a WebSocket.
+    Upgraded,
+}
+
+impl From<Unreadable> for Skip {
+    fn from(why: Unreadable) -> Self {
+        match why {
+            Unreadable::NotJson => Self::NotJson,
+            Unreadable::InvalidUtf8 => Self::InvalidUtf8,
+            Unreadable::TooDeep => Self::TooDeep,
+            Unreadable::TooLarge => Self::TooLarge,
+            Unreadable::UnknownEncoding => Self::UnknownEncoding,
+            Unreadable::BadEncoding => Self::BadEncoding,
+            Unreadable::Incomplete => Self::Incomplete,
+        }
+    }
+}
+
+fn method_name<S: Serializer>(method: &Method, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(method.as_str())
+}
+
+fn millis<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_micros() as f64 / 1000.0)
+}
+
+fn optional_millis<S: Serializer>(duration: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+    match duration {
+        Some(duration) => millis(duration, serializer),
+        None => serializer.serialize_none(),
+    }
+}

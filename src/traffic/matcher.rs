@@ -1,0 +1,275 @@
+//! `match` and `except`: which requests something applies to.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use http::HeaderName;
+use regex::bytes::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+use super::Request;
+use crate::dialect::{Operation, Shape};
+use crate::settings::{Invalid, OneOrMany, Within};
+
+type Globs = OneOrMany<Glob>;
+
+/// Keys are ANDed. Each takes one value or a list, which is ORed.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Matcher {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proxy: Option<Globs>,
+    /// A declared route's name, or the method and the path with its ids folded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    route: Option<Globs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operation: Option<OneOrMany<Operation>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<OneOrMany<MethodGlob>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<OneOrMany<PathGlob>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    header: BTreeMap<String, Globs>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    query: BTreeMap<String, Globs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<Globs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<Globs>,
+    /// For toxics that edit tool calls: the tool that the model calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<Globs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    streaming: Option<bool>,
+    /// A regular expression, searched for in the decoded request body.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<OneOrMany<BodyPattern>>,
+}
+
+/// A `match` and an `except`, taken together.
+#[derive(Clone, Copy)]
+pub(crate) struct Selector<'a> {
+    pub(crate) only: &'a Matcher,
+    pub(crate) except: &'a Matcher,
+}
+
+impl Matcher {
+    pub(crate) const NO_TOOL: (&str, &str) = ("tool", "applies only to toxics that edit tool calls: try `body`");
+
+    /// Matches one proxy, whatever characters its name has.
+    pub(crate) fn for_proxy(name: &str) -> Self {
+        Self { proxy: Some(OneOrMany::one(Glob { text: name.to_owned(), pattern: None })), ..Self::default() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Refuses keys that could never match. `unusable` are those that mean nothing here, with the reason.
+    pub(crate) fn check(&self, unusable: &[(&str, &str)]) -> Result<(), Invalid> {
+        if let Some(name) = self.header.keys().find(|name| HeaderName::try_from(*name).is_err()) {
+            return Err(Invalid::new("is not a valid header name").at(name.as_str()).at("header"));
+        }
+        let keys = serde_json::to_value(self).unwrap_or_default();
+        match unusable.iter().find(|(key, _)| keys.get(key).is_some()) {
+            Some((key, reason)) => Err(Invalid::new(*reason).at(*key)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether it asks about anything but the proxy's name, which is all that a TCP connection has.
+    pub(crate) fn needs_http(&self) -> bool {
+        !Self { proxy: None, ..self.clone() }.is_empty()
+    }
+
+    /// Reads the body only if the head leaves the answer open.
+    pub(crate) async fn matches(&self, request: &mut Request) -> bool {
+        if let Some(answer) = self.test(request) {
+            return answer;
+        }
+        let _ = Box::pin(request.content()).await;
+        self.test(request).unwrap_or(false)
+    }
+
+    /// `None` if the answer is in a body that is unread, or unreadable.
+    fn test(&self, request: &Request) -> Option<bool> {
+        let head = &request.head;
+        let header_matches = |(name, globs): (&String, &Globs)| {
+            head.headers.get_all(name).iter().any(|value| any(globs, &String::from_utf8_lossy(value.as_bytes())))
+        };
+        let query_matches = |(name, globs): (&String, &Globs)| {
+            let query = head.uri.query().unwrap_or_default();
+            form_urlencoded::parse(query.as_bytes()).any(|(key, value)| key == **name && any(globs, &value))
+        };
+        let head_matches = self
+            .path
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(|glob| glob.matches(head.uri.path())))
+            && self.method.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.0.matches(head.method.as_str())))
+            && allows(&self.proxy, Some(&request.proxy))
+            && allows(&self.route, Some(&request.route.name))
+            && allows(&self.agent, request.agent.as_deref())
+            && self.header.iter().all(header_matches)
+            && self.query.iter().all(query_matches);
+        if !head_matches {
+            return Some(false);
+        }
+        let asks_shape =
+            self.operation.is_some() || self.model.is_some() || self.streaming.is_some() || self.tool.is_some();
+        if asks_shape && !self.fits(request.trace.notes().shape.as_ref()?) {
+            return Some(false);
+        }
+        let Some(patterns) = &self.body else { return Some(true) };
+        let content = request.held()?.as_ref().ok()?;
+        Some(patterns.iter().any(|pattern| pattern.0.is_match(content)))
+    }
+
+    fn fits(&self, shape: &Shape) -> bool {
+        self.operation.as_ref().is_none_or(|operations| operations.contains(&shape.operation))
+            && allows(&self.model, shape.model.as_deref())
+            && self.streaming.is_none_or(|streaming| streaming == shape.streaming)
+            && (self.tool.is_none() || shape.operation == Operation::Chat)
+    }
+}
+
+impl Selector<'_> {
+    /// `None` if the answer is in a body that cannot be read.
+    pub(crate) async fn selects(self, request: &mut Request) -> Option<bool> {
+        if let Some(answer) = self.test(request) {
+            return Some(answer);
+        }
+        let _ = Box::pin(request.content()).await;
+        self.test(request)
+    }
+
+    /// Whether traffic through the named proxy could be selected at all.
+    pub(crate) fn reaches_proxy(self, name: &str) -> bool {
+        let excepted =
+            self.except.proxy.is_some() && !self.except.needs_http() && allows(&self.except.proxy, Some(name));
+        allows(&self.only.proxy, Some(name)) && !excepted
+    }
+
+    /// `unusable` is as for [`Matcher::check`].
+    pub(crate) fn check(self, unusable: &[(&str, &str)]) -> Result<(), Invalid> {
+        self.only.check(unusable).within("match")?;
+        self.except.check(unusable).within("except")?;
+        if self.except.tool.is_some() && !(Matcher { tool: None, ..self.except.clone() }).is_empty() {
+            return Err(Invalid::new("`tool` cannot share an `except` with other keys").at("except"));
+        }
+        Ok(())
+    }
+
+    /// Whether a toxic may edit the call of this tool, or with `None`, the reply's text.
+    pub(crate) fn allows_tool(self, tool: Option<&str>) -> bool {
+        allows(&self.only.tool, tool) && (self.except.tool.is_none() || !allows(&self.except.tool, tool))
+    }
+
+    /// Like [`Self::selects`], but it reads nothing.
+    pub(crate) fn test(self, request: &Request) -> Option<bool> {
+        let only = self.only.test(request);
+        // An `except` that names a tool spares that tool's calls, not the whole request.
+        if only == Some(false) || self.except.is_empty() || self.except.tool.is_some() {
+            return only;
+        }
+        if self.except.test(request)? { Some(false) } else { only }
+    }
+}
+
+fn allows(globs: &Option<Globs>, value: Option<&str>) -> bool {
+    globs.as_ref().is_none_or(|globs| value.is_some_and(|value| any(globs, value)))
+}
+
+fn any(globs: &Globs, value: &str) -> bool {
+    globs.iter().any(|glob| glob.matches(value))
+}
+
+/// Text in which `*` stands for any run of characters, `/` included, and `?` for one.
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(from = "String", into = "String")]
+struct Glob {
+    text: String,
+    pattern: Option<WildMatch>,
+}
+
+impl Glob {
+    fn matches(&self, value: &str) -> bool {
+        self.pattern.as_ref().map_or_else(|| self.text == value, |pattern| pattern.matches(value))
+    }
+}
+
+impl From<String> for Glob {
+    fn from(text: String) -> Self {
+        Self { pattern: text.contains(['*', '?']).then(|| WildMatch::new(&text)), text }
+    }
+}
+
+impl From<Glob> for String {
+    fn from(glob: Glob) -> Self {
+        glob.text
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(from = "String")]
+struct MethodGlob(Glob);
+
+impl From<String> for MethodGlob {
+    fn from(text: String) -> Self {
+        Self(text.trim().to_ascii_uppercase().into())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(try_from = "String")]
+struct PathGlob(Glob);
+
+impl PathGlob {
+    /// People write `/café` or `/caf%C3%A9`, and mean the same.
+    fn matches(&self, path: &str) -> bool {
+        let decoded = || percent_encoding::percent_decode_str(path).decode_utf8().unwrap_or(Cow::Borrowed(path));
+        self.0.matches(path) || (path.contains('%') && self.0.matches(&decoded()))
+    }
+}
+
+impl TryFrom<String> for PathGlob {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.split_once('?').is_some_and(|(_, query)| query.contains('=')) {
+            return Err("a path has no query: match that with `query`".to_owned());
+        }
+        match text.starts_with(['/', '*']) {
+            true => Ok(Self(text.into())),
+            false => Err(format!("`{text}` would never match: a path starts with `/` or `*`")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(try_from = "String", into = "String")]
+struct BodyPattern(#[schemars(with = "String")] Regex);
+
+impl TryFrom<String> for BodyPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        RegexBuilder::new(&text).build().map(Self).map_err(|error| {
+            let error = error.to_string();
+            format!("`{text}` is not a regular expression ({})", error.lines().last().unwrap_or_default())
+        })
+    }
+}
+
+impl From<BodyPattern> for String {
+    fn from(pattern: BodyPattern) -> Self {
+        pattern.0.as_str().to_owned()
+    }
+}
+
+impl PartialEq for BodyPattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}

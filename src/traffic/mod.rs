@@ -1,0 +1,19 @@
+//! The facts of one request, the record that it leaves, and matching on them.
+
+mod exchange;
+mod headers;
+mod limits;
+mod matcher;
+mod request;
+mod route;
+mod secrets;
+mod trace;
+
+pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
+pub(crate) use headers::reply_headers;
+pub(crate) use limits::Limits;
+pub(crate) use matcher::{Matcher, Selector};
+pub(crate) use request::{Reply, Request, read_content};
+pub(crate) use route::{Route, RouteSpec, Routes, folded_route};
+pub(crate) use secrets::Secrets;
+pub(crate) use trace::{Notes, Trace};

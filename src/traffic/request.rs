@@ -1,0 +1,207 @@
+//! A request on its way through the stages. Its body is read whole only if some stage asks.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, UPGRADE};
+use http::request::Parts;
+use http::{HeaderMap, HeaderName, Method};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::{Limits, Route, Secrets, Trace};
+use crate::dialect::encoding::Decoder;
+use crate::dialect::skim::Skim;
+use crate::dialect::{DialectName, REQUEST_KEYS, Shape, Unreadable};
+use crate::net::body::{self, Onlooker, Unheld};
+use crate::net::{Body, Failure, Link, Response};
+
+/// What a stage returns. An `Err` ends the exchange with no reply.
+pub(crate) type Reply = Result<Response, Failure>;
+
+/// Longer agent names are cut, since they are kept in the journal and in tables.
+const LONGEST_AGENT: usize = 128;
+
+pub(crate) struct Request {
+    pub(crate) head: Parts,
+    pub(crate) proxy: Arc<str>,
+    pub(crate) agent: Option<Arc<str>>,
+    pub(crate) route: Route,
+    pub(crate) link: Arc<Link>,
+    pub(crate) trace: Arc<Trace>,
+    body: Body,
+    /// The decoded body, once it has been asked for.
+    content: Option<Result<Bytes, Unreadable>>,
+    /// Whether the config chose the dialect, so that the body need not confirm it.
+    declared: bool,
+}
+
+impl Request {
+    pub(crate) fn new(
+        request: http::Request<Body>,
+        link: Arc<Link>,
+        proxy: Arc<str>,
+        agent_header: &HeaderName,
+        limits: Arc<Limits>,
+    ) -> Self {
+        let (head, body) = request.into_parts();
+        let agent = head.headers.get(agent_header).map(|value| {
+            let name = String::from_utf8_lossy(value.as_bytes());
+            name[..name.floor_char_boundary(LONGEST_AGENT)].into()
+        });
+        let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
+        let request = Self { head, proxy, agent, route, link, trace, body, content: None, declared: false };
+        request.expect(DialectName::suggested_by(&request.head.method, request.head.uri.path()));
+        request
+    }
+
+    /// Overrides the dialect that the head suggests.
+    pub(crate) fn declare_dialect(&mut self, dialect: DialectName) {
+        self.declared = true;
+        self.expect(dialect);
+    }
+
+    /// The whole body, decoded. It is still sent on as it came.
+    pub(crate) async fn content(&mut self) -> Result<Bytes, Unreadable> {
+        if let Some(content) = &self.content {
+            return content.clone();
+        }
+        let content =
+            read_content(&self.head.headers, &mut self.body, self.trace.limits.body.0, std::future::pending()).await;
+        self.content = Some(content.clone());
+        let expected = self.trace.notes().expected;
+        self.expect(expected);
+        content
+    }
+
+    /// What [`Self::content`] gave, if it has been called.
+    pub(crate) fn held(&self) -> Option<&Result<Bytes, Unreadable>> {
+        self.content.as_ref()
+    }
+
+    /// Reads the body to its end, so that the client reads our answer and not a reset, and so that its leaving is noticed.
+    pub(crate) async fn drain(&mut self) -> Result<(), Failure> {
+        if self.trace.notes().shape.is_none() {
+            let _ = self.content().await;
+        }
+        body::drain(&mut self.body).await
+    }
+
+    pub(crate) fn set_content(&mut self, content: Bytes) {
+        body::describe_new_body(&mut self.head.headers, Some(content.len()));
+        self.body = body::full(content.clone());
+        self.content = Some(Ok(content));
+    }
+
+    /// For wrapping the body. Whoever wants its content afterwards has to read it through the wrapper.
+    pub(crate) fn take_body(&mut self) -> Body {
+        self.content = None;
+        std::mem::take(&mut self.body)
+    }
+
+    pub(crate) fn set_body(&mut self, body: Body) {
+        self.body = body;
+    }
+
+    /// Whether the client asks to turn the connection into a tunnel. An offer of cleartext HTTP/2 is declined (RFC 9113 3.1).
+    pub(crate) fn wants_upgrade(&self) -> bool {
+        self.head.method == Method::GET
+            && self.head.headers.get(UPGRADE).is_some_and(|protocol| !protocol.as_bytes().eq_ignore_ascii_case(b"h2c"))
+    }
+
+    /// A copy with an empty body, to match toxics against for as long as its tunnel lasts.
+    pub(crate) fn head_only(&self) -> Self {
+        Self {
+            head: self.head.clone(),
+            proxy: self.proxy.clone(),
+            agent: self.agent.clone(),
+            route: self.route.clone(),
+            link: self.link.clone(),
+            trace: self.trace.clone(),
+            body: Body::default(),
+            content: Some(Ok(Bytes::new())),
+            declared: self.declared,
+        }
+    }
+
+    /// The same for the same request, whatever credentials it carries.
+    pub(crate) async fn fingerprint(&mut self) -> u128 {
+        let content = self.content().await.unwrap_or_default();
+        let query = Secrets::public_query(self.head.uri.query().unwrap_or_default());
+        let agent = self.agent.as_deref().unwrap_or_default();
+        let mut hash = Xxh3Default::new();
+        for part in [&self.proxy, agent, self.head.method.as_str(), self.head.uri.path(), &query] {
+            hash.update(part.as_bytes());
+            hash.update(b"\n");
+        }
+        hash.update(&content);
+        hash.digest128()
+    }
+
+    /// The request to send upstream. If its shape is still unknown, that is learned as the body passes.
+    pub(crate) fn into_http(self) -> http::Request<Body> {
+        let mut body = self.body;
+        let unknown = self.content.is_none() && self.trace.notes().shape.is_none();
+        if unknown && let Ok(decoder) = Decoder::for_headers(&self.head.headers) {
+            let onlooker =
+                ShapeOnlooker { skim: Skim::new(REQUEST_KEYS), decoder, trace: self.trace, declared: self.declared };
+            body = body::watch(body, body::declared_length(&self.head.headers), onlooker);
+        }
+        http::Request::from_parts(self.head, body)
+    }
+
+    fn expect(&self, dialect: DialectName) {
+        let shape = match &self.content {
+            _ if dialect == DialectName::Json => Some(plain_shape(&self.head.headers)),
+            Some(Ok(content)) => Some(shape_of(dialect, &Skim::of(content, REQUEST_KEYS), self.declared)),
+            _ => None,
+        };
+        let mut notes = self.trace.notes();
+        (notes.expected, notes.shape) = (dialect, shape);
+    }
+}
+
+/// Reads a request's or reply's body whole and decodes it, leaving `body` as it came.
+pub(crate) async fn read_content(
+    headers: &HeaderMap,
+    body: &mut Body,
+    most: usize,
+    give_up: impl Future<Output = ()>,
+) -> Result<Bytes, Unreadable> {
+    match body::hold(body, most, give_up).await {
+        Ok(held) => Decoder::whole(headers, held, most),
+        Err(Unheld::TooLarge) => Err(Unreadable::TooLarge),
+        Err(Unheld::Incomplete) => Err(Unreadable::Incomplete),
+    }
+}
+
+fn plain_shape(headers: &HeaderMap) -> Shape {
+    let streaming = headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/event-stream"));
+    Shape { streaming, ..Shape::default() }
+}
+
+fn shape_of(dialect: DialectName, body: &Skim, declared: bool) -> Shape {
+    let unconfirmed = || Shape { dialect: if declared { dialect } else { DialectName::Json }, ..Shape::default() };
+    dialect.dialect().shape(body).unwrap_or_else(unconfirmed)
+}
+
+struct ShapeOnlooker {
+    skim: Skim,
+    decoder: Option<Decoder>,
+    trace: Arc<Trace>,
+    declared: bool,
+}
+
+impl Onlooker for ShapeOnlooker {
+    fn data(&mut self, data: &Bytes) {
+        match &mut self.decoder {
+            // What cannot be decoded is not skimmed, and so confirms no dialect.
+            Some(decoder) => drop(decoder.push(data, self.trace.limits.body.0, |part| self.skim.push(part))),
+            None => self.skim.push(data),
+        }
+    }
+
+    fn end(self, _: Option<&Failure>) {
+        let mut notes = self.trace.notes();
+        notes.shape = Some(shape_of(notes.expected, &self.skim, self.declared));
+    }
+}

@@ -1,0 +1,132 @@
+//! Routes: the names that requests are counted under.
+
+use std::sync::Arc;
+
+use http::Method;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Matcher, Request};
+use crate::dialect::DialectName;
+use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
+
+/// Paths are cut to this in route names, which become metric labels.
+const LONGEST_ROUTE: usize = 200;
+
+#[derive(Clone, Default)]
+pub(crate) struct Route {
+    /// A declared route's name, or else [`folded_route`].
+    pub(crate) name: Arc<str>,
+    /// The declared route's position in its proxy's list.
+    pub(crate) index: Option<usize>,
+    /// No toxic touches it.
+    pub(crate) exempt: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RouteSpec {
+    name: Arc<str>,
+    #[serde(default)]
+    r#match: Matcher,
+    /// No toxic touches this route.
+    #[serde(default, skip_serializing_if = "is_default")]
+    exempt: bool,
+    /// Whether sending its requests twice is harmless. It is recorded with each exchange.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotent: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dialect: Option<DialectName>,
+    /// In place of the proxy's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) upstream: Option<String>,
+}
+
+/// One proxy's routes. The first that matches wins.
+pub(crate) struct Routes {
+    declared: Vec<RouteSpec>,
+    dialect: Option<DialectName>,
+}
+
+impl Routes {
+    pub(crate) fn new(declared: Vec<RouteSpec>, dialect: Option<DialectName>) -> Result<Self, Invalid> {
+        check_unique(declared.iter().map(|route| &*route.name))?;
+        for (index, route) in declared.iter().enumerate() {
+            check_name(&route.name).within(index)?;
+            let unusable = [Matcher::NO_TOOL, ("route", "a route cannot match on routes: use `method` and `path`")];
+            route.r#match.check(&unusable).within("match").within(index)?;
+        }
+        Ok(Self { declared, dialect })
+    }
+
+    /// Gives a request its route, and any dialect that is declared for it.
+    pub(crate) async fn identify(&self, request: &mut Request) {
+        // A model's API also has calls that generate nothing, such as its list of models.
+        if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
+            request.declare_dialect(dialect);
+        }
+        for (index, route) in self.declared.iter().enumerate() {
+            if route.r#match.matches(request).await {
+                request.route = Route { name: route.name.clone(), index: Some(index), exempt: route.exempt };
+                request.trace.notes().idempotent = route.idempotent;
+                if let Some(dialect) = route.dialect {
+                    request.declare_dialect(dialect);
+                }
+                break;
+            }
+        }
+        if request.route.index.is_none() {
+            request.route.name = folded_route(&request.head.method, request.head.uri.path());
+        }
+        request.trace.notes().route = Some(request.route.name.clone());
+    }
+}
+
+/// The method and the path with its ids folded: `POST /orders/{id}/refund`.
+pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
+    let mut route = String::with_capacity(method.as_str().len() + 1 + path.len());
+    route.push_str(method.as_str());
+    for (index, segment) in path.split('/').enumerate() {
+        route.push(if index == 0 { ' ' } else { '/' });
+        route.push_str(if is_id(segment) { "{id}" } else { segment });
+    }
+    route[..route.floor_char_boundary(LONGEST_ROUTE)].into()
+}
+
+/// Numbers, UUIDs, addresses and tokens such as `ch_3Nk9x` are ids. `v1`, `oauth2` and `gpt-4o-mini` are words.
+fn is_id(segment: &str) -> bool {
+    let digits = segment.bytes().filter(u8::is_ascii_digit).count();
+    if digits == 0 {
+        return segment.contains('@') || segment.contains("%40");
+    }
+    let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+    let is_version =
+        segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) && digits < 4;
+    let looks_random = |word: &str| {
+        let inner_digit = word.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit());
+        word.len() >= 5 && inner_digit || word.bytes().filter(u8::is_ascii_digit).count() >= 3
+    };
+    let words = || segment.split(['-', '_', '.', ':']);
+    !is_version && (words().next_back().is_some_and(is_number) || words().any(looks_random))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_fold_and_words_stay() {
+        for id in
+            ["7", "ord_12", "A-100", "SKU123", "ch_3Nk9x", "550e8400-e29b-41d4-a716-446655440000", "a@example.com"]
+        {
+            assert_eq!(
+                &*folded_route(&Method::POST, &format!("/orders/{id}/refund")),
+                "POST /orders/{id}/refund",
+                "{id}"
+            );
+        }
+        for path in ["/", "/v1/chat/completions", "/v1beta1/oauth2/s3", "/v2.1/models/gpt-4o-mini", "/i18n/"] {
+            assert_eq!(*folded_route(&Method::GET, path), format!("GET {path}"));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What the stages learn about a request while it runs. They all share one trace.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Applied, Limits, Skipped};
+use crate::dialect::{DialectName, Shape};
+use crate::net::Failure;
+
+pub(crate) struct Trace {
+    pub(crate) limits: Arc<Limits>,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// The dialect that the head suggests, or that the config declares.
+    pub(crate) expected: DialectName,
+    /// `None` until the body has been seen.
+    pub(crate) shape: Option<Shape>,
+    pub(crate) route: Option<Arc<str>>,
+    pub(crate) idempotent: Option<bool>,
+    pub(crate) toxics: Vec<Applied>,
+    pub(crate) skipped: Vec<Skipped>,
+    /// How many toxics are making the client wait.
+    pub(crate) holding: u32,
+    pub(crate) upstream_status: Option<StatusCode>,
+    /// Why the proxy answered in the upstream's place.
+    pub(crate) failure: Option<Failure>,
+    pub(crate) request_bytes: u64,
+    /// The start of the request's body, if the journal wants it.
+    pub(crate) request_body: Vec<u8>,
+}
+
+impl Trace {
+    pub(crate) fn new(limits: Arc<Limits>) -> Self {
+        Self { limits, notes: Mutex::default() }
+    }
+
+    pub(crate) fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock()
+    }
+
+    /// The confirmed dialect, or the expected one while the body is unread or unreadable.
+    pub(crate) fn dialect(&self) -> DialectName {
+        let notes = self.notes();
+        notes.shape.as_ref().map_or(notes.expected, |shape| shape.dialect)
+    }
+
+    pub(crate) fn model(&self) -> Option<String> {
+        self.notes().shape.as_ref()?.model.clone()
+    }
+}

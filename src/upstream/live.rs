@@ -1,0 +1,125 @@
+//! Forwards requests to a real server, changing only what one hop must (RFC 9110 7.6).
+
+use http::header::{
+    CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE, TRANSFER_ENCODING, UPGRADE,
+};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
+
+use super::Url;
+use crate::net::{Client, Failure, Side};
+use crate::traffic::{Reply, Request};
+
+pub(crate) struct Live {
+    url: Url,
+    client: Client,
+    /// How clients reach the proxy, for redirects that lead back through it.
+    own_scheme: &'static str,
+}
+
+impl Live {
+    pub(crate) fn new(url: Url, client: Client, own_scheme: &'static str) -> Self {
+        Self { url, client, own_scheme }
+    }
+
+    pub(super) async fn send(&self, request: Request) -> Reply {
+        let (worker, upgrading) = (request.link.worker, request.wants_upgrade());
+        let mut request = request.into_http();
+        let own_host = match request.uri().authority() {
+            Some(authority) => HeaderValue::try_from(authority.as_str()).ok(),
+            None => request.headers().get(HOST).cloned(),
+        };
+        let Some(target) = request.uri().path_and_query().filter(|_| request.method() != Method::CONNECT) else {
+            let message = "this is a reverse proxy: point the client's base URL at it, not HTTPS_PROXY";
+            return Err(Failure::new(Side::Proxy, "not_a_forward_proxy", message));
+        };
+        let too_long =
+            || Failure::new(Side::Proxy, "target_too_long", "the path is too long once it is joined to the upstream's");
+        *request.uri_mut() = self.url.join(target).ok_or_else(too_long)?.into();
+        let from_http2 = request.version() == Version::HTTP_2;
+        prepare_request_headers(request.headers_mut(), upgrading, from_http2);
+
+        let mut reply = self.client.send(worker, request).await?;
+        let switching = reply.status() == StatusCode::SWITCHING_PROTOCOLS;
+        if switching && !upgrading {
+            return Err(Failure::new(
+                Side::Upstream,
+                "bad_reply",
+                "the upstream switched protocols without being asked to",
+            ));
+        }
+        *reply.version_mut() = Version::HTTP_11;
+        remove_hop_by_hop(reply.headers_mut(), switching);
+        for name in [LOCATION, CONTENT_LOCATION] {
+            if let Some(mapped) =
+                reply.headers().get(&name).and_then(|location| self.map_back(location, own_host.as_ref()?))
+            {
+                reply.headers_mut().insert(name, mapped);
+            }
+        }
+        Ok(reply)
+    }
+
+    pub(super) fn sweep(&self) {
+        self.client.sweep();
+    }
+
+    /// A redirect to another origin is left alone and never followed, so credentials cannot cross.
+    fn map_back(&self, location: &HeaderValue, own_host: &HeaderValue) -> Option<HeaderValue> {
+        let target = self.url.target_of(location.to_str().ok()?)?;
+        format!("{}://{}{target}", self.own_scheme, own_host.to_str().ok()?).try_into().ok()
+    }
+}
+
+fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2: bool) {
+    let takes_trailers =
+        headers.get_all(TE).iter().flat_map(tokens).any(|token| token.eq_ignore_ascii_case("trailers"));
+    remove_hop_by_hop(headers, upgrading);
+    if takes_trailers {
+        headers.insert(TE, HeaderValue::from_static("trailers"));
+    }
+    // The proxy has told the client to go on by itself.
+    headers.remove(EXPECT);
+    // RFC 9113 8.2.3: HTTP/2 may split cookies over several headers, which HTTP/1 does not allow.
+    if from_http2 && headers.get_all(COOKIE).iter().nth(1).is_some() {
+        let cookies: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+        if let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..])) {
+            headers.insert(COOKIE, joined);
+        }
+    }
+}
+
+fn remove_hop_by_hop(headers: &mut HeaderMap, upgrading: bool) {
+    let is_hop_by_hop = |name: &&HeaderName| {
+        matches!(
+            name.as_str(),
+            "connection"
+                | "keep-alive"
+                | "proxy-connection"
+                | "proxy-authorization"
+                | "te"
+                | "transfer-encoding"
+                | "upgrade"
+        )
+    };
+    let mut names: Vec<_> = headers.keys().filter(is_hop_by_hop).cloned().collect();
+    if names.is_empty() {
+        return;
+    }
+    names.extend(
+        headers.get_all(CONNECTION).iter().flat_map(tokens).filter_map(|token| HeaderName::try_from(token).ok()),
+    );
+    // RFC 9112 6.3: chunking overrides a length, and the length must then not be passed on.
+    if headers.contains_key(TRANSFER_ENCODING) {
+        names.push(CONTENT_LENGTH);
+    }
+    for name in names.into_iter().filter(|name| !upgrading || name != UPGRADE) {
+        headers.remove(name);
+    }
+    if upgrading {
+        headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));
+    }
+}
+
+fn tokens(value: &HeaderValue) -> impl Iterator<Item = &str> {
+    value.to_str().unwrap_or_default().split(',').map(str::trim)
+}

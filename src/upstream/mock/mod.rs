@@ -1,0 +1,214 @@
+//! The built-in provider. It needs no key, and gives the same request the same reply.
+
+mod improvise;
+mod schema;
+mod script;
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::StatusCode;
+use http_body::Frame;
+use http_body_util::StreamBody;
+use tokio::time::{Instant, sleep_until};
+
+pub(crate) use script::MockSpec;
+
+use crate::dialect::error::{ApiError, ErrorKind};
+use crate::dialect::json::Node;
+use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
+use crate::dialect::{self, Dialect, ModelDialect, Unreadable};
+use crate::net::{Body, Response, body};
+use crate::settings::{Invalid, Within};
+use crate::traffic::{Reply, Request};
+use crate::units::LONGEST;
+use script::Scripted;
+
+/// It answers to any model's name. These are the ones that it lists.
+const MODELS: &[&str] = &["gpt-4o-mini", "gpt-4o", "mock"];
+
+pub(crate) struct Mock {
+    replies: Vec<Scripted>,
+    first_token: Duration,
+    tokens_per_second: Option<f64>,
+}
+
+/// What the model says, in no dialect yet.
+#[derive(Default)]
+struct Answer {
+    text: Option<String>,
+    /// Each tool's name, and its arguments.
+    calls: Vec<(String, String)>,
+}
+
+impl Mock {
+    pub(crate) fn new(spec: &MockSpec) -> Result<Self, Invalid> {
+        if spec.tokens_per_second.is_some_and(|speed| speed <= 0.0) {
+            return Err(Invalid::new("must be above 0").at("tokens_per_second"));
+        }
+        let replies = spec.replies.iter().enumerate().map(|(index, reply)| Scripted::new(reply).within(index));
+        Ok(Self {
+            replies: replies.collect::<Result<_, _>>().within("replies")?,
+            first_token: spec.first_token.unwrap_or_default().0,
+            tokens_per_second: spec.tokens_per_second,
+        })
+    }
+
+    pub(super) async fn answer(&self, mut request: Request) -> Reply {
+        let content = request.content().await;
+        request.drain().await?;
+        let serial = request.fingerprint().await;
+        let mut scripts = Vec::new();
+        for script in &self.replies {
+            if script.matcher().matches(&mut request).await {
+                scripts.push(script);
+            }
+        }
+        let expected = request.trace.notes().expected.dialect();
+        let call = Call { mock: self, dialect: expected, serial, started: Instant::now() };
+        // A scripted REST tool may have a path that looks like a model's.
+        let is_tool = !scripts.is_empty() && request.trace.dialect().dialect().model().is_none();
+        let (reply, ready) = match expected.model().filter(|_| !is_tool) {
+            Some(model) => call.generate(model, &request, &content, &scripts),
+            None => (call.serve_tool(&request, scripts.first().copied()), call.time_of(0)),
+        };
+        wait_until(ready).await;
+        Ok(reply)
+    }
+}
+
+/// One request to the mock.
+struct Call<'a> {
+    mock: &'a Mock,
+    dialect: &'static dyn Dialect,
+    serial: u128,
+    started: Instant,
+}
+
+impl Call<'_> {
+    fn serve_tool(&self, request: &Request, script: Option<&Scripted>) -> Response {
+        let (method, path) = (&request.head.method, request.head.uri.path());
+        if let Some(script) = script {
+            return script.as_tool_reply(self.serial);
+        }
+        let unknown = || {
+            self.error(
+                StatusCode::NOT_FOUND,
+                &format!("The mock has no reply for {method} {path}: script one in mock.replies."),
+            )
+        };
+        dialect::model_list(method, path, MODELS).map_or_else(unknown, |list| list.map(body::full))
+    }
+
+    /// Gives the reply, and the time at which its head is due.
+    fn generate(
+        &self,
+        model: &dyn ModelDialect,
+        request: &Request,
+        content: &Result<Bytes, Unreadable>,
+        scripts: &[&Scripted],
+    ) -> (Response, Instant) {
+        let refuse = |status, message: &str| (self.error(status, message), self.started);
+        let prompt = match content.as_ref().map_err(|why| *why).and_then(|content| Node::parse(content)) {
+            Ok(root) => model.prompt(root),
+            Err(Unreadable::TooLarge) => {
+                return refuse(StatusCode::PAYLOAD_TOO_LARGE, "The request is larger than limits.body.");
+            }
+            Err(_) => Err("We could not parse the JSON body of your request.".to_owned()),
+        };
+        let checked = prompt.and_then(|prompt| match prompt.unpaired() {
+            Some((index, unpaired)) => Err(model.unpaired_message(index, &unpaired)),
+            None => Ok((request.trace.model().ok_or("You must provide a model parameter.")?, prompt)),
+        });
+        let (name, prompt) = match checked {
+            Ok(checked) => checked,
+            Err(message) => return refuse(StatusCode::BAD_REQUEST, &message),
+        };
+        let script = scripts.iter().find(|script| !script.is_spent(&prompt));
+        if let Some(error) = script.and_then(|script| script.as_error(self.dialect, Some(&name), self.serial)) {
+            return (error, self.time_of(0));
+        }
+        let answer =
+            script.and_then(|script| script.as_answer()).unwrap_or_else(|| improvise::answer(&prompt, self.serial));
+        let completion = self.complete(&name, &prompt, answer);
+        let streaming = request.trace.notes().shape.as_ref().is_some_and(|shape| shape.streaming);
+        let (mut reply, ready) = match streaming {
+            true => (self.stream(model, &completion), self.started),
+            false => (model.write_whole(&completion).map(body::full), self.time_of(completion.output_tokens)),
+        };
+        script.inspect(|script| script.dress(&mut reply));
+        (reply, ready)
+    }
+
+    /// Cuts the answer to the request's token limit, and counts its usage.
+    fn complete<'a>(&self, model: &'a str, prompt: &Prompt<'_>, answer: Answer) -> Completion<'a> {
+        let (mut allowance, mut output_tokens, mut cut_short) = (prompt.max_tokens.unwrap_or(u64::MAX), 0, false);
+        let mut spend = |mut text: String| {
+            let most = usize::try_from(allowance).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
+            cut_short |= text.len() > most;
+            text.truncate(text.floor_char_boundary(most));
+            (allowance, output_tokens) = (allowance - estimate_tokens(&text), output_tokens + estimate_tokens(&text));
+            text
+        };
+        let text = answer.text.map(&mut spend);
+        let calls = (0..).zip(answer.calls).map(|(index, (name, arguments))| ToolCall {
+            id: Cow::Owned(format!("call_{:024x}", (self.serial >> 32) ^ index)),
+            name: name.into(),
+            arguments: spend(arguments).into(),
+        });
+        let calls = calls.collect();
+        let input_tokens = prompt.turns.iter().map(Turn::tokens).sum();
+        Completion {
+            serial: self.serial,
+            model,
+            text,
+            calls,
+            cut_short,
+            input_tokens,
+            output_tokens,
+            stream_usage: prompt.stream_usage,
+        }
+    }
+
+    fn stream(&self, model: &dyn ModelDialect, completion: &Completion<'_>) -> Response {
+        model.write_stream(completion).map(|events| {
+            let mut tokens = 0;
+            let timed = events.into_iter().map(|event| {
+                let due = self.time_of(tokens);
+                tokens += event.tokens;
+                (due, event.bytes)
+            });
+            Body::new(StreamBody::new(stream::iter(timed.collect::<Vec<_>>()).then(|(due, bytes)| async move {
+                wait_until(due).await;
+                Ok(Frame::data(bytes.into()))
+            })))
+        })
+    }
+
+    /// When the token after this many is due.
+    fn time_of(&self, tokens: u64) -> Instant {
+        let seconds =
+            self.mock.tokens_per_second.map_or(0.0, |speed| (tokens as f64 / speed).min(LONGEST.as_secs_f64()));
+        self.started + self.mock.first_token + Duration::from_secs_f64(seconds)
+    }
+
+    fn error(&self, status: StatusCode, message: &str) -> Response {
+        let error = ApiError {
+            kind: ErrorKind::nearest(status),
+            status: Some(status),
+            message: Some(message),
+            serial: self.serial,
+            ..ApiError::default()
+        };
+        self.dialect.error(&error).map(body::full)
+    }
+}
+
+/// A timer rounds up to its next tick, so none is set for a time that has come.
+async fn wait_until(due: Instant) {
+    if due > Instant::now() {
+        sleep_until(due).await;
+    }
+}

@@ -1,0 +1,34 @@
+//! Where replies come from: a live server, or the mock.
+
+mod address;
+mod live;
+mod mock;
+
+use std::sync::Arc;
+
+pub(crate) use address::{Address, Url};
+pub(crate) use live::Live;
+pub(crate) use mock::{Mock, MockSpec};
+
+use crate::traffic::{Reply, Request};
+
+pub(crate) enum Upstream {
+    Live(Box<Live>),
+    Mock(Arc<Mock>),
+}
+
+impl Upstream {
+    pub(crate) async fn send(&self, request: Request) -> Reply {
+        match self {
+            Self::Live(live) => live.send(request).await,
+            Self::Mock(mock) => Box::pin(mock.answer(request)).await,
+        }
+    }
+
+    /// Closes connections that have been idle for too long.
+    pub(crate) fn sweep(&self) {
+        if let Self::Live(live) = self {
+            live.sweep();
+        }
+    }
+}
