@@ -142,7 +142,8 @@ impl Size {
             return Err(wrong());
         };
         let scale: u32 = match unit.as_str() {
-            "" | "b" if number.fract() == 0.0 => 1,
+            "" if value.is_u64() => 1,
+            "b" if number.fract() == 0.0 => 1,
             "kb" => 1_000,
             "mb" => 1_000_000,
             "gb" => 1_000_000_000,

@@ -20,7 +20,7 @@ use tower::ServiceExt;
 
 pub(crate) use access::Access;
 
-use crate::net::{Body, Failure, HttpLimits, Listener, Side, Stop, serve_http};
+use crate::net::{Body, Failure, Listener, Side, Stop, serve_http};
 use crate::observe::Observer;
 use crate::proxy::Server;
 
@@ -42,12 +42,12 @@ pub(crate) async fn serve(
     server: Arc<Mutex<Server>>,
     stopping: CancellationToken,
 ) -> Stop {
-    let (observer, limits): (_, HttpLimits) = {
+    let (observer, limits) = {
         let server = server.lock().await;
-        (server.observer.clone(), server.environment.limits.http())
+        (server.observer.clone(), server.environment.limits.net())
     };
     let router = router(Api { server, observer, stopping }, access);
-    listener.accept(None, move |socket| {
+    listener.accept(None, limits, move |socket| {
         let router = router.clone();
         serve_http(socket, None, limits, move |request, _| {
             let reply = router.clone().oneshot(request);

@@ -59,13 +59,7 @@ impl Admin {
             .then(|| Connector::new(&UpstreamTls::default(), "".as_ref()))
             .transpose()
             .map_err(Exit::Failed)?;
-        let client = Client::new(
-            Dialer::new(url.origin, TIMEOUT, None),
-            tls,
-            Protocol::Http1,
-            Limits::default().http(),
-            TIMEOUT,
-        );
+        let client = Client::new(Dialer::new(url.origin, Limits::default().net(), None), tls, Protocol::Http1);
 
         let mut request = Request::builder().method(method).uri(format!("{}{path}", url.base));
         if let Some(token) = self.token.as_ref().filter(|token| !token.is_empty()) {

@@ -56,7 +56,13 @@ impl Document {
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false, leading_zero_numbers_as_strings: true };
         let tree: Tree = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            refuse(error.location().map(|location| location.line()), with_hint(&message))
+            let line = error.location().map(|location| location.line());
+            // The parser blames a tab on the line before it.
+            let tabbed = text.lines().zip(1..).skip(line.unwrap_or(1).saturating_sub(1) as usize);
+            match tabbed.take(2).find(|(content, _)| content.trim_start_matches(' ').starts_with('\t')) {
+                Some((_, line)) => refuse(Some(line), "this line is indented with a tab: use spaces".to_owned()),
+                None => refuse(line, with_hint(&message)),
+            }
         })?;
         let mut lines = HashMap::new();
         match tree.into_value(&mut Vec::new(), &mut lines) {
@@ -74,14 +80,17 @@ impl Document {
 
 /// Adds the fix for the slips that YAML's own errors explain badly.
 fn with_hint(message: &str) -> String {
-    let hint = match message.to_lowercase() {
-        text if text.contains("tab") => "indent with spaces",
-        text if text.contains("duplicate") => "keep one of them",
-        text if text.contains("alias") && !text.contains("limit") && !text.contains("budget") => {
-            "put a value that starts with `*` in quotes"
+    let message = message.rsplit_once(" at line ").map_or(message, |(cause, _)| cause);
+    let hint = match message {
+        _ if message.contains("duplicate") => "keep one of them",
+        _ if message.contains("unknown value") => {
+            "define the anchor first, or put a value that starts with `*` in quotes"
         }
-        text if text.contains("mapping values") => "check the indentation, and put a value that holds `: ` in quotes",
-        _ => return message.to_owned(),
+        _ if message.contains("budget") || message.contains("limit") => {
+            "the file is too large once its aliases are expanded"
+        }
+        _ if message.contains("multiple") => "remove the `---` between them",
+        _ => "check the indentation, and put a value with `: `, `#`, braces or `*` in quotes",
     };
     format!("{message}: {hint}")
 }

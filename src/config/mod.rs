@@ -87,11 +87,7 @@ impl Config {
         let document = Document::parse(path, bytes)?;
         let base = path.parent().unwrap_or(Path::new("")).to_owned();
         let config = match document.value.clone() {
-            // Toxiproxy's config file is a bare list of proxies.
-            list @ Value::Array(_) => Self::read(json!({"proxies": list}), base, ":0").map_err(|mut invalid| {
-                invalid.path.drain(..invalid.path.len().min(1));
-                invalid
-            }),
+            Value::Array(list) => Self::read_toxiproxy_list(list, base),
             value => Self::read(value, base, "127.0.0.1:0"),
         };
         config.map_err(|invalid| document.locate(&invalid))
@@ -121,6 +117,15 @@ impl Config {
         }
         check_unique(self.slos.iter().map(|slo| slo.name.as_str())).within("slos")?;
         self.slos.iter().enumerate().try_for_each(|(index, slo)| slo.check().within(index)).within("slos")
+    }
+
+    /// Toxiproxy's config file is a bare list of proxies, often saved from its API with the stray `Logger` key.
+    fn read_toxiproxy_list(mut list: Vec<Value>, base: PathBuf) -> Result<Self, Invalid> {
+        list.iter_mut().filter_map(Value::as_object_mut).for_each(|proxy| drop(proxy.shift_remove("Logger")));
+        Self::read(json!({"proxies": list}), base, ":0").map_err(|mut invalid| {
+            invalid.path.drain(..invalid.path.len().min(1));
+            invalid
+        })
     }
 
     fn read(mut value: Value, base: PathBuf, default_listen: &str) -> Result<Self, Invalid> {

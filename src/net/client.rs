@@ -27,7 +27,7 @@ use super::pool::{Pool, Sender, keep_for};
 use super::replay::Replay;
 use super::server::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::tls::Connector;
-use super::{Body, Dialer, Failure, HttpLimits, Response, Side, Slot};
+use super::{Body, Dialer, Failure, Response, Side, Slot};
 
 const MOST_ATTEMPTS: usize = 8;
 
@@ -47,8 +47,6 @@ pub(crate) struct Client {
     host: HeaderValue,
     tls: Option<Connector>,
     protocol: Protocol,
-    limits: HttpLimits,
-    pool_timeout: Duration,
     /// One for each worker.
     pools: Vec<Arc<Mutex<Pool>>>,
     refuses_cleartext_http2: AtomicBool,
@@ -58,26 +56,11 @@ pub(crate) struct Client {
 type Unsent = (hyper::Error, Option<Request<Body>>);
 
 impl Client {
-    pub(crate) fn new(
-        dialer: Dialer,
-        tls: Option<Connector>,
-        protocol: Protocol,
-        limits: HttpLimits,
-        pool_timeout: Duration,
-    ) -> Self {
+    pub(crate) fn new(dialer: Dialer, tls: Option<Connector>, protocol: Protocol) -> Self {
         // An authority is visible ASCII, so it is always a valid header value.
         let host = HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
         let pools = (0..dialer.worker_count()).map(|_| Arc::default()).collect();
-        Self {
-            dialer,
-            host,
-            tls,
-            protocol,
-            limits,
-            pool_timeout,
-            pools,
-            refuses_cleartext_http2: AtomicBool::new(false),
-        }
+        Self { dialer, host, tls, protocol, pools, refuses_cleartext_http2: AtomicBool::new(false) }
     }
 
     /// `request` has only a path and query in its URI, and the version that its client used.
@@ -116,7 +99,7 @@ impl Client {
 
     /// Closes connections that have been idle for too long.
     pub(crate) fn sweep(&self) {
-        self.pools.iter().for_each(|pool| pool.lock().sweep(self.pool_timeout));
+        self.pools.iter().for_each(|pool| pool.lock().sweep(self.dialer.limits.pool_timeout));
     }
 
     async fn send_http1(
@@ -135,7 +118,8 @@ impl Client {
             let unsent = error.take_message();
             (error.into_error(), unsent)
         })?;
-        let lease = Lease::Whole(Some(sender), pool.clone(), keep_for(response.headers(), self.pool_timeout));
+        let lease =
+            Lease::Whole(Some(sender), pool.clone(), keep_for(response.headers(), self.dialer.limits.pool_timeout));
         Ok(response.map(|body| Leased::start(body, lease)))
     }
 
@@ -208,7 +192,7 @@ impl Client {
         // A connection's errors reach the request that is using it, so its task has nothing to report.
         if use_http2 {
             let (sender, connection) = http2::Builder::new(TokioExecutor::new())
-                .max_header_list_size(u32::try_from(self.limits.head_bytes).unwrap_or(u32::MAX))
+                .max_header_list_size(u32::try_from(self.dialer.limits.head_bytes).unwrap_or(u32::MAX))
                 .initial_stream_window_size(STREAM_WINDOW)
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .handshake(TokioIo::new(io))
@@ -218,8 +202,8 @@ impl Client {
             return Ok(pool.lock().share(sender));
         }
         let (sender, connection) = http1::Builder::new()
-            .max_headers(self.limits.headers)
-            .max_buf_size(self.limits.head_bytes)
+            .max_headers(self.dialer.limits.headers)
+            .max_buf_size(self.dialer.limits.head_bytes)
             .allow_spaces_after_header_name_in_responses(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .handshake(TokioIo::new(io))

@@ -3,32 +3,29 @@
 use std::error::Error;
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use http::Uri;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use tokio::net::TcpStream;
 use tower::ServiceExt;
 
 use super::failure::find;
-use super::link::KEEPALIVE;
-use super::{Failure, Side, Slot, Workers};
+use super::{Failure, NetLimits, Side, Slot, Stream, Workers};
 
 pub(crate) struct Dialer {
     /// The scheme and authority only.
     pub(super) origin: Uri,
     via: Option<Intercept>,
-    timeout: Duration,
+    pub(super) limits: NetLimits,
     /// `None` outside a server, where descriptors need no rationing.
     workers: Option<Arc<Workers>>,
 }
 
 impl Dialer {
-    pub(crate) fn new(origin: Uri, timeout: Duration, workers: Option<Arc<Workers>>) -> Self {
+    pub(crate) fn new(origin: Uri, limits: NetLimits, workers: Option<Arc<Workers>>) -> Self {
         let via = (origin.scheme_str() == Some("https")).then(|| Matcher::from_env().intercept(&origin)).flatten();
-        Self { origin, via, timeout, workers }
+        Self { origin, via, limits, workers }
     }
 
     pub(super) fn worker_count(&self) -> usize {
@@ -41,21 +38,20 @@ impl Dialer {
 
     /// Bounds all the steps of setting up a connection by the one timeout.
     pub(crate) async fn in_time<T>(&self, connecting: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        tokio::time::timeout(self.timeout, connecting).await.unwrap_or_else(|_| {
-            let message = format!("cannot connect to {}: timed out after {:?}", self.authority(), self.timeout);
+        tokio::time::timeout(self.limits.connect_timeout, connecting).await.unwrap_or_else(|_| {
+            let message =
+                format!("cannot connect to {}: timed out after {:?}", self.authority(), self.limits.connect_timeout);
             Err(Failure::new(Side::Upstream, Failure::TIMEOUT, message))
         })
     }
 
     /// The slot is to live as long as the socket.
-    pub(crate) async fn dial(&self) -> Result<(TcpStream, Option<Slot>), Failure> {
+    pub(crate) async fn dial(&self) -> Result<(Stream, Option<Slot>), Failure> {
         let exhausted =
             || Failure::new(Side::Proxy, "out_of_descriptors", "out of file descriptors (raise `ulimit -n`)");
         let slot = self.workers.as_ref().map(|workers| workers.socket_slot().ok_or_else(exhausted)).transpose()?;
         let mut connector = HttpConnector::new();
         connector.enforce_http(false);
-        connector.set_nodelay(true);
-        connector.set_keepalive(Some(KEEPALIVE));
         let stream = match &self.via {
             None => connector.oneshot(self.origin.clone()).await.map_err(|error| self.failure(&error))?,
             Some(via) if via.uri().scheme_str() != Some("http") => {
@@ -69,7 +65,7 @@ impl Dialer {
                 tunnel.oneshot(self.origin.clone()).await.map_err(|error| self.failure(&error))?
             }
         };
-        Ok((stream.into_inner(), slot))
+        Ok((Stream::new(stream.into_inner(), self.limits.idle_timeout), slot))
     }
 
     fn failure(&self, error: &(dyn Error + 'static)) -> Failure {

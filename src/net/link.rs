@@ -10,9 +10,8 @@ use std::time::Duration;
 
 use futures_util::task::AtomicWaker;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 
-use super::{Slot, Stop};
+use super::{Slot, Stop, Stream};
 
 pub(crate) struct Link {
     pub(crate) worker: usize,
@@ -27,7 +26,6 @@ pub(crate) struct Link {
     /// Bytes have come that no request has yet been made of.
     head_begun: AtomicBool,
     multiplexed: AtomicBool,
-    write_blocked: AtomicBool,
     flushed: AtomicBool,
     flush_waiter: AtomicWaker,
 }
@@ -37,7 +35,6 @@ pub(crate) struct Link {
 pub(super) enum Stall {
     Idle,
     SlowHead,
-    NotReading,
 }
 
 impl Link {
@@ -53,7 +50,6 @@ impl Link {
             moved: off(),
             head_begun: off(),
             multiplexed: off(),
-            write_blocked: off(),
             flushed: off(),
             flush_waiter: AtomicWaker::new(),
         }
@@ -97,17 +93,17 @@ impl Link {
         let mut requests_seen = self.begun.load(Relaxed);
         loop {
             tokio::time::sleep(period).await;
-            let (busy, blocked) = (self.requests.load(Relaxed) > 0, self.write_blocked.load(Relaxed));
+            let busy = self.requests.load(Relaxed) > 0;
             let same_head = std::mem::replace(&mut requests_seen, self.begun.load(Relaxed)) == requests_seen;
             // HTTP/2 clients send pings between requests, which are no head.
             let awaiting_head = same_head && self.head_begun.load(Relaxed) && !self.multiplexed.load(Relaxed);
             on_head = if awaiting_head { on_head + period } else { Duration::ZERO };
-            still = if self.moved.swap(false, Relaxed) || (busy && !blocked) { Duration::ZERO } else { still + period };
+            still = if self.moved.swap(false, Relaxed) || busy { Duration::ZERO } else { still + period };
             if on_head > head_timeout {
                 return Stall::SlowHead;
             }
             if still >= idle_timeout {
-                return if blocked { Stall::NotReading } else { Stall::Idle };
+                return Stall::Idle;
             }
         }
     }
@@ -119,36 +115,21 @@ impl Link {
         }
     }
 
-    fn note_write<T>(&self, written: Poll<T>) -> Poll<T> {
-        self.write_blocked.store(written.is_pending(), Relaxed);
-        if written.is_ready() {
-            self.moved.store(true, Relaxed);
-        }
+    fn note_write<T>(&self, written: T) -> T {
+        self.moved.store(true, Relaxed);
         written
     }
 }
 
 pub(crate) struct Socket {
-    stream: TcpStream,
+    pub(super) stream: Stream,
     pub(crate) link: Arc<Link>,
 }
-
-impl Socket {
-    pub(super) fn new(stream: TcpStream, link: Arc<Link>) -> Self {
-        // Options fail only on a socket that is already dead, which the first read reports.
-        let _ = stream.set_nodelay(true);
-        let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&socket2::TcpKeepalive::new().with_time(KEEPALIVE));
-        Self { stream, link }
-    }
-}
-
-/// Probes find peers that vanished without a word, and keep address translators from forgetting a quiet stream.
-pub(super) const KEEPALIVE: Duration = Duration::from_secs(30);
 
 impl Drop for Socket {
     fn drop(&mut self) {
         if self.link.will_reset() {
-            let _ = self.stream.set_zero_linger();
+            self.stream.reset_on_close();
         }
     }
 }
@@ -161,8 +142,7 @@ impl AsyncRead for Socket {
 
 impl AsyncWrite for Socket {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write(cx, buf);
-        self.link.note_write(written)
+        Pin::new(&mut self.stream).poll_write(cx, buf).map(|written| self.link.note_write(written))
     }
 
     fn poll_write_vectored(
@@ -170,8 +150,7 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bufs: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, bufs);
-        self.link.note_write(written)
+        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs).map(|written| self.link.note_write(written))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -217,12 +196,10 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_request_in_progress_has_no_time_limit_while_its_client_reads() {
+    async fn a_request_in_progress_has_no_time_limit() {
         let link = link();
         let _request = link.begin_request(false);
         assert!(timeout(IDLE * 100, link.watchdog(HEAD, IDLE)).await.is_err());
-        let _ = link.note_write(Poll::<()>::Pending);
-        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::NotReading);
     }
 
     #[tokio::test(start_paused = true)]

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::warn;
 
-use super::{Link, Socket, Workers};
+use super::{Link, NetLimits, Socket, Stream, Workers};
 
 const BACKLOG: u32 = 4096;
 /// Accepting fails again at once while descriptors are short, so it pauses.
@@ -73,6 +73,7 @@ impl Listener {
     pub(crate) fn accept<F>(
         self,
         workers: Option<Arc<Workers>>,
+        limits: NetLimits,
         serve: impl Fn(Socket) -> F + Send + Sync + 'static,
     ) -> Stop
     where
@@ -106,7 +107,8 @@ impl Listener {
                 let connection = async move {
                     let _slots = slots;
                     if let Ok(stream) = TcpStream::from_std(stream) {
-                        link.stop.closed.run_until_cancelled(serve(Socket::new(stream, link.clone()))).await;
+                        let socket = Socket { stream: Stream::new(stream, limits.idle_timeout), link: link.clone() };
+                        link.stop.closed.run_until_cancelled(serve(socket)).await;
                     }
                 };
                 stop.tasks.spawn_on(connection, runtime);

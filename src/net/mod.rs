@@ -10,8 +10,11 @@ mod listener;
 mod pool;
 mod replay;
 mod server;
+mod stream;
 pub(crate) mod tls;
 mod workers;
+
+use std::time::Duration;
 
 pub(crate) use body::Body;
 pub(crate) use client::{Client, Protocol};
@@ -19,7 +22,20 @@ pub(crate) use dial::Dialer;
 pub(crate) use failure::{Cut, Failure, Side};
 pub(crate) use link::{Link, Socket};
 pub(crate) use listener::{Listener, Stop};
-pub(crate) use server::{HttpLimits, serve_http};
+pub(crate) use server::serve_http;
+pub(crate) use stream::Stream;
 pub(crate) use workers::{Slot, Workers};
 
 pub(crate) type Response = http::Response<Body>;
+
+/// The part of `limits:` that sockets and HTTP connections obey.
+#[derive(Clone, Copy)]
+pub(crate) struct NetLimits {
+    /// Also the size of the buffer that a head is read into, which hyper wants to be 8 KiB or more.
+    pub(crate) head_bytes: usize,
+    pub(crate) headers: usize,
+    pub(crate) connect_timeout: Duration,
+    pub(crate) head_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) pool_timeout: Duration,
+}

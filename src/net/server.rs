@@ -1,5 +1,6 @@
 //! Speaks HTTP/1 or HTTP/2 to one client, over TLS or not.
 
+use std::io::{self, ErrorKind};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{Request, Version};
+use http::{Request, StatusCode, Version};
 use http_body::SizeHint;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -20,24 +21,16 @@ use tracing::{debug, warn};
 use super::body::Polled;
 use super::failure::find;
 use super::link::Stall;
-use super::{Body, Cut, Failure, Link, Response, Side, Slot, Socket};
+use super::{Body, Cut, Failure, Link, NetLimits, Response, Side, Slot, Socket};
 
 /// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
 pub(super) const STREAM_WINDOW: u32 = 1 << 20;
 pub(super) const CONNECTION_WINDOW: u32 = MOST_STREAMS * STREAM_WINDOW;
 const MOST_STREAMS: u32 = 256;
-
-#[derive(Clone, Copy)]
-pub(crate) struct HttpLimits {
-    /// Also the size of the buffer that a head is read into, which hyper wants to be 8 KiB or more.
-    pub(crate) head_bytes: usize,
-    pub(crate) headers: usize,
-    pub(crate) head_timeout: Duration,
-    pub(crate) idle_timeout: Duration,
-}
+const MALFORMED: &str = "malformed_request";
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
-pub(crate) async fn serve_http<H, F>(socket: Socket, tls: Option<TlsAcceptor>, limits: HttpLimits, handle: H)
+pub(crate) async fn serve_http<H, F>(socket: Socket, tls: Option<TlsAcceptor>, limits: NetLimits, handle: H)
 where
     H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response, Failure>> + Send + 'static,
@@ -52,7 +45,7 @@ where
                 Box::pin(speak(stream, &link, limits, handle)).await;
             }
             // Port probes connect and leave.
-            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => debug!(%peer, "client left during TLS"),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => debug!(%peer, "client left during TLS"),
             Err(error) => {
                 warn!(%peer, %error, "TLS with the client failed: is it using https://, and trusting our CA?")
             }
@@ -64,15 +57,11 @@ where
         stall = link.watchdog(limits.head_timeout, limits.idle_timeout) => match stall {
             Stall::Idle => debug!(%peer, "closed an idle connection"),
             Stall::SlowHead => warn!(%peer, "closed a connection: its request head took longer than limits.head_timeout"),
-            Stall::NotReading => {
-                link.reset_on_close();
-                warn!(%peer, "closed a connection: the client read nothing for limits.idle_timeout");
-            }
         },
     }
 }
 
-async fn speak<I, H, F>(io: I, link: &Arc<Link>, limits: HttpLimits, handle: H)
+async fn speak<I, H, F>(io: I, link: &Arc<Link>, limits: NetLimits, handle: H)
 where
     I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
@@ -82,10 +71,18 @@ where
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         let (link, version) = (service_link.clone(), request.version());
         let busy = link.begin_request(version == Version::HTTP_2);
-        let broke_off = |error| Failure::from_error(Side::Client, "client_failed", "the request broke off", &error);
-        let reply = handle(request.map(|body| Body::new(body.map_err(broke_off))), &link);
+        let reply = handle(request.map(|body| Body::new(body.map_err(request_failure))), &link);
         async move {
-            let reply = reply.await.inspect_err(|failure| cut(&link, version, failure))?;
+            let reply = reply.await.or_else(|failure| {
+                if failure.code != MALFORMED {
+                    cut(&link, version, &failure);
+                    return Err(failure);
+                }
+                warn!(peer = %link.peer, error = %failure, "refused a malformed request");
+                let mut refusal = Response::default();
+                *refusal.status_mut() = StatusCode::BAD_REQUEST;
+                Ok(refusal)
+            })?;
             Ok::<_, Failure>(reply.map(|body| Outgoing { body, link, version, failing: None, _busy: busy }))
         }
     });
@@ -115,6 +112,17 @@ where
         Some(error) if error.is_parse() => warn!(%peer, %error, "refused a malformed request"),
         _ => debug!(%peer, %error, "connection ended"),
     }
+}
+
+fn request_failure(error: hyper::Error) -> Failure {
+    let is_malformed = find::<io::Error>(&error)
+        .is_some_and(|error| matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::InvalidData));
+    Failure::from_error(
+        Side::Client,
+        if is_malformed { MALFORMED } else { "client_failed" },
+        "the request broke off",
+        &error,
+    )
 }
 
 fn cut(link: &Link, version: Version, failure: &Failure) {

@@ -13,12 +13,11 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, ServerConfig, SignatureScheme};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::failure::find;
-use super::{Failure, Protocol, Side};
+use super::{Failure, Protocol, Side, Stream};
 
 const HTTP1: &[u8] = b"http/1.1";
 const HTTP2: &[u8] = b"h2";
@@ -83,8 +82,8 @@ impl Connector {
         &self,
         origin: &Uri,
         protocol: Protocol,
-        stream: TcpStream,
-    ) -> Result<TlsStream<TcpStream>, Failure> {
+        stream: Stream,
+    ) -> Result<TlsStream<Stream>, Failure> {
         let host = origin.host().unwrap_or_default().trim_matches(['[', ']']);
         let failed = format!("TLS with {host} failed");
         let name = ServerName::try_from(host.to_owned())

@@ -71,8 +71,7 @@ impl Environment {
             Address::Tcp(_) => Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned()),
             Address::Http(url) => {
                 let (dialer, tls) = (self.dialer(url.origin.clone()), connector.clone().filter(|_| url.is_https()));
-                let client =
-                    Client::new(dialer, tls, spec.upstream_protocol, self.limits.http(), self.limits.pool_timeout.0);
+                let client = Client::new(dialer, tls, spec.upstream_protocol);
                 Ok(Upstream::Live(Box::new(Live::new(url, client, if spec.tls.is_some() { "https" } else { "http" }))))
             }
         };
@@ -89,7 +88,7 @@ impl Environment {
     }
 
     fn dialer(&self, origin: Uri) -> Dialer {
-        Dialer::new(origin, self.limits.connect_timeout.0, self.workers.clone())
+        Dialer::new(origin, self.limits.net(), self.workers.clone())
     }
 
     fn acceptor(&self, settings: Option<&Tls>) -> Result<Option<TlsAcceptor>, String> {

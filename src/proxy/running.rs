@@ -126,7 +126,7 @@ impl Proxy {
         match plan {
             Plan::Tcp(dialer) => Box::pin(self.serve_tcp(socket, &dialer)).await,
             Plan::Http(plan) => {
-                let (tls, limits) = (plan.tls.clone(), self.limits.http());
+                let (tls, limits) = (plan.tls.clone(), self.limits.net());
                 drop(plan);
                 serve_http(socket, tls, limits, move |request, link| self.handle(request, link)).await;
             }
@@ -143,7 +143,7 @@ impl Proxy {
         let link = client.link.clone();
         relay::relay(self, &link, None, &mut client, &mut upstream).await;
         if link.will_reset() {
-            let _ = upstream.set_zero_linger();
+            upstream.reset_on_close();
         }
     }
 

@@ -237,7 +237,7 @@ impl Server {
 
     fn accept(&self, listener: Listener, proxy: &Arc<Proxy>) -> Stop {
         let proxy = proxy.clone();
-        listener.accept(self.environment.workers.clone(), move |socket| proxy.clone().serve(socket))
+        listener.accept(self.environment.workers.clone(), proxy.limits.net(), move |socket| proxy.clone().serve(socket))
     }
 
     async fn stop_listening(&mut self, name: &str) {

@@ -38,6 +38,7 @@ pub(super) struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, Value>")]
     headers: BTreeMap<String, String>,
     /// Let the upstream do its work first, and answer with the error all the same.
     #[serde(skip_serializing_if = "is_default")]

@@ -111,6 +111,7 @@ impl Damage {
     fn damage(&mut self, hit: &Hit, source: &[u8], root: Node<'_>) -> Result<String, Skip> {
         let dialect = hit.trace.dialect().dialect();
         let aimed = self.path.as_ref().map(|path| path.select(root)).transpose()?;
+        let essential = || dialect.model().and_then(|model| model.said(root).essential);
         let mut edits = Edits::new(source);
         match self.mode {
             Mode::Empty => return Ok(String::new()),
@@ -124,9 +125,8 @@ impl Damage {
                 let target = aimed.map_or(root, |nodes| nodes[0]);
                 edits.replace(target, self.misspell(target));
             }
-            Mode::Partial => shorten_lists(&mut edits, &aimed.unwrap_or(vec![root])),
+            Mode::Partial => shorten_lists(&mut edits, &aimed.unwrap_or_else(|| vec![essential().unwrap_or(root)])),
             Mode::MissingField | Mode::NullField | Mode::WrongType => {
-                let essential = || dialect.model().and_then(|model| model.said(root).essential);
                 let fields =
                     aimed.unwrap_or_else(|| essential().or_else(|| self.some_field(root)).into_iter().collect());
                 match self.mode {

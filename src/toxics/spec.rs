@@ -2,7 +2,7 @@
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::REGISTRY;
 use super::registry::Entry;
@@ -13,6 +13,7 @@ use crate::units::Rate;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = tie_attributes_to_type)]
 pub(crate) struct ToxicSpec {
     /// Unique within its proxy. By default `<type>_<stream>`.
     #[serde(default)]
@@ -151,4 +152,15 @@ fn type_schema(_: &mut SchemaGenerator) -> Schema {
 
 fn attributes_schema(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"anyOf": REGISTRY.iter().map(|entry| (entry.schema)(generator)).collect::<Vec<_>>()})
+}
+
+/// Turns the list of all types' attributes into one condition for each type.
+fn tie_attributes_to_type(schema: &mut Schema) {
+    let Some(attributes) = schema.pointer_mut("/properties/attributes") else { return };
+    let listed = std::mem::replace(attributes, json!({"type": "object"}));
+    let conditions = REGISTRY.iter().enumerate().map(|(index, entry)| {
+        let is_type = json!({"properties": {"type": {"const": entry.name}}});
+        json!({"if": is_type, "then": {"properties": {"attributes": listed["anyOf"][index]}}})
+    });
+    schema.insert("allOf".to_owned(), conditions.collect());
 }

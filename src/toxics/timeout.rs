@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::wire::{Front, Loss, Shaper, Verdict, WireToxic};
 use super::{Action, Hit, Toxic};
 use crate::net::Cut;
 use crate::settings::Invalid;
-use crate::units::Millis;
+use crate::units::{Millis, Span};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -63,5 +64,9 @@ impl Shaper for BlackHole {
             (Front::Nothing { .. }, Some(after)) => Verdict::Cut(Cut::Close).at(self.quiet_since + after, now),
             (Front::Nothing { .. }, None) => Verdict::Wait,
         }
+    }
+
+    fn detail(&self) -> Option<Value> {
+        Some(json!({"after": self.after.map(Span)}))
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::net::HttpLimits;
+use crate::net::NetLimits;
 use crate::settings::Invalid;
 use crate::units::{Size, Span};
 
@@ -28,7 +28,7 @@ pub(crate) struct Limits {
     pub(crate) connect_timeout: Span,
     /// From a request's first byte to the end of its head.
     pub(crate) head_timeout: Span,
-    /// An HTTP client that is idle, or that reads nothing of its reply.
+    /// An HTTP client that is idle, or any peer that reads nothing of what it is sent.
     pub(crate) idle_timeout: Span,
     /// An idle upstream connection.
     pub(crate) pool_timeout: Span,
@@ -80,10 +80,12 @@ impl Limits {
         }
     }
 
-    pub(crate) fn http(&self) -> HttpLimits {
-        HttpLimits {
+    pub(crate) fn net(&self) -> NetLimits {
+        NetLimits {
             head_bytes: self.head.0,
             headers: self.headers,
+            connect_timeout: self.connect_timeout.0,
+            pool_timeout: self.pool_timeout.0,
             head_timeout: self.head_timeout.0,
             idle_timeout: self.idle_timeout.0,
         }

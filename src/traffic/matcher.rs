@@ -188,6 +188,7 @@ fn any(globs: &Globs, value: &str) -> bool {
 /// Text in which `*` stands for any run of characters, `/` included, and `?` for one.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(from = "String", into = "String")]
+#[schemars(extend("type" = ["string", "number", "boolean"]))]
 struct Glob {
     text: String,
     pattern: Option<WildMatch>,

@@ -1,5 +1,7 @@
 //! The credentials that a request carries, so that they can be kept out of whatever is recorded.
 
+use std::collections::HashSet;
+
 use http::request::Parts;
 
 /// A header or query parameter with one of these in its name is taken for a credential.
@@ -24,7 +26,6 @@ impl Secrets {
             secrets.extend(form_urlencoded::parse(pair.as_bytes()).map(|(_, value)| value.into_owned()));
         }
         secrets.retain(|secret| secret.len() >= SHORTEST);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
     }
 
@@ -38,19 +39,33 @@ impl Secrets {
         query.split('&').filter(|pair| !is_secret_pair(pair)).collect::<Vec<_>>().join("&")
     }
 
-    /// Blanks every credential in `text`, and the start of one at its end, where it may have been cut.
+    /// Blanks whatever shares a telling stretch with a credential. Looking for whole ones would miss
+    /// a copy that was cut short, or in which a toxic changed a digit.
     pub(crate) fn scrub(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| {
-            let text = text.replace(secret, REDACTED);
-            let cut = (SHORTEST..secret.len()).rev().find_map(|length| text.strip_suffix(secret.get(..length)?));
-            cut.map_or_else(|| text.clone(), |before| format!("{before}{REDACTED}"))
-        })
+        let stretches: HashSet<_> =
+            self.0.iter().flat_map(|secret| secret.as_bytes().windows(SHORTEST)).map(outline).collect();
+        let (mut scrubbed, mut blank_until) = (String::with_capacity(text.len()), None);
+        for (start, c) in text.char_indices() {
+            if text.as_bytes().get(start..start + SHORTEST).is_some_and(|stretch| stretches.contains(&outline(stretch)))
+            {
+                scrubbed.push_str(if blank_until.is_some_and(|end| start <= end) { "" } else { REDACTED });
+                blank_until = Some(start + SHORTEST);
+            }
+            scrubbed.extend(blank_until.is_none_or(|end| start >= end).then_some(c));
+        }
+        scrubbed
     }
 
-    /// Whether `text` holds a credential, or is a telling part of one.
+    /// Whether `text` holds a telling part of a credential.
     pub(crate) fn overlap(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret) || (text.len() >= SHORTEST && secret.contains(text)))
+        self.scrub(text) != text
     }
+}
+
+/// A stretch with its digits made alike, unless it is all digits, which would make it like any number.
+fn outline(stretch: &[u8]) -> [u8; SHORTEST] {
+    let is_number = stretch.iter().all(u8::is_ascii_digit);
+    std::array::from_fn(|index| if stretch[index].is_ascii_digit() && !is_number { b'0' } else { stretch[index] })
 }
 
 fn is_secret_pair(pair: &str) -> bool {
@@ -62,11 +77,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn credentials_are_blanked_even_when_cut_or_decoded() {
+    fn credentials_are_blanked_even_when_cut_changed_or_decoded() {
         let request =
-            http::Request::get("/a?page=1234567&api_key=one%2Btwo").header("authorization", "Bearer sk-abcdefgh");
+            http::Request::get("/a?page=1234567&api_key=one%2Btwo").header("authorization", "Bearer sk-abcd3efgh");
         let secrets = Secrets::of(&request.body(()).unwrap().into_parts().0);
-        let text = "Bearer sk-abcdefgh one+two one%2Btwo 1234567 sk-abcde";
+        let text = "Bearer sk-abcd7efgh one+two one%2Btwo 1234567 sk-abcd";
         assert_eq!(secrets.scrub(text), "Bearer [redacted] [redacted] [redacted] 1234567 [redacted]");
         assert_eq!(Secrets::public_query("page=1&KEY=x"), "page=1");
     }

@@ -38,9 +38,9 @@ pub(crate) struct Slo {
 #[derive(JsonSchema, Serialize)]
 pub(crate) struct SloView {
     pub(crate) name: String,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     r#match: Matcher,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     except: Matcher,
     per: Per,
     window: Span,

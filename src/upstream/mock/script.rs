@@ -44,6 +44,7 @@ pub(super) struct ReplySpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, Value>")]
     headers: BTreeMap<String, String>,
 }
 
