@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs the programs that the tests drive, if any is missing.
+set -euo pipefail
+
+packages=()
+for need in npm:npm redis-server:redis-server redis-cli:redis-tools promtool:prometheus curl:curl; do
+    command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")
+done
+[ ${#packages[@]} -gt 0 ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "The tests need these packages: ${packages[*]}" >&2
+    exit 1
+fi
+echo "Installing ${packages[*]}, which the tests need."
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+[ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -qq --no-install-recommends "${packages[@]}"
