@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 server=
 finish() {
-    [ -z "$server" ] || { kill "$server"; wait "$server"; } || true
+    [ -z "$server" ] || { kill "$server"; wait; } || true
     rm -rf --one-file-system "$work"
 }
 trap finish EXIT
@@ -38,9 +38,10 @@ container=$("${buildah[@]}" from --pull-never toxiagent)
 inside=("${buildah[@]}" run "$container" --)
 [ "$("${inside[@]}" id -u)" = 10001 ]
 "${inside[@]}" test -s /etc/ssl/certs/ca-certificates.crt -a -w /app
-"${inside[@]}" timeout 60 toxiagent serve --listen 127.0.0.1:0 --admin 127.0.0.1:0 >"$work/banner" &
-server=$!
+# Ending buildah would leave the server running, so the server's own process id is taken.
+"${inside[@]}" sh -c 'echo $$; exec toxiagent serve --listen 127.0.0.1:0 --admin 127.0.0.1:0' >"$work/banner" &
 timeout 30 bash -c "until grep -q 'admin API' '$work/banner'; do sleep 0.1; done"
+server=$(head -n 1 "$work/banner")
 curl --silent --fail "$(sed -n 's/^export OPENAI_BASE_URL=//p' "$work/banner")/chat/completions" \
     --data '{"model": "m", "messages": [{"role": "user", "content": "Hello"}]}' | grep 'You asked'
 "${inside[@]}" toxiagent status --health --admin "$(sed -n 's/^admin API: //p' "$work/banner")"
