@@ -50,14 +50,18 @@ pub(crate) async fn serve(
     listener.accept(None, limits, move |socket| {
         let router = router.clone();
         serve_http(socket, None, limits, move |request, _| {
-            let reply = router.clone().oneshot(request);
+            // A task of its own, so that a caller that hangs up cannot leave a change half made.
+            let reply = tokio::spawn(router.clone().oneshot(request));
             async move {
-                let Ok(reply) = reply.await;
-                Ok(reply
-                    .map(|body| Body::new(body.map_err(|error| Failure::new(Side::Proxy, "admin", error.to_string())))))
+                let Ok(reply) = reply.await.map_err(failed)?;
+                Ok(reply.map(|body| Body::new(body.map_err(failed))))
             }
         })
     })
+}
+
+fn failed(error: impl ToString) -> Failure {
+    Failure::new(Side::Proxy, "admin", error.to_string())
 }
 
 fn router(api: Api, access: Access) -> Router {

@@ -5,7 +5,6 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -20,16 +19,18 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::Instant;
 
 use super::body::Polled;
 use super::failure::find;
 use super::pool::{Pool, Sender, keep_for};
-use super::replay::Replay;
+use super::replay::{BodyFailure, Replay};
 use super::server::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::tls::Connector;
 use super::{Body, Dialer, Failure, Response, Side, Slot};
 
 const MOST_ATTEMPTS: usize = 8;
+const PROBE_AGAIN: Duration = Duration::from_secs(60);
 
 /// Which HTTP version to speak to an upstream.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -49,18 +50,19 @@ pub(crate) struct Client {
     protocol: Protocol,
     /// One for each worker.
     pools: Vec<Arc<Mutex<Pool>>>,
-    refuses_cleartext_http2: AtomicBool,
+    /// When the upstream last answered a cleartext HTTP/2 preface in another protocol.
+    refused_http2: Mutex<Option<Instant>>,
 }
 
 /// A request that failed, and the request itself if it may be sent again.
-type Unsent = (hyper::Error, Option<Request<Body>>);
+type Unsent = (Failure, Option<Request<Body>>);
 
 impl Client {
     pub(crate) fn new(dialer: Dialer, tls: Option<Connector>, protocol: Protocol) -> Self {
         // An authority is visible ASCII, so it is always a valid header value.
         let host = HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
         let pools = (0..dialer.worker_count()).map(|_| Arc::default()).collect();
-        Self { dialer, host, tls, protocol, pools, refuses_cleartext_http2: AtomicBool::new(false) }
+        Self { dialer, host, tls, protocol, pools, refused_http2: Mutex::default() }
     }
 
     /// `request` has only a path and query in its URI, and the version that its client used.
@@ -70,7 +72,11 @@ impl Client {
             // Only HTTP/1.1 has `Upgrade`.
             _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,
             Protocol::Auto if self.tls.is_none() && request.version() != Version::HTTP_2 => Protocol::Http1,
-            Protocol::Auto if self.refuses_cleartext_http2.load(Relaxed) => Protocol::Http1,
+            Protocol::Auto
+                if self.tls.is_none() && self.refused_http2.lock().is_some_and(|then| then.elapsed() < PROBE_AGAIN) =>
+            {
+                Protocol::Http1
+            }
             protocol => protocol,
         };
         let mut attempts = 0;
@@ -92,7 +98,7 @@ impl Client {
             match sent {
                 Ok(response) => return Ok(response),
                 Err((_, Some(unsent))) if attempts < MOST_ATTEMPTS => request = unsent,
-                Err((error, _)) => return Err(self.failure(&error)),
+                Err((failure, _)) => return Err(failure),
             }
         }
     }
@@ -116,7 +122,7 @@ impl Client {
         }
         let response = sender.try_send_request(request).await.map_err(|mut error| {
             let unsent = error.take_message();
-            (error.into_error(), unsent)
+            (self.failure(error.error()), unsent)
         })?;
         let lease =
             Lease::Whole(Some(sender), pool.clone(), keep_for(response.headers(), self.dialer.limits.pool_timeout));
@@ -139,7 +145,11 @@ impl Client {
         *request.version_mut() = Version::HTTP_2;
         request.headers_mut().remove(HOST);
         let mut error = match sender.try_send_request(request).await {
-            Ok(response) => return Ok(response.map(|body| Leased::start(body, Lease::Stream { _slot: stream }))),
+            Ok(response) => {
+                return Ok(
+                    response.map(|body| Leased::start(body, Lease::Stream { _slot: stream, upload: replay.failure() }))
+                );
+            }
             Err(error) => error,
         };
         let (never_left, error) = (error.take_message().is_some(), error.into_error());
@@ -148,44 +158,40 @@ impl Client {
             Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
             _ => false,
         });
+        let failure = replay.failure().get().cloned().unwrap_or_else(|| self.failure(&error));
         if !never_left && !unprocessed {
-            return Err((error, None));
+            return Err((failure, None));
         }
         pool.lock().retire_shared();
-        Err((error, replay.attempt().map(|body| Request::from_parts(head, body))))
+        Err((failure, replay.attempt().map(|body| Request::from_parts(head, body))))
     }
 
     async fn connect(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Result<Sender, Failure> {
         let Some(tls) = &self.tls else {
             let use_http2 = protocol == Protocol::Http2 || (protocol == Protocol::Auto && self.speaks_http2().await?);
-            let (stream, slot) = self.dialer.dial().await?;
-            return self.handshake(stream, slot, use_http2, pool).await;
+            let stream = self.dialer.dial().await?.reading_on();
+            return self.handshake(stream, use_http2, pool).await;
         };
-        let (stream, slot) = self.dialer.dial().await?;
+        let stream = self.dialer.dial().await?.reading_on();
         let stream = tls.connect(&self.dialer.origin, protocol, stream).await?;
         let use_http2 = protocol == Protocol::Http2 || stream.get_ref().1.alpn_protocol() == Some(b"h2");
-        self.handshake(stream, slot, use_http2, pool).await
+        self.handshake(stream, use_http2, pool).await
     }
 
     /// Cleartext has no negotiation, so this sends the preface alone and looks for SETTINGS in return.
     async fn speaks_http2(&self) -> Result<bool, Failure> {
         const PREFACE_AND_SETTINGS: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
-        let (mut stream, _slot) = self.dialer.dial().await?;
+        let mut stream = self.dialer.dial().await?;
         let mut frame = [0; 4];
         let answered =
             stream.write_all(PREFACE_AND_SETTINGS).await.is_ok() && stream.read_exact(&mut frame).await.is_ok();
         let speaks = answered && frame[3] == 4;
-        self.refuses_cleartext_http2.store(!speaks, Relaxed);
+        // Silence proves nothing: the server may be starting up.
+        *self.refused_http2.lock() = (answered && !speaks).then(Instant::now);
         Ok(speaks)
     }
 
-    async fn handshake<I>(
-        &self,
-        io: I,
-        slot: Option<Slot>,
-        use_http2: bool,
-        pool: &Mutex<Pool>,
-    ) -> Result<Sender, Failure>
+    async fn handshake<I>(&self, io: I, use_http2: bool, pool: &Mutex<Pool>) -> Result<Sender, Failure>
     where
         I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
@@ -198,8 +204,12 @@ impl Client {
                 .handshake(TokioIo::new(io))
                 .await
                 .map_err(|error| self.failure(&error))?;
-            tokio::spawn(async move { drop((connection.await, slot)) });
-            return Ok(pool.lock().share(sender));
+            let connection = Arc::new(Mutex::new(connection));
+            let watched = Arc::downgrade(&connection);
+            tokio::spawn(std::future::poll_fn(move |cx| Pin::new(&mut *connection.lock()).poll(cx)));
+            let allowed =
+                move || watched.upgrade().map_or(0, |connection| connection.lock().current_max_send_streams());
+            return Ok(pool.lock().share(sender, Box::new(allowed)));
         }
         let (sender, connection) = http1::Builder::new()
             .max_headers(self.dialer.limits.headers)
@@ -209,7 +219,7 @@ impl Client {
             .handshake(TokioIo::new(io))
             .await
             .map_err(|error| self.failure(&error))?;
-        tokio::spawn(async move { drop((connection.with_upgrades().await, slot)) });
+        tokio::spawn(connection.with_upgrades());
         Ok(Sender::Http1(sender))
     }
 
@@ -231,6 +241,7 @@ enum Lease {
     Whole(Option<http1::SendRequest<Body>>, Arc<Mutex<Pool>>, Duration),
     Stream {
         _slot: Slot,
+        upload: BodyFailure,
     },
 }
 
@@ -269,8 +280,10 @@ impl http_body::Body for Leased {
         {
             self.release();
         }
-        let broke_off =
-            |error| Failure::from_error(Side::Upstream, "reply_cut", "the upstream's reply broke off", &error);
+        let broke_off = |error| match &self.lease {
+            Lease::Stream { upload, .. } if let Some(failure) = upload.get() => failure.clone(),
+            _ => Failure::from_error(Side::Upstream, "reply_cut", "the upstream's reply broke off", &error),
+        };
         Poll::Ready(frame.map(|frame| frame.map_err(broke_off)))
     }
 

@@ -11,7 +11,7 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tower::ServiceExt;
 
 use super::failure::find;
-use super::{Failure, NetLimits, Side, Slot, Stream, Workers};
+use super::{Failure, NetLimits, Side, Stream, Workers};
 
 pub(crate) struct Dialer {
     /// The scheme and authority only.
@@ -45,8 +45,7 @@ impl Dialer {
         })
     }
 
-    /// The slot is to live as long as the socket.
-    pub(crate) async fn dial(&self) -> Result<(Stream, Option<Slot>), Failure> {
+    pub(crate) async fn dial(&self) -> Result<Stream, Failure> {
         let exhausted =
             || Failure::new(Side::Proxy, "out_of_descriptors", "out of file descriptors (raise `ulimit -n`)");
         let slot = self.workers.as_ref().map(|workers| workers.socket_slot().ok_or_else(exhausted)).transpose()?;
@@ -65,7 +64,7 @@ impl Dialer {
                 tunnel.oneshot(self.origin.clone()).await.map_err(|error| self.failure(&error))?
             }
         };
-        Ok((Stream::new(stream.into_inner(), self.limits.idle_timeout), slot))
+        Ok(Stream::new(stream.into_inner(), slot.into_iter().collect(), self.limits.idle_timeout))
     }
 
     fn failure(&self, error: &(dyn Error + 'static)) -> Failure {

@@ -20,6 +20,8 @@ pub(crate) struct Link {
     /// Requests in progress, and requests ever begun.
     requests: Arc<AtomicUsize>,
     begun: AtomicUsize,
+    /// HTTP/2 streams whose reply is waiting for the client to make room.
+    blocked: Arc<AtomicUsize>,
     reset: AtomicBool,
     /// Whether bytes have moved since the watchdog last looked.
     moved: AtomicBool,
@@ -35,6 +37,7 @@ pub(crate) struct Link {
 pub(super) enum Stall {
     Idle,
     SlowHead,
+    NotReading,
 }
 
 impl Link {
@@ -46,6 +49,7 @@ impl Link {
             stop,
             requests: Arc::default(),
             begun: AtomicUsize::default(),
+            blocked: Arc::default(),
             reset: off(),
             moved: off(),
             head_begun: off(),
@@ -65,11 +69,19 @@ impl Link {
     }
 
     /// The connection counts as busy while the slot lives.
-    pub(super) fn begin_request(&self, multiplexed: bool) -> Slot {
+    pub(super) fn begin_request(&self) -> Slot {
         self.forget_head();
         self.begun.fetch_add(1, Relaxed);
-        self.multiplexed.store(multiplexed, Relaxed);
         Slot::unlimited(&self.requests)
+    }
+
+    /// The stream counts as blocked while the slot lives.
+    pub(super) fn await_window(&self) -> Slot {
+        Slot::unlimited(&self.blocked)
+    }
+
+    pub(super) fn set_multiplexed(&self) {
+        self.multiplexed.store(true, Relaxed);
     }
 
     pub(super) fn forget_head(&self) {
@@ -93,7 +105,8 @@ impl Link {
         let mut requests_seen = self.begun.load(Relaxed);
         loop {
             tokio::time::sleep(period).await;
-            let busy = self.requests.load(Relaxed) > 0;
+            let blocked = self.blocked.load(Relaxed);
+            let busy = self.requests.load(Relaxed) > blocked;
             let same_head = std::mem::replace(&mut requests_seen, self.begun.load(Relaxed)) == requests_seen;
             // HTTP/2 clients send pings between requests, which are no head.
             let awaiting_head = same_head && self.head_begun.load(Relaxed) && !self.multiplexed.load(Relaxed);
@@ -103,12 +116,15 @@ impl Link {
                 return Stall::SlowHead;
             }
             if still >= idle_timeout {
-                return Stall::Idle;
+                return if blocked > 0 { Stall::NotReading } else { Stall::Idle };
             }
         }
     }
 
-    fn note_read(&self) {
+    fn note_read(&self, buffered: &[u8]) {
+        if self.begun.load(Relaxed) == 0 && buffered.starts_with(b"PRI * HTTP/2") {
+            self.set_multiplexed();
+        }
         self.moved.store(true, Relaxed);
         if self.requests.load(Relaxed) == 0 {
             self.head_begun.store(true, Relaxed);
@@ -130,13 +146,15 @@ impl Drop for Socket {
     fn drop(&mut self) {
         if self.link.will_reset() {
             self.stream.reset_on_close();
+        } else if !self.link.stop.closed.is_cancelled() {
+            self.stream.linger_on_close();
         }
     }
 }
 
 impl AsyncRead for Socket {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buf).map_ok(|()| self.link.note_read())
+        Pin::new(&mut self.stream).poll_read(cx, buf).map_ok(|()| self.link.note_read(buf.filled()))
     }
 }
 
@@ -198,14 +216,23 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_request_in_progress_has_no_time_limit() {
         let link = link();
-        let _request = link.begin_request(false);
+        let _request = link.begin_request();
         assert!(timeout(IDLE * 100, link.watchdog(HEAD, IDLE)).await.is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_http2_client_may_idle_after_its_preface_but_must_read_its_replies() {
+        let link = link();
+        link.note_read(b"PRI * HTTP/2.0");
+        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::Idle);
+        let _stream = (link.begin_request(), link.await_window());
+        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::NotReading);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_head_must_arrive_in_time() {
         let (link, start) = (link(), Instant::now());
-        link.note_read();
+        link.note_read(b"GET /");
         assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::SlowHead);
         assert!((HEAD..HEAD * 2).contains(&start.elapsed()));
     }

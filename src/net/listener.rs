@@ -95,8 +95,8 @@ impl Listener {
                     }
                 };
                 let (worker, runtime, slots) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
-                    None => (0, &here, None),
-                    Some((Some((worker, runtime, slots)), _)) => (worker, runtime, Some(slots)),
+                    None => (0, &here, Vec::new()),
+                    Some((Some((worker, runtime, slots)), _)) => (worker, runtime, slots.into()),
                     Some((None, workers)) => {
                         let most = workers.most_clients();
                         warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
@@ -105,9 +105,9 @@ impl Listener {
                 };
                 let (link, serve) = (Arc::new(Link::new(worker, peer, stop.child())), serve.clone());
                 let connection = async move {
-                    let _slots = slots;
                     if let Ok(stream) = TcpStream::from_std(stream) {
-                        let socket = Socket { stream: Stream::new(stream, limits.idle_timeout), link: link.clone() };
+                        let socket =
+                            Socket { stream: Stream::new(stream, slots, limits.idle_timeout), link: link.clone() };
                         link.stop.closed.run_until_cancelled(serve(socket)).await;
                     }
                 };

@@ -11,8 +11,12 @@ use tokio::time::Instant;
 
 use super::{Body, Slot};
 
-/// The number of streams that RFC 9113 6.5.2 asks servers to allow. Past it, another connection opens.
+/// The number of streams that RFC 9113 6.5.2 asks servers to allow. Past it, or past the server's own
+/// limit, another connection opens.
 const STREAMS_PER_CONNECTION: usize = 100;
+
+/// Gives what the server allows just now.
+pub(super) type AllowedStreams = Box<dyn Fn() -> usize + Send>;
 
 pub(super) enum Sender {
     Http1(http1::SendRequest<Body>),
@@ -28,6 +32,7 @@ pub(super) struct Pool {
 
 struct Shared {
     sender: http2::SendRequest<Body>,
+    allowed: AllowedStreams,
     streams: Arc<AtomicUsize>,
     used: Instant,
 }
@@ -42,7 +47,7 @@ impl Pool {
 
     pub(super) fn take_http2(&mut self) -> Option<Sender> {
         self.shared.iter_mut().filter(|shared| !shared.sender.is_closed()).find_map(|shared| {
-            let stream = Slot::take(&shared.streams, STREAMS_PER_CONNECTION)?;
+            let stream = Slot::take(&shared.streams, (shared.allowed)().min(STREAMS_PER_CONNECTION))?;
             shared.used = Instant::now();
             Some(Sender::Http2(shared.sender.clone(), stream))
         })
@@ -53,10 +58,10 @@ impl Pool {
     }
 
     /// Adds a new HTTP/2 connection, and takes its first stream.
-    pub(super) fn share(&mut self, sender: http2::SendRequest<Body>) -> Sender {
+    pub(super) fn share(&mut self, sender: http2::SendRequest<Body>, allowed: AllowedStreams) -> Sender {
         let streams = Arc::default();
         let first = Sender::Http2(sender.clone(), Slot::unlimited(&streams));
-        self.shared.push(Shared { sender, streams, used: Instant::now() });
+        self.shared.push(Shared { sender, allowed, streams, used: Instant::now() });
         first
     }
 

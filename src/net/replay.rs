@@ -1,7 +1,7 @@
 //! A request body that can be sent again, for HTTP/2 streams that the server provably did not process.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -14,7 +14,10 @@ use super::{Body, Failure, Side};
 /// A server turns a stream down before it grants more window, so little more than one window is ever sent.
 const MOST_KEPT: usize = 8 << 20;
 
-pub(super) struct Replay(Arc<Mutex<Source>>);
+pub(super) struct Replay(Arc<Mutex<Source>>, BodyFailure);
+
+/// Why the body broke off, if it did. HTTP/2 reports only that the stream was reset.
+pub(super) type BodyFailure = Arc<OnceLock<Failure>>;
 
 struct Source {
     body: Body,
@@ -24,6 +27,7 @@ struct Source {
     ended: bool,
     /// Only the newest attempt may read.
     attempt: u32,
+    failure: BodyFailure,
 }
 
 struct Attempt {
@@ -35,7 +39,14 @@ struct Attempt {
 
 impl Replay {
     pub(super) fn new(body: Body) -> Self {
-        Self(Arc::new(Mutex::new(Source { body, kept: Some(Vec::new()), kept_bytes: 0, ended: false, attempt: 0 })))
+        let failure = BodyFailure::default();
+        let source =
+            Source { body, kept: Some(Vec::new()), kept_bytes: 0, ended: false, attempt: 0, failure: failure.clone() };
+        Self(Arc::new(Mutex::new(source)), failure)
+    }
+
+    pub(super) fn failure(&self) -> BodyFailure {
+        self.1.clone()
     }
 
     /// The body from its start, if that is still possible.
@@ -67,6 +78,9 @@ impl http_body::Body for Attempt {
             return Poll::Ready(None);
         }
         let frame = ready!(Pin::new(&mut source.body).poll_frame(cx));
+        if let Some(Err(failure)) = &frame {
+            source.failure.get_or_init(|| failure.clone());
+        }
         let wanted = source.kept_bytes < MOST_KEPT && Arc::strong_count(&this.source) > 1;
         match (frame.as_ref().map(|frame| frame.as_ref().map(Frame::data_ref)), &mut source.kept) {
             (None, _) => source.ended = true,

@@ -42,6 +42,9 @@ where
         match Box::pin(tls.accept(socket)).await {
             Ok(stream) => {
                 link.forget_head();
+                if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+                    link.set_multiplexed();
+                }
                 Box::pin(speak(stream, &link, limits, handle)).await;
             }
             // Port probes connect and leave.
@@ -51,14 +54,18 @@ where
             }
         }
     };
-    tokio::select! {
+    let mut serve = pin!(serve);
+    let reason = tokio::select! {
         biased;
-        () = serve => {}
+        () = &mut serve => return,
         stall = link.watchdog(limits.head_timeout, limits.idle_timeout) => match stall {
-            Stall::Idle => debug!(%peer, "closed an idle connection"),
-            Stall::SlowHead => warn!(%peer, "closed a connection: its request head took longer than limits.head_timeout"),
+            Stall::Idle => return debug!(%peer, "closed an idle connection"),
+            Stall::SlowHead => "its request head took longer than limits.head_timeout",
+            Stall::NotReading => "the peer read nothing for limits.idle_timeout",
         },
-    }
+    };
+    link.reset_on_close();
+    warn!(%peer, "closed a connection: {reason}");
 }
 
 async fn speak<I, H, F>(io: I, link: &Arc<Link>, limits: NetLimits, handle: H)
@@ -70,7 +77,13 @@ where
     let service_link = link.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         let (link, version) = (service_link.clone(), request.version());
-        let busy = link.begin_request(version == Version::HTTP_2);
+        // An upload may outlast its reply, so either keeps the connection busy.
+        let busy = Arc::new(link.begin_request());
+        let uploading = busy.clone();
+        let request_failure = move |error| {
+            let _ = &uploading;
+            request_failure(error)
+        };
         let reply = handle(request.map(|body| Body::new(body.map_err(request_failure))), &link);
         async move {
             let reply = reply.await.or_else(|failure| {
@@ -83,7 +96,14 @@ where
                 *refusal.status_mut() = StatusCode::BAD_REQUEST;
                 Ok(refusal)
             })?;
-            Ok::<_, Failure>(reply.map(|body| Outgoing { body, link, version, failing: None, _busy: busy }))
+            Ok::<_, Failure>(reply.map(|body| Outgoing {
+                body,
+                link,
+                version,
+                failing: None,
+                _busy: busy,
+                blocked: None,
+            }))
         }
     });
     let mut builder = auto::Builder::new(TokioExecutor::new());
@@ -138,7 +158,9 @@ struct Outgoing {
     link: Arc<Link>,
     version: Version,
     failing: Option<BoxFuture<'static, Failure>>,
-    _busy: Slot,
+    _busy: Arc<Slot>,
+    /// HTTP/2 asks for the next frame once the last has left, so until then the stream waits on its client.
+    blocked: Option<Slot>,
 }
 
 impl http_body::Body for Outgoing {
@@ -148,12 +170,16 @@ impl http_body::Body for Outgoing {
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
         /// HTTP/2 does not say when one stream's frames have left, and a reset drops those that have not.
         const HTTP2_FLUSH: Duration = Duration::from_millis(20);
+        self.blocked = None;
         if let Some(failing) = &mut self.failing {
             return failing.as_mut().poll(cx).map(|failure| Some(Err(failure)));
         }
         let failure = match ready!(Pin::new(&mut self.body).poll_frame(cx)) {
             Some(Err(failure)) => failure,
-            frame => return Poll::Ready(frame),
+            frame => {
+                self.blocked = (self.version == Version::HTTP_2).then(|| self.link.await_window());
+                return Poll::Ready(frame);
+            }
         };
         let (link, version) = (self.link.clone(), self.version);
         self.failing = Some(Box::pin(async move {

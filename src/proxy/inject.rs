@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, Either};
-use http::HeaderValue;
+use http::{HeaderValue, StatusCode};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower::{Service, ServiceExt};
 
@@ -52,6 +52,7 @@ where
 async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, next: Next) -> Reply {
     let trace = request.trace.clone();
     let mut hits = draw(toxics, chaos, &mut request).await.into_iter();
+    let upgrade = request.wants_upgrade().then(|| Box::new(request.head_only()));
     let mut on_reply = Vec::new();
     let mut flow = Flow::Continue(request);
     let mut reply = loop {
@@ -74,6 +75,17 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
         };
     };
     hits.for_each(|mut hit| hit.skip(Skip::AlreadyAnswered));
+    // A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
+    if let Some(mut request) =
+        upgrade.filter(|_| reply.as_ref().is_ok_and(|reply| reply.status() != StatusCode::SWITCHING_PROTOCOLS))
+    {
+        for toxic in toxics.iter().filter(|toxic| matches!(*toxic.action, Action::Wire(_))) {
+            match toxic.draw_for(chaos, &mut request).await {
+                Some(mut hit) if toxic.direction == Direction::Upstream => hit.skip(Skip::Upgraded),
+                hit => on_reply.extend(hit),
+            }
+        }
+    }
 
     // The proxy's own error tells the user what is really wrong, so no toxic may hide it.
     let upstream_failed = trace.notes().failure.is_some();

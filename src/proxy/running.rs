@@ -134,7 +134,7 @@ impl Proxy {
     }
 
     async fn serve_tcp(&self, mut client: Socket, dialer: &Dialer) {
-        let (mut upstream, _slot) = match dialer.in_time(dialer.dial()).await {
+        let mut upstream = match dialer.in_time(dialer.dial()).await {
             Ok(dialled) => dialled,
             Err(error) => {
                 return warn!(proxy = &*self.name, %error, "closed a connection: its upstream cannot be reached");
@@ -144,6 +144,8 @@ impl Proxy {
         relay::relay(self, &link, None, &mut client, &mut upstream).await;
         if link.will_reset() {
             upstream.reset_on_close();
+        } else {
+            upstream.deliver_before_close();
         }
     }
 

@@ -59,4 +59,9 @@ impl Shaper for Throttle {
     fn detail(&self) -> Option<Value> {
         Some(json!({"rate": self.rate}))
     }
+
+    /// A stall has no end of its own, so it must read on to notice that its sender has left.
+    fn reads_ahead(&self) -> bool {
+        self.rate == 0
+    }
 }

@@ -35,6 +35,7 @@ impl Live {
         let too_long =
             || Failure::new(Side::Proxy, "target_too_long", "the path is too long once it is joined to the upstream's");
         *request.uri_mut() = self.url.join(target).ok_or_else(too_long)?.into();
+        refuse_transfer_codings(request.headers(), Side::Proxy)?;
         let from_http2 = request.version() == Version::HTTP_2;
         prepare_request_headers(request.headers_mut(), upgrading, from_http2);
 
@@ -47,6 +48,7 @@ impl Live {
                 "the upstream switched protocols without being asked to",
             ));
         }
+        refuse_transfer_codings(reply.headers(), Side::Upstream)?;
         *reply.version_mut() = Version::HTTP_11;
         remove_hop_by_hop(reply.headers_mut(), switching);
         for name in [LOCATION, CONTENT_LOCATION] {
@@ -84,6 +86,21 @@ fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2:
         let cookies: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
         if let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..])) {
             headers.insert(COOKIE, joined);
+        }
+    }
+}
+
+/// Only chunking is undone on the way through, so any other transfer coding would arrive with no label.
+fn refuse_transfer_codings(headers: &HeaderMap, side: Side) -> Result<(), Failure> {
+    match headers
+        .get_all(TRANSFER_ENCODING)
+        .iter()
+        .flat_map(tokens)
+        .all(|coding| coding.eq_ignore_ascii_case("chunked"))
+    {
+        true => Ok(()),
+        false => {
+            Err(Failure::new(side, "unsupported_transfer_coding", "only `chunked` is supported in Transfer-Encoding"))
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::proxy::Proxy;
 use crate::proxy::running::Snapshot;
 use crate::toxics::wire::{Output, Stage};
 use crate::toxics::{Action, Direction, Installed};
-use crate::traffic::{Request, Trace};
+use crate::traffic::{Limits, Request, Trace};
 
 pub(super) struct Chain<'a> {
     proxy: &'a Proxy,
@@ -99,6 +99,14 @@ impl<'a> Chain<'a> {
             self.redraw(self.links.len() - 1, Some(toxic));
         }
         Ok(())
+    }
+
+    pub(super) fn holds_bytes(&self) -> bool {
+        self.links.iter().any(|link| !link.stage.is_empty())
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.proxy.limits
     }
 
     pub(super) fn wants_input(&self) -> bool {

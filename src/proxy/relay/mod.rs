@@ -33,8 +33,8 @@ where
     let (from_upstream, to_upstream) = tokio::io::split(upstream);
     let copy = request.as_ref().map(Request::head_only);
     let one_ended = CancellationToken::new();
-    let up = pump(Chain::new(proxy, Direction::Upstream, request), from_client, to_upstream, &one_ended);
-    let down = pump(Chain::new(proxy, Direction::Downstream, copy), from_upstream, to_client, &one_ended);
+    let up = pump(Chain::new(proxy, Direction::Upstream, request), from_client, to_upstream, link, &one_ended);
+    let down = pump(Chain::new(proxy, Direction::Downstream, copy), from_upstream, to_client, link, &one_ended);
     if tokio::try_join!(up, down) == Err(Cut::Reset) {
         link.reset_on_close();
     }
@@ -45,6 +45,7 @@ async fn pump(
     mut chain: Chain<'_>,
     mut source: impl AsyncRead + Unpin,
     mut sink: impl AsyncWrite + Unpin,
+    link: &Link,
     one_ended: &CancellationToken,
 ) -> Result<(), Cut> {
     let _ends = one_ended.drop_guard_ref();
@@ -61,14 +62,12 @@ async fn pump(
         }
         let due = match chain.pull() {
             Output::Chunk(chunk) => {
-                let writing = async { sink.write_all(&chunk).await.and(sink.flush().await) };
-                match writing.await {
-                    Ok(()) => continue,
-                    // The other direction may still have this peer's last words to deliver.
-                    Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
-                    Err(_) => return Err(Cut::Reset),
-                }
+                let Err(error) = async { sink.write_all(&chunk).await.and(sink.flush().await) }.await else { continue };
+                // This peer is gone, and the other must hear of it. But its last words may still be on their way.
+                link.reset_on_close();
+                return if error.kind() == ErrorKind::TimedOut { Err(Cut::Reset) } else { Ok(()) };
             }
+            Output::Pending(None) if was_reset => return Err(Cut::Reset),
             Output::End if was_reset => return Err(Cut::Reset),
             Output::End => {
                 let _ = sink.shutdown().await;
@@ -85,7 +84,9 @@ async fn pump(
         if buffer.capacity() < READ_SIZE / 8 {
             buffer.reserve(READ_SIZE);
         }
-        let linger_until = (lingering && due.is_none()).then(|| Instant::now() + LINGER);
+        // Stalled bytes are not to be lost, so they get as long as any peer that does not read.
+        let patience = if chain.holds_bytes() { chain.limits().idle_timeout.0 } else { LINGER };
+        let linger_until = ((lingering || source_ended) && due.is_none()).then(|| Instant::now() + patience);
         let changed = chain.changed();
         tokio::select! {
             biased;
