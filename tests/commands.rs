@@ -121,3 +121,12 @@ async fn a_server_that_is_not_there_is_exit_1() {
     assert_eq!(code, 1);
     assert_contains(output, "is `toxiagent serve` running?");
 }
+
+#[tokio::test]
+async fn a_live_upstream_gets_only_its_own_providers_variable() {
+    let server =
+        Toxiagent::start("proxies: [{name: p, upstream: 'https://api.anthropic.com', upstream_tls: {insecure: true}}]")
+            .await;
+    let exports: Vec<_> = server.log().lines().filter(|line| line.starts_with("export ")).map(str::to_owned).collect();
+    assert_eq!(exports, [format!("export ANTHROPIC_BASE_URL=http://{}", server.address().await)]);
+}

@@ -253,3 +253,34 @@ async fn toxics_apply_in_order_and_those_after_an_answer_are_skipped() {
     assert_eq!(server.chat(false).await.expect(503).header("x-toxiagent-toxic"), "down, slow");
     assert_eq!(fields(&server.exchange().await["skipped"][0], "name reason"), "late already_answered");
 }
+
+#[tokio::test]
+async fn removing_hallucination_in_mid_stream_plants_nothing() {
+    let (upstream, body) = piped();
+    let server = Toxiagent::to(&Stub::once(respond(200, &[SSE], body)).await.url).await;
+    server.add(json!({"name": "t", "type": "hallucination"})).await;
+    let mut reply =
+        Connection::open(&server.address().await, false).await.start(CHAT, &[], whole(chat("hi", true))).await.unwrap();
+    upstream.send(event("It is in Fra").into()).unwrap();
+    assert_eq!(soon(reply.frame()).await.unwrap().unwrap().into_data().unwrap(), event("It is in "));
+    server.remove("t").await;
+    upstream.send((event("nce.") + "data: [DONE]\n\n").into()).unwrap();
+    drop(upstream);
+    assert_eq!(Reply::read(reply).await.content(), "France.");
+    assert_eq!(fields(&server.exchange().await, "outcome toxics"), "ok []");
+}
+
+#[tokio::test]
+async fn hallucination_spares_the_envelope_and_credentials_unless_aimed_there() {
+    let server = Toxiagent::start(
+        "proxies: [{name: p, upstream: mock, mock: {replies: [{match: {path: /token}, json: {accessToken: a1b2c3}}]}}]",
+    )
+    .await;
+    for (path, outcome) in [("$.id", "ok"), ("$..role", "ok"), ("$.choices[0].message.content", "corrupted")] {
+        server.only(json!({"type": "hallucination", "attributes": {"path": path}})).await;
+        server.chat(false).await;
+        assert_eq!(server.exchange().await["outcome"], outcome, "{path}");
+    }
+    server.only(json!({"type": "hallucination"})).await;
+    assert_eq!(server.send("POST /token", "").await.json(), json!({"accessToken": "a1b2c3"}));
+}

@@ -79,6 +79,9 @@ async fn the_upstreams_own_failures_are_judged_by_the_body_and_blamed_on_it() {
         (CHAT, 200, SSE, format!("{text}data: [DONE]"), "ok none", "1 0"),
         (CHAT, 200, SSE, text.clone(), "corrupted upstream", "0 1"),
         (CHAT, 200, SSE, format!("{text}data: {{\"error\": {{\"code\": 1}}}}\n\n{done}"), "corrupted upstream", "0 1"),
+        (CHAT, 200, SSE, done.to_owned(), "corrupted upstream", "0 1"),
+        (CHAT, 200, SSE, format!("{text}data:\n\n{done}"), "corrupted upstream", "0 1"),
+        (CHAT, 200, JSON, r#"{"choices": [{}]}{}"#.to_owned(), "corrupted upstream", "0 1"),
         (CHAT, 429, JSON, "{}".to_owned(), "error upstream", "0 1"),
         (CHAT, 500, JSON, "{}".to_owned(), "error upstream", "0 1"),
         (CHAT, 404, JSON, "{}".to_owned(), "error upstream", "0 0"),
@@ -88,7 +91,7 @@ async fn the_upstreams_own_failures_are_judged_by_the_body_and_blamed_on_it() {
     ] {
         server.api("POST /slos/p-attempts/reset", Value::Null).await;
         server
-            .send(route, json!({"model": "m", "messages": [], "case": [status, content_type.1, body]}).to_string())
+            .send(route, json!({"model": "m", "stream": content_type == SSE, "messages": [], "case": [status, content_type.1, body]}).to_string())
             .await
             .expect(status);
         let exchange = server.exchange().await;
@@ -177,4 +180,51 @@ async fn the_journal_and_the_labels_are_bounded() {
         rates["by_agent"].as_array().unwrap().iter().map(|agent| fields(agent, "agent requests rate")).collect();
     assert_eq!(agents, ["_overflow 3 0.0", "a 2 1.0", "b 1 0.0"]);
     assert_eq!(fields(&rates["by_toxic"][0], "toxic injected requests"), "error_downstream 2 6");
+}
+
+#[tokio::test]
+async fn a_whole_reply_to_a_request_for_a_stream_is_corrupted() {
+    let server =
+        Toxiagent::to(&Stub::start(|_, _| respond(200, &[JSON], whole(r#"{"choices": [{}]}"#))).await.url).await;
+    server.chat(true).await;
+    assert_eq!(fields(&server.exchange().await, "outcome cause"), "corrupted upstream");
+}
+
+#[tokio::test]
+async fn a_request_too_large_to_hold_still_counts_in_its_slo() {
+    let stub = Stub::start(|_, _| respond(503, &[], whole(""))).await;
+    let server =
+        Toxiagent::start(&format!("{SLO}\nlimits: {{body: 1KiB}}\nproxies: [{{name: p, upstream: '{}'}}]", stub.url))
+            .await;
+    server.send(CHAT, chat(&"x".repeat(2000), false)).await.expect(503);
+    assert_eq!(
+        (server.exchange().await["operation"].as_str(), server.get("/slos/chat").await["bad"].as_u64()),
+        (Some("chat"), Some(1))
+    );
+}
+
+#[tokio::test]
+async fn tokens_are_the_providers_or_else_marked_as_estimates_and_have_a_cost() {
+    let prices = "prices: {'gpt-*': {input: 1, output: 1}, gpt-4o: {input: 2.5, output: 10}}";
+    let server = Toxiagent::start(&format!(
+        "{prices}\nproxies: [{{name: p, upstream: mock, mock: {{replies: [{{text: abcdefgh}}]}}}}]"
+    ))
+    .await;
+    assert_eq!(
+        server.chat(false).await.json()["usage"],
+        json!({"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11})
+    );
+    let exchange = server.exchange().await;
+    assert_eq!(
+        (&exchange["tokens"], exchange["cost"].as_f64()),
+        (&json!({"input": 9, "output": 2, "estimated": false}), Some(42.5e-6))
+    );
+    assert_eq!(server.metric("toxiagent_cost_dollars_total", &[r#"proxy="p",model="gpt-4o""#]).await, 42.5e-6);
+    assert_eq!(server.metric("toxiagent_tokens_total", &[r#"kind="input",source="reported""#]).await, 9.0);
+
+    server.chat(true).await;
+    assert_eq!(server.exchange().await["tokens"]["estimated"], true);
+    server.add(json!({"type": "error"})).await;
+    server.chat(false).await;
+    assert_eq!(fields(&server.exchange().await, "tokens cost"), "null null");
 }

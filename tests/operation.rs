@@ -172,3 +172,16 @@ async fn completions_work_in_bash() {
     bash.args(["-c", r#"source <("$0" completions bash); COMP_WORDS=(toxiagent toxic rem) COMP_CWORD=2; _toxiagent toxiagent rem toxic; echo $COMPREPLY"#, BINARY]);
     assert_eq!(run(bash).await, (0, "remove\n".into()));
 }
+
+#[tokio::test]
+async fn a_reload_keeps_a_key_that_the_api_changed_and_can_turn_a_proxy_to_tcp() {
+    let server = Toxiagent::start("proxies: [{name: p, upstream: mock, toxics: [{name: t, type: error}]}]").await;
+    server.api("PATCH /proxies/p", json!({"upstream": "http://127.0.0.1:1"})).await.expect(200);
+    rewrite(&server, "proxies: [{name: p, upstream: mock, agent_header: x-who, toxics: [{name: t, type: error}]}]")
+        .await;
+    assert_eq!(fields(&server.get("/proxies/p").await, "upstream agent_header"), "http://127.0.0.1:1 x-who");
+
+    rewrite(&server, "proxies: [{name: p, upstream: '127.0.0.1:2', toxics: [{name: t, type: latency}]}]").await;
+    let proxy = server.get("/proxies/p").await;
+    assert_eq!([&proxy["upstream"], &proxy["toxics"][0]["type"]], ["127.0.0.1:2", "latency"]);
+}

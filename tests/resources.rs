@@ -18,6 +18,17 @@ fn mebibytes(server: &Toxiagent, field: &str) -> u64 {
     line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
 }
 
+async fn with_few_descriptors(upstream: &str) -> Toxiagent {
+    let dir = folder_with(format!("proxies: [{{name: p, upstream: '{upstream}'}}]"));
+    let mut limited = std::process::Command::new("sh");
+    limited.env_clear().current_dir(dir.path()).args([
+        "-c",
+        "ulimit -n 64 && exec \"$0\" serve --admin 127.0.0.1:0 --workers 2",
+        BINARY,
+    ]);
+    Toxiagent::spawn(dir, limited).await
+}
+
 #[tokio::test]
 async fn a_gibibyte_goes_up_and_down_in_bounded_memory() {
     let stub = Stub::echo(None).await;
@@ -125,14 +136,7 @@ async fn a_peer_that_stops_reading_is_cut_off() {
 #[tokio::test]
 async fn running_out_of_descriptors_spares_the_admin_api_and_open_connections() {
     let stub = Stub::echo(None).await;
-    let dir = folder_with(format!("proxies: [{{name: p, upstream: '{}'}}]", stub.url));
-    let mut limited = std::process::Command::new("sh");
-    limited.current_dir(dir.path()).args([
-        "-c",
-        "ulimit -n 64 && exec \"$0\" serve --admin 127.0.0.1:0 --workers 2",
-        BINARY,
-    ]);
-    let server = Toxiagent::spawn(dir, limited).await;
+    let server = with_few_descriptors(&stub.url).await;
     let address = server.address().await;
     let mut first = Connection::open(&address, false).await;
     let crowd = futures_util::future::join_all((0..100).map(|_| TcpStream::connect(&address))).await;
@@ -143,4 +147,38 @@ async fn running_out_of_descriptors_spares_the_admin_api_and_open_connections() 
     drop(crowd);
     eventually("room", async || server.metric("toxiagent_connections", &[]).await == 1.0).await;
     server.send("GET /", "").await.expect(200);
+}
+
+#[tokio::test]
+async fn tunnels_count_against_the_descriptors_too() {
+    let upstream = tcp_stub(async |mut stream| {
+        read_through(&mut stream, "\r\n\r\n").await;
+        stream
+            .write_all(b"HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\n")
+            .await
+            .and(stream.read_u8().await)
+    });
+    let server = with_few_descriptors(&format!("http://{}", upstream.await)).await;
+    let (address, mut tunnels) = (server.address().await, Vec::new());
+    for _ in 0..40 {
+        let mut stream = TcpStream::connect(&address).await.unwrap();
+        let _ =
+            stream.write_all(b"GET / HTTP/1.1\r\nhost: a\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\n").await;
+        tunnels.push((soon(stream.read_u8()).await.is_ok(), stream));
+    }
+    assert!((1..40).contains(&tunnels.iter().filter(|(opened, _)| *opened).count()));
+    server.get("/healthz").await;
+}
+
+#[tokio::test]
+async fn an_http2_client_that_makes_no_room_is_cut_off() {
+    let stub = Stub::start(|_, _| {
+        respond(200, &[], frames(std::iter::repeat(Bytes::from(vec![0; 1 << 16])).map(Frame::data)))
+    })
+    .await;
+    let server =
+        Toxiagent::start(&format!("limits: {{idle_timeout: 1s}}\nproxies: [{{name: p, upstream: '{}'}}]", stub.url))
+            .await;
+    let _unread = Connection::open(&server.address().await, true).await.start("GET /", &[], whole("")).await;
+    server.logs("read nothing for limits.idle_timeout").await;
 }

@@ -268,3 +268,32 @@ async fn no_admin_call_waits_on_a_client_that_has_stopped_reading() {
         server.api("DELETE /proxies/p", Value::Null).await.expect(204);
     }
 }
+
+#[tokio::test]
+async fn a_client_that_writes_after_the_close_still_gets_every_byte() {
+    let server = Toxiagent::to(
+        &tcp_stub(async |mut stream| stream.write_all(&vec![b'x'; 2_000_000]).await.and(stream.read_u8().await)).await,
+    )
+    .await;
+    server.add(json!({"name": "t", "type": "limit_data", "attributes": {"bytes": 1_000_000}})).await;
+    let mut stream = connect(&server).await;
+    // Where the kernel's buffers take it all, the proxy closes before the client has read a byte.
+    hangs(server.wait_for_hit("t")).await;
+    stream.write_all(b"ack").await.unwrap();
+    let (received, was_reset) = read_rest(&mut stream).await;
+    assert_eq!((received.len(), was_reset), (1_000_000, false));
+}
+
+#[tokio::test]
+async fn a_caller_that_hangs_up_leaves_no_change_half_made() {
+    let server = echoing().await;
+    let address = server.address().await;
+    for _ in 0..10 {
+        let _held = futures_util::future::join_all((0..50).map(|_| TcpStream::connect(&address))).await;
+        let call = write_request(&server.admin, "POST /proxies/p", r#"{"enabled": false}"#).await;
+        eventually("the close", async || TcpStream::connect(&address).await.is_err()).await;
+        drop(call);
+        server.api("POST /reset", Value::Null).await.expect(204);
+        round_trip(&mut connect(&server).await, "alive").await;
+    }
+}

@@ -309,3 +309,40 @@ async fn limit_time_lets_a_busy_stream_flow_and_then_cuts_it() {
         fields(&exchange, "outcome cause") == "dropped injected" && exchange["duration_ms"].as_f64().unwrap() >= 300.0
     );
 }
+
+#[tokio::test]
+async fn an_early_reply_reaches_a_client_that_is_still_uploading() {
+    let refusing = tcp_stub(async |mut stream| {
+        read_through(&mut stream, "\r\n\r\n").await;
+        stream.write_all(b"HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").await
+    });
+    let (dead, _socket) = dead_address();
+    for (upstream, status) in [(refusing.await, "HTTP/1.1 413"), (dead, "HTTP/1.1 502")] {
+        let server = Toxiagent::to(&format!("http://{upstream}")).await;
+        for _ in 0..5 {
+            // Like many clients, this one reads nothing until it has written all.
+            let mut stream = write_request(&server.address().await, "POST /", &"x".repeat(16 << 20)).await;
+            assert_contains(read_through(&mut stream, "\r\n").await, status);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_transfer_coding_that_would_lose_its_label_is_refused() {
+    let upstream = tcp_stub(async |mut stream| {
+        read_through(&mut stream, "\r\n\r\n").await;
+        stream.write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n").await
+    });
+    let reply = Toxiagent::to(&format!("http://{}", upstream.await)).await.send("GET /", "").await.expect(502);
+    assert_eq!(reply.header("x-toxiagent-error"), "unsupported_transfer_coding");
+}
+
+#[tokio::test]
+async fn a_refused_upgrade_still_meets_the_wire_toxics() {
+    let server = Toxiagent::to("mock").await;
+    server.add(json!({"name": "t", "type": "latency"})).await;
+    let reply =
+        call(&server.address().await, "GET /v1/models", &[("connection", "upgrade"), ("upgrade", "websocket")], "")
+            .await;
+    assert_eq!(reply.expect(200).header("x-toxiagent-toxic"), "t");
+}

@@ -202,3 +202,46 @@ async fn https_proxy_is_used_unless_no_proxy_names_the_host() {
         assert!(!stub.last().headers.contains_key("proxy-authorization"));
     }
 }
+
+#[tokio::test]
+async fn a_broken_upload_is_never_blamed_on_the_upstream() {
+    let stub = Stub::start(|_, _| respond(200, &[], whole("ok"))).await;
+    for protocol in ["http1", "http2"] {
+        let server = Toxiagent::start(&format!(
+            "proxies: [{{name: p, upstream: '{}', upstream_protocol: {protocol}}}]",
+            stub.url
+        ))
+        .await;
+        let (mut leaving, before) = (TcpStream::connect(server.address().await).await.unwrap(), stub.requests());
+        leaving.write_all(b"POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 99\r\n\r\npart").await.unwrap();
+        eventually("the head", async || stub.requests() > before).await;
+        drop(leaving);
+        assert_eq!(fields(&server.exchange().await, "outcome cause"), "cancelled client", "{protocol}");
+
+        server.add(json!({"type": "limit_data", "stream": "upstream", "attributes": {"bytes": 2}})).await;
+        assert_eq!(read_rest(&mut write_request(&server.address().await, "POST /", "too long").await).await.0, "");
+        assert_eq!(fields(&server.exchange().await, "outcome cause"), "dropped injected", "{protocol}");
+    }
+}
+
+#[tokio::test]
+async fn an_upstreams_low_limit_on_streams_opens_another_connection() {
+    let upstream = tcp_stub(|stream| {
+        let endless = hyper::service::service_fn(async |_| {
+            let chunks = futures_util::stream::pending();
+            std::io::Result::Ok(respond(200, &[], TestBody::new(http_body_util::StreamBody::new(chunks))))
+        });
+        let mut builder = hyper::server::conn::http2::Builder::new(hyper_util::rt::TokioExecutor::new());
+        builder.max_concurrent_streams(1).serve_connection(hyper_util::rt::TokioIo::new(stream), endless)
+    });
+    let server = Toxiagent::start(&format!(
+        "proxies: [{{name: p, upstream: 'http://{}', upstream_protocol: http2}}]",
+        upstream.await
+    ))
+    .await;
+    let (mut connection, mut open) = (Connection::open(&server.address().await, true).await, Vec::new());
+    for _ in 0..3 {
+        open.push(connection.start("GET /", &[], whole("")).await.unwrap());
+    }
+    assert!(open.iter().all(|reply| reply.status() == 200));
+}

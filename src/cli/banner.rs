@@ -8,6 +8,58 @@ use crate::config::Config;
 use crate::proxy::{ProxySpec, Server, Tls};
 use crate::upstream::Address;
 
+/// How one provider's SDKs are pointed at a server.
+struct Provider {
+    url_variable: &'static str,
+    key_variable: Option<&'static str>,
+    /// What the SDK expects its base URL to end in.
+    path: &'static str,
+    /// How its servers' addresses end.
+    address: &'static str,
+}
+
+const PROVIDERS: [Provider; 5] = [
+    Provider {
+        url_variable: "OPENAI_BASE_URL",
+        key_variable: Some("OPENAI_API_KEY"),
+        path: "/v1",
+        address: "api.openai.com",
+    },
+    Provider {
+        url_variable: "ANTHROPIC_BASE_URL",
+        key_variable: Some("ANTHROPIC_API_KEY"),
+        path: "",
+        address: "api.anthropic.com",
+    },
+    Provider {
+        url_variable: "GOOGLE_GEMINI_BASE_URL",
+        key_variable: Some("GEMINI_API_KEY"),
+        path: "",
+        address: "generativelanguage.googleapis.com",
+    },
+    Provider { url_variable: "OLLAMA_HOST", key_variable: None, path: "", address: ":11434" },
+    Provider {
+        url_variable: "AZURE_OPENAI_ENDPOINT",
+        key_variable: Some("AZURE_OPENAI_API_KEY"),
+        path: "",
+        address: ".openai.azure.com",
+    },
+];
+
+impl Provider {
+    /// A live upstream gets only its own provider's variable, so that one provider's key never reaches another.
+    /// One that is not known is taken for a copy of OpenAI's API.
+    fn is_at(&self, upstream: &Address) -> bool {
+        let Address::Http(url) = upstream else { return *upstream == Address::Mock };
+        let authority = url.origin.authority().map_or("", |authority| authority.as_str());
+        let known = PROVIDERS
+            .iter()
+            .find(|provider| authority.ends_with(provider.address))
+            .filter(|_| !url.base.ends_with("/v1"));
+        known.unwrap_or(&PROVIDERS[0]).url_variable == self.url_variable
+    }
+}
+
 pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> String {
     let proxies: Vec<_> =
         config.proxies.iter().filter_map(|spec| server.proxy(&spec.name).ok()).map(|proxy| proxy.spec()).collect();
@@ -34,18 +86,22 @@ fn exports(server: &Server, proxies: &[ProxySpec]) -> Vec<String> {
         on().flat_map(|spec| spec.env.iter().map(|(name, value)| export(name, &value.replace("{url}", &url(spec)))));
     let mut lines: Vec<_> = declared.collect();
 
-    // A proxy that declares its variables is a tool's. Of the others, the first is taken for the model's.
-    let declares_model = on().any(|spec| spec.env.contains_key("OPENAI_BASE_URL"));
-    if let Some(spec) = on().find(|spec| spec.env.is_empty() && !spec.is_tcp()).filter(|_| !declares_model) {
-        let address = Address::parse(&spec.upstream);
-        let base = match &address {
-            Ok(Address::Http(upstream)) if !upstream.base.is_empty() => &upstream.base,
-            _ => "/v1",
+    // A proxy that declares its variables is a tool's. For each provider, the first of the others that serves it is named.
+    for provider in &PROVIDERS {
+        let serves = |spec: &&ProxySpec| {
+            spec.env.is_empty() && Address::parse(&spec.upstream).is_ok_and(|address| provider.is_at(&address))
         };
-        lines.insert(0, export("OPENAI_BASE_URL", &(url(spec) + base)));
-        if address == Ok(Address::Mock) {
-            lines.insert(1, export("OPENAI_API_KEY", "mock"));
-        }
+        let Some(spec) = on().find(serves).filter(|_| !on().any(|spec| spec.env.contains_key(provider.url_variable)))
+        else {
+            continue;
+        };
+        let address = Address::parse(&spec.upstream);
+        let path = match &address {
+            Ok(Address::Http(upstream)) if !upstream.base.is_empty() && !provider.path.is_empty() => &upstream.base,
+            _ => provider.path,
+        };
+        lines.push(export(provider.url_variable, &(url(spec) + path)));
+        lines.extend(provider.key_variable.filter(|_| address == Ok(Address::Mock)).map(|name| export(name, "mock")));
     }
     if on().any(|spec| spec.tls == Some(Tls::Auto)) {
         let ca = server.environment.automatic_certs().ca;

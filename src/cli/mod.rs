@@ -101,7 +101,7 @@ async fn run() -> Outcome {
         Command::Proxy(proxy) => proxy.run().await,
         Command::Reset(reset) => reset.run().await,
         Command::Status(status) => status.run().await,
-        Command::Validate(validate) => validate.run(),
+        Command::Validate(validate) => validate.run().await,
         Command::Init(init) => init.run(),
         Command::Certs(certs) => certs.run(),
         Command::Tail(tail) => tail.run().await,

@@ -163,14 +163,7 @@ impl Serve {
                 .map_err(|error| format!("--toxic {}: {error}", text.split(':').next().unwrap_or_default()))?;
         }
         config.seed = self.seed.or(config.seed);
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        config.admin.token = variable("TOXIAGENT_ADMIN_TOKEN").or(config.admin.token);
-        config.admin.open = match variable("TOXIAGENT_ADMIN_OPEN").map(|value| value.to_ascii_lowercase()).as_deref() {
-            None => config.admin.open,
-            Some("1" | "true" | "yes" | "on") => true,
-            Some("0" | "false" | "no" | "off") => false,
-            Some(_) => return Err("TOXIAGENT_ADMIN_OPEN must be 1 or 0".to_owned()),
-        };
+        config.admin.read_environment()?;
         Ok(config)
     }
 

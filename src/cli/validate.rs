@@ -6,7 +6,9 @@ use clap::Args;
 
 use super::terminal::say;
 use super::{Exit, Outcome};
+use crate::admin::Access;
 use crate::config::{self, Config, DEFAULT_FILE};
+use crate::net::Listener;
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -18,9 +20,14 @@ pub(super) struct Validate {
 }
 
 impl Validate {
-    pub(super) fn run(self) -> Outcome {
+    pub(super) async fn run(self) -> Outcome {
         let path = self.file.or(self.config).unwrap_or_else(|| DEFAULT_FILE.into());
-        let config = config::read_file(&path).and_then(|bytes| Config::parse(&path, &bytes)).map_err(Exit::usage)?;
+        let mut config =
+            config::read_file(&path).and_then(|bytes| Config::parse(&path, &bytes)).map_err(Exit::usage)?;
+        config.admin.read_environment().map_err(Exit::Usage)?;
+        if let Ok(address) = Listener::resolve(&config.admin.listen).await {
+            Access::new(&config.admin, address).map_err(|error| Exit::Usage(format!("{}: {error}", path.display())))?;
+        }
         let toxics: usize = config.proxies.iter().map(|proxy| proxy.toxics.len()).sum();
         say(&format!(
             "{} is valid. Proxies: {}, toxics: {toxics}, SLOs: {}.",

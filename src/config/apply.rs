@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use serde_json::{Value, json};
 use tracing::warn;
 
 use super::Config;
 use crate::net::{Listener, Workers};
 use crate::observe::{Extras, Observer};
 use crate::proxy::{Environment, ProxySpec, Refusal, Server};
-use crate::settings::Within;
-use crate::toxics::Chaos;
+use crate::settings::{self, Within};
+use crate::toxics::{Chaos, ToxicSpec};
 
 /// Every address is bound before any proxy accepts, so a failed start has served nobody.
 pub(crate) async fn start(config: &Config, seed: u64, workers: usize, extras: Extras) -> Result<Server, String> {
@@ -23,7 +24,7 @@ pub(crate) async fn start(config: &Config, seed: u64, workers: usize, extras: Ex
     let environment = Environment { workers: Some(Arc::new(workers)), ..config.environment() };
     let chaos = Chaos { enabled: config.chaos.enabled, level: config.chaos.level, seed };
     let mut server = Server::new(environment, Arc::new(observer), chaos);
-    reload_slos(&mut server, &Config::default(), config);
+    reload_observer(&mut server, &Config::default(), config);
     let prepared = config
         .proxies
         .iter()
@@ -67,7 +68,7 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
             warn!(proxy = spec.name, %error, "cannot apply the config to this proxy");
         }
     }
-    reload_slos(server, old, new);
+    reload_observer(server, old, new);
     reload_chaos(server, old, new);
     for (key, differs) in [
         ("admin", old.admin != new.admin),
@@ -86,27 +87,36 @@ async fn reload_proxy(server: &mut Server, old: Option<&ProxySpec>, new: &ProxyS
         return server.add(server.prepare(new.clone(), None)?, None).await.map(drop);
     };
     let old_toxics = old.map_or(&[][..], |old| &old.toxics);
-    for toxic in old_toxics.iter().filter(|toxic| new.toxics.iter().all(|staying| staying.name != toxic.name)) {
+    // A changed toxic goes first too if the proxy turns from HTTP to TCP, which its old self may not suit.
+    let stays = |toxic: &ToxicSpec| {
+        new.toxics.iter().any(|other| other.name == toxic.name && (other == toxic || new.is_tcp() == running.is_tcp()))
+    };
+    for toxic in old_toxics.iter().filter(|toxic| !stays(toxic)) {
         let _ = server.remove_toxic(&new.name, &toxic.name);
     }
-    let mut wanted = new.clone();
-    if let Some(old) = old {
-        // What the file did not change stays as it is running: the port that 0 became, say.
-        let moved = old.listen != new.listen;
-        wanted.listen = if moved { wanted.listen } else { running.listen };
-        wanted.enabled = if moved || old.enabled != new.enabled { new.enabled } else { running.enabled };
-        if (ProxySpec { toxics: new.toxics.clone(), ..old.clone() }) == *new {
-            wanted = server.proxy(&new.name)?.spec();
-        }
-    }
-    server.update(wanted).await?;
+    let merged =
+        old.and_then(|old| merge(old, new, &running)).filter(|merged| server.environment.check(merged).is_ok());
+    server.update(merged.unwrap_or_else(|| new.clone())).await?;
     for toxic in new.toxics.iter().filter(|toxic| !old_toxics.contains(toxic)) {
         server.put_toxic(&new.name, toxic.clone(), None)?;
     }
     server.order_toxics(&new.name, &new.toxics)
 }
 
-fn reload_slos(server: &mut Server, old: &Config, new: &Config) {
+/// The running proxy with the keys that the file has changed. The rest stay: the port that 0 became, say.
+fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxySpec> {
+    let (before, after, mut merged) = (json!(old), json!(new), json!(running));
+    for key in [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|keys| keys.keys()) {
+        // One that moves has been switched off to free its port.
+        if (before[key] != after[key] && key != "toxics") || (key == "enabled" && old.listen != new.listen) {
+            merged[key] = after[key].clone();
+        }
+    }
+    settings::read(&merged).ok()
+}
+
+fn reload_observer(server: &mut Server, old: &Config, new: &Config) {
+    server.observer.prices.store(Arc::new(new.prices.clone()));
     let slos = &server.observer.slos;
     old.slos.iter().filter(|slo| !new.slos.contains(slo)).for_each(|slo| slos.remove(&slo.name));
     new.slos.iter().filter(|slo| !old.slos.contains(slo)).for_each(|slo| drop(slos.put(slo.clone())));

@@ -58,9 +58,21 @@ impl Document {
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let line = error.location().map(|location| location.line());
             // The parser blames a tab on the line before it.
-            let tabbed = text.lines().zip(1..).skip(line.unwrap_or(1).saturating_sub(1) as usize);
+            let first = line.unwrap_or(1).saturating_sub(1) as usize;
+            let tabbed = text.lines().zip(1..).skip(first);
             match tabbed.take(2).find(|(content, _)| content.trim_start_matches(' ').starts_with('\t')) {
                 Some((_, line)) => refuse(Some(line), "this line is indented with a tab: use spaces".to_owned()),
+                None if text
+                    .lines()
+                    .skip(first.saturating_sub(1))
+                    .take(3)
+                    .any(|content| content.contains('\u{a0}')) =>
+                {
+                    refuse(
+                        line,
+                        "there is a no-break space here, as in text copied from a web page: use a plain one".to_owned(),
+                    )
+                }
                 None => refuse(line, with_hint(&message)),
             }
         })?;

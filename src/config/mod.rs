@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub(crate) use apply::{reload, start};
 pub(crate) use document::{ConfigError, read_file};
 
+use crate::dialect::usage::Prices;
 use crate::net::Listener;
 use crate::observe::{JournalSpec, SloSpec};
 use crate::proxy::{Environment, ProxySpec, check_agent_header};
@@ -37,6 +38,7 @@ pub(crate) struct Config {
     pub(crate) chaos: ChaosSpec,
     pub(crate) limits: Limits,
     pub(crate) journal: JournalSpec,
+    pub(crate) prices: Prices,
     /// For each HTTP proxy that sets none.
     agent_header: Option<String>,
     /// For each proxy that uses the mock and has no script of its own.
@@ -75,6 +77,21 @@ impl Default for AdminSpec {
     }
 }
 
+impl AdminSpec {
+    /// Lets the variables override the file.
+    pub(crate) fn read_environment(&mut self) -> Result<(), String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        self.token = variable("TOXIAGENT_ADMIN_TOKEN").or(self.token.take());
+        self.open = match variable("TOXIAGENT_ADMIN_OPEN").map(|value| value.to_ascii_lowercase()).as_deref() {
+            None => self.open,
+            Some("1" | "true" | "yes" | "on") => true,
+            Some("0" | "false" | "no" | "off") => false,
+            Some(_) => return Err("TOXIAGENT_ADMIN_OPEN must be 1 or 0".to_owned()),
+        };
+        Ok(())
+    }
+}
+
 impl Default for ChaosSpec {
     fn default() -> Self {
         Self { enabled: true, level: Level::default() }
@@ -99,6 +116,9 @@ impl Config {
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         self.limits.check().within("limits")?;
+        if let Some(model) = self.prices.negative() {
+            return Err(Invalid::new("a price cannot be below 0").at(model).at("prices"));
+        }
         Listener::check(&self.admin.listen).within("listen").within("admin")?;
         check_unique(self.proxies.iter().map(|proxy| proxy.name.as_str())).within("proxies")?;
         let environment = self.environment();

@@ -61,7 +61,13 @@ impl Decoder {
             }
             let read_before = input.written_len();
             let mut output = WriteBuffer::new_initialized(&mut space);
-            self.finished = codec.decode(&mut input, &mut output).map_err(|_| Unreadable::BadEncoding)?;
+            let only_draining = input.unwritten().is_empty();
+            self.finished = match codec.decode(&mut input, &mut output) {
+                Ok(finished) => finished,
+                // The last output filled the buffer exactly, and zlib calls having no more an error.
+                Err(_) if only_draining && output.written_len() == 0 => return Ok(()),
+                Err(_) => return Err(Unreadable::BadEncoding),
+            };
             total += output.written_len();
             if total > most {
                 return Err(Unreadable::TooLarge);
@@ -79,7 +85,7 @@ impl Decoder {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Read;
+    use std::io::{Read, Write};
 
     use flate2::Compression;
     use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
@@ -123,6 +129,17 @@ mod tests {
                 assert!(decoder.finished && decoded == plain, "{coding}");
             }
         }
+    }
+
+    #[test]
+    fn a_flushed_chunk_that_fills_the_buffer_exactly_is_no_error() {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Compression::fast());
+        let (mut decoder, mut decoded) = (Decoder::for_headers(&headers("gzip")).unwrap().unwrap(), 0);
+        for _ in 0..2 {
+            encoder.write_all(&[7; 16 * 1024]).and(encoder.flush()).unwrap();
+            decoder.push(&std::mem::take(encoder.get_mut()), usize::MAX, |part| decoded += part.len()).unwrap();
+        }
+        assert_eq!(decoded, 32 * 1024);
     }
 
     #[test]

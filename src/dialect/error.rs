@@ -76,6 +76,12 @@ pub(crate) struct ApiError<'a> {
     pub(crate) serial: u128,
 }
 
+impl ApiError<'_> {
+    pub(super) fn status_or(&self, usual: u16) -> StatusCode {
+        self.status.unwrap_or(StatusCode::from_u16(usual).unwrap_or(self.kind.usual_status()))
+    }
+}
+
 /// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in an event.
 pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String {
     let title = format!("{} {}", status.as_u16(), status.canonical_reason().unwrap_or("Bad Gateway"));

@@ -102,6 +102,11 @@ impl<'a> Node<'a> {
         serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
     }
 
+    /// A string's text, or any other value's JSON.
+    pub(crate) fn as_text(self) -> Cow<'a, str> {
+        self.text().unwrap_or(Cow::Borrowed(self.0))
+    }
+
     pub(crate) fn count(self) -> Option<u64> {
         self.0.parse().ok()
     }
@@ -164,8 +169,11 @@ impl<'a> Node<'a> {
 impl<'a> Object<'a> {
     /// `null` counts as absent. Of repeated keys the last wins, as in Python and JavaScript.
     pub(crate) fn get(&self, key: &str) -> Option<Node<'a>> {
-        let member = self.0.iter().rfind(|member| member.key.text().is_some_and(|name| name == key))?;
-        Some(member.value).filter(|value| value.kind() != Kind::Null)
+        self.get_even_null(key).filter(|value| value.kind() != Kind::Null)
+    }
+
+    pub(crate) fn get_even_null(&self, key: &str) -> Option<Node<'a>> {
+        Some(self.0.iter().rfind(|member| member.key.text().is_some_and(|name| name == key))?.value)
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<Cow<'a, str>> {

@@ -3,61 +3,68 @@
 //! A dialect shows prompts and replies in the neutral terms of [`view`], and writes replies and
 //! errors the way its provider does. Toxics and the mock know nothing else about providers.
 
+mod anthropic;
 pub(crate) mod encoding;
 pub(crate) mod error;
 pub(crate) mod framing;
+mod gemini;
 pub(crate) mod json;
-mod openai_chat;
+mod models;
+mod name;
+mod ollama;
+mod openai;
 mod plain;
+pub(crate) mod rewrite;
 pub(crate) mod skim;
+pub(crate) mod usage;
 pub(crate) mod view;
 
 use bytes::Bytes;
-use http::{Method, Response};
+use http::{Response, Uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use error::ApiError;
+use framing::Framing;
 use json::Node;
-use skim::Skim;
+pub(crate) use models::model_list;
+pub(crate) use name::DialectName;
+use skim::{Skim, Soundness};
+use usage::Usage;
 use view::{Channel, Completion, Prompt, Said, Unpaired, Written};
 
 /// The top-level keys that dialects look at in a passing request.
-pub(crate) const REQUEST_KEYS: &[&str] = &["model", "stream", "messages"];
+pub(crate) const REQUEST_KEYS: &[&str] =
+    &["model", "stream", "messages", "input", "prompt", "previous_response_id", "contents"];
 /// The same for a reply, or one event of it.
-pub(crate) const REPLY_KEYS: &[&str] = &["error", "choices"];
+pub(crate) const REPLY_KEYS: &[&str] = &[
+    "error",
+    "type",
+    "usage",
+    "choices",
+    "output",
+    "status",
+    "data",
+    "content",
+    "candidates",
+    "promptFeedback",
+    "usageMetadata",
+    "done",
+    "embeddings",
+    "prompt_eval_count",
+    "eval_count",
+];
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum DialectName {
-    #[serde(alias = "openai")]
-    OpenaiChat,
-    #[default]
-    Json,
-}
-
-impl DialectName {
-    /// The dialect that a request's head suggests. Its body has yet to confirm it.
-    pub(crate) fn suggested_by(method: &Method, path: &str) -> Self {
-        match method == Method::POST && path.trim_end_matches('/').ends_with("/chat/completions") {
-            true => Self::OpenaiChat,
-            false => Self::Json,
-        }
-    }
-
-    pub(crate) fn dialect(self) -> &'static dyn Dialect {
-        match self {
-            Self::OpenaiChat => &openai_chat::OpenaiChat,
-            Self::Json => &plain::Plain,
-        }
-    }
-}
+/// A fixed instant in written replies, so that the same request gets the same bytes.
+const CREATED: u64 = 1_767_225_600;
+const CREATED_AT: &str = "2026-01-01T00:00:00Z";
 
 /// What a request does.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Operation {
     Chat,
+    Embeddings,
     #[default]
     Http,
 }
@@ -65,10 +72,16 @@ pub(crate) enum Operation {
 /// What a request's body says about it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shape {
-    pub(crate) dialect: DialectName,
     pub(crate) operation: Operation,
     pub(crate) model: Option<String>,
     pub(crate) streaming: bool,
+}
+
+impl Shape {
+    /// For the formats that have `model` and `stream` at their top.
+    fn of(operation: Operation, body: &Skim) -> Self {
+        Self { operation, model: body.text_of("model"), streaming: body.get("stream") == Some(b"true") }
+    }
 }
 
 /// What one event means for its stream.
@@ -81,8 +94,15 @@ pub(crate) enum Signal {
 }
 
 impl Signal {
-    pub(crate) fn ends_stream(self) -> bool {
-        matches!(self, Self::Terminal | Self::Error)
+    /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the rest.
+    fn of(data: &[u8], otherwise: impl FnOnce(&Skim) -> Self) -> Self {
+        let event = Skim::of(data, REPLY_KEYS);
+        match event.soundness() {
+            Soundness::Empty | Soundness::Cut | Soundness::Broken => Self::Damaged,
+            _ if event.is_several() => Self::Damaged,
+            _ if reports_error(&event) => Self::Error,
+            _ => otherwise(&event),
+        }
     }
 }
 
@@ -99,18 +119,31 @@ pub(crate) enum Unreadable {
     Incomplete,
 }
 
+/// Makes up the vector of a text, with the given number of dimensions.
+pub(crate) type Embedder = fn(&str, usize) -> Vec<f32>;
+
 pub(crate) trait Dialect: Sync {
     /// `None` if the body, skimmed for [`REQUEST_KEYS`], is not a request in this dialect.
-    fn shape(&self, body: &Skim) -> Option<Shape>;
+    fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape>;
 
     /// What is wrong with a whole reply under a success status, skimmed for [`REPLY_KEYS`].
     fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str>;
 
+    /// What a whole reply, or one event, reports. It is skimmed for [`REPLY_KEYS`].
+    fn usage(&self, _body: &Skim) -> Usage {
+        Usage::default()
+    }
+
     /// The error in the provider's envelope, with its status and headers.
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes>;
 
-    /// `None` for an API that is not a model's.
+    /// `None` unless this is a generation call.
     fn model(&self) -> Option<&dyn ModelDialect> {
+        None
+    }
+
+    /// Answers a request for embeddings, or gives the provider's complaint. `None` in other dialects.
+    fn embed(&self, _request: Node<'_>, _embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
         None
     }
 }
@@ -121,22 +154,50 @@ pub(crate) trait ModelDialect: Sync {
     fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String>;
 
     /// The provider's complaint about a history whose turn at `index` breaks the pairing of calls and results.
-    fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> String;
+    /// `None` if it lets that pass.
+    fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String>;
 
     /// Reads a whole reply, or one event's payload.
     fn said<'a>(&self, body: Node<'a>) -> Said<'a>;
 
+    fn framing(&self) -> Framing {
+        Framing::Sse
+    }
+
     fn signal(&self, data: &[u8]) -> Signal;
 
-    /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier payload.
+    /// The JSON in an event's payload that may report usage. It is asked of every event, so it has to be quick.
+    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]>;
+
+    /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier payload of that channel.
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String>;
+
+    /// A whole event, framed, that reports the error in mid-stream.
+    fn error_event(&self, error: &ApiError<'_>) -> String;
 
     fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes>;
 
     fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>>;
 }
 
-/// The provider's list of models, if that is what the request asks for.
-pub(crate) fn model_list(method: &Method, path: &str, models: &[&str]) -> Option<Response<Bytes>> {
-    (method == Method::GET && path.trim_end_matches('/').ends_with("/models")).then(|| openai_chat::model_list(models))
+/// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has not.
+fn provider_flaw(body: &Skim, lacks: Option<&'static str>) -> Option<&'static str> {
+    match body.soundness() {
+        Soundness::TooDeep => None,
+        Soundness::Empty => Some("the body is empty"),
+        Soundness::Cut | Soundness::Broken => Some("the body is not valid JSON"),
+        Soundness::Whole if body.is_several() => Some("the body is several documents"),
+        Soundness::Whole if reports_error(body) => Some("the body is an error"),
+        Soundness::Whole => lacks,
+    }
+}
+
+/// As in the official SDKs, an `error` that is false or empty is no error.
+fn reports_error(body: &Skim) -> bool {
+    body.get("error").is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
+}
+
+/// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text cannot fake it.
+fn mentions(json: &[u8], quoted: &str) -> bool {
+    memchr::memmem::find(json, quoted.as_bytes()).is_some()
 }

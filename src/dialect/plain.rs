@@ -1,7 +1,7 @@
 //! Any other HTTP API, such as an agent's REST tools.
 
 use bytes::Bytes;
-use http::{Response, StatusCode};
+use http::{Response, StatusCode, Uri};
 use serde_json::json;
 
 use super::error::{ApiError, ErrorKind, JSON, response};
@@ -11,7 +11,7 @@ use super::{Dialect, Shape};
 pub(super) struct Plain;
 
 impl Dialect for Plain {
-    fn shape(&self, _: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, _: &Skim) -> Option<Shape> {
         Some(Shape::default())
     }
 

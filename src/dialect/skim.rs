@@ -2,8 +2,10 @@
 
 /// Nesting beyond this is neither judged nor edited.
 const DEEPEST: u32 = u128::BITS;
-/// Only the start of a wanted value is kept: enough for a name, a flag or a list's opening bracket.
-const KEPT_BYTES: usize = 256;
+/// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a report of usage.
+const KEPT_BYTES: usize = 1024;
+/// Of a list, which may be a whole history, even less.
+const KEPT_OF_LIST: usize = 64;
 const LONGEST_KEY: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +30,8 @@ pub(crate) struct Skim {
     key_length: usize,
     /// Whether the bytes now passing belong to the last entry of `found`.
     keeping: bool,
+    is_list: bool,
+    is_several: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,9 +43,15 @@ enum State {
     Key,
     Colon,
     AfterValue,
-    Text { is_key: bool },
-    Escape { is_key: bool },
-    Word,
+    Text {
+        is_key: bool,
+    },
+    Escape {
+        is_key: bool,
+    },
+    Number,
+    /// The letters still to come.
+    Literal(&'static [u8]),
     Broken,
     TooDeep,
 }
@@ -58,6 +68,8 @@ impl Skim {
             key,
             key_length: 0,
             keeping: false,
+            is_list: false,
+            is_several: false,
         }
     }
 
@@ -83,7 +95,12 @@ impl Skim {
                 && let Some((_, kept)) = self.found.last_mut()
             {
                 kept.extend_from_slice(&bytes[..taken.min(KEPT_BYTES - kept.len())]);
-                self.keeping = kept.len() < KEPT_BYTES;
+                self.keeping = kept.len()
+                    < if self.depth > 1 && kept.trim_ascii_start().starts_with(b"[") {
+                        KEPT_OF_LIST
+                    } else {
+                        KEPT_BYTES
+                    };
             }
             bytes = &bytes[taken..];
         }
@@ -94,7 +111,7 @@ impl Skim {
             State::Start => Soundness::Empty,
             State::Broken => Soundness::Broken,
             State::TooDeep => Soundness::TooDeep,
-            State::AfterValue | State::Word if self.depth == 0 => Soundness::Whole,
+            State::AfterValue | State::Number if self.depth == 0 => Soundness::Whole,
             _ => Soundness::Cut,
         }
     }
@@ -107,6 +124,22 @@ impl Skim {
 
     pub(crate) fn has_list(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value.starts_with(b"["))
+    }
+
+    pub(crate) fn has_items(&self, key: &str) -> bool {
+        self.get(key)
+            .and_then(|value| value.strip_prefix(b"["))
+            .is_some_and(|items| !items.trim_ascii().starts_with(b"]"))
+    }
+
+    /// Whether the document is a list, and so has no top-level keys.
+    pub(crate) fn is_list(&self) -> bool {
+        self.is_list
+    }
+
+    /// Whether it is more than one document.
+    pub(crate) fn is_several(&self) -> bool {
+        self.is_several
     }
 
     pub(crate) fn text_of(&self, key: &str) -> Option<String> {
@@ -135,9 +168,15 @@ impl Skim {
     fn step(&mut self, byte: u8) -> State {
         let in_object = self.objects & 1 == 1;
         match (self.state, byte) {
-            (State::Escape { is_key }, _) => State::Text { is_key },
-            (State::Word, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'+' | b'-' | b'.') => State::Word,
-            (State::Word, _) => {
+            (State::Escape { is_key }, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => {
+                State::Text { is_key }
+            }
+            (State::Literal([last]), _) if byte == *last => State::AfterValue,
+            (State::Literal([next, rest @ ..]), _) if byte == *next => State::Literal(rest),
+            (State::Escape { .. } | State::Literal(_), _) => State::Broken,
+            (State::Number, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E') => State::Number,
+            (State::Number, b'I') => State::Literal(b"nfinity"),
+            (State::Number, _) => {
                 self.state = State::AfterValue;
                 self.step(byte)
             }
@@ -150,7 +189,10 @@ impl Skim {
                 self.begin_member();
                 State::Value
             }
-            (State::AfterValue, b'{' | b'[') if self.depth == 0 => self.open(byte),
+            (State::AfterValue, b'{' | b'[') if self.depth == 0 => {
+                self.is_several = true;
+                self.open(byte)
+            }
             (State::AfterValue, _) if self.depth == 0 => State::Broken,
             (State::AfterValue, b',') => {
                 self.keeping &= self.depth > 1;
@@ -161,7 +203,12 @@ impl Skim {
             (State::Start | State::Value | State::FirstItem, _) => match byte {
                 b'{' | b'[' => self.open(byte),
                 b'"' => State::Text { is_key: false },
-                b'0'..=b'9' | b'-' | b't' | b'f' | b'n' | b'N' | b'I' => State::Word,
+                b'0'..=b'9' | b'-' => State::Number,
+                b't' => State::Literal(b"rue"),
+                b'f' => State::Literal(b"alse"),
+                b'n' => State::Literal(b"ull"),
+                b'N' => State::Literal(b"aN"),
+                b'I' => State::Literal(b"nfinity"),
                 _ => State::Broken,
             },
             _ => State::Broken,
@@ -172,7 +219,7 @@ impl Skim {
         let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
         if let Some(name) = self.wanted.iter().find(|name| Some(name.as_bytes()) == key) {
             self.found.retain(|(earlier, _)| earlier != name);
-            self.found.push((name, Vec::with_capacity(KEPT_BYTES)));
+            self.found.push((name, Vec::with_capacity(KEPT_OF_LIST)));
             self.keeping = true;
         }
     }
@@ -181,6 +228,7 @@ impl Skim {
         if self.depth == DEEPEST {
             return State::TooDeep;
         }
+        self.is_list |= self.depth == 0 && bracket == b'[';
         self.depth += 1;
         self.objects = self.objects << 1 | u128::from(bracket == b'{');
         if bracket == b'{' { State::FirstKey } else { State::FirstItem }
@@ -222,7 +270,7 @@ mod tests {
         for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
             assert_eq!(soundness(whole), Soundness::Whole, "{whole}");
         }
-        for broken in ["{\"a\":1,}", "{'a':1}", "<html>", "[1 2]", "[}", "{}}", "{\"a\" 1}"] {
+        for broken in ["{\"a\":1,}", "{'a':1}", "<html>", "[1 2]", "[}", "{}}", "[None]", "[\"\\q\"]", "{\"a\" 1}"] {
             assert_eq!(soundness(broken), Soundness::Broken, "{broken}");
         }
         assert_eq!(soundness(" \n"), Soundness::Empty);

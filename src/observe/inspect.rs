@@ -8,11 +8,14 @@ use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::{Event, Framer, Framing};
 use crate::dialect::json::Node;
 use crate::dialect::skim::Skim;
-use crate::dialect::{Dialect, ModelDialect, REPLY_KEYS, Signal, Unreadable};
+use crate::dialect::usage::{Tokens, Usage};
+use crate::dialect::view::BYTES_PER_TOKEN;
+use crate::dialect::{Dialect, ModelDialect, Operation, REPLY_KEYS, Signal, Unreadable};
 use crate::net::body;
-use crate::traffic::Limits;
+use crate::traffic::Trace;
 
 pub(super) struct Inspection {
+    dialect: &'static dyn Dialect,
     decoder: Option<Decoder>,
     /// What one chunk may decode to.
     most_decoded: usize,
@@ -24,13 +27,15 @@ pub(super) struct Inspection {
     /// Whether a stream has said that it is complete, after which a client is free to leave.
     pub(super) terminated: bool,
     flaw: Option<&'static str>,
+    usage: Usage,
+    /// A stream's events, or a whole body's bytes.
+    extent: u64,
 }
 
 enum Reading {
     /// Nothing is known about such a body, so nothing is held against it.
     Unjudged,
     Whole {
-        dialect: &'static dyn Dialect,
         skim: Skim,
         labelled_json: bool,
     },
@@ -41,18 +46,29 @@ enum Reading {
 }
 
 impl Inspection {
-    pub(super) fn new(reply: &Parts, dialect: &'static dyn Dialect, limits: &Limits, sample_size: usize) -> Self {
-        let media_type = body::media_type(&reply.headers);
-        let labelled_json = body::is_json(media_type);
-        let reading = match (Framing::of(media_type), dialect.model()) {
+    pub(super) fn new(reply: &Parts, trace: &Trace, sample_size: usize) -> Self {
+        let (dialect, limits, media_type) = (trace.dialect(), &trace.limits, body::media_type(&reply.headers));
+        let shape = trace.notes().shape.as_ref().map(|shape| (shape.operation, shape.streaming));
+        let (labelled_json, is_provider) =
+            (body::is_json(media_type), shape.is_some_and(|(operation, _)| operation != Operation::Http));
+        let reading = match (Framing::of(media_type), dialect.model().filter(|_| is_provider)) {
             _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => Reading::Unjudged,
-            (Some(framing), Some(model)) => Reading::Stream { model, framer: Framer::new(framing, limits.event.0) },
-            (None, model) if model.is_some() || labelled_json => {
-                Reading::Whole { dialect, skim: Skim::new(REPLY_KEYS), labelled_json }
+            (Some(framing), Some(model)) if framing == model.framing() => {
+                Reading::Stream { model, framer: Framer::new(framing, limits.event.0) }
             }
+            (None, _) if is_provider || labelled_json => Reading::Whole { skim: Skim::new(REPLY_KEYS), labelled_json },
             _ => Reading::Unjudged,
         };
+        // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
+        let asked_for_stream =
+            shape.filter(|_| is_provider && dialect.model().is_some_and(|model| model.framing() == Framing::Sse));
+        let flaw = match (&reading, asked_for_stream) {
+            (Reading::Whole { .. }, Some((_, true))) => Some("a stream was asked for, but the reply is none"),
+            (Reading::Stream { .. }, Some((_, false))) => Some("no stream was asked for, but the reply is one"),
+            _ => None,
+        };
         let mut inspection = Self {
+            dialect,
             decoder: None,
             most_decoded: limits.body.0,
             reading,
@@ -60,7 +76,9 @@ impl Inspection {
             sample_size,
             first_token: None,
             terminated: false,
-            flaw: None,
+            flaw,
+            usage: Usage::default(),
+            extent: 0,
         };
         if inspection.is_looking() {
             match Decoder::for_headers(&reply.headers) {
@@ -100,9 +118,25 @@ impl Inspection {
         }
         match &self.reading {
             Reading::Unjudged => None,
-            Reading::Whole { dialect, skim, labelled_json } => dialect.flaw(skim, *labelled_json),
+            Reading::Whole { skim, labelled_json } => self.dialect.flaw(skim, *labelled_json),
             Reading::Stream { .. } => (!self.terminated).then_some("the stream ended with no terminal event"),
         }
+    }
+
+    /// What the provider reported. Failing that, an estimate: an event is about a token, and so are four bytes.
+    pub(super) fn tokens(&self, request_bytes: u64) -> Option<Tokens> {
+        let per_token = BYTES_PER_TOKEN as u64;
+        let (usage, output) = match &self.reading {
+            Reading::Unjudged => return None,
+            Reading::Whole { skim, .. } => (self.dialect.usage(skim), self.extent.div_ceil(per_token)),
+            Reading::Stream { .. } => (self.usage, self.extent),
+        };
+        let estimated = usage.input.is_none() || usage.output.is_none();
+        Some(Tokens {
+            input: usage.input.unwrap_or(request_bytes.div_ceil(per_token)),
+            output: usage.output.unwrap_or(output),
+            estimated,
+        })
     }
 
     fn is_looking(&self) -> bool {
@@ -118,19 +152,33 @@ impl Inspection {
         self.sample.extend_from_slice(&bytes[..room.min(bytes.len())]);
         match &mut self.reading {
             Reading::Unjudged => {}
-            Reading::Whole { skim, .. } => skim.push(bytes),
+            Reading::Whole { skim, .. } => {
+                self.extent += bytes.len() as u64;
+                skim.push(bytes);
+            }
             Reading::Stream { model, framer } => {
                 let each = |event: Event<'_>| {
-                    let Some(data) = event.data().filter(|_| !self.terminated) else { return };
+                    let Some(data) = event.data() else { return };
+                    if let Some(holder) = model.usage_holder(&data) {
+                        self.usage = self.usage.updated(self.dialect.usage(&Skim::of(holder, REPLY_KEYS)));
+                    }
+                    if self.terminated {
+                        return;
+                    }
+                    self.extent += 1;
+                    if self.first_token.is_none() && Node::parse(&data).is_ok_and(|root| model.said(root).has_content())
+                    {
+                        self.first_token = Some(Instant::now());
+                    }
                     match model.signal(&data) {
-                        Signal::Terminal => self.terminated = true,
+                        Signal::Terminal => {
+                            self.terminated = true;
+                            let is_bare = self.extent == 1 && Node::parse(&data).is_err();
+                            self.flaw = self.flaw.or(is_bare.then_some("the stream has nothing but its end"));
+                        }
                         Signal::Error => self.flaw = self.flaw.or(Some("the stream reported an error")),
                         Signal::Damaged => self.flaw = self.flaw.or(Some("an event is not valid JSON")),
-                        Signal::Other if self.first_token.is_some() => {}
-                        Signal::Other => {
-                            self.first_token =
-                                Node::parse(&data).is_ok_and(|root| model.said(root).has_content()).then(Instant::now);
-                        }
+                        Signal::Other => {}
                     }
                 };
                 if framer.push(bytes, each).is_err() {

@@ -15,6 +15,7 @@ use tracing::{debug, warn};
 use super::inspect::Inspection;
 use super::verdict::{Ending, judge};
 use super::{ByteMeter, Observer, Slo};
+use crate::dialect::Operation;
 use crate::dialect::encoding::Decoder;
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Link, Response, Side};
@@ -72,10 +73,8 @@ where
             recording.slos = recording.shared.observer.slos.covering(&mut request).await;
             let reply = inner.call(request).await.inspect_err(|failure| recording.finish(Ending::Failed(failure)))?;
             let (head, body) = reply.into_parts();
-            let (dialect, sample_size) =
-                (recording.trace.dialect().dialect(), recording.shared.observer.journal.body_size);
-            recording.reply =
-                Some((head.status, Inspection::new(&head, dialect, &recording.trace.limits, sample_size)));
+            let inspection = Inspection::new(&head, &recording.trace, recording.shared.observer.journal.body_size);
+            recording.reply = Some((head.status, inspection));
             let has_no_body = recording.method == Method::HEAD || matches!(head.status.as_u16(), 101 | 204 | 304);
             let length = if has_no_body { Some(0) } else { body::declared_length(&head.headers) };
             Ok(Response::from_parts(head, body::watch(body, length, recording)))
@@ -88,7 +87,7 @@ struct Recording {
     shared: Arc<Shared>,
     trace: Arc<Trace>,
     link: Arc<Link>,
-    slos: Vec<Arc<Slo>>,
+    slos: Vec<(Arc<Slo>, bool)>,
     time: Timestamp,
     started: Instant,
     proxy: Arc<str>,
@@ -145,6 +144,16 @@ impl Recording {
         let mut notes = self.trace.notes();
         let (outcome, cause, error) = judge(&ending, status, flaw, &notes);
         let shape = notes.shape.clone().unwrap_or_default();
+        self.slos.retain(|(slo, is_certain)| *is_certain || notes.shape.as_ref().is_some_and(|shape| slo.fits(shape)));
+        let reached_model =
+            shape.operation != Operation::Http && notes.upstream_status.is_some_and(|status| status.is_success());
+        let tokens = reached_model
+            .then(|| inspection.as_ref().map(|inspection| inspection.tokens(notes.request_bytes)))
+            .flatten()
+            .flatten();
+        let cost = tokens
+            .zip(shape.model.as_deref())
+            .and_then(|(tokens, model)| self.shared.observer.prices.load().cost(model, tokens));
         let scrub = |body: &[u8]| self.secrets.as_ref().map(|secrets| secrets.scrub(&String::from_utf8_lossy(body)));
         let exchange = Exchange {
             id: 0,
@@ -162,6 +171,8 @@ impl Recording {
             upstream_status: notes.upstream_status.map(|status| status.as_u16()),
             duration: self.started.elapsed(),
             first_token: inspection.as_ref().and_then(|inspection| Some(inspection.first_token? - self.started)),
+            tokens,
+            cost,
             request_bytes: notes.request_bytes,
             reply_bytes: self.reply_bytes,
             toxics: std::mem::take(&mut notes.toxics),
@@ -211,7 +222,7 @@ fn log(exchange: &Exchange) {
     let (proxy, route, outcome, cause): (&str, &str, &str, &str) =
         (proxy, route, exchange.outcome.into(), exchange.cause.into());
     match exchange.error.as_deref() {
-        Some(error) if exchange.cause != Cause::Client => {
+        Some(error) if matches!(exchange.cause, Cause::Upstream | Cause::Proxy) => {
             warn!(proxy, route, status, outcome, cause, error, "request failed")
         }
         error => debug!(proxy, route, status, outcome, cause, error, "request ended"),

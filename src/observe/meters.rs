@@ -29,6 +29,7 @@ struct Tables {
 #[derive(Default)]
 struct ProxyTables {
     routes: Capped<RouteMeters>,
+    models: Capped<ModelMeters>,
     toxics: Capped<HashMap<&'static str, ToxicTally>>,
     /// Listener and upstream addresses that Toxiproxy's series have been made for.
     endpoints: Capped<()>,
@@ -40,6 +41,13 @@ struct RouteMeters {
     requests: Vec<((Outcome, Cause), Counter)>,
     duration: Option<Histogram>,
     first_token: Option<Histogram>,
+}
+
+#[derive(Default)]
+struct ModelMeters {
+    /// Input and output: as reported, then as estimated.
+    tokens: [Option<[Counter; 2]>; 2],
+    dollars: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -115,6 +123,19 @@ impl Meters {
                 .get_or_insert_with(|| self.registry.histogram(metric::FIRST_TOKEN, &labels))
                 .record(wait);
         }
+        if let Some(tokens) = exchange.tokens {
+            let (model, meters) = own.models.entry(exchange.model.as_deref().unwrap_or_default(), self.most_values);
+            let source = if tokens.estimated { "estimated" } else { "reported" };
+            let counter = |kind| {
+                self.registry
+                    .counter(metric::TOKENS, &[("proxy", proxy), ("model", model), ("kind", kind), ("source", source)])
+            };
+            let [input, output] =
+                meters.tokens[usize::from(tokens.estimated)].get_or_insert_with(|| ["input", "output"].map(counter));
+            input.increment(tokens.input);
+            output.increment(tokens.output);
+            exchange.cost.inspect(|cost| *meters.dollars.get_or_insert(0.0) += cost);
+        }
         self.count_toxics_in(proxy, own, &exchange.toxics, &exchange.skipped);
     }
 
@@ -156,7 +177,15 @@ impl Meters {
     }
 
     pub(super) fn render(&self) -> String {
-        self.registry.render()
+        let counted = self.registry.render();
+        let tables = self.tables.lock();
+        let costs = tables.proxies.sorted().into_iter().flat_map(|(proxy, own)| {
+            own.models
+                .sorted()
+                .into_iter()
+                .filter_map(move |(model, meters)| Some(([("proxy", proxy), ("model", model)], meters.dollars?)))
+        });
+        counted + &Registry::render_fractions(metric::COST, &costs.collect::<Vec<_>>())
     }
 
     fn count_toxics_in(&self, proxy: &str, own: &mut ProxyTables, applied: &[Applied], skipped: &[Skipped]) {

@@ -12,18 +12,22 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
+
 pub(crate) use journal::{Journal, JournalQuery, JournalSpec};
 pub(crate) use layer::{Observe, ObserveLayer};
 pub(crate) use meters::{ByteMeter, Meters, ProxyMeters};
 pub(crate) use prometheus::Extras;
 pub(crate) use slo::{Slo, SloSpec, SloView, Slos};
 
+use crate::dialect::usage::Prices;
 use crate::traffic::{Exchange, Limits};
 
 pub(crate) struct Observer {
     pub(crate) journal: Journal,
     pub(crate) meters: Meters,
     pub(crate) slos: Slos,
+    pub(crate) prices: ArcSwap<Prices>,
 }
 
 impl Observer {
@@ -33,6 +37,7 @@ impl Observer {
             journal: Journal::new(journal, base)?,
             meters: Meters::new(limits.label_values, extras),
             slos: Slos::default(),
+            prices: ArcSwap::default(),
         })
     }
 
@@ -43,8 +48,8 @@ impl Observer {
     }
 
     /// `slos` are those whose traffic the exchange belongs to.
-    fn record(&self, exchange: Exchange, slos: &[Arc<Slo>]) {
-        slos.iter().for_each(|slo| slo.count(&exchange));
+    fn record(&self, exchange: Exchange, slos: &[(Arc<Slo>, bool)]) {
+        slos.iter().for_each(|(slo, _)| slo.count(&exchange));
         self.meters.count(&exchange);
         self.journal.append(exchange);
     }

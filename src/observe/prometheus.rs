@@ -1,6 +1,7 @@
 //! Metric names and help, and the series that are worked out at each scrape.
 
 use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
+use metrics_exporter_prometheus::formatting::sanitize_label_value;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
 
 use super::slo::{SloView, Status};
@@ -16,6 +17,9 @@ pub(super) const DURATION: Metric =
     ("toxiagent_request_duration_seconds", "From a request's head to the end of its reply.");
 pub(super) const FIRST_TOKEN: Metric =
     ("toxiagent_first_token_seconds", "From a request's head to the first content of its stream.");
+pub(super) const TOKENS: Metric = ("toxiagent_tokens_total", "Tokens of successful model calls.");
+pub(super) const COST: Metric =
+    ("toxiagent_cost_dollars_total", "What those tokens cost, for models that have a price.");
 pub(super) const BYTES: Metric = ("toxiagent_bytes_total", "Bytes of HTTP bodies and TCP streams passed on.");
 pub(super) const CONNECTIONS: Metric = ("toxiagent_connections", "Open client connections.");
 pub(super) const TOXIPROXY_RECEIVED: Metric =
@@ -70,6 +74,16 @@ impl Registry {
         self.0.handle().render()
     }
 
+    /// The recorder's counters are whole numbers, so one with fractions is written by hand.
+    pub(super) fn render_fractions((name, help): Metric, series: &[([(&'static str, &str); 2], f64)]) -> String {
+        let label = |(label, value): &(&str, &str)| format!("{label}=\"{}\"", sanitize_label_value(&escaped(value)));
+        let lines: String = series
+            .iter()
+            .map(|([first, second], value)| format!("{name}{{{},{}}} {value}\n", label(first), label(second)))
+            .collect();
+        if lines.is_empty() { lines } else { format!("# HELP {name} {help}\n# TYPE {name} counter\n{lines}\n") }
+    }
+
     /// Histograms keep every sample until this, or a scrape, folds them into buckets.
     pub(super) fn fold_samples(&self) {
         self.0.handle().run_upkeep();
@@ -77,11 +91,12 @@ impl Registry {
 }
 
 fn key(name: &'static str, labels: &[(&'static str, &str)]) -> Key {
-    // The exporter takes a backslash before a backslash or quote for an escape that is already made.
-    Key::from_parts(
-        name,
-        labels.iter().map(|(label, value)| Label::new(*label, value.replace('\\', "\\\\"))).collect::<Vec<_>>(),
-    )
+    Key::from_parts(name, labels.iter().map(|(label, value)| Label::new(*label, escaped(value))).collect::<Vec<_>>())
+}
+
+/// The exporter takes a backslash before a backslash or quote for an escape that is already made.
+fn escaped(value: &str) -> String {
+    value.replace('\\', "\\\\")
 }
 
 /// A recorder cannot forget a series, so these go into a new one each time, and a deleted SLO's are gone.

@@ -30,7 +30,9 @@ pub(super) fn judge(
         _ if is_error && injected(Effect::Failed) => (Outcome::Error, Cause::Injected, None),
         (_, Some(failure)) if is_error => (Outcome::Error, failure.side.into(), Some(failure.message.clone())),
         _ if is_error => (Outcome::Error, Cause::Upstream, None),
-        _ if status.is_some() && injected(Effect::Corrupted) => (Outcome::Corrupted, Cause::Injected, None),
+        _ if status.is_some() && injected(Effect::Corrupted) => {
+            (Outcome::Corrupted, Cause::Injected, flaw.map(str::to_owned))
+        }
         _ if flaw.is_some() => (Outcome::Corrupted, Cause::Upstream, flaw.map(str::to_owned)),
         (Ending::Complete, _) => (Outcome::Ok, Cause::None, None),
         _ if notes.holding > 0 => (Outcome::Cancelled, Cause::Injected, None),

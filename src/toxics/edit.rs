@@ -53,7 +53,7 @@ async fn edit_whole(hit: &mut Hit, reply: &mut Response, editor: &mut impl Edito
     let media_type = body::media_type(reply.headers());
     let may_be_mislabelled =
         (media_type.is_empty() || media_type.starts_with("text/")) && body::declared_length(reply.headers()).is_some();
-    if !body::is_json(media_type) && !may_be_mislabelled && hit.trace.dialect().dialect().model().is_none() {
+    if !body::is_json(media_type) && !may_be_mislabelled && hit.trace.dialect().model().is_none() {
         return Err(Skip::NotJson);
     }
     let mut held = std::mem::take(reply.body_mut());

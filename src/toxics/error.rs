@@ -93,7 +93,13 @@ impl Built {
     async fn answer(&self, mut hit: Hit, mut request: Request, next: &Next) -> Reply {
         if self.attributes.forward {
             // However the upstream's reply ends, the client gets the error.
-            let _ = body::drain(next.clone().oneshot(request).await?.body_mut()).await;
+            let mut discarded = next.clone().oneshot(request).await?;
+            hit.set_holding(true);
+            tokio::select! {
+                _ = body::drain(discarded.body_mut()) => {}
+                () = hit.released() => {}
+            }
+            hit.set_holding(false);
         } else {
             request.drain().await?;
         }
@@ -108,7 +114,7 @@ impl Built {
         let serial = hit.dice(0).serial();
         let error =
             ApiError { kind: self.kind, status: self.status, message, model: model.as_deref(), retry_after, serial };
-        let mut reply = hit.trace.dialect().dialect().error(&error);
+        let mut reply = hit.trace.dialect().error(&error);
         if self.kind == ErrorKind::BadGateway {
             reply = response(reply.status(), HTML, gateway_page(reply.status(), message));
         }

@@ -99,10 +99,11 @@ impl Drop for Hit {
         self.update_skip(|skipped| skipped.pending = false);
         let counts = &self.toxic.counts;
         counts.skipped.fetch_add(1, Relaxed);
-        // A skip does not use up `max_hits`.
+        // A skip uses up neither `max_hits` nor `cooldown`, which had run out when it was drawn.
         if self.active.is_some() {
             let mut history = counts.history.lock();
             history.hits = history.hits.saturating_sub(1);
+            history.last_hit = None;
         }
     }
 }

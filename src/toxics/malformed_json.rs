@@ -92,13 +92,16 @@ impl Editor for Damage {
         let Some(data) = event.data().filter(|_| !self.done) else { return out.extend_from_slice(event.raw) };
         self.events += 1;
         // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
-        let model = hit.trace.dialect().dialect().model().filter(|_| self.path.is_none());
+        let model = hit.trace.dialect().model().filter(|_| self.path.is_none());
         let root = Node::parse(&data).ok().filter(|root| model.is_none_or(|model| model.said(*root).has_content()));
         match root.map(|root| self.damage(hit, &data, root)) {
             Some(Ok(damaged)) => {
                 self.done = true;
                 hit.applied(Effect::Corrupted, json!({"mode": self.mode, "event": self.events}));
-                return event.write_with(&damaged, out);
+                return match hit.trace.dialect().model().filter(|_| self.mode == Mode::ErrorIn200) {
+                    Some(model) => out.extend_from_slice(model.error_event(&server_error()).as_bytes()),
+                    None => event.write_with(&damaged, out),
+                };
             }
             Some(Err(reason)) => hit.skip(reason),
             None => {}
@@ -109,7 +112,7 @@ impl Editor for Damage {
 
 impl Damage {
     fn damage(&mut self, hit: &Hit, source: &[u8], root: Node<'_>) -> Result<String, Skip> {
-        let dialect = hit.trace.dialect().dialect();
+        let dialect = hit.trace.dialect();
         let aimed = self.path.as_ref().map(|path| path.select(root)).transpose()?;
         let essential = || dialect.model().and_then(|model| model.said(root).essential);
         let mut edits = Edits::new(source);
@@ -117,7 +120,7 @@ impl Damage {
             Mode::Empty => return Ok(String::new()),
             Mode::Html => return Ok(gateway_page(StatusCode::BAD_GATEWAY, None)),
             Mode::ErrorIn200 => {
-                let error = dialect.error(&ApiError { kind: ErrorKind::ServerError, ..ApiError::default() });
+                let error = dialect.error(&server_error());
                 return Ok(String::from_utf8_lossy(error.body()).into_owned());
             }
             Mode::Truncated | Mode::Any => return self.truncate(root, aimed.map_or(root, |nodes| nodes[0])),
@@ -169,6 +172,10 @@ impl Damage {
         let child = *children.get(self.dice.below(children.len()))?;
         if node.kind() == Kind::Array { self.some_field(child).or(Some(child)) } else { Some(child) }
     }
+}
+
+fn server_error() -> ApiError<'static> {
+    ApiError { kind: ErrorKind::ServerError, ..ApiError::default() }
 }
 
 /// `fields` are in document order.

@@ -23,6 +23,11 @@ pub(super) struct Path {
 }
 
 impl Path {
+    /// Whether it searches at any depth.
+    pub(super) fn descends(&self) -> bool {
+        self.text.contains("..")
+    }
+
     /// Never empty, and in document order.
     pub(super) fn select<'a>(&self, root: Node<'a>) -> Result<Vec<Node<'a>>, Skip> {
         Some(root.select(&self.parsed)).filter(|nodes| !nodes.is_empty()).ok_or(Skip::PathNotFound)

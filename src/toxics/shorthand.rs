@@ -16,6 +16,9 @@ pub(crate) fn parse_shorthand(text: &str) -> Result<ToxicSpec, Invalid> {
             return Err(Invalid::new(format!("`{}` is not `key=value`", rest.trim())));
         };
         let (value, following) = split_value(key, tail);
+        if value == "" && !tail.starts_with('"') {
+            return Err(Invalid::new("has no value").at(key));
+        }
         let key = match key.to_ascii_lowercase().split('.').next() {
             Some("name" | "stream" | "toxicity" | "enabled" | "match" | "except" | "when" | "attributes") => {
                 key.to_owned()
@@ -37,7 +40,7 @@ fn split_key(text: &str) -> Option<(&str, &str)> {
 
 /// A value is JSON if it is quoted or bracketed. Otherwise it runs up to the next `,key=`, so it may hold commas.
 fn split_value<'a>(key: &str, text: &'a str) -> (Value, &'a str) {
-    let is_pattern = key.ends_with(".body");
+    let is_pattern = key.ends_with(".body") || key == "path";
     if text.starts_with('"') || (text.starts_with(['[', '{']) && !is_pattern) {
         let mut values = serde_json::Deserializer::from_str(text).into_iter();
         if let Some(Ok(value)) = values.next() {
@@ -52,8 +55,12 @@ fn split_value<'a>(key: &str, text: &'a str) -> (Value, &'a str) {
         Some(comma) => (text[..comma].trim(), &text[comma + 1..]),
         None => (text.trim(), ""),
     };
-    let items =
+    // These keys take lists, and a comma in one of their values would otherwise never match.
+    let takes_list = key == "when.nth"
+        || (matches!(key.split_once('.'), Some(("match" | "except", name)) if !name.contains('.')) && !is_pattern);
+    let bracketed =
         value.strip_prefix('[').and_then(|value| value.strip_suffix(']')).filter(|_| key.contains('.') && !is_pattern);
+    let items = bracketed.or(Some(value).filter(|_| takes_list && value.contains(',')));
     match items {
         Some(items) => (items.split(',').map(|item| typed(item.trim())).collect(), following),
         None => (typed(value), following),
@@ -70,7 +77,7 @@ mod tests {
     #[test]
     fn keys_find_their_place_and_values_their_type() {
         let spec = parse_shorthand(
-            r#"error:status=503, toxicity=30%,match.path=/v1/chat/*,match.header.x.y=1,match.method=[get, PUT],when.nth=[2,3],message=Slow, please,body={"a":[1,2]},match.body=[0-9],"#,
+            r#"error:status=503, toxicity=30%,match.path=/v1/chat/*,match.header.x.y=1,match.method=get, PUT,when.nth=[2,3],message=Slow, please,body={"a":[1,2]},match.body=[0-9],"#,
         );
         let spec = json!(spec.unwrap());
         assert_eq!(spec["attributes"], json!({"status": 503, "message": "Slow, please", "body": {"a": [1, 2]}}));

@@ -15,7 +15,7 @@ use crate::settings::Invalid;
 use crate::traffic::{Effect, Request, Skip};
 use crate::units::Rate;
 
-/// Where other turns could go, the last user turn loses text only if it has more tokens than this.
+/// Under `keep`, where other turns could go, the last user turn loses text only if it has more tokens than this.
 const LONG_TURN: u64 = 256;
 
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -68,7 +68,7 @@ impl RequestToxic for TruncateContext {
     }
 }
 
-/// Turns that stay or go together: one turn, and the tool results that answer it.
+/// Turns that stay or go together.
 struct Group {
     turns: Range<usize>,
     role: Role,
@@ -79,18 +79,17 @@ struct Group {
 impl TruncateContext {
     async fn edit(&self, request: &mut Request) -> Result<Value, Skip> {
         // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
-        request.trace.dialect().dialect().model().ok_or(Skip::NotChat)?;
+        request.trace.dialect().model().ok_or(Skip::NotChat)?;
         let content = request.content().await?;
         let root = Node::parse(&content)?;
-        let (body, detail) =
-            self.truncate(request.trace.dialect().dialect().model().ok_or(Skip::NotChat)?, &content, root)?;
+        let (body, detail) = self.truncate(request.trace.dialect().model().ok_or(Skip::NotChat)?, &content, root)?;
         request.set_content(body.into());
         Ok(detail)
     }
 
     fn truncate(&self, dialect: &dyn ModelDialect, source: &[u8], root: Node<'_>) -> Result<(String, Value), Skip> {
         let prompt = dialect.prompt(root).map_err(|_| Skip::NotChat)?;
-        let mut groups = group(&prompt.turns);
+        let mut groups = prompt.groups().into_iter().map(|turns| Group::new(turns, &prompt.turns)).collect::<Vec<_>>();
         let is_fixed = |group: &Group| self.keep_system && group.role == Role::System;
         let last_user = groups.iter().rposition(|group| group.role == Role::User).unwrap_or(groups.len() - 1);
         let before: u64 = groups.iter().map(|group| group.tokens).sum();
@@ -100,27 +99,39 @@ impl TruncateContext {
             None => ((before - fixed) as f64 * self.keep.map_or(0.5, |keep| keep.0)) as u64,
         };
 
-        let droppable: Vec<_> =
-            (0..groups.len()).filter(|index| *index != last_user && !is_fixed(&groups[*index])).collect();
+        // Results that answer turns which the provider holds must stay.
+        let can_go =
+            |index: &usize| *index != last_user && !is_fixed(&groups[*index]) && groups[*index].role != Role::Tool;
+        let droppable: Vec<_> = (0..groups.len()).filter(can_go).collect();
         let mut size = before - fixed;
+        // Some providers refuse a model's turn that no user's turn leads up to, so a question goes with its last answer.
+        let mut answers = vec![0; groups.len()];
+        let questions = groups.iter().enumerate().scan(None, |question, (index, group)| {
+            *question = if group.role == Role::User { Some(index) } else { *question };
+            Some(question.filter(|_| group.role == Role::Assistant))
+        });
+        let questions: Vec<_> = questions.collect();
+        questions.iter().flatten().for_each(|question| answers[*question] += 1);
         for index in self.in_order(&droppable) {
-            groups[index].kept = size <= budget;
-            size -= if groups[index].kept { 0 } else { groups[index].tokens };
-        }
-        // Some providers refuse a history that opens with the model's turn.
-        if size < before - fixed {
-            let opening = groups[..last_user].iter_mut().filter(|group| group.kept && group.role != Role::System);
-            for group in opening.take_while(|group| group.role != Role::User) {
-                (group.kept, size) = (false, size - group.tokens);
+            if size <= budget || answers[index] > 0 || !groups[index].kept {
+                continue;
+            }
+            questions[index].inspect(|question| answers[*question] -= 1);
+            let unanswered = questions[index].filter(|question| answers[*question] == 0 && *question != last_user);
+            for gone in [index].into_iter().chain(unanswered) {
+                (groups[gone].kept, size) = (false, size - groups[gone].tokens);
             }
         }
 
         let mut edits = Edits::new(source);
         let kept: Vec<_> = groups.iter().flat_map(|group| group.turns.clone().map(|_| group.kept)).collect();
-        edits.retain(prompt.history, |index, _| kept[index]);
+        prompt.retain_turns(&mut edits, |index| kept[index]);
         let lone = &groups[last_user];
         let mut text_cut = false;
-        if size > budget && !is_fixed(lone) && (droppable.is_empty() || lone.tokens > LONG_TURN) {
+        if size > budget
+            && !is_fixed(lone)
+            && (droppable.is_empty() || self.max_tokens.is_some() || lone.tokens > LONG_TURN)
+        {
             let share = budget as f64 / size as f64;
             text_cut = self.cut_text(&mut edits, &prompt.turns[lone.turns.start], share);
             size = if text_cut { budget } else { size };
@@ -138,7 +149,7 @@ impl TruncateContext {
         let mut order: Vec<_> = groups.iter().copied().enumerate().collect();
         order.sort_by_key(|(position, _)| match self.from {
             Part::Start => *position,
-            Part::Middle => (2 * position).abs_diff(groups.len()),
+            Part::Middle => 2 * (2 * position).abs_diff(groups.len()) + usize::from(2 * position < groups.len()),
             Part::End => groups.len() - position,
         });
         order.into_iter().map(|(_, group)| group).collect()
@@ -167,15 +178,11 @@ impl TruncateContext {
     }
 }
 
-fn group(turns: &[Turn<'_>]) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
-    for (index, turn) in turns.iter().enumerate() {
-        match groups.last_mut().filter(|_| turn.role == Role::Tool || !turn.answers.is_empty()) {
-            Some(group) => (group.turns.end, group.tokens) = (index + 1, group.tokens + turn.tokens()),
-            None => groups.push(Group { turns: index..index + 1, role: turn.role, tokens: turn.tokens(), kept: true }),
-        }
+impl Group {
+    fn new(range: Range<usize>, turns: &[Turn<'_>]) -> Self {
+        let tokens = turns[range.clone()].iter().map(Turn::tokens).sum();
+        Self { role: turns[range.start].role, turns: range, tokens, kept: true }
     }
-    groups
 }
 
 #[cfg(test)]
@@ -213,11 +220,27 @@ mod tests {
             .collect();
         assert_eq!(texts(json!({}), &history), "s u3 a3 u4");
         assert_eq!(texts(json!({"from": "end"}), &history), "s u1 a1 u4");
-        assert_eq!(texts(json!({"from": "middle", "keep": 0.6}), &history), "s u1 a1 a3 u4");
+        assert_eq!(texts(json!({"from": "middle", "keep": 0.6}), &history), "s u1 a1 u4");
         assert_eq!(texts(json!({"keep": 0, "keep_system": false}), &history), "u4");
         assert_eq!(texts(json!({"max_tokens": 20}), &history), "s u3 a3 u4");
         assert_eq!(truncate(json!({"keep": 1}), &history), None);
         assert_eq!(truncate(json!({"max_tokens": 1000}), &history), None);
+    }
+
+    #[test]
+    fn a_long_run_of_tool_calls_loses_only_its_share() {
+        let exchange = |id: usize| {
+            [
+                json!({"role": "assistant", "tool_calls": [{"id": id.to_string()}]}),
+                json!({"role": "tool", "tool_call_id": id.to_string(), "content": "result"}),
+            ]
+        };
+        let history: Vec<_> = [turn("user", "first")]
+            .into_iter()
+            .chain((0..10).flat_map(exchange))
+            .chain([turn("user", "last")])
+            .collect();
+        assert_eq!(truncate(json!({"keep": 0.95}), &history).unwrap(), [&history[..1], &history[3..]].concat());
     }
 
     #[test]

@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
+use crate::dialect::usage::Tokens;
 use crate::dialect::{Operation, Unreadable};
 use crate::net::Side;
 
@@ -44,6 +45,10 @@ pub(crate) struct Exchange {
     #[serde(rename = "first_token_ms", serialize_with = "optional_millis")]
     #[schemars(with = "Option<f64>")]
     pub(crate) first_token: Option<Duration>,
+    /// For a successful call to a model.
+    pub(crate) tokens: Option<Tokens>,
+    /// In dollars, if the model has a price.
+    pub(crate) cost: Option<f64>,
     pub(crate) request_bytes: u64,
     pub(crate) reply_bytes: u64,
     pub(crate) toxics: Vec<Applied>,

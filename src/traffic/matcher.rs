@@ -116,14 +116,16 @@ impl Matcher {
         if !head_matches {
             return Some(false);
         }
-        let asks_shape =
-            self.operation.is_some() || self.model.is_some() || self.streaming.is_some() || self.tool.is_some();
-        if asks_shape && !self.fits(request.trace.notes().shape.as_ref()?) {
+        if self.asks_shape() && !self.fits(request.trace.notes().shape.as_ref()?) {
             return Some(false);
         }
         let Some(patterns) = &self.body else { return Some(true) };
         let content = request.held()?.as_ref().ok()?;
         Some(patterns.iter().any(|pattern| pattern.0.is_match(content)))
+    }
+
+    fn asks_shape(&self) -> bool {
+        self.operation.is_some() || self.model.is_some() || self.streaming.is_some() || self.tool.is_some()
     }
 
     fn fits(&self, shape: &Shape) -> bool {
@@ -159,6 +161,15 @@ impl Selector<'_> {
             return Err(Invalid::new("`tool` cannot share an `except` with other keys").at("except"));
         }
         Ok(())
+    }
+
+    /// For a request whose head matched, and whose body could be skimmed but not held.
+    pub(crate) fn fits(self, shape: &Shape) -> bool {
+        self.only.body.is_none() && self.only.fits(shape) && !(self.except.asks_shape() && self.except.fits(shape))
+    }
+
+    pub(crate) fn names_tool(self) -> bool {
+        self.only.tool.is_some() || self.except.tool.is_some()
     }
 
     /// Whether a toxic may edit the call of this tool, or with `None`, the reply's text.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{ACCEPT, UPGRADE};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, Method};
+use http::{HeaderMap, HeaderName, Method, Uri};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{Limits, Route, Secrets, Trace};
+use super::{Limits, Notes, Route, Secrets, Trace};
 use crate::dialect::encoding::Decoder;
 use crate::dialect::skim::Skim;
 use crate::dialect::{DialectName, REQUEST_KEYS, Shape, Unreadable};
@@ -140,23 +140,28 @@ impl Request {
     /// The request to send upstream. If its shape is still unknown, that is learned as the body passes.
     pub(crate) fn into_http(self) -> http::Request<Body> {
         let mut body = self.body;
-        let unknown = self.content.is_none() && self.trace.notes().shape.is_none();
+        let unknown = self.trace.notes().shape.is_none();
         if unknown && let Ok(decoder) = Decoder::for_headers(&self.head.headers) {
-            let onlooker =
-                ShapeOnlooker { skim: Skim::new(REQUEST_KEYS), decoder, trace: self.trace, declared: self.declared };
+            let onlooker = ShapeOnlooker {
+                target: self.head.uri.clone(),
+                skim: Skim::new(REQUEST_KEYS),
+                decoder,
+                trace: self.trace,
+                declared: self.declared,
+            };
             body = body::watch(body, body::declared_length(&self.head.headers), onlooker);
         }
         http::Request::from_parts(self.head, body)
     }
 
     fn expect(&self, dialect: DialectName) {
-        let shape = match &self.content {
-            _ if dialect == DialectName::Json => Some(plain_shape(&self.head.headers)),
-            Some(Ok(content)) => Some(shape_of(dialect, &Skim::of(content, REQUEST_KEYS), self.declared)),
-            _ => None,
-        };
         let mut notes = self.trace.notes();
-        (notes.expected, notes.shape) = (dialect, shape);
+        (notes.expected, notes.dialect, notes.shape) = (dialect, dialect, None);
+        match &self.content {
+            _ if dialect == DialectName::Json => notes.shape = Some(plain_shape(&self.head.headers)),
+            Some(Ok(content)) => confirm(&mut notes, &self.head.uri, &Skim::of(content, REQUEST_KEYS), self.declared),
+            _ => {}
+        }
     }
 }
 
@@ -179,12 +184,16 @@ fn plain_shape(headers: &HeaderMap) -> Shape {
     Shape { streaming, ..Shape::default() }
 }
 
-fn shape_of(dialect: DialectName, body: &Skim, declared: bool) -> Shape {
-    let unconfirmed = || Shape { dialect: if declared { dialect } else { DialectName::Json }, ..Shape::default() };
-    dialect.dialect().shape(body).unwrap_or_else(unconfirmed)
+fn confirm(notes: &mut Notes, target: &Uri, body: &Skim, declared: bool) {
+    let shape = notes.expected.dialect().shape(target, body);
+    if shape.is_none() && !declared {
+        notes.dialect = DialectName::Json;
+    }
+    notes.shape = Some(shape.unwrap_or_default());
 }
 
 struct ShapeOnlooker {
+    target: Uri,
     skim: Skim,
     decoder: Option<Decoder>,
     trace: Arc<Trace>,
@@ -201,7 +210,6 @@ impl Onlooker for ShapeOnlooker {
     }
 
     fn end(self, _: Option<&Failure>) {
-        let mut notes = self.trace.notes();
-        notes.shape = Some(shape_of(notes.expected, &self.skim, self.declared));
+        confirm(&mut self.trace.notes(), &self.target, &self.skim, self.declared);
     }
 }

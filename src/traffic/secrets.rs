@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use http::request::Parts;
 
-/// A header or query parameter with one of these in its name is taken for a credential.
-const TELLS: [&str; 10] = ["auth", "key", "token", "secret", "cookie", "sig", "pass", "credential", "session", "code"];
+/// A name is taken for a credential's if one of its words is among the first, or ends in one of the second.
+const TELLING_WORDS: [&str; 8] = ["auth", "authorization", "cookie", "sig", "pass", "passwd", "jwt", "session"];
+const TELLING_ENDS: [&str; 7] = ["key", "token", "secret", "password", "signature", "credential", "credentials"];
 /// Shorter values would blank ordinary words and numbers.
 const SHORTEST: usize = 6;
 const REDACTED: &str = "[redacted]";
@@ -31,7 +32,9 @@ impl Secrets {
 
     pub(crate) fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_lowercase();
-        TELLS.iter().any(|tell| name.contains(tell))
+        let tells = |word: &str| TELLING_WORDS.contains(&word) || TELLING_ENDS.iter().any(|end| word.ends_with(end));
+        // Azure Functions take their key in `code`.
+        name == "code" || name.split(|c: char| !c.is_ascii_alphanumeric()).any(tells)
     }
 
     /// The query without its credentials.
@@ -83,6 +86,6 @@ mod tests {
         let secrets = Secrets::of(&request.body(()).unwrap().into_parts().0);
         let text = "Bearer sk-abcd7efgh one+two one%2Btwo 1234567 sk-abcd";
         assert_eq!(secrets.scrub(text), "Bearer [redacted] [redacted] [redacted] 1234567 [redacted]");
-        assert_eq!(Secrets::public_query("page=1&KEY=x"), "page=1");
+        assert_eq!(Secrets::public_query("keyword=1&KEY=x&zip_code=2&accessToken=y"), "keyword=1&zip_code=2");
     }
 }

@@ -6,7 +6,7 @@ use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Applied, Limits, Skipped};
-use crate::dialect::{DialectName, Shape};
+use crate::dialect::{Dialect, DialectName, Shape};
 use crate::net::Failure;
 
 pub(crate) struct Trace {
@@ -18,6 +18,8 @@ pub(crate) struct Trace {
 pub(crate) struct Notes {
     /// The dialect that the head suggests, or that the config declares.
     pub(crate) expected: DialectName,
+    /// The dialect in force: the expected one, unless the body has shown it to be wrong.
+    pub(crate) dialect: DialectName,
     /// `None` until the body has been seen.
     pub(crate) shape: Option<Shape>,
     pub(crate) route: Option<Arc<str>>,
@@ -43,10 +45,8 @@ impl Trace {
         self.notes.lock()
     }
 
-    /// The confirmed dialect, or the expected one while the body is unread or unreadable.
-    pub(crate) fn dialect(&self) -> DialectName {
-        let notes = self.notes();
-        notes.shape.as_ref().map_or(notes.expected, |shape| shape.dialect)
+    pub(crate) fn dialect(&self) -> &'static dyn Dialect {
+        self.notes().dialect.dialect()
     }
 
     pub(crate) fn model(&self) -> Option<String> {

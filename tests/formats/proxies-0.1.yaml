@@ -4,6 +4,7 @@ admin: {listen: 127.0.0.1:8474, token: "${TOKEN:-example}", open: false, hosts: 
 chaos: {enabled: true, level: 1.0}
 agent_header: x-agent-id
 journal: {size: 100, file: journal.jsonl, bodies: true, body_size: 4KiB}
+prices: {"gpt-*": {input: 2.5, output: 10}}
 limits:
   body: 64MiB
   event: 16MiB

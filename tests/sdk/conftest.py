@@ -5,8 +5,26 @@ from harness import Server
 
 # No test may pick up a real key, base URL or egress proxy.
 for name in list(os.environ):
-    if name.upper().startswith(("OPENAI_", "TOXIAGENT_")) or name.upper().endswith("_PROXY") or name == "LOG_LEVEL":
+    if (
+        name.upper().startswith(
+            (
+                "OPENAI_",
+                "AZURE_",
+                "ANTHROPIC_",
+                "GOOGLE_",
+                "GEMINI_",
+                "OLLAMA_",
+                "LANGCHAIN_",
+                "LANGSMITH_",
+                "TOXIAGENT_",
+            )
+        )
+        or name.upper().endswith("_PROXY")
+        or name == "LOG_LEVEL"
+    ):
         del os.environ[name]
+# Otherwise LiteLLM fetches its price list when it is imported.
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 
 
 @pytest.fixture
@@ -21,3 +39,28 @@ def serve(tmp_path_factory):
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture(params=["openai", "azure", "responses", "anthropic", "gemini", "ollama"])
+def dialect(request):
+    return request.param
+
+
+@pytest.fixture
+def cell_of(serve, dialect):
+    # The SDKs take seconds to import, which tests that use none of them are spared.
+    from matrix import Cell
+
+    upstream = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
+    server = serve({"seed": 1, "proxies": [{"name": "p", "upstream": f"http://{upstream.address()}"}]})
+    return lambda streamed: Cell(server, f"http://{server.address()}", dialect, streamed)
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def cell(request, cell_of):
+    return cell_of(request.param == "streamed")
+
+
+@pytest.fixture
+def stream(cell_of):
+    return cell_of(True)

@@ -23,6 +23,7 @@ def busy(serve):
         {
             "proxies": [{"name": "p", "upstream": "mock", "routes": routes, "toxics": toxics}],
             "slos": [{"name": AWKWARD}],
+            "prices": {"*": {"input": 1}},
         }
     )
     for _ in range(3):

@@ -70,7 +70,7 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
         json!({"error": {"message": error.message.unwrap_or(message), "type": r#type, "param": param, "code": code}});
     let mut response = response(error.status.unwrap_or(error.kind.usual_status()), JSON, body.to_string());
     let headers = response.headers_mut();
-    super::write::identify(headers, error.serial);
+    super::identify(headers, error.serial);
     if let (ErrorKind::RateLimit, Ok(reset)) = (error.kind, HeaderValue::try_from(wait)) {
         headers.insert("x-ratelimit-limit-requests", HeaderValue::from(500));
         headers.insert("x-ratelimit-remaining-requests", HeaderValue::from(0));

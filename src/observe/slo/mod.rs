@@ -15,6 +15,7 @@ use tokio::time::Instant;
 
 pub(crate) use spec::SloSpec;
 
+use crate::dialect::Shape;
 use crate::settings::is_default;
 use crate::traffic::{Cause, Effect, Exchange, Matcher, Outcome, Request};
 use crate::units::Span;
@@ -107,11 +108,13 @@ impl Slos {
         self.list.load().iter().map(|slo| slo.view()).collect()
     }
 
-    pub(super) async fn covering(&self, request: &mut Request) -> Vec<Arc<Slo>> {
+    /// Beside each is whether that is certain yet. It is not for a body that was too large to hold.
+    pub(super) async fn covering(&self, request: &mut Request) -> Vec<(Arc<Slo>, bool)> {
         let mut covering = Vec::new();
         for slo in self.list.load_full().iter() {
-            if slo.spec.selector().selects(request).await == Some(true) {
-                covering.push(slo.clone());
+            match slo.spec.selector().selects(request).await {
+                Some(false) => {}
+                selected => covering.push((slo.clone(), selected.is_some())),
             }
         }
         covering
@@ -170,6 +173,10 @@ impl Slo {
             status,
             lifetime: window.lifetime,
         }
+    }
+
+    pub(super) fn fits(&self, shape: &Shape) -> bool {
+        self.spec.selector().fits(shape)
     }
 
     pub(super) fn count(&self, exchange: &Exchange) {

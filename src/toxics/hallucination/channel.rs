@@ -60,8 +60,8 @@ impl ChannelEditor {
                 {
                     return edited + &rest;
                 }
-                // Prose may open with a bracket too, as a link does.
-                if soundness == Soundness::Broken || (soundness == Soundness::Whole && !document::is_json(&held)) {
+                // Prose may open with a bracket too, as a link or a checklist does.
+                if soundness == Soundness::Broken || (soundness == Soundness::Whole && held == "[ ]") {
                     self.treat_as_prose();
                 }
                 self.push(&(held + &rest), planted)
@@ -75,6 +75,15 @@ impl ChannelEditor {
             State::Undecided | State::Done => String::new(),
             State::Json(unfinished, _) => unfinished,
             State::Prose(prose) => prose.finish(&mut self.dice, planted),
+        }
+    }
+
+    /// Gives what is held, unchanged.
+    pub(super) fn into_held(self) -> String {
+        match self.state {
+            State::Undecided | State::Done => String::new(),
+            State::Json(held, _) => held,
+            State::Prose(prose) => prose.token,
         }
     }
 

@@ -8,7 +8,7 @@ use super::prose::Prose;
 use super::{Hallucination, Mode, Planted, values, words};
 use crate::dialect::json::{Edits, Kind, Node};
 use crate::toxics::dice::Dice;
-use crate::traffic::Skip;
+use crate::traffic::{Secrets, Skip};
 
 struct Leaf<'a> {
     node: Node<'a>,
@@ -30,10 +30,6 @@ enum Way {
     Word,
     /// The user's `text`, wherever its type fits.
     Given,
-}
-
-pub(super) fn is_json(text: &str) -> bool {
-    Node::parse(text.as_bytes()).is_ok()
 }
 
 pub(super) fn edit(
@@ -97,6 +93,8 @@ fn collect<'a>(node: Node<'a>, key: Cow<'a, str>, leaves: &mut Vec<Leaf<'a>>) {
             .for_each(|member| collect(member.value, member.key.text().unwrap_or_default(), leaves)),
         Kind::Array => node.items().into_iter().for_each(|item| collect(item, key.clone(), leaves)),
         Kind::Null => {}
+        // A changed credential is no plausible lie, and the journal would give the real one away.
+        Kind::String if Secrets::is_secret_name(&key) => {}
         _ => leaves.push(Leaf { node, key }),
     }
 }
@@ -128,6 +126,8 @@ fn change(
         Some(prose.push(&text, dice, notes) + &prose.finish(dice, notes)).filter(|_| !notes.is_empty())
     };
     let reworded = match way {
+        // A code as short as `P1` is most likely one of a fixed set, and another would not pass for true.
+        Way::Values if text.len() <= 2 && text.starts_with(char::is_alphabetic) => None,
         Way::Values => reword(Mode::WrongValue),
         Way::Dates => reword(Mode::Outdated),
         Way::Opposites => reword(Mode::Contradict),

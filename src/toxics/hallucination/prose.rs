@@ -13,7 +13,7 @@ pub(super) struct Prose {
     /// Whether it is a reply's own text, to which a sentence may be added and in which capitals suggest names.
     is_reply: bool,
     /// A number or word that has not ended yet.
-    token: String,
+    pub(super) token: String,
     /// What has been sent of the current word, such as the `ORD-` before an id's digits.
     word_start: String,
     after_month: bool,
@@ -53,8 +53,10 @@ impl Prose {
     }
 
     pub(super) fn push(&mut self, text: &str, dice: &mut Dice, planted: &mut Vec<Planted>) -> String {
-        if self.replaces_all() {
-            return String::new();
+        if let Some(replacement) = self.text.clone().filter(|_| self.severity >= 1.0) {
+            self.changes += 1;
+            planted.extend((self.changes == 1).then(|| Planted { was: None, now: replacement.clone() }));
+            return if self.changes == 1 { replacement } else { String::new() };
         }
         if self.text.is_some() || matches!(self.mode, Mode::Fabricate | Mode::FakeReference) {
             return text.to_owned();
@@ -82,15 +84,11 @@ impl Prose {
         self.end_token(None, &mut out, dice, planted);
         if self.is_reply && self.changes == 0 {
             let added = self.text.clone().unwrap_or_else(|| words::sentences(self.mode, self.severity, dice));
-            out.push_str(if self.replaces_all() { "" } else { " " });
+            out.push(' ');
             out.push_str(&added);
             planted.push(Planted { was: None, now: added });
         }
         out
-    }
-
-    fn replaces_all(&self) -> bool {
-        self.text.is_some() && self.severity >= 1.0
     }
 
     fn is_number(&self) -> bool {
@@ -149,9 +147,14 @@ impl Prose {
     /// What `word` becomes, if it is changed. `next` is the character after it.
     fn change(&mut self, word: &str, next: Option<char>, dice: &mut Dice) -> Option<String> {
         let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-        // Neither the number of a list item, nor the start of `can't` or of `Parisian_7`, is a value.
+        // Neither the number of a list item, nor that in a key like `"line1"`, nor the start of `can't` or of `Parisian_7`, is a value.
         let is_list_marker = is_number && !self.in_line && word.len() <= 2 && matches!(next, Some('.' | ')'));
-        if is_list_marker || (!is_number && next.is_some_and(|c| "'’_-".contains(c) || c.is_alphanumeric())) {
+        let may_be_key =
+            is_number && self.is_reply && next == Some('"') && self.word_start.ends_with(char::is_alphabetic);
+        if is_list_marker
+            || may_be_key
+            || (!is_number && next.is_some_and(|c| "'’_-".contains(c) || c.is_alphanumeric()))
+        {
             return None;
         }
         let replacement = match self.mode {

@@ -1,19 +1,22 @@
 //! What the mock says when nothing is scripted: each tool once, then an answer that quotes what it was given.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use super::{Answer, schema};
-use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice};
+use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult};
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.
 const LONGEST_QUOTE: usize = 400;
 const MOST_QUOTED_RESULTS: usize = 16;
 
+type Answered<'a> = (Option<&'a ToolCall<'a>>, &'a ToolResult<'a>);
+
 pub(super) fn answer(prompt: &Prompt<'_>, serial: u128) -> Answer {
-    let calls = calls_with_results(prompt);
-    let next = || prompt.tools.iter().find(|tool| is_due(tool, &calls));
+    let calls = prompt.results();
+    // The mock remembers nothing, so once results answer calls that it cannot see, it calls no more.
+    let next = || {
+        prompt.tools.iter().find(|tool| is_due(tool, &calls)).filter(|_| calls.iter().all(|(call, _)| call.is_some()))
+    };
     let tool = match &prompt.tool_choice {
         ToolChoice::None => None,
         ToolChoice::Auto => next(),
@@ -32,23 +35,13 @@ pub(super) fn answer(prompt: &Prompt<'_>, serial: u128) -> Answer {
     Answer { text: Some(text), ..Answer::default() }
 }
 
-type Called<'a> = (&'a ToolCall<'a>, String);
-
-fn calls_with_results<'a>(prompt: &'a Prompt<'a>) -> Vec<Called<'a>> {
-    let (mut open, mut called) = (HashMap::new(), Vec::new());
-    for turn in &prompt.turns {
-        open.extend(turn.calls.iter().map(|call| (&call.id, call)));
-        called.extend(turn.answers.iter().filter_map(|id| Some((open.remove(id)?, turn.text()))));
-    }
-    called
-}
-
 /// A tool is called once, and once more if that call was damaged or its result is an error.
-fn is_due(tool: &Tool<'_>, calls: &[Called<'_>]) -> bool {
-    let mut own = calls.iter().filter(|(call, _)| call.name == tool.name);
+fn is_due(tool: &Tool<'_>, results: &[Answered<'_>]) -> bool {
+    let mut own =
+        results.iter().filter_map(|(call, result)| Some((call.filter(|call| call.name == tool.name)?, result)));
     match (own.next(), own.next()) {
         (None, _) => true,
-        (Some((call, result)), None) => is_damaged(call, tool) || is_error(result),
+        (Some((call, result)), None) => is_damaged(call, tool) || result.is_error || is_error(&result.text()),
         _ => false,
     }
 }
@@ -68,14 +61,14 @@ fn is_error(result: &str) -> bool {
         || result.contains("error:")
 }
 
-fn prose(prompt: &Prompt<'_>, calls: &[Called<'_>], serial: u128) -> String {
+fn prose(prompt: &Prompt<'_>, calls: &[Answered<'_>], serial: u128) -> String {
     let question =
         prompt.turns.iter().rfind(|turn| turn.role == Role::User).map(|turn| turn.text()).unwrap_or_default();
     let mut sentences = vec![format!("You asked: “{}”.", quote(&question))];
     let recent = &calls[calls.len().saturating_sub(MOST_QUOTED_RESULTS)..];
-    sentences.extend(
-        recent.iter().map(|(call, result)| format!("The {} tool returned “{}”.", quote(&call.name), quote(result))),
-    );
+    sentences.extend(recent.iter().map(|(call, result)| {
+        format!("The {} tool returned “{}”.", quote(call.map_or("last", |call| &call.name)), quote(&result.text()))
+    }));
     let (sources, cents) = (2 + serial % 7, 1000 + (serial >> 8) % 90_000);
     sentences.push(format!("I checked {sources} sources, and the total is {}.{:02} €.", cents / 100, cents % 100));
     sentences.push("The café in Zürich confirmed it on 2025-03-14 ✓.".to_owned());

@@ -1,5 +1,6 @@
 //! The built-in provider. It needs no key, and gives the same request the same reply.
 
+mod embedding;
 mod improvise;
 mod schema;
 mod script;
@@ -69,7 +70,7 @@ impl Mock {
         let expected = request.trace.notes().expected.dialect();
         let call = Call { mock: self, dialect: expected, serial, started: Instant::now() };
         // A scripted REST tool may have a path that looks like a model's.
-        let is_tool = !scripts.is_empty() && request.trace.dialect().dialect().model().is_none();
+        let is_tool = !scripts.is_empty() && request.trace.dialect().model().is_none();
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
             None => (call.serve_tool(&request, scripts.first().copied()), call.time_of(0)),
@@ -93,13 +94,20 @@ impl Call<'_> {
         if let Some(script) = script {
             return script.as_tool_reply(self.serial);
         }
+        let body = request.held().and_then(|content| Node::parse(content.as_ref().ok()?).ok());
+        if let Some(embedded) = body.and_then(|body| self.dialect.embed(body, embedding::embed)) {
+            return embedded.map_or_else(
+                |complaint| self.error(StatusCode::BAD_REQUEST, &complaint),
+                |reply| reply.map(body::full),
+            );
+        }
         let unknown = || {
             self.error(
                 StatusCode::NOT_FOUND,
                 &format!("The mock has no reply for {method} {path}: script one in mock.replies."),
             )
         };
-        dialect::model_list(method, path, MODELS).map_or_else(unknown, |list| list.map(body::full))
+        dialect::model_list(&request.head, MODELS).map_or_else(unknown, |list| list.map(body::full))
     }
 
     /// Gives the reply, and the time at which its head is due.
@@ -118,9 +126,10 @@ impl Call<'_> {
             }
             Err(_) => Err("We could not parse the JSON body of your request.".to_owned()),
         };
-        let checked = prompt.and_then(|prompt| match prompt.unpaired() {
-            Some((index, unpaired)) => Err(model.unpaired_message(index, &unpaired)),
-            None => Ok((request.trace.model().ok_or("You must provide a model parameter.")?, prompt)),
+        let checked = prompt.and_then(|prompt| {
+            let complaint = prompt.unpaired().and_then(|(index, unpaired)| model.unpaired_message(index, &unpaired));
+            complaint.or_else(|| prompt.contradiction().map(str::to_owned)).map_or(Ok(()), Err)?;
+            Ok((request.trace.model().ok_or("You must provide a model parameter.")?, prompt))
         });
         let (name, prompt) = match checked {
             Ok(checked) => checked,
@@ -154,7 +163,7 @@ impl Call<'_> {
         };
         let text = answer.text.map(&mut spend);
         let calls = (0..).zip(answer.calls).map(|(index, (name, arguments))| ToolCall {
-            id: Cow::Owned(format!("call_{:024x}", (self.serial >> 32) ^ index)),
+            id: Cow::Owned(format!("{:024x}", (self.serial >> 32) ^ index)),
             name: name.into(),
             arguments: spend(arguments).into(),
         });

@@ -68,7 +68,13 @@ impl<'a> Maker<'a> {
             Some("object") => self.object(&rules, nth, depth),
             None if rules.get("properties").is_some() => self.object(&rules, nth, depth),
             None if rules.get("items").is_some() => self.list(&rules, name, depth),
-            _ => text(&rules, name, nth).into(),
+            _ => {
+                self.steps += rules
+                    .get("pattern")
+                    .and_then(Value::as_str)
+                    .map_or(0, |pattern| pattern.len() * (1 + rules.count("minLength").unwrap_or(0).min(256)) / 16);
+                text(&rules, name, nth).into()
+            }
         }
     }
 
@@ -80,8 +86,13 @@ impl<'a> Maker<'a> {
         rules.0.push(schema);
         let list = |keyword| schema.get(keyword).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let referenced = schema.get("$ref").and_then(|target| self.root.pointer(target.as_str()?.strip_prefix('#')?));
-        let chosen =
-            ["anyOf", "oneOf"].map(|keyword| choose(list(keyword), minimal, |option| option["type"] == "null"));
+        let chosen = ["anyOf", "oneOf"].map(|keyword| {
+            let ends_here = |option: &&Value| minimal && option.get("$ref").is_none() && option["type"] != "object";
+            list(keyword)
+                .iter()
+                .find(ends_here)
+                .or_else(|| choose(list(keyword), minimal, |option| option["type"] == "null"))
+        });
         for part in referenced.into_iter().chain(list("allOf")).chain(chosen.into_iter().flatten()) {
             self.gather(part, depth + 1, minimal, rules);
         }

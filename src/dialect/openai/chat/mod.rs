@@ -1,45 +1,32 @@
-//! OpenAI Chat Completions, and the many servers that copy it.
+//! Chat Completions.
 
-mod errors;
 mod read;
 mod write;
 
 use bytes::Bytes;
-use http::Response;
+use http::{Response, Uri};
 
-use super::error::ApiError;
-use super::json::Node;
-use super::skim::{Skim, Soundness};
-use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use super::{Dialect, DialectName, ModelDialect, Operation, REPLY_KEYS, Shape, Signal};
+use super::errors;
+use crate::dialect::error::ApiError;
+use crate::dialect::json::Node;
+use crate::dialect::skim::Skim;
+use crate::dialect::usage::Usage;
+use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use crate::dialect::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
 
-pub(super) use write::model_list;
+pub(in crate::dialect) struct Chat;
 
-pub(super) struct OpenaiChat;
-
-impl Dialect for OpenaiChat {
-    fn shape(&self, body: &Skim) -> Option<Shape> {
-        body.has_list("messages").then(|| Shape {
-            dialect: DialectName::OpenaiChat,
-            operation: Operation::Chat,
-            model: body.text_of("model"),
-            streaming: body.get("stream") == Some(b"true"),
-        })
+impl Dialect for Chat {
+    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+        body.has_list("messages").then(|| Shape::of(Operation::Chat, body))
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        match body.soundness() {
-            Soundness::TooDeep => None,
-            Soundness::Empty => Some("the body is empty"),
-            Soundness::Cut | Soundness::Broken => Some("the body is not valid JSON"),
-            Soundness::Whole if reports_error(body) => Some("the body is an error"),
-            Soundness::Whole => {
-                let first_choice = body.get("choices").and_then(|list| list.strip_prefix(b"["));
-                first_choice
-                    .is_none_or(|rest| rest.trim_ascii().starts_with(b"]"))
-                    .then_some("the reply has no choices")
-            }
-        }
+        provider_flaw(body, (!body.has_items("choices")).then_some("the reply has no choices"))
+    }
+
+    fn usage(&self, body: &Skim) -> Usage {
+        Usage::under(body, "usage", &["prompt_tokens"], &["completion_tokens"])
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -51,14 +38,14 @@ impl Dialect for OpenaiChat {
     }
 }
 
-impl ModelDialect for OpenaiChat {
+impl ModelDialect for Chat {
     fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String> {
         read::prompt(body)
     }
 
-    fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> String {
-        match unpaired {
-            Unpaired::Result => format!(
+    fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String> {
+        Some(match unpaired {
+            Unpaired::Result(_) => format!(
                 "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with \
                  'tool_calls' (messages[{index}])."
             ),
@@ -67,7 +54,7 @@ impl ModelDialect for OpenaiChat {
                  'tool_call_id'. The following tool_call_ids did not have response messages: {}",
                 ids.join(", ")
             ),
-        }
+        })
     }
 
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
@@ -75,19 +62,19 @@ impl ModelDialect for OpenaiChat {
     }
 
     fn signal(&self, data: &[u8]) -> Signal {
-        if data.starts_with(b"[DONE]") {
-            return Signal::Terminal;
-        }
-        let event = Skim::of(data, REPLY_KEYS);
-        match event.soundness() {
-            Soundness::Cut | Soundness::Broken => Signal::Damaged,
-            _ if reports_error(&event) => Signal::Error,
-            _ => Signal::Other,
-        }
+        if data.starts_with(b"[DONE]") { Signal::Terminal } else { Signal::of(data, |_| Signal::Other) }
+    }
+
+    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
+        mentions(data, "\"prompt_tokens\"").then_some(data)
     }
 
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {
         write::extra_event(earlier, channel, text)
+    }
+
+    fn error_event(&self, error: &ApiError<'_>) -> String {
+        format!("data: {}\n\n", String::from_utf8_lossy(errors::write(error).body()))
     }
 
     fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
@@ -97,9 +84,4 @@ impl ModelDialect for OpenaiChat {
     fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
         write::stream(completion)
     }
-}
-
-/// As in the official SDK, an `error` that is false or empty is no error.
-fn reports_error(body: &Skim) -> bool {
-    body.get("error").is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"0"))
 }

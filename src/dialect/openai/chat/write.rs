@@ -1,22 +1,20 @@
 //! Chat Completions replies, whole and streamed.
 
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
+use crate::dialect::CREATED;
 use crate::dialect::error::{JSON, response};
 use crate::dialect::json::{Edits, Node};
-use crate::dialect::view::{Channel, Completion, Written, fragments};
-
-/// A fixed instant, so that the same request gets the same bytes.
-const CREATED: u64 = 1_767_225_600;
+use crate::dialect::openai::identify;
+use crate::dialect::view::{Channel, Completion, SSE, Written, fragments, stream_of};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
     let mut message = json!({"role": "assistant", "content": completion.text, "refusal": null, "annotations": []});
     if !completion.calls.is_empty() {
         let calls = completion.calls.iter().map(
-            |call| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
+            |call| json!({"id": format!("call_{}", call.id), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
         );
         message["tool_calls"] = calls.collect();
     }
@@ -44,7 +42,7 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
         fragments(completion.text.as_deref().unwrap_or_default()).map(|text| event(delta(None, text), None, 1)),
     );
     for (index, call) in (0..).zip(&completion.calls) {
-        let opening = json!({"index": index, "id": call.id, "type": "function", "function": {"name": call.name, "arguments": ""}});
+        let opening = json!({"index": index, "id": format!("call_{}", call.id), "type": "function", "function": {"name": call.name, "arguments": ""}});
         events.push(event(json!({"tool_calls": [opening]}), None, 0));
         events.extend(fragments(&call.arguments).map(|text| event(delta(Some(index), text), None, 1)));
     }
@@ -54,8 +52,7 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     }
     events.push(Written { bytes: "data: [DONE]\n\n".to_owned(), tokens: 0 });
 
-    let mut response = Response::new(events);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream; charset=utf-8"));
+    let mut response = stream_of(SSE, events);
     identify(response.headers_mut(), completion.serial);
     response
 }
@@ -72,24 +69,6 @@ pub(super) fn extra_event(earlier: &[u8], channel: Channel, text: &str) -> Optio
         edits.replace(usage, "null");
     }
     Some(edits.apply())
-}
-
-pub(in crate::dialect) fn model_list(models: &[&str]) -> Response<Bytes> {
-    let entry = |id| json!({"id": id, "object": "model", "created": CREATED, "owned_by": "system"});
-    response(
-        StatusCode::OK,
-        JSON,
-        json!({"object": "list", "data": models.iter().map(entry).collect::<Value>()}).to_string(),
-    )
-}
-
-/// The headers that the API puts on every reply.
-pub(super) fn identify(headers: &mut HeaderMap, serial: u128) {
-    headers.insert("openai-version", HeaderValue::from_static("2020-10-01"));
-    headers.insert("openai-processing-ms", HeaderValue::from(5 + (serial % 40) as u64));
-    if let Ok(id) = HeaderValue::try_from(format!("req_{serial:032x}")) {
-        headers.insert("x-request-id", id);
-    }
 }
 
 fn shell(completion: &Completion<'_>, object: &str, choices: Vec<Value>) -> Value {
@@ -109,11 +88,7 @@ fn delta_choice(index: u64, delta: Value, finish_reason: Option<&str>) -> Value 
 }
 
 fn finish_reason(completion: &Completion<'_>) -> &'static str {
-    match (completion.cut_short, completion.calls.is_empty()) {
-        (true, _) => "length",
-        (false, true) => "stop",
-        (false, false) => "tool_calls",
-    }
+    completion.ending("length", "tool_calls", "stop")
 }
 
 fn usage(completion: &Completion<'_>) -> Value {

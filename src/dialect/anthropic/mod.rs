@@ -1,0 +1,99 @@
+//! Anthropic's Messages API.
+
+mod read;
+mod write;
+
+use bytes::Bytes;
+use http::{Response, Uri};
+
+use super::error::ApiError;
+use super::json::{Edits, Node};
+use super::skim::Skim;
+use super::usage::Usage;
+use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use super::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+
+pub(super) struct Anthropic;
+
+impl Dialect for Anthropic {
+    /// Many REST APIs have a `/messages`, so this one has to name a model too.
+    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+        (body.has_list("messages") && body.get("model").is_some()).then(|| Shape::of(Operation::Chat, body))
+    }
+
+    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+        provider_flaw(body, (!body.has_list("content")).then_some("the reply has no content"))
+    }
+
+    fn usage(&self, body: &Skim) -> Usage {
+        Usage::under(
+            body,
+            "usage",
+            &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
+            &["output_tokens"],
+        )
+    }
+
+    fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
+        write::error(error)
+    }
+
+    fn model(&self) -> Option<&dyn ModelDialect> {
+        Some(self)
+    }
+}
+
+impl ModelDialect for Anthropic {
+    fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String> {
+        read::prompt(body)
+    }
+
+    fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String> {
+        Some(match unpaired {
+            Unpaired::Result(id) => {
+                format!("messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {id}.")
+            }
+            Unpaired::Calls(ids) => format!(
+                "messages.{index}: `tool_use` ids were found without `tool_result` blocks immediately after: {}.",
+                ids.join(", ")
+            ),
+        })
+    }
+
+    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
+        read::said(body)
+    }
+
+    fn signal(&self, data: &[u8]) -> Signal {
+        if data.starts_with(b"[DONE]") {
+            return Signal::Other;
+        }
+        Signal::of(
+            data,
+            |event| if event.get("type") == Some(b"\"message_stop\"") { Signal::Terminal } else { Signal::Other },
+        )
+    }
+
+    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
+        let event = Node::parse(mentions(data, "\"usage\"").then_some(data)?).ok()?;
+        Some(event.get("message").unwrap_or(event).raw().as_bytes())
+    }
+
+    fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
+        let (delta, mut edits) = (Node::parse(earlier).ok()?.get("delta")?.object(), Edits::new(earlier));
+        edits.set_text(delta.get("text").or(delta.get("partial_json"))?, text);
+        Some(edits.apply())
+    }
+
+    fn error_event(&self, error: &ApiError<'_>) -> String {
+        format!("event: error\ndata: {}\n\n", String::from_utf8_lossy(write::error(error).body()))
+    }
+
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+}

@@ -1,0 +1,105 @@
+//! Messages replies and errors.
+
+use bytes::Bytes;
+use http::{HeaderValue, Response, StatusCode};
+use serde_json::{Value, json};
+
+use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use crate::dialect::view::{Completion, SSE, ToolCall, Written, fragments, named_event, stream_of};
+
+pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
+    let text = completion.text.iter().map(|text| json!({"type": "text", "text": text}));
+    let content = text.chain(completion.calls.iter().map(|call| tool_use(call, call.arguments_as_object()))).collect();
+    let body = message(completion, content, Some(stop_reason(completion)), completion.output_tokens);
+    identified(response(StatusCode::OK, JSON, body.to_string()), completion.serial)
+}
+
+pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
+    let event = |payload: Value| Written {
+        tokens: (payload["type"] == "content_block_delta").into(),
+        bytes: named_event(&payload),
+    };
+    let mut events = vec![event(json!({"type": "message_start", "message": message(completion, json!([]), None, 1)}))];
+    let text =
+        completion.text.iter().map(|text| (json!({"type": "text", "text": ""}), "text_delta", "text", text.as_str()));
+    let calls = completion
+        .calls
+        .iter()
+        .map(|call| (tool_use(call, json!({})), "input_json_delta", "partial_json", &*call.arguments));
+    for (index, (block, kind, key, content)) in text.chain(calls).enumerate() {
+        events.push(event(json!({"type": "content_block_start", "index": index, "content_block": block})));
+        events.extend((index == 0).then(|| event(json!({"type": "ping"}))));
+        events.extend(fragments(content).map(|fragment| {
+            event(json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, key: fragment}}))
+        }));
+        events.push(event(json!({"type": "content_block_stop", "index": index})));
+    }
+    let delta = json!({"stop_reason": stop_reason(completion), "stop_sequence": null});
+    events.push(event(
+        json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": completion.output_tokens}}),
+    ));
+    events.push(event(json!({"type": "message_stop"})));
+    identified(stream_of(SSE, events), completion.serial)
+}
+
+/// LiteLLM and LangChain both recognise a context overflow by "prompt is too long".
+pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
+    const INVALID: &str = "invalid_request_error";
+    let (status, kind, message): (u16, _, &str) = match error.kind {
+        ErrorKind::Unavailable => (503, "api_error", "Service unavailable. Please try again later."),
+        ErrorKind::RateLimit => (
+            429,
+            "rate_limit_error",
+            "This request would exceed your organization's rate limit of 50 requests per minute.",
+        ),
+        ErrorKind::Quota => (400, INVALID, "Your credit balance is too low to access the Anthropic API."),
+        ErrorKind::Overloaded => (529, "overloaded_error", "Overloaded"),
+        ErrorKind::ServerError => (500, "api_error", "Internal server error"),
+        ErrorKind::BadGateway => (502, "api_error", "Bad gateway"),
+        ErrorKind::GatewayTimeout => (504, "timeout_error", "The request took too long to process."),
+        ErrorKind::Auth => (401, "authentication_error", "invalid x-api-key"),
+        ErrorKind::Forbidden => {
+            (403, "permission_error", "Your API key does not have permission to use the specified resource.")
+        }
+        ErrorKind::NotFound => (404, "not_found_error", &format!("model: {}", error.model.unwrap_or("unknown"))),
+        ErrorKind::Conflict => (409, INVALID, "The resource was modified by another request."),
+        ErrorKind::ContextOverflow => (400, INVALID, "prompt is too long: 214532 tokens > 200000 maximum"),
+        ErrorKind::ContentFilter => (400, INVALID, "Output blocked by content filtering policy"),
+        ErrorKind::BadRequest => (400, INVALID, "The request is invalid."),
+    };
+    let inner = json!({"type": kind, "message": error.message.unwrap_or(message)});
+    let body = json!({"type": "error", "error": inner, "request_id": request_id(error.serial)});
+    identified(response(error.status_or(status), JSON, body.to_string()), error.serial)
+}
+
+fn message(completion: &Completion<'_>, content: Value, stop_reason: Option<&str>, output_tokens: u64) -> Value {
+    json!({
+        "id": format!("msg_{:024x}", completion.serial >> 32),
+        "type": "message",
+        "role": "assistant",
+        "model": completion.model,
+        "content": content,
+        "stop_reason": stop_reason,
+        "stop_sequence": null,
+        "usage": {"input_tokens": completion.input_tokens, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": output_tokens},
+    })
+}
+
+fn tool_use(call: &ToolCall<'_>, input: Value) -> Value {
+    json!({"type": "tool_use", "id": format!("toolu_{}", call.id), "name": call.name, "input": input})
+}
+
+fn stop_reason(completion: &Completion<'_>) -> &'static str {
+    completion.ending("max_tokens", "tool_use", "end_turn")
+}
+
+fn request_id(serial: u128) -> String {
+    format!("req_{:024x}", serial >> 32)
+}
+
+fn identified<B>(mut reply: Response<B>, serial: u128) -> Response<B> {
+    if let Ok(id) = HeaderValue::try_from(request_id(serial)) {
+        reply.headers_mut().insert("request-id", id);
+    }
+    reply
+}

@@ -1,0 +1,101 @@
+//! Gemini's `generateContent`, on its own API and on Vertex.
+
+mod read;
+mod write;
+
+use bytes::Bytes;
+use http::{Response, Uri};
+use serde_json::json;
+
+use super::error::ApiError;
+use super::json::{Edits, Node};
+use super::skim::Skim;
+use super::usage::Usage;
+use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use super::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+
+pub(super) struct Gemini;
+
+impl Dialect for Gemini {
+    fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape> {
+        let (model, method) = target.path().rsplit('/').next()?.split_once(':').unzip();
+        let streaming =
+            method == Some("streamGenerateContent") && target.query().is_some_and(|query| query.contains("alt=sse"));
+        body.get("contents").map(|_| Shape { operation: Operation::Chat, model: model.map(str::to_owned), streaming })
+    }
+
+    /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a flaw.
+    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+        let answers = body.has_items("candidates") || body.get("promptFeedback").is_some() || body.is_list();
+        provider_flaw(body, (!answers).then_some("the reply has no candidates"))
+    }
+
+    fn usage(&self, body: &Skim) -> Usage {
+        Usage::under(body, "usageMetadata", &["promptTokenCount"], &["candidatesTokenCount", "thoughtsTokenCount"])
+    }
+
+    fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
+        write::error(error)
+    }
+
+    fn model(&self) -> Option<&dyn ModelDialect> {
+        Some(self)
+    }
+}
+
+impl ModelDialect for Gemini {
+    fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String> {
+        read::prompt(body)
+    }
+
+    fn unpaired_message(&self, _: usize, unpaired: &Unpaired) -> Option<String> {
+        let message = match unpaired {
+            Unpaired::Result(_) => {
+                "Please ensure that function response turn comes immediately after a function call turn."
+            }
+            Unpaired::Calls(_) => {
+                "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn."
+            }
+        };
+        Some(message.to_owned())
+    }
+
+    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
+        read::said(body)
+    }
+
+    /// There is no terminal event. The last one has a finish reason, or says that the prompt was blocked.
+    fn signal(&self, data: &[u8]) -> Signal {
+        let finishes = || {
+            mentions(data, "\"finishReason\"")
+                && Node::parse(data).is_ok_and(|root| !read::said(root).finished.is_empty())
+        };
+        Signal::of(
+            data,
+            |_| if finishes() || mentions(data, "\"blockReason\"") { Signal::Terminal } else { Signal::Other },
+        )
+    }
+
+    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
+        mentions(data, "\"usageMetadata\"").then_some(data)
+    }
+
+    fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {
+        let candidates = json!([{"content": {"parts": [{"text": text}], "role": "model"}, "index": channel.choice}]);
+        let mut edits = Edits::new(earlier);
+        edits.replace(Node::parse(earlier).ok()?.get("candidates")?, candidates.to_string());
+        Some(edits.apply())
+    }
+
+    fn error_event(&self, error: &ApiError<'_>) -> String {
+        format!("data: {}\r\n\r\n", String::from_utf8_lossy(write::error(error).body()))
+    }
+
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+}

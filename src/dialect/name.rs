@@ -1,0 +1,72 @@
+//! The dialects by name, and the paths that suggest each.
+
+use http::Method;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Dialect;
+use super::anthropic::Anthropic;
+use super::gemini::Gemini;
+use super::ollama::{Ollama, OllamaEmbed};
+use super::openai::{Azure, Chat, Embeddings, Responses};
+use super::plain::Plain;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DialectName {
+    #[serde(alias = "openai")]
+    OpenaiChat,
+    OpenaiResponses,
+    OpenaiEmbeddings,
+    AzureChat,
+    AzureResponses,
+    AzureEmbeddings,
+    Anthropic,
+    Gemini,
+    #[serde(alias = "ollama")]
+    OllamaChat,
+    OllamaGenerate,
+    OllamaEmbed,
+    #[default]
+    Json,
+}
+
+impl DialectName {
+    /// The dialect that a request's head suggests. Its body has yet to confirm it.
+    pub(crate) fn suggested_by(method: &Method, path: &str) -> Self {
+        if method != Method::POST {
+            return Self::Json;
+        }
+        let (before, last) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        let by_deployment = |azure, openai| if before.contains("/openai/deployments/") { azure } else { openai };
+        match last {
+            "completions" if before.ends_with("/chat") => by_deployment(Self::AzureChat, Self::OpenaiChat),
+            "responses" if before.ends_with("/openai") => Self::AzureResponses,
+            "responses" => Self::OpenaiResponses,
+            "embeddings" => by_deployment(Self::AzureEmbeddings, Self::OpenaiEmbeddings),
+            "messages" => Self::Anthropic,
+            "chat" if before.ends_with("/api") => Self::OllamaChat,
+            "generate" if before.ends_with("/api") => Self::OllamaGenerate,
+            "embed" if before.ends_with("/api") => Self::OllamaEmbed,
+            _ if last.ends_with(":generateContent") || last.ends_with(":streamGenerateContent") => Self::Gemini,
+            _ => Self::Json,
+        }
+    }
+
+    pub(crate) fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::OpenaiChat => &Chat,
+            Self::OpenaiResponses => &Responses,
+            Self::OpenaiEmbeddings => &Embeddings,
+            Self::AzureChat => &Azure(Chat),
+            Self::AzureResponses => &Azure(Responses),
+            Self::AzureEmbeddings => &Azure(Embeddings),
+            Self::Anthropic => &Anthropic,
+            Self::Gemini => &Gemini,
+            Self::OllamaChat => &Ollama::Chat,
+            Self::OllamaGenerate => &Ollama::Generate,
+            Self::OllamaEmbed => &OllamaEmbed,
+            Self::Json => &Plain,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The Responses API.
+
+mod read;
+mod write;
+
+use bytes::Bytes;
+use http::{Response, Uri};
+use serde_json::{Value, json};
+
+use super::errors;
+use crate::dialect::error::ApiError;
+use crate::dialect::json::{Edits, Node};
+use crate::dialect::skim::Skim;
+use crate::dialect::usage::Usage;
+use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written, named_event};
+use crate::dialect::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+
+pub(in crate::dialect) struct Responses;
+
+impl Dialect for Responses {
+    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+        let has = |key| body.get(key).is_some();
+        (has("model") && (has("input") || has("prompt") || has("previous_response_id")))
+            .then(|| Shape::of(Operation::Chat, body))
+    }
+
+    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+        provider_flaw(body, (!body.has_list("output")).then_some("the reply has no output"))
+    }
+
+    fn usage(&self, body: &Skim) -> Usage {
+        Usage::under(body, "usage", &["input_tokens"], &["output_tokens"])
+    }
+
+    fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
+        errors::write(error)
+    }
+
+    fn model(&self) -> Option<&dyn ModelDialect> {
+        Some(self)
+    }
+}
+
+impl ModelDialect for Responses {
+    fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String> {
+        read::prompt(body)
+    }
+
+    fn unpaired_message(&self, _: usize, unpaired: &Unpaired) -> Option<String> {
+        Some(match unpaired {
+            Unpaired::Result(id) => format!("No tool call found for function call output with call_id {id}."),
+            Unpaired::Calls(ids) => format!("No tool output found for function call {}.", ids.join(", ")),
+        })
+    }
+
+    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
+        read::said(body)
+    }
+
+    fn signal(&self, data: &[u8]) -> Signal {
+        // Some gateways add Chat Completions' last line.
+        if data.starts_with(b"[DONE]") {
+            return Signal::Other;
+        }
+        Signal::of(data, |event| match event.get("type") {
+            Some(b"\"response.completed\"" | b"\"response.incomplete\"") => Signal::Terminal,
+            Some(b"\"response.failed\"" | b"\"error\"") => Signal::Error,
+            _ => Signal::Other,
+        })
+    }
+
+    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
+        Some(Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?).ok()?.get("response")?.raw().as_bytes())
+    }
+
+    fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
+        let mut edits = Edits::new(earlier);
+        edits.set_text(Node::parse(earlier).ok()?.get("delta")?, text);
+        Some(edits.apply())
+    }
+
+    /// The API nests the error, though its SDK's types have it flat.
+    fn error_event(&self, error: &ApiError<'_>) -> String {
+        let envelope: Value = serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
+        named_event(&json!({"type": "error", "sequence_number": 0, "error": envelope["error"]}))
+    }
+
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+}

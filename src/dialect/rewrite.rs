@@ -1,0 +1,165 @@
+//! Rewrites what a model says, whole or event by event, in any dialect.
+//!
+//! It follows each text through its fragments, lets an edit hold some back, sends that on in an event
+//! of its own when the text ends, and makes every later copy of the text agree.
+
+use super::framing::{Event, Framing};
+use super::json::{Edits, Node};
+use super::view::{Channel, Form, Piece, Said};
+use super::{ModelDialect, Signal};
+
+/// Choices and tool calls of one reply past this many pass unedited.
+const MOST_CHANNELS: usize = 256;
+
+/// An edit of texts that come in fragments.
+pub(crate) trait TextEdit {
+    type State;
+
+    /// Called at a text's first piece. `None` leaves the text alone.
+    fn open(&mut self, piece: &Piece<'_>) -> Option<Self::State>;
+
+    /// Gives what may be sent in the fragment's place.
+    fn push(&mut self, state: &mut Self::State, fragment: &str) -> String;
+
+    /// The text is complete: gives all that is still to be sent.
+    fn finish(&mut self, state: Self::State) -> String;
+
+    /// The text broke off, or the edit was called off: gives what was held back, as it came.
+    fn abandon(&mut self, state: Self::State) -> String;
+}
+
+pub(crate) struct Rewriter<S> {
+    dialect: &'static dyn ModelDialect,
+    /// A text is remembered up to this length, for its copies. A format that repeats it has it in one event anyway.
+    longest_text: usize,
+    texts: Vec<Text<S>>,
+}
+
+struct Text<S> {
+    channel: Channel,
+    /// `None` once it has ended, or if it is left alone.
+    state: Option<S>,
+    /// All that was sent of it. `None` if it is left alone, or has grown too long.
+    sent: Option<String>,
+    /// Its first event with content, on which an event for held-back text is modelled.
+    model: Option<(Vec<u8>, Framing)>,
+}
+
+impl<S> Rewriter<S> {
+    pub(crate) fn new(dialect: &'static dyn ModelDialect, longest_text: usize) -> Self {
+        Self { dialect, longest_text, texts: Vec::new() }
+    }
+
+    /// `None` if nothing changed.
+    pub(crate) fn whole(&mut self, edit: &mut impl TextEdit<State = S>, body: &[u8], root: Node<'_>) -> Option<String> {
+        let mut said = self.dialect.said(root);
+        said.finished = said.pieces.iter().map(|piece| piece.channel.choice).collect();
+        self.edit_pieces(edit, &said, body, None, &mut Vec::new())
+    }
+
+    /// Writes the event to `out`, after any that must go ahead of it.
+    pub(crate) fn event(&mut self, edit: &mut impl TextEdit<State = S>, event: Event<'_>, out: &mut Vec<u8>) {
+        let Some(data) = event.data() else { return out.extend_from_slice(event.raw) };
+        let mut said = Node::parse(&data).map(|root| self.dialect.said(root)).unwrap_or_default();
+        let signal = self.dialect.signal(&data);
+        if signal == Signal::Error {
+            self.abandon(edit, out);
+        }
+        let ends_stream = signal == Signal::Terminal;
+        if ends_stream {
+            said.finished.extend(said.pieces.iter().map(|piece| piece.channel.choice));
+        }
+        let edited = self.edit_pieces(edit, &said, &data, Some(event), out);
+        let ends = |open: Channel| ends_stream || said.ends(open);
+        self.close(|state| edit.finish(state), ends, out);
+        match edited {
+            Some(data) => event.write_with(&data, out),
+            None => out.extend_from_slice(event.raw),
+        }
+    }
+
+    /// Writes what is held back, as it came.
+    pub(crate) fn abandon(&mut self, edit: &mut impl TextEdit<State = S>, out: &mut Vec<u8>) {
+        self.close(|state| edit.abandon(state), |_| true, out);
+    }
+
+    fn edit_pieces(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        said: &Said<'_>,
+        source: &[u8],
+        event: Option<Event<'_>>,
+        out: &mut Vec<u8>,
+    ) -> Option<String> {
+        let mut edits = Edits::new(source);
+        for (position, piece) in said.pieces.iter().enumerate() {
+            let Some(index) = self.text_of(edit, piece) else { continue };
+            let original = piece.text();
+            let edited = if piece.form == Form::Copy && self.texts[index].model.is_some() {
+                self.close(|state| edit.finish(state), |open| open == piece.channel, out);
+                self.texts[index].sent.clone()
+            } else {
+                let continues = said.pieces.get(position + 1).is_some_and(|next| next.channel == piece.channel);
+                let is_last =
+                    matches!(piece.form, Form::Value | Form::Copy) || (said.ends(piece.channel) && !continues);
+                self.texts[index].push(edit, piece, event, is_last, self.longest_text)
+            };
+            edited.filter(|edited| *edited != original).inspect(|edited| piece.set(&mut edits, edited));
+        }
+        (!edits.is_empty()).then(|| edits.apply())
+    }
+
+    fn text_of(&mut self, edit: &mut impl TextEdit<State = S>, piece: &Piece<'_>) -> Option<usize> {
+        self.texts.iter().position(|text| text.channel == piece.channel).or_else(|| {
+            (self.texts.len() < MOST_CHANNELS).then(|| {
+                let state = edit.open(piece);
+                self.texts.push(Text {
+                    channel: piece.channel,
+                    sent: state.as_ref().map(|_| String::new()),
+                    state,
+                    model: None,
+                });
+                self.texts.len() - 1
+            })
+        })
+    }
+
+    fn close(&mut self, mut rest_of: impl FnMut(S) -> String, ends: impl Fn(Channel) -> bool, out: &mut Vec<u8>) {
+        // A text that has had no content yet has nothing to give, and may still come whole in a copy.
+        for text in self.texts.iter_mut().filter(|text| text.model.is_some() && ends(text.channel)) {
+            let rest = text.state.take().map(&mut rest_of).unwrap_or_default();
+            text.note(&rest, self.longest_text);
+            let Some((raw, framing)) = text.model.as_ref().filter(|_| !rest.is_empty()) else { continue };
+            let earlier = Event { raw, framing: *framing };
+            if let Some(data) = earlier.data().and_then(|data| self.dialect.extra_event(&data, text.channel, &rest)) {
+                earlier.write_with(&data, out);
+            }
+        }
+    }
+}
+
+impl<S> Text<S> {
+    fn push(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        piece: &Piece<'_>,
+        event: Option<Event<'_>>,
+        is_last: bool,
+        longest: usize,
+    ) -> Option<String> {
+        let original = piece.text();
+        let mut edited = edit.push(self.state.as_mut()?, &original);
+        if self.model.is_none() && !original.is_empty() {
+            self.model = event.map(|event| (event.raw.to_vec(), event.framing));
+        }
+        if is_last {
+            edited += &edit.finish(self.state.take()?);
+        }
+        self.note(&edited, longest);
+        Some(edited)
+    }
+
+    fn note(&mut self, sent: &str, longest: usize) {
+        self.sent = self.sent.take().filter(|before| before.len() + sent.len() <= longest).map(|before| before + sent);
+    }
+}

@@ -1,0 +1,283 @@
+//! A generation request. Its nodes point into the body, so edits to them apply in place.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::estimate_tokens;
+use crate::dialect::json::{Edits, Kind, Node};
+
+pub(crate) struct Prompt<'a> {
+    pub(in crate::dialect) root: Node<'a>,
+    /// The list whose items are the turns, or a lone text that is the only one.
+    pub(crate) history: Node<'a>,
+    /// Never empty. A system prompt that the format keeps outside its history comes first.
+    pub(crate) turns: Vec<Turn<'a>>,
+    pub(crate) tools: Vec<Tool<'a>>,
+    pub(crate) tool_choice: ToolChoice<'a>,
+    pub(crate) output: Output<'a>,
+    pub(crate) max_tokens: Option<u64>,
+    /// Whether a streamed reply is to report its usage, where that is optional.
+    pub(crate) stream_usage: bool,
+    /// Whether the provider holds earlier turns, which results here may answer.
+    pub(crate) continues: bool,
+}
+
+pub(crate) struct Turn<'a> {
+    pub(crate) node: Node<'a>,
+    pub(crate) role: Role,
+    /// The JSON strings that hold its text.
+    pub(crate) texts: Vec<Node<'a>>,
+    pub(crate) calls: Vec<ToolCall<'a>>,
+    pub(crate) results: Vec<ToolResult<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    System,
+    User,
+    Assistant,
+    /// It carries tool results, whatever the format calls its role.
+    Tool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ToolCall<'a> {
+    /// The tool's name, in formats whose calls have no id.
+    pub(crate) id: Cow<'a, str>,
+    pub(crate) name: Cow<'a, str>,
+    /// JSON, unless the call is damaged.
+    pub(crate) arguments: Cow<'a, str>,
+}
+
+pub(crate) struct ToolResult<'a> {
+    /// Of the call that it answers. Empty answers any.
+    pub(crate) id: Cow<'a, str>,
+    /// A string, a list of parts, or an object.
+    pub(crate) content: Node<'a>,
+    pub(crate) is_error: bool,
+}
+
+pub(crate) struct Tool<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) schema: Option<Node<'a>>,
+}
+
+pub(crate) enum ToolChoice<'a> {
+    Auto,
+    None,
+    Required,
+    Named(Cow<'a, str>),
+}
+
+pub(crate) enum Output<'a> {
+    Prose,
+    /// JSON, with its schema if one was given.
+    Json(Option<Node<'a>>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Unpaired {
+    /// The id of a result whose call was not just made.
+    Result(String),
+    /// The ids of calls with no result.
+    Calls(Vec<String>),
+}
+
+impl<'a> Prompt<'a> {
+    pub(in crate::dialect) fn new(root: Node<'a>, history: Node<'a>, turns: Vec<Turn<'a>>) -> Self {
+        Self {
+            root,
+            history,
+            turns,
+            tools: Vec::new(),
+            tool_choice: ToolChoice::Auto,
+            output: Output::Prose,
+            max_tokens: None,
+            stream_usage: false,
+            continues: false,
+        }
+    }
+
+    /// Adds a system prompt that is a top-level field, with the given content.
+    pub(in crate::dialect) fn with_system(mut self, field: Option<Node<'a>>, content: Option<Node<'a>>) -> Self {
+        self.turns.splice(..0, field.map(|field| Turn::new(field, Role::System, content)));
+        self
+    }
+
+    /// Runs of turns that only make sense together: all that the model says in one go, and the results that answer it.
+    pub(crate) fn groups(&self) -> Vec<Range<usize>> {
+        let mut start = 0;
+        let belong = |before: &Turn<'_>, turn: &Turn<'_>| match turn.role {
+            Role::Tool => before.role != Role::System,
+            role => role == Role::Assistant && before.role == role,
+        };
+        let lengths = self.turns.chunk_by(belong).map(<[_]>::len);
+        lengths
+            .map(|length| {
+                start += length;
+                start - length..start
+            })
+            .collect()
+    }
+
+    /// Removes the turns for which `keep`, given a turn's position, is false. A lone text always stays.
+    pub(crate) fn retain_turns(&self, edits: &mut Edits<'a>, keep: impl Fn(usize) -> bool) {
+        let outside = usize::from(!self.history.contains(self.turns[0].node));
+        if outside == 1 && !keep(0) {
+            edits.retain(self.root, |_, field| !field.contains(self.turns[0].node));
+        }
+        if self.history.kind() == Kind::Array {
+            edits.retain(self.history, |index, _| keep(index + outside));
+        }
+    }
+
+    /// Each tool result in order, with the call that it answers if that is in the request.
+    pub(crate) fn results(&self) -> Vec<(Option<&ToolCall<'a>>, &ToolResult<'a>)> {
+        let (mut waiting, mut answered) = (Waiting::default(), Vec::new());
+        for turn in &self.turns {
+            answered.extend(turn.results.iter().map(|result| (waiting.answer(&result.id), result)));
+            waiting.add(&turn.calls);
+        }
+        answered
+    }
+
+    /// What it asks for that cannot be done.
+    pub(crate) fn contradiction(&self) -> Option<&'static str> {
+        match &self.tool_choice {
+            _ if self.max_tokens == Some(0) => Some("The token limit must be 1 or more."),
+            ToolChoice::Required if self.tools.is_empty() => {
+                Some("'tool_choice' is only allowed when 'tools' are specified.")
+            }
+            ToolChoice::Named(name) if self.tools.iter().all(|tool| tool.name != *name) => {
+                Some("'tool_choice' names a tool that is not in 'tools'.")
+            }
+            _ => None,
+        }
+    }
+
+    /// The first break of the rule that every tool call is followed by its result, and the turn that it is in.
+    pub(crate) fn unpaired(&self) -> Option<(usize, Unpaired)> {
+        self.groups().into_iter().find_map(|group| {
+            let mut waiting = Waiting::default();
+            for index in group.clone() {
+                let stray = self.turns[index]
+                    .results
+                    .iter()
+                    .find(|result| waiting.answer(&result.id).is_none() && !self.continues);
+                if let Some(result) = stray {
+                    return Some((index, Unpaired::Result(result.id.to_string())));
+                }
+                waiting.add(&self.turns[index].calls);
+            }
+            (!waiting.0.is_empty())
+                .then(|| (group.start, Unpaired::Calls(waiting.0.into_keys().map(str::to_owned).collect())))
+        })
+    }
+}
+
+/// Calls with no result yet, by id. Where the id is the tool's name, several may share it.
+#[derive(Default)]
+struct Waiting<'p, 'a>(BTreeMap<&'p str, VecDeque<&'p ToolCall<'a>>>);
+
+impl<'p, 'a> Waiting<'p, 'a> {
+    fn add(&mut self, calls: &'p [ToolCall<'a>]) {
+        calls.iter().for_each(|call| self.0.entry(&call.id).or_default().push_back(call));
+    }
+
+    fn answer(&mut self, id: &str) -> Option<&'p ToolCall<'a>> {
+        let (&id, _) = if id.is_empty() { self.0.first_key_value() } else { self.0.get_key_value(id) }?;
+        let calls = self.0.get_mut(id)?;
+        let call = calls.pop_front();
+        if calls.is_empty() {
+            self.0.remove(id);
+        }
+        call
+    }
+}
+
+impl<'a> Turn<'a> {
+    pub(in crate::dialect) fn new(node: Node<'a>, role: Role, content: Option<Node<'a>>) -> Self {
+        Self { node, role, texts: texts_in(content), calls: Vec::new(), results: Vec::new() }
+    }
+
+    /// For formats that put results inside a user's turn.
+    pub(in crate::dialect) fn add_result(&mut self, result: ToolResult<'a>) {
+        self.role = Role::Tool;
+        self.results.push(result);
+    }
+
+    pub(crate) fn text(&self) -> String {
+        joined(&self.texts)
+    }
+
+    /// An estimate, which leaves images out.
+    pub(crate) fn tokens(&self) -> u64 {
+        const FRAMING: u64 = 4;
+        let texts = self.texts.iter().map(|node| estimate_tokens(&node.as_text()));
+        let calls = self.calls.iter().map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
+        let is_counted =
+            |result: &&ToolResult<'_>| self.texts.first().is_some_and(|text| result.content.contains(*text));
+        let results =
+            self.results.iter().filter(|result| !is_counted(result)).map(|result| estimate_tokens(&result.text()));
+        FRAMING + texts.chain(calls).chain(results).sum::<u64>()
+    }
+}
+
+impl<'a> ToolCall<'a> {
+    pub(in crate::dialect) fn read(id: Option<Node<'a>>, name: Option<Node<'a>>, arguments: Option<Node<'a>>) -> Self {
+        let text = |node: Option<Node<'a>>| node.map(Node::as_text).unwrap_or_default();
+        Self { id: text(id), name: text(name), arguments: arguments.map_or("{}".into(), Node::as_text) }
+    }
+
+    /// For formats that carry arguments as an object. What is not one, because it was cut, becomes an empty one.
+    pub(in crate::dialect) fn arguments_as_object(&self) -> Value {
+        serde_json::from_str::<Map<_, _>>(&self.arguments).unwrap_or_default().into()
+    }
+}
+
+impl ToolResult<'_> {
+    pub(crate) fn text(&self) -> String {
+        if self.content.kind() == Kind::Object {
+            self.content.raw().to_owned()
+        } else {
+            joined(&texts_in(Some(self.content)))
+        }
+    }
+}
+
+impl<'a> Tool<'a> {
+    pub(in crate::dialect) fn read(declaration: Node<'a>, schema_keys: &[&str]) -> Option<Self> {
+        let declaration = declaration.object();
+        Some(Self { name: declaration.text("name")?, schema: schema_keys.iter().find_map(|key| declaration.get(key)) })
+    }
+}
+
+impl<'a> ToolChoice<'a> {
+    pub(in crate::dialect) fn read(mode: Option<Cow<'a, str>>, name: Option<Cow<'a, str>>) -> Self {
+        match (mode.map(|mode| mode.to_ascii_lowercase()).as_deref(), name) {
+            (Some("none"), _) => Self::None,
+            (_, Some(name)) => Self::Named(name),
+            (Some("required" | "any"), _) => Self::Required,
+            _ => Self::Auto,
+        }
+    }
+}
+
+impl<'a> Output<'a> {
+    pub(in crate::dialect) fn read(kind: Option<Cow<'a, str>>, schema: Option<Node<'a>>) -> Self {
+        if matches!(kind.as_deref(), Some("json_schema" | "json_object")) { Self::Json(schema) } else { Self::Prose }
+    }
+}
+
+/// Content is a string, or a list of parts of which some have `text`.
+pub(in crate::dialect) fn texts_in(content: Option<Node<'_>>) -> Vec<Node<'_>> {
+    let parts = content.map(Node::items).unwrap_or_default().into_iter().filter_map(|part| part.get("text"));
+    content.into_iter().chain(parts).filter(|node| node.kind() == Kind::String).collect()
+}
+
+fn joined(texts: &[Node<'_>]) -> String {
+    texts.iter().map(|node| node.as_text()).collect::<Vec<_>>().join("\n")
+}

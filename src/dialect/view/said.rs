@@ -1,0 +1,112 @@
+//! What a whole reply, or one event of a stream, says.
+
+use std::borrow::Cow;
+
+use crate::dialect::json::{Edits, Kind, Node};
+
+#[derive(Default)]
+pub(crate) struct Said<'a> {
+    pub(crate) pieces: Vec<Piece<'a>>,
+    /// The choices that end here.
+    pub(crate) finished: Vec<u64>,
+    /// The field without which a client has no answer.
+    pub(crate) essential: Option<Node<'a>>,
+}
+
+/// Text or tool arguments: all of it in a whole reply, and often only the next fragment in an event.
+pub(crate) struct Piece<'a> {
+    pub(crate) channel: Channel,
+    pub(crate) form: Form,
+    /// The tool's name, on the first piece of a call.
+    pub(crate) tool: Option<Cow<'a, str>>,
+    node: Node<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    /// A string that follows on from the channel's earlier pieces.
+    Fragment,
+    /// Whole arguments, as a JSON object.
+    Value,
+    /// A string that repeats all of the channel's earlier pieces.
+    Copy,
+    /// The start of a call, with no arguments yet.
+    Opening,
+}
+
+/// Pieces with the same channel join into one text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Channel {
+    pub(crate) choice: u64,
+    /// Which tool call's arguments; `None` for the text.
+    pub(crate) call: Option<u64>,
+}
+
+impl Said<'_> {
+    /// Whether it brings any words or arguments that are new.
+    pub(crate) fn has_content(&self) -> bool {
+        self.pieces.iter().any(Piece::is_content)
+    }
+
+    /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start of one ends it.
+    pub(crate) fn ends(&self, channel: Channel) -> bool {
+        let is_call = |piece: &Piece<'_>| piece.channel.choice == channel.choice && piece.channel.call.is_some();
+        self.finished.contains(&channel.choice) || (channel.call.is_none() && self.pieces.iter().any(is_call))
+    }
+}
+
+impl<'a> Piece<'a> {
+    /// `None` for a node that can hold neither text nor arguments.
+    pub(in crate::dialect) fn of(channel: Channel, node: Node<'a>, tool: Option<Cow<'a, str>>) -> Option<Self> {
+        let form = match node.kind() {
+            Kind::String => Form::Fragment,
+            Kind::Object if channel.call.is_some() => Form::Value,
+            _ => return None,
+        };
+        Some(Self { channel, form, tool, node })
+    }
+
+    pub(in crate::dialect) fn of_call(
+        channel: Channel,
+        name: Option<Node<'a>>,
+        arguments: Option<Node<'a>>,
+    ) -> Option<Self> {
+        let tool = name.and_then(Node::text);
+        match arguments {
+            Some(arguments) => Self::of(channel, arguments, tool),
+            None => Some(Self { channel, form: Form::Opening, tool, node: name? }),
+        }
+    }
+
+    pub(crate) fn is_content(&self) -> bool {
+        self.form == Form::Value || (self.form == Form::Fragment && self.node.raw() != "\"\"")
+    }
+
+    pub(crate) fn text(&self) -> Cow<'a, str> {
+        if self.form == Form::Opening { Cow::Borrowed("") } else { self.node.as_text() }
+    }
+
+    /// A value takes only valid JSON, and an opening nothing.
+    pub(crate) fn set(&self, edits: &mut Edits<'a>, text: &str) {
+        match self.form {
+            Form::Fragment | Form::Copy => edits.set_text(self.node, text),
+            Form::Value if Node::parse(text.as_bytes()).is_ok() => edits.replace(self.node, text),
+            Form::Value | Form::Opening => {}
+        }
+    }
+}
+
+impl Channel {
+    pub(in crate::dialect) fn text(choice: u64) -> Self {
+        Self { choice, call: None }
+    }
+
+    pub(in crate::dialect) fn call(choice: u64, call: u64) -> Self {
+        Self { choice, call: Some(call) }
+    }
+
+    /// For formats whose calls come whole and have no number that lasts from one event to the next.
+    pub(in crate::dialect) fn unnumbered_call(choice: u64, name: Option<Node<'_>>, position: usize) -> Self {
+        Self::call(choice, (xxhash_rust::xxh3::xxh3_64(name.map_or("", Node::raw).as_bytes()) >> 40) + position as u64)
+    }
+}

@@ -1,0 +1,50 @@
+"""One cell of dialect × whole or streamed: an official SDK, the proxy, and a hop further, the mock."""
+
+from dataclasses import dataclass
+
+from harness import Server
+from providers import PROVIDERS
+
+HISTORY = [
+    ("system", "Be brief."),
+    ("user", "An old question, long enough to be worth dropping."),
+    ("assistant", "An old answer, long enough to be worth dropping."),
+    ("user", "Where is order 4417?"),
+]
+
+
+@dataclass
+class Cell:
+    server: Server
+    url: str
+    dialect: str
+    streamed: bool
+
+    def __post_init__(self):
+        self.provider = PROVIDERS[self.dialect](self.url)
+
+    def ask(self, history=HISTORY, tools=False, timeout=None):
+        provider = PROVIDERS[self.dialect](self.url, timeout) if timeout else self.provider
+        return provider.ask(history, self.streamed, tools)
+
+    def outcome(self, **options):
+        """The answer, or the name of what was raised."""
+        try:
+            return self.ask(**options)
+        except Exception as error:
+            return type(error).__name__
+
+    def expected(self, table):
+        """Looks this cell up in a table by `dialect`, or `dialect-streamed`. Azure is as OpenAI, and `*` is the rest."""
+        dialect = "openai" if self.dialect == "azure" and "azure" not in table else self.dialect
+        keys = [f"{dialect}-streamed"] * self.streamed + [dialect, "*"]
+        return next(table[key] for key in keys if key in table)
+
+    def only(self, kind, attributes=None, **keys):
+        """Makes this the only toxic, and empties the journal."""
+        self.server.api("/reset", "POST")
+        self.server.add(kind, attributes, **keys)
+        self.server.api("/journal", "DELETE")
+
+    def exchange(self):
+        return self.server.exchanges(1)[-1]

@@ -1,0 +1,202 @@
+"""Each provider's official Python SDK behind one interface, so that one test serves every dialect."""
+
+import json
+from dataclasses import dataclass
+
+import anthropic
+import ollama
+import openai
+from google import genai
+
+SCHEMA = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
+
+
+@dataclass
+class Answer:
+    text: str
+    calls: list
+    """Each tool's name and parsed arguments."""
+    input_tokens: int | None
+    finished: bool
+    """Whether the SDK saw the reply say that it was complete."""
+
+
+class Provider:
+    """`history` is a list of (role, text). A `tool` turn is a call of `pay`, together with that text as its result."""
+
+    def __init__(self, url, timeout=30):
+        self.client = self.connect(url, timeout)
+
+
+class OpenaiChat(Provider):
+    def connect(self, url, timeout):
+        return openai.OpenAI(base_url=f"{url}/v1", api_key="unused", max_retries=0, timeout=timeout)
+
+    def turns(self, index, role, text):
+        if role != "tool":
+            return [{"role": role, "content": text}]
+        call = {"id": f"c{index}", "type": "function", "function": {"name": "pay", "arguments": '{"amount": 1}'}}
+        return [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{index}", "content": text},
+        ]
+
+    def ask(self, history, streamed, tools=False):
+        request = {"model": "m", "messages": flatten(self, history)}
+        if tools:
+            request["tools"] = [{"type": "function", "function": {"name": "pay", "parameters": SCHEMA}}]
+        if streamed:
+            with self.client.chat.completions.stream(**request, stream_options={"include_usage": True}) as stream:
+                reply = stream.get_final_completion()
+        else:
+            reply = self.client.chat.completions.create(**request)
+        [choice] = reply.choices
+        calls = [(call.function.name, json.loads(call.function.arguments)) for call in choice.message.tool_calls or []]
+        return Answer(
+            choice.message.content or "", calls, reply.usage and reply.usage.prompt_tokens, bool(choice.finish_reason)
+        )
+
+
+class AzureChat(OpenaiChat):
+    def connect(self, url, timeout):
+        return openai.AzureOpenAI(
+            azure_endpoint=url, api_version="2024-10-21", api_key="unused", max_retries=0, timeout=timeout
+        )
+
+
+class OpenaiResponses(OpenaiChat):
+    def turns(self, index, role, text):
+        if role != "tool":
+            return [{"role": role, "content": text}]
+        call = {"type": "function_call", "call_id": f"c{index}", "name": "pay", "arguments": '{"amount": 1}'}
+        return [call, {"type": "function_call_output", "call_id": f"c{index}", "output": text}]
+
+    def ask(self, history, streamed, tools=False):
+        request = {"model": "m", "instructions": system(history), "input": flatten(self, history, "system")}
+        if tools:
+            request["tools"] = [{"type": "function", "name": "pay", "parameters": SCHEMA}]
+        if streamed:
+            with self.client.responses.stream(**request) as stream:
+                events = list(stream)
+                reply = stream.get_final_response()
+            self.check_copies(events, reply)
+        else:
+            reply = self.client.responses.create(**request)
+        calls = [(item.name, json.loads(item.arguments)) for item in reply.output if item.type == "function_call"]
+        return Answer(reply.output_text, calls, reply.usage.input_tokens, reply.status == "completed")
+
+    @staticmethod
+    def check_copies(events, reply):
+        """The format repeats each text, and a client may read any of the copies."""
+
+        def whole(item):
+            return item.arguments if item.type == "function_call" else item.content[0].text
+
+        copies = {"".join(event.delta for event in events if event.type.endswith(".delta")), *map(whole, reply.output)}
+        for event in (event for event in events if event.type.endswith(".done")):
+            holder = getattr(event, "part", event)
+            copies.add(
+                whole(event.item) if hasattr(event, "item") else getattr(holder, "text", None) or event.arguments
+            )
+        assert len(copies) == 1, f"the copies differ: {copies}"
+
+
+class Anthropic(Provider):
+    def connect(self, url, timeout):
+        return anthropic.Anthropic(base_url=url, api_key="unused", max_retries=0, timeout=timeout)
+
+    def turns(self, index, role, text):
+        if role != "tool":
+            return [{"role": role, "content": text}]
+        call = {"type": "tool_use", "id": f"c{index}", "name": "pay", "input": {"amount": 1}}
+        result = {"type": "tool_result", "tool_use_id": f"c{index}", "content": text}
+        return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+
+    def ask(self, history, streamed, tools=False):
+        request = {
+            "model": "m",
+            "max_tokens": 999,
+            "system": system(history),
+            "messages": flatten(self, history, "system"),
+        }
+        if tools:
+            request["tools"] = [{"name": "pay", "input_schema": SCHEMA}]
+        if streamed:
+            with self.client.messages.stream(**request) as stream:
+                reply = stream.get_final_message()
+        else:
+            reply = self.client.messages.create(**request)
+        text = "".join(block.text for block in reply.content if block.type == "text")
+        calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
+        return Answer(text, calls, reply.usage.input_tokens, bool(reply.stop_reason))
+
+
+class Gemini(Provider):
+    def connect(self, url, timeout):
+        return genai.Client(api_key="unused", http_options={"base_url": url, "timeout": int(timeout * 1000)})
+
+    def turns(self, index, role, text):
+        if role != "tool":
+            return [{"role": "model" if role == "assistant" else role, "parts": [{"text": text}]}]
+        call, result = {"name": "pay", "args": {"amount": 1}}, {"name": "pay", "response": {"output": text}}
+        return [
+            {"role": "model", "parts": [{"function_call": call}]},
+            {"role": "user", "parts": [{"function_response": result}]},
+        ]
+
+    def ask(self, history, streamed, tools=False):
+        config = {"system_instruction": system(history), "automatic_function_calling": {"disable": True}}
+        if tools:
+            config["tools"] = [{"function_declarations": [{"name": "pay", "parameters_json_schema": SCHEMA}]}]
+        request, models = (
+            {"model": "m", "contents": flatten(self, history, "system"), "config": config},
+            self.client.models,
+        )
+        replies = list(models.generate_content_stream(**request)) if streamed else [models.generate_content(**request)]
+        parts = [part for reply in replies for part in reply.candidates[0].content.parts]
+        calls = [(part.function_call.name, part.function_call.args) for part in parts if part.function_call]
+        last = replies[-1]
+        text = "".join(part.text or "" for part in parts)
+        return Answer(text, calls, last.usage_metadata.prompt_token_count, bool(last.candidates[0].finish_reason))
+
+
+class Ollama(Provider):
+    def connect(self, url, timeout):
+        return ollama.Client(host=url, timeout=timeout)
+
+    def turns(self, index, role, text):
+        call = {"role": "assistant", "tool_calls": [{"function": {"name": "pay", "arguments": {"amount": 1}}}]}
+        return [call] * (role == "tool") + [{"role": role, "content": text}]
+
+    def ask(self, history, streamed, tools=False):
+        offered = [{"type": "function", "function": {"name": "pay", "parameters": SCHEMA}}] * tools
+        reply = self.client.chat(model="m", messages=flatten(self, history), tools=offered, stream=streamed)
+        replies = list(reply) if streamed else [reply]
+        calls = [
+            (call.function.name, call.function.arguments) for each in replies for call in each.message.tool_calls or []
+        ]
+        text = "".join(each.message.content or "" for each in replies)
+        return Answer(text, calls, replies[-1].prompt_eval_count, replies[-1].done)
+
+
+def flatten(provider, history, without=None):
+    return [
+        turn
+        for index, (role, text) in enumerate(history)
+        if role != without
+        for turn in provider.turns(index, role, text)
+    ]
+
+
+def system(history):
+    return next(text for role, text in history if role == "system")
+
+
+PROVIDERS = {
+    "openai": OpenaiChat,
+    "azure": AzureChat,
+    "responses": OpenaiResponses,
+    "anthropic": Anthropic,
+    "gemini": Gemini,
+    "ollama": Ollama,
+}
