@@ -14,6 +14,7 @@ mod matching;
 mod observing;
 mod operation;
 mod resources;
+mod stateful_toxics;
 mod tcp;
 mod tls;
 mod toxiproxy_api;

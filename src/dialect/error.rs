@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Response, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +79,36 @@ pub(crate) struct ApiError<'a> {
 impl ApiError<'_> {
     pub(super) fn status_or(&self, usual: u16) -> StatusCode {
         self.status.unwrap_or(StatusCode::from_u16(usual).unwrap_or(self.kind.usual_status()))
+    }
+}
+
+/// What is left of a rate limit.
+pub(crate) struct Allowance {
+    /// `requests` or `tokens`.
+    pub(crate) of: &'static str,
+    pub(crate) limit: u64,
+    pub(crate) remaining: u64,
+    pub(crate) reset: Option<Duration>,
+}
+
+impl Allowance {
+    /// `name` gives the header for `limit`, `remaining` or `reset`.
+    pub(super) fn describe(
+        &self,
+        headers: &mut HeaderMap,
+        name: impl Fn(&str) -> String,
+        reset: fn(Duration) -> String,
+    ) {
+        let values = [
+            ("limit", Some(self.limit.to_string())),
+            ("remaining", Some(self.remaining.to_string())),
+            ("reset", self.reset.map(reset)),
+        ];
+        headers.extend(
+            values
+                .into_iter()
+                .filter_map(|(part, value)| Some((HeaderName::try_from(name(part)).ok()?, value?.try_into().ok()?))),
+        );
     }
 }
 

@@ -20,11 +20,11 @@ pub(crate) mod usage;
 pub(crate) mod view;
 
 use bytes::Bytes;
-use http::{Response, Uri};
+use http::{HeaderMap, Response, Uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use error::ApiError;
+use error::{Allowance, ApiError};
 use framing::Framing;
 use json::Node;
 pub(crate) use models::model_list;
@@ -137,6 +137,11 @@ pub(crate) trait Dialect: Sync {
     /// The error in the provider's envelope, with its status and headers.
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes>;
 
+    /// Adds the provider's rate limit headers. Most APIs copy OpenAI's.
+    fn describe_allowance(&self, allowance: &Allowance, headers: &mut HeaderMap) {
+        allowance.describe(headers, |part| format!("x-ratelimit-{part}-{}", allowance.of), openai::go_duration);
+    }
+
     /// `None` unless this is a generation call.
     fn model(&self) -> Option<&dyn ModelDialect> {
         None
@@ -171,6 +176,21 @@ pub(crate) trait ModelDialect: Sync {
 
     /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier payload of that channel.
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String>;
+
+    /// Like [`Self::extra_event`], but one that adds nothing.
+    fn empty_event(&self, earlier: &[u8], channel: Channel) -> Option<String> {
+        self.extra_event(earlier, channel, "")
+    }
+
+    /// What the provider sends to keep a quiet stream open, if anything.
+    fn keep_alive(&self) -> Option<&'static str> {
+        Some(": keep-alive\n\n")
+    }
+
+    /// Whether its clients take comments, and fields other than `data`, as the standard for server-sent events says.
+    fn takes_any_sse_field(&self) -> bool {
+        true
+    }
 
     /// A whole event, framed, that reports the error in mid-stream.
     fn error_event(&self, error: &ApiError<'_>) -> String;

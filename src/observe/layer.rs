@@ -183,7 +183,9 @@ impl Recording {
             request_body: scrub(&notes.request_body),
             reply_body: inspection.and_then(|inspection| scrub(&inspection.sample)),
         };
+        let steps = std::mem::take(&mut notes.at_end);
         drop(notes);
+        steps.into_iter().for_each(|step| step(&exchange));
         log(&exchange);
         self.shared.bytes[0].add(exchange.request_bytes, exchange.request_bytes);
         self.shared.bytes[1].add(exchange.reply_bytes, exchange.reply_bytes);

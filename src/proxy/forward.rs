@@ -30,7 +30,8 @@ impl Service<Request> for Forward {
             match plan.upstream_for(request.route.index).send(request).await {
                 Ok(reply) => {
                     trace.notes().upstream_status = Some(reply.status());
-                    Ok(reply)
+                    let steps = std::mem::take(&mut trace.notes().after_reply);
+                    Ok(steps.into_iter().fold(reply, |reply, step| step(reply)))
                 }
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => Ok(own_error(failure, &trace)),
                 Err(failure) => Err(failure),

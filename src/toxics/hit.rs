@@ -22,6 +22,7 @@ pub(crate) struct Hit {
     /// Its place under `max_active`. `None` for a hit that was never drawn.
     active: Option<Slot>,
     applied: bool,
+    dismissed: bool,
     holding: bool,
 }
 
@@ -41,7 +42,17 @@ impl Hit {
             pending: true,
         });
         let (draw, secrets) = (Draw::default(), Secrets::default());
-        Self { toxic, trace, earlier_hits: 0, secrets, draw, active: None, applied: false, holding: false }
+        Self {
+            toxic,
+            trace,
+            earlier_hits: 0,
+            secrets,
+            draw,
+            active: None,
+            applied: false,
+            dismissed: false,
+            holding: false,
+        }
     }
 
     /// The same sequence each time that it is asked for with the same `purpose`.
@@ -67,6 +78,12 @@ impl Hit {
     /// Gives the reason for which it counts as skipped, unless it acts after all.
     pub(crate) fn skip(&mut self, reason: Skip) {
         self.update_skip(|skipped| skipped.reason = reason);
+    }
+
+    /// For a toxic that looked and found all in order, which is neither an injection nor a skip.
+    pub(super) fn dismiss(mut self) {
+        self.trace.notes().skipped.retain(|skipped| skipped.name != self.toxic.name);
+        self.dismissed = true;
     }
 
     /// Says whether the toxic is making the client wait. A client that leaves meanwhile is the toxic's doing.
@@ -98,7 +115,7 @@ impl Drop for Hit {
         }
         self.update_skip(|skipped| skipped.pending = false);
         let counts = &self.toxic.counts;
-        counts.skipped.fetch_add(1, Relaxed);
+        counts.skipped.fetch_add((!self.dismissed).into(), Relaxed);
         // A skip uses up neither `max_hits` nor `cooldown`, which had run out when it was drawn.
         if self.active.is_some() {
             let mut history = counts.history.lock();

@@ -68,7 +68,7 @@ impl Installed {
         spec.selector().check(if entry.edits_tool_calls { &[] } else { &[Matcher::NO_TOOL] })?;
         let attributes = Value::Object(std::mem::take(&mut spec.attributes));
         let (action, attributes) =
-            (entry.build)(&attributes, ignored.filter(|_| entry.classic)).within("attributes")?;
+            (entry.build)(&attributes, direction, ignored.filter(|_| entry.classic)).within("attributes")?;
         if matches!(action, Action::Reply(_)) && direction == Direction::Upstream {
             return Err(
                 Invalid::new(format!("`{}` edits replies, so it must be `downstream`", entry.name)).at("stream")
@@ -161,7 +161,11 @@ impl Installed {
             DrawBy::Sequence => None,
             DrawBy::Content => Some(Box::pin(request.fingerprint()).await),
         };
-        self.draw(chaos, &request.proxy, fingerprint, &request.trace)
+        let hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
+        if let (None, Action::Request(action)) = (&hit, &*self.action) {
+            action.pass(request).await;
+        }
+        hit
     }
 
     /// Takes the draw for one matching request or connection.

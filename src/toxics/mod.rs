@@ -6,9 +6,11 @@ mod edit;
 mod hit;
 mod installed;
 mod path;
+mod prompt;
 mod registry;
 mod shorthand;
 mod spec;
+mod stream;
 mod when;
 pub(crate) mod wire;
 
@@ -39,7 +41,10 @@ macro_rules! registry {
 }
 
 registry! {
+    bad_tool_result::BadToolResult,
     bandwidth::Bandwidth,
+    broken_stream::BrokenStream,
+    corrupt_context::CorruptContext,
     error::Error,
     hallucination::Hallucination,
     latency::Latency,
@@ -47,12 +52,17 @@ registry! {
     limit_time::LimitTime,
     malformed_json::MalformedJson,
     noop::Noop,
+    odd_stream::OddStream,
     packet_loss::PacketLoss,
+    patch::Patch,
     reset_peer::ResetPeer,
+    shared_state::SharedState,
     slicer::Slicer,
     slow_close::SlowClose,
+    slow_stream::SlowStream,
     timeout::Timeout,
     truncate_context::TruncateContext,
+    usage_limit::UsageLimit,
 }
 
 /// A toxic's attributes, from which it is built.
@@ -64,6 +74,11 @@ trait Toxic: DeserializeOwned + Serialize + JsonSchema {
 
     /// Checks the attributes against each other, and says where the toxic acts.
     fn build(self) -> Result<Action, Invalid>;
+
+    /// For a toxic that acts on the request or on the reply, as its `stream` says.
+    fn build_for(self, _direction: Direction) -> Result<Action, Invalid> {
+        self.build()
+    }
 }
 
 pub(crate) enum Action {
@@ -81,6 +96,11 @@ pub(crate) type Flow = ControlFlow<Reply, Request>;
 
 pub(crate) trait RequestToxic: Send + Sync {
     fn apply<'a>(&'a self, hit: Hit, request: Request, next: &'a Next) -> BoxFuture<'a, Flow>;
+
+    /// Called for a matching request that it was not drawn for.
+    fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, ()> {
+        Box::pin(async {})
+    }
 }
 
 pub(crate) trait ReplyToxic: Send + Sync {

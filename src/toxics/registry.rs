@@ -3,7 +3,7 @@
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::{Action, REGISTRY, Toxic};
+use super::{Action, Direction, REGISTRY, Toxic};
 use crate::settings::{self, Invalid, unknown_name};
 
 pub(super) struct Entry {
@@ -15,7 +15,7 @@ pub(super) struct Entry {
 }
 
 /// Gives the action, and the attributes with their defaults filled in. Unknown keys go into the list, if there is one.
-type Build = fn(&Value, Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid>;
+type Build = fn(&Value, Direction, Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid>;
 
 impl Entry {
     pub(super) const fn of<T: Toxic>(name: &'static str) -> Self {
@@ -32,11 +32,15 @@ impl Entry {
     }
 }
 
-fn build<T: Toxic>(attributes: &Value, ignored: Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid> {
+fn build<T: Toxic>(
+    attributes: &Value,
+    direction: Direction,
+    ignored: Option<&mut Vec<Invalid>>,
+) -> Result<(Action, Value), Invalid> {
     let toxic: T = match ignored {
         Some(ignored) => settings::read_tolerantly(attributes, ignored)?,
         None => settings::read(attributes)?,
     };
     let complete = serde_json::to_value(&toxic).map_err(|error| error.to_string())?;
-    Ok((toxic.build()?, complete))
+    Ok((toxic.build_for(direction)?, complete))
 }

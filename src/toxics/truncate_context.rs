@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::prompt::edit_prompt;
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
-use crate::dialect::ModelDialect;
-use crate::dialect::json::{Edits, Node};
-use crate::dialect::view::{Role, Turn};
+use crate::dialect::json::Edits;
+use crate::dialect::view::{Prompt, Role, Turn};
 use crate::settings::Invalid;
-use crate::traffic::{Effect, Request, Skip};
+use crate::traffic::Request;
 use crate::units::Rate;
 
 /// Under `keep`, where other turns could go, the last user turn loses text only if it has more tokens than this.
@@ -57,14 +57,8 @@ impl Toxic for TruncateContext {
 }
 
 impl RequestToxic for TruncateContext {
-    fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
-        Box::pin(async move {
-            match self.edit(&mut request).await {
-                Ok(detail) => hit.applied(Effect::Corrupted, detail),
-                Err(reason) => hit.skip(reason),
-            }
-            Flow::Continue(request)
-        })
+    fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+        Box::pin(edit_prompt(hit, request, |prompt, edits| Ok(self.truncate(prompt, edits))))
     }
 }
 
@@ -77,18 +71,7 @@ struct Group {
 }
 
 impl TruncateContext {
-    async fn edit(&self, request: &mut Request) -> Result<Value, Skip> {
-        // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
-        request.trace.dialect().model().ok_or(Skip::NotChat)?;
-        let content = request.content().await?;
-        let root = Node::parse(&content)?;
-        let (body, detail) = self.truncate(request.trace.dialect().model().ok_or(Skip::NotChat)?, &content, root)?;
-        request.set_content(body.into());
-        Ok(detail)
-    }
-
-    fn truncate(&self, dialect: &dyn ModelDialect, source: &[u8], root: Node<'_>) -> Result<(String, Value), Skip> {
-        let prompt = dialect.prompt(root).map_err(|_| Skip::NotChat)?;
+    fn truncate<'a>(&self, prompt: &Prompt<'a>, edits: &mut Edits<'a>) -> Value {
         let mut groups = prompt.groups().into_iter().map(|turns| Group::new(turns, &prompt.turns)).collect::<Vec<_>>();
         let is_fixed = |group: &Group| self.keep_system && group.role == Role::System;
         let last_user = groups.iter().rposition(|group| group.role == Role::User).unwrap_or(groups.len() - 1);
@@ -123,9 +106,8 @@ impl TruncateContext {
             }
         }
 
-        let mut edits = Edits::new(source);
         let kept: Vec<_> = groups.iter().flat_map(|group| group.turns.clone().map(|_| group.kept)).collect();
-        prompt.retain_turns(&mut edits, |index| kept[index]);
+        prompt.retain_turns(edits, |index| kept[index]);
         let lone = &groups[last_user];
         let mut text_cut = false;
         if size > budget
@@ -133,15 +115,12 @@ impl TruncateContext {
             && (droppable.is_empty() || self.max_tokens.is_some() || lone.tokens > LONG_TURN)
         {
             let share = budget as f64 / size as f64;
-            text_cut = self.cut_text(&mut edits, &prompt.turns[lone.turns.start], share);
+            text_cut = self.cut_text(edits, &prompt.turns[lone.turns.start], share);
             size = if text_cut { budget } else { size };
         }
-        if edits.is_empty() {
-            return Err(Skip::NothingToChange);
-        }
+
         let dropped = kept.iter().filter(|kept| !**kept).count();
-        let detail = json!({"turns_dropped": dropped, "text_cut": text_cut, "tokens_before": before, "tokens_after": size + fixed});
-        Ok((edits.apply(), detail))
+        json!({"turns_dropped": dropped, "text_cut": text_cut, "tokens_before": before, "tokens_after": size + fixed})
     }
 
     /// The order in which groups are given up.
@@ -196,7 +175,9 @@ mod tests {
         let toxic: TruncateContext = crate::settings::read(&attributes).unwrap();
         let body = json!({"model": "m", "messages": messages, "x": 1}).to_string();
         let dialect = DialectName::OpenaiChat.dialect().model().unwrap();
-        let (edited, _) = toxic.truncate(dialect, body.as_bytes(), Node::parse(body.as_bytes()).unwrap()).ok()?;
+        let (edited, _) =
+            crate::toxics::prompt::edited(dialect, body.as_bytes(), |prompt, edits| Ok(toxic.truncate(prompt, edits)))
+                .ok()?;
         assert!(edited.starts_with(r#"{"model":"m","messages":["#) && edited.ends_with(r#"],"x":1}"#));
         serde_json::from_str::<Value>(&edited).unwrap()["messages"].as_array().cloned()
     }

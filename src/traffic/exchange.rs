@@ -114,6 +114,8 @@ pub(crate) struct Applied {
 pub(crate) enum Effect {
     /// The same content, later or in other pieces.
     Delayed,
+    /// Something differs, but the client still gets a true answer.
+    Changed,
     Failed,
     Corrupted,
     Dropped,
@@ -142,6 +144,9 @@ pub(crate) enum Skip {
     /// The reply is an error, or has no body to edit.
     NotSuccess,
     NotChat,
+    NotStream,
+    /// The mode is not legal, or has no meaning, in this dialect.
+    NotInDialect,
     NotJson,
     InvalidUtf8,
     TooDeep,

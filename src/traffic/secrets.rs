@@ -37,6 +37,14 @@ impl Secrets {
         name == "code" || name.split(|c: char| !c.is_ascii_alphanumeric()).any(tells)
     }
 
+    /// Tells callers apart by their API key, wherever its provider puts it, without keeping it.
+    pub(crate) fn api_key_hash(head: &Parts) -> u128 {
+        let in_header =
+            ["authorization", "x-api-key", "api-key", "x-goog-api-key"].iter().find_map(|name| head.headers.get(*name));
+        let in_query = || head.uri.query()?.split('&').find(|pair| is_secret_pair(pair)).map(str::as_bytes);
+        xxhash_rust::xxh3::xxh3_128(in_header.map(|value| value.as_bytes()).or_else(in_query).unwrap_or_default())
+    }
+
     /// The query without its credentials.
     pub(super) fn public_query(query: &str) -> String {
         query.split('&').filter(|pair| !is_secret_pair(pair)).collect::<Vec<_>>().join("&")

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Applied, Limits, Skipped};
+use super::{Applied, Exchange, Limits, Skipped};
 use crate::dialect::{Dialect, DialectName, Shape};
-use crate::net::Failure;
+use crate::net::{Failure, Response};
+
+type AfterReply = Box<dyn FnOnce(Response) -> Response + Send>;
+type AtEnd = Box<dyn FnOnce(&Exchange) + Send>;
 
 pub(crate) struct Trace {
     pub(crate) limits: Arc<Limits>,
@@ -31,6 +34,8 @@ pub(crate) struct Notes {
     pub(crate) upstream_status: Option<StatusCode>,
     /// Why the proxy answered in the upstream's place.
     pub(crate) failure: Option<Failure>,
+    pub(crate) after_reply: Vec<AfterReply>,
+    pub(crate) at_end: Vec<AtEnd>,
     pub(crate) request_bytes: u64,
     /// The start of the request's body, if the journal wants it.
     pub(crate) request_body: Vec<u8>,
@@ -47,6 +52,16 @@ impl Trace {
 
     pub(crate) fn dialect(&self) -> &'static dyn Dialect {
         self.notes().dialect.dialect()
+    }
+
+    /// Runs on the upstream's own reply, before any toxic does.
+    pub(crate) fn after_reply(&self, step: impl FnOnce(Response) -> Response + Send + 'static) {
+        self.notes().after_reply.push(Box::new(step));
+    }
+
+    /// Runs when the exchange ends, however it ends.
+    pub(crate) fn at_end(&self, step: impl FnOnce(&Exchange) + Send + 'static) {
+        self.notes().at_end.push(Box::new(step));
     }
 
     pub(crate) fn model(&self) -> Option<String> {

@@ -49,6 +49,15 @@ proxies:
         attributes: {body: {a: 1}, headers: {x-should-retry: false}}
       - type: latency
         attributes: {latency: 100, jitter: 1s, distribution: normal, max: 5s, spike_rate: 5%, spike_factor: 3, growth: 1.1}
+      - {type: broken_stream, attributes: {mode: any, at: 3, kind: quota, duration: 1s}}
+      - {type: slow_stream, attributes: {first_token: 1s, tokens_per_second: 5}}
+      - {type: odd_stream, attributes: {mode: crlf}}
+      - {type: corrupt_context, attributes: {mode: overflow, tokens: 10}}
+      - {type: bad_tool_result, attributes: {mode: timeout}}
+      - {type: shared_state, attributes: {mode: lost_write}}
+      - {type: usage_limit, attributes: {requests: 1, tokens: 2, cost: 0.5, concurrent: 3, context_tokens: 4, per: 1m, by: agent}}
+      - type: patch
+        attributes: {status: 500, set_headers: {a: b}, remove_headers: [c], merge: {d: 1}, replace: {regex: e, text: f}}
       - {type: malformed_json, attributes: {mode: missing_field, path: $.usage}}
       - {type: truncate_context, attributes: {keep: 50%, from: middle, keep_system: false}}
       - {type: truncate_context, attributes: {max_tokens: 100}}

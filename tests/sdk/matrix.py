@@ -35,7 +35,7 @@ class Cell:
             return type(error).__name__
 
     def expected(self, table):
-        """Looks this cell up in a table by `dialect`, or `dialect-streamed`. Azure is as OpenAI, and `*` is the rest."""
+        """Looks this cell up by `dialect`, or `dialect-streamed`. Azure is as OpenAI, and `*` is the rest."""
         dialect = "openai" if self.dialect == "azure" and "azure" not in table else self.dialect
         keys = [f"{dialect}-streamed"] * self.streamed + [dialect, "*"]
         return next(table[key] for key in keys if key in table)

@@ -3,10 +3,12 @@
 mod read;
 mod write;
 
-use bytes::Bytes;
-use http::{Response, Uri};
+use std::time::Duration;
 
-use super::error::ApiError;
+use bytes::Bytes;
+use http::{HeaderMap, Response, Uri};
+
+use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
 use super::skim::Skim;
 use super::usage::Usage;
@@ -36,6 +38,11 @@ impl Dialect for Anthropic {
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         write::error(error)
+    }
+
+    fn describe_allowance(&self, allowance: &Allowance, headers: &mut HeaderMap) {
+        let instant = |wait: Duration| format!("{:.0}", jiff::Timestamp::now() + wait + Duration::from_secs(1));
+        allowance.describe(headers, |part| format!("anthropic-ratelimit-{}-{part}", allowance.of), instant);
     }
 
     fn model(&self) -> Option<&dyn ModelDialect> {
@@ -83,6 +90,10 @@ impl ModelDialect for Anthropic {
         let (delta, mut edits) = (Node::parse(earlier).ok()?.get("delta")?.object(), Edits::new(earlier));
         edits.set_text(delta.get("text").or(delta.get("partial_json"))?, text);
         Some(edits.apply())
+    }
+
+    fn keep_alive(&self) -> Option<&'static str> {
+        Some("event: ping\ndata: {\"type\": \"ping\"}\n\n")
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {

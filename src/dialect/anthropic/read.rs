@@ -46,7 +46,7 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
             }
             (Some("tool_result"), Some(id)) => turn.add_result(ToolResult {
                 id,
-                content: block.get_even_null("content").unwrap_or(node),
+                content: block.get_even_null("content"),
                 is_error: block.get("is_error").is_some_and(Node::is_true),
             }),
             _ => {}
@@ -72,6 +72,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             said.pieces
                 .extend(delta.get("partial_json").and_then(|node| Piece::of(Channel::call(index, 0), node, None)));
         }
+        Some("message_delta") => said.concludes = true,
         Some("content_block_stop") => said.finished.push(index),
         _ => said.pieces.extend((0..).zip(body.items("content")).filter_map(|(index, block)| {
             let block = block.object();

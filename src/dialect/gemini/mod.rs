@@ -4,10 +4,10 @@ mod read;
 mod write;
 
 use bytes::Bytes;
-use http::{Response, Uri};
+use http::{HeaderMap, Response, Uri};
 use serde_json::json;
 
-use super::error::ApiError;
+use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
 use super::skim::Skim;
 use super::usage::Usage;
@@ -37,6 +37,9 @@ impl Dialect for Gemini {
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         write::error(error)
     }
+
+    /// It has no such headers.
+    fn describe_allowance(&self, _: &Allowance, _: &mut HeaderMap) {}
 
     fn model(&self) -> Option<&dyn ModelDialect> {
         Some(self)
@@ -85,6 +88,14 @@ impl ModelDialect for Gemini {
         let mut edits = Edits::new(earlier);
         edits.replace(Node::parse(earlier).ok()?.get("candidates")?, candidates.to_string());
         Some(edits.apply())
+    }
+
+    fn keep_alive(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn takes_any_sse_field(&self) -> bool {
+        false
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {

@@ -53,7 +53,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
         }
         let result = field(&part, "functionResponse").map(Node::object).unwrap_or_default();
         if let (Some(id), Some(content)) = (result.text("name"), result.get_even_null("response")) {
-            turn.add_result(ToolResult { id, content, is_error: false });
+            turn.add_result(ToolResult { id, content: Some(content), is_error: false });
         }
     }
     turn

@@ -82,6 +82,10 @@ impl ModelDialect for Ollama {
         Some(edits.apply())
     }
 
+    fn keep_alive(&self) -> Option<&'static str> {
+        None
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> String {
         format!("{}\n", String::from_utf8_lossy(write::error(error).body()))
     }

@@ -41,7 +41,11 @@ fn turn(node: Node<'_>) -> Turn<'_> {
         ToolCall::read(function.get("name"), function.get("name"), function.get("arguments"))
     }));
     if let (Role::Tool, Some(content)) = (role, message.get("content")) {
-        turn.results.push(ToolResult { id: message.text("tool_name").unwrap_or_default(), content, is_error: false });
+        turn.results.push(ToolResult {
+            id: message.text("tool_name").unwrap_or_default(),
+            content: Some(content),
+            is_error: false,
+        });
     }
     turn
 }

@@ -80,7 +80,7 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
 }
 
 /// The API prints durations as Go does: `120ms`, `1.5s`, `1m0s`.
-fn go_duration(duration: Duration) -> String {
+pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
     let millis = duration.as_millis();
     let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, (millis % 60_000) as f64 / 1000.0);
     match millis {

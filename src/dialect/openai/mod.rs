@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderValue};
 pub(super) use azure::Azure;
 pub(super) use chat::Chat;
 pub(super) use embeddings::{Embeddings, inputs_of};
+pub(super) use errors::go_duration;
 pub(super) use responses::Responses;
 
 use super::view::Role;

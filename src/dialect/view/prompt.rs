@@ -56,7 +56,7 @@ pub(crate) struct ToolResult<'a> {
     /// Of the call that it answers. Empty answers any.
     pub(crate) id: Cow<'a, str>,
     /// A string, a list of parts, or an object.
-    pub(crate) content: Node<'a>,
+    pub(crate) content: Option<Node<'a>>,
     pub(crate) is_error: bool,
 }
 
@@ -218,8 +218,9 @@ impl<'a> Turn<'a> {
         const FRAMING: u64 = 4;
         let texts = self.texts.iter().map(|node| estimate_tokens(&node.as_text()));
         let calls = self.calls.iter().map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
-        let is_counted =
-            |result: &&ToolResult<'_>| self.texts.first().is_some_and(|text| result.content.contains(*text));
+        let is_counted = |result: &&ToolResult<'_>| {
+            self.texts.first().zip(result.content).is_some_and(|(text, content)| content.contains(*text))
+        };
         let results =
             self.results.iter().filter(|result| !is_counted(result)).map(|result| estimate_tokens(&result.text()));
         FRAMING + texts.chain(calls).chain(results).sum::<u64>()
@@ -238,13 +239,25 @@ impl<'a> ToolCall<'a> {
     }
 }
 
-impl ToolResult<'_> {
+impl<'a> ToolResult<'a> {
     pub(crate) fn text(&self) -> String {
-        if self.content.kind() == Kind::Object {
-            self.content.raw().to_owned()
-        } else {
-            joined(&texts_in(Some(self.content)))
+        self.as_object().map_or_else(|| joined(&texts_in(self.content)), |object| object.raw().to_owned())
+    }
+
+    /// A format that wants an object gets any other text inside one.
+    pub(crate) fn set(&self, edits: &mut Edits<'a>, text: &str) {
+        match (self.as_object(), Node::parse(text.as_bytes())) {
+            (Some(object), Ok(new)) if new.kind() == Kind::Object => edits.replace(object, text),
+            (Some(object), _) => edits.replace(
+                object,
+                Value::from_iter([(if text.starts_with("Error") { "error" } else { "output" }, text)]).to_string(),
+            ),
+            (None, _) => self.content.into_iter().for_each(|content| edits.set_text(content, text)),
         }
+    }
+
+    fn as_object(&self) -> Option<Node<'a>> {
+        self.content.filter(|content| content.kind() == Kind::Object)
     }
 }
 

@@ -9,6 +9,8 @@ pub(crate) struct Said<'a> {
     pub(crate) pieces: Vec<Piece<'a>>,
     /// The choices that end here.
     pub(crate) finished: Vec<u64>,
+    /// Whether it says why the reply ended, in a format that does so ahead of its terminal event.
+    pub(crate) concludes: bool,
     /// The field without which a client has no answer.
     pub(crate) essential: Option<Node<'a>>,
 }

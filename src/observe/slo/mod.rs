@@ -191,8 +191,8 @@ impl Slo {
 
 /// `None` for what is the caller's own doing, and so is not counted.
 fn succeeded(exchange: &Exchange) -> Option<bool> {
-    let harmed =
-        exchange.cause == Cause::Injected || exchange.toxics.iter().any(|toxic| toxic.effect != Effect::Delayed);
+    let harmed = exchange.cause == Cause::Injected
+        || exchange.toxics.iter().any(|toxic| !matches!(toxic.effect, Effect::Delayed | Effect::Changed));
     match (exchange.outcome, exchange.status) {
         (Outcome::Ok, _) => Some(true),
         (Outcome::Corrupted | Outcome::Dropped, _) | (Outcome::Error, Some(408 | 429 | 500..)) => Some(false),

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::dice::Dice;
 use super::edit::{Editor, edit_reply};
 use super::path::Path;
 use super::{Action, Hit, ReplyToxic, Toxic};
@@ -91,6 +92,12 @@ impl ReplyToxic for Hallucination {
         let lie = Lie { plan: Self { mode, ..self.clone() }, rewriter, events: 0, planted: Vec::new(), recorded: 0 };
         Box::pin(edit_reply(hit, reply, lie))
     }
+}
+
+/// The default hallucination of a text, for other toxics.
+pub(super) fn falsify(text: &str, dice: Dice) -> String {
+    let (mut editor, mut planted) = (ChannelEditor::new(Hallucination::default(), dice, false, text.len()), Vec::new());
+    editor.push(text, &mut planted) + &editor.finish(&mut planted)
 }
 
 /// The edit of one reply.

@@ -8,7 +8,7 @@ use http::{Response, Uri};
 
 use super::errors;
 use crate::dialect::error::ApiError;
-use crate::dialect::json::Node;
+use crate::dialect::json::{Edits, Node};
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
@@ -71,6 +71,13 @@ impl ModelDialect for Chat {
 
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {
         write::extra_event(earlier, channel, text)
+    }
+
+    /// Azure sends chunks with no choices at all.
+    fn empty_event(&self, earlier: &[u8], _: Channel) -> Option<String> {
+        let mut edits = Edits::new(earlier);
+        edits.replace(Node::parse(earlier).ok()?.get("choices")?, "[]");
+        Some(edits.apply())
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {

@@ -49,7 +49,7 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
         let id = message.text("tool_call_id").ok_or_else(|| missing("tool_call_id"))?;
         turn.results.push(ToolResult {
             id,
-            content: message.get_even_null("content").ok_or_else(|| missing("content"))?,
+            content: Some(message.get_even_null("content").ok_or_else(|| missing("content"))?),
             is_error: false,
         });
     }
@@ -76,6 +76,7 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
         }
         if entry.text("finish_reason").is_some_and(|reason| !reason.is_empty()) {
             said.finished.push(choice);
+            said.concludes = true;
         }
     }
     said

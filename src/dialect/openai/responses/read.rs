@@ -48,7 +48,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
             turn.calls.push(ToolCall::read(item.get("call_id"), item.get("name"), item.get("arguments")))
         }
         ("function_call_output", Some(id), Some(content)) => {
-            turn.results.push(ToolResult { id, content, is_error: false })
+            turn.results.push(ToolResult { id, content: Some(content), is_error: false })
         }
         _ => {}
     }

@@ -1,0 +1,217 @@
+//! `broken_stream`: a stream that goes wrong part of the way through, under its 200.
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Value, json};
+
+use super::stream::{Director, Script, direct};
+use super::{Action, Hit, ReplyToxic, Toxic};
+use crate::dialect::Signal;
+use crate::dialect::error::{ApiError, ErrorKind};
+use crate::dialect::framing::{Event, Framing};
+use crate::dialect::json::Node;
+use crate::dialect::view::Form;
+use crate::net::{Cut, Response};
+use crate::settings::{self, Invalid};
+use crate::traffic::{Effect, Skip};
+use crate::units::Span;
+
+/// `at: text` lets this many events with content through first.
+const SOME_CONTENT: u64 = 2;
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct BrokenStream {
+    mode: Mode,
+    at: At,
+    /// For `error`. By default `overloaded`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<ErrorKind>,
+    /// For `stall` and `pings`: the stream resumes after this long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration: Option<Span>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "BrokenStreamMode")]
+enum Mode {
+    #[default]
+    End,
+    Reset,
+    Stall,
+    Pings,
+    Error,
+    Drop,
+    Duplicate,
+    Swap,
+    Any,
+}
+
+/// The event that is the first to be affected.
+#[derive(Clone, Copy, JsonSchema, Serialize)]
+#[serde(untagged)]
+enum At {
+    Place(Place),
+    /// From 1.
+    Number(u64),
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    Text,
+    Start,
+    ToolArguments,
+    Finish,
+}
+
+impl Default for At {
+    fn default() -> Self {
+        Self::Place(Place::Text)
+    }
+}
+
+impl<'de> Deserialize<'de> for At {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        match value.as_u64() {
+            Some(0) => Err(de::Error::custom("events count from 1")),
+            Some(number) => Ok(Self::Number(number)),
+            None => settings::read(&value).map(Self::Place).map_err(de::Error::custom),
+        }
+    }
+}
+
+impl Toxic for BrokenStream {
+    fn build(self) -> Result<Action, Invalid> {
+        if self.kind.is_some() && !matches!(self.mode, Mode::Error | Mode::Any) {
+            return Err(Invalid::new("needs `mode: error`").at("kind"));
+        }
+        if self.duration.is_some() && !matches!(self.mode, Mode::Stall | Mode::Pings | Mode::Any) {
+            return Err(Invalid::new("needs `mode: stall` or `mode: pings`").at("duration"));
+        }
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for BrokenStream {
+    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+        const MODES: [Mode; 8] =
+            [Mode::End, Mode::Reset, Mode::Stall, Mode::Pings, Mode::Error, Mode::Drop, Mode::Duplicate, Mode::Swap];
+        let mode = if self.mode == Mode::Any { hit.dice(0).pick(&MODES) } else { self.mode };
+        let breaking = Breaking {
+            plan: Self { mode, ..*self },
+            events: 0,
+            with_content: 0,
+            with_arguments: 0,
+            done: false,
+            swapped: None,
+        };
+        Box::pin(async { direct(hit, reply, breaking) })
+    }
+}
+
+struct Breaking {
+    plan: BrokenStream,
+    /// How many events have come, and how many of them had content, and tool arguments.
+    events: u64,
+    with_content: u64,
+    with_arguments: u64,
+    done: bool,
+    /// The event that waits for the next one to overtake it.
+    swapped: Option<Vec<u8>>,
+}
+
+impl Director for Breaking {
+    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
+        let Some(data) = event.data().filter(|_| !self.done) else { return script.send(event.raw) };
+        if let Some(earlier) = self.swapped.take() {
+            self.record(hit, Effect::Corrupted);
+            return script.send(&[event.raw, &earlier].concat());
+        }
+        if !self.has_arrived(hit, &data) {
+            return script.send(event.raw);
+        }
+        let duration = self.plan.duration.map(|span| span.0);
+        let (effect, copies) = match self.plan.mode {
+            Mode::Swap => return self.swapped = Some(event.raw.to_vec()),
+            Mode::Drop => (Effect::Corrupted, 0),
+            Mode::Duplicate => (Effect::Corrupted, 2),
+            Mode::Stall => {
+                script.stall(duration, None);
+                (Effect::Delayed, 1)
+            }
+            Mode::Pings => {
+                let plain = (event.framing == Framing::Sse).then_some(": keep-alive\n\n");
+                let Some(ping) = hit.trace.dialect().model().map_or(plain, |model| model.keep_alive()) else {
+                    hit.skip(Skip::NotInDialect);
+                    self.done = true;
+                    return script.send(event.raw);
+                };
+                script.stall(duration, Some(ping));
+                (Effect::Delayed, 1)
+            }
+            Mode::Reset => {
+                script.end(Some(Cut::Reset));
+                (Effect::Dropped, 0)
+            }
+            Mode::Error | Mode::End | Mode::Any => {
+                if self.plan.mode == Mode::Error {
+                    self.send_error(hit, event, script);
+                }
+                script.end(None);
+                (Effect::Corrupted, 0)
+            }
+        };
+        script.send(&event.raw.repeat(copies));
+        self.record(hit, effect);
+    }
+
+    fn finish(&mut self, _: &mut Hit, script: &mut Script) {
+        script.send(&self.swapped.take().unwrap_or_default());
+    }
+}
+
+impl Breaking {
+    /// Counts an event, and says whether it is the one.
+    fn has_arrived(&mut self, hit: &Hit, data: &[u8]) -> bool {
+        let model = hit.trace.dialect().model();
+        let said = model.zip(Node::parse(data).ok()).map(|(model, root)| model.said(root)).unwrap_or_default();
+        let concludes = said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
+        let mut arguments =
+            said.pieces.iter().filter(|piece| piece.channel.call.is_some() && piece.is_content()).peekable();
+        let has_arguments = arguments.peek().is_some();
+        self.events += 1;
+        let has_arrived = match self.plan.at {
+            At::Number(number) => self.events == number,
+            At::Place(Place::Start) => true,
+            // A reply too short for that is broken just before it would finish.
+            At::Place(Place::Text) => self.with_content >= SOME_CONTENT || concludes,
+            // Arguments that come whole cannot be cut inside.
+            At::Place(Place::ToolArguments) => {
+                self.with_arguments > 0 || arguments.any(|piece| piece.form == Form::Value)
+            }
+            At::Place(Place::Finish) => concludes,
+        };
+        self.with_content += u64::from(model.is_none() || said.has_content());
+        self.with_arguments += u64::from(has_arguments);
+        has_arrived
+    }
+
+    fn send_error(&self, hit: &Hit, event: Event<'_>, script: &mut Script) {
+        let (dialect, model) = (hit.trace.dialect(), hit.trace.model());
+        let kind = self.plan.kind.unwrap_or(ErrorKind::Overloaded);
+        let error = ApiError { kind, model: model.as_deref(), serial: hit.dice(1).serial(), ..ApiError::default() };
+        match dialect.model() {
+            Some(model) => script.send(model.error_event(&error).as_bytes()),
+            None => event.write_with(&String::from_utf8_lossy(dialect.error(&error).body()), script.bytes()),
+        }
+    }
+
+    fn record(&mut self, hit: &mut Hit, effect: Effect) {
+        self.done = true;
+        hit.applied(effect, json!({"mode": self.plan.mode, "event": self.events}));
+    }
+}

@@ -1,0 +1,83 @@
+//! `slow_stream`: a model that is slow to start, or slow to speak.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::stream::{Director, Script, direct};
+use super::{Action, Hit, ReplyToxic, Toxic};
+use crate::dialect::framing::Event;
+use crate::dialect::json::Node;
+use crate::dialect::view::estimate_tokens;
+use crate::net::Response;
+use crate::settings::Invalid;
+use crate::traffic::Effect;
+use crate::units::Span;
+
+/// With neither attribute, it has both of these.
+const DEFAULT: SlowStream = SlowStream { first_token: Some(Span::seconds(2)), tokens_per_second: Some(5.0) };
+const SLOWEST: f64 = 0.001;
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SlowStream {
+    /// No content leaves sooner than this after the reply's head.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_token: Option<Span>,
+    /// And none faster than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens_per_second: Option<f64>,
+}
+
+impl Toxic for SlowStream {
+    fn build(self) -> Result<Action, Invalid> {
+        if self.tokens_per_second.is_some_and(|speed| speed < SLOWEST) {
+            return Err(Invalid::new(format!("must be {SLOWEST} or more")).at("tokens_per_second"));
+        }
+        Ok(Action::Reply(Box::new(if self == Self::default() { DEFAULT } else { self })))
+    }
+}
+
+impl ReplyToxic for SlowStream {
+    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+        let pacing =
+            Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0, started: false };
+        Box::pin(async { direct(hit, reply, pacing) })
+    }
+}
+
+struct Pacing {
+    plan: SlowStream,
+    /// When the next content may leave.
+    due: Instant,
+    started: bool,
+}
+
+impl Director for Pacing {
+    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
+        let tokens = event.data().map_or(0, |data| match (hit.trace.dialect().model(), Node::parse(&data)) {
+            (Some(model), Ok(root)) => model
+                .said(root)
+                .pieces
+                .iter()
+                .filter(|piece| piece.is_content())
+                .map(|piece| estimate_tokens(&piece.text()))
+                .sum(),
+            (Some(_), Err(_)) => 0,
+            (None, _) => 1,
+        });
+        if tokens > 0 && (!self.started || self.plan.tokens_per_second.is_some()) {
+            if !std::mem::replace(&mut self.started, true) {
+                hit.applied(Effect::Delayed, json!(self.plan));
+                self.due = self.due.max(Instant::now());
+            }
+            script.wait_until(self.due);
+            self.due += Duration::from_secs_f64(self.plan.tokens_per_second.map_or(0.0, |speed| tokens as f64 / speed));
+        }
+        script.send(event.raw);
+    }
+}

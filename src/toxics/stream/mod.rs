@@ -1,0 +1,238 @@
+//! Plays a stream to the client event by event, as a toxic directs: decoded, and with any pauses and cuts.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http_body::Frame;
+use tokio::time::{Instant, sleep_until};
+
+use super::Hit;
+use crate::dialect::Unreadable;
+use crate::dialect::encoding::Decoder;
+use crate::dialect::framing::{Event, Framer, Framing};
+use crate::net::body::{self, Polled};
+use crate::net::{Body, Cut, Failure, Response, Side};
+use crate::traffic::Skip;
+use crate::units::LONGEST;
+
+/// A compressed stream is decoded in steps of this size, which bounds what one step can grow to.
+const DECODE_STEP: usize = 8 * 1024;
+const PING_EVERY: Duration = Duration::from_secs(1);
+
+/// One hit's handling of a stream. It calls [`Hit::applied`] when it has changed something.
+pub(super) trait Director: Send + Unpin + 'static {
+    /// Adds `event` to the script, or something in its place.
+    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script);
+
+    /// Adds whatever it has held back. No event follows.
+    fn finish(&mut self, _hit: &mut Hit, _script: &mut Script) {}
+}
+
+/// What the client is to get next.
+#[derive(Default)]
+pub(super) struct Script {
+    steps: VecDeque<Step>,
+    has_ended: bool,
+}
+
+enum Step {
+    Send(Vec<u8>),
+    Pause {
+        until: Instant,
+        ping: Option<&'static str>,
+    },
+    Rest(Duration),
+    /// The trailers or failure that it ends with, if any.
+    End(Option<Result<Frame<Bytes>, Failure>>),
+}
+
+impl Script {
+    /// The bytes that leave together next.
+    pub(super) fn bytes(&mut self) -> &mut Vec<u8> {
+        if !matches!(self.steps.back(), Some(Step::Send(_))) {
+            self.steps.push_back(Step::Send(Vec::new()));
+        }
+        match self.steps.back_mut() {
+            Some(Step::Send(bytes)) => bytes,
+            _ => unreachable!("a step that sends was just made the last"),
+        }
+    }
+
+    pub(super) fn send(&mut self, bytes: &[u8]) {
+        self.bytes().extend_from_slice(bytes);
+    }
+
+    pub(super) fn wait_until(&mut self, until: Instant) {
+        self.steps.push_back(Step::Pause { until, ping: None });
+    }
+
+    /// Unlike [`Self::wait_until`], it counts from when its turn comes.
+    pub(super) fn rest(&mut self, duration: Duration) {
+        self.steps.push_back(Step::Rest(duration));
+    }
+
+    /// Sends nothing but `ping`, for `duration` or else until the toxic is released.
+    pub(super) fn stall(&mut self, duration: Option<Duration>, ping: Option<&'static str>) {
+        self.steps.push_back(Step::Pause { until: Instant::now() + duration.unwrap_or(LONGEST), ping });
+    }
+
+    /// Ends the stream here: cleanly, or with a cut.
+    pub(super) fn end(&mut self, cut: Option<Cut>) {
+        self.end_with(cut.map(|cut| Err(Failure::injected(cut))));
+    }
+
+    fn end_with(&mut self, last: Option<Result<Frame<Bytes>, Failure>>) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.steps.push_back(Step::End(last));
+        }
+    }
+}
+
+/// A reply that is no successful stream passes as it came, and counts a skip.
+pub(super) fn direct(mut hit: Hit, reply: Response, director: impl Director) -> Response {
+    match Framing::of(body::media_type(reply.headers())) {
+        _ if !reply.status().is_success() => hit.skip(Skip::NotSuccess),
+        None => hit.skip(Skip::NotStream),
+        Some(framing) => return play(hit, reply, framing, director),
+    }
+    reply
+}
+
+pub(super) fn play(mut hit: Hit, mut reply: Response, framing: Framing, director: impl Director) -> Response {
+    let Ok(decoder) = Decoder::for_headers(reply.headers()) else {
+        hit.skip(Skip::UnknownEncoding);
+        return reply;
+    };
+    hit.skip(Skip::NothingToChange);
+    body::describe_new_body(reply.headers_mut(), None);
+    let directing = Directing {
+        framer: Some(Framer::new(framing, hit.trace.limits.event.0)),
+        director,
+        hit,
+        script: Script::default(),
+    };
+    reply.map(|source| Body::new(Played { source, unread: Bytes::new(), decoder, directing, waiting: None }))
+}
+
+struct Played<D> {
+    source: Body,
+    unread: Bytes,
+    decoder: Option<Decoder>,
+    directing: Directing<D>,
+    waiting: Option<BoxFuture<'static, ()>>,
+}
+
+struct Directing<D> {
+    /// `None` once the toxic has stopped, after which bytes pass as they are.
+    framer: Option<Framer>,
+    director: D,
+    hit: Hit,
+    script: Script,
+}
+
+impl<D: Director> Directing<D> {
+    fn push(&mut self, bytes: &[u8]) {
+        if self.hit.is_released() {
+            self.stop();
+        }
+        let Some(framer) = &mut self.framer else { return self.script.send(bytes) };
+        let each = |event: Event<'_>| {
+            if !self.script.has_ended {
+                self.director.event(&mut self.hit, event, &mut self.script);
+            }
+        };
+        if let Err(why) = framer.push(bytes, each) {
+            self.stop();
+            self.hit.skip(why.into());
+        }
+    }
+
+    fn stop(&mut self) {
+        if let Some(mut framer) = self.framer.take() {
+            self.director.finish(&mut self.hit, &mut self.script);
+            self.script.send(&framer.rest());
+        }
+    }
+
+    fn end(&mut self, last: Option<Result<Frame<Bytes>, Failure>>) {
+        self.stop();
+        self.script.end_with(last);
+    }
+}
+
+impl<D: Director> Played<D> {
+    fn take_unread(&mut self) -> Result<(), Unreadable> {
+        let Some(decoder) = &mut self.decoder else {
+            self.directing.push(&std::mem::take(&mut self.unread));
+            return Ok(());
+        };
+        let step = self.unread.split_to(self.unread.len().min(DECODE_STEP));
+        decoder.push(&step, self.directing.hit.trace.limits.body.0, |decoded| self.directing.push(decoded))
+    }
+
+    /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the next one is due.
+    fn pause(&mut self, until: Instant, ping: Option<&'static str>) {
+        let (Directing { hit, script, .. }, now) = (&mut self.directing, Instant::now());
+        if until <= now || hit.is_released() {
+            return;
+        }
+        let wake = ping.map_or(until, |_| until.min(now + PING_EVERY));
+        if let Some(ping) = ping.filter(|_| wake < until) {
+            script.steps.push_front(Step::Pause { until, ping: Some(ping) });
+            script.steps.push_front(Step::Send(ping.into()));
+        }
+        hit.set_holding(true);
+        let released = hit.released();
+        self.waiting = Some(Box::pin(async move {
+            drop(futures_util::future::select(Box::pin(sleep_until(wake)), Box::pin(released)).await)
+        }));
+    }
+}
+
+impl<D: Director> http_body::Body for Played<D> {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        let this = self.get_mut();
+        loop {
+            if let Some(waiting) = &mut this.waiting {
+                ready!(waiting.as_mut().poll(cx));
+                this.waiting = None;
+                this.directing.hit.set_holding(false);
+            }
+            match this.directing.script.steps.pop_front() {
+                Some(Step::Send(bytes)) if bytes.is_empty() => {}
+                Some(Step::Send(bytes)) => return Poll::Ready(Some(Ok(Frame::data(bytes.into())))),
+                Some(Step::Pause { until, ping }) => this.pause(until, ping),
+                Some(Step::Rest(duration)) => this.pause(Instant::now() + duration, None),
+                Some(Step::End(last)) => {
+                    this.directing.script.steps = [Step::End(None)].into();
+                    return Poll::Ready(last);
+                }
+                None if this.unread.is_empty() => match ready!(Pin::new(&mut this.source).poll_frame(cx)) {
+                    Some(Ok(frame)) if frame.is_data() => this.unread = frame.into_data().unwrap_or_default(),
+                    last => this.directing.end(last),
+                },
+                None => {
+                    // The client was promised plain bytes, so what cannot be decoded can only end as a cut stream.
+                    if this.take_unread().is_err() {
+                        let failure = Failure::new(
+                            Side::Upstream,
+                            "bad_encoding",
+                            "the upstream's stream cannot be decompressed",
+                        );
+                        this.directing.end(Some(Err(failure)));
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

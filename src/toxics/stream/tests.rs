@@ -1,0 +1,113 @@
+//! The toxics that act on streams, on a paused clock and under every way of splitting the input.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream;
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use tokio::time::Instant;
+
+use crate::dialect::DialectName;
+use crate::dialect::view::{Completion, ToolCall};
+use crate::net::{Body, Response};
+use crate::toxics::{Action, Chaos, Installed, Level, parse_shorthand};
+use crate::traffic::Trace;
+
+const DIALECTS: [DialectName; 5] = [
+    DialectName::OpenaiChat,
+    DialectName::OpenaiResponses,
+    DialectName::Anthropic,
+    DialectName::Gemini,
+    DialectName::OllamaChat,
+];
+
+fn written(dialect: DialectName) -> (http::response::Parts, Bytes) {
+    let calls = vec![ToolCall { id: "1".into(), name: "f".into(), arguments: r#"{"n":12}"#.into() }];
+    let completion = Completion {
+        serial: 1,
+        model: "m",
+        text: Some("Café: 125 €".into()),
+        calls,
+        cut_short: false,
+        input_tokens: 1,
+        output_tokens: 1,
+        stream_usage: false,
+    };
+    let (head, events) = dialect.dialect().model().unwrap().write_stream(&completion).into_parts();
+    (head, events.into_iter().map(|event| event.bytes).collect::<String>().into())
+}
+
+/// Each frame with the millisecond at which it came. A cut is an empty frame.
+async fn play(
+    toxic: &Installed,
+    dialect: DialectName,
+    head: &http::response::Parts,
+    chunks: Vec<Bytes>,
+) -> Vec<(u128, Bytes)> {
+    let (toxic, trace) = (Arc::new(toxic.renewed(true)), Arc::new(Trace::new(Arc::default())));
+    trace.notes().dialect = dialect;
+    let hit = toxic.draw(Chaos { enabled: true, level: Level::default(), seed: 1 }, "p", None, &trace).unwrap();
+    let Action::Reply(action) = &*toxic.action else { panic!("it does not act on replies") };
+    let body = StreamBody::new(stream::iter(chunks.into_iter().map(|chunk| Ok(Frame::data(chunk)))));
+    let (start, mut frames) = (Instant::now(), Vec::new());
+    let mut reply = action.apply(hit, Response::from_parts(head.clone(), Body::new(body))).await;
+    while let Some(frame) = reply.frame().await {
+        frames.push((start.elapsed().as_millis(), frame.map(|frame| frame.into_data().unwrap()).unwrap_or_default()));
+    }
+    frames
+}
+
+fn toxic(spec: &str) -> Installed {
+    Installed::new(parse_shorthand(spec).unwrap(), None).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_result_is_the_same_wherever_the_stream_is_split() {
+    let broken = ["end", "reset", "error", "drop", "duplicate", "swap", "stall,duration=1s", "pings,duration=2s"]
+        .map(|mode| format!("broken_stream:mode={mode}"));
+    let odd = ["split", "comments", "crlf", "control_fields", "empty_chunks", "coalesce"]
+        .map(|mode| format!("odd_stream:mode={mode}"));
+    let others = ["slow_stream", "hallucination:severity=1", "malformed_json", "patch:replace.regex=m,replace.text=n"]
+        .map(str::to_owned);
+    for spec in broken.iter().chain(&odd).chain(&others) {
+        for dialect in DIALECTS {
+            let (toxic, (head, bytes)) = (toxic(spec), written(dialect));
+            let result = async |chunks| {
+                let frames = play(&toxic, dialect, &head, chunks).await;
+                (
+                    frames.iter().any(|(_, frame)| frame.is_empty()),
+                    frames.into_iter().flat_map(|(_, frame)| frame).collect::<Vec<_>>(),
+                )
+            };
+            let whole = result(vec![bytes.clone()]).await;
+            // One byte at a time is every split at once. Single splits also try long chunks that end anywhere.
+            assert!(
+                result((0..bytes.len()).map(|at| bytes.slice(at..=at)).collect()).await == whole,
+                "{spec} {dialect:?}"
+            );
+            for at in (1..bytes.len()).step_by(97) {
+                assert!(result(vec![bytes.slice(..at), bytes.slice(at..)]).await == whole, "{spec} {dialect:?} {at}");
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn pauses_keep_their_times() {
+    let (head, bytes) = written(DialectName::OpenaiChat);
+    let times = async |spec| {
+        let frames = play(&toxic(spec), DialectName::OpenaiChat, &head, vec![bytes.clone()]).await;
+        frames
+            .into_iter()
+            .map(|(time, frame)| format!("{time}{}", if frame.starts_with(b":") { ":ping" } else { "" }))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(times("broken_stream:mode=stall,duration=3s").await, "0 3000");
+    assert_eq!(times("broken_stream:mode=pings,duration=3s").await, "0 1000:ping 2000:ping 3000");
+    assert_eq!(times("slow_stream:first_token=1s").await, "0 1000");
+    assert_eq!(times("slow_stream:first_token=1s,tokens_per_second=10").await, "0 1000 1200 1300 1500 1600");
+    assert!(tokio::time::timeout(Duration::from_secs(86_400), times("broken_stream:mode=stall")).await.is_err());
+}

@@ -1,0 +1,289 @@
+//! `usage_limit`: real counters, so a client that keeps within its allowance is never refused.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http::header::RETRY_AFTER;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use crate::dialect::error::{Allowance, ApiError, ErrorKind};
+use crate::dialect::json::Node;
+use crate::dialect::view::Turn;
+use crate::net::body;
+use crate::settings::Invalid;
+use crate::traffic::{Effect, Reply, Request, Secrets};
+use crate::units::Span;
+
+/// Spending is kept in this many steps of the window, and counts until its step has left it.
+const STEPS: u32 = 1000;
+/// Nobody knows when a request in progress will end.
+const CONCURRENCY_WAIT: Duration = Duration::from_secs(1);
+const NAMES: [&str; 3] = ["requests", "tokens", "cost"];
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct UsageLimit {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requests: Option<u64>,
+    /// Counted when each call ends, so the call that crosses the limit is let through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<u64>,
+    /// In dollars, by the config's `prices`. Counted like `tokens`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    concurrent: Option<u64>,
+    /// The largest history, in estimated tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context_tokens: Option<u64>,
+    /// The rolling window of `requests`, `tokens` and `cost`. Without it they are spent for good.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    per: Option<Span>,
+    by: By,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "UsageLimitBy")]
+enum By {
+    #[default]
+    All,
+    Agent,
+    ApiKey,
+}
+
+/// Requests, tokens and dollars.
+type Amounts = [f64; 3];
+
+#[derive(Default)]
+struct Account {
+    /// Oldest first, each with when it stops counting.
+    spent: VecDeque<(Option<Instant>, Amounts)>,
+    in_progress: u64,
+}
+
+/// Which limit is reached, and when it no longer is.
+struct Refusal(&'static str, Option<Duration>);
+
+struct Limiter {
+    limit: UsageLimit,
+    /// By a hash of the agent or the key. Past `limits.fingerprints`, newcomers share the account 0.
+    accounts: Arc<Mutex<HashMap<u128, Account>>>,
+}
+
+impl Toxic for UsageLimit {
+    fn build(self) -> Result<Action, Invalid> {
+        let has_allowance = self.allowances().iter().any(Option::is_some);
+        match self.per {
+            _ if self.cost.is_some_and(|cost| cost < 0.0) => Err(Invalid::new("cannot be below 0").at("cost")),
+            Some(per) if per.0.is_zero() || !has_allowance => {
+                Err(Invalid::new("must be above 0, and needs `requests`, `tokens` or `cost`").at("per"))
+            }
+            _ if !has_allowance && self.concurrent.or(self.context_tokens).is_none() => Err(Invalid::new(
+                "give at least one of `requests`, `tokens`, `cost`, `concurrent` and `context_tokens`",
+            )),
+            _ => Ok(Action::Request(Box::new(Limiter { limit: self, accounts: Arc::default() }))),
+        }
+    }
+}
+
+impl UsageLimit {
+    fn allowances(&self) -> [Option<f64>; 3] {
+        [self.requests.map(|most| most as f64), self.tokens.map(|most| most as f64), self.cost]
+    }
+}
+
+impl RequestToxic for Limiter {
+    fn apply<'a>(&'a self, hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+        Box::pin(async move {
+            let admitted = match self.is_too_long(&mut request).await {
+                true => Err(Refusal("context_tokens", None)),
+                false => self.admit(&request),
+            };
+            match admitted {
+                Ok(()) => {
+                    hit.dismiss();
+                    Flow::Continue(request)
+                }
+                Err(refusal) => Flow::Break(refuse(hit, request, refusal).await),
+            }
+        })
+    }
+}
+
+impl Limiter {
+    async fn is_too_long(&self, request: &mut Request) -> bool {
+        let Some(most) = self.limit.context_tokens.filter(|_| request.trace.dialect().model().is_some()) else {
+            return false;
+        };
+        let content = request.content().await.unwrap_or_default();
+        let prompt = request.trace.dialect().model().and_then(|model| model.prompt(Node::parse(&content).ok()?).ok());
+        prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > most)
+    }
+
+    fn admit(&self, request: &Request) -> Result<(), Refusal> {
+        let (limit, now) = (self.limit, Instant::now());
+        let holder = match limit.by {
+            By::All => 0,
+            By::Agent => xxhash_rust::xxh3::xxh3_128(request.agent.as_deref().unwrap_or_default().as_bytes()),
+            By::ApiKey => Secrets::api_key_hash(&request.head),
+        };
+        let mut accounts = self.accounts.lock();
+        let holder = if accounts.len() < request.trace.limits.fingerprints || accounts.contains_key(&holder) {
+            holder
+        } else {
+            0
+        };
+        let left = accounts.entry(holder).or_default().admit(&limit, now)?;
+        drop(accounts);
+
+        let (trace, accounts) = (request.trace.clone(), self.accounts.clone());
+        let dialect = trace.dialect();
+        trace.after_reply(move |mut reply| {
+            left.iter().flatten().for_each(|allowance| dialect.describe_allowance(allowance, reply.headers_mut()));
+            reply
+        });
+        trace.at_end(move |exchange| {
+            if let Some(account) = accounts.lock().get_mut(&holder) {
+                account.in_progress -= 1;
+                let tokens = exchange.tokens.map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
+                account.spend([0.0, tokens, exchange.cost.unwrap_or(0.0)], limit.per, Instant::now());
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Account {
+    /// Counts one request, and gives what is left of the allowances of requests and tokens.
+    fn admit(&mut self, limit: &UsageLimit, now: Instant) -> Result<[Option<Allowance>; 2], Refusal> {
+        while self.spent.pop_front_if(|(expiry, _)| expiry.is_some_and(|expiry| expiry <= now)).is_some() {}
+        let allowances = limit.allowances();
+        let reached = (0..NAMES.len()).filter_map(|kind| {
+            allowances[kind]
+                .filter(|most| self.used(kind) >= *most)
+                .map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
+        });
+        // The longest wait is the true one, and no end of waiting is longer than any.
+        if let Some(refusal) = reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX)) {
+            return Err(refusal);
+        }
+        if limit.concurrent.is_some_and(|most| self.in_progress >= most) {
+            return Err(Refusal("concurrent", Some(CONCURRENCY_WAIT)));
+        }
+        self.in_progress += 1;
+        self.spend([1.0, 0.0, 0.0], limit.per, now);
+        let reset = self.spent.back().and_then(|(expiry, _)| Some((*expiry)? - now));
+        Ok([0, 1].map(|kind| {
+            allowances[kind].map(|most| Allowance {
+                of: NAMES[kind],
+                limit: most as u64,
+                remaining: (most - self.used(kind)) as u64,
+                reset,
+            })
+        }))
+    }
+
+    fn used(&self, kind: usize) -> f64 {
+        self.spent.iter().map(|(_, amounts)| amounts[kind]).sum()
+    }
+
+    /// Until enough has stopped counting for the rest to be under `most`. `None` if that never comes.
+    fn wait(&self, kind: usize, most: f64, now: Instant) -> Option<Duration> {
+        let mut used = self.used(kind);
+        let (expiry, _) = self.spent.iter().find(|(_, amounts)| {
+            used -= amounts[kind];
+            used < most
+        })?;
+        Some((*expiry)? - now)
+    }
+
+    fn spend(&mut self, amounts: Amounts, per: Option<Span>, now: Instant) {
+        let counts_long_enough =
+            |expiry: &Option<Instant>| expiry.zip(per).is_none_or(|(expiry, per)| now + per.0 <= expiry);
+        match self.spent.back_mut().filter(|(expiry, _)| counts_long_enough(expiry)) {
+            Some((_, step)) => step.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount),
+            None => self.spent.push_back((per.map(|per| now + per.0 + per.0 / STEPS), amounts)),
+        }
+    }
+}
+
+async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusal) -> Reply {
+    request.drain().await?;
+    let kind = match wait {
+        _ if limit == "context_tokens" => ErrorKind::ContextOverflow,
+        Some(_) => ErrorKind::RateLimit,
+        None => ErrorKind::Quota,
+    };
+    let seconds = wait.map(|wait| wait.as_nanos().div_ceil(1_000_000_000) as u64);
+    let message = seconds.map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
+    let (dialect, model) = (hit.trace.dialect(), hit.trace.model());
+    let error = ApiError {
+        kind,
+        message: message.as_deref(),
+        model: model.as_deref(),
+        retry_after: wait,
+        serial: hit.dice(0).serial(),
+        status: None,
+    };
+    let mut reply = dialect.error(&error).map(body::full);
+    // The dialect's made-up figures give way to the true ones.
+    let made_up: Vec<_> = reply.headers().keys().filter(|name| name.as_str().contains("ratelimit")).cloned().collect();
+    made_up.iter().for_each(|name| drop(reply.headers_mut().remove(name)));
+    if let Some(most) =
+        hit.toxic.spec.attributes.get(limit).and_then(|most| most.as_u64()).filter(|_| NAMES[..2].contains(&limit))
+    {
+        dialect
+            .describe_allowance(&Allowance { of: limit, limit: most, remaining: 0, reset: wait }, reply.headers_mut());
+    }
+    reply.headers_mut().extend(seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
+    hit.applied(Effect::Failed, json!({"limit": limit, "retry_after": seconds}));
+    Ok(reply)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+
+    fn limit(attributes: serde_json::Value) -> UsageLimit {
+        crate::settings::read(&attributes).unwrap()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_wait_is_exact_and_no_window_ever_holds_more_than_the_limit() {
+        let (limit, mut account, mut admitted) =
+            (limit(json!({"requests": 3, "per": "1m"})), Account::default(), Vec::new());
+        for step in 0..200 {
+            advance(Duration::from_millis(step * 997 % 9000)).await;
+            if let Err(Refusal(_, wait)) = account.admit(&limit, Instant::now()) {
+                let wait = wait.unwrap();
+                advance(wait - Duration::from_nanos(1)).await;
+                assert!(account.admit(&limit, Instant::now()).is_err());
+                advance(Duration::from_nanos(1)).await;
+                assert!(account.admit(&limit, Instant::now()).is_ok());
+            }
+            admitted.push(Instant::now());
+        }
+        assert!(admitted.windows(4).all(|four| four[3] - four[0] >= Duration::from_secs(60)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn overspent_tokens_wait_for_enough_to_age_out_or_for_good() {
+        for (per, expected) in [(json!("1000s"), Some(Duration::from_secs(1001))), (json!(null), None)] {
+            let (limit, mut account) = (limit(json!({"tokens": 100, "per": per})), Account::default());
+            account.spend([0.0, 10.0, 0.0], limit.per, Instant::now());
+            advance(Duration::from_secs(400)).await;
+            account.spend([0.0, 150.0, 0.0], limit.per, Instant::now());
+            assert!(matches!(account.admit(&limit, Instant::now()), Err(Refusal("tokens", wait)) if wait == expected));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+"""Toxics that edit or refuse a request. The mock quotes what it was given, and refuses an invalid history."""
+
+from matrix import HISTORY
+from providers import PROVIDERS
+from test_dialects import ERRORS
+
+WITH_RESULTS = [*HISTORY, ("tool", "balance 10"), ("tool", "balance 25")]
+
+
+def test_corrupt_context(cell):
+    healthy = cell.ask(WITH_RESULTS)
+    for attributes, holds in [
+        ({"mode": "reorder"}, lambda answer: "You asked: “An old question" in answer.text),
+        ({"mode": "drop_system"}, lambda answer: answer.input_tokens == healthy.input_tokens - 7),
+        ({"mode": "drop"}, lambda answer: answer.input_tokens == healthy.input_tokens - 33),
+        ({"mode": "duplicate"}, lambda answer: answer.input_tokens == healthy.input_tokens + 9),
+        ({"mode": "noise"}, lambda answer: "“Where is order 4417?”" not in answer.text and "“W" in answer.text),
+        ({"mode": "encoding"}, lambda answer: "WhereÂ\xa0isÂ\xa0order" in answer.text),
+        ({"mode": "stale"}, lambda answer: answer.text.count("balance 10") == 2),
+        ({"mode": "overflow", "tokens": 1000}, lambda answer: answer.input_tokens == healthy.input_tokens + 1000),
+    ]:
+        cell.only("corrupt_context", attributes)
+        answer = cell.ask(WITH_RESULTS)
+        assert holds(answer), (attributes, answer, healthy)
+
+
+def test_bad_tool_result(cell):
+    for mode, quoted in [
+        ("error", "the tool failed"),
+        ("timeout", "timed out"),
+        ("empty", cell.expected({"gemini": '{"output":""}', "*": "“”"})),
+        ("malformed", "\ufffd"),
+        ("partial", cell.expected({"gemini": "“{}”", "*": "“balan”"})),
+        ("wrong_value", "5”" if cell.dialect != "gemini" else '5"}'),
+    ]:
+        cell.only("bad_tool_result", {"mode": mode}, match={"tool": "pay"})
+        text = cell.ask(WITH_RESULTS).text
+        assert quoted in text and "balance 10" in text and "balance 25" not in text, (mode, text)
+    cell.only("bad_tool_result")
+    assert cell.ask([*HISTORY, ("tool", "fine")], tools=True).calls == [("pay", {"amount": 3})]
+    cell.only("bad_tool_result", match={"tool": "other"})
+    assert "balance 25" in cell.ask(WITH_RESULTS).text
+
+
+def test_usage_limit(cell):
+    for attributes, kind in [({"requests": 1, "per": "1h"}, "rate_limit"), ({"tokens": 5}, "quota")]:
+        cell.only("usage_limit", attributes)
+        assert cell.ask().finished
+        cell.exchange()
+        assert cell.outcome() == cell.expected(ERRORS[kind])
+    cell.only("usage_limit", {"context_tokens": 20})
+    assert cell.outcome() == cell.expected(ERRORS["context_overflow"])
+    assert cell.ask([HISTORY[0], HISTORY[3]]).finished
+
+
+def test_a_client_that_obeys_retry_after_succeeds_on_its_next_attempt(serve):
+    for dialect in ["openai", "anthropic"]:
+        server = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
+        provider = PROVIDERS[dialect](f"http://{server.address()}")
+        provider.client = provider.client.with_options(max_retries=1)
+        provider.ask(HISTORY, streamed=False)
+        server.add("usage_limit", {"requests": 1, "per": "2s"})
+        assert provider.ask(HISTORY, streamed=False) == provider.ask(HISTORY, streamed=False)
+        assert [exchange["status"] for exchange in server.exchanges(4)] == [200, 200, 429, 200]
+
+
+def test_patch(cell):
+    healthy = cell.ask()
+    cell.only("patch", {"replace": {"regex": "4417", "text": "9"}}, stream="upstream")
+    assert "Where is order 9?" in cell.ask().text
+    cell.only("patch", {"replace": {"regex": "You ", "text": "She "}})
+    assert cell.ask().text == healthy.text.replace("You ", "She ")

@@ -1,0 +1,105 @@
+"""What each SDK makes of a broken, slow or odd stream."""
+
+import time
+
+import pytest
+from providers import Answer
+
+CONNECTION_LOST = {"gemini": "ReadError", "ollama": "ReadError", "*": "APIConnectionError"}
+TIMED_OUT = {"gemini": "ReadTimeout", "ollama": "ReadTimeout", "*": "APITimeoutError"}
+IN_STREAM_ERROR = {"anthropic": "APIStatusError", "gemini": "ServerError", "ollama": "ResponseError", "*": "APIError"}
+
+
+def verdict(cell):
+    return cell.exchange()["outcome"], cell.exchange()["cause"]
+
+
+def test_a_clean_early_end_is_taken_in_silence_by_all_but_responses(stream):
+    healthy = stream.ask()
+    for at, text in [("text", "You aske"), ("finish", healthy.text)]:
+        stream.only("broken_stream", {"at": at})
+        answer = stream.outcome()
+        if stream.dialect == "responses":
+            assert answer == "RuntimeError"
+        else:
+            # Gemini's last event has words of its own beside the finish reason.
+            assert answer.text == text or (stream.dialect == "gemini" and text.startswith(answer.text))
+            assert not answer.finished
+        assert verdict(stream) == ("corrupted", "injected")
+
+
+def test_an_end_inside_tool_arguments(stream):
+    stream.only("broken_stream", {"at": "tool_arguments"})
+    outcome = stream.outcome(tools=True)
+    # Anthropic's accumulator offers a call that looks whole, with its keys missing.
+    expected = {"anthropic": [("pay", {})], "responses": "RuntimeError", "openai": "JSONDecodeError", "*": "IndexError"}
+    assert (outcome.calls if isinstance(outcome, Answer) else outcome) == stream.expected(expected)
+
+
+def test_reset_stall_and_error(stream):
+    healthy = stream.ask()
+    for mode, timeout, raised, ending in [
+        ("reset", None, CONNECTION_LOST, "dropped"),
+        ("stall", 0.5, TIMED_OUT, "cancelled"),
+        ("error", None, IN_STREAM_ERROR, "corrupted"),
+    ]:
+        stream.only("broken_stream", {"mode": mode})
+        assert stream.outcome(timeout=timeout) == stream.expected(raised), mode
+        assert verdict(stream) == (ending, "injected"), mode
+    stream.only("broken_stream", {"mode": "stall", "duration": "50ms"})
+    assert stream.ask() == healthy
+
+
+def test_pings_keep_a_stalled_stream_open(stream):
+    healthy = stream.ask()
+    stream.only("broken_stream", {"mode": "pings", "duration": "1100ms"})
+    assert stream.ask() == healthy
+    reasons = [skipped["reason"] for skipped in stream.exchange()["skipped"]]
+    assert reasons == stream.expected({"gemini": ["not_in_dialect"], "ollama": ["not_in_dialect"], "*": []})
+
+
+@pytest.mark.parametrize(
+    ("mode", "start"), [("drop", "You askeWher"), ("duplicate", "You asked: “d: “Wher"), ("swap", "You askeWherd: “")]
+)
+def test_lost_repeated_and_reordered_events_garble_the_text(stream, mode, start):
+    stream.only("broken_stream", {"mode": mode})
+    if stream.dialect == "responses":
+        with pytest.raises(AssertionError, match=f"the copies differ.*{start}"):
+            stream.ask()
+    else:
+        assert stream.ask().text.startswith(start)
+
+
+def test_slow_stream(stream):
+    healthy = stream.ask()
+    stream.only("slow_stream", {"first_token": "200ms", "tokens_per_second": 200})
+    start = time.monotonic()
+    assert stream.ask() == healthy
+    assert time.monotonic() - start >= 0.35 and stream.exchange()["first_token_ms"] >= 200
+
+
+def test_odd_streams_give_the_same_content(stream):
+    healthy = stream.ask(), stream.ask(tools=True)
+    illegal = {"comments": "not_in_dialect", "control_fields": "not_in_dialect"}
+    skips = stream.expected({"gemini": illegal | {"crlf": "nothing_to_change"}, "ollama": illegal, "*": {}})
+    for mode in ["split", "comments", "crlf", "control_fields", "empty_chunks", "coalesce"]:
+        stream.only("odd_stream", {"mode": mode})
+        if mode == "control_fields" and stream.dialect in ["openai", "azure", "responses"]:
+            # The stream is legal, but this SDK parses a block that has no data as JSON.
+            assert stream.outcome() == "JSONDecodeError"
+            continue
+        assert stream.ask() == healthy[0], mode
+        exchange = stream.exchange()
+        assert (exchange["outcome"], next((each["reason"] for each in exchange["skipped"]), None)) == (
+            "ok",
+            skips.get(mode),
+        ), mode
+        assert stream.ask(tools=True) == healthy[1], mode
+
+
+def test_a_whole_reply_is_left_alone(cell_of):
+    cell = cell_of(False)
+    healthy = cell.ask()
+    for kind in ["broken_stream", "slow_stream", "odd_stream"]:
+        cell.only(kind)
+        assert (cell.ask(), cell.exchange()["skipped"][0]["reason"]) == (healthy, "not_stream")
