@@ -74,7 +74,13 @@ async fn a_page_from_another_origin_can_neither_read_nor_change() {
 #[tokio::test]
 async fn files_and_variables_never_come_through_the_api() {
     let server = Toxiagent::start_in(folder_with(CONFIG), |command| _ = command.env("SECRET", "hunter2")).await;
-    for (key, value) in [("tls", json!({"cert": "a", "key": "b"})), ("upstream_tls", json!({"ca": "proxies.yaml"}))] {
+    for (key, value) in [
+        ("tls", json!({"cert": "a", "key": "b"})),
+        ("upstream_tls", json!({"ca": "proxies.yaml"})),
+        ("record", json!("a")),
+        ("upstream", json!("cassette://a")),
+        ("routes", json!([{"name": "r", "upstream": "cassette://a"}])),
+    ] {
         let proxy = json!({"name": "q", "upstream": "https://localhost:1", key: value});
         for (route, body) in
             [("POST /proxies", proxy.clone()), ("PATCH /proxies/p", proxy.clone()), ("POST /populate", json!([proxy]))]

@@ -79,7 +79,10 @@ async fn paths_are_relative_to_the_file() {
 
 #[tokio::test]
 async fn every_released_format_still_loads() {
-    let samples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats")).unwrap().collect();
+    let samples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats"))
+        .unwrap()
+        .filter(|entry| entry.as_ref().unwrap().path().extension().unwrap() == "yaml")
+        .collect();
     assert!(!samples.is_empty());
     for sample in samples {
         let (code, output) = run(command(".".as_ref(), &["validate", sample.unwrap().path().to_str().unwrap()])).await;

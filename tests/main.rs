@@ -5,6 +5,7 @@ mod support;
 
 mod access;
 mod admin;
+mod cassettes;
 mod commands;
 mod config;
 mod draws;

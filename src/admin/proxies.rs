@@ -146,8 +146,8 @@ fn default_listen(spec: &mut ProxySpec) {
 }
 
 fn refuse_files(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
-    let is_new = |file| current.is_none_or(|current| !current.files().contains(&file));
-    match spec.files().into_iter().find(|file| file.1.is_some() && is_new(*file)) {
+    let allowed = current.map(ProxySpec::files).unwrap_or_default();
+    match spec.files().into_iter().find(|file| !allowed.contains(file)) {
         Some((key, _)) => Err(Invalid::new("a file can be named only in the config file").at(key)),
         None => Ok(()),
     }

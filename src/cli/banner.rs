@@ -50,7 +50,7 @@ impl Provider {
     /// A live upstream gets only its own provider's variable, so that one provider's key never reaches another.
     /// One that is not known is taken for a copy of OpenAI's API.
     fn is_at(&self, upstream: &Address) -> bool {
-        let Address::Http(url) = upstream else { return *upstream == Address::Mock };
+        let Address::Http(url) = upstream else { return !matches!(upstream, Address::Tcp(_)) };
         let authority = url.origin.authority().map_or("", |authority| authority.as_str());
         let known = PROVIDERS
             .iter()
@@ -101,7 +101,12 @@ fn exports(server: &Server, proxies: &[ProxySpec]) -> Vec<String> {
             _ => provider.path,
         };
         lines.push(export(provider.url_variable, &(url(spec) + path)));
-        lines.extend(provider.key_variable.filter(|_| address == Ok(Address::Mock)).map(|name| export(name, "mock")));
+        lines.extend(
+            provider
+                .key_variable
+                .filter(|_| matches!(address, Ok(Address::Mock | Address::Cassette(_))))
+                .map(|name| export(name, "mock")),
+        );
     }
     if on().any(|spec| spec.tls == Some(Tls::Auto)) {
         let ca = server.environment.automatic_certs().ca;

@@ -24,9 +24,12 @@ impl Service<Request> for Forward {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, request: Request) -> Self::Future {
+    fn call(&mut self, mut request: Request) -> Self::Future {
         let (plan, trace) = (self.0.clone(), request.trace.clone());
         Box::pin(async move {
+            if let Some(recorder) = &plan.recorder {
+                Box::pin(recorder.listen(&mut request)).await;
+            }
             match plan.upstream_for(request.route.index).send(request).await {
                 Ok(reply) => {
                     trace.notes().upstream_status = Some(reply.status());

@@ -13,7 +13,7 @@ use crate::net::{Client, Dialer, Workers};
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
 use crate::traffic::{Limits, Routes};
-use crate::upstream::{Address, Live, Mock, Upstream};
+use crate::upstream::{Address, Cassette, Live, Mock, Recorder, Upstream};
 
 /// What all the proxies of one server share.
 #[derive(Clone)]
@@ -35,6 +35,7 @@ pub(super) struct HttpPlan {
     pub(super) routes: Arc<Routes>,
     pub(super) agent_header: HeaderName,
     pub(super) tls: Option<TlsAcceptor>,
+    pub(super) recorder: Option<Recorder>,
     upstream: Upstream,
     /// By the position of the route.
     route_upstreams: Vec<Option<Upstream>>,
@@ -68,6 +69,7 @@ impl Environment {
         let connector = connector.transpose().within("upstream_tls")?;
         let upstream = |text: &str| match Address::parse(text)? {
             Address::Mock => Ok(Upstream::Mock(mock.clone())),
+            Address::Cassette(file) => Cassette::load(&self.base.join(file)).map(Upstream::Cassette),
             Address::Tcp(_) => Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned()),
             Address::Http(url) => {
                 let (dialer, tls) = (self.dialer(url.origin.clone()), connector.clone().filter(|_| url.is_https()));
@@ -83,6 +85,12 @@ impl Environment {
             upstream: upstream(&spec.upstream).within("upstream")?,
             routes: Arc::new(Routes::new(spec.routes.clone(), spec.dialect).within("routes")?),
             agent_header: check_agent_header(spec.agent_header.as_deref().unwrap_or("x-agent-id"))?,
+            recorder: spec
+                .record
+                .as_ref()
+                .map(|file| Recorder::new(self.base.join(file)))
+                .transpose()
+                .within("record")?,
             tls: self.acceptor(spec.tls.as_ref()).within("tls")?,
         })))
     }

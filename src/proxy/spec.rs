@@ -23,10 +23,13 @@ pub(crate) struct ProxySpec {
     /// `host:port`. Port 0 takes a free one.
     #[serde(default)]
     pub(crate) listen: String,
-    /// `https://host/path`, `http://host:port`, `mock`, or `host:port` for raw TCP.
+    /// `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP.
     pub(crate) upstream: String,
     #[serde(default = "settings::yes")]
     pub(crate) enabled: bool,
+    /// A cassette to append the upstream's replies to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) record: Option<PathBuf>,
     /// Serve HTTPS.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tls: Option<Tls>,
@@ -74,6 +77,7 @@ impl ProxySpec {
             listen: listen.to_owned(),
             upstream: upstream.to_owned(),
             enabled: true,
+            record: None,
             tls: None,
             upstream_tls: None,
             upstream_protocol: Protocol::Auto,
@@ -108,16 +112,21 @@ impl ProxySpec {
     }
 
     /// The files that it makes the proxy read or write, with the key that names each.
-    pub(crate) fn files(&self) -> [(&'static str, Option<&PathBuf>); 5] {
+    pub(crate) fn files(&self) -> Vec<(&'static str, PathBuf)> {
         let own = self.tls.as_ref().and_then(|tls| if let Tls::Files(files) = tls { Some(files) } else { None });
-        let upstream = self.upstream_tls.as_ref();
-        [
-            ("tls.cert", own.map(|files| &files.cert)),
-            ("tls.key", own.map(|files| &files.key)),
-            ("upstream_tls.ca", upstream.and_then(|tls| tls.ca.as_ref())),
-            ("upstream_tls.cert", upstream.and_then(|tls| tls.cert.as_ref())),
-            ("upstream_tls.key", upstream.and_then(|tls| tls.key.as_ref())),
-        ]
+        let upstream = self.upstream_tls.clone().unwrap_or_default();
+        let named = [
+            ("tls.cert", own.map(|files| files.cert.clone())),
+            ("tls.key", own.map(|files| files.key.clone())),
+            ("upstream_tls.ca", upstream.ca),
+            ("upstream_tls.cert", upstream.cert),
+            ("upstream_tls.key", upstream.key),
+            ("record", self.record.clone()),
+        ];
+        let cassettes = self
+            .addresses()
+            .map(|address| ("upstream", if let Address::Cassette(file) = address { Some(file) } else { None }));
+        named.into_iter().chain(cassettes).filter_map(|(key, file)| Some((key, file?))).collect()
     }
 
     /// Refuses keys that this kind of upstream would leave unused.
@@ -126,6 +135,7 @@ impl ProxySpec {
         let uses_network = self.addresses().any(|address| matches!(address, Address::Http(_)));
         let unused = [
             ("tls", self.tls.is_some() && self.is_tcp(), NEEDS_HTTP),
+            ("record", self.record.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("dialect", self.dialect.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("agent_header", self.agent_header.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("routes", !self.routes.is_empty() && self.is_tcp(), NEEDS_HTTP),

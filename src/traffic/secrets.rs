@@ -9,12 +9,15 @@ const TELLING_WORDS: [&str; 8] = ["auth", "authorization", "cookie", "sig", "pas
 const TELLING_ENDS: [&str; 7] = ["key", "token", "secret", "password", "signature", "credential", "credentials"];
 /// Shorter values would blank ordinary words and numbers.
 const SHORTEST: usize = 6;
-const REDACTED: &str = "[redacted]";
+/// Shorter ones are placeholders like `unused`, which may well be words of the text.
+const SHORTEST_REAL: usize = 12;
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
+    pub(crate) const REDACTED: &str = "[redacted]";
+
     pub(crate) fn of(head: &Parts) -> Self {
         let mut secrets = Vec::new();
         for (_, value) in head.headers.iter().filter(|(name, _)| Self::is_secret_name(name.as_str())) {
@@ -46,7 +49,7 @@ impl Secrets {
     }
 
     /// The query without its credentials.
-    pub(super) fn public_query(query: &str) -> String {
+    pub(crate) fn public_query(query: &str) -> String {
         query.split('&').filter(|pair| !is_secret_pair(pair)).collect::<Vec<_>>().join("&")
     }
 
@@ -59,12 +62,18 @@ impl Secrets {
         for (start, c) in text.char_indices() {
             if text.as_bytes().get(start..start + SHORTEST).is_some_and(|stretch| stretches.contains(&outline(stretch)))
             {
-                scrubbed.push_str(if blank_until.is_some_and(|end| start <= end) { "" } else { REDACTED });
+                scrubbed.push_str(if blank_until.is_some_and(|end| start <= end) { "" } else { Self::REDACTED });
                 blank_until = Some(start + SHORTEST);
             }
             scrubbed.extend(blank_until.is_none_or(|end| start >= end).then_some(c));
         }
         scrubbed
+    }
+
+    /// Blanks only whole credentials, for text that is to be used again and not just read.
+    pub(crate) fn blank_copies(&self, text: &str) -> String {
+        let real = self.0.iter().filter(|secret| secret.len() >= SHORTEST_REAL);
+        real.fold(text.to_owned(), |text, secret| text.replace(secret, Self::REDACTED))
     }
 
     /// Whether `text` holds a telling part of a credential.

@@ -1,6 +1,7 @@
 //! What `upstream:` may say, and how a request's path joins an upstream's.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use http::Uri;
 use http::uri::{Authority, PathAndQuery};
@@ -11,6 +12,7 @@ pub(crate) enum Address {
     /// A `tcp://` URI for dialling `host:port`.
     Tcp(Uri),
     Mock,
+    Cassette(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +28,8 @@ pub(crate) struct Url {
 impl Address {
     /// Errors do not quote `text`, which may hold a credential.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, or `host:port` for raw TCP";
+        const FORMS: &str =
+            "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP";
         let text = text.trim();
         if text.eq_ignore_ascii_case("mock") {
             return Ok(Self::Mock);
@@ -42,6 +45,9 @@ impl Address {
                 .ok_or(format!("is not an upstream: {FORMS}"));
         };
         let scheme = scheme.to_ascii_lowercase();
+        if scheme == "cassette" && !rest.is_empty() {
+            return Ok(Self::Cassette(rest.into()));
+        }
         if scheme != "http" && scheme != "https" {
             return Err(format!("`{scheme}://` is not supported: {FORMS}"));
         }
@@ -58,7 +64,7 @@ impl Address {
         match self {
             Self::Http(url) => Some(&url.origin),
             Self::Tcp(uri) => Some(uri),
-            Self::Mock => None,
+            Self::Mock | Self::Cassette(_) => None,
         }
     }
 }
@@ -69,6 +75,7 @@ impl fmt::Display for Address {
         let authority = self.origin().and_then(Uri::authority).map_or("mock", Authority::as_str);
         match self {
             Self::Http(url) => write!(f, "{}://{authority}{}", url.origin.scheme_str().unwrap_or_default(), url.base),
+            Self::Cassette(file) => write!(f, "cassette://{}", file.display()),
             _ => f.write_str(authority),
         }
     }

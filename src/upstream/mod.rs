@@ -1,12 +1,14 @@
-//! Where replies come from: a live server, or the mock.
+//! Where replies come from: a live server, the mock, or a cassette.
 
 mod address;
+mod cassette;
 mod live;
 mod mock;
 
 use std::sync::Arc;
 
 pub(crate) use address::{Address, Url};
+pub(crate) use cassette::{Cassette, Recorder};
 pub(crate) use live::Live;
 pub(crate) use mock::{Mock, MockSpec};
 
@@ -15,12 +17,14 @@ use crate::traffic::{Reply, Request};
 pub(crate) enum Upstream {
     Live(Box<Live>),
     Mock(Arc<Mock>),
+    Cassette(Cassette),
 }
 
 impl Upstream {
     pub(crate) async fn send(&self, request: Request) -> Reply {
         match self {
             Self::Live(live) => live.send(request).await,
+            Self::Cassette(cassette) => Box::pin(cassette.answer(request)).await,
             Self::Mock(mock) => Box::pin(mock.answer(request)).await,
         }
     }

@@ -71,6 +71,8 @@ proxies:
     routes:
       - {name: charge, match: {method: POST, path: /charges}, idempotent: false}
 
+  - {name: replay, upstream: "cassette://cassette-1.jsonl", record: copy.jsonl}
+
   - name: redis
     listen: 127.0.0.1:26379
     upstream: 127.0.0.1:6379

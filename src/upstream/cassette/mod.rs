@@ -1,0 +1,104 @@
+//! Cassettes: real replies, recorded once and then played back with no upstream.
+
+mod format;
+mod record;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytes::Bytes;
+use futures_util::stream;
+use http::{HeaderName, HeaderValue, StatusCode};
+use http_body::Frame;
+use http_body_util::StreamBody;
+use indexmap::IndexMap;
+
+pub(crate) use record::Recorder;
+
+use crate::dialect::framing::Framing;
+use crate::net::{Body, Failure, Response, Side, body};
+use crate::traffic::{Reply, Request, Secrets};
+use format::{Answered, Asked};
+
+/// How much of two requests an error quotes, from where they part.
+const QUOTED: usize = 60;
+
+pub(crate) struct Cassette {
+    name: String,
+    /// By the request's identity.
+    tracks: IndexMap<String, Track>,
+}
+
+/// The replies to one request. They are played in order, and the last one again and again.
+#[derive(Default)]
+struct Track {
+    line: usize,
+    replies: Vec<http::Response<Vec<Bytes>>>,
+    played: AtomicUsize,
+}
+
+impl Cassette {
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+        let (name, mut tracks) = (path.display().to_string(), IndexMap::<_, Track>::new());
+        for (line, take) in format::read(path)?.0 {
+            let reply = playable(&take.reply)
+                .ok_or_else(|| format!("{name}:{line}: its status, a header or some base64 is not valid"))?;
+            tracks
+                .entry(take.request.identity())
+                .or_insert_with(|| Track { line, ..Track::default() })
+                .replies
+                .push(reply);
+        }
+        Ok(Self { name, tracks })
+    }
+
+    pub(super) async fn answer(&self, mut request: Request) -> Reply {
+        let content = request.content().await;
+        request.drain().await?;
+        let missing = |why: String| {
+            Failure::new(Side::Proxy, "not_in_cassette", format!("{} does not have this request: {why}", self.name))
+        };
+        let content = content.map_err(|_| missing("its body is too large, or cannot be decoded".to_owned()))?;
+        let identity = Asked::of(&request, &content, &Secrets::of(&request.head)).identity();
+        let track = self.tracks.get(&identity).ok_or_else(|| missing(self.nearest(&identity)))?;
+        let reply = track.replies[track.played.fetch_add(1, Relaxed).min(track.replies.len() - 1)].clone();
+        let is_stream = Framing::of(body::media_type(reply.headers())).is_some();
+        Ok(reply.map(|chunks| match is_stream {
+            true => Body::new(StreamBody::new(stream::iter(chunks.into_iter().map(|chunk| Ok(Frame::data(chunk)))))),
+            false => body::full(chunks.concat()),
+        }))
+    }
+
+    /// Names the recorded request that shares most of its start and end with this one, and shows where they part.
+    fn nearest(&self, identity: &str) -> String {
+        let shared_start = |other: &str| identity.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        let shared_end =
+            |other: &str| identity.bytes().rev().zip(other.bytes().rev()).take_while(|(a, b)| a == b).count();
+        let Some((other, track)) =
+            self.tracks.iter().rev().max_by_key(|(other, _)| (shared_start(other), shared_end(other)))
+        else {
+            return "it is empty".to_owned();
+        };
+        let from = identity.floor_char_boundary(shared_start(other).saturating_sub(QUOTED / 3));
+        let quote =
+            |text: &str| text[text.floor_char_boundary(from)..text.floor_char_boundary(from + QUOTED)].to_owned();
+        format!(
+            "the nearest is on line {}, which has `{}` where this has `{}`",
+            track.line,
+            quote(other),
+            quote(identity)
+        )
+    }
+}
+
+fn playable(answered: &Answered) -> Option<http::Response<Vec<Bytes>>> {
+    let mut reply = Response::default().map(|_| Vec::new());
+    *reply.status_mut() = StatusCode::from_u16(answered.status).ok().filter(|status| !status.is_informational())?;
+    for (name, value) in &answered.headers {
+        reply.headers_mut().try_append(HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?).ok()?;
+    }
+    // The body may have been edited by hand.
+    body::describe_new_body(reply.headers_mut(), None);
+    *reply.body_mut() = answered.chunks.iter().map(|chunk| chunk.bytes().map(Bytes::from)).collect::<Option<_>>()?;
+    Some(reply)
+}
