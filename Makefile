@@ -1,4 +1,4 @@
-# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 18 or later, redis-server and promtool.
+# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, redis-server and promtool.
 # On Debian or Ubuntu it installs the last three if they are missing.
 
 VENV := .venv/installed
