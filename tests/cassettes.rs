@@ -75,7 +75,7 @@ async fn repeats_keep_their_order_and_no_credential_is_written() {
     };
     let recorder = recording(&stub.url, "").await;
     for _ in 0..2 {
-        ask(&recorder, "SECRET").await;
+        ask(&recorder, "SECRET-0123456789").await;
     }
     assert!(!recorded(&recorder).contains("SECRET"), "{}", recorded(&recorder));
     let player = playing(&recorded(&recorder)).await;
@@ -124,4 +124,19 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_alone() {
             assert_contains(output, named);
         }
     }
+}
+
+#[tokio::test]
+async fn queries_that_only_look_like_credentials_still_tell_requests_apart() {
+    let stub = Stub::start(|head, _| respond(200, &[], whole(head.uri.to_string()))).await;
+    let (recorder, routes) =
+        (recording(&stub.url, "").await, ["/kv?key=apple", "/kv?key=pear", "/l", "/l?pageToken=0123456789abcdef"]);
+    for route in routes {
+        recorder.send(&format!("POST {route}"), r#"{"temperature": 1.0}"#).await;
+    }
+    let player = playing(&recorded(&recorder)).await;
+    for route in routes.iter().rev() {
+        assert_eq!(player.send(&format!("POST {route}"), r#"{"temperature": 1}"#).await.text(), *route);
+    }
+    player.send("POST /kv?key=plum", r#"{"temperature": 1}"#).await.expect(502);
 }

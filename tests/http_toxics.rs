@@ -284,3 +284,26 @@ async fn hallucination_spares_the_envelope_and_credentials_unless_aimed_there() 
     server.only(json!({"type": "hallucination"})).await;
     assert_eq!(server.send("POST /token", "").await.json(), json!({"accessToken": "a1b2c3"}));
 }
+
+#[tokio::test]
+async fn broken_stream_garbles_content_and_passes_over_events_that_have_none() {
+    const EMPTY: &str = "data: {\"choices\": []}\n\n";
+    let stub = Stub::start(|head, _| {
+        let events =
+            head.uri.query().unwrap().chars().map(|c| if c == '-' { EMPTY.to_owned() } else { event(&c.to_string()) });
+        respond(200, &[SSE], whole(events.collect::<String>() + "data: [DONE]\n\n"))
+    })
+    .await;
+    let server = Toxiagent::to(&stub.url).await;
+    for (mode, sent, seen) in [
+        ("drop", "ab-c-d", "abd"),
+        ("duplicate", "ab-c-d", "abccd"),
+        ("swap", "ab-c-d", "abdc"),
+        ("drop", "ab-", "ab"),
+        ("swap", "abc-", "abc"),
+    ] {
+        server.only(json!({"type": "broken_stream", "attributes": {"mode": mode}})).await;
+        assert_eq!(server.send(&format!("{CHAT}?{sent}"), chat("hi", true)).await.content(), seen, "{mode}");
+        assert_eq!(server.exchange().await["outcome"] == "ok", seen == sent.replace('-', ""), "{mode}");
+    }
+}

@@ -1,4 +1,4 @@
-//! `usage_limit`, `shared_state` and `patch`.
+//! `usage_limit`, `shared_state`, `patch` and `corrupt_context`, on the wire.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -106,4 +106,38 @@ async fn patch_changes_a_request_or_a_reply() {
         server.api("POST /proxies/p/toxics", json!({"name": "x", "type": "patch"})).await.expect(400).text(),
         "at least one",
     );
+}
+
+#[tokio::test]
+async fn tokens_are_spent_even_when_their_reply_is_lost_or_damaged() {
+    for toxic in [
+        json!({"type": "timeout", "attributes": {"timeout": 20}}),
+        json!({"type": "error", "attributes": {"forward": true}}),
+        json!({"type": "malformed_json"}),
+    ] {
+        let server = limited(json!({"tokens": 1})).await;
+        server.add(toxic).await;
+        let _waiting = write_request(&server.address().await, CHAT, &chat("hi", false)).await;
+        assert_eq!(fields(&server.exchange().await["tokens"], "input estimated"), "5 false");
+        server.chat(false).await.expect(429);
+    }
+}
+
+#[tokio::test]
+async fn a_patch_that_spoils_a_good_reply_takes_the_blame() {
+    let server = Toxiagent::to("mock").await;
+    for attributes in [json!({"status": 204}), json!({"status": 201, "set_headers": {"content-encoding": "gzip"}})] {
+        server.only(json!({"type": "patch", "attributes": attributes})).await;
+        server.chat(false).await;
+        assert_eq!(fields(&server.exchange().await, "outcome cause"), "corrupted injected");
+    }
+}
+
+#[tokio::test]
+async fn a_duplicated_turn_repeats_no_id_or_cache_mark() {
+    let server = Toxiagent::to(&Stub::echo(None).await.url).await;
+    server.add(json!({"type": "corrupt_context", "attributes": {"mode": "duplicate"}})).await;
+    let turn = json!({"id": "1", "role": "user", "content": [{"text": "a", "cache_control": {}}]});
+    let sent = server.send(CHAT, json!({"messages": [turn]}).to_string()).await.json();
+    assert_eq!(sent["messages"], json!([{"role": "user", "content": [{"text": "a"}]}, turn]));
 }

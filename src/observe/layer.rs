@@ -147,10 +147,8 @@ impl Recording {
         self.slos.retain(|(slo, is_certain)| *is_certain || notes.shape.as_ref().is_some_and(|shape| slo.fits(shape)));
         let reached_model =
             shape.operation != Operation::Http && notes.upstream_status.is_some_and(|status| status.is_success());
-        let tokens = reached_model
-            .then(|| inspection.as_ref().map(|inspection| inspection.tokens(notes.request_bytes)))
-            .flatten()
-            .flatten();
+        let tokens =
+            notes.tokens.or_else(|| inspection.as_ref()?.tokens(notes.request_bytes)).filter(|_| reached_model);
         let cost = tokens
             .zip(shape.model.as_deref())
             .and_then(|(tokens, model)| self.shared.observer.prices.load().cost(model, tokens));

@@ -6,6 +6,7 @@ mod layer;
 mod meters;
 mod prometheus;
 mod slo;
+mod spending;
 mod verdict;
 
 use std::io;
@@ -19,6 +20,7 @@ pub(crate) use layer::{Observe, ObserveLayer};
 pub(crate) use meters::{ByteMeter, Meters, ProxyMeters};
 pub(crate) use prometheus::Extras;
 pub(crate) use slo::{Slo, SloSpec, SloView, Slos};
+pub(crate) use spending::count_tokens_before_toxics;
 
 use crate::dialect::usage::Prices;
 use crate::traffic::{Exchange, Limits};

@@ -10,6 +10,7 @@ use tower::Service;
 use super::plan::HttpPlan;
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
 use crate::net::{Failure, Response, Side, body};
+use crate::observe::count_tokens_before_toxics;
 use crate::traffic::{Reply, Request, Trace};
 
 #[derive(Clone)]
@@ -33,8 +34,7 @@ impl Service<Request> for Forward {
             match plan.upstream_for(request.route.index).send(request).await {
                 Ok(reply) => {
                     trace.notes().upstream_status = Some(reply.status());
-                    let steps = std::mem::take(&mut trace.notes().after_reply);
-                    Ok(steps.into_iter().fold(reply, |reply, step| step(reply)))
+                    Ok(trace.finish_reply(count_tokens_before_toxics(reply, &trace)))
                 }
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => Ok(own_error(failure, &trace)),
                 Err(failure) => Err(failure),

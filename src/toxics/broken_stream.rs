@@ -11,7 +11,6 @@ use crate::dialect::Signal;
 use crate::dialect::error::{ApiError, ErrorKind};
 use crate::dialect::framing::{Event, Framing};
 use crate::dialect::json::Node;
-use crate::dialect::view::Form;
 use crate::net::{Cut, Response};
 use crate::settings::{self, Invalid};
 use crate::traffic::{Effect, Skip};
@@ -124,14 +123,39 @@ struct Breaking {
     swapped: Option<Vec<u8>>,
 }
 
+/// What an event is, as far as choosing one goes.
+struct Gist {
+    has_content: bool,
+    has_arguments: bool,
+    has_whole_arguments: bool,
+    ends_text: bool,
+    concludes: bool,
+}
+
+impl Gist {
+    fn of(hit: &Hit, data: &[u8]) -> Self {
+        let model = hit.trace.dialect().model();
+        let said = model.zip(Node::parse(data).ok()).map(|(model, root)| model.said(root)).unwrap_or_default();
+        let concludes = said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
+        let arguments = || said.pieces.iter().filter(|piece| piece.channel.call.is_some() && piece.is_content());
+        Self {
+            has_content: model.is_none() || said.has_content(),
+            has_arguments: arguments().next().is_some(),
+            has_whole_arguments: arguments().any(|piece| Node::parse(piece.text().as_bytes()).is_ok()),
+            ends_text: concludes || !said.finished.is_empty() || said.pieces.iter().any(|piece| !piece.is_content()),
+            concludes,
+        }
+    }
+}
+
 impl Director for Breaking {
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
         let Some(data) = event.data().filter(|_| !self.done) else { return script.send(event.raw) };
-        if let Some(earlier) = self.swapped.take() {
-            self.record(hit, Effect::Corrupted);
-            return script.send(&[event.raw, &earlier].concat());
+        let gist = Gist::of(hit, &data);
+        if self.swapped.is_some() {
+            return self.overtake(hit, event, &gist, script);
         }
-        if !self.has_arrived(hit, &data) {
+        if !self.has_arrived(&gist) {
             return script.send(event.raw);
         }
         let duration = self.plan.duration.map(|span| span.0);
@@ -175,29 +199,43 @@ impl Director for Breaking {
 }
 
 impl Breaking {
+    /// Losing, repeating or moving a ping does no harm, so in the text these modes need events that have content.
+    fn needs_content(&self) -> bool {
+        matches!(
+            (self.plan.mode, self.plan.at),
+            (Mode::Drop | Mode::Duplicate | Mode::Swap, At::Place(Place::Text | Place::ToolArguments))
+        )
+    }
+
     /// Counts an event, and says whether it is the one.
-    fn has_arrived(&mut self, hit: &Hit, data: &[u8]) -> bool {
-        let model = hit.trace.dialect().model();
-        let said = model.zip(Node::parse(data).ok()).map(|(model, root)| model.said(root)).unwrap_or_default();
-        let concludes = said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
-        let mut arguments =
-            said.pieces.iter().filter(|piece| piece.channel.call.is_some() && piece.is_content()).peekable();
-        let has_arguments = arguments.peek().is_some();
+    fn has_arrived(&mut self, gist: &Gist) -> bool {
         self.events += 1;
         let has_arrived = match self.plan.at {
+            _ if self.needs_content() && !gist.has_content => false,
             At::Number(number) => self.events == number,
             At::Place(Place::Start) => true,
             // A reply too short for that is broken just before it would finish.
-            At::Place(Place::Text) => self.with_content >= SOME_CONTENT || concludes,
+            At::Place(Place::Text) => self.with_content >= SOME_CONTENT || gist.concludes,
             // Arguments that come whole cannot be cut inside.
-            At::Place(Place::ToolArguments) => {
-                self.with_arguments > 0 || arguments.any(|piece| piece.form == Form::Value)
-            }
-            At::Place(Place::Finish) => concludes,
+            At::Place(Place::ToolArguments) => self.with_arguments > 0 || gist.has_whole_arguments,
+            At::Place(Place::Finish) => gist.concludes,
         };
-        self.with_content += u64::from(model.is_none() || said.has_content());
-        self.with_arguments += u64::from(has_arguments);
+        self.with_content += u64::from(gist.has_content);
+        self.with_arguments += u64::from(gist.has_arguments);
         has_arrived
+    }
+
+    fn overtake(&mut self, hit: &mut Hit, event: Event<'_>, gist: &Gist, script: &mut Script) {
+        if gist.has_content || !self.needs_content() {
+            self.record(hit, Effect::Corrupted);
+            script.send(event.raw);
+            return self.finish(hit, script);
+        }
+        if gist.ends_text {
+            self.done = true;
+            self.finish(hit, script);
+        }
+        script.send(event.raw);
     }
 
     fn send_error(&self, hit: &Hit, event: Event<'_>, script: &mut Script) {

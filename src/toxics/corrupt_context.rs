@@ -8,7 +8,7 @@ use serde_json::json;
 use super::dice::Dice;
 use super::prompt::edit_prompt;
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
-use crate::dialect::json::{Edits, Kind};
+use crate::dialect::json::{Edits, Kind, Node};
 use crate::dialect::view::{Prompt, Role};
 use crate::settings::Invalid;
 use crate::traffic::{Request, Skip};
@@ -97,7 +97,7 @@ impl CorruptContext {
                 prompt.retain_turns(edits, |index| !round.contains(&index) || prompt.turns[index].role == Role::System);
             }
             Mode::Duplicate if prompt.history.kind() == Kind::Array => {
-                edits.replace(last?.node, format!("{0},{0}", last?.node.raw()))
+                edits.replace(last?.node, format!("{},{}", repeatable(last?.node), last?.node.raw()))
             }
             Mode::Duplicate => reword(&mut |text| format!("{text}\n\n{text}"))?,
             Mode::Stale => {
@@ -111,6 +111,16 @@ impl CorruptContext {
         }
         Some(())
     }
+}
+
+/// A copy of a turn without its id and cache marks, which providers refuse to see twice.
+fn repeatable(turn: Node<'_>) -> String {
+    let mut edits = Edits::new(turn.raw().as_bytes());
+    let parts = turn.get("content").map(Node::items).unwrap_or_default();
+    for (node, key) in parts.into_iter().map(|part| (part, "cache_control")).chain([(turn, "id")]) {
+        node.get(key).inspect(|unique| edits.retain(node, |_, field| !field.contains(*unique)));
+    }
+    edits.apply()
 }
 
 /// Puts stray characters in: one for certain, and more by chance.

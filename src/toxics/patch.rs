@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, StatusCode};
 use regex::Regex;
 use schemars::JsonSchema;
@@ -112,7 +113,8 @@ impl Built {
         headers.extend(self.set_headers.clone());
         hit.skip(Skip::NothingToChange);
         if *headers != before {
-            hit.applied(Effect::Changed, json!({"changed": "headers"}));
+            let misleads = [CONTENT_TYPE, CONTENT_ENCODING].iter().any(|name| headers.get(name) != before.get(name));
+            hit.applied(if misleads { Effect::Corrupted } else { Effect::Changed }, json!({"changed": "headers"}));
         }
     }
 }
@@ -143,7 +145,14 @@ impl ReplyToxic for Built {
     fn apply(&self, mut hit: Hit, mut reply: Response) -> BoxFuture<'_, Response> {
         self.patch_headers(&mut hit, reply.headers_mut());
         if let Some(status) = self.status.filter(|status| *status != reply.status()) {
-            let effect = match reply.status().is_success() {
+            let was_corrupted = hit
+                .trace
+                .notes()
+                .toxics
+                .iter()
+                .any(|toxic| toxic.name == hit.toxic.name && toxic.effect == Effect::Corrupted);
+            let keeps_answer = reply.status().is_success() && matches!(status.as_u16(), 200..=203) && !was_corrupted;
+            let effect = match keeps_answer {
                 _ if self.body.fails => Effect::Failed,
                 true => Effect::Changed,
                 false => Effect::Corrupted,

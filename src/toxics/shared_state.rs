@@ -18,7 +18,7 @@ use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
-use crate::traffic::{Effect, Reply, Request, Secrets, Skip};
+use crate::traffic::{Effect, Request, Secrets, Skip};
 
 /// This many reads are remembered, each with a reply of up to this size.
 const MOST_READS: usize = 256;
@@ -72,7 +72,9 @@ impl RequestToxic for Store {
                     let earlier = self.memory.lock().iter().find(|(known, ..)| *known == read).cloned();
                     if let Some((_, head, bytes)) = earlier.filter(|_| may_be_read(&request)) {
                         hit.applied(Effect::Corrupted, json!({"mode": mode}));
-                        return Flow::Break(Ok(Response::from_parts(head, body::full(bytes))));
+                        return Flow::Break(Ok(request
+                            .trace
+                            .finish_reply(Response::from_parts(head, body::full(bytes)))));
                     }
                     hit.skip(Skip::NothingToChange);
                     self.pass(&mut request).await;
@@ -80,14 +82,17 @@ impl RequestToxic for Store {
                 _ if is_read => hit.skip(Skip::NothingToChange),
                 (Mode::LostWrite, Ok(content)) => {
                     hit.applied(Effect::Corrupted, json!({"mode": mode}));
-                    return Flow::Break(acknowledge(&request, content));
+                    return Flow::Break(Ok(request.trace.finish_reply(acknowledge(&request, content))));
                 }
                 (Mode::DoubleSend, Ok(content)) => {
                     let mut copy = request.head_only();
                     copy.set_content(content);
+                    // What other toxics want done to the reply is for the one that the client gets.
+                    let steps = std::mem::take(&mut request.trace.notes().after_reply);
                     if let Ok(mut discarded) = next.clone().oneshot(copy).await {
                         let _ = body::drain(discarded.body_mut()).await;
                     }
+                    request.trace.notes().after_reply = steps;
                     let failure = request.trace.notes().failure.take();
                     match failure {
                         Some(_) => hit.skip(Skip::UpstreamFailed),
@@ -127,11 +132,12 @@ fn may_be_read(request: &Request) -> bool {
 
 /// One caller never gets another's reply.
 async fn identity(request: &mut Request) -> u128 {
-    request.fingerprint().await ^ Secrets::api_key_hash(&request.head)
+    let query = xxhash_rust::xxh3::xxh3_128_with_seed(request.head.uri.query().unwrap_or_default().as_bytes(), 1);
+    request.fingerprint().await ^ Secrets::api_key_hash(&request.head) ^ query
 }
 
 /// As many REST APIs do: the stored thing back, or for a deletion, nothing.
-fn acknowledge(request: &Request, content: Bytes) -> Reply {
+fn acknowledge(request: &Request, content: Bytes) -> Response {
     let mut reply =
         Response::new(body::full(if body::is_json(body::media_type(&request.head.headers)) && !content.is_empty() {
             content
@@ -143,7 +149,7 @@ fn acknowledge(request: &Request, content: Bytes) -> Reply {
         reply = Response::default();
         *reply.status_mut() = http::StatusCode::NO_CONTENT;
     }
-    Ok(reply)
+    reply
 }
 
 struct Keeper {

@@ -45,7 +45,7 @@ impl Toxic for SlowStream {
 impl ReplyToxic for SlowStream {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
         let pacing =
-            Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0, started: false };
+            Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0, has_waited: false };
         Box::pin(async { direct(hit, reply, pacing) })
     }
 }
@@ -54,7 +54,7 @@ struct Pacing {
     plan: SlowStream,
     /// When the next content may leave.
     due: Instant,
-    started: bool,
+    has_waited: bool,
 }
 
 impl Director for Pacing {
@@ -70,13 +70,14 @@ impl Director for Pacing {
             (Some(_), Err(_)) => 0,
             (None, _) => 1,
         });
-        if tokens > 0 && (!self.started || self.plan.tokens_per_second.is_some()) {
-            if !std::mem::replace(&mut self.started, true) {
+        if tokens > 0 {
+            if self.due > Instant::now() && !std::mem::replace(&mut self.has_waited, true) {
                 hit.applied(Effect::Delayed, json!(self.plan));
-                self.due = self.due.max(Instant::now());
             }
             script.wait_until(self.due);
-            self.due += Duration::from_secs_f64(self.plan.tokens_per_second.map_or(0.0, |speed| tokens as f64 / speed));
+            // Time that the upstream spent silent earns it no burst.
+            let pause = Duration::from_secs_f64(self.plan.tokens_per_second.map_or(0.0, |speed| tokens as f64 / speed));
+            self.due = self.due.max(Instant::now()) + pause;
         }
         script.send(event.raw);
     }

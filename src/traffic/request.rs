@@ -126,7 +126,7 @@ impl Request {
     /// The same for the same request, whatever credentials it carries.
     pub(crate) async fn fingerprint(&mut self) -> u128 {
         let content = self.content().await.unwrap_or_default();
-        let query = Secrets::public_query(self.head.uri.query().unwrap_or_default());
+        let query = Secrets::identifying_query(self.head.uri.query().unwrap_or_default());
         let agent = self.agent.as_deref().unwrap_or_default();
         let mut hash = Xxh3Default::new();
         for part in [&self.proxy, agent, self.head.method.as_str(), self.head.uri.path(), &query] {

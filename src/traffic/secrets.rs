@@ -7,6 +7,8 @@ use http::request::Parts;
 /// A name is taken for a credential's if one of its words is among the first, or ends in one of the second.
 const TELLING_WORDS: [&str; 8] = ["auth", "authorization", "cookie", "sig", "pass", "passwd", "jwt", "session"];
 const TELLING_ENDS: [&str; 7] = ["key", "token", "secret", "password", "signature", "credential", "credentials"];
+/// Keys and tokens that only say which thing is meant.
+const HARMLESS: [&str; 5] = ["idempotency", "page", "cursor", "next", "continuation"];
 /// Shorter values would blank ordinary words and numbers.
 const SHORTEST: usize = 6;
 /// Shorter ones are placeholders like `unused`, which may well be words of the text.
@@ -36,6 +38,9 @@ impl Secrets {
     pub(crate) fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let tells = |word: &str| TELLING_WORDS.contains(&word) || TELLING_ENDS.iter().any(|end| word.ends_with(end));
+        if HARMLESS.iter().any(|part| name.contains(part)) {
+            return false;
+        }
         // Azure Functions take their key in `code`.
         name == "code" || name.split(|c: char| !c.is_ascii_alphanumeric()).any(tells)
     }
@@ -46,6 +51,17 @@ impl Secrets {
             ["authorization", "x-api-key", "api-key", "x-goog-api-key"].iter().find_map(|name| head.headers.get(*name));
         let in_query = || head.uri.query()?.split('&').find(|pair| is_secret_pair(pair)).map(str::as_bytes);
         xxhash_rust::xxh3::xxh3_128(in_header.map(|value| value.as_bytes()).or_else(in_query).unwrap_or_default())
+    }
+
+    /// The query as it tells requests apart. A long credential is left out. A short one may be no credential
+    /// at all, as in `?code=FR`, so a hash of it stays.
+    pub(crate) fn identifying_query(query: &str) -> String {
+        let pairs = query.split('&').filter_map(|pair| match pair.split_once('=').filter(|_| is_secret_pair(pair)) {
+            None => Some(pair.to_owned()),
+            Some((_, value)) if value.len() >= SHORTEST_REAL => None,
+            Some((name, value)) => Some(format!("{name}=~{:08x}", xxhash_rust::xxh3::xxh3_64(value.as_bytes()) >> 32)),
+        });
+        pairs.collect::<Vec<_>>().join("&")
     }
 
     /// The query without its credentials.

@@ -6,6 +6,7 @@ use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Applied, Exchange, Limits, Skipped};
+use crate::dialect::usage::Tokens;
 use crate::dialect::{Dialect, DialectName, Shape};
 use crate::net::{Failure, Response};
 
@@ -36,6 +37,8 @@ pub(crate) struct Notes {
     pub(crate) failure: Option<Failure>,
     pub(crate) after_reply: Vec<AfterReply>,
     pub(crate) at_end: Vec<AtEnd>,
+    /// Those of the upstream's own reply, where a toxic may keep that from the client.
+    pub(crate) tokens: Option<Tokens>,
     pub(crate) request_bytes: u64,
     /// The start of the request's body, if the journal wants it.
     pub(crate) request_body: Vec<u8>,
@@ -57,6 +60,12 @@ impl Trace {
     /// Runs on the upstream's own reply, before any toxic does.
     pub(crate) fn after_reply(&self, step: impl FnOnce(Response) -> Response + Send + 'static) {
         self.notes().after_reply.push(Box::new(step));
+    }
+
+    /// Runs those steps, on the upstream's reply or on one that stands in for it.
+    pub(crate) fn finish_reply(&self, reply: Response) -> Response {
+        let steps = std::mem::take(&mut self.notes().after_reply);
+        steps.into_iter().fold(reply, |reply, step| step(reply))
     }
 
     /// Runs when the exchange ends, however it ends.

@@ -107,7 +107,7 @@ async fn pauses_keep_their_times() {
     };
     assert_eq!(times("broken_stream:mode=stall,duration=3s").await, "0 3000");
     assert_eq!(times("broken_stream:mode=pings,duration=3s").await, "0 1000:ping 2000:ping 3000");
-    assert_eq!(times("slow_stream:first_token=1s").await, "0 1000");
+    assert_eq!(times("slow_stream:first_token=1s").await, "0 1000 1000 1000 1000 1000");
     assert_eq!(times("slow_stream:first_token=1s,tokens_per_second=10").await, "0 1000 1200 1300 1500 1600");
     assert!(tokio::time::timeout(Duration::from_secs(86_400), times("broken_stream:mode=stall")).await.is_err());
 }

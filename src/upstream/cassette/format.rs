@@ -11,6 +11,7 @@ use tracing::warn;
 
 use crate::dialect::json::{Edits, Kind, Node};
 use crate::traffic::{Request, Secrets};
+use crate::units::plain_number;
 
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "toxiagent_cassette";
@@ -69,9 +70,17 @@ impl Chunk {
 impl Asked {
     pub(super) fn of(request: &Request, body: &[u8], secrets: &Secrets) -> Self {
         let (path, query) =
-            (request.head.uri.path(), Secrets::public_query(request.head.uri.query().unwrap_or_default()));
+            (request.head.uri.path(), Secrets::identifying_query(request.head.uri.query().unwrap_or_default()));
         let target = secrets.blank_copies(&if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") });
         Self { method: request.head.method.to_string(), target, body: Chunk::of(body, secrets) }
+    }
+
+    /// The same request without any short credential, such as a placeholder for the key that it was recorded with.
+    pub(super) fn without_placeholders(mut self) -> Self {
+        if let Some((path, query)) = self.target.split_once('?') {
+            self.target = format!("{path}?{}", Secrets::public_query(query)).trim_end_matches('?').to_owned();
+        }
+        self
     }
 
     /// What two requests must share to be the same. JSON counts by its value, so a client may order keys as it likes.
@@ -79,9 +88,20 @@ impl Asked {
         let (Chunk::Text(body) | Chunk::Binary { base64: body }) = &self.body;
         let as_json = serde_json::from_str(body).map(|mut value: Value| {
             value.sort_all_objects();
+            drop_empty_fractions(&mut value);
             value.to_string()
         });
         format!("{} {} {}", self.method, self.target, as_json.as_ref().unwrap_or(body))
+    }
+}
+
+/// Python writes `1.0` where JavaScript writes `1`.
+fn drop_empty_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
+        Value::Object(members) => members.values_mut().for_each(drop_empty_fractions),
+        Value::Number(number) if number.is_f64() => *value = plain_number(number.as_f64().unwrap_or_default()),
+        _ => {}
     }
 }
 

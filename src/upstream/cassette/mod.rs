@@ -59,8 +59,10 @@ impl Cassette {
             Failure::new(Side::Proxy, "not_in_cassette", format!("{} does not have this request: {why}", self.name))
         };
         let content = content.map_err(|_| missing("its body is too large, or cannot be decoded".to_owned()))?;
-        let identity = Asked::of(&request, &content, &Secrets::of(&request.head)).identity();
-        let track = self.tracks.get(&identity).ok_or_else(|| missing(self.nearest(&identity)))?;
+        let asked = Asked::of(&request, &content, &Secrets::of(&request.head));
+        let identity = asked.identity();
+        let track = self.tracks.get(&identity).or_else(|| self.tracks.get(&asked.without_placeholders().identity()));
+        let track = track.ok_or_else(|| missing(self.nearest(&identity)))?;
         let reply = track.replies[track.played.fetch_add(1, Relaxed).min(track.replies.len() - 1)].clone();
         let is_stream = Framing::of(body::media_type(reply.headers())).is_some();
         Ok(reply.map(|chunks| match is_stream {

@@ -116,7 +116,10 @@ impl Onlooker for Taking {
 /// SDKs leave as soon as they have a stream's terminal event, so a take is made on drop and not only at the end.
 impl Drop for Taking {
     fn drop(&mut self) {
-        let Some((reply, request)) = self.reply().zip(self.asked.take()) else { return };
+        let Some(request) = self.asked.take() else { return };
+        let Some(reply) = self.reply() else {
+            return warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it was cut short, or cannot be decoded");
+        };
         if let Err(error) = self.recorder.append(&Take { request, reply }) {
             warn!(cassette = %self.recorder.path.display(), %error, "a reply was not recorded");
         }

@@ -44,10 +44,10 @@ fn turn(node: Node<'_>) -> Turn<'_> {
     let is_output = kind.ends_with("_output") || kind == "mcp_approval_response";
     let mut turn = Turn::new(node, if is_output { Role::Tool } else { Role::Assistant }, item.get("output"));
     match (&*kind, item.text("call_id"), item.get_even_null("output")) {
-        ("function_call", ..) => {
+        ("function_call" | "custom_tool_call", ..) => {
             turn.calls.push(ToolCall::read(item.get("call_id"), item.get("name"), item.get("arguments")))
         }
-        ("function_call_output", Some(id), Some(content)) => {
+        ("function_call_output" | "custom_tool_call_output", Some(id), Some(content)) => {
             turn.results.push(ToolResult { id, content: Some(content), is_error: false })
         }
         _ => {}
