@@ -68,7 +68,7 @@ async fn two_thousand_abandoned_connections_under_timeout_leave_nothing_behind()
             drop(held);
         }
         eventually("the baseline", async || descriptors(&server) <= baseline).await;
-        assert_eq!(server.metric("toxiagent_connections", &[]).await, 0.0);
+        eventually("no connections", async || server.metric("toxiagent_connections", &[]).await == 0.0).await;
         assert!(mebibytes(&server, "VmRSS") < 100, "{} MiB", mebibytes(&server, "VmRSS"));
     }
 }
