@@ -82,6 +82,11 @@ impl ApiError<'_> {
     }
 }
 
+/// A wait in seconds, rounded up so that a client that obeys it is never early.
+pub(crate) fn whole_seconds(wait: Duration) -> u64 {
+    wait.as_nanos().div_ceil(1_000_000_000) as u64
+}
+
 /// What is left of a rate limit.
 pub(crate) struct Allowance {
     /// `requests` or `tokens`.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tower::ServiceExt;
 
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
-use crate::dialect::error::{ApiError, ErrorKind, HTML, JSON, gateway_page, response};
+use crate::dialect::error::{ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds};
 use crate::net::{Response, body};
 use crate::settings::{Invalid, Within, is_default};
 use crate::traffic::{Effect, Reply, Request, reply_headers};
@@ -136,7 +136,6 @@ impl Built {
 
 /// Every format rounds up, so that a client that obeys it is never early.
 fn retry_header(wait: Duration, format: Format) -> Option<(HeaderName, HeaderValue)> {
-    let whole_seconds = |duration: Duration| duration.as_nanos().div_ceil(1_000_000_000) as u64;
     Some(match format {
         Format::Seconds => (RETRY_AFTER, whole_seconds(wait).into()),
         Format::Ms => (HeaderName::from_static("retry-after-ms"), (wait.as_micros().div_ceil(1000) as u64).into()),

@@ -75,6 +75,10 @@ impl Hit {
         }
     }
 
+    pub(super) fn is_applied(&self) -> bool {
+        self.applied
+    }
+
     /// Gives the reason for which it counts as skipped, unless it acts after all.
     pub(crate) fn skip(&mut self, reason: Skip) {
         self.update_skip(|skipped| skipped.reason = reason);

@@ -68,7 +68,7 @@ impl ReplyToxic for OddStream {
             hit.skip(Skip::NotInDialect);
             return Box::pin(async { reply });
         }
-        Box::pin(async move { direct(hit, reply, Oddity { mode, events: 0, held: Vec::new(), recorded: false }) })
+        Box::pin(async move { direct(hit, reply, Oddity { mode, events: 0, held: Vec::new() }) })
     }
 }
 
@@ -77,7 +77,6 @@ struct Oddity {
     events: u64,
     /// For `coalesce`.
     held: Vec<u8>,
-    recorded: bool,
 }
 
 impl Director for Oddity {
@@ -107,7 +106,7 @@ impl Director for Oddity {
             }
             _ => script.send(event.raw),
         }
-        if is_odd && !std::mem::replace(&mut self.recorded, true) {
+        if is_odd && !hit.is_applied() {
             hit.applied(Effect::Changed, json!({"mode": self.mode}));
         }
     }

@@ -44,8 +44,7 @@ impl Toxic for SlowStream {
 
 impl ReplyToxic for SlowStream {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let pacing =
-            Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0, has_waited: false };
+        let pacing = Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0 };
         Box::pin(async { direct(hit, reply, pacing) })
     }
 }
@@ -54,7 +53,6 @@ struct Pacing {
     plan: SlowStream,
     /// When the next content may leave.
     due: Instant,
-    has_waited: bool,
 }
 
 impl Director for Pacing {
@@ -71,7 +69,7 @@ impl Director for Pacing {
             (None, _) => 1,
         });
         if tokens > 0 {
-            if self.due > Instant::now() && !std::mem::replace(&mut self.has_waited, true) {
+            if self.due > Instant::now() && !hit.is_applied() {
                 hit.applied(Effect::Delayed, json!(self.plan));
             }
             script.wait_until(self.due);

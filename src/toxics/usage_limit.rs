@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
-use crate::dialect::error::{Allowance, ApiError, ErrorKind};
+use crate::dialect::error::{Allowance, ApiError, ErrorKind, whole_seconds};
 use crate::dialect::json::Node;
 use crate::dialect::view::Turn;
 use crate::net::body;
@@ -222,7 +222,7 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
         Some(_) => ErrorKind::RateLimit,
         None => ErrorKind::Quota,
     };
-    let seconds = wait.map(|wait| wait.as_nanos().div_ceil(1_000_000_000) as u64);
+    let seconds = wait.map(whole_seconds);
     let message = seconds.map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
     let (dialect, model) = (hit.trace.dialect(), hit.trace.model());
     let error = ApiError {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use crate::dialect::error::{ApiError, ErrorKind, JSON, response, whole_seconds};
 use crate::dialect::view::{Completion, SSE, Written, estimate_tokens, fragments, stream_of};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
@@ -65,9 +65,8 @@ pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::Auth => Some(detail("ErrorInfo", "reason", "API_KEY_INVALID".into())),
         _ => None,
     };
-    let wait = error
-        .retry_after
-        .map(|wait| detail("RetryInfo", "retryDelay", format!("{}s", wait.as_millis().div_ceil(1000)).into()));
+    let wait =
+        error.retry_after.map(|wait| detail("RetryInfo", "retryDelay", format!("{}s", whole_seconds(wait)).into()));
     let status = error.status_or(status);
     let mut inner = json!({"code": status.as_u16(), "message": error.message.unwrap_or(message), "status": name});
     if cause.is_some() || wait.is_some() {

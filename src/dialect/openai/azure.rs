@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Response, Uri};
 use serde_json::json;
 
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use crate::dialect::error::{ApiError, ErrorKind, JSON, response, whole_seconds};
 use crate::dialect::json::Node;
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
@@ -32,7 +32,7 @@ impl<D: Dialect> Dialect for Azure<D> {
         let gateway = |code: &str, message: &str| {
             json!({"error": {"code": code, "message": error.message.unwrap_or(message)}}).to_string().into()
         };
-        let seconds = error.retry_after.map_or(1, |wait| wait.as_millis().div_ceil(1000));
+        let seconds = error.retry_after.map_or(1, whole_seconds);
         let body: Bytes = match error.kind {
             ErrorKind::RateLimit => gateway(
                 "429",

@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 pub(crate) use record::Recorder;
 
 use crate::dialect::framing::Framing;
-use crate::net::{Body, Failure, Response, Side, body};
+use crate::net::{Body, Failure, Side, body};
 use crate::traffic::{Reply, Request, Secrets};
 use format::{Answered, Asked};
 
@@ -94,7 +94,7 @@ impl Cassette {
 }
 
 fn playable(answered: &Answered) -> Option<http::Response<Vec<Bytes>>> {
-    let mut reply = Response::default().map(|_| Vec::new());
+    let mut reply = http::Response::new(Vec::new());
     *reply.status_mut() = StatusCode::from_u16(answered.status).ok().filter(|status| !status.is_informational())?;
     for (name, value) in &answered.headers {
         reply.headers_mut().try_append(HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?).ok()?;
