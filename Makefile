@@ -22,7 +22,7 @@ test-rust:
 
 test-sdk: programs $(VENV) $(NODE_MODULES)
 	cargo build --locked
-	.venv/bin/pytest --quiet
+	.venv/bin/pytest --quiet --numprocesses 2
 
 test-image:
 	tests/image.sh

@@ -183,7 +183,7 @@ fn add_toxic(config: &mut Config, text: &str) -> Result<(), String> {
     let toxic = parse_shorthand(text).map_err(|invalid| invalid.to_string())?;
     let on_tcp = Installed::new(toxic.clone(), None).map_err(|invalid| invalid.to_string())?.check_for_tcp();
     let mut unsuited = Some("no proxy matches it".to_owned());
-    for proxy in config.proxies.iter_mut().filter(|proxy| toxic.selector().reaches_proxy(&proxy.name)) {
+    for proxy in config.proxies.iter_mut().filter(|proxy| toxic.reaches_proxy(&proxy.name)) {
         if let (true, Err(invalid)) = (proxy.is_tcp(), &on_tcp) {
             unsuited = unsuited.and(Some(invalid.message.clone()));
         } else if proxy.toxics.iter().any(|other| other.name == toxic.name) {

@@ -65,7 +65,7 @@ impl Toxic {
     async fn add(&self, proxies: &[Value], text: &str) -> Outcome {
         let mut spec = parse_shorthand(text).map_err(Exit::usage)?;
         let on_tcp = Installed::new(spec.clone(), None).map_err(Exit::usage)?.check_for_tcp();
-        let mut suited: Vec<_> = proxies.iter().filter(|proxy| spec.selector().reaches_proxy(name_of(proxy))).collect();
+        let mut suited: Vec<_> = proxies.iter().filter(|proxy| spec.reaches_proxy(name_of(proxy))).collect();
         suited.first().ok_or_else(|| Exit::usage("no proxy matches it"))?;
         if let Err(invalid) = on_tcp {
             suited.retain(|proxy| {

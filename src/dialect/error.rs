@@ -71,6 +71,8 @@ pub(crate) struct ApiError<'a> {
     pub(crate) status: Option<StatusCode>,
     pub(crate) message: Option<&'a str>,
     pub(crate) model: Option<&'a str>,
+    /// The id of the JSON-RPC request that it answers, as JSON.
+    pub(crate) rpc_id: Option<&'a str>,
     pub(crate) retry_after: Option<Duration>,
     /// Request ids derive from this.
     pub(crate) serial: u128,

@@ -115,6 +115,11 @@ impl<'a> Node<'a> {
         self.0 == "true"
     }
 
+    /// JSON of another type that a careless server might send for it.
+    pub(crate) fn as_other_type(self) -> String {
+        self.text().map_or_else(|| Value::from(self.0).to_string(), |text| text.chars().count().to_string())
+    }
+
     /// Whether `other` is this very value or lies inside it.
     pub(crate) fn contains(self, other: Self) -> bool {
         let (outer, inner) = (self.0.as_bytes().as_ptr_range(), other.0.as_bytes().as_ptr_range());
@@ -233,6 +238,13 @@ impl<'a> Edits<'a> {
                 self.splices.push((start..entries.get(index + 1).map_or(end, |next| next.0), String::new()));
             }
         }
+    }
+
+    /// Removes the members of an object that have one of these keys.
+    pub(crate) fn remove(&mut self, object: Node<'a>, keys: &[&str]) {
+        let members = object.object().0;
+        let is_named = |member: &Member<'_>| member.key.text().is_some_and(|key| keys.contains(&key.as_ref()));
+        self.retain(object, |index, _| !members.get(index).is_some_and(is_named));
     }
 
     pub(crate) fn apply(mut self) -> String {

@@ -9,33 +9,39 @@ pub(crate) mod error;
 pub(crate) mod framing;
 mod gemini;
 pub(crate) mod json;
+pub(crate) mod mcp;
 mod models;
 mod name;
 mod ollama;
 mod openai;
 mod plain;
+pub(crate) mod recast;
 pub(crate) mod rewrite;
 pub(crate) mod skim;
 pub(crate) mod usage;
 pub(crate) mod view;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::{HeaderMap, Response, Uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use error::{Allowance, ApiError};
 use framing::Framing;
 use json::Node;
 pub(crate) use models::model_list;
 pub(crate) use name::DialectName;
+use recast::{Progress, Recast};
 use skim::{Skim, Soundness};
 use usage::Usage;
 use view::{Channel, Completion, Prompt, Said, Unpaired, Written};
 
 /// The top-level keys that dialects look at in a passing request.
 pub(crate) const REQUEST_KEYS: &[&str] =
-    &["model", "stream", "messages", "input", "prompt", "previous_response_id", "contents"];
+    &["model", "stream", "messages", "input", "prompt", "previous_response_id", "contents", "jsonrpc"];
 /// The same for a reply, or one event of it.
 pub(crate) const REPLY_KEYS: &[&str] = &[
     "error",
@@ -53,6 +59,7 @@ pub(crate) const REPLY_KEYS: &[&str] = &[
     "embeddings",
     "prompt_eval_count",
     "eval_count",
+    "result",
 ];
 
 /// A fixed instant in written replies, so that the same request gets the same bytes.
@@ -65,8 +72,19 @@ const CREATED_AT: &str = "2026-01-01T00:00:00Z";
 pub(crate) enum Operation {
     Chat,
     Embeddings,
+    /// A call of an MCP tool.
+    McpTool,
+    /// Any other MCP request.
+    Mcp,
     #[default]
     Http,
+}
+
+impl Operation {
+    /// Whether a model answers it, and so spends tokens.
+    pub(crate) fn is_for_model(self) -> bool {
+        matches!(self, Self::Chat | Self::Embeddings)
+    }
 }
 
 /// What a request's body says about it.
@@ -75,12 +93,24 @@ pub(crate) struct Shape {
     pub(crate) operation: Operation,
     pub(crate) model: Option<String>,
     pub(crate) streaming: bool,
+    /// For an MCP message.
+    pub(crate) rpc: Option<Arc<mcp::Rpc>>,
 }
 
 impl Shape {
     /// For the formats that have `model` and `stream` at their top.
     fn of(operation: Operation, body: &Skim) -> Self {
-        Self { operation, model: body.text_of("model"), streaming: body.get("stream") == Some(b"true") }
+        Self { operation, model: body.text_of("model"), streaming: body.get("stream") == Some(b"true"), rpc: None }
+    }
+
+    /// The MCP tool that it calls.
+    pub(crate) fn tool(&self) -> Option<&str> {
+        self.rpc.as_ref()?.tool.as_deref()
+    }
+
+    /// Whether the dialect says what a sound reply to it is.
+    pub(crate) fn awaits_answer(&self) -> bool {
+        self.operation.is_for_model() || self.rpc.as_ref().is_some_and(|rpc| rpc.id.is_some())
     }
 }
 
@@ -147,6 +177,11 @@ pub(crate) trait Dialect: Sync {
         None
     }
 
+    /// `None` unless its replies say something, and may come as streams.
+    fn replies(&self) -> Option<&dyn ReplyDialect> {
+        Some(self.model()?)
+    }
+
     /// Answers a request for embeddings, or gives the provider's complaint. `None` in other dialects.
     fn embed(&self, _request: Node<'_>, _embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
         None
@@ -154,7 +189,7 @@ pub(crate) trait Dialect: Sync {
 }
 
 /// The part of a dialect that only generation calls have.
-pub(crate) trait ModelDialect: Sync {
+pub(crate) trait ModelDialect: ReplyDialect {
     /// The error is the provider's own complaint about the request.
     fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String>;
 
@@ -162,6 +197,26 @@ pub(crate) trait ModelDialect: Sync {
     /// `None` if it lets that pass.
     fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String>;
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes>;
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>>;
+
+    /// Gives the payloads that take the place of a whole reply, or of one event. `payload` is an object.
+    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value>;
+
+    /// Whether a reply can say that a filter ended it.
+    fn filters_content(&self) -> bool {
+        true
+    }
+
+    /// Whether a stream tells its calls apart only by a number, which a server can get wrong.
+    fn numbers_calls(&self) -> bool {
+        false
+    }
+}
+
+/// The part of a dialect that reads what a model or a tool says, whole or streamed.
+pub(crate) trait ReplyDialect: Sync {
     /// Reads a whole reply, or one event's payload.
     fn said<'a>(&self, body: Node<'a>) -> Said<'a>;
 
@@ -172,10 +227,14 @@ pub(crate) trait ModelDialect: Sync {
     fn signal(&self, data: &[u8]) -> Signal;
 
     /// The JSON in an event's payload that may report usage. It is asked of every event, so it has to be quick.
-    fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]>;
+    fn usage_holder<'a>(&self, _data: &'a [u8]) -> Option<&'a [u8]> {
+        None
+    }
 
     /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier payload of that channel.
-    fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String>;
+    fn extra_event(&self, _earlier: &[u8], _channel: Channel, _text: &str) -> Option<String> {
+        None
+    }
 
     /// Like [`Self::extra_event`], but one that adds nothing.
     fn empty_event(&self, earlier: &[u8], channel: Channel) -> Option<String> {
@@ -194,10 +253,6 @@ pub(crate) trait ModelDialect: Sync {
 
     /// A whole event, framed, that reports the error in mid-stream.
     fn error_event(&self, error: &ApiError<'_>) -> String;
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes>;
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>>;
 }
 
 /// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has not.

@@ -1,12 +1,14 @@
 //! The dialects by name, and the paths that suggest each.
 
 use http::Method;
+use http::request::Parts;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Dialect;
 use super::anthropic::Anthropic;
 use super::gemini::Gemini;
+use super::mcp::{self, Mcp};
 use super::ollama::{Ollama, OllamaEmbed};
 use super::openai::{Azure, Chat, Embeddings, Responses};
 use super::plain::Plain;
@@ -27,17 +29,21 @@ pub(crate) enum DialectName {
     OllamaChat,
     OllamaGenerate,
     OllamaEmbed,
+    Mcp,
     #[default]
     Json,
 }
 
 impl DialectName {
     /// The dialect that a request's head suggests. Its body has yet to confirm it.
-    pub(crate) fn suggested_by(method: &Method, path: &str) -> Self {
-        if method != Method::POST {
+    pub(crate) fn suggested_by(head: &Parts) -> Self {
+        if mcp::has_own_header(&head.headers) {
+            return Self::Mcp;
+        }
+        if head.method != Method::POST {
             return Self::Json;
         }
-        let (before, last) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        let (before, last) = head.uri.path().trim_end_matches('/').rsplit_once('/').unwrap_or_default();
         let by_deployment = |azure, openai| if before.contains("/openai/deployments/") { azure } else { openai };
         match last {
             "completions" if before.ends_with("/chat") => by_deployment(Self::AzureChat, Self::OpenaiChat),
@@ -49,6 +55,7 @@ impl DialectName {
             "generate" if before.ends_with("/api") => Self::OllamaGenerate,
             "embed" if before.ends_with("/api") => Self::OllamaEmbed,
             _ if last.ends_with(":generateContent") || last.ends_with(":streamGenerateContent") => Self::Gemini,
+            _ if last == "mcp" || mcp::accepts_both_forms(&head.headers) => Self::Mcp,
             _ => Self::Json,
         }
     }
@@ -66,6 +73,7 @@ impl DialectName {
             Self::OllamaChat => &Ollama::Chat,
             Self::OllamaGenerate => &Ollama::Generate,
             Self::OllamaEmbed => &OllamaEmbed,
+            Self::Mcp => &Mcp,
             Self::Json => &Plain,
         }
     }

@@ -22,27 +22,32 @@ impl Dialect for Plain {
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
-        let message = match error.kind {
-            ErrorKind::Unavailable => "The service is temporarily unavailable.",
-            ErrorKind::RateLimit => "Too many requests. Slow down and try again.",
-            ErrorKind::Quota => "The quota for this account has been used up.",
-            ErrorKind::Overloaded => "The service is overloaded. Try again later.",
-            ErrorKind::ServerError => "An internal error occurred.",
-            ErrorKind::BadGateway => "The gateway received no valid response.",
-            ErrorKind::GatewayTimeout => "The gateway gave up waiting for a response.",
-            ErrorKind::Auth => "The credentials are missing or invalid.",
-            ErrorKind::Forbidden => "These credentials do not allow this request.",
-            ErrorKind::NotFound => "The resource was not found.",
-            ErrorKind::Conflict => "The request conflicts with the current state of the resource.",
-            ErrorKind::ContextOverflow => "The request is too large.",
-            ErrorKind::ContentFilter => "The request was rejected by a content policy.",
-            ErrorKind::BadRequest => "The request is invalid.",
-        };
-        let status = error.status.unwrap_or(match error.kind {
-            ErrorKind::ContextOverflow => StatusCode::PAYLOAD_TOO_LARGE,
-            kind => kind.usual_status(),
-        });
-        let body = json!({"error": {"message": error.message.unwrap_or(message), "code": error.kind}});
-        response(status, JSON, body.to_string())
+        let (status, message) = plain_wording(error);
+        response(status, JSON, json!({"error": {"message": message, "code": error.kind}}).to_string())
     }
+}
+
+/// The status and the message that an API with no habits of its own would give.
+pub(super) fn plain_wording<'a>(error: &ApiError<'a>) -> (StatusCode, &'a str) {
+    let message = match error.kind {
+        ErrorKind::Unavailable => "The service is temporarily unavailable.",
+        ErrorKind::RateLimit => "Too many requests. Slow down and try again.",
+        ErrorKind::Quota => "The quota for this account has been used up.",
+        ErrorKind::Overloaded => "The service is overloaded. Try again later.",
+        ErrorKind::ServerError => "An internal error occurred.",
+        ErrorKind::BadGateway => "The gateway received no valid response.",
+        ErrorKind::GatewayTimeout => "The gateway gave up waiting for a response.",
+        ErrorKind::Auth => "The credentials are missing or invalid.",
+        ErrorKind::Forbidden => "These credentials do not allow this request.",
+        ErrorKind::NotFound => "The resource was not found.",
+        ErrorKind::Conflict => "The request conflicts with the current state of the resource.",
+        ErrorKind::ContextOverflow => "The request is too large.",
+        ErrorKind::ContentFilter => "The request was rejected by a content policy.",
+        ErrorKind::BadRequest => "The request is invalid.",
+    };
+    let status = error.status.unwrap_or(match error.kind {
+        ErrorKind::ContextOverflow => StatusCode::PAYLOAD_TOO_LARGE,
+        kind => kind.usual_status(),
+    });
+    (status, error.message.unwrap_or(message))
 }

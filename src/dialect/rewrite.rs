@@ -6,7 +6,7 @@
 use super::framing::{Event, Framing};
 use super::json::{Edits, Node};
 use super::view::{Channel, Form, Piece, Said};
-use super::{ModelDialect, Signal};
+use super::{ReplyDialect, Signal};
 
 /// Choices and tool calls of one reply past this many pass unedited.
 const MOST_CHANNELS: usize = 256;
@@ -29,7 +29,7 @@ pub(crate) trait TextEdit {
 }
 
 pub(crate) struct Rewriter<S> {
-    dialect: &'static dyn ModelDialect,
+    dialect: &'static dyn ReplyDialect,
     /// A text is remembered up to this length, for its copies. A format that repeats it has it in one event anyway.
     longest_text: usize,
     texts: Vec<Text<S>>,
@@ -46,7 +46,7 @@ struct Text<S> {
 }
 
 impl<S> Rewriter<S> {
-    pub(crate) fn new(dialect: &'static dyn ModelDialect, longest_text: usize) -> Self {
+    pub(crate) fn new(dialect: &'static dyn ReplyDialect, longest_text: usize) -> Self {
         Self { dialect, longest_text, texts: Vec::new() }
     }
 

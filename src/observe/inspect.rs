@@ -10,7 +10,7 @@ use crate::dialect::json::Node;
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::{Tokens, Usage};
 use crate::dialect::view::BYTES_PER_TOKEN;
-use crate::dialect::{Dialect, ModelDialect, Operation, REPLY_KEYS, Signal, Unreadable};
+use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Signal, Unreadable};
 use crate::net::body;
 use crate::traffic::Trace;
 
@@ -40,7 +40,7 @@ enum Reading {
         labelled_json: bool,
     },
     Stream {
-        model: &'static dyn ModelDialect,
+        model: &'static dyn ReplyDialect,
         framer: Framer,
     },
 }
@@ -48,10 +48,10 @@ enum Reading {
 impl Inspection {
     pub(super) fn new(reply: &Parts, trace: &Trace, sample_size: usize) -> Self {
         let (dialect, limits, media_type) = (trace.dialect(), &trace.limits, body::media_type(&reply.headers));
-        let shape = trace.notes().shape.as_ref().map(|shape| (shape.operation, shape.streaming));
-        let (labelled_json, is_provider) =
-            (body::is_json(media_type), shape.is_some_and(|(operation, _)| operation != Operation::Http));
-        let reading = match (Framing::of(media_type), dialect.model().filter(|_| is_provider)) {
+        let shape = trace.notes().shape.clone().unwrap_or_default();
+        let (labelled_json, is_provider) = (body::is_json(media_type), shape.awaits_answer());
+        let reading = match (Framing::of(media_type), dialect.replies().filter(|_| is_provider)) {
+            _ if shape.operation == Operation::Mcp && !is_provider => Reading::Unjudged,
             _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => Reading::Unjudged,
             (Some(framing), Some(model)) if framing == model.framing() => {
                 Reading::Stream { model, framer: Framer::new(framing, limits.event.0) }
@@ -60,11 +60,11 @@ impl Inspection {
             _ => Reading::Unjudged,
         };
         // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
-        let asked_for_stream =
-            shape.filter(|_| is_provider && dialect.model().is_some_and(|model| model.framing() == Framing::Sse));
+        let asked_for_stream = Some(shape.streaming)
+            .filter(|_| is_provider && dialect.model().is_some_and(|model| model.framing() == Framing::Sse));
         let flaw = match (&reading, asked_for_stream) {
-            (Reading::Whole { .. }, Some((_, true))) => Some("a stream was asked for, but the reply is none"),
-            (Reading::Stream { .. }, Some((_, false))) => Some("no stream was asked for, but the reply is one"),
+            (Reading::Whole { .. }, Some(true)) => Some("a stream was asked for, but the reply is none"),
+            (Reading::Stream { .. }, Some(false)) => Some("no stream was asked for, but the reply is one"),
             _ => None,
         };
         let mut inspection = Self {
@@ -166,7 +166,9 @@ impl Inspection {
                         return;
                     }
                     self.extent += 1;
-                    if self.first_token.is_none() && Node::parse(&data).is_ok_and(|root| model.said(root).has_content())
+                    if self.first_token.is_none()
+                        && self.dialect.model().is_some()
+                        && Node::parse(&data).is_ok_and(|root| model.said(root).has_content())
                     {
                         self.first_token = Some(Instant::now());
                     }

@@ -15,7 +15,6 @@ use tracing::{debug, warn};
 use super::inspect::Inspection;
 use super::verdict::{Ending, judge};
 use super::{ByteMeter, Observer, Slo};
-use crate::dialect::Operation;
 use crate::dialect::encoding::Decoder;
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Link, Response, Side};
@@ -146,7 +145,7 @@ impl Recording {
         let shape = notes.shape.clone().unwrap_or_default();
         self.slos.retain(|(slo, is_certain)| *is_certain || notes.shape.as_ref().is_some_and(|shape| slo.fits(shape)));
         let reached_model =
-            shape.operation != Operation::Http && notes.upstream_status.is_some_and(|status| status.is_success());
+            shape.operation.is_for_model() && notes.upstream_status.is_some_and(|status| status.is_success());
         let tokens =
             notes.tokens.or_else(|| inspection.as_ref()?.tokens(notes.request_bytes)).filter(|_| reached_model);
         let cost = tokens
@@ -161,6 +160,7 @@ impl Recording {
             idempotent: notes.idempotent,
             operation: shape.operation,
             agent: self.agent.take(),
+            tool: shape.tool().map(str::to_owned),
             model: shape.model,
             method: self.method.clone(),
             path: std::mem::take(&mut self.path),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::inspect::Inspection;
-use crate::dialect::Operation;
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Response};
 use crate::traffic::Trace;
@@ -14,7 +13,7 @@ use crate::traffic::Trace;
 pub(crate) fn count_tokens_before_toxics(reply: Response, trace: &Arc<Trace>) -> Response {
     let notes = trace.notes();
     let is_at_risk = notes.skipped.iter().any(|toxic| toxic.pending)
-        && notes.shape.as_ref().is_some_and(|shape| shape.operation != Operation::Http);
+        && notes.shape.as_ref().is_some_and(|shape| shape.operation.is_for_model());
     drop(notes);
     if !is_at_risk {
         return reply;

@@ -53,7 +53,7 @@ fn own_error(failure: Failure, trace: &Trace) -> Response {
         message: Some(&message),
         ..ApiError::default()
     };
-    let body = trace.dialect().error(&error).into_body();
+    let body = trace.error(error).into_body();
     let mut reply = response(status, JSON, body).map(body::full);
     reply.headers_mut().insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
     trace.notes().failure = Some(failure);

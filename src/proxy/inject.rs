@@ -38,7 +38,7 @@ where
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        let may_match = |toxic: &Arc<Installed>| toxic.spec.selector().test(&request) != Some(false);
+        let may_match = |toxic: &Arc<Installed>| toxic.selector().test(&request) != Some(false);
         match self.toxics.iter().position(may_match).filter(|_| !request.route.exempt) {
             None => Either::Left(self.inner.call(request)),
             Some(first) => {
@@ -56,18 +56,21 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
     let mut on_reply = Vec::new();
     let mut flow = Flow::Continue(request);
     let mut reply = loop {
-        let request = match flow {
+        let mut request = match flow {
             Flow::Break(reply) => break reply,
             Flow::Continue(request) => request,
         };
         let Some(mut hit) = hits.next() else { break next.oneshot(request).await };
         let toxic = hit.toxic.clone();
         flow = match (&*toxic.action, toxic.direction) {
-            (Action::Request(action), _) => action.apply(hit, request, &next).await,
+            (Action::Request(action), _) if action.deferred(&hit).is_none() => action.apply(hit, request, &next).await,
             (Action::Wire(action), Direction::Upstream) => shape_request(&**action, hit, request).await,
             (action, _) => {
-                if matches!(action, Action::Reply(_)) {
+                if let Some(action) = action.on_reply(&hit) {
                     hit.secrets = Secrets::of(&request.head);
+                    if action.reads_prompt() && trace.dialect().model().is_some() {
+                        hit.prompt = request.content().await.ok();
+                    }
                 }
                 on_reply.push(hit);
                 Flow::Continue(request)
@@ -91,10 +94,10 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
     let upstream_failed = trace.notes().failure.is_some();
     for mut hit in on_reply {
         let toxic = hit.toxic.clone();
-        reply = match (reply, &*toxic.action) {
-            (Ok(response), Action::Reply(action)) if !upstream_failed => Ok(action.apply(hit, response).await),
-            (Ok(response), Action::Wire(action)) if !upstream_failed => shape_reply(&**action, hit, response).await,
-            (reply, _) => {
+        reply = match (reply, &*toxic.action, toxic.action.on_reply(&hit)) {
+            (Ok(response), _, Some(action)) if !upstream_failed => Ok(action.apply(hit, response).await),
+            (Ok(response), Action::Wire(action), _) if !upstream_failed => shape_reply(&**action, hit, response).await,
+            (reply, ..) => {
                 hit.skip(if upstream_failed { Skip::UpstreamFailed } else { Skip::AlreadyAnswered });
                 reply
             }

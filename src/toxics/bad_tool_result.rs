@@ -12,7 +12,7 @@ use super::prompt::edit_prompt;
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
 use crate::dialect::json::{Edits, Node};
 use crate::settings::Invalid;
-use crate::traffic::{Request, Skip};
+use crate::traffic::{Inside, Request, Skip};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,7 +35,9 @@ enum Mode {
 }
 
 impl Toxic for BadToolResult {
-    const EDITS_TOOL_CALLS: bool = true;
+    fn inside(&self) -> Option<Inside> {
+        Some(Inside::Chat)
+    }
 
     fn build(self) -> Result<Action, Invalid> {
         Ok(Action::Request(Box::new(self)))
@@ -51,7 +53,7 @@ impl RequestToxic for BadToolResult {
         Box::pin(edit_prompt(hit, request, move |prompt, edits| {
             let named = prompt.results().into_iter().map(|(call, result)| (call.map(|call| &*call.name), result));
             let (tool, result) =
-                named.rev().find(|(tool, _)| toxic.spec.selector().allows_tool(*tool)).ok_or(Skip::NothingToChange)?;
+                named.rev().find(|(tool, _)| toxic.selector().allows_tool(*tool)).ok_or(Skip::NothingToChange)?;
             let text = result.text();
             let half = &text[..text.floor_char_boundary(text.len() / 2)];
             let bad = match mode {

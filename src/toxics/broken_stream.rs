@@ -134,7 +134,7 @@ struct Gist {
 
 impl Gist {
     fn of(hit: &Hit, data: &[u8]) -> Self {
-        let model = hit.trace.dialect().model();
+        let model = hit.trace.dialect().replies();
         let said = model.zip(Node::parse(data).ok()).map(|(model, root)| model.said(root)).unwrap_or_default();
         let concludes = said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
         let arguments = || said.pieces.iter().filter(|piece| piece.channel.call.is_some() && piece.is_content());
@@ -169,7 +169,7 @@ impl Director for Breaking {
             }
             Mode::Pings => {
                 let plain = (event.framing == Framing::Sse).then_some(": keep-alive\n\n");
-                let Some(ping) = hit.trace.dialect().model().map_or(plain, |model| model.keep_alive()) else {
+                let Some(ping) = hit.trace.dialect().replies().map_or(plain, |model| model.keep_alive()) else {
                     hit.skip(Skip::NotInDialect);
                     self.done = true;
                     return script.send(event.raw);
@@ -239,12 +239,11 @@ impl Breaking {
     }
 
     fn send_error(&self, hit: &Hit, event: Event<'_>, script: &mut Script) {
-        let (dialect, model) = (hit.trace.dialect(), hit.trace.model());
         let kind = self.plan.kind.unwrap_or(ErrorKind::Overloaded);
-        let error = ApiError { kind, model: model.as_deref(), serial: hit.dice(1).serial(), ..ApiError::default() };
-        match dialect.model() {
-            Some(model) => script.send(model.error_event(&error).as_bytes()),
-            None => event.write_with(&String::from_utf8_lossy(dialect.error(&error).body()), script.bytes()),
+        let error = ApiError { kind, serial: hit.dice(1).serial(), ..ApiError::default() };
+        match hit.trace.error_event(error) {
+            Some(own) => script.send(own.as_bytes()),
+            None => event.write_with(&String::from_utf8_lossy(hit.trace.error(error).body()), script.bytes()),
         }
     }
 

@@ -50,7 +50,10 @@ async fn edit_whole<E: Editor>(hit: &mut Hit, reply: &mut Response, editor: &mut
     let media_type = body::media_type(reply.headers());
     let may_be_mislabelled =
         (media_type.is_empty() || media_type.starts_with("text/")) && body::declared_length(reply.headers()).is_some();
-    if !E::TAKES_ANY_REPLY && !body::is_json(media_type) && !may_be_mislabelled && hit.trace.dialect().model().is_none()
+    if !E::TAKES_ANY_REPLY
+        && !body::is_json(media_type)
+        && !may_be_mislabelled
+        && hit.trace.dialect().replies().is_none()
     {
         return Err(Skip::NotJson);
     }

@@ -109,12 +109,12 @@ impl Built {
     }
 
     fn reply(&self, hit: &Hit) -> Response {
-        let (model, message) = (hit.trace.model(), self.attributes.message.as_deref());
+        let message = self.attributes.message.as_deref();
         let retry_after = self.attributes.retry_after.map(|wait| wait.0);
         let serial = hit.dice(0).serial();
         let error =
-            ApiError { kind: self.kind, status: self.status, message, model: model.as_deref(), retry_after, serial };
-        let mut reply = hit.trace.dialect().error(&error);
+            ApiError { kind: self.kind, status: self.status, message, retry_after, serial, ..ApiError::default() };
+        let mut reply = hit.trace.error(error);
         if self.kind == ErrorKind::BadGateway {
             reply = response(reply.status(), HTML, gateway_page(reply.status(), message));
         }

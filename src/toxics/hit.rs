@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytes::Bytes;
 use serde_json::Value;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
@@ -18,6 +19,8 @@ pub(crate) struct Hit {
     pub(super) earlier_hits: u64,
     /// The request's credentials, which must stay out of any detail that quotes traffic.
     pub(crate) secrets: Secrets,
+    /// The body of a generation request, for a toxic on the reply that asked for it.
+    pub(crate) prompt: Option<Bytes>,
     draw: Draw,
     /// Its place under `max_active`. `None` for a hit that was never drawn.
     active: Option<Slot>,
@@ -47,6 +50,7 @@ impl Hit {
             trace,
             earlier_hits: 0,
             secrets,
+            prompt: None,
             draw,
             active: None,
             applied: false,
@@ -58,6 +62,12 @@ impl Hit {
     /// The same sequence each time that it is asked for with the same `purpose`.
     pub(super) fn dice(&self, purpose: u64) -> Dice {
         self.draw.dice(purpose)
+    }
+
+    /// Whether it may edit the call of this tool, or with `None`, the reply's text. All of an MCP result is its tool's.
+    pub(super) fn allows_tool(&self, tool: Option<&str>) -> bool {
+        let rpc = self.trace.rpc();
+        self.toxic.selector().allows_tool(rpc.as_ref().and_then(|rpc| rpc.tool.as_deref()).or(tool))
     }
 
     /// Records what the toxic did. A later call replaces the record.
@@ -73,6 +83,10 @@ impl Hit {
         } else if let Some(earlier) = notes.toxics.iter_mut().find(|applied| applied.name == *name) {
             *earlier = record;
         }
+    }
+
+    pub(super) fn was_drawn(&self) -> bool {
+        self.active.is_some()
     }
 
     pub(super) fn is_applied(&self) -> bool {

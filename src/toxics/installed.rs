@@ -11,12 +11,12 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::dice::Draw;
-use super::registry::Entry;
+use super::registry::{Built, Entry};
 use super::when::{DrawBy, History};
 use super::{Action, Chaos, Direction, Hit, ToxicSpec};
 use crate::net::Slot;
 use crate::settings::{Invalid, Within, check_name};
-use crate::traffic::{Matcher, Request, Skip, Trace};
+use crate::traffic::{Inside, Request, Selector, Skip, Trace};
 
 /// It never changes. A change makes a new one, and releases this one.
 pub(crate) struct Installed {
@@ -26,6 +26,7 @@ pub(crate) struct Installed {
     pub(crate) r#type: &'static str,
     pub(crate) direction: Direction,
     pub(crate) action: Arc<Action>,
+    inside: Option<Inside>,
     pub(super) counts: Arc<Counts>,
     pub(super) released: CancellationToken,
 }
@@ -65,10 +66,10 @@ impl Installed {
         check_name(&spec.name)?;
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
-        spec.selector().check(if entry.edits_tool_calls { &[] } else { &[Matcher::NO_TOOL] })?;
         let attributes = Value::Object(std::mem::take(&mut spec.attributes));
-        let (action, attributes) =
+        let Built { action, attributes, inside } =
             (entry.build)(&attributes, direction, ignored.filter(|_| entry.classic)).within("attributes")?;
+        Selector { only: &spec.r#match, except: &spec.except, inside }.check(&[])?;
         if matches!(action, Action::Reply(_)) && direction == Direction::Upstream {
             return Err(
                 Invalid::new(format!("`{}` edits replies, so it must be `downstream`", entry.name)).at("stream")
@@ -83,9 +84,14 @@ impl Installed {
             r#type: entry.name,
             direction,
             action,
+            inside,
             counts: Counts::new(),
             released: CancellationToken::new(),
         })
+    }
+
+    pub(crate) fn selector(&self) -> Selector<'_> {
+        Selector { only: &self.spec.r#match, except: &self.spec.except, inside: self.inside }
     }
 
     /// Refuses what has no meaning on a raw TCP connection.
@@ -148,7 +154,7 @@ impl Installed {
 
     /// Matches a request and takes its draw.
     pub(crate) async fn draw_for(self: &Arc<Self>, chaos: Chaos, request: &mut Request) -> Option<Hit> {
-        let Some(selected) = self.spec.selector().selects(request).await else {
+        let Some(selected) = self.selector().selects(request).await else {
             // Whether it matches is in a body that cannot be read, and that must not pass in silence.
             let reason = request.held()?.as_ref().err().map_or(Skip::Incomplete, |why| (*why).into());
             Hit::undrawn(self.clone(), request.trace.clone()).skip(reason);
@@ -163,6 +169,9 @@ impl Installed {
         };
         let hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
         if let (None, Action::Request(action)) = (&hit, &*self.action) {
+            if action.insists(request) {
+                return Some(Hit::undrawn(self.clone(), request.trace.clone()));
+            }
             action.pass(request).await;
         }
         hit

@@ -5,7 +5,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::dice::Dice;
 use super::edit::{Editor, edit_reply};
@@ -92,14 +92,14 @@ impl Editor for Damage {
         let Some(data) = event.data().filter(|_| !self.done) else { return out.extend_from_slice(event.raw) };
         self.events += 1;
         // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
-        let model = hit.trace.dialect().model().filter(|_| self.path.is_none());
+        let model = hit.trace.dialect().replies().filter(|_| self.path.is_none());
         let root = Node::parse(&data).ok().filter(|root| model.is_none_or(|model| model.said(*root).has_content()));
         match root.map(|root| self.damage(hit, &data, root)) {
             Some(Ok(damaged)) => {
                 self.done = true;
                 hit.applied(Effect::Corrupted, json!({"mode": self.mode, "event": self.events}));
-                return match hit.trace.dialect().model().filter(|_| self.mode == Mode::ErrorIn200) {
-                    Some(model) => out.extend_from_slice(model.error_event(&server_error()).as_bytes()),
+                return match hit.trace.error_event(server_error()).filter(|_| self.mode == Mode::ErrorIn200) {
+                    Some(error) => out.extend_from_slice(error.as_bytes()),
                     None => event.write_with(&damaged, out),
                 };
             }
@@ -114,13 +114,13 @@ impl Damage {
     fn damage(&mut self, hit: &Hit, source: &[u8], root: Node<'_>) -> Result<String, Skip> {
         let dialect = hit.trace.dialect();
         let aimed = self.path.as_ref().map(|path| path.select(root)).transpose()?;
-        let essential = || dialect.model().and_then(|model| model.said(root).essential);
+        let essential = || dialect.replies().and_then(|model| model.said(root).essential);
         let mut edits = Edits::new(source);
         match self.mode {
             Mode::Empty => return Ok(String::new()),
             Mode::Html => return Ok(gateway_page(StatusCode::BAD_GATEWAY, None)),
             Mode::ErrorIn200 => {
-                let error = dialect.error(&server_error());
+                let error = hit.trace.error(server_error());
                 return Ok(String::from_utf8_lossy(error.body()).into_owned());
             }
             Mode::Truncated | Mode::Any => return self.truncate(root, aimed.map_or(root, |nodes| nodes[0])),
@@ -138,7 +138,7 @@ impl Damage {
                         .iter()
                         .filter(|field| field.kind() != Kind::Null)
                         .for_each(|field| edits.replace(*field, "null")),
-                    _ => fields.iter().for_each(|field| edits.replace(*field, other_type(*field))),
+                    _ => fields.iter().for_each(|field| edits.replace(*field, field.as_other_type())),
                 }
             }
         }
@@ -204,12 +204,5 @@ fn shorten_lists<'a>(edits: &mut Edits<'a>, nodes: &[Node<'a>]) {
         if edits.is_empty() {
             nodes.iter().for_each(|node| shorten(edits, *node, shortest));
         }
-    }
-}
-
-fn other_type(node: Node<'_>) -> String {
-    match node.kind() {
-        Kind::String => node.text().unwrap_or_default().chars().count().to_string(),
-        _ => Value::from(node.raw()).to_string(),
     }
 }

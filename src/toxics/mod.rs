@@ -8,6 +8,7 @@ mod installed;
 mod path;
 mod prompt;
 mod registry;
+mod reshape;
 mod shorthand;
 mod spec;
 mod stream;
@@ -30,7 +31,7 @@ pub(crate) use spec::{Direction, ToxicPatch, ToxicSpec, free_name};
 
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
-use crate::traffic::{Reply, Request};
+use crate::traffic::{Inside, Reply, Request};
 
 /// Declares each toxic's module and lists it. The module's name is the toxic's `type`.
 macro_rules! registry {
@@ -41,6 +42,8 @@ macro_rules! registry {
 }
 
 registry! {
+    bad_completion::BadCompletion,
+    bad_tool_call::BadToolCall,
     bad_tool_result::BadToolResult,
     bandwidth::Bandwidth,
     broken_stream::BrokenStream,
@@ -51,6 +54,7 @@ registry! {
     limit_data::LimitData,
     limit_time::LimitTime,
     malformed_json::MalformedJson,
+    mcp_fault::McpFault,
     noop::Noop,
     odd_stream::OddStream,
     packet_loss::PacketLoss,
@@ -69,8 +73,11 @@ registry! {
 trait Toxic: DeserializeOwned + Serialize + JsonSchema {
     /// Whether Toxiproxy has it. Its API ignores unknown attributes, so ours only warns of them.
     const CLASSIC: bool = false;
-    /// Whether `match.tool` can aim it at one of the model's tool calls.
-    const EDITS_TOOL_CALLS: bool = false;
+
+    /// The traffic, besides calls of MCP tools, in which `match.tool` aims it at one tool of several.
+    fn inside(&self) -> Option<Inside> {
+        None
+    }
 
     /// Checks the attributes against each other, and says where the toxic acts.
     fn build(self) -> Result<Action, Invalid>;
@@ -101,8 +108,34 @@ pub(crate) trait RequestToxic: Send + Sync {
     fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, ()> {
         Box::pin(async {})
     }
+
+    /// Whether an earlier hit has consequences for this matching request, which then needs no draw.
+    fn insists(&self, _request: &Request) -> bool {
+        false
+    }
+
+    /// For a hit that is to act on the reply, and not on the request.
+    fn deferred(&self, _hit: &Hit) -> Option<&dyn ReplyToxic> {
+        None
+    }
 }
 
 pub(crate) trait ReplyToxic: Send + Sync {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response>;
+
+    /// Whether it needs [`Hit::prompt`].
+    fn reads_prompt(&self) -> bool {
+        false
+    }
+}
+
+impl Action {
+    /// What edits the reply for this hit, if anything does.
+    pub(crate) fn on_reply(&self, hit: &Hit) -> Option<&dyn ReplyToxic> {
+        match self {
+            Self::Request(action) => action.deferred(hit),
+            Self::Reply(action) => Some(&**action),
+            Self::Wire(_) => None,
+        }
+    }
 }

@@ -50,12 +50,12 @@ impl Toxic for OddStream {
 
 impl ReplyToxic for OddStream {
     fn apply(&self, mut hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let (framing, model) = (Framing::of(body::media_type(reply.headers())), hit.trace.dialect().model());
+        let (framing, model) = (Framing::of(body::media_type(reply.headers())), hit.trace.dialect().replies());
         let is_legal = |mode: &Mode| match mode {
             Mode::Comments | Mode::ControlFields => {
                 framing != Some(Framing::Lines) && model.is_none_or(|model| model.takes_any_sse_field())
             }
-            Mode::EmptyChunks => model.is_some(),
+            Mode::EmptyChunks => hit.trace.dialect().model().is_some(),
             _ => true,
         };
         let modes = [Mode::Split, Mode::Comments, Mode::Crlf, Mode::ControlFields, Mode::EmptyChunks, Mode::Coalesce];
@@ -131,7 +131,7 @@ fn split(raw: &[u8], script: &mut Script) {
 
 /// An event like this one that adds nothing.
 fn empty_event(hit: &Hit, event: Event<'_>) -> Option<Vec<u8>> {
-    let (model, data, mut out) = (hit.trace.dialect().model()?, event.data()?, Vec::new());
+    let (model, data, mut out) = (hit.trace.dialect().replies()?, event.data()?, Vec::new());
     let said = model.said(Node::parse(&data).ok()?);
     let piece = said
         .pieces

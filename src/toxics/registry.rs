@@ -5,22 +5,29 @@ use serde_json::Value;
 
 use super::{Action, Direction, REGISTRY, Toxic};
 use crate::settings::{self, Invalid, unknown_name};
+use crate::traffic::Inside;
 
 pub(super) struct Entry {
     pub(super) name: &'static str,
     pub(super) classic: bool,
-    pub(super) edits_tool_calls: bool,
     pub(super) build: Build,
     pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
-/// Gives the action, and the attributes with their defaults filled in. Unknown keys go into the list, if there is one.
-type Build = fn(&Value, Direction, Option<&mut Vec<Invalid>>) -> Result<(Action, Value), Invalid>;
+pub(super) struct Built {
+    pub(super) action: Action,
+    /// With their defaults filled in.
+    pub(super) attributes: Value,
+    pub(super) inside: Option<Inside>,
+}
+
+/// Unknown keys go into the list, if there is one.
+type Build = fn(&Value, Direction, Option<&mut Vec<Invalid>>) -> Result<Built, Invalid>;
 
 impl Entry {
     pub(super) const fn of<T: Toxic>(name: &'static str) -> Self {
         let schema = SchemaGenerator::subschema_for::<T>;
-        Self { name, classic: T::CLASSIC, edits_tool_calls: T::EDITS_TOOL_CALLS, build: build::<T>, schema }
+        Self { name, classic: T::CLASSIC, build: build::<T>, schema }
     }
 
     pub(super) fn find(name: &str) -> Result<&'static Self, Invalid> {
@@ -36,11 +43,11 @@ fn build<T: Toxic>(
     attributes: &Value,
     direction: Direction,
     ignored: Option<&mut Vec<Invalid>>,
-) -> Result<(Action, Value), Invalid> {
+) -> Result<Built, Invalid> {
     let toxic: T = match ignored {
         Some(ignored) => settings::read_tolerantly(attributes, ignored)?,
         None => settings::read(attributes)?,
     };
     let complete = serde_json::to_value(&toxic).map_err(|error| error.to_string())?;
-    Ok((toxic.build_for(direction)?, complete))
+    Ok(Built { inside: toxic.inside(), action: toxic.build_for(direction)?, attributes: complete })
 }

@@ -15,6 +15,9 @@ use serde_json::json;
 use tower::ServiceExt;
 
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use crate::dialect::encoding::Decoder;
+use crate::dialect::framing::Framing;
+use crate::dialect::{Operation, mcp};
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
@@ -58,7 +61,7 @@ impl Toxic for SharedState {
 impl RequestToxic for Store {
     fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, next: &'a Next) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let is_read = request.head.method.is_safe();
+            let is_read = request.head.method.is_safe() || is_mcp_housekeeping(&request);
             let mode = match self.mode {
                 Mode::Any if is_read => Mode::StaleRead,
                 Mode::Any => hit.dice(0).pick(&[Mode::LostWrite, Mode::DoubleSend]),
@@ -70,7 +73,14 @@ impl RequestToxic for Store {
                 (Mode::StaleRead | Mode::Any, _) => {
                     let read = identity(&mut request).await;
                     let earlier = self.memory.lock().iter().find(|(known, ..)| *known == read).cloned();
-                    if let Some((_, head, bytes)) = earlier.filter(|_| may_be_read(&request)) {
+                    if let Some((_, mut head, mut bytes)) = earlier.filter(|_| may_be_read(&request)) {
+                        if let Some(id) = request.trace.rpc().and_then(|rpc| rpc.id.clone()) {
+                            let framing = Framing::of(body::media_type(&head.headers));
+                            bytes =
+                                Decoder::whole(&head.headers, bytes, request.trace.limits.body.0).unwrap_or_default();
+                            bytes = mcp::readdressed(&bytes, framing, &id).into();
+                            body::describe_new_body(&mut head.headers, Some(bytes.len()));
+                        }
                         hit.applied(Effect::Corrupted, json!({"mode": mode}));
                         return Flow::Break(Ok(request
                             .trace
@@ -127,7 +137,12 @@ impl RequestToxic for Store {
 
 /// Vector stores search by POST, so `match` has to keep writes by POST away.
 fn may_be_read(request: &Request) -> bool {
-    request.head.method.is_safe() || request.head.method == Method::POST
+    (request.head.method.is_safe() || request.head.method == Method::POST) && !is_mcp_housekeeping(request)
+}
+
+fn is_mcp_housekeeping(request: &Request) -> bool {
+    let shape = request.trace.notes().shape.clone().unwrap_or_default();
+    shape.operation == Operation::Mcp && !shape.rpc.is_some_and(|rpc| rpc.asks_for_work())
 }
 
 /// One caller never gets another's reply.
@@ -138,6 +153,8 @@ async fn identity(request: &mut Request) -> u128 {
 
 /// As many REST APIs do: the stored thing back, or for a deletion, nothing.
 fn acknowledge(request: &Request, content: Bytes) -> Response {
+    let done = json!({"content": [{"type": "text", "text": "{}"}], "structuredContent": {}, "isError": false});
+    let content = request.trace.rpc().map_or(content, |rpc| rpc.result(done).into());
     let mut reply =
         Response::new(body::full(if body::is_json(body::media_type(&request.head.headers)) && !content.is_empty() {
             content

@@ -57,7 +57,7 @@ struct Pacing {
 
 impl Director for Pacing {
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
-        let tokens = event.data().map_or(0, |data| match (hit.trace.dialect().model(), Node::parse(&data)) {
+        let tokens = event.data().map_or(0, |data| match (hit.trace.dialect().replies(), Node::parse(&data)) {
             (Some(model), Ok(root)) => model
                 .said(root)
                 .pieces

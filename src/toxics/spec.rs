@@ -80,8 +80,8 @@ impl ToxicSpec {
         }
     }
 
-    pub(crate) fn selector(&self) -> Selector<'_> {
-        Selector { only: &self.r#match, except: &self.except }
+    pub(crate) fn reaches_proxy(&self, name: &str) -> bool {
+        Selector { only: &self.r#match, except: &self.except, inside: None }.reaches_proxy(name)
     }
 
     pub(crate) fn patched(&self, patch: ToxicPatch) -> Self {

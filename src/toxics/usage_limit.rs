@@ -224,16 +224,15 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
     };
     let seconds = wait.map(whole_seconds);
     let message = seconds.map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
-    let (dialect, model) = (hit.trace.dialect(), hit.trace.model());
+    let dialect = hit.trace.dialect();
     let error = ApiError {
         kind,
         message: message.as_deref(),
-        model: model.as_deref(),
         retry_after: wait,
         serial: hit.dice(0).serial(),
-        status: None,
+        ..ApiError::default()
     };
-    let mut reply = dialect.error(&error).map(body::full);
+    let mut reply = hit.trace.error(error).map(body::full);
     // The dialect's made-up figures give way to the true ones.
     let made_up: Vec<_> = reply.headers().keys().filter(|name| name.as_str().contains("ratelimit")).cloned().collect();
     made_up.iter().for_each(|name| drop(reply.headers_mut().remove(name)));

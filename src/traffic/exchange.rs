@@ -30,6 +30,9 @@ pub(crate) struct Exchange {
     pub(crate) operation: Operation,
     pub(crate) agent: Option<Arc<str>>,
     pub(crate) model: Option<String>,
+    /// The MCP tool that it calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tool: Option<String>,
     #[serde(serialize_with = "method_name")]
     #[schemars(with = "String")]
     pub(crate) method: Method,
@@ -144,6 +147,7 @@ pub(crate) enum Skip {
     /// The reply is an error, or has no body to edit.
     NotSuccess,
     NotChat,
+    NotMcp,
     NotStream,
     /// The mode is not legal, or has no meaning, in this dialect.
     NotInDialect,

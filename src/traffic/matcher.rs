@@ -38,7 +38,7 @@ pub(crate) struct Matcher {
     agent: Option<Globs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<Globs>,
-    /// For toxics that edit tool calls: the tool that the model calls.
+    /// The MCP tool that is called. For toxics that edit a model's tool calls or results, also the model's tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<Globs>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,14 +53,42 @@ pub(crate) struct Matcher {
 pub(crate) struct Selector<'a> {
     pub(crate) only: &'a Matcher,
     pub(crate) except: &'a Matcher,
+    pub(crate) inside: Option<Inside>,
+}
+
+/// Traffic that has several tools inside it, among which `tool` picks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Inside {
+    Chat,
+    ToolList,
+}
+
+impl Inside {
+    fn is(self, shape: &Shape) -> bool {
+        match self {
+            Self::Chat => shape.operation == Operation::Chat,
+            Self::ToolList => shape.rpc.as_ref().is_some_and(|rpc| rpc.lists_tools()),
+        }
+    }
 }
 
 impl Matcher {
-    pub(crate) const NO_TOOL: (&str, &str) = ("tool", "applies only to toxics that edit tool calls: try `body`");
-
     /// Matches one proxy, whatever characters its name has.
     pub(crate) fn for_proxy(name: &str) -> Self {
         Self { proxy: Some(OneOrMany::one(Glob { text: name.to_owned(), pattern: None })), ..Self::default() }
+    }
+
+    /// The tools that it names in full.
+    pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.tool.iter().flat_map(|globs| globs.iter()).filter(|glob| glob.pattern.is_none()).map(|glob| &*glob.text)
+    }
+
+    pub(crate) fn names_tool(&self) -> bool {
+        self.tool.is_some()
+    }
+
+    pub(crate) fn names(&self, operation: Operation) -> bool {
+        self.operation.as_ref().is_some_and(|operations| operations.contains(&operation))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -86,15 +114,15 @@ impl Matcher {
 
     /// Reads the body only if the head leaves the answer open.
     pub(crate) async fn matches(&self, request: &mut Request) -> bool {
-        if let Some(answer) = self.test(request) {
+        if let Some(answer) = self.test(request, None) {
             return answer;
         }
         let _ = Box::pin(request.content()).await;
-        self.test(request).unwrap_or(false)
+        self.test(request, None).unwrap_or(false)
     }
 
     /// `None` if the answer is in a body that is unread, or unreadable.
-    fn test(&self, request: &Request) -> Option<bool> {
+    fn test(&self, request: &Request, inside: Option<Inside>) -> Option<bool> {
         let head = &request.head;
         let header_matches = |(name, globs): (&String, &Globs)| {
             head.headers.get_all(name).iter().any(|value| any(globs, &String::from_utf8_lossy(value.as_bytes())))
@@ -116,7 +144,7 @@ impl Matcher {
         if !head_matches {
             return Some(false);
         }
-        if self.asks_shape() && !self.fits(request.trace.notes().shape.as_ref()?) {
+        if self.asks_shape() && !self.fits(request.trace.notes().shape.as_ref()?, inside) {
             return Some(false);
         }
         let Some(patterns) = &self.body else { return Some(true) };
@@ -128,11 +156,11 @@ impl Matcher {
         self.operation.is_some() || self.model.is_some() || self.streaming.is_some() || self.tool.is_some()
     }
 
-    fn fits(&self, shape: &Shape) -> bool {
+    fn fits(&self, shape: &Shape, inside: Option<Inside>) -> bool {
         self.operation.as_ref().is_none_or(|operations| operations.contains(&shape.operation))
             && allows(&self.model, shape.model.as_deref())
             && self.streaming.is_none_or(|streaming| streaming == shape.streaming)
-            && (self.tool.is_none() || shape.operation == Operation::Chat)
+            && (allows(&self.tool, shape.tool()) || inside.is_some_and(|inside| inside.is(shape)))
     }
 }
 
@@ -157,7 +185,10 @@ impl Selector<'_> {
     pub(crate) fn check(self, unusable: &[(&str, &str)]) -> Result<(), Invalid> {
         self.only.check(unusable).within("match")?;
         self.except.check(unusable).within("except")?;
-        if self.except.tool.is_some() && !(Matcher { tool: None, ..self.except.clone() }).is_empty() {
+        if self.inside.is_some()
+            && self.except.tool.is_some()
+            && !(Matcher { tool: None, ..self.except.clone() }).is_empty()
+        {
             return Err(Invalid::new("`tool` cannot share an `except` with other keys").at("except"));
         }
         Ok(())
@@ -165,7 +196,9 @@ impl Selector<'_> {
 
     /// For a request whose head matched, and whose body could be skimmed but not held.
     pub(crate) fn fits(self, shape: &Shape) -> bool {
-        self.only.body.is_none() && self.only.fits(shape) && !(self.except.asks_shape() && self.except.fits(shape))
+        self.only.body.is_none()
+            && self.only.fits(shape, self.inside)
+            && !(self.except.asks_shape() && self.except.fits(shape, None))
     }
 
     pub(crate) fn names_tool(self) -> bool {
@@ -179,12 +212,12 @@ impl Selector<'_> {
 
     /// Like [`Self::selects`], but it reads nothing.
     pub(crate) fn test(self, request: &Request) -> Option<bool> {
-        let only = self.only.test(request);
-        // An `except` that names a tool spares that tool's calls, not the whole request.
-        if only == Some(false) || self.except.is_empty() || self.except.tool.is_some() {
+        let only = self.only.test(request, self.inside);
+        if only == Some(false) || self.except.is_empty() {
             return only;
         }
-        if self.except.test(request)? { Some(false) } else { only }
+        // An `except` that names one of several tools spares that tool, not the whole request.
+        if self.except.test(request, None)? { Some(false) } else { only }
     }
 }
 

@@ -12,7 +12,7 @@ mod trace;
 pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
 pub(crate) use headers::reply_headers;
 pub(crate) use limits::Limits;
-pub(crate) use matcher::{Matcher, Selector};
+pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use request::{Reply, Request, read_content};
 pub(crate) use route::{Route, RouteSpec, Routes, folded_route};
 pub(crate) use secrets::Secrets;

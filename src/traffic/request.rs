@@ -10,8 +10,10 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Limits, Notes, Route, Secrets, Trace};
 use crate::dialect::encoding::Decoder;
+use crate::dialect::json::Node;
+use crate::dialect::mcp::{self, Rpc};
 use crate::dialect::skim::Skim;
-use crate::dialect::{DialectName, REQUEST_KEYS, Shape, Unreadable};
+use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Shape, Unreadable};
 use crate::net::body::{self, Onlooker, Unheld};
 use crate::net::{Body, Failure, Link, Response};
 
@@ -50,7 +52,7 @@ impl Request {
         });
         let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
         let request = Self { head, proxy, agent, route, link, trace, body, content: None, declared: false };
-        request.expect(DialectName::suggested_by(&request.head.method, request.head.uri.path()));
+        request.expect(DialectName::suggested_by(&request.head));
         request
     }
 
@@ -58,6 +60,13 @@ impl Request {
     pub(crate) fn declare_dialect(&mut self, dialect: DialectName) {
         self.declared = true;
         self.expect(dialect);
+    }
+
+    /// Reads an MCP message, since all that tells one from another is deep in its body. No server acts on half of one.
+    pub(super) async fn read_rpc(&mut self) {
+        if self.trace.notes().expected == DialectName::Mcp && self.head.method == Method::POST {
+            let _ = Box::pin(self.content()).await;
+        }
     }
 
     /// The whole body, decoded. It is still sent on as it came.
@@ -133,7 +142,8 @@ impl Request {
             hash.update(part.as_bytes());
             hash.update(b"\n");
         }
-        hash.update(&content);
+        let essence = (self.trace.notes().dialect == DialectName::Mcp).then(|| mcp::essence(&content)).flatten();
+        hash.update(essence.as_ref().map_or(&content, String::as_bytes));
         hash.digest128()
     }
 
@@ -159,7 +169,17 @@ impl Request {
         (notes.expected, notes.dialect, notes.shape) = (dialect, dialect, None);
         match &self.content {
             _ if dialect == DialectName::Json => notes.shape = Some(plain_shape(&self.head.headers)),
-            Some(Ok(content)) => confirm(&mut notes, &self.head.uri, &Skim::of(content, REQUEST_KEYS), self.declared),
+            // The GET that listens to the server, and the DELETE that ends a session.
+            _ if dialect == DialectName::Mcp && self.head.method != Method::POST => {
+                notes.shape = Some(Shape { operation: Operation::Mcp, ..plain_shape(&self.head.headers) })
+            }
+            Some(Ok(content)) => {
+                confirm(&mut notes, &self.head.uri, &Skim::of(content, REQUEST_KEYS), self.declared);
+                if let Some(shape) = notes.shape.as_mut().filter(|shape| shape.operation == Operation::Mcp) {
+                    shape.rpc = Node::parse(content).ok().map(|message| Arc::new(Rpc::read(message)));
+                    shape.operation = if shape.tool().is_some() { Operation::McpTool } else { Operation::Mcp };
+                }
+            }
             _ => {}
         }
     }

@@ -53,7 +53,7 @@ impl Routes {
         check_unique(declared.iter().map(|route| &*route.name))?;
         for (index, route) in declared.iter().enumerate() {
             check_name(&route.name).within(index)?;
-            let unusable = [Matcher::NO_TOOL, ("route", "a route cannot match on routes: use `method` and `path`")];
+            let unusable = [("route", "a route cannot match on routes: use `method` and `path`")];
             route.r#match.check(&unusable).within("match").within(index)?;
         }
         Ok(Self { declared, dialect })
@@ -65,12 +65,14 @@ impl Routes {
         if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
             request.declare_dialect(dialect);
         }
+        request.read_rpc().await;
         for (index, route) in self.declared.iter().enumerate() {
             if route.r#match.matches(request).await {
                 request.route = Route { name: route.name.clone(), index: Some(index), exempt: route.exempt };
                 request.trace.notes().idempotent = route.idempotent;
                 if let Some(dialect) = route.dialect {
                     request.declare_dialect(dialect);
+                    request.read_rpc().await;
                 }
                 break;
             }

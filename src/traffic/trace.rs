@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Applied, Exchange, Limits, Skipped};
+use crate::dialect::error::ApiError;
+use crate::dialect::mcp::Rpc;
 use crate::dialect::usage::Tokens;
 use crate::dialect::{Dialect, DialectName, Shape};
 use crate::net::{Failure, Response};
@@ -71,6 +74,25 @@ impl Trace {
     /// Runs when the exchange ends, however it ends.
     pub(crate) fn at_end(&self, step: impl FnOnce(&Exchange) + Send + 'static) {
         self.notes().at_end.push(Box::new(step));
+    }
+
+    /// The error as this request's dialect would answer it.
+    pub(crate) fn error(&self, error: ApiError<'_>) -> http::Response<Bytes> {
+        self.addressed(error, |error| self.dialect().error(error))
+    }
+
+    /// The same as an event in mid-stream. `None` if the dialect has no streams of its own.
+    pub(crate) fn error_event(&self, error: ApiError<'_>) -> Option<String> {
+        self.addressed(error, |error| Some(self.dialect().replies()?.error_event(error)))
+    }
+
+    fn addressed<T>(&self, error: ApiError<'_>, write: impl FnOnce(&ApiError<'_>) -> T) -> T {
+        let (model, rpc) = (self.model(), self.rpc());
+        write(&ApiError { model: model.as_deref(), rpc_id: rpc.as_ref().and_then(|rpc| rpc.id.as_deref()), ..error })
+    }
+
+    pub(crate) fn rpc(&self) -> Option<Arc<Rpc>> {
+        self.notes().shape.as_ref()?.rpc.clone()
     }
 
     pub(crate) fn model(&self) -> Option<String> {

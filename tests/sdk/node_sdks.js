@@ -1,47 +1,48 @@
-// Run by test_node_sdks.py. Prints what OpenAI's and Anthropic's Node SDKs give or raise under each toxic.
+// The Node cells of test_matrix.py. Reads one request a line, and prints what the SDK gave or raised.
+import { createInterface } from "node:readline";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 
-const [admin, url, toxics] = process.argv.slice(2);
-const options = { apiKey: "unused", maxRetries: 0, timeout: 30_000 };
-const openai = new OpenAI({ ...options, baseURL: `${url}/v1` });
-const anthropic = new Anthropic({ ...options, baseURL: url });
-const messages = [{ role: "user", content: "Where is order 4417?" }];
 const schema = { type: "object", properties: { amount: { type: "integer" } }, required: ["amount"] };
 
-// Each gives the text, or the first tool call's arguments.
+function answer(text, calls, input_tokens, reason, refusal) {
+  const shared_id = new Set(calls.map(([id]) => id)).size < calls.length;
+  return { text, calls: calls.map((call) => call.slice(1)), input_tokens, reason, refusal, shared_id };
+}
+
+// `turns` are already in the dialect's own form.
 const dialects = {
-  async openai(streamed, withTools) {
+  async openai(url, options, { turns, streamed, withTools }) {
+    const api = new OpenAI({ ...options, baseURL: `${url}/v1` }).chat.completions;
     const tools = withTools ? [{ type: "function", function: { name: "pay", parameters: schema } }] : undefined;
-    const [api, request] = [openai.chat.completions, { model: "m", messages, tools }];
-    const { message } = (await (streamed ? api.stream(request).finalChatCompletion() : api.create(request))).choices[0];
-    return message.tool_calls?.[0]?.function.arguments ?? message.content;
+    const [request, stream_options] = [{ model: "m", messages: turns, tools }, { include_usage: true }];
+    const reply = await (streamed ? api.stream({ ...request, stream_options }).finalChatCompletion() : api.create(request));
+    const { message, finish_reason } = reply.choices[0];
+    const calls = (message.tool_calls ?? []).map((call) => [call.id, call.function.name, JSON.parse(call.function.arguments)]);
+    return answer(message.content ?? "", calls, reply.usage?.prompt_tokens, finish_reason, message.refusal);
   },
-  async responses(streamed, withTools) {
+  async responses(url, options, { system, turns, streamed, withTools }) {
+    const api = new OpenAI({ ...options, baseURL: `${url}/v1` }).responses;
     const tools = withTools ? [{ type: "function", name: "pay", parameters: schema }] : undefined;
-    const [api, request] = [openai.responses, { model: "m", input: messages, tools }];
-    const [item] = (await (streamed ? api.stream(request).finalResponse() : api.create(request))).output;
-    return item.arguments ?? item.content[0].text;
+    const request = { model: "m", instructions: system, input: turns, tools };
+    const reply = await (streamed ? api.stream(request).finalResponse() : api.create(request));
+    const parts = reply.output.flatMap((item) => item.content ?? []);
+    const calls = reply.output.filter((item) => item.call_id).map((call) => [call.call_id, call.name, JSON.parse(call.arguments)]);
+    const reason = reply.incomplete_details?.reason ?? reply.status;
+    return answer(parts.map((part) => part.text ?? "").join(""), calls, reply.usage?.input_tokens, reason, parts[0]?.refusal);
   },
-  async anthropic(streamed, withTools) {
+  async anthropic(url, options, { system, turns, streamed, withTools }) {
+    const api = new Anthropic({ ...options, baseURL: url }).messages;
     const tools = withTools ? [{ name: "pay", input_schema: schema }] : undefined;
-    const [api, request] = [anthropic.messages, { model: "m", max_tokens: 999, messages, tools }];
-    const [block] = (await (streamed ? api.stream(request).finalMessage() : api.create(request))).content;
-    return block.text ?? JSON.stringify(block.input);
+    const request = { model: "m", max_tokens: 999, system, messages: turns, tools };
+    const reply = await (streamed ? api.stream(request).finalMessage() : api.create(request));
+    const calls = reply.content.filter((block) => block.id).map((call) => [call.id, call.name, call.input]);
+    return answer(reply.content.map((block) => block.text ?? "").join(""), calls, reply.usage?.input_tokens, reply.stop_reason);
   },
 };
 
-const results = {};
-for (const [name, toxic] of Object.entries(JSON.parse(toxics))) {
-  await fetch(`${admin}/reset`, { method: "POST" });
-  const added = await fetch(`${admin}/proxies/p/toxics`, { method: "POST", body: JSON.stringify(toxic) });
-  if (!added.ok) throw new Error(await added.text());
-  results[name] = {};
-  for (const [dialect, ask] of Object.entries(dialects)) {
-    for (const streamed of [false, true]) {
-      const answer = await ask(streamed, name.endsWith("tools")).catch((error) => error.constructor.name);
-      results[name][streamed ? `${dialect}-streamed` : dialect] = answer;
-    }
-  }
+for await (const line of createInterface({ input: process.stdin })) {
+  const { dialect, url, timeout, ...request } = JSON.parse(line);
+  const asking = dialects[dialect](url, { apiKey: "unused", maxRetries: 0, timeout: timeout * 1000 }, request);
+  console.log(JSON.stringify(await asking.catch((error) => error.constructor.name)));
 }
-console.log(JSON.stringify(results));

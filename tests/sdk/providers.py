@@ -19,6 +19,13 @@ class Answer:
     input_tokens: int | None
     finished: bool
     """Whether the SDK saw the reply say that it was complete."""
+    reason: str | None = None
+    refusal: str | None = None
+    shared_id: bool = False
+
+
+def repeats(ids):
+    return len(set(ids)) < len(ids)
 
 
 class Provider:
@@ -53,7 +60,13 @@ class OpenaiChat(Provider):
         [choice] = reply.choices
         calls = [(call.function.name, json.loads(call.function.arguments)) for call in choice.message.tool_calls or []]
         return Answer(
-            choice.message.content or "", calls, reply.usage and reply.usage.prompt_tokens, bool(choice.finish_reason)
+            choice.message.content or "",
+            calls,
+            reply.usage and reply.usage.prompt_tokens,
+            bool(choice.finish_reason),
+            choice.finish_reason,
+            choice.message.refusal,
+            repeats([call.id for call in choice.message.tool_calls or []]),
         )
 
 
@@ -78,27 +91,37 @@ class OpenaiResponses(OpenaiChat):
         if streamed:
             with self.client.responses.stream(**request) as stream:
                 events = list(stream)
-                reply = stream.get_final_response()
+                # The helper has a final response only for a completed one.
+                ends_early = events and events[-1].type == "response.incomplete"
+                reply = events[-1].response if ends_early else stream.get_final_response()
             self.check_copies(events, reply)
         else:
             reply = self.client.responses.create(**request)
         calls = [(item.name, json.loads(item.arguments)) for item in reply.output if item.type == "function_call"]
-        return Answer(reply.output_text, calls, reply.usage.input_tokens, reply.status == "completed")
+        parts = [part for item in reply.output if item.type == "message" for part in item.content]
+        return Answer(
+            reply.output_text,
+            calls,
+            reply.usage and reply.usage.input_tokens,
+            reply.status == "completed",
+            reply.incomplete_details.reason if reply.incomplete_details else reply.status,
+            next((part.refusal for part in parts if part.type == "refusal"), None),
+            repeats([item.call_id for item in reply.output if item.type == "function_call"]),
+        )
 
     @staticmethod
     def check_copies(events, reply):
         """The format repeats each text, and a client may read any of the copies."""
 
-        def whole(item):
-            return item.arguments if item.type == "function_call" else item.content[0].text
+        def words(holder):
+            holder = holder.content[0] if holder.type == "message" else holder
+            return next(getattr(holder, key) for key in ["text", "refusal", "arguments"] if hasattr(holder, key))
 
-        copies = {"".join(event.delta for event in events if event.type.endswith(".delta")), *map(whole, reply.output)}
-        for event in (event for event in events if event.type.endswith(".done")):
-            holder = getattr(event, "part", event)
-            copies.add(
-                whole(event.item) if hasattr(event, "item") else getattr(holder, "text", None) or event.arguments
-            )
-        assert len(copies) == 1, f"the copies differ: {copies}"
+        for index, item in enumerate(reply.output):
+            own = [event for event in events if getattr(event, "output_index", None) == index]
+            ends = [getattr(each, "item", getattr(each, "part", each)) for each in own if each.type.endswith(".done")]
+            copies = {"".join(each.delta for each in own if each.type.endswith(".delta")), *map(words, [item, *ends])}
+            assert len(copies) == 1, f"the copies differ: {copies}"
 
 
 class Anthropic(Provider):
@@ -128,7 +151,9 @@ class Anthropic(Provider):
             reply = self.client.messages.create(**request)
         text = "".join(block.text for block in reply.content if block.type == "text")
         calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
-        return Answer(text, calls, reply.usage.input_tokens, bool(reply.stop_reason))
+        shared_id = repeats([block.id for block in reply.content if block.type == "tool_use"])
+        tokens = reply.usage and reply.usage.input_tokens
+        return Answer(text, calls, tokens, bool(reply.stop_reason), reply.stop_reason, None, shared_id)
 
 
 class Gemini(Provider):
@@ -153,11 +178,12 @@ class Gemini(Provider):
             self.client.models,
         )
         replies = list(models.generate_content_stream(**request)) if streamed else [models.generate_content(**request)]
-        parts = [part for reply in replies for part in reply.candidates[0].content.parts]
+        parts = [part for reply in replies for part in reply.candidates[0].content.parts or []]
         calls = [(part.function_call.name, part.function_call.args) for part in parts if part.function_call]
         last = replies[-1]
         text = "".join(part.text or "" for part in parts)
-        return Answer(text, calls, last.usage_metadata.prompt_token_count, bool(last.candidates[0].finish_reason))
+        tokens, reason = last.usage_metadata and last.usage_metadata.prompt_token_count, last.candidates[0].finish_reason
+        return Answer(text, calls, tokens, bool(reason), reason and reason.value)
 
 
 class Ollama(Provider):
@@ -176,7 +202,7 @@ class Ollama(Provider):
             (call.function.name, call.function.arguments) for each in replies for call in each.message.tool_calls or []
         ]
         text = "".join(each.message.content or "" for each in replies)
-        return Answer(text, calls, replies[-1].prompt_eval_count, replies[-1].done)
+        return Answer(text, calls, replies[-1].prompt_eval_count, replies[-1].done, replies[-1].done_reason)
 
 
 def flatten(provider, history, without=None):

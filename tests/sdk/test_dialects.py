@@ -1,4 +1,4 @@
-"""Every dialect, whole and streamed, under each toxic's modes, through the providers' own SDKs."""
+"""What a table of outcomes cannot say about each dialect: how it is judged and counted, and toxics' attributes."""
 
 import math
 
@@ -30,79 +30,10 @@ def test_healthy_tool_calls_are_accepted_and_their_results_quoted(cell):
     assert (answer.calls, "paid in full" in answer.text) == ([], True)
 
 
-def by_status(openai_and_anthropic, status):
-    return {
-        "gemini": "ClientError" if status < 500 else "ServerError",
-        "ollama": "ResponseError",
-        "*": openai_and_anthropic,
-    }
-
-
-ERRORS = {
-    "unavailable": by_status("InternalServerError", 503) | {"anthropic": "ServiceUnavailableError"},
-    "rate_limit": by_status("RateLimitError", 429),
-    "quota": by_status("RateLimitError", 429) | {"anthropic": "BadRequestError"},
-    "overloaded": by_status("InternalServerError", 503) | {"anthropic": "OverloadedError"},
-    "server_error": by_status("InternalServerError", 500),
-    "bad_gateway": by_status("InternalServerError", 502),
-    "gateway_timeout": by_status("InternalServerError", 504) | {"anthropic": "GatewayTimeoutError"},
-    "auth": by_status("AuthenticationError", 401),
-    "forbidden": by_status("PermissionDeniedError", 403),
-    "not_found": by_status("NotFoundError", 404),
-    "conflict": by_status("ConflictError", 409),
-    "context_overflow": by_status("BadRequestError", 400),
-    "content_filter": by_status("BadRequestError", 400),
-    "bad_request": by_status("BadRequestError", 400),
-}
-
-
-def test_error(cell):
-    raised = {}
-    for kind in ERRORS:
-        cell.only("error", {"kind": kind})
-        raised[kind] = cell.outcome()
-    assert raised == {kind: cell.expected(table) for kind, table in ERRORS.items()}
+def test_an_errors_message_reaches_the_exception(cell):
     cell.only("error", {"message": "These very words"})
     with pytest.raises(Exception, match="These very words"):
         cell.ask()
-
-
-def test_wire_toxics(cell):
-    healthy = cell.ask()
-    for kind, attributes in [
-        ("latency", {"latency": 5}),
-        ("slicer", {"average_size": 7}),
-        ("bandwidth", {"rate": 5000}),
-    ]:
-        cell.only(kind, attributes)
-        assert cell.ask() == healthy
-    cell.only("timeout")
-    assert cell.outcome(timeout=0.2) == cell.expected(
-        {"gemini": "ReadTimeout", "ollama": "ReadTimeout", "*": "APITimeoutError"}
-    )
-    cell.only("reset_peer")
-    assert cell.outcome() == cell.expected({"gemini": "ReadError", "ollama": "ReadError", "*": "APIConnectionError"})
-
-
-BROKEN_JSON = {"gemini-streamed": "UnknownApiResponseError", "*": "JSONDecodeError"}
-
-
-def test_malformed_json(cell):
-    healthy = cell.ask()
-    for mode in ["truncated", "syntax"]:
-        cell.only("malformed_json", {"mode": mode})
-        assert cell.outcome() == cell.expected(BROKEN_JSON), mode
-    # The SDKs pass most of these on, and the agent's own code trips over them.
-    for mode in ["empty", "html", "error_in_200", "missing_field", "null_field", "wrong_type"]:
-        cell.only("malformed_json", {"mode": mode})
-        assert cell.outcome() != healthy, mode
-        assert (cell.exchange()["outcome"], cell.exchange()["cause"]) == ("corrupted", "injected"), mode
-
-
-def test_an_error_in_a_stream_is_the_providers_own_event(stream):
-    stream.only("malformed_json", {"mode": "error_in_200"})
-    raised = {"anthropic": "APIStatusError", "gemini": "ServerError", "ollama": "ResponseError", "*": "APIError"}
-    assert stream.outcome() == stream.expected(raised)
 
 
 def test_truncate_context(cell):

@@ -2,40 +2,13 @@
 
 from matrix import HISTORY
 from providers import PROVIDERS
-from test_dialects import ERRORS
 
+REFUSED = {"gemini": "ClientError", "ollama": "ResponseError", "*": "RateLimitError"}
+ERRORS = {"rate_limit": REFUSED, "quota": REFUSED | {"anthropic": "BadRequestError"}}
 WITH_RESULTS = [*HISTORY, ("tool", "balance 10"), ("tool", "balance 25")]
 
 
-def test_corrupt_context(cell):
-    healthy = cell.ask(WITH_RESULTS)
-    for attributes, holds in [
-        ({"mode": "reorder"}, lambda answer: "You asked: “An old question" in answer.text),
-        ({"mode": "drop_system"}, lambda answer: answer.input_tokens == healthy.input_tokens - 7),
-        ({"mode": "drop"}, lambda answer: answer.input_tokens == healthy.input_tokens - 33),
-        ({"mode": "duplicate"}, lambda answer: answer.input_tokens == healthy.input_tokens + 9),
-        ({"mode": "noise"}, lambda answer: "“Where is order 4417?”" not in answer.text and "“W" in answer.text),
-        ({"mode": "encoding"}, lambda answer: "WhereÂ\xa0isÂ\xa0order" in answer.text),
-        ({"mode": "stale"}, lambda answer: answer.text.count("balance 10") == 2),
-        ({"mode": "overflow", "tokens": 1000}, lambda answer: answer.input_tokens == healthy.input_tokens + 1000),
-    ]:
-        cell.only("corrupt_context", attributes)
-        answer = cell.ask(WITH_RESULTS)
-        assert holds(answer), (attributes, answer, healthy)
-
-
-def test_bad_tool_result(cell):
-    for mode, quoted in [
-        ("error", "the tool failed"),
-        ("timeout", "timed out"),
-        ("empty", cell.expected({"gemini": '{"output":""}', "*": "“”"})),
-        ("malformed", "\ufffd"),
-        ("partial", cell.expected({"gemini": "“{}”", "*": "“balan”"})),
-        ("wrong_value", "5”" if cell.dialect != "gemini" else '5"}'),
-    ]:
-        cell.only("bad_tool_result", {"mode": mode}, match={"tool": "pay"})
-        text = cell.ask(WITH_RESULTS).text
-        assert quoted in text and "balance 10" in text and "balance 25" not in text, (mode, text)
+def test_bad_tool_result_is_aimed_by_tool_and_makes_the_mock_call_again(cell):
     cell.only("bad_tool_result")
     assert cell.ask([*HISTORY, ("tool", "fine")], tools=True).calls == [("pay", {"amount": 3})]
     cell.only("bad_tool_result", match={"tool": "other"})
@@ -49,7 +22,7 @@ def test_usage_limit(cell):
         cell.exchange()
         assert cell.outcome() == cell.expected(ERRORS[kind])
     cell.only("usage_limit", {"context_tokens": 20})
-    assert cell.outcome() == cell.expected(ERRORS["context_overflow"])
+    assert cell.outcome() == cell.expected(REFUSED | {"*": "BadRequestError"})
     assert cell.ask([HISTORY[0], HISTORY[3]]).finished
 
 

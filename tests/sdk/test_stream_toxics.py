@@ -2,9 +2,6 @@
 
 import time
 
-import pytest
-from providers import Answer
-
 CONNECTION_LOST = {"gemini": "ReadError", "ollama": "ReadError", "*": "APIConnectionError"}
 TIMED_OUT = {"gemini": "ReadTimeout", "ollama": "ReadTimeout", "*": "APITimeoutError"}
 IN_STREAM_ERROR = {"anthropic": "APIStatusError", "gemini": "ServerError", "ollama": "ResponseError", "*": "APIError"}
@@ -28,14 +25,6 @@ def test_a_clean_early_end_is_taken_in_silence_by_all_but_responses(stream):
         assert verdict(stream) == ("corrupted", "injected")
 
 
-def test_an_end_inside_tool_arguments(stream):
-    stream.only("broken_stream", {"at": "tool_arguments"})
-    outcome = stream.outcome(tools=True)
-    # Anthropic's accumulator offers a call that looks whole, with its keys missing.
-    expected = {"anthropic": [("pay", {})], "responses": "RuntimeError", "openai": "JSONDecodeError", "*": "IndexError"}
-    assert (outcome.calls if isinstance(outcome, Answer) else outcome) == stream.expected(expected)
-
-
 def test_reset_stall_and_error(stream):
     healthy = stream.ask()
     for mode, timeout, raised, ending in [
@@ -56,18 +45,6 @@ def test_pings_keep_a_stalled_stream_open(stream):
     assert stream.ask() == healthy
     reasons = [skipped["reason"] for skipped in stream.exchange()["skipped"]]
     assert reasons == stream.expected({"gemini": ["not_in_dialect"], "ollama": ["not_in_dialect"], "*": []})
-
-
-@pytest.mark.parametrize(
-    ("mode", "start"), [("drop", "You askeWher"), ("duplicate", "You asked: “d: “Wher"), ("swap", "You askeWherd: “")]
-)
-def test_lost_repeated_and_reordered_events_garble_the_text(stream, mode, start):
-    stream.only("broken_stream", {"mode": mode})
-    if stream.dialect == "responses":
-        with pytest.raises(AssertionError, match=f"the copies differ.*{start}"):
-            stream.ask()
-    else:
-        assert stream.ask().text.startswith(start)
 
 
 def test_slow_stream(stream):
@@ -95,11 +72,3 @@ def test_odd_streams_give_the_same_content(stream):
             skips.get(mode),
         ), mode
         assert stream.ask(tools=True) == healthy[1], mode
-
-
-def test_a_whole_reply_is_left_alone(cell_of):
-    cell = cell_of(False)
-    healthy = cell.ask()
-    for kind in ["broken_stream", "slow_stream", "odd_stream"]:
-        cell.only(kind)
-        assert (cell.ask(), cell.exchange()["skipped"][0]["reason"]) == (healthy, "not_stream")

@@ -1,19 +1,22 @@
 //! Anthropic's Messages API.
 
 mod read;
+mod recast;
 mod write;
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Response, Uri};
+use serde_json::Value;
 
 use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
+use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use super::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+use super::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
 
 pub(super) struct Anthropic;
 
@@ -67,6 +70,20 @@ impl ModelDialect for Anthropic {
         })
     }
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+
+    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+        recast::recast(payload, plan, progress)
+    }
+}
+
+impl ReplyDialect for Anthropic {
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
         read::said(body)
     }
@@ -98,13 +115,5 @@ impl ModelDialect for Anthropic {
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
         format!("event: error\ndata: {}\n\n", String::from_utf8_lossy(write::error(error).body()))
-    }
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
-        write::whole(completion)
-    }
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(completion)
     }
 }

@@ -63,8 +63,9 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
     match body.text("type").as_deref() {
         Some("content_block_start") => {
             let block = body.object("content_block");
-            said.pieces
-                .extend(block.get("name").and_then(|name| Piece::of_call(Channel::call(index, 0), Some(name), None)));
+            // The provider's own tools have blocks of other types.
+            let name = block.get("name").filter(|_| block.text("type").is_some_and(|kind| kind == "tool_use"));
+            said.pieces.extend(Piece::of_call(Channel::call(index, 0), block.get("id"), name, None));
         }
         Some("content_block_delta") => {
             let delta = body.object("delta");
@@ -78,7 +79,9 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             let block = block.object();
             match block.text("type")?.as_ref() {
                 "text" => Piece::of(Channel::text(index), block.get("text")?, None),
-                "tool_use" => Piece::of_call(Channel::call(index, 0), block.get("name"), block.get("input")),
+                "tool_use" => {
+                    Piece::of_call(Channel::call(index, 0), block.get("id"), block.get("name"), block.get("input"))
+                }
                 _ => None,
             }
         })),

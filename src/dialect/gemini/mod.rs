@@ -1,18 +1,20 @@
 //! Gemini's `generateContent`, on its own API and on Vertex.
 
 mod read;
+mod recast;
 mod write;
 
 use bytes::Bytes;
 use http::{HeaderMap, Response, Uri};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
+use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use super::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+use super::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
 
 pub(super) struct Gemini;
 
@@ -21,7 +23,12 @@ impl Dialect for Gemini {
         let (model, method) = target.path().rsplit('/').next()?.split_once(':').unzip();
         let streaming =
             method == Some("streamGenerateContent") && target.query().is_some_and(|query| query.contains("alt=sse"));
-        body.get("contents").map(|_| Shape { operation: Operation::Chat, model: model.map(str::to_owned), streaming })
+        body.get("contents").map(|_| Shape {
+            operation: Operation::Chat,
+            model: model.map(str::to_owned),
+            streaming,
+            rpc: None,
+        })
     }
 
     /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a flaw.
@@ -63,6 +70,20 @@ impl ModelDialect for Gemini {
         Some(message.to_owned())
     }
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+
+    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+        recast::recast(payload, plan, progress)
+    }
+}
+
+impl ReplyDialect for Gemini {
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
         read::said(body)
     }
@@ -100,13 +121,5 @@ impl ModelDialect for Gemini {
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
         format!("data: {}\r\n\r\n", String::from_utf8_lossy(write::error(error).body()))
-    }
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
-        write::whole(completion)
-    }
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(completion)
     }
 }

@@ -71,7 +71,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             said.pieces.extend(spoken(&part).and_then(|node| Piece::of(Channel::text(choice), node, None)));
             let call = part.object("functionCall");
             let channel = Channel::unnumbered_call(choice, call.get("name"), earlier);
-            said.pieces.extend(Piece::of_call(channel, call.get("name"), call.get("args")));
+            said.pieces.extend(Piece::of_call(channel, call.get("id"), call.get("name"), call.get("args")));
         }
         if candidate.get("finishReason").is_some() {
             said.finished.push(choice);

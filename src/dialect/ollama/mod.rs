@@ -1,6 +1,7 @@
 //! Ollama's own API: `/api/chat`, `/api/generate` and `/api/embed`.
 
 mod read;
+mod recast;
 mod write;
 
 use bytes::Bytes;
@@ -10,10 +11,11 @@ use serde_json::{Value, json};
 use super::error::{ApiError, JSON, response};
 use super::framing::Framing;
 use super::json::{Edits, Node};
+use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written, estimate_tokens};
-use super::{Dialect, Embedder, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+use super::{Dialect, Embedder, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ollama {
@@ -57,6 +59,24 @@ impl ModelDialect for Ollama {
         None
     }
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(*self, completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(*self, completion)
+    }
+
+    fn recast(&self, payload: Value, plan: &Recast, _: &mut Progress) -> Vec<Value> {
+        recast::recast(*self, payload, plan)
+    }
+
+    fn filters_content(&self) -> bool {
+        false
+    }
+}
+
+impl ReplyDialect for Ollama {
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
         read::said(body)
     }
@@ -88,14 +108,6 @@ impl ModelDialect for Ollama {
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
         format!("{}\n", String::from_utf8_lossy(write::error(error).body()))
-    }
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
-        write::whole(*self, completion)
-    }
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(*self, completion)
     }
 }
 

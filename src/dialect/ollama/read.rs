@@ -61,6 +61,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
         let function = call.object().object("function");
         said.pieces.extend(Piece::of_call(
             Channel::unnumbered_call(0, function.get("name"), position),
+            call.get("id"),
             function.get("name"),
             function.get("arguments"),
         ));

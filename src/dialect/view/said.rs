@@ -11,6 +11,8 @@ pub(crate) struct Said<'a> {
     pub(crate) finished: Vec<u64>,
     /// Whether it says why the reply ended, in a format that does so ahead of its terminal event.
     pub(crate) concludes: bool,
+    /// Whether it is a whole answer, even if none of it is words.
+    pub(crate) answers: bool,
     /// The field without which a client has no answer.
     pub(crate) essential: Option<Node<'a>>,
 }
@@ -21,7 +23,12 @@ pub(crate) struct Piece<'a> {
     pub(crate) form: Form,
     /// The tool's name, on the first piece of a call.
     pub(crate) tool: Option<Cow<'a, str>>,
+    /// The strings that hold that name and the call's id, where the piece has them.
+    pub(crate) name: Option<Node<'a>>,
+    pub(crate) id: Option<Node<'a>>,
     node: Node<'a>,
+    /// The same content a second time, as a string or as the JSON that the text spells.
+    twin: Option<Node<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,7 +54,7 @@ pub(crate) struct Channel {
 impl Said<'_> {
     /// Whether it brings any words or arguments that are new.
     pub(crate) fn has_content(&self) -> bool {
-        self.pieces.iter().any(Piece::is_content)
+        self.answers || self.pieces.iter().any(Piece::is_content)
     }
 
     /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start of one ends it.
@@ -65,19 +72,31 @@ impl<'a> Piece<'a> {
             Kind::Object if channel.call.is_some() => Form::Value,
             _ => return None,
         };
-        Some(Self { channel, form, tool, node })
+        Some(Self { channel, form, tool, name: None, id: None, node, twin: None })
     }
 
     pub(in crate::dialect) fn of_call(
         channel: Channel,
+        id: Option<Node<'a>>,
         name: Option<Node<'a>>,
         arguments: Option<Node<'a>>,
     ) -> Option<Self> {
         let tool = name.and_then(Node::text);
-        match arguments {
-            Some(arguments) => Self::of(channel, arguments, tool),
-            None => Some(Self { channel, form: Form::Opening, tool, node: name? }),
-        }
+        let piece = match arguments {
+            Some(arguments) => Self::of(channel, arguments, tool)?,
+            None => Self { form: Form::Opening, ..Self::of(channel, name?, tool)? },
+        };
+        // Some servers repeat both, empty, on every fragment.
+        let is_given = |node: &Node<'_>| node.text().is_some_and(|text| !text.is_empty());
+        Some(Self { name: name.filter(is_given), id: id.filter(is_given), ..piece })
+    }
+
+    pub(in crate::dialect) fn with_twin(self, twin: Option<Node<'a>>) -> Self {
+        Self { twin, ..self }
+    }
+
+    pub(in crate::dialect) fn has_twin(&self) -> bool {
+        self.twin.is_some()
     }
 
     pub(crate) fn is_content(&self) -> bool {
@@ -94,6 +113,15 @@ impl<'a> Piece<'a> {
             Form::Fragment | Form::Copy => edits.set_text(self.node, text),
             Form::Value if Node::parse(text.as_bytes()).is_ok() => edits.replace(self.node, text),
             Form::Value | Form::Opening => {}
+        }
+        match self.twin {
+            Some(twin) if twin.kind() == Kind::String => edits.set_text(twin, text),
+            // Without the text's line ends, which would spread an event over several lines.
+            Some(twin) => Node::parse(text.as_bytes())
+                .into_iter()
+                .filter(|node| node.kind() == twin.kind())
+                .for_each(|node| edits.replace(twin, node.raw().replace(['\r', '\n'], ""))),
+            None => {}
         }
     }
 }

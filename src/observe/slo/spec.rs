@@ -82,7 +82,7 @@ impl SloSpec {
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         check_name(&self.name)?;
-        self.selector().check(&[Matcher::NO_TOOL])?;
+        self.selector().check(&[])?;
         if self.objective.0 <= 0.0 || self.objective.0 >= 1.0 {
             return Err(
                 Invalid::new("must be above 0 and below 1, to leave a budget: try `0.99` or `99.9%`").at("objective")
@@ -102,7 +102,7 @@ impl SloSpec {
     }
 
     pub(super) fn selector(&self) -> Selector<'_> {
-        Selector { only: &self.r#match, except: &self.except }
+        Selector { only: &self.r#match, except: &self.except, inside: None }
     }
 
     /// From a day up, the defaults are the SRE workbook's pairs for 30 days, scaled to the window.

@@ -135,7 +135,7 @@ impl<'a> Chain<'a> {
     }
 
     fn applies(&self, toxic: &Installed) -> bool {
-        let selector = toxic.spec.selector();
+        let selector = toxic.selector();
         let selected = match &self.request {
             Some(request) => !request.route.exempt && selector.test(request) == Some(true),
             None => selector.reaches_proxy(&self.proxy.name),

@@ -22,7 +22,7 @@ use crate::dialect::rewrite::{Rewriter, TextEdit};
 use crate::dialect::view::{Channel, Piece};
 use crate::net::Response;
 use crate::settings::Invalid;
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{Effect, Inside, Skip};
 use crate::units::Rate;
 use channel::ChannelEditor;
 
@@ -75,7 +75,9 @@ impl Default for Hallucination {
 }
 
 impl Toxic for Hallucination {
-    const EDITS_TOOL_CALLS: bool = true;
+    fn inside(&self) -> Option<Inside> {
+        Some(Inside::Chat)
+    }
 
     fn build(self) -> Result<Action, Invalid> {
         if self.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
@@ -88,7 +90,7 @@ impl Toxic for Hallucination {
 impl ReplyToxic for Hallucination {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
         let mode = if self.mode == Mode::Any { hit.dice(0).pick(&MODES) } else { self.mode };
-        let rewriter = hit.trace.dialect().model().map(|model| Rewriter::new(model, hit.trace.limits.event.0));
+        let rewriter = hit.trace.dialect().replies().map(|model| Rewriter::new(model, hit.trace.limits.event.0));
         let lie = Lie { plan: Self { mode, ..self.clone() }, rewriter, events: 0, planted: Vec::new(), recorded: 0 };
         Box::pin(edit_reply(hit, reply, lie))
     }
@@ -125,7 +127,7 @@ impl TextEdit for Telling<'_> {
         // Dice of its own, so a text gets the same edit whole as streamed.
         let dice = self.hit.dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
         let editor = || ChannelEditor::new(self.plan.clone(), dice, call.is_some(), self.hit.trace.limits.event.0);
-        self.hit.toxic.spec.selector().allows_tool(piece.tool.as_deref()).then(editor)
+        self.hit.allows_tool(piece.tool.as_deref()).then(editor)
     }
 
     fn push(&mut self, editor: &mut ChannelEditor, fragment: &str) -> String {
@@ -185,7 +187,7 @@ impl Lie {
         let is_top_level = |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
         let is_spelt_out =
             |path: &Path| !path.descends() && path.select(root).is_ok_and(|nodes| !is_top_level(&nodes[0]));
-        !hit.toxic.spec.selector().names_tool() && self.plan.path.as_ref().is_some_and(is_spelt_out)
+        !hit.toxic.selector().names_tool() && self.plan.path.as_ref().is_some_and(is_spelt_out)
     }
 
     fn edit_plain_event(&mut self, hit: &mut Hit, data: &[u8]) -> Option<String> {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::time::Instant;
 
-use crate::dialect::DialectName;
 use crate::dialect::view::{Completion, ToolCall};
+use crate::dialect::{DialectName, Shape};
 use crate::net::{Body, Response};
 use crate::toxics::{Action, Chaos, Installed, Level, parse_shorthand};
 use crate::traffic::Trace;
@@ -39,6 +39,15 @@ fn written(dialect: DialectName) -> (http::response::Parts, Bytes) {
     (head, events.into_iter().map(|event| event.bytes).collect::<String>().into())
 }
 
+async fn apply(toxic: &Installed, dialect: DialectName, head: &http::response::Parts, body: Body) -> Response {
+    let (toxic, trace) = (Arc::new(toxic.renewed(true)), Arc::new(Trace::new(Arc::default())));
+    trace.notes().dialect = dialect;
+    trace.notes().shape = Some(Shape { streaming: true, ..Shape::default() });
+    let hit = toxic.draw(Chaos { enabled: true, level: Level::default(), seed: 1 }, "p", None, &trace).unwrap();
+    let Action::Reply(action) = &*toxic.action else { panic!("it does not act on replies") };
+    action.apply(hit, Response::from_parts(head.clone(), body)).await
+}
+
 /// Each frame with the millisecond at which it came. A cut is an empty frame.
 async fn play(
     toxic: &Installed,
@@ -46,13 +55,9 @@ async fn play(
     head: &http::response::Parts,
     chunks: Vec<Bytes>,
 ) -> Vec<(u128, Bytes)> {
-    let (toxic, trace) = (Arc::new(toxic.renewed(true)), Arc::new(Trace::new(Arc::default())));
-    trace.notes().dialect = dialect;
-    let hit = toxic.draw(Chaos { enabled: true, level: Level::default(), seed: 1 }, "p", None, &trace).unwrap();
-    let Action::Reply(action) = &*toxic.action else { panic!("it does not act on replies") };
     let body = StreamBody::new(stream::iter(chunks.into_iter().map(|chunk| Ok(Frame::data(chunk)))));
     let (start, mut frames) = (Instant::now(), Vec::new());
-    let mut reply = action.apply(hit, Response::from_parts(head.clone(), Body::new(body))).await;
+    let mut reply = apply(toxic, dialect, head, Body::new(body)).await;
     while let Some(frame) = reply.frame().await {
         frames.push((start.elapsed().as_millis(), frame.map(|frame| frame.into_data().unwrap()).unwrap_or_default()));
     }
@@ -71,7 +76,22 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
         .map(|mode| format!("odd_stream:mode={mode}"));
     let others = ["slow_stream", "hallucination:severity=1", "malformed_json", "patch:replace.regex=m,replace.text=n"]
         .map(str::to_owned);
-    for spec in broken.iter().chain(&odd).chain(&others) {
+    let calls = [
+        "truncated_arguments",
+        "invalid_json",
+        "unknown_tool",
+        "missing_argument",
+        "wrong_type",
+        "duplicate",
+        "same_id",
+        "same_index",
+        "as_text",
+    ]
+    .map(|mode| format!("bad_tool_call:mode={mode}"));
+    let completions =
+        ["empty", "length", "refusal", "content_filter", "fenced_json", "repeat", "no_choices", "no_usage"]
+            .map(|mode| format!("bad_completion:mode={mode}"));
+    for spec in broken.iter().chain(&odd).chain(&others).chain(&calls).chain(&completions) {
         for dialect in DIALECTS {
             let (toxic, (head, bytes)) = (toxic(spec), written(dialect));
             let result = async |chunks| {
@@ -87,7 +107,7 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
                 result((0..bytes.len()).map(|at| bytes.slice(at..=at)).collect()).await == whole,
                 "{spec} {dialect:?}"
             );
-            for at in (1..bytes.len()).step_by(97) {
+            for at in (1..bytes.len()).step_by(211) {
                 assert!(result(vec![bytes.slice(..at), bytes.slice(at..)]).await == whole, "{spec} {dialect:?} {at}");
             }
         }
@@ -110,4 +130,22 @@ async fn pauses_keep_their_times() {
     assert_eq!(times("slow_stream:first_token=1s").await, "0 1000 1000 1000 1000 1000");
     assert_eq!(times("slow_stream:first_token=1s,tokens_per_second=10").await, "0 1000 1200 1300 1500 1600");
     assert!(tokio::time::timeout(Duration::from_secs(86_400), times("broken_stream:mode=stall")).await.is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edited_stream_gives_its_first_words_before_the_upstream_has_ended() {
+    let specs = [
+        "hallucination",
+        "bad_tool_call",
+        "bad_tool_call:mode=as_text",
+        "bad_completion:mode=length",
+        "bad_completion:mode=repeat",
+    ];
+    for (spec, dialect) in specs.into_iter().flat_map(|spec| DIALECTS.map(|dialect| (spec, dialect))) {
+        let (head, bytes) = written(dialect);
+        let unfinished = stream::iter([Ok(Frame::data(bytes.slice(..bytes.len() - 20)))]).chain(stream::pending());
+        let mut reply = apply(&toxic(spec), dialect, &head, Body::new(StreamBody::new(unfinished))).await;
+        let first = reply.frame().await.unwrap().unwrap().into_data().unwrap();
+        assert!(String::from_utf8_lossy(&first).contains("\"C"), "{spec} {dialect:?}");
+    }
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tracing::warn;
 
 use crate::dialect::json::{Edits, Kind, Node};
+use crate::dialect::mcp;
 use crate::traffic::{Request, Secrets};
 use crate::units::plain_number;
 
@@ -86,7 +87,8 @@ impl Asked {
     /// What two requests must share to be the same. JSON counts by its value, so a client may order keys as it likes.
     pub(super) fn identity(&self) -> String {
         let (Chunk::Text(body) | Chunk::Binary { base64: body }) = &self.body;
-        let as_json = serde_json::from_str(body).map(|mut value: Value| {
+        let essence = mcp::essence(body.as_bytes());
+        let as_json = serde_json::from_str(essence.as_ref().unwrap_or(body)).map(|mut value: Value| {
             value.sort_all_objects();
             drop_empty_fractions(&mut value);
             value.to_string()

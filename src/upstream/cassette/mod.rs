@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 pub(crate) use record::Recorder;
 
 use crate::dialect::framing::Framing;
+use crate::dialect::mcp;
 use crate::net::{Body, Failure, Side, body};
 use crate::traffic::{Reply, Request, Secrets};
 use format::{Answered, Asked};
@@ -63,9 +64,12 @@ impl Cassette {
         let identity = asked.identity();
         let track = self.tracks.get(&identity).or_else(|| self.tracks.get(&asked.without_placeholders().identity()));
         let track = track.ok_or_else(|| missing(self.nearest(&identity)))?;
-        let reply = track.replies[track.played.fetch_add(1, Relaxed).min(track.replies.len() - 1)].clone();
-        let is_stream = Framing::of(body::media_type(reply.headers())).is_some();
-        Ok(reply.map(|chunks| match is_stream {
+        let mut reply = track.replies[track.played.fetch_add(1, Relaxed).min(track.replies.len() - 1)].clone();
+        let framing = Framing::of(body::media_type(reply.headers()));
+        if let Some(id) = request.trace.rpc().and_then(|rpc| rpc.id.clone()) {
+            reply.body_mut().iter_mut().for_each(|chunk| *chunk = mcp::readdressed(chunk, framing, &id).into());
+        }
+        Ok(reply.map(|chunks| match framing.is_some() {
             true => Body::new(StreamBody::new(stream::iter(chunks.into_iter().map(|chunk| Ok(Frame::data(chunk)))))),
             false => body::full(chunks.concat()),
         }))

@@ -133,7 +133,7 @@ impl Taking {
             Some(mut decoder) => decoder.push(&self.raw, most, |part| plain.extend_from_slice(part)).ok()?,
             None => plain = std::mem::take(&mut self.raw),
         }
-        let (mut chunks, model) = (Vec::new(), self.trace.dialect().model());
+        let (mut chunks, model) = (Vec::new(), self.trace.dialect().replies());
         if let Some(mut framer) =
             Framing::of(body::media_type(&self.head.headers)).map(|framing| Framer::new(framing, most))
         {

@@ -2,6 +2,7 @@
 
 mod embedding;
 mod improvise;
+mod mcp;
 mod schema;
 mod script;
 
@@ -20,7 +21,7 @@ pub(crate) use script::MockSpec;
 use crate::dialect::error::{ApiError, ErrorKind};
 use crate::dialect::json::Node;
 use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
-use crate::dialect::{self, Dialect, ModelDialect, Unreadable};
+use crate::dialect::{self, Dialect, DialectName, ModelDialect, Unreadable};
 use crate::net::{Body, Response, body};
 use crate::settings::{Invalid, Within};
 use crate::traffic::{Reply, Request};
@@ -34,6 +35,7 @@ pub(crate) struct Mock {
     replies: Vec<Scripted>,
     first_token: Duration,
     tokens_per_second: Option<f64>,
+    mcp: mcp::Server,
 }
 
 /// What the model says, in no dialect yet.
@@ -54,6 +56,7 @@ impl Mock {
             replies: replies.collect::<Result<_, _>>().within("replies")?,
             first_token: spec.first_token.unwrap_or_default().0,
             tokens_per_second: spec.tokens_per_second,
+            mcp: mcp::Server::default(),
         })
     }
 
@@ -73,6 +76,9 @@ impl Mock {
         let is_tool = !scripts.is_empty() && request.trace.dialect().model().is_none();
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
+            None if request.trace.notes().dialect == DialectName::Mcp => {
+                (self.mcp.answer(&request, &self.replies, scripts.first().copied(), serial), call.time_of(0))
+            }
             None => (call.serve_tool(&request, scripts.first().copied()), call.time_of(0)),
         };
         wait_until(ready).await;

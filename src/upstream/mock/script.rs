@@ -65,7 +65,7 @@ pub(super) struct Scripted {
 
 impl Scripted {
     pub(super) fn new(spec: &ReplySpec) -> Result<Self, Invalid> {
-        spec.r#match.check(&[Matcher::NO_TOOL]).within("match")?;
+        spec.r#match.check(&[]).within("match")?;
         let status = StatusCode::from_u16(spec.status.unwrap_or(200))
             .ok()
             .filter(|status| (200..600).contains(&status.as_u16()));
@@ -112,8 +112,8 @@ impl Scripted {
             status: Some(status),
             message,
             model,
-            retry_after: None,
             serial,
+            ..ApiError::default()
         });
         if let Some(json) = &self.spec.json {
             *reply.body_mut() = json.to_string().into();
@@ -133,6 +133,11 @@ impl Scripted {
             self.dress(&mut reply);
             reply
         })
+    }
+
+    /// What an MCP tool returns. `None` if the script leaves that to the mock.
+    pub(super) fn as_tool_output(&self) -> Option<Value> {
+        self.spec.json.clone().or_else(|| self.spec.text.as_deref().map(Value::from))
     }
 
     /// Gives a reply the script's status and headers.

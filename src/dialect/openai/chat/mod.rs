@@ -1,18 +1,21 @@
 //! Chat Completions.
 
 mod read;
+mod recast;
 mod write;
 
 use bytes::Bytes;
 use http::{Response, Uri};
+use serde_json::Value;
 
 use super::errors;
 use crate::dialect::error::ApiError;
 use crate::dialect::json::{Edits, Node};
+use crate::dialect::recast::{Progress, Recast};
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use crate::dialect::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+use crate::dialect::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
 
 pub(in crate::dialect) struct Chat;
 
@@ -57,6 +60,24 @@ impl ModelDialect for Chat {
         })
     }
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+
+    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+        recast::recast(payload, plan, progress)
+    }
+
+    fn numbers_calls(&self) -> bool {
+        true
+    }
+}
+
+impl ReplyDialect for Chat {
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
         read::said(body)
     }
@@ -82,13 +103,5 @@ impl ModelDialect for Chat {
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
         format!("data: {}\n\n", String::from_utf8_lossy(errors::write(error).body()))
-    }
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
-        write::whole(completion)
-    }
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(completion)
     }
 }

@@ -72,7 +72,12 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
         for (position, call) in message.items("tool_calls").into_iter().enumerate() {
             let call = call.object();
             let (function, channel) = (call.object("function"), Channel::call(choice, index_of(&call, position)));
-            said.pieces.extend(Piece::of_call(channel, function.get("name"), function.get("arguments")));
+            said.pieces.extend(Piece::of_call(
+                channel,
+                call.get("id"),
+                function.get("name"),
+                function.get("arguments"),
+            ));
         }
         if entry.text("finish_reason").is_some_and(|reason| !reason.is_empty()) {
             said.finished.push(choice);

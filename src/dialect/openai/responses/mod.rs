@@ -1,6 +1,7 @@
 //! The Responses API.
 
 mod read;
+mod recast;
 mod write;
 
 use bytes::Bytes;
@@ -10,10 +11,11 @@ use serde_json::{Value, json};
 use super::errors;
 use crate::dialect::error::ApiError;
 use crate::dialect::json::{Edits, Node};
+use crate::dialect::recast::{Progress, Recast};
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written, named_event};
-use crate::dialect::{Dialect, ModelDialect, Operation, Shape, Signal, mentions, provider_flaw};
+use crate::dialect::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
 
 pub(in crate::dialect) struct Responses;
 
@@ -53,6 +55,20 @@ impl ModelDialect for Responses {
         })
     }
 
+    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
+        write::whole(completion)
+    }
+
+    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
+        write::stream(completion)
+    }
+
+    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+        recast::recast(payload, plan, progress)
+    }
+}
+
+impl ReplyDialect for Responses {
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
         read::said(body)
     }
@@ -83,13 +99,5 @@ impl ModelDialect for Responses {
     fn error_event(&self, error: &ApiError<'_>) -> String {
         let envelope: Value = serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
         named_event(&json!({"type": "error", "sequence_number": 0, "error": envelope["error"]}))
-    }
-
-    fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes> {
-        write::whole(completion)
-    }
-
-    fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(completion)
     }
 }

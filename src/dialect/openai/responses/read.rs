@@ -72,7 +72,9 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
         "output_text.done" => said.pieces.extend(piece(text_channel(item, part), body.get("text"))),
         "content_part.done" => said.pieces.extend(body.get("part").and_then(|content| text_piece(item, part, content))),
         "function_call_arguments.delta" => said.pieces.extend(piece(call_channel(item), body.get("delta"))),
-        "function_call_arguments.done" => said.pieces.extend(piece(call_channel(item), body.get("arguments"))),
+        "function_call_arguments.done" => {
+            said.pieces.extend(Piece::of_call(call_channel(item), None, body.get("name"), body.get("arguments")))
+        }
         "output_item.added" | "output_item.done" => {
             said.pieces.extend(body.get("item").into_iter().flat_map(|node| pieces_of(item, node)))
         }
@@ -91,7 +93,9 @@ fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
             (0..).zip(item.items("content")).filter_map(|(part, content)| text_piece(index, part, content)).collect()
         }
         Some("function_call") => {
-            Piece::of_call(call_channel(index), item.get("name"), item.get("arguments")).into_iter().collect()
+            Piece::of_call(call_channel(index), item.get("call_id"), item.get("name"), item.get("arguments"))
+                .into_iter()
+                .collect()
         }
         _ => Vec::new(),
     }

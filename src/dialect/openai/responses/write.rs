@@ -16,44 +16,60 @@ pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
 }
 
 pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
-    let mut events = Vec::new();
-    let mut send = |kind: &str, place: &Value, fields: Value| {
-        let mut event = json!({"type": format!("response.{kind}"), "sequence_number": events.len()});
-        for (key, value) in [place, &fields].into_iter().filter_map(Value::as_object).flatten() {
-            event[key] = value.clone();
-        }
-        events.push(Written { bytes: named_event(&event), tokens: kind.ends_with(".delta").into() });
-    };
-    for kind in ["created", "in_progress"] {
-        send(kind, &Value::Null, json!({"response": shell(completion)}));
-    }
     let done = finished(completion);
-    for (index, item) in done["output"].as_array().into_iter().flatten().enumerate() {
-        let mut place = json!({"item_id": item["id"], "output_index": index});
-        let mut empty = item.clone();
-        empty["status"] = "in_progress".into();
-        if let Some(arguments) = item["arguments"].as_str() {
-            empty["arguments"] = "".into();
-            send("output_item.added", &Value::Null, json!({"output_index": index, "item": empty}));
-            fragments(arguments)
-                .for_each(|delta| send("function_call_arguments.delta", &place, json!({"delta": delta})));
-            send("function_call_arguments.done", &place, json!({"name": item["name"], "arguments": arguments}));
-        } else {
-            let text = item["content"][0]["text"].as_str().unwrap_or_default();
-            (empty["content"], place["content_index"]) = (json!([]), json!(0));
-            send("output_item.added", &Value::Null, json!({"output_index": index, "item": empty}));
-            send("content_part.added", &place, json!({"part": part("")}));
-            fragments(text)
-                .for_each(|delta| send("output_text.delta", &place, json!({"delta": delta, "logprobs": []})));
-            send("output_text.done", &place, json!({"text": text, "logprobs": []}));
-            send("content_part.done", &place, json!({"part": part(text)}));
-        }
-        send("output_item.done", &Value::Null, json!({"output_index": index, "item": item}));
-    }
-    send(status(completion), &Value::Null, json!({"response": done}));
-    let mut reply = stream_of(SSE, events);
+    let opening =
+        ["created", "in_progress"].map(|kind| event(kind, &Value::Null, json!({"response": shell(completion)})));
+    let items =
+        (0..).zip(done["output"].as_array().into_iter().flatten()).flat_map(|(index, item)| item_events(index, item));
+    let last = event(status(completion), &Value::Null, json!({"response": done}));
+    let events = opening.into_iter().chain(items).chain([last]).enumerate().map(|(number, mut event)| {
+        event["sequence_number"] = number.into();
+        Written { bytes: named_event(&event), tokens: event["delta"].is_string().into() }
+    });
+    let mut reply = stream_of(SSE, events.collect());
     identify(reply.headers_mut(), completion.serial);
     reply
+}
+
+/// The events that deliver a call, or a message of one part. They have yet to be numbered.
+pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
+    let mut place = json!({"item_id": item["id"], "output_index": index});
+    let (mut empty, mut events) = (item.clone(), Vec::new());
+    empty["status"] = "in_progress".into();
+    if let Some(arguments) = item["arguments"].as_str() {
+        empty["arguments"] = "".into();
+        events.extend(
+            fragments(arguments).map(|delta| event("function_call_arguments.delta", &place, json!({"delta": delta}))),
+        );
+        events.push(event(
+            "function_call_arguments.done",
+            &place,
+            json!({"name": item["name"], "arguments": arguments}),
+        ));
+    } else {
+        let (whole, mut blank) = (&item["content"][0], item["content"][0].clone());
+        let (kind, key) = if whole["type"] == "refusal" { ("refusal", "refusal") } else { ("output_text", "text") };
+        let text = whole[key].as_str().unwrap_or_default();
+        (empty["content"], place["content_index"], blank[key]) = (json!([]), json!(0), json!(""));
+        events.push(event("content_part.added", &place, json!({"part": blank})));
+        events.extend(
+            fragments(text)
+                .map(|delta| event(&format!("{kind}.delta"), &place, json!({"delta": delta, "logprobs": []}))),
+        );
+        events.push(event(&format!("{kind}.done"), &place, json!({key: text, "logprobs": []})));
+        events.push(event("content_part.done", &place, json!({"part": whole})));
+    }
+    events.insert(0, event("output_item.added", &Value::Null, json!({"output_index": index, "item": empty})));
+    events.push(event("output_item.done", &Value::Null, json!({"output_index": index, "item": item})));
+    events
+}
+
+fn event(kind: &str, place: &Value, fields: Value) -> Value {
+    let mut event = json!({"type": format!("response.{kind}"), "sequence_number": 0});
+    for (key, value) in [place, &fields].into_iter().filter_map(Value::as_object).flatten() {
+        event[key] = value.clone();
+    }
+    event
 }
 
 fn shell(completion: &Completion<'_>) -> Value {
@@ -101,6 +117,6 @@ fn status(completion: &Completion<'_>) -> &'static str {
     if completion.cut_short { "incomplete" } else { "completed" }
 }
 
-fn part(text: &str) -> Value {
+pub(super) fn part(text: &str) -> Value {
     json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []})
 }

@@ -1,0 +1,60 @@
+//! Changes what a Gemini reply is made of.
+
+use serde_json::{Value, json};
+
+use crate::dialect::recast::{Ending, Progress, Recast, edit_list, object_at, objects_in, remove};
+
+pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &Progress) -> Vec<Value> {
+    if plan.drops_usage {
+        remove(&mut payload, "usageMetadata");
+    }
+    let mut says_anything = !payload["candidates"].is_array();
+    for candidate in objects_in(payload.get_mut("candidates")) {
+        let ends = !progress.is_stream || candidate["finishReason"].is_string();
+        let added = if ends { added(plan) } else { Vec::new() };
+        let had_parts = candidate["content"]["parts"].as_array().is_some_and(|parts| !parts.is_empty());
+        if had_parts || !added.is_empty() {
+            let content = object_at(candidate, "content");
+            edit_list(content, "parts", |part| thin_out(part, plan), added);
+            // As in all of Google's JSON, an empty list is left out.
+            if content["parts"] == json!([]) {
+                remove(content, "parts");
+            }
+        }
+        if let Some(ending) = plan.ending.filter(|_| ends) {
+            candidate["finishReason"] = match ending {
+                Ending::Length => "MAX_TOKENS",
+                Ending::Filter => "SAFETY",
+                _ => "STOP",
+            }
+            .into();
+        }
+        says_anything |= ends || !had_parts || candidate["content"]["parts"].is_array();
+    }
+    if plan.ending == Some(Ending::Absent) {
+        remove(&mut payload, "candidates");
+    }
+    Vec::from_iter(Some(payload).filter(|_| says_anything || !(plan.drops_text || plan.drops_calls)))
+}
+
+/// Says whether the part stays. One that is signed always does, if only as an empty text.
+fn thin_out(part: &mut Value, plan: &Recast) -> bool {
+    let is_text = part["text"].is_string() && part["thought"] != true;
+    if !((plan.drops_text && is_text) || (plan.drops_calls && part["functionCall"].is_object())) {
+        return true;
+    }
+    remove(part, "functionCall");
+    part["text"] = "".into();
+    part["thoughtSignature"].is_string()
+}
+
+fn added(plan: &Recast) -> Vec<Value> {
+    let call = plan.call.iter().map(|call| {
+        let mut function = json!({"name": call.name, "args": call.arguments_as_object()});
+        if let Some(id) = &call.id {
+            function["id"] = id.as_str().into();
+        }
+        json!({"functionCall": function})
+    });
+    plan.text.iter().map(|text| json!({"text": text})).chain(call).collect()
+}

@@ -1,0 +1,236 @@
+//! The Model Context Protocol over Streamable HTTP, with the handshake and without.
+
+use bytes::Bytes;
+use http::header::ACCEPT;
+use http::{HeaderMap, Response, Uri};
+use serde_json::{Value, json};
+
+use super::error::{ApiError, ErrorKind, JSON, response};
+use super::framing::{Framer, Framing};
+use super::json::{Edits, Kind, Node};
+use super::plain::plain_wording;
+use super::skim::{Skim, Soundness};
+use super::view::{Channel, Piece, Said};
+use super::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal};
+
+pub(crate) const SESSION: &str = "mcp-session-id";
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INTERNAL_ERROR: i32 = -32603;
+/// Names are kept in the journal, and the protocol allows a tool none longer.
+const LONGEST_NAME: usize = 128;
+
+pub(super) struct Mcp;
+
+/// One JSON-RPC message from a client.
+#[derive(Debug, Default)]
+pub(crate) struct Rpc {
+    /// Empty for the client's answer to a request of the server's.
+    pub(crate) method: String,
+    /// As JSON. `None` unless the message awaits an answer.
+    pub(crate) id: Option<String>,
+    /// The tool that it calls.
+    pub(crate) tool: Option<String>,
+    /// Whether it is of a revision with no handshake.
+    pub(crate) is_stateless: bool,
+}
+
+impl Rpc {
+    pub(crate) fn read(message: Node<'_>) -> Self {
+        let message = message.object();
+        let short = |name: &str| name[..name.floor_char_boundary(LONGEST_NAME)].to_owned();
+        let (method, params) = (short(&message.text("method").unwrap_or_default()), message.object("params"));
+        Self {
+            id: message.get("id").filter(|_| !method.is_empty()).map(|id| id.raw().to_owned()),
+            tool: params.text("name").filter(|_| method == "tools/call").map(|name| short(&name)),
+            is_stateless: params.object("_meta").get("io.modelcontextprotocol/protocolVersion").is_some(),
+            method,
+        }
+    }
+
+    pub(crate) fn lists_tools(&self) -> bool {
+        self.method == "tools/list"
+    }
+
+    /// Whether it asks for work, and is not the protocol's own housekeeping.
+    pub(crate) fn asks_for_work(&self) -> bool {
+        matches!(self.method.as_str(), "tools/call" | "resources/read" | "prompts/get")
+    }
+
+    /// The whole message that answers this one. `result` is an object.
+    pub(crate) fn result(&self, mut result: Value) -> String {
+        if self.is_stateless {
+            result["resultType"] = "complete".into();
+        }
+        envelope(self.id.as_deref(), "result", &result)
+    }
+
+    pub(crate) fn tool_error(&self, text: &str) -> String {
+        self.result(json!({"content": [{"type": "text", "text": text}], "isError": true}))
+    }
+
+    pub(crate) fn error(&self, code: i32, message: &str) -> String {
+        envelope(self.id.as_deref(), "error", &json!({"code": code, "message": message}))
+    }
+}
+
+fn envelope(id: Option<&str>, key: &str, value: &Value) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#, id.unwrap_or("null"))
+}
+
+/// Whether a request has a header that only MCP's clients send.
+pub(super) fn has_own_header(headers: &HeaderMap) -> bool {
+    [SESSION, "mcp-protocol-version", "mcp-method"].iter().any(|name| headers.contains_key(*name))
+}
+
+/// `initialize` has none of those, but every POST has to accept both forms of reply.
+pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
+    let accepts = |form: &str| headers.get_all(ACCEPT).iter().any(|list| super::mentions(list.as_bytes(), form));
+    accepts("text/event-stream") && accepts(JSON)
+}
+
+/// A message without what differs between two sendings of it: its id, and `_meta`. `None` if it is not JSON-RPC.
+pub(crate) fn essence(message: &[u8]) -> Option<String> {
+    let (root, mut edits) = (Node::parse(message).ok()?, Edits::new(message));
+    let fields = root.object();
+    fields.get("jsonrpc")?;
+    edits.remove(root, &["id"]);
+    match fields.get("params") {
+        Some(params) if params.object().0.len() == 1 && params.get("_meta").is_some() => {
+            edits = Edits::new(message);
+            edits.remove(root, &["id", "params"]);
+        }
+        Some(params) => edits.remove(params, &["_meta"]),
+        None => {}
+    }
+    Some(edits.apply())
+}
+
+/// A reply, whole or in events, as the answer to the request with this id. A client takes no other.
+pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> Vec<u8> {
+    let with_id = |message: &[u8]| {
+        let (fields, mut edits) = (Node::parse(message).ok()?.object(), Edits::new(message));
+        edits.replace(fields.get("id").filter(|_| fields.get("method").is_none())?, id);
+        Some(edits.apply())
+    };
+    let Some(framing) = framing else { return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes) };
+    let (mut framer, mut out) = (Framer::new(framing, usize::MAX), Vec::new());
+    let _ = framer.push(reply, |event| match event.data().and_then(|message| with_id(&message)) {
+        Some(message) => event.write_with(&message, &mut out),
+        None => out.extend_from_slice(event.raw),
+    });
+    [out, framer.rest()].concat()
+}
+
+impl Dialect for Mcp {
+    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+        body.get("jsonrpc").map(|_| Shape { operation: Operation::Mcp, ..Shape::default() })
+    }
+
+    /// A tool's own error, and an error that the request earned, are true answers.
+    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+        match body.soundness() {
+            Soundness::TooDeep => None,
+            Soundness::Empty => Some("the body is empty"),
+            Soundness::Cut | Soundness::Broken => Some("the body is not valid JSON"),
+            Soundness::Whole if is_internal_error(body) => Some("the body is an internal error"),
+            Soundness::Whole => (!is_answer(body)).then_some("the reply has no result"),
+        }
+    }
+
+    fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
+        let (status, message) = plain_wording(error);
+        let code = match error.kind {
+            ErrorKind::BadRequest | ErrorKind::NotFound | ErrorKind::ContextOverflow => INVALID_REQUEST,
+            _ if status.is_server_error() => INTERNAL_ERROR,
+            // The first of the codes that JSON-RPC leaves to servers.
+            _ => -32000,
+        };
+        response(status, JSON, envelope(error.rpc_id, "error", &json!({"code": code, "message": message})))
+    }
+
+    fn replies(&self) -> Option<&dyn ReplyDialect> {
+        Some(self)
+    }
+}
+
+impl ReplyDialect for Mcp {
+    /// A tool's result is often there twice, as text and as structured content, and a client may read either.
+    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
+        let mut said = Said { essential: body.get("result"), ..Said::default() };
+        said.answers = said.essential.is_some();
+        let result = said.essential.map(Node::object).unwrap_or_default();
+        let in_prompts = result.items("messages").into_iter().filter_map(|message| message.get("content"));
+        let blocks = result.items("content").into_iter().chain(result.items("contents")).chain(in_prompts);
+        let structured = result.get("structuredContent");
+        let mut twins = structured.map(possible_twins).unwrap_or_default();
+        for (index, text) in (0..).zip(blocks.filter_map(|block| block.get("text"))) {
+            let twin = twins.iter().position(|twin| says_the_same(text, *twin)).map(|found| twins.remove(found));
+            said.pieces.extend(Piece::of(Channel::text(index), text, None).map(|piece| piece.with_twin(twin)));
+        }
+        if !said.pieces.iter().any(Piece::has_twin) {
+            said.pieces.extend(structured.and_then(|node| Piece::of(Channel::call(0, 0), node, None)));
+        }
+        said
+    }
+
+    fn signal(&self, data: &[u8]) -> Signal {
+        let message = Skim::of(data, REPLY_KEYS);
+        match message.soundness() {
+            Soundness::Cut | Soundness::Broken => Signal::Damaged,
+            _ if is_internal_error(&message) => Signal::Error,
+            _ if is_answer(&message) => Signal::Terminal,
+            // Progress, a request of the server's, or the empty event that only sets an id to resume from.
+            _ => Signal::Other,
+        }
+    }
+
+    fn error_event(&self, error: &ApiError<'_>) -> String {
+        event(&String::from_utf8_lossy(self.error(error).body()))
+    }
+}
+
+/// A message as the official servers frame it.
+pub(crate) fn event(message: &str) -> String {
+    format!("event: message\r\ndata: {message}\r\n\r\n")
+}
+
+fn is_answer(message: &Skim) -> bool {
+    message.get("result").or(message.get("error")).is_some()
+}
+
+fn is_internal_error(message: &Skim) -> bool {
+    message.get("error").is_some_and(|error| Skim::of(error, &["code"]).get("code") == Some(b"-32603"))
+}
+
+/// Servers wrap a result that is no object in one, and give each item of a list a text of its own.
+fn possible_twins(structured: Node<'_>) -> Vec<Node<'_>> {
+    /// Each text is compared with each of these.
+    const MOST: usize = 256;
+    let wrapped = structured.children().into_iter().flat_map(|child| std::iter::once(child).chain(child.items()));
+    std::iter::once(structured).chain(wrapped).take(MOST).collect()
+}
+
+fn says_the_same(text: Node<'_>, twin: Node<'_>) -> bool {
+    let words = text.as_text();
+    match twin.kind() {
+        Kind::String => twin.as_text() == words,
+        kind => {
+            Node::parse(words.as_bytes()).is_ok_and(|node| node.kind() == kind && node.to_value() == twin.to_value())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resent_message_has_the_same_essence() {
+        let of = |text: &str| essence(text.as_bytes());
+        let call = |id, meta| of(&format!(r#"{{"jsonrpc":"2.0","id":{id},"params":{{"name":"a"{meta}}}}}"#));
+        assert_eq!(call("1", ""), call("\"x\"", r#","_meta":{"progressToken":2}"#));
+        assert_eq!(of(r#"{"jsonrpc":"2.0","params":{"_meta":{}},"id":2}"#).unwrap(), r#"{"jsonrpc":"2.0"}"#);
+        assert_eq!(of(r#"{"id":1}"#), None);
+    }
+}

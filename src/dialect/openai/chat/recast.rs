@@ -1,0 +1,83 @@
+//! Changes what a Chat Completions reply is made of.
+
+use serde_json::{Value, json};
+
+use crate::dialect::recast::{Ending, Progress, Recast, append, edit_list, object_at, objects_in, remove};
+
+pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+    if plan.drops_usage {
+        if progress.is_stream && payload["usage"].is_object() && payload["choices"] == json!([]) {
+            return Vec::new();
+        }
+        remove(&mut payload, "usage");
+    }
+    if plan.ending == Some(Ending::Absent) {
+        edit_list(&mut payload, "choices", |_| false, Vec::new());
+    }
+    let mut endings = Vec::new();
+    for choice in objects_in(payload.get_mut("choices")) {
+        let ends = !progress.is_stream || choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        let key = if progress.is_stream { "delta" } else { "message" };
+        if let Some(message) = choice.get_mut(key).filter(|message| message.is_object()) {
+            thin_out(message, plan, progress);
+        }
+        if !ends {
+            continue;
+        }
+        if let Some(ending) = plan.ending {
+            choice["finish_reason"] = finish_reason(ending).into();
+        }
+        if plan.text.is_some() || plan.call.is_some() {
+            add(object_at(choice, key), plan, progress);
+            // Many clients stop at the finish reason without reading the delta beside it.
+            if progress.is_stream {
+                endings.push(
+                    json!({"index": choice["index"], "delta": {}, "finish_reason": choice["finish_reason"].take()}),
+                );
+            }
+        }
+    }
+    if endings.is_empty() {
+        return vec![payload];
+    }
+    let mut last = payload.clone();
+    last["choices"] = endings.into();
+    payload.get_mut("usage").map(Value::take);
+    vec![payload, last]
+}
+
+fn thin_out(message: &mut Value, plan: &Recast, progress: &mut Progress) {
+    if plan.drops_text {
+        message.get_mut("content").map(Value::take);
+    }
+    if plan.drops_calls {
+        remove(message, "tool_calls");
+    }
+    for index in objects_in(message.get_mut("tool_calls")).filter_map(|call| call.get_mut("index")) {
+        progress.renumber(index);
+    }
+}
+
+fn add(message: &mut Value, plan: &Recast, progress: &Progress) {
+    if let Some(text) = &plan.text {
+        append(message, if plan.ending == Some(Ending::Refusal) { "refusal" } else { "content" }, text);
+    }
+    let calls = plan.call.iter().map(|call| {
+        let mut entry =
+            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}});
+        if progress.is_stream {
+            entry["index"] = if call.takes_first_index { 0 } else { progress.next_part }.into();
+        }
+        entry
+    });
+    edit_list(message, "tool_calls", |_| true, calls.collect());
+}
+
+fn finish_reason(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Stop | Ending::Refusal | Ending::Absent => "stop",
+        Ending::Calls => "tool_calls",
+        Ending::Length => "length",
+        Ending::Filter => "content_filter",
+    }
+}

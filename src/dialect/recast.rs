@@ -1,0 +1,152 @@
+//! Changes what a reply is made of, whole or event by event: which texts and calls it has, and why it ended.
+//!
+//! Parts that stay, signed reasoning among them, keep their fields and the order of their keys. A payload that changes
+//! is written anew, so it loses its white space and any unusual spelling of a number.
+
+use serde_json::Value;
+
+use super::ModelDialect;
+use super::framing::Event;
+use super::json::Node;
+
+/// Its additions and its ending are read when the reply ends, so they may depend on all that came before.
+#[derive(Default)]
+pub(crate) struct Recast {
+    pub(crate) drops_text: bool,
+    pub(crate) drops_calls: bool,
+    pub(crate) drops_usage: bool,
+    pub(crate) text: Option<String>,
+    pub(crate) call: Option<NewCall>,
+    pub(crate) ending: Option<Ending>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct NewCall {
+    /// `None` in formats whose calls have none.
+    pub(crate) id: Option<String>,
+    pub(crate) name: String,
+    pub(crate) arguments: String,
+    /// Whether it claims the first call's place in the stream.
+    pub(crate) takes_first_index: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    Stop,
+    Calls,
+    Length,
+    /// The added text is the refusal.
+    Refusal,
+    Filter,
+    /// There is no choice or candidate at all.
+    Absent,
+}
+
+/// What a dialect remembers from one event to the next.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(super) is_stream: bool,
+    /// The upstream's numbers for the parts that were dropped, in order.
+    dropped: Vec<u64>,
+    /// The number that the next part would get.
+    pub(super) next_part: u64,
+    pub(super) next_event: u64,
+}
+
+impl Progress {
+    /// Parts past this many stay.
+    const MOST_DROPPED: usize = 4096;
+
+    pub(super) fn drop_part(&mut self, index: &Value) {
+        self.dropped.extend(index.as_u64().filter(|_| self.dropped.len() < Self::MOST_DROPPED));
+    }
+
+    /// SDKs find a part by its position, so those that stay close up. Gives `false` for a part that was dropped.
+    pub(super) fn renumber(&mut self, index: &mut Value) -> bool {
+        let Some(number) = index.as_u64() else { return true };
+        if self.dropped.contains(&number) {
+            return false;
+        }
+        let number = number.saturating_sub(self.dropped.iter().filter(|dropped| **dropped < number).count() as u64);
+        (*index, self.next_part) = (number.into(), self.next_part.max(number.saturating_add(1)));
+        true
+    }
+}
+
+impl NewCall {
+    /// For formats that carry arguments as an object.
+    pub(super) fn arguments_as_object(&self) -> Value {
+        serde_json::from_str::<serde_json::Map<_, _>>(&self.arguments).unwrap_or_default().into()
+    }
+}
+
+pub(crate) struct Recaster {
+    dialect: &'static dyn ModelDialect,
+    progress: Progress,
+}
+
+impl Recaster {
+    pub(crate) fn new(dialect: &'static dyn ModelDialect) -> Self {
+        Self { dialect, progress: Progress::default() }
+    }
+
+    /// `None` if nothing changed.
+    pub(crate) fn whole(&mut self, plan: &Recast, root: Node<'_>) -> Option<String> {
+        let before = Some(root.to_value()).filter(Value::is_object)?;
+        let after = self.dialect.recast(before.clone(), plan, &mut self.progress).pop()?;
+        (after != before).then(|| after.to_string())
+    }
+
+    /// Writes what takes the event's place to `out`, and says whether that differs from it.
+    pub(crate) fn event(&mut self, plan: &Recast, event: Event<'_>, out: &mut Vec<u8>) -> bool {
+        self.progress.is_stream = true;
+        let before = event.data().and_then(|data| Some(Node::parse(&data).ok()?.to_value())).filter(Value::is_object);
+        let after = before.clone().map(|payload| self.dialect.recast(payload, plan, &mut self.progress));
+        let Some((before, after)) = before.zip(after).filter(|(before, after)| after != std::slice::from_ref(before))
+        else {
+            out.extend_from_slice(event.raw);
+            return false;
+        };
+        for payload in after {
+            let name = payload["type"].as_str().filter(|_| payload["type"] != before["type"]);
+            let renamed = name.map(|name| format!("event: {name}\ndata: \n\n"));
+            let raw = renamed.as_ref().map_or(event.raw, String::as_bytes);
+            Event { raw, ..event }.write_with(&payload.to_string(), out);
+        }
+        true
+    }
+}
+
+/// The objects in a list. Indexing anything else by a key, to set it, would panic.
+pub(super) fn objects_in(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
+    list.and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object())
+}
+
+/// The member of an object, made into an object if it is none.
+pub(super) fn object_at<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
+    if !object[key].is_object() {
+        object[key] = Value::Object(serde_json::Map::new());
+    }
+    &mut object[key]
+}
+
+/// Filters the list that is a member of an object, and adds to it. A list that is missing is made only to be added to.
+pub(super) fn edit_list(object: &mut Value, key: &str, keep: impl FnMut(&mut Value) -> bool, added: Vec<Value>) {
+    match object.get_mut(key).and_then(Value::as_array_mut) {
+        Some(items) => {
+            items.retain_mut(keep);
+            items.extend(added);
+        }
+        None if added.is_empty() => {}
+        None => object[key] = added.into(),
+    }
+}
+
+pub(super) fn remove(object: &mut Value, key: &str) {
+    object.as_object_mut().map(|members| members.shift_remove(key));
+}
+
+/// Adds to the text that is a member of an object.
+pub(super) fn append(object: &mut Value, key: &str, text: &str) {
+    object[key] = format!("{}{text}", object[key].as_str().unwrap_or_default()).into();
+}

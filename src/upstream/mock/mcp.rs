@@ -1,0 +1,139 @@
+//! A small MCP server, for clients with the handshake and without.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use http::{HeaderValue, Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::script::Scripted;
+use crate::dialect::error::{JSON, response};
+use crate::dialect::json::Node;
+use crate::dialect::mcp::{self, INVALID_REQUEST, METHOD_NOT_FOUND, Rpc};
+use crate::net::{Response, body};
+use crate::traffic::Request;
+
+/// The newest is last.
+const HANDSHAKE_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+const STATELESS_VERSION: &str = "2026-07-28";
+
+/// It takes any session's id, so it remembers nothing but how many it has given out.
+#[derive(Default)]
+pub(super) struct Server {
+    sessions: AtomicU64,
+}
+
+impl Server {
+    /// `script` is the one of `scripts` that matches the request.
+    pub(super) fn answer(
+        &self,
+        request: &Request,
+        scripts: &[Scripted],
+        script: Option<&Scripted>,
+        serial: u128,
+    ) -> Response {
+        let bare = |status| response(status, JSON, "").map(body::full);
+        let message = request.held().and_then(|content| Node::parse(content.as_ref().ok()?).ok());
+        let (rpc, params) = match (&request.head.method, request.trace.rpc().zip(message)) {
+            (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => return bare(StatusCode::ACCEPTED),
+            (&Method::POST, Some((rpc, message))) => {
+                (rpc, message.get("params").map(Node::to_value).unwrap_or_default())
+            }
+            (&Method::POST, None) => {
+                let complaint = Rpc::default().error(INVALID_REQUEST, "The body is not a JSON-RPC message.");
+                return response(StatusCode::BAD_REQUEST, JSON, complaint).map(body::full);
+            }
+            (&Method::DELETE, _) => return bare(StatusCode::OK),
+            // It has nothing to say unasked, so it offers no stream to listen to.
+            _ => return bare(StatusCode::METHOD_NOT_ALLOWED),
+        };
+        let script = script.filter(|_| rpc.tool.is_some());
+        if let Some(error) = script.and_then(|script| script.as_error(request.trace.dialect(), None, serial)) {
+            return error;
+        }
+        let (status, answer) = match respond(&rpc, &params, scripts, script) {
+            Some(answer) => (StatusCode::OK, answer),
+            None => (
+                if rpc.is_stateless { StatusCode::NOT_FOUND } else { StatusCode::OK },
+                rpc.error(METHOD_NOT_FOUND, "Method not found"),
+            ),
+        };
+        // Each era's usual form, so that a client meets both.
+        let mut reply = match rpc.is_stateless {
+            true => response(status, JSON, answer),
+            false => response(status, "text/event-stream", mcp::event(&answer)),
+        }
+        .map(body::full);
+        if rpc.method == "initialize" {
+            let session = format!("{:032x}", serial.wrapping_add(self.sessions.fetch_add(1, Relaxed).into()));
+            reply
+                .headers_mut()
+                .extend(HeaderValue::try_from(session).map(|id| (http::HeaderName::from_static(mcp::SESSION), id)));
+        }
+        script.inspect(|script| script.dress(&mut reply));
+        reply
+    }
+}
+
+/// `None` for a method that it does not have.
+fn respond(rpc: &Rpc, params: &Value, scripts: &[Scripted], script: Option<&Scripted>) -> Option<String> {
+    let capabilities = json!({"tools": {"listChanged": false}});
+    let mut result = match rpc.method.as_str() {
+        "initialize" => {
+            let version = HANDSHAKE_VERSIONS.iter().find(|known| params["protocolVersion"] == **known);
+            let info = json!({"name": "toxiagent-mock", "version": "1"});
+            json!({"protocolVersion": version.or(HANDSHAKE_VERSIONS.last()), "capabilities": capabilities, "serverInfo": info})
+        }
+        "server/discover" => json!({"supportedVersions": [STATELESS_VERSION], "capabilities": capabilities}),
+        "tools/list" => json!({"tools": tools(scripts)}),
+        "tools/call" => {
+            let tool = rpc.tool.as_deref().unwrap_or_default();
+            let output = script.and_then(Scripted::as_tool_output).map_or_else(|| call(tool, &params["arguments"]), Ok);
+            return Some(output.map_or_else(|error| rpc.tool_error(&error), |output| rpc.result(tool_result(output))));
+        }
+        "ping" => return Some(rpc.result(json!({}))),
+        _ => return None,
+    };
+    if rpc.is_stateless {
+        (result["ttlMs"], result["cacheScope"]) = (0.into(), "private".into());
+    }
+    Some(rpc.result(result))
+}
+
+/// Its own, unless the scripts name tools.
+fn tools(scripts: &[Scripted]) -> Vec<Value> {
+    let scripted: indexmap::IndexSet<_> = scripts.iter().flat_map(|script| script.matcher().tool_names()).collect();
+    if !scripted.is_empty() {
+        return scripted.iter().map(|name| json!({"name": name, "inputSchema": {"type": "object"}})).collect();
+    }
+    let tool = |name: &str, description: &str, argument: &str, is_read: bool| {
+        json!({
+            "name": name,
+            "description": description,
+            "inputSchema": {"type": "object", "properties": {argument: {"type": "integer"}}, "required": [argument]},
+            "outputSchema": {"type": "object"},
+            "annotations": {"readOnlyHint": is_read, "idempotentHint": is_read},
+        })
+    };
+    vec![
+        tool("get_order", "Looks an order up.", "order", true),
+        tool("charge", "Charges a card, in cents.", "amount", false),
+    ]
+}
+
+fn call(tool: &str, arguments: &Value) -> Result<Value, String> {
+    let integer = |name: &str| arguments[name].as_i64().ok_or(format!("Error: `{name}` must be an integer."));
+    match tool {
+        "get_order" => Ok(json!({"order": integer("order")?, "paid": true, "city": "Zürich", "total": 1990})),
+        "charge" => Ok(json!({"charge": "ch_1042", "amount": integer("amount")?, "paid": true})),
+        _ => Err(format!("Unknown tool: {tool}")),
+    }
+}
+
+fn tool_result(output: Value) -> Value {
+    let text = output.as_str().map_or_else(|| output.to_string(), str::to_owned);
+    let mut result = json!({"content": [{"type": "text", "text": text}], "isError": false});
+    if output.is_object() {
+        result["structuredContent"] = output;
+    }
+    result
+}
