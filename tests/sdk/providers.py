@@ -182,7 +182,10 @@ class Gemini(Provider):
         calls = [(part.function_call.name, part.function_call.args) for part in parts if part.function_call]
         last = replies[-1]
         text = "".join(part.text or "" for part in parts)
-        tokens, reason = last.usage_metadata and last.usage_metadata.prompt_token_count, last.candidates[0].finish_reason
+        tokens, reason = (
+            last.usage_metadata and last.usage_metadata.prompt_token_count,
+            last.candidates[0].finish_reason,
+        )
         return Answer(text, calls, tokens, bool(reason), reason and reason.value)
 
 

@@ -66,7 +66,11 @@ class Asker:
         if self.sdk in NODE:
             turns = flatten(provider, history, None if dialect == "openai" else "system")
             request = {"system": system(history), "turns": turns, "streamed": self.streamed, "withTools": tools}
-            print(json.dumps({"dialect": dialect, "url": self.url, "timeout": timeout, **request}), file=self.node.stdin, flush=True)
+            print(
+                json.dumps({"dialect": dialect, "url": self.url, "timeout": timeout, **request}),
+                file=self.node.stdin,
+                flush=True,
+            )
             return json.loads(self.node.stdout.readline())
         try:
             answer = dataclasses.asdict(provider.ask(history, self.streamed, tools))

@@ -44,11 +44,21 @@ pub(crate) enum Form {
 }
 
 /// Pieces with the same channel join into one text.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Channel {
     pub(crate) choice: u64,
     /// Which tool call's arguments; `None` for the text.
     pub(crate) call: Option<u64>,
+    /// A hash of its item's id, and whether that is all that tells it apart, because the server sent no number.
+    item: (u64, bool),
+}
+
+/// Numbers are trusted first, since some gateways give an item a new id in every event.
+impl PartialEq for Channel {
+    fn eq(&self, other: &Self) -> bool {
+        let is_by_id = self.item.1 || other.item.1;
+        self.call == other.call && if is_by_id { self.item.0 == other.item.0 } else { self.choice == other.choice }
+    }
 }
 
 impl Said<'_> {
@@ -128,11 +138,18 @@ impl<'a> Piece<'a> {
 
 impl Channel {
     pub(in crate::dialect) fn text(choice: u64) -> Self {
-        Self { choice, call: None }
+        Self { choice, call: None, item: (0, false) }
     }
 
     pub(in crate::dialect) fn call(choice: u64, call: u64) -> Self {
-        Self { choice, call: Some(call) }
+        Self { call: Some(call), ..Self::text(choice) }
+    }
+
+    pub(in crate::dialect) fn of_item(self, id: Option<Node<'_>>, is_numbered: bool) -> Self {
+        Self {
+            item: id.map_or((0, false), |id| (xxhash_rust::xxh3::xxh3_64(id.raw().as_bytes()), !is_numbered)),
+            ..self
+        }
     }
 
     /// For formats whose calls come whole and have no number that lasts from one event to the next.

@@ -123,7 +123,7 @@ impl TextEdit for Telling<'_> {
     type State = ChannelEditor;
 
     fn open(&mut self, piece: &Piece<'_>) -> Option<ChannelEditor> {
-        let Channel { choice, call } = piece.channel;
+        let Channel { choice, call, .. } = piece.channel;
         // Dice of its own, so a text gets the same edit whole as streamed.
         let dice = self.hit.dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
         let editor = || ChannelEditor::new(self.plan.clone(), dice, call.is_some(), self.hit.trace.limits.event.0);

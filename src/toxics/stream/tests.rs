@@ -149,3 +149,22 @@ async fn an_edited_stream_gives_its_first_words_before_the_upstream_has_ended() 
         assert!(String::from_utf8_lossy(&first).contains("\"C"), "{spec} {dialect:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_responses_stream_with_no_output_index_is_edited_in_every_copy() {
+    let (head, bytes) = written(DialectName::OpenaiResponses);
+    let text = regex::Regex::new(r#""output_index":\d,|,"output_index":\d"#)
+        .unwrap()
+        .replace_all(str::from_utf8(&bytes).unwrap(), "");
+    let text = text.replace(r#""output":[{"#, r#""output":[{"type":"reasoning","id":"rs_1"},{"#);
+    let edited = async |spec| {
+        let frames = play(&toxic(spec), DialectName::OpenaiResponses, &head, vec![text.clone().into()]).await;
+        String::from_utf8(frames.into_iter().flat_map(|(_, frame)| frame).collect()).unwrap()
+    };
+    let emptied = edited("bad_completion").await;
+    assert!(!emptied.contains("Caf") && !emptied.contains("arguments") && emptied.contains("rs_1"), "{emptied}");
+    let lie = edited("hallucination:severity=1").await;
+    let copies: Vec<_> =
+        regex::Regex::new(r#""text":"Caf[^"]*"#).unwrap().find_iter(&lie).map(|copy| copy.as_str()).collect();
+    assert!(copies.len() == 4 && copies.iter().all(|copy| *copy == copies[0] && !copy.contains("125")), "{copies:?}");
+}

@@ -80,6 +80,12 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
         }
         _ => {}
     }
+    // llama.cpp's events have no `output_index`.
+    if let Some(id) = body.get("item_id").or(body.object("item").get("id")) {
+        said.pieces
+            .iter_mut()
+            .for_each(|piece| piece.channel = piece.channel.of_item(Some(id), body.get("output_index").is_some()));
+    }
     if kind.ends_with(".done") || body.get("response").is_some() {
         said.pieces.iter_mut().for_each(|piece| piece.form = Form::Copy);
     }
@@ -88,7 +94,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
 
 fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
     let item = item.object();
-    match item.text("type").as_deref() {
+    let mut pieces: Vec<Piece<'_>> = match item.text("type").as_deref() {
         Some("message") => {
             (0..).zip(item.items("content")).filter_map(|(part, content)| text_piece(index, part, content)).collect()
         }
@@ -98,7 +104,9 @@ fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
                 .collect()
         }
         _ => Vec::new(),
-    }
+    };
+    pieces.iter_mut().for_each(|piece| piece.channel = piece.channel.of_item(item.get("id"), true));
+    pieces
 }
 
 fn text_piece(item: u64, part: u64, content: Node<'_>) -> Option<Piece<'_>> {

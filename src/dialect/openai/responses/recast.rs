@@ -16,7 +16,12 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     }
     let own_number = payload["sequence_number"].as_u64();
     let mut events = Vec::new();
-    if payload.get_mut("output_index").is_none_or(|index| progress.renumber(index)) {
+    // llama.cpp's events have no `output_index`, so there the event's type has to say what it belongs to.
+    let is_of = |parts: &[&str]| parts.iter().any(|part| kind.contains(part));
+    let is_of_dropped = is_dropped(&payload["item"], plan)
+        || (plan.drops_text && is_of(&[".output_text.", ".content_part."]))
+        || (plan.drops_calls && is_of(&[".function_call_arguments."]));
+    if payload.get_mut("output_index").map_or(!is_of_dropped, |index| progress.renumber(index)) {
         let ends = matches!(kind.as_str(), "response.completed" | "response.incomplete");
         if let Some(response) = payload.get_mut("response").filter(|response| ends && response.is_object()) {
             let added = conclude(response, plan);
