@@ -5,13 +5,19 @@
 // From the top floor down. A module imports only from lower floors: see docs/architecture.md.
 mod cli;
 
+mod report;
+
 mod admin;
+mod experiment;
 
 mod config;
+
+mod scenario;
 
 mod proxy;
 
 mod observe;
+mod playbook;
 mod toxics;
 mod upstream;
 

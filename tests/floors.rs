@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-const FLOORS: [&[&str]; 7] = [
+const FLOORS: [&[&str]; 9] = [
     &["dialect", "net", "settings", "units"],
     &["traffic"],
-    &["observe", "toxics", "upstream"],
+    &["observe", "playbook", "toxics", "upstream"],
     &["proxy"],
+    &["scenario"],
     &["config"],
-    &["admin"],
+    &["admin", "experiment"],
+    &["report"],
     &["cli"],
 ];
 

@@ -14,6 +14,7 @@ mod http_toxics;
 mod matching;
 mod observing;
 mod operation;
+mod resilience;
 mod resources;
 mod stateful_toxics;
 mod tcp;

@@ -6,6 +6,7 @@ mod observing;
 mod openapi;
 mod proxies;
 mod reply;
+mod scenarios;
 mod toxics;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) use access::Access;
 use crate::net::{Body, Failure, Listener, Side, Stop, serve_http};
 use crate::observe::Observer;
 use crate::proxy::Server;
+use crate::scenario::Scenarios;
 
 /// The release of Toxiproxy whose API this is. Its clients choose features by it.
 pub(crate) const TOXIPROXY_VERSION: &str = "2.12.0";
@@ -32,6 +34,7 @@ struct Api {
     /// Held only while settings change, never while traffic is waited for.
     server: Arc<Mutex<Server>>,
     observer: Arc<Observer>,
+    scenarios: Arc<Scenarios>,
     /// Ends the replies that would otherwise never end.
     stopping: CancellationToken,
 }
@@ -40,13 +43,14 @@ pub(crate) async fn serve(
     listener: Listener,
     access: Access,
     server: Arc<Mutex<Server>>,
+    scenarios: Arc<Scenarios>,
     stopping: CancellationToken,
 ) -> Stop {
     let (observer, limits) = {
         let server = server.lock().await;
         (server.observer.clone(), server.environment.limits.net())
     };
-    let router = router(Api { server, observer, stopping }, access);
+    let router = router(Api { server, observer, scenarios, stopping }, access);
     listener.accept(None, limits, move |socket| {
         let router = router.clone();
         serve_http(socket, None, limits, move |request, _| {
@@ -82,6 +86,12 @@ fn router(api: Api, access: Access) -> Router {
         .route("/slos", get(observing::list_slos).post(observing::create_slo))
         .route("/slos/{slo}", get(observing::show_slo).delete(observing::remove_slo))
         .route("/slos/{slo}/reset", post(observing::reset_slo))
+        .route("/slos/{slo}/events", post(observing::count_task))
+        .route("/findings", get(observing::findings).delete(observing::clear_findings))
+        .route("/scenarios", get(scenarios::list))
+        .route("/scenarios/{scenario}", get(scenarios::show))
+        .route("/scenarios/{scenario}/start", post(scenarios::start))
+        .route("/scenarios/{scenario}/stop", post(scenarios::stop))
         .route("/journal", get(observing::journal).delete(observing::clear_journal))
         .route("/events", get(observing::events))
         .route("/metrics", any(observing::metrics))

@@ -1,4 +1,4 @@
-//! `/slos`, `/journal`, `/events` and `/metrics`.
+//! `/slos`, `/findings`, `/journal`, `/events` and `/metrics`.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::Api;
 use super::reply::{self, Answer, Refused, read_json};
-use crate::observe::{JournalQuery, Slo, SloSpec};
+use crate::observe::{JournalQuery, Sample, Slo, SloSpec};
 use crate::proxy::Refusal;
 use crate::settings;
 
@@ -49,6 +50,43 @@ pub(super) async fn remove_slo(State(api): State<Api>, Path(name): Path<String>)
 
 pub(super) async fn reset_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
     slo(&api, &name)?.reset();
+    reply::no_content()
+}
+
+/// How one of the agent's tasks went.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TaskEvent {
+    /// For the `task` indicator.
+    #[serde(alias = "success")]
+    good: Option<bool>,
+    /// In dollars, for the `cost` indicator.
+    cost: Option<f64>,
+}
+
+pub(super) async fn count_task(State(api): State<Api>, Path(name): Path<String>, request: Request) -> Answer {
+    let (slo, body) = (slo(&api, &name)?, read_json(request).await?);
+    let event: TaskEvent = settings::read(&body)?;
+    match (slo.needs_cost(), event.good, event.cost) {
+        _ if !slo.counts_tasks() => {
+            return Err(Refused::bad_request(
+                "this SLO counts traffic: events are for `indicator: task`, or `cost` with `per: task`",
+            ));
+        }
+        (true, _, Some(0.0..)) | (false, Some(_), _) => {}
+        (true, ..) => return Err(Refused::bad_request("bad request body: give the task's `cost`, in dollars")),
+        (false, ..) => return Err(Refused::bad_request("bad request body: give `good`, as true or false")),
+    }
+    api.observer.count_task(&Sample::of_task(event.good.unwrap_or(true), event.cost), Some(&slo));
+    reply::no_content()
+}
+
+pub(super) async fn findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    Ok(reply::ok(&api.observer.judge.findings(read_query::<OfProxy>(query)?.proxy.as_deref())))
+}
+
+pub(super) async fn clear_findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    api.observer.judge.clear_findings(read_query::<OfProxy>(query)?.proxy.as_deref());
     reply::no_content()
 }
 

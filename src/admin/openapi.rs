@@ -5,8 +5,10 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::chaos::ChaosPatch;
-use crate::observe::{SloSpec, SloView};
+use super::observing::TaskEvent;
+use crate::observe::{Finding, SloSpec, SloView};
 use crate::proxy::{ProxySpec, ProxyView};
+use crate::scenario::ScenarioView;
 use crate::toxics::{Chaos, ToxicPatch, ToxicSpec, ToxicView};
 use crate::traffic::Exchange;
 
@@ -97,6 +99,25 @@ fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, V
         ("GET /slos/{slo}", "Show an SLO", none(), "200", of::<SloView>(types)),
         ("DELETE /slos/{slo}", "Remove an SLO", none(), "204", empty()),
         ("POST /slos/{slo}/reset", "Empty an SLO's window", none(), "204", empty()),
+        ("POST /slos/{slo}/events", "Count a task", of::<TaskEvent>(types), "204", empty()),
+        (
+            "GET /findings?proxy",
+            "List what the agent did wrong, oldest first",
+            none(),
+            "200",
+            of::<Vec<Finding>>(types),
+        ),
+        ("DELETE /findings?proxy", "Forget the findings", none(), "204", empty()),
+        ("GET /scenarios", "List the scenarios", none(), "200", of::<Vec<ScenarioView>>(types)),
+        ("GET /scenarios/{scenario}", "Show a scenario, and its latest run", none(), "200", of::<ScenarioView>(types)),
+        ("POST /scenarios/{scenario}/start", "Start a scenario", none(), "200", of::<ScenarioView>(types)),
+        (
+            "POST /scenarios/{scenario}/stop",
+            "Stop a scenario, and remove its toxics",
+            none(),
+            "200",
+            of::<ScenarioView>(types),
+        ),
         (
             "GET /journal?proxy&since&limit",
             "List recent exchanges, oldest first",

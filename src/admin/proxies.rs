@@ -67,6 +67,7 @@ pub(super) async fn remove(State(api): State<Api>, Path(name): Path<String>) -> 
 }
 
 pub(super) async fn reset(State(api): State<Api>) -> Answer {
+    api.scenarios.stop_all();
     api.server.lock().await.reset().await?;
     reply::no_content()
 }

@@ -2,16 +2,25 @@
 
 mod banner;
 mod certs;
+mod check;
 mod client;
 mod completions;
+mod demo;
+mod experiment;
+mod explore;
 mod init;
+mod learn;
 mod logging;
 mod proxy;
+mod replay;
+mod report;
 mod reset;
+mod run;
 mod schema;
 mod serve;
 mod signals;
 mod status;
+mod sweep;
 mod tail;
 mod terminal;
 mod toxic;
@@ -19,8 +28,12 @@ mod toxiproxy;
 mod validate;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+use rand::TryRng;
+
+use crate::net::Workers;
 
 /// A fault-injecting HTTP/HTTPS reverse proxy for AI agents.
 #[derive(Parser)]
@@ -33,6 +46,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Try each fault on an agent, and say what is wrong with it
+    Check(check::Check),
+    /// Show it all on a built-in agent, with no key or file
+    Demo(demo::Demo),
+    /// Run an agent under toxics or a scenario, and judge it
+    Run(run::Run),
+    /// Measure how often an agent succeeds at each fault rate
+    #[command(visible_alias = "stress")]
+    Sweep(sweep::Sweep),
+    /// Find the cheapest retries that get an agent through, and write them as a playbook
+    Learn(learn::Learn),
+    /// Search for combinations of faults that break an agent, and shrink them
+    Explore(explore::Explore),
+    /// Bring a failure back from its replay file
+    Replay(replay::Replay),
+    /// Write an experiment's reports again, or merge the shards of a sweep
+    Report(report::Report),
     /// Run the proxies and the admin API
     Serve(serve::Serve),
     /// List, add, switch or remove the toxics of a running server
@@ -63,6 +93,12 @@ enum Exit {
     Failed(String),
     /// Exit code 2: bad usage or config.
     Usage(String),
+    /// Exit code 1, where the results have said why.
+    NotPassed,
+    /// Exit code 3: the experiment could prove nothing.
+    Invalid(String),
+    /// Exit code 130, as a shell gives for Ctrl-C.
+    Interrupted,
 }
 
 type Outcome = Result<(), Exit>;
@@ -71,6 +107,16 @@ impl Exit {
     fn usage(error: impl ToString) -> Self {
         Self::Usage(error.to_string())
     }
+}
+
+/// Small enough to type, and for any JSON reader to keep exactly.
+fn seed_or_random(seed: Option<u64>) -> Result<u64, Exit> {
+    seed.map_or_else(|| rand::rngs::SysRng.try_next_u32().map(u64::from), Ok)
+        .map_err(|error| Exit::Failed(error.to_string()))
+}
+
+fn start_workers(count: usize) -> Result<Arc<Workers>, Exit> {
+    Workers::start(count).map(Arc::new).map_err(|error| Exit::Failed(format!("cannot start the workers: {error}")))
 }
 
 /// Runs the command line.
@@ -85,7 +131,10 @@ pub fn main() -> ExitCode {
     let (code, message) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Exit::Failed(message)) => (1, message),
+        Err(Exit::NotPassed) => return ExitCode::FAILURE,
         Err(Exit::Usage(message)) => (2, message),
+        Err(Exit::Invalid(message)) => (3, message),
+        Err(Exit::Interrupted) => (130, "interrupted".to_owned()),
     };
     terminal::complain(&format!("error: {message}"));
     ExitCode::from(code)
@@ -96,6 +145,14 @@ async fn run() -> Outcome {
         return flags.run().await;
     }
     match Cli::parse().command {
+        Command::Check(check) => check.run().await,
+        Command::Demo(demo) => demo.run().await,
+        Command::Run(run) => run.run().await,
+        Command::Sweep(sweep) => sweep.run().await,
+        Command::Learn(learn) => learn.run().await,
+        Command::Explore(explore) => explore.run().await,
+        Command::Replay(replay) => replay.run().await,
+        Command::Report(report) => report.run(),
         Command::Serve(serve) => serve.run().await,
         Command::Toxic(toxic) => toxic.run().await,
         Command::Proxy(proxy) => proxy.run().await,

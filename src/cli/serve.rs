@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use rand::TryRng;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
@@ -14,13 +13,14 @@ use tracing::{error, info};
 use super::banner::banner;
 use super::logging::Logging;
 use super::signals::Signals;
-use super::{Exit, Outcome, terminal};
+use super::{Exit, Outcome, seed_or_random, start_workers, terminal};
 use crate::admin::{self, Access};
 use crate::config::{self, Config, DEFAULT_FILE};
 use crate::net::Listener;
 use crate::observe::Extras;
 use crate::proxy::{ProxySpec, Server};
-use crate::toxics::{Installed, parse_shorthand};
+use crate::scenario::{Scenario, Scenarios};
+use crate::toxics::parse_shorthand;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 /// More workers than this are not started unless asked for: a sidecar has little to do.
@@ -45,6 +45,9 @@ pub(super) struct Serve {
     /// A toxic for every proxy that it suits, like error:status=503,toxicity=0.3,match.path=/v1/chat/*
     #[arg(long = "toxic", value_name = "SPEC")]
     pub(super) toxics: Vec<String>,
+    /// A scenario to start at once: the name of one that is built in or in the config, or a file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(super) scenario: Option<String>,
     /// Decides every draw [default: random]
     #[arg(long, value_name = "N")]
     pub(super) seed: Option<u64>,
@@ -52,7 +55,7 @@ pub(super) struct Serve {
     #[arg(long, value_name = "N")]
     pub(super) workers: Option<NonZeroU16>,
     /// Read no file, and start with no proxy
-    #[arg(long, conflicts_with_all = ["upstream", "listen", "toxics"])]
+    #[arg(long, conflicts_with_all = ["upstream", "listen", "toxics", "scenario"])]
     pub(super) empty: bool,
     #[command(flatten)]
     pub(super) logging: Logging,
@@ -86,16 +89,18 @@ impl Serve {
             .map_err(|error| cannot_start(format!("{}: {error}", config.admin.listen)))?;
         let access = Access::new(&config.admin, address).map_err(Exit::Usage)?;
         let listener = Listener::bind(&config.admin.listen).await.map_err(cannot_start)?;
-        // Small enough to type, and for any JSON reader to keep exactly.
-        let seed = config
-            .seed
-            .map_or_else(|| rand::rngs::SysRng.try_next_u32().map(u64::from), Ok)
-            .map_err(|error| Exit::Failed(error.to_string()))?;
-        let server = config::start(&config, seed, self.worker_count(), self.extras).await.map_err(Exit::Usage)?;
+        let workers = start_workers(self.worker_count())?;
+        let server =
+            config::start(&config, seed_or_random(config.seed)?, workers, self.extras).await.map_err(Exit::Usage)?;
+        let (scenarios, seed) = (Arc::new(Scenarios::new(&config.scenarios)), server.chaos().seed);
+        if let Some(given) = &self.scenario {
+            let name = scenarios.add(Scenario::find(given, &config.scenarios).map_err(Exit::Usage)?);
+            scenarios.start(&name, &server).map_err(|refusal| Exit::Usage(format!("--scenario: {refusal}")))?;
+        }
 
         let (address, text) = (listener.address, banner(&config, &server, listener.address));
         let (server, stopping) = (Arc::new(Mutex::new(server)), CancellationToken::new());
-        let admin = admin::serve(listener, access, server.clone(), stopping.clone()).await;
+        let admin = admin::serve(listener, access, server.clone(), scenarios.clone(), stopping.clone()).await;
         if self.logging.to_stdout {
             info!(admin = %address, seed, "started");
         } else {
@@ -104,8 +109,10 @@ impl Serve {
 
         while tokio::time::timeout(TICK, signals.stop()).await.is_err() {
             server.lock().await.upkeep();
+            scenarios.upkeep();
             if let Some(file) = file.as_mut().and_then(Followed::if_changed) {
                 self.reload(file, &mut config, &mut *server.lock().await).await;
+                scenarios.declare(&config.scenarios);
             }
         }
 
@@ -159,7 +166,9 @@ impl Serve {
             config.admin.listen.clone_from(admin);
         }
         for text in &self.toxics {
-            add_toxic(&mut config, text)
+            parse_shorthand(text)
+                .map_err(|invalid| invalid.to_string())
+                .and_then(|toxic| config.add_toxic(&toxic))
                 .map_err(|error| format!("--toxic {}: {error}", text.split(':').next().unwrap_or_default()))?;
         }
         config.seed = self.seed.or(config.seed);
@@ -177,24 +186,6 @@ impl Serve {
             Err(error) => error!(error, "the config was not reloaded: the last good one stays"),
         }
     }
-}
-
-fn add_toxic(config: &mut Config, text: &str) -> Result<(), String> {
-    let toxic = parse_shorthand(text).map_err(|invalid| invalid.to_string())?;
-    let on_tcp = Installed::new(toxic.clone(), None).map_err(|invalid| invalid.to_string())?.check_for_tcp();
-    let mut unsuited = Some("no proxy matches it".to_owned());
-    for proxy in config.proxies.iter_mut().filter(|proxy| toxic.reaches_proxy(&proxy.name)) {
-        if let (true, Err(invalid)) = (proxy.is_tcp(), &on_tcp) {
-            unsuited = unsuited.and(Some(invalid.message.clone()));
-        } else if proxy.toxics.iter().any(|other| other.name == toxic.name) {
-            return Err(format!("the proxy `{}` has a toxic named `{}` already", proxy.name, toxic.name));
-        } else {
-            proxy.toxics.push(toxic.clone());
-            proxy.name_toxics();
-            unsuited = None;
-        }
-    }
-    unsuited.map_or(Ok(()), Err)
 }
 
 impl Followed {

@@ -1,8 +1,9 @@
 //! Writes for people. Text from traffic cannot steer the terminal, and a closed pipe is no error.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
 
-use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 /// Returns whether anyone is still reading.
@@ -10,17 +11,40 @@ pub(super) fn say(text: &str) -> bool {
     writeln!(std::io::stdout(), "{}", harmless(text)).is_ok()
 }
 
+/// Like [`say`], and on a terminal, colours the verdict that starts a line.
+pub(super) fn say_verdicts(text: &str) {
+    let is_coloured =
+        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let colour = |line: &str| {
+        let verdict = [("PASS", 32), ("WARN", 33), ("FAIL", 31), ("SKIP", 2)]
+            .into_iter()
+            .find(|(word, _)| is_coloured && line.starts_with(word));
+        verdict.map_or_else(
+            || line.to_owned(),
+            |(word, code)| line.replacen(word, &format!("\x1b[{code}m{word}\x1b[0m"), 1),
+        )
+    };
+    let _ = writeln!(std::io::stdout(), "{}", harmless(text).split('\n').map(colour).collect::<Vec<_>>().join("\n"));
+}
+
+/// It is drawn on standard error, and only if that is a terminal.
+pub(super) fn progress(template: &str, is_wanted: bool) -> ProgressBar {
+    let Some(style) =
+        ProgressStyle::with_template(template).ok().filter(|_| is_wanted && std::io::stderr().is_terminal())
+    else {
+        return ProgressBar::hidden();
+    };
+    let bar = ProgressBar::new(0).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
+}
+
 pub(super) fn complain(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
 pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.trim_fmt()
+    crate::report::table(&header, rows.into_iter().map(Vec::from))
 }
 
 /// A JSON value as a table's cell.
@@ -30,14 +54,6 @@ pub(super) fn cell(value: &Value) -> String {
         Value::Null => "-".to_owned(),
         Value::Bool(on) => if *on { "on" } else { "off" }.to_owned(),
         other => other.to_string(),
-    }
-}
-
-/// Quotes text for a POSIX shell, if it needs it.
-pub(super) fn shell_word(text: &str) -> String {
-    match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c)) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
 

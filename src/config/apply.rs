@@ -13,15 +13,14 @@ use crate::settings::{self, Within};
 use crate::toxics::{Chaos, ToxicSpec};
 
 /// Every address is bound before any proxy accepts, so a failed start has served nobody.
-pub(crate) async fn start(config: &Config, seed: u64, workers: usize, extras: Extras) -> Result<Server, String> {
+pub(crate) async fn start(config: &Config, seed: u64, workers: Arc<Workers>, extras: Extras) -> Result<Server, String> {
     let mut listeners = Vec::new();
     for spec in &config.proxies {
         listeners.push(if spec.enabled { Some(bind(spec).await?) } else { None });
     }
-    let workers = Workers::start(workers).map_err(|error| format!("cannot start the workers: {error}"))?;
-    let observer =
-        Observer::new(&config.journal, &config.base, &config.limits, extras).map_err(|error| error.to_string())?;
-    let environment = Environment { workers: Some(Arc::new(workers)), ..config.environment() };
+    let observer = Observer::new(&config.journal, &config.findings, &config.base, &config.limits, extras)
+        .map_err(|error| error.to_string())?;
+    let environment = Environment { workers: Some(workers), ..config.environment() };
     let chaos = Chaos { enabled: config.chaos.enabled, level: config.chaos.level, seed };
     let mut server = Server::new(environment, Arc::new(observer), chaos);
     reload_observer(&mut server, &Config::default(), config);
@@ -74,6 +73,7 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         ("admin", old.admin != new.admin),
         ("limits", old.limits != new.limits),
         ("journal", old.journal != new.journal),
+        ("findings", old.findings != new.findings),
     ] {
         if differs {
             warn!(key, "this part of the config takes effect only after a restart");

@@ -1,8 +1,7 @@
 //! `proxies.yaml`: loading it, starting a server from it, and following changes to it.
 
 mod apply;
-mod document;
-mod expand;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,20 +11,26 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use apply::{reload, start};
-pub(crate) use document::{ConfigError, read_file};
+pub(crate) use variables::{Provider, reachable, url_of, variables};
 
 use crate::dialect::usage::Prices;
 use crate::net::Listener;
-use crate::observe::{JournalSpec, SloSpec};
+use crate::observe::{FindingsSpec, JournalSpec, SloSpec};
 use crate::proxy::{Environment, ProxySpec, check_agent_header};
-use crate::settings::{self, Invalid, Within, check_unique};
-use crate::toxics::Level;
+use crate::scenario::Scenario;
+use crate::settings::{self, Document, FileError, Invalid, Within, check_unique};
+use crate::toxics::{Installed, Level, ToxicSpec};
 use crate::traffic::Limits;
 use crate::upstream::MockSpec;
-use document::Document;
 
 pub(crate) const DEFAULT_FILE: &str = "proxies.yaml";
 pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8474";
+
+const HOW_TO_GET_ONE: &str = "`toxiagent init` writes one";
+
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+    settings::read_file(path).map_err(|error| error.or_else(HOW_TO_GET_ONE))
+}
 
 /// The settings of a toxiagent server.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
@@ -38,14 +43,17 @@ pub(crate) struct Config {
     pub(crate) chaos: ChaosSpec,
     pub(crate) limits: Limits,
     pub(crate) journal: JournalSpec,
+    pub(crate) findings: FindingsSpec,
     pub(crate) prices: Prices,
     /// For each HTTP proxy that sets none.
     agent_header: Option<String>,
     /// For each proxy that uses the mock and has no script of its own.
     mock: Option<MockSpec>,
     pub(crate) proxies: Vec<ProxySpec>,
-    /// With none, each HTTP proxy gets `<proxy>-attempts` at 0.99.
+    /// With none, each HTTP proxy gets `<proxy>-attempts` and `<proxy>-calls` at 0.99.
     pub(crate) slos: Vec<SloSpec>,
+    /// Beside the built-in ones.
+    pub(crate) scenarios: Vec<Scenario>,
     /// Paths are relative to this.
     #[serde(skip)]
     pub(crate) base: PathBuf,
@@ -100,14 +108,12 @@ impl Default for ChaosSpec {
 
 impl Config {
     /// Reads and checks the content of the file at `path`.
-    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
-        let document = Document::parse(path, bytes)?;
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
         let base = path.parent().unwrap_or(Path::new("")).to_owned();
-        let config = match document.value.clone() {
+        Document::parse(path, bytes).map_err(|error| error.or_else(HOW_TO_GET_ONE))?.read(|value| match value {
             Value::Array(list) => Self::read_toxiproxy_list(list, base),
             value => Self::read(value, base, "127.0.0.1:0"),
-        };
-        config.map_err(|invalid| document.locate(&invalid))
+        })
     }
 
     pub(crate) fn environment(&self) -> Environment {
@@ -116,6 +122,13 @@ impl Config {
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         self.limits.check().within("limits")?;
+        self.findings.check().within("findings")?;
+        check_unique(self.scenarios.iter().map(|scenario| scenario.name.as_str())).within("scenarios")?;
+        self.scenarios
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, scenario)| scenario.check().within(index))
+            .within("scenarios")?;
         if let Some(model) = self.prices.negative() {
             return Err(Invalid::new("a price cannot be below 0").at(model).at("prices"));
         }
@@ -139,6 +152,24 @@ impl Config {
         self.slos.iter().enumerate().try_for_each(|(index, slo)| slo.check().within(index)).within("slos")
     }
 
+    /// Adds a toxic to every proxy that it suits.
+    pub(crate) fn add_toxic(&mut self, toxic: &ToxicSpec) -> Result<(), String> {
+        let on_tcp = Installed::new(toxic.clone(), None).map_err(|invalid| invalid.to_string())?.check_for_tcp();
+        let mut unsuited = Some("no proxy matches it".to_owned());
+        for proxy in self.proxies.iter_mut().filter(|proxy| toxic.reaches_proxy(&proxy.name)) {
+            if let (true, Err(invalid)) = (proxy.is_tcp(), &on_tcp) {
+                unsuited = unsuited.and(Some(invalid.message.clone()));
+            } else if proxy.toxics.iter().any(|other| other.name == toxic.name) {
+                return Err(format!("the proxy `{}` has a toxic named `{}` already", proxy.name, toxic.name));
+            } else {
+                proxy.toxics.push(toxic.clone());
+                proxy.name_toxics();
+                unsuited = None;
+            }
+        }
+        unsuited.map_or(Ok(()), Err)
+    }
+
     /// Toxiproxy's config file is a bare list of proxies, often saved from its API with the stray `Logger` key.
     fn read_toxiproxy_list(mut list: Vec<Value>, base: PathBuf) -> Result<Self, Invalid> {
         list.iter_mut().filter_map(Value::as_object_mut).for_each(|proxy| drop(proxy.shift_remove("Logger")));
@@ -153,7 +184,7 @@ impl Config {
             // As in Compose, `x-` keys are a place to define anchors.
             keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
         }
-        expand::expand(&mut value, &|name| std::env::var(name).ok())?;
+        settings::expand_variables(&mut value)?;
         let mut config = Self { base, ..settings::read(&value)? };
         config.agent_header.as_deref().map(check_agent_header).transpose()?;
         if config.mock.is_some() && !config.proxies.iter().any(|proxy| proxy.uses_mock() && proxy.mock.is_none()) {

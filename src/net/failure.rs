@@ -33,6 +33,7 @@ pub(crate) enum Cut {
 
 impl Failure {
     pub(crate) const TIMEOUT: &str = "connect_timeout";
+    pub(crate) const CIRCUIT_OPEN: &str = "circuit_open";
 
     pub(crate) fn new(side: Side, code: &'static str, message: impl Into<String>) -> Self {
         Self { side, code, message: message.into(), cut: Cut::Close }

@@ -55,6 +55,10 @@ impl Workers {
         self.workers.len()
     }
 
+    pub(crate) fn has_clients(&self) -> bool {
+        self.clients.load(Relaxed) > 0
+    }
+
     /// Room for one more socket, if there is any.
     pub(crate) fn socket_slot(&self) -> Option<Slot> {
         Slot::take(&self.sockets, self.most_sockets)

@@ -90,10 +90,16 @@ impl Journal {
         Ok(Self { body_size, size: spec.size, state, feed: broadcast::Sender::new(FEED_BACKLOG), unwritten })
     }
 
-    pub(super) fn append(&self, mut exchange: Exchange) {
+    /// `complete` runs once the exchange has its id, and in the order of the ids.
+    pub(super) fn append<T>(
+        &self,
+        mut exchange: Exchange,
+        complete: impl FnOnce(&mut Exchange) -> T,
+    ) -> (Arc<Exchange>, T) {
         let mut state = self.state.lock();
         state.last_id += 1;
         exchange.id = state.last_id;
+        let completed = complete(&mut exchange);
         let exchange = Arc::new(exchange);
         if state.file.as_ref().is_some_and(|(sender, _)| sender.try_send(exchange.clone()).is_err()) {
             self.unwritten.fetch_add(1, Relaxed);
@@ -101,10 +107,11 @@ impl Journal {
         if self.feed.receiver_count() > 0 {
             let _ = self.feed.send(exchange.clone());
         }
-        state.recent.push_back(exchange);
+        state.recent.push_back(exchange.clone());
         if state.recent.len() > self.size {
             state.recent.pop_front();
         }
+        (exchange, completed)
     }
 
     pub(crate) fn read(&self, query: &JournalQuery) -> Vec<Arc<Exchange>> {

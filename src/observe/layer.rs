@@ -6,19 +6,24 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Method, StatusCode};
-use http_body::Body as _;
 use jiff::Timestamp;
 use tokio::time::Instant;
 use tower::{Layer, Service};
 use tracing::{debug, warn};
 
+use super::attempt::{Attempt, DEEP_BODY};
+use super::findings::Subject;
+use super::findings::content::{Content, annotations};
+use super::findings::hangs::Watched;
 use super::inspect::Inspection;
+use super::judge::Evidence;
 use super::verdict::{Ending, judge};
-use super::{ByteMeter, Observer, Slo};
-use crate::dialect::encoding::Decoder;
+use super::{ByteMeter, Observer, Slo, Traits};
+use crate::dialect::framing::Framing;
+use crate::dialect::{Dialect, mcp};
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Link, Response, Side};
-use crate::traffic::{Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route};
+use crate::traffic::{Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, number};
 
 /// The journal keeps this much of a path.
 const LONGEST_PATH: usize = 1024;
@@ -31,11 +36,17 @@ struct Shared {
     routes: Arc<Routes>,
     /// Towards the upstream, and towards the client.
     bytes: [ByteMeter; 2],
+    /// Without toxics, nothing can hang a request.
+    has_toxics: bool,
 }
 
+/// On a request: the SLOs of its traffic that act when they are exhausted.
+#[derive(Clone)]
+pub(crate) struct Guards(pub(crate) Vec<Arc<Slo>>);
+
 impl ObserveLayer {
-    pub(crate) fn new(observer: Arc<Observer>, routes: Arc<Routes>, bytes: [ByteMeter; 2]) -> Self {
-        Self(Arc::new(Shared { observer, routes, bytes }))
+    pub(crate) fn new(observer: Arc<Observer>, routes: Arc<Routes>, bytes: [ByteMeter; 2], has_toxics: bool) -> Self {
+        Self(Arc::new(Shared { observer, routes, bytes, has_toxics }))
     }
 }
 
@@ -70,9 +81,14 @@ where
         Box::pin(async move {
             recording.shared.routes.identify(&mut request).await;
             recording.slos = recording.shared.observer.slos.covering(&mut request).await;
+            recording.prepare(&mut request);
             let reply = inner.call(request).await.inspect_err(|failure| recording.finish(Ending::Failed(failure)))?;
             let (head, body) = reply.into_parts();
-            let inspection = Inspection::new(&head, &recording.trace, recording.shared.observer.journal.body_size);
+            let inspection = Inspection::new(&head, &recording.trace, recording.wanted_of_reply(head.status));
+            recording.framing = Framing::of(body::media_type(&head.headers));
+            if !head.status.is_success() {
+                recording.attempt.note_reply(&head.headers);
+            }
             recording.reply = Some((head.status, inspection));
             let has_no_body = recording.method == Method::HEAD || matches!(head.status.as_u16(), 101 | 204 | 304);
             let length = if has_no_body { Some(0) } else { body::declared_length(&head.headers) };
@@ -96,23 +112,17 @@ struct Recording {
     /// Set only if the journal keeps bodies.
     secrets: Option<Secrets>,
     reply: Option<(StatusCode, Inspection)>,
+    framing: Option<Framing>,
+    attempt: Attempt,
+    has_session: bool,
     reply_bytes: u64,
     finished: bool,
 }
 
 impl Recording {
     fn start(shared: Arc<Shared>, request: &mut Request) -> Box<Self> {
-        let sample_size = shared.observer.journal.body_size;
-        let source = request.take_body();
-        if !source.is_end_stream() {
-            let decoder =
-                (sample_size > 0).then(|| Decoder::for_headers(&request.head.headers).ok().flatten()).flatten();
-            request.set_body(body::watch(
-                source,
-                None,
-                RequestTap { trace: request.trace.clone(), decoder, sample_size },
-            ));
-        }
+        let (sample_size, is_deep) = (shared.observer.journal.body_size, shared.observer.judge.spec.deep);
+        let attempt = Attempt::start(request, &shared.observer);
         let path = request.head.uri.path();
         Box::new(Self {
             shared,
@@ -127,9 +137,49 @@ impl Recording {
             path: path[..path.floor_char_boundary(LONGEST_PATH)].to_owned(),
             secrets: (sample_size > 0).then(|| Secrets::of(&request.head)),
             reply: None,
+            framing: None,
+            attempt,
+            has_session: is_deep && request.head.headers.contains_key(mcp::SESSION),
             reply_bytes: 0,
             finished: false,
         })
+    }
+
+    /// Called once the request has its route and its SLOs.
+    fn prepare(&self, request: &mut Request) {
+        let guards: Vec<_> = self
+            .slos
+            .iter()
+            .filter(|(slo, is_certain)| *is_certain && slo.has_guard())
+            .map(|(slo, _)| slo.clone())
+            .collect();
+        if !guards.is_empty() {
+            request.head.extensions.insert(Guards(guards));
+        }
+        if self.shared.has_toxics {
+            let subject =
+                Subject { proxy: self.proxy.clone(), route: request.route.name.clone(), agent: self.agent.clone() };
+            let advertised = ["x-stainless-read-timeout", "x-stainless-timeout"]
+                .iter()
+                .find_map(|name| number(&request.head.headers, name));
+            self.shared.observer.judge.watch(Watched {
+                trace: Arc::downgrade(&self.trace),
+                subject,
+                advertised,
+                finding: None,
+            });
+        }
+    }
+
+    /// How much of the reply's start is to be kept. That of a 429 says whether waiting can help.
+    fn wanted_of_reply(&self, status: StatusCode) -> usize {
+        let observer = &self.shared.observer;
+        let wanted = if observer.judge.spec.deep || self.trace.rpc().is_some_and(|rpc| rpc.lists_tools()) {
+            DEEP_BODY
+        } else {
+            0
+        };
+        wanted.max(observer.journal.body_size).max(if status == StatusCode::TOO_MANY_REQUESTS { 2048 } else { 0 })
     }
 
     fn finish(&mut self, ending: Ending<'_>) {
@@ -151,17 +201,22 @@ impl Recording {
         let cost = tokens
             .zip(shape.model.as_deref())
             .and_then(|(tokens, model)| self.shared.observer.prices.load().cost(model, tokens));
-        let scrub = |body: &[u8]| self.secrets.as_ref().map(|secrets| secrets.scrub(&String::from_utf8_lossy(body)));
+        let received = inspection.as_mut().map(|inspection| std::mem::take(&mut inspection.sample));
+        let scrub = |body: &[u8]| {
+            let start = &body[..body.len().min(self.shared.observer.journal.body_size)];
+            self.secrets.as_ref().map(|secrets| secrets.scrub(&String::from_utf8_lossy(start)))
+        };
         let exchange = Exchange {
             id: 0,
             time: self.time,
+            started: self.started,
             proxy: self.proxy.clone(),
             route: notes.route.take().unwrap_or_else(|| folded_route(&self.method, &self.path)),
             idempotent: notes.idempotent,
             operation: shape.operation,
             agent: self.agent.take(),
             tool: shape.tool().map(str::to_owned),
-            model: shape.model,
+            model: shape.model.clone(),
             method: self.method.clone(),
             path: std::mem::take(&mut self.path),
             streaming: shape.streaming,
@@ -173,21 +228,65 @@ impl Recording {
             cost,
             request_bytes: notes.request_bytes,
             reply_bytes: self.reply_bytes,
+            call: 0,
+            attempt: 0,
+            by_playbook: notes.by_playbook,
             toxics: std::mem::take(&mut notes.toxics),
             skipped: std::mem::take(&mut notes.skipped),
             outcome,
             cause,
             error,
             request_body: scrub(&notes.request_body),
-            reply_body: inspection.and_then(|inspection| scrub(&inspection.sample)),
+            reply_body: received.as_deref().and_then(scrub),
         };
         let steps = std::mem::take(&mut notes.at_end);
+        let is_attempt = notes.failure.as_ref().is_none_or(|failure| failure.code != Failure::CIRCUIT_OPEN);
+        let (attempt, dialect) = (&mut self.attempt, notes.dialect.dialect());
+        (notes.is_recorded, attempt.is_registered) = (true, notes.fingerprint.is_some());
+        // A request that broke off is like no other.
+        attempt.fingerprint = notes.fingerprint.unwrap_or(attempt.fingerprint ^ self.time.as_nanosecond() as u128);
+        (attempt.key, attempt.sent) = (attempt.key.or(notes.key_in_body), std::mem::take(&mut notes.request_body));
         drop(notes);
         steps.into_iter().for_each(|step| step(&exchange));
-        log(&exchange);
+        if is_attempt {
+            log(&exchange);
+        }
         self.shared.bytes[0].add(exchange.request_bytes, exchange.request_bytes);
         self.shared.bytes[1].add(exchange.reply_bytes, exchange.reply_bytes);
-        self.shared.observer.record(exchange, &self.slos);
+        let lists_tools = shape.rpc.is_some_and(|rpc| rpc.lists_tools());
+        self.hand_over(exchange, dialect, &received.unwrap_or_default(), lists_tools, is_attempt);
+    }
+
+    /// Reads what the findings need, before any lock is taken, and has the exchange recorded.
+    fn hand_over(
+        &mut self,
+        exchange: Exchange,
+        dialect: &dyn Dialect,
+        received: &[u8],
+        lists_tools: bool,
+        is_attempt: bool,
+    ) {
+        let (observer, attempt) = (&self.shared.observer, &mut self.attempt);
+        let says_quota = || {
+            ["insufficient_quota", "PerDay"]
+                .iter()
+                .any(|word| memchr::memmem::find(received, word.as_bytes()).is_some())
+        };
+        attempt.is_quota = exchange.status == Some(429)
+            && (says_quota() || exchange.toxics.iter().any(|toxic| toxic.detail["kind"] == "quota"));
+        let content = observer.judge.spec.deep.then(|| Content::read(dialect, &attempt.sent, received, self.framing));
+        let traits = content.as_ref().map(|content| Traits {
+            fingerprint: attempt.fingerprint,
+            is_stream: self.framing.is_some(),
+            is_json: content.is_json(),
+            has_tool_calls: content.has_calls(),
+            has_session: self.has_session,
+            client: attempt.client.as_ref().and_then(|client| client.to_str().ok()).unwrap_or_default().to_owned(),
+        });
+        let annotations = if lists_tools { annotations(received, self.framing) } else { Vec::new() };
+        let slos = std::mem::take(&mut self.slos).into_iter().map(|(slo, _)| slo).collect();
+        let evidence = Evidence { attempt, trace: &self.trace, content, annotations, slos };
+        observer.record(exchange, evidence, &traits.unwrap_or_default(), is_attempt);
     }
 }
 
@@ -227,30 +326,4 @@ fn log(exchange: &Exchange) {
         }
         error => debug!(proxy, route, status, outcome, cause, error, "request ended"),
     }
-}
-
-/// Counts a request's bytes, and keeps its start if the journal wants it.
-struct RequestTap {
-    trace: Arc<Trace>,
-    decoder: Option<Decoder>,
-    sample_size: usize,
-}
-
-impl Onlooker for RequestTap {
-    fn data(&mut self, data: &Bytes) {
-        let mut notes = self.trace.notes();
-        notes.request_bytes += data.len() as u64;
-        let sample = &mut notes.request_body;
-        if sample.len() >= self.sample_size {
-            return;
-        }
-        let mut keep =
-            |bytes: &[u8]| sample.extend_from_slice(&bytes[..bytes.len().min(self.sample_size - sample.len())]);
-        match &mut self.decoder {
-            Some(decoder) => drop(decoder.push(data, self.trace.limits.body.0, keep)),
-            None => keep(data),
-        }
-    }
-
-    fn end(self, _: Option<&Failure>) {}
 }

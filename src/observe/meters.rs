@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::prometheus::{self as metric, Extras, Registry};
+use super::{EndedCall, Kind, Severity};
 use crate::traffic::{Applied, Cause, Exchange, Outcome, Skipped};
 
 const OVERFLOW: &str = "_overflow";
@@ -41,6 +42,9 @@ struct RouteMeters {
     requests: Vec<((Outcome, Cause), Counter)>,
     duration: Option<Histogram>,
     first_token: Option<Histogram>,
+    /// By how they ended.
+    calls: [Option<Counter>; 4],
+    recovery: Option<Histogram>,
 }
 
 #[derive(Default)]
@@ -139,6 +143,29 @@ impl Meters {
         self.count_toxics_in(proxy, own, &exchange.toxics, &exchange.skipped);
     }
 
+    pub(super) fn count_call(&self, call: &EndedCall) {
+        let mut tables = self.tables.lock();
+        let (proxy, own) = tables.proxies.entry(&call.subject.proxy, self.most_values);
+        let (route, meters) = own.routes.entry(&call.subject.route, self.most_values);
+        let labels = [("proxy", proxy), ("route", route), ("result", call.ending.into())];
+        meters.calls[call.ending as usize]
+            .get_or_insert_with(|| self.registry.counter(metric::CALLS, &labels))
+            .increment(1);
+        if let Some(recovery) = call.recovery {
+            meters
+                .recovery
+                .get_or_insert_with(|| self.registry.histogram(metric::RECOVERY, &labels[..2]))
+                .record(recovery);
+        }
+    }
+
+    pub(super) fn count_finding(&self, proxy: &str, kind: Kind, severity: Severity) {
+        let proxy = self.tables.lock().proxies.entry(proxy, self.most_values).0;
+        self.registry
+            .counter(metric::FINDINGS, &[("proxy", proxy), ("kind", kind.into()), ("severity", severity.into())])
+            .increment(1);
+    }
+
     /// For TCP connections and tunnels, which leave no exchange.
     pub(crate) fn count_toxics(&self, proxy: &str, applied: &[Applied], skipped: &[Skipped]) {
         let mut tables = self.tables.lock();
@@ -172,7 +199,7 @@ impl Meters {
         total.describe(json!({"by_agent": by_agent.collect::<Value>(), "by_route": by_route, "by_toxic": by_toxic}))
     }
 
-    pub(crate) fn fold_samples(&self) {
+    pub(super) fn fold_samples(&self) {
         self.registry.fold_samples();
     }
 

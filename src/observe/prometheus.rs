@@ -4,7 +4,7 @@ use metrics::{Counter, Gauge, Histogram, Key, Label, Level, Metadata, Recorder};
 use metrics_exporter_prometheus::formatting::sanitize_label_value;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
 
-use super::slo::{SloView, Status};
+use super::slo::{Circuit, SloView, Status};
 
 /// A name and its help text.
 pub(super) type Metric = (&'static str, &'static str);
@@ -17,6 +17,10 @@ pub(super) const DURATION: Metric =
     ("toxiagent_request_duration_seconds", "From a request's head to the end of its reply.");
 pub(super) const FIRST_TOKEN: Metric =
     ("toxiagent_first_token_seconds", "From a request's head to the first content of its stream.");
+pub(super) const RECOVERY: Metric = ("toxiagent_recovery_seconds", "From a call's first failure to its success.");
+pub(super) const CALLS: Metric = ("toxiagent_calls_total", "Calls of one attempt or several, by how they ended.");
+pub(super) const FINDINGS: Metric = ("toxiagent_findings_total", "Findings against the agent.");
+const CIRCUIT: Metric = ("toxiagent_circuit_open", "1 while the SLO's circuit is not closed.");
 pub(super) const TOKENS: Metric = ("toxiagent_tokens_total", "Tokens of successful model calls.");
 pub(super) const COST: Metric =
     ("toxiagent_cost_dollars_total", "What those tokens cost, for models that have a price.");
@@ -109,6 +113,7 @@ pub(super) fn render_current(slos: &[SloView], unwritten: u64, extras: Extras) -
         {
             registry.gauge(metric, &[name]).set(value);
         }
+        slo.circuit.inspect(|circuit| registry.gauge(CIRCUIT, &[name]).set(u8::from(*circuit != Circuit::Closed)));
         for (window, rate) in &slo.burn_rates {
             registry.gauge(BURN_RATE, &[name, ("window", window)]).set(*rate);
         }

@@ -31,7 +31,7 @@ impl Service<Request> for Forward {
             if let Some(recorder) = &plan.recorder {
                 Box::pin(recorder.listen(&mut request)).await;
             }
-            match plan.upstream_for(request.route.index).send(request).await {
+            match plan.upstream_for(&request).send(request).await {
                 Ok(reply) => {
                     trace.notes().upstream_status = Some(reply.status());
                     Ok(trace.finish_reply(count_tokens_before_toxics(reply, &trace)))
@@ -44,8 +44,12 @@ impl Service<Request> for Forward {
 }
 
 /// In the dialect's envelope, so that an SDK shows the message, but with none of the provider's headers.
-fn own_error(failure: Failure, trace: &Trace) -> Response {
-    let status = if failure.code == Failure::TIMEOUT { StatusCode::GATEWAY_TIMEOUT } else { StatusCode::BAD_GATEWAY };
+pub(super) fn own_error(failure: Failure, trace: &Trace) -> Response {
+    let status = match failure.code {
+        Failure::TIMEOUT => StatusCode::GATEWAY_TIMEOUT,
+        Failure::CIRCUIT_OPEN => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::BAD_GATEWAY,
+    };
     let message = format!("toxiagent: {failure}");
     let error = ApiError {
         kind: ErrorKind::nearest(status),

@@ -1,5 +1,6 @@
 //! Running proxies: the HTTP stack, the TCP relay, and changes to them while they run.
 
+mod breaker;
 mod forward;
 mod inject;
 mod plan;
@@ -7,6 +8,7 @@ mod relay;
 mod running;
 mod server;
 mod spec;
+mod webhook;
 
 pub(crate) use plan::Environment;
 pub(crate) use running::{Proxy, ProxyView};

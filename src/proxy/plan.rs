@@ -10,9 +10,10 @@ use super::{ProxySpec, Tls, check_agent_header};
 use crate::net::certs::CertFiles;
 use crate::net::tls::{self, Connector};
 use crate::net::{Client, Dialer, Workers};
+use crate::playbook::Playbook;
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
-use crate::traffic::{Limits, Routes};
+use crate::traffic::{Limits, Request, Routes};
 use crate::upstream::{Address, Cassette, Live, Mock, Recorder, Upstream};
 
 /// What all the proxies of one server share.
@@ -39,6 +40,9 @@ pub(super) struct HttpPlan {
     upstream: Upstream,
     /// By the position of the route.
     route_upstreams: Vec<Option<Upstream>>,
+    pub(super) playbook: Option<Arc<Playbook>>,
+    /// By the position of the playbook's rule.
+    detours: Vec<Option<Upstream>>,
 }
 
 impl Environment {
@@ -64,12 +68,21 @@ impl Environment {
         }
 
         let mock = Arc::new(Mock::new(&spec.mock.clone().unwrap_or_default()).within("mock")?);
-        let connector =
-            spec.uses_https().then(|| Connector::new(&spec.upstream_tls.clone().unwrap_or_default(), &self.base));
+        let playbook = spec
+            .playbook
+            .as_ref()
+            .map(|file| Playbook::load(file, &self.base).map(Arc::new).map_err(|error| error.to_string()));
+        let playbook = spec.loaded_playbook.clone().or(playbook.transpose().within("playbook")?);
+        let detours = || playbook.iter().flat_map(|playbook| &playbook.spec.rules).map(|rule| rule.upstream.as_deref());
+        let uses_https =
+            spec.uses_https() || detours().flatten().any(|url| Address::parse_url(url).is_ok_and(|url| url.is_https()));
+        let connector = uses_https.then(|| Connector::new(&spec.upstream_tls.clone().unwrap_or_default(), &self.base));
         let connector = connector.transpose().within("upstream_tls")?;
         let upstream = |text: &str| match Address::parse(text)? {
             Address::Mock => Ok(Upstream::Mock(mock.clone())),
-            Address::Cassette(file) => Cassette::load(&self.base.join(file)).map(Upstream::Cassette),
+            Address::Cassette(file) => {
+                Cassette::load(&self.base.join(file), spec.is_for_replay).map(Upstream::Cassette)
+            }
             Address::Tcp(_) => Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned()),
             Address::Http(url) => {
                 let (dialer, tls) = (self.dialer(url.origin.clone()), connector.clone().filter(|_| url.is_https()));
@@ -80,7 +93,11 @@ impl Environment {
         let routes = spec.routes.iter().enumerate();
         let route_upstreams = routes
             .map(|(index, route)| route.upstream.as_deref().map(upstream).transpose().within("upstream").within(index));
+        let detours =
+            detours().enumerate().map(|(index, url)| url.map(upstream).transpose().within("upstream").within(index));
         Ok(Plan::Http(Arc::new(HttpPlan {
+            detours: detours.collect::<Result<_, _>>().within("rules").within("playbook")?,
+            playbook: playbook.clone(),
             route_upstreams: route_upstreams.collect::<Result<_, _>>().within("routes")?,
             upstream: upstream(&spec.upstream).within("upstream")?,
             routes: Arc::new(Routes::new(spec.routes.clone(), spec.dialect).within("routes")?),
@@ -88,7 +105,7 @@ impl Environment {
             recorder: spec
                 .record
                 .as_ref()
-                .map(|file| Recorder::new(self.base.join(file)))
+                .map(|file| Recorder::new(self.base.join(file), spec.is_for_replay))
                 .transpose()
                 .within("record")?,
             tls: self.acceptor(spec.tls.as_ref()).within("tls")?,
@@ -118,12 +135,13 @@ impl Environment {
 }
 
 impl HttpPlan {
-    pub(super) fn upstream_for(&self, route: Option<usize>) -> &Upstream {
-        route.and_then(|index| self.route_upstreams.get(index)?.as_ref()).unwrap_or(&self.upstream)
+    pub(super) fn upstream_for(&self, request: &Request) -> &Upstream {
+        let of_route = || self.route_upstreams.get(request.route.index?)?.as_ref();
+        request.detour.and_then(|rule| self.detours.get(rule)?.as_ref()).or_else(of_route).unwrap_or(&self.upstream)
     }
 
     pub(super) fn sweep(&self) {
-        self.route_upstreams.iter().flatten().chain([&self.upstream]).for_each(Upstream::sweep);
+        self.route_upstreams.iter().chain(&self.detours).flatten().chain([&self.upstream]).for_each(Upstream::sweep);
     }
 }
 

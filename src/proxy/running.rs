@@ -1,24 +1,30 @@
 //! One proxy: its current settings, and what it does with each connection.
 
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use arc_swap::ArcSwap;
+use futures_util::future::{BoxFuture, Either};
 use http::StatusCode;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use tower::{Service, ServiceBuilder};
 use tracing::warn;
 
+use super::breaker::Breaker;
 use super::forward::Forward;
 use super::inject::Inject;
-use super::plan::Plan;
+use super::plan::{Plan, check_fit};
 use super::{ProxySpec, relay};
-use crate::net::{Body, Dialer, Failure, Link, Side, Socket, serve_http};
+use crate::net::{Body, Dialer, Failure, Link, Response, Side, Socket, serve_http};
 use crate::observe::{Observe, ObserveLayer, Observer, ProxyMeters};
-use crate::toxics::{Chaos, Installed, ToxicView};
+use crate::playbook::Recover;
+use crate::settings::Invalid;
+use crate::toxics::{Chaos, Installed, ToxicSpec, ToxicView};
 use crate::traffic::{Limits, Reply, Request};
 use crate::upstream::Address;
 
@@ -28,6 +34,8 @@ pub(crate) struct Proxy {
     pub(super) observer: Arc<Observer>,
     /// Each request takes one of these and keeps it, so a change never waits on traffic.
     pub(super) current: ArcSwap<Snapshot>,
+    /// The admin API and a scenario may change it at once.
+    changing: Mutex<()>,
 }
 
 /// All that can change about a proxy.
@@ -46,7 +54,8 @@ pub(super) struct Snapshot {
     pub(super) active: Arc<[Arc<Installed>]>,
     pub(super) meters: ProxyMeters,
     pub(super) superseded: CancellationToken,
-    stack: Option<Observe<Inject<Forward>>>,
+    stack: Option<Observe<Breaker<Inject<Forward>>>>,
+    recover: Option<Recover>,
 }
 
 /// A proxy as the admin API shows it.
@@ -68,19 +77,37 @@ impl Snapshot {
             Plan::Tcp(_) => None,
             Plan::Http(plan) => Some(
                 ServiceBuilder::new()
-                    .layer(ObserveLayer::new(observer.clone(), plan.routes.clone(), meters.bytes.clone()))
+                    .layer(ObserveLayer::new(
+                        observer.clone(),
+                        plan.routes.clone(),
+                        meters.bytes.clone(),
+                        !active.is_empty(),
+                    ))
+                    .layer_fn(Breaker)
                     .layer_fn(|inner| Inject { toxics: active.clone(), chaos: *chaos, inner })
                     .service(Forward(plan.clone())),
             ),
         };
-        Self { settings, active, meters, superseded: CancellationToken::new(), stack }
+        let recover = match plan {
+            Plan::Http(plan) => {
+                plan.playbook.clone().map(|playbook| Recover::new(playbook, plan.routes.clone(), chaos.seed))
+            }
+            Plan::Tcp(_) => None,
+        };
+        Self { settings, active, meters, superseded: CancellationToken::new(), stack, recover }
     }
 }
 
 impl Proxy {
     pub(super) fn new(settings: Settings, limits: Arc<Limits>, observer: Arc<Observer>) -> Arc<Self> {
         let name = settings.spec.name.as_str().into();
-        Arc::new(Self { name, limits, current: ArcSwap::from_pointee(Snapshot::new(settings, &observer)), observer })
+        Arc::new(Self {
+            name,
+            limits,
+            current: ArcSwap::from_pointee(Snapshot::new(settings, &observer)),
+            observer,
+            changing: Mutex::default(),
+        })
     }
 
     /// Without its toxics.
@@ -92,10 +119,40 @@ impl Proxy {
         self.current.load().settings.toxics.iter().find(|toxic| *toxic.name == *name).cloned()
     }
 
+    pub(crate) fn has_fired(&self) -> bool {
+        self.current.load().active.iter().any(|toxic| toxic.has_fired())
+    }
+
     pub(crate) fn view(&self) -> ProxyView {
         let Settings { spec, mut toxics, .. } = self.settings();
         toxics.sort_by_key(|toxic| toxic.direction);
         ProxyView { spec, toxics: toxics.iter().map(|toxic| toxic.view()).collect() }
+    }
+
+    /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for [`Installed::new`].
+    pub(crate) fn put_toxic(
+        &self,
+        spec: ToxicSpec,
+        ignored: Option<&mut Vec<Invalid>>,
+    ) -> Result<Arc<Installed>, Invalid> {
+        let mut toxic = Installed::new(spec, ignored)?;
+        check_fit(&toxic, &self.spec())?;
+        if let Some(earlier) = self
+            .toxic(&toxic.name)
+            .filter(|earlier| (earlier.r#type, earlier.direction) == (toxic.r#type, toxic.direction))
+        {
+            toxic = toxic.succeeding(&earlier);
+        }
+        let toxic = Arc::new(toxic);
+        self.change(|settings| match settings.toxics.iter_mut().find(|earlier| earlier.name == toxic.name) {
+            Some(earlier) => *earlier = toxic.clone(),
+            None => settings.toxics.push(toxic.clone()),
+        });
+        Ok(toxic)
+    }
+
+    pub(crate) fn remove_toxic(&self, name: &str) {
+        self.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
     }
 
     pub(super) fn settings(&self) -> Settings {
@@ -104,6 +161,7 @@ impl Proxy {
 
     /// Publishes changed settings, and releases whatever the toxics that are gone were holding.
     pub(super) fn change(&self, edit: impl FnOnce(&mut Settings)) {
+        let _alone = self.changing.lock();
         let mut settings = self.settings();
         edit(&mut settings);
         let snapshot = Arc::new(Snapshot::new(settings, &self.observer));
@@ -150,23 +208,58 @@ impl Proxy {
     }
 
     fn handle(self: &Arc<Self>, request: http::Request<Body>, link: &Arc<Link>) -> impl Future<Output = Reply> + use<> {
+        let crash = self.observer.announce_arrival();
         let snapshot = self.current.load();
         let started = match (&snapshot.settings.plan, snapshot.stack.clone()) {
             (Plan::Http(plan), Some(mut stack)) => {
                 let mut request =
                     Request::new(request, link.clone(), self.name.clone(), &plan.agent_header, self.limits.clone());
                 let tunnel = request.wants_upgrade().then(|| Box::new(Tunnel::prepare(self.clone(), &mut request)));
-                Ok((stack.call(request), tunnel))
+                let reply = match snapshot.recover.clone() {
+                    None => Either::Left(stack.call(request)),
+                    Some(recover) => Either::Right(Box::pin(recover.call(request, Current(self.clone())))),
+                };
+                Ok((reply, tunnel))
             }
-            _ => Err(Failure::new(Side::Proxy, "closed", "the proxy has become raw TCP")),
+            _ => Err(became_tcp()),
         };
         async move {
             let (reply, tunnel) = started?;
-            let mut reply = reply.await?;
+            let reply = reply.await;
+            if let Some(crash) = crash {
+                crash.cancel();
+                return std::future::pending().await;
+            }
+            let mut reply = reply?;
             if let Some(tunnel) = tunnel.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS) {
                 tunnel.open(reply.extensions_mut().remove());
             }
             Ok(reply)
+        }
+    }
+}
+
+fn became_tcp() -> Failure {
+    Failure::new(Side::Proxy, "closed", "the proxy has become raw TCP")
+}
+
+/// A proxy's stages as they are now, so that each of a playbook's attempts meets the toxics of its own time.
+#[derive(Clone)]
+struct Current(Arc<Proxy>);
+
+impl Service<Request> for Current {
+    type Response = Response;
+    type Error = Failure;
+    type Future = BoxFuture<'static, Reply>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        match self.0.current.load().stack.clone() {
+            Some(mut stack) => stack.call(request),
+            None => Box::pin(async { Err(became_tcp()) }),
         }
     }
 }

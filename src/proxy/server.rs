@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use super::plan::{Plan, check_fit, install_toxics};
 use super::running::Settings;
-use super::{Environment, Proxy, ProxySpec};
+use super::{Environment, Proxy, ProxySpec, webhook};
 use crate::net::{Listener, Stop};
-use crate::observe::Observer;
+use crate::observe::{Exit, Observer};
 use crate::settings::Invalid;
 use crate::toxics::{Chaos, Installed, ToxicSpec};
 
@@ -18,7 +18,7 @@ pub(crate) struct Server {
     pub(crate) environment: Environment,
     pub(crate) observer: Arc<Observer>,
     chaos: Chaos,
-    /// Whether each HTTP proxy gets an SLO of its own.
+    /// Whether each HTTP proxy gets SLOs of its own.
     automatic_slos: bool,
     proxies: BTreeMap<String, Entry>,
 }
@@ -144,34 +144,20 @@ impl Server {
         Ok(())
     }
 
-    /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for [`Installed::new`].
+    /// See [`Proxy::put_toxic`].
     pub(crate) fn put_toxic(
         &self,
         proxy: &str,
         spec: ToxicSpec,
         ignored: Option<&mut Vec<Invalid>>,
     ) -> Result<Arc<Installed>, Refusal> {
-        let proxy = self.proxy(proxy)?;
-        let mut toxic = Installed::new(spec, ignored)?;
-        check_fit(&toxic, &proxy.spec())?;
-        if let Some(earlier) = proxy
-            .toxic(&toxic.name)
-            .filter(|earlier| (earlier.r#type, earlier.direction) == (toxic.r#type, toxic.direction))
-        {
-            toxic = toxic.succeeding(&earlier);
-        }
-        let toxic = Arc::new(toxic);
-        proxy.change(|settings| match settings.toxics.iter_mut().find(|earlier| earlier.name == toxic.name) {
-            Some(earlier) => *earlier = toxic.clone(),
-            None => settings.toxics.push(toxic.clone()),
-        });
-        Ok(toxic)
+        Ok(self.proxy(proxy)?.put_toxic(spec, ignored)?)
     }
 
     pub(crate) fn remove_toxic(&self, proxy: &str, name: &str) -> Result<(), Refusal> {
         let proxy = self.proxy(proxy)?;
         proxy.toxic(name).ok_or(Refusal::NotFound("toxic"))?;
-        proxy.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
+        proxy.remove_toxic(name);
         Ok(())
     }
 
@@ -183,8 +169,10 @@ impl Server {
         Ok(())
     }
 
-    /// Removes every toxic and switches every proxy on.
+    /// Removes every toxic, switches every proxy on, closes circuits and ends open calls.
     pub(crate) async fn reset(&mut self) -> Result<(), Refusal> {
+        self.observer.conclude(&Exit::Stopped);
+        self.observer.slos.rearm();
         self.proxies().for_each(|proxy| proxy.change(|settings| settings.toxics.clear()));
         let off: Vec<_> = self.proxies().map(|proxy| proxy.spec()).filter(|spec| !spec.enabled).collect();
         for spec in off {
@@ -218,9 +206,10 @@ impl Server {
             .keep_automatic(&self.proxies().filter(is_http).map(|proxy| proxy.name.to_string()).collect::<Vec<_>>());
     }
 
-    /// To be called every few seconds.
+    /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
-        self.observer.meters.fold_samples();
+        self.observer.upkeep();
+        self.observer.slos.notices().into_iter().for_each(|notice| drop(tokio::spawn(webhook::send(notice))));
         for proxy in self.proxies() {
             if let Plan::Http(plan) = &proxy.current.load().settings.plan {
                 plan.sweep();

@@ -1,7 +1,8 @@
 //! A proxy as it is written, in the config file and in the admin API alike.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use http::HeaderName;
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use crate::dialect::DialectName;
 use crate::net::Protocol;
 use crate::net::tls::UpstreamTls;
+use crate::playbook::{self, Playbook};
 use crate::settings::{self, Invalid, is_default};
 use crate::toxics::{ToxicSpec, free_name};
 use crate::traffic::{RouteSpec, Secrets};
@@ -30,6 +32,15 @@ pub(crate) struct ProxySpec {
     /// A cassette to append the upstream's replies to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) record: Option<PathBuf>,
+    /// Its cassette is a replay file's: replies are recorded whole though a toxic cuts them, and played to requests that are only alike.
+    #[serde(skip)]
+    pub(crate) is_for_replay: bool,
+    /// A playbook's file, or `default`, by which the proxy retries for its clients.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) playbook: Option<PathBuf>,
+    /// In place of a file.
+    #[serde(skip)]
+    pub(crate) loaded_playbook: Option<Arc<Playbook>>,
     /// Serve HTTPS.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tls: Option<Tls>,
@@ -78,6 +89,9 @@ impl ProxySpec {
             upstream: upstream.to_owned(),
             enabled: true,
             record: None,
+            is_for_replay: false,
+            playbook: None,
+            loaded_playbook: None,
             tls: None,
             upstream_tls: None,
             upstream_protocol: Protocol::Auto,
@@ -122,6 +136,7 @@ impl ProxySpec {
             ("upstream_tls.cert", upstream.cert),
             ("upstream_tls.key", upstream.key),
             ("record", self.record.clone()),
+            ("playbook", self.playbook.clone().filter(|file| file != Path::new(playbook::DEFAULT))),
         ];
         let cassettes = self
             .addresses()
@@ -136,6 +151,7 @@ impl ProxySpec {
         let unused = [
             ("tls", self.tls.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("record", self.record.is_some() && self.is_tcp(), NEEDS_HTTP),
+            ("playbook", self.playbook.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("dialect", self.dialect.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("agent_header", self.agent_header.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("routes", !self.routes.is_empty() && self.is_tcp(), NEEDS_HTTP),
@@ -162,7 +178,7 @@ impl ProxySpec {
         }
     }
 
-    fn addresses(&self) -> impl Iterator<Item = Address> {
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = Address> {
         let of_routes = self.routes.iter().filter_map(|route| route.upstream.as_ref());
         std::iter::once(&self.upstream).chain(of_routes).filter_map(|text| Address::parse(text).ok())
     }

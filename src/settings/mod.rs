@@ -3,6 +3,8 @@
 //! The config file, the admin API and the command line all become a JSON value first and then pass
 //! through here, so they accept the same spellings and give the same errors.
 
+mod document;
+mod expand;
 mod invalid;
 mod reader;
 
@@ -14,6 +16,8 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+pub(crate) use document::{Document, FileError, check_version, read_file};
+pub(crate) use expand::expand_variables;
 pub(crate) use invalid::{Invalid, Step, Within, unknown_name};
 pub(crate) use reader::{read, read_tolerantly};
 
@@ -24,6 +28,10 @@ pub(crate) struct OneOrMany<T>(Vec<T>);
 impl<T> OneOrMany<T> {
     pub(crate) fn one(value: T) -> Self {
         Self(vec![value])
+    }
+
+    pub(crate) fn many(values: Vec<T>) -> Self {
+        Self(values)
     }
 }
 
@@ -126,4 +134,12 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// For `serde(default)` on switches that start on.
 pub(crate) fn yes() -> bool {
     true
+}
+
+/// Quotes text for a POSIX shell, if it needs it.
+pub(crate) fn shell_word(text: &str) -> String {
+    match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
 }

@@ -35,6 +35,11 @@ impl Draw {
     }
 }
 
+/// The seed of one trial of an experiment. It is small enough to type, and for any JSON reader to keep exactly.
+pub(crate) fn derive_seed(seed: u64, purpose: &str, trial: u64) -> u64 {
+    Draw::new(seed, purpose, "", 0, trial).0 as u64 >> 16
+}
+
 /// The choices that a toxic makes once it has fired.
 pub(crate) struct Dice(ChaCha8Rng);
 

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use serde_json::Value;
+use tokio::time::Instant;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::Installed;
@@ -59,6 +60,12 @@ impl Hit {
         }
     }
 
+    /// Makes this the hit of one of the toxics that `one_of` chooses from.
+    pub(super) fn hand_to(&mut self, choice: Installed) {
+        self.update_skip(|skipped| (skipped.name, skipped.r#type) = (choice.name.clone(), choice.r#type));
+        self.toxic = Arc::new(choice);
+    }
+
     /// The same sequence each time that it is asked for with the same `purpose`.
     pub(super) fn dice(&self, purpose: u64) -> Dice {
         self.draw.dice(purpose)
@@ -109,6 +116,7 @@ impl Hit {
         if std::mem::replace(&mut self.holding, holding) != holding {
             let mut notes = self.trace.notes();
             notes.holding = if holding { notes.holding + 1 } else { notes.holding - 1 };
+            notes.held_since = (notes.holding > 0).then(|| notes.held_since.unwrap_or_else(Instant::now));
         }
     }
 

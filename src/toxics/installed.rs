@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::dice::Draw;
 use super::registry::{Built, Entry};
 use super::when::{DrawBy, History};
-use super::{Action, Chaos, Direction, Hit, ToxicSpec};
+use super::{Action, Chaos, Direction, Hit, ToxicSpec, presets};
 use crate::net::Slot;
 use crate::settings::{Invalid, Within, check_name};
 use crate::traffic::{Inside, Request, Selector, Skip, Trace};
@@ -58,11 +58,12 @@ struct Stats {
 impl Installed {
     /// With `ignored`, a classic toxic's unknown attributes go there instead of being refused.
     pub(crate) fn new(mut spec: ToxicSpec, ignored: Option<&mut Vec<Invalid>>) -> Result<Self, Invalid> {
-        let direction = spec.direction()?;
-        let entry = Entry::find(&spec.r#type)?;
         if spec.name.is_empty() {
             spec.name = spec.default_name();
         }
+        presets::expand(&mut spec);
+        let direction = spec.direction()?;
+        let entry = Entry::find(&spec.r#type)?;
         check_name(&spec.name)?;
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
@@ -97,7 +98,7 @@ impl Installed {
     /// Refuses what has no meaning on a raw TCP connection.
     pub(crate) fn check_for_tcp(&self) -> Result<(), Invalid> {
         let key = match &*self.action {
-            Action::Request(_) | Action::Reply(_) => "type",
+            Action::Request(_) | Action::Reply(_) | Action::Choice(_) => "type",
             Action::Wire(_) if self.spec.r#match.needs_http() => "match",
             Action::Wire(_) if self.spec.except.needs_http() => "except",
             Action::Wire(_) if self.spec.when.draw == DrawBy::Content => "when",
@@ -145,6 +146,10 @@ impl Installed {
         self.spec.when.next_edge(&self.counts.history.lock(), Instant::now())
     }
 
+    pub(crate) fn has_fired(&self) -> bool {
+        self.counts.injected.load(Relaxed) > 0
+    }
+
     pub(crate) fn view(&self) -> ToxicView {
         let Counts { matched, injected, skipped, .. } = &*self.counts;
         let stats =
@@ -163,11 +168,22 @@ impl Installed {
         if !selected {
             return None;
         }
+        let mut choices = Vec::new();
+        if let Action::Choice(all) = &*self.action {
+            for choice in all {
+                choices.extend(choice.selector().selects(request).await.filter(|selected| *selected).map(|_| choice));
+            }
+            choices.first()?;
+        }
         let fingerprint = match self.spec.when.draw {
             DrawBy::Sequence => None,
             DrawBy::Content => Some(Box::pin(request.fingerprint()).await),
         };
-        let hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
+        let mut hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
+        if let Some(hit) = hit.as_mut().filter(|_| !choices.is_empty()) {
+            let choice = hit.dice(u64::MAX).pick(&choices).renewed(false);
+            hit.hand_to(Self { counts: self.counts.clone(), released: self.released.clone(), ..choice });
+        }
         if let (None, Action::Request(action)) = (&hit, &*self.action) {
             if action.insists(request) {
                 return Some(Hit::undrawn(self.clone(), request.trace.clone()));

@@ -6,6 +6,7 @@ mod edit;
 mod hit;
 mod installed;
 mod path;
+mod presets;
 mod prompt;
 mod registry;
 mod reshape;
@@ -24,6 +25,7 @@ use serde::de::DeserializeOwned;
 use tower::util::BoxCloneSyncService;
 
 pub(crate) use chaos::{Chaos, Level};
+pub(crate) use dice::derive_seed;
 pub(crate) use hit::Hit;
 pub(crate) use installed::{Installed, ToxicView};
 pub(crate) use shorthand::parse_shorthand;
@@ -57,6 +59,7 @@ registry! {
     mcp_fault::McpFault,
     noop::Noop,
     odd_stream::OddStream,
+    one_of::OneOf,
     packet_loss::PacketLoss,
     patch::Patch,
     reset_peer::ResetPeer,
@@ -93,6 +96,8 @@ pub(crate) enum Action {
     Reply(Box<dyn ReplyToxic>),
     /// On bytes, in the direction that `stream` names.
     Wire(Box<dyn wire::WireToxic>),
+    /// A hit goes to one of these.
+    Choice(Vec<Installed>),
 }
 
 /// The way to the upstream, past any later toxics.
@@ -135,7 +140,7 @@ impl Action {
         match self {
             Self::Request(action) => action.deferred(hit),
             Self::Reply(action) => Some(&**action),
-            Self::Wire(_) => None,
+            Self::Wire(_) | Self::Choice(_) => None,
         }
     }
 }

@@ -33,7 +33,7 @@ impl Entry {
     pub(super) fn find(name: &str) -> Result<&'static Self, Invalid> {
         let wanted = name.trim().replace('-', "_");
         REGISTRY.iter().find(|entry| entry.name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
-            let names: Vec<_> = REGISTRY.iter().map(|entry| entry.name).collect();
+            let names: Vec<_> = REGISTRY.iter().map(|entry| entry.name).chain(super::presets::names()).collect();
             Invalid::new(unknown_name("toxic type", name, &names)).at("type")
         })
     }

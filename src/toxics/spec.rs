@@ -4,9 +4,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::REGISTRY;
 use super::registry::Entry;
 use super::when::When;
+use super::{REGISTRY, presets};
 use crate::settings::{self, Invalid, Within, is_default, set_dotted};
 use crate::traffic::{Matcher, Selector};
 use crate::units::Rate;
@@ -64,11 +64,14 @@ impl ToxicSpec {
     }
 
     pub(crate) fn check_type(&self) -> Result<(), Invalid> {
-        Entry::find(&self.r#type).map(drop)
+        presets::find(&self.r#type).map_or_else(|| Entry::find(&self.r#type).map(drop), |_| Ok(()))
     }
 
     /// The name that it has if it is given none.
     pub(crate) fn default_name(&self) -> String {
+        if let Some((fault, _)) = presets::find(&self.r#type) {
+            return fault.to_owned();
+        }
         format!("{}_{}", Entry::find(&self.r#type).map_or(self.r#type.as_str(), |entry| entry.name), self.stream)
     }
 
@@ -147,7 +150,7 @@ fn always() -> Rate {
 }
 
 fn type_schema(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "string", "enum": REGISTRY.iter().map(|entry| entry.name).collect::<Vec<_>>()})
+    json_schema!({"type": "string", "enum": REGISTRY.iter().map(|entry| entry.name).chain(presets::names()).collect::<Vec<_>>()})
 }
 
 fn attributes_schema(generator: &mut SchemaGenerator) -> Schema {

@@ -6,10 +6,12 @@ use std::time::Duration;
 use http::Method;
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use strum::IntoStaticStr;
+use tokio::time::Instant;
 
+use super::idempotency::Risk;
 use crate::dialect::usage::Tokens;
 use crate::dialect::{Operation, Unreadable};
 use crate::net::Side;
@@ -22,9 +24,11 @@ pub(crate) struct Exchange {
     /// When the request arrived.
     #[schemars(with = "String")]
     pub(crate) time: Timestamp,
+    #[serde(skip)]
+    pub(crate) started: Instant,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,
-    /// What the route declares about repeating its requests.
+    /// What the route, or the MCP tool, declares about repeating its requests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) idempotent: Option<bool>,
     pub(crate) operation: Operation,
@@ -54,6 +58,12 @@ pub(crate) struct Exchange {
     pub(crate) cost: Option<f64>,
     pub(crate) request_bytes: u64,
     pub(crate) reply_bytes: u64,
+    /// The call that it is an attempt at, and which attempt, from 1.
+    pub(crate) call: u64,
+    pub(crate) attempt: u32,
+    /// A playbook sent it again, and not the agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) by_playbook: bool,
     pub(crate) toxics: Vec<Applied>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) outcome: Outcome,
@@ -67,7 +77,48 @@ pub(crate) struct Exchange {
     pub(crate) reply_body: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+impl Exchange {
+    pub(crate) fn ended(&self) -> Instant {
+        self.started + self.duration
+    }
+
+    /// Its proxy, route and MCP tool, as one name.
+    pub(crate) fn place(&self) -> String {
+        format!("{} {} {}", self.proxy, self.route, self.tool.as_deref().unwrap_or_default())
+    }
+
+    /// Whether the upstream accepted it, whatever the client then got.
+    pub(crate) fn has_landed(&self) -> bool {
+        self.upstream_status.is_some_and(|status| (200..300).contains(&status) || status == 303)
+    }
+
+    pub(crate) fn risk(&self) -> Risk {
+        match Risk::of(self.operation, &self.method, self.idempotent) {
+            Risk::MayWrite if self.upstream_status == Some(201) => Risk::Writes,
+            risk => risk,
+        }
+    }
+
+    /// Whether a reply began well and then went wrong in a way that its client could see, as it cannot see a lie.
+    pub(crate) fn is_visibly_broken(&self) -> bool {
+        let shows = |toxic: &Applied| match (toxic.r#type, toxic.detail["mode"].as_str().unwrap_or_default()) {
+            ("bad_tool_call", mode) => matches!(
+                mode,
+                "truncated_arguments" | "invalid_json" | "unknown_tool" | "missing_argument" | "same_index"
+            ),
+            ("bad_completion", mode) => matches!(mode, "empty" | "length" | "no_choices"),
+            _ => false,
+        };
+        match self.outcome {
+            Outcome::Corrupted => self.error.is_some() || self.toxics.iter().any(shows),
+            Outcome::Dropped => self.status.is_some(),
+            Outcome::Cancelled => self.status.is_some() && self.cause == Cause::Injected,
+            Outcome::Ok | Outcome::Error => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Outcome {
@@ -81,7 +132,7 @@ pub(crate) enum Outcome {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Cause {

@@ -1,11 +1,13 @@
-//! Headers that the config or the admin API asks the proxy to send.
+//! Headers that users write for a reply, and those that say how long to wait.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
-use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::header::{CONNECTION, CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::settings::Invalid;
+use crate::units::LONGEST;
 
 /// Refuses whatever could break out of its header, or make the message's framing untrue.
 pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<HeaderMap, Invalid> {
@@ -27,4 +29,19 @@ pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<Header
         );
     }
     Ok(headers)
+}
+
+pub(crate) fn number<T: std::str::FromStr>(headers: &HeaderMap, name: &str) -> Option<T> {
+    headers.get(name)?.to_str().ok()?.trim().parse().ok()
+}
+
+/// The shorter wait, if a reply gives two: a client may know either header.
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).ok();
+    let date = || {
+        httpdate::parse_http_date(headers.get(RETRY_AFTER)?.to_str().ok()?).ok()?.duration_since(SystemTime::now()).ok()
+    };
+    let standard = number(headers, RETRY_AFTER.as_str()).and_then(seconds).or_else(date);
+    let precise = number(headers, "retry-after-ms").and_then(|millis: f64| seconds(millis / 1000.0));
+    standard.into_iter().chain(precise).min().map(|wait| wait.min(LONGEST))
 }

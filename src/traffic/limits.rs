@@ -24,6 +24,8 @@ pub(crate) struct Limits {
     pub(crate) label_values: usize,
     /// Distinct requests that each toxic with `draw: content` remembers.
     pub(crate) fingerprints: usize,
+    /// Failed calls that wait for a retry.
+    pub(crate) calls: usize,
     /// Connecting to an upstream, TLS included.
     pub(crate) connect_timeout: Span,
     /// From a request's first byte to the end of its head.
@@ -46,6 +48,7 @@ impl Default for Limits {
             delayed: Size(16 << 20),
             label_values: 500,
             fingerprints: 100_000,
+            calls: 20_000,
             connect_timeout: Span::seconds(10),
             head_timeout: Span::seconds(20),
             idle_timeout: Span::seconds(300),
@@ -66,6 +69,7 @@ impl Limits {
             ("delayed", self.delayed.0),
             ("label_values", self.label_values),
             ("fingerprints", self.fingerprints),
+            ("calls", self.calls),
             ("connect_timeout", self.connect_timeout.0.as_millis() as usize),
             ("head_timeout", self.head_timeout.0.as_millis() as usize),
             ("idle_timeout", self.idle_timeout.0.as_millis() as usize),

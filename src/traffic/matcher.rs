@@ -78,6 +78,12 @@ impl Matcher {
         Self { proxy: Some(OneOrMany::one(Glob { text: name.to_owned(), pattern: None })), ..Self::default() }
     }
 
+    /// Matches one route of one proxy, and on it one MCP tool, whatever characters their names have.
+    pub(crate) fn for_route(proxy: &str, route: &str, tool: Option<&str>) -> Self {
+        let exactly = |text: &str| OneOrMany::one(Glob { text: text.to_owned(), pattern: None });
+        Self { route: Some(exactly(route)), tool: tool.map(exactly), ..Self::for_proxy(proxy) }
+    }
+
     /// The tools that it names in full.
     pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
         self.tool.iter().flat_map(|globs| globs.iter()).filter(|glob| glob.pattern.is_none()).map(|glob| &*glob.text)

@@ -2,6 +2,7 @@
 
 mod exchange;
 mod headers;
+pub(crate) mod idempotency;
 mod limits;
 mod matcher;
 mod request;
@@ -10,7 +11,7 @@ mod secrets;
 mod trace;
 
 pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
-pub(crate) use headers::reply_headers;
+pub(crate) use headers::{number, reply_headers, retry_after};
 pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use request::{Reply, Request, read_content};

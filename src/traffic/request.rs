@@ -30,6 +30,8 @@ pub(crate) struct Request {
     pub(crate) route: Route,
     pub(crate) link: Arc<Link>,
     pub(crate) trace: Arc<Trace>,
+    /// The playbook's rule whose upstream it goes to, in place of its own.
+    pub(crate) detour: Option<usize>,
     body: Body,
     /// The decoded body, once it has been asked for.
     content: Option<Result<Bytes, Unreadable>>,
@@ -51,7 +53,8 @@ impl Request {
             name[..name.floor_char_boundary(LONGEST_AGENT)].into()
         });
         let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
-        let request = Self { head, proxy, agent, route, link, trace, body, content: None, declared: false };
+        let request =
+            Self { head, proxy, agent, route, link, trace, detour: None, body, content: None, declared: false };
         request.expect(DialectName::suggested_by(&request.head));
         request
     }
@@ -126,10 +129,30 @@ impl Request {
             route: self.route.clone(),
             link: self.link.clone(),
             trace: self.trace.clone(),
+            detour: self.detour,
             body: Body::default(),
             content: Some(Ok(Bytes::new())),
             declared: self.declared,
         }
+    }
+
+    /// The whole body as it came, if it can be held.
+    pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
+        let _ = self.content().await;
+        body::hold(&mut self.body, self.trace.limits.body.0, std::future::pending()).await.ok()
+    }
+
+    /// Another attempt at this request, which will leave a record of its own.
+    pub(crate) fn again(&self, raw_body: Bytes) -> Self {
+        Self { body: body::full(raw_body), ..self.head_only() }.afresh()
+    }
+
+    /// The request as it arrived, with nothing learned about it.
+    pub(crate) fn afresh(self) -> Self {
+        let trace = Arc::new(Trace::new(self.trace.limits.clone()));
+        let request = Self { route: Route::default(), trace, content: None, declared: false, ..self };
+        request.expect(DialectName::suggested_by(&request.head));
+        request
     }
 
     /// The same for the same request, whatever credentials it carries.

@@ -32,7 +32,7 @@ pub(crate) struct RouteSpec {
     /// No toxic touches this route.
     #[serde(default, skip_serializing_if = "is_default")]
     exempt: bool,
-    /// Whether sending its requests twice is harmless. It is recorded with each exchange.
+    /// Whether sending its requests twice is harmless. `false` makes a duplicate a failure, and `true` lets a playbook resend.
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotent: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,6 +40,17 @@ pub(crate) struct RouteSpec {
     /// In place of the proxy's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) upstream: Option<String>,
+}
+
+impl RouteSpec {
+    /// A route that is known to write.
+    pub(crate) fn of_write(name: &str, r#match: Matcher) -> Self {
+        Self { name: name.into(), r#match, exempt: false, idempotent: Some(false), dialect: None, upstream: None }
+    }
+
+    pub(crate) fn name_if_write(&self) -> Option<&str> {
+        (self.idempotent == Some(false)).then_some(&self.name)
+    }
 }
 
 /// One proxy's routes. The first that matches wins.

@@ -35,6 +35,13 @@ impl Secrets {
         Self(secrets)
     }
 
+    /// The values of this process's variables that are named like credentials.
+    pub(crate) fn of_environment() -> Self {
+        let secret = std::env::vars_os().filter(|(name, _)| Self::is_secret_name(&name.to_string_lossy()));
+        // A path, as in `SSH_AUTH_SOCK`, only says where a credential is.
+        Self(secret.filter_map(|(_, value)| value.into_string().ok()).filter(|value| !value.starts_with('/')).collect())
+    }
+
     pub(crate) fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let tells = |word: &str| TELLING_WORDS.contains(&word) || TELLING_ENDS.iter().any(|end| word.ends_with(end));

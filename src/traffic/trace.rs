@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
+use tokio::time::Instant;
 
 use super::{Applied, Exchange, Limits, Skipped};
 use crate::dialect::error::ApiError;
@@ -35,6 +36,8 @@ pub(crate) struct Notes {
     pub(crate) skipped: Vec<Skipped>,
     /// How many toxics are making the client wait.
     pub(crate) holding: u32,
+    /// Since when, without a break.
+    pub(crate) held_since: Option<Instant>,
     pub(crate) upstream_status: Option<StatusCode>,
     /// Why the proxy answered in the upstream's place.
     pub(crate) failure: Option<Failure>,
@@ -43,8 +46,13 @@ pub(crate) struct Notes {
     /// Those of the upstream's own reply, where a toxic may keep that from the client.
     pub(crate) tokens: Option<Tokens>,
     pub(crate) request_bytes: u64,
-    /// The start of the request's body, if the journal wants it.
+    /// The start of the request's body, if the journal or a finding wants it.
     pub(crate) request_body: Vec<u8>,
+    /// `None` until all of the request has come.
+    pub(crate) fingerprint: Option<u128>,
+    pub(crate) key_in_body: Option<u64>,
+    pub(crate) by_playbook: bool,
+    pub(crate) is_recorded: bool,
 }
 
 impl Trace {

@@ -60,6 +60,23 @@ impl Address {
         Ok(Self::Http(Url { origin, base, query }))
     }
 
+    pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
+        match Self::parse(text) {
+            Ok(Self::Http(url)) => Ok(url),
+            Err(error) if text.trim_start().starts_with("http") => Err(error),
+            _ => Err("is not a URL: write `https://host/path` or `http://host:port`".to_owned()),
+        }
+    }
+
+    /// Whether traffic to it stays on this machine.
+    pub(crate) fn is_local(&self) -> bool {
+        self.origin().and_then(Uri::host).is_none_or(|host| {
+            let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+            host.eq_ignore_ascii_case("localhost")
+                || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+        })
+    }
+
     pub(crate) fn origin(&self) -> Option<&Uri> {
         match self {
             Self::Http(url) => Some(&url.origin),
@@ -84,6 +101,13 @@ impl fmt::Display for Address {
 impl Url {
     pub(crate) fn is_https(&self) -> bool {
         self.origin.scheme_str() == Some("https")
+    }
+
+    /// Its own path and query, with `more` after the path.
+    pub(super) fn target(&self, more: &str) -> String {
+        let path =
+            if self.base.is_empty() && more.is_empty() { "/".to_owned() } else { format!("{}{more}", self.base) };
+        if self.query.is_empty() { path } else { format!("{path}?{}", self.query) }
     }
 
     /// Joins a request's target to the base. Segments that end the one and start the other appear once.

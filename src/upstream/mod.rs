@@ -1,6 +1,7 @@
 //! Where replies come from: a live server, the mock, or a cassette.
 
 mod address;
+mod caller;
 mod cassette;
 mod live;
 mod mock;
@@ -8,6 +9,7 @@ mod mock;
 use std::sync::Arc;
 
 pub(crate) use address::{Address, Url};
+pub(crate) use caller::Caller;
 pub(crate) use cassette::{Cassette, Recorder};
 pub(crate) use live::Live;
 pub(crate) use mock::{Mock, MockSpec};

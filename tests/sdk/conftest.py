@@ -1,7 +1,9 @@
+import itertools
 import os
+import subprocess
 
 import pytest
-from harness import Server
+from harness import BINARY, Experiment, Server, Shop
 
 # No test may pick up a real key, base URL or egress proxy.
 for name in list(os.environ):
@@ -64,3 +66,26 @@ def cell(request, cell_of):
 @pytest.fixture
 def stream(cell_of):
     return cell_of(True)
+
+
+@pytest.fixture
+def shop():
+    with Shop() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    """Runs a command of the binary in a folder of its own. `agent` is what follows `--`."""
+    numbers = itertools.count()
+
+    def run(*arguments, agent=(), **options):
+        folder = tmp_path / f"out-{next(numbers)}"
+        command = [BINARY, *map(str, arguments), "--out", folder, *(["--", *agent] if agent else [])]
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
+        finished = subprocess.run(command, cwd=tmp_path, text=True, timeout=280, **options)
+        assert "panicked" not in finished.stdout
+        return Experiment(finished.returncode, finished.stdout, folder)
+
+    return run

@@ -4,8 +4,12 @@ import json
 import os
 import re
 import subprocess
+import sys
+import threading
 import time
 import urllib.request
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -66,3 +70,69 @@ class Server:
 
     def exchanges(self, count):
         return eventually(lambda: (found := self.api("/journal")) and len(found) >= count and found, "exchanges")
+
+
+def agent(name, *arguments):
+    """The command of one of the test agents. All but those on an SDK start in milliseconds."""
+    flags = [] if name.startswith("sdk_") else ["-S", "-E"]
+    return [sys.executable, *flags, str(Path(__file__).with_name("agents") / f"{name}.py"), *map(str, arguments)]
+
+
+@dataclass
+class Experiment:
+    code: int
+    output: str
+    folder: Path
+
+    @property
+    def results(self):
+        assert (self.folder / "results.json").exists(), self.output
+        return json.loads((self.folder / "results.json").read_text())
+
+    def check(self, fault, route=""):
+        [found] = [each for each in self.results["checks"] if each["fault"] == fault and route in each["route"]]
+        return found
+
+
+class Shop(ThreadingHTTPServer):
+    """A tool that charges, searches by POST, and has a job to poll. It honours Idempotency-Key."""
+
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), ShopHandler)
+        self.url, self.charges, self.keys = f"http://127.0.0.1:{self.server_port}", [], {}
+        self.lock = threading.Lock()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """The proxy cuts connections on purpose."""
+
+
+class ShopHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.answer(200, {"state": "done", "price": 1990})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        key = self.headers["Idempotency-Key"] or body.get("idempotency_key")
+        if self.path != "/charges":
+            return self.answer(200, {"hits": ["a red kettle", "a blue kettle"]})
+        with self.server.lock:
+            if not key or key not in self.server.keys:
+                self.server.charges.append(body)
+                self.server.keys[key] = {"id": f"ch_{len(self.server.charges)}", "paid": True}
+            charge = self.server.keys[key]
+        self.answer(201, charge)
+
+    def answer(self, status, body):
+        text = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text)
+
+    def log_message(self, *_):
+        pass

@@ -1,5 +1,7 @@
 //! Service level objectives: the indicator, the error budget, burn rates, alerts and status.
 
+mod guard;
+mod sample;
 mod spec;
 mod window;
 
@@ -10,16 +12,21 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::{Value, json};
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
+pub(crate) use guard::Admission;
+pub(super) use guard::Circuit;
+pub(crate) use sample::Sample;
 pub(crate) use spec::SloSpec;
 
 use crate::dialect::Shape;
 use crate::settings::is_default;
-use crate::traffic::{Cause, Effect, Exchange, Matcher, Outcome, Request};
+use crate::traffic::{Exchange, Matcher, Request};
 use crate::units::Span;
-use spec::{Alert, Indicator, Per, Severity};
+use guard::Guard;
+use spec::{Alert, Indicator, OnExhausted, Per, Severity, Threshold};
 use window::{Counts, Window};
 
 #[derive(Default)]
@@ -34,6 +41,16 @@ pub(crate) struct Slo {
     automatic_for: Option<String>,
     alerts: Vec<Alert>,
     window: Mutex<Window>,
+    guard: Mutex<Guard>,
+    /// What its webhook last heard: the status, and whether it has acted on being exhausted.
+    announced: Mutex<(Status, bool)>,
+}
+
+/// A change for a webhook.
+pub(crate) struct Notice {
+    pub(crate) slo: String,
+    pub(crate) url: String,
+    pub(crate) body: Value,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -43,6 +60,10 @@ pub(crate) struct SloView {
     r#match: Matcher,
     #[serde(default, skip_serializing_if = "is_default")]
     except: Matcher,
+    /// The `indicator` of its settings. Here that name holds the share of good events.
+    measures: Indicator,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    threshold: Option<Threshold>,
     per: Per,
     window: Span,
     min_events: u64,
@@ -52,13 +73,21 @@ pub(crate) struct SloView {
     /// 1 while there are no events.
     pub(super) indicator: f64,
     /// Below 0 when overspent.
-    pub(super) budget_remaining: f64,
+    pub(crate) budget_remaining: f64,
     /// By window, shortest first.
     #[schemars(with = "std::collections::BTreeMap<String, f64>")]
     pub(super) burn_rates: IndexMap<String, f64>,
     /// Those that are firing.
     alerts: Vec<Alert>,
     pub(super) status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_exhausted: Option<OnExhausted>,
+    /// With `open_circuit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) circuit: Option<Circuit>,
+    /// With `stop_chaos`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chaos_stopped: Option<bool>,
     #[serde(skip)]
     pub(super) lifetime: Counts,
 }
@@ -90,11 +119,11 @@ impl Slos {
         self.edit(|slo| slo.spec.name != name, Vec::new());
     }
 
-    /// Gives each of `proxies` its automatic SLO, and takes it from all others.
+    /// Gives each of `proxies` its automatic SLOs, and takes them from all others.
     pub(crate) fn keep_automatic(&self, proxies: &[String]) {
         let missing = proxies
             .iter()
-            .map(|proxy| (SloSpec::automatic(proxy), proxy))
+            .flat_map(|proxy| [Per::Attempt, Per::Call].map(|per| (SloSpec::automatic(proxy, per), proxy)))
             .filter(|(spec, _)| self.get(&spec.name).is_none());
         let added = missing.map(|(spec, proxy)| Arc::new(Slo::new(spec, Some(proxy.clone())))).collect();
         self.edit(|slo| slo.automatic_for.as_ref().is_none_or(|proxy| proxies.contains(proxy)), added);
@@ -108,10 +137,24 @@ impl Slos {
         self.list.load().iter().map(|slo| slo.view()).collect()
     }
 
+    /// Closes every circuit, and lets chaos go on.
+    pub(crate) fn rearm(&self) {
+        self.list.load().iter().for_each(|slo| slo.rearm());
+    }
+
+    /// What the webhooks have yet to hear.
+    pub(crate) fn notices(&self) -> Vec<Notice> {
+        self.list.load().iter().filter_map(|slo| slo.notice()).collect()
+    }
+
+    pub(super) fn count_task(&self, task: &Sample) {
+        self.list.load().iter().filter(|slo| slo.counts_tasks()).for_each(|slo| slo.count(task));
+    }
+
     /// Beside each is whether that is certain yet. It is not for a body that was too large to hold.
     pub(super) async fn covering(&self, request: &mut Request) -> Vec<(Arc<Slo>, bool)> {
         let mut covering = Vec::new();
-        for slo in self.list.load_full().iter() {
+        for slo in self.list.load_full().iter().filter(|slo| !slo.counts_tasks() || slo.has_guard()) {
             match slo.spec.selector().selects(request).await {
                 Some(false) => {}
                 selected => covering.push((slo.clone(), selected.is_some())),
@@ -129,11 +172,87 @@ impl Slo {
     fn new(spec: SloSpec, automatic_for: Option<String>) -> Self {
         let alerts = spec.alerts();
         let shortest = alerts.iter().map(|alert| alert.short).min().unwrap_or(spec.window);
-        Self { window: Mutex::new(Window::new(spec.window.0, shortest.0)), spec, automatic_for, alerts }
+        Self {
+            window: Mutex::new(Window::new(spec.window.0, shortest.0)),
+            spec,
+            automatic_for,
+            alerts,
+            guard: Mutex::default(),
+            announced: Mutex::new((Status::Unknown, false)),
+        }
     }
 
     pub(crate) fn reset(&self) {
         self.window.lock().clear();
+        self.rearm();
+    }
+
+    fn rearm(&self) {
+        self.guard.lock().close(Instant::now());
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    pub(crate) fn counts_tasks(&self) -> bool {
+        self.spec.per() == Per::Task
+    }
+
+    pub(crate) fn needs_cost(&self) -> bool {
+        self.spec.indicator == Indicator::Cost
+    }
+
+    pub(super) fn counts_calls(&self) -> bool {
+        self.spec.per() == Per::Call
+    }
+
+    pub(super) fn has_guard(&self) -> bool {
+        self.spec.on_exhausted.is_some()
+    }
+
+    pub(crate) fn admit(&self) -> Admission {
+        let mut guard = self.guard.lock();
+        match self.spec.on_exhausted {
+            Some(OnExhausted::OpenCircuit) => guard.admit(Instant::now(), self.spec.cooldown()),
+            Some(OnExhausted::StopChaos) if guard.is_tripped() => Admission::Spare,
+            _ => Admission::Pass,
+        }
+    }
+
+    pub(crate) fn end_probe(&self, probe: &Exchange) {
+        self.judge_probe(&Sample::of(probe));
+    }
+
+    /// One request cannot show what a task costs, so there it only has to succeed.
+    fn judge_probe(&self, probe: &Sample) {
+        let own = probe.is_good(self.spec.indicator, self.spec.threshold).filter(|_| !self.counts_tasks());
+        self.guard.lock().end_probe(
+            own.or(probe.succeeded),
+            Instant::now(),
+            self.spec.cooldown(),
+            self.spec.probes.unwrap_or(1),
+        );
+    }
+
+    fn notice(&self) -> Option<Notice> {
+        let (url, view) = (self.spec.webhook.clone()?, self.view());
+        let now = (view.status, self.guard.lock().is_tripped());
+        let before = std::mem::replace(&mut *self.announced.lock(), now);
+        let is_quiet =
+            |(status, is_tripped): (Status, bool)| matches!(status, Status::Unknown | Status::Healthy) && !is_tripped;
+        if before == now || (is_quiet(before) && is_quiet(now)) {
+            return None;
+        }
+        let (mut body, status): (_, &str) = (json!(view), view.status.into());
+        (body["slo"], body["previous_status"]) = (json!(view.name), json!(before.0));
+        body["text"] = format!(
+            "toxiagent: the SLO `{}` is {status}, with {:.0}% of its error budget left",
+            view.name,
+            view.budget_remaining * 100.0
+        )
+        .into();
+        Some(Notice { slo: view.name, url, body })
     }
 
     pub(crate) fn view(&self) -> SloView {
@@ -160,7 +279,9 @@ impl Slo {
             name: spec.name.clone(),
             r#match: spec.r#match.clone(),
             except: spec.except.clone(),
-            per: spec.per,
+            measures: spec.indicator,
+            threshold: spec.threshold,
+            per: spec.per(),
             window: spec.window,
             min_events: spec.min_events,
             objective: spec.objective.0,
@@ -171,6 +292,9 @@ impl Slo {
             burn_rates: spans.into_iter().map(|span| (span.to_string(), burn_rate(span))).collect(),
             alerts,
             status,
+            on_exhausted: spec.on_exhausted,
+            circuit: (spec.on_exhausted == Some(OnExhausted::OpenCircuit)).then(|| self.guard.lock().circuit(now)),
+            chaos_stopped: (spec.on_exhausted == Some(OnExhausted::StopChaos)).then(|| self.guard.lock().is_tripped()),
             lifetime: window.lifetime,
         }
     }
@@ -179,24 +303,23 @@ impl Slo {
         self.spec.selector().fits(shape)
     }
 
-    pub(super) fn count(&self, exchange: &Exchange) {
-        let good = match self.spec.indicator {
-            Indicator::Success => succeeded(exchange),
-        };
-        if let Some(good) = good {
-            self.window.lock().add(good, Instant::now());
+    pub(super) fn count(&self, sample: &Sample) {
+        let (spec, now) = (&self.spec, Instant::now());
+        let Some(good) = sample.is_good(spec.indicator, spec.threshold) else { return };
+        let mut window = self.window.lock();
+        window.add(good, now);
+        if self.has_guard() {
+            let is_spent = |counts: Counts| {
+                counts.good + counts.bad >= spec.min_events.max(1)
+                    && rounded(bad_share(counts) / (1.0 - spec.objective.0)) >= 1.0
+            };
+            let mut guard = self.guard.lock();
+            if guard.count(good, sample.at, spec.window.0).is_none_or(is_spent)
+                && is_spent(window.counts(spec.window.0, now))
+            {
+                guard.trip(now + spec.cooldown());
+            }
         }
-    }
-}
-
-/// `None` for what is the caller's own doing, and so is not counted.
-fn succeeded(exchange: &Exchange) -> Option<bool> {
-    let harmed = exchange.cause == Cause::Injected
-        || exchange.toxics.iter().any(|toxic| !matches!(toxic.effect, Effect::Delayed | Effect::Changed));
-    match (exchange.outcome, exchange.status) {
-        (Outcome::Ok, _) => Some(true),
-        (Outcome::Corrupted | Outcome::Dropped, _) | (Outcome::Error, Some(408 | 429 | 500..)) => Some(false),
-        (Outcome::Error | Outcome::Cancelled, _) => harmed.then_some(false),
     }
 }
 
@@ -210,76 +333,4 @@ fn rounded(value: f64) -> f64 {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use serde_json::{Value, json};
-    use tokio::time::advance;
-
-    use super::*;
-
-    fn slo(mut settings: Value) -> Slo {
-        settings["name"] = "test".into();
-        Slo::new(crate::settings::read(&settings).unwrap(), None)
-    }
-
-    fn add(slo: &Slo, good: usize, bad: usize) {
-        (0..good + bad).for_each(|index| slo.window.lock().add(index < good, Instant::now()));
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn one_bad_in_a_thousand() {
-        let slo = slo(json!({"objective": 0.95}));
-        add(&slo, 999, 1);
-        let view = slo.view();
-        assert_eq!((view.indicator, view.budget_remaining, view.status), (0.999, 0.98, Status::Healthy));
-        assert_eq!(json!(view.burn_rates), json!({"1m": 0.02, "5m": 0.02, "1h": 0.02}));
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn the_status_follows_the_budget_which_recovers_as_the_window_moves() {
-        let slo = slo(json!({"objective": 0.95, "alerts": []}));
-        add(&slo, 9, 0);
-        assert_eq!(slo.view().status, Status::Unknown);
-        add(&slo, 86, 0);
-        let statuses = [1, 2, 1, 1].map(|bad| {
-            add(&slo, 0, bad);
-            slo.view().status
-        });
-        assert_eq!(statuses, [Status::Healthy, Status::Warning, Status::Critical, Status::Exhausted]);
-        assert_eq!(slo.view().budget_remaining.to_string(), "0");
-
-        advance(Duration::from_secs(3599)).await;
-        add(&slo, 100, 0);
-        assert_eq!(slo.view().budget_remaining, 0.5);
-        advance(Duration::from_secs(120)).await;
-        let view = slo.view();
-        assert_eq!((view.good, view.bad, view.budget_remaining, view.lifetime.bad), (100, 0, 1.0, 5));
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn an_alert_needs_both_of_its_windows() {
-        let slo = slo(json!({"objective": 0.95}));
-        add(&slo, 10_000, 0);
-        advance(Duration::from_secs(600)).await;
-        add(&slo, 90, 10);
-        assert_eq!((slo.view().status, slo.view().alerts.len()), (Status::Warning, 1));
-        add(&slo, 0, 80);
-        assert_eq!((slo.view().status, slo.view().alerts.len()), (Status::Critical, 2));
-        advance(Duration::from_secs(62)).await;
-        assert_eq!((slo.view().status, slo.view().burn_rates["5m"]), (Status::Healthy, 10.0));
-    }
-
-    #[test]
-    fn default_alerts_scale_with_the_window() {
-        let pairs = |window| {
-            slo(json!({"window": window}))
-                .alerts
-                .iter()
-                .map(|a| format!("{} {} {}", a.factor, a.long, a.short))
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(pairs("30d"), ["14.4 1h 5m", "6 6h 30m", "3 1d 2h", "1 3d 6h"]);
-        assert_eq!(pairs("2m"), ["10 10s 5s", "2 10s 5s"]);
-    }
-}
+mod tests;

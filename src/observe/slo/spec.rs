@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
 
-use crate::settings::{Invalid, check_name};
+use crate::settings::{self, Invalid, check_name};
 use crate::traffic::{Matcher, Selector};
 use crate::units::{Rate, Span};
 
@@ -19,11 +20,13 @@ pub(crate) struct SloSpec {
     pub(super) except: Matcher,
     #[serde(default)]
     pub(super) indicator: Indicator,
+    /// The most that is good: a duration for `latency` and `first_token`, and dollars for `cost`.
+    pub(super) threshold: Option<Threshold>,
     /// The share of events that should be good.
     #[serde(default = "default_objective")]
     pub(super) objective: Rate,
-    #[serde(default)]
-    pub(super) per: Per,
+    /// By default `attempt`, or for the `task` indicator, `task`.
+    per: Option<Per>,
     #[serde(default = "default_window")]
     pub(super) window: Span,
     /// With fewer events than this in the window, the status is `unknown`.
@@ -31,13 +34,49 @@ pub(crate) struct SloSpec {
     pub(super) min_events: u64,
     /// In place of the defaults, which scale with the window.
     alerts: Option<Vec<Alert>>,
+    pub(super) on_exhausted: Option<OnExhausted>,
+    /// For `open_circuit`: how long it stays open before a probe. By default 10 s.
+    cooldown: Option<Span>,
+    /// For `open_circuit`: how many probes in a row must succeed. By default 1.
+    pub(super) probes: Option<u32>,
+    /// A URL that gets a POST whenever the status or the circuit changes.
+    pub(super) webhook: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]
+#[serde(untagged)]
+pub(super) enum Threshold {
+    Dollars(f64),
+    Time(Span),
+}
+
+impl<'de> Deserialize<'de> for Threshold {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let dollars = value.as_f64().or_else(|| value.as_str()?.trim().trim_start_matches('$').parse().ok());
+        dollars
+            .map_or_else(|| settings::read(&value).map(Self::Time), |dollars| Ok(Self::Dollars(dollars)))
+            .map_err(de::Error::custom)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum OnExhausted {
+    StopChaos,
+    OpenCircuit,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Indicator {
     #[default]
     Success,
+    Latency,
+    FirstToken,
+    Cost,
+    Integrity,
+    Task,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -45,6 +84,9 @@ pub(super) enum Indicator {
 pub(super) enum Per {
     #[default]
     Attempt,
+    /// What the agent got after its retries.
+    Call,
+    Task,
 }
 
 /// It fires when both of its windows burn at `factor` or faster.
@@ -66,17 +108,22 @@ pub(super) enum Severity {
 
 impl SloSpec {
     /// What an HTTP proxy gets when the config declares no SLO.
-    pub(super) fn automatic(proxy: &str) -> Self {
+    pub(super) fn automatic(proxy: &str, per: Per) -> Self {
         Self {
-            name: format!("{proxy}-attempts"),
+            name: format!("{proxy}-{}", if per == Per::Call { "calls" } else { "attempts" }),
             r#match: Matcher::for_proxy(proxy),
             except: Matcher::default(),
             indicator: Indicator::Success,
             objective: default_objective(),
-            per: Per::Attempt,
+            per: Some(per),
+            threshold: None,
             window: default_window(),
             min_events: default_min_events(),
             alerts: None,
+            on_exhausted: None,
+            cooldown: None,
+            probes: None,
+            webhook: None,
         }
     }
 
@@ -91,6 +138,7 @@ impl SloSpec {
         if self.window < Span::seconds(1) {
             return Err(Invalid::new("must be 1s or longer").at("window"));
         }
+        self.check_keys_apply()?;
         for (index, alert) in self.alerts.iter().flatten().enumerate() {
             if alert.factor <= 0.0 || alert.short.0.is_zero() || alert.short > alert.long || alert.long > self.window {
                 let message =
@@ -99,6 +147,68 @@ impl SloSpec {
             }
         }
         Ok(())
+    }
+
+    fn check_keys_apply(&self) -> Result<(), Invalid> {
+        use Indicator::{Cost, FirstToken, Latency, Task};
+        let threshold = match (self.indicator, self.threshold) {
+            (Latency | FirstToken, Some(Threshold::Time(_))) | (Cost, Some(Threshold::Dollars(0.0..))) => None,
+            (Latency | FirstToken, _) => Some("this indicator needs a duration, like `2s`"),
+            (Cost, _) => Some("this indicator needs an amount in dollars, like `0.05`"),
+            (_, threshold) => threshold.map(|_| "is only for `latency`, `first_token` and `cost`"),
+        };
+        let (counts_tasks, opens) = (self.per() == Per::Task, self.on_exhausted == Some(OnExhausted::OpenCircuit));
+        let is_url = |url: &String| {
+            url.parse::<http::Uri>().is_ok_and(|url| {
+                matches!(url.scheme_str(), Some("http" | "https"))
+                    && !url.authority().is_some_and(|host| host.as_str().contains('@'))
+            })
+        };
+        let wrongs = [
+            ("threshold", threshold),
+            (
+                "per",
+                (counts_tasks && !matches!(self.indicator, Task | Cost))
+                    .then_some("`task` is only for the `task` and `cost` indicators"),
+            ),
+            (
+                "per",
+                (!counts_tasks && self.indicator == Task).then_some("the `task` indicator counts tasks: remove this"),
+            ),
+            (
+                "match",
+                (counts_tasks && self.on_exhausted.is_none() && !(self.r#match.is_empty() && self.except.is_empty()))
+                    .then_some("a task is no request: this only picks the traffic for `on_exhausted`"),
+            ),
+            (
+                "cooldown",
+                self.cooldown
+                    .filter(|cooldown| !opens || cooldown.0.is_zero())
+                    .map(|_| "needs `on_exhausted: open_circuit`, and must be above 0"),
+            ),
+            (
+                "probes",
+                self.probes
+                    .filter(|probes| !opens || *probes == 0)
+                    .map(|_| "needs `on_exhausted: open_circuit`, and must be above 0"),
+            ),
+            (
+                "webhook",
+                self.webhook
+                    .as_ref()
+                    .filter(|url| !is_url(url))
+                    .map(|_| "must be an http:// or https:// URL with no user name"),
+            ),
+        ];
+        wrongs.iter().find_map(|(key, wrong)| Some(Invalid::new((*wrong)?).at(*key))).map_or(Ok(()), Err)
+    }
+
+    pub(super) fn per(&self) -> Per {
+        self.per.unwrap_or(if self.indicator == Indicator::Task { Per::Task } else { Per::Attempt })
+    }
+
+    pub(super) fn cooldown(&self) -> Duration {
+        self.cooldown.unwrap_or(Span::seconds(10)).0
     }
 
     pub(super) fn selector(&self) -> Selector<'_> {

@@ -115,7 +115,9 @@ pub(super) fn play(mut hit: Hit, mut reply: Response, framing: Framing, director
         hit,
         script: Script::default(),
     };
-    reply.map(|source| Body::new(Played { source, unread: Bytes::new(), decoder, directing, waiting: None }))
+    reply.map(|source| {
+        Body::new(Played { source, unread: Bytes::new(), decoder, directing, waiting: None, is_pinging: false })
+    })
 }
 
 struct Played<D> {
@@ -124,6 +126,7 @@ struct Played<D> {
     decoder: Option<Decoder>,
     directing: Directing<D>,
     waiting: Option<BoxFuture<'static, ()>>,
+    is_pinging: bool,
 }
 
 struct Directing<D> {
@@ -178,13 +181,14 @@ impl<D: Director> Played<D> {
     fn pause(&mut self, until: Instant, ping: Option<&'static str>) {
         let (Directing { hit, script, .. }, now) = (&mut self.directing, Instant::now());
         if until <= now || hit.is_released() {
-            return;
+            return hit.set_holding(false);
         }
         let wake = ping.map_or(until, |_| until.min(now + PING_EVERY));
         if let Some(ping) = ping.filter(|_| wake < until) {
             script.steps.push_front(Step::Pause { until, ping: Some(ping) });
             script.steps.push_front(Step::Send(ping.into()));
         }
+        self.is_pinging = wake < until;
         hit.set_holding(true);
         let released = hit.released();
         self.waiting = Some(Box::pin(async move {
@@ -203,7 +207,8 @@ impl<D: Director> http_body::Body for Played<D> {
             if let Some(waiting) = &mut this.waiting {
                 ready!(waiting.as_mut().poll(cx));
                 this.waiting = None;
-                this.directing.hit.set_holding(false);
+                // A keep-alive is no progress.
+                this.directing.hit.set_holding(this.is_pinging);
             }
             match this.directing.script.steps.pop_front() {
                 Some(Step::Send(bytes)) if bytes.is_empty() => {}

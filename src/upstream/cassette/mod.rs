@@ -28,6 +28,8 @@ pub(crate) struct Cassette {
     name: String,
     /// By the request's identity.
     tracks: IndexMap<String, Track>,
+    /// A request that it lacks gets the nearest reply that has not been played, since a tool may give a new id each time.
+    is_lenient: bool,
 }
 
 /// The replies to one request. They are played in order, and the last one again and again.
@@ -39,7 +41,7 @@ struct Track {
 }
 
 impl Cassette {
-    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+    pub(crate) fn load(path: &Path, is_lenient: bool) -> Result<Self, String> {
         let (name, mut tracks) = (path.display().to_string(), IndexMap::<_, Track>::new());
         for (line, take) in format::read(path)?.0 {
             let reply = playable(&take.reply)
@@ -50,7 +52,7 @@ impl Cassette {
                 .replies
                 .push(reply);
         }
-        Ok(Self { name, tracks })
+        Ok(Self { name, tracks, is_lenient })
     }
 
     pub(super) async fn answer(&self, mut request: Request) -> Reply {
@@ -63,6 +65,10 @@ impl Cassette {
         let asked = Asked::of(&request, &content, &Secrets::of(&request.head));
         let identity = asked.identity();
         let track = self.tracks.get(&identity).or_else(|| self.tracks.get(&asked.without_placeholders().identity()));
+        let is_spare = |other: &str, track: &Track| {
+            track.played.load(Relaxed) < track.replies.len() && other.split(' ').take(2).eq(identity.split(' ').take(2))
+        };
+        let track = track.or_else(|| Some(self.closest(&identity, is_spare).filter(|_| self.is_lenient)?.1));
         let track = track.ok_or_else(|| missing(self.nearest(&identity)))?;
         let mut reply = track.replies[track.played.fetch_add(1, Relaxed).min(track.replies.len() - 1)].clone();
         let framing = Framing::of(body::media_type(reply.headers()));
@@ -75,17 +81,18 @@ impl Cassette {
         }))
     }
 
-    /// Names the recorded request that shares most of its start and end with this one, and shows where they part.
-    fn nearest(&self, identity: &str) -> String {
-        let shared_start = |other: &str| identity.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    /// The recorded request that shares most of its start and end with this one.
+    fn closest(&self, identity: &str, is_eligible: impl Fn(&str, &Track) -> bool) -> Option<(&String, &Track)> {
         let shared_end =
             |other: &str| identity.bytes().rev().zip(other.bytes().rev()).take_while(|(a, b)| a == b).count();
-        let Some((other, track)) =
-            self.tracks.iter().rev().max_by_key(|(other, _)| (shared_start(other), shared_end(other)))
-        else {
-            return "it is empty".to_owned();
-        };
-        let from = identity.floor_char_boundary(shared_start(other).saturating_sub(QUOTED / 3));
+        let eligible = self.tracks.iter().rev().filter(|(other, track)| is_eligible(other, track));
+        eligible.max_by_key(|(other, _)| (shared_start(identity, other), shared_end(other)))
+    }
+
+    /// Names that request, and shows where the two part.
+    fn nearest(&self, identity: &str) -> String {
+        let Some((other, track)) = self.closest(identity, |_, _| true) else { return "it is empty".to_owned() };
+        let from = identity.floor_char_boundary(shared_start(identity, other).saturating_sub(QUOTED / 3));
         let quote =
             |text: &str| text[text.floor_char_boundary(from)..text.floor_char_boundary(from + QUOTED)].to_owned();
         format!(
@@ -95,6 +102,10 @@ impl Cassette {
             quote(identity)
         )
     }
+}
+
+fn shared_start(one: &str, other: &str) -> usize {
+    one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count()
 }
 
 fn playable(answered: &Answered) -> Option<http::Response<Vec<Bytes>>> {

@@ -3,7 +3,9 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use http::response::Parts;
@@ -14,8 +16,8 @@ use super::format::{self, Answered, Asked, Chunk, LARGEST_FILE, Take};
 use crate::dialect::Signal;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::{Event, Framer, Framing};
-use crate::net::body::{self, Onlooker};
-use crate::net::{Failure, Response};
+use crate::net::body::{self, Onlooker, Polled};
+use crate::net::{Body, Failure, Response, Stop};
 use crate::traffic::{Request, Secrets, Trace};
 
 #[derive(Clone)]
@@ -23,13 +25,15 @@ pub(crate) struct Recorder {
     path: Arc<PathBuf>,
     /// Opened at the first take, so that checking a config writes nothing.
     file: Arc<Mutex<Option<File>>>,
+    /// Whether it reads a reply to its end though a toxic or the client has stopped listening.
+    hears_out: bool,
 }
 
 impl Recorder {
     /// Refuses to add to a file that is no cassette.
-    pub(crate) fn new(path: PathBuf) -> Result<Self, String> {
+    pub(crate) fn new(path: PathBuf, hears_out: bool) -> Result<Self, String> {
         path.exists().then(|| format::read(&path)).transpose()?;
-        Ok(Self { path: Arc::new(path), file: Arc::default() })
+        Ok(Self { path: Arc::new(path), file: Arc::default(), hears_out })
     }
 
     /// Arranges for the request's reply to be recorded.
@@ -39,6 +43,7 @@ impl Recorder {
         };
         let (secrets, recorder) = (Secrets::of(&request.head), self.clone());
         let (asked, trace) = (Asked::of(request, &content, &secrets), Arc::downgrade(&request.trace));
+        let stop = self.hears_out.then(|| request.link.stop.clone());
         // Ahead of the steps that toxics have asked for, which may add headers.
         request.trace.notes().after_reply.insert(
             0,
@@ -54,7 +59,14 @@ impl Recorder {
                     raw: Vec::new(),
                     is_whole: false,
                 };
-                Response::from_parts(head.clone(), body::watch(source, body::declared_length(&head.headers), taking))
+                let taken = body::watch(source, body::declared_length(&head.headers), taking);
+                Response::from_parts(
+                    head,
+                    match stop {
+                        Some(stop) => Body::new(HeardOut { body: taken, stop }),
+                        None => taken,
+                    },
+                )
             }),
         );
     }
@@ -87,6 +99,44 @@ fn open(path: &Path) -> io::Result<File> {
     }
     // An editor may have saved it with no line end.
     file.write_all(if last == *b"\n" { b"" } else { b"\n" }).map(|()| file)
+}
+
+/// A body that is read to its end in the background once it is dropped.
+struct HeardOut {
+    body: Body,
+    stop: Stop,
+}
+
+impl http_body::Body for HeardOut {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
+        let frame = std::task::ready!(Pin::new(&mut self.body).poll_frame(cx));
+        if !matches!(frame, Some(Ok(_))) {
+            self.body = Body::default();
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> http_body::SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for HeardOut {
+    fn drop(&mut self) {
+        let mut rest = std::mem::take(&mut self.body);
+        if !http_body::Body::is_end_stream(&rest) && tokio::runtime::Handle::try_current().is_ok() {
+            self.stop
+                .tasks
+                .spawn(self.stop.closed.clone().run_until_cancelled_owned(async move { body::drain(&mut rest).await }));
+        }
+    }
 }
 
 struct Taking {

@@ -4,11 +4,15 @@
 
 use serde_json::Value;
 
-use crate::settings::{Invalid, Within, typed};
+use super::{Invalid, Within, typed};
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-pub(super) fn expand(value: &mut Value, lookup: Lookup<'_>) -> Result<(), Invalid> {
+pub(crate) fn expand_variables(value: &mut Value) -> Result<(), Invalid> {
+    expand(value, &|name| std::env::var(name).ok())
+}
+
+fn expand(value: &mut Value, lookup: Lookup<'_>) -> Result<(), Invalid> {
     match value {
         Value::Array(items) => {
             items.iter_mut().enumerate().try_for_each(|(index, item)| expand(item, lookup).within(index))

@@ -12,32 +12,50 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use crate::settings::{Invalid, Step};
+use super::{Invalid, Step};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {message}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
-pub(crate) struct ConfigError {
+pub(crate) struct FileError {
     path: PathBuf,
     line: Option<u64>,
     message: String,
 }
 
-pub(super) struct Document {
-    pub(super) value: Value,
+pub(crate) struct Document {
+    value: Value,
     path: PathBuf,
     lines: HashMap<Vec<Step>, u64>,
 }
 
-pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, ConfigError> {
-    let refuse = |message| ConfigError { path: path.to_owned(), line: None, message };
+impl FileError {
+    /// For a file that is missing or empty: says how to get one.
+    pub(crate) fn or_else(self, remedy: &str) -> Self {
+        let is_absent = matches!(self.message.as_str(), "no such file" | "is empty");
+        Self { message: if is_absent { format!("{}: {remedy}", self.message) } else { self.message }, ..self }
+    }
+}
+
+/// Refuses a file of another kind, or of a newer format, before its keys are complained of one by one.
+pub(crate) fn check_version(value: &Value, kind: &str, known: u64) -> Result<(), Invalid> {
+    match value["version"].as_u64() {
+        Some(version) if (1..=known).contains(&version) => Ok(()),
+        Some(version @ 1..) => Err(Invalid::new(format!(
+            "this {kind} is of version {version}, and this toxiagent reads up to {known}: upgrade it"
+        ))
+        .at("version")),
+        _ => Err(Invalid::new(format!("this is not a {kind}: it needs `\"version\": {known}`"))),
+    }
+}
+
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+    let refuse = |message| FileError { path: path.to_owned(), line: None, message };
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
     match read {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            Err(refuse("no such file: `toxiagent init` writes one".to_owned()))
-        }
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(refuse("no such file".to_owned())),
         Err(error) => Err(refuse(format!("cannot be read: {error}"))),
         Ok(length) if length as u64 > LARGEST_FILE => Err(refuse(format!("is over {} MiB", LARGEST_FILE >> 20))),
         Ok(_) => Ok(bytes),
@@ -45,8 +63,8 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, ConfigError> {
 }
 
 impl Document {
-    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
-        let refuse = |line, message| ConfigError { path: path.to_owned(), line, message };
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
+        let refuse = |line, message| FileError { path: path.to_owned(), line, message };
         let (text, _, undecodable) = encoding_rs::UTF_8.decode(bytes);
         if let Some(position) = text.find(|c| c == '\0' || (undecodable && c == '\u{fffd}')) {
             let line = text[..position].matches('\n').count() as u64 + 1;
@@ -78,15 +96,20 @@ impl Document {
         })?;
         let mut lines = HashMap::new();
         match tree.into_value(&mut Vec::new(), &mut lines) {
-            Value::Null => Err(refuse(None, "is empty: `toxiagent init` writes one to start from".to_owned())),
+            Value::Null => Err(refuse(None, "is empty".to_owned())),
             value => Ok(Self { value, path: path.to_owned(), lines }),
         }
     }
 
+    /// `read` makes something of the value, and its error gets the file and the line.
+    pub(crate) fn read<T>(mut self, read: impl FnOnce(Value) -> Result<T, Invalid>) -> Result<T, FileError> {
+        read(self.value.take()).map_err(|invalid| self.locate(&invalid))
+    }
+
     /// Points at the key that is wrong, or for one that is missing, at the nearest above it.
-    pub(super) fn locate(&self, invalid: &Invalid) -> ConfigError {
+    fn locate(&self, invalid: &Invalid) -> FileError {
         let line = (1..=invalid.path.len()).rev().find_map(|length| self.lines.get(&invalid.path[..length]));
-        ConfigError { path: self.path.clone(), line: Some(line.copied().unwrap_or(1)), message: invalid.to_string() }
+        FileError { path: self.path.clone(), line: Some(line.copied().unwrap_or(1)), message: invalid.to_string() }
     }
 }
 

@@ -1,0 +1,56 @@
+//! `toxiagent check`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::experiment::Experiment;
+use super::{Exit, Outcome};
+use crate::experiment::check::{KnownFailures, check};
+use crate::experiment::faults::Fault;
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    faults: Faults,
+    /// Warnings fail too
+    #[arg(long)]
+    strict: bool,
+    /// A file of failures to excuse, one a line: a fault, and perhaps a route
+    #[arg(long, value_name = "FILE")]
+    known_failures: Option<PathBuf>,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+#[derive(Args)]
+pub(super) struct Faults {
+    /// Try only these faults
+    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Fault::named)]
+    only: Vec<&'static Fault>,
+    /// Leave these faults out
+    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Fault::named)]
+    skip: Vec<&'static Fault>,
+}
+
+impl Faults {
+    pub(super) fn selected(&self) -> Result<Vec<&'static Fault>, Exit> {
+        Some(Fault::select(&self.only, &self.skip))
+            .filter(|faults| !faults.is_empty())
+            .ok_or(Exit::usage("--skip leaves no fault to try"))
+    }
+}
+
+impl Check {
+    pub(super) async fn run(self) -> Outcome {
+        let known = self
+            .known_failures
+            .as_deref()
+            .map(KnownFailures::load)
+            .transpose()
+            .map_err(Exit::Usage)?
+            .unwrap_or_default();
+        let (faults, lab) = (self.faults.selected()?, self.experiment.lab_for_many()?);
+        self.experiment.finish(&lab, check(&lab, &faults, &known, self.strict).await)
+    }
+}

@@ -1,0 +1,43 @@
+//! `toxiagent learn`.
+
+use std::path::Path;
+
+use clap::{Args, value_parser};
+
+use super::experiment::{Experiment, toxic, typed};
+use super::{Exit, Outcome};
+use crate::experiment::learn::learn;
+use crate::experiment::sweep::choices;
+use crate::playbook::Playbook;
+use crate::toxics::ToxicSpec;
+use crate::units::Rate;
+
+#[derive(Args)]
+pub(super) struct Learn {
+    /// The chance of a fault on each attempt
+    #[arg(long, value_name = "RATE", default_value = "0.3", value_parser = typed::<Rate>)]
+    rate: Rate,
+    /// For each strategy
+    #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u64).range(1..=100_000))]
+    trials: u64,
+    /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
+    #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
+    toxics: Vec<ToxicSpec>,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+impl Learn {
+    pub(super) async fn run(mut self) -> Outcome {
+        let file = self.experiment.playbook.take().ok_or(Exit::usage("name the file to write with --playbook"))?;
+        if file.metadata().is_ok_and(|existing| existing.len() > 0) {
+            Playbook::load(&file, Path::new(""))
+                .map_err(|error| Exit::Usage(format!("only a playbook is written over: {error}")))?;
+        }
+        if self.rate == Rate::ALWAYS {
+            return Err(Exit::usage("--rate must be below 1, or no retry could succeed"));
+        }
+        let (toxics, lab) = (choices(self.toxics).map_err(Exit::Usage)?, self.experiment.lab_for_many()?);
+        self.experiment.finish(&lab, learn(&lab, &toxics, self.rate.0, self.trials, &file).await)
+    }
+}

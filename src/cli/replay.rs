@@ -1,0 +1,51 @@
+//! `toxiagent replay`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::experiment::Experiment;
+use super::{Exit, Outcome};
+use crate::experiment::replay;
+
+#[derive(Args)]
+pub(super) struct Replay {
+    /// A replay file from `check`, `sweep` or `explore`
+    file: PathBuf,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+impl Replay {
+    pub(super) async fn run(mut self) -> Outcome {
+        let replay = replay::Replay::load(&self.file).map_err(Exit::Usage)?;
+        let experiment = &mut self.experiment;
+        match (
+            replay.needs_verify && experiment.verify.is_none(),
+            replay.needs_playbook && experiment.playbook.is_none(),
+        ) {
+            (true, _) => {
+                return Err(Exit::usage(
+                    "this failure was found by --verify, which a replay file does not hold: give it again",
+                ));
+            }
+            (_, true) => {
+                return Err(Exit::usage(
+                    "this failure came under a playbook with credentials, which a replay file does not hold: give it with --playbook",
+                ));
+            }
+            _ => {}
+        }
+        if experiment.upstream.is_some() || experiment.seed.is_some_and(|seed| seed != replay.seed) {
+            super::terminal::complain("note: the seed and the model's replies come from the replay file");
+        }
+        experiment.seed = Some(replay.seed);
+        let mut config = experiment.config()?;
+        config.proxies.iter_mut().for_each(|proxy| proxy.toxics.clear());
+        let _tapes = replay.restore(&mut config).map_err(Exit::Usage)?;
+        experiment.confirm(&config)?;
+        let lab = experiment.lab(config, Some(Duration::from_secs(300)))?;
+        experiment.finish(&lab, replay.run(&lab).await)
+    }
+}

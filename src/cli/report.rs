@@ -1,0 +1,36 @@
+//! `toxiagent report`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::experiment::{conclude, out_folder};
+use super::{Exit, Outcome};
+use crate::experiment::Results;
+use crate::experiment::sweep::merge;
+
+#[derive(Args)]
+pub(super) struct Report {
+    /// The results of one experiment, or of every shard of one sweep
+    #[arg(required = true, value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// Where the reports go [default: the one folder, or for several, .toxiagent/runs/<time>]
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Report {
+    pub(super) fn run(self) -> Outcome {
+        let loaded = self
+            .folders
+            .iter()
+            .map(|folder| Results::load(folder).map(|results| (folder.display().to_string(), results)));
+        let results = merge(loaded.collect::<Result<_, _>>().map_err(Exit::Usage)?)?;
+        let own = match &self.folders[..] {
+            [file] if file.is_file() => Some(file.parent().map_or(PathBuf::new(), Path::to_owned).join(".")),
+            [folder] => Some(folder.clone()),
+            _ => None,
+        };
+        conclude(&results, &out_folder(self.out.or(own))?, Vec::new())
+    }
+}

@@ -1,0 +1,34 @@
+//! `toxiagent run`.
+
+use clap::Args;
+
+use super::experiment::{Experiment, toxic};
+use super::{Exit, Outcome};
+use crate::experiment::run::run;
+use crate::scenario::Scenario;
+use crate::toxics::ToxicSpec;
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// The name of a scenario that is built in or in the config, or a file
+    #[arg(long, value_name = "NAME|FILE")]
+    scenario: Option<String>,
+    /// A toxic for every proxy that it suits, like error:status=503,toxicity=0.3
+    #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
+    toxics: Vec<ToxicSpec>,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+impl Run {
+    pub(super) async fn run(self) -> Outcome {
+        let config = self.experiment.config()?;
+        let scenario =
+            self.scenario.map(|given| Scenario::find(&given, &config.scenarios)).transpose().map_err(Exit::Usage)?;
+        if scenario.as_ref().is_some_and(|scenario| !scenario.phases.is_empty()) {
+            self.experiment.confirm(&config)?;
+        }
+        let lab = self.experiment.lab(config, None)?;
+        self.experiment.finish(&lab, run(&lab, scenario, self.toxics).await)
+    }
+}

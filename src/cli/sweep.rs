@@ -1,0 +1,61 @@
+//! `toxiagent sweep`.
+
+use clap::{Args, value_parser};
+
+use super::experiment::{Experiment, toxic, typed};
+use super::{Exit, Outcome};
+use crate::experiment::sweep::{Design, choices, sweep};
+use crate::toxics::ToxicSpec;
+use crate::units::Rate;
+
+#[derive(Args)]
+pub(super) struct Sweep {
+    /// The chance of a fault on each attempt
+    #[arg(long, value_name = "RATE,…", value_delimiter = ',', default_value = "0.1,0.3,0.5", value_parser = typed::<Rate>)]
+    rates: Vec<Rate>,
+    /// For each rate and arm
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u64).range(1..=100_000))]
+    trials: u64,
+    /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
+    #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
+    toxics: Vec<ToxicSpec>,
+    /// A shell command to compare with, on the same seeds
+    #[arg(long, value_name = "COMMAND")]
+    against: Option<String>,
+    /// Fail if the success rate is lower at any fault rate. With --playbook or --against, theirs and not the baseline's
+    #[arg(long, value_name = "RATE", value_parser = typed::<Rate>)]
+    min_success: Option<Rate>,
+    /// Run only this part of the trials, like 2/8. `report` merges the parts
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(u64, u64)>,
+    #[command(flatten)]
+    experiment: Experiment,
+}
+
+fn shard(text: &str) -> Result<(u64, u64), &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("write which of how many, from 1, like 2/8")
+}
+
+impl Sweep {
+    pub(super) async fn run(self) -> Outcome {
+        let rates: Vec<_> = self.rates.iter().map(|rate| rate.0).collect();
+        if (1..rates.len()).any(|index| rates[..index].contains(&rates[index])) {
+            return Err(Exit::usage("--rates has a rate twice"));
+        }
+        let toxics = choices(self.toxics).map_err(Exit::Usage)?;
+        if self.shard.is_some() && self.experiment.seed.or(self.experiment.config()?.seed).is_none() {
+            return Err(Exit::usage("--shard needs --seed, so that every shard is part of the same experiment"));
+        }
+        let design = Design {
+            rates,
+            trials: self.trials,
+            toxics,
+            against: self.against,
+            min_success: self.min_success.map(|rate| rate.0),
+        };
+        let lab = self.experiment.lab_for_many()?;
+        self.experiment.finish(&lab, sweep(&lab, design, self.shard).await)
+    }
+}

@@ -1,0 +1,209 @@
+//! Runs a command in a process group of its own, and leaves nothing of it behind.
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal};
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, waitpid};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::task::JoinHandle;
+
+/// Of each output, this much of the start is kept, and as much of the end.
+const KEPT: usize = 512 << 10;
+/// A command that prints more than this is ended.
+pub(super) const FLOOD: u64 = 1 << 30;
+/// From SIGTERM to SIGKILL.
+const GRACE: Duration = Duration::from_secs(1);
+/// Descendants inherit it, which tells whose they are after they have left the process group.
+const MARK: &str = "TOXIAGENT_PROCESS";
+
+/// The commands that are running. A process that they orphan becomes this one's child, and so can be found.
+#[derive(Default)]
+pub(super) struct Nursery {
+    running: Mutex<Vec<Pid>>,
+    started: Mutex<u64>,
+}
+
+pub(super) enum Streams {
+    Captured,
+    /// They also reach this process's own, and it lends its input.
+    Shown,
+    Fed(String),
+}
+
+pub(super) struct Process<'a> {
+    nursery: &'a Nursery,
+    child: Child,
+    group: Pid,
+    mark: String,
+    outputs: [(Arc<Mutex<Output>>, JoinHandle<()>); 2],
+}
+
+#[derive(Default)]
+struct Output {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    total: u64,
+}
+
+impl Nursery {
+    pub(super) fn spawn(
+        &self,
+        words: &[String],
+        variables: &[(String, String)],
+        streams: Streams,
+    ) -> io::Result<Process<'_>> {
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(getpid()))?;
+        let mark = {
+            let mut started = self.started.lock();
+            *started += 1;
+            format!("{}-{started}", getpid().as_raw_nonzero())
+        };
+        let (program, arguments) = words.split_first().ok_or(io::ErrorKind::NotFound)?;
+        let is_shown = matches!(streams, Streams::Shown);
+        let input = match streams {
+            Streams::Fed(_) => Stdio::piped(),
+            // Outside the terminal's own process group, reading from it would stop the command.
+            Streams::Shown if !io::stdin().is_terminal() => Stdio::inherit(),
+            _ => Stdio::null(),
+        };
+        let mut command = Command::new(program);
+        command.args(arguments).envs(variables.iter().cloned()).env(MARK, &mark).process_group(0);
+        let mut child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(io::ErrorKind::NotFound)?;
+        self.running.lock().push(group);
+        if let (Streams::Fed(text), Some(mut input)) = (streams, child.stdin.take()) {
+            tokio::spawn(async move { input.write_all(text.as_bytes()).await });
+        }
+        let outputs = [
+            capture(child.stdout.take(), is_shown.then(tokio::io::stdout)),
+            capture(child.stderr.take(), is_shown.then(tokio::io::stderr)),
+        ];
+        Ok(Process { nursery: self, child, group, mark, outputs })
+    }
+
+    /// Kills and reaps the orphans of one command. One that has shed every sign of whose it is goes with the last command.
+    fn clear_orphans(&self, group: Pid, mark: &str) -> bool {
+        let running = self.running.lock();
+        let mut has_found = false;
+        for (orphan, its_group) in children().into_iter().filter(|(child, _)| !running.contains(child)) {
+            let environment = std::fs::read(format!("/proc/{}/environ", orphan.as_raw_nonzero())).unwrap_or_default();
+            let is_marked =
+                environment.split(|byte| *byte == 0).any(|pair| pair == format!("{MARK}={mark}").as_bytes());
+            if its_group == Some(group) || is_marked || running.is_empty() {
+                let _ = kill_process(orphan, Signal::KILL);
+                has_found = true;
+            }
+            let _ = waitpid(Some(orphan), WaitOptions::NOHANG);
+        }
+        has_found
+    }
+}
+
+/// This process's children, with their process groups. Only Linux says.
+fn children() -> Vec<(Pid, Option<Pid>)> {
+    let names = |folder: &str| {
+        std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+    };
+    let listed: io::Result<String> = names("/proc/self/task")
+        .map(|task| std::fs::read_to_string(format!("/proc/self/task/{task}/children")))
+        .collect();
+    // Not every kernel keeps that list.
+    let candidates: Vec<_> =
+        listed.map_or_else(|_| names("/proc").collect(), |ids| ids.split_whitespace().map(str::to_owned).collect());
+    let child = |id: &String| {
+        let (pid, stat) = (Pid::from_raw(id.parse().ok()?)?, std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?);
+        let mut ids = stat
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .skip(1)
+            .map(|field| field.parse().ok().filter(|id| *id > 0).and_then(Pid::from_raw));
+        (ids.next()? == Some(getpid())).then(|| (pid, ids.next().flatten()))
+    };
+    candidates.iter().filter_map(child).collect()
+}
+
+fn capture(
+    source: Option<impl AsyncRead + Send + Unpin + 'static>,
+    mut echo: Option<impl AsyncWrite + Send + Unpin + 'static>,
+) -> (Arc<Mutex<Output>>, JoinHandle<()>) {
+    let output = Arc::<Mutex<Output>>::default();
+    let kept = output.clone();
+    let reading = tokio::spawn(async move {
+        let (Some(mut source), mut buffer) = (source, vec![0; 64 << 10]) else { return };
+        while let Ok(length @ 1..) = source.read(&mut buffer).await {
+            kept.lock().push(&buffer[..length]);
+            if let Some(echo) = &mut echo {
+                let _ = (echo.write_all(&buffer[..length]).await, echo.flush().await);
+            }
+        }
+    });
+    (output, reading)
+}
+
+impl Output {
+    fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        let (early, late) = bytes.split_at(bytes.len().min(KEPT - self.start.len()));
+        self.start.extend_from_slice(early);
+        self.end.extend(late);
+        self.end.drain(..self.end.len().saturating_sub(KEPT));
+    }
+
+    fn text(&mut self) -> String {
+        let lost = self.total - (self.start.len() + self.end.len()) as u64;
+        let gap = if lost > 0 { format!("\n[{lost} bytes left out]\n") } else { String::new() };
+        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), self.end.make_contiguous()].concat()).into_owned()
+    }
+}
+
+impl Process<'_> {
+    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    pub(super) fn is_flooding(&self) -> bool {
+        self.outputs.iter().any(|(output, _)| output.lock().total > FLOOD)
+    }
+
+    /// Ends whatever is left of it, and gives its standard output and standard error. A crash gives no warning.
+    pub(super) async fn end(mut self, is_crash: bool) -> [String; 2] {
+        if !is_crash && matches!(self.child.try_wait(), Ok(None)) {
+            let _ = kill_process_group(self.group, Signal::TERM);
+            let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+        }
+        let _ = (kill_process_group(self.group, Signal::KILL), self.child.start_kill());
+        let _ = self.child.wait().await;
+        self.nursery.running.lock().retain(|other| *other != self.group);
+        // Each orphan that dies hands its own children over. One that is stuck in the kernel cannot be helped.
+        let clearing = async {
+            while self.nursery.clear_orphans(self.group, &self.mark) {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+        };
+        let _ = tokio::time::timeout(GRACE * 5, clearing).await;
+        for (_, reading) in &mut self.outputs {
+            let _ = tokio::time::timeout(GRACE, &mut *reading).await;
+        }
+        self.outputs.each_ref().map(|(output, _)| output.lock().text())
+    }
+}
+
+impl Drop for Process<'_> {
+    fn drop(&mut self) {
+        self.outputs.iter().for_each(|(_, reading)| reading.abort());
+        if self.child.id().is_some() {
+            let _ = kill_process_group(self.group, Signal::KILL);
+        }
+    }
+}

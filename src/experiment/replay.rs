@@ -1,0 +1,285 @@
+//! Replay files: a failure's exact faults and the model's replies, with which it comes again with no key and no luck.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::baseline::{Baseline, check_traffic};
+use super::faults::Shot;
+use super::trial::{Probe, Seen, Setup, Trial};
+use super::verdict::judge;
+use super::{Judged, Lab, Results, Stopped, Verdict, Work, write_atomically};
+use crate::config::{Config, Provider};
+use crate::observe::Healthy;
+use crate::playbook::{Playbook, PlaybookSpec};
+use crate::proxy::ProxySpec;
+use crate::settings::{self, Invalid, Within};
+use crate::toxics::{Installed, ToxicSpec};
+use crate::traffic::Secrets;
+use crate::units::Span;
+use crate::upstream::Address;
+
+const VERSION: u64 = 1;
+const KIND: &str = "replay";
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Replay {
+    version: u64,
+    kind: String,
+    /// What went wrong.
+    message: String,
+    verdict: Verdict,
+    /// The command itself failed, whatever the findings say.
+    task_failed: bool,
+    pub(crate) needs_verify: bool,
+    pub(crate) needs_playbook: bool,
+    pub(crate) seed: u64,
+    trial: u64,
+    /// From `check` and `explore`.
+    faults: Vec<Shot>,
+    toxics: Vec<ToxicSpec>,
+    /// Every request, with the toxics that fired on it.
+    schedule: Vec<Entry>,
+    probe: Option<Probe>,
+    max_wait: Option<Span>,
+    playbook: Option<PlaybookSpec>,
+    /// The model's proxies have no upstream here.
+    proxies: Vec<ProxySpec>,
+    /// For `odd_stream`: the outline of the healthy output, if that repeats.
+    usual_output: Option<Vec<String>>,
+    healthy: Healthy,
+    /// Each model proxy's cassette.
+    replies: IndexMap<String, Vec<Value>>,
+}
+
+#[derive(Deserialize, PartialEq, Serialize)]
+struct Entry {
+    route: String,
+    /// A hash, for a request to a model. A tool's requests often have ids that are new in each run.
+    request: Option<u32>,
+    toxics: Vec<String>,
+}
+
+fn schedule(seen: &Seen) -> Vec<Entry> {
+    let entries = seen.exchanges.iter().map(|(exchange, traits)| Entry {
+        route: exchange.route.to_string(),
+        request: exchange.operation.is_for_model().then_some(traits.fingerprint as u32),
+        toxics: exchange.toxics.iter().map(|toxic| toxic.name.to_string()).collect(),
+    });
+    entries.collect()
+}
+
+/// Writes the replay files of one experiment.
+pub(super) struct Replays<'a> {
+    lab: &'a Lab,
+    baseline: &'a Baseline,
+    names: HashSet<String>,
+}
+
+impl<'a> Replays<'a> {
+    pub(super) fn new(lab: &'a Lab, baseline: &'a Baseline) -> Self {
+        Self { lab, baseline, names: HashSet::new() }
+    }
+
+    /// Gives the file's path.
+    pub(super) fn write(
+        &mut self,
+        name: &str,
+        trial: &Trial,
+        shots: &[Shot],
+        judged: &Judged,
+    ) -> Result<String, Stopped> {
+        let (lab, setup) = (self.lab, &trial.setup);
+        // A fixed agent asks what the failing one never got to, and the healthy run has those replies.
+        let mut replies = trial.seen.replies.clone();
+        for (proxy, usual) in &self.baseline.seen.replies {
+            let own = replies.entry(proxy.clone()).or_default();
+            let missing: Vec<_> = usual
+                .iter()
+                .filter(|take| own.iter().all(|other| other["request"] != take["request"]))
+                .cloned()
+                .collect();
+            own.extend(missing);
+        }
+        let playbook = setup.playbook.as_ref().map(|playbook| playbook.spec.clone());
+        let has_credentials = |spec: &PlaybookSpec| spec.rules.iter().any(|rule| rule.upstream.is_some());
+        let replay = Replay {
+            version: VERSION,
+            kind: KIND.to_owned(),
+            message: judged.message.clone(),
+            verdict: judged.verdict,
+            task_failed: !trial.act.succeeded()
+                && judged.verdict == Verdict::Fail
+                && trial.seen.first_failure().is_none(),
+            needs_verify: trial.act.verified == Some(false),
+            needs_playbook: playbook.as_ref().is_some_and(has_credentials),
+            seed: setup.seed,
+            trial: setup.number,
+            faults: shots.to_vec(),
+            toxics: setup.toxics.clone(),
+            schedule: schedule(&trial.seen),
+            probe: setup.probe,
+            max_wait: lab.config.findings.max_wait,
+            playbook: playbook.filter(|spec| !has_credentials(spec)),
+            proxies: lab.config.proxies.iter().map(portable).collect(),
+            usual_output: self.baseline.output.clone().filter(|_| shots.iter().any(|shot| shot.mode.is_some())),
+            healthy: (**setup.healthy.as_ref().unwrap_or(&self.baseline.healthy)).clone(),
+            replies,
+        };
+        let name = crate::toxics::free_name(name.to_owned(), |name| self.names.contains(name));
+        let (path, text) = (lab.out.join(format!("{name}.json")), serde_json::to_string(&replay).unwrap_or_default());
+        self.names.insert(name);
+        write_atomically(&path, lab.shared.secrets.blank_copies(&text).as_bytes()).map_err(Stopped::Usage)?;
+        Ok(path.display().to_string())
+    }
+}
+
+/// A proxy with no file, no credential and no variable but those that point at it.
+fn portable(proxy: &ProxySpec) -> ProxySpec {
+    let public = |upstream: &str| Address::parse(upstream).map(|address| address.to_string()).unwrap_or_default();
+    let is_model = Provider::is_behind(proxy);
+    let mut routes = proxy.routes.clone();
+    routes.iter_mut().for_each(|route| route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public));
+    let env = proxy.env.iter().filter(|(name, value)| value.starts_with("{url}") && !Secrets::is_secret_name(name));
+    ProxySpec {
+        routes,
+        env: env.map(|(name, value)| (name.clone(), value.split('?').next().unwrap_or_default().to_owned())).collect(),
+        dialect: proxy.dialect,
+        agent_header: proxy.agent_header.clone(),
+        mock: proxy.mock.clone().filter(|_| !is_model),
+        ..ProxySpec::new(
+            &proxy.name,
+            "127.0.0.1:0",
+            &if is_model { "mock".to_owned() } else { public(&proxy.upstream) },
+        )
+    }
+}
+
+impl Replay {
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+        let name = path.display();
+        let value = super::results::read_json(path)?;
+        let read = || {
+            if value["kind"] != KIND {
+                return Err(Invalid::new("this is not a replay file"));
+            }
+            settings::check_version(&value, "replay file", VERSION)?;
+            let replay: Self = settings::read(&value)?;
+            replay.check().map(|()| replay)
+        };
+        read().map_err(|invalid| format!("{name}: {invalid}"))
+    }
+
+    /// The file may have come from anyone, so it gets to name no file and to set no variable of its choosing.
+    fn check(&self) -> Result<(), Invalid> {
+        if let Some(index) =
+            self.proxies.iter().position(|proxy| portable(proxy) != *proxy || !proxy.files().is_empty())
+        {
+            return Err(Invalid::new("has a setting that a replay file cannot have: give this proxy with --config")
+                .at(index)
+                .at("proxies"));
+        }
+        self.toxics
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, toxic)| Installed::new(toxic.clone(), None).map(drop).within(index))
+            .within("toxics")?;
+        match &self.playbook {
+            Some(playbook) if playbook.rules.iter().any(|rule| rule.upstream.is_some()) => {
+                Err(Invalid::new("cannot name an upstream: give it with --playbook").at("playbook"))
+            }
+            playbook => playbook.iter().try_for_each(PlaybookSpec::check).within("playbook"),
+        }
+    }
+
+    /// Makes `config` the file's, but for the tools that it names itself. The folder holds the cassettes.
+    pub(crate) fn restore(&self, config: &mut Config) -> Result<TempDir, String> {
+        let tapes = TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+        let mut given: Vec<_> =
+            std::mem::take(&mut config.proxies).into_iter().filter(|proxy| !Provider::is_behind(proxy)).collect();
+        for (index, stored) in self.proxies.iter().enumerate() {
+            let own = given.iter().position(|proxy| proxy.name == stored.name).map(|found| given.remove(found));
+            let mut proxy = own.map_or_else(
+                || stored.clone(),
+                |own| ProxySpec {
+                    routes: if own.routes.is_empty() { stored.routes.clone() } else { own.routes.clone() },
+                    ..own
+                },
+            );
+            if let Some(takes) = self.replies.get(&proxy.name).filter(|_| Provider::is_behind(&proxy)) {
+                let tape = tapes.path().join(index.to_string());
+                write_atomically(&tape, takes.iter().map(|take| format!("{take}\n")).collect::<String>().as_bytes())?;
+                proxy.upstream = format!("cassette://{}", tape.display());
+            }
+            config.proxies.push(proxy);
+        }
+        config.proxies.extend(given);
+        config.findings.max_wait = config.findings.max_wait.or(self.max_wait);
+        Ok(tapes)
+    }
+
+    pub(crate) async fn run(&self, lab: &Lab) -> Result<Results, Stopped> {
+        let playbook = lab.playbook.clone().or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
+        let (toxics, healthy) = (self.toxics.clone(), Some(Arc::new(self.healthy.clone())));
+        let trial = lab
+            .run_one(Setup {
+                seed: self.seed,
+                toxics,
+                healthy,
+                playbook,
+                probe: self.probe,
+                ..lab.setup(self.trial, KIND.to_owned())
+            })
+            .await?;
+        check_traffic(lab, &trial.act, &trial.seen, &trial.log)?;
+        let mut judged = match self.faults.is_empty()
+            || (self.task_failed && !trial.act.succeeded() && trial.seen.hits().next().is_some())
+        {
+            true => Judged::of_task(&trial),
+            false => judge(&trial, &self.faults, self.usual_output.as_deref(), |_| false),
+        };
+        judged.timeline = trial.seen.timeline();
+        let (reproduced, diverged) = (judged.verdict >= self.verdict, self.divergence(&trial.seen));
+        let is_unanswered = trial.seen.exchanges.iter().any(|(exchange, _)| {
+            exchange.error.as_ref().is_some_and(|error| error.contains("does not have this request"))
+        });
+        let has_missed = judged.verdict == Verdict::Skip
+            || (trial.seen.hits().next().is_none() && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
+        if has_missed || (is_unanswered && trial.seen.first_failure().is_none()) {
+            let what =
+                if has_missed { "its faults did not fire" } else { "it has no reply for what the agent now asks" };
+            return Err(Stopped::Invalid(format!(
+                "the agent's requests diverge from the replay file, so {what}: {}. Run the experiment again for a new file.",
+                diverged.unwrap_or_default()
+            )));
+        }
+        Ok(Results::new(
+            lab,
+            !reproduced,
+            Work::Replay { recorded: self.message.clone(), reproduced, diverged, judged },
+        ))
+    }
+
+    /// The first request that the recorded run did not make. An agent may send them in any order.
+    fn divergence(&self, seen: &Seen) -> Option<String> {
+        let mut unsent: Vec<_> = self.schedule.iter().collect();
+        for (number, entry) in (1..).zip(schedule(seen)) {
+            match unsent
+                .iter()
+                .position(|recorded| (&recorded.route, recorded.request) == (&entry.route, entry.request))
+            {
+                Some(found) => drop(unsent.remove(found)),
+                None if unsent.iter().any(|recorded| recorded.route == entry.route) => {
+                    return Some(format!("request {number}, {}, has another body than was recorded", entry.route));
+                }
+                None => return Some(format!("request {number}, {}, was not made in the recorded run", entry.route)),
+            }
+        }
+        unsent.first().map(|entry| format!("the recorded run went on to {}", entry.route))
+    }
+}

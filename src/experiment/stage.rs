@@ -1,0 +1,302 @@
+//! One trial's proxies, and the command's runs against them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::sync::SemaphorePermit;
+use tokio::time::Instant;
+
+use super::process::{Process, Streams};
+use super::trial::{Act, End, Probe, Seen, Setup, Trial};
+use super::{Lab, Stopped};
+use crate::config::{self, Provider, variables};
+use crate::observe::{EndedCall, Ending, Exit, Extras, Kind, Listener, Sample, Severity, Traits};
+use crate::proxy::{ProxySpec, Server};
+use crate::scenario::{Run, State, Tally};
+use crate::traffic::Exchange;
+
+/// A trial's exchanges and calls past this many are counted, but not kept.
+const MOST_KEPT: usize = 10_000;
+const TICK: Duration = Duration::from_millis(25);
+/// After a fault and this long with no traffic, a trial is taken to be waiting, and lends its job to another.
+const WAITING: Duration = Duration::from_millis(150);
+/// For `--verify`, where the trial has no timeout.
+const LONGEST_VERIFY: Duration = Duration::from_secs(300);
+
+pub(super) struct Stage<'a> {
+    lab: &'a Lab,
+    setup: Setup,
+    pub(super) server: Server,
+    notebook: Arc<Notebook>,
+    /// Holds the cassettes that a replay file is made from.
+    tapes: Option<TempDir>,
+    variables: Vec<(String, String)>,
+    is_shown: bool,
+}
+
+#[derive(Default)]
+struct Notebook(Mutex<Pages>);
+
+#[derive(Default)]
+struct Pages {
+    exchanges: Vec<(Arc<Exchange>, Traits)>,
+    calls: HashMap<u64, (Ending, u32)>,
+    tally: Tally,
+    requests: u64,
+    last_traffic: Option<Instant>,
+    /// Of the exchanges since the last task.
+    cost: Option<f64>,
+}
+
+impl Listener for Notebook {
+    fn arrival(&self) -> Option<tokio_util::sync::CancellationToken> {
+        self.0.lock().last_traffic = Some(Instant::now());
+        None
+    }
+
+    fn exchange(&self, exchange: &Arc<Exchange>, traits: &Traits) {
+        let pages = &mut *self.0.lock();
+        pages.tally.count_exchange(exchange);
+        pages.requests += 1;
+        (pages.last_traffic, pages.cost) =
+            (Some(Instant::now()), pages.cost.into_iter().chain(exchange.cost).reduce(|a, b| a + b));
+        if pages.exchanges.len() < MOST_KEPT {
+            pages.exchanges.push((exchange.clone(), traits.clone()));
+        }
+    }
+
+    fn call(&self, call: &EndedCall) {
+        let pages = &mut *self.0.lock();
+        pages.tally.count_call(call);
+        if call.ending != Ending::Ok && pages.calls.len() < MOST_KEPT {
+            pages.calls.insert(call.id, (call.ending, call.attempts));
+        }
+    }
+
+    fn task(&self, task: &Sample) {
+        self.0.lock().tally.count_task(task);
+    }
+}
+
+impl<'a> Stage<'a> {
+    /// `is_shown` is for `run`, which shows the command's output, and makes no replay file.
+    pub(super) async fn open(lab: &'a Lab, setup: Setup, is_shown: bool) -> Result<Self, Stopped> {
+        let mut config = lab.config.clone();
+        let tapes = (!is_shown)
+            .then(TempDir::new)
+            .transpose()
+            .map_err(|error| Stopped::Usage(format!("cannot make a temporary folder: {error}")))?;
+        for (index, proxy) in config.proxies.iter_mut().enumerate().filter(|(_, proxy)| !proxy.is_tcp()) {
+            proxy.loaded_playbook.clone_from(&setup.playbook);
+            if let Some(tapes) = tapes.as_ref().filter(|_| Provider::is_behind(proxy)) {
+                (proxy.record, proxy.is_for_replay) = (Some(tapes.path().join(index.to_string())), true);
+            }
+        }
+        setup.toxics.iter().try_for_each(|toxic| {
+            config.add_toxic(toxic).map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))
+        })?;
+        let server =
+            config::start(&config, setup.seed, lab.workers.clone(), Extras::default()).await.map_err(Stopped::Usage)?;
+        let notebook = Arc::<Notebook>::default();
+        server.observer.judge.start_trial(setup.healthy.clone());
+        server.observer.listen(notebook.clone());
+
+        let running: Vec<_> =
+            config.proxies.iter().filter_map(|spec| Some(server.proxy(&spec.name).ok()?.spec())).collect();
+        let mut variables = variables(&server, &running, lab.provider, true);
+        let inherited =
+            ["NO_PROXY", "no_proxy"].iter().find_map(|name| std::env::var(name).ok()).filter(|hosts| !hosts.is_empty());
+        let bypassed = inherited.map_or_else(
+            || "127.0.0.1,localhost".to_owned(),
+            |hosts| if hosts == "*" { hosts } else { format!("{hosts},127.0.0.1,localhost") },
+        );
+        variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name.to_owned(), bypassed.clone())));
+        // That SDK would send its traces straight to OpenAI, with the placeholder for a key.
+        if variables.iter().any(|(name, _)| name == "OPENAI_API_KEY") {
+            variables.push(("OPENAI_AGENTS_DISABLE_TRACING".to_owned(), "1".to_owned()));
+        }
+        Ok(Self { lab, setup, server, notebook, tapes, variables, is_shown })
+    }
+
+    /// The whole of an ordinary trial. `job` is given back once the trial only waits.
+    pub(super) async fn play(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
+        let mut act = self.act(self.setup.number, job, None).await?;
+        self.server.drain().await;
+        self.conclude(std::slice::from_mut(&mut act), self.setup.number).await?;
+        let log = self.write_log(&self.setup.name, &act)?;
+        Ok(Trial { setup: self.setup.clone(), act, seen: self.close().await, log })
+    }
+
+    /// Runs the command once, to its end or to ours.
+    pub(super) async fn act(
+        &self,
+        number: u64,
+        mut job: Option<SemaphorePermit<'_>>,
+        run: Option<&Run>,
+    ) -> Result<Act, Stopped> {
+        let (lab, started) = (self.lab, Instant::now());
+        let words = self.setup.command.as_ref().unwrap_or(&lab.command);
+        let variables = [&self.variables[..], &[("TOXIAGENT_TRIAL".to_owned(), number.to_string())]].concat();
+        let streams = if self.is_shown { Streams::Shown } else { Streams::Captured };
+        let mut process =
+            lab.shared.nursery.spawn(words, &variables, streams).map_err(|error| cannot_start(words, &error))?;
+        let (crash, mut fired) = (run.map(Run::crash).unwrap_or_default(), None);
+        let mut ticks = tokio::time::interval_at(started + TICK, TICK);
+        let end = loop {
+            tokio::select! {
+                biased;
+                () = lab.interrupted.cancelled() => break End::Interrupted,
+                () = crash.cancelled() => break End::Crashed,
+                status = process.wait() => break status.ok().and_then(|status| status.code()).map_or(End::Signalled, End::Exited),
+                _ = ticks.tick() => {}
+            }
+            self.server.upkeep();
+            run.inspect(|run| run.upkeep());
+            fired = fired.or_else(|| self.server.proxies().any(|proxy| proxy.has_fired()).then(Instant::now));
+            let quiet = self.notebook.0.lock().last_traffic.unwrap_or(started).elapsed();
+            job.take_if(|_| fired.is_some() && quiet >= WAITING);
+            let aborted = run.filter(|run| run.state() == State::Aborted).map(|_| End::Aborted);
+            if let Some(end) = aborted.or_else(|| self.reason_to_end(&process, started, fired, quiet)) {
+                break end;
+            }
+        };
+        let duration = started.elapsed();
+        let [stdout, stderr] = process.end(end == End::Crashed).await;
+        Ok(Act { end, stdout, stderr, duration, verified: None })
+    }
+
+    fn reason_to_end(
+        &self,
+        process: &Process<'_>,
+        started: Instant,
+        fired: Option<Instant>,
+        quiet: Duration,
+    ) -> Option<End> {
+        let (probe, patience) = (self.setup.probe, self.lab.config.findings.patience());
+        let settles_it = |kind, severity| match kind {
+            Kind::NoTimeout => probe.is_some() || severity == Severity::Fail,
+            Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),
+            _ => false,
+        };
+        // Time for an agent that has just stopped waiting to do the rest of its work.
+        let allowance = |probe: Probe| {
+            patience.max(Duration::from_secs(30)) + Duration::from_millis(probe.healthy_ms) * 2 + Duration::from_secs(1)
+        };
+        match (probe.zip(fired), self.lab.timeout) {
+            _ if process.is_flooding() && !self.is_shown => Some(End::Flooded),
+            _ if self.server.observer.judge.has_finding(settles_it) => Some(End::Judged),
+            (_, Some(timeout)) if started.elapsed() >= timeout => Some(End::TimedOut(timeout)),
+            (Some((probe, _)), _) if quiet >= allowance(probe) => Some(End::Silent(allowance(probe))),
+            (Some((probe, fired)), _) if probe.is_permanent && fired.elapsed() >= allowance(probe) => {
+                Some(End::StillTrying(allowance(probe)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Judges runs that have ended together, and counts each as a task. They are numbered from `first`.
+    pub(super) async fn conclude(&self, acts: &mut [Act], first: u64) -> Result<(), Stopped> {
+        let output: String = acts.iter().flat_map(|act| [act.stderr.as_str(), &act.stdout]).collect();
+        let exit = match acts.iter().all(|act| matches!(act.end, End::Exited(_) | End::Signalled)) {
+            true => Exit::ByItself { succeeded: acts.iter().all(|act| act.end == End::Exited(0)), output: &output },
+            false => Exit::Stopped,
+        };
+        self.server.observer.conclude(&exit);
+        let (ended, cost) = (Instant::now(), self.notebook.0.lock().cost.take().map(|cost| cost / acts.len() as f64));
+        for (number, act) in (first..).zip(acts).filter(|(_, act)| !matches!(act.end, End::Interrupted | End::Aborted))
+        {
+            self.verify(act, number).await?;
+            self.server.observer.count_task(
+                &Sample { at: ended, duration: act.duration, ..Sample::of_task(act.succeeded(), cost) },
+                None,
+            );
+        }
+        Ok(())
+    }
+
+    /// The verifier reaches the tools directly, so that no fault can mislead it.
+    async fn verify(&self, act: &mut Act, number: u64) -> Result<(), Stopped> {
+        let Some(script) = self.lab.verify.clone().filter(|_| act.end == End::Exited(0)) else { return Ok(()) };
+        let tools = self.lab.config.proxies.iter().filter(|proxy| proxy.upstream.contains(':'));
+        let direct = tools.flat_map(|proxy| {
+            proxy.env.iter().map(|(name, value)| {
+                (
+                    name.clone(),
+                    if value.starts_with("{url}") {
+                        proxy.upstream.clone()
+                    } else {
+                        value.replace("{url}", &proxy.upstream)
+                    },
+                )
+            })
+        });
+        let variables: Vec<_> = direct.chain([("TOXIAGENT_TRIAL".to_owned(), number.to_string())]).collect();
+        let words = ["sh".to_owned(), "-c".to_owned(), script];
+        let mut process = self
+            .lab
+            .shared
+            .nursery
+            .spawn(&words, &variables, Streams::Fed(act.stdout.clone()))
+            .map_err(|error| cannot_start(&words, &error))?;
+        let waiting = tokio::time::timeout(self.lab.timeout.unwrap_or(LONGEST_VERIFY), process.wait());
+        match self.lab.interrupted.run_until_cancelled(waiting).await {
+            Some(status) => act.verified = Some(matches!(status, Ok(Ok(status)) if status.success())),
+            None => act.end = End::Interrupted,
+        }
+        let said = process.end(false).await.concat();
+        if act.verified == Some(false) {
+            act.stderr += &said;
+        }
+        Ok(())
+    }
+
+    /// How many have ended.
+    pub(super) fn requests(&self) -> u64 {
+        self.notebook.0.lock().requests
+    }
+
+    /// Gives its path within the results.
+    pub(super) fn write_log(&self, name: &str, act: &Act) -> Result<String, Stopped> {
+        let text = format!(
+            "The command {}.\n\n--- standard output\n{}\n--- standard error\n{}",
+            act.failure(),
+            act.stdout,
+            act.stderr
+        );
+        let (name, text) = (format!("logs/{name}.log"), self.lab.shared.secrets.blank_copies(&text));
+        super::write_atomically(&self.lab.out.join(&name), text.as_bytes()).map_err(Stopped::Usage).map(|()| name)
+    }
+
+    pub(super) async fn close(mut self) -> Seen {
+        self.server.drain().await;
+        self.server.upkeep();
+        let (observer, mut pages) = (&self.server.observer, std::mem::take(&mut *self.notebook.0.lock()));
+        observer.journal.close();
+        pages.exchanges.sort_by_key(|(exchange, _)| exchange.started);
+        let tape = |(index, proxy): (usize, &ProxySpec)| {
+            let text = std::fs::read_to_string(self.tapes.as_ref()?.path().join(index.to_string())).ok()?;
+            Some((proxy.name.clone(), text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()))
+        };
+        Seen {
+            exchanges: pages.exchanges,
+            calls: pages.calls,
+            findings: observer.judge.findings(None),
+            measures: pages.tally.measures(),
+            learned: observer.judge.learned(),
+            replies: self.lab.config.proxies.iter().enumerate().filter_map(tape).collect(),
+        }
+    }
+}
+
+fn cannot_start(words: &[String], error: &std::io::Error) -> Stopped {
+    let program = words.first().map_or("", String::as_str);
+    let hint = match error.kind() {
+        _ if program.contains(' ') => "Give the command as separate words after `--`, without quotes around the whole.",
+        std::io::ErrorKind::NotFound => "Check its spelling, and that it is on the PATH.",
+        _ => "Make it executable, or put its interpreter first.",
+    };
+    Stopped::Invalid(format!("cannot run `{program}`: {error}. {hint}"))
+}

@@ -1,0 +1,64 @@
+//! `no_timeout`: the agent is still waiting on an attempt that a toxic has hung. A slow upstream is no hang.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use tokio::time::Instant;
+
+use super::{Findings, Kind, Severity, Subject};
+use crate::traffic::Trace;
+use crate::units::Span;
+
+/// The requests in progress on proxies that have toxics, by the address of their trace.
+#[derive(Default)]
+pub(in crate::observe) struct Hangs(HashMap<usize, Watched>);
+
+pub(in crate::observe) struct Watched {
+    pub(in crate::observe) trace: Weak<Trace>,
+    pub(in crate::observe) subject: Subject,
+    /// The timeout that its SDK advertises, in seconds.
+    pub(in crate::observe) advertised: Option<f64>,
+    pub(in crate::observe) finding: Option<u64>,
+}
+
+impl Hangs {
+    pub(in crate::observe) fn watch(&mut self, watched: Watched) {
+        self.0.insert(watched.trace.as_ptr().addr(), watched);
+    }
+
+    /// An exchange has an id only once it has ended, so its finding gets its evidence now.
+    pub(in crate::observe) fn end(&mut self, trace: &Arc<Trace>, exchange: u64, findings: &mut Findings) {
+        let watched = (!self.0.is_empty()).then(|| self.0.remove(&Arc::as_ptr(trace).addr())).flatten();
+        if let Some(finding) = watched.and_then(|watched| findings.get(watched.finding?)) {
+            finding.evidence.push(exchange);
+        }
+    }
+
+    /// `is_superseded` says whether the agent has had an answer to a later copy of a request.
+    pub(in crate::observe) fn sweep(
+        &mut self,
+        now: Instant,
+        is_superseded: impl Fn(u128, Instant) -> bool,
+        findings: &mut Findings,
+    ) {
+        let patience = findings.spec.patience();
+        for watched in self.0.values_mut().filter(|watched| watched.finding.is_none()) {
+            let Some((Some(since), fingerprint)) = watched.trace.upgrade().map(|trace| {
+                let notes = trace.notes();
+                (notes.held_since, notes.fingerprint)
+            }) else {
+                continue;
+            };
+            if now.saturating_duration_since(since) <= patience
+                || fingerprint.is_some_and(|known| is_superseded(known, since))
+            {
+                continue;
+            }
+            let advertised =
+                watched.advertised.map(|seconds| format!("; its SDK's timeout is {seconds} s")).unwrap_or_default();
+            let message = format!("was still waiting after {}{advertised}", Span(patience));
+            let severity = if findings.spec.max_wait.is_some() { Severity::Fail } else { Severity::Warn };
+            watched.finding = Some(findings.raise(Kind::NoTimeout, severity, &watched.subject, message, Vec::new()).id);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The stage that acts on an exhausted SLO: it spares that traffic from toxics, or answers it in the upstream's place.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, Either};
+use http::header::RETRY_AFTER;
+use tower::Service;
+
+use super::forward::own_error;
+use crate::dialect::error::whole_seconds;
+use crate::net::{Failure, Response, Side};
+use crate::observe::{Admission, Guards, Slo};
+use crate::traffic::{Reply, Request};
+
+#[derive(Clone)]
+pub(super) struct Breaker<S>(pub(super) S);
+
+impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request> for Breaker<S> {
+    type Response = Response;
+    type Error = Failure;
+    type Future = Either<S::Future, BoxFuture<'static, Reply>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        self.0.poll_ready(cx)
+    }
+
+    fn call(&mut self, mut request: Request) -> Self::Future {
+        for slo in request.head.extensions.remove::<Guards>().into_iter().flat_map(|guards| guards.0) {
+            match slo.admit() {
+                Admission::Pass => {}
+                Admission::Spare => request.route.exempt = true,
+                Admission::Probe => request.trace.at_end(move |exchange| slo.end_probe(exchange)),
+                Admission::Refuse { retry_after } => return Either::Right(Box::pin(refuse(request, slo, retry_after))),
+            }
+        }
+        Either::Left(self.0.call(request))
+    }
+}
+
+async fn refuse(mut request: Request, slo: Arc<Slo>, retry_after: Duration) -> Reply {
+    request.drain().await?;
+    let message = format!("the circuit is open, because the SLO `{}` has spent its error budget", slo.name());
+    let mut reply = own_error(Failure::new(Side::Proxy, Failure::CIRCUIT_OPEN, message), &request.trace);
+    reply.headers_mut().insert(RETRY_AFTER, whole_seconds(retry_after).into());
+    Ok(reply)
+}

@@ -1,0 +1,358 @@
+//! One run of a scenario.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::measure::{Bound, Measure, Measures, Tally};
+use super::spec::{Phase, Scenario, Severity, bounds};
+use crate::observe::{EndedCall, Listener, Observer, Sample, Traits};
+use crate::proxy::{Proxy, Refusal, Server};
+use crate::settings::Invalid;
+use crate::toxics::{Installed, ToxicSpec, free_name};
+use crate::traffic::Exchange;
+
+/// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
+const FEWEST_TO_ABORT: u64 = 5;
+/// Past this many, every second reading of the budgets is dropped, and they are taken half as often.
+const MOST_READINGS: usize = 600;
+/// A call is given up only some time after its last attempt, so a run that has ended listens on.
+const LISTENS_ON: Duration = Duration::from_secs(60);
+
+pub(crate) struct Run {
+    scenario: Scenario,
+    abort_if: Vec<Bound>,
+    observer: Arc<Observer>,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    state: State,
+    aborted_by: Option<String>,
+    /// Emptied when it ends.
+    proxies: Vec<Arc<Proxy>>,
+    /// Each toxic that it has added: its proxy, its name, and whether it is a phase's.
+    added: Vec<(Arc<Proxy>, String, bool)>,
+    /// Those that have begun.
+    phases: Vec<(Instant, Tally)>,
+    /// How many of the current phase's requests have arrived, and ended.
+    arrived: u64,
+    ended: u64,
+    finished: Option<Instant>,
+    crash: CancellationToken,
+    readings: Vec<Reading>,
+    reading_gap: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "ScenarioState")]
+pub(crate) enum State {
+    Running,
+    Finished,
+    Aborted,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[schemars(rename = "ScenarioReport")]
+pub(crate) struct Report {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) severity: Option<Severity>,
+    pub(crate) state: State,
+    pub(crate) aborted_by: Option<String>,
+    pub(crate) phases: Vec<PhaseReport>,
+    pub(crate) expectations: Vec<Expectation>,
+    pub(crate) budgets: Vec<Reading>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub(crate) struct PhaseReport {
+    pub(crate) name: String,
+    pub(crate) start_ms: u64,
+    pub(crate) duration_ms: u64,
+    #[serde(flatten)]
+    pub(crate) measures: Measures,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub(crate) struct Expectation {
+    pub(crate) expect: String,
+    pub(crate) holds: bool,
+    /// Its value in each phase that breaks it, or else in every phase.
+    pub(crate) seen: String,
+}
+
+/// What was left of each SLO's budget.
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub(crate) struct Reading {
+    pub(crate) at_ms: u64,
+    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
+    pub(crate) remaining: IndexMap<String, f64>,
+}
+
+impl Run {
+    /// `scenario` has been checked.
+    pub(crate) fn start(mut scenario: Scenario, server: &Server) -> Result<Arc<Self>, Refusal> {
+        let (observer, proxies) = (server.observer.clone(), server.proxies().cloned().collect::<Vec<_>>());
+        let mut toxics = scenario.toxics.iter().chain(scenario.phases.iter().flat_map(|phase| &phase.toxics));
+        if let Some(toxic) = toxics.find(|toxic| !proxies.iter().any(|proxy| suits(toxic, proxy))) {
+            return Err(Invalid::new(format!("no proxy suits the scenario's `{}` toxic", toxic.r#type)).into());
+        }
+        if scenario.slos.iter().any(|slo| observer.slos.get(&slo.name).is_some()) {
+            return Err(Refusal::Exists("an SLO with the name of one of the scenario's"));
+        }
+        if scenario.phases.is_empty() {
+            scenario.phases.push(Phase { name: scenario.name.clone(), ..Phase::default() });
+        }
+        scenario.slos.iter().for_each(|slo| drop(observer.slos.put(slo.clone())));
+        let mut progress = Progress {
+            state: State::Running,
+            aborted_by: None,
+            proxies,
+            added: Vec::new(),
+            phases: Vec::new(),
+            arrived: 0,
+            ended: 0,
+            finished: None,
+            crash: CancellationToken::new(),
+            readings: Vec::new(),
+            reading_gap: Duration::from_millis(100),
+        };
+        progress.add_toxics(&scenario.name, &scenario.toxics, false);
+        let run = Arc::new(Self {
+            abort_if: bounds(&scenario.abort_if)?,
+            scenario,
+            observer,
+            progress: Mutex::new(progress),
+        });
+        run.next_phase(&mut run.progress.lock());
+        run.observer.listen(run.clone());
+        Ok(run)
+    }
+
+    /// The name of the current one. `None` once it has ended.
+    pub(crate) fn phase(&self) -> Option<String> {
+        self.current(&self.progress.lock()).map(|phase| phase.name.clone())
+    }
+
+    pub(crate) fn state(&self) -> State {
+        self.progress.lock().state
+    }
+
+    /// Cancelled when the agent is to be killed. After that, this gives a new one.
+    pub(crate) fn crash(&self) -> CancellationToken {
+        let crash = &mut self.progress.lock().crash;
+        if crash.is_cancelled() {
+            *crash = CancellationToken::new();
+        }
+        crash.clone()
+    }
+
+    /// To be called several times a second, and when a task has ended.
+    pub(crate) fn upkeep(&self) {
+        let progress = &mut *self.progress.lock();
+        if progress.finished.is_some_and(|finished| finished.elapsed() > LISTENS_ON) {
+            self.observer.stop_listening(self);
+        }
+        let (Some(phase), Some((started, tally))) = (self.current(progress), progress.phases.last()) else { return };
+        let is_over = phase.duration.is_some_and(|duration| started.elapsed() >= duration.0)
+            || phase.requests.is_some_and(|requests| progress.ended >= requests);
+        let measures = (!self.abort_if.is_empty()).then(|| tally.measures()).unwrap_or_default();
+        let holds = |bound: &&Bound| {
+            bound
+                .measure
+                .of(&measures)
+                .is_some_and(|(value, events)| events >= FEWEST_TO_ABORT && bound.holds_for(value))
+        };
+        progress.aborted_by = self.abort_if.iter().find(holds).map(|bound| bound.text.clone());
+        self.read_budgets(progress, false);
+        if progress.aborted_by.is_some() {
+            self.end(progress, State::Aborted);
+        } else if is_over {
+            self.next_phase(progress);
+        }
+    }
+
+    pub(crate) fn stop(&self) {
+        self.end(&mut self.progress.lock(), State::Stopped);
+    }
+
+    /// For one with no phases, whose command has ended.
+    pub(crate) fn finish(&self) {
+        self.end(&mut self.progress.lock(), State::Finished);
+    }
+
+    /// Stops it, and lets go of the server.
+    pub(crate) fn dismiss(&self) {
+        self.stop();
+        self.observer.stop_listening(self);
+    }
+
+    pub(crate) fn report(&self) -> Report {
+        let progress = self.progress.lock();
+        let (first, end) = (progress.phases[0].0, progress.finished.unwrap_or_else(Instant::now));
+        let ends = progress.phases.iter().skip(1).map(|(started, _)| *started).chain([end]);
+        let phases =
+            progress.phases.iter().zip(ends).zip(&self.scenario.phases).map(|(((started, tally), ended), phase)| {
+                PhaseReport {
+                    name: phase.name.clone(),
+                    start_ms: (*started - first).as_millis() as u64,
+                    duration_ms: (ended - *started).as_millis() as u64,
+                    measures: tally.measures(),
+                }
+            });
+        let phases: Vec<_> = phases.collect();
+        let expectations =
+            bounds(&self.scenario.expect).unwrap_or_default().iter().map(|bound| expectation(bound, &phases)).collect();
+        let Scenario { name, description, severity, .. } = self.scenario.clone();
+        Report {
+            name,
+            description,
+            severity,
+            state: progress.state,
+            aborted_by: progress.aborted_by.clone(),
+            phases,
+            expectations,
+            budgets: progress.readings.clone(),
+        }
+    }
+
+    fn current(&self, progress: &Progress) -> Option<&Phase> {
+        self.scenario.phases.get(progress.phases.len().checked_sub(1)?).filter(|_| progress.state == State::Running)
+    }
+
+    fn next_phase(&self, progress: &mut Progress) {
+        let Some(phase) = self.scenario.phases.get(progress.phases.len()) else {
+            return self.end(progress, State::Finished);
+        };
+        progress.remove_toxics(|is_of_phase| is_of_phase);
+        progress.add_toxics(&format!("{}.{}", self.scenario.name, phase.name), &phase.toxics, true);
+        progress.phases.push((Instant::now(), Tally::default()));
+        (progress.arrived, progress.ended) = (0, 0);
+        self.read_budgets(progress, true);
+    }
+
+    fn end(&self, progress: &mut Progress, state: State) {
+        if progress.state == State::Running {
+            self.read_budgets(progress, true);
+            progress.remove_toxics(|_| true);
+            self.scenario.slos.iter().for_each(|slo| self.observer.slos.remove(&slo.name));
+            (progress.state, progress.finished, progress.proxies) = (state, Some(Instant::now()), Vec::new());
+        }
+    }
+
+    fn read_budgets(&self, progress: &mut Progress, is_due: bool) {
+        let at = progress.phases[0].0.elapsed();
+        if !is_due
+            && progress
+                .readings
+                .last()
+                .is_some_and(|last| at < Duration::from_millis(last.at_ms) + progress.reading_gap)
+        {
+            return;
+        }
+        if progress.readings.len() >= MOST_READINGS {
+            progress.readings = std::mem::take(&mut progress.readings).into_iter().step_by(2).collect();
+            progress.reading_gap *= 2;
+        }
+        let is_own =
+            |name: &str| self.scenario.slos.is_empty() || self.scenario.slos.iter().any(|slo| slo.name == name);
+        let remaining = self
+            .observer
+            .slos
+            .views()
+            .into_iter()
+            .filter(|slo| is_own(&slo.name))
+            .map(|slo| (slo.name, slo.budget_remaining));
+        progress.readings.push(Reading { at_ms: at.as_millis() as u64, remaining: remaining.collect() });
+    }
+}
+
+/// No recovery time breaks no bound on it. Any other measure that was never taken has proved nothing.
+fn expectation(bound: &Bound, phases: &[PhaseReport]) -> Expectation {
+    let values: Vec<_> =
+        phases.iter().filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?.0))).collect();
+    let is_broken = values.iter().any(|(_, value)| !bound.holds_for(*value));
+    let shown = values.iter().filter(|(_, value)| bound.holds_for(*value) != is_broken);
+    let seen: Vec<_> = shown.map(|(phase, value)| format!("{} in {phase}", bound.measure.show(*value))).collect();
+    let holds = !is_broken && (!values.is_empty() || bound.measure == Measure::Mttr);
+    Expectation {
+        expect: bound.text.clone(),
+        holds,
+        seen: if seen.is_empty() { "not measured".to_owned() } else { seen.join(", ") },
+    }
+}
+
+fn suits(toxic: &ToxicSpec, proxy: &Proxy) -> bool {
+    let works_on_tcp = || Installed::new(toxic.clone(), None).is_ok_and(|toxic| toxic.check_for_tcp().is_ok());
+    toxic.reaches_proxy(&proxy.name) && (!proxy.spec().is_tcp() || works_on_tcp())
+}
+
+impl Progress {
+    fn add_toxics(&mut self, prefix: &str, toxics: &[ToxicSpec], is_of_phase: bool) {
+        for (proxy, toxic) in self
+            .proxies
+            .iter()
+            .flat_map(|proxy| toxics.iter().filter(|toxic| suits(toxic, proxy)).map(move |toxic| (proxy, toxic)))
+        {
+            let own = if toxic.name.is_empty() { &toxic.r#type } else { &toxic.name };
+            let name =
+                format!("{}.{}", &prefix[..prefix.floor_char_boundary(120)], &own[..own.floor_char_boundary(120)]);
+            let name = free_name(name, |name| proxy.toxic(name).is_some());
+            let added = proxy.put_toxic(ToxicSpec { name: name.clone(), ..toxic.clone() }, None);
+            self.added.extend(added.map(|_| (proxy.clone(), name, is_of_phase)));
+        }
+    }
+
+    fn remove_toxics(&mut self, goes: impl Fn(bool) -> bool) {
+        self.added
+            .extract_if(.., |(.., is_of_phase)| goes(*is_of_phase))
+            .for_each(|(proxy, name, _)| proxy.remove_toxic(&name));
+    }
+
+    /// That of the phase in which something began. What began after the end belongs to none.
+    fn tally_at(&mut self, time: Instant) -> Option<&mut Tally> {
+        let is_in_time = self.finished.is_none_or(|finished| time <= finished);
+        self.phases.iter_mut().rfind(|(started, _)| *started <= time && is_in_time).map(|(_, tally)| tally)
+    }
+}
+
+impl Listener for Run {
+    /// The step is taken here, and not on a timer, so that a phase has exactly its number of requests.
+    fn arrival(&self) -> Option<CancellationToken> {
+        let progress = &mut *self.progress.lock();
+        let (phase, started) = (self.current(progress)?, progress.phases.last()?.0);
+        if phase.requests == Some(progress.arrived)
+            || phase.duration.is_some_and(|duration| started.elapsed() >= duration.0)
+        {
+            self.next_phase(progress);
+        }
+        progress.arrived += 1;
+        (self.current(progress)?.crash == Some(progress.arrived)).then(|| progress.crash.clone())
+    }
+
+    fn exchange(&self, exchange: &Arc<Exchange>, _: &Traits) {
+        let mut progress = self.progress.lock();
+        let is_current = progress.phases.last().is_some_and(|(started, _)| *started <= exchange.started);
+        progress.ended += u64::from(is_current && !exchange.by_playbook);
+        progress.tally_at(exchange.started).into_iter().for_each(|tally| tally.count_exchange(exchange));
+    }
+
+    fn call(&self, call: &EndedCall) {
+        self.progress.lock().tally_at(call.started).into_iter().for_each(|tally| tally.count_call(call));
+    }
+
+    fn task(&self, task: &Sample) {
+        let mut progress = self.progress.lock();
+        let began = task.at.checked_sub(task.duration).unwrap_or(task.at).max(progress.phases[0].0);
+        progress.tally_at(began).into_iter().for_each(|tally| tally.count_task(task));
+    }
+}

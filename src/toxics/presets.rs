@@ -1,0 +1,43 @@
+//! The faults that `check` runs, whose names may stand for a toxic's type.
+
+use super::{ToxicSpec, parse_shorthand};
+
+/// A fault that has a toxic's own name is that toxic with its defaults.
+const PRESETS: [(&str, &str); 16] = [
+    ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
+    ("brief_outage", "error:kind=overloaded"),
+    ("outage", "error:kind=unavailable"),
+    ("quota", "error:kind=quota"),
+    ("hang", "timeout:stream=upstream"),
+    ("stream_stall", "broken_stream:mode=pings"),
+    ("connection_reset", "reset_peer:stream=upstream"),
+    ("lost_reply", "reset_peer"),
+    ("error_in_200", "malformed_json:mode=error_in_200"),
+    ("empty_reply", "bad_completion:mode=empty"),
+    ("stream_cut", "broken_stream:mode=end"),
+    ("stream_error", "broken_stream:mode=error"),
+    ("bad_tool_arguments", "bad_tool_call:mode=truncated_arguments"),
+    ("unknown_tool", "bad_tool_call:mode=unknown_tool"),
+    ("context_overflow", "error:kind=context_overflow"),
+    ("mcp_session_expired", "mcp_fault:mode=session_expired"),
+];
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    PRESETS.iter().map(|(name, _)| *name)
+}
+
+pub(super) fn find(name: &str) -> Option<(&'static str, ToxicSpec)> {
+    let wanted = name.trim().replace('-', "_");
+    let (name, spec) = PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted))?;
+    Some((name, parse_shorthand(spec).ok()?))
+}
+
+/// The toxic that a fault's name stands for, with the given attributes over the fault's.
+pub(super) fn expand(spec: &mut ToxicSpec) {
+    let Some((_, mut preset)) = find(&spec.r#type) else { return };
+    preset.attributes.extend(std::mem::take(&mut spec.attributes));
+    (spec.r#type, spec.attributes) = (preset.r#type, preset.attributes);
+    if preset.stream == "upstream" {
+        spec.stream = preset.stream;
+    }
+}
