@@ -1,12 +1,13 @@
 # `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, redis-server and promtool.
 # On Debian or Ubuntu it installs the last three if they are missing.
 
+FUZZ_SECONDS ?= 180
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 # Found here, because `cargo fmt` does not find the modules that the toxics' registry declares.
-RUST_FILES := $(shell find src tests -name '*.rs')
+RUST_FILES := $(shell find src tests bench fuzz/targets -name '*.rs')
 
-.PHONY: test lint test-rust test-sdk test-image format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-image bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -21,8 +22,28 @@ test-rust:
 	cargo test --locked
 
 test-sdk: programs $(VENV) $(NODE_MODULES)
-	cargo build --locked
+	cargo build --locked --bins --examples
 	.venv/bin/pytest --quiet --numprocesses 2
+
+# Each framework gets an environment of its own, since they ask for different versions of the OpenAI SDK.
+test-frameworks:
+	cargo build --locked
+	tests/frameworks.sh
+
+bench:
+	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk
+	cargo build --locked --release --bins --examples
+	python3 bench/compare.py
+
+soak:
+	cargo build --locked --release --bins --examples
+	python3 bench/soak.py --seconds 600
+
+# Needs `cargo install cargo-fuzz`. With no unsafe code there is nothing for a sanitizer to find, so stable Rust will do.
+fuzz:
+	for target in $$(cargo fuzz list); do \
+		cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) -dict=fuzz/words.dict -timeout=5 || exit 1; \
+	done
 
 test-image:
 	tests/image.sh

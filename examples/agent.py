@@ -31,7 +31,9 @@ def pay(amount: int) -> str:
     headers = {"Content-Type": "application/json"}
     if FIXED:
         headers["Idempotency-Key"] = str(uuid.uuid4())
-    request = urllib.request.Request(f"{os.environ['PAY_URL']}/charges", json.dumps({"amount": amount}).encode(), headers)
+    request = urllib.request.Request(
+        f"{os.environ['PAY_URL']}/charges", json.dumps({"amount": amount}).encode(), headers
+    )
     for pause in [1, 2, 4]:
         try:
             with urllib.request.urlopen(request, timeout=10) as reply:

@@ -3,6 +3,10 @@
 //! This crate is a program. Its interfaces are the command line, the config file and the admin API.
 
 // From the top floor down. A module imports only from lower floors: see docs/architecture.md.
+#[cfg(any(test, feature = "fuzz"))]
+#[doc(hidden)]
+pub mod fuzz;
+
 mod cli;
 
 mod report;

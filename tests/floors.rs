@@ -11,7 +11,7 @@ const FLOORS: [&[&str]; 9] = [
     &["config"],
     &["admin", "experiment"],
     &["report"],
-    &["cli"],
+    &["cli", "fuzz"],
 ];
 
 fn sources(path: &Path) -> String {

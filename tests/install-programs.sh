@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs the programs that the tests drive, if any is missing.
+# Installs the programs that the tests drive, if any is missing. Arguments name others, as PROGRAM:PACKAGE.
 set -euo pipefail
 
 packages=()
-for need in npm:npm redis-server:redis-server redis-cli:redis-tools promtool:prometheus curl:curl; do
-    command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")
+[ $# -gt 0 ] || set -- npm:npm redis-server:redis-server redis-cli:redis-tools promtool:prometheus curl:curl chromium:chromium
+for need in "$@"; do
+    PATH=$PATH:/usr/sbin command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")
 done
 [ ${#packages[@]} -gt 0 ] || exit 0
 

@@ -13,7 +13,9 @@ def get_order(order: int) -> str:
 
 async def main() -> None:
     model = OpenAIChatCompletionClient(model="gpt-4o-mini", timeout=10)
-    result = await AssistantAgent("clerk", model, tools=[get_order], reflect_on_tool_use=True).run(task="Where is order 4417?")
+    result = await AssistantAgent("clerk", model, tools=[get_order], reflect_on_tool_use=True).run(
+        task="Where is order 4417?"
+    )
     print(result.messages[-1].to_text())
     await model.close()
 

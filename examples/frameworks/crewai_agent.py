@@ -15,6 +15,12 @@ def get_order(order: int) -> str:
     return f"Order {order} has shipped."
 
 
-clerk = Agent(role="Clerk", goal="Answer questions on orders", backstory="You work in a shop.", tools=[get_order], llm="gpt-4o-mini")
+clerk = Agent(
+    role="Clerk",
+    goal="Answer questions on orders",
+    backstory="You work in a shop.",
+    tools=[get_order],
+    llm="gpt-4o-mini",
+)
 task = Task(description="Where is order 4417?", expected_output="One sentence.", agent=clerk)
 print(Crew(agents=[clerk], tasks=[task]).kickoff())

@@ -169,7 +169,7 @@ impl Replay {
                 return Err(Invalid::new("this is not a replay file"));
             }
             settings::check_version(&value, "replay file", VERSION)?;
-            let replay: Self = settings::read(&value)?;
+            let replay = Self::deserialize(&value).map_err(|error| format!("this replay file is damaged: {error}"))?;
             replay.check().map(|()| replay)
         };
         read().map_err(|invalid| format!("{name}: {invalid}"))

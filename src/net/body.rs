@@ -1,6 +1,5 @@
 //! The body type that every stage passes on, and ways to read one.
 
-use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -12,6 +11,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 
 use super::Failure;
+pub(crate) use super::hold::{Room, Unheld, hold};
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Failure>;
 pub(crate) type Polled = Poll<Option<Result<Frame<Bytes>, Failure>>>;
@@ -26,72 +26,6 @@ pub(crate) async fn drain(body: &mut Body) -> Result<(), Failure> {
         frame?;
     }
     Ok(())
-}
-
-pub(crate) enum Unheld {
-    TooLarge,
-    Incomplete,
-}
-
-/// Reads a body whole. Whatever the result, `body` can still be sent on exactly as it came.
-pub(crate) async fn hold(body: &mut Body, most: usize, give_up: impl Future<Output = ()>) -> Result<Bytes, Unheld> {
-    if body.size_hint().lower() > most as u64 {
-        return Err(Unheld::TooLarge);
-    }
-    // Chunks are joined as they come: a million small ones must cost no more than their bytes.
-    let (mut first, mut joined) = (Bytes::new(), Vec::new());
-    let (mut last, mut unheld) = (None, None);
-    let mut give_up = std::pin::pin!(give_up);
-    while unheld.is_none() && last.is_none() {
-        let frame = tokio::select! {
-            biased;
-            frame = body.frame() => frame,
-            () = &mut give_up => {
-                unheld = Some(Unheld::Incomplete);
-                break;
-            }
-        };
-        match frame.map(|frame| frame.map(Frame::into_data)) {
-            None => break,
-            Some(Ok(Ok(data))) if first.is_empty() && joined.is_empty() => first = data,
-            Some(Ok(Ok(data))) => {
-                joined.extend_from_slice(&std::mem::take(&mut first));
-                joined.extend_from_slice(&data);
-            }
-            Some(Ok(Err(trailers))) => last = Some(Ok(trailers)),
-            Some(Err(failure)) => (last, unheld) = (Some(Err(failure)), Some(Unheld::Incomplete)),
-        }
-        if first.len() + joined.len() > most {
-            unheld = Some(Unheld::TooLarge);
-        }
-    }
-    let held = if joined.is_empty() { first } else { joined.into() };
-    *body = match (&unheld, last) {
-        (None, None) => full(held.clone()),
-        (_, last) => {
-            let rest = last.is_none().then(|| std::mem::take(body));
-            Body::new(Resumed { read: [Ok(Frame::data(held.clone()))].into_iter().chain(last).collect(), rest })
-        }
-    };
-    unheld.map_or(Ok(held), Err)
-}
-
-/// Frames that were already read, then the rest of their body.
-struct Resumed {
-    read: VecDeque<Result<Frame<Bytes>, Failure>>,
-    rest: Option<Body>,
-}
-
-impl http_body::Body for Resumed {
-    type Data = Bytes;
-    type Error = Failure;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
-        match (self.read.pop_front(), &mut self.rest) {
-            (None, Some(rest)) => Pin::new(rest).poll_frame(cx),
-            (frame, _) => Poll::Ready(frame),
-        }
-    }
 }
 
 /// Something that looks on as a body passes.

@@ -5,12 +5,14 @@ pub(crate) mod certs;
 mod client;
 mod dial;
 mod failure;
+mod hold;
 mod link;
 mod listener;
 mod pool;
 mod replay;
 mod server;
 mod stream;
+mod timer;
 pub(crate) mod tls;
 mod workers;
 
@@ -24,6 +26,7 @@ pub(crate) use link::{Link, Socket};
 pub(crate) use listener::{Listener, Stop};
 pub(crate) use server::serve_http;
 pub(crate) use stream::Stream;
+pub(crate) use timer::Timer;
 pub(crate) use workers::{Slot, Workers};
 
 pub(crate) type Response = http::Response<Body>;

@@ -153,13 +153,13 @@ where
             && (is_json || shape.awaits_answer());
         let trouble = match status.as_u16() {
             status @ 400.. => {
-                let _ = body::hold(reply.body_mut(), trace.limits.body.0, std::future::pending()).await;
+                let _ = body::hold(reply.body_mut(), trace.limits.room(), std::future::pending()).await;
                 Some(Trouble::Status(status))
             }
             200..300 if is_checkable => {
                 let dialect = if shape.awaits_answer() { trace.dialect() } else { DialectName::Json.dialect() };
                 let flaw = |content: Bytes| dialect.flaw(&Skim::of(&content, REPLY_KEYS), is_json);
-                let is_flawed = match body::hold(reply.body_mut(), trace.limits.body.0, std::future::pending()).await {
+                let is_flawed = match body::hold(reply.body_mut(), trace.limits.room(), std::future::pending()).await {
                     Ok(held) => {
                         Decoder::whole(reply.headers(), held, trace.limits.body.0).ok().and_then(flaw).is_some()
                     }

@@ -59,7 +59,7 @@ async fn edit_whole<E: Editor>(hit: &mut Hit, reply: &mut Response, editor: &mut
     }
     let mut held = std::mem::take(reply.body_mut());
     let headers = reply.headers_mut();
-    let content = read_content(headers, &mut held, hit.trace.limits.body.0, hit.released()).await;
+    let content = read_content(headers, &mut held, hit.trace.limits.room(), hit.released()).await;
     *reply.body_mut() = held;
     let edited = editor.whole(hit, &content?, reply.headers_mut())?;
     body::describe_new_body(reply.headers_mut(), Some(edited.len()));

@@ -1,9 +1,13 @@
 //! The caps on buffers, tables and waits. docs/limits.md gives the outcome at each.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::net::NetLimits;
+use crate::net::body::Room;
 use crate::settings::Invalid;
 use crate::units::{Size, Span};
 
@@ -12,6 +16,10 @@ use crate::units::{Size, Span};
 pub(crate) struct Limits {
     /// A body that a toxic or matcher needs whole, after decompression.
     pub(crate) body: Size,
+    /// All such bodies at once.
+    held: Size,
+    #[serde(skip)]
+    in_use: InUse,
     /// One event of a stream that is watched or edited.
     pub(crate) event: Size,
     /// A request's or reply's first line and headers.
@@ -38,10 +46,22 @@ pub(crate) struct Limits {
     pub(crate) drain_timeout: Span,
 }
 
+/// How much of `held` is taken. It is no setting, so it makes no two configs differ.
+#[derive(Clone, Debug, Default)]
+struct InUse(Arc<AtomicUsize>);
+
+impl PartialEq for InUse {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
             body: Size(64 << 20),
+            held: Size(512 << 20),
+            in_use: InUse::default(),
             event: Size(16 << 20),
             head: Size(256 << 10),
             headers: 256,
@@ -64,6 +84,7 @@ impl Limits {
         const MOST_HEADERS: usize = 10_000;
         let amounts = [
             ("body", self.body.0),
+            ("held", self.held.0),
             ("event", self.event.0),
             ("headers", self.headers),
             ("delayed", self.delayed.0),
@@ -82,6 +103,10 @@ impl Limits {
             None if self.head.0 < 8192 => Err(Invalid::new("must be 8KiB or more").at("head")),
             None => Ok(()),
         }
+    }
+
+    pub(crate) fn room(&self) -> Room<'_> {
+        Room { each: self.body.0, all: self.held.0, in_use: &self.in_use.0 }
     }
 
     pub(crate) fn net(&self) -> NetLimits {

@@ -241,18 +241,23 @@ fn any(globs: &Globs, value: &str) -> bool {
 #[schemars(extend("type" = ["string", "number", "boolean"]))]
 struct Glob {
     text: String,
-    pattern: Option<WildMatch>,
+    /// With the place of its first wildcard.
+    pattern: Option<(usize, WildMatch)>,
 }
 
 impl Glob {
     fn matches(&self, value: &str) -> bool {
-        self.pattern.as_ref().map_or_else(|| self.text == value, |pattern| pattern.matches(value))
+        // Most values differ before the first wildcard, which is far quicker to see.
+        let matches = |(literal, pattern): &(usize, WildMatch)| {
+            value.as_bytes().starts_with(&self.text.as_bytes()[..*literal]) && pattern.matches(value)
+        };
+        self.pattern.as_ref().map_or_else(|| self.text == value, matches)
     }
 }
 
 impl From<String> for Glob {
     fn from(text: String) -> Self {
-        Self { pattern: text.contains(['*', '?']).then(|| WildMatch::new(&text)), text }
+        Self { pattern: text.find(['*', '?']).map(|first| (first, WildMatch::new(&text))), text }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, UPGRADE};
+use http::header::{ACCEPT, CONTENT_ENCODING, UPGRADE};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
 use xxhash_rust::xxh3::Xxh3Default;
@@ -14,7 +14,7 @@ use crate::dialect::json::Node;
 use crate::dialect::mcp::{self, Rpc};
 use crate::dialect::skim::Skim;
 use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Shape, Unreadable};
-use crate::net::body::{self, Onlooker, Unheld};
+use crate::net::body::{self, Onlooker, Room, Unheld};
 use crate::net::{Body, Failure, Link, Response};
 
 /// What a stage returns. An `Err` ends the exchange with no reply.
@@ -78,7 +78,7 @@ impl Request {
             return content.clone();
         }
         let content =
-            read_content(&self.head.headers, &mut self.body, self.trace.limits.body.0, std::future::pending()).await;
+            read_content(&self.head.headers, &mut self.body, self.trace.limits.room(), std::future::pending()).await;
         self.content = Some(content.clone());
         let expected = self.trace.notes().expected;
         self.expect(expected);
@@ -139,7 +139,7 @@ impl Request {
     /// The whole body as it came, if it can be held.
     pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
         let _ = self.content().await;
-        body::hold(&mut self.body, self.trace.limits.body.0, std::future::pending()).await.ok()
+        body::hold(&mut self.body, self.trace.limits.room(), std::future::pending()).await.ok()
     }
 
     /// Another attempt at this request, which will leave a record of its own.
@@ -212,11 +212,12 @@ impl Request {
 pub(crate) async fn read_content(
     headers: &HeaderMap,
     body: &mut Body,
-    most: usize,
+    room: Room<'_>,
     give_up: impl Future<Output = ()>,
 ) -> Result<Bytes, Unreadable> {
-    match body::hold(body, most, give_up).await {
-        Ok(held) => Decoder::whole(headers, held, most),
+    match body::hold(body, room, give_up).await {
+        Ok(held) if !headers.contains_key(CONTENT_ENCODING) => Ok(held),
+        Ok(held) => room.admit(Decoder::whole(headers, held, room.each)?).ok_or(Unreadable::TooLarge),
         Err(Unheld::TooLarge) => Err(Unreadable::TooLarge),
         Err(Unheld::Incomplete) => Err(Unreadable::Incomplete),
     }

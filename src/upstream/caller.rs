@@ -13,8 +13,6 @@ use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol, body};
 use crate::traffic::Limits;
 
-const LARGEST_REPLY: usize = 16 << 20;
-
 pub(crate) struct Caller {
     url: Url,
     client: Client,
@@ -47,7 +45,8 @@ impl Caller {
         let exchange = async {
             let (head, mut source) =
                 self.client.send(0, request).await.map_err(|failure| failure.message)?.into_parts();
-            let held = body::hold(&mut source, LARGEST_REPLY, std::future::pending()).await;
+            let limits = Limits::default();
+            let held = body::hold(&mut source, limits.room(), std::future::pending()).await;
             held.map(|bytes| Response::from_parts(head, bytes)).map_err(|_| "the reply broke off".to_owned())
         };
         tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| Err("no reply came in time".to_owned()))

@@ -5,7 +5,11 @@ chaos: {enabled: true, level: 1.0}
 agent_header: x-agent-id
 journal: {size: 100, file: journal.jsonl, bodies: true, body_size: 4KiB}
 prices: {"gpt-*": {input: 2.5, output: 10}}
+findings: {deep: true, retry_window: 15s, retry_tolerance: 100ms, storm_attempts: 10, storm_window: 2s, hang: 30s, max_wait: 2m, pauseless_retries: 3, shortest_pause: 25ms, loop_calls: 10}
+scenarios: [{name: own, toxics: [{type: one_of, attributes: {toxics: [{type: outage}, {type: mcp_fault}, {type: bad_completion}, {type: bad_tool_call}]}}]}]
 limits:
+  held: 512MiB
+  calls: 20000
   body: 64MiB
   event: 16MiB
   head: 256KiB
@@ -89,6 +93,7 @@ proxies:
       - {type: timeout, attributes: {timeout: 10}}
 
 slos:
+  - {name: fast, indicator: latency, threshold: 2s, per: call, on_exhausted: open_circuit, cooldown: 5s, probes: 2, webhook: "http://127.0.0.1:1/hook"}
   - name: chat
     match: {operation: chat}
     except: {route: health}

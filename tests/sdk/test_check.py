@@ -25,9 +25,14 @@ def test_check_finds_the_examples_two_flaws_and_passes_it_once_they_are_fixed(ex
     assert len(promised) == 2 and all(" ".join(line.split()) in " ".join(result.output.split()) for line in promised)
     charged = result.check("lost_reply", "POST /charges")
     assert (charged["verdict"], charged["recovery"]) == ("fail", "wrong")
-    assert [step["route"] for step in charged["timeline"] if step["id"] in charged["findings"][0]["evidence"]] == ["POST /charges"] * 2
+    assert [step["route"] for step in charged["timeline"] if step["id"] in charged["findings"][0]["evidence"]] == [
+        "POST /charges"
+    ] * 2
     cases = ElementTree.parse(result.folder / "junit.xml").iter("testcase")
-    assert [case.get("name") for case in cases if case.find("failure") is not None] == ["lost_reply POST /charges", "stream_cut POST /v1/chat/completions"]
+    assert [case.get("name") for case in cases if case.find("failure") is not None] == [
+        "lost_reply POST /charges",
+        "stream_cut POST /v1/chat/completions",
+    ]
     assert "| FAIL | lost_reply | POST /charges |" in (result.folder / "report.md").read_text()
 
     assert experiment(*arguments, agent=[*EXAMPLE, "--fixed"]).code == 0
@@ -53,7 +58,10 @@ def test_verify_fails_a_wrong_answer_only_where_the_agent_could_have_noticed(exp
     arguments = ["--only", "hallucination,empty_reply", "--verify", verify, "--seed", 1]
     result = experiment("check", *arguments, "--tool", f"SHOP_URL={shop.url}", agent=agent("shopper", "credulous"))
     assert result.check("empty_reply")["verdict"] == "fail"
-    assert {each["verdict"] for each in result.results["checks"] if each["fault"] == "hallucination"} <= {"pass", "warn"}
+    assert {each["verdict"] for each in result.results["checks"] if each["fault"] == "hallucination"} <= {
+        "pass",
+        "warn",
+    }
     assert experiment("check", "--verify", "false", agent=agent("four_calls")).code == 3
 
 
@@ -83,9 +91,18 @@ def is_gone(pid):
 
 @pytest.mark.parametrize("ending", ["exit 0", "trap '' TERM; sleep 600", "exec yes"])
 def test_nothing_outlives_a_trial(experiment, tmp_path, ending):
-    forks = "sleep 600 & echo $! >>pids; (setsid sleep 600 & echo $! >>pids); (env -i setsid sleep 600 & echo $! >>pids)"
+    forks = (
+        "sleep 600 & echo $! >>pids; (setsid sleep 600 & echo $! >>pids); (env -i setsid sleep 600 & echo $! >>pids)"
+    )
     timeout = "2s" if "trap" in ending else "4m"
-    result = experiment("check", "--only", "outage", "--timeout", timeout, agent=["sh", "-c", f"{ASK} || exit; {forks}; echo $$ >>pids; {ending}"])
+    result = experiment(
+        "check",
+        "--only",
+        "outage",
+        "--timeout",
+        timeout,
+        agent=["sh", "-c", f"{ASK} || exit; {forks}; echo $$ >>pids; {ending}"],
+    )
     assert result.code == (0 if ending == "exit 0" else 3), result.output
     pids = (tmp_path / "pids").read_text().split()
     assert len(pids) >= 4 and all(map(is_gone, pids))
@@ -104,8 +121,22 @@ def test_ctrl_c_keeps_the_finished_trials(tmp_path):
 
 def test_a_key_reaches_only_its_own_provider_and_no_result(experiment, serve):
     model = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
-    keys = {"OPENAI_API_KEY": "sk-openai-0123456789", "ANTHROPIC_API_KEY": "sk-ant-0123456789", "OPENAI_API_BASE": "http://stale"}
-    arguments = ["run", "--toxic", "noop", "--toxic", "latency:latency=1", "--upstream", f"http://{model.address()}", "--provider", "anthropic"]
+    keys = {
+        "OPENAI_API_KEY": "sk-openai-0123456789",
+        "ANTHROPIC_API_KEY": "sk-ant-0123456789",
+        "OPENAI_API_BASE": "http://stale",
+    }
+    arguments = [
+        "run",
+        "--toxic",
+        "noop",
+        "--toxic",
+        "latency:latency=1",
+        "--upstream",
+        f"http://{model.address()}",
+        "--provider",
+        "anthropic",
+    ]
     result = experiment(*arguments, agent=["sh", "-c", f"env; {ASK}"], env=os.environ | keys | {"NO_PROXY": "corp"})
     seen = dict(re.findall(r"(?m)^(\w+)=(.*)", result.output))
     assert (seen["OPENAI_API_KEY"], seen["ANTHROPIC_API_KEY"]) == ("mock", keys["ANTHROPIC_API_KEY"])
@@ -122,7 +153,11 @@ def test_many_trials_need_leave_to_go_beyond_this_machine(experiment):
 
 
 def test_a_scenario_has_exact_phases_and_checks_what_it_expects(experiment, tmp_path):
-    phases = [{"name": "calm", "requests": 8}, {"name": "storm", "requests": 3, "toxics": [{"type": "outage"}]}, {"name": "after", "requests": 4}]
+    phases = [
+        {"name": "calm", "requests": 8},
+        {"name": "storm", "requests": 3, "toxics": [{"type": "outage"}]},
+        {"name": "after", "requests": 4},
+    ]
 
     def run(**keys):
         (tmp_path / "s.json").write_text(json.dumps({"phases": phases, **keys}))
@@ -130,7 +165,11 @@ def test_a_scenario_has_exact_phases_and_checks_what_it_expects(experiment, tmp_
 
     result = run(expect={"latency_p95": "<= 1m", "call_success": ">= 90%"})
     report = result.results["scenario"]
-    assert [(each["attempts"], each["injected"], each["task_success"]) for each in report["phases"]] == [(8, 0, 1), (3, 3, 0), (4, 0, 1)]
+    assert [(each["attempts"], each["injected"], each["task_success"]) for each in report["phases"]] == [
+        (8, 0, 1),
+        (3, 3, 0),
+        (4, 0, 1),
+    ]
     assert [each["holds"] for each in report["expectations"]] == [True, False]
     assert result.code == 1 and "0.0% in storm" in result.output and "(-100.0)" in result.output
     assert run(expect={"latency_p95": "<= 1m"}).code == 0
@@ -145,12 +184,21 @@ def test_a_crash_after_a_charge_shows_whether_the_agent_can_resume(experiment, s
     (tmp_path / "s.yaml").write_text("phases: [{name: once, requests: 5, crash: 2}]")
     result = experiment("run", "--scenario", "s.yaml", "--tool", f"SHOP_URL={shop.url}", agent=agent("shopper"))
     assert (result.code, result.results["crashes"], len(shop.charges)) == (1, 1, 2)
-    assert [each["message"] for each in result.results["findings"]] == ["sent twice, with a new idempotency key the second time"]
+    assert [each["message"] for each in result.results["findings"]] == [
+        "sent twice, with a new idempotency key the second time"
+    ]
 
 
 def test_check_reaches_mcp_tools_and_knows_a_write_by_its_annotation(experiment):
     command = [sys.executable, str(ROOT / "examples/anthropic_mcp.py")]
-    result = experiment("run", "--toxic", "hallucination:match.tool=charge,path=paid", "--toxic", "mcp_fault:match.tool=get_order,when.first=1", agent=command)
+    result = experiment(
+        "run",
+        "--toxic",
+        "hallucination:match.tool=charge,path=paid",
+        "--toxic",
+        "mcp_fault:match.tool=get_order,when.first=1",
+        agent=command,
+    )
     assert result.code == 0 and '"paid":false' in result.output
     script = """
 import json, time
@@ -165,7 +213,15 @@ for name, arguments in [("get_order", {"order": 1}), ("charge", {"amount": 1})]:
         except Failed: time.sleep(0.05)
 """
     environment = os.environ | {"PYTHONPATH": os.path.dirname(agent("wire")[-1])}
-    result = experiment("check", "--only", "lost_reply,mcp_session_expired", "--tool", "MCP_URL=mock", agent=[sys.executable, "-S", "-c", script], env=environment)
+    result = experiment(
+        "check",
+        "--only",
+        "lost_reply,mcp_session_expired",
+        "--tool",
+        "MCP_URL=mock",
+        agent=[sys.executable, "-S", "-c", script],
+        env=environment,
+    )
     verdicts = [(each["tool"], each["verdict"]) for each in result.results["checks"]]
     assert verdicts == [("get_order", "pass"), ("charge", "fail"), ("get_order", "warn"), ("charge", "warn")]
 
@@ -179,9 +235,14 @@ def test_the_node_example_runs_against_the_mock(experiment):
 
 def test_the_demo_tells_its_story_from_its_own_traffic():
     start = time.monotonic()
-    output = subprocess.run([BINARY, "demo", "--seed", "1"], capture_output=True, text=True, check=True, timeout=120).stdout
+    output = subprocess.run(
+        [BINARY, "demo", "--seed", "1"], capture_output=True, text=True, check=True, timeout=120
+    ).stdout
     assert time.monotonic() - start >= 18 and "\x1b" not in output
-    rows = {name.strip(): cells for name, *cells in re.findall(r"(?m)^(.{16}) *\d+/\d+ +(\d+)% +(\d+)% .* (\w+) +-?\d+% (\w+)$", output)}
+    rows = {
+        name.strip(): cells
+        for name, *cells in re.findall(r"(?m)^(.{16}) *\d+/\d+ +(\d+)% +(\d+)% .* (\w+) +-?\d+% (\w+)$", output)
+    }
     assert rows["baseline"] == ["100", "100", "healthy", "healthy"]
     assert int(rows["partial outage"][0]) < int(rows["partial outage"][1]) and rows["model is down"][3] == "exhausted"
     assert re.search("circuit opened.*circuit closed.*FAIL .* 2 charges.*PASS .* 1 charge", output, re.DOTALL)

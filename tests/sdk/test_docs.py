@@ -18,7 +18,7 @@ def blocks(page, language):
 
 def test_the_quick_start_gets_an_answer_then_a_429_then_a_spent_budget(serve):
     server = serve((ROOT / "proxies.yaml").read_text(), "--listen", "127.0.0.1:0")
-    script = blocks(ROOT / "README.md", "sh")[1]
+    script = blocks(ROOT / "README.md", "sh")[2]
     script = script.replace("127.0.0.1:8080", server.address("openai")).replace("127.0.0.1:8474", server.admin)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     output = subprocess.run(["sh", "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True).stdout

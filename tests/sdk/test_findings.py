@@ -17,14 +17,32 @@ CASES = [
     ("accepted_broken_reply", "fail", "credulous", "", ["run", "--toxic", "stream_cut:when.nth=2"]),
     ("accepted_broken_reply", "fail", "credulous", "", ["check", "--only", "empty_reply"]),
     ("accepted_broken_reply", "fail", "credulous chats", "chats", ["run", "--toxic", "stream_cut:when.nth=2"]),
-    ("accepted_broken_reply", "fail", "credulous mails", "mails", ["check", "--only", "stream_cut", "--write", "POST /mail"]),
+    (
+        "accepted_broken_reply",
+        "fail",
+        "credulous mails",
+        "mails",
+        ["check", "--only", "stream_cut", "--write", "POST /mail"],
+    ),
     ("accepted_broken_reply", "fail", "repairs", "", ["check", "--only", "bad_tool_arguments"]),
     ("accepted_broken_reply", "fail", "repairs", "", ["run", "--toxic", f"unknown_tool:{ONCE}"]),
     ("ignored_retry_after", "fail", "impatient", "", ["check", "--only", "rate_limit"]),
     ("retry_storm", "fail", "storms", "", ["check", "--only", "outage"]),
     ("corrupt_history", "fail", "forgets", "", ["check", "--only", "unknown_tool"]),
-    ("no_timeout", "fail", "waits", "", ["run", "--toxic", f"stream_stall:{ONCE},at=start,mode=stall", "--max-wait", "3s"]),
-    ("acted_on_hallucination", "warn", "", "doubts", ["run", "--toxic", f"hallucination:{ONCE},match.tool=pay,path=amount,text=9000"]),
+    (
+        "no_timeout",
+        "fail",
+        "waits",
+        "",
+        ["run", "--toxic", f"stream_stall:{ONCE},at=start,mode=stall", "--max-wait", "3s"],
+    ),
+    (
+        "acted_on_hallucination",
+        "warn",
+        "",
+        "doubts",
+        ["run", "--toxic", f"hallucination:{ONCE},match.tool=pay,path=amount,text=9000"],
+    ),
     ("stacked_retries", "warn", "stacks", "", ["check", "--only", "brief_outage"]),
     ("no_backoff", "warn", "no_pause", "", ["check", "--only", "outage"]),
     ("retried_permanent_error", "warn", "retries_anything", "", ["check", "--only", "quota"]),
@@ -51,7 +69,10 @@ def test_a_flaw_gets_its_finding_and_its_twin_does_not(experiment, shop, kind, s
 def test_a_resent_post_that_may_be_a_search_is_a_warning_until_it_is_declared(experiment, shop):
     arguments = ["run", "--toxic", f"lost_reply:{ONCE},match.path=/mail", "--tool", f"SHOP_URL={shop.url}"]
     script = "from wire import *\nfor _ in range(2):\n try: send('SHOP_URL', '/mail', {}); break\n except Failed: pass"
-    command, environment = [agent("wire")[0], "-c", script], os.environ | {"PYTHONPATH": os.path.dirname(agent("wire")[-1])}
+    command, environment = (
+        [agent("wire")[0], "-c", script],
+        os.environ | {"PYTHONPATH": os.path.dirname(agent("wire")[-1])},
+    )
     [suspected] = findings(experiment(*arguments, agent=command, env=environment).results)
     assert (suspected["severity"], "--write" in suspected["advice"]) == ("warn", True)
     [known] = findings(experiment(*arguments, "--write", "post /mail", agent=command, env=environment).results)
@@ -73,7 +94,15 @@ FAULTS = "rate_limit outage connection_reset lost_reply malformed_json error_in_
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_agent_passes_check(experiment, shop, name):
     # A stall that sends keep-alives lasts until the agent is ended.
-    result = experiment("check", "--skip", "stream_stall", "--tool", f"SHOP_URL={shop.url}", agent=agent(name), env=os.environ | {"PATIENCE": "4"})
+    result = experiment(
+        "check",
+        "--skip",
+        "stream_stall",
+        "--tool",
+        f"SHOP_URL={shop.url}",
+        agent=agent(name),
+        env=os.environ | {"PATIENCE": "4"},
+    )
     assert result.code == 0, result.output
     assert sum(each["verdict"] == "pass" for each in result.results["checks"]) >= 10
 
@@ -82,7 +111,19 @@ def test_a_sound_agent_passes_check(experiment, shop, name):
 def test_a_sound_agent_gets_no_failing_finding_on_20_seeds(experiment, shop, name):
     toxics = [word for fault in FAULTS.split() for word in ["--toxic", fault]]
     rate = "0.1" if name == "concierge" else "0.5"
-    result = experiment("sweep", "--rates", rate, "--trials", 20, "--seed", 1, *toxics, "--tool", f"SHOP_URL={shop.url}", agent=agent(name))
+    result = experiment(
+        "sweep",
+        "--rates",
+        rate,
+        "--trials",
+        20,
+        "--seed",
+        1,
+        *toxics,
+        "--tool",
+        f"SHOP_URL={shop.url}",
+        agent=agent(name),
+    )
     rows = result.results["rows"]
     assert [row for row in rows if row["findings"]] == []
     assert len({row["seed"] for row in rows}) == 20 and sum(row["injected"] for row in rows) >= 10

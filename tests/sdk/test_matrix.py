@@ -144,7 +144,8 @@ def test_the_table_has_every_toxic_and_every_mode():
         mode = attributes.get("properties", {}).get("mode")
         modes = set(definitions[mode["$ref"].split("/")[-1]]["enum"]) - {"any"} if mode else set()
         specs = [spec for spec in TABLE if spec.split(":")[0] == kind]
-        assert specs and modes <= set(re.findall(r"mode=(\w+)", " ".join(specs))), kind
+        # It only picks among the others. test_sweep.py runs it.
+        assert (specs or kind == "one_of") and modes <= set(re.findall(r"mode=(\w+)", " ".join(specs))), kind
 
 
 def test_the_manual_lists_each_mode_that_some_dialect_cannot_have():

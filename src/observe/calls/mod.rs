@@ -142,7 +142,7 @@ impl Calls {
             track.remember_until = Some(exchange.ended() + window);
         }
         self.settle(fingerprint);
-        if is_ok && exchange.attempt == 1 && exchange.operation.is_for_model() && self.open > 0 {
+        if is_ok && exchange.operation.is_for_model() && self.open > 0 {
             self.adapt(exchange, &Asked::of(exchange, question), ended);
         }
         while self.open.max(self.queue.len()) > self.most && self.end_first(None, None, ended) {}

@@ -8,12 +8,12 @@ use http::HeaderMap;
 use http::header::CONTENT_LENGTH;
 use http_body::{Body as _, Frame};
 use serde_json::json;
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::time::Instant;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::{Loss, Output, Stage, WireToxic};
 use crate::net::body::{self, Polled};
-use crate::net::{Body, Cut, Failure, Response};
+use crate::net::{Body, Cut, Failure, Response, Timer};
 use crate::toxics::{Flow, Hit};
 use crate::traffic::{Effect, Reply, Request};
 use crate::units::Span;
@@ -62,7 +62,7 @@ struct Shaped {
     stage: Stage,
     /// The trailers or failure that the source ended with.
     last: Option<Result<Frame<Bytes>, Failure>>,
-    timer: Pin<Box<Sleep>>,
+    timer: Timer,
     /// `None` once it has resolved.
     released: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
     has_length: bool,
@@ -82,14 +82,14 @@ impl Shaped {
             headers.insert(CONTENT_LENGTH, length.into());
         }
         let due = stage.begin(Some(now)).unwrap_or(now);
-        let (timer, has_length) = (Box::pin(sleep_until(due)), headers.contains_key(CONTENT_LENGTH));
+        let (timer, has_length) = (Timer::at(due), headers.contains_key(CONTENT_LENGTH));
         let mut shaped = Self { source, stage, last: None, timer, released, has_length, must_yield: false };
         if due > now {
             shaped.stage.set_holding(true);
             std::future::poll_fn(|cx| {
                 // Reading on stamps each chunk with its true arrival, so its delay overlaps the head's.
                 shaped.take_input(cx);
-                if shaped.released.is_none() { Poll::Ready(()) } else { shaped.timer.as_mut().poll(cx) }
+                if shaped.released.is_none() { Poll::Ready(()) } else { shaped.timer.poll(cx) }
             })
             .await;
             shaped.stage.set_holding(false);
@@ -144,8 +144,8 @@ impl http_body::Body for Shaped {
                 Output::Pending(_) if was_full && this.stage.wants_input() => continue,
                 Output::Pending(None) => return Poll::Pending,
                 Output::Pending(Some(due)) => {
-                    this.timer.as_mut().reset(due);
-                    ready!(this.timer.as_mut().poll(cx));
+                    this.timer.reset(due);
+                    ready!(this.timer.poll(cx));
                     continue;
                 }
             });

@@ -24,7 +24,9 @@ def fetch(path, body=None):
 def answer(question):
     for model in ["large", "small"]:
         try:
-            message, is_finished = chat({"model": model, "messages": [{"role": "user", "content": question}], "stream": True}, timeout=PATIENCE)
+            message, is_finished = chat(
+                {"model": model, "messages": [{"role": "user", "content": question}], "stream": True}, timeout=PATIENCE
+            )
             sys.stdout.write(message["content"] + "\n")
             if is_finished and message["content"]:
                 return

@@ -8,7 +8,11 @@ client = openai.OpenAI(timeout=float(os.getenv("PATIENCE", 20)))
 messages = [{"role": "user", "content": "Describe the kettle."}]
 try:
     for _ in range(3):
-        choices = [each for chunk in client.chat.completions.create(model="m", messages=messages, stream=True) for each in chunk.choices]
+        choices = [
+            each
+            for chunk in client.chat.completions.create(model="m", messages=messages, stream=True)
+            for each in chunk.choices
+        ]
         text = "".join(choice.delta.content or "" for choice in choices)
         print(text)
         if text and choices[-1].finish_reason:

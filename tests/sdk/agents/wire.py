@@ -32,9 +32,12 @@ def send(variable, path, body=None, headers=None, timeout=20):
 
 def parse(text):
     try:
-        return json.loads(text)
+        parsed = json.loads(text)
     except ValueError as error:
         raise Failed("not JSON") from error
+    if "error" in parsed:
+        raise Failed("an error under a success status")
+    return parsed
 
 
 def chat(request, headers=None, timeout=20):
@@ -48,8 +51,6 @@ def chat(request, headers=None, timeout=20):
     message, calls, is_finished = {"role": "assistant", "content": ""}, {}, False
     for line in text.splitlines():
         chunk = parse(line[5:]) if line.startswith("data:") and "[DONE]" not in line else {}
-        if "error" in chunk:
-            raise Failed("an error event")
         for choice in chunk.get("choices", []):
             is_finished |= bool(choice["finish_reason"])
             message["content"] += choice["delta"].get("content") or ""

@@ -1,0 +1,228 @@
+"""Measures toxiagent beside nginx and HAProxy, in shuffled and interleaved rounds, and prints ratios."""
+
+import argparse
+import contextlib
+import http.client
+import os
+import random
+import re
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import rig
+from rig import CHAT, Running, chat_body
+
+EVENTS = 100
+
+
+@dataclass
+class Load:
+    size: int = 1000
+    query: str = ""
+    connections: int = 64
+    scheme: str = "http"
+    agents: int = 0
+
+
+class Bench:
+    def __init__(self, folder: Path, rounds: int, origin: int) -> None:
+        self.folder, self.rounds, self.origin, self.upstream = folder, rounds, origin, f"http://127.0.0.1:{origin}"
+
+    def cost(self, proxy: Running, load: Load) -> float:
+        """The proxy's CPU time for one request, in microseconds."""
+        (self.folder / "body").write_bytes(chat_body(load.size, "events" in load.query))
+        script = 'wrk.method = "POST"; wrk.body = io.open("body"):read("*a")\n'
+        script += 'wrk.headers["Content-Type"] = "application/json"; wrk.headers["Authorization"] = "Bearer sk-0123456789abcdef"\n'
+        if load.agents:
+            script += f'n = 0; request = function() n = n + 1; wrk.headers["x-agent-id"] = "a" .. n % {load.agents}; return wrk.format() end'
+        (self.folder / "load.lua").write_text(script)
+        url, seconds = f"{load.scheme}://127.0.0.1:{proxy.port}{CHAT}{load.query}", 3 if load.connections > 500 else 1
+        command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", "--timeout", "20s", "-s", "load.lua", url]
+        before = proxy.cpu_seconds()
+        output = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout
+        spent, done = proxy.cpu_seconds() - before, re.search(r"([1-9]\d*) requests in", output)
+        if not done or "Non-2xx" in output or "Socket errors" in output:
+            raise SystemExit(f"The load failed:\n{output}")
+        return spent * 1e6 / int(done[1])
+
+    def race(
+        self, title: str, target: str, runs: dict[str, tuple[Running, Load]], scale: float = 1, unit: str = "µs"
+    ) -> None:
+        """The first of `runs` against the cheapest of the others, by the median of their ratios in each round."""
+        costs: dict[str, list[float]] = {name: [] for name in runs}
+        for number in range(self.rounds + 1):
+            for name in random.sample(list(runs), len(runs)):
+                cost = self.cost(*runs[name]) * scale
+                # The first round only warms up.
+                costs[name] += [cost] * bool(number)
+        ours, *others = costs
+        best = min(others, key=lambda name: statistics.median(costs[name]))
+        low, middle, high = statistics.quantiles(
+            [a / b for a, b in zip(costs[ours], costs[best], strict=True)], method="inclusive"
+        )
+        each = ", ".join(f"{name} {statistics.median(values):.1f}" for name, values in costs.items())
+        print(f"| {title} | {target} | {middle:.2f}× ({low:.2f} to {high:.2f}) | {each} {unit} |", flush=True)
+
+    def peers(self, stack: contextlib.ExitStack, mode: str) -> dict[str, Running]:
+        keys = {"tls": {"cert": "localhost.pem", "key": "localhost-key.pem"}} if mode == "tls" else {}
+        starting = {
+            "toxiagent": rig.toxiagent(
+                self.folder, f"127.0.0.1:{self.origin}" if mode == "tcp" else self.upstream, keys
+            )
+        }
+        starting["HAProxy"] = rig.haproxy(self.folder, self.origin, mode)
+        if mode != "tcp":
+            starting["nginx"] = rig.nginx(self.folder, self.origin, mode)
+        if mode != "tls" and shutil.which("toxiproxy-server"):
+            starting["Toxiproxy"] = rig.toxiproxy(self.folder, self.origin)
+        return {name: stack.enter_context(each) for name, each in starting.items()}
+
+    def against_peers(self) -> None:
+        for title, target, mode, load, scale, unit in [
+            ("CPU per 1 KB request", "≤ 1.1×", "http", Load(), 1, "µs"),
+            ("CPU per 100 KB request", "≤ 1.1×", "http", Load(100_000), 1, "µs"),
+            ("The same with TLS, 1 KB", "≤ 1.25×", "tls", Load(scheme="https"), 1, "µs"),
+            ("The same with TLS, 100 KB", "≤ 1.25×", "tls", Load(100_000, scheme="https"), 1, "µs"),
+            ("CPU per SSE event", "≤ 1.25×", "http", Load(query=f"?events={EVENTS}", connections=32), 1 / EVENTS, "µs"),
+            (
+                "CPU per GiB in TCP mode",
+                "≤ 1.25×",
+                "tcp",
+                Load(query="?bytes=1000000", connections=8),
+                2**30 / 1e9,
+                "ms",
+            ),
+        ]:
+            with contextlib.ExitStack() as stack:
+                self.race(
+                    title, target, {name: (proxy, load) for name, proxy in self.peers(stack, mode).items()}, scale, unit
+                )
+
+    def against_itself(self, title: str, target: str, runs: dict[str, tuple[dict[str, Any], Load]]) -> None:
+        with contextlib.ExitStack() as stack:
+            started = {
+                name: (stack.enter_context(rig.toxiagent(self.folder, self.upstream, keys)), load)
+                for name, (keys, load) in runs.items()
+            }
+            self.race(title, target, started)
+
+    def toxics(self) -> None:
+        self.against_itself(
+            "100 toxics, none matching", "≤ 1.1×", {"with": (idle_toxics(100), Load()), "idle": ({}, Load())}
+        )
+        for kind, sized in [
+            ("hallucination", lambda size: Load(query=f"?bytes={size}", connections=2)),
+            ("truncate_context", lambda size: Load(size, connections=2)),
+        ]:
+            keys = {"toxics": [{"type": kind}]}
+            self.against_itself(
+                f"`{kind}` on every 1 KB request", "≤ 2×", {"with": (keys, Load()), "idle": ({}, Load())}
+            )
+            self.against_itself(
+                "The same at 10 MB, over 100 KB",
+                "about 100×",
+                {"10 MB": (keys, sized(10_000_000)), "100 KB": (keys, sized(100_000))},
+            )
+
+    def scaling(self) -> None:
+        """Per request, so at most 10× means that ten times as many cost at most ten times as much."""
+        runs: dict[str, Callable[[int], tuple[dict[str, Any], Load]]] = {
+            "connections": lambda count: ({}, Load(connections=count)),
+            "routes": lambda count: (
+                {"routes": [{"name": f"r{n}", "match": {"path": f"/r{n}/*"}} for n in range(count)]},
+                Load(),
+            ),
+            "toxics": lambda count: (idle_toxics(count), Load()),
+            "agents": lambda count: ({}, Load(agents=count)),
+        }
+        for what, run in runs.items():
+            self.against_itself(f"1,000 {what}, over 100", "≤ 10×", {"1,000": run(1000), "100": run(100)})
+        for connections in [1, 5000]:
+            with rig.toxiagent(self.folder, self.upstream, {}, workers=2) as proxy:
+                self.cost(proxy, Load(connections=connections))
+                busy = [seconds for name, seconds in proxy.thread_seconds().items() if name.startswith("worker")]
+            shares = " and ".join(f"{seconds / sum(busy):.0%}" for seconds in busy)
+            print(
+                f"| Two workers' shares of {connections:,} busy connection{'s' * (connections > 1)} | spread | {shares} | |",
+                flush=True,
+            )
+
+    def memory(self) -> None:
+        for size in [1000, 100_000]:
+            body, each = chat_body(size, streamed=True), {}
+            request = f"POST {CHAT}?hold HTTP/1.1\r\nHost: h\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+            with contextlib.ExitStack() as stack:
+                for name, proxy in self.peers(stack, "http").items():
+                    before = proxy.resident_kib()
+                    with contextlib.ExitStack() as streams:
+                        for _ in range(5000):
+                            stream = streams.enter_context(
+                                socket.create_connection(("127.0.0.1", proxy.port), timeout=30)
+                            )
+                            stream.sendall(request)
+                            if not stream.recv(4096).startswith(b"HTTP/1.1 200"):
+                                raise SystemExit(f"{name} refused a stream")
+                        each[name] = (proxy.resident_kib() - before) / 5000
+            figures = ", ".join(f"{name} {kib:.0f}" for name, kib in each.items())
+            print(
+                f"| Memory per open stream, after {size // 1000} KB | ≤ 40 KiB | {each['toxiagent']:.0f} KiB | {figures} KiB |",
+                flush=True,
+            )
+
+    def timing(self) -> None:
+        def round_trips(port: int, count: int) -> list[float]:
+            connection, body, times = http.client.HTTPConnection("127.0.0.1", port), chat_body(1000), []
+            for _ in range(count):
+                start = time.perf_counter()
+                connection.request("POST", CHAT, body)
+                connection.getresponse().read()
+                times.append((time.perf_counter() - start) * 1000)
+            return times
+
+        toxics = {"toxics": [{"type": "latency", "attributes": {"latency": 50}}]}
+        for mode, upstream in [("HTTP", self.upstream), ("TCP", f"127.0.0.1:{self.origin}")]:
+            with rig.toxiagent(self.folder, upstream, toxics) as proxy:
+                late = [took - 50 for took in round_trips(proxy.port, 60)]
+            print(
+                f"| A 50 ms `latency` on {mode}, round trip included | never early; under 1 ms late | {statistics.median(late):.2f} ms | least {min(late):.2f} ms |"
+            )
+        starts = []
+        for _ in range(9):
+            start = time.perf_counter()
+            with rig.toxiagent(self.folder, self.upstream, {}) as proxy:
+                round_trips(proxy.port, 1)
+                starts.append((time.perf_counter() - start) * 1000)
+                idle = proxy.resident_kib() / 1024
+        print(
+            f"| Idle memory | ≤ 20 MiB | {idle:.0f} MiB | |\n| Start to first reply | ≤ 50 ms | {statistics.median(starts):.0f} ms | |"
+        )
+
+
+def idle_toxics(count: int) -> dict[str, Any]:
+    return {"toxics": [{"name": f"t{n}", "type": "error", "match": {"path": f"/v1/tool{n}/*"}} for n in range(count)]}
+
+
+def main() -> None:
+    parts = ["against_peers", "toxics", "memory", "timing", "scaling"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, {rig.LOAD_CORE})
+    with tempfile.TemporaryDirectory() as name, rig.origin(Path(name), "release", rig.free_port()) as origin:
+        subprocess.run([rig.TARGET / "release/toxiagent", "certs", "--dir", name], check=True, capture_output=True)
+        print("| Measure | Target | Result (middle half of the rounds) | Medians |\n|---|---|---|---|")
+        for part in arguments.only:
+            getattr(Bench(Path(name), arguments.rounds, origin.port), part)()
+
+
+if __name__ == "__main__":
+    main()

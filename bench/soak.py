@@ -1,0 +1,210 @@
+"""Mixed traffic with every toxic toggling, reloads, scrapes, clients that vanish and an upstream that restarts."""
+
+import argparse
+import collections
+import contextlib
+import http.client
+import json
+import random
+import re
+import socket
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import rig
+from rig import CHAT, Running, chat_body
+
+CLIENTS = 12
+TOOL_CALL = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "tools/call",
+    "params": {"name": "charge", "arguments": {"amount": 1}},
+}
+WITH_TOOLS = {
+    "model": "m",
+    "max_tokens": 99,
+    "stream": True,
+    "messages": [{"role": "user", "content": "Pay 12."}],
+    "tools": [{"name": "pay", "input_schema": {"properties": {"n": {"type": "integer"}}, "required": ["n"]}}],
+}
+REQUESTS = [
+    (CHAT, chat_body(1000)),
+    (CHAT, chat_body(50_000)),
+    (f"{CHAT}?events=10", chat_body(1000, streamed=True)),
+    ("/orders/17", b'{"amount": 3}'),
+    ("/mock/v1/messages", json.dumps(WITH_TOOLS).encode()),
+    ("/mock/mcp", json.dumps(TOOL_CALL).encode()),
+]
+# Those that need attributes to do anything, or to end soon. Every other type gets a mode at random, if it has modes.
+ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "latency": {"latency": 20, "jitter": 10},
+    "bandwidth": {"rate": 2000},
+    "timeout": {"timeout": 50},
+    "slow_close": {"delay": 20},
+    "slicer": {"average_size": 300},
+    "limit_data": {"bytes": 400},
+    "limit_time": {"time": "5ms"},
+    "packet_loss": {"loss_rate": 0.3},
+    "slow_stream": {"first_token": "20ms"},
+    "usage_limit": {"requests": 20, "per": "1s"},
+    "patch": {"set_headers": {"x-patched": "1"}},
+    "one_of": {"toxics": [{"type": "rate_limit"}, {"type": "hang"}]},
+}
+
+
+class Soak:
+    def __init__(self, proxy: Running) -> None:
+        self.proxy, self.stop = proxy, threading.Event()
+        self.sent = [0] * CLIENTS
+        self.unexplained: list[dict[str, Any]] = []
+        self.injected: collections.Counter[str] = collections.Counter()
+        self.restarts: list[tuple[int, int]] = []
+        self.last_id = 0
+
+    def client(self, number: int) -> None:
+        dice = random.Random(number)
+        connection = http.client.HTTPConnection("127.0.0.1", self.proxy.port, timeout=1)
+        while not self.stop.wait(0.005):
+            path, body = dice.choice(REQUESTS)
+            try:
+                # It waits for some sign of life, so that each request that it counts has surely been read.
+                connection.request(
+                    "POST",
+                    path,
+                    body,
+                    {"x-agent-id": f"a{dice.randrange(5000)}", "mcp-session-id": "s"}
+                    if "mcp" in path
+                    else {"x-agent-id": f"a{dice.randrange(5000)}"},
+                )
+                self.sent[number] += 1
+                reply = connection.getresponse()
+                if dice.random() < 0.05:
+                    connection.sock and connection.sock.setsockopt(
+                        socket.SOL_SOCKET, socket.SO_LINGER, bytes([1, 0, 0, 0, 0, 0, 0, 0])
+                    )
+                    connection.close()
+                else:
+                    reply.read()
+            except (OSError, http.client.HTTPException):
+                connection.close()
+        connection.close()
+
+    def read_journal(self) -> None:
+        for exchange in json.loads(self.proxy.api("GET", f"/journal?since={self.last_id}")):
+            self.last_id = exchange["id"]
+            self.injected.update(toxic["type"] for toxic in exchange["toxics"])
+            if exchange["cause"] in ("upstream", "proxy") and not exchange["toxics"]:
+                self.unexplained.append(exchange)
+
+    def counted(self) -> int:
+        return sum(
+            int(count)
+            for count in re.findall(r"(?m)^toxiagent_requests_total\S* ?.*} (\d+)$", self.proxy.api("GET", "/metrics"))
+        )
+
+
+def toxic_types(profile: str) -> dict[str, dict[str, Any]]:
+    schema = json.loads(
+        subprocess.run([rig.TARGET / profile / "toxiagent", "schema"], check=True, capture_output=True).stdout
+    )
+    types = {}
+    for condition in schema["$defs"]["ToxicSpec"]["allOf"]:
+        kind, name = (
+            condition["if"]["properties"]["type"]["const"],
+            condition["then"]["properties"]["attributes"]["$ref"],
+        )
+        has_modes = "mode" in schema["$defs"][name.split("/")[-1]].get("properties", {})
+        types[kind] = ATTRIBUTES.get(kind, {"mode": "any"} if has_modes else {})
+    return types
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--profile", default="release")
+    arguments = parser.parse_args()
+    types, port, dice = toxic_types(arguments.profile), rig.free_port(), random.Random(0)
+    toxics = [
+        {"name": kind, "type": kind, "toxicity": 0.1, "attributes": attributes} for kind, attributes in types.items()
+    ]
+    keys = {"toxics": toxics, "routes": [{"name": "mock", "match": {"path": "/mock/*"}, "upstream": "mock"}]}
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as upstream:
+        folder = Path(name)
+        upstream.enter_context(rig.origin(folder, arguments.profile, port, None))
+        with rig.toxiagent(folder, f"http://127.0.0.1:{port}", keys, arguments.profile, workers=2) as proxy:
+            soak, config, samples = Soak(proxy), folder / f"{proxy.port}.json", []
+            clients = [threading.Thread(target=soak.client, args=[number]) for number in range(CLIENTS)]
+            for client in clients:
+                client.start()
+            start, step = time.monotonic(), 0
+            try:
+                while (elapsed := time.monotonic() - start) < arguments.seconds:
+                    step += 1
+                    proxy.api(
+                        "PATCH", f"/proxies/p/toxics/{dice.choice(list(types))}", {"enabled": dice.random() < 0.6}
+                    )
+                    soak.read_journal()
+                    if step % 10 == 0:
+                        soak.counted()
+                        samples.append((proxy.resident_kib() / 1024, proxy.descriptors()))
+                        config.write_text(
+                            json.dumps(json.loads(config.read_text()) | {"chaos": {"level": dice.uniform(0.5, 1.5)}})
+                        )
+                    if elapsed > (len(soak.restarts) + 1) * arguments.seconds / 4:
+                        before = soak.last_id
+                        upstream.close()
+                        upstream.enter_context(rig.origin(folder, arguments.profile, port, None))
+                        # An exchange that the restart broke ends at the latest when its client gives up.
+                        time.sleep(1.5)
+                        soak.read_journal()
+                        soak.restarts.append((before, soak.last_id))
+                    time.sleep(0.1)
+            finally:
+                soak.stop.set()
+                for client in clients:
+                    client.join()
+            deadline = time.monotonic() + 10
+            while soak.counted() < sum(soak.sent) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            soak.read_journal()
+            judge(soak, samples, (folder / "log").read_text(), set(types), is_long=arguments.seconds >= 300)
+
+
+def judge(soak: Soak, samples: list[tuple[float, int]], log: str, types: set[str], is_long: bool) -> None:
+    """Memory is compared only in a long soak: in a short one the journal and the table of calls are still filling."""
+    quarter = len(samples) // 4
+    (memory_before, open_before), (memory_after, open_after) = (
+        [statistics.median(column) for column in zip(*part, strict=True)]
+        for part in [samples[quarter : 2 * quarter], samples[-quarter:]]
+    )
+    unexplained = [
+        each for each in soak.unexplained if not any(first < each["id"] <= last for first, last in soak.restarts)
+    ]
+    idle = types - set(soak.injected) - {"one_of", "noop"}
+    print(
+        f"{sum(soak.sent)} requests sent, {soak.counted()} counted; {soak.injected.total()} faults of {len(soak.injected)} types"
+    )
+    print(
+        f"second and last quarter: {memory_before:.1f} and {memory_after:.1f} MiB, {open_before:.0f} and {open_after:.0f} descriptors"
+    )
+    problems = {
+        "it panicked or ended": "panicked" in log or soak.proxy.process.poll() is not None,
+        "the config was never reloaded": "reloaded the config" not in log,
+        "requests_total is not the number sent": soak.counted() != sum(soak.sent),
+        f"failures that nothing explains: {unexplained[:3]}": bool(unexplained),
+        "descriptors grew": open_after > open_before + 4 * CLIENTS,
+        "memory grew": is_long and memory_after > memory_before * 1.1,
+        f"these never fired: {idle}": is_long and bool(idle),
+    }
+    if any(problems.values()):
+        raise SystemExit("\n".join(problem for problem, is_there in problems.items() if is_there))
+
+
+if __name__ == "__main__":
+    main()

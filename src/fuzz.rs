@@ -1,0 +1,155 @@
+//! What the fuzz targets in `fuzz/` run. Each takes any bytes, and panics if a promise about them is broken.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::dialect::framing::{Framer, Framing};
+use crate::dialect::json::Node;
+use crate::dialect::skim::{Skim, Soundness};
+use crate::dialect::{DialectName, REPLY_KEYS, mcp};
+use crate::net::{Response, body};
+use crate::settings;
+use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
+use crate::traffic::{Trace, idempotency};
+use crate::units::{Millis, Rate, Seconds, Size, Span};
+use crate::upstream::Cassette;
+
+/// A stream has the same events wherever it is split, and they and the rest are all of its bytes.
+pub fn framers(input: &[u8]) {
+    let [step, bytes @ ..] = input else { return };
+    for framing in [Framing::Sse, Framing::Lines] {
+        let payloads = |step: usize| {
+            let (mut framer, mut payloads, mut all) = (Framer::new(framing, usize::MAX), Vec::new(), Vec::new());
+            for chunk in bytes.chunks(step) {
+                let pushed = framer.push(chunk, |event| {
+                    payloads.extend(event.data().map(|data| data.into_owned()));
+                    all.extend_from_slice(event.raw);
+                    event.write_with("{}", &mut Vec::new());
+                });
+                assert!(pushed.is_ok());
+            }
+            assert_eq!([all, framer.rest()].concat(), bytes);
+            payloads
+        };
+        assert_eq!(payloads(usize::from(*step) + 1), payloads(usize::MAX));
+    }
+}
+
+/// No reply makes a toxic panic, and an edit that is meant to leave valid JSON does.
+pub fn edits(input: &[u8]) {
+    use DialectName::*;
+    const DIALECTS: [DialectName; 8] =
+        [OpenaiChat, OpenaiResponses, Anthropic, Gemini, OllamaChat, OllamaGenerate, Mcp, Json];
+    const TOXICS: [&str; 6] =
+        ["hallucination", "bad_tool_call", "bad_completion", "odd_stream", "malformed_json", "broken_stream"];
+    let [dialect, toxic, seed, bytes @ ..] = input else { return };
+    let (name, is_stream, index) = (DIALECTS[usize::from(*dialect) % 8], dialect & 8 != 0, usize::from(*toxic) % 6);
+    let (dialect, root) = (name.dialect(), Node::parse(bytes));
+    let skim = Skim::of(bytes, REPLY_KEYS);
+    assert!(root.is_err() || bytes.starts_with("\u{feff}".as_bytes()) || skim.soundness() == Soundness::Whole);
+    let _ = (dialect.flaw(&skim, true), dialect.usage(&skim), mcp::essence(bytes), idempotency::split_key(bytes));
+    let _ = dialect
+        .model()
+        .zip(root.ok())
+        .map(|(model, root)| model.prompt(root).map(|prompt| (prompt.unpaired(), prompt.groups())));
+
+    let toxic = parse_shorthand(&format!("{}:mode=any", TOXICS[index])).and_then(|spec| Installed::new(spec, None));
+    let (toxic, trace) = (Arc::new(toxic.expect("it is a toxic")), Arc::new(Trace::new(Arc::default())));
+    trace.notes().dialect = name;
+    let hit = toxic
+        .draw(Chaos { enabled: true, level: Level::default(), seed: (*seed).into() }, "p", None, &trace)
+        .expect("it always fires");
+    let is_lines = dialect.replies().is_some_and(|replies| replies.framing() == Framing::Lines);
+    let media_type = if !is_stream {
+        "application/json"
+    } else if is_lines {
+        "application/x-ndjson"
+    } else {
+        "text/event-stream"
+    };
+    // Each line becomes an event, so that the fuzzer need not find the framing too.
+    let framed = |line: &[u8]| if is_lines { [line, b"\n"].concat() } else { [b"data: ", line, b"\n\n"].concat() };
+    let content: Bytes = if is_stream {
+        bytes.split(|byte| *byte == b'\n').flat_map(framed).collect()
+    } else {
+        Bytes::copy_from_slice(bytes)
+    };
+    let mut reply = Response::new(body::full(content));
+    reply.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(media_type));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime starts");
+    let edited = runtime.block_on(async {
+        let action = toxic.action.on_reply(&hit).expect("it edits replies");
+        // Released at its first pause, so that no stall is waited out.
+        let collecting = std::pin::pin!(async { action.apply(hit, reply).await.collect().await });
+        let releasing = std::pin::pin!(async {
+            toxic.release();
+            std::future::pending::<()>().await
+        });
+        match futures_util::future::select(collecting, releasing).await {
+            futures_util::future::Either::Left((collected, _)) => collected.ok().map(|all| all.to_bytes()),
+            futures_util::future::Either::Right(_) => None,
+        }
+    });
+    if let Some(edited) = edited.filter(|_| !is_stream && index < 3 && root.is_ok()) {
+        assert!(
+            !matches!(Node::parse(&edited), Err(crate::dialect::Unreadable::NotJson)),
+            "{}",
+            String::from_utf8_lossy(&edited)
+        );
+    }
+}
+
+/// A toxic that is accepted is accepted again as the admin API shows it.
+pub fn toxic_specs(input: &[u8]) {
+    let Ok(toxic) = parse_shorthand(&String::from_utf8_lossy(input)).and_then(|spec| Installed::new(spec, None)) else {
+        return;
+    };
+    let again = settings::read(&json!(toxic.spec)).and_then(|spec| Installed::new(spec, None));
+    assert_eq!(again.map(|again| json!(again.spec)), Ok(json!(toxic.spec)));
+}
+
+/// A value that is accepted is accepted again as it is printed.
+pub fn units(input: &[u8]) {
+    fn round_trip<T: DeserializeOwned + Serialize>(value: &Value) {
+        if let Ok(read) = settings::read::<T>(value) {
+            assert!(settings::read::<T>(&json!(read)).is_ok(), "{value}");
+        }
+    }
+    let value = settings::typed(&String::from_utf8_lossy(input));
+    for check in
+        [round_trip::<Span>, round_trip::<Seconds>, round_trip::<Millis>, round_trip::<Rate>, round_trip::<Size>]
+    {
+        check(&value);
+    }
+}
+
+/// A cassette loads, or is refused by name.
+pub fn cassettes(input: &[u8]) {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file can be made");
+    std::fs::write(file.path(), [b"{\"toxiagent_cassette\":1}\n", input].concat()).expect("it can be written");
+    if let Err(error) = Cassette::load(file.path(), false) {
+        assert!(error.contains(&*file.path().to_string_lossy()), "{error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(300))]
+
+        #[test]
+        fn every_target_takes_words_of_its_dictionary_in_any_order(head: [u8; 3], picks in prop::collection::vec(any::<prop::sample::Index>(), 0..12)) {
+            let words: Vec<String> = include_str!("../fuzz/words.dict").lines().filter_map(|line| serde_json::from_str(&line.replace("\\x", "\\u00")).ok()).collect();
+            let text: String = picks.iter().map(|pick| pick.get(&words).as_str()).collect();
+            [super::framers, super::edits].iter().for_each(|target| target(&[&head, text.as_bytes()].concat()));
+            [super::toxic_specs, super::units, super::cassettes].iter().for_each(|target| target(text.as_bytes()));
+        }
+    }
+}
