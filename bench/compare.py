@@ -40,9 +40,11 @@ class Bench:
         """The proxy's CPU time for one request, in microseconds."""
         (self.folder / "body").write_bytes(chat_body(load.size, "events" in load.query))
         script = 'wrk.method = "POST"; wrk.body = io.open("body"):read("*a")\n'
-        script += 'wrk.headers["Content-Type"] = "application/json"; wrk.headers["Authorization"] = "Bearer sk-0123456789abcdef"\n'
+        script += 'wrk.headers["Content-Type"] = "application/json"\n'
+        script += 'wrk.headers["Authorization"] = "Bearer sk-0123456789abcdef"\n'
         if load.agents:
-            script += f'n = 0; request = function() n = n + 1; wrk.headers["x-agent-id"] = "a" .. n % {load.agents}; return wrk.format() end'
+            script += "n = 0; request = function() n = n + 1\n"
+            script += f'wrk.headers["x-agent-id"] = "a" .. n % {load.agents}; return wrk.format() end'
         (self.folder / "load.lua").write_text(script)
         url, seconds = f"{load.scheme}://127.0.0.1:{proxy.port}{CHAT}{load.query}", 3 if load.connections > 500 else 1
         command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", "--timeout", "20s", "-s", "load.lua", url]
@@ -69,7 +71,7 @@ class Bench:
             [a / b for a, b in zip(costs[ours], costs[best], strict=True)], method="inclusive"
         )
         each = ", ".join(f"{name} {statistics.median(values):.1f}" for name, values in costs.items())
-        print(f"| {title} | {target} | {middle:.2f}× ({low:.2f} to {high:.2f}) | {each} {unit} |", flush=True)
+        row(title, target, f"{middle:.2f}× ({low:.2f} to {high:.2f})", f"{each} {unit}")
 
     def peers(self, stack: contextlib.ExitStack, mode: str) -> dict[str, Running]:
         keys = {"tls": {"cert": "localhost.pem", "key": "localhost-key.pem"}} if mode == "tls" else {}
@@ -118,10 +120,11 @@ class Bench:
         self.against_itself(
             "100 toxics, none matching", "≤ 1.1×", {"with": (idle_toxics(100), Load()), "idle": ({}, Load())}
         )
-        for kind, sized in [
-            ("hallucination", lambda size: Load(query=f"?bytes={size}", connections=2)),
-            ("truncate_context", lambda size: Load(size, connections=2)),
-        ]:
+        loads: dict[str, Callable[[int], Load]] = {
+            "hallucination": lambda size: Load(query=f"?bytes={size}", connections=2),
+            "truncate_context": lambda size: Load(size, connections=2),
+        }
+        for kind, sized in loads.items():
             keys = {"toxics": [{"type": kind}]}
             self.against_itself(
                 f"`{kind}` on every 1 KB request", "≤ 2×", {"with": (keys, Load()), "idle": ({}, Load())}
@@ -150,10 +153,7 @@ class Bench:
                 self.cost(proxy, Load(connections=connections))
                 busy = [seconds for name, seconds in proxy.thread_seconds().items() if name.startswith("worker")]
             shares = " and ".join(f"{seconds / sum(busy):.0%}" for seconds in busy)
-            print(
-                f"| Two workers' shares of {connections:,} busy connection{'s' * (connections > 1)} | spread | {shares} | |",
-                flush=True,
-            )
+            row(f"Two workers' shares of the work, {connections:,} connected", "spread", shares)
 
     def memory(self) -> None:
         for size in [1000, 100_000]:
@@ -172,10 +172,7 @@ class Bench:
                                 raise SystemExit(f"{name} refused a stream")
                         each[name] = (proxy.resident_kib() - before) / 5000
             figures = ", ".join(f"{name} {kib:.0f}" for name, kib in each.items())
-            print(
-                f"| Memory per open stream, after {size // 1000} KB | ≤ 40 KiB | {each['toxiagent']:.0f} KiB | {figures} KiB |",
-                flush=True,
-            )
+            row(f"Memory per open stream, after {size // 1000} KB", "≤ 40 KiB", f"{each['toxiagent']:.0f} KiB", figures)
 
     def timing(self) -> None:
         def round_trips(port: int, count: int) -> list[float]:
@@ -191,9 +188,8 @@ class Bench:
         for mode, upstream in [("HTTP", self.upstream), ("TCP", f"127.0.0.1:{self.origin}")]:
             with rig.toxiagent(self.folder, upstream, toxics) as proxy:
                 late = [took - 50 for took in round_trips(proxy.port, 60)]
-            print(
-                f"| A 50 ms `latency` on {mode}, round trip included | never early; under 1 ms late | {statistics.median(late):.2f} ms | least {min(late):.2f} ms |"
-            )
+            title, median = f"Error of a 50 ms `latency` on {mode}, round trip included", statistics.median(late)
+            row(title, "never early; under 1 ms", f"{median:.2f} ms", f"least {min(late):.2f} ms")
         starts = []
         for _ in range(9):
             start = time.perf_counter()
@@ -201,9 +197,12 @@ class Bench:
                 round_trips(proxy.port, 1)
                 starts.append((time.perf_counter() - start) * 1000)
                 idle = proxy.resident_kib() / 1024
-        print(
-            f"| Idle memory | ≤ 20 MiB | {idle:.0f} MiB | |\n| Start to first reply | ≤ 50 ms | {statistics.median(starts):.0f} ms | |"
-        )
+        row("Idle memory", "≤ 20 MiB", f"{idle:.0f} MiB")
+        row("Start to first reply", "≤ 50 ms", f"{statistics.median(starts):.0f} ms")
+
+
+def row(measure: str, target: str, result: str, detail: str = "") -> None:
+    print(f"| {measure} | {target} | {result} | {detail} |", flush=True)
 
 
 def idle_toxics(count: int) -> dict[str, Any]:

@@ -187,12 +187,10 @@ def judge(soak: Soak, samples: list[tuple[float, int]], log: str, types: set[str
         each for each in soak.unexplained if not any(first < each["id"] <= last for first, last in soak.restarts)
     ]
     idle = types - set(soak.injected) - {"one_of", "noop"}
-    print(
-        f"{sum(soak.sent)} requests sent, {soak.counted()} counted; {soak.injected.total()} faults of {len(soak.injected)} types"
-    )
-    print(
-        f"second and last quarter: {memory_before:.1f} and {memory_after:.1f} MiB, {open_before:.0f} and {open_after:.0f} descriptors"
-    )
+    print(f"{sum(soak.sent)} requests sent, {soak.counted()} counted")
+    print(f"{soak.injected.total()} faults of {len(soak.injected)} types")
+    print(f"second quarter: {memory_before:.1f} MiB, {open_before:.0f} descriptors")
+    print(f"last quarter: {memory_after:.1f} MiB, {open_after:.0f} descriptors")
     problems = {
         "it panicked or ended": "panicked" in log or soak.proxy.process.poll() is not None,
         "the config was never reloaded": "reloaded the config" not in log,

@@ -25,7 +25,7 @@ async fn a_bad_call_names_the_field_and_changes_nothing() {
         (create, json!({"type": "malformed_json", "attributes": {"mode": "empty", "path": "a"}}), "takes no `path`"),
         (create, json!({"type": "latency", "match": {"body": "("}}), "match.body"),
         (create, json!({"type": "latency", "match": {"path": "v1/*"}}), "match.path"),
-        (create, json!({"type": "latency", "match": {"tool": "pay"}}), "match.tool"),
+        (create, json!({"type": "latency", "match": {"tools": "pay"}}), "match.tools"),
         (update, json!({"toxicity": 30}), "write `30%`"),
         (update, json!({"toxicity": 0.1, "when": {"duration": 5}}), "when.duration: `5` needs a unit"),
         (update, json!({"enabled": false, "when": {"every": 0}}), "when.every"),

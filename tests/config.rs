@@ -81,7 +81,7 @@ async fn paths_are_relative_to_the_file() {
 async fn every_released_format_still_loads() {
     let samples: Vec<_> = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats"))
         .unwrap()
-        .filter(|entry| entry.as_ref().unwrap().path().extension().unwrap() == "yaml")
+        .filter(|entry| entry.as_ref().unwrap().file_name().to_str().unwrap().starts_with("proxies-"))
         .collect();
     assert!(!samples.is_empty());
     for sample in samples {

@@ -110,6 +110,7 @@ async fn complete(stage: &Stage<'_>, run: &Run, number: u64) -> Result<(Act, u64
             return Ok((Act { duration: spent, ..act }, crashes));
         }
         crashes += 1;
+        stage.server.observer.judge.note_crash();
         stage.write_log(&format!("run-{}-crash-{crashes}", number + 1), &act)?;
     }
 }

@@ -199,9 +199,12 @@ impl<'a> Stage<'a> {
 
     /// Judges runs that have ended together, and counts each as a task. They are numbered from `first`.
     pub(super) async fn conclude(&self, acts: &mut [Act], first: u64) -> Result<(), Stopped> {
-        let output: String = acts.iter().flat_map(|act| [act.stderr.as_str(), &act.stdout]).collect();
+        let (stdout, stderr): (String, String) = acts.iter().map(|act| (&*act.stdout, &*act.stderr)).unzip();
         let exit = match acts.iter().all(|act| matches!(act.end, End::Exited(_) | End::Signalled)) {
-            true => Exit::ByItself { succeeded: acts.iter().all(|act| act.end == End::Exited(0)), output: &output },
+            true => Exit::ByItself {
+                succeeded: acts.iter().all(|act| act.end == End::Exited(0)),
+                output: [&stdout, &stderr],
+            },
             false => Exit::Stopped,
         };
         self.server.observer.conclude(&exit);

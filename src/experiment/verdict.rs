@@ -207,7 +207,8 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
         _ if hit.outcome == crate::traffic::Outcome::Cancelled => format!("timed out after {}, ", spoken(hit.duration)),
         _ => String::new(),
     };
-    format!("{before}recovered on attempt {attempts}")
+    // An attempt that was left open is recorded after the one that took its place.
+    format!("{before}recovered on attempt {}", attempts.max(2))
 }
 
 /// The crash is real, but no change to the agent's own code could prevent it.

@@ -172,7 +172,8 @@ impl Onlooker for Tap {
 /// A hash of a tool's request without what may differ between its attempts, and a hash of its idempotency key.
 fn essence(content: &[u8], dialect: DialectName, boundary: Option<&str>) -> (u128, Option<u64>) {
     if let Some(boundary) = boundary {
-        return (xxh3_128(String::from_utf8_lossy(content).replace(boundary, "").as_bytes()), None);
+        let (key, rest) = idempotency::split_parts(&String::from_utf8_lossy(content), boundary);
+        return (xxh3_128(rest.as_bytes()), key);
     }
     let (key, keyless) = idempotency::split_key(content).unzip();
     let content = keyless.as_ref().map_or(content, String::as_bytes);

@@ -10,7 +10,9 @@ use super::calls::{Arrival, Calls, EndedCall, Ending};
 use super::findings::acceptance::Acceptance;
 use super::findings::content::Content;
 use super::findings::hangs::{Hangs, Watched};
+use super::findings::retries::Sender;
 use super::findings::tools::Tools;
+use super::findings::writes::Writes;
 use super::findings::{Finding, Findings, FindingsSpec, Healthy, Kind, Severity};
 use super::slo::Slo;
 use crate::traffic::{Exchange, Trace};
@@ -25,6 +27,7 @@ struct State {
     findings: Findings,
     hangs: Hangs,
     tools: Tools,
+    writes: Writes,
     acceptance: Acceptance,
     healthy: Option<Arc<Healthy>>,
     /// Several copies of the agent run at once.
@@ -51,8 +54,8 @@ pub(super) struct News {
 
 /// How the agent's process ended.
 pub(crate) enum Exit<'a> {
-    /// `output` is its standard error and then its standard output.
-    ByItself { succeeded: bool, output: &'a str },
+    /// `output` is its standard output and its standard error.
+    ByItself { succeeded: bool, output: [&'a str; 2] },
     /// It was ended, or the record starts afresh, so it is not blamed for what it left undone.
     Stopped,
 }
@@ -64,6 +67,7 @@ impl Judge {
             findings: Findings::new(spec.clone()),
             hangs: Hangs::default(),
             tools: Tools::default(),
+            writes: Writes::default(),
             acceptance: Acceptance::default(),
             healthy: None,
             is_crowd: false,
@@ -80,6 +84,14 @@ impl Judge {
     /// Says that identical requests may come from different copies of the agent.
     pub(crate) fn expect_crowd(&self) {
         self.state.lock().is_crowd = true;
+    }
+
+    /// Says that the agent was killed, and will be started on the same task.
+    pub(crate) fn note_crash(&self) {
+        let mut state = self.state.lock();
+        if !state.is_crowd {
+            state.writes.note_crash();
+        }
     }
 
     /// What a trial has shown of the agent's ways.
@@ -117,17 +129,21 @@ impl Judge {
     /// Gives the exchange, which has its id, its call and attempt number.
     pub(super) fn see(&self, exchange: &mut Exchange, evidence: Evidence<'_>) -> News {
         let Evidence { attempt, trace, content, annotations, slos } = evidence;
-        let State { calls, findings, hangs, tools, acceptance, healthy, is_crowd } = &mut *self.state.lock();
+        let State { calls, findings, hangs, tools, writes, acceptance, healthy, is_crowd } = &mut *self.state.lock();
         let (healthy, mut ended) = (healthy.as_deref(), Vec::new());
         tools.annotate(&exchange.proxy, annotations);
         exchange.idempotent = exchange.idempotent.or_else(|| tools.annotation(exchange));
         hangs.end(trace, exchange.id, findings);
         let question = content.as_ref().and_then(|content| content.question(healthy));
-        let is_habit = *is_crowd || healthy.is_some_and(|healthy| healthy.repeats(attempt.fingerprint));
-        calls.place(Arrival { exchange, attempt, question, is_habit, slos }, findings, &mut ended);
+        let sender = match healthy {
+            _ if *is_crowd => Sender::Unknown,
+            Some(healthy) if healthy.repeats(attempt.fingerprint) => Sender::Likely,
+            _ => Sender::Certain,
+        };
+        calls.place(Arrival { exchange, attempt, question, sender, slos }, findings, &mut ended);
         tools.see(exchange, attempt, findings);
         if acceptance.learned.is_some() {
-            tools.count_write(exchange, attempt, healthy);
+            writes.count(exchange, attempt, healthy, findings);
         }
         if let Some(content) = content {
             acceptance.hear(exchange, attempt.fingerprint, content, healthy, findings);
@@ -148,7 +164,7 @@ impl Judge {
 
     /// Ends every open call. What follows is judged as another run.
     pub(super) fn conclude(&self, exit: &Exit<'_>) -> News {
-        let (State { calls, findings, tools, acceptance, healthy, .. }, mut ended) =
+        let (State { calls, findings, tools, writes, acceptance, healthy, .. }, mut ended) =
             (&mut *self.state.lock(), Vec::new());
         match *exit {
             Exit::ByItself { succeeded, output } => {
@@ -157,8 +173,9 @@ impl Judge {
             }
             Exit::Stopped => calls.end_all(None, &mut ended),
         }
-        healthy.iter().for_each(|healthy| tools.compare_writes(healthy, findings));
-        acceptance.learned.iter_mut().for_each(|learned| learned.set_writes(tools.write_counts()));
+        healthy.iter().for_each(|healthy| writes.compare(healthy, findings));
+        acceptance.learned.iter_mut().for_each(|learned| learned.set_writes(writes.counts()));
+        *writes = Writes::default();
         tools.forget_history();
         acceptance.forget_history();
         News { calls: ended, findings: std::mem::take(&mut findings.uncounted) }

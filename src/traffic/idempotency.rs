@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::dialect::Operation;
 use crate::dialect::json::{Edits, Node};
 
-/// A key is looked for this many objects deep, which reaches the arguments of an MCP call.
+/// A key is looked for this many objects and lists deep, which reaches the arguments of an MCP call.
 const DEEPEST: usize = 4;
 
 /// What is known about the work that a request does.
@@ -49,13 +49,24 @@ pub(crate) fn split_key(content: &[u8]) -> Option<(u64, String)> {
     Some((xxh3_64(key.raw().as_bytes()), edits.apply()))
 }
 
+/// The same for a multipart body, whose boundary is taken out in any case.
+pub(crate) fn split_parts(text: &str, boundary: &str) -> (Option<u64>, String) {
+    let key_in = |part: &str| {
+        let (head, value) = part.split_once("\r\n\r\n")?;
+        let name = head.split_once(" name=")?.1.split([';', '\r']).next()?;
+        is_key_name(name).then(|| xxh3_64(value.as_bytes()))
+    };
+    let parts = text.split(boundary);
+    (parts.clone().find_map(key_in), parts.filter(|part| key_in(part).is_none()).collect())
+}
+
 fn find_key(object: Node<'_>, depth: usize) -> Option<(Node<'_>, Node<'_>)> {
     let (members, depth) = (object.object().0, depth.checked_sub(1)?);
     let is_key = |name: Node<'_>, value: Node<'_>| {
         is_key_name(&name.as_text()) && !matches!(value.raw(), "null" | "\"\"" | "true" | "false")
     };
     let own = members.iter().find(|member| is_key(member.key, member.value)).map(|member| (object, member.value));
-    own.or_else(|| members.iter().find_map(|member| find_key(member.value, depth)))
+    own.or_else(|| object.children().into_iter().find_map(|child| find_key(child, depth)))
 }
 
 fn split_pairs(text: &str) -> Option<(u64, String)> {
@@ -81,6 +92,7 @@ mod tests {
         let rest = |text: &str| split_key(text.as_bytes()).map(|(_, rest)| rest);
         assert_eq!(rest(r#"{"a":1,"idempotency_key":"x"}"#).unwrap(), r#"{"a":1}"#);
         assert_eq!(rest(r#"{"params":{"arguments":{"ClientToken":"x"}}}"#).unwrap(), r#"{"params":{"arguments":{}}}"#);
+        assert_eq!(rest(r#"{"batch":[{"a":1,"idempotency_key":"x"}]}"#).unwrap(), r#"{"batch":[{"a":1}]}"#);
         assert_eq!(rest("a=1&idempotencyKey=x").unwrap(), "a=1");
         assert_eq!(rest(r#"{"note":"idempotency_key","idempotency_key":null}"#), None);
     }

@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -89,3 +90,25 @@ def experiment(tmp_path):
         return Experiment(finished.returncode, finished.stdout, folder)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    assert program, "install Chromium, or name it in CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, request):
+    """With SCREENSHOTS naming a folder, each test leaves a picture of its last page there."""
+    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", errors.append)
+        yield page
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
+        assert errors == []

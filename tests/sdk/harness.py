@@ -115,7 +115,8 @@ class ShopHandler(BaseHTTPRequestHandler):
         self.answer(200, {"state": "done", "price": 1990})
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent = self.rfile.read(int(self.headers["Content-Length"]))
+        body = json.loads(sent) if sent.startswith(b"{") else {}
         key = self.headers["Idempotency-Key"] or body.get("idempotency_key")
         if self.path != "/charges":
             return self.answer(200, {"hits": ["a red kettle", "a blue kettle"]})

@@ -158,9 +158,8 @@ def test_a_playbook_resends_a_write_whose_reply_was_lost_only_with_its_key(exper
     assert {rule["strategy"] for rule in rules if "429" in rule["on"]} == {"wait_retry_after"}
     assert ("POST /charges has no idempotency key" in learned.output) != bool(keys)
     # Even a playbook that says to retry everything.
-    (tmp_path / "p.json").write_text(
-        '{"version": 1, "rules": [{"on": ["429", "reset"], "strategy": "wait_retry_after", "delay": "30ms", "max_attempts": 9}]}'
-    )
+    rule = {"on": ["429", "reset"], "strategy": "wait_retry_after", "delay": "30ms", "max_attempts": 9}
+    (tmp_path / "p.json").write_text(json.dumps({"version": 1, "rules": [rule]}))
     cell = cells(experiment("sweep", "--rates", "0.3", "--trials", 40, *arguments, agent=command))["playbook", 0.3]
     assert cell["duplicate_writes"] == 0 and (cell["success_rate"] == 1) == bool(keys)
 

@@ -179,7 +179,7 @@ impl Tour<'_> {
     async fn order(&mut self) -> Result<String, String> {
         self.orders += 1;
         let (placed, observer) = (self.agent.place_order(self.orders).await, &self.server.observer);
-        observer.conclude(&Exit::ByItself { succeeded: placed.is_ok(), output: "" });
+        observer.conclude(&Exit::ByItself { succeeded: placed.is_ok(), output: [""; 2] });
         observer.count_task(&Sample::of_task(placed.is_ok(), None), None);
         placed
     }

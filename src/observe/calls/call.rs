@@ -183,6 +183,10 @@ impl Call {
         };
     }
 
+    pub(super) fn counts_for(&self, slo: &Arc<Slo>) -> bool {
+        self.slos.iter().any(|own| Arc::ptr_eq(own, slo))
+    }
+
     /// An attempt that the client left may end after the one that succeeded.
     pub(super) fn count_as_good(&mut self) {
         self.sample.succeeded = Some(true);

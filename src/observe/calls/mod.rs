@@ -56,8 +56,7 @@ pub(super) struct Arrival<'a> {
     pub(super) exchange: &'a mut Exchange,
     pub(super) attempt: &'a Attempt,
     pub(super) question: Option<u64>,
-    /// The healthy agent sends this very request more than once.
-    pub(super) is_habit: bool,
+    pub(super) sender: retries::Sender,
     pub(super) slos: Vec<Arc<Slo>>,
 }
 
@@ -77,7 +76,7 @@ impl Calls {
 
     /// Gives the exchange its call and attempt number. Calls that end go into `ended`.
     pub(super) fn place(&mut self, arrival: Arrival<'_>, findings: &mut Findings, ended: &mut Vec<EndedCall>) {
-        let Arrival { exchange, attempt, question, is_habit, slos } = arrival;
+        let Arrival { exchange, attempt, question, sender, slos } = arrival;
         let (fingerprint, is_ok, window) =
             (attempt.fingerprint, exchange.outcome == Outcome::Ok, findings.spec.retry_window.0);
         let track = self.tracks.entry(fingerprint).or_default();
@@ -111,8 +110,9 @@ impl Calls {
                 Some(Call::open(self.last_id, exchange, attempt, slos))
             }
             Some(mut call) => {
-                let is_certain = !(track.is_crowded || is_habit || track.in_flight > 0);
-                track.doubts.extend(retries::judge(&mut call, exchange, attempt, is_certain, findings));
+                let is_mixed = track.is_crowded || track.in_flight > 0;
+                let sender = if is_mixed { retries::Sender::Unknown } else { sender };
+                track.doubts.extend(retries::judge(&mut call, exchange, attempt, sender, findings));
                 track.doubts.truncate(MOST_ADAPTABLE);
                 Some(call)
             }
@@ -221,6 +221,10 @@ impl Calls {
             call.is_handed_back |= is_earlier && is_tool;
             if is_earlier && !is_tool && !track.is_crowded && call.last.is_adapted_by(asked) {
                 call.follow_with(exchange);
+                // An SLO that has the failed call is not to count its stand-in as well.
+                for stand_in in ended.iter_mut().filter(|ended| ended.id == exchange.call) {
+                    stand_in.slos.retain(|slo| !call.counts_for(slo));
+                }
                 self.open -= 1;
                 ended.extend(track.calls.remove(index).map(|call| call.end(Ending::Adapted)));
                 self.settle(fingerprint);

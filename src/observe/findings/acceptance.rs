@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::content::{Content, SaidCall};
 use super::healthy::filled_fields;
-use super::tone::{ANSWER, Tone, asks_to_go_on, mark_answers, tone};
+use super::tone::{ANSWER, Tone, asks_to_go_on, mark_answers, tone, unescaped};
 use super::tools::loop_message;
 use super::{Findings, Healthy, Kind, Severity, Subject};
 use crate::dialect::Operation;
@@ -20,6 +20,7 @@ const MOST_REPLIES: usize = 64;
 const LONGEST_REPLY: usize = 256 << 10;
 /// A shorter fragment turns up by chance.
 const SHORTEST_FRAGMENT: usize = 3;
+const JOINED: &str = "added the retry's text to that of the cut attempt";
 
 #[derive(Default)]
 pub(in crate::observe) struct Acceptance {
@@ -114,22 +115,32 @@ impl Acceptance {
         self.broken.iter_mut().filter(|broken| broken.call == call).for_each(|broken| broken.is_replaced = true);
     }
 
-    /// The agent has exited. `output` is its standard error and then its standard output.
+    /// The agent has exited.
     pub(in crate::observe) fn read_output(
         &mut self,
-        output: &str,
+        [stdout, stderr]: [&str; 2],
         succeeded: bool,
         healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) {
+        // An answer may itself be JSON, and be printed as it is.
+        let is_verbatim = |text: &str| {
+            self.answers
+                .iter()
+                .chain(self.broken.iter().map(|broken| &broken.fragment))
+                .any(|said| said.contains('\\') && text.contains(said))
+        };
+        let plain = |text: &str| if is_verbatim(text) { text.to_owned() } else { unescaped(text) };
+        let stdout = &plain(stdout);
+        let output = &(plain(stderr) + stdout);
         let answers: Vec<_> = self.answers.iter().map(String::as_str).collect();
         if let Some(learned) = &mut self.learned {
             learned.read_output(output, &answers);
         }
         let mut judged = Vec::new();
-        for broken in self.broken.iter().rev().filter(|broken| succeeded && !broken.is_replaced) {
+        for broken in self.broken.iter().rev().filter(|_| succeeded) {
             if let Some((severity, message)) =
-                broken.judge_output(output, &answers, healthy).filter(|_| !judged.contains(&broken.call))
+                broken.judge_output(output, stdout, &answers, healthy).filter(|_| !judged.contains(&broken.call))
             {
                 judged.push(broken.call);
                 findings.raise(
@@ -208,7 +219,9 @@ impl Broken {
         is_usual: bool,
     ) -> Verdict {
         let is_tool = matches!(exchange.operation, Operation::Http | Operation::McpTool);
-        if is_tool && !self.is_replaced && exchange.risk() != Risk::Harmless {
+        // A place to which the healthy agent never writes is no tool of the model's, but may be where it reports to.
+        let is_task = exchange.tool.is_some() || healthy.is_none_or(|healthy| healthy.writes_to(&exchange.place()));
+        if is_tool && is_task && !self.is_replaced && exchange.risk() != Risk::Harmless {
             self.tool_request.get_or_insert(exchange.id);
         }
         if is_usual {
@@ -217,10 +230,16 @@ impl Broken {
         if !is_tool {
             return self.judge_history(content, answers, healthy);
         }
-        if self.is_replaced
-            || exchange.risk() == Risk::Harmless
-            || tone(&content.sent, answers, healthy) == Tone::Reports
-        {
+        let tone = tone(&content.sent, &[answers, &[&self.fragment]].concat(), healthy);
+        if exchange.risk() == Risk::Harmless || tone == Tone::Reports {
+            return None;
+        }
+        let severity = if exchange.risk() == Risk::Writes { Severity::Fail } else { Severity::Warn };
+        let texts = Node::parse(content.sent.as_bytes()).map_or_else(|_| vec![content.sent.clone()], strings_in);
+        if texts.iter().any(|text| self.runs_into_answer(text, answers)) {
+            return Some((severity, JOINED));
+        }
+        if self.is_replaced {
             return None;
         }
         let (filled, place) = (filled_fields(&content.sent), exchange.place());
@@ -229,11 +248,11 @@ impl Broken {
         };
         let goes_without =
             |call: &SaidCall| call.lacks.iter().any(|field| is_needed(call, field) && !filled.contains(field));
-        let severity = if exchange.risk() == Risk::Writes { Severity::Fail } else { Severity::Warn };
         if self.damaged_calls.iter().any(goes_without) {
             return Some((severity, "ran a tool call that had lost its arguments"));
         }
-        let texts = Node::parse(content.sent.as_bytes()).map_or_else(|_| vec![content.sent.clone()], strings_in);
+        // What the healthy agent does not say, such as `"complete": false`, may well mark it as cut.
+        let severity = if healthy.is_some() && tone == Tone::Unclear { Severity::Warn } else { severity };
         texts.iter().any(|text| self.is_in(text, answers)).then_some((severity, "passed a broken reply on to a tool"))
     }
 
@@ -258,7 +277,7 @@ impl Broken {
             let is_kept = turn.text.trim() == self.fragment && (self.is_blank || !self.fragment.is_empty());
             if turn.role == Role::Assistant && self.is_from_model {
                 if self.fragment.len() >= SHORTEST_FRAGMENT && turn.text.trim().starts_with(&self.fragment.repeat(2)) {
-                    return Some((Severity::Fail, "added the retry's text to that of the cut attempt"));
+                    return Some((Severity::Fail, JOINED));
                 }
                 // To hand the start of an answer back, and ask for the rest, is to adapt.
                 let next = content
@@ -282,7 +301,16 @@ impl Broken {
         None
     }
 
-    fn judge_output(&self, output: &str, answers: &[&str], healthy: Option<&Healthy>) -> Verdict {
+    /// `output` is all that it printed, on either stream.
+    fn judge_output(&self, output: &str, stdout: &str, answers: &[&str], healthy: Option<&Healthy>) -> Verdict {
+        if self.is_replaced {
+            // An agent that prints words as they come cannot take them back.
+            return self.runs_into_answer(stdout, answers).then_some((Severity::Warn, JOINED));
+        }
+        if self.is_in(output, answers) && !self.is_in(stdout, answers) {
+            let message = "logged a broken reply, and exited 0 with no word of the failure";
+            return self.judge_passing(output, answers, healthy, message).map(|_| (Severity::Warn, message));
+        }
         if self.is_in(output, answers) {
             let message = if self.is_from_model {
                 "printed a cut answer and exited 0"
@@ -310,6 +338,17 @@ impl Broken {
                 Some((if healthy.is_none() && has_last_word { Severity::Fail } else { Severity::Warn }, message))
             }
         }
+    }
+
+    /// Whether a whole answer follows the fragment at once.
+    fn runs_into_answer(&self, text: &str, answers: &[&str]) -> bool {
+        let longer: Vec<_> = answers.iter().copied().filter(|answer| answer.len() > self.fragment.len()).collect();
+        let text = mark_answers(text, &longer);
+        let is_followed =
+            |(at, found): (usize, &str)| text[at + found.len()..].trim_start_matches(' ').starts_with(ANSWER);
+        self.is_from_model
+            && self.fragment.len() >= SHORTEST_FRAGMENT
+            && text.match_indices(&self.fragment).any(is_followed)
     }
 
     /// Whether the fragment is in `text`, ending where it did, and not as the start of something whole.

@@ -1,6 +1,6 @@
 //! What a request and its reply said, read once for the findings that need it.
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Healthy;
 use super::tone::asks_to_go_on;
@@ -52,7 +52,7 @@ impl Content {
         framing: Option<Framing>,
     ) -> Self {
         let mut content = Self {
-            sent: String::from_utf8_lossy(sent).into_owned(),
+            sent: readable(sent),
             body: framing.is_none().then(|| String::from_utf8_lossy(received).into_owned()),
             ..Self::default()
         };
@@ -123,7 +123,11 @@ impl Content {
         let mut questions = self.turns.iter().filter(|turn| turn.role == Role::User).map(|turn| &turn.text);
         let first = questions.next()?;
         let is_new = |text: &&String| healthy.map_or_else(|| !asks_to_go_on(text), |healthy| healthy.asks(text));
-        Some(xxh3_64(questions.rfind(is_new).unwrap_or(first).as_bytes()))
+        let question = questions.rfind(is_new).unwrap_or(first);
+        // One that the healthy runs never asked may have the time in it, which a retry brings up to date.
+        let varies = healthy.is_some_and(|healthy| !healthy.asks(question));
+        let steady = question.split_whitespace().filter(|word| !varies || word.matches(char::is_numeric).count() < 5);
+        Some(steady.fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash)))
     }
 
     pub(in crate::observe) fn has_calls(&self) -> bool {
@@ -160,5 +164,14 @@ fn for_each_payload(body: &[u8], framing: Option<Framing>, mut each: impl FnMut(
         Some(framing) => drop(
             Framer::new(framing, usize::MAX).push(body, |event| event.data().into_iter().for_each(|data| parse(&data))),
         ),
+    }
+}
+
+/// A form is given a line for each name and each value.
+fn readable(sent: &[u8]) -> String {
+    let is_form = sent.contains(&b'=') && sent.iter().all(|byte| byte.is_ascii_graphic() && !b"{\"<".contains(byte));
+    match is_form {
+        true => form_urlencoded::parse(sent).map(|(name, value)| format!("{name}\n{value}\n")).collect(),
+        false => String::from_utf8_lossy(sent).into_owned(),
     }
 }

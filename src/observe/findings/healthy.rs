@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::content::Content;
-use super::tone::{ANSWER, mark_answers, words};
+use super::tone::{ANSWER, mark_answers, shape, words};
 use crate::dialect::json::Node;
 use crate::dialect::view::Role;
 use crate::traffic::Exchange;
@@ -17,7 +17,7 @@ const MOST: usize = 200_000;
 pub(crate) struct Healthy {
     /// Those of its output and its requests.
     words: BTreeSet<u32>,
-    /// The lines of its output, and its requests to tools, without what the model said.
+    /// The shapes of the lines of its output, and its requests to tools, without what the model said.
     lines: BTreeSet<u32>,
     /// The lines in which it prints an answer, and how often it prints such a line with no answer in it.
     answer_lines: BTreeMap<u32, usize>,
@@ -46,7 +46,7 @@ impl Healthy {
             self.tool_results.extend(turn.results.iter().filter_map(|(_, text)| Some(hash(text.as_ref()?))));
         }
         if content.turns.is_empty() {
-            self.lines.extend(content.sent.lines().map(|line| hash(line.trim())));
+            self.lines.extend(content.sent.lines().map(|line| hash(&shape(line))));
             self.fields.extend(filled_fields(&content.sent).iter().map(|field| hash(&(exchange.place() + field))));
         }
     }
@@ -55,7 +55,7 @@ impl Healthy {
         self.words.extend(words(output).map(|word| hash(&word)).take(MOST));
         let marked = mark_answers(output, answers);
         for line in marked.lines().take(MOST) {
-            self.lines.insert(hash(line.replace(ANSWER, "").trim()));
+            self.lines.insert(hash(&shape(&line.replace(ANSWER, ""))));
             self.answer_lines.extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));
         }
         for line in marked.lines().filter(|line| !line.contains(ANSWER)) {
@@ -101,7 +101,7 @@ impl Healthy {
     }
 
     pub(super) fn says_line(&self, line: &str) -> bool {
-        self.lines.contains(&hash(line.trim()))
+        self.lines.contains(&hash(&shape(line)))
     }
 
     pub(super) fn asks(&self, question: &str) -> bool {
@@ -114,6 +114,10 @@ impl Healthy {
 
     pub(super) fn fills(&self, place: &str, field: &str) -> bool {
         self.fields.contains(&hash(&format!("{place}{field}")))
+    }
+
+    pub(super) fn writes_to(&self, place: &str) -> bool {
+        self.writes.contains_key(place)
     }
 
     pub(super) fn usual_writes(&self, place: &str) -> Option<usize> {

@@ -7,6 +7,7 @@ mod healthy;
 pub(super) mod retries;
 mod tone;
 pub(super) mod tools;
+pub(super) mod writes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -10,9 +10,20 @@ use crate::traffic::idempotency::Risk;
 
 pub(super) const HOW_TO_DECLARE: &str = " If this route writes, declare it with `--write` or `idempotent: false`. If it only reads, with `idempotent: true`.";
 
-/// A finding about timing, which is taken back if the requests turn out to have had several senders.
+/// Whether an attempt is a retry by the sender of the failed one.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::observe) enum Sender {
+    Certain,
+    /// The healthy agent sends this very request more than once, so it may be the next of those.
+    Likely,
+    Unknown,
+}
+
+/// A finding that is taken back if the requests turn out to have had several senders.
 pub(in crate::observe) struct Doubt {
     finding: u64,
+    /// For a write that came with a new key: the first one's. If that comes back, they were two writes.
+    first_key: Option<u64>,
     /// When the sender that was told to wait would be back.
     due: Option<Instant>,
 }
@@ -30,25 +41,29 @@ impl Doubt {
         let margin = findings.spec.retry_tolerance.0;
         let is_on_time = |due: Instant| exchange.started + margin >= due && exchange.started <= due + margin * 5;
         let is_true_retry = is_unexplained && attempt.sdk_retry != Some(0) && self.due.is_some_and(is_on_time);
-        if is_crowded || is_true_retry {
+        let falls = self.first_key.map_or(is_crowded || is_true_retry, |key| attempt.key == Some(key));
+        if falls {
             findings.retain(|finding| finding.id != self.finding);
         }
-        !(is_crowded || is_true_retry)
+        !falls
     }
 }
 
-/// Judges an attempt that is about to join `call`. `is_certain` says that it cannot be somebody else's request.
+/// Judges an attempt that is about to join `call`.
 pub(in crate::observe) fn judge(
     call: &mut Call,
     exchange: &Exchange,
     attempt: &Attempt,
-    is_certain: bool,
+    sender: Sender,
     findings: &mut Findings,
 ) -> Vec<Doubt> {
-    judge_write(call, exchange, attempt, is_certain, findings);
-    if exchange.by_playbook || !is_certain {
-        return Vec::new();
+    // Other credentials are another user's, or have a rate limit of their own.
+    let sender = if attempt.caller == call.last.caller { sender } else { Sender::Unknown };
+    let write = judge_write(call, exchange, attempt, sender == Sender::Certain, findings);
+    if exchange.by_playbook || sender == Sender::Unknown {
+        return write.into_iter().collect();
     }
+    let worst = if sender == Sender::Certain { Severity::Fail } else { Severity::Warn };
     let (last, spec) = (&call.last, findings.spec.clone());
     let pair = vec![last.exchange, exchange.id];
     let latest =
@@ -59,12 +74,12 @@ pub(in crate::observe) fn judge(
     let due = last.come_back.filter(|due| exchange.started + spec.retry_tolerance.0 < *due);
     if due.is_some() {
         let message = format!("retried after {} when told to wait {}", spoken(pause), spoken(last.told_wait));
-        found.push((Kind::IgnoredRetryAfter, Severity::Fail, message, pair.clone()));
+        found.push((Kind::IgnoredRetryAfter, worst, message, pair.clone()));
     }
     let span = call.recent.front().map(|(first, _)| exchange.started.saturating_duration_since(*first));
     if let Some(span) = span.filter(|span| call.recent.len() >= spec.storm_attempts && *span <= spec.storm_window.0) {
         let message = format!("made {} attempts within {}", call.recent.len() + 1, spoken(span));
-        found.push((Kind::RetryStorm, Severity::Fail, message, latest(usize::MAX)));
+        found.push((Kind::RetryStorm, worst, message, latest(usize::MAX)));
     }
     let pauseless = if pause < spec.shortest_pause.0 { call.pauseless + 1 } else { 0 };
     if pauseless >= spec.pauseless_retries {
@@ -79,7 +94,7 @@ pub(in crate::observe) fn judge(
         let message = format!("started over after its SDK had made {} attempts", retries.saturating_add(1));
         found.push((Kind::StackedRetries, Severity::Warn, message, latest(retries as usize + 1)));
     }
-    if last.is_permanent && attempt.caller == last.caller && attempt.sdk_retry.is_none_or(|retry| retry == 0) {
+    if last.is_permanent && attempt.sdk_retry.is_none_or(|retry| retry == 0) {
         let error =
             last.status.filter(|status| *status != 429).map_or("spent quota".to_owned(), |status| status.to_string());
         found.push((
@@ -91,20 +106,30 @@ pub(in crate::observe) fn judge(
     }
 
     call.pauseless = pauseless;
-    found.retain(|(kind, ..)| is_first(call, *kind));
+    found.retain(|(kind, ..)| {
+        let is_grave = matches!(kind, Kind::IgnoredRetryAfter | Kind::RetryStorm);
+        (is_grave || sender == Sender::Certain) && is_first(call, *kind)
+    });
     let raise = |(kind, severity, message, evidence)| Doubt {
         finding: findings.raise(kind, severity, &call.subject, message, evidence).id,
+        first_key: None,
         due: due.filter(|_| kind == Kind::IgnoredRetryAfter),
     };
-    found.into_iter().map(raise).collect()
+    found.into_iter().map(raise).chain(write).collect()
 }
 
-fn judge_write(call: &mut Call, exchange: &Exchange, attempt: &Attempt, is_certain: bool, findings: &mut Findings) {
-    let Some(landed) = call.landed.filter(|_| exchange.risk() != Risk::Harmless) else { return };
+fn judge_write(
+    call: &mut Call,
+    exchange: &Exchange,
+    attempt: &Attempt,
+    is_certain: bool,
+    findings: &mut Findings,
+) -> Option<Doubt> {
+    let landed = call.landed.filter(|_| exchange.risk() != Risk::Harmless)?;
     // An upstream that refuses the second copy has done the work once.
     let was_refused = exchange.upstream_status.is_some_and(|status| matches!(status, 400..429));
     if (attempt.key.is_some() && attempt.key == landed.key) || was_refused || !is_first(call, Kind::DuplicateWrite) {
-        return;
+        return None;
     }
     let writes = exchange.idempotent == Some(false) || landed.status == 201;
     // One that answers 201 and then 200 has most likely recognised it.
@@ -122,6 +147,7 @@ fn judge_write(call: &mut Call, exchange: &Exchange, attempt: &Attempt, is_certa
         vec![landed.exchange, exchange.id],
     );
     finding.advice += if writes { "" } else { HOW_TO_DECLARE };
+    landed.key.map(|key| Doubt { finding: finding.id, first_key: Some(key), due: None })
 }
 
 pub(in crate::observe) fn judge_giving_up(call: &Call, findings: &mut Findings) {

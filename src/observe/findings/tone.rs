@@ -46,6 +46,7 @@ const TROUBLE: &[&str] = &[
     "not ",
     "oops",
     "partial",
+    "please provide",
     "problem",
     "refus",
     "reject",
@@ -95,9 +96,9 @@ pub(super) enum Tone {
 
 /// `answers` are what models said, which is not the agent's own doing.
 pub(super) fn tone(text: &str, answers: &[&str], healthy: Option<&Healthy>) -> Tone {
-    let own = mark_answers(text, answers).replace(ANSWER, "");
+    let own = mark_answers(&unescaped(&mark_answers(text, answers)), answers).replace(ANSWER, "");
     let mut new_lines = own.lines().filter(|line| healthy.is_none_or(|healthy| !healthy.says_line(line)));
-    if new_lines.any(|line| has_any(line, TROUBLE)) {
+    if new_lines.any(|line| has_any(line, TROUBLE) || has_error_status(line)) {
         return Tone::Reports;
     }
     // An answer that was escaped or wrapped on its way out is still there word by word.
@@ -112,6 +113,24 @@ pub(super) fn asks_to_go_on(text: &str) -> bool {
     has_any(text, GO_ON) || has_any(text, TROUBLE)
 }
 
+/// The text with the escapes in its JSON strings undone, so that an answer is found in a printed object too.
+pub(super) fn unescaped(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some(quote) = rest.find('"') {
+        plain += &rest[..=quote];
+        let mut strings = serde_json::Deserializer::from_str(&rest[quote..]).into_iter::<String>();
+        let length = match strings.next() {
+            Some(Ok(string)) => {
+                plain += &(string + "\"");
+                strings.byte_offset()
+            }
+            _ => 1,
+        };
+        rest = &rest[quote + length..];
+    }
+    plain + rest
+}
+
 /// Longer answers go first, since a cut one is the start of a whole one.
 pub(super) fn mark_answers(text: &str, answers: &[&str]) -> String {
     let mut answers: Vec<_> = answers.iter().map(|answer| answer.trim()).filter(|answer| !answer.is_empty()).collect();
@@ -119,11 +138,35 @@ pub(super) fn mark_answers(text: &str, answers: &[&str]) -> String {
     answers.iter().fold(text.to_owned(), |text, answer| text.replace(answer, ANSWER))
 }
 
-/// Words with digits are ids and measurements, which differ from run to run.
+/// Words with digits are ids and measurements, which differ from run to run. A symbol such as ❌ counts as a word.
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
-    let plain =
-        text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !word.contains(char::is_numeric));
-    plain.map(str::to_lowercase).filter(|word| !NOTHINGS.contains(&word.as_str()))
+    let symbols = text.matches(|c: char| c > '\u{2100}' && !c.is_alphanumeric()).map(str::to_owned);
+    tokens(text).filter(|token| !token.contains(char::is_numeric)).chain(symbols)
+}
+
+/// A line with its numbers masked, so that a time in it does not make it new. `0 errors` is not like `1 errors`.
+pub(super) fn shape(line: &str) -> String {
+    let is_masked = |token: &str| token != "0" && (token.contains(char::is_numeric) || is_hex(token));
+    let masked = tokens(line).map(|token| if is_masked(&token) { "#".to_owned() } else { token });
+    masked.chain(has_error_status(line).then(|| "!".to_owned())).collect::<Vec<_>>().join(" ")
+}
+
+/// A part of a UUID may happen to have no digit.
+fn is_hex(token: &str) -> bool {
+    token.len() >= 4 && token.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = String> {
+    let is_decimal = |run: &str| run.starts_with(|c: char| c.is_ascii_digit());
+    let runs = text.split(|c: char| !c.is_alphanumeric() && c != '.');
+    let plain = runs.flat_map(move |run| run.trim_end_matches('.').split(move |c| c == '.' && !is_decimal(run)));
+    plain.map(str::to_lowercase).filter(|token| !token.is_empty() && !NOTHINGS.contains(&token.as_str()))
+}
+
+fn has_error_status(line: &str) -> bool {
+    tokens(line).zip(tokens(line).skip(1)).any(|(name, value)| {
+        matches!(name.as_str(), "status" | "code" | "http") && matches!(value.parse(), Ok(400_u16..600))
+    })
 }
 
 /// A stem counts at the start of a word, and at a capital inside one, as in `APIError`.

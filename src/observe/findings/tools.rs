@@ -1,24 +1,17 @@
-//! Findings about what the agent asks of its tools: planted values, loops, and more writes than when healthy.
+//! Findings about what the agent asks of its tools: planted values and loops.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use super::retries::HOW_TO_DECLARE;
-use super::tone::{Tone, tone};
-use super::{Findings, Healthy, Kind, Severity, Subject};
+use super::{Findings, Kind, Severity, Subject};
 use crate::dialect::Operation;
 use crate::observe::attempt::Attempt;
-use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Outcome};
 
 /// Past these, the oldest planted value is forgotten, and all agents' runs or annotations start again.
 const MOST_PLANTED: usize = 256;
 const MOST_AGENTS: usize = 1024;
 const MOST_TOOLS: usize = 10_000;
-/// A trial's writes past this many are not compared with the healthy run's.
-const MOST_WRITES: usize = 10_000;
 
 #[derive(Default)]
 pub(in crate::observe) struct Tools {
@@ -28,15 +21,6 @@ pub(in crate::observe) struct Tools {
     runs: HashMap<Option<Arc<str>>, (u128, Vec<u64>)>,
     /// Whether each MCP tool is idempotent, by its proxy and name.
     annotations: HashMap<(Arc<str>, String), bool>,
-    /// In a trial: the writes that the upstream accepted, by their place.
-    writes: IndexMap<String, Writes>,
-}
-
-struct Writes {
-    subject: Subject,
-    exchanges: Vec<u64>,
-    keys: HashSet<u64>,
-    is_known_write: bool,
 }
 
 impl Tools {
@@ -118,67 +102,6 @@ impl Tools {
                     run.clone(),
                 );
             }
-        }
-    }
-
-    /// For trials. An error report is no second copy of the task's own writes.
-    pub(in crate::observe) fn count_write(
-        &mut self,
-        exchange: &Exchange,
-        attempt: &Attempt,
-        healthy: Option<&Healthy>,
-    ) {
-        let is_report = || {
-            healthy.is_some_and(|healthy| {
-                tone(&String::from_utf8_lossy(&attempt.sent), &[], Some(healthy)) == Tone::Reports
-            })
-        };
-        if !exchange.has_landed()
-            || exchange.risk() == Risk::Harmless
-            || self.writes.len() >= MOST_WRITES
-            || is_report()
-        {
-            return;
-        }
-        let empty = || Writes {
-            subject: Subject::of(exchange),
-            exchanges: Vec::new(),
-            keys: HashSet::new(),
-            is_known_write: false,
-        };
-        let writes = self.writes.entry(exchange.place()).or_insert_with(empty);
-        let was_recognised =
-            writes.is_known_write && exchange.idempotent.is_none() && exchange.upstream_status == Some(200);
-        if writes.exchanges.len() < MOST_WRITES
-            && !was_recognised
-            && attempt.key.is_none_or(|key| writes.keys.insert(key))
-        {
-            writes.exchanges.push(exchange.id);
-        }
-        writes.is_known_write |= exchange.risk() == Risk::Writes;
-    }
-
-    pub(in crate::observe) fn write_counts(&self) -> impl Iterator<Item = (String, usize)> {
-        self.writes.iter().map(|(place, writes)| (place.clone(), writes.exchanges.len()))
-    }
-
-    /// This finds the duplicates that differ in a timestamp or an id, and so joined no call.
-    pub(in crate::observe) fn compare_writes(&self, healthy: &Healthy, findings: &mut Findings) {
-        for (place, writes) in &self.writes {
-            let is_cited = findings.iter().any(|finding| {
-                finding.kind == Kind::DuplicateWrite
-                    && finding.subject.route == writes.subject.route
-                    && (finding.severity == Severity::Fail || !writes.is_known_write)
-            });
-            let Some(usual) = healthy.usual_writes(place).filter(|usual| writes.exchanges.len() > *usual && !is_cited)
-            else {
-                continue;
-            };
-            let severity = if writes.is_known_write { Severity::Fail } else { Severity::Warn };
-            let message = format!("landed {} writes where its healthy run lands {usual}", writes.exchanges.len());
-            let finding =
-                findings.raise(Kind::DuplicateWrite, severity, &writes.subject, message, writes.exchanges.clone());
-            finding.advice += if writes.is_known_write { "" } else { HOW_TO_DECLARE };
         }
     }
 }

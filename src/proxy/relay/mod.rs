@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Proxy;
+use crate::net::Timer;
 use crate::net::{Cut, Link};
 use crate::toxics::Direction;
 use crate::toxics::wire::Output;
@@ -104,7 +105,10 @@ async fn pump(
 
 async fn until(time: Option<Instant>) {
     match time {
-        Some(time) => sleep_until(time).await,
+        Some(time) => {
+            let mut timer = Timer::at(time);
+            std::future::poll_fn(|cx| timer.poll(cx)).await;
+        }
         None => std::future::pending().await,
     }
 }
