@@ -1,5 +1,5 @@
-# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, redis-server and promtool.
-# On Debian or Ubuntu it installs the last three if they are missing.
+# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, Redis, Prometheus and Chromium.
+# On Debian or Ubuntu it installs the last four if they are missing.
 
 FUZZ_SECONDS ?= 180
 VENV := .venv/installed
@@ -7,7 +7,7 @@ NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 # Found here, because `cargo fmt` does not find the modules that the toxics' registry declares.
 RUST_FILES := $(shell find src tests bench fuzz/targets -name '*.rs')
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-image bench soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-image release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -30,13 +30,16 @@ test-frameworks:
 	cargo build --locked
 	tests/frameworks.sh
 
-bench:
+# Apart, since an example brings the tests' features of tokio into whatever is built with it.
+release:
+	cargo build --locked --release --examples
+	cargo build --locked --release
+
+bench: release
 	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk
-	cargo build --locked --release --bins --examples
 	python3 bench/compare.py
 
-soak:
-	cargo build --locked --release --bins --examples
+soak: release
 	python3 bench/soak.py --seconds 600
 
 # Needs `cargo install cargo-fuzz`. With no unsafe code there is nothing for a sanitizer to find, so stable Rust will do.
@@ -44,6 +47,9 @@ fuzz:
 	for target in $$(cargo fuzz list); do \
 		cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) -dict=fuzz/words.dict -timeout=5 || exit 1; \
 	done
+
+test-packages:
+	tests/packages.sh
 
 test-image:
 	tests/image.sh

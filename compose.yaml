@@ -21,3 +21,26 @@ services:
     depends_on:
       toxiagent:
         condition: service_healthy
+
+  # `docker compose --profile monitoring up --build` adds these two. Grafana is then at localhost:3000.
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+    ports:
+      - "127.0.0.1:9090:9090"
+
+  grafana:
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/toxiagent.json
+    volumes:
+      - ./deploy/grafana/datasource.yaml:/etc/grafana/provisioning/datasources/datasource.yaml:ro
+      - ./deploy/grafana/dashboards.yaml:/etc/grafana/provisioning/dashboards/dashboards.yaml:ro
+      - ./deploy/grafana/toxiagent.json:/var/lib/grafana/dashboards/toxiagent.json:ro
+    ports:
+      - "127.0.0.1:3000:3000"

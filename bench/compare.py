@@ -46,7 +46,10 @@ class Bench:
             script += "n = 0; request = function() n = n + 1\n"
             script += f'wrk.headers["x-agent-id"] = "a" .. n % {load.agents}; return wrk.format() end'
         (self.folder / "load.lua").write_text(script)
-        url, seconds = f"{load.scheme}://127.0.0.1:{proxy.port}{CHAT}{load.query}", 3 if load.connections > 500 else 1
+        url, seconds = (
+            f"{load.scheme}://127.0.0.1:{proxy.port}{CHAT}{load.query}",
+            1 if 2 < load.connections <= 500 else 3,
+        )
         command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", "--timeout", "20s", "-s", "load.lua", url]
         before = proxy.cpu_seconds()
         output = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout

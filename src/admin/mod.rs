@@ -2,6 +2,7 @@
 
 mod access;
 mod chaos;
+mod dashboard;
 mod observing;
 mod openapi;
 mod proxies;
@@ -103,6 +104,7 @@ fn router(api: Api, access: Access) -> Router {
         .fallback(async || (StatusCode::NOT_FOUND, "404 page not found\n"))
         .layer(axum::middleware::from_fn_with_state(Arc::new(access), access::guard))
         .with_state(api)
+        .merge(dashboard::router())
 }
 
 async fn version() -> impl axum::response::IntoResponse {

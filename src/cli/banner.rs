@@ -25,6 +25,7 @@ pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> Str
     if !exports.is_empty() {
         let _ = writeln!(text, "{}\n", exports.join("\n"));
     }
-    let _ = write!(text, "seed: {}\nadmin API: http://{}", server.chaos().seed, reachable(&admin.to_string()));
+    let (seed, admin) = (server.chaos().seed, reachable(&admin.to_string()));
+    let _ = write!(text, "seed: {seed}\ndashboard and admin API: http://{admin}");
     text
 }

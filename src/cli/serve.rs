@@ -18,7 +18,7 @@ use crate::admin::{self, Access};
 use crate::config::{self, Config, DEFAULT_FILE};
 use crate::net::Listener;
 use crate::observe::Extras;
-use crate::proxy::{ProxySpec, Server};
+use crate::proxy::{ProxySpec, Replica, Server};
 use crate::scenario::{Scenario, Scenarios};
 use crate::toxics::parse_shorthand;
 
@@ -100,6 +100,12 @@ impl Serve {
 
         let (address, text) = (listener.address, banner(&config, &server, listener.address));
         let (server, stopping) = (Arc::new(Mutex::new(server)), CancellationToken::new());
+        if let Some(url) = &config.store {
+            let mut replica = Replica::new(url, server.clone()).await.map_err(Exit::Usage)?;
+            // So that it has the others' toggles by the time that it is said to be ready.
+            replica.exchange().await;
+            tokio::spawn(replica.follow());
+        }
         let admin = admin::serve(listener, access, server.clone(), scenarios.clone(), stopping.clone()).await;
         if self.logging.to_stdout {
             info!(admin = %address, seed, "started");

@@ -74,6 +74,7 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         ("limits", old.limits != new.limits),
         ("journal", old.journal != new.journal),
         ("findings", old.findings != new.findings),
+        ("store", old.store != new.store),
     ] {
         if differs {
             warn!(key, "this part of the config takes effect only after a restart");

@@ -45,6 +45,8 @@ pub(crate) struct Config {
     pub(crate) journal: JournalSpec,
     pub(crate) findings: FindingsSpec,
     pub(crate) prices: Prices,
+    /// A `redis://` URL, through which replicas under `serve` share their toxics and usage limits.
+    pub(crate) store: Option<String>,
     /// For each HTTP proxy that sets none.
     agent_header: Option<String>,
     /// For each proxy that uses the mock and has no script of its own.
@@ -123,6 +125,7 @@ impl Config {
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         self.limits.check().within("limits")?;
         self.findings.check().within("findings")?;
+        self.store.as_deref().map(crate::net::Store::client).transpose().within("store")?;
         check_unique(self.scenarios.iter().map(|scenario| scenario.name.as_str())).within("scenarios")?;
         self.scenarios
             .iter()

@@ -18,6 +18,7 @@ mod plain;
 pub(crate) mod recast;
 pub(crate) mod rewrite;
 pub(crate) mod skim;
+mod skip;
 pub(crate) mod usage;
 pub(crate) mod view;
 

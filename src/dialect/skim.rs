@@ -1,5 +1,7 @@
 //! Follows JSON as it passes, in constant memory: is it whole, and what do a few top-level keys hold?
 
+use super::skip::Skip;
+
 /// Nesting beyond this is neither judged nor edited.
 const DEEPEST: u32 = u128::BITS;
 /// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a report of usage.
@@ -32,6 +34,11 @@ pub(crate) struct Skim {
     keeping: bool,
     is_list: bool,
     is_several: bool,
+    /// Whether nested values are passed over unchecked, and the one that is being.
+    is_hasty: bool,
+    skip: Option<Skip>,
+    /// The letters of a literal that are still to come.
+    letters: &'static [u8],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,15 +50,10 @@ enum State {
     Key,
     Colon,
     AfterValue,
-    Text {
-        is_key: bool,
-    },
-    Escape {
-        is_key: bool,
-    },
+    Text { is_key: bool },
+    Escape { is_key: bool },
     Number,
-    /// The letters still to come.
-    Literal(&'static [u8]),
+    Literal,
     Broken,
     TooDeep,
 }
@@ -70,7 +72,15 @@ impl Skim {
             keeping: false,
             is_list: false,
             is_several: false,
+            is_hasty: false,
+            skip: None,
+            letters: b"",
         }
+    }
+
+    /// For when only the keys matter: it does not notice damage inside their values.
+    pub(crate) fn hasty(wanted: &'static [&'static str]) -> Self {
+        Self { is_hasty: true, ..Self::new(wanted) }
     }
 
     pub(crate) fn of(bytes: &[u8], wanted: &'static [&'static str]) -> Self {
@@ -81,6 +91,11 @@ impl Skim {
 
     pub(crate) fn push(&mut self, mut bytes: &[u8]) {
         while let Some(&byte) = bytes.first() {
+            if self.is_hasty && self.depth > 1 && !self.keeping {
+                let Some(taken) = self.skip_nested(bytes) else { return };
+                bytes = &bytes[taken..];
+                continue;
+            }
             let was_keeping = self.keeping;
             let taken = match self.state {
                 State::Broken | State::TooDeep => return,
@@ -146,9 +161,21 @@ impl Skim {
         serde_json::from_slice(self.get(key)?).ok()
     }
 
-    /// Passes over string content, which is most of any prompt, and returns how much it took.
+    /// How many of the bytes it takes to be back at the top level, if they reach it.
+    fn skip_nested(&mut self, bytes: &[u8]) -> Option<usize> {
+        let is_escaped = matches!(self.state, State::Escape { .. });
+        let in_string = is_escaped || matches!(self.state, State::Text { .. });
+        let taken = self.skip.get_or_insert(Skip { depth: self.depth - 1, in_string, is_escaped }).over(bytes)?;
+        self.objects >>= self.depth - 1;
+        (self.depth, self.state, self.skip) = (1, State::AfterValue, None);
+        Some(taken)
+    }
+
+    /// Passes over string content, and returns how much it took.
     fn text(&mut self, bytes: &[u8], is_key: bool) -> usize {
-        let stop = memchr::memchr2(b'"', b'\\', bytes);
+        // Most strings are keys, which end sooner than a search is set up.
+        let near = bytes.iter().take(12).position(|byte| matches!(byte, b'"' | b'\\'));
+        let stop = near.or_else(|| memchr::memchr2(b'"', b'\\', bytes));
         if is_key && self.depth == 1 {
             let content = &bytes[..stop.unwrap_or(bytes.len())];
             if let Some(room) = self.key.get_mut(self.key_length..self.key_length + content.len()) {
@@ -165,21 +192,23 @@ impl Skim {
         stop + 1
     }
 
+    fn literal(&mut self, letters: &'static [u8]) -> State {
+        self.letters = letters;
+        if letters.is_empty() { State::AfterValue } else { State::Literal }
+    }
+
+    #[inline(always)]
     fn step(&mut self, byte: u8) -> State {
         let in_object = self.objects & 1 == 1;
         match (self.state, byte) {
             (State::Escape { is_key }, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => {
                 State::Text { is_key }
             }
-            (State::Literal([last]), _) if byte == *last => State::AfterValue,
-            (State::Literal([next, rest @ ..]), _) if byte == *next => State::Literal(rest),
-            (State::Escape { .. } | State::Literal(_), _) => State::Broken,
+            (State::Literal, _) if self.letters.first() == Some(&byte) => self.literal(&self.letters[1..]),
+            (State::Escape { .. } | State::Literal, _) => State::Broken,
             (State::Number, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E') => State::Number,
-            (State::Number, b'I') => State::Literal(b"nfinity"),
-            (State::Number, _) => {
-                self.state = State::AfterValue;
-                self.step(byte)
-            }
+            (State::Number, b'I') => self.literal(b"nfinity"),
+            (State::Number, b' ' | b'\n' | b'\r' | b'\t') => State::AfterValue,
             (state, b' ' | b'\n' | b'\r' | b'\t') | (state @ State::Start, 0xef | 0xbb | 0xbf) => state,
             (State::FirstKey | State::Key, b'"') => {
                 self.key_length = 0;
@@ -189,26 +218,26 @@ impl Skim {
                 self.begin_member();
                 State::Value
             }
-            (State::AfterValue, b'{' | b'[') if self.depth == 0 => {
+            (State::AfterValue | State::Number, b'{' | b'[') if self.depth == 0 => {
                 self.is_several = true;
                 self.open(byte)
             }
-            (State::AfterValue, _) if self.depth == 0 => State::Broken,
-            (State::AfterValue, b',') => {
+            (State::AfterValue | State::Number, _) if self.depth == 0 => State::Broken,
+            (State::AfterValue | State::Number, b',') => {
                 self.keeping &= self.depth > 1;
                 if in_object { State::Key } else { State::Value }
             }
-            (State::AfterValue | State::FirstKey, b'}') if in_object => self.close(),
-            (State::AfterValue | State::FirstItem, b']') if !in_object => self.close(),
+            (State::AfterValue | State::Number | State::FirstKey, b'}') if in_object => self.close(),
+            (State::AfterValue | State::Number | State::FirstItem, b']') if !in_object => self.close(),
             (State::Start | State::Value | State::FirstItem, _) => match byte {
                 b'{' | b'[' => self.open(byte),
                 b'"' => State::Text { is_key: false },
                 b'0'..=b'9' | b'-' => State::Number,
-                b't' => State::Literal(b"rue"),
-                b'f' => State::Literal(b"alse"),
-                b'n' => State::Literal(b"ull"),
-                b'N' => State::Literal(b"aN"),
-                b'I' => State::Literal(b"nfinity"),
+                b't' => self.literal(b"rue"),
+                b'f' => self.literal(b"alse"),
+                b'n' => self.literal(b"ull"),
+                b'N' => self.literal(b"aN"),
+                b'I' => self.literal(b"nfinity"),
                 _ => State::Broken,
             },
             _ => State::Broken,
@@ -288,6 +317,19 @@ mod tests {
                 skim.push(&text.as_bytes()[split..]);
                 prop_assert_eq!(skim.soundness(), Soundness::Whole);
                 prop_assert_eq!(skim.text_of("model"), Some("gpt-\"é".to_owned()));
+            }
+        }
+
+        #[test]
+        fn haste_finds_the_same_keys(history in prop::collection::vec(any_json(), 0..12), after in any_json()) {
+            let text = json!({"messages": history, "x": after, "model": "m"}).to_string();
+            let careful = Skim::of(text.as_bytes(), &["model", "messages"]);
+            for split in 0..text.len() {
+                let mut skim = Skim::hasty(&["model", "messages"]);
+                skim.push(&text.as_bytes()[..split]);
+                skim.push(&text.as_bytes()[split..]);
+                prop_assert_eq!((skim.soundness(), skim.get("model")), (Soundness::Whole, careful.get("model")));
+                prop_assert_eq!(skim.has_items("messages"), careful.has_items("messages"));
             }
         }
 

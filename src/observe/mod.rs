@@ -15,7 +15,7 @@ mod verdict;
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use tokio::time::Instant;
@@ -32,6 +32,7 @@ pub(crate) use slo::{Admission, Notice, Sample, Slo, SloSpec, SloView, Slos};
 pub(crate) use spending::count_tokens_before_toxics;
 
 use crate::dialect::usage::Prices;
+use crate::net::Store;
 use crate::traffic::{Exchange, Limits};
 use judge::{Evidence, Judge, News};
 
@@ -42,6 +43,7 @@ pub(crate) struct Observer {
     pub(crate) slos: Slos,
     pub(crate) prices: ArcSwap<Prices>,
     listeners: ArcSwap<Vec<Arc<dyn Listener>>>,
+    store: OnceLock<Store>,
 }
 
 /// Something that follows all traffic, such as a scenario. It is called on the threads that carry that traffic.
@@ -87,13 +89,23 @@ impl Observer {
             slos: Slos::default(),
             prices: ArcSwap::default(),
             listeners: ArcSwap::default(),
+            store: OnceLock::new(),
         })
     }
 
     /// Everything, in Prometheus' text format.
     pub(crate) fn render_metrics(&self) -> String {
         self.meters.render()
-            + &prometheus::render_current(&self.slos.views(), self.journal.unwritten(), self.meters.extras)
+            + &prometheus::render_current(
+                &self.slos.views(),
+                self.journal.unwritten(),
+                self.store.get().map(Store::is_up),
+                self.meters.extras,
+            )
+    }
+
+    pub(crate) fn watch_store(&self, store: Store) {
+        self.store.get_or_init(|| store);
     }
 
     pub(crate) fn listen(&self, listener: Arc<dyn Listener>) {

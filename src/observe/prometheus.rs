@@ -30,6 +30,7 @@ pub(super) const TOXIPROXY_RECEIVED: Metric =
     ("toxiproxy_proxy_received_bytes_total", "Bytes received, before toxics.");
 pub(super) const TOXIPROXY_SENT: Metric = ("toxiproxy_proxy_sent_bytes_total", "Bytes sent, after toxics.");
 const UNWRITTEN: Metric = ("toxiagent_journal_unwritten_total", "Exchanges that did not reach the journal file.");
+const STORE: Metric = ("toxiagent_store_up", "1 while the store answers, and 0 while local state stands in for it.");
 const OBJECTIVE: Metric = ("toxiagent_slo_objective_ratio", "The share of events that should be good.");
 const INDICATOR: Metric = ("toxiagent_slo_indicator_ratio", "The share of events in the window that were good.");
 const BUDGET: Metric =
@@ -104,9 +105,10 @@ fn escaped(value: &str) -> String {
 }
 
 /// A recorder cannot forget a series, so these go into a new one each time, and a deleted SLO's are gone.
-pub(super) fn render_current(slos: &[SloView], unwritten: u64, extras: Extras) -> String {
+pub(super) fn render_current(slos: &[SloView], unwritten: u64, is_store_up: Option<bool>, extras: Extras) -> String {
     let registry = Registry::new();
     registry.counter(UNWRITTEN, &[]).absolute(unwritten);
+    is_store_up.inspect(|is_up| registry.gauge(STORE, &[]).set(u8::from(*is_up)));
     for slo in slos {
         let name = ("slo", slo.name.as_str());
         for (metric, value) in [(OBJECTIVE, slo.objective), (INDICATOR, slo.indicator), (BUDGET, slo.budget_remaining)]

@@ -5,12 +5,14 @@ mod forward;
 mod inject;
 mod plan;
 mod relay;
+mod replica;
 mod running;
 mod server;
 mod spec;
 mod webhook;
 
 pub(crate) use plan::Environment;
+pub(crate) use replica::Replica;
 pub(crate) use running::{Proxy, ProxyView};
 pub(crate) use server::{Prepared, Refusal, Server};
 pub(crate) use spec::{ProxySpec, Tls, check_agent_header};

@@ -34,8 +34,10 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
                 String::new()
             };
             page.summary.push(Block::Text(format!(
-                "\n{} in {trials} trials, of up to {depth} faults each.{rest}",
-                counted(failures.len(), "distinct failure")
+                "\n{} in {}, of up to {} each.{rest}",
+                counted(failures.len(), "distinct failure"),
+                counted(*trials, "trial"),
+                counted(*depth, "fault")
             )));
         }
         Work::Replay { recorded, reproduced, diverged, judged } => {

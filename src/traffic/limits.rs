@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicUsize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::net::NetLimits;
 use crate::net::body::Room;
+use crate::net::{NetLimits, Store};
 use crate::settings::Invalid;
 use crate::units::{Size, Span};
 
@@ -20,6 +20,9 @@ pub(crate) struct Limits {
     held: Size,
     #[serde(skip)]
     in_use: InUse,
+    /// Where replicas count what they have used of a `usage_limit`.
+    #[serde(skip)]
+    pub(crate) store: Store,
     /// One event of a stream that is watched or edited.
     pub(crate) event: Size,
     /// A request's or reply's first line and headers.
@@ -62,6 +65,7 @@ impl Default for Limits {
             body: Size(64 << 20),
             held: Size(512 << 20),
             in_use: InUse::default(),
+            store: Store::default(),
             event: Size(16 << 20),
             head: Size(256 << 10),
             headers: 256,

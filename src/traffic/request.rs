@@ -177,7 +177,7 @@ impl Request {
         if unknown && let Ok(decoder) = Decoder::for_headers(&self.head.headers) {
             let onlooker = ShapeOnlooker {
                 target: self.head.uri.clone(),
-                skim: Skim::new(REQUEST_KEYS),
+                skim: Skim::hasty(REQUEST_KEYS),
                 decoder,
                 trace: self.trace,
                 declared: self.declared,
@@ -197,7 +197,9 @@ impl Request {
                 notes.shape = Some(Shape { operation: Operation::Mcp, ..plain_shape(&self.head.headers) })
             }
             Some(Ok(content)) => {
-                confirm(&mut notes, &self.head.uri, &Skim::of(content, REQUEST_KEYS), self.declared);
+                let mut skim = Skim::hasty(REQUEST_KEYS);
+                skim.push(content);
+                confirm(&mut notes, &self.head.uri, &skim, self.declared);
                 if let Some(shape) = notes.shape.as_mut().filter(|shape| shape.operation == Operation::Mcp) {
                     shape.rpc = Node::parse(content).ok().map(|message| Arc::new(Rpc::read(message)));
                     shape.operation = if shape.tool().is_some() { Operation::McpTool } else { Operation::Mcp };

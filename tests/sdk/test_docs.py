@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import BINARY, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -49,5 +49,6 @@ def test_every_toxic_spec_in_the_manual_is_accepted(serve):
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target if target else page).read_text())
+            text = (page.parent / target if target else page).read_text(errors="replace")
+            headings = re.findall(r"(?m)^#+ (.*)", text)
             assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)

@@ -16,7 +16,9 @@ def send(variable, path, body=None, headers=None, timeout=20):
     host, _, base = os.environ[variable].removeprefix("http://").partition("/")
     connection = http.client.HTTPConnection(host, timeout=timeout)
     try:
-        method, content = ("GET", None) if body is None else ("POST", body if isinstance(body, str) else json.dumps(body))
+        method, content = (
+            ("GET", None) if body is None else ("POST", body if isinstance(body, str) else json.dumps(body))
+        )
         connection.request(method, f"/{base}".rstrip("/") + path, content, headers or {})
         reply = connection.getresponse()
         text = reply.read().decode()

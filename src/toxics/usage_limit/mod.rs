@@ -1,5 +1,7 @@
 //! `usage_limit`: real counters, so a client that keeps within its allowance is never refused.
 
+mod shared;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +12,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::runtime::Handle;
 use tokio::time::Instant;
 
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
@@ -20,6 +23,7 @@ use crate::net::body;
 use crate::settings::Invalid;
 use crate::traffic::{Effect, Reply, Request, Secrets};
 use crate::units::Span;
+use shared::Shared;
 
 /// Spending is kept in this many steps of the window, and counts until its step has left it.
 const STEPS: u32 = 1000;
@@ -105,7 +109,7 @@ impl RequestToxic for Limiter {
         Box::pin(async move {
             let admitted = match self.is_too_long(&mut request).await {
                 true => Err(Refusal("context_tokens", None)),
-                false => self.admit(&request),
+                false => self.admit(&hit.toxic.name, &mut request).await,
             };
             match admitted {
                 Ok(()) => {
@@ -128,20 +132,37 @@ impl Limiter {
         prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > most)
     }
 
-    fn admit(&self, request: &Request) -> Result<(), Refusal> {
-        let (limit, now) = (self.limit, Instant::now());
+    async fn admit(&self, name: &str, request: &mut Request) -> Result<(), Refusal> {
+        let limit = self.limit;
         let holder = match limit.by {
             By::All => 0,
             By::Agent => xxhash_rust::xxh3::xxh3_128(request.agent.as_deref().unwrap_or_default().as_bytes()),
             By::ApiKey => Secrets::api_key_hash(&request.head),
         };
-        let mut accounts = self.accounts.lock();
-        let holder = if accounts.len() < request.trace.limits.fingerprints || accounts.contains_key(&holder) {
+        let holder = {
+            let mut accounts = self.accounts.lock();
+            let has_room = accounts.len() < request.trace.limits.fingerprints || accounts.contains_key(&holder);
+            let holder = if has_room { holder } else { 0 };
+            let own = accounts.entry(holder).or_default();
+            own.check_room(&limit).map_err(|full| own.reached(&limit, Instant::now()).unwrap_or(full))?;
             holder
-        } else {
-            0
         };
-        let left = accounts.entry(holder).or_default().admit(&limit, now)?;
+        let store = &request.trace.limits.store;
+        let is_shared = store.is_up() && limit.allowances().iter().any(Option::is_some);
+        let shared = is_shared.then(|| Shared::new(store, &request.proxy, name, limit, holder));
+        let stored = match &shared {
+            Some(shared) => shared.count_request().await,
+            None => None,
+        };
+        let (mut accounts, now) = (self.accounts.lock(), Instant::now());
+        let own = accounts.entry(holder).or_default();
+        own.check_room(&limit)?;
+        let left = match stored {
+            // Its own account is kept up for when the store is down.
+            Some(mut stored) => stored.admit(&limit, now).inspect(|_| own.spend([1.0, 0.0, 0.0], limit.per, now))?,
+            None => own.admit(&limit, now)?,
+        };
+        own.in_progress += 1;
         drop(accounts);
 
         let (trace, accounts) = (request.trace.clone(), self.accounts.clone());
@@ -154,7 +175,12 @@ impl Limiter {
             if let Some(account) = accounts.lock().get_mut(&holder) {
                 account.in_progress -= 1;
                 let tokens = exchange.tokens.map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
-                account.spend([0.0, tokens, exchange.cost.unwrap_or(0.0)], limit.per, Instant::now());
+                let amounts = [0.0, tokens, exchange.cost.unwrap_or(0.0)];
+                account.spend(amounts, limit.per, Instant::now());
+                // An exchange may end as its worker does.
+                if let Some((shared, runtime)) = shared.zip(Handle::try_current().ok()).filter(|_| tokens > 0.0) {
+                    runtime.spawn(shared.spend(amounts));
+                }
             }
         });
         Ok(())
@@ -164,21 +190,8 @@ impl Limiter {
 impl Account {
     /// Counts one request, and gives what is left of the allowances of requests and tokens.
     fn admit(&mut self, limit: &UsageLimit, now: Instant) -> Result<[Option<Allowance>; 2], Refusal> {
-        while self.spent.pop_front_if(|(expiry, _)| expiry.is_some_and(|expiry| expiry <= now)).is_some() {}
+        self.reached(limit, now).map_or(Ok(()), Err)?;
         let allowances = limit.allowances();
-        let reached = (0..NAMES.len()).filter_map(|kind| {
-            allowances[kind]
-                .filter(|most| self.used(kind) >= *most)
-                .map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
-        });
-        // The longest wait is the true one, and no end of waiting is longer than any.
-        if let Some(refusal) = reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX)) {
-            return Err(refusal);
-        }
-        if limit.concurrent.is_some_and(|most| self.in_progress >= most) {
-            return Err(Refusal("concurrent", Some(CONCURRENCY_WAIT)));
-        }
-        self.in_progress += 1;
         self.spend([1.0, 0.0, 0.0], limit.per, now);
         let reset = self.spent.back().and_then(|(expiry, _)| Some((*expiry)? - now));
         Ok([0, 1].map(|kind| {
@@ -189,6 +202,26 @@ impl Account {
                 reset,
             })
         }))
+    }
+
+    fn reached(&mut self, limit: &UsageLimit, now: Instant) -> Option<Refusal> {
+        self.forget(now);
+        let reached = limit.allowances().into_iter().enumerate().filter_map(|(kind, most)| {
+            most.filter(|most| self.used(kind) >= *most).map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
+        });
+        // The longest wait is the true one, and no end of waiting is longer than any.
+        reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX))
+    }
+
+    fn check_room(&self, limit: &UsageLimit) -> Result<(), Refusal> {
+        match limit.concurrent.is_some_and(|most| self.in_progress >= most) {
+            true => Err(Refusal("concurrent", Some(CONCURRENCY_WAIT))),
+            false => Ok(()),
+        }
+    }
+
+    fn forget(&mut self, now: Instant) {
+        while self.spent.pop_front_if(|(expiry, _)| expiry.is_some_and(|expiry| expiry <= now)).is_some() {}
     }
 
     fn used(&self, kind: usize) -> f64 {
@@ -206,6 +239,7 @@ impl Account {
     }
 
     fn spend(&mut self, amounts: Amounts, per: Option<Span>, now: Instant) {
+        self.forget(now);
         let counts_long_enough =
             |expiry: &Option<Instant>| expiry.zip(per).is_none_or(|(expiry, per)| now + per.0 <= expiry);
         match self.spent.back_mut().filter(|(expiry, _)| counts_long_enough(expiry)) {

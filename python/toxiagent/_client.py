@@ -1,0 +1,129 @@
+"""The admin API."""
+
+import itertools
+import json
+import urllib.error
+import urllib.request
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+Json = dict[str, Any]
+_OWN_KEYS = {"name", "stream", "toxicity", "enabled", "match", "except", "when", "attributes"}
+
+
+class ToxiagentError(Exception):
+    """The server refused a call, or could not be started or reached."""
+
+
+class Client:
+    def __init__(self, url: str = "http://127.0.0.1:8474", token: str | None = None) -> None:
+        self.url = url.rstrip("/")
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # An egress proxy in the environment could not reach a server on this machine.
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self._toxics: list[Toxic] = []
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        """Any route that speaks JSON."""
+        content = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(self.url + path, content, self._headers, method=method)
+        try:
+            with self._opener.open(request, timeout=30) as reply:
+                # Toxiproxy's own types only warn of a misspelt key, which would leave a test with no fault.
+                if warning := reply.headers["Warning"]:
+                    raise ToxiagentError(f"{method} {path}: {warning}")
+                return json.loads(reply.read() or "null")
+        except urllib.error.HTTPError as error:
+            text = error.read().decode(errors="replace")
+            refusal = json.loads(text) if text.startswith("{") else {"error": text.strip()}
+            reasons = (refusal[key] for key in ["error", "hint"] if key in refusal)
+            raise ToxiagentError(f"{method} {path}: {': '.join(reasons)}") from None
+        except OSError as error:
+            raise ToxiagentError(f"cannot reach {self.url}: {error}") from error
+
+    def proxy(self, upstream: str, *, name: str | None = None, writes: Iterable[str] = (), **keys: Any) -> "Proxy":
+        """Adds a proxy, on a free port. `writes` are routes like `POST /charges`. `keys` are those of the config."""
+        routes = list(keys.pop("routes", []))
+        for write in [writes] if isinstance(writes, str) else writes:
+            method, _, path = write.strip().partition(" ")
+            if not path.strip().startswith("/"):
+                raise ToxiagentError(f"{write!r}: write a route like 'POST /charges'")
+            routes.append({"name": write, "match": {"method": method, "path": path.strip()}, "idempotent": False})
+        spec = {"name": name or _free("proxy", self.call("GET", "/proxies")), "listen": "127.0.0.1:0"}
+        spec |= {"upstream": upstream, **keys, **({"routes": routes} if routes else {})}
+        made = self.call("POST", "/proxies", spec)
+        scheme = "" if "://" not in upstream and upstream != "mock" else "https://" if keys.get("tls") else "http://"
+        return Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
+
+    def findings(self) -> list[Json]:
+        return list(self.call("GET", "/findings"))
+
+    def journal(self) -> list[Json]:
+        return list(self.call("GET", "/journal"))
+
+    def unfired(self) -> list["Toxic"]:
+        """The toxics added through this client that have never acted."""
+        return [toxic for toxic in self._toxics if not toxic.injected]
+
+
+@dataclass
+class Proxy:
+    client: Client
+    name: str
+    url: str
+    """What to give the agent. For the mock and for a cassette it ends in `/v1`, as OpenAI's SDKs want."""
+
+    @property
+    def origin(self) -> str:
+        """Without `/v1`, as the other providers' SDKs want."""
+        return self.url.removesuffix("/v1")
+
+    def toxic(self, type: str, **keys: Any) -> "Toxic":
+        """Adds a toxic or a fault. `keys` are its attributes, and its own keys such as `when`, `match`, `except_`."""
+        path = f"/proxies/{quote(self.name, safe='')}/toxics"
+        taken = [each["name"] for each in self.client.call("GET", path)]
+        made = self.client.call("POST", path, {"name": _free(type, taken), "type": type, **_nested(keys)})
+        toxic = Toxic(self.client, made["name"], f"{path}/{quote(made['name'], safe='')}")
+        self.client._toxics.append(toxic)
+        return toxic
+
+
+@dataclass
+class Toxic:
+    client: Client
+    name: str
+    _path: str
+    _last: Json | None = None
+
+    @property
+    def stats(self) -> Json:
+        """`matched`, `injected` and `skipped`."""
+        return self._last or dict(self.client.call("GET", self._path)["stats"])
+
+    @property
+    def injected(self) -> int:
+        return int(self.stats["injected"])
+
+    def update(self, **keys: Any) -> None:
+        self.client.call("PATCH", self._path, _nested(keys))
+
+    def remove(self) -> None:
+        self._last = self.stats
+        self.client.call("DELETE", self._path)
+
+
+def _is_model(upstream: str) -> bool:
+    return upstream == "mock" or upstream.startswith("cassette://")
+
+
+def _free(base: str, taken: Iterable[str]) -> str:
+    names, used = itertools.chain([base], (f"{base}_{number}" for number in itertools.count(2))), set(taken)
+    return next(name for name in names if name not in used)
+
+
+def _nested(keys: Json) -> Json:
+    keys = {key.removesuffix("_"): value for key, value in keys.items()}
+    attributes = {key: value for key, value in keys.items() if key not in _OWN_KEYS} | keys.get("attributes", {})
+    return {key: value for key, value in keys.items() if key in _OWN_KEYS} | {"attributes": attributes}

@@ -1,0 +1,43 @@
+// Every element is made here, and a string only ever becomes a text node.
+
+const SVG = new Set(["svg", "rect", "line", "polyline", "title"]);
+
+export function el(tag, attributes = {}, ...children) {
+  const node = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else if (value !== false && value != null) node.setAttribute(name, value);
+  }
+  node.append(...children.flat(2).filter((child) => child !== false && child != null));
+  return node;
+}
+
+export const byId = (id) => document.getElementById(id);
+export const quiet = (text) => el("p", { class: "quiet" }, text);
+export const percent = (share) => (share == null ? "–" : `${+(share * 100).toFixed(1)}%`);
+
+// The label also names it for `draw`, which keeps the focus on it.
+export const button = (text, label, click, style) =>
+  el("button", { type: "button", "aria-label": label, class: style, click }, text);
+
+export function table(head, rows) {
+  const cells = (tag, row) => el("tr", {}, row.map((cell) => el(tag, {}, cell)));
+  return el("div", { class: "scroll" }, el("table", {}, cells("th", head), rows.map((row) => cells("td", row))));
+}
+
+const drawn = new Map();
+
+// Draws a part again if its data has changed, and keeps the keyboard's place and the scroll positions.
+export function draw(id, data, render) {
+  const [part, state] = [byId(id), JSON.stringify(data)];
+  if (drawn.get(id) === state) return;
+  drawn.set(id, state);
+  const focused = part.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+  const scrolled = [...part.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]);
+  part.replaceChildren(el("div", {}, render(data)));
+  part.querySelectorAll(".scroll").forEach((box, index) => box.scrollTo(...(scrolled[index] ?? [0, 0])));
+  if (focused) {
+    const controls = [...part.querySelectorAll("button, input")];
+    (controls.find((each) => each.getAttribute("aria-label") === focused) ?? controls[0])?.focus({ preventScroll: true });
+  }
+}

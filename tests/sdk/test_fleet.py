@@ -1,0 +1,200 @@
+"""Several replicas, with a real Redis and a real Prometheus, and the files in deploy/."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+from harness import BINARY, ROOT, agent, eventually
+
+DEPLOY = ROOT / "deploy"
+
+
+def free_port():
+    """Neither Redis nor Prometheus can be told to choose one."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def running(*command, port, folder):
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL) as process:
+        try:
+            eventually(listens, f"the start of {command[0]}")
+            yield process
+        finally:
+            process.kill()
+
+
+def ask(server, text="hi"):
+    with contextlib.closing(http.client.HTTPConnection(server.address(), timeout=30)) as connection:
+        body = {"model": "m", "messages": [{"role": "user", "content": text}]}
+        connection.request("POST", "/v1/chat/completions", json.dumps(body))
+        reply = connection.getresponse()
+        reply.read()
+        return reply
+
+
+class Fleet:
+    def __init__(self, serve, folder):
+        self.serve, self.folder, self.port = serve, folder, free_port()
+
+    def redis(self):
+        flags = ["--port", self.port, "--bind", "127.0.0.1", "--save", "", "--requirepass", "sesame"]
+        return running("redis-server", *flags, port=self.port, folder=self.folder)
+
+    def replica(self, *toxics, password="sesame"):
+        store = f"redis://:{password}@127.0.0.1:{self.port}"
+        return self.serve({"store": store, "proxies": [{"name": "p", "upstream": "mock", "toxics": toxics}]})
+
+
+@pytest.fixture
+def fleet(serve, tmp_path):
+    return Fleet(serve, tmp_path)
+
+
+def wait_for_store(state, *servers):
+    eventually(lambda: all(f"toxiagent_store_up {state}" in each.text("/metrics") for each in servers), "the store")
+
+
+def limit(**attributes):
+    return {"name": "limit", "type": "usage_limit", "attributes": attributes}
+
+
+def test_two_replicas_admit_ten_between_them(fleet):
+    with fleet.redis(), ThreadPoolExecutor(16) as pool:
+        replicas = [fleet.replica(limit(requests=10, per="1h")) for _ in range(2)]
+        replies = list(pool.map(ask, replicas * 20))
+    assert sorted(reply.status for reply in replies) == [200] * 10 + [429] * 30
+    admitted = [int(reply.headers["x-ratelimit-remaining-requests"]) for reply in replies if reply.status == 200]
+    assert sorted(admitted) == list(range(10))
+
+
+def test_one_replica_waits_for_the_tokens_that_another_spent(fleet):
+    with fleet.redis():
+        a, b = (fleet.replica(limit(tokens=10, per="3s")) for _ in range(2))
+        assert ask(a).status == 200
+        a.exchanges(1)
+        time.sleep(0.3)
+        refusal = ask(b)
+        assert refusal.status == 429
+        time.sleep(int(refusal.headers["Retry-After"]))
+        assert ask(b).status == 200
+
+
+def test_a_change_on_one_replica_reaches_all_and_a_latecomer(fleet):
+    declared = {"name": "declared", "type": "error", "enabled": False, "attributes": {"status": 502}}
+    with fleet.redis():
+        a, b = fleet.replica(declared), fleet.replica(declared)
+        a.add("error", {"status": 503})
+        eventually(lambda: ask(b).status == 503, "the new toxic")
+        b.remove()
+        b.api("/proxies/p/toxics/declared", "PATCH", {"enabled": True})
+        eventually(lambda: ask(a).status == 502 and len(a.api("/proxies/p/toxics")) == 1, "the toggle")
+        assert ask(fleet.replica(declared)).status == 502
+        a.api("/chaos", "PATCH", {"enabled": False})
+        eventually(lambda: ask(b).status == 200, "the master switch")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_losing_redis_loses_no_request_and_sharing_resumes(fleet, how):
+    with fleet.redis() as redis, ThreadPoolExecutor(8) as pool:
+        a, b = (fleet.replica(limit(requests=1000, per="1h")) for _ in range(2))
+        a.add("noop", name="before")
+        eventually(lambda: len(b.api("/proxies/p/toxics")) == 2, "the first change")
+        replies = pool.map(ask, [a, b] * 100)
+        redis.send_signal(how)
+        assert {reply.status for reply in replies} == {200}
+        wait_for_store(0, a, b)
+        b.add("error", {"status": 503}, name="meanwhile")
+        assert (ask(a).status, ask(b).status) == (200, 503)
+    with fleet.redis():
+        wait_for_store(1, a, b)
+        eventually(lambda: ask(a).status == 503, "the change that was made meanwhile")
+        late = fleet.replica()
+        eventually(lambda: len(late.api("/proxies/p/toxics")) == 2, "what the store had forgotten")
+
+
+def test_a_wrong_password_is_named_but_not_quoted(fleet):
+    with fleet.redis():
+        server = fleet.replica(limit(requests=1), password="hunter2")
+        assert [ask(server).status, ask(server).status] == [200, 429]
+    wait_for_store(0, server)
+    assert "assword" in eventually(lambda: "store" in server.log() and server.log(), "the warning")
+    assert "hunter2" not in server.log()
+
+
+def test_the_rules_pass_their_own_tests():
+    subprocess.run(["promtool", "test", "rules", "rules_test.yml"], cwd=DEPLOY / "prometheus", check=True)
+    subprocess.run(["promtool", "check", "config", "prometheus.yml"], cwd=DEPLOY / "prometheus", check=True)
+
+
+def test_prometheus_adds_two_replicas_up_and_every_grafana_panel_has_data(serve, tmp_path):
+    toxic = {"type": "rate_limit", "match": {"body": "doomed"}, "when": {"first": 2}}
+    slo = {"name": "chat", "objective": 0.9}
+    busy, idle = (
+        serve({"proxies": [{"name": "p", "upstream": "mock", "toxics": [toxic]}], "slos": [slo]}) for _ in "ab"
+    )
+    config, port = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text()), free_port()
+    config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
+    config["rule_files"] = [str(DEPLOY / "prometheus/rules.yml")]
+    config["scrape_configs"][0]["static_configs"][0]["targets"] = [each.admin[7:] for each in [busy, idle]]
+    (tmp_path / "prometheus.yml").write_text(json.dumps(config))
+
+    def query(expression):
+        url = f"http://127.0.0.1:{port}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
+        with contextlib.suppress(OSError), urllib.request.urlopen(url, timeout=30) as reply:
+            return [float(each["value"][1]) for each in json.load(reply)["data"]["result"]]
+
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}"]
+    with running("prometheus", *flags, port=port, folder=tmp_path):
+        eventually(lambda: query("sum(up)") == [2], "the first scrapes")
+        assert [ask(idle, "doomed").status for _ in range(3)] == [429, 429, 200]
+        assert {ask(busy, str(number)).status for number in range(77)} == {200}
+        # 2 bad of 80, where 8 may be. The replicas' own budgets are 1 and -5.7. Prometheus extrapolates a little.
+        eventually(lambda: query("slo:toxiagent_budget_remaining:ratio1h") == [pytest.approx(0.75, abs=0.02)], "it")
+        for panel in json.loads((DEPLOY / "grafana/toxiagent.json").read_text())["panels"]:
+            [target] = panel["targets"]
+            expression = target["expr"].replace("$__rate_interval", "1m")
+            labels = ", ".join(f'{label}!=""' for label in re.findall(r"{{(\w+)}}", target["legendFormat"]))
+            name = re.search(r"[\w:]*toxiagent_[\w:]+", expression)[0]
+            eventually(lambda asked=(expression, f"{name}{{{labels}}}"): all(map(query, asked)), panel["title"])
+
+
+def manifests(name):
+    return {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text())}
+
+
+def test_the_sidecars_config_and_arguments_serve(serve):
+    found = manifests("sidecar.yaml")
+    [sidecar] = found["Deployment"]["spec"]["template"]["spec"]["initContainers"]
+    flags = [word for word in sidecar["args"][1:] if "/" not in word and ":" not in word]
+    flags = [word for word in flags if word not in ["--config", "--admin"]]
+    server = serve(found["ConfigMap"]["data"]["proxies.yaml"], "--listen", "127.0.0.1:0", *flags)
+    assert server.api("/proxies/openai/toxics/rate_limit")["enabled"] is False
+
+
+def test_the_jobs_shards_run_and_merge(tmp_path):
+    job = manifests("sweep.yaml")["Job"]["spec"]
+    [script] = job["template"]["spec"]["containers"][0]["args"]
+    script = script.replace("/results", str(tmp_path)).replace("python agent.py", " ".join(agent("four_calls")))
+    for index in range(job["completions"]):
+        environment = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "JOB_COMPLETION_INDEX": str(index)}
+        subprocess.run(["sh", "-c", script.replace("200", "4")], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([BINARY, "report", *tmp_path.glob("shard-*"), "--out", tmp_path / "all"], check=True)
+    rows = json.loads((tmp_path / "all/results.json").read_text())["rows"]
+    assert len({row["trial"] for row in rows}) == 4 and len(rows) == 4 * len({row["rate"] for row in rows})
