@@ -96,7 +96,7 @@ class Bench:
             ("CPU per 100 KB request", "≤ 1.1×", "http", Load(100_000), 1, "µs"),
             ("The same with TLS, 1 KB", "≤ 1.25×", "tls", Load(scheme="https"), 1, "µs"),
             ("The same with TLS, 100 KB", "≤ 1.25×", "tls", Load(100_000, scheme="https"), 1, "µs"),
-            ("CPU per SSE event", "≤ 1.25×", "http", Load(query=f"?events={EVENTS}", connections=32), 1 / EVENTS, "µs"),
+            ("CPU per SSE event", "≤ 1.25×", "sse", Load(query=f"?events={EVENTS}", connections=32), 1 / EVENTS, "µs"),
             (
                 "CPU per GiB in TCP mode",
                 "≤ 1.25×",
@@ -163,7 +163,7 @@ class Bench:
             body, each = chat_body(size, streamed=True), {}
             request = f"POST {CHAT}?hold HTTP/1.1\r\nHost: h\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
             with contextlib.ExitStack() as stack:
-                for name, proxy in self.peers(stack, "http").items():
+                for name, proxy in self.peers(stack, "sse").items():
                     before = proxy.resident_kib()
                     with contextlib.ExitStack() as streams:
                         for _ in range(5000):

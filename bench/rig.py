@@ -134,6 +134,7 @@ def nginx(folder: Path, upstream: int, mode: str) -> contextlib.AbstractContextM
 
 
 def haproxy(folder: Path, upstream: int, mode: str) -> contextlib.AbstractContextManager[Running]:
+    """Without `http-no-delay` it holds a stream's events back for 200 ms, and sends them together."""
     port = free_port()
     (folder / "both.pem").write_text(
         (folder / "localhost.pem").read_text() + (folder / "localhost-key.pem").read_text()
@@ -145,6 +146,7 @@ def haproxy(folder: Path, upstream: int, mode: str) -> contextlib.AbstractContex
         listen proxy
             mode {"tcp" if mode == "tcp" else "http"}
             {"" if mode == "tcp" else "http-reuse always"}
+            {"option http-no-delay" if mode == "sse" else ""}
             timeout connect 10s
             timeout client 5m
             timeout server 5m

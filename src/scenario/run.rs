@@ -165,7 +165,7 @@ impl Run {
         let (Some(phase), Some((started, tally))) = (self.current(progress), progress.phases.last()) else { return };
         let is_over = phase.duration.is_some_and(|duration| started.elapsed() >= duration.0)
             || phase.requests.is_some_and(|requests| progress.ended >= requests);
-        let measures = (!self.abort_if.is_empty()).then(|| tally.measures()).unwrap_or_default();
+        let measures = if self.abort_if.is_empty() { Measures::default() } else { tally.measures() };
         let holds = |bound: &&Bound| {
             bound
                 .measure

@@ -57,7 +57,7 @@ def test_the_openapi_document_is_valid_and_true(busy):
             operations.get("get", {}).get("responses", {}).get("200", {}).get("content", {}).get("application/json")
         )
         if schema:
-            reply = busy.api(template.format(proxy="p", toxic="latency_downstream", slo="s"))
+            reply = busy.api(template.format(proxy="p", toxic="latency_downstream", slo="s", scenario="full_outage"))
             jsonschema.validate(reply, {**schema["schema"], "components": document["components"]})
             checked += 1
     assert checked >= 12

@@ -142,7 +142,9 @@ def test_the_table_has_every_toxic_and_every_mode():
         kind = condition["if"]["properties"]["type"]["const"]
         attributes = definitions[condition["then"]["properties"]["attributes"]["$ref"].split("/")[-1]]
         mode = attributes.get("properties", {}).get("mode")
-        modes = set(definitions[mode["$ref"].split("/")[-1]]["enum"]) - {"any"} if mode else set()
+        choice = definitions[mode["$ref"].split("/")[-1]] if mode else {"enum": []}
+        modes = {name for part in choice.get("oneOf", [choice]) for name in part.get("enum", [part.get("const")])}
+        modes -= {"any"}
         specs = [spec for spec in TABLE if spec.split(":")[0] == kind]
         # It only picks among the others. test_sweep.py runs it.
         assert (specs or kind == "one_of") and modes <= set(re.findall(r"mode=(\w+)", " ".join(specs))), kind

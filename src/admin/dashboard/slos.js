@@ -17,11 +17,13 @@ function card(slo) {
   const burn = (reading) => reading.burn_rates[window];
   const budget = (reading) => reading.budget_remaining ?? 1;
   const circuit = slo.circuit && slo.circuit !== "closed" ? `, circuit ${slo.circuit}` : "";
+  const count = slo.good + slo.bad;
+  const state = count ? `${percent(slo.indicator)} good of ${count}` : "No events";
   return el(
     "article",
     { "aria-label": slo.name },
     el("div", { class: "row" }, el("h3", {}, slo.name), el("b", { class: slo.status }, slo.status + circuit)),
-    quiet(`${percent(slo.indicator)} good of ${slo.good + slo.bad}, for ${percent(slo.objective)} over ${slo.window}`),
+    quiet(`${state}; the objective is ${percent(slo.objective)} over ${slo.window}`),
     el(
       "div",
       { class: "charts" },
