@@ -25,7 +25,7 @@ pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<Header
         headers.insert(
             header,
             HeaderValue::try_from(value)
-                .map_err(|_| refuse("a header value has no line ends or control characters"))?,
+                .map_err(|_| refuse("a header value is ASCII, with no line ends or control characters"))?,
         );
     }
     Ok(headers)
