@@ -33,7 +33,17 @@ WITH_TOOLS = {
     "messages": [{"role": "user", "content": "Pay 12."}],
     "tools": [{"name": "pay", "input_schema": {"properties": {"n": {"type": "integer"}}, "required": ["n"]}}],
 }
+CALL = {"id": "c", "type": "function", "function": {"name": "pay", "arguments": "{}"}}
+WITH_RESULT = {
+    "model": "m",
+    "messages": [
+        {"role": "user", "content": "Pay 12."},
+        {"role": "assistant", "tool_calls": [CALL]},
+        {"role": "tool", "tool_call_id": "c", "content": '{"paid": 12}'},
+    ],
+}
 REQUESTS = [
+    (CHAT, json.dumps(WITH_RESULT).encode()),
     (CHAT, chat_body(1000)),
     (CHAT, chat_body(50_000)),
     (f"{CHAT}?events=10", chat_body(1000, streamed=True)),
@@ -73,7 +83,6 @@ class Soak:
         while not self.stop.wait(0.005):
             path, body = dice.choice(REQUESTS)
             try:
-                # It waits for some sign of life, so that each request that it counts has surely been read.
                 connection.request(
                     "POST",
                     path,
