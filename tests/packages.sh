@@ -26,8 +26,8 @@ def test_serve(toxiagent):
     assert b"dashboard/main.js" in urlopen(toxiagent.url).read()
     assert urlopen(toxiagent.llm.url + "/models").status == 200
 PYTHON
-wheel/bin/pytest --quiet
+wheel/bin/pytest --quiet test_serve.py
 for way in wheel crate git; do
-    TOXIAGENT_BINARY=$work/$way/bin/toxiagent wheel/bin/pytest --quiet
+    TOXIAGENT_BINARY=$work/$way/bin/toxiagent wheel/bin/pytest --quiet test_serve.py
     "$way/bin/toxiagent" demo | tail -n 3
 done
