@@ -1,5 +1,5 @@
-# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, Redis, Prometheus and Chromium.
-# On Debian or Ubuntu it installs the last four if they are missing.
+# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, Redis, Prometheus, h2load and Chromium.
+# On Debian or Ubuntu it installs all but the first two if they are missing.
 
 FUZZ_SECONDS ?= 180
 VENV := .venv/installed
@@ -36,7 +36,7 @@ release:
 	cargo build --locked --release
 
 bench: release
-	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk
+	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk h2load:nghttp2-client
 	python3 bench/compare.py
 
 soak: release

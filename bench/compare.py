@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import http.client
 import os
 import random
 import re
@@ -10,6 +9,7 @@ import shutil
 import socket
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -151,17 +151,26 @@ class Bench:
         }
         for what, run in runs.items():
             self.against_itself(f"1,000 {what}, over 100", "≤ 10×", {"1,000": run(1000), "100": run(100)})
-        for connections in [1, 5000]:
-            with rig.toxiagent(self.folder, self.upstream, {}, workers=2) as proxy:
-                self.cost(proxy, Load(connections=connections))
+        loads: dict[str, Callable[[Running], object]] = {
+            "5,000 connections": lambda proxy: self.cost(proxy, Load(connections=5000)),
+            "one HTTP/2 connection with 64 streams": self.multiplex,
+        }
+        for what, load in loads.items():
+            with rig.toxiagent(self.folder, self.upstream, {"upstream_protocol": "http1"}, workers=2) as proxy:
+                load(proxy)
                 busy = [seconds for name, seconds in proxy.thread_seconds().items() if name.startswith("worker")]
-            shares = " and ".join(f"{seconds / sum(busy):.0%}" for seconds in busy)
-            row(f"Two workers' shares of the work, {connections:,} connected", "spread", shares)
+            row(f"Two workers' shares of {what}", "spread", " and ".join(f"{each / sum(busy):.0%}" for each in busy))
+
+    def multiplex(self, proxy: Running) -> None:
+        (self.folder / "body").write_bytes(chat_body(1000))
+        command = ["h2load", "-n20000", "-c1", "-m64", "--data=body", f"http://127.0.0.1:{proxy.port}{CHAT}"]
+        output = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout
+        if "20000 2xx" not in output:
+            raise SystemExit(f"The load failed:\n{output}")
 
     def memory(self) -> None:
         for size in [1000, 100_000]:
-            body, each = chat_body(size, streamed=True), {}
-            request = f"POST {CHAT}?hold HTTP/1.1\r\nHost: h\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+            request, each = raw_request("?hold", chat_body(size, streamed=True)), {}
             with contextlib.ExitStack() as stack:
                 for name, proxy in self.peers(stack, "sse").items():
                     before = proxy.resident_kib()
@@ -178,21 +187,26 @@ class Bench:
             row(f"Memory per open stream, after {size // 1000} KB", "≤ 40 KiB", f"{each['toxiagent']:.0f} KiB", figures)
 
     def timing(self) -> None:
-        def round_trips(port: int, count: int) -> list[float]:
-            connection, body, times = http.client.HTTPConnection("127.0.0.1", port), chat_body(1000), []
-            for _ in range(count):
-                start = time.perf_counter()
-                connection.request("POST", CHAT, body)
-                connection.getresponse().read()
-                times.append((time.perf_counter() - start) * 1000)
+        def round_trips(port: int, count: int, pause: float = 0) -> list[float]:
+            request, times = raw_request("", chat_body(1000)), []
+            with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+                for _ in range(count):
+                    time.sleep(pause)
+                    start, reply = time.perf_counter(), b""
+                    connection.sendall(request)
+                    while not reply.endswith(b"}"):
+                        reply += connection.recv(4096) or sys.exit("The proxy closed the connection.")
+                    times.append((time.perf_counter() - start) * 1000)
             return times
 
         toxics = {"toxics": [{"type": "latency", "attributes": {"latency": 50}}]}
         for mode, upstream in [("HTTP", self.upstream), ("TCP", f"127.0.0.1:{self.origin}")]:
             with rig.toxiagent(self.folder, upstream, toxics) as proxy:
-                late = [took - 50 for took in round_trips(proxy.port, 60)]
+                late = [took - 50 for took in round_trips(proxy.port, 100)]
+            with rig.toxiagent(self.folder, upstream, {}) as proxy:
+                bare = statistics.median(round_trips(proxy.port, 100, pause=0.05))
             title, median = f"Error of a 50 ms `latency` on {mode}, round trip included", statistics.median(late)
-            row(title, "never early; under 1 ms", f"{median:.2f} ms", f"least {min(late):.2f} ms")
+            row(title, "never early; under 1 ms", f"{median:.2f} ms", f"least {min(late):.2f}, no toxic {bare:.2f} ms")
         starts = []
         for _ in range(9):
             start = time.perf_counter()
@@ -208,12 +222,16 @@ def row(measure: str, target: str, result: str, detail: str = "") -> None:
     print(f"| {measure} | {target} | {result} | {detail} |", flush=True)
 
 
+def raw_request(query: str, body: bytes) -> bytes:
+    return f"POST {CHAT}{query} HTTP/1.1\r\nHost: h\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+
+
 def idle_toxics(count: int) -> dict[str, Any]:
     return {"toxics": [{"name": f"t{n}", "type": "error", "match": {"path": f"/v1/tool{n}/*"}} for n in range(count)]}
 
 
 def main() -> None:
-    parts = ["against_peers", "toxics", "memory", "timing", "scaling"]
+    parts = ["timing", "against_peers", "toxics", "scaling", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

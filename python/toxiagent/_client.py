@@ -55,7 +55,9 @@ class Client:
         spec |= {"upstream": upstream, **keys, **({"routes": routes} if routes else {})}
         made = self.call("POST", "/proxies", spec)
         scheme = "" if "://" not in upstream and upstream != "mock" else "https://" if keys.get("tls") else "http://"
-        return Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
+        proxy = Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
+        self._toxics += [Toxic(proxy, toxic["name"]) for toxic in made["toxics"]]
+        return proxy
 
     def findings(self) -> list[Json]:
         return list(self.call("GET", "/findings"))
@@ -80,38 +82,55 @@ class Proxy:
         """Without `/v1`, as the other providers' SDKs want."""
         return self.url.removesuffix("/v1")
 
-    def toxic(self, type: str, **keys: Any) -> "Toxic":
-        """Adds a toxic or a fault. `keys` are its attributes, and its own keys such as `when`, `match`, `except_`."""
+    def toxic(self, type: str, *, must_fire: bool = True, **keys: Any) -> "Toxic":
+        """Adds a toxic or a fault. `keys` are its attributes, and its own keys such as `when`, `match`, `except_`.
+
+        `must_fire=False` is for one that a good agent never sets off, such as a `usage_limit`.
+        """
         path = f"/proxies/{quote(self.name, safe='')}/toxics"
         taken = [each["name"] for each in self.client.call("GET", path)]
         made = self.client.call("POST", path, {"name": _free(type, taken), "type": type, **_nested(keys)})
-        toxic = Toxic(self.client, made["name"], f"{path}/{quote(made['name'], safe='')}")
-        self.client._toxics.append(toxic)
+        toxic = Toxic(self, made["name"])
+        if must_fire:
+            self.client._toxics.append(toxic)
         return toxic
 
 
 @dataclass
 class Toxic:
-    client: Client
+    proxy: Proxy
     name: str
-    _path: str
     _last: Json | None = None
 
     @property
     def stats(self) -> Json:
-        """`matched`, `injected` and `skipped`."""
-        return self._last or dict(self.client.call("GET", self._path)["stats"])
+        """`matched`, `injected` and `skipped`. After a reset they are counted from the journal."""
+        if self._last:
+            return self._last
+        toxics = self.proxy.client.call("GET", "/proxies").get(self.proxy.name, {}).get("toxics", [])
+        for toxic in toxics:
+            if toxic["name"] == self.name:
+                return dict(toxic["stats"])
+        journal = [each for each in self.proxy.client.journal() if each["proxy"] == self.proxy.name]
+        injected, skipped = (
+            sum(entry["name"] == self.name for each in journal for entry in each[key]) for key in ["toxics", "skipped"]
+        )
+        return {"matched": injected + skipped, "injected": injected, "skipped": skipped}
 
     @property
     def injected(self) -> int:
         return int(self.stats["injected"])
 
     def update(self, **keys: Any) -> None:
-        self.client.call("PATCH", self._path, _nested(keys))
+        self.proxy.client.call("PATCH", self._path, _nested(keys))
 
     def remove(self) -> None:
         self._last = self.stats
-        self.client.call("DELETE", self._path)
+        self.proxy.client.call("DELETE", self._path)
+
+    @property
+    def _path(self) -> str:
+        return f"/proxies/{quote(self.proxy.name, safe='')}/toxics/{quote(self.name, safe='')}"
 
 
 def _is_model(upstream: str) -> bool:

@@ -68,7 +68,7 @@ impl Admin {
         let request = request
             .body(body::full(if body.is_null() { String::new() } else { body.to_string() }))
             .map_err(Exit::usage)?;
-        let sent = tokio::time::timeout(TIMEOUT, client.send(0, request))
+        let sent = tokio::time::timeout(TIMEOUT, client.send(request))
             .await
             .map_err(|_| self.failed("it gave no reply in time"))?;
         let reply = sent.map_err(|failure| {

@@ -89,36 +89,35 @@ impl Skim {
         skim
     }
 
-    pub(crate) fn push(&mut self, mut bytes: &[u8]) {
-        while let Some(&byte) = bytes.first() {
-            if self.is_hasty && self.depth > 1 && !self.keeping {
-                let Some(taken) = self.skip_nested(bytes) else { return };
-                bytes = &bytes[taken..];
-                continue;
-            }
-            let was_keeping = self.keeping;
-            let taken = match self.state {
-                State::Broken | State::TooDeep => return,
-                State::Text { is_key } => self.text(bytes, is_key),
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        let (mut at, mut kept_from) = (0, 0);
+        while let Some(&byte) = bytes.get(at) {
+            at += match self.state {
+                State::Broken | State::TooDeep => break,
+                _ if self.is_hasty && self.depth > 1 => self.skip_nested(&bytes[at..]).unwrap_or(bytes.len() - at),
+                State::Text { is_key } => self.text(&bytes[at..], is_key),
                 _ => {
+                    let was_keeping = self.keeping;
                     self.state = self.step(byte);
+                    match (was_keeping, self.keeping) {
+                        (false, true) => kept_from = at + 1,
+                        (true, false) => self.keep(&bytes[kept_from..at]),
+                        _ => {}
+                    }
                     1
                 }
             };
-            if was_keeping
-                && self.keeping
-                && let Some((_, kept)) = self.found.last_mut()
-            {
-                kept.extend_from_slice(&bytes[..taken.min(KEPT_BYTES - kept.len())]);
-                self.keeping = kept.len()
-                    < if self.depth > 1 && kept.trim_ascii_start().starts_with(b"[") {
-                        KEPT_OF_LIST
-                    } else {
-                        KEPT_BYTES
-                    };
-            }
-            bytes = &bytes[taken..];
         }
+        if self.keeping {
+            self.keep(&bytes[kept_from..at]);
+        }
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let Some((_, kept)) = self.found.last_mut() else { return };
+        let bytes = if kept.is_empty() { bytes.trim_ascii_start() } else { bytes };
+        let most = if kept.first().or(bytes.first()) == Some(&b'[') { KEPT_OF_LIST } else { KEPT_BYTES };
+        kept.extend_from_slice(&bytes[..bytes.len().min(most - kept.len())]);
     }
 
     pub(crate) fn soundness(&self) -> Soundness {
@@ -163,10 +162,8 @@ impl Skim {
 
     /// How many of the bytes it takes to be back at the top level, if they reach it.
     fn skip_nested(&mut self, bytes: &[u8]) -> Option<usize> {
-        let is_escaped = matches!(self.state, State::Escape { .. });
-        let in_string = is_escaped || matches!(self.state, State::Text { .. });
-        let taken = self.skip.get_or_insert(Skip { depth: self.depth - 1, in_string, is_escaped }).over(bytes)?;
-        self.objects >>= self.depth - 1;
+        let taken = self.skip.get_or_insert_with(Skip::opened).over(bytes)?;
+        self.objects >>= 1;
         (self.depth, self.state, self.skip) = (1, State::AfterValue, None);
         Some(taken)
     }
@@ -245,10 +242,10 @@ impl Skim {
     }
 
     fn begin_member(&mut self) {
-        let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
-        if let Some(name) = self.wanted.iter().find(|name| Some(name.as_bytes()) == key) {
+        let Some(key) = self.key.get(..self.key_length).filter(|_| self.depth == 1) else { return };
+        if let Some(name) = self.wanted.iter().find(|name| name.as_bytes() == key) {
             self.found.retain(|(earlier, _)| earlier != name);
-            self.found.push((name, Vec::with_capacity(KEPT_OF_LIST)));
+            self.found.push((name, Vec::new()));
             self.keeping = true;
         }
     }

@@ -6,16 +6,20 @@ use wide::u8x16;
 
 const BLOCK: usize = 64;
 
-#[derive(Clone, Copy, Default)]
 pub(super) struct Skip {
     /// How many lists and objects are open.
-    pub(super) depth: u32,
-    pub(super) in_string: bool,
+    depth: u32,
+    in_string: bool,
     /// Whether the next byte follows a backslash.
-    pub(super) is_escaped: bool,
+    is_escaped: bool,
 }
 
 impl Skip {
+    /// For the bytes after an opening bracket.
+    pub(super) fn opened() -> Self {
+        Self { depth: 1, in_string: false, is_escaped: false }
+    }
+
     /// How many of the bytes it takes for nothing to be open. `None` if they do not reach that.
     pub(super) fn over(&mut self, bytes: &[u8]) -> Option<usize> {
         let (blocks, rest) = bytes.as_chunks::<BLOCK>();

@@ -66,8 +66,8 @@ impl Client {
     }
 
     /// `request` has only a path and query in its URI, and the version that its client used.
-    pub(crate) async fn send(&self, worker: usize, mut request: Request<Body>) -> Result<Response, Failure> {
-        let pool = &self.pools[worker % self.pools.len()];
+    pub(crate) async fn send(&self, mut request: Request<Body>) -> Result<Response, Failure> {
+        let pool = &self.pools[super::workers::current_worker() % self.pools.len()];
         let protocol = match self.protocol {
             // Only HTTP/1.1 has `Upgrade`.
             _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,

@@ -11,10 +11,11 @@ use std::time::Duration;
 use futures_util::task::AtomicWaker;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{Slot, Stop, Stream};
+use super::{Slot, Stop, Stream, Workers};
 
 pub(crate) struct Link {
-    pub(crate) worker: usize,
+    /// `None` for a listener that is served where it accepts.
+    pub(super) workers: Option<Arc<Workers>>,
     pub(crate) peer: SocketAddr,
     pub(crate) stop: Stop,
     /// Requests in progress, and requests ever begun.
@@ -41,10 +42,10 @@ pub(super) enum Stall {
 }
 
 impl Link {
-    pub(super) fn new(worker: usize, peer: SocketAddr, stop: Stop) -> Self {
+    pub(super) fn new(workers: Option<Arc<Workers>>, peer: SocketAddr, stop: Stop) -> Self {
         let off = AtomicBool::default;
         Self {
-            worker,
+            workers,
             peer,
             stop,
             requests: Arc::default(),
@@ -203,7 +204,7 @@ mod tests {
 
     fn link() -> Link {
         let stop = Stop { draining: Default::default(), closed: Default::default(), tasks: Default::default() };
-        Link::new(0, ([127, 0, 0, 1], 1).into(), stop)
+        Link::new(None, ([127, 0, 0, 1], 1).into(), stop)
     }
 
     #[tokio::test(start_paused = true)]

@@ -94,16 +94,16 @@ impl Listener {
                         continue;
                     }
                 };
-                let (worker, runtime, slots) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
-                    None => (0, &here, Vec::new()),
-                    Some((Some((worker, runtime, slots)), _)) => (worker, runtime, slots.into()),
+                let (runtime, slots) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
+                    None => (&here, Vec::new()),
+                    Some((Some((runtime, slots)), _)) => (runtime, slots.into()),
                     Some((None, workers)) => {
                         let most = workers.most_clients();
                         warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
                         continue;
                     }
                 };
-                let (link, serve) = (Arc::new(Link::new(worker, peer, stop.child())), serve.clone());
+                let (link, serve) = (Arc::new(Link::new(workers.clone(), peer, stop.child())), serve.clone());
                 let connection = async move {
                     if let Ok(stream) = TcpStream::from_std(stream) {
                         let socket =

@@ -12,7 +12,7 @@ use http::{Request, StatusCode, Version};
 use http_body::SizeHint;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsAcceptor;
@@ -21,6 +21,7 @@ use tracing::{debug, warn};
 use super::body::Polled;
 use super::failure::find;
 use super::link::Stall;
+use super::workers::Spread;
 use super::{Body, Cut, Failure, Link, NetLimits, Response, Side, Slot, Socket};
 
 /// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
@@ -106,7 +107,7 @@ where
             }))
         }
     });
-    let mut builder = auto::Builder::new(TokioExecutor::new());
+    let mut builder = auto::Builder::new(Spread::over(link.workers.clone()));
     builder.http1().header_read_timeout(None).max_buf_size(limits.head_bytes).max_headers(limits.headers);
     builder
         .http2()

@@ -1,8 +1,10 @@
 //! The threads that carry traffic, and the file descriptors that they may use.
 //!
 //! Each worker has its own single-threaded runtime, and a connection stays on one worker with the
-//! upstream connections that it uses. That costs less CPU than a shared runtime and pool.
+//! upstream connections that it uses. That costs less CPU than a shared runtime and pool. Only the streams of a busy
+//! HTTP/2 connection go to the others.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,6 +15,17 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 /// Descriptors that traffic may never take, so that the admin API can still accept and reload.
 const RESERVED: usize = 24;
 const PER_RUNTIME: usize = 4;
+/// With fewer streams open, handing one to another thread would cost more than it gains.
+const BUSY_STREAMS: usize = 8;
+
+thread_local! {
+    static INDEX: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Which worker this thread is, so that it uses upstream connections of its own.
+pub(super) fn current_worker() -> usize {
+    INDEX.get()
+}
 
 pub(crate) struct Workers {
     workers: Vec<Worker>,
@@ -38,7 +51,10 @@ impl Workers {
             let runtime = Builder::new_current_thread().enable_all().build()?;
             workers.push(Worker { runtime: runtime.handle().clone(), connections: Arc::default() });
             let stopped = stop.clone().cancelled_owned();
-            std::thread::Builder::new().name(format!("worker-{index}")).spawn(move || runtime.block_on(stopped))?;
+            std::thread::Builder::new().name(format!("worker-{index}")).spawn(move || {
+                INDEX.set(index);
+                runtime.block_on(stopped)
+            })?;
         }
         let descriptors = usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
         let most_sockets = descriptors.saturating_sub(RESERVED + PER_RUNTIME * count).max(2);
@@ -70,11 +86,39 @@ impl Workers {
     }
 
     /// Places a new client on the worker that has the fewest.
-    pub(super) fn admit(&self) -> Option<(usize, &Handle, [Slot; 3])> {
-        let (index, worker) =
-            self.workers.iter().enumerate().min_by_key(|(_, worker)| worker.connections.load(Relaxed))?;
+    pub(super) fn admit(&self) -> Option<(&Handle, [Slot; 3])> {
+        let worker = self.workers.iter().min_by_key(|worker| worker.connections.load(Relaxed))?;
         let client = Slot::take(&self.clients, self.most_clients())?;
-        Some((index, &worker.runtime, [client, self.socket_slot()?, Slot::unlimited(&worker.connections)]))
+        Some((&worker.runtime, [client, self.socket_slot()?, Slot::unlimited(&worker.connections)]))
+    }
+}
+
+/// Starts the streams of one HTTP/2 connection.
+#[derive(Clone)]
+pub(super) struct Spread {
+    workers: Option<Arc<Workers>>,
+    open: Arc<AtomicUsize>,
+    turn: Arc<AtomicUsize>,
+}
+
+impl Spread {
+    pub(super) fn over(workers: Option<Arc<Workers>>) -> Self {
+        Self { workers, open: Arc::default(), turn: Arc::default() }
+    }
+}
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Spread {
+    fn execute(&self, stream: F) {
+        let is_busy = self.open.load(Relaxed) >= BUSY_STREAMS;
+        let open = Slot::unlimited(&self.open);
+        let stream = async move {
+            stream.await;
+            drop(open);
+        };
+        match self.workers.as_ref().filter(|_| is_busy) {
+            Some(all) => drop(all.workers[self.turn.fetch_add(1, Relaxed) % all.count()].runtime.spawn(stream)),
+            None => drop(tokio::spawn(stream)),
+        }
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Replica {
     shared: Fields,
     /// Changes made here that have yet to reach it.
     unsent: Fields,
+    /// What did not suit this server. It is tried again, since its proxy may yet be added.
+    refused: Fields,
     last_error: Option<String>,
 }
 
@@ -45,8 +47,8 @@ impl Replica {
             server.observer.watch_store(store.clone());
             (describe(&server), store)
         };
-        let (shared, unsent) = Default::default();
-        Ok(Self { client: Store::client(url)?, store, server, own, shared, unsent, last_error: None })
+        let (shared, unsent, refused) = Default::default();
+        Ok(Self { client: Store::client(url)?, store, server, own, shared, unsent, refused, last_error: None })
     }
 
     pub(crate) async fn follow(mut self) {
@@ -84,8 +86,12 @@ impl Replica {
                 continue;
             }
             if let Err(error) = apply(&mut server, &field, &value) {
-                warn!(field, error, "a change from the store does not suit this server");
+                if self.refused.insert(field.clone(), value.clone()) != Some(value) {
+                    warn!(field, error, "a change from the store does not suit this server");
+                }
+                continue;
             }
+            self.refused.remove(&field);
             self.own = describe(&server);
             self.shared.insert(field, value);
         }
@@ -108,7 +114,7 @@ impl Replica {
 fn describe(server: &Server) -> Fields {
     let chaos = [("enabled", json!(server.chaos().enabled)), ("level", json!(server.chaos().level))];
     let toxics = server.proxies().flat_map(|proxy| {
-        let toxics = proxy.settings().toxics.into_iter();
+        let toxics = proxy.settings().toxics.into_iter().filter(|toxic| !toxic.spec.is_local);
         toxics.map(|toxic| (json!([proxy.name, toxic.name]), json!(toxic.spec)))
     });
     let fields = chaos.into_iter().map(|(key, value)| (json!(key), value)).chain(toxics);

@@ -307,7 +307,7 @@ impl Progress {
             let name =
                 format!("{}.{}", &prefix[..prefix.floor_char_boundary(120)], &own[..own.floor_char_boundary(120)]);
             let name = free_name(name, |name| proxy.toxic(name).is_some());
-            let added = proxy.put_toxic(ToxicSpec { name: name.clone(), ..toxic.clone() }, None);
+            let added = proxy.put_toxic(ToxicSpec { name: name.clone(), is_local: true, ..toxic.clone() }, None);
             self.added.extend(added.map(|_| (proxy.clone(), name, is_of_phase)));
         }
     }

@@ -37,6 +37,9 @@ pub(crate) struct ToxicSpec {
     pub(crate) except: Matcher,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) when: When,
+    /// A scenario's toxic ends with it, so no other replica may keep a copy.
+    #[serde(skip)]
+    pub(crate) is_local: bool,
 }
 
 /// A change to a toxic. `attributes` are merged in; `match`, `except` and `when` are replaced.
@@ -88,10 +91,24 @@ impl ToxicSpec {
     }
 
     pub(crate) fn patched(&self, patch: ToxicPatch) -> Self {
+        const CLASSIC: [&str; 10] = [
+            "latency",
+            "jitter",
+            "rate",
+            "delay",
+            "timeout",
+            "average_size",
+            "size_variation",
+            "bytes",
+            "loss_rate",
+            "correlation",
+        ];
         let mut spec = self.clone();
         for (key, value) in patch.attributes {
-            // As in Toxiproxy, `null` keeps a classic attribute. For the other types it unsets one.
-            if !value.is_null() || !Self::is_classic(&self.r#type) {
+            // As in Toxiproxy, `null` keeps one of its attributes. It unsets any other.
+            let is_classic =
+                Self::is_classic(&self.r#type) && CLASSIC.iter().any(|name| name.eq_ignore_ascii_case(&key));
+            if !value.is_null() || !is_classic {
                 spec.attributes.retain(|existing, _| !existing.eq_ignore_ascii_case(&key));
                 spec.attributes.insert(key, value);
             }

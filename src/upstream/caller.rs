@@ -43,8 +43,7 @@ impl Caller {
             .body(body::full(json.map(Value::to_string).unwrap_or_default()))
             .map_err(|error| error.to_string())?;
         let exchange = async {
-            let (head, mut source) =
-                self.client.send(0, request).await.map_err(|failure| failure.message)?.into_parts();
+            let (head, mut source) = self.client.send(request).await.map_err(|failure| failure.message)?.into_parts();
             let limits = Limits::default();
             let held = body::hold(&mut source, limits.room(), std::future::pending()).await;
             held.map(|bytes| Response::from_parts(head, bytes)).map_err(|_| "the reply broke off".to_owned())

@@ -22,7 +22,7 @@ impl Live {
     }
 
     pub(super) async fn send(&self, request: Request) -> Reply {
-        let (worker, upgrading) = (request.link.worker, request.wants_upgrade());
+        let upgrading = request.wants_upgrade();
         let mut request = request.into_http();
         let own_host = match request.uri().authority() {
             Some(authority) => HeaderValue::try_from(authority.as_str()).ok(),
@@ -39,7 +39,7 @@ impl Live {
         let from_http2 = request.version() == Version::HTTP_2;
         prepare_request_headers(request.headers_mut(), upgrading, from_http2);
 
-        let mut reply = self.client.send(worker, request).await?;
+        let mut reply = self.client.send(request).await?;
         let switching = reply.status() == StatusCode::SWITCHING_PROTOCOLS;
         if switching && !upgrading {
             return Err(Failure::new(

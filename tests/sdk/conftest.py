@@ -35,8 +35,8 @@ def serve(tmp_path_factory):
     """Starts servers from a config, and stops them after the test."""
     started = []
 
-    def start(config, *flags):
-        started.append(Server(tmp_path_factory.mktemp("server"), config, flags))
+    def start(config, *flags, wrapper=()):
+        started.append(Server(tmp_path_factory.mktemp("server"), config, flags, wrapper))
         return started[-1].wait_until_up()
 
     yield start

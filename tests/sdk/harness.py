@@ -26,11 +26,11 @@ def eventually(probe, what):
 
 
 class Server:
-    def __init__(self, folder, config, flags=()):
+    def __init__(self, folder, config, flags=(), wrapper=()):
         self.folder = folder
         (folder / "proxies.yaml").write_text(config if isinstance(config, str) else json.dumps(config))
         with (folder / "log").open("w") as log:
-            command = [BINARY, "serve", "--admin", "127.0.0.1:0", *flags]
+            command = [*wrapper, BINARY, "serve", "--admin", "127.0.0.1:0", *flags]
             self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
 
     def wait_until_up(self):

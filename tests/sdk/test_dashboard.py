@@ -82,6 +82,18 @@ def test_a_toxic_is_added_edited_and_removed_by_its_form(page, server):
     assert ask(server) == 200
 
 
+def test_a_cleared_field_goes_back_to_its_default(page, server):
+    server.add("latency", {"latency": 5, "jitter": 2, "max": 9}, toxicity=0.5)
+    page.goto(server.admin)
+    page.get_by_role("button", name="Edit t on p").click()
+    for field in ["jitter", "max", "toxicity"]:
+        page.locator("#editor").get_by_label(field, exact=True).fill("")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#editor")).to_be_hidden()
+    toxic = server.api("/proxies/p/toxics/t")
+    assert (toxic["attributes"], toxic["toxicity"]) == ({"latency": 5, "jitter": 0}, 1)
+
+
 def test_every_type_has_a_form_with_all_its_attributes(page, server):
     schemas = server.api("/openapi.json")["components"]["schemas"]
     page.goto(server.admin)

@@ -66,9 +66,21 @@ def test_idle(toxiagent):
 def test_removed(toxiagent):
     toxiagent.llm.toxic("outage").remove()
 
+def test_declared(toxiagent):
+    toxiagent.proxy("mock", toxics=[{"name": "declared", "type": "error"}])
+
+def test_excused(toxiagent):
+    toxiagent.llm.toxic("usage_limit", requests=5, must_fire=False)
+
+def test_reset(toxiagent, payments_url):
+    pay = toxiagent.proxy(payments_url)
+    pay.toxic("lost_reply", when={"first": 1})
+    run_agent(toxiagent.llm.url, pay.url)
+    toxiagent.call("POST", "/reset")
+
 def test_misspelt(toxiagent):
     toxiagent.llm.toxic("latency", latancy=100)
 """
     output = run_pytest(tmp_path, tests, "-n", "2")
-    assert "`error` never fired" in output and "`outage` never fired" in output, output
-    assert "latancy" in output and "1 failed, 2 passed, 2 errors" in output
+    assert all(f"`{name}` never fired" in output for name in ["error", "outage", "declared"]), output
+    assert "latancy" in output and "1 failed, 5 passed, 3 errors" in output

@@ -110,6 +110,17 @@ def test_a_change_on_one_replica_reaches_all_and_a_latecomer(fleet):
         eventually(lambda: ask(b).status == 200, "the master switch")
 
 
+def test_a_toxic_waits_for_its_proxy_and_a_scenario_stays_where_it_started(fleet):
+    with fleet.redis():
+        a, b = fleet.replica(), fleet.replica()
+        a.api("/scenarios/full_outage/start", "POST")
+        a.api("/proxies", "POST", {"name": "late", "upstream": "mock", "toxics": [{"type": "noop"}]})
+        eventually(lambda: "does not suit" in b.log(), "the warning")
+        b.api("/proxies", "POST", {"name": "late", "upstream": "mock"})
+        eventually(lambda: b.api("/proxies/late/toxics"), "the toxic")
+        assert (ask(a).status, ask(b).status) == (503, 200) and b.log().count("does not suit") == 1
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_losing_redis_loses_no_request_and_sharing_resumes(fleet, how):
     with fleet.redis() as redis, ThreadPoolExecutor(8) as pool:

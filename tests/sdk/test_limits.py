@@ -1,4 +1,4 @@
-"""Input past each limit, and more of it than the proxy may hold. Each gets its outcome, and the proxy lives."""
+"""Input past each limit, to a proxy whose memory is capped. Each gets its outcome, and the proxy lives."""
 
 import http.client
 import json
@@ -7,7 +7,6 @@ import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from harness import eventually
@@ -54,11 +53,10 @@ def origin():
 def proxy(serve, origin):
     toxics = [{"name": "lie", "type": "hallucination"}]
     config = {"name": "p", "upstream": f"http://127.0.0.1:{origin.server_port}", "toxics": toxics}
-    server = serve({"limits": LIMITS, "proxies": [config]}, "--workers", "1")
+    # The cap counts address space, of which the allocator would otherwise reserve a great deal ahead.
+    capped = ["prlimit", f"--data={CAP}", "env", "MIMALLOC_ARENA_RESERVE=32MiB"]
+    server = serve({"limits": LIMITS, "proxies": [config]}, "--workers", "1", wrapper=capped)
     yield server
-    # As a container's cap would. A limit on address space would count what the allocator only reserves.
-    peak = Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    assert int(peak) * 1024 < CAP
     origin.pieces, origin.headers, origin.together = [b'{"price": 1990}'], {}, threading.Barrier(1)
     assert not passes_untouched(server, origin), "the toxic fires again"
 

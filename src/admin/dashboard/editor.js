@@ -24,7 +24,7 @@ export async function edit(proxy, toxic) {
 
   const submit = async (event) => {
     event.preventDefault();
-    const body = { ...head.read(), ...Object.fromEntries(scopes.map(([key, scope]) => [key, scope.read()])) };
+    const body = { ...head.read(Boolean(toxic)), ...Object.fromEntries(scopes.map(([key, scope]) => [key, scope.read()])) };
     const toxics = path("proxies", proxy, "toxics");
     try {
       // A change is merged into the attributes, so one that was cleared has to be named.

@@ -62,7 +62,18 @@ impl Prose {
             return text.to_owned();
         }
         let mut out = String::with_capacity(text.len());
-        for c in text.chars() {
+        let mut chars = text.chars();
+        while let Some(c) = chars.next() {
+            // The rest of a word that is not held cannot start a token.
+            if self.token.is_empty() && !self.word_start.is_empty() && c.is_ascii_lowercase() {
+                let (rest, after) =
+                    chars.as_str().split_at(chars.as_str().bytes().take_while(u8::is_ascii_lowercase).count());
+                self.send(c, &mut out);
+                out.push_str(rest);
+                self.word_start.push_str(&rest[..rest.len().min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))]);
+                chars = after.chars();
+                continue;
+            }
             if !self.token.is_empty() && !self.continues_token(c) {
                 self.end_token(Some(c), &mut out, dice, planted);
             }
@@ -73,7 +84,10 @@ impl Prose {
             }
             self.token.push(c);
             if !self.may_change() {
-                std::mem::take(&mut self.token).chars().for_each(|c| self.send(c, &mut out));
+                let mut token = std::mem::take(&mut self.token);
+                token.drain(..).for_each(|c| self.send(c, &mut out));
+                // Its room is kept, since this happens once for nearly every word.
+                self.token = token;
             }
         }
         out
