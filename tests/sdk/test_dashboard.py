@@ -94,6 +94,52 @@ def test_a_cleared_field_goes_back_to_its_default(page, server):
     assert (toxic["attributes"], toxic["toxicity"]) == ({"latency": 5, "jitter": 0}, 1)
 
 
+def test_a_field_means_what_was_typed_or_is_refused(page, server):
+    page.goto(server.admin)
+    page.get_by_role("button", name="Add a toxic to p").click()
+    form = page.locator("#editor")
+    form.locator("select").first.select_option("patch")
+    form.get_by_text("match", exact=True).click()
+    for field, wrong, complaint, right in [
+        ("merge", '{"a": 1,}', "not JSON", '{"a": 12345678901234567890}'),
+        ("method", "GET,POST", "as a list", '["GET", "POST"]'),
+    ]:
+        form.get_by_label(field, exact=True).first.fill(wrong)
+        form.get_by_role("button", name="Save").click()
+        expect(form.get_by_role("alert")).to_contain_text(complaint)
+        form.get_by_label(field, exact=True).first.fill(right)
+    form.locator("details").get_by_label("body").first.fill("[12]")
+    form.get_by_label("agent").first.fill('"7"')
+    form.get_by_label("streaming").first.select_option("true")
+    form.get_by_role("button", name="Save").click()
+    expect(form).to_be_hidden()
+    toxic = server.api("/proxies/p/toxics")[1]
+    assert toxic["match"] == {"method": ["GET", "POST"], "agent": '"7"', "body": "[12]", "streaming": True}
+    assert toxic["attributes"]["merge"] == {"a": 12345678901234567890}
+
+
+def test_an_edit_leaves_alone_what_was_not_touched_and_gives_the_focus_back(page, server):
+    page.goto(server.admin)
+    edit = page.get_by_role("button", name="Edit limit on p")
+    edit.press("Enter")
+    page.locator("#editor").get_by_label("status").fill("503")
+    meanwhile = {"toxicity": 0.2, "match": {"agent": "a"}, "attributes": {"retry_after": "9s"}}
+    expected = server.api("/proxies/p/toxics/limit", "PATCH", meanwhile)
+    expect(page.locator("#toxics")).to_contain_text('20%, match {"agent":"a"}')
+    page.keyboard.press("Enter")
+    expect(edit).to_be_focused()
+    expected["attributes"]["status"] = 503
+    assert server.api("/proxies/p/toxics/limit") == expected
+
+
+def test_the_keyboard_stops_the_scenario_that_it_started(page, server):
+    page.goto(server.admin)
+    page.get_by_role("button", name="Start full_outage").press("Enter")
+    expect(page.get_by_role("button", name="Stop full_outage")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#scenarios")).not_to_contain_text("running")
+
+
 def test_every_type_has_a_form_with_all_its_attributes(page, server):
     schemas = server.api("/openapi.json")["components"]["schemas"]
     page.goto(server.admin)
@@ -124,6 +170,8 @@ def test_it_asks_for_the_token(page, serve):
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto(server.admin)
     token = page.locator("#token")
+    token.fill("sék€")
+    token.press("Enter")
     token.fill("wrong")
     token.press("Enter")
     expect(page.locator("#login")).to_contain_text("refused")

@@ -9,6 +9,11 @@ byId("login").addEventListener("submit", () => {
 
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");
 
+// An integer that JavaScript would round, such as a seed, keeps its digits where the browser allows that.
+const exact = (_, value, read) =>
+  Number.isInteger(value) && !Number.isSafeInteger(value) && read ? JSON.rawJSON(read.source) : value;
+export const parse = (text) => JSON.parse(text, exact);
+
 export async function call(method, target, body) {
   const token = sessionStorage.token;
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
@@ -18,7 +23,7 @@ export async function call(method, target, body) {
     byId("login").showModal();
   }
   const text = await reply.text();
-  const answer = text.startsWith("{") || text.startsWith("[") ? JSON.parse(text) : { error: text };
+  const answer = text.startsWith("{") || text.startsWith("[") ? parse(text) : { error: text };
   if (!reply.ok) throw new Error([answer.error, answer.hint].filter(Boolean).join(": "));
   if (method !== "GET") dispatchEvent(new Event("changed"));
   return answer;

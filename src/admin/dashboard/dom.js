@@ -16,13 +16,31 @@ export const byId = (id) => document.getElementById(id);
 export const quiet = (text) => el("p", { class: "quiet" }, text);
 export const percent = (share) => (share == null ? "–" : `${+(share * 100).toFixed(1)}%`);
 
-// The label also names it for `draw`, which keeps the focus on it.
-export const button = (text, label, click, style) =>
-  el("button", { type: "button", "aria-label": label, class: style, click }, text);
+// `place` is for a button whose label changes, so that it keeps the focus when it does.
+export const button = (text, label, click, { style, place } = {}) =>
+  el("button", { type: "button", "aria-label": label, "data-place": place, class: style, click }, text);
 
 export function table(head, rows) {
   const cells = (tag, row) => el("tr", {}, row.map((cell) => el(tag, {}, cell)));
   return el("div", { class: "scroll" }, el("table", {}, cells("th", head), rows.map((row) => cells("td", row))));
+}
+
+const placeOf = (control) => control.dataset.place ?? control.getAttribute("aria-label");
+
+// Gives a way to put the focus back once a part has been drawn again. If its control has gone, the part itself gets
+// it, since on another control the next key would do something that nobody meant.
+function holdFocus(part) {
+  if (!part?.contains(document.activeElement) || part === document.activeElement) return () => {};
+  const place = placeOf(document.activeElement);
+  return () => {
+    part.tabIndex = -1;
+    ([...part.querySelectorAll("button, input")].find((each) => placeOf(each) === place) ?? part).focus({ preventScroll: true });
+  };
+}
+
+export function show(dialog) {
+  dialog.addEventListener("close", holdFocus(document.activeElement.closest("section > div")), { once: true });
+  dialog.showModal();
 }
 
 const drawn = new Map();
@@ -32,12 +50,9 @@ export function draw(id, data, render) {
   const [part, state] = [byId(id), JSON.stringify(data)];
   if (drawn.get(id) === state) return;
   drawn.set(id, state);
-  const focused = part.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+  const restoreFocus = holdFocus(part);
   const scrolled = [...part.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]);
   part.replaceChildren(el("div", {}, render(data)));
   part.querySelectorAll(".scroll").forEach((box, index) => box.scrollTo(...(scrolled[index] ?? [0, 0])));
-  if (focused) {
-    const controls = [...part.querySelectorAll("button, input")];
-    (controls.find((each) => each.getAttribute("aria-label") === focused) ?? controls[0])?.focus({ preventScroll: true });
-  }
+  restoreFocus();
 }

@@ -16,14 +16,14 @@ async function refresh() {
     );
     if (turn !== latest) return;
     const state = chaos.enabled ? `Chaos is on at level ${chaos.level}` : "Chaos is off";
-    say(`${state}, seed ${chaos.seed}`);
+    say(`${state}, seed ${JSON.stringify(chaos.seed)}`);
     draw("switch", chaos.enabled, masterSwitch);
     drawSlos(slos);
     drawTraffic(journal);
     drawToxics(proxies);
     draw("findings", findings.slice(-50).reverse(), listFindings);
     draw("rates", rates, listRates);
-    draw("scenarios", scenarios.map(({ report, ...rest }) => rest), listScenarios);
+    draw("scenarios", [scenarios.map(({ report, ...rest }) => rest), chaos.enabled], listScenarios);
   } catch (error) {
     say(error instanceof TypeError ? "The server is not answering, so this is out of date" : error.message);
   }
@@ -41,7 +41,7 @@ function masterSwitch(isOn) {
   };
   const resume = () => call("PATCH", "chaos", { enabled: true });
   const text = isOn ? "Stop all chaos" : "Resume chaos";
-  return button(text, text, act(isOn ? stop : resume), isOn ? "danger" : "primary");
+  return button(text, text, act(isOn ? stop : resume), { style: isOn ? "danger" : "primary", place: "switch" });
 }
 
 function listFindings(findings) {
@@ -67,14 +67,15 @@ function listRates({ by_agent, by_route }) {
   ];
 }
 
-function listScenarios(scenarios) {
+function listScenarios([scenarios, isOn]) {
   const row = ({ name, description, running, phase }) => {
     const verb = running ? "Stop" : "Start";
     const change = act(() => call("POST", path("scenarios", name, verb.toLowerCase())));
     const state = running ? el("span", { class: "injected" }, `running: ${phase}`) : el("small", {}, description);
-    return el("div", { class: "row" }, el("p", {}, el("b", {}, name), " ", state), button(verb, `${verb} ${name}`, change));
+    const control = button(verb, `${verb} ${name}`, change, { place: name });
+    return el("div", { class: "row" }, el("p", {}, el("b", {}, name), " ", state), control);
   };
-  return el("div", { class: "scroll" }, scenarios.map(row));
+  return [!isOn && quiet("Chaos is off, so these inject nothing."), el("div", { class: "scroll" }, scenarios.map(row))];
 }
 
 addEventListener("changed", refresh);

@@ -10,8 +10,10 @@ export function drawToxics(proxies) {
 
 function proxy({ name, listen, upstream, enabled, toxics }) {
   const title = el("h3", {}, `${name} `, el("small", {}, `${listen} → ${upstream}${enabled ? "" : " (off)"}`));
+  const isTcp = upstream !== "mock" && !/^(https?|cassette):/.test(upstream);
+  const add = act(() => edit(name, undefined, isTcp ? "latency" : "error"));
   return [
-    el("div", { class: "row" }, title, button("Add a toxic", `Add a toxic to ${name}`, act(() => edit(name)))),
+    el("div", { class: "row" }, title, button("Add a toxic", `Add a toxic to ${name}`, add)),
     ...(toxics.length ? toxics.map((each) => toxic(name, each)) : [quiet("No toxics.")]),
   ];
 }
@@ -25,6 +27,7 @@ function toxic(proxy, spec) {
     act(() => call("PATCH", target, { enabled: !enabled }))();
   };
   const counts = `${stats.injected} injected of ${stats.matched}${stats.skipped ? `, ${stats.skipped} skipped` : ""}`;
+  const scopes = ["match", "except", "when"].filter((key) => spec[key]).map((key) => `, ${key} ${JSON.stringify(spec[key])}`);
   return el(
     "div",
     { class: "row" },
@@ -33,7 +36,7 @@ function toxic(proxy, spec) {
       {},
       el("input", { type: "checkbox", checked: enabled, "aria-label": which, click }),
       ` ${name} `,
-      el("small", {}, `${type} at ${percent(toxicity)}; ${counts}`),
+      el("small", {}, `${type} at ${percent(toxicity)}${scopes.join("")}; ${counts}`),
     ),
     el(
       "span",

@@ -1,7 +1,7 @@
 // The latest exchanges, as a timeline and as a list. Each opens to show its whole record.
 
 import { call } from "./api.js";
-import { button, byId, draw, el, quiet, table } from "./dom.js";
+import { button, byId, draw, el, quiet, show, table } from "./dom.js";
 
 export const SHOWN = 200;
 // From the top of the timeline down. Each kind has a lane, so colour is not all that tells them apart.
@@ -69,5 +69,5 @@ function open(exchange, id = exchange.id) {
     el("div", { class: "row" }, el("h2", {}, `Exchange ${id}`), button("Close", "Close", () => dialog.close())),
     exchange ? el("pre", {}, JSON.stringify(exchange, null, 2)) : quiet("It is no longer in the journal."),
   );
-  dialog.showModal();
+  show(dialog);
 }
