@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import urllib.error
 import urllib.request
 from collections.abc import Iterable
@@ -17,6 +18,10 @@ class ToxiagentError(Exception):
     """The server refused a call, or could not be started or reached."""
 
 
+class _IgnoredKeyError(ToxiagentError):
+    """The server made the change, but without one of its keys."""
+
+
 class Client:
     def __init__(self, url: str = "http://127.0.0.1:8474", token: str | None = None) -> None:
         self.url = url.rstrip("/")
@@ -24,17 +29,22 @@ class Client:
         # An egress proxy in the environment could not reach a server on this machine.
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self._toxics: list[Toxic] = []
+        self._writes: list[tuple[str, str]] = []
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        """Any route that speaks JSON."""
+        """Any route. A reply that is not JSON comes back as text."""
+        if path == "/reset":
+            for toxic in self._toxics:
+                toxic._last = toxic.stats
         content = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, content, self._headers, method=method)
         try:
             with self._opener.open(request, timeout=30) as reply:
                 # Toxiproxy's own types only warn of a misspelt key, which would leave a test with no fault.
                 if warning := reply.headers["Warning"]:
-                    raise ToxiagentError(f"{method} {path}: {warning}")
-                return json.loads(reply.read() or "null")
+                    raise _IgnoredKeyError(f"{method} {path}: {warning}")
+                text = reply.read().decode()
+                return json.loads(text) if text.startswith(("{", "[")) else text or None
         except urllib.error.HTTPError as error:
             text = error.read().decode(errors="replace")
             refusal = json.loads(text) if text.startswith("{") else {"error": text.strip()}
@@ -44,19 +54,22 @@ class Client:
             raise ToxiagentError(f"cannot reach {self.url}: {error}") from error
 
     def proxy(self, upstream: str, *, name: str | None = None, writes: Iterable[str] = (), **keys: Any) -> "Proxy":
-        """Adds a proxy, on a free port. `writes` are routes like `POST /charges`. `keys` are those of the config."""
+        """Adds a proxy, on a free port. `writes` are routes like `POST /orders/{id}`. `keys` are the config's."""
         routes = list(keys.pop("routes", []))
-        for write in [writes] if isinstance(writes, str) else writes:
+        writes = [writes] if isinstance(writes, str) else list(writes)
+        for write in writes:
             method, _, path = write.strip().partition(" ")
             if not path.strip().startswith("/"):
                 raise ToxiagentError(f"{write!r}: write a route like 'POST /charges'")
-            routes.append({"name": write, "match": {"method": method, "path": path.strip()}, "idempotent": False})
+            glob = re.sub(r"\{\w*\}", "*", path.strip())
+            routes.append({"name": write, "match": {"method": method, "path": glob}, "idempotent": False})
         spec = {"name": name or _free("proxy", self.call("GET", "/proxies")), "listen": "127.0.0.1:0"}
         spec |= {"upstream": upstream, **keys, **({"routes": routes} if routes else {})}
         made = self.call("POST", "/proxies", spec)
         scheme = "" if "://" not in upstream and upstream != "mock" else "https://" if keys.get("tls") else "http://"
         proxy = Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
         self._toxics += [Toxic(proxy, toxic["name"]) for toxic in made["toxics"]]
+        self._writes += [(proxy.name, write) for write in writes]
         return proxy
 
     def findings(self) -> list[Json]:
@@ -89,8 +102,12 @@ class Proxy:
         """
         path = f"/proxies/{quote(self.name, safe='')}/toxics"
         taken = [each["name"] for each in self.client.call("GET", path)]
-        made = self.client.call("POST", path, {"name": _free(type, taken), "type": type, **_nested(keys)})
-        toxic = Toxic(self, made["name"])
+        spec = {"name": _free(type, taken), "type": type, **_nested(keys)}
+        try:
+            toxic = Toxic(self, self.client.call("POST", path, spec)["name"])
+        except _IgnoredKeyError:
+            Toxic(self, spec["name"]).remove()
+            raise
         if must_fire:
             self.client._toxics.append(toxic)
         return toxic
@@ -104,7 +121,7 @@ class Toxic:
 
     @property
     def stats(self) -> Json:
-        """`matched`, `injected` and `skipped`. After a reset they are counted from the journal."""
+        """`matched`, `injected` and `skipped`. After another client's reset they are counted from the journal."""
         if self._last:
             return self._last
         toxics = self.proxy.client.call("GET", "/proxies").get(self.proxy.name, {}).get("toxics", [])
@@ -122,7 +139,12 @@ class Toxic:
         return int(self.stats["injected"])
 
     def update(self, **keys: Any) -> None:
-        self.proxy.client.call("PATCH", self._path, _nested(keys))
+        before = self.proxy.client.call("GET", self._path)
+        try:
+            self.proxy.client.call("PATCH", self._path, _nested(keys))
+        except _IgnoredKeyError:
+            self.proxy.client.call("PATCH", self._path, {"match": {}, "except": {}, "when": {}} | before)
+            raise
 
     def remove(self) -> None:
         self._last = self.stats

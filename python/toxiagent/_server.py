@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -18,6 +19,8 @@ from toxiagent._client import Client, Proxy, ToxiagentError
 # An exchange is recorded when it ends for the proxy, which can be just after it has for the client.
 _QUIET = 0.05
 _PATIENCE = 30
+# Its input ends when this process does, even by a signal that leaves no time to clean up.
+_GUARD = "import os, signal, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), signal.SIGTERM)"
 
 
 class Server(Client):
@@ -35,6 +38,8 @@ class Server(Client):
             self._process = subprocess.Popen(
                 [*command, "--config", str(config)], stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=environment
             )
+        guard = [sys.executable, "-I", "-S", "-c", _GUARD, str(self._process.pid)]
+        self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
         deadline = time.monotonic() + _PATIENCE
         while not (address := re.search(r"admin API: (\S+)\n", said := log.read_text())):
             if self._process.poll() is not None or time.monotonic() > deadline:
@@ -54,10 +59,21 @@ class Server(Client):
         if severity not in ("warn", "fail"):
             raise ValueError("severity must be 'warn' or 'fail'")
         self.settle()
-        found = [each for each in self.findings() if severity in ("warn", each["severity"])]
-        line = "{severity} {kind} on {route}: {message} (exchanges {evidence}). {advice}"
-        if found:
-            raise AssertionError("\n".join(line.format(**each) for each in found))
+        rates = self.call("GET", "/metrics/chaos")
+        if not rates["requests"]:
+            raise AssertionError("no request has gone through toxiagent: does the agent use the proxy's url?")
+        seen = {(each["proxy"], each["route"]) for each in rates["by_route"]}
+        lines = []
+        for each in self.findings():
+            line = "{severity} {kind} on {route}: {message} (exchanges {evidence}). {advice}".format(**each)
+            # It may be only a warning because its route was not recognised as the write that it is.
+            unused = [write for proxy, write in self._writes if proxy == each["proxy"] and (proxy, write) not in seen]
+            if each["kind"] == "duplicate_write" and each["severity"] == "warn" and unused:
+                lines.append(f"{line}\nno request matched `writes={unused}`")
+            elif severity in ("warn", each["severity"]):
+                lines.append(line)
+        if lines:
+            raise AssertionError("\n".join(lines))
 
     def settle(self) -> None:
         """Waits, for a second at most, until no more exchanges are ending."""
@@ -68,8 +84,9 @@ class Server(Client):
             time.sleep(_QUIET)
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        for process in [self._guard, self._process]:
+            with process:
+                process.kill()
         self._folder.cleanup()
 
     def __enter__(self) -> Self:

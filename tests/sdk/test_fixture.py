@@ -2,10 +2,11 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 
-from harness import BINARY, ROOT
+from harness import BINARY, ROOT, eventually
 
 CONFTEST = """
 import pytest
@@ -23,13 +24,13 @@ def payments_url(shop): return shop.url
 @pytest.fixture
 def charges(shop): return shop.charges
 
-def run_agent(llm, pay, headers={"Idempotency-Key": "k"}):
+def run_agent(llm, pay, headers={"Idempotency-Key": "k"}, path="/charges"):
     os.environ.update(OPENAI_BASE_URL=llm, PAY=pay)
     chat({"model": "m", "messages": [{"role": "user", "content": "hi"}]})
     try:
-        send("PAY", "/charges", {}, headers)
+        send("PAY", path, {}, headers)
     except Failed:
-        send("PAY", "/charges", {}, headers)
+        send("PAY", path, {}, headers)
 """
 
 
@@ -84,3 +85,55 @@ def test_misspelt(toxiagent):
     output = run_pytest(tmp_path, tests, "-n", "2")
     assert all(f"`{name}` never fired" in output for name in ["error", "outage", "declared"]), output
     assert "latancy" in output and "1 failed, 5 passed, 3 errors" in output
+
+
+def test_what_proves_nothing_does_not_pass(tmp_path):
+    tests = """
+import pytest
+from toxiagent import ToxiagentError
+
+@pytest.mark.parametrize(("write", "complaint"), [("POST /a/{id}", "fail duplicate"), ("POST /typo", "no request")])
+def test_write(toxiagent, payments_url, write, complaint):
+    pay = toxiagent.proxy(payments_url, writes=[write])
+    pay.toxic("lost_reply", when={"first": 1})
+    run_agent(toxiagent.llm.url, pay.url, headers={}, path="/a/17")
+    with pytest.raises(AssertionError, match=complaint):
+        toxiagent.assert_no_findings(severity="fail")
+
+def test_no_traffic(toxiagent):
+    with pytest.raises(AssertionError, match="no request"):
+        toxiagent.assert_no_findings()
+
+def test_a_refusal_changes_nothing(toxiagent):
+    toxic = toxiagent.llm.toxic("latency", latency=1, must_fire=False)
+    before = toxiagent.call("GET", "/proxies")
+    with pytest.raises(ToxiagentError, match="jiter"):
+        toxiagent.llm.toxic("latency", latency=300, jiter=1)
+    with pytest.raises(ToxiagentError, match="jiter"):
+        toxic.update(latency=300, jiter=1, when={"first": 1})
+    assert toxiagent.call("GET", "/proxies") == before and "# TYPE" in toxiagent.call("GET", "/metrics")
+
+def test_a_namesake_is_another_toxic(toxiagent, payments_url):
+    pay = toxiagent.proxy(payments_url)
+    pay.toxic("lost_reply", match={"path": "/nowhere"})
+    toxiagent.call("POST", "/reset")
+    pay.toxic("lost_reply", when={"first": 1})
+    run_agent(toxiagent.llm.url, pay.url)
+"""
+    output = run_pytest(tmp_path, tests)
+    assert "`lost_reply` never fired" in output and "5 passed, 1 error" in output, output
+
+
+def test_the_server_ends_with_a_process_that_is_killed():
+    script = "import sys, toxiagent; server = toxiagent.Server(); print(server.url, flush=True); sys.stdin.read()"
+    environment = {"PYTHONPATH": str(ROOT / "python"), "TOXIAGENT_BINARY": str(BINARY)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) as process:
+        port = int(process.stdout.readline().rsplit(b":", 1)[1])
+        process.kill()
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) != 0
+
+    eventually(is_closed, "the server's end")
