@@ -21,6 +21,8 @@ import rig
 from rig import CHAT, Running, chat_body
 
 EVENTS = 100
+# Measured beside the peers, but not one of them.
+FLOOR = "bare hyper"
 
 
 @dataclass
@@ -68,7 +70,7 @@ class Bench:
                 cost = self.cost(*runs[name]) * scale
                 # The first round only warms up.
                 costs[name] += [cost] * bool(number)
-        ours, *others = costs
+        ours, *others = (name for name in costs if name != FLOOR)
         best = min(others, key=lambda name: statistics.median(costs[name]))
         low, middle, high = statistics.quantiles(
             [a / b for a, b in zip(costs[ours], costs[best], strict=True)], method="inclusive"
@@ -86,6 +88,8 @@ class Bench:
         starting["HAProxy"] = rig.haproxy(self.folder, self.origin, mode)
         if mode != "tcp":
             starting["nginx"] = rig.nginx(self.folder, self.origin, mode)
+        if mode in ("http", "sse"):
+            starting[FLOOR] = rig.bare_hyper(self.folder, self.origin)
         if mode != "tls" and shutil.which("toxiproxy-server"):
             starting["Toxiproxy"] = rig.toxiproxy(self.folder, self.origin)
         return {name: stack.enter_context(each) for name, each in starting.items()}

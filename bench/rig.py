@@ -155,6 +155,12 @@ def haproxy(folder: Path, upstream: int, mode: str) -> contextlib.AbstractContex
     return running(["haproxy", "-db", "-f", f"{port}.cfg"], port, folder, PROXY_CORE)
 
 
+def bare_hyper(folder: Path, upstream: int) -> contextlib.AbstractContextManager[Running]:
+    port = free_port()
+    command = [TARGET / "release/examples/bench-bare", f"127.0.0.1:{port}", f"127.0.0.1:{upstream}"]
+    return running(command, port, folder, PROXY_CORE)
+
+
 def toxiproxy(folder: Path, upstream: int) -> contextlib.AbstractContextManager[Running]:
     port = free_port()
     (folder / f"{port}.json").write_text(

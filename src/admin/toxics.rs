@@ -68,7 +68,9 @@ pub(super) async fn update(
 }
 
 pub(super) async fn remove(State(api): State<Api>, Path((proxy, name)): Path<(String, String)>) -> Answer {
-    api.server.lock().await.remove_toxic(&proxy, &name)?;
+    let server = api.server.lock().await;
+    server.forget_usage(server.proxy(&proxy)?, |toxic| toxic == name).await;
+    server.remove_toxic(&proxy, &name)?;
     reply::no_content()
 }
 

@@ -8,7 +8,7 @@ use tracing::warn;
 use super::Config;
 use crate::net::{Listener, Workers};
 use crate::observe::{Extras, Observer};
-use crate::proxy::{Environment, ProxySpec, Refusal, Server};
+use crate::proxy::{Environment, ProxySpec, Refusal, Server, SharedState};
 use crate::settings::{self, Within};
 use crate::toxics::{Chaos, ToxicSpec};
 
@@ -23,6 +23,7 @@ pub(crate) async fn start(config: &Config, seed: u64, workers: Arc<Workers>, ext
     let environment = Environment { workers: Some(workers), ..config.environment() };
     let chaos = Chaos { enabled: config.chaos.enabled, level: config.chaos.level, seed };
     let mut server = Server::new(environment, Arc::new(observer), chaos);
+    server.declared = SharedState::declared(chaos.enabled, chaos.level, &config.proxies);
     reload_observer(&mut server, &Config::default(), config);
     let prepared = config
         .proxies
@@ -69,6 +70,7 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
     }
     reload_observer(server, old, new);
     reload_chaos(server, old, new);
+    server.declared = SharedState::declared(new.chaos.enabled, new.chaos.level, &new.proxies);
     for (key, differs) in [
         ("admin", old.admin != new.admin),
         ("limits", old.limits != new.limits),

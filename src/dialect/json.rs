@@ -7,13 +7,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, PathElement};
 
 use super::Unreadable;
-use super::skim::{Skim, Soundness};
+use super::skim::{DEEPEST, Skim, Soundness};
+use super::skip::value_length;
 
 /// One value of a document: a slice of the document's text, known to be valid JSON.
 #[derive(Clone, Copy, Debug)]
@@ -44,9 +45,10 @@ impl<'a> Node<'a> {
         let raw: &RawValue =
             serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| Unreadable::NotJson)?;
         // Walks over a document recurse, so its depth is checked once, here.
-        match Skim::of(raw.get().as_bytes(), &[]).soundness() {
-            Soundness::TooDeep => Err(Unreadable::TooDeep),
-            _ => Ok(Self(raw.get())),
+        let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes).nth(DEEPEST as usize).is_some();
+        match may_be_deep && Skim::of(raw.get().as_bytes(), &[]).soundness() == Soundness::TooDeep {
+            true => Err(Unreadable::TooDeep),
+            false => Ok(Self(raw.get())),
         }
     }
 
@@ -67,19 +69,24 @@ impl<'a> Node<'a> {
 
     /// Empty unless this is an object.
     pub(crate) fn object(self) -> Object<'a> {
-        match self.kind() {
-            Kind::Object => serde_json::from_str(self.0).unwrap_or_default(),
-            _ => Object::default(),
-        }
+        let mut parts = self.parts('{');
+        Object(std::iter::from_fn(|| Some(Member { key: parts.next()?, value: parts.next()? })).collect())
     }
 
     /// Empty unless this is an array.
     pub(crate) fn items(self) -> Vec<Self> {
-        let items: Vec<&RawValue> = match self.kind() {
-            Kind::Array => serde_json::from_str(self.0).unwrap_or_default(),
-            _ => Vec::new(),
-        };
-        items.into_iter().map(|raw| Self(raw.get())).collect()
+        self.parts('[').collect()
+    }
+
+    /// The keys and values just inside the bracket, if it starts with that one. It is valid, so nothing is checked again.
+    fn parts(self, bracket: char) -> impl Iterator<Item = Self> {
+        let mut rest = self.0.strip_prefix(bracket).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let start = rest.bytes().position(|byte| !matches!(byte, b',' | b':') && !byte.is_ascii_whitespace())?;
+            let part;
+            (part, rest) = rest[start..].split_at_checked(value_length(&rest.as_bytes()[start..])?)?;
+            Some(Self(part))
+        })
     }
 
     pub(crate) fn children(self) -> Vec<Self> {
@@ -100,6 +107,16 @@ impl<'a> Node<'a> {
             return Some(Cow::Borrowed(inner));
         }
         serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
+    }
+
+    /// For a key. Few have an escape, so few need decoding.
+    fn is_text(self, text: &str) -> bool {
+        let has_escape = self.0.len() >= text.len() + 2 && self.0.bytes().any(|byte| byte == b'\\');
+        if has_escape {
+            self.text().is_some_and(|own| own == text)
+        } else {
+            self.0.get(1..self.0.len() - 1) == Some(text)
+        }
     }
 
     /// A string's text, or any other value's JSON.
@@ -178,7 +195,7 @@ impl<'a> Object<'a> {
     }
 
     pub(crate) fn get_even_null(&self, key: &str) -> Option<Node<'a>> {
-        Some(self.0.iter().rfind(|member| member.key.text().is_some_and(|name| name == key))?.value)
+        Some(self.0.iter().rfind(|member| member.key.is_text(key))?.value)
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<Cow<'a, str>> {
@@ -249,43 +266,25 @@ impl<'a> Edits<'a> {
 
     pub(crate) fn apply(mut self) -> String {
         self.splices.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-        let mut edited = String::with_capacity(self.source.len());
+        // Checking is far quicker than repairing, and a source that was parsed needs no repair.
+        let text = |bytes| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let added: usize = self.splices.iter().map(|(range, new)| new.len().saturating_sub(range.len())).sum();
+        let mut edited = String::with_capacity(self.source.len() + added);
         let mut copied = 0;
-        for (range, text) in &self.splices {
+        for (range, new) in &self.splices {
             if range.start >= copied {
-                edited.push_str(&String::from_utf8_lossy(&self.source[copied..range.start]));
-                edited.push_str(text);
+                edited.push_str(&text(&self.source[copied..range.start]));
+                edited.push_str(new);
                 copied = range.end;
             }
         }
-        edited.push_str(&String::from_utf8_lossy(&self.source[copied..]));
+        edited.push_str(&text(&self.source[copied..]));
         edited
     }
 
     fn range(&self, node: Node<'a>) -> Range<usize> {
         let start = node.0.as_ptr().addr() - self.source.as_ptr().addr();
         start..start + node.0.len()
-    }
-}
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            self.0.push(Member { key: Node(key.get()), value: Node(value.get()) });
-        }
-        Ok(self)
     }
 }
 

@@ -80,7 +80,7 @@ fn envelope(id: Option<&str>, key: &str, value: &Value) -> String {
 
 /// Whether a request has a header that only MCP's clients send.
 pub(super) fn has_own_header(headers: &HeaderMap) -> bool {
-    [SESSION, "mcp-protocol-version", "mcp-method"].iter().any(|name| headers.contains_key(*name))
+    headers.keys().any(|name| matches!(name.as_str(), SESSION | "mcp-protocol-version" | "mcp-method"))
 }
 
 /// `initialize` has none of those, but every POST has to accept both forms of reply.

@@ -275,5 +275,7 @@ fn reports_error(body: &Skim) -> bool {
 
 /// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text cannot fake it.
 fn mentions(json: &[u8], quoted: &str) -> bool {
-    memchr::memmem::find(json, quoted.as_bytes()).is_some()
+    // The search of `str` needs no setting up, which would cost more than reading an event does.
+    str::from_utf8(json)
+        .map_or_else(|_| memchr::memmem::find(json, quoted.as_bytes()).is_some(), |json| json.contains(quoted))
 }

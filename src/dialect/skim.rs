@@ -1,14 +1,17 @@
 //! Follows JSON as it passes, in constant memory: is it whole, and what do a few top-level keys hold?
 
-use super::skip::Skip;
+use std::ops::Range;
+
+use super::skip::{Skip, string_stop};
 
 /// Nesting beyond this is neither judged nor edited.
-const DEEPEST: u32 = u128::BITS;
+pub(super) const DEEPEST: u32 = u128::BITS;
 /// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a report of usage.
 const KEPT_BYTES: usize = 1024;
 /// Of a list, which may be a whole history, even less.
 const KEPT_OF_LIST: usize = 64;
 const LONGEST_KEY: usize = 32;
+const MOST_WANTED: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Soundness {
@@ -23,15 +26,17 @@ pub(crate) enum Soundness {
 /// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all pass.
 pub(crate) struct Skim {
     wanted: &'static [&'static str],
-    found: Vec<(&'static str, Vec<u8>)>,
+    /// The starts of the wanted values, one after another, and where that of each key is.
+    kept: Vec<u8>,
+    found: [Range<u16>; MOST_WANTED],
     state: State,
     depth: u32,
     /// One bit for each open container, innermost lowest: set for an object.
     objects: u128,
     key: [u8; LONGEST_KEY],
     key_length: usize,
-    /// Whether the bytes now passing belong to the last entry of `found`.
-    keeping: bool,
+    /// The wanted key whose value is now passing.
+    keeping: Option<usize>,
     is_list: bool,
     is_several: bool,
     /// Whether nested values are passed over unchecked, and the one that is being.
@@ -60,16 +65,18 @@ enum State {
 
 impl Skim {
     pub(crate) fn new(wanted: &'static [&'static str]) -> Self {
+        debug_assert!(wanted.len() <= MOST_WANTED);
         let key = [0; LONGEST_KEY];
         Self {
             wanted,
-            found: Vec::new(),
+            kept: Vec::new(),
+            found: Default::default(),
             state: State::Start,
             depth: 0,
             objects: 0,
             key,
             key_length: 0,
-            keeping: false,
+            keeping: None,
             is_list: false,
             is_several: false,
             is_hasty: false,
@@ -90,34 +97,66 @@ impl Skim {
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        let (mut at, mut kept_from) = (0, 0);
-        while let Some(&byte) = bytes.get(at) {
-            at += match self.state {
-                State::Broken | State::TooDeep => break,
-                _ if self.is_hasty && self.depth > 1 => self.skip_nested(&bytes[at..]).unwrap_or(bytes.len() - at),
-                State::Text { is_key } => self.text(&bytes[at..], is_key),
-                _ => {
-                    let was_keeping = self.keeping;
-                    self.state = self.step(byte);
-                    match (was_keeping, self.keeping) {
-                        (false, true) => kept_from = at + 1,
-                        (true, false) => self.keep(&bytes[kept_from..at]),
-                        _ => {}
-                    }
-                    1
-                }
+        let (mut state, mut input) = (self.state, Input { rest: bytes, kept_from: bytes });
+        // The steps stand in the order of a member's parts. One turn usually takes a whole member, by branches that the
+        // processor foresees, as it cannot a `match` on the state.
+        while !input.rest.is_empty() && !matches!(state, State::Broken | State::TooDeep) {
+            if self.is_hasty && self.depth > 1 {
+                state = self.skip_nested(&mut input).unwrap_or(state);
+            }
+            if matches!(state, State::FirstKey | State::Key) {
+                state = input.token().map_or(state, |byte| self.before_key(state, byte));
+            }
+            if state == (State::Text { is_key: true }) {
+                state = self.text(&mut input, true);
+            }
+            if state == State::Colon {
+                state = input.token().map_or(state, |byte| self.before_colon(byte, &mut input));
+            }
+            if matches!(state, State::Start | State::Value | State::FirstItem) {
+                state = input.token().map_or(state, |byte| self.before_value(state, byte));
+            }
+            state = match state {
+                State::Text { is_key: false } => self.text(&mut input, false),
+                State::Escape { is_key } => input.escape(is_key),
+                State::Number => self.number(&mut input),
+                State::Literal => self.literal(&mut input),
+                other => other,
             };
+            if state == State::AfterValue {
+                let before = input.rest;
+                state = input.token().map_or(state, |byte| self.after_value(byte));
+                if self.keeping.is_some() && (self.depth == 0 || (self.depth == 1 && state == State::Key)) {
+                    self.keep(&input.kept_from[..input.kept_from.len() - before.len()]);
+                    self.keeping = None;
+                }
+            }
         }
-        if self.keeping {
-            self.keep(&bytes[kept_from..at]);
+        self.state = state;
+        self.keep(&input.kept_from[..input.kept_from.len() - input.rest.len()]);
+    }
+
+    /// Of a repeated key the last value counts, and takes the room of the earlier one.
+    fn begin_keeping(&mut self, index: usize) {
+        const USUAL_BYTES: usize = 256;
+        let earlier = std::mem::take(&mut self.found[index]);
+        if !earlier.is_empty() {
+            self.kept.drain(usize::from(earlier.start)..earlier.end.into());
+            for later in self.found.iter_mut().filter(|later| later.start >= earlier.end) {
+                *later = later.start - (earlier.end - earlier.start)..later.end - (earlier.end - earlier.start);
+            }
         }
+        self.kept.reserve(USUAL_BYTES.saturating_sub(self.kept.len()));
+        (self.keeping, self.found[index]) = (Some(index), self.kept.len() as u16..self.kept.len() as u16);
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        let Some((_, kept)) = self.found.last_mut() else { return };
-        let bytes = if kept.is_empty() { bytes.trim_ascii_start() } else { bytes };
-        let most = if kept.first().or(bytes.first()) == Some(&b'[') { KEPT_OF_LIST } else { KEPT_BYTES };
-        kept.extend_from_slice(&bytes[..bytes.len().min(most - kept.len())]);
+        let Some(place) = self.keeping.map(|index| &mut self.found[index]) else { return };
+        let so_far = &self.kept[place.start.into()..];
+        let bytes = if so_far.is_empty() { bytes.trim_ascii_start() } else { bytes };
+        let most = if so_far.first().or(bytes.first()) == Some(&b'[') { KEPT_OF_LIST } else { KEPT_BYTES };
+        self.kept.extend_from_slice(&bytes[..bytes.len().min(most - so_far.len())]);
+        place.end = self.kept.len() as u16;
     }
 
     pub(crate) fn soundness(&self) -> Soundness {
@@ -132,8 +171,9 @@ impl Skim {
 
     /// The start of a wanted key's value, as JSON. `null` counts as absent.
     pub(crate) fn get(&self, key: &str) -> Option<&[u8]> {
-        let (_, kept) = self.found.iter().find(|(name, _)| *name == key)?;
-        Some(kept.trim_ascii()).filter(|value| *value != b"null")
+        let place = &self.found[self.wanted.iter().position(|name| *name == key)?];
+        Some(self.kept[place.start.into()..place.end.into()].trim_ascii())
+            .filter(|value| !matches!(*value, b"" | b"null"))
     }
 
     pub(crate) fn has_list(&self, key: &str) -> bool {
@@ -160,93 +200,114 @@ impl Skim {
         serde_json::from_slice(self.get(key)?).ok()
     }
 
-    /// How many of the bytes it takes to be back at the top level, if they reach it.
-    fn skip_nested(&mut self, bytes: &[u8]) -> Option<usize> {
-        let taken = self.skip.get_or_insert_with(Skip::opened).over(bytes)?;
-        self.objects >>= 1;
-        (self.depth, self.state, self.skip) = (1, State::AfterValue, None);
-        Some(taken)
+    /// `None` if the input does not reach the top level again.
+    fn skip_nested(&mut self, input: &mut Input<'_>) -> Option<State> {
+        let taken = self.skip.get_or_insert_with(Skip::opened).over(input.rest);
+        input.rest = &input.rest[taken.unwrap_or(input.rest.len())..];
+        taken?;
+        self.skip = None;
+        Some(self.close())
     }
 
-    /// Passes over string content, and returns how much it took.
-    fn text(&mut self, bytes: &[u8], is_key: bool) -> usize {
-        // Most strings are keys, which end sooner than a search is set up.
-        let near = bytes.iter().take(12).position(|byte| matches!(byte, b'"' | b'\\'));
-        let stop = near.or_else(|| memchr::memchr2(b'"', b'\\', bytes));
+    #[inline(always)]
+    fn before_key(&mut self, state: State, byte: u8) -> State {
+        self.key_length = 0;
+        match byte {
+            b'"' => State::Text { is_key: true },
+            b'}' if state == State::FirstKey => self.close(),
+            _ => State::Broken,
+        }
+    }
+
+    #[inline(always)]
+    fn text(&mut self, input: &mut Input<'_>, is_key: bool) -> State {
+        let (content, after) = input.rest.split_at(string_stop(input.rest).unwrap_or(input.rest.len()));
         if is_key && self.depth == 1 {
-            let content = &bytes[..stop.unwrap_or(bytes.len())];
             if let Some(room) = self.key.get_mut(self.key_length..self.key_length + content.len()) {
                 room.copy_from_slice(content);
             }
             self.key_length += content.len();
         }
-        let Some(stop) = stop else { return bytes.len() };
-        self.state = match (bytes[stop], is_key) {
-            (b'\\', _) => State::Escape { is_key },
-            (_, true) => State::Colon,
-            (_, false) => State::AfterValue,
-        };
-        stop + 1
-    }
-
-    fn literal(&mut self, letters: &'static [u8]) -> State {
-        self.letters = letters;
-        if letters.is_empty() { State::AfterValue } else { State::Literal }
-    }
-
-    #[inline(always)]
-    fn step(&mut self, byte: u8) -> State {
-        let in_object = self.objects & 1 == 1;
-        match (self.state, byte) {
-            (State::Escape { is_key }, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => {
-                State::Text { is_key }
-            }
-            (State::Literal, _) if self.letters.first() == Some(&byte) => self.literal(&self.letters[1..]),
-            (State::Escape { .. } | State::Literal, _) => State::Broken,
-            (State::Number, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E') => State::Number,
-            (State::Number, b'I') => self.literal(b"nfinity"),
-            (State::Number, b' ' | b'\n' | b'\r' | b'\t') => State::AfterValue,
-            (state, b' ' | b'\n' | b'\r' | b'\t') | (state @ State::Start, 0xef | 0xbb | 0xbf) => state,
-            (State::FirstKey | State::Key, b'"') => {
-                self.key_length = 0;
-                State::Text { is_key: true }
-            }
-            (State::Colon, b':') => {
-                self.begin_member();
-                State::Value
-            }
-            (State::AfterValue | State::Number, b'{' | b'[') if self.depth == 0 => {
-                self.is_several = true;
-                self.open(byte)
-            }
-            (State::AfterValue | State::Number, _) if self.depth == 0 => State::Broken,
-            (State::AfterValue | State::Number, b',') => {
-                self.keeping &= self.depth > 1;
-                if in_object { State::Key } else { State::Value }
-            }
-            (State::AfterValue | State::Number | State::FirstKey, b'}') if in_object => self.close(),
-            (State::AfterValue | State::Number | State::FirstItem, b']') if !in_object => self.close(),
-            (State::Start | State::Value | State::FirstItem, _) => match byte {
-                b'{' | b'[' => self.open(byte),
-                b'"' => State::Text { is_key: false },
-                b'0'..=b'9' | b'-' => State::Number,
-                b't' => self.literal(b"rue"),
-                b'f' => self.literal(b"alse"),
-                b'n' => self.literal(b"ull"),
-                b'N' => self.literal(b"aN"),
-                b'I' => self.literal(b"nfinity"),
-                _ => State::Broken,
-            },
-            _ => State::Broken,
+        input.rest = after;
+        match input.byte() {
+            None => State::Text { is_key },
+            Some(b'\\') => State::Escape { is_key },
+            Some(_) if is_key => State::Colon,
+            Some(_) => State::AfterValue,
         }
     }
 
-    fn begin_member(&mut self) {
-        let Some(key) = self.key.get(..self.key_length).filter(|_| self.depth == 1) else { return };
-        if let Some(name) = self.wanted.iter().find(|name| name.as_bytes() == key) {
-            self.found.retain(|(earlier, _)| earlier != name);
-            self.found.push((name, Vec::new()));
-            self.keeping = true;
+    #[inline(always)]
+    fn before_colon(&mut self, byte: u8, input: &mut Input<'_>) -> State {
+        if byte != b':' {
+            return State::Broken;
+        }
+        let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
+        let is_key = |name: &str, key: &[u8]| name.len() == key.len() && name.bytes().eq(key.iter().copied());
+        if let Some(index) = key.and_then(|key| self.wanted.iter().position(|name| is_key(name, key))) {
+            self.begin_keeping(index);
+            input.kept_from = input.rest;
+        }
+        State::Value
+    }
+
+    #[inline(always)]
+    fn before_value(&mut self, state: State, byte: u8) -> State {
+        self.letters = match byte {
+            b'"' => return State::Text { is_key: false },
+            b'0'..=b'9' | b'-' => return State::Number,
+            b'{' | b'[' => return self.open(byte),
+            b']' if state == State::FirstItem => return self.close(),
+            0xef | 0xbb | 0xbf if state == State::Start => return state,
+            b't' => b"rue",
+            b'f' => b"alse",
+            b'n' => b"ull",
+            b'N' => b"aN",
+            b'I' => b"nfinity",
+            _ => return State::Broken,
+        };
+        State::Literal
+    }
+
+    #[inline(always)]
+    fn number(&mut self, input: &mut Input<'_>) -> State {
+        while let [b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E', rest @ ..] = input.rest {
+            input.rest = rest;
+        }
+        match input.rest {
+            [] => State::Number,
+            [b'I', ..] => {
+                self.letters = b"Infinity";
+                State::Literal
+            }
+            _ => State::AfterValue,
+        }
+    }
+
+    #[inline(always)]
+    fn literal(&mut self, input: &mut Input<'_>) -> State {
+        while let [letter, later @ ..] = self.letters {
+            match input.byte() {
+                None => return State::Literal,
+                Some(byte) if byte == *letter => self.letters = later,
+                Some(_) => return State::Broken,
+            }
+        }
+        State::AfterValue
+    }
+
+    #[inline(always)]
+    fn after_value(&mut self, byte: u8) -> State {
+        match (byte, self.objects & 1 == 1) {
+            (b'{' | b'[', _) if self.depth == 0 => {
+                self.is_several = true;
+                self.open(byte)
+            }
+            _ if self.depth == 0 => State::Broken,
+            (b',', true) => State::Key,
+            (b',', false) => State::Value,
+            (b'}', true) | (b']', false) => self.close(),
+            _ => State::Broken,
         }
     }
 
@@ -263,77 +324,38 @@ impl Skim {
     fn close(&mut self) -> State {
         self.depth -= 1;
         self.objects >>= 1;
-        self.keeping &= self.depth > 0;
         State::AfterValue
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use serde_json::{Value, json};
+/// One chunk, as it is being read.
+struct Input<'a> {
+    rest: &'a [u8],
+    /// What `rest` was at the start of the value that is being kept.
+    kept_from: &'a [u8],
+}
 
-    use super::*;
-
-    fn any_json() -> impl Strategy<Value = Value> {
-        let leaf = prop_oneof![
-            Just(Value::Null),
-            any::<bool>().prop_map(Value::from),
-            any::<f32>().prop_map(Value::from),
-            "[a\"\\\\{},:é\n]{0,6}".prop_map(Value::from),
-        ];
-        leaf.prop_recursive(3, 16, 4, |inner| {
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-                prop::collection::vec(("model|[a\"]{0,3}", inner), 0..4).prop_map(Value::from_iter),
-            ]
-        })
+impl Input<'_> {
+    #[inline(always)]
+    fn byte(&mut self) -> Option<u8> {
+        self.rest.split_off_first().copied()
     }
 
-    #[test]
-    fn tells_damage_from_what_real_servers_send() {
-        let soundness = |text: &str| Skim::of(text.as_bytes(), &[]).soundness();
-        for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
-            assert_eq!(soundness(whole), Soundness::Whole, "{whole}");
-        }
-        for broken in ["{\"a\":1,}", "{'a':1}", "<html>", "[1 2]", "[}", "{}}", "[None]", "[\"\\q\"]", "{\"a\" 1}"] {
-            assert_eq!(soundness(broken), Soundness::Broken, "{broken}");
-        }
-        assert_eq!(soundness(" \n"), Soundness::Empty);
+    /// The next byte that is not white space.
+    #[inline(always)]
+    fn token(&mut self) -> Option<u8> {
+        std::iter::from_fn(|| self.byte()).find(|byte| !matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
     }
 
-    proptest! {
-        #![proptest_config(crate::seeded_cases(128))]
-
-        #[test]
-        fn finds_a_top_level_key_wherever_the_input_is_split(before in any_json(), after in any_json()) {
-            let text = format!("{:#}", json!({"x": before, "model": "gpt-\"é", "y": after}));
-            for split in 1..text.len() {
-                let mut skim = Skim::of(&text.as_bytes()[..split], &["model"]);
-                prop_assert_eq!(skim.soundness(), Soundness::Cut);
-                skim.push(&text.as_bytes()[split..]);
-                prop_assert_eq!(skim.soundness(), Soundness::Whole);
-                prop_assert_eq!(skim.text_of("model"), Some("gpt-\"é".to_owned()));
-            }
-        }
-
-        #[test]
-        fn haste_finds_the_same_keys(history in prop::collection::vec(any_json(), 0..12), after in any_json()) {
-            let text = json!({"messages": history, "x": after, "model": "m"}).to_string();
-            let careful = Skim::of(text.as_bytes(), &["model", "messages"]);
-            for split in 0..text.len() {
-                let mut skim = Skim::hasty(&["model", "messages"]);
-                skim.push(&text.as_bytes()[..split]);
-                skim.push(&text.as_bytes()[split..]);
-                prop_assert_eq!((skim.soundness(), skim.get("model")), (Soundness::Whole, careful.get("model")));
-                prop_assert_eq!(skim.has_items("messages"), careful.has_items("messages"));
-            }
-        }
-
-        #[test]
-        fn never_blames_what_a_strict_parser_accepts(text in "[\\[\\]{}\",:1a \\\\]{0,10}") {
-            let soundness = Skim::of(text.as_bytes(), &["a"]).soundness();
-            prop_assert!(serde_json::from_str::<Value>(&text).is_err() || soundness == Soundness::Whole);
+    #[inline(always)]
+    fn escape(&mut self, is_key: bool) -> State {
+        match self.byte() {
+            None => State::Escape { is_key },
+            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => State::Text { is_key },
+            Some(_) => State::Broken,
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -46,15 +46,7 @@ impl Skip {
             backslashes |= bits(is(lane, b'\\'));
             brackets |= bits(is(curled, b'{') | is(curled, b'}'));
         }
-        let mut escaped = u64::from(self.is_escaped);
-        let mut escaping = backslashes & !escaped;
-        self.is_escaped = false;
-        while escaping != 0 {
-            let first = escaping & escaping.wrapping_neg();
-            self.is_escaped = first == 1 << (length - 1);
-            escaped |= first << 1;
-            escaping &= !(first | first << 1);
-        }
+        let escaped = self.escaped(backslashes, length);
         // A byte is in a string if an odd number of quotes come before it.
         let odd = [1, 2, 4, 8, 16, 32].iter().fold(quotes & !escaped, |odd, shift| odd ^ odd << shift);
         let in_string = if self.in_string { !odd } else { odd };
@@ -69,5 +61,53 @@ impl Skip {
             brackets &= brackets - 1;
         }
         None
+    }
+
+    /// The bytes, other than backslashes, that follow an odd run of backslashes.
+    #[inline(always)]
+    fn escaped(&mut self, backslashes: u64, length: usize) -> u64 {
+        const EVEN: u64 = 0x5555_5555_5555_5555;
+        let carried = u64::from(self.is_escaped);
+        let backslashes = backslashes & !carried;
+        let starts = backslashes & !(backslashes << 1);
+        // Adding its first bit to a run leaves a bit just past its end. The run is odd if the two differ in parity.
+        let past_even = backslashes.wrapping_add(starts & EVEN) & !backslashes;
+        let (past_odd, runs_out) = backslashes.overflowing_add(starts & !EVEN);
+        let escaped = (past_even & !EVEN) | (past_odd & !backslashes & EVEN) | carried;
+        self.is_escaped = if length == BLOCK { runs_out } else { escaped >> length & 1 == 1 };
+        escaped
+    }
+}
+
+/// Where the next quote or backslash is.
+#[inline(always)]
+pub(super) fn string_stop(bytes: &[u8]) -> Option<usize> {
+    let Some((lane, beyond)) = bytes.split_first_chunk::<16>() else {
+        return bytes.iter().position(|byte| matches!(byte, b'"' | b'\\'));
+    };
+    // Most strings are keys, which end sooner than a search is set up.
+    let lane = u8x16::from_array(*lane);
+    match (lane.simd_eq(u8x16::splat(b'"')) | lane.simd_eq(u8x16::splat(b'\\'))).to_bitmask() {
+        0 => memchr::memchr2(b'"', b'\\', beyond).map(|stop| 16 + stop),
+        stops => Some(stops.trailing_zeros() as usize),
+    }
+}
+
+/// The length of the value at the start of `json`, which is valid.
+pub(super) fn value_length(json: &[u8]) -> Option<usize> {
+    match json.split_first()? {
+        (b'{' | b'[', inside) => Some(1 + Skip::opened().over(inside)?),
+        (b'"', _) => {
+            let mut at = 1;
+            loop {
+                at += string_stop(json.get(at..)?)?;
+                if json[at] == b'"' {
+                    return Some(at + 1);
+                }
+                at += 2;
+            }
+        }
+        (b'}' | b']', _) => None,
+        _ => json.iter().position(|byte| matches!(byte, b',' | b'}' | b']') || byte.is_ascii_whitespace()),
     }
 }

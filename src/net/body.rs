@@ -4,8 +4,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http::HeaderMap;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
+use http::{HeaderMap, HeaderValue};
 use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
@@ -86,13 +86,14 @@ pub(crate) fn declared_length(headers: &HeaderMap) -> Option<u64> {
 
 /// The `Content-Type` without its parameters; empty if there is none.
 pub(crate) fn media_type(headers: &HeaderMap) -> &str {
-    let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    value.split(';').next().unwrap_or_default().trim()
+    let value = headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
+    str::from_utf8(value.split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii()).unwrap_or_default()
 }
 
 /// Makes headers true of a new, unencoded body. `length` is `None` for a stream.
 pub(crate) fn describe_new_body(headers: &mut HeaderMap, length: Option<usize>) {
-    for stale in ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
+    const STALE: [&str; 6] = ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"];
+    while let Some(stale) = headers.keys().find(|name| STALE.contains(&name.as_str())).cloned() {
         headers.remove(stale);
     }
     headers.remove(CONTENT_LENGTH);

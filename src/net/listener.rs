@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::warn;
 
+use super::seldom::seldom;
 use super::{Link, NetLimits, Socket, Stream, Workers};
 
 const BACKLOG: u32 = 4096;
@@ -108,7 +109,11 @@ impl Listener {
                     if let Ok(stream) = TcpStream::from_std(stream) {
                         let socket =
                             Socket { stream: Stream::new(stream, slots, limits.idle_timeout), link: link.clone() };
-                        link.stop.closed.run_until_cancelled(serve(socket)).await;
+                        tokio::select! {
+                            biased;
+                            () = seldom(link.stop.closed.cancelled()) => {}
+                            () = serve(socket) => {}
+                        }
                     }
                 };
                 stop.tasks.spawn_on(connection, runtime);

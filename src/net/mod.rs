@@ -10,6 +10,7 @@ mod link;
 mod listener;
 mod pool;
 mod replay;
+mod seldom;
 mod server;
 mod store;
 mod stream;

@@ -21,6 +21,7 @@ use tracing::{debug, warn};
 use super::body::Polled;
 use super::failure::find;
 use super::link::Stall;
+use super::seldom::seldom;
 use super::workers::Spread;
 use super::{Body, Cut, Failure, Link, NetLimits, Response, Side, Slot, Socket};
 
@@ -59,7 +60,7 @@ where
     let reason = tokio::select! {
         biased;
         () = &mut serve => return,
-        stall = link.watchdog(limits.head_timeout, limits.idle_timeout) => match stall {
+        stall = seldom(link.watchdog(limits.head_timeout, limits.idle_timeout)) => match stall {
             Stall::Idle => return debug!(%peer, "closed an idle connection"),
             Stall::SlowHead => "its request head took longer than limits.head_timeout",
             Stall::NotReading => "the peer read nothing for limits.idle_timeout",
@@ -120,7 +121,7 @@ where
     let result = tokio::select! {
         biased;
         result = connection.as_mut() => result,
-        () = link.stop.draining.cancelled() => {
+        () = seldom(link.stop.draining.cancelled()) => {
             connection.as_mut().graceful_shutdown();
             connection.await
         }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, USER_AGENT};
+use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderValue};
 use tokio::time::Instant;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed, xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use super::Observer;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::{DialectName, mcp};
 use crate::net::Failure;
 use crate::net::body::{self, Onlooker};
-use crate::traffic::{Request, Secrets, Trace, idempotency, number, retry_after};
+use crate::traffic::{Request, Secrets, Trace, idempotency, retry_after};
 
 /// A tool's request is kept up to this size, to find its key and planted values. With `findings.deep`, any body is
 /// kept up to the second size.
@@ -50,10 +50,10 @@ impl Attempt {
         let (head, is_deep) = (&request.head, observer.judge.spec.deep);
         let is_tool = matches!(request.trace.notes().expected, DialectName::Json | DialectName::Mcp);
         let query = head.uri.query().unwrap_or_default();
-        let keyless = idempotency::split_key(query.as_bytes());
         let identifying = if query.is_empty() {
             String::new()
         } else {
+            let keyless = idempotency::split_key(query.as_bytes());
             Secrets::identifying_query(keyless.as_ref().map_or(query, |(_, rest)| rest))
         };
         let parts = [
@@ -63,15 +63,22 @@ impl Attempt {
             head.uri.path(),
             &identifying,
         ];
-        let credentials = [AUTHORIZATION.as_str(), "x-api-key", "api-key", COOKIE.as_str(), mcp::SESSION];
+        let (mut caller, mut sdk_retry) = (0_u64, None);
+        // One pass costs less than looking for each.
+        for (name, value) in &head.headers {
+            match name.as_str() {
+                "authorization" | "x-api-key" | "api-key" | "cookie" | mcp::SESSION => {
+                    caller = caller.wrapping_add(xxh3_64(value.as_bytes()));
+                }
+                "x-stainless-retry-count" => sdk_retry = value.to_str().ok().and_then(|count| count.parse().ok()),
+                _ => {}
+            }
+        }
         let attempt = Self {
             fingerprint: parts.iter().fold(0, |hash, part| xxh3_128_with_seed(part.as_bytes(), hash as u64)),
             key: (is_tool && !head.method.is_safe()).then(|| idempotency::key_in_head(head)).flatten(),
-            caller: credentials
-                .iter()
-                .filter_map(|name| head.headers.get(*name))
-                .fold(0, |hash, value| xxh3_64_with_seed(value.as_bytes(), hash)),
-            sdk_retry: number(&head.headers, "x-stainless-retry-count"),
+            caller,
+            sdk_retry,
             query: if is_tool { identifying } else { String::new() },
             client: is_deep.then(|| head.headers.get(USER_AGENT).cloned()).flatten(),
             ..Self::default()

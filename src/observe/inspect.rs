@@ -10,7 +10,7 @@ use crate::dialect::json::Node;
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::{Tokens, Usage};
 use crate::dialect::view::BYTES_PER_TOKEN;
-use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Signal, Unreadable};
+use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal, Unreadable};
 use crate::net::body;
 use crate::traffic::Trace;
 
@@ -48,10 +48,11 @@ enum Reading {
 impl Inspection {
     pub(super) fn new(reply: &Parts, trace: &Trace, sample_size: usize) -> Self {
         let (dialect, limits, media_type) = (trace.dialect(), &trace.limits, body::media_type(&reply.headers));
-        let shape = trace.notes().shape.clone().unwrap_or_default();
-        let (labelled_json, is_provider) = (body::is_json(media_type), shape.awaits_answer());
+        let read_shape = |shape: &Shape| (shape.operation, shape.streaming, shape.awaits_answer());
+        let (operation, streaming, is_provider) = trace.notes().shape.as_ref().map(read_shape).unwrap_or_default();
+        let labelled_json = body::is_json(media_type);
         let reading = match (Framing::of(media_type), dialect.replies().filter(|_| is_provider)) {
-            _ if shape.operation == Operation::Mcp && !is_provider => Reading::Unjudged,
+            _ if operation == Operation::Mcp && !is_provider => Reading::Unjudged,
             _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => Reading::Unjudged,
             (Some(framing), Some(model)) if framing == model.framing() => {
                 Reading::Stream { model, framer: Framer::new(framing, limits.event.0) }
@@ -60,7 +61,7 @@ impl Inspection {
             _ => Reading::Unjudged,
         };
         // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
-        let asked_for_stream = Some(shape.streaming)
+        let asked_for_stream = Some(streaming)
             .filter(|_| is_provider && dialect.model().is_some_and(|model| model.framing() == Framing::Sse));
         let flaw = match (&reading, asked_for_stream) {
             (Reading::Whole { .. }, Some(true)) => Some("a stream was asked for, but the reply is none"),

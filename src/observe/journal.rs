@@ -100,16 +100,24 @@ impl Journal {
         state.last_id += 1;
         exchange.id = state.last_id;
         let completed = complete(&mut exchange);
-        let exchange = Arc::new(exchange);
+        // The oldest record's memory is used again. Freed, it would be handed out cold to the requests in progress.
+        let exchange = if state.recent.len() >= self.size
+            && let Some(mut oldest) = state.recent.pop_front()
+            && let Some(place) = Arc::get_mut(&mut oldest)
+        {
+            *place = exchange;
+            oldest
+        } else {
+            Arc::new(exchange)
+        };
         if state.file.as_ref().is_some_and(|(sender, _)| sender.try_send(exchange.clone()).is_err()) {
             self.unwritten.fetch_add(1, Relaxed);
         }
         if self.feed.receiver_count() > 0 {
             let _ = self.feed.send(exchange.clone());
         }
-        state.recent.push_back(exchange.clone());
-        if state.recent.len() > self.size {
-            state.recent.pop_front();
+        if self.size > 0 {
+            state.recent.push_back(exchange.clone());
         }
         (exchange, completed)
     }

@@ -12,9 +12,7 @@ use tower::{Layer, Service};
 use tracing::{debug, warn};
 
 use super::attempt::{Attempt, DEEP_BODY};
-use super::findings::Subject;
 use super::findings::content::{Content, annotations};
-use super::findings::hangs::Watched;
 use super::inspect::Inspection;
 use super::judge::Evidence;
 use super::verdict::{Ending, judge};
@@ -23,9 +21,9 @@ use crate::dialect::framing::Framing;
 use crate::dialect::{Dialect, mcp};
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Link, Response, Side};
-use crate::traffic::{Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, number};
+use crate::traffic::{Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, shared_name};
 
-/// The journal keeps this much of a path.
+/// The journal keeps this much of a path, or of a model's name.
 const LONGEST_PATH: usize = 1024;
 
 #[derive(Clone)]
@@ -36,8 +34,6 @@ struct Shared {
     routes: Arc<Routes>,
     /// Towards the upstream, and towards the client.
     bytes: [ByteMeter; 2],
-    /// Without toxics, nothing can hang a request.
-    has_toxics: bool,
 }
 
 /// On a request: the SLOs of its traffic that act when they are exhausted.
@@ -45,8 +41,8 @@ struct Shared {
 pub(crate) struct Guards(pub(crate) Vec<Arc<Slo>>);
 
 impl ObserveLayer {
-    pub(crate) fn new(observer: Arc<Observer>, routes: Arc<Routes>, bytes: [ByteMeter; 2], has_toxics: bool) -> Self {
-        Self(Arc::new(Shared { observer, routes, bytes, has_toxics }))
+    pub(crate) fn new(observer: Arc<Observer>, routes: Arc<Routes>, bytes: [ByteMeter; 2]) -> Self {
+        Self(Arc::new(Shared { observer, routes, bytes }))
     }
 }
 
@@ -108,7 +104,7 @@ struct Recording {
     proxy: Arc<str>,
     agent: Option<Arc<str>>,
     method: Method,
-    path: String,
+    path: Arc<str>,
     /// Set only if the journal keeps bodies.
     secrets: Option<Secrets>,
     reply: Option<(StatusCode, Inspection)>,
@@ -134,7 +130,7 @@ impl Recording {
             proxy: request.proxy.clone(),
             agent: request.agent.clone(),
             method: request.head.method.clone(),
-            path: path[..path.floor_char_boundary(LONGEST_PATH)].to_owned(),
+            path: shared_name(path, LONGEST_PATH),
             secrets: (sample_size > 0).then(|| Secrets::of(&request.head)),
             reply: None,
             framing: None,
@@ -155,19 +151,6 @@ impl Recording {
             .collect();
         if !guards.is_empty() {
             request.head.extensions.insert(Guards(guards));
-        }
-        if self.shared.has_toxics {
-            let subject =
-                Subject { proxy: self.proxy.clone(), route: request.route.name.clone(), agent: self.agent.clone() };
-            let advertised = ["x-stainless-read-timeout", "x-stainless-timeout"]
-                .iter()
-                .find_map(|name| number(&request.head.headers, name));
-            self.shared.observer.judge.watch(Watched {
-                trace: Arc::downgrade(&self.trace),
-                subject,
-                advertised,
-                finding: None,
-            });
         }
     }
 
@@ -216,9 +199,9 @@ impl Recording {
             operation: shape.operation,
             agent: self.agent.take(),
             tool: shape.tool().map(str::to_owned),
-            model: shape.model.clone(),
+            model: shape.model.as_deref().map(|model| shared_name(model, LONGEST_PATH)),
             method: self.method.clone(),
-            path: std::mem::take(&mut self.path),
+            path: self.path.clone(),
             streaming: shape.streaming,
             status: status.map(|status| status.as_u16()),
             upstream_status: notes.upstream_status.map(|status| status.as_u16()),

@@ -273,7 +273,7 @@ impl Tally {
 }
 
 #[derive(Default)]
-struct Capped<V>(indexmap::IndexMap<Arc<str>, V>);
+struct Capped<V>(indexmap::IndexMap<Arc<str>, V, foldhash::fast::RandomState>);
 
 impl<V: Default> Capped<V> {
     /// The name that `key` is counted under, and its value.

@@ -33,7 +33,8 @@ pub(crate) use spending::count_tokens_before_toxics;
 
 use crate::dialect::usage::Prices;
 use crate::net::Store;
-use crate::traffic::{Exchange, Limits};
+use crate::traffic::{Exchange, Limits, Request};
+use findings::hangs::Watched;
 use judge::{Evidence, Judge, News};
 
 pub(crate) struct Observer {
@@ -120,6 +121,11 @@ impl Observer {
     /// See [`Listener::arrival`].
     pub(crate) fn announce_arrival(&self) -> Option<CancellationToken> {
         self.listeners.load().iter().fold(None, |crash, listener| listener.arrival().or(crash))
+    }
+
+    /// For a request that a toxic may hang.
+    pub(crate) fn watch_for_hang(&self, request: &Request) {
+        self.judge.watch(Watched::of(request));
     }
 
     /// Counts a task for one SLO, or for all that count tasks.

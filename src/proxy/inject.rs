@@ -9,9 +9,10 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower::{Service, ServiceExt};
 
 use crate::net::{Failure, Response};
+use crate::observe::Observer;
 use crate::toxics::wire::{shape_reply, shape_request};
 use crate::toxics::{Action, Chaos, Direction, Flow, Hit, Installed, Next};
-use crate::traffic::{Reply, Request, Secrets, Skip, Trace};
+use crate::traffic::{PathStart, Reply, Request, Secrets, Skip, Trace};
 
 /// The only mark of an injected fault: the names of the toxics, with commas between.
 const MARK: &str = "x-toxiagent-toxic";
@@ -19,10 +20,36 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b',').add(b'%');
 
 #[derive(Clone)]
 pub(super) struct Inject<S> {
+    armed: Arc<Armed>,
+    inner: S,
+}
+
+struct Armed {
     /// Only those that are switched on.
-    pub(super) toxics: Arc<[Arc<Installed>]>,
-    pub(super) chaos: Chaos,
-    pub(super) inner: S,
+    toxics: Arc<[Arc<Installed>]>,
+    /// One for each toxic.
+    starts: Vec<PathStart>,
+    chaos: Chaos,
+    observer: Arc<Observer>,
+}
+
+impl<S> Inject<S> {
+    pub(super) fn new(toxics: Arc<[Arc<Installed>]>, chaos: Chaos, observer: Arc<Observer>, inner: S) -> Self {
+        let starts = toxics.iter().map(|toxic| toxic.spec.r#match.path_start()).collect();
+        Self { armed: Arc::new(Armed { toxics, starts, chaos, observer }), inner }
+    }
+}
+
+impl Armed {
+    /// The position of the first toxic that the request's head does not rule out.
+    fn first_candidate(&self, request: &Request) -> Option<usize> {
+        if self.toxics.is_empty() || request.route.exempt {
+            return None;
+        }
+        let path = PathStart::of_request(request.head.uri.path());
+        let mut each = self.starts.iter().zip(&*self.toxics);
+        each.position(|(start, toxic)| start.may_match(path) && toxic.selector().test(request) != Some(false))
+    }
 }
 
 impl<S> Service<Request> for Inject<S>
@@ -38,14 +65,10 @@ where
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        let may_match = |toxic: &Arc<Installed>| toxic.selector().test(&request) != Some(false);
-        match self.toxics.iter().position(may_match).filter(|_| !request.route.exempt) {
-            None => Either::Left(self.inner.call(request)),
-            Some(first) => {
-                let (toxics, chaos, next) = (self.toxics.clone(), self.chaos, Next::new(self.inner.clone()));
-                Either::Right(Box::pin(async move { inject(&toxics[first..], chaos, request, next).await }))
-            }
-        }
+        let Some(first) = self.armed.first_candidate(&request) else { return Either::Left(self.inner.call(request)) };
+        let (armed, next) = (self.armed.clone(), Next::new(self.inner.clone()));
+        armed.observer.watch_for_hang(&request);
+        Either::Right(Box::pin(async move { inject(&armed.toxics[first..], armed.chaos, request, next).await }))
     }
 }
 

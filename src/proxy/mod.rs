@@ -12,7 +12,7 @@ mod spec;
 mod webhook;
 
 pub(crate) use plan::Environment;
-pub(crate) use replica::Replica;
+pub(crate) use replica::{Replica, SharedState};
 pub(crate) use running::{Proxy, ProxyView};
 pub(crate) use server::{Prepared, Refusal, Server};
 pub(crate) use spec::{ProxySpec, Tls, check_agent_header};

@@ -1,41 +1,56 @@
 //! Keeps this server's toxics and master switch the same as those of the others on its store.
 //!
-//! The store has only what has changed since the replicas started, as one hash. A field names a toxic or a key of
-//! `chaos`, and its value is JSON, or `null` for a toxic that was removed. The last change to reach the store wins.
+//! The store has only what has changed since the replicas started, as one hash. A field names a key of `chaos`, a toxic,
+//! or the order of a proxy's toxics. The last change to reach the store wins.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use redis::{Client, cmd};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tracing::{info, warn};
 
-use super::Server;
+use super::{ProxySpec, Server};
 use crate::net::Store;
 use crate::settings;
+use crate::toxics::{Level, ToxicSpec};
 
 const KEY: &str = "toxiagent:settings";
 const EVERY: Duration = Duration::from_millis(200);
 /// Changes outlive a rolling restart, but do not come back to surprise a fleet that is started another day.
 const KEPT_SECONDS: u64 = 600;
-const GONE: &str = "null";
 
 type Fields = BTreeMap<String, String>;
+
+/// The values of the fields, on a server or in its config.
+#[derive(Default)]
+pub(crate) struct SharedState(BTreeMap<String, Value>);
+
+/// A field's value in the store.
+#[derive(Default, Deserialize, Serialize)]
+struct Change {
+    /// `null` for a toxic that was removed.
+    to: Value,
+    /// What the config said of it then.
+    declared: Value,
+}
 
 pub(crate) struct Replica {
     client: Client,
     store: Store,
     server: Arc<Mutex<Server>>,
     /// This server's state when it was last compared.
-    own: Fields,
+    own: SharedState,
     /// What the store was last known to have.
     shared: Fields,
     /// Changes made here that have yet to reach it.
     unsent: Fields,
     /// What did not suit this server. It is tried again, since its proxy may yet be added.
     refused: Fields,
+    has_joined: bool,
     last_error: Option<String>,
 }
 
@@ -45,10 +60,20 @@ impl Replica {
             let server = server.lock().await;
             let store = server.environment.limits.store.clone();
             server.observer.watch_store(store.clone());
-            (describe(&server), store)
+            (SharedState::of(&server), store)
         };
         let (shared, unsent, refused) = Default::default();
-        Ok(Self { client: Store::client(url)?, store, server, own, shared, unsent, refused, last_error: None })
+        Ok(Self {
+            client: Store::client(url)?,
+            store,
+            server,
+            own,
+            shared,
+            unsent,
+            refused,
+            has_joined: false,
+            last_error: None,
+        })
     }
 
     pub(crate) async fn follow(mut self) {
@@ -63,10 +88,9 @@ impl Replica {
         if !self.store.is_up() {
             self.connect().await?;
         }
-        for (field, value) in self.unsent.clone() {
-            self.store.ask::<()>(cmd("HSET").arg(KEY).arg(&field).arg(&value)).await?;
-            self.unsent.remove(&field);
-            self.shared.insert(field, value);
+        if !self.unsent.is_empty() {
+            self.store.ask::<()>(cmd("HSET").arg(KEY).arg(&self.unsent)).await?;
+            self.shared.append(&mut self.unsent);
         }
         let stored: Fields = self.store.ask(cmd("HGETALL").arg(KEY)).await?;
         // A store that has been restarted may have forgotten everything.
@@ -75,27 +99,78 @@ impl Replica {
         }
         self.store.ask::<()>(cmd("EXPIRE").arg(KEY).arg(KEPT_SECONDS)).await?;
 
-        let mut server = self.server.lock().await;
-        let current = describe(&server);
-        for field in self.own.keys().chain(current.keys()).filter(|field| self.own.get(*field) != current.get(*field)) {
-            self.unsent.insert(field.clone(), current.get(field).map_or(GONE, String::as_str).to_owned());
+        let server = self.server.clone();
+        let server = &mut *server.lock().await;
+        self.note_own_changes(server);
+        if self.take_on(stored, server) {
+            self.order_toxics(server);
+            self.own = SharedState::of(server);
+        }
+        self.has_joined = true;
+        Some(())
+    }
+
+    fn note_own_changes(&mut self, server: &Server) {
+        let current = SharedState::of(server);
+        for field in self.own.0.keys().chain(current.0.keys()).filter(|field| self.own.get(field) != current.get(field))
+        {
+            // Proxies are each replica's own, so one that is deleted here keeps its toxics elsewhere.
+            if parse(field)[0].as_str().is_some_and(|proxy| server.proxy(proxy).is_err()) {
+                self.shared.remove(field);
+                continue;
+            }
+            // A new proxy with no toxics has no order to speak of, and must not undo that of the others.
+            if self.own.0.contains_key(field) || current.get(field) != &json!([]) {
+                let change = Change { to: current.get(field).clone(), declared: server.declared.get(field).clone() };
+                self.unsent.insert(field.clone(), json!(change).to_string());
+            }
         }
         self.own = current;
+    }
+
+    /// Whether anything was new.
+    fn take_on(&mut self, stored: Fields, server: &mut Server) -> bool {
+        let mut has_changed = false;
         for (field, value) in stored {
             if self.unsent.contains_key(&field) || self.shared.get(&field) == Some(&value) {
                 continue;
             }
-            if let Err(error) = apply(&mut server, &field, &value) {
+            let applied = serde_json::from_str(&value).map_err(|error| error.to_string()).and_then(|change: Change| {
+                if self.has_joined || change.declared == *server.declared.get(&field) {
+                    return apply(server, &parse(&field), change.to);
+                }
+                info!(field, "passed over a change in the store, as the config has been edited since it was made");
+                Ok(())
+            });
+            if let Err(error) = applied {
                 if self.refused.insert(field.clone(), value.clone()) != Some(value) {
                     warn!(field, error, "a change from the store does not suit this server");
                 }
                 continue;
             }
             self.refused.remove(&field);
-            self.own = describe(&server);
             self.shared.insert(field, value);
+            has_changed = true;
         }
-        Some(())
+        has_changed
+    }
+
+    /// Toxics act in their order, so it has to be the same everywhere, even for two that were added at once.
+    fn order_toxics(&self, server: &Server) {
+        for proxy in server.proxies() {
+            let field = json!([proxy.name]).to_string();
+            let Some(value) = self.unsent.get(&field).or(self.shared.get(&field)) else { continue };
+            let (change, declared) =
+                (serde_json::from_str::<Change>(value).unwrap_or_default(), server.declared.get(&field));
+            let edited = Some(declared).filter(|declared| **declared != change.declared);
+            let order: Vec<_> = edited.into_iter().chain([&change.to]).filter_map(Value::as_array).flatten().collect();
+            proxy.change(|settings| {
+                settings.toxics.sort_by_cached_key(|toxic| {
+                    let place = order.iter().position(|name| **name == *toxic.name).unwrap_or(order.len());
+                    (toxic.spec.is_local, (!toxic.spec.is_local).then(|| (place, toxic.name.clone())))
+                });
+            });
+        }
     }
 
     async fn connect(&mut self) -> Option<()> {
@@ -110,26 +185,55 @@ impl Replica {
     }
 }
 
-/// The seed is left out: replicas that drew alike would fail in step.
-fn describe(server: &Server) -> Fields {
-    let chaos = [("enabled", json!(server.chaos().enabled)), ("level", json!(server.chaos().level))];
-    let toxics = server.proxies().flat_map(|proxy| {
-        let toxics = proxy.settings().toxics.into_iter().filter(|toxic| !toxic.spec.is_local);
-        toxics.map(|toxic| (json!([proxy.name, toxic.name]), json!(toxic.spec)))
-    });
-    let fields = chaos.into_iter().map(|(key, value)| (json!(key), value)).chain(toxics);
-    fields.map(|(field, value)| (field.to_string(), value.to_string())).collect()
+impl SharedState {
+    pub(crate) fn declared(enabled: bool, level: Level, proxies: &[ProxySpec]) -> Self {
+        let mut state = Self::of_chaos(enabled, level);
+        proxies.iter().for_each(|proxy| state.add_toxics(&proxy.name, proxy.toxics.iter()));
+        state
+    }
+
+    fn of(server: &Server) -> Self {
+        let mut state = Self::of_chaos(server.chaos().enabled, server.chaos().level);
+        for proxy in server.proxies() {
+            let toxics = &proxy.current.load().settings.toxics;
+            state.add_toxics(&proxy.name, toxics.iter().map(|toxic| &toxic.spec).filter(|spec| !spec.is_local));
+        }
+        state
+    }
+
+    /// The seed is left out: replicas that drew alike would fail in step.
+    fn of_chaos(enabled: bool, level: Level) -> Self {
+        Self(
+            [("enabled", json!(enabled)), ("level", json!(level))]
+                .map(|(key, value)| (json!(key).to_string(), value))
+                .into(),
+        )
+    }
+
+    fn add_toxics<'a>(&mut self, proxy: &str, toxics: impl Iterator<Item = &'a ToxicSpec> + Clone) {
+        self.0.insert(json!([proxy]).to_string(), toxics.clone().map(|toxic| toxic.name.as_str()).collect());
+        self.0.extend(toxics.map(|toxic| (json!([proxy, toxic.name]).to_string(), json!(toxic))));
+    }
+
+    fn get(&self, field: &str) -> &Value {
+        self.0.get(field).unwrap_or(&Value::Null)
+    }
 }
 
-fn apply(server: &mut Server, field: &str, value: &str) -> Result<(), String> {
-    let parse = |text| serde_json::from_str::<Value>(text).map_err(|error| error.to_string());
-    let (field, value, mut chaos) = (parse(field)?, parse(value)?, server.chaos());
-    match (field.as_str(), field[0].as_str().zip(field[1].as_str())) {
-        (Some("enabled"), _) => chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?,
-        (Some("level"), _) => chaos.level = value.try_into()?,
+fn parse(field: &str) -> Value {
+    serde_json::from_str(field).unwrap_or_default()
+}
+
+fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String> {
+    let mut chaos = server.chaos();
+    match (field.as_str(), field[0].as_str(), field[1].as_str()) {
+        (Some("enabled"), ..) => chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?,
+        (Some("level"), ..) => chaos.level = value.try_into()?,
+        // An order is applied once all its toxics have been.
+        (_, Some(_), None) => {}
         // It may never have been here.
-        (_, Some((proxy, toxic))) if value.is_null() => drop(server.remove_toxic(proxy, toxic)),
-        (_, Some((proxy, _))) => {
+        (_, Some(proxy), Some(toxic)) if value.is_null() => drop(server.remove_toxic(proxy, toxic)),
+        (_, Some(proxy), Some(_)) => {
             let spec = settings::read(&value).map_err(|error| error.to_string())?;
             server.put_toxic(proxy, spec, None).map_err(|refusal| refusal.to_string())?;
         }

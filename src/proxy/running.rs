@@ -77,14 +77,9 @@ impl Snapshot {
             Plan::Tcp(_) => None,
             Plan::Http(plan) => Some(
                 ServiceBuilder::new()
-                    .layer(ObserveLayer::new(
-                        observer.clone(),
-                        plan.routes.clone(),
-                        meters.bytes.clone(),
-                        !active.is_empty(),
-                    ))
+                    .layer(ObserveLayer::new(observer.clone(), plan.routes.clone(), meters.bytes.clone()))
                     .layer_fn(Breaker)
-                    .layer_fn(|inner| Inject { toxics: active.clone(), chaos: *chaos, inner })
+                    .layer_fn(|inner| Inject::new(active.clone(), *chaos, observer.clone(), inner))
                     .service(Forward(plan.clone())),
             ),
         };

@@ -8,15 +8,17 @@ use std::time::Duration;
 
 use super::plan::{Plan, check_fit, install_toxics};
 use super::running::Settings;
-use super::{Environment, Proxy, ProxySpec, webhook};
+use super::{Environment, Proxy, ProxySpec, SharedState, webhook};
 use crate::net::{Listener, Stop};
 use crate::observe::{Exit, Observer};
 use crate::settings::Invalid;
-use crate::toxics::{Chaos, Installed, ToxicSpec};
+use crate::toxics::{Chaos, Installed, ToxicSpec, forget_usage};
 
 pub(crate) struct Server {
     pub(crate) environment: Environment,
     pub(crate) observer: Arc<Observer>,
+    /// What its config says of all that replicas share.
+    pub(crate) declared: SharedState,
     chaos: Chaos,
     /// Whether each HTTP proxy gets SLOs of its own.
     automatic_slos: bool,
@@ -47,7 +49,14 @@ pub(crate) struct Prepared(Settings);
 
 impl Server {
     pub(crate) fn new(environment: Environment, observer: Arc<Observer>, chaos: Chaos) -> Self {
-        Self { environment, observer, chaos, automatic_slos: false, proxies: BTreeMap::new() }
+        Self {
+            environment,
+            observer,
+            declared: SharedState::default(),
+            chaos,
+            automatic_slos: false,
+            proxies: BTreeMap::new(),
+        }
     }
 
     /// In the order of their names.
@@ -161,6 +170,15 @@ impl Server {
         Ok(())
     }
 
+    /// For toxics that a user removes: a usage limit that is added again starts from nothing, as it does with no store.
+    pub(crate) async fn forget_usage(&self, proxy: &Proxy, is_removed: impl Fn(&str) -> bool) {
+        for toxic in
+            proxy.settings().toxics.iter().filter(|toxic| toxic.r#type == "usage_limit" && is_removed(&toxic.name))
+        {
+            forget_usage(&self.environment.limits.store, &proxy.name, &toxic.name).await;
+        }
+    }
+
     /// Puts the toxics that `order` names in that order, ahead of any others.
     pub(crate) fn order_toxics(&self, proxy: &str, order: &[ToxicSpec]) -> Result<(), Refusal> {
         let position =
@@ -173,7 +191,10 @@ impl Server {
     pub(crate) async fn reset(&mut self) -> Result<(), Refusal> {
         self.observer.conclude(&Exit::Stopped);
         self.observer.slos.rearm();
-        self.proxies().for_each(|proxy| proxy.change(|settings| settings.toxics.clear()));
+        for proxy in self.proxies() {
+            self.forget_usage(proxy, |_| true).await;
+            proxy.change(|settings| settings.toxics.clear());
+        }
         let off: Vec<_> = self.proxies().map(|proxy| proxy.spec()).filter(|spec| !spec.enabled).collect();
         for spec in off {
             self.update(ProxySpec { enabled: true, ..spec }).await?;

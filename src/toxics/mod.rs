@@ -30,6 +30,7 @@ pub(crate) use hit::Hit;
 pub(crate) use installed::{Installed, ToxicView};
 pub(crate) use shorthand::parse_shorthand;
 pub(crate) use spec::{Direction, ToxicPatch, ToxicSpec, free_name};
+pub(crate) use usage_limit::forget_usage;
 
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;

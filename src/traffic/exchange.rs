@@ -33,14 +33,14 @@ pub(crate) struct Exchange {
     pub(crate) idempotent: Option<bool>,
     pub(crate) operation: Operation,
     pub(crate) agent: Option<Arc<str>>,
-    pub(crate) model: Option<String>,
+    pub(crate) model: Option<Arc<str>>,
     /// The MCP tool that it calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tool: Option<String>,
     #[serde(serialize_with = "method_name")]
     #[schemars(with = "String")]
     pub(crate) method: Method,
-    pub(crate) path: String,
+    pub(crate) path: Arc<str>,
     pub(crate) streaming: bool,
     /// What the client was sent; `None` if it got no reply.
     pub(crate) status: Option<u16>,

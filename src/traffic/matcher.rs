@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::Request;
+use super::{PathStart, Request};
 use crate::dialect::{Operation, Shape};
 use crate::settings::{Invalid, OneOrMany, Within};
 
@@ -98,7 +98,16 @@ impl Matcher {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.proxy.is_none() && !self.needs_http()
+    }
+
+    /// What every path that it matches starts with.
+    pub(crate) fn path_start(&self) -> PathStart {
+        let starts = self.path.iter().flat_map(|globs| globs.iter()).map(|PathGlob(glob)| {
+            &glob.text.as_bytes()[..glob.pattern.as_ref().map_or(glob.text.len(), |(literal, _)| *literal)]
+        });
+        let common = starts.reduce(|one, other| &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()]);
+        PathStart::new(common.unwrap_or_default())
     }
 
     /// Refuses keys that could never match. `unusable` are those that mean nothing here, with the reason.
@@ -115,7 +124,13 @@ impl Matcher {
 
     /// Whether it asks about anything but the proxy's name, which is all that a TCP connection has.
     pub(crate) fn needs_http(&self) -> bool {
-        !Self { proxy: None, ..self.clone() }.is_empty()
+        let Self { proxy: _, route, operation, method, path, header, query, agent, model, tool, streaming, body } =
+            self;
+        [route, agent, model, tool].iter().any(|globs| globs.is_some())
+            || [operation.is_some(), method.is_some(), path.is_some(), streaming.is_some(), body.is_some()]
+                .contains(&true)
+            || !header.is_empty()
+            || !query.is_empty()
     }
 
     /// Reads the body only if the head leaves the answer open.
@@ -268,12 +283,19 @@ impl From<Glob> for String {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(from = "String")]
+#[serde(try_from = "String")]
 struct MethodGlob(Glob);
 
-impl From<String> for MethodGlob {
-    fn from(text: String) -> Self {
-        Self(text.trim().to_ascii_uppercase().into())
+impl TryFrom<String> for MethodGlob {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().contains([',', ' ', '[', '|']) {
+            true => {
+                Err(format!(r#"`{text}` would never match: write several methods as a list, like ["GET", "POST"]"#))
+            }
+            false => Ok(Self(text.trim().to_ascii_uppercase().into())),
+        }
     }
 }
 

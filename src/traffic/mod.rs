@@ -5,6 +5,8 @@ mod headers;
 pub(crate) mod idempotency;
 mod limits;
 mod matcher;
+mod names;
+mod path_start;
 mod request;
 mod route;
 mod secrets;
@@ -14,6 +16,8 @@ pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipp
 pub(crate) use headers::{number, reply_headers, retry_after};
 pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
+pub(crate) use names::shared_name;
+pub(crate) use path_start::PathStart;
 pub(crate) use request::{Reply, Request, read_content};
 pub(crate) use route::{Route, RouteSpec, Routes, folded_route};
 pub(crate) use secrets::Secrets;

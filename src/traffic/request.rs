@@ -8,7 +8,7 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{Limits, Notes, Route, Secrets, Trace};
+use super::{Limits, Notes, Route, Secrets, Trace, shared_name};
 use crate::dialect::encoding::Decoder;
 use crate::dialect::json::Node;
 use crate::dialect::mcp::{self, Rpc};
@@ -48,10 +48,8 @@ impl Request {
         limits: Arc<Limits>,
     ) -> Self {
         let (head, body) = request.into_parts();
-        let agent = head.headers.get(agent_header).map(|value| {
-            let name = String::from_utf8_lossy(value.as_bytes());
-            name[..name.floor_char_boundary(LONGEST_AGENT)].into()
-        });
+        let agent = head.headers.get(agent_header);
+        let agent = agent.map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), LONGEST_AGENT));
         let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
         let request =
             Self { head, proxy, agent, route, link, trace, detour: None, body, content: None, declared: false };

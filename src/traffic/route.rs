@@ -6,7 +6,7 @@ use http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Matcher, Request};
+use super::{Matcher, Request, shared_name};
 use crate::dialect::DialectName;
 use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
 
@@ -99,18 +99,21 @@ impl Routes {
 pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
     let mut route = String::with_capacity(method.as_str().len() + 1 + path.len());
     route.push_str(method.as_str());
-    for (index, segment) in path.split('/').enumerate() {
-        route.push(if index == 0 { ' ' } else { '/' });
+    let mut start = 0;
+    for end in path.bytes().enumerate().filter_map(|(at, byte)| (byte == b'/').then_some(at)).chain([path.len()]) {
+        let segment = &path[start..end];
+        route.push(if start == 0 { ' ' } else { '/' });
         route.push_str(if is_id(segment) { "{id}" } else { segment });
+        start = end + 1;
     }
-    route[..route.floor_char_boundary(LONGEST_ROUTE)].into()
+    shared_name(&route, LONGEST_ROUTE)
 }
 
 /// Numbers, UUIDs, addresses and tokens such as `ch_3Nk9x` are ids. `v1`, `oauth2` and `gpt-4o-mini` are words.
 fn is_id(segment: &str) -> bool {
     let digits = segment.bytes().filter(u8::is_ascii_digit).count();
     if digits == 0 {
-        return segment.contains('@') || segment.contains("%40");
+        return segment.bytes().any(|byte| byte == b'@');
     }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
     let is_version =
@@ -120,7 +123,11 @@ fn is_id(segment: &str) -> bool {
         word.len() >= 5 && inner_digit || word.bytes().filter(u8::is_ascii_digit).count() >= 3
     };
     let words = || segment.split(['-', '_', '.', ':']);
-    !is_version && (words().next_back().is_some_and(is_number) || words().any(looks_random))
+    !is_version
+        && (segment.contains('@')
+            || segment.contains("%40")
+            || words().next_back().is_some_and(is_number)
+            || words().any(looks_random))
 }
 
 #[cfg(test)]
@@ -129,9 +136,17 @@ mod tests {
 
     #[test]
     fn ids_fold_and_words_stay() {
-        for id in
-            ["7", "ord_12", "A-100", "SKU123", "ch_3Nk9x", "550e8400-e29b-41d4-a716-446655440000", "a@example.com"]
-        {
+        for id in [
+            "7",
+            "ord_12",
+            "A-100",
+            "SKU123",
+            "ch_3Nk9x",
+            "550e8400-e29b-41d4-a716-446655440000",
+            "a@example.com",
+            "a%40b",
+            "a1@b",
+        ] {
             assert_eq!(
                 &*folded_route(&Method::POST, &format!("/orders/{id}/refund")),
                 "POST /orders/{id}/refund",

@@ -45,11 +45,9 @@ impl Secrets {
     pub(crate) fn is_secret_name(name: &str) -> bool {
         let name = name.to_ascii_lowercase();
         let tells = |word: &str| TELLING_WORDS.contains(&word) || TELLING_ENDS.iter().any(|end| word.ends_with(end));
-        if HARMLESS.iter().any(|part| name.contains(part)) {
-            return false;
-        }
         // Azure Functions take their key in `code`.
-        name == "code" || name.split(|c: char| !c.is_ascii_alphanumeric()).any(tells)
+        (name == "code" || name.split(|c: char| !c.is_ascii_alphanumeric()).any(tells))
+            && !HARMLESS.iter().any(|part| name.contains(part))
     }
 
     /// Tells callers apart by their API key, wherever its provider puts it, without keeping it.
@@ -79,8 +77,7 @@ impl Secrets {
     /// Blanks whatever shares a telling stretch with a credential. Looking for whole ones would miss
     /// a copy that was cut short, or in which a toxic changed a digit.
     pub(crate) fn scrub(&self, text: &str) -> String {
-        let stretches: HashSet<_> =
-            self.0.iter().flat_map(|secret| secret.as_bytes().windows(SHORTEST)).map(outline).collect();
+        let stretches: HashSet<_> = self.stretches().collect();
         let (mut scrubbed, mut blank_until) = (String::with_capacity(text.len()), None);
         for (start, c) in text.char_indices() {
             if text.as_bytes().get(start..start + SHORTEST).is_some_and(|stretch| stretches.contains(&outline(stretch)))
@@ -101,7 +98,16 @@ impl Secrets {
 
     /// Whether `text` holds a telling part of a credential.
     pub(crate) fn overlap(&self, text: &str) -> bool {
-        self.scrub(text) != text
+        /// A word has so few stretches that comparing each costs less than making a set.
+        const WORD: usize = 16;
+        if text.len() > WORD {
+            return self.scrub(text) != text;
+        }
+        text.as_bytes().windows(SHORTEST).map(outline).any(|own| self.stretches().any(|stretch| stretch == own))
+    }
+
+    fn stretches(&self) -> impl Iterator<Item = [u8; SHORTEST]> {
+        self.0.iter().flat_map(|secret| secret.as_bytes().windows(SHORTEST)).map(outline)
     }
 }
 
@@ -126,6 +132,11 @@ mod tests {
         let secrets = Secrets::of(&request.body(()).unwrap().into_parts().0);
         let text = "Bearer sk-abcd7efgh one+two one%2Btwo 1234567 sk-abcd";
         assert_eq!(secrets.scrub(text), "Bearer [redacted] [redacted] [redacted] 1234567 [redacted]");
+        for (text, overlaps) in
+            [("abcd9e", true), ("abcd9", false), ("Monday", false), ("a longer text, with one+two", true)]
+        {
+            assert_eq!(secrets.overlap(text), overlaps, "{text}");
+        }
         assert_eq!(Secrets::public_query("keyword=1&KEY=x&zip_code=2&accessToken=y"), "keyword=1&zip_code=2");
     }
 }

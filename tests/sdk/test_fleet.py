@@ -121,6 +121,54 @@ def test_a_toxic_waits_for_its_proxy_and_a_scenario_stays_where_it_started(fleet
         assert (ask(a).status, ask(b).status) == (503, 200) and b.log().count("does not suit") == 1
 
 
+def names(server, proxy="p"):
+    return [toxic["name"] for toxic in server.api(f"/proxies/{proxy}/toxics")]
+
+
+def test_toxics_are_in_the_same_order_everywhere(fleet):
+    with fleet.redis():
+        a, b = fleet.replica(), fleet.replica()
+        for name in "zay":
+            a.add("noop", name=name)
+        eventually(lambda: names(b) == names(a) == list("zay"), "the order of one replica")
+        a.add("noop", name="m")
+        b.add("noop", name="b")
+        eventually(lambda: len(names(a)) == 5 and names(a) == names(b), "the order of two")
+        late = fleet.replica()
+        eventually(lambda: names(late) == names(a), "the latecomer's order")
+
+
+def test_a_deploy_wins_over_a_change_to_what_it_edits_and_no_other(fleet):
+    def toxics(status):
+        return [{"name": "edited", "type": "error", "attributes": {"status": status}}, {"name": "kept", "type": "noop"}]
+
+    with fleet.redis():
+        old, other = (fleet.replica(*toxics(502)) for _ in range(2))
+        old.api("/reset", "POST")
+        eventually(lambda: names(other) == [], "the reset")
+        restarted, deployed = fleet.replica(*toxics(502)), fleet.replica(*toxics(504))
+        assert (names(restarted), names(deployed), ask(deployed).status) == ([], ["edited"], 504)
+
+
+@pytest.mark.parametrize("removal", [("/reset", "POST"), ("/proxies/p/toxics/t", "DELETE")])
+def test_a_limit_that_is_added_again_starts_from_nothing(fleet, removal):
+    with fleet.redis():
+        server = fleet.replica()
+        for _ in range(2):
+            server.add("usage_limit", {"requests": 2})
+            assert [ask(server).status for _ in range(3)] == [200, 200, 429]
+            server.api(*removal)
+
+
+def test_a_proxy_that_one_replica_deletes_keeps_its_toxics_on_the_others(fleet):
+    with fleet.redis():
+        a, b = (fleet.replica({"name": "stays", "type": "noop"}) for _ in range(2))
+        a.api("/proxies/p", "DELETE")
+        a.api("/chaos", "PATCH", {"enabled": False})
+        eventually(lambda: not b.api("/chaos")["enabled"], "the later change")
+        assert names(b) == ["stays"]
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_losing_redis_loses_no_request_and_sharing_resumes(fleet, how):
     with fleet.redis() as redis, ThreadPoolExecutor(8) as pool:

@@ -86,7 +86,7 @@ pub(in crate::observe) struct Failed {
 /// As much of a request as it takes to recognise a changed version of it.
 pub(in crate::observe) struct Asked {
     pub(super) operation: Operation,
-    model: Option<String>,
+    model: Option<Arc<str>>,
     streaming: bool,
     bytes: u64,
     /// With `findings.deep`: a hash of its last user turn.

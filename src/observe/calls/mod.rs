@@ -2,10 +2,11 @@
 
 mod call;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 
 pub(super) use call::{Asked, Call};
@@ -62,7 +63,14 @@ pub(super) struct Arrival<'a> {
 
 impl Calls {
     pub(super) fn new(most: usize) -> Self {
-        Self { tracks: HashMap::new(), queue: BTreeSet::new(), adaptable: VecDeque::new(), open: 0, most, last_id: 0 }
+        Self {
+            tracks: HashMap::default(),
+            queue: BTreeSet::new(),
+            adaptable: VecDeque::new(),
+            open: 0,
+            most,
+            last_id: 0,
+        }
     }
 
     pub(super) fn begin(&mut self, fingerprint: u128) {

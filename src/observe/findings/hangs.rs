@@ -1,15 +1,15 @@
 //! `no_timeout`: the agent is still waiting on an attempt that a toxic has hung. A slow upstream is no hang.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::{Findings, Kind, Severity, Subject};
-use crate::traffic::Trace;
+use crate::traffic::{Request, Trace, number};
 use crate::units::Span;
 
-/// The requests in progress on proxies that have toxics, by the address of their trace.
+/// The requests in progress that a toxic may match, by the address of their trace.
 #[derive(Default)]
 pub(in crate::observe) struct Hangs(HashMap<usize, Watched>);
 
@@ -19,6 +19,16 @@ pub(in crate::observe) struct Watched {
     /// The timeout that its SDK advertises, in seconds.
     pub(in crate::observe) advertised: Option<f64>,
     pub(in crate::observe) finding: Option<u64>,
+}
+
+impl Watched {
+    pub(in crate::observe) fn of(request: &Request) -> Self {
+        let Request { proxy, route, agent, trace, head, .. } = request;
+        let subject = Subject { proxy: proxy.clone(), route: route.name.clone(), agent: agent.clone() };
+        let advertised =
+            ["x-stainless-read-timeout", "x-stainless-timeout"].iter().find_map(|name| number(&head.headers, name));
+        Self { trace: Arc::downgrade(trace), subject, advertised, finding: None }
+    }
 }
 
 impl Hangs {

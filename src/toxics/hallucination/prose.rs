@@ -62,18 +62,13 @@ impl Prose {
             return text.to_owned();
         }
         let mut out = String::with_capacity(text.len());
-        let mut chars = text.chars();
-        while let Some(c) = chars.next() {
-            // The rest of a word that is not held cannot start a token.
-            if self.token.is_empty() && !self.word_start.is_empty() && c.is_ascii_lowercase() {
-                let (rest, after) =
-                    chars.as_str().split_at(chars.as_str().bytes().take_while(u8::is_ascii_lowercase).count());
-                self.send(c, &mut out);
-                out.push_str(rest);
-                self.word_start.push_str(&rest[..rest.len().min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))]);
-                chars = after.chars();
-                continue;
+        let mut rest = text;
+        loop {
+            if self.token.is_empty() && self.mode != Mode::Contradict {
+                rest = self.send_plain_words(rest, &mut out);
             }
+            let Some(c) = rest.chars().next() else { return out };
+            rest = &rest[c.len_utf8()..];
             if !self.token.is_empty() && !self.continues_token(c) {
                 self.end_token(Some(c), &mut out, dice, planted);
             }
@@ -90,7 +85,20 @@ impl Prose {
                 self.token = token;
             }
         }
-        out
+    }
+
+    /// Most of a text is spaces and small letters, in which no value starts. Gives what follows those.
+    fn send_plain_words<'t>(&mut self, text: &'t str, out: &mut String) -> &'t str {
+        let (plain, rest) = text.split_at(text.bytes().take_while(|byte| matches!(byte, b'a'..=b'z' | b' ')).count());
+        out.push_str(plain);
+        if plain.bytes().any(|byte| byte != b' ') {
+            (self.after_month, self.in_line, self.in_sentence) = (false, true, true);
+        }
+        let last_space = plain.bytes().rposition(|byte| byte == b' ');
+        last_space.inspect(|_| self.word_start.clear());
+        let word = &plain[last_space.map_or(0, |space| space + 1)..];
+        self.word_start.push_str(&word[..word.len().min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))]);
+        rest
     }
 
     pub(super) fn finish(mut self, dice: &mut Dice, planted: &mut Vec<Planted>) -> String {
@@ -110,7 +118,8 @@ impl Prose {
     }
 
     fn continues_token(&self, c: char) -> bool {
-        let joins_digits = ".,:/-".contains(c) && self.token.ends_with(|last: char| last.is_ascii_digit());
+        let joins_digits =
+            matches!(c, '.' | ',' | ':' | '/' | '-') && self.token.ends_with(|last: char| last.is_ascii_digit());
         self.token.len() < LONGEST_TOKEN
             && if self.is_number() { c.is_ascii_digit() || joins_digits } else { is_letter(c) }
     }
@@ -132,7 +141,7 @@ impl Prose {
     }
 
     fn end_token(&mut self, next: Option<char>, out: &mut String, dice: &mut Dice, planted: &mut Vec<Planted>) {
-        let token = std::mem::take(&mut self.token);
+        let mut token = std::mem::take(&mut self.token);
         let word = token.trim_end_matches(|c: char| c.is_ascii_punctuation());
         if word.is_empty() {
             return;
@@ -145,7 +154,7 @@ impl Prose {
                 Some(now)
             }
             None => self.change(word, token[word.len()..].chars().next().or(next), dice).inspect(|now| {
-                let in_context = |text: &str| format!("{}{text}", self.word_start);
+                let in_context = |text: &str| [&self.word_start, text].concat();
                 planted.push(Planted { was: Some(in_context(word)), now: in_context(now) });
             }),
         };
@@ -156,6 +165,8 @@ impl Prose {
         (self.negating, self.after_month) = (negating, words::MONTHS.contains(&word));
         out.push_str(change.as_deref().unwrap_or(word));
         out.push_str(&token[word.len()..]);
+        token.clear();
+        self.token = token;
     }
 
     /// What `word` becomes, if it is changed. `next` is the character after it.
@@ -211,14 +222,15 @@ impl Prose {
         if c != ' ' {
             (self.negating, self.after_month) = (None, false);
         }
-        if !is_letter(c) && !c.is_ascii_digit() && !"-_#".contains(c) {
+        if !is_letter(c) && !c.is_ascii_digit() && !matches!(c, '-' | '_' | '#') {
             self.word_start.clear();
         } else if self.word_start.len() < LONGEST_TOKEN {
             self.word_start.push(c);
         }
-        self.clause_changed &= !".,;:!?\n".contains(c);
+        self.clause_changed &= !matches!(c, '.' | ',' | ';' | ':' | '!' | '?' | '\n');
         self.in_line = c != '\n' && (self.in_line || !c.is_whitespace());
-        self.in_sentence = !".!?:\n\"“".contains(c) && (self.in_sentence || c.is_alphanumeric());
+        self.in_sentence =
+            !matches!(c, '.' | '!' | '?' | ':' | '\n' | '"' | '“') && (self.in_sentence || c.is_alphanumeric());
     }
 }
 

@@ -120,7 +120,7 @@ pub(super) fn link(dice: &mut Dice) -> String {
 }
 
 pub(super) fn may_be_name(start: &str) -> bool {
-    NAMES.iter().copied().flatten().any(|name| name.starts_with(start))
+    NAMES.iter().copied().flatten().any(|name| name.bytes().next() == start.bytes().next() && name.starts_with(start))
 }
 
 pub(super) fn other_name(name: &str, dice: &mut Dice) -> Option<&'static str> {
@@ -154,5 +154,7 @@ pub(super) fn opposite(word: &str) -> Option<String> {
 }
 
 fn other(words: &[&'static str], instead_of: &str, dice: &mut Dice) -> &'static str {
-    dice.pick(&words.iter().copied().filter(|word| *word != instead_of).collect::<Vec<_>>())
+    let own = words.iter().position(|word| *word == instead_of);
+    let index = dice.below(words.len() - usize::from(own.is_some()));
+    words[index + usize::from(own.is_some_and(|own| own <= index))]
 }

@@ -24,6 +24,7 @@ use crate::settings::Invalid;
 use crate::traffic::{Effect, Reply, Request, Secrets};
 use crate::units::Span;
 use shared::Shared;
+pub(crate) use shared::forget_usage;
 
 /// Spending is kept in this many steps of the window, and counts until its step has left it.
 const STEPS: u32 = 1000;

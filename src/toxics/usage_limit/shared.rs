@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::time::Instant;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Account, Amounts, STEPS, UsageLimit};
 use crate::net::Store;
@@ -16,7 +18,7 @@ pub(super) struct Shared {
 impl Shared {
     /// A limit that is changed starts from nothing, as it does on one server.
     pub(super) fn new(store: &Store, proxy: &str, toxic: &str, limit: UsageLimit, holder: u128) -> Self {
-        let key = format!("toxiagent:usage:{}:{holder:x}", serde_json::json!([proxy, toxic, limit]));
+        let key = format!("{}{}:{holder:x}", key_start(proxy, toxic), json!(limit));
         Self { store: store.clone(), key, limit }
     }
 
@@ -43,4 +45,25 @@ impl Shared {
         });
         Some(Account { spent: spent.collect(), in_progress: 0 })
     }
+}
+
+/// Deletes all of a toxic's accounts. `None` if the store is down.
+pub(crate) async fn forget_usage(store: &Store, proxy: &str, toxic: &str) -> Option<()> {
+    let (pattern, mut cursor) = (key_start(proxy, toxic) + "*", 0);
+    loop {
+        let keys: Vec<Vec<u8>>;
+        (cursor, keys) =
+            store.ask::<(u64, _)>(redis::cmd("SCAN").arg(cursor).arg(&["MATCH", &pattern, "COUNT", "1000"])).await?;
+        if !keys.is_empty() {
+            store.ask::<()>(redis::cmd("DEL").arg(keys)).await?;
+        }
+        if cursor == 0 {
+            return Some(());
+        }
+    }
+}
+
+/// The names are hashed, since they may have characters that mean something in a pattern.
+fn key_start(proxy: &str, toxic: &str) -> String {
+    format!("toxiagent:usage:{:x}:", xxh3_128(json!([proxy, toxic]).to_string().as_bytes()))
 }
