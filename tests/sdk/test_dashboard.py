@@ -140,6 +140,20 @@ def test_the_keyboard_stops_the_scenario_that_it_started(page, server):
     expect(page.locator("#scenarios")).not_to_contain_text("running")
 
 
+def test_a_link_takes_the_keyboard_past_the_traffic(page, server):
+    for number in range(20):
+        ask(server, str(number))
+    page.set_viewport_size({"width": 380, "height": 500})
+    page.goto(server.admin)
+    expect(page.get_by_role("button", name="Open exchange 20").first).to_be_attached()
+    page.get_by_role("link", name="Go to the toxics").press("Enter")
+    page.keyboard.press("Tab")
+    add = page.get_by_role("button", name="Add a toxic to p")
+    expect(add).to_be_focused()
+    header = page.locator("header").bounding_box()
+    assert add.bounding_box()["y"] >= header["y"] + header["height"]
+
+
 def test_every_type_has_a_form_with_all_its_attributes(page, server):
     schemas = server.api("/openapi.json")["components"]["schemas"]
     page.goto(server.admin)
