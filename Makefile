@@ -7,7 +7,7 @@ NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 # Found here, because `cargo fmt` does not find the modules that the toxics' registry declares.
 RUST_FILES := $(shell find src tests bench fuzz/targets -name '*.rs')
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-image release bench soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -50,6 +50,9 @@ fuzz:
 
 test-packages:
 	tests/packages.sh
+
+test-recipe:
+	tests/recipe.sh
 
 test-image:
 	tests/image.sh
