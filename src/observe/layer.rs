@@ -256,7 +256,7 @@ impl Recording {
                 .any(|word| memchr::memmem::find(received, word.as_bytes()).is_some())
         };
         attempt.is_quota = exchange.status == Some(429)
-            && (says_quota() || exchange.toxics.iter().any(|toxic| toxic.detail["kind"] == "quota"));
+            && (says_quota() || exchange.toxics.iter().any(|toxic| toxic.detail.text("kind") == Some("quota")));
         let content = observer.judge.spec.deep.then(|| Content::read(dialect, &attempt.sent, received, self.framing));
         let traits = content.as_ref().map(|content| Traits {
             fingerprint: attempt.fingerprint,

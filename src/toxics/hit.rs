@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::Installed;
 use super::dice::{Dice, Draw};
 use crate::net::Slot;
-use crate::traffic::{Applied, Effect, Secrets, Skip, Skipped, Trace};
+use crate::traffic::{Applied, Detail, Effect, Secrets, Skip, Skipped, Trace};
 
 pub(crate) struct Hit {
     pub(crate) toxic: Arc<Installed>,
@@ -78,11 +77,11 @@ impl Hit {
     }
 
     /// Records what the toxic did. A later call replaces the record.
-    pub(super) fn applied(&mut self, effect: Effect, detail: Value) {
+    pub(super) fn applied(&mut self, effect: Effect, detail: impl Into<Detail>) {
         let name = &self.toxic.name;
         let mut notes = self.trace.notes();
         notes.skipped.retain(|skipped| skipped.name != *name);
-        let record = Applied { name: name.clone(), r#type: self.toxic.r#type, effect, detail };
+        let record = Applied { name: name.clone(), r#type: self.toxic.r#type, effect, detail: detail.into() };
         let first = !std::mem::replace(&mut self.applied, true);
         if first {
             self.toxic.counts.injected.fetch_add(1, Relaxed);

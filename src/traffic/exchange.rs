@@ -11,6 +11,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
+use super::Detail;
 use super::idempotency::Risk;
 use crate::dialect::usage::Tokens;
 use crate::dialect::{Operation, Unreadable};
@@ -101,7 +102,7 @@ impl Exchange {
 
     /// Whether a reply began well and then went wrong in a way that its client could see, as it cannot see a lie.
     pub(crate) fn is_visibly_broken(&self) -> bool {
-        let shows = |toxic: &Applied| match (toxic.r#type, toxic.detail["mode"].as_str().unwrap_or_default()) {
+        let shows = |toxic: &Applied| match (toxic.r#type, toxic.detail.text("mode").unwrap_or_default()) {
             ("bad_tool_call", mode) => matches!(
                 mode,
                 "truncated_arguments" | "invalid_json" | "unknown_tool" | "missing_argument" | "same_index"
@@ -160,7 +161,8 @@ pub(crate) struct Applied {
     pub(crate) name: Arc<str>,
     pub(crate) r#type: &'static str,
     pub(crate) effect: Effect,
-    pub(crate) detail: Value,
+    #[schemars(with = "Value")]
+    pub(crate) detail: Detail,
 }
 
 #[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]

@@ -1,5 +1,6 @@
 //! The facts of one request, the record that it leaves, and matching on them.
 
+mod detail;
 mod exchange;
 mod headers;
 pub(crate) mod idempotency;
@@ -12,6 +13,7 @@ mod route;
 mod secrets;
 mod trace;
 
+pub(crate) use detail::{Detail, Planted};
 pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
 pub(crate) use headers::{number, reply_headers, retry_after};
 pub(crate) use limits::Limits;

@@ -47,13 +47,10 @@ impl Tools {
             self.look_for_planted(exchange, attempt, findings);
             self.look_for_loop(exchange, attempt, findings);
         }
-        let changes = exchange.toxics.iter().filter_map(|toxic| toxic.detail["planted"].as_array()).flatten();
+        let changes = exchange.toxics.iter().flat_map(|toxic| toxic.detail.planted());
         // A value as short as `7` turns up by chance.
-        let values = changes
-            .filter(|change| change["was"].is_string())
-            .filter_map(|change| change["now"].as_str())
-            .filter(|now| now.len() > 1);
-        self.planted.extend(values.map(|value| (value.to_owned(), exchange.id, exchange.agent.clone())));
+        let values = changes.filter(|change| change.was.is_some() && change.now.len() > 1);
+        self.planted.extend(values.map(|change| (change.now.clone(), exchange.id, exchange.agent.clone())));
         self.planted.drain(..self.planted.len().saturating_sub(MOST_PLANTED));
     }
 

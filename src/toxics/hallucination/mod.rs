@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use http::HeaderMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use strum::IntoStaticStr;
 
 use super::dice::Dice;
 use super::edit::{Editor, edit_reply};
@@ -22,7 +22,7 @@ use crate::dialect::rewrite::{Rewriter, TextEdit};
 use crate::dialect::view::{Channel, Piece};
 use crate::net::Response;
 use crate::settings::Invalid;
-use crate::traffic::{Effect, Inside, Skip};
+use crate::traffic::{Detail, Effect, Inside, Planted, Skip};
 use crate::units::Rate;
 use channel::ChannelEditor;
 
@@ -44,8 +44,9 @@ pub(super) struct Hallucination {
     severity: Rate,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[schemars(rename = "HallucinationMode")]
 enum Mode {
     WrongValue,
@@ -59,14 +60,6 @@ enum Mode {
 
 const MODES: [Mode; 6] =
     [Mode::WrongValue, Mode::Fabricate, Mode::Contradict, Mode::FakeReference, Mode::Outdated, Mode::PartialTruth];
-
-/// One change, for the journal.
-#[derive(Debug)]
-struct Planted {
-    /// `None` for words that were added.
-    was: Option<String>,
-    now: String,
-}
 
 impl Default for Hallucination {
     fn default() -> Self {
@@ -206,10 +199,12 @@ impl Lie {
         let short = |text: &str| text[..text.floor_char_boundary(LONGEST_RECORDED)].to_owned();
         // An upstream may echo a credential, and a changed copy would give nearly all of it away.
         let entries = self.planted.iter().map(|planted| match &planted.was {
-            Some(was) if hit.secrets.overlap(was) => json!({"was": "[redacted]", "now": "[redacted]"}),
-            was => json!({"was": was.as_deref().map(short), "now": short(&planted.now)}),
+            Some(was) if hit.secrets.overlap(was) => {
+                Planted { was: Some("[redacted]".into()), now: "[redacted]".into() }
+            }
+            was => Planted { was: was.as_deref().map(short), now: short(&planted.now) },
         });
-        let detail = json!({"mode": self.plan.mode, "planted": entries.collect::<Value>()});
+        let detail = Detail::Lie { mode: self.plan.mode.into(), planted: entries.collect() };
         hit.applied(Effect::Corrupted, detail);
     }
 }

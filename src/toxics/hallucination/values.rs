@@ -67,16 +67,15 @@ fn shift_year(text: &str, years: i32) -> Option<String> {
 fn change_digit(text: &str, dice: &mut Dice) -> String {
     let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
     let digits = || mantissa.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_digit());
-    let significant: Vec<_> = digits().skip_while(|(_, byte)| *byte == b'0').collect();
-    let is_long_integer = significant.len() >= 7 && !mantissa.contains(['.', ',']);
-    let Some((position, old)) =
-        significant.get(if is_long_integer { 3 } else { 0 }).copied().or_else(|| digits().next_back())
+    let significant = || digits().skip_while(|(_, byte)| *byte == b'0');
+    let is_long_integer = significant().count() >= 7 && !mantissa.contains(['.', ',']);
+    let Some((position, old)) = significant().nth(if is_long_integer { 3 } else { 0 }).or_else(|| digits().next_back())
     else {
         return text.to_owned();
     };
-    let old = i32::from(old - b'0');
-    let near: Vec<_> = (old - 3..=old + 3).filter(|digit| (1..=9).contains(digit) && *digit != old).collect();
-    format!("{}{}{}", &text[..position], dice.pick(&near), &text[position + 1..])
+    let near = || (b'1'..=b'9').filter(|digit| (1..=3).contains(&digit.abs_diff(old)));
+    let new = char::from(near().nth(dice.below(near().count())).unwrap_or(old));
+    [&text[..position], new.encode_utf8(&mut [0; 4]), &text[position + 1..]].concat()
 }
 
 #[cfg(test)]

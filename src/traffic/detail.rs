@@ -1,0 +1,45 @@
+//! What a toxic says that it did, for the journal and the findings.
+
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Detail {
+    Any(Value),
+    /// Apart, since a JSON object for each change would cost more than making the changes.
+    Lie {
+        mode: &'static str,
+        planted: Vec<Planted>,
+    },
+}
+
+/// One change that a hallucination made.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Planted {
+    /// `None` for words that were added.
+    pub(crate) was: Option<String>,
+    pub(crate) now: String,
+}
+
+impl Detail {
+    pub(crate) fn text(&self, key: &str) -> Option<&str> {
+        match self {
+            Self::Any(value) => value[key].as_str(),
+            Self::Lie { mode, .. } => (key == "mode").then_some(mode),
+        }
+    }
+
+    pub(crate) fn planted(&self) -> &[Planted] {
+        match self {
+            Self::Any(_) => &[],
+            Self::Lie { planted, .. } => planted,
+        }
+    }
+}
+
+impl From<Value> for Detail {
+    fn from(value: Value) -> Self {
+        Self::Any(value)
+    }
+}
