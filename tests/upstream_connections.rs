@@ -245,3 +245,33 @@ async fn an_upstreams_low_limit_on_streams_opens_another_connection() {
     }
     assert!(open.iter().all(|reply| reply.status() == 200));
 }
+
+#[tokio::test]
+async fn requests_to_a_dead_upstream_keep_their_connection_and_count_as_one_call() {
+    let (dead, _socket) = dead_address();
+    let server = Toxiagent::to(&format!("http://{dead}")).await;
+    let mut connection = Connection::open(&server.address().await, false).await;
+    for attempt in 1..=3 {
+        let reply = connection.call(CHAT, &[], chat(&"Why? ".repeat(20_000), false)).await.expect(502);
+        assert!(!reply.headers.contains_key("connection"));
+        assert_eq!(fields(&server.exchange().await, "operation cause attempt"), format!("chat upstream {attempt}"));
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes() {
+    let refusing = tcp_stub(async |mut stream| {
+        read_through(&mut stream, "\r\n\r\n").await;
+        stream.write_all(b"HTTP/1.1 401 Unauthorized\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").await
+    });
+    let (dead, _socket) = dead_address();
+    for (upstream, status) in [(refusing.await, "HTTP/1.1 401"), (dead, "HTTP/1.1 502")] {
+        let server = Toxiagent::to(&format!("http://{upstream}")).await;
+        for unfinished in ["content-length: 9\r\n\r\nhalf", "transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n"] {
+            let mut stream = TcpStream::connect(server.address().await).await.unwrap();
+            stream.write_all(format!("POST / HTTP/1.1\r\nhost: h\r\n{unfinished}").as_bytes()).await.unwrap();
+            let head = read_through(&mut stream, "\r\n\r\n").await;
+            assert!(head.starts_with(status) && head.contains("connection: close"), "{head}");
+        }
+    }
+}

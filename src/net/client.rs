@@ -19,9 +19,9 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
-use super::body::Polled;
+use super::body::{Polled, drain};
 use super::failure::find;
 use super::pool::{Pool, Sender, keep_for};
 use super::replay::{BodyFailure, Replay};
@@ -31,6 +31,9 @@ use super::{Body, Dialer, Failure, Response, Side, Slot};
 
 const MOST_ATTEMPTS: usize = 8;
 const PROBE_AGAIN: Duration = Duration::from_secs(60);
+/// A request that cannot be sent is still read, since its body says what it is and whether it is a retry.
+/// It gets only this long, as a client may wait for a reply before it ends its upload.
+const HEAR_OUT: Duration = Duration::from_secs(1);
 
 /// Which HTTP version to speak to an upstream.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -89,7 +92,13 @@ impl Client {
             };
             let sender = match pooled {
                 Some(sender) => sender,
-                None => Box::pin(self.dialer.in_time(self.connect(pool, protocol))).await?,
+                None => match Box::pin(self.dialer.in_time(self.connect(pool, protocol))).await {
+                    Ok(sender) => sender,
+                    Err(failure) => {
+                        let _ = Box::pin(timeout(HEAR_OUT, drain(request.body_mut()))).await;
+                        return Err(failure);
+                    }
+                },
             };
             let sent = match sender {
                 Sender::Http1(sender) => self.send_http1(sender, pool, request).await,

@@ -16,6 +16,7 @@ mod store;
 mod stream;
 mod timer;
 pub(crate) mod tls;
+mod upload;
 mod workers;
 
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! Speaks HTTP/1 or HTTP/2 to one client, over TLS or not.
 
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{Request, StatusCode, Version};
+use http::header::CONNECTION;
+use http::{HeaderValue, Request, StatusCode, Version};
 use http_body::SizeHint;
-use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
@@ -22,14 +22,14 @@ use super::body::Polled;
 use super::failure::find;
 use super::link::Stall;
 use super::seldom::seldom;
+use super::upload::{InProgress, MALFORMED, upload};
 use super::workers::Spread;
-use super::{Body, Cut, Failure, Link, NetLimits, Response, Side, Slot, Socket};
+use super::{Body, Cut, Failure, Link, NetLimits, Response, Slot, Socket};
 
 /// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
 pub(super) const STREAM_WINDOW: u32 = 1 << 20;
 pub(super) const CONNECTION_WINDOW: u32 = MOST_STREAMS * STREAM_WINDOW;
 const MOST_STREAMS: u32 = 256;
-const MALFORMED: &str = "malformed_request";
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
 pub(crate) async fn serve_http<H, F>(socket: Socket, tls: Option<TlsAcceptor>, limits: NetLimits, handle: H)
@@ -79,16 +79,11 @@ where
     let service_link = link.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
         let (link, version) = (service_link.clone(), request.version());
-        // An upload may outlast its reply, so either keeps the connection busy.
-        let busy = Arc::new(link.begin_request());
-        let uploading = busy.clone();
-        let request_failure = move |error| {
-            let _ = &uploading;
-            request_failure(error)
-        };
-        let reply = handle(request.map(|body| Body::new(body.map_err(request_failure))), &link);
+        let (head, body) = request.into_parts();
+        let (body, progress) = upload(body, link.begin_request());
+        let reply = handle(Request::from_parts(head, body), &link);
         async move {
-            let reply = reply.await.or_else(|failure| {
+            let mut reply = reply.await.or_else(|failure| {
                 if failure.code != MALFORMED {
                     cut(&link, version, &failure);
                     return Err(failure);
@@ -98,12 +93,17 @@ where
                 *refusal.status_mut() = StatusCode::BAD_REQUEST;
                 Ok(refusal)
             })?;
+            // hyper closes the connection if the rest of an upload is not wanted. Unless the client is told, it may
+            // send its next request there (RFC 9110 10.1.1).
+            if version != Version::HTTP_2 && !progress.is_uploaded() && !reply.status().is_informational() {
+                reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
             Ok::<_, Failure>(reply.map(|body| Outgoing {
                 body,
                 link,
                 version,
                 failing: None,
-                _busy: busy,
+                _progress: progress,
                 blocked: None,
             }))
         }
@@ -136,17 +136,6 @@ where
     }
 }
 
-fn request_failure(error: hyper::Error) -> Failure {
-    let is_malformed = find::<io::Error>(&error)
-        .is_some_and(|error| matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::InvalidData));
-    Failure::from_error(
-        Side::Client,
-        if is_malformed { MALFORMED } else { "client_failed" },
-        "the request broke off",
-        &error,
-    )
-}
-
 fn cut(link: &Link, version: Version, failure: &Failure) {
     // An HTTP/1.0 body may end where its connection does, so only a reset shows that it was cut.
     if version == Version::HTTP_10 || (version == Version::HTTP_11 && failure.cut == Cut::Reset) {
@@ -160,7 +149,7 @@ struct Outgoing {
     link: Arc<Link>,
     version: Version,
     failing: Option<BoxFuture<'static, Failure>>,
-    _busy: Arc<Slot>,
+    _progress: Arc<InProgress>,
     /// HTTP/2 asks for the next frame once the last has left, so until then the stream waits on its client.
     blocked: Option<Slot>,
 }
