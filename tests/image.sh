@@ -44,5 +44,5 @@ timeout 30 bash -c "until grep -q 'admin API' '$work/banner'; do sleep 0.1; done
 server=$(head -n 1 "$work/banner")
 curl --silent --fail "$(sed -n 's/^export OPENAI_BASE_URL=//p' "$work/banner")/chat/completions" \
     --data '{"model": "m", "messages": [{"role": "user", "content": "Hello"}]}' | grep 'You asked'
-"${inside[@]}" toxiagent status --health --admin "$(sed -n 's/^admin API: //p' "$work/banner")"
+"${inside[@]}" toxiagent status --health --admin "$(sed -n 's/^.*admin API: //p' "$work/banner")"
 echo "The image built, and served a request as a user who is not root."
