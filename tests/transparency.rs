@@ -310,12 +310,19 @@ async fn limit_time_lets_a_busy_stream_flow_and_then_cuts_it() {
     );
 }
 
+/// An upstream that answers without reading the request's body.
+async fn refusing_at_the_head(status: &'static str) -> String {
+    tcp_stub(move |mut stream| async move {
+        read_through(&mut stream, "\r\n\r\n").await;
+        let reply = format!("HTTP/1.1 {status}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+        stream.write_all(reply.as_bytes()).await
+    })
+    .await
+}
+
 #[tokio::test]
 async fn an_early_reply_reaches_a_client_that_is_still_uploading() {
-    let refusing = tcp_stub(async |mut stream| {
-        read_through(&mut stream, "\r\n\r\n").await;
-        stream.write_all(b"HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").await
-    });
+    let refusing = refusing_at_the_head("413 Too Large");
     let (dead, _socket) = dead_address();
     for (upstream, status) in [(refusing.await, "HTTP/1.1 413"), (dead, "HTTP/1.1 502")] {
         let server = Toxiagent::to(&format!("http://{upstream}")).await;
@@ -323,6 +330,21 @@ async fn an_early_reply_reaches_a_client_that_is_still_uploading() {
             // Like many clients, this one reads nothing until it has written all.
             let mut stream = write_request(&server.address().await, "POST /", &"x".repeat(16 << 20)).await;
             assert_contains(read_through(&mut stream, "\r\n").await, status);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes() {
+    let refusing = refusing_at_the_head("401 Unauthorized");
+    let (dead, _socket) = dead_address();
+    for (upstream, status) in [(refusing.await, "HTTP/1.1 401"), (dead, "HTTP/1.1 502")] {
+        let server = Toxiagent::to(&format!("http://{upstream}")).await;
+        for unfinished in ["content-length: 9\r\n\r\nhalf", "transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n"] {
+            let mut stream = TcpStream::connect(server.address().await).await.unwrap();
+            stream.write_all(format!("POST / HTTP/1.1\r\nhost: h\r\n{unfinished}").as_bytes()).await.unwrap();
+            let head = read_through(&mut stream, "\r\n\r\n").await;
+            assert!(head.starts_with(status) && head.contains("connection: close"), "{head}");
         }
     }
 }

@@ -257,21 +257,3 @@ async fn requests_to_a_dead_upstream_keep_their_connection_and_count_as_one_call
         assert_eq!(fields(&server.exchange().await, "operation cause attempt"), format!("chat upstream {attempt}"));
     }
 }
-
-#[tokio::test]
-async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes() {
-    let refusing = tcp_stub(async |mut stream| {
-        read_through(&mut stream, "\r\n\r\n").await;
-        stream.write_all(b"HTTP/1.1 401 Unauthorized\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").await
-    });
-    let (dead, _socket) = dead_address();
-    for (upstream, status) in [(refusing.await, "HTTP/1.1 401"), (dead, "HTTP/1.1 502")] {
-        let server = Toxiagent::to(&format!("http://{upstream}")).await;
-        for unfinished in ["content-length: 9\r\n\r\nhalf", "transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n"] {
-            let mut stream = TcpStream::connect(server.address().await).await.unwrap();
-            stream.write_all(format!("POST / HTTP/1.1\r\nhost: h\r\n{unfinished}").as_bytes()).await.unwrap();
-            let head = read_through(&mut stream, "\r\n\r\n").await;
-            assert!(head.starts_with(status) && head.contains("connection: close"), "{head}");
-        }
-    }
-}
