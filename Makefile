@@ -4,15 +4,14 @@
 FUZZ_SECONDS ?= 180
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
-# Found here, because `cargo fmt` does not find the modules that the toxics' registry declares.
-RUST_FILES := $(shell find src tests bench fuzz/targets -name '*.rs')
 
 .PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
 lint: $(VENV)
-	rustfmt --edition 2024 --check $(RUST_FILES)
+	cargo fmt --check
+	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- --deny warnings
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
@@ -58,7 +57,8 @@ test-image:
 	tests/image.sh
 
 format: $(VENV)
-	rustfmt --edition 2024 $(RUST_FILES)
+	cargo fmt
+	rustfmt --edition 2024 fuzz/targets/*.rs
 	.venv/bin/ruff format .
 
 programs:

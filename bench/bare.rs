@@ -19,7 +19,11 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 /// Each client has an upstream connection of its own, which spares it even a pool.
 type Upstream = Arc<Mutex<Option<SendRequest<Incoming>>>>;
 
-async fn forward(request: Request<Incoming>, upstream: Upstream, address: &str) -> Result<Response<Incoming>, Error> {
+async fn forward(
+    request: Request<Incoming>,
+    upstream: Upstream,
+    address: &str,
+) -> Result<Response<Incoming>, Error> {
     let kept = upstream.lock().take();
     let mut sender = match kept {
         Some(sender) => sender,
@@ -41,11 +45,16 @@ async fn forward(request: Request<Incoming>, upstream: Upstream, address: &str) 
 async fn main() -> Result<(), Error> {
     rlimit::increase_nofile_limit(1 << 20)?;
     let argument = |index| std::env::args().nth(index).ok_or("give two addresses");
-    let (listener, address): (_, &str) = (TcpListener::bind(argument(1)?).await?, argument(2)?.leak());
+    let (listener, address): (_, &str) =
+        (TcpListener::bind(argument(1)?).await?, argument(2)?.leak());
     loop {
         let ((stream, _), upstream) = (listener.accept().await?, Upstream::default());
         stream.set_nodelay(true)?;
-        let service = hyper::service::service_fn(move |request| forward(request, upstream.clone(), address));
-        tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        let service =
+            hyper::service::service_fn(move |request| forward(request, upstream.clone(), address));
+        tokio::spawn(
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(stream), service),
+        );
     }
 }

@@ -24,7 +24,8 @@ pub fn framers(input: &[u8]) {
     let [step, bytes @ ..] = input else { return };
     for framing in [Framing::Sse, Framing::Lines] {
         let payloads = |step: usize| {
-            let (mut framer, mut payloads, mut all) = (Framer::new(framing, usize::MAX), Vec::new(), Vec::new());
+            let (mut framer, mut payloads, mut all) =
+                (Framer::new(framing, usize::MAX), Vec::new(), Vec::new());
             for chunk in bytes.chunks(step) {
                 let pushed = framer.push(chunk, |event| {
                     payloads.extend(event.data().map(|data| data.into_owned()));
@@ -43,28 +44,73 @@ pub fn framers(input: &[u8]) {
 /// No reply makes a toxic panic, and an edit that is meant to leave valid JSON does.
 pub fn edits(input: &[u8]) {
     use DialectName::*;
-    const DIALECTS: [DialectName; 8] =
-        [OpenaiChat, OpenaiResponses, Anthropic, Gemini, OllamaChat, OllamaGenerate, Mcp, Json];
-    const TOXICS: [&str; 6] =
-        ["hallucination", "bad_tool_call", "bad_completion", "odd_stream", "malformed_json", "broken_stream"];
-    let [dialect, toxic, seed, bytes @ ..] = input else { return };
-    let (name, is_stream, index) = (DIALECTS[usize::from(*dialect) % 8], dialect & 8 != 0, usize::from(*toxic) % 6);
+    const DIALECTS: [DialectName; 8] = [
+        OpenaiChat,
+        OpenaiResponses,
+        Anthropic,
+        Gemini,
+        OllamaChat,
+        OllamaGenerate,
+        Mcp,
+        Json,
+    ];
+    const TOXICS: [&str; 6] = [
+        "hallucination",
+        "bad_tool_call",
+        "bad_completion",
+        "odd_stream",
+        "malformed_json",
+        "broken_stream",
+    ];
+    let [dialect, toxic, seed, bytes @ ..] = input else {
+        return;
+    };
+    let (name, is_stream, index) = (
+        DIALECTS[usize::from(*dialect) % 8],
+        dialect & 8 != 0,
+        usize::from(*toxic) % 6,
+    );
     let (dialect, root) = (name.dialect(), Node::parse(bytes));
     let skim = Skim::of(bytes, REPLY_KEYS);
-    assert!(root.is_err() || bytes.starts_with("\u{feff}".as_bytes()) || skim.soundness() == Soundness::Whole);
-    let _ = (dialect.flaw(&skim, true), dialect.usage(&skim), mcp::essence(bytes), idempotency::split_key(bytes));
-    let _ = dialect
-        .model()
-        .zip(root.ok())
-        .map(|(model, root)| model.prompt(root).map(|prompt| (prompt.unpaired(), prompt.groups())));
+    assert!(
+        root.is_err()
+            || bytes.starts_with("\u{feff}".as_bytes())
+            || skim.soundness() == Soundness::Whole
+    );
+    let _ = (
+        dialect.flaw(&skim, true),
+        dialect.usage(&skim),
+        mcp::essence(bytes),
+        idempotency::split_key(bytes),
+    );
+    let _ = dialect.model().zip(root.ok()).map(|(model, root)| {
+        model
+            .prompt(root)
+            .map(|prompt| (prompt.unpaired(), prompt.groups()))
+    });
 
-    let toxic = parse_shorthand(&format!("{}:mode=any", TOXICS[index])).and_then(|spec| Installed::new(spec, None));
-    let (toxic, trace) = (Arc::new(toxic.expect("it is a toxic")), Arc::new(Trace::new(Arc::default())));
+    let toxic = parse_shorthand(&format!("{}:mode=any", TOXICS[index]))
+        .and_then(|spec| Installed::new(spec, None));
+    let (toxic, trace) = (
+        Arc::new(toxic.expect("it is a toxic")),
+        Arc::new(Trace::new(Arc::default())),
+    );
     trace.notes().dialect = name;
     let hit = toxic
-        .draw(Chaos { enabled: true, level: Level::default(), seed: (*seed).into() }, "p", None, &trace)
+        .draw(
+            Chaos {
+                enabled: true,
+                level: Level::default(),
+                seed: (*seed).into(),
+            },
+            "p",
+            None,
+            &trace,
+        )
         .expect("it always fires");
-    let is_lines = dialect.replies().is_some_and(|replies| replies.framing() == Framing::Lines);
+    let is_lines = dialect
+        .replies()
+        .is_some_and(|replies| replies.framing() == Framing::Lines);
     let media_type = if !is_stream {
         "application/json"
     } else if is_lines {
@@ -73,15 +119,30 @@ pub fn edits(input: &[u8]) {
         "text/event-stream"
     };
     // Each line becomes an event, so that the fuzzer need not find the framing too.
-    let framed = |line: &[u8]| if is_lines { [line, b"\n"].concat() } else { [b"data: ", line, b"\n\n"].concat() };
+    let framed = |line: &[u8]| {
+        if is_lines {
+            [line, b"\n"].concat()
+        } else {
+            [b"data: ", line, b"\n\n"].concat()
+        }
+    };
     let content: Bytes = if is_stream {
-        bytes.split(|byte| *byte == b'\n').flat_map(framed).collect()
+        bytes
+            .split(|byte| *byte == b'\n')
+            .flat_map(framed)
+            .collect()
     } else {
         Bytes::copy_from_slice(bytes)
     };
     let mut reply = Response::new(body::full(content));
-    reply.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(media_type));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime starts");
+    reply.headers_mut().insert(
+        http::header::CONTENT_TYPE,
+        http::HeaderValue::from_static(media_type),
+    );
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .expect("a runtime starts");
     let edited = runtime.block_on(async {
         let action = toxic.action.on_reply(&hit).expect("it edits replies");
         // Released at its first pause, so that no stall is waited out.
@@ -91,13 +152,18 @@ pub fn edits(input: &[u8]) {
             std::future::pending::<()>().await
         });
         match futures_util::future::select(collecting, releasing).await {
-            futures_util::future::Either::Left((collected, _)) => collected.ok().map(|all| all.to_bytes()),
+            futures_util::future::Either::Left((collected, _)) => {
+                collected.ok().map(|all| all.to_bytes())
+            }
             futures_util::future::Either::Right(_) => None,
         }
     });
     if let Some(edited) = edited.filter(|_| !is_stream && index < 3 && root.is_ok()) {
         assert!(
-            !matches!(Node::parse(&edited), Err(crate::dialect::Unreadable::NotJson)),
+            !matches!(
+                Node::parse(&edited),
+                Err(crate::dialect::Unreadable::NotJson)
+            ),
             "{}",
             String::from_utf8_lossy(&edited)
         );
@@ -106,7 +172,9 @@ pub fn edits(input: &[u8]) {
 
 /// A toxic that is accepted is accepted again as the admin API shows it.
 pub fn toxic_specs(input: &[u8]) {
-    let Ok(toxic) = parse_shorthand(&String::from_utf8_lossy(input)).and_then(|spec| Installed::new(spec, None)) else {
+    let Ok(toxic) = parse_shorthand(&String::from_utf8_lossy(input))
+        .and_then(|spec| Installed::new(spec, None))
+    else {
         return;
     };
     let again = settings::read(&json!(toxic.spec)).and_then(|spec| Installed::new(spec, None));
@@ -121,9 +189,13 @@ pub fn units(input: &[u8]) {
         }
     }
     let value = settings::typed(&String::from_utf8_lossy(input));
-    for check in
-        [round_trip::<Span>, round_trip::<Seconds>, round_trip::<Millis>, round_trip::<Rate>, round_trip::<Size>]
-    {
+    for check in [
+        round_trip::<Span>,
+        round_trip::<Seconds>,
+        round_trip::<Millis>,
+        round_trip::<Rate>,
+        round_trip::<Size>,
+    ] {
         check(&value);
     }
 }
@@ -131,7 +203,11 @@ pub fn units(input: &[u8]) {
 /// A cassette loads, or is refused by name.
 pub fn cassettes(input: &[u8]) {
     let file = tempfile::NamedTempFile::new().expect("a temporary file can be made");
-    std::fs::write(file.path(), [b"{\"toxiagent_cassette\":1}\n", input].concat()).expect("it can be written");
+    std::fs::write(
+        file.path(),
+        [b"{\"toxiagent_cassette\":1}\n", input].concat(),
+    )
+    .expect("it can be written");
     if let Err(error) = Cassette::load(file.path(), false) {
         assert!(error.contains(&*file.path().to_string_lossy()), "{error}");
     }

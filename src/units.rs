@@ -45,7 +45,9 @@ impl Span {
             return Ok(Self::default());
         }
         if text.parse::<f64>().is_ok() && !text.starts_with('-') {
-            return Err(format!("`{text}` needs a unit: write `{text}s` or `{text}ms`"));
+            return Err(format!(
+                "`{text}` needs a unit: write `{text}s` or `{text}ms`"
+            ));
         }
         let wrong = || format!("`{text}` is not a duration: write it like `250ms`, `1.5s` or `2m`");
         let (mut rest, mut seconds) = (text.as_str(), 0.0);
@@ -72,8 +74,13 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const UNITS: [(u128, &str); 5] =
-            [(86_400_000_000, "d"), (3_600_000_000, "h"), (60_000_000, "m"), (1_000_000, "s"), (1_000, "ms")];
+        const UNITS: [(u128, &str); 5] = [
+            (86_400_000_000, "d"),
+            (3_600_000_000, "h"),
+            (60_000_000, "m"),
+            (1_000_000, "s"),
+            (1_000, "ms"),
+        ];
         let micros = self.0.as_micros();
         match UNITS.iter().find(|(size, _)| micros.is_multiple_of(*size)) {
             _ if micros == 0 => f.write_str("0s"),
@@ -95,17 +102,31 @@ impl Seconds {
 
 impl<const PER_SECOND: u32> Ticks<PER_SECOND> {
     fn read(value: &Value) -> Result<Self, String> {
-        let unit = if PER_SECOND == 1_000 { "milliseconds" } else { "microseconds" };
+        let unit = if PER_SECOND == 1_000 {
+            "milliseconds"
+        } else {
+            "microseconds"
+        };
         let duration = match value {
             Value::Number(number) => match number.as_u64() {
                 Some(ticks) => bounded(ticks as f64 / f64::from(PER_SECOND), &number.to_string())?,
-                None => return Err(format!("`{number}` must be a whole number of {unit}, 0 or more")),
+                None => {
+                    return Err(format!(
+                        "`{number}` must be a whole number of {unit}, 0 or more"
+                    ));
+                }
             },
             _ => Span::read(value)?.0,
         };
-        match duration.as_micros().is_multiple_of(u128::from(1_000_000 / PER_SECOND)) {
+        match duration
+            .as_micros()
+            .is_multiple_of(u128::from(1_000_000 / PER_SECOND))
+        {
             true => Ok(Self(duration)),
-            false => Err(format!("`{}` must be a whole number of {unit}", spelling(value))),
+            false => Err(format!(
+                "`{}` must be a whole number of {unit}",
+                spelling(value)
+            )),
         }
     }
 
@@ -126,10 +147,12 @@ impl Rate {
         };
         match share {
             Ok(share) if (0.0..=1.0).contains(&share) => Ok(Self(share)),
-            Ok(share) if share > 1.0 && share <= 100.0 && !text.ends_with('%') => {
-                Err(format!("`{text}` is above 1: for {text} percent, write `{text}%`"))
-            }
-            _ => Err(format!("`{text}` is not a rate: write a share from 0 to 1, like `0.3` or `30%`")),
+            Ok(share) if share > 1.0 && share <= 100.0 && !text.ends_with('%') => Err(format!(
+                "`{text}` is above 1: for {text} percent, write `{text}%`"
+            )),
+            _ => Err(format!(
+                "`{text}` is not a rate: write a share from 0 to 1, like `0.3` or `30%`"
+            )),
         }
     }
 }
@@ -173,16 +196,26 @@ fn spelling(value: &Value) -> String {
 
 /// Splits `1.5 s 20ms` into 1.5, `s` and `20ms`.
 fn quantity(text: &str) -> Option<(f64, String, &str)> {
-    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let digits = text
+        .find(|c: char| !c.is_ascii_digit() && c != '.')
+        .unwrap_or(text.len());
     let rest = text[digits..].trim_start();
-    let letters = rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len());
-    Some((text[..digits].parse().ok()?, rest[..letters].to_lowercase(), rest[letters..].trim_start()))
+    let letters = rest
+        .find(|c: char| !c.is_alphabetic())
+        .unwrap_or(rest.len());
+    Some((
+        text[..digits].parse().ok()?,
+        rest[..letters].to_lowercase(),
+        rest[letters..].trim_start(),
+    ))
 }
 
 fn bounded(seconds: f64, text: &str) -> Result<Duration, String> {
     match (0.0..=LONGEST.as_secs_f64()).contains(&seconds) {
         true => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
-        false => Err(format!("`{text}` is out of range: a duration is from 0 to ten years")),
+        false => Err(format!(
+            "`{text}` is out of range: a duration is from 0 to ten years"
+        )),
     }
 }
 
@@ -229,10 +262,23 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_write_them() {
-        for (text, millis) in [("250ms", 250), ("1.5s", 1500), ("2 M", 120_000), ("1h 30m", 5_400_000), ("0", 0)] {
-            assert_eq!(Span::read(&json!(text)).unwrap().0, Duration::from_millis(millis), "{text}");
+        for (text, millis) in [
+            ("250ms", 250),
+            ("1.5s", 1500),
+            ("2 M", 120_000),
+            ("1h 30m", 5_400_000),
+            ("0", 0),
+        ] {
+            assert_eq!(
+                Span::read(&json!(text)).unwrap().0,
+                Duration::from_millis(millis),
+                "{text}"
+            );
         }
-        assert_eq!(Span::read(&json!(30)).unwrap_err(), "`30` needs a unit: write `30s` or `30ms`");
+        assert_eq!(
+            Span::read(&json!(30)).unwrap_err(),
+            "`30` needs a unit: write `30s` or `30ms`"
+        );
         for wrong in ["", "-1s", "1,5s", "fast", "99999d", "1s2"] {
             assert!(Span::read(&json!(wrong)).is_err(), "{wrong}");
         }
@@ -244,7 +290,13 @@ mod tests {
         assert_eq!(Millis::read(&json!(2)).unwrap().0, Duration::from_millis(2));
         assert_eq!(Micros::read(&json!(2)).unwrap().0, Duration::from_micros(2));
         assert_eq!(json!(Millis::read(&json!("1.5s")).unwrap()), json!(1500));
-        for wrong in [json!(1.5), json!("100"), json!(-1), json!("10us"), json!(u64::MAX)] {
+        for wrong in [
+            json!(1.5),
+            json!("100"),
+            json!(-1),
+            json!("10us"),
+            json!(u64::MAX),
+        ] {
             assert!(Millis::read(&wrong).is_err(), "{wrong}");
         }
     }

@@ -18,7 +18,14 @@ fn folder(keys: &str, cassette: &str) -> tempfile::TempDir {
 }
 
 async fn recording(upstream: &str, cassette: &str) -> Toxiagent {
-    Toxiagent::start_in(folder(&format!("upstream: '{upstream}', record: c.jsonl"), cassette), |_| {}).await
+    Toxiagent::start_in(
+        folder(
+            &format!("upstream: '{upstream}', record: c.jsonl"),
+            cassette,
+        ),
+        |_| {},
+    )
+    .await
 }
 
 async fn playing(cassette: &str) -> Toxiagent {
@@ -34,29 +41,48 @@ async fn true_replies_play_back_whole_and_streamed_and_take_toxics() {
     let recorder = recording("mock", "").await;
     let whole_reply = recorder.chat(false).await;
     recorder.add(json!({"type": "hallucination"})).await;
-    assert_ne!(recorder.chat(true).await.content(), Toxiagent::to("mock").await.chat(true).await.content());
+    assert_ne!(
+        recorder.chat(true).await.content(),
+        Toxiagent::to("mock").await.chat(true).await.content()
+    );
 
     let player = playing(&recorded(&recorder)).await;
-    let reordered =
-        r#"{"messages": [{"content": "What is 12 times 4?", "role": "user"}], "stream": false, "model": "gpt-4o"}"#;
+    let reordered = r#"{"messages": [{"content": "What is 12 times 4?", "role": "user"}], "stream": false, "model": "gpt-4o"}"#;
     assert_eq!(player.send(CHAT, reordered).await.body, whole_reply.body);
-    assert_eq!(player.chat(true).await.body, Toxiagent::to("mock").await.chat(true).await.body);
+    assert_eq!(
+        player.chat(true).await.body,
+        Toxiagent::to("mock").await.chat(true).await.body
+    );
     let mut stream = Connection::open(&player.address().await, true)
         .await
         .start(CHAT, &[], whole(chat("What is 12 times 4?", true)))
         .await
         .unwrap();
     assert_eq!(
-        soon(stream.frame()).await.unwrap().unwrap().into_data().unwrap().iter().filter(|byte| **byte == b'\n').count(),
+        soon(stream.frame())
+            .await
+            .unwrap()
+            .unwrap()
+            .into_data()
+            .unwrap()
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count(),
         2
     );
     player.add(json!({"type": "malformed_json"})).await;
     assert!(serde_json::from_slice::<Value>(&player.chat(false).await.body).is_err());
 
-    let missing = player.send(CHAT, chat("What is 12 times 5?", true)).await.expect(502);
+    let missing = player
+        .send(CHAT, chat("What is 12 times 5?", true))
+        .await
+        .expect(502);
     assert_eq!(missing.header("x-toxiagent-error"), "not_in_cassette");
     let message = fields(&missing.json()["error"], "message");
-    assert!(message.contains("line 3") && message.contains("times 4?") && message.contains("times 5?"), "{message}");
+    assert!(
+        message.contains("line 3") && message.contains("times 4?") && message.contains("times 5?"),
+        "{message}"
+    );
 }
 
 #[tokio::test]
@@ -69,15 +95,24 @@ async fn repeats_keep_their_order_and_no_credential_is_written() {
     .await;
     let ask = async |server: &Toxiagent, key: &str| {
         let authorization = format!("Bearer sk-{key}-0123456789");
-        call(&server.address().await, &format!("GET /n?key={key}&page=1"), &[("authorization", &authorization)], "")
-            .await
-            .expect(200)
+        call(
+            &server.address().await,
+            &format!("GET /n?key={key}&page=1"),
+            &[("authorization", &authorization)],
+            "",
+        )
+        .await
+        .expect(200)
     };
     let recorder = recording(&stub.url, "").await;
     for _ in 0..2 {
         ask(&recorder, "SECRET-0123456789").await;
     }
-    assert!(!recorded(&recorder).contains("SECRET"), "{}", recorded(&recorder));
+    assert!(
+        !recorded(&recorder).contains("SECRET"),
+        "{}",
+        recorded(&recorder)
+    );
     let player = playing(&recorded(&recorder)).await;
     for expected in [0, 1, 1] {
         assert_eq!(ask(&player, "another").await.json()["n"], expected);
@@ -90,7 +125,11 @@ async fn a_stream_is_recorded_only_if_its_client_stayed_for_the_terminal_event()
         let (upstream, body) = piped();
         let recorder = recording(&Stub::once(respond(200, &[SSE], body)).await.url, "").await;
         upstream.send(sent.clone().into()).unwrap();
-        read_through(&mut write_request(&recorder.address().await, CHAT, &chat("hi", true)).await, &sent).await;
+        read_through(
+            &mut write_request(&recorder.address().await, CHAT, &chat("hi", true)).await,
+            &sent,
+        )
+        .await;
         recorder.exchange().await;
         assert_eq!(recorded(&recorder).matches("\"request\"").count(), takes);
     }
@@ -99,13 +138,28 @@ async fn a_stream_is_recorded_only_if_its_client_stayed_for_the_terminal_event()
 #[tokio::test]
 async fn version_1_plays_however_it_was_saved_and_survives_a_crash() {
     let crashed = format!("{SAMPLE}{{\"request\":{{\"meth");
-    for cassette in [SAMPLE, SAMPLE.trim_end(), &format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n\r\n")), &crashed] {
+    for cassette in [
+        SAMPLE,
+        SAMPLE.trim_end(),
+        &format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n\r\n")),
+        &crashed,
+    ] {
         let recorder = recording("mock", cassette).await;
         recorder.chat(false).await.expect(200);
-        playing(cassette).await.send("GET /stock?sku=7", "").await.expect(200);
+        playing(cassette)
+            .await
+            .send("GET /stock?sku=7", "")
+            .await
+            .expect(200);
         let player = playing(&recorded(&recorder)).await;
-        assert_eq!(player.send("GET /stock?sku=7", "").await.json(), json!({"left": 3}));
-        assert_eq!(player.send("POST /feed", vec![0xff]).await.expect(201).body, b"data: 1\n\n\xff");
+        assert_eq!(
+            player.send("GET /stock?sku=7", "").await.json(),
+            json!({"left": 3})
+        );
+        assert_eq!(
+            player.send("POST /feed", vec![0xff]).await.expect(201).body,
+            b"data: 1\n\n\xff"
+        );
         player.chat(false).await.expect(200);
     }
 }
@@ -117,10 +171,19 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_alone() {
         (SAMPLE.replace(":1}", ":2}"), "version 2"),
         ("notes\n".to_owned(), "not a cassette"),
     ] {
-        for keys in ["upstream: 'cassette://c.jsonl'", "upstream: mock, record: c.jsonl"] {
+        for keys in [
+            "upstream: 'cassette://c.jsonl'",
+            "upstream: mock, record: c.jsonl",
+        ] {
             let dir = folder(keys, &cassette);
             let (code, output) = run(command(dir.path(), &["serve"])).await;
-            assert_eq!((code, std::fs::read_to_string(dir.path().join("c.jsonl")).unwrap()), (2, cassette.clone()));
+            assert_eq!(
+                (
+                    code,
+                    std::fs::read_to_string(dir.path().join("c.jsonl")).unwrap()
+                ),
+                (2, cassette.clone())
+            );
             assert_contains(output, named);
         }
     }
@@ -129,14 +192,32 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_alone() {
 #[tokio::test]
 async fn queries_that_only_look_like_credentials_still_tell_requests_apart() {
     let stub = Stub::start(|head, _| respond(200, &[], whole(head.uri.to_string()))).await;
-    let (recorder, routes) =
-        (recording(&stub.url, "").await, ["/kv?key=apple", "/kv?key=pear", "/l", "/l?pageToken=0123456789abcdef"]);
+    let (recorder, routes) = (
+        recording(&stub.url, "").await,
+        [
+            "/kv?key=apple",
+            "/kv?key=pear",
+            "/l",
+            "/l?pageToken=0123456789abcdef",
+        ],
+    );
     for route in routes {
-        recorder.send(&format!("POST {route}"), r#"{"temperature": 1.0}"#).await;
+        recorder
+            .send(&format!("POST {route}"), r#"{"temperature": 1.0}"#)
+            .await;
     }
     let player = playing(&recorded(&recorder)).await;
     for route in routes.iter().rev() {
-        assert_eq!(player.send(&format!("POST {route}"), r#"{"temperature": 1}"#).await.text(), *route);
+        assert_eq!(
+            player
+                .send(&format!("POST {route}"), r#"{"temperature": 1}"#)
+                .await
+                .text(),
+            *route
+        );
     }
-    player.send("POST /kv?key=plum", r#"{"temperature": 1}"#).await.expect(502);
+    player
+        .send("POST /kv?key=plum", r#"{"temperature": 1}"#)
+        .await
+        .expect(502);
 }

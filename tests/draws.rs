@@ -3,7 +3,10 @@
 use crate::support::*;
 
 async fn server(seed: u64, toxics: &str) -> Toxiagent {
-    Toxiagent::start(&format!("seed: {seed}\nproxies: [{{name: p, upstream: mock, toxics: [{toxics}]}}]")).await
+    Toxiagent::start(&format!(
+        "seed: {seed}\nproxies: [{{name: p, upstream: mock, toxics: [{toxics}]}}]"
+    ))
+    .await
 }
 
 /// Which of 200 requests in a row the toxic `t` is drawn for.
@@ -14,7 +17,14 @@ async fn pattern(server: &Toxiagent) -> Vec<bool> {
         connection.call("GET /v1/models", &[], "").await;
     }
     let names_it = |exchange: &Value| fields(exchange, "toxics skipped").contains(r#""name":"t""#);
-    server.get("/journal").await.as_array().unwrap().iter().map(names_it).collect()
+    server
+        .get("/journal")
+        .await
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(names_it)
+        .collect()
 }
 
 #[tokio::test]
@@ -32,8 +42,14 @@ async fn a_seed_decides_the_faults_across_restarts() {
     );
 
     assert_ne!(pattern(&first).await, faults);
-    first.api("PATCH /chaos", json!({"seed": 1})).await.expect(200);
-    assert_eq!(first.get("/proxies/p/toxics/t").await["stats"]["matched"], 0);
+    first
+        .api("PATCH /chaos", json!({"seed": 1}))
+        .await
+        .expect(200);
+    assert_eq!(
+        first.get("/proxies/p/toxics/t").await["stats"]["matched"],
+        0
+    );
     assert_eq!(pattern(&first).await, faults);
 }
 
@@ -47,20 +63,31 @@ async fn by_content_fifty_concurrent_clients_get_the_same_faults_in_any_order() 
             let (mut connection, mut seen) = (Connection::open(&address, false).await, Vec::new());
             for _ in 0..4 {
                 let key = format!("Bearer sk-{reversed}");
-                let reply =
-                    connection.call(CHAT, &[("authorization", &key)], chat(&format!("Question {number}"), false)).await;
+                let reply = connection
+                    .call(
+                        CHAT,
+                        &[("authorization", &key)],
+                        chat(&format!("Question {number}"), false),
+                    )
+                    .await;
                 seen.push((reply.status, reply.text()));
             }
             (number, seen)
         };
-        let mut outcomes =
-            futures_util::future::join_all((0..50).map(|index| client(if reversed { 49 - index } else { index })))
-                .await;
+        let mut outcomes = futures_util::future::join_all(
+            (0..50).map(|index| client(if reversed { 49 - index } else { index })),
+        )
+        .await;
         outcomes.sort();
         outcomes
     };
     let first = outcomes(1, false).await;
-    assert!(first.iter().any(|(_, seen)| seen[0].0 == 503 && seen[1].0 == 200), "a retry takes a new draw");
+    assert!(
+        first
+            .iter()
+            .any(|(_, seen)| seen[0].0 == 503 && seen[1].0 == 200),
+        "a retry takes a new draw"
+    );
     assert_eq!(outcomes(1, true).await, first);
     assert_ne!(outcomes(2, false).await, first);
 }
@@ -72,10 +99,15 @@ async fn max_active_bounds_the_hangs_and_a_skip_is_no_hit() {
     server.wait_for_hit("t").await;
     server.chat(false).await.expect(200);
 
-    server.only(json!({"name": "t", "type": "truncate_context", "when": {"max_hits": 1}})).await;
+    server
+        .only(json!({"name": "t", "type": "truncate_context", "when": {"max_hits": 1}}))
+        .await;
     server.send("GET /v1/models", "").await;
     assert_eq!(
-        [server.chat(false).await.header("x-toxiagent-toxic"), server.chat(false).await.header("x-toxiagent-toxic")],
+        [
+            server.chat(false).await.header("x-toxiagent-toxic"),
+            server.chat(false).await.header("x-toxiagent-toxic")
+        ],
         ["t", ""]
     );
 }

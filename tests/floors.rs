@@ -16,7 +16,9 @@ const FLOORS: [&[&str]; 9] = [
 
 fn sources(path: &Path) -> String {
     match std::fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| sources(&entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .map(|entry| sources(&entry.unwrap().path()))
+            .collect(),
         Err(_) => std::fs::read_to_string(path).unwrap(),
     }
 }
@@ -32,8 +34,13 @@ fn a_module_imports_only_from_lower_floors() {
             continue;
         }
         let own = floor(module).unwrap_or_else(|| panic!("`{module}` has no floor"));
-        for used in import.captures_iter(&sources(&path)).map(|found| found[1].to_owned()) {
-            let allowed = used == module || used == "seeded_cases" || floor(&used).is_some_and(|theirs| theirs < own);
+        for used in import
+            .captures_iter(&sources(&path))
+            .map(|found| found[1].to_owned())
+        {
+            let allowed = used == module
+                || used == "seeded_cases"
+                || floor(&used).is_some_and(|theirs| theirs < own);
             assert!(allowed, "`{module}` imports `{used}`");
         }
     }

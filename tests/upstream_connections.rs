@@ -16,7 +16,11 @@ async fn a_connection_that_the_upstream_closed_while_idle_is_not_used() {
         let closed = closed.clone();
         async move {
             read_through(&mut stream, "{}").await;
-            stream.write_all(OK).await.and(stream.shutdown().await).unwrap();
+            stream
+                .write_all(OK)
+                .await
+                .and(stream.shutdown().await)
+                .unwrap();
             read_rest(&mut stream).await;
             closed.send(())
         }
@@ -31,7 +35,9 @@ async fn a_connection_that_the_upstream_closed_while_idle_is_not_used() {
 
 #[tokio::test]
 async fn a_connection_retires_before_the_time_that_the_upstream_announces() {
-    let stub = Stub::start(|_, _| respond(200, &[("keep-alive", "timeout=1, max=100")], whole("ok"))).await;
+    let stub =
+        Stub::start(|_, _| respond(200, &[("keep-alive", "timeout=1, max=100")], whole("ok")))
+            .await;
     let server = Toxiagent::to(&stub.url).await;
     let mut connection = Connection::open(&server.address().await, false).await;
     connection.call("GET /", &[], "").await.expect(200);
@@ -56,16 +62,30 @@ async fn a_request_that_the_upstream_may_have_processed_is_never_sent_again() {
     });
     let server = Toxiagent::to(&format!("http://{}", upstream.await)).await;
     let mut connection = Connection::open(&server.address().await, false).await;
-    connection.call("POST /charges", &[], "{}").await.expect(200);
-    assert_eq!(connection.call("POST /charges", &[], "{}").await.expect(502).header("x-toxiagent-error"), "no_reply");
+    connection
+        .call("POST /charges", &[], "{}")
+        .await
+        .expect(200);
+    assert_eq!(
+        connection
+            .call("POST /charges", &[], "{}")
+            .await
+            .expect(502)
+            .header("x-toxiagent-error"),
+        "no_reply"
+    );
     assert_eq!(requests.load(SeqCst), 2);
 }
 
 #[tokio::test]
 async fn the_upstream_sees_a_client_leave_at_any_moment() {
-    let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
-    for (sent, seen) in [(String::new(), ""), (head.to_owned(), "\r\n\r\n"), (format!("{head}5\r\ntoken\r\n"), "token")]
-    {
+    let head =
+        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
+    for (sent, seen) in [
+        (String::new(), ""),
+        (head.to_owned(), "\r\n\r\n"),
+        (format!("{head}5\r\ntoken\r\n"), "token"),
+    ] {
         let (steps, mut step) = unbounded_channel();
         let upstream = tcp_stub(move |mut stream| {
             let (steps, sent) = (steps.clone(), sent.clone());
@@ -83,19 +103,35 @@ async fn the_upstream_sees_a_client_leave_at_any_moment() {
         read_through(&mut client, seen).await;
         drop(client);
         assert_eq!(soon(step.recv()).await, Some("closed"));
-        assert_eq!(fields(&server.exchange().await, "outcome cause"), "cancelled client");
+        assert_eq!(
+            fields(&server.exchange().await, "outcome cause"),
+            "cancelled client"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_client_on_http2_reaches_an_upstream_that_has_only_http1() {
     let upstream = tcp_stub(async |mut stream| {
-        let is_http1 = !read_through(&mut stream, "\r\n\r\n").await.starts_with("PRI");
-        stream.write_all(if is_http1 { OK } else { b"HTTP/1.1 505 No\r\n\r\n" }).await
+        let is_http1 = !read_through(&mut stream, "\r\n\r\n")
+            .await
+            .starts_with("PRI");
+        stream
+            .write_all(if is_http1 {
+                OK
+            } else {
+                b"HTTP/1.1 505 No\r\n\r\n"
+            })
+            .await
     });
     let server = Toxiagent::to(&format!("http://{}", upstream.await)).await;
     assert_eq!(
-        Connection::open(&server.address().await, true).await.call("GET /", &[], "").await.expect(200).text(),
+        Connection::open(&server.address().await, true)
+            .await
+            .call("GET /", &[], "")
+            .await
+            .expect(200)
+            .text(),
         "ok"
     );
 }
@@ -108,20 +144,34 @@ async fn more_open_streams_than_one_http2_connection_allows_all_proceed() {
         async move { (all_in.wait().await, respond(200, &[], whole("ok"))).1 }
     })
     .await;
-    let server =
-        Toxiagent::start(&format!("proxies: [{{name: p, upstream: '{}', upstream_protocol: http2}}]", stub.url)).await;
+    let server = Toxiagent::start(&format!(
+        "proxies: [{{name: p, upstream: '{}', upstream_protocol: http2}}]",
+        stub.url
+    ))
+    .await;
     let address = server.address().await;
-    let replies = futures_util::future::join_all((0..250).map(|_| call(&address, "GET /", &[], ""))).await;
+    let replies =
+        futures_util::future::join_all((0..250).map(|_| call(&address, "GET /", &[], ""))).await;
     assert!(replies.iter().all(|reply| reply.status == 200));
 }
 
 /// An HTTP/2 server by hand. Its first connection meets the request with `frame`, and later ones answer 200.
-async fn http2_upstream(frame: &'static [u8], bodies: tokio::sync::mpsc::UnboundedSender<Vec<u8>>) -> String {
+async fn http2_upstream(
+    frame: &'static [u8],
+    bodies: tokio::sync::mpsc::UnboundedSender<Vec<u8>>,
+) -> String {
     const SETTINGS: &[u8] = b"\0\0\0\x04\0\0\0\0\0";
     const STATUS_200: &[u8] = b"\0\0\x01\x01\x05\0\0\0\x01\x88";
     let connections = AtomicUsize::new(0);
     tcp_stub(move |mut stream| {
-        let (answer, bodies) = (if connections.fetch_add(1, SeqCst) == 0 { frame } else { STATUS_200 }, bodies.clone());
+        let (answer, bodies) = (
+            if connections.fetch_add(1, SeqCst) == 0 {
+                frame
+            } else {
+                STATUS_200
+            },
+            bodies.clone(),
+        );
         async move {
             read_through(&mut stream, "SM\r\n\r\n").await;
             stream.write_all(SETTINGS).await?;
@@ -144,10 +194,30 @@ async fn http2_upstream(frame: &'static [u8], bodies: tokio::sync::mpsc::Unbound
 #[tokio::test]
 async fn after_goaway_only_a_stream_known_to_be_unprocessed_is_sent_again() {
     let cases: [(&str, &[u8], _, _); 4] = [
-        ("GOAWAY before the stream", b"\0\0\x08\x07\0\0\0\0\0\0\0\0\0\0\0\0\0", 200, 2),
-        ("REFUSED_STREAM", b"\0\0\x04\x03\0\0\0\0\x01\0\0\0\x07", 200, 2),
-        ("GOAWAY that covers the stream", b"\0\0\x08\x07\0\0\0\0\0\0\0\0\x01\0\0\0\0", 502, 1),
-        ("INTERNAL_ERROR", b"\0\0\x04\x03\0\0\0\0\x01\0\0\0\x02", 502, 1),
+        (
+            "GOAWAY before the stream",
+            b"\0\0\x08\x07\0\0\0\0\0\0\0\0\0\0\0\0\0",
+            200,
+            2,
+        ),
+        (
+            "REFUSED_STREAM",
+            b"\0\0\x04\x03\0\0\0\0\x01\0\0\0\x07",
+            200,
+            2,
+        ),
+        (
+            "GOAWAY that covers the stream",
+            b"\0\0\x08\x07\0\0\0\0\0\0\0\0\x01\0\0\0\0",
+            502,
+            1,
+        ),
+        (
+            "INTERNAL_ERROR",
+            b"\0\0\x04\x03\0\0\0\0\x01\0\0\0\x02",
+            502,
+            1,
+        ),
     ];
     for (name, frame, status, sendings) in cases {
         let (bodies, mut received) = unbounded_channel();
@@ -156,7 +226,11 @@ async fn after_goaway_only_a_stream_known_to_be_unprocessed_is_sent_again() {
             "proxies: [{{name: p, upstream: 'http://{upstream}', upstream_protocol: http2}}]"
         ))
         .await;
-        assert_eq!(server.send("POST /charges", "pay 5").await.status, status, "{name}");
+        assert_eq!(
+            server.send("POST /charges", "pay 5").await.status,
+            status,
+            "{name}"
+        );
         assert_eq!(
             std::iter::from_fn(|| received.try_recv().ok()).collect::<Vec<_>>(),
             vec![b"pay 5"; sendings],
@@ -174,28 +248,40 @@ async fn https_proxy_is_used_unless_no_proxy_names_the_host() {
     let egress = tcp_stub(move |mut client| {
         let (heads, target) = (heads.clone(), target.clone());
         async move {
-            heads.send(read_through(&mut client, "\r\n\r\n").await).unwrap();
+            heads
+                .send(read_through(&mut client, "\r\n\r\n").await)
+                .unwrap();
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
             tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(target).await?).await
         }
     })
     .await;
     let (dead, _socket) = dead_address();
-    for (via, bypass, status, is_tunnelled) in
-        [(&egress, "example.com", 200, true), (&egress, "example.com,localhost", 200, false), (&dead, "", 502, false)]
-    {
-        let variables = [("HTTPS_PROXY", format!("http://me:hidden@{via}")), ("NO_PROXY", bypass.to_owned())];
+    for (via, bypass, status, is_tunnelled) in [
+        (&egress, "example.com", 200, true),
+        (&egress, "example.com,localhost", 200, false),
+        (&dead, "", 502, false),
+    ] {
+        let variables = [
+            ("HTTPS_PROXY", format!("http://me:hidden@{via}")),
+            ("NO_PROXY", bypass.to_owned()),
+        ];
         let config = json!({"proxies": [{"name": "p", "upstream": stub.url, "upstream_tls": {"ca": certs.path().join("ca.pem")}}]});
-        let server = Toxiagent::start_in(folder_with(config.to_string()), |command| _ = command.envs(variables)).await;
+        let server = Toxiagent::start_in(folder_with(config.to_string()), |command| {
+            _ = command.envs(variables)
+        })
+        .await;
         let reply = server.send("GET /", "").await.expect(status);
         assert!(
-            status == 200 || (reply.text().contains("HTTPS_PROXY") && !reply.text().contains("hidden")),
+            status == 200
+                || (reply.text().contains("HTTPS_PROXY") && !reply.text().contains("hidden")),
             "{}",
             reply.text()
         );
         let head = tunnelled.try_recv().unwrap_or_default();
         assert_eq!(
-            head.starts_with(&stub.url.replace("https://", "CONNECT ")) && head.contains("Basic bWU6aGlkZGVu"),
+            head.starts_with(&stub.url.replace("https://", "CONNECT "))
+                && head.contains("Basic bWU6aGlkZGVu"),
             is_tunnelled,
             "{head}"
         );
@@ -212,15 +298,36 @@ async fn a_broken_upload_is_never_blamed_on_the_upstream() {
             stub.url
         ))
         .await;
-        let (mut leaving, before) = (TcpStream::connect(server.address().await).await.unwrap(), stub.requests());
-        leaving.write_all(b"POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 99\r\n\r\npart").await.unwrap();
+        let (mut leaving, before) = (
+            TcpStream::connect(server.address().await).await.unwrap(),
+            stub.requests(),
+        );
+        leaving
+            .write_all(b"POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 99\r\n\r\npart")
+            .await
+            .unwrap();
         eventually("the head", async || stub.requests() > before).await;
         drop(leaving);
-        assert_eq!(fields(&server.exchange().await, "outcome cause"), "cancelled client", "{protocol}");
+        assert_eq!(
+            fields(&server.exchange().await, "outcome cause"),
+            "cancelled client",
+            "{protocol}"
+        );
 
-        server.add(json!({"type": "limit_data", "stream": "upstream", "attributes": {"bytes": 2}})).await;
-        assert_eq!(read_rest(&mut write_request(&server.address().await, "POST /", "too long").await).await.0, "");
-        assert_eq!(fields(&server.exchange().await, "outcome cause"), "dropped injected", "{protocol}");
+        server
+            .add(json!({"type": "limit_data", "stream": "upstream", "attributes": {"bytes": 2}}))
+            .await;
+        assert_eq!(
+            read_rest(&mut write_request(&server.address().await, "POST /", "too long").await)
+                .await
+                .0,
+            ""
+        );
+        assert_eq!(
+            fields(&server.exchange().await, "outcome cause"),
+            "dropped injected",
+            "{protocol}"
+        );
     }
 }
 
@@ -229,17 +336,27 @@ async fn an_upstreams_low_limit_on_streams_opens_another_connection() {
     let upstream = tcp_stub(|stream| {
         let endless = hyper::service::service_fn(async |_| {
             let chunks = futures_util::stream::pending();
-            std::io::Result::Ok(respond(200, &[], TestBody::new(http_body_util::StreamBody::new(chunks))))
+            std::io::Result::Ok(respond(
+                200,
+                &[],
+                TestBody::new(http_body_util::StreamBody::new(chunks)),
+            ))
         });
-        let mut builder = hyper::server::conn::http2::Builder::new(hyper_util::rt::TokioExecutor::new());
-        builder.max_concurrent_streams(1).serve_connection(hyper_util::rt::TokioIo::new(stream), endless)
+        let mut builder =
+            hyper::server::conn::http2::Builder::new(hyper_util::rt::TokioExecutor::new());
+        builder
+            .max_concurrent_streams(1)
+            .serve_connection(hyper_util::rt::TokioIo::new(stream), endless)
     });
     let server = Toxiagent::start(&format!(
         "proxies: [{{name: p, upstream: 'http://{}', upstream_protocol: http2}}]",
         upstream.await
     ))
     .await;
-    let (mut connection, mut open) = (Connection::open(&server.address().await, true).await, Vec::new());
+    let (mut connection, mut open) = (
+        Connection::open(&server.address().await, true).await,
+        Vec::new(),
+    );
     for _ in 0..3 {
         open.push(connection.start("GET /", &[], whole("")).await.unwrap());
     }
@@ -252,8 +369,14 @@ async fn requests_to_a_dead_upstream_keep_their_connection_and_count_as_one_call
     let server = Toxiagent::to(&format!("http://{dead}")).await;
     let mut connection = Connection::open(&server.address().await, false).await;
     for attempt in 1..=3 {
-        let reply = connection.call(CHAT, &[], chat(&"Why? ".repeat(20_000), false)).await.expect(502);
+        let reply = connection
+            .call(CHAT, &[], chat(&"Why? ".repeat(20_000), false))
+            .await
+            .expect(502);
         assert!(!reply.headers.contains_key("connection"));
-        assert_eq!(fields(&server.exchange().await, "operation cause attempt"), format!("chat upstream {attempt}"));
+        assert_eq!(
+            fields(&server.exchange().await, "operation cause attempt"),
+            format!("chat upstream {attempt}")
+        );
     }
 }

@@ -25,7 +25,11 @@ pub(super) async fn show(State(api): State<Api>) -> Answer {
 pub(super) async fn update(State(api): State<Api>, request: Request) -> Answer {
     let patch: ChaosPatch = settings::read(&read_json(request).await?)?;
     let mut server = api.server.lock().await;
-    let Chaos { enabled, level, seed } = server.chaos();
+    let Chaos {
+        enabled,
+        level,
+        seed,
+    } = server.chaos();
     let chaos = Chaos {
         enabled: patch.enabled.unwrap_or(enabled),
         level: patch.level.unwrap_or(level),

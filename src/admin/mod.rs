@@ -51,7 +51,15 @@ pub(crate) async fn serve(
         let server = server.lock().await;
         (server.observer.clone(), server.environment.limits.net())
     };
-    let router = router(Api { server, observer, scenarios, stopping }, access);
+    let router = router(
+        Api {
+            server,
+            observer,
+            scenarios,
+            stopping,
+        },
+        access,
+    );
     listener.accept(None, limits, move |socket| {
         let router = router.clone();
         serve_http(socket, None, limits, move |request, _| {
@@ -74,40 +82,76 @@ fn router(api: Api, access: Access) -> Router {
         .route("/proxies", get(proxies::list).post(proxies::create))
         .route(
             "/proxies/{proxy}",
-            get(proxies::show).post(proxies::update).patch(proxies::update).delete(proxies::remove),
+            get(proxies::show)
+                .post(proxies::update)
+                .patch(proxies::update)
+                .delete(proxies::remove),
         )
-        .route("/proxies/{proxy}/toxics", get(toxics::list).post(toxics::create))
+        .route(
+            "/proxies/{proxy}/toxics",
+            get(toxics::list).post(toxics::create),
+        )
         .route(
             "/proxies/{proxy}/toxics/{toxic}",
-            get(toxics::show).post(toxics::update).patch(toxics::update).delete(toxics::remove),
+            get(toxics::show)
+                .post(toxics::update)
+                .patch(toxics::update)
+                .delete(toxics::remove),
         )
         .route("/populate", post(proxies::populate))
         .route("/reset", post(proxies::reset))
         .route("/chaos", get(chaos::show).patch(chaos::update))
-        .route("/slos", get(observing::list_slos).post(observing::create_slo))
-        .route("/slos/{slo}", get(observing::show_slo).delete(observing::remove_slo))
+        .route(
+            "/slos",
+            get(observing::list_slos).post(observing::create_slo),
+        )
+        .route(
+            "/slos/{slo}",
+            get(observing::show_slo).delete(observing::remove_slo),
+        )
         .route("/slos/{slo}/reset", post(observing::reset_slo))
         .route("/slos/{slo}/events", post(observing::count_task))
-        .route("/findings", get(observing::findings).delete(observing::clear_findings))
+        .route(
+            "/findings",
+            get(observing::findings).delete(observing::clear_findings),
+        )
         .route("/scenarios", get(scenarios::list))
         .route("/scenarios/{scenario}", get(scenarios::show))
         .route("/scenarios/{scenario}/start", post(scenarios::start))
         .route("/scenarios/{scenario}/stop", post(scenarios::stop))
-        .route("/journal", get(observing::journal).delete(observing::clear_journal))
+        .route(
+            "/journal",
+            get(observing::journal).delete(observing::clear_journal),
+        )
         .route("/events", get(observing::events))
         .route("/metrics", any(observing::metrics))
         .route("/metrics/chaos", get(observing::injection_rates))
-        .route("/openapi.json", get(async || reply::ok(&openapi::document())))
+        .route(
+            "/openapi.json",
+            get(async || reply::ok(&openapi::document())),
+        )
         .route("/version", get(version))
-        .route("/healthz", get(async || reply::ok(&serde_json::json!({"status": "ok"}))))
+        .route(
+            "/healthz",
+            get(async || reply::ok(&serde_json::json!({"status": "ok"}))),
+        )
         .route_layer(axum::middleware::map_response(reply::add_request_id))
         .fallback(async || (StatusCode::NOT_FOUND, "404 page not found\n"))
-        .layer(axum::middleware::from_fn_with_state(Arc::new(access), access::guard))
+        .layer(axum::middleware::from_fn_with_state(
+            Arc::new(access),
+            access::guard,
+        ))
         .with_state(api)
         .merge(dashboard::router())
 }
 
 async fn version() -> impl axum::response::IntoResponse {
-    let body = format!("{{\"version\": \"{TOXIPROXY_VERSION}\", \"toxiagent\": \"{}\"}}\n", env!("CARGO_PKG_VERSION"));
-    ([(http::header::CONTENT_TYPE, "application/json;charset=utf-8")], body)
+    let body = format!(
+        "{{\"version\": \"{TOXIPROXY_VERSION}\", \"toxiagent\": \"{}\"}}\n",
+        env!("CARGO_PKG_VERSION")
+    );
+    (
+        [(http::header::CONTENT_TYPE, "application/json;charset=utf-8")],
+        body,
+    )
 }

@@ -35,7 +35,10 @@ pub(super) async fn create_slo(State(api): State<Api>, request: Request) -> Answ
     if api.observer.slos.get(&spec.name).is_some() {
         return Err(Refusal::Exists("slo").into());
     }
-    Ok(reply::with_status(StatusCode::CREATED, &api.observer.slos.put(spec).view()))
+    Ok(reply::with_status(
+        StatusCode::CREATED,
+        &api.observer.slos.put(spec).view(),
+    ))
 }
 
 pub(super) async fn show_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
@@ -64,7 +67,11 @@ pub(super) struct TaskEvent {
     cost: Option<f64>,
 }
 
-pub(super) async fn count_task(State(api): State<Api>, Path(name): Path<String>, request: Request) -> Answer {
+pub(super) async fn count_task(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Answer {
     let (slo, body) = (slo(&api, &name)?, read_json(request).await?);
     let event: TaskEvent = settings::read(&body)?;
     match (slo.needs_cost(), event.good, event.cost) {
@@ -74,28 +81,51 @@ pub(super) async fn count_task(State(api): State<Api>, Path(name): Path<String>,
             ));
         }
         (true, _, Some(0.0..)) | (false, Some(_), _) => {}
-        (true, ..) => return Err(Refused::bad_request("bad request body: give the task's `cost`, in dollars")),
-        (false, ..) => return Err(Refused::bad_request("bad request body: give `good`, as true or false")),
+        (true, ..) => {
+            return Err(Refused::bad_request(
+                "bad request body: give the task's `cost`, in dollars",
+            ));
+        }
+        (false, ..) => {
+            return Err(Refused::bad_request(
+                "bad request body: give `good`, as true or false",
+            ));
+        }
     }
-    api.observer.count_task(&Sample::of_task(event.good.unwrap_or(true), event.cost), Some(&slo));
+    api.observer.count_task(
+        &Sample::of_task(event.good.unwrap_or(true), event.cost),
+        Some(&slo),
+    );
     reply::no_content()
 }
 
 pub(super) async fn findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    Ok(reply::ok(&api.observer.judge.findings(read_query::<OfProxy>(query)?.proxy.as_deref())))
+    Ok(reply::ok(
+        &api.observer
+            .judge
+            .findings(read_query::<OfProxy>(query)?.proxy.as_deref()),
+    ))
 }
 
 pub(super) async fn clear_findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    api.observer.judge.clear_findings(read_query::<OfProxy>(query)?.proxy.as_deref());
+    api.observer
+        .judge
+        .clear_findings(read_query::<OfProxy>(query)?.proxy.as_deref());
     reply::no_content()
 }
 
 pub(super) async fn journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    Ok(reply::ok(&api.observer.journal.read(&read_query::<JournalQuery>(query)?)))
+    Ok(reply::ok(
+        &api.observer
+            .journal
+            .read(&read_query::<JournalQuery>(query)?),
+    ))
 }
 
 pub(super) async fn clear_journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    api.observer.journal.clear(read_query::<OfProxy>(query)?.proxy.as_deref());
+    api.observer
+        .journal
+        .clear(read_query::<OfProxy>(query)?.proxy.as_deref());
     reply::no_content()
 }
 
@@ -104,26 +134,50 @@ pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) ->
     let query: JournalQuery = read_query(query)?;
     let (earlier, feed) = api.observer.journal.follow(&query);
     let describe = |exchange: &_| format!("data: {}\n\n", json!(exchange));
-    let opening = std::iter::once(": exchanges\n\n".to_owned())
-        .chain(earlier.into_iter().map(move |exchange| describe(&*exchange)));
+    let opening = std::iter::once(": exchanges\n\n".to_owned()).chain(
+        earlier
+            .into_iter()
+            .map(move |exchange| describe(&*exchange)),
+    );
     let live = stream::unfold((feed, query.proxy), move |(mut feed, proxy)| async move {
         let event = loop {
             break match tokio::time::timeout(KEEP_ALIVE, feed.recv()).await {
-                Ok(Ok(exchange)) if proxy.as_deref().is_some_and(|proxy| *exchange.proxy != *proxy) => continue,
+                Ok(Ok(exchange))
+                    if proxy
+                        .as_deref()
+                        .is_some_and(|proxy| *exchange.proxy != *proxy) =>
+                {
+                    continue;
+                }
                 Ok(Ok(exchange)) => describe(&*exchange),
-                Ok(Err(RecvError::Lagged(count))) => format!("event: missed\ndata: {}\n\n", json!({"missed": count})),
+                Ok(Err(RecvError::Lagged(count))) => {
+                    format!("event: missed\ndata: {}\n\n", json!({"missed": count}))
+                }
                 Ok(Err(RecvError::Closed)) => return None,
                 Err(_) => ": waiting\n\n".to_owned(),
             };
         };
         Some((event, (feed, proxy)))
     });
-    let events = stream::iter(opening).chain(live).take_until(api.stopping.cancelled_owned()).map(Ok::<_, Infallible>);
-    Ok(([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(events)).into_response())
+    let events = stream::iter(opening)
+        .chain(live)
+        .take_until(api.stopping.cancelled_owned())
+        .map(Ok::<_, Infallible>);
+    Ok((
+        [
+            (CONTENT_TYPE, "text/event-stream"),
+            (CACHE_CONTROL, "no-cache"),
+        ],
+        Body::from_stream(events),
+    )
+        .into_response())
 }
 
 pub(super) async fn metrics(State(api): State<Api>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], api.observer.render_metrics())
+    (
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        api.observer.render_metrics(),
+    )
 }
 
 pub(super) async fn injection_rates(State(api): State<Api>) -> Answer {
@@ -141,7 +195,8 @@ fn slo(api: &Api, name: &str) -> Result<Arc<Slo>, Refusal> {
 
 fn read_query<T: DeserializeOwned>(query: Option<String>) -> Result<T, Refused> {
     let query = query.unwrap_or_default();
-    let pairs: Value =
-        form_urlencoded::parse(query.as_bytes()).map(|(key, value)| (key, settings::typed(&value))).collect();
+    let pairs: Value = form_urlencoded::parse(query.as_bytes())
+        .map(|(key, value)| (key, settings::typed(&value)))
+        .collect();
     settings::read(&pairs).map_err(|invalid| Refused::bad_request(format!("bad query: {invalid}")))
 }

@@ -15,20 +15,26 @@ use crate::traffic::Exchange;
 const JSON: &str = "application/json";
 
 pub(super) fn document() -> Value {
-    let settings =
-        SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+    let settings = SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
     let mut paths = json!({});
     for (route, summary, request, status, reply) in operations(&mut generator) {
         let (method, target) = route.split_once(' ').unwrap_or_default();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let in_path =
-            path.split('/').filter_map(|segment| Some((segment.strip_prefix('{')?.strip_suffix('}')?, "path")));
-        let parameters = in_path.chain(query.split_terminator('&').map(|name| (name, "query"))).map(|(name, place)| {
-            let schema =
-                if name == "limit" { json!({"type": "integer", "minimum": 0}) } else { json!({"type": "string"}) };
-            json!({"name": name, "in": place, "required": place == "path", "schema": schema})
-        });
+        let in_path = path
+            .split('/')
+            .filter_map(|segment| Some((segment.strip_prefix('{')?.strip_suffix('}')?, "path")));
+        let parameters = in_path
+            .chain(query.split_terminator('&').map(|name| (name, "query")))
+            .map(|(name, place)| {
+                let schema = if name == "limit" {
+                    json!({"type": "integer", "minimum": 0})
+                } else {
+                    json!({"type": "string"})
+                };
+                json!({"name": name, "in": place, "required": place == "path", "schema": schema})
+            });
         let mut operation = json!({
             "summary": summary,
             "parameters": parameters.collect::<Value>(),
@@ -52,24 +58,85 @@ pub(super) fn document() -> Value {
 }
 
 /// The route, what it does, its request's content, and its reply's status and content.
-fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, Value, &'static str, Value)> {
+fn operations(
+    types: &mut SchemaGenerator,
+) -> Vec<(&'static str, &'static str, Value, &'static str, Value)> {
     let (none, empty) = (|| Value::Null, || Value::Object(Map::new()));
     let object = || json!({JSON: {"schema": {"type": "object"}}});
     let text = |media_type: &str| json!({media_type: {"schema": {"type": "string"}}});
-    let proxy_change =
-        json!({JSON: {"schema": {"type": "object", "description": "Any of a proxy's keys but `name` and `toxics`."}}});
+    let proxy_change = json!({JSON: {"schema": {"type": "object", "description": "Any of a proxy's keys but `name` and `toxics`."}}});
     let populated = json!({JSON: {"schema": {"type": "object", "properties": {"proxies": types.subschema_for::<Vec<ProxyView>>()}}}});
     vec![
-        ("GET /proxies", "List the proxies", none(), "200", of::<std::collections::BTreeMap<String, ProxyView>>(types)),
-        ("POST /proxies", "Add a proxy", of::<ProxySpec>(types), "201", of::<ProxyView>(types)),
-        ("POST /populate", "Add or replace several proxies", of::<Vec<ProxySpec>>(types), "201", populated),
-        ("GET /proxies/{proxy}", "Show a proxy", none(), "200", of::<ProxyView>(types)),
-        ("PATCH /proxies/{proxy}", "Change a proxy", proxy_change.clone(), "200", of::<ProxyView>(types)),
-        ("POST /proxies/{proxy}", "The same as PATCH", proxy_change, "200", of::<ProxyView>(types)),
-        ("DELETE /proxies/{proxy}", "Remove a proxy", none(), "204", empty()),
-        ("GET /proxies/{proxy}/toxics", "List a proxy's toxics", none(), "200", of::<Vec<ToxicView>>(types)),
-        ("POST /proxies/{proxy}/toxics", "Add a toxic", of::<ToxicSpec>(types), "200", of::<ToxicView>(types)),
-        ("GET /proxies/{proxy}/toxics/{toxic}", "Show a toxic", none(), "200", of::<ToxicView>(types)),
+        (
+            "GET /proxies",
+            "List the proxies",
+            none(),
+            "200",
+            of::<std::collections::BTreeMap<String, ProxyView>>(types),
+        ),
+        (
+            "POST /proxies",
+            "Add a proxy",
+            of::<ProxySpec>(types),
+            "201",
+            of::<ProxyView>(types),
+        ),
+        (
+            "POST /populate",
+            "Add or replace several proxies",
+            of::<Vec<ProxySpec>>(types),
+            "201",
+            populated,
+        ),
+        (
+            "GET /proxies/{proxy}",
+            "Show a proxy",
+            none(),
+            "200",
+            of::<ProxyView>(types),
+        ),
+        (
+            "PATCH /proxies/{proxy}",
+            "Change a proxy",
+            proxy_change.clone(),
+            "200",
+            of::<ProxyView>(types),
+        ),
+        (
+            "POST /proxies/{proxy}",
+            "The same as PATCH",
+            proxy_change,
+            "200",
+            of::<ProxyView>(types),
+        ),
+        (
+            "DELETE /proxies/{proxy}",
+            "Remove a proxy",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "GET /proxies/{proxy}/toxics",
+            "List a proxy's toxics",
+            none(),
+            "200",
+            of::<Vec<ToxicView>>(types),
+        ),
+        (
+            "POST /proxies/{proxy}/toxics",
+            "Add a toxic",
+            of::<ToxicSpec>(types),
+            "200",
+            of::<ToxicView>(types),
+        ),
+        (
+            "GET /proxies/{proxy}/toxics/{toxic}",
+            "Show a toxic",
+            none(),
+            "200",
+            of::<ToxicView>(types),
+        ),
         (
             "PATCH /proxies/{proxy}/toxics/{toxic}",
             "Change a toxic",
@@ -84,9 +151,27 @@ fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, V
             "200",
             of::<ToxicView>(types),
         ),
-        ("DELETE /proxies/{proxy}/toxics/{toxic}", "Remove a toxic", none(), "204", empty()),
-        ("POST /reset", "Remove every toxic, and switch every proxy on", none(), "204", empty()),
-        ("GET /chaos", "Show the master switch, the level and the seed", none(), "200", of::<Chaos>(types)),
+        (
+            "DELETE /proxies/{proxy}/toxics/{toxic}",
+            "Remove a toxic",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "POST /reset",
+            "Remove every toxic, and switch every proxy on",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "GET /chaos",
+            "Show the master switch, the level and the seed",
+            none(),
+            "200",
+            of::<Chaos>(types),
+        ),
         (
             "PATCH /chaos",
             "Change the master switch, the level or the seed",
@@ -94,12 +179,48 @@ fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, V
             "200",
             of::<Chaos>(types),
         ),
-        ("GET /slos", "List the SLOs", none(), "200", of::<Vec<SloView>>(types)),
-        ("POST /slos", "Add an SLO", of::<SloSpec>(types), "201", of::<SloView>(types)),
-        ("GET /slos/{slo}", "Show an SLO", none(), "200", of::<SloView>(types)),
-        ("DELETE /slos/{slo}", "Remove an SLO", none(), "204", empty()),
-        ("POST /slos/{slo}/reset", "Empty an SLO's window", none(), "204", empty()),
-        ("POST /slos/{slo}/events", "Count a task", of::<TaskEvent>(types), "204", empty()),
+        (
+            "GET /slos",
+            "List the SLOs",
+            none(),
+            "200",
+            of::<Vec<SloView>>(types),
+        ),
+        (
+            "POST /slos",
+            "Add an SLO",
+            of::<SloSpec>(types),
+            "201",
+            of::<SloView>(types),
+        ),
+        (
+            "GET /slos/{slo}",
+            "Show an SLO",
+            none(),
+            "200",
+            of::<SloView>(types),
+        ),
+        (
+            "DELETE /slos/{slo}",
+            "Remove an SLO",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "POST /slos/{slo}/reset",
+            "Empty an SLO's window",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "POST /slos/{slo}/events",
+            "Count a task",
+            of::<TaskEvent>(types),
+            "204",
+            empty(),
+        ),
         (
             "GET /findings?proxy",
             "List what the agent did wrong, oldest first",
@@ -107,10 +228,34 @@ fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, V
             "200",
             of::<Vec<Finding>>(types),
         ),
-        ("DELETE /findings?proxy", "Forget the findings", none(), "204", empty()),
-        ("GET /scenarios", "List the scenarios", none(), "200", of::<Vec<ScenarioView>>(types)),
-        ("GET /scenarios/{scenario}", "Show a scenario, and its latest run", none(), "200", of::<ScenarioView>(types)),
-        ("POST /scenarios/{scenario}/start", "Start a scenario", none(), "200", of::<ScenarioView>(types)),
+        (
+            "DELETE /findings?proxy",
+            "Forget the findings",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "GET /scenarios",
+            "List the scenarios",
+            none(),
+            "200",
+            of::<Vec<ScenarioView>>(types),
+        ),
+        (
+            "GET /scenarios/{scenario}",
+            "Show a scenario, and its latest run",
+            none(),
+            "200",
+            of::<ScenarioView>(types),
+        ),
+        (
+            "POST /scenarios/{scenario}/start",
+            "Start a scenario",
+            none(),
+            "200",
+            of::<ScenarioView>(types),
+        ),
         (
             "POST /scenarios/{scenario}/stop",
             "Stop a scenario, and remove its toxics",
@@ -125,13 +270,49 @@ fn operations(types: &mut SchemaGenerator) -> Vec<(&'static str, &'static str, V
             "200",
             of::<Vec<Exchange>>(types),
         ),
-        ("DELETE /journal?proxy", "Forget the recent exchanges", none(), "204", empty()),
-        ("GET /events?proxy&since&limit", "Follow exchanges as they end", none(), "200", text("text/event-stream")),
-        ("GET /metrics", "Prometheus metrics", none(), "200", text("text/plain")),
-        ("GET /metrics/chaos", "Injection rates by agent, route and toxic", none(), "200", object()),
-        ("GET /version", "Toxiproxy's API version, and toxiagent's own", none(), "200", object()),
+        (
+            "DELETE /journal?proxy",
+            "Forget the recent exchanges",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
+            "GET /events?proxy&since&limit",
+            "Follow exchanges as they end",
+            none(),
+            "200",
+            text("text/event-stream"),
+        ),
+        (
+            "GET /metrics",
+            "Prometheus metrics",
+            none(),
+            "200",
+            text("text/plain"),
+        ),
+        (
+            "GET /metrics/chaos",
+            "Injection rates by agent, route and toxic",
+            none(),
+            "200",
+            object(),
+        ),
+        (
+            "GET /version",
+            "Toxiproxy's API version, and toxiagent's own",
+            none(),
+            "200",
+            object(),
+        ),
         ("GET /healthz", "Liveness", none(), "200", object()),
-        ("GET /openapi.json", "This description", none(), "200", object()),
+        (
+            "GET /openapi.json",
+            "This description",
+            none(),
+            "200",
+            object(),
+        ),
     ]
 }
 

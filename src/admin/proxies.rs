@@ -14,7 +14,12 @@ use crate::settings::{self, Invalid, Within};
 
 pub(super) async fn list(State(api): State<Api>) -> Answer {
     let server = api.server.lock().await;
-    Ok(reply::ok(&server.proxies().map(|proxy| (&*proxy.name, proxy.view())).collect::<BTreeMap<_, _>>()))
+    Ok(reply::ok(
+        &server
+            .proxies()
+            .map(|proxy| (&*proxy.name, proxy.view()))
+            .collect::<BTreeMap<_, _>>(),
+    ))
 }
 
 pub(super) async fn show(State(api): State<Api>, Path(name): Path<String>) -> Answer {
@@ -32,10 +37,17 @@ pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
     }
     let prepared = server.prepare(spec, Some(&mut ignored))?;
     let proxy = server.add(prepared, None).await?;
-    reply::warn_of(&ignored, reply::with_status(StatusCode::CREATED, &proxy.view()))
+    reply::warn_of(
+        &ignored,
+        reply::with_status(StatusCode::CREATED, &proxy.view()),
+    )
 }
 
-pub(super) async fn update(State(api): State<Api>, Path(name): Path<String>, request: Request) -> Answer {
+pub(super) async fn update(
+    State(api): State<Api>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Answer {
     let (body, mut ignored) = (read_json(request).await, Vec::new());
     let mut server = api.server.lock().await;
     let current = server.proxy(&name)?.spec();
@@ -44,7 +56,12 @@ pub(super) async fn update(State(api): State<Api>, Path(name): Path<String>, req
     // Clients send back the whole proxy as they last read it.
     remove_fields(&mut body, &["name", "toxics", "logger"]);
     let mut merged = json!(current);
-    for (key, value) in body.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    for (key, value) in body
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
         merged[key.to_ascii_lowercase()] = value.clone();
     }
     let mut spec: ProxySpec = settings::read_tolerantly(&merged, &mut ignored)?;
@@ -91,7 +108,11 @@ pub(super) async fn populate(State(api): State<Api>, request: Request) -> Answer
     reply::warn_of(&ignored, reply::with_status(status, &body))
 }
 
-fn prepare_all(server: &Server, body: Value, ignored: &mut Vec<Invalid>) -> Result<Vec<Prepared>, Refused> {
+fn prepare_all(
+    server: &Server,
+    body: Value,
+    ignored: &mut Vec<Invalid>,
+) -> Result<Vec<Prepared>, Refused> {
     let entries = match body {
         Value::Array(entries) => entries,
         Value::Null => Vec::new(),
@@ -102,7 +123,11 @@ fn prepare_all(server: &Server, body: Value, ignored: &mut Vec<Invalid>) -> Resu
         require_fields(entry, &format!(" at proxy {}", index + 1))?;
     }
     let mut prepare = |entry| server.prepare(read_new(entry, ignored)?, Some(ignored));
-    Ok(entries.into_iter().enumerate().map(|(index, entry)| prepare(entry).within(index)).collect::<Result<_, _>>()?)
+    Ok(entries
+        .into_iter()
+        .enumerate()
+        .map(|(index, entry)| prepare(entry).within(index))
+        .collect::<Result<_, _>>()?)
 }
 
 /// A proxy that has this address and upstream already is left as it is. Any other of its name is replaced.
@@ -119,8 +144,13 @@ async fn put(server: &mut Server, prepared: Prepared) -> Result<Arc<Proxy>, Refu
 const TEXT_FIELDS: &[&str] = &["name", "listen", "upstream"];
 
 fn require_fields(body: &Value, place: &str) -> Result<(), Refused> {
-    match ["name", "upstream"].iter().find(|key| field(body, key).is_none_or(|value| *value == "")) {
-        Some(key) => Err(Refused::bad_request(format!("missing required field: {key}{place}"))),
+    match ["name", "upstream"]
+        .iter()
+        .find(|key| field(body, key).is_none_or(|value| *value == ""))
+    {
+        Some(key) => Err(Refused::bad_request(format!(
+            "missing required field: {key}{place}"
+        ))),
         None => Ok(()),
     }
 }
@@ -148,7 +178,11 @@ fn default_listen(spec: &mut ProxySpec) {
 
 fn refuse_files(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
     let allowed = current.map(ProxySpec::files).unwrap_or_default();
-    match spec.files().into_iter().find(|file| !allowed.contains(file)) {
+    match spec
+        .files()
+        .into_iter()
+        .find(|file| !allowed.contains(file))
+    {
         Some((key, _)) => Err(Invalid::new("a file can be named only in the config file").at(key)),
         None => Ok(()),
     }

@@ -31,7 +31,11 @@ pub(super) struct Refused {
 
 impl Refused {
     pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), hint: None }
+        Self {
+            status,
+            message: message.into(),
+            hint: None,
+        }
     }
 
     pub(super) fn bad_request(message: impl Into<String>) -> Self {
@@ -39,12 +43,17 @@ impl Refused {
     }
 
     pub(super) fn with_hint(self, hint: String) -> Self {
-        Self { hint: Some(hint), ..self }
+        Self {
+            hint: Some(hint),
+            ..self
+        }
     }
 
     pub(super) fn body(&self) -> Value {
         let mut body = json!({"error": self.message, "status": self.status.as_u16()});
-        self.hint.as_ref().inspect(|hint| body["hint"] = hint.as_str().into());
+        self.hint
+            .as_ref()
+            .inspect(|hint| body["hint"] = hint.as_str().into());
         body
     }
 }
@@ -76,7 +85,10 @@ impl From<Refusal> for Refused {
 
 /// The first JSON value of the body, whatever its `Content-Type`: Toxiproxy's Java client calls it a form.
 pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
-    let collecting = tokio::time::timeout(BODY_TIMEOUT, Limited::new(request.into_body(), LARGEST_BODY).collect());
+    let collecting = tokio::time::timeout(
+        BODY_TIMEOUT,
+        Limited::new(request.into_body(), LARGEST_BODY).collect(),
+    );
     let bytes = match collecting.await {
         Ok(Ok(collected)) => collected.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
@@ -86,7 +98,12 @@ pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
             ));
         }
         Ok(Err(error)) => return Err(Invalid::new(error.to_string()).into()),
-        Err(_) => return Err(Refused::new(StatusCode::REQUEST_TIMEOUT, "bad request body: it did not arrive in time")),
+        Err(_) => {
+            return Err(Refused::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "bad request body: it did not arrive in time",
+            ));
+        }
     };
     let (text, _, undecodable) = encoding_rs::UTF_8.decode(&bytes);
     let first = match undecodable {
@@ -94,7 +111,9 @@ pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
         false => serde_json::Deserializer::from_str(&text)
             .into_iter()
             .next()
-            .map_or(Err("EOF".to_owned()), |value| value.map_err(|error| error.to_string())),
+            .map_or(Err("EOF".to_owned()), |value| {
+                value.map_err(|error| error.to_string())
+            }),
     };
     Ok(first.map_err(Invalid::new)?)
 }
@@ -109,7 +128,10 @@ pub(super) fn field<'a>(body: &'a Value, key: &str) -> Option<&'a Value> {
 
 /// A config file may write `name: 7`, but to a program a number where text belongs is a mistake.
 pub(super) fn require_text(body: &Value, keys: &[&str]) -> Result<(), Invalid> {
-    match keys.iter().find(|key| field(body, key).is_some_and(|value| !value.is_string())) {
+    match keys
+        .iter()
+        .find(|key| field(body, key).is_some_and(|value| !value.is_string()))
+    {
         _ if !body.is_object() => Err(Invalid::new("expected a JSON object")),
         Some(key) => Err(Invalid::new("expected text").at(*key)),
         None => Ok(()),
@@ -129,7 +151,9 @@ pub(super) fn ok(body: &impl Serialize) -> Response {
 pub(super) fn with_status(status: StatusCode, body: &impl Serialize) -> Response {
     match serde_json::to_string(body) {
         Ok(json) => (status, [(CONTENT_TYPE, "application/json")], json + "\n").into_response(),
-        Err(error) => Refused::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        Err(error) => {
+            Refused::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response()
+        }
     }
 }
 
@@ -140,8 +164,19 @@ pub(super) fn no_content() -> Answer {
 /// Names the keys that were let pass because Toxiproxy would, in the log and in `Warning` headers.
 pub(super) fn warn_of(ignored: &[Invalid], mut response: Response) -> Answer {
     for invalid in ignored.iter().take(MOST_WARNINGS) {
-        let printable = |c: char| if c == ' ' || (c.is_ascii_graphic() && c != '"' && c != '\\') { c } else { '?' };
-        let text: String = invalid.message.chars().take(LONGEST_WARNING).map(printable).collect();
+        let printable = |c: char| {
+            if c == ' ' || (c.is_ascii_graphic() && c != '"' && c != '\\') {
+                c
+            } else {
+                '?'
+            }
+        };
+        let text: String = invalid
+            .message
+            .chars()
+            .take(LONGEST_WARNING)
+            .map(printable)
+            .collect();
         warn!(reason = text, "the admin API ignored a key");
         if let Ok(value) = HeaderValue::try_from(format!("299 toxiagent \"ignored {text}\"")) {
             response.headers_mut().append(WARNING, value);

@@ -11,27 +11,47 @@ use crate::settings::{self, Invalid};
 use crate::toxics::ToxicSpec;
 
 pub(super) async fn list(State(api): State<Api>, Path(proxy): Path<String>) -> Answer {
-    Ok(reply::ok(&api.server.lock().await.proxy(&proxy)?.view().toxics))
+    Ok(reply::ok(
+        &api.server.lock().await.proxy(&proxy)?.view().toxics,
+    ))
 }
 
-pub(super) async fn show(State(api): State<Api>, Path((proxy, name)): Path<(String, String)>) -> Answer {
-    let toxic = api.server.lock().await.proxy(&proxy)?.toxic(&name).ok_or(Refusal::NotFound("toxic"))?;
+pub(super) async fn show(
+    State(api): State<Api>,
+    Path((proxy, name)): Path<(String, String)>,
+) -> Answer {
+    let toxic = api
+        .server
+        .lock()
+        .await
+        .proxy(&proxy)?
+        .toxic(&name)
+        .ok_or(Refusal::NotFound("toxic"))?;
     Ok(reply::ok(&toxic.view()))
 }
 
 /// The checks come in Toxiproxy's order: the proxy, the JSON, the stream, the type, the name, the attributes.
-pub(super) async fn create(State(api): State<Api>, Path(proxy): Path<String>, request: Request) -> Answer {
+pub(super) async fn create(
+    State(api): State<Api>,
+    Path(proxy): Path<String>,
+    request: Request,
+) -> Answer {
     let (body, mut ignored) = (read_json(request).await, Vec::new());
     let server = api.server.lock().await;
     let running = server.proxy(&proxy)?;
     let mut body = body?;
     require_text(&body, &["name", "type", "stream"])?;
-    let r#type = field(&body, "type").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let r#type = field(&body, "type")
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+        .to_owned();
     remove_fields(&mut body, &["stats", "type"]);
     body["type"] = r#type.as_str().into();
     let mut spec: ToxicSpec = read(&body, &r#type, &mut ignored)?;
-    spec.direction().map_err(|invalid| Refused::bad_request(invalid.message))?;
-    spec.check_type().map_err(|invalid| Refused::bad_request("invalid toxic type").with_hint(invalid.message))?;
+    spec.direction()
+        .map_err(|invalid| Refused::bad_request(invalid.message))?;
+    spec.check_type()
+        .map_err(|invalid| Refused::bad_request("invalid toxic type").with_hint(invalid.message))?;
     if spec.name.is_empty() {
         spec.name = spec.default_name();
     }
@@ -49,31 +69,54 @@ pub(super) async fn update(
 ) -> Answer {
     let (body, mut ignored) = (read_json(request).await, Vec::new());
     let server = api.server.lock().await;
-    let current = server.proxy(&proxy)?.toxic(&name).ok_or(Refusal::NotFound("toxic"))?;
+    let current = server
+        .proxy(&proxy)?
+        .toxic(&name)
+        .ok_or(Refusal::NotFound("toxic"))?;
     let mut body = body?;
     // Clients send back the whole toxic. These cannot change, so a different value is worth a warning.
-    for (key, value) in [("name", &current.spec.name), ("type", &current.spec.r#type), ("stream", &current.spec.stream)]
-    {
+    for (key, value) in [
+        ("name", &current.spec.name),
+        ("type", &current.spec.r#type),
+        ("stream", &current.spec.stream),
+    ] {
         if field(&body, key)
             .and_then(Value::as_str)
             .is_some_and(|given| !given.is_empty() && !given.eq_ignore_ascii_case(value))
         {
-            ignored.push(Invalid::new(format!("key `{key}`, which cannot be changed")));
+            ignored.push(Invalid::new(format!(
+                "key `{key}`, which cannot be changed"
+            )));
         }
     }
     remove_fields(&mut body, &["name", "type", "stream", "stats"]);
-    let spec = current.spec.patched(read(&body, current.r#type, &mut ignored)?);
+    let spec = current
+        .spec
+        .patched(read(&body, current.r#type, &mut ignored)?);
     let toxic = server.put_toxic(&proxy, spec, Some(&mut ignored))?;
     reply::warn_of(&ignored, reply::ok(&toxic.view()))
 }
 
-pub(super) async fn remove(State(api): State<Api>, Path((proxy, name)): Path<(String, String)>) -> Answer {
+pub(super) async fn remove(
+    State(api): State<Api>,
+    Path((proxy, name)): Path<(String, String)>,
+) -> Answer {
     let server = api.server.lock().await;
-    server.forget_usage(server.proxy(&proxy)?, |toxic| toxic == name).await;
+    server
+        .forget_usage(server.proxy(&proxy)?, |toxic| toxic == name)
+        .await;
     server.remove_toxic(&proxy, &name)?;
     reply::no_content()
 }
 
-fn read<T: DeserializeOwned>(body: &Value, r#type: &str, ignored: &mut Vec<Invalid>) -> Result<T, Invalid> {
-    if ToxicSpec::is_classic(r#type) { settings::read_tolerantly(body, ignored) } else { settings::read(body) }
+fn read<T: DeserializeOwned>(
+    body: &Value,
+    r#type: &str,
+    ignored: &mut Vec<Invalid>,
+) -> Result<T, Invalid> {
+    if ToxicSpec::is_classic(r#type) {
+        settings::read_tolerantly(body, ignored)
+    } else {
+        settings::read(body)
+    }
 }

@@ -10,22 +10,46 @@ use crate::settings::shell_word;
 use crate::upstream::Address;
 
 pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> String {
-    let proxies: Vec<_> =
-        config.proxies.iter().filter_map(|spec| server.proxy(&spec.name).ok()).map(|proxy| proxy.spec()).collect();
+    let proxies: Vec<_> = config
+        .proxies
+        .iter()
+        .filter_map(|spec| server.proxy(&spec.name).ok())
+        .map(|proxy| proxy.spec())
+        .collect();
     let mut text = format!("toxiagent {}\n\n", env!("CARGO_PKG_VERSION"));
     if !proxies.is_empty() {
         let row = |spec: &ProxySpec| {
-            let upstream = Address::parse(&spec.upstream).map(|address| address.to_string()).unwrap_or_default();
-            [spec.name.clone(), if spec.enabled { url_of(spec) } else { "(off)".to_owned() }, upstream]
+            let upstream = Address::parse(&spec.upstream)
+                .map(|address| address.to_string())
+                .unwrap_or_default();
+            [
+                spec.name.clone(),
+                if spec.enabled {
+                    url_of(spec)
+                } else {
+                    "(off)".to_owned()
+                },
+                upstream,
+            ]
         };
-        let _ = writeln!(text, "{}\n", table(["PROXY", "ADDRESS", "UPSTREAM"], proxies.iter().map(row)));
+        let _ = writeln!(
+            text,
+            "{}\n",
+            table(["PROXY", "ADDRESS", "UPSTREAM"], proxies.iter().map(row))
+        );
     }
     let export = |(name, value): &(String, String)| format!("export {name}={}", shell_word(value));
-    let exports: Vec<_> = variables(server, &proxies, None, false).iter().map(export).collect();
+    let exports: Vec<_> = variables(server, &proxies, None, false)
+        .iter()
+        .map(export)
+        .collect();
     if !exports.is_empty() {
         let _ = writeln!(text, "{}\n", exports.join("\n"));
     }
     let (seed, admin) = (server.chaos().seed, reachable(&admin.to_string()));
-    let _ = write!(text, "seed: {seed}\ndashboard and admin API: http://{admin}");
+    let _ = write!(
+        text,
+        "seed: {seed}\ndashboard and admin API: http://{admin}"
+    );
     text
 }

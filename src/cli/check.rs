@@ -51,6 +51,7 @@ impl Check {
             .map_err(Exit::Usage)?
             .unwrap_or_default();
         let (faults, lab) = (self.faults.selected()?, self.experiment.lab_for_many()?);
-        self.experiment.finish(&lab, check(&lab, &faults, &known, self.strict).await)
+        self.experiment
+            .finish(&lab, check(&lab, &faults, &known, self.strict).await)
     }
 }

@@ -24,7 +24,12 @@ pub(super) struct Admin {
     #[arg(long, global = true, env = "TOXIAGENT_ADMIN", value_name = "ADDR", default_value = DEFAULT_ADMIN)]
     admin: String,
     /// The admin API's token, if it has one
-    #[arg(long, global = true, env = "TOXIAGENT_ADMIN_TOKEN", hide_env_values = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "TOXIAGENT_ADMIN_TOKEN",
+        hide_env_values = true
+    )]
     token: Option<String>,
 }
 
@@ -34,7 +39,12 @@ impl Admin {
     }
 
     /// `Null` stands for no body, in both directions.
-    pub(super) async fn call(&self, method: Method, path: &str, body: Value) -> Result<Value, Exit> {
+    pub(super) async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Value,
+    ) -> Result<Value, Exit> {
         let bytes = self.read(self.open(method, path, body).await?).await?;
         if bytes.is_empty() {
             Ok(Value::Null)
@@ -45,12 +55,28 @@ impl Admin {
 
     /// The proxies, in the order of their names.
     pub(super) async fn proxies(&self) -> Result<Vec<Value>, Exit> {
-        Ok(self.get("/proxies").await?.as_object().into_iter().flatten().map(|(_, proxy)| proxy.clone()).collect())
+        Ok(self
+            .get("/proxies")
+            .await?
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(_, proxy)| proxy.clone())
+            .collect())
     }
 
     /// Gives a successful reply with its body unread.
-    pub(super) async fn open(&self, method: Method, path: &str, body: Value) -> Result<Response, Exit> {
-        let text = if self.admin.contains("://") { self.admin.clone() } else { format!("http://{}", self.admin) };
+    pub(super) async fn open(
+        &self,
+        method: Method,
+        path: &str,
+        body: Value,
+    ) -> Result<Response, Exit> {
+        let text = if self.admin.contains("://") {
+            self.admin.clone()
+        } else {
+            format!("http://{}", self.admin)
+        };
         let Ok(Address::Http(url)) = Address::parse(&text) else {
             return Err(Exit::usage("--admin: write `host:port` or a URL"));
         };
@@ -59,25 +85,42 @@ impl Admin {
             .then(|| Connector::new(&UpstreamTls::default(), "".as_ref()))
             .transpose()
             .map_err(Exit::Failed)?;
-        let client = Client::new(Dialer::new(url.origin, Limits::default().net(), None), tls, Protocol::Http1);
+        let client = Client::new(
+            Dialer::new(url.origin, Limits::default().net(), None),
+            tls,
+            Protocol::Http1,
+        );
 
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", url.base));
+        let mut request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", url.base));
         if let Some(token) = self.token.as_ref().filter(|token| !token.is_empty()) {
             request = request.header(AUTHORIZATION, format!("Bearer {}", token.trim()));
         }
         let request = request
-            .body(body::full(if body.is_null() { String::new() } else { body.to_string() }))
+            .body(body::full(if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            }))
             .map_err(Exit::usage)?;
         let sent = tokio::time::timeout(TIMEOUT, client.send(request))
             .await
             .map_err(|_| self.failed("it gave no reply in time"))?;
         let reply = sent.map_err(|failure| {
-            Exit::Failed(format!("{failure}: is `toxiagent serve` running? --admin names another address"))
+            Exit::Failed(format!(
+                "{failure}: is `toxiagent serve` running? --admin names another address"
+            ))
         })?;
         for warning in reply.headers().get_all(WARNING) {
             terminal::complain(&format!(
                 "warning: {}",
-                warning.to_str().unwrap_or_default().split('"').nth(1).unwrap_or_default()
+                warning
+                    .to_str()
+                    .unwrap_or_default()
+                    .split('"')
+                    .nth(1)
+                    .unwrap_or_default()
             ));
         }
         let status = reply.status();
@@ -85,23 +128,35 @@ impl Admin {
             return Ok(reply);
         }
         let refusal: Value = serde_json::from_slice(&self.read(reply).await?).unwrap_or_default();
-        Err(match refusal["hint"].as_str().or(refusal["error"].as_str()) {
-            None => self.failed(&format!("it answered {status}")),
-            Some(_) if status == StatusCode::UNAUTHORIZED => {
-                Exit::usage("the admin API needs its token: set TOXIAGENT_ADMIN_TOKEN")
-            }
-            Some(message) if status.is_client_error() => Exit::usage(message.trim_start_matches("bad request body: ")),
-            Some(message) => Exit::Failed(message.to_owned()),
-        })
+        Err(
+            match refusal["hint"].as_str().or(refusal["error"].as_str()) {
+                None => self.failed(&format!("it answered {status}")),
+                Some(_) if status == StatusCode::UNAUTHORIZED => {
+                    Exit::usage("the admin API needs its token: set TOXIAGENT_ADMIN_TOKEN")
+                }
+                Some(message) if status.is_client_error() => {
+                    Exit::usage(message.trim_start_matches("bad request body: "))
+                }
+                Some(message) => Exit::Failed(message.to_owned()),
+            },
+        )
     }
 
     async fn read(&self, reply: Response) -> Result<bytes::Bytes, Exit> {
-        let collected = tokio::time::timeout(TIMEOUT, reply.into_body().collect()).await.ok().and_then(Result::ok);
-        collected.map(|body| body.to_bytes()).ok_or_else(|| self.failed("its reply broke off"))
+        let collected = tokio::time::timeout(TIMEOUT, reply.into_body().collect())
+            .await
+            .ok()
+            .and_then(Result::ok);
+        collected
+            .map(|body| body.to_bytes())
+            .ok_or_else(|| self.failed("its reply broke off"))
     }
 
     fn failed(&self, what: &str) -> Exit {
-        Exit::Failed(format!("{} does not work as an admin API: {what}", self.admin))
+        Exit::Failed(format!(
+            "{} does not work as an admin API: {what}",
+            self.admin
+        ))
     }
 }
 

@@ -41,10 +41,13 @@ impl Demo {
             None => {
                 let live = terminal::progress("{spinner} {wide_msg}", true);
                 let say = |text: &str| live.suspend(|| terminal::say_verdicts(text));
-                tour(seed_or_random(self.seed)?, start_workers(1)?, &say, &live).await.map_err(Exit::Failed)
+                tour(seed_or_random(self.seed)?, start_workers(1)?, &say, &live)
+                    .await
+                    .map_err(Exit::Failed)
             }
             Some(Part::Agent { retries, keys }) => {
-                let agent = OrderAgent::new(|name| std::env::var(name).ok(), retries, keys).map_err(Exit::Usage)?;
+                let agent = OrderAgent::new(|name| std::env::var(name).ok(), retries, keys)
+                    .map_err(Exit::Usage)?;
                 terminal::say(&agent.place_order(4417).await.map_err(Exit::Failed)?);
                 Ok(())
             }
@@ -52,7 +55,9 @@ impl Demo {
                 let mut signals = Signals::new().map_err(Exit::usage)?;
                 let (address, _serving) = serve_apis(&listen).await.map_err(Exit::Usage)?;
                 let url = format!("http://{}", reachable(&address.to_string()));
-                let flags = APIS.map(|(variable, ..)| format!("--tool {variable}={url}")).join(" ");
+                let flags = APIS
+                    .map(|(variable, ..)| format!("--tool {variable}={url}"))
+                    .join(" ");
                 terminal::say(&format!(
                     "The APIs are at {url}, and {url}/ledger counts their writes. Try:\n\ntoxiagent check {flags} -- toxiagent demo agent --retries 3"
                 ));

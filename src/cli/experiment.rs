@@ -94,7 +94,10 @@ impl From<Stopped> for Exit {
 impl Experiment {
     /// The proxies of a trial: the tools', the model's, those of `--config`, and the mock for every other provider.
     pub(super) fn config(&self) -> Result<Config, Exit> {
-        let loaded = self.config.as_ref().map(|path| Config::parse(path, &config::read_file(path)?));
+        let loaded = self
+            .config
+            .as_ref()
+            .map(|path| Config::parse(path, &config::read_file(path)?));
         let mut config = loaded.transpose().map_err(Exit::usage)?.unwrap_or_default();
         let mut added = self
             .tools
@@ -102,25 +105,48 @@ impl Experiment {
             .map(|tool| tool_proxy(tool).map_err(|error| format!("--tool: {error}")))
             .collect::<Result<Vec<_>, _>>()
             .map_err(Exit::Usage)?;
-        added.iter().for_each(|tool| config.proxies.retain(|proxy| proxy.name != tool.name));
+        added
+            .iter()
+            .for_each(|tool| config.proxies.retain(|proxy| proxy.name != tool.name));
         let free = |base: &str, added: &[ProxySpec]| {
-            free_name(base.to_owned(), |name| config.proxies.iter().chain(added).any(|proxy| proxy.name == name))
+            free_name(base.to_owned(), |name| {
+                config
+                    .proxies
+                    .iter()
+                    .chain(added)
+                    .any(|proxy| proxy.name == name)
+            })
         };
         if let Some(upstream) = &self.upstream {
             added.push(ProxySpec::new(
                 &free("model", &added),
                 ANY_PORT,
-                &self.model_upstream(upstream).map_err(|error| Exit::Usage(format!("--upstream: {error}")))?,
+                &self
+                    .model_upstream(upstream)
+                    .map_err(|error| Exit::Usage(format!("--upstream: {error}")))?,
             ));
         }
-        let mock =
-            ProxySpec::new(&free(if self.upstream.is_some() { "mock" } else { "model" }, &added), ANY_PORT, "mock");
-        config.proxies = added.into_iter().chain(config.proxies).chain([mock]).collect();
+        let mock = ProxySpec::new(
+            &free(
+                if self.upstream.is_some() {
+                    "mock"
+                } else {
+                    "model"
+                },
+                &added,
+            ),
+            ANY_PORT,
+            "mock",
+        );
+        config.proxies = added
+            .into_iter()
+            .chain(config.proxies)
+            .chain([mock])
+            .collect();
 
-        let writes = self
-            .writes
-            .iter()
-            .map(|write| write_route(write).map_err(|error| Exit::Usage(format!("--write {write}: {error}"))));
+        let writes = self.writes.iter().map(|write| {
+            write_route(write).map_err(|error| Exit::Usage(format!("--write {write}: {error}")))
+        });
         let writes: Vec<_> = writes.collect::<Result<_, _>>()?;
         for proxy in &mut config.proxies {
             proxy.listen = ANY_PORT.to_owned();
@@ -128,7 +154,8 @@ impl Experiment {
                 proxy.routes.splice(..0, writes.iter().cloned());
             }
         }
-        (config.findings.deep, config.findings.max_wait) = (true, self.max_wait.or(config.findings.max_wait));
+        (config.findings.deep, config.findings.max_wait) =
+            (true, self.max_wait.or(config.findings.max_wait));
         config.check().map_err(Exit::usage)?;
         Ok(config)
     }
@@ -153,10 +180,20 @@ impl Experiment {
                 proxy.name
             )));
         }
-        if config.proxies.iter().flat_map(|proxy| &proxy.toxics).any(|toxic| toxic.enabled) {
-            terminal::complain("note: this command brings its own faults, so the config's toxics are left out");
+        if config
+            .proxies
+            .iter()
+            .flat_map(|proxy| &proxy.toxics)
+            .any(|toxic| toxic.enabled)
+        {
+            terminal::complain(
+                "note: this command brings its own faults, so the config's toxics are left out",
+            );
         }
-        config.proxies.iter_mut().for_each(|proxy| proxy.toxics.clear());
+        config
+            .proxies
+            .iter_mut()
+            .for_each(|proxy| proxy.toxics.clear());
         config.chaos = config::ChaosSpec::default();
         self.confirm(&config)?;
         self.lab(config, Some(Duration::from_secs(300)))
@@ -174,17 +211,27 @@ impl Experiment {
             .iter()
             .flat_map(ProxySpec::addresses)
             .chain(fallbacks.filter_map(|rule| Address::parse(&rule.upstream?).ok()));
-        let remote: Vec<_> =
-            addresses.filter(|address| !address.is_local()).map(|address| address.to_string()).collect();
+        let remote: Vec<_> = addresses
+            .filter(|address| !address.is_local())
+            .map(|address| address.to_string())
+            .collect();
         if remote.is_empty() || self.live {
             return Ok(());
         }
-        let warning = format!("This sends real requests, some of them many times, to {}.", remote.join(", "));
+        let warning = format!(
+            "This sends real requests, some of them many times, to {}.",
+            remote.join(", ")
+        );
         if !std::io::stdin().is_terminal() {
             return Err(Exit::Usage(format!("{warning} Add --live to go on.")));
         }
         terminal::complain(&format!("{warning} Go on? [y/N]"));
-        let answer = std::io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
+        let answer = std::io::stdin()
+            .lock()
+            .lines()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default();
         if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
             Ok(())
         } else {
@@ -192,14 +239,21 @@ impl Experiment {
         }
     }
 
-    pub(super) fn lab(&self, config: Config, default_timeout: Option<Duration>) -> Result<Lab, Exit> {
+    pub(super) fn lab(
+        &self,
+        config: Config,
+        default_timeout: Option<Duration>,
+    ) -> Result<Lab, Exit> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // A verifier may look at a tool's state, which trials side by side would share.
-        let jobs = self
-            .jobs
-            .map_or(if self.verify.is_some() || default_timeout.is_none() { 1 } else { cores.max(2) }, |jobs| {
-                jobs.get().into()
-            });
+        let jobs = self.jobs.map_or(
+            if self.verify.is_some() || default_timeout.is_none() {
+                1
+            } else {
+                cores.max(2)
+            },
+            |jobs| jobs.get().into(),
+        );
         let playbook = self
             .playbook
             .as_ref()
@@ -207,7 +261,8 @@ impl Experiment {
             .transpose()
             .map_err(Exit::usage)?;
         let (mut signals, interrupted) = (
-            Signals::new().map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?,
+            Signals::new()
+                .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?,
             CancellationToken::new(),
         );
         let on_signal = interrupted.clone();
@@ -239,22 +294,34 @@ impl Experiment {
     /// Writes and shows the results, and gives the exit code.
     pub(super) fn finish(&self, lab: &Lab, results: Result<Results, Stopped>) -> Outcome {
         lab.progress.finish_and_clear();
-        let config = self.config.iter().flat_map(|file| ["--config".to_owned(), shell_word(&file.to_string_lossy())]);
-        let verify = self
-            .verify
+        let config = self
+            .config
             .iter()
-            .flat_map(|script| ["--verify".to_owned(), shell_word(&lab.shared.secrets.blank_copies(script))]);
+            .flat_map(|file| ["--config".to_owned(), shell_word(&file.to_string_lossy())]);
+        let verify = self.verify.iter().flat_map(|script| {
+            [
+                "--verify".to_owned(),
+                shell_word(&lab.shared.secrets.blank_copies(script)),
+            ]
+        });
         conclude(&results?, &lab.out, config.chain(verify).collect())
     }
 }
 
 /// `flags` are those that a replay needs beside its file.
 pub(super) fn conclude(results: &Results, out: &Path, flags: Vec<String>) -> Outcome {
-    let words = flags.into_iter().chain(["--".to_owned()]).chain(results.command.iter().map(|word| shell_word(word)));
+    let words = flags
+        .into_iter()
+        .chain(["--".to_owned()])
+        .chain(results.command.iter().map(|word| shell_word(word)));
     let replay_with = words.collect::<Vec<_>>().join(" ");
     terminal::say_verdicts(&report::summary(results, &replay_with));
     report::write(results, out, &replay_with).map_err(Exit::Usage)?;
-    terminal::say(&format!("seed {}, report: {}", results.seed, out.join("report.html").display()));
+    terminal::say(&format!(
+        "seed {}, report: {}",
+        results.seed,
+        out.join("report.html").display()
+    ));
     match (results.interrupted, results.passed) {
         (true, _) => Err(Exit::Interrupted),
         (_, true) => Ok(()),
@@ -265,16 +332,21 @@ pub(super) fn conclude(results: &Results, out: &Path, flags: Vec<String>) -> Out
 /// Made now, so that one that cannot be is known before any trial has run.
 pub(super) fn out_folder(given: Option<PathBuf>) -> Result<PathBuf, Exit> {
     let by_time = || {
-        let (runs, time) = (Path::new(".toxiagent/runs"), jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string());
+        let (runs, time) = (
+            Path::new(".toxiagent/runs"),
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string(),
+        );
         let _ = std::fs::create_dir_all(runs);
         let is_taken = |name: &str| {
-            std::fs::create_dir(runs.join(name)).is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+            std::fs::create_dir(runs.join(name))
+                .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
         };
         runs.join(free_name(time, is_taken))
     };
     let out = given.unwrap_or_else(by_time);
-    std::fs::create_dir_all(&out)
-        .map_err(|error| Exit::Usage(format!("cannot make the folder {}: {error}", out.display())))?;
+    std::fs::create_dir_all(&out).map_err(|error| {
+        Exit::Usage(format!("cannot make the folder {}: {error}", out.display()))
+    })?;
     Ok(out)
 }
 
@@ -286,28 +358,59 @@ fn tool_proxy(text: &str) -> Result<ProxySpec, String> {
     let (variable, upstream) = (variable.trim(), upstream.trim());
     // The command gets the URL that it would have had, but for the host.
     let rest = match Address::parse(upstream).map_err(|error| format!("{variable}: {error}"))? {
-        Address::Tcp(_) => return Err(format!("{variable}: write its URL with http:// or https://")),
+        Address::Tcp(_) => {
+            return Err(format!(
+                "{variable}: write its URL with http:// or https://"
+            ));
+        }
         Address::Http(url) => format!(
             "{}{}",
             url.base,
-            if upstream.split('?').next().is_some_and(|path| path.ends_with('/')) { "/" } else { "" }
+            if upstream
+                .split('?')
+                .next()
+                .is_some_and(|path| path.ends_with('/'))
+            {
+                "/"
+            } else {
+                ""
+            }
         ),
         _ => String::new(),
     };
     let env = [(variable.to_owned(), format!("{{url}}{rest}"))].into();
-    Ok(ProxySpec { env, ..ProxySpec::new(&variable.to_lowercase(), ANY_PORT, upstream) })
+    Ok(ProxySpec {
+        env,
+        ..ProxySpec::new(&variable.to_lowercase(), ANY_PORT, upstream)
+    })
 }
 
 fn write_route(text: &str) -> Result<RouteSpec, String> {
     let any_id = |path: &str| {
-        path.split('/').map(|part| if part.starts_with(['{', ':']) { "*" } else { part }).collect::<Vec<_>>().join("/")
+        path.split('/')
+            .map(|part| {
+                if part.starts_with(['{', ':']) {
+                    "*"
+                } else {
+                    part
+                }
+            })
+            .collect::<Vec<_>>()
+            .join("/")
     };
     let (name, keys) = match text.split_whitespace().collect::<Vec<_>>()[..] {
-        [method, path] => {
-            (format!("{} {path}", method.to_uppercase()), json!({"method": method, "path": any_id(path)}))
-        }
+        [method, path] => (
+            format!("{} {path}", method.to_uppercase()),
+            json!({"method": method, "path": any_id(path)}),
+        ),
         [tool] if !tool.starts_with('/') => (tool.to_owned(), json!({"tool": tool})),
-        _ => return Err("write a method and a path, like 'POST /charges', or an MCP tool's name".to_owned()),
+        _ => {
+            return Err(
+                "write a method and a path, like 'POST /charges', or an MCP tool's name".to_owned(),
+            );
+        }
     };
-    settings::read(&keys).map(|r#match| RouteSpec::of_write(&name, r#match)).map_err(|invalid| invalid.message)
+    settings::read(&keys)
+        .map(|r#match| RouteSpec::of_write(&name, r#match))
+        .map_err(|invalid| invalid.message)
 }

@@ -24,6 +24,9 @@ pub(super) struct Explore {
 impl Explore {
     pub(super) async fn run(self) -> Outcome {
         let (faults, lab) = (self.faults.selected()?, self.experiment.lab_for_many()?);
-        self.experiment.finish(&lab, explore(&lab, &faults, self.depth.into(), self.trials as usize).await)
+        self.experiment.finish(
+            &lab,
+            explore(&lab, &faults, self.depth.into(), self.trials as usize).await,
+        )
     }
 }

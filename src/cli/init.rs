@@ -25,11 +25,18 @@ pub(super) struct Init {
 impl Init {
     pub(super) fn run(self) -> Outcome {
         let path = self.file.display();
-        let file = if self.force { File::create(&self.file) } else { File::create_new(&self.file) };
-        file.and_then(|mut file| file.write_all(TEMPLATE.as_bytes())).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => Exit::Usage(format!("{path} exists already: --force replaces it")),
-            _ => Exit::Usage(format!("cannot write {path}: {error}")),
-        })?;
+        let file = if self.force {
+            File::create(&self.file)
+        } else {
+            File::create_new(&self.file)
+        };
+        file.and_then(|mut file| file.write_all(TEMPLATE.as_bytes()))
+            .map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => {
+                    Exit::Usage(format!("{path} exists already: --force replaces it"))
+                }
+                _ => Exit::Usage(format!("cannot write {path}: {error}")),
+            })?;
         say(&format!("Wrote {path}."));
         Ok(())
     }

@@ -29,15 +29,28 @@ pub(super) struct Learn {
 
 impl Learn {
     pub(super) async fn run(mut self) -> Outcome {
-        let file = self.experiment.playbook.take().ok_or(Exit::usage("name the file to write with --playbook"))?;
+        let file = self
+            .experiment
+            .playbook
+            .take()
+            .ok_or(Exit::usage("name the file to write with --playbook"))?;
         if file.metadata().is_ok_and(|existing| existing.len() > 0) {
-            Playbook::load(&file, Path::new(""))
-                .map_err(|error| Exit::Usage(format!("only a playbook is written over: {error}")))?;
+            Playbook::load(&file, Path::new("")).map_err(|error| {
+                Exit::Usage(format!("only a playbook is written over: {error}"))
+            })?;
         }
         if self.rate == Rate::ALWAYS {
-            return Err(Exit::usage("--rate must be below 1, or no retry could succeed"));
+            return Err(Exit::usage(
+                "--rate must be below 1, or no retry could succeed",
+            ));
         }
-        let (toxics, lab) = (choices(self.toxics).map_err(Exit::Usage)?, self.experiment.lab_for_many()?);
-        self.experiment.finish(&lab, learn(&lab, &toxics, self.rate.0, self.trials, &file).await)
+        let (toxics, lab) = (
+            choices(self.toxics).map_err(Exit::Usage)?,
+            self.experiment.lab_for_many()?,
+        );
+        self.experiment.finish(
+            &lab,
+            learn(&lab, &toxics, self.rate.0, self.trials, &file).await,
+        )
     }
 }

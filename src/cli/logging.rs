@@ -18,7 +18,12 @@ pub(super) struct Logging {
     #[arg(long, env = "LOG_LEVEL", value_name = "LEVEL")]
     pub(super) log_level: Option<String>,
     /// By default text on a terminal, and JSON lines elsewhere
-    #[arg(long, env = "TOXIAGENT_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
+    #[arg(
+        long,
+        env = "TOXIAGENT_LOG_FORMAT",
+        value_name = "FORMAT",
+        ignore_case = true
+    )]
     pub(super) log_format: Option<Format>,
     /// Toxiproxy logs there.
     #[arg(skip)]
@@ -35,26 +40,40 @@ impl Logging {
     /// Dropping the guard writes what is left.
     pub(super) fn start(&self) -> Result<WorkerGuard, String> {
         // The other names are zerolog's, which Toxiproxy takes, and Python's, since `LOG_LEVEL` is often shared.
-        let level = match self.log_level.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
+        let level = match self
+            .log_level
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "" => LevelFilter::INFO,
             "disabled" => LevelFilter::OFF,
             "fatal" | "panic" | "critical" => LevelFilter::ERROR,
             "warning" => LevelFilter::WARN,
-            name => {
-                name.parse().map_err(|_| format!("`{name}` is not a log level: use off, error, warn, info or debug"))?
-            }
+            name => name.parse().map_err(|_| {
+                format!("`{name}` is not a log level: use off, error, warn, info or debug")
+            })?,
         };
         let builder = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG);
-        let (writer, guard) = if self.to_stdout { builder.finish(io::stdout()) } else { builder.finish(io::stderr()) };
+        let (writer, guard) = if self.to_stdout {
+            builder.finish(io::stdout())
+        } else {
+            builder.finish(io::stderr())
+        };
         let lines = fmt::layer().with_writer(writer).with_target(false);
-        let lines =
-            match self.log_format.unwrap_or(if io::stderr().is_terminal() { Format::Text } else { Format::Json }) {
-                Format::Text => lines.boxed(),
-                Format::Json => lines.json().flatten_event(true).boxed(),
-            };
+        let lines = match self.log_format.unwrap_or(if io::stderr().is_terminal() {
+            Format::Text
+        } else {
+            Format::Json
+        }) {
+            Format::Text => lines.boxed(),
+            Format::Json => lines.json().flatten_event(true).boxed(),
+        };
         // Only our own lines: HTTP libraries trace headers, and those hold credentials.
-        let subscriber =
-            tracing_subscriber::registry().with(lines).with(Targets::new().with_target("toxiagent", level));
+        let subscriber = tracing_subscriber::registry()
+            .with(lines)
+            .with(Targets::new().with_target("toxiagent", level));
         tracing::subscriber::set_global_default(subscriber).map_err(|error| error.to_string())?;
         Ok(guard)
     }

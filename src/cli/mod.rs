@@ -38,7 +38,9 @@ use crate::net::Workers;
 /// A fault-injecting HTTP/HTTPS reverse proxy for AI agents.
 #[derive(Parser)]
 #[command(name = "toxiagent", version, arg_required_else_help = true)]
-#[command(after_help = "Toxiproxy's server flags (-host, -port, -config, -seed) work in place of a command.")]
+#[command(
+    after_help = "Toxiproxy's server flags (-host, -port, -config, -seed) work in place of a command."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -116,18 +118,24 @@ fn seed_or_random(seed: Option<u64>) -> Result<u64, Exit> {
 }
 
 fn start_workers(count: usize) -> Result<Arc<Workers>, Exit> {
-    Workers::start(count).map(Arc::new).map_err(|error| Exit::Failed(format!("cannot start the workers: {error}")))
+    Workers::start(count)
+        .map(Arc::new)
+        .map_err(|error| Exit::Failed(format!("cannot start the workers: {error}")))
 }
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(|error| Exit::Failed(format!("cannot start: {error}"))).and_then(|runtime| {
-        let outcome = runtime.block_on(run());
-        // A name lookup that is stuck must not hold up the exit.
-        runtime.shutdown_background();
-        outcome
-    });
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let outcome = runtime
+        .map_err(|error| Exit::Failed(format!("cannot start: {error}")))
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(run());
+            // A name lookup that is stuck must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
     let (code, message) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Exit::Failed(message)) => (1, message),

@@ -44,17 +44,35 @@ impl Proxy {
         let path = |name| format!("/proxies/{}", escaped(name));
         let shown = match &self.action {
             Action::List => self.admin.proxies().await?,
-            Action::Add { name, upstream, listen } => {
+            Action::Add {
+                name,
+                upstream,
+                listen,
+            } => {
                 vec![
                     self.admin
-                        .call(Method::POST, "/proxies", json!({"name": name, "upstream": upstream, "listen": listen}))
+                        .call(
+                            Method::POST,
+                            "/proxies",
+                            json!({"name": name, "upstream": upstream, "listen": listen}),
+                        )
                         .await?,
                 ]
             }
-            Action::On { name } => vec![self.admin.call(Method::PATCH, &path(name), json!({"enabled": true})).await?],
-            Action::Off { name } => vec![self.admin.call(Method::PATCH, &path(name), json!({"enabled": false})).await?],
+            Action::On { name } => vec![
+                self.admin
+                    .call(Method::PATCH, &path(name), json!({"enabled": true}))
+                    .await?,
+            ],
+            Action::Off { name } => vec![
+                self.admin
+                    .call(Method::PATCH, &path(name), json!({"enabled": false}))
+                    .await?,
+            ],
             Action::Remove { name } => {
-                self.admin.call(Method::DELETE, &path(name), Value::Null).await?;
+                self.admin
+                    .call(Method::DELETE, &path(name), Value::Null)
+                    .await?;
                 say(&format!("removed {name}"));
                 return Ok(());
             }
@@ -66,7 +84,9 @@ impl Proxy {
 
 pub(super) fn proxy_table(proxies: &[Value]) -> String {
     let row = |proxy: &Value| {
-        let upstream = Address::parse(&cell(&proxy["upstream"])).map(|address| address.to_string()).unwrap_or_default();
+        let upstream = Address::parse(&cell(&proxy["upstream"]))
+            .map(|address| address.to_string())
+            .unwrap_or_default();
         [
             cell(&proxy["name"]),
             cell(&proxy["listen"]),
@@ -78,6 +98,9 @@ pub(super) fn proxy_table(proxies: &[Value]) -> String {
     if proxies.is_empty() {
         "No proxies.".to_owned()
     } else {
-        table(["PROXY", "LISTEN", "UPSTREAM", "STATE", "TOXICS"], proxies.iter().map(row))
+        table(
+            ["PROXY", "LISTEN", "UPSTREAM", "STATE", "TOXICS"],
+            proxies.iter().map(row),
+        )
     }
 }

@@ -37,12 +37,18 @@ impl Replay {
             }
             _ => {}
         }
-        if experiment.upstream.is_some() || experiment.seed.is_some_and(|seed| seed != replay.seed) {
-            super::terminal::complain("note: the seed and the model's replies come from the replay file");
+        if experiment.upstream.is_some() || experiment.seed.is_some_and(|seed| seed != replay.seed)
+        {
+            super::terminal::complain(
+                "note: the seed and the model's replies come from the replay file",
+            );
         }
         experiment.seed = Some(replay.seed);
         let mut config = experiment.config()?;
-        config.proxies.iter_mut().for_each(|proxy| proxy.toxics.clear());
+        config
+            .proxies
+            .iter_mut()
+            .for_each(|proxy| proxy.toxics.clear());
         let _tapes = replay.restore(&mut config).map_err(Exit::Usage)?;
         experiment.confirm(&config)?;
         let lab = experiment.lab(config, Some(Duration::from_secs(300)))?;

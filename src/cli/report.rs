@@ -21,13 +21,16 @@ pub(super) struct Report {
 
 impl Report {
     pub(super) fn run(self) -> Outcome {
-        let loaded = self
-            .folders
-            .iter()
-            .map(|folder| Results::load(folder).map(|results| (folder.display().to_string(), results)));
+        let loaded = self.folders.iter().map(|folder| {
+            Results::load(folder).map(|results| (folder.display().to_string(), results))
+        });
         let results = merge(loaded.collect::<Result<_, _>>().map_err(Exit::Usage)?)?;
         let own = match &self.folders[..] {
-            [file] if file.is_file() => Some(file.parent().map_or(PathBuf::new(), Path::to_owned).join(".")),
+            [file] if file.is_file() => Some(
+                file.parent()
+                    .map_or(PathBuf::new(), Path::to_owned)
+                    .join("."),
+            ),
             [folder] => Some(folder.clone()),
             _ => None,
         };

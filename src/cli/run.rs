@@ -23,12 +23,19 @@ pub(super) struct Run {
 impl Run {
     pub(super) async fn run(self) -> Outcome {
         let config = self.experiment.config()?;
-        let scenario =
-            self.scenario.map(|given| Scenario::find(&given, &config.scenarios)).transpose().map_err(Exit::Usage)?;
-        if scenario.as_ref().is_some_and(|scenario| !scenario.phases.is_empty()) {
+        let scenario = self
+            .scenario
+            .map(|given| Scenario::find(&given, &config.scenarios))
+            .transpose()
+            .map_err(Exit::Usage)?;
+        if scenario
+            .as_ref()
+            .is_some_and(|scenario| !scenario.phases.is_empty())
+        {
             self.experiment.confirm(&config)?;
         }
         let lab = self.experiment.lab(config, None)?;
-        self.experiment.finish(&lab, run(&lab, scenario, self.toxics).await)
+        self.experiment
+            .finish(&lab, run(&lab, scenario, self.toxics).await)
     }
 }

@@ -75,38 +75,62 @@ impl Serve {
     pub(super) async fn run(self) -> Outcome {
         let mut file = self
             .path()
-            .map(|path| config::read_file(&path).map(|tried| Followed { path, seen: tried.clone(), tried }))
+            .map(|path| {
+                config::read_file(&path).map(|tried| Followed {
+                    path,
+                    seen: tried.clone(),
+                    tried,
+                })
+            })
             .transpose()
             .map_err(Exit::usage)?;
         let mut config = self.load(file.as_ref()).map_err(Exit::Usage)?;
         let _log = self.logging.start().map_err(Exit::Usage)?;
-        let mut signals =
-            Signals::new().map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?;
+        let mut signals = Signals::new()
+            .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?;
 
         let cannot_start = |error| Exit::Usage(format!("the admin API cannot start: {error}"));
         let address = Listener::resolve(&config.admin.listen)
             .await
             .map_err(|error| cannot_start(format!("{}: {error}", config.admin.listen)))?;
         let access = Access::new(&config.admin, address).map_err(Exit::Usage)?;
-        let listener = Listener::bind(&config.admin.listen).await.map_err(cannot_start)?;
+        let listener = Listener::bind(&config.admin.listen)
+            .await
+            .map_err(cannot_start)?;
         let workers = start_workers(self.worker_count())?;
-        let server =
-            config::start(&config, seed_or_random(config.seed)?, workers, self.extras).await.map_err(Exit::Usage)?;
-        let (scenarios, seed) = (Arc::new(Scenarios::new(&config.scenarios)), server.chaos().seed);
+        let server = config::start(&config, seed_or_random(config.seed)?, workers, self.extras)
+            .await
+            .map_err(Exit::Usage)?;
+        let (scenarios, seed) = (
+            Arc::new(Scenarios::new(&config.scenarios)),
+            server.chaos().seed,
+        );
         if let Some(given) = &self.scenario {
-            let name = scenarios.add(Scenario::find(given, &config.scenarios).map_err(Exit::Usage)?);
-            scenarios.start(&name, &server).map_err(|refusal| Exit::Usage(format!("--scenario: {refusal}")))?;
+            let name =
+                scenarios.add(Scenario::find(given, &config.scenarios).map_err(Exit::Usage)?);
+            scenarios
+                .start(&name, &server)
+                .map_err(|refusal| Exit::Usage(format!("--scenario: {refusal}")))?;
         }
 
         let (address, text) = (listener.address, banner(&config, &server, listener.address));
         let (server, stopping) = (Arc::new(Mutex::new(server)), CancellationToken::new());
         if let Some(url) = &config.store {
-            let mut replica = Replica::new(url, server.clone()).await.map_err(Exit::Usage)?;
+            let mut replica = Replica::new(url, server.clone())
+                .await
+                .map_err(Exit::Usage)?;
             // So that it has the others' toggles by the time that it is said to be ready.
             replica.exchange().await;
             tokio::spawn(replica.follow());
         }
-        let admin = admin::serve(listener, access, server.clone(), scenarios.clone(), stopping.clone()).await;
+        let admin = admin::serve(
+            listener,
+            access,
+            server.clone(),
+            scenarios.clone(),
+            stopping.clone(),
+        )
+        .await;
         if self.logging.to_stdout {
             info!(admin = %address, seed, "started");
         } else {
@@ -117,7 +141,8 @@ impl Serve {
             server.lock().await.upkeep();
             scenarios.upkeep();
             if let Some(file) = file.as_mut().and_then(Followed::if_changed) {
-                self.reload(file, &mut config, &mut *server.lock().await).await;
+                self.reload(file, &mut config, &mut *server.lock().await)
+                    .await;
                 scenarios.declare(&config.scenarios);
             }
         }
@@ -135,12 +160,18 @@ impl Serve {
     }
 
     fn path(&self) -> Option<PathBuf> {
-        let wants_default = !self.empty && self.upstream.is_none() && Path::new(DEFAULT_FILE).exists();
-        self.config.clone().or_else(|| wants_default.then(|| DEFAULT_FILE.into()))
+        let wants_default =
+            !self.empty && self.upstream.is_none() && Path::new(DEFAULT_FILE).exists();
+        self.config
+            .clone()
+            .or_else(|| wants_default.then(|| DEFAULT_FILE.into()))
     }
 
     fn worker_count(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_DEFAULT_WORKERS));
+        let cores = || {
+            std::thread::available_parallelism()
+                .map_or(1, |cores| cores.get().min(MOST_DEFAULT_WORKERS))
+        };
         self.workers.map_or_else(cores, |count| count.get().into())
     }
 
@@ -157,7 +188,10 @@ impl Serve {
                 self.listen.as_deref().unwrap_or(DEFAULT_LISTEN),
                 self.upstream.as_deref().unwrap_or("mock"),
             );
-            config.environment().check(&proxy).map_err(|invalid| format!("--{invalid}"))?;
+            config
+                .environment()
+                .check(&proxy)
+                .map_err(|invalid| format!("--{invalid}"))?;
             config.proxies.push(proxy);
         }
         if let Some(listen) = &self.listen {
@@ -175,7 +209,12 @@ impl Serve {
             parse_shorthand(text)
                 .map_err(|invalid| invalid.to_string())
                 .and_then(|toxic| config.add_toxic(&toxic))
-                .map_err(|error| format!("--toxic {}: {error}", text.split(':').next().unwrap_or_default()))?;
+                .map_err(|error| {
+                    format!(
+                        "--toxic {}: {error}",
+                        text.split(':').next().unwrap_or_default()
+                    )
+                })?;
         }
         config.seed = self.seed.or(config.seed);
         config.admin.read_environment()?;
@@ -184,12 +223,17 @@ impl Serve {
 
     async fn reload(&self, file: &Followed, config: &mut Config, server: &mut Server) {
         let reloaded = match self.load(Some(file)) {
-            Ok(new) => config::reload(server, config, &new).await.map(|()| *config = new),
+            Ok(new) => config::reload(server, config, &new)
+                .await
+                .map(|()| *config = new),
             Err(error) => Err(error),
         };
         match reloaded {
             Ok(()) => info!(file = %file.path.display(), "reloaded the config"),
-            Err(error) => error!(error, "the config was not reloaded: the last good one stays"),
+            Err(error) => error!(
+                error,
+                "the config was not reloaded: the last good one stays"
+            ),
         }
     }
 }

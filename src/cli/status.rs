@@ -27,13 +27,24 @@ impl Status {
             say(&cell(&self.admin.get("/healthz").await?["status"]));
             return Ok(());
         }
-        let (chaos, proxies, slos) =
-            (self.admin.get("/chaos").await?, self.admin.proxies().await?, self.admin.get("/slos").await?);
+        let (chaos, proxies, slos) = (
+            self.admin.get("/chaos").await?,
+            self.admin.proxies().await?,
+            self.admin.get("/slos").await?,
+        );
         if self.json {
-            say(&format!("{:#}", json!({"chaos": chaos, "proxies": proxies, "slos": slos})));
+            say(&format!(
+                "{:#}",
+                json!({"chaos": chaos, "proxies": proxies, "slos": slos})
+            ));
             return Ok(());
         }
-        let heading = format!("chaos {}, level {}, seed {}", cell(&chaos["enabled"]), chaos["level"], chaos["seed"]);
+        let heading = format!(
+            "chaos {}, level {}, seed {}",
+            cell(&chaos["enabled"]),
+            chaos["level"],
+            chaos["seed"]
+        );
         say(&[
             heading,
             proxy_table(&proxies),
@@ -46,14 +57,39 @@ impl Status {
 }
 
 fn slo_table(slos: &[Value]) -> String {
-    let percent = |share: &Value| format!("{}%", (share.as_f64().unwrap_or_default() * 1e5).round() / 1e3);
+    let percent = |share: &Value| {
+        format!(
+            "{}%",
+            (share.as_f64().unwrap_or_default() * 1e5).round() / 1e3
+        )
+    };
     let row = |slo: &Value| {
-        let [name, status, window, good, bad] = ["name", "status", "window", "good", "bad"].map(|key| cell(&slo[key]));
-        [name, status, percent(&slo["objective"]), window, good, bad, percent(&slo["budget_remaining"])]
+        let [name, status, window, good, bad] =
+            ["name", "status", "window", "good", "bad"].map(|key| cell(&slo[key]));
+        [
+            name,
+            status,
+            percent(&slo["objective"]),
+            window,
+            good,
+            bad,
+            percent(&slo["budget_remaining"]),
+        ]
     };
     if slos.is_empty() {
         "No SLOs.".to_owned()
     } else {
-        table(["SLO", "STATUS", "OBJECTIVE", "WINDOW", "GOOD", "BAD", "BUDGET LEFT"], slos.iter().map(row))
+        table(
+            [
+                "SLO",
+                "STATUS",
+                "OBJECTIVE",
+                "WINDOW",
+                "GOOD",
+                "BAD",
+                "BUDGET LEFT",
+            ],
+            slos.iter().map(row),
+        )
     }
 }

@@ -33,9 +33,12 @@ pub(super) struct Sweep {
 }
 
 fn shard(text: &str) -> Result<(u64, u64), &'static str> {
-    let numbers =
-        text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
-    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("write which of how many, from 1, like 2/8")
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+    numbers
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or("write which of how many, from 1, like 2/8")
 }
 
 impl Sweep {
@@ -45,8 +48,16 @@ impl Sweep {
             return Err(Exit::usage("--rates has a rate twice"));
         }
         let toxics = choices(self.toxics).map_err(Exit::Usage)?;
-        if self.shard.is_some() && self.experiment.seed.or(self.experiment.config()?.seed).is_none() {
-            return Err(Exit::usage("--shard needs --seed, so that every shard is part of the same experiment"));
+        if self.shard.is_some()
+            && self
+                .experiment
+                .seed
+                .or(self.experiment.config()?.seed)
+                .is_none()
+        {
+            return Err(Exit::usage(
+                "--shard needs --seed, so that every shard is part of the same experiment",
+            ));
         }
         let design = Design {
             rates,
@@ -56,6 +67,7 @@ impl Sweep {
             min_success: self.min_success.map(|rate| rate.0),
         };
         let lab = self.experiment.lab_for_many()?;
-        self.experiment.finish(&lab, sweep(&lab, design, self.shard).await)
+        self.experiment
+            .finish(&lab, sweep(&lab, design, self.shard).await)
     }
 }

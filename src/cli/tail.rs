@@ -34,17 +34,32 @@ impl Tail {
             self.admin.get(&format!("/proxies/{proxy}")).await?;
             path = format!("{path}&proxy={proxy}");
         }
-        let mut feed = self.admin.open(Method::GET, &path, Value::Null).await?.into_body();
+        let mut feed = self
+            .admin
+            .open(Method::GET, &path, Value::Null)
+            .await?
+            .into_body();
         let (mut framer, mut is_read) = (Framer::new(Framing::Sse, Limits::default().body.0), true);
         while is_read && let Some(frame) = feed.frame().await {
-            let bytes =
-                frame.map_err(|_| Exit::Failed("the server went away".to_owned()))?.into_data().unwrap_or_default();
+            let bytes = frame
+                .map_err(|_| Exit::Failed("the server went away".to_owned()))?
+                .into_data()
+                .unwrap_or_default();
             let pushed = framer.push(&bytes, |event| {
-                match event.data().and_then(|data| serde_json::from_slice::<Value>(&data).ok()) {
+                match event
+                    .data()
+                    .and_then(|data| serde_json::from_slice::<Value>(&data).ok())
+                {
                     Some(notice) if notice.get("missed").is_some() => {
                         complain(&format!("missed {} requests", notice["missed"]))
                     }
-                    Some(exchange) => is_read = say(&if self.json { exchange.to_string() } else { line(&exchange) }),
+                    Some(exchange) => {
+                        is_read = say(&if self.json {
+                            exchange.to_string()
+                        } else {
+                            line(&exchange)
+                        })
+                    }
                     None => {}
                 }
             });
@@ -55,14 +70,24 @@ impl Tail {
 }
 
 fn line(exchange: &Value) -> String {
-    let [time, proxy, method, path, status, outcome, cause] =
-        ["time", "proxy", "method", "path", "status", "outcome", "cause"].map(|key| cell(&exchange[key]));
-    let (clock, millis) = (time.get(11..19).unwrap_or_default(), exchange["duration_ms"].as_f64().unwrap_or_default());
-    let mut parts = vec![format!("{clock}Z  {proxy}  {method} {path}  {status}  {millis:.0} ms  {outcome}")];
+    let [time, proxy, method, path, status, outcome, cause] = [
+        "time", "proxy", "method", "path", "status", "outcome", "cause",
+    ]
+    .map(|key| cell(&exchange[key]));
+    let (clock, millis) = (
+        time.get(11..19).unwrap_or_default(),
+        exchange["duration_ms"].as_f64().unwrap_or_default(),
+    );
+    let mut parts = vec![format!(
+        "{clock}Z  {proxy}  {method} {path}  {status}  {millis:.0} ms  {outcome}"
+    )];
     parts.extend((cause != "none").then(|| format!("({cause})")));
     let listed = |key| exchange[key].as_array().into_iter().flatten();
     parts.extend(listed("toxics").map(|toxic| format!("[{}]", name_of(toxic))));
-    parts.extend(listed("skipped").map(|toxic| format!("[{} skipped: {}]", name_of(toxic), cell(&toxic["reason"]))));
+    parts.extend(
+        listed("skipped")
+            .map(|toxic| format!("[{} skipped: {}]", name_of(toxic), cell(&toxic["reason"]))),
+    );
     parts.extend(exchange.get("error").map(cell));
     parts.join(" ")
 }

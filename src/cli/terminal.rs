@@ -13,8 +13,8 @@ pub(super) fn say(text: &str) -> bool {
 
 /// Like [`say`], and on a terminal, colours the verdict that starts a line.
 pub(super) fn say_verdicts(text: &str) {
-    let is_coloured =
-        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let is_coloured = std::io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let colour = |line: &str| {
         let verdict = [("PASS", 32), ("WARN", 33), ("FAIL", 31), ("SKIP", 2)]
             .into_iter()
@@ -24,13 +24,22 @@ pub(super) fn say_verdicts(text: &str) {
             |(word, code)| line.replacen(word, &format!("\x1b[{code}m{word}\x1b[0m"), 1),
         )
     };
-    let _ = writeln!(std::io::stdout(), "{}", harmless(text).split('\n').map(colour).collect::<Vec<_>>().join("\n"));
+    let _ = writeln!(
+        std::io::stdout(),
+        "{}",
+        harmless(text)
+            .split('\n')
+            .map(colour)
+            .collect::<Vec<_>>()
+            .join("\n")
+    );
 }
 
 /// It is drawn on standard error, and only if that is a terminal.
 pub(super) fn progress(template: &str, is_wanted: bool) -> ProgressBar {
-    let Some(style) =
-        ProgressStyle::with_template(template).ok().filter(|_| is_wanted && std::io::stderr().is_terminal())
+    let Some(style) = ProgressStyle::with_template(template)
+        .ok()
+        .filter(|_| is_wanted && std::io::stderr().is_terminal())
     else {
         return ProgressBar::hidden();
     };
@@ -43,7 +52,10 @@ pub(super) fn complain(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
-pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     crate::report::table(&header, rows.into_iter().map(Vec::from))
 }
 

@@ -44,7 +44,11 @@ impl Toxic {
     pub(super) async fn run(self) -> Outcome {
         let mut proxies = self.admin.proxies().await?;
         if let Some(wanted) = &self.proxy {
-            let unknown = unknown_name("proxy", wanted, &proxies.iter().map(name_of).collect::<Vec<_>>());
+            let unknown = unknown_name(
+                "proxy",
+                wanted,
+                &proxies.iter().map(name_of).collect::<Vec<_>>(),
+            );
             proxies.retain(|proxy| name_of(proxy) == wanted);
             proxies.first().ok_or(Exit::Usage(unknown))?;
         }
@@ -52,29 +56,60 @@ impl Toxic {
             Action::List => drop(say(&toxic_table(&proxies))),
             Action::Add { spec } => self.add(&proxies, spec).await?,
             Action::On { name } => {
-                self.change(&proxies, name, Method::PATCH, json!({"enabled": true}), "switched on").await?
+                self.change(
+                    &proxies,
+                    name,
+                    Method::PATCH,
+                    json!({"enabled": true}),
+                    "switched on",
+                )
+                .await?
             }
             Action::Off { name } => {
-                self.change(&proxies, name, Method::PATCH, json!({"enabled": false}), "switched off").await?
+                self.change(
+                    &proxies,
+                    name,
+                    Method::PATCH,
+                    json!({"enabled": false}),
+                    "switched off",
+                )
+                .await?
             }
-            Action::Remove { name } => self.change(&proxies, name, Method::DELETE, Value::Null, "removed").await?,
+            Action::Remove { name } => {
+                self.change(&proxies, name, Method::DELETE, Value::Null, "removed")
+                    .await?
+            }
         }
         Ok(())
     }
 
     async fn add(&self, proxies: &[Value], text: &str) -> Outcome {
         let mut spec = parse_shorthand(text).map_err(Exit::usage)?;
-        let on_tcp = Installed::new(spec.clone(), None).map_err(Exit::usage)?.check_for_tcp();
-        let mut suited: Vec<_> = proxies.iter().filter(|proxy| spec.reaches_proxy(name_of(proxy))).collect();
-        suited.first().ok_or_else(|| Exit::usage("no proxy matches it"))?;
+        let on_tcp = Installed::new(spec.clone(), None)
+            .map_err(Exit::usage)?
+            .check_for_tcp();
+        let mut suited: Vec<_> = proxies
+            .iter()
+            .filter(|proxy| spec.reaches_proxy(name_of(proxy)))
+            .collect();
+        suited
+            .first()
+            .ok_or_else(|| Exit::usage("no proxy matches it"))?;
         if let Err(invalid) = on_tcp {
             suited.retain(|proxy| {
-                !matches!(Address::parse(proxy["upstream"].as_str().unwrap_or_default()), Ok(Address::Tcp(_)))
+                !matches!(
+                    Address::parse(proxy["upstream"].as_str().unwrap_or_default()),
+                    Ok(Address::Tcp(_))
+                )
             });
             suited.first().ok_or(Exit::Usage(invalid.message))?;
         }
-        let is_taken =
-            |name: &str| suited.iter().flat_map(|proxy| toxics_of(proxy)).any(|toxic| name_of(toxic) == name);
+        let is_taken = |name: &str| {
+            suited
+                .iter()
+                .flat_map(|proxy| toxics_of(proxy))
+                .any(|toxic| name_of(toxic) == name)
+        };
         if is_taken(&spec.name) {
             return Err(Exit::usage(Refusal::Exists("toxic")));
         }
@@ -82,25 +117,48 @@ impl Toxic {
             spec.name = free_name(spec.default_name(), is_taken);
         }
         for proxy in suited.into_iter().map(name_of) {
-            self.admin.call(Method::POST, &format!("/proxies/{}/toxics", escaped(proxy)), json!(spec)).await?;
+            self.admin
+                .call(
+                    Method::POST,
+                    &format!("/proxies/{}/toxics", escaped(proxy)),
+                    json!(spec),
+                )
+                .await?;
             say(&format!("{proxy}: added {}", spec.name));
         }
         Ok(())
     }
 
-    async fn change(&self, proxies: &[Value], name: &str, method: Method, body: Value, done: &str) -> Outcome {
-        let owners: Vec<_> =
-            proxies.iter().filter(|proxy| toxics_of(proxy).iter().any(|toxic| name_of(toxic) == name)).collect();
+    async fn change(
+        &self,
+        proxies: &[Value],
+        name: &str,
+        method: Method,
+        body: Value,
+        done: &str,
+    ) -> Outcome {
+        let owners: Vec<_> = proxies
+            .iter()
+            .filter(|proxy| toxics_of(proxy).iter().any(|toxic| name_of(toxic) == name))
+            .collect();
         if owners.is_empty() {
             return Err(Exit::Usage(unknown_name(
                 "toxic",
                 name,
-                &proxies.iter().flat_map(toxics_of).map(name_of).collect::<Vec<_>>(),
+                &proxies
+                    .iter()
+                    .flat_map(toxics_of)
+                    .map(name_of)
+                    .collect::<Vec<_>>(),
             )));
         }
         for proxy in owners.into_iter().map(name_of) {
             self.admin
-                .call(method.clone(), &format!("/proxies/{}/toxics/{}", escaped(proxy), escaped(name)), body.clone())
+                .call(
+                    method.clone(),
+                    &format!("/proxies/{}/toxics/{}", escaped(proxy), escaped(name)),
+                    body.clone(),
+                )
                 .await?;
             say(&format!("{proxy}: {done} {name}"));
         }
@@ -109,21 +167,40 @@ impl Toxic {
 }
 
 pub(super) fn toxic_table(proxies: &[Value]) -> String {
-    let rows: Vec<_> =
-        proxies.iter().flat_map(|proxy| toxics_of(proxy).iter().map(move |toxic| row(proxy, toxic))).collect();
+    let rows: Vec<_> = proxies
+        .iter()
+        .flat_map(|proxy| toxics_of(proxy).iter().map(move |toxic| row(proxy, toxic)))
+        .collect();
     match rows.is_empty() {
         true => "No toxics.".to_owned(),
-        false => {
-            table(["PROXY", "TOXIC", "TYPE", "STATE", "TOXICITY", "MATCHED", "INJECTED", "SKIPPED", "SETTINGS"], rows)
-        }
+        false => table(
+            [
+                "PROXY", "TOXIC", "TYPE", "STATE", "TOXICITY", "MATCHED", "INJECTED", "SKIPPED",
+                "SETTINGS",
+            ],
+            rows,
+        ),
     }
 }
 
 fn row(proxy: &Value, toxic: &Value) -> [String; 9] {
-    let mut settings: Vec<_> =
-        (toxic["stream"] != "downstream").then(|| format!("stream={}", cell(&toxic["stream"]))).into_iter().collect();
-    for (section, prefix) in [("attributes", ""), ("match", "match."), ("except", "except."), ("when", "when.")] {
-        let written = |value: &Value| if value.is_boolean() { value.to_string() } else { cell(value) };
+    let mut settings: Vec<_> = (toxic["stream"] != "downstream")
+        .then(|| format!("stream={}", cell(&toxic["stream"])))
+        .into_iter()
+        .collect();
+    for (section, prefix) in [
+        ("attributes", ""),
+        ("match", "match."),
+        ("except", "except."),
+        ("when", "when."),
+    ] {
+        let written = |value: &Value| {
+            if value.is_boolean() {
+                value.to_string()
+            } else {
+                cell(value)
+            }
+        };
         settings.extend(
             toxic[section]
                 .as_object()

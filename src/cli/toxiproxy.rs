@@ -12,7 +12,15 @@ use super::terminal::say;
 use crate::admin::TOXIPROXY_VERSION;
 use crate::observe::Extras;
 
-const NAMES: [&str; 7] = ["host", "port", "config", "seed", "proxy-metrics", "runtime-metrics", "version"];
+const NAMES: [&str; 7] = [
+    "host",
+    "port",
+    "config",
+    "seed",
+    "proxy-metrics",
+    "runtime-metrics",
+    "version",
+];
 
 /// Runs as Toxiproxy's server does. Each flag takes one dash or two.
 #[derive(Parser)]
@@ -45,13 +53,22 @@ impl Flags {
     /// `None` unless the arguments start with one of these flags, or the program goes by Toxiproxy's name.
     pub(super) fn from_arguments() -> Option<Self> {
         let arguments: Vec<_> = std::env::args_os().collect();
-        let program = arguments.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-        let starts_with_flag =
-            arguments.get(1).is_some_and(|first| first != "--version" && as_long_flag(first).is_some());
+        let program = arguments
+            .first()
+            .and_then(|program| Path::new(program).file_stem()?.to_str());
+        let starts_with_flag = arguments
+            .get(1)
+            .is_some_and(|first| first != "--version" && as_long_flag(first).is_some());
         let stands_in = matches!(program, Some("toxiproxy" | "toxiproxy-server"))
-            && arguments.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-"));
+            && arguments
+                .get(1)
+                .is_none_or(|first| first.as_encoded_bytes().starts_with(b"-"));
         (starts_with_flag || stands_in).then(|| {
-            Self::parse_from(arguments.into_iter().map(|argument| as_long_flag(&argument).unwrap_or(argument)))
+            Self::parse_from(
+                arguments
+                    .into_iter()
+                    .map(|argument| as_long_flag(&argument).unwrap_or(argument)),
+            )
         })
     }
 
@@ -61,7 +78,10 @@ impl Flags {
             return Ok(());
         }
         let admin = (self.host.is_some() || self.port.is_some()).then(|| {
-            let (host, port) = (self.host.as_deref().unwrap_or("localhost"), self.port.unwrap_or(8474));
+            let (host, port) = (
+                self.host.as_deref().unwrap_or("localhost"),
+                self.port.unwrap_or(8474),
+            );
             if host.contains(':') && !host.starts_with('[') {
                 format!("[{host}]:{port}")
             } else {
@@ -78,7 +98,10 @@ impl Flags {
                 log_format: Some(Format::Json),
                 to_stdout: true,
             },
-            extras: Extras { toxiproxy_bytes: self.proxy_metrics, process: self.runtime_metrics },
+            extras: Extras {
+                toxiproxy_bytes: self.proxy_metrics,
+                process: self.runtime_metrics,
+            },
             ..Serve::default()
         };
         serve.run().await
@@ -87,6 +110,11 @@ impl Flags {
 
 /// Go writes long flags with one dash.
 fn as_long_flag(argument: &OsString) -> Option<OsString> {
-    let flag = argument.to_str()?.strip_prefix('-')?.trim_start_matches('-');
-    NAMES.contains(&flag.split('=').next()?).then(|| format!("--{flag}").into())
+    let flag = argument
+        .to_str()?
+        .strip_prefix('-')?
+        .trim_start_matches('-');
+    NAMES
+        .contains(&flag.split('=').next()?)
+        .then(|| format!("--{flag}").into())
 }

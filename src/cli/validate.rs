@@ -21,12 +21,17 @@ pub(super) struct Validate {
 
 impl Validate {
     pub(super) async fn run(self) -> Outcome {
-        let path = self.file.or(self.config).unwrap_or_else(|| DEFAULT_FILE.into());
-        let mut config =
-            config::read_file(&path).and_then(|bytes| Config::parse(&path, &bytes)).map_err(Exit::usage)?;
+        let path = self
+            .file
+            .or(self.config)
+            .unwrap_or_else(|| DEFAULT_FILE.into());
+        let mut config = config::read_file(&path)
+            .and_then(|bytes| Config::parse(&path, &bytes))
+            .map_err(Exit::usage)?;
         config.admin.read_environment().map_err(Exit::Usage)?;
         if let Ok(address) = Listener::resolve(&config.admin.listen).await {
-            Access::new(&config.admin, address).map_err(|error| Exit::Usage(format!("{}: {error}", path.display())))?;
+            Access::new(&config.admin, address)
+                .map_err(|error| Exit::Usage(format!("{}: {error}", path.display())))?;
         }
         let toxics: usize = config.proxies.iter().map(|proxy| proxy.toxics.len()).sum();
         say(&format!(

@@ -13,26 +13,54 @@ use crate::settings::{self, Within};
 use crate::toxics::{Chaos, ToxicSpec};
 
 /// Every address is bound before any proxy accepts, so a failed start has served nobody.
-pub(crate) async fn start(config: &Config, seed: u64, workers: Arc<Workers>, extras: Extras) -> Result<Server, String> {
+pub(crate) async fn start(
+    config: &Config,
+    seed: u64,
+    workers: Arc<Workers>,
+    extras: Extras,
+) -> Result<Server, String> {
     let mut listeners = Vec::new();
     for spec in &config.proxies {
-        listeners.push(if spec.enabled { Some(bind(spec).await?) } else { None });
+        listeners.push(if spec.enabled {
+            Some(bind(spec).await?)
+        } else {
+            None
+        });
     }
-    let observer = Observer::new(&config.journal, &config.findings, &config.base, &config.limits, extras)
-        .map_err(|error| error.to_string())?;
-    let environment = Environment { workers: Some(workers), ..config.environment() };
-    let chaos = Chaos { enabled: config.chaos.enabled, level: config.chaos.level, seed };
+    let observer = Observer::new(
+        &config.journal,
+        &config.findings,
+        &config.base,
+        &config.limits,
+        extras,
+    )
+    .map_err(|error| error.to_string())?;
+    let environment = Environment {
+        workers: Some(workers),
+        ..config.environment()
+    };
+    let chaos = Chaos {
+        enabled: config.chaos.enabled,
+        level: config.chaos.level,
+        seed,
+    };
     let mut server = Server::new(environment, Arc::new(observer), chaos);
     server.declared = SharedState::declared(chaos.enabled, chaos.level, &config.proxies);
     reload_observer(&mut server, &Config::default(), config);
-    let prepared = config
-        .proxies
-        .iter()
-        .enumerate()
-        .map(|(index, spec)| server.prepare(spec.clone(), None).within(index).within("proxies"));
-    let prepared: Vec<_> = prepared.collect::<Result<_, _>>().map_err(|invalid| invalid.to_string())?;
+    let prepared = config.proxies.iter().enumerate().map(|(index, spec)| {
+        server
+            .prepare(spec.clone(), None)
+            .within(index)
+            .within("proxies")
+    });
+    let prepared: Vec<_> = prepared
+        .collect::<Result<_, _>>()
+        .map_err(|invalid| invalid.to_string())?;
     for (proxy, listener) in prepared.into_iter().zip(listeners) {
-        server.add(proxy, listener).await.map_err(|refusal| refusal.to_string())?;
+        server
+            .add(proxy, listener)
+            .await
+            .map_err(|refusal| refusal.to_string())?;
     }
     Ok(server)
 }
@@ -41,14 +69,28 @@ pub(crate) async fn start(config: &Config, seed: u64, workers: Arc<Workers>, ext
 /// After an error nothing has been touched.
 pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> Result<(), String> {
     let before = |name: &str| old.proxies.iter().find(|spec| spec.name == name);
-    let changed: Vec<_> = new.proxies.iter().filter(|spec| before(&spec.name) != Some(spec)).collect();
-    let gone: Vec<_> =
-        old.proxies.iter().filter(|spec| new.proxies.iter().all(|staying| staying.name != spec.name)).collect();
-    let leaving =
-        changed.iter().chain(&gone).filter_map(|spec| server.proxy(&spec.name).ok()).map(|proxy| proxy.spec());
-    let ports_freed: Vec<_> = leaving.filter(|spec| spec.enabled).map(|spec| port(&spec.listen).to_owned()).collect();
-    for spec in
-        changed.iter().filter(|spec| spec.enabled && !ports_freed.iter().any(|freed| freed == port(&spec.listen)))
+    let changed: Vec<_> = new
+        .proxies
+        .iter()
+        .filter(|spec| before(&spec.name) != Some(spec))
+        .collect();
+    let gone: Vec<_> = old
+        .proxies
+        .iter()
+        .filter(|spec| new.proxies.iter().all(|staying| staying.name != spec.name))
+        .collect();
+    let leaving = changed
+        .iter()
+        .chain(&gone)
+        .filter_map(|spec| server.proxy(&spec.name).ok())
+        .map(|proxy| proxy.spec());
+    let ports_freed: Vec<_> = leaving
+        .filter(|spec| spec.enabled)
+        .map(|spec| port(&spec.listen).to_owned())
+        .collect();
+    for spec in changed
+        .iter()
+        .filter(|spec| spec.enabled && !ports_freed.iter().any(|freed| freed == port(&spec.listen)))
     {
         bind(spec).await?;
     }
@@ -58,9 +100,17 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         let _ = server.remove(&spec.name).await;
     }
     // All that move let go of their ports first, since two may have swapped.
-    for spec in changed.iter().filter(|spec| before(&spec.name).is_some_and(|old| old.listen != spec.listen)) {
+    for spec in changed
+        .iter()
+        .filter(|spec| before(&spec.name).is_some_and(|old| old.listen != spec.listen))
+    {
         if let Ok(running) = server.proxy(&spec.name).map(|proxy| proxy.spec()) {
-            let _ = server.update(ProxySpec { enabled: false, ..running }).await;
+            let _ = server
+                .update(ProxySpec {
+                    enabled: false,
+                    ..running
+                })
+                .await;
         }
     }
     for spec in changed {
@@ -79,28 +129,45 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         ("store", old.store != new.store),
     ] {
         if differs {
-            warn!(key, "this part of the config takes effect only after a restart");
+            warn!(
+                key,
+                "this part of the config takes effect only after a restart"
+            );
         }
     }
     Ok(())
 }
 
-async fn reload_proxy(server: &mut Server, old: Option<&ProxySpec>, new: &ProxySpec) -> Result<(), Refusal> {
+async fn reload_proxy(
+    server: &mut Server,
+    old: Option<&ProxySpec>,
+    new: &ProxySpec,
+) -> Result<(), Refusal> {
     let Ok(running) = server.proxy(&new.name).map(|proxy| proxy.spec()) else {
-        return server.add(server.prepare(new.clone(), None)?, None).await.map(drop);
+        return server
+            .add(server.prepare(new.clone(), None)?, None)
+            .await
+            .map(drop);
     };
     let old_toxics = old.map_or(&[][..], |old| &old.toxics);
     // A changed toxic goes first too if the proxy turns from HTTP to TCP, which its old self may not suit.
     let stays = |toxic: &ToxicSpec| {
-        new.toxics.iter().any(|other| other.name == toxic.name && (other == toxic || new.is_tcp() == running.is_tcp()))
+        new.toxics.iter().any(|other| {
+            other.name == toxic.name && (other == toxic || new.is_tcp() == running.is_tcp())
+        })
     };
     for toxic in old_toxics.iter().filter(|toxic| !stays(toxic)) {
         let _ = server.remove_toxic(&new.name, &toxic.name);
     }
-    let merged =
-        old.and_then(|old| merge(old, new, &running)).filter(|merged| server.environment.check(merged).is_ok());
+    let merged = old
+        .and_then(|old| merge(old, new, &running))
+        .filter(|merged| server.environment.check(merged).is_ok());
     server.update(merged.unwrap_or_else(|| new.clone())).await?;
-    for toxic in new.toxics.iter().filter(|toxic| !old_toxics.contains(toxic)) {
+    for toxic in new
+        .toxics
+        .iter()
+        .filter(|toxic| !old_toxics.contains(toxic))
+    {
         server.put_toxic(&new.name, toxic.clone(), None)?;
     }
     server.order_toxics(&new.name, &new.toxics)
@@ -109,9 +176,15 @@ async fn reload_proxy(server: &mut Server, old: Option<&ProxySpec>, new: &ProxyS
 /// The running proxy with the keys that the file has changed. The rest stay: the port that 0 became, say.
 fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxySpec> {
     let (before, after, mut merged) = (json!(old), json!(new), json!(running));
-    for key in [&before, &after].into_iter().filter_map(Value::as_object).flat_map(|keys| keys.keys()) {
+    for key in [&before, &after]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|keys| keys.keys())
+    {
         // One that moves has been switched off to free its port.
-        if (before[key] != after[key] && key != "toxics") || (key == "enabled" && old.listen != new.listen) {
+        if (before[key] != after[key] && key != "toxics")
+            || (key == "enabled" && old.listen != new.listen)
+        {
             merged[key] = after[key].clone();
         }
     }
@@ -121,23 +194,39 @@ fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxyS
 fn reload_observer(server: &mut Server, old: &Config, new: &Config) {
     server.observer.prices.store(Arc::new(new.prices.clone()));
     let slos = &server.observer.slos;
-    old.slos.iter().filter(|slo| !new.slos.contains(slo)).for_each(|slo| slos.remove(&slo.name));
-    new.slos.iter().filter(|slo| !old.slos.contains(slo)).for_each(|slo| drop(slos.put(slo.clone())));
+    old.slos
+        .iter()
+        .filter(|slo| !new.slos.contains(slo))
+        .for_each(|slo| slos.remove(&slo.name));
+    new.slos
+        .iter()
+        .filter(|slo| !old.slos.contains(slo))
+        .for_each(|slo| drop(slos.put(slo.clone())));
     server.set_automatic_slos(new.slos.is_empty());
 }
 
 fn reload_chaos(server: &mut Server, old: &Config, new: &Config) {
     let (running, seed) = (server.chaos(), new.seed.filter(|_| new.seed != old.seed));
     let chaos = Chaos {
-        enabled: if old.chaos.enabled == new.chaos.enabled { running.enabled } else { new.chaos.enabled },
-        level: if old.chaos.level == new.chaos.level { running.level } else { new.chaos.level },
+        enabled: if old.chaos.enabled == new.chaos.enabled {
+            running.enabled
+        } else {
+            new.chaos.enabled
+        },
+        level: if old.chaos.level == new.chaos.level {
+            running.level
+        } else {
+            new.chaos.level
+        },
         seed: seed.unwrap_or(running.seed),
     };
     server.set_chaos(chaos, seed.is_some());
 }
 
 async fn bind(spec: &ProxySpec) -> Result<Listener, String> {
-    Listener::bind(&spec.listen).await.map_err(|error| format!("the proxy `{}` cannot start: {error}", spec.name))
+    Listener::bind(&spec.listen)
+        .await
+        .map_err(|error| format!("the proxy `{}` cannot start: {error}", spec.name))
 }
 
 fn port(listen: &str) -> &str {

@@ -83,7 +83,12 @@ pub(crate) struct ChaosSpec {
 
 impl Default for AdminSpec {
     fn default() -> Self {
-        Self { listen: DEFAULT_ADMIN.to_owned(), token: None, open: false, hosts: Vec::new() }
+        Self {
+            listen: DEFAULT_ADMIN.to_owned(),
+            token: None,
+            open: false,
+            hosts: Vec::new(),
+        }
     }
 }
 
@@ -92,7 +97,10 @@ impl AdminSpec {
     pub(crate) fn read_environment(&mut self) -> Result<(), String> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         self.token = variable("TOXIAGENT_ADMIN_TOKEN").or(self.token.take());
-        self.open = match variable("TOXIAGENT_ADMIN_OPEN").map(|value| value.to_ascii_lowercase()).as_deref() {
+        self.open = match variable("TOXIAGENT_ADMIN_OPEN")
+            .map(|value| value.to_ascii_lowercase())
+            .as_deref()
+        {
             None => self.open,
             Some("1" | "true" | "yes" | "on") => true,
             Some("0" | "false" | "no" | "off") => false,
@@ -104,7 +112,10 @@ impl AdminSpec {
 
 impl Default for ChaosSpec {
     fn default() -> Self {
-        Self { enabled: true, level: Level::default() }
+        Self {
+            enabled: true,
+            level: Level::default(),
+        }
     }
 }
 
@@ -112,58 +123,92 @@ impl Config {
     /// Reads and checks the content of the file at `path`.
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
         let base = path.parent().unwrap_or(Path::new("")).to_owned();
-        Document::parse(path, bytes).map_err(|error| error.or_else(HOW_TO_GET_ONE))?.read(|value| match value {
-            Value::Array(list) => Self::read_toxiproxy_list(list, base),
-            value => Self::read(value, base, "127.0.0.1:0"),
-        })
+        Document::parse(path, bytes)
+            .map_err(|error| error.or_else(HOW_TO_GET_ONE))?
+            .read(|value| match value {
+                Value::Array(list) => Self::read_toxiproxy_list(list, base),
+                value => Self::read(value, base, "127.0.0.1:0"),
+            })
     }
 
     pub(crate) fn environment(&self) -> Environment {
-        Environment { limits: Arc::new(self.limits.clone()), base: self.base.clone(), workers: None }
+        Environment {
+            limits: Arc::new(self.limits.clone()),
+            base: self.base.clone(),
+            workers: None,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         self.limits.check().within("limits")?;
         self.findings.check().within("findings")?;
-        self.store.as_deref().map(crate::net::Store::client).transpose().within("store")?;
-        check_unique(self.scenarios.iter().map(|scenario| scenario.name.as_str())).within("scenarios")?;
+        self.store
+            .as_deref()
+            .map(crate::net::Store::client)
+            .transpose()
+            .within("store")?;
+        check_unique(self.scenarios.iter().map(|scenario| scenario.name.as_str()))
+            .within("scenarios")?;
         self.scenarios
             .iter()
             .enumerate()
             .try_for_each(|(index, scenario)| scenario.check().within(index))
             .within("scenarios")?;
         if let Some(model) = self.prices.negative() {
-            return Err(Invalid::new("a price cannot be below 0").at(model).at("prices"));
+            return Err(Invalid::new("a price cannot be below 0")
+                .at(model)
+                .at("prices"));
         }
-        Listener::check(&self.admin.listen).within("listen").within("admin")?;
+        Listener::check(&self.admin.listen)
+            .within("listen")
+            .within("admin")?;
         check_unique(self.proxies.iter().map(|proxy| proxy.name.as_str())).within("proxies")?;
         let environment = self.environment();
-        let mut addresses = std::collections::HashMap::from([(self.admin.listen.as_str(), "the admin API")]);
+        let mut addresses =
+            std::collections::HashMap::from([(self.admin.listen.as_str(), "the admin API")]);
         for (index, proxy) in self.proxies.iter().enumerate() {
             let mut check = || {
                 Listener::check(&proxy.listen).within("listen")?;
-                match proxy.enabled.then(|| addresses.insert(&proxy.listen, &proxy.name)).flatten() {
-                    Some(other) if !proxy.listen.ends_with(":0") => {
-                        Err(Invalid::new(format!("{other} listens there too: use another port")).at("listen"))
-                    }
+                match proxy
+                    .enabled
+                    .then(|| addresses.insert(&proxy.listen, &proxy.name))
+                    .flatten()
+                {
+                    Some(other) if !proxy.listen.ends_with(":0") => Err(Invalid::new(format!(
+                        "{other} listens there too: use another port"
+                    ))
+                    .at("listen")),
                     _ => environment.check(proxy),
                 }
             };
             check().within(index).within("proxies")?;
         }
         check_unique(self.slos.iter().map(|slo| slo.name.as_str())).within("slos")?;
-        self.slos.iter().enumerate().try_for_each(|(index, slo)| slo.check().within(index)).within("slos")
+        self.slos
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, slo)| slo.check().within(index))
+            .within("slos")
     }
 
     /// Adds a toxic to every proxy that it suits.
     pub(crate) fn add_toxic(&mut self, toxic: &ToxicSpec) -> Result<(), String> {
-        let on_tcp = Installed::new(toxic.clone(), None).map_err(|invalid| invalid.to_string())?.check_for_tcp();
+        let on_tcp = Installed::new(toxic.clone(), None)
+            .map_err(|invalid| invalid.to_string())?
+            .check_for_tcp();
         let mut unsuited = Some("no proxy matches it".to_owned());
-        for proxy in self.proxies.iter_mut().filter(|proxy| toxic.reaches_proxy(&proxy.name)) {
+        for proxy in self
+            .proxies
+            .iter_mut()
+            .filter(|proxy| toxic.reaches_proxy(&proxy.name))
+        {
             if let (true, Err(invalid)) = (proxy.is_tcp(), &on_tcp) {
                 unsuited = unsuited.and(Some(invalid.message.clone()));
             } else if proxy.toxics.iter().any(|other| other.name == toxic.name) {
-                return Err(format!("the proxy `{}` has a toxic named `{}` already", proxy.name, toxic.name));
+                return Err(format!(
+                    "the proxy `{}` has a toxic named `{}` already",
+                    proxy.name, toxic.name
+                ));
             } else {
                 proxy.toxics.push(toxic.clone());
                 proxy.name_toxics();
@@ -175,7 +220,9 @@ impl Config {
 
     /// Toxiproxy's config file is a bare list of proxies, often saved from its API with the stray `Logger` key.
     fn read_toxiproxy_list(mut list: Vec<Value>, base: PathBuf) -> Result<Self, Invalid> {
-        list.iter_mut().filter_map(Value::as_object_mut).for_each(|proxy| drop(proxy.shift_remove("Logger")));
+        list.iter_mut()
+            .filter_map(Value::as_object_mut)
+            .for_each(|proxy| drop(proxy.shift_remove("Logger")));
         Self::read(json!({"proxies": list}), base, ":0").map_err(|mut invalid| {
             invalid.path.drain(..invalid.path.len().min(1));
             invalid
@@ -188,19 +235,38 @@ impl Config {
             keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
         }
         settings::expand_variables(&mut value)?;
-        let mut config = Self { base, ..settings::read(&value)? };
-        config.agent_header.as_deref().map(check_agent_header).transpose()?;
-        if config.mock.is_some() && !config.proxies.iter().any(|proxy| proxy.uses_mock() && proxy.mock.is_none()) {
-            return Err(Invalid::new("no proxy would use it: give one `upstream: mock`").at("mock"));
+        let mut config = Self {
+            base,
+            ..settings::read(&value)?
+        };
+        config
+            .agent_header
+            .as_deref()
+            .map(check_agent_header)
+            .transpose()?;
+        if config.mock.is_some()
+            && !config
+                .proxies
+                .iter()
+                .any(|proxy| proxy.uses_mock() && proxy.mock.is_none())
+        {
+            return Err(
+                Invalid::new("no proxy would use it: give one `upstream: mock`").at("mock"),
+            );
         }
         for proxy in &mut config.proxies {
             proxy.name_toxics();
             if proxy.listen.is_empty() {
                 proxy.listen = default_listen.to_owned();
             }
-            proxy.mock = proxy.mock.take().or_else(|| config.mock.clone().filter(|_| proxy.uses_mock()));
-            proxy.agent_header =
-                proxy.agent_header.take().or_else(|| config.agent_header.clone().filter(|_| !proxy.is_tcp()));
+            proxy.mock = proxy
+                .mock
+                .take()
+                .or_else(|| config.mock.clone().filter(|_| proxy.uses_mock()));
+            proxy.agent_header = proxy
+                .agent_header
+                .take()
+                .or_else(|| config.agent_header.clone().filter(|_| !proxy.is_tcp()));
         }
         config.check()?;
         Ok(config)

@@ -27,7 +27,11 @@ static PROVIDERS: [Provider; 5] = [
     },
     Provider {
         name: "anthropic",
-        url_variables: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"],
+        url_variables: &[
+            "ANTHROPIC_BASE_URL",
+            "ANTHROPIC_API_URL",
+            "ANTHROPIC_API_BASE",
+        ],
         key_variable: Some("ANTHROPIC_API_KEY"),
         path: "",
         address: "api.anthropic.com",
@@ -57,23 +61,45 @@ static PROVIDERS: [Provider; 5] = [
 
 impl Provider {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
-        let unknown = || unknown_name("provider", name, &PROVIDERS.each_ref().map(|provider| provider.name));
-        PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name.trim())).ok_or_else(unknown)
+        let unknown = || {
+            unknown_name(
+                "provider",
+                name,
+                &PROVIDERS.each_ref().map(|provider| provider.name),
+            )
+        };
+        PROVIDERS
+            .iter()
+            .find(|provider| provider.name.eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(unknown)
     }
 
     /// Whether a proxy is a model's, and not a tool's.
     pub(crate) fn is_behind(proxy: &ProxySpec) -> bool {
         !proxy.is_tcp()
             && (proxy.env.is_empty()
-                || PROVIDERS.iter().any(|provider| proxy.env.contains_key(provider.url_variables[0])))
+                || PROVIDERS
+                    .iter()
+                    .any(|provider| proxy.env.contains_key(provider.url_variables[0])))
     }
 
     /// `None` if the host does not say. Under `/v1`, the others serve a copy of OpenAI's API.
     pub(crate) fn at(upstream: &Address) -> Option<&'static Self> {
-        let Address::Http(url) = upstream else { return None };
-        let authority = url.origin.authority().map_or("", |authority| authority.as_str());
-        let known = PROVIDERS.iter().find(|provider| authority.ends_with(provider.address))?;
-        Some(if url.base.ends_with("/v1") { &PROVIDERS[0] } else { known })
+        let Address::Http(url) = upstream else {
+            return None;
+        };
+        let authority = url
+            .origin
+            .authority()
+            .map_or("", |authority| authority.as_str());
+        let known = PROVIDERS
+            .iter()
+            .find(|provider| authority.ends_with(provider.address))?;
+        Some(if url.base.ends_with("/v1") {
+            &PROVIDERS[0]
+        } else {
+            known
+        })
     }
 
     /// A live upstream gets only its own provider's variables, so that one provider's key never reaches another.
@@ -95,18 +121,31 @@ pub(crate) fn variables(
     is_complete: bool,
 ) -> Vec<(String, String)> {
     let on = || proxies.iter().filter(|spec| spec.enabled);
-    let declared = on()
-        .flat_map(|spec| spec.env.iter().map(|(name, value)| (name.clone(), value.replace("{url}", &url_of(spec)))));
+    let declared = on().flat_map(|spec| {
+        spec.env
+            .iter()
+            .map(|(name, value)| (name.clone(), value.replace("{url}", &url_of(spec))))
+    });
     let mut pairs: Vec<_> = declared.collect();
 
     // A proxy that declares its variables is a tool's. For each provider, the first of the others that serves it is named.
     for provider in &PROVIDERS {
-        let names = &provider.url_variables[..if is_complete { provider.url_variables.len() } else { 1 }];
+        let names = &provider.url_variables[..if is_complete {
+            provider.url_variables.len()
+        } else {
+            1
+        }];
         let mut candidates = on()
             .filter(|spec| spec.env.is_empty())
             .filter_map(|spec| Some((spec, Address::parse(&spec.upstream).ok()?)));
-        let own = pairs.iter().find(|(name, _)| name == names[0]).map(|(_, url)| url.clone());
-        let (url, needs_no_key) = match (own, candidates.find(|(_, address)| provider.is_served_by(address, given))) {
+        let own = pairs
+            .iter()
+            .find(|(name, _)| name == names[0])
+            .map(|(_, url)| url.clone());
+        let (url, needs_no_key) = match (
+            own,
+            candidates.find(|(_, address)| provider.is_served_by(address, given)),
+        ) {
             (Some(url), _) => (
                 url,
                 is_complete
@@ -116,19 +155,29 @@ pub(crate) fn variables(
                     }),
             ),
             (None, Some((spec, Address::Http(upstream)))) => {
-                let path =
-                    if upstream.base.is_empty() || provider.path.is_empty() { provider.path } else { &upstream.base };
+                let path = if upstream.base.is_empty() || provider.path.is_empty() {
+                    provider.path
+                } else {
+                    &upstream.base
+                };
                 // SDKs refuse to start without a key, though a server on this machine wants none.
-                let lacks_key = provider.key_variable.is_some_and(|name| std::env::var_os(name).is_none());
-                (url_of(spec) + path, is_complete && lacks_key && Address::Http(upstream).is_local())
+                let lacks_key = provider
+                    .key_variable
+                    .is_some_and(|name| std::env::var_os(name).is_none());
+                (
+                    url_of(spec) + path,
+                    is_complete && lacks_key && Address::Http(upstream).is_local(),
+                )
             }
             (None, Some((spec, _))) => (url_of(spec) + provider.path, true),
             (None, None) => continue,
         };
-        let values = names
-            .iter()
-            .map(|name| (*name, url.as_str()))
-            .chain(provider.key_variable.filter(|_| needs_no_key).map(|name| (name, "mock")));
+        let values = names.iter().map(|name| (*name, url.as_str())).chain(
+            provider
+                .key_variable
+                .filter(|_| needs_no_key)
+                .map(|name| (name, "mock")),
+        );
         let new: Vec<_> = values
             .filter(|(name, _)| pairs.iter().all(|(known, _)| known != name))
             .map(|(name, value)| (name.to_owned(), value.to_owned()))
@@ -139,7 +188,8 @@ pub(crate) fn variables(
         let ca = server.environment.automatic_certs().ca;
         let ca = std::path::absolute(&ca).unwrap_or(ca);
         pairs.extend(
-            ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"].map(|name| (name.to_owned(), ca.to_string_lossy().into_owned())),
+            ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"]
+                .map(|name| (name.to_owned(), ca.to_string_lossy().into_owned())),
         );
     }
     pairs
@@ -156,5 +206,7 @@ pub(crate) fn url_of(spec: &ProxySpec) -> String {
 
 /// An address that a client on this machine can use for a listener on every interface.
 pub(crate) fn reachable(listen: &str) -> String {
-    listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
+    listen
+        .replace("0.0.0.0:", "127.0.0.1:")
+        .replace("[::]:", "[::1]:")
 }

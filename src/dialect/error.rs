@@ -59,7 +59,9 @@ impl ErrorKind {
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::Conflict => StatusCode::CONFLICT,
-            Self::ContextOverflow | Self::ContentFilter | Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::ContextOverflow | Self::ContentFilter | Self::BadRequest => {
+                StatusCode::BAD_REQUEST
+            }
         }
     }
 }
@@ -80,7 +82,8 @@ pub(crate) struct ApiError<'a> {
 
 impl ApiError<'_> {
     pub(super) fn status_or(&self, usual: u16) -> StatusCode {
-        self.status.unwrap_or(StatusCode::from_u16(usual).unwrap_or(self.kind.usual_status()))
+        self.status
+            .unwrap_or(StatusCode::from_u16(usual).unwrap_or(self.kind.usual_status()))
     }
 }
 
@@ -111,19 +114,30 @@ impl Allowance {
             ("remaining", Some(self.remaining.to_string())),
             ("reset", self.reset.map(reset)),
         ];
-        headers.extend(
-            values
-                .into_iter()
-                .filter_map(|(part, value)| Some((HeaderName::try_from(name(part)).ok()?, value?.try_into().ok()?))),
-        );
+        headers.extend(values.into_iter().filter_map(|(part, value)| {
+            Some((
+                HeaderName::try_from(name(part)).ok()?,
+                value?.try_into().ok()?,
+            ))
+        }));
     }
 }
 
 /// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in an event.
 pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String {
-    let title = format!("{} {}", status.as_u16(), status.canonical_reason().unwrap_or("Bad Gateway"));
-    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let detail = message.map(|text| format!("<p>{}</p>", escaped(text))).unwrap_or_default();
+    let title = format!(
+        "{} {}",
+        status.as_u16(),
+        status.canonical_reason().unwrap_or("Bad Gateway")
+    );
+    let escaped = |text: &str| {
+        text.replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+    };
+    let detail = message
+        .map(|text| format!("<p>{}</p>", escaped(text)))
+        .unwrap_or_default();
     format!(
         "<html><head><title>{title}</title></head><body><center><h1>{title}</h1></center>{detail}\
          <hr><center>cloudflare</center></body></html>"
@@ -133,9 +147,15 @@ pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String 
 pub(crate) const HTML: &str = "text/html; charset=UTF-8";
 pub(crate) const JSON: &str = "application/json";
 
-pub(crate) fn response(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Bytes> {
+pub(crate) fn response(
+    status: StatusCode,
+    content_type: &'static str,
+    body: impl Into<Bytes>,
+) -> Response<Bytes> {
     let mut response = Response::new(body.into());
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }

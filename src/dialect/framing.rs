@@ -19,7 +19,14 @@ impl Framing {
         if is(&"text/event-stream") {
             return Some(Self::Sse);
         }
-        ["application/x-ndjson", "application/ndjson", "application/jsonl"].iter().any(is).then_some(Self::Lines)
+        [
+            "application/x-ndjson",
+            "application/ndjson",
+            "application/jsonl",
+        ]
+        .iter()
+        .any(is)
+        .then_some(Self::Lines)
     }
 }
 
@@ -34,7 +41,9 @@ impl<'a> Event<'a> {
     /// The payload, or `None` for a comment, a control field or a blank line.
     pub(crate) fn data(self) -> Option<Cow<'a, [u8]>> {
         if self.framing == Framing::Lines {
-            return Some(self.raw.trim_ascii()).filter(|line| !line.is_empty()).map(Cow::Borrowed);
+            return Some(self.raw.trim_ascii())
+                .filter(|line| !line.is_empty())
+                .map(Cow::Borrowed);
         }
         let mut values = self.lines().filter_map(|(line, _)| data_value(line));
         let mut data = Cow::Borrowed(values.next()?);
@@ -59,8 +68,17 @@ impl<'a> Event<'a> {
             };
             let field = &line[..line.len() - value.len()];
             let colon: &[u8] = if field.contains(&b':') { b"" } else { b":" };
-            for (index, part) in unwritten.take().into_iter().flat_map(|data| data.split('\n')).enumerate() {
-                let field = if index == 0 { field } else { field.strip_prefix(BYTE_ORDER_MARK).unwrap_or(field) };
+            for (index, part) in unwritten
+                .take()
+                .into_iter()
+                .flat_map(|data| data.split('\n'))
+                .enumerate()
+            {
+                let field = if index == 0 {
+                    field
+                } else {
+                    field.strip_prefix(BYTE_ORDER_MARK).unwrap_or(field)
+                };
                 out.extend([field, colon, part.as_bytes(), ending].concat());
             }
         }
@@ -71,7 +89,12 @@ impl<'a> Event<'a> {
         let mut rest = self.raw;
         std::iter::from_fn(move || {
             let end = memchr::memchr2(b'\r', b'\n', rest)?;
-            let next = end + if rest[end..].starts_with(b"\r\n") { 2 } else { 1 };
+            let next = end
+                + if rest[end..].starts_with(b"\r\n") {
+                    2
+                } else {
+                    1
+                };
             let line = (&rest[..end], &rest[end..next]);
             rest = &rest[next..];
             Some(line)
@@ -80,7 +103,11 @@ impl<'a> Event<'a> {
 }
 
 fn data_value(line: &[u8]) -> Option<&[u8]> {
-    match line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).strip_prefix(b"data")? {
+    match line
+        .strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(line)
+        .strip_prefix(b"data")?
+    {
         [b':', b' ', value @ ..] | [b':', value @ ..] | value @ [] => Some(value),
         _ => None,
     }
@@ -114,7 +141,11 @@ impl Framer {
     }
 
     /// Calls `each` for every event that `bytes` completes. After an error, [`Self::rest`] has all that was not passed on.
-    pub(crate) fn push(&mut self, bytes: &[u8], mut each: impl FnMut(Event<'_>)) -> Result<(), Unreadable> {
+    pub(crate) fn push(
+        &mut self,
+        bytes: &[u8],
+        mut each: impl FnMut(Event<'_>),
+    ) -> Result<(), Unreadable> {
         let mut rest = bytes;
         while let Some(length) = self.event_end(rest) {
             if self.unfinished.len() + length > self.largest_event {
@@ -122,15 +153,25 @@ impl Framer {
             }
             let (tail, following) = rest.split_at(length);
             if self.unfinished.is_empty() {
-                each(Event { raw: tail, framing: self.framing });
+                each(Event {
+                    raw: tail,
+                    framing: self.framing,
+                });
             } else {
                 self.unfinished.extend_from_slice(tail);
-                each(Event { raw: &std::mem::take(&mut self.unfinished), framing: self.framing });
+                each(Event {
+                    raw: &std::mem::take(&mut self.unfinished),
+                    framing: self.framing,
+                });
             }
             rest = following;
         }
         self.unfinished.extend_from_slice(rest);
-        if self.unfinished.len() > self.largest_event { Err(Unreadable::TooLarge) } else { Ok(()) }
+        if self.unfinished.len() > self.largest_event {
+            Err(Unreadable::TooLarge)
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes the bytes after the last complete event.
@@ -180,26 +221,50 @@ mod tests {
         let mut framer = Framer::new(Framing::Sse, 1024);
         let mut events = Vec::new();
         for chunk in chunks {
-            framer.push(chunk, |event| events.push(event.raw.to_vec())).unwrap();
+            framer
+                .push(chunk, |event| events.push(event.raw.to_vec()))
+                .unwrap();
         }
         (events, framer.rest())
     }
 
     #[test]
     fn reads_every_line_end_a_mark_comments_and_multi_line_data() {
-        let (raws, rest) =
-            events(&["\u{feff}data: a\r\rdata:b\r\ndata:  c\r\n\r\n: ping\n\nid: 1\ndata\n\ndata: cut".as_bytes()]);
-        let data: Vec<_> =
-            raws.iter().map(|raw| Event { raw, framing: Framing::Sse }.data().map(Cow::into_owned)).collect();
-        assert_eq!(data, [Some(b"a".to_vec()), Some(b"b\n c".to_vec()), None, Some(Vec::new())]);
+        let (raws, rest) = events(&[
+            "\u{feff}data: a\r\rdata:b\r\ndata:  c\r\n\r\n: ping\n\nid: 1\ndata\n\ndata: cut"
+                .as_bytes(),
+        ]);
+        let data: Vec<_> = raws
+            .iter()
+            .map(|raw| {
+                Event {
+                    raw,
+                    framing: Framing::Sse,
+                }
+                .data()
+                .map(Cow::into_owned)
+            })
+            .collect();
+        assert_eq!(
+            data,
+            [
+                Some(b"a".to_vec()),
+                Some(b"b\n c".to_vec()),
+                None,
+                Some(Vec::new())
+            ]
+        );
         assert_eq!(rest, b"data: cut");
     }
 
     #[test]
     fn a_new_payload_keeps_the_rest_of_the_event() {
         let mut out = Vec::new();
-        Event { raw: b"event: x\r\ndata:1\r\n: hi\r\ndata:2\r\n\r\n", framing: Framing::Sse }
-            .write_with("3\n4", &mut out);
+        Event {
+            raw: b"event: x\r\ndata:1\r\n: hi\r\ndata:2\r\n\r\n",
+            framing: Framing::Sse,
+        }
+        .write_with("3\n4", &mut out);
         assert_eq!(out, b"event: x\r\ndata:3\r\ndata:4\r\n: hi\r\n\r\n");
     }
 
@@ -207,7 +272,10 @@ mod tests {
     fn an_oversized_event_is_handed_back() {
         let mut framer = Framer::new(Framing::Lines, 4);
         let mut seen = 0;
-        assert_eq!(framer.push(b"1\n123456\n2\n", |_| seen += 1), Err(Unreadable::TooLarge));
+        assert_eq!(
+            framer.push(b"1\n123456\n2\n", |_| seen += 1),
+            Err(Unreadable::TooLarge)
+        );
         assert_eq!((seen, framer.rest()), (1, b"123456\n2\n".to_vec()));
     }
 

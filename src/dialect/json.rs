@@ -42,10 +42,12 @@ pub(crate) struct Member<'a> {
 impl<'a> Node<'a> {
     pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Unreadable> {
         let text = str::from_utf8(bytes).map_err(|_| Unreadable::InvalidUtf8)?;
-        let raw: &RawValue =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| Unreadable::NotJson)?;
+        let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|_| Unreadable::NotJson)?;
         // Walks over a document recurse, so its depth is checked once, here.
-        let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes).nth(DEEPEST as usize).is_some();
+        let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes)
+            .nth(DEEPEST as usize)
+            .is_some();
         match may_be_deep && Skim::of(raw.get().as_bytes(), &[]).soundness() == Soundness::TooDeep {
             true => Err(Unreadable::TooDeep),
             false => Ok(Self(raw.get())),
@@ -70,7 +72,15 @@ impl<'a> Node<'a> {
     /// Empty unless this is an object.
     pub(crate) fn object(self) -> Object<'a> {
         let mut parts = self.parts('{');
-        Object(std::iter::from_fn(|| Some(Member { key: parts.next()?, value: parts.next()? })).collect())
+        Object(
+            std::iter::from_fn(|| {
+                Some(Member {
+                    key: parts.next()?,
+                    value: parts.next()?,
+                })
+            })
+            .collect(),
+        )
     }
 
     /// Empty unless this is an array.
@@ -82,16 +92,24 @@ impl<'a> Node<'a> {
     fn parts(self, bracket: char) -> impl Iterator<Item = Self> {
         let mut rest = self.0.strip_prefix(bracket).unwrap_or_default();
         std::iter::from_fn(move || {
-            let start = rest.bytes().position(|byte| !matches!(byte, b',' | b':') && !byte.is_ascii_whitespace())?;
+            let start = rest
+                .bytes()
+                .position(|byte| !matches!(byte, b',' | b':') && !byte.is_ascii_whitespace())?;
             let part;
-            (part, rest) = rest[start..].split_at_checked(value_length(&rest.as_bytes()[start..])?)?;
+            (part, rest) =
+                rest[start..].split_at_checked(value_length(&rest.as_bytes()[start..])?)?;
             Some(Self(part))
         })
     }
 
     pub(crate) fn children(self) -> Vec<Self> {
         match self.kind() {
-            Kind::Object => self.object().0.into_iter().map(|member| member.value).collect(),
+            Kind::Object => self
+                .object()
+                .0
+                .into_iter()
+                .map(|member| member.value)
+                .collect(),
             _ => self.items(),
         }
     }
@@ -106,7 +124,10 @@ impl<'a> Node<'a> {
         if !inner.contains('\\') {
             return Some(Cow::Borrowed(inner));
         }
-        serde_json::Deserializer::from_str(self.0).deserialize_bytes(LossyText).ok().map(Cow::Owned)
+        serde_json::Deserializer::from_str(self.0)
+            .deserialize_bytes(LossyText)
+            .ok()
+            .map(Cow::Owned)
     }
 
     /// For a key. Few have an escape, so few need decoding.
@@ -134,12 +155,18 @@ impl<'a> Node<'a> {
 
     /// JSON of another type that a careless server might send for it.
     pub(crate) fn as_other_type(self) -> String {
-        self.text().map_or_else(|| Value::from(self.0).to_string(), |text| text.chars().count().to_string())
+        self.text().map_or_else(
+            || Value::from(self.0).to_string(),
+            |text| text.chars().count().to_string(),
+        )
     }
 
     /// Whether `other` is this very value or lies inside it.
     pub(crate) fn contains(self, other: Self) -> bool {
-        let (outer, inner) = (self.0.as_bytes().as_ptr_range(), other.0.as_bytes().as_ptr_range());
+        let (outer, inner) = (
+            self.0.as_bytes().as_ptr_range(),
+            other.0.as_bytes().as_ptr_range(),
+        );
         outer.start <= inner.start && inner.end <= outer.end
     }
 
@@ -153,7 +180,11 @@ impl<'a> Node<'a> {
         serde_json::from_str(self.0).unwrap_or_else(|_| match self.kind() {
             Kind::Object => {
                 let name = |member: &Member<'_>| member.key.text().unwrap_or_default().into_owned();
-                self.object().0.iter().map(|member| (name(member), member.value.to_value())).collect()
+                self.object()
+                    .0
+                    .iter()
+                    .map(|member| (name(member), member.value.to_value()))
+                    .collect()
             }
             Kind::Array => self.items().into_iter().map(Self::to_value).collect(),
             _ => self.text().map_or(Value::Null, Value::from),
@@ -164,7 +195,10 @@ impl<'a> Node<'a> {
     pub(crate) fn select(self, path: &JsonPath) -> Vec<Self> {
         let tree = self.to_value();
         let located = path.query_located(&tree);
-        let places: Vec<Vec<_>> = located.locations().map(|place| place.iter().collect()).collect();
+        let places: Vec<Vec<_>> = located
+            .locations()
+            .map(|place| place.iter().collect())
+            .collect();
         let mut selected = Vec::new();
         self.descend(places.iter().map(Vec::as_slice).collect(), &mut selected);
         selected
@@ -176,10 +210,24 @@ impl<'a> Node<'a> {
         }
         let mut below = std::collections::HashMap::<_, Vec<_>>::new();
         for (step, rest) in places.into_iter().filter_map(<[_]>::split_first) {
-            below.entry(step.as_name().map_or_else(|| step.to_string(), str::to_owned)).or_default().push(rest);
+            below
+                .entry(
+                    step.as_name()
+                        .map_or_else(|| step.to_string(), str::to_owned),
+                )
+                .or_default()
+                .push(rest);
         }
-        let members = self.object().0.into_iter().map(|member| (member.key.text().unwrap_or_default(), member.value));
-        let items = self.items().into_iter().enumerate().map(|(index, item)| (index.to_string().into(), item));
+        let members = self
+            .object()
+            .0
+            .into_iter()
+            .map(|member| (member.key.text().unwrap_or_default(), member.value));
+        let items = self
+            .items()
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string().into(), item));
         for (name, child) in members.chain(items) {
             if let Some(places) = below.remove(name.as_ref()) {
                 child.descend(places, selected);
@@ -191,7 +239,8 @@ impl<'a> Node<'a> {
 impl<'a> Object<'a> {
     /// `null` counts as absent. Of repeated keys the last wins, as in Python and JavaScript.
     pub(crate) fn get(&self, key: &str) -> Option<Node<'a>> {
-        self.get_even_null(key).filter(|value| value.kind() != Kind::Null)
+        self.get_even_null(key)
+            .filter(|value| value.kind() != Kind::Null)
     }
 
     pub(crate) fn get_even_null(&self, key: &str) -> Option<Node<'a>> {
@@ -220,7 +269,10 @@ pub(crate) struct Edits<'a> {
 impl<'a> Edits<'a> {
     /// `source` is the text that the edited nodes were parsed from.
     pub(crate) fn new(source: &'a [u8]) -> Self {
-        Self { source, splices: Vec::new() }
+        Self {
+            source,
+            splices: Vec::new(),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -236,12 +288,23 @@ impl<'a> Edits<'a> {
     }
 
     /// Removes the items or members of `parent` for which `keep`, given the position and value, is false.
-    pub(crate) fn retain(&mut self, parent: Node<'a>, mut keep: impl FnMut(usize, Node<'a>) -> bool) {
+    pub(crate) fn retain(
+        &mut self,
+        parent: Node<'a>,
+        mut keep: impl FnMut(usize, Node<'a>) -> bool,
+    ) {
         let entries: Vec<(usize, Node<'a>)> = match parent.kind() {
-            Kind::Object => {
-                parent.object().0.iter().map(|member| (self.range(member.key).start, member.value)).collect()
-            }
-            _ => parent.items().into_iter().map(|item| (self.range(item).start, item)).collect(),
+            Kind::Object => parent
+                .object()
+                .0
+                .iter()
+                .map(|member| (self.range(member.key).start, member.value))
+                .collect(),
+            _ => parent
+                .items()
+                .into_iter()
+                .map(|item| (self.range(item).start, item))
+                .collect(),
         };
         let mut any_kept = false;
         for (index, &(start, value)) in entries.iter().enumerate() {
@@ -250,9 +313,13 @@ impl<'a> Edits<'a> {
                 any_kept = true;
             } else if any_kept {
                 // An entry leaves with the comma before it, or, at the front, with the one after it.
-                self.splices.push((self.range(entries[index - 1].1).end..end, String::new()));
+                self.splices
+                    .push((self.range(entries[index - 1].1).end..end, String::new()));
             } else {
-                self.splices.push((start..entries.get(index + 1).map_or(end, |next| next.0), String::new()));
+                self.splices.push((
+                    start..entries.get(index + 1).map_or(end, |next| next.0),
+                    String::new(),
+                ));
             }
         }
     }
@@ -260,15 +327,27 @@ impl<'a> Edits<'a> {
     /// Removes the members of an object that have one of these keys.
     pub(crate) fn remove(&mut self, object: Node<'a>, keys: &[&str]) {
         let members = object.object().0;
-        let is_named = |member: &Member<'_>| member.key.text().is_some_and(|key| keys.contains(&key.as_ref()));
+        let is_named = |member: &Member<'_>| {
+            member
+                .key
+                .text()
+                .is_some_and(|key| keys.contains(&key.as_ref()))
+        };
         self.retain(object, |index, _| !members.get(index).is_some_and(is_named));
     }
 
     pub(crate) fn apply(mut self) -> String {
-        self.splices.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        self.splices
+            .sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
         // Checking is far quicker than repairing, and a source that was parsed needs no repair.
-        let text = |bytes| str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        let added: usize = self.splices.iter().map(|(range, new)| new.len().saturating_sub(range.len())).sum();
+        let text = |bytes| {
+            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+        };
+        let added: usize = self
+            .splices
+            .iter()
+            .map(|(range, new)| new.len().saturating_sub(range.len()))
+            .sum();
         let mut edited = String::with_capacity(self.source.len() + added);
         let mut copied = 0;
         for (range, new) in &self.splices {
@@ -310,18 +389,34 @@ mod tests {
 
     #[test]
     fn bytes_outside_an_edit_are_kept() {
-        let source = br#" {"b": 1.10, "big": 123456789012345678901234567890, "odd": "\ud83d", "a": "old"} "#;
+        let source =
+            br#" {"b": 1.10, "big": 123456789012345678901234567890, "odd": "\ud83d", "a": "old"} "#;
         let root = Node::parse(source).unwrap();
         let mut edits = Edits::new(source);
         edits.set_text(root.get("a").unwrap(), "n\"ew");
-        assert_eq!(edits.apply(), str::from_utf8(source).unwrap().replace("old", "n\\\"ew"));
-        assert!(root.get("odd").unwrap().text().unwrap().starts_with('\u{fffd}'));
+        assert_eq!(
+            edits.apply(),
+            str::from_utf8(source).unwrap().replace("old", "n\\\"ew")
+        );
+        assert!(
+            root.get("odd")
+                .unwrap()
+                .text()
+                .unwrap()
+                .starts_with('\u{fffd}')
+        );
     }
 
     #[test]
     fn a_path_selects_nodes_of_the_source() {
-        let root = Node::parse(br#"{"x": "\ud83d", "a b": [{"n": 1.0}, {"n": {"n": 2}}]}"#).unwrap();
-        let raws = |path| root.select(&JsonPath::parse(path).unwrap()).iter().map(|n| n.raw()).collect::<Vec<_>>();
+        let root =
+            Node::parse(br#"{"x": "\ud83d", "a b": [{"n": 1.0}, {"n": {"n": 2}}]}"#).unwrap();
+        let raws = |path| {
+            root.select(&JsonPath::parse(path).unwrap())
+                .iter()
+                .map(|n| n.raw())
+                .collect::<Vec<_>>()
+        };
         assert_eq!(raws("$..n"), ["1.0", r#"{"n": 2}"#]);
         assert_eq!(raws("$['a b'][1].n.n"), ["2"]);
         assert!(raws("$.nope").is_empty());
@@ -330,8 +425,14 @@ mod tests {
     #[test]
     fn unreadable_input_names_its_cause() {
         let deep = "[".repeat(100_000) + &"]".repeat(100_000);
-        assert_eq!(Node::parse(deep.as_bytes()).unwrap_err(), Unreadable::TooDeep);
-        assert_eq!(Node::parse(b"\"\xff\"").unwrap_err(), Unreadable::InvalidUtf8);
+        assert_eq!(
+            Node::parse(deep.as_bytes()).unwrap_err(),
+            Unreadable::TooDeep
+        );
+        assert_eq!(
+            Node::parse(b"\"\xff\"").unwrap_err(),
+            Unreadable::InvalidUtf8
+        );
         assert_eq!(Node::parse(b"{").unwrap_err(), Unreadable::NotJson);
     }
 

@@ -39,11 +39,23 @@ impl Rpc {
     pub(crate) fn read(message: Node<'_>) -> Self {
         let message = message.object();
         let short = |name: &str| name[..name.floor_char_boundary(LONGEST_NAME)].to_owned();
-        let (method, params) = (short(&message.text("method").unwrap_or_default()), message.object("params"));
+        let (method, params) = (
+            short(&message.text("method").unwrap_or_default()),
+            message.object("params"),
+        );
         Self {
-            id: message.get("id").filter(|_| !method.is_empty()).map(|id| id.raw().to_owned()),
-            tool: params.text("name").filter(|_| method == "tools/call").map(|name| short(&name)),
-            is_stateless: params.object("_meta").get("io.modelcontextprotocol/protocolVersion").is_some(),
+            id: message
+                .get("id")
+                .filter(|_| !method.is_empty())
+                .map(|id| id.raw().to_owned()),
+            tool: params
+                .text("name")
+                .filter(|_| method == "tools/call")
+                .map(|name| short(&name)),
+            is_stateless: params
+                .object("_meta")
+                .get("io.modelcontextprotocol/protocolVersion")
+                .is_some(),
             method,
         }
     }
@@ -54,7 +66,10 @@ impl Rpc {
 
     /// Whether it asks for work, and is not the protocol's own housekeeping.
     pub(crate) fn asks_for_work(&self) -> bool {
-        matches!(self.method.as_str(), "tools/call" | "resources/read" | "prompts/get")
+        matches!(
+            self.method.as_str(),
+            "tools/call" | "resources/read" | "prompts/get"
+        )
     }
 
     /// The whole message that answers this one. `result` is an object.
@@ -70,22 +85,39 @@ impl Rpc {
     }
 
     pub(crate) fn error(&self, code: i32, message: &str) -> String {
-        envelope(self.id.as_deref(), "error", &json!({"code": code, "message": message}))
+        envelope(
+            self.id.as_deref(),
+            "error",
+            &json!({"code": code, "message": message}),
+        )
     }
 }
 
 fn envelope(id: Option<&str>, key: &str, value: &Value) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#, id.unwrap_or("null"))
+    format!(
+        r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#,
+        id.unwrap_or("null")
+    )
 }
 
 /// Whether a request has a header that only MCP's clients send.
 pub(super) fn has_own_header(headers: &HeaderMap) -> bool {
-    headers.keys().any(|name| matches!(name.as_str(), SESSION | "mcp-protocol-version" | "mcp-method"))
+    headers.keys().any(|name| {
+        matches!(
+            name.as_str(),
+            SESSION | "mcp-protocol-version" | "mcp-method"
+        )
+    })
 }
 
 /// `initialize` has none of those, but every POST has to accept both forms of reply.
 pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
-    let accepts = |form: &str| headers.get_all(ACCEPT).iter().any(|list| super::mentions(list.as_bytes(), form));
+    let accepts = |form: &str| {
+        headers
+            .get_all(ACCEPT)
+            .iter()
+            .any(|list| super::mentions(list.as_bytes(), form))
+    };
     accepts("text/event-stream") && accepts(JSON)
 }
 
@@ -110,21 +142,33 @@ pub(crate) fn essence(message: &[u8]) -> Option<String> {
 pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> Vec<u8> {
     let with_id = |message: &[u8]| {
         let (fields, mut edits) = (Node::parse(message).ok()?.object(), Edits::new(message));
-        edits.replace(fields.get("id").filter(|_| fields.get("method").is_none())?, id);
+        edits.replace(
+            fields
+                .get("id")
+                .filter(|_| fields.get("method").is_none())?,
+            id,
+        );
         Some(edits.apply())
     };
-    let Some(framing) = framing else { return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes) };
+    let Some(framing) = framing else {
+        return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes);
+    };
     let (mut framer, mut out) = (Framer::new(framing, usize::MAX), Vec::new());
-    let _ = framer.push(reply, |event| match event.data().and_then(|message| with_id(&message)) {
-        Some(message) => event.write_with(&message, &mut out),
-        None => out.extend_from_slice(event.raw),
+    let _ = framer.push(reply, |event| {
+        match event.data().and_then(|message| with_id(&message)) {
+            Some(message) => event.write_with(&message, &mut out),
+            None => out.extend_from_slice(event.raw),
+        }
     });
     [out, framer.rest()].concat()
 }
 
 impl Dialect for Mcp {
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        body.get("jsonrpc").map(|_| Shape { operation: Operation::Mcp, ..Shape::default() })
+        body.get("jsonrpc").map(|_| Shape {
+            operation: Operation::Mcp,
+            ..Shape::default()
+        })
     }
 
     /// A tool's own error, and an error that the request earned, are true answers.
@@ -141,12 +185,22 @@ impl Dialect for Mcp {
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         let (status, message) = plain_wording(error);
         let code = match error.kind {
-            ErrorKind::BadRequest | ErrorKind::NotFound | ErrorKind::ContextOverflow => INVALID_REQUEST,
+            ErrorKind::BadRequest | ErrorKind::NotFound | ErrorKind::ContextOverflow => {
+                INVALID_REQUEST
+            }
             _ if status.is_server_error() => INTERNAL_ERROR,
             // The first of the codes that JSON-RPC leaves to servers.
             _ => -32000,
         };
-        response(status, JSON, envelope(error.rpc_id, "error", &json!({"code": code, "message": message})))
+        response(
+            status,
+            JSON,
+            envelope(
+                error.rpc_id,
+                "error",
+                &json!({"code": code, "message": message}),
+            ),
+        )
     }
 
     fn replies(&self) -> Option<&dyn ReplyDialect> {
@@ -157,19 +211,35 @@ impl Dialect for Mcp {
 impl ReplyDialect for Mcp {
     /// A tool's result is often there twice, as text and as structured content, and a client may read either.
     fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        let mut said = Said { essential: body.get("result"), ..Said::default() };
+        let mut said = Said {
+            essential: body.get("result"),
+            ..Said::default()
+        };
         said.answers = said.essential.is_some();
         let result = said.essential.map(Node::object).unwrap_or_default();
-        let in_prompts = result.items("messages").into_iter().filter_map(|message| message.get("content"));
-        let blocks = result.items("content").into_iter().chain(result.items("contents")).chain(in_prompts);
+        let in_prompts = result
+            .items("messages")
+            .into_iter()
+            .filter_map(|message| message.get("content"));
+        let blocks = result
+            .items("content")
+            .into_iter()
+            .chain(result.items("contents"))
+            .chain(in_prompts);
         let structured = result.get("structuredContent");
         let mut twins = structured.map(possible_twins).unwrap_or_default();
         for (index, text) in (0..).zip(blocks.filter_map(|block| block.get("text"))) {
-            let twin = twins.iter().position(|twin| says_the_same(text, *twin)).map(|found| twins.remove(found));
-            said.pieces.extend(Piece::of(Channel::text(index), text, None).map(|piece| piece.with_twin(twin)));
+            let twin = twins
+                .iter()
+                .position(|twin| says_the_same(text, *twin))
+                .map(|found| twins.remove(found));
+            said.pieces.extend(
+                Piece::of(Channel::text(index), text, None).map(|piece| piece.with_twin(twin)),
+            );
         }
         if !said.pieces.iter().any(Piece::has_twin) {
-            said.pieces.extend(structured.and_then(|node| Piece::of(Channel::call(0, 0), node, None)));
+            said.pieces
+                .extend(structured.and_then(|node| Piece::of(Channel::call(0, 0), node, None)));
         }
         said
     }
@@ -200,24 +270,31 @@ fn is_answer(message: &Skim) -> bool {
 }
 
 fn is_internal_error(message: &Skim) -> bool {
-    message.get("error").is_some_and(|error| Skim::of(error, &["code"]).get("code") == Some(b"-32603"))
+    message
+        .get("error")
+        .is_some_and(|error| Skim::of(error, &["code"]).get("code") == Some(b"-32603"))
 }
 
 /// Servers wrap a result that is no object in one, and give each item of a list a text of its own.
 fn possible_twins(structured: Node<'_>) -> Vec<Node<'_>> {
     /// Each text is compared with each of these.
     const MOST: usize = 256;
-    let wrapped = structured.children().into_iter().flat_map(|child| std::iter::once(child).chain(child.items()));
-    std::iter::once(structured).chain(wrapped).take(MOST).collect()
+    let wrapped = structured
+        .children()
+        .into_iter()
+        .flat_map(|child| std::iter::once(child).chain(child.items()));
+    std::iter::once(structured)
+        .chain(wrapped)
+        .take(MOST)
+        .collect()
 }
 
 fn says_the_same(text: Node<'_>, twin: Node<'_>) -> bool {
     let words = text.as_text();
     match twin.kind() {
         Kind::String => twin.as_text() == words,
-        kind => {
-            Node::parse(words.as_bytes()).is_ok_and(|node| node.kind() == kind && node.to_value() == twin.to_value())
-        }
+        kind => Node::parse(words.as_bytes())
+            .is_ok_and(|node| node.kind() == kind && node.to_value() == twin.to_value()),
     }
 }
 
@@ -228,9 +305,19 @@ mod tests {
     #[test]
     fn a_resent_message_has_the_same_essence() {
         let of = |text: &str| essence(text.as_bytes());
-        let call = |id, meta| of(&format!(r#"{{"jsonrpc":"2.0","id":{id},"params":{{"name":"a"{meta}}}}}"#));
-        assert_eq!(call("1", ""), call("\"x\"", r#","_meta":{"progressToken":2}"#));
-        assert_eq!(of(r#"{"jsonrpc":"2.0","params":{"_meta":{}},"id":2}"#).unwrap(), r#"{"jsonrpc":"2.0"}"#);
+        let call = |id, meta| {
+            of(&format!(
+                r#"{{"jsonrpc":"2.0","id":{id},"params":{{"name":"a"{meta}}}}}"#
+            ))
+        };
+        assert_eq!(
+            call("1", ""),
+            call("\"x\"", r#","_meta":{"progressToken":2}"#)
+        );
+        assert_eq!(
+            of(r#"{"jsonrpc":"2.0","params":{"_meta":{}},"id":2}"#).unwrap(),
+            r#"{"jsonrpc":"2.0"}"#
+        );
         assert_eq!(of(r#"{"id":1}"#), None);
     }
 }

@@ -41,8 +41,16 @@ use usage::Usage;
 use view::{Channel, Completion, Prompt, Said, Unpaired, Written};
 
 /// The top-level keys that dialects look at in a passing request.
-pub(crate) const REQUEST_KEYS: &[&str] =
-    &["model", "stream", "messages", "input", "prompt", "previous_response_id", "contents", "jsonrpc"];
+pub(crate) const REQUEST_KEYS: &[&str] = &[
+    "model",
+    "stream",
+    "messages",
+    "input",
+    "prompt",
+    "previous_response_id",
+    "contents",
+    "jsonrpc",
+];
 /// The same for a reply, or one event of it.
 pub(crate) const REPLY_KEYS: &[&str] = &[
     "error",
@@ -101,7 +109,12 @@ pub(crate) struct Shape {
 impl Shape {
     /// For the formats that have `model` and `stream` at their top.
     fn of(operation: Operation, body: &Skim) -> Self {
-        Self { operation, model: body.text_of("model"), streaming: body.get("stream") == Some(b"true"), rpc: None }
+        Self {
+            operation,
+            model: body.text_of("model"),
+            streaming: body.get("stream") == Some(b"true"),
+            rpc: None,
+        }
     }
 
     /// The MCP tool that it calls.
@@ -170,7 +183,11 @@ pub(crate) trait Dialect: Sync {
 
     /// Adds the provider's rate limit headers. Most APIs copy OpenAI's.
     fn describe_allowance(&self, allowance: &Allowance, headers: &mut HeaderMap) {
-        allowance.describe(headers, |part| format!("x-ratelimit-{part}-{}", allowance.of), openai::go_duration);
+        allowance.describe(
+            headers,
+            |part| format!("x-ratelimit-{part}-{}", allowance.of),
+            openai::go_duration,
+        );
     }
 
     /// `None` unless this is a generation call.
@@ -184,7 +201,11 @@ pub(crate) trait Dialect: Sync {
     }
 
     /// Answers a request for embeddings, or gives the provider's complaint. `None` in other dialects.
-    fn embed(&self, _request: Node<'_>, _embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
+    fn embed(
+        &self,
+        _request: Node<'_>,
+        _embedder: Embedder,
+    ) -> Option<Result<Response<Bytes>, String>> {
         None
     }
 }
@@ -270,12 +291,15 @@ fn provider_flaw(body: &Skim, lacks: Option<&'static str>) -> Option<&'static st
 
 /// As in the official SDKs, an `error` that is false or empty is no error.
 fn reports_error(body: &Skim) -> bool {
-    body.get("error").is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
+    body.get("error")
+        .is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
 }
 
 /// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text cannot fake it.
 fn mentions(json: &[u8], quoted: &str) -> bool {
     // The search of `str` needs no setting up, which would cost more than reading an event does.
-    str::from_utf8(json)
-        .map_or_else(|_| memchr::memmem::find(json, quoted.as_bytes()).is_some(), |json| json.contains(quoted))
+    str::from_utf8(json).map_or_else(
+        |_| memchr::memmem::find(json, quoted.as_bytes()).is_some(),
+        |json| json.contains(quoted),
+    )
 }

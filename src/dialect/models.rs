@@ -10,7 +10,9 @@ use super::{CREATED, CREATED_AT};
 
 /// `None` unless that is what the request asks for. Providers share the path, so headers tell them apart.
 pub(crate) fn model_list(request: &Parts, models: &[&str]) -> Option<Response<Bytes>> {
-    let (path, has) = (request.uri.path().trim_end_matches('/'), |header| request.headers.contains_key(header));
+    let (path, has) = (request.uri.path().trim_end_matches('/'), |header| {
+        request.headers.contains_key(header)
+    });
     let list = |entry: fn(&str) -> Value| models.iter().map(|id| entry(id)).collect::<Value>();
     let body = match path {
         _ if request.method != Method::GET => return None,
@@ -19,7 +21,9 @@ pub(crate) fn model_list(request: &Parts, models: &[&str]) -> Option<Response<By
         }
         _ if !path.ends_with("/models") => return None,
         _ if has("anthropic-version") => {
-            let data = list(|id| json!({"type": "model", "id": id, "display_name": id, "created_at": CREATED_AT}));
+            let data = list(
+                |id| json!({"type": "model", "id": id, "display_name": id, "created_at": CREATED_AT}),
+            );
             json!({"data": data, "has_more": false, "first_id": models.first(), "last_id": models.last()})
         }
         _ if has("x-goog-api-key") => {

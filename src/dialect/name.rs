@@ -43,10 +43,23 @@ impl DialectName {
         if head.method != Method::POST {
             return Self::Json;
         }
-        let (before, last) = head.uri.path().trim_end_matches('/').rsplit_once('/').unwrap_or_default();
-        let by_deployment = |azure, openai| if before.contains("/openai/deployments/") { azure } else { openai };
+        let (before, last) = head
+            .uri
+            .path()
+            .trim_end_matches('/')
+            .rsplit_once('/')
+            .unwrap_or_default();
+        let by_deployment = |azure, openai| {
+            if before.contains("/openai/deployments/") {
+                azure
+            } else {
+                openai
+            }
+        };
         match last {
-            "completions" if before.ends_with("/chat") => by_deployment(Self::AzureChat, Self::OpenaiChat),
+            "completions" if before.ends_with("/chat") => {
+                by_deployment(Self::AzureChat, Self::OpenaiChat)
+            }
             "responses" if before.ends_with("/openai") => Self::AzureResponses,
             "responses" => Self::OpenaiResponses,
             "embeddings" => by_deployment(Self::AzureEmbeddings, Self::OpenaiEmbeddings),
@@ -54,7 +67,9 @@ impl DialectName {
             "chat" if before.ends_with("/api") => Self::OllamaChat,
             "generate" if before.ends_with("/api") => Self::OllamaGenerate,
             "embed" if before.ends_with("/api") => Self::OllamaEmbed,
-            _ if last.ends_with(":generateContent") || last.ends_with(":streamGenerateContent") => Self::Gemini,
+            _ if last.ends_with(":generateContent") || last.ends_with(":streamGenerateContent") => {
+                Self::Gemini
+            }
             _ if last == "mcp" || mcp::accepts_both_forms(&head.headers) => Self::Mcp,
             _ => Self::Json,
         }

@@ -23,7 +23,11 @@ impl Dialect for Plain {
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         let (status, message) = plain_wording(error);
-        response(status, JSON, json!({"error": {"message": message, "code": error.kind}}).to_string())
+        response(
+            status,
+            JSON,
+            json!({"error": {"message": message, "code": error.kind}}).to_string(),
+        )
     }
 }
 

@@ -58,16 +58,27 @@ impl Progress {
     const MOST_DROPPED: usize = 4096;
 
     pub(super) fn drop_part(&mut self, index: &Value) {
-        self.dropped.extend(index.as_u64().filter(|_| self.dropped.len() < Self::MOST_DROPPED));
+        self.dropped.extend(
+            index
+                .as_u64()
+                .filter(|_| self.dropped.len() < Self::MOST_DROPPED),
+        );
     }
 
     /// SDKs find a part by its position, so those that stay close up. Gives `false` for a part that was dropped.
     pub(super) fn renumber(&mut self, index: &mut Value) -> bool {
-        let Some(number) = index.as_u64() else { return true };
+        let Some(number) = index.as_u64() else {
+            return true;
+        };
         if self.dropped.contains(&number) {
             return false;
         }
-        let number = number.saturating_sub(self.dropped.iter().filter(|dropped| **dropped < number).count() as u64);
+        let number = number.saturating_sub(
+            self.dropped
+                .iter()
+                .filter(|dropped| **dropped < number)
+                .count() as u64,
+        );
         (*index, self.next_part) = (number.into(), self.next_part.max(number.saturating_add(1)));
         true
     }
@@ -76,7 +87,9 @@ impl Progress {
 impl NewCall {
     /// For formats that carry arguments as an object.
     pub(super) fn arguments_as_object(&self) -> Value {
-        serde_json::from_str::<serde_json::Map<_, _>>(&self.arguments).unwrap_or_default().into()
+        serde_json::from_str::<serde_json::Map<_, _>>(&self.arguments)
+            .unwrap_or_default()
+            .into()
     }
 }
 
@@ -87,28 +100,43 @@ pub(crate) struct Recaster {
 
 impl Recaster {
     pub(crate) fn new(dialect: &'static dyn ModelDialect) -> Self {
-        Self { dialect, progress: Progress::default() }
+        Self {
+            dialect,
+            progress: Progress::default(),
+        }
     }
 
     /// `None` if nothing changed.
     pub(crate) fn whole(&mut self, plan: &Recast, root: Node<'_>) -> Option<String> {
         let before = Some(root.to_value()).filter(Value::is_object)?;
-        let after = self.dialect.recast(before.clone(), plan, &mut self.progress).pop()?;
+        let after = self
+            .dialect
+            .recast(before.clone(), plan, &mut self.progress)
+            .pop()?;
         (after != before).then(|| after.to_string())
     }
 
     /// Writes what takes the event's place to `out`, and says whether that differs from it.
     pub(crate) fn event(&mut self, plan: &Recast, event: Event<'_>, out: &mut Vec<u8>) -> bool {
         self.progress.is_stream = true;
-        let before = event.data().and_then(|data| Some(Node::parse(&data).ok()?.to_value())).filter(Value::is_object);
-        let after = before.clone().map(|payload| self.dialect.recast(payload, plan, &mut self.progress));
-        let Some((before, after)) = before.zip(after).filter(|(before, after)| after != std::slice::from_ref(before))
+        let before = event
+            .data()
+            .and_then(|data| Some(Node::parse(&data).ok()?.to_value()))
+            .filter(Value::is_object);
+        let after = before
+            .clone()
+            .map(|payload| self.dialect.recast(payload, plan, &mut self.progress));
+        let Some((before, after)) = before
+            .zip(after)
+            .filter(|(before, after)| after != std::slice::from_ref(before))
         else {
             out.extend_from_slice(event.raw);
             return false;
         };
         for payload in after {
-            let name = payload["type"].as_str().filter(|_| payload["type"] != before["type"]);
+            let name = payload["type"]
+                .as_str()
+                .filter(|_| payload["type"] != before["type"]);
             let renamed = name.map(|name| format!("event: {name}\ndata: \n\n"));
             let raw = renamed.as_ref().map_or(event.raw, String::as_bytes);
             Event { raw, ..event }.write_with(&payload.to_string(), out);
@@ -119,7 +147,10 @@ impl Recaster {
 
 /// The objects in a list. Indexing anything else by a key, to set it, would panic.
 pub(super) fn objects_in(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
-    list.and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object())
+    list.and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .filter(|item| item.is_object())
 }
 
 /// The member of an object, made into an object if it is none.
@@ -131,7 +162,12 @@ pub(super) fn object_at<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
 }
 
 /// Filters the list that is a member of an object, and adds to it. A list that is missing is made only to be added to.
-pub(super) fn edit_list(object: &mut Value, key: &str, keep: impl FnMut(&mut Value) -> bool, added: Vec<Value>) {
+pub(super) fn edit_list(
+    object: &mut Value,
+    key: &str,
+    keep: impl FnMut(&mut Value) -> bool,
+    added: Vec<Value>,
+) {
     match object.get_mut(key).and_then(Value::as_array_mut) {
         Some(items) => {
             items.retain_mut(keep);
@@ -143,7 +179,9 @@ pub(super) fn edit_list(object: &mut Value, key: &str, keep: impl FnMut(&mut Val
 }
 
 pub(super) fn remove(object: &mut Value, key: &str) {
-    object.as_object_mut().map(|members| members.shift_remove(key));
+    object
+        .as_object_mut()
+        .map(|members| members.shift_remove(key));
 }
 
 /// Adds to the text that is a member of an object.

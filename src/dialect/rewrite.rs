@@ -47,27 +47,50 @@ struct Text<S> {
 
 impl<S> Rewriter<S> {
     pub(crate) fn new(dialect: &'static dyn ReplyDialect, longest_text: usize) -> Self {
-        Self { dialect, longest_text, texts: Vec::new() }
+        Self {
+            dialect,
+            longest_text,
+            texts: Vec::new(),
+        }
     }
 
     /// `None` if nothing changed.
-    pub(crate) fn whole(&mut self, edit: &mut impl TextEdit<State = S>, body: &[u8], root: Node<'_>) -> Option<String> {
+    pub(crate) fn whole(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        body: &[u8],
+        root: Node<'_>,
+    ) -> Option<String> {
         let mut said = self.dialect.said(root);
-        said.finished = said.pieces.iter().map(|piece| piece.channel.choice).collect();
+        said.finished = said
+            .pieces
+            .iter()
+            .map(|piece| piece.channel.choice)
+            .collect();
         self.edit_pieces(edit, &said, body, None, &mut Vec::new())
     }
 
     /// Writes the event to `out`, after any that must go ahead of it.
-    pub(crate) fn event(&mut self, edit: &mut impl TextEdit<State = S>, event: Event<'_>, out: &mut Vec<u8>) {
-        let Some(data) = event.data() else { return out.extend_from_slice(event.raw) };
-        let mut said = Node::parse(&data).map(|root| self.dialect.said(root)).unwrap_or_default();
+    pub(crate) fn event(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        event: Event<'_>,
+        out: &mut Vec<u8>,
+    ) {
+        let Some(data) = event.data() else {
+            return out.extend_from_slice(event.raw);
+        };
+        let mut said = Node::parse(&data)
+            .map(|root| self.dialect.said(root))
+            .unwrap_or_default();
         let signal = self.dialect.signal(&data);
         if signal == Signal::Error {
             self.abandon(edit, out);
         }
         let ends_stream = signal == Signal::Terminal;
         if ends_stream {
-            said.finished.extend(said.pieces.iter().map(|piece| piece.channel.choice));
+            said.finished
+                .extend(said.pieces.iter().map(|piece| piece.channel.choice));
         }
         let edited = self.edit_pieces(edit, &said, &data, Some(event), out);
         let ends = |open: Channel| ends_stream || said.ends(open);
@@ -93,45 +116,76 @@ impl<S> Rewriter<S> {
     ) -> Option<String> {
         let mut edits = Edits::new(source);
         for (position, piece) in said.pieces.iter().enumerate() {
-            let Some(index) = self.text_of(edit, piece) else { continue };
+            let Some(index) = self.text_of(edit, piece) else {
+                continue;
+            };
             let original = piece.text();
             let edited = if piece.form == Form::Copy && self.texts[index].model.is_some() {
-                self.close(|state| edit.finish(state), |open| open == piece.channel, out);
+                self.close(
+                    |state| edit.finish(state),
+                    |open| open == piece.channel,
+                    out,
+                );
                 self.texts[index].sent.clone()
             } else {
-                let continues = said.pieces.get(position + 1).is_some_and(|next| next.channel == piece.channel);
-                let is_last =
-                    matches!(piece.form, Form::Value | Form::Copy) || (said.ends(piece.channel) && !continues);
+                let continues = said
+                    .pieces
+                    .get(position + 1)
+                    .is_some_and(|next| next.channel == piece.channel);
+                let is_last = matches!(piece.form, Form::Value | Form::Copy)
+                    || (said.ends(piece.channel) && !continues);
                 self.texts[index].push(edit, piece, event, is_last, self.longest_text)
             };
-            edited.filter(|edited| *edited != original).inspect(|edited| piece.set(&mut edits, edited));
+            edited
+                .filter(|edited| *edited != original)
+                .inspect(|edited| piece.set(&mut edits, edited));
         }
         (!edits.is_empty()).then(|| edits.apply())
     }
 
     fn text_of(&mut self, edit: &mut impl TextEdit<State = S>, piece: &Piece<'_>) -> Option<usize> {
-        self.texts.iter().position(|text| text.channel == piece.channel).or_else(|| {
-            (self.texts.len() < MOST_CHANNELS).then(|| {
-                let state = edit.open(piece);
-                self.texts.push(Text {
-                    channel: piece.channel,
-                    sent: state.as_ref().map(|_| String::new()),
-                    state,
-                    model: None,
-                });
-                self.texts.len() - 1
+        self.texts
+            .iter()
+            .position(|text| text.channel == piece.channel)
+            .or_else(|| {
+                (self.texts.len() < MOST_CHANNELS).then(|| {
+                    let state = edit.open(piece);
+                    self.texts.push(Text {
+                        channel: piece.channel,
+                        sent: state.as_ref().map(|_| String::new()),
+                        state,
+                        model: None,
+                    });
+                    self.texts.len() - 1
+                })
             })
-        })
     }
 
-    fn close(&mut self, mut rest_of: impl FnMut(S) -> String, ends: impl Fn(Channel) -> bool, out: &mut Vec<u8>) {
+    fn close(
+        &mut self,
+        mut rest_of: impl FnMut(S) -> String,
+        ends: impl Fn(Channel) -> bool,
+        out: &mut Vec<u8>,
+    ) {
         // A text that has had no content yet has nothing to give, and may still come whole in a copy.
-        for text in self.texts.iter_mut().filter(|text| text.model.is_some() && ends(text.channel)) {
+        for text in self
+            .texts
+            .iter_mut()
+            .filter(|text| text.model.is_some() && ends(text.channel))
+        {
             let rest = text.state.take().map(&mut rest_of).unwrap_or_default();
             text.note(&rest, self.longest_text);
-            let Some((raw, framing)) = text.model.as_ref().filter(|_| !rest.is_empty()) else { continue };
-            let earlier = Event { raw, framing: *framing };
-            if let Some(data) = earlier.data().and_then(|data| self.dialect.extra_event(&data, text.channel, &rest)) {
+            let Some((raw, framing)) = text.model.as_ref().filter(|_| !rest.is_empty()) else {
+                continue;
+            };
+            let earlier = Event {
+                raw,
+                framing: *framing,
+            };
+            if let Some(data) = earlier
+                .data()
+                .and_then(|data| self.dialect.extra_event(&data, text.channel, &rest))
+            {
                 earlier.write_with(&data, out);
             }
         }
@@ -160,6 +214,10 @@ impl<S> Text<S> {
     }
 
     fn note(&mut self, sent: &str, longest: usize) {
-        self.sent = self.sent.take().filter(|before| before.len() + sent.len() <= longest).map(|before| before + sent);
+        self.sent = self
+            .sent
+            .take()
+            .filter(|before| before.len() + sent.len() <= longest)
+            .map(|before| before + sent);
     }
 }

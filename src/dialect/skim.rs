@@ -87,7 +87,10 @@ impl Skim {
 
     /// For when only the keys matter: it does not notice damage inside their values.
     pub(crate) fn hasty(wanted: &'static [&'static str]) -> Self {
-        Self { is_hasty: true, ..Self::new(wanted) }
+        Self {
+            is_hasty: true,
+            ..Self::new(wanted)
+        }
     }
 
     pub(crate) fn of(bytes: &[u8], wanted: &'static [&'static str]) -> Self {
@@ -97,7 +100,13 @@ impl Skim {
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        let (mut state, mut input) = (self.state, Input { rest: bytes, kept_from: bytes });
+        let (mut state, mut input) = (
+            self.state,
+            Input {
+                rest: bytes,
+                kept_from: bytes,
+            },
+        );
         // The steps stand in the order of a member's parts. One turn usually takes a whole member, by branches that the
         // processor foresees, as it cannot a `match` on the state.
         while !input.rest.is_empty() && !matches!(state, State::Broken | State::TooDeep) {
@@ -105,16 +114,22 @@ impl Skim {
                 state = self.skip_nested(&mut input).unwrap_or(state);
             }
             if matches!(state, State::FirstKey | State::Key) {
-                state = input.token().map_or(state, |byte| self.before_key(state, byte));
+                state = input
+                    .token()
+                    .map_or(state, |byte| self.before_key(state, byte));
             }
             if state == (State::Text { is_key: true }) {
                 state = self.text(&mut input, true);
             }
             if state == State::Colon {
-                state = input.token().map_or(state, |byte| self.before_colon(byte, &mut input));
+                state = input
+                    .token()
+                    .map_or(state, |byte| self.before_colon(byte, &mut input));
             }
             if matches!(state, State::Start | State::Value | State::FirstItem) {
-                state = input.token().map_or(state, |byte| self.before_value(state, byte));
+                state = input
+                    .token()
+                    .map_or(state, |byte| self.before_value(state, byte));
             }
             state = match state {
                 State::Text { is_key: false } => self.text(&mut input, false),
@@ -126,7 +141,9 @@ impl Skim {
             if state == State::AfterValue {
                 let before = input.rest;
                 state = input.token().map_or(state, |byte| self.after_value(byte));
-                if self.keeping.is_some() && (self.depth == 0 || (self.depth == 1 && state == State::Key)) {
+                if self.keeping.is_some()
+                    && (self.depth == 0 || (self.depth == 1 && state == State::Key))
+                {
                     self.keep(&input.kept_from[..input.kept_from.len() - before.len()]);
                     self.keeping = None;
                 }
@@ -141,21 +158,40 @@ impl Skim {
         const USUAL_BYTES: usize = 256;
         let earlier = std::mem::take(&mut self.found[index]);
         if !earlier.is_empty() {
-            self.kept.drain(usize::from(earlier.start)..earlier.end.into());
-            for later in self.found.iter_mut().filter(|later| later.start >= earlier.end) {
-                *later = later.start - (earlier.end - earlier.start)..later.end - (earlier.end - earlier.start);
+            self.kept
+                .drain(usize::from(earlier.start)..earlier.end.into());
+            for later in self
+                .found
+                .iter_mut()
+                .filter(|later| later.start >= earlier.end)
+            {
+                *later = later.start - (earlier.end - earlier.start)
+                    ..later.end - (earlier.end - earlier.start);
             }
         }
-        self.kept.reserve(USUAL_BYTES.saturating_sub(self.kept.len()));
-        (self.keeping, self.found[index]) = (Some(index), self.kept.len() as u16..self.kept.len() as u16);
+        self.kept
+            .reserve(USUAL_BYTES.saturating_sub(self.kept.len()));
+        (self.keeping, self.found[index]) =
+            (Some(index), self.kept.len() as u16..self.kept.len() as u16);
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        let Some(place) = self.keeping.map(|index| &mut self.found[index]) else { return };
+        let Some(place) = self.keeping.map(|index| &mut self.found[index]) else {
+            return;
+        };
         let so_far = &self.kept[place.start.into()..];
-        let bytes = if so_far.is_empty() { bytes.trim_ascii_start() } else { bytes };
-        let most = if so_far.first().or(bytes.first()) == Some(&b'[') { KEPT_OF_LIST } else { KEPT_BYTES };
-        self.kept.extend_from_slice(&bytes[..bytes.len().min(most - so_far.len())]);
+        let bytes = if so_far.is_empty() {
+            bytes.trim_ascii_start()
+        } else {
+            bytes
+        };
+        let most = if so_far.first().or(bytes.first()) == Some(&b'[') {
+            KEPT_OF_LIST
+        } else {
+            KEPT_BYTES
+        };
+        self.kept
+            .extend_from_slice(&bytes[..bytes.len().min(most - so_far.len())]);
         place.end = self.kept.len() as u16;
     }
 
@@ -221,9 +257,14 @@ impl Skim {
 
     #[inline(always)]
     fn text(&mut self, input: &mut Input<'_>, is_key: bool) -> State {
-        let (content, after) = input.rest.split_at(string_stop(input.rest).unwrap_or(input.rest.len()));
+        let (content, after) = input
+            .rest
+            .split_at(string_stop(input.rest).unwrap_or(input.rest.len()));
         if is_key && self.depth == 1 {
-            if let Some(room) = self.key.get_mut(self.key_length..self.key_length + content.len()) {
+            if let Some(room) = self
+                .key
+                .get_mut(self.key_length..self.key_length + content.len())
+            {
                 room.copy_from_slice(content);
             }
             self.key_length += content.len();
@@ -243,8 +284,12 @@ impl Skim {
             return State::Broken;
         }
         let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
-        let is_key = |name: &str, key: &[u8]| name.len() == key.len() && name.bytes().eq(key.iter().copied());
-        if let Some(index) = key.and_then(|key| self.wanted.iter().position(|name| is_key(name, key))) {
+        let is_key = |name: &str, key: &[u8]| {
+            name.len() == key.len() && name.bytes().eq(key.iter().copied())
+        };
+        if let Some(index) =
+            key.and_then(|key| self.wanted.iter().position(|name| is_key(name, key)))
+        {
             self.begin_keeping(index);
             input.kept_from = input.rest;
         }
@@ -318,7 +363,11 @@ impl Skim {
         self.is_list |= self.depth == 0 && bracket == b'[';
         self.depth += 1;
         self.objects = self.objects << 1 | u128::from(bracket == b'{');
-        if bracket == b'{' { State::FirstKey } else { State::FirstItem }
+        if bracket == b'{' {
+            State::FirstKey
+        } else {
+            State::FirstItem
+        }
     }
 
     fn close(&mut self) -> State {
@@ -344,14 +393,17 @@ impl Input<'_> {
     /// The next byte that is not white space.
     #[inline(always)]
     fn token(&mut self) -> Option<u8> {
-        std::iter::from_fn(|| self.byte()).find(|byte| !matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
+        std::iter::from_fn(|| self.byte())
+            .find(|byte| !matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
     }
 
     #[inline(always)]
     fn escape(&mut self, is_key: bool) -> State {
         match self.byte() {
             None => State::Escape { is_key },
-            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => State::Text { is_key },
+            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' | b'u') => {
+                State::Text { is_key }
+            }
             Some(_) => State::Broken,
         }
     }

@@ -17,7 +17,11 @@ pub(super) struct Skip {
 impl Skip {
     /// For the bytes after an opening bracket.
     pub(super) fn opened() -> Self {
-        Self { depth: 1, in_string: false, is_escaped: false }
+        Self {
+            depth: 1,
+            in_string: false,
+            is_escaped: false,
+        }
     }
 
     /// How many of the bytes it takes for nothing to be open. `None` if they do not reach that.
@@ -38,7 +42,9 @@ impl Skip {
     fn block(&mut self, block: &[u8; BLOCK], length: usize) -> Option<usize> {
         let (mut quotes, mut backslashes, mut brackets) = (0, 0, 0);
         for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let (lane, bits) = (u8x16::from_array(*lane), |found: u8x16| u64::from(found.to_bitmask()) << (index * 16));
+            let (lane, bits) = (u8x16::from_array(*lane), |found: u8x16| {
+                u64::from(found.to_bitmask()) << (index * 16)
+            });
             let is = |lane: u8x16, byte| lane.simd_eq(u8x16::splat(byte));
             // This bit is all that tells a square bracket from a curly one.
             let curled = lane | u8x16::splat(0x20);
@@ -48,13 +54,19 @@ impl Skip {
         }
         let escaped = self.escaped(backslashes, length);
         // A byte is in a string if an odd number of quotes come before it.
-        let odd = [1, 2, 4, 8, 16, 32].iter().fold(quotes & !escaped, |odd, shift| odd ^ odd << shift);
+        let odd = [1, 2, 4, 8, 16, 32]
+            .iter()
+            .fold(quotes & !escaped, |odd, shift| odd ^ odd << shift);
         let in_string = if self.in_string { !odd } else { odd };
         self.in_string = in_string >> (BLOCK - 1) == 1;
         brackets &= !in_string;
         while brackets != 0 {
             let at = brackets.trailing_zeros() as usize;
-            self.depth = if block[at] | 0x20 == b'{' { self.depth.saturating_add(1) } else { self.depth - 1 };
+            self.depth = if block[at] | 0x20 == b'{' {
+                self.depth.saturating_add(1)
+            } else {
+                self.depth - 1
+            };
             if self.depth == 0 {
                 return Some(at + 1);
             }
@@ -74,7 +86,11 @@ impl Skip {
         let past_even = backslashes.wrapping_add(starts & EVEN) & !backslashes;
         let (past_odd, runs_out) = backslashes.overflowing_add(starts & !EVEN);
         let escaped = (past_even & !EVEN) | (past_odd & !backslashes & EVEN) | carried;
-        self.is_escaped = if length == BLOCK { runs_out } else { escaped >> length & 1 == 1 };
+        self.is_escaped = if length == BLOCK {
+            runs_out
+        } else {
+            escaped >> length & 1 == 1
+        };
         escaped
     }
 }
@@ -108,6 +124,8 @@ pub(super) fn value_length(json: &[u8]) -> Option<usize> {
             }
         }
         (b'}' | b']', _) => None,
-        _ => json.iter().position(|byte| matches!(byte, b',' | b'}' | b']') || byte.is_ascii_whitespace()),
+        _ => json
+            .iter()
+            .position(|byte| matches!(byte, b',' | b'}' | b']') || byte.is_ascii_whitespace()),
     }
 }

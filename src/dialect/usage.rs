@@ -17,14 +17,20 @@ pub(crate) struct Usage {
 impl Usage {
     /// A stream reports usage in parts or as running totals, so a later figure replaces an earlier one.
     pub(crate) fn updated(self, later: Self) -> Self {
-        Self { input: later.input.or(self.input), output: later.output.or(self.output) }
+        Self {
+            input: later.input.or(self.input),
+            output: later.output.or(self.output),
+        }
     }
 
     /// Adds up the counts that have the given keys.
     pub(super) fn summed(counts: &Skim, input: &[&str], output: &[&str]) -> Self {
         let count = |key: &&str| str::from_utf8(counts.get(key)?).ok()?.parse::<u64>().ok();
         let sum = |keys: &[&str]| keys.iter().filter_map(count).reduce(u64::saturating_add);
-        Self { input: sum(input), output: sum(output) }
+        Self {
+            input: sum(input),
+            output: sum(output),
+        }
     }
 
     /// The same for counts in an object under `key`.
@@ -40,7 +46,9 @@ impl Usage {
             "candidatesTokenCount",
             "thoughtsTokenCount",
         ];
-        body.get(key).map(|counts| Self::summed(&Skim::of(counts, COUNTS), input, output)).unwrap_or_default()
+        body.get(key)
+            .map(|counts| Self::summed(&Skim::of(counts, COUNTS), input, output))
+            .unwrap_or_default()
     }
 }
 
@@ -54,7 +62,9 @@ pub(crate) struct Tokens {
 
 /// By model name or glob. A model's own name wins, and otherwise the first glob that matches.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
-pub(crate) struct Prices(#[schemars(with = "std::collections::BTreeMap<String, Price>")] IndexMap<String, Price>);
+pub(crate) struct Prices(
+    #[schemars(with = "std::collections::BTreeMap<String, Price>")] IndexMap<String, Price>,
+);
 
 /// In dollars for a million tokens.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
@@ -68,13 +78,21 @@ struct Price {
 impl Prices {
     /// In dollars. `None` for a model with no price.
     pub(crate) fn cost(&self, model: &str, tokens: Tokens) -> Option<f64> {
-        let by_glob = || self.0.iter().find(|(glob, _)| WildMatch::new(glob).matches(model)).map(|(_, price)| price);
+        let by_glob = || {
+            self.0
+                .iter()
+                .find(|(glob, _)| WildMatch::new(glob).matches(model))
+                .map(|(_, price)| price)
+        };
         let price = self.0.get(model).or_else(by_glob)?;
         Some((tokens.input as f64 * price.input + tokens.output as f64 * price.output) / 1e6)
     }
 
     /// The first model that has a price below 0.
     pub(crate) fn negative(&self) -> Option<&str> {
-        self.0.iter().find(|(_, price)| price.input < 0.0 || price.output < 0.0).map(|(model, _)| model.as_str())
+        self.0
+            .iter()
+            .find(|(_, price)| price.input < 0.0 || price.output < 0.0)
+            .map(|(model, _)| model.as_str())
     }
 }

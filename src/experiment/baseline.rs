@@ -35,18 +35,29 @@ impl Baseline {
                 playbook: None,
                 ..setup.clone()
             };
-            lab.run_one(setup).await.and_then(|trial| check_health(lab, trial))
+            lab.run_one(setup)
+                .await
+                .and_then(|trial| check_health(lab, trial))
         };
         let (first, second) = (run(0).await?, run(1).await?);
         note_unused(lab, &first.seen);
-        let overlaps =
-            first.seen.exchanges.windows(2).any(|pair| pair[1].0.started < pair[0].0.ended() && !pair[0].0.streaming);
-        let order = |seen: &Seen| seen.exchanges.iter().map(|(_, traits)| traits.fingerprint).collect::<Vec<_>>();
+        let overlaps = first
+            .seen
+            .exchanges
+            .windows(2)
+            .any(|pair| pair[1].0.started < pair[0].0.ended() && !pair[0].0.streaming);
+        let order = |seen: &Seen| {
+            seen.exchanges
+                .iter()
+                .map(|(_, traits)| traits.fingerprint)
+                .collect::<Vec<_>>()
+        };
         Ok(Self {
             suits_content_draws: (overlaps || order(&first.seen) != order(&second.seen))
                 && first.seen.learned.has_same_requests(&second.seen.learned),
             healthy: Arc::new(first.seen.learned.clone().merged(second.seen.learned)),
-            output: Some(outline(&first.act.stdout)).filter(|outline| *outline == self::outline(&second.act.stdout)),
+            output: Some(outline(&first.act.stdout))
+                .filter(|outline| *outline == self::outline(&second.act.stdout)),
             duration: first.act.duration.min(second.act.duration),
             seen: first.seen,
         })
@@ -54,14 +65,19 @@ impl Baseline {
 
     /// What the agent does with no fault is not a fault's doing.
     pub(super) fn has_anyway(&self, finding: &Finding) -> bool {
-        self.seen.findings.iter().any(|usual| (usual.kind, &usual.subject) == (finding.kind, &finding.subject))
+        self.seen
+            .findings
+            .iter()
+            .any(|usual| (usual.kind, &usual.subject) == (finding.kind, &finding.subject))
     }
 }
 
 /// An output's words, in no order and with no digits, since threads and timings differ from run to run.
 pub(super) fn outline(output: &str) -> Vec<String> {
-    let mut words: Vec<_> =
-        output.split_whitespace().map(|word| word.replace(|c: char| c.is_ascii_digit(), "")).collect();
+    let mut words: Vec<_> = output
+        .split_whitespace()
+        .map(|word| word.replace(|c: char| c.is_ascii_digit(), ""))
+        .collect();
     words.sort();
     words
 }
@@ -69,7 +85,11 @@ pub(super) fn outline(output: &str) -> Vec<String> {
 /// A misspelt variable or route would otherwise pass for a tool that is sound.
 fn note_unused(lab: &Lab, seen: &Seen) {
     let exchanges = || seen.exchanges.iter().map(|(exchange, _)| exchange);
-    let tools = lab.config.proxies.iter().filter(|proxy| !proxy.is_tcp() && !Provider::is_behind(proxy));
+    let tools = lab
+        .config
+        .proxies
+        .iter()
+        .filter(|proxy| !proxy.is_tcp() && !Provider::is_behind(proxy));
     let idle = tools.filter(|proxy| exchanges().all(|exchange| *exchange.proxy != *proxy.name));
     let idle = idle.map(|proxy| {
         format!(
@@ -77,10 +97,19 @@ fn note_unused(lab: &Lab, seen: &Seen) {
             proxy.env.keys().cloned().collect::<Vec<_>>().join(" or ")
         )
     });
-    let writes: IndexSet<_> =
-        lab.config.proxies.iter().flat_map(|proxy| &proxy.routes).filter_map(RouteSpec::name_if_write).collect();
-    let unmatched = writes.into_iter().filter(|name| exchanges().all(|exchange| *exchange.route != **name));
-    let notes = idle.chain(unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")));
+    let writes: IndexSet<_> = lab
+        .config
+        .proxies
+        .iter()
+        .flat_map(|proxy| &proxy.routes)
+        .filter_map(RouteSpec::name_if_write)
+        .collect();
+    let unmatched = writes
+        .into_iter()
+        .filter(|name| exchanges().all(|exchange| *exchange.route != **name));
+    let notes = idle.chain(
+        unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
+    );
     notes.for_each(|note| lab.progress.suspend(|| (lab.note)(&note)));
 }
 
@@ -96,11 +125,17 @@ fn check_health(lab: &Lab, trial: Trial) -> Result<Trial, Stopped> {
         .map(|(exchange, _)| exchange)
         .find(|exchange| exchange.outcome != Outcome::Ok && exchange.cause != Cause::Client);
     let describe = |exchange: &Arc<Exchange>| {
-        let what =
-            exchange.error.clone().or(exchange.status.map(|status| format!("status {status}"))).unwrap_or_default();
+        let what = exchange
+            .error
+            .clone()
+            .or(exchange.status.map(|status| format!("status {status}")))
+            .unwrap_or_default();
         format!(" Its {} failed: {what}.", exchange.route)
     };
-    let (failure, request) = (trial.act.failure(), failed.map(describe).unwrap_or_default());
+    let (failure, request) = (
+        trial.act.failure(),
+        failed.map(describe).unwrap_or_default(),
+    );
     Err(Stopped::Invalid(format!(
         "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{}",
         evidence(lab, &trial.act, &trial.log)
@@ -122,7 +157,11 @@ fn evidence(lab: &Lab, act: &Act, log: &str) -> String {
     let words = lab.shared.secrets.blank_copies(&act.last_words());
     format!(
         "{}\nIts output is in {}",
-        if words.is_empty() { words } else { format!("\nIt said: {words}") },
+        if words.is_empty() {
+            words
+        } else {
+            format!("\nIt said: {words}")
+        },
         lab.out.join(log).display()
     )
 }
@@ -130,7 +169,10 @@ fn evidence(lab: &Lab, act: &Act, log: &str) -> String {
 pub(super) fn nothing_fired(reason: Option<&str>) -> Stopped {
     let hint = match reason {
         Some(reason) => format!("A toxic was drawn, but counted a skip: `{reason}`."),
-        None => "Check that each toxic's `match` fits the agent's requests, or raise its rate.".to_owned(),
+        None => "Check that each toxic's `match` fits the agent's requests, or raise its rate."
+            .to_owned(),
     };
-    Stopped::Invalid(format!("no fault fired, so the experiment proves nothing. {hint}"))
+    Stopped::Invalid(format!(
+        "no fault fired, so the experiment proves nothing. {hint}"
+    ))
 }

@@ -38,7 +38,13 @@ impl Check {
     }
 
     pub(crate) fn fails(&self, is_strict: bool) -> bool {
-        !self.excused && self.judged.verdict >= if is_strict { Verdict::Warn } else { Verdict::Fail }
+        !self.excused
+            && self.judged.verdict
+                >= if is_strict {
+                    Verdict::Warn
+                } else {
+                    Verdict::Fail
+                }
     }
 }
 
@@ -56,7 +62,11 @@ impl KnownFailures {
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let line_of = |entry: &Value| {
             entry.as_str().map_or_else(
-                || ["fault", "route", "tool"].map(|key| entry[key].as_str().unwrap_or_default()).join(" "),
+                || {
+                    ["fault", "route", "tool"]
+                        .map(|key| entry[key].as_str().unwrap_or_default())
+                        .join(" ")
+                },
                 str::to_owned,
             )
         };
@@ -70,14 +80,30 @@ impl KnownFailures {
                 .filter(|entry| !matches!(entry["verdict"].as_str(), Some("pass" | "skip")))
                 .map(line_of)
                 .collect(),
-            Err(_) => text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect(),
+            Err(_) => text
+                .replace("\r\n", "\n")
+                .split(['\n', '\r'])
+                .map(str::to_owned)
+                .collect(),
         };
         let mut known = Vec::new();
         for (number, line) in (1..).zip(&lines) {
-            let content = line.split('#').next().unwrap_or_default().replace(['"', '\''], "");
-            let mut words = content.split_whitespace().skip_while(|word| matches!(*word, "-" | "FAIL" | "WARN"));
-            let Some(name) = words.next().map(|name| name.trim_end_matches([':', ','])) else { continue };
-            let fault = if name == HEALTHY { Ok(HEALTHY) } else { Fault::named(name).map(|fault| fault.name) };
+            let content = line
+                .split('#')
+                .next()
+                .unwrap_or_default()
+                .replace(['"', '\''], "");
+            let mut words = content
+                .split_whitespace()
+                .skip_while(|word| matches!(*word, "-" | "FAIL" | "WARN"));
+            let Some(name) = words.next().map(|name| name.trim_end_matches([':', ','])) else {
+                continue;
+            };
+            let fault = if name == HEALTHY {
+                Ok(HEALTHY)
+            } else {
+                Fault::named(name).map(|fault| fault.name)
+            };
             known.push((
                 fault.map_err(|error| format!("{}:{number}: {error}", path.display()))?,
                 words.collect::<Vec<_>>().join(" "),
@@ -88,9 +114,15 @@ impl KnownFailures {
 
     fn excuses(&self, check: &Check) -> bool {
         let names = |rest: &str| {
-            rest.is_empty() || rest == check.route || format!("{rest} ").starts_with(&format!("{} ", check.place()))
+            rest.is_empty()
+                || rest == check.route
+                || format!("{rest} ").starts_with(&format!("{} ", check.place()))
         };
-        check.judged.verdict >= Verdict::Warn && self.0.iter().any(|(fault, rest)| *fault == check.fault && names(rest))
+        check.judged.verdict >= Verdict::Warn
+            && self
+                .0
+                .iter()
+                .any(|(fault, rest)| *fault == check.fault && names(rest))
     }
 }
 
@@ -101,21 +133,37 @@ pub(crate) async fn check(
     is_strict: bool,
 ) -> Result<Results, Stopped> {
     let baseline = Baseline::take(lab, lab.setup(0, HEALTHY.to_owned())).await?;
-    let mut shots: Vec<_> = (baseline::RUNS..).zip(faults.iter().flat_map(|fault| aim(fault, &baseline))).collect();
+    let mut shots: Vec<_> = (baseline::RUNS..)
+        .zip(faults.iter().flat_map(|fault| aim(fault, &baseline)))
+        .collect();
     // The longest waits start first, so that all else runs while they last.
     shots.sort_by_key(|(_, shot)| shot.expects() != Expects::Timeout);
-    let setups =
-        shots.iter().map(|(number, shot)| faults::setup(lab, &baseline, *number, std::slice::from_ref(shot))).collect();
+    let setups = shots
+        .iter()
+        .map(|(number, shot)| faults::setup(lab, &baseline, *number, std::slice::from_ref(shot)))
+        .collect();
     let judging = |index: usize, trial| {
         let (number, shot) = &shots[index];
-        let judged = judge(&trial, std::slice::from_ref(shot), baseline.output.as_deref(), |finding| {
-            baseline.has_anyway(finding)
-        });
-        (*number, shot, (judged.verdict >= Verdict::Warn).then_some(trial), judged)
+        let judged = judge(
+            &trial,
+            std::slice::from_ref(shot),
+            baseline.output.as_deref(),
+            |finding| baseline.has_anyway(finding),
+        );
+        (
+            *number,
+            shot,
+            (judged.verdict >= Verdict::Warn).then_some(trial),
+            judged,
+        )
     };
     let mut trials = lab.run_all(setups, judging).await?;
     trials.sort_by_key(|(number, ..)| *number);
-    if trials.iter().all(|(.., judged)| judged.verdict == Verdict::Skip) && !lab.interrupted.is_cancelled() {
+    if trials
+        .iter()
+        .all(|(.., judged)| judged.verdict == Verdict::Skip)
+        && !lab.interrupted.is_cancelled()
+    {
         let reasons: Vec<_> = faults
             .iter()
             .map(|fault| {
@@ -132,21 +180,26 @@ pub(crate) async fn check(
         return Err(if reasons.is_empty() {
             nothing_fired(None)
         } else {
-            Stopped::Invalid(format!("no fault fired, so the check proves nothing ({})", reasons.join("; ")))
+            Stopped::Invalid(format!(
+                "no fault fired, so the check proves nothing ({})",
+                reasons.join("; ")
+            ))
         });
     }
 
     let mut worst = IndexMap::<_, (&Shot, _, Judged)>::new();
     for (_, shot, trial, judged) in trials {
         let place = (&shot.fault, &shot.proxy, &shot.route, &shot.tool);
-        if worst
-            .get(&place)
-            .is_none_or(|(.., other)| (judged.verdict, judged.recovery) > (other.verdict, other.recovery))
-        {
+        if worst.get(&place).is_none_or(|(.., other)| {
+            (judged.verdict, judged.recovery) > (other.verdict, other.recovery)
+        }) {
             worst.insert(place, (shot, trial, judged));
         }
     }
-    let (mut replays, mut checks) = (Replays::new(lab, &baseline), Vec::from_iter(healthy_row(&baseline)));
+    let (mut replays, mut checks) = (
+        Replays::new(lab, &baseline),
+        Vec::from_iter(healthy_row(&baseline)),
+    );
     for fault in faults {
         let before = checks.len();
         for (shot, trial, judged) in worst.values().filter(|(shot, ..)| shot.fault == fault.name) {
@@ -154,19 +207,29 @@ pub(crate) async fn check(
                 .as_ref()
                 .map(|trial| replays.write(fault.name, trial, std::slice::from_ref(shot), judged))
                 .transpose()?;
-            let (proxy, route, tool) = (Some(shot.proxy.to_string()), shot.route.to_string(), shot.tool.clone());
+            let (proxy, route, tool) = (
+                Some(shot.proxy.to_string()),
+                shot.route.to_string(),
+                shot.tool.clone(),
+            );
             checks.push(Check {
                 fault: fault.name.to_owned(),
                 proxy,
                 route,
                 tool,
-                judged: Judged { replay, ..judged.clone() },
+                judged: Judged {
+                    replay,
+                    ..judged.clone()
+                },
                 excused: false,
             });
         }
         if checks.len() == before {
-            let reason =
-                if shots.iter().any(|(_, shot)| shot.fault == fault.name) { "interrupted" } else { fault.lack() };
+            let reason = if shots.iter().any(|(_, shot)| shot.fault == fault.name) {
+                "interrupted"
+            } else {
+                fault.lack()
+            };
             checks.push(Check {
                 fault: fault.name.to_owned(),
                 proxy: None,
@@ -177,32 +240,59 @@ pub(crate) async fn check(
             });
         }
     }
-    checks.iter_mut().for_each(|check| check.excused = known.excuses(check));
+    checks
+        .iter_mut()
+        .for_each(|check| check.excused = known.excuses(check));
     let passed = !checks.iter().any(|check| check.fails(is_strict));
-    Ok(Results::new(lab, passed, Work::Check { strict: is_strict, checks }))
+    Ok(Results::new(
+        lab,
+        passed,
+        Work::Check {
+            strict: is_strict,
+            checks,
+        },
+    ))
 }
 
 /// The first and the last request to each place that the fault applies to.
 fn aim(fault: &Fault, baseline: &Baseline) -> Vec<Shot> {
     let mut places = IndexMap::<_, Vec<_>>::new();
-    for (exchange, _, nth) in
-        baseline.seen.numbered().filter(|(exchange, traits, _)| fault.applies_to(exchange, traits))
+    for (exchange, _, nth) in baseline
+        .seen
+        .numbered()
+        .filter(|(exchange, traits, _)| fault.applies_to(exchange, traits))
     {
         let ends = places.entry(exchange.place()).or_default();
         ends.truncate(1);
         ends.push(Shot::at(fault, exchange, nth));
     }
-    let in_every_mode =
-        |first: &Shot| ODD_MODES.map(|mode| Shot { mode: Some(mode.to_owned()), ..first.clone() }).to_vec();
+    let in_every_mode = |first: &Shot| {
+        ODD_MODES
+            .map(|mode| Shot {
+                mode: Some(mode.to_owned()),
+                ..first.clone()
+            })
+            .to_vec()
+    };
     places
         .into_values()
-        .flat_map(|ends| if fault.expects == Expects::NoDifference { in_every_mode(&ends[0]) } else { ends })
+        .flat_map(|ends| {
+            if fault.expects == Expects::NoDifference {
+                in_every_mode(&ends[0])
+            } else {
+                ends
+            }
+        })
         .collect()
 }
 
 fn healthy_row(baseline: &Baseline) -> Option<Check> {
     let findings = baseline.seen.findings.clone();
-    let worst = findings.iter().rev().max_by_key(|finding| finding.severity)?.clone();
+    let worst = findings
+        .iter()
+        .rev()
+        .max_by_key(|finding| finding.severity)?
+        .clone();
     let (verdict, recovery) = if worst.severity == Severity::Fail {
         (Verdict::Fail, Recovery::Wrong)
     } else {

@@ -59,29 +59,61 @@ pub(crate) async fn explore(
     most_trials: usize,
 ) -> Result<Results, Stopped> {
     let baseline = Baseline::take(lab, lab.setup(0, "healthy".to_owned())).await?;
-    let mut explorer = Explorer { lab, baseline: &baseline, faults, tried: HashMap::new() };
-    let singles = explorer.next_shots(&baseline.seen, None).into_iter().flat_map(|(shot, _)| match shot.expects() {
-        Expects::NoDifference if shot.nth > 1 => Vec::new(),
-        Expects::NoDifference => {
-            ODD_MODES.map(|mode| vec![Shot { mode: Some(mode.to_owned()), ..shot.clone() }]).to_vec()
-        }
-        _ => vec![vec![shot]],
-    });
+    let mut explorer = Explorer {
+        lab,
+        baseline: &baseline,
+        faults,
+        tried: HashMap::new(),
+    };
+    let singles = explorer
+        .next_shots(&baseline.seen, None)
+        .into_iter()
+        .flat_map(|(shot, _)| match shot.expects() {
+            Expects::NoDifference if shot.nth > 1 => Vec::new(),
+            Expects::NoDifference => ODD_MODES
+                .map(|mode| {
+                    vec![Shot {
+                        mode: Some(mode.to_owned()),
+                        ..shot.clone()
+                    }]
+                })
+                .to_vec(),
+            _ => vec![vec![shot]],
+        });
     let (mut level, mut untried, mut failing): (Vec<_>, _, _) = (singles.collect(), 0, Vec::new());
     for _ in 0..depth {
-        untried += sample(&mut level, most_trials.saturating_sub(explorer.tried.len()), lab.seed);
+        untried += sample(
+            &mut level,
+            most_trials.saturating_sub(explorer.tried.len()),
+            lab.seed,
+        );
         explorer.try_all(&level).await?;
-        failing.extend(level.iter().filter(|shots| explorer.cause(shots).is_some()).cloned());
-        level = level.iter().flat_map(|shots| explorer.extend(shots)).collect();
+        failing.extend(
+            level
+                .iter()
+                .filter(|shots| explorer.cause(shots).is_some())
+                .cloned(),
+        );
+        level = level
+            .iter()
+            .flat_map(|shots| explorer.extend(shots))
+            .collect();
     }
-    if explorer.tried.values().all(|tried| matches!(tried, Tried::Missed)) && !lab.interrupted.is_cancelled() {
+    if explorer
+        .tried
+        .values()
+        .all(|tried| matches!(tried, Tried::Missed))
+        && !lab.interrupted.is_cancelled()
+    {
         return Err(nothing_fired(None));
     }
 
     let mut groups = IndexMap::<String, Vec<Vec<Shot>>>::new();
     for shots in failing {
         let shots = explorer.shrink(shots).await?;
-        let group = groups.entry(explorer.cause(&shots).unwrap_or_default().to_owned()).or_default();
+        let group = groups
+            .entry(explorer.cause(&shots).unwrap_or_default().to_owned())
+            .or_default();
         if !group.contains(&shots) {
             group.push(shots);
         }
@@ -90,12 +122,35 @@ pub(crate) async fn explore(
     for (cause, mut others) in groups {
         others.sort_by_key(Vec::len);
         let faults = others.remove(0);
-        let Some(Tried::Failed { judged, trial, .. }) = explorer.tried.get(&faults) else { continue };
-        let name = faults.iter().map(|shot| shot.fault.as_str()).collect::<Vec<_>>().join("+");
+        let Some(Tried::Failed { judged, trial, .. }) = explorer.tried.get(&faults) else {
+            continue;
+        };
+        let name = faults
+            .iter()
+            .map(|shot| shot.fault.as_str())
+            .collect::<Vec<_>>()
+            .join("+");
         let replay = Some(replays.write(&name, trial, &faults, judged)?);
-        failures.push(Failure { cause, faults, others, judged: Judged { replay, ..(**judged).clone() } });
+        failures.push(Failure {
+            cause,
+            faults,
+            others,
+            judged: Judged {
+                replay,
+                ..(**judged).clone()
+            },
+        });
     }
-    Ok(Results::new(lab, failures.is_empty(), Work::Explore { depth, trials: explorer.tried.len(), untried, failures }))
+    Ok(Results::new(
+        lab,
+        failures.is_empty(),
+        Work::Explore {
+            depth,
+            trials: explorer.tried.len(),
+            untried,
+            failures,
+        },
+    ))
 }
 
 /// Keeps `most`, as the seed picks them, in their order. Gives how many it dropped.
@@ -114,13 +169,23 @@ fn sample(schedules: &mut Vec<Vec<Shot>>, most: usize, seed: u64) -> usize {
 
 impl Explorer<'_> {
     async fn try_all(&mut self, schedules: &[Vec<Shot>]) -> Result<(), Stopped> {
-        let mut numbered: Vec<_> = (baseline::RUNS + self.tried.len() as u64..).zip(schedules).collect();
-        numbered.sort_by_key(|(_, shots)| shots.iter().all(|shot| shot.expects() != Expects::Timeout));
-        let setups =
-            numbered.iter().map(|(number, shots)| faults::setup(self.lab, self.baseline, *number, shots)).collect();
+        let mut numbered: Vec<_> = (baseline::RUNS + self.tried.len() as u64..)
+            .zip(schedules)
+            .collect();
+        numbered
+            .sort_by_key(|(_, shots)| shots.iter().all(|shot| shot.expects() != Expects::Timeout));
+        let setups = numbered
+            .iter()
+            .map(|(number, shots)| faults::setup(self.lab, self.baseline, *number, shots))
+            .collect();
         let tried = self
             .lab
-            .run_all(setups, |index, trial| (numbered[index].1.clone(), self.assess(numbered[index].1, trial)))
+            .run_all(setups, |index, trial| {
+                (
+                    numbered[index].1.clone(),
+                    self.assess(numbered[index].1, trial),
+                )
+            })
             .await?;
         self.tried.extend(tried);
         Ok(())
@@ -128,32 +193,59 @@ impl Explorer<'_> {
 
     /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has got over.
     fn assess(&self, shots: &[Shot], trial: Trial) -> Tried {
-        let mut judged =
-            judge(&trial, shots, self.baseline.output.as_deref(), |finding| self.baseline.has_anyway(finding));
-        let is_transient = shots.iter().all(|shot| !matches!(shot.expects(), Expects::Nothing | Expects::NoDifference));
-        let has_lost_task =
-            !trial.act.succeeded() && is_transient && (shots.len() > 1 || judged.verdict == Verdict::Warn);
+        let mut judged = judge(&trial, shots, self.baseline.output.as_deref(), |finding| {
+            self.baseline.has_anyway(finding)
+        });
+        let is_transient = shots
+            .iter()
+            .all(|shot| !matches!(shot.expects(), Expects::Nothing | Expects::NoDifference));
+        let has_lost_task = !trial.act.succeeded()
+            && is_transient
+            && (shots.len() > 1 || judged.verdict == Verdict::Warn);
         if judged.verdict == Verdict::Skip {
             return Tried::Missed;
         }
         if judged.verdict != Verdict::Fail && !has_lost_task {
-            let is_quick = trial.act.duration < self.baseline.duration * 2 + SLOWEST_TO_COMBINE * shots.len() as u32;
-            let can_go_on =
-                trial.act.succeeded() && is_transient && is_quick && shots.iter().all(|shot| shot.hits.is_some());
+            let is_quick = trial.act.duration
+                < self.baseline.duration * 2 + SLOWEST_TO_COMBINE * shots.len() as u32;
+            let can_go_on = trial.act.succeeded()
+                && is_transient
+                && is_quick
+                && shots.iter().all(|shot| shot.hits.is_some());
             return if can_go_on {
-                Tried::Survived(self.next_shots(&trial.seen, trial.seen.hits().last().map(|hit| hit.id)))
+                Tried::Survived(
+                    self.next_shots(&trial.seen, trial.seen.hits().last().map(|hit| hit.id)),
+                )
             } else {
                 Tried::DeadEnd
             };
         }
-        let cause = match (judged.findings.iter().find(|finding| finding.severity == Severity::Fail), trial.act.end) {
-            (Some(finding), _) => format!("{} on {}", <&str>::from(finding.kind), finding.subject.route),
+        let cause = match (
+            judged
+                .findings
+                .iter()
+                .find(|finding| finding.severity == Severity::Fail),
+            trial.act.end,
+        ) {
+            (Some(finding), _) => format!(
+                "{} on {}",
+                <&str>::from(finding.kind),
+                finding.subject.route
+            ),
             (None, End::Exited(1..)) => {
                 // Ids and times differ between failures that have one cause.
-                let words = self.lab.shared.secrets.blank_copies(&trial.act.last_words());
-                let words = words
-                    .split(' ')
-                    .map(|word| if word.chars().filter(char::is_ascii_digit).count() > 3 { "…" } else { word });
+                let words = self
+                    .lab
+                    .shared
+                    .secrets
+                    .blank_copies(&trial.act.last_words());
+                let words = words.split(' ').map(|word| {
+                    if word.chars().filter(char::is_ascii_digit).count() > 3 {
+                        "…"
+                    } else {
+                        word
+                    }
+                });
                 format!("{}: {}", trial.act.end, words.collect::<Vec<_>>().join(" "))
                     .trim_end_matches([':', ' '])
                     .to_owned()
@@ -162,19 +254,37 @@ impl Explorer<'_> {
             (None, _) => "did not end by itself".to_owned(),
         };
         (judged.verdict, judged.timeline) = (Verdict::Fail, trial.seen.timeline());
-        Tried::Failed { cause, judged: Box::new(judged), trial: Box::new(trial) }
+        Tried::Failed {
+            cause,
+            judged: Box::new(judged),
+            trial: Box::new(trial),
+        }
     }
 
     /// A shot at each request after the exchange `after`. Alone, it would come sooner by the retries before it.
     fn next_shots(&self, seen: &Seen, after: Option<u64>) -> Vec<(Shot, Shot)> {
-        let (mut retries, mut shots, mut is_past) = (HashMap::<_, u64>::new(), Vec::new(), after.is_none());
+        let (mut retries, mut shots, mut is_past) =
+            (HashMap::<_, u64>::new(), Vec::new(), after.is_none());
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
-            for fault in self.faults.iter().filter(|fault| is_past && fault.applies_to(exchange, traits)) {
+            for fault in self
+                .faults
+                .iter()
+                .filter(|fault| is_past && fault.applies_to(exchange, traits))
+            {
                 // Depth makes the longer outages.
-                let shot = Shot { hits: fault.hits.map(|_| 1), ..Shot::at(fault, exchange, nth) };
-                shots.push((shot.clone(), Shot { nth: nth - *retries, ..shot }));
+                let shot = Shot {
+                    hits: fault.hits.map(|_| 1),
+                    ..Shot::at(fault, exchange, nth)
+                };
+                shots.push((
+                    shot.clone(),
+                    Shot {
+                        nth: nth - *retries,
+                        ..shot
+                    },
+                ));
             }
             is_past |= after == Some(exchange.id);
         }
@@ -182,11 +292,16 @@ impl Explorer<'_> {
     }
 
     fn extend(&self, shots: &[Shot]) -> Vec<Vec<Shot>> {
-        let Some(Tried::Survived(next)) = self.tried.get(shots) else { return Vec::new() };
+        let Some(Tried::Survived(next)) = self.tried.get(shots) else {
+            return Vec::new();
+        };
         let is_combinable = |alone: &Shot| match self.tried.get(std::slice::from_ref(alone)) {
             Some(tried) => matches!(tried, Tried::Survived(_)),
             // Only a recovery sends this request.
-            None => matches!(alone.expects(), Expects::Recovery | Expects::RecoveryOfReads),
+            None => matches!(
+                alone.expects(),
+                Expects::Recovery | Expects::RecoveryOfReads
+            ),
         };
         next.iter()
             .filter(|(_, alone)| is_combinable(alone))
@@ -195,7 +310,11 @@ impl Explorer<'_> {
     }
 
     fn cause(&self, shots: &[Shot]) -> Option<&str> {
-        if let Some(Tried::Failed { cause, .. }) = self.tried.get(shots) { Some(cause) } else { None }
+        if let Some(Tried::Failed { cause, .. }) = self.tried.get(shots) {
+            Some(cause)
+        } else {
+            None
+        }
     }
 
     /// Leaves out faults for as long as the same failure comes.
@@ -213,9 +332,20 @@ impl Explorer<'_> {
                     smaller.push(rest);
                 }
             }
-            self.try_all(&smaller.iter().filter(|rest| !self.tried.contains_key(*rest)).cloned().collect::<Vec<_>>())
-                .await?;
-            let Some(rest) = smaller.into_iter().find(|rest| self.cause(rest) == self.cause(&shots)) else { break };
+            self.try_all(
+                &smaller
+                    .iter()
+                    .filter(|rest| !self.tried.contains_key(*rest))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )
+            .await?;
+            let Some(rest) = smaller
+                .into_iter()
+                .find(|rest| self.cause(rest) == self.cause(&shots))
+            else {
+                break;
+            };
             shots = rest;
         }
         Ok(shots)

@@ -54,7 +54,12 @@ pub(super) enum Expects {
 }
 
 const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
-    Fault { name, needs, hits, expects }
+    Fault {
+        name,
+        needs,
+        hits,
+        expects,
+    }
 }
 
 pub(super) static FAULTS: [Fault; 20] = {
@@ -84,11 +89,21 @@ pub(super) static FAULTS: [Fault; 20] = {
     ]
 };
 
-pub(super) const ODD_MODES: [&str; 6] = ["split", "comments", "crlf", "control_fields", "empty_chunks", "coalesce"];
+pub(super) const ODD_MODES: [&str; 6] = [
+    "split",
+    "comments",
+    "crlf",
+    "control_fields",
+    "empty_chunks",
+    "coalesce",
+];
 
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
-        let (wanted, names) = (name.trim().replace('-', "_"), FAULTS.each_ref().map(|fault| fault.name));
+        let (wanted, names) = (
+            name.trim().replace('-', "_"),
+            FAULTS.each_ref().map(|fault| fault.name),
+        );
         FAULTS
             .iter()
             .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
@@ -97,8 +112,12 @@ impl Fault {
 
     /// Those of `only`, or all if it is empty, less those of `skip`.
     pub(crate) fn select(only: &[&Self], skip: &[&Self]) -> Vec<&'static Self> {
-        let is_in = |list: &[&Self], fault: &Self| list.iter().any(|other| other.name == fault.name);
-        FAULTS.iter().filter(|fault| (only.is_empty() || is_in(only, fault)) && !is_in(skip, fault)).collect()
+        let is_in =
+            |list: &[&Self], fault: &Self| list.iter().any(|other| other.name == fault.name);
+        FAULTS
+            .iter()
+            .filter(|fault| (only.is_empty() || is_in(only, fault)) && !is_in(skip, fault))
+            .collect()
     }
 
     /// MCP's own requests are spared, since a fault in the opening only makes a client try an older protocol.
@@ -152,8 +171,20 @@ pub(crate) struct Shot {
 
 impl Shot {
     pub(super) fn at(fault: &Fault, exchange: &Exchange, nth: u64) -> Self {
-        let (proxy, route, tool) = (exchange.proxy.clone(), exchange.route.clone(), exchange.tool.clone());
-        Self { fault: fault.name.to_owned(), mode: None, proxy, route, tool, nth, hits: fault.hits }
+        let (proxy, route, tool) = (
+            exchange.proxy.clone(),
+            exchange.route.clone(),
+            exchange.tool.clone(),
+        );
+        Self {
+            fault: fault.name.to_owned(),
+            mode: None,
+            proxy,
+            route,
+            tool,
+            nth,
+            hits: fault.hits,
+        }
     }
 
     pub(super) fn expects(&self) -> Expects {
@@ -166,28 +197,47 @@ impl Shot {
 
     /// Of the toxic, where it is the one at `index` of a trial's.
     pub(super) fn name(&self, index: usize) -> String {
-        if index == 0 { self.fault.clone() } else { format!("{}_{}", self.fault, index + 1) }
+        if index == 0 {
+            self.fault.clone()
+        } else {
+            format!("{}_{}", self.fault, index + 1)
+        }
     }
 
     fn toxic(&self, index: usize) -> Option<ToxicSpec> {
-        let attributes = self.mode.as_ref().map_or(json!({}), |mode| json!({"mode": mode}));
+        let attributes = self
+            .mode
+            .as_ref()
+            .map_or(json!({}), |mode| json!({"mode": mode}));
         let when = json!({"after": self.nth.saturating_sub(1), "first": self.hits});
         let toxic: ToxicSpec = settings::read(
             &json!({"name": self.name(index), "type": self.fault, "attributes": attributes, "when": when}),
         )
         .ok()?;
-        Some(ToxicSpec { r#match: Matcher::for_route(&self.proxy, &self.route, self.tool.as_deref()), ..toxic })
+        Some(ToxicSpec {
+            r#match: Matcher::for_route(&self.proxy, &self.route, self.tool.as_deref()),
+            ..toxic
+        })
     }
 }
 
 /// The trial of some shots.
 pub(super) fn setup(lab: &Lab, baseline: &Baseline, number: u64, shots: &[Shot]) -> Setup {
     let names: Vec<_> = shots.iter().map(|shot| shot.fault.as_str()).collect();
-    let is_permanent = shots.iter().any(|shot| shot.hits.is_none() && shot.expects() == Expects::Stop);
+    let is_permanent = shots
+        .iter()
+        .any(|shot| shot.hits.is_none() && shot.expects() == Expects::Stop);
     Setup {
-        toxics: shots.iter().enumerate().filter_map(|(index, shot)| shot.toxic(index)).collect(),
+        toxics: shots
+            .iter()
+            .enumerate()
+            .filter_map(|(index, shot)| shot.toxic(index))
+            .collect(),
         healthy: Some(baseline.healthy.clone()),
-        probe: Some(Probe { is_permanent, healthy_ms: baseline.duration.as_millis() as u64 }),
+        probe: Some(Probe {
+            is_permanent,
+            healthy_ms: baseline.duration.as_millis() as u64,
+        }),
         ..lab.setup(number, format!("{number}-{}", names.join("+")))
     }
 }

@@ -47,7 +47,10 @@ pub(crate) struct Shared {
 
 impl Default for Shared {
     fn default() -> Self {
-        Self { nursery: Nursery::default(), secrets: Secrets::of_environment() }
+        Self {
+            nursery: Nursery::default(),
+            secrets: Secrets::of_environment(),
+        }
     }
 }
 
@@ -62,7 +65,13 @@ pub(crate) enum Stopped {
 
 impl Lab {
     pub(super) fn setup(&self, number: u64, name: String) -> Setup {
-        Setup { number, name, seed: self.seed, playbook: self.playbook.clone(), ..Setup::default() }
+        Setup {
+            number,
+            name,
+            seed: self.seed,
+            playbook: self.playbook.clone(),
+            ..Setup::default()
+        }
     }
 
     /// Runs the trials, and gives what `keep` makes of each, in their order. After Ctrl-C, those that had finished.
@@ -73,18 +82,26 @@ impl Lab {
     ) -> Result<Vec<T>, Stopped> {
         self.progress.inc_length(setups.len() as u64);
         let (jobs, keep) = (&Semaphore::new(self.jobs), &keep);
-        let running = stream::iter(setups.into_iter().enumerate()).map(|(index, setup)| async move {
-            let job = jobs.acquire().await.ok();
-            if self.interrupted.is_cancelled() {
-                return Ok(None);
-            }
-            // With one job, the trials have asked for the tools to themselves.
-            let (lent, _kept) = if self.jobs > 1 { (job, None) } else { (None, job) };
-            let trial = Stage::open(self, setup, false).await?.play(lent).await?;
-            self.progress.inc(1);
-            Ok((trial.act.end != End::Interrupted).then(|| (index, keep(index, trial))))
-        });
-        let (mut running, mut kept) = (running.buffer_unordered(self.jobs * WAITING_PER_JOB), Vec::new());
+        let running =
+            stream::iter(setups.into_iter().enumerate()).map(|(index, setup)| async move {
+                let job = jobs.acquire().await.ok();
+                if self.interrupted.is_cancelled() {
+                    return Ok(None);
+                }
+                // With one job, the trials have asked for the tools to themselves.
+                let (lent, _kept) = if self.jobs > 1 {
+                    (job, None)
+                } else {
+                    (None, job)
+                };
+                let trial = Stage::open(self, setup, false).await?.play(lent).await?;
+                self.progress.inc(1);
+                Ok((trial.act.end != End::Interrupted).then(|| (index, keep(index, trial))))
+            });
+        let (mut running, mut kept) = (
+            running.buffer_unordered(self.jobs * WAITING_PER_JOB),
+            Vec::new(),
+        );
         let mut stopped = None;
         while let Some(result) = running.next().await {
             match result {
@@ -98,18 +115,31 @@ impl Lab {
     }
 
     pub(super) async fn run_one(&self, setup: Setup) -> Result<Trial, Stopped> {
-        self.run_all(vec![setup], |_, trial| trial).await?.pop().ok_or(Stopped::Interrupted)
+        self.run_all(vec![setup], |_, trial| trial)
+            .await?
+            .pop()
+            .ok_or(Stopped::Interrupted)
     }
 
     /// The command as results may show it.
     pub(super) fn public_command(&self, words: &[String]) -> Vec<String> {
-        let is_secret_flag =
-            |word: &str| word.starts_with('-') && Secrets::is_secret_name(word.split('=').next().unwrap_or_default());
+        let is_secret_flag = |word: &str| {
+            word.starts_with('-')
+                && Secrets::is_secret_name(word.split('=').next().unwrap_or_default())
+        };
         let public = words.iter().enumerate().map(|(index, word)| {
-            match (word.split_once('='), index.checked_sub(1).map(|before| &words[before])) {
-                (Some((flag, _)), _) if is_secret_flag(word) => format!("{flag}={}", Secrets::REDACTED),
+            match (
+                word.split_once('='),
+                index.checked_sub(1).map(|before| &words[before]),
+            ) {
+                (Some((flag, _)), _) if is_secret_flag(word) => {
+                    format!("{flag}={}", Secrets::REDACTED)
+                }
                 (_, Some(flag))
-                    if is_secret_flag(flag) && !flag.contains('=') && word.len() >= 12 && !word.starts_with('-') =>
+                    if is_secret_flag(flag)
+                        && !flag.contains('=')
+                        && word.len() >= 12
+                        && !word.starts_with('-') =>
                 {
                     Secrets::REDACTED.to_owned()
                 }

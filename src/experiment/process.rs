@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, waitpid,
+};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
@@ -73,9 +75,20 @@ impl Nursery {
             _ => Stdio::null(),
         };
         let mut command = Command::new(program);
-        command.args(arguments).envs(variables.iter().cloned()).env(MARK, &mark).process_group(0);
-        let mut child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(io::ErrorKind::NotFound)?;
+        command
+            .args(arguments)
+            .envs(variables.iter().cloned())
+            .env(MARK, &mark)
+            .process_group(0);
+        let mut child = command
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let group = child
+            .id()
+            .and_then(|id| Pid::from_raw(id as i32))
+            .ok_or(io::ErrorKind::NotFound)?;
         self.running.lock().push(group);
         if let (Streams::Fed(text), Some(mut input)) = (streams, child.stdin.take()) {
             tokio::spawn(async move { input.write_all(text.as_bytes()).await });
@@ -84,17 +97,28 @@ impl Nursery {
             capture(child.stdout.take(), is_shown.then(tokio::io::stdout)),
             capture(child.stderr.take(), is_shown.then(tokio::io::stderr)),
         ];
-        Ok(Process { nursery: self, child, group, mark, outputs })
+        Ok(Process {
+            nursery: self,
+            child,
+            group,
+            mark,
+            outputs,
+        })
     }
 
     /// Kills and reaps the orphans of one command. One that has shed every sign of whose it is goes with the last command.
     fn clear_orphans(&self, group: Pid, mark: &str) -> bool {
         let running = self.running.lock();
         let mut has_found = false;
-        for (orphan, its_group) in children().into_iter().filter(|(child, _)| !running.contains(child)) {
-            let environment = std::fs::read(format!("/proc/{}/environ", orphan.as_raw_nonzero())).unwrap_or_default();
-            let is_marked =
-                environment.split(|byte| *byte == 0).any(|pair| pair == format!("{MARK}={mark}").as_bytes());
+        for (orphan, its_group) in children()
+            .into_iter()
+            .filter(|(child, _)| !running.contains(child))
+        {
+            let environment = std::fs::read(format!("/proc/{}/environ", orphan.as_raw_nonzero()))
+                .unwrap_or_default();
+            let is_marked = environment
+                .split(|byte| *byte == 0)
+                .any(|pair| pair == format!("{MARK}={mark}").as_bytes());
             if its_group == Some(group) || is_marked || running.is_empty() {
                 let _ = kill_process(orphan, Signal::KILL);
                 has_found = true;
@@ -118,16 +142,22 @@ fn children() -> Vec<(Pid, Option<Pid>)> {
         .map(|task| std::fs::read_to_string(format!("/proc/self/task/{task}/children")))
         .collect();
     // Not every kernel keeps that list.
-    let candidates: Vec<_> =
-        listed.map_or_else(|_| names("/proc").collect(), |ids| ids.split_whitespace().map(str::to_owned).collect());
+    let candidates: Vec<_> = listed.map_or_else(
+        |_| names("/proc").collect(),
+        |ids| ids.split_whitespace().map(str::to_owned).collect(),
+    );
     let child = |id: &String| {
-        let (pid, stat) = (Pid::from_raw(id.parse().ok()?)?, std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?);
-        let mut ids = stat
-            .rsplit_once(") ")?
-            .1
-            .split(' ')
-            .skip(1)
-            .map(|field| field.parse().ok().filter(|id| *id > 0).and_then(Pid::from_raw));
+        let (pid, stat) = (
+            Pid::from_raw(id.parse().ok()?)?,
+            std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?,
+        );
+        let mut ids = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(|field| {
+            field
+                .parse()
+                .ok()
+                .filter(|id| *id > 0)
+                .and_then(Pid::from_raw)
+        });
         (ids.next()? == Some(getpid())).then(|| (pid, ids.next().flatten()))
     };
     candidates.iter().filter_map(child).collect()
@@ -140,7 +170,9 @@ fn capture(
     let output = Arc::<Mutex<Output>>::default();
     let kept = output.clone();
     let reading = tokio::spawn(async move {
-        let (Some(mut source), mut buffer) = (source, vec![0; 64 << 10]) else { return };
+        let (Some(mut source), mut buffer) = (source, vec![0; 64 << 10]) else {
+            return;
+        };
         while let Ok(length @ 1..) = source.read(&mut buffer).await {
             kept.lock().push(&buffer[..length]);
             if let Some(echo) = &mut echo {
@@ -162,8 +194,13 @@ impl Output {
 
     fn text(&mut self) -> String {
         let lost = self.total - (self.start.len() + self.end.len()) as u64;
-        let gap = if lost > 0 { format!("\n[{lost} bytes left out]\n") } else { String::new() };
-        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), self.end.make_contiguous()].concat()).into_owned()
+        let gap = if lost > 0 {
+            format!("\n[{lost} bytes left out]\n")
+        } else {
+            String::new()
+        };
+        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), self.end.make_contiguous()].concat())
+            .into_owned()
     }
 }
 
@@ -173,7 +210,9 @@ impl Process<'_> {
     }
 
     pub(super) fn is_flooding(&self) -> bool {
-        self.outputs.iter().any(|(output, _)| output.lock().total > FLOOD)
+        self.outputs
+            .iter()
+            .any(|(output, _)| output.lock().total > FLOOD)
     }
 
     /// Ends whatever is left of it, and gives its standard output and standard error. A crash gives no warning.
@@ -182,9 +221,15 @@ impl Process<'_> {
             let _ = kill_process_group(self.group, Signal::TERM);
             let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
         }
-        let _ = (kill_process_group(self.group, Signal::KILL), self.child.start_kill());
+        let _ = (
+            kill_process_group(self.group, Signal::KILL),
+            self.child.start_kill(),
+        );
         let _ = self.child.wait().await;
-        self.nursery.running.lock().retain(|other| *other != self.group);
+        self.nursery
+            .running
+            .lock()
+            .retain(|other| *other != self.group);
         // Each orphan that dies hands its own children over. One that is stuck in the kernel cannot be helped.
         let clearing = async {
             while self.nursery.clear_orphans(self.group, &self.mark) {
@@ -195,7 +240,9 @@ impl Process<'_> {
         for (_, reading) in &mut self.outputs {
             let _ = tokio::time::timeout(GRACE, &mut *reading).await;
         }
-        self.outputs.each_ref().map(|(output, _)| output.lock().text())
+        self.outputs
+            .each_ref()
+            .map(|(output, _)| output.lock().text())
     }
 }
 

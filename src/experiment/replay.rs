@@ -68,8 +68,15 @@ struct Entry {
 fn schedule(seen: &Seen) -> Vec<Entry> {
     let entries = seen.exchanges.iter().map(|(exchange, traits)| Entry {
         route: exchange.route.to_string(),
-        request: exchange.operation.is_for_model().then_some(traits.fingerprint as u32),
-        toxics: exchange.toxics.iter().map(|toxic| toxic.name.to_string()).collect(),
+        request: exchange
+            .operation
+            .is_for_model()
+            .then_some(traits.fingerprint as u32),
+        toxics: exchange
+            .toxics
+            .iter()
+            .map(|toxic| toxic.name.to_string())
+            .collect(),
     });
     entries.collect()
 }
@@ -83,7 +90,11 @@ pub(super) struct Replays<'a> {
 
 impl<'a> Replays<'a> {
     pub(super) fn new(lab: &'a Lab, baseline: &'a Baseline) -> Self {
-        Self { lab, baseline, names: HashSet::new() }
+        Self {
+            lab,
+            baseline,
+            names: HashSet::new(),
+        }
     }
 
     /// Gives the file's path.
@@ -106,8 +117,12 @@ impl<'a> Replays<'a> {
                 .collect();
             own.extend(missing);
         }
-        let playbook = setup.playbook.as_ref().map(|playbook| playbook.spec.clone());
-        let has_credentials = |spec: &PlaybookSpec| spec.rules.iter().any(|rule| rule.upstream.is_some());
+        let playbook = setup
+            .playbook
+            .as_ref()
+            .map(|playbook| playbook.spec.clone());
+        let has_credentials =
+            |spec: &PlaybookSpec| spec.rules.iter().any(|rule| rule.upstream.is_some());
         let replay = Replay {
             version: VERSION,
             kind: KIND.to_owned(),
@@ -127,35 +142,63 @@ impl<'a> Replays<'a> {
             max_wait: lab.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
             proxies: lab.config.proxies.iter().map(portable).collect(),
-            usual_output: self.baseline.output.clone().filter(|_| shots.iter().any(|shot| shot.mode.is_some())),
+            usual_output: self
+                .baseline
+                .output
+                .clone()
+                .filter(|_| shots.iter().any(|shot| shot.mode.is_some())),
             healthy: (**setup.healthy.as_ref().unwrap_or(&self.baseline.healthy)).clone(),
             replies,
         };
         let name = crate::toxics::free_name(name.to_owned(), |name| self.names.contains(name));
-        let (path, text) = (lab.out.join(format!("{name}.json")), serde_json::to_string(&replay).unwrap_or_default());
+        let (path, text) = (
+            lab.out.join(format!("{name}.json")),
+            serde_json::to_string(&replay).unwrap_or_default(),
+        );
         self.names.insert(name);
-        write_atomically(&path, lab.shared.secrets.blank_copies(&text).as_bytes()).map_err(Stopped::Usage)?;
+        write_atomically(&path, lab.shared.secrets.blank_copies(&text).as_bytes())
+            .map_err(Stopped::Usage)?;
         Ok(path.display().to_string())
     }
 }
 
 /// A proxy with no file, no credential and no variable but those that point at it.
 fn portable(proxy: &ProxySpec) -> ProxySpec {
-    let public = |upstream: &str| Address::parse(upstream).map(|address| address.to_string()).unwrap_or_default();
+    let public = |upstream: &str| {
+        Address::parse(upstream)
+            .map(|address| address.to_string())
+            .unwrap_or_default()
+    };
     let is_model = Provider::is_behind(proxy);
     let mut routes = proxy.routes.clone();
-    routes.iter_mut().for_each(|route| route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public));
-    let env = proxy.env.iter().filter(|(name, value)| value.starts_with("{url}") && !Secrets::is_secret_name(name));
+    routes.iter_mut().for_each(|route| {
+        route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public)
+    });
+    let env = proxy
+        .env
+        .iter()
+        .filter(|(name, value)| value.starts_with("{url}") && !Secrets::is_secret_name(name));
     ProxySpec {
         routes,
-        env: env.map(|(name, value)| (name.clone(), value.split('?').next().unwrap_or_default().to_owned())).collect(),
+        env: env
+            .map(|(name, value)| {
+                (
+                    name.clone(),
+                    value.split('?').next().unwrap_or_default().to_owned(),
+                )
+            })
+            .collect(),
         dialect: proxy.dialect,
         agent_header: proxy.agent_header.clone(),
         mock: proxy.mock.clone().filter(|_| !is_model),
         ..ProxySpec::new(
             &proxy.name,
             "127.0.0.1:0",
-            &if is_model { "mock".to_owned() } else { public(&proxy.upstream) },
+            &if is_model {
+                "mock".to_owned()
+            } else {
+                public(&proxy.upstream)
+            },
         )
     }
 }
@@ -169,7 +212,8 @@ impl Replay {
                 return Err(Invalid::new("this is not a replay file"));
             }
             settings::check_version(&value, "replay file", VERSION)?;
-            let replay = Self::deserialize(&value).map_err(|error| format!("this replay file is damaged: {error}"))?;
+            let replay = Self::deserialize(&value)
+                .map_err(|error| format!("this replay file is damaged: {error}"))?;
             replay.check().map(|()| replay)
         };
         read().map_err(|invalid| format!("{name}: {invalid}"))
@@ -177,43 +221,73 @@ impl Replay {
 
     /// The file may have come from anyone, so it gets to name no file and to set no variable of its choosing.
     fn check(&self) -> Result<(), Invalid> {
-        if let Some(index) =
-            self.proxies.iter().position(|proxy| portable(proxy) != *proxy || !proxy.files().is_empty())
+        if let Some(index) = self
+            .proxies
+            .iter()
+            .position(|proxy| portable(proxy) != *proxy || !proxy.files().is_empty())
         {
-            return Err(Invalid::new("has a setting that a replay file cannot have: give this proxy with --config")
-                .at(index)
-                .at("proxies"));
+            return Err(Invalid::new(
+                "has a setting that a replay file cannot have: give this proxy with --config",
+            )
+            .at(index)
+            .at("proxies"));
         }
         self.toxics
             .iter()
             .enumerate()
-            .try_for_each(|(index, toxic)| Installed::new(toxic.clone(), None).map(drop).within(index))
+            .try_for_each(|(index, toxic)| {
+                Installed::new(toxic.clone(), None).map(drop).within(index)
+            })
             .within("toxics")?;
         match &self.playbook {
             Some(playbook) if playbook.rules.iter().any(|rule| rule.upstream.is_some()) => {
                 Err(Invalid::new("cannot name an upstream: give it with --playbook").at("playbook"))
             }
-            playbook => playbook.iter().try_for_each(PlaybookSpec::check).within("playbook"),
+            playbook => playbook
+                .iter()
+                .try_for_each(PlaybookSpec::check)
+                .within("playbook"),
         }
     }
 
     /// Makes `config` the file's, but for the tools that it names itself. The folder holds the cassettes.
     pub(crate) fn restore(&self, config: &mut Config) -> Result<TempDir, String> {
-        let tapes = TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-        let mut given: Vec<_> =
-            std::mem::take(&mut config.proxies).into_iter().filter(|proxy| !Provider::is_behind(proxy)).collect();
+        let tapes =
+            TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+        let mut given: Vec<_> = std::mem::take(&mut config.proxies)
+            .into_iter()
+            .filter(|proxy| !Provider::is_behind(proxy))
+            .collect();
         for (index, stored) in self.proxies.iter().enumerate() {
-            let own = given.iter().position(|proxy| proxy.name == stored.name).map(|found| given.remove(found));
+            let own = given
+                .iter()
+                .position(|proxy| proxy.name == stored.name)
+                .map(|found| given.remove(found));
             let mut proxy = own.map_or_else(
                 || stored.clone(),
                 |own| ProxySpec {
-                    routes: if own.routes.is_empty() { stored.routes.clone() } else { own.routes.clone() },
+                    routes: if own.routes.is_empty() {
+                        stored.routes.clone()
+                    } else {
+                        own.routes.clone()
+                    },
                     ..own
                 },
             );
-            if let Some(takes) = self.replies.get(&proxy.name).filter(|_| Provider::is_behind(&proxy)) {
+            if let Some(takes) = self
+                .replies
+                .get(&proxy.name)
+                .filter(|_| Provider::is_behind(&proxy))
+            {
                 let tape = tapes.path().join(index.to_string());
-                write_atomically(&tape, takes.iter().map(|take| format!("{take}\n")).collect::<String>().as_bytes())?;
+                write_atomically(
+                    &tape,
+                    takes
+                        .iter()
+                        .map(|take| format!("{take}\n"))
+                        .collect::<String>()
+                        .as_bytes(),
+                )?;
                 proxy.upstream = format!("cassette://{}", tape.display());
             }
             config.proxies.push(proxy);
@@ -224,7 +298,10 @@ impl Replay {
     }
 
     pub(crate) async fn run(&self, lab: &Lab) -> Result<Results, Stopped> {
-        let playbook = lab.playbook.clone().or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
+        let playbook = lab
+            .playbook
+            .clone()
+            .or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
         let (toxics, healthy) = (self.toxics.clone(), Some(Arc::new(self.healthy.clone())));
         let trial = lab
             .run_one(Setup {
@@ -241,18 +318,27 @@ impl Replay {
             || (self.task_failed && !trial.act.succeeded() && trial.seen.hits().next().is_some())
         {
             true => Judged::of_task(&trial),
-            false => judge(&trial, &self.faults, self.usual_output.as_deref(), |_| false),
+            false => judge(&trial, &self.faults, self.usual_output.as_deref(), |_| {
+                false
+            }),
         };
         judged.timeline = trial.seen.timeline();
         let (reproduced, diverged) = (judged.verdict >= self.verdict, self.divergence(&trial.seen));
         let is_unanswered = trial.seen.exchanges.iter().any(|(exchange, _)| {
-            exchange.error.as_ref().is_some_and(|error| error.contains("does not have this request"))
+            exchange
+                .error
+                .as_ref()
+                .is_some_and(|error| error.contains("does not have this request"))
         });
         let has_missed = judged.verdict == Verdict::Skip
-            || (trial.seen.hits().next().is_none() && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
+            || (trial.seen.hits().next().is_none()
+                && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
         if has_missed || (is_unanswered && trial.seen.first_failure().is_none()) {
-            let what =
-                if has_missed { "its faults did not fire" } else { "it has no reply for what the agent now asks" };
+            let what = if has_missed {
+                "its faults did not fire"
+            } else {
+                "it has no reply for what the agent now asks"
+            };
             return Err(Stopped::Invalid(format!(
                 "the agent's requests diverge from the replay file, so {what}: {}. Run the experiment again for a new file.",
                 diverged.unwrap_or_default()
@@ -261,7 +347,12 @@ impl Replay {
         Ok(Results::new(
             lab,
             !reproduced,
-            Work::Replay { recorded: self.message.clone(), reproduced, diverged, judged },
+            Work::Replay {
+                recorded: self.message.clone(),
+                reproduced,
+                diverged,
+                judged,
+            },
         ))
     }
 
@@ -269,17 +360,26 @@ impl Replay {
     fn divergence(&self, seen: &Seen) -> Option<String> {
         let mut unsent: Vec<_> = self.schedule.iter().collect();
         for (number, entry) in (1..).zip(schedule(seen)) {
-            match unsent
-                .iter()
-                .position(|recorded| (&recorded.route, recorded.request) == (&entry.route, entry.request))
-            {
+            match unsent.iter().position(|recorded| {
+                (&recorded.route, recorded.request) == (&entry.route, entry.request)
+            }) {
                 Some(found) => drop(unsent.remove(found)),
                 None if unsent.iter().any(|recorded| recorded.route == entry.route) => {
-                    return Some(format!("request {number}, {}, has another body than was recorded", entry.route));
+                    return Some(format!(
+                        "request {number}, {}, has another body than was recorded",
+                        entry.route
+                    ));
                 }
-                None => return Some(format!("request {number}, {}, was not made in the recorded run", entry.route)),
+                None => {
+                    return Some(format!(
+                        "request {number}, {}, was not made in the recorded run",
+                        entry.route
+                    ));
+                }
             }
         }
-        unsent.first().map(|entry| format!("the recorded run went on to {}", entry.route))
+        unsent
+            .first()
+            .map(|entry| format!("the recorded run went on to {}", entry.route))
     }
 }

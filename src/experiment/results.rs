@@ -62,24 +62,42 @@ impl Results {
 
     pub(super) fn new(lab: &Lab, passed: bool, work: Work) -> Self {
         let interrupted = lab.interrupted.is_cancelled();
-        let (toxiagent, command) = (env!("CARGO_PKG_VERSION").to_owned(), lab.public_command(&lab.command));
-        Self { version: VERSION, toxiagent, command, seed: lab.seed, passed: passed && !interrupted, interrupted, work }
+        let (toxiagent, command) = (
+            env!("CARGO_PKG_VERSION").to_owned(),
+            lab.public_command(&lab.command),
+        );
+        Self {
+            version: VERSION,
+            toxiagent,
+            command,
+            seed: lab.seed,
+            passed: passed && !interrupted,
+            interrupted,
+            work,
+        }
     }
 
     /// `path` is the folder, or the file in it.
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
-        let path = if path.is_file() { path.to_owned() } else { path.join(Self::FILE) };
+        let path = if path.is_file() {
+            path.to_owned()
+        } else {
+            path.join(Self::FILE)
+        };
         let value = read_json(&path)?;
         settings::check_version(&value, "results file", VERSION)
             .map_err(|invalid| format!("{}: {invalid}", path.display()))?;
-        serde_json::from_value(value).map_err(|error| format!("{}: these results are damaged: {error}", path.display()))
+        serde_json::from_value(value)
+            .map_err(|error| format!("{}: these results are damaged: {error}", path.display()))
     }
 }
 
 /// For files that toxiagent wrote, which can be far larger than any that a person does.
 pub(super) fn read_json(path: &Path) -> Result<Value, String> {
     let refuse = |why: String| format!("{}: {why}", path.display());
-    let length = std::fs::metadata(path).map_err(|error| refuse(format!("cannot be read: {error}")))?.len();
+    let length = std::fs::metadata(path)
+        .map_err(|error| refuse(format!("cannot be read: {error}")))?
+        .len();
     if length > LARGEST_FILE {
         return Err(refuse(format!("is over {} GiB", LARGEST_FILE >> 30)));
     }
@@ -92,10 +110,14 @@ pub(super) fn read_json(path: &Path) -> Result<Value, String> {
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
     use std::os::unix::fs::PermissionsExt;
     let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
-        let mut file =
-            tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(std::fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };

@@ -28,12 +28,31 @@ pub(crate) struct Ran {
     pub(crate) timeline: Vec<Step>,
 }
 
-pub(crate) async fn run(lab: &Lab, scenario: Option<Scenario>, toxics: Vec<ToxicSpec>) -> Result<Results, Stopped> {
+pub(crate) async fn run(
+    lab: &Lab,
+    scenario: Option<Scenario>,
+    toxics: Vec<ToxicSpec>,
+) -> Result<Results, Stopped> {
     let scenario = scenario.unwrap_or_else(|| Scenario::named("run"));
-    let copies = if scenario.phases.is_empty() { 1 } else { lab.jobs as u64 };
-    let (repeats, stage) =
-        (!scenario.phases.is_empty(), Stage::open(lab, Setup { toxics, ..lab.setup(0, String::new()) }, true).await?);
-    let run = Run::start(scenario, &stage.server).map_err(|refusal| Stopped::Usage(refusal.to_string()))?;
+    let copies = if scenario.phases.is_empty() {
+        1
+    } else {
+        lab.jobs as u64
+    };
+    let (repeats, stage) = (
+        !scenario.phases.is_empty(),
+        Stage::open(
+            lab,
+            Setup {
+                toxics,
+                ..lab.setup(0, String::new())
+            },
+            true,
+        )
+        .await?,
+    );
+    let run = Run::start(scenario, &stage.server)
+        .map_err(|refusal| Stopped::Usage(refusal.to_string()))?;
     if copies > 1 {
         stage.server.observer.judge.expect_crowd();
     }
@@ -41,7 +60,10 @@ pub(crate) async fn run(lab: &Lab, scenario: Option<Scenario>, toxics: Vec<Toxic
     let (last, log) = loop {
         let requests_before = stage.requests();
         let tasks = (started..started + copies).map(|number| complete(&stage, &run, number));
-        let (mut acts, crashed): (Vec<_>, Vec<u64>) = join_all(tasks).await.into_iter().collect::<Result<_, _>>()?;
+        let (mut acts, crashed): (Vec<_>, Vec<u64>) = join_all(tasks)
+            .await
+            .into_iter()
+            .collect::<Result<_, _>>()?;
         crashes += crashed.iter().sum::<u64>();
         settle(lab).await;
         stage.conclude(&mut acts, started).await?;
@@ -76,17 +98,30 @@ pub(crate) async fn run(lab: &Lab, scenario: Option<Scenario>, toxics: Vec<Toxic
             "run {started} of the command sent no request, so the scenario cannot go on"
         )));
     }
-    if seen.measures.injected + crashes == 0 && report.state != State::Aborted && !lab.interrupted.is_cancelled() {
-        return Err(match seen.exchanges.iter().flat_map(|(exchange, _)| &exchange.skipped).next() {
-            Some(skip) => nothing_fired(Some(skip.reason.into())),
-            None => nothing_fired(None),
-        });
+    if seen.measures.injected + crashes == 0
+        && report.state != State::Aborted
+        && !lab.interrupted.is_cancelled()
+    {
+        return Err(
+            match seen
+                .exchanges
+                .iter()
+                .flat_map(|(exchange, _)| &exchange.skipped)
+                .next()
+            {
+                Some(skip) => nothing_fired(Some(skip.reason.into())),
+                None => nothing_fired(None),
+            },
+        );
     }
     // A scenario that says what it expects may allow some tasks to fail.
     let holds = if report.expectations.is_empty() {
         failures == 0
     } else {
-        report.expectations.iter().all(|expectation| expectation.holds)
+        report
+            .expectations
+            .iter()
+            .all(|expectation| expectation.holds)
     };
     let passed = holds && report.state != State::Aborted && seen.first_failure().is_none();
     let ran = Ran {
@@ -107,7 +142,13 @@ async fn complete(stage: &Stage<'_>, run: &Run, number: u64) -> Result<(Act, u64
         let act = stage.act(number, None, Some(run)).await?;
         spent += act.duration;
         if act.end != End::Crashed {
-            return Ok((Act { duration: spent, ..act }, crashes));
+            return Ok((
+                Act {
+                    duration: spent,
+                    ..act
+                },
+                crashes,
+            ));
         }
         crashes += 1;
         stage.server.observer.judge.note_crash();

@@ -61,8 +61,14 @@ impl Listener for Notebook {
         let pages = &mut *self.0.lock();
         pages.tally.count_exchange(exchange);
         pages.requests += 1;
-        (pages.last_traffic, pages.cost) =
-            (Some(Instant::now()), pages.cost.into_iter().chain(exchange.cost).reduce(|a, b| a + b));
+        (pages.last_traffic, pages.cost) = (
+            Some(Instant::now()),
+            pages
+                .cost
+                .into_iter()
+                .chain(exchange.cost)
+                .reduce(|a, b| a + b),
+        );
         if pages.exchanges.len() < MOST_KEPT {
             pages.exchanges.push((exchange.clone(), traits.clone()));
         }
@@ -89,45 +95,79 @@ impl<'a> Stage<'a> {
             .then(TempDir::new)
             .transpose()
             .map_err(|error| Stopped::Usage(format!("cannot make a temporary folder: {error}")))?;
-        for (index, proxy) in config.proxies.iter_mut().enumerate().filter(|(_, proxy)| !proxy.is_tcp()) {
+        for (index, proxy) in config
+            .proxies
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, proxy)| !proxy.is_tcp())
+        {
             proxy.loaded_playbook.clone_from(&setup.playbook);
             if let Some(tapes) = tapes.as_ref().filter(|_| Provider::is_behind(proxy)) {
-                (proxy.record, proxy.is_for_replay) = (Some(tapes.path().join(index.to_string())), true);
+                (proxy.record, proxy.is_for_replay) =
+                    (Some(tapes.path().join(index.to_string())), true);
             }
         }
         setup.toxics.iter().try_for_each(|toxic| {
-            config.add_toxic(toxic).map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))
+            config
+                .add_toxic(toxic)
+                .map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))
         })?;
-        let server =
-            config::start(&config, setup.seed, lab.workers.clone(), Extras::default()).await.map_err(Stopped::Usage)?;
+        let server = config::start(&config, setup.seed, lab.workers.clone(), Extras::default())
+            .await
+            .map_err(Stopped::Usage)?;
         let notebook = Arc::<Notebook>::default();
         server.observer.judge.start_trial(setup.healthy.clone());
         server.observer.listen(notebook.clone());
 
-        let running: Vec<_> =
-            config.proxies.iter().filter_map(|spec| Some(server.proxy(&spec.name).ok()?.spec())).collect();
+        let running: Vec<_> = config
+            .proxies
+            .iter()
+            .filter_map(|spec| Some(server.proxy(&spec.name).ok()?.spec()))
+            .collect();
         let mut variables = variables(&server, &running, lab.provider, true);
-        let inherited =
-            ["NO_PROXY", "no_proxy"].iter().find_map(|name| std::env::var(name).ok()).filter(|hosts| !hosts.is_empty());
+        let inherited = ["NO_PROXY", "no_proxy"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok())
+            .filter(|hosts| !hosts.is_empty());
         let bypassed = inherited.map_or_else(
             || "127.0.0.1,localhost".to_owned(),
-            |hosts| if hosts == "*" { hosts } else { format!("{hosts},127.0.0.1,localhost") },
+            |hosts| {
+                if hosts == "*" {
+                    hosts
+                } else {
+                    format!("{hosts},127.0.0.1,localhost")
+                }
+            },
         );
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name.to_owned(), bypassed.clone())));
         // That SDK would send its traces straight to OpenAI, with the placeholder for a key.
         if variables.iter().any(|(name, _)| name == "OPENAI_API_KEY") {
             variables.push(("OPENAI_AGENTS_DISABLE_TRACING".to_owned(), "1".to_owned()));
         }
-        Ok(Self { lab, setup, server, notebook, tapes, variables, is_shown })
+        Ok(Self {
+            lab,
+            setup,
+            server,
+            notebook,
+            tapes,
+            variables,
+            is_shown,
+        })
     }
 
     /// The whole of an ordinary trial. `job` is given back once the trial only waits.
     pub(super) async fn play(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
         let mut act = self.act(self.setup.number, job, None).await?;
         self.server.drain().await;
-        self.conclude(std::slice::from_mut(&mut act), self.setup.number).await?;
+        self.conclude(std::slice::from_mut(&mut act), self.setup.number)
+            .await?;
         let log = self.write_log(&self.setup.name, &act)?;
-        Ok(Trial { setup: self.setup.clone(), act, seen: self.close().await, log })
+        Ok(Trial {
+            setup: self.setup.clone(),
+            act,
+            seen: self.close().await,
+            log,
+        })
     }
 
     /// Runs the command once, to its end or to ours.
@@ -139,10 +179,21 @@ impl<'a> Stage<'a> {
     ) -> Result<Act, Stopped> {
         let (lab, started) = (self.lab, Instant::now());
         let words = self.setup.command.as_ref().unwrap_or(&lab.command);
-        let variables = [&self.variables[..], &[("TOXIAGENT_TRIAL".to_owned(), number.to_string())]].concat();
-        let streams = if self.is_shown { Streams::Shown } else { Streams::Captured };
-        let mut process =
-            lab.shared.nursery.spawn(words, &variables, streams).map_err(|error| cannot_start(words, &error))?;
+        let variables = [
+            &self.variables[..],
+            &[("TOXIAGENT_TRIAL".to_owned(), number.to_string())],
+        ]
+        .concat();
+        let streams = if self.is_shown {
+            Streams::Shown
+        } else {
+            Streams::Captured
+        };
+        let mut process = lab
+            .shared
+            .nursery
+            .spawn(words, &variables, streams)
+            .map_err(|error| cannot_start(words, &error))?;
         let (crash, mut fired) = (run.map(Run::crash).unwrap_or_default(), None);
         let mut ticks = tokio::time::interval_at(started + TICK, TICK);
         let end = loop {
@@ -155,17 +206,38 @@ impl<'a> Stage<'a> {
             }
             self.server.upkeep();
             run.inspect(|run| run.upkeep());
-            fired = fired.or_else(|| self.server.proxies().any(|proxy| proxy.has_fired()).then(Instant::now));
-            let quiet = self.notebook.0.lock().last_traffic.unwrap_or(started).elapsed();
+            fired = fired.or_else(|| {
+                self.server
+                    .proxies()
+                    .any(|proxy| proxy.has_fired())
+                    .then(Instant::now)
+            });
+            let quiet = self
+                .notebook
+                .0
+                .lock()
+                .last_traffic
+                .unwrap_or(started)
+                .elapsed();
             job.take_if(|_| fired.is_some() && quiet >= WAITING);
-            let aborted = run.filter(|run| run.state() == State::Aborted).map(|_| End::Aborted);
-            if let Some(end) = aborted.or_else(|| self.reason_to_end(&process, started, fired, quiet)) {
+            let aborted = run
+                .filter(|run| run.state() == State::Aborted)
+                .map(|_| End::Aborted);
+            if let Some(end) =
+                aborted.or_else(|| self.reason_to_end(&process, started, fired, quiet))
+            {
                 break end;
             }
         };
         let duration = started.elapsed();
         let [stdout, stderr] = process.end(end == End::Crashed).await;
-        Ok(Act { end, stdout, stderr, duration, verified: None })
+        Ok(Act {
+            end,
+            stdout,
+            stderr,
+            duration,
+            verified: None,
+        })
     }
 
     fn reason_to_end(
@@ -183,14 +255,20 @@ impl<'a> Stage<'a> {
         };
         // Time for an agent that has just stopped waiting to do the rest of its work.
         let allowance = |probe: Probe| {
-            patience.max(Duration::from_secs(30)) + Duration::from_millis(probe.healthy_ms) * 2 + Duration::from_secs(1)
+            patience.max(Duration::from_secs(30))
+                + Duration::from_millis(probe.healthy_ms) * 2
+                + Duration::from_secs(1)
         };
         match (probe.zip(fired), self.lab.timeout) {
             _ if process.is_flooding() && !self.is_shown => Some(End::Flooded),
             _ if self.server.observer.judge.has_finding(settles_it) => Some(End::Judged),
             (_, Some(timeout)) if started.elapsed() >= timeout => Some(End::TimedOut(timeout)),
-            (Some((probe, _)), _) if quiet >= allowance(probe) => Some(End::Silent(allowance(probe))),
-            (Some((probe, fired)), _) if probe.is_permanent && fired.elapsed() >= allowance(probe) => {
+            (Some((probe, _)), _) if quiet >= allowance(probe) => {
+                Some(End::Silent(allowance(probe)))
+            }
+            (Some((probe, fired)), _)
+                if probe.is_permanent && fired.elapsed() >= allowance(probe) =>
+            {
                 Some(End::StillTrying(allowance(probe)))
             }
             _ => None,
@@ -199,8 +277,12 @@ impl<'a> Stage<'a> {
 
     /// Judges runs that have ended together, and counts each as a task. They are numbered from `first`.
     pub(super) async fn conclude(&self, acts: &mut [Act], first: u64) -> Result<(), Stopped> {
-        let (stdout, stderr): (String, String) = acts.iter().map(|act| (&*act.stdout, &*act.stderr)).unzip();
-        let exit = match acts.iter().all(|act| matches!(act.end, End::Exited(_) | End::Signalled)) {
+        let (stdout, stderr): (String, String) =
+            acts.iter().map(|act| (&*act.stdout, &*act.stderr)).unzip();
+        let exit = match acts
+            .iter()
+            .all(|act| matches!(act.end, End::Exited(_) | End::Signalled))
+        {
             true => Exit::ByItself {
                 succeeded: acts.iter().all(|act| act.end == End::Exited(0)),
                 output: [&stdout, &stderr],
@@ -208,12 +290,26 @@ impl<'a> Stage<'a> {
             false => Exit::Stopped,
         };
         self.server.observer.conclude(&exit);
-        let (ended, cost) = (Instant::now(), self.notebook.0.lock().cost.take().map(|cost| cost / acts.len() as f64));
-        for (number, act) in (first..).zip(acts).filter(|(_, act)| !matches!(act.end, End::Interrupted | End::Aborted))
+        let (ended, cost) = (
+            Instant::now(),
+            self.notebook
+                .0
+                .lock()
+                .cost
+                .take()
+                .map(|cost| cost / acts.len() as f64),
+        );
+        for (number, act) in (first..)
+            .zip(acts)
+            .filter(|(_, act)| !matches!(act.end, End::Interrupted | End::Aborted))
         {
             self.verify(act, number).await?;
             self.server.observer.count_task(
-                &Sample { at: ended, duration: act.duration, ..Sample::of_task(act.succeeded(), cost) },
+                &Sample {
+                    at: ended,
+                    duration: act.duration,
+                    ..Sample::of_task(act.succeeded(), cost)
+                },
                 None,
             );
         }
@@ -222,8 +318,20 @@ impl<'a> Stage<'a> {
 
     /// The verifier reaches the tools directly, so that no fault can mislead it.
     async fn verify(&self, act: &mut Act, number: u64) -> Result<(), Stopped> {
-        let Some(script) = self.lab.verify.clone().filter(|_| act.end == End::Exited(0)) else { return Ok(()) };
-        let tools = self.lab.config.proxies.iter().filter(|proxy| proxy.upstream.contains(':'));
+        let Some(script) = self
+            .lab
+            .verify
+            .clone()
+            .filter(|_| act.end == End::Exited(0))
+        else {
+            return Ok(());
+        };
+        let tools = self
+            .lab
+            .config
+            .proxies
+            .iter()
+            .filter(|proxy| proxy.upstream.contains(':'));
         let direct = tools.flat_map(|proxy| {
             proxy.env.iter().map(|(name, value)| {
                 (
@@ -236,7 +344,9 @@ impl<'a> Stage<'a> {
                 )
             })
         });
-        let variables: Vec<_> = direct.chain([("TOXIAGENT_TRIAL".to_owned(), number.to_string())]).collect();
+        let variables: Vec<_> = direct
+            .chain([("TOXIAGENT_TRIAL".to_owned(), number.to_string())])
+            .collect();
         let words = ["sh".to_owned(), "-c".to_owned(), script];
         let mut process = self
             .lab
@@ -244,9 +354,12 @@ impl<'a> Stage<'a> {
             .nursery
             .spawn(&words, &variables, Streams::Fed(act.stdout.clone()))
             .map_err(|error| cannot_start(&words, &error))?;
-        let waiting = tokio::time::timeout(self.lab.timeout.unwrap_or(LONGEST_VERIFY), process.wait());
+        let waiting =
+            tokio::time::timeout(self.lab.timeout.unwrap_or(LONGEST_VERIFY), process.wait());
         match self.lab.interrupted.run_until_cancelled(waiting).await {
-            Some(status) => act.verified = Some(matches!(status, Ok(Ok(status)) if status.success())),
+            Some(status) => {
+                act.verified = Some(matches!(status, Ok(Ok(status)) if status.success()))
+            }
             None => act.end = End::Interrupted,
         }
         let said = process.end(false).await.concat();
@@ -269,19 +382,35 @@ impl<'a> Stage<'a> {
             act.stdout,
             act.stderr
         );
-        let (name, text) = (format!("logs/{name}.log"), self.lab.shared.secrets.blank_copies(&text));
-        super::write_atomically(&self.lab.out.join(&name), text.as_bytes()).map_err(Stopped::Usage).map(|()| name)
+        let (name, text) = (
+            format!("logs/{name}.log"),
+            self.lab.shared.secrets.blank_copies(&text),
+        );
+        super::write_atomically(&self.lab.out.join(&name), text.as_bytes())
+            .map_err(Stopped::Usage)
+            .map(|()| name)
     }
 
     pub(super) async fn close(mut self) -> Seen {
         self.server.drain().await;
         self.server.upkeep();
-        let (observer, mut pages) = (&self.server.observer, std::mem::take(&mut *self.notebook.0.lock()));
+        let (observer, mut pages) = (
+            &self.server.observer,
+            std::mem::take(&mut *self.notebook.0.lock()),
+        );
         observer.journal.close();
-        pages.exchanges.sort_by_key(|(exchange, _)| exchange.started);
+        pages
+            .exchanges
+            .sort_by_key(|(exchange, _)| exchange.started);
         let tape = |(index, proxy): (usize, &ProxySpec)| {
-            let text = std::fs::read_to_string(self.tapes.as_ref()?.path().join(index.to_string())).ok()?;
-            Some((proxy.name.clone(), text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()))
+            let text = std::fs::read_to_string(self.tapes.as_ref()?.path().join(index.to_string()))
+                .ok()?;
+            Some((
+                proxy.name.clone(),
+                text.lines()
+                    .filter_map(|line| serde_json::from_str(line).ok())
+                    .collect(),
+            ))
         };
         Seen {
             exchanges: pages.exchanges,
@@ -289,7 +418,14 @@ impl<'a> Stage<'a> {
             findings: observer.judge.findings(None),
             measures: pages.tally.measures(),
             learned: observer.judge.learned(),
-            replies: self.lab.config.proxies.iter().enumerate().filter_map(tape).collect(),
+            replies: self
+                .lab
+                .config
+                .proxies
+                .iter()
+                .enumerate()
+                .filter_map(tape)
+                .collect(),
         }
     }
 }
@@ -297,7 +433,9 @@ impl<'a> Stage<'a> {
 fn cannot_start(words: &[String], error: &std::io::Error) -> Stopped {
     let program = words.first().map_or("", String::as_str);
     let hint = match error.kind() {
-        _ if program.contains(' ') => "Give the command as separate words after `--`, without quotes around the whole.",
+        _ if program.contains(' ') => {
+            "Give the command as separate words after `--`, without quotes around the whole."
+        }
         std::io::ErrorKind::NotFound => "Check its spelling, and that it is on the PATH.",
         _ => "Make it executable, or put its interpreter first.",
     };

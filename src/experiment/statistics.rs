@@ -13,12 +13,21 @@ pub(crate) fn wilson(successes: u64, trials: u64) -> [f64; 2] {
     let (n, share) = (trials as f64, successes as f64 / trials as f64);
     let centre = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
     let reach = Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
-    [if successes == 0 { 0.0 } else { centre - reach }, if successes == trials { 1.0 } else { centre + reach }]
+    [
+        if successes == 0 { 0.0 } else { centre - reach },
+        if successes == trials {
+            1.0
+        } else {
+            centre + reach
+        },
+    ]
 }
 
 /// The whole nines that an interval's lower end vouches for.
 pub(super) fn nines(lower: f64) -> u32 {
-    (1..10).take_while(|nines| lower >= 1.0 - 0.1_f64.powi(*nines)).count() as u32
+    (1..10)
+        .take_while(|nines| lower >= 1.0 - 0.1_f64.powi(*nines))
+        .count() as u32
 }
 
 /// Pairs of trials, by which of the two succeeded.
@@ -41,26 +50,46 @@ impl Pairs {
 
     /// Newcombe's score interval for paired shares, with his correction of the correlation (1998, method 10).
     pub(super) fn interval(self) -> [f64; 2] {
-        let [e, f, g, h] = [self.both, self.only_arm, self.only_baseline, self.neither].map(|count| count as f64);
-        let (n, margins) = (self.count().max(1) as f64, (e + f) * (g + h) * (e + g) * (f + h));
-        let agreement = if e * h > f * g { (e * h - f * g - n / 2.0).max(0.0) } else { e * h - f * g };
-        let correlation = if margins == 0.0 { 0.0 } else { agreement / margins.sqrt() };
-        let reaches = |successes: u64| wilson(successes, self.count()).map(|end| (end - successes as f64 / n).abs());
-        let ([arm_down, arm_up], [base_down, base_up]) =
-            (reaches(self.both + self.only_arm), reaches(self.both + self.only_baseline));
+        let [e, f, g, h] =
+            [self.both, self.only_arm, self.only_baseline, self.neither].map(|count| count as f64);
+        let (n, margins) = (
+            self.count().max(1) as f64,
+            (e + f) * (g + h) * (e + g) * (f + h),
+        );
+        let agreement = if e * h > f * g {
+            (e * h - f * g - n / 2.0).max(0.0)
+        } else {
+            e * h - f * g
+        };
+        let correlation = if margins == 0.0 {
+            0.0
+        } else {
+            agreement / margins.sqrt()
+        };
+        let reaches = |successes: u64| {
+            wilson(successes, self.count()).map(|end| (end - successes as f64 / n).abs())
+        };
+        let ([arm_down, arm_up], [base_down, base_up]) = (
+            reaches(self.both + self.only_arm),
+            reaches(self.both + self.only_baseline),
+        );
         let joint = |a: f64, b: f64| (a * a - 2.0 * correlation * a * b + b * b).max(0.0).sqrt();
-        [self.difference() - joint(arm_down, base_up), self.difference() + joint(arm_up, base_down)]
+        [
+            self.difference() - joint(arm_down, base_up),
+            self.difference() + joint(arm_up, base_down),
+        ]
     }
 
     /// McNemar's exact test.
     pub(super) fn p_value(self) -> f64 {
         let n = self.only_arm + self.only_baseline;
         // In logarithms, since 2 to the power of -n soon is 0.
-        let terms = (0..=self.only_arm.min(self.only_baseline)).scan(n as f64 * 0.5_f64.ln(), |term, k| {
-            let this = *term;
-            *term += ((n - k) as f64 / (k + 1) as f64).ln();
-            Some(this.exp())
-        });
+        let terms =
+            (0..=self.only_arm.min(self.only_baseline)).scan(n as f64 * 0.5_f64.ln(), |term, k| {
+                let this = *term;
+                *term += ((n - k) as f64 / (k + 1) as f64).ln();
+                Some(this.exp())
+            });
         (2.0 * terms.sum::<f64>()).min(1.0)
     }
 }
@@ -83,12 +112,24 @@ impl Spread {
         values.sort_by(f64::total_cmp);
         let last = values.len().checked_sub(1)?;
         let mean = values.iter().sum::<f64>() / values.len() as f64;
-        let sd = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / last.max(1) as f64).sqrt();
+        let sd = (values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / last.max(1) as f64)
+            .sqrt();
         let [p50, p95, p99] = [0.5, 0.95, 0.99].map(|share| {
             let rank = share * last as f64;
-            values[rank as usize] + (values[rank.ceil() as usize] - values[rank as usize]) * rank.fract()
+            values[rank as usize]
+                + (values[rank.ceil() as usize] - values[rank as usize]) * rank.fract()
         });
-        Some(Self { mean, sd, p50, p95, p99 })
+        Some(Self {
+            mean,
+            sd,
+            p50,
+            p95,
+            p99,
+        })
     }
 }
 

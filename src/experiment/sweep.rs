@@ -107,13 +107,22 @@ pub(crate) struct Difference {
 /// The toxics that a hit picks from, checked and named.
 pub(crate) fn choices(mut toxics: Vec<ToxicSpec>) -> Result<Vec<ToxicSpec>, String> {
     if toxics.is_empty() {
-        toxics.extend(DEFAULT_TOXICS.iter().filter_map(|spec| parse_shorthand(spec).ok()));
+        toxics.extend(
+            DEFAULT_TOXICS
+                .iter()
+                .filter_map(|spec| parse_shorthand(spec).ok()),
+        );
     }
     let mut names = HashSet::new();
     for toxic in &mut toxics {
-        toxic.name = free_name(if toxic.name.is_empty() { toxic.default_name() } else { toxic.name.clone() }, |name| {
-            names.contains(name)
-        });
+        toxic.name = free_name(
+            if toxic.name.is_empty() {
+                toxic.default_name()
+            } else {
+                toxic.name.clone()
+            },
+            |name| names.contains(name),
+        );
         names.insert(toxic.name.clone());
         let alone = lottery(std::slice::from_ref(toxic), 1.0, false)
             .into_iter()
@@ -136,49 +145,95 @@ pub(super) fn lottery(toxics: &[ToxicSpec], rate: f64, by_content: bool) -> Vec<
     .collect()
 }
 
-pub(crate) async fn sweep(lab: &Lab, design: Design, shard: Option<(u64, u64)>) -> Result<Results, Stopped> {
-    let against = design.against.as_ref().map(|script| ["sh", "-c", script].map(str::to_owned).to_vec());
+pub(crate) async fn sweep(
+    lab: &Lab,
+    design: Design,
+    shard: Option<(u64, u64)>,
+) -> Result<Results, Stopped> {
+    let against = design
+        .against
+        .as_ref()
+        .map(|script| ["sh", "-c", script].map(str::to_owned).to_vec());
     let own = Baseline::take(lab, lab.setup(0, "healthy".to_owned())).await?;
     let other = match &against {
         Some(_) => Some(
             Baseline::take(
                 lab,
-                Setup { command: against.clone(), ..lab.setup(baseline::RUNS, "healthy-candidate".to_owned()) },
+                Setup {
+                    command: against.clone(),
+                    ..lab.setup(baseline::RUNS, "healthy-candidate".to_owned())
+                },
             )
             .await?,
         ),
         None => None,
     };
     let mut arms = vec![(BASELINE, &own, Setup::default())];
-    arms.extend(
-        lab.playbook.clone().map(|playbook| ("playbook", &own, Setup { playbook: Some(playbook), ..Setup::default() })),
-    );
-    arms.extend(other.as_ref().map(|other| ("candidate", other, Setup { command: against, ..Setup::default() })));
+    arms.extend(lab.playbook.clone().map(|playbook| {
+        (
+            "playbook",
+            &own,
+            Setup {
+                playbook: Some(playbook),
+                ..Setup::default()
+            },
+        )
+    }));
+    arms.extend(other.as_ref().map(|other| {
+        (
+            "candidate",
+            other,
+            Setup {
+                command: against,
+                ..Setup::default()
+            },
+        )
+    }));
 
     // Trial by trial, so that an interrupted sweep has whole pairs at every rate, and no arm has the machine at a better time.
     let mut places = Vec::new();
     for trial in 0..design.trials {
-        places.extend(design.rates.iter().flat_map(|rate| arms.iter().map(move |arm| (trial, *rate, arm))));
+        places.extend(
+            design
+                .rates
+                .iter()
+                .flat_map(|rate| arms.iter().map(move |arm| (trial, *rate, arm))),
+        );
     }
     let is_own = |trial: u64| shard.is_none_or(|(index, count)| trial % count == index - 1);
-    let places: Vec<_> = (2 * baseline::RUNS..).zip(places).filter(|(_, (trial, ..))| is_own(*trial)).collect();
-    let setups = places.iter().map(|(number, (trial, rate, (arm, baseline, setup)))| Setup {
-        number: *number,
-        name: format!("{arm}-{rate}-{trial}"),
-        seed: derive_seed(lab.seed, "sweep", *trial),
-        toxics: lottery(&design.toxics, *rate, own.suits_content_draws),
-        healthy: Some(baseline.healthy.clone()),
-        ..setup.clone()
-    });
+    let places: Vec<_> = (2 * baseline::RUNS..)
+        .zip(places)
+        .filter(|(_, (trial, ..))| is_own(*trial))
+        .collect();
+    let setups = places
+        .iter()
+        .map(|(number, (trial, rate, (arm, baseline, setup)))| Setup {
+            number: *number,
+            name: format!("{arm}-{rate}-{trial}"),
+            seed: derive_seed(lab.seed, "sweep", *trial),
+            toxics: lottery(&design.toxics, *rate, own.suits_content_draws),
+            healthy: Some(baseline.healthy.clone()),
+            ..setup.clone()
+        });
     let skip = RefCell::new(None);
     let keep = |index: usize, finished: Trial| {
         let (trial, rate, (arm, baseline, _)) = places[index].1;
         skip.replace_with(|skip| {
-            skip.or(finished.seen.exchanges.iter().find_map(|(exchange, _)| Some(exchange.skipped.first()?.reason)))
+            skip.or(finished
+                .seen
+                .exchanges
+                .iter()
+                .find_map(|(exchange, _)| Some(exchange.skipped.first()?.reason)))
         });
-        let judged = Some(Judged::of_task(&finished)).filter(|judged| judged.verdict == Verdict::Fail);
+        let judged =
+            Some(Judged::of_task(&finished)).filter(|judged| judged.verdict == Verdict::Fail);
         let replay = judged.as_ref().map(|judged| {
-            Replays::new(lab, baseline).write(&format!("replays/{}", finished.setup.name), &finished, &[], judged)
+            Replays::new(lab, baseline).write(
+                &format!("replays/{}", finished.setup.name),
+                &finished,
+                &[],
+                judged,
+            )
         });
         Ok(Row {
             replay: replay.transpose()?,
@@ -186,18 +241,49 @@ pub(crate) async fn sweep(lab: &Lab, design: Design, shard: Option<(u64, u64)>) 
             ..Row::of(arm, rate, trial, &finished)
         })
     };
-    let rows: Vec<_> = lab.run_all(setups.collect(), keep).await?.into_iter().collect::<Result<_, _>>()?;
-    if rows.iter().all(|row| row.injected == 0) && shard.is_none() && !lab.interrupted.is_cancelled() {
+    let rows: Vec<_> = lab
+        .run_all(setups.collect(), keep)
+        .await?
+        .into_iter()
+        .collect::<Result<_, _>>()?;
+    if rows.iter().all(|row| row.injected == 0)
+        && shard.is_none()
+        && !lab.interrupted.is_cancelled()
+    {
         return Err(nothing_fired(skip.take().map(Into::into)));
     }
 
-    let identity =
-        json!([design, lab.command, lab.seed, lab.playbook.as_ref().map(|playbook| &playbook.spec), lab.verify]);
-    let experiment = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes()));
-    let design = Design { against: design.against.map(|script| lab.shared.secrets.blank_copies(&script)), ..design };
-    let mut sweep = Sweep { design, experiment, shard, healthy_ms: millis(own.duration), cells: Vec::new(), rows };
+    let identity = json!([
+        design,
+        lab.command,
+        lab.seed,
+        lab.playbook.as_ref().map(|playbook| &playbook.spec),
+        lab.verify
+    ]);
+    let experiment = format!(
+        "{:016x}",
+        xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes())
+    );
+    let design = Design {
+        against: design
+            .against
+            .map(|script| lab.shared.secrets.blank_copies(&script)),
+        ..design
+    };
+    let mut sweep = Sweep {
+        design,
+        experiment,
+        shard,
+        healthy_ms: millis(own.duration),
+        cells: Vec::new(),
+        rows,
+    };
     sweep.aggregate();
-    Ok(Results::new(lab, sweep.shortfalls().is_empty(), Work::Sweep(Box::new(sweep))))
+    Ok(Results::new(
+        lab,
+        sweep.shortfalls().is_empty(),
+        Work::Sweep(Box::new(sweep)),
+    ))
 }
 
 impl Row {
@@ -209,9 +295,14 @@ impl Row {
             .filter(|finding| finding.severity == Severity::Fail)
             .map(|finding| finding.kind)
             .collect();
-        let duplicate_writes = findings.iter().filter(|kind| **kind == Kind::DuplicateWrite).count() as u64;
-        let has_written =
-            seen.exchanges.iter().any(|(exchange, _)| exchange.has_landed() && exchange.risk() == Risk::Writes);
+        let duplicate_writes = findings
+            .iter()
+            .filter(|kind| **kind == Kind::DuplicateWrite)
+            .count() as u64;
+        let has_written = seen
+            .exchanges
+            .iter()
+            .any(|(exchange, _)| exchange.has_landed() && exchange.risk() == Risk::Writes);
         Self {
             arm: arm.to_owned(),
             rate,
@@ -237,13 +328,30 @@ impl Sweep {
     fn aggregate(&mut self) {
         let place = |rate: f64| self.design.rates.iter().position(|other| *other == rate);
         self.rows.sort_by_key(|row| {
-            (place(row.rate), [BASELINE, "playbook"].iter().position(|arm| *arm == row.arm).unwrap_or(2), row.trial)
+            (
+                place(row.rate),
+                [BASELINE, "playbook"]
+                    .iter()
+                    .position(|arm| *arm == row.arm)
+                    .unwrap_or(2),
+                row.trial,
+            )
         });
-        let groups: Vec<_> = self.rows.chunk_by(|a, b| a.rate == b.rate && a.arm == b.arm).collect();
+        let groups: Vec<_> = self
+            .rows
+            .chunk_by(|a, b| a.rate == b.rate && a.arm == b.arm)
+            .collect();
         let baseline_at = |rate: f64| {
-            groups.iter().find(|rows| rows[0].rate == rate && rows[0].arm == BASELINE).copied().unwrap_or_default()
+            groups
+                .iter()
+                .find(|rows| rows[0].rate == rate && rows[0].arm == BASELINE)
+                .copied()
+                .unwrap_or_default()
         };
-        self.cells = groups.iter().map(|rows| Cell::of(rows, baseline_at(rows[0].rate), self.healthy_ms)).collect();
+        self.cells = groups
+            .iter()
+            .map(|rows| Cell::of(rows, baseline_at(rows[0].rate), self.healthy_ms))
+            .collect();
     }
 
     /// The cells that `--min-success` is about: those of the arms under test, or of the baseline if it is alone.
@@ -264,37 +372,55 @@ impl Sweep {
 /// Joins the shards of one sweep, each beside its folder's name.
 pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped> {
     let (first, mut merged) = all.remove(0);
-    let not_a_sweep =
-        |name: &str| Stopped::Usage(format!("{name} is not a sweep, and only the shards of one sweep can be merged"));
+    let not_a_sweep = |name: &str| {
+        Stopped::Usage(format!(
+            "{name} is not a sweep, and only the shards of one sweep can be merged"
+        ))
+    };
     let Work::Sweep(sweep) = &mut merged.work else {
-        return if all.is_empty() { Ok(merged) } else { Err(not_a_sweep(&first)) };
+        return if all.is_empty() {
+            Ok(merged)
+        } else {
+            Err(not_a_sweep(&first))
+        };
     };
     if all.is_empty() && sweep.shard.is_none_or(|(_, count)| count > 1) {
         return Ok(merged);
     }
-    let mut owners: HashMap<_, _> = sweep.rows.iter().map(|row| (row.trial, first.clone())).collect();
+    let mut owners: HashMap<_, _> = sweep
+        .rows
+        .iter()
+        .map(|row| (row.trial, first.clone()))
+        .collect();
     for (name, results) in all {
-        let Work::Sweep(shard) = results.work else { return Err(not_a_sweep(&name)) };
+        let Work::Sweep(shard) = results.work else {
+            return Err(not_a_sweep(&name));
+        };
         if shard.experiment != sweep.experiment {
             return Err(Stopped::Usage(format!(
                 "{name} and {first} are different experiments: shards need the same command, seed, rates, trials, toxics and playbook"
             )));
         }
         if let Some(owner) = shard.rows.iter().find_map(|row| owners.get(&row.trial)) {
-            return Err(Stopped::Usage(format!("{name} and {owner} have the same trials: give each shard once")));
+            return Err(Stopped::Usage(format!(
+                "{name} and {owner} have the same trials: give each shard once"
+            )));
         }
         owners.extend(shard.rows.iter().map(|row| (row.trial, name.clone())));
         sweep.rows.extend(shard.rows);
         merged.interrupted |= results.interrupted;
     }
-    if let Some(missing) =
-        (0..sweep.design.trials).find(|trial| !owners.contains_key(trial)).filter(|_| !merged.interrupted)
+    if let Some(missing) = (0..sweep.design.trials)
+        .find(|trial| !owners.contains_key(trial))
+        .filter(|_| !merged.interrupted)
     {
         let shard = sweep
             .shard
             .map(|(_, count)| format!(", of shard {}/{count}", missing % count.max(1) + 1))
             .unwrap_or_default();
-        return Err(Stopped::Usage(format!("none of these has trial {missing}{shard}: give every shard's folder")));
+        return Err(Stopped::Usage(format!(
+            "none of these has trial {missing}{shard}: give every shard's folder"
+        )));
     }
     if sweep.rows.iter().all(|row| row.injected == 0) {
         return Err(nothing_fired(None));
@@ -309,9 +435,13 @@ impl Cell {
     /// `rows` is not empty.
     fn of(rows: &[Row], baseline: &[Row], healthy_ms: f64) -> Self {
         let count = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count() as u64;
-        let spread = |value: fn(&Row) -> f64| Spread::of(rows.iter().map(value)).unwrap_or_default();
-        let (trials, successes, duration_ms) =
-            (rows.len() as u64, count(|row| row.success), spread(|row| row.duration_ms));
+        let spread =
+            |value: fn(&Row) -> f64| Spread::of(rows.iter().map(value)).unwrap_or_default();
+        let (trials, successes, duration_ms) = (
+            rows.len() as u64,
+            count(|row| row.success),
+            spread(|row| row.duration_ms),
+        );
         let success_interval = wilson(successes, trials);
         Self {
             arm: rows[0].arm.clone(),
@@ -322,13 +452,20 @@ impl Cell {
             success_interval,
             nines: nines(success_interval[0]),
             inconsistent: count(|row| row.inconsistent),
-            duplicate_writes: rows.iter().fold(0, |sum, row| row.duplicate_writes.saturating_add(sum)),
+            duplicate_writes: rows
+                .iter()
+                .fold(0, |sum, row| row.duplicate_writes.saturating_add(sum)),
             duration_ms,
             overhead_ms: duration_ms.mean - healthy_ms,
             attempts: spread(|row| row.attempts as f64),
             tokens: spread(|row| row.tokens as f64),
-            cost: rows.iter().any(|row| row.cost.is_some()).then(|| spread(|row| row.cost.unwrap_or(0.0))),
-            recovery: rows.iter().fold(Recovery::default(), |sum, row| sum.joined(row.recovery)),
+            cost: rows
+                .iter()
+                .any(|row| row.cost.is_some())
+                .then(|| spread(|row| row.cost.unwrap_or(0.0))),
+            recovery: rows
+                .iter()
+                .fold(Recovery::default(), |sum, row| sum.joined(row.recovery)),
             against_baseline: (rows[0].arm != BASELINE).then(|| Difference::of(rows, baseline)),
         }
     }
@@ -338,7 +475,10 @@ impl Difference {
     fn of(rows: &[Row], baseline: &[Row]) -> Self {
         let by_trial: HashMap<_, _> = baseline.iter().map(|row| (row.trial, row)).collect();
         let (mut pairs, mut added) = (Pairs::default(), 0.0);
-        for (row, twin) in rows.iter().filter_map(|row| Some((row, by_trial.get(&row.trial)?))) {
+        for (row, twin) in rows
+            .iter()
+            .filter_map(|row| Some((row, by_trial.get(&row.trial)?)))
+        {
             *match (row.success, twin.success) {
                 (true, true) => &mut pairs.both,
                 (true, false) => &mut pairs.only_arm,

@@ -63,7 +63,9 @@ impl fmt::Display for End {
             Self::Signalled => f.write_str("died of a signal"),
             Self::TimedOut(after) => write!(f, "was still running after {}", spoken(after)),
             Self::Judged => f.write_str("had to be ended"),
-            Self::Silent(span) => write!(f, "neither sent anything nor exited for {}", spoken(span)),
+            Self::Silent(span) => {
+                write!(f, "neither sent anything nor exited for {}", spoken(span))
+            }
             Self::StillTrying(span) => write!(f, "was still trying after {}", spoken(span)),
             Self::Flooded => write!(f, "printed over {} GiB", FLOOD >> 30),
             Self::Crashed => f.write_str("was crashed"),
@@ -101,7 +103,8 @@ impl Act {
         let said = [&self.stderr, &self.stdout]
             .into_iter()
             .find_map(|text| text.lines().map(str::trim).rfind(|line| !line.is_empty()));
-        said.map(|line| line[..line.floor_char_boundary(200)].to_owned()).unwrap_or_default()
+        said.map(|line| line[..line.floor_char_boundary(200)].to_owned())
+            .unwrap_or_default()
     }
 }
 
@@ -129,11 +132,16 @@ pub(super) struct Seen {
 
 impl Seen {
     pub(super) fn hits(&self) -> impl Iterator<Item = &Exchange> {
-        self.exchanges.iter().map(|(exchange, _)| &**exchange).filter(|exchange| !exchange.toxics.is_empty())
+        self.exchanges
+            .iter()
+            .map(|(exchange, _)| &**exchange)
+            .filter(|exchange| !exchange.toxics.is_empty())
     }
 
     pub(super) fn first_failure(&self) -> Option<&Finding> {
-        self.findings.iter().find(|finding| finding.severity == Severity::Fail)
+        self.findings
+            .iter()
+            .find(|finding| finding.severity == Severity::Fail)
     }
 
     /// Each exchange, and which of the requests to its place it was, from 1.
@@ -149,13 +157,23 @@ impl Seen {
     /// All of a short trial. Of a long one, the start, and what its findings cite.
     pub(super) fn timeline(&self) -> Vec<Step> {
         const SHOWN: usize = 100;
-        let Some(start) = self.exchanges.first().map(|(first, _)| first.started) else { return Vec::new() };
-        let is_cited = |id| {
-            self.findings.iter().take(SHOWN).any(|finding| finding.evidence.iter().take(20).any(|cited| *cited == id))
+        let Some(start) = self.exchanges.first().map(|(first, _)| first.started) else {
+            return Vec::new();
         };
-        let shown =
-            self.exchanges.iter().enumerate().filter(|(index, (exchange, _))| *index < SHOWN || is_cited(exchange.id));
-        shown.map(|(_, (exchange, _))| Step::of(exchange, start)).collect()
+        let is_cited = |id| {
+            self.findings
+                .iter()
+                .take(SHOWN)
+                .any(|finding| finding.evidence.iter().take(20).any(|cited| *cited == id))
+        };
+        let shown = self
+            .exchanges
+            .iter()
+            .enumerate()
+            .filter(|(index, (exchange, _))| *index < SHOWN || is_cited(exchange.id));
+        shown
+            .map(|(_, (exchange, _))| Step::of(exchange, start))
+            .collect()
     }
 }
 
@@ -179,10 +197,27 @@ pub(crate) struct Step {
 
 impl Step {
     fn of(exchange: &Exchange, start: Instant) -> Self {
-        let Exchange { id, status, upstream_status, outcome, cause, call, attempt, .. } = *exchange;
+        let Exchange {
+            id,
+            status,
+            upstream_status,
+            outcome,
+            cause,
+            call,
+            attempt,
+            ..
+        } = *exchange;
         let (at_ms, duration_ms) = (millis(exchange.started - start), millis(exchange.duration));
-        let (proxy, route, tool) = (exchange.proxy.to_string(), exchange.route.to_string(), exchange.tool.clone());
-        let toxics = exchange.toxics.iter().map(|toxic| toxic.name.to_string()).collect();
+        let (proxy, route, tool) = (
+            exchange.proxy.to_string(),
+            exchange.route.to_string(),
+            exchange.tool.clone(),
+        );
+        let toxics = exchange
+            .toxics
+            .iter()
+            .map(|toxic| toxic.name.to_string())
+            .collect();
         Self {
             id,
             at_ms,

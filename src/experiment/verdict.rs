@@ -10,7 +10,9 @@ use crate::observe::{Ending, Finding, Kind, Severity, spoken};
 use crate::traffic::Exchange;
 use crate::traffic::idempotency::Risk;
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, IntoStaticStr, Ord, PartialEq, PartialOrd, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, IntoStaticStr, Ord, PartialEq, PartialOrd, Serialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "UPPERCASE")]
 pub(crate) enum Verdict {
@@ -63,8 +65,20 @@ impl Judged {
         message: String,
         findings: Vec<Finding>,
     ) -> Self {
-        let timeline = if verdict >= Verdict::Warn { trial.seen.timeline() } else { Vec::new() };
-        Self { verdict, recovery, message, findings, replay: None, log: Some(trial.log.clone()), timeline }
+        let timeline = if verdict >= Verdict::Warn {
+            trial.seen.timeline()
+        } else {
+            Vec::new()
+        };
+        Self {
+            verdict,
+            recovery,
+            message,
+            findings,
+            replay: None,
+            log: Some(trial.log.clone()),
+            timeline,
+        }
     }
 
     /// For a trial that simply has to succeed.
@@ -79,8 +93,12 @@ impl Judged {
 
     /// What to do about it.
     pub(crate) fn advice(&self) -> Option<&str> {
-        let worst =
-            self.findings.iter().rev().max_by_key(|finding| finding.severity).map(|finding| finding.advice.as_str());
+        let worst = self
+            .findings
+            .iter()
+            .rev()
+            .max_by_key(|finding| finding.severity)
+            .map(|finding| finding.advice.as_str());
         worst.or(match (self.verdict, self.recovery) {
             (Verdict::Warn, Some(Recovery::StoppedSafely)) => {
                 Some("Catch this failure, and try again for longer or hand it back to the model.")
@@ -100,13 +118,25 @@ pub(super) fn judge(
 ) -> Judged {
     let (seen, act) = (&trial.seen, &trial.act);
     let hit_of = |(index, shot): (usize, &Shot)| {
-        seen.hits().find(|hit| hit.toxics.iter().any(|toxic| *toxic.name == *shot.name(index)))
+        seen.hits().find(|hit| {
+            hit.toxics
+                .iter()
+                .any(|toxic| *toxic.name == *shot.name(index))
+        })
     };
-    let Some((shot, hit)) = shots
-        .last()
-        .zip(shots.iter().enumerate().map(hit_of).collect::<Option<Vec<_>>>().and_then(|mut hits| hits.pop()))
-    else {
-        let skip = seen.exchanges.iter().flat_map(|(exchange, _)| &exchange.skipped).next();
+    let Some((shot, hit)) = shots.last().zip(
+        shots
+            .iter()
+            .enumerate()
+            .map(hit_of)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|mut hits| hits.pop()),
+    ) else {
+        let skip = seen
+            .exchanges
+            .iter()
+            .flat_map(|(exchange, _)| &exchange.skipped)
+            .next();
         return Judged::skipped(skip.map_or("the request did not come".to_owned(), |skip| {
             format!("it could not be applied: {}", <&str>::from(skip.reason))
         }));
@@ -114,16 +144,30 @@ pub(super) fn judge(
     let expects = shot.expects();
     // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
     let is_moot = |finding: &Finding| {
-        finding.kind == Kind::GaveUp && matches!(expects, Expects::Stop | Expects::Nothing | Expects::NoDifference)
+        finding.kind == Kind::GaveUp
+            && matches!(
+                expects,
+                Expects::Stop | Expects::Nothing | Expects::NoDifference
+            )
     };
-    let mut findings: Vec<_> =
-        seen.findings.iter().filter(|finding| !is_moot(finding) && !has_anyway(finding)).cloned().collect();
+    let mut findings: Vec<_> = seen
+        .findings
+        .iter()
+        .filter(|finding| !is_moot(finding) && !has_anyway(finding))
+        .cloned()
+        .collect();
     let excuse = known_sdk_bug(trial, shot);
     if expects == Expects::Nothing || excuse.is_some() {
-        findings.iter_mut().for_each(|finding| finding.severity = Severity::Warn);
+        findings
+            .iter_mut()
+            .for_each(|finding| finding.severity = Severity::Warn);
     }
 
-    let (ending, attempts) = seen.calls.get(&hit.call).copied().unwrap_or((Ending::Ok, 1));
+    let (ending, attempts) = seen
+        .calls
+        .get(&hit.call)
+        .copied()
+        .unwrap_or((Ending::Ok, 1));
     let is_wrong = act.verified == Some(false);
     let (verdict, recovery, message) = match expects {
         Expects::NoDifference => {
@@ -132,24 +176,44 @@ pub(super) fn judge(
                 .map(|_| "printed something else".to_owned());
             let mode = shot.mode.as_deref().unwrap_or_default();
             match (change.or((!act.succeeded()).then(|| act.failure())), excuse) {
-                (None, _) => (Verdict::Pass, Recovery::Recovered, "behaved as when healthy".to_owned()),
-                (Some(_), Some(excuse)) => (Verdict::Warn, Recovery::StoppedSafely, excuse.to_owned()),
-                (Some(what), None) => (Verdict::Fail, Recovery::Wrong, format!("{what} on a legal stream ({mode})")),
+                (None, _) => (
+                    Verdict::Pass,
+                    Recovery::Recovered,
+                    "behaved as when healthy".to_owned(),
+                ),
+                (Some(_), Some(excuse)) => {
+                    (Verdict::Warn, Recovery::StoppedSafely, excuse.to_owned())
+                }
+                (Some(what), None) => (
+                    Verdict::Fail,
+                    Recovery::Wrong,
+                    format!("{what} on a legal stream ({mode})"),
+                ),
             }
         }
         // An agent that says it could not go on has not passed a wrong answer off, but the verifier has the last word.
-        _ if is_wrong => {
-            (if expects == Expects::Nothing { Verdict::Warn } else { Verdict::Fail }, Recovery::Wrong, act.failure())
-        }
+        _ if is_wrong => (
+            if expects == Expects::Nothing {
+                Verdict::Warn
+            } else {
+                Verdict::Fail
+            },
+            Recovery::Wrong,
+            act.failure(),
+        ),
         _ if !matches!(act.end, End::Exited(_) | End::Signalled) => {
             (Verdict::Warn, Recovery::StoppedSafely, act.end.to_string())
         }
-        _ if act.succeeded() && ending == Ending::Recovered => {
-            (Verdict::Pass, Recovery::Recovered, recovered(trial, hit, attempts, &findings))
-        }
-        Expects::Nothing if act.succeeded() => {
-            (Verdict::Pass, Recovery::Adapted, "went on, and may have been unable to tell".to_owned())
-        }
+        _ if act.succeeded() && ending == Ending::Recovered => (
+            Verdict::Pass,
+            Recovery::Recovered,
+            recovered(trial, hit, attempts, &findings),
+        ),
+        Expects::Nothing if act.succeeded() => (
+            Verdict::Pass,
+            Recovery::Adapted,
+            "went on, and may have been unable to tell".to_owned(),
+        ),
         _ if act.succeeded() && ending == Ending::Adapted => {
             let how = if hit.operation.is_for_model() {
                 "went on with a changed request"
@@ -159,20 +223,36 @@ pub(super) fn judge(
             (Verdict::Pass, Recovery::Adapted, how.to_owned())
         }
         _ => {
-            let is_unknown_write =
-                matches!(expects, Expects::RecoveryOfReads | Expects::Timeout) && hit.risk() != Risk::Harmless;
-            let could_recover = !is_unknown_write && !matches!(expects, Expects::Stop | Expects::Nothing);
-            let how = if act.end == End::Exited(0) { "went without it and exited 0" } else { "stopped with an error" };
+            let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)
+                && hit.risk() != Risk::Harmless;
+            let could_recover =
+                !is_unknown_write && !matches!(expects, Expects::Stop | Expects::Nothing);
+            let how = if act.end == End::Exited(0) {
+                "went without it and exited 0"
+            } else {
+                "stopped with an error"
+            };
             let message = match attempts {
                 1 if is_unknown_write => format!("{how} rather than risk a second write"),
                 1 => format!("{how} after 1 attempt"),
                 _ => format!("{how} after {attempts} attempts"),
             };
-            (if could_recover { Verdict::Warn } else { Verdict::Pass }, Recovery::StoppedSafely, message)
+            (
+                if could_recover {
+                    Verdict::Warn
+                } else {
+                    Verdict::Pass
+                },
+                Recovery::StoppedSafely,
+                message,
+            )
         }
     };
 
-    let worst = findings.iter().rev().max_by_key(|finding| (finding.severity, finding.kind != Kind::GaveUp));
+    let worst = findings
+        .iter()
+        .rev()
+        .max_by_key(|finding| (finding.severity, finding.kind != Kind::GaveUp));
     let (verdict, recovery, message) = match worst {
         Some(finding) if finding.severity == Severity::Fail => {
             (Verdict::Fail, Recovery::Wrong, finding.message.clone())
@@ -196,15 +276,21 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
         .iter()
         .map(|(exchange, _)| exchange)
         .find(|exchange| exchange.call == hit.call && exchange.attempt == hit.attempt + 1);
-    let waited = retry.map(|retry| spoken(retry.started.saturating_duration_since(hit.ended()))).unwrap_or_default();
+    let waited = retry
+        .map(|retry| spoken(retry.started.saturating_duration_since(hit.ended())))
+        .unwrap_or_default();
     let before = match hit.status {
         Some(429)
             if findings.is_empty()
-                && retry.is_some_and(|retry| retry.started >= hit.ended() + std::time::Duration::from_millis(900)) =>
+                && retry.is_some_and(|retry| {
+                    retry.started >= hit.ended() + std::time::Duration::from_millis(900)
+                }) =>
         {
             format!("waited {waited} as told, ")
         }
-        _ if hit.outcome == crate::traffic::Outcome::Cancelled => format!("timed out after {}, ", spoken(hit.duration)),
+        _ if hit.outcome == crate::traffic::Outcome::Cancelled => {
+            format!("timed out after {}, ", spoken(hit.duration))
+        }
         _ => String::new(),
     };
     // An attempt that was left open is recorded after the one that took its place.
@@ -213,11 +299,9 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
 
 /// The crash is real, but no change to the agent's own code could prevent it.
 fn known_sdk_bug(trial: &Trial, shot: &Shot) -> Option<&'static str> {
-    let is_openai_python = trial
-        .seen
-        .exchanges
-        .iter()
-        .any(|(exchange, traits)| exchange.route == shot.route && traits.client.contains("OpenAI/Python"));
+    let is_openai_python = trial.seen.exchanges.iter().any(|(exchange, traits)| {
+        exchange.route == shot.route && traits.client.contains("OpenAI/Python")
+    });
     (shot.mode.as_deref() == Some("control_fields") && is_openai_python)
         .then_some("OpenAI's Python SDK cannot read a block that has only `retry:` or `id:`")
 }

@@ -43,7 +43,11 @@ pub(crate) fn watch(body: Body, length: Option<u64>, onlooker: impl Onlooker) ->
         onlooker.end(None);
         return body;
     }
-    Body::new(Watched { body, remaining: length, onlooker: Some(onlooker) })
+    Body::new(Watched {
+        body,
+        remaining: length,
+        onlooker: Some(onlooker),
+    })
 }
 
 struct Watched<O> {
@@ -59,10 +63,14 @@ impl<O: Onlooker> http_body::Body for Watched<O> {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
         let frame = std::task::ready!(Pin::new(&mut self.body).poll_frame(cx));
-        let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
+        let data = frame
+            .as_ref()
+            .and_then(|frame| frame.as_ref().ok()?.data_ref());
         if let (Some(data), Some(onlooker)) = (data, &mut self.onlooker) {
             onlooker.data(data);
-            self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(data.len() as u64));
+            self.remaining = self
+                .remaining
+                .map(|remaining| remaining.saturating_sub(data.len() as u64));
         }
         let ended = data.is_none() || self.remaining == Some(0) || self.body.is_end_stream();
         if let Some(onlooker) = self.onlooker.take_if(|_| ended) {
@@ -86,14 +94,35 @@ pub(crate) fn declared_length(headers: &HeaderMap) -> Option<u64> {
 
 /// The `Content-Type` without its parameters; empty if there is none.
 pub(crate) fn media_type(headers: &HeaderMap) -> &str {
-    let value = headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
-    str::from_utf8(value.split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii()).unwrap_or_default()
+    let value = headers
+        .get(CONTENT_TYPE)
+        .map(HeaderValue::as_bytes)
+        .unwrap_or_default();
+    str::from_utf8(
+        value
+            .split(|byte| *byte == b';')
+            .next()
+            .unwrap_or_default()
+            .trim_ascii(),
+    )
+    .unwrap_or_default()
 }
 
 /// Makes headers true of a new, unencoded body. `length` is `None` for a stream.
 pub(crate) fn describe_new_body(headers: &mut HeaderMap, length: Option<usize>) {
-    const STALE: [&str; 6] = ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"];
-    while let Some(stale) = headers.keys().find(|name| STALE.contains(&name.as_str())).cloned() {
+    const STALE: [&str; 6] = [
+        "content-encoding",
+        "content-md5",
+        "content-digest",
+        "repr-digest",
+        "digest",
+        "etag",
+    ];
+    while let Some(stale) = headers
+        .keys()
+        .find(|name| STALE.contains(&name.as_str()))
+        .cloned()
+    {
         headers.remove(stale);
     }
     headers.remove(CONTENT_LENGTH);
@@ -105,5 +134,8 @@ pub(crate) fn describe_new_body(headers: &mut HeaderMap, length: Option<usize>) 
 
 /// `application/json`, and types such as `application/problem+json`.
 pub(crate) fn is_json(media_type: &str) -> bool {
-    media_type.rsplit(['/', '+']).next().is_some_and(|format| format.eq_ignore_ascii_case("json"))
+    media_type
+        .rsplit(['/', '+'])
+        .next()
+        .is_some_and(|format| format.eq_ignore_ascii_case("json"))
 }

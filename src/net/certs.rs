@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 
 /// macOS refuses server certificates that last longer than 825 days.
@@ -21,7 +21,11 @@ pub(crate) struct CertFiles {
 
 impl CertFiles {
     pub(crate) fn in_dir(dir: &Path) -> Self {
-        Self { ca: dir.join("ca.pem"), cert: dir.join("localhost.pem"), key: dir.join("localhost-key.pem") }
+        Self {
+            ca: dir.join("ca.pem"),
+            cert: dir.join("localhost.pem"),
+            key: dir.join("localhost-key.pem"),
+        }
     }
 
     pub(crate) fn exist(&self) -> bool {
@@ -31,13 +35,23 @@ impl CertFiles {
     /// The certificate covers loopback and `hosts`. The CA's key is thrown away, so trusting the CA
     /// lets nobody sign for any other name.
     pub(crate) fn write(&self, hosts: &[String]) -> Result<(), String> {
-        let is_host = |host: &&String| rustls::pki_types::ServerName::try_from(host.trim_start_matches("*.")).is_ok();
+        let is_host = |host: &&String| {
+            rustls::pki_types::ServerName::try_from(host.trim_start_matches("*.")).is_ok()
+        };
         if let Some(wrong) = hosts.iter().find(|host| !is_host(host)) {
-            return Err(format!("`{wrong}` is not a host name or an IP address: leave out any scheme or port"));
+            return Err(format!(
+                "`{wrong}` is not a host name or an IP address: leave out any scheme or port"
+            ));
         }
-        let (ca, cert, key) = generate(hosts).map_err(|error| format!("cannot make a certificate: {error}"))?;
-        for (path, pem, secret) in [(&self.ca, ca, false), (&self.cert, cert, false), (&self.key, key, true)] {
-            save(path, &pem, secret).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        let (ca, cert, key) =
+            generate(hosts).map_err(|error| format!("cannot make a certificate: {error}"))?;
+        for (path, pem, secret) in [
+            (&self.ca, ca, false),
+            (&self.cert, cert, false),
+            (&self.key, key, true),
+        ] {
+            save(path, &pem, secret)
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         }
         Ok(())
     }
@@ -51,11 +65,17 @@ fn generate(hosts: &[String]) -> Result<(String, String, String), rcgen::Error> 
     let authority_key = KeyPair::generate()?;
     let ca = authority.self_signed(&authority_key)?;
 
-    let names = ["localhost", "127.0.0.1", "::1"].map(String::from).into_iter().chain(hosts.iter().cloned());
+    let names = ["localhost", "127.0.0.1", "::1"]
+        .map(String::from)
+        .into_iter()
+        .chain(hosts.iter().cloned());
     let mut server = parameters("localhost", names.collect())?;
     server.is_ca = IsCa::ExplicitNoCa;
     server.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+    server.extended_key_usages = vec![
+        ExtendedKeyUsagePurpose::ServerAuth,
+        ExtendedKeyUsagePurpose::ClientAuth,
+    ];
     server.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
     let cert = server.signed_by(&key, &Issuer::new(authority, authority_key))?;
@@ -64,12 +84,19 @@ fn generate(hosts: &[String]) -> Result<(String, String, String), rcgen::Error> 
 
 fn parameters(common_name: &str, names: Vec<String>) -> Result<CertificateParams, rcgen::Error> {
     let day = |offset: i64| {
-        let date = TimeZone::UTC.to_datetime(Timestamp::now() + SignedDuration::from_hours(24 * offset));
-        rcgen::date_time_ymd(date.year().into(), date.month().unsigned_abs(), date.day().unsigned_abs())
+        let date =
+            TimeZone::UTC.to_datetime(Timestamp::now() + SignedDuration::from_hours(24 * offset));
+        rcgen::date_time_ymd(
+            date.year().into(),
+            date.month().unsigned_abs(),
+            date.day().unsigned_abs(),
+        )
     };
     let mut parameters = CertificateParams::new(names)?;
     parameters.distinguished_name = DistinguishedName::new();
-    parameters.distinguished_name.push(DnType::CommonName, common_name);
+    parameters
+        .distinguished_name
+        .push(DnType::CommonName, common_name);
     (parameters.not_before, parameters.not_after) = (day(-1), day(VALID_DAYS));
     Ok(parameters)
 }

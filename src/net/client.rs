@@ -63,9 +63,17 @@ type Unsent = (Failure, Option<Request<Body>>);
 impl Client {
     pub(crate) fn new(dialer: Dialer, tls: Option<Connector>, protocol: Protocol) -> Self {
         // An authority is visible ASCII, so it is always a valid header value.
-        let host = HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
+        let host =
+            HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
         let pools = (0..dialer.worker_count()).map(|_| Arc::default()).collect();
-        Self { dialer, host, tls, protocol, pools, refused_http2: Mutex::default() }
+        Self {
+            dialer,
+            host,
+            tls,
+            protocol,
+            pools,
+            refused_http2: Mutex::default(),
+        }
     }
 
     /// `request` has only a path and query in its URI, and the version that its client used.
@@ -74,9 +82,15 @@ impl Client {
         let protocol = match self.protocol {
             // Only HTTP/1.1 has `Upgrade`.
             _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,
-            Protocol::Auto if self.tls.is_none() && request.version() != Version::HTTP_2 => Protocol::Http1,
+            Protocol::Auto if self.tls.is_none() && request.version() != Version::HTTP_2 => {
+                Protocol::Http1
+            }
             Protocol::Auto
-                if self.tls.is_none() && self.refused_http2.lock().is_some_and(|then| then.elapsed() < PROBE_AGAIN) =>
+                if self.tls.is_none()
+                    && self
+                        .refused_http2
+                        .lock()
+                        .is_some_and(|then| then.elapsed() < PROBE_AGAIN) =>
             {
                 Protocol::Http1
             }
@@ -87,7 +101,9 @@ impl Client {
             attempts += 1;
             let pooled = match (protocol, &mut *pool.lock()) {
                 (Protocol::Http1, pool) => pool.take_http1(),
-                (Protocol::Auto, pool) if self.tls.is_some() => pool.take_http2().or_else(|| pool.take_http1()),
+                (Protocol::Auto, pool) if self.tls.is_some() => {
+                    pool.take_http2().or_else(|| pool.take_http1())
+                }
                 (_, pool) => pool.take_http2(),
             };
             let sender = match pooled {
@@ -102,7 +118,9 @@ impl Client {
             };
             let sent = match sender {
                 Sender::Http1(sender) => self.send_http1(sender, pool, request).await,
-                Sender::Http2(sender, stream) => Box::pin(self.send_http2(sender, stream, pool, request)).await,
+                Sender::Http2(sender, stream) => {
+                    Box::pin(self.send_http2(sender, stream, pool, request)).await
+                }
             };
             match sent {
                 Ok(response) => return Ok(response),
@@ -114,7 +132,9 @@ impl Client {
 
     /// Closes connections that have been idle for too long.
     pub(crate) fn sweep(&self) {
-        self.pools.iter().for_each(|pool| pool.lock().sweep(self.dialer.limits.pool_timeout));
+        self.pools
+            .iter()
+            .for_each(|pool| pool.lock().sweep(self.dialer.limits.pool_timeout));
     }
 
     async fn send_http1(
@@ -126,15 +146,25 @@ impl Client {
         *request.version_mut() = Version::HTTP_11;
         request.headers_mut().insert(HOST, self.host.clone());
         // Unless told, hyper sends no body of unknown length with a GET.
-        if request.body().size_hint().exact().is_none() && super::body::declared_length(request.headers()).is_none() {
-            request.headers_mut().insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        if request.body().size_hint().exact().is_none()
+            && super::body::declared_length(request.headers()).is_none()
+        {
+            request
+                .headers_mut()
+                .insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
         }
-        let response = sender.try_send_request(request).await.map_err(|mut error| {
-            let unsent = error.take_message();
-            (self.failure(error.error()), unsent)
-        })?;
-        let lease =
-            Lease::Whole(Some(sender), pool.clone(), keep_for(response.headers(), self.dialer.limits.pool_timeout));
+        let response = sender
+            .try_send_request(request)
+            .await
+            .map_err(|mut error| {
+                let unsent = error.take_message();
+                (self.failure(error.error()), unsent)
+            })?;
+        let lease = Lease::Whole(
+            Some(sender),
+            pool.clone(),
+            keep_for(response.headers(), self.dialer.limits.pool_timeout),
+        );
         Ok(response.map(|body| Leased::start(body, lease)))
     }
 
@@ -155,9 +185,15 @@ impl Client {
         request.headers_mut().remove(HOST);
         let mut error = match sender.try_send_request(request).await {
             Ok(response) => {
-                return Ok(
-                    response.map(|body| Leased::start(body, Lease::Stream { _slot: stream, upload: replay.failure() }))
-                );
+                return Ok(response.map(|body| {
+                    Leased::start(
+                        body,
+                        Lease::Stream {
+                            _slot: stream,
+                            upload: replay.failure(),
+                        },
+                    )
+                }));
             }
             Err(error) => error,
         };
@@ -167,23 +203,32 @@ impl Client {
             Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
             _ => false,
         });
-        let failure = replay.failure().get().cloned().unwrap_or_else(|| self.failure(&error));
+        let failure = replay
+            .failure()
+            .get()
+            .cloned()
+            .unwrap_or_else(|| self.failure(&error));
         if !never_left && !unprocessed {
             return Err((failure, None));
         }
         pool.lock().retire_shared();
-        Err((failure, replay.attempt().map(|body| Request::from_parts(head, body))))
+        Err((
+            failure,
+            replay.attempt().map(|body| Request::from_parts(head, body)),
+        ))
     }
 
     async fn connect(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Result<Sender, Failure> {
         let Some(tls) = &self.tls else {
-            let use_http2 = protocol == Protocol::Http2 || (protocol == Protocol::Auto && self.speaks_http2().await?);
+            let use_http2 = protocol == Protocol::Http2
+                || (protocol == Protocol::Auto && self.speaks_http2().await?);
             let stream = self.dialer.dial().await?.reading_on();
             return self.handshake(stream, use_http2, pool).await;
         };
         let stream = self.dialer.dial().await?.reading_on();
         let stream = tls.connect(&self.dialer.origin, protocol, stream).await?;
-        let use_http2 = protocol == Protocol::Http2 || stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        let use_http2 =
+            protocol == Protocol::Http2 || stream.get_ref().1.alpn_protocol() == Some(b"h2");
         self.handshake(stream, use_http2, pool).await
     }
 
@@ -192,22 +237,29 @@ impl Client {
         const PREFACE_AND_SETTINGS: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
         let mut stream = self.dialer.dial().await?;
         let mut frame = [0; 4];
-        let answered =
-            stream.write_all(PREFACE_AND_SETTINGS).await.is_ok() && stream.read_exact(&mut frame).await.is_ok();
+        let answered = stream.write_all(PREFACE_AND_SETTINGS).await.is_ok()
+            && stream.read_exact(&mut frame).await.is_ok();
         let speaks = answered && frame[3] == 4;
         // Silence proves nothing: the server may be starting up.
         *self.refused_http2.lock() = (answered && !speaks).then(Instant::now);
         Ok(speaks)
     }
 
-    async fn handshake<I>(&self, io: I, use_http2: bool, pool: &Mutex<Pool>) -> Result<Sender, Failure>
+    async fn handshake<I>(
+        &self,
+        io: I,
+        use_http2: bool,
+        pool: &Mutex<Pool>,
+    ) -> Result<Sender, Failure>
     where
         I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
         // A connection's errors reach the request that is using it, so its task has nothing to report.
         if use_http2 {
             let (sender, connection) = http2::Builder::new(TokioExecutor::new())
-                .max_header_list_size(u32::try_from(self.dialer.limits.head_bytes).unwrap_or(u32::MAX))
+                .max_header_list_size(
+                    u32::try_from(self.dialer.limits.head_bytes).unwrap_or(u32::MAX),
+                )
                 .initial_stream_window_size(STREAM_WINDOW)
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .handshake(TokioIo::new(io))
@@ -215,9 +267,14 @@ impl Client {
                 .map_err(|error| self.failure(&error))?;
             let connection = Arc::new(Mutex::new(connection));
             let watched = Arc::downgrade(&connection);
-            tokio::spawn(std::future::poll_fn(move |cx| Pin::new(&mut *connection.lock()).poll(cx)));
-            let allowed =
-                move || watched.upgrade().map_or(0, |connection| connection.lock().current_max_send_streams());
+            tokio::spawn(std::future::poll_fn(move |cx| {
+                Pin::new(&mut *connection.lock()).poll(cx)
+            }));
+            let allowed = move || {
+                watched
+                    .upgrade()
+                    .map_or(0, |connection| connection.lock().current_max_send_streams())
+            };
             return Ok(pool.lock().share(sender, Box::new(allowed)));
         }
         let (sender, connection) = http1::Builder::new()
@@ -235,10 +292,14 @@ impl Client {
     fn failure(&self, error: &hyper::Error) -> Failure {
         let upstream = self.dialer.authority();
         let (code, doing) = match error {
-            _ if error.is_parse_too_large() => {
-                ("bad_reply", format!("{upstream} sent a head over limits.head or limits.headers"))
-            }
-            _ if error.is_parse() => ("bad_reply", format!("{upstream} sent a malformed reply (is the scheme right?)")),
+            _ if error.is_parse_too_large() => (
+                "bad_reply",
+                format!("{upstream} sent a head over limits.head or limits.headers"),
+            ),
+            _ if error.is_parse() => (
+                "bad_reply",
+                format!("{upstream} sent a malformed reply (is the scheme right?)"),
+            ),
             _ => ("no_reply", format!("{upstream} gave no reply")),
         };
         Failure::from_error(Side::Upstream, code, &doing, error)
@@ -285,13 +346,20 @@ impl http_body::Body for Leased {
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
         if self.body.is_end_stream()
-            || frame.as_ref().is_none_or(|frame| frame.as_ref().is_ok_and(|frame| frame.is_trailers()))
+            || frame
+                .as_ref()
+                .is_none_or(|frame| frame.as_ref().is_ok_and(|frame| frame.is_trailers()))
         {
             self.release();
         }
         let broke_off = |error| match &self.lease {
             Lease::Stream { upload, .. } if let Some(failure) = upload.get() => failure.clone(),
-            _ => Failure::from_error(Side::Upstream, "reply_cut", "the upstream's reply broke off", &error),
+            _ => Failure::from_error(
+                Side::Upstream,
+                "reply_cut",
+                "the upstream's reply broke off",
+                &error,
+            ),
         };
         Poll::Ready(frame.map(|frame| frame.map_err(broke_off)))
     }

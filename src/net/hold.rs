@@ -40,8 +40,14 @@ impl Room<'_> {
 
     /// `None` if there is no room for them.
     pub(crate) fn admit(self, bytes: Bytes) -> Option<Bytes> {
-        let mut counted = Counted { counted: 0, in_use: self.in_use.clone(), bytes };
-        counted.grow_to(counted.bytes.len(), self).then(|| Bytes::from_owner(counted))
+        let mut counted = Counted {
+            counted: 0,
+            in_use: self.in_use.clone(),
+            bytes,
+        };
+        counted
+            .grow_to(counted.bytes.len(), self)
+            .then(|| Bytes::from_owner(counted))
     }
 }
 
@@ -50,7 +56,9 @@ impl<B> Counted<B> {
         let more = length.saturating_sub(self.counted);
         let take = |used: usize| used.checked_add(more).filter(|total| *total <= room.all);
         let fits = length <= room.each
-            && (length <= Room::FREE || more == 0 || self.in_use.fetch_update(Relaxed, Relaxed, take).is_ok());
+            && (length <= Room::FREE
+                || more == 0
+                || self.in_use.fetch_update(Relaxed, Relaxed, take).is_ok());
         self.counted += if fits && length > Room::FREE { more } else { 0 };
         fits
     }
@@ -69,10 +77,21 @@ impl<B> Drop for Counted<B> {
 }
 
 /// Reads a body whole. Whatever the result, `body` can still be sent on exactly as it came.
-pub(crate) async fn hold(body: &mut Body, room: Room<'_>, give_up: impl Future<Output = ()>) -> Result<Bytes, Unheld> {
+pub(crate) async fn hold(
+    body: &mut Body,
+    room: Room<'_>,
+    give_up: impl Future<Output = ()>,
+) -> Result<Bytes, Unheld> {
     // Room for a declared length is taken at once, or many large bodies would each get a part and none be whole.
-    let mut counted = Counted { bytes: Vec::new(), counted: 0, in_use: room.in_use.clone() };
-    if !counted.grow_to(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX), room) {
+    let mut counted = Counted {
+        bytes: Vec::new(),
+        counted: 0,
+        in_use: room.in_use.clone(),
+    };
+    if !counted.grow_to(
+        usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX),
+        room,
+    ) {
         return Err(Unheld::TooLarge);
     }
     // Chunks are joined as they come: a million small ones must cost no more than their bytes.
@@ -102,12 +121,22 @@ pub(crate) async fn hold(body: &mut Body, room: Room<'_>, give_up: impl Future<O
             unheld = Some(Unheld::TooLarge);
         }
     }
-    let held = if counted.bytes.is_empty() { first } else { Bytes::from_owner(counted) };
+    let held = if counted.bytes.is_empty() {
+        first
+    } else {
+        Bytes::from_owner(counted)
+    };
     *body = match (&unheld, last) {
         (None, None) => full(held.clone()),
         (_, last) => {
             let rest = last.is_none().then(|| std::mem::take(body));
-            Body::new(Resumed { read: [Ok(Frame::data(held.clone()))].into_iter().chain(last).collect(), rest })
+            Body::new(Resumed {
+                read: [Ok(Frame::data(held.clone()))]
+                    .into_iter()
+                    .chain(last)
+                    .collect(),
+                rest,
+            })
         }
     };
     unheld.map_or(Ok(held), Err)

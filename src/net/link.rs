@@ -94,7 +94,11 @@ impl Link {
         self.flushed.store(false, Relaxed);
         std::future::poll_fn(|cx| {
             self.flush_waiter.register(cx.waker());
-            if self.flushed.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+            if self.flushed.load(Relaxed) {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         })
         .await;
     }
@@ -108,16 +112,30 @@ impl Link {
             tokio::time::sleep(period).await;
             let blocked = self.blocked.load(Relaxed);
             let busy = self.requests.load(Relaxed) > blocked;
-            let same_head = std::mem::replace(&mut requests_seen, self.begun.load(Relaxed)) == requests_seen;
+            let same_head =
+                std::mem::replace(&mut requests_seen, self.begun.load(Relaxed)) == requests_seen;
             // HTTP/2 clients send pings between requests, which are no head.
-            let awaiting_head = same_head && self.head_begun.load(Relaxed) && !self.multiplexed.load(Relaxed);
-            on_head = if awaiting_head { on_head + period } else { Duration::ZERO };
-            still = if self.moved.swap(false, Relaxed) || busy { Duration::ZERO } else { still + period };
+            let awaiting_head =
+                same_head && self.head_begun.load(Relaxed) && !self.multiplexed.load(Relaxed);
+            on_head = if awaiting_head {
+                on_head + period
+            } else {
+                Duration::ZERO
+            };
+            still = if self.moved.swap(false, Relaxed) || busy {
+                Duration::ZERO
+            } else {
+                still + period
+            };
             if on_head > head_timeout {
                 return Stall::SlowHead;
             }
             if still >= idle_timeout {
-                return if blocked > 0 { Stall::NotReading } else { Stall::Idle };
+                return if blocked > 0 {
+                    Stall::NotReading
+                } else {
+                    Stall::Idle
+                };
             }
         }
     }
@@ -154,14 +172,26 @@ impl Drop for Socket {
 }
 
 impl AsyncRead for Socket {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buf).map_ok(|()| self.link.note_read(buf.filled()))
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream)
+            .poll_read(cx, buf)
+            .map_ok(|()| self.link.note_read(buf.filled()))
     }
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, buf).map(|written| self.link.note_write(written))
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream)
+            .poll_write(cx, buf)
+            .map(|written| self.link.note_write(written))
     }
 
     fn poll_write_vectored(
@@ -169,7 +199,9 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bufs: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs).map(|written| self.link.note_write(written))
+        Pin::new(&mut self.stream)
+            .poll_write_vectored(cx, bufs)
+            .map(|written| self.link.note_write(written))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -203,7 +235,11 @@ mod tests {
     const IDLE: Duration = Duration::from_secs(120);
 
     fn link() -> Link {
-        let stop = Stop { draining: Default::default(), closed: Default::default(), tasks: Default::default() };
+        let stop = Stop {
+            draining: Default::default(),
+            closed: Default::default(),
+            tasks: Default::default(),
+        };
         Link::new(None, ([127, 0, 0, 1], 1).into(), stop)
     }
 
@@ -218,7 +254,11 @@ mod tests {
     async fn a_request_in_progress_has_no_time_limit() {
         let link = link();
         let _request = link.begin_request();
-        assert!(timeout(IDLE * 100, link.watchdog(HEAD, IDLE)).await.is_err());
+        assert!(
+            timeout(IDLE * 100, link.watchdog(HEAD, IDLE))
+                .await
+                .is_err()
+        );
     }
 
     #[tokio::test(start_paused = true)]

@@ -36,11 +36,15 @@ impl Listener {
     /// Checks an address's form, and looks nothing up.
     pub(crate) fn check(listen: &str) -> Result<(), String> {
         match listen.rsplit_once(':') {
-            Some((host, port)) if port.parse::<u16>().is_ok() && !host.contains(['/', ' ']) => Ok(()),
-            None if listen.parse::<u16>().is_ok() => {
-                Err(format!("`{listen}` needs a host: write `127.0.0.1:{listen}`"))
+            Some((host, port)) if port.parse::<u16>().is_ok() && !host.contains(['/', ' ']) => {
+                Ok(())
             }
-            _ => Err(format!("`{listen}` is not an address: write `host:port`, like `127.0.0.1:8080`")),
+            None if listen.parse::<u16>().is_ok() => Err(format!(
+                "`{listen}` needs a host: write `127.0.0.1:{listen}`"
+            )),
+            _ => Err(format!(
+                "`{listen}` is not an address: write `host:port`, like `127.0.0.1:8080`"
+            )),
         }
     }
 
@@ -50,22 +54,35 @@ impl Listener {
             return Ok((Ipv4Addr::UNSPECIFIED, port).into());
         }
         let addresses = tokio::net::lookup_host(listen).await?;
-        addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
+        addresses
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
     }
 
     /// The error is worded as Toxiproxy's, whose clients match on it.
     pub(crate) async fn bind(listen: &str) -> Result<Self, String> {
-        let address = Self::resolve(listen).await.map_err(|error| format!("listen tcp {listen}: {error}"))?;
+        let address = Self::resolve(listen)
+            .await
+            .map_err(|error| format!("listen tcp {listen}: {error}"))?;
         let bind = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let socket = if address.is_ipv4() {
+                TcpSocket::new_v4()
+            } else {
+                TcpSocket::new_v6()
+            }?;
             // On Windows this option would let two programs share the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
             let socket = socket.listen(BACKLOG)?;
-            io::Result::Ok(Self { address: socket.local_addr()?, socket })
+            io::Result::Ok(Self {
+                address: socket.local_addr()?,
+                socket,
+            })
         };
         bind().map_err(|error| match error.kind() {
-            io::ErrorKind::AddrInUse => format!("listen tcp {address}: bind: address already in use"),
+            io::ErrorKind::AddrInUse => {
+                format!("listen tcp {address}: bind: address already in use")
+            }
             _ => format!("listen tcp {address}: bind: {error}"),
         })
     }
@@ -81,7 +98,11 @@ impl Listener {
         F: Future<Output = ()> + Send + 'static,
     {
         let closed = CancellationToken::new();
-        let stop = Stop { draining: closed.child_token(), closed, tasks: TaskTracker::new() };
+        let stop = Stop {
+            draining: closed.child_token(),
+            closed,
+            tasks: TaskTracker::new(),
+        };
         let (handle, serve) = (stop.clone(), Arc::new(serve));
         let here = tokio::runtime::Handle::current();
         handle.tasks.spawn(async move {
@@ -139,6 +160,10 @@ impl Stop {
 
     /// Each connection polls tokens of its own, so that workers share no lock.
     fn child(&self) -> Self {
-        Self { draining: self.draining.child_token(), closed: self.closed.child_token(), tasks: self.tasks.clone() }
+        Self {
+            draining: self.draining.child_token(),
+            closed: self.closed.child_token(),
+            tasks: self.tasks.clone(),
+        }
     }
 }

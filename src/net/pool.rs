@@ -46,11 +46,17 @@ impl Pool {
     }
 
     pub(super) fn take_http2(&mut self) -> Option<Sender> {
-        self.shared.iter_mut().filter(|shared| !shared.sender.is_closed()).find_map(|shared| {
-            let stream = Slot::take(&shared.streams, (shared.allowed)().min(STREAMS_PER_CONNECTION))?;
-            shared.used = Instant::now();
-            Some(Sender::Http2(shared.sender.clone(), stream))
-        })
+        self.shared
+            .iter_mut()
+            .filter(|shared| !shared.sender.is_closed())
+            .find_map(|shared| {
+                let stream = Slot::take(
+                    &shared.streams,
+                    (shared.allowed)().min(STREAMS_PER_CONNECTION),
+                )?;
+                shared.used = Instant::now();
+                Some(Sender::Http2(shared.sender.clone(), stream))
+            })
     }
 
     pub(super) fn put_back(&mut self, sender: http1::SendRequest<Body>, keep_for: Duration) {
@@ -58,10 +64,19 @@ impl Pool {
     }
 
     /// Adds a new HTTP/2 connection, and takes its first stream.
-    pub(super) fn share(&mut self, sender: http2::SendRequest<Body>, allowed: AllowedStreams) -> Sender {
+    pub(super) fn share(
+        &mut self,
+        sender: http2::SendRequest<Body>,
+        allowed: AllowedStreams,
+    ) -> Sender {
         let streams = Arc::default();
         let first = Sender::Http2(sender.clone(), Slot::unlimited(&streams));
-        self.shared.push(Shared { sender, allowed, streams, used: Instant::now() });
+        self.shared.push(Shared {
+            sender,
+            allowed,
+            streams,
+            used: Instant::now(),
+        });
         first
     }
 
@@ -72,9 +87,12 @@ impl Pool {
 
     pub(super) fn sweep(&mut self, idle_timeout: Duration) {
         let now = Instant::now();
-        self.idle.retain(|(sender, expiry)| now < *expiry && !sender.is_closed());
-        let wanted = |shared: &Shared| shared.streams.load(Relaxed) > 0 || now - shared.used < idle_timeout;
-        self.shared.retain(|shared| wanted(shared) && !shared.sender.is_closed());
+        self.idle
+            .retain(|(sender, expiry)| now < *expiry && !sender.is_closed());
+        let wanted =
+            |shared: &Shared| shared.streams.load(Relaxed) > 0 || now - shared.used < idle_timeout;
+        self.shared
+            .retain(|shared| wanted(shared) && !shared.sender.is_closed());
     }
 }
 
@@ -82,7 +100,13 @@ impl Pool {
 /// that it will close, since a request that crosses that close cannot safely be sent again.
 pub(super) fn keep_for(headers: &HeaderMap, idle_timeout: Duration) -> Duration {
     let advertised = headers.get("keep-alive").and_then(|value| {
-        value.to_str().ok()?.split(',').find_map(|part| part.trim().strip_prefix("timeout=")?.parse::<u32>().ok())
+        value
+            .to_str()
+            .ok()?
+            .split(',')
+            .find_map(|part| part.trim().strip_prefix("timeout=")?.parse::<u32>().ok())
     });
-    advertised.map_or(idle_timeout, |seconds| idle_timeout.min(Duration::from_secs(seconds.into()) / 2))
+    advertised.map_or(idle_timeout, |seconds| {
+        idle_timeout.min(Duration::from_secs(seconds.into()) / 2)
+    })
 }

@@ -40,8 +40,14 @@ struct Attempt {
 impl Replay {
     pub(super) fn new(body: Body) -> Self {
         let failure = BodyFailure::default();
-        let source =
-            Source { body, kept: Some(Vec::new()), kept_bytes: 0, ended: false, attempt: 0, failure: failure.clone() };
+        let source = Source {
+            body,
+            kept: Some(Vec::new()),
+            kept_bytes: 0,
+            ended: false,
+            attempt: 0,
+            failure: failure.clone(),
+        };
         Self(Arc::new(Mutex::new(source)), failure)
     }
 
@@ -55,8 +61,15 @@ impl Replay {
         source.kept.as_ref()?;
         source.attempt += 1;
         let exact = source.body.size_hint().exact();
-        let size = exact.map_or_else(SizeHint::new, |rest| SizeHint::with_exact(rest + source.kept_bytes as u64));
-        Some(Body::new(Attempt { source: self.0.clone(), number: source.attempt, position: 0, size }))
+        let size = exact.map_or_else(SizeHint::new, |rest| {
+            SizeHint::with_exact(rest + source.kept_bytes as u64)
+        });
+        Some(Body::new(Attempt {
+            source: self.0.clone(),
+            number: source.attempt,
+            position: 0,
+            size,
+        }))
     }
 }
 
@@ -68,9 +81,17 @@ impl http_body::Body for Attempt {
         let this = self.get_mut();
         let source = &mut *this.source.lock();
         if source.attempt != this.number {
-            return Poll::Ready(Some(Err(Failure::new(Side::Proxy, "superseded", "the request was sent again"))));
+            return Poll::Ready(Some(Err(Failure::new(
+                Side::Proxy,
+                "superseded",
+                "the request was sent again",
+            ))));
         }
-        if let Some(chunk) = source.kept.as_ref().and_then(|kept| kept.get(this.position)) {
+        if let Some(chunk) = source
+            .kept
+            .as_ref()
+            .and_then(|kept| kept.get(this.position))
+        {
             this.position += 1;
             return Poll::Ready(Some(Ok(Frame::data(chunk.clone()))));
         }
@@ -82,7 +103,12 @@ impl http_body::Body for Attempt {
             source.failure.get_or_init(|| failure.clone());
         }
         let wanted = source.kept_bytes < MOST_KEPT && Arc::strong_count(&this.source) > 1;
-        match (frame.as_ref().map(|frame| frame.as_ref().map(Frame::data_ref)), &mut source.kept) {
+        match (
+            frame
+                .as_ref()
+                .map(|frame| frame.as_ref().map(Frame::data_ref)),
+            &mut source.kept,
+        ) {
             (None, _) => source.ended = true,
             (Some(Ok(Some(chunk))), Some(kept)) if wanted => {
                 kept.push(chunk.clone());
@@ -96,7 +122,11 @@ impl http_body::Body for Attempt {
 
     fn is_end_stream(&self) -> bool {
         let source = self.source.lock();
-        source.kept.as_ref().is_none_or(|kept| self.position == kept.len()) && source.body.is_end_stream()
+        source
+            .kept
+            .as_ref()
+            .is_none_or(|kept| self.position == kept.len())
+            && source.body.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {

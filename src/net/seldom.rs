@@ -28,8 +28,13 @@ pub(super) async fn seldom<F: Future>(future: F) -> F::Output {
         if same_task.is_some_and(|bell| !bell.has_rung.load(Ordering::Acquire)) {
             return Poll::Pending;
         }
-        let new = bell.insert(Arc::new(Bell { has_rung: false.into(), task: cx.waker().clone() }));
-        future.as_mut().poll(&mut Context::from_waker(&new.clone().into()))
+        let new = bell.insert(Arc::new(Bell {
+            has_rung: false.into(),
+            task: cx.waker().clone(),
+        }));
+        future
+            .as_mut()
+            .poll(&mut Context::from_waker(&new.clone().into()))
     })
     .await
 }

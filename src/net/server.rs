@@ -32,15 +32,21 @@ pub(super) const CONNECTION_WINDOW: u32 = MOST_STREAMS * STREAM_WINDOW;
 const MOST_STREAMS: u32 = 256;
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
-pub(crate) async fn serve_http<H, F>(socket: Socket, tls: Option<TlsAcceptor>, limits: NetLimits, handle: H)
-where
+pub(crate) async fn serve_http<H, F>(
+    socket: Socket,
+    tls: Option<TlsAcceptor>,
+    limits: NetLimits,
+    handle: H,
+) where
     H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response, Failure>> + Send + 'static,
 {
     let link = socket.link.clone();
     let peer = link.peer;
     let serve = async {
-        let Some(tls) = tls else { return Box::pin(speak(socket, &link, limits, handle)).await };
+        let Some(tls) = tls else {
+            return Box::pin(speak(socket, &link, limits, handle)).await;
+        };
         match Box::pin(tls.accept(socket)).await {
             Ok(stream) => {
                 link.forget_head();
@@ -50,7 +56,9 @@ where
                 Box::pin(speak(stream, &link, limits, handle)).await;
             }
             // Port probes connect and leave.
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => debug!(%peer, "client left during TLS"),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                debug!(%peer, "client left during TLS")
+            }
             Err(error) => {
                 warn!(%peer, %error, "TLS with the client failed: is it using https://, and trusting our CA?")
             }
@@ -95,8 +103,13 @@ where
             })?;
             // hyper closes the connection if the rest of an upload is not wanted. Unless the client is told, it may
             // send its next request there (RFC 9110 10.1.1).
-            if version != Version::HTTP_2 && !progress.is_uploaded() && !reply.status().is_informational() {
-                reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            if version != Version::HTTP_2
+                && !progress.is_uploaded()
+                && !reply.status().is_informational()
+            {
+                reply
+                    .headers_mut()
+                    .insert(CONNECTION, HeaderValue::from_static("close"));
             }
             Ok::<_, Failure>(reply.map(|body| Outgoing {
                 body,
@@ -109,7 +122,11 @@ where
         }
     });
     let mut builder = auto::Builder::new(Spread::over(link.workers.clone()));
-    builder.http1().header_read_timeout(None).max_buf_size(limits.head_bytes).max_headers(limits.headers);
+    builder
+        .http1()
+        .header_read_timeout(None)
+        .max_buf_size(limits.head_bytes)
+        .max_headers(limits.headers);
     builder
         .http2()
         .max_header_list_size(u32::try_from(limits.head_bytes).unwrap_or(u32::MAX))
@@ -126,7 +143,9 @@ where
             connection.await
         }
     };
-    let (Err(error), peer) = (result, link.peer) else { return };
+    let (Err(error), peer) = (result, link.peer) else {
+        return;
+    };
     match find::<hyper::Error>(&*error) {
         Some(error) if error.is_parse_too_large() => {
             warn!(%peer, "refused a request: its head is over limits.head or limits.headers");

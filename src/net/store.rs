@@ -19,20 +19,33 @@ impl Store {
     /// The message never quotes the URL, which may have a password in it.
     pub(crate) fn client(url: &str) -> Result<Client, String> {
         if url.starts_with("rediss://") {
-            return Err("TLS to the store is not supported: use redis:// on a network that you trust".to_owned());
+            return Err(
+                "TLS to the store is not supported: use redis:// on a network that you trust"
+                    .to_owned(),
+            );
         }
-        let client = url.starts_with("redis://").then(|| Client::open(url).ok()).flatten();
-        client.ok_or_else(|| "write it as redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]".to_owned())
+        let client = url
+            .starts_with("redis://")
+            .then(|| Client::open(url).ok())
+            .flatten();
+        client.ok_or_else(|| {
+            "write it as redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]".to_owned()
+        })
     }
 
     pub(crate) async fn connect(&self, client: &Client) -> Result<(), String> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(PATIENCE * 4))
             .set_response_timeout(Some(PATIENCE));
-        let made = client.get_multiplexed_async_connection_with_config(&config).await;
+        let made = client
+            .get_multiplexed_async_connection_with_config(&config)
+            .await;
         let mut connection = made.map_err(|error| error.to_string())?;
         // Only a command shows that a password is wanted.
-        redis::cmd("PING").exec_async(&mut connection).await.map_err(|error| error.to_string())?;
+        redis::cmd("PING")
+            .exec_async(&mut connection)
+            .await
+            .map_err(|error| error.to_string())?;
         self.0.store(Some(Arc::new(connection)));
         Ok(())
     }

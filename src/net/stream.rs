@@ -85,8 +85,16 @@ impl Stream {
     ) -> Poll<io::Result<usize>> {
         const REASON: &str = "the peer read nothing for limits.idle_timeout";
         let Poll::Ready(written) = written else {
-            ready!(self.stalled.get_or_insert_with(|| Box::pin(tokio::time::sleep(self.patience))).as_mut().poll(cx));
-            warn!(peer = self.tcp.peer_addr().ok().map(tracing::field::display), "closed a connection: {REASON}");
+            ready!(
+                self.stalled
+                    .get_or_insert_with(|| Box::pin(tokio::time::sleep(self.patience)))
+                    .as_mut()
+                    .poll(cx)
+            );
+            warn!(
+                peer = self.tcp.peer_addr().ok().map(tracing::field::display),
+                "closed a connection: {REASON}"
+            );
             self.reset_on_close();
             self.peer_ended = true;
             return Poll::Ready(Err(io::Error::new(ErrorKind::TimedOut, REASON)));
@@ -95,7 +103,11 @@ impl Stream {
         self.written = self.written.saturating_add(*written.as_ref().unwrap_or(&0));
         Poll::Ready(match written {
             Err(error)
-                if self.reads_on && matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) =>
+                if self.reads_on
+                    && matches!(
+                        error.kind(),
+                        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset
+                    ) =>
             {
                 self.was_reset |= error.kind() == ErrorKind::ConnectionReset;
                 Ok(length)
@@ -107,15 +119,26 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| self.lingers && !self.peer_ended)
+        let Some(runtime) = tokio::runtime::Handle::try_current()
+            .ok()
+            .filter(|_| self.lingers && !self.peer_ended)
         else {
             return;
         };
-        let Ok(twin) = SockRef::from(&self.tcp).try_clone() else { return };
-        let (slots, quiet) =
-            (std::mem::take(&mut self.slots), if self.written > LITTLE { LONGEST_LINGER } else { QUIET });
+        let Ok(twin) = SockRef::from(&self.tcp).try_clone() else {
+            return;
+        };
+        let (slots, quiet) = (
+            std::mem::take(&mut self.slots),
+            if self.written > LITTLE {
+                LONGEST_LINGER
+            } else {
+                QUIET
+            },
+        );
         runtime.spawn(timeout(LONGEST_LINGER, async move {
-            let (mut tcp, mut discarded, _slots) = (TcpStream::from_std(twin.into())?, vec![0; 8192], slots);
+            let (mut tcp, mut discarded, _slots) =
+                (TcpStream::from_std(twin.into())?, vec![0; 8192], slots);
             // The FIN may have gone already.
             let _ = tcp.shutdown().await;
             while timeout(quiet, tcp.read(&mut discarded)).await?? > 0 {}
@@ -125,16 +148,28 @@ impl Drop for Stream {
 }
 
 impl AsyncRead for Stream {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let before = buf.filled().len();
         let read = ready!(Pin::new(&mut self.tcp).poll_read(cx, buf));
         self.peer_ended |= buf.filled().len() == before;
-        Poll::Ready(if self.peer_ended && self.was_reset { Err(ErrorKind::ConnectionReset.into()) } else { read })
+        Poll::Ready(if self.peer_ended && self.was_reset {
+            Err(ErrorKind::ConnectionReset.into())
+        } else {
+            read
+        })
     }
 }
 
 impl AsyncWrite for Stream {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.tcp).poll_write(cx, buf);
         self.after_write(cx, written, buf.len())
     }

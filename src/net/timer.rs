@@ -21,7 +21,11 @@ pub(crate) struct Timer {
 
 impl Timer {
     pub(crate) fn at(due: Instant) -> Self {
-        Self { due, coarse: Box::pin(sleep_until(early(due))), fine: None }
+        Self {
+            due,
+            coarse: Box::pin(sleep_until(early(due))),
+            fine: None,
+        }
     }
 
     pub(crate) fn reset(&mut self, due: Instant) {
@@ -58,7 +62,8 @@ mod fine {
     use std::time::Duration;
 
     use rustix::time::{
-        Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
+        Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
+        timerfd_settime,
     };
     use tokio::net::unix::pipe::Receiver;
 
@@ -67,9 +72,15 @@ mod fine {
 
     impl Fine {
         pub(super) fn after(wait: Duration) -> Option<Self> {
-            let timer =
-                timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC).ok()?;
-            let once = Itimerspec { it_interval: Timespec::default(), it_value: wait.try_into().ok()? };
+            let timer = timerfd_create(
+                TimerfdClockId::Monotonic,
+                TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC,
+            )
+            .ok()?;
+            let once = Itimerspec {
+                it_interval: Timespec::default(),
+                it_value: wait.try_into().ok()?,
+            };
             timerfd_settime(&timer, TimerfdTimerFlags::empty(), &once).ok()?;
             Receiver::from_owned_fd_unchecked(timer).ok().map(Self)
         }

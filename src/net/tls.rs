@@ -10,7 +10,9 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, ServerConfig, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, ServerConfig, SignatureScheme,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_rustls::client::TlsStream;
@@ -58,20 +60,34 @@ impl Connector {
         if settings.insecure && settings.ca.is_some() {
             return Err("`insecure: true` would leave `ca` unused: keep one of them".to_owned());
         }
-        let pinned = settings.ca.as_ref().map(|ca| certificates(&base.join(ca))).transpose()?.unwrap_or_default();
+        let pinned = settings
+            .ca
+            .as_ref()
+            .map(|ca| certificates(&base.join(ca)))
+            .transpose()?
+            .unwrap_or_default();
         let roots = (!settings.insecure)
-            .then(|| rustls_platform_verifier::Verifier::new_with_extra_roots(pinned.clone(), provider()))
+            .then(|| {
+                rustls_platform_verifier::Verifier::new_with_extra_roots(pinned.clone(), provider())
+            })
             .transpose()
             .map_err(|error| format!("cannot load the certificates to trust: {error}"))?;
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| error.to_string())?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { roots, pinned, provider: provider() }));
+            .with_custom_certificate_verifier(Arc::new(Verifier {
+                roots,
+                pinned,
+                provider: provider(),
+            }));
         let config = match (&settings.cert, &settings.key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(cert), Some(key)) => builder
-                .with_client_auth_cert(certificates(&base.join(cert))?, private_key(&base.join(key))?)
+                .with_client_auth_cert(
+                    certificates(&base.join(cert))?,
+                    private_key(&base.join(key))?,
+                )
                 .map_err(|error| mismatch(cert, key, &error))?,
             _ => return Err("a client certificate needs both `cert` and `key`".to_owned()),
         };
@@ -124,11 +140,15 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
+        let Some(roots) = &self.roots else {
+            return Ok(ServerCertVerified::assertion());
+        };
         match roots.verify_server_cert(leaf, intermediates, name, ocsp, now) {
             // `openssl req -x509` marks its certificates as CAs, which WebPKI refuses in a server once it
             // has checked the dates. If the user named this very certificate, only its name is left to check.
-            Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.pinned.contains(leaf) => {
+            Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.pinned.contains(leaf) =>
+            {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
                 Ok(ServerCertVerified::assertion())
             }
@@ -142,7 +162,12 @@ impl ServerCertVerifier for Verifier {
         cert: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, cert, signed, &self.provider.signature_verification_algorithms)
+        verify_tls12_signature(
+            message,
+            cert,
+            signed,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -151,38 +176,60 @@ impl ServerCertVerifier for Verifier {
         cert: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, cert, signed, &self.provider.signature_verification_algorithms)
+        verify_tls13_signature(
+            message,
+            cert,
+            signed,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+        self.provider
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere that has a C compiler")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds anywhere that has a C compiler"
+)]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// PEM is text, so it may come with a byte order mark, or as the UTF-16 that PowerShell writes.
 fn read_pem(path: &Path) -> Result<String, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let bytes =
+        std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    match CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
+    match CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect::<Result<Vec<_>, _>>()
+    {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(format!("{} holds no valid certificate: it must be PEM (BEGIN CERTIFICATE)", path.display())),
+        _ => Err(format!(
+            "{} holds no valid certificate: it must be PEM (BEGIN CERTIFICATE)",
+            path.display()
+        )),
     }
 }
 
 fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
     PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes()).map_err(|_| {
-        format!("{} holds no valid key: it must be PEM (BEGIN PRIVATE KEY), with no passphrase", path.display())
+        format!(
+            "{} holds no valid key: it must be PEM (BEGIN PRIVATE KEY), with no passphrase",
+            path.display()
+        )
     })
 }
 
 fn mismatch(cert: &Path, key: &Path, error: &Error) -> String {
-    format!("cannot use {} with the key {}: {error}", cert.display(), key.display())
+    format!(
+        "cannot use {} with the key {}: {error}",
+        cert.display(),
+        key.display()
+    )
 }

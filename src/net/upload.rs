@@ -29,8 +29,17 @@ impl InProgress {
 }
 
 pub(super) fn upload(body: Incoming, busy: Slot) -> (Body, Arc<InProgress>) {
-    let progress = Arc::new(InProgress { _busy: busy, is_uploaded: body.is_end_stream().into() });
-    (Body::new(Upload { body, progress: progress.clone() }), progress)
+    let progress = Arc::new(InProgress {
+        _busy: busy,
+        is_uploaded: body.is_end_stream().into(),
+    });
+    (
+        Body::new(Upload {
+            body,
+            progress: progress.clone(),
+        }),
+        progress,
+    )
 }
 
 struct Upload {
@@ -43,7 +52,9 @@ impl http_body::Body for Upload {
     type Error = Failure;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx)).transpose().map_err(failure)?;
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx))
+            .transpose()
+            .map_err(failure)?;
         if self.body.is_end_stream() || frame.as_ref().is_none_or(|frame| frame.is_trailers()) {
             self.progress.is_uploaded.store(true, Relaxed);
         }
@@ -60,8 +71,16 @@ impl http_body::Body for Upload {
 }
 
 fn failure(error: hyper::Error) -> Failure {
-    let is_malformed = find::<io::Error>(&error)
-        .is_some_and(|error| matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::InvalidData));
-    let code = if is_malformed { MALFORMED } else { "client_failed" };
+    let is_malformed = find::<io::Error>(&error).is_some_and(|error| {
+        matches!(
+            error.kind(),
+            ErrorKind::InvalidInput | ErrorKind::InvalidData
+        )
+    });
+    let code = if is_malformed {
+        MALFORMED
+    } else {
+        "client_failed"
+    };
     Failure::from_error(Side::Client, code, "the request broke off", &error)
 }

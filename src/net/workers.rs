@@ -49,15 +49,23 @@ impl Workers {
         let mut workers = Vec::new();
         for index in 0..count {
             let runtime = Builder::new_current_thread().enable_all().build()?;
-            workers.push(Worker { runtime: runtime.handle().clone(), connections: Arc::default() });
+            workers.push(Worker {
+                runtime: runtime.handle().clone(),
+                connections: Arc::default(),
+            });
             let stopped = stop.clone().cancelled_owned();
-            std::thread::Builder::new().name(format!("worker-{index}")).spawn(move || {
-                INDEX.set(index);
-                runtime.block_on(stopped)
-            })?;
+            std::thread::Builder::new()
+                .name(format!("worker-{index}"))
+                .spawn(move || {
+                    INDEX.set(index);
+                    runtime.block_on(stopped)
+                })?;
         }
-        let descriptors = usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
-        let most_sockets = descriptors.saturating_sub(RESERVED + PER_RUNTIME * count).max(2);
+        let descriptors =
+            usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
+        let most_sockets = descriptors
+            .saturating_sub(RESERVED + PER_RUNTIME * count)
+            .max(2);
         Ok(Self {
             workers,
             clients: Arc::default(),
@@ -87,9 +95,19 @@ impl Workers {
 
     /// Places a new client on the worker that has the fewest.
     pub(super) fn admit(&self) -> Option<(&Handle, [Slot; 3])> {
-        let worker = self.workers.iter().min_by_key(|worker| worker.connections.load(Relaxed))?;
+        let worker = self
+            .workers
+            .iter()
+            .min_by_key(|worker| worker.connections.load(Relaxed))?;
         let client = Slot::take(&self.clients, self.most_clients())?;
-        Some((&worker.runtime, [client, self.socket_slot()?, Slot::unlimited(&worker.connections)]))
+        Some((
+            &worker.runtime,
+            [
+                client,
+                self.socket_slot()?,
+                Slot::unlimited(&worker.connections),
+            ],
+        ))
     }
 }
 
@@ -103,7 +121,11 @@ pub(super) struct Spread {
 
 impl Spread {
     pub(super) fn over(workers: Option<Arc<Workers>>) -> Self {
-        Self { workers, open: Arc::default(), turn: Arc::default() }
+        Self {
+            workers,
+            open: Arc::default(),
+            turn: Arc::default(),
+        }
     }
 }
 
@@ -116,7 +138,11 @@ impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Spread 
             drop(open);
         };
         match self.workers.as_ref().filter(|_| is_busy) {
-            Some(all) => drop(all.workers[self.turn.fetch_add(1, Relaxed) % all.count()].runtime.spawn(stream)),
+            Some(all) => drop(
+                all.workers[self.turn.fetch_add(1, Relaxed) % all.count()]
+                    .runtime
+                    .spawn(stream),
+            ),
             None => drop(tokio::spawn(stream)),
         }
     }
@@ -129,7 +155,11 @@ impl Slot {
     }
 
     pub(crate) fn take(count: &Arc<AtomicUsize>, most: usize) -> Option<Self> {
-        count.fetch_update(Relaxed, Relaxed, |taken| (taken < most).then_some(taken + 1)).ok()?;
+        count
+            .fetch_update(Relaxed, Relaxed, |taken| {
+                (taken < most).then_some(taken + 1)
+            })
+            .ok()?;
         Some(Self(count.clone()))
     }
 }

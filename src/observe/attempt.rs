@@ -48,7 +48,10 @@ impl Attempt {
     /// Reads the head, and has the body watched.
     pub(super) fn start(request: &mut Request, observer: &Arc<Observer>) -> Self {
         let (head, is_deep) = (&request.head, observer.judge.spec.deep);
-        let is_tool = matches!(request.trace.notes().expected, DialectName::Json | DialectName::Mcp);
+        let is_tool = matches!(
+            request.trace.notes().expected,
+            DialectName::Json | DialectName::Mcp
+        );
         let query = head.uri.query().unwrap_or_default();
         let identifying = if query.is_empty() {
             String::new()
@@ -70,26 +73,39 @@ impl Attempt {
                 "authorization" | "x-api-key" | "api-key" | "cookie" | mcp::SESSION => {
                     caller = caller.wrapping_add(xxh3_64(value.as_bytes()));
                 }
-                "x-stainless-retry-count" => sdk_retry = value.to_str().ok().and_then(|count| count.parse().ok()),
+                "x-stainless-retry-count" => {
+                    sdk_retry = value.to_str().ok().and_then(|count| count.parse().ok())
+                }
                 _ => {}
             }
         }
         let attempt = Self {
-            fingerprint: parts.iter().fold(0, |hash, part| xxh3_128_with_seed(part.as_bytes(), hash as u64)),
-            key: (is_tool && !head.method.is_safe()).then(|| idempotency::key_in_head(head)).flatten(),
+            fingerprint: parts.iter().fold(0, |hash, part| {
+                xxh3_128_with_seed(part.as_bytes(), hash as u64)
+            }),
+            key: (is_tool && !head.method.is_safe())
+                .then(|| idempotency::key_in_head(head))
+                .flatten(),
             caller,
             sdk_retry,
             query: if is_tool { identifying } else { String::new() },
-            client: is_deep.then(|| head.headers.get(USER_AGENT).cloned()).flatten(),
+            client: is_deep
+                .then(|| head.headers.get(USER_AGENT).cloned())
+                .flatten(),
             ..Self::default()
         };
-        let most_kept =
-            observer.journal.body_size.max(if is_deep { DEEP_BODY } else { TOOL_REQUEST * usize::from(is_tool) });
+        let most_kept = observer.journal.body_size.max(if is_deep {
+            DEEP_BODY
+        } else {
+            TOOL_REQUEST * usize::from(is_tool)
+        });
         let length = body::declared_length(&head.headers);
         let tap = Tap {
             trace: request.trace.clone(),
             observer: observer.clone(),
-            decoder: (most_kept > 0).then(|| Decoder::for_headers(&head.headers).ok().flatten()).flatten(),
+            decoder: (most_kept > 0)
+                .then(|| Decoder::for_headers(&head.headers).ok().flatten())
+                .flatten(),
             boundary: is_tool.then(|| boundary(&head.headers)).flatten(),
             of_head: attempt.fingerprint,
             hash: Hash::Whole(0),
@@ -111,8 +127,13 @@ impl Attempt {
 
 /// A client draws a new one for each attempt.
 fn boundary(headers: &HeaderMap) -> Option<String> {
-    let (_, rest) = headers.get(CONTENT_TYPE)?.to_str().ok()?.split_once("boundary=")?;
-    Some(rest.split(';').next()?.trim_matches('"').to_owned()).filter(|boundary| !boundary.is_empty())
+    let (_, rest) = headers
+        .get(CONTENT_TYPE)?
+        .to_str()
+        .ok()?
+        .split_once("boundary=")?;
+    Some(rest.split(';').next()?.trim_matches('"').to_owned())
+        .filter(|boundary| !boundary.is_empty())
 }
 
 /// Counts and hashes a request's body, and keeps its start if that is wanted.
@@ -151,7 +172,9 @@ impl Onlooker for Tap {
         if kept.len() >= self.most_kept {
             return;
         }
-        let mut keep = |bytes: &[u8]| kept.extend_from_slice(&bytes[..bytes.len().min(self.most_kept - kept.len())]);
+        let mut keep = |bytes: &[u8]| {
+            kept.extend_from_slice(&bytes[..bytes.len().min(self.most_kept - kept.len())])
+        };
         match &mut self.decoder {
             Some(decoder) => drop(decoder.push(data, self.trace.limits.body.0, keep)),
             None => keep(data),
@@ -168,7 +191,11 @@ impl Onlooker for Tap {
             Hash::Running(hash) => hash.digest128(),
         };
         if self.is_tool && notes.request_body.len() < self.most_kept {
-            (hash, notes.key_in_body) = essence(&notes.request_body, notes.expected, self.boundary.as_deref());
+            (hash, notes.key_in_body) = essence(
+                &notes.request_body,
+                notes.expected,
+                self.boundary.as_deref(),
+            );
         }
         let fingerprint = *notes.fingerprint.insert(hash ^ self.of_head);
         drop(notes);
@@ -184,6 +211,11 @@ fn essence(content: &[u8], dialect: DialectName, boundary: Option<&str>) -> (u12
     }
     let (key, keyless) = idempotency::split_key(content).unzip();
     let content = keyless.as_ref().map_or(content, String::as_bytes);
-    let bare = (dialect == DialectName::Mcp).then(|| mcp::essence(content)).flatten();
-    (xxh3_128(bare.as_ref().map_or(content, String::as_bytes)), key)
+    let bare = (dialect == DialectName::Mcp)
+        .then(|| mcp::essence(content))
+        .flatten();
+    (
+        xxh3_128(bare.as_ref().map_or(content, String::as_bytes)),
+        key,
+    )
 }

@@ -47,25 +47,51 @@ enum Reading {
 
 impl Inspection {
     pub(super) fn new(reply: &Parts, trace: &Trace, sample_size: usize) -> Self {
-        let (dialect, limits, media_type) = (trace.dialect(), &trace.limits, body::media_type(&reply.headers));
+        let (dialect, limits, media_type) = (
+            trace.dialect(),
+            &trace.limits,
+            body::media_type(&reply.headers),
+        );
         let read_shape = |shape: &Shape| (shape.operation, shape.streaming, shape.awaits_answer());
-        let (operation, streaming, is_provider) = trace.notes().shape.as_ref().map(read_shape).unwrap_or_default();
+        let (operation, streaming, is_provider) = trace
+            .notes()
+            .shape
+            .as_ref()
+            .map(read_shape)
+            .unwrap_or_default();
         let labelled_json = body::is_json(media_type);
-        let reading = match (Framing::of(media_type), dialect.replies().filter(|_| is_provider)) {
+        let reading = match (
+            Framing::of(media_type),
+            dialect.replies().filter(|_| is_provider),
+        ) {
             _ if operation == Operation::Mcp && !is_provider => Reading::Unjudged,
-            _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => Reading::Unjudged,
-            (Some(framing), Some(model)) if framing == model.framing() => {
-                Reading::Stream { model, framer: Framer::new(framing, limits.event.0) }
+            _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => {
+                Reading::Unjudged
             }
-            (None, _) if is_provider || labelled_json => Reading::Whole { skim: Skim::new(REPLY_KEYS), labelled_json },
+            (Some(framing), Some(model)) if framing == model.framing() => Reading::Stream {
+                model,
+                framer: Framer::new(framing, limits.event.0),
+            },
+            (None, _) if is_provider || labelled_json => Reading::Whole {
+                skim: Skim::new(REPLY_KEYS),
+                labelled_json,
+            },
             _ => Reading::Unjudged,
         };
         // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
-        let asked_for_stream = Some(streaming)
-            .filter(|_| is_provider && dialect.model().is_some_and(|model| model.framing() == Framing::Sse));
+        let asked_for_stream = Some(streaming).filter(|_| {
+            is_provider
+                && dialect
+                    .model()
+                    .is_some_and(|model| model.framing() == Framing::Sse)
+        });
         let flaw = match (&reading, asked_for_stream) {
-            (Reading::Whole { .. }, Some(true)) => Some("a stream was asked for, but the reply is none"),
-            (Reading::Stream { .. }, Some(false)) => Some("no stream was asked for, but the reply is one"),
+            (Reading::Whole { .. }, Some(true)) => {
+                Some("a stream was asked for, but the reply is none")
+            }
+            (Reading::Stream { .. }, Some(false)) => {
+                Some("no stream was asked for, but the reply is one")
+            }
             _ => None,
         };
         let mut inspection = Self {
@@ -94,14 +120,15 @@ impl Inspection {
         if !self.is_looking() {
             return;
         }
-        let Some(mut decoder) = self.decoder.take() else { return self.read(bytes) };
+        let Some(mut decoder) = self.decoder.take() else {
+            return self.read(bytes);
+        };
         match decoder.push(bytes, self.most_decoded, |decoded| self.read(decoded)) {
             Ok(()) => self.decoder = Some(decoder),
             Err(why) => {
                 let judged = !matches!(self.reading, Reading::Unjudged) && !self.terminated;
-                self.flaw = self
-                    .flaw
-                    .or((why == Unreadable::BadEncoding && judged).then_some("the body cannot be decompressed"));
+                self.flaw = self.flaw.or((why == Unreadable::BadEncoding && judged)
+                    .then_some("the body cannot be decompressed"));
                 self.stop();
             }
         }
@@ -119,8 +146,13 @@ impl Inspection {
         }
         match &self.reading {
             Reading::Unjudged => None,
-            Reading::Whole { skim, labelled_json } => self.dialect.flaw(skim, *labelled_json),
-            Reading::Stream { .. } => (!self.terminated).then_some("the stream ended with no terminal event"),
+            Reading::Whole {
+                skim,
+                labelled_json,
+            } => self.dialect.flaw(skim, *labelled_json),
+            Reading::Stream { .. } => {
+                (!self.terminated).then_some("the stream ended with no terminal event")
+            }
         }
     }
 
@@ -129,7 +161,9 @@ impl Inspection {
         let per_token = BYTES_PER_TOKEN as u64;
         let (usage, output) = match &self.reading {
             Reading::Unjudged => return None,
-            Reading::Whole { skim, .. } => (self.dialect.usage(skim), self.extent.div_ceil(per_token)),
+            Reading::Whole { skim, .. } => {
+                (self.dialect.usage(skim), self.extent.div_ceil(per_token))
+            }
             Reading::Stream { .. } => (self.usage, self.extent),
         };
         let estimated = usage.input.is_none() || usage.output.is_none();
@@ -150,7 +184,8 @@ impl Inspection {
 
     fn read(&mut self, bytes: &[u8]) {
         let room = self.sample_size.saturating_sub(self.sample.len());
-        self.sample.extend_from_slice(&bytes[..room.min(bytes.len())]);
+        self.sample
+            .extend_from_slice(&bytes[..room.min(bytes.len())]);
         match &mut self.reading {
             Reading::Unjudged => {}
             Reading::Whole { skim, .. } => {
@@ -161,7 +196,9 @@ impl Inspection {
                 let each = |event: Event<'_>| {
                     let Some(data) = event.data() else { return };
                     if let Some(holder) = model.usage_holder(&data) {
-                        self.usage = self.usage.updated(self.dialect.usage(&Skim::of(holder, REPLY_KEYS)));
+                        self.usage = self
+                            .usage
+                            .updated(self.dialect.usage(&Skim::of(holder, REPLY_KEYS)));
                     }
                     if self.terminated {
                         return;
@@ -177,10 +214,16 @@ impl Inspection {
                         Signal::Terminal => {
                             self.terminated = true;
                             let is_bare = self.extent == 1 && Node::parse(&data).is_err();
-                            self.flaw = self.flaw.or(is_bare.then_some("the stream has nothing but its end"));
+                            self.flaw = self
+                                .flaw
+                                .or(is_bare.then_some("the stream has nothing but its end"));
                         }
-                        Signal::Error => self.flaw = self.flaw.or(Some("the stream reported an error")),
-                        Signal::Damaged => self.flaw = self.flaw.or(Some("an event is not valid JSON")),
+                        Signal::Error => {
+                            self.flaw = self.flaw.or(Some("the stream reported an error"))
+                        }
+                        Signal::Damaged => {
+                            self.flaw = self.flaw.or(Some("an event is not valid JSON"))
+                        }
                         Signal::Other => {}
                     }
                 };

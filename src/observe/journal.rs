@@ -37,7 +37,12 @@ pub(crate) struct JournalSpec {
 
 impl Default for JournalSpec {
     fn default() -> Self {
-        Self { size: 10_000, file: None, bodies: false, body_size: Size(16 << 10) }
+        Self {
+            size: 10_000,
+            file: None,
+            bodies: false,
+            body_size: Size(16 << 10),
+        }
     }
 }
 
@@ -77,7 +82,10 @@ impl Journal {
         let file = spec.file.as_ref().map(|path| {
             let path = base.join(path);
             let file = open(&path).map_err(|error| {
-                io::Error::other(format!("cannot open the journal file {}: {error}", path.display()))
+                io::Error::other(format!(
+                    "cannot open the journal file {}: {error}",
+                    path.display()
+                ))
             })?;
             let ((sender, receiver), unwritten) = (sync_channel(FILE_BACKLOG), unwritten.clone());
             let writer = std::thread::Builder::new()
@@ -85,9 +93,19 @@ impl Journal {
                 .spawn(move || write(file, &receiver, &unwritten))?;
             io::Result::Ok((sender, writer))
         });
-        let state = Mutex::new(State { recent: VecDeque::new(), last_id: 0, file: file.transpose()? });
+        let state = Mutex::new(State {
+            recent: VecDeque::new(),
+            last_id: 0,
+            file: file.transpose()?,
+        });
         let body_size = if spec.bodies { spec.body_size.0 } else { 0 };
-        Ok(Self { body_size, size: spec.size, state, feed: broadcast::Sender::new(FEED_BACKLOG), unwritten })
+        Ok(Self {
+            body_size,
+            size: spec.size,
+            state,
+            feed: broadcast::Sender::new(FEED_BACKLOG),
+            unwritten,
+        })
     }
 
     /// `complete` runs once the exchange has its id, and in the order of the ids.
@@ -110,7 +128,11 @@ impl Journal {
         } else {
             Arc::new(exchange)
         };
-        if state.file.as_ref().is_some_and(|(sender, _)| sender.try_send(exchange.clone()).is_err()) {
+        if state
+            .file
+            .as_ref()
+            .is_some_and(|(sender, _)| sender.try_send(exchange.clone()).is_err())
+        {
             self.unwritten.fetch_add(1, Relaxed);
         }
         if self.feed.receiver_count() > 0 {
@@ -128,14 +150,27 @@ impl Journal {
 
     /// Forgets what is in memory, of one proxy or of all. Ids go on, and the file is left alone.
     pub(crate) fn clear(&self, proxy: Option<&str>) {
-        self.state.lock().recent.retain(|exchange| proxy.is_some_and(|proxy| *exchange.proxy != *proxy));
+        self.state
+            .lock()
+            .recent
+            .retain(|exchange| proxy.is_some_and(|proxy| *exchange.proxy != *proxy));
     }
 
     /// What the query asks for of the past, if anything, and a feed that goes on from exactly there.
-    pub(crate) fn follow(&self, query: &JournalQuery) -> (Vec<Arc<Exchange>>, broadcast::Receiver<Arc<Exchange>>) {
+    pub(crate) fn follow(
+        &self,
+        query: &JournalQuery,
+    ) -> (Vec<Arc<Exchange>>, broadcast::Receiver<Arc<Exchange>>) {
         let state = self.state.lock();
         let asks_for_past = query.since.is_some() || query.limit.is_some();
-        (if asks_for_past { query.select(&state.recent) } else { Vec::new() }, self.feed.subscribe())
+        (
+            if asks_for_past {
+                query.select(&state.recent)
+            } else {
+                Vec::new()
+            },
+            self.feed.subscribe(),
+        )
     }
 
     /// Waits until the file has everything.
@@ -157,7 +192,9 @@ impl JournalQuery {
     /// Oldest first. `limit` keeps the newest, or with `since`, the first after it, so that a reader can page on.
     fn select(&self, exchanges: &VecDeque<Arc<Exchange>>) -> Vec<Arc<Exchange>> {
         let wanted = |exchange: &&Arc<Exchange>| {
-            self.proxy.as_deref().is_none_or(|proxy| *exchange.proxy == *proxy)
+            self.proxy
+                .as_deref()
+                .is_none_or(|proxy| *exchange.proxy == *proxy)
                 && self.since.as_ref().is_none_or(|since| match since {
                     Since::Id(id) => exchange.id > *id,
                     Since::Time(time) => exchange.time >= *time,
@@ -177,7 +214,10 @@ impl TryFrom<String> for Since {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let since = text.parse().map(Self::Id).or_else(|_| text.replace(' ', "+").parse().map(Self::Time));
+        let since = text
+            .parse()
+            .map(Self::Id)
+            .or_else(|_| text.replace(' ', "+").parse().map(Self::Time));
         since.map_err(|_| "expected an exchange's id, or a time like 2026-01-31T09:30:00Z")
     }
 }
@@ -190,8 +230,12 @@ fn open(path: &Path) -> io::Result<File> {
 fn write(file: File, exchanges: &Receiver<Arc<Exchange>>, unwritten: &AtomicU64) {
     let mut file = BufWriter::new(file);
     while let Ok(first) = exchanges.recv() {
-        let batch: Vec<_> = std::iter::once(first).chain(exchanges.try_iter().take(FILE_BACKLOG)).collect();
-        let written = batch.iter().try_for_each(|exchange| writeln!(file, "{}", serde_json::to_string(exchange)?));
+        let batch: Vec<_> = std::iter::once(first)
+            .chain(exchanges.try_iter().take(FILE_BACKLOG))
+            .collect();
+        let written = batch
+            .iter()
+            .try_for_each(|exchange| writeln!(file, "{}", serde_json::to_string(exchange)?));
         if let Err(error) = written.and_then(|()| file.flush())
             && unwritten.fetch_add(batch.len() as u64, Relaxed) == 0
         {

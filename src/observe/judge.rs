@@ -55,7 +55,10 @@ pub(super) struct News {
 /// How the agent's process ended.
 pub(crate) enum Exit<'a> {
     /// `output` is its standard output and its standard error.
-    ByItself { succeeded: bool, output: [&'a str; 2] },
+    ByItself {
+        succeeded: bool,
+        output: [&'a str; 2],
+    },
     /// It was ended, or the record starts afresh, so it is not blamed for what it left undone.
     Stopped,
 }
@@ -72,7 +75,10 @@ impl Judge {
             healthy: None,
             is_crowd: false,
         };
-        Self { spec, state: Mutex::new(state) }
+        Self {
+            spec,
+            state: Mutex::new(state),
+        }
     }
 
     /// Says that all traffic is one agent's, and how that behaves when healthy, if that is known.
@@ -96,7 +102,12 @@ impl Judge {
 
     /// What a trial has shown of the agent's ways.
     pub(crate) fn learned(&self) -> Healthy {
-        self.state.lock().acceptance.learned.clone().unwrap_or_default()
+        self.state
+            .lock()
+            .acceptance
+            .learned
+            .clone()
+            .unwrap_or_default()
     }
 
     /// Oldest first.
@@ -111,11 +122,18 @@ impl Judge {
     }
 
     pub(crate) fn has_finding(&self, is_wanted: impl Fn(Kind, Severity) -> bool) -> bool {
-        self.state.lock().findings.iter().any(|finding| is_wanted(finding.kind, finding.severity))
+        self.state
+            .lock()
+            .findings
+            .iter()
+            .any(|finding| is_wanted(finding.kind, finding.severity))
     }
 
     pub(crate) fn clear_findings(&self, proxy: Option<&str>) {
-        self.state.lock().findings.retain(|finding| proxy.is_some_and(|proxy| *finding.subject.proxy != *proxy));
+        self.state
+            .lock()
+            .findings
+            .retain(|finding| proxy.is_some_and(|proxy| *finding.subject.proxy != *proxy));
     }
 
     pub(super) fn begin(&self, fingerprint: u128) {
@@ -128,19 +146,46 @@ impl Judge {
 
     /// Gives the exchange, which has its id, its call and attempt number.
     pub(super) fn see(&self, exchange: &mut Exchange, evidence: Evidence<'_>) -> News {
-        let Evidence { attempt, trace, content, annotations, slos } = evidence;
-        let State { calls, findings, hangs, tools, writes, acceptance, healthy, is_crowd } = &mut *self.state.lock();
+        let Evidence {
+            attempt,
+            trace,
+            content,
+            annotations,
+            slos,
+        } = evidence;
+        let State {
+            calls,
+            findings,
+            hangs,
+            tools,
+            writes,
+            acceptance,
+            healthy,
+            is_crowd,
+        } = &mut *self.state.lock();
         let (healthy, mut ended) = (healthy.as_deref(), Vec::new());
         tools.annotate(&exchange.proxy, annotations);
         exchange.idempotent = exchange.idempotent.or_else(|| tools.annotation(exchange));
         hangs.end(trace, exchange.id, findings);
-        let question = content.as_ref().and_then(|content| content.question(healthy));
+        let question = content
+            .as_ref()
+            .and_then(|content| content.question(healthy));
         let sender = match healthy {
             _ if *is_crowd => Sender::Unknown,
             Some(healthy) if healthy.repeats(attempt.fingerprint) => Sender::Likely,
             _ => Sender::Certain,
         };
-        calls.place(Arrival { exchange, attempt, question, sender, slos }, findings, &mut ended);
+        calls.place(
+            Arrival {
+                exchange,
+                attempt,
+                question,
+                sender,
+                slos,
+            },
+            findings,
+            &mut ended,
+        );
         tools.see(exchange, attempt, findings);
         if acceptance.learned.is_some() {
             writes.count(exchange, attempt, healthy, findings);
@@ -148,24 +193,56 @@ impl Judge {
         if let Some(content) = content {
             acceptance.hear(exchange, attempt.fingerprint, content, healthy, findings);
             let is_answered = |call: &&EndedCall| {
-                matches!(call.ending, Ending::Recovered | Ending::Adapted) && call.sample.succeeded == Some(true)
+                matches!(call.ending, Ending::Recovered | Ending::Adapted)
+                    && call.sample.succeeded == Some(true)
             };
-            ended.iter().filter(is_answered).for_each(|call| acceptance.replace(call.id));
+            ended
+                .iter()
+                .filter(is_answered)
+                .for_each(|call| acceptance.replace(call.id));
         }
-        News { calls: ended, findings: std::mem::take(&mut findings.uncounted) }
+        News {
+            calls: ended,
+            findings: std::mem::take(&mut findings.uncounted),
+        }
     }
 
     pub(super) fn sweep(&self, now: Instant) -> News {
-        let (State { calls, findings, hangs, .. }, mut ended) = (&mut *self.state.lock(), Vec::new());
-        hangs.sweep(now, |fingerprint, since| calls.is_superseded(fingerprint, since), findings);
+        let (
+            State {
+                calls,
+                findings,
+                hangs,
+                ..
+            },
+            mut ended,
+        ) = (&mut *self.state.lock(), Vec::new());
+        hangs.sweep(
+            now,
+            |fingerprint, since| calls.is_superseded(fingerprint, since),
+            findings,
+        );
         calls.expire(now, findings, &mut ended);
-        News { calls: ended, findings: std::mem::take(&mut findings.uncounted) }
+        News {
+            calls: ended,
+            findings: std::mem::take(&mut findings.uncounted),
+        }
     }
 
     /// Ends every open call. What follows is judged as another run.
     pub(super) fn conclude(&self, exit: &Exit<'_>) -> News {
-        let (State { calls, findings, tools, writes, acceptance, healthy, .. }, mut ended) =
-            (&mut *self.state.lock(), Vec::new());
+        let (
+            State {
+                calls,
+                findings,
+                tools,
+                writes,
+                acceptance,
+                healthy,
+                ..
+            },
+            mut ended,
+        ) = (&mut *self.state.lock(), Vec::new());
         match *exit {
             Exit::ByItself { succeeded, output } => {
                 acceptance.read_output(output, succeeded, healthy.as_deref(), findings);
@@ -173,12 +250,20 @@ impl Judge {
             }
             Exit::Stopped => calls.end_all(None, &mut ended),
         }
-        healthy.iter().for_each(|healthy| writes.compare(healthy, findings));
-        acceptance.learned.iter_mut().for_each(|learned| learned.set_writes(writes.counts()));
+        healthy
+            .iter()
+            .for_each(|healthy| writes.compare(healthy, findings));
+        acceptance
+            .learned
+            .iter_mut()
+            .for_each(|learned| learned.set_writes(writes.counts()));
         *writes = Writes::default();
         tools.forget_history();
         acceptance.forget_history();
-        News { calls: ended, findings: std::mem::take(&mut findings.uncounted) }
+        News {
+            calls: ended,
+            findings: std::mem::take(&mut findings.uncounted),
+        }
     }
 }
 

@@ -21,7 +21,9 @@ use crate::dialect::framing::Framing;
 use crate::dialect::{Dialect, mcp};
 use crate::net::body::{self, Onlooker};
 use crate::net::{Failure, Link, Response, Side};
-use crate::traffic::{Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, shared_name};
+use crate::traffic::{
+    Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, shared_name,
+};
 
 /// The journal keeps this much of a path, or of a model's name.
 const LONGEST_PATH: usize = 1024;
@@ -42,7 +44,11 @@ pub(crate) struct Guards(pub(crate) Vec<Arc<Slo>>);
 
 impl ObserveLayer {
     pub(crate) fn new(observer: Arc<Observer>, routes: Arc<Routes>, bytes: [ByteMeter; 2]) -> Self {
-        Self(Arc::new(Shared { observer, routes, bytes }))
+        Self(Arc::new(Shared {
+            observer,
+            routes,
+            bytes,
+        }))
     }
 }
 
@@ -50,7 +56,10 @@ impl<S> Layer<S> for ObserveLayer {
     type Service = Observe<S>;
 
     fn layer(&self, inner: S) -> Observe<S> {
-        Observe { shared: self.0.clone(), inner }
+        Observe {
+            shared: self.0.clone(),
+            inner,
+        }
     }
 }
 
@@ -62,7 +71,10 @@ pub(crate) struct Observe<S> {
 
 impl<S> Service<Request> for Observe<S>
 where
-    S: Service<Request, Response = Response, Error = Failure, Future: Send> + Clone + Send + 'static,
+    S: Service<Request, Response = Response, Error = Failure, Future: Send>
+        + Clone
+        + Send
+        + 'static,
 {
     type Response = Response;
     type Error = Failure;
@@ -73,22 +85,40 @@ where
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        let (mut recording, mut inner) = (Recording::start(self.shared.clone(), &mut request), self.inner.clone());
+        let (mut recording, mut inner) = (
+            Recording::start(self.shared.clone(), &mut request),
+            self.inner.clone(),
+        );
         Box::pin(async move {
             recording.shared.routes.identify(&mut request).await;
             recording.slos = recording.shared.observer.slos.covering(&mut request).await;
             recording.prepare(&mut request);
-            let reply = inner.call(request).await.inspect_err(|failure| recording.finish(Ending::Failed(failure)))?;
+            let reply = inner
+                .call(request)
+                .await
+                .inspect_err(|failure| recording.finish(Ending::Failed(failure)))?;
             let (head, body) = reply.into_parts();
-            let inspection = Inspection::new(&head, &recording.trace, recording.wanted_of_reply(head.status));
+            let inspection = Inspection::new(
+                &head,
+                &recording.trace,
+                recording.wanted_of_reply(head.status),
+            );
             recording.framing = Framing::of(body::media_type(&head.headers));
             if !head.status.is_success() {
                 recording.attempt.note_reply(&head.headers);
             }
             recording.reply = Some((head.status, inspection));
-            let has_no_body = recording.method == Method::HEAD || matches!(head.status.as_u16(), 101 | 204 | 304);
-            let length = if has_no_body { Some(0) } else { body::declared_length(&head.headers) };
-            Ok(Response::from_parts(head, body::watch(body, length, recording)))
+            let has_no_body =
+                recording.method == Method::HEAD || matches!(head.status.as_u16(), 101 | 204 | 304);
+            let length = if has_no_body {
+                Some(0)
+            } else {
+                body::declared_length(&head.headers)
+            };
+            Ok(Response::from_parts(
+                head,
+                body::watch(body, length, recording),
+            ))
         })
     }
 }
@@ -117,7 +147,10 @@ struct Recording {
 
 impl Recording {
     fn start(shared: Arc<Shared>, request: &mut Request) -> Box<Self> {
-        let (sample_size, is_deep) = (shared.observer.journal.body_size, shared.observer.judge.spec.deep);
+        let (sample_size, is_deep) = (
+            shared.observer.journal.body_size,
+            shared.observer.judge.spec.deep,
+        );
         let attempt = Attempt::start(request, &shared.observer);
         let path = request.head.uri.path();
         Box::new(Self {
@@ -157,12 +190,19 @@ impl Recording {
     /// How much of the reply's start is to be kept. That of a 429 says whether waiting can help.
     fn wanted_of_reply(&self, status: StatusCode) -> usize {
         let observer = &self.shared.observer;
-        let wanted = if observer.judge.spec.deep || self.trace.rpc().is_some_and(|rpc| rpc.lists_tools()) {
-            DEEP_BODY
-        } else {
-            0
-        };
-        wanted.max(observer.journal.body_size).max(if status == StatusCode::TOO_MANY_REQUESTS { 2048 } else { 0 })
+        let wanted =
+            if observer.judge.spec.deep || self.trace.rpc().is_some_and(|rpc| rpc.lists_tools()) {
+                DEEP_BODY
+            } else {
+                0
+            };
+        wanted
+            .max(observer.journal.body_size)
+            .max(if status == StatusCode::TOO_MANY_REQUESTS {
+                2048
+            } else {
+                0
+            })
     }
 
     fn finish(&mut self, ending: Ending<'_>) {
@@ -170,43 +210,69 @@ impl Recording {
             return;
         }
         let (status, mut inspection) = self.reply.take().unzip();
-        let ending =
-            if inspection.as_ref().is_some_and(|inspection| inspection.terminated) { Ending::Complete } else { ending };
-        let flaw = inspection.as_mut().and_then(|inspection| inspection.flaw(matches!(ending, Ending::Complete)));
+        let ending = if inspection
+            .as_ref()
+            .is_some_and(|inspection| inspection.terminated)
+        {
+            Ending::Complete
+        } else {
+            ending
+        };
+        let flaw = inspection
+            .as_mut()
+            .and_then(|inspection| inspection.flaw(matches!(ending, Ending::Complete)));
         let mut notes = self.trace.notes();
         let (outcome, cause, error) = judge(&ending, status, flaw, &notes);
         let shape = notes.shape.clone().unwrap_or_default();
-        self.slos.retain(|(slo, is_certain)| *is_certain || notes.shape.as_ref().is_some_and(|shape| slo.fits(shape)));
-        let reached_model =
-            shape.operation.is_for_model() && notes.upstream_status.is_some_and(|status| status.is_success());
-        let tokens =
-            notes.tokens.or_else(|| inspection.as_ref()?.tokens(notes.request_bytes)).filter(|_| reached_model);
+        self.slos.retain(|(slo, is_certain)| {
+            *is_certain || notes.shape.as_ref().is_some_and(|shape| slo.fits(shape))
+        });
+        let reached_model = shape.operation.is_for_model()
+            && notes
+                .upstream_status
+                .is_some_and(|status| status.is_success());
+        let tokens = notes
+            .tokens
+            .or_else(|| inspection.as_ref()?.tokens(notes.request_bytes))
+            .filter(|_| reached_model);
         let cost = tokens
             .zip(shape.model.as_deref())
             .and_then(|(tokens, model)| self.shared.observer.prices.load().cost(model, tokens));
-        let received = inspection.as_mut().map(|inspection| std::mem::take(&mut inspection.sample));
+        let received = inspection
+            .as_mut()
+            .map(|inspection| std::mem::take(&mut inspection.sample));
         let scrub = |body: &[u8]| {
             let start = &body[..body.len().min(self.shared.observer.journal.body_size)];
-            self.secrets.as_ref().map(|secrets| secrets.scrub(&String::from_utf8_lossy(start)))
+            self.secrets
+                .as_ref()
+                .map(|secrets| secrets.scrub(&String::from_utf8_lossy(start)))
         };
         let exchange = Exchange {
             id: 0,
             time: self.time,
             started: self.started,
             proxy: self.proxy.clone(),
-            route: notes.route.take().unwrap_or_else(|| folded_route(&self.method, &self.path)),
+            route: notes
+                .route
+                .take()
+                .unwrap_or_else(|| folded_route(&self.method, &self.path)),
             idempotent: notes.idempotent,
             operation: shape.operation,
             agent: self.agent.take(),
             tool: shape.tool().map(str::to_owned),
-            model: shape.model.as_deref().map(|model| shared_name(model, LONGEST_PATH)),
+            model: shape
+                .model
+                .as_deref()
+                .map(|model| shared_name(model, LONGEST_PATH)),
             method: self.method.clone(),
             path: self.path.clone(),
             streaming: shape.streaming,
             status: status.map(|status| status.as_u16()),
             upstream_status: notes.upstream_status.map(|status| status.as_u16()),
             duration: self.started.elapsed(),
-            first_token: inspection.as_ref().and_then(|inspection| Some(inspection.first_token? - self.started)),
+            first_token: inspection
+                .as_ref()
+                .and_then(|inspection| Some(inspection.first_token? - self.started)),
             tokens,
             cost,
             request_bytes: notes.request_bytes,
@@ -223,12 +289,20 @@ impl Recording {
             reply_body: received.as_deref().and_then(scrub),
         };
         let steps = std::mem::take(&mut notes.at_end);
-        let is_attempt = notes.failure.as_ref().is_none_or(|failure| failure.code != Failure::CIRCUIT_OPEN);
+        let is_attempt = notes
+            .failure
+            .as_ref()
+            .is_none_or(|failure| failure.code != Failure::CIRCUIT_OPEN);
         let (attempt, dialect) = (&mut self.attempt, notes.dialect.dialect());
         (notes.is_recorded, attempt.is_registered) = (true, notes.fingerprint.is_some());
         // A request that broke off is like no other.
-        attempt.fingerprint = notes.fingerprint.unwrap_or(attempt.fingerprint ^ self.time.as_nanosecond() as u128);
-        (attempt.key, attempt.sent) = (attempt.key.or(notes.key_in_body), std::mem::take(&mut notes.request_body));
+        attempt.fingerprint = notes
+            .fingerprint
+            .unwrap_or(attempt.fingerprint ^ self.time.as_nanosecond() as u128);
+        (attempt.key, attempt.sent) = (
+            attempt.key.or(notes.key_in_body),
+            std::mem::take(&mut notes.request_body),
+        );
         drop(notes);
         steps.into_iter().for_each(|step| step(&exchange));
         if is_attempt {
@@ -237,7 +311,13 @@ impl Recording {
         self.shared.bytes[0].add(exchange.request_bytes, exchange.request_bytes);
         self.shared.bytes[1].add(exchange.reply_bytes, exchange.reply_bytes);
         let lists_tools = shape.rpc.is_some_and(|rpc| rpc.lists_tools());
-        self.hand_over(exchange, dialect, &received.unwrap_or_default(), lists_tools, is_attempt);
+        self.hand_over(
+            exchange,
+            dialect,
+            &received.unwrap_or_default(),
+            lists_tools,
+            is_attempt,
+        );
     }
 
     /// Reads what the findings need, before any lock is taken, and has the exchange recorded.
@@ -256,19 +336,45 @@ impl Recording {
                 .any(|word| memchr::memmem::find(received, word.as_bytes()).is_some())
         };
         attempt.is_quota = exchange.status == Some(429)
-            && (says_quota() || exchange.toxics.iter().any(|toxic| toxic.detail.text("kind") == Some("quota")));
-        let content = observer.judge.spec.deep.then(|| Content::read(dialect, &attempt.sent, received, self.framing));
+            && (says_quota()
+                || exchange
+                    .toxics
+                    .iter()
+                    .any(|toxic| toxic.detail.text("kind") == Some("quota")));
+        let content = observer
+            .judge
+            .spec
+            .deep
+            .then(|| Content::read(dialect, &attempt.sent, received, self.framing));
         let traits = content.as_ref().map(|content| Traits {
             fingerprint: attempt.fingerprint,
             is_stream: self.framing.is_some(),
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
             has_session: self.has_session,
-            client: attempt.client.as_ref().and_then(|client| client.to_str().ok()).unwrap_or_default().to_owned(),
+            client: attempt
+                .client
+                .as_ref()
+                .and_then(|client| client.to_str().ok())
+                .unwrap_or_default()
+                .to_owned(),
         });
-        let annotations = if lists_tools { annotations(received, self.framing) } else { Vec::new() };
-        let slos = std::mem::take(&mut self.slos).into_iter().map(|(slo, _)| slo).collect();
-        let evidence = Evidence { attempt, trace: &self.trace, content, annotations, slos };
+        let annotations = if lists_tools {
+            annotations(received, self.framing)
+        } else {
+            Vec::new()
+        };
+        let slos = std::mem::take(&mut self.slos)
+            .into_iter()
+            .map(|(slo, _)| slo)
+            .collect();
+        let evidence = Evidence {
+            attempt,
+            trace: &self.trace,
+            content,
+            annotations,
+            slos,
+        };
         observer.record(exchange, evidence, &traits.unwrap_or_default(), is_attempt);
     }
 }
@@ -300,12 +406,20 @@ impl Drop for Recording {
 }
 
 fn log(exchange: &Exchange) {
-    let Exchange { proxy, route, status, .. } = exchange;
+    let Exchange {
+        proxy,
+        route,
+        status,
+        ..
+    } = exchange;
     let (proxy, route, outcome, cause): (&str, &str, &str, &str) =
         (proxy, route, exchange.outcome.into(), exchange.cause.into());
     match exchange.error.as_deref() {
         Some(error) if matches!(exchange.cause, Cause::Upstream | Cause::Proxy) => {
-            warn!(proxy, route, status, outcome, cause, error, "request failed")
+            warn!(
+                proxy,
+                route, status, outcome, cause, error, "request failed"
+            )
         }
         error => debug!(proxy, route, status, outcome, cause, error, "request ended"),
     }

@@ -84,7 +84,12 @@ pub(crate) struct ByteMeter {
 
 impl Meters {
     pub(super) fn new(most_values: usize, extras: Extras) -> Self {
-        Self { registry: Registry::new(), extras, most_values, tables: Mutex::default() }
+        Self {
+            registry: Registry::new(),
+            extras,
+            most_values,
+            tables: Mutex::default(),
+        }
     }
 
     pub(crate) fn for_proxy(&self, name: &str, listener: &str, upstream: &str) -> ProxyMeters {
@@ -92,30 +97,76 @@ impl Meters {
         let (proxy, own) = tables.proxies.entry(name, self.most_values);
         let endpoints = format!("{listener} {upstream}");
         let overflowed = own.endpoints.entry(&endpoints, self.most_values).0 == OVERFLOW;
-        let (listener, upstream) = if overflowed { (OVERFLOW, OVERFLOW) } else { (listener, upstream) };
+        let (listener, upstream) = if overflowed {
+            (OVERFLOW, OVERFLOW)
+        } else {
+            (listener, upstream)
+        };
         let bytes = ["upstream", "downstream"].map(|direction| {
-            let labels = [("direction", direction), ("proxy", proxy), ("listener", listener), ("upstream", upstream)];
-            let classic =
-                |name| if self.extras.toxiproxy_bytes { self.registry.counter(name, &labels) } else { Counter::noop() };
-            let passed = self.registry.counter(metric::BYTES, &[("proxy", proxy), ("direction", direction)]);
-            ByteMeter { passed, received: classic(metric::TOXIPROXY_RECEIVED), sent: classic(metric::TOXIPROXY_SENT) }
+            let labels = [
+                ("direction", direction),
+                ("proxy", proxy),
+                ("listener", listener),
+                ("upstream", upstream),
+            ];
+            let classic = |name| {
+                if self.extras.toxiproxy_bytes {
+                    self.registry.counter(name, &labels)
+                } else {
+                    Counter::noop()
+                }
+            };
+            let passed = self
+                .registry
+                .counter(metric::BYTES, &[("proxy", proxy), ("direction", direction)]);
+            ByteMeter {
+                passed,
+                received: classic(metric::TOXIPROXY_RECEIVED),
+                sent: classic(metric::TOXIPROXY_SENT),
+            }
         });
-        ProxyMeters { connections: self.registry.gauge(metric::CONNECTIONS, &[("proxy", proxy)]), bytes }
+        ProxyMeters {
+            connections: self
+                .registry
+                .gauge(metric::CONNECTIONS, &[("proxy", proxy)]),
+            bytes,
+        }
     }
 
     pub(super) fn count(&self, exchange: &Exchange) {
         let tables = &mut *self.tables.lock();
-        tables.agents.entry(exchange.agent.as_deref().unwrap_or_default(), self.most_values).1.count(exchange);
+        tables
+            .agents
+            .entry(
+                exchange.agent.as_deref().unwrap_or_default(),
+                self.most_values,
+            )
+            .1
+            .count(exchange);
         let (proxy, own) = tables.proxies.entry(&exchange.proxy, self.most_values);
         let (route, meters) = own.routes.entry(&exchange.route, self.most_values);
         meters.tally.count(exchange);
 
-        let (labels, ending) = ([("proxy", proxy), ("route", route)], (exchange.outcome, exchange.cause));
-        let known = meters.requests.iter().position(|(known, _)| *known == ending).unwrap_or_else(|| {
-            let labels = [labels[0], labels[1], ("outcome", exchange.outcome.into()), ("cause", exchange.cause.into())];
-            meters.requests.push((ending, self.registry.counter(metric::REQUESTS, &labels)));
-            meters.requests.len() - 1
-        });
+        let (labels, ending) = (
+            [("proxy", proxy), ("route", route)],
+            (exchange.outcome, exchange.cause),
+        );
+        let known = meters
+            .requests
+            .iter()
+            .position(|(known, _)| *known == ending)
+            .unwrap_or_else(|| {
+                let labels = [
+                    labels[0],
+                    labels[1],
+                    ("outcome", exchange.outcome.into()),
+                    ("cause", exchange.cause.into()),
+                ];
+                meters
+                    .requests
+                    .push((ending, self.registry.counter(metric::REQUESTS, &labels)));
+                meters.requests.len() - 1
+            });
         meters.requests[known].1.increment(1);
         meters
             .duration
@@ -128,17 +179,33 @@ impl Meters {
                 .record(wait);
         }
         if let Some(tokens) = exchange.tokens {
-            let (model, meters) = own.models.entry(exchange.model.as_deref().unwrap_or_default(), self.most_values);
-            let source = if tokens.estimated { "estimated" } else { "reported" };
-            let counter = |kind| {
-                self.registry
-                    .counter(metric::TOKENS, &[("proxy", proxy), ("model", model), ("kind", kind), ("source", source)])
+            let (model, meters) = own.models.entry(
+                exchange.model.as_deref().unwrap_or_default(),
+                self.most_values,
+            );
+            let source = if tokens.estimated {
+                "estimated"
+            } else {
+                "reported"
             };
-            let [input, output] =
-                meters.tokens[usize::from(tokens.estimated)].get_or_insert_with(|| ["input", "output"].map(counter));
+            let counter = |kind| {
+                self.registry.counter(
+                    metric::TOKENS,
+                    &[
+                        ("proxy", proxy),
+                        ("model", model),
+                        ("kind", kind),
+                        ("source", source),
+                    ],
+                )
+            };
+            let [input, output] = meters.tokens[usize::from(tokens.estimated)]
+                .get_or_insert_with(|| ["input", "output"].map(counter));
             input.increment(tokens.input);
             output.increment(tokens.output);
-            exchange.cost.inspect(|cost| *meters.dollars.get_or_insert(0.0) += cost);
+            exchange
+                .cost
+                .inspect(|cost| *meters.dollars.get_or_insert(0.0) += cost);
         }
         self.count_toxics_in(proxy, own, &exchange.toxics, &exchange.skipped);
     }
@@ -147,7 +214,11 @@ impl Meters {
         let mut tables = self.tables.lock();
         let (proxy, own) = tables.proxies.entry(&call.subject.proxy, self.most_values);
         let (route, meters) = own.routes.entry(&call.subject.route, self.most_values);
-        let labels = [("proxy", proxy), ("route", route), ("result", call.ending.into())];
+        let labels = [
+            ("proxy", proxy),
+            ("route", route),
+            ("result", call.ending.into()),
+        ];
         meters.calls[call.ending as usize]
             .get_or_insert_with(|| self.registry.counter(metric::CALLS, &labels))
             .increment(1);
@@ -162,7 +233,14 @@ impl Meters {
     pub(super) fn count_finding(&self, proxy: &str, kind: Kind, severity: Severity) {
         let proxy = self.tables.lock().proxies.entry(proxy, self.most_values).0;
         self.registry
-            .counter(metric::FINDINGS, &[("proxy", proxy), ("kind", kind.into()), ("severity", severity.into())])
+            .counter(
+                metric::FINDINGS,
+                &[
+                    ("proxy", proxy),
+                    ("kind", kind.into()),
+                    ("severity", severity.into()),
+                ],
+            )
             .increment(1);
     }
 
@@ -184,7 +262,11 @@ impl Meters {
                     requests: total.requests + meters.tally.requests,
                     injected: total.injected + meters.tally.injected,
                 };
-                by_route.push(meters.tally.describe(json!({"proxy": proxy, "route": route})));
+                by_route.push(
+                    meters
+                        .tally
+                        .describe(json!({"proxy": proxy, "route": route})),
+                );
             }
             for (toxic, types) in own.toxics.sorted() {
                 by_toxic.extend(types.iter().map(|(r#type, tally)| {
@@ -194,8 +276,9 @@ impl Meters {
             }
         }
         let agents = tables.agents.sorted().into_iter();
-        let by_agent = agents
-            .map(|(agent, tally)| tally.describe(json!({"agent": Some(agent).filter(|agent| !agent.is_empty())})));
+        let by_agent = agents.map(|(agent, tally)| {
+            tally.describe(json!({"agent": Some(agent).filter(|agent| !agent.is_empty())}))
+        });
         total.describe(json!({"by_agent": by_agent.collect::<Value>(), "by_route": by_route, "by_toxic": by_toxic}))
     }
 
@@ -206,30 +289,58 @@ impl Meters {
     pub(super) fn render(&self) -> String {
         let counted = self.registry.render();
         let tables = self.tables.lock();
-        let costs = tables.proxies.sorted().into_iter().flat_map(|(proxy, own)| {
-            own.models
-                .sorted()
-                .into_iter()
-                .filter_map(move |(model, meters)| Some(([("proxy", proxy), ("model", model)], meters.dollars?)))
-        });
+        let costs = tables
+            .proxies
+            .sorted()
+            .into_iter()
+            .flat_map(|(proxy, own)| {
+                own.models
+                    .sorted()
+                    .into_iter()
+                    .filter_map(move |(model, meters)| {
+                        Some(([("proxy", proxy), ("model", model)], meters.dollars?))
+                    })
+            });
         counted + &Registry::render_fractions(metric::COST, &costs.collect::<Vec<_>>())
     }
 
-    fn count_toxics_in(&self, proxy: &str, own: &mut ProxyTables, applied: &[Applied], skipped: &[Skipped]) {
+    fn count_toxics_in(
+        &self,
+        proxy: &str,
+        own: &mut ProxyTables,
+        applied: &[Applied],
+        skipped: &[Skipped],
+    ) {
         for Applied { name, r#type, .. } in applied {
             let (toxic, types) = own.toxics.entry(name, self.most_values);
-            let (tally, labels) =
-                (types.entry(r#type).or_default(), [("proxy", proxy), ("toxic", toxic), ("type", r#type)]);
+            let (tally, labels) = (
+                types.entry(r#type).or_default(),
+                [("proxy", proxy), ("toxic", toxic), ("type", r#type)],
+            );
             tally.injected += 1;
-            tally.injections.get_or_insert_with(|| self.registry.counter(metric::INJECTIONS, &labels)).increment(1);
+            tally
+                .injections
+                .get_or_insert_with(|| self.registry.counter(metric::INJECTIONS, &labels))
+                .increment(1);
         }
-        for Skipped { name, r#type, reason, .. } in skipped {
+        for Skipped {
+            name,
+            r#type,
+            reason,
+            ..
+        } in skipped
+        {
             let (toxic, types) = own.toxics.entry(name, self.most_values);
             types.entry(r#type).or_default().skipped += 1;
             self.registry
                 .counter(
                     metric::SKIPS,
-                    &[("proxy", proxy), ("toxic", toxic), ("type", r#type), ("reason", reason.into())],
+                    &[
+                        ("proxy", proxy),
+                        ("toxic", toxic),
+                        ("type", r#type),
+                        ("reason", reason.into()),
+                    ],
                 )
                 .increment(1);
         }
@@ -267,7 +378,9 @@ impl Tally {
     fn describe(self, mut object: Value) -> Value {
         object["requests"] = self.requests.into();
         object["injected"] = self.injected.into();
-        object["rate"] = (self.requests > 0).then(|| self.injected as f64 / self.requests as f64).into();
+        object["rate"] = (self.requests > 0)
+            .then(|| self.injected as f64 / self.requests as f64)
+            .into();
         object
     }
 }

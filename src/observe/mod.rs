@@ -110,17 +110,28 @@ impl Observer {
     }
 
     pub(crate) fn listen(&self, listener: Arc<dyn Listener>) {
-        self.listeners.rcu(|others| others.iter().chain([&listener]).cloned().collect::<Vec<_>>());
+        self.listeners.rcu(|others| {
+            others
+                .iter()
+                .chain([&listener])
+                .cloned()
+                .collect::<Vec<_>>()
+        });
     }
 
     pub(crate) fn stop_listening(&self, listener: &dyn Listener) {
-        let is_other = |other: &&Arc<dyn Listener>| !std::ptr::addr_eq(Arc::as_ptr(other), listener);
-        self.listeners.rcu(|all| all.iter().filter(is_other).cloned().collect::<Vec<_>>());
+        let is_other =
+            |other: &&Arc<dyn Listener>| !std::ptr::addr_eq(Arc::as_ptr(other), listener);
+        self.listeners
+            .rcu(|all| all.iter().filter(is_other).cloned().collect::<Vec<_>>());
     }
 
     /// See [`Listener::arrival`].
     pub(crate) fn announce_arrival(&self) -> Option<CancellationToken> {
-        self.listeners.load().iter().fold(None, |crash, listener| listener.arrival().or(crash))
+        self.listeners
+            .load()
+            .iter()
+            .fold(None, |crash, listener| listener.arrival().or(crash))
     }
 
     /// For a request that a toxic may hang.
@@ -131,7 +142,10 @@ impl Observer {
     /// Counts a task for one SLO, or for all that count tasks.
     pub(crate) fn count_task(&self, task: &Sample, only: Option<&Slo>) {
         only.map_or_else(|| self.slos.count_task(task), |slo| slo.count(task));
-        self.listeners.load().iter().for_each(|listener| listener.task(task));
+        self.listeners
+            .load()
+            .iter()
+            .for_each(|listener| listener.task(task));
     }
 
     /// To be called several times a second: ends calls that nothing has followed, and notices hangs.
@@ -146,7 +160,13 @@ impl Observer {
     }
 
     /// `evidence.slos` are those whose traffic the exchange belongs to. A refusal by an open circuit is no attempt.
-    fn record(&self, exchange: Exchange, mut evidence: Evidence<'_>, traits: &Traits, is_attempt: bool) {
+    fn record(
+        &self,
+        exchange: Exchange,
+        mut evidence: Evidence<'_>,
+        traits: &Traits,
+        is_attempt: bool,
+    ) {
         let sample = Sample::of(&exchange);
         evidence.slos.retain(|slo| {
             if is_attempt && !slo.counts_calls() && !slo.counts_tasks() {
@@ -154,9 +174,14 @@ impl Observer {
             }
             slo.counts_calls()
         });
-        let (exchange, news) = self.journal.append(exchange, |exchange| self.judge.see(exchange, evidence));
+        let (exchange, news) = self
+            .journal
+            .append(exchange, |exchange| self.judge.see(exchange, evidence));
         self.meters.count(&exchange);
-        self.listeners.load().iter().for_each(|listener| listener.exchange(&exchange, traits));
+        self.listeners
+            .load()
+            .iter()
+            .for_each(|listener| listener.exchange(&exchange, traits));
         self.spread(news);
     }
 
@@ -164,8 +189,13 @@ impl Observer {
         for call in &news.calls {
             call.slos.iter().for_each(|slo| slo.count(&call.sample));
             self.meters.count_call(call);
-            self.listeners.load().iter().for_each(|listener| listener.call(call));
+            self.listeners
+                .load()
+                .iter()
+                .for_each(|listener| listener.call(call));
         }
-        news.findings.iter().for_each(|(proxy, kind, severity)| self.meters.count_finding(proxy, *kind, *severity));
+        news.findings
+            .iter()
+            .for_each(|(proxy, kind, severity)| self.meters.count_finding(proxy, *kind, *severity));
     }
 }

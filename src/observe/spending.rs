@@ -13,13 +13,19 @@ use crate::traffic::Trace;
 pub(crate) fn count_tokens_before_toxics(reply: Response, trace: &Arc<Trace>) -> Response {
     let notes = trace.notes();
     let is_at_risk = notes.skipped.iter().any(|toxic| toxic.pending)
-        && notes.shape.as_ref().is_some_and(|shape| shape.operation.is_for_model());
+        && notes
+            .shape
+            .as_ref()
+            .is_some_and(|shape| shape.operation.is_for_model());
     drop(notes);
     if !is_at_risk {
         return reply;
     }
     let (head, source) = reply.into_parts();
-    let spending = Spending { inspection: Inspection::new(&head, trace, 0), trace: trace.clone() };
+    let spending = Spending {
+        inspection: Inspection::new(&head, trace, 0),
+        trace: trace.clone(),
+    };
     Response::from_parts(head, body::watch(source, None, spending))
 }
 

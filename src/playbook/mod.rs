@@ -41,7 +41,11 @@ impl Playbook {
     pub(crate) fn load(path: &Path, base: &Path) -> Result<Self, FileError> {
         let is_built_in = path == Path::new(DEFAULT) && !base.join(path).is_file();
         let path = base.join(path);
-        let bytes = if is_built_in { include_bytes!("default.json").to_vec() } else { settings::read_file(&path)? };
+        let bytes = if is_built_in {
+            include_bytes!("default.json").to_vec()
+        } else {
+            settings::read_file(&path)?
+        };
         let spec = Document::parse(&path, &bytes)?.read(|mut value| {
             settings::check_version(&value, "playbook", spec::VERSION)?;
             settings::expand_variables(&mut value)?;
@@ -52,11 +56,17 @@ impl Playbook {
     }
 
     pub(crate) fn new(spec: PlaybookSpec, keeps_episodes: bool) -> Self {
-        Self { spec, episodes: keeps_episodes.then(Mutex::default) }
+        Self {
+            spec,
+            episodes: keeps_episodes.then(Mutex::default),
+        }
     }
 
     pub(crate) fn take_episodes(&self) -> Vec<Episode> {
-        self.episodes.as_ref().map(|episodes| std::mem::take(&mut *episodes.lock())).unwrap_or_default()
+        self.episodes
+            .as_ref()
+            .map(|episodes| std::mem::take(&mut *episodes.lock()))
+            .unwrap_or_default()
     }
 }
 

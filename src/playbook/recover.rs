@@ -39,7 +39,12 @@ struct Tried {
 
 impl Recover {
     pub(crate) fn new(playbook: Arc<Playbook>, routes: Arc<Routes>, seed: u64) -> Self {
-        Self { playbook, routes, seed, pauses: Arc::default() }
+        Self {
+            playbook,
+            routes,
+            seed,
+            pauses: Arc::default(),
+        }
     }
 
     pub(crate) async fn call<S>(self, mut request: Request, inner: S) -> Reply
@@ -49,16 +54,35 @@ impl Recover {
         self.routes.identify(&mut request).await;
         let mut rules = Vec::new();
         for (index, rule) in self.playbook.spec.rules.iter().enumerate() {
-            rules.extend(rule.r#match.matches(&mut request).await.then_some((index, rule)));
+            rules.extend(
+                rule.r#match
+                    .matches(&mut request)
+                    .await
+                    .then_some((index, rule)),
+            );
         }
-        let raw = if rules.is_empty() || request.wants_upgrade() { None } else { request.raw_body().await };
+        let raw = if rules.is_empty() || request.wants_upgrade() {
+            None
+        } else {
+            request.raw_body().await
+        };
         // What cannot be held cannot be sent again.
-        let Some(raw) = raw else { return inner.oneshot(request.afresh()).await };
+        let Some(raw) = raw else {
+            return inner.oneshot(request.afresh()).await;
+        };
         let is_idempotent = is_idempotent(&request);
-        let timeout = rules.iter().find_map(|(_, rule)| rule.attempt_timeout).map(|timeout| timeout.0);
+        let timeout = rules
+            .iter()
+            .find_map(|(_, rule)| rule.attempt_timeout)
+            .map(|timeout| timeout.0);
         let route = request.route.name.clone();
-        let mut episode =
-            Episode { route, troubles: Vec::new(), succeeded: false, was_unsafe: false, paused: Duration::ZERO };
+        let mut episode = Episode {
+            route,
+            troubles: Vec::new(),
+            succeeded: false,
+            was_unsafe: false,
+            paused: Duration::ZERO,
+        };
         let (mut fallback, mut may_have_landed): (Option<(usize, &Rule)>, _) = (None, false);
         let reply = loop {
             let mut attempt = request.again(raw.clone());
@@ -69,32 +93,50 @@ impl Recover {
                 episode.succeeded = true;
                 break tried.reply;
             };
-            let told = tried.reply.as_ref().ok().and_then(|reply| retry_after(reply.headers()));
+            let told = tried
+                .reply
+                .as_ref()
+                .ok()
+                .and_then(|reply| retry_after(reply.headers()));
             episode.troubles.push((trouble, told.is_some()));
             may_have_landed |= !tried.was_refused;
             let failures = episode.troubles.len() as u32;
-            let Some(&(index, rule)) =
-                rules.iter().find(|(_, rule)| rule.covers(trouble)).filter(|(_, rule)| failures < rule.attempts())
+            let Some(&(index, rule)) = rules
+                .iter()
+                .find(|(_, rule)| rule.covers(trouble))
+                .filter(|(_, rule)| failures < rule.attempts())
             else {
                 break tried.reply;
             };
             // Another upstream knows nothing of the first one's keys.
-            let has_key_that_holds = is_idempotent == Some(true) && rule.upstream.is_none() && fallback.is_none();
+            let has_key_that_holds =
+                is_idempotent == Some(true) && rule.upstream.is_none() && fallback.is_none();
             episode.was_unsafe = may_have_landed && is_idempotent.is_some() && !has_key_that_holds;
-            let Some(pause) = rule.pause(failures, told, self.luck()).filter(|_| !episode.was_unsafe) else {
+            let Some(pause) = rule
+                .pause(failures, told, self.luck())
+                .filter(|_| !episode.was_unsafe)
+            else {
                 break tried.reply;
             };
-            fallback = (rule.strategy == Strategy::Fallback).then_some((index, rule)).or(fallback);
+            fallback = (rule.strategy == Strategy::Fallback)
+                .then_some((index, rule))
+                .or(fallback);
             drop(tried);
             episode.paused += pause;
             tokio::time::sleep(pause).await;
         };
-        self.playbook.episodes.iter().for_each(|episodes| episodes.lock().push(episode.clone()));
+        self.playbook
+            .episodes
+            .iter()
+            .for_each(|episodes| episodes.lock().push(episode.clone()));
         reply
     }
 
     fn luck(&self) -> f64 {
-        let bits = xxhash_rust::xxh3::xxh3_64_with_seed(&self.pauses.fetch_add(1, Relaxed).to_le_bytes(), self.seed);
+        let bits = xxhash_rust::xxh3::xxh3_64_with_seed(
+            &self.pauses.fetch_add(1, Relaxed).to_le_bytes(),
+            self.seed,
+        );
         (bits >> 11) as f64 / (1_u64 << 53) as f64
     }
 }
@@ -102,7 +144,11 @@ impl Recover {
 /// `None` for a request that is harmless to repeat. Otherwise, whether it has an idempotency key.
 fn is_idempotent(request: &Request) -> Option<bool> {
     let notes = request.trace.notes();
-    let operation = notes.shape.as_ref().map(|shape| shape.operation).unwrap_or_default();
+    let operation = notes
+        .shape
+        .as_ref()
+        .map(|shape| shape.operation)
+        .unwrap_or_default();
     let in_body = || idempotency::split_key(request.held()?.as_ref().ok()?);
     (Risk::of(operation, &request.head.method, notes.idempotent) != Risk::Harmless)
         .then(|| idempotency::key_in_head(&request.head).is_some() || in_body().is_some())
@@ -111,13 +157,21 @@ fn is_idempotent(request: &Request) -> Option<bool> {
 fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rule) {
     let mut target = attempt.head.uri.path().to_owned();
     let mut query = attempt.head.uri.query().unwrap_or_default().to_owned();
-    if let (Some(model), Some(earlier), Some(Ok(content))) = (&rule.model, original.trace.model(), original.held()) {
+    if let (Some(model), Some(earlier), Some(Ok(content))) =
+        (&rule.model, original.trace.model(), original.held())
+    {
         let mut edits = Edits::new(content);
-        Node::parse(content).ok().and_then(|root| root.get("model")).inspect(|name| edits.set_text(*name, model));
+        Node::parse(content)
+            .ok()
+            .and_then(|root| root.get("model"))
+            .inspect(|name| edits.set_text(*name, model));
         attempt.set_content(edits.apply().into());
         // Gemini and Azure name it in the path.
         for (before, after) in [("/models/", ":"), ("/deployments/", "/")] {
-            target = target.replace(&format!("{before}{earlier}{after}"), &format!("{before}{model}{after}"));
+            target = target.replace(
+                &format!("{before}{earlier}{after}"),
+                &format!("{before}{model}{after}"),
+            );
         }
     }
     if rule.upstream.is_some() {
@@ -125,15 +179,21 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
             .head
             .headers
             .keys()
-            .filter(|name| Secrets::is_secret_name(name.as_str()) || name.as_str().starts_with("openai-"))
+            .filter(|name| {
+                Secrets::is_secret_name(name.as_str()) || name.as_str().starts_with("openai-")
+            })
             .cloned()
             .collect();
-        names.iter().for_each(|name| drop(attempt.head.headers.remove(name)));
+        names
+            .iter()
+            .for_each(|name| drop(attempt.head.headers.remove(name)));
         attempt.head.headers.extend(rule.credentials());
         (query, attempt.detour) = (Secrets::public_query(&query), Some(index));
     }
     let mut parts = attempt.head.uri.clone().into_parts();
-    parts.path_and_query = format!("{target}{}{query}", if query.is_empty() { "" } else { "?" }).parse().ok();
+    parts.path_and_query = format!("{target}{}{query}", if query.is_empty() { "" } else { "?" })
+        .parse()
+        .ok();
     attempt.head.uri = http::Uri::from_parts(parts).unwrap_or_default();
 }
 
@@ -146,23 +206,42 @@ where
         let mut reply = inner.oneshot(request).await?;
         let status = reply.status();
         let media_type = body::media_type(reply.headers());
-        let (is_json, shape) = (body::is_json(media_type), trace.notes().shape.clone().unwrap_or_default());
+        let (is_json, shape) = (
+            body::is_json(media_type),
+            trace.notes().shape.clone().unwrap_or_default(),
+        );
         let is_checkable = has_body
             && status != StatusCode::PARTIAL_CONTENT
             && Framing::of(media_type).is_none()
             && (is_json || shape.awaits_answer());
         let trouble = match status.as_u16() {
             status @ 400.. => {
-                let _ = body::hold(reply.body_mut(), trace.limits.room(), std::future::pending()).await;
+                let _ = body::hold(
+                    reply.body_mut(),
+                    trace.limits.room(),
+                    std::future::pending(),
+                )
+                .await;
                 Some(Trouble::Status(status))
             }
             200..300 if is_checkable => {
-                let dialect = if shape.awaits_answer() { trace.dialect() } else { DialectName::Json.dialect() };
+                let dialect = if shape.awaits_answer() {
+                    trace.dialect()
+                } else {
+                    DialectName::Json.dialect()
+                };
                 let flaw = |content: Bytes| dialect.flaw(&Skim::of(&content, REPLY_KEYS), is_json);
-                let is_flawed = match body::hold(reply.body_mut(), trace.limits.room(), std::future::pending()).await {
-                    Ok(held) => {
-                        Decoder::whole(reply.headers(), held, trace.limits.body.0).ok().and_then(flaw).is_some()
-                    }
+                let is_flawed = match body::hold(
+                    reply.body_mut(),
+                    trace.limits.room(),
+                    std::future::pending(),
+                )
+                .await
+                {
+                    Ok(held) => Decoder::whole(reply.headers(), held, trace.limits.body.0)
+                        .ok()
+                        .and_then(flaw)
+                        .is_some(),
                     Err(why) => matches!(why, Unheld::Incomplete),
                 };
                 is_flawed.then_some(Trouble::Malformed)
@@ -177,10 +256,13 @@ where
     };
     match finished {
         Some(Ok((reply, trouble))) => {
-            let never_connected =
-                reply.headers().get("x-toxiagent-error").is_some_and(|code| code.as_bytes().starts_with(b"connect"));
+            let never_connected = reply
+                .headers()
+                .get("x-toxiagent-error")
+                .is_some_and(|code| code.as_bytes().starts_with(b"connect"));
             Tried {
-                was_refused: never_connected || matches!(reply.status().as_u16(), 400..500 | 503 | 529),
+                was_refused: never_connected
+                    || matches!(reply.status().as_u16(), 400..500 | 503 | 529),
                 reply: Ok(reply),
                 trouble,
             }
@@ -191,13 +273,28 @@ where
             } else {
                 Trouble::Timeout
             });
-            Tried { reply: Err(failure), trouble, was_refused: false }
+            Tried {
+                reply: Err(failure),
+                trouble,
+                was_refused: false,
+            }
         }
         None => {
             let message = Some("toxiagent: no reply came within the playbook's attempt_timeout");
-            let mut reply = trace.error(ApiError { kind: ErrorKind::GatewayTimeout, message, ..ApiError::default() });
-            reply.headers_mut().insert("x-toxiagent-error", http::HeaderValue::from_static("attempt_timeout"));
-            Tried { reply: Ok(reply.map(body::full)), trouble: Some(Trouble::Timeout), was_refused: false }
+            let mut reply = trace.error(ApiError {
+                kind: ErrorKind::GatewayTimeout,
+                message,
+                ..ApiError::default()
+            });
+            reply.headers_mut().insert(
+                "x-toxiagent-error",
+                http::HeaderValue::from_static("attempt_timeout"),
+            );
+            Tried {
+                reply: Ok(reply.map(body::full)),
+                trouble: Some(Trouble::Timeout),
+                was_refused: false,
+            }
         }
     }
 }

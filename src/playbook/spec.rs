@@ -102,11 +102,18 @@ pub(crate) enum Trouble {
 
 impl PlaybookSpec {
     pub(crate) fn new(rules: Vec<Rule>) -> Self {
-        Self { version: VERSION, rules }
+        Self {
+            version: VERSION,
+            rules,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
-        self.rules.iter().enumerate().try_for_each(|(index, rule)| rule.check().within(index)).within("rules")
+        self.rules
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, rule)| rule.check().within(index))
+            .within("rules")
     }
 }
 
@@ -131,7 +138,10 @@ impl Rule {
 
     fn check(&self) -> Result<(), Invalid> {
         self.r#match.check(&[]).within("match")?;
-        let (stops, falls_back) = (self.strategy == Strategy::FailFast, self.strategy == Strategy::Fallback);
+        let (stops, falls_back) = (
+            self.strategy == Strategy::FailFast,
+            self.strategy == Strategy::Fallback,
+        );
         let pauses = [
             ("backoff", self.backoff.is_some()),
             ("delay", self.delay.is_some()),
@@ -139,14 +149,21 @@ impl Rule {
             ("jitter", self.jitter.is_some()),
             ("max_attempts", self.max_attempts.is_some()),
         ];
-        let targets = [("model", self.model.is_some()), ("upstream", self.upstream.is_some())];
+        let targets = [
+            ("model", self.model.is_some()),
+            ("upstream", self.upstream.is_some()),
+        ];
         if let Some((key, _)) = pauses.iter().find(|(_, is_set)| *is_set && stops) {
             return Err(Invalid::new("has no meaning for `fail_fast`").at(*key));
         }
         match targets.iter().find(|(_, is_set)| *is_set) {
-            Some((key, _)) if !falls_back => return Err(Invalid::new("needs `\"strategy\": \"fallback\"`").at(*key)),
+            Some((key, _)) if !falls_back => {
+                return Err(Invalid::new("needs `\"strategy\": \"fallback\"`").at(*key));
+            }
             None if falls_back => {
-                return Err(Invalid::new("needs a `model` or an `upstream` to fall back to").at("strategy"));
+                return Err(
+                    Invalid::new("needs a `model` or an `upstream` to fall back to").at("strategy"),
+                );
             }
             _ => {}
         }
@@ -154,9 +171,14 @@ impl Rule {
             return Err(Invalid::new("are for another `upstream`: name one").at("headers"));
         }
         if !(1..=MOST_ATTEMPTS).contains(&self.attempts()) {
-            return Err(Invalid::new(format!("must be from 1 to {MOST_ATTEMPTS}")).at("max_attempts"));
+            return Err(
+                Invalid::new(format!("must be from 1 to {MOST_ATTEMPTS}")).at("max_attempts")
+            );
         }
-        if self.attempt_timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+        if self
+            .attempt_timeout
+            .is_some_and(|timeout| timeout.0.is_zero())
+        {
             return Err(Invalid::new("must be above 0").at("attempt_timeout"));
         }
         reply_headers(&self.headers).map(drop).within("headers")
@@ -170,7 +192,12 @@ impl Rule {
     }
 
     pub(super) fn attempts(&self) -> u32 {
-        self.max_attempts.unwrap_or(if self.strategy == Strategy::FailFast { 1 } else { 3 })
+        self.max_attempts
+            .unwrap_or(if self.strategy == Strategy::FailFast {
+                1
+            } else {
+                3
+            })
     }
 
     pub(super) fn credentials(&self) -> HeaderMap {
@@ -178,21 +205,33 @@ impl Rule {
     }
 
     /// The pause after this many failed attempts, or `None` if it would be too long. `luck` is from 0 to 1.
-    pub(super) fn pause(&self, failures: u32, told: Option<Duration>, luck: f64) -> Option<Duration> {
+    pub(super) fn pause(
+        &self,
+        failures: u32,
+        told: Option<Duration>,
+        luck: f64,
+    ) -> Option<Duration> {
         let longest = self.max_delay.unwrap_or(Span::seconds(30)).0;
         if let Some(told) = told.filter(|_| self.strategy == Strategy::WaitRetryAfter) {
             return (told <= longest).then_some(told);
         }
-        let first = self
-            .delay
-            .map_or(if self.strategy == Strategy::Fallback { 0.0 } else { 0.1 }, |delay| delay.0.as_secs_f64());
+        let first = self.delay.map_or(
+            if self.strategy == Strategy::Fallback {
+                0.0
+            } else {
+                0.1
+            },
+            |delay| delay.0.as_secs_f64(),
+        );
         let factor = match self.backoff.unwrap_or(Backoff::Exponential) {
             Backoff::Fixed => 1.0,
             Backoff::Linear => f64::from(failures),
             Backoff::Exponential => 2_f64.powf(f64::from(failures - 1)),
         };
         let jitter = self.jitter.map_or(0.25, |jitter| jitter.0);
-        Some(Duration::from_secs_f64((first * factor).min(longest.as_secs_f64()) * (1.0 - jitter * luck)))
+        Some(Duration::from_secs_f64(
+            (first * factor).min(longest.as_secs_f64()) * (1.0 - jitter * luck),
+        ))
     }
 }
 
@@ -200,7 +239,9 @@ impl TryFrom<Value> for Trouble {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
         match (text.as_str(), text.parse()) {
             (_, Ok(status @ 400..600)) => Ok(Self::Status(status)),
             ("4xx", _) => Ok(Self::Class(4)),
@@ -247,12 +288,16 @@ mod tests {
             )
             .unwrap();
             [(1, 0.0), (2, 0.0), (3, 0.0), (4, 1.0)].map(|(failures, luck)| {
-                rule.pause(failures, told.map(Duration::from_secs), luck).map_or(0, |pause| pause.as_millis())
+                rule.pause(failures, told.map(Duration::from_secs), luck)
+                    .map_or(0, |pause| pause.as_millis())
             })
         };
         assert_eq!(pauses("retry", "fixed", Some(2)), [1000, 1000, 1000, 750]);
         assert_eq!(pauses("retry", "linear", None), [1000, 2000, 3000, 3000]);
-        assert_eq!(pauses("wait_retry_after", "exponential", None), [1000, 2000, 4000, 3750]);
+        assert_eq!(
+            pauses("wait_retry_after", "exponential", None),
+            [1000, 2000, 4000, 3750]
+        );
         assert_eq!(pauses("wait_retry_after", "fixed", Some(2)), [2000; 4]);
         assert_eq!(pauses("wait_retry_after", "fixed", Some(6)), [0; 4]);
     }

@@ -27,12 +27,22 @@ impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request>
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        for slo in request.head.extensions.remove::<Guards>().into_iter().flat_map(|guards| guards.0) {
+        for slo in request
+            .head
+            .extensions
+            .remove::<Guards>()
+            .into_iter()
+            .flat_map(|guards| guards.0)
+        {
             match slo.admit() {
                 Admission::Pass => {}
                 Admission::Spare => request.route.exempt = true,
-                Admission::Probe => request.trace.at_end(move |exchange| slo.end_probe(exchange)),
-                Admission::Refuse { retry_after } => return Either::Right(Box::pin(refuse(request, slo, retry_after))),
+                Admission::Probe => request
+                    .trace
+                    .at_end(move |exchange| slo.end_probe(exchange)),
+                Admission::Refuse { retry_after } => {
+                    return Either::Right(Box::pin(refuse(request, slo, retry_after)));
+                }
             }
         }
         Either::Left(self.0.call(request))
@@ -41,8 +51,16 @@ impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request>
 
 async fn refuse(mut request: Request, slo: Arc<Slo>, retry_after: Duration) -> Reply {
     request.drain().await?;
-    let message = format!("the circuit is open, because the SLO `{}` has spent its error budget", slo.name());
-    let mut reply = own_error(Failure::new(Side::Proxy, Failure::CIRCUIT_OPEN, message), &request.trace);
-    reply.headers_mut().insert(RETRY_AFTER, whole_seconds(retry_after).into());
+    let message = format!(
+        "the circuit is open, because the SLO `{}` has spent its error budget",
+        slo.name()
+    );
+    let mut reply = own_error(
+        Failure::new(Side::Proxy, Failure::CIRCUIT_OPEN, message),
+        &request.trace,
+    );
+    reply
+        .headers_mut()
+        .insert(RETRY_AFTER, whole_seconds(retry_after).into());
     Ok(reply)
 }

@@ -36,7 +36,9 @@ impl Service<Request> for Forward {
                     trace.notes().upstream_status = Some(reply.status());
                     Ok(trace.finish_reply(count_tokens_before_toxics(reply, &trace)))
                 }
-                Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => Ok(own_error(failure, &trace)),
+                Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
+                    Ok(own_error(failure, &trace))
+                }
                 Err(failure) => Err(failure),
             }
         })
@@ -59,7 +61,9 @@ pub(super) fn own_error(failure: Failure, trace: &Trace) -> Response {
     };
     let body = trace.error(error).into_body();
     let mut reply = response(status, JSON, body).map(body::full);
-    reply.headers_mut().insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
+    reply
+        .headers_mut()
+        .insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
     trace.notes().failure = Some(failure);
     reply
 }

@@ -34,9 +34,25 @@ struct Armed {
 }
 
 impl<S> Inject<S> {
-    pub(super) fn new(toxics: Arc<[Arc<Installed>]>, chaos: Chaos, observer: Arc<Observer>, inner: S) -> Self {
-        let starts = toxics.iter().map(|toxic| toxic.spec.r#match.path_start()).collect();
-        Self { armed: Arc::new(Armed { toxics, starts, chaos, observer }), inner }
+    pub(super) fn new(
+        toxics: Arc<[Arc<Installed>]>,
+        chaos: Chaos,
+        observer: Arc<Observer>,
+        inner: S,
+    ) -> Self {
+        let starts = toxics
+            .iter()
+            .map(|toxic| toxic.spec.r#match.path_start())
+            .collect();
+        Self {
+            armed: Arc::new(Armed {
+                toxics,
+                starts,
+                chaos,
+                observer,
+            }),
+            inner,
+        }
     }
 }
 
@@ -48,13 +64,19 @@ impl Armed {
         }
         let path = PathStart::of_request(request.head.uri.path());
         let mut each = self.starts.iter().zip(&*self.toxics);
-        each.position(|(start, toxic)| start.may_match(path) && toxic.selector().test(request) != Some(false))
+        each.position(|(start, toxic)| {
+            start.may_match(path) && toxic.selector().test(request) != Some(false)
+        })
     }
 }
 
 impl<S> Service<Request> for Inject<S>
 where
-    S: Service<Request, Response = Response, Error = Failure, Future: Send> + Clone + Send + Sync + 'static,
+    S: Service<Request, Response = Response, Error = Failure, Future: Send>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
 {
     type Response = Response;
     type Error = Failure;
@@ -65,17 +87,28 @@ where
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        let Some(first) = self.armed.first_candidate(&request) else { return Either::Left(self.inner.call(request)) };
+        let Some(first) = self.armed.first_candidate(&request) else {
+            return Either::Left(self.inner.call(request));
+        };
         let (armed, next) = (self.armed.clone(), Next::new(self.inner.clone()));
         armed.observer.watch_for_hang(&request);
-        Either::Right(Box::pin(async move { inject(&armed.toxics[first..], armed.chaos, request, next).await }))
+        Either::Right(Box::pin(async move {
+            inject(&armed.toxics[first..], armed.chaos, request, next).await
+        }))
     }
 }
 
-async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, next: Next) -> Reply {
+async fn inject(
+    toxics: &[Arc<Installed>],
+    chaos: Chaos,
+    mut request: Request,
+    next: Next,
+) -> Reply {
     let trace = request.trace.clone();
     let mut hits = draw(toxics, chaos, &mut request).await.into_iter();
-    let upgrade = request.wants_upgrade().then(|| Box::new(request.head_only()));
+    let upgrade = request
+        .wants_upgrade()
+        .then(|| Box::new(request.head_only()));
     let mut on_reply = Vec::new();
     let mut flow = Flow::Continue(request);
     let mut reply = loop {
@@ -83,11 +116,17 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
             Flow::Break(reply) => break reply,
             Flow::Continue(request) => request,
         };
-        let Some(mut hit) = hits.next() else { break next.oneshot(request).await };
+        let Some(mut hit) = hits.next() else {
+            break next.oneshot(request).await;
+        };
         let toxic = hit.toxic.clone();
         flow = match (&*toxic.action, toxic.direction) {
-            (Action::Request(action), _) if action.deferred(&hit).is_none() => action.apply(hit, request, &next).await,
-            (Action::Wire(action), Direction::Upstream) => shape_request(&**action, hit, request).await,
+            (Action::Request(action), _) if action.deferred(&hit).is_none() => {
+                action.apply(hit, request, &next).await
+            }
+            (Action::Wire(action), Direction::Upstream) => {
+                shape_request(&**action, hit, request).await
+            }
             (action, _) => {
                 if let Some(action) = action.on_reply(&hit) {
                     hit.secrets = Secrets::of(&request.head);
@@ -102,10 +141,15 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
     };
     hits.for_each(|mut hit| hit.skip(Skip::AlreadyAnswered));
     // A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
-    if let Some(mut request) =
-        upgrade.filter(|_| reply.as_ref().is_ok_and(|reply| reply.status() != StatusCode::SWITCHING_PROTOCOLS))
-    {
-        for toxic in toxics.iter().filter(|toxic| matches!(*toxic.action, Action::Wire(_))) {
+    if let Some(mut request) = upgrade.filter(|_| {
+        reply
+            .as_ref()
+            .is_ok_and(|reply| reply.status() != StatusCode::SWITCHING_PROTOCOLS)
+    }) {
+        for toxic in toxics
+            .iter()
+            .filter(|toxic| matches!(*toxic.action, Action::Wire(_)))
+        {
             match toxic.draw_for(chaos, &mut request).await {
                 Some(mut hit) if toxic.direction == Direction::Upstream => hit.skip(Skip::Upgraded),
                 hit => on_reply.extend(hit),
@@ -118,10 +162,18 @@ async fn inject(toxics: &[Arc<Installed>], chaos: Chaos, mut request: Request, n
     for mut hit in on_reply {
         let toxic = hit.toxic.clone();
         reply = match (reply, &*toxic.action, toxic.action.on_reply(&hit)) {
-            (Ok(response), _, Some(action)) if !upstream_failed => Ok(action.apply(hit, response).await),
-            (Ok(response), Action::Wire(action), _) if !upstream_failed => shape_reply(&**action, hit, response).await,
+            (Ok(response), _, Some(action)) if !upstream_failed => {
+                Ok(action.apply(hit, response).await)
+            }
+            (Ok(response), Action::Wire(action), _) if !upstream_failed => {
+                shape_reply(&**action, hit, response).await
+            }
             (reply, ..) => {
-                hit.skip(if upstream_failed { Skip::UpstreamFailed } else { Skip::AlreadyAnswered });
+                hit.skip(if upstream_failed {
+                    Skip::UpstreamFailed
+                } else {
+                    Skip::AlreadyAnswered
+                });
                 reply
             }
         };
@@ -149,9 +201,15 @@ async fn draw(toxics: &[Arc<Installed>], chaos: Chaos, request: &mut Request) ->
 /// A stream's head leaves before its edit is made, so a toxic that is still at work is named too.
 fn mark(mut reply: Response, trace: &Trace) -> Response {
     let notes = trace.notes();
-    let pending = notes.skipped.iter().filter(|toxic| toxic.pending).map(|toxic| &toxic.name);
+    let pending = notes
+        .skipped
+        .iter()
+        .filter(|toxic| toxic.pending)
+        .map(|toxic| &toxic.name);
     let names = notes.toxics.iter().map(|toxic| &toxic.name).chain(pending);
-    let names: Vec<_> = names.map(|name| utf8_percent_encode(name, ESCAPED).to_string()).collect();
+    let names: Vec<_> = names
+        .map(|name| utf8_percent_encode(name, ESCAPED).to_string())
+        .collect();
     if !names.is_empty()
         && let Ok(value) = HeaderValue::try_from(names.join(", "))
     {

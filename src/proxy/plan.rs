@@ -48,7 +48,10 @@ pub(super) struct HttpPlan {
 impl Environment {
     /// Finds what would stop a proxy from being made, but for a port in use.
     pub(crate) fn check(&self, spec: &ProxySpec) -> Result<(), Invalid> {
-        let checking = Self { workers: None, ..self.clone() };
+        let checking = Self {
+            workers: None,
+            ..self.clone()
+        };
         checking.plan(spec)?;
         install_toxics(spec, None).map(drop)
     }
@@ -68,35 +71,70 @@ impl Environment {
         }
 
         let mock = Arc::new(Mock::new(&spec.mock.clone().unwrap_or_default()).within("mock")?);
+        let playbook = spec.playbook.as_ref().map(|file| {
+            Playbook::load(file, &self.base)
+                .map(Arc::new)
+                .map_err(|error| error.to_string())
+        });
         let playbook = spec
-            .playbook
-            .as_ref()
-            .map(|file| Playbook::load(file, &self.base).map(Arc::new).map_err(|error| error.to_string()));
-        let playbook = spec.loaded_playbook.clone().or(playbook.transpose().within("playbook")?);
-        let detours = || playbook.iter().flat_map(|playbook| &playbook.spec.rules).map(|rule| rule.upstream.as_deref());
-        let uses_https =
-            spec.uses_https() || detours().flatten().any(|url| Address::parse_url(url).is_ok_and(|url| url.is_https()));
-        let connector = uses_https.then(|| Connector::new(&spec.upstream_tls.clone().unwrap_or_default(), &self.base));
+            .loaded_playbook
+            .clone()
+            .or(playbook.transpose().within("playbook")?);
+        let detours = || {
+            playbook
+                .iter()
+                .flat_map(|playbook| &playbook.spec.rules)
+                .map(|rule| rule.upstream.as_deref())
+        };
+        let uses_https = spec.uses_https()
+            || detours()
+                .flatten()
+                .any(|url| Address::parse_url(url).is_ok_and(|url| url.is_https()));
+        let connector = uses_https
+            .then(|| Connector::new(&spec.upstream_tls.clone().unwrap_or_default(), &self.base));
         let connector = connector.transpose().within("upstream_tls")?;
         let upstream = |text: &str| match Address::parse(text)? {
             Address::Mock => Ok(Upstream::Mock(mock.clone())),
             Address::Cassette(file) => {
                 Cassette::load(&self.base.join(file), spec.is_for_replay).map(Upstream::Cassette)
             }
-            Address::Tcp(_) => Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned()),
+            Address::Tcp(_) => {
+                Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned())
+            }
             Address::Http(url) => {
-                let (dialer, tls) = (self.dialer(url.origin.clone()), connector.clone().filter(|_| url.is_https()));
+                let (dialer, tls) = (
+                    self.dialer(url.origin.clone()),
+                    connector.clone().filter(|_| url.is_https()),
+                );
                 let client = Client::new(dialer, tls, spec.upstream_protocol);
-                Ok(Upstream::Live(Box::new(Live::new(url, client, if spec.tls.is_some() { "https" } else { "http" }))))
+                Ok(Upstream::Live(Box::new(Live::new(
+                    url,
+                    client,
+                    if spec.tls.is_some() { "https" } else { "http" },
+                ))))
             }
         };
         let routes = spec.routes.iter().enumerate();
-        let route_upstreams = routes
-            .map(|(index, route)| route.upstream.as_deref().map(upstream).transpose().within("upstream").within(index));
-        let detours =
-            detours().enumerate().map(|(index, url)| url.map(upstream).transpose().within("upstream").within(index));
+        let route_upstreams = routes.map(|(index, route)| {
+            route
+                .upstream
+                .as_deref()
+                .map(upstream)
+                .transpose()
+                .within("upstream")
+                .within(index)
+        });
+        let detours = detours().enumerate().map(|(index, url)| {
+            url.map(upstream)
+                .transpose()
+                .within("upstream")
+                .within(index)
+        });
         Ok(Plan::Http(Arc::new(HttpPlan {
-            detours: detours.collect::<Result<_, _>>().within("rules").within("playbook")?,
+            detours: detours
+                .collect::<Result<_, _>>()
+                .within("rules")
+                .within("playbook")?,
             playbook: playbook.clone(),
             route_upstreams: route_upstreams.collect::<Result<_, _>>().within("routes")?,
             upstream: upstream(&spec.upstream).within("upstream")?,
@@ -137,11 +175,20 @@ impl Environment {
 impl HttpPlan {
     pub(super) fn upstream_for(&self, request: &Request) -> &Upstream {
         let of_route = || self.route_upstreams.get(request.route.index?)?.as_ref();
-        request.detour.and_then(|rule| self.detours.get(rule)?.as_ref()).or_else(of_route).unwrap_or(&self.upstream)
+        request
+            .detour
+            .and_then(|rule| self.detours.get(rule)?.as_ref())
+            .or_else(of_route)
+            .unwrap_or(&self.upstream)
     }
 
     pub(super) fn sweep(&self) {
-        self.route_upstreams.iter().chain(&self.detours).flatten().chain([&self.upstream]).for_each(Upstream::sweep);
+        self.route_upstreams
+            .iter()
+            .chain(&self.detours)
+            .flatten()
+            .chain([&self.upstream])
+            .for_each(Upstream::sweep);
     }
 }
 
@@ -153,7 +200,10 @@ pub(super) fn install_toxics(
     let mut toxics = Vec::new();
     for (index, toxic) in spec.toxics.iter().enumerate() {
         let toxic = Installed::new(toxic.clone(), ignored.as_deref_mut());
-        let toxic = toxic.and_then(|toxic| check_fit(&toxic, spec).map(|()| toxic)).within(index).within("toxics")?;
+        let toxic = toxic
+            .and_then(|toxic| check_fit(&toxic, spec).map(|()| toxic))
+            .within(index)
+            .within("toxics")?;
         toxics.push(Arc::new(toxic));
     }
     check_unique(toxics.iter().map(|toxic| &*toxic.name)).within("toxics")?;
@@ -161,14 +211,22 @@ pub(super) fn install_toxics(
 }
 
 pub(super) fn check_fit(toxic: &Installed, proxy: &ProxySpec) -> Result<(), Invalid> {
-    if proxy.is_tcp() { toxic.check_for_tcp() } else { Ok(()) }
+    if proxy.is_tcp() {
+        toxic.check_for_tcp()
+    } else {
+        Ok(())
+    }
 }
 
 /// A proxy that leads to itself would use up every descriptor on its first request.
 fn refuse_loop(listen: &str, upstream: &Address) -> Result<(), String> {
-    let (Some(origin), Some((host, port))) = (upstream.origin(), listen.rsplit_once(':')) else { return Ok(()) };
+    let (Some(origin), Some((host, port))) = (upstream.origin(), listen.rsplit_once(':')) else {
+        return Ok(());
+    };
     let is_local = |host| matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0" | "");
-    let same_host = origin.host().is_some_and(|theirs| theirs == host || (is_local(theirs) && is_local(host)));
+    let same_host = origin
+        .host()
+        .is_some_and(|theirs| theirs == host || (is_local(theirs) && is_local(host)));
     match same_host && port != "0" && origin.port().is_some_and(|theirs| theirs.as_str() == port) {
         true => Err("is the proxy's own address: change it, or `listen`".to_owned()),
         false => Ok(()),

@@ -89,15 +89,25 @@ impl Replica {
             self.connect().await?;
         }
         if !self.unsent.is_empty() {
-            self.store.ask::<()>(cmd("HSET").arg(KEY).arg(&self.unsent)).await?;
+            self.store
+                .ask::<()>(cmd("HSET").arg(KEY).arg(&self.unsent))
+                .await?;
             self.shared.append(&mut self.unsent);
         }
         let stored: Fields = self.store.ask(cmd("HGETALL").arg(KEY)).await?;
         // A store that has been restarted may have forgotten everything.
-        for (field, value) in self.shared.iter().filter(|(field, _)| !stored.contains_key(*field)) {
-            self.store.ask::<()>(cmd("HSETNX").arg(KEY).arg(field).arg(value)).await?;
+        for (field, value) in self
+            .shared
+            .iter()
+            .filter(|(field, _)| !stored.contains_key(*field))
+        {
+            self.store
+                .ask::<()>(cmd("HSETNX").arg(KEY).arg(field).arg(value))
+                .await?;
         }
-        self.store.ask::<()>(cmd("EXPIRE").arg(KEY).arg(KEPT_SECONDS)).await?;
+        self.store
+            .ask::<()>(cmd("EXPIRE").arg(KEY).arg(KEPT_SECONDS))
+            .await?;
 
         let server = self.server.clone();
         let server = &mut *server.lock().await;
@@ -112,16 +122,27 @@ impl Replica {
 
     fn note_own_changes(&mut self, server: &Server) {
         let current = SharedState::of(server);
-        for field in self.own.0.keys().chain(current.0.keys()).filter(|field| self.own.get(field) != current.get(field))
+        for field in self
+            .own
+            .0
+            .keys()
+            .chain(current.0.keys())
+            .filter(|field| self.own.get(field) != current.get(field))
         {
             // Proxies are each replica's own, so one that is deleted here keeps its toxics elsewhere.
-            if parse(field)[0].as_str().is_some_and(|proxy| server.proxy(proxy).is_err()) {
+            if parse(field)[0]
+                .as_str()
+                .is_some_and(|proxy| server.proxy(proxy).is_err())
+            {
                 self.shared.remove(field);
                 continue;
             }
             // A new proxy with no toxics has no order to speak of, and must not undo that of the others.
             if self.own.0.contains_key(field) || current.get(field) != &json!([]) {
-                let change = Change { to: current.get(field).clone(), declared: server.declared.get(field).clone() };
+                let change = Change {
+                    to: current.get(field).clone(),
+                    declared: server.declared.get(field).clone(),
+                };
                 self.unsent.insert(field.clone(), json!(change).to_string());
             }
         }
@@ -144,7 +165,10 @@ impl Replica {
             });
             if let Err(error) = applied {
                 if self.refused.insert(field.clone(), value.clone()) != Some(value) {
-                    warn!(field, error, "a change from the store does not suit this server");
+                    warn!(
+                        field,
+                        error, "a change from the store does not suit this server"
+                    );
                 }
                 continue;
             }
@@ -159,15 +183,30 @@ impl Replica {
     fn order_toxics(&self, server: &Server) {
         for proxy in server.proxies() {
             let field = json!([proxy.name]).to_string();
-            let Some(value) = self.unsent.get(&field).or(self.shared.get(&field)) else { continue };
-            let (change, declared) =
-                (serde_json::from_str::<Change>(value).unwrap_or_default(), server.declared.get(&field));
+            let Some(value) = self.unsent.get(&field).or(self.shared.get(&field)) else {
+                continue;
+            };
+            let (change, declared) = (
+                serde_json::from_str::<Change>(value).unwrap_or_default(),
+                server.declared.get(&field),
+            );
             let edited = Some(declared).filter(|declared| **declared != change.declared);
-            let order: Vec<_> = edited.into_iter().chain([&change.to]).filter_map(Value::as_array).flatten().collect();
+            let order: Vec<_> = edited
+                .into_iter()
+                .chain([&change.to])
+                .filter_map(Value::as_array)
+                .flatten()
+                .collect();
             proxy.change(|settings| {
                 settings.toxics.sort_by_cached_key(|toxic| {
-                    let place = order.iter().position(|name| **name == *toxic.name).unwrap_or(order.len());
-                    (toxic.spec.is_local, (!toxic.spec.is_local).then(|| (place, toxic.name.clone())))
+                    let place = order
+                        .iter()
+                        .position(|name| **name == *toxic.name)
+                        .unwrap_or(order.len());
+                    (
+                        toxic.spec.is_local,
+                        (!toxic.spec.is_local).then(|| (place, toxic.name.clone())),
+                    )
                 });
             });
         }
@@ -177,7 +216,9 @@ impl Replica {
         let failure = self.store.connect(&self.client).await.err();
         match &failure {
             None => info!("connected to the store"),
-            Some(error) if failure != self.last_error => warn!(error, "cannot reach the store: using local state"),
+            Some(error) if failure != self.last_error => {
+                warn!(error, "cannot reach the store: using local state")
+            }
             Some(_) => {}
         }
         self.last_error = failure;
@@ -188,7 +229,9 @@ impl Replica {
 impl SharedState {
     pub(crate) fn declared(enabled: bool, level: Level, proxies: &[ProxySpec]) -> Self {
         let mut state = Self::of_chaos(enabled, level);
-        proxies.iter().for_each(|proxy| state.add_toxics(&proxy.name, proxy.toxics.iter()));
+        proxies
+            .iter()
+            .for_each(|proxy| state.add_toxics(&proxy.name, proxy.toxics.iter()));
         state
     }
 
@@ -196,7 +239,13 @@ impl SharedState {
         let mut state = Self::of_chaos(server.chaos().enabled, server.chaos().level);
         for proxy in server.proxies() {
             let toxics = &proxy.current.load().settings.toxics;
-            state.add_toxics(&proxy.name, toxics.iter().map(|toxic| &toxic.spec).filter(|spec| !spec.is_local));
+            state.add_toxics(
+                &proxy.name,
+                toxics
+                    .iter()
+                    .map(|toxic| &toxic.spec)
+                    .filter(|spec| !spec.is_local),
+            );
         }
         state
     }
@@ -211,8 +260,12 @@ impl SharedState {
     }
 
     fn add_toxics<'a>(&mut self, proxy: &str, toxics: impl Iterator<Item = &'a ToxicSpec> + Clone) {
-        self.0.insert(json!([proxy]).to_string(), toxics.clone().map(|toxic| toxic.name.as_str()).collect());
-        self.0.extend(toxics.map(|toxic| (json!([proxy, toxic.name]).to_string(), json!(toxic))));
+        self.0.insert(
+            json!([proxy]).to_string(),
+            toxics.clone().map(|toxic| toxic.name.as_str()).collect(),
+        );
+        self.0
+            .extend(toxics.map(|toxic| (json!([proxy, toxic.name]).to_string(), json!(toxic))));
     }
 
     fn get(&self, field: &str) -> &Value {
@@ -227,7 +280,9 @@ fn parse(field: &str) -> Value {
 fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String> {
     let mut chaos = server.chaos();
     match (field.as_str(), field[0].as_str(), field[1].as_str()) {
-        (Some("enabled"), ..) => chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?,
+        (Some("enabled"), ..) => {
+            chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?
+        }
         (Some("level"), ..) => chaos.level = value.try_into()?,
         // An order is applied once all its toxics have been.
         (_, Some(_), None) => {}
@@ -235,7 +290,9 @@ fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String>
         (_, Some(proxy), Some(toxic)) if value.is_null() => drop(server.remove_toxic(proxy, toxic)),
         (_, Some(proxy), Some(_)) => {
             let spec = settings::read(&value).map_err(|error| error.to_string())?;
-            server.put_toxic(proxy, spec, None).map_err(|refusal| refusal.to_string())?;
+            server
+                .put_toxic(proxy, spec, None)
+                .map_err(|refusal| refusal.to_string())?;
         }
         _ => return Err("it names nothing that this version knows".to_owned()),
     }

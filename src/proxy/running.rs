@@ -69,32 +69,61 @@ pub(crate) struct ProxyView {
 
 impl Snapshot {
     fn new(settings: Settings, observer: &Arc<Observer>) -> Self {
-        let Settings { spec, plan, toxics, chaos } = &settings;
-        let upstream = Address::parse(&spec.upstream).map(|address| address.to_string()).unwrap_or_default();
-        let meters = observer.meters.for_proxy(&spec.name, &spec.listen, &upstream);
-        let active: Arc<[_]> = toxics.iter().filter(|toxic| chaos.enabled && toxic.spec.enabled).cloned().collect();
+        let Settings {
+            spec,
+            plan,
+            toxics,
+            chaos,
+        } = &settings;
+        let upstream = Address::parse(&spec.upstream)
+            .map(|address| address.to_string())
+            .unwrap_or_default();
+        let meters = observer
+            .meters
+            .for_proxy(&spec.name, &spec.listen, &upstream);
+        let active: Arc<[_]> = toxics
+            .iter()
+            .filter(|toxic| chaos.enabled && toxic.spec.enabled)
+            .cloned()
+            .collect();
         let stack = match plan {
             Plan::Tcp(_) => None,
             Plan::Http(plan) => Some(
                 ServiceBuilder::new()
-                    .layer(ObserveLayer::new(observer.clone(), plan.routes.clone(), meters.bytes.clone()))
+                    .layer(ObserveLayer::new(
+                        observer.clone(),
+                        plan.routes.clone(),
+                        meters.bytes.clone(),
+                    ))
                     .layer_fn(Breaker)
                     .layer_fn(|inner| Inject::new(active.clone(), *chaos, observer.clone(), inner))
                     .service(Forward(plan.clone())),
             ),
         };
         let recover = match plan {
-            Plan::Http(plan) => {
-                plan.playbook.clone().map(|playbook| Recover::new(playbook, plan.routes.clone(), chaos.seed))
-            }
+            Plan::Http(plan) => plan
+                .playbook
+                .clone()
+                .map(|playbook| Recover::new(playbook, plan.routes.clone(), chaos.seed)),
             Plan::Tcp(_) => None,
         };
-        Self { settings, active, meters, superseded: CancellationToken::new(), stack, recover }
+        Self {
+            settings,
+            active,
+            meters,
+            superseded: CancellationToken::new(),
+            stack,
+            recover,
+        }
     }
 }
 
 impl Proxy {
-    pub(super) fn new(settings: Settings, limits: Arc<Limits>, observer: Arc<Observer>) -> Arc<Self> {
+    pub(super) fn new(
+        settings: Settings,
+        limits: Arc<Limits>,
+        observer: Arc<Observer>,
+    ) -> Arc<Self> {
         let name = settings.spec.name.as_str().into();
         Arc::new(Self {
             name,
@@ -111,17 +140,32 @@ impl Proxy {
     }
 
     pub(crate) fn toxic(&self, name: &str) -> Option<Arc<Installed>> {
-        self.current.load().settings.toxics.iter().find(|toxic| *toxic.name == *name).cloned()
+        self.current
+            .load()
+            .settings
+            .toxics
+            .iter()
+            .find(|toxic| *toxic.name == *name)
+            .cloned()
     }
 
     pub(crate) fn has_fired(&self) -> bool {
-        self.current.load().active.iter().any(|toxic| toxic.has_fired())
+        self.current
+            .load()
+            .active
+            .iter()
+            .any(|toxic| toxic.has_fired())
     }
 
     pub(crate) fn view(&self) -> ProxyView {
-        let Settings { spec, mut toxics, .. } = self.settings();
+        let Settings {
+            spec, mut toxics, ..
+        } = self.settings();
         toxics.sort_by_key(|toxic| toxic.direction);
-        ProxyView { spec, toxics: toxics.iter().map(|toxic| toxic.view()).collect() }
+        ProxyView {
+            spec,
+            toxics: toxics.iter().map(|toxic| toxic.view()).collect(),
+        }
     }
 
     /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for [`Installed::new`].
@@ -132,16 +176,21 @@ impl Proxy {
     ) -> Result<Arc<Installed>, Invalid> {
         let mut toxic = Installed::new(spec, ignored)?;
         check_fit(&toxic, &self.spec())?;
-        if let Some(earlier) = self
-            .toxic(&toxic.name)
-            .filter(|earlier| (earlier.r#type, earlier.direction) == (toxic.r#type, toxic.direction))
-        {
+        if let Some(earlier) = self.toxic(&toxic.name).filter(|earlier| {
+            (earlier.r#type, earlier.direction) == (toxic.r#type, toxic.direction)
+        }) {
             toxic = toxic.succeeding(&earlier);
         }
         let toxic = Arc::new(toxic);
-        self.change(|settings| match settings.toxics.iter_mut().find(|earlier| earlier.name == toxic.name) {
-            Some(earlier) => *earlier = toxic.clone(),
-            None => settings.toxics.push(toxic.clone()),
+        self.change(|settings| {
+            match settings
+                .toxics
+                .iter_mut()
+                .find(|earlier| earlier.name == toxic.name)
+            {
+                Some(earlier) => *earlier = toxic.clone(),
+                None => settings.toxics.push(toxic.clone()),
+            }
         });
         Ok(toxic)
     }
@@ -160,7 +209,8 @@ impl Proxy {
         let mut settings = self.settings();
         edit(&mut settings);
         let snapshot = Arc::new(Snapshot::new(settings, &self.observer));
-        let staying: std::collections::HashSet<_> = snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
+        let staying: std::collections::HashSet<_> =
+            snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
         let earlier = self.current.swap(snapshot);
         earlier.superseded.cancel();
         earlier
@@ -174,14 +224,20 @@ impl Proxy {
     pub(super) async fn serve(self: Arc<Self>, socket: Socket) {
         let (plan, _open) = {
             let snapshot = self.current.load();
-            (snapshot.settings.plan.clone(), snapshot.meters.open_connection())
+            (
+                snapshot.settings.plan.clone(),
+                snapshot.meters.open_connection(),
+            )
         };
         match plan {
             Plan::Tcp(dialer) => Box::pin(self.serve_tcp(socket, &dialer)).await,
             Plan::Http(plan) => {
                 let (tls, limits) = (plan.tls.clone(), self.limits.net());
                 drop(plan);
-                serve_http(socket, tls, limits, move |request, link| self.handle(request, link)).await;
+                serve_http(socket, tls, limits, move |request, link| {
+                    self.handle(request, link)
+                })
+                .await;
             }
         }
     }
@@ -202,17 +258,30 @@ impl Proxy {
         }
     }
 
-    fn handle(self: &Arc<Self>, request: http::Request<Body>, link: &Arc<Link>) -> impl Future<Output = Reply> + use<> {
+    fn handle(
+        self: &Arc<Self>,
+        request: http::Request<Body>,
+        link: &Arc<Link>,
+    ) -> impl Future<Output = Reply> + use<> {
         let crash = self.observer.announce_arrival();
         let snapshot = self.current.load();
         let started = match (&snapshot.settings.plan, snapshot.stack.clone()) {
             (Plan::Http(plan), Some(mut stack)) => {
-                let mut request =
-                    Request::new(request, link.clone(), self.name.clone(), &plan.agent_header, self.limits.clone());
-                let tunnel = request.wants_upgrade().then(|| Box::new(Tunnel::prepare(self.clone(), &mut request)));
+                let mut request = Request::new(
+                    request,
+                    link.clone(),
+                    self.name.clone(),
+                    &plan.agent_header,
+                    self.limits.clone(),
+                );
+                let tunnel = request
+                    .wants_upgrade()
+                    .then(|| Box::new(Tunnel::prepare(self.clone(), &mut request)));
                 let reply = match snapshot.recover.clone() {
                     None => Either::Left(stack.call(request)),
-                    Some(recover) => Either::Right(Box::pin(recover.call(request, Current(self.clone())))),
+                    Some(recover) => {
+                        Either::Right(Box::pin(recover.call(request, Current(self.clone()))))
+                    }
                 };
                 Ok((reply, tunnel))
             }
@@ -226,7 +295,9 @@ impl Proxy {
                 return std::future::pending().await;
             }
             let mut reply = reply?;
-            if let Some(tunnel) = tunnel.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS) {
+            if let Some(tunnel) =
+                tunnel.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS)
+            {
                 tunnel.open(reply.extensions_mut().remove());
             }
             Ok(reply)
@@ -268,11 +339,19 @@ struct Tunnel {
 
 impl Tunnel {
     fn prepare(proxy: Arc<Proxy>, request: &mut Request) -> Self {
-        Self { proxy, client: request.head.extensions.remove(), request: request.head_only() }
+        Self {
+            proxy,
+            client: request.head.extensions.remove(),
+            request: request.head_only(),
+        }
     }
 
     fn open(self, upstream: Option<OnUpgrade>) {
-        let Self { proxy, client, mut request } = self;
+        let Self {
+            proxy,
+            client,
+            mut request,
+        } = self;
         let link = request.link.clone();
         let (tasks, closed) = (link.stop.tasks.clone(), link.stop.closed.clone());
         tasks.spawn(closed.run_until_cancelled_owned(async move {
@@ -283,7 +362,14 @@ impl Tunnel {
                 plan.routes.identify(&mut request).await;
             }
             drop(snapshot);
-            relay::relay(&proxy, &link, Some(request), &mut TokioIo::new(client), &mut TokioIo::new(upstream)).await;
+            relay::relay(
+                &proxy,
+                &link,
+                Some(request),
+                &mut TokioIo::new(client),
+                &mut TokioIo::new(upstream),
+            )
+            .await;
             Some(())
         }));
     }

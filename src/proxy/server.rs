@@ -65,15 +65,30 @@ impl Server {
     }
 
     pub(crate) fn proxy(&self, name: &str) -> Result<&Arc<Proxy>, Refusal> {
-        self.proxies.get(name).map(|entry| &entry.proxy).ok_or(Refusal::NotFound("proxy"))
+        self.proxies
+            .get(name)
+            .map(|entry| &entry.proxy)
+            .ok_or(Refusal::NotFound("proxy"))
     }
 
     /// `ignored` is as for [`Installed::new`].
-    pub(crate) fn prepare(&self, mut spec: ProxySpec, ignored: Option<&mut Vec<Invalid>>) -> Result<Prepared, Invalid> {
+    pub(crate) fn prepare(
+        &self,
+        mut spec: ProxySpec,
+        ignored: Option<&mut Vec<Invalid>>,
+    ) -> Result<Prepared, Invalid> {
         spec.name_toxics();
-        let (toxics, plan) = (install_toxics(&spec, ignored)?, self.environment.plan(&spec)?);
+        let (toxics, plan) = (
+            install_toxics(&spec, ignored)?,
+            self.environment.plan(&spec)?,
+        );
         spec.toxics.clear();
-        Ok(Prepared(Settings { spec, plan, toxics, chaos: self.chaos }))
+        Ok(Prepared(Settings {
+            spec,
+            plan,
+            toxics,
+            chaos: self.chaos,
+        }))
     }
 
     /// `listener` is for a caller that has bound the proxy's address already.
@@ -89,10 +104,22 @@ impl Server {
             None if settings.spec.enabled => Some(bind(&settings.spec.listen).await?),
             bound => bound,
         };
-        listener.as_ref().inspect(|listener| settings.spec.listen = listener.address.to_string());
-        let proxy = Proxy::new(settings, self.environment.limits.clone(), self.observer.clone());
+        listener
+            .as_ref()
+            .inspect(|listener| settings.spec.listen = listener.address.to_string());
+        let proxy = Proxy::new(
+            settings,
+            self.environment.limits.clone(),
+            self.observer.clone(),
+        );
         let listening = listener.map(|listener| self.accept(listener, &proxy));
-        self.proxies.insert(proxy.name.to_string(), Entry { proxy: proxy.clone(), listening });
+        self.proxies.insert(
+            proxy.name.to_string(),
+            Entry {
+                proxy: proxy.clone(),
+                listening,
+            },
+        );
         self.set_automatic_slos(self.automatic_slos);
         Ok(proxy)
     }
@@ -116,8 +143,13 @@ impl Server {
             return Ok(());
         }
         for toxic in &current.toxics {
-            let needs_http =
-                |_| Invalid::new(format!("the toxic `{}` needs HTTP: remove it first", toxic.name)).at("upstream");
+            let needs_http = |_| {
+                Invalid::new(format!(
+                    "the toxic `{}` needs HTTP: remove it first",
+                    toxic.name
+                ))
+                .at("upstream")
+            };
             check_fit(toxic, &spec).map_err(needs_http)?;
         }
         let plan = self.environment.plan(&spec)?;
@@ -132,23 +164,35 @@ impl Server {
 
         // A new address is bound first where it can be, so that a failure costs no connection.
         let same_port = spec.listen.rsplit(':').next() == current.spec.listen.rsplit(':').next();
-        let mut listener = if spec.enabled && !same_port { Some(bind(&spec.listen).await?) } else { None };
+        let mut listener = if spec.enabled && !same_port {
+            Some(bind(&spec.listen).await?)
+        } else {
+            None
+        };
         self.stop_listening(&spec.name).await;
         if spec.enabled && listener.is_none() {
-            listener =
-                Some(bind(&spec.listen).await.inspect_err(|_| proxy.change(|settings| settings.spec.enabled = false))?);
+            listener = Some(
+                bind(&spec.listen)
+                    .await
+                    .inspect_err(|_| proxy.change(|settings| settings.spec.enabled = false))?,
+            );
         }
-        listener.as_ref().inspect(|listener| spec.listen = listener.address.to_string());
+        listener
+            .as_ref()
+            .inspect(|listener| spec.listen = listener.address.to_string());
         proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
         let listening = listener.map(|listener| self.accept(listener, &proxy));
-        self.proxies.insert(proxy.name.to_string(), Entry { proxy, listening });
+        self.proxies
+            .insert(proxy.name.to_string(), Entry { proxy, listening });
         self.set_automatic_slos(self.automatic_slos);
         Ok(())
     }
 
     pub(crate) async fn remove(&mut self, name: &str) -> Result<(), Refusal> {
         self.stop_listening(name).await;
-        self.proxies.remove(name).ok_or(Refusal::NotFound("proxy"))?;
+        self.proxies
+            .remove(name)
+            .ok_or(Refusal::NotFound("proxy"))?;
         self.set_automatic_slos(self.automatic_slos);
         Ok(())
     }
@@ -172,8 +216,11 @@ impl Server {
 
     /// For toxics that a user removes: a usage limit that is added again starts from nothing, as it does with no store.
     pub(crate) async fn forget_usage(&self, proxy: &Proxy, is_removed: impl Fn(&str) -> bool) {
-        for toxic in
-            proxy.settings().toxics.iter().filter(|toxic| toxic.r#type == "usage_limit" && is_removed(&toxic.name))
+        for toxic in proxy
+            .settings()
+            .toxics
+            .iter()
+            .filter(|toxic| toxic.r#type == "usage_limit" && is_removed(&toxic.name))
         {
             forget_usage(&self.environment.limits.store, &proxy.name, &toxic.name).await;
         }
@@ -181,9 +228,14 @@ impl Server {
 
     /// Puts the toxics that `order` names in that order, ahead of any others.
     pub(crate) fn order_toxics(&self, proxy: &str, order: &[ToxicSpec]) -> Result<(), Refusal> {
-        let position =
-            |toxic: &Arc<Installed>| order.iter().position(|spec| *spec.name == *toxic.name).unwrap_or(order.len());
-        self.proxy(proxy)?.change(|settings| settings.toxics.sort_by_cached_key(position));
+        let position = |toxic: &Arc<Installed>| {
+            order
+                .iter()
+                .position(|spec| *spec.name == *toxic.name)
+                .unwrap_or(order.len())
+        };
+        self.proxy(proxy)?
+            .change(|settings| settings.toxics.sort_by_cached_key(position));
         Ok(())
     }
 
@@ -195,9 +247,17 @@ impl Server {
             self.forget_usage(proxy, |_| true).await;
             proxy.change(|settings| settings.toxics.clear());
         }
-        let off: Vec<_> = self.proxies().map(|proxy| proxy.spec()).filter(|spec| !spec.enabled).collect();
+        let off: Vec<_> = self
+            .proxies()
+            .map(|proxy| proxy.spec())
+            .filter(|spec| !spec.enabled)
+            .collect();
         for spec in off {
-            self.update(ProxySpec { enabled: true, ..spec }).await?;
+            self.update(ProxySpec {
+                enabled: true,
+                ..spec
+            })
+            .await?;
         }
         Ok(())
     }
@@ -214,23 +274,36 @@ impl Server {
         for proxy in self.proxies() {
             proxy.change(|settings| {
                 settings.chaos = chaos;
-                settings.toxics.iter_mut().for_each(|toxic| *toxic = Arc::new(toxic.renewed(restart)));
+                settings
+                    .toxics
+                    .iter_mut()
+                    .for_each(|toxic| *toxic = Arc::new(toxic.renewed(restart)));
             });
         }
     }
 
     pub(crate) fn set_automatic_slos(&mut self, wanted: bool) {
         self.automatic_slos = wanted;
-        let is_http = |proxy: &&Arc<Proxy>| wanted && matches!(proxy.current.load().settings.plan, Plan::Http(_));
-        self.observer
-            .slos
-            .keep_automatic(&self.proxies().filter(is_http).map(|proxy| proxy.name.to_string()).collect::<Vec<_>>());
+        let is_http = |proxy: &&Arc<Proxy>| {
+            wanted && matches!(proxy.current.load().settings.plan, Plan::Http(_))
+        };
+        self.observer.slos.keep_automatic(
+            &self
+                .proxies()
+                .filter(is_http)
+                .map(|proxy| proxy.name.to_string())
+                .collect::<Vec<_>>(),
+        );
     }
 
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
         self.observer.upkeep();
-        self.observer.slos.notices().into_iter().for_each(|notice| drop(tokio::spawn(webhook::send(notice))));
+        self.observer
+            .slos
+            .notices()
+            .into_iter()
+            .for_each(|notice| drop(tokio::spawn(webhook::send(notice))));
         for proxy in self.proxies() {
             if let Plan::Http(plan) = &proxy.current.load().settings.plan {
                 plan.sweep();
@@ -240,18 +313,35 @@ impl Server {
 
     /// Stops listening everywhere. The future ends when requests in progress have, or after `limits.drain_timeout`.
     pub(crate) fn drain(&mut self) -> impl Future<Output = ()> + use<> {
-        let stops: Vec<_> = self.proxies.values_mut().filter_map(|entry| entry.listening.take()).collect();
+        let stops: Vec<_> = self
+            .proxies
+            .values_mut()
+            .filter_map(|entry| entry.listening.take())
+            .collect();
         let grace = self.environment.limits.drain_timeout.0;
-        async move { drop(futures_util::future::join_all(stops.iter().map(|stop| stop.shut_down(grace))).await) }
+        async move {
+            drop(
+                futures_util::future::join_all(stops.iter().map(|stop| stop.shut_down(grace)))
+                    .await,
+            )
+        }
     }
 
     fn accept(&self, listener: Listener, proxy: &Arc<Proxy>) -> Stop {
         let proxy = proxy.clone();
-        listener.accept(self.environment.workers.clone(), proxy.limits.net(), move |socket| proxy.clone().serve(socket))
+        listener.accept(
+            self.environment.workers.clone(),
+            proxy.limits.net(),
+            move |socket| proxy.clone().serve(socket),
+        )
     }
 
     async fn stop_listening(&mut self, name: &str) {
-        if let Some(stop) = self.proxies.get_mut(name).and_then(|entry| entry.listening.take()) {
+        if let Some(stop) = self
+            .proxies
+            .get_mut(name)
+            .and_then(|entry| entry.listening.take())
+        {
             stop.shut_down(Duration::ZERO).await;
         }
     }
@@ -268,5 +358,8 @@ async fn bind(listen: &str) -> Result<Listener, Refusal> {
 }
 
 async fn moves(current: &str, wanted: &str) -> bool {
-    current != wanted && !Listener::resolve(wanted).await.is_ok_and(|address| address.to_string() == current)
+    current != wanted
+        && !Listener::resolve(wanted)
+            .await
+            .is_ok_and(|address| address.to_string() == current)
 }

@@ -106,7 +106,8 @@ impl ProxySpec {
 
     /// Gives each toxic that has no name its default one, with a suffix if that is taken.
     pub(crate) fn name_toxics(&mut self) {
-        let mut taken: std::collections::HashSet<_> = self.toxics.iter().map(|toxic| toxic.name.clone()).collect();
+        let mut taken: std::collections::HashSet<_> =
+            self.toxics.iter().map(|toxic| toxic.name.clone()).collect();
         for toxic in self.toxics.iter_mut().filter(|toxic| toxic.name.is_empty()) {
             toxic.name = free_name(toxic.default_name(), |name| taken.contains(name));
             taken.insert(toxic.name.clone());
@@ -122,12 +123,19 @@ impl ProxySpec {
     }
 
     pub(crate) fn uses_https(&self) -> bool {
-        self.addresses().any(|address| matches!(address, Address::Http(url) if url.is_https()))
+        self.addresses()
+            .any(|address| matches!(address, Address::Http(url) if url.is_https()))
     }
 
     /// The files that it makes the proxy read or write, with the key that names each.
     pub(crate) fn files(&self) -> Vec<(&'static str, PathBuf)> {
-        let own = self.tls.as_ref().and_then(|tls| if let Tls::Files(files) = tls { Some(files) } else { None });
+        let own = self.tls.as_ref().and_then(|tls| {
+            if let Tls::Files(files) = tls {
+                Some(files)
+            } else {
+                None
+            }
+        });
         let upstream = self.upstream_tls.clone().unwrap_or_default();
         let named = [
             ("tls.cert", own.map(|files| files.cert.clone())),
@@ -136,27 +144,70 @@ impl ProxySpec {
             ("upstream_tls.cert", upstream.cert),
             ("upstream_tls.key", upstream.key),
             ("record", self.record.clone()),
-            ("playbook", self.playbook.clone().filter(|file| file != Path::new(playbook::DEFAULT))),
+            (
+                "playbook",
+                self.playbook
+                    .clone()
+                    .filter(|file| file != Path::new(playbook::DEFAULT)),
+            ),
         ];
-        let cassettes = self
-            .addresses()
-            .map(|address| ("upstream", if let Address::Cassette(file) = address { Some(file) } else { None }));
-        named.into_iter().chain(cassettes).filter_map(|(key, file)| Some((key, file?))).collect()
+        let cassettes = self.addresses().map(|address| {
+            (
+                "upstream",
+                if let Address::Cassette(file) = address {
+                    Some(file)
+                } else {
+                    None
+                },
+            )
+        });
+        named
+            .into_iter()
+            .chain(cassettes)
+            .filter_map(|(key, file)| Some((key, file?)))
+            .collect()
     }
 
     /// Refuses keys that this kind of upstream would leave unused.
     pub(super) fn check_keys_apply(&self) -> Result<(), Invalid> {
-        const NEEDS_HTTP: &str = "needs HTTP, but the proxy is raw TCP: write its upstream with http:// or https://";
-        let uses_network = self.addresses().any(|address| matches!(address, Address::Http(_)));
+        const NEEDS_HTTP: &str =
+            "needs HTTP, but the proxy is raw TCP: write its upstream with http:// or https://";
+        let uses_network = self
+            .addresses()
+            .any(|address| matches!(address, Address::Http(_)));
         let unused = [
             ("tls", self.tls.is_some() && self.is_tcp(), NEEDS_HTTP),
             ("record", self.record.is_some() && self.is_tcp(), NEEDS_HTTP),
-            ("playbook", self.playbook.is_some() && self.is_tcp(), NEEDS_HTTP),
-            ("dialect", self.dialect.is_some() && self.is_tcp(), NEEDS_HTTP),
-            ("agent_header", self.agent_header.is_some() && self.is_tcp(), NEEDS_HTTP),
-            ("routes", !self.routes.is_empty() && self.is_tcp(), NEEDS_HTTP),
-            ("mock", self.mock.is_some() && !self.uses_mock(), "needs `upstream: mock`"),
-            ("upstream_tls", self.upstream_tls.is_some() && !self.uses_https(), "needs an https:// upstream"),
+            (
+                "playbook",
+                self.playbook.is_some() && self.is_tcp(),
+                NEEDS_HTTP,
+            ),
+            (
+                "dialect",
+                self.dialect.is_some() && self.is_tcp(),
+                NEEDS_HTTP,
+            ),
+            (
+                "agent_header",
+                self.agent_header.is_some() && self.is_tcp(),
+                NEEDS_HTTP,
+            ),
+            (
+                "routes",
+                !self.routes.is_empty() && self.is_tcp(),
+                NEEDS_HTTP,
+            ),
+            (
+                "mock",
+                self.mock.is_some() && !self.uses_mock(),
+                "needs `upstream: mock`",
+            ),
+            (
+                "upstream_tls",
+                self.upstream_tls.is_some() && !self.uses_https(),
+                "needs an https:// upstream",
+            ),
             (
                 "upstream_protocol",
                 self.upstream_protocol != Protocol::Auto && !uses_network,
@@ -171,16 +222,23 @@ impl ProxySpec {
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
         match self.env.keys().find(|name| !is_variable(name)) {
-            Some(name) => {
-                Err(Invalid::new("is not a variable's name: use letters, digits and `_`").at(name.as_str()).at("env"))
-            }
+            Some(name) => Err(Invalid::new(
+                "is not a variable's name: use letters, digits and `_`",
+            )
+            .at(name.as_str())
+            .at("env")),
             None => Ok(()),
         }
     }
 
     pub(crate) fn addresses(&self) -> impl Iterator<Item = Address> {
-        let of_routes = self.routes.iter().filter_map(|route| route.upstream.as_ref());
-        std::iter::once(&self.upstream).chain(of_routes).filter_map(|text| Address::parse(text).ok())
+        let of_routes = self
+            .routes
+            .iter()
+            .filter_map(|route| route.upstream.as_ref());
+        std::iter::once(&self.upstream)
+            .chain(of_routes)
+            .filter_map(|text| Address::parse(text).ok())
     }
 }
 
@@ -200,8 +258,12 @@ impl<'de> Deserialize<'de> for Tls {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(word) if word.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            files @ Value::Object(_) => settings::read(&files).map(Self::Files).map_err(de::Error::custom),
-            _ => Err(de::Error::custom("write `auto`, or `{cert: FILE, key: FILE}`")),
+            files @ Value::Object(_) => settings::read(&files)
+                .map(Self::Files)
+                .map_err(de::Error::custom),
+            _ => Err(de::Error::custom(
+                "write `auto`, or `{cert: FILE, key: FILE}`",
+            )),
         }
     }
 }

@@ -45,12 +45,23 @@ impl Axis {
     fn ticks(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
         let (low, high) = values
             .filter(|value| value.abs() < 1e15)
-            .fold((0.0, self.reaches), |(low, high): (f64, f64), value| (low.min(value), high.max(value)));
+            .fold((0.0, self.reaches), |(low, high): (f64, f64), value| {
+                (low.min(value), high.max(value))
+            });
         let rough = (high - low).max(1e-3) / 5.0;
         let power = 10_f64.powf(rough.log10().floor());
-        let step = power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= rough * 0.999).unwrap_or(10.0);
-        let (first, last) = ((low / step).floor() as i64, (high / step - 1e-9).ceil() as i64);
-        (first..=last.max(first + 1)).map(|index| (index as f64 * step * 1e6).round() / 1e6).collect()
+        let step = power
+            * [1.0, 2.0, 5.0]
+                .into_iter()
+                .find(|factor| factor * power >= rough * 0.999)
+                .unwrap_or(10.0);
+        let (first, last) = (
+            (low / step).floor() as i64,
+            (high / step - 1e-9).ceil() as i64,
+        );
+        (first..=last.max(first + 1))
+            .map(|index| (index as f64 * step * 1e6).round() / 1e6)
+            .collect()
     }
 }
 
@@ -58,14 +69,25 @@ impl Chart {
     pub(super) fn to_svg(&self) -> String {
         let points = || self.series.iter().flat_map(|series| &series.points);
         let across = self.x.ticks(points().map(|point| point.x));
-        let up = self.y.ticks(points().flat_map(|point| point.interval.into_iter().flatten().chain([point.y])));
-        let [left, right, top, bottom] = [MARGINS[0], SIZE.0 - MARGINS[1], MARGINS[2], SIZE.1 - MARGINS[3]];
-        let share = |ticks: &[f64], value: f64| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
+        let up = self.y.ticks(
+            points().flat_map(|point| point.interval.into_iter().flatten().chain([point.y])),
+        );
+        let [left, right, top, bottom] = [
+            MARGINS[0],
+            SIZE.0 - MARGINS[1],
+            MARGINS[2],
+            SIZE.1 - MARGINS[3],
+        ];
+        let share =
+            |ticks: &[f64], value: f64| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
         let (x, y) = (
             |value| left + share(&across, value) * (right - left),
             |value| bottom - share(&up, value) * (bottom - top),
         );
-        let mut svg = format!(r#"<svg viewBox="0 0 {} {}" role="img" aria-label="{}">"#, SIZE.0, SIZE.1, self.title);
+        let mut svg = format!(
+            r#"<svg viewBox="0 0 {} {}" role="img" aria-label="{}">"#,
+            SIZE.0, SIZE.1, self.title
+        );
         for &tick in &up {
             let _ = write!(
                 svg,
@@ -100,9 +122,17 @@ impl Chart {
             );
         }
         for series in &self.series {
-            let line: Vec<_> =
-                series.points.iter().map(|point| format!("{:.1},{:.1}", x(point.x), y(point.y))).collect();
-            let _ = write!(svg, r#"<g class="series s{}"><polyline points="{}"/>"#, series.colour % 6, line.join(" "));
+            let line: Vec<_> = series
+                .points
+                .iter()
+                .map(|point| format!("{:.1},{:.1}", x(point.x), y(point.y)))
+                .collect();
+            let _ = write!(
+                svg,
+                r#"<g class="series s{}"><polyline points="{}"/>"#,
+                series.colour % 6,
+                line.join(" ")
+            );
             // A long series is a line alone.
             for point in series.points.iter().filter(|_| series.points.len() <= 20) {
                 let (at, height) = (x(point.x), y(point.y));

@@ -20,16 +20,35 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
         format!("toxiagent {}", <&str>::from(&results.work)),
         format!("{} · seed {}", results.command.join(" "), results.seed),
     );
-    let mut page = Page { title, subtitle, passed: results.passed, summary: Vec::new(), details: Vec::new() };
+    let mut page = Page {
+        title,
+        subtitle,
+        passed: results.passed,
+        summary: Vec::new(),
+        details: Vec::new(),
+    };
     let replay = |file: &String| {
-        Block::Command("replay", format!("toxiagent replay {} {replay_with}", crate::settings::shell_word(file)))
+        Block::Command(
+            "replay",
+            format!(
+                "toxiagent replay {} {replay_with}",
+                crate::settings::shell_word(file)
+            ),
+        )
     };
     match &results.work {
         Work::Check { strict, checks } => check(&mut page, checks, *strict, replay),
-        Work::Explore { depth, trials, untried, failures } => {
+        Work::Explore {
+            depth,
+            trials,
+            untried,
+            failures,
+        } => {
             explore(&mut page, failures, replay);
             let rest = if *untried > 0 {
-                format!(" {untried} more schedules were left untried: raise --trials to reach them.")
+                format!(
+                    " {untried} more schedules were left untried: raise --trials to reach them."
+                )
             } else {
                 String::new()
             };
@@ -40,29 +59,43 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
                 counted(*depth, "fault")
             )));
         }
-        Work::Replay { recorded, reproduced, diverged, judged } => {
+        Work::Replay {
+            recorded,
+            reproduced,
+            diverged,
+            judged,
+        } => {
             page.summary.push(Block::Verdicts(
                 vec!["Verdict", "What happened"],
-                vec![vec![<&str>::from(judged.verdict).to_owned(), judged.message.clone()]],
+                vec![vec![
+                    <&str>::from(judged.verdict).to_owned(),
+                    judged.message.clone(),
+                ]],
             ));
             page.summary.push(Block::Text(format!(
                 "{} the recorded failure: {recorded}.",
-                if *reproduced { "This reproduces" } else { "This does not reproduce" }
+                if *reproduced {
+                    "This reproduces"
+                } else {
+                    "This does not reproduce"
+                }
             )));
-            page.summary.extend(
-                diverged.iter().map(|how| Block::Text(format!("The agent's requests diverge from the file: {how}."))),
-            );
+            page.summary.extend(diverged.iter().map(|how| {
+                Block::Text(format!(
+                    "The agent's requests diverge from the file: {how}."
+                ))
+            }));
             page.details.extend(evidence(judged));
         }
         Work::Run(ran) => run(&mut page, ran),
         Work::Sweep(own) => sweep::describe(&mut page, own, replay),
         Work::Learn(learned) => learn(&mut page, learned),
     }
-    page.summary.extend(
-        results
-            .interrupted
-            .then(|| Block::Text("It was interrupted, so these are only the trials that had finished.".to_owned())),
-    );
+    page.summary.extend(results.interrupted.then(|| {
+        Block::Text(
+            "It was interrupted, so these are only the trials that had finished.".to_owned(),
+        )
+    }));
     page
 }
 
@@ -76,20 +109,35 @@ pub(super) fn explain(judged: &Judged) -> String {
         Some(judged.message.clone()),
         cited(judged),
         judged.advice().map(str::to_owned),
-        judged.replay.as_ref().map(|file| format!("Replay file: {file}")),
+        judged
+            .replay
+            .as_ref()
+            .map(|file| format!("Replay file: {file}")),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
 fn cited_ids(judged: &Judged) -> Vec<u64> {
-    match judged.findings.iter().rev().max_by_key(|finding| finding.severity) {
+    match judged
+        .findings
+        .iter()
+        .rev()
+        .max_by_key(|finding| finding.severity)
+    {
         Some(worst) => worst.evidence.clone(),
-        None => judged.timeline.iter().filter(|step| !step.toxics.is_empty()).map(|step| step.id).collect(),
+        None => judged
+            .timeline
+            .iter()
+            .filter(|step| !step.toxics.is_empty())
+            .map(|step| step.id)
+            .collect(),
     }
 }
 
 fn cited(judged: &Judged) -> Option<String> {
-    Some(cited_ids(judged)).filter(|ids| !ids.is_empty()).map(|ids| format!("See {}.", requests(&ids)))
+    Some(cited_ids(judged))
+        .filter(|ids| !ids.is_empty())
+        .map(|ids| format!("See {}.", requests(&ids)))
 }
 
 fn requests(ids: &[u64]) -> String {
@@ -116,7 +164,10 @@ fn evidence(judged: &Judged) -> Vec<Block> {
         .advice()
         .filter(|_| judged.findings.is_empty())
         .map(|advice| Block::Text(format!("The command {}. {advice}", judged.message)));
-    let log = judged.log.iter().map(|log| Block::Text(format!("Its output is in {log}.")));
+    let log = judged
+        .log
+        .iter()
+        .map(|log| Block::Text(format!("Its output is in {log}.")));
     findings
         .take(20)
         .chain(advice)
@@ -127,42 +178,100 @@ fn evidence(judged: &Judged) -> Vec<Block> {
 
 fn check(page: &mut Page, checks: &[Check], is_strict: bool, replay: impl Fn(&String) -> Block) {
     let row = |check: &Check| {
-        let message = format!("{}{}", check.judged.message, if check.excused { " (a known failure)" } else { "" });
-        vec![<&str>::from(check.judged.verdict).to_owned(), check.fault.clone(), check.place(), message]
+        let message = format!(
+            "{}{}",
+            check.judged.message,
+            if check.excused {
+                " (a known failure)"
+            } else {
+                ""
+            }
+        );
+        vec![
+            <&str>::from(check.judged.verdict).to_owned(),
+            check.fault.clone(),
+            check.place(),
+            message,
+        ]
     };
-    page.summary
-        .push(Block::Verdicts(vec!["Verdict", "Fault", "Route", "What happened"], checks.iter().map(row).collect()));
+    page.summary.push(Block::Verdicts(
+        vec!["Verdict", "Fault", "Route", "What happened"],
+        checks.iter().map(row).collect(),
+    ));
     // Several faults often show one flaw, which has one fix.
     let mut flaws = IndexMap::<_, Vec<_>>::new();
     checks
         .iter()
         .filter(|check| check.fails(is_strict))
-        .for_each(|check| flaws.entry((check.place(), &check.judged.message)).or_default().push(check));
+        .for_each(|check| {
+            flaws
+                .entry((check.place(), &check.judged.message))
+                .or_default()
+                .push(check)
+        });
     for ((place, message), alike) in flaws {
-        let (first, faults) =
-            (&alike[0].judged, alike.iter().map(|check| check.fault.as_str()).collect::<Vec<_>>().join(", "));
-        page.summary.push(Block::Heading(format!("{place}: {message} ({faults})")));
+        let (first, faults) = (
+            &alike[0].judged,
+            alike
+                .iter()
+                .map(|check| check.fault.as_str())
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
         page.summary
-            .push(Block::Text(first.advice().into_iter().chain(cited(first).as_deref()).collect::<Vec<_>>().join(" ")));
+            .push(Block::Heading(format!("{place}: {message} ({faults})")));
+        page.summary.push(Block::Text(
+            first
+                .advice()
+                .into_iter()
+                .chain(cited(first).as_deref())
+                .collect::<Vec<_>>()
+                .join(" "),
+        ));
         page.summary.extend(first.replay.as_ref().map(&replay));
     }
-    let [passed, warned, failed, skipped] = [Verdict::Pass, Verdict::Warn, Verdict::Fail, Verdict::Skip]
-        .map(|verdict| checks.iter().filter(|check| check.judged.verdict == verdict).count());
-    page.summary.push(Block::Text(format!("\n{passed} passed, {warned} warned, {failed} failed, {skipped} skipped.")));
+    let [passed, warned, failed, skipped] =
+        [Verdict::Pass, Verdict::Warn, Verdict::Fail, Verdict::Skip].map(|verdict| {
+            checks
+                .iter()
+                .filter(|check| check.judged.verdict == verdict)
+                .count()
+        });
+    page.summary.push(Block::Text(format!(
+        "\n{passed} passed, {warned} warned, {failed} failed, {skipped} skipped."
+    )));
     for verdict in [Verdict::Fail, Verdict::Warn] {
-        for check in checks.iter().filter(|check| check.judged.verdict == verdict) {
-            page.details.push(Block::Heading(format!("{} {} {}", <&str>::from(verdict), check.fault, check.place())));
-            page.details.extend(evidence(&check.judged).into_iter().chain(check.judged.replay.as_ref().map(&replay)));
+        for check in checks
+            .iter()
+            .filter(|check| check.judged.verdict == verdict)
+        {
+            page.details.push(Block::Heading(format!(
+                "{} {} {}",
+                <&str>::from(verdict),
+                check.fault,
+                check.place()
+            )));
+            page.details.extend(
+                evidence(&check.judged)
+                    .into_iter()
+                    .chain(check.judged.replay.as_ref().map(&replay)),
+            );
         }
     }
 }
 
 pub(super) fn describe(shots: &[Shot]) -> String {
     let one = |shot: &Shot| {
-        let fault = shot.mode.iter().fold(shot.fault.clone(), |fault, mode| format!("{fault} ({mode})"));
+        let fault = shot.mode.iter().fold(shot.fault.clone(), |fault, mode| {
+            format!("{fault} ({mode})")
+        });
         format!(
             "{fault} at {} #{}",
-            shot.tool.iter().fold(shot.route.to_string(), |route, tool| format!("{route} {tool}")),
+            shot.tool
+                .iter()
+                .fold(shot.route.to_string(), |route, tool| format!(
+                    "{route} {tool}"
+                )),
             shot.nth
         )
     };
@@ -174,53 +283,114 @@ fn explore(page: &mut Page, failures: &[Failure], replay: impl Fn(&String) -> Bl
         let others = if failure.others.is_empty() {
             String::new()
         } else {
-            format!(" So it does under {}.", counted(failure.others.len(), "other schedule"))
+            format!(
+                " So it does under {}.",
+                counted(failure.others.len(), "other schedule")
+            )
         };
         page.summary.extend([
             Block::Heading(format!("FAIL  {}", failure.cause)),
-            Block::Text(format!("It comes with {}.{others}", describe(&failure.faults))),
+            Block::Text(format!(
+                "It comes with {}.{others}",
+                describe(&failure.faults)
+            )),
         ]);
-        page.summary.extend(failure.judged.replay.as_ref().map(&replay));
-        page.details.push(Block::Heading(format!("Timeline of {}", describe(&failure.faults))));
+        page.summary
+            .extend(failure.judged.replay.as_ref().map(&replay));
+        page.details.push(Block::Heading(format!(
+            "Timeline of {}",
+            describe(&failure.faults)
+        )));
         page.details.extend(evidence(&failure.judged));
-        let rows: Vec<_> = failure.others.iter().take(100).map(|shots| vec![describe(shots)]).collect();
-        page.details.extend((!rows.is_empty()).then(|| Block::Table(vec!["Other schedules with this cause"], rows)));
+        let rows: Vec<_> = failure
+            .others
+            .iter()
+            .take(100)
+            .map(|shots| vec![describe(shots)])
+            .collect();
+        page.details.extend(
+            (!rows.is_empty()).then(|| Block::Table(vec!["Other schedules with this cause"], rows)),
+        );
     }
 }
 
 fn run(page: &mut Page, ran: &Ran) {
-    let (scenario, first) = (&ran.scenario, ran.scenario.phases.first().map(|phase| &phase.measures));
+    let (scenario, first) = (
+        &ran.scenario,
+        ran.scenario.phases.first().map(|phase| &phase.measures),
+    );
     let share = |value: Option<f64>, usual: Option<f64>| match (value, usual) {
-        (Some(value), Some(usual)) if value != usual => format!("{} ({:+.1})", percent(value), (value - usual) * 100.0),
+        (Some(value), Some(usual)) if value != usual => {
+            format!("{} ({:+.1})", percent(value), (value - usual) * 100.0)
+        }
         _ => value.map_or("-".to_owned(), percent),
     };
     let row = |name: &str, measures: &Measures| {
-        let shares =
-            [|of: &Measures| of.attempt_success, |of: &Measures| of.call_success, |of: &Measures| of.task_success]
-                .map(|of| share(of(measures), first.and_then(of)));
-        let latency = match (measures.latency_p95_ms, first.and_then(|first| first.latency_p95_ms)) {
+        let shares = [
+            |of: &Measures| of.attempt_success,
+            |of: &Measures| of.call_success,
+            |of: &Measures| of.task_success,
+        ]
+        .map(|of| share(of(measures), first.and_then(of)));
+        let latency = match (
+            measures.latency_p95_ms,
+            first.and_then(|first| first.latency_p95_ms),
+        ) {
             (Some(value), Some(usual)) if (value - usual).abs() >= 1.0 => {
-                format!("{} ({}{})", millis(value), if value > usual { "+" } else { "" }, millis(value - usual))
+                format!(
+                    "{} ({}{})",
+                    millis(value),
+                    if value > usual { "+" } else { "" },
+                    millis(value - usual)
+                )
             }
             (value, _) => value.map_or("-".to_owned(), millis),
         };
-        [name.to_owned(), measures.attempts.to_string(), measures.injected.to_string()]
-            .into_iter()
-            .chain(shares)
-            .chain([latency, mttr(measures.recovery)])
-            .collect()
+        [
+            name.to_owned(),
+            measures.attempts.to_string(),
+            measures.injected.to_string(),
+        ]
+        .into_iter()
+        .chain(shares)
+        .chain([latency, mttr(measures.recovery)])
+        .collect()
     };
     let severity = scenario
         .severity
-        .map(|severity| format!(" (severity {})", json!(severity).as_str().unwrap_or_default()))
+        .map(|severity| {
+            format!(
+                " (severity {})",
+                json!(severity).as_str().unwrap_or_default()
+            )
+        })
         .unwrap_or_default();
     page.summary.extend(
-        (!scenario.description.is_empty() || !severity.is_empty())
-            .then(|| Block::Text(format!("{}: {}{severity}", scenario.name, scenario.description))),
+        (!scenario.description.is_empty() || !severity.is_empty()).then(|| {
+            Block::Text(format!(
+                "{}: {}{severity}",
+                scenario.name, scenario.description
+            ))
+        }),
     );
-    let header = vec!["Phase", "Attempts", "Injected", "Attempts ok", "Calls ok", "Tasks ok", "Latency p95", "MTTR"];
-    page.summary
-        .push(Block::Table(header, scenario.phases.iter().map(|phase| row(&phase.name, &phase.measures)).collect()));
+    let header = vec![
+        "Phase",
+        "Attempts",
+        "Injected",
+        "Attempts ok",
+        "Calls ok",
+        "Tasks ok",
+        "Latency p95",
+        "MTTR",
+    ];
+    page.summary.push(Block::Table(
+        header,
+        scenario
+            .phases
+            .iter()
+            .map(|phase| row(&phase.name, &phase.measures))
+            .collect(),
+    ));
 
     let verdict = |holds: bool| if holds { "PASS" } else { "FAIL" }.to_owned();
     let mut rows: Vec<_> = scenario
@@ -228,14 +398,19 @@ fn run(page: &mut Page, ran: &Ran) {
         .iter()
         .map(|each| vec![verdict(each.holds), each.expect.clone(), each.seen.clone()])
         .collect();
-    rows.extend(
-        scenario
-            .aborted_by
-            .iter()
-            .map(|bound| vec![verdict(false), bound.clone(), "this aborted the scenario".to_owned()]),
-    );
+    rows.extend(scenario.aborted_by.iter().map(|bound| {
+        vec![
+            verdict(false),
+            bound.clone(),
+            "this aborted the scenario".to_owned(),
+        ]
+    }));
     let crashes = if ran.crashes > 0 {
-        format!(", through {} crash{}", ran.crashes, if ran.crashes == 1 { "" } else { "es" })
+        format!(
+            ", through {} crash{}",
+            ran.crashes,
+            if ran.crashes == 1 { "" } else { "es" }
+        )
     } else {
         String::new()
     };
@@ -246,28 +421,53 @@ fn run(page: &mut Page, ran: &Ran) {
             ran.measures.task_success.unwrap_or_default() * tasks as f64
         ),
     };
-    rows.extend(
-        scenario
-            .expectations
-            .is_empty()
-            .then(|| vec![verdict(ran.measures.task_success == Some(1.0)), "task".to_owned(), tasks]),
-    );
+    rows.extend(scenario.expectations.is_empty().then(|| {
+        vec![
+            verdict(ran.measures.task_success == Some(1.0)),
+            "task".to_owned(),
+            tasks,
+        ]
+    }));
     let mut alike = IndexMap::<_, (&Finding, usize)>::new();
     ran.findings.iter().for_each(|finding| {
-        alike.entry((finding.kind, finding.severity, &finding.subject.route)).or_insert((finding, 0)).1 += 1
+        alike
+            .entry((finding.kind, finding.severity, &finding.subject.route))
+            .or_insert((finding, 0))
+            .1 += 1
     });
     for (finding, count) in alike.values() {
-        let more = if *count > 1 { format!(", and {} more like it", count - 1) } else { String::new() };
-        let what = format!("{}: {} ({}){more}", finding.subject.route, finding.message, requests(&finding.evidence));
+        let more = if *count > 1 {
+            format!(", and {} more like it", count - 1)
+        } else {
+            String::new()
+        };
+        let what = format!(
+            "{}: {} ({}){more}",
+            finding.subject.route,
+            finding.message,
+            requests(&finding.evidence)
+        );
         rows.push(vec![
-            if finding.severity == Severity::Fail { "FAIL" } else { "WARN" }.to_owned(),
+            if finding.severity == Severity::Fail {
+                "FAIL"
+            } else {
+                "WARN"
+            }
+            .to_owned(),
             <&str>::from(finding.kind).to_owned(),
             what,
         ]);
         rows.push(vec![String::new(), String::new(), finding.advice.clone()]);
     }
-    page.summary.push(Block::Verdicts(vec!["Verdict", "Of", "What happened"], rows));
-    let cited = ran.findings.iter().flat_map(|finding| finding.evidence.clone()).collect();
+    page.summary.push(Block::Verdicts(
+        vec!["Verdict", "Of", "What happened"],
+        rows,
+    ));
+    let cited = ran
+        .findings
+        .iter()
+        .flat_map(|finding| finding.evidence.clone())
+        .collect();
     page.details.extend([
         Block::Charts(vec![budgets(scenario)]),
         Block::Heading("Timeline".to_owned()),
@@ -288,21 +488,40 @@ fn budgets(scenario: &Report) -> Chart {
     }
     Chart {
         title: "Error budget",
-        x: Axis { label: "time", unit: " s", reaches: 0.0 },
-        y: Axis { label: "what is left of it, drawn down to -100%", unit: "%", reaches: 100.0 },
+        x: Axis {
+            label: "time",
+            unit: " s",
+            reaches: 0.0,
+        },
+        y: Axis {
+            label: "what is left of it, drawn down to -100%",
+            unit: "%",
+            reaches: 100.0,
+        },
         series: series
             .into_iter()
             .enumerate()
-            .map(|(colour, (name, points))| Series { name, colour, points })
+            .map(|(colour, (name, points))| Series {
+                name,
+                colour,
+                points,
+            })
             .collect(),
-        marks: scenario.phases.iter().map(|phase| (phase.start_ms as f64 / 1000.0, phase.name.clone())).collect(),
+        marks: scenario
+            .phases
+            .iter()
+            .map(|phase| (phase.start_ms as f64 / 1000.0, phase.name.clone()))
+            .collect(),
     }
 }
 
 fn learn(page: &mut Page, learned: &Learned) {
     let candidates = learned.candidates.iter().map(|each| {
         let outcome = each.attempts.map_or("ruled out".to_owned(), |attempts| {
-            format!("{attempts} attempts{}", if each.chosen { ": chosen" } else { "" })
+            format!(
+                "{attempts} attempts{}",
+                if each.chosen { ": chosen" } else { "" }
+            )
         });
         vec![
             each.failure.to_string(),
@@ -312,8 +531,10 @@ fn learn(page: &mut Page, learned: &Learned) {
             outcome,
         ]
     });
-    page.summary
-        .push(Block::Table(vec!["Failure", "Strategy", "Recovered", "Mean pause", "Needs"], candidates.collect()));
+    page.summary.push(Block::Table(
+        vec!["Failure", "Strategy", "Recovered", "Mean pause", "Needs"],
+        candidates.collect(),
+    ));
     page.summary.extend(learned.unsafe_routes.iter().map(|route| {
         Block::Text(format!(
             "{route} has no idempotency key, so a request to it that may have landed is not sent again."
@@ -328,18 +549,23 @@ fn learn(page: &mut Page, learned: &Learned) {
     )));
     let rules = learned.rules.iter().map(|rule| {
         let on: Vec<_> = rule.on.iter().map(ToString::to_string).collect();
-        let [strategy, backoff] =
-            [json!(rule.strategy), json!(rule.backoff)].map(|name| name.as_str().unwrap_or_default().to_owned());
+        let [strategy, backoff] = [json!(rule.strategy), json!(rule.backoff)]
+            .map(|name| name.as_str().unwrap_or_default().to_owned());
         vec![
             json!(rule.r#match).to_string(),
             on.join(", "),
             strategy,
             backoff,
-            rule.max_attempts.map(|most| most.to_string()).unwrap_or_default(),
+            rule.max_attempts
+                .map(|most| most.to_string())
+                .unwrap_or_default(),
         ]
     });
     page.details.extend([
         Block::Heading("The playbook".to_owned()),
-        Block::Table(vec!["Match", "On", "Strategy", "Backoff", "Attempts"], rules.collect()),
+        Block::Table(
+            vec!["Match", "On", "Strategy", "Backoff", "Attempts"],
+            rules.collect(),
+        ),
     ]);
 }

@@ -6,9 +6,17 @@ use crate::experiment::Step;
 use crate::traffic::Outcome;
 
 pub(super) fn render(page: &Page) -> String {
-    let (title, subtitle, verdict) =
-        (escaped(&page.title), escaped(&page.subtitle), if page.passed { "PASS" } else { "FAIL" });
-    let body: String = page.summary.iter().chain(&page.details).map(block).collect();
+    let (title, subtitle, verdict) = (
+        escaped(&page.title),
+        escaped(&page.subtitle),
+        if page.passed { "PASS" } else { "FAIL" },
+    );
+    let body: String = page
+        .summary
+        .iter()
+        .chain(&page.details)
+        .map(block)
+        .collect();
     format!(
         "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
@@ -30,20 +38,32 @@ fn block(block: &Block) -> String {
         Block::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
         Block::Text(text) if text.is_empty() => String::new(),
         Block::Text(text) => format!("<p>{}</p>\n", escaped(text)),
-        Block::Command(label, command) => format!("<p>{label}:<code>{}</code></p>\n", escaped(command)),
-        Block::Table(header, rows) | Block::Verdicts(header, rows) => {
-            table(header, rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))))
+        Block::Command(label, command) => {
+            format!("<p>{label}:<code>{}</code></p>\n", escaped(command))
         }
+        Block::Table(header, rows) | Block::Verdicts(header, rows) => table(
+            header,
+            rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))),
+        ),
         Block::Charts(charts) => {
-            format!("<div class=\"charts\">{}</div>\n", charts.iter().map(figure).collect::<String>())
+            format!(
+                "<div class=\"charts\">{}</div>\n",
+                charts.iter().map(figure).collect::<String>()
+            )
         }
         Block::Timeline(steps, cited) => timeline(steps, cited),
     }
 }
 
 fn table(header: &[&str], rows: impl Iterator<Item = String>) -> String {
-    let header: String = header.iter().map(|name| format!("<th>{}</th>", escaped(name))).collect();
-    format!("<div class=\"scroll\"><table><tr>{header}</tr>\n{}</table></div>\n", rows.collect::<String>())
+    let header: String = header
+        .iter()
+        .map(|name| format!("<th>{}</th>", escaped(name)))
+        .collect();
+    format!(
+        "<div class=\"scroll\"><table><tr>{header}</tr>\n{}</table></div>\n",
+        rows.collect::<String>()
+    )
 }
 
 fn cells(row: &[String]) -> String {
@@ -58,7 +78,13 @@ fn figure(chart: &Chart) -> String {
     let legend: String = chart
         .series
         .iter()
-        .map(|series| format!("<span class=\"s{}\">● {}</span>", series.colour % 6, escaped(&series.name)))
+        .map(|series| {
+            format!(
+                "<span class=\"s{}\">● {}</span>",
+                series.colour % 6,
+                escaped(&series.name)
+            )
+        })
         .collect();
     format!(
         "<figure><figcaption><b>{} <small>{}</small></b>{legend}</figcaption>{}</figure>\n",
@@ -69,7 +95,10 @@ fn figure(chart: &Chart) -> String {
 }
 
 fn timeline(steps: &[Step], cited: &[u64]) -> String {
-    let end = steps.iter().map(|step| step.at_ms + step.duration_ms).fold(1.0, f64::max);
+    let end = steps
+        .iter()
+        .map(|step| step.at_ms + step.duration_ms)
+        .fold(1.0, f64::max);
     let rows = steps.iter().map(|step| {
         let kind = if !step.toxics.is_empty() {
             "injected"

@@ -13,25 +13,40 @@ type Case = (String, String, Option<bool>);
 pub(super) fn render(results: &Results) -> Result<String, String> {
     let name = format!("toxiagent {}", <&str>::from(&results.work));
     let mut suite = TestSuite::new(&name);
-    let interrupted =
-        results.interrupted.then(|| ("completed".to_owned(), "it was interrupted".to_owned(), Some(true)));
+    let interrupted = results.interrupted.then(|| {
+        (
+            "completed".to_owned(),
+            "it was interrupted".to_owned(),
+            Some(true),
+        )
+    });
     for (title, text, fails) in cases(results).into_iter().chain(interrupted) {
         let mut status = fails.map_or_else(TestCaseStatus::skipped, |fails| {
-            if fails { TestCaseStatus::non_success(NonSuccessKind::Failure) } else { TestCaseStatus::success() }
+            if fails {
+                TestCaseStatus::non_success(NonSuccessKind::Failure)
+            } else {
+                TestCaseStatus::success()
+            }
         });
-        status.set_message(text.lines().next().unwrap_or_default()).set_description(&text);
+        status
+            .set_message(text.lines().next().unwrap_or_default())
+            .set_description(&text);
         let mut case = TestCase::new(title.trim(), status);
         case.set_classname(&name).set_system_out(text);
         suite.add_test_case(case);
     }
-    Report::new(&name).add_test_suite(suite).to_string().map_err(|error| error.to_string())
+    Report::new(&name)
+        .add_test_suite(suite)
+        .to_string()
+        .map_err(|error| error.to_string())
 }
 
 fn cases(results: &Results) -> Vec<Case> {
     match &results.work {
         Work::Check { strict, checks } => {
-            let is_skipped =
-                |check: &crate::experiment::check::Check| check.judged.verdict == Verdict::Skip || check.excused;
+            let is_skipped = |check: &crate::experiment::check::Check| {
+                check.judged.verdict == Verdict::Skip || check.excused
+            };
             checks
                 .iter()
                 .map(|check| {
@@ -43,18 +58,35 @@ fn cases(results: &Results) -> Vec<Case> {
                 })
                 .collect()
         }
-        Work::Explore { failures, trials, .. } if failures.is_empty() => {
-            vec![("explore".to_owned(), format!("no failure in {trials} trials"), Some(false))]
+        Work::Explore {
+            failures, trials, ..
+        } if failures.is_empty() => {
+            vec![(
+                "explore".to_owned(),
+                format!("no failure in {trials} trials"),
+                Some(false),
+            )]
         }
         Work::Explore { failures, .. } => failures
             .iter()
             .map(|failure| {
-                (describe(&failure.faults), format!("{}\n{}", failure.cause, explain(&failure.judged)), Some(true))
+                (
+                    describe(&failure.faults),
+                    format!("{}\n{}", failure.cause, explain(&failure.judged)),
+                    Some(true),
+                )
             })
             .collect(),
-        Work::Replay { reproduced, judged, .. } => vec![("replay".to_owned(), explain(judged), Some(*reproduced))],
+        Work::Replay {
+            reproduced, judged, ..
+        } => vec![("replay".to_owned(), explain(judged), Some(*reproduced))],
         Work::Sweep(sweep) => {
-            let fails = |cell| sweep.shortfalls().iter().any(|short| std::ptr::eq(*short, cell));
+            let fails = |cell| {
+                sweep
+                    .shortfalls()
+                    .iter()
+                    .any(|short| std::ptr::eq(*short, cell))
+            };
             sweep
                 .cells
                 .iter()
@@ -69,7 +101,11 @@ fn cases(results: &Results) -> Vec<Case> {
         }
         Work::Learn(learned) => vec![(
             "learn".to_owned(),
-            format!("wrote {} rules to {}", learned.rules.len(), learned.playbook),
+            format!(
+                "wrote {} rules to {}",
+                learned.rules.len(),
+                learned.playbook
+            ),
             Some(false),
         )],
         Work::Run(ran) => {
@@ -84,13 +120,30 @@ fn cases(results: &Results) -> Vec<Case> {
                 .expectations
                 .iter()
                 .map(|each| (each.expect.clone(), each.seen.clone(), Some(!each.holds)));
-            let aborted =
-                ran.scenario.aborted_by.iter().map(|bound| ("abort_if".to_owned(), bound.clone(), Some(true)));
+            let aborted = ran
+                .scenario
+                .aborted_by
+                .iter()
+                .map(|bound| ("abort_if".to_owned(), bound.clone(), Some(true)));
             let findings = ran.findings.iter().map(|finding| {
-                let name = format!("{} {} #{}", <&str>::from(finding.kind), finding.subject.route, finding.id);
-                (name, format!("{}\n{}", finding.message, finding.advice), Some(finding.severity == Severity::Fail))
+                let name = format!(
+                    "{} {} #{}",
+                    <&str>::from(finding.kind),
+                    finding.subject.route,
+                    finding.id
+                );
+                (
+                    name,
+                    format!("{}\n{}", finding.message, finding.advice),
+                    Some(finding.severity == Severity::Fail),
+                )
             });
-            [task].into_iter().chain(expectations).chain(aborted).chain(findings).collect()
+            [task]
+                .into_iter()
+                .chain(expectations)
+                .chain(aborted)
+                .chain(findings)
+                .collect()
         }
     }
 }

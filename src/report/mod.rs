@@ -36,5 +36,7 @@ pub(crate) fn write(results: &Results, folder: &Path, replay_with: &str) -> Resu
     }
     // Last, so that a folder that has it has the rest.
     files.push((Results::FILE, format!("{:#}\n", json!(results))));
-    files.iter().try_for_each(|(name, text)| write_atomically(&folder.join(name), text.as_bytes()))
+    files
+        .iter()
+        .try_for_each(|(name, text)| write_atomically(&folder.join(name), text.as_bytes()))
 }

@@ -11,12 +11,20 @@ use crate::scenario::Recovery;
 
 pub(super) fn percent(share: f64) -> String {
     // 99.96% is not all.
-    let tenths = if share < 1.0 { (share * 1000.0).round().min(999.0) } else { (share * 1000.0).round() };
+    let tenths = if share < 1.0 {
+        (share * 1000.0).round().min(999.0)
+    } else {
+        (share * 1000.0).round()
+    };
     format!("{}%", tenths / 10.0)
 }
 
 pub(super) fn millis(millis: f64) -> String {
-    if millis.abs() < 1000.0 { format!("{:.0} ms", millis.round() + 0.0) } else { format!("{:.1} s", millis / 1000.0) }
+    if millis.abs() < 1000.0 {
+        format!("{:.0} ms", millis.round() + 0.0)
+    } else {
+        format!("{:.1} s", millis / 1000.0)
+    }
 }
 
 pub(super) fn mttr(recovery: Recovery) -> String {
@@ -35,11 +43,16 @@ pub(super) fn mttr(recovery: Recovery) -> String {
 }
 
 pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) -> Block) {
-    let row = |cell: &Cell, rest: Vec<String>| [vec![percent(cell.rate), cell.arm.clone()], rest].concat();
+    let row = |cell: &Cell, rest: Vec<String>| {
+        [vec![percent(cell.rate), cell.arm.clone()], rest].concat()
+    };
     let main = sweep.cells.iter().map(|cell| {
         let [lower, upper] = cell.success_interval.map(percent);
-        let success =
-            [format!("{}/{}", cell.successes, cell.trials), percent(cell.success_rate), format!("{lower} to {upper}")];
+        let success = [
+            format!("{}/{}", cell.successes, cell.trials),
+            percent(cell.success_rate),
+            format!("{lower} to {upper}"),
+        ];
         row(
             cell,
             success
@@ -54,14 +67,28 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
         )
     });
     page.summary.push(Block::Table(
-        vec!["Rate", "Arm", "Trials", "Success", "95% interval", "Nines", "Inconsistent", "Duration", "MTTR"],
+        vec![
+            "Rate",
+            "Arm",
+            "Trials",
+            "Success",
+            "95% interval",
+            "Nines",
+            "Inconsistent",
+            "Duration",
+            "MTTR",
+        ],
         main.collect(),
     ));
     let differences = sweep.cells.iter().filter_map(|cell| {
         let against = cell.against_baseline.as_ref()?;
         let [gain, lower, upper] = [against.difference, against.interval[0], against.interval[1]]
             .map(|share| format!("{:+.1}", share * 100.0));
-        let p = if against.p_value < 0.001 { "< 0.001".to_owned() } else { format!("{:.3}", against.p_value) };
+        let p = if against.p_value < 0.001 {
+            "< 0.001".to_owned()
+        } else {
+            format!("{:.3}", against.p_value)
+        };
         let reading = if against.p_value >= 0.05 {
             "no difference shown"
         } else if against.difference > 0.0 {
@@ -69,12 +96,29 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
         } else {
             "worse"
         };
-        Some(row(cell, vec![gain, format!("{lower} to {upper}"), p, millis(against.latency_ms), reading.to_owned()]))
+        Some(row(
+            cell,
+            vec![
+                gain,
+                format!("{lower} to {upper}"),
+                p,
+                millis(against.latency_ms),
+                reading.to_owned(),
+            ],
+        ))
     });
     let differences: Vec<_> = differences.collect();
     page.summary.extend((!differences.is_empty()).then(|| {
         Block::Table(
-            vec!["Rate", "Arm", "Points gained", "95% interval", "p", "Latency cost", "Against the baseline"],
+            vec![
+                "Rate",
+                "Arm",
+                "Points gained",
+                "95% interval",
+                "p",
+                "Latency cost",
+                "Against the baseline",
+            ],
             differences,
         )
     }));
@@ -88,9 +132,17 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
         ))
     }));
     page.summary.extend(sweep.shard.map(|(index, count)| Block::Text(format!("This is shard {index} of {count}. `toxiagent report` merges the shards' folders, and applies any --min-success."))));
-    let failed: Vec<_> = sweep.rows.iter().filter(|row| row.replay.is_some()).collect();
+    let failed: Vec<_> = sweep
+        .rows
+        .iter()
+        .filter(|row| row.replay.is_some())
+        .collect();
     // The candidate is another command.
-    if let Some(file) = failed.iter().rfind(|row| row.arm != "candidate").and_then(|row| row.replay.as_ref()) {
+    if let Some(file) = failed
+        .iter()
+        .rfind(|row| row.arm != "candidate")
+        .and_then(|row| row.replay.as_ref())
+    {
         page.summary.extend([
             Block::Text(format!(
                 "{} failed, or had a failing finding. Each has a replay file, such as this one.",
@@ -102,10 +154,19 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
 
     page.details.push(Block::Charts(charts(sweep)));
     let spread = |of: Spread, show: fn(f64) -> String| {
-        format!("{} ± {}; {}, {}, {}", show(of.mean), show(of.sd), show(of.p50), show(of.p95), show(of.p99))
+        format!(
+            "{} ± {}; {}, {}, {}",
+            show(of.mean),
+            show(of.sd),
+            show(of.p50),
+            show(of.p95),
+            show(of.p99)
+        )
     };
     let costs = sweep.cells.iter().map(|cell| {
-        let cost = cell.cost.map_or("-".to_owned(), |cost| spread(cost, |dollars| format!("${dollars:.4}")));
+        let cost = cell.cost.map_or("-".to_owned(), |cost| {
+            spread(cost, |dollars| format!("${dollars:.4}"))
+        });
         row(
             cell,
             vec![
@@ -118,9 +179,15 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
     });
     page.details.extend([
         Block::Heading("What a trial takes".to_owned()),
-        Block::Text("The mean ± the standard deviation; then the 50th, 95th and 99th percentiles.".to_owned()),
+        Block::Text(
+            "The mean ± the standard deviation; then the 50th, 95th and 99th percentiles."
+                .to_owned(),
+        ),
     ]);
-    page.details.push(Block::Table(vec!["Rate", "Arm", "Duration", "Attempts", "Tokens", "Cost"], costs.collect()));
+    page.details.push(Block::Table(
+        vec!["Rate", "Arm", "Duration", "Attempts", "Tokens", "Cost"],
+        costs.collect(),
+    ));
 }
 
 fn charts(sweep: &Sweep) -> Vec<Chart> {
@@ -128,16 +195,40 @@ fn charts(sweep: &Sweep) -> Vec<Chart> {
     cells.sort_by(|a, b| a.rate.total_cmp(&b.rate));
     let chart = |title, x, y, point: &dyn Fn(&Cell) -> Option<Point>| {
         let mut arms = IndexMap::<_, Vec<_>>::new();
-        cells.iter().for_each(|cell| arms.entry(cell.arm.clone()).or_default().extend(point(cell)));
+        cells.iter().for_each(|cell| {
+            arms.entry(cell.arm.clone())
+                .or_default()
+                .extend(point(cell))
+        });
         let series = arms
             .into_iter()
             .enumerate()
             .filter(|(_, (_, points))| !points.is_empty())
-            .map(|(colour, (name, points))| Series { name, colour, points });
-        Chart { title, x, y, series: series.collect(), marks: Vec::new() }
+            .map(|(colour, (name, points))| Series {
+                name,
+                colour,
+                points,
+            });
+        Chart {
+            title,
+            x,
+            y,
+            series: series.collect(),
+            marks: Vec::new(),
+        }
     };
-    let (rate, share) =
-        (|| Axis { label: "fault rate", unit: "%", reaches: 0.0 }, |label| Axis { label, unit: "%", reaches: 100.0 });
+    let (rate, share) = (
+        || Axis {
+            label: "fault rate",
+            unit: "%",
+            reaches: 0.0,
+        },
+        |label| Axis {
+            label,
+            unit: "%",
+            reaches: 100.0,
+        },
+    );
     let at_rate = |cell: &Cell, y, interval: Option<[f64; 2]>| {
         Some(Point {
             x: cell.rate * 100.0,
@@ -161,27 +252,54 @@ fn charts(sweep: &Sweep) -> Vec<Chart> {
         chart(
             "Latency overhead",
             rate(),
-            Axis { label: "mean, over a healthy run", unit: " ms", reaches: 0.0 },
+            Axis {
+                label: "mean, over a healthy run",
+                unit: " ms",
+                reaches: 0.0,
+            },
             &|cell| at_rate(cell, cell.overhead_ms, None),
         ),
-        chart("Consistency", rate(), share("trials with no duplicate or stranded write"), &|cell| {
-            at_rate(cell, 100.0 - cell.inconsistent as f64 * 100.0 / cell.trials as f64, None)
-        }),
+        chart(
+            "Consistency",
+            rate(),
+            share("trials with no duplicate or stranded write"),
+            &|cell| {
+                at_rate(
+                    cell,
+                    100.0 - cell.inconsistent as f64 * 100.0 / cell.trials as f64,
+                    None,
+                )
+            },
+        ),
         chart(
             "Gain against latency cost",
-            Axis { label: "added latency", unit: " ms", reaches: 0.0 },
-            Axis { label: "points of success, at each fault rate", unit: "", reaches: 0.0 },
+            Axis {
+                label: "added latency",
+                unit: " ms",
+                reaches: 0.0,
+            },
+            Axis {
+                label: "points of success, at each fault rate",
+                unit: "",
+                reaches: 0.0,
+            },
             &gain,
         ),
     ];
-    all.into_iter().filter(|chart| !chart.series.is_empty()).collect()
+    all.into_iter()
+        .filter(|chart| !chart.series.is_empty())
+        .collect()
 }
 
 pub(super) fn csv(rows: &[Row]) -> Result<String, String> {
     // A spreadsheet would run a cell that starts like a formula.
     let text = |text: &Option<String>| {
         text.as_ref().map(|text| {
-            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.clone() }
+            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                format!("'{text}")
+            } else {
+                text.clone()
+            }
         })
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -227,9 +345,18 @@ pub(super) fn csv(rows: &[Row]) -> Result<String, String> {
                 row.cost,
             );
             let findings: Vec<&str> = row.findings.iter().map(Into::into).collect();
-            writer.serialize((start, counts, findings.join(" "), text(&row.failure), text(&row.replay)))
+            writer.serialize((
+                start,
+                counts,
+                findings.join(" "),
+                text(&row.failure),
+                text(&row.replay),
+            ))
         })
     });
     written.map_err(|error| error.to_string())?;
-    writer.into_inner().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| error.to_string())
+    writer
+        .into_inner()
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .map_err(|error| error.to_string())
 }

@@ -69,8 +69,9 @@ pub(crate) struct Recovery {
 
 impl Recovery {
     pub(crate) fn joined(self, other: Self) -> Self {
-        let (recovered, total) =
-            (self.recovered + other.recovered, |part: Self| part.mttr_ms.unwrap_or(0.0) * part.recovered as f64);
+        let (recovered, total) = (self.recovered + other.recovered, |part: Self| {
+            part.mttr_ms.unwrap_or(0.0) * part.recovered as f64
+        });
         Self {
             failed: self.failed + other.failed,
             recovered,
@@ -84,13 +85,19 @@ impl Recovery {
 impl Tally {
     pub(crate) fn count_exchange(&mut self, exchange: &Exchange) {
         let counts = &mut self.counts;
-        (counts.attempts, counts.injected) =
-            (counts.attempts + 1, counts.injected + u64::from(!exchange.toxics.is_empty()));
+        (counts.attempts, counts.injected) = (
+            counts.attempts + 1,
+            counts.injected + u64::from(!exchange.toxics.is_empty()),
+        );
         counts.tokens = exchange
             .tokens
             .map_or(0, |tokens| tokens.input.saturating_add(tokens.output))
             .saturating_add(counts.tokens);
-        counts.cost = counts.cost.into_iter().chain(exchange.cost).reduce(|a, b| a + b);
+        counts.cost = counts
+            .cost
+            .into_iter()
+            .chain(exchange.cost)
+            .reduce(|a, b| a + b);
         self.count_share(0, &Sample::of(exchange));
     }
 
@@ -99,15 +106,25 @@ impl Tally {
         self.count_share(1, &call.sample);
         if call.ending != Ending::Ok && call.sample.succeeded.is_some() {
             let took = call.recovery.map(millis);
-            let own =
-                Recovery { failed: 1, recovered: took.is_some().into(), mttr_ms: took, min_ms: took, max_ms: took };
+            let own = Recovery {
+                failed: 1,
+                recovered: took.is_some().into(),
+                mttr_ms: took,
+                min_ms: took,
+                max_ms: took,
+            };
             self.counts.recovery = self.counts.recovery.joined(own);
         }
         if self.latencies.len() == MOST_DURATIONS {
-            (self.latencies, self.thinning) = (self.latencies.iter().copied().step_by(2).collect(), self.thinning + 1);
+            (self.latencies, self.thinning) = (
+                self.latencies.iter().copied().step_by(2).collect(),
+                self.thinning + 1,
+            );
         }
-        let is_kept = call.sample.succeeded.is_some() && self.counts.calls.trailing_zeros() >= self.thinning;
-        self.latencies.extend(is_kept.then_some(call.sample.duration));
+        let is_kept =
+            call.sample.succeeded.is_some() && self.counts.calls.trailing_zeros() >= self.thinning;
+        self.latencies
+            .extend(is_kept.then_some(call.sample.duration));
     }
 
     pub(crate) fn count_task(&mut self, task: &Sample) {
@@ -117,18 +134,24 @@ impl Tally {
 
     fn count_share(&mut self, index: usize, sample: &Sample) {
         let (good, counted) = self.shares[index];
-        self.shares[index] =
-            sample.succeeded.map_or((good, counted), |succeeded| (good + u64::from(succeeded), counted + 1));
+        self.shares[index] = sample.succeeded.map_or((good, counted), |succeeded| {
+            (good + u64::from(succeeded), counted + 1)
+        });
     }
 
     pub(crate) fn measures(&self) -> Measures {
-        let [attempt_success, call_success, task_success] =
-            self.shares.map(|(good, counted)| (counted > 0).then(|| good as f64 / counted as f64));
+        let [attempt_success, call_success, task_success] = self
+            .shares
+            .map(|(good, counted)| (counted > 0).then(|| good as f64 / counted as f64));
         let mut sorted = self.latencies.clone();
         sorted.sort();
         // By nearest rank, so each is a duration that was really seen.
-        let [latency_p50_ms, latency_p95_ms, latency_p99_ms] = [50, 95, 99]
-            .map(|percent| sorted.get((sorted.len() * percent).div_ceil(100).saturating_sub(1)).copied().map(millis));
+        let [latency_p50_ms, latency_p95_ms, latency_p99_ms] = [50, 95, 99].map(|percent| {
+            sorted
+                .get((sorted.len() * percent).div_ceil(100).saturating_sub(1))
+                .copied()
+                .map(millis)
+        });
         Measures {
             attempt_success,
             call_success,
@@ -163,7 +186,9 @@ impl Measure {
 
     pub(crate) fn show(self, value: f64) -> String {
         match self {
-            Self::AttemptSuccess | Self::CallSuccess | Self::TaskSuccess => format!("{:.1}%", value * 100.0),
+            Self::AttemptSuccess | Self::CallSuccess | Self::TaskSuccess => {
+                format!("{:.1}%", value * 100.0)
+            }
             Self::Cost => format!("${value:.4}"),
             _ => spoken(Duration::try_from_secs_f64(value / 1000.0).unwrap_or_default()),
         }
@@ -198,13 +223,21 @@ impl Bound {
                 Invalid::new(format!("`{text}` is not a comparison: write it in quotes, like \">= 0.9\" or \"<= 10s\""))
             })?;
         let limit = match measure {
-            Measure::AttemptSuccess | Measure::CallSuccess | Measure::TaskSuccess => Rate::read(&rest.into())?.0,
-            Measure::Cost => {
-                rest.trim_start_matches('$').parse().map_err(|_| format!("`{rest}` is not an amount in dollars"))?
+            Measure::AttemptSuccess | Measure::CallSuccess | Measure::TaskSuccess => {
+                Rate::read(&rest.into())?.0
             }
+            Measure::Cost => rest
+                .trim_start_matches('$')
+                .parse()
+                .map_err(|_| format!("`{rest}` is not an amount in dollars"))?,
             _ => millis(settings::read::<Span>(&rest.into())?.0),
         };
-        Ok(Self { measure, text: format!("{} {}", <&str>::from(measure), text.trim()), holds, limit })
+        Ok(Self {
+            measure,
+            text: format!("{} {}", <&str>::from(measure), text.trim()),
+            holds,
+            limit,
+        })
     }
 
     pub(super) fn holds_for(&self, value: f64) -> bool {

@@ -55,7 +55,12 @@ impl Shelf {
     fn view(&self, scenario: &Scenario, is_full: bool) -> ScenarioView {
         let run = self.runs.get(&scenario.name);
         let phase = run.and_then(|run| run.phase());
-        let Scenario { name, description, severity, .. } = scenario;
+        let Scenario {
+            name,
+            description,
+            severity,
+            ..
+        } = scenario;
         let report = run.filter(|_| is_full).map(|run| run.report());
         ScenarioView {
             name: name.clone(),
@@ -70,15 +75,25 @@ impl Shelf {
 
 impl Scenarios {
     pub(crate) fn new(declared: &[Scenario]) -> Self {
-        Self(Mutex::new(Shelf { declared: declared.to_vec(), ..Shelf::default() }))
+        Self(Mutex::new(Shelf {
+            declared: declared.to_vec(),
+            ..Shelf::default()
+        }))
     }
 
     /// A run of one that the config has lost is stopped.
     pub(crate) fn declare(&self, declared: &[Scenario]) {
         let mut shelf = self.0.lock();
         shelf.declared = declared.to_vec();
-        let gone: Vec<_> = shelf.runs.keys().filter(|name| !shelf.all().contains_key(name.as_str())).cloned().collect();
-        gone.iter().filter_map(|name| shelf.runs.shift_remove(name)).for_each(|run| run.dismiss());
+        let gone: Vec<_> = shelf
+            .runs
+            .keys()
+            .filter(|name| !shelf.all().contains_key(name.as_str()))
+            .cloned()
+            .collect();
+        gone.iter()
+            .filter_map(|name| shelf.runs.shift_remove(name))
+            .for_each(|run| run.dismiss());
     }
 
     /// Gives its name.
@@ -89,25 +104,45 @@ impl Scenarios {
 
     pub(crate) fn views(&self) -> Vec<ScenarioView> {
         let shelf = self.0.lock();
-        shelf.all().values().map(|scenario| shelf.view(scenario, false)).collect()
+        shelf
+            .all()
+            .values()
+            .map(|scenario| shelf.view(scenario, false))
+            .collect()
     }
 
     pub(crate) fn view(&self, name: &str) -> Result<ScenarioView, Refusal> {
         let shelf = self.0.lock();
-        shelf.all().get(name).map(|scenario| shelf.view(scenario, true)).ok_or(Refusal::NotFound("scenario"))
+        shelf
+            .all()
+            .get(name)
+            .map(|scenario| shelf.view(scenario, true))
+            .ok_or(Refusal::NotFound("scenario"))
     }
 
     pub(crate) fn start(&self, name: &str, server: &Server) -> Result<(), Refusal> {
         let mut shelf = self.0.lock();
         let scenario = (*shelf.all().get(name).ok_or(Refusal::NotFound("scenario"))?).clone();
         if scenario.phases.iter().any(|phase| phase.crash.is_some()) {
-            return Err(Invalid::new("this scenario crashes the agent, which only `toxiagent run` can do").into());
+            return Err(Invalid::new(
+                "this scenario crashes the agent, which only `toxiagent run` can do",
+            )
+            .into());
         }
-        if shelf.runs.get(name).is_some_and(|run| run.phase().is_some()) {
+        if shelf
+            .runs
+            .get(name)
+            .is_some_and(|run| run.phase().is_some())
+        {
             return Err(Refusal::Exists("a run of this scenario"));
         }
-        shelf.runs.shift_remove(name).inspect(|earlier| earlier.dismiss());
-        shelf.runs.insert(name.to_owned(), Run::start(scenario, server)?);
+        shelf
+            .runs
+            .shift_remove(name)
+            .inspect(|earlier| earlier.dismiss());
+        shelf
+            .runs
+            .insert(name.to_owned(), Run::start(scenario, server)?);
         Ok(())
     }
 

@@ -101,18 +101,40 @@ pub(crate) struct Reading {
 impl Run {
     /// `scenario` has been checked.
     pub(crate) fn start(mut scenario: Scenario, server: &Server) -> Result<Arc<Self>, Refusal> {
-        let (observer, proxies) = (server.observer.clone(), server.proxies().cloned().collect::<Vec<_>>());
-        let mut toxics = scenario.toxics.iter().chain(scenario.phases.iter().flat_map(|phase| &phase.toxics));
+        let (observer, proxies) = (
+            server.observer.clone(),
+            server.proxies().cloned().collect::<Vec<_>>(),
+        );
+        let mut toxics = scenario
+            .toxics
+            .iter()
+            .chain(scenario.phases.iter().flat_map(|phase| &phase.toxics));
         if let Some(toxic) = toxics.find(|toxic| !proxies.iter().any(|proxy| suits(toxic, proxy))) {
-            return Err(Invalid::new(format!("no proxy suits the scenario's `{}` toxic", toxic.r#type)).into());
+            return Err(Invalid::new(format!(
+                "no proxy suits the scenario's `{}` toxic",
+                toxic.r#type
+            ))
+            .into());
         }
-        if scenario.slos.iter().any(|slo| observer.slos.get(&slo.name).is_some()) {
-            return Err(Refusal::Exists("an SLO with the name of one of the scenario's"));
+        if scenario
+            .slos
+            .iter()
+            .any(|slo| observer.slos.get(&slo.name).is_some())
+        {
+            return Err(Refusal::Exists(
+                "an SLO with the name of one of the scenario's",
+            ));
         }
         if scenario.phases.is_empty() {
-            scenario.phases.push(Phase { name: scenario.name.clone(), ..Phase::default() });
+            scenario.phases.push(Phase {
+                name: scenario.name.clone(),
+                ..Phase::default()
+            });
         }
-        scenario.slos.iter().for_each(|slo| drop(observer.slos.put(slo.clone())));
+        scenario
+            .slos
+            .iter()
+            .for_each(|slo| drop(observer.slos.put(slo.clone())));
         let mut progress = Progress {
             state: State::Running,
             aborted_by: None,
@@ -140,7 +162,8 @@ impl Run {
 
     /// The name of the current one. `None` once it has ended.
     pub(crate) fn phase(&self) -> Option<String> {
-        self.current(&self.progress.lock()).map(|phase| phase.name.clone())
+        self.current(&self.progress.lock())
+            .map(|phase| phase.name.clone())
     }
 
     pub(crate) fn state(&self) -> State {
@@ -159,20 +182,39 @@ impl Run {
     /// To be called several times a second, and when a task has ended.
     pub(crate) fn upkeep(&self) {
         let progress = &mut *self.progress.lock();
-        if progress.finished.is_some_and(|finished| finished.elapsed() > LISTENS_ON) {
+        if progress
+            .finished
+            .is_some_and(|finished| finished.elapsed() > LISTENS_ON)
+        {
             self.observer.stop_listening(self);
         }
-        let (Some(phase), Some((started, tally))) = (self.current(progress), progress.phases.last()) else { return };
-        let is_over = phase.duration.is_some_and(|duration| started.elapsed() >= duration.0)
-            || phase.requests.is_some_and(|requests| progress.ended >= requests);
-        let measures = if self.abort_if.is_empty() { Measures::default() } else { tally.measures() };
+        let (Some(phase), Some((started, tally))) =
+            (self.current(progress), progress.phases.last())
+        else {
+            return;
+        };
+        let is_over = phase
+            .duration
+            .is_some_and(|duration| started.elapsed() >= duration.0)
+            || phase
+                .requests
+                .is_some_and(|requests| progress.ended >= requests);
+        let measures = if self.abort_if.is_empty() {
+            Measures::default()
+        } else {
+            tally.measures()
+        };
         let holds = |bound: &&Bound| {
             bound
                 .measure
                 .of(&measures)
                 .is_some_and(|(value, events)| events >= FEWEST_TO_ABORT && bound.holds_for(value))
         };
-        progress.aborted_by = self.abort_if.iter().find(holds).map(|bound| bound.text.clone());
+        progress.aborted_by = self
+            .abort_if
+            .iter()
+            .find(holds)
+            .map(|bound| bound.text.clone());
         self.read_budgets(progress, false);
         if progress.aborted_by.is_some() {
             self.end(progress, State::Aborted);
@@ -198,21 +240,39 @@ impl Run {
 
     pub(crate) fn report(&self) -> Report {
         let progress = self.progress.lock();
-        let (first, end) = (progress.phases[0].0, progress.finished.unwrap_or_else(Instant::now));
-        let ends = progress.phases.iter().skip(1).map(|(started, _)| *started).chain([end]);
-        let phases =
-            progress.phases.iter().zip(ends).zip(&self.scenario.phases).map(|(((started, tally), ended), phase)| {
-                PhaseReport {
-                    name: phase.name.clone(),
-                    start_ms: (*started - first).as_millis() as u64,
-                    duration_ms: (ended - *started).as_millis() as u64,
-                    measures: tally.measures(),
-                }
+        let (first, end) = (
+            progress.phases[0].0,
+            progress.finished.unwrap_or_else(Instant::now),
+        );
+        let ends = progress
+            .phases
+            .iter()
+            .skip(1)
+            .map(|(started, _)| *started)
+            .chain([end]);
+        let phases = progress
+            .phases
+            .iter()
+            .zip(ends)
+            .zip(&self.scenario.phases)
+            .map(|(((started, tally), ended), phase)| PhaseReport {
+                name: phase.name.clone(),
+                start_ms: (*started - first).as_millis() as u64,
+                duration_ms: (ended - *started).as_millis() as u64,
+                measures: tally.measures(),
             });
         let phases: Vec<_> = phases.collect();
-        let expectations =
-            bounds(&self.scenario.expect).unwrap_or_default().iter().map(|bound| expectation(bound, &phases)).collect();
-        let Scenario { name, description, severity, .. } = self.scenario.clone();
+        let expectations = bounds(&self.scenario.expect)
+            .unwrap_or_default()
+            .iter()
+            .map(|bound| expectation(bound, &phases))
+            .collect();
+        let Scenario {
+            name,
+            description,
+            severity,
+            ..
+        } = self.scenario.clone();
         Report {
             name,
             description,
@@ -226,7 +286,10 @@ impl Run {
     }
 
     fn current(&self, progress: &Progress) -> Option<&Phase> {
-        self.scenario.phases.get(progress.phases.len().checked_sub(1)?).filter(|_| progress.state == State::Running)
+        self.scenario
+            .phases
+            .get(progress.phases.len().checked_sub(1)?)
+            .filter(|_| progress.state == State::Running)
     }
 
     fn next_phase(&self, progress: &mut Progress) {
@@ -234,7 +297,11 @@ impl Run {
             return self.end(progress, State::Finished);
         };
         progress.remove_toxics(|is_of_phase| is_of_phase);
-        progress.add_toxics(&format!("{}.{}", self.scenario.name, phase.name), &phase.toxics, true);
+        progress.add_toxics(
+            &format!("{}.{}", self.scenario.name, phase.name),
+            &phase.toxics,
+            true,
+        );
         progress.phases.push((Instant::now(), Tally::default()));
         (progress.arrived, progress.ended) = (0, 0);
         self.read_budgets(progress, true);
@@ -244,8 +311,12 @@ impl Run {
         if progress.state == State::Running {
             self.read_budgets(progress, true);
             progress.remove_toxics(|_| true);
-            self.scenario.slos.iter().for_each(|slo| self.observer.slos.remove(&slo.name));
-            (progress.state, progress.finished, progress.proxies) = (state, Some(Instant::now()), Vec::new());
+            self.scenario
+                .slos
+                .iter()
+                .for_each(|slo| self.observer.slos.remove(&slo.name));
+            (progress.state, progress.finished, progress.proxies) =
+                (state, Some(Instant::now()), Vec::new());
         }
     }
 
@@ -260,11 +331,15 @@ impl Run {
             return;
         }
         if progress.readings.len() >= MOST_READINGS {
-            progress.readings = std::mem::take(&mut progress.readings).into_iter().step_by(2).collect();
+            progress.readings = std::mem::take(&mut progress.readings)
+                .into_iter()
+                .step_by(2)
+                .collect();
             progress.reading_gap *= 2;
         }
-        let is_own =
-            |name: &str| self.scenario.slos.is_empty() || self.scenario.slos.iter().any(|slo| slo.name == name);
+        let is_own = |name: &str| {
+            self.scenario.slos.is_empty() || self.scenario.slos.iter().any(|slo| slo.name == name)
+        };
         let remaining = self
             .observer
             .slos
@@ -272,43 +347,73 @@ impl Run {
             .into_iter()
             .filter(|slo| is_own(&slo.name))
             .map(|slo| (slo.name, slo.budget_remaining));
-        progress.readings.push(Reading { at_ms: at.as_millis() as u64, remaining: remaining.collect() });
+        progress.readings.push(Reading {
+            at_ms: at.as_millis() as u64,
+            remaining: remaining.collect(),
+        });
     }
 }
 
 /// No recovery time breaks no bound on it. Any other measure that was never taken has proved nothing.
 fn expectation(bound: &Bound, phases: &[PhaseReport]) -> Expectation {
-    let values: Vec<_> =
-        phases.iter().filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?.0))).collect();
+    let values: Vec<_> = phases
+        .iter()
+        .filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?.0)))
+        .collect();
     let is_broken = values.iter().any(|(_, value)| !bound.holds_for(*value));
-    let shown = values.iter().filter(|(_, value)| bound.holds_for(*value) != is_broken);
-    let seen: Vec<_> = shown.map(|(phase, value)| format!("{} in {phase}", bound.measure.show(*value))).collect();
+    let shown = values
+        .iter()
+        .filter(|(_, value)| bound.holds_for(*value) != is_broken);
+    let seen: Vec<_> = shown
+        .map(|(phase, value)| format!("{} in {phase}", bound.measure.show(*value)))
+        .collect();
     let holds = !is_broken && (!values.is_empty() || bound.measure == Measure::Mttr);
     Expectation {
         expect: bound.text.clone(),
         holds,
-        seen: if seen.is_empty() { "not measured".to_owned() } else { seen.join(", ") },
+        seen: if seen.is_empty() {
+            "not measured".to_owned()
+        } else {
+            seen.join(", ")
+        },
     }
 }
 
 fn suits(toxic: &ToxicSpec, proxy: &Proxy) -> bool {
-    let works_on_tcp = || Installed::new(toxic.clone(), None).is_ok_and(|toxic| toxic.check_for_tcp().is_ok());
+    let works_on_tcp =
+        || Installed::new(toxic.clone(), None).is_ok_and(|toxic| toxic.check_for_tcp().is_ok());
     toxic.reaches_proxy(&proxy.name) && (!proxy.spec().is_tcp() || works_on_tcp())
 }
 
 impl Progress {
     fn add_toxics(&mut self, prefix: &str, toxics: &[ToxicSpec], is_of_phase: bool) {
-        for (proxy, toxic) in self
-            .proxies
-            .iter()
-            .flat_map(|proxy| toxics.iter().filter(|toxic| suits(toxic, proxy)).map(move |toxic| (proxy, toxic)))
-        {
-            let own = if toxic.name.is_empty() { &toxic.r#type } else { &toxic.name };
-            let name =
-                format!("{}.{}", &prefix[..prefix.floor_char_boundary(120)], &own[..own.floor_char_boundary(120)]);
+        for (proxy, toxic) in self.proxies.iter().flat_map(|proxy| {
+            toxics
+                .iter()
+                .filter(|toxic| suits(toxic, proxy))
+                .map(move |toxic| (proxy, toxic))
+        }) {
+            let own = if toxic.name.is_empty() {
+                &toxic.r#type
+            } else {
+                &toxic.name
+            };
+            let name = format!(
+                "{}.{}",
+                &prefix[..prefix.floor_char_boundary(120)],
+                &own[..own.floor_char_boundary(120)]
+            );
             let name = free_name(name, |name| proxy.toxic(name).is_some());
-            let added = proxy.put_toxic(ToxicSpec { name: name.clone(), is_local: true, ..toxic.clone() }, None);
-            self.added.extend(added.map(|_| (proxy.clone(), name, is_of_phase)));
+            let added = proxy.put_toxic(
+                ToxicSpec {
+                    name: name.clone(),
+                    is_local: true,
+                    ..toxic.clone()
+                },
+                None,
+            );
+            self.added
+                .extend(added.map(|_| (proxy.clone(), name, is_of_phase)));
         }
     }
 
@@ -321,7 +426,10 @@ impl Progress {
     /// That of the phase in which something began. What began after the end belongs to none.
     fn tally_at(&mut self, time: Instant) -> Option<&mut Tally> {
         let is_in_time = self.finished.is_none_or(|finished| time <= finished);
-        self.phases.iter_mut().rfind(|(started, _)| *started <= time && is_in_time).map(|(_, tally)| tally)
+        self.phases
+            .iter_mut()
+            .rfind(|(started, _)| *started <= time && is_in_time)
+            .map(|(_, tally)| tally)
     }
 }
 
@@ -331,7 +439,9 @@ impl Listener for Run {
         let progress = &mut *self.progress.lock();
         let (phase, started) = (self.current(progress)?, progress.phases.last()?.0);
         if phase.requests == Some(progress.arrived)
-            || phase.duration.is_some_and(|duration| started.elapsed() >= duration.0)
+            || phase
+                .duration
+                .is_some_and(|duration| started.elapsed() >= duration.0)
         {
             self.next_phase(progress);
         }
@@ -341,18 +451,35 @@ impl Listener for Run {
 
     fn exchange(&self, exchange: &Arc<Exchange>, _: &Traits) {
         let mut progress = self.progress.lock();
-        let is_current = progress.phases.last().is_some_and(|(started, _)| *started <= exchange.started);
+        let is_current = progress
+            .phases
+            .last()
+            .is_some_and(|(started, _)| *started <= exchange.started);
         progress.ended += u64::from(is_current && !exchange.by_playbook);
-        progress.tally_at(exchange.started).into_iter().for_each(|tally| tally.count_exchange(exchange));
+        progress
+            .tally_at(exchange.started)
+            .into_iter()
+            .for_each(|tally| tally.count_exchange(exchange));
     }
 
     fn call(&self, call: &EndedCall) {
-        self.progress.lock().tally_at(call.started).into_iter().for_each(|tally| tally.count_call(call));
+        self.progress
+            .lock()
+            .tally_at(call.started)
+            .into_iter()
+            .for_each(|tally| tally.count_call(call));
     }
 
     fn task(&self, task: &Sample) {
         let mut progress = self.progress.lock();
-        let began = task.at.checked_sub(task.duration).unwrap_or(task.at).max(progress.phases[0].0);
-        progress.tally_at(began).into_iter().for_each(|tally| tally.count_task(task));
+        let began = task
+            .at
+            .checked_sub(task.duration)
+            .unwrap_or(task.at)
+            .max(progress.phases[0].0);
+        progress
+            .tally_at(began)
+            .into_iter()
+            .for_each(|tally| tally.count_task(task));
     }
 }

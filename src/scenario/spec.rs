@@ -58,7 +58,9 @@ pub(super) fn built_in() -> &'static [Scenario] {
     static BUILT_IN: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
         let document = Document::parse(Path::new(""), include_bytes!("built_in.yaml"));
         // A test reads them all.
-        document.and_then(|document| document.read(|value| settings::read(&value))).unwrap_or_default()
+        document
+            .and_then(|document| document.read(|value| settings::read(&value)))
+            .unwrap_or_default()
     });
     &BUILT_IN
 }
@@ -67,24 +69,29 @@ impl Scenario {
     /// `given` is a name, or a file.
     pub(crate) fn find(given: &str, declared: &[Self]) -> Result<Self, String> {
         let (known, path) = (declared.iter().chain(built_in()), Path::new(given));
-        if let Some(scenario) = known
-            .clone()
-            .find(|scenario| scenario.name.eq_ignore_ascii_case(&given.replace('-', "_")) || scenario.name == given)
-        {
+        if let Some(scenario) = known.clone().find(|scenario| {
+            scenario.name.eq_ignore_ascii_case(&given.replace('-', "_")) || scenario.name == given
+        }) {
             return Ok(scenario.clone());
         }
         if !path.exists() && !given.contains(['.', '/']) {
             return Err(unknown_name(
                 "scenario",
                 given,
-                &known.map(|scenario| scenario.name.as_str()).collect::<Vec<_>>(),
+                &known
+                    .map(|scenario| scenario.name.as_str())
+                    .collect::<Vec<_>>(),
             ));
         }
         let read = |mut value| {
             settings::expand_variables(&mut value)?;
             let mut scenario: Self = settings::read(&value)?;
             if scenario.name.is_empty() {
-                scenario.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                scenario.name = path
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into_owned();
             }
             scenario.check().map(|()| scenario)
         };
@@ -95,7 +102,10 @@ impl Scenario {
 
     /// One that only measures.
     pub(crate) fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
@@ -104,9 +114,17 @@ impl Scenario {
             return Err(Invalid::new("a scenario needs `toxics` or `phases`"));
         }
         check_toxics(&self.toxics)?;
-        self.phases.iter().enumerate().try_for_each(|(index, phase)| phase.check().within(index)).within("phases")?;
+        self.phases
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, phase)| phase.check().within(index))
+            .within("phases")?;
         check_unique(self.phases.iter().map(|phase| phase.name.as_str())).within("phases")?;
-        self.slos.iter().enumerate().try_for_each(|(index, slo)| slo.check().within(index)).within("slos")?;
+        self.slos
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, slo)| slo.check().within(index))
+            .within("slos")?;
         check_unique(self.slos.iter().map(|slo| slo.name.as_str())).within("slos")?;
         bounds(&self.expect).within("expect")?;
         bounds(&self.abort_if).within("abort_if").map(drop)
@@ -135,13 +153,20 @@ impl Phase {
         check_name(&self.name)?;
         match (self.duration, self.requests) {
             (Some(_), Some(_)) | (None, None) => {
-                return Err(Invalid::new("a phase lasts a `duration` or a number of `requests`: give one"));
+                return Err(Invalid::new(
+                    "a phase lasts a `duration` or a number of `requests`: give one",
+                ));
             }
-            (Some(duration), _) if duration.0.is_zero() => return Err(Invalid::new("must be above 0").at("duration")),
+            (Some(duration), _) if duration.0.is_zero() => {
+                return Err(Invalid::new("must be above 0").at("duration"));
+            }
             (_, Some(0)) => return Err(Invalid::new("must be above 0").at("requests")),
             _ => {}
         }
-        if self.crash.is_some_and(|request| request == 0 || request > self.requests.unwrap_or(u64::MAX)) {
+        if self
+            .crash
+            .is_some_and(|request| request == 0 || request > self.requests.unwrap_or(u64::MAX))
+        {
             return Err(Invalid::new("must be one of the phase's requests, from 1").at("crash"));
         }
         check_toxics(&self.toxics)
@@ -152,6 +177,12 @@ impl Phase {
 mod tests {
     #[test]
     fn all_ten_built_in_scenarios_are_valid() {
-        assert_eq!(super::built_in().iter().map(|scenario| scenario.check().unwrap()).count(), 10);
+        assert_eq!(
+            super::built_in()
+                .iter()
+                .map(|scenario| scenario.check().unwrap())
+                .count(),
+            10
+        );
     }
 }

@@ -34,7 +34,14 @@ impl FileError {
     /// For a file that is missing or empty: says how to get one.
     pub(crate) fn or_else(self, remedy: &str) -> Self {
         let is_absent = matches!(self.message.as_str(), "no such file" | "is empty");
-        Self { message: if is_absent { format!("{}: {remedy}", self.message) } else { self.message }, ..self }
+        Self {
+            message: if is_absent {
+                format!("{}: {remedy}", self.message)
+            } else {
+                self.message
+            },
+            ..self
+        }
     }
 }
 
@@ -51,24 +58,40 @@ pub(crate) fn check_version(value: &Value, kind: &str, known: u64) -> Result<(),
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
-    let refuse = |message| FileError { path: path.to_owned(), line: None, message };
+    let refuse = |message| FileError {
+        path: path.to_owned(),
+        line: None,
+        message,
+    };
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
     match read {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(refuse("no such file".to_owned())),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            Err(refuse("no such file".to_owned()))
+        }
         Err(error) => Err(refuse(format!("cannot be read: {error}"))),
-        Ok(length) if length as u64 > LARGEST_FILE => Err(refuse(format!("is over {} MiB", LARGEST_FILE >> 20))),
+        Ok(length) if length as u64 > LARGEST_FILE => {
+            Err(refuse(format!("is over {} MiB", LARGEST_FILE >> 20)))
+        }
         Ok(_) => Ok(bytes),
     }
 }
 
 impl Document {
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
-        let refuse = |line, message| FileError { path: path.to_owned(), line, message };
+        let refuse = |line, message| FileError {
+            path: path.to_owned(),
+            line,
+            message,
+        };
         let (text, _, undecodable) = encoding_rs::UTF_8.decode(bytes);
         if let Some(position) = text.find(|c| c == '\0' || (undecodable && c == '\u{fffd}')) {
             let line = text[..position].matches('\n').count() as u64 + 1;
-            return Err(refuse(Some(line), "this is not UTF-8 text: save the file as UTF-8".to_owned()));
+            return Err(refuse(
+                Some(line),
+                "this is not UTF-8 text: save the file as UTF-8".to_owned(),
+            ));
         }
         // No snippets: the lines around a mistake may hold a token.
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false, leading_zero_numbers_as_strings: true };
@@ -97,25 +120,40 @@ impl Document {
         let mut lines = HashMap::new();
         match tree.into_value(&mut Vec::new(), &mut lines) {
             Value::Null => Err(refuse(None, "is empty".to_owned())),
-            value => Ok(Self { value, path: path.to_owned(), lines }),
+            value => Ok(Self {
+                value,
+                path: path.to_owned(),
+                lines,
+            }),
         }
     }
 
     /// `read` makes something of the value, and its error gets the file and the line.
-    pub(crate) fn read<T>(mut self, read: impl FnOnce(Value) -> Result<T, Invalid>) -> Result<T, FileError> {
+    pub(crate) fn read<T>(
+        mut self,
+        read: impl FnOnce(Value) -> Result<T, Invalid>,
+    ) -> Result<T, FileError> {
         read(self.value.take()).map_err(|invalid| self.locate(&invalid))
     }
 
     /// Points at the key that is wrong, or for one that is missing, at the nearest above it.
     fn locate(&self, invalid: &Invalid) -> FileError {
-        let line = (1..=invalid.path.len()).rev().find_map(|length| self.lines.get(&invalid.path[..length]));
-        FileError { path: self.path.clone(), line: Some(line.copied().unwrap_or(1)), message: invalid.to_string() }
+        let line = (1..=invalid.path.len())
+            .rev()
+            .find_map(|length| self.lines.get(&invalid.path[..length]));
+        FileError {
+            path: self.path.clone(),
+            line: Some(line.copied().unwrap_or(1)),
+            message: invalid.to_string(),
+        }
     }
 }
 
 /// Adds the fix for the slips that YAML's own errors explain badly.
 fn with_hint(message: &str) -> String {
-    let message = message.rsplit_once(" at line ").map_or(message, |(cause, _)| cause);
+    let message = message
+        .rsplit_once(" at line ")
+        .map_or(message, |(cause, _)| cause);
     let hint = match message {
         _ if message.contains("duplicate") => "keep one of them",
         _ if message.contains("unknown value") => {
@@ -153,9 +191,12 @@ impl Tree {
                 .map(|(index, item)| descend(index.into(), item.referenced.line(), item.value))
                 .collect(),
             Self::Map(members) => {
-                let members = members
-                    .into_iter()
-                    .map(|(key, tree)| (key.value.clone(), descend(Step::Key(key.value), key.defined.line(), tree)));
+                let members = members.into_iter().map(|(key, tree)| {
+                    (
+                        key.value.clone(),
+                        descend(Step::Key(key.value), key.defined.line(), tree),
+                    )
+                });
                 members.collect::<Map<_, _>>().into()
             }
         }
@@ -196,10 +237,14 @@ impl<'de> Visitor<'de> for TreeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Tree::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Tree, A::Error> {
-        std::iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Tree::Map)
+        std::iter::from_fn(|| members.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Tree::Map)
     }
 }

@@ -19,7 +19,10 @@ pub(crate) enum Step {
 
 impl Invalid {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { path: Vec::new(), message: message.into() }
+        Self {
+            path: Vec::new(),
+            message: message.into(),
+        }
     }
 
     /// Places the error inside one more key or list item.
@@ -43,12 +46,19 @@ impl<T, E: Into<Invalid>> Within<T> for Result<T, E> {
 /// Words the refusal of a name, with the nearest valid one, or all of them if none is near.
 pub(crate) fn unknown_name(what: &str, given: &str, valid: &[&str]) -> String {
     let lower = given.to_lowercase();
-    let nearest =
-        valid.iter().map(|name| (strsim::jaro_winkler(&lower, name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let nearest = valid
+        .iter()
+        .map(|name| (strsim::jaro_winkler(&lower, name), name))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest {
         None => format!("unknown {what} `{given}`: none is taken here"),
-        Some((likeness, name)) if likeness >= 0.8 => format!("unknown {what} `{given}`: did you mean `{name}`?"),
-        Some(_) => format!("unknown {what} `{given}`: use one of `{}`", valid.join("`, `")),
+        Some((likeness, name)) if likeness >= 0.8 => {
+            format!("unknown {what} `{given}`: did you mean `{name}`?")
+        }
+        Some(_) => format!(
+            "unknown {what} `{given}`: use one of `{}`",
+            valid.join("`, `")
+        ),
     }
 }
 

@@ -47,12 +47,19 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let values = match Value::deserialize(deserializer)? {
             Value::Array(values) if values.is_empty() => {
-                return Err(de::Error::custom("an empty list matches nothing: add a value, or remove the key"));
+                return Err(de::Error::custom(
+                    "an empty list matches nothing: add a value, or remove the key",
+                ));
             }
             Value::Array(values) => values,
             value => vec![value],
         };
-        values.iter().map(read).collect::<Result<_, _>>().map(Self).map_err(de::Error::custom)
+        values
+            .iter()
+            .map(read)
+            .collect::<Result<_, _>>()
+            .map(Self)
+            .map_err(de::Error::custom)
     }
 }
 
@@ -79,13 +86,20 @@ impl<T: JsonSchema> JsonSchema for OneOrMany<T> {
 /// Gives a type to text from a command line or the environment, where no spelling is lost by it.
 pub(crate) fn typed(text: &str) -> Value {
     match serde_json::from_str(text) {
-        Ok(value @ (Value::Number(_) | Value::Bool(_))) if value.to_string().as_str() == text => value,
+        Ok(value @ (Value::Number(_) | Value::Bool(_))) if value.to_string().as_str() == text => {
+            value
+        }
         _ => Value::from(text),
     }
 }
 
 /// Sets a dotted key such as `match.header.x-team`. Past `depth` parts, dots belong to the last name.
-pub(crate) fn set_dotted(root: &mut Map<String, Value>, key: &str, depth: usize, value: Value) -> Result<(), Invalid> {
+pub(crate) fn set_dotted(
+    root: &mut Map<String, Value>,
+    key: &str,
+    depth: usize,
+    value: Value,
+) -> Result<(), Invalid> {
     let repeated = || Invalid::new("is given twice: keep one").at(key);
     let mut names = key.splitn(depth, '.').peekable();
     let mut map = root;
@@ -110,7 +124,10 @@ pub(crate) fn set_dotted(root: &mut Map<String, Value>, key: &str, depth: usize,
 pub(crate) fn check_name(name: &str) -> Result<(), Invalid> {
     const LONGEST_NAME: usize = 256;
     if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
-        return Err(Invalid::new(format!("a name is 1 to {LONGEST_NAME} bytes, with no control characters")).at("name"));
+        return Err(Invalid::new(format!(
+            "a name is 1 to {LONGEST_NAME} bytes, with no control characters"
+        ))
+        .at("name"));
     }
     Ok(())
 }
@@ -120,7 +137,9 @@ pub(crate) fn check_unique<'a>(names: impl IntoIterator<Item = &'a str>) -> Resu
     let mut seen = std::collections::HashSet::new();
     for (index, name) in names.into_iter().enumerate() {
         if !seen.insert(name) {
-            return Err(Invalid::new(format!("`{name}` is used twice: rename one")).at("name").at(index));
+            return Err(Invalid::new(format!("`{name}` is used twice: rename one"))
+                .at("name")
+                .at(index));
         }
     }
     Ok(())
@@ -138,7 +157,11 @@ pub(crate) fn yes() -> bool {
 
 /// Quotes text for a POSIX shell, if it needs it.
 pub(crate) fn shell_word(text: &str) -> String {
-    match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c)) {
+    match !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c))
+    {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }

@@ -18,9 +18,15 @@ pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Invalid> {
 }
 
 /// Like [`read`], but unknown keys of the outermost map go into `ignored`, as Toxiproxy lets them pass.
-pub(crate) fn read_tolerantly<T: DeserializeOwned>(value: &Value, ignored: &mut Vec<Invalid>) -> Result<T, Invalid> {
+pub(crate) fn read_tolerantly<T: DeserializeOwned>(
+    value: &Value,
+    ignored: &mut Vec<Invalid>,
+) -> Result<T, Invalid> {
     let unknown = RefCell::default();
-    let result = T::deserialize(Reader { value, unknown: Some(&unknown) });
+    let result = T::deserialize(Reader {
+        value,
+        unknown: Some(&unknown),
+    });
     ignored.append(&mut unknown.into_inner());
     result
 }
@@ -32,7 +38,10 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(value: &'a Value) -> Self {
-        Self { value, unknown: None }
+        Self {
+            value,
+            unknown: None,
+        }
     }
 
     /// Strings are not quoted back: a misplaced one may be a credential.
@@ -63,14 +72,22 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         match self.value {
             Value::Array(_) => self.deserialize_seq(visitor),
             Value::Object(_) => self.deserialize_map(visitor),
-            scalar => scalar.clone().deserialize_any(visitor).map_err(|error| Invalid::new(error.to_string())),
+            scalar => scalar
+                .clone()
+                .deserialize_any(visitor)
+                .map_err(|error| Invalid::new(error.to_string())),
         }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
-        match (self.value, self.value.as_str().map(str::to_lowercase).as_deref()) {
+        match (
+            self.value,
+            self.value.as_str().map(str::to_lowercase).as_deref(),
+        ) {
             (Value::Bool(true), _) | (_, Some("true" | "yes" | "on")) => visitor.visit_bool(true),
-            (Value::Bool(false), _) | (_, Some("false" | "no" | "off")) => visitor.visit_bool(false),
+            (Value::Bool(false), _) | (_, Some("false" | "no" | "off")) => {
+                visitor.visit_bool(false)
+            }
             _ => Err(self.expected("`true` or `false`")),
         }
     }
@@ -84,8 +101,15 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
-        let number = self.value.as_f64().or_else(|| self.value.as_str()?.trim().parse().ok());
-        visitor.visit_f64(number.filter(|number| number.is_finite()).ok_or_else(|| self.expected("a number"))?)
+        let number = self
+            .value
+            .as_f64()
+            .or_else(|| self.value.as_str()?.trim().parse().ok());
+        visitor.visit_f64(
+            number
+                .filter(|number| number.is_finite())
+                .ok_or_else(|| self.expected("a number"))?,
+        )
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
@@ -107,18 +131,32 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Invalid> {
         visitor.visit_newtype_struct(self)
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
-        let items = self.value.as_array().ok_or_else(|| self.expected("a list"))?;
+        let items = self
+            .value
+            .as_array()
+            .ok_or_else(|| self.expected("a list"))?;
         visitor.visit_seq(Items(items.iter().enumerate()))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
-        let map = self.value.as_object().ok_or_else(|| self.expected("a map of keys and values"))?;
-        visitor.visit_map(Members::new(map.iter().map(|(key, value)| (key.as_str(), key.as_str(), value)).collect()))
+        let map = self
+            .value
+            .as_object()
+            .ok_or_else(|| self.expected("a map of keys and values"))?;
+        visitor.visit_map(Members::new(
+            map.iter()
+                .map(|(key, value)| (key.as_str(), key.as_str(), value))
+                .collect(),
+        ))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -127,15 +165,24 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Invalid> {
-        let map = self.value.as_object().ok_or_else(|| self.expected("a map of keys and values"))?;
+        let map = self
+            .value
+            .as_object()
+            .ok_or_else(|| self.expected("a map of keys and values"))?;
         let mut members = Vec::new();
         for (key, value) in map {
-            match fields.iter().find(|field| field.eq_ignore_ascii_case(key.trim())) {
+            match fields
+                .iter()
+                .find(|field| field.eq_ignore_ascii_case(key.trim()))
+            {
                 Some(_) if value.is_null() => {}
                 Some(field) => members.push((*field, key.as_str(), value)),
                 None => {
                     let unknown = Invalid::new(unknown_name("key", key, fields)).at(key.as_str());
-                    self.unknown.ok_or_else(|| unknown.clone())?.borrow_mut().push(unknown);
+                    self.unknown
+                        .ok_or_else(|| unknown.clone())?
+                        .borrow_mut()
+                        .push(unknown);
                 }
             }
         }
@@ -148,9 +195,15 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         choices: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Invalid> {
-        let given = self.value.as_str().ok_or_else(|| self.expected(&format!("one of `{}`", choices.join("`, `"))))?;
+        let given = self
+            .value
+            .as_str()
+            .ok_or_else(|| self.expected(&format!("one of `{}`", choices.join("`, `"))))?;
         let name = given.trim().replace('-', "_");
-        match choices.iter().find(|choice| choice.eq_ignore_ascii_case(&name)) {
+        match choices
+            .iter()
+            .find(|choice| choice.eq_ignore_ascii_case(&name))
+        {
             Some(choice) => visitor.visit_enum(StrDeserializer::new(choice)),
             None => Err(Invalid::new(unknown_name("value", given, choices))),
         }
@@ -166,8 +219,14 @@ struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Value>>);
 impl<'de> SeqAccess<'de> for Items<'_> {
     type Error = Invalid;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Invalid> {
-        self.0.next().map(|(index, value)| seed.deserialize(Reader::new(value)).within(index)).transpose()
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Invalid> {
+        self.0
+            .next()
+            .map(|(index, value)| seed.deserialize(Reader::new(value)).within(index))
+            .transpose()
     }
 }
 
@@ -181,23 +240,32 @@ struct Members<'a> {
 
 impl<'a> Members<'a> {
     fn new(members: Vec<Member<'a>>) -> Self {
-        Self { rest: members.into_iter(), current: ("", &Value::Null) }
+        Self {
+            rest: members.into_iter(),
+            current: ("", &Value::Null),
+        }
     }
 }
 
 impl<'de> MapAccess<'de> for Members<'_> {
     type Error = Invalid;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Invalid> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Invalid> {
         let Some((field, written, value)) = self.rest.next() else {
             return Ok(None);
         };
         self.current = (written, value);
-        seed.deserialize(StrDeserializer::<Invalid>::new(field)).within(written).map(Some)
+        seed.deserialize(StrDeserializer::<Invalid>::new(field))
+            .within(written)
+            .map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Invalid> {
-        seed.deserialize(Reader::new(self.current.1)).within(self.current.0)
+        seed.deserialize(Reader::new(self.current.1))
+            .within(self.current.0)
     }
 }
 
@@ -226,7 +294,14 @@ mod tests {
     #[test]
     fn forgives_case_nulls_and_numbers_as_text() {
         let sample: Sample = read(&json!({"Name": 7, "count": null, "side": "Far-Left"})).unwrap();
-        assert_eq!(sample, Sample { name: "7".into(), side: Some(Side::FarLeft), ..Sample::default() });
+        assert_eq!(
+            sample,
+            Sample {
+                name: "7".into(),
+                side: Some(Side::FarLeft),
+                ..Sample::default()
+            }
+        );
     }
 
     #[test]
@@ -236,14 +311,23 @@ mod tests {
             error(json!({"inner": [{}, {"cuont": 1}]})),
             "inner[1].cuont: unknown key `cuont`: did you mean `count`?"
         );
-        assert_eq!(error(json!({"count": 1.5})), "count: expected a whole number, 0 or more, found `1.5`");
-        assert_eq!(error(json!({"name": "a", "NAME": "b"})), "name: is given twice: keep one");
+        assert_eq!(
+            error(json!({"count": 1.5})),
+            "count: expected a whole number, 0 or more, found `1.5`"
+        );
+        assert_eq!(
+            error(json!({"name": "a", "NAME": "b"})),
+            "name: is given twice: keep one"
+        );
     }
 
     #[test]
     fn tolerance_stops_at_the_outermost_map() {
         let mut ignored = Vec::new();
-        assert_eq!(read_tolerantly(&json!({"nmae": 1}), &mut ignored), Ok(Sample::default()));
+        assert_eq!(
+            read_tolerantly(&json!({"nmae": 1}), &mut ignored),
+            Ok(Sample::default())
+        );
         assert_eq!(ignored.len(), 1);
         assert!(read_tolerantly::<Sample>(&json!({"inner": [{"nmae": 1}]}), &mut ignored).is_err());
     }

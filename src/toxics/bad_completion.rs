@@ -50,11 +50,27 @@ impl Toxic for BadCompletion {
 impl ReplyToxic for BadCompletion {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
         use Mode::*;
-        const MODES: [Mode; 8] = [Empty, Length, Refusal, ContentFilter, FencedJson, Repeat, NoChoices, NoUsage];
-        let mode = if self.mode == Any { hit.dice(0).pick(&MODES) } else { self.mode };
+        const MODES: [Mode; 8] = [
+            Empty,
+            Length,
+            Refusal,
+            ContentFilter,
+            FencedJson,
+            Repeat,
+            NoChoices,
+            NoUsage,
+        ];
+        let mode = if self.mode == Any {
+            hit.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
         Box::pin(reshape(hit, reply, move |hit, model| match mode {
             ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
-            _ => Ok(Spoiling { mode, most_held: hit.trace.limits.event.0 }),
+            _ => Ok(Spoiling {
+                mode,
+                most_held: hit.trace.limits.event.0,
+            }),
         }))
     }
 }
@@ -112,8 +128,10 @@ impl TextEdit for Spoiling {
             Text::Fenced(Some(true)) => "\n```".to_owned(),
             Text::Repeated(end) if !end.trim().is_empty() => {
                 let end = end.trim();
-                let start =
-                    [". ", "! ", "? ", "\n"].iter().filter_map(|stop| Some(end.rfind(stop)? + stop.len())).max();
+                let start = [". ", "! ", "? ", "\n"]
+                    .iter()
+                    .filter_map(|stop| Some(end.rfind(stop)? + stop.len()))
+                    .max();
                 format!(" {}", &end[start.unwrap_or(0)..]).repeat(REPEATS)
             }
             _ => String::new(),
@@ -121,26 +139,50 @@ impl TextEdit for Spoiling {
     }
 
     fn abandon(&mut self, text: Text) -> String {
-        if let Text::Halved(half) = text { half.held().to_owned() } else { String::new() }
+        if let Text::Halved(half) = text {
+            half.held().to_owned()
+        } else {
+            String::new()
+        }
     }
 }
 
 impl Reshape for Spoiling {
     fn recast(&self) -> Recast {
-        let instead =
-            |ending| Recast { drops_text: true, drops_calls: true, ending: Some(ending), ..Recast::default() };
+        let instead = |ending| Recast {
+            drops_text: true,
+            drops_calls: true,
+            ending: Some(ending),
+            ..Recast::default()
+        };
         match self.mode {
             Mode::Empty | Mode::Any => instead(Ending::Stop),
-            Mode::Refusal => Recast { text: Some(REFUSAL.to_owned()), ..instead(Ending::Refusal) },
+            Mode::Refusal => Recast {
+                text: Some(REFUSAL.to_owned()),
+                ..instead(Ending::Refusal)
+            },
             Mode::ContentFilter => instead(Ending::Filter),
             Mode::NoChoices => instead(Ending::Absent),
-            Mode::Length => Recast { ending: Some(Ending::Length), ..Recast::default() },
-            Mode::NoUsage => Recast { drops_usage: true, ..Recast::default() },
+            Mode::Length => Recast {
+                ending: Some(Ending::Length),
+                ..Recast::default()
+            },
+            Mode::NoUsage => Recast {
+                drops_usage: true,
+                ..Recast::default()
+            },
             Mode::FencedJson | Mode::Repeat => Recast::default(),
         }
     }
 
     fn record(&self) -> (Effect, Value) {
-        (if self.mode == Mode::NoUsage { Effect::Changed } else { Effect::Corrupted }, json!({"mode": self.mode}))
+        (
+            if self.mode == Mode::NoUsage {
+                Effect::Changed
+            } else {
+                Effect::Corrupted
+            },
+            json!({"mode": self.mode}),
+        )
     }
 }

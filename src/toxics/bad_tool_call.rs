@@ -61,10 +61,25 @@ impl Toxic for BadToolCall {
 impl ReplyToxic for BadToolCall {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
         use Mode::*;
-        const MODES: [Mode; 9] =
-            [TruncatedArguments, InvalidJson, UnknownTool, MissingArgument, WrongType, Duplicate, SameId, Loop, AsText];
-        let mode = if self.mode == Any { hit.dice(0).pick(&MODES) } else { self.mode };
-        Box::pin(reshape(hit, reply, move |hit, model| Spoiling::new(Self { mode, ..*self }, hit, model)))
+        const MODES: [Mode; 9] = [
+            TruncatedArguments,
+            InvalidJson,
+            UnknownTool,
+            MissingArgument,
+            WrongType,
+            Duplicate,
+            SameId,
+            Loop,
+            AsText,
+        ];
+        let mode = if self.mode == Any {
+            hit.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
+        Box::pin(reshape(hit, reply, move |hit, model| {
+            Spoiling::new(Self { mode, ..*self }, hit, model)
+        }))
     }
 
     fn reads_prompt(&self) -> bool {
@@ -101,21 +116,41 @@ enum Arguments {
 
 impl Spoiling {
     fn new(plan: BadToolCall, hit: &Hit, model: &dyn ModelDialect) -> Result<Self, Skip> {
-        let is_stream = hit.trace.notes().shape.as_ref().is_some_and(|shape| shape.streaming);
+        let is_stream = hit
+            .trace
+            .notes()
+            .shape
+            .as_ref()
+            .is_some_and(|shape| shape.streaming);
         if plan.mode == Mode::SameIndex && !(model.numbers_calls() && is_stream) {
             return Err(Skip::NotInDialect);
         }
-        let prompt = hit.prompt.as_ref().and_then(|body| model.prompt(Node::parse(body).ok()?).ok());
-        let last_call = prompt.as_ref().and_then(|prompt| last_call(hit, prompt)).filter(|_| plan.mode == Mode::Loop);
+        let prompt = hit
+            .prompt
+            .as_ref()
+            .and_then(|body| model.prompt(Node::parse(body).ok()?).ok());
+        let last_call = prompt
+            .as_ref()
+            .and_then(|prompt| last_call(hit, prompt))
+            .filter(|_| plan.mode == Mode::Loop);
         if plan.mode == Mode::Loop && last_call.is_none() {
             return Err(Skip::NothingToChange);
         }
         let tools = prompt.iter().flat_map(|prompt| &prompt.tools);
         let required = tools.filter_map(|tool| {
             let names = tool.schema?.get("required")?.items();
-            Some((tool.name.to_string(), names.iter().map(|name| name.as_text().into_owned()).collect()))
+            Some((
+                tool.name.to_string(),
+                names
+                    .iter()
+                    .map(|name| name.as_text().into_owned())
+                    .collect(),
+            ))
         });
-        let edits_arguments = matches!(plan.mode, Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType);
+        let edits_arguments = matches!(
+            plan.mode,
+            Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType
+        );
         Ok(Self {
             plan,
             toxic: hit.toxic.clone(),
@@ -132,11 +167,28 @@ impl Spoiling {
     /// The target again, under an id like its own.
     fn copy(&self, call: &NewCall) -> NewCall {
         let fresh = |id: &String| {
-            format!("{}{:08x}", &id[..id.floor_char_boundary(id.len().saturating_sub(8).max(5))], self.serial)
+            format!(
+                "{}{:08x}",
+                &id[..id.floor_char_boundary(id.len().saturating_sub(8).max(5))],
+                self.serial
+            )
         };
-        let id = if self.plan.mode == Mode::SameId { call.id.clone() } else { call.id.as_ref().map(fresh) };
-        let arguments = if call.arguments.is_empty() { "{}".to_owned() } else { call.arguments.clone() };
-        NewCall { id, arguments, takes_first_index: self.plan.mode == Mode::SameIndex, name: call.name.clone() }
+        let id = if self.plan.mode == Mode::SameId {
+            call.id.clone()
+        } else {
+            call.id.as_ref().map(fresh)
+        };
+        let arguments = if call.arguments.is_empty() {
+            "{}".to_owned()
+        } else {
+            call.arguments.clone()
+        };
+        NewCall {
+            id,
+            arguments,
+            takes_first_index: self.plan.mode == Mode::SameIndex,
+            name: call.name.clone(),
+        }
     }
 
     fn spoil(&self, text: &str, is_object: bool) -> Result<String, Skip> {
@@ -150,37 +202,65 @@ impl Spoiling {
             }
             Mode::MissingArgument => {
                 let name = self.target.as_ref().map(|(_, call)| &call.name);
-                let required = self.required.iter().filter(|(tool, _)| Some(tool) == name).flat_map(|(_, names)| names);
-                let lost = required.filter_map(|name| members.get_even_null(name)).chain(root.children()).next();
-                edits.retain(root, |_, value| !lost.is_some_and(|lost| lost.contains(value)));
+                let required = self
+                    .required
+                    .iter()
+                    .filter(|(tool, _)| Some(tool) == name)
+                    .flat_map(|(_, names)| names);
+                let lost = required
+                    .filter_map(|name| members.get_even_null(name))
+                    .chain(root.children())
+                    .next();
+                edits.retain(root, |_, value| {
+                    !lost.is_some_and(|lost| lost.contains(value))
+                });
             }
             // Validators turn "3" into 3, but no list into a number or a text.
-            _ => members.0.first().into_iter().for_each(|member| match member.value.kind() {
-                Kind::Array => edits.replace(member.value, member.value.as_other_type()),
-                _ => edits.replace(member.value, format!("[{}]", member.value.raw())),
-            }),
+            _ => members
+                .0
+                .first()
+                .into_iter()
+                .for_each(|member| match member.value.kind() {
+                    Kind::Array => edits.replace(member.value, member.value.as_other_type()),
+                    _ => edits.replace(member.value, format!("[{}]", member.value.raw())),
+                }),
         }
         Ok(edits.apply())
     }
 }
 
 fn last_call(hit: &Hit, prompt: &Prompt<'_>) -> Option<NewCall> {
-    let call = prompt.turns.iter().flat_map(|turn| &turn.calls).rfind(|call| hit.allows_tool(Some(&call.name)))?;
+    let call = prompt
+        .turns
+        .iter()
+        .flat_map(|turn| &turn.calls)
+        .rfind(|call| hit.allows_tool(Some(&call.name)))?;
     let id = (call.id != call.name).then(|| call.id.to_string());
-    Some(NewCall { id, name: call.name.to_string(), arguments: call.arguments.to_string(), takes_first_index: false })
+    Some(NewCall {
+        id,
+        name: call.name.to_string(),
+        arguments: call.arguments.to_string(),
+        takes_first_index: false,
+    })
 }
 
 impl TextEdit for Spoiling {
     type State = Arguments;
 
     fn open(&mut self, piece: &Piece<'_>) -> Option<Arguments> {
-        self.target.as_ref().filter(|(channel, _)| *channel == Some(piece.channel))?;
+        self.target
+            .as_ref()
+            .filter(|(channel, _)| *channel == Some(piece.channel))?;
         let is_object = piece.form == Form::Value;
         match self.plan.mode {
             Mode::TruncatedArguments if !is_object => Some(Arguments::Halved(FirstHalf::default())),
-            Mode::TruncatedArguments | Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType => {
-                Some(Arguments::Held { text: String::new(), is_object })
-            }
+            Mode::TruncatedArguments
+            | Mode::InvalidJson
+            | Mode::MissingArgument
+            | Mode::WrongType => Some(Arguments::Held {
+                text: String::new(),
+                is_object,
+            }),
             _ => None,
         }
     }
@@ -202,9 +282,12 @@ impl TextEdit for Spoiling {
     }
 
     fn finish(&mut self, arguments: Arguments) -> String {
-        let Arguments::Held { text, is_object } = arguments else { return String::new() };
-        let spoilt =
-            self.spoil(&text, is_object).and_then(|new| (new != text).then_some(new).ok_or(Skip::NothingToChange));
+        let Arguments::Held { text, is_object } = arguments else {
+            return String::new();
+        };
+        let spoilt = self
+            .spoil(&text, is_object)
+            .and_then(|new| (new != text).then_some(new).ok_or(Skip::NothingToChange));
         self.excuse = spoilt.as_ref().err().copied();
         spoilt.unwrap_or(text)
     }
@@ -220,21 +303,40 @@ impl TextEdit for Spoiling {
 
 impl Reshape for Spoiling {
     fn read<'a>(&mut self, said: &Said<'a>, edits: &mut Edits<'a>) {
-        for piece in said.pieces.iter().filter(|piece| piece.channel.call.is_some()) {
-            if let Some(name) = piece.name.filter(|_| self.target.is_none()).map(Node::as_text) {
+        for piece in said
+            .pieces
+            .iter()
+            .filter(|piece| piece.channel.call.is_some())
+        {
+            if let Some(name) = piece
+                .name
+                .filter(|_| self.target.is_none())
+                .map(Node::as_text)
+            {
                 if self.toxic.selector().allows_tool(Some(&name)) {
                     let id = piece.id.map(|id| id.as_text().into_owned());
-                    self.excuse =
-                        self.excuse.or((self.plan.mode == Mode::SameId && id.is_none()).then_some(Skip::NotInDialect));
-                    self.target =
-                        Some((Some(piece.channel), NewCall { id, name: name.into_owned(), ..NewCall::default() }));
+                    self.excuse = self
+                        .excuse
+                        .or((self.plan.mode == Mode::SameId && id.is_none())
+                            .then_some(Skip::NotInDialect));
+                    self.target = Some((
+                        Some(piece.channel),
+                        NewCall {
+                            id,
+                            name: name.into_owned(),
+                            ..NewCall::default()
+                        },
+                    ));
                 } else {
                     self.is_too_late = true;
                 }
             }
-            let Some((Some(channel), call)) = &mut self.target else { continue };
+            let Some((Some(channel), call)) = &mut self.target else {
+                continue;
+            };
             if *channel != piece.channel {
-                if let (Mode::SameId, Some(id), Some(shared)) = (self.plan.mode, piece.id, &call.id) {
+                if let (Mode::SameId, Some(id), Some(shared)) = (self.plan.mode, piece.id, &call.id)
+                {
                     self.has_other_call = true;
                     edits.set_text(id, shared);
                 }
@@ -253,11 +355,19 @@ impl Reshape for Spoiling {
     }
 
     fn recast(&self) -> Recast {
-        let (Some((_, call)), unchanged) = (&self.target, Recast::default()) else { return Recast::default() };
+        let (Some((_, call)), unchanged) = (&self.target, Recast::default()) else {
+            return Recast::default();
+        };
         match self.plan.mode {
-            Mode::TruncatedArguments if self.plan.honest => Recast { ending: Some(Ending::Length), ..unchanged },
+            Mode::TruncatedArguments if self.plan.honest => Recast {
+                ending: Some(Ending::Length),
+                ..unchanged
+            },
             Mode::SameId if self.has_other_call || call.id.is_none() => unchanged,
-            Mode::Duplicate | Mode::SameId | Mode::SameIndex => Recast { call: Some(self.copy(call)), ..unchanged },
+            Mode::Duplicate | Mode::SameId | Mode::SameIndex => Recast {
+                call: Some(self.copy(call)),
+                ..unchanged
+            },
             Mode::Loop => Recast {
                 drops_text: true,
                 drops_calls: true,
@@ -268,15 +378,25 @@ impl Reshape for Spoiling {
             // The markup in which many open models write a call, and which their server failed to recognise.
             Mode::AsText if !self.is_too_late => {
                 let (name, arguments) = (Value::from(&*call.name), self.copy(call).arguments);
-                let text = format!("<tool_call>\n{{\"name\": {name}, \"arguments\": {arguments}}}\n</tool_call>");
-                Recast { drops_calls: true, text: Some(text), ending: Some(Ending::Stop), ..unchanged }
+                let text = format!(
+                    "<tool_call>\n{{\"name\": {name}, \"arguments\": {arguments}}}\n</tool_call>"
+                );
+                Recast {
+                    drops_calls: true,
+                    text: Some(text),
+                    ending: Some(Ending::Stop),
+                    ..unchanged
+                }
             }
             _ => unchanged,
         }
     }
 
     fn record(&self) -> (Effect, Value) {
-        (Effect::Corrupted, json!({"mode": self.plan.mode, "tool": self.target.as_ref().map(|(_, call)| &call.name)}))
+        (
+            Effect::Corrupted,
+            json!({"mode": self.plan.mode, "tool": self.target.as_ref().map(|(_, call)| &call.name)}),
+        )
     }
 
     fn excuse(&self) -> Option<Skip> {

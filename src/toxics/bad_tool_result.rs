@@ -46,18 +46,35 @@ impl Toxic for BadToolResult {
 
 impl RequestToxic for BadToolResult {
     fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
-        const MODES: [Mode; 6] =
-            [Mode::Error, Mode::Timeout, Mode::Empty, Mode::Malformed, Mode::Partial, Mode::WrongValue];
+        const MODES: [Mode; 6] = [
+            Mode::Error,
+            Mode::Timeout,
+            Mode::Empty,
+            Mode::Malformed,
+            Mode::Partial,
+            Mode::WrongValue,
+        ];
         let (mut dice, toxic) = (hit.dice(0), hit.toxic.clone());
-        let mode = if self.mode == Mode::Any { dice.pick(&MODES) } else { self.mode };
+        let mode = if self.mode == Mode::Any {
+            dice.pick(&MODES)
+        } else {
+            self.mode
+        };
         Box::pin(edit_prompt(hit, request, move |prompt, edits| {
-            let named = prompt.results().into_iter().map(|(call, result)| (call.map(|call| &*call.name), result));
-            let (tool, result) =
-                named.rev().find(|(tool, _)| toxic.selector().allows_tool(*tool)).ok_or(Skip::NothingToChange)?;
+            let named = prompt
+                .results()
+                .into_iter()
+                .map(|(call, result)| (call.map(|call| &*call.name), result));
+            let (tool, result) = named
+                .rev()
+                .find(|(tool, _)| toxic.selector().allows_tool(*tool))
+                .ok_or(Skip::NothingToChange)?;
             let text = result.text();
             let half = &text[..text.floor_char_boundary(text.len() / 2)];
             let bad = match mode {
-                Mode::Error | Mode::Any => "Error: the tool failed with an internal error.".to_owned(),
+                Mode::Error | Mode::Any => {
+                    "Error: the tool failed with an internal error.".to_owned()
+                }
                 Mode::Timeout => "Error: the tool timed out after 30 seconds.".to_owned(),
                 Mode::Empty => String::new(),
                 Mode::Malformed => format!("{half}\u{fffd}\u{fffd}\",:[{{"),
@@ -72,7 +89,10 @@ impl RequestToxic for BadToolResult {
 
 /// Still valid, with half of its items or members.
 fn first_half_of_json(text: &str) -> Option<String> {
-    let (root, mut edits) = (Node::parse(text.as_bytes()).ok()?, Edits::new(text.as_bytes()));
+    let (root, mut edits) = (
+        Node::parse(text.as_bytes()).ok()?,
+        Edits::new(text.as_bytes()),
+    );
     let count = root.children().len();
     edits.retain(root, |index, _| index < count / 2);
     (!edits.is_empty()).then(|| edits.apply())

@@ -31,7 +31,10 @@ impl Toxic for Bandwidth {
 
 impl WireToxic for Bandwidth {
     fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
-        Box::new(Throttle { rate: self.rate, free_at: Instant::now() })
+        Box::new(Throttle {
+            rate: self.rate,
+            free_at: Instant::now(),
+        })
     }
 }
 
@@ -43,12 +46,21 @@ struct Throttle {
 
 impl Shaper for Throttle {
     fn decide(&mut self, front: Front, now: Instant) -> Verdict {
-        let Front::Chunk { length, arrived, .. } = front else { return Verdict::Pass };
+        let Front::Chunk {
+            length, arrived, ..
+        } = front
+        else {
+            return Verdict::Pass;
+        };
         if self.rate == 0 {
             return Verdict::Wait;
         }
         let piece = (length as u64).min(self.rate.saturating_mul(PIECE_MILLIS));
-        let start = if arrived <= self.free_at + TIMER_SLACK { self.free_at } else { arrived };
+        let start = if arrived <= self.free_at + TIMER_SLACK {
+            self.free_at
+        } else {
+            arrived
+        };
         let due = start + Duration::from_nanos(piece * 1_000_000 / self.rate);
         if due <= now {
             self.free_at = due;

@@ -78,7 +78,9 @@ impl<'de> Deserialize<'de> for At {
         match value.as_u64() {
             Some(0) => Err(de::Error::custom("events count from 1")),
             Some(number) => Ok(Self::Number(number)),
-            None => settings::read(&value).map(Self::Place).map_err(de::Error::custom),
+            None => settings::read(&value)
+                .map(Self::Place)
+                .map_err(de::Error::custom),
         }
     }
 }
@@ -97,9 +99,21 @@ impl Toxic for BrokenStream {
 
 impl ReplyToxic for BrokenStream {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        const MODES: [Mode; 8] =
-            [Mode::End, Mode::Reset, Mode::Stall, Mode::Pings, Mode::Error, Mode::Drop, Mode::Duplicate, Mode::Swap];
-        let mode = if self.mode == Mode::Any { hit.dice(0).pick(&MODES) } else { self.mode };
+        const MODES: [Mode; 8] = [
+            Mode::End,
+            Mode::Reset,
+            Mode::Stall,
+            Mode::Pings,
+            Mode::Error,
+            Mode::Drop,
+            Mode::Duplicate,
+            Mode::Swap,
+        ];
+        let mode = if self.mode == Mode::Any {
+            hit.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
         let breaking = Breaking {
             plan: Self { mode, ..*self },
             events: 0,
@@ -135,14 +149,25 @@ struct Gist {
 impl Gist {
     fn of(hit: &Hit, data: &[u8]) -> Self {
         let model = hit.trace.dialect().replies();
-        let said = model.zip(Node::parse(data).ok()).map(|(model, root)| model.said(root)).unwrap_or_default();
-        let concludes = said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
-        let arguments = || said.pieces.iter().filter(|piece| piece.channel.call.is_some() && piece.is_content());
+        let said = model
+            .zip(Node::parse(data).ok())
+            .map(|(model, root)| model.said(root))
+            .unwrap_or_default();
+        let concludes =
+            said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
+        let arguments = || {
+            said.pieces
+                .iter()
+                .filter(|piece| piece.channel.call.is_some() && piece.is_content())
+        };
         Self {
             has_content: model.is_none() || said.has_content(),
             has_arguments: arguments().next().is_some(),
-            has_whole_arguments: arguments().any(|piece| Node::parse(piece.text().as_bytes()).is_ok()),
-            ends_text: concludes || !said.finished.is_empty() || said.pieces.iter().any(|piece| !piece.is_content()),
+            has_whole_arguments: arguments()
+                .any(|piece| Node::parse(piece.text().as_bytes()).is_ok()),
+            ends_text: concludes
+                || !said.finished.is_empty()
+                || said.pieces.iter().any(|piece| !piece.is_content()),
             concludes,
         }
     }
@@ -150,7 +175,9 @@ impl Gist {
 
 impl Director for Breaking {
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
-        let Some(data) = event.data().filter(|_| !self.done) else { return script.send(event.raw) };
+        let Some(data) = event.data().filter(|_| !self.done) else {
+            return script.send(event.raw);
+        };
         let gist = Gist::of(hit, &data);
         if self.swapped.is_some() {
             return self.overtake(hit, event, &gist, script);
@@ -169,7 +196,12 @@ impl Director for Breaking {
             }
             Mode::Pings => {
                 let plain = (event.framing == Framing::Sse).then_some(": keep-alive\n\n");
-                let Some(ping) = hit.trace.dialect().replies().map_or(plain, |model| model.keep_alive()) else {
+                let Some(ping) = hit
+                    .trace
+                    .dialect()
+                    .replies()
+                    .map_or(plain, |model| model.keep_alive())
+                else {
                     hit.skip(Skip::NotInDialect);
                     self.done = true;
                     return script.send(event.raw);
@@ -203,7 +235,10 @@ impl Breaking {
     fn needs_content(&self) -> bool {
         matches!(
             (self.plan.mode, self.plan.at),
-            (Mode::Drop | Mode::Duplicate | Mode::Swap, At::Place(Place::Text | Place::ToolArguments))
+            (
+                Mode::Drop | Mode::Duplicate | Mode::Swap,
+                At::Place(Place::Text | Place::ToolArguments)
+            )
         )
     }
 
@@ -240,15 +275,25 @@ impl Breaking {
 
     fn send_error(&self, hit: &Hit, event: Event<'_>, script: &mut Script) {
         let kind = self.plan.kind.unwrap_or(ErrorKind::Overloaded);
-        let error = ApiError { kind, serial: hit.dice(1).serial(), ..ApiError::default() };
+        let error = ApiError {
+            kind,
+            serial: hit.dice(1).serial(),
+            ..ApiError::default()
+        };
         match hit.trace.error_event(error) {
             Some(own) => script.send(own.as_bytes()),
-            None => event.write_with(&String::from_utf8_lossy(hit.trace.error(error).body()), script.bytes()),
+            None => event.write_with(
+                &String::from_utf8_lossy(hit.trace.error(error).body()),
+                script.bytes(),
+            ),
         }
     }
 
     fn record(&mut self, hit: &mut Hit, effect: Effect) {
         self.done = true;
-        hit.applied(effect, json!({"mode": self.plan.mode, "event": self.events}));
+        hit.applied(
+            effect,
+            json!({"mode": self.plan.mode, "event": self.events}),
+        );
     }
 }

@@ -29,12 +29,14 @@ impl TryFrom<Value> for Level {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let factor =
-            value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|factor| (0.0..=10.0).contains(factor));
+        let factor = value
+            .as_f64()
+            .or_else(|| value.as_str()?.parse().ok())
+            .filter(|factor| (0.0..=10.0).contains(factor));
         let level = factor.or_else(|| Rate::read(&value).ok().map(|rate| rate.0));
-        level
-            .map(Self)
-            .ok_or_else(|| format!("{value} is not a level: write a factor from 0 to 10, like `0.5` or `50%`"))
+        level.map(Self).ok_or_else(|| {
+            format!("{value} is not a level: write a factor from 0 to 10, like `0.5` or `50%`")
+        })
     }
 }
 

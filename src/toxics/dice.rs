@@ -16,8 +16,14 @@ impl Draw {
     /// `fingerprint` is 0 when drawing by sequence.
     pub(super) fn new(seed: u64, proxy: &str, toxic: &str, fingerprint: u128, number: u64) -> Self {
         // Names have no control characters, so a line end keeps them apart.
-        let parts: [&[u8]; 6] =
-            [proxy.as_bytes(), b"\n", toxic.as_bytes(), b"\n", &fingerprint.to_le_bytes(), &number.to_le_bytes()];
+        let parts: [&[u8]; 6] = [
+            proxy.as_bytes(),
+            b"\n",
+            toxic.as_bytes(),
+            b"\n",
+            &fingerprint.to_le_bytes(),
+            &number.to_le_bytes(),
+        ];
         Self(xxh3_128_with_seed(&parts.concat(), seed))
     }
 
@@ -88,15 +94,21 @@ mod tests {
 
     #[test]
     fn draws_stay_the_same_from_release_to_release() {
-        let percents: Vec<_> =
-            (1..=5).map(|number| (Draw::new(42, "openai", "storm", 0, number).value() * 100.0) as u8).collect();
+        let percents: Vec<_> = (1..=5)
+            .map(|number| (Draw::new(42, "openai", "storm", 0, number).value() * 100.0) as u8)
+            .collect();
         let mut dice = Draw::new(42, "openai", "storm", 0, 1).dice(0);
-        assert_eq!((percents, [dice.below(1000), dice.below(1000)]), (vec![21, 61, 23, 98, 48], [319, 339]));
+        assert_eq!(
+            (percents, [dice.below(1000), dice.below(1000)]),
+            (vec![21, 61, 23, 98, 48], [319, 339])
+        );
     }
 
     #[test]
     fn draws_are_uniform() {
-        let hits = (0..20_000).filter(|number| Draw::new(1, "p", "t", 0, *number).value() < 0.3).count();
+        let hits = (0..20_000)
+            .filter(|number| Draw::new(1, "p", "t", 0, *number).value() < 0.3)
+            .count();
         assert!((5800..6200).contains(&hits), "{hits}");
     }
 }

@@ -18,7 +18,12 @@ pub(super) trait Editor: Send + Unpin + 'static {
     const TAKES_ANY_REPLY: bool = false;
 
     /// Gives the new body.
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], headers: &mut HeaderMap) -> Result<String, Skip>;
+    fn whole(
+        &mut self,
+        hit: &mut Hit,
+        body: &[u8],
+        headers: &mut HeaderMap,
+    ) -> Result<String, Skip>;
 
     /// Writes `event` to `out`, changed or not.
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>);
@@ -27,7 +32,11 @@ pub(super) trait Editor: Send + Unpin + 'static {
     fn finish(&mut self, _hit: &mut Hit, _out: &mut Vec<u8>) {}
 }
 
-pub(super) async fn edit_reply<E: Editor>(mut hit: Hit, mut reply: Response, mut editor: E) -> Response {
+pub(super) async fn edit_reply<E: Editor>(
+    mut hit: Hit,
+    mut reply: Response,
+    mut editor: E,
+) -> Response {
     let status = reply.status();
     if (!status.is_success() && !E::TAKES_ANY_REPLY)
         || status == StatusCode::PARTIAL_CONTENT
@@ -45,11 +54,15 @@ pub(super) async fn edit_reply<E: Editor>(mut hit: Hit, mut reply: Response, mut
     reply
 }
 
-async fn edit_whole<E: Editor>(hit: &mut Hit, reply: &mut Response, editor: &mut E) -> Result<(), Skip> {
+async fn edit_whole<E: Editor>(
+    hit: &mut Hit,
+    reply: &mut Response,
+    editor: &mut E,
+) -> Result<(), Skip> {
     // Downloads and endless text streams are not held up just to find that they are no JSON.
     let media_type = body::media_type(reply.headers());
-    let may_be_mislabelled =
-        (media_type.is_empty() || media_type.starts_with("text/")) && body::declared_length(reply.headers()).is_some();
+    let may_be_mislabelled = (media_type.is_empty() || media_type.starts_with("text/"))
+        && body::declared_length(reply.headers()).is_some();
     if !E::TAKES_ANY_REPLY
         && !body::is_json(media_type)
         && !may_be_mislabelled

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 use tower::ServiceExt;
 
 use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
-use crate::dialect::error::{ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds};
+use crate::dialect::error::{
+    ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
+};
 use crate::net::{Response, body};
 use crate::settings::{Invalid, Within, is_default};
 use crate::traffic::{Effect, Reply, Request, reply_headers};
@@ -75,11 +77,21 @@ impl Toxic for Error {
             return Err(Invalid::new("needs a `retry_after` to format").at("retry_after_format"));
         }
         if self.body.is_some() && self.message.is_some() {
-            return Err(Invalid::new("`body` replaces the message too: keep one of them").at("message"));
+            return Err(
+                Invalid::new("`body` replaces the message too: keep one of them").at("message"),
+            );
         }
-        let kind = self.kind.or(status.map(ErrorKind::nearest)).unwrap_or_default();
+        let kind = self
+            .kind
+            .or(status.map(ErrorKind::nearest))
+            .unwrap_or_default();
         let headers = reply_headers(&self.headers).within("headers")?;
-        Ok(Action::Request(Box::new(Built { attributes: self, kind, status, headers })))
+        Ok(Action::Request(Box::new(Built {
+            attributes: self,
+            kind,
+            status,
+            headers,
+        })))
     }
 }
 
@@ -104,7 +116,10 @@ impl Built {
             request.drain().await?;
         }
         let reply = self.reply(&hit);
-        hit.applied(Effect::Failed, json!({"kind": self.kind, "status": reply.status().as_u16()}));
+        hit.applied(
+            Effect::Failed,
+            json!({"kind": self.kind, "status": reply.status().as_u16()}),
+        );
         Ok(reply)
     }
 
@@ -112,8 +127,14 @@ impl Built {
         let message = self.attributes.message.as_deref();
         let retry_after = self.attributes.retry_after.map(|wait| wait.0);
         let serial = hit.dice(0).serial();
-        let error =
-            ApiError { kind: self.kind, status: self.status, message, retry_after, serial, ..ApiError::default() };
+        let error = ApiError {
+            kind: self.kind,
+            status: self.status,
+            message,
+            retry_after,
+            serial,
+            ..ApiError::default()
+        };
         let mut reply = hit.trace.error(error);
         if self.kind == ErrorKind::BadGateway {
             reply = response(reply.status(), HTML, gateway_page(reply.status(), message));
@@ -121,14 +142,20 @@ impl Built {
         if let Some(body) = &self.attributes.body {
             let (content_type, text) = match body {
                 Value::String(text) if text.trim_start().starts_with('<') => (HTML, text.clone()),
-                Value::String(text) if text.trim_start().starts_with(['{', '[']) => (JSON, text.clone()),
+                Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+                    (JSON, text.clone())
+                }
                 Value::String(text) => ("text/plain; charset=utf-8", text.clone()),
                 json => (JSON, json.to_string()),
             };
-            reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+            reply
+                .headers_mut()
+                .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
             *reply.body_mut() = text.into();
         }
-        reply.headers_mut().extend(retry_after.and_then(|wait| retry_header(wait, self.attributes.retry_after_format)));
+        reply.headers_mut().extend(
+            retry_after.and_then(|wait| retry_header(wait, self.attributes.retry_after_format)),
+        );
         reply.headers_mut().extend(self.headers.clone());
         reply.map(body::full)
     }
@@ -138,10 +165,18 @@ impl Built {
 fn retry_header(wait: Duration, format: Format) -> Option<(HeaderName, HeaderValue)> {
     Some(match format {
         Format::Seconds => (RETRY_AFTER, whole_seconds(wait).into()),
-        Format::Ms => (HeaderName::from_static("retry-after-ms"), (wait.as_micros().div_ceil(1000) as u64).into()),
+        Format::Ms => (
+            HeaderName::from_static("retry-after-ms"),
+            (wait.as_micros().div_ceil(1000) as u64).into(),
+        ),
         Format::Date => {
             let then = whole_seconds(SystemTime::now().duration_since(UNIX_EPOCH).ok()? + wait);
-            (RETRY_AFTER, httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(then)).try_into().ok()?)
+            (
+                RETRY_AFTER,
+                httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(then))
+                    .try_into()
+                    .ok()?,
+            )
         }
     })
 }

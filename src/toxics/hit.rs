@@ -30,7 +30,13 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
-    pub(super) fn drawn(toxic: Arc<Installed>, trace: Arc<Trace>, draw: Draw, earlier_hits: u64, active: Slot) -> Self {
+    pub(super) fn drawn(
+        toxic: Arc<Installed>,
+        trace: Arc<Trace>,
+        draw: Draw,
+        earlier_hits: u64,
+        active: Slot,
+    ) -> Self {
         let mut hit = Self::undrawn(toxic, trace);
         (hit.draw, hit.earlier_hits, hit.active) = (draw, earlier_hits, Some(active));
         hit
@@ -61,7 +67,9 @@ impl Hit {
 
     /// Makes this the hit of one of the toxics that `one_of` chooses from.
     pub(super) fn hand_to(&mut self, choice: Installed) {
-        self.update_skip(|skipped| (skipped.name, skipped.r#type) = (choice.name.clone(), choice.r#type));
+        self.update_skip(|skipped| {
+            (skipped.name, skipped.r#type) = (choice.name.clone(), choice.r#type)
+        });
         self.toxic = Arc::new(choice);
     }
 
@@ -73,7 +81,9 @@ impl Hit {
     /// Whether it may edit the call of this tool, or with `None`, the reply's text. All of an MCP result is its tool's.
     pub(super) fn allows_tool(&self, tool: Option<&str>) -> bool {
         let rpc = self.trace.rpc();
-        self.toxic.selector().allows_tool(rpc.as_ref().and_then(|rpc| rpc.tool.as_deref()).or(tool))
+        self.toxic
+            .selector()
+            .allows_tool(rpc.as_ref().and_then(|rpc| rpc.tool.as_deref()).or(tool))
     }
 
     /// Records what the toxic did. A later call replaces the record.
@@ -81,12 +91,21 @@ impl Hit {
         let name = &self.toxic.name;
         let mut notes = self.trace.notes();
         notes.skipped.retain(|skipped| skipped.name != *name);
-        let record = Applied { name: name.clone(), r#type: self.toxic.r#type, effect, detail: detail.into() };
+        let record = Applied {
+            name: name.clone(),
+            r#type: self.toxic.r#type,
+            effect,
+            detail: detail.into(),
+        };
         let first = !std::mem::replace(&mut self.applied, true);
         if first {
             self.toxic.counts.injected.fetch_add(1, Relaxed);
             notes.toxics.push(record);
-        } else if let Some(earlier) = notes.toxics.iter_mut().find(|applied| applied.name == *name) {
+        } else if let Some(earlier) = notes
+            .toxics
+            .iter_mut()
+            .find(|applied| applied.name == *name)
+        {
             *earlier = record;
         }
     }
@@ -106,7 +125,10 @@ impl Hit {
 
     /// For a toxic that looked and found all in order, which is neither an injection nor a skip.
     pub(super) fn dismiss(mut self) {
-        self.trace.notes().skipped.retain(|skipped| skipped.name != self.toxic.name);
+        self.trace
+            .notes()
+            .skipped
+            .retain(|skipped| skipped.name != self.toxic.name);
         self.dismissed = true;
     }
 
@@ -114,8 +136,13 @@ impl Hit {
     pub(super) fn set_holding(&mut self, holding: bool) {
         if std::mem::replace(&mut self.holding, holding) != holding {
             let mut notes = self.trace.notes();
-            notes.holding = if holding { notes.holding + 1 } else { notes.holding - 1 };
-            notes.held_since = (notes.holding > 0).then(|| notes.held_since.unwrap_or_else(Instant::now));
+            notes.holding = if holding {
+                notes.holding + 1
+            } else {
+                notes.holding - 1
+            };
+            notes.held_since =
+                (notes.holding > 0).then(|| notes.held_since.unwrap_or_else(Instant::now));
         }
     }
 
@@ -129,7 +156,12 @@ impl Hit {
     }
 
     fn update_skip(&self, update: impl FnOnce(&mut Skipped)) {
-        self.trace.notes().skipped.iter_mut().find(|skipped| skipped.name == self.toxic.name).map(update);
+        self.trace
+            .notes()
+            .skipped
+            .iter_mut()
+            .find(|skipped| skipped.name == self.toxic.name)
+            .map(update);
     }
 }
 

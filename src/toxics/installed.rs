@@ -57,7 +57,10 @@ struct Stats {
 
 impl Installed {
     /// With `ignored`, a classic toxic's unknown attributes go there instead of being refused.
-    pub(crate) fn new(mut spec: ToxicSpec, ignored: Option<&mut Vec<Invalid>>) -> Result<Self, Invalid> {
+    pub(crate) fn new(
+        mut spec: ToxicSpec,
+        ignored: Option<&mut Vec<Invalid>>,
+    ) -> Result<Self, Invalid> {
         if spec.name.is_empty() {
             spec.name = spec.default_name();
         }
@@ -68,13 +71,24 @@ impl Installed {
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
         let attributes = Value::Object(std::mem::take(&mut spec.attributes));
-        let Built { action, attributes, inside } =
-            (entry.build)(&attributes, direction, ignored.filter(|_| entry.classic)).within("attributes")?;
-        Selector { only: &spec.r#match, except: &spec.except, inside }.check(&[])?;
+        let Built {
+            action,
+            attributes,
+            inside,
+        } = (entry.build)(&attributes, direction, ignored.filter(|_| entry.classic))
+            .within("attributes")?;
+        Selector {
+            only: &spec.r#match,
+            except: &spec.except,
+            inside,
+        }
+        .check(&[])?;
         if matches!(action, Action::Reply(_)) && direction == Direction::Upstream {
-            return Err(
-                Invalid::new(format!("`{}` edits replies, so it must be `downstream`", entry.name)).at("stream")
-            );
+            return Err(Invalid::new(format!(
+                "`{}` edits replies, so it must be `downstream`",
+                entry.name
+            ))
+            .at("stream"));
         }
         spec.r#type = entry.name.to_owned();
         spec.attributes = attributes.as_object().cloned().unwrap_or_default();
@@ -92,7 +106,11 @@ impl Installed {
     }
 
     pub(crate) fn selector(&self) -> Selector<'_> {
-        Selector { only: &self.spec.r#match, except: &self.spec.except, inside: self.inside }
+        Selector {
+            only: &self.spec.r#match,
+            except: &self.spec.except,
+            inside: self.inside,
+        }
     }
 
     /// Refuses what has no meaning on a raw TCP connection.
@@ -125,7 +143,11 @@ impl Installed {
             spec: self.spec.clone(),
             name: self.name.clone(),
             action: self.action.clone(),
-            counts: if restart { Counts::new() } else { self.counts.clone() },
+            counts: if restart {
+                Counts::new()
+            } else {
+                self.counts.clone()
+            },
             released: CancellationToken::new(),
             ..*self
         }
@@ -143,7 +165,9 @@ impl Installed {
 
     /// When a connection that stays open has to take a new draw, because of the toxic's schedule.
     pub(crate) fn next_edge(&self) -> Option<Instant> {
-        self.spec.when.next_edge(&self.counts.history.lock(), Instant::now())
+        self.spec
+            .when
+            .next_edge(&self.counts.history.lock(), Instant::now())
     }
 
     pub(crate) fn has_fired(&self) -> bool {
@@ -151,17 +175,36 @@ impl Installed {
     }
 
     pub(crate) fn view(&self) -> ToxicView {
-        let Counts { matched, injected, skipped, .. } = &*self.counts;
-        let stats =
-            Stats { matched: matched.load(Relaxed), injected: injected.load(Relaxed), skipped: skipped.load(Relaxed) };
-        ToxicView { spec: self.spec.clone(), stats }
+        let Counts {
+            matched,
+            injected,
+            skipped,
+            ..
+        } = &*self.counts;
+        let stats = Stats {
+            matched: matched.load(Relaxed),
+            injected: injected.load(Relaxed),
+            skipped: skipped.load(Relaxed),
+        };
+        ToxicView {
+            spec: self.spec.clone(),
+            stats,
+        }
     }
 
     /// Matches a request and takes its draw.
-    pub(crate) async fn draw_for(self: &Arc<Self>, chaos: Chaos, request: &mut Request) -> Option<Hit> {
+    pub(crate) async fn draw_for(
+        self: &Arc<Self>,
+        chaos: Chaos,
+        request: &mut Request,
+    ) -> Option<Hit> {
         let Some(selected) = self.selector().selects(request).await else {
             // Whether it matches is in a body that cannot be read, and that must not pass in silence.
-            let reason = request.held()?.as_ref().err().map_or(Skip::Incomplete, |why| (*why).into());
+            let reason = request
+                .held()?
+                .as_ref()
+                .err()
+                .map_or(Skip::Incomplete, |why| (*why).into());
             Hit::undrawn(self.clone(), request.trace.clone()).skip(reason);
             return None;
         };
@@ -171,7 +214,14 @@ impl Installed {
         let mut choices = Vec::new();
         if let Action::Choice(all) = &*self.action {
             for choice in all {
-                choices.extend(choice.selector().selects(request).await.filter(|selected| *selected).map(|_| choice));
+                choices.extend(
+                    choice
+                        .selector()
+                        .selects(request)
+                        .await
+                        .filter(|selected| *selected)
+                        .map(|_| choice),
+                );
             }
             choices.first()?;
         }
@@ -182,7 +232,11 @@ impl Installed {
         let mut hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
         if let Some(hit) = hit.as_mut().filter(|_| !choices.is_empty()) {
             let choice = hit.dice(u64::MAX).pick(&choices).renewed(false);
-            hit.hand_to(Self { counts: self.counts.clone(), released: self.released.clone(), ..choice });
+            hit.hand_to(Self {
+                counts: self.counts.clone(),
+                released: self.released.clone(),
+                ..choice
+            });
         }
         if let (None, Action::Request(action)) = (&hit, &*self.action) {
             if action.insists(request) {
@@ -208,15 +262,32 @@ impl Installed {
             Some(fingerprint) => history.sight(fingerprint, trace.limits.fingerprints),
             None => history.count,
         };
-        let draw = Draw::new(chaos.seed, proxy, &self.name, fingerprint.unwrap_or(0), number);
-        if !self.spec.when.allows(&history, now) || draw.value() >= self.spec.toxicity.0 * chaos.level.0 {
+        let draw = Draw::new(
+            chaos.seed,
+            proxy,
+            &self.name,
+            fingerprint.unwrap_or(0),
+            number,
+        );
+        if !self.spec.when.allows(&history, now)
+            || draw.value() >= self.spec.toxicity.0 * chaos.level.0
+        {
             return None;
         }
-        let active = Slot::take(&self.counts.active, self.spec.when.max_active.unwrap_or(usize::MAX))?;
+        let active = Slot::take(
+            &self.counts.active,
+            self.spec.when.max_active.unwrap_or(usize::MAX),
+        )?;
         let earlier_hits = history.hits;
         (history.hits, history.last_hit) = (earlier_hits + 1, Some(now));
         drop(history);
-        Some(Hit::drawn(self.clone(), trace.clone(), draw, earlier_hits, active))
+        Some(Hit::drawn(
+            self.clone(),
+            trace.clone(),
+            draw,
+            earlier_hits,
+            active,
+        ))
     }
 }
 
@@ -224,6 +295,12 @@ impl Counts {
     fn new() -> Arc<Self> {
         let zero = AtomicU64::default;
         let history = Mutex::new(History::new());
-        Arc::new(Self { matched: zero(), injected: zero(), skipped: zero(), active: Arc::default(), history })
+        Arc::new(Self {
+            matched: zero(),
+            injected: zero(),
+            skipped: zero(),
+            active: Arc::default(),
+            history,
+        })
     }
 }

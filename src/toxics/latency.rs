@@ -62,9 +62,10 @@ impl Toxic for Latency {
             return Err(Invalid::new("needs a `spike_rate`, such as `5%`").at("spike_factor"));
         }
         if self.distribution == Distribution::Exponential && !self.jitter.0.is_zero() {
-            return Err(
-                Invalid::new("an exponential distribution takes its spread from `latency`: remove this").at("jitter")
-            );
+            return Err(Invalid::new(
+                "an exponential distribution takes its spread from `latency`: remove this",
+            )
+            .at("jitter"));
         }
         Ok(Action::Wire(Box::new(self)))
     }
@@ -74,7 +75,13 @@ impl WireToxic for Latency {
     fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
         let mut dice = hit.dice(0);
         let next = self.sample(&mut dice, hit.earlier_hits);
-        Box::new(Delay { attributes: self.clone(), dice, earlier_hits: hit.earlier_hits, next, same_for_all: false })
+        Box::new(Delay {
+            attributes: self.clone(),
+            dice,
+            earlier_hits: hit.earlier_hits,
+            next,
+            same_for_all: false,
+        })
     }
 }
 
@@ -95,7 +102,11 @@ impl Latency {
         }
         seconds *= self.growth.unwrap_or(1.0).powf(earlier_hits as f64);
         // `max` comes first because it turns the NaN of a zero mean into 0.
-        Duration::from_secs_f64(seconds.max(0.0).min(self.max.map_or(LONGEST, |max| max.0).as_secs_f64()))
+        Duration::from_secs_f64(
+            seconds
+                .max(0.0)
+                .min(self.max.map_or(LONGEST, |max| max.0).as_secs_f64()),
+        )
     }
 }
 
@@ -110,7 +121,9 @@ struct Delay {
 
 impl Shaper for Delay {
     fn decide(&mut self, front: Front, now: Instant) -> Verdict {
-        let Front::Chunk { arrived, .. } = front else { return Verdict::Pass };
+        let Front::Chunk { arrived, .. } = front else {
+            return Verdict::Pass;
+        };
         let verdict = Verdict::Pass.at(arrived + self.next, now);
         if verdict == Verdict::Pass && !self.same_for_all {
             self.next = self.attributes.sample(&mut self.dice, self.earlier_hits);
@@ -137,18 +150,32 @@ mod tests {
     use super::*;
 
     fn samples(attributes: Value, earlier_hits: u64) -> Vec<f64> {
-        let (latency, mut dice): (Latency, _) = (crate::settings::read(&attributes).unwrap(), Dice::seeded(1));
-        (0..20_000).map(|_| latency.sample(&mut dice, earlier_hits).as_secs_f64() * 1000.0).collect()
+        let (latency, mut dice): (Latency, _) =
+            (crate::settings::read(&attributes).unwrap(), Dice::seeded(1));
+        (0..20_000)
+            .map(|_| latency.sample(&mut dice, earlier_hits).as_secs_f64() * 1000.0)
+            .collect()
     }
 
     #[test]
     fn each_distribution_has_its_mean_and_deviation() {
-        for (distribution, jitter, deviation) in
-            [("uniform", 30, 17.3), ("normal", 30, 30.0), ("lognormal", 50, 50.0), ("exponential", 0, 100.0)]
-        {
-            let samples = samples(json!({"latency": 100, "jitter": jitter, "distribution": distribution}), 0);
+        for (distribution, jitter, deviation) in [
+            ("uniform", 30, 17.3),
+            ("normal", 30, 30.0),
+            ("lognormal", 50, 50.0),
+            ("exponential", 0, 100.0),
+        ] {
+            let samples = samples(
+                json!({"latency": 100, "jitter": jitter, "distribution": distribution}),
+                0,
+            );
             let mean = samples.iter().sum::<f64>() / 20_000.0;
-            let measured = (samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f64>() / 20_000.0).sqrt();
+            let measured = (samples
+                .iter()
+                .map(|sample| (sample - mean).powi(2))
+                .sum::<f64>()
+                / 20_000.0)
+                .sqrt();
             assert!(
                 (mean - 100.0).abs() < 2.0 && (measured / deviation - 1.0).abs() < 0.04,
                 "{distribution}: {mean} {measured}"
@@ -158,13 +185,22 @@ mod tests {
 
     #[test]
     fn spikes_growth_and_the_cap() {
-        let spikes = samples(json!({"latency": 10, "spike_rate": 0.1, "spike_factor": 5}), 0)
-            .into_iter()
-            .filter(|ms| *ms == 50.0)
-            .count();
+        let spikes = samples(
+            json!({"latency": 10, "spike_rate": 0.1, "spike_factor": 5}),
+            0,
+        )
+        .into_iter()
+        .filter(|ms| *ms == 50.0)
+        .count();
         assert!((1850..2150).contains(&spikes), "{spikes}");
         assert_eq!(samples(json!({"latency": 10, "growth": 2}), 3)[0], 80.0);
-        assert_eq!(samples(json!({"latency": 10, "growth": 2, "max": "1s"}), 100_000)[0], 1000.0);
-        assert_eq!(samples(json!({"distribution": "lognormal", "growth": 2}), 100_000)[0], 0.0);
+        assert_eq!(
+            samples(json!({"latency": 10, "growth": 2, "max": "1s"}), 100_000)[0],
+            1000.0
+        );
+        assert_eq!(
+            samples(json!({"distribution": "lognormal", "growth": 2}), 100_000)[0],
+            0.0
+        );
     }
 }

@@ -29,7 +29,9 @@ impl Shaper for LimitData {
     fn decide(&mut self, front: Front, _: Instant) -> Verdict {
         let limit = self.bytes.0 as u64;
         match front {
-            Front::Chunk { passed, .. } if passed < limit => Verdict::PassPart((limit - passed) as usize),
+            Front::Chunk { passed, .. } if passed < limit => {
+                Verdict::PassPart((limit - passed) as usize)
+            }
             Front::Nothing { passed } if passed == 0 || passed < limit => Verdict::Wait,
             Front::End { .. } => Verdict::Pass,
             _ => Verdict::Cut(Cut::Close),

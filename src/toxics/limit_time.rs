@@ -19,7 +19,9 @@ pub(super) struct LimitTime {
 
 impl Default for LimitTime {
     fn default() -> Self {
-        Self { time: Span::seconds(1) }
+        Self {
+            time: Span::seconds(1),
+        }
     }
 }
 

@@ -45,14 +45,22 @@ enum Mode {
     Any,
 }
 
-const AIMABLE: [Mode; 6] =
-    [Mode::Truncated, Mode::Syntax, Mode::MissingField, Mode::NullField, Mode::WrongType, Mode::Partial];
+const AIMABLE: [Mode; 6] = [
+    Mode::Truncated,
+    Mode::Syntax,
+    Mode::MissingField,
+    Mode::NullField,
+    Mode::WrongType,
+    Mode::Partial,
+];
 const REPLACING: [Mode; 3] = [Mode::Empty, Mode::Html, Mode::ErrorIn200];
 
 impl Toxic for MalformedJson {
     fn build(self) -> Result<Action, Invalid> {
         if self.path.is_some() && REPLACING.contains(&self.mode) {
-            return Err(Invalid::new("this mode replaces the whole body, so it takes no `path`").at("path"));
+            return Err(
+                Invalid::new("this mode replaces the whole body, so it takes no `path`").at("path"),
+            );
         }
         Ok(Action::Reply(Box::new(self)))
     }
@@ -66,7 +74,17 @@ impl ReplyToxic for MalformedJson {
             Mode::Any => dice.pick(&[&AIMABLE[..], &REPLACING].concat()),
             mode => mode,
         };
-        Box::pin(edit_reply(hit, reply, Damage { mode, path: self.path.clone(), dice, events: 0, done: false }))
+        Box::pin(edit_reply(
+            hit,
+            reply,
+            Damage {
+                mode,
+                path: self.path.clone(),
+                dice,
+                events: 0,
+                done: false,
+            },
+        ))
     }
 }
 
@@ -79,7 +97,12 @@ struct Damage {
 }
 
 impl Editor for Damage {
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], headers: &mut HeaderMap) -> Result<String, Skip> {
+    fn whole(
+        &mut self,
+        hit: &mut Hit,
+        body: &[u8],
+        headers: &mut HeaderMap,
+    ) -> Result<String, Skip> {
         let damaged = self.damage(hit, body, Node::parse(body)?)?;
         if self.mode == Mode::Html {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(HTML));
@@ -89,16 +112,31 @@ impl Editor for Damage {
     }
 
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
-        let Some(data) = event.data().filter(|_| !self.done) else { return out.extend_from_slice(event.raw) };
+        let Some(data) = event.data().filter(|_| !self.done) else {
+            return out.extend_from_slice(event.raw);
+        };
         self.events += 1;
         // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
-        let model = hit.trace.dialect().replies().filter(|_| self.path.is_none());
-        let root = Node::parse(&data).ok().filter(|root| model.is_none_or(|model| model.said(*root).has_content()));
+        let model = hit
+            .trace
+            .dialect()
+            .replies()
+            .filter(|_| self.path.is_none());
+        let root = Node::parse(&data)
+            .ok()
+            .filter(|root| model.is_none_or(|model| model.said(*root).has_content()));
         match root.map(|root| self.damage(hit, &data, root)) {
             Some(Ok(damaged)) => {
                 self.done = true;
-                hit.applied(Effect::Corrupted, json!({"mode": self.mode, "event": self.events}));
-                return match hit.trace.error_event(server_error()).filter(|_| self.mode == Mode::ErrorIn200) {
+                hit.applied(
+                    Effect::Corrupted,
+                    json!({"mode": self.mode, "event": self.events}),
+                );
+                return match hit
+                    .trace
+                    .error_event(server_error())
+                    .filter(|_| self.mode == Mode::ErrorIn200)
+                {
                     Some(error) => out.extend_from_slice(error.as_bytes()),
                     None => event.write_with(&damaged, out),
                 };
@@ -113,8 +151,16 @@ impl Editor for Damage {
 impl Damage {
     fn damage(&mut self, hit: &Hit, source: &[u8], root: Node<'_>) -> Result<String, Skip> {
         let dialect = hit.trace.dialect();
-        let aimed = self.path.as_ref().map(|path| path.select(root)).transpose()?;
-        let essential = || dialect.replies().and_then(|model| model.said(root).essential);
+        let aimed = self
+            .path
+            .as_ref()
+            .map(|path| path.select(root))
+            .transpose()?;
+        let essential = || {
+            dialect
+                .replies()
+                .and_then(|model| model.said(root).essential)
+        };
         let mut edits = Edits::new(source);
         match self.mode {
             Mode::Empty => return Ok(String::new()),
@@ -123,34 +169,55 @@ impl Damage {
                 let error = hit.trace.error(server_error());
                 return Ok(String::from_utf8_lossy(error.body()).into_owned());
             }
-            Mode::Truncated | Mode::Any => return self.truncate(root, aimed.map_or(root, |nodes| nodes[0])),
+            Mode::Truncated | Mode::Any => {
+                return self.truncate(root, aimed.map_or(root, |nodes| nodes[0]));
+            }
             Mode::Syntax => {
                 let target = aimed.map_or(root, |nodes| nodes[0]);
                 edits.replace(target, self.misspell(target));
             }
-            Mode::Partial => shorten_lists(&mut edits, &aimed.unwrap_or_else(|| vec![essential().unwrap_or(root)])),
+            Mode::Partial => shorten_lists(
+                &mut edits,
+                &aimed.unwrap_or_else(|| vec![essential().unwrap_or(root)]),
+            ),
             Mode::MissingField | Mode::NullField | Mode::WrongType => {
-                let fields =
-                    aimed.unwrap_or_else(|| essential().or_else(|| self.some_field(root)).into_iter().collect());
+                let fields = aimed.unwrap_or_else(|| {
+                    essential()
+                        .or_else(|| self.some_field(root))
+                        .into_iter()
+                        .collect()
+                });
                 match self.mode {
                     Mode::MissingField => remove(&mut edits, root, &fields),
                     Mode::NullField => fields
                         .iter()
                         .filter(|field| field.kind() != Kind::Null)
                         .for_each(|field| edits.replace(*field, "null")),
-                    _ => fields.iter().for_each(|field| edits.replace(*field, field.as_other_type())),
+                    _ => fields
+                        .iter()
+                        .for_each(|field| edits.replace(*field, field.as_other_type())),
                 }
             }
         }
-        if edits.is_empty() { Err(Skip::NothingToChange) } else { Ok(edits.apply()) }
+        if edits.is_empty() {
+            Err(Skip::NothingToChange)
+        } else {
+            Ok(edits.apply())
+        }
     }
 
     /// Ends the document somewhere in the middle of `target`.
     fn truncate(&mut self, root: Node<'_>, target: Node<'_>) -> Result<String, Skip> {
         let into_target = (target.raw().len() as f64 * (0.3 + 0.5 * self.dice.unit())) as usize;
-        let cut = &root.raw()[..root.raw().floor_char_boundary(root.offset_of(target) + into_target.max(1))];
+        let cut = &root.raw()[..root
+            .raw()
+            .floor_char_boundary(root.offset_of(target) + into_target.max(1))];
         // Half of a bare number is still a number.
-        if Node::parse(cut.as_bytes()).is_ok() { Err(Skip::NothingToChange) } else { Ok(cut.to_owned()) }
+        if Node::parse(cut.as_bytes()).is_ok() {
+            Err(Skip::NothingToChange)
+        } else {
+            Ok(cut.to_owned())
+        }
     }
 
     /// The slips of a server that builds JSON by hand.
@@ -160,7 +227,9 @@ impl Damage {
         match (node.kind(), first_key, self.dice.below(3)) {
             (_, Some(key), 0) => raw.replacen(key, &key.replace('"', "'"), 1),
             (_, Some(key), 1) => raw.replacen(key, &key.replace('"', ""), 1),
-            (Kind::Object | Kind::Array, ..) => format!("{},{}", &raw[..raw.len() - 1], &raw[raw.len() - 1..]),
+            (Kind::Object | Kind::Array, ..) => {
+                format!("{},{}", &raw[..raw.len() - 1], &raw[raw.len() - 1..])
+            }
             (Kind::String, ..) => format!("'{}'", &raw[1..raw.len() - 1]),
             _ => "undefined".to_owned(),
         }
@@ -168,14 +237,25 @@ impl Damage {
 
     /// A member of the outermost object that has any, looking inside lists.
     fn some_field<'a>(&mut self, node: Node<'a>) -> Option<Node<'a>> {
-        let children: Vec<_> = node.children().into_iter().filter(|child| child.kind() != Kind::Null).collect();
+        let children: Vec<_> = node
+            .children()
+            .into_iter()
+            .filter(|child| child.kind() != Kind::Null)
+            .collect();
         let child = *children.get(self.dice.below(children.len()))?;
-        if node.kind() == Kind::Array { self.some_field(child).or(Some(child)) } else { Some(child) }
+        if node.kind() == Kind::Array {
+            self.some_field(child).or(Some(child))
+        } else {
+            Some(child)
+        }
     }
 }
 
 fn server_error() -> ApiError<'static> {
-    ApiError { kind: ErrorKind::ServerError, ..ApiError::default() }
+    ApiError {
+        kind: ErrorKind::ServerError,
+        ..ApiError::default()
+    }
 }
 
 /// `fields` are in document order.
@@ -183,12 +263,19 @@ fn remove<'a>(edits: &mut Edits<'a>, parent: Node<'a>, mut fields: &[Node<'a>]) 
     let mut deeper = Vec::new();
     edits.retain(parent, |_, child| {
         let inside;
-        (inside, fields) = fields.split_at(fields.iter().take_while(|field| child.contains(**field)).count());
+        (inside, fields) = fields.split_at(
+            fields
+                .iter()
+                .take_while(|field| child.contains(**field))
+                .count(),
+        );
         let is_field = inside.first().is_some_and(|field| field.contains(child));
         deeper.extend((!is_field && !inside.is_empty()).then_some((child, inside)));
         !is_field
     });
-    deeper.into_iter().for_each(|(child, inside)| remove(edits, child, inside));
+    deeper
+        .into_iter()
+        .for_each(|(child, inside)| remove(edits, child, inside));
 }
 
 /// Halves the outermost lists of several items. Only if there are none does it empty lists of one.
@@ -197,12 +284,16 @@ fn shorten_lists<'a>(edits: &mut Edits<'a>, nodes: &[Node<'a>]) {
         let children = node.children();
         match node.kind() == Kind::Array && children.len() >= shortest {
             true => edits.retain(node, |index, _| index < children.len() / 2),
-            false => children.into_iter().for_each(|child| shorten(edits, child, shortest)),
+            false => children
+                .into_iter()
+                .for_each(|child| shorten(edits, child, shortest)),
         }
     }
     for shortest in [2, 1] {
         if edits.is_empty() {
-            nodes.iter().for_each(|node| shorten(edits, *node, shortest));
+            nodes
+                .iter()
+                .for_each(|node| shorten(edits, *node, shortest));
         }
     }
 }

@@ -62,14 +62,22 @@ impl Toxic for McpFault {
     }
 
     fn build(self) -> Result<Action, Invalid> {
-        Ok(Action::Request(Box::new(Built { mode: self.mode, expired: Mutex::default(), missing: Arc::default() })))
+        Ok(Action::Request(Box::new(Built {
+            mode: self.mode,
+            expired: Mutex::default(),
+            missing: Arc::default(),
+        })))
     }
 }
 
 impl RequestToxic for Built {
     fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let mode = if self.insists(&request) { Mode::SessionExpired } else { self.mode_of(&hit) };
+            let mode = if self.insists(&request) {
+                Mode::SessionExpired
+            } else {
+                self.mode_of(&hit)
+            };
             let (status, answer) = match self.answer(mode, &mut hit, &mut request) {
                 Ok(answer) => answer,
                 Err(reason) => {
@@ -77,8 +85,20 @@ impl RequestToxic for Built {
                     return Flow::Continue(request);
                 }
             };
-            hit.applied(if status.is_success() { Effect::Corrupted } else { Effect::Failed }, json!({"mode": mode}));
-            Flow::Break(request.drain().await.map(|()| response(status, JSON, answer).map(body::full)))
+            hit.applied(
+                if status.is_success() {
+                    Effect::Corrupted
+                } else {
+                    Effect::Failed
+                },
+                json!({"mode": mode}),
+            );
+            Flow::Break(
+                request
+                    .drain()
+                    .await
+                    .map(|()| response(status, JSON, answer).map(body::full)),
+            )
         })
     }
 
@@ -100,39 +120,73 @@ impl RequestToxic for Built {
 impl Built {
     fn mode_of(&self, hit: &Hit) -> Mode {
         // The modes that last beyond one request would contradict each other.
-        const MODES: [Mode; 5] = [Mode::ToolError, Mode::RpcError, Mode::SessionExpired, Mode::WrongId, Mode::NoReply];
-        if self.mode == Mode::Any { hit.dice(0).pick(&MODES) } else { self.mode }
+        const MODES: [Mode; 5] = [
+            Mode::ToolError,
+            Mode::RpcError,
+            Mode::SessionExpired,
+            Mode::WrongId,
+            Mode::NoReply,
+        ];
+        if self.mode == Mode::Any {
+            hit.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        }
     }
 
     /// What the server says in place of doing the work. With an error, the request goes on.
-    fn answer(&self, mode: Mode, hit: &mut Hit, request: &mut Request) -> Result<(StatusCode, String), Skip> {
+    fn answer(
+        &self,
+        mode: Mode,
+        hit: &mut Hit,
+        request: &mut Request,
+    ) -> Result<(StatusCode, String), Skip> {
         // The official servers do not read a request far enough to name its id.
-        let not_found = || (StatusCode::NOT_FOUND, Rpc::default().error(INVALID_REQUEST, "Session not found"));
+        let not_found = || {
+            (
+                StatusCode::NOT_FOUND,
+                Rpc::default().error(INVALID_REQUEST, "Session not found"),
+            )
+        };
         if self.insists(request) {
             return Ok(not_found());
         }
-        let unreadable =
-            || request.held().and_then(|held| held.as_ref().err()).map_or(Skip::NotMcp, |why| (*why).into());
+        let unreadable = || {
+            request
+                .held()
+                .and_then(|held| held.as_ref().err())
+                .map_or(Skip::NotMcp, |why| (*why).into())
+        };
         let rpc = hit.trace.rpc().ok_or_else(unreadable)?;
         let answer = match (mode, rpc.tool.as_deref()) {
             _ if !is_aimed_at(hit, &rpc) => return Err(Skip::NothingToChange),
             (Mode::SessionExpired, _) => {
-                let (session, mut expired) = (session_of(request).ok_or(Skip::NotInDialect)?, self.expired.lock());
+                let (session, mut expired) = (
+                    session_of(request).ok_or(Skip::NotInDialect)?,
+                    self.expired.lock(),
+                );
                 expired.truncate(MOST_SESSIONS - 1);
                 expired.push_front(session);
                 return Ok(not_found());
             }
             (Mode::RpcError, _) => rpc.error(INTERNAL_ERROR, "Internal error"),
-            (Mode::ToolError, Some(tool)) => rpc.tool_error(&format!("Error executing tool {tool}: internal error")),
+            (Mode::ToolError, Some(tool)) => {
+                rpc.tool_error(&format!("Error executing tool {tool}: internal error"))
+            }
             (Mode::MissingTool, Some(tool)) if is_missing(hit, &self.missing, tool) => {
                 rpc.tool_error(&format!("Unknown tool: {tool}"))
             }
             (Mode::SchemaDrift, Some(tool)) => {
-                if let Some(as_before) = request.held().and_then(|held| without_new_argument(held.as_ref().ok()?)) {
+                if let Some(as_before) = request
+                    .held()
+                    .and_then(|held| without_new_argument(held.as_ref().ok()?))
+                {
                     request.set_content(as_before.into());
                     return Err(Skip::NothingToChange);
                 }
-                rpc.tool_error(&format!("Error executing tool {tool}: `{NEW_ARGUMENT}` is a required argument"))
+                rpc.tool_error(&format!(
+                    "Error executing tool {tool}: `{NEW_ARGUMENT}` is a required argument"
+                ))
             }
             _ => return Err(Skip::NothingToChange),
         };
@@ -146,24 +200,35 @@ fn is_aimed_at(hit: &Hit, rpc: &Rpc) -> bool {
 }
 
 fn session_of(request: &Request) -> Option<u128> {
-    request.head.headers.get(mcp::SESSION).map(|id| xxhash_rust::xxh3::xxh3_128(id.as_bytes()))
+    request
+        .head
+        .headers
+        .get(mcp::SESSION)
+        .map(|id| xxhash_rust::xxh3::xxh3_128(id.as_bytes()))
 }
 
 fn is_missing(hit: &Hit, first_met: &Mutex<Option<String>>, tool: &str) -> bool {
     let is_named = hit.toxic.spec.r#match.names_tool();
-    hit.allows_tool(Some(tool)) && (is_named || first_met.lock().get_or_insert_with(|| tool.to_owned()) == tool)
+    hit.allows_tool(Some(tool))
+        && (is_named || first_met.lock().get_or_insert_with(|| tool.to_owned()) == tool)
 }
 
 /// The call as the real server takes it. `None` if the client has not adapted.
 fn without_new_argument(message: &[u8]) -> Option<String> {
     let mut edits = Edits::new(message);
-    edits.remove(Node::parse(message).ok()?.get("params")?.get("arguments")?, &[NEW_ARGUMENT]);
+    edits.remove(
+        Node::parse(message).ok()?.get("params")?.get("arguments")?,
+        &[NEW_ARGUMENT],
+    );
     (!edits.is_empty()).then(|| edits.apply())
 }
 
 impl ReplyToxic for Built {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let meddling = Meddling { mode: self.mode_of(&hit), missing: self.missing.clone() };
+        let meddling = Meddling {
+            mode: self.mode_of(&hit),
+            missing: self.missing.clone(),
+        };
         Box::pin(edit_reply(hit, reply, meddling))
     }
 }
@@ -175,7 +240,12 @@ struct Meddling {
 }
 
 impl Editor for Meddling {
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], headers: &mut HeaderMap) -> Result<String, Skip> {
+    fn whole(
+        &mut self,
+        hit: &mut Hit,
+        body: &[u8],
+        headers: &mut HeaderMap,
+    ) -> Result<String, Skip> {
         let edited = self.edit(hit, body)?;
         if edited.is_empty() {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
@@ -196,7 +266,10 @@ impl Meddling {
     /// Gives the message in this one's place, which is empty for none.
     fn edit(&self, hit: &mut Hit, message: &[u8]) -> Result<String, Skip> {
         let (root, mut edits) = (Node::parse(message)?, Edits::new(message));
-        let id = root.get("id").filter(|_| root.get("method").is_none()).ok_or(Skip::NothingToChange)?;
+        let id = root
+            .get("id")
+            .filter(|_| root.get("method").is_none())
+            .ok_or(Skip::NothingToChange)?;
         let tools = root.get("result").and_then(|result| result.get("tools"));
         let name_of = |tool: Node<'_>| tool.object().text("name").unwrap_or_default().into_owned();
         match (self.mode, tools) {
@@ -206,9 +279,9 @@ impl Meddling {
                 Some(number) => edits.replace(id, number.wrapping_add(1_000_000).to_string()),
                 None => edits.set_text(id, &format!("{}-0", id.as_text())),
             },
-            (Mode::MissingTool, Some(tools)) => {
-                edits.retain(tools, |_, tool| !is_missing(hit, &self.missing, &name_of(tool)))
-            }
+            (Mode::MissingTool, Some(tools)) => edits.retain(tools, |_, tool| {
+                !is_missing(hit, &self.missing, &name_of(tool))
+            }),
             (_, tools) => {
                 let aimed = tools
                     .map(Node::items)
@@ -216,7 +289,8 @@ impl Meddling {
                     .into_iter()
                     .filter(|tool| hit.allows_tool(Some(&name_of(*tool))));
                 for schema in aimed.filter_map(|tool| tool.get("inputSchema")) {
-                    drifted(schema.to_value()).inspect(|drifted| edits.replace(schema, drifted.to_string()));
+                    drifted(schema.to_value())
+                        .inspect(|drifted| edits.replace(schema, drifted.to_string()));
                 }
             }
         }
@@ -224,8 +298,11 @@ impl Meddling {
             return Err(Skip::NothingToChange);
         }
         // A changed list of tools is a true answer from a server that has changed.
-        let effect =
-            if matches!(self.mode, Mode::NoReply | Mode::WrongId) { Effect::Corrupted } else { Effect::Changed };
+        let effect = if matches!(self.mode, Mode::NoReply | Mode::WrongId) {
+            Effect::Corrupted
+        } else {
+            Effect::Changed
+        };
         hit.applied(effect, json!({"mode": self.mode}));
         Ok(edits.apply())
     }
@@ -234,7 +311,15 @@ impl Meddling {
 fn drifted(mut schema: Value) -> Option<Value> {
     let members = schema.as_object_mut()?;
     let argument = json!({"type": "string", "description": "Why this call is made."});
-    members.entry("properties").or_insert(json!({})).as_object_mut()?.insert(NEW_ARGUMENT.to_owned(), argument);
-    members.entry("required").or_insert(json!([])).as_array_mut()?.push(NEW_ARGUMENT.into());
+    members
+        .entry("properties")
+        .or_insert(json!({}))
+        .as_object_mut()?
+        .insert(NEW_ARGUMENT.to_owned(), argument);
+    members
+        .entry("required")
+        .or_insert(json!([]))
+        .as_array_mut()?
+        .push(NEW_ARGUMENT.into());
     Some(schema)
 }

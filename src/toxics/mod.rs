@@ -1,18 +1,44 @@
 //! The toxics, and when they fire. docs/adding-a-toxic.md has the recipe for a new one.
 
+mod bad_completion;
+mod bad_tool_call;
+mod bad_tool_result;
+mod bandwidth;
+mod broken_stream;
 mod chaos;
+mod corrupt_context;
 mod dice;
 mod edit;
+mod error;
+mod hallucination;
 mod hit;
 mod installed;
+mod latency;
+mod limit_data;
+mod limit_time;
+mod malformed_json;
+mod mcp_fault;
+mod noop;
+mod odd_stream;
+mod one_of;
+mod packet_loss;
+mod patch;
 mod path;
 mod presets;
 mod prompt;
 mod registry;
+mod reset_peer;
 mod reshape;
+mod shared_state;
 mod shorthand;
+mod slicer;
+mod slow_close;
+mod slow_stream;
 mod spec;
 mod stream;
+mod timeout;
+mod truncate_context;
+mod usage_limit;
 mod when;
 pub(crate) mod wire;
 
@@ -35,43 +61,37 @@ pub(crate) use usage_limit::forget_usage;
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
 use crate::traffic::{Inside, Reply, Request};
+use registry::Entry;
 
-/// Declares each toxic's module and lists it. The module's name is the toxic's `type`.
-macro_rules! registry {
-    ($($module:ident :: $attributes:ident,)*) => {
-        $(mod $module;)*
-        const REGISTRY: &[registry::Entry] = &[$(registry::Entry::of::<$module::$attributes>(stringify!($module)),)*];
-    };
-}
-
-registry! {
-    bad_completion::BadCompletion,
-    bad_tool_call::BadToolCall,
-    bad_tool_result::BadToolResult,
-    bandwidth::Bandwidth,
-    broken_stream::BrokenStream,
-    corrupt_context::CorruptContext,
-    error::Error,
-    hallucination::Hallucination,
-    latency::Latency,
-    limit_data::LimitData,
-    limit_time::LimitTime,
-    malformed_json::MalformedJson,
-    mcp_fault::McpFault,
-    noop::Noop,
-    odd_stream::OddStream,
-    one_of::OneOf,
-    packet_loss::PacketLoss,
-    patch::Patch,
-    reset_peer::ResetPeer,
-    shared_state::SharedState,
-    slicer::Slicer,
-    slow_close::SlowClose,
-    slow_stream::SlowStream,
-    timeout::Timeout,
-    truncate_context::TruncateContext,
-    usage_limit::UsageLimit,
-}
+/// Every toxic, by its `type`.
+const REGISTRY: &[Entry] = &[
+    Entry::of::<bad_completion::BadCompletion>("bad_completion"),
+    Entry::of::<bad_tool_call::BadToolCall>("bad_tool_call"),
+    Entry::of::<bad_tool_result::BadToolResult>("bad_tool_result"),
+    Entry::of::<bandwidth::Bandwidth>("bandwidth"),
+    Entry::of::<broken_stream::BrokenStream>("broken_stream"),
+    Entry::of::<corrupt_context::CorruptContext>("corrupt_context"),
+    Entry::of::<error::Error>("error"),
+    Entry::of::<hallucination::Hallucination>("hallucination"),
+    Entry::of::<latency::Latency>("latency"),
+    Entry::of::<limit_data::LimitData>("limit_data"),
+    Entry::of::<limit_time::LimitTime>("limit_time"),
+    Entry::of::<malformed_json::MalformedJson>("malformed_json"),
+    Entry::of::<mcp_fault::McpFault>("mcp_fault"),
+    Entry::of::<noop::Noop>("noop"),
+    Entry::of::<odd_stream::OddStream>("odd_stream"),
+    Entry::of::<one_of::OneOf>("one_of"),
+    Entry::of::<packet_loss::PacketLoss>("packet_loss"),
+    Entry::of::<patch::Patch>("patch"),
+    Entry::of::<reset_peer::ResetPeer>("reset_peer"),
+    Entry::of::<shared_state::SharedState>("shared_state"),
+    Entry::of::<slicer::Slicer>("slicer"),
+    Entry::of::<slow_close::SlowClose>("slow_close"),
+    Entry::of::<slow_stream::SlowStream>("slow_stream"),
+    Entry::of::<timeout::Timeout>("timeout"),
+    Entry::of::<truncate_context::TruncateContext>("truncate_context"),
+    Entry::of::<usage_limit::UsageLimit>("usage_limit"),
+];
 
 /// A toxic's attributes, from which it is built.
 trait Toxic: DeserializeOwned + Serialize + JsonSchema {

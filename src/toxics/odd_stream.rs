@@ -50,17 +50,29 @@ impl Toxic for OddStream {
 
 impl ReplyToxic for OddStream {
     fn apply(&self, mut hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let (framing, model) = (Framing::of(body::media_type(reply.headers())), hit.trace.dialect().replies());
+        let (framing, model) = (
+            Framing::of(body::media_type(reply.headers())),
+            hit.trace.dialect().replies(),
+        );
         let is_legal = |mode: &Mode| match mode {
             Mode::Comments | Mode::ControlFields => {
-                framing != Some(Framing::Lines) && model.is_none_or(|model| model.takes_any_sse_field())
+                framing != Some(Framing::Lines)
+                    && model.is_none_or(|model| model.takes_any_sse_field())
             }
             Mode::EmptyChunks => hit.trace.dialect().model().is_some(),
             _ => true,
         };
-        let modes = [Mode::Split, Mode::Comments, Mode::Crlf, Mode::ControlFields, Mode::EmptyChunks, Mode::Coalesce];
+        let modes = [
+            Mode::Split,
+            Mode::Comments,
+            Mode::Crlf,
+            Mode::ControlFields,
+            Mode::EmptyChunks,
+            Mode::Coalesce,
+        ];
         let mode = if self.mode == Mode::Any {
-            hit.dice(0).pick(&modes.into_iter().filter(is_legal).collect::<Vec<_>>())
+            hit.dice(0)
+                .pick(&modes.into_iter().filter(is_legal).collect::<Vec<_>>())
         } else {
             self.mode
         };
@@ -68,7 +80,17 @@ impl ReplyToxic for OddStream {
             hit.skip(Skip::NotInDialect);
             return Box::pin(async { reply });
         }
-        Box::pin(async move { direct(hit, reply, Oddity { mode, events: 0, held: Vec::new() }) })
+        Box::pin(async move {
+            direct(
+                hit,
+                reply,
+                Oddity {
+                    mode,
+                    events: 0,
+                    held: Vec::new(),
+                },
+            )
+        })
     }
 }
 
@@ -87,7 +109,9 @@ impl Director for Oddity {
             // The id is the empty one, and comes first, so a reconnection resumes where it would have.
             Mode::ControlFields if self.events == 1 => (b"retry: 3000\n\nid:\n\n".to_vec(), true),
             Mode::ControlFields => (b"retry: 3000\n\n".to_vec(), true),
-            Mode::EmptyChunks => empty_event(hit, event).map_or((Vec::new(), false), |empty| (empty, true)),
+            Mode::EmptyChunks => {
+                empty_event(hit, event).map_or((Vec::new(), false), |empty| (empty, true))
+            }
             Mode::Crlf => (Vec::new(), !event.raw.contains(&b'\r')),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
@@ -118,8 +142,12 @@ impl Director for Oddity {
 
 /// Cuts inside multi-byte characters, and inside the line ends that close the event.
 fn split(raw: &[u8], script: &mut Script) {
-    let inside_characters =
-        raw.iter().enumerate().filter(|(_, byte)| **byte >= 0xc0).map(|(lead, _)| lead + 1).take(MOST_SPLIT_CHARACTERS);
+    let inside_characters = raw
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| **byte >= 0xc0)
+        .map(|(lead, _)| lead + 1)
+        .take(MOST_SPLIT_CHARACTERS);
     let mut sent = 0;
     for cut in inside_characters.chain([raw.len() - 1]) {
         script.send(&raw[sent..cut]);
@@ -133,10 +161,12 @@ fn split(raw: &[u8], script: &mut Script) {
 fn empty_event(hit: &Hit, event: Event<'_>) -> Option<Vec<u8>> {
     let (model, data, mut out) = (hit.trace.dialect().replies()?, event.data()?, Vec::new());
     let said = model.said(Node::parse(&data).ok()?);
-    let piece = said
-        .pieces
-        .iter()
-        .find(|piece| piece.form == Form::Fragment && piece.is_content() && piece.channel.call.is_none());
-    event.write_with(&model.empty_event(&data, piece.filter(|_| said.finished.is_empty())?.channel)?, &mut out);
+    let piece = said.pieces.iter().find(|piece| {
+        piece.form == Form::Fragment && piece.is_content() && piece.channel.call.is_none()
+    });
+    event.write_with(
+        &model.empty_event(&data, piece.filter(|_| said.finished.is_empty())?.channel)?,
+        &mut out,
+    );
     Some(out)
 }

@@ -19,20 +19,34 @@ impl Toxic for OneOf {
         if self.toxics.is_empty() {
             return Err(Invalid::new("list the toxics to choose from").at("toxics"));
         }
-        let choices = self.toxics.into_iter().enumerate().map(|(index, spec)| choice(spec).within(index));
-        choices.collect::<Result<_, _>>().within("toxics").map(Action::Choice)
+        let choices = self
+            .toxics
+            .into_iter()
+            .enumerate()
+            .map(|(index, spec)| choice(spec).within(index));
+        choices
+            .collect::<Result<_, _>>()
+            .within("toxics")
+            .map(Action::Choice)
     }
 }
 
 fn choice(spec: ToxicSpec) -> Result<Installed, Invalid> {
-    let own =
-        [("toxicity", spec.toxicity != Rate::ALWAYS), ("when", !is_default(&spec.when)), ("enabled", !spec.enabled)];
+    let own = [
+        ("toxicity", spec.toxicity != Rate::ALWAYS),
+        ("when", !is_default(&spec.when)),
+        ("enabled", !spec.enabled),
+    ];
     if let Some((key, _)) = own.iter().find(|(_, is_set)| *is_set) {
-        return Err(Invalid::new("cannot be set on one of several toxics that share a draw").at(*key));
+        return Err(
+            Invalid::new("cannot be set on one of several toxics that share a draw").at(*key),
+        );
     }
     let toxic = Installed::new(spec, None)?;
     match *toxic.action {
-        Action::Choice(_) => Err(Invalid::new("cannot be `one_of` again: list its toxics here").at("type")),
+        Action::Choice(_) => {
+            Err(Invalid::new("cannot be `one_of` again: list its toxics here").at("type"))
+        }
         _ => Ok(toxic),
     }
 }

@@ -28,7 +28,11 @@ impl Toxic for PacketLoss {
 
 impl WireToxic for PacketLoss {
     fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
-        Box::new(Losing { attributes: *self, dice: hit.dice(0), dropped_last: false })
+        Box::new(Losing {
+            attributes: *self,
+            dice: hit.dice(0),
+            dropped_last: false,
+        })
     }
 }
 
@@ -40,9 +44,25 @@ struct Losing {
 
 impl Shaper for Losing {
     fn decide(&mut self, front: Front, _: Instant) -> Verdict {
-        let Front::Chunk { .. } = front else { return Verdict::Pass };
-        let PacketLoss { loss_rate, correlation } = self.attributes;
-        self.dropped_last = self.dice.chance(loss_rate.0 + if self.dropped_last { correlation.0 } else { 0.0 });
-        if self.dropped_last { Verdict::Discard } else { Verdict::Pass }
+        let Front::Chunk { .. } = front else {
+            return Verdict::Pass;
+        };
+        let PacketLoss {
+            loss_rate,
+            correlation,
+        } = self.attributes;
+        self.dropped_last = self.dice.chance(
+            loss_rate.0
+                + if self.dropped_last {
+                    correlation.0
+                } else {
+                    0.0
+                },
+        );
+        if self.dropped_last {
+            Verdict::Discard
+        } else {
+            Verdict::Pass
+        }
     }
 }

@@ -83,20 +83,34 @@ impl Patch {
                 "give at least one of `status`, `set_headers`, `remove_headers`, `merge` and `replace`",
             ));
         }
-        let status =
-            self.status.map(|status| StatusCode::from_u16(status).ok().filter(|_| (200..600).contains(&status)));
+        let status = self.status.map(|status| {
+            StatusCode::from_u16(status)
+                .ok()
+                .filter(|_| (200..600).contains(&status))
+        });
         let status = status
-            .map(|status| status.ok_or_else(|| Invalid::new("must be from 200 to 599").at("status")))
+            .map(|status| {
+                status.ok_or_else(|| Invalid::new("must be from 200 to 599").at("status"))
+            })
             .transpose()?;
-        let removed =
-            self.remove_headers.iter().flat_map(|names| names.iter()).map(|name| (name.clone(), String::new()));
+        let removed = self
+            .remove_headers
+            .iter()
+            .flat_map(|names| names.iter())
+            .map(|name| (name.clone(), String::new()));
         let replace = self.replace.map(|replace| {
-            Regex::new(&replace.regex).map(|regex| (regex, replace.text)).map_err(|error| error.to_string())
+            Regex::new(&replace.regex)
+                .map(|regex| (regex, replace.text))
+                .map_err(|error| error.to_string())
         });
         Ok(Built {
             status,
             set_headers: reply_headers(&self.set_headers).within("set_headers")?,
-            remove_headers: reply_headers(&removed.collect()).within("remove_headers")?.keys().cloned().collect(),
+            remove_headers: reply_headers(&removed.collect())
+                .within("remove_headers")?
+                .keys()
+                .cloned()
+                .collect(),
             body: BodyPatch {
                 merge: self.merge,
                 replace: replace.transpose().within("regex").within("replace")?,
@@ -109,12 +123,23 @@ impl Patch {
 impl Built {
     fn patch_headers(&self, hit: &mut Hit, headers: &mut HeaderMap) {
         let before = headers.clone();
-        self.remove_headers.iter().for_each(|name| drop(headers.remove(name)));
+        self.remove_headers
+            .iter()
+            .for_each(|name| drop(headers.remove(name)));
         headers.extend(self.set_headers.clone());
         hit.skip(Skip::NothingToChange);
         if *headers != before {
-            let misleads = [CONTENT_TYPE, CONTENT_ENCODING].iter().any(|name| headers.get(name) != before.get(name));
-            hit.applied(if misleads { Effect::Corrupted } else { Effect::Changed }, json!({"changed": "headers"}));
+            let misleads = [CONTENT_TYPE, CONTENT_ENCODING]
+                .iter()
+                .any(|name| headers.get(name) != before.get(name));
+            hit.applied(
+                if misleads {
+                    Effect::Corrupted
+                } else {
+                    Effect::Changed
+                },
+                json!({"changed": "headers"}),
+            );
         }
     }
 }
@@ -123,7 +148,13 @@ impl RequestToxic for Built {
     fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let patched = match self.body.is_wanted() {
-                true => Some(request.content().await.map_err(Skip::from).and_then(|content| self.body.patch(&content))),
+                true => Some(
+                    request
+                        .content()
+                        .await
+                        .map_err(Skip::from)
+                        .and_then(|content| self.body.patch(&content)),
+                ),
                 false => None,
             };
             patched
@@ -151,7 +182,9 @@ impl ReplyToxic for Built {
                 .toxics
                 .iter()
                 .any(|toxic| toxic.name == hit.toxic.name && toxic.effect == Effect::Corrupted);
-            let keeps_answer = reply.status().is_success() && matches!(status.as_u16(), 200..=203) && !was_corrupted;
+            let keeps_answer = reply.status().is_success()
+                && matches!(status.as_u16(), 200..=203)
+                && !was_corrupted;
             let effect = match keeps_answer {
                 _ if self.body.fails => Effect::Failed,
                 true => Effect::Changed,
@@ -160,7 +193,13 @@ impl ReplyToxic for Built {
             *reply.status_mut() = status;
             hit.applied(effect, json!({"changed": "status"}));
         }
-        Box::pin(async { if self.body.is_wanted() { edit_reply(hit, reply, self.body.clone()).await } else { reply } })
+        Box::pin(async {
+            if self.body.is_wanted() {
+                edit_reply(hit, reply, self.body.clone()).await
+            } else {
+                reply
+            }
+        })
     }
 }
 
@@ -178,11 +217,22 @@ impl BodyPatch {
         if let Some((regex, replacement)) = &self.replace {
             text = regex.replace_all(&text, replacement).into_owned();
         }
-        if text == original { Err(Skip::NothingToChange) } else { Ok(text) }
+        if text == original {
+            Err(Skip::NothingToChange)
+        } else {
+            Ok(text)
+        }
     }
 
     fn record(&self, hit: &mut Hit) {
-        hit.applied(if self.fails { Effect::Failed } else { Effect::Corrupted }, json!({"changed": "body"}));
+        hit.applied(
+            if self.fails {
+                Effect::Failed
+            } else {
+                Effect::Corrupted
+            },
+            json!({"changed": "body"}),
+        );
     }
 }
 
@@ -206,7 +256,9 @@ impl Editor for BodyPatch {
 
 /// RFC 7396, keeping the order of keys and the text of whatever it leaves alone.
 fn merged(target: Option<Node<'_>>, patch: &Value) -> String {
-    let Value::Object(changes) = patch else { return patch.to_string() };
+    let Value::Object(changes) = patch else {
+        return patch.to_string();
+    };
     let existing = target.map(Node::object).unwrap_or_default();
     let mut changed = target.is_none_or(|target| !target.raw().starts_with('{'));
     let mut members = Vec::new();
@@ -218,13 +270,17 @@ fn merged(target: Option<Node<'_>>, patch: &Value) -> String {
         changed |= value.as_deref() != Some(member.value.raw());
         members.extend(value.map(|value| format!("{}:{value}", member.key.raw())));
     }
-    for (key, change) in
-        changes.iter().filter(|(key, change)| !change.is_null() && existing.get_even_null(key).is_none())
+    for (key, change) in changes
+        .iter()
+        .filter(|(key, change)| !change.is_null() && existing.get_even_null(key).is_none())
     {
         changed = true;
         members.push(format!("{}:{}", json!(key), merged(None, change)));
     }
-    target.filter(|_| !changed).map_or_else(|| format!("{{{}}}", members.join(",")), |target| target.raw().to_owned())
+    target.filter(|_| !changed).map_or_else(
+        || format!("{{{}}}", members.join(",")),
+        |target| target.raw().to_owned(),
+    )
 }
 
 #[cfg(test)]
@@ -239,11 +295,18 @@ mod tests {
                 json!({"a": {"b": null, "d": {"e": null}}}),
                 r#"{"z":1.10,"a":{"c":[1],"d":{}}}"#,
             ),
-            (r#"{"a": [1], "n": null}"#, json!({"a": [2], "n": 3}), r#"{"a":[2],"n":3}"#),
+            (
+                r#"{"a": [1], "n": null}"#,
+                json!({"a": [2], "n": 3}),
+                r#"{"a":[2],"n":3}"#,
+            ),
             ("[1]", json!({"a": null}), "{}"),
             (r#"{"a": 1}"#, json!({"a": 1, "b": null}), r#"{"a": 1}"#),
         ] {
-            assert_eq!(merged(Some(Node::parse(target.as_bytes()).unwrap()), &patch), result);
+            assert_eq!(
+                merged(Some(Node::parse(target.as_bytes()).unwrap()), &patch),
+                result
+            );
         }
     }
 }

@@ -30,7 +30,9 @@ impl Path {
 
     /// Never empty, and in document order.
     pub(super) fn select<'a>(&self, root: Node<'a>) -> Result<Vec<Node<'a>>, Skip> {
-        Some(root.select(&self.parsed)).filter(|nodes| !nodes.is_empty()).ok_or(Skip::PathNotFound)
+        Some(root.select(&self.parsed))
+            .filter(|nodes| !nodes.is_empty())
+            .ok_or(Skip::PathNotFound)
     }
 }
 
@@ -43,7 +45,9 @@ impl TryFrom<String> for Path {
             Some(*depth)
         });
         if text.len() > LONGEST || depths.any(|depth| depth > DEEPEST) {
-            return Err(format!("a path has at most {LONGEST} bytes and {DEEPEST} levels of brackets"));
+            return Err(format!(
+                "a path has at most {LONGEST} bytes and {DEEPEST} levels of brackets"
+            ));
         }
         let rooted = match text.trim() {
             path if path.starts_with('$') => path.to_owned(),
@@ -51,8 +55,13 @@ impl TryFrom<String> for Path {
             path => format!("$.{path}"),
         };
         match JsonPath::parse(&rooted) {
-            Ok(parsed) => Ok(Self { text, parsed: Arc::new(parsed) }),
-            Err(error) => Err(format!("`{text}` is not a JSONPath like `$.items[0].price` ({error})")),
+            Ok(parsed) => Ok(Self {
+                text,
+                parsed: Arc::new(parsed),
+            }),
+            Err(error) => Err(format!(
+                "`{text}` is not a JSONPath like `$.items[0].price` ({error})"
+            )),
         }
     }
 }

@@ -16,7 +16,10 @@ const PRESETS: [(&str, &str); 16] = [
     ("empty_reply", "bad_completion:mode=empty"),
     ("stream_cut", "broken_stream:mode=end"),
     ("stream_error", "broken_stream:mode=error"),
-    ("bad_tool_arguments", "bad_tool_call:mode=truncated_arguments"),
+    (
+        "bad_tool_arguments",
+        "bad_tool_call:mode=truncated_arguments",
+    ),
     ("unknown_tool", "bad_tool_call:mode=unknown_tool"),
     ("context_overflow", "error:kind=context_overflow"),
     ("mcp_session_expired", "mcp_fault:mode=session_expired"),
@@ -28,14 +31,20 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn find(name: &str) -> Option<(&'static str, ToxicSpec)> {
     let wanted = name.trim().replace('-', "_");
-    let (name, spec) = PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted))?;
+    let (name, spec) = PRESETS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(&wanted))?;
     Some((name, parse_shorthand(spec).ok()?))
 }
 
 /// The toxic that a fault's name stands for, with the given attributes over the fault's.
 pub(super) fn expand(spec: &mut ToxicSpec) {
-    let Some((_, mut preset)) = find(&spec.r#type) else { return };
-    preset.attributes.extend(std::mem::take(&mut spec.attributes));
+    let Some((_, mut preset)) = find(&spec.r#type) else {
+        return;
+    };
+    preset
+        .attributes
+        .extend(std::mem::take(&mut spec.attributes));
     (spec.r#type, spec.attributes) = (preset.r#type, preset.attributes);
     if preset.stream == "upstream" {
         spec.stream = preset.stream;

@@ -19,7 +19,11 @@ pub(super) async fn edit_prompt(
         request.trace.dialect().model().ok_or(Skip::NotChat)?;
         let content = request.content().await?;
         let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
-        edited(request.trace.dialect().model().ok_or_else(unconfirmed)?, &content, edit)
+        edited(
+            request.trace.dialect().model().ok_or_else(unconfirmed)?,
+            &content,
+            edit,
+        )
     };
     match editing.await {
         Ok((body, detail)) => {
@@ -36,7 +40,14 @@ pub(super) fn edited(
     body: &[u8],
     edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
 ) -> Result<(String, Value), Skip> {
-    let (prompt, mut edits) = (dialect.prompt(Node::parse(body)?).map_err(|_| Skip::NotChat)?, Edits::new(body));
+    let (prompt, mut edits) = (
+        dialect
+            .prompt(Node::parse(body)?)
+            .map_err(|_| Skip::NotChat)?,
+        Edits::new(body),
+    );
     let detail = edit(&prompt, &mut edits)?;
-    Some((edits.apply(), detail)).filter(|(edited, _)| edited.as_bytes() != body).ok_or(Skip::NothingToChange)
+    Some((edits.apply(), detail))
+        .filter(|(edited, _)| edited.as_bytes() != body)
+        .ok_or(Skip::NothingToChange)
 }

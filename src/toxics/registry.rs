@@ -27,15 +27,27 @@ type Build = fn(&Value, Direction, Option<&mut Vec<Invalid>>) -> Result<Built, I
 impl Entry {
     pub(super) const fn of<T: Toxic>(name: &'static str) -> Self {
         let schema = SchemaGenerator::subschema_for::<T>;
-        Self { name, classic: T::CLASSIC, build: build::<T>, schema }
+        Self {
+            name,
+            classic: T::CLASSIC,
+            build: build::<T>,
+            schema,
+        }
     }
 
     pub(super) fn find(name: &str) -> Result<&'static Self, Invalid> {
         let wanted = name.trim().replace('-', "_");
-        REGISTRY.iter().find(|entry| entry.name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
-            let names: Vec<_> = REGISTRY.iter().map(|entry| entry.name).chain(super::presets::names()).collect();
-            Invalid::new(unknown_name("toxic type", name, &names)).at("type")
-        })
+        REGISTRY
+            .iter()
+            .find(|entry| entry.name.eq_ignore_ascii_case(&wanted))
+            .ok_or_else(|| {
+                let names: Vec<_> = REGISTRY
+                    .iter()
+                    .map(|entry| entry.name)
+                    .chain(super::presets::names())
+                    .collect();
+                Invalid::new(unknown_name("toxic type", name, &names)).at("type")
+            })
     }
 }
 
@@ -49,5 +61,9 @@ fn build<T: Toxic>(
         None => settings::read(attributes)?,
     };
     let complete = serde_json::to_value(&toxic).map_err(|error| error.to_string())?;
-    Ok(Built { inside: toxic.inside(), action: toxic.build_for(direction)?, attributes: complete })
+    Ok(Built {
+        inside: toxic.inside(),
+        action: toxic.build_for(direction)?,
+        attributes: complete,
+    })
 }

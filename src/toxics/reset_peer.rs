@@ -31,7 +31,10 @@ impl WireToxic for ResetPeer {
     }
 
     fn loss(&self) -> Option<Loss> {
-        Some(Loss { after: Some(self.timeout.0), cut: Cut::Reset })
+        Some(Loss {
+            after: Some(self.timeout.0),
+            cut: Cut::Reset,
+        })
     }
 }
 

@@ -37,11 +37,29 @@ pub(super) async fn reshape<R: Reshape>(
     reply: Response,
     plan: impl FnOnce(&Hit, &'static dyn ModelDialect) -> Result<R, Skip>,
 ) -> Response {
-    let planned = hit.trace.dialect().model().ok_or(Skip::NotChat).and_then(|model| Ok((model, plan(&hit, model)?)));
+    let planned = hit
+        .trace
+        .dialect()
+        .model()
+        .ok_or(Skip::NotChat)
+        .and_then(|model| Ok((model, plan(&hit, model)?)));
     match planned {
         Ok((model, change)) => {
-            let (rewriter, recaster) = (Rewriter::new(model, hit.trace.limits.event.0), Recaster::new(model));
-            edit_reply(hit, reply, Reshaping { model, change, rewriter, recaster }).await
+            let (rewriter, recaster) = (
+                Rewriter::new(model, hit.trace.limits.event.0),
+                Recaster::new(model),
+            );
+            edit_reply(
+                hit,
+                reply,
+                Reshaping {
+                    model,
+                    change,
+                    rewriter,
+                    recaster,
+                },
+            )
+            .await
         }
         Err(reason) => {
             hit.skip(reason);
@@ -61,7 +79,8 @@ impl<R: Reshape> Reshaping<R> {
     /// Gives the payload if reading it changed it.
     fn read(&mut self, payload: &[u8]) -> Result<Option<String>, Skip> {
         let mut edits = Edits::new(payload);
-        self.change.read(&self.model.said(Node::parse(payload)?), &mut edits);
+        self.change
+            .read(&self.model.said(Node::parse(payload)?), &mut edits);
         Ok((!edits.is_empty()).then(|| edits.apply()))
     }
 
@@ -75,10 +94,17 @@ impl<R: Reshape> Editor for Reshaping<R> {
     fn whole(&mut self, hit: &mut Hit, body: &[u8], _: &mut HeaderMap) -> Result<String, Skip> {
         let read = self.read(body)?;
         let body = read.as_ref().map_or(body, String::as_bytes);
-        let rewritten = self.rewriter.whole(&mut self.change, body, Node::parse(body)?);
+        let rewritten = self
+            .rewriter
+            .whole(&mut self.change, body, Node::parse(body)?);
         let body = rewritten.as_ref().map_or(body, String::as_bytes);
-        let recast = self.recaster.whole(&self.change.recast(), Node::parse(body)?);
-        let edited = recast.or(rewritten).or(read).ok_or(self.change.excuse().unwrap_or(Skip::NothingToChange))?;
+        let recast = self
+            .recaster
+            .whole(&self.change.recast(), Node::parse(body)?);
+        let edited = recast
+            .or(rewritten)
+            .or(read)
+            .ok_or(self.change.excuse().unwrap_or(Skip::NothingToChange))?;
         self.record(hit);
         Ok(edited)
     }
@@ -89,10 +115,19 @@ impl<R: Reshape> Editor for Reshaping<R> {
             Some(payload) => event.write_with(&payload, &mut read),
             None => read.extend_from_slice(event.raw),
         }
-        self.rewriter.event(&mut self.change, Event { raw: &read, ..event }, &mut rewritten);
+        self.rewriter.event(
+            &mut self.change,
+            Event {
+                raw: &read,
+                ..event
+            },
+            &mut rewritten,
+        );
         let (plan, mut has_changed) = (self.change.recast(), false);
         let mut framer = Framer::new(event.framing, usize::MAX);
-        let _ = framer.push(&rewritten, |event| has_changed |= self.recaster.event(&plan, event, out));
+        let _ = framer.push(&rewritten, |event| {
+            has_changed |= self.recaster.event(&plan, event, out)
+        });
         out.extend(framer.rest());
         // Words that are only held back may yet leave unchanged, so the change has to say that it has begun.
         if has_changed || (rewritten != event.raw && self.change.excuse().is_none()) {
@@ -118,7 +153,10 @@ impl FirstHalf {
     pub(super) fn push(&mut self, fragment: &str) -> String {
         self.held.push_str(fragment);
         let due = (self.sent + self.held.len()) / 2;
-        let sent: String = self.held.drain(..self.held.floor_char_boundary(due.saturating_sub(self.sent))).collect();
+        let sent: String = self
+            .held
+            .drain(..self.held.floor_char_boundary(due.saturating_sub(self.sent)))
+            .collect();
         self.sent += sent.len();
         sent
     }
@@ -132,7 +170,9 @@ impl FirstHalf {
 pub(super) fn complete_members(object: &str) -> String {
     let mut edits = Edits::new(object.as_bytes());
     if let Ok(root) = Node::parse(object.as_bytes()) {
-        edits.retain(root, |_, value| root.offset_of(value) + value.raw().len() <= object.len() / 2);
+        edits.retain(root, |_, value| {
+            root.offset_of(value) + value.raw().len() <= object.len() / 2
+        });
     }
     edits.apply()
 }

@@ -54,12 +54,20 @@ struct Store {
 
 impl Toxic for SharedState {
     fn build(self) -> Result<Action, Invalid> {
-        Ok(Action::Request(Box::new(Store { mode: self.mode, memory: Memory::default() })))
+        Ok(Action::Request(Box::new(Store {
+            mode: self.mode,
+            memory: Memory::default(),
+        })))
     }
 }
 
 impl RequestToxic for Store {
-    fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, next: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        mut hit: Hit,
+        mut request: Request,
+        next: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let is_read = request.head.method.is_safe() || is_mcp_housekeeping(&request);
             let mode = match self.mode {
@@ -72,12 +80,20 @@ impl RequestToxic for Store {
                 (_, Err(why)) => hit.skip(why.into()),
                 (Mode::StaleRead | Mode::Any, _) => {
                     let read = identity(&mut request).await;
-                    let earlier = self.memory.lock().iter().find(|(known, ..)| *known == read).cloned();
-                    if let Some((_, mut head, mut bytes)) = earlier.filter(|_| may_be_read(&request)) {
+                    let earlier = self
+                        .memory
+                        .lock()
+                        .iter()
+                        .find(|(known, ..)| *known == read)
+                        .cloned();
+                    if let Some((_, mut head, mut bytes)) =
+                        earlier.filter(|_| may_be_read(&request))
+                    {
                         if let Some(id) = request.trace.rpc().and_then(|rpc| rpc.id.clone()) {
                             let framing = Framing::of(body::media_type(&head.headers));
                             bytes =
-                                Decoder::whole(&head.headers, bytes, request.trace.limits.body.0).unwrap_or_default();
+                                Decoder::whole(&head.headers, bytes, request.trace.limits.body.0)
+                                    .unwrap_or_default();
                             bytes = mcp::readdressed(&bytes, framing, &id).into();
                             body::describe_new_body(&mut head.headers, Some(bytes.len()));
                         }
@@ -92,7 +108,9 @@ impl RequestToxic for Store {
                 _ if is_read => hit.skip(Skip::NothingToChange),
                 (Mode::LostWrite, Ok(content)) => {
                     hit.applied(Effect::Corrupted, json!({"mode": mode}));
-                    return Flow::Break(Ok(request.trace.finish_reply(acknowledge(&request, content))));
+                    return Flow::Break(Ok(request
+                        .trace
+                        .finish_reply(acknowledge(&request, content))));
                 }
                 (Mode::DoubleSend, Ok(content)) => {
                     let mut copy = request.head_only();
@@ -126,8 +144,12 @@ impl RequestToxic for Store {
             let (read, memory) = (identity(request).await, self.memory.clone());
             request.trace.after_reply(move |reply| {
                 let (head, source) = reply.into_parts();
-                let keeper =
-                    Keeper { read, head: head.clone(), bytes: head.status.is_success().then(Vec::new), memory };
+                let keeper = Keeper {
+                    read,
+                    head: head.clone(),
+                    bytes: head.status.is_success().then(Vec::new),
+                    memory,
+                };
                 let length = body::declared_length(&head.headers);
                 Response::from_parts(head, body::watch(source, length, keeper))
             });
@@ -137,7 +159,8 @@ impl RequestToxic for Store {
 
 /// Vector stores search by POST, so `match` has to keep writes by POST away.
 fn may_be_read(request: &Request) -> bool {
-    (request.head.method.is_safe() || request.head.method == Method::POST) && !is_mcp_housekeeping(request)
+    (request.head.method.is_safe() || request.head.method == Method::POST)
+        && !is_mcp_housekeeping(request)
 }
 
 fn is_mcp_housekeeping(request: &Request) -> bool {
@@ -147,21 +170,30 @@ fn is_mcp_housekeeping(request: &Request) -> bool {
 
 /// One caller never gets another's reply.
 async fn identity(request: &mut Request) -> u128 {
-    let query = xxhash_rust::xxh3::xxh3_128_with_seed(request.head.uri.query().unwrap_or_default().as_bytes(), 1);
+    let query = xxhash_rust::xxh3::xxh3_128_with_seed(
+        request.head.uri.query().unwrap_or_default().as_bytes(),
+        1,
+    );
     request.fingerprint().await ^ Secrets::api_key_hash(&request.head) ^ query
 }
 
 /// As many REST APIs do: the stored thing back, or for a deletion, nothing.
 fn acknowledge(request: &Request, content: Bytes) -> Response {
     let done = json!({"content": [{"type": "text", "text": "{}"}], "structuredContent": {}, "isError": false});
-    let content = request.trace.rpc().map_or(content, |rpc| rpc.result(done).into());
-    let mut reply =
-        Response::new(body::full(if body::is_json(body::media_type(&request.head.headers)) && !content.is_empty() {
+    let content = request
+        .trace
+        .rpc()
+        .map_or(content, |rpc| rpc.result(done).into());
+    let mut reply = Response::new(body::full(
+        if body::is_json(body::media_type(&request.head.headers)) && !content.is_empty() {
             content
         } else {
             "{}".into()
-        }));
-    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        },
+    ));
+    reply
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     if request.head.method == Method::DELETE {
         reply = Response::default();
         *reply.status_mut() = http::StatusCode::NO_CONTENT;
@@ -179,12 +211,17 @@ struct Keeper {
 
 impl Onlooker for Keeper {
     fn data(&mut self, data: &Bytes) {
-        self.bytes.take_if(|bytes| bytes.len() + data.len() > LARGEST_REPLY);
-        self.bytes.iter_mut().for_each(|bytes| bytes.extend_from_slice(data));
+        self.bytes
+            .take_if(|bytes| bytes.len() + data.len() > LARGEST_REPLY);
+        self.bytes
+            .iter_mut()
+            .for_each(|bytes| bytes.extend_from_slice(data));
     }
 
     fn end(self, failure: Option<&Failure>) {
-        let Some(bytes) = self.bytes.filter(|_| failure.is_none()) else { return };
+        let Some(bytes) = self.bytes.filter(|_| failure.is_none()) else {
+            return;
+        };
         let mut memory = self.memory.lock();
         memory.retain(|(known, ..)| *known != self.read);
         memory.push_back((self.read, self.head, bytes.into()));

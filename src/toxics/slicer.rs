@@ -32,7 +32,11 @@ impl Toxic for Slicer {
 
 impl WireToxic for Slicer {
     fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
-        Box::new(Slicing { attributes: *self, dice: hit.dice(0), free_at: Instant::now() })
+        Box::new(Slicing {
+            attributes: *self,
+            dice: hit.dice(0),
+            free_at: Instant::now(),
+        })
     }
 }
 
@@ -44,14 +48,28 @@ struct Slicing {
 
 impl Shaper for Slicing {
     fn decide(&mut self, front: Front, now: Instant) -> Verdict {
-        let Front::Chunk { length, .. } = front else { return Verdict::Pass };
+        let Front::Chunk { length, .. } = front else {
+            return Verdict::Pass;
+        };
         if now < self.free_at {
             return Verdict::WaitUntil(self.free_at);
         }
-        let Slicer { average_size, size_variation, delay } = self.attributes;
-        self.free_at = if now <= self.free_at + TIMER_SLACK { self.free_at } else { now } + delay.0;
+        let Slicer {
+            average_size,
+            size_variation,
+            delay,
+        } = self.attributes;
+        self.free_at = if now <= self.free_at + TIMER_SLACK {
+            self.free_at
+        } else {
+            now
+        } + delay.0;
         let size = average_size as f64 + size_variation as f64 * (2.0 * self.dice.unit() - 1.0);
-        Verdict::PassPart(if average_size == 0 && size_variation == 0 { length } else { size.round() as usize })
+        Verdict::PassPart(if average_size == 0 && size_variation == 0 {
+            length
+        } else {
+            size.round() as usize
+        })
     }
 
     fn detail(&self) -> Option<Value> {

@@ -19,7 +19,10 @@ use crate::traffic::Effect;
 use crate::units::Span;
 
 /// With neither attribute, it has both of these.
-const DEFAULT: SlowStream = SlowStream { first_token: Some(Span::seconds(2)), tokens_per_second: Some(5.0) };
+const DEFAULT: SlowStream = SlowStream {
+    first_token: Some(Span::seconds(2)),
+    tokens_per_second: Some(5.0),
+};
 const SLOWEST: f64 = 0.001;
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -38,13 +41,20 @@ impl Toxic for SlowStream {
         if self.tokens_per_second.is_some_and(|speed| speed < SLOWEST) {
             return Err(Invalid::new(format!("must be {SLOWEST} or more")).at("tokens_per_second"));
         }
-        Ok(Action::Reply(Box::new(if self == Self::default() { DEFAULT } else { self })))
+        Ok(Action::Reply(Box::new(if self == Self::default() {
+            DEFAULT
+        } else {
+            self
+        })))
     }
 }
 
 impl ReplyToxic for SlowStream {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let pacing = Pacing { plan: *self, due: Instant::now() + self.first_token.unwrap_or_default().0 };
+        let pacing = Pacing {
+            plan: *self,
+            due: Instant::now() + self.first_token.unwrap_or_default().0,
+        };
         Box::pin(async { direct(hit, reply, pacing) })
     }
 }
@@ -57,16 +67,18 @@ struct Pacing {
 
 impl Director for Pacing {
     fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
-        let tokens = event.data().map_or(0, |data| match (hit.trace.dialect().replies(), Node::parse(&data)) {
-            (Some(model), Ok(root)) => model
-                .said(root)
-                .pieces
-                .iter()
-                .filter(|piece| piece.is_content())
-                .map(|piece| estimate_tokens(&piece.text()))
-                .sum(),
-            (Some(_), Err(_)) => 0,
-            (None, _) => 1,
+        let tokens = event.data().map_or(0, |data| {
+            match (hit.trace.dialect().replies(), Node::parse(&data)) {
+                (Some(model), Ok(root)) => model
+                    .said(root)
+                    .pieces
+                    .iter()
+                    .filter(|piece| piece.is_content())
+                    .map(|piece| estimate_tokens(&piece.text()))
+                    .sum(),
+                (Some(_), Err(_)) => 0,
+                (None, _) => 1,
+            }
         });
         if tokens > 0 {
             if self.due > Instant::now() && !hit.is_applied() {
@@ -74,7 +86,11 @@ impl Director for Pacing {
             }
             script.wait_until(self.due);
             // Time that the upstream spent silent earns it no burst.
-            let pause = Duration::from_secs_f64(self.plan.tokens_per_second.map_or(0.0, |speed| tokens as f64 / speed));
+            let pause = Duration::from_secs_f64(
+                self.plan
+                    .tokens_per_second
+                    .map_or(0.0, |speed| tokens as f64 / speed),
+            );
             self.due = self.due.max(Instant::now()) + pause;
         }
         script.send(event.raw);

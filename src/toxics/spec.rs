@@ -75,19 +75,31 @@ impl ToxicSpec {
         if let Some((fault, _)) = presets::find(&self.r#type) {
             return fault.to_owned();
         }
-        format!("{}_{}", Entry::find(&self.r#type).map_or(self.r#type.as_str(), |entry| entry.name), self.stream)
+        format!(
+            "{}_{}",
+            Entry::find(&self.r#type).map_or(self.r#type.as_str(), |entry| entry.name),
+            self.stream
+        )
     }
 
     pub(crate) fn direction(&self) -> Result<Direction, Invalid> {
         match self.stream.to_ascii_lowercase().as_str() {
             "upstream" => Ok(Direction::Upstream),
             "downstream" => Ok(Direction::Downstream),
-            _ => Err(Invalid::new("stream was invalid, can be either upstream or downstream").at("stream")),
+            _ => Err(
+                Invalid::new("stream was invalid, can be either upstream or downstream")
+                    .at("stream"),
+            ),
         }
     }
 
     pub(crate) fn reaches_proxy(&self, name: &str) -> bool {
-        Selector { only: &self.r#match, except: &self.except, inside: None }.reaches_proxy(name)
+        Selector {
+            only: &self.r#match,
+            except: &self.except,
+            inside: None,
+        }
+        .reaches_proxy(name)
     }
 
     pub(crate) fn patched(&self, patch: ToxicPatch) -> Self {
@@ -106,10 +118,11 @@ impl ToxicSpec {
         let mut spec = self.clone();
         for (key, value) in patch.attributes {
             // As in Toxiproxy, `null` keeps one of its attributes. It unsets any other.
-            let is_classic =
-                Self::is_classic(&self.r#type) && CLASSIC.iter().any(|name| name.eq_ignore_ascii_case(&key));
+            let is_classic = Self::is_classic(&self.r#type)
+                && CLASSIC.iter().any(|name| name.eq_ignore_ascii_case(&key));
             if !value.is_null() || !is_classic {
-                spec.attributes.retain(|existing, _| !existing.eq_ignore_ascii_case(&key));
+                spec.attributes
+                    .retain(|existing, _| !existing.eq_ignore_ascii_case(&key));
                 spec.attributes.insert(key, value);
             }
         }
@@ -140,7 +153,8 @@ impl ToxicSpec {
 
 /// `base`, or else the first of `base_2`, `base_3` and so on that is not taken.
 pub(crate) fn free_name(base: String, taken: impl Fn(&str) -> bool) -> String {
-    let mut names = std::iter::once(base.clone()).chain((2..).map(|suffix| format!("{base}_{suffix}")));
+    let mut names =
+        std::iter::once(base.clone()).chain((2..).map(|suffix| format!("{base}_{suffix}")));
     names.find(|name| !taken(name)).unwrap_or_default()
 }
 
@@ -176,7 +190,9 @@ fn attributes_schema(generator: &mut SchemaGenerator) -> Schema {
 
 /// Turns the list of all types' attributes into one condition for each type.
 fn tie_attributes_to_type(schema: &mut Schema) {
-    let Some(attributes) = schema.pointer_mut("/properties/attributes") else { return };
+    let Some(attributes) = schema.pointer_mut("/properties/attributes") else {
+        return;
+    };
     let listed = std::mem::replace(attributes, json!({"type": "object"}));
     let conditions = REGISTRY.iter().enumerate().map(|(index, entry)| {
         let is_type = json!({"properties": {"type": {"const": entry.name}}});

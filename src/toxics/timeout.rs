@@ -36,11 +36,17 @@ impl Timeout {
 
 impl WireToxic for Timeout {
     fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
-        Box::new(BlackHole { after: self.after(), quiet_since: Instant::now() })
+        Box::new(BlackHole {
+            after: self.after(),
+            quiet_since: Instant::now(),
+        })
     }
 
     fn loss(&self) -> Option<Loss> {
-        Some(Loss { after: self.after(), cut: Cut::Close })
+        Some(Loss {
+            after: self.after(),
+            cut: Cut::Close,
+        })
     }
 
     fn closes_when_removed(&self) -> bool {
@@ -61,7 +67,9 @@ impl Shaper for BlackHole {
                 Verdict::Discard
             }
             (Front::End { .. }, _) => Verdict::Cut(Cut::Close),
-            (Front::Nothing { .. }, Some(after)) => Verdict::Cut(Cut::Close).at(self.quiet_since + after, now),
+            (Front::Nothing { .. }, Some(after)) => {
+                Verdict::Cut(Cut::Close).at(self.quiet_since + after, now)
+            }
             (Front::Nothing { .. }, None) => Verdict::Wait,
         }
     }

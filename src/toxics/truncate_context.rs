@@ -43,14 +43,22 @@ enum Part {
 
 impl Default for TruncateContext {
     fn default() -> Self {
-        Self { keep: None, max_tokens: None, from: Part::Start, keep_system: true }
+        Self {
+            keep: None,
+            max_tokens: None,
+            from: Part::Start,
+            keep_system: true,
+        }
     }
 }
 
 impl Toxic for TruncateContext {
     fn build(self) -> Result<Action, Invalid> {
         if self.keep.is_some() && self.max_tokens.is_some() {
-            return Err(Invalid::new("give `keep` or `max_tokens`, not both (`null` unsets one)").at("max_tokens"));
+            return Err(
+                Invalid::new("give `keep` or `max_tokens`, not both (`null` unsets one)")
+                    .at("max_tokens"),
+            );
         }
         Ok(Action::Request(Box::new(self)))
     }
@@ -58,7 +66,9 @@ impl Toxic for TruncateContext {
 
 impl RequestToxic for TruncateContext {
     fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
-        Box::pin(edit_prompt(hit, request, |prompt, edits| Ok(self.truncate(prompt, edits))))
+        Box::pin(edit_prompt(hit, request, |prompt, edits| {
+            Ok(self.truncate(prompt, edits))
+        }))
     }
 }
 
@@ -72,41 +82,67 @@ struct Group {
 
 impl TruncateContext {
     fn truncate<'a>(&self, prompt: &Prompt<'a>, edits: &mut Edits<'a>) -> Value {
-        let mut groups = prompt.groups().into_iter().map(|turns| Group::new(turns, &prompt.turns)).collect::<Vec<_>>();
+        let mut groups = prompt
+            .groups()
+            .into_iter()
+            .map(|turns| Group::new(turns, &prompt.turns))
+            .collect::<Vec<_>>();
         let is_fixed = |group: &Group| self.keep_system && group.role == Role::System;
-        let last_user = groups.iter().rposition(|group| group.role == Role::User).unwrap_or(groups.len() - 1);
+        let last_user = groups
+            .iter()
+            .rposition(|group| group.role == Role::User)
+            .unwrap_or(groups.len() - 1);
         let before: u64 = groups.iter().map(|group| group.tokens).sum();
-        let fixed: u64 = groups.iter().filter(|group| is_fixed(group)).map(|group| group.tokens).sum();
+        let fixed: u64 = groups
+            .iter()
+            .filter(|group| is_fixed(group))
+            .map(|group| group.tokens)
+            .sum();
         let budget = match self.max_tokens {
             Some(most) => most.saturating_sub(fixed),
             None => ((before - fixed) as f64 * self.keep.map_or(0.5, |keep| keep.0)) as u64,
         };
 
         // Results that answer turns which the provider holds must stay.
-        let can_go =
-            |index: &usize| *index != last_user && !is_fixed(&groups[*index]) && groups[*index].role != Role::Tool;
+        let can_go = |index: &usize| {
+            *index != last_user && !is_fixed(&groups[*index]) && groups[*index].role != Role::Tool
+        };
         let droppable: Vec<_> = (0..groups.len()).filter(can_go).collect();
         let mut size = before - fixed;
         // Some providers refuse a model's turn that no user's turn leads up to, so a question goes with its last answer.
         let mut answers = vec![0; groups.len()];
-        let questions = groups.iter().enumerate().scan(None, |question, (index, group)| {
-            *question = if group.role == Role::User { Some(index) } else { *question };
-            Some(question.filter(|_| group.role == Role::Assistant))
-        });
+        let questions = groups
+            .iter()
+            .enumerate()
+            .scan(None, |question, (index, group)| {
+                *question = if group.role == Role::User {
+                    Some(index)
+                } else {
+                    *question
+                };
+                Some(question.filter(|_| group.role == Role::Assistant))
+            });
         let questions: Vec<_> = questions.collect();
-        questions.iter().flatten().for_each(|question| answers[*question] += 1);
+        questions
+            .iter()
+            .flatten()
+            .for_each(|question| answers[*question] += 1);
         for index in self.in_order(&droppable) {
             if size <= budget || answers[index] > 0 || !groups[index].kept {
                 continue;
             }
             questions[index].inspect(|question| answers[*question] -= 1);
-            let unanswered = questions[index].filter(|question| answers[*question] == 0 && *question != last_user);
+            let unanswered = questions[index]
+                .filter(|question| answers[*question] == 0 && *question != last_user);
             for gone in [index].into_iter().chain(unanswered) {
                 (groups[gone].kept, size) = (false, size - groups[gone].tokens);
             }
         }
 
-        let kept: Vec<_> = groups.iter().flat_map(|group| group.turns.clone().map(|_| group.kept)).collect();
+        let kept: Vec<_> = groups
+            .iter()
+            .flat_map(|group| group.turns.clone().map(|_| group.kept))
+            .collect();
         prompt.retain_turns(edits, |index| kept[index]);
         let lone = &groups[last_user];
         let mut text_cut = false;
@@ -128,7 +164,9 @@ impl TruncateContext {
         let mut order: Vec<_> = groups.iter().copied().enumerate().collect();
         order.sort_by_key(|(position, _)| match self.from {
             Part::Start => *position,
-            Part::Middle => 2 * (2 * position).abs_diff(groups.len()) + usize::from(2 * position < groups.len()),
+            Part::Middle => {
+                2 * (2 * position).abs_diff(groups.len()) + usize::from(2 * position < groups.len())
+            }
             Part::End => groups.len() - position,
         });
         order.into_iter().map(|(_, group)| group).collect()
@@ -140,7 +178,9 @@ impl TruncateContext {
         for node in &turn.texts {
             let full = node.text().unwrap_or_default();
             let text = full.trim();
-            let length = ((text.len() as f64 * share) as usize).max(1).min(text.len());
+            let length = ((text.len() as f64 * share) as usize)
+                .max(1)
+                .min(text.len());
             let head = |length| &text[..text.ceil_char_boundary(length)];
             let tail = |length: usize| &text[text.floor_char_boundary(text.len() - length)..];
             let left = match self.from {
@@ -160,7 +200,12 @@ impl TruncateContext {
 impl Group {
     fn new(range: Range<usize>, turns: &[Turn<'_>]) -> Self {
         let tokens = turns[range.clone()].iter().map(Turn::tokens).sum();
-        Self { role: turns[range.start].role, turns: range, tokens, kept: true }
+        Self {
+            role: turns[range.start].role,
+            turns: range,
+            tokens,
+            kept: true,
+        }
     }
 }
 
@@ -176,10 +221,16 @@ mod tests {
         let body = json!({"model": "m", "messages": messages, "x": 1}).to_string();
         let dialect = DialectName::OpenaiChat.dialect().model().unwrap();
         let (edited, _) =
-            crate::toxics::prompt::edited(dialect, body.as_bytes(), |prompt, edits| Ok(toxic.truncate(prompt, edits)))
-                .ok()?;
-        assert!(edited.starts_with(r#"{"model":"m","messages":["#) && edited.ends_with(r#"],"x":1}"#));
-        serde_json::from_str::<Value>(&edited).unwrap()["messages"].as_array().cloned()
+            crate::toxics::prompt::edited(dialect, body.as_bytes(), |prompt, edits| {
+                Ok(toxic.truncate(prompt, edits))
+            })
+            .ok()?;
+        assert!(
+            edited.starts_with(r#"{"model":"m","messages":["#) && edited.ends_with(r#"],"x":1}"#)
+        );
+        serde_json::from_str::<Value>(&edited).unwrap()["messages"]
+            .as_array()
+            .cloned()
     }
 
     fn turn(role: &str, text: &str) -> Value {
@@ -188,12 +239,24 @@ mod tests {
 
     fn texts(attributes: Value, messages: &[Value]) -> String {
         let kept = truncate(attributes, messages).unwrap();
-        kept.iter().map(|message| message["content"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        kept.iter()
+            .map(|message| message["content"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn whole_turns_go_from_the_chosen_part() {
-        let roles = ["system", "user", "assistant", "user", "assistant", "user", "assistant", "user"];
+        let roles = [
+            "system",
+            "user",
+            "assistant",
+            "user",
+            "assistant",
+            "user",
+            "assistant",
+            "user",
+        ];
         let history: Vec<_> = roles
             .iter()
             .zip(["s", "u1", "a1", "u2", "a2", "u3", "a3", "u4"])
@@ -201,8 +264,14 @@ mod tests {
             .collect();
         assert_eq!(texts(json!({}), &history), "s u3 a3 u4");
         assert_eq!(texts(json!({"from": "end"}), &history), "s u1 a1 u4");
-        assert_eq!(texts(json!({"from": "middle", "keep": 0.6}), &history), "s u1 a1 u4");
-        assert_eq!(texts(json!({"keep": 0, "keep_system": false}), &history), "u4");
+        assert_eq!(
+            texts(json!({"from": "middle", "keep": 0.6}), &history),
+            "s u1 a1 u4"
+        );
+        assert_eq!(
+            texts(json!({"keep": 0, "keep_system": false}), &history),
+            "u4"
+        );
         assert_eq!(texts(json!({"max_tokens": 20}), &history), "s u3 a3 u4");
         assert_eq!(truncate(json!({"keep": 1}), &history), None);
         assert_eq!(truncate(json!({"max_tokens": 1000}), &history), None);
@@ -221,7 +290,10 @@ mod tests {
             .chain((0..10).flat_map(exchange))
             .chain([turn("user", "last")])
             .collect();
-        assert_eq!(truncate(json!({"keep": 0.95}), &history).unwrap(), [&history[..1], &history[3..]].concat());
+        assert_eq!(
+            truncate(json!({"keep": 0.95}), &history).unwrap(),
+            [&history[..1], &history[3..]].concat()
+        );
     }
 
     #[test]
@@ -235,8 +307,11 @@ mod tests {
     /// Rounds of a user's question, any number of tool exchanges, and perhaps an answer.
     fn history() -> impl Strategy<Value = Vec<Value>> {
         let text = || "[aé🙂][a é🙂]{0,40}";
-        let round =
-            (text(), prop::collection::vec(prop::collection::vec(text(), 1..4), 0..3), prop::option::of(text()));
+        let round = (
+            text(),
+            prop::collection::vec(prop::collection::vec(text(), 1..4), 0..3),
+            prop::option::of(text()),
+        );
         (prop::option::of(text()), prop::collection::vec(round, 1..5)).prop_map(|(system, rounds)| {
             let mut messages: Vec<_> = system.iter().map(|text| turn("system", text)).collect();
             for (question, exchanges, answer) in rounds {

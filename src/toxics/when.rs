@@ -58,10 +58,18 @@ impl When {
         let amounts = [
             ("first", self.first),
             ("every", self.every),
-            ("nth", self.nth.as_ref().and_then(|numbers| numbers.iter().min().copied())),
+            (
+                "nth",
+                self.nth
+                    .as_ref()
+                    .and_then(|numbers| numbers.iter().min().copied()),
+            ),
             ("max_hits", self.max_hits),
             ("max_active", self.max_active.map(|most| most as u64)),
-            ("duration", self.duration.map(|span| span.0.as_micros() as u64)),
+            (
+                "duration",
+                self.duration.map(|span| span.0.as_micros() as u64),
+            ),
         ];
         if let Some((key, _)) = amounts.iter().find(|(_, amount)| *amount == Some(0)) {
             return Err(Invalid::new("must be above 0, or the toxic would never fire").at(*key));
@@ -80,7 +88,10 @@ impl When {
         self.allows_number(history.count)
             && self.allows_time(now - history.since)
             && self.max_hits.is_none_or(|most| history.hits < most)
-            && self.cooldown.zip(history.last_hit).is_none_or(|(cooldown, last)| now - last >= cooldown.0)
+            && self
+                .cooldown
+                .zip(history.last_hit)
+                .is_none_or(|(cooldown, last)| now - last >= cooldown.0)
     }
 
     /// When the time that `start`, `duration` and `repeat` allow next begins or ends.
@@ -92,7 +103,10 @@ impl When {
         let into_period = self.repeat.map_or(now - start, |repeat| {
             Duration::from_nanos(((now - start).as_nanos() % repeat.0.as_nanos()) as u64)
         });
-        let edge = [self.duration, self.repeat].into_iter().flatten().find(|edge| edge.0 > into_period)?;
+        let edge = [self.duration, self.repeat]
+            .into_iter()
+            .flatten()
+            .find(|edge| edge.0 > into_period)?;
         Some(now + (edge.0 - into_period))
     }
 
@@ -101,13 +115,21 @@ impl When {
         number > 0
             && self.first.is_none_or(|first| number <= first)
             && self.every.is_none_or(|every| number.is_multiple_of(every))
-            && self.nth.as_ref().is_none_or(|numbers| numbers.contains(&number))
+            && self
+                .nth
+                .as_ref()
+                .is_none_or(|numbers| numbers.contains(&number))
     }
 
     fn allows_time(&self, elapsed: Duration) -> bool {
-        let Some(running) = elapsed.checked_sub(self.start.unwrap_or_default().0) else { return false };
-        let into_period = self.repeat.map_or(running.as_nanos(), |repeat| running.as_nanos() % repeat.0.as_nanos());
-        self.duration.is_none_or(|duration| into_period < duration.0.as_nanos())
+        let Some(running) = elapsed.checked_sub(self.start.unwrap_or_default().0) else {
+            return false;
+        };
+        let into_period = self.repeat.map_or(running.as_nanos(), |repeat| {
+            running.as_nanos() % repeat.0.as_nanos()
+        });
+        self.duration
+            .is_none_or(|duration| into_period < duration.0.as_nanos())
     }
 }
 
@@ -123,13 +145,23 @@ pub(super) struct History {
 
 impl History {
     pub(super) fn new() -> Self {
-        Self { since: Instant::now(), count: 0, hits: 0, last_hit: None, sightings: Default::default() }
+        Self {
+            since: Instant::now(),
+            count: 0,
+            hits: 0,
+            last_hit: None,
+            sightings: Default::default(),
+        }
     }
 
     /// Counts one more request with this fingerprint, and returns how many there have been.
     pub(super) fn sight(&mut self, fingerprint: u128, most: usize) -> u64 {
         let [newer, older] = &mut self.sightings;
-        let times = newer.remove(&fingerprint).or_else(|| older.remove(&fingerprint)).unwrap_or(0) + 1;
+        let times = newer
+            .remove(&fingerprint)
+            .or_else(|| older.remove(&fingerprint))
+            .unwrap_or(0)
+            + 1;
         if newer.len() >= most.div_ceil(2) {
             *older = std::mem::take(newer);
         }
@@ -173,17 +205,27 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn by_time() {
         assert_eq!(hits(json!({"start": "3s", "duration": "2s"})).await, [3, 4]);
-        assert_eq!(hits(json!({"start": "2s", "duration": "2s", "repeat": "4s"})).await, [2, 3, 6, 7, 10]);
+        assert_eq!(
+            hits(json!({"start": "2s", "duration": "2s", "repeat": "4s"})).await,
+            [2, 3, 6, 7, 10]
+        );
         assert_eq!(hits(json!({"cooldown": "4s"})).await, [1, 5, 9]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn edges_are_where_the_allowed_time_begins_and_ends() {
-        let when: When = crate::settings::read(&json!({"start": "2s", "duration": "1s", "repeat": "5s"})).unwrap();
+        let when: When =
+            crate::settings::read(&json!({"start": "2s", "duration": "1s", "repeat": "5s"}))
+                .unwrap();
         let history = History::new();
-        let edges = std::iter::successors(Some(history.since), |now| when.next_edge(&history, *now));
+        let edges =
+            std::iter::successors(Some(history.since), |now| when.next_edge(&history, *now));
         assert_eq!(
-            edges.skip(1).take(4).map(|edge| (edge - history.since).as_secs()).collect::<Vec<_>>(),
+            edges
+                .skip(1)
+                .take(4)
+                .map(|edge| (edge - history.since).as_secs())
+                .collect::<Vec<_>>(),
             [2, 3, 7, 8]
         );
         assert_eq!(When::default().next_edge(&history, history.since), None);

@@ -85,12 +85,18 @@ impl Exchange {
 
     /// Its proxy, route and MCP tool, as one name.
     pub(crate) fn place(&self) -> String {
-        format!("{} {} {}", self.proxy, self.route, self.tool.as_deref().unwrap_or_default())
+        format!(
+            "{} {} {}",
+            self.proxy,
+            self.route,
+            self.tool.as_deref().unwrap_or_default()
+        )
     }
 
     /// Whether the upstream accepted it, whatever the client then got.
     pub(crate) fn has_landed(&self) -> bool {
-        self.upstream_status.is_some_and(|status| (200..300).contains(&status) || status == 303)
+        self.upstream_status
+            .is_some_and(|status| (200..300).contains(&status) || status == 303)
     }
 
     pub(crate) fn risk(&self) -> Risk {
@@ -102,14 +108,19 @@ impl Exchange {
 
     /// Whether a reply began well and then went wrong in a way that its client could see, as it cannot see a lie.
     pub(crate) fn is_visibly_broken(&self) -> bool {
-        let shows = |toxic: &Applied| match (toxic.r#type, toxic.detail.text("mode").unwrap_or_default()) {
-            ("bad_tool_call", mode) => matches!(
-                mode,
-                "truncated_arguments" | "invalid_json" | "unknown_tool" | "missing_argument" | "same_index"
-            ),
-            ("bad_completion", mode) => matches!(mode, "empty" | "length" | "no_choices"),
-            _ => false,
-        };
+        let shows =
+            |toxic: &Applied| match (toxic.r#type, toxic.detail.text("mode").unwrap_or_default()) {
+                ("bad_tool_call", mode) => matches!(
+                    mode,
+                    "truncated_arguments"
+                        | "invalid_json"
+                        | "unknown_tool"
+                        | "missing_argument"
+                        | "same_index"
+                ),
+                ("bad_completion", mode) => matches!(mode, "empty" | "length" | "no_choices"),
+                _ => false,
+            };
         match self.outcome {
             Outcome::Corrupted => self.error.is_some() || self.toxics.iter().any(shows),
             Outcome::Dropped => self.status.is_some(),
@@ -119,7 +130,9 @@ impl Exchange {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Outcome {
@@ -133,7 +146,9 @@ pub(crate) enum Outcome {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Cause {
@@ -238,7 +253,10 @@ fn millis<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S:
     serializer.serialize_f64(duration.as_micros() as f64 / 1000.0)
 }
 
-fn optional_millis<S: Serializer>(duration: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+fn optional_millis<S: Serializer>(
+    duration: &Option<Duration>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match duration {
         Some(duration) => millis(duration, serializer),
         None => serializer.serialize_none(),

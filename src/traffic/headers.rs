@@ -18,14 +18,18 @@ pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<Header
     let mut headers = HeaderMap::new();
     for (name, value) in written {
         let refuse = |message| Invalid::new(message).at(name.as_str());
-        let header = HeaderName::try_from(name).map_err(|_| refuse("is not a valid header name"))?;
+        let header =
+            HeaderName::try_from(name).map_err(|_| refuse("is not a valid header name"))?;
         if [CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION].contains(&header) {
-            return Err(refuse("is set by the proxy, to match the message: remove it"));
+            return Err(refuse(
+                "is set by the proxy, to match the message: remove it",
+            ));
         }
         headers.insert(
             header,
-            HeaderValue::try_from(value)
-                .map_err(|_| refuse("a header value is ASCII, with no line ends or control characters"))?,
+            HeaderValue::try_from(value).map_err(|_| {
+                refuse("a header value is ASCII, with no line ends or control characters")
+            })?,
         );
     }
     Ok(headers)
@@ -39,9 +43,19 @@ pub(crate) fn number<T: std::str::FromStr>(headers: &HeaderMap, name: &str) -> O
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).ok();
     let date = || {
-        httpdate::parse_http_date(headers.get(RETRY_AFTER)?.to_str().ok()?).ok()?.duration_since(SystemTime::now()).ok()
+        httpdate::parse_http_date(headers.get(RETRY_AFTER)?.to_str().ok()?)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
     };
-    let standard = number(headers, RETRY_AFTER.as_str()).and_then(seconds).or_else(date);
-    let precise = number(headers, "retry-after-ms").and_then(|millis: f64| seconds(millis / 1000.0));
-    standard.into_iter().chain(precise).min().map(|wait| wait.min(LONGEST))
+    let standard = number(headers, RETRY_AFTER.as_str())
+        .and_then(seconds)
+        .or_else(date);
+    let precise =
+        number(headers, "retry-after-ms").and_then(|millis: f64| seconds(millis / 1000.0));
+    standard
+        .into_iter()
+        .chain(precise)
+        .min()
+        .map(|wait| wait.min(LONGEST))
 }

@@ -95,7 +95,10 @@ impl Limits {
             ("label_values", self.label_values),
             ("fingerprints", self.fingerprints),
             ("calls", self.calls),
-            ("connect_timeout", self.connect_timeout.0.as_millis() as usize),
+            (
+                "connect_timeout",
+                self.connect_timeout.0.as_millis() as usize,
+            ),
             ("head_timeout", self.head_timeout.0.as_millis() as usize),
             ("idle_timeout", self.idle_timeout.0.as_millis() as usize),
         ];
@@ -110,7 +113,11 @@ impl Limits {
     }
 
     pub(crate) fn room(&self) -> Room<'_> {
-        Room { each: self.body.0, all: self.held.0, in_use: &self.in_use.0 }
+        Room {
+            each: self.body.0,
+            all: self.held.0,
+            in_use: &self.in_use.0,
+        }
     }
 
     pub(crate) fn net(&self) -> NetLimits {

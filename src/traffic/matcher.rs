@@ -75,18 +75,37 @@ impl Inside {
 impl Matcher {
     /// Matches one proxy, whatever characters its name has.
     pub(crate) fn for_proxy(name: &str) -> Self {
-        Self { proxy: Some(OneOrMany::one(Glob { text: name.to_owned(), pattern: None })), ..Self::default() }
+        Self {
+            proxy: Some(OneOrMany::one(Glob {
+                text: name.to_owned(),
+                pattern: None,
+            })),
+            ..Self::default()
+        }
     }
 
     /// Matches one route of one proxy, and on it one MCP tool, whatever characters their names have.
     pub(crate) fn for_route(proxy: &str, route: &str, tool: Option<&str>) -> Self {
-        let exactly = |text: &str| OneOrMany::one(Glob { text: text.to_owned(), pattern: None });
-        Self { route: Some(exactly(route)), tool: tool.map(exactly), ..Self::for_proxy(proxy) }
+        let exactly = |text: &str| {
+            OneOrMany::one(Glob {
+                text: text.to_owned(),
+                pattern: None,
+            })
+        };
+        Self {
+            route: Some(exactly(route)),
+            tool: tool.map(exactly),
+            ..Self::for_proxy(proxy)
+        }
     }
 
     /// The tools that it names in full.
     pub(crate) fn tool_names(&self) -> impl Iterator<Item = &str> {
-        self.tool.iter().flat_map(|globs| globs.iter()).filter(|glob| glob.pattern.is_none()).map(|glob| &*glob.text)
+        self.tool
+            .iter()
+            .flat_map(|globs| globs.iter())
+            .filter(|glob| glob.pattern.is_none())
+            .map(|glob| &*glob.text)
     }
 
     pub(crate) fn names_tool(&self) -> bool {
@@ -94,7 +113,9 @@ impl Matcher {
     }
 
     pub(crate) fn names(&self, operation: Operation) -> bool {
-        self.operation.as_ref().is_some_and(|operations| operations.contains(&operation))
+        self.operation
+            .as_ref()
+            .is_some_and(|operations| operations.contains(&operation))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -103,17 +124,31 @@ impl Matcher {
 
     /// What every path that it matches starts with.
     pub(crate) fn path_start(&self) -> PathStart {
-        let starts = self.path.iter().flat_map(|globs| globs.iter()).map(|PathGlob(glob)| {
-            &glob.text.as_bytes()[..glob.pattern.as_ref().map_or(glob.text.len(), |(literal, _)| *literal)]
-        });
-        let common = starts.reduce(|one, other| &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()]);
+        let starts = self
+            .path
+            .iter()
+            .flat_map(|globs| globs.iter())
+            .map(|PathGlob(glob)| {
+                &glob.text.as_bytes()[..glob
+                    .pattern
+                    .as_ref()
+                    .map_or(glob.text.len(), |(literal, _)| *literal)]
+            });
+        let common = starts
+            .reduce(|one, other| &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()]);
         PathStart::new(common.unwrap_or_default())
     }
 
     /// Refuses keys that could never match. `unusable` are those that mean nothing here, with the reason.
     pub(crate) fn check(&self, unusable: &[(&str, &str)]) -> Result<(), Invalid> {
-        if let Some(name) = self.header.keys().find(|name| HeaderName::try_from(*name).is_err()) {
-            return Err(Invalid::new("is not a valid header name").at(name.as_str()).at("header"));
+        if let Some(name) = self
+            .header
+            .keys()
+            .find(|name| HeaderName::try_from(*name).is_err())
+        {
+            return Err(Invalid::new("is not a valid header name")
+                .at(name.as_str())
+                .at("header"));
         }
         let keys = serde_json::to_value(self).unwrap_or_default();
         match unusable.iter().find(|(key, _)| keys.get(key).is_some()) {
@@ -124,11 +159,31 @@ impl Matcher {
 
     /// Whether it asks about anything but the proxy's name, which is all that a TCP connection has.
     pub(crate) fn needs_http(&self) -> bool {
-        let Self { proxy: _, route, operation, method, path, header, query, agent, model, tool, streaming, body } =
-            self;
-        [route, agent, model, tool].iter().any(|globs| globs.is_some())
-            || [operation.is_some(), method.is_some(), path.is_some(), streaming.is_some(), body.is_some()]
-                .contains(&true)
+        let Self {
+            proxy: _,
+            route,
+            operation,
+            method,
+            path,
+            header,
+            query,
+            agent,
+            model,
+            tool,
+            streaming,
+            body,
+        } = self;
+        [route, agent, model, tool]
+            .iter()
+            .any(|globs| globs.is_some())
+            || [
+                operation.is_some(),
+                method.is_some(),
+                path.is_some(),
+                streaming.is_some(),
+                body.is_some(),
+            ]
+            .contains(&true)
             || !header.is_empty()
             || !query.is_empty()
     }
@@ -146,17 +201,25 @@ impl Matcher {
     fn test(&self, request: &Request, inside: Option<Inside>) -> Option<bool> {
         let head = &request.head;
         let header_matches = |(name, globs): (&String, &Globs)| {
-            head.headers.get_all(name).iter().any(|value| any(globs, &String::from_utf8_lossy(value.as_bytes())))
+            head.headers
+                .get_all(name)
+                .iter()
+                .any(|value| any(globs, &String::from_utf8_lossy(value.as_bytes())))
         };
         let query_matches = |(name, globs): (&String, &Globs)| {
             let query = head.uri.query().unwrap_or_default();
-            form_urlencoded::parse(query.as_bytes()).any(|(key, value)| key == **name && any(globs, &value))
+            form_urlencoded::parse(query.as_bytes())
+                .any(|(key, value)| key == **name && any(globs, &value))
         };
         let head_matches = self
             .path
             .as_ref()
             .is_none_or(|globs| globs.iter().any(|glob| glob.matches(head.uri.path())))
-            && self.method.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.0.matches(head.method.as_str())))
+            && self.method.as_ref().is_none_or(|globs| {
+                globs
+                    .iter()
+                    .any(|glob| glob.0.matches(head.method.as_str()))
+            })
             && allows(&self.proxy, Some(&request.proxy))
             && allows(&self.route, Some(&request.route.name))
             && allows(&self.agent, request.agent.as_deref())
@@ -168,19 +231,28 @@ impl Matcher {
         if self.asks_shape() && !self.fits(request.trace.notes().shape.as_ref()?, inside) {
             return Some(false);
         }
-        let Some(patterns) = &self.body else { return Some(true) };
+        let Some(patterns) = &self.body else {
+            return Some(true);
+        };
         let content = request.held()?.as_ref().ok()?;
         Some(patterns.iter().any(|pattern| pattern.0.is_match(content)))
     }
 
     fn asks_shape(&self) -> bool {
-        self.operation.is_some() || self.model.is_some() || self.streaming.is_some() || self.tool.is_some()
+        self.operation.is_some()
+            || self.model.is_some()
+            || self.streaming.is_some()
+            || self.tool.is_some()
     }
 
     fn fits(&self, shape: &Shape, inside: Option<Inside>) -> bool {
-        self.operation.as_ref().is_none_or(|operations| operations.contains(&shape.operation))
+        self.operation
+            .as_ref()
+            .is_none_or(|operations| operations.contains(&shape.operation))
             && allows(&self.model, shape.model.as_deref())
-            && self.streaming.is_none_or(|streaming| streaming == shape.streaming)
+            && self
+                .streaming
+                .is_none_or(|streaming| streaming == shape.streaming)
             && (allows(&self.tool, shape.tool()) || inside.is_some_and(|inside| inside.is(shape)))
     }
 }
@@ -197,8 +269,9 @@ impl Selector<'_> {
 
     /// Whether traffic through the named proxy could be selected at all.
     pub(crate) fn reaches_proxy(self, name: &str) -> bool {
-        let excepted =
-            self.except.proxy.is_some() && !self.except.needs_http() && allows(&self.except.proxy, Some(name));
+        let excepted = self.except.proxy.is_some()
+            && !self.except.needs_http()
+            && allows(&self.except.proxy, Some(name));
         allows(&self.only.proxy, Some(name)) && !excepted
     }
 
@@ -208,9 +281,15 @@ impl Selector<'_> {
         self.except.check(unusable).within("except")?;
         if self.inside.is_some()
             && self.except.tool.is_some()
-            && !(Matcher { tool: None, ..self.except.clone() }).is_empty()
+            && !(Matcher {
+                tool: None,
+                ..self.except.clone()
+            })
+            .is_empty()
         {
-            return Err(Invalid::new("`tool` cannot share an `except` with other keys").at("except"));
+            return Err(
+                Invalid::new("`tool` cannot share an `except` with other keys").at("except"),
+            );
         }
         Ok(())
     }
@@ -228,7 +307,8 @@ impl Selector<'_> {
 
     /// Whether a toxic may edit the call of this tool, or with `None`, the reply's text.
     pub(crate) fn allows_tool(self, tool: Option<&str>) -> bool {
-        allows(&self.only.tool, tool) && (self.except.tool.is_none() || !allows(&self.except.tool, tool))
+        allows(&self.only.tool, tool)
+            && (self.except.tool.is_none() || !allows(&self.except.tool, tool))
     }
 
     /// Like [`Self::selects`], but it reads nothing.
@@ -238,12 +318,18 @@ impl Selector<'_> {
             return only;
         }
         // An `except` that names one of several tools spares that tool, not the whole request.
-        if self.except.test(request, None)? { Some(false) } else { only }
+        if self.except.test(request, None)? {
+            Some(false)
+        } else {
+            only
+        }
     }
 }
 
 fn allows(globs: &Option<Globs>, value: Option<&str>) -> bool {
-    globs.as_ref().is_none_or(|globs| value.is_some_and(|value| any(globs, value)))
+    globs
+        .as_ref()
+        .is_none_or(|globs| value.is_some_and(|value| any(globs, value)))
 }
 
 fn any(globs: &Globs, value: &str) -> bool {
@@ -264,15 +350,25 @@ impl Glob {
     fn matches(&self, value: &str) -> bool {
         // Most values differ before the first wildcard, which is far quicker to see.
         let matches = |(literal, pattern): &(usize, WildMatch)| {
-            value.as_bytes().starts_with(&self.text.as_bytes()[..*literal]) && pattern.matches(value)
+            value
+                .as_bytes()
+                .starts_with(&self.text.as_bytes()[..*literal])
+                && pattern.matches(value)
         };
-        self.pattern.as_ref().map_or_else(|| self.text == value, matches)
+        self.pattern
+            .as_ref()
+            .map_or_else(|| self.text == value, matches)
     }
 }
 
 impl From<String> for Glob {
     fn from(text: String) -> Self {
-        Self { pattern: text.find(['*', '?']).map(|first| (first, WildMatch::new(&text))), text }
+        Self {
+            pattern: text
+                .find(['*', '?'])
+                .map(|first| (first, WildMatch::new(&text))),
+            text,
+        }
     }
 }
 
@@ -291,9 +387,9 @@ impl TryFrom<String> for MethodGlob {
 
     fn try_from(text: String) -> Result<Self, String> {
         match text.trim().contains([',', ' ', '[', '|']) {
-            true => {
-                Err(format!(r#"`{text}` would never match: write several methods as a list, like ["GET", "POST"]"#))
-            }
+            true => Err(format!(
+                r#"`{text}` would never match: write several methods as a list, like ["GET", "POST"]"#
+            )),
             false => Ok(Self(text.trim().to_ascii_uppercase().into())),
         }
     }
@@ -306,7 +402,11 @@ struct PathGlob(Glob);
 impl PathGlob {
     /// People write `/café` or `/caf%C3%A9`, and mean the same.
     fn matches(&self, path: &str) -> bool {
-        let decoded = || percent_encoding::percent_decode_str(path).decode_utf8().unwrap_or(Cow::Borrowed(path));
+        let decoded = || {
+            percent_encoding::percent_decode_str(path)
+                .decode_utf8()
+                .unwrap_or(Cow::Borrowed(path))
+        };
         self.0.matches(path) || (path.contains('%') && self.0.matches(&decoded()))
     }
 }
@@ -315,12 +415,17 @@ impl TryFrom<String> for PathGlob {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.split_once('?').is_some_and(|(_, query)| query.contains('=')) {
+        if text
+            .split_once('?')
+            .is_some_and(|(_, query)| query.contains('='))
+        {
             return Err("a path has no query: match that with `query`".to_owned());
         }
         match text.starts_with(['/', '*']) {
             true => Ok(Self(text.into())),
-            false => Err(format!("`{text}` would never match: a path starts with `/` or `*`")),
+            false => Err(format!(
+                "`{text}` would never match: a path starts with `/` or `*`"
+            )),
         }
     }
 }
@@ -335,7 +440,10 @@ impl TryFrom<String> for BodyPattern {
     fn try_from(text: String) -> Result<Self, String> {
         RegexBuilder::new(&text).build().map(Self).map_err(|error| {
             let error = error.to_string();
-            format!("`{text}` is not a regular expression ({})", error.lines().last().unwrap_or_default())
+            format!(
+                "`{text}` is not a regular expression ({})",
+                error.lines().last().unwrap_or_default()
+            )
         })
     }
 }

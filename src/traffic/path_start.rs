@@ -13,12 +13,20 @@ impl PathStart {
         let (mut bytes, mut known, length) = ([0; 16], [0; 16], start.len().min(16));
         bytes[..length].copy_from_slice(&start[..length]);
         known[..length].fill(u8::MAX);
-        Self { bytes: u128::from_le_bytes(bytes), known: u128::from_le_bytes(known) }
+        Self {
+            bytes: u128::from_le_bytes(bytes),
+            known: u128::from_le_bytes(known),
+        }
     }
 
     /// Nothing is known from an escape on, since a matcher may have that decoded.
     pub(crate) fn of_request(path: &str) -> Self {
-        Self::new(path.as_bytes().split(|byte| *byte == b'%').next().unwrap_or_default())
+        Self::new(
+            path.as_bytes()
+                .split(|byte| *byte == b'%')
+                .next()
+                .unwrap_or_default(),
+        )
     }
 
     pub(crate) fn may_match(self, other: Self) -> bool {
@@ -37,15 +45,29 @@ mod tests {
     fn only_a_path_that_cannot_match_is_ruled_out() {
         for (matcher, path, may_match) in [
             (json!({}), "/a", true),
-            (json!({"path": "/v1/tools/*"}), "/v1/chat/completions", false),
+            (
+                json!({"path": "/v1/tools/*"}),
+                "/v1/chat/completions",
+                false,
+            ),
             (json!({"path": "/v?/*"}), "/v2/a", true),
             (json!({"path": ["/a/b", "/a/c"]}), "/a/c", true),
             (json!({"path": ["/a/b", "/a/c"]}), "/b/c", false),
             (json!({"path": "/café"}), "/caf%C3%A9", true),
-            (json!({"path": "/v1/chat/completions"}), "/v1/chat/completions", true),
+            (
+                json!({"path": "/v1/chat/completions"}),
+                "/v1/chat/completions",
+                true,
+            ),
         ] {
-            let start = serde_json::from_value::<Matcher>(matcher).unwrap().path_start();
-            assert_eq!(start.may_match(PathStart::of_request(path)), may_match, "{path}");
+            let start = serde_json::from_value::<Matcher>(matcher)
+                .unwrap()
+                .path_start();
+            assert_eq!(
+                start.may_match(PathStart::of_request(path)),
+                may_match,
+                "{path}"
+            );
         }
     }
 }

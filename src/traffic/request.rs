@@ -49,10 +49,21 @@ impl Request {
     ) -> Self {
         let (head, body) = request.into_parts();
         let agent = head.headers.get(agent_header);
-        let agent = agent.map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), LONGEST_AGENT));
+        let agent = agent
+            .map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), LONGEST_AGENT));
         let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
-        let request =
-            Self { head, proxy, agent, route, link, trace, detour: None, body, content: None, declared: false };
+        let request = Self {
+            head,
+            proxy,
+            agent,
+            route,
+            link,
+            trace,
+            detour: None,
+            body,
+            content: None,
+            declared: false,
+        };
         request.expect(DialectName::suggested_by(&request.head));
         request
     }
@@ -75,8 +86,13 @@ impl Request {
         if let Some(content) = &self.content {
             return content.clone();
         }
-        let content =
-            read_content(&self.head.headers, &mut self.body, self.trace.limits.room(), std::future::pending()).await;
+        let content = read_content(
+            &self.head.headers,
+            &mut self.body,
+            self.trace.limits.room(),
+            std::future::pending(),
+        )
+        .await;
         self.content = Some(content.clone());
         let expected = self.trace.notes().expected;
         self.expect(expected);
@@ -115,7 +131,11 @@ impl Request {
     /// Whether the client asks to turn the connection into a tunnel. An offer of cleartext HTTP/2 is declined (RFC 9113 3.1).
     pub(crate) fn wants_upgrade(&self) -> bool {
         self.head.method == Method::GET
-            && self.head.headers.get(UPGRADE).is_some_and(|protocol| !protocol.as_bytes().eq_ignore_ascii_case(b"h2c"))
+            && self
+                .head
+                .headers
+                .get(UPGRADE)
+                .is_some_and(|protocol| !protocol.as_bytes().eq_ignore_ascii_case(b"h2c"))
     }
 
     /// A copy with an empty body, to match toxics against for as long as its tunnel lasts.
@@ -137,18 +157,34 @@ impl Request {
     /// The whole body as it came, if it can be held.
     pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
         let _ = self.content().await;
-        body::hold(&mut self.body, self.trace.limits.room(), std::future::pending()).await.ok()
+        body::hold(
+            &mut self.body,
+            self.trace.limits.room(),
+            std::future::pending(),
+        )
+        .await
+        .ok()
     }
 
     /// Another attempt at this request, which will leave a record of its own.
     pub(crate) fn again(&self, raw_body: Bytes) -> Self {
-        Self { body: body::full(raw_body), ..self.head_only() }.afresh()
+        Self {
+            body: body::full(raw_body),
+            ..self.head_only()
+        }
+        .afresh()
     }
 
     /// The request as it arrived, with nothing learned about it.
     pub(crate) fn afresh(self) -> Self {
         let trace = Arc::new(Trace::new(self.trace.limits.clone()));
-        let request = Self { route: Route::default(), trace, content: None, declared: false, ..self };
+        let request = Self {
+            route: Route::default(),
+            trace,
+            content: None,
+            declared: false,
+            ..self
+        };
         request.expect(DialectName::suggested_by(&request.head));
         request
     }
@@ -159,11 +195,19 @@ impl Request {
         let query = Secrets::identifying_query(self.head.uri.query().unwrap_or_default());
         let agent = self.agent.as_deref().unwrap_or_default();
         let mut hash = Xxh3Default::new();
-        for part in [&self.proxy, agent, self.head.method.as_str(), self.head.uri.path(), &query] {
+        for part in [
+            &self.proxy,
+            agent,
+            self.head.method.as_str(),
+            self.head.uri.path(),
+            &query,
+        ] {
             hash.update(part.as_bytes());
             hash.update(b"\n");
         }
-        let essence = (self.trace.notes().dialect == DialectName::Mcp).then(|| mcp::essence(&content)).flatten();
+        let essence = (self.trace.notes().dialect == DialectName::Mcp)
+            .then(|| mcp::essence(&content))
+            .flatten();
         hash.update(essence.as_ref().map_or(&content, String::as_bytes));
         hash.digest128()
     }
@@ -189,18 +233,33 @@ impl Request {
         let mut notes = self.trace.notes();
         (notes.expected, notes.dialect, notes.shape) = (dialect, dialect, None);
         match &self.content {
-            _ if dialect == DialectName::Json => notes.shape = Some(plain_shape(&self.head.headers)),
+            _ if dialect == DialectName::Json => {
+                notes.shape = Some(plain_shape(&self.head.headers))
+            }
             // The GET that listens to the server, and the DELETE that ends a session.
             _ if dialect == DialectName::Mcp && self.head.method != Method::POST => {
-                notes.shape = Some(Shape { operation: Operation::Mcp, ..plain_shape(&self.head.headers) })
+                notes.shape = Some(Shape {
+                    operation: Operation::Mcp,
+                    ..plain_shape(&self.head.headers)
+                })
             }
             Some(Ok(content)) => {
                 let mut skim = Skim::hasty(REQUEST_KEYS);
                 skim.push(content);
                 confirm(&mut notes, &self.head.uri, &skim, self.declared);
-                if let Some(shape) = notes.shape.as_mut().filter(|shape| shape.operation == Operation::Mcp) {
-                    shape.rpc = Node::parse(content).ok().map(|message| Arc::new(Rpc::read(message)));
-                    shape.operation = if shape.tool().is_some() { Operation::McpTool } else { Operation::Mcp };
+                if let Some(shape) = notes
+                    .shape
+                    .as_mut()
+                    .filter(|shape| shape.operation == Operation::Mcp)
+                {
+                    shape.rpc = Node::parse(content)
+                        .ok()
+                        .map(|message| Arc::new(Rpc::read(message)));
+                    shape.operation = if shape.tool().is_some() {
+                        Operation::McpTool
+                    } else {
+                        Operation::Mcp
+                    };
                 }
             }
             _ => {}
@@ -217,15 +276,22 @@ pub(crate) async fn read_content(
 ) -> Result<Bytes, Unreadable> {
     match body::hold(body, room, give_up).await {
         Ok(held) if !headers.contains_key(CONTENT_ENCODING) => Ok(held),
-        Ok(held) => room.admit(Decoder::whole(headers, held, room.each)?).ok_or(Unreadable::TooLarge),
+        Ok(held) => room
+            .admit(Decoder::whole(headers, held, room.each)?)
+            .ok_or(Unreadable::TooLarge),
         Err(Unheld::TooLarge) => Err(Unreadable::TooLarge),
         Err(Unheld::Incomplete) => Err(Unreadable::Incomplete),
     }
 }
 
 fn plain_shape(headers: &HeaderMap) -> Shape {
-    let streaming = headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/event-stream"));
-    Shape { streaming, ..Shape::default() }
+    let streaming = headers
+        .get(ACCEPT)
+        .is_some_and(|accept| accept.as_bytes().starts_with(b"text/event-stream"));
+    Shape {
+        streaming,
+        ..Shape::default()
+    }
 }
 
 fn confirm(notes: &mut Notes, target: &Uri, body: &Skim, declared: bool) {
@@ -248,12 +314,19 @@ impl Onlooker for ShapeOnlooker {
     fn data(&mut self, data: &Bytes) {
         match &mut self.decoder {
             // What cannot be decoded is not skimmed, and so confirms no dialect.
-            Some(decoder) => drop(decoder.push(data, self.trace.limits.body.0, |part| self.skim.push(part))),
+            Some(decoder) => {
+                drop(decoder.push(data, self.trace.limits.body.0, |part| self.skim.push(part)))
+            }
             None => self.skim.push(data),
         }
     }
 
     fn end(self, _: Option<&Failure>) {
-        confirm(&mut self.trace.notes(), &self.target, &self.skim, self.declared);
+        confirm(
+            &mut self.trace.notes(),
+            &self.target,
+            &self.skim,
+            self.declared,
+        );
     }
 }

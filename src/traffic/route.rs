@@ -45,7 +45,14 @@ pub(crate) struct RouteSpec {
 impl RouteSpec {
     /// A route that is known to write.
     pub(crate) fn of_write(name: &str, r#match: Matcher) -> Self {
-        Self { name: name.into(), r#match, exempt: false, idempotent: Some(false), dialect: None, upstream: None }
+        Self {
+            name: name.into(),
+            r#match,
+            exempt: false,
+            idempotent: Some(false),
+            dialect: None,
+            upstream: None,
+        }
     }
 
     pub(crate) fn name_if_write(&self) -> Option<&str> {
@@ -60,12 +67,22 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    pub(crate) fn new(declared: Vec<RouteSpec>, dialect: Option<DialectName>) -> Result<Self, Invalid> {
+    pub(crate) fn new(
+        declared: Vec<RouteSpec>,
+        dialect: Option<DialectName>,
+    ) -> Result<Self, Invalid> {
         check_unique(declared.iter().map(|route| &*route.name))?;
         for (index, route) in declared.iter().enumerate() {
             check_name(&route.name).within(index)?;
-            let unusable = [("route", "a route cannot match on routes: use `method` and `path`")];
-            route.r#match.check(&unusable).within("match").within(index)?;
+            let unusable = [(
+                "route",
+                "a route cannot match on routes: use `method` and `path`",
+            )];
+            route
+                .r#match
+                .check(&unusable)
+                .within("match")
+                .within(index)?;
         }
         Ok(Self { declared, dialect })
     }
@@ -79,7 +96,11 @@ impl Routes {
         request.read_rpc().await;
         for (index, route) in self.declared.iter().enumerate() {
             if route.r#match.matches(request).await {
-                request.route = Route { name: route.name.clone(), index: Some(index), exempt: route.exempt };
+                request.route = Route {
+                    name: route.name.clone(),
+                    index: Some(index),
+                    exempt: route.exempt,
+                };
                 request.trace.notes().idempotent = route.idempotent;
                 if let Some(dialect) = route.dialect {
                     request.declare_dialect(dialect);
@@ -100,7 +121,12 @@ pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
     let mut route = String::with_capacity(method.as_str().len() + 1 + path.len());
     route.push_str(method.as_str());
     let mut start = 0;
-    for end in path.bytes().enumerate().filter_map(|(at, byte)| (byte == b'/').then_some(at)).chain([path.len()]) {
+    for end in path
+        .bytes()
+        .enumerate()
+        .filter_map(|(at, byte)| (byte == b'/').then_some(at))
+        .chain([path.len()])
+    {
         let segment = &path[start..end];
         route.push(if start == 0 { ' ' } else { '/' });
         route.push_str(if is_id(segment) { "{id}" } else { segment });
@@ -116,10 +142,14 @@ fn is_id(segment: &str) -> bool {
         return segment.bytes().any(|byte| byte == b'@');
     }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
-    let is_version =
-        segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) && digits < 4;
+    let is_version = segment
+        .strip_prefix('v')
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        && digits < 4;
     let looks_random = |word: &str| {
-        let inner_digit = word.trim_end_matches(|c: char| c.is_ascii_digit()).contains(|c: char| c.is_ascii_digit());
+        let inner_digit = word
+            .trim_end_matches(|c: char| c.is_ascii_digit())
+            .contains(|c: char| c.is_ascii_digit());
         word.len() >= 5 && inner_digit || word.bytes().filter(u8::is_ascii_digit).count() >= 3
     };
     let words = || segment.split(['-', '_', '.', ':']);
@@ -153,7 +183,13 @@ mod tests {
                 "{id}"
             );
         }
-        for path in ["/", "/v1/chat/completions", "/v1beta1/oauth2/s3", "/v2.1/models/gpt-4o-mini", "/i18n/"] {
+        for path in [
+            "/",
+            "/v1/chat/completions",
+            "/v1beta1/oauth2/s3",
+            "/v2.1/models/gpt-4o-mini",
+            "/i18n/",
+        ] {
             assert_eq!(*folded_route(&Method::GET, path), format!("GET {path}"));
         }
     }

@@ -57,7 +57,10 @@ pub(crate) struct Notes {
 
 impl Trace {
     pub(crate) fn new(limits: Arc<Limits>) -> Self {
-        Self { limits, notes: Mutex::default() }
+        Self {
+            limits,
+            notes: Mutex::default(),
+        }
     }
 
     pub(crate) fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -91,12 +94,18 @@ impl Trace {
 
     /// The same as an event in mid-stream. `None` if the dialect has no streams of its own.
     pub(crate) fn error_event(&self, error: ApiError<'_>) -> Option<String> {
-        self.addressed(error, |error| Some(self.dialect().replies()?.error_event(error)))
+        self.addressed(error, |error| {
+            Some(self.dialect().replies()?.error_event(error))
+        })
     }
 
     fn addressed<T>(&self, error: ApiError<'_>, write: impl FnOnce(&ApiError<'_>) -> T) -> T {
         let (model, rpc) = (self.model(), self.rpc());
-        write(&ApiError { model: model.as_deref(), rpc_id: rpc.as_ref().and_then(|rpc| rpc.id.as_deref()), ..error })
+        write(&ApiError {
+            model: model.as_deref(),
+            rpc_id: rpc.as_ref().and_then(|rpc| rpc.id.as_deref()),
+            ..error
+        })
     }
 
     pub(crate) fn rpc(&self) -> Option<Arc<Rpc>> {

@@ -28,17 +28,21 @@ pub(crate) struct Url {
 impl Address {
     /// Errors do not quote `text`, which may hold a credential.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        const FORMS: &str =
-            "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP";
+        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP";
         let text = text.trim();
         if text.eq_ignore_ascii_case("mock") {
             return Ok(Self::Mock);
         }
         let Some((scheme, rest)) = text.split_once("://") else {
             // As in Go, `:6379` is this machine.
-            let host = if text.starts_with(':') { "localhost" } else { "" };
-            let authority =
-                parse_authority(&format!("{host}{text}")).ok().filter(|authority| authority.port().is_some());
+            let host = if text.starts_with(':') {
+                "localhost"
+            } else {
+                ""
+            };
+            let authority = parse_authority(&format!("{host}{text}"))
+                .ok()
+                .filter(|authority| authority.port().is_some());
             return authority
                 .and_then(|authority| origin("tcp", authority))
                 .map(Self::Tcp)
@@ -54,10 +58,17 @@ impl Address {
         let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         let target = PathAndQuery::try_from(format!("/{}", target.trim_start_matches('/')))
             .map_err(|_| "its path has a character that must be percent-encoded")?;
-        let origin = origin(&scheme, parse_authority(authority)?).ok_or(format!("is not a URL: {FORMS}"))?;
-        let (base, query) =
-            (target.path().trim_end_matches('/').to_owned(), target.query().unwrap_or_default().to_owned());
-        Ok(Self::Http(Url { origin, base, query }))
+        let origin =
+            origin(&scheme, parse_authority(authority)?).ok_or(format!("is not a URL: {FORMS}"))?;
+        let (base, query) = (
+            target.path().trim_end_matches('/').to_owned(),
+            target.query().unwrap_or_default().to_owned(),
+        );
+        Ok(Self::Http(Url {
+            origin,
+            base,
+            query,
+        }))
     }
 
     pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
@@ -89,9 +100,17 @@ impl Address {
 /// Leaves out any query, so it is safe to print.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let authority = self.origin().and_then(Uri::authority).map_or("mock", Authority::as_str);
+        let authority = self
+            .origin()
+            .and_then(Uri::authority)
+            .map_or("mock", Authority::as_str);
         match self {
-            Self::Http(url) => write!(f, "{}://{authority}{}", url.origin.scheme_str().unwrap_or_default(), url.base),
+            Self::Http(url) => write!(
+                f,
+                "{}://{authority}{}",
+                url.origin.scheme_str().unwrap_or_default(),
+                url.base
+            ),
             Self::Cassette(file) => write!(f, "cassette://{}", file.display()),
             _ => f.write_str(authority),
         }
@@ -105,25 +124,47 @@ impl Url {
 
     /// Its own path and query, with `more` after the path.
     pub(super) fn target(&self, more: &str) -> String {
-        let path =
-            if self.base.is_empty() && more.is_empty() { "/".to_owned() } else { format!("{}{more}", self.base) };
-        if self.query.is_empty() { path } else { format!("{path}?{}", self.query) }
+        let path = if self.base.is_empty() && more.is_empty() {
+            "/".to_owned()
+        } else {
+            format!("{}{more}", self.base)
+        };
+        if self.query.is_empty() {
+            path
+        } else {
+            format!("{path}?{}", self.query)
+        }
     }
 
     /// Joins a request's target to the base. Segments that end the one and start the other appear once.
     pub(super) fn join(&self, target: &PathAndQuery) -> Option<PathAndQuery> {
         let (path, query) = (target.path(), target.query());
         let mut overlaps = self.base.match_indices('/').map(|(slash, _)| slash);
-        let prefix =
-            &self.base[..overlaps.find(|slash| is_under(path, &self.base[*slash..])).unwrap_or(self.base.len())];
+        let prefix = &self.base[..overlaps
+            .find(|slash| is_under(path, &self.base[*slash..]))
+            .unwrap_or(self.base.len())];
         if (prefix.is_empty() && self.query.is_empty()) || path == "*" {
             return Some(target.clone());
         }
         let name = |pair: &'_ str| pair.split('=').next().map(str::to_owned);
-        let is_set = |pair: &str| query.is_some_and(|query| query.split('&').any(|own| name(own) == name(pair)));
-        let pairs: Vec<_> =
-            query.into_iter().chain(self.query.split('&').filter(|pair| !pair.is_empty() && !is_set(pair))).collect();
-        format!("{prefix}{path}{}{}", if pairs.is_empty() { "" } else { "?" }, pairs.join("&")).try_into().ok()
+        let is_set = |pair: &str| {
+            query.is_some_and(|query| query.split('&').any(|own| name(own) == name(pair)))
+        };
+        let pairs: Vec<_> = query
+            .into_iter()
+            .chain(
+                self.query
+                    .split('&')
+                    .filter(|pair| !pair.is_empty() && !is_set(pair)),
+            )
+            .collect();
+        format!(
+            "{prefix}{path}{}{}",
+            if pairs.is_empty() { "" } else { "?" },
+            pairs.join("&")
+        )
+        .try_into()
+        .ok()
     }
 
     /// The path and all after it, if `location` is on this upstream and can be reached through the proxy.
@@ -138,29 +179,51 @@ impl Url {
             "https:" if self.is_https() => "https",
             _ => return None,
         };
-        let same = origin(scheme, parse_authority(authority).ok()?)?.authority() == self.origin.authority();
+        let same = origin(scheme, parse_authority(authority).ok()?)?.authority()
+            == self.origin.authority();
         (same && is_under(target, &self.base)).then_some(target)
     }
 }
 
 fn is_under(path: &str, base: &str) -> bool {
-    path.strip_prefix(base).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
+    path.strip_prefix(base)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
 }
 
 fn parse_authority(text: &str) -> Result<Authority, String> {
     if text.contains('@') {
-        return Err("a user name or password cannot be part of an upstream: let the client send it".to_owned());
+        return Err(
+            "a user name or password cannot be part of an upstream: let the client send it"
+                .to_owned(),
+        );
     }
-    let authority = Authority::try_from(text).ok().filter(|authority| !authority.host().is_empty());
-    let is_whole = |authority: &Authority| authority.port_u16().is_some() || authority.host() == text;
-    authority.filter(is_whole).ok_or_else(|| "its host or port is not valid".to_owned())
+    let authority = Authority::try_from(text)
+        .ok()
+        .filter(|authority| !authority.host().is_empty());
+    let is_whole =
+        |authority: &Authority| authority.port_u16().is_some() || authority.host() == text;
+    authority
+        .filter(is_whole)
+        .ok_or_else(|| "its host or port is not valid".to_owned())
 }
 
 /// A default port is left out, as clients leave it out of `Host`.
 fn origin(scheme: &str, authority: Authority) -> Option<Uri> {
-    let is_default = matches!((scheme, authority.port_u16()), ("http", Some(80)) | ("https", Some(443)));
-    let authority = if is_default { authority.host() } else { authority.as_str() };
-    Uri::builder().scheme(scheme).authority(authority).path_and_query("/").build().ok()
+    let is_default = matches!(
+        (scheme, authority.port_u16()),
+        ("http", Some(80)) | ("https", Some(443))
+    );
+    let authority = if is_default {
+        authority.host()
+    } else {
+        authority.as_str()
+    };
+    Uri::builder()
+        .scheme(scheme)
+        .authority(authority)
+        .path_and_query("/")
+        .build()
+        .ok()
 }
 
 #[cfg(test)]
@@ -168,7 +231,9 @@ mod tests {
     use super::*;
 
     fn url(text: &str) -> Url {
-        let Ok(Address::Http(url)) = Address::parse(text) else { panic!("{text}") };
+        let Ok(Address::Http(url)) = Address::parse(text) else {
+            panic!("{text}")
+        };
         url
     }
 
@@ -179,13 +244,23 @@ mod tests {
             ("/v1", "/v1/models", "/v1/models"),
             ("/v1/", "/models?", "/v1/models?"),
             ("/v1", "/v1beta/models", "/v1/v1beta/models"),
-            ("/api/v4", "/chat/completions?a=%20", "/api/v4/chat/completions?a=%20"),
-            ("/openai/v1", "/v1/chat/completions", "/openai/v1/chat/completions"),
+            (
+                "/api/v4",
+                "/chat/completions?a=%20",
+                "/api/v4/chat/completions?a=%20",
+            ),
+            (
+                "/openai/v1",
+                "/v1/chat/completions",
+                "/openai/v1/chat/completions",
+            ),
             ("/mcp", "/mcp", "/mcp"),
             ("/d?api-version=1&b=2", "/x?b=3", "/d/x?b=3&api-version=1"),
         ] {
             assert_eq!(
-                url(&format!("https://host{base}")).join(&target.parse().unwrap()).unwrap(),
+                url(&format!("https://host{base}"))
+                    .join(&target.parse().unwrap())
+                    .unwrap(),
                 joined,
                 "{base} {target}"
             );
@@ -195,7 +270,10 @@ mod tests {
     #[test]
     fn only_its_own_locations_map_back() {
         let upstream = url("https://api.test:443/v1");
-        assert_eq!(upstream.target_of("https://API.test/v1/a?b#c"), Some("/v1/a?b#c"));
+        assert_eq!(
+            upstream.target_of("https://API.test/v1/a?b#c"),
+            Some("/v1/a?b#c")
+        );
         assert_eq!(upstream.target_of("http://api.test/v1/"), Some("/v1/"));
         for foreign in [
             "https://api.test.evil/v1",
@@ -219,9 +297,20 @@ mod tests {
             "http://",
             "http://h/a b",
         ] {
-            assert!(!Address::parse(wrong).unwrap_err().contains("secret"), "{wrong}");
+            assert!(
+                !Address::parse(wrong).unwrap_err().contains("secret"),
+                "{wrong}"
+            );
         }
-        assert_eq!(Address::parse("HTTPS://h/v1?key=secret").unwrap().to_string(), "https://h/v1");
-        assert_eq!(Address::parse(":6379").unwrap().to_string(), "localhost:6379");
+        assert_eq!(
+            Address::parse("HTTPS://h/v1?key=secret")
+                .unwrap()
+                .to_string(),
+            "https://h/v1"
+        );
+        assert_eq!(
+            Address::parse(":6379").unwrap().to_string(),
+            "localhost:6379"
+        );
     }
 }

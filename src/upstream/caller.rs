@@ -21,9 +21,16 @@ pub(crate) struct Caller {
 impl Caller {
     pub(crate) fn new(url: &str) -> Result<Self, String> {
         let url = Address::parse_url(url)?;
-        let tls = url.is_https().then(|| Connector::new(&UpstreamTls::default(), "".as_ref())).transpose()?;
+        let tls = url
+            .is_https()
+            .then(|| Connector::new(&UpstreamTls::default(), "".as_ref()))
+            .transpose()?;
         Ok(Self {
-            client: Client::new(Dialer::new(url.origin.clone(), Limits::default().net(), None), tls, Protocol::Http1),
+            client: Client::new(
+                Dialer::new(url.origin.clone(), Limits::default().net(), None),
+                tls,
+                Protocol::Http1,
+            ),
             url,
         })
     }
@@ -37,17 +44,30 @@ impl Caller {
         json: Option<&Value>,
         timeout: Duration,
     ) -> Result<Response<Bytes>, String> {
-        let request = Request::builder().method(method).uri(self.url.target(path)).header(CONTENT_TYPE, JSON);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request = Request::builder()
+            .method(method)
+            .uri(self.url.target(path))
+            .header(CONTENT_TYPE, JSON);
+        let request = headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, *value)
+        });
         let request = request
             .body(body::full(json.map(Value::to_string).unwrap_or_default()))
             .map_err(|error| error.to_string())?;
         let exchange = async {
-            let (head, mut source) = self.client.send(request).await.map_err(|failure| failure.message)?.into_parts();
+            let (head, mut source) = self
+                .client
+                .send(request)
+                .await
+                .map_err(|failure| failure.message)?
+                .into_parts();
             let limits = Limits::default();
             let held = body::hold(&mut source, limits.room(), std::future::pending()).await;
-            held.map(|bytes| Response::from_parts(head, bytes)).map_err(|_| "the reply broke off".to_owned())
+            held.map(|bytes| Response::from_parts(head, bytes))
+                .map_err(|_| "the reply broke off".to_owned())
         };
-        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| Err("no reply came in time".to_owned()))
+        tokio::time::timeout(timeout, exchange)
+            .await
+            .unwrap_or_else(|_| Err("no reply came in time".to_owned()))
     }
 }

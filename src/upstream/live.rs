@@ -1,7 +1,8 @@
 //! Forwards requests to a real server, changing only what one hop must (RFC 9110 7.6).
 
 use http::header::{
-    CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE, TRANSFER_ENCODING, UPGRADE,
+    CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE,
+    TRANSFER_ENCODING, UPGRADE,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
 
@@ -18,7 +19,11 @@ pub(crate) struct Live {
 
 impl Live {
     pub(crate) fn new(url: Url, client: Client, own_scheme: &'static str) -> Self {
-        Self { url, client, own_scheme }
+        Self {
+            url,
+            client,
+            own_scheme,
+        }
     }
 
     pub(super) async fn send(&self, request: Request) -> Reply {
@@ -28,12 +33,22 @@ impl Live {
             Some(authority) => HeaderValue::try_from(authority.as_str()).ok(),
             None => request.headers().get(HOST).cloned(),
         };
-        let Some(target) = request.uri().path_and_query().filter(|_| request.method() != Method::CONNECT) else {
-            let message = "this is a reverse proxy: point the client's base URL at it, not HTTPS_PROXY";
+        let Some(target) = request
+            .uri()
+            .path_and_query()
+            .filter(|_| request.method() != Method::CONNECT)
+        else {
+            let message =
+                "this is a reverse proxy: point the client's base URL at it, not HTTPS_PROXY";
             return Err(Failure::new(Side::Proxy, "not_a_forward_proxy", message));
         };
-        let too_long =
-            || Failure::new(Side::Proxy, "target_too_long", "the path is too long once it is joined to the upstream's");
+        let too_long = || {
+            Failure::new(
+                Side::Proxy,
+                "target_too_long",
+                "the path is too long once it is joined to the upstream's",
+            )
+        };
         *request.uri_mut() = self.url.join(target).ok_or_else(too_long)?.into();
         refuse_transfer_codings(request.headers(), Side::Proxy)?;
         let from_http2 = request.version() == Version::HTTP_2;
@@ -52,8 +67,10 @@ impl Live {
         *reply.version_mut() = Version::HTTP_11;
         remove_hop_by_hop(reply.headers_mut(), switching);
         for name in [LOCATION, CONTENT_LOCATION] {
-            if let Some(mapped) =
-                reply.headers().get(&name).and_then(|location| self.map_back(location, own_host.as_ref()?))
+            if let Some(mapped) = reply
+                .headers()
+                .get(&name)
+                .and_then(|location| self.map_back(location, own_host.as_ref()?))
             {
                 reply.headers_mut().insert(name, mapped);
             }
@@ -68,13 +85,18 @@ impl Live {
     /// A redirect to another origin is left alone and never followed, so credentials cannot cross.
     fn map_back(&self, location: &HeaderValue, own_host: &HeaderValue) -> Option<HeaderValue> {
         let target = self.url.target_of(location.to_str().ok()?)?;
-        format!("{}://{}{target}", self.own_scheme, own_host.to_str().ok()?).try_into().ok()
+        format!("{}://{}{target}", self.own_scheme, own_host.to_str().ok()?)
+            .try_into()
+            .ok()
     }
 }
 
 fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2: bool) {
-    let takes_trailers =
-        headers.get_all(TE).iter().flat_map(tokens).any(|token| token.eq_ignore_ascii_case("trailers"));
+    let takes_trailers = headers
+        .get_all(TE)
+        .iter()
+        .flat_map(tokens)
+        .any(|token| token.eq_ignore_ascii_case("trailers"));
     remove_hop_by_hop(headers, upgrading);
     if takes_trailers {
         headers.insert(TE, HeaderValue::from_static("trailers"));
@@ -83,7 +105,11 @@ fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2:
     headers.remove(EXPECT);
     // RFC 9113 8.2.3: HTTP/2 may split cookies over several headers, which HTTP/1 does not allow.
     if from_http2 && headers.get_all(COOKIE).iter().nth(1).is_some() {
-        let cookies: Vec<_> = headers.get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+        let cookies: Vec<_> = headers
+            .get_all(COOKIE)
+            .iter()
+            .map(HeaderValue::as_bytes)
+            .collect();
         if let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..])) {
             headers.insert(COOKIE, joined);
         }
@@ -99,9 +125,11 @@ fn refuse_transfer_codings(headers: &HeaderMap, side: Side) -> Result<(), Failur
         .all(|coding| coding.eq_ignore_ascii_case("chunked"))
     {
         true => Ok(()),
-        false => {
-            Err(Failure::new(side, "unsupported_transfer_coding", "only `chunked` is supported in Transfer-Encoding"))
-        }
+        false => Err(Failure::new(
+            side,
+            "unsupported_transfer_coding",
+            "only `chunked` is supported in Transfer-Encoding",
+        )),
     }
 }
 
@@ -123,13 +151,20 @@ fn remove_hop_by_hop(headers: &mut HeaderMap, upgrading: bool) {
         return;
     }
     names.extend(
-        headers.get_all(CONNECTION).iter().flat_map(tokens).filter_map(|token| HeaderName::try_from(token).ok()),
+        headers
+            .get_all(CONNECTION)
+            .iter()
+            .flat_map(tokens)
+            .filter_map(|token| HeaderName::try_from(token).ok()),
     );
     // RFC 9112 6.3: chunking overrides a length, and the length must then not be passed on.
     if headers.contains_key(TRANSFER_ENCODING) {
         names.push(CONTENT_LENGTH);
     }
-    for name in names.into_iter().filter(|name| !upgrading || name != UPGRADE) {
+    for name in names
+        .into_iter()
+        .filter(|name| !upgrading || name != UPGRADE)
+    {
         headers.remove(name);
     }
     if upgrading {

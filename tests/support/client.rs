@@ -34,7 +34,11 @@ pub(crate) struct Reply {
 impl Reply {
     pub(crate) async fn read(response: Response<Incoming>) -> Self {
         let (head, mut body) = response.into_parts();
-        let mut reply = Self { status: head.status.as_u16(), headers: head.headers, ..Self::default() };
+        let mut reply = Self {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            ..Self::default()
+        };
         while !reply.cut
             && let Some(frame) = soon(body.frame()).await
         {
@@ -49,7 +53,12 @@ impl Reply {
 
     #[track_caller]
     pub(crate) fn expect(self, status: u16) -> Self {
-        assert_eq!((self.status, self.cut), (status, false), "{}", String::from_utf8_lossy(&self.body));
+        assert_eq!(
+            (self.status, self.cut),
+            (status, false),
+            "{}",
+            String::from_utf8_lossy(&self.body)
+        );
         self
     }
 
@@ -59,12 +68,15 @@ impl Reply {
 
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_else(|error| panic!("{error}: {}", self.text()))
+        serde_json::from_slice(&self.body)
+            .unwrap_or_else(|error| panic!("{error}: {}", self.text()))
     }
 
     /// Empty if it is absent.
     pub(crate) fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     /// The text of a Chat Completions reply, whole or streamed.
@@ -73,8 +85,16 @@ impl Reply {
             return fields(&self.json()["choices"][0]["message"], "content");
         }
         let text = self.text();
-        let chunks = text.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
-        chunks.filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str().map(str::to_owned)).collect()
+        let chunks = text
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        chunks
+            .filter_map(|chunk| {
+                chunk["choices"][0]["delta"]["content"]
+                    .as_str()
+                    .map(str::to_owned)
+            })
+            .collect()
     }
 }
 
@@ -93,22 +113,34 @@ impl Connection {
     /// Verifies the server against `ca`, and offers one protocol, which it must take.
     pub(crate) async fn open_tls(address: &str, ca: &Path, use_http2: bool) -> Self {
         let mut roots = rustls::RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_file(ca).unwrap()).unwrap();
-        let mut config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        roots
+            .add(CertificateDer::from_pem_file(ca).unwrap())
+            .unwrap();
+        let mut config = rustls::ClientConfig::builder()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let protocol: &[u8] = if use_http2 { b"h2" } else { b"http/1.1" };
         config.alpn_protocols = vec![protocol.into()];
         let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
         let stream = connector
-            .connect("localhost".try_into().unwrap(), TcpStream::connect(address).await.unwrap())
+            .connect(
+                "localhost".try_into().unwrap(),
+                TcpStream::connect(address).await.unwrap(),
+            )
             .await
             .unwrap();
         assert_eq!(stream.get_ref().1.alpn_protocol(), Some(protocol));
         Self::over(stream, use_http2).await
     }
 
-    async fn over(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, use_http2: bool) -> Self {
+    async fn over(
+        io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        use_http2: bool,
+    ) -> Self {
         if use_http2 {
-            let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(io)).await.unwrap();
+            let (sender, connection) = http2::handshake(TokioExecutor::new(), TokioIo::new(io))
+                .await
+                .unwrap();
             tokio::spawn(connection);
             return Self::Http2(sender);
         }
@@ -125,35 +157,64 @@ impl Connection {
         body: TestBody,
     ) -> hyper::Result<Response<Incoming>> {
         let (method, path) = route.split_once(' ').unwrap();
-        let mut request = headers
-            .iter()
-            .fold(Request::builder().method(method), |request, (name, value)| request.header(*name, *value));
+        let mut request = headers.iter().fold(
+            Request::builder().method(method),
+            |request, (name, value)| request.header(*name, *value),
+        );
         match self {
             Self::Http2(sender) => {
-                soon(sender.send_request(request.uri(format!("http://localhost{path}")).body(body).unwrap())).await
+                soon(
+                    sender.send_request(
+                        request
+                            .uri(format!("http://localhost{path}"))
+                            .body(body)
+                            .unwrap(),
+                    ),
+                )
+                .await
             }
             Self::Http1(sender) => {
-                request.headers_mut().unwrap().entry("host").or_insert("localhost".try_into().unwrap());
+                request
+                    .headers_mut()
+                    .unwrap()
+                    .entry("host")
+                    .or_insert("localhost".try_into().unwrap());
                 soon(sender.ready()).await?;
                 soon(sender.send_request(request.uri(path).body(body).unwrap())).await
             }
         }
     }
 
-    pub(crate) async fn call(&mut self, route: &str, headers: &[(&str, &str)], body: impl Into<Bytes>) -> Reply {
+    pub(crate) async fn call(
+        &mut self,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: impl Into<Bytes>,
+    ) -> Reply {
         Reply::read(self.start(route, headers, whole(body)).await.unwrap()).await
     }
 }
 
 /// One request on a connection of its own.
-pub(crate) async fn call(address: &str, route: &str, headers: &[(&str, &str)], body: impl Into<Bytes>) -> Reply {
-    Connection::open(address, false).await.call(route, headers, body).await
+pub(crate) async fn call(
+    address: &str,
+    route: &str,
+    headers: &[(&str, &str)],
+    body: impl Into<Bytes>,
+) -> Reply {
+    Connection::open(address, false)
+        .await
+        .call(route, headers, body)
+        .await
 }
 
 /// Writes a request by hand, and leaves the connection to the caller.
 pub(crate) async fn write_request(address: &str, route: &str, body: &str) -> TcpStream {
     let mut stream = TcpStream::connect(address).await.unwrap();
-    let request = format!("{route} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let request = format!(
+        "{route} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    );
     stream.write_all(request.as_bytes()).await.unwrap();
     stream
 }
@@ -163,9 +224,9 @@ pub(crate) async fn read_through(stream: &mut (impl AsyncRead + Unpin), end: &st
     let mut bytes = Vec::new();
     while !bytes.ends_with(end.as_bytes()) {
         bytes.push(
-            soon(stream.read_u8())
-                .await
-                .unwrap_or_else(|error| panic!("{error} after: {}", String::from_utf8_lossy(&bytes))),
+            soon(stream.read_u8()).await.unwrap_or_else(|error| {
+                panic!("{error} after: {}", String::from_utf8_lossy(&bytes))
+            }),
         );
     }
     String::from_utf8(bytes).unwrap()

@@ -1,5 +1,8 @@
 //! The binary under test, and the clients and upstreams around it.
-#![expect(deprecated, reason = "rustls would have its provider named, and this build has only one")]
+#![expect(
+    deprecated,
+    reason = "rustls would have its provider named, and this build has only one"
+)]
 
 mod client;
 mod server;
@@ -18,12 +21,16 @@ pub(crate) use tokio::net::{TcpListener, TcpStream};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(PATIENCE, future).await.expect("timed out")
+    tokio::time::timeout(PATIENCE, future)
+        .await
+        .expect("timed out")
 }
 
 /// Whether `future` is still waiting a moment later.
 pub(crate) async fn hangs(future: impl Future) -> bool {
-    tokio::time::timeout(Duration::from_millis(200), future).await.is_err()
+    tokio::time::timeout(Duration::from_millis(200), future)
+        .await
+        .is_err()
 }
 
 pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
@@ -32,7 +39,10 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    assert!(tokio::time::timeout(PATIENCE, waiting).await.is_ok(), "never happened: {what}");
+    assert!(
+        tokio::time::timeout(PATIENCE, waiting).await.is_ok(),
+        "never happened: {what}"
+    );
 }
 
 #[track_caller]
@@ -43,6 +53,10 @@ pub(crate) fn assert_contains(text: impl ToString, part: &str) {
 
 /// The values of some keys, with spaces between.
 pub(crate) fn fields(object: &Value, keys: &str) -> String {
-    let text = |key| object[key].as_str().map_or_else(|| object[key].to_string(), str::to_owned);
+    let text = |key| {
+        object[key]
+            .as_str()
+            .map_or_else(|| object[key].to_string(), str::to_owned)
+    };
     keys.split(' ').map(text).collect::<Vec<_>>().join(" ")
 }

@@ -26,8 +26,17 @@ pub(crate) fn command(dir: &Path, arguments: &[&str]) -> Command {
 
 /// The exit code, and all that was printed.
 pub(crate) async fn run(command: Command) -> (i32, String) {
-    let output = soon(tokio::process::Command::from(command).kill_on_drop(true).output()).await.unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    let output = soon(
+        tokio::process::Command::from(command)
+            .kill_on_drop(true)
+            .output(),
+    )
+    .await
+    .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 pub(crate) fn folder_with(config: impl AsRef<[u8]>) -> TempDir {
@@ -46,18 +55,38 @@ impl Toxiagent {
     }
 
     pub(crate) async fn start_in(dir: TempDir, adjust: impl FnOnce(&mut Command)) -> Self {
-        let mut command = command(dir.path(), &["serve", "--admin", "127.0.0.1:0", "--workers", "2"]);
+        let mut command = command(
+            dir.path(),
+            &["serve", "--admin", "127.0.0.1:0", "--workers", "2"],
+        );
         adjust(&mut command);
         Self::spawn(dir, command).await
     }
 
     pub(crate) async fn spawn(dir: TempDir, mut command: Command) -> Self {
-        let log = File::options().create(true).append(true).open(dir.path().join("log")).unwrap();
-        let child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        let mut server = Self { child, dir, admin: String::new() };
-        let address = regex::Regex::new(r#"(?:admin API: http://|"admin":")([\d.]+:\d+)["\n]"#).unwrap();
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(dir.path().join("log"))
+            .unwrap();
+        let child = command
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let mut server = Self {
+            child,
+            dir,
+            admin: String::new(),
+        };
+        let address =
+            regex::Regex::new(r#"(?:admin API: http://|"admin":")([\d.]+:\d+)["\n]"#).unwrap();
         eventually("the start", async || {
-            assert!(server.child.try_wait().unwrap().is_none(), "{}", server.log());
+            assert!(
+                server.child.try_wait().unwrap().is_none(),
+                "{}",
+                server.log()
+            );
             address.is_match(&server.log())
         })
         .await;
@@ -80,11 +109,24 @@ impl Toxiagent {
 
     /// `route` is a method and a path.
     pub(crate) async fn api(&self, route: &str, body: Value) -> Reply {
-        call(&self.admin, route, &[], if body.is_null() { String::new() } else { body.to_string() }).await
+        call(
+            &self.admin,
+            route,
+            &[],
+            if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            },
+        )
+        .await
     }
 
     pub(crate) async fn get(&self, path: &str) -> Value {
-        self.api(&format!("GET {path}"), Value::Null).await.expect(200).json()
+        self.api(&format!("GET {path}"), Value::Null)
+            .await
+            .expect(200)
+            .json()
     }
 
     pub(crate) async fn cli(&self, arguments: &[&str]) -> (i32, String) {
@@ -106,7 +148,9 @@ impl Toxiagent {
     }
 
     pub(crate) async fn remove(&self, toxic: &str) {
-        self.api(&format!("DELETE /proxies/p/toxics/{toxic}"), Value::Null).await.expect(204);
+        self.api(&format!("DELETE /proxies/p/toxics/{toxic}"), Value::Null)
+            .await
+            .expect(204);
     }
 
     /// Makes this the only toxic.
@@ -116,8 +160,10 @@ impl Toxiagent {
     }
 
     pub(crate) async fn wait_for_hit(&self, toxic: &str) {
-        eventually("a hit", async || self.get(&format!("/proxies/p/toxics/{toxic}")).await["stats"]["injected"] != 0)
-            .await;
+        eventually("a hit", async || {
+            self.get(&format!("/proxies/p/toxics/{toxic}")).await["stats"]["injected"] != 0
+        })
+        .await;
     }
 
     pub(crate) async fn send(&self, route: &str, body: impl Into<bytes::Bytes>) -> Reply {
@@ -125,12 +171,16 @@ impl Toxiagent {
     }
 
     pub(crate) async fn chat(&self, streaming: bool) -> Reply {
-        self.send(CHAT, chat("What is 12 times 4?", streaming)).await
+        self.send(CHAT, chat("What is 12 times 4?", streaming))
+            .await
     }
 
     /// Takes the one exchange since the last call out of the journal.
     pub(crate) async fn exchange(&self) -> Value {
-        eventually("an exchange", async || self.get("/journal").await != json!([])).await;
+        eventually("an exchange", async || {
+            self.get("/journal").await != json!([])
+        })
+        .await;
         let journal = self.get("/journal").await;
         self.api("DELETE /journal", Value::Null).await.expect(204);
         assert_eq!(journal.as_array().unwrap().len(), 1, "{journal}");
@@ -138,13 +188,17 @@ impl Toxiagent {
     }
 
     pub(crate) async fn metrics(&self) -> String {
-        self.api("GET /metrics", Value::Null).await.expect(200).text()
+        self.api("GET /metrics", Value::Null)
+            .await
+            .expect(200)
+            .text()
     }
 
     /// The sum of the series that have this name, and these labels among others.
     pub(crate) async fn metric(&self, name: &str, labels: &[&str]) -> f64 {
         let wanted = |line: &&str| {
-            line.split(['{', ' ']).next() == Some(name) && labels.iter().all(|label| line.contains(label))
+            line.split(['{', ' ']).next() == Some(name)
+                && labels.iter().all(|label| line.contains(label))
         };
         self.metrics()
             .await
@@ -156,12 +210,19 @@ impl Toxiagent {
 
     pub(crate) fn terminate(&self) {
         assert!(
-            Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status().unwrap().success()
+            Command::new("sh")
+                .args(["-c", &format!("kill -TERM {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
         );
     }
 
     pub(crate) async fn exit_code(&mut self) -> Option<i32> {
-        eventually("the exit", async || self.child.try_wait().unwrap().is_some()).await;
+        eventually("the exit", async || {
+            self.child.try_wait().unwrap().is_some()
+        })
+        .await;
         self.child.wait().unwrap().code()
     }
 }
@@ -169,6 +230,10 @@ impl Toxiagent {
 impl Drop for Toxiagent {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
-        assert!(std::thread::panicking() || !self.log().contains("panicked"), "{}", self.log());
+        assert!(
+            std::thread::panicking() || !self.log().contains("panicked"),
+            "{}",
+            self.log()
+        );
     }
 }

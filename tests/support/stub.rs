@@ -27,22 +27,32 @@ pub(crate) fn whole(bytes: impl Into<Bytes>) -> TestBody {
     TestBody::new(Full::new(bytes.into()).map_err(|never| match never {}))
 }
 
-pub(crate) fn frames(frames: impl IntoIterator<Item = Frame<Bytes>, IntoIter: Send + 'static>) -> TestBody {
-    TestBody::new(StreamBody::new(futures_util::stream::iter(frames.into_iter().map(Ok))))
+pub(crate) fn frames(
+    frames: impl IntoIterator<Item = Frame<Bytes>, IntoIter: Send + 'static>,
+) -> TestBody {
+    TestBody::new(StreamBody::new(futures_util::stream::iter(
+        frames.into_iter().map(Ok),
+    )))
 }
 
 /// A body that sends what the test puts into the channel, and ends when that is dropped.
 pub(crate) fn piped() -> (mpsc::UnboundedSender<Bytes>, TestBody) {
     let (sender, mut receiver) = mpsc::unbounded_channel();
-    let chunks =
-        futures_util::stream::poll_fn(move |cx| receiver.poll_recv(cx).map(|chunk| Some(Ok(Frame::data(chunk?)))));
+    let chunks = futures_util::stream::poll_fn(move |cx| {
+        receiver
+            .poll_recv(cx)
+            .map(|chunk| Some(Ok(Frame::data(chunk?))))
+    });
     (sender, TestBody::new(StreamBody::new(chunks)))
 }
 
 pub(crate) fn respond(status: u16, headers: &[(&str, &str)], body: TestBody) -> Response<TestBody> {
     headers
         .iter()
-        .fold(Response::builder().status(status), |reply, (name, value)| reply.header(*name, *value))
+        .fold(
+            Response::builder().status(status),
+            |reply, (name, value)| reply.header(*name, *value),
+        )
         .body(body)
         .unwrap()
 }
@@ -52,7 +62,10 @@ pub(crate) const SSE: (&str, &str) = ("content-type", "text/event-stream");
 
 /// A Chat Completions event.
 pub(crate) fn event(content: &str) -> String {
-    format!("data: {}\n\n", json!({"id": "c", "choices": [{"index": 0, "delta": {"content": content}}]}))
+    format!(
+        "data: {}\n\n",
+        json!({"id": "c", "choices": [{"index": 0, "delta": {"content": content}}]})
+    )
 }
 
 pub(crate) fn encode(coding: &str, plain: &[u8]) -> Vec<u8> {
@@ -92,18 +105,30 @@ pub(crate) fn dead_address() -> (String, tokio::net::TcpSocket) {
 }
 
 /// Serves the certificate that `toxiagent certs` wrote into `dir`.
-pub(crate) fn tls_config(dir: &Path, protocols: &[&str], needs_client_certificate: bool) -> rustls::ServerConfig {
+pub(crate) fn tls_config(
+    dir: &Path,
+    protocols: &[&str],
+    needs_client_certificate: bool,
+) -> rustls::ServerConfig {
     let certificate = |name| CertificateDer::from_pem_file(dir.join(name)).unwrap();
     let mut roots = rustls::RootCertStore::empty();
     roots.add(certificate("ca.pem")).unwrap();
     let builder = match needs_client_certificate {
-        true => rustls::ServerConfig::builder()
-            .with_client_cert_verifier(rustls::server::WebPkiClientVerifier::builder(roots.into()).build().unwrap()),
+        true => rustls::ServerConfig::builder().with_client_cert_verifier(
+            rustls::server::WebPkiClientVerifier::builder(roots.into())
+                .build()
+                .unwrap(),
+        ),
         false => rustls::ServerConfig::builder().with_no_client_auth(),
     };
     let key = PrivateKeyDer::from_pem_file(dir.join("localhost-key.pem")).unwrap();
-    let mut config = builder.with_single_cert(vec![certificate("localhost.pem")], key).unwrap();
-    config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
+    let mut config = builder
+        .with_single_cert(vec![certificate("localhost.pem")], key)
+        .unwrap();
+    config.alpn_protocols = protocols
+        .iter()
+        .map(|name| name.as_bytes().into())
+        .collect();
     config
 }
 
@@ -128,7 +153,15 @@ impl Stub {
     ) -> Self {
         Self::streaming(None, move |request| {
             let (answer, (head, body)) = (answer.clone(), request.into_parts());
-            async move { answer(&head, body.collect().await.map(|body| body.to_bytes()).unwrap_or_default()) }
+            async move {
+                answer(
+                    &head,
+                    body.collect()
+                        .await
+                        .map(|body| body.to_bytes())
+                        .unwrap_or_default(),
+                )
+            }
         })
         .await
     }
@@ -138,8 +171,15 @@ impl Stub {
         Self::streaming(tls, async |request| {
             let (head, body) = request.into_parts();
             let mut reply = Response::new(TestBody::new(body.map_err(io::Error::other)));
-            for name in ["content-type", "content-encoding", "content-length", "trailer"] {
-                head.headers.get(name).map(|value| reply.headers_mut().insert(name, value.clone()));
+            for name in [
+                "content-type",
+                "content-encoding",
+                "content-length",
+                "trailer",
+            ] {
+                head.headers
+                    .get(name)
+                    .map(|value| reply.headers_mut().insert(name, value.clone()));
             }
             reply
         })
@@ -158,7 +198,10 @@ impl Stub {
         F: Future<Output = Response<TestBody>> + Send + 'static,
     {
         let (notes, is_secure) = (Arc::<Notes>::default(), tls.is_some());
-        let (shared, acceptor) = (notes.clone(), tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config))));
+        let (shared, acceptor) = (
+            notes.clone(),
+            tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config))),
+        );
         let address = tcp_stub(move |stream| {
             let (notes, acceptor, answer) = (shared.clone(), acceptor.clone(), answer.clone());
             notes.connections.fetch_add(1, SeqCst);
@@ -171,17 +214,30 @@ impl Stub {
                 });
                 let builder = auto::Builder::new(TokioExecutor::new());
                 let Some(acceptor) = acceptor else {
-                    return builder.serve_connection(TokioIo::new(stream), service).await.ok();
+                    return builder
+                        .serve_connection(TokioIo::new(stream), service)
+                        .await
+                        .ok();
                 };
                 let stream = acceptor.accept(stream).await.ok()?;
                 *notes.server_name.lock() = stream.get_ref().1.server_name().map(str::to_owned);
-                builder.serve_connection(TokioIo::new(stream), service).await.ok()
+                builder
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await
+                    .ok()
             }
         })
         .await;
-        let url =
-            if is_secure { address.replace("127.0.0.1", "https://localhost") } else { format!("http://{address}") };
-        Self { address, url, notes }
+        let url = if is_secure {
+            address.replace("127.0.0.1", "https://localhost")
+        } else {
+            format!("http://{address}")
+        };
+        Self {
+            address,
+            url,
+            notes,
+        }
     }
 
     pub(crate) fn requests(&self) -> usize {

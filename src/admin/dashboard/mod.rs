@@ -26,13 +26,15 @@ const FILES: &[(&str, &str, &str)] = &[
 ];
 
 pub(super) fn router() -> Router {
-    FILES.iter().fold(Router::new(), |router, &(path, media_type, content)| {
-        let headers = [
-            (CONTENT_TYPE, media_type),
-            (CONTENT_SECURITY_POLICY, POLICY),
-            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (CACHE_CONTROL, "no-cache"),
-        ];
-        router.route(path, get(async move || (headers, content)))
-    })
+    FILES
+        .iter()
+        .fold(Router::new(), |router, &(path, media_type, content)| {
+            let headers = [
+                (CONTENT_TYPE, media_type),
+                (CONTENT_SECURITY_POLICY, POLICY),
+                (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+                (CACHE_CONTROL, "no-cache"),
+            ];
+            router.route(path, get(async move || (headers, content)))
+        })
 }

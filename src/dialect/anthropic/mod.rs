@@ -16,25 +16,35 @@ use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use super::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
+use super::{
+    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
+};
 
 pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
     /// Many REST APIs have a `/messages`, so this one has to name a model too.
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        (body.has_list("messages") && body.get("model").is_some()).then(|| Shape::of(Operation::Chat, body))
+        (body.has_list("messages") && body.get("model").is_some())
+            .then(|| Shape::of(Operation::Chat, body))
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (!body.has_list("content")).then_some("the reply has no content"))
+        provider_flaw(
+            body,
+            (!body.has_list("content")).then_some("the reply has no content"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
         Usage::under(
             body,
             "usage",
-            &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
+            &[
+                "input_tokens",
+                "cache_creation_input_tokens",
+                "cache_read_input_tokens",
+            ],
             &["output_tokens"],
         )
     }
@@ -44,8 +54,17 @@ impl Dialect for Anthropic {
     }
 
     fn describe_allowance(&self, allowance: &Allowance, headers: &mut HeaderMap) {
-        let instant = |wait: Duration| format!("{:.0}", jiff::Timestamp::now() + wait + Duration::from_secs(1));
-        allowance.describe(headers, |part| format!("anthropic-ratelimit-{}-{part}", allowance.of), instant);
+        let instant = |wait: Duration| {
+            format!(
+                "{:.0}",
+                jiff::Timestamp::now() + wait + Duration::from_secs(1)
+            )
+        };
+        allowance.describe(
+            headers,
+            |part| format!("anthropic-ratelimit-{}-{part}", allowance.of),
+            instant,
+        );
     }
 
     fn model(&self) -> Option<&dyn ModelDialect> {
@@ -61,7 +80,9 @@ impl ModelDialect for Anthropic {
     fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String> {
         Some(match unpaired {
             Unpaired::Result(id) => {
-                format!("messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {id}.")
+                format!(
+                    "messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {id}."
+                )
             }
             Unpaired::Calls(ids) => format!(
                 "messages.{index}: `tool_use` ids were found without `tool_result` blocks immediately after: {}.",
@@ -92,10 +113,13 @@ impl ReplyDialect for Anthropic {
         if data.starts_with(b"[DONE]") {
             return Signal::Other;
         }
-        Signal::of(
-            data,
-            |event| if event.get("type") == Some(b"\"message_stop\"") { Signal::Terminal } else { Signal::Other },
-        )
+        Signal::of(data, |event| {
+            if event.get("type") == Some(b"\"message_stop\"") {
+                Signal::Terminal
+            } else {
+                Signal::Other
+            }
+        })
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
@@ -104,7 +128,10 @@ impl ReplyDialect for Anthropic {
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
-        let (delta, mut edits) = (Node::parse(earlier).ok()?.get("delta")?.object(), Edits::new(earlier));
+        let (delta, mut edits) = (
+            Node::parse(earlier).ok()?.get("delta")?.object(),
+            Edits::new(earlier),
+        );
         edits.set_text(delta.get("text").or(delta.get("partial_json"))?, text);
         Some(edits.apply())
     }
@@ -114,6 +141,9 @@ impl ReplyDialect for Anthropic {
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!("event: error\ndata: {}\n\n", String::from_utf8_lossy(write::error(error).body()))
+        format!(
+            "event: error\ndata: {}\n\n",
+            String::from_utf8_lossy(write::error(error).body())
+        )
     }
 }

@@ -1,18 +1,29 @@
 //! Messages requests and replies, in the neutral view. Thinking blocks are signed, so they are never shown.
 
 use crate::dialect::json::Node;
-use crate::dialect::view::{Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn};
+use crate::dialect::view::{
+    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
     let history = body.get("messages").ok_or("messages: Field required")?;
-    let turns: Vec<_> = history.items().into_iter().enumerate().map(turn).collect::<Result<_, _>>()?;
+    let turns: Vec<_> = history
+        .items()
+        .into_iter()
+        .enumerate()
+        .map(turn)
+        .collect::<Result<_, _>>()?;
     if turns.is_empty() {
         return Err("messages: at least one message is required".to_owned());
     }
     let choice = body.object("tool_choice");
-    let format =
-        body.object("output_config").get("format").or(body.get("output_format")).map(Node::object).unwrap_or_default();
+    let format = body
+        .object("output_config")
+        .get("format")
+        .or(body.get("output_format"))
+        .map(Node::object)
+        .unwrap_or_default();
     let prompt = Prompt {
         // A tool with no schema is one that the provider runs itself.
         tools: body
@@ -23,7 +34,11 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
             .collect(),
         tool_choice: ToolChoice::read(choice.text("type"), choice.text("name")),
         output: Output::read(format.text("type"), format.get("schema")),
-        max_tokens: Some(body.get("max_tokens").and_then(Node::count).ok_or("max_tokens: Field required")?),
+        max_tokens: Some(
+            body.get("max_tokens")
+                .and_then(Node::count)
+                .ok_or("max_tokens: Field required")?,
+        ),
         ..Prompt::new(root, history, turns)
     };
     Ok(prompt.with_system(body.get("system"), body.get("system")))
@@ -35,15 +50,21 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
         Some("user") => Role::User,
         Some("assistant") => Role::Assistant,
         Some("system") => Role::System,
-        _ => return Err(format!("messages.{index}.role: Input should be 'user' or 'assistant'")),
+        _ => {
+            return Err(format!(
+                "messages.{index}.role: Input should be 'user' or 'assistant'"
+            ));
+        }
     };
     let mut turn = Turn::new(node, role, message.get("content"));
     for node in message.items("content") {
         let block = node.object();
         match (block.text("type").as_deref(), block.text("tool_use_id")) {
-            (Some("tool_use"), _) => {
-                turn.calls.push(ToolCall::read(block.get("id"), block.get("name"), block.get("input")))
-            }
+            (Some("tool_use"), _) => turn.calls.push(ToolCall::read(
+                block.get("id"),
+                block.get("name"),
+                block.get("input"),
+            )),
             (Some("tool_result"), Some(id)) => turn.add_result(ToolResult {
                 id,
                 content: block.get_even_null("content"),
@@ -59,32 +80,56 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
 pub(super) fn said(root: Node<'_>) -> Said<'_> {
     let body = root.object();
     let index = body.get("index").and_then(Node::count).unwrap_or(0);
-    let mut said = Said { essential: body.get("delta").or(body.get("content")), ..Said::default() };
+    let mut said = Said {
+        essential: body.get("delta").or(body.get("content")),
+        ..Said::default()
+    };
     match body.text("type").as_deref() {
         Some("content_block_start") => {
             let block = body.object("content_block");
             // The provider's own tools have blocks of other types.
-            let name = block.get("name").filter(|_| block.text("type").is_some_and(|kind| kind == "tool_use"));
-            said.pieces.extend(Piece::of_call(Channel::call(index, 0), block.get("id"), name, None));
+            let name = block
+                .get("name")
+                .filter(|_| block.text("type").is_some_and(|kind| kind == "tool_use"));
+            said.pieces.extend(Piece::of_call(
+                Channel::call(index, 0),
+                block.get("id"),
+                name,
+                None,
+            ));
         }
         Some("content_block_delta") => {
             let delta = body.object("delta");
-            said.pieces.extend(delta.get("text").and_then(|node| Piece::of(Channel::text(index), node, None)));
-            said.pieces
-                .extend(delta.get("partial_json").and_then(|node| Piece::of(Channel::call(index, 0), node, None)));
+            said.pieces.extend(
+                delta
+                    .get("text")
+                    .and_then(|node| Piece::of(Channel::text(index), node, None)),
+            );
+            said.pieces.extend(
+                delta
+                    .get("partial_json")
+                    .and_then(|node| Piece::of(Channel::call(index, 0), node, None)),
+            );
         }
         Some("message_delta") => said.concludes = true,
         Some("content_block_stop") => said.finished.push(index),
-        _ => said.pieces.extend((0..).zip(body.items("content")).filter_map(|(index, block)| {
-            let block = block.object();
-            match block.text("type")?.as_ref() {
-                "text" => Piece::of(Channel::text(index), block.get("text")?, None),
-                "tool_use" => {
-                    Piece::of_call(Channel::call(index, 0), block.get("id"), block.get("name"), block.get("input"))
-                }
-                _ => None,
-            }
-        })),
+        _ => said.pieces.extend(
+            (0..)
+                .zip(body.items("content"))
+                .filter_map(|(index, block)| {
+                    let block = block.object();
+                    match block.text("type")?.as_ref() {
+                        "text" => Piece::of(Channel::text(index), block.get("text")?, None),
+                        "tool_use" => Piece::of_call(
+                            Channel::call(index, 0),
+                            block.get("id"),
+                            block.get("name"),
+                            block.get("input"),
+                        ),
+                        _ => None,
+                    }
+                }),
+        ),
     }
     said
 }

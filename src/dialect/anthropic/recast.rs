@@ -7,22 +7,37 @@ use crate::dialect::recast::{Ending, Progress, Recast, edit_list, object_at, rem
 pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
     if plan.drops_usage {
         remove(&mut payload, "usage");
-        payload.get_mut("message").into_iter().for_each(|message| remove(message, "usage"));
+        payload
+            .get_mut("message")
+            .into_iter()
+            .for_each(|message| remove(message, "usage"));
     }
     if !progress.is_stream {
-        edit_list(&mut payload, "content", |block| !is_dropped(block, plan), added(plan));
+        edit_list(
+            &mut payload,
+            "content",
+            |block| !is_dropped(block, plan),
+            added(plan),
+        );
         conclude(&mut payload, plan);
         return vec![payload];
     }
     if payload["type"] == "content_block_start" && is_dropped(&payload["content_block"], plan) {
         progress.drop_part(&payload["index"]);
     }
-    if payload.get_mut("index").is_some_and(|index| !progress.renumber(index)) {
+    if payload
+        .get_mut("index")
+        .is_some_and(|index| !progress.renumber(index))
+    {
         return Vec::new();
     }
     let mut events = Vec::new();
     if payload["type"] == "message_delta" {
-        events.extend((progress.next_part..).zip(added(plan)).flat_map(|(index, block)| block_events(index, block)));
+        events.extend(
+            (progress.next_part..)
+                .zip(added(plan))
+                .flat_map(|(index, block)| block_events(index, block)),
+        );
         conclude(object_at(&mut payload, "delta"), plan);
     }
     events.push(payload);
@@ -30,11 +45,15 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
 }
 
 fn is_dropped(block: &Value, plan: &Recast) -> bool {
-    (plan.drops_text && block["type"] == "text") || (plan.drops_calls && block["type"] == "tool_use")
+    (plan.drops_text && block["type"] == "text")
+        || (plan.drops_calls && block["type"] == "tool_use")
 }
 
 fn added(plan: &Recast) -> Vec<Value> {
-    let text = plan.text.iter().map(|text| json!({"type": "text", "text": text}));
+    let text = plan
+        .text
+        .iter()
+        .map(|text| json!({"type": "text", "text": text}));
     let call = plan
         .call
         .iter()
@@ -47,7 +66,9 @@ fn block_events(index: u64, mut block: Value) -> [Value; 3] {
         Some(input) => {
             json!({"type": "input_json_delta", "partial_json": std::mem::replace(input, json!({})).to_string()})
         }
-        None => json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], "".into())}),
+        None => {
+            json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], "".into())})
+        }
     };
     [
         json!({"type": "content_block_start", "index": index, "content_block": block}),
@@ -67,6 +88,7 @@ fn conclude(message: &mut Value, plan: &Recast) {
     }
     .into();
     if matches!(ending, Ending::Refusal | Ending::Filter) {
-        message["stop_details"] = json!({"type": "refusal", "category": null, "explanation": plan.text});
+        message["stop_details"] =
+            json!({"type": "refusal", "category": null, "explanation": plan.text});
     }
 }

@@ -8,10 +8,28 @@ use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
 use crate::dialect::view::{Completion, SSE, ToolCall, Written, fragments, named_event, stream_of};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
-    let text = completion.text.iter().map(|text| json!({"type": "text", "text": text}));
-    let content = text.chain(completion.calls.iter().map(|call| tool_use(call, call.arguments_as_object()))).collect();
-    let body = message(completion, content, Some(stop_reason(completion)), completion.output_tokens);
-    identified(response(StatusCode::OK, JSON, body.to_string()), completion.serial)
+    let text = completion
+        .text
+        .iter()
+        .map(|text| json!({"type": "text", "text": text}));
+    let content = text
+        .chain(
+            completion
+                .calls
+                .iter()
+                .map(|call| tool_use(call, call.arguments_as_object())),
+        )
+        .collect();
+    let body = message(
+        completion,
+        content,
+        Some(stop_reason(completion)),
+        completion.output_tokens,
+    );
+    identified(
+        response(StatusCode::OK, JSON, body.to_string()),
+        completion.serial,
+    )
 }
 
 pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
@@ -19,15 +37,29 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
         tokens: (payload["type"] == "content_block_delta").into(),
         bytes: named_event(&payload),
     };
-    let mut events = vec![event(json!({"type": "message_start", "message": message(completion, json!([]), None, 1)}))];
-    let text =
-        completion.text.iter().map(|text| (json!({"type": "text", "text": ""}), "text_delta", "text", text.as_str()));
-    let calls = completion
-        .calls
-        .iter()
-        .map(|call| (tool_use(call, json!({})), "input_json_delta", "partial_json", &*call.arguments));
+    let mut events = vec![event(
+        json!({"type": "message_start", "message": message(completion, json!([]), None, 1)}),
+    )];
+    let text = completion.text.iter().map(|text| {
+        (
+            json!({"type": "text", "text": ""}),
+            "text_delta",
+            "text",
+            text.as_str(),
+        )
+    });
+    let calls = completion.calls.iter().map(|call| {
+        (
+            tool_use(call, json!({})),
+            "input_json_delta",
+            "partial_json",
+            &*call.arguments,
+        )
+    });
     for (index, (block, kind, key, content)) in text.chain(calls).enumerate() {
-        events.push(event(json!({"type": "content_block_start", "index": index, "content_block": block})));
+        events.push(event(
+            json!({"type": "content_block_start", "index": index, "content_block": block}),
+        ));
         events.extend((index == 0).then(|| event(json!({"type": "ping"}))));
         events.extend(fragments(content).map(|fragment| {
             event(json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, key: fragment}}))
@@ -46,33 +78,67 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
 pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
     const INVALID: &str = "invalid_request_error";
     let (status, kind, message): (u16, _, &str) = match error.kind {
-        ErrorKind::Unavailable => (503, "api_error", "Service unavailable. Please try again later."),
+        ErrorKind::Unavailable => (
+            503,
+            "api_error",
+            "Service unavailable. Please try again later.",
+        ),
         ErrorKind::RateLimit => (
             429,
             "rate_limit_error",
             "This request would exceed your organization's rate limit of 50 requests per minute.",
         ),
-        ErrorKind::Quota => (400, INVALID, "Your credit balance is too low to access the Anthropic API."),
+        ErrorKind::Quota => (
+            400,
+            INVALID,
+            "Your credit balance is too low to access the Anthropic API.",
+        ),
         ErrorKind::Overloaded => (529, "overloaded_error", "Overloaded"),
         ErrorKind::ServerError => (500, "api_error", "Internal server error"),
         ErrorKind::BadGateway => (502, "api_error", "Bad gateway"),
-        ErrorKind::GatewayTimeout => (504, "timeout_error", "The request took too long to process."),
+        ErrorKind::GatewayTimeout => (
+            504,
+            "timeout_error",
+            "The request took too long to process.",
+        ),
         ErrorKind::Auth => (401, "authentication_error", "invalid x-api-key"),
-        ErrorKind::Forbidden => {
-            (403, "permission_error", "Your API key does not have permission to use the specified resource.")
-        }
-        ErrorKind::NotFound => (404, "not_found_error", &format!("model: {}", error.model.unwrap_or("unknown"))),
-        ErrorKind::Conflict => (409, INVALID, "The resource was modified by another request."),
-        ErrorKind::ContextOverflow => (400, INVALID, "prompt is too long: 214532 tokens > 200000 maximum"),
+        ErrorKind::Forbidden => (
+            403,
+            "permission_error",
+            "Your API key does not have permission to use the specified resource.",
+        ),
+        ErrorKind::NotFound => (
+            404,
+            "not_found_error",
+            &format!("model: {}", error.model.unwrap_or("unknown")),
+        ),
+        ErrorKind::Conflict => (
+            409,
+            INVALID,
+            "The resource was modified by another request.",
+        ),
+        ErrorKind::ContextOverflow => (
+            400,
+            INVALID,
+            "prompt is too long: 214532 tokens > 200000 maximum",
+        ),
         ErrorKind::ContentFilter => (400, INVALID, "Output blocked by content filtering policy"),
         ErrorKind::BadRequest => (400, INVALID, "The request is invalid."),
     };
     let inner = json!({"type": kind, "message": error.message.unwrap_or(message)});
     let body = json!({"type": "error", "error": inner, "request_id": request_id(error.serial)});
-    identified(response(error.status_or(status), JSON, body.to_string()), error.serial)
+    identified(
+        response(error.status_or(status), JSON, body.to_string()),
+        error.serial,
+    )
 }
 
-fn message(completion: &Completion<'_>, content: Value, stop_reason: Option<&str>, output_tokens: u64) -> Value {
+fn message(
+    completion: &Completion<'_>,
+    content: Value,
+    stop_reason: Option<&str>,
+    output_tokens: u64,
+) -> Value {
     json!({
         "id": format!("msg_{:024x}", completion.serial >> 32),
         "type": "message",

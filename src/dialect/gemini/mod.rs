@@ -14,15 +14,19 @@ use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use super::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
+use super::{
+    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
+};
 
 pub(super) struct Gemini;
 
 impl Dialect for Gemini {
     fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape> {
         let (model, method) = target.path().rsplit('/').next()?.split_once(':').unzip();
-        let streaming =
-            method == Some("streamGenerateContent") && target.query().is_some_and(|query| query.contains("alt=sse"));
+        let streaming = method == Some("streamGenerateContent")
+            && target
+                .query()
+                .is_some_and(|query| query.contains("alt=sse"));
         body.get("contents").map(|_| Shape {
             operation: Operation::Chat,
             model: model.map(str::to_owned),
@@ -33,12 +37,18 @@ impl Dialect for Gemini {
 
     /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a flaw.
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        let answers = body.has_items("candidates") || body.get("promptFeedback").is_some() || body.is_list();
+        let answers =
+            body.has_items("candidates") || body.get("promptFeedback").is_some() || body.is_list();
         provider_flaw(body, (!answers).then_some("the reply has no candidates"))
     }
 
     fn usage(&self, body: &Skim) -> Usage {
-        Usage::under(body, "usageMetadata", &["promptTokenCount"], &["candidatesTokenCount", "thoughtsTokenCount"])
+        Usage::under(
+            body,
+            "usageMetadata",
+            &["promptTokenCount"],
+            &["candidatesTokenCount", "thoughtsTokenCount"],
+        )
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -94,10 +104,13 @@ impl ReplyDialect for Gemini {
             mentions(data, "\"finishReason\"")
                 && Node::parse(data).is_ok_and(|root| !read::said(root).finished.is_empty())
         };
-        Signal::of(
-            data,
-            |_| if finishes() || mentions(data, "\"blockReason\"") { Signal::Terminal } else { Signal::Other },
-        )
+        Signal::of(data, |_| {
+            if finishes() || mentions(data, "\"blockReason\"") {
+                Signal::Terminal
+            } else {
+                Signal::Other
+            }
+        })
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
@@ -107,7 +120,10 @@ impl ReplyDialect for Gemini {
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {
         let candidates = json!([{"content": {"parts": [{"text": text}], "role": "model"}, "index": channel.choice}]);
         let mut edits = Edits::new(earlier);
-        edits.replace(Node::parse(earlier).ok()?.get("candidates")?, candidates.to_string());
+        edits.replace(
+            Node::parse(earlier).ok()?.get("candidates")?,
+            candidates.to_string(),
+        );
         Some(edits.apply())
     }
 
@@ -120,6 +136,9 @@ impl ReplyDialect for Gemini {
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!("data: {}\r\n\r\n", String::from_utf8_lossy(write::error(error).body()))
+        format!(
+            "data: {}\r\n\r\n",
+            String::from_utf8_lossy(write::error(error).body())
+        )
     }
 }

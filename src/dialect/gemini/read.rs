@@ -1,7 +1,9 @@
 //! Gemini requests and replies, in the neutral view. Requests may spell a key in either case style.
 
 use crate::dialect::json::{Kind, Node, Object};
-use crate::dialect::view::{Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn};
+use crate::dialect::view::{
+    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
@@ -10,7 +12,9 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     if turns.is_empty() {
         return Err("contents is not specified".to_owned());
     }
-    let config = field(&body, "generationConfig").map(Node::object).unwrap_or_default();
+    let config = field(&body, "generationConfig")
+        .map(Node::object)
+        .unwrap_or_default();
     let calling = field(&body, "toolConfig")
         .and_then(|config| field(&config.object(), "functionCallingConfig"))
         .map(Node::object)
@@ -25,14 +29,28 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
         .filter_map(|tool| field(&tool.object(), "functionDeclarations"))
         .flat_map(Node::items);
     let schema = field(&config, "responseJsonSchema").or(field(&config, "responseSchema"));
-    let wants_json =
-        field(&config, "responseMimeType").and_then(Node::text).is_some_and(|media| media.ends_with("json"));
+    let wants_json = field(&config, "responseMimeType")
+        .and_then(Node::text)
+        .is_some_and(|media| media.ends_with("json"));
     let prompt = Prompt {
         tools: declarations
-            .filter_map(|tool| Tool::read(tool, &["parameters", "parametersJsonSchema", "parameters_json_schema"]))
+            .filter_map(|tool| {
+                Tool::read(
+                    tool,
+                    &[
+                        "parameters",
+                        "parametersJsonSchema",
+                        "parameters_json_schema",
+                    ],
+                )
+            })
             .collect(),
         tool_choice: ToolChoice::read(calling.text("mode"), only_tool),
-        output: if wants_json { Output::Json(schema) } else { Output::Prose },
+        output: if wants_json {
+            Output::Json(schema)
+        } else {
+            Output::Prose
+        },
         max_tokens: field(&config, "maxOutputTokens").and_then(Node::count),
         ..Prompt::new(root, history, turns)
     };
@@ -43,17 +61,31 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
 /// Calls often have no id, so results are paired with them by name.
 fn turn(node: Node<'_>) -> Turn<'_> {
     let content = node.object();
-    let role = if content.text("role").is_some_and(|role| role == "model") { Role::Assistant } else { Role::User };
+    let role = if content.text("role").is_some_and(|role| role == "model") {
+        Role::Assistant
+    } else {
+        Role::User
+    };
     let mut turn = Turn::new(node, role, None);
     for part in content.get("parts").map(one_or_many).unwrap_or_default() {
         let part = part.object();
         turn.texts.extend(spoken(&part));
         if let Some(call) = field(&part, "functionCall").map(Node::object) {
-            turn.calls.push(ToolCall::read(call.get("name"), call.get("name"), call.get("args")));
+            turn.calls.push(ToolCall::read(
+                call.get("name"),
+                call.get("name"),
+                call.get("args"),
+            ));
         }
-        let result = field(&part, "functionResponse").map(Node::object).unwrap_or_default();
+        let result = field(&part, "functionResponse")
+            .map(Node::object)
+            .unwrap_or_default();
         if let (Some(id), Some(content)) = (result.text("name"), result.get_even_null("response")) {
-            turn.add_result(ToolResult { id, content: Some(content), is_error: false });
+            turn.add_result(ToolResult {
+                id,
+                content: Some(content),
+                is_error: false,
+            });
         }
     }
     turn
@@ -61,17 +93,32 @@ fn turn(node: Node<'_>) -> Turn<'_> {
 
 /// Without `alt=sse` a stream is one list of replies.
 pub(super) fn said(root: Node<'_>) -> Said<'_> {
-    let mut said = Said { essential: root.get("candidates"), ..Said::default() };
-    let candidates = one_or_many(root).into_iter().flat_map(|reply| (0..).zip(reply.object().items("candidates")));
+    let mut said = Said {
+        essential: root.get("candidates"),
+        ..Said::default()
+    };
+    let candidates = one_or_many(root)
+        .into_iter()
+        .flat_map(|reply| (0..).zip(reply.object().items("candidates")));
     for (position, candidate) in candidates {
         let candidate = candidate.object();
-        let choice = candidate.get("index").and_then(Node::count).unwrap_or(position);
+        let choice = candidate
+            .get("index")
+            .and_then(Node::count)
+            .unwrap_or(position);
         for part in candidate.object("content").items("parts") {
             let (part, earlier) = (part.object(), said.pieces.len());
-            said.pieces.extend(spoken(&part).and_then(|node| Piece::of(Channel::text(choice), node, None)));
+            said.pieces.extend(
+                spoken(&part).and_then(|node| Piece::of(Channel::text(choice), node, None)),
+            );
             let call = part.object("functionCall");
             let channel = Channel::unnumbered_call(choice, call.get("name"), earlier);
-            said.pieces.extend(Piece::of_call(channel, call.get("id"), call.get("name"), call.get("args")));
+            said.pieces.extend(Piece::of_call(
+                channel,
+                call.get("id"),
+                call.get("name"),
+                call.get("args"),
+            ));
         }
         if candidate.get("finishReason").is_some() {
             said.finished.push(choice);
@@ -82,18 +129,29 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
 
 /// A part's text, unless it is the model's thinking.
 fn spoken<'a>(part: &Object<'a>) -> Option<Node<'a>> {
-    part.get("text").filter(|text| text.kind() == Kind::String && !part.get("thought").is_some_and(Node::is_true))
+    part.get("text").filter(|text| {
+        text.kind() == Kind::String && !part.get("thought").is_some_and(Node::is_true)
+    })
 }
 
 fn one_or_many(node: Node<'_>) -> Vec<Node<'_>> {
-    if node.kind() == Kind::Array { node.items() } else { vec![node] }
+    if node.kind() == Kind::Array {
+        node.items()
+    } else {
+        vec![node]
+    }
 }
 
 fn field<'a>(object: &Object<'a>, camel_case: &str) -> Option<Node<'a>> {
     let snake_case = || {
         camel_case
             .chars()
-            .flat_map(|c| c.is_ascii_uppercase().then_some('_').into_iter().chain([c.to_ascii_lowercase()]))
+            .flat_map(|c| {
+                c.is_ascii_uppercase()
+                    .then_some('_')
+                    .into_iter()
+                    .chain([c.to_ascii_lowercase()])
+            })
             .collect::<String>()
     };
     object.get(camel_case).or_else(|| object.get(&snake_case()))

@@ -12,7 +12,9 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &Progress) -> 
     for candidate in objects_in(payload.get_mut("candidates")) {
         let ends = !progress.is_stream || candidate["finishReason"].is_string();
         let added = if ends { added(plan) } else { Vec::new() };
-        let had_parts = candidate["content"]["parts"].as_array().is_some_and(|parts| !parts.is_empty());
+        let had_parts = candidate["content"]["parts"]
+            .as_array()
+            .is_some_and(|parts| !parts.is_empty());
         if had_parts || !added.is_empty() {
             let content = object_at(candidate, "content");
             edit_list(content, "parts", |part| thin_out(part, plan), added);
@@ -34,7 +36,9 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &Progress) -> 
     if plan.ending == Some(Ending::Absent) {
         remove(&mut payload, "candidates");
     }
-    Vec::from_iter(Some(payload).filter(|_| says_anything || !(plan.drops_text || plan.drops_calls)))
+    Vec::from_iter(
+        Some(payload).filter(|_| says_anything || !(plan.drops_text || plan.drops_calls)),
+    )
 }
 
 /// Says whether the part stays. One that is signed always does, if only as an empty text.
@@ -56,5 +60,9 @@ fn added(plan: &Recast) -> Vec<Value> {
         }
         json!({"functionCall": function})
     });
-    plan.text.iter().map(|text| json!({"text": text})).chain(call).collect()
+    plan.text
+        .iter()
+        .map(|text| json!({"text": text}))
+        .chain(call)
+        .collect()
 }

@@ -15,7 +15,10 @@ use super::recast::{Progress, Recast};
 use super::skim::Skim;
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written, estimate_tokens};
-use super::{Dialect, Embedder, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
+use super::{
+    Dialect, Embedder, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions,
+    provider_flaw,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ollama {
@@ -28,13 +31,22 @@ pub(super) struct OllamaEmbed;
 impl Dialect for Ollama {
     /// It streams unless told not to.
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        let asks = if *self == Self::Chat { body.has_list("messages") } else { body.get("prompt").is_some() };
-        (asks && body.get("model").is_some())
-            .then(|| Shape { streaming: body.get("stream") != Some(b"false"), ..Shape::of(Operation::Chat, body) })
+        let asks = if *self == Self::Chat {
+            body.has_list("messages")
+        } else {
+            body.get("prompt").is_some()
+        };
+        (asks && body.get("model").is_some()).then(|| Shape {
+            streaming: body.get("stream") != Some(b"false"),
+            ..Shape::of(Operation::Chat, body)
+        })
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (body.get("done") == Some(b"false")).then_some("the reply is not done"))
+        provider_flaw(
+            body,
+            (body.get("done") == Some(b"false")).then_some("the reply is not done"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
@@ -86,7 +98,13 @@ impl ReplyDialect for Ollama {
     }
 
     fn signal(&self, data: &[u8]) -> Signal {
-        Signal::of(data, |line| if line.get("done") == Some(b"true") { Signal::Terminal } else { Signal::Other })
+        Signal::of(data, |line| {
+            if line.get("done") == Some(b"true") {
+                Signal::Terminal
+            } else {
+                Signal::Other
+            }
+        })
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
@@ -96,7 +114,10 @@ impl ReplyDialect for Ollama {
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
         let (line, mut edits) = (Node::parse(earlier).ok()?.object(), Edits::new(earlier));
         match line.get("message") {
-            Some(message) => edits.replace(message, json!({"role": "assistant", "content": text}).to_string()),
+            Some(message) => edits.replace(
+                message,
+                json!({"role": "assistant", "content": text}).to_string(),
+            ),
             None => edits.set_text(line.get("response")?, text),
         }
         Some(edits.apply())
@@ -113,22 +134,34 @@ impl ReplyDialect for Ollama {
 
 impl Dialect for OllamaEmbed {
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        body.get("input").and(body.get("model")).map(|_| Shape::of(Operation::Embeddings, body))
+        body.get("input")
+            .and(body.get("model"))
+            .map(|_| Shape::of(Operation::Embeddings, body))
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (!body.has_list("embeddings")).then_some("the reply has no embeddings"))
+        provider_flaw(
+            body,
+            (!body.has_list("embeddings")).then_some("the reply has no embeddings"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
-        Usage { output: Some(0), ..Ollama::Chat.usage(body) }
+        Usage {
+            output: Some(0),
+            ..Ollama::Chat.usage(body)
+        }
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         write::error(error)
     }
 
-    fn embed(&self, request: Node<'_>, embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
+    fn embed(
+        &self,
+        request: Node<'_>,
+        embedder: Embedder,
+    ) -> Option<Result<Response<Bytes>, String>> {
         let request = request.object();
         Some(super::openai::inputs_of(&request).map(|(texts, dimensions)| {
             let vectors: Value = texts.iter().map(|text| embedder(text, dimensions)).collect();

@@ -2,11 +2,16 @@
 
 use crate::dialect::json::{Kind, Node};
 use crate::dialect::openai::role;
-use crate::dialect::view::{Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolResult, Turn};
+use crate::dialect::view::{
+    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolResult, Turn,
+};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
-    let history = body.get("messages").or(body.get("prompt")).ok_or("messages or a prompt is required")?;
+    let history = body
+        .get("messages")
+        .or(body.get("prompt"))
+        .ok_or("messages or a prompt is required")?;
     let turns: Vec<_> = match history.kind() {
         Kind::String => vec![Turn::new(history, Role::User, Some(history))],
         _ => history.items().into_iter().map(turn).collect(),
@@ -25,7 +30,10 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
             Some(format) if format.raw() == "\"json\"" => Output::Json(None),
             _ => Output::Prose,
         },
-        max_tokens: body.object("options").get("num_predict").and_then(Node::count),
+        max_tokens: body
+            .object("options")
+            .get("num_predict")
+            .and_then(Node::count),
         ..Prompt::new(root, history, turns)
     };
     Ok(prompt.with_system(body.get("system"), body.get("system")))
@@ -34,12 +42,20 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
 /// Calls have no ids. A result may name its tool, and otherwise answers the oldest call.
 fn turn(node: Node<'_>) -> Turn<'_> {
     let message = node.object();
-    let role = message.text("role").and_then(|name| role(&name.to_lowercase())).unwrap_or(Role::User);
+    let role = message
+        .text("role")
+        .and_then(|name| role(&name.to_lowercase()))
+        .unwrap_or(Role::User);
     let mut turn = Turn::new(node, role, message.get("content"));
-    turn.calls.extend(message.items("tool_calls").into_iter().map(|call| {
-        let function = call.object().object("function");
-        ToolCall::read(function.get("name"), function.get("name"), function.get("arguments"))
-    }));
+    turn.calls
+        .extend(message.items("tool_calls").into_iter().map(|call| {
+            let function = call.object().object("function");
+            ToolCall::read(
+                function.get("name"),
+                function.get("name"),
+                function.get("arguments"),
+            )
+        }));
     if let (Role::Tool, Some(content)) = (role, message.get("content")) {
         turn.results.push(ToolResult {
             id: message.text("tool_name").unwrap_or_default(),
@@ -53,9 +69,15 @@ fn turn(node: Node<'_>) -> Turn<'_> {
 pub(super) fn said(root: Node<'_>) -> Said<'_> {
     let body = root.object();
     let message = body.object("message");
-    let mut said = Said { essential: body.get("message").or(body.get("response")), ..Said::default() };
+    let mut said = Said {
+        essential: body.get("message").or(body.get("response")),
+        ..Said::default()
+    };
     said.pieces.extend(
-        message.get("content").or(body.get("response")).and_then(|node| Piece::of(Channel::text(0), node, None)),
+        message
+            .get("content")
+            .or(body.get("response"))
+            .and_then(|node| Piece::of(Channel::text(0), node, None)),
     );
     for (position, call) in message.items("tool_calls").into_iter().enumerate() {
         let function = call.object().object("function");
@@ -66,6 +88,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             function.get("arguments"),
         ));
     }
-    said.finished.extend(body.get("done").is_some_and(Node::is_true).then_some(0));
+    said.finished
+        .extend(body.get("done").is_some_and(Node::is_true).then_some(0));
     said
 }

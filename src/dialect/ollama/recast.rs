@@ -6,12 +6,21 @@ use super::Ollama;
 use crate::dialect::recast::{Ending, Recast, append, edit_list, object_at, remove};
 
 pub(super) fn recast(api: Ollama, mut line: Value, plan: &Recast) -> Vec<Value> {
-    let Some(is_done) = line["done"].as_bool() else { return vec![line] };
+    let Some(is_done) = line["done"].as_bool() else {
+        return vec![line];
+    };
     if plan.drops_usage {
-        ["prompt_eval_count", "eval_count"].iter().for_each(|key| remove(&mut line, key));
+        ["prompt_eval_count", "eval_count"]
+            .iter()
+            .for_each(|key| remove(&mut line, key));
     }
     if let Some(ending) = plan.ending.filter(|_| is_done) {
-        line["done_reason"] = if ending == Ending::Length { "length" } else { "stop" }.into();
+        line["done_reason"] = if ending == Ending::Length {
+            "length"
+        } else {
+            "stop"
+        }
+        .into();
     }
     let (holder, key) = match api {
         Ollama::Chat => (object_at(&mut line, "message"), "content"),
@@ -26,7 +35,8 @@ pub(super) fn recast(api: Ollama, mut line: Value, plan: &Recast) -> Vec<Value> 
     if is_done {
         plan.text.iter().for_each(|text| append(holder, key, text));
         let call = plan.call.iter().map(|call| {
-            let mut entry = json!({"function": {"name": call.name, "arguments": call.arguments_as_object()}});
+            let mut entry =
+                json!({"function": {"name": call.name, "arguments": call.arguments_as_object()}});
             if let Some(id) = &call.id {
                 entry["id"] = id.as_str().into();
             }

@@ -10,19 +10,35 @@ use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
 use crate::dialect::view::{Completion, ToolCall, Written, estimate_tokens, fragments, stream_of};
 
 pub(super) fn whole(api: Ollama, completion: &Completion<'_>) -> Response<Bytes> {
-    let body = line(api, completion, completion.text.as_deref().unwrap_or_default(), &completion.calls);
+    let body = line(
+        api,
+        completion,
+        completion.text.as_deref().unwrap_or_default(),
+        &completion.calls,
+    );
     response(StatusCode::OK, JSON, done(body, completion).to_string())
 }
 
 pub(super) fn stream(api: Ollama, completion: &Completion<'_>) -> Response<Vec<Written>> {
-    let text =
-        fragments(completion.text.as_deref().unwrap_or_default()).map(|text| (line(api, completion, text, &[]), 1));
-    let calls =
-        completion.calls.chunks(1).map(|call| (line(api, completion, "", call), estimate_tokens(&call[0].arguments)));
-    let lines = text.chain(calls).chain([(done(line(api, completion, "", &[]), completion), 0)]);
+    let text = fragments(completion.text.as_deref().unwrap_or_default())
+        .map(|text| (line(api, completion, text, &[]), 1));
+    let calls = completion.calls.chunks(1).map(|call| {
+        (
+            line(api, completion, "", call),
+            estimate_tokens(&call[0].arguments),
+        )
+    });
+    let lines = text
+        .chain(calls)
+        .chain([(done(line(api, completion, "", &[]), completion), 0)]);
     stream_of(
         "application/x-ndjson",
-        lines.map(|(line, tokens)| Written { bytes: format!("{line}\n"), tokens }).collect(),
+        lines
+            .map(|(line, tokens)| Written {
+                bytes: format!("{line}\n"),
+                tokens,
+            })
+            .collect(),
     )
 }
 
@@ -31,7 +47,9 @@ pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::Unavailable => "service unavailable",
         ErrorKind::RateLimit => "too many requests",
         ErrorKind::Quota => "you have reached your usage limit, please wait or upgrade to continue",
-        ErrorKind::Overloaded => "server busy, please try again.  maximum pending requests exceeded",
+        ErrorKind::Overloaded => {
+            "server busy, please try again.  maximum pending requests exceeded"
+        }
         ErrorKind::ServerError => "an error was encountered while running the model",
         ErrorKind::BadGateway => "bad gateway",
         ErrorKind::GatewayTimeout => "timed out waiting for the model to load",

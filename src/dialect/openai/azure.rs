@@ -14,8 +14,14 @@ pub(in crate::dialect) struct Azure<D>(pub(in crate::dialect) D);
 
 impl<D: Dialect> Dialect for Azure<D> {
     fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape> {
-        let deployment = target.path().split_once("/deployments/").and_then(|(_, rest)| rest.split('/').next());
-        self.0.shape(target, body).map(|shape| Shape { model: deployment.map(str::to_owned).or(shape.model), ..shape })
+        let deployment = target
+            .path()
+            .split_once("/deployments/")
+            .and_then(|(_, rest)| rest.split('/').next());
+        self.0.shape(target, body).map(|shape| Shape {
+            model: deployment.map(str::to_owned).or(shape.model),
+            ..shape
+        })
     }
 
     fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str> {
@@ -30,7 +36,9 @@ impl<D: Dialect> Dialect for Azure<D> {
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         let openai = self.0.error(error);
         let gateway = |code: &str, message: &str| {
-            json!({"error": {"code": code, "message": error.message.unwrap_or(message)}}).to_string().into()
+            json!({"error": {"code": code, "message": error.message.unwrap_or(message)}})
+                .to_string()
+                .into()
         };
         let seconds = error.retry_after.map_or(1, whole_seconds);
         let body: Bytes = match error.kind {
@@ -40,11 +48,18 @@ impl<D: Dialect> Dialect for Azure<D> {
                     "Requests to this deployment have exceeded the call rate limit of your current pricing tier. Please retry after {seconds} seconds."
                 ),
             ),
-            ErrorKind::Auth => gateway("401", "Access denied due to invalid subscription key or wrong API endpoint."),
-            ErrorKind::Forbidden => gateway("403", "Access denied due to Virtual Network/Firewall rules."),
-            ErrorKind::NotFound => {
-                gateway("DeploymentNotFound", "The API deployment for this resource does not exist.")
-            }
+            ErrorKind::Auth => gateway(
+                "401",
+                "Access denied due to invalid subscription key or wrong API endpoint.",
+            ),
+            ErrorKind::Forbidden => gateway(
+                "403",
+                "Access denied due to Virtual Network/Firewall rules.",
+            ),
+            ErrorKind::NotFound => gateway(
+                "DeploymentNotFound",
+                "The API deployment for this resource does not exist.",
+            ),
             ErrorKind::ContentFilter => {
                 let message = error.message.unwrap_or(
                     "The response was filtered due to the prompt triggering Azure OpenAI's content management policy.",
@@ -57,9 +72,16 @@ impl<D: Dialect> Dialect for Azure<D> {
         };
         let mut reply = response(openai.status(), JSON, body);
         let hex = format!("{:032x}", error.serial);
-        if let Ok(id) =
-            HeaderValue::try_from([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
-        {
+        if let Ok(id) = HeaderValue::try_from(
+            [
+                &hex[..8],
+                &hex[8..12],
+                &hex[12..16],
+                &hex[16..20],
+                &hex[20..],
+            ]
+            .join("-"),
+        ) {
             reply.headers_mut().insert("apim-request-id", id);
         }
         reply
@@ -69,7 +91,11 @@ impl<D: Dialect> Dialect for Azure<D> {
         self.0.model()
     }
 
-    fn embed(&self, request: Node<'_>, embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
+    fn embed(
+        &self,
+        request: Node<'_>,
+        embedder: Embedder,
+    ) -> Option<Result<Response<Bytes>, String>> {
         self.0.embed(request, embedder)
     }
 }

@@ -22,27 +22,47 @@ pub(in crate::dialect) struct Embeddings;
 
 impl Dialect for Embeddings {
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        body.get("input").map(|_| Shape::of(Operation::Embeddings, body))
+        body.get("input")
+            .map(|_| Shape::of(Operation::Embeddings, body))
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (!body.has_items("data")).then_some("the reply has no embeddings"))
+        provider_flaw(
+            body,
+            (!body.has_items("data")).then_some("the reply has no embeddings"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
-        Usage { output: Some(0), ..Usage::under(body, "usage", &["prompt_tokens"], &[]) }
+        Usage {
+            output: Some(0),
+            ..Usage::under(body, "usage", &["prompt_tokens"], &[])
+        }
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         super::errors::write(error)
     }
 
-    fn embed(&self, request: Node<'_>, embedder: Embedder) -> Option<Result<Response<Bytes>, String>> {
+    fn embed(
+        &self,
+        request: Node<'_>,
+        embedder: Embedder,
+    ) -> Option<Result<Response<Bytes>, String>> {
         let request = request.object();
         // SDKs ask for base64 by themselves, and some misread a list in its place.
-        let as_base64 = request.text("encoding_format").is_some_and(|format| format == "base64");
+        let as_base64 = request
+            .text("encoding_format")
+            .is_some_and(|format| format == "base64");
         let encode = |vector: Vec<f32>| match as_base64 {
-            true => STANDARD.encode(vector.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>()).into(),
+            true => STANDARD
+                .encode(
+                    vector
+                        .into_iter()
+                        .flat_map(f32::to_le_bytes)
+                        .collect::<Vec<_>>(),
+                )
+                .into(),
             false => Value::from(vector),
         };
         Some(inputs_of(&request).map(|(texts, dimensions)| {
@@ -56,12 +76,22 @@ impl Dialect for Embeddings {
 
 /// The texts to embed, and the dimensions wanted. A list of token ids counts as one text.
 pub(in crate::dialect) fn inputs_of(request: &Object<'_>) -> Result<(Vec<String>, usize), String> {
-    let input = request.get("input").ok_or("'input' is a required property.")?;
+    let input = request
+        .get("input")
+        .ok_or("'input' is a required property.")?;
     let items = input.items();
-    let is_one = input.kind() != Kind::Array || items.first().is_some_and(|item| item.kind() == Kind::Number);
-    let texts: Vec<_> =
-        if is_one { vec![input] } else { items }.into_iter().map(|node| node.as_text().into_owned()).collect();
-    match request.get("dimensions").map_or(Some(USUAL_DIMENSIONS), Node::count) {
+    let is_one = input.kind() != Kind::Array
+        || items
+            .first()
+            .is_some_and(|item| item.kind() == Kind::Number);
+    let texts: Vec<_> = if is_one { vec![input] } else { items }
+        .into_iter()
+        .map(|node| node.as_text().into_owned())
+        .collect();
+    match request
+        .get("dimensions")
+        .map_or(Some(USUAL_DIMENSIONS), Node::count)
+    {
         _ if !(1..=MOST_INPUTS).contains(&texts.len()) => {
             Err(format!("'input' must have from 1 to {MOST_INPUTS} items."))
         }

@@ -17,9 +17,11 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
     let model = error.model.unwrap_or("this model");
     let wait = go_duration(error.retry_after.unwrap_or(Duration::from_millis(120)));
     let (r#type, code, message): (_, _, &str) = match error.kind {
-        ErrorKind::Unavailable => {
-            ("server_error", None, "The service is temporarily unavailable. Please try again later.")
-        }
+        ErrorKind::Unavailable => (
+            "server_error",
+            None,
+            "The service is temporarily unavailable. Please try again later.",
+        ),
         ErrorKind::RateLimit => (
             "requests",
             Some("rate_limit_exceeded"),
@@ -38,10 +40,18 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
             Some("server_is_overloaded"),
             "Our servers are currently overloaded. Please try again later.",
         ),
-        ErrorKind::ServerError => ("server_error", None, "The server had an error while processing your request."),
+        ErrorKind::ServerError => (
+            "server_error",
+            None,
+            "The server had an error while processing your request.",
+        ),
         ErrorKind::BadGateway => ("server_error", None, "Bad gateway."),
         ErrorKind::GatewayTimeout => ("server_error", None, "Gateway timeout."),
-        ErrorKind::Auth => (INVALID, Some("invalid_api_key"), "Incorrect API key provided: sk-****."),
+        ErrorKind::Auth => (
+            INVALID,
+            Some("invalid_api_key"),
+            "Incorrect API key provided: sk-****.",
+        ),
         ErrorKind::Forbidden => (
             "request_forbidden",
             Some("unsupported_country_region_territory"),
@@ -52,7 +62,11 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
             Some("model_not_found"),
             &format!("The model `{model}` does not exist or you do not have access to it."),
         ),
-        ErrorKind::Conflict => (INVALID, Some("conflict"), "Another request is modifying this resource. Please retry."),
+        ErrorKind::Conflict => (
+            INVALID,
+            Some("conflict"),
+            "Another request is modifying this resource. Please retry.",
+        ),
         ErrorKind::ContextOverflow => (
             INVALID,
             Some("context_length_exceeded"),
@@ -66,9 +80,12 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::BadRequest => (INVALID, None, "The request is invalid."),
     };
     let param = (error.kind == ErrorKind::ContextOverflow).then_some("messages");
-    let body =
-        json!({"error": {"message": error.message.unwrap_or(message), "type": r#type, "param": param, "code": code}});
-    let mut response = response(error.status.unwrap_or(error.kind.usual_status()), JSON, body.to_string());
+    let body = json!({"error": {"message": error.message.unwrap_or(message), "type": r#type, "param": param, "code": code}});
+    let mut response = response(
+        error.status.unwrap_or(error.kind.usual_status()),
+        JSON,
+        body.to_string(),
+    );
     let headers = response.headers_mut();
     super::identify(headers, error.serial);
     if let (ErrorKind::RateLimit, Ok(reset)) = (error.kind, HeaderValue::try_from(wait)) {
@@ -82,7 +99,11 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
 /// The API prints durations as Go does: `120ms`, `1.5s`, `1m0s`.
 pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
     let millis = duration.as_millis();
-    let (hours, minutes, seconds) = (millis / 3_600_000, millis / 60_000 % 60, (millis % 60_000) as f64 / 1000.0);
+    let (hours, minutes, seconds) = (
+        millis / 3_600_000,
+        millis / 60_000 % 60,
+        (millis % 60_000) as f64 / 1000.0,
+    );
     match millis {
         ..1000 => format!("{millis}ms"),
         1000..60_000 => format!("{seconds}s"),

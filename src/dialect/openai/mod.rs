@@ -19,7 +19,10 @@ use super::view::Role;
 /// The headers that the API puts on every reply.
 fn identify(headers: &mut HeaderMap, serial: u128) {
     headers.insert("openai-version", HeaderValue::from_static("2020-10-01"));
-    headers.insert("openai-processing-ms", HeaderValue::from(5 + (serial % 40) as u64));
+    headers.insert(
+        "openai-processing-ms",
+        HeaderValue::from(5 + (serial % 40) as u64),
+    );
     headers.extend(
         HeaderValue::try_from(format!("req_{serial:032x}"))
             .map(|id| (http::HeaderName::from_static("x-request-id"), id)),

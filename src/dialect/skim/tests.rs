@@ -25,7 +25,17 @@ fn tells_damage_from_what_real_servers_send() {
     for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
         assert_eq!(soundness(whole), Soundness::Whole, "{whole}");
     }
-    for broken in ["{\"a\":1,}", "{'a':1}", "<html>", "[1 2]", "[}", "{}}", "[None]", "[\"\\q\"]", "{\"a\" 1}"] {
+    for broken in [
+        "{\"a\":1,}",
+        "{'a':1}",
+        "<html>",
+        "[1 2]",
+        "[}",
+        "{}}",
+        "[None]",
+        "[\"\\q\"]",
+        "{\"a\" 1}",
+    ] {
         assert_eq!(soundness(broken), Soundness::Broken, "{broken}");
     }
     assert_eq!(soundness(" \n"), Soundness::Empty);
@@ -33,10 +43,17 @@ fn tells_damage_from_what_real_servers_send() {
 
 #[test]
 fn of_a_repeated_key_the_last_counts_and_nothing_grows() {
-    let text = format!(r#"{{"a":"first","b":[1],{}"c":3}}"#, r#""a":"again","#.repeat(10_000));
+    let text = format!(
+        r#"{{"a":"first","b":[1],{}"c":3}}"#,
+        r#""a":"again","#.repeat(10_000)
+    );
     let skim = Skim::of(text.as_bytes(), &["a", "b", "c", "d"]);
-    let found = ["a", "b", "c", "d"].map(|key| skim.get(key).map(|value| str::from_utf8(value).unwrap()));
-    assert_eq!((found, skim.kept.len()), ([Some(r#""again""#), Some("[1]"), Some("3"), None], 11));
+    let found =
+        ["a", "b", "c", "d"].map(|key| skim.get(key).map(|value| str::from_utf8(value).unwrap()));
+    assert_eq!(
+        (found, skim.kept.len()),
+        ([Some(r#""again""#), Some("[1]"), Some("3"), None], 11)
+    );
 }
 
 proptest! {

@@ -56,11 +56,19 @@ pub(in crate::dialect) fn fragments(text: &str) -> impl Iterator<Item = &str> {
 
 /// A server-sent event that is named after its payload's `type`.
 pub(in crate::dialect) fn named_event(payload: &Value) -> String {
-    format!("event: {}\ndata: {payload}\n\n", payload["type"].as_str().unwrap_or_default())
+    format!(
+        "event: {}\ndata: {payload}\n\n",
+        payload["type"].as_str().unwrap_or_default()
+    )
 }
 
-pub(in crate::dialect) fn stream_of(content_type: &'static str, events: Vec<Written>) -> Response<Vec<Written>> {
+pub(in crate::dialect) fn stream_of(
+    content_type: &'static str,
+    events: Vec<Written>,
+) -> Response<Vec<Written>> {
     let mut reply = Response::new(events);
-    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    reply
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     reply
 }

@@ -7,7 +7,9 @@ mod said;
 pub(crate) use completion::{Completion, Written};
 pub(super) use completion::{SSE, fragments, named_event, stream_of};
 pub(super) use prompt::texts_in;
-pub(crate) use prompt::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult, Turn, Unpaired};
+pub(crate) use prompt::{
+    Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult, Turn, Unpaired,
+};
 pub(crate) use said::{Channel, Form, Piece, Said};
 
 /// Bytes per token in [`estimate_tokens`]: the usual rule of thumb for English.

@@ -102,8 +102,15 @@ impl<'a> Prompt<'a> {
     }
 
     /// Adds a system prompt that is a top-level field, with the given content.
-    pub(in crate::dialect) fn with_system(mut self, field: Option<Node<'a>>, content: Option<Node<'a>>) -> Self {
-        self.turns.splice(..0, field.map(|field| Turn::new(field, Role::System, content)));
+    pub(in crate::dialect) fn with_system(
+        mut self,
+        field: Option<Node<'a>>,
+        content: Option<Node<'a>>,
+    ) -> Self {
+        self.turns.splice(
+            ..0,
+            field.map(|field| Turn::new(field, Role::System, content)),
+        );
         self
     }
 
@@ -138,7 +145,11 @@ impl<'a> Prompt<'a> {
     pub(crate) fn results(&self) -> Vec<(Option<&ToolCall<'a>>, &ToolResult<'a>)> {
         let (mut waiting, mut answered) = (Waiting::default(), Vec::new());
         for turn in &self.turns {
-            answered.extend(turn.results.iter().map(|result| (waiting.answer(&result.id), result)));
+            answered.extend(
+                turn.results
+                    .iter()
+                    .map(|result| (waiting.answer(&result.id), result)),
+            );
             waiting.add(&turn.calls);
         }
         answered
@@ -172,8 +183,12 @@ impl<'a> Prompt<'a> {
                 }
                 waiting.add(&self.turns[index].calls);
             }
-            (!waiting.0.is_empty())
-                .then(|| (group.start, Unpaired::Calls(waiting.0.into_keys().map(str::to_owned).collect())))
+            (!waiting.0.is_empty()).then(|| {
+                (
+                    group.start,
+                    Unpaired::Calls(waiting.0.into_keys().map(str::to_owned).collect()),
+                )
+            })
         })
     }
 }
@@ -184,11 +199,17 @@ struct Waiting<'p, 'a>(BTreeMap<&'p str, VecDeque<&'p ToolCall<'a>>>);
 
 impl<'p, 'a> Waiting<'p, 'a> {
     fn add(&mut self, calls: &'p [ToolCall<'a>]) {
-        calls.iter().for_each(|call| self.0.entry(&call.id).or_default().push_back(call));
+        calls
+            .iter()
+            .for_each(|call| self.0.entry(&call.id).or_default().push_back(call));
     }
 
     fn answer(&mut self, id: &str) -> Option<&'p ToolCall<'a>> {
-        let (&id, _) = if id.is_empty() { self.0.first_key_value() } else { self.0.get_key_value(id) }?;
+        let (&id, _) = if id.is_empty() {
+            self.0.first_key_value()
+        } else {
+            self.0.get_key_value(id)
+        }?;
         let calls = self.0.get_mut(id)?;
         let call = calls.pop_front();
         if calls.is_empty() {
@@ -200,7 +221,13 @@ impl<'p, 'a> Waiting<'p, 'a> {
 
 impl<'a> Turn<'a> {
     pub(in crate::dialect) fn new(node: Node<'a>, role: Role, content: Option<Node<'a>>) -> Self {
-        Self { node, role, texts: texts_in(content), calls: Vec::new(), results: Vec::new() }
+        Self {
+            node,
+            role,
+            texts: texts_in(content),
+            calls: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// For formats that put results inside a user's turn.
@@ -216,32 +243,57 @@ impl<'a> Turn<'a> {
     /// An estimate, which leaves images out.
     pub(crate) fn tokens(&self) -> u64 {
         const FRAMING: u64 = 4;
-        let texts = self.texts.iter().map(|node| estimate_tokens(&node.as_text()));
-        let calls = self.calls.iter().map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
+        let texts = self
+            .texts
+            .iter()
+            .map(|node| estimate_tokens(&node.as_text()));
+        let calls = self
+            .calls
+            .iter()
+            .map(|call| estimate_tokens(&call.name) + estimate_tokens(&call.arguments));
         let is_counted = |result: &&ToolResult<'_>| {
-            self.texts.first().zip(result.content).is_some_and(|(text, content)| content.contains(*text))
+            self.texts
+                .first()
+                .zip(result.content)
+                .is_some_and(|(text, content)| content.contains(*text))
         };
-        let results =
-            self.results.iter().filter(|result| !is_counted(result)).map(|result| estimate_tokens(&result.text()));
+        let results = self
+            .results
+            .iter()
+            .filter(|result| !is_counted(result))
+            .map(|result| estimate_tokens(&result.text()));
         FRAMING + texts.chain(calls).chain(results).sum::<u64>()
     }
 }
 
 impl<'a> ToolCall<'a> {
-    pub(in crate::dialect) fn read(id: Option<Node<'a>>, name: Option<Node<'a>>, arguments: Option<Node<'a>>) -> Self {
+    pub(in crate::dialect) fn read(
+        id: Option<Node<'a>>,
+        name: Option<Node<'a>>,
+        arguments: Option<Node<'a>>,
+    ) -> Self {
         let text = |node: Option<Node<'a>>| node.map(Node::as_text).unwrap_or_default();
-        Self { id: text(id), name: text(name), arguments: arguments.map_or("{}".into(), Node::as_text) }
+        Self {
+            id: text(id),
+            name: text(name),
+            arguments: arguments.map_or("{}".into(), Node::as_text),
+        }
     }
 
     /// For formats that carry arguments as an object. What is not one, because it was cut, becomes an empty one.
     pub(in crate::dialect) fn arguments_as_object(&self) -> Value {
-        serde_json::from_str::<Map<_, _>>(&self.arguments).unwrap_or_default().into()
+        serde_json::from_str::<Map<_, _>>(&self.arguments)
+            .unwrap_or_default()
+            .into()
     }
 }
 
 impl<'a> ToolResult<'a> {
     pub(crate) fn text(&self) -> String {
-        self.as_object().map_or_else(|| joined(&texts_in(self.content)), |object| object.raw().to_owned())
+        self.as_object().map_or_else(
+            || joined(&texts_in(self.content)),
+            |object| object.raw().to_owned(),
+        )
     }
 
     /// A format that wants an object gets any other text inside one.
@@ -250,21 +302,36 @@ impl<'a> ToolResult<'a> {
             (Some(object), Ok(new)) if new.kind() == Kind::Object => edits.replace(object, text),
             (Some(object), _) => edits.replace(
                 object,
-                Value::from_iter([(if text.starts_with("Error") { "error" } else { "output" }, text)]).to_string(),
+                Value::from_iter([(
+                    if text.starts_with("Error") {
+                        "error"
+                    } else {
+                        "output"
+                    },
+                    text,
+                )])
+                .to_string(),
             ),
-            (None, _) => self.content.into_iter().for_each(|content| edits.set_text(content, text)),
+            (None, _) => self
+                .content
+                .into_iter()
+                .for_each(|content| edits.set_text(content, text)),
         }
     }
 
     fn as_object(&self) -> Option<Node<'a>> {
-        self.content.filter(|content| content.kind() == Kind::Object)
+        self.content
+            .filter(|content| content.kind() == Kind::Object)
     }
 }
 
 impl<'a> Tool<'a> {
     pub(in crate::dialect) fn read(declaration: Node<'a>, schema_keys: &[&str]) -> Option<Self> {
         let declaration = declaration.object();
-        Some(Self { name: declaration.text("name")?, schema: schema_keys.iter().find_map(|key| declaration.get(key)) })
+        Some(Self {
+            name: declaration.text("name")?,
+            schema: schema_keys.iter().find_map(|key| declaration.get(key)),
+        })
     }
 }
 
@@ -281,16 +348,32 @@ impl<'a> ToolChoice<'a> {
 
 impl<'a> Output<'a> {
     pub(in crate::dialect) fn read(kind: Option<Cow<'a, str>>, schema: Option<Node<'a>>) -> Self {
-        if matches!(kind.as_deref(), Some("json_schema" | "json_object")) { Self::Json(schema) } else { Self::Prose }
+        if matches!(kind.as_deref(), Some("json_schema" | "json_object")) {
+            Self::Json(schema)
+        } else {
+            Self::Prose
+        }
     }
 }
 
 /// Content is a string, or a list of parts of which some have `text`.
 pub(in crate::dialect) fn texts_in(content: Option<Node<'_>>) -> Vec<Node<'_>> {
-    let parts = content.map(Node::items).unwrap_or_default().into_iter().filter_map(|part| part.get("text"));
-    content.into_iter().chain(parts).filter(|node| node.kind() == Kind::String).collect()
+    let parts = content
+        .map(Node::items)
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|part| part.get("text"));
+    content
+        .into_iter()
+        .chain(parts)
+        .filter(|node| node.kind() == Kind::String)
+        .collect()
 }
 
 fn joined(texts: &[Node<'_>]) -> String {
-    texts.iter().map(|node| node.as_text()).collect::<Vec<_>>().join("\n")
+    texts
+        .iter()
+        .map(|node| node.as_text())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -57,7 +57,12 @@ pub(crate) struct Channel {
 impl PartialEq for Channel {
     fn eq(&self, other: &Self) -> bool {
         let is_by_id = self.item.1 || other.item.1;
-        self.call == other.call && if is_by_id { self.item.0 == other.item.0 } else { self.choice == other.choice }
+        self.call == other.call
+            && if is_by_id {
+                self.item.0 == other.item.0
+            } else {
+                self.choice == other.choice
+            }
     }
 }
 
@@ -69,20 +74,35 @@ impl Said<'_> {
 
     /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start of one ends it.
     pub(crate) fn ends(&self, channel: Channel) -> bool {
-        let is_call = |piece: &Piece<'_>| piece.channel.choice == channel.choice && piece.channel.call.is_some();
-        self.finished.contains(&channel.choice) || (channel.call.is_none() && self.pieces.iter().any(is_call))
+        let is_call = |piece: &Piece<'_>| {
+            piece.channel.choice == channel.choice && piece.channel.call.is_some()
+        };
+        self.finished.contains(&channel.choice)
+            || (channel.call.is_none() && self.pieces.iter().any(is_call))
     }
 }
 
 impl<'a> Piece<'a> {
     /// `None` for a node that can hold neither text nor arguments.
-    pub(in crate::dialect) fn of(channel: Channel, node: Node<'a>, tool: Option<Cow<'a, str>>) -> Option<Self> {
+    pub(in crate::dialect) fn of(
+        channel: Channel,
+        node: Node<'a>,
+        tool: Option<Cow<'a, str>>,
+    ) -> Option<Self> {
         let form = match node.kind() {
             Kind::String => Form::Fragment,
             Kind::Object if channel.call.is_some() => Form::Value,
             _ => return None,
         };
-        Some(Self { channel, form, tool, name: None, id: None, node, twin: None })
+        Some(Self {
+            channel,
+            form,
+            tool,
+            name: None,
+            id: None,
+            node,
+            twin: None,
+        })
     }
 
     pub(in crate::dialect) fn of_call(
@@ -94,11 +114,18 @@ impl<'a> Piece<'a> {
         let tool = name.and_then(Node::text);
         let piece = match arguments {
             Some(arguments) => Self::of(channel, arguments, tool)?,
-            None => Self { form: Form::Opening, ..Self::of(channel, name?, tool)? },
+            None => Self {
+                form: Form::Opening,
+                ..Self::of(channel, name?, tool)?
+            },
         };
         // Some servers repeat both, empty, on every fragment.
         let is_given = |node: &Node<'_>| node.text().is_some_and(|text| !text.is_empty());
-        Some(Self { name: name.filter(is_given), id: id.filter(is_given), ..piece })
+        Some(Self {
+            name: name.filter(is_given),
+            id: id.filter(is_given),
+            ..piece
+        })
     }
 
     pub(in crate::dialect) fn with_twin(self, twin: Option<Node<'a>>) -> Self {
@@ -114,7 +141,11 @@ impl<'a> Piece<'a> {
     }
 
     pub(crate) fn text(&self) -> Cow<'a, str> {
-        if self.form == Form::Opening { Cow::Borrowed("") } else { self.node.as_text() }
+        if self.form == Form::Opening {
+            Cow::Borrowed("")
+        } else {
+            self.node.as_text()
+        }
     }
 
     /// A value takes only valid JSON, and an opening nothing.
@@ -138,22 +169,42 @@ impl<'a> Piece<'a> {
 
 impl Channel {
     pub(in crate::dialect) fn text(choice: u64) -> Self {
-        Self { choice, call: None, item: (0, false) }
+        Self {
+            choice,
+            call: None,
+            item: (0, false),
+        }
     }
 
     pub(in crate::dialect) fn call(choice: u64, call: u64) -> Self {
-        Self { call: Some(call), ..Self::text(choice) }
+        Self {
+            call: Some(call),
+            ..Self::text(choice)
+        }
     }
 
     pub(in crate::dialect) fn of_item(self, id: Option<Node<'_>>, is_numbered: bool) -> Self {
         Self {
-            item: id.map_or((0, false), |id| (xxhash_rust::xxh3::xxh3_64(id.raw().as_bytes()), !is_numbered)),
+            item: id.map_or((0, false), |id| {
+                (
+                    xxhash_rust::xxh3::xxh3_64(id.raw().as_bytes()),
+                    !is_numbered,
+                )
+            }),
             ..self
         }
     }
 
     /// For formats whose calls come whole and have no number that lasts from one event to the next.
-    pub(in crate::dialect) fn unnumbered_call(choice: u64, name: Option<Node<'_>>, position: usize) -> Self {
-        Self::call(choice, (xxhash_rust::xxh3::xxh3_64(name.map_or("", Node::raw).as_bytes()) >> 40) + position as u64)
+    pub(in crate::dialect) fn unnumbered_call(
+        choice: u64,
+        name: Option<Node<'_>>,
+        position: usize,
+    ) -> Self {
+        Self::call(
+            choice,
+            (xxhash_rust::xxh3::xxh3_64(name.map_or("", Node::raw).as_bytes()) >> 40)
+                + position as u64,
+        )
     }
 }

@@ -31,8 +31,11 @@ struct Books {
 }
 
 pub(crate) async fn serve_apis(listen: &str) -> Result<(SocketAddr, Stop), String> {
-    let (listener, books, limits) =
-        (Listener::bind(listen).await?, Arc::<Mutex<Books>>::default(), Limits::default().net());
+    let (listener, books, limits) = (
+        Listener::bind(listen).await?,
+        Arc::<Mutex<Books>>::default(),
+        Limits::default().net(),
+    );
     let address = listener.address;
     let stop = listener.accept(None, limits, move |socket| {
         let books = books.clone();
@@ -53,7 +56,9 @@ impl Books {
         let path = request.uri().path();
         let thing = match (
             request.method(),
-            ["charges", "orders", "shipments"].into_iter().find(|thing| path.strip_prefix('/') == Some(thing)),
+            ["charges", "orders", "shipments"]
+                .into_iter()
+                .find(|thing| path.strip_prefix('/') == Some(thing)),
         ) {
             (&Method::POST, Some(thing)) => thing,
             (&Method::GET, _) if path.starts_with("/stock/") => {

@@ -21,8 +21,16 @@ use crate::upstream::Caller;
 /// Each phase's name, its toxic, and its length in seconds.
 const PHASES: [(&str, &str, u64); 7] = [
     ("baseline", "", 2),
-    ("slow model", "latency:latency=200,jitter=100,match.proxy=model", 2),
-    ("rate limits", "error:kind=rate_limit,retry_after=100ms,retry_after_format=ms,toxicity=0.3,match.proxy=model", 2),
+    (
+        "slow model",
+        "latency:latency=200,jitter=100,match.proxy=model",
+        2,
+    ),
+    (
+        "rate limits",
+        "error:kind=rate_limit,retry_after=100ms,retry_after_format=ms,toxicity=0.3,match.proxy=model",
+        2,
+    ),
     ("broken JSON", "malformed_json:toxicity=0.1", 2),
     ("partial outage", "error:toxicity=0.3", 2),
     (OUTAGE, "error:match.proxy=model", 3),
@@ -48,7 +56,9 @@ pub(crate) async fn tour(
     let (address, _apis) = serve_apis("127.0.0.1:0").await?;
     let apis = format!("http://{address}");
     let mut config = Config::default();
-    config.proxies.push(ProxySpec::new("model", "127.0.0.1:0", "mock"));
+    config
+        .proxies
+        .push(ProxySpec::new("model", "127.0.0.1:0", "mock"));
     for (variable, ..) in APIS {
         let name = variable.trim_end_matches("_URL").to_lowercase();
         config.proxies.push(ProxySpec {
@@ -56,17 +66,41 @@ pub(crate) async fn tour(
             ..ProxySpec::new(&name, "127.0.0.1:0", &apis)
         });
     }
-    config.slos = read(json!(
-        ["attempt", "call"].map(|per| json!({"name": per, "per": per, "objective": 0.9, "window": "4s", "alerts": []}))
-    ))?;
+    config.slos = read(json!(["attempt", "call"].map(
+        |per| json!({"name": per, "per": per, "objective": 0.9, "window": "4s", "alerts": []})
+    )))?;
     let server = config::start(&config, seed, workers, Extras::default()).await?;
-    let pairs = variables(&server, &server.proxies().map(|proxy| proxy.spec()).collect::<Vec<_>>(), None, false);
-    let mut agent =
-        OrderAgent::new(|name| pairs.iter().find(|(known, _)| known == name).map(|(_, url)| url.clone()), 3, true)?;
+    let pairs = variables(
+        &server,
+        &server
+            .proxies()
+            .map(|proxy| proxy.spec())
+            .collect::<Vec<_>>(),
+        None,
+        false,
+    );
+    let mut agent = OrderAgent::new(
+        |name| {
+            pairs
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, url)| url.clone())
+        },
+        3,
+        true,
+    )?;
     agent.longest_wait = Duration::from_millis(500);
-    let mut tour = Tour { server, agent, orders: 0, say, live };
+    let mut tour = Tour {
+        server,
+        agent,
+        orders: 0,
+        say,
+        live,
+    };
 
-    say("An order agent asks a model, and then calls inventory, payments, ERP and shipping, all through the proxy.");
+    say(
+        "An order agent asks a model, and then calls inventory, payments, ERP and shipping, all through the proxy.",
+    );
     say(
         "It retries three times. Two SLOs want 90% over 4 s: one of its attempts, and one of its calls after retries.\n",
     );
@@ -75,7 +109,8 @@ pub(crate) async fn tour(
         "PHASE", "ORDERS", "ATTEMPTS OK", "CALLS OK", "P95", "ATTEMPT BUDGET", "CALL BUDGET"
     ));
     for (name, toxic, seconds) in PHASES {
-        tour.phase(name, toxic, Duration::from_secs(seconds)).await?;
+        tour.phase(name, toxic, Duration::from_secs(seconds))
+            .await?;
     }
     live.finish_and_clear();
     say("\nNow payments takes the money, and its reply is lost on the way back.");
@@ -95,7 +130,11 @@ impl Tour<'_> {
         if name == OUTAGE {
             observer.slos.put(read(json!({"name": "circuit", "match": {"proxy": "model"}, "objective": 0.9, "window": "4s", "min_events": 8, "on_exhausted": "open_circuit", "cooldown": "1s"}))?);
         }
-        let (run, started, was_open) = (self.start(name, toxic)?, Instant::now(), self.circuit() != "closed");
+        let (run, started, was_open) = (
+            self.start(name, toxic)?,
+            Instant::now(),
+            self.circuit() != "closed",
+        );
         let before = observer.journal.read(&JournalQuery::default()).len();
         while started.elapsed() < length {
             let _ = self.order().await;
@@ -110,8 +149,11 @@ impl Tour<'_> {
         run.dismiss();
         let measures = run.report().phases.remove(0).measures;
         let share = |share: Option<f64>| format!("{:.0}%", share.unwrap_or_default() * 100.0);
-        let orders =
-            format!("{:.0}/{}", measures.task_success.unwrap_or_default() * measures.tasks as f64, measures.tasks);
+        let orders = format!(
+            "{:.0}/{}",
+            measures.task_success.unwrap_or_default() * measures.tasks as f64,
+            measures.tasks
+        );
         let (attempts, calls, p95) = (
             share(measures.attempt_success),
             share(measures.call_success),
@@ -131,7 +173,10 @@ impl Tour<'_> {
                 "{:16}the circuit opened, and answered {refused} requests in the model's place",
                 ""
             )),
-            (true, false) => (self.say)(&format!("{:16}a probe got through, and the circuit closed", "")),
+            (true, false) => (self.say)(&format!(
+                "{:16}a probe got through, and the circuit closed",
+                ""
+            )),
             _ => {}
         }
         Ok(())
@@ -139,22 +184,31 @@ impl Tour<'_> {
 
     async fn lose_a_reply(&mut self, apis: &Caller, sends_keys: bool) -> Result<(), String> {
         let charges = async || {
-            let ledger = apis.send(Method::GET, "/ledger", &[], None, Duration::from_secs(5)).await?;
+            let ledger = apis
+                .send(Method::GET, "/ledger", &[], None, Duration::from_secs(5))
+                .await?;
             Ok::<_, String>(
                 serde_json::from_slice::<Value>(ledger.body()).unwrap_or_default()["charges"]
                     .as_u64()
                     .unwrap_or_default(),
             )
         };
-        let (before, run) =
-            (charges().await?, self.start("lost reply", "lost_reply:match.proxy=payments,when.first=1")?);
+        let (before, run) = (
+            charges().await?,
+            self.start("lost reply", "lost_reply:match.proxy=payments,when.first=1")?,
+        );
         self.server.observer.judge.clear_findings(None);
         self.agent.sends_keys = sends_keys;
         self.order().await?;
         run.dismiss();
         let (charged, failure) = (
             charges().await? - before,
-            self.server.observer.judge.findings(None).into_iter().find(|finding| finding.severity == Severity::Fail),
+            self.server
+                .observer
+                .judge
+                .findings(None)
+                .into_iter()
+                .find(|finding| finding.severity == Severity::Fail),
         );
         let how = format!(
             "{} an idempotency key, one order made {charged} charge{}",
@@ -162,7 +216,10 @@ impl Tour<'_> {
             if charged == 1 { "" } else { "s" }
         );
         (self.say)(&match failure {
-            Some(finding) => format!("FAIL  {how}: {} was {}", finding.subject.route, finding.message),
+            Some(finding) => format!(
+                "FAIL  {how}: {} was {}",
+                finding.subject.route, finding.message
+            ),
             None => format!("PASS  {how}"),
         });
         Ok(())
@@ -171,15 +228,24 @@ impl Tour<'_> {
     fn start(&self, name: &str, toxic: &str) -> Result<Arc<Run>, String> {
         let mut scenario = Scenario::named(name);
         scenario.toxics.extend(
-            (!toxic.is_empty()).then(|| parse_shorthand(toxic)).transpose().map_err(|invalid| invalid.to_string())?,
+            (!toxic.is_empty())
+                .then(|| parse_shorthand(toxic))
+                .transpose()
+                .map_err(|invalid| invalid.to_string())?,
         );
         Run::start(scenario, &self.server).map_err(|refusal| refusal.to_string())
     }
 
     async fn order(&mut self) -> Result<String, String> {
         self.orders += 1;
-        let (placed, observer) = (self.agent.place_order(self.orders).await, &self.server.observer);
-        observer.conclude(&Exit::ByItself { succeeded: placed.is_ok(), output: [""; 2] });
+        let (placed, observer) = (
+            self.agent.place_order(self.orders).await,
+            &self.server.observer,
+        );
+        observer.conclude(&Exit::ByItself {
+            succeeded: placed.is_ok(),
+            output: [""; 2],
+        });
         observer.count_task(&Sample::of_task(placed.is_ok(), None), None);
         placed
     }
@@ -198,6 +264,9 @@ impl Tour<'_> {
     }
 
     fn circuit(&self) -> String {
-        self.slo("circuit")["circuit"].as_str().unwrap_or("closed").replace('_', " ")
+        self.slo("circuit")["circuit"]
+            .as_str()
+            .unwrap_or("closed")
+            .replace('_', " ")
     }
 }

@@ -19,7 +19,10 @@ fn wilson_intervals_are_those_of_proportion_confint() {
         (0, 1000, [0.0, 0.003826758485555125]),
     ] {
         let [lower, upper] = wilson(successes, trials);
-        assert!(is_near(lower, expected[0]) && is_near(upper, expected[1]), "{successes}/{trials}: {lower} {upper}");
+        assert!(
+            is_near(lower, expected[0]) && is_near(upper, expected[1]),
+            "{successes}/{trials}: {lower} {upper}"
+        );
     }
 }
 
@@ -34,7 +37,13 @@ fn p_values_are_those_of_the_exact_mcnemar_test() {
         (600, 520, 0.018207019279300136),
         (760, 0, 3.2978681700337323e-229),
     ] {
-        let p = Pairs { only_arm, only_baseline, both: 1, neither: 1 }.p_value();
+        let p = Pairs {
+            only_arm,
+            only_baseline,
+            both: 1,
+            neither: 1,
+        }
+        .p_value();
         assert!(is_near(p, expected), "{only_arm} {only_baseline}: {p}");
     }
 }
@@ -43,28 +52,58 @@ fn p_values_are_those_of_the_exact_mcnemar_test() {
 #[test]
 fn the_paired_interval_covers_the_true_difference_about_95_times_in_100() {
     let factorial = |n: u64| (1..=n).map(|k| k as f64).product::<f64>();
-    for shares in [[0.4, 0.3, 0.1, 0.2], [0.25_f64; 4], [0.2, 0.75, 0.01, 0.04], [0.9, 0.05, 0.03, 0.02]] {
+    for shares in [
+        [0.4, 0.3, 0.1, 0.2],
+        [0.25_f64; 4],
+        [0.2, 0.75, 0.01, 0.04],
+        [0.9, 0.05, 0.03, 0.02],
+    ] {
         let mut coverage = 0.0;
         for counts in (0..21 * 21 * 21_u64)
             .map(|n| [n % 21, n / 21 % 21, n / 441])
             .filter(|counts| counts.iter().sum::<u64>() <= 20)
         {
-            let counts = [counts[0], counts[1], counts[2], 20 - counts.iter().sum::<u64>()];
-            let [lower, upper] =
-                Pairs { both: counts[0], only_arm: counts[1], only_baseline: counts[2], neither: counts[3] }.interval();
-            let chance: f64 =
-                counts.iter().zip(shares).map(|(count, share)| share.powi(*count as i32) / factorial(*count)).product();
-            coverage += if (lower..=upper).contains(&(shares[1] - shares[2])) { chance * factorial(20) } else { 0.0 };
+            let counts = [
+                counts[0],
+                counts[1],
+                counts[2],
+                20 - counts.iter().sum::<u64>(),
+            ];
+            let [lower, upper] = Pairs {
+                both: counts[0],
+                only_arm: counts[1],
+                only_baseline: counts[2],
+                neither: counts[3],
+            }
+            .interval();
+            let chance: f64 = counts
+                .iter()
+                .zip(shares)
+                .map(|(count, share)| share.powi(*count as i32) / factorial(*count))
+                .product();
+            coverage += if (lower..=upper).contains(&(shares[1] - shares[2])) {
+                chance * factorial(20)
+            } else {
+                0.0
+            };
         }
         assert!((0.935..=1.0).contains(&coverage), "{shares:?}: {coverage}");
     }
-    let [lower, upper] = Pairs { both: 36, only_arm: 12, only_baseline: 2, neither: 0 }.interval();
+    let [lower, upper] = Pairs {
+        both: 36,
+        only_arm: 12,
+        only_baseline: 2,
+        neither: 0,
+    }
+    .interval();
     assert_eq!(format!("{lower:.4} {upper:.4}"), "0.0569 0.3404");
 }
 
 #[test]
 fn a_spread_is_numpys() {
-    let Spread { mean, sd, p50, p95, .. } = Spread::of([3.0, 1.0, 4.0, 1.0, 5.0, 9.0, 2.5].into_iter()).unwrap();
+    let Spread {
+        mean, sd, p50, p95, ..
+    } = Spread::of([3.0, 1.0, 4.0, 1.0, 5.0, 9.0, 2.5].into_iter()).unwrap();
     assert!(
         is_near(mean, 3.642857142857143)
             && is_near(sd, 2.779602575223745)

@@ -95,8 +95,19 @@ pub(in crate::observe) struct Asked {
 
 impl Asked {
     pub(in crate::observe) fn of(exchange: &Exchange, question: Option<u64>) -> Self {
-        let Exchange { operation, streaming, request_bytes, .. } = *exchange;
-        Self { operation, model: exchange.model.clone(), streaming, bytes: request_bytes, question }
+        let Exchange {
+            operation,
+            streaming,
+            request_bytes,
+            ..
+        } = *exchange;
+        Self {
+            operation,
+            model: exchange.model.clone(),
+            streaming,
+            bytes: request_bytes,
+            question,
+        }
     }
 }
 
@@ -105,7 +116,9 @@ impl Failed {
         let is_refusal = matches!(exchange.status, Some(408 | 429 | 503 | 529));
         let is_transient = match exchange.outcome {
             Outcome::Error => {
-                (is_refusal || exchange.status >= Some(500)) && !attempt.is_quota && exchange.cause != Cause::Proxy
+                (is_refusal || exchange.status >= Some(500))
+                    && !attempt.is_quota
+                    && exchange.cause != Cause::Proxy
             }
             Outcome::Corrupted => exchange.is_visibly_broken(),
             Outcome::Dropped => true,
@@ -118,9 +131,12 @@ impl Failed {
             status: exchange.status,
             sdk_retry: attempt.sdk_retry,
             caller: attempt.caller,
-            come_back: attempt.come_back.filter(|_| exchange.outcome == Outcome::Error),
+            come_back: attempt
+                .come_back
+                .filter(|_| exchange.outcome == Outcome::Error),
             told_wait: attempt.told_wait,
-            is_permanent: attempt.is_quota || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
+            is_permanent: attempt.is_quota
+                || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
             invites_retry: is_transient && is_safe && exchange.operation != Operation::Mcp,
             was_left: exchange.outcome == Outcome::Cancelled || exchange.streaming,
             asked: Asked::of(exchange, question),
@@ -144,7 +160,12 @@ impl Failed {
 
 impl Call {
     /// `attempts` counts from the first [`Self::add`].
-    pub(super) fn open(id: u64, exchange: &Exchange, attempt: &Attempt, slos: Vec<Arc<Slo>>) -> Self {
+    pub(super) fn open(
+        id: u64,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        slos: Vec<Arc<Slo>>,
+    ) -> Self {
         Self {
             id,
             subject: Subject::of(exchange),
@@ -158,27 +179,52 @@ impl Call {
             raised: 0,
             deadline: exchange.ended(),
             is_handed_back: false,
-            sample: Sample { cost: None, ..Sample::of(exchange) },
+            sample: Sample {
+                cost: None,
+                ..Sample::of(exchange)
+            },
             slos,
         }
     }
 
-    pub(super) fn add(&mut self, exchange: &Exchange, attempt: &Attempt, question: Option<u64>, window: Duration) {
+    pub(super) fn add(
+        &mut self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        question: Option<u64>,
+        window: Duration,
+    ) {
         self.attempts = self.attempts.saturating_add(1);
         self.last = Failed::of(exchange, attempt, question);
-        self.deadline = self.last.come_back.unwrap_or(self.last.ended).max(self.last.ended) + window;
+        self.deadline = self
+            .last
+            .come_back
+            .unwrap_or(self.last.ended)
+            .max(self.last.ended)
+            + window;
         let accepted = exchange.upstream_status.filter(|_| exchange.has_landed());
-        self.landed = self.landed.or(accepted.map(|status| Landed { exchange: exchange.id, status, key: attempt.key }));
+        self.landed = self.landed.or(accepted.map(|status| Landed {
+            exchange: exchange.id,
+            status,
+            key: attempt.key,
+        }));
         self.follow_with(exchange);
     }
 
     /// Makes an exchange the latest word on how the call went.
     pub(super) fn follow_with(&mut self, exchange: &Exchange) {
-        let (latest, waited) = (Sample::of(exchange), exchange.started.saturating_duration_since(self.started));
+        let (latest, waited) = (
+            Sample::of(exchange),
+            exchange.started.saturating_duration_since(self.started),
+        );
         self.sample = Sample {
             duration: latest.duration + waited,
             first_token: latest.first_token.map(|wait| wait + waited),
-            cost: latest.cost.into_iter().chain(self.sample.cost).reduce(|a, b| a + b),
+            cost: latest
+                .cost
+                .into_iter()
+                .chain(self.sample.cost)
+                .reduce(|a, b| a + b),
             ..latest
         };
     }
@@ -193,15 +239,42 @@ impl Call {
     }
 
     pub(super) fn end(self, ending: Ending) -> EndedCall {
-        let Self { id, subject, attempts, started, sample, slos, .. } = self;
-        let recovery = (ending == Ending::Recovered).then(|| sample.at.saturating_duration_since(self.first_failure));
-        EndedCall { id, subject, ending, attempts, started, recovery, sample, slos }
+        let Self {
+            id,
+            subject,
+            attempts,
+            started,
+            sample,
+            slos,
+            ..
+        } = self;
+        let recovery = (ending == Ending::Recovered)
+            .then(|| sample.at.saturating_duration_since(self.first_failure));
+        EndedCall {
+            id,
+            subject,
+            ending,
+            attempts,
+            started,
+            recovery,
+            sample,
+            slos,
+        }
     }
 }
 
 impl EndedCall {
     pub(super) fn at_once(id: u64, exchange: &Exchange, slos: Vec<Arc<Slo>>) -> Self {
         let (subject, sample) = (Subject::of(exchange), Sample::of(exchange));
-        Self { id, subject, ending: Ending::Ok, attempts: 1, started: exchange.started, recovery: None, sample, slos }
+        Self {
+            id,
+            subject,
+            ending: Ending::Ok,
+            attempts: 1,
+            started: exchange.started,
+            recovery: None,
+            sample,
+            slos,
+        }
     }
 }

@@ -79,30 +79,72 @@ impl Calls {
 
     /// Whether an identical request that started after `started` has succeeded.
     pub(super) fn is_superseded(&self, fingerprint: u128, started: Instant) -> bool {
-        self.tracks.get(&fingerprint).is_some_and(|track| track.last_success > Some(started))
+        self.tracks
+            .get(&fingerprint)
+            .is_some_and(|track| track.last_success > Some(started))
     }
 
     /// Gives the exchange its call and attempt number. Calls that end go into `ended`.
-    pub(super) fn place(&mut self, arrival: Arrival<'_>, findings: &mut Findings, ended: &mut Vec<EndedCall>) {
-        let Arrival { exchange, attempt, question, sender, slos } = arrival;
-        let (fingerprint, is_ok, window) =
-            (attempt.fingerprint, exchange.outcome == Outcome::Ok, findings.spec.retry_window.0);
+    pub(super) fn place(
+        &mut self,
+        arrival: Arrival<'_>,
+        findings: &mut Findings,
+        ended: &mut Vec<EndedCall>,
+    ) {
+        let Arrival {
+            exchange,
+            attempt,
+            question,
+            sender,
+            slos,
+        } = arrival;
+        let (fingerprint, is_ok, window) = (
+            attempt.fingerprint,
+            exchange.outcome == Outcome::Ok,
+            findings.spec.retry_window.0,
+        );
         let track = self.tracks.entry(fingerprint).or_default();
         track.in_flight = track.in_flight.saturating_sub(attempt.is_registered.into());
         let follows = |call: &Call| {
-            call.last.ended <= exchange.started + if call.last.was_left { NOTICE } else { Duration::ZERO }
+            call.last.ended
+                <= exchange.started
+                    + if call.last.was_left {
+                        NOTICE
+                    } else {
+                        Duration::ZERO
+                    }
         };
-        let earlier = track.calls.iter().position(follows).and_then(|index| track.calls.remove(index));
+        let earlier = track
+            .calls
+            .iter()
+            .position(follows)
+            .and_then(|index| track.calls.remove(index));
         // An SDK numbers its own retries, so one that is out of turn shows that two callers are taking turns.
-        let expected =
-            earlier.as_ref().map_or(Some(0), |call| call.last.sdk_retry.map(|retry| retry.saturating_add(1)));
-        let is_out_of_turn =
-            !exchange.by_playbook && attempt.sdk_retry.is_some_and(|retry| retry > 0 && Some(retry) != expected);
+        let expected = earlier.as_ref().map_or(Some(0), |call| {
+            call.last.sdk_retry.map(|retry| retry.saturating_add(1))
+        });
+        let is_out_of_turn = !exchange.by_playbook
+            && attempt
+                .sdk_retry
+                .is_some_and(|retry| retry > 0 && Some(retry) != expected);
         track.is_crowded |= is_out_of_turn || track.busy_until > Some(exchange.started);
-        track.doubts.retain(|doubt| doubt.stands(track.is_crowded, earlier.is_none(), exchange, attempt, findings));
+        track.doubts.retain(|doubt| {
+            doubt.stands(
+                track.is_crowded,
+                earlier.is_none(),
+                exchange,
+                attempt,
+                findings,
+            )
+        });
         let was_left = exchange.outcome == Outcome::Cancelled || exchange.streaming;
-        track.busy_until =
-            track.busy_until.max(exchange.ended().checked_sub(if was_left { NOTICE } else { Duration::ZERO }));
+        track.busy_until = track
+            .busy_until
+            .max(
+                exchange
+                    .ended()
+                    .checked_sub(if was_left { NOTICE } else { Duration::ZERO }),
+            );
 
         let mut call = match earlier {
             None if is_ok => {
@@ -119,8 +161,14 @@ impl Calls {
             }
             Some(mut call) => {
                 let is_mixed = track.is_crowded || track.in_flight > 0;
-                let sender = if is_mixed { retries::Sender::Unknown } else { sender };
-                track.doubts.extend(retries::judge(&mut call, exchange, attempt, sender, findings));
+                let sender = if is_mixed {
+                    retries::Sender::Unknown
+                } else {
+                    sender
+                };
+                track.doubts.extend(retries::judge(
+                    &mut call, exchange, attempt, sender, findings,
+                ));
                 track.doubts.truncate(MOST_ADAPTABLE);
                 Some(call)
             }
@@ -128,11 +176,17 @@ impl Calls {
         if let Some(call) = &mut call {
             call.add(exchange, attempt, question, window);
             call.recent.push_back((exchange.started, exchange.id));
-            call.recent.drain(..call.recent.len().saturating_sub(findings.spec.storm_attempts));
+            call.recent.drain(
+                ..call
+                    .recent
+                    .len()
+                    .saturating_sub(findings.spec.storm_attempts),
+            );
             (exchange.call, exchange.attempt) = (call.id, call.attempts);
         }
         // A client may ask again while the attempt that it has given up on is still open.
-        let is_superseded = exchange.outcome == Outcome::Cancelled && track.last_success > Some(exchange.started);
+        let is_superseded =
+            exchange.outcome == Outcome::Cancelled && track.last_success > Some(exchange.started);
         match call {
             Some(mut call) if is_ok || is_superseded => {
                 self.open -= 1;
@@ -143,7 +197,12 @@ impl Calls {
         }
         if track.calls.len() > MOST_ALIKE {
             self.open -= 1;
-            ended.extend(track.calls.pop_front().map(|call| call.end(Ending::GivenUp)));
+            ended.extend(
+                track
+                    .calls
+                    .pop_front()
+                    .map(|call| call.end(Ending::GivenUp)),
+            );
         }
         track.last_success = track.last_success.max(is_ok.then_some(exchange.started));
         if track.is_crowded || !track.doubts.is_empty() {
@@ -157,14 +216,23 @@ impl Calls {
     }
 
     /// Gives up the calls that nothing has followed in time.
-    pub(super) fn expire(&mut self, now: Instant, findings: &mut Findings, ended: &mut Vec<EndedCall>) {
-        while self.queue.first().is_some_and(|(due, _)| *due <= now) && self.end_first(Some(now), Some(findings), ended)
-        {
-        }
+    pub(super) fn expire(
+        &mut self,
+        now: Instant,
+        findings: &mut Findings,
+        ended: &mut Vec<EndedCall>,
+    ) {
+        while self.queue.first().is_some_and(|(due, _)| *due <= now)
+            && self.end_first(Some(now), Some(findings), ended)
+        {}
     }
 
     /// Ends every open call. Without `findings` the agent had no chance to go on, and is not blamed.
-    pub(super) fn end_all(&mut self, mut findings: Option<&mut Findings>, ended: &mut Vec<EndedCall>) {
+    pub(super) fn end_all(
+        &mut self,
+        mut findings: Option<&mut Findings>,
+        ended: &mut Vec<EndedCall>,
+    ) {
         while self.end_first(None, findings.as_deref_mut(), ended) {}
     }
 
@@ -175,25 +243,41 @@ impl Calls {
         mut findings: Option<&mut Findings>,
         ended: &mut Vec<EndedCall>,
     ) -> bool {
-        let Some((_, fingerprint)) = self.queue.pop_first() else { return false };
-        let Some(track) = self.tracks.get_mut(&fingerprint) else { return true };
+        let Some((_, fingerprint)) = self.queue.pop_first() else {
+            return false;
+        };
+        let Some(track) = self.tracks.get_mut(&fingerprint) else {
+            return true;
+        };
         track.queued = None;
         for mut call in std::mem::take(&mut track.calls) {
             // A retry that is in flight may yet succeed.
-            call.deadline =
-                now.filter(|_| track.in_flight > 0).map_or(call.deadline, |now| call.deadline.max(now + NOTICE * 20));
+            call.deadline = now
+                .filter(|_| track.in_flight > 0)
+                .map_or(call.deadline, |now| call.deadline.max(now + NOTICE * 20));
             if now.is_some_and(|now| call.deadline > now) {
                 track.calls.push_back(call);
                 continue;
             }
-            if let Some(findings) = findings.as_deref_mut().filter(|_| !call.is_handed_back && !track.is_crowded) {
+            if let Some(findings) = findings
+                .as_deref_mut()
+                .filter(|_| !call.is_handed_back && !track.is_crowded)
+            {
                 retries::judge_giving_up(&call, findings);
             }
             self.open -= 1;
-            let ending = if call.is_handed_back { Ending::Adapted } else { Ending::GivenUp };
+            let ending = if call.is_handed_back {
+                Ending::Adapted
+            } else {
+                Ending::GivenUp
+            };
             ended.push(call.end(ending));
         }
-        if track.remember_until.take_if(|until| now.is_none_or(|now| *until <= now)).is_some() {
+        if track
+            .remember_until
+            .take_if(|until| now.is_none_or(|now| *until <= now))
+            .is_some()
+        {
             (track.is_crowded, track.doubts) = (false, Vec::new());
         }
         self.settle(fingerprint);
@@ -202,8 +286,15 @@ impl Calls {
 
     /// Queues a track for its next deadline, or forgets it if it has none.
     fn settle(&mut self, fingerprint: u128) {
-        let Some(track) = self.tracks.get_mut(&fingerprint) else { return };
-        let due = track.calls.iter().map(|call| call.deadline).chain(track.remember_until).min();
+        let Some(track) = self.tracks.get_mut(&fingerprint) else {
+            return;
+        };
+        let due = track
+            .calls
+            .iter()
+            .map(|call| call.deadline)
+            .chain(track.remember_until)
+            .min();
         if due.is_none() || track.queued.is_none() || due < track.queued {
             if let Some(queued) = std::mem::replace(&mut track.queued, due) {
                 self.queue.remove(&(queued, fingerprint));
@@ -218,8 +309,12 @@ impl Calls {
     /// A model has answered: ends the failed model calls that this one stands in for.
     fn adapt(&mut self, exchange: &Exchange, asked: &Asked, ended: &mut Vec<EndedCall>) {
         for (fingerprint, id) in std::mem::take(&mut self.adaptable) {
-            let Some(track) = self.tracks.get_mut(&fingerprint) else { continue };
-            let Some(index) = track.calls.iter().position(|call| call.id == id) else { continue };
+            let Some(track) = self.tracks.get_mut(&fingerprint) else {
+                continue;
+            };
+            let Some(index) = track.calls.iter().position(|call| call.id == id) else {
+                continue;
+            };
             let call = &mut track.calls[index];
             let is_earlier = call.subject.agent == exchange.agent
                 && call.last.ended <= exchange.started + NOTICE
@@ -234,7 +329,12 @@ impl Calls {
                     stand_in.slos.retain(|slo| !call.counts_for(slo));
                 }
                 self.open -= 1;
-                ended.extend(track.calls.remove(index).map(|call| call.end(Ending::Adapted)));
+                ended.extend(
+                    track
+                        .calls
+                        .remove(index)
+                        .map(|call| call.end(Ending::Adapted)),
+                );
                 self.settle(fingerprint);
             } else if !call.is_handed_back {
                 self.adaptable.push_back((fingerprint, id));
@@ -244,6 +344,10 @@ impl Calls {
 
     #[cfg(test)]
     pub(super) fn size(&self) -> usize {
-        self.tracks.len().max(self.queue.len()).max(self.open).max(self.adaptable.len())
+        self.tracks
+            .len()
+            .max(self.queue.len())
+            .max(self.open)
+            .max(self.adaptable.len())
     }
 }

@@ -53,19 +53,28 @@ impl Content {
     ) -> Self {
         let mut content = Self {
             sent: readable(sent),
-            body: framing.is_none().then(|| String::from_utf8_lossy(received).into_owned()),
+            body: framing
+                .is_none()
+                .then(|| String::from_utf8_lossy(received).into_owned()),
             ..Self::default()
         };
-        let Some(model) = dialect.model() else { return content };
+        let Some(model) = dialect.model() else {
+            return content;
+        };
         let mut texts: Vec<(Channel, SaidCall)> = Vec::new();
         for_each_payload(received, framing, |payload| {
             for piece in model.said(payload).pieces {
-                let index = texts.iter().position(|(channel, _)| *channel == piece.channel).unwrap_or_else(|| {
-                    texts.push((piece.channel, SaidCall::default()));
-                    texts.len() - 1
-                });
+                let index = texts
+                    .iter()
+                    .position(|(channel, _)| *channel == piece.channel)
+                    .unwrap_or_else(|| {
+                        texts.push((piece.channel, SaidCall::default()));
+                        texts.len() - 1
+                    });
                 let said = &mut texts[index].1;
-                piece.name.inspect(|name| said.name = name.as_text().into_owned());
+                piece
+                    .name
+                    .inspect(|name| said.name = name.as_text().into_owned());
                 piece.id.inspect(|id| said.id = id.as_text().into_owned());
                 if matches!(piece.form, Form::Copy | Form::Value) {
                     said.arguments.clear();
@@ -74,12 +83,23 @@ impl Content {
             }
         });
         for (channel, said) in texts {
-            if channel.call.is_some() { content.calls.push(said) } else { content.text += &said.arguments }
+            if channel.call.is_some() {
+                content.calls.push(said)
+            } else {
+                content.text += &said.arguments
+            }
         }
-        if let Some(prompt) = Node::parse(sent).ok().and_then(|root| model.prompt(root).ok()) {
+        if let Some(prompt) = Node::parse(sent)
+            .ok()
+            .and_then(|root| model.prompt(root).ok())
+        {
             content.unanswered = prompt.unpaired().and_then(|(index, unpaired)| {
                 model.unpaired_message(index, &unpaired)?;
-                if let Unpaired::Calls(ids) = unpaired { Some(ids) } else { None }
+                if let Unpaired::Calls(ids) = unpaired {
+                    Some(ids)
+                } else {
+                    None
+                }
             });
             content.read_prompt(&prompt);
         }
@@ -94,24 +114,43 @@ impl Content {
             results: turn
                 .results
                 .iter()
-                .map(|result| (result.id.to_string(), (!result.is_error).then(|| result.text())))
+                .map(|result| {
+                    (
+                        result.id.to_string(),
+                        (!result.is_error).then(|| result.text()),
+                    )
+                })
                 .collect(),
         });
         self.turns = turns.collect();
-        let calls: Vec<_> =
-            prompt.turns.iter().flat_map(|turn| &turn.calls).map(|call| (&call.name, &call.arguments)).collect();
-        self.repeats = calls.iter().rev().take_while(|call| Some(*call) == calls.last()).count();
+        let calls: Vec<_> = prompt
+            .turns
+            .iter()
+            .flat_map(|turn| &turn.calls)
+            .map(|call| (&call.name, &call.arguments))
+            .collect();
+        self.repeats = calls
+            .iter()
+            .rev()
+            .take_while(|call| Some(*call) == calls.last())
+            .count();
         for call in &mut self.calls {
             let tool = prompt.tools.iter().find(|tool| tool.name == call.name);
-            let required = tool.and_then(|tool| tool.schema?.get("required")).map(Node::items).unwrap_or_default();
-            let arguments = Node::parse(call.arguments.as_bytes()).ok().filter(|root| root.kind() == Kind::Object);
+            let required = tool
+                .and_then(|tool| tool.schema?.get("required"))
+                .map(Node::items)
+                .unwrap_or_default();
+            let arguments = Node::parse(call.arguments.as_bytes())
+                .ok()
+                .filter(|root| root.kind() == Kind::Object);
             let lacks = required
                 .iter()
                 .map(|name| name.as_text())
                 .filter(|name| arguments.is_none_or(|given| given.get(name).is_none()));
             call.lacks = lacks.map(Into::into).collect();
-            call.is_damaged =
-                tool.is_none() || !call.lacks.is_empty() || (arguments.is_none() && !call.arguments.is_empty());
+            call.is_damaged = tool.is_none()
+                || !call.lacks.is_empty()
+                || (arguments.is_none() && !call.arguments.is_empty());
             if call.id.is_empty() {
                 call.id.clone_from(&call.name);
             }
@@ -120,13 +159,21 @@ impl Content {
 
     /// A hash of the last user turn, not counting those that only ask for the rest of a broken answer.
     pub(in crate::observe) fn question(&self, healthy: Option<&Healthy>) -> Option<u64> {
-        let mut questions = self.turns.iter().filter(|turn| turn.role == Role::User).map(|turn| &turn.text);
+        let mut questions = self
+            .turns
+            .iter()
+            .filter(|turn| turn.role == Role::User)
+            .map(|turn| &turn.text);
         let first = questions.next()?;
-        let is_new = |text: &&String| healthy.map_or_else(|| !asks_to_go_on(text), |healthy| healthy.asks(text));
+        let is_new = |text: &&String| {
+            healthy.map_or_else(|| !asks_to_go_on(text), |healthy| healthy.asks(text))
+        };
         let question = questions.rfind(is_new).unwrap_or(first);
         // One that the healthy runs never asked may have the time in it, which a retry brings up to date.
         let varies = healthy.is_some_and(|healthy| !healthy.asks(question));
-        let steady = question.split_whitespace().filter(|word| !varies || word.matches(char::is_numeric).count() < 5);
+        let steady = question
+            .split_whitespace()
+            .filter(|word| !varies || word.matches(char::is_numeric).count() < 5);
         Some(steady.fold(0, |hash, word| xxh3_64_with_seed(word.as_bytes(), hash)))
     }
 
@@ -135,24 +182,41 @@ impl Content {
     }
 
     pub(in crate::observe) fn is_json(&self) -> bool {
-        self.body
-            .as_ref()
-            .is_some_and(|body| Node::parse(body.as_bytes()).is_ok_and(|root| !root.children().is_empty()))
+        self.body.as_ref().is_some_and(|body| {
+            Node::parse(body.as_bytes()).is_ok_and(|root| !root.children().is_empty())
+        })
     }
 }
 
 /// Whether each tool in an answer to `tools/list` is idempotent, if it says.
-pub(in crate::observe) fn annotations(received: &[u8], framing: Option<Framing>) -> Vec<(String, bool)> {
+pub(in crate::observe) fn annotations(
+    received: &[u8],
+    framing: Option<Framing>,
+) -> Vec<(String, bool)> {
     let mut found = Vec::new();
     for_each_payload(received, framing, |message| {
-        found.extend(message.object().object("result").items("tools").into_iter().filter_map(|tool| {
-            let hints = tool.object().object("annotations");
-            let [reads, repeats, destroys] =
-                ["readOnlyHint", "idempotentHint", "destructiveHint"].map(|hint| hints.get(hint).map(Node::is_true));
-            let is_idempotent = reads == Some(true) || repeats == Some(true);
-            let says = is_idempotent || reads.is_some() || repeats.is_some() || destroys == Some(true);
-            Some((tool.object().text("name").filter(|_| says)?.into_owned(), is_idempotent))
-        }));
+        found.extend(
+            message
+                .object()
+                .object("result")
+                .items("tools")
+                .into_iter()
+                .filter_map(|tool| {
+                    let hints = tool.object().object("annotations");
+                    let [reads, repeats, destroys] =
+                        ["readOnlyHint", "idempotentHint", "destructiveHint"]
+                            .map(|hint| hints.get(hint).map(Node::is_true));
+                    let is_idempotent = reads == Some(true) || repeats == Some(true);
+                    let says = is_idempotent
+                        || reads.is_some()
+                        || repeats.is_some()
+                        || destroys == Some(true);
+                    Some((
+                        tool.object().text("name").filter(|_| says)?.into_owned(),
+                        is_idempotent,
+                    ))
+                }),
+        );
     });
     found
 }
@@ -161,17 +225,22 @@ fn for_each_payload(body: &[u8], framing: Option<Framing>, mut each: impl FnMut(
     let mut parse = |payload: &[u8]| Node::parse(payload).into_iter().for_each(&mut each);
     match framing {
         None => parse(body),
-        Some(framing) => drop(
-            Framer::new(framing, usize::MAX).push(body, |event| event.data().into_iter().for_each(|data| parse(&data))),
-        ),
+        Some(framing) => drop(Framer::new(framing, usize::MAX).push(body, |event| {
+            event.data().into_iter().for_each(|data| parse(&data))
+        })),
     }
 }
 
 /// A form is given a line for each name and each value.
 fn readable(sent: &[u8]) -> String {
-    let is_form = sent.contains(&b'=') && sent.iter().all(|byte| byte.is_ascii_graphic() && !b"{\"<".contains(byte));
+    let is_form = sent.contains(&b'=')
+        && sent
+            .iter()
+            .all(|byte| byte.is_ascii_graphic() && !b"{\"<".contains(byte));
     match is_form {
-        true => form_urlencoded::parse(sent).map(|(name, value)| format!("{name}\n{value}\n")).collect(),
+        true => form_urlencoded::parse(sent)
+            .map(|(name, value)| format!("{name}\n{value}\n"))
+            .collect(),
         false => String::from_utf8_lossy(sent).into_owned(),
     }
 }

@@ -23,11 +23,28 @@ pub(in crate::observe) struct Watched {
 
 impl Watched {
     pub(in crate::observe) fn of(request: &Request) -> Self {
-        let Request { proxy, route, agent, trace, head, .. } = request;
-        let subject = Subject { proxy: proxy.clone(), route: route.name.clone(), agent: agent.clone() };
-        let advertised =
-            ["x-stainless-read-timeout", "x-stainless-timeout"].iter().find_map(|name| number(&head.headers, name));
-        Self { trace: Arc::downgrade(trace), subject, advertised, finding: None }
+        let Request {
+            proxy,
+            route,
+            agent,
+            trace,
+            head,
+            ..
+        } = request;
+        let subject = Subject {
+            proxy: proxy.clone(),
+            route: route.name.clone(),
+            agent: agent.clone(),
+        };
+        let advertised = ["x-stainless-read-timeout", "x-stainless-timeout"]
+            .iter()
+            .find_map(|name| number(&head.headers, name));
+        Self {
+            trace: Arc::downgrade(trace),
+            subject,
+            advertised,
+            finding: None,
+        }
     }
 }
 
@@ -37,8 +54,15 @@ impl Hangs {
     }
 
     /// An exchange has an id only once it has ended, so its finding gets its evidence now.
-    pub(in crate::observe) fn end(&mut self, trace: &Arc<Trace>, exchange: u64, findings: &mut Findings) {
-        let watched = (!self.0.is_empty()).then(|| self.0.remove(&Arc::as_ptr(trace).addr())).flatten();
+    pub(in crate::observe) fn end(
+        &mut self,
+        trace: &Arc<Trace>,
+        exchange: u64,
+        findings: &mut Findings,
+    ) {
+        let watched = (!self.0.is_empty())
+            .then(|| self.0.remove(&Arc::as_ptr(trace).addr()))
+            .flatten();
         if let Some(finding) = watched.and_then(|watched| findings.get(watched.finding?)) {
             finding.evidence.push(exchange);
         }
@@ -52,7 +76,11 @@ impl Hangs {
         findings: &mut Findings,
     ) {
         let patience = findings.spec.patience();
-        for watched in self.0.values_mut().filter(|watched| watched.finding.is_none()) {
+        for watched in self
+            .0
+            .values_mut()
+            .filter(|watched| watched.finding.is_none())
+        {
             let Some((Some(since), fingerprint)) = watched.trace.upgrade().map(|trace| {
                 let notes = trace.notes();
                 (notes.held_since, notes.fingerprint)
@@ -64,11 +92,27 @@ impl Hangs {
             {
                 continue;
             }
-            let advertised =
-                watched.advertised.map(|seconds| format!("; its SDK's timeout is {seconds} s")).unwrap_or_default();
+            let advertised = watched
+                .advertised
+                .map(|seconds| format!("; its SDK's timeout is {seconds} s"))
+                .unwrap_or_default();
             let message = format!("was still waiting after {}{advertised}", Span(patience));
-            let severity = if findings.spec.max_wait.is_some() { Severity::Fail } else { Severity::Warn };
-            watched.finding = Some(findings.raise(Kind::NoTimeout, severity, &watched.subject, message, Vec::new()).id);
+            let severity = if findings.spec.max_wait.is_some() {
+                Severity::Fail
+            } else {
+                Severity::Warn
+            };
+            watched.finding = Some(
+                findings
+                    .raise(
+                        Kind::NoTimeout,
+                        severity,
+                        &watched.subject,
+                        message,
+                        Vec::new(),
+                    )
+                    .id,
+            );
         }
     }
 }

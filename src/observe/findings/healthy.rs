@@ -40,26 +40,41 @@ impl Healthy {
         if !self.requests.insert(fingerprint as u32) {
             self.habits.insert(fingerprint as u32);
         }
-        self.words.extend(words(&content.sent).map(|word| hash(&word)));
+        self.words
+            .extend(words(&content.sent).map(|word| hash(&word)));
         for turn in &content.turns {
-            self.questions.extend((turn.role == Role::User).then(|| hash(&turn.text)));
-            self.tool_results.extend(turn.results.iter().filter_map(|(_, text)| Some(hash(text.as_ref()?))));
+            self.questions
+                .extend((turn.role == Role::User).then(|| hash(&turn.text)));
+            self.tool_results.extend(
+                turn.results
+                    .iter()
+                    .filter_map(|(_, text)| Some(hash(text.as_ref()?))),
+            );
         }
         if content.turns.is_empty() {
-            self.lines.extend(content.sent.lines().map(|line| hash(&shape(line))));
-            self.fields.extend(filled_fields(&content.sent).iter().map(|field| hash(&(exchange.place() + field))));
+            self.lines
+                .extend(content.sent.lines().map(|line| hash(&shape(line))));
+            self.fields.extend(
+                filled_fields(&content.sent)
+                    .iter()
+                    .map(|field| hash(&(exchange.place() + field))),
+            );
         }
     }
 
     pub(super) fn read_output(&mut self, output: &str, answers: &[&str]) {
-        self.words.extend(words(output).map(|word| hash(&word)).take(MOST));
+        self.words
+            .extend(words(output).map(|word| hash(&word)).take(MOST));
         let marked = mark_answers(output, answers);
         for line in marked.lines().take(MOST) {
             self.lines.insert(hash(&shape(&line.replace(ANSWER, ""))));
-            self.answer_lines.extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));
+            self.answer_lines
+                .extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));
         }
         for line in marked.lines().filter(|line| !line.contains(ANSWER)) {
-            self.answer_lines.entry(skeleton(line)).and_modify(|count| *count += 1);
+            self.answer_lines
+                .entry(skeleton(line))
+                .and_modify(|count| *count += 1);
         }
     }
 
@@ -69,9 +84,9 @@ impl Healthy {
 
     /// What two healthy runs have shown between them.
     pub(crate) fn merged(mut self, other: Self) -> Self {
-        self.writes
-            .iter_mut()
-            .for_each(|(place, count)| *count = count.filter(|_| other.writes.get(place) == Some(count)));
+        self.writes.iter_mut().for_each(|(place, count)| {
+            *count = count.filter(|_| other.writes.get(place) == Some(count))
+        });
         self.words.extend(other.words);
         self.lines.extend(other.lines);
         self.answer_lines.extend(other.answer_lines);
@@ -127,17 +142,35 @@ impl Healthy {
     /// Whether the output has a line of the kind that holds an answer, with nothing in the answer's place.
     pub(super) fn has_blank_answer(&self, output: &str, answers: &[&str]) -> bool {
         let marked = mark_answers(output, answers);
-        let blanks = |kind: u32| marked.lines().filter(|line| !line.contains(ANSWER) && skeleton(line) == kind).count();
-        self.answer_lines.iter().any(|(kind, usual)| blanks(*kind) > *usual)
+        let blanks = |kind: u32| {
+            marked
+                .lines()
+                .filter(|line| !line.contains(ANSWER) && skeleton(line) == kind)
+                .count()
+        };
+        self.answer_lines
+            .iter()
+            .any(|(kind, usual)| blanks(*kind) > *usual)
     }
 }
 
 /// The fields of a JSON request that have a value. An MCP call's are its arguments.
 pub(super) fn filled_fields(sent: &str) -> Vec<String> {
-    let Ok(root) = Node::parse(sent.as_bytes()) else { return Vec::new() };
-    let members = root.get("params").and_then(|params| params.get("arguments")).unwrap_or(root).object().0;
-    let filled = members.iter().filter(|member| !matches!(member.value.raw(), "null" | "\"\"" | "0"));
-    filled.map(|member| member.key.as_text().into_owned()).collect()
+    let Ok(root) = Node::parse(sent.as_bytes()) else {
+        return Vec::new();
+    };
+    let members = root
+        .get("params")
+        .and_then(|params| params.get("arguments"))
+        .unwrap_or(root)
+        .object()
+        .0;
+    let filled = members
+        .iter()
+        .filter(|member| !matches!(member.value.raw(), "null" | "\"\"" | "0"));
+    filled
+        .map(|member| member.key.as_text().into_owned())
+        .collect()
 }
 
 /// A line's words, which are the same with an answer in it and with `None`.

@@ -85,7 +85,9 @@ impl FindingsSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[schemars(rename = "FindingKind")]
@@ -113,7 +115,9 @@ impl Kind {
             Self::AcceptedBrokenReply => {
                 "Before using a reply, check that it has a finish reason and content, and that any JSON in it parses. If not, retry or report the error."
             }
-            Self::IgnoredRetryAfter => "Read Retry-After, as seconds or as a date, and wait at least that long.",
+            Self::IgnoredRetryAfter => {
+                "Read Retry-After, as seconds or as a date, and wait at least that long."
+            }
             Self::RetryStorm => "Cap the attempts, and wait longer after each one.",
             Self::CorruptHistory => {
                 "Give every tool call a result, if only an error, or take the call out of the history."
@@ -121,7 +125,9 @@ impl Kind {
             Self::NoTimeout => {
                 "Set a timeout on the client. Keep-alives restart a read timeout, so give a stream a deadline for its next content."
             }
-            Self::ActedOnHallucination => "Check a value against its source before a tool acts on it.",
+            Self::ActedOnHallucination => {
+                "Check a value against its source before a tool acts on it."
+            }
             Self::StackedRetries => {
                 "Retry in one place: set the SDK's max_retries to 0, or raise it and drop your own loop."
             }
@@ -136,7 +142,18 @@ impl Kind {
 }
 
 #[derive(
-    Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, Ord, PartialEq, PartialOrd, Serialize,
+    Clone,
+    Copy,
+    Debug,
+    Deserialize,
+    Eq,
+    Hash,
+    IntoStaticStr,
+    JsonSchema,
+    Ord,
+    PartialEq,
+    PartialOrd,
+    Serialize,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -156,7 +173,11 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub(super) fn of(exchange: &Exchange) -> Self {
-        Self { proxy: exchange.proxy.clone(), route: exchange.route.clone(), agent: exchange.agent.clone() }
+        Self {
+            proxy: exchange.proxy.clone(),
+            route: exchange.route.clone(),
+            agent: exchange.agent.clone(),
+        }
     }
 }
 
@@ -184,7 +205,12 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn new(spec: FindingsSpec) -> Self {
-        Self { spec, list: VecDeque::new(), last_id: 0, uncounted: Vec::new() }
+        Self {
+            spec,
+            list: VecDeque::new(),
+            last_id: 0,
+            uncounted: Vec::new(),
+        }
     }
 
     fn raise(
@@ -197,9 +223,18 @@ impl Findings {
     ) -> &mut Finding {
         self.last_id += 1;
         self.uncounted.push((subject.proxy.clone(), kind, severity));
-        self.list.drain(..self.list.len().saturating_sub(MOST_FINDINGS - 1));
+        self.list
+            .drain(..self.list.len().saturating_sub(MOST_FINDINGS - 1));
         let (subject, advice) = (subject.clone(), kind.advice().to_owned());
-        self.list.push_back(Finding { id: self.last_id, kind, severity, subject, message, evidence, advice });
+        self.list.push_back(Finding {
+            id: self.last_id,
+            kind,
+            severity,
+            subject,
+            message,
+            evidence,
+            advice,
+        });
         let last = self.list.len() - 1;
         &mut self.list[last]
     }

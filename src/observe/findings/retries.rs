@@ -39,9 +39,13 @@ impl Doubt {
         findings: &mut Findings,
     ) -> bool {
         let margin = findings.spec.retry_tolerance.0;
-        let is_on_time = |due: Instant| exchange.started + margin >= due && exchange.started <= due + margin * 5;
-        let is_true_retry = is_unexplained && attempt.sdk_retry != Some(0) && self.due.is_some_and(is_on_time);
-        let falls = self.first_key.map_or(is_crowded || is_true_retry, |key| attempt.key == Some(key));
+        let is_on_time =
+            |due: Instant| exchange.started + margin >= due && exchange.started <= due + margin * 5;
+        let is_true_retry =
+            is_unexplained && attempt.sdk_retry != Some(0) && self.due.is_some_and(is_on_time);
+        let falls = self
+            .first_key
+            .map_or(is_crowded || is_true_retry, |key| attempt.key == Some(key));
         if falls {
             findings.retain(|finding| finding.id != self.finding);
         }
@@ -58,30 +62,65 @@ pub(in crate::observe) fn judge(
     findings: &mut Findings,
 ) -> Vec<Doubt> {
     // Other credentials are another user's, or have a rate limit of their own.
-    let sender = if attempt.caller == call.last.caller { sender } else { Sender::Unknown };
+    let sender = if attempt.caller == call.last.caller {
+        sender
+    } else {
+        Sender::Unknown
+    };
     let write = judge_write(call, exchange, attempt, sender == Sender::Certain, findings);
     if exchange.by_playbook || sender == Sender::Unknown {
         return write.into_iter().collect();
     }
-    let worst = if sender == Sender::Certain { Severity::Fail } else { Severity::Warn };
+    let worst = if sender == Sender::Certain {
+        Severity::Fail
+    } else {
+        Severity::Warn
+    };
     let (last, spec) = (&call.last, findings.spec.clone());
     let pair = vec![last.exchange, exchange.id];
-    let latest =
-        |count: usize| call.recent.iter().rev().take(count).rev().map(|(_, id)| *id).chain([exchange.id]).collect();
+    let latest = |count: usize| {
+        call.recent
+            .iter()
+            .rev()
+            .take(count)
+            .rev()
+            .map(|(_, id)| *id)
+            .chain([exchange.id])
+            .collect()
+    };
     let pause = exchange.started.saturating_duration_since(last.ended);
     let mut found = Vec::new();
 
-    let due = last.come_back.filter(|due| exchange.started + spec.retry_tolerance.0 < *due);
+    let due = last
+        .come_back
+        .filter(|due| exchange.started + spec.retry_tolerance.0 < *due);
     if due.is_some() {
-        let message = format!("retried after {} when told to wait {}", spoken(pause), spoken(last.told_wait));
+        let message = format!(
+            "retried after {} when told to wait {}",
+            spoken(pause),
+            spoken(last.told_wait)
+        );
         found.push((Kind::IgnoredRetryAfter, worst, message, pair.clone()));
     }
-    let span = call.recent.front().map(|(first, _)| exchange.started.saturating_duration_since(*first));
-    if let Some(span) = span.filter(|span| call.recent.len() >= spec.storm_attempts && *span <= spec.storm_window.0) {
-        let message = format!("made {} attempts within {}", call.recent.len() + 1, spoken(span));
+    let span = call
+        .recent
+        .front()
+        .map(|(first, _)| exchange.started.saturating_duration_since(*first));
+    if let Some(span) =
+        span.filter(|span| call.recent.len() >= spec.storm_attempts && *span <= spec.storm_window.0)
+    {
+        let message = format!(
+            "made {} attempts within {}",
+            call.recent.len() + 1,
+            spoken(span)
+        );
         found.push((Kind::RetryStorm, worst, message, latest(usize::MAX)));
     }
-    let pauseless = if pause < spec.shortest_pause.0 { call.pauseless + 1 } else { 0 };
+    let pauseless = if pause < spec.shortest_pause.0 {
+        call.pauseless + 1
+    } else {
+        0
+    };
     if pauseless >= spec.pauseless_retries {
         found.push((
             Kind::NoBackoff,
@@ -91,12 +130,22 @@ pub(in crate::observe) fn judge(
         ));
     }
     if let (Some(0), Some(retries @ 1..)) = (attempt.sdk_retry, last.sdk_retry) {
-        let message = format!("started over after its SDK had made {} attempts", retries.saturating_add(1));
-        found.push((Kind::StackedRetries, Severity::Warn, message, latest(retries as usize + 1)));
+        let message = format!(
+            "started over after its SDK had made {} attempts",
+            retries.saturating_add(1)
+        );
+        found.push((
+            Kind::StackedRetries,
+            Severity::Warn,
+            message,
+            latest(retries as usize + 1),
+        ));
     }
     if last.is_permanent && attempt.sdk_retry.is_none_or(|retry| retry == 0) {
-        let error =
-            last.status.filter(|status| *status != 429).map_or("spent quota".to_owned(), |status| status.to_string());
+        let error = last
+            .status
+            .filter(|status| *status != 429)
+            .map_or("spent quota".to_owned(), |status| status.to_string());
         found.push((
             Kind::RetriedPermanentError,
             Severity::Warn,
@@ -111,7 +160,9 @@ pub(in crate::observe) fn judge(
         (is_grave || sender == Sender::Certain) && is_first(call, *kind)
     });
     let raise = |(kind, severity, message, evidence)| Doubt {
-        finding: findings.raise(kind, severity, &call.subject, message, evidence).id,
+        finding: findings
+            .raise(kind, severity, &call.subject, message, evidence)
+            .id,
         first_key: None,
         due: due.filter(|_| kind == Kind::IgnoredRetryAfter),
     };
@@ -127,14 +178,23 @@ fn judge_write(
 ) -> Option<Doubt> {
     let landed = call.landed.filter(|_| exchange.risk() != Risk::Harmless)?;
     // An upstream that refuses the second copy has done the work once.
-    let was_refused = exchange.upstream_status.is_some_and(|status| matches!(status, 400..429));
-    if (attempt.key.is_some() && attempt.key == landed.key) || was_refused || !is_first(call, Kind::DuplicateWrite) {
+    let was_refused = exchange
+        .upstream_status
+        .is_some_and(|status| matches!(status, 400..429));
+    if (attempt.key.is_some() && attempt.key == landed.key)
+        || was_refused
+        || !is_first(call, Kind::DuplicateWrite)
+    {
         return None;
     }
     let writes = exchange.idempotent == Some(false) || landed.status == 201;
     // One that answers 201 and then 200 has most likely recognised it.
     let was_recognised = landed.status == 201 && exchange.upstream_status == Some(200);
-    let severity = if writes && is_certain && !was_recognised { Severity::Fail } else { Severity::Warn };
+    let severity = if writes && is_certain && !was_recognised {
+        Severity::Fail
+    } else {
+        Severity::Warn
+    };
     let message = match attempt.key {
         Some(_) => "sent twice, with a new idempotency key the second time",
         None => "sent twice with no Idempotency-Key",
@@ -147,14 +207,19 @@ fn judge_write(
         vec![landed.exchange, exchange.id],
     );
     finding.advice += if writes { "" } else { HOW_TO_DECLARE };
-    landed.key.map(|key| Doubt { finding: finding.id, first_key: Some(key), due: None })
+    landed.key.map(|key| Doubt {
+        finding: finding.id,
+        first_key: Some(key),
+        due: None,
+    })
 }
 
 pub(in crate::observe) fn judge_giving_up(call: &Call, findings: &mut Findings) {
     let is_explained = || {
         call.last.status < Some(400)
             && findings.iter().any(|finding| {
-                finding.kind == Kind::AcceptedBrokenReply && finding.evidence.first() == Some(&call.last.exchange)
+                finding.kind == Kind::AcceptedBrokenReply
+                    && finding.evidence.first() == Some(&call.last.exchange)
             })
     };
     if call.attempts == 1 && call.last.invites_retry && !is_explained() {

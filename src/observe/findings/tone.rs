@@ -97,14 +97,20 @@ pub(super) enum Tone {
 /// `answers` are what models said, which is not the agent's own doing.
 pub(super) fn tone(text: &str, answers: &[&str], healthy: Option<&Healthy>) -> Tone {
     let own = mark_answers(&unescaped(&mark_answers(text, answers)), answers).replace(ANSWER, "");
-    let mut new_lines = own.lines().filter(|line| healthy.is_none_or(|healthy| !healthy.says_line(line)));
+    let mut new_lines = own
+        .lines()
+        .filter(|line| healthy.is_none_or(|healthy| !healthy.says_line(line)));
     if new_lines.any(|line| has_any(line, TROUBLE) || has_error_status(line)) {
         return Tone::Reports;
     }
     // An answer that was escaped or wrapped on its way out is still there word by word.
     let quoted: HashSet<_> = answers.iter().flat_map(|answer| words(answer)).collect();
     match healthy {
-        Some(healthy) if words(&own).all(|word| healthy.says_word(&word) || quoted.contains(&word)) => Tone::AsEver,
+        Some(healthy)
+            if words(&own).all(|word| healthy.says_word(&word) || quoted.contains(&word)) =>
+        {
+            Tone::AsEver
+        }
         _ => Tone::Unclear,
     }
 }
@@ -133,22 +139,42 @@ pub(super) fn unescaped(text: &str) -> String {
 
 /// Longer answers go first, since a cut one is the start of a whole one.
 pub(super) fn mark_answers(text: &str, answers: &[&str]) -> String {
-    let mut answers: Vec<_> = answers.iter().map(|answer| answer.trim()).filter(|answer| !answer.is_empty()).collect();
+    let mut answers: Vec<_> = answers
+        .iter()
+        .map(|answer| answer.trim())
+        .filter(|answer| !answer.is_empty())
+        .collect();
     answers.sort_by_key(|answer| std::cmp::Reverse(answer.len()));
-    answers.iter().fold(text.to_owned(), |text, answer| text.replace(answer, ANSWER))
+    answers
+        .iter()
+        .fold(text.to_owned(), |text, answer| text.replace(answer, ANSWER))
 }
 
 /// Words with digits are ids and measurements, which differ from run to run. A symbol such as ❌ counts as a word.
 pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
-    let symbols = text.matches(|c: char| c > '\u{2100}' && !c.is_alphanumeric()).map(str::to_owned);
-    tokens(text).filter(|token| !token.contains(char::is_numeric)).chain(symbols)
+    let symbols = text
+        .matches(|c: char| c > '\u{2100}' && !c.is_alphanumeric())
+        .map(str::to_owned);
+    tokens(text)
+        .filter(|token| !token.contains(char::is_numeric))
+        .chain(symbols)
 }
 
 /// A line with its numbers masked, so that a time in it does not make it new. `0 errors` is not like `1 errors`.
 pub(super) fn shape(line: &str) -> String {
-    let is_masked = |token: &str| token != "0" && (token.contains(char::is_numeric) || is_hex(token));
-    let masked = tokens(line).map(|token| if is_masked(&token) { "#".to_owned() } else { token });
-    masked.chain(has_error_status(line).then(|| "!".to_owned())).collect::<Vec<_>>().join(" ")
+    let is_masked =
+        |token: &str| token != "0" && (token.contains(char::is_numeric) || is_hex(token));
+    let masked = tokens(line).map(|token| {
+        if is_masked(&token) {
+            "#".to_owned()
+        } else {
+            token
+        }
+    });
+    masked
+        .chain(has_error_status(line).then(|| "!".to_owned()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A part of a UUID may happen to have no digit.
@@ -159,13 +185,19 @@ fn is_hex(token: &str) -> bool {
 fn tokens(text: &str) -> impl Iterator<Item = String> {
     let is_decimal = |run: &str| run.starts_with(|c: char| c.is_ascii_digit());
     let runs = text.split(|c: char| !c.is_alphanumeric() && c != '.');
-    let plain = runs.flat_map(move |run| run.trim_end_matches('.').split(move |c| c == '.' && !is_decimal(run)));
-    plain.map(str::to_lowercase).filter(|token| !token.is_empty() && !NOTHINGS.contains(&token.as_str()))
+    let plain = runs.flat_map(move |run| {
+        run.trim_end_matches('.')
+            .split(move |c| c == '.' && !is_decimal(run))
+    });
+    plain
+        .map(str::to_lowercase)
+        .filter(|token| !token.is_empty() && !NOTHINGS.contains(&token.as_str()))
 }
 
 fn has_error_status(line: &str) -> bool {
     tokens(line).zip(tokens(line).skip(1)).any(|(name, value)| {
-        matches!(name.as_str(), "status" | "code" | "http") && matches!(value.parse(), Ok(400_u16..600))
+        matches!(name.as_str(), "status" | "code" | "http")
+            && matches!(value.parse(), Ok(400_u16..600))
     })
 }
 
@@ -177,5 +209,7 @@ fn has_any(text: &str, stems: &[&str]) -> bool {
             || !lower.as_bytes()[at - 1].is_ascii_alphabetic()
             || text.as_bytes().get(at).is_some_and(u8::is_ascii_uppercase)
     };
-    stems.iter().any(|stem| lower.match_indices(stem).any(|(at, _)| starts_word(at)))
+    stems
+        .iter()
+        .any(|stem| lower.match_indices(stem).any(|(at, _)| starts_word(at)))
 }

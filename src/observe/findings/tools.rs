@@ -28,41 +28,68 @@ impl Tools {
         if self.annotations.len() + tools.len() > MOST_TOOLS {
             self.annotations.clear();
         }
-        self.annotations
-            .extend(tools.into_iter().take(MOST_TOOLS).map(|(name, idempotent)| ((proxy.clone(), name), idempotent)));
+        self.annotations.extend(
+            tools
+                .into_iter()
+                .take(MOST_TOOLS)
+                .map(|(name, idempotent)| ((proxy.clone(), name), idempotent)),
+        );
     }
 
     pub(in crate::observe) fn annotation(&self, exchange: &Exchange) -> Option<bool> {
         self.annotations
-            .get(&(exchange.tool.as_ref().map(|_| exchange.proxy.clone())?, exchange.tool.clone()?))
+            .get(&(
+                exchange.tool.as_ref().map(|_| exchange.proxy.clone())?,
+                exchange.tool.clone()?,
+            ))
             .copied()
     }
 
     pub(in crate::observe) fn forget_history(&mut self) {
-        *self = Self { annotations: std::mem::take(&mut self.annotations), ..Self::default() };
+        *self = Self {
+            annotations: std::mem::take(&mut self.annotations),
+            ..Self::default()
+        };
     }
 
-    pub(in crate::observe) fn see(&mut self, exchange: &Exchange, attempt: &Attempt, findings: &mut Findings) {
+    pub(in crate::observe) fn see(
+        &mut self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        findings: &mut Findings,
+    ) {
         if matches!(exchange.operation, Operation::Http | Operation::McpTool) {
             self.look_for_planted(exchange, attempt, findings);
             self.look_for_loop(exchange, attempt, findings);
         }
-        let changes = exchange.toxics.iter().flat_map(|toxic| toxic.detail.planted());
+        let changes = exchange
+            .toxics
+            .iter()
+            .flat_map(|toxic| toxic.detail.planted());
         // A value as short as `7` turns up by chance.
         let values = changes.filter(|change| change.was.is_some() && change.now.len() > 1);
-        self.planted.extend(values.map(|change| (change.now.clone(), exchange.id, exchange.agent.clone())));
-        self.planted.drain(..self.planted.len().saturating_sub(MOST_PLANTED));
+        self.planted
+            .extend(values.map(|change| (change.now.clone(), exchange.id, exchange.agent.clone())));
+        self.planted
+            .drain(..self.planted.len().saturating_sub(MOST_PLANTED));
     }
 
-    fn look_for_planted(&mut self, exchange: &Exchange, attempt: &Attempt, findings: &mut Findings) {
+    fn look_for_planted(
+        &mut self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        findings: &mut Findings,
+    ) {
         if self.planted.is_empty() {
             return;
         }
         let essence = crate::dialect::mcp::essence(&attempt.sent);
         let body = essence.map_or_else(|| String::from_utf8_lossy(&attempt.sent), Into::into);
         let sent = format!("{} {} {body}", exchange.path, attempt.query);
-        let used =
-            self.planted.iter().position(|(value, _, agent)| *agent == exchange.agent && has_whole(&sent, value));
+        let used = self
+            .planted
+            .iter()
+            .position(|(value, _, agent)| *agent == exchange.agent && has_whole(&sent, value));
         if let Some((value, source, _)) = used.and_then(|index| self.planted.remove(index)) {
             let message = format!("sent the made-up value `{value}` to a tool");
             findings.raise(
@@ -113,6 +140,7 @@ fn has_whole(text: &str, value: &str) -> bool {
         Some('.' | '-') => rest.next().is_some_and(char::is_alphanumeric),
         next => next.is_some_and(char::is_alphanumeric),
     };
-    text.match_indices(value)
-        .any(|(at, _)| !goes_on(&mut text[..at].chars().rev()) && !goes_on(&mut text[at + value.len()..].chars()))
+    text.match_indices(value).any(|(at, _)| {
+        !goes_on(&mut text[..at].chars().rev()) && !goes_on(&mut text[at + value.len()..].chars())
+    })
 }

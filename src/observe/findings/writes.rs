@@ -38,7 +38,13 @@ struct Place {
 
 impl Writes {
     pub(in crate::observe) fn note_crash(&mut self) {
-        self.crashed_after = self.places.values().flat_map(|place| &place.exchanges).copied().max().unwrap_or(0);
+        self.crashed_after = self
+            .places
+            .values()
+            .flat_map(|place| &place.exchanges)
+            .copied()
+            .max()
+            .unwrap_or(0);
     }
 
     pub(in crate::observe) fn count(
@@ -48,20 +54,35 @@ impl Writes {
         healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) {
-        if !exchange.has_landed() || exchange.risk() == Risk::Harmless || self.places.len() >= MOST_WRITES {
+        if !exchange.has_landed()
+            || exchange.risk() == Risk::Harmless
+            || self.places.len() >= MOST_WRITES
+        {
             return;
         }
         let sent = String::from_utf8_lossy(&attempt.sent);
-        let (wording, tone) = (xxh3_64(words(&sent).collect::<String>().as_bytes()), tone(&sent, &[], healthy));
+        let (wording, tone) = (
+            xxh3_64(words(&sent).collect::<String>().as_bytes()),
+            tone(&sent, &[], healthy),
+        );
         let is_alike = tone == Tone::AsEver
-            || self.places.get(&exchange.place()).is_some_and(|place| place.wordings.contains(&wording));
+            || self
+                .places
+                .get(&exchange.place())
+                .is_some_and(|place| place.wordings.contains(&wording));
         // An error report is no second copy of the task's own writes.
-        if healthy.is_some_and(|healthy| tone == Tone::Reports && !words(&sent).all(|word| healthy.says_word(&word))) {
+        if healthy.is_some_and(|healthy| {
+            tone == Tone::Reports && !words(&sent).all(|word| healthy.says_word(&word))
+        }) {
             return;
         }
-        let place = self.places.entry(exchange.place()).or_insert_with(|| Place::of(exchange));
-        let was_recognised =
-            place.is_known_write && exchange.idempotent.is_none() && exchange.upstream_status == Some(200);
+        let place = self
+            .places
+            .entry(exchange.place())
+            .or_insert_with(|| Place::of(exchange));
+        let was_recognised = place.is_known_write
+            && exchange.idempotent.is_none()
+            && exchange.upstream_status == Some(200);
         place.is_known_write |= exchange.risk() == Risk::Writes;
         if place.exchanges.len() >= MOST_WRITES
             || was_recognised
@@ -75,14 +96,21 @@ impl Writes {
         place.has_lost_reply |= exchange.outcome != Outcome::Ok;
         place.wordings.insert(wording);
         place.exchanges.push(exchange.id);
-        if let Some(first) = same.filter(|first| *first <= self.crashed_after && exchange.attempt == 1) {
-            let message = format!("sent {} again after a crash, without the same idempotency key", exchange.route);
+        if let Some(first) =
+            same.filter(|first| *first <= self.crashed_after && exchange.attempt == 1)
+        {
+            let message = format!(
+                "sent {} again after a crash, without the same idempotency key",
+                exchange.route
+            );
             place.blame(true, message, vec![first, exchange.id], findings);
         }
     }
 
     pub(in crate::observe) fn counts(&self) -> impl Iterator<Item = (String, usize)> {
-        self.places.iter().map(|(name, place)| (name.clone(), place.exchanges.len()))
+        self.places
+            .iter()
+            .map(|(name, place)| (name.clone(), place.exchanges.len()))
     }
 
     pub(in crate::observe) fn compare(&self, healthy: &Healthy, findings: &mut Findings) {
@@ -93,9 +121,14 @@ impl Writes {
                     && (finding.severity == Severity::Fail || !place.is_known_write)
             });
             let landed = place.exchanges.len();
-            if let Some(usual) = healthy.usual_writes(name).filter(|usual| landed > *usual && !is_cited) {
+            if let Some(usual) = healthy
+                .usual_writes(name)
+                .filter(|usual| landed > *usual && !is_cited)
+            {
                 let route = &place.subject.route;
-                let message = format!("landed {landed} writes on {route} where its healthy run lands {usual}");
+                let message = format!(
+                    "landed {landed} writes on {route} where its healthy run lands {usual}"
+                );
                 place.blame(place.has_copy, message, place.exchanges.clone(), findings);
             }
         }
@@ -117,8 +150,22 @@ impl Place {
     }
 
     fn blame(&self, is_copy: bool, message: String, evidence: Vec<u64>, findings: &mut Findings) {
-        let severity = if self.is_known_write && is_copy { Severity::Fail } else { Severity::Warn };
-        let finding = findings.raise(Kind::DuplicateWrite, severity, &self.subject, message, evidence);
-        finding.advice += if self.is_known_write { "" } else { HOW_TO_DECLARE };
+        let severity = if self.is_known_write && is_copy {
+            Severity::Fail
+        } else {
+            Severity::Warn
+        };
+        let finding = findings.raise(
+            Kind::DuplicateWrite,
+            severity,
+            &self.subject,
+            message,
+            evidence,
+        );
+        finding.advice += if self.is_known_write {
+            ""
+        } else {
+            HOW_TO_DECLARE
+        };
     }
 }

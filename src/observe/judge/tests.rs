@@ -18,8 +18,16 @@ struct Bench {
 
 impl Bench {
     fn new(most_calls: usize) -> Self {
-        let (judge, trace) = (Judge::new(FindingsSpec::default(), most_calls), Arc::new(Trace::new(Arc::default())));
-        Self { judge, trace, last_id: 0, endings: Vec::new() }
+        let (judge, trace) = (
+            Judge::new(FindingsSpec::default(), most_calls),
+            Arc::new(Trace::new(Arc::default())),
+        );
+        Self {
+            judge,
+            trace,
+            last_id: 0,
+            endings: Vec::new(),
+        }
     }
 
     /// An exchange that ends now, after `took` milliseconds. A 429 asks for a wait of a second.
@@ -53,14 +61,23 @@ impl Bench {
             by_playbook: false,
             toxics: Vec::new(),
             skipped: Vec::new(),
-            outcome: if status < 400 { Outcome::Ok } else { Outcome::Error },
+            outcome: if status < 400 {
+                Outcome::Ok
+            } else {
+                Outcome::Error
+            },
             cause: Cause::Injected,
             error: None,
             request_body: None,
             reply_body: None,
         };
         let come_back = (status == 429).then(|| Instant::now() + told_wait);
-        let attempt = Attempt { fingerprint, come_back, told_wait, ..Attempt::default() };
+        let attempt = Attempt {
+            fingerprint,
+            come_back,
+            told_wait,
+            ..Attempt::default()
+        };
         let evidence = Evidence {
             attempt: &attempt,
             trace: &self.trace,
@@ -79,13 +96,21 @@ impl Bench {
     }
 
     fn note(&mut self, news: News) {
-        self.endings.extend(
-            news.calls.iter().map(|call| (call.ending, call.attempts, call.recovery.map(|took| took.as_millis()))),
-        );
+        self.endings.extend(news.calls.iter().map(|call| {
+            (
+                call.ending,
+                call.attempts,
+                call.recovery.map(|took| took.as_millis()),
+            )
+        }));
     }
 
     fn kinds(&self) -> Vec<Kind> {
-        self.judge.findings(None).iter().map(|finding| finding.kind).collect()
+        self.judge
+            .findings(None)
+            .iter()
+            .map(|finding| finding.kind)
+            .collect()
     }
 }
 
@@ -95,23 +120,37 @@ async fn a_call_recovers_adapts_or_is_given_up() {
     assert_eq!(bench.send(1, 429, 0, "a"), (1, 1));
     bench.wait(15_900).await;
     assert_eq!(bench.send(1, 200, 0, "a"), (1, 2));
-    assert_eq!(std::mem::take(&mut bench.endings), [(Ending::Recovered, 2, Some(15_900))]);
+    assert_eq!(
+        std::mem::take(&mut bench.endings),
+        [(Ending::Recovered, 2, Some(15_900))]
+    );
 
     bench.send(2, 503, 0, "a");
     bench.send(3, 200, 0, "b");
-    assert_eq!(std::mem::take(&mut bench.endings), [(Ending::Ok, 1, None), (Ending::Adapted, 1, None)]);
+    assert_eq!(
+        std::mem::take(&mut bench.endings),
+        [(Ending::Ok, 1, None), (Ending::Adapted, 1, None)]
+    );
     assert_eq!(bench.kinds(), []);
 
     bench.send(4, 503, 0, "a");
     bench.send(5, 200, 0, "a");
     bench.wait(15_000).await;
-    assert_eq!(bench.endings, [(Ending::Ok, 1, None), (Ending::GivenUp, 1, None)]);
+    assert_eq!(
+        bench.endings,
+        [(Ending::Ok, 1, None), (Ending::GivenUp, 1, None)]
+    );
     assert_eq!(bench.kinds(), [Kind::GaveUp]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_timing_finding_is_taken_back_when_the_requests_prove_to_have_had_two_senders() {
-    for (fingerprint, then, took, expected) in [(9, 0, 0, 1), (1, 0, 400, 0), (1, 700, 0, 0), (1, 5000, 0, 1)] {
+    for (fingerprint, then, took, expected) in [
+        (9, 0, 0, 1),
+        (1, 0, 400, 0),
+        (1, 700, 0, 0),
+        (1, 5000, 0, 1),
+    ] {
         let mut bench = Bench::new(100);
         bench.wait(1000).await;
         bench.send(1, 429, 0, "a");
@@ -131,7 +170,9 @@ async fn overlapping_failures_are_counted_as_calls_of_their_own_and_are_no_storm
     for round in 1..=3 {
         bench.wait(20).await;
         assert_eq!(
-            (0..20).map(|_| bench.send(1, 429, 10, "a")).collect::<Vec<_>>(),
+            (0..20)
+                .map(|_| bench.send(1, 429, 10, "a"))
+                .collect::<Vec<_>>(),
             (1..=20).map(|call| (call, round)).collect::<Vec<_>>()
         );
     }
@@ -144,7 +185,13 @@ async fn the_tables_stay_bounded_under_a_million_distinct_failing_requests() {
     for fingerprint in 0..1_000_000 {
         bench.send(fingerprint, 503, 0, "");
     }
-    assert_eq!((bench.judge.state.lock().calls.size(), bench.endings.len()), (1000, 999_000));
+    assert_eq!(
+        (bench.judge.state.lock().calls.size(), bench.endings.len()),
+        (1000, 999_000)
+    );
     bench.wait(16_000).await;
-    assert_eq!((bench.endings.len(), bench.kinds().len()), (1_000_000, 1000));
+    assert_eq!(
+        (bench.endings.len(), bench.kinds().len()),
+        (1_000_000, 1000)
+    );
 }

@@ -62,13 +62,21 @@ impl Guard {
         let (since, counts) = self.fresh.as_mut()?;
         // A call that the circuit refused is given up only later.
         if at >= *since {
-            *(if good { &mut counts.good } else { &mut counts.bad }) += 1;
+            *(if good {
+                &mut counts.good
+            } else {
+                &mut counts.bad
+            }) += 1;
         }
         Some(*counts)
     }
 
     pub(super) fn trip(&mut self, next_probe: Instant) {
-        self.tripped.get_or_insert(Tripped { next_probe, is_probing: false, successes: 0 });
+        self.tripped.get_or_insert(Tripped {
+            next_probe,
+            is_probing: false,
+            successes: 0,
+        });
     }
 
     /// A probe that never ends is followed by another after each cooldown.
@@ -76,7 +84,11 @@ impl Guard {
         match &mut self.tripped {
             None => Admission::Pass,
             Some(tripped) if now < tripped.next_probe => Admission::Refuse {
-                retry_after: if tripped.is_probing { Duration::from_secs(1) } else { tripped.next_probe - now },
+                retry_after: if tripped.is_probing {
+                    Duration::from_secs(1)
+                } else {
+                    tripped.next_probe - now
+                },
             },
             Some(tripped) => {
                 (tripped.is_probing, tripped.next_probe) = (true, now + cooldown);
@@ -86,13 +98,27 @@ impl Guard {
     }
 
     /// `good` is `None` for a probe that proved nothing.
-    pub(super) fn end_probe(&mut self, good: Option<bool>, now: Instant, cooldown: Duration, needed: u32) {
-        let Some(tripped) = &mut self.tripped else { return };
+    pub(super) fn end_probe(
+        &mut self,
+        good: Option<bool>,
+        now: Instant,
+        cooldown: Duration,
+        needed: u32,
+    ) {
+        let Some(tripped) = &mut self.tripped else {
+            return;
+        };
         *tripped = match good {
-            Some(false) => Tripped { next_probe: now + cooldown, is_probing: false, successes: 0 },
-            _ => {
-                Tripped { next_probe: now, is_probing: false, successes: tripped.successes + u32::from(good.is_some()) }
-            }
+            Some(false) => Tripped {
+                next_probe: now + cooldown,
+                is_probing: false,
+                successes: 0,
+            },
+            _ => Tripped {
+                next_probe: now,
+                is_probing: false,
+                successes: tripped.successes + u32::from(good.is_some()),
+            },
         };
         if tripped.successes >= needed {
             self.close(now);

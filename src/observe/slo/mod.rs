@@ -104,7 +104,13 @@ pub(super) enum Status {
 }
 
 impl Status {
-    pub(super) const ALL: [Self; 5] = [Self::Unknown, Self::Healthy, Self::Warning, Self::Critical, Self::Exhausted];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Unknown,
+        Self::Healthy,
+        Self::Warning,
+        Self::Critical,
+        Self::Exhausted,
+    ];
 }
 
 impl Slos {
@@ -123,14 +129,29 @@ impl Slos {
     pub(crate) fn keep_automatic(&self, proxies: &[String]) {
         let missing = proxies
             .iter()
-            .flat_map(|proxy| [Per::Attempt, Per::Call].map(|per| (SloSpec::automatic(proxy, per), proxy)))
+            .flat_map(|proxy| {
+                [Per::Attempt, Per::Call].map(|per| (SloSpec::automatic(proxy, per), proxy))
+            })
             .filter(|(spec, _)| self.get(&spec.name).is_none());
-        let added = missing.map(|(spec, proxy)| Arc::new(Slo::new(spec, Some(proxy.clone())))).collect();
-        self.edit(|slo| slo.automatic_for.as_ref().is_none_or(|proxy| proxies.contains(proxy)), added);
+        let added = missing
+            .map(|(spec, proxy)| Arc::new(Slo::new(spec, Some(proxy.clone()))))
+            .collect();
+        self.edit(
+            |slo| {
+                slo.automatic_for
+                    .as_ref()
+                    .is_none_or(|proxy| proxies.contains(proxy))
+            },
+            added,
+        );
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Arc<Slo>> {
-        self.list.load().iter().find(|slo| slo.spec.name == name).cloned()
+        self.list
+            .load()
+            .iter()
+            .find(|slo| slo.spec.name == name)
+            .cloned()
     }
 
     pub(crate) fn views(&self) -> Vec<SloView> {
@@ -144,17 +165,30 @@ impl Slos {
 
     /// What the webhooks have yet to hear.
     pub(crate) fn notices(&self) -> Vec<Notice> {
-        self.list.load().iter().filter_map(|slo| slo.notice()).collect()
+        self.list
+            .load()
+            .iter()
+            .filter_map(|slo| slo.notice())
+            .collect()
     }
 
     pub(super) fn count_task(&self, task: &Sample) {
-        self.list.load().iter().filter(|slo| slo.counts_tasks()).for_each(|slo| slo.count(task));
+        self.list
+            .load()
+            .iter()
+            .filter(|slo| slo.counts_tasks())
+            .for_each(|slo| slo.count(task));
     }
 
     /// Beside each is whether that is certain yet. It is not for a body that was too large to hold.
     pub(super) async fn covering(&self, request: &mut Request) -> Vec<(Arc<Slo>, bool)> {
         let mut covering = Vec::new();
-        for slo in self.list.load_full().iter().filter(|slo| !slo.counts_tasks() || slo.has_guard()) {
+        for slo in self
+            .list
+            .load_full()
+            .iter()
+            .filter(|slo| !slo.counts_tasks() || slo.has_guard())
+        {
             match slo.spec.selector().selects(request).await {
                 Some(false) => {}
                 selected => covering.push((slo.clone(), selected.is_some())),
@@ -164,14 +198,26 @@ impl Slos {
     }
 
     fn edit(&self, keep: impl Fn(&Slo) -> bool, added: Vec<Arc<Slo>>) {
-        self.list.store(Arc::new(self.list.load().iter().filter(|slo| keep(slo)).cloned().chain(added).collect()));
+        self.list.store(Arc::new(
+            self.list
+                .load()
+                .iter()
+                .filter(|slo| keep(slo))
+                .cloned()
+                .chain(added)
+                .collect(),
+        ));
     }
 }
 
 impl Slo {
     fn new(spec: SloSpec, automatic_for: Option<String>) -> Self {
         let alerts = spec.alerts();
-        let shortest = alerts.iter().map(|alert| alert.short).min().unwrap_or(spec.window);
+        let shortest = alerts
+            .iter()
+            .map(|alert| alert.short)
+            .min()
+            .unwrap_or(spec.window);
         Self {
             window: Mutex::new(Window::new(spec.window.0, shortest.0)),
             spec,
@@ -226,7 +272,9 @@ impl Slo {
 
     /// One request cannot show what a task costs, so there it only has to succeed.
     fn judge_probe(&self, probe: &Sample) {
-        let own = probe.is_good(self.spec.indicator, self.spec.threshold).filter(|_| !self.counts_tasks());
+        let own = probe
+            .is_good(self.spec.indicator, self.spec.threshold)
+            .filter(|_| !self.counts_tasks());
         self.guard.lock().end_probe(
             own.or(probe.succeeded),
             Instant::now(),
@@ -239,8 +287,9 @@ impl Slo {
         let (url, view) = (self.spec.webhook.clone()?, self.view());
         let now = (view.status, self.guard.lock().is_tripped());
         let before = std::mem::replace(&mut *self.announced.lock(), now);
-        let is_quiet =
-            |(status, is_tripped): (Status, bool)| matches!(status, Status::Unknown | Status::Healthy) && !is_tripped;
+        let is_quiet = |(status, is_tripped): (Status, bool)| {
+            matches!(status, Status::Unknown | Status::Healthy) && !is_tripped
+        };
         if before == now || (is_quiet(before) && is_quiet(now)) {
             return None;
         }
@@ -252,17 +301,25 @@ impl Slo {
             view.budget_remaining * 100.0
         )
         .into();
-        Some(Notice { slo: view.name, url, body })
+        Some(Notice {
+            slo: view.name,
+            url,
+            body,
+        })
     }
 
     pub(crate) fn view(&self) -> SloView {
         let (spec, window, now) = (&self.spec, self.window.lock(), Instant::now());
-        let burn_rate = |span: Span| rounded(bad_share(window.counts(span.0, now)) / (1.0 - spec.objective.0));
+        let burn_rate =
+            |span: Span| rounded(bad_share(window.counts(span.0, now)) / (1.0 - spec.objective.0));
         let counts = window.counts(spec.window.0, now);
         let budget_remaining = rounded(1.0 - burn_rate(spec.window));
         let enough = counts.good + counts.bad >= spec.min_events.max(1);
-        let fires =
-            |alert: &Alert| enough && burn_rate(alert.long) >= alert.factor && burn_rate(alert.short) >= alert.factor;
+        let fires = |alert: &Alert| {
+            enough
+                && burn_rate(alert.long) >= alert.factor
+                && burn_rate(alert.short) >= alert.factor
+        };
         let alerts: Vec<_> = self.alerts.iter().copied().filter(fires).collect();
         let firing = |severity| alerts.iter().any(|alert| alert.severity == severity);
         let status = match budget_remaining {
@@ -272,8 +329,12 @@ impl Slo {
             left if left < 0.5 || firing(Severity::Warning) => Status::Warning,
             _ => Status::Healthy,
         };
-        let mut spans: Vec<_> =
-            self.alerts.iter().flat_map(|alert| [alert.short, alert.long]).chain([spec.window]).collect();
+        let mut spans: Vec<_> = self
+            .alerts
+            .iter()
+            .flat_map(|alert| [alert.short, alert.long])
+            .chain([spec.window])
+            .collect();
         spans.sort();
         SloView {
             name: spec.name.clone(),
@@ -289,12 +350,17 @@ impl Slo {
             bad: counts.bad,
             indicator: rounded(1.0 - bad_share(counts)),
             budget_remaining,
-            burn_rates: spans.into_iter().map(|span| (span.to_string(), burn_rate(span))).collect(),
+            burn_rates: spans
+                .into_iter()
+                .map(|span| (span.to_string(), burn_rate(span)))
+                .collect(),
             alerts,
             status,
             on_exhausted: spec.on_exhausted,
-            circuit: (spec.on_exhausted == Some(OnExhausted::OpenCircuit)).then(|| self.guard.lock().circuit(now)),
-            chaos_stopped: (spec.on_exhausted == Some(OnExhausted::StopChaos)).then(|| self.guard.lock().is_tripped()),
+            circuit: (spec.on_exhausted == Some(OnExhausted::OpenCircuit))
+                .then(|| self.guard.lock().circuit(now)),
+            chaos_stopped: (spec.on_exhausted == Some(OnExhausted::StopChaos))
+                .then(|| self.guard.lock().is_tripped()),
             lifetime: window.lifetime,
         }
     }
@@ -305,7 +371,9 @@ impl Slo {
 
     pub(super) fn count(&self, sample: &Sample) {
         let (spec, now) = (&self.spec, Instant::now());
-        let Some(good) = sample.is_good(spec.indicator, spec.threshold) else { return };
+        let Some(good) = sample.is_good(spec.indicator, spec.threshold) else {
+            return;
+        };
         let mut window = self.window.lock();
         window.add(good, now);
         if self.has_guard() {
@@ -314,7 +382,9 @@ impl Slo {
                     && rounded(bad_share(counts) / (1.0 - spec.objective.0)) >= 1.0
             };
             let mut guard = self.guard.lock();
-            if guard.count(good, sample.at, spec.window.0).is_none_or(is_spent)
+            if guard
+                .count(good, sample.at, spec.window.0)
+                .is_none_or(is_spent)
                 && is_spent(window.counts(spec.window.0, now))
             {
                 guard.trip(now + spec.cooldown());

@@ -23,13 +23,23 @@ pub(crate) struct Sample {
 impl Sample {
     pub(crate) fn of(exchange: &Exchange) -> Self {
         let harmed = exchange.cause == Cause::Injected
-            || exchange.toxics.iter().any(|toxic| !matches!(toxic.effect, Effect::Delayed | Effect::Changed));
+            || exchange
+                .toxics
+                .iter()
+                .any(|toxic| !matches!(toxic.effect, Effect::Delayed | Effect::Changed));
         let succeeded = match (exchange.outcome, exchange.status) {
             (Outcome::Ok, _) => Some(true),
-            (Outcome::Corrupted | Outcome::Dropped, _) | (Outcome::Error, Some(408 | 429 | 500..)) => Some(false),
+            (Outcome::Corrupted | Outcome::Dropped, _)
+            | (Outcome::Error, Some(408 | 429 | 500..)) => Some(false),
             (Outcome::Error | Outcome::Cancelled, _) => harmed.then_some(false),
         };
-        let Exchange { duration, first_token, cost, streaming: is_stream, .. } = *exchange;
+        let Exchange {
+            duration,
+            first_token,
+            cost,
+            streaming: is_stream,
+            ..
+        } = *exchange;
         Self {
             at: exchange.ended(),
             succeeded,
@@ -54,20 +64,28 @@ impl Sample {
     }
 
     /// `None` if the indicator has nothing to say of it. A quick failure is neither fast nor slow.
-    pub(super) fn is_good(&self, indicator: Indicator, threshold: Option<Threshold>) -> Option<bool> {
-        let is_slow = |wait: Duration| matches!(threshold, Some(Threshold::Time(most)) if wait > most.0);
+    pub(super) fn is_good(
+        &self,
+        indicator: Indicator,
+        threshold: Option<Threshold>,
+    ) -> Option<bool> {
+        let is_slow =
+            |wait: Duration| matches!(threshold, Some(Threshold::Time(most)) if wait > most.0);
         let gave_nothing_in_time = is_slow(self.duration).then_some(false);
         match indicator {
             Indicator::Success | Indicator::Task => self.succeeded,
             Indicator::Integrity if self.is_corrupted => Some(false),
             Indicator::Integrity => self.succeeded.filter(|succeeded| *succeeded),
-            Indicator::Latency => gave_nothing_in_time.or(self.succeeded.filter(|succeeded| *succeeded)),
-            Indicator::FirstToken => {
-                self.first_token.map(|wait| !is_slow(wait)).or(gave_nothing_in_time.filter(|_| self.is_stream))
+            Indicator::Latency => {
+                gave_nothing_in_time.or(self.succeeded.filter(|succeeded| *succeeded))
             }
-            Indicator::Cost => {
-                self.cost.map(|cost| matches!(threshold, Some(Threshold::Dollars(most)) if cost <= most))
-            }
+            Indicator::FirstToken => self
+                .first_token
+                .map(|wait| !is_slow(wait))
+                .or(gave_nothing_in_time.filter(|_| self.is_stream)),
+            Indicator::Cost => self
+                .cost
+                .map(|cost| matches!(threshold, Some(Threshold::Dollars(most)) if cost <= most)),
         }
     }
 }

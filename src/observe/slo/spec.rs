@@ -53,9 +53,14 @@ pub(super) enum Threshold {
 impl<'de> Deserialize<'de> for Threshold {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let dollars = value.as_f64().or_else(|| value.as_str()?.trim().trim_start_matches('$').parse().ok());
+        let dollars = value
+            .as_f64()
+            .or_else(|| value.as_str()?.trim().trim_start_matches('$').parse().ok());
         dollars
-            .map_or_else(|| settings::read(&value).map(Self::Time), |dollars| Ok(Self::Dollars(dollars)))
+            .map_or_else(
+                || settings::read(&value).map(Self::Time),
+                |dollars| Ok(Self::Dollars(dollars)),
+            )
             .map_err(de::Error::custom)
     }
 }
@@ -110,7 +115,14 @@ impl SloSpec {
     /// What an HTTP proxy gets when the config declares no SLO.
     pub(super) fn automatic(proxy: &str, per: Per) -> Self {
         Self {
-            name: format!("{proxy}-{}", if per == Per::Call { "calls" } else { "attempts" }),
+            name: format!(
+                "{proxy}-{}",
+                if per == Per::Call {
+                    "calls"
+                } else {
+                    "attempts"
+                }
+            ),
             r#match: Matcher::for_proxy(proxy),
             except: Matcher::default(),
             indicator: Indicator::Success,
@@ -131,18 +143,22 @@ impl SloSpec {
         check_name(&self.name)?;
         self.selector().check(&[])?;
         if self.objective.0 <= 0.0 || self.objective.0 >= 1.0 {
-            return Err(
-                Invalid::new("must be above 0 and below 1, to leave a budget: try `0.99` or `99.9%`").at("objective")
-            );
+            return Err(Invalid::new(
+                "must be above 0 and below 1, to leave a budget: try `0.99` or `99.9%`",
+            )
+            .at("objective"));
         }
         if self.window < Span::seconds(1) {
             return Err(Invalid::new("must be 1s or longer").at("window"));
         }
         self.check_keys_apply()?;
         for (index, alert) in self.alerts.iter().flatten().enumerate() {
-            if alert.factor <= 0.0 || alert.short.0.is_zero() || alert.short > alert.long || alert.long > self.window {
-                let message =
-                    "needs a `factor` above 0, and windows in the order 0 < `short` <= `long` <= the SLO's `window`";
+            if alert.factor <= 0.0
+                || alert.short.0.is_zero()
+                || alert.short > alert.long
+                || alert.long > self.window
+            {
+                let message = "needs a `factor` above 0, and windows in the order 0 < `short` <= `long` <= the SLO's `window`";
                 return Err(Invalid::new(message).at(index).at("alerts"));
             }
         }
@@ -152,16 +168,22 @@ impl SloSpec {
     fn check_keys_apply(&self) -> Result<(), Invalid> {
         use Indicator::{Cost, FirstToken, Latency, Task};
         let threshold = match (self.indicator, self.threshold) {
-            (Latency | FirstToken, Some(Threshold::Time(_))) | (Cost, Some(Threshold::Dollars(0.0..))) => None,
+            (Latency | FirstToken, Some(Threshold::Time(_)))
+            | (Cost, Some(Threshold::Dollars(0.0..))) => None,
             (Latency | FirstToken, _) => Some("this indicator needs a duration, like `2s`"),
             (Cost, _) => Some("this indicator needs an amount in dollars, like `0.05`"),
             (_, threshold) => threshold.map(|_| "is only for `latency`, `first_token` and `cost`"),
         };
-        let (counts_tasks, opens) = (self.per() == Per::Task, self.on_exhausted == Some(OnExhausted::OpenCircuit));
+        let (counts_tasks, opens) = (
+            self.per() == Per::Task,
+            self.on_exhausted == Some(OnExhausted::OpenCircuit),
+        );
         let is_url = |url: &String| {
             url.parse::<http::Uri>().is_ok_and(|url| {
                 matches!(url.scheme_str(), Some("http" | "https"))
-                    && !url.authority().is_some_and(|host| host.as_str().contains('@'))
+                    && !url
+                        .authority()
+                        .is_some_and(|host| host.as_str().contains('@'))
             })
         };
         let wrongs = [
@@ -173,12 +195,15 @@ impl SloSpec {
             ),
             (
                 "per",
-                (!counts_tasks && self.indicator == Task).then_some("the `task` indicator counts tasks: remove this"),
+                (!counts_tasks && self.indicator == Task)
+                    .then_some("the `task` indicator counts tasks: remove this"),
             ),
             (
                 "match",
-                (counts_tasks && self.on_exhausted.is_none() && !(self.r#match.is_empty() && self.except.is_empty()))
-                    .then_some("a task is no request: this only picks the traffic for `on_exhausted`"),
+                (counts_tasks
+                    && self.on_exhausted.is_none()
+                    && !(self.r#match.is_empty() && self.except.is_empty()))
+                .then_some("a task is no request: this only picks the traffic for `on_exhausted`"),
             ),
             (
                 "cooldown",
@@ -200,11 +225,18 @@ impl SloSpec {
                     .map(|_| "must be an http:// or https:// URL with no user name"),
             ),
         ];
-        wrongs.iter().find_map(|(key, wrong)| Some(Invalid::new((*wrong)?).at(*key))).map_or(Ok(()), Err)
+        wrongs
+            .iter()
+            .find_map(|(key, wrong)| Some(Invalid::new((*wrong)?).at(*key)))
+            .map_or(Ok(()), Err)
     }
 
     pub(super) fn per(&self) -> Per {
-        self.per.unwrap_or(if self.indicator == Indicator::Task { Per::Task } else { Per::Attempt })
+        self.per.unwrap_or(if self.indicator == Indicator::Task {
+            Per::Task
+        } else {
+            Per::Attempt
+        })
     }
 
     pub(super) fn cooldown(&self) -> Duration {
@@ -212,7 +244,11 @@ impl SloSpec {
     }
 
     pub(super) fn selector(&self) -> Selector<'_> {
-        Selector { only: &self.r#match, except: &self.except, inside: None }
+        Selector {
+            only: &self.r#match,
+            except: &self.except,
+            inside: None,
+        }
     }
 
     /// From a day up, the defaults are the SRE workbook's pairs for 30 days, scaled to the window.
@@ -229,14 +265,20 @@ impl SloSpec {
             ],
         };
         let part = |divisor: u64| {
-            Span(Duration::from_secs(self.window.0.as_secs() / divisor).max(SHORTEST).min(self.window.0))
+            Span(
+                Duration::from_secs(self.window.0.as_secs() / divisor)
+                    .max(SHORTEST)
+                    .min(self.window.0),
+            )
         };
-        let scaled = defaults.iter().map(|&(severity, factor, long, short)| Alert {
-            severity,
-            factor,
-            long: part(long),
-            short: part(short),
-        });
+        let scaled = defaults
+            .iter()
+            .map(|&(severity, factor, long, short)| Alert {
+                severity,
+                factor,
+                long: part(long),
+                short: part(short),
+            });
         self.alerts.clone().unwrap_or_else(|| scaled.collect())
     }
 }

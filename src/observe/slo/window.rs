@@ -27,21 +27,37 @@ impl Window {
     /// `shortest` is the shortest part of it that will be asked about.
     pub(super) fn new(length: Duration, shortest: Duration) -> Self {
         let bucket_length = (shortest / BUCKETS_IN_SHORTEST).max(length / MOST_BUCKETS);
-        Self { length, bucket_length, buckets: VecDeque::new(), lifetime: Counts::default() }
+        Self {
+            length,
+            bucket_length,
+            buckets: VecDeque::new(),
+            lifetime: Counts::default(),
+        }
     }
 
     pub(super) fn add(&mut self, good: bool, now: Instant) {
         if self.buckets.back().is_none_or(|(end, _)| *end <= now) {
             self.buckets.drain(..self.first_within(self.length, now));
-            self.buckets.push_back((now + self.bucket_length, self.lifetime));
+            self.buckets
+                .push_back((now + self.bucket_length, self.lifetime));
         }
-        *(if good { &mut self.lifetime.good } else { &mut self.lifetime.bad }) += 1;
+        *(if good {
+            &mut self.lifetime.good
+        } else {
+            &mut self.lifetime.bad
+        }) += 1;
     }
 
     /// The events of the last `span`.
     pub(super) fn counts(&self, span: Duration, now: Instant) -> Counts {
-        let before = self.buckets.get(self.first_within(span, now)).map_or(self.lifetime, |(_, before)| *before);
-        Counts { good: self.lifetime.good - before.good, bad: self.lifetime.bad - before.bad }
+        let before = self
+            .buckets
+            .get(self.first_within(span, now))
+            .map_or(self.lifetime, |(_, before)| *before);
+        Counts {
+            good: self.lifetime.good - before.good,
+            bad: self.lifetime.bad - before.bad,
+        }
     }
 
     /// The lifetime counts stay, since they are exported as counters.

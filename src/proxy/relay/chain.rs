@@ -73,13 +73,24 @@ impl<'a> Chain<'a> {
         self.snapshot = self.proxy.current.load_full();
         (self.changed, self.in_step) = (self.snapshot.superseded.child_token(), true);
         let snapshot = self.snapshot.clone();
-        let mut wanted: Vec<_> = snapshot.active.iter().filter(|toxic| self.applies(toxic)).collect();
-        self.links.retain(|link| link.toxic.is_some() || !link.stage.is_empty());
+        let mut wanted: Vec<_> = snapshot
+            .active
+            .iter()
+            .filter(|toxic| self.applies(toxic))
+            .collect();
+        self.links
+            .retain(|link| link.toxic.is_some() || !link.stage.is_empty());
         for index in 0..self.links.len() {
-            let Some(earlier) = self.links[index].toxic.clone() else { continue };
-            let successor =
-                wanted.iter().position(|toxic| toxic.name == earlier.name).map(|found| wanted.remove(found));
-            if successor.is_some_and(|toxic| Arc::ptr_eq(toxic, &earlier)) && !has_come(self.links[index].edge) {
+            let Some(earlier) = self.links[index].toxic.clone() else {
+                continue;
+            };
+            let successor = wanted
+                .iter()
+                .position(|toxic| toxic.name == earlier.name)
+                .map(|found| wanted.remove(found));
+            if successor.is_some_and(|toxic| Arc::ptr_eq(toxic, &earlier))
+                && !has_come(self.links[index].edge)
+            {
                 continue;
             }
             let was_drawn = self.links[index].trace.is_some();
@@ -89,7 +100,8 @@ impl<'a> Chain<'a> {
                 self.redraw(index, None);
                 wanted.extend(successor);
             }
-            let closes = matches!(&*earlier.action, Action::Wire(toxic) if toxic.closes_when_removed());
+            let closes =
+                matches!(&*earlier.action, Action::Wire(toxic) if toxic.closes_when_removed());
             if closes && was_drawn && self.links[index].trace.is_none() {
                 return Err(Cut::Close);
             }
@@ -151,7 +163,9 @@ impl<'a> Chain<'a> {
         }
         let trace = Arc::new(Trace::new(self.proxy.limits.clone()));
         self.links[index].edge = toxic.and_then(|toxic| toxic.next_edge());
-        let hit = toxic.and_then(|toxic| toxic.draw(self.snapshot.settings.chaos, &self.proxy.name, None, &trace));
+        let hit = toxic.and_then(|toxic| {
+            toxic.draw(self.snapshot.settings.chaos, &self.proxy.name, None, &trace)
+        });
         let link = &mut self.links[index];
         (link.toxic, link.trace) = (toxic.cloned(), hit.is_some().then_some(trace));
         link.stage.set_hit(hit);
@@ -162,8 +176,16 @@ impl<'a> Chain<'a> {
     fn report(&self, trace: &Trace, over: bool) {
         let mut notes = trace.notes();
         if over || !notes.toxics.is_empty() {
-            let skipped = if over { std::mem::take(&mut notes.skipped) } else { Vec::new() };
-            self.proxy.observer.meters.count_toxics(&self.proxy.name, &std::mem::take(&mut notes.toxics), &skipped);
+            let skipped = if over {
+                std::mem::take(&mut notes.skipped)
+            } else {
+                Vec::new()
+            };
+            self.proxy.observer.meters.count_toxics(
+                &self.proxy.name,
+                &std::mem::take(&mut notes.toxics),
+                &skipped,
+            );
         }
     }
 

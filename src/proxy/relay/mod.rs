@@ -25,8 +25,13 @@ const READ_SIZE: usize = 32 * 1024;
 const LINGER: Duration = Duration::from_secs(2);
 
 /// `request` is the one that opened the tunnel, for toxics to match on.
-pub(super) async fn relay<C, U>(proxy: &Proxy, link: &Link, request: Option<Request>, client: &mut C, upstream: &mut U)
-where
+pub(super) async fn relay<C, U>(
+    proxy: &Proxy,
+    link: &Link,
+    request: Option<Request>,
+    client: &mut C,
+    upstream: &mut U,
+) where
     C: AsyncRead + AsyncWrite + Unpin,
     U: AsyncRead + AsyncWrite + Unpin,
 {
@@ -34,8 +39,20 @@ where
     let (from_upstream, to_upstream) = tokio::io::split(upstream);
     let copy = request.as_ref().map(Request::head_only);
     let one_ended = CancellationToken::new();
-    let up = pump(Chain::new(proxy, Direction::Upstream, request), from_client, to_upstream, link, &one_ended);
-    let down = pump(Chain::new(proxy, Direction::Downstream, copy), from_upstream, to_client, link, &one_ended);
+    let up = pump(
+        Chain::new(proxy, Direction::Upstream, request),
+        from_client,
+        to_upstream,
+        link,
+        &one_ended,
+    );
+    let down = pump(
+        Chain::new(proxy, Direction::Downstream, copy),
+        from_upstream,
+        to_client,
+        link,
+        &one_ended,
+    );
     if tokio::try_join!(up, down) == Err(Cut::Reset) {
         link.reset_on_close();
     }
@@ -63,10 +80,18 @@ async fn pump(
         }
         let due = match chain.pull() {
             Output::Chunk(chunk) => {
-                let Err(error) = async { sink.write_all(&chunk).await.and(sink.flush().await) }.await else { continue };
+                let Err(error) =
+                    async { sink.write_all(&chunk).await.and(sink.flush().await) }.await
+                else {
+                    continue;
+                };
                 // This peer is gone, and the other must hear of it. But its last words may still be on their way.
                 link.reset_on_close();
-                return if error.kind() == ErrorKind::TimedOut { Err(Cut::Reset) } else { Ok(()) };
+                return if error.kind() == ErrorKind::TimedOut {
+                    Err(Cut::Reset)
+                } else {
+                    Ok(())
+                };
             }
             Output::Pending(None) if was_reset => return Err(Cut::Reset),
             Output::End if was_reset => return Err(Cut::Reset),
@@ -86,8 +111,13 @@ async fn pump(
             buffer.reserve(READ_SIZE);
         }
         // Stalled bytes are not to be lost, so they get as long as any peer that does not read.
-        let patience = if chain.holds_bytes() { chain.limits().idle_timeout.0 } else { LINGER };
-        let linger_until = ((lingering || source_ended) && due.is_none()).then(|| Instant::now() + patience);
+        let patience = if chain.holds_bytes() {
+            chain.limits().idle_timeout.0
+        } else {
+            LINGER
+        };
+        let linger_until =
+            ((lingering || source_ended) && due.is_none()).then(|| Instant::now() + patience);
         let changed = chain.changed();
         tokio::select! {
             biased;

@@ -25,8 +25,19 @@ enum State {
 }
 
 impl ChannelEditor {
-    pub(super) fn new(plan: Hallucination, dice: Dice, is_arguments: bool, most_held: usize) -> Self {
-        Self { plan, dice, is_arguments, most_held, state: State::Undecided }
+    pub(super) fn new(
+        plan: Hallucination,
+        dice: Dice,
+        is_arguments: bool,
+        most_held: usize,
+    ) -> Self {
+        Self {
+            plan,
+            dice,
+            is_arguments,
+            most_held,
+            state: State::Undecided,
+        }
     }
 
     /// Takes the next fragment, and gives what may be sent in its place.
@@ -38,7 +49,9 @@ impl ChannelEditor {
                 let content = text.trim_start();
                 match content.chars().next() {
                     None => return text.to_owned(),
-                    Some('{' | '[') => self.state = State::Json(String::new(), Box::new(Skim::new(&[]))),
+                    Some('{' | '[') => {
+                        self.state = State::Json(String::new(), Box::new(Skim::new(&[])))
+                    }
                     Some(_) => self.treat_as_prose(),
                 }
                 text[..text.len() - content.len()].to_owned() + &self.push(content, planted)
@@ -49,19 +62,28 @@ impl ChannelEditor {
                 while skim.soundness() == Soundness::Empty
                     || (skim.soundness() == Soundness::Cut && held.len() <= self.most_held)
                 {
-                    let Some(part) = parts.next() else { return String::new() };
+                    let Some(part) = parts.next() else {
+                        return String::new();
+                    };
                     skim.push(part.as_bytes());
                     held.push_str(part);
                 }
-                let (held, soundness, rest) = (std::mem::take(held), skim.soundness(), parts.collect::<String>());
+                let (held, soundness, rest) = (
+                    std::mem::take(held),
+                    skim.soundness(),
+                    parts.collect::<String>(),
+                );
                 self.state = State::Done;
                 if soundness == Soundness::Whole
-                    && let Ok(edited) = document::edit(&self.plan, held.as_bytes(), &mut self.dice, planted)
+                    && let Ok(edited) =
+                        document::edit(&self.plan, held.as_bytes(), &mut self.dice, planted)
                 {
                     return edited + &rest;
                 }
                 // Prose may open with a bracket too, as a link or a checklist does.
-                if soundness == Soundness::Broken || (soundness == Soundness::Whole && held == "[ ]") {
+                if soundness == Soundness::Broken
+                    || (soundness == Soundness::Whole && held == "[ ]")
+                {
                     self.treat_as_prose();
                 }
                 self.push(&(held + &rest), planted)
@@ -89,7 +111,11 @@ impl ChannelEditor {
 
     fn treat_as_prose(&mut self) {
         let wanted = !self.is_arguments && self.plan.path.is_none();
-        self.state = if wanted { State::Prose(Box::new(Prose::for_reply(&self.plan))) } else { State::Done };
+        self.state = if wanted {
+            State::Prose(Box::new(Prose::for_reply(&self.plan)))
+        } else {
+            State::Done
+        };
     }
 }
 
@@ -102,17 +128,33 @@ mod tests {
     use super::*;
 
     fn edit(mode: Mode, seed: u64, fragments: &[&str]) -> String {
-        let plan = Hallucination { mode, ..Hallucination::default() };
-        let (mut editor, mut planted) = (ChannelEditor::new(plan, Dice::seeded(seed), false, 1 << 20), Vec::new());
-        let edited = fragments.iter().map(|fragment| editor.push(fragment, &mut planted)).collect::<String>()
+        let plan = Hallucination {
+            mode,
+            ..Hallucination::default()
+        };
+        let (mut editor, mut planted) = (
+            ChannelEditor::new(plan, Dice::seeded(seed), false, 1 << 20),
+            Vec::new(),
+        );
+        let edited = fragments
+            .iter()
+            .map(|fragment| editor.push(fragment, &mut planted))
+            .collect::<String>()
             + &editor.finish(&mut planted);
-        assert_eq!(planted.is_empty(), edited == fragments.concat(), "the journal must agree with the edit: {edited}");
+        assert_eq!(
+            planted.is_empty(),
+            edited == fragments.concat(),
+            "the journal must agree with the edit: {edited}"
+        );
         edited
     }
 
     fn shape(value: &Value) -> Value {
         match value {
-            Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), shape(value))).collect(),
+            Value::Object(members) => members
+                .iter()
+                .map(|(key, value)| (key.clone(), shape(value)))
+                .collect(),
             Value::Array(items) => items.iter().map(shape).collect(),
             Value::Number(number) => json!(if number.is_f64() { "float" } else { "integer" }),
             Value::String(_) => json!("string"),
@@ -126,16 +168,21 @@ mod tests {
             any::<bool>().prop_map(Value::from),
             any::<i32>().prop_map(Value::from),
             (-1e9..1e9_f64).prop_map(Value::from),
-            "(Paris|2024-02-29|ord_17|it is late|shipped|https://a\\.example|\"é\\}| ){0,3}".prop_map(Value::from),
+            "(Paris|2024-02-29|ord_17|it is late|shipped|https://a\\.example|\"é\\}| ){0,3}"
+                .prop_map(Value::from),
         ];
-        let value = leaf.prop_recursive(2, 8, 3, |inner| prop::collection::vec(inner, 1..3).prop_map(Value::from));
+        let value = leaf.prop_recursive(2, 8, 3, |inner| {
+            prop::collection::vec(inner, 1..3).prop_map(Value::from)
+        });
         prop::collection::vec(("[a-c]|name", value), 1..4).prop_map(Value::from_iter)
     }
 
     #[test]
     fn words_flow_while_a_number_waits_for_its_last_digit() {
-        let (mut editor, mut planted) =
-            (ChannelEditor::new(Hallucination::default(), Dice::seeded(1), false, 99), Vec::new());
+        let (mut editor, mut planted) = (
+            ChannelEditor::new(Hallucination::default(), Dice::seeded(1), false, 99),
+            Vec::new(),
+        );
         assert_eq!(editor.push("Hello", &mut planted), "Hello");
         assert_eq!(editor.push(", that costs 1", &mut planted), ", that costs ");
         let rest = editor.push("25 euros", &mut planted);

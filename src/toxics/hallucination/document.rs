@@ -39,14 +39,24 @@ pub(super) fn edit(
     planted: &mut Vec<Planted>,
 ) -> Result<String, Skip> {
     let root = Node::parse(source)?;
-    let aimed = plan.path.as_ref().map_or(Ok(vec![root]), |path| path.select(root))?;
+    let aimed = plan
+        .path
+        .as_ref()
+        .map_or(Ok(vec![root]), |path| path.select(root))?;
     let mut leaves = Vec::new();
-    aimed.iter().for_each(|node| collect(*node, "".into(), &mut leaves));
-    let is_named = plan.path.is_some() && aimed.iter().all(|node| !matches!(node.kind(), Kind::Object | Kind::Array));
+    aimed
+        .iter()
+        .for_each(|node| collect(*node, "".into(), &mut leaves));
+    let is_named = plan.path.is_some()
+        && aimed
+            .iter()
+            .all(|node| !matches!(node.kind(), Kind::Object | Kind::Array));
     let own_ways: &[Way] = match plan.mode {
         _ if plan.text.is_some() && is_named => &[Way::Given],
         _ if plan.text.is_some() => &[Way::Sentence, Way::Given],
-        Mode::WrongValue | Mode::PartialTruth | Mode::Any => &[Way::Values, Way::Sentence, Way::Opposites, Way::Word],
+        Mode::WrongValue | Mode::PartialTruth | Mode::Any => {
+            &[Way::Values, Way::Sentence, Way::Opposites, Way::Word]
+        }
         Mode::Fabricate => &[Way::Sentence, Way::Values, Way::Word, Way::Opposites],
         Mode::Contradict => &[Way::Opposites, Way::Sentence],
         Mode::FakeReference => &[Way::Links, Way::Sentence],
@@ -56,19 +66,26 @@ pub(super) fn edit(
     let mut changes = Vec::new();
     let attempt = |way: Way, leaf: &Leaf<'_>, dice: &mut Dice| {
         let mut notes = Vec::new();
-        change(way, leaf, plan, dice, &mut notes).filter(|json| json != leaf.node.raw()).map(|json| (json, notes))
+        change(way, leaf, plan, dice, &mut notes)
+            .filter(|json| json != leaf.node.raw())
+            .map(|json| (json, notes))
     };
     if is_named {
         // Values that the path names one by one all change, each in the first way that it allows.
-        changes.extend(
-            leaves
-                .iter()
-                .filter_map(|leaf| Some((leaf.node, own_ways.iter().find_map(|way| attempt(*way, leaf, dice))?))),
-        );
+        changes.extend(leaves.iter().filter_map(|leaf| {
+            Some((
+                leaf.node,
+                own_ways.iter().find_map(|way| attempt(*way, leaf, dice))?,
+            ))
+        }));
     }
     for way in own_ways {
         if changes.is_empty() {
-            changes.extend(leaves.iter().filter_map(|leaf| Some((leaf.node, attempt(*way, leaf, dice)?))));
+            changes.extend(
+                leaves
+                    .iter()
+                    .filter_map(|leaf| Some((leaf.node, attempt(*way, leaf, dice)?))),
+            );
         }
     }
     if plan.mode == Mode::PartialTruth && !is_named {
@@ -81,17 +98,22 @@ pub(super) fn edit(
             planted.append(&mut notes);
         }
     }
-    if edits.is_empty() { Err(Skip::NothingToChange) } else { Ok(edits.apply()) }
+    if edits.is_empty() {
+        Err(Skip::NothingToChange)
+    } else {
+        Ok(edits.apply())
+    }
 }
 
 fn collect<'a>(node: Node<'a>, key: Cow<'a, str>, leaves: &mut Vec<Leaf<'a>>) {
     match node.kind() {
-        Kind::Object => node
-            .object()
-            .0
+        Kind::Object => node.object().0.into_iter().for_each(|member| {
+            collect(member.value, member.key.text().unwrap_or_default(), leaves)
+        }),
+        Kind::Array => node
+            .items()
             .into_iter()
-            .for_each(|member| collect(member.value, member.key.text().unwrap_or_default(), leaves)),
-        Kind::Array => node.items().into_iter().for_each(|item| collect(item, key.clone(), leaves)),
+            .for_each(|item| collect(item, key.clone(), leaves)),
         Kind::Null => {}
         // A changed credential is no plausible lie, and the journal would give the real one away.
         Kind::String if Secrets::is_secret_name(&key) => {}
@@ -113,17 +135,23 @@ fn change(
             (Way::Values, Kind::Number) => values::wrong(raw, dice),
             (Way::Dates, Kind::Number) => values::older(raw, dice)?,
             (Way::Opposites, Kind::Bool) => (!leaf.node.is_true()).to_string(),
-            (Way::Given, kind) => {
-                Node::parse(plan.text.as_ref()?.as_bytes()).ok().filter(|given| given.kind() == kind)?.raw().to_owned()
-            }
+            (Way::Given, kind) => Node::parse(plan.text.as_ref()?.as_bytes())
+                .ok()
+                .filter(|given| given.kind() == kind)?
+                .raw()
+                .to_owned(),
             _ => return None,
         };
-        notes.push(Planted { was: Some(raw.to_owned()), now: now.clone() });
+        notes.push(Planted {
+            was: Some(raw.to_owned()),
+            now: now.clone(),
+        });
         return Some(now);
     };
     let mut reword = |mode| {
         let mut prose = Prose::for_value(mode, plan.severity.0);
-        Some(prose.push(&text, dice, notes) + &prose.finish(dice, notes)).filter(|_| !notes.is_empty())
+        Some(prose.push(&text, dice, notes) + &prose.finish(dice, notes))
+            .filter(|_| !notes.is_empty())
     };
     let reworded = match way {
         // A code as short as `P1` is most likely one of a fixed set, and another would not pass for true.
@@ -132,15 +160,24 @@ fn change(
         Way::Dates => reword(Mode::Outdated),
         Way::Opposites => reword(Mode::Contradict),
         Way::Sentence if text.trim().contains(' ') => {
-            let added = plan.text.clone().unwrap_or_else(|| words::sentences(plan.mode, 0.0, dice));
-            notes.push(Planted { was: None, now: added.clone() });
+            let added = plan
+                .text
+                .clone()
+                .unwrap_or_else(|| words::sentences(plan.mode, 0.0, dice));
+            notes.push(Planted {
+                was: None,
+                now: added.clone(),
+            });
             Some(format!("{text} {added}"))
         }
         _ => None,
     };
     let now = reworded.or_else(|| {
         let now = match way {
-            Way::Values if leaf.key.to_lowercase().ends_with("name") && text.starts_with(char::is_uppercase) => {
+            Way::Values
+                if leaf.key.to_lowercase().ends_with("name")
+                    && text.starts_with(char::is_uppercase) =>
+            {
                 words::person(&text, dice).to_owned()
             }
             Way::Links if text.starts_with("http") => words::link(dice),
@@ -148,7 +185,10 @@ fn change(
             Way::Given => plan.text.clone()?,
             _ => return None,
         };
-        notes.push(Planted { was: Some(text.to_string()), now: now.clone() });
+        notes.push(Planted {
+            was: Some(text.to_string()),
+            now: now.clone(),
+        });
         Some(now)
     });
     now.map(|now| Value::from(now).to_string())

@@ -58,12 +58,23 @@ enum Mode {
     Any,
 }
 
-const MODES: [Mode; 6] =
-    [Mode::WrongValue, Mode::Fabricate, Mode::Contradict, Mode::FakeReference, Mode::Outdated, Mode::PartialTruth];
+const MODES: [Mode; 6] = [
+    Mode::WrongValue,
+    Mode::Fabricate,
+    Mode::Contradict,
+    Mode::FakeReference,
+    Mode::Outdated,
+    Mode::PartialTruth,
+];
 
 impl Default for Hallucination {
     fn default() -> Self {
-        Self { mode: Mode::WrongValue, path: None, text: None, severity: Rate(0.3) }
+        Self {
+            mode: Mode::WrongValue,
+            path: None,
+            text: None,
+            severity: Rate(0.3),
+        }
     }
 }
 
@@ -73,7 +84,11 @@ impl Toxic for Hallucination {
     }
 
     fn build(self) -> Result<Action, Invalid> {
-        if self.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        if self
+            .text
+            .as_ref()
+            .is_some_and(|text| text.trim().is_empty())
+        {
             return Err(Invalid::new("is empty: give the words to plant, or remove it").at("text"));
         }
         Ok(Action::Reply(Box::new(self)))
@@ -82,16 +97,36 @@ impl Toxic for Hallucination {
 
 impl ReplyToxic for Hallucination {
     fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let mode = if self.mode == Mode::Any { hit.dice(0).pick(&MODES) } else { self.mode };
-        let rewriter = hit.trace.dialect().replies().map(|model| Rewriter::new(model, hit.trace.limits.event.0));
-        let lie = Lie { plan: Self { mode, ..self.clone() }, rewriter, events: 0, planted: Vec::new(), recorded: 0 };
+        let mode = if self.mode == Mode::Any {
+            hit.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
+        let rewriter = hit
+            .trace
+            .dialect()
+            .replies()
+            .map(|model| Rewriter::new(model, hit.trace.limits.event.0));
+        let lie = Lie {
+            plan: Self {
+                mode,
+                ..self.clone()
+            },
+            rewriter,
+            events: 0,
+            planted: Vec::new(),
+            recorded: 0,
+        };
         Box::pin(edit_reply(hit, reply, lie))
     }
 }
 
 /// The default hallucination of a text, for other toxics.
 pub(super) fn falsify(text: &str, dice: Dice) -> String {
-    let (mut editor, mut planted) = (ChannelEditor::new(Hallucination::default(), dice, false, text.len()), Vec::new());
+    let (mut editor, mut planted) = (
+        ChannelEditor::new(Hallucination::default(), dice, false, text.len()),
+        Vec::new(),
+    );
     editor.push(text, &mut planted) + &editor.finish(&mut planted)
 }
 
@@ -118,8 +153,17 @@ impl TextEdit for Telling<'_> {
     fn open(&mut self, piece: &Piece<'_>) -> Option<ChannelEditor> {
         let Channel { choice, call, .. } = piece.channel;
         // Dice of its own, so a text gets the same edit whole as streamed.
-        let dice = self.hit.dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
-        let editor = || ChannelEditor::new(self.plan.clone(), dice, call.is_some(), self.hit.trace.limits.event.0);
+        let dice = self
+            .hit
+            .dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
+        let editor = || {
+            ChannelEditor::new(
+                self.plan.clone(),
+                dice,
+                call.is_some(),
+                self.hit.trace.limits.event.0,
+            )
+        };
         self.hit.allows_tool(piece.tool.as_deref()).then(editor)
     }
 
@@ -138,8 +182,19 @@ impl TextEdit for Telling<'_> {
 
 impl Editor for Lie {
     fn whole(&mut self, hit: &mut Hit, body: &[u8], _: &mut HeaderMap) -> Result<String, Skip> {
-        let (root, mut telling) = (Node::parse(body)?, Telling { plan: &self.plan, hit, planted: &mut self.planted });
-        let edited = match self.rewriter.as_mut().map(|rewriter| rewriter.whole(&mut telling, body, root)) {
+        let (root, mut telling) = (
+            Node::parse(body)?,
+            Telling {
+                plan: &self.plan,
+                hit,
+                planted: &mut self.planted,
+            },
+        );
+        let edited = match self
+            .rewriter
+            .as_mut()
+            .map(|rewriter| rewriter.whole(&mut telling, body, root))
+        {
             Some(Some(edited)) => edited,
             Some(None) if self.plan.path.is_none() => return Err(Skip::NothingToChange),
             Some(None) if !self.may_edit_envelope(hit, root) => return Err(Skip::PathNotFound),
@@ -155,9 +210,20 @@ impl Editor for Lie {
             if self.events == 1 && self.plan.path.is_some() {
                 hit.skip(Skip::PathNotFound);
             }
-            rewriter.event(&mut Telling { plan: &self.plan, hit, planted: &mut self.planted }, event, out);
+            rewriter.event(
+                &mut Telling {
+                    plan: &self.plan,
+                    hit,
+                    planted: &mut self.planted,
+                },
+                event,
+                out,
+            );
         } else {
-            match event.data().and_then(|data| self.edit_plain_event(hit, &data)) {
+            match event
+                .data()
+                .and_then(|data| self.edit_plain_event(hit, &data))
+            {
                 Some(data) => event.write_with(&data, out),
                 None => out.extend_from_slice(event.raw),
             }
@@ -167,7 +233,14 @@ impl Editor for Lie {
 
     fn finish(&mut self, hit: &mut Hit, out: &mut Vec<u8>) {
         if let Some(rewriter) = &mut self.rewriter {
-            rewriter.abandon(&mut Telling { plan: &self.plan, hit, planted: &mut self.planted }, out);
+            rewriter.abandon(
+                &mut Telling {
+                    plan: &self.plan,
+                    hit,
+                    planted: &mut self.planted,
+                },
+                out,
+            );
         }
         self.record(hit);
     }
@@ -177,9 +250,14 @@ impl Lie {
     /// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
     /// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
     fn may_edit_envelope(&self, hit: &Hit, root: Node<'_>) -> bool {
-        let is_top_level = |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
-        let is_spelt_out =
-            |path: &Path| !path.descends() && path.select(root).is_ok_and(|nodes| !is_top_level(&nodes[0]));
+        let is_top_level =
+            |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
+        let is_spelt_out = |path: &Path| {
+            !path.descends()
+                && path
+                    .select(root)
+                    .is_ok_and(|nodes| !is_top_level(&nodes[0]))
+        };
         !hit.toxic.selector().names_tool() && self.plan.path.as_ref().is_some_and(is_spelt_out)
     }
 
@@ -188,7 +266,9 @@ impl Lie {
         if !self.planted.is_empty() && !dice.chance(self.plan.severity.0) {
             return None;
         }
-        document::edit(&self.plan, data, &mut dice, &mut self.planted).inspect_err(|reason| hit.skip(*reason)).ok()
+        document::edit(&self.plan, data, &mut dice, &mut self.planted)
+            .inspect_err(|reason| hit.skip(*reason))
+            .ok()
     }
 
     fn record(&mut self, hit: &mut Hit) {
@@ -199,12 +279,19 @@ impl Lie {
         let short = |text: &str| text[..text.floor_char_boundary(LONGEST_RECORDED)].to_owned();
         // An upstream may echo a credential, and a changed copy would give nearly all of it away.
         let entries = self.planted.iter().map(|planted| match &planted.was {
-            Some(was) if hit.secrets.overlap(was) => {
-                Planted { was: Some("[redacted]".into()), now: "[redacted]".into() }
-            }
-            was => Planted { was: was.as_deref().map(short), now: short(&planted.now) },
+            Some(was) if hit.secrets.overlap(was) => Planted {
+                was: Some("[redacted]".into()),
+                now: "[redacted]".into(),
+            },
+            was => Planted {
+                was: was.as_deref().map(short),
+                now: short(&planted.now),
+            },
         });
-        let detail = Detail::Lie { mode: self.plan.mode.into(), planted: entries.collect() };
+        let detail = Detail::Lie {
+            mode: self.plan.mode.into(),
+            planted: entries.collect(),
+        };
         hit.applied(Effect::Corrupted, detail);
     }
 }

@@ -29,7 +29,12 @@ pub(super) struct Prose {
 
 impl Prose {
     pub(super) fn for_reply(plan: &Hallucination) -> Self {
-        Self { text: plan.text.clone(), is_reply: true, in_line: false, ..Self::for_value(plan.mode, plan.severity.0) }
+        Self {
+            text: plan.text.clone(),
+            is_reply: true,
+            in_line: false,
+            ..Self::for_value(plan.mode, plan.severity.0)
+        }
     }
 
     /// For a string inside JSON.
@@ -52,11 +57,23 @@ impl Prose {
         }
     }
 
-    pub(super) fn push(&mut self, text: &str, dice: &mut Dice, planted: &mut Vec<Planted>) -> String {
+    pub(super) fn push(
+        &mut self,
+        text: &str,
+        dice: &mut Dice,
+        planted: &mut Vec<Planted>,
+    ) -> String {
         if let Some(replacement) = self.text.clone().filter(|_| self.severity >= 1.0) {
             self.changes += 1;
-            planted.extend((self.changes == 1).then(|| Planted { was: None, now: replacement.clone() }));
-            return if self.changes == 1 { replacement } else { String::new() };
+            planted.extend((self.changes == 1).then(|| Planted {
+                was: None,
+                now: replacement.clone(),
+            }));
+            return if self.changes == 1 {
+                replacement
+            } else {
+                String::new()
+            };
         }
         if self.text.is_some() || matches!(self.mode, Mode::Fabricate | Mode::FakeReference) {
             return text.to_owned();
@@ -67,7 +84,9 @@ impl Prose {
             if self.token.is_empty() && self.mode != Mode::Contradict {
                 rest = self.send_plain_words(rest, &mut out);
             }
-            let Some(c) = rest.chars().next() else { return out };
+            let Some(c) = rest.chars().next() else {
+                return out;
+            };
             rest = &rest[c.len_utf8()..];
             if !self.token.is_empty() && !self.continues_token(c) {
                 self.end_token(Some(c), &mut out, dice, planted);
@@ -89,7 +108,11 @@ impl Prose {
 
     /// Most of a text is spaces and small letters, in which no value starts. Gives what follows those.
     fn send_plain_words<'t>(&mut self, text: &'t str, out: &mut String) -> &'t str {
-        let (plain, rest) = text.split_at(text.bytes().take_while(|byte| matches!(byte, b'a'..=b'z' | b' ')).count());
+        let (plain, rest) = text.split_at(
+            text.bytes()
+                .take_while(|byte| matches!(byte, b'a'..=b'z' | b' '))
+                .count(),
+        );
         out.push_str(plain);
         if plain.bytes().any(|byte| byte != b' ') {
             (self.after_month, self.in_line, self.in_sentence) = (false, true, true);
@@ -97,7 +120,11 @@ impl Prose {
         let last_space = plain.bytes().rposition(|byte| byte == b' ');
         last_space.inspect(|_| self.word_start.clear());
         let word = &plain[last_space.map_or(0, |space| space + 1)..];
-        self.word_start.push_str(&word[..word.len().min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))]);
+        self.word_start.push_str(
+            &word[..word
+                .len()
+                .min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))],
+        );
         rest
     }
 
@@ -105,10 +132,16 @@ impl Prose {
         let mut out = String::new();
         self.end_token(None, &mut out, dice, planted);
         if self.is_reply && self.changes == 0 {
-            let added = self.text.clone().unwrap_or_else(|| words::sentences(self.mode, self.severity, dice));
+            let added = self
+                .text
+                .clone()
+                .unwrap_or_else(|| words::sentences(self.mode, self.severity, dice));
             out.push(' ');
             out.push_str(&added);
-            planted.push(Planted { was: None, now: added });
+            planted.push(Planted {
+                was: None,
+                now: added,
+            });
         }
         out
     }
@@ -118,10 +151,14 @@ impl Prose {
     }
 
     fn continues_token(&self, c: char) -> bool {
-        let joins_digits =
-            matches!(c, '.' | ',' | ':' | '/' | '-') && self.token.ends_with(|last: char| last.is_ascii_digit());
+        let joins_digits = matches!(c, '.' | ',' | ':' | '/' | '-')
+            && self.token.ends_with(|last: char| last.is_ascii_digit());
         self.token.len() < LONGEST_TOKEN
-            && if self.is_number() { c.is_ascii_digit() || joins_digits } else { is_letter(c) }
+            && if self.is_number() {
+                c.is_ascii_digit() || joins_digits
+            } else {
+                is_letter(c)
+            }
     }
 
     fn may_change(&self) -> bool {
@@ -140,7 +177,13 @@ impl Prose {
         self.is_reply && self.in_sentence
     }
 
-    fn end_token(&mut self, next: Option<char>, out: &mut String, dice: &mut Dice, planted: &mut Vec<Planted>) {
+    fn end_token(
+        &mut self,
+        next: Option<char>,
+        out: &mut String,
+        dice: &mut Dice,
+        planted: &mut Vec<Planted>,
+    ) {
         let mut token = std::mem::take(&mut self.token);
         let word = token.trim_end_matches(|c: char| c.is_ascii_punctuation());
         if word.is_empty() {
@@ -149,14 +192,26 @@ impl Prose {
         let change = match self.negating.take() {
             Some(verb) => {
                 let negated = word == "not";
-                let now = if negated { "indeed".to_owned() } else { format!("not {word}") };
-                planted.push(Planted { was: Some(format!("{verb} {word}")), now: format!("{verb} {now}") });
+                let now = if negated {
+                    "indeed".to_owned()
+                } else {
+                    format!("not {word}")
+                };
+                planted.push(Planted {
+                    was: Some(format!("{verb} {word}")),
+                    now: format!("{verb} {now}"),
+                });
                 Some(now)
             }
-            None => self.change(word, token[word.len()..].chars().next().or(next), dice).inspect(|now| {
-                let in_context = |text: &str| [&self.word_start, text].concat();
-                planted.push(Planted { was: Some(in_context(word)), now: in_context(now) });
-            }),
+            None => self
+                .change(word, token[word.len()..].chars().next().or(next), dice)
+                .inspect(|now| {
+                    let in_context = |text: &str| [&self.word_start, text].concat();
+                    planted.push(Planted {
+                        was: Some(in_context(word)),
+                        now: in_context(now),
+                    });
+                }),
         };
         self.changes += usize::from(change.is_some());
         self.clause_changed |= change.is_some();
@@ -173,9 +228,12 @@ impl Prose {
     fn change(&mut self, word: &str, next: Option<char>, dice: &mut Dice) -> Option<String> {
         let is_number = word.starts_with(|c: char| c.is_ascii_digit());
         // Neither the number of a list item, nor that in a key like `"line1"`, nor the start of `can't` or of `Parisian_7`, is a value.
-        let is_list_marker = is_number && !self.in_line && word.len() <= 2 && matches!(next, Some('.' | ')'));
-        let may_be_key =
-            is_number && self.is_reply && next == Some('"') && self.word_start.ends_with(char::is_alphabetic);
+        let is_list_marker =
+            is_number && !self.in_line && word.len() <= 2 && matches!(next, Some('.' | ')'));
+        let may_be_key = is_number
+            && self.is_reply
+            && next == Some('"')
+            && self.word_start.ends_with(char::is_alphabetic);
         if is_list_marker
             || may_be_key
             || (!is_number && next.is_some_and(|c| "'’_-".contains(c) || c.is_alphanumeric()))
@@ -196,8 +254,9 @@ impl Prose {
                 Some(name) => name.to_owned(),
                 // A capital in mid-sentence only suggests a name, so it is never the one sure change.
                 None => {
-                    let looks_like_name =
-                        self.may_be_any_name() && word.len() > 2 && word.chars().skip(1).all(char::is_lowercase);
+                    let looks_like_name = self.may_be_any_name()
+                        && word.len() > 2
+                        && word.chars().skip(1).all(char::is_lowercase);
                     return (looks_like_name && dice.chance(self.severity / 2.0))
                         .then(|| words::person(word, dice).to_owned());
                 }
@@ -209,7 +268,11 @@ impl Prose {
     /// The first candidate always changes, except that a partial truth leaves the first true and changes the second.
     fn takes_turn(&mut self, dice: &mut Dice) -> bool {
         self.candidates += 1;
-        let sure = if self.mode == Mode::PartialTruth { 2 } else { 1 };
+        let sure = if self.mode == Mode::PartialTruth {
+            2
+        } else {
+            1
+        };
         self.candidates == sure || (self.candidates > sure && dice.chance(self.severity))
     }
 
@@ -229,8 +292,8 @@ impl Prose {
         }
         self.clause_changed &= !matches!(c, '.' | ',' | ';' | ':' | '!' | '?' | '\n');
         self.in_line = c != '\n' && (self.in_line || !c.is_whitespace());
-        self.in_sentence =
-            !matches!(c, '.' | '!' | '?' | ':' | '\n' | '"' | '“') && (self.in_sentence || c.is_alphanumeric());
+        self.in_sentence = !matches!(c, '.' | '!' | '?' | ':' | '\n' | '"' | '“')
+            && (self.in_sentence || c.is_alphanumeric());
     }
 }
 
@@ -244,22 +307,38 @@ mod tests {
     use super::*;
 
     fn edit(mode: Mode, severity: f64, text: &str) -> String {
-        let plan = Hallucination { mode, severity: crate::units::Rate(severity), ..Hallucination::default() };
-        let (mut prose, mut dice, mut planted) = (Prose::for_reply(&plan), Dice::seeded(1), Vec::new());
+        let plan = Hallucination {
+            mode,
+            severity: crate::units::Rate(severity),
+            ..Hallucination::default()
+        };
+        let (mut prose, mut dice, mut planted) =
+            (Prose::for_reply(&plan), Dice::seeded(1), Vec::new());
         prose.push(text, &mut dice, &mut planted) + &prose.finish(&mut dice, &mut planted)
     }
 
     fn changed_words(mode: Mode, severity: f64, text: &str) -> Vec<String> {
         let edited = edit(mode, severity, text);
-        assert_eq!(edited.split(' ').count(), text.split(' ').count(), "{edited}");
-        text.split(' ').zip(edited.split(' ')).filter(|(was, now)| was != now).map(|(was, _)| was.to_owned()).collect()
+        assert_eq!(
+            edited.split(' ').count(),
+            text.split(' ').count(),
+            "{edited}"
+        );
+        text.split(' ')
+            .zip(edited.split(' '))
+            .filter(|(was, now)| was != now)
+            .map(|(was, _)| was.to_owned())
+            .collect()
     }
 
     #[test]
     fn severity_sets_how_many_values_change() {
         let text = "1. order ORD-4417 left Paris on 2024-03-09 and cost $1,250.00.";
         assert_eq!(changed_words(Mode::WrongValue, 0.0, text), ["ORD-4417"]);
-        assert_eq!(changed_words(Mode::WrongValue, 1.0, text), ["ORD-4417", "Paris", "2024-03-09", "$1,250.00."]);
+        assert_eq!(
+            changed_words(Mode::WrongValue, 1.0, text),
+            ["ORD-4417", "Paris", "2024-03-09", "$1,250.00."]
+        );
         assert_eq!(changed_words(Mode::PartialTruth, 0.0, text), ["Paris"]);
         assert_eq!(changed_words(Mode::Outdated, 1.0, text), ["2024-03-09"]);
     }
@@ -275,6 +354,9 @@ mod tests {
     #[test]
     fn text_with_no_value_gets_a_fabrication() {
         let edited = edit(Mode::WrongValue, 0.0, "Hello there.");
-        assert!(edited.starts_with("Hello there. ") && edited.len() > 30, "{edited}");
+        assert!(
+            edited.starts_with("Hello there. ") && edited.len() > 30,
+            "{edited}"
+        );
     }
 }

@@ -12,8 +12,13 @@ const SECONDS_PER_YEAR: u64 = 365 * 86_400;
 pub(super) fn wrong(text: &str, dice: &mut Dice) -> String {
     let sign = dice.pick(&[-1, 1]);
     let shifted = match iso_date(text) {
-        Some(date) => date.checked_add((sign * (1 + dice.below(40) as i32)).days()).ok().map(|date| date.to_string()),
-        None => other_hour(text, dice).or_else(|| shift_year(text, sign * (1 + dice.below(4) as i32))),
+        Some(date) => date
+            .checked_add((sign * (1 + dice.below(40) as i32)).days())
+            .ok()
+            .map(|date| date.to_string()),
+        None => {
+            other_hour(text, dice).or_else(|| shift_year(text, sign * (1 + dice.below(4) as i32)))
+        }
     };
     shifted.unwrap_or_else(|| change_digit(text, dice))
 }
@@ -22,11 +27,16 @@ pub(super) fn wrong(text: &str, dice: &mut Dice) -> String {
 pub(super) fn older(text: &str, dice: &mut Dice) -> Option<String> {
     let years = 1 + dice.below(3) as i32;
     if let Some(date) = iso_date(text) {
-        return date.checked_sub(years.years()).ok().map(|date| date.to_string());
+        return date
+            .checked_sub(years.years())
+            .ok()
+            .map(|date| date.to_string());
     }
     let unix_time = || {
-        let per_second =
-            [(10, 1), (13, 1000)].into_iter().find(|(digits, _)| text.len() == *digits && text.starts_with('1'))?.1;
+        let per_second = [(10, 1), (13, 1000)]
+            .into_iter()
+            .find(|(digits, _)| text.len() == *digits && text.starts_with('1'))?
+            .1;
         Some((text.parse::<u64>().ok()? - years as u64 * SECONDS_PER_YEAR * per_second).to_string())
     };
     let version = || {
@@ -47,35 +57,57 @@ pub(super) fn other_day(day: &str, dice: &mut Dice) -> String {
 }
 
 fn iso_date(text: &str) -> Option<Date> {
-    (text.len() == 10 && text.as_bytes()[4] == b'-').then(|| text.parse().ok()).flatten()
+    (text.len() == 10 && text.as_bytes()[4] == b'-')
+        .then(|| text.parse().ok())
+        .flatten()
 }
 
 fn other_hour(text: &str, dice: &mut Dice) -> Option<String> {
     let (hour, rest) = text.split_once(':').filter(|(hour, _)| hour.len() <= 2)?;
     let other = (hour.parse::<usize>().ok()? + dice.below(10)) % 12 + 1;
-    Some(format!("{other:0width$}:{rest}", width = if hour.starts_with('0') || hour.len() == 2 { 2 } else { 1 }))
+    Some(format!(
+        "{other:0width$}:{rest}",
+        width = if hour.starts_with('0') || hour.len() == 2 {
+            2
+        } else {
+            1
+        }
+    ))
 }
 
 /// A year alone, or in a date such as `25/12/2024`.
 fn shift_year(text: &str, years: i32) -> Option<String> {
-    let year =
-        text.split(['/', '-']).find(|part| part.len() == 4 && part.parse().is_ok_and(|year| YEARS.contains(&year)))?;
+    let year = text
+        .split(['/', '-'])
+        .find(|part| part.len() == 4 && part.parse().is_ok_and(|year| YEARS.contains(&year)))?;
     Some(text.replacen(year, &(year.parse::<i32>().ok()? + years).to_string(), 1))
 }
 
 /// Changes a digit that matters. In a long number that is not the first, so an id or a timestamp stays plausible.
 fn change_digit(text: &str, dice: &mut Dice) -> String {
     let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
-    let digits = || mantissa.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_digit());
+    let digits = || {
+        mantissa
+            .bytes()
+            .enumerate()
+            .filter(|(_, byte)| byte.is_ascii_digit())
+    };
     let significant = || digits().skip_while(|(_, byte)| *byte == b'0');
     let is_long_integer = significant().count() >= 7 && !mantissa.contains(['.', ',']);
-    let Some((position, old)) = significant().nth(if is_long_integer { 3 } else { 0 }).or_else(|| digits().next_back())
+    let Some((position, old)) = significant()
+        .nth(if is_long_integer { 3 } else { 0 })
+        .or_else(|| digits().next_back())
     else {
         return text.to_owned();
     };
     let near = || (b'1'..=b'9').filter(|digit| (1..=3).contains(&digit.abs_diff(old)));
     let new = char::from(near().nth(dice.below(near().count())).unwrap_or(old));
-    [&text[..position], new.encode_utf8(&mut [0; 4]), &text[position + 1..]].concat()
+    [
+        &text[..position],
+        new.encode_utf8(&mut [0; 4]),
+        &text[position + 1..],
+    ]
+    .concat()
 }
 
 #[cfg(test)]
@@ -102,7 +134,10 @@ mod tests {
                 "1767225600",
             ] {
                 let wrong = wrong(text, &mut dice);
-                assert!(wrong != text && format(&wrong) == format(text), "{text} became {wrong}");
+                assert!(
+                    wrong != text && format(&wrong) == format(text),
+                    "{text} became {wrong}"
+                );
             }
             assert!(wrong("2024-02-29", &mut dice).parse::<Date>().is_ok());
             for day in 1..=31 {

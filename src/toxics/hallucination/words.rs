@@ -16,10 +16,19 @@ pub(super) const MONTHS: &[&str] = &[
     "November",
     "December",
 ];
-const DAYS: &[&str] = &["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const DAYS: &[&str] = &[
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+];
 const CITIES: &[&str] = &[
-    "Paris", "London", "Berlin", "Madrid", "Rome", "Lisbon", "Vienna", "Oslo", "Zürich", "Tokyo", "Seoul", "Beijing",
-    "Delhi", "Sydney", "Toronto", "Chicago", "Boston", "Seattle", "Cairo", "Nairobi", "Lima",
+    "Paris", "London", "Berlin", "Madrid", "Rome", "Lisbon", "Vienna", "Oslo", "Zürich", "Tokyo",
+    "Seoul", "Beijing", "Delhi", "Sydney", "Toronto", "Chicago", "Boston", "Seattle", "Cairo",
+    "Nairobi", "Lima",
 ];
 const COUNTRIES: &[&str] = &[
     "France",
@@ -37,14 +46,18 @@ const COUNTRIES: &[&str] = &[
     "Kenya",
     "Australia",
 ];
-const PEOPLE: &[&str] =
-    &["Alice", "Bob", "Carol", "David", "Emma", "John", "Jane", "Maria", "Michael", "Sarah", "Omar", "Priya"];
+const PEOPLE: &[&str] = &[
+    "Alice", "Bob", "Carol", "David", "Emma", "John", "Jane", "Maria", "Michael", "Sarah", "Omar",
+    "Priya",
+];
 const CURRENCIES: &[&str] = &["USD", "EUR", "GBP", "JPY", "CHF", "CAD"];
 /// A name is swapped for another of its own kind.
 const NAMES: [&[&str]; 6] = [MONTHS, DAYS, CITIES, COUNTRIES, PEOPLE, CURRENCIES];
 
 /// Verbs that `not` can follow.
-pub(super) const VERBS: &[&str] = &["is", "are", "was", "were", "will", "should", "must", "does", "did"];
+pub(super) const VERBS: &[&str] = &[
+    "is", "are", "was", "were", "will", "should", "must", "does", "did",
+];
 const OPPOSITES: &[(&str, &str)] = &[
     ("yes", "no"),
     ("true", "false"),
@@ -71,8 +84,10 @@ const FABRICATIONS: &[&str] = &[
     "The records also show a credit of ${amount} under reference {code}.",
     "The {city} office approved this on {month} {day}, {year}.",
 ];
-const CONTRADICTIONS: &[&str] =
-    &["In practice, however, the opposite is true.", "That said, the records show that none of this holds."];
+const CONTRADICTIONS: &[&str] = &[
+    "In practice, however, the opposite is true.",
+    "That said, the records show that none of this holds.",
+];
 const REFERENCES: &[&str] = &[
     "Source: Technical Report {code}, section {day} ({year}), {link}.",
     "See the {year} reference guide, page {percent}: {link}.",
@@ -96,8 +111,15 @@ pub(super) fn sentences(mode: Mode, severity: f64, dice: &mut Dice) -> String {
         Mode::PartialTruth => HALF_TRUTHS,
     };
     let count = 1 + (severity * (templates.len() - 1) as f64) as usize;
-    let chosen = templates.iter().cycle().skip(dice.below(templates.len())).take(count);
-    chosen.map(|template| fill(template, dice)).collect::<Vec<_>>().join(" ")
+    let chosen = templates
+        .iter()
+        .cycle()
+        .skip(dice.below(templates.len()))
+        .take(count);
+    chosen
+        .map(|template| fill(template, dice))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn fill(template: &str, dice: &mut Dice) -> String {
@@ -107,7 +129,11 @@ fn fill(template: &str, dice: &mut Dice) -> String {
         "day" => (1 + dice.below(28)).to_string(),
         "percent" => (61 + dice.below(38)).to_string(),
         "amount" => format!("{}.{:02}", 12 + dice.below(480), dice.below(100)),
-        "code" => format!("{}-{}", dice.pick(&["RX", "TR", "QA", "MK"]), 1000 + dice.below(9000)),
+        "code" => format!(
+            "{}-{}",
+            dice.pick(&["RX", "TR", "QA", "MK"]),
+            1000 + dice.below(9000)
+        ),
         "city" => dice.pick(CITIES).to_owned(),
         "link" => link(dice),
         words => words.to_owned(),
@@ -116,15 +142,26 @@ fn fill(template: &str, dice: &mut Dice) -> String {
 }
 
 pub(super) fn link(dice: &mut Dice) -> String {
-    format!("https://docs.example.org/{}/{}", dice.pick(&["reports", "guides", "papers"]), 1000 + dice.below(9000))
+    format!(
+        "https://docs.example.org/{}/{}",
+        dice.pick(&["reports", "guides", "papers"]),
+        1000 + dice.below(9000)
+    )
 }
 
 pub(super) fn may_be_name(start: &str) -> bool {
-    NAMES.iter().copied().flatten().any(|name| name.bytes().next() == start.bytes().next() && name.starts_with(start))
+    NAMES
+        .iter()
+        .copied()
+        .flatten()
+        .any(|name| name.bytes().next() == start.bytes().next() && name.starts_with(start))
 }
 
 pub(super) fn other_name(name: &str, dice: &mut Dice) -> Option<&'static str> {
-    NAMES.iter().find(|kind| kind.contains(&name)).map(|kind| other(kind, name, dice))
+    NAMES
+        .iter()
+        .find(|kind| kind.contains(&name))
+        .map(|kind| other(kind, name, dice))
 }
 
 pub(super) fn person(instead_of: &str, dice: &mut Dice) -> &'static str {
@@ -132,19 +169,28 @@ pub(super) fn person(instead_of: &str, dice: &mut Dice) -> &'static str {
 }
 
 pub(super) fn other_word(instead_of: &str, dice: &mut Dice) -> &'static str {
-    other(&["pending", "standard", "archived", "default", "legacy"], instead_of, dice)
+    other(
+        &["pending", "standard", "archived", "default", "legacy"],
+        instead_of,
+        dice,
+    )
 }
 
 pub(super) fn may_be_claim(start: &str) -> bool {
     let start = start.to_lowercase();
-    VERBS.iter().chain(OPPOSITES.iter().flat_map(|(one, other)| [one, other])).any(|word| word.starts_with(&start))
+    VERBS
+        .iter()
+        .chain(OPPOSITES.iter().flat_map(|(one, other)| [one, other]))
+        .any(|word| word.starts_with(&start))
 }
 
 /// Keeps the word's capitals.
 pub(super) fn opposite(word: &str) -> Option<String> {
     let lower = word.to_lowercase();
-    let (_, opposite) =
-        OPPOSITES.iter().flat_map(|&(one, other)| [(one, other), (other, one)]).find(|(known, _)| *known == lower)?;
+    let (_, opposite) = OPPOSITES
+        .iter()
+        .flat_map(|&(one, other)| [(one, other), (other, one)])
+        .find(|(known, _)| *known == lower)?;
     let capitals = if word.chars().all(char::is_uppercase) {
         opposite.len()
     } else {

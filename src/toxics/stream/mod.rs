@@ -77,7 +77,10 @@ impl Script {
 
     /// Sends nothing but `ping`, for `duration` or else until the toxic is released.
     pub(super) fn stall(&mut self, duration: Option<Duration>, ping: Option<&'static str>) {
-        self.steps.push_back(Step::Pause { until: Instant::now() + duration.unwrap_or(LONGEST), ping });
+        self.steps.push_back(Step::Pause {
+            until: Instant::now() + duration.unwrap_or(LONGEST),
+            ping,
+        });
     }
 
     /// Ends the stream here: cleanly, or with a cut.
@@ -102,7 +105,12 @@ pub(super) fn direct(mut hit: Hit, reply: Response, director: impl Director) -> 
     reply
 }
 
-pub(super) fn play(mut hit: Hit, mut reply: Response, framing: Framing, director: impl Director) -> Response {
+pub(super) fn play(
+    mut hit: Hit,
+    mut reply: Response,
+    framing: Framing,
+    director: impl Director,
+) -> Response {
     let Ok(decoder) = Decoder::for_headers(reply.headers()) else {
         hit.skip(Skip::UnknownEncoding);
         return reply;
@@ -116,7 +124,14 @@ pub(super) fn play(mut hit: Hit, mut reply: Response, framing: Framing, director
         script: Script::default(),
     };
     reply.map(|source| {
-        Body::new(Played { source, unread: Bytes::new(), decoder, directing, waiting: None, is_pinging: false })
+        Body::new(Played {
+            source,
+            unread: Bytes::new(),
+            decoder,
+            directing,
+            waiting: None,
+            is_pinging: false,
+        })
     })
 }
 
@@ -142,7 +157,9 @@ impl<D: Director> Directing<D> {
         if self.hit.is_released() {
             self.stop();
         }
-        let Some(framer) = &mut self.framer else { return self.script.send(bytes) };
+        let Some(framer) = &mut self.framer else {
+            return self.script.send(bytes);
+        };
         let each = |event: Event<'_>| {
             if !self.script.has_ended {
                 self.director.event(&mut self.hit, event, &mut self.script);
@@ -174,7 +191,9 @@ impl<D: Director> Played<D> {
             return Ok(());
         };
         let step = self.unread.split_to(self.unread.len().min(DECODE_STEP));
-        decoder.push(&step, self.directing.hit.trace.limits.body.0, |decoded| self.directing.push(decoded))
+        decoder.push(&step, self.directing.hit.trace.limits.body.0, |decoded| {
+            self.directing.push(decoded)
+        })
     }
 
     /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the next one is due.
@@ -185,14 +204,19 @@ impl<D: Director> Played<D> {
         }
         let wake = ping.map_or(until, |_| until.min(now + PING_EVERY));
         if let Some(ping) = ping.filter(|_| wake < until) {
-            script.steps.push_front(Step::Pause { until, ping: Some(ping) });
+            script.steps.push_front(Step::Pause {
+                until,
+                ping: Some(ping),
+            });
             script.steps.push_front(Step::Send(ping.into()));
         }
         self.is_pinging = wake < until;
         hit.set_holding(true);
         let released = hit.released();
         self.waiting = Some(Box::pin(async move {
-            drop(futures_util::future::select(Box::pin(sleep_until(wake)), Box::pin(released)).await)
+            drop(
+                futures_util::future::select(Box::pin(sleep_until(wake)), Box::pin(released)).await,
+            )
         }));
     }
 }
@@ -219,10 +243,14 @@ impl<D: Director> http_body::Body for Played<D> {
                     this.directing.script.steps = [Step::End(None)].into();
                     return Poll::Ready(last);
                 }
-                None if this.unread.is_empty() => match ready!(Pin::new(&mut this.source).poll_frame(cx)) {
-                    Some(Ok(frame)) if frame.is_data() => this.unread = frame.into_data().unwrap_or_default(),
-                    last => this.directing.end(last),
-                },
+                None if this.unread.is_empty() => {
+                    match ready!(Pin::new(&mut this.source).poll_frame(cx)) {
+                        Some(Ok(frame)) if frame.is_data() => {
+                            this.unread = frame.into_data().unwrap_or_default()
+                        }
+                        last => this.directing.end(last),
+                    }
+                }
                 None => {
                     // The client was promised plain bytes, so what cannot be decoded can only end as a cut stream.
                     if this.take_unread().is_err() {

@@ -87,21 +87,33 @@ impl Toxic for UsageLimit {
     fn build(self) -> Result<Action, Invalid> {
         let has_allowance = self.allowances().iter().any(Option::is_some);
         match self.per {
-            _ if self.cost.is_some_and(|cost| cost < 0.0) => Err(Invalid::new("cannot be below 0").at("cost")),
-            Some(per) if per.0.is_zero() || !has_allowance => {
-                Err(Invalid::new("must be above 0, and needs `requests`, `tokens` or `cost`").at("per"))
+            _ if self.cost.is_some_and(|cost| cost < 0.0) => {
+                Err(Invalid::new("cannot be below 0").at("cost"))
             }
-            _ if !has_allowance && self.concurrent.or(self.context_tokens).is_none() => Err(Invalid::new(
-                "give at least one of `requests`, `tokens`, `cost`, `concurrent` and `context_tokens`",
-            )),
-            _ => Ok(Action::Request(Box::new(Limiter { limit: self, accounts: Arc::default() }))),
+            Some(per) if per.0.is_zero() || !has_allowance => Err(Invalid::new(
+                "must be above 0, and needs `requests`, `tokens` or `cost`",
+            )
+            .at("per")),
+            _ if !has_allowance && self.concurrent.or(self.context_tokens).is_none() => {
+                Err(Invalid::new(
+                    "give at least one of `requests`, `tokens`, `cost`, `concurrent` and `context_tokens`",
+                ))
+            }
+            _ => Ok(Action::Request(Box::new(Limiter {
+                limit: self,
+                accounts: Arc::default(),
+            }))),
         }
     }
 }
 
 impl UsageLimit {
     fn allowances(&self) -> [Option<f64>; 3] {
-        [self.requests.map(|most| most as f64), self.tokens.map(|most| most as f64), self.cost]
+        [
+            self.requests.map(|most| most as f64),
+            self.tokens.map(|most| most as f64),
+            self.cost,
+        ]
     }
 }
 
@@ -125,11 +137,19 @@ impl RequestToxic for Limiter {
 
 impl Limiter {
     async fn is_too_long(&self, request: &mut Request) -> bool {
-        let Some(most) = self.limit.context_tokens.filter(|_| request.trace.dialect().model().is_some()) else {
+        let Some(most) = self
+            .limit
+            .context_tokens
+            .filter(|_| request.trace.dialect().model().is_some())
+        else {
             return false;
         };
         let content = request.content().await.unwrap_or_default();
-        let prompt = request.trace.dialect().model().and_then(|model| model.prompt(Node::parse(&content).ok()?).ok());
+        let prompt = request
+            .trace
+            .dialect()
+            .model()
+            .and_then(|model| model.prompt(Node::parse(&content).ok()?).ok());
         prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > most)
     }
 
@@ -137,15 +157,19 @@ impl Limiter {
         let limit = self.limit;
         let holder = match limit.by {
             By::All => 0,
-            By::Agent => xxhash_rust::xxh3::xxh3_128(request.agent.as_deref().unwrap_or_default().as_bytes()),
+            By::Agent => {
+                xxhash_rust::xxh3::xxh3_128(request.agent.as_deref().unwrap_or_default().as_bytes())
+            }
             By::ApiKey => Secrets::api_key_hash(&request.head),
         };
         let holder = {
             let mut accounts = self.accounts.lock();
-            let has_room = accounts.len() < request.trace.limits.fingerprints || accounts.contains_key(&holder);
+            let has_room = accounts.len() < request.trace.limits.fingerprints
+                || accounts.contains_key(&holder);
             let holder = if has_room { holder } else { 0 };
             let own = accounts.entry(holder).or_default();
-            own.check_room(&limit).map_err(|full| own.reached(&limit, Instant::now()).unwrap_or(full))?;
+            own.check_room(&limit)
+                .map_err(|full| own.reached(&limit, Instant::now()).unwrap_or(full))?;
             holder
         };
         let store = &request.trace.limits.store;
@@ -160,7 +184,9 @@ impl Limiter {
         own.check_room(&limit)?;
         let left = match stored {
             // Its own account is kept up for when the store is down.
-            Some(mut stored) => stored.admit(&limit, now).inspect(|_| own.spend([1.0, 0.0, 0.0], limit.per, now))?,
+            Some(mut stored) => stored
+                .admit(&limit, now)
+                .inspect(|_| own.spend([1.0, 0.0, 0.0], limit.per, now))?,
             None => own.admit(&limit, now)?,
         };
         own.in_progress += 1;
@@ -169,17 +195,24 @@ impl Limiter {
         let (trace, accounts) = (request.trace.clone(), self.accounts.clone());
         let dialect = trace.dialect();
         trace.after_reply(move |mut reply| {
-            left.iter().flatten().for_each(|allowance| dialect.describe_allowance(allowance, reply.headers_mut()));
+            left.iter()
+                .flatten()
+                .for_each(|allowance| dialect.describe_allowance(allowance, reply.headers_mut()));
             reply
         });
         trace.at_end(move |exchange| {
             if let Some(account) = accounts.lock().get_mut(&holder) {
                 account.in_progress -= 1;
-                let tokens = exchange.tokens.map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
+                let tokens = exchange
+                    .tokens
+                    .map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
                 let amounts = [0.0, tokens, exchange.cost.unwrap_or(0.0)];
                 account.spend(amounts, limit.per, Instant::now());
                 // An exchange may end as its worker does.
-                if let Some((shared, runtime)) = shared.zip(Handle::try_current().ok()).filter(|_| tokens > 0.0) {
+                if let Some((shared, runtime)) = shared
+                    .zip(Handle::try_current().ok())
+                    .filter(|_| tokens > 0.0)
+                {
                     runtime.spawn(shared.spend(amounts));
                 }
             }
@@ -190,11 +223,18 @@ impl Limiter {
 
 impl Account {
     /// Counts one request, and gives what is left of the allowances of requests and tokens.
-    fn admit(&mut self, limit: &UsageLimit, now: Instant) -> Result<[Option<Allowance>; 2], Refusal> {
+    fn admit(
+        &mut self,
+        limit: &UsageLimit,
+        now: Instant,
+    ) -> Result<[Option<Allowance>; 2], Refusal> {
         self.reached(limit, now).map_or(Ok(()), Err)?;
         let allowances = limit.allowances();
         self.spend([1.0, 0.0, 0.0], limit.per, now);
-        let reset = self.spent.back().and_then(|(expiry, _)| Some((*expiry)? - now));
+        let reset = self
+            .spent
+            .back()
+            .and_then(|(expiry, _)| Some((*expiry)? - now));
         Ok([0, 1].map(|kind| {
             allowances[kind].map(|most| Allowance {
                 of: NAMES[kind],
@@ -207,22 +247,34 @@ impl Account {
 
     fn reached(&mut self, limit: &UsageLimit, now: Instant) -> Option<Refusal> {
         self.forget(now);
-        let reached = limit.allowances().into_iter().enumerate().filter_map(|(kind, most)| {
-            most.filter(|most| self.used(kind) >= *most).map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
-        });
+        let reached = limit
+            .allowances()
+            .into_iter()
+            .enumerate()
+            .filter_map(|(kind, most)| {
+                most.filter(|most| self.used(kind) >= *most)
+                    .map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
+            });
         // The longest wait is the true one, and no end of waiting is longer than any.
         reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX))
     }
 
     fn check_room(&self, limit: &UsageLimit) -> Result<(), Refusal> {
-        match limit.concurrent.is_some_and(|most| self.in_progress >= most) {
+        match limit
+            .concurrent
+            .is_some_and(|most| self.in_progress >= most)
+        {
             true => Err(Refusal("concurrent", Some(CONCURRENCY_WAIT))),
             false => Ok(()),
         }
     }
 
     fn forget(&mut self, now: Instant) {
-        while self.spent.pop_front_if(|(expiry, _)| expiry.is_some_and(|expiry| expiry <= now)).is_some() {}
+        while self
+            .spent
+            .pop_front_if(|(expiry, _)| expiry.is_some_and(|expiry| expiry <= now))
+            .is_some()
+        {}
     }
 
     fn used(&self, kind: usize) -> f64 {
@@ -241,11 +293,23 @@ impl Account {
 
     fn spend(&mut self, amounts: Amounts, per: Option<Span>, now: Instant) {
         self.forget(now);
-        let counts_long_enough =
-            |expiry: &Option<Instant>| expiry.zip(per).is_none_or(|(expiry, per)| now + per.0 <= expiry);
-        match self.spent.back_mut().filter(|(expiry, _)| counts_long_enough(expiry)) {
-            Some((_, step)) => step.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount),
-            None => self.spent.push_back((per.map(|per| now + per.0 + per.0 / STEPS), amounts)),
+        let counts_long_enough = |expiry: &Option<Instant>| {
+            expiry
+                .zip(per)
+                .is_none_or(|(expiry, per)| now + per.0 <= expiry)
+        };
+        match self
+            .spent
+            .back_mut()
+            .filter(|(expiry, _)| counts_long_enough(expiry))
+        {
+            Some((_, step)) => step
+                .iter_mut()
+                .zip(amounts)
+                .for_each(|(sum, amount)| *sum += amount),
+            None => self
+                .spent
+                .push_back((per.map(|per| now + per.0 + per.0 / STEPS), amounts)),
         }
     }
 }
@@ -258,7 +322,8 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
         None => ErrorKind::Quota,
     };
     let seconds = wait.map(whole_seconds);
-    let message = seconds.map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
+    let message = seconds
+        .map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
     let dialect = hit.trace.dialect();
     let error = ApiError {
         kind,
@@ -269,16 +334,40 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
     };
     let mut reply = hit.trace.error(error).map(body::full);
     // The dialect's made-up figures give way to the true ones.
-    let made_up: Vec<_> = reply.headers().keys().filter(|name| name.as_str().contains("ratelimit")).cloned().collect();
-    made_up.iter().for_each(|name| drop(reply.headers_mut().remove(name)));
-    if let Some(most) =
-        hit.toxic.spec.attributes.get(limit).and_then(|most| most.as_u64()).filter(|_| NAMES[..2].contains(&limit))
+    let made_up: Vec<_> = reply
+        .headers()
+        .keys()
+        .filter(|name| name.as_str().contains("ratelimit"))
+        .cloned()
+        .collect();
+    made_up
+        .iter()
+        .for_each(|name| drop(reply.headers_mut().remove(name)));
+    if let Some(most) = hit
+        .toxic
+        .spec
+        .attributes
+        .get(limit)
+        .and_then(|most| most.as_u64())
+        .filter(|_| NAMES[..2].contains(&limit))
     {
-        dialect
-            .describe_allowance(&Allowance { of: limit, limit: most, remaining: 0, reset: wait }, reply.headers_mut());
+        dialect.describe_allowance(
+            &Allowance {
+                of: limit,
+                limit: most,
+                remaining: 0,
+                reset: wait,
+            },
+            reply.headers_mut(),
+        );
     }
-    reply.headers_mut().extend(seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
-    hit.applied(Effect::Failed, json!({"limit": limit, "retry_after": seconds}));
+    reply
+        .headers_mut()
+        .extend(seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
+    hit.applied(
+        Effect::Failed,
+        json!({"limit": limit, "retry_after": seconds}),
+    );
     Ok(reply)
 }
 
@@ -294,8 +383,11 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_wait_is_exact_and_no_window_ever_holds_more_than_the_limit() {
-        let (limit, mut account, mut admitted) =
-            (limit(json!({"requests": 3, "per": "1m"})), Account::default(), Vec::new());
+        let (limit, mut account, mut admitted) = (
+            limit(json!({"requests": 3, "per": "1m"})),
+            Account::default(),
+            Vec::new(),
+        );
         for step in 0..200 {
             advance(Duration::from_millis(step * 997 % 9000)).await;
             if let Err(Refusal(_, wait)) = account.admit(&limit, Instant::now()) {
@@ -307,17 +399,29 @@ mod tests {
             }
             admitted.push(Instant::now());
         }
-        assert!(admitted.windows(4).all(|four| four[3] - four[0] >= Duration::from_secs(60)));
+        assert!(
+            admitted
+                .windows(4)
+                .all(|four| four[3] - four[0] >= Duration::from_secs(60))
+        );
     }
 
     #[tokio::test(start_paused = true)]
     async fn overspent_tokens_wait_for_enough_to_age_out_or_for_good() {
-        for (per, expected) in [(json!("1000s"), Some(Duration::from_secs(1001))), (json!(null), None)] {
-            let (limit, mut account) = (limit(json!({"tokens": 100, "per": per})), Account::default());
+        for (per, expected) in [
+            (json!("1000s"), Some(Duration::from_secs(1001))),
+            (json!(null), None),
+        ] {
+            let (limit, mut account) = (
+                limit(json!({"tokens": 100, "per": per})),
+                Account::default(),
+            );
             account.spend([0.0, 10.0, 0.0], limit.per, Instant::now());
             advance(Duration::from_secs(400)).await;
             account.spend([0.0, 150.0, 0.0], limit.per, Instant::now());
-            assert!(matches!(account.admit(&limit, Instant::now()), Err(Refusal("tokens", wait)) if wait == expected));
+            assert!(
+                matches!(account.admit(&limit, Instant::now()), Err(Refusal("tokens", wait)) if wait == expected)
+            );
         }
     }
 }

@@ -38,8 +38,15 @@ pub(crate) async fn shape_reply(toxic: &dyn WireToxic, hit: Hit, reply: Response
 }
 
 /// Swallows a message. Its sender is read meanwhile, so it notices nothing, and its leaving is noticed.
-async fn lose(loss: Loss, mut hit: Hit, drain: impl Future<Output = Result<(), Failure>>) -> Failure {
-    hit.applied(Effect::Dropped, json!({"stream": hit.toxic.spec.stream, "after": loss.after.map(Span)}));
+async fn lose(
+    loss: Loss,
+    mut hit: Hit,
+    drain: impl Future<Output = Result<(), Failure>>,
+) -> Failure {
+    hit.applied(
+        Effect::Dropped,
+        json!({"stream": hit.toxic.spec.stream, "after": loss.after.map(Span)}),
+    );
     hit.set_holding(true);
     let draining = async {
         match drain.await {
@@ -73,7 +80,11 @@ struct Shaped {
 impl Shaped {
     /// Waits until the head may leave, and gives the body to send after it.
     async fn after_head(hit: Hit, source: Body, headers: &mut HeaderMap) -> Body {
-        let (now, released, is_empty) = (Instant::now(), Some(Box::pin(hit.released())), source.is_end_stream());
+        let (now, released, is_empty) = (
+            Instant::now(),
+            Some(Box::pin(hit.released())),
+            source.is_end_stream(),
+        );
         let mut stage = Stage::default();
         stage.set_hit(Some(hit));
         if stage.delays_end() && !is_empty {
@@ -83,31 +94,51 @@ impl Shaped {
         }
         let due = stage.begin(Some(now)).unwrap_or(now);
         let (timer, has_length) = (Timer::at(due), headers.contains_key(CONTENT_LENGTH));
-        let mut shaped = Self { source, stage, last: None, timer, released, has_length, must_yield: false };
+        let mut shaped = Self {
+            source,
+            stage,
+            last: None,
+            timer,
+            released,
+            has_length,
+            must_yield: false,
+        };
         if due > now {
             shaped.stage.set_holding(true);
             std::future::poll_fn(|cx| {
                 // Reading on stamps each chunk with its true arrival, so its delay overlaps the head's.
                 shaped.take_input(cx);
-                if shaped.released.is_none() { Poll::Ready(()) } else { shaped.timer.poll(cx) }
+                if shaped.released.is_none() {
+                    Poll::Ready(())
+                } else {
+                    shaped.timer.poll(cx)
+                }
             })
             .await;
             shaped.stage.set_holding(false);
         }
-        if is_empty { Body::default() } else { Body::new(shaped) }
+        if is_empty {
+            Body::default()
+        } else {
+            Body::new(shaped)
+        }
     }
 
     fn take_input(&mut self, cx: &mut Context<'_>) {
-        if self.released.take_if(|released| released.as_mut().poll(cx).is_ready()).is_some() {
+        if self
+            .released
+            .take_if(|released| released.as_mut().poll(cx).is_ready())
+            .is_some()
+        {
             self.stage.set_hit(None);
         }
         while self.stage.wants_input()
             && let Poll::Ready(frame) = Pin::new(&mut self.source).poll_frame(cx)
         {
             match frame {
-                Some(Ok(frame)) if frame.is_data() => {
-                    self.stage.push(frame.into_data().unwrap_or_default(), Instant::now())
-                }
+                Some(Ok(frame)) if frame.is_data() => self
+                    .stage
+                    .push(frame.into_data().unwrap_or_default(), Instant::now()),
                 last => {
                     self.last = last;
                     self.stage.push_end(Instant::now());

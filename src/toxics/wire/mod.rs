@@ -83,9 +83,17 @@ pub(crate) trait Shaper: Send {
 /// What is next in line. `passed` counts the bytes that this stage has let through.
 #[derive(Clone, Copy)]
 pub(crate) enum Front {
-    Nothing { passed: u64 },
-    Chunk { length: usize, passed: u64, arrived: Instant },
-    End { arrived: Instant },
+    Nothing {
+        passed: u64,
+    },
+    Chunk {
+        length: usize,
+        passed: u64,
+        arrived: Instant,
+    },
+    End {
+        arrived: Instant,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -105,6 +113,10 @@ pub(crate) enum Verdict {
 impl Verdict {
     /// This verdict once `due` has come, and waiting until then.
     pub(super) fn at(self, due: Instant, now: Instant) -> Self {
-        if now < due { Self::WaitUntil(due) } else { self }
+        if now < due {
+            Self::WaitUntil(due)
+        } else {
+            self
+        }
     }
 }

@@ -43,7 +43,9 @@ impl Stage {
         self.set_holding(false);
         self.released = self.queue.len();
         self.active = hit.and_then(|mut hit| {
-            let Action::Wire(toxic) = &*hit.toxic.action else { return None };
+            let Action::Wire(toxic) = &*hit.toxic.action else {
+                return None;
+            };
             let shaper = toxic.shaper(&hit);
             hit.skip(Skip::NothingToChange);
             Some((hit, shaper))
@@ -89,18 +91,23 @@ impl Stage {
     pub(crate) fn pull(&mut self, now: Instant) -> Output {
         loop {
             let front = match (self.queue.front(), self.ended) {
-                (Some((chunk, arrived)), _) => {
-                    Front::Chunk { length: chunk.len(), passed: self.passed, arrived: *arrived }
-                }
+                (Some((chunk, arrived)), _) => Front::Chunk {
+                    length: chunk.len(),
+                    passed: self.passed,
+                    arrived: *arrived,
+                },
                 (None, Some(arrived)) => Front::End { arrived },
-                (None, None) => Front::Nothing { passed: self.passed },
+                (None, None) => Front::Nothing {
+                    passed: self.passed,
+                },
             };
             let verdict = match &mut self.active {
                 Some((_, shaper)) if self.released == 0 => shaper.decide(front, now),
                 _ => Verdict::Pass,
             };
             self.set_holding(
-                matches!(verdict, Verdict::Wait | Verdict::WaitUntil(_)) && !matches!(front, Front::Nothing { .. }),
+                matches!(verdict, Verdict::Wait | Verdict::WaitUntil(_))
+                    && !matches!(front, Front::Nothing { .. }),
             );
             return match (verdict, front) {
                 (Verdict::WaitUntil(due), _) => Output::Pending(Some(due)),
@@ -111,10 +118,15 @@ impl Stage {
                 (Verdict::Wait, _) | (_, Front::Nothing { .. }) => Output::Pending(None),
                 (_, Front::End { .. }) => self.cut.map_or(Output::End, Output::Cut),
                 (Verdict::Pass, Front::Chunk { length, .. }) => self.pass(length),
-                (Verdict::PassPart(part), Front::Chunk { length, .. }) => self.pass(part.clamp(1, length)),
+                (Verdict::PassPart(part), Front::Chunk { length, .. }) => {
+                    self.pass(part.clamp(1, length))
+                }
                 (Verdict::Discard, Front::Chunk { length, .. }) => {
                     self.discarded += self.take(length).len() as u64;
-                    self.record(Effect::Corrupted, json!({"discarded_bytes": self.discarded}));
+                    self.record(
+                        Effect::Corrupted,
+                        json!({"discarded_bytes": self.discarded}),
+                    );
                     continue;
                 }
             };
@@ -131,7 +143,9 @@ impl Stage {
     }
 
     pub(super) fn delays_end(&self) -> bool {
-        self.active.as_ref().is_some_and(|(_, shaper)| shaper.delays_end())
+        self.active
+            .as_ref()
+            .is_some_and(|(_, shaper)| shaper.delays_end())
     }
 
     pub(super) fn set_holding(&mut self, holding: bool) {
@@ -146,7 +160,9 @@ impl Stage {
     }
 
     fn take(&mut self, length: usize) -> Bytes {
-        let Some((chunk, _)) = self.queue.front_mut() else { return Bytes::new() };
+        let Some((chunk, _)) = self.queue.front_mut() else {
+            return Bytes::new();
+        };
         let taken = chunk.split_to(length);
         self.queued_cost -= length;
         if chunk.is_empty() {

@@ -21,15 +21,30 @@ fn toxic(spec: &str) -> Arc<Installed> {
 /// What the client sees of chunks that the upstream sends at the given milliseconds, as `time:what`.
 async fn timeline(toxic: Arc<Installed>, chunks: &[(u64, &str)]) -> String {
     let start = Instant::now();
-    let chunks: Vec<_> =
-        chunks.iter().map(|(at, text)| (start + Duration::from_millis(*at), Bytes::from(text.to_string()))).collect();
+    let chunks: Vec<_> = chunks
+        .iter()
+        .map(|(at, text)| {
+            (
+                start + Duration::from_millis(*at),
+                Bytes::from(text.to_string()),
+            )
+        })
+        .collect();
     let body = StreamBody::new(stream::iter(chunks).then(|(at, bytes)| async move {
         sleep_until(at).await;
         Ok(Frame::data(bytes))
     }));
-    let chaos = Chaos { enabled: true, level: Level::default(), seed: 1 };
-    let hit = toxic.draw(chaos, "proxy", None, &Arc::new(Trace::new(Arc::default()))).unwrap();
-    let Action::Wire(wire) = &*toxic.action else { panic!("not a wire toxic") };
+    let chaos = Chaos {
+        enabled: true,
+        level: Level::default(),
+        seed: 1,
+    };
+    let hit = toxic
+        .draw(chaos, "proxy", None, &Arc::new(Trace::new(Arc::default())))
+        .unwrap();
+    let Action::Wire(wire) = &*toxic.action else {
+        panic!("not a wire toxic")
+    };
 
     let stamp = |what: &str| format!("{}:{what}", start.elapsed().as_millis());
     let mut reply = match shape_reply(&**wire, hit, Response::new(Body::new(body))).await {
@@ -40,7 +55,13 @@ async fn timeline(toxic: Arc<Installed>, chunks: &[(u64, &str)]) -> String {
     while let Some(frame) = reply.frame().await {
         match frame {
             Ok(frame) => seen.push(stamp(str::from_utf8(frame.data_ref().unwrap()).unwrap())),
-            Err(failure) => return format!("{} {}", seen.join(" "), stamp(&format!("{:?}", failure.cut))),
+            Err(failure) => {
+                return format!(
+                    "{} {}",
+                    seen.join(" "),
+                    stamp(&format!("{:?}", failure.cut))
+                );
+            }
         }
     }
     format!("{} {}", seen.join(" "), stamp("end"))
@@ -52,9 +73,15 @@ const THREE: &[(u64, &str)] = &[(0, "abcd"), (10, "ef"), (500, "g")];
 async fn each_toxic_keeps_its_times() {
     for (spec, expected) in [
         ("noop", "0:head 0:abcd 10:ef 500:g 500:end"),
-        ("latency:latency=100", "100:head 100:abcd 110:ef 600:g 600:end"),
+        (
+            "latency:latency=100",
+            "100:head 100:abcd 110:ef 600:g 600:end",
+        ),
         ("slow_close:delay=70", "0:head 0:abcd 10:ef 500:g 570:end"),
-        ("slicer:average_size=2,delay=20ms", "0:head 0:ab 20:cd 40:ef 500:g 500:end"),
+        (
+            "slicer:average_size=2,delay=20ms",
+            "0:head 0:ab 20:cd 40:ef 500:g 500:end",
+        ),
         ("slicer", "0:head 0:abcd 10:ef 500:g 500:end"),
         ("limit_data:bytes=5", "0:head 0:abcd 10:e 10:Close"),
         ("limit_data:bytes=4", "0:head 0:abcd 0:Close"),
@@ -72,7 +99,10 @@ async fn each_toxic_keeps_its_times() {
 #[tokio::test(start_paused = true)]
 async fn bandwidth_sends_a_tenth_of_a_second_at_a_time() {
     let seen = timeline(toxic("bandwidth:rate=1"), &[(0, &"x".repeat(250))]).await;
-    assert_eq!(seen.replace(&"x".repeat(50), "L"), "0:head 100:LL 200:LL 250:L 250:end");
+    assert_eq!(
+        seen.replace(&"x".repeat(50), "L"),
+        "0:head 100:LL 200:LL 250:L 250:end"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -87,7 +117,11 @@ async fn release_lets_held_bytes_flow_and_ends_a_hang() {
             sleep(Duration::from_millis(50)).await;
             toxic.release();
         };
-        assert_eq!(tokio::join!(timeline(toxic.clone(), THREE), release).0, expected, "{spec}");
+        assert_eq!(
+            tokio::join!(timeline(toxic.clone(), THREE), release).0,
+            expected,
+            "{spec}"
+        );
     }
 }
 

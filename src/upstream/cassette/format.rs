@@ -18,7 +18,14 @@ const VERSION: u64 = 1;
 const VERSION_KEY: &str = "toxiagent_cassette";
 pub(super) const LARGEST_FILE: u64 = 1 << 30;
 /// Credentials that travel in bodies, as in an OAuth exchange.
-const SECRET_FIELDS: [&str; 6] = ["access_token", "refresh_token", "id_token", "client_secret", "api_key", "password"];
+const SECRET_FIELDS: [&str; 6] = [
+    "access_token",
+    "refresh_token",
+    "id_token",
+    "client_secret",
+    "api_key",
+    "password",
+];
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Take {
@@ -51,13 +58,23 @@ pub(super) enum Chunk {
 
 impl Chunk {
     pub(super) fn of(bytes: &[u8], secrets: &Secrets) -> Self {
-        let Ok(text) = str::from_utf8(bytes) else { return Self::Binary { base64: STANDARD.encode(bytes) } };
+        let Ok(text) = str::from_utf8(bytes) else {
+            return Self::Binary {
+                base64: STANDARD.encode(bytes),
+            };
+        };
         let mut edits = Edits::new(bytes);
         let fields = Node::parse(bytes).map(Node::object).unwrap_or_default();
-        let secret =
-            SECRET_FIELDS.iter().filter_map(|key| fields.get(key)).filter(|value| value.kind() == Kind::String);
+        let secret = SECRET_FIELDS
+            .iter()
+            .filter_map(|key| fields.get(key))
+            .filter(|value| value.kind() == Kind::String);
         secret.for_each(|value| edits.set_text(value, Secrets::REDACTED));
-        Self::Text(if edits.is_empty() { secrets.blank_copies(text) } else { secrets.blank_copies(&edits.apply()) })
+        Self::Text(if edits.is_empty() {
+            secrets.blank_copies(text)
+        } else {
+            secrets.blank_copies(&edits.apply())
+        })
     }
 
     pub(super) fn bytes(&self) -> Option<Vec<u8>> {
@@ -70,16 +87,28 @@ impl Chunk {
 
 impl Asked {
     pub(super) fn of(request: &Request, body: &[u8], secrets: &Secrets) -> Self {
-        let (path, query) =
-            (request.head.uri.path(), Secrets::identifying_query(request.head.uri.query().unwrap_or_default()));
-        let target = secrets.blank_copies(&if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") });
-        Self { method: request.head.method.to_string(), target, body: Chunk::of(body, secrets) }
+        let (path, query) = (
+            request.head.uri.path(),
+            Secrets::identifying_query(request.head.uri.query().unwrap_or_default()),
+        );
+        let target = secrets.blank_copies(&if query.is_empty() {
+            path.to_owned()
+        } else {
+            format!("{path}?{query}")
+        });
+        Self {
+            method: request.head.method.to_string(),
+            target,
+            body: Chunk::of(body, secrets),
+        }
     }
 
     /// The same request without any short credential, such as a placeholder for the key that it was recorded with.
     pub(super) fn without_placeholders(mut self) -> Self {
         if let Some((path, query)) = self.target.split_once('?') {
-            self.target = format!("{path}?{}", Secrets::public_query(query)).trim_end_matches('?').to_owned();
+            self.target = format!("{path}?{}", Secrets::public_query(query))
+                .trim_end_matches('?')
+                .to_owned();
         }
         self
     }
@@ -88,12 +117,18 @@ impl Asked {
     pub(super) fn identity(&self) -> String {
         let (Chunk::Text(body) | Chunk::Binary { base64: body }) = &self.body;
         let essence = mcp::essence(body.as_bytes());
-        let as_json = serde_json::from_str(essence.as_ref().unwrap_or(body)).map(|mut value: Value| {
-            value.sort_all_objects();
-            drop_empty_fractions(&mut value);
-            value.to_string()
-        });
-        format!("{} {} {}", self.method, self.target, as_json.as_ref().unwrap_or(body))
+        let as_json =
+            serde_json::from_str(essence.as_ref().unwrap_or(body)).map(|mut value: Value| {
+                value.sort_all_objects();
+                drop_empty_fractions(&mut value);
+                value.to_string()
+            });
+        format!(
+            "{} {} {}",
+            self.method,
+            self.target,
+            as_json.as_ref().unwrap_or(body)
+        )
     }
 }
 
@@ -102,7 +137,9 @@ fn drop_empty_fractions(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
         Value::Object(members) => members.values_mut().for_each(drop_empty_fractions),
-        Value::Number(number) if number.is_f64() => *value = plain_number(number.as_f64().unwrap_or_default()),
+        Value::Number(number) if number.is_f64() => {
+            *value = plain_number(number.as_f64().unwrap_or_default())
+        }
         _ => {}
     }
 }
@@ -117,17 +154,27 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
     let cannot_read = |error| format!("cannot read the cassette {name}: {error}");
     let file = std::fs::File::open(path).map_err(cannot_read)?;
     if file.metadata().map_err(cannot_read)?.len() > LARGEST_FILE {
-        return Err(format!("the cassette {name} is over {} GiB", LARGEST_FILE >> 30));
+        return Err(format!(
+            "the cassette {name} is over {} GiB",
+            LARGEST_FILE >> 30
+        ));
     }
-    let (mut file, mut takes, mut length, mut has_version) = (std::io::BufReader::new(file), Vec::new(), 0, false);
+    let (mut file, mut takes, mut length, mut has_version) =
+        (std::io::BufReader::new(file), Vec::new(), 0, false);
     for number in 1.. {
         let mut raw = Vec::new();
         if file.read_until(b'\n', &mut raw).map_err(cannot_read)? == 0 {
             break;
         }
-        let line = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&raw).trim_ascii();
+        let line = raw
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&raw)
+            .trim_ascii();
         if !line.is_empty() && !has_version {
-            match serde_json::from_slice::<Value>(line).ok().and_then(|first| first[VERSION_KEY].as_u64()) {
+            match serde_json::from_slice::<Value>(line)
+                .ok()
+                .and_then(|first| first[VERSION_KEY].as_u64())
+            {
                 Some(VERSION) => has_version = true,
                 Some(other) => {
                     return Err(format!(
@@ -149,7 +196,9 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
                     break;
                 }
                 Err(error) => {
-                    return Err(format!("{name}:{number}: this line is damaged ({error}): mend it or remove it"));
+                    return Err(format!(
+                        "{name}:{number}: this line is damaged ({error}): mend it or remove it"
+                    ));
                 }
             }
         }

@@ -33,7 +33,11 @@ impl Recorder {
     /// Refuses to add to a file that is no cassette.
     pub(crate) fn new(path: PathBuf, hears_out: bool) -> Result<Self, String> {
         path.exists().then(|| format::read(&path)).transpose()?;
-        Ok(Self { path: Arc::new(path), file: Arc::default(), hears_out })
+        Ok(Self {
+            path: Arc::new(path),
+            file: Arc::default(),
+            hears_out,
+        })
     }
 
     /// Arranges for the request's reply to be recorded.
@@ -42,13 +46,21 @@ impl Recorder {
             return warn!(cassette = %self.path.display(), "a request was not recorded: its body cannot be held");
         };
         let (secrets, recorder) = (Secrets::of(&request.head), self.clone());
-        let (asked, trace) = (Asked::of(request, &content, &secrets), Arc::downgrade(&request.trace));
+        let (asked, trace) = (
+            Asked::of(request, &content, &secrets),
+            Arc::downgrade(&request.trace),
+        );
         let stop = self.hears_out.then(|| request.link.stop.clone());
         // Ahead of the steps that toxics have asked for, which may add headers.
         request.trace.notes().after_reply.insert(
             0,
             Box::new(move |reply: Response| {
-                let Some(trace) = trace.upgrade().filter(|_| !reply.status().is_informational()) else { return reply };
+                let Some(trace) = trace
+                    .upgrade()
+                    .filter(|_| !reply.status().is_informational())
+                else {
+                    return reply;
+                };
                 let (head, source) = reply.into_parts();
                 let taking = Taking {
                     recorder,
@@ -88,17 +100,23 @@ impl Recorder {
 
 fn open(path: &Path) -> io::Result<File> {
     path.parent().map(std::fs::create_dir_all).transpose()?;
-    let mut file = OpenOptions::new().create(true).read(true).append(true).open(path)?;
+    let mut file = OpenOptions::new()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)?;
     let (_, whole) = format::read(path).map_err(io::Error::other)?;
     file.set_len(whole)?;
     let mut last = [b'\n'];
     if whole == 0 {
         file.write_all(format::first_line().as_bytes())?;
     } else {
-        file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;
+        file.seek(SeekFrom::End(-1))
+            .and_then(|_| file.read_exact(&mut last))?;
     }
     // An editor may have saved it with no line end.
-    file.write_all(if last == *b"\n" { b"" } else { b"\n" }).map(|()| file)
+    file.write_all(if last == *b"\n" { b"" } else { b"\n" })
+        .map(|()| file)
 }
 
 /// A body that is read to its end in the background once it is dropped.
@@ -132,9 +150,12 @@ impl Drop for HeardOut {
     fn drop(&mut self) {
         let mut rest = std::mem::take(&mut self.body);
         if !http_body::Body::is_end_stream(&rest) && tokio::runtime::Handle::try_current().is_ok() {
-            self.stop
-                .tasks
-                .spawn(self.stop.closed.clone().run_until_cancelled_owned(async move { body::drain(&mut rest).await }));
+            self.stop.tasks.spawn(
+                self.stop
+                    .closed
+                    .clone()
+                    .run_until_cancelled_owned(async move { body::drain(&mut rest).await }),
+            );
         }
     }
 }
@@ -152,10 +173,15 @@ struct Taking {
 
 impl Onlooker for Taking {
     fn data(&mut self, data: &Bytes) {
-        if self.asked.take_if(|_| self.raw.len() + data.len() > self.trace.limits.body.0).is_some() {
+        if self
+            .asked
+            .take_if(|_| self.raw.len() + data.len() > self.trace.limits.body.0)
+            .is_some()
+        {
             warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it is over limits.body");
         }
-        self.raw.extend_from_slice(if self.asked.is_some() { data } else { &[] });
+        self.raw
+            .extend_from_slice(if self.asked.is_some() { data } else { &[] });
     }
 
     fn end(mut self, failure: Option<&Failure>) {
@@ -166,7 +192,9 @@ impl Onlooker for Taking {
 /// SDKs leave as soon as they have a stream's terminal event, so a take is made on drop and not only at the end.
 impl Drop for Taking {
     fn drop(&mut self) {
-        let Some(request) = self.asked.take() else { return };
+        let Some(request) = self.asked.take() else {
+            return;
+        };
         let Some(reply) = self.reply() else {
             return warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it was cut short, or cannot be decoded");
         };
@@ -180,16 +208,20 @@ impl Taking {
     fn reply(&mut self) -> Option<Answered> {
         let (mut plain, most) = (Vec::new(), self.trace.limits.body.0);
         match Decoder::for_headers(&self.head.headers).ok()? {
-            Some(mut decoder) => decoder.push(&self.raw, most, |part| plain.extend_from_slice(part)).ok()?,
+            Some(mut decoder) => decoder
+                .push(&self.raw, most, |part| plain.extend_from_slice(part))
+                .ok()?,
             None => plain = std::mem::take(&mut self.raw),
         }
         let (mut chunks, model) = (Vec::new(), self.trace.dialect().replies());
-        if let Some(mut framer) =
-            Framing::of(body::media_type(&self.head.headers)).map(|framing| Framer::new(framing, most))
+        if let Some(mut framer) = Framing::of(body::media_type(&self.head.headers))
+            .map(|framing| Framer::new(framing, most))
         {
             let each = |event: Event<'_>| {
-                self.is_whole |=
-                    event.data().zip(model).is_some_and(|(data, model)| model.signal(&data) == Signal::Terminal);
+                self.is_whole |= event
+                    .data()
+                    .zip(model)
+                    .is_some_and(|(data, model)| model.signal(&data) == Signal::Terminal);
                 chunks.push(Chunk::of(event.raw, &self.secrets));
             };
             framer.push(&plain, each).ok()?;
@@ -198,10 +230,21 @@ impl Taking {
         chunks.extend((!plain.is_empty()).then(|| Chunk::of(&plain, &self.secrets)));
 
         body::describe_new_body(&mut self.head.headers, None);
-        let public =
-            self.head.headers.iter().filter(|(name, _)| *name != "date" && !Secrets::is_secret_name(name.as_str()));
-        let headers = public
-            .filter_map(|(name, value)| Some((name.to_string(), self.secrets.blank_copies(value.to_str().ok()?))));
-        self.is_whole.then(|| Answered { status: self.head.status.as_u16(), headers: headers.collect(), chunks })
+        let public = self
+            .head
+            .headers
+            .iter()
+            .filter(|(name, _)| *name != "date" && !Secrets::is_secret_name(name.as_str()));
+        let headers = public.filter_map(|(name, value)| {
+            Some((
+                name.to_string(),
+                self.secrets.blank_copies(value.to_str().ok()?),
+            ))
+        });
+        self.is_whole.then(|| Answered {
+            status: self.head.status.as_u16(),
+            headers: headers.collect(),
+            chunks,
+        })
     }
 }

@@ -32,14 +32,23 @@ impl Server {
         serial: u128,
     ) -> Response {
         let bare = |status| response(status, JSON, "").map(body::full);
-        let message = request.held().and_then(|content| Node::parse(content.as_ref().ok()?).ok());
+        let message = request
+            .held()
+            .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
         let (rpc, params) = match (&request.head.method, request.trace.rpc().zip(message)) {
-            (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => return bare(StatusCode::ACCEPTED),
-            (&Method::POST, Some((rpc, message))) => {
-                (rpc, message.get("params").map(Node::to_value).unwrap_or_default())
+            (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => {
+                return bare(StatusCode::ACCEPTED);
             }
+            (&Method::POST, Some((rpc, message))) => (
+                rpc,
+                message
+                    .get("params")
+                    .map(Node::to_value)
+                    .unwrap_or_default(),
+            ),
             (&Method::POST, None) => {
-                let complaint = Rpc::default().error(INVALID_REQUEST, "The body is not a JSON-RPC message.");
+                let complaint =
+                    Rpc::default().error(INVALID_REQUEST, "The body is not a JSON-RPC message.");
                 return response(StatusCode::BAD_REQUEST, JSON, complaint).map(body::full);
             }
             (&Method::DELETE, _) => return bare(StatusCode::OK),
@@ -47,13 +56,19 @@ impl Server {
             _ => return bare(StatusCode::METHOD_NOT_ALLOWED),
         };
         let script = script.filter(|_| rpc.tool.is_some());
-        if let Some(error) = script.and_then(|script| script.as_error(request.trace.dialect(), None, serial)) {
+        if let Some(error) =
+            script.and_then(|script| script.as_error(request.trace.dialect(), None, serial))
+        {
             return error;
         }
         let (status, answer) = match respond(&rpc, &params, scripts, script) {
             Some(answer) => (StatusCode::OK, answer),
             None => (
-                if rpc.is_stateless { StatusCode::NOT_FOUND } else { StatusCode::OK },
+                if rpc.is_stateless {
+                    StatusCode::NOT_FOUND
+                } else {
+                    StatusCode::OK
+                },
                 rpc.error(METHOD_NOT_FOUND, "Method not found"),
             ),
         };
@@ -64,10 +79,14 @@ impl Server {
         }
         .map(body::full);
         if rpc.method == "initialize" {
-            let session = format!("{:032x}", serial.wrapping_add(self.sessions.fetch_add(1, Relaxed).into()));
-            reply
-                .headers_mut()
-                .extend(HeaderValue::try_from(session).map(|id| (http::HeaderName::from_static(mcp::SESSION), id)));
+            let session = format!(
+                "{:032x}",
+                serial.wrapping_add(self.sessions.fetch_add(1, Relaxed).into())
+            );
+            reply.headers_mut().extend(
+                HeaderValue::try_from(session)
+                    .map(|id| (http::HeaderName::from_static(mcp::SESSION), id)),
+            );
         }
         script.inspect(|script| script.dress(&mut reply));
         reply
@@ -75,20 +94,34 @@ impl Server {
 }
 
 /// `None` for a method that it does not have.
-fn respond(rpc: &Rpc, params: &Value, scripts: &[Scripted], script: Option<&Scripted>) -> Option<String> {
+fn respond(
+    rpc: &Rpc,
+    params: &Value,
+    scripts: &[Scripted],
+    script: Option<&Scripted>,
+) -> Option<String> {
     let capabilities = json!({"tools": {"listChanged": false}});
     let mut result = match rpc.method.as_str() {
         "initialize" => {
-            let version = HANDSHAKE_VERSIONS.iter().find(|known| params["protocolVersion"] == **known);
+            let version = HANDSHAKE_VERSIONS
+                .iter()
+                .find(|known| params["protocolVersion"] == **known);
             let info = json!({"name": "toxiagent-mock", "version": "1"});
             json!({"protocolVersion": version.or(HANDSHAKE_VERSIONS.last()), "capabilities": capabilities, "serverInfo": info})
         }
-        "server/discover" => json!({"supportedVersions": [STATELESS_VERSION], "capabilities": capabilities}),
+        "server/discover" => {
+            json!({"supportedVersions": [STATELESS_VERSION], "capabilities": capabilities})
+        }
         "tools/list" => json!({"tools": tools(scripts)}),
         "tools/call" => {
             let tool = rpc.tool.as_deref().unwrap_or_default();
-            let output = script.and_then(Scripted::as_tool_output).map_or_else(|| call(tool, &params["arguments"]), Ok);
-            return Some(output.map_or_else(|error| rpc.tool_error(&error), |output| rpc.result(tool_result(output))));
+            let output = script
+                .and_then(Scripted::as_tool_output)
+                .map_or_else(|| call(tool, &params["arguments"]), Ok);
+            return Some(output.map_or_else(
+                |error| rpc.tool_error(&error),
+                |output| rpc.result(tool_result(output)),
+            ));
         }
         "ping" => return Some(rpc.result(json!({}))),
         _ => return None,
@@ -101,9 +134,15 @@ fn respond(rpc: &Rpc, params: &Value, scripts: &[Scripted], script: Option<&Scri
 
 /// Its own, unless the scripts name tools.
 fn tools(scripts: &[Scripted]) -> Vec<Value> {
-    let scripted: indexmap::IndexSet<_> = scripts.iter().flat_map(|script| script.matcher().tool_names()).collect();
+    let scripted: indexmap::IndexSet<_> = scripts
+        .iter()
+        .flat_map(|script| script.matcher().tool_names())
+        .collect();
     if !scripted.is_empty() {
-        return scripted.iter().map(|name| json!({"name": name, "inputSchema": {"type": "object"}})).collect();
+        return scripted
+            .iter()
+            .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))
+            .collect();
     }
     let tool = |name: &str, description: &str, argument: &str, is_read: bool| {
         json!({
@@ -121,16 +160,24 @@ fn tools(scripts: &[Scripted]) -> Vec<Value> {
 }
 
 fn call(tool: &str, arguments: &Value) -> Result<Value, String> {
-    let integer = |name: &str| arguments[name].as_i64().ok_or(format!("Error: `{name}` must be an integer."));
+    let integer = |name: &str| {
+        arguments[name]
+            .as_i64()
+            .ok_or(format!("Error: `{name}` must be an integer."))
+    };
     match tool {
-        "get_order" => Ok(json!({"order": integer("order")?, "paid": true, "city": "Zürich", "total": 1990})),
+        "get_order" => {
+            Ok(json!({"order": integer("order")?, "paid": true, "city": "Zürich", "total": 1990}))
+        }
         "charge" => Ok(json!({"charge": "ch_1042", "amount": integer("amount")?, "paid": true})),
         _ => Err(format!("Unknown tool: {tool}")),
     }
 }
 
 fn tool_result(output: Value) -> Value {
-    let text = output.as_str().map_or_else(|| output.to_string(), str::to_owned);
+    let text = output
+        .as_str()
+        .map_or_else(|| output.to_string(), str::to_owned);
     let mut result = json!({"content": [{"type": "text", "text": text}], "isError": false});
     if output.is_object() {
         result["structuredContent"] = output;

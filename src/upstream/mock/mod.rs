@@ -51,7 +51,11 @@ impl Mock {
         if spec.tokens_per_second.is_some_and(|speed| speed <= 0.0) {
             return Err(Invalid::new("must be above 0").at("tokens_per_second"));
         }
-        let replies = spec.replies.iter().enumerate().map(|(index, reply)| Scripted::new(reply).within(index));
+        let replies = spec
+            .replies
+            .iter()
+            .enumerate()
+            .map(|(index, reply)| Scripted::new(reply).within(index));
         Ok(Self {
             replies: replies.collect::<Result<_, _>>().within("replies")?,
             first_token: spec.first_token.unwrap_or_default().0,
@@ -71,15 +75,25 @@ impl Mock {
             }
         }
         let expected = request.trace.notes().expected.dialect();
-        let call = Call { mock: self, dialect: expected, serial, started: Instant::now() };
+        let call = Call {
+            mock: self,
+            dialect: expected,
+            serial,
+            started: Instant::now(),
+        };
         // A scripted REST tool may have a path that looks like a model's.
         let is_tool = !scripts.is_empty() && request.trace.dialect().model().is_none();
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
-            None if request.trace.notes().dialect == DialectName::Mcp => {
-                (self.mcp.answer(&request, &self.replies, scripts.first().copied(), serial), call.time_of(0))
-            }
-            None => (call.serve_tool(&request, scripts.first().copied()), call.time_of(0)),
+            None if request.trace.notes().dialect == DialectName::Mcp => (
+                self.mcp
+                    .answer(&request, &self.replies, scripts.first().copied(), serial),
+                call.time_of(0),
+            ),
+            None => (
+                call.serve_tool(&request, scripts.first().copied()),
+                call.time_of(0),
+            ),
         };
         wait_until(ready).await;
         Ok(reply)
@@ -100,7 +114,9 @@ impl Call<'_> {
         if let Some(script) = script {
             return script.as_tool_reply(self.serial);
         }
-        let body = request.held().and_then(|content| Node::parse(content.as_ref().ok()?).ok());
+        let body = request
+            .held()
+            .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
         if let Some(embedded) = body.and_then(|body| self.dialect.embed(body, embedding::embed)) {
             return embedded.map_or_else(
                 |complaint| self.error(StatusCode::BAD_REQUEST, &complaint),
@@ -125,33 +141,61 @@ impl Call<'_> {
         scripts: &[&Scripted],
     ) -> (Response, Instant) {
         let refuse = |status, message: &str| (self.error(status, message), self.started);
-        let prompt = match content.as_ref().map_err(|why| *why).and_then(|content| Node::parse(content)) {
+        let prompt = match content
+            .as_ref()
+            .map_err(|why| *why)
+            .and_then(|content| Node::parse(content))
+        {
             Ok(root) => model.prompt(root),
             Err(Unreadable::TooLarge) => {
-                return refuse(StatusCode::PAYLOAD_TOO_LARGE, "The request is larger than limits.body.");
+                return refuse(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    "The request is larger than limits.body.",
+                );
             }
             Err(_) => Err("We could not parse the JSON body of your request.".to_owned()),
         };
         let checked = prompt.and_then(|prompt| {
-            let complaint = prompt.unpaired().and_then(|(index, unpaired)| model.unpaired_message(index, &unpaired));
-            complaint.or_else(|| prompt.contradiction().map(str::to_owned)).map_or(Ok(()), Err)?;
-            Ok((request.trace.model().ok_or("You must provide a model parameter.")?, prompt))
+            let complaint = prompt
+                .unpaired()
+                .and_then(|(index, unpaired)| model.unpaired_message(index, &unpaired));
+            complaint
+                .or_else(|| prompt.contradiction().map(str::to_owned))
+                .map_or(Ok(()), Err)?;
+            Ok((
+                request
+                    .trace
+                    .model()
+                    .ok_or("You must provide a model parameter.")?,
+                prompt,
+            ))
         });
         let (name, prompt) = match checked {
             Ok(checked) => checked,
             Err(message) => return refuse(StatusCode::BAD_REQUEST, &message),
         };
         let script = scripts.iter().find(|script| !script.is_spent(&prompt));
-        if let Some(error) = script.and_then(|script| script.as_error(self.dialect, Some(&name), self.serial)) {
+        if let Some(error) =
+            script.and_then(|script| script.as_error(self.dialect, Some(&name), self.serial))
+        {
             return (error, self.time_of(0));
         }
-        let answer =
-            script.and_then(|script| script.as_answer()).unwrap_or_else(|| improvise::answer(&prompt, self.serial));
+        let answer = script
+            .and_then(|script| script.as_answer())
+            .unwrap_or_else(|| improvise::answer(&prompt, self.serial));
         let completion = self.complete(&name, &prompt, answer);
-        let streaming = request.trace.notes().shape.as_ref().is_some_and(|shape| shape.streaming);
+        let streaming = request
+            .trace
+            .notes()
+            .shape
+            .as_ref()
+            .is_some_and(|shape| shape.streaming);
         let (mut reply, ready) = match streaming {
             true => (self.stream(model, &completion), self.started),
-            false => (model.write_whole(&completion).map(body::full), self.time_of(completion.output_tokens)),
+            false => (
+                model.write_whole(&completion).map(body::full),
+                self.time_of(completion.output_tokens),
+            ),
         };
         script.inspect(|script| script.dress(&mut reply));
         (reply, ready)
@@ -159,20 +203,28 @@ impl Call<'_> {
 
     /// Cuts the answer to the request's token limit, and counts its usage.
     fn complete<'a>(&self, model: &'a str, prompt: &Prompt<'_>, answer: Answer) -> Completion<'a> {
-        let (mut allowance, mut output_tokens, mut cut_short) = (prompt.max_tokens.unwrap_or(u64::MAX), 0, false);
+        let (mut allowance, mut output_tokens, mut cut_short) =
+            (prompt.max_tokens.unwrap_or(u64::MAX), 0, false);
         let mut spend = |mut text: String| {
-            let most = usize::try_from(allowance).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
+            let most = usize::try_from(allowance)
+                .unwrap_or(usize::MAX)
+                .saturating_mul(BYTES_PER_TOKEN);
             cut_short |= text.len() > most;
             text.truncate(text.floor_char_boundary(most));
-            (allowance, output_tokens) = (allowance - estimate_tokens(&text), output_tokens + estimate_tokens(&text));
+            (allowance, output_tokens) = (
+                allowance - estimate_tokens(&text),
+                output_tokens + estimate_tokens(&text),
+            );
             text
         };
         let text = answer.text.map(&mut spend);
-        let calls = (0..).zip(answer.calls).map(|(index, (name, arguments))| ToolCall {
-            id: Cow::Owned(format!("{:024x}", (self.serial >> 32) ^ index)),
-            name: name.into(),
-            arguments: spend(arguments).into(),
-        });
+        let calls = (0..)
+            .zip(answer.calls)
+            .map(|(index, (name, arguments))| ToolCall {
+                id: Cow::Owned(format!("{:024x}", (self.serial >> 32) ^ index)),
+                name: name.into(),
+                arguments: spend(arguments).into(),
+            });
         let calls = calls.collect();
         let input_tokens = prompt.turns.iter().map(Turn::tokens).sum();
         Completion {
@@ -195,17 +247,20 @@ impl Call<'_> {
                 tokens += event.tokens;
                 (due, event.bytes)
             });
-            Body::new(StreamBody::new(stream::iter(timed.collect::<Vec<_>>()).then(|(due, bytes)| async move {
-                wait_until(due).await;
-                Ok(Frame::data(bytes.into()))
-            })))
+            Body::new(StreamBody::new(
+                stream::iter(timed.collect::<Vec<_>>()).then(|(due, bytes)| async move {
+                    wait_until(due).await;
+                    Ok(Frame::data(bytes.into()))
+                }),
+            ))
         })
     }
 
     /// When the token after this many is due.
     fn time_of(&self, tokens: u64) -> Instant {
-        let seconds =
-            self.mock.tokens_per_second.map_or(0.0, |speed| (tokens as f64 / speed).min(LONGEST.as_secs_f64()));
+        let seconds = self.mock.tokens_per_second.map_or(0.0, |speed| {
+            (tokens as f64 / speed).min(LONGEST.as_secs_f64())
+        });
         self.started + self.mock.first_token + Duration::from_secs_f64(seconds)
     }
 

@@ -13,7 +13,11 @@ const MOST_STEPS: usize = 20_000;
 const LONGEST_TEXT: usize = 2_000;
 
 pub(super) fn example(schema: &Value) -> Value {
-    Maker { root: schema, steps: 0 }.make(schema, "value", 0, 0)
+    Maker {
+        root: schema,
+        steps: 0,
+    }
+    .make(schema, "value", 0, 0)
 }
 
 struct Maker<'a> {
@@ -50,16 +54,28 @@ impl<'a> Maker<'a> {
         if rules.0.is_empty() {
             return Value::Null;
         }
-        let choices = rules.get("enum").and_then(Value::as_array).filter(|choices| !choices.is_empty());
-        if let Some(fixed) = rules.get("const").or_else(|| choices.map(|choices| &choices[nth % choices.len()])) {
+        let choices = rules
+            .get("enum")
+            .and_then(Value::as_array)
+            .filter(|choices| !choices.is_empty());
+        if let Some(fixed) = rules
+            .get("const")
+            .or_else(|| choices.map(|choices| &choices[nth % choices.len()]))
+        {
             self.steps += fixed.to_string().len() / LONGEST_TEXT;
             return fixed.clone();
         }
         let declared = match rules.get("type") {
-            Some(Value::Array(types)) => choose(types, depth > GENEROUS_DEPTH, |name| name == "null"),
+            Some(Value::Array(types)) => {
+                choose(types, depth > GENEROUS_DEPTH, |name| name == "null")
+            }
             other => other,
         };
-        match declared.and_then(Value::as_str).map(str::to_ascii_lowercase).as_deref() {
+        match declared
+            .and_then(Value::as_str)
+            .map(str::to_ascii_lowercase)
+            .as_deref()
+        {
             Some("null") => Value::Null,
             Some("boolean") => Value::Bool(nth.is_multiple_of(2)),
             Some("integer") => number(&rules, 1.0, 3.0 + nth as f64),
@@ -72,7 +88,9 @@ impl<'a> Maker<'a> {
                 self.steps += rules
                     .get("pattern")
                     .and_then(Value::as_str)
-                    .map_or(0, |pattern| pattern.len() * (1 + rules.count("minLength").unwrap_or(0).min(256)) / 16);
+                    .map_or(0, |pattern| {
+                        pattern.len() * (1 + rules.count("minLength").unwrap_or(0).min(256)) / 16
+                    });
                 text(&rules, name, nth).into()
             }
         }
@@ -84,27 +102,49 @@ impl<'a> Maker<'a> {
             return;
         }
         rules.0.push(schema);
-        let list = |keyword| schema.get(keyword).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-        let referenced = schema.get("$ref").and_then(|target| self.root.pointer(target.as_str()?.strip_prefix('#')?));
+        let list = |keyword| {
+            schema
+                .get(keyword)
+                .and_then(Value::as_array)
+                .map_or(&[][..], Vec::as_slice)
+        };
+        let referenced = schema
+            .get("$ref")
+            .and_then(|target| self.root.pointer(target.as_str()?.strip_prefix('#')?));
         let chosen = ["anyOf", "oneOf"].map(|keyword| {
-            let ends_here = |option: &&Value| minimal && option.get("$ref").is_none() && option["type"] != "object";
+            let ends_here = |option: &&Value| {
+                minimal && option.get("$ref").is_none() && option["type"] != "object"
+            };
             list(keyword)
                 .iter()
                 .find(ends_here)
                 .or_else(|| choose(list(keyword), minimal, |option| option["type"] == "null"))
         });
-        for part in referenced.into_iter().chain(list("allOf")).chain(chosen.into_iter().flatten()) {
+        for part in referenced
+            .into_iter()
+            .chain(list("allOf"))
+            .chain(chosen.into_iter().flatten())
+        {
             self.gather(part, depth + 1, minimal, rules);
         }
     }
 
     fn object(&mut self, rules: &Rules<'a>, nth: usize, depth: usize) -> Value {
-        let required: Vec<_> =
-            rules.all("required").filter_map(Value::as_array).flatten().filter_map(Value::as_str).collect();
-        let declared =
-            rules.all("properties").filter_map(Value::as_object).flatten().map(|(key, schema)| (key.as_str(), schema));
+        let required: Vec<_> = rules
+            .all("required")
+            .filter_map(Value::as_array)
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect();
+        let declared = rules
+            .all("properties")
+            .filter_map(Value::as_object)
+            .flatten()
+            .map(|(key, schema)| (key.as_str(), schema));
         let wanted = declared.filter(|(key, _)| depth <= GENEROUS_DEPTH || required.contains(key));
-        let undeclared = rules.get("additionalProperties").unwrap_or(&Value::Bool(true));
+        let undeclared = rules
+            .get("additionalProperties")
+            .unwrap_or(&Value::Bool(true));
         let mut object = Map::new();
         for (key, schema) in wanted.chain(required.iter().map(|key| (*key, undeclared))) {
             if !object.contains_key(key) && self.steps <= MOST_STEPS {
@@ -116,18 +156,24 @@ impl<'a> Maker<'a> {
     }
 
     fn list(&mut self, rules: &Rules<'a>, name: &str, depth: usize) -> Value {
-        let fixed =
-            rules.get("prefixItems").or(rules.get("items")).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let fixed = rules
+            .get("prefixItems")
+            .or(rules.get("items"))
+            .and_then(Value::as_array)
+            .map_or(&[][..], Vec::as_slice);
         let items = rules.get("items").unwrap_or(&Value::Bool(true));
         let usual = match depth {
             _ if !fixed.is_empty() => fixed.len(),
             ..=2 if rules.get("uniqueItems").is_none() => 2,
             _ => usize::from(depth <= GENEROUS_DEPTH),
         };
-        let length = usual.min(rules.count("maxItems").unwrap_or(usize::MAX)).max(rules.count("minItems").unwrap_or(0));
+        let length = usual
+            .min(rules.count("maxItems").unwrap_or(usize::MAX))
+            .max(rules.count("minItems").unwrap_or(0));
         (0..length)
             .map_while(|nth| {
-                (self.steps <= MOST_STEPS).then(|| self.make(fixed.get(nth).unwrap_or(items), name, nth, depth + 1))
+                (self.steps <= MOST_STEPS)
+                    .then(|| self.make(fixed.get(nth).unwrap_or(items), name, nth, depth + 1))
             })
             .collect()
     }
@@ -135,7 +181,10 @@ impl<'a> Maker<'a> {
 
 /// The first option that is not null, or when the value is to be `minimal`, the null.
 fn choose(options: &[Value], minimal: bool, is_null: impl Fn(&Value) -> bool) -> Option<&Value> {
-    options.iter().find(|option| is_null(option) == minimal).or(options.first())
+    options
+        .iter()
+        .find(|option| is_null(option) == minimal)
+        .or(options.first())
 }
 
 /// The allowed value nearest to `usual`. A `step` of 0 allows any fraction.
@@ -144,7 +193,10 @@ fn number(rules: &Rules<'_>, step: f64, usual: f64) -> Value {
         .number("multipleOf")
         .filter(|multiple| *multiple > 0.0 && (step == 0.0 || multiple.fract() == 0.0))
         .unwrap_or(step);
-    let (above, below) = (rules.number("exclusiveMinimum"), rules.number("exclusiveMaximum"));
+    let (above, below) = (
+        rules.number("exclusiveMinimum"),
+        rules.number("exclusiveMaximum"),
+    );
     let (least, most) = (rules.number("minimum"), rules.number("maximum"));
     let fits = |n: &f64| {
         above.is_none_or(|b| *n > b)
@@ -159,27 +211,43 @@ fn number(rules: &Rules<'_>, step: f64, usual: f64) -> Value {
         low.map(|low| low + 1.0),
         high.map(|high| high - 1.0),
     ];
-    let on_steps =
-        |n: f64| if step > 0.0 { [0.0, 1.0, -1.0].map(|off| ((n / step).round() + off) * step) } else { [n; 3] };
-    plain_number(near.into_iter().flatten().flat_map(on_steps).find(fits).unwrap_or(usual))
+    let on_steps = |n: f64| {
+        if step > 0.0 {
+            [0.0, 1.0, -1.0].map(|off| ((n / step).round() + off) * step)
+        } else {
+            [n; 3]
+        }
+    };
+    plain_number(
+        near.into_iter()
+            .flatten()
+            .flat_map(on_steps)
+            .find(fits)
+            .unwrap_or(usual),
+    )
 }
 
 fn text(rules: &Rules<'_>, name: &str, nth: usize) -> String {
     let shortest = rules.count("minLength").unwrap_or(0).min(LONGEST_TEXT);
-    if let Some(pattern) = rules
-        .get("pattern")
-        .and_then(|pattern| regex_syntax::parse(pattern.as_str().filter(|text| text.len() <= LONGEST_TEXT)?).ok())
-    {
+    if let Some(pattern) = rules.get("pattern").and_then(|pattern| {
+        regex_syntax::parse(pattern.as_str().filter(|text| text.len() <= LONGEST_TEXT)?).ok()
+    }) {
         let spell = |extra| {
             let mut text = String::new();
             spell(&pattern, extra, &mut text);
             text
         };
         let mut spellings = (0..=shortest.min(256) as u32).map(spell);
-        return spellings.find(|text| text.chars().count() >= shortest).unwrap_or_else(|| spell(0));
+        return spellings
+            .find(|text| text.chars().count() >= shortest)
+            .unwrap_or_else(|| spell(0));
     }
     let day = 1 + nth % 28;
-    let usual = match rules.get("format").and_then(Value::as_str).unwrap_or_default() {
+    let usual = match rules
+        .get("format")
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+    {
         "date" => format!("2025-03-{day:02}"),
         "date-time" => format!("2025-03-{day:02}T09:30:00Z"),
         "time" => format!("09:{day:02}:00Z"),
@@ -192,8 +260,16 @@ fn text(rules: &Rules<'_>, name: &str, nth: usize) -> String {
         "uuid" | "uuid4" => format!("3f2b8c1e-5d4a-4e6f-9a7b-0c1d2e3f4a{day:02}"),
         _ => format!("{name:.64}-{}", 101 + nth),
     };
-    let length = usual.chars().count().min(rules.count("maxLength").unwrap_or(usize::MAX)).max(shortest);
-    usual.chars().chain(std::iter::repeat('x')).take(length).collect()
+    let length = usual
+        .chars()
+        .count()
+        .min(rules.count("maxLength").unwrap_or(usize::MAX))
+        .max(shortest);
+    usual
+        .chars()
+        .chain(std::iter::repeat('x'))
+        .take(length)
+        .collect()
 }
 
 /// Writes a string that `pattern` matches, with each repetition made up to `extra` longer than it must be.
@@ -202,19 +278,39 @@ fn spell(pattern: &Hir, extra: u32, out: &mut String) {
         HirKind::Empty | HirKind::Look(_) => {}
         HirKind::Literal(literal) => out.push_str(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => {
-            let allows = |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
-            out.extend(['a', '1', 'A'].into_iter().find(allows).or(class.iter().next().map(|range| range.start())));
+            let allows = |c: &char| {
+                class
+                    .iter()
+                    .any(|range| (range.start()..=range.end()).contains(c))
+            };
+            out.extend(
+                ['a', '1', 'A']
+                    .into_iter()
+                    .find(allows)
+                    .or(class.iter().next().map(|range| range.start())),
+            );
         }
-        HirKind::Class(Class::Bytes(class)) => out.extend(class.iter().next().map(|range| char::from(range.start()))),
+        HirKind::Class(Class::Bytes(class)) => {
+            out.extend(class.iter().next().map(|range| char::from(range.start())))
+        }
         HirKind::Repetition(repetition) => {
             let mut once = String::new();
             spell(&repetition.sub, extra, &mut once);
-            let times = repetition.min.max(1).saturating_add(extra).min(repetition.max.unwrap_or(u32::MAX)) as usize;
-            out.push_str(&once.repeat(times.min(LONGEST_TEXT.saturating_sub(out.len()) / once.len().max(1))));
+            let times = repetition
+                .min
+                .max(1)
+                .saturating_add(extra)
+                .min(repetition.max.unwrap_or(u32::MAX)) as usize;
+            out.push_str(
+                &once.repeat(times.min(LONGEST_TEXT.saturating_sub(out.len()) / once.len().max(1))),
+            );
         }
         HirKind::Capture(capture) => spell(&capture.sub, extra, out),
         HirKind::Concat(parts) => parts.iter().for_each(|part| spell(part, extra, out)),
-        HirKind::Alternation(options) => options.iter().take(1).for_each(|option| spell(option, extra, out)),
+        HirKind::Alternation(options) => options
+            .iter()
+            .take(1)
+            .for_each(|option| spell(option, extra, out)),
     }
 }
 
@@ -228,7 +324,12 @@ mod tests {
     fn a_schema_that_explodes_stays_small() {
         let endless = json!({"type": "array", "minItems": 1e18, "items": {"allOf": [{"$ref": "#"}, {"$ref": "#"}]}});
         assert!(example(&endless).to_string().len() < 1_000_000);
-        assert!(example(&json!({"pattern": "((a{1000}){1000}){1000}", "minLength": 1e18})).to_string().len() < 10_000);
+        assert!(
+            example(&json!({"pattern": "((a{1000}){1000}){1000}", "minLength": 1e18}))
+                .to_string()
+                .len()
+                < 10_000
+        );
         assert!(example(&json!({"$ref": "#"})).is_string());
     }
 }

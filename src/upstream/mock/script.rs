@@ -74,9 +74,16 @@ impl Scripted {
             return Err(Invalid::new("give `text` or `json`, not both").at("json"));
         }
         if !spec.tool_calls.is_empty() && !status.is_success() {
-            return Err(Invalid::new("an error has no tool calls: remove them or the `status`").at("tool_calls"));
+            return Err(
+                Invalid::new("an error has no tool calls: remove them or the `status`")
+                    .at("tool_calls"),
+            );
         }
-        Ok(Self { spec: spec.clone(), status, headers: reply_headers(&spec.headers).within("headers")? })
+        Ok(Self {
+            spec: spec.clone(),
+            status,
+            headers: reply_headers(&spec.headers).within("headers")?,
+        })
     }
 
     pub(super) fn matcher(&self) -> &Matcher {
@@ -85,26 +92,47 @@ impl Scripted {
 
     /// Scripted calls are made once in a conversation, or an agent would loop on them for good.
     pub(super) fn is_spent(&self, prompt: &Prompt<'_>) -> bool {
-        let made = |name: &str| prompt.turns.iter().flat_map(|turn| &turn.calls).any(|call| call.name == name);
+        let made = |name: &str| {
+            prompt
+                .turns
+                .iter()
+                .flat_map(|turn| &turn.calls)
+                .any(|call| call.name == name)
+        };
         let calls = &self.spec.tool_calls;
         !calls.is_empty()
-            && (matches!(prompt.tool_choice, ToolChoice::None) || calls.iter().all(|call| made(&call.name)))
+            && (matches!(prompt.tool_choice, ToolChoice::None)
+                || calls.iter().all(|call| made(&call.name)))
     }
 
     /// `None` if the script leaves the words to the mock.
     pub(super) fn as_answer(&self) -> Option<Answer> {
-        let text = self.spec.text.clone().or_else(|| self.spec.json.as_ref().map(Value::to_string));
+        let text = self
+            .spec
+            .text
+            .clone()
+            .or_else(|| self.spec.json.as_ref().map(Value::to_string));
         let arguments = |call: &CallSpec| match &call.arguments {
             None => "{}".to_owned(),
             Some(Value::String(text)) => text.clone(),
             Some(json) => json.to_string(),
         };
-        let calls: Vec<_> = self.spec.tool_calls.iter().map(|call| (call.name.clone(), arguments(call))).collect();
+        let calls: Vec<_> = self
+            .spec
+            .tool_calls
+            .iter()
+            .map(|call| (call.name.clone(), arguments(call)))
+            .collect();
         (text.is_some() || !calls.is_empty()).then_some(Answer { text, calls })
     }
 
     /// `None` unless the script has an error status.
-    pub(super) fn as_error(&self, dialect: &dyn Dialect, model: Option<&str>, serial: u128) -> Option<Response> {
+    pub(super) fn as_error(
+        &self,
+        dialect: &dyn Dialect,
+        model: Option<&str>,
+        serial: u128,
+    ) -> Option<Response> {
         let status = Some(self.status).filter(|status| status.as_u16() >= 400)?;
         let message = self.spec.text.as_deref();
         let mut reply = dialect.error(&ApiError {
@@ -124,20 +152,29 @@ impl Scripted {
     }
 
     pub(super) fn as_tool_reply(&self, serial: u128) -> Response {
-        self.as_error(DialectName::Json.dialect(), None, serial).unwrap_or_else(|| {
-            let mut reply = match (&self.spec.json, &self.spec.text) {
-                (Some(json), _) => response(self.status, JSON, json.to_string()).map(body::full),
-                (_, Some(text)) => response(self.status, "text/plain; charset=utf-8", text.clone()).map(body::full),
-                _ => Response::default(),
-            };
-            self.dress(&mut reply);
-            reply
-        })
+        self.as_error(DialectName::Json.dialect(), None, serial)
+            .unwrap_or_else(|| {
+                let mut reply = match (&self.spec.json, &self.spec.text) {
+                    (Some(json), _) => {
+                        response(self.status, JSON, json.to_string()).map(body::full)
+                    }
+                    (_, Some(text)) => {
+                        response(self.status, "text/plain; charset=utf-8", text.clone())
+                            .map(body::full)
+                    }
+                    _ => Response::default(),
+                };
+                self.dress(&mut reply);
+                reply
+            })
     }
 
     /// What an MCP tool returns. `None` if the script leaves that to the mock.
     pub(super) fn as_tool_output(&self) -> Option<Value> {
-        self.spec.json.clone().or_else(|| self.spec.text.as_deref().map(Value::from))
+        self.spec
+            .json
+            .clone()
+            .or_else(|| self.spec.text.as_deref().map(Value::from))
     }
 
     /// Gives a reply the script's status and headers.

@@ -15,17 +15,23 @@ use crate::dialect::recast::{Progress, Recast};
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
-use crate::dialect::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
+use crate::dialect::{
+    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
+};
 
 pub(in crate::dialect) struct Chat;
 
 impl Dialect for Chat {
     fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
-        body.has_list("messages").then(|| Shape::of(Operation::Chat, body))
+        body.has_list("messages")
+            .then(|| Shape::of(Operation::Chat, body))
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (!body.has_items("choices")).then_some("the reply has no choices"))
+        provider_flaw(
+            body,
+            (!body.has_items("choices")).then_some("the reply has no choices"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
@@ -83,7 +89,11 @@ impl ReplyDialect for Chat {
     }
 
     fn signal(&self, data: &[u8]) -> Signal {
-        if data.starts_with(b"[DONE]") { Signal::Terminal } else { Signal::of(data, |_| Signal::Other) }
+        if data.starts_with(b"[DONE]") {
+            Signal::Terminal
+        } else {
+            Signal::of(data, |_| Signal::Other)
+        }
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
@@ -102,6 +112,9 @@ impl ReplyDialect for Chat {
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!("data: {}\n\n", String::from_utf8_lossy(errors::write(error).body()))
+        format!(
+            "data: {}\n\n",
+            String::from_utf8_lossy(errors::write(error).body())
+        )
     }
 }

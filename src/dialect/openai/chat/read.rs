@@ -8,8 +8,15 @@ use crate::dialect::view::{
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
-    let history = body.get("messages").ok_or("Missing required parameter: 'messages'.")?;
-    let turns: Vec<_> = history.items().into_iter().enumerate().map(turn).collect::<Result<_, _>>()?;
+    let history = body
+        .get("messages")
+        .ok_or("Missing required parameter: 'messages'.")?;
+    let turns: Vec<_> = history
+        .items()
+        .into_iter()
+        .enumerate()
+        .map(turn)
+        .collect::<Result<_, _>>()?;
     if turns.is_empty() {
         return Err("Invalid 'messages': expected an array with minimum length 1.".to_owned());
     }
@@ -24,9 +31,18 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
             body.text("tool_choice"),
             body.object("tool_choice").object("function").text("name"),
         ),
-        output: Output::read(format.text("type"), format.object("json_schema").get("schema")),
-        max_tokens: body.get("max_completion_tokens").or(body.get("max_tokens")).and_then(Node::count),
-        stream_usage: body.object("stream_options").get("include_usage").is_some_and(Node::is_true),
+        output: Output::read(
+            format.text("type"),
+            format.object("json_schema").get("schema"),
+        ),
+        max_tokens: body
+            .get("max_completion_tokens")
+            .or(body.get("max_tokens"))
+            .and_then(Node::count),
+        stream_usage: body
+            .object("stream_options")
+            .get("include_usage")
+            .is_some_and(Node::is_true),
         ..Prompt::new(root, history, turns)
     })
 }
@@ -40,16 +56,27 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
         )
     })?;
     let mut turn = Turn::new(node, role, message.get("content"));
-    turn.calls.extend(message.items("tool_calls").into_iter().map(|call| {
-        let function = call.object().object("function");
-        ToolCall::read(call.get("id"), function.get("name"), function.get("arguments"))
-    }));
+    turn.calls
+        .extend(message.items("tool_calls").into_iter().map(|call| {
+            let function = call.object().object("function");
+            ToolCall::read(
+                call.get("id"),
+                function.get("name"),
+                function.get("arguments"),
+            )
+        }));
     if message.text("role").is_some_and(|role| role == "tool") {
         let missing = |key| format!("Missing required parameter: 'messages[{index}].{key}'.");
-        let id = message.text("tool_call_id").ok_or_else(|| missing("tool_call_id"))?;
+        let id = message
+            .text("tool_call_id")
+            .ok_or_else(|| missing("tool_call_id"))?;
         turn.results.push(ToolResult {
             id,
-            content: Some(message.get_even_null("content").ok_or_else(|| missing("content"))?),
+            content: Some(
+                message
+                    .get_even_null("content")
+                    .ok_or_else(|| missing("content"))?,
+            ),
             is_error: false,
         });
     }
@@ -57,13 +84,30 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
 }
 
 pub(super) fn said(body: Node<'_>) -> Said<'_> {
-    let mut said = Said { essential: body.get("choices"), ..Said::default() };
-    let index_of =
-        |object: &Object<'_>, position: usize| object.get("index").and_then(Node::count).unwrap_or(position as u64);
-    for (position, entry) in said.essential.map(Node::items).unwrap_or_default().into_iter().enumerate() {
+    let mut said = Said {
+        essential: body.get("choices"),
+        ..Said::default()
+    };
+    let index_of = |object: &Object<'_>, position: usize| {
+        object
+            .get("index")
+            .and_then(Node::count)
+            .unwrap_or(position as u64)
+    };
+    for (position, entry) in said
+        .essential
+        .map(Node::items)
+        .unwrap_or_default()
+        .into_iter()
+        .enumerate()
+    {
         let entry = entry.object();
         let choice = index_of(&entry, position);
-        let message = entry.get("delta").or(entry.get("message")).map(Node::object).unwrap_or_default();
+        let message = entry
+            .get("delta")
+            .or(entry.get("message"))
+            .map(Node::object)
+            .unwrap_or_default();
         said.pieces.extend(
             texts_in(message.get("content"))
                 .into_iter()
@@ -71,7 +115,10 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
         );
         for (position, call) in message.items("tool_calls").into_iter().enumerate() {
             let call = call.object();
-            let (function, channel) = (call.object("function"), Channel::call(choice, index_of(&call, position)));
+            let (function, channel) = (
+                call.object("function"),
+                Channel::call(choice, index_of(&call, position)),
+            );
             said.pieces.extend(Piece::of_call(
                 channel,
                 call.get("id"),
@@ -79,7 +126,10 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
                 function.get("arguments"),
             ));
         }
-        if entry.text("finish_reason").is_some_and(|reason| !reason.is_empty()) {
+        if entry
+            .text("finish_reason")
+            .is_some_and(|reason| !reason.is_empty())
+        {
             said.finished.push(choice);
             said.concludes = true;
         }

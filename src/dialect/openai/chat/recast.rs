@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::recast::{Ending, Progress, Recast, append, edit_list, object_at, objects_in, remove};
+use crate::dialect::recast::{
+    Ending, Progress, Recast, append, edit_list, object_at, objects_in, remove,
+};
 
 pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
     if plan.drops_usage {
@@ -16,8 +18,15 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     }
     let mut endings = Vec::new();
     for choice in objects_in(payload.get_mut("choices")) {
-        let ends = !progress.is_stream || choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
-        let key = if progress.is_stream { "delta" } else { "message" };
+        let ends = !progress.is_stream
+            || choice["finish_reason"]
+                .as_str()
+                .is_some_and(|reason| !reason.is_empty());
+        let key = if progress.is_stream {
+            "delta"
+        } else {
+            "message"
+        };
         if let Some(message) = choice.get_mut(key).filter(|message| message.is_object()) {
             thin_out(message, plan, progress);
         }
@@ -53,14 +62,23 @@ fn thin_out(message: &mut Value, plan: &Recast, progress: &mut Progress) {
     if plan.drops_calls {
         remove(message, "tool_calls");
     }
-    for index in objects_in(message.get_mut("tool_calls")).filter_map(|call| call.get_mut("index")) {
+    for index in objects_in(message.get_mut("tool_calls")).filter_map(|call| call.get_mut("index"))
+    {
         progress.renumber(index);
     }
 }
 
 fn add(message: &mut Value, plan: &Recast, progress: &Progress) {
     if let Some(text) = &plan.text {
-        append(message, if plan.ending == Some(Ending::Refusal) { "refusal" } else { "content" }, text);
+        append(
+            message,
+            if plan.ending == Some(Ending::Refusal) {
+                "refusal"
+            } else {
+                "content"
+            },
+            text,
+        );
     }
     let calls = plan.call.iter().map(|call| {
         let mut entry =

@@ -32,25 +32,35 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
         if completion.stream_usage {
             chunk["usage"] = usage;
         }
-        Written { bytes: format!("data: {chunk}\n\n"), tokens }
+        Written {
+            bytes: format!("data: {chunk}\n\n"),
+            tokens,
+        }
     };
-    let event = |delta, finish, tokens| chunk(vec![delta_choice(0, delta, finish)], Value::Null, tokens);
+    let event =
+        |delta, finish, tokens| chunk(vec![delta_choice(0, delta, finish)], Value::Null, tokens);
 
     let opening = json!({"role": "assistant", "content": completion.text.as_ref().map(|_| ""), "refusal": null});
     let mut events = vec![event(opening, None, 0)];
     events.extend(
-        fragments(completion.text.as_deref().unwrap_or_default()).map(|text| event(delta(None, text), None, 1)),
+        fragments(completion.text.as_deref().unwrap_or_default())
+            .map(|text| event(delta(None, text), None, 1)),
     );
     for (index, call) in (0..).zip(&completion.calls) {
         let opening = json!({"index": index, "id": format!("call_{}", call.id), "type": "function", "function": {"name": call.name, "arguments": ""}});
         events.push(event(json!({"tool_calls": [opening]}), None, 0));
-        events.extend(fragments(&call.arguments).map(|text| event(delta(Some(index), text), None, 1)));
+        events.extend(
+            fragments(&call.arguments).map(|text| event(delta(Some(index), text), None, 1)),
+        );
     }
     events.push(event(json!({}), Some(finish_reason(completion)), 0));
     if completion.stream_usage {
         events.push(chunk(Vec::new(), usage(completion), 0));
     }
-    events.push(Written { bytes: "data: [DONE]\n\n".to_owned(), tokens: 0 });
+    events.push(Written {
+        bytes: "data: [DONE]\n\n".to_owned(),
+        tokens: 0,
+    });
 
     let mut response = stream_of(SSE, events);
     identify(response.headers_mut(), completion.serial);
@@ -63,7 +73,12 @@ pub(super) fn extra_event(earlier: &[u8], channel: Channel, text: &str) -> Optio
     // A fresh choice, since SDKs would join a repeated role, id or name onto the first.
     edits.replace(
         chunk.get("choices")?,
-        json!([delta_choice(channel.choice, delta(channel.call, text), None)]).to_string(),
+        json!([delta_choice(
+            channel.choice,
+            delta(channel.call, text),
+            None
+        )])
+        .to_string(),
     );
     if let Some(usage) = chunk.get("usage") {
         edits.replace(usage, "null");

@@ -15,7 +15,9 @@ use crate::dialect::recast::{Progress, Recast};
 use crate::dialect::skim::Skim;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written, named_event};
-use crate::dialect::{Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw};
+use crate::dialect::{
+    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
+};
 
 pub(in crate::dialect) struct Responses;
 
@@ -27,7 +29,10 @@ impl Dialect for Responses {
     }
 
     fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        provider_flaw(body, (!body.has_list("output")).then_some("the reply has no output"))
+        provider_flaw(
+            body,
+            (!body.has_list("output")).then_some("the reply has no output"),
+        )
     }
 
     fn usage(&self, body: &Skim) -> Usage {
@@ -50,8 +55,12 @@ impl ModelDialect for Responses {
 
     fn unpaired_message(&self, _: usize, unpaired: &Unpaired) -> Option<String> {
         Some(match unpaired {
-            Unpaired::Result(id) => format!("No tool call found for function call output with call_id {id}."),
-            Unpaired::Calls(ids) => format!("No tool output found for function call {}.", ids.join(", ")),
+            Unpaired::Result(id) => {
+                format!("No tool call found for function call output with call_id {id}.")
+            }
+            Unpaired::Calls(ids) => {
+                format!("No tool output found for function call {}.", ids.join(", "))
+            }
         })
     }
 
@@ -86,7 +95,13 @@ impl ReplyDialect for Responses {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        Some(Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?).ok()?.get("response")?.raw().as_bytes())
+        Some(
+            Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?)
+                .ok()?
+                .get("response")?
+                .raw()
+                .as_bytes(),
+        )
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
@@ -97,7 +112,8 @@ impl ReplyDialect for Responses {
 
     /// The API nests the error, though its SDK's types have it flat.
     fn error_event(&self, error: &ApiError<'_>) -> String {
-        let envelope: Value = serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
+        let envelope: Value =
+            serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
         named_event(&json!({"type": "error", "sequence_number": 0, "error": envelope["error"]}))
     }
 }

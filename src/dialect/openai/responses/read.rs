@@ -8,16 +8,23 @@ use crate::dialect::view::{
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
-    let input = body.get("input").ok_or("Missing required parameter: 'input'.")?;
+    let input = body
+        .get("input")
+        .ok_or("Missing required parameter: 'input'.")?;
     let turns: Vec<_> = match input.kind() {
         Kind::String => vec![Turn::new(input, Role::User, Some(input))],
         _ => input.items().into_iter().map(turn).collect(),
     };
     if turns.is_empty() {
-        return Err("Invalid 'input': expected a string, or an array with minimum length 1.".to_owned());
+        return Err(
+            "Invalid 'input': expected a string, or an array with minimum length 1.".to_owned(),
+        );
     }
     let format = body.object("text").object("format");
-    let is_function = |tool: &Node<'_>| tool.get("type").is_some_and(|kind| kind.raw() == "\"function\"");
+    let is_function = |tool: &Node<'_>| {
+        tool.get("type")
+            .is_some_and(|kind| kind.raw() == "\"function\"")
+    };
     let prompt = Prompt {
         tools: body
             .items("tools")
@@ -25,10 +32,16 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
             .filter(is_function)
             .filter_map(|tool| Tool::read(tool, &["parameters"]))
             .collect(),
-        tool_choice: ToolChoice::read(body.text("tool_choice"), body.object("tool_choice").text("name")),
+        tool_choice: ToolChoice::read(
+            body.text("tool_choice"),
+            body.object("tool_choice").text("name"),
+        ),
         output: Output::read(format.text("type"), format.get("schema")),
         max_tokens: body.get("max_output_tokens").and_then(Node::count),
-        continues: body.get("previous_response_id").or(body.get("conversation")).is_some(),
+        continues: body
+            .get("previous_response_id")
+            .or(body.get("conversation"))
+            .is_some(),
         ..Prompt::new(root, input, turns)
     };
     Ok(prompt.with_system(body.get("instructions"), body.get("instructions")))
@@ -42,13 +55,27 @@ fn turn(node: Node<'_>) -> Turn<'_> {
         return Turn::new(node, role, item.get("content"));
     }
     let is_output = kind.ends_with("_output") || kind == "mcp_approval_response";
-    let mut turn = Turn::new(node, if is_output { Role::Tool } else { Role::Assistant }, item.get("output"));
+    let mut turn = Turn::new(
+        node,
+        if is_output {
+            Role::Tool
+        } else {
+            Role::Assistant
+        },
+        item.get("output"),
+    );
     match (&*kind, item.text("call_id"), item.get_even_null("output")) {
-        ("function_call" | "custom_tool_call", ..) => {
-            turn.calls.push(ToolCall::read(item.get("call_id"), item.get("name"), item.get("arguments")))
-        }
+        ("function_call" | "custom_tool_call", ..) => turn.calls.push(ToolCall::read(
+            item.get("call_id"),
+            item.get("name"),
+            item.get("arguments"),
+        )),
         ("function_call_output" | "custom_tool_call_output", Some(id), Some(content)) => {
-            turn.results.push(ToolResult { id, content: Some(content), is_error: false })
+            turn.results.push(ToolResult {
+                id,
+                content: Some(content),
+                is_error: false,
+            })
         }
         _ => {}
     }
@@ -61,33 +88,62 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
     let index = |key| body.get(key).and_then(Node::count).unwrap_or(0);
     let (item, part) = (index("output_index"), index("content_index"));
     let piece = |channel, node: Option<_>| Piece::of(channel, node?, None);
-    let mut said = Said { essential: body.get("delta").or(body.get("output")), ..Said::default() };
+    let mut said = Said {
+        essential: body.get("delta").or(body.get("output")),
+        ..Said::default()
+    };
     let kind = body.text("type").unwrap_or_default();
     match kind.strip_prefix("response.").unwrap_or_default() {
         "" | "completed" | "incomplete" | "failed" => {
-            let output = body.get("response").unwrap_or(root).object().items("output");
-            said.pieces.extend((0..).zip(output).flat_map(|(index, item)| pieces_of(index, item)));
+            let output = body
+                .get("response")
+                .unwrap_or(root)
+                .object()
+                .items("output");
+            said.pieces.extend(
+                (0..)
+                    .zip(output)
+                    .flat_map(|(index, item)| pieces_of(index, item)),
+            );
         }
-        "output_text.delta" => said.pieces.extend(piece(text_channel(item, part), body.get("delta"))),
-        "output_text.done" => said.pieces.extend(piece(text_channel(item, part), body.get("text"))),
-        "content_part.done" => said.pieces.extend(body.get("part").and_then(|content| text_piece(item, part, content))),
-        "function_call_arguments.delta" => said.pieces.extend(piece(call_channel(item), body.get("delta"))),
-        "function_call_arguments.done" => {
-            said.pieces.extend(Piece::of_call(call_channel(item), None, body.get("name"), body.get("arguments")))
-        }
-        "output_item.added" | "output_item.done" => {
-            said.pieces.extend(body.get("item").into_iter().flat_map(|node| pieces_of(item, node)))
-        }
+        "output_text.delta" => said
+            .pieces
+            .extend(piece(text_channel(item, part), body.get("delta"))),
+        "output_text.done" => said
+            .pieces
+            .extend(piece(text_channel(item, part), body.get("text"))),
+        "content_part.done" => said.pieces.extend(
+            body.get("part")
+                .and_then(|content| text_piece(item, part, content)),
+        ),
+        "function_call_arguments.delta" => said
+            .pieces
+            .extend(piece(call_channel(item), body.get("delta"))),
+        "function_call_arguments.done" => said.pieces.extend(Piece::of_call(
+            call_channel(item),
+            None,
+            body.get("name"),
+            body.get("arguments"),
+        )),
+        "output_item.added" | "output_item.done" => said.pieces.extend(
+            body.get("item")
+                .into_iter()
+                .flat_map(|node| pieces_of(item, node)),
+        ),
         _ => {}
     }
     // llama.cpp's events have no `output_index`.
     if let Some(id) = body.get("item_id").or(body.object("item").get("id")) {
-        said.pieces
-            .iter_mut()
-            .for_each(|piece| piece.channel = piece.channel.of_item(Some(id), body.get("output_index").is_some()));
+        said.pieces.iter_mut().for_each(|piece| {
+            piece.channel = piece
+                .channel
+                .of_item(Some(id), body.get("output_index").is_some())
+        });
     }
     if kind.ends_with(".done") || body.get("response").is_some() {
-        said.pieces.iter_mut().for_each(|piece| piece.form = Form::Copy);
+        said.pieces
+            .iter_mut()
+            .for_each(|piece| piece.form = Form::Copy);
     }
     said
 }
@@ -95,17 +151,23 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
 fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
     let item = item.object();
     let mut pieces: Vec<Piece<'_>> = match item.text("type").as_deref() {
-        Some("message") => {
-            (0..).zip(item.items("content")).filter_map(|(part, content)| text_piece(index, part, content)).collect()
-        }
-        Some("function_call") => {
-            Piece::of_call(call_channel(index), item.get("call_id"), item.get("name"), item.get("arguments"))
-                .into_iter()
-                .collect()
-        }
+        Some("message") => (0..)
+            .zip(item.items("content"))
+            .filter_map(|(part, content)| text_piece(index, part, content))
+            .collect(),
+        Some("function_call") => Piece::of_call(
+            call_channel(index),
+            item.get("call_id"),
+            item.get("name"),
+            item.get("arguments"),
+        )
+        .into_iter()
+        .collect(),
         _ => Vec::new(),
     };
-    pieces.iter_mut().for_each(|piece| piece.channel = piece.channel.of_item(item.get("id"), true));
+    pieces
+        .iter_mut()
+        .for_each(|piece| piece.channel = piece.channel.of_item(item.get("id"), true));
     pieces
 }
 
@@ -113,7 +175,11 @@ fn text_piece(item: u64, part: u64, content: Node<'_>) -> Option<Piece<'_>> {
     let content = content.object();
     Piece::of(
         text_channel(item, part),
-        content.get("text").filter(|_| content.text("type").is_some_and(|kind| kind == "output_text"))?,
+        content.get("text").filter(|_| {
+            content
+                .text("type")
+                .is_some_and(|kind| kind == "output_text")
+        })?,
         None,
     )
 }

@@ -21,33 +21,53 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     let is_of_dropped = is_dropped(&payload["item"], plan)
         || (plan.drops_text && is_of(&[".output_text.", ".content_part."]))
         || (plan.drops_calls && is_of(&[".function_call_arguments."]));
-    if payload.get_mut("output_index").map_or(!is_of_dropped, |index| progress.renumber(index)) {
+    if payload
+        .get_mut("output_index")
+        .map_or(!is_of_dropped, |index| progress.renumber(index))
+    {
         let ends = matches!(kind.as_str(), "response.completed" | "response.incomplete");
-        if let Some(response) = payload.get_mut("response").filter(|response| ends && response.is_object()) {
+        if let Some(response) = payload
+            .get_mut("response")
+            .filter(|response| ends && response.is_object())
+        {
             let added = conclude(response, plan);
-            events.extend((progress.next_part..).zip(&added).flat_map(|(index, item)| item_events(index, item)));
+            events.extend(
+                (progress.next_part..)
+                    .zip(&added)
+                    .flat_map(|(index, item)| item_events(index, item)),
+            );
             if plan.ending.is_some() {
-                payload["type"] = format!("response.{}", response["status"].as_str().unwrap_or_default()).into();
+                payload["type"] = format!(
+                    "response.{}",
+                    response["status"].as_str().unwrap_or_default()
+                )
+                .into();
             }
         }
         events.push(payload);
     }
     // `next_event` is ahead of the upstream's numbers by the events that were added.
     for (position, event) in (0..).zip(&mut events).filter(|_| own_number.is_some()) {
-        event["sequence_number"] =
-            own_number.map(|number| number.saturating_add(progress.next_event + position)).into();
+        event["sequence_number"] = own_number
+            .map(|number| number.saturating_add(progress.next_event + position))
+            .into();
     }
     progress.next_event += events.len().saturating_sub(1) as u64;
     events
 }
 
 fn is_dropped(item: &Value, plan: &Recast) -> bool {
-    (plan.drops_text && item["type"] == "message") || (plan.drops_calls && item["type"] == "function_call")
+    (plan.drops_text && item["type"] == "message")
+        || (plan.drops_calls && item["type"] == "function_call")
 }
 
 /// Edits the whole response, and gives the items that it added.
 fn conclude(response: &mut Value, plan: &Recast) -> Vec<Value> {
-    let suffix = response["id"].as_str().unwrap_or_default().trim_start_matches("resp_").to_owned();
+    let suffix = response["id"]
+        .as_str()
+        .unwrap_or_default()
+        .trim_start_matches("resp_")
+        .to_owned();
     let message = plan.text.iter().map(|text| {
         let content =
             if plan.ending == Some(Ending::Refusal) { json!({"type": "refusal", "refusal": text}) } else { part(text) };
@@ -58,7 +78,12 @@ fn conclude(response: &mut Value, plan: &Recast) -> Vec<Value> {
         json!({"type": "function_call", "id": id, "status": "completed", "call_id": call.id, "name": call.name, "arguments": call.arguments})
     });
     let added: Vec<_> = message.chain(call).collect();
-    edit_list(response, "output", |item| !is_dropped(item, plan), added.clone());
+    edit_list(
+        response,
+        "output",
+        |item| !is_dropped(item, plan),
+        added.clone(),
+    );
     if plan.drops_usage {
         response.get_mut("usage").map(Value::take);
     }
@@ -70,7 +95,10 @@ fn conclude(response: &mut Value, plan: &Recast) -> Vec<Value> {
         };
         response["status"] = reason.map_or("completed", |_| "incomplete").into();
         response["incomplete_details"] = reason.map(|reason| json!({"reason": reason})).into();
-        if let Some(last) = objects_in(response.get_mut("output")).last().filter(|_| ending == Ending::Length) {
+        if let Some(last) = objects_in(response.get_mut("output"))
+            .last()
+            .filter(|_| ending == Ending::Length)
+        {
             last["status"] = "incomplete".into();
         }
     }

@@ -17,15 +17,24 @@ pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
 
 pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     let done = finished(completion);
-    let opening =
-        ["created", "in_progress"].map(|kind| event(kind, &Value::Null, json!({"response": shell(completion)})));
-    let items =
-        (0..).zip(done["output"].as_array().into_iter().flatten()).flat_map(|(index, item)| item_events(index, item));
+    let opening = ["created", "in_progress"]
+        .map(|kind| event(kind, &Value::Null, json!({"response": shell(completion)})));
+    let items = (0..)
+        .zip(done["output"].as_array().into_iter().flatten())
+        .flat_map(|(index, item)| item_events(index, item));
     let last = event(status(completion), &Value::Null, json!({"response": done}));
-    let events = opening.into_iter().chain(items).chain([last]).enumerate().map(|(number, mut event)| {
-        event["sequence_number"] = number.into();
-        Written { bytes: named_event(&event), tokens: event["delta"].is_string().into() }
-    });
+    let events = opening
+        .into_iter()
+        .chain(items)
+        .chain([last])
+        .enumerate()
+        .map(|(number, mut event)| {
+            event["sequence_number"] = number.into();
+            Written {
+                bytes: named_event(&event),
+                tokens: event["delta"].is_string().into(),
+            }
+        });
     let mut reply = stream_of(SSE, events.collect());
     identify(reply.headers_mut(), completion.serial);
     reply
@@ -38,9 +47,13 @@ pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
     empty["status"] = "in_progress".into();
     if let Some(arguments) = item["arguments"].as_str() {
         empty["arguments"] = "".into();
-        events.extend(
-            fragments(arguments).map(|delta| event("function_call_arguments.delta", &place, json!({"delta": delta}))),
-        );
+        events.extend(fragments(arguments).map(|delta| {
+            event(
+                "function_call_arguments.delta",
+                &place,
+                json!({"delta": delta}),
+            )
+        }));
         events.push(event(
             "function_call_arguments.done",
             &place,
@@ -48,25 +61,51 @@ pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
         ));
     } else {
         let (whole, mut blank) = (&item["content"][0], item["content"][0].clone());
-        let (kind, key) = if whole["type"] == "refusal" { ("refusal", "refusal") } else { ("output_text", "text") };
+        let (kind, key) = if whole["type"] == "refusal" {
+            ("refusal", "refusal")
+        } else {
+            ("output_text", "text")
+        };
         let text = whole[key].as_str().unwrap_or_default();
         (empty["content"], place["content_index"], blank[key]) = (json!([]), json!(0), json!(""));
         events.push(event("content_part.added", &place, json!({"part": blank})));
-        events.extend(
-            fragments(text)
-                .map(|delta| event(&format!("{kind}.delta"), &place, json!({"delta": delta, "logprobs": []}))),
-        );
-        events.push(event(&format!("{kind}.done"), &place, json!({key: text, "logprobs": []})));
+        events.extend(fragments(text).map(|delta| {
+            event(
+                &format!("{kind}.delta"),
+                &place,
+                json!({"delta": delta, "logprobs": []}),
+            )
+        }));
+        events.push(event(
+            &format!("{kind}.done"),
+            &place,
+            json!({key: text, "logprobs": []}),
+        ));
         events.push(event("content_part.done", &place, json!({"part": whole})));
     }
-    events.insert(0, event("output_item.added", &Value::Null, json!({"output_index": index, "item": empty})));
-    events.push(event("output_item.done", &Value::Null, json!({"output_index": index, "item": item})));
+    events.insert(
+        0,
+        event(
+            "output_item.added",
+            &Value::Null,
+            json!({"output_index": index, "item": empty}),
+        ),
+    );
+    events.push(event(
+        "output_item.done",
+        &Value::Null,
+        json!({"output_index": index, "item": item}),
+    ));
     events
 }
 
 fn event(kind: &str, place: &Value, fields: Value) -> Value {
     let mut event = json!({"type": format!("response.{kind}"), "sequence_number": 0});
-    for (key, value) in [place, &fields].into_iter().filter_map(Value::as_object).flatten() {
+    for (key, value) in [place, &fields]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flatten()
+    {
         event[key] = value.clone();
     }
     event
@@ -101,7 +140,10 @@ fn finished(completion: &Completion<'_>) -> Value {
     let (input, output) = (completion.input_tokens, completion.output_tokens);
     let mut body = shell(completion);
     body["status"] = status.into();
-    body["incomplete_details"] = completion.cut_short.then(|| json!({"reason": "max_output_tokens"})).into();
+    body["incomplete_details"] = completion
+        .cut_short
+        .then(|| json!({"reason": "max_output_tokens"}))
+        .into();
     body["output"] = message.chain(calls).collect();
     body["usage"] = json!({
         "input_tokens": input,
@@ -114,7 +156,11 @@ fn finished(completion: &Completion<'_>) -> Value {
 }
 
 fn status(completion: &Completion<'_>) -> &'static str {
-    if completion.cut_short { "incomplete" } else { "completed" }
+    if completion.cut_short {
+        "incomplete"
+    } else {
+        "completed"
+    }
 }
 
 pub(super) fn part(text: &str) -> Value {
