@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use crate::dialect::framing::{Framer, Framing};
 use crate::dialect::json::Node;
-use crate::dialect::skim::{Skim, Soundness};
+use crate::dialect::scanner::{JsonScanner, Validity};
 use crate::dialect::{DialectName, REPLY_KEYS, mcp};
 use crate::net::{Response, body};
 use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
-use crate::traffic::{Trace, idempotency};
+use crate::traffic::{RequestContext, idempotency};
 use crate::units::{Millis, Rate, Seconds, Size, Span};
 use crate::upstream::Cassette;
 
@@ -71,16 +71,16 @@ pub fn edits(input: &[u8]) {
         usize::from(*toxic) % 6,
     );
     let (dialect, root) = (name.dialect(), Node::parse(bytes));
-    let skim = Skim::of(bytes, REPLY_KEYS);
+    let scanner = JsonScanner::of(bytes, REPLY_KEYS);
     assert!(
         root.is_err()
             || bytes.starts_with("\u{feff}".as_bytes())
-            || skim.soundness() == Soundness::Whole
+            || scanner.validity() == Validity::Whole
     );
     let _ = (
-        dialect.flaw(&skim, true),
-        dialect.usage(&skim),
-        mcp::essence(bytes),
+        dialect.flaw(&scanner, true),
+        dialect.usage(&scanner),
+        mcp::canonical_body(bytes),
         idempotency::split_key(bytes),
     );
     let _ = dialect.model().zip(root.ok()).map(|(model, root)| {
@@ -91,12 +91,12 @@ pub fn edits(input: &[u8]) {
 
     let toxic = parse_shorthand(&format!("{}:mode=any", TOXICS[index]))
         .and_then(|spec| Installed::new(spec, None));
-    let (toxic, trace) = (
+    let (toxic, context) = (
         Arc::new(toxic.expect("it is a toxic")),
-        Arc::new(Trace::new(Arc::default())),
+        Arc::new(RequestContext::new(Arc::default())),
     );
-    trace.notes().dialect = name;
-    let hit = toxic
+    context.notes().dialect = name;
+    let activation = toxic
         .draw(
             Chaos {
                 enabled: true,
@@ -105,7 +105,7 @@ pub fn edits(input: &[u8]) {
             },
             "p",
             None,
-            &trace,
+            &context,
         )
         .expect("it always fires");
     let is_lines = dialect
@@ -144,9 +144,13 @@ pub fn edits(input: &[u8]) {
         .build()
         .expect("a runtime starts");
     let edited = runtime.block_on(async {
-        let action = toxic.action.on_reply(&hit).expect("it edits replies");
+        let action = toxic
+            .action
+            .on_reply(&activation)
+            .expect("it edits replies");
         // Released at its first pause, so that no stall is waited out.
-        let collecting = std::pin::pin!(async { action.apply(hit, reply).await.collect().await });
+        let collecting =
+            std::pin::pin!(async { action.apply(activation, reply).await.collect().await });
         let releasing = std::pin::pin!(async {
             toxic.release();
             std::future::pending::<()>().await

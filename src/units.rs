@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 /// Ten years. Longer spans are mistakes, and refusing them keeps clock arithmetic from overflowing.
-pub(crate) const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
+pub(crate) const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
 
 /// A duration that must carry its unit: `250ms`, `1.5s`, `1h30m`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -211,7 +211,7 @@ fn quantity(text: &str) -> Option<(f64, String, &str)> {
 }
 
 fn bounded(seconds: f64, text: &str) -> Result<Duration, String> {
-    match (0.0..=LONGEST.as_secs_f64()).contains(&seconds) {
+    match (0.0..=MAX_DURATION.as_secs_f64()).contains(&seconds) {
         true => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
         false => Err(format!(
             "`{text}` is out of range: a duration is from 0 to ten years"
@@ -323,7 +323,7 @@ mod tests {
 
         #[test]
         fn what_is_accepted_is_in_range(text in "[0-9. ]{0,24}[a-zµ%é]{0,3}") {
-            prop_assert!(Span::read(&json!(text)).unwrap_or_default().0 <= LONGEST);
+            prop_assert!(Span::read(&json!(text)).unwrap_or_default().0 <= MAX_DURATION);
             prop_assert!(Rate::read(&json!(text)).unwrap_or_default().0 <= 1.0);
         }
     }

@@ -20,12 +20,12 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-pub(crate) use access::Access;
-
 use crate::net::{Body, Failure, Listener, Side, Stop, serve_http};
 use crate::observe::Observer;
 use crate::proxy::Server;
 use crate::scenario::Scenarios;
+
+pub(crate) use access::Access;
 
 /// The release of Toxiproxy whose API this is. Its clients choose features by it.
 pub(crate) const TOXIPROXY_VERSION: &str = "2.12.0";

@@ -14,11 +14,11 @@ use tracing::warn;
 use crate::proxy::Refusal;
 use crate::settings::Invalid;
 
-const LARGEST_BODY: usize = 16 << 20;
+const MAX_BODY_SIZE: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(15);
 /// Further ignored keys are not reported, and each report is cut to this length.
-const MOST_WARNINGS: usize = 10;
-const LONGEST_WARNING: usize = 400;
+const MAX_WARNINGS: usize = 10;
+const MAX_WARNING_LEN: usize = 400;
 
 pub(super) type Answer = Result<Response, Refused>;
 
@@ -87,14 +87,14 @@ impl From<Refusal> for Refused {
 pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
     let collecting = tokio::time::timeout(
         BODY_TIMEOUT,
-        Limited::new(request.into_body(), LARGEST_BODY).collect(),
+        Limited::new(request.into_body(), MAX_BODY_SIZE).collect(),
     );
     let bytes = match collecting.await {
         Ok(Ok(collected)) => collected.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
             return Err(Refused::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
-                format!("bad request body: over {} MiB", LARGEST_BODY >> 20),
+                format!("bad request body: over {} MiB", MAX_BODY_SIZE >> 20),
             ));
         }
         Ok(Err(error)) => return Err(Invalid::new(error.to_string()).into()),
@@ -163,7 +163,7 @@ pub(super) fn no_content() -> Answer {
 
 /// Names the keys that were let pass because Toxiproxy would, in the log and in `Warning` headers.
 pub(super) fn warn_of(ignored: &[Invalid], mut response: Response) -> Answer {
-    for invalid in ignored.iter().take(MOST_WARNINGS) {
+    for invalid in ignored.iter().take(MAX_WARNINGS) {
         let printable = |c: char| {
             if c == ' ' || (c.is_ascii_graphic() && c != '"' && c != '\\') {
                 c
@@ -174,7 +174,7 @@ pub(super) fn warn_of(ignored: &[Invalid], mut response: Response) -> Answer {
         let text: String = invalid
             .message
             .chars()
-            .take(LONGEST_WARNING)
+            .take(MAX_WARNING_LEN)
             .map(printable)
             .collect();
         warn!(reason = text, "the admin API ignored a key");

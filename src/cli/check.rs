@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::experiment::Experiment;
+use super::experiment::ExperimentArgs;
 use super::{Exit, Outcome};
 use crate::experiment::check::{KnownFailures, check};
 use crate::experiment::faults::Fault;
@@ -20,7 +20,7 @@ pub(super) struct Check {
     #[arg(long, value_name = "FILE")]
     known_failures: Option<PathBuf>,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 #[derive(Args)]
@@ -50,8 +50,10 @@ impl Check {
             .transpose()
             .map_err(Exit::Usage)?
             .unwrap_or_default();
-        let (faults, lab) = (self.faults.selected()?, self.experiment.lab_for_many()?);
-        self.experiment
-            .finish(&lab, check(&lab, &faults, &known, self.strict).await)
+        let (faults, experiment) = (self.faults.selected()?, self.args.experiment_for_many()?);
+        self.args.finish(
+            &experiment,
+            check(&experiment, &faults, &known, self.strict).await,
+        )
     }
 }

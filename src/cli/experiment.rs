@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::signals::Signals;
 use super::{Exit, Outcome, seed_or_random, start_workers, terminal};
 use crate::config::{self, Config, Provider};
-use crate::experiment::{Lab, Results, Shared, Stopped};
+use crate::experiment::{Experiment, Results, Shared, Stopped};
 use crate::playbook::Playbook;
 use crate::proxy::ProxySpec;
 use crate::report;
@@ -27,7 +27,7 @@ const ANY_PORT: &str = "127.0.0.1:0";
 
 #[derive(Args)]
 #[command(next_help_heading = "For every experiment")]
-pub(super) struct Experiment {
+pub(super) struct ExperimentArgs {
     /// A config whose proxies each trial starts afresh, on free ports
     #[arg(long, short, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -91,7 +91,7 @@ impl From<Stopped> for Exit {
     }
 }
 
-impl Experiment {
+impl ExperimentArgs {
     /// The proxies of a trial: the tools', the model's, those of `--config`, and the mock for every other provider.
     pub(super) fn config(&self) -> Result<Config, Exit> {
         let loaded = self
@@ -172,7 +172,7 @@ impl Experiment {
     }
 
     /// For the experiments that bring their own faults, and run many trials.
-    pub(super) fn lab_for_many(&self) -> Result<Lab, Exit> {
+    pub(super) fn experiment_for_many(&self) -> Result<Experiment, Exit> {
         let mut config = self.config()?;
         if let Some(proxy) = config.proxies.iter().find(|proxy| proxy.record.is_some()) {
             return Err(Exit::Usage(format!(
@@ -196,7 +196,7 @@ impl Experiment {
             .for_each(|proxy| proxy.toxics.clear());
         config.chaos = config::ChaosSpec::default();
         self.confirm(&config)?;
-        self.lab(config, Some(Duration::from_secs(300)))
+        self.experiment(config, Some(Duration::from_secs(300)))
     }
 
     /// Many trials may cost money, or do real work many times.
@@ -239,11 +239,11 @@ impl Experiment {
         }
     }
 
-    pub(super) fn lab(
+    pub(super) fn experiment(
         &self,
         config: Config,
         default_timeout: Option<Duration>,
-    ) -> Result<Lab, Exit> {
+    ) -> Result<Experiment, Exit> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // A verifier may look at a tool's state, which trials side by side would share.
         let jobs = self.jobs.map_or(
@@ -270,7 +270,7 @@ impl Experiment {
             signals.stop().await;
             on_signal.cancel();
         });
-        Ok(Lab {
+        Ok(Experiment {
             seed: seed_or_random(self.seed.or(config.seed))?,
             config,
             provider: self.provider,
@@ -292,8 +292,12 @@ impl Experiment {
     }
 
     /// Writes and shows the results, and gives the exit code.
-    pub(super) fn finish(&self, lab: &Lab, results: Result<Results, Stopped>) -> Outcome {
-        lab.progress.finish_and_clear();
+    pub(super) fn finish(
+        &self,
+        experiment: &Experiment,
+        results: Result<Results, Stopped>,
+    ) -> Outcome {
+        experiment.progress.finish_and_clear();
         let config = self
             .config
             .iter()
@@ -301,10 +305,10 @@ impl Experiment {
         let verify = self.verify.iter().flat_map(|script| {
             [
                 "--verify".to_owned(),
-                shell_word(&lab.shared.secrets.blank_copies(script)),
+                shell_word(&experiment.shared.secrets.blank_copies(script)),
             ]
         });
-        conclude(&results?, &lab.out, config.chain(verify).collect())
+        conclude(&results?, &experiment.out, config.chain(verify).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use clap::{Args, value_parser};
 
 use super::Outcome;
 use super::check::Faults;
-use super::experiment::Experiment;
+use super::experiment::ExperimentArgs;
 use crate::experiment::explore::explore;
 
 #[derive(Args)]
@@ -18,15 +18,21 @@ pub(super) struct Explore {
     #[command(flatten)]
     faults: Faults,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 impl Explore {
     pub(super) async fn run(self) -> Outcome {
-        let (faults, lab) = (self.faults.selected()?, self.experiment.lab_for_many()?);
-        self.experiment.finish(
-            &lab,
-            explore(&lab, &faults, self.depth.into(), self.trials as usize).await,
+        let (faults, experiment) = (self.faults.selected()?, self.args.experiment_for_many()?);
+        self.args.finish(
+            &experiment,
+            explore(
+                &experiment,
+                &faults,
+                self.depth.into(),
+                self.trials as usize,
+            )
+            .await,
         )
     }
 }

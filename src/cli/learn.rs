@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::{Args, value_parser};
 
-use super::experiment::{Experiment, toxic, typed};
+use super::experiment::{ExperimentArgs, toxic, typed};
 use super::{Exit, Outcome};
 use crate::experiment::learn::learn;
 use crate::experiment::sweep::choices;
@@ -24,13 +24,13 @@ pub(super) struct Learn {
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
     toxics: Vec<ToxicSpec>,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 impl Learn {
     pub(super) async fn run(mut self) -> Outcome {
         let file = self
-            .experiment
+            .args
             .playbook
             .take()
             .ok_or(Exit::usage("name the file to write with --playbook"))?;
@@ -44,13 +44,13 @@ impl Learn {
                 "--rate must be below 1, or no retry could succeed",
             ));
         }
-        let (toxics, lab) = (
+        let (toxics, experiment) = (
             choices(self.toxics).map_err(Exit::Usage)?,
-            self.experiment.lab_for_many()?,
+            self.args.experiment_for_many()?,
         );
-        self.experiment.finish(
-            &lab,
-            learn(&lab, &toxics, self.rate.0, self.trials, &file).await,
+        self.args.finish(
+            &experiment,
+            learn(&experiment, &toxics, self.rate.0, self.trials, &file).await,
         )
     }
 }

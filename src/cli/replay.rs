@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::experiment::Experiment;
+use super::experiment::ExperimentArgs;
 use super::{Exit, Outcome};
 use crate::experiment::replay;
 
@@ -14,16 +14,16 @@ pub(super) struct Replay {
     /// A replay file from `check`, `sweep` or `explore`
     file: PathBuf,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 impl Replay {
     pub(super) async fn run(mut self) -> Outcome {
         let replay = replay::Replay::load(&self.file).map_err(Exit::Usage)?;
-        let experiment = &mut self.experiment;
+        let args = &mut self.args;
         match (
-            replay.needs_verify && experiment.verify.is_none(),
-            replay.needs_playbook && experiment.playbook.is_none(),
+            replay.needs_verify && args.verify.is_none(),
+            replay.needs_playbook && args.playbook.is_none(),
         ) {
             (true, _) => {
                 return Err(Exit::usage(
@@ -37,21 +37,20 @@ impl Replay {
             }
             _ => {}
         }
-        if experiment.upstream.is_some() || experiment.seed.is_some_and(|seed| seed != replay.seed)
-        {
+        if args.upstream.is_some() || args.seed.is_some_and(|seed| seed != replay.seed) {
             super::terminal::complain(
                 "note: the seed and the model's replies come from the replay file",
             );
         }
-        experiment.seed = Some(replay.seed);
-        let mut config = experiment.config()?;
+        args.seed = Some(replay.seed);
+        let mut config = args.config()?;
         config
             .proxies
             .iter_mut()
             .for_each(|proxy| proxy.toxics.clear());
         let _tapes = replay.restore(&mut config).map_err(Exit::Usage)?;
-        experiment.confirm(&config)?;
-        let lab = experiment.lab(config, Some(Duration::from_secs(300)))?;
-        experiment.finish(&lab, replay.run(&lab).await)
+        args.confirm(&config)?;
+        let experiment = args.experiment(config, Some(Duration::from_secs(300)))?;
+        args.finish(&experiment, replay.run(&experiment).await)
     }
 }

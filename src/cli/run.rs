@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::experiment::{Experiment, toxic};
+use super::experiment::{ExperimentArgs, toxic};
 use super::{Exit, Outcome};
 use crate::experiment::run::run;
 use crate::scenario::Scenario;
@@ -17,12 +17,12 @@ pub(super) struct Run {
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
     toxics: Vec<ToxicSpec>,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 impl Run {
     pub(super) async fn run(self) -> Outcome {
-        let config = self.experiment.config()?;
+        let config = self.args.config()?;
         let scenario = self
             .scenario
             .map(|given| Scenario::find(&given, &config.scenarios))
@@ -32,10 +32,10 @@ impl Run {
             .as_ref()
             .is_some_and(|scenario| !scenario.phases.is_empty())
         {
-            self.experiment.confirm(&config)?;
+            self.args.confirm(&config)?;
         }
-        let lab = self.experiment.lab(config, None)?;
-        self.experiment
-            .finish(&lab, run(&lab, scenario, self.toxics).await)
+        let experiment = self.args.experiment(config, None)?;
+        self.args
+            .finish(&experiment, run(&experiment, scenario, self.toxics).await)
     }
 }

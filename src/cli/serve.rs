@@ -24,7 +24,7 @@ use crate::toxics::parse_shorthand;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 /// More workers than this are not started unless asked for: a sidecar has little to do.
-const MOST_DEFAULT_WORKERS: usize = 4;
+const MAX_DEFAULT_WORKERS: usize = 4;
 /// How often the config file is looked at, and idle connections and samples are tidied.
 const TICK: Duration = Duration::from_millis(250);
 
@@ -170,7 +170,7 @@ impl Serve {
     fn worker_count(&self) -> usize {
         let cores = || {
             std::thread::available_parallelism()
-                .map_or(1, |cores| cores.get().min(MOST_DEFAULT_WORKERS))
+                .map_or(1, |cores| cores.get().min(MAX_DEFAULT_WORKERS))
         };
         self.workers.map_or_else(cores, |count| count.get().into())
     }

@@ -2,7 +2,7 @@
 
 use clap::{Args, value_parser};
 
-use super::experiment::{Experiment, toxic, typed};
+use super::experiment::{ExperimentArgs, toxic, typed};
 use super::{Exit, Outcome};
 use crate::experiment::sweep::{Design, choices, sweep};
 use crate::toxics::ToxicSpec;
@@ -29,7 +29,7 @@ pub(super) struct Sweep {
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(u64, u64)>,
     #[command(flatten)]
-    experiment: Experiment,
+    args: ExperimentArgs,
 }
 
 fn shard(text: &str) -> Result<(u64, u64), &'static str> {
@@ -48,13 +48,7 @@ impl Sweep {
             return Err(Exit::usage("--rates has a rate twice"));
         }
         let toxics = choices(self.toxics).map_err(Exit::Usage)?;
-        if self.shard.is_some()
-            && self
-                .experiment
-                .seed
-                .or(self.experiment.config()?.seed)
-                .is_none()
-        {
+        if self.shard.is_some() && self.args.seed.or(self.args.config()?.seed).is_none() {
             return Err(Exit::usage(
                 "--shard needs --seed, so that every shard is part of the same experiment",
             ));
@@ -66,8 +60,8 @@ impl Sweep {
             against: self.against,
             min_success: self.min_success.map(|rate| rate.0),
         };
-        let lab = self.experiment.lab_for_many()?;
-        self.experiment
-            .finish(&lab, sweep(&lab, design, self.shard).await)
+        let experiment = self.args.experiment_for_many()?;
+        self.args
+            .finish(&experiment, sweep(&experiment, design, self.shard).await)
     }
 }

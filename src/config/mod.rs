@@ -10,9 +10,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use apply::{reload, start};
-pub(crate) use variables::{Provider, reachable, url_of, variables};
-
 use crate::dialect::usage::Prices;
 use crate::net::Listener;
 use crate::observe::{FindingsSpec, JournalSpec, SloSpec};
@@ -22,6 +19,9 @@ use crate::settings::{self, Document, FileError, Invalid, Within, check_unique};
 use crate::toxics::{Installed, Level, ToxicSpec};
 use crate::traffic::Limits;
 use crate::upstream::MockSpec;
+
+pub(crate) use apply::{reload, start};
+pub(crate) use variables::{Provider, reachable, url_of, variables};
 
 pub(crate) const DEFAULT_FILE: &str = "proxies.yaml";
 pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8474";

@@ -44,16 +44,12 @@ impl Decoder {
     }
 
     /// Decodes a whole body.
-    pub(crate) fn whole(
-        headers: &HeaderMap,
-        body: Bytes,
-        most: usize,
-    ) -> Result<Bytes, Unreadable> {
+    pub(crate) fn whole(headers: &HeaderMap, body: Bytes, max: usize) -> Result<Bytes, Unreadable> {
         let Some(mut decoder) = Self::for_headers(headers)?.filter(|_| !body.is_empty()) else {
             return Ok(body);
         };
         let mut decoded = Vec::new();
-        decoder.push(&body, most, |part| decoded.extend_from_slice(part))?;
+        decoder.push(&body, max, |part| decoded.extend_from_slice(part))?;
         if decoder.finished {
             Ok(decoded.into())
         } else {
@@ -61,11 +57,11 @@ impl Decoder {
         }
     }
 
-    /// Gives `sink` all that `chunk` decodes to, up to `most` bytes.
+    /// Gives `sink` all that `chunk` decodes to, up to `max` bytes.
     pub(crate) fn push(
         &mut self,
         chunk: &[u8],
-        most: usize,
+        max: usize,
         mut sink: impl FnMut(&[u8]),
     ) -> Result<(), Unreadable> {
         let Some(first) = chunk.first() else {
@@ -97,7 +93,7 @@ impl Decoder {
                 Err(_) => return Err(Unreadable::BadEncoding),
             };
             total += output.written_len();
-            if total > most {
+            if total > max {
                 return Err(Unreadable::TooLarge);
             }
             sink(output.written());

@@ -116,7 +116,7 @@ fn data_value(line: &[u8]) -> Option<&[u8]> {
 /// Finds the same events however the bytes are split into chunks.
 pub(crate) struct Framer {
     framing: Framing,
-    largest_event: usize,
+    max_event_size: usize,
     unfinished: Vec<u8>,
     at_line_start: bool,
     /// The last byte was a CR that ended a line, so an LF next is part of the same line end.
@@ -127,11 +127,11 @@ pub(crate) struct Framer {
 }
 
 impl Framer {
-    pub(crate) fn new(framing: Framing, largest_event: usize) -> Self {
+    pub(crate) fn new(framing: Framing, max_event_size: usize) -> Self {
         let unfinished = Vec::new();
         Self {
             framing,
-            largest_event,
+            max_event_size,
             unfinished,
             at_line_start: true,
             after_cr: false,
@@ -148,7 +148,7 @@ impl Framer {
     ) -> Result<(), Unreadable> {
         let mut rest = bytes;
         while let Some(length) = self.event_end(rest) {
-            if self.unfinished.len() + length > self.largest_event {
+            if self.unfinished.len() + length > self.max_event_size {
                 break;
             }
             let (tail, following) = rest.split_at(length);
@@ -167,7 +167,7 @@ impl Framer {
             rest = following;
         }
         self.unfinished.extend_from_slice(rest);
-        if self.unfinished.len() > self.largest_event {
+        if self.unfinished.len() > self.max_event_size {
             Err(Unreadable::TooLarge)
         } else {
             Ok(())

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, PathElement};
 
 use super::Unreadable;
-use super::skim::{DEEPEST, Skim, Soundness};
+use super::scanner::{JsonScanner, MAX_DEPTH, Validity};
 use super::skip::value_length;
 
 /// One value of a document: a slice of the document's text, known to be valid JSON.
@@ -46,9 +46,11 @@ impl<'a> Node<'a> {
             .map_err(|_| Unreadable::NotJson)?;
         // Walks over a document recurse, so its depth is checked once, here.
         let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes)
-            .nth(DEEPEST as usize)
+            .nth(MAX_DEPTH as usize)
             .is_some();
-        match may_be_deep && Skim::of(raw.get().as_bytes(), &[]).soundness() == Soundness::TooDeep {
+        match may_be_deep
+            && JsonScanner::of(raw.get().as_bytes(), &[]).validity() == Validity::TooDeep
+        {
             true => Err(Unreadable::TooDeep),
             false => Ok(Self(raw.get())),
         }

@@ -9,8 +9,8 @@ use super::error::{ApiError, ErrorKind, JSON, response};
 use super::framing::{Framer, Framing};
 use super::json::{Edits, Kind, Node};
 use super::plain::plain_wording;
-use super::skim::{Skim, Soundness};
-use super::view::{Channel, Piece, Said};
+use super::scanner::{JsonScanner, Validity};
+use super::view::{Channel, ContentDelta, ReplyView};
 use super::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal};
 
 pub(crate) const SESSION: &str = "mcp-session-id";
@@ -18,7 +18,7 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
 /// Names are kept in the journal, and the protocol allows a tool none longer.
-const LONGEST_NAME: usize = 128;
+const MAX_NAME_LEN: usize = 128;
 
 pub(super) struct Mcp;
 
@@ -38,7 +38,7 @@ pub(crate) struct Rpc {
 impl Rpc {
     pub(crate) fn read(message: Node<'_>) -> Self {
         let message = message.object();
-        let short = |name: &str| name[..name.floor_char_boundary(LONGEST_NAME)].to_owned();
+        let short = |name: &str| name[..name.floor_char_boundary(MAX_NAME_LEN)].to_owned();
         let (method, params) = (
             short(&message.text("method").unwrap_or_default()),
             message.object("params"),
@@ -122,7 +122,7 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
 }
 
 /// A message without what differs between two sendings of it: its id, and `_meta`. `None` if it is not JSON-RPC.
-pub(crate) fn essence(message: &[u8]) -> Option<String> {
+pub(crate) fn canonical_body(message: &[u8]) -> Option<String> {
     let (root, mut edits) = (Node::parse(message).ok()?, Edits::new(message));
     let fields = root.object();
     fields.get("jsonrpc")?;
@@ -164,7 +164,7 @@ pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> V
 }
 
 impl Dialect for Mcp {
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         body.get("jsonrpc").map(|_| Shape {
             operation: Operation::Mcp,
             ..Shape::default()
@@ -172,13 +172,13 @@ impl Dialect for Mcp {
     }
 
     /// A tool's own error, and an error that the request earned, are true answers.
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
-        match body.soundness() {
-            Soundness::TooDeep => None,
-            Soundness::Empty => Some("the body is empty"),
-            Soundness::Cut | Soundness::Broken => Some("the body is not valid JSON"),
-            Soundness::Whole if is_internal_error(body) => Some("the body is an internal error"),
-            Soundness::Whole => (!is_answer(body)).then_some("the reply has no result"),
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
+        match body.validity() {
+            Validity::TooDeep => None,
+            Validity::Empty => Some("the body is empty"),
+            Validity::Cut | Validity::Broken => Some("the body is not valid JSON"),
+            Validity::Whole if is_internal_error(body) => Some("the body is an internal error"),
+            Validity::Whole => (!is_answer(body)).then_some("the reply has no result"),
         }
     }
 
@@ -210,13 +210,13 @@ impl Dialect for Mcp {
 
 impl ReplyDialect for Mcp {
     /// A tool's result is often there twice, as text and as structured content, and a client may read either.
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        let mut said = Said {
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        let mut view = ReplyView {
             essential: body.get("result"),
-            ..Said::default()
+            ..ReplyView::default()
         };
-        said.answers = said.essential.is_some();
-        let result = said.essential.map(Node::object).unwrap_or_default();
+        view.answers = view.essential.is_some();
+        let result = view.essential.map(Node::object).unwrap_or_default();
         let in_prompts = result
             .items("messages")
             .into_iter()
@@ -233,21 +233,23 @@ impl ReplyDialect for Mcp {
                 .iter()
                 .position(|twin| says_the_same(text, *twin))
                 .map(|found| twins.remove(found));
-            said.pieces.extend(
-                Piece::of(Channel::text(index), text, None).map(|piece| piece.with_twin(twin)),
+            view.deltas.extend(
+                ContentDelta::of(Channel::text(index), text, None)
+                    .map(|delta| delta.with_twin(twin)),
             );
         }
-        if !said.pieces.iter().any(Piece::has_twin) {
-            said.pieces
-                .extend(structured.and_then(|node| Piece::of(Channel::call(0, 0), node, None)));
+        if !view.deltas.iter().any(ContentDelta::has_twin) {
+            view.deltas.extend(
+                structured.and_then(|node| ContentDelta::of(Channel::call(0, 0), node, None)),
+            );
         }
-        said
+        view
     }
 
     fn signal(&self, data: &[u8]) -> Signal {
-        let message = Skim::of(data, REPLY_KEYS);
-        match message.soundness() {
-            Soundness::Cut | Soundness::Broken => Signal::Damaged,
+        let message = JsonScanner::of(data, REPLY_KEYS);
+        match message.validity() {
+            Validity::Cut | Validity::Broken => Signal::Damaged,
             _ if is_internal_error(&message) => Signal::Error,
             _ if is_answer(&message) => Signal::Terminal,
             // Progress, a request of the server's, or the empty event that only sets an id to resume from.
@@ -265,27 +267,27 @@ pub(crate) fn event(message: &str) -> String {
     format!("event: message\r\ndata: {message}\r\n\r\n")
 }
 
-fn is_answer(message: &Skim) -> bool {
+fn is_answer(message: &JsonScanner) -> bool {
     message.get("result").or(message.get("error")).is_some()
 }
 
-fn is_internal_error(message: &Skim) -> bool {
+fn is_internal_error(message: &JsonScanner) -> bool {
     message
         .get("error")
-        .is_some_and(|error| Skim::of(error, &["code"]).get("code") == Some(b"-32603"))
+        .is_some_and(|error| JsonScanner::of(error, &["code"]).get("code") == Some(b"-32603"))
 }
 
 /// Servers wrap a result that is no object in one, and give each item of a list a text of its own.
 fn possible_twins(structured: Node<'_>) -> Vec<Node<'_>> {
     /// Each text is compared with each of these.
-    const MOST: usize = 256;
+    const MAX_COUNT: usize = 256;
     let wrapped = structured
         .children()
         .into_iter()
         .flat_map(|child| std::iter::once(child).chain(child.items()));
     std::iter::once(structured)
         .chain(wrapped)
-        .take(MOST)
+        .take(MAX_COUNT)
         .collect()
 }
 
@@ -304,7 +306,7 @@ mod tests {
 
     #[test]
     fn a_resent_message_has_the_same_essence() {
-        let of = |text: &str| essence(text.as_bytes());
+        let of = |text: &str| canonical_body(text.as_bytes());
         let call = |id, meta| {
             of(&format!(
                 r#"{{"jsonrpc":"2.0","id":{id},"params":{{"name":"a"{meta}}}}}"#

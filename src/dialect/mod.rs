@@ -15,10 +15,10 @@ mod name;
 mod ollama;
 mod openai;
 mod plain;
-pub(crate) mod recast;
 pub(crate) mod rewrite;
-pub(crate) mod skim;
+pub(crate) mod scanner;
 mod skip;
+pub(crate) mod structure;
 pub(crate) mod usage;
 pub(crate) mod view;
 
@@ -33,12 +33,13 @@ use serde_json::Value;
 use error::{Allowance, ApiError};
 use framing::Framing;
 use json::Node;
+use scanner::{JsonScanner, Validity};
+use structure::{Progress, StructuralEdit};
+use usage::Usage;
+use view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
+
 pub(crate) use models::model_list;
 pub(crate) use name::DialectName;
-use recast::{Progress, Recast};
-use skim::{Skim, Soundness};
-use usage::Usage;
-use view::{Channel, Completion, Prompt, Said, Unpaired, Written};
 
 /// The top-level keys that dialects look at in a passing request.
 pub(crate) const REQUEST_KEYS: &[&str] = &[
@@ -108,7 +109,7 @@ pub(crate) struct Shape {
 
 impl Shape {
     /// For the formats that have `model` and `stream` at their top.
-    fn of(operation: Operation, body: &Skim) -> Self {
+    fn of(operation: Operation, body: &JsonScanner) -> Self {
         Self {
             operation,
             model: body.text_of("model"),
@@ -139,10 +140,10 @@ pub(crate) enum Signal {
 
 impl Signal {
     /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the rest.
-    fn of(data: &[u8], otherwise: impl FnOnce(&Skim) -> Self) -> Self {
-        let event = Skim::of(data, REPLY_KEYS);
-        match event.soundness() {
-            Soundness::Empty | Soundness::Cut | Soundness::Broken => Self::Damaged,
+    fn of(data: &[u8], otherwise: impl FnOnce(&JsonScanner) -> Self) -> Self {
+        let event = JsonScanner::of(data, REPLY_KEYS);
+        match event.validity() {
+            Validity::Empty | Validity::Cut | Validity::Broken => Self::Damaged,
             _ if event.is_several() => Self::Damaged,
             _ if reports_error(&event) => Self::Error,
             _ => otherwise(&event),
@@ -168,13 +169,13 @@ pub(crate) type Embedder = fn(&str, usize) -> Vec<f32>;
 
 pub(crate) trait Dialect: Sync {
     /// `None` if the body, skimmed for [`REQUEST_KEYS`], is not a request in this dialect.
-    fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape>;
+    fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape>;
 
     /// What is wrong with a whole reply under a success status, skimmed for [`REPLY_KEYS`].
-    fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str>;
+    fn flaw(&self, body: &JsonScanner, labelled_json: bool) -> Option<&'static str>;
 
     /// What a whole reply, or one event, reports. It is skimmed for [`REPLY_KEYS`].
-    fn usage(&self, _body: &Skim) -> Usage {
+    fn usage(&self, _body: &JsonScanner) -> Usage {
         Usage::default()
     }
 
@@ -224,7 +225,12 @@ pub(crate) trait ModelDialect: ReplyDialect {
     fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>>;
 
     /// Gives the payloads that take the place of a whole reply, or of one event. `payload` is an object.
-    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value>;
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        progress: &mut Progress,
+    ) -> Vec<Value>;
 
     /// Whether a reply can say that a filter ended it.
     fn filters_content(&self) -> bool {
@@ -240,7 +246,7 @@ pub(crate) trait ModelDialect: ReplyDialect {
 /// The part of a dialect that reads what a model or a tool says, whole or streamed.
 pub(crate) trait ReplyDialect: Sync {
     /// Reads a whole reply, or one event's payload.
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a>;
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a>;
 
     fn framing(&self) -> Framing {
         Framing::Sse
@@ -278,19 +284,19 @@ pub(crate) trait ReplyDialect: Sync {
 }
 
 /// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has not.
-fn provider_flaw(body: &Skim, lacks: Option<&'static str>) -> Option<&'static str> {
-    match body.soundness() {
-        Soundness::TooDeep => None,
-        Soundness::Empty => Some("the body is empty"),
-        Soundness::Cut | Soundness::Broken => Some("the body is not valid JSON"),
-        Soundness::Whole if body.is_several() => Some("the body is several documents"),
-        Soundness::Whole if reports_error(body) => Some("the body is an error"),
-        Soundness::Whole => lacks,
+fn provider_flaw(body: &JsonScanner, lacks: Option<&'static str>) -> Option<&'static str> {
+    match body.validity() {
+        Validity::TooDeep => None,
+        Validity::Empty => Some("the body is empty"),
+        Validity::Cut | Validity::Broken => Some("the body is not valid JSON"),
+        Validity::Whole if body.is_several() => Some("the body is several documents"),
+        Validity::Whole if reports_error(body) => Some("the body is an error"),
+        Validity::Whole => lacks,
     }
 }
 
 /// As in the official SDKs, an `error` that is false or empty is no error.
-fn reports_error(body: &Skim) -> bool {
+fn reports_error(body: &JsonScanner) -> bool {
     body.get("error")
         .is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
 }

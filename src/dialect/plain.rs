@@ -5,19 +5,19 @@ use http::{Response, StatusCode, Uri};
 use serde_json::json;
 
 use super::error::{ApiError, ErrorKind, JSON, response};
-use super::skim::{Skim, Soundness};
+use super::scanner::{JsonScanner, Validity};
 use super::{Dialect, Shape};
 
 pub(super) struct Plain;
 
 impl Dialect for Plain {
-    fn shape(&self, _: &Uri, _: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, _: &JsonScanner) -> Option<Shape> {
         Some(Shape::default())
     }
 
     /// Only broken syntax is blamed: an empty body or an `error` key may be this API's normal answer.
-    fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str> {
-        (labelled_json && matches!(body.soundness(), Soundness::Cut | Soundness::Broken))
+    fn flaw(&self, body: &JsonScanner, labelled_json: bool) -> Option<&'static str> {
+        (labelled_json && matches!(body.validity(), Validity::Cut | Validity::Broken))
             .then_some("the body is not valid JSON")
     }
 

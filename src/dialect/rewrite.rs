@@ -5,18 +5,18 @@
 
 use super::framing::{Event, Framing};
 use super::json::{Edits, Node};
-use super::view::{Channel, Form, Piece, Said};
+use super::view::{Channel, ContentDelta, Form, ReplyView};
 use super::{ReplyDialect, Signal};
 
 /// Choices and tool calls of one reply past this many pass unedited.
-const MOST_CHANNELS: usize = 256;
+const MAX_CHANNELS: usize = 256;
 
 /// An edit of texts that come in fragments.
 pub(crate) trait TextEdit {
     type State;
 
     /// Called at a text's first piece. `None` leaves the text alone.
-    fn open(&mut self, piece: &Piece<'_>) -> Option<Self::State>;
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Self::State>;
 
     /// Gives what may be sent in the fragment's place.
     fn push(&mut self, state: &mut Self::State, fragment: &str) -> String;
@@ -31,7 +31,7 @@ pub(crate) trait TextEdit {
 pub(crate) struct Rewriter<S> {
     dialect: &'static dyn ReplyDialect,
     /// A text is remembered up to this length, for its copies. A format that repeats it has it in one event anyway.
-    longest_text: usize,
+    max_text_len: usize,
     texts: Vec<Text<S>>,
 }
 
@@ -46,10 +46,10 @@ struct Text<S> {
 }
 
 impl<S> Rewriter<S> {
-    pub(crate) fn new(dialect: &'static dyn ReplyDialect, longest_text: usize) -> Self {
+    pub(crate) fn new(dialect: &'static dyn ReplyDialect, max_text_len: usize) -> Self {
         Self {
             dialect,
-            longest_text,
+            max_text_len,
             texts: Vec::new(),
         }
     }
@@ -61,13 +61,13 @@ impl<S> Rewriter<S> {
         body: &[u8],
         root: Node<'_>,
     ) -> Option<String> {
-        let mut said = self.dialect.said(root);
-        said.finished = said
-            .pieces
+        let mut view = self.dialect.view(root);
+        view.finished = view
+            .deltas
             .iter()
-            .map(|piece| piece.channel.choice)
+            .map(|delta| delta.channel.choice)
             .collect();
-        self.edit_pieces(edit, &said, body, None, &mut Vec::new())
+        self.edit_deltas(edit, &view, body, None, &mut Vec::new())
     }
 
     /// Writes the event to `out`, after any that must go ahead of it.
@@ -80,8 +80,8 @@ impl<S> Rewriter<S> {
         let Some(data) = event.data() else {
             return out.extend_from_slice(event.raw);
         };
-        let mut said = Node::parse(&data)
-            .map(|root| self.dialect.said(root))
+        let mut view = Node::parse(&data)
+            .map(|root| self.dialect.view(root))
             .unwrap_or_default();
         let signal = self.dialect.signal(&data);
         if signal == Signal::Error {
@@ -89,11 +89,11 @@ impl<S> Rewriter<S> {
         }
         let ends_stream = signal == Signal::Terminal;
         if ends_stream {
-            said.finished
-                .extend(said.pieces.iter().map(|piece| piece.channel.choice));
+            view.finished
+                .extend(view.deltas.iter().map(|delta| delta.channel.choice));
         }
-        let edited = self.edit_pieces(edit, &said, &data, Some(event), out);
-        let ends = |open: Channel| ends_stream || said.ends(open);
+        let edited = self.edit_deltas(edit, &view, &data, Some(event), out);
+        let ends = |open: Channel| ends_stream || view.ends(open);
         self.close(|state| edit.finish(state), ends, out);
         match edited {
             Some(data) => event.write_with(&data, out),
@@ -106,52 +106,56 @@ impl<S> Rewriter<S> {
         self.close(|state| edit.abandon(state), |_| true, out);
     }
 
-    fn edit_pieces(
+    fn edit_deltas(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
-        said: &Said<'_>,
+        view: &ReplyView<'_>,
         source: &[u8],
         event: Option<Event<'_>>,
         out: &mut Vec<u8>,
     ) -> Option<String> {
         let mut edits = Edits::new(source);
-        for (position, piece) in said.pieces.iter().enumerate() {
-            let Some(index) = self.text_of(edit, piece) else {
+        for (position, delta) in view.deltas.iter().enumerate() {
+            let Some(index) = self.text_of(edit, delta) else {
                 continue;
             };
-            let original = piece.text();
-            let edited = if piece.form == Form::Copy && self.texts[index].model.is_some() {
+            let original = delta.text();
+            let edited = if delta.form == Form::Copy && self.texts[index].model.is_some() {
                 self.close(
                     |state| edit.finish(state),
-                    |open| open == piece.channel,
+                    |open| open == delta.channel,
                     out,
                 );
                 self.texts[index].sent.clone()
             } else {
-                let continues = said
-                    .pieces
+                let continues = view
+                    .deltas
                     .get(position + 1)
-                    .is_some_and(|next| next.channel == piece.channel);
-                let is_last = matches!(piece.form, Form::Value | Form::Copy)
-                    || (said.ends(piece.channel) && !continues);
-                self.texts[index].push(edit, piece, event, is_last, self.longest_text)
+                    .is_some_and(|next| next.channel == delta.channel);
+                let is_last = matches!(delta.form, Form::Value | Form::Copy)
+                    || (view.ends(delta.channel) && !continues);
+                self.texts[index].push(edit, delta, event, is_last, self.max_text_len)
             };
             edited
                 .filter(|edited| *edited != original)
-                .inspect(|edited| piece.set(&mut edits, edited));
+                .inspect(|edited| delta.set(&mut edits, edited));
         }
         (!edits.is_empty()).then(|| edits.apply())
     }
 
-    fn text_of(&mut self, edit: &mut impl TextEdit<State = S>, piece: &Piece<'_>) -> Option<usize> {
+    fn text_of(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        delta: &ContentDelta<'_>,
+    ) -> Option<usize> {
         self.texts
             .iter()
-            .position(|text| text.channel == piece.channel)
+            .position(|text| text.channel == delta.channel)
             .or_else(|| {
-                (self.texts.len() < MOST_CHANNELS).then(|| {
-                    let state = edit.open(piece);
+                (self.texts.len() < MAX_CHANNELS).then(|| {
+                    let state = edit.open(delta);
                     self.texts.push(Text {
-                        channel: piece.channel,
+                        channel: delta.channel,
                         sent: state.as_ref().map(|_| String::new()),
                         state,
                         model: None,
@@ -174,7 +178,7 @@ impl<S> Rewriter<S> {
             .filter(|text| text.model.is_some() && ends(text.channel))
         {
             let rest = text.state.take().map(&mut rest_of).unwrap_or_default();
-            text.note(&rest, self.longest_text);
+            text.note(&rest, self.max_text_len);
             let Some((raw, framing)) = text.model.as_ref().filter(|_| !rest.is_empty()) else {
                 continue;
             };
@@ -196,12 +200,12 @@ impl<S> Text<S> {
     fn push(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
-        piece: &Piece<'_>,
+        delta: &ContentDelta<'_>,
         event: Option<Event<'_>>,
         is_last: bool,
-        longest: usize,
+        max_len: usize,
     ) -> Option<String> {
-        let original = piece.text();
+        let original = delta.text();
         let mut edited = edit.push(self.state.as_mut()?, &original);
         if self.model.is_none() && !original.is_empty() {
             self.model = event.map(|event| (event.raw.to_vec(), event.framing));
@@ -209,15 +213,15 @@ impl<S> Text<S> {
         if is_last {
             edited += &edit.finish(self.state.take()?);
         }
-        self.note(&edited, longest);
+        self.note(&edited, max_len);
         Some(edited)
     }
 
-    fn note(&mut self, sent: &str, longest: usize) {
+    fn note(&mut self, sent: &str, max_len: usize) {
         self.sent = self
             .sent
             .take()
-            .filter(|before| before.len() + sent.len() <= longest)
+            .filter(|before| before.len() + sent.len() <= max_len)
             .map(|before| before + sent);
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::skim::Skim;
+use super::scanner::JsonScanner;
 
 /// What is `None` was not reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,7 +24,7 @@ impl Usage {
     }
 
     /// Adds up the counts that have the given keys.
-    pub(super) fn summed(counts: &Skim, input: &[&str], output: &[&str]) -> Self {
+    pub(super) fn summed(counts: &JsonScanner, input: &[&str], output: &[&str]) -> Self {
         let count = |key: &&str| str::from_utf8(counts.get(key)?).ok()?.parse::<u64>().ok();
         let sum = |keys: &[&str]| keys.iter().filter_map(count).reduce(u64::saturating_add);
         Self {
@@ -34,7 +34,7 @@ impl Usage {
     }
 
     /// The same for counts in an object under `key`.
-    pub(super) fn under(body: &Skim, key: &str, input: &[&str], output: &[&str]) -> Self {
+    pub(super) fn under(body: &JsonScanner, key: &str, input: &[&str], output: &[&str]) -> Self {
         const COUNTS: &[&str] = &[
             "prompt_tokens",
             "completion_tokens",
@@ -47,7 +47,7 @@ impl Usage {
             "thoughtsTokenCount",
         ];
         body.get(key)
-            .map(|counts| Self::summed(&Skim::of(counts, COUNTS), input, output))
+            .map(|counts| Self::summed(&JsonScanner::of(counts, COUNTS), input, output))
             .unwrap_or_default()
     }
 }

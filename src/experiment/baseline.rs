@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 
-use super::trial::{Act, End, Seen, Setup, Trial};
-use super::{Lab, Stopped};
+use super::context::{Experiment, Stopped};
+use super::trial::{End, Observations, ProcessOutcome, Setup, Trial};
 use crate::config::Provider;
 use crate::observe::{Finding, Healthy};
 use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
@@ -15,7 +15,7 @@ use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
 pub(super) const RUNS: u64 = 2;
 
 pub(super) struct Baseline {
-    pub(super) seen: Seen,
+    pub(super) seen: Observations,
     pub(super) healthy: Arc<Healthy>,
     /// The outline of its output, if both runs had the same.
     pub(super) output: Option<Vec<String>>,
@@ -27,7 +27,7 @@ pub(super) struct Baseline {
 
 impl Baseline {
     /// `setup` has the first run's number.
-    pub(super) async fn take(lab: &Lab, setup: Setup) -> Result<Self, Stopped> {
+    pub(super) async fn take(experiment: &Experiment, setup: Setup) -> Result<Self, Stopped> {
         let run = async |index: u64| {
             let setup = Setup {
                 number: setup.number + index,
@@ -35,18 +35,19 @@ impl Baseline {
                 playbook: None,
                 ..setup.clone()
             };
-            lab.run_one(setup)
+            experiment
+                .run_one(setup)
                 .await
-                .and_then(|trial| check_health(lab, trial))
+                .and_then(|trial| check_health(experiment, trial))
         };
         let (first, second) = (run(0).await?, run(1).await?);
-        note_unused(lab, &first.seen);
+        note_unused(experiment, &first.seen);
         let overlaps = first
             .seen
             .exchanges
             .windows(2)
             .any(|pair| pair[1].0.started < pair[0].0.ended() && !pair[0].0.streaming);
-        let order = |seen: &Seen| {
+        let order = |seen: &Observations| {
             seen.exchanges
                 .iter()
                 .map(|(_, traits)| traits.fingerprint)
@@ -56,9 +57,9 @@ impl Baseline {
             suits_content_draws: (overlaps || order(&first.seen) != order(&second.seen))
                 && first.seen.learned.has_same_requests(&second.seen.learned),
             healthy: Arc::new(first.seen.learned.clone().merged(second.seen.learned)),
-            output: Some(outline(&first.act.stdout))
-                .filter(|outline| *outline == self::outline(&second.act.stdout)),
-            duration: first.act.duration.min(second.act.duration),
+            output: Some(outline(&first.outcome.stdout))
+                .filter(|outline| *outline == self::outline(&second.outcome.stdout)),
+            duration: first.outcome.duration.min(second.outcome.duration),
             seen: first.seen,
         })
     }
@@ -83,9 +84,9 @@ pub(super) fn outline(output: &str) -> Vec<String> {
 }
 
 /// A misspelt variable or route would otherwise pass for a tool that is sound.
-fn note_unused(lab: &Lab, seen: &Seen) {
+fn note_unused(experiment: &Experiment, seen: &Observations) {
     let exchanges = || seen.exchanges.iter().map(|(exchange, _)| exchange);
-    let tools = lab
+    let tools = experiment
         .config
         .proxies
         .iter()
@@ -97,7 +98,7 @@ fn note_unused(lab: &Lab, seen: &Seen) {
             proxy.env.keys().cloned().collect::<Vec<_>>().join(" or ")
         )
     });
-    let writes: IndexSet<_> = lab
+    let writes: IndexSet<_> = experiment
         .config
         .proxies
         .iter()
@@ -110,12 +111,12 @@ fn note_unused(lab: &Lab, seen: &Seen) {
     let notes = idle.chain(
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
-    notes.for_each(|note| lab.progress.suspend(|| (lab.note)(&note)));
+    notes.for_each(|note| experiment.progress.suspend(|| (experiment.note)(&note)));
 }
 
-fn check_health(lab: &Lab, trial: Trial) -> Result<Trial, Stopped> {
-    check_traffic(lab, &trial.act, &trial.seen, &trial.log)?;
-    if trial.act.succeeded() {
+fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped> {
+    check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
+    if trial.outcome.succeeded() {
         return Ok(trial);
     }
     let failed = trial
@@ -133,28 +134,36 @@ fn check_health(lab: &Lab, trial: Trial) -> Result<Trial, Stopped> {
         format!(" Its {} failed: {what}.", exchange.route)
     };
     let (failure, request) = (
-        trial.act.failure(),
+        trial.outcome.failure(),
         failed.map(describe).unwrap_or_default(),
     );
     Err(Stopped::Invalid(format!(
         "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{}",
-        evidence(lab, &trial.act, &trial.log)
+        evidence(experiment, &trial.outcome, &trial.log)
     )))
 }
 
-pub(super) fn check_traffic(lab: &Lab, act: &Act, seen: &Seen, log: &str) -> Result<(), Stopped> {
-    if seen.measures.attempts > 0 || act.end == End::Interrupted {
+pub(super) fn check_traffic(
+    experiment: &Experiment,
+    outcome: &ProcessOutcome,
+    seen: &Observations,
+    log: &str,
+) -> Result<(), Stopped> {
+    if seen.measures.attempts > 0 || outcome.end == End::Interrupted {
         return Ok(());
     }
     Err(Stopped::Invalid(format!(
         "the command {}, and no request reached the proxy. It has to take its base URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that `--tool NAME=URL` names.{}",
-        act.end,
-        evidence(lab, act, log)
+        outcome.end,
+        evidence(experiment, outcome, log)
     )))
 }
 
-fn evidence(lab: &Lab, act: &Act, log: &str) -> String {
-    let words = lab.shared.secrets.blank_copies(&act.last_words());
+fn evidence(experiment: &Experiment, outcome: &ProcessOutcome, log: &str) -> String {
+    let words = experiment
+        .shared
+        .secrets
+        .blank_copies(&outcome.last_words());
     format!(
         "{}\nIts output is in {}",
         if words.is_empty() {
@@ -162,7 +171,7 @@ fn evidence(lab: &Lab, act: &Act, log: &str) -> String {
         } else {
             format!("\nIt said: {words}")
         },
-        lab.out.join(log).display()
+        experiment.out.join(log).display()
     )
 }
 

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::baseline::{self, Baseline, nothing_fired};
-use super::faults::{self, Expects, Fault, ODD_MODES, Shot};
+use super::context::{Experiment, Stopped};
+use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
 use super::replay::Replays;
-use super::verdict::{Recovery, judge};
-use super::{Judged, Lab, Results, Stopped, Verdict, Work};
+use super::results::{Results, Work};
+use super::verdict::{Judged, Recovery, Verdict, judge};
 use crate::observe::Severity;
 use crate::settings;
 
@@ -127,42 +128,49 @@ impl KnownFailures {
 }
 
 pub(crate) async fn check(
-    lab: &Lab,
+    experiment: &Experiment,
     faults: &[&'static Fault],
     known: &KnownFailures,
     is_strict: bool,
 ) -> Result<Results, Stopped> {
-    let baseline = Baseline::take(lab, lab.setup(0, HEALTHY.to_owned())).await?;
-    let mut shots: Vec<_> = (baseline::RUNS..)
+    let baseline = Baseline::take(experiment, experiment.setup(0, HEALTHY.to_owned())).await?;
+    let mut plan: Vec<_> = (baseline::RUNS..)
         .zip(faults.iter().flat_map(|fault| aim(fault, &baseline)))
         .collect();
     // The longest waits start first, so that all else runs while they last.
-    shots.sort_by_key(|(_, shot)| shot.expects() != Expects::Timeout);
-    let setups = shots
+    plan.sort_by_key(|(_, planned)| planned.expects() != Expects::Timeout);
+    let setups = plan
         .iter()
-        .map(|(number, shot)| faults::setup(lab, &baseline, *number, std::slice::from_ref(shot)))
+        .map(|(number, planned)| {
+            faults::setup(
+                experiment,
+                &baseline,
+                *number,
+                std::slice::from_ref(planned),
+            )
+        })
         .collect();
     let judging = |index: usize, trial| {
-        let (number, shot) = &shots[index];
+        let (number, planned) = &plan[index];
         let judged = judge(
             &trial,
-            std::slice::from_ref(shot),
+            std::slice::from_ref(planned),
             baseline.output.as_deref(),
             |finding| baseline.has_anyway(finding),
         );
         (
             *number,
-            shot,
+            planned,
             (judged.verdict >= Verdict::Warn).then_some(trial),
             judged,
         )
     };
-    let mut trials = lab.run_all(setups, judging).await?;
+    let mut trials = experiment.run_all(setups, judging).await?;
     trials.sort_by_key(|(number, ..)| *number);
     if trials
         .iter()
         .all(|(.., judged)| judged.verdict == Verdict::Skip)
-        && !lab.interrupted.is_cancelled()
+        && !experiment.interrupted.is_cancelled()
     {
         let reasons: Vec<_> = faults
             .iter()
@@ -172,7 +180,7 @@ pub(crate) async fn check(
                     fault.name,
                     trials
                         .iter()
-                        .find(|(_, shot, ..)| shot.fault == fault.name)
+                        .find(|(_, planned, ..)| planned.fault == fault.name)
                         .map_or(fault.lack(), |(.., judged)| &judged.message)
                 )
             })
@@ -187,30 +195,40 @@ pub(crate) async fn check(
         });
     }
 
-    let mut worst = IndexMap::<_, (&Shot, _, Judged)>::new();
-    for (_, shot, trial, judged) in trials {
-        let place = (&shot.fault, &shot.proxy, &shot.route, &shot.tool);
+    let mut worst = IndexMap::<_, (&PlannedFault, _, Judged)>::new();
+    for (_, planned, trial, judged) in trials {
+        let place = (
+            &planned.fault,
+            &planned.proxy,
+            &planned.route,
+            &planned.tool,
+        );
         if worst.get(&place).is_none_or(|(.., other)| {
             (judged.verdict, judged.recovery) > (other.verdict, other.recovery)
         }) {
-            worst.insert(place, (shot, trial, judged));
+            worst.insert(place, (planned, trial, judged));
         }
     }
     let (mut replays, mut checks) = (
-        Replays::new(lab, &baseline),
+        Replays::new(experiment, &baseline),
         Vec::from_iter(healthy_row(&baseline)),
     );
     for fault in faults {
         let before = checks.len();
-        for (shot, trial, judged) in worst.values().filter(|(shot, ..)| shot.fault == fault.name) {
+        for (planned, trial, judged) in worst
+            .values()
+            .filter(|(planned, ..)| planned.fault == fault.name)
+        {
             let replay = trial
                 .as_ref()
-                .map(|trial| replays.write(fault.name, trial, std::slice::from_ref(shot), judged))
+                .map(|trial| {
+                    replays.write(fault.name, trial, std::slice::from_ref(planned), judged)
+                })
                 .transpose()?;
             let (proxy, route, tool) = (
-                Some(shot.proxy.to_string()),
-                shot.route.to_string(),
-                shot.tool.clone(),
+                Some(planned.proxy.to_string()),
+                planned.route.to_string(),
+                planned.tool.clone(),
             );
             checks.push(Check {
                 fault: fault.name.to_owned(),
@@ -225,7 +243,7 @@ pub(crate) async fn check(
             });
         }
         if checks.len() == before {
-            let reason = if shots.iter().any(|(_, shot)| shot.fault == fault.name) {
+            let reason = if plan.iter().any(|(_, planned)| planned.fault == fault.name) {
                 "interrupted"
             } else {
                 fault.lack()
@@ -245,7 +263,7 @@ pub(crate) async fn check(
         .for_each(|check| check.excused = known.excuses(check));
     let passed = !checks.iter().any(|check| check.fails(is_strict));
     Ok(Results::new(
-        lab,
+        experiment,
         passed,
         Work::Check {
             strict: is_strict,
@@ -255,7 +273,7 @@ pub(crate) async fn check(
 }
 
 /// The first and the last request to each place that the fault applies to.
-fn aim(fault: &Fault, baseline: &Baseline) -> Vec<Shot> {
+fn aim(fault: &Fault, baseline: &Baseline) -> Vec<PlannedFault> {
     let mut places = IndexMap::<_, Vec<_>>::new();
     for (exchange, _, nth) in baseline
         .seen
@@ -264,11 +282,11 @@ fn aim(fault: &Fault, baseline: &Baseline) -> Vec<Shot> {
     {
         let ends = places.entry(exchange.place()).or_default();
         ends.truncate(1);
-        ends.push(Shot::at(fault, exchange, nth));
+        ends.push(PlannedFault::at(fault, exchange, nth));
     }
-    let in_every_mode = |first: &Shot| {
+    let in_every_mode = |first: &PlannedFault| {
         ODD_MODES
-            .map(|mode| Shot {
+            .map(|mode| PlannedFault {
                 mode: Some(mode.to_owned()),
                 ..first.clone()
             })

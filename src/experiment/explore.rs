@@ -7,11 +7,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{self, Baseline, nothing_fired};
-use super::faults::{self, Expects, Fault, ODD_MODES, Shot};
+use super::context::{Experiment, Stopped};
+use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
 use super::replay::Replays;
-use super::trial::{End, Seen, Trial};
-use super::verdict::judge;
-use super::{Judged, Lab, Results, Stopped, Verdict, Work};
+use super::results::{Results, Work};
+use super::trial::{End, Observations, Trial};
+use super::verdict::{Judged, Verdict, judge};
 use crate::observe::Severity;
 use crate::toxics::derive_seed;
 
@@ -23,9 +24,9 @@ const SLOWEST_TO_COMBINE: Duration = Duration::from_secs(5);
 pub(crate) struct Failure {
     pub(crate) cause: String,
     /// The fewest faults that bring it about.
-    pub(crate) faults: Vec<Shot>,
+    pub(crate) faults: Vec<PlannedFault>,
     /// The other schedules that do, each shrunk as far as it goes.
-    pub(crate) others: Vec<Vec<Shot>>,
+    pub(crate) others: Vec<Vec<PlannedFault>>,
     #[serde(flatten)]
     pub(crate) judged: Judged,
 }
@@ -33,7 +34,7 @@ pub(crate) struct Failure {
 /// What is kept of a trial.
 enum Tried {
     /// With the shots that could follow, each beside the same shot on its own.
-    Survived(Vec<(Shot, Shot)>),
+    Survived(Vec<(PlannedFault, PlannedFault)>),
     Failed {
         cause: String,
         judged: Box<Judged>,
@@ -46,79 +47,79 @@ enum Tried {
 }
 
 struct Explorer<'a> {
-    lab: &'a Lab,
+    experiment: &'a Experiment,
     baseline: &'a Baseline,
     faults: &'a [&'static Fault],
-    tried: HashMap<Vec<Shot>, Tried>,
+    tried: HashMap<Vec<PlannedFault>, Tried>,
 }
 
 pub(crate) async fn explore(
-    lab: &Lab,
+    experiment: &Experiment,
     faults: &[&'static Fault],
     depth: usize,
-    most_trials: usize,
+    max_trials: usize,
 ) -> Result<Results, Stopped> {
-    let baseline = Baseline::take(lab, lab.setup(0, "healthy".to_owned())).await?;
+    let baseline = Baseline::take(experiment, experiment.setup(0, "healthy".to_owned())).await?;
     let mut explorer = Explorer {
-        lab,
+        experiment,
         baseline: &baseline,
         faults,
         tried: HashMap::new(),
     };
     let singles = explorer
-        .next_shots(&baseline.seen, None)
+        .next_faults(&baseline.seen, None)
         .into_iter()
-        .flat_map(|(shot, _)| match shot.expects() {
-            Expects::NoDifference if shot.nth > 1 => Vec::new(),
+        .flat_map(|(planned, _)| match planned.expects() {
+            Expects::NoDifference if planned.nth > 1 => Vec::new(),
             Expects::NoDifference => ODD_MODES
                 .map(|mode| {
-                    vec![Shot {
+                    vec![PlannedFault {
                         mode: Some(mode.to_owned()),
-                        ..shot.clone()
+                        ..planned.clone()
                     }]
                 })
                 .to_vec(),
-            _ => vec![vec![shot]],
+            _ => vec![vec![planned]],
         });
     let (mut level, mut untried, mut failing): (Vec<_>, _, _) = (singles.collect(), 0, Vec::new());
     for _ in 0..depth {
         untried += sample(
             &mut level,
-            most_trials.saturating_sub(explorer.tried.len()),
-            lab.seed,
+            max_trials.saturating_sub(explorer.tried.len()),
+            experiment.seed,
         );
         explorer.try_all(&level).await?;
         failing.extend(
             level
                 .iter()
-                .filter(|shots| explorer.cause(shots).is_some())
+                .filter(|plan| explorer.cause(plan).is_some())
                 .cloned(),
         );
         level = level
             .iter()
-            .flat_map(|shots| explorer.extend(shots))
+            .flat_map(|plan| explorer.extend(plan))
             .collect();
     }
     if explorer
         .tried
         .values()
         .all(|tried| matches!(tried, Tried::Missed))
-        && !lab.interrupted.is_cancelled()
+        && !experiment.interrupted.is_cancelled()
     {
         return Err(nothing_fired(None));
     }
 
-    let mut groups = IndexMap::<String, Vec<Vec<Shot>>>::new();
-    for shots in failing {
-        let shots = explorer.shrink(shots).await?;
+    let mut groups = IndexMap::<String, Vec<Vec<PlannedFault>>>::new();
+    for plan in failing {
+        let plan = explorer.shrink(plan).await?;
         let group = groups
-            .entry(explorer.cause(&shots).unwrap_or_default().to_owned())
+            .entry(explorer.cause(&plan).unwrap_or_default().to_owned())
             .or_default();
-        if !group.contains(&shots) {
-            group.push(shots);
+        if !group.contains(&plan) {
+            group.push(plan);
         }
     }
-    let (mut replays, mut failures) = (Replays::new(lab, &baseline), Vec::new());
+    let (mut replays, mut failures) = (Replays::new(experiment, &baseline), Vec::new());
     for (cause, mut others) in groups {
         others.sort_by_key(Vec::len);
         let faults = others.remove(0);
@@ -127,7 +128,7 @@ pub(crate) async fn explore(
         };
         let name = faults
             .iter()
-            .map(|shot| shot.fault.as_str())
+            .map(|planned| planned.fault.as_str())
             .collect::<Vec<_>>()
             .join("+");
         let replay = Some(replays.write(&name, trial, &faults, judged)?);
@@ -142,7 +143,7 @@ pub(crate) async fn explore(
         });
     }
     Ok(Results::new(
-        lab,
+        experiment,
         failures.is_empty(),
         Work::Explore {
             depth,
@@ -153,33 +154,35 @@ pub(crate) async fn explore(
     ))
 }
 
-/// Keeps `most`, as the seed picks them, in their order. Gives how many it dropped.
-fn sample(schedules: &mut Vec<Vec<Shot>>, most: usize, seed: u64) -> usize {
+/// Keeps `max`, as the seed picks them, in their order. Gives how many it dropped.
+fn sample(schedules: &mut Vec<Vec<PlannedFault>>, max: usize, seed: u64) -> usize {
     let mut order: Vec<_> = (0..schedules.len()).collect();
     order.sort_by_key(|index| derive_seed(seed, "explore", *index as u64));
-    let (kept, before): (HashSet<_>, _) = (order.into_iter().take(most).collect(), schedules.len());
+    let (kept, before): (HashSet<_>, _) = (order.into_iter().take(max).collect(), schedules.len());
     *schedules = std::mem::take(schedules)
         .into_iter()
         .enumerate()
         .filter(|(index, _)| kept.contains(index))
-        .map(|(_, shots)| shots)
+        .map(|(_, plan)| plan)
         .collect();
     before - schedules.len()
 }
 
 impl Explorer<'_> {
-    async fn try_all(&mut self, schedules: &[Vec<Shot>]) -> Result<(), Stopped> {
+    async fn try_all(&mut self, schedules: &[Vec<PlannedFault>]) -> Result<(), Stopped> {
         let mut numbered: Vec<_> = (baseline::RUNS + self.tried.len() as u64..)
             .zip(schedules)
             .collect();
-        numbered
-            .sort_by_key(|(_, shots)| shots.iter().all(|shot| shot.expects() != Expects::Timeout));
+        numbered.sort_by_key(|(_, plan)| {
+            plan.iter()
+                .all(|planned| planned.expects() != Expects::Timeout)
+        });
         let setups = numbered
             .iter()
-            .map(|(number, shots)| faults::setup(self.lab, self.baseline, *number, shots))
+            .map(|(number, plan)| faults::setup(self.experiment, self.baseline, *number, plan))
             .collect();
         let tried = self
-            .lab
+            .experiment
             .run_all(setups, |index, trial| {
                 (
                     numbered[index].1.clone(),
@@ -192,29 +195,29 @@ impl Explorer<'_> {
     }
 
     /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has got over.
-    fn assess(&self, shots: &[Shot], trial: Trial) -> Tried {
-        let mut judged = judge(&trial, shots, self.baseline.output.as_deref(), |finding| {
+    fn assess(&self, plan: &[PlannedFault], trial: Trial) -> Tried {
+        let mut judged = judge(&trial, plan, self.baseline.output.as_deref(), |finding| {
             self.baseline.has_anyway(finding)
         });
-        let is_transient = shots
+        let is_transient = plan
             .iter()
-            .all(|shot| !matches!(shot.expects(), Expects::Nothing | Expects::NoDifference));
-        let has_lost_task = !trial.act.succeeded()
+            .all(|planned| !matches!(planned.expects(), Expects::Nothing | Expects::NoDifference));
+        let has_lost_task = !trial.outcome.succeeded()
             && is_transient
-            && (shots.len() > 1 || judged.verdict == Verdict::Warn);
+            && (plan.len() > 1 || judged.verdict == Verdict::Warn);
         if judged.verdict == Verdict::Skip {
             return Tried::Missed;
         }
         if judged.verdict != Verdict::Fail && !has_lost_task {
-            let is_quick = trial.act.duration
-                < self.baseline.duration * 2 + SLOWEST_TO_COMBINE * shots.len() as u32;
-            let can_go_on = trial.act.succeeded()
+            let is_quick = trial.outcome.duration
+                < self.baseline.duration * 2 + SLOWEST_TO_COMBINE * plan.len() as u32;
+            let can_go_on = trial.outcome.succeeded()
                 && is_transient
                 && is_quick
-                && shots.iter().all(|shot| shot.hits.is_some());
+                && plan.iter().all(|planned| planned.hits.is_some());
             return if can_go_on {
                 Tried::Survived(
-                    self.next_shots(&trial.seen, trial.seen.hits().last().map(|hit| hit.id)),
+                    self.next_faults(&trial.seen, trial.seen.hits().last().map(|hit| hit.id)),
                 )
             } else {
                 Tried::DeadEnd
@@ -225,7 +228,7 @@ impl Explorer<'_> {
                 .findings
                 .iter()
                 .find(|finding| finding.severity == Severity::Fail),
-            trial.act.end,
+            trial.outcome.end,
         ) {
             (Some(finding), _) => format!(
                 "{} on {}",
@@ -235,10 +238,10 @@ impl Explorer<'_> {
             (None, End::Exited(1..)) => {
                 // Ids and times differ between failures that have one cause.
                 let words = self
-                    .lab
+                    .experiment
                     .shared
                     .secrets
-                    .blank_copies(&trial.act.last_words());
+                    .blank_copies(&trial.outcome.last_words());
                 let words = words.split(' ').map(|word| {
                     if word.chars().filter(char::is_ascii_digit).count() > 3 {
                         "…"
@@ -246,9 +249,13 @@ impl Explorer<'_> {
                         word
                     }
                 });
-                format!("{}: {}", trial.act.end, words.collect::<Vec<_>>().join(" "))
-                    .trim_end_matches([':', ' '])
-                    .to_owned()
+                format!(
+                    "{}: {}",
+                    trial.outcome.end,
+                    words.collect::<Vec<_>>().join(" ")
+                )
+                .trim_end_matches([':', ' '])
+                .to_owned()
             }
             (None, End::Exited(0)) => judged.message.clone(),
             (None, _) => "did not end by itself".to_owned(),
@@ -262,8 +269,12 @@ impl Explorer<'_> {
     }
 
     /// A shot at each request after the exchange `after`. Alone, it would come sooner by the retries before it.
-    fn next_shots(&self, seen: &Seen, after: Option<u64>) -> Vec<(Shot, Shot)> {
-        let (mut retries, mut shots, mut is_past) =
+    fn next_faults(
+        &self,
+        seen: &Observations,
+        after: Option<u64>,
+    ) -> Vec<(PlannedFault, PlannedFault)> {
+        let (mut retries, mut plan, mut is_past) =
             (HashMap::<_, u64>::new(), Vec::new(), after.is_none());
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
@@ -274,28 +285,29 @@ impl Explorer<'_> {
                 .filter(|fault| is_past && fault.applies_to(exchange, traits))
             {
                 // Depth makes the longer outages.
-                let shot = Shot {
+                let planned = PlannedFault {
                     hits: fault.hits.map(|_| 1),
-                    ..Shot::at(fault, exchange, nth)
+                    ..PlannedFault::at(fault, exchange, nth)
                 };
-                shots.push((
-                    shot.clone(),
-                    Shot {
+                plan.push((
+                    planned.clone(),
+                    PlannedFault {
                         nth: nth - *retries,
-                        ..shot
+                        ..planned
                     },
                 ));
             }
             is_past |= after == Some(exchange.id);
         }
-        shots
+        plan
     }
 
-    fn extend(&self, shots: &[Shot]) -> Vec<Vec<Shot>> {
-        let Some(Tried::Survived(next)) = self.tried.get(shots) else {
+    fn extend(&self, plan: &[PlannedFault]) -> Vec<Vec<PlannedFault>> {
+        let Some(Tried::Survived(next)) = self.tried.get(plan) else {
             return Vec::new();
         };
-        let is_combinable = |alone: &Shot| match self.tried.get(std::slice::from_ref(alone)) {
+        let is_combinable = |alone: &PlannedFault| match self.tried.get(std::slice::from_ref(alone))
+        {
             Some(tried) => matches!(tried, Tried::Survived(_)),
             // Only a recovery sends this request.
             None => matches!(
@@ -305,12 +317,12 @@ impl Explorer<'_> {
         };
         next.iter()
             .filter(|(_, alone)| is_combinable(alone))
-            .map(|(shot, _)| [shots, std::slice::from_ref(shot)].concat())
+            .map(|(planned, _)| [plan, std::slice::from_ref(planned)].concat())
             .collect()
     }
 
-    fn cause(&self, shots: &[Shot]) -> Option<&str> {
-        if let Some(Tried::Failed { cause, .. }) = self.tried.get(shots) {
+    fn cause(&self, plan: &[PlannedFault]) -> Option<&str> {
+        if let Some(Tried::Failed { cause, .. }) = self.tried.get(plan) {
             Some(cause)
         } else {
             None
@@ -318,16 +330,16 @@ impl Explorer<'_> {
     }
 
     /// Leaves out faults for as long as the same failure comes.
-    async fn shrink(&mut self, mut shots: Vec<Shot>) -> Result<Vec<Shot>, Stopped> {
-        while shots.len() > 1 {
+    async fn shrink(&mut self, mut plan: Vec<PlannedFault>) -> Result<Vec<PlannedFault>, Stopped> {
+        while plan.len() > 1 {
             let mut smaller = Vec::new();
-            for (index, sooner) in (0..shots.len()).flat_map(|index| [(index, 1), (index, 0)]) {
-                let mut rest = shots.clone();
+            for (index, sooner) in (0..plan.len()).flat_map(|index| [(index, 1), (index, 0)]) {
+                let mut rest = plan.clone();
                 let dropped = rest.remove(index);
                 // Without a fault, its retry is gone too, and later requests to that route come one sooner.
                 rest.iter_mut()
-                    .filter(|shot| shot.is_at(&dropped) && shot.nth > dropped.nth)
-                    .for_each(|shot| shot.nth -= sooner);
+                    .filter(|planned| planned.is_at(&dropped) && planned.nth > dropped.nth)
+                    .for_each(|planned| planned.nth -= sooner);
                 if !smaller.contains(&rest) {
                     smaller.push(rest);
                 }
@@ -342,12 +354,12 @@ impl Explorer<'_> {
             .await?;
             let Some(rest) = smaller
                 .into_iter()
-                .find(|rest| self.cause(rest) == self.cause(&shots))
+                .find(|rest| self.cause(rest) == self.cause(&plan))
             else {
                 break;
             };
-            shots = rest;
+            plan = rest;
         }
-        Ok(shots)
+        Ok(plan)
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Lab;
 use super::baseline::Baseline;
+use super::context::Experiment;
 use super::trial::{Probe, Setup};
 use crate::dialect::Operation;
 use crate::observe::Traits;
@@ -154,7 +154,7 @@ impl Fault {
 
 /// One fault at one request.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
-pub(crate) struct Shot {
+pub(crate) struct PlannedFault {
     pub(crate) fault: String,
     /// For `odd_stream`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -169,7 +169,7 @@ pub(crate) struct Shot {
     pub(crate) hits: Option<u64>,
 }
 
-impl Shot {
+impl PlannedFault {
     pub(super) fn at(fault: &Fault, exchange: &Exchange, nth: u64) -> Self {
         let (proxy, route, tool) = (
             exchange.proxy.clone(),
@@ -222,22 +222,27 @@ impl Shot {
 }
 
 /// The trial of some shots.
-pub(super) fn setup(lab: &Lab, baseline: &Baseline, number: u64, shots: &[Shot]) -> Setup {
-    let names: Vec<_> = shots.iter().map(|shot| shot.fault.as_str()).collect();
-    let is_permanent = shots
+pub(super) fn setup(
+    experiment: &Experiment,
+    baseline: &Baseline,
+    number: u64,
+    plan: &[PlannedFault],
+) -> Setup {
+    let names: Vec<_> = plan.iter().map(|planned| planned.fault.as_str()).collect();
+    let is_permanent = plan
         .iter()
-        .any(|shot| shot.hits.is_none() && shot.expects() == Expects::Stop);
+        .any(|planned| planned.hits.is_none() && planned.expects() == Expects::Stop);
     Setup {
-        toxics: shots
+        toxics: plan
             .iter()
             .enumerate()
-            .filter_map(|(index, shot)| shot.toxic(index))
+            .filter_map(|(index, planned)| planned.toxic(index))
             .collect(),
         healthy: Some(baseline.healthy.clone()),
         probe: Some(Probe {
             is_permanent,
             healthy_ms: baseline.duration.as_millis() as u64,
         }),
-        ..lab.setup(number, format!("{number}-{}", names.join("+")))
+        ..experiment.setup(number, format!("{number}-{}", names.join("+")))
     }
 }

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
+use super::context::{Experiment, Stopped};
+use super::results::{Results, Work, write_atomically};
 use super::statistics::wilson;
 use super::sweep::lottery;
 use super::trial::{Setup, millis};
-use super::{Lab, Results, Stopped, Work, write_atomically};
 use crate::dialect::Operation;
 use crate::playbook::{
     Backoff, Episode, Evidence, Playbook, PlaybookSpec, Rule, Strategy, Trouble,
@@ -26,7 +27,7 @@ use crate::units::Span;
 /// The share of calls that a rule may lose.
 const TOLERATED_LOSS: f64 = 0.001;
 /// What a strategy is allowed while it is on trial, and the most that it is given.
-const MOST_ATTEMPTS: u32 = 20;
+const MAX_ATTEMPTS: u32 = 20;
 const CANDIDATES: [(&str, Strategy, Backoff); 4] = [
     ("fixed", Strategy::Retry, Backoff::Fixed),
     ("linear", Strategy::Retry, Backoff::Linear),
@@ -64,13 +65,13 @@ pub(crate) struct Candidate {
 }
 
 pub(crate) async fn learn(
-    lab: &Lab,
+    experiment: &Experiment,
     toxics: &[ToxicSpec],
     rate: f64,
     trials: u64,
     file: &Path,
 ) -> Result<Results, Stopped> {
-    let baseline = Baseline::take(lab, lab.setup(0, "healthy".to_owned())).await?;
+    let baseline = Baseline::take(experiment, experiment.setup(0, "healthy".to_owned())).await?;
     let slowest = baseline
         .seen
         .exchanges
@@ -109,7 +110,7 @@ pub(crate) async fn learn(
             Matcher::default(),
             everything.clone(),
             candidate,
-            MOST_ATTEMPTS,
+            MAX_ATTEMPTS,
         );
         rule.max_delay = (candidate.1 == Strategy::Retry).then_some(Span::seconds(2));
         let hopeless = Rule::new(
@@ -130,12 +131,12 @@ pub(crate) async fn learn(
     let setups = (baseline::RUNS..)
         .zip(places)
         .map(|(number, (trial, name, playbook))| Setup {
-            seed: derive_seed(lab.seed, "learn", trial),
+            seed: derive_seed(experiment.seed, "learn", trial),
             toxics: lottery(toxics, rate, baseline.suits_content_draws),
             playbook: Some(playbook.clone()),
-            ..lab.setup(number, format!("{name}-{trial}"))
+            ..experiment.setup(number, format!("{name}-{trial}"))
         });
-    let injected: u64 = lab
+    let injected: u64 = experiment
         .run_all(setups.collect(), |_, trial| trial.seen.measures.injected)
         .await?
         .iter()
@@ -147,7 +148,7 @@ pub(crate) async fn learn(
         .flat_map(|episode| &episode.troubles)
         .map(|(trouble, _)| *trouble)
         .collect();
-    match (lab.interrupted.is_cancelled(), injected, troubles.is_empty()) {
+    match (experiment.interrupted.is_cancelled(), injected, troubles.is_empty()) {
         (true, ..) => return Err(Stopped::Interrupted),
         (_, 0, _) => return Err(nothing_fired(None)),
         (.., true) => return Err(Stopped::Invalid("the faults fired, but a playbook can see none of them: it acts on errors, lost connections and malformed whole replies".to_owned())),
@@ -239,7 +240,7 @@ pub(crate) async fn learn(
         rules,
         unsafe_routes,
     };
-    Ok(Results::new(lab, true, Work::Learn(learned)))
+    Ok(Results::new(experiment, true, Work::Learn(learned)))
 }
 
 /// Whether only a timeout of the playbook's own would end it soon.
@@ -299,7 +300,7 @@ fn assess(
             (retries + episode.troubles.len() as u64, successes + 1)
         });
     let fails_again = wilson(retries - successes, retries)[1];
-    let needed = (2..=MOST_ATTEMPTS)
+    let needed = (2..=MAX_ATTEMPTS)
         .find(|attempts| rate * fails_again.powi(*attempts as i32 - 1) <= TOLERATED_LOSS);
     let is_disobedient = strategy != Strategy::WaitRetryAfter
         && met().any(|episode| episode.troubles.contains(&(trouble, true)));

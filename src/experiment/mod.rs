@@ -2,22 +2,22 @@
 
 mod baseline;
 pub(crate) mod check;
+mod context;
 pub(crate) mod demo;
 pub(crate) mod explore;
 pub(crate) mod faults;
-mod lab;
 pub(crate) mod learn;
 mod process;
 pub(crate) mod replay;
 mod results;
 pub(crate) mod run;
-mod stage;
+mod runner;
 pub(crate) mod statistics;
 pub(crate) mod sweep;
 mod trial;
 mod verdict;
 
-pub(crate) use lab::{Lab, Shared, Stopped};
+pub(crate) use context::{Experiment, Shared, Stopped};
 pub(crate) use results::{Results, Work, write_atomically};
 pub(crate) use trial::Step;
 pub(crate) use verdict::{Judged, Verdict};

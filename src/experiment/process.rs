@@ -25,7 +25,7 @@ const MARK: &str = "TOXIAGENT_PROCESS";
 
 /// The commands that are running. A process that they orphan becomes this one's child, and so can be found.
 #[derive(Default)]
-pub(super) struct Nursery {
+pub(super) struct Supervisor {
     running: Mutex<Vec<Pid>>,
     started: Mutex<u64>,
 }
@@ -38,7 +38,7 @@ pub(super) enum Streams {
 }
 
 pub(super) struct Process<'a> {
-    nursery: &'a Nursery,
+    supervisor: &'a Supervisor,
     child: Child,
     group: Pid,
     mark: String,
@@ -52,7 +52,7 @@ struct Output {
     total: u64,
 }
 
-impl Nursery {
+impl Supervisor {
     pub(super) fn spawn(
         &self,
         words: &[String],
@@ -98,7 +98,7 @@ impl Nursery {
             capture(child.stderr.take(), is_shown.then(tokio::io::stderr)),
         ];
         Ok(Process {
-            nursery: self,
+            supervisor: self,
             child,
             group,
             mark,
@@ -226,13 +226,13 @@ impl Process<'_> {
             self.child.start_kill(),
         );
         let _ = self.child.wait().await;
-        self.nursery
+        self.supervisor
             .running
             .lock()
             .retain(|other| *other != self.group);
         // Each orphan that dies hands its own children over. One that is stuck in the kernel cannot be helped.
         let clearing = async {
-            while self.nursery.clear_orphans(self.group, &self.mark) {
+            while self.supervisor.clear_orphans(self.group, &self.mark) {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
         };

@@ -10,10 +10,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::baseline::{Baseline, check_traffic};
-use super::faults::Shot;
-use super::trial::{Probe, Seen, Setup, Trial};
-use super::verdict::judge;
-use super::{Judged, Lab, Results, Stopped, Verdict, Work, write_atomically};
+use super::context::{Experiment, Stopped};
+use super::faults::PlannedFault;
+use super::results::{Results, Work, write_atomically};
+use super::trial::{Observations, Probe, Setup, Trial};
+use super::verdict::{Judged, Verdict, judge};
 use crate::config::{Config, Provider};
 use crate::observe::Healthy;
 use crate::playbook::{Playbook, PlaybookSpec};
@@ -41,7 +42,7 @@ pub(crate) struct Replay {
     pub(crate) seed: u64,
     trial: u64,
     /// From `check` and `explore`.
-    faults: Vec<Shot>,
+    faults: Vec<PlannedFault>,
     toxics: Vec<ToxicSpec>,
     /// Every request, with the toxics that fired on it.
     schedule: Vec<Entry>,
@@ -65,7 +66,7 @@ struct Entry {
     toxics: Vec<String>,
 }
 
-fn schedule(seen: &Seen) -> Vec<Entry> {
+fn schedule(seen: &Observations) -> Vec<Entry> {
     let entries = seen.exchanges.iter().map(|(exchange, traits)| Entry {
         route: exchange.route.to_string(),
         request: exchange
@@ -83,15 +84,15 @@ fn schedule(seen: &Seen) -> Vec<Entry> {
 
 /// Writes the replay files of one experiment.
 pub(super) struct Replays<'a> {
-    lab: &'a Lab,
+    experiment: &'a Experiment,
     baseline: &'a Baseline,
     names: HashSet<String>,
 }
 
 impl<'a> Replays<'a> {
-    pub(super) fn new(lab: &'a Lab, baseline: &'a Baseline) -> Self {
+    pub(super) fn new(experiment: &'a Experiment, baseline: &'a Baseline) -> Self {
         Self {
-            lab,
+            experiment,
             baseline,
             names: HashSet::new(),
         }
@@ -102,10 +103,10 @@ impl<'a> Replays<'a> {
         &mut self,
         name: &str,
         trial: &Trial,
-        shots: &[Shot],
+        plan: &[PlannedFault],
         judged: &Judged,
     ) -> Result<String, Stopped> {
-        let (lab, setup) = (self.lab, &trial.setup);
+        let (experiment, setup) = (self.experiment, &trial.setup);
         // A fixed agent asks what the failing one never got to, and the healthy run has those replies.
         let mut replies = trial.seen.replies.clone();
         for (proxy, usual) in &self.baseline.seen.replies {
@@ -128,36 +129,39 @@ impl<'a> Replays<'a> {
             kind: KIND.to_owned(),
             message: judged.message.clone(),
             verdict: judged.verdict,
-            task_failed: !trial.act.succeeded()
+            task_failed: !trial.outcome.succeeded()
                 && judged.verdict == Verdict::Fail
                 && trial.seen.first_failure().is_none(),
-            needs_verify: trial.act.verified == Some(false),
+            needs_verify: trial.outcome.verified == Some(false),
             needs_playbook: playbook.as_ref().is_some_and(has_credentials),
             seed: setup.seed,
             trial: setup.number,
-            faults: shots.to_vec(),
+            faults: plan.to_vec(),
             toxics: setup.toxics.clone(),
             schedule: schedule(&trial.seen),
             probe: setup.probe,
-            max_wait: lab.config.findings.max_wait,
+            max_wait: experiment.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
-            proxies: lab.config.proxies.iter().map(portable).collect(),
+            proxies: experiment.config.proxies.iter().map(portable).collect(),
             usual_output: self
                 .baseline
                 .output
                 .clone()
-                .filter(|_| shots.iter().any(|shot| shot.mode.is_some())),
+                .filter(|_| plan.iter().any(|planned| planned.mode.is_some())),
             healthy: (**setup.healthy.as_ref().unwrap_or(&self.baseline.healthy)).clone(),
             replies,
         };
         let name = crate::toxics::free_name(name.to_owned(), |name| self.names.contains(name));
         let (path, text) = (
-            lab.out.join(format!("{name}.json")),
+            experiment.out.join(format!("{name}.json")),
             serde_json::to_string(&replay).unwrap_or_default(),
         );
         self.names.insert(name);
-        write_atomically(&path, lab.shared.secrets.blank_copies(&text).as_bytes())
-            .map_err(Stopped::Usage)?;
+        write_atomically(
+            &path,
+            experiment.shared.secrets.blank_copies(&text).as_bytes(),
+        )
+        .map_err(Stopped::Usage)?;
         Ok(path.display().to_string())
     }
 }
@@ -297,25 +301,27 @@ impl Replay {
         Ok(tapes)
     }
 
-    pub(crate) async fn run(&self, lab: &Lab) -> Result<Results, Stopped> {
-        let playbook = lab
+    pub(crate) async fn run(&self, experiment: &Experiment) -> Result<Results, Stopped> {
+        let playbook = experiment
             .playbook
             .clone()
             .or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
         let (toxics, healthy) = (self.toxics.clone(), Some(Arc::new(self.healthy.clone())));
-        let trial = lab
+        let trial = experiment
             .run_one(Setup {
                 seed: self.seed,
                 toxics,
                 healthy,
                 playbook,
                 probe: self.probe,
-                ..lab.setup(self.trial, KIND.to_owned())
+                ..experiment.setup(self.trial, KIND.to_owned())
             })
             .await?;
-        check_traffic(lab, &trial.act, &trial.seen, &trial.log)?;
+        check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
         let mut judged = match self.faults.is_empty()
-            || (self.task_failed && !trial.act.succeeded() && trial.seen.hits().next().is_some())
+            || (self.task_failed
+                && !trial.outcome.succeeded()
+                && trial.seen.hits().next().is_some())
         {
             true => Judged::of_task(&trial),
             false => judge(&trial, &self.faults, self.usual_output.as_deref(), |_| {
@@ -345,7 +351,7 @@ impl Replay {
             )));
         }
         Ok(Results::new(
-            lab,
+            experiment,
             !reproduced,
             Work::Replay {
                 recorded: self.message.clone(),
@@ -357,7 +363,7 @@ impl Replay {
     }
 
     /// The first request that the recorded run did not make. An agent may send them in any order.
-    fn divergence(&self, seen: &Seen) -> Option<String> {
+    fn divergence(&self, seen: &Observations) -> Option<String> {
         let mut unsent: Vec<_> = self.schedule.iter().collect();
         for (number, entry) in (1..).zip(schedule(seen)) {
             match unsent.iter().position(|recorded| {

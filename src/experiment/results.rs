@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::check::Check;
+use super::context::Experiment;
 use super::explore::Failure;
 use super::learn::Learned;
 use super::run::Ran;
 use super::sweep::Sweep;
-use super::{Judged, Lab};
+use super::verdict::Judged;
 use crate::settings;
 
 const VERSION: u64 = 1;
-const LARGEST_FILE: u64 = 1 << 30;
+const MAX_FILE_SIZE: u64 = 1 << 30;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Results {
@@ -60,17 +61,17 @@ pub(crate) enum Work {
 impl Results {
     pub(crate) const FILE: &str = "results.json";
 
-    pub(super) fn new(lab: &Lab, passed: bool, work: Work) -> Self {
-        let interrupted = lab.interrupted.is_cancelled();
+    pub(super) fn new(experiment: &Experiment, passed: bool, work: Work) -> Self {
+        let interrupted = experiment.interrupted.is_cancelled();
         let (toxiagent, command) = (
             env!("CARGO_PKG_VERSION").to_owned(),
-            lab.public_command(&lab.command),
+            experiment.public_command(&experiment.command),
         );
         Self {
             version: VERSION,
             toxiagent,
             command,
-            seed: lab.seed,
+            seed: experiment.seed,
             passed: passed && !interrupted,
             interrupted,
             work,
@@ -98,8 +99,8 @@ pub(super) fn read_json(path: &Path) -> Result<Value, String> {
     let length = std::fs::metadata(path)
         .map_err(|error| refuse(format!("cannot be read: {error}")))?
         .len();
-    if length > LARGEST_FILE {
-        return Err(refuse(format!("is over {} GiB", LARGEST_FILE >> 30)));
+    if length > MAX_FILE_SIZE {
+        return Err(refuse(format!("is over {} GiB", MAX_FILE_SIZE >> 30)));
     }
     let bytes = std::fs::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)

@@ -6,15 +6,16 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{check_traffic, nothing_fired};
-use super::stage::Stage;
-use super::trial::{Act, End, Setup};
-use super::{Lab, Results, Step, Stopped, Work};
+use super::context::{Experiment, Stopped};
+use super::results::{Results, Work};
+use super::runner::TrialRunner;
+use super::trial::{End, ProcessOutcome, Setup, Step};
 use crate::observe::Finding;
 use crate::scenario::{Measures, Report, Run, Scenario, State};
 use crate::toxics::ToxicSpec;
 
 /// Only this many runs of the command keep their logs, and as many more that failed.
-const MOST_LOGS: u64 = 500;
+const MAX_LOGS: u64 = 500;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Ran {
@@ -29,7 +30,7 @@ pub(crate) struct Ran {
 }
 
 pub(crate) async fn run(
-    lab: &Lab,
+    experiment: &Experiment,
     scenario: Option<Scenario>,
     toxics: Vec<ToxicSpec>,
 ) -> Result<Results, Stopped> {
@@ -37,41 +38,41 @@ pub(crate) async fn run(
     let copies = if scenario.phases.is_empty() {
         1
     } else {
-        lab.jobs as u64
+        experiment.jobs as u64
     };
-    let (repeats, stage) = (
+    let (repeats, runner) = (
         !scenario.phases.is_empty(),
-        Stage::open(
-            lab,
+        TrialRunner::open(
+            experiment,
             Setup {
                 toxics,
-                ..lab.setup(0, String::new())
+                ..experiment.setup(0, String::new())
             },
             true,
         )
         .await?,
     );
-    let run = Run::start(scenario, &stage.server)
+    let run = Run::start(scenario, &runner.server)
         .map_err(|refusal| Stopped::Usage(refusal.to_string()))?;
     if copies > 1 {
-        stage.server.observer.judge.expect_crowd();
+        runner.server.observer.judge.expect_crowd();
     }
     let (mut started, mut crashes, mut failures) = (0, 0, 0);
     let (last, log) = loop {
-        let requests_before = stage.requests();
-        let tasks = (started..started + copies).map(|number| complete(&stage, &run, number));
-        let (mut acts, crashed): (Vec<_>, Vec<u64>) = join_all(tasks)
+        let requests_before = runner.requests();
+        let tasks = (started..started + copies).map(|number| complete(&runner, &run, number));
+        let (mut outcomes, crashed): (Vec<_>, Vec<u64>) = join_all(tasks)
             .await
             .into_iter()
             .collect::<Result<_, _>>()?;
         crashes += crashed.iter().sum::<u64>();
-        settle(lab).await;
-        stage.conclude(&mut acts, started).await?;
+        settle(experiment).await;
+        runner.conclude(&mut outcomes, started).await?;
         let mut log = String::new();
-        for (number, act) in (started..).zip(&acts) {
-            failures += u64::from(!act.succeeded());
-            if number < MOST_LOGS || (!act.succeeded() && failures <= MOST_LOGS) {
-                log = stage.write_log(&format!("run-{}", number + 1), act)?;
+        for (number, outcome) in (started..).zip(&outcomes) {
+            failures += u64::from(!outcome.succeeded());
+            if number < MAX_LOGS || (!outcome.succeeded() && failures <= MAX_LOGS) {
+                log = runner.write_log(&format!("run-{}", number + 1), outcome)?;
             }
         }
         started += copies;
@@ -79,28 +80,28 @@ pub(crate) async fn run(
         // A command that sends nothing would never get through a phase of requests.
         if !repeats
             || run.state() != State::Running
-            || lab.interrupted.is_cancelled()
-            || stage.requests() == requests_before
+            || experiment.interrupted.is_cancelled()
+            || runner.requests() == requests_before
         {
-            break (acts.swap_remove(acts.len() - 1), log);
+            break (outcomes.swap_remove(outcomes.len() - 1), log);
         }
     };
-    if repeats || lab.interrupted.is_cancelled() {
+    if repeats || experiment.interrupted.is_cancelled() {
         run.stop()
     } else {
         run.finish()
     }
     run.dismiss();
-    let (report, seen) = (run.report(), stage.close().await);
-    check_traffic(lab, &last, &seen, &log)?;
-    if report.state == State::Stopped && !lab.interrupted.is_cancelled() {
+    let (report, seen) = (run.report(), runner.close().await);
+    check_traffic(experiment, &last, &seen, &log)?;
+    if report.state == State::Stopped && !experiment.interrupted.is_cancelled() {
         return Err(Stopped::Invalid(format!(
             "run {started} of the command sent no request, so the scenario cannot go on"
         )));
     }
     if seen.measures.injected + crashes == 0
         && report.state != State::Aborted
-        && !lab.interrupted.is_cancelled()
+        && !experiment.interrupted.is_cancelled()
     {
         return Err(
             match seen
@@ -132,36 +133,40 @@ pub(crate) async fn run(
         findings: seen.findings,
         scenario: report,
     };
-    Ok(Results::new(lab, passed, Work::Run(Box::new(ran))))
+    Ok(Results::new(experiment, passed, Work::Run(Box::new(ran))))
 }
 
 /// One task, through any crashes. Its open calls outlive a crash, so a write that is sent again is seen for what it is.
-async fn complete(stage: &Stage<'_>, run: &Run, number: u64) -> Result<(Act, u64), Stopped> {
+async fn complete(
+    runner: &TrialRunner<'_>,
+    run: &Run,
+    number: u64,
+) -> Result<(ProcessOutcome, u64), Stopped> {
     let (mut crashes, mut spent) = (0, Duration::ZERO);
     loop {
-        let act = stage.act(number, None, Some(run)).await?;
-        spent += act.duration;
-        if act.end != End::Crashed {
+        let outcome = runner.run_command(number, None, Some(run)).await?;
+        spent += outcome.duration;
+        if outcome.end != End::Crashed {
             return Ok((
-                Act {
+                ProcessOutcome {
                     duration: spent,
-                    ..act
+                    ..outcome
                 },
                 crashes,
             ));
         }
         crashes += 1;
-        stage.server.observer.judge.note_crash();
-        stage.write_log(&format!("run-{}-crash-{crashes}", number + 1), &act)?;
+        runner.server.observer.judge.note_crash();
+        runner.write_log(&format!("run-{}-crash-{crashes}", number + 1), &outcome)?;
     }
 }
 
 /// Waits until the proxies have noticed that the command's connections are gone.
-async fn settle(lab: &Lab) {
+async fn settle(experiment: &Experiment) {
     let closing = async {
-        while lab.workers.has_clients() {
+        while experiment.workers.has_clients() {
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
     };
-    let _ = tokio::time::timeout(lab.config.limits.drain_timeout.0, closing).await;
+    let _ = tokio::time::timeout(experiment.config.limits.drain_timeout.0, closing).await;
 }

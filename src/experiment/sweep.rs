@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
+use super::context::{Experiment, Stopped};
 use super::replay::Replays;
+use super::results::{Results, Work};
 use super::statistics::{Pairs, Spread, nines, wilson};
 use super::trial::{Setup, Trial, millis};
-use super::{Judged, Lab, Results, Stopped, Verdict, Work};
+use super::verdict::{Judged, Verdict};
 use crate::observe::{Kind, Severity};
 use crate::scenario::Recovery;
 use crate::settings;
@@ -146,7 +148,7 @@ pub(super) fn lottery(toxics: &[ToxicSpec], rate: f64, by_content: bool) -> Vec<
 }
 
 pub(crate) async fn sweep(
-    lab: &Lab,
+    experiment: &Experiment,
     design: Design,
     shard: Option<(u64, u64)>,
 ) -> Result<Results, Stopped> {
@@ -154,14 +156,14 @@ pub(crate) async fn sweep(
         .against
         .as_ref()
         .map(|script| ["sh", "-c", script].map(str::to_owned).to_vec());
-    let own = Baseline::take(lab, lab.setup(0, "healthy".to_owned())).await?;
+    let own = Baseline::take(experiment, experiment.setup(0, "healthy".to_owned())).await?;
     let other = match &against {
         Some(_) => Some(
             Baseline::take(
-                lab,
+                experiment,
                 Setup {
                     command: against.clone(),
-                    ..lab.setup(baseline::RUNS, "healthy-candidate".to_owned())
+                    ..experiment.setup(baseline::RUNS, "healthy-candidate".to_owned())
                 },
             )
             .await?,
@@ -169,7 +171,7 @@ pub(crate) async fn sweep(
         None => None,
     };
     let mut arms = vec![(BASELINE, &own, Setup::default())];
-    arms.extend(lab.playbook.clone().map(|playbook| {
+    arms.extend(experiment.playbook.clone().map(|playbook| {
         (
             "playbook",
             &own,
@@ -210,7 +212,7 @@ pub(crate) async fn sweep(
         .map(|(number, (trial, rate, (arm, baseline, setup)))| Setup {
             number: *number,
             name: format!("{arm}-{rate}-{trial}"),
-            seed: derive_seed(lab.seed, "sweep", *trial),
+            seed: derive_seed(experiment.seed, "sweep", *trial),
             toxics: lottery(&design.toxics, *rate, own.suits_content_draws),
             healthy: Some(baseline.healthy.clone()),
             ..setup.clone()
@@ -228,7 +230,7 @@ pub(crate) async fn sweep(
         let judged =
             Some(Judged::of_task(&finished)).filter(|judged| judged.verdict == Verdict::Fail);
         let replay = judged.as_ref().map(|judged| {
-            Replays::new(lab, baseline).write(
+            Replays::new(experiment, baseline).write(
                 &format!("replays/{}", finished.setup.name),
                 &finished,
                 &[],
@@ -241,38 +243,38 @@ pub(crate) async fn sweep(
             ..Row::of(arm, rate, trial, &finished)
         })
     };
-    let rows: Vec<_> = lab
+    let rows: Vec<_> = experiment
         .run_all(setups.collect(), keep)
         .await?
         .into_iter()
         .collect::<Result<_, _>>()?;
     if rows.iter().all(|row| row.injected == 0)
         && shard.is_none()
-        && !lab.interrupted.is_cancelled()
+        && !experiment.interrupted.is_cancelled()
     {
         return Err(nothing_fired(skip.take().map(Into::into)));
     }
 
     let identity = json!([
         design,
-        lab.command,
-        lab.seed,
-        lab.playbook.as_ref().map(|playbook| &playbook.spec),
-        lab.verify
+        experiment.command,
+        experiment.seed,
+        experiment.playbook.as_ref().map(|playbook| &playbook.spec),
+        experiment.verify
     ]);
-    let experiment = format!(
+    let digest = format!(
         "{:016x}",
         xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes())
     );
     let design = Design {
         against: design
             .against
-            .map(|script| lab.shared.secrets.blank_copies(&script)),
+            .map(|script| experiment.shared.secrets.blank_copies(&script)),
         ..design
     };
     let mut sweep = Sweep {
         design,
-        experiment,
+        experiment: digest,
         shard,
         healthy_ms: millis(own.duration),
         cells: Vec::new(),
@@ -280,7 +282,7 @@ pub(crate) async fn sweep(
     };
     sweep.aggregate();
     Ok(Results::new(
-        lab,
+        experiment,
         sweep.shortfalls().is_empty(),
         Work::Sweep(Box::new(sweep)),
     ))
@@ -288,7 +290,7 @@ pub(crate) async fn sweep(
 
 impl Row {
     fn of(arm: &str, rate: f64, trial: u64, finished: &Trial) -> Self {
-        let (seen, success) = (&finished.seen, finished.act.succeeded());
+        let (seen, success) = (&finished.seen, finished.outcome.succeeded());
         let findings: Vec<_> = seen
             .findings
             .iter()
@@ -309,7 +311,7 @@ impl Row {
             trial,
             seed: finished.setup.seed,
             success,
-            duration_ms: millis(finished.act.duration),
+            duration_ms: millis(finished.outcome.duration),
             attempts: seen.measures.attempts,
             inconsistent: duplicate_writes > 0 || (has_written && !success),
             duplicate_writes,

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::process::FLOOD;
-use crate::observe::{Ending, Finding, Healthy, Severity, Traits, spoken};
+use crate::observe::{Ending, Finding, Healthy, Severity, Traits, format_duration};
 use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
@@ -61,12 +61,20 @@ impl fmt::Display for End {
         match *self {
             Self::Exited(code) => write!(f, "exited {code}"),
             Self::Signalled => f.write_str("died of a signal"),
-            Self::TimedOut(after) => write!(f, "was still running after {}", spoken(after)),
+            Self::TimedOut(after) => {
+                write!(f, "was still running after {}", format_duration(after))
+            }
             Self::Judged => f.write_str("had to be ended"),
             Self::Silent(span) => {
-                write!(f, "neither sent anything nor exited for {}", spoken(span))
+                write!(
+                    f,
+                    "neither sent anything nor exited for {}",
+                    format_duration(span)
+                )
             }
-            Self::StillTrying(span) => write!(f, "was still trying after {}", spoken(span)),
+            Self::StillTrying(span) => {
+                write!(f, "was still trying after {}", format_duration(span))
+            }
             Self::Flooded => write!(f, "printed over {} GiB", FLOOD >> 30),
             Self::Crashed => f.write_str("was crashed"),
             Self::Aborted => f.write_str("was ended with the scenario"),
@@ -76,7 +84,7 @@ impl fmt::Display for End {
 }
 
 /// One run of the command.
-pub(super) struct Act {
+pub(super) struct ProcessOutcome {
     pub(super) end: End,
     pub(super) stdout: String,
     pub(super) stderr: String,
@@ -85,7 +93,7 @@ pub(super) struct Act {
     pub(super) verified: Option<bool>,
 }
 
-impl Act {
+impl ProcessOutcome {
     pub(super) fn succeeded(&self) -> bool {
         self.end == End::Exited(0) && self.verified != Some(false)
     }
@@ -110,15 +118,15 @@ impl Act {
 
 pub(super) struct Trial {
     pub(super) setup: Setup,
-    pub(super) act: Act,
-    pub(super) seen: Seen,
+    pub(super) outcome: ProcessOutcome,
+    pub(super) seen: Observations,
     /// Relative to the results' folder.
     pub(super) log: String,
 }
 
 /// What the proxies saw.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct Observations {
     /// In the order of their arrival.
     pub(super) exchanges: Vec<(Arc<Exchange>, Traits)>,
     /// How each call that had a failure ended, and after how many attempts.
@@ -130,7 +138,7 @@ pub(super) struct Seen {
     pub(super) replies: IndexMap<String, Vec<Value>>,
 }
 
-impl Seen {
+impl Observations {
     pub(super) fn hits(&self) -> impl Iterator<Item = &Exchange> {
         self.exchanges
             .iter()

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::baseline::outline;
-use super::faults::{Expects, Shot};
+use super::faults::{Expects, PlannedFault};
 use super::trial::{End, Step, Trial};
-use crate::observe::{Ending, Finding, Kind, Severity, spoken};
+use crate::observe::{Ending, Finding, Kind, Severity, format_duration};
 use crate::traffic::Exchange;
 use crate::traffic::idempotency::Risk;
 
@@ -83,9 +83,9 @@ impl Judged {
 
     /// For a trial that simply has to succeed.
     pub(super) fn of_task(trial: &Trial) -> Self {
-        let (verdict, message) = match (trial.seen.first_failure(), trial.act.succeeded()) {
+        let (verdict, message) = match (trial.seen.first_failure(), trial.outcome.succeeded()) {
             (Some(finding), _) => (Verdict::Fail, finding.message.clone()),
-            (None, false) => (Verdict::Fail, trial.act.failure()),
+            (None, false) => (Verdict::Fail, trial.outcome.failure()),
             (None, true) => (Verdict::Pass, "succeeded".to_owned()),
         };
         Self::of(trial, verdict, None, message, trial.seen.findings.clone())
@@ -112,21 +112,20 @@ impl Judged {
 /// `usual_output` is the outline of the healthy output, if that repeats. The last shot decides what is expected.
 pub(super) fn judge(
     trial: &Trial,
-    shots: &[Shot],
+    plan: &[PlannedFault],
     usual_output: Option<&[String]>,
     has_anyway: impl Fn(&Finding) -> bool,
 ) -> Judged {
-    let (seen, act) = (&trial.seen, &trial.act);
-    let hit_of = |(index, shot): (usize, &Shot)| {
+    let (seen, outcome) = (&trial.seen, &trial.outcome);
+    let hit_of = |(index, planned): (usize, &PlannedFault)| {
         seen.hits().find(|hit| {
             hit.toxics
                 .iter()
-                .any(|toxic| *toxic.name == *shot.name(index))
+                .any(|toxic| *toxic.name == *planned.name(index))
         })
     };
-    let Some((shot, hit)) = shots.last().zip(
-        shots
-            .iter()
+    let Some((planned, hit)) = plan.last().zip(
+        plan.iter()
             .enumerate()
             .map(hit_of)
             .collect::<Option<Vec<_>>>()
@@ -141,7 +140,7 @@ pub(super) fn judge(
             format!("it could not be applied: {}", <&str>::from(skip.reason))
         }));
     };
-    let expects = shot.expects();
+    let expects = planned.expects();
     // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
     let is_moot = |finding: &Finding| {
         finding.kind == Kind::GaveUp
@@ -156,7 +155,7 @@ pub(super) fn judge(
         .filter(|finding| !is_moot(finding) && !has_anyway(finding))
         .cloned()
         .collect();
-    let excuse = known_sdk_bug(trial, shot);
+    let excuse = known_sdk_bug(trial, planned);
     if expects == Expects::Nothing || excuse.is_some() {
         findings
             .iter_mut()
@@ -168,14 +167,17 @@ pub(super) fn judge(
         .get(&hit.call)
         .copied()
         .unwrap_or((Ending::Ok, 1));
-    let is_wrong = act.verified == Some(false);
+    let is_wrong = outcome.verified == Some(false);
     let (verdict, recovery, message) = match expects {
         Expects::NoDifference => {
             let change = usual_output
-                .filter(|usual| act.succeeded() && *usual != outline(&act.stdout))
+                .filter(|usual| outcome.succeeded() && *usual != outline(&outcome.stdout))
                 .map(|_| "printed something else".to_owned());
-            let mode = shot.mode.as_deref().unwrap_or_default();
-            match (change.or((!act.succeeded()).then(|| act.failure())), excuse) {
+            let mode = planned.mode.as_deref().unwrap_or_default();
+            match (
+                change.or((!outcome.succeeded()).then(|| outcome.failure())),
+                excuse,
+            ) {
                 (None, _) => (
                     Verdict::Pass,
                     Recovery::Recovered,
@@ -199,22 +201,24 @@ pub(super) fn judge(
                 Verdict::Fail
             },
             Recovery::Wrong,
-            act.failure(),
+            outcome.failure(),
         ),
-        _ if !matches!(act.end, End::Exited(_) | End::Signalled) => {
-            (Verdict::Warn, Recovery::StoppedSafely, act.end.to_string())
-        }
-        _ if act.succeeded() && ending == Ending::Recovered => (
+        _ if !matches!(outcome.end, End::Exited(_) | End::Signalled) => (
+            Verdict::Warn,
+            Recovery::StoppedSafely,
+            outcome.end.to_string(),
+        ),
+        _ if outcome.succeeded() && ending == Ending::Recovered => (
             Verdict::Pass,
             Recovery::Recovered,
             recovered(trial, hit, attempts, &findings),
         ),
-        Expects::Nothing if act.succeeded() => (
+        Expects::Nothing if outcome.succeeded() => (
             Verdict::Pass,
             Recovery::Adapted,
             "went on, and may have been unable to tell".to_owned(),
         ),
-        _ if act.succeeded() && ending == Ending::Adapted => {
+        _ if outcome.succeeded() && ending == Ending::Adapted => {
             let how = if hit.operation.is_for_model() {
                 "went on with a changed request"
             } else {
@@ -227,7 +231,7 @@ pub(super) fn judge(
                 && hit.risk() != Risk::Harmless;
             let could_recover =
                 !is_unknown_write && !matches!(expects, Expects::Stop | Expects::Nothing);
-            let how = if act.end == End::Exited(0) {
+            let how = if outcome.end == End::Exited(0) {
                 "went without it and exited 0"
             } else {
                 "stopped with an error"
@@ -277,7 +281,7 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
         .map(|(exchange, _)| exchange)
         .find(|exchange| exchange.call == hit.call && exchange.attempt == hit.attempt + 1);
     let waited = retry
-        .map(|retry| spoken(retry.started.saturating_duration_since(hit.ended())))
+        .map(|retry| format_duration(retry.started.saturating_duration_since(hit.ended())))
         .unwrap_or_default();
     let before = match hit.status {
         Some(429)
@@ -289,7 +293,7 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
             format!("waited {waited} as told, ")
         }
         _ if hit.outcome == crate::traffic::Outcome::Cancelled => {
-            format!("timed out after {}, ", spoken(hit.duration))
+            format!("timed out after {}, ", format_duration(hit.duration))
         }
         _ => String::new(),
     };
@@ -298,10 +302,10 @@ fn recovered(trial: &Trial, hit: &Exchange, attempts: u32, findings: &[Finding])
 }
 
 /// The crash is real, but no change to the agent's own code could prevent it.
-fn known_sdk_bug(trial: &Trial, shot: &Shot) -> Option<&'static str> {
+fn known_sdk_bug(trial: &Trial, planned: &PlannedFault) -> Option<&'static str> {
     let is_openai_python = trial.seen.exchanges.iter().any(|(exchange, traits)| {
-        exchange.route == shot.route && traits.client.contains("OpenAI/Python")
+        exchange.route == planned.route && traits.client.contains("OpenAI/Python")
     });
-    (shot.mode.as_deref() == Some("control_fields") && is_openai_python)
+    (planned.mode.as_deref() == Some("control_fields") && is_openai_python)
         .then_some("OpenAI's Python SDK cannot read a block that has only `retry:` or `id:`")
 }

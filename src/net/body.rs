@@ -10,8 +10,7 @@ use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 
-use super::Failure;
-pub(crate) use super::hold::{Room, Unheld, hold};
+use super::failure::Failure;
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Failure>;
 pub(crate) type Polled = Poll<Option<Result<Frame<Bytes>, Failure>>>;
@@ -29,7 +28,7 @@ pub(crate) async fn drain(body: &mut Body) -> Result<(), Failure> {
 }
 
 /// Something that looks on as a body passes.
-pub(crate) trait Onlooker: Send + Unpin + 'static {
+pub(crate) trait BodyObserver: Send + Unpin + 'static {
     fn data(&mut self, data: &Bytes);
 
     /// Called at most once, and before the last bytes are passed on if their length is known.
@@ -38,15 +37,15 @@ pub(crate) trait Onlooker: Send + Unpin + 'static {
 }
 
 /// `length` is the declared length, if any: a sender that has reached it never polls again.
-pub(crate) fn watch(body: Body, length: Option<u64>, onlooker: impl Onlooker) -> Body {
+pub(crate) fn watch(body: Body, length: Option<u64>, observer: impl BodyObserver) -> Body {
     if body.is_end_stream() || length == Some(0) {
-        onlooker.end(None);
+        observer.end(None);
         return body;
     }
     Body::new(Watched {
         body,
         remaining: length,
-        onlooker: Some(onlooker),
+        observer: Some(observer),
     })
 }
 
@@ -54,10 +53,10 @@ struct Watched<O> {
     // Declared first, so that all that wraps the body is dropped before the onlooker is.
     body: Body,
     remaining: Option<u64>,
-    onlooker: Option<O>,
+    observer: Option<O>,
 }
 
-impl<O: Onlooker> http_body::Body for Watched<O> {
+impl<O: BodyObserver> http_body::Body for Watched<O> {
     type Data = Bytes;
     type Error = Failure;
 
@@ -66,15 +65,15 @@ impl<O: Onlooker> http_body::Body for Watched<O> {
         let data = frame
             .as_ref()
             .and_then(|frame| frame.as_ref().ok()?.data_ref());
-        if let (Some(data), Some(onlooker)) = (data, &mut self.onlooker) {
-            onlooker.data(data);
+        if let (Some(data), Some(observer)) = (data, &mut self.observer) {
+            observer.data(data);
             self.remaining = self
                 .remaining
                 .map(|remaining| remaining.saturating_sub(data.len() as u64));
         }
         let ended = data.is_none() || self.remaining == Some(0) || self.body.is_end_stream();
-        if let Some(onlooker) = self.onlooker.take_if(|_| ended) {
-            onlooker.end(frame.as_ref().and_then(|frame| frame.as_ref().err()));
+        if let Some(observer) = self.observer.take_if(|_| ended) {
+            observer.end(frame.as_ref().and_then(|frame| frame.as_ref().err()));
         }
         Poll::Ready(frame)
     }

@@ -21,15 +21,17 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout};
 
-use super::body::{Polled, drain};
-use super::failure::find;
+use super::Response;
+use super::body::{Body, Polled, drain};
+use super::dial::Dialer;
+use super::failure::{Failure, Side, find};
 use super::pool::{Pool, Sender, keep_for};
 use super::replay::{BodyFailure, Replay};
 use super::server::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::tls::Connector;
-use super::{Body, Dialer, Failure, Response, Side, Slot};
+use super::workers::Permit;
 
-const MOST_ATTEMPTS: usize = 8;
+const MAX_ATTEMPTS: usize = 8;
 const PROBE_AGAIN: Duration = Duration::from_secs(60);
 /// A request that cannot be sent is still read, since its body says what it is and whether it is a retry.
 /// It gets only this long, as a client may wait for a reply before it ends its upload.
@@ -124,7 +126,7 @@ impl Client {
             };
             match sent {
                 Ok(response) => return Ok(response),
-                Err((_, Some(unsent))) if attempts < MOST_ATTEMPTS => request = unsent,
+                Err((_, Some(unsent))) if attempts < MAX_ATTEMPTS => request = unsent,
                 Err((failure, _)) => return Err(failure),
             }
         }
@@ -171,7 +173,7 @@ impl Client {
     async fn send_http2(
         &self,
         mut sender: http2::SendRequest<Body>,
-        stream: Slot,
+        stream: Permit,
         pool: &Mutex<Pool>,
         request: Request<Body>,
     ) -> Result<Response, Unsent> {
@@ -189,7 +191,7 @@ impl Client {
                     Leased::start(
                         body,
                         Lease::Stream {
-                            _slot: stream,
+                            _permit: stream,
                             upload: replay.failure(),
                         },
                     )
@@ -310,7 +312,7 @@ enum Lease {
     /// An HTTP/1 connection, its pool, and how long it may idle there.
     Whole(Option<http1::SendRequest<Body>>, Arc<Mutex<Pool>>, Duration),
     Stream {
-        _slot: Slot,
+        _permit: Permit,
         upload: BodyFailure,
     },
 }

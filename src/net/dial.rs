@@ -10,8 +10,10 @@ use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tower::ServiceExt;
 
-use super::failure::find;
-use super::{Failure, NetLimits, Side, Stream, Workers};
+use super::NetLimits;
+use super::failure::{Failure, Side, find};
+use super::stream::Stream;
+use super::workers::Workers;
 
 pub(crate) struct Dialer {
     /// The scheme and authority only.
@@ -70,10 +72,10 @@ impl Dialer {
                 "out of file descriptors (raise `ulimit -n`)",
             )
         };
-        let slot = self
+        let permit = self
             .workers
             .as_ref()
-            .map(|workers| workers.socket_slot().ok_or_else(exhausted))
+            .map(|workers| workers.socket_permit().ok_or_else(exhausted))
             .transpose()?;
         let mut connector = HttpConnector::new();
         connector.enforce_http(false);
@@ -98,7 +100,7 @@ impl Dialer {
         };
         Ok(Stream::new(
             stream.into_inner(),
-            slot.into_iter().collect(),
+            permit.into_iter().collect(),
             self.limits.idle_timeout,
         ))
     }

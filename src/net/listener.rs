@@ -10,8 +10,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::warn;
 
-use super::seldom::seldom;
-use super::{Link, NetLimits, Socket, Stream, Workers};
+use super::NetLimits;
+use super::connection::{ConnectionState, Socket};
+use super::stream::Stream;
+use super::wake::poll_when_woken;
+use super::workers::Workers;
 
 const BACKLOG: u32 = 4096;
 /// Accepting fails again at once while descriptors are short, so it pauses.
@@ -116,28 +119,28 @@ impl Listener {
                         continue;
                     }
                 };
-                let (runtime, slots) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
+                let (runtime, permits) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
                     None => (&here, Vec::new()),
-                    Some((Some((runtime, slots)), _)) => (runtime, slots.into()),
+                    Some((Some((runtime, permits)), _)) => (runtime, permits.into()),
                     Some((None, workers)) => {
-                        let most = workers.most_clients();
-                        warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
+                        let max = workers.max_clients();
+                        warn!(%listen, %peer, max, "connection refused: out of file descriptors (raise `ulimit -n`)");
                         continue;
                     }
                 };
-                let (link, serve) = (Arc::new(Link::new(workers.clone(), peer, stop.child())), serve.clone());
-                let connection = async move {
+                let (connection, serve) = (Arc::new(ConnectionState::new(workers.clone(), peer, stop.child())), serve.clone());
+                let serving = async move {
                     if let Ok(stream) = TcpStream::from_std(stream) {
                         let socket =
-                            Socket { stream: Stream::new(stream, slots, limits.idle_timeout), link: link.clone() };
+                            Socket { stream: Stream::new(stream, permits, limits.idle_timeout), connection: connection.clone() };
                         tokio::select! {
                             biased;
-                            () = seldom(link.stop.closed.cancelled()) => {}
+                            () = poll_when_woken(connection.stop.closed.cancelled()) => {}
                             () = serve(socket) => {}
                         }
                     }
                 };
-                stop.tasks.spawn_on(connection, runtime);
+                stop.tasks.spawn_on(serving, runtime);
             }
         });
         handle

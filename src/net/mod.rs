@@ -1,37 +1,38 @@
 //! Sockets, TLS and HTTP connections on both sides. It knows nothing of toxics or providers.
 
 pub(crate) mod body;
+mod buffer;
 pub(crate) mod certs;
 mod client;
+mod connection;
 mod dial;
 mod failure;
-mod hold;
-mod link;
 mod listener;
 mod pool;
 mod replay;
-mod seldom;
 mod server;
 mod store;
 mod stream;
 mod timer;
 pub(crate) mod tls;
 mod upload;
+mod wake;
 mod workers;
 
 use std::time::Duration;
 
 pub(crate) use body::Body;
+pub(crate) use buffer::{BufferError, MemoryBudget, buffer_body};
 pub(crate) use client::{Client, Protocol};
+pub(crate) use connection::{ConnectionState, Socket};
 pub(crate) use dial::Dialer;
 pub(crate) use failure::{Cut, Failure, Side};
-pub(crate) use link::{Link, Socket};
 pub(crate) use listener::{Listener, Stop};
 pub(crate) use server::serve_http;
 pub(crate) use store::Store;
 pub(crate) use stream::Stream;
 pub(crate) use timer::Timer;
-pub(crate) use workers::{Slot, Workers};
+pub(crate) use workers::{Permit, Workers};
 
 pub(crate) type Response = http::Response<Body>;
 

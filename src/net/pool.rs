@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::HeaderMap;
 use hyper::client::conn::{http1, http2};
 use tokio::time::Instant;
 
-use super::{Body, Slot};
+use super::body::Body;
+use super::workers::Permit;
 
 /// The number of streams that RFC 9113 6.5.2 asks servers to allow. Past it, or past the server's own
 /// limit, another connection opens.
@@ -20,7 +22,7 @@ pub(super) type AllowedStreams = Box<dyn Fn() -> usize + Send>;
 
 pub(super) enum Sender {
     Http1(http1::SendRequest<Body>),
-    Http2(http2::SendRequest<Body>, Slot),
+    Http2(http2::SendRequest<Body>, Permit),
 }
 
 #[derive(Default)]
@@ -50,7 +52,7 @@ impl Pool {
             .iter_mut()
             .filter(|shared| !shared.sender.is_closed())
             .find_map(|shared| {
-                let stream = Slot::take(
+                let stream = Permit::take(
                     &shared.streams,
                     (shared.allowed)().min(STREAMS_PER_CONNECTION),
                 )?;
@@ -70,7 +72,7 @@ impl Pool {
         allowed: AllowedStreams,
     ) -> Sender {
         let streams = Arc::default();
-        let first = Sender::Http2(sender.clone(), Slot::unlimited(&streams));
+        let first = Sender::Http2(sender.clone(), Permit::unlimited(&streams));
         self.shared.push(Shared {
             sender,
             allowed,

@@ -8,11 +8,11 @@ use bytes::Bytes;
 use http_body::{Body as _, Frame, SizeHint};
 use parking_lot::Mutex;
 
-use super::body::Polled;
-use super::{Body, Failure, Side};
+use super::body::{Body, Polled};
+use super::failure::{Failure, Side};
 
 /// A server turns a stream down before it grants more window, so little more than one window is ever sent.
-const MOST_KEPT: usize = 8 << 20;
+const MAX_KEPT: usize = 8 << 20;
 
 pub(super) struct Replay(Arc<Mutex<Source>>, BodyFailure);
 
@@ -102,7 +102,7 @@ impl http_body::Body for Attempt {
         if let Some(Err(failure)) = &frame {
             source.failure.get_or_init(|| failure.clone());
         }
-        let wanted = source.kept_bytes < MOST_KEPT && Arc::strong_count(&this.source) > 1;
+        let wanted = source.kept_bytes < MAX_KEPT && Arc::strong_count(&this.source) > 1;
         match (
             frame
                 .as_ref()

@@ -18,18 +18,18 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsAcceptor;
 use tracing::{debug, warn};
 
-use super::body::Polled;
-use super::failure::find;
-use super::link::Stall;
-use super::seldom::seldom;
+use super::body::{Body, Polled};
+use super::connection::{ConnectionState, Socket, Stall};
+use super::failure::{Cut, Failure, find};
 use super::upload::{InProgress, MALFORMED, upload};
-use super::workers::Spread;
-use super::{Body, Cut, Failure, Link, NetLimits, Response, Slot, Socket};
+use super::wake::poll_when_woken;
+use super::workers::{Permit, Spread};
+use super::{NetLimits, Response};
 
 /// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
 pub(super) const STREAM_WINDOW: u32 = 1 << 20;
-pub(super) const CONNECTION_WINDOW: u32 = MOST_STREAMS * STREAM_WINDOW;
-const MOST_STREAMS: u32 = 256;
+pub(super) const CONNECTION_WINDOW: u32 = MAX_STREAMS * STREAM_WINDOW;
+const MAX_STREAMS: u32 = 256;
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
 pub(crate) async fn serve_http<H, F>(
@@ -38,22 +38,22 @@ pub(crate) async fn serve_http<H, F>(
     limits: NetLimits,
     handle: H,
 ) where
-    H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
+    H: Fn(Request<Body>, &Arc<ConnectionState>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response, Failure>> + Send + 'static,
 {
-    let link = socket.link.clone();
-    let peer = link.peer;
+    let connection = socket.connection.clone();
+    let peer = connection.peer;
     let serve = async {
         let Some(tls) = tls else {
-            return Box::pin(speak(socket, &link, limits, handle)).await;
+            return Box::pin(speak(socket, &connection, limits, handle)).await;
         };
         match Box::pin(tls.accept(socket)).await {
             Ok(stream) => {
-                link.forget_head();
+                connection.forget_head();
                 if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-                    link.set_multiplexed();
+                    connection.set_multiplexed();
                 }
-                Box::pin(speak(stream, &link, limits, handle)).await;
+                Box::pin(speak(stream, &connection, limits, handle)).await;
             }
             // Port probes connect and leave.
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
@@ -68,35 +68,35 @@ pub(crate) async fn serve_http<H, F>(
     let reason = tokio::select! {
         biased;
         () = &mut serve => return,
-        stall = seldom(link.watchdog(limits.head_timeout, limits.idle_timeout)) => match stall {
+        stall = poll_when_woken(connection.watchdog(limits.head_timeout, limits.idle_timeout)) => match stall {
             Stall::Idle => return debug!(%peer, "closed an idle connection"),
             Stall::SlowHead => "its request head took longer than limits.head_timeout",
             Stall::NotReading => "the peer read nothing for limits.idle_timeout",
         },
     };
-    link.reset_on_close();
+    connection.reset_on_close();
     warn!(%peer, "closed a connection: {reason}");
 }
 
-async fn speak<I, H, F>(io: I, link: &Arc<Link>, limits: NetLimits, handle: H)
+async fn speak<I, H, F>(io: I, connection: &Arc<ConnectionState>, limits: NetLimits, handle: H)
 where
     I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    H: Fn(Request<Body>, &Arc<Link>) -> F + Send + Sync + 'static,
+    H: Fn(Request<Body>, &Arc<ConnectionState>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response, Failure>> + Send + 'static,
 {
-    let service_link = link.clone();
+    let service_connection = connection.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
-        let (link, version) = (service_link.clone(), request.version());
+        let (connection, version) = (service_connection.clone(), request.version());
         let (head, body) = request.into_parts();
-        let (body, progress) = upload(body, link.begin_request());
-        let reply = handle(Request::from_parts(head, body), &link);
+        let (body, progress) = upload(body, connection.begin_request());
+        let reply = handle(Request::from_parts(head, body), &connection);
         async move {
             let mut reply = reply.await.or_else(|failure| {
                 if failure.code != MALFORMED {
-                    cut(&link, version, &failure);
+                    cut(&connection, version, &failure);
                     return Err(failure);
                 }
-                warn!(peer = %link.peer, error = %failure, "refused a malformed request");
+                warn!(peer = %connection.peer, error = %failure, "refused a malformed request");
                 let mut refusal = Response::default();
                 *refusal.status_mut() = StatusCode::BAD_REQUEST;
                 Ok(refusal)
@@ -113,7 +113,7 @@ where
             }
             Ok::<_, Failure>(reply.map(|body| Outgoing {
                 body,
-                link,
+                connection,
                 version,
                 failing: None,
                 _progress: progress,
@@ -121,7 +121,7 @@ where
             }))
         }
     });
-    let mut builder = auto::Builder::new(Spread::over(link.workers.clone()));
+    let mut builder = auto::Builder::new(Spread::over(connection.workers.clone()));
     builder
         .http1()
         .header_read_timeout(None)
@@ -130,20 +130,20 @@ where
     builder
         .http2()
         .max_header_list_size(u32::try_from(limits.head_bytes).unwrap_or(u32::MAX))
-        .max_concurrent_streams(MOST_STREAMS)
+        .max_concurrent_streams(MAX_STREAMS)
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW);
 
-    let mut connection = pin!(builder.serve_connection_with_upgrades(TokioIo::new(io), service));
+    let mut serving = pin!(builder.serve_connection_with_upgrades(TokioIo::new(io), service));
     let result = tokio::select! {
         biased;
-        result = connection.as_mut() => result,
-        () = seldom(link.stop.draining.cancelled()) => {
-            connection.as_mut().graceful_shutdown();
-            connection.await
+        result = serving.as_mut() => result,
+        () = poll_when_woken(connection.stop.draining.cancelled()) => {
+            serving.as_mut().graceful_shutdown();
+            serving.await
         }
     };
-    let (Err(error), peer) = (result, link.peer) else {
+    let (Err(error), peer) = (result, connection.peer) else {
         return;
     };
     match find::<hyper::Error>(&*error) {
@@ -155,22 +155,22 @@ where
     }
 }
 
-fn cut(link: &Link, version: Version, failure: &Failure) {
+fn cut(connection: &ConnectionState, version: Version, failure: &Failure) {
     // An HTTP/1.0 body may end where its connection does, so only a reset shows that it was cut.
     if version == Version::HTTP_10 || (version == Version::HTTP_11 && failure.cut == Cut::Reset) {
-        link.reset_on_close();
+        connection.reset_on_close();
     }
 }
 
 /// A reply's body. When it fails, what came before the failure is sent first, which hyper would discard.
 struct Outgoing {
     body: Body,
-    link: Arc<Link>,
+    connection: Arc<ConnectionState>,
     version: Version,
     failing: Option<BoxFuture<'static, Failure>>,
     _progress: Arc<InProgress>,
     /// HTTP/2 asks for the next frame once the last has left, so until then the stream waits on its client.
-    blocked: Option<Slot>,
+    blocked: Option<Permit>,
 }
 
 impl http_body::Body for Outgoing {
@@ -187,17 +187,18 @@ impl http_body::Body for Outgoing {
         let failure = match ready!(Pin::new(&mut self.body).poll_frame(cx)) {
             Some(Err(failure)) => failure,
             frame => {
-                self.blocked = (self.version == Version::HTTP_2).then(|| self.link.await_window());
+                self.blocked =
+                    (self.version == Version::HTTP_2).then(|| self.connection.await_window());
                 return Poll::Ready(frame);
             }
         };
-        let (link, version) = (self.link.clone(), self.version);
+        let (connection, version) = (self.connection.clone(), self.version);
         self.failing = Some(Box::pin(async move {
             match version {
                 Version::HTTP_2 => tokio::time::sleep(HTTP2_FLUSH).await,
-                _ => link.next_flush().await,
+                _ => connection.next_flush().await,
             }
-            cut(&link, version, &failure);
+            cut(&connection, version, &failure);
             failure
         }));
         self.poll_frame(cx)

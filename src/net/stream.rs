@@ -11,13 +11,13 @@ use tokio::net::TcpStream;
 use tokio::time::{Sleep, timeout};
 use tracing::warn;
 
-use super::Slot;
+use super::workers::Permit;
 
 /// Probes find peers that vanished without a word, and keep address translators from forgetting a quiet stream.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
 /// A lingering close waits this long in all, and after little was sent, only until the peer has been quiet for a moment.
-const LONGEST_LINGER: Duration = Duration::from_secs(30);
+const MAX_LINGER: Duration = Duration::from_secs(30);
 const QUIET: Duration = Duration::from_secs(2);
 /// Less than this fits any receive window, so none of it is still waiting to be sent.
 const LITTLE: usize = 32 * 1024;
@@ -25,7 +25,7 @@ const LITTLE: usize = 32 * 1024;
 pub(crate) struct Stream {
     tcp: TcpStream,
     /// Its share of the descriptors, held for exactly as long as the socket is open.
-    slots: Vec<Slot>,
+    permits: Vec<Permit>,
     patience: Duration,
     /// Runs while a write is blocked.
     stalled: Option<Pin<Box<Sleep>>>,
@@ -39,13 +39,13 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(tcp: TcpStream, slots: Vec<Slot>, patience: Duration) -> Self {
+    pub(super) fn new(tcp: TcpStream, permits: Vec<Permit>, patience: Duration) -> Self {
         // Options fail only on a socket that is already dead, which the first read reports.
         let _ = tcp.set_nodelay(true);
         let _ = SockRef::from(&tcp).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
         Self {
             tcp,
-            slots,
+            permits,
             patience,
             stalled: None,
             written: 0,
@@ -128,17 +128,17 @@ impl Drop for Stream {
         let Ok(twin) = SockRef::from(&self.tcp).try_clone() else {
             return;
         };
-        let (slots, quiet) = (
-            std::mem::take(&mut self.slots),
+        let (permits, quiet) = (
+            std::mem::take(&mut self.permits),
             if self.written > LITTLE {
-                LONGEST_LINGER
+                MAX_LINGER
             } else {
                 QUIET
             },
         );
-        runtime.spawn(timeout(LONGEST_LINGER, async move {
-            let (mut tcp, mut discarded, _slots) =
-                (TcpStream::from_std(twin.into())?, vec![0; 8192], slots);
+        runtime.spawn(timeout(MAX_LINGER, async move {
+            let (mut tcp, mut discarded, _permits) =
+                (TcpStream::from_std(twin.into())?, vec![0; 8192], permits);
             // The FIN may have gone already.
             let _ = tcp.shutdown().await;
             while timeout(quiet, tcp.read(&mut discarded)).await?? > 0 {}

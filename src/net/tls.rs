@@ -18,8 +18,9 @@ use serde::{Deserialize, Serialize};
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::failure::find;
-use super::{Failure, Protocol, Side, Stream};
+use super::client::Protocol;
+use super::failure::{Failure, Side, find};
+use super::stream::Stream;
 
 const HTTP1: &[u8] = b"http/1.1";
 const HTTP2: &[u8] = b"h2";

@@ -3,22 +3,23 @@
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use http_body::{Body as _, SizeHint};
 use hyper::body::Incoming;
 
-use super::body::Polled;
-use super::failure::find;
-use super::{Body, Failure, Side, Slot};
+use super::body::{Body, Polled};
+use super::failure::{Failure, Side, find};
+use super::workers::Permit;
 
 pub(super) const MALFORMED: &str = "malformed_request";
 
 /// An upload may outlast its reply, so both hold this, and either keeps the connection busy.
 pub(super) struct InProgress {
-    _busy: Slot,
+    _busy: Permit,
     is_uploaded: AtomicBool,
 }
 
@@ -28,7 +29,7 @@ impl InProgress {
     }
 }
 
-pub(super) fn upload(body: Incoming, busy: Slot) -> (Body, Arc<InProgress>) {
+pub(super) fn upload(body: Incoming, busy: Permit) -> (Body, Arc<InProgress>) {
     let progress = Arc::new(InProgress {
         _busy: busy,
         is_uploaded: body.is_end_stream().into(),

@@ -7,7 +7,8 @@
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::runtime::{Builder, Handle};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -31,7 +32,7 @@ pub(crate) struct Workers {
     workers: Vec<Worker>,
     clients: Arc<AtomicUsize>,
     sockets: Arc<AtomicUsize>,
-    most_sockets: usize,
+    max_sockets: usize,
     _running: DropGuard,
 }
 
@@ -41,7 +42,7 @@ struct Worker {
 }
 
 /// One unit of a count, given back on drop.
-pub(crate) struct Slot(Arc<AtomicUsize>);
+pub(crate) struct Permit(Arc<AtomicUsize>);
 
 impl Workers {
     pub(crate) fn start(count: usize) -> io::Result<Self> {
@@ -63,14 +64,14 @@ impl Workers {
         }
         let descriptors =
             usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
-        let most_sockets = descriptors
+        let max_sockets = descriptors
             .saturating_sub(RESERVED + PER_RUNTIME * count)
             .max(2);
         Ok(Self {
             workers,
             clients: Arc::default(),
             sockets: Arc::default(),
-            most_sockets,
+            max_sockets,
             _running: stop.drop_guard(),
         })
     }
@@ -84,28 +85,28 @@ impl Workers {
     }
 
     /// Room for one more socket, if there is any.
-    pub(crate) fn socket_slot(&self) -> Option<Slot> {
-        Slot::take(&self.sockets, self.most_sockets)
+    pub(crate) fn socket_permit(&self) -> Option<Permit> {
+        Permit::take(&self.sockets, self.max_sockets)
     }
 
     /// Clients get at most half of the sockets, so that each can also reach its upstream.
-    pub(super) fn most_clients(&self) -> usize {
-        self.most_sockets / 2
+    pub(super) fn max_clients(&self) -> usize {
+        self.max_sockets / 2
     }
 
     /// Places a new client on the worker that has the fewest.
-    pub(super) fn admit(&self) -> Option<(&Handle, [Slot; 3])> {
+    pub(super) fn admit(&self) -> Option<(&Handle, [Permit; 3])> {
         let worker = self
             .workers
             .iter()
             .min_by_key(|worker| worker.connections.load(Relaxed))?;
-        let client = Slot::take(&self.clients, self.most_clients())?;
+        let client = Permit::take(&self.clients, self.max_clients())?;
         Some((
             &worker.runtime,
             [
                 client,
-                self.socket_slot()?,
-                Slot::unlimited(&worker.connections),
+                self.socket_permit()?,
+                Permit::unlimited(&worker.connections),
             ],
         ))
     }
@@ -132,7 +133,7 @@ impl Spread {
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Spread {
     fn execute(&self, stream: F) {
         let is_busy = self.open.load(Relaxed) >= BUSY_STREAMS;
-        let open = Slot::unlimited(&self.open);
+        let open = Permit::unlimited(&self.open);
         let stream = async move {
             stream.await;
             drop(open);
@@ -148,23 +149,21 @@ impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Spread 
     }
 }
 
-impl Slot {
+impl Permit {
     pub(crate) fn unlimited(count: &Arc<AtomicUsize>) -> Self {
         count.fetch_add(1, Relaxed);
         Self(count.clone())
     }
 
-    pub(crate) fn take(count: &Arc<AtomicUsize>, most: usize) -> Option<Self> {
+    pub(crate) fn take(count: &Arc<AtomicUsize>, max: usize) -> Option<Self> {
         count
-            .fetch_update(Relaxed, Relaxed, |taken| {
-                (taken < most).then_some(taken + 1)
-            })
+            .fetch_update(Relaxed, Relaxed, |taken| (taken < max).then_some(taken + 1))
             .ok()?;
         Some(Self(count.clone()))
     }
 }
 
-impl Drop for Slot {
+impl Drop for Permit {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }

@@ -13,8 +13,8 @@ use super::Observer;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::{DialectName, mcp};
 use crate::net::Failure;
-use crate::net::body::{self, Onlooker};
-use crate::traffic::{Request, Secrets, Trace, idempotency, retry_after};
+use crate::net::body::{self, BodyObserver};
+use crate::traffic::{Request, RequestContext, Secrets, idempotency, retry_after};
 
 /// A tool's request is kept up to this size, to find its key and planted values. With `findings.deep`, any body is
 /// kept up to the second size.
@@ -49,7 +49,7 @@ impl Attempt {
     pub(super) fn start(request: &mut Request, observer: &Arc<Observer>) -> Self {
         let (head, is_deep) = (&request.head, observer.judge.spec.deep);
         let is_tool = matches!(
-            request.trace.notes().expected,
+            request.context.notes().expected,
             DialectName::Json | DialectName::Mcp
         );
         let query = head.uri.query().unwrap_or_default();
@@ -94,23 +94,23 @@ impl Attempt {
                 .flatten(),
             ..Self::default()
         };
-        let most_kept = observer.journal.body_size.max(if is_deep {
+        let max_kept = observer.journal.body_size.max(if is_deep {
             DEEP_BODY
         } else {
             TOOL_REQUEST * usize::from(is_tool)
         });
         let length = body::declared_length(&head.headers);
         let tap = Tap {
-            trace: request.trace.clone(),
+            context: request.context.clone(),
             observer: observer.clone(),
-            decoder: (most_kept > 0)
+            decoder: (max_kept > 0)
                 .then(|| Decoder::for_headers(&head.headers).ok().flatten())
                 .flatten(),
             boundary: is_tool.then(|| boundary(&head.headers)).flatten(),
             of_head: attempt.fingerprint,
             hash: Hash::Whole(0),
             length,
-            most_kept,
+            max_kept,
             is_tool,
         };
         let source = request.take_body();
@@ -138,14 +138,14 @@ fn boundary(headers: &HeaderMap) -> Option<String> {
 
 /// Counts and hashes a request's body, and keeps its start if that is wanted.
 struct Tap {
-    trace: Arc<Trace>,
+    context: Arc<RequestContext>,
     observer: Arc<Observer>,
     decoder: Option<Decoder>,
     boundary: Option<String>,
     of_head: u128,
     hash: Hash,
     length: Option<u64>,
-    most_kept: usize,
+    max_kept: usize,
     is_tool: bool,
 }
 
@@ -155,7 +155,7 @@ enum Hash {
     Running(Box<Xxh3Default>),
 }
 
-impl Onlooker for Tap {
+impl BodyObserver for Tap {
     fn data(&mut self, data: &Bytes) {
         match &mut self.hash {
             Hash::Running(hash) => hash.update(data),
@@ -166,23 +166,23 @@ impl Onlooker for Tap {
                 self.hash = Hash::Running(hash);
             }
         }
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         notes.request_bytes += data.len() as u64;
         let kept = &mut notes.request_body;
-        if kept.len() >= self.most_kept {
+        if kept.len() >= self.max_kept {
             return;
         }
         let mut keep = |bytes: &[u8]| {
-            kept.extend_from_slice(&bytes[..bytes.len().min(self.most_kept - kept.len())])
+            kept.extend_from_slice(&bytes[..bytes.len().min(self.max_kept - kept.len())])
         };
         match &mut self.decoder {
-            Some(decoder) => drop(decoder.push(data, self.trace.limits.body.0, keep)),
+            Some(decoder) => drop(decoder.push(data, self.context.limits.body.0, keep)),
             None => keep(data),
         }
     }
 
     fn end(self, failure: Option<&Failure>) {
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         if failure.is_some() || notes.is_recorded {
             return;
         }
@@ -190,8 +190,8 @@ impl Onlooker for Tap {
             Hash::Whole(hash) => *hash,
             Hash::Running(hash) => hash.digest128(),
         };
-        if self.is_tool && notes.request_body.len() < self.most_kept {
-            (hash, notes.key_in_body) = essence(
+        if self.is_tool && notes.request_body.len() < self.max_kept {
+            (hash, notes.key_in_body) = canonical_body(
                 &notes.request_body,
                 notes.expected,
                 self.boundary.as_deref(),
@@ -204,7 +204,11 @@ impl Onlooker for Tap {
 }
 
 /// A hash of a tool's request without what may differ between its attempts, and a hash of its idempotency key.
-fn essence(content: &[u8], dialect: DialectName, boundary: Option<&str>) -> (u128, Option<u64>) {
+fn canonical_body(
+    content: &[u8],
+    dialect: DialectName,
+    boundary: Option<&str>,
+) -> (u128, Option<u64>) {
     if let Some(boundary) = boundary {
         let (key, rest) = idempotency::split_parts(&String::from_utf8_lossy(content), boundary);
         return (xxh3_128(rest.as_bytes()), key);
@@ -212,7 +216,7 @@ fn essence(content: &[u8], dialect: DialectName, boundary: Option<&str>) -> (u12
     let (key, keyless) = idempotency::split_key(content).unzip();
     let content = keyless.as_ref().map_or(content, String::as_bytes);
     let bare = (dialect == DialectName::Mcp)
-        .then(|| mcp::essence(content))
+        .then(|| mcp::canonical_body(content))
         .flatten();
     (
         xxh3_128(bare.as_ref().map_or(content, String::as_bytes)),

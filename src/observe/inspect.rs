@@ -7,18 +7,18 @@ use tokio::time::Instant;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::{Event, Framer, Framing};
 use crate::dialect::json::Node;
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
 use crate::dialect::usage::{Tokens, Usage};
 use crate::dialect::view::BYTES_PER_TOKEN;
 use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal, Unreadable};
 use crate::net::body;
-use crate::traffic::Trace;
+use crate::traffic::RequestContext;
 
 pub(super) struct Inspection {
     dialect: &'static dyn Dialect,
     decoder: Option<Decoder>,
     /// What one chunk may decode to.
-    most_decoded: usize,
+    max_decoded: usize,
     reading: Reading,
     /// The start of the decoded body, and how much of it is wanted.
     pub(super) sample: Vec<u8>,
@@ -36,7 +36,7 @@ enum Reading {
     /// Nothing is known about such a body, so nothing is held against it.
     Unjudged,
     Whole {
-        skim: Skim,
+        scanner: JsonScanner,
         labelled_json: bool,
     },
     Stream {
@@ -46,14 +46,14 @@ enum Reading {
 }
 
 impl Inspection {
-    pub(super) fn new(reply: &Parts, trace: &Trace, sample_size: usize) -> Self {
+    pub(super) fn new(reply: &Parts, context: &RequestContext, sample_size: usize) -> Self {
         let (dialect, limits, media_type) = (
-            trace.dialect(),
-            &trace.limits,
+            context.dialect(),
+            &context.limits,
             body::media_type(&reply.headers),
         );
         let read_shape = |shape: &Shape| (shape.operation, shape.streaming, shape.awaits_answer());
-        let (operation, streaming, is_provider) = trace
+        let (operation, streaming, is_provider) = context
             .notes()
             .shape
             .as_ref()
@@ -73,7 +73,7 @@ impl Inspection {
                 framer: Framer::new(framing, limits.event.0),
             },
             (None, _) if is_provider || labelled_json => Reading::Whole {
-                skim: Skim::new(REPLY_KEYS),
+                scanner: JsonScanner::new(REPLY_KEYS),
                 labelled_json,
             },
             _ => Reading::Unjudged,
@@ -97,7 +97,7 @@ impl Inspection {
         let mut inspection = Self {
             dialect,
             decoder: None,
-            most_decoded: limits.body.0,
+            max_decoded: limits.body.0,
             reading,
             sample: Vec::new(),
             sample_size,
@@ -123,7 +123,7 @@ impl Inspection {
         let Some(mut decoder) = self.decoder.take() else {
             return self.read(bytes);
         };
-        match decoder.push(bytes, self.most_decoded, |decoded| self.read(decoded)) {
+        match decoder.push(bytes, self.max_decoded, |decoded| self.read(decoded)) {
             Ok(()) => self.decoder = Some(decoder),
             Err(why) => {
                 let judged = !matches!(self.reading, Reading::Unjudged) && !self.terminated;
@@ -147,9 +147,9 @@ impl Inspection {
         match &self.reading {
             Reading::Unjudged => None,
             Reading::Whole {
-                skim,
+                scanner,
                 labelled_json,
-            } => self.dialect.flaw(skim, *labelled_json),
+            } => self.dialect.flaw(scanner, *labelled_json),
             Reading::Stream { .. } => {
                 (!self.terminated).then_some("the stream ended with no terminal event")
             }
@@ -161,8 +161,8 @@ impl Inspection {
         let per_token = BYTES_PER_TOKEN as u64;
         let (usage, output) = match &self.reading {
             Reading::Unjudged => return None,
-            Reading::Whole { skim, .. } => {
-                (self.dialect.usage(skim), self.extent.div_ceil(per_token))
+            Reading::Whole { scanner, .. } => {
+                (self.dialect.usage(scanner), self.extent.div_ceil(per_token))
             }
             Reading::Stream { .. } => (self.usage, self.extent),
         };
@@ -188,9 +188,9 @@ impl Inspection {
             .extend_from_slice(&bytes[..room.min(bytes.len())]);
         match &mut self.reading {
             Reading::Unjudged => {}
-            Reading::Whole { skim, .. } => {
+            Reading::Whole { scanner, .. } => {
                 self.extent += bytes.len() as u64;
-                skim.push(bytes);
+                scanner.push(bytes);
             }
             Reading::Stream { model, framer } => {
                 let each = |event: Event<'_>| {
@@ -198,7 +198,7 @@ impl Inspection {
                     if let Some(holder) = model.usage_holder(&data) {
                         self.usage = self
                             .usage
-                            .updated(self.dialect.usage(&Skim::of(holder, REPLY_KEYS)));
+                            .updated(self.dialect.usage(&JsonScanner::of(holder, REPLY_KEYS)));
                     }
                     if self.terminated {
                         return;
@@ -206,7 +206,7 @@ impl Inspection {
                     self.extent += 1;
                     if self.first_token.is_none()
                         && self.dialect.model().is_some()
-                        && Node::parse(&data).is_ok_and(|root| model.said(root).has_content())
+                        && Node::parse(&data).is_ok_and(|root| model.view(root).has_content())
                     {
                         self.first_token = Some(Instant::now());
                     }

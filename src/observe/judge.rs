@@ -15,7 +15,7 @@ use super::findings::tools::Tools;
 use super::findings::writes::Writes;
 use super::findings::{Finding, Findings, FindingsSpec, Healthy, Kind, Severity};
 use super::slo::Slo;
-use crate::traffic::{Exchange, Trace};
+use crate::traffic::{Exchange, RequestContext};
 
 pub(crate) struct Judge {
     pub(super) spec: FindingsSpec,
@@ -37,7 +37,7 @@ struct State {
 /// All that is known about an exchange beyond its record.
 pub(super) struct Evidence<'a> {
     pub(super) attempt: &'a Attempt,
-    pub(super) trace: &'a Arc<Trace>,
+    pub(super) context: &'a Arc<RequestContext>,
     /// With `findings.deep`.
     pub(super) content: Option<Content>,
     /// Of the MCP tools that it lists.
@@ -64,9 +64,9 @@ pub(crate) enum Exit<'a> {
 }
 
 impl Judge {
-    pub(super) fn new(spec: FindingsSpec, most_calls: usize) -> Self {
+    pub(super) fn new(spec: FindingsSpec, max_calls: usize) -> Self {
         let state = State {
-            calls: Calls::new(most_calls),
+            calls: Calls::new(max_calls),
             findings: Findings::new(spec.clone()),
             hangs: Hangs::default(),
             tools: Tools::default(),
@@ -148,7 +148,7 @@ impl Judge {
     pub(super) fn see(&self, exchange: &mut Exchange, evidence: Evidence<'_>) -> News {
         let Evidence {
             attempt,
-            trace,
+            context,
             content,
             annotations,
             slos,
@@ -166,7 +166,7 @@ impl Judge {
         let (healthy, mut ended) = (healthy.as_deref(), Vec::new());
         tools.annotate(&exchange.proxy, annotations);
         exchange.idempotent = exchange.idempotent.or_else(|| tools.annotation(exchange));
-        hangs.end(trace, exchange.id, findings);
+        hangs.end(context, exchange.id, findings);
         let question = content
             .as_ref()
             .and_then(|content| content.question(healthy));

@@ -15,18 +15,20 @@ use super::attempt::{Attempt, DEEP_BODY};
 use super::findings::content::{Content, annotations};
 use super::inspect::Inspection;
 use super::judge::Evidence;
+use super::meters::ByteMeter;
+use super::slo::Slo;
 use super::verdict::{Ending, judge};
-use super::{ByteMeter, Observer, Slo, Traits};
+use super::{Observer, Traits};
 use crate::dialect::framing::Framing;
 use crate::dialect::{Dialect, mcp};
-use crate::net::body::{self, Onlooker};
-use crate::net::{Failure, Link, Response, Side};
+use crate::net::body::{self, BodyObserver};
+use crate::net::{ConnectionState, Failure, Response, Side};
 use crate::traffic::{
-    Cause, Exchange, Reply, Request, Routes, Secrets, Trace, folded_route, shared_name,
+    Cause, Exchange, Reply, Request, RequestContext, Routes, Secrets, folded_route, shared_name,
 };
 
 /// The journal keeps this much of a path, or of a model's name.
-const LONGEST_PATH: usize = 1024;
+const MAX_PATH_LEN: usize = 1024;
 
 #[derive(Clone)]
 pub(crate) struct ObserveLayer(Arc<Shared>);
@@ -100,7 +102,7 @@ where
             let (head, body) = reply.into_parts();
             let inspection = Inspection::new(
                 &head,
-                &recording.trace,
+                &recording.context,
                 recording.wanted_of_reply(head.status),
             );
             recording.framing = Framing::of(body::media_type(&head.headers));
@@ -126,8 +128,8 @@ where
 /// An exchange in progress. Dropping it unfinished means that the client left, or that the proxy was closed.
 struct Recording {
     shared: Arc<Shared>,
-    trace: Arc<Trace>,
-    link: Arc<Link>,
+    context: Arc<RequestContext>,
+    connection: Arc<ConnectionState>,
     slos: Vec<(Arc<Slo>, bool)>,
     time: Timestamp,
     started: Instant,
@@ -155,15 +157,15 @@ impl Recording {
         let path = request.head.uri.path();
         Box::new(Self {
             shared,
-            trace: request.trace.clone(),
-            link: request.link.clone(),
+            context: request.context.clone(),
+            connection: request.connection.clone(),
             slos: Vec::new(),
             time: Timestamp::now(),
             started: Instant::now(),
             proxy: request.proxy.clone(),
             agent: request.agent.clone(),
             method: request.head.method.clone(),
-            path: shared_name(path, LONGEST_PATH),
+            path: shared_name(path, MAX_PATH_LEN),
             secrets: (sample_size > 0).then(|| Secrets::of(&request.head)),
             reply: None,
             framing: None,
@@ -190,12 +192,13 @@ impl Recording {
     /// How much of the reply's start is to be kept. That of a 429 says whether waiting can help.
     fn wanted_of_reply(&self, status: StatusCode) -> usize {
         let observer = &self.shared.observer;
-        let wanted =
-            if observer.judge.spec.deep || self.trace.rpc().is_some_and(|rpc| rpc.lists_tools()) {
-                DEEP_BODY
-            } else {
-                0
-            };
+        let wanted = if observer.judge.spec.deep
+            || self.context.rpc().is_some_and(|rpc| rpc.lists_tools())
+        {
+            DEEP_BODY
+        } else {
+            0
+        };
         wanted
             .max(observer.journal.body_size)
             .max(if status == StatusCode::TOO_MANY_REQUESTS {
@@ -221,7 +224,7 @@ impl Recording {
         let flaw = inspection
             .as_mut()
             .and_then(|inspection| inspection.flaw(matches!(ending, Ending::Complete)));
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         let (outcome, cause, error) = judge(&ending, status, flaw, &notes);
         let shape = notes.shape.clone().unwrap_or_default();
         self.slos.retain(|(slo, is_certain)| {
@@ -263,7 +266,7 @@ impl Recording {
             model: shape
                 .model
                 .as_deref()
-                .map(|model| shared_name(model, LONGEST_PATH)),
+                .map(|model| shared_name(model, MAX_PATH_LEN)),
             method: self.method.clone(),
             path: self.path.clone(),
             streaming: shape.streaming,
@@ -370,7 +373,7 @@ impl Recording {
             .collect();
         let evidence = Evidence {
             attempt,
-            trace: &self.trace,
+            context: &self.context,
             content,
             annotations,
             slos,
@@ -379,7 +382,7 @@ impl Recording {
     }
 }
 
-impl Onlooker for Box<Recording> {
+impl BodyObserver for Box<Recording> {
     fn data(&mut self, data: &Bytes) {
         self.reply_bytes += data.len() as u64;
         if let Some((_, inspection)) = &mut self.reply {
@@ -394,7 +397,7 @@ impl Onlooker for Box<Recording> {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        if !self.finished && self.link.stop.closed.is_cancelled() {
+        if !self.finished && self.connection.stop.closed.is_cancelled() {
             self.finish(Ending::Failed(&Failure::new(
                 Side::Proxy,
                 "closed",

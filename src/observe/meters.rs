@@ -7,8 +7,10 @@ use metrics::{Counter, Gauge, Histogram};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::prometheus::{self as metric, Extras, Registry};
-use super::{EndedCall, Kind, Severity};
+use super::calls::EndedCall;
+use super::findings::{Kind, Severity};
+use super::prometheus as metric;
+use super::prometheus::{Extras, Registry};
 use crate::traffic::{Applied, Cause, Exchange, Outcome, Skipped};
 
 const OVERFLOW: &str = "_overflow";
@@ -16,7 +18,7 @@ const OVERFLOW: &str = "_overflow";
 pub(crate) struct Meters {
     registry: Registry,
     pub(super) extras: Extras,
-    most_values: usize,
+    max_values: usize,
     tables: Mutex<Tables>,
 }
 
@@ -83,20 +85,20 @@ pub(crate) struct ByteMeter {
 }
 
 impl Meters {
-    pub(super) fn new(most_values: usize, extras: Extras) -> Self {
+    pub(super) fn new(max_values: usize, extras: Extras) -> Self {
         Self {
             registry: Registry::new(),
             extras,
-            most_values,
+            max_values,
             tables: Mutex::default(),
         }
     }
 
     pub(crate) fn for_proxy(&self, name: &str, listener: &str, upstream: &str) -> ProxyMeters {
         let mut tables = self.tables.lock();
-        let (proxy, own) = tables.proxies.entry(name, self.most_values);
+        let (proxy, own) = tables.proxies.entry(name, self.max_values);
         let endpoints = format!("{listener} {upstream}");
-        let overflowed = own.endpoints.entry(&endpoints, self.most_values).0 == OVERFLOW;
+        let overflowed = own.endpoints.entry(&endpoints, self.max_values).0 == OVERFLOW;
         let (listener, upstream) = if overflowed {
             (OVERFLOW, OVERFLOW)
         } else {
@@ -139,12 +141,12 @@ impl Meters {
             .agents
             .entry(
                 exchange.agent.as_deref().unwrap_or_default(),
-                self.most_values,
+                self.max_values,
             )
             .1
             .count(exchange);
-        let (proxy, own) = tables.proxies.entry(&exchange.proxy, self.most_values);
-        let (route, meters) = own.routes.entry(&exchange.route, self.most_values);
+        let (proxy, own) = tables.proxies.entry(&exchange.proxy, self.max_values);
+        let (route, meters) = own.routes.entry(&exchange.route, self.max_values);
         meters.tally.count(exchange);
 
         let (labels, ending) = (
@@ -181,7 +183,7 @@ impl Meters {
         if let Some(tokens) = exchange.tokens {
             let (model, meters) = own.models.entry(
                 exchange.model.as_deref().unwrap_or_default(),
-                self.most_values,
+                self.max_values,
             );
             let source = if tokens.estimated {
                 "estimated"
@@ -212,8 +214,8 @@ impl Meters {
 
     pub(super) fn count_call(&self, call: &EndedCall) {
         let mut tables = self.tables.lock();
-        let (proxy, own) = tables.proxies.entry(&call.subject.proxy, self.most_values);
-        let (route, meters) = own.routes.entry(&call.subject.route, self.most_values);
+        let (proxy, own) = tables.proxies.entry(&call.subject.proxy, self.max_values);
+        let (route, meters) = own.routes.entry(&call.subject.route, self.max_values);
         let labels = [
             ("proxy", proxy),
             ("route", route),
@@ -231,7 +233,7 @@ impl Meters {
     }
 
     pub(super) fn count_finding(&self, proxy: &str, kind: Kind, severity: Severity) {
-        let proxy = self.tables.lock().proxies.entry(proxy, self.most_values).0;
+        let proxy = self.tables.lock().proxies.entry(proxy, self.max_values).0;
         self.registry
             .counter(
                 metric::FINDINGS,
@@ -247,7 +249,7 @@ impl Meters {
     /// For TCP connections and tunnels, which leave no exchange.
     pub(crate) fn count_toxics(&self, proxy: &str, applied: &[Applied], skipped: &[Skipped]) {
         let mut tables = self.tables.lock();
-        let (proxy, own) = tables.proxies.entry(proxy, self.most_values);
+        let (proxy, own) = tables.proxies.entry(proxy, self.max_values);
         self.count_toxics_in(proxy, own, applied, skipped);
     }
 
@@ -312,7 +314,7 @@ impl Meters {
         skipped: &[Skipped],
     ) {
         for Applied { name, r#type, .. } in applied {
-            let (toxic, types) = own.toxics.entry(name, self.most_values);
+            let (toxic, types) = own.toxics.entry(name, self.max_values);
             let (tally, labels) = (
                 types.entry(r#type).or_default(),
                 [("proxy", proxy), ("toxic", toxic), ("type", r#type)],
@@ -330,7 +332,7 @@ impl Meters {
             ..
         } in skipped
         {
-            let (toxic, types) = own.toxics.entry(name, self.most_values);
+            let (toxic, types) = own.toxics.entry(name, self.max_values);
             types.entry(r#type).or_default().skipped += 1;
             self.registry
                 .counter(
@@ -390,11 +392,11 @@ struct Capped<V>(indexmap::IndexMap<Arc<str>, V, foldhash::fast::RandomState>);
 
 impl<V: Default> Capped<V> {
     /// The name that `key` is counted under, and its value.
-    fn entry<'k>(&mut self, key: &'k str, most: usize) -> (&'k str, &mut V) {
+    fn entry<'k>(&mut self, key: &'k str, max: usize) -> (&'k str, &mut V) {
         if let Some(index) = self.0.get_index_of(key) {
             return (key, &mut self.0[index]);
         }
-        let key = if self.0.len() < most { key } else { OVERFLOW };
+        let key = if self.0.len() < max { key } else { OVERFLOW };
         (key, self.0.entry(key.into()).or_default())
     }
 

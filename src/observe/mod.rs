@@ -21,8 +21,14 @@ use arc_swap::ArcSwap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::dialect::usage::Prices;
+use crate::net::Store;
+use crate::traffic::{Exchange, Limits, Request};
+use findings::hangs::Watched;
+use judge::{Evidence, Judge, News};
+
 pub(crate) use calls::{EndedCall, Ending};
-pub(crate) use findings::{Finding, FindingsSpec, Healthy, Kind, Severity, spoken};
+pub(crate) use findings::{Finding, FindingsSpec, Healthy, Kind, Severity, format_duration};
 pub(crate) use journal::{Journal, JournalQuery, JournalSpec};
 pub(crate) use judge::Exit;
 pub(crate) use layer::{Guards, Observe, ObserveLayer};
@@ -30,12 +36,6 @@ pub(crate) use meters::{ByteMeter, Meters, ProxyMeters};
 pub(crate) use prometheus::Extras;
 pub(crate) use slo::{Admission, Notice, Sample, Slo, SloSpec, SloView, Slos};
 pub(crate) use spending::count_tokens_before_toxics;
-
-use crate::dialect::usage::Prices;
-use crate::net::Store;
-use crate::traffic::{Exchange, Limits, Request};
-use findings::hangs::Watched;
-use judge::{Evidence, Judge, News};
 
 pub(crate) struct Observer {
     pub(crate) journal: Journal,

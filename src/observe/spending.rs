@@ -5,13 +5,16 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::inspect::Inspection;
-use crate::net::body::{self, Onlooker};
+use crate::net::body::{self, BodyObserver};
 use crate::net::{Failure, Response};
-use crate::traffic::Trace;
+use crate::traffic::RequestContext;
 
 /// Does nothing unless the reply is a model's and a toxic has yet to act. The others are counted as they leave.
-pub(crate) fn count_tokens_before_toxics(reply: Response, trace: &Arc<Trace>) -> Response {
-    let notes = trace.notes();
+pub(crate) fn count_tokens_before_toxics(
+    reply: Response,
+    context: &Arc<RequestContext>,
+) -> Response {
+    let notes = context.notes();
     let is_at_risk = notes.skipped.iter().any(|toxic| toxic.pending)
         && notes
             .shape
@@ -23,22 +26,22 @@ pub(crate) fn count_tokens_before_toxics(reply: Response, trace: &Arc<Trace>) ->
     }
     let (head, source) = reply.into_parts();
     let spending = Spending {
-        inspection: Inspection::new(&head, trace, 0),
-        trace: trace.clone(),
+        inspection: Inspection::new(&head, context, 0),
+        context: context.clone(),
     };
     Response::from_parts(head, body::watch(source, None, spending))
 }
 
 struct Spending {
     inspection: Inspection,
-    trace: Arc<Trace>,
+    context: Arc<RequestContext>,
 }
 
-impl Onlooker for Spending {
+impl BodyObserver for Spending {
     /// Kept up to date, because the exchange may end before this body does.
     fn data(&mut self, data: &Bytes) {
         self.inspection.push(data);
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         notes.tokens = self.inspection.tokens(notes.request_bytes);
     }
 

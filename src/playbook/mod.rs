@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::settings::{self, Document, FileError};
+
 pub(crate) use recover::Recover;
 pub(crate) use spec::{Backoff, Evidence, PlaybookSpec, Rule, Strategy, Trouble};
-
-use crate::settings::{self, Document, FileError};
 
 /// The name of the playbook that is built in.
 pub(crate) const DEFAULT: &str = "default";

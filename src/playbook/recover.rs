@@ -1,22 +1,23 @@
 //! The stage that applies a playbook. It stands where an agent's own retry code would, and sees no more than that could.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, StatusCode};
 use tower::{Service, ServiceExt};
 
-use super::{Episode, Playbook, Rule, Strategy, Trouble};
+use super::spec::{Rule, Strategy, Trouble};
+use super::{Episode, Playbook};
 use crate::dialect::encoding::Decoder;
 use crate::dialect::error::{ApiError, ErrorKind};
 use crate::dialect::framing::Framing;
 use crate::dialect::json::{Edits, Node};
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
 use crate::dialect::{DialectName, REPLY_KEYS};
-use crate::net::body::{self, Unheld};
-use crate::net::{Cut, Failure, Response, Side};
+use crate::net::{BufferError, Cut, Failure, Response, Side, body, buffer_body};
 use crate::traffic::idempotency::{self, Risk};
 use crate::traffic::{Reply, Request, Routes, Secrets, retry_after};
 
@@ -86,7 +87,7 @@ impl Recover {
         let (mut fallback, mut may_have_landed): (Option<(usize, &Rule)>, _) = (None, false);
         let reply = loop {
             let mut attempt = request.again(raw.clone());
-            attempt.trace.notes().by_playbook = !episode.troubles.is_empty();
+            attempt.context.notes().by_playbook = !episode.troubles.is_empty();
             fallback.inspect(|(index, rule)| fall_back(&mut attempt, &request, *index, rule));
             let tried = try_once(inner.clone(), attempt, timeout).await;
             let Some(trouble) = tried.trouble else {
@@ -143,7 +144,7 @@ impl Recover {
 
 /// `None` for a request that is harmless to repeat. Otherwise, whether it has an idempotency key.
 fn is_idempotent(request: &Request) -> Option<bool> {
-    let notes = request.trace.notes();
+    let notes = request.context.notes();
     let operation = notes
         .shape
         .as_ref()
@@ -158,7 +159,7 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
     let mut target = attempt.head.uri.path().to_owned();
     let mut query = attempt.head.uri.query().unwrap_or_default().to_owned();
     if let (Some(model), Some(earlier), Some(Ok(content))) =
-        (&rule.model, original.trace.model(), original.held())
+        (&rule.model, original.context.model(), original.held())
     {
         let mut edits = Edits::new(content);
         Node::parse(content)
@@ -201,14 +202,14 @@ async fn try_once<S>(inner: S, request: Request, timeout: Option<Duration>) -> T
 where
     S: Service<Request, Response = Response, Error = Failure>,
 {
-    let (trace, has_body) = (request.trace.clone(), request.head.method != Method::HEAD);
+    let (context, has_body) = (request.context.clone(), request.head.method != Method::HEAD);
     let trying = async {
         let mut reply = inner.oneshot(request).await?;
         let status = reply.status();
         let media_type = body::media_type(reply.headers());
         let (is_json, shape) = (
             body::is_json(media_type),
-            trace.notes().shape.clone().unwrap_or_default(),
+            context.notes().shape.clone().unwrap_or_default(),
         );
         let is_checkable = has_body
             && status != StatusCode::PARTIAL_CONTENT
@@ -216,9 +217,9 @@ where
             && (is_json || shape.awaits_answer());
         let trouble = match status.as_u16() {
             status @ 400.. => {
-                let _ = body::hold(
+                let _ = buffer_body(
                     reply.body_mut(),
-                    trace.limits.room(),
+                    context.limits.room(),
                     std::future::pending(),
                 )
                 .await;
@@ -226,23 +227,24 @@ where
             }
             200..300 if is_checkable => {
                 let dialect = if shape.awaits_answer() {
-                    trace.dialect()
+                    context.dialect()
                 } else {
                     DialectName::Json.dialect()
                 };
-                let flaw = |content: Bytes| dialect.flaw(&Skim::of(&content, REPLY_KEYS), is_json);
-                let is_flawed = match body::hold(
+                let flaw =
+                    |content: Bytes| dialect.flaw(&JsonScanner::of(&content, REPLY_KEYS), is_json);
+                let is_flawed = match buffer_body(
                     reply.body_mut(),
-                    trace.limits.room(),
+                    context.limits.room(),
                     std::future::pending(),
                 )
                 .await
                 {
-                    Ok(held) => Decoder::whole(reply.headers(), held, trace.limits.body.0)
+                    Ok(held) => Decoder::whole(reply.headers(), held, context.limits.body.0)
                         .ok()
                         .and_then(flaw)
                         .is_some(),
-                    Err(why) => matches!(why, Unheld::Incomplete),
+                    Err(why) => matches!(why, BufferError::Incomplete),
                 };
                 is_flawed.then_some(Trouble::Malformed)
             }
@@ -281,7 +283,7 @@ where
         }
         None => {
             let message = Some("toxiagent: no reply came within the playbook's attempt_timeout");
-            let mut reply = trace.error(ApiError {
+            let mut reply = context.error(ApiError {
                 kind: ErrorKind::GatewayTimeout,
                 message,
                 ..ApiError::default()

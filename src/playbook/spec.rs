@@ -13,7 +13,7 @@ use crate::traffic::{Matcher, reply_headers};
 use crate::units::{Rate, Span};
 
 pub(super) const VERSION: u64 = 1;
-const MOST_ATTEMPTS: u32 = 100;
+const MAX_ATTEMPTS: u32 = 100;
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -170,9 +170,9 @@ impl Rule {
         if !self.headers.is_empty() && self.upstream.is_none() {
             return Err(Invalid::new("are for another `upstream`: name one").at("headers"));
         }
-        if !(1..=MOST_ATTEMPTS).contains(&self.attempts()) {
+        if !(1..=MAX_ATTEMPTS).contains(&self.attempts()) {
             return Err(
-                Invalid::new(format!("must be from 1 to {MOST_ATTEMPTS}")).at("max_attempts")
+                Invalid::new(format!("must be from 1 to {MAX_ATTEMPTS}")).at("max_attempts")
             );
         }
         if self
@@ -211,9 +211,9 @@ impl Rule {
         told: Option<Duration>,
         luck: f64,
     ) -> Option<Duration> {
-        let longest = self.max_delay.unwrap_or(Span::seconds(30)).0;
+        let max_len = self.max_delay.unwrap_or(Span::seconds(30)).0;
         if let Some(told) = told.filter(|_| self.strategy == Strategy::WaitRetryAfter) {
-            return (told <= longest).then_some(told);
+            return (told <= max_len).then_some(told);
         }
         let first = self.delay.map_or(
             if self.strategy == Strategy::Fallback {
@@ -230,7 +230,7 @@ impl Rule {
         };
         let jitter = self.jitter.map_or(0.25, |jitter| jitter.0);
         Some(Duration::from_secs_f64(
-            (first * factor).min(longest.as_secs_f64()) * (1.0 - jitter * luck),
+            (first * factor).min(max_len.as_secs_f64()) * (1.0 - jitter * luck),
         ))
     }
 }

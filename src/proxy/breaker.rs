@@ -38,7 +38,7 @@ impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request>
                 Admission::Pass => {}
                 Admission::Spare => request.route.exempt = true,
                 Admission::Probe => request
-                    .trace
+                    .context
                     .at_end(move |exchange| slo.end_probe(exchange)),
                 Admission::Refuse { retry_after } => {
                     return Either::Right(Box::pin(refuse(request, slo, retry_after)));
@@ -57,7 +57,7 @@ async fn refuse(mut request: Request, slo: Arc<Slo>, retry_after: Duration) -> R
     );
     let mut reply = own_error(
         Failure::new(Side::Proxy, Failure::CIRCUIT_OPEN, message),
-        &request.trace,
+        &request.context,
     );
     reply
         .headers_mut()

@@ -11,7 +11,7 @@ use super::plan::HttpPlan;
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
 use crate::net::{Failure, Response, Side, body};
 use crate::observe::count_tokens_before_toxics;
-use crate::traffic::{Reply, Request, Trace};
+use crate::traffic::{Reply, Request, RequestContext};
 
 #[derive(Clone)]
 pub(super) struct Forward(pub(super) Arc<HttpPlan>);
@@ -26,18 +26,18 @@ impl Service<Request> for Forward {
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        let (plan, trace) = (self.0.clone(), request.trace.clone());
+        let (plan, context) = (self.0.clone(), request.context.clone());
         Box::pin(async move {
             if let Some(recorder) = &plan.recorder {
                 Box::pin(recorder.listen(&mut request)).await;
             }
             match plan.upstream_for(&request).send(request).await {
                 Ok(reply) => {
-                    trace.notes().upstream_status = Some(reply.status());
-                    Ok(trace.finish_reply(count_tokens_before_toxics(reply, &trace)))
+                    context.notes().upstream_status = Some(reply.status());
+                    Ok(context.finish_reply(count_tokens_before_toxics(reply, &context)))
                 }
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
-                    Ok(own_error(failure, &trace))
+                    Ok(own_error(failure, &context))
                 }
                 Err(failure) => Err(failure),
             }
@@ -46,7 +46,7 @@ impl Service<Request> for Forward {
 }
 
 /// In the dialect's envelope, so that an SDK shows the message, but with none of the provider's headers.
-pub(super) fn own_error(failure: Failure, trace: &Trace) -> Response {
+pub(super) fn own_error(failure: Failure, context: &RequestContext) -> Response {
     let status = match failure.code {
         Failure::TIMEOUT => StatusCode::GATEWAY_TIMEOUT,
         Failure::CIRCUIT_OPEN => StatusCode::SERVICE_UNAVAILABLE,
@@ -59,11 +59,11 @@ pub(super) fn own_error(failure: Failure, trace: &Trace) -> Response {
         message: Some(&message),
         ..ApiError::default()
     };
-    let body = trace.error(error).into_body();
+    let body = context.error(error).into_body();
     let mut reply = response(status, JSON, body).map(body::full);
     reply
         .headers_mut()
         .insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
-    trace.notes().failure = Some(failure);
+    context.notes().failure = Some(failure);
     reply
 }

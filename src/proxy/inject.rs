@@ -11,8 +11,8 @@ use tower::{Service, ServiceExt};
 use crate::net::{Failure, Response};
 use crate::observe::Observer;
 use crate::toxics::wire::{shape_reply, shape_request};
-use crate::toxics::{Action, Chaos, Direction, Flow, Hit, Installed, Next};
-use crate::traffic::{PathStart, Reply, Request, Secrets, Skip, Trace};
+use crate::toxics::{Action, Activation, Chaos, Direction, Flow, Installed, Next};
+use crate::traffic::{PathStart, Reply, Request, RequestContext, Secrets, Skip};
 
 /// The only mark of an injected fault: the names of the toxics, with commas between.
 const MARK: &str = "x-toxiagent-toxic";
@@ -104,8 +104,8 @@ async fn inject(
     mut request: Request,
     next: Next,
 ) -> Reply {
-    let trace = request.trace.clone();
-    let mut hits = draw(toxics, chaos, &mut request).await.into_iter();
+    let context = request.context.clone();
+    let mut activations = draw(toxics, chaos, &mut request).await.into_iter();
     let upgrade = request
         .wants_upgrade()
         .then(|| Box::new(request.head_only()));
@@ -116,30 +116,30 @@ async fn inject(
             Flow::Break(reply) => break reply,
             Flow::Continue(request) => request,
         };
-        let Some(mut hit) = hits.next() else {
+        let Some(mut activation) = activations.next() else {
             break next.oneshot(request).await;
         };
-        let toxic = hit.toxic.clone();
+        let toxic = activation.toxic.clone();
         flow = match (&*toxic.action, toxic.direction) {
-            (Action::Request(action), _) if action.deferred(&hit).is_none() => {
-                action.apply(hit, request, &next).await
+            (Action::Request(action), _) if action.deferred(&activation).is_none() => {
+                action.apply(activation, request, &next).await
             }
             (Action::Wire(action), Direction::Upstream) => {
-                shape_request(&**action, hit, request).await
+                shape_request(&**action, activation, request).await
             }
             (action, _) => {
-                if let Some(action) = action.on_reply(&hit) {
-                    hit.secrets = Secrets::of(&request.head);
-                    if action.reads_prompt() && trace.dialect().model().is_some() {
-                        hit.prompt = request.content().await.ok();
+                if let Some(action) = action.on_reply(&activation) {
+                    activation.secrets = Secrets::of(&request.head);
+                    if action.reads_prompt() && context.dialect().model().is_some() {
+                        activation.prompt = request.content().await.ok();
                     }
                 }
-                on_reply.push(hit);
+                on_reply.push(activation);
                 Flow::Continue(request)
             }
         };
     };
-    hits.for_each(|mut hit| hit.skip(Skip::AlreadyAnswered));
+    activations.for_each(|mut activation| activation.skip(Skip::AlreadyAnswered));
     // A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
     if let Some(mut request) = upgrade.filter(|_| {
         reply
@@ -151,25 +151,27 @@ async fn inject(
             .filter(|toxic| matches!(*toxic.action, Action::Wire(_)))
         {
             match toxic.draw_for(chaos, &mut request).await {
-                Some(mut hit) if toxic.direction == Direction::Upstream => hit.skip(Skip::Upgraded),
-                hit => on_reply.extend(hit),
+                Some(mut activation) if toxic.direction == Direction::Upstream => {
+                    activation.skip(Skip::Upgraded)
+                }
+                activation => on_reply.extend(activation),
             }
         }
     }
 
     // The proxy's own error tells the user what is really wrong, so no toxic may hide it.
-    let upstream_failed = trace.notes().failure.is_some();
-    for mut hit in on_reply {
-        let toxic = hit.toxic.clone();
-        reply = match (reply, &*toxic.action, toxic.action.on_reply(&hit)) {
+    let upstream_failed = context.notes().failure.is_some();
+    for mut activation in on_reply {
+        let toxic = activation.toxic.clone();
+        reply = match (reply, &*toxic.action, toxic.action.on_reply(&activation)) {
             (Ok(response), _, Some(action)) if !upstream_failed => {
-                Ok(action.apply(hit, response).await)
+                Ok(action.apply(activation, response).await)
             }
             (Ok(response), Action::Wire(action), _) if !upstream_failed => {
-                shape_reply(&**action, hit, response).await
+                shape_reply(&**action, activation, response).await
             }
             (reply, ..) => {
-                hit.skip(if upstream_failed {
+                activation.skip(if upstream_failed {
                     Skip::UpstreamFailed
                 } else {
                     Skip::AlreadyAnswered
@@ -178,29 +180,29 @@ async fn inject(
             }
         };
     }
-    reply.map(|reply| mark(reply, &trace))
+    reply.map(|reply| mark(reply, &context))
 }
 
 /// Every toxic takes its draw before any acts, so what one does cannot change another's luck.
-async fn draw(toxics: &[Arc<Installed>], chaos: Chaos, request: &mut Request) -> Vec<Hit> {
+async fn draw(toxics: &[Arc<Installed>], chaos: Chaos, request: &mut Request) -> Vec<Activation> {
     let upgrading = request.wants_upgrade();
-    let mut hits = Vec::new();
+    let mut activations = Vec::new();
     for toxic in toxics {
         // The tunnel draws the wire toxics itself.
         if upgrading && matches!(*toxic.action, Action::Wire(_)) {
             continue;
         }
         match toxic.draw_for(chaos, request).await {
-            Some(mut hit) if upgrading => hit.skip(Skip::Upgraded),
-            hit => hits.extend(hit),
+            Some(mut activation) if upgrading => activation.skip(Skip::Upgraded),
+            activation => activations.extend(activation),
         }
     }
-    hits
+    activations
 }
 
 /// A stream's head leaves before its edit is made, so a toxic that is still at work is named too.
-fn mark(mut reply: Response, trace: &Trace) -> Response {
-    let notes = trace.notes();
+fn mark(mut reply: Response, context: &RequestContext) -> Response {
+    let notes = context.notes();
     let pending = notes
         .skipped
         .iter()

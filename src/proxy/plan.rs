@@ -6,7 +6,7 @@ use std::sync::Arc;
 use http::{HeaderName, Uri};
 use tokio_rustls::TlsAcceptor;
 
-use super::{ProxySpec, Tls, check_agent_header};
+use super::spec::{ProxySpec, Tls, check_agent_header};
 use crate::net::certs::CertFiles;
 use crate::net::tls::{self, Connector};
 use crate::net::{Client, Dialer, Workers};

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tracing::{info, warn};
 
-use super::{ProxySpec, Server};
+use super::server::Server;
+use super::spec::ProxySpec;
 use crate::net::Store;
 use crate::settings;
 use crate::toxics::{Level, ToxicSpec};

@@ -19,8 +19,9 @@ use super::breaker::Breaker;
 use super::forward::Forward;
 use super::inject::Inject;
 use super::plan::{Plan, check_fit};
-use super::{ProxySpec, relay};
-use crate::net::{Body, Dialer, Failure, Link, Response, Side, Socket, serve_http};
+use super::relay;
+use super::spec::ProxySpec;
+use crate::net::{Body, ConnectionState, Dialer, Failure, Response, Side, Socket, serve_http};
 use crate::observe::{Observe, ObserveLayer, Observer, ProxyMeters};
 use crate::playbook::Recover;
 use crate::settings::Invalid;
@@ -234,8 +235,8 @@ impl Proxy {
             Plan::Http(plan) => {
                 let (tls, limits) = (plan.tls.clone(), self.limits.net());
                 drop(plan);
-                serve_http(socket, tls, limits, move |request, link| {
-                    self.handle(request, link)
+                serve_http(socket, tls, limits, move |request, connection| {
+                    self.handle(request, connection)
                 })
                 .await;
             }
@@ -249,9 +250,9 @@ impl Proxy {
                 return warn!(proxy = &*self.name, %error, "closed a connection: its upstream cannot be reached");
             }
         };
-        let link = client.link.clone();
-        relay::relay(self, &link, None, &mut client, &mut upstream).await;
-        if link.will_reset() {
+        let connection = client.connection.clone();
+        relay::relay(self, &connection, None, &mut client, &mut upstream).await;
+        if connection.will_reset() {
             upstream.reset_on_close();
         } else {
             upstream.deliver_before_close();
@@ -261,7 +262,7 @@ impl Proxy {
     fn handle(
         self: &Arc<Self>,
         request: http::Request<Body>,
-        link: &Arc<Link>,
+        connection: &Arc<ConnectionState>,
     ) -> impl Future<Output = Reply> + use<> {
         let crash = self.observer.announce_arrival();
         let snapshot = self.current.load();
@@ -269,7 +270,7 @@ impl Proxy {
             (Plan::Http(plan), Some(mut stack)) => {
                 let mut request = Request::new(
                     request,
-                    link.clone(),
+                    connection.clone(),
                     self.name.clone(),
                     &plan.agent_header,
                     self.limits.clone(),
@@ -352,8 +353,11 @@ impl Tunnel {
             client,
             mut request,
         } = self;
-        let link = request.link.clone();
-        let (tasks, closed) = (link.stop.tasks.clone(), link.stop.closed.clone());
+        let connection = request.connection.clone();
+        let (tasks, closed) = (
+            connection.stop.tasks.clone(),
+            connection.stop.closed.clone(),
+        );
         tasks.spawn(closed.run_until_cancelled_owned(async move {
             let (client, upstream) = tokio::try_join!(client?, upstream?).ok()?;
             let snapshot = proxy.current.load_full();
@@ -364,7 +368,7 @@ impl Tunnel {
             drop(snapshot);
             relay::relay(
                 &proxy,
-                &link,
+                &connection,
                 Some(request),
                 &mut TokioIo::new(client),
                 &mut TokioIo::new(upstream),

@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::plan::{Plan, check_fit, install_toxics};
-use super::running::Settings;
-use super::{Environment, Proxy, ProxySpec, SharedState, webhook};
+use super::plan::{Environment, Plan, check_fit, install_toxics};
+use super::replica::SharedState;
+use super::running::{Proxy, Settings};
+use super::spec::ProxySpec;
+use super::webhook;
 use crate::net::{Listener, Stop};
 use crate::observe::{Exit, Observer};
 use crate::settings::Invalid;

@@ -8,7 +8,7 @@ use super::page::{Block, Page};
 use super::sweep::{self, millis, mttr, percent};
 use crate::experiment::check::Check;
 use crate::experiment::explore::Failure;
-use crate::experiment::faults::Shot;
+use crate::experiment::faults::PlannedFault;
 use crate::experiment::learn::Learned;
 use crate::experiment::run::Ran;
 use crate::experiment::{Judged, Results, Verdict, Work};
@@ -260,22 +260,26 @@ fn check(page: &mut Page, checks: &[Check], is_strict: bool, replay: impl Fn(&St
     }
 }
 
-pub(super) fn describe(shots: &[Shot]) -> String {
-    let one = |shot: &Shot| {
-        let fault = shot.mode.iter().fold(shot.fault.clone(), |fault, mode| {
-            format!("{fault} ({mode})")
-        });
+pub(super) fn describe(plan: &[PlannedFault]) -> String {
+    let one = |planned: &PlannedFault| {
+        let fault = planned
+            .mode
+            .iter()
+            .fold(planned.fault.clone(), |fault, mode| {
+                format!("{fault} ({mode})")
+            });
         format!(
             "{fault} at {} #{}",
-            shot.tool
+            planned
+                .tool
                 .iter()
-                .fold(shot.route.to_string(), |route, tool| format!(
+                .fold(planned.route.to_string(), |route, tool| format!(
                     "{route} {tool}"
                 )),
-            shot.nth
+            planned.nth
         )
     };
-    shots.iter().map(one).collect::<Vec<_>>().join(", then ")
+    plan.iter().map(one).collect::<Vec<_>>().join(", then ")
 }
 
 fn explore(page: &mut Page, failures: &[Failure], replay: impl Fn(&String) -> Block) {
@@ -306,7 +310,7 @@ fn explore(page: &mut Page, failures: &[Failure], replay: impl Fn(&String) -> Bl
             .others
             .iter()
             .take(100)
-            .map(|shots| vec![describe(shots)])
+            .map(|plan| vec![describe(plan)])
             .collect();
         page.details.extend(
             (!rows.is_empty()).then(|| Block::Table(vec!["Other schedules with this cause"], rows)),
@@ -557,7 +561,7 @@ fn learn(page: &mut Page, learned: &Learned) {
             strategy,
             backoff,
             rule.max_attempts
-                .map(|most| most.to_string())
+                .map(|max| max.to_string())
                 .unwrap_or_default(),
         ]
     });

@@ -11,9 +11,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-pub(crate) use page::table;
-
 use crate::experiment::{Results, Work, write_atomically};
+
+pub(crate) use page::table;
 
 /// What the terminal shows. `replay_with` follows a replay file in the command that plays it.
 pub(crate) fn summary(results: &Results, replay_with: &str) -> String {

@@ -29,11 +29,11 @@ pub(super) fn millis(millis: f64) -> String {
 
 pub(super) fn mttr(recovery: Recovery) -> String {
     match (recovery.mttr_ms, recovery.min_ms, recovery.max_ms) {
-        (Some(mean), Some(least), Some(most)) => format!(
+        (Some(mean), Some(least), Some(max)) => format!(
             "{} ({} to {}; {} of {} recovered)",
             millis(mean),
             millis(least),
-            millis(most),
+            millis(max),
             recovery.recovered,
             recovery.failed
         ),

@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::observe::{EndedCall, Ending, Sample, spoken};
+use crate::observe::{EndedCall, Ending, Sample, format_duration};
 use crate::settings::{self, Invalid};
 use crate::traffic::Exchange;
 use crate::units::{Rate, Span};
 
 /// Past this many durations, every second one is dropped, and from then on only every second one is kept.
-const MOST_DURATIONS: usize = 20_000;
+const MAX_DURATIONS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, PartialEq)]
 #[serde(rename_all = "snake_case")]
@@ -115,7 +115,7 @@ impl Tally {
             };
             self.counts.recovery = self.counts.recovery.joined(own);
         }
-        if self.latencies.len() == MOST_DURATIONS {
+        if self.latencies.len() == MAX_DURATIONS {
             (self.latencies, self.thinning) = (
                 self.latencies.iter().copied().step_by(2).collect(),
                 self.thinning + 1,
@@ -190,7 +190,7 @@ impl Measure {
                 format!("{:.1}%", value * 100.0)
             }
             Self::Cost => format!("${value:.4}"),
-            _ => spoken(Duration::try_from_secs_f64(value / 1000.0).unwrap_or_default()),
+            _ => format_duration(Duration::try_from_secs_f64(value / 1000.0).unwrap_or_default()),
         }
     }
 }

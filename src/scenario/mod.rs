@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::proxy::{Refusal, Server};
+use crate::settings::Invalid;
+
 pub(crate) use measure::{Measures, Recovery, Tally};
 pub(crate) use run::{Report, Run, State};
 pub(crate) use spec::Scenario;
-
-use crate::proxy::{Refusal, Server};
-use crate::settings::Invalid;
 
 /// The scenarios of a server, each with its latest run.
 pub(crate) struct Scenarios(Mutex<Shelf>);

@@ -19,9 +19,9 @@ use crate::toxics::{Installed, ToxicSpec, free_name};
 use crate::traffic::Exchange;
 
 /// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
-const FEWEST_TO_ABORT: u64 = 5;
+const MIN_EVENTS_TO_ABORT: u64 = 5;
 /// Past this many, every second reading of the budgets is dropped, and they are taken half as often.
-const MOST_READINGS: usize = 600;
+const MAX_READINGS: usize = 600;
 /// A call is given up only some time after its last attempt, so a run that has ended listens on.
 const LISTENS_ON: Duration = Duration::from_secs(60);
 
@@ -205,10 +205,9 @@ impl Run {
             tally.measures()
         };
         let holds = |bound: &&Bound| {
-            bound
-                .measure
-                .of(&measures)
-                .is_some_and(|(value, events)| events >= FEWEST_TO_ABORT && bound.holds_for(value))
+            bound.measure.of(&measures).is_some_and(|(value, events)| {
+                events >= MIN_EVENTS_TO_ABORT && bound.holds_for(value)
+            })
         };
         progress.aborted_by = self
             .abort_if
@@ -330,7 +329,7 @@ impl Run {
         {
             return;
         }
-        if progress.readings.len() >= MOST_READINGS {
+        if progress.readings.len() >= MAX_READINGS {
             progress.readings = std::mem::take(&mut progress.readings)
                 .into_iter()
                 .step_by(2)

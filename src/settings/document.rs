@@ -12,9 +12,9 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use super::{Invalid, Step};
+use super::invalid::{Invalid, Step};
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MAX_FILE_SIZE: u64 = 16 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {message}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
@@ -65,14 +65,14 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
     };
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+        .and_then(|file| file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes));
     match read {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
             Err(refuse("no such file".to_owned()))
         }
         Err(error) => Err(refuse(format!("cannot be read: {error}"))),
-        Ok(length) if length as u64 > LARGEST_FILE => {
-            Err(refuse(format!("is over {} MiB", LARGEST_FILE >> 20)))
+        Ok(length) if length as u64 > MAX_FILE_SIZE => {
+            Err(refuse(format!("is over {} MiB", MAX_FILE_SIZE >> 20)))
         }
         Ok(_) => Ok(bytes),
     }

@@ -4,7 +4,8 @@
 
 use serde_json::Value;
 
-use super::{Invalid, Within, typed};
+use super::invalid::{Invalid, Within};
+use super::typed;
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 

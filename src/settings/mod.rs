@@ -122,10 +122,10 @@ pub(crate) fn set_dotted(
 
 /// Refuses a blank name, and one with characters that would garble a terminal or a log.
 pub(crate) fn check_name(name: &str) -> Result<(), Invalid> {
-    const LONGEST_NAME: usize = 256;
-    if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
+    const MAX_NAME_LEN: usize = 256;
+    if name.trim().is_empty() || name.len() > MAX_NAME_LEN || name.contains(char::is_control) {
         return Err(Invalid::new(format!(
-            "a name is 1 to {LONGEST_NAME} bytes, with no control characters"
+            "a name is 1 to {MAX_NAME_LEN} bytes, with no control characters"
         ))
         .at("name"));
     }

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::Value;
 
-use super::{Invalid, Within, unknown_name};
+use super::invalid::{Invalid, Within, unknown_name};
 
 /// Reads settings, and refuses any unknown key.
 pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Invalid> {
@@ -56,9 +56,9 @@ impl<'a> Reader<'a> {
         Invalid::new(format!("expected {wanted}, found {found}"))
     }
 
-    fn whole<'de, V: Visitor<'de>>(self, most: u64, visitor: V) -> Result<V::Value, Invalid> {
+    fn whole<'de, V: Visitor<'de>>(self, max: u64, visitor: V) -> Result<V::Value, Invalid> {
         match self.value.as_u64() {
-            Some(number) if number <= most => visitor.visit_u64(number),
+            Some(number) if number <= max => visitor.visit_u64(number),
             Some(number) => Err(Invalid::new(format!("`{number}` is too large"))),
             None => Err(self.expected("a whole number, 0 or more")),
         }

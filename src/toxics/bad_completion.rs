@@ -5,18 +5,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::reshape::{FirstHalf, Reshape, complete_members, reshape};
-use super::{Action, Hit, ReplyToxic, Toxic};
-use crate::dialect::recast::{Ending, Recast};
+use super::activation::Activation;
+use super::completion::{CompletionTransform, FirstHalf, complete_members, transform_completion};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::rewrite::TextEdit;
-use crate::dialect::view::{Form, Piece};
+use crate::dialect::structure::{Ending, StructuralEdit};
+use crate::dialect::view::{ContentDelta, Form};
 use crate::net::Response;
 use crate::settings::Invalid;
 use crate::traffic::{Effect, Skip};
 
 const REFUSAL: &str = "I'm sorry, but I can't help with that request.";
 /// `repeat` says the last sentence, or this many bytes of its end, this many more times.
-const LONGEST_REFRAIN: usize = 200;
+const MAX_REFRAIN_LEN: usize = 200;
 const REPEATS: usize = 20;
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
@@ -48,7 +49,7 @@ impl Toxic for BadCompletion {
 }
 
 impl ReplyToxic for BadCompletion {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         use Mode::*;
         const MODES: [Mode; 8] = [
             Empty,
@@ -61,23 +62,27 @@ impl ReplyToxic for BadCompletion {
             NoUsage,
         ];
         let mode = if self.mode == Any {
-            hit.dice(0).pick(&MODES)
+            activation.dice(0).pick(&MODES)
         } else {
             self.mode
         };
-        Box::pin(reshape(hit, reply, move |hit, model| match mode {
-            ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
-            _ => Ok(Spoiling {
-                mode,
-                most_held: hit.trace.limits.event.0,
-            }),
-        }))
+        Box::pin(transform_completion(
+            activation,
+            reply,
+            move |activation, model| match mode {
+                ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
+                _ => Ok(Spoiling {
+                    mode,
+                    max_held: activation.context.limits.event.0,
+                }),
+            },
+        ))
     }
 }
 
 struct Spoiling {
     mode: Mode,
-    most_held: usize,
+    max_held: usize,
 }
 
 enum Text {
@@ -93,9 +98,9 @@ enum Text {
 impl TextEdit for Spoiling {
     type State = Text;
 
-    fn open(&mut self, piece: &Piece<'_>) -> Option<Text> {
-        match (self.mode, piece.channel.call) {
-            (Mode::Length, _) if piece.form == Form::Value => Some(Text::HalvedObject),
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Text> {
+        match (self.mode, delta.channel.call) {
+            (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
             (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
             (Mode::FencedJson, None) => Some(Text::Fenced(None)),
             (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
@@ -106,7 +111,7 @@ impl TextEdit for Spoiling {
     fn push(&mut self, text: &mut Text, fragment: &str) -> String {
         match text {
             // It has been cut, if further on than half of the way.
-            Text::Halved(half) if half.held().len() > self.most_held => String::new(),
+            Text::Halved(half) if half.held().len() > self.max_held => String::new(),
             Text::Halved(half) => half.push(fragment),
             Text::HalvedObject => complete_members(fragment),
             Text::Fenced(is_json @ None) if !fragment.trim().is_empty() => {
@@ -117,7 +122,7 @@ impl TextEdit for Spoiling {
             Text::Fenced(_) => fragment.to_owned(),
             Text::Repeated(end) => {
                 end.push_str(fragment);
-                end.drain(..end.ceil_char_boundary(end.len().saturating_sub(LONGEST_REFRAIN)));
+                end.drain(..end.ceil_char_boundary(end.len().saturating_sub(MAX_REFRAIN_LEN)));
                 fragment.to_owned()
             }
         }
@@ -147,31 +152,31 @@ impl TextEdit for Spoiling {
     }
 }
 
-impl Reshape for Spoiling {
-    fn recast(&self) -> Recast {
-        let instead = |ending| Recast {
+impl CompletionTransform for Spoiling {
+    fn structural_edit(&self) -> StructuralEdit {
+        let instead = |ending| StructuralEdit {
             drops_text: true,
             drops_calls: true,
             ending: Some(ending),
-            ..Recast::default()
+            ..StructuralEdit::default()
         };
         match self.mode {
             Mode::Empty | Mode::Any => instead(Ending::Stop),
-            Mode::Refusal => Recast {
+            Mode::Refusal => StructuralEdit {
                 text: Some(REFUSAL.to_owned()),
                 ..instead(Ending::Refusal)
             },
             Mode::ContentFilter => instead(Ending::Filter),
             Mode::NoChoices => instead(Ending::Absent),
-            Mode::Length => Recast {
+            Mode::Length => StructuralEdit {
                 ending: Some(Ending::Length),
-                ..Recast::default()
+                ..StructuralEdit::default()
             },
-            Mode::NoUsage => Recast {
+            Mode::NoUsage => StructuralEdit {
                 drops_usage: true,
-                ..Recast::default()
+                ..StructuralEdit::default()
             },
-            Mode::FencedJson | Mode::Repeat => Recast::default(),
+            Mode::FencedJson | Mode::Repeat => StructuralEdit::default(),
         }
     }
 

@@ -7,13 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::reshape::{FirstHalf, Reshape, complete_members, reshape};
-use super::{Action, Hit, Installed, ReplyToxic, Toxic};
+use super::activation::Activation;
+use super::completion::{CompletionTransform, FirstHalf, complete_members, transform_completion};
+use super::installed::Installed;
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::ModelDialect;
 use crate::dialect::json::{Edits, Kind, Node};
-use crate::dialect::recast::{Ending, NewCall, Recast};
 use crate::dialect::rewrite::TextEdit;
-use crate::dialect::view::{Channel, Form, Piece, Prompt, Said};
+use crate::dialect::structure::{Ending, NewCall, StructuralEdit};
+use crate::dialect::view::{Channel, ContentDelta, Form, Prompt, ReplyView};
 use crate::net::Response;
 use crate::settings::{Invalid, is_default};
 use crate::traffic::{Effect, Inside, Skip};
@@ -59,7 +61,7 @@ impl Toxic for BadToolCall {
 }
 
 impl ReplyToxic for BadToolCall {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         use Mode::*;
         const MODES: [Mode; 9] = [
             TruncatedArguments,
@@ -73,13 +75,15 @@ impl ReplyToxic for BadToolCall {
             AsText,
         ];
         let mode = if self.mode == Any {
-            hit.dice(0).pick(&MODES)
+            activation.dice(0).pick(&MODES)
         } else {
             self.mode
         };
-        Box::pin(reshape(hit, reply, move |hit, model| {
-            Spoiling::new(Self { mode, ..*self }, hit, model)
-        }))
+        Box::pin(transform_completion(
+            activation,
+            reply,
+            move |activation, model| Spoiling::new(Self { mode, ..*self }, activation, model),
+        ))
     }
 
     fn reads_prompt(&self) -> bool {
@@ -92,7 +96,7 @@ struct Spoiling {
     toxic: Arc<Installed>,
     /// Ends the id of a call that is added.
     serial: u32,
-    most_held: usize,
+    max_held: usize,
     /// Each offered tool's name, and its required arguments.
     required: Vec<(String, Vec<String>)>,
     /// The call that is spoilt, as the model made it. For `loop`, the last call of the history.
@@ -115,9 +119,13 @@ enum Arguments {
 }
 
 impl Spoiling {
-    fn new(plan: BadToolCall, hit: &Hit, model: &dyn ModelDialect) -> Result<Self, Skip> {
-        let is_stream = hit
-            .trace
+    fn new(
+        plan: BadToolCall,
+        activation: &Activation,
+        model: &dyn ModelDialect,
+    ) -> Result<Self, Skip> {
+        let is_stream = activation
+            .context
             .notes()
             .shape
             .as_ref()
@@ -125,13 +133,13 @@ impl Spoiling {
         if plan.mode == Mode::SameIndex && !(model.numbers_calls() && is_stream) {
             return Err(Skip::NotInDialect);
         }
-        let prompt = hit
+        let prompt = activation
             .prompt
             .as_ref()
             .and_then(|body| model.prompt(Node::parse(body).ok()?).ok());
         let last_call = prompt
             .as_ref()
-            .and_then(|prompt| last_call(hit, prompt))
+            .and_then(|prompt| last_call(activation, prompt))
             .filter(|_| plan.mode == Mode::Loop);
         if plan.mode == Mode::Loop && last_call.is_none() {
             return Err(Skip::NothingToChange);
@@ -153,9 +161,9 @@ impl Spoiling {
         );
         Ok(Self {
             plan,
-            toxic: hit.toxic.clone(),
-            serial: hit.dice(1).serial() as u32,
-            most_held: hit.trace.limits.event.0,
+            toxic: activation.toxic.clone(),
+            serial: activation.dice(1).serial() as u32,
+            max_held: activation.context.limits.event.0,
             required: required.collect(),
             target: last_call.map(|call| (None, call)),
             is_too_late: false,
@@ -229,12 +237,12 @@ impl Spoiling {
     }
 }
 
-fn last_call(hit: &Hit, prompt: &Prompt<'_>) -> Option<NewCall> {
+fn last_call(activation: &Activation, prompt: &Prompt<'_>) -> Option<NewCall> {
     let call = prompt
         .turns
         .iter()
         .flat_map(|turn| &turn.calls)
-        .rfind(|call| hit.allows_tool(Some(&call.name)))?;
+        .rfind(|call| activation.allows_tool(Some(&call.name)))?;
     let id = (call.id != call.name).then(|| call.id.to_string());
     Some(NewCall {
         id,
@@ -247,11 +255,11 @@ fn last_call(hit: &Hit, prompt: &Prompt<'_>) -> Option<NewCall> {
 impl TextEdit for Spoiling {
     type State = Arguments;
 
-    fn open(&mut self, piece: &Piece<'_>) -> Option<Arguments> {
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Arguments> {
         self.target
             .as_ref()
-            .filter(|(channel, _)| *channel == Some(piece.channel))?;
-        let is_object = piece.form == Form::Value;
+            .filter(|(channel, _)| *channel == Some(delta.channel))?;
+        let is_object = delta.form == Form::Value;
         match self.plan.mode {
             Mode::TruncatedArguments if !is_object => Some(Arguments::Halved(FirstHalf::default())),
             Mode::TruncatedArguments
@@ -267,9 +275,9 @@ impl TextEdit for Spoiling {
 
     fn push(&mut self, arguments: &mut Arguments, fragment: &str) -> String {
         match arguments {
-            Arguments::Halved(half) if half.held().len() > self.most_held => String::new(),
+            Arguments::Halved(half) if half.held().len() > self.max_held => String::new(),
             Arguments::Halved(half) => half.push(fragment),
-            Arguments::Held { text, .. } if text.len() + fragment.len() > self.most_held => {
+            Arguments::Held { text, .. } if text.len() + fragment.len() > self.max_held => {
                 self.excuse = Some(Skip::TooLarge);
                 self.abandon(std::mem::replace(arguments, Arguments::TooLarge)) + fragment
             }
@@ -301,26 +309,26 @@ impl TextEdit for Spoiling {
     }
 }
 
-impl Reshape for Spoiling {
-    fn read<'a>(&mut self, said: &Said<'a>, edits: &mut Edits<'a>) {
-        for piece in said
-            .pieces
+impl CompletionTransform for Spoiling {
+    fn read<'a>(&mut self, view: &ReplyView<'a>, edits: &mut Edits<'a>) {
+        for delta in view
+            .deltas
             .iter()
-            .filter(|piece| piece.channel.call.is_some())
+            .filter(|delta| delta.channel.call.is_some())
         {
-            if let Some(name) = piece
+            if let Some(name) = delta
                 .name
                 .filter(|_| self.target.is_none())
                 .map(Node::as_text)
             {
                 if self.toxic.selector().allows_tool(Some(&name)) {
-                    let id = piece.id.map(|id| id.as_text().into_owned());
+                    let id = delta.id.map(|id| id.as_text().into_owned());
                     self.excuse = self
                         .excuse
                         .or((self.plan.mode == Mode::SameId && id.is_none())
                             .then_some(Skip::NotInDialect));
                     self.target = Some((
-                        Some(piece.channel),
+                        Some(delta.channel),
                         NewCall {
                             id,
                             name: name.into_owned(),
@@ -334,41 +342,41 @@ impl Reshape for Spoiling {
             let Some((Some(channel), call)) = &mut self.target else {
                 continue;
             };
-            if *channel != piece.channel {
-                if let (Mode::SameId, Some(id), Some(shared)) = (self.plan.mode, piece.id, &call.id)
+            if *channel != delta.channel {
+                if let (Mode::SameId, Some(id), Some(shared)) = (self.plan.mode, delta.id, &call.id)
                 {
                     self.has_other_call = true;
                     edits.set_text(id, shared);
                 }
                 continue;
             }
-            if piece.form != Form::Fragment && piece.form != Form::Opening {
+            if delta.form != Form::Fragment && delta.form != Form::Opening {
                 call.arguments.clear();
             }
-            if call.arguments.len() <= self.most_held {
-                call.arguments.push_str(&piece.text());
+            if call.arguments.len() <= self.max_held {
+                call.arguments.push_str(&delta.text());
             }
-            if let Some(name) = piece.name.filter(|_| self.plan.mode == Mode::UnknownTool) {
+            if let Some(name) = delta.name.filter(|_| self.plan.mode == Mode::UnknownTool) {
                 edits.set_text(name, &format!("{}_v2", call.name));
             }
         }
     }
 
-    fn recast(&self) -> Recast {
-        let (Some((_, call)), unchanged) = (&self.target, Recast::default()) else {
-            return Recast::default();
+    fn structural_edit(&self) -> StructuralEdit {
+        let (Some((_, call)), unchanged) = (&self.target, StructuralEdit::default()) else {
+            return StructuralEdit::default();
         };
         match self.plan.mode {
-            Mode::TruncatedArguments if self.plan.honest => Recast {
+            Mode::TruncatedArguments if self.plan.honest => StructuralEdit {
                 ending: Some(Ending::Length),
                 ..unchanged
             },
             Mode::SameId if self.has_other_call || call.id.is_none() => unchanged,
-            Mode::Duplicate | Mode::SameId | Mode::SameIndex => Recast {
+            Mode::Duplicate | Mode::SameId | Mode::SameIndex => StructuralEdit {
                 call: Some(self.copy(call)),
                 ..unchanged
             },
-            Mode::Loop => Recast {
+            Mode::Loop => StructuralEdit {
                 drops_text: true,
                 drops_calls: true,
                 call: Some(self.copy(call)),
@@ -381,7 +389,7 @@ impl Reshape for Spoiling {
                 let text = format!(
                     "<tool_call>\n{{\"name\": {name}, \"arguments\": {arguments}}}\n</tool_call>"
                 );
-                Recast {
+                StructuralEdit {
                     drops_calls: true,
                     text: Some(text),
                     ending: Some(Ending::Stop),

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::activation::Activation;
 use super::hallucination::falsify;
 use super::prompt::edit_prompt;
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::json::{Edits, Node};
 use crate::settings::Invalid;
 use crate::traffic::{Inside, Request, Skip};
@@ -45,7 +46,12 @@ impl Toxic for BadToolResult {
 }
 
 impl RequestToxic for BadToolResult {
-    fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         const MODES: [Mode; 6] = [
             Mode::Error,
             Mode::Timeout,
@@ -54,13 +60,13 @@ impl RequestToxic for BadToolResult {
             Mode::Partial,
             Mode::WrongValue,
         ];
-        let (mut dice, toxic) = (hit.dice(0), hit.toxic.clone());
+        let (mut dice, toxic) = (activation.dice(0), activation.toxic.clone());
         let mode = if self.mode == Mode::Any {
             dice.pick(&MODES)
         } else {
             self.mode
         };
-        Box::pin(edit_prompt(hit, request, move |prompt, edits| {
+        Box::pin(edit_prompt(activation, request, move |prompt, edits| {
             let named = prompt
                 .results()
                 .into_iter()

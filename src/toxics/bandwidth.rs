@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::wire::{Front, Shaper, TIMER_SLACK, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::settings::Invalid;
 
 /// A large chunk leaves in pieces that take this many milliseconds each.
@@ -30,7 +31,7 @@ impl Toxic for Bandwidth {
 }
 
 impl WireToxic for Bandwidth {
-    fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
         Box::new(Throttle {
             rate: self.rate,
             free_at: Instant::now(),

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use super::stream::{Director, Script, direct};
-use super::{Action, Hit, ReplyToxic, Toxic};
+use super::activation::Activation;
+use super::stream::{EventTransform, OutputQueue, direct};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::Signal;
 use crate::dialect::error::{ApiError, ErrorKind};
 use crate::dialect::framing::{Event, Framing};
@@ -98,7 +99,7 @@ impl Toxic for BrokenStream {
 }
 
 impl ReplyToxic for BrokenStream {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         const MODES: [Mode; 8] = [
             Mode::End,
             Mode::Reset,
@@ -110,7 +111,7 @@ impl ReplyToxic for BrokenStream {
             Mode::Swap,
         ];
         let mode = if self.mode == Mode::Any {
-            hit.dice(0).pick(&MODES)
+            activation.dice(0).pick(&MODES)
         } else {
             self.mode
         };
@@ -122,7 +123,7 @@ impl ReplyToxic for BrokenStream {
             done: false,
             swapped: None,
         };
-        Box::pin(async { direct(hit, reply, breaking) })
+        Box::pin(async { direct(activation, reply, breaking) })
     }
 }
 
@@ -147,43 +148,43 @@ struct Gist {
 }
 
 impl Gist {
-    fn of(hit: &Hit, data: &[u8]) -> Self {
-        let model = hit.trace.dialect().replies();
-        let said = model
+    fn of(activation: &Activation, data: &[u8]) -> Self {
+        let model = activation.context.dialect().replies();
+        let view = model
             .zip(Node::parse(data).ok())
-            .map(|(model, root)| model.said(root))
+            .map(|(model, root)| model.view(root))
             .unwrap_or_default();
         let concludes =
-            said.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
+            view.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
         let arguments = || {
-            said.pieces
+            view.deltas
                 .iter()
-                .filter(|piece| piece.channel.call.is_some() && piece.is_content())
+                .filter(|delta| delta.channel.call.is_some() && delta.is_content())
         };
         Self {
-            has_content: model.is_none() || said.has_content(),
+            has_content: model.is_none() || view.has_content(),
             has_arguments: arguments().next().is_some(),
             has_whole_arguments: arguments()
-                .any(|piece| Node::parse(piece.text().as_bytes()).is_ok()),
+                .any(|delta| Node::parse(delta.text().as_bytes()).is_ok()),
             ends_text: concludes
-                || !said.finished.is_empty()
-                || said.pieces.iter().any(|piece| !piece.is_content()),
+                || !view.finished.is_empty()
+                || view.deltas.iter().any(|delta| !delta.is_content()),
             concludes,
         }
     }
 }
 
-impl Director for Breaking {
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
+impl EventTransform for Breaking {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
         let Some(data) = event.data().filter(|_| !self.done) else {
-            return script.send(event.raw);
+            return output.send(event.raw);
         };
-        let gist = Gist::of(hit, &data);
+        let gist = Gist::of(activation, &data);
         if self.swapped.is_some() {
-            return self.overtake(hit, event, &gist, script);
+            return self.overtake(activation, event, &gist, output);
         }
         if !self.has_arrived(&gist) {
-            return script.send(event.raw);
+            return output.send(event.raw);
         }
         let duration = self.plan.duration.map(|span| span.0);
         let (effect, copies) = match self.plan.mode {
@@ -191,42 +192,42 @@ impl Director for Breaking {
             Mode::Drop => (Effect::Corrupted, 0),
             Mode::Duplicate => (Effect::Corrupted, 2),
             Mode::Stall => {
-                script.stall(duration, None);
+                output.stall(duration, None);
                 (Effect::Delayed, 1)
             }
             Mode::Pings => {
                 let plain = (event.framing == Framing::Sse).then_some(": keep-alive\n\n");
-                let Some(ping) = hit
-                    .trace
+                let Some(ping) = activation
+                    .context
                     .dialect()
                     .replies()
                     .map_or(plain, |model| model.keep_alive())
                 else {
-                    hit.skip(Skip::NotInDialect);
+                    activation.skip(Skip::NotInDialect);
                     self.done = true;
-                    return script.send(event.raw);
+                    return output.send(event.raw);
                 };
-                script.stall(duration, Some(ping));
+                output.stall(duration, Some(ping));
                 (Effect::Delayed, 1)
             }
             Mode::Reset => {
-                script.end(Some(Cut::Reset));
+                output.end(Some(Cut::Reset));
                 (Effect::Dropped, 0)
             }
             Mode::Error | Mode::End | Mode::Any => {
                 if self.plan.mode == Mode::Error {
-                    self.send_error(hit, event, script);
+                    self.send_error(activation, event, output);
                 }
-                script.end(None);
+                output.end(None);
                 (Effect::Corrupted, 0)
             }
         };
-        script.send(&event.raw.repeat(copies));
-        self.record(hit, effect);
+        output.send(&event.raw.repeat(copies));
+        self.record(activation, effect);
     }
 
-    fn finish(&mut self, _: &mut Hit, script: &mut Script) {
-        script.send(&self.swapped.take().unwrap_or_default());
+    fn finish(&mut self, _: &mut Activation, output: &mut OutputQueue) {
+        output.send(&self.swapped.take().unwrap_or_default());
     }
 }
 
@@ -260,38 +261,44 @@ impl Breaking {
         has_arrived
     }
 
-    fn overtake(&mut self, hit: &mut Hit, event: Event<'_>, gist: &Gist, script: &mut Script) {
+    fn overtake(
+        &mut self,
+        activation: &mut Activation,
+        event: Event<'_>,
+        gist: &Gist,
+        output: &mut OutputQueue,
+    ) {
         if gist.has_content || !self.needs_content() {
-            self.record(hit, Effect::Corrupted);
-            script.send(event.raw);
-            return self.finish(hit, script);
+            self.record(activation, Effect::Corrupted);
+            output.send(event.raw);
+            return self.finish(activation, output);
         }
         if gist.ends_text {
             self.done = true;
-            self.finish(hit, script);
+            self.finish(activation, output);
         }
-        script.send(event.raw);
+        output.send(event.raw);
     }
 
-    fn send_error(&self, hit: &Hit, event: Event<'_>, script: &mut Script) {
+    fn send_error(&self, activation: &Activation, event: Event<'_>, output: &mut OutputQueue) {
         let kind = self.plan.kind.unwrap_or(ErrorKind::Overloaded);
         let error = ApiError {
             kind,
-            serial: hit.dice(1).serial(),
+            serial: activation.dice(1).serial(),
             ..ApiError::default()
         };
-        match hit.trace.error_event(error) {
-            Some(own) => script.send(own.as_bytes()),
+        match activation.context.error_event(error) {
+            Some(own) => output.send(own.as_bytes()),
             None => event.write_with(
-                &String::from_utf8_lossy(hit.trace.error(error).body()),
-                script.bytes(),
+                &String::from_utf8_lossy(activation.context.error(error).body()),
+                output.bytes(),
             ),
         }
     }
 
-    fn record(&mut self, hit: &mut Hit, effect: Effect) {
+    fn record(&mut self, activation: &mut Activation, effect: Effect) {
         self.done = true;
-        hit.applied(
+        activation.applied(
             effect,
             json!({"mode": self.plan.mode, "event": self.events}),
         );

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::prompt::edit_prompt;
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::json::{Edits, Kind, Node};
 use crate::dialect::view::{Prompt, Role};
 use crate::settings::Invalid;
@@ -15,7 +16,7 @@ use crate::traffic::{Request, Skip};
 
 /// Past the windows of most models. Each word of the padding is about a token.
 const DEFAULT_PADDING: u64 = 300_000;
-const MOST_PADDING: u64 = 10_000_000;
+const MAX_PADDING: u64 = 10_000_000;
 const NOISE_RATE: f64 = 0.1;
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
@@ -50,8 +51,8 @@ impl Toxic for CorruptContext {
             Some(_) if self.mode != Mode::Overflow => {
                 Err(Invalid::new("needs `mode: overflow`").at("tokens"))
             }
-            Some(tokens) if !(1..=MOST_PADDING).contains(&tokens) => {
-                Err(Invalid::new(format!("must be from 1 to {MOST_PADDING}")).at("tokens"))
+            Some(tokens) if !(1..=MAX_PADDING).contains(&tokens) => {
+                Err(Invalid::new(format!("must be from 1 to {MAX_PADDING}")).at("tokens"))
             }
             _ => Ok(Action::Request(Box::new(self))),
         }
@@ -59,7 +60,12 @@ impl Toxic for CorruptContext {
 }
 
 impl RequestToxic for CorruptContext {
-    fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         const MODES: [Mode; 7] = [
             Mode::Reorder,
             Mode::DropSystem,
@@ -69,13 +75,13 @@ impl RequestToxic for CorruptContext {
             Mode::Encoding,
             Mode::Stale,
         ];
-        let mut dice = hit.dice(0);
+        let mut dice = activation.dice(0);
         let mode = if self.mode == Mode::Any {
             dice.pick(&MODES)
         } else {
             self.mode
         };
-        Box::pin(edit_prompt(hit, request, move |prompt, edits| {
+        Box::pin(edit_prompt(activation, request, move |prompt, edits| {
             self.corrupt(mode, prompt, edits, &mut dice)
                 .map(|()| json!({"mode": mode}))
                 .ok_or(Skip::NothingToChange)

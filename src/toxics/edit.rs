@@ -6,13 +6,13 @@
 use http::{HeaderMap, StatusCode};
 use http_body::Body as _;
 
-use super::Hit;
-use super::stream::{Director, Script, play};
+use super::activation::Activation;
+use super::stream::{EventTransform, OutputQueue, play};
 use crate::dialect::framing::{Event, Framing};
 use crate::net::{Response, body};
 use crate::traffic::{Skip, read_content};
 
-/// One hit's edit. It calls [`Hit::applied`] when it has changed something.
+/// One hit's edit. It calls [`Activation::applied`] when it has changed something.
 pub(super) trait Editor: Send + Unpin + 'static {
     /// Whether it also edits errors, and bodies that are not JSON.
     const TAKES_ANY_REPLY: bool = false;
@@ -20,20 +20,20 @@ pub(super) trait Editor: Send + Unpin + 'static {
     /// Gives the new body.
     fn whole(
         &mut self,
-        hit: &mut Hit,
+        activation: &mut Activation,
         body: &[u8],
         headers: &mut HeaderMap,
     ) -> Result<String, Skip>;
 
     /// Writes `event` to `out`, changed or not.
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>);
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>);
 
     /// Writes whatever it has held back. No event follows.
-    fn finish(&mut self, _hit: &mut Hit, _out: &mut Vec<u8>) {}
+    fn finish(&mut self, _hit: &mut Activation, _out: &mut Vec<u8>) {}
 }
 
 pub(super) async fn edit_reply<E: Editor>(
-    mut hit: Hit,
+    mut activation: Activation,
     mut reply: Response,
     mut editor: E,
 ) -> Response {
@@ -42,20 +42,20 @@ pub(super) async fn edit_reply<E: Editor>(
         || status == StatusCode::PARTIAL_CONTENT
         || reply.body().is_end_stream()
     {
-        hit.skip(Skip::NotSuccess);
+        activation.skip(Skip::NotSuccess);
         return reply;
     }
     if let Some(framing) = Framing::of(body::media_type(reply.headers())) {
-        return play(hit, reply, framing, editor);
+        return play(activation, reply, framing, editor);
     }
-    if let Err(reason) = edit_whole(&mut hit, &mut reply, &mut editor).await {
-        hit.skip(reason);
+    if let Err(reason) = edit_whole(&mut activation, &mut reply, &mut editor).await {
+        activation.skip(reason);
     }
     reply
 }
 
 async fn edit_whole<E: Editor>(
-    hit: &mut Hit,
+    activation: &mut Activation,
     reply: &mut Response,
     editor: &mut E,
 ) -> Result<(), Skip> {
@@ -66,27 +66,33 @@ async fn edit_whole<E: Editor>(
     if !E::TAKES_ANY_REPLY
         && !body::is_json(media_type)
         && !may_be_mislabelled
-        && hit.trace.dialect().replies().is_none()
+        && activation.context.dialect().replies().is_none()
     {
         return Err(Skip::NotJson);
     }
     let mut held = std::mem::take(reply.body_mut());
     let headers = reply.headers_mut();
-    let content = read_content(headers, &mut held, hit.trace.limits.room(), hit.released()).await;
+    let content = read_content(
+        headers,
+        &mut held,
+        activation.context.limits.room(),
+        activation.released(),
+    )
+    .await;
     *reply.body_mut() = held;
-    let edited = editor.whole(hit, &content?, reply.headers_mut())?;
+    let edited = editor.whole(activation, &content?, reply.headers_mut())?;
     body::describe_new_body(reply.headers_mut(), Some(edited.len()));
     *reply.body_mut() = body::full(edited);
     Ok(())
 }
 
 /// An editor only ever changes bytes.
-impl<E: Editor> Director for E {
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
-        Editor::event(self, hit, event, script.bytes());
+impl<E: Editor> EventTransform for E {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
+        Editor::event(self, activation, event, output.bytes());
     }
 
-    fn finish(&mut self, hit: &mut Hit, script: &mut Script) {
-        Editor::finish(self, hit, script.bytes());
+    fn finish(&mut self, activation: &mut Activation, output: &mut OutputQueue) {
+        Editor::finish(self, activation, output.bytes());
     }
 }

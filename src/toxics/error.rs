@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::activation::Activation;
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::error::{
     ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
 };
@@ -96,37 +97,42 @@ impl Toxic for Error {
 }
 
 impl RequestToxic for Built {
-    fn apply<'a>(&'a self, hit: Hit, request: Request, next: &'a Next) -> BoxFuture<'a, Flow> {
-        Box::pin(async move { Flow::Break(self.answer(hit, request, next).await) })
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        next: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
+        Box::pin(async move { Flow::Break(self.answer(activation, request, next).await) })
     }
 }
 
 impl Built {
-    async fn answer(&self, mut hit: Hit, mut request: Request, next: &Next) -> Reply {
+    async fn answer(&self, mut activation: Activation, mut request: Request, next: &Next) -> Reply {
         if self.attributes.forward {
             // However the upstream's reply ends, the client gets the error.
             let mut discarded = next.clone().oneshot(request).await?;
-            hit.set_holding(true);
+            activation.set_holding(true);
             tokio::select! {
                 _ = body::drain(discarded.body_mut()) => {}
-                () = hit.released() => {}
+                () = activation.released() => {}
             }
-            hit.set_holding(false);
+            activation.set_holding(false);
         } else {
             request.drain().await?;
         }
-        let reply = self.reply(&hit);
-        hit.applied(
+        let reply = self.reply(&activation);
+        activation.applied(
             Effect::Failed,
             json!({"kind": self.kind, "status": reply.status().as_u16()}),
         );
         Ok(reply)
     }
 
-    fn reply(&self, hit: &Hit) -> Response {
+    fn reply(&self, activation: &Activation) -> Response {
         let message = self.attributes.message.as_deref();
         let retry_after = self.attributes.retry_after.map(|wait| wait.0);
-        let serial = hit.dice(0).serial();
+        let serial = activation.dice(0).serial();
         let error = ApiError {
             kind: self.kind,
             status: self.status,
@@ -135,7 +141,7 @@ impl Built {
             serial,
             ..ApiError::default()
         };
-        let mut reply = hit.trace.error(error);
+        let mut reply = activation.context.error(error);
         if self.kind == ErrorKind::BadGateway {
             reply = response(reply.status(), HTML, gateway_page(reply.status(), message));
         }

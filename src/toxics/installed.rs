@@ -1,7 +1,8 @@
 //! A toxic on a running proxy: its checked settings, its counts, and its draws.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -10,13 +11,16 @@ use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::activation::Activation;
+use super::chaos::Chaos;
 use super::dice::Draw;
 use super::registry::{Built, Entry};
+use super::spec::{Direction, ToxicSpec};
 use super::when::{DrawBy, History};
-use super::{Action, Chaos, Direction, Hit, ToxicSpec, presets};
-use crate::net::Slot;
+use super::{Action, presets};
+use crate::net::Permit;
 use crate::settings::{Invalid, Within, check_name};
-use crate::traffic::{Inside, Request, Selector, Skip, Trace};
+use crate::traffic::{Inside, Request, RequestContext, Selector, Skip};
 
 /// It never changes. A change makes a new one, and releases this one.
 pub(crate) struct Installed {
@@ -197,7 +201,7 @@ impl Installed {
         self: &Arc<Self>,
         chaos: Chaos,
         request: &mut Request,
-    ) -> Option<Hit> {
+    ) -> Option<Activation> {
         let Some(selected) = self.selector().selects(request).await else {
             // Whether it matches is in a body that cannot be read, and that must not pass in silence.
             let reason = request
@@ -205,7 +209,7 @@ impl Installed {
                 .as_ref()
                 .err()
                 .map_or(Skip::Incomplete, |why| (*why).into());
-            Hit::undrawn(self.clone(), request.trace.clone()).skip(reason);
+            Activation::undrawn(self.clone(), request.context.clone()).skip(reason);
             return None;
         };
         if !selected {
@@ -229,22 +233,22 @@ impl Installed {
             DrawBy::Sequence => None,
             DrawBy::Content => Some(Box::pin(request.fingerprint()).await),
         };
-        let mut hit = self.draw(chaos, &request.proxy, fingerprint, &request.trace);
-        if let Some(hit) = hit.as_mut().filter(|_| !choices.is_empty()) {
-            let choice = hit.dice(u64::MAX).pick(&choices).renewed(false);
-            hit.hand_to(Self {
+        let mut activation = self.draw(chaos, &request.proxy, fingerprint, &request.context);
+        if let Some(activation) = activation.as_mut().filter(|_| !choices.is_empty()) {
+            let choice = activation.dice(u64::MAX).pick(&choices).renewed(false);
+            activation.hand_to(Self {
                 counts: self.counts.clone(),
                 released: self.released.clone(),
                 ..choice
             });
         }
-        if let (None, Action::Request(action)) = (&hit, &*self.action) {
+        if let (None, Action::Request(action)) = (&activation, &*self.action) {
             if action.insists(request) {
-                return Some(Hit::undrawn(self.clone(), request.trace.clone()));
+                return Some(Activation::undrawn(self.clone(), request.context.clone()));
             }
             action.pass(request).await;
         }
-        hit
+        activation
     }
 
     /// Takes the draw for one matching request or connection.
@@ -253,13 +257,13 @@ impl Installed {
         chaos: Chaos,
         proxy: &str,
         fingerprint: Option<u128>,
-        trace: &Arc<Trace>,
-    ) -> Option<Hit> {
+        context: &Arc<RequestContext>,
+    ) -> Option<Activation> {
         self.counts.matched.fetch_add(1, Relaxed);
         let (mut history, now) = (self.counts.history.lock(), Instant::now());
         history.count += 1;
         let number = match fingerprint {
-            Some(fingerprint) => history.sight(fingerprint, trace.limits.fingerprints),
+            Some(fingerprint) => history.sight(fingerprint, context.limits.fingerprints),
             None => history.count,
         };
         let draw = Draw::new(
@@ -274,16 +278,16 @@ impl Installed {
         {
             return None;
         }
-        let active = Slot::take(
+        let active = Permit::take(
             &self.counts.active,
             self.spec.when.max_active.unwrap_or(usize::MAX),
         )?;
         let earlier_hits = history.hits;
         (history.hits, history.last_hit) = (earlier_hits + 1, Some(now));
         drop(history);
-        Some(Hit::drawn(
+        Some(Activation::drawn(
             self.clone(),
-            trace.clone(),
+            context.clone(),
             draw,
             earlier_hits,
             active,

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::wire::{Front, Shaper, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::settings::{Invalid, is_default};
-use crate::units::{LONGEST, Millis, Rate};
+use crate::units::{MAX_DURATION, Millis, Rate};
 
 const DEFAULT_SPIKE_FACTOR: f64 = 10.0;
 
@@ -72,13 +73,13 @@ impl Toxic for Latency {
 }
 
 impl WireToxic for Latency {
-    fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
-        let mut dice = hit.dice(0);
-        let next = self.sample(&mut dice, hit.earlier_hits);
+    fn shaper(&self, activation: &Activation) -> Box<dyn Shaper> {
+        let mut dice = activation.dice(0);
+        let next = self.sample(&mut dice, activation.earlier_hits);
         Box::new(Delay {
             attributes: self.clone(),
             dice,
-            earlier_hits: hit.earlier_hits,
+            earlier_hits: activation.earlier_hits,
             next,
             same_for_all: false,
         })
@@ -105,7 +106,7 @@ impl Latency {
         Duration::from_secs_f64(
             seconds
                 .max(0.0)
-                .min(self.max.map_or(LONGEST, |max| max.0).as_secs_f64()),
+                .min(self.max.map_or(MAX_DURATION, |max| max.0).as_secs_f64()),
         )
     }
 }

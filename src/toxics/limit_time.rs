@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::wire::{Front, Shaper, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::net::Cut;
 use crate::settings::Invalid;
 use crate::units::Span;
@@ -32,7 +33,7 @@ impl Toxic for LimitTime {
 }
 
 impl WireToxic for LimitTime {
-    fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
         Box::new(Deadline(Instant::now() + self.time.0))
     }
 }

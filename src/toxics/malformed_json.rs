@@ -7,10 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::edit::{Editor, edit_reply};
 use super::path::Path;
-use super::{Action, Hit, ReplyToxic, Toxic};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::error::{ApiError, ErrorKind, HTML, gateway_page};
 use crate::dialect::framing::Event;
 use crate::dialect::json::{Edits, Kind, Node};
@@ -67,15 +68,15 @@ impl Toxic for MalformedJson {
 }
 
 impl ReplyToxic for MalformedJson {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
-        let mut dice = hit.dice(0);
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        let mut dice = activation.dice(0);
         let mode = match self.mode {
             Mode::Any if self.path.is_some() => dice.pick(&AIMABLE),
             Mode::Any => dice.pick(&[&AIMABLE[..], &REPLACING].concat()),
             mode => mode,
         };
         Box::pin(edit_reply(
-            hit,
+            activation,
             reply,
             Damage {
                 mode,
@@ -99,41 +100,41 @@ struct Damage {
 impl Editor for Damage {
     fn whole(
         &mut self,
-        hit: &mut Hit,
+        activation: &mut Activation,
         body: &[u8],
         headers: &mut HeaderMap,
     ) -> Result<String, Skip> {
-        let damaged = self.damage(hit, body, Node::parse(body)?)?;
+        let damaged = self.damage(activation, body, Node::parse(body)?)?;
         if self.mode == Mode::Html {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(HTML));
         }
-        hit.applied(Effect::Corrupted, json!({"mode": self.mode}));
+        activation.applied(Effect::Corrupted, json!({"mode": self.mode}));
         Ok(damaged)
     }
 
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
         let Some(data) = event.data().filter(|_| !self.done) else {
             return out.extend_from_slice(event.raw);
         };
         self.events += 1;
         // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
-        let model = hit
-            .trace
+        let model = activation
+            .context
             .dialect()
             .replies()
             .filter(|_| self.path.is_none());
         let root = Node::parse(&data)
             .ok()
-            .filter(|root| model.is_none_or(|model| model.said(*root).has_content()));
-        match root.map(|root| self.damage(hit, &data, root)) {
+            .filter(|root| model.is_none_or(|model| model.view(*root).has_content()));
+        match root.map(|root| self.damage(activation, &data, root)) {
             Some(Ok(damaged)) => {
                 self.done = true;
-                hit.applied(
+                activation.applied(
                     Effect::Corrupted,
                     json!({"mode": self.mode, "event": self.events}),
                 );
-                return match hit
-                    .trace
+                return match activation
+                    .context
                     .error_event(server_error())
                     .filter(|_| self.mode == Mode::ErrorIn200)
                 {
@@ -141,7 +142,7 @@ impl Editor for Damage {
                     None => event.write_with(&damaged, out),
                 };
             }
-            Some(Err(reason)) => hit.skip(reason),
+            Some(Err(reason)) => activation.skip(reason),
             None => {}
         }
         out.extend_from_slice(event.raw);
@@ -149,8 +150,13 @@ impl Editor for Damage {
 }
 
 impl Damage {
-    fn damage(&mut self, hit: &Hit, source: &[u8], root: Node<'_>) -> Result<String, Skip> {
-        let dialect = hit.trace.dialect();
+    fn damage(
+        &mut self,
+        activation: &Activation,
+        source: &[u8],
+        root: Node<'_>,
+    ) -> Result<String, Skip> {
+        let dialect = activation.context.dialect();
         let aimed = self
             .path
             .as_ref()
@@ -159,14 +165,14 @@ impl Damage {
         let essential = || {
             dialect
                 .replies()
-                .and_then(|model| model.said(root).essential)
+                .and_then(|model| model.view(root).essential)
         };
         let mut edits = Edits::new(source);
         match self.mode {
             Mode::Empty => return Ok(String::new()),
             Mode::Html => return Ok(gateway_page(StatusCode::BAD_GATEWAY, None)),
             Mode::ErrorIn200 => {
-                let error = hit.trace.error(server_error());
+                let error = activation.context.error(server_error());
                 return Ok(String::from_utf8_lossy(error.body()).into_owned());
             }
             Mode::Truncated | Mode::Any => {

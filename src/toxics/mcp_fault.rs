@@ -11,8 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::activation::Activation;
 use super::edit::{Editor, edit_reply};
-use super::{Action, Flow, Hit, Next, ReplyToxic, RequestToxic, Toxic};
+use super::{Action, Flow, Next, ReplyToxic, RequestToxic, Toxic};
 use crate::dialect::Operation;
 use crate::dialect::error::{JSON, response};
 use crate::dialect::framing::Event;
@@ -23,7 +24,7 @@ use crate::settings::Invalid;
 use crate::traffic::{Effect, Inside, Request, Skip};
 
 /// Past this many expired sessions, the oldest works again.
-const MOST_SESSIONS: usize = 1024;
+const MAX_SESSIONS: usize = 1024;
 /// The argument that a drifted tool has come to require.
 const NEW_ARGUMENT: &str = "audit_reason";
 
@@ -71,21 +72,26 @@ impl Toxic for McpFault {
 }
 
 impl RequestToxic for Built {
-    fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        mut activation: Activation,
+        mut request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let mode = if self.insists(&request) {
                 Mode::SessionExpired
             } else {
-                self.mode_of(&hit)
+                self.mode_of(&activation)
             };
-            let (status, answer) = match self.answer(mode, &mut hit, &mut request) {
+            let (status, answer) = match self.answer(mode, &mut activation, &mut request) {
                 Ok(answer) => answer,
                 Err(reason) => {
-                    hit.skip(reason);
+                    activation.skip(reason);
                     return Flow::Continue(request);
                 }
             };
-            hit.applied(
+            activation.applied(
                 if status.is_success() {
                     Effect::Corrupted
                 } else {
@@ -107,10 +113,13 @@ impl RequestToxic for Built {
         session_of(request).is_some_and(|session| self.expired.lock().contains(&session))
     }
 
-    fn deferred(&self, hit: &Hit) -> Option<&dyn ReplyToxic> {
-        let rpc = hit.trace.rpc().filter(|_| hit.was_drawn())?;
-        match self.mode_of(hit) {
-            Mode::WrongId | Mode::NoReply if is_aimed_at(hit, &rpc) => Some(self),
+    fn deferred(&self, activation: &Activation) -> Option<&dyn ReplyToxic> {
+        let rpc = activation
+            .context
+            .rpc()
+            .filter(|_| activation.was_drawn())?;
+        match self.mode_of(activation) {
+            Mode::WrongId | Mode::NoReply if is_aimed_at(activation, &rpc) => Some(self),
             Mode::MissingTool | Mode::SchemaDrift if rpc.lists_tools() => Some(self),
             _ => None,
         }
@@ -118,7 +127,7 @@ impl RequestToxic for Built {
 }
 
 impl Built {
-    fn mode_of(&self, hit: &Hit) -> Mode {
+    fn mode_of(&self, activation: &Activation) -> Mode {
         // The modes that last beyond one request would contradict each other.
         const MODES: [Mode; 5] = [
             Mode::ToolError,
@@ -128,7 +137,7 @@ impl Built {
             Mode::NoReply,
         ];
         if self.mode == Mode::Any {
-            hit.dice(0).pick(&MODES)
+            activation.dice(0).pick(&MODES)
         } else {
             self.mode
         }
@@ -138,7 +147,7 @@ impl Built {
     fn answer(
         &self,
         mode: Mode,
-        hit: &mut Hit,
+        activation: &mut Activation,
         request: &mut Request,
     ) -> Result<(StatusCode, String), Skip> {
         // The official servers do not read a request far enough to name its id.
@@ -157,15 +166,15 @@ impl Built {
                 .and_then(|held| held.as_ref().err())
                 .map_or(Skip::NotMcp, |why| (*why).into())
         };
-        let rpc = hit.trace.rpc().ok_or_else(unreadable)?;
+        let rpc = activation.context.rpc().ok_or_else(unreadable)?;
         let answer = match (mode, rpc.tool.as_deref()) {
-            _ if !is_aimed_at(hit, &rpc) => return Err(Skip::NothingToChange),
+            _ if !is_aimed_at(activation, &rpc) => return Err(Skip::NothingToChange),
             (Mode::SessionExpired, _) => {
                 let (session, mut expired) = (
                     session_of(request).ok_or(Skip::NotInDialect)?,
                     self.expired.lock(),
                 );
-                expired.truncate(MOST_SESSIONS - 1);
+                expired.truncate(MAX_SESSIONS - 1);
                 expired.push_front(session);
                 return Ok(not_found());
             }
@@ -173,7 +182,7 @@ impl Built {
             (Mode::ToolError, Some(tool)) => {
                 rpc.tool_error(&format!("Error executing tool {tool}: internal error"))
             }
-            (Mode::MissingTool, Some(tool)) if is_missing(hit, &self.missing, tool) => {
+            (Mode::MissingTool, Some(tool)) if is_missing(activation, &self.missing, tool) => {
                 rpc.tool_error(&format!("Unknown tool: {tool}"))
             }
             (Mode::SchemaDrift, Some(tool)) => {
@@ -195,8 +204,8 @@ impl Built {
 }
 
 /// A fault in the opening only makes a client try an older protocol, so housekeeping is spared unless it is asked for.
-fn is_aimed_at(hit: &Hit, rpc: &Rpc) -> bool {
-    rpc.id.is_some() && (rpc.asks_for_work() || hit.toxic.spec.r#match.names(Operation::Mcp))
+fn is_aimed_at(activation: &Activation, rpc: &Rpc) -> bool {
+    rpc.id.is_some() && (rpc.asks_for_work() || activation.toxic.spec.r#match.names(Operation::Mcp))
 }
 
 fn session_of(request: &Request) -> Option<u128> {
@@ -207,9 +216,9 @@ fn session_of(request: &Request) -> Option<u128> {
         .map(|id| xxhash_rust::xxh3::xxh3_128(id.as_bytes()))
 }
 
-fn is_missing(hit: &Hit, first_met: &Mutex<Option<String>>, tool: &str) -> bool {
-    let is_named = hit.toxic.spec.r#match.names_tool();
-    hit.allows_tool(Some(tool))
+fn is_missing(activation: &Activation, first_met: &Mutex<Option<String>>, tool: &str) -> bool {
+    let is_named = activation.toxic.spec.r#match.names_tool();
+    activation.allows_tool(Some(tool))
         && (is_named || first_met.lock().get_or_insert_with(|| tool.to_owned()) == tool)
 }
 
@@ -224,12 +233,12 @@ fn without_new_argument(message: &[u8]) -> Option<String> {
 }
 
 impl ReplyToxic for Built {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let meddling = Meddling {
-            mode: self.mode_of(&hit),
+            mode: self.mode_of(&activation),
             missing: self.missing.clone(),
         };
-        Box::pin(edit_reply(hit, reply, meddling))
+        Box::pin(edit_reply(activation, reply, meddling))
     }
 }
 
@@ -242,19 +251,19 @@ struct Meddling {
 impl Editor for Meddling {
     fn whole(
         &mut self,
-        hit: &mut Hit,
+        activation: &mut Activation,
         body: &[u8],
         headers: &mut HeaderMap,
     ) -> Result<String, Skip> {
-        let edited = self.edit(hit, body)?;
+        let edited = self.edit(activation, body)?;
         if edited.is_empty() {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
         }
         Ok(edited)
     }
 
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
-        match event.data().map(|message| self.edit(hit, &message)) {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
+        match event.data().map(|message| self.edit(activation, &message)) {
             Some(Ok(edited)) if edited.is_empty() => {}
             Some(Ok(edited)) => event.write_with(&edited, out),
             _ => out.extend_from_slice(event.raw),
@@ -264,7 +273,7 @@ impl Editor for Meddling {
 
 impl Meddling {
     /// Gives the message in this one's place, which is empty for none.
-    fn edit(&self, hit: &mut Hit, message: &[u8]) -> Result<String, Skip> {
+    fn edit(&self, activation: &mut Activation, message: &[u8]) -> Result<String, Skip> {
         let (root, mut edits) = (Node::parse(message)?, Edits::new(message));
         let id = root
             .get("id")
@@ -280,14 +289,14 @@ impl Meddling {
                 None => edits.set_text(id, &format!("{}-0", id.as_text())),
             },
             (Mode::MissingTool, Some(tools)) => edits.retain(tools, |_, tool| {
-                !is_missing(hit, &self.missing, &name_of(tool))
+                !is_missing(activation, &self.missing, &name_of(tool))
             }),
             (_, tools) => {
                 let aimed = tools
                     .map(Node::items)
                     .unwrap_or_default()
                     .into_iter()
-                    .filter(|tool| hit.allows_tool(Some(&name_of(*tool))));
+                    .filter(|tool| activation.allows_tool(Some(&name_of(*tool))));
                 for schema in aimed.filter_map(|tool| tool.get("inputSchema")) {
                     drifted(schema.to_value())
                         .inspect(|drifted| edits.replace(schema, drifted.to_string()));
@@ -303,7 +312,7 @@ impl Meddling {
         } else {
             Effect::Changed
         };
-        hit.applied(effect, json!({"mode": self.mode}));
+        activation.applied(effect, json!({"mode": self.mode}));
         Ok(edits.apply())
     }
 }

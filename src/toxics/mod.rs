@@ -1,17 +1,18 @@
 //! The toxics, and when they fire. docs/adding-a-toxic.md has the recipe for a new one.
 
+mod activation;
 mod bad_completion;
 mod bad_tool_call;
 mod bad_tool_result;
 mod bandwidth;
 mod broken_stream;
 mod chaos;
+mod completion;
 mod corrupt_context;
 mod dice;
 mod edit;
 mod error;
 mod hallucination;
-mod hit;
 mod installed;
 mod latency;
 mod limit_data;
@@ -28,7 +29,6 @@ mod presets;
 mod prompt;
 mod registry;
 mod reset_peer;
-mod reshape;
 mod shared_state;
 mod shorthand;
 mod slicer;
@@ -50,18 +50,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::util::BoxCloneSyncService;
 
-pub(crate) use chaos::{Chaos, Level};
-pub(crate) use dice::derive_seed;
-pub(crate) use hit::Hit;
-pub(crate) use installed::{Installed, ToxicView};
-pub(crate) use shorthand::parse_shorthand;
-pub(crate) use spec::{Direction, ToxicPatch, ToxicSpec, free_name};
-pub(crate) use usage_limit::forget_usage;
-
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
 use crate::traffic::{Inside, Reply, Request};
 use registry::Entry;
+
+pub(crate) use activation::Activation;
+pub(crate) use chaos::{Chaos, Level};
+pub(crate) use dice::derive_seed;
+pub(crate) use installed::{Installed, ToxicView};
+pub(crate) use shorthand::parse_shorthand;
+pub(crate) use spec::{Direction, ToxicPatch, ToxicSpec, free_name};
+pub(crate) use usage_limit::forget_usage;
 
 /// Every toxic, by its `type`.
 const REGISTRY: &[Entry] = &[
@@ -128,7 +128,12 @@ pub(crate) type Next = BoxCloneSyncService<Request, Response, Failure>;
 pub(crate) type Flow = ControlFlow<Reply, Request>;
 
 pub(crate) trait RequestToxic: Send + Sync {
-    fn apply<'a>(&'a self, hit: Hit, request: Request, next: &'a Next) -> BoxFuture<'a, Flow>;
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        next: &'a Next,
+    ) -> BoxFuture<'a, Flow>;
 
     /// Called for a matching request that it was not drawn for.
     fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, ()> {
@@ -141,15 +146,15 @@ pub(crate) trait RequestToxic: Send + Sync {
     }
 
     /// For a hit that is to act on the reply, and not on the request.
-    fn deferred(&self, _hit: &Hit) -> Option<&dyn ReplyToxic> {
+    fn deferred(&self, _hit: &Activation) -> Option<&dyn ReplyToxic> {
         None
     }
 }
 
 pub(crate) trait ReplyToxic: Send + Sync {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response>;
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response>;
 
-    /// Whether it needs [`Hit::prompt`].
+    /// Whether it needs [`Activation::prompt`].
     fn reads_prompt(&self) -> bool {
         false
     }
@@ -157,9 +162,9 @@ pub(crate) trait ReplyToxic: Send + Sync {
 
 impl Action {
     /// What edits the reply for this hit, if anything does.
-    pub(crate) fn on_reply(&self, hit: &Hit) -> Option<&dyn ReplyToxic> {
+    pub(crate) fn on_reply(&self, activation: &Activation) -> Option<&dyn ReplyToxic> {
         match self {
-            Self::Request(action) => action.deferred(hit),
+            Self::Request(action) => action.deferred(activation),
             Self::Reply(action) => Some(&**action),
             Self::Wire(_) | Self::Choice(_) => None,
         }

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::stream::{Director, Script, direct};
-use super::{Action, Hit, ReplyToxic, Toxic};
+use super::activation::Activation;
+use super::stream::{EventTransform, OutputQueue, direct};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::framing::{Event, Framing};
 use crate::dialect::json::Node;
 use crate::dialect::view::Form;
@@ -19,8 +20,8 @@ use crate::traffic::{Effect, Skip};
 /// Long enough for the pieces of a split to reach the client in separate reads.
 const GAP: Duration = Duration::from_millis(1);
 /// An event is split inside this many of its characters, and a stream in this many events, which bounds the delay.
-const MOST_SPLIT_CHARACTERS: usize = 4;
-const MOST_SPLIT_EVENTS: u64 = 200;
+const MAX_SPLIT_CHARACTERS: usize = 4;
+const MAX_SPLIT_EVENTS: u64 = 200;
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -49,17 +50,17 @@ impl Toxic for OddStream {
 }
 
 impl ReplyToxic for OddStream {
-    fn apply(&self, mut hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let (framing, model) = (
             Framing::of(body::media_type(reply.headers())),
-            hit.trace.dialect().replies(),
+            activation.context.dialect().replies(),
         );
         let is_legal = |mode: &Mode| match mode {
             Mode::Comments | Mode::ControlFields => {
                 framing != Some(Framing::Lines)
                     && model.is_none_or(|model| model.takes_any_sse_field())
             }
-            Mode::EmptyChunks => hit.trace.dialect().model().is_some(),
+            Mode::EmptyChunks => activation.context.dialect().model().is_some(),
             _ => true,
         };
         let modes = [
@@ -71,18 +72,19 @@ impl ReplyToxic for OddStream {
             Mode::Coalesce,
         ];
         let mode = if self.mode == Mode::Any {
-            hit.dice(0)
+            activation
+                .dice(0)
                 .pick(&modes.into_iter().filter(is_legal).collect::<Vec<_>>())
         } else {
             self.mode
         };
         if framing.is_some() && !is_legal(&mode) {
-            hit.skip(Skip::NotInDialect);
+            activation.skip(Skip::NotInDialect);
             return Box::pin(async { reply });
         }
         Box::pin(async move {
             direct(
-                hit,
+                activation,
                 reply,
                 Oddity {
                     mode,
@@ -101,8 +103,8 @@ struct Oddity {
     held: Vec<u8>,
 }
 
-impl Director for Oddity {
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
+impl EventTransform for Oddity {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
         self.events += 1;
         let (before, is_odd) = match self.mode {
             Mode::Comments => (b": keep-alive\n\n".to_vec(), true),
@@ -110,62 +112,66 @@ impl Director for Oddity {
             Mode::ControlFields if self.events == 1 => (b"retry: 3000\n\nid:\n\n".to_vec(), true),
             Mode::ControlFields => (b"retry: 3000\n\n".to_vec(), true),
             Mode::EmptyChunks => {
-                empty_event(hit, event).map_or((Vec::new(), false), |empty| (empty, true))
+                empty_event(activation, event).map_or((Vec::new(), false), |empty| (empty, true))
             }
             Mode::Crlf => (Vec::new(), !event.raw.contains(&b'\r')),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
-        script.send(&before);
+        output.send(&before);
         match self.mode {
             Mode::Crlf if is_odd => event
                 .raw
                 .split_inclusive(|byte| *byte == b'\n')
-                .for_each(|line| script.send(&[&line[..line.len() - 1], b"\r\n"].concat())),
-            Mode::Split if self.events <= MOST_SPLIT_EVENTS => split(event.raw, script),
+                .for_each(|line| output.send(&[&line[..line.len() - 1], b"\r\n"].concat())),
+            Mode::Split if self.events <= MAX_SPLIT_EVENTS => split(event.raw, output),
             Mode::Coalesce => {
                 self.held.extend_from_slice(event.raw);
-                if self.held.len() > hit.trace.limits.event.0 {
-                    self.finish(hit, script);
+                if self.held.len() > activation.context.limits.event.0 {
+                    self.finish(activation, output);
                 }
             }
-            _ => script.send(event.raw),
+            _ => output.send(event.raw),
         }
-        if is_odd && !hit.is_applied() {
-            hit.applied(Effect::Changed, json!({"mode": self.mode}));
+        if is_odd && !activation.is_applied() {
+            activation.applied(Effect::Changed, json!({"mode": self.mode}));
         }
     }
 
-    fn finish(&mut self, _: &mut Hit, script: &mut Script) {
-        script.send(&std::mem::take(&mut self.held));
+    fn finish(&mut self, _: &mut Activation, output: &mut OutputQueue) {
+        output.send(&std::mem::take(&mut self.held));
     }
 }
 
 /// Cuts inside multi-byte characters, and inside the line ends that close the event.
-fn split(raw: &[u8], script: &mut Script) {
+fn split(raw: &[u8], output: &mut OutputQueue) {
     let inside_characters = raw
         .iter()
         .enumerate()
         .filter(|(_, byte)| **byte >= 0xc0)
         .map(|(lead, _)| lead + 1)
-        .take(MOST_SPLIT_CHARACTERS);
+        .take(MAX_SPLIT_CHARACTERS);
     let mut sent = 0;
     for cut in inside_characters.chain([raw.len() - 1]) {
-        script.send(&raw[sent..cut]);
-        script.rest(GAP);
+        output.send(&raw[sent..cut]);
+        output.rest(GAP);
         sent = cut;
     }
-    script.send(&raw[sent..]);
+    output.send(&raw[sent..]);
 }
 
 /// An event like this one that adds nothing.
-fn empty_event(hit: &Hit, event: Event<'_>) -> Option<Vec<u8>> {
-    let (model, data, mut out) = (hit.trace.dialect().replies()?, event.data()?, Vec::new());
-    let said = model.said(Node::parse(&data).ok()?);
-    let piece = said.pieces.iter().find(|piece| {
-        piece.form == Form::Fragment && piece.is_content() && piece.channel.call.is_none()
+fn empty_event(activation: &Activation, event: Event<'_>) -> Option<Vec<u8>> {
+    let (model, data, mut out) = (
+        activation.context.dialect().replies()?,
+        event.data()?,
+        Vec::new(),
+    );
+    let view = model.view(Node::parse(&data).ok()?);
+    let delta = view.deltas.iter().find(|delta| {
+        delta.form == Form::Fragment && delta.is_content() && delta.channel.call.is_none()
     });
     event.write_with(
-        &model.empty_event(&data, piece.filter(|_| said.finished.is_empty())?.channel)?,
+        &model.empty_event(&data, delta.filter(|_| view.finished.is_empty())?.channel)?,
         &mut out,
     );
     Some(out)

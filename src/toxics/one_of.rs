@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Installed, Toxic, ToxicSpec};
+use super::installed::Installed;
+use super::spec::ToxicSpec;
+use super::{Action, Toxic};
 use crate::settings::{Invalid, Within, is_default};
 use crate::units::Rate;
 

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::wire::{Front, Shaper, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::settings::Invalid;
 use crate::units::Rate;
 
@@ -27,10 +28,10 @@ impl Toxic for PacketLoss {
 }
 
 impl WireToxic for PacketLoss {
-    fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, activation: &Activation) -> Box<dyn Shaper> {
         Box::new(Losing {
             attributes: *self,
-            dice: hit.dice(0),
+            dice: activation.dice(0),
             dropped_last: false,
         })
     }

@@ -10,8 +10,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::activation::Activation;
 use super::edit::{Editor, edit_reply};
-use super::{Action, Direction, Flow, Hit, Next, ReplyToxic, RequestToxic, Toxic};
+use super::spec::Direction;
+use super::{Action, Flow, Next, ReplyToxic, RequestToxic, Toxic};
 use crate::dialect::framing::Event;
 use crate::dialect::json::Node;
 use crate::net::Response;
@@ -121,18 +123,18 @@ impl Patch {
 }
 
 impl Built {
-    fn patch_headers(&self, hit: &mut Hit, headers: &mut HeaderMap) {
+    fn patch_headers(&self, activation: &mut Activation, headers: &mut HeaderMap) {
         let before = headers.clone();
         self.remove_headers
             .iter()
             .for_each(|name| drop(headers.remove(name)));
         headers.extend(self.set_headers.clone());
-        hit.skip(Skip::NothingToChange);
+        activation.skip(Skip::NothingToChange);
         if *headers != before {
             let misleads = [CONTENT_TYPE, CONTENT_ENCODING]
                 .iter()
                 .any(|name| headers.get(name) != before.get(name));
-            hit.applied(
+            activation.applied(
                 if misleads {
                     Effect::Corrupted
                 } else {
@@ -145,7 +147,12 @@ impl Built {
 }
 
 impl RequestToxic for Built {
-    fn apply<'a>(&'a self, mut hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        mut activation: Activation,
+        mut request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let patched = match self.body.is_wanted() {
                 true => Some(
@@ -161,10 +168,10 @@ impl RequestToxic for Built {
                 .as_ref()
                 .and_then(|patched| patched.as_ref().ok())
                 .inspect(|body| request.set_content((*body).clone().into()));
-            self.patch_headers(&mut hit, &mut request.head.headers);
+            self.patch_headers(&mut activation, &mut request.head.headers);
             match patched {
-                Some(Ok(_)) => self.body.record(&mut hit),
-                Some(Err(reason)) => hit.skip(reason),
+                Some(Ok(_)) => self.body.record(&mut activation),
+                Some(Err(reason)) => activation.skip(reason),
                 None => {}
             }
             Flow::Continue(request)
@@ -173,15 +180,12 @@ impl RequestToxic for Built {
 }
 
 impl ReplyToxic for Built {
-    fn apply(&self, mut hit: Hit, mut reply: Response) -> BoxFuture<'_, Response> {
-        self.patch_headers(&mut hit, reply.headers_mut());
+    fn apply(&self, mut activation: Activation, mut reply: Response) -> BoxFuture<'_, Response> {
+        self.patch_headers(&mut activation, reply.headers_mut());
         if let Some(status) = self.status.filter(|status| *status != reply.status()) {
-            let was_corrupted = hit
-                .trace
-                .notes()
-                .toxics
-                .iter()
-                .any(|toxic| toxic.name == hit.toxic.name && toxic.effect == Effect::Corrupted);
+            let was_corrupted = activation.context.notes().toxics.iter().any(|toxic| {
+                toxic.name == activation.toxic.name && toxic.effect == Effect::Corrupted
+            });
             let keeps_answer = reply.status().is_success()
                 && matches!(status.as_u16(), 200..=203)
                 && !was_corrupted;
@@ -191,11 +195,11 @@ impl ReplyToxic for Built {
                 false => Effect::Corrupted,
             };
             *reply.status_mut() = status;
-            hit.applied(effect, json!({"changed": "status"}));
+            activation.applied(effect, json!({"changed": "status"}));
         }
         Box::pin(async {
             if self.body.is_wanted() {
-                edit_reply(hit, reply, self.body.clone()).await
+                edit_reply(activation, reply, self.body.clone()).await
             } else {
                 reply
             }
@@ -224,8 +228,8 @@ impl BodyPatch {
         }
     }
 
-    fn record(&self, hit: &mut Hit) {
-        hit.applied(
+    fn record(&self, activation: &mut Activation) {
+        activation.applied(
             if self.fails {
                 Effect::Failed
             } else {
@@ -239,14 +243,19 @@ impl BodyPatch {
 impl Editor for BodyPatch {
     const TAKES_ANY_REPLY: bool = true;
 
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], _: &mut HeaderMap) -> Result<String, Skip> {
-        self.patch(body).inspect(|_| self.record(hit))
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
+        self.patch(body).inspect(|_| self.record(activation))
     }
 
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
         match event.data().map(|data| self.patch(&data)) {
             Some(Ok(data)) => {
-                self.record(hit);
+                self.record(activation);
                 event.write_with(&data, out);
             }
             _ => out.extend_from_slice(event.raw),

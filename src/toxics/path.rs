@@ -10,8 +10,8 @@ use crate::dialect::json::Node;
 use crate::traffic::Skip;
 
 /// The parser backtracks, at a cost that multiplies with each level of brackets.
-const DEEPEST: i32 = 4;
-const LONGEST: usize = 512;
+const MAX_DEPTH: i32 = 4;
+const MAX_PATH_LEN: usize = 512;
 
 /// A JSONPath (RFC 9535), such as `$.items[*].price`. The leading `$.` may be left out.
 #[derive(Clone, Deserialize, JsonSchema, Serialize)]
@@ -44,9 +44,9 @@ impl TryFrom<String> for Path {
             *depth = 0.max(*depth + i32::from("[(".contains(c)) - i32::from("])".contains(c)));
             Some(*depth)
         });
-        if text.len() > LONGEST || depths.any(|depth| depth > DEEPEST) {
+        if text.len() > MAX_PATH_LEN || depths.any(|depth| depth > MAX_DEPTH) {
             return Err(format!(
-                "a path has at most {LONGEST} bytes and {DEEPEST} levels of brackets"
+                "a path has at most {MAX_PATH_LEN} bytes and {MAX_DEPTH} levels of brackets"
             ));
         }
         let rooted = match text.trim() {

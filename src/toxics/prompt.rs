@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Flow, Hit};
+use super::Flow;
+use super::activation::Activation;
 use crate::dialect::ModelDialect;
 use crate::dialect::json::{Edits, Node};
 use crate::dialect::view::Prompt;
@@ -10,17 +11,17 @@ use crate::traffic::{Effect, Request, Skip};
 
 /// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and counts a skip.
 pub(super) async fn edit_prompt(
-    mut hit: Hit,
+    mut activation: Activation,
     mut request: Request,
     edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
 ) -> Flow {
     let editing = async {
         // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
-        request.trace.dialect().model().ok_or(Skip::NotChat)?;
+        request.context.dialect().model().ok_or(Skip::NotChat)?;
         let content = request.content().await?;
         let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
         edited(
-            request.trace.dialect().model().ok_or_else(unconfirmed)?,
+            request.context.dialect().model().ok_or_else(unconfirmed)?,
             &content,
             edit,
         )
@@ -28,9 +29,9 @@ pub(super) async fn edit_prompt(
     match editing.await {
         Ok((body, detail)) => {
             request.set_content(body.into());
-            hit.applied(Effect::Corrupted, detail);
+            activation.applied(Effect::Corrupted, detail);
         }
-        Err(reason) => hit.skip(reason),
+        Err(reason) => activation.skip(reason),
     }
     Flow::Continue(request)
 }

@@ -3,7 +3,8 @@
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::{Action, Direction, REGISTRY, Toxic};
+use super::spec::Direction;
+use super::{Action, REGISTRY, Toxic};
 use crate::settings::{self, Invalid, unknown_name};
 use crate::traffic::Inside;
 

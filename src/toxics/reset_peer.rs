@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::wire::{Front, Loss, Shaper, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::net::Cut;
 use crate::settings::Invalid;
 use crate::units::Millis;
@@ -26,7 +27,7 @@ impl Toxic for ResetPeer {
 }
 
 impl WireToxic for ResetPeer {
-    fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
         Box::new(self.clone())
     }
 

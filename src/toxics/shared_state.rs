@@ -14,18 +14,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower::ServiceExt;
 
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::activation::Activation;
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::Framing;
 use crate::dialect::{Operation, mcp};
-use crate::net::body::{self, Onlooker};
+use crate::net::body::{self, BodyObserver};
 use crate::net::{Failure, Response};
 use crate::settings::Invalid;
 use crate::traffic::{Effect, Request, Secrets, Skip};
 
 /// This many reads are remembered, each with a reply of up to this size.
-const MOST_READS: usize = 256;
-const LARGEST_REPLY: usize = 1 << 20;
+const MAX_READS: usize = 256;
+const MAX_REPLY_SIZE: usize = 1 << 20;
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -64,7 +65,7 @@ impl Toxic for SharedState {
 impl RequestToxic for Store {
     fn apply<'a>(
         &'a self,
-        mut hit: Hit,
+        mut activation: Activation,
         mut request: Request,
         next: &'a Next,
     ) -> BoxFuture<'a, Flow> {
@@ -72,12 +73,14 @@ impl RequestToxic for Store {
             let is_read = request.head.method.is_safe() || is_mcp_housekeeping(&request);
             let mode = match self.mode {
                 Mode::Any if is_read => Mode::StaleRead,
-                Mode::Any => hit.dice(0).pick(&[Mode::LostWrite, Mode::DoubleSend]),
+                Mode::Any => activation
+                    .dice(0)
+                    .pick(&[Mode::LostWrite, Mode::DoubleSend]),
                 mode => mode,
             };
             let content = request.content().await;
             match (mode, content) {
-                (_, Err(why)) => hit.skip(why.into()),
+                (_, Err(why)) => activation.skip(why.into()),
                 (Mode::StaleRead | Mode::Any, _) => {
                     let read = identity(&mut request).await;
                     let earlier = self
@@ -89,42 +92,42 @@ impl RequestToxic for Store {
                     if let Some((_, mut head, mut bytes)) =
                         earlier.filter(|_| may_be_read(&request))
                     {
-                        if let Some(id) = request.trace.rpc().and_then(|rpc| rpc.id.clone()) {
+                        if let Some(id) = request.context.rpc().and_then(|rpc| rpc.id.clone()) {
                             let framing = Framing::of(body::media_type(&head.headers));
                             bytes =
-                                Decoder::whole(&head.headers, bytes, request.trace.limits.body.0)
+                                Decoder::whole(&head.headers, bytes, request.context.limits.body.0)
                                     .unwrap_or_default();
                             bytes = mcp::readdressed(&bytes, framing, &id).into();
                             body::describe_new_body(&mut head.headers, Some(bytes.len()));
                         }
-                        hit.applied(Effect::Corrupted, json!({"mode": mode}));
+                        activation.applied(Effect::Corrupted, json!({"mode": mode}));
                         return Flow::Break(Ok(request
-                            .trace
+                            .context
                             .finish_reply(Response::from_parts(head, body::full(bytes)))));
                     }
-                    hit.skip(Skip::NothingToChange);
+                    activation.skip(Skip::NothingToChange);
                     self.pass(&mut request).await;
                 }
-                _ if is_read => hit.skip(Skip::NothingToChange),
+                _ if is_read => activation.skip(Skip::NothingToChange),
                 (Mode::LostWrite, Ok(content)) => {
-                    hit.applied(Effect::Corrupted, json!({"mode": mode}));
+                    activation.applied(Effect::Corrupted, json!({"mode": mode}));
                     return Flow::Break(Ok(request
-                        .trace
+                        .context
                         .finish_reply(acknowledge(&request, content))));
                 }
                 (Mode::DoubleSend, Ok(content)) => {
                     let mut copy = request.head_only();
                     copy.set_content(content);
                     // What other toxics want done to the reply is for the one that the client gets.
-                    let steps = std::mem::take(&mut request.trace.notes().after_reply);
+                    let steps = std::mem::take(&mut request.context.notes().after_reply);
                     if let Ok(mut discarded) = next.clone().oneshot(copy).await {
                         let _ = body::drain(discarded.body_mut()).await;
                     }
-                    request.trace.notes().after_reply = steps;
-                    let failure = request.trace.notes().failure.take();
+                    request.context.notes().after_reply = steps;
+                    let failure = request.context.notes().failure.take();
                     match failure {
-                        Some(_) => hit.skip(Skip::UpstreamFailed),
-                        None => hit.applied(Effect::Changed, json!({"mode": mode})),
+                        Some(_) => activation.skip(Skip::UpstreamFailed),
+                        None => activation.applied(Effect::Changed, json!({"mode": mode})),
                     }
                 }
             }
@@ -142,7 +145,7 @@ impl RequestToxic for Store {
                 return;
             }
             let (read, memory) = (identity(request).await, self.memory.clone());
-            request.trace.after_reply(move |reply| {
+            request.context.after_reply(move |reply| {
                 let (head, source) = reply.into_parts();
                 let keeper = Keeper {
                     read,
@@ -164,7 +167,7 @@ fn may_be_read(request: &Request) -> bool {
 }
 
 fn is_mcp_housekeeping(request: &Request) -> bool {
-    let shape = request.trace.notes().shape.clone().unwrap_or_default();
+    let shape = request.context.notes().shape.clone().unwrap_or_default();
     shape.operation == Operation::Mcp && !shape.rpc.is_some_and(|rpc| rpc.asks_for_work())
 }
 
@@ -181,7 +184,7 @@ async fn identity(request: &mut Request) -> u128 {
 fn acknowledge(request: &Request, content: Bytes) -> Response {
     let done = json!({"content": [{"type": "text", "text": "{}"}], "structuredContent": {}, "isError": false});
     let content = request
-        .trace
+        .context
         .rpc()
         .map_or(content, |rpc| rpc.result(done).into());
     let mut reply = Response::new(body::full(
@@ -209,10 +212,10 @@ struct Keeper {
     memory: Memory,
 }
 
-impl Onlooker for Keeper {
+impl BodyObserver for Keeper {
     fn data(&mut self, data: &Bytes) {
         self.bytes
-            .take_if(|bytes| bytes.len() + data.len() > LARGEST_REPLY);
+            .take_if(|bytes| bytes.len() + data.len() > MAX_REPLY_SIZE);
         self.bytes
             .iter_mut()
             .for_each(|bytes| bytes.extend_from_slice(data));
@@ -225,7 +228,7 @@ impl Onlooker for Keeper {
         let mut memory = self.memory.lock();
         memory.retain(|(known, ..)| *known != self.read);
         memory.push_back((self.read, self.head, bytes.into()));
-        if memory.len() > MOST_READS {
+        if memory.len() > MAX_READS {
             memory.pop_front();
         }
     }

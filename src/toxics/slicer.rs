@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::wire::{Front, Shaper, TIMER_SLACK, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::settings::Invalid;
 use crate::units::Micros;
 
@@ -31,10 +32,10 @@ impl Toxic for Slicer {
 }
 
 impl WireToxic for Slicer {
-    fn shaper(&self, hit: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, activation: &Activation) -> Box<dyn Shaper> {
         Box::new(Slicing {
             attributes: *self,
-            dice: hit.dice(0),
+            dice: activation.dice(0),
             free_at: Instant::now(),
         })
     }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::stream::{Director, Script, direct};
-use super::{Action, Hit, ReplyToxic, Toxic};
+use super::activation::Activation;
+use super::stream::{EventTransform, OutputQueue, direct};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::framing::Event;
 use crate::dialect::json::Node;
 use crate::dialect::view::estimate_tokens;
@@ -50,12 +51,12 @@ impl Toxic for SlowStream {
 }
 
 impl ReplyToxic for SlowStream {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let pacing = Pacing {
             plan: *self,
             due: Instant::now() + self.first_token.unwrap_or_default().0,
         };
-        Box::pin(async { direct(hit, reply, pacing) })
+        Box::pin(async { direct(activation, reply, pacing) })
     }
 }
 
@@ -65,26 +66,26 @@ struct Pacing {
     due: Instant,
 }
 
-impl Director for Pacing {
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script) {
+impl EventTransform for Pacing {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
         let tokens = event.data().map_or(0, |data| {
-            match (hit.trace.dialect().replies(), Node::parse(&data)) {
+            match (activation.context.dialect().replies(), Node::parse(&data)) {
                 (Some(model), Ok(root)) => model
-                    .said(root)
-                    .pieces
+                    .view(root)
+                    .deltas
                     .iter()
-                    .filter(|piece| piece.is_content())
-                    .map(|piece| estimate_tokens(&piece.text()))
+                    .filter(|delta| delta.is_content())
+                    .map(|delta| estimate_tokens(&delta.text()))
                     .sum(),
                 (Some(_), Err(_)) => 0,
                 (None, _) => 1,
             }
         });
         if tokens > 0 {
-            if self.due > Instant::now() && !hit.is_applied() {
-                hit.applied(Effect::Delayed, json!(self.plan));
+            if self.due > Instant::now() && !activation.is_applied() {
+                activation.applied(Effect::Delayed, json!(self.plan));
             }
-            script.wait_until(self.due);
+            output.wait_until(self.due);
             // Time that the upstream spent silent earns it no burst.
             let pause = Duration::from_secs_f64(
                 self.plan
@@ -93,6 +94,6 @@ impl Director for Pacing {
             );
             self.due = self.due.max(Instant::now()) + pause;
         }
-        script.send(event.raw);
+        output.send(event.raw);
     }
 }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::activation::Activation;
 use super::wire::{Front, Loss, Shaper, Verdict, WireToxic};
-use super::{Action, Hit, Toxic};
+use super::{Action, Toxic};
 use crate::net::Cut;
 use crate::settings::Invalid;
 use crate::units::{Millis, Span};
@@ -35,7 +36,7 @@ impl Timeout {
 }
 
 impl WireToxic for Timeout {
-    fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
+    fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
         Box::new(BlackHole {
             after: self.after(),
             quiet_since: Instant::now(),

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::activation::Activation;
 use super::prompt::edit_prompt;
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::json::Edits;
 use crate::dialect::view::{Prompt, Role, Turn};
 use crate::settings::Invalid;
@@ -65,8 +66,13 @@ impl Toxic for TruncateContext {
 }
 
 impl RequestToxic for TruncateContext {
-    fn apply<'a>(&'a self, hit: Hit, request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
-        Box::pin(edit_prompt(hit, request, |prompt, edits| {
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
+        Box::pin(edit_prompt(activation, request, |prompt, edits| {
             Ok(self.truncate(prompt, edits))
         }))
     }
@@ -99,7 +105,7 @@ impl TruncateContext {
             .map(|group| group.tokens)
             .sum();
         let budget = match self.max_tokens {
-            Some(most) => most.saturating_sub(fixed),
+            Some(max) => max.saturating_sub(fixed),
             None => ((before - fixed) as f64 * self.keep.map_or(0.5, |keep| keep.0)) as u64,
         };
 

@@ -65,7 +65,7 @@ impl When {
                     .and_then(|numbers| numbers.iter().min().copied()),
             ),
             ("max_hits", self.max_hits),
-            ("max_active", self.max_active.map(|most| most as u64)),
+            ("max_active", self.max_active.map(|max| max as u64)),
             (
                 "duration",
                 self.duration.map(|span| span.0.as_micros() as u64),
@@ -87,7 +87,7 @@ impl When {
     pub(super) fn allows(&self, history: &History, now: Instant) -> bool {
         self.allows_number(history.count)
             && self.allows_time(now - history.since)
-            && self.max_hits.is_none_or(|most| history.hits < most)
+            && self.max_hits.is_none_or(|max| history.hits < max)
             && self
                 .cooldown
                 .zip(history.last_hit)
@@ -155,14 +155,14 @@ impl History {
     }
 
     /// Counts one more request with this fingerprint, and returns how many there have been.
-    pub(super) fn sight(&mut self, fingerprint: u128, most: usize) -> u64 {
+    pub(super) fn sight(&mut self, fingerprint: u128, max: usize) -> u64 {
         let [newer, older] = &mut self.sightings;
         let times = newer
             .remove(&fingerprint)
             .or_else(|| older.remove(&fingerprint))
             .unwrap_or(0)
             + 1;
-        if newer.len() >= most.div_ceil(2) {
+        if newer.len() >= max.div_ceil(2) {
             *older = std::mem::take(newer);
         }
         newer.insert(fingerprint, times);

@@ -11,7 +11,7 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
-use super::Detail;
+use super::detail::Detail;
 use super::idempotency::Risk;
 use crate::dialect::usage::Tokens;
 use crate::dialect::{Operation, Unreadable};

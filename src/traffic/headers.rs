@@ -7,13 +7,15 @@ use http::header::{CONNECTION, CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::settings::Invalid;
-use crate::units::LONGEST;
+use crate::units::MAX_DURATION;
 
 /// Refuses whatever could break out of its header, or make the message's framing untrue.
 pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<HeaderMap, Invalid> {
-    const MOST: usize = 100;
-    if written.len() > MOST {
-        return Err(Invalid::new(format!("at most {MOST} headers can be set")));
+    const MAX_COUNT: usize = 100;
+    if written.len() > MAX_COUNT {
+        return Err(Invalid::new(format!(
+            "at most {MAX_COUNT} headers can be set"
+        )));
     }
     let mut headers = HeaderMap::new();
     for (name, value) in written {
@@ -57,5 +59,5 @@ pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         .into_iter()
         .chain(precise)
         .min()
-        .map(|wait| wait.min(LONGEST))
+        .map(|wait| wait.min(MAX_DURATION))
 }

@@ -8,7 +8,7 @@ use crate::dialect::Operation;
 use crate::dialect::json::{Edits, Node};
 
 /// A key is looked for this many objects and lists deep, which reaches the arguments of an MCP call.
-const DEEPEST: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 /// What is known about the work that a request does.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -63,7 +63,7 @@ pub(crate) fn split_key(content: &[u8]) -> Option<(u64, String)> {
     let Ok(root) = Node::parse(content) else {
         return split_pairs(str::from_utf8(content).ok()?);
     };
-    let ((holder, key), mut edits) = (find_key(root, DEEPEST)?, Edits::new(content));
+    let ((holder, key), mut edits) = (find_key(root, MAX_DEPTH)?, Edits::new(content));
     edits.retain(holder, |_, value| !value.contains(key));
     Some((xxh3_64(key.raw().as_bytes()), edits.apply()))
 }

@@ -6,8 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::net::body::Room;
-use crate::net::{NetLimits, Store};
+use crate::net::{MemoryBudget, NetLimits, Store};
 use crate::settings::Invalid;
 use crate::units::{Size, Span};
 
@@ -85,7 +84,7 @@ impl Default for Limits {
 impl Limits {
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         /// What the `http` crate's header map can hold, with room for the proxy's own.
-        const MOST_HEADERS: usize = 10_000;
+        const MAX_HEADERS: usize = 10_000;
         let amounts = [
             ("body", self.body.0),
             ("held", self.held.0),
@@ -104,16 +103,16 @@ impl Limits {
         ];
         match amounts.iter().find(|(_, amount)| *amount == 0) {
             Some((key, _)) => Err(Invalid::new("must be above 0").at(*key)),
-            None if self.headers > MOST_HEADERS => {
-                Err(Invalid::new(format!("can be at most {MOST_HEADERS}")).at("headers"))
+            None if self.headers > MAX_HEADERS => {
+                Err(Invalid::new(format!("can be at most {MAX_HEADERS}")).at("headers"))
             }
             None if self.head.0 < 8192 => Err(Invalid::new("must be 8KiB or more").at("head")),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn room(&self) -> Room<'_> {
-        Room {
+    pub(crate) fn room(&self) -> MemoryBudget<'_> {
+        MemoryBudget {
             each: self.body.0,
             all: self.held.0,
             in_use: &self.in_use.0,

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::{PathStart, Request};
+use super::path_start::PathStart;
+use super::request::Request;
 use crate::dialect::{Operation, Shape};
 use crate::settings::{Invalid, OneOrMany, Within};
 
@@ -228,7 +229,7 @@ impl Matcher {
         if !head_matches {
             return Some(false);
         }
-        if self.asks_shape() && !self.fits(request.trace.notes().shape.as_ref()?, inside) {
+        if self.asks_shape() && !self.fits(request.context.notes().shape.as_ref()?, inside) {
             return Some(false);
         }
         let Some(patterns) = &self.body else {

@@ -1,5 +1,6 @@
 //! The facts of one request, the record that it leaves, and matching on them.
 
+mod context;
 mod detail;
 mod exchange;
 mod headers;
@@ -11,8 +12,8 @@ mod path_start;
 mod request;
 mod route;
 mod secrets;
-mod trace;
 
+pub(crate) use context::{Notes, RequestContext};
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
 pub(crate) use headers::{number, reply_headers, retry_after};
@@ -23,4 +24,3 @@ pub(crate) use path_start::PathStart;
 pub(crate) use request::{Reply, Request, read_content};
 pub(crate) use route::{Route, RouteSpec, Routes, folded_route};
 pub(crate) use secrets::Secrets;
-pub(crate) use trace::{Notes, Trace};

@@ -15,9 +15,9 @@ thread_local! {
     static RECENT: RefCell<[Option<Arc<str>>; PLACES]> = const { RefCell::new([const { None }; PLACES]) };
 }
 
-/// The text, cut to at most `longest` bytes.
-pub(crate) fn shared_name(text: &str, longest: usize) -> Arc<str> {
-    let text = &text[..text.floor_char_boundary(longest)];
+/// The text, cut to at most `max_len` bytes.
+pub(crate) fn shared_name(text: &str, max_len: usize) -> Arc<str> {
+    let text = &text[..text.floor_char_boundary(max_len)];
     let recall = |recent: &RefCell<[Option<Arc<str>>; PLACES]>| {
         let place = &mut recent.borrow_mut()[xxh3_64(text.as_bytes()) as usize % PLACES];
         place.take_if(|known| **known != *text);

@@ -8,28 +8,34 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{Limits, Notes, Route, Secrets, Trace, shared_name};
+use super::context::{Notes, RequestContext};
+use super::limits::Limits;
+use super::names::shared_name;
+use super::route::Route;
+use super::secrets::Secrets;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::json::Node;
 use crate::dialect::mcp::{self, Rpc};
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
 use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Shape, Unreadable};
-use crate::net::body::{self, Onlooker, Room, Unheld};
-use crate::net::{Body, Failure, Link, Response};
+use crate::net::body::{self, BodyObserver};
+use crate::net::{
+    Body, BufferError, ConnectionState, Failure, MemoryBudget, Response, buffer_body,
+};
 
 /// What a stage returns. An `Err` ends the exchange with no reply.
 pub(crate) type Reply = Result<Response, Failure>;
 
 /// Longer agent names are cut, since they are kept in the journal and in tables.
-const LONGEST_AGENT: usize = 128;
+const MAX_AGENT_LEN: usize = 128;
 
 pub(crate) struct Request {
     pub(crate) head: Parts,
     pub(crate) proxy: Arc<str>,
     pub(crate) agent: Option<Arc<str>>,
     pub(crate) route: Route,
-    pub(crate) link: Arc<Link>,
-    pub(crate) trace: Arc<Trace>,
+    pub(crate) connection: Arc<ConnectionState>,
+    pub(crate) context: Arc<RequestContext>,
     /// The playbook's rule whose upstream it goes to, in place of its own.
     pub(crate) detour: Option<usize>,
     body: Body,
@@ -42,7 +48,7 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn new(
         request: http::Request<Body>,
-        link: Arc<Link>,
+        connection: Arc<ConnectionState>,
         proxy: Arc<str>,
         agent_header: &HeaderName,
         limits: Arc<Limits>,
@@ -50,15 +56,15 @@ impl Request {
         let (head, body) = request.into_parts();
         let agent = head.headers.get(agent_header);
         let agent = agent
-            .map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), LONGEST_AGENT));
-        let (route, trace) = (Route::default(), Arc::new(Trace::new(limits)));
+            .map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), MAX_AGENT_LEN));
+        let (route, context) = (Route::default(), Arc::new(RequestContext::new(limits)));
         let request = Self {
             head,
             proxy,
             agent,
             route,
-            link,
-            trace,
+            connection,
+            context,
             detour: None,
             body,
             content: None,
@@ -76,7 +82,7 @@ impl Request {
 
     /// Reads an MCP message, since all that tells one from another is deep in its body. No server acts on half of one.
     pub(super) async fn read_rpc(&mut self) {
-        if self.trace.notes().expected == DialectName::Mcp && self.head.method == Method::POST {
+        if self.context.notes().expected == DialectName::Mcp && self.head.method == Method::POST {
             let _ = Box::pin(self.content()).await;
         }
     }
@@ -89,12 +95,12 @@ impl Request {
         let content = read_content(
             &self.head.headers,
             &mut self.body,
-            self.trace.limits.room(),
+            self.context.limits.room(),
             std::future::pending(),
         )
         .await;
         self.content = Some(content.clone());
-        let expected = self.trace.notes().expected;
+        let expected = self.context.notes().expected;
         self.expect(expected);
         content
     }
@@ -106,7 +112,7 @@ impl Request {
 
     /// Reads the body to its end, so that the client reads our answer and not a reset, and so that its leaving is noticed.
     pub(crate) async fn drain(&mut self) -> Result<(), Failure> {
-        if self.trace.notes().shape.is_none() {
+        if self.context.notes().shape.is_none() {
             let _ = self.content().await;
         }
         body::drain(&mut self.body).await
@@ -145,8 +151,8 @@ impl Request {
             proxy: self.proxy.clone(),
             agent: self.agent.clone(),
             route: self.route.clone(),
-            link: self.link.clone(),
-            trace: self.trace.clone(),
+            connection: self.connection.clone(),
+            context: self.context.clone(),
             detour: self.detour,
             body: Body::default(),
             content: Some(Ok(Bytes::new())),
@@ -157,9 +163,9 @@ impl Request {
     /// The whole body as it came, if it can be held.
     pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
         let _ = self.content().await;
-        body::hold(
+        buffer_body(
             &mut self.body,
-            self.trace.limits.room(),
+            self.context.limits.room(),
             std::future::pending(),
         )
         .await
@@ -177,10 +183,10 @@ impl Request {
 
     /// The request as it arrived, with nothing learned about it.
     pub(crate) fn afresh(self) -> Self {
-        let trace = Arc::new(Trace::new(self.trace.limits.clone()));
+        let context = Arc::new(RequestContext::new(self.context.limits.clone()));
         let request = Self {
             route: Route::default(),
-            trace,
+            context,
             content: None,
             declared: false,
             ..self
@@ -205,32 +211,32 @@ impl Request {
             hash.update(part.as_bytes());
             hash.update(b"\n");
         }
-        let essence = (self.trace.notes().dialect == DialectName::Mcp)
-            .then(|| mcp::essence(&content))
+        let canonical_body = (self.context.notes().dialect == DialectName::Mcp)
+            .then(|| mcp::canonical_body(&content))
             .flatten();
-        hash.update(essence.as_ref().map_or(&content, String::as_bytes));
+        hash.update(canonical_body.as_ref().map_or(&content, String::as_bytes));
         hash.digest128()
     }
 
     /// The request to send upstream. If its shape is still unknown, that is learned as the body passes.
     pub(crate) fn into_http(self) -> http::Request<Body> {
         let mut body = self.body;
-        let unknown = self.trace.notes().shape.is_none();
+        let unknown = self.context.notes().shape.is_none();
         if unknown && let Ok(decoder) = Decoder::for_headers(&self.head.headers) {
-            let onlooker = ShapeOnlooker {
+            let observer = ShapeObserver {
                 target: self.head.uri.clone(),
-                skim: Skim::hasty(REQUEST_KEYS),
+                scanner: JsonScanner::unvalidated(REQUEST_KEYS),
                 decoder,
-                trace: self.trace,
+                context: self.context,
                 declared: self.declared,
             };
-            body = body::watch(body, body::declared_length(&self.head.headers), onlooker);
+            body = body::watch(body, body::declared_length(&self.head.headers), observer);
         }
         http::Request::from_parts(self.head, body)
     }
 
     fn expect(&self, dialect: DialectName) {
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         (notes.expected, notes.dialect, notes.shape) = (dialect, dialect, None);
         match &self.content {
             _ if dialect == DialectName::Json => {
@@ -244,9 +250,9 @@ impl Request {
                 })
             }
             Some(Ok(content)) => {
-                let mut skim = Skim::hasty(REQUEST_KEYS);
-                skim.push(content);
-                confirm(&mut notes, &self.head.uri, &skim, self.declared);
+                let mut scanner = JsonScanner::unvalidated(REQUEST_KEYS);
+                scanner.push(content);
+                confirm(&mut notes, &self.head.uri, &scanner, self.declared);
                 if let Some(shape) = notes
                     .shape
                     .as_mut()
@@ -271,16 +277,16 @@ impl Request {
 pub(crate) async fn read_content(
     headers: &HeaderMap,
     body: &mut Body,
-    room: Room<'_>,
+    room: MemoryBudget<'_>,
     give_up: impl Future<Output = ()>,
 ) -> Result<Bytes, Unreadable> {
-    match body::hold(body, room, give_up).await {
+    match buffer_body(body, room, give_up).await {
         Ok(held) if !headers.contains_key(CONTENT_ENCODING) => Ok(held),
         Ok(held) => room
             .admit(Decoder::whole(headers, held, room.each)?)
             .ok_or(Unreadable::TooLarge),
-        Err(Unheld::TooLarge) => Err(Unreadable::TooLarge),
-        Err(Unheld::Incomplete) => Err(Unreadable::Incomplete),
+        Err(BufferError::TooLarge) => Err(Unreadable::TooLarge),
+        Err(BufferError::Incomplete) => Err(Unreadable::Incomplete),
     }
 }
 
@@ -294,7 +300,7 @@ fn plain_shape(headers: &HeaderMap) -> Shape {
     }
 }
 
-fn confirm(notes: &mut Notes, target: &Uri, body: &Skim, declared: bool) {
+fn confirm(notes: &mut Notes, target: &Uri, body: &JsonScanner, declared: bool) {
     let shape = notes.expected.dialect().shape(target, body);
     if shape.is_none() && !declared {
         notes.dialect = DialectName::Json;
@@ -302,30 +308,30 @@ fn confirm(notes: &mut Notes, target: &Uri, body: &Skim, declared: bool) {
     notes.shape = Some(shape.unwrap_or_default());
 }
 
-struct ShapeOnlooker {
+struct ShapeObserver {
     target: Uri,
-    skim: Skim,
+    scanner: JsonScanner,
     decoder: Option<Decoder>,
-    trace: Arc<Trace>,
+    context: Arc<RequestContext>,
     declared: bool,
 }
 
-impl Onlooker for ShapeOnlooker {
+impl BodyObserver for ShapeObserver {
     fn data(&mut self, data: &Bytes) {
         match &mut self.decoder {
             // What cannot be decoded is not skimmed, and so confirms no dialect.
-            Some(decoder) => {
-                drop(decoder.push(data, self.trace.limits.body.0, |part| self.skim.push(part)))
-            }
-            None => self.skim.push(data),
+            Some(decoder) => drop(decoder.push(data, self.context.limits.body.0, |part| {
+                self.scanner.push(part)
+            })),
+            None => self.scanner.push(data),
         }
     }
 
     fn end(self, _: Option<&Failure>) {
         confirm(
-            &mut self.trace.notes(),
+            &mut self.context.notes(),
             &self.target,
-            &self.skim,
+            &self.scanner,
             self.declared,
         );
     }

@@ -6,12 +6,14 @@ use http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Matcher, Request, shared_name};
+use super::matcher::Matcher;
+use super::names::shared_name;
+use super::request::Request;
 use crate::dialect::DialectName;
 use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
 
 /// Paths are cut to this in route names, which become metric labels.
-const LONGEST_ROUTE: usize = 200;
+const MAX_ROUTE_LEN: usize = 200;
 
 #[derive(Clone, Default)]
 pub(crate) struct Route {
@@ -101,7 +103,7 @@ impl Routes {
                     index: Some(index),
                     exempt: route.exempt,
                 };
-                request.trace.notes().idempotent = route.idempotent;
+                request.context.notes().idempotent = route.idempotent;
                 if let Some(dialect) = route.dialect {
                     request.declare_dialect(dialect);
                     request.read_rpc().await;
@@ -112,7 +114,7 @@ impl Routes {
         if request.route.index.is_none() {
             request.route.name = folded_route(&request.head.method, request.head.uri.path());
         }
-        request.trace.notes().route = Some(request.route.name.clone());
+        request.context.notes().route = Some(request.route.name.clone());
     }
 }
 
@@ -132,7 +134,7 @@ pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
         route.push_str(if is_id(segment) { "{id}" } else { segment });
         start = end + 1;
     }
-    shared_name(&route, LONGEST_ROUTE)
+    shared_name(&route, MAX_ROUTE_LEN)
 }
 
 /// Numbers, UUIDs, addresses and tokens such as `ch_3Nk9x` are ids. `v1`, `oauth2` and `gpt-4o-mini` are words.

@@ -7,10 +7,10 @@ use http::header::CONTENT_TYPE;
 use http::{Method, Request, Response};
 use serde_json::Value;
 
-use super::{Address, Url};
+use super::address::{Address, Url};
 use crate::dialect::error::JSON;
 use crate::net::tls::{Connector, UpstreamTls};
-use crate::net::{Client, Dialer, Protocol, body};
+use crate::net::{Client, Dialer, Protocol, body, buffer_body};
 use crate::traffic::Limits;
 
 pub(crate) struct Caller {
@@ -62,7 +62,7 @@ impl Caller {
                 .map_err(|failure| failure.message)?
                 .into_parts();
             let limits = Limits::default();
-            let held = body::hold(&mut source, limits.room(), std::future::pending()).await;
+            let held = buffer_body(&mut source, limits.room(), std::future::pending()).await;
             held.map(|bytes| Response::from_parts(head, bytes))
                 .map_err(|_| "the reply broke off".to_owned())
         };

@@ -6,7 +6,7 @@ use http::header::{
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
 
-use super::Url;
+use super::address::Url;
 use crate::net::{Client, Failure, Side};
 use crate::traffic::{Reply, Request};
 

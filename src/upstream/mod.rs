@@ -8,13 +8,13 @@ mod mock;
 
 use std::sync::Arc;
 
+use crate::traffic::{Reply, Request};
+
 pub(crate) use address::{Address, Url};
 pub(crate) use caller::Caller;
 pub(crate) use cassette::{Cassette, Recorder};
 pub(crate) use live::Live;
 pub(crate) use mock::{Mock, MockSpec};
-
-use crate::traffic::{Reply, Request};
 
 pub(crate) enum Upstream {
     Live(Box<Live>),

@@ -1,7 +1,7 @@
 //! Anthropic's Messages API.
 
 mod read;
-mod recast;
+mod structure;
 mod write;
 
 use std::time::Duration;
@@ -12,10 +12,10 @@ use serde_json::Value;
 
 use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
-use super::recast::{Progress, Recast};
-use super::skim::Skim;
+use super::scanner::JsonScanner;
+use super::structure::{Progress, StructuralEdit};
 use super::usage::Usage;
-use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use super::{
     Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
 };
@@ -24,19 +24,19 @@ pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
     /// Many REST APIs have a `/messages`, so this one has to name a model too.
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         (body.has_list("messages") && body.get("model").is_some())
             .then(|| Shape::of(Operation::Chat, body))
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (!body.has_list("content")).then_some("the reply has no content"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage::under(
             body,
             "usage",
@@ -99,14 +99,19 @@ impl ModelDialect for Anthropic {
         write::stream(completion)
     }
 
-    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
-        recast::recast(payload, plan, progress)
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        progress: &mut Progress,
+    ) -> Vec<Value> {
+        structure::apply(payload, plan, progress)
     }
 }
 
 impl ReplyDialect for Anthropic {
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        read::said(body)
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        read::view(body)
     }
 
     fn signal(&self, data: &[u8]) -> Signal {

@@ -2,7 +2,8 @@
 
 use crate::dialect::json::Node;
 use crate::dialect::view::{
-    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,
+    Turn,
 };
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
@@ -77,12 +78,12 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
 }
 
 /// Each content block counts as a choice of its own, since each ends by itself.
-pub(super) fn said(root: Node<'_>) -> Said<'_> {
+pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     let body = root.object();
     let index = body.get("index").and_then(Node::count).unwrap_or(0);
-    let mut said = Said {
+    let mut view = ReplyView {
         essential: body.get("delta").or(body.get("content")),
-        ..Said::default()
+        ..ReplyView::default()
     };
     match body.text("type").as_deref() {
         Some("content_block_start") => {
@@ -91,7 +92,7 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             let name = block
                 .get("name")
                 .filter(|_| block.text("type").is_some_and(|kind| kind == "tool_use"));
-            said.pieces.extend(Piece::of_call(
+            view.deltas.extend(ContentDelta::of_call(
                 Channel::call(index, 0),
                 block.get("id"),
                 name,
@@ -100,27 +101,27 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
         }
         Some("content_block_delta") => {
             let delta = body.object("delta");
-            said.pieces.extend(
+            view.deltas.extend(
                 delta
                     .get("text")
-                    .and_then(|node| Piece::of(Channel::text(index), node, None)),
+                    .and_then(|node| ContentDelta::of(Channel::text(index), node, None)),
             );
-            said.pieces.extend(
+            view.deltas.extend(
                 delta
                     .get("partial_json")
-                    .and_then(|node| Piece::of(Channel::call(index, 0), node, None)),
+                    .and_then(|node| ContentDelta::of(Channel::call(index, 0), node, None)),
             );
         }
-        Some("message_delta") => said.concludes = true,
-        Some("content_block_stop") => said.finished.push(index),
-        _ => said.pieces.extend(
+        Some("message_delta") => view.concludes = true,
+        Some("content_block_stop") => view.finished.push(index),
+        _ => view.deltas.extend(
             (0..)
                 .zip(body.items("content"))
                 .filter_map(|(index, block)| {
                     let block = block.object();
                     match block.text("type")?.as_ref() {
-                        "text" => Piece::of(Channel::text(index), block.get("text")?, None),
-                        "tool_use" => Piece::of_call(
+                        "text" => ContentDelta::of(Channel::text(index), block.get("text")?, None),
+                        "tool_use" => ContentDelta::of_call(
                             Channel::call(index, 0),
                             block.get("id"),
                             block.get("name"),
@@ -131,5 +132,5 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
                 }),
         ),
     }
-    said
+    view
 }

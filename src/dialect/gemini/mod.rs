@@ -1,7 +1,7 @@
 //! Gemini's `generateContent`, on its own API and on Vertex.
 
 mod read;
-mod recast;
+mod structure;
 mod write;
 
 use bytes::Bytes;
@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use super::error::{Allowance, ApiError};
 use super::json::{Edits, Node};
-use super::recast::{Progress, Recast};
-use super::skim::Skim;
+use super::scanner::JsonScanner;
+use super::structure::{Progress, StructuralEdit};
 use super::usage::Usage;
-use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use super::{
     Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
 };
@@ -21,7 +21,7 @@ use super::{
 pub(super) struct Gemini;
 
 impl Dialect for Gemini {
-    fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape> {
         let (model, method) = target.path().rsplit('/').next()?.split_once(':').unzip();
         let streaming = method == Some("streamGenerateContent")
             && target
@@ -36,13 +36,13 @@ impl Dialect for Gemini {
     }
 
     /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a flaw.
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         let answers =
             body.has_items("candidates") || body.get("promptFeedback").is_some() || body.is_list();
         provider_flaw(body, (!answers).then_some("the reply has no candidates"))
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage::under(
             body,
             "usageMetadata",
@@ -88,21 +88,26 @@ impl ModelDialect for Gemini {
         write::stream(completion)
     }
 
-    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
-        recast::recast(payload, plan, progress)
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        progress: &mut Progress,
+    ) -> Vec<Value> {
+        structure::apply(payload, plan, progress)
     }
 }
 
 impl ReplyDialect for Gemini {
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        read::said(body)
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        read::view(body)
     }
 
     /// There is no terminal event. The last one has a finish reason, or says that the prompt was blocked.
     fn signal(&self, data: &[u8]) -> Signal {
         let finishes = || {
             mentions(data, "\"finishReason\"")
-                && Node::parse(data).is_ok_and(|root| !read::said(root).finished.is_empty())
+                && Node::parse(data).is_ok_and(|root| !read::view(root).finished.is_empty())
         };
         Signal::of(data, |_| {
             if finishes() || mentions(data, "\"blockReason\"") {

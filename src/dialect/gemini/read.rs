@@ -2,7 +2,8 @@
 
 use crate::dialect::json::{Kind, Node, Object};
 use crate::dialect::view::{
-    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,
+    Turn,
 };
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
@@ -69,7 +70,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
     let mut turn = Turn::new(node, role, None);
     for part in content.get("parts").map(one_or_many).unwrap_or_default() {
         let part = part.object();
-        turn.texts.extend(spoken(&part));
+        turn.texts.extend(format_duration(&part));
         if let Some(call) = field(&part, "functionCall").map(Node::object) {
             turn.calls.push(ToolCall::read(
                 call.get("name"),
@@ -92,10 +93,10 @@ fn turn(node: Node<'_>) -> Turn<'_> {
 }
 
 /// Without `alt=sse` a stream is one list of replies.
-pub(super) fn said(root: Node<'_>) -> Said<'_> {
-    let mut said = Said {
+pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
+    let mut view = ReplyView {
         essential: root.get("candidates"),
-        ..Said::default()
+        ..ReplyView::default()
     };
     let candidates = one_or_many(root)
         .into_iter()
@@ -107,13 +108,14 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             .and_then(Node::count)
             .unwrap_or(position);
         for part in candidate.object("content").items("parts") {
-            let (part, earlier) = (part.object(), said.pieces.len());
-            said.pieces.extend(
-                spoken(&part).and_then(|node| Piece::of(Channel::text(choice), node, None)),
+            let (part, earlier) = (part.object(), view.deltas.len());
+            view.deltas.extend(
+                format_duration(&part)
+                    .and_then(|node| ContentDelta::of(Channel::text(choice), node, None)),
             );
             let call = part.object("functionCall");
             let channel = Channel::unnumbered_call(choice, call.get("name"), earlier);
-            said.pieces.extend(Piece::of_call(
+            view.deltas.extend(ContentDelta::of_call(
                 channel,
                 call.get("id"),
                 call.get("name"),
@@ -121,14 +123,14 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
             ));
         }
         if candidate.get("finishReason").is_some() {
-            said.finished.push(choice);
+            view.finished.push(choice);
         }
     }
-    said
+    view
 }
 
 /// A part's text, unless it is the model's thinking.
-fn spoken<'a>(part: &Object<'a>) -> Option<Node<'a>> {
+fn format_duration<'a>(part: &Object<'a>) -> Option<Node<'a>> {
     part.get("text").filter(|text| {
         text.kind() == Kind::String && !part.get("thought").is_some_and(Node::is_true)
     })

@@ -1,7 +1,7 @@
 //! Ollama's own API: `/api/chat`, `/api/generate` and `/api/embed`.
 
 mod read;
-mod recast;
+mod structure;
 mod write;
 
 use bytes::Bytes;
@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use super::error::{ApiError, JSON, response};
 use super::framing::Framing;
 use super::json::{Edits, Node};
-use super::recast::{Progress, Recast};
-use super::skim::Skim;
+use super::scanner::JsonScanner;
+use super::structure::{Progress, StructuralEdit};
 use super::usage::Usage;
-use super::view::{Channel, Completion, Prompt, Said, Unpaired, Written, estimate_tokens};
+use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written, estimate_tokens};
 use super::{
     Dialect, Embedder, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions,
     provider_flaw,
@@ -30,7 +30,7 @@ pub(super) struct OllamaEmbed;
 
 impl Dialect for Ollama {
     /// It streams unless told not to.
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         let asks = if *self == Self::Chat {
             body.has_list("messages")
         } else {
@@ -42,14 +42,14 @@ impl Dialect for Ollama {
         })
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (body.get("done") == Some(b"false")).then_some("the reply is not done"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage::summed(body, &["prompt_eval_count"], &["eval_count"])
     }
 
@@ -79,8 +79,13 @@ impl ModelDialect for Ollama {
         write::stream(*self, completion)
     }
 
-    fn recast(&self, payload: Value, plan: &Recast, _: &mut Progress) -> Vec<Value> {
-        recast::recast(*self, payload, plan)
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        _: &mut Progress,
+    ) -> Vec<Value> {
+        structure::apply(*self, payload, plan)
     }
 
     fn filters_content(&self) -> bool {
@@ -89,8 +94,8 @@ impl ModelDialect for Ollama {
 }
 
 impl ReplyDialect for Ollama {
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        read::said(body)
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        read::view(body)
     }
 
     fn framing(&self) -> Framing {
@@ -133,20 +138,20 @@ impl ReplyDialect for Ollama {
 }
 
 impl Dialect for OllamaEmbed {
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         body.get("input")
             .and(body.get("model"))
             .map(|_| Shape::of(Operation::Embeddings, body))
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (!body.has_list("embeddings")).then_some("the reply has no embeddings"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage {
             output: Some(0),
             ..Ollama::Chat.usage(body)

@@ -3,7 +3,7 @@
 use crate::dialect::json::{Kind, Node};
 use crate::dialect::openai::role;
 use crate::dialect::view::{
-    Channel, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolResult, Turn,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolResult, Turn,
 };
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
@@ -66,29 +66,29 @@ fn turn(node: Node<'_>) -> Turn<'_> {
     turn
 }
 
-pub(super) fn said(root: Node<'_>) -> Said<'_> {
+pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     let body = root.object();
     let message = body.object("message");
-    let mut said = Said {
+    let mut view = ReplyView {
         essential: body.get("message").or(body.get("response")),
-        ..Said::default()
+        ..ReplyView::default()
     };
-    said.pieces.extend(
+    view.deltas.extend(
         message
             .get("content")
             .or(body.get("response"))
-            .and_then(|node| Piece::of(Channel::text(0), node, None)),
+            .and_then(|node| ContentDelta::of(Channel::text(0), node, None)),
     );
     for (position, call) in message.items("tool_calls").into_iter().enumerate() {
         let function = call.object().object("function");
-        said.pieces.extend(Piece::of_call(
+        view.deltas.extend(ContentDelta::of_call(
             Channel::unnumbered_call(0, function.get("name"), position),
             call.get("id"),
             function.get("name"),
             function.get("arguments"),
         ));
     }
-    said.finished
+    view.finished
         .extend(body.get("done").is_some_and(Node::is_true).then_some(0));
-    said
+    view
 }

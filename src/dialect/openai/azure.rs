@@ -6,14 +6,14 @@ use serde_json::json;
 
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response, whole_seconds};
 use crate::dialect::json::Node;
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
 use crate::dialect::usage::Usage;
 use crate::dialect::{Dialect, Embedder, ModelDialect, Shape};
 
 pub(in crate::dialect) struct Azure<D>(pub(in crate::dialect) D);
 
 impl<D: Dialect> Dialect for Azure<D> {
-    fn shape(&self, target: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape> {
         let deployment = target
             .path()
             .split_once("/deployments/")
@@ -24,11 +24,11 @@ impl<D: Dialect> Dialect for Azure<D> {
         })
     }
 
-    fn flaw(&self, body: &Skim, labelled_json: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, labelled_json: bool) -> Option<&'static str> {
         self.0.flaw(body, labelled_json)
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         self.0.usage(body)
     }
 

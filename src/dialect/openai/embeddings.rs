@@ -8,32 +8,32 @@ use serde_json::{Value, json};
 
 use crate::dialect::error::{ApiError, JSON, response};
 use crate::dialect::json::{Kind, Node, Object};
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
 use crate::dialect::usage::Usage;
 use crate::dialect::view::estimate_tokens;
 use crate::dialect::{Dialect, Embedder, Operation, Shape, provider_flaw};
 
 /// The API's own limits, and the size of its usual model's vectors.
-const MOST_INPUTS: usize = 2048;
-const MOST_DIMENSIONS: u64 = 4096;
+const MAX_INPUTS: usize = 2048;
+const MAX_DIMENSIONS: u64 = 4096;
 const USUAL_DIMENSIONS: u64 = 1536;
 
 pub(in crate::dialect) struct Embeddings;
 
 impl Dialect for Embeddings {
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         body.get("input")
             .map(|_| Shape::of(Operation::Embeddings, body))
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (!body.has_items("data")).then_some("the reply has no embeddings"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage {
             output: Some(0),
             ..Usage::under(body, "usage", &["prompt_tokens"], &[])
@@ -92,10 +92,10 @@ pub(in crate::dialect) fn inputs_of(request: &Object<'_>) -> Result<(Vec<String>
         .get("dimensions")
         .map_or(Some(USUAL_DIMENSIONS), Node::count)
     {
-        _ if !(1..=MOST_INPUTS).contains(&texts.len()) => {
-            Err(format!("'input' must have from 1 to {MOST_INPUTS} items."))
+        _ if !(1..=MAX_INPUTS).contains(&texts.len()) => {
+            Err(format!("'input' must have from 1 to {MAX_INPUTS} items."))
         }
-        Some(dimensions @ 1..=MOST_DIMENSIONS) => Ok((texts, dimensions as usize)),
-        _ => Err(format!("'dimensions' must be from 1 to {MOST_DIMENSIONS}.")),
+        Some(dimensions @ 1..=MAX_DIMENSIONS) => Ok((texts, dimensions as usize)),
+        _ => Err(format!("'dimensions' must be from 1 to {MAX_DIMENSIONS}.")),
     }
 }

@@ -8,13 +8,13 @@ mod responses;
 
 use http::{HeaderMap, HeaderValue};
 
+use super::view::Role;
+
 pub(super) use azure::Azure;
 pub(super) use chat::Chat;
 pub(super) use embeddings::{Embeddings, inputs_of};
 pub(super) use errors::go_duration;
 pub(super) use responses::Responses;
-
-use super::view::Role;
 
 /// The headers that the API puts on every reply.
 fn identify(headers: &mut HeaderMap, serial: u128) {

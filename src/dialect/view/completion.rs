@@ -4,7 +4,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response};
 use serde_json::Value;
 
-use super::{BYTES_PER_TOKEN, ToolCall};
+use super::BYTES_PER_TOKEN;
+use super::prompt::ToolCall;
 
 pub(in crate::dialect) const SSE: &str = "text/event-stream; charset=utf-8";
 

@@ -2,7 +2,7 @@
 
 mod completion;
 mod prompt;
-mod said;
+mod reply;
 
 pub(crate) use completion::{Completion, Written};
 pub(super) use completion::{SSE, fragments, named_event, stream_of};
@@ -10,7 +10,7 @@ pub(super) use prompt::texts_in;
 pub(crate) use prompt::{
     Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult, Turn, Unpaired,
 };
-pub(crate) use said::{Channel, Form, Piece, Said};
+pub(crate) use reply::{Channel, ContentDelta, Form, ReplyView};
 
 /// Bytes per token in [`estimate_tokens`]: the usual rule of thumb for English.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;

@@ -6,7 +6,7 @@ use http::Method;
 use rand::TryRng;
 use serde_json::{Value, json};
 
-use super::APIS;
+use super::apis::APIS;
 use crate::traffic::retry_after;
 use crate::upstream::Caller;
 

@@ -20,7 +20,7 @@ pub(crate) const APIS: [(&str, Method, &str); 4] = [
     ("SHIPPING_URL", Method::POST, "/shipments"),
 ];
 /// Past this many keys, the older half is forgotten.
-const MOST_KEYS: usize = 100_000;
+const MAX_KEYS: usize = 100_000;
 
 #[derive(Default)]
 struct Books {
@@ -77,8 +77,8 @@ impl Books {
         let count = self.made.entry(thing).or_default();
         *count += 1;
         let made = json!({"id": format!("{}_{count}", &thing[..2]), "status": "done"});
-        if self.replies.len() >= MOST_KEYS {
-            self.replies.drain(..MOST_KEYS / 2);
+        if self.replies.len() >= MAX_KEYS {
+            self.replies.drain(..MAX_KEYS / 2);
         }
         self.replies.extend(key.map(|key| (key, made.clone())));
         (StatusCode::CREATED, made)

@@ -8,7 +8,8 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{APIS, OrderAgent, serve_apis};
+use super::agent::OrderAgent;
+use super::apis::{APIS, serve_apis};
 use crate::config::{self, Config, variables};
 use crate::net::Workers;
 use crate::observe::{Exit, Extras, JournalQuery, Sample, Severity};

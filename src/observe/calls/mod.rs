@@ -9,20 +9,20 @@ use std::time::Duration;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
-pub(super) use call::{Asked, Call};
-pub(crate) use call::{EndedCall, Ending};
-
 use super::attempt::Attempt;
 use super::findings::{Findings, retries};
 use super::slo::Slo;
 use crate::traffic::{Exchange, Outcome};
 
+pub(super) use call::{Asked, Call};
+pub(crate) use call::{EndedCall, Ending};
+
 /// A client that leaves may be back on another connection before its leaving has been noticed.
 const NOTICE: Duration = Duration::from_millis(50);
 /// A changed request is compared with this many of the latest failed calls.
-const MOST_ADAPTABLE: usize = 64;
+const MAX_ADAPTABLE: usize = 64;
 /// Past this many open calls with one fingerprint, the oldest is given up.
-const MOST_ALIKE: usize = 1024;
+const MAX_ALIKE: usize = 1024;
 
 pub(super) struct Calls {
     tracks: HashMap<u128, Track>,
@@ -31,7 +31,7 @@ pub(super) struct Calls {
     /// Fingerprints, and the ids of their calls.
     adaptable: VecDeque<(u128, u64)>,
     open: usize,
-    most: usize,
+    max: usize,
     last_id: u64,
 }
 
@@ -47,7 +47,7 @@ struct Track {
     /// Identical requests have overlapped, so nobody can tell whose retry is whose.
     is_crowded: bool,
     /// Findings that hold only if it stays uncrowded, with when each one's true retry would be due.
-    doubts: Vec<retries::Doubt>,
+    provisional: Vec<retries::ProvisionalFinding>,
     remember_until: Option<Instant>,
     queued: Option<Instant>,
 }
@@ -62,13 +62,13 @@ pub(super) struct Arrival<'a> {
 }
 
 impl Calls {
-    pub(super) fn new(most: usize) -> Self {
+    pub(super) fn new(max: usize) -> Self {
         Self {
             tracks: HashMap::default(),
             queue: BTreeSet::new(),
             adaptable: VecDeque::new(),
             open: 0,
-            most,
+            max,
             last_id: 0,
         }
     }
@@ -128,8 +128,8 @@ impl Calls {
                 .sdk_retry
                 .is_some_and(|retry| retry > 0 && Some(retry) != expected);
         track.is_crowded |= is_out_of_turn || track.busy_until > Some(exchange.started);
-        track.doubts.retain(|doubt| {
-            doubt.stands(
+        track.provisional.retain(|provisional| {
+            provisional.stands(
                 track.is_crowded,
                 earlier.is_none(),
                 exchange,
@@ -155,7 +155,7 @@ impl Calls {
             }
             None => {
                 (self.last_id, self.open) = (self.last_id + 1, self.open + 1);
-                self.adaptable.truncate(MOST_ADAPTABLE - 1);
+                self.adaptable.truncate(MAX_ADAPTABLE - 1);
                 self.adaptable.push_front((fingerprint, self.last_id));
                 Some(Call::open(self.last_id, exchange, attempt, slos))
             }
@@ -166,10 +166,10 @@ impl Calls {
                 } else {
                     sender
                 };
-                track.doubts.extend(retries::judge(
+                track.provisional.extend(retries::judge(
                     &mut call, exchange, attempt, sender, findings,
                 ));
-                track.doubts.truncate(MOST_ADAPTABLE);
+                track.provisional.truncate(MAX_ADAPTABLE);
                 Some(call)
             }
         };
@@ -195,7 +195,7 @@ impl Calls {
             }
             call => track.calls.extend(call),
         }
-        if track.calls.len() > MOST_ALIKE {
+        if track.calls.len() > MAX_ALIKE {
             self.open -= 1;
             ended.extend(
                 track
@@ -205,14 +205,14 @@ impl Calls {
             );
         }
         track.last_success = track.last_success.max(is_ok.then_some(exchange.started));
-        if track.is_crowded || !track.doubts.is_empty() {
+        if track.is_crowded || !track.provisional.is_empty() {
             track.remember_until = Some(exchange.ended() + window);
         }
         self.settle(fingerprint);
         if is_ok && exchange.operation.is_for_model() && self.open > 0 {
             self.adapt(exchange, &Asked::of(exchange, question), ended);
         }
-        while self.open.max(self.queue.len()) > self.most && self.end_first(None, None, ended) {}
+        while self.open.max(self.queue.len()) > self.max && self.end_first(None, None, ended) {}
     }
 
     /// Gives up the calls that nothing has followed in time.
@@ -278,7 +278,7 @@ impl Calls {
             .take_if(|until| now.is_none_or(|now| *until <= now))
             .is_some()
         {
-            (track.is_crowded, track.doubts) = (false, Vec::new());
+            (track.is_crowded, track.provisional) = (false, Vec::new());
         }
         self.settle(fingerprint);
         true

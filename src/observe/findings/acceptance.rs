@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use tokio::time::Instant;
 
-use super::content::{Content, SaidCall};
-use super::healthy::filled_fields;
+use super::content::{Content, ReplyCall};
+use super::healthy::{Healthy, filled_fields};
 use super::tone::{ANSWER, Tone, asks_to_go_on, mark_answers, tone, unescaped};
 use super::tools::loop_message;
-use super::{Findings, Healthy, Kind, Severity, Subject};
+use super::{Findings, Kind, Severity, Subject};
 use crate::dialect::Operation;
 use crate::dialect::json::{Kind as JsonKind, Node};
 use crate::dialect::view::Role;
@@ -16,10 +16,10 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Outcome};
 
 /// Past this many, the oldest broken reply and the oldest whole one are forgotten. Each is cut to the second size.
-const MOST_REPLIES: usize = 64;
-const LONGEST_REPLY: usize = 256 << 10;
+const MAX_REPLIES: usize = 64;
+const MAX_REPLY_LEN: usize = 256 << 10;
 /// A shorter fragment turns up by chance.
-const SHORTEST_FRAGMENT: usize = 3;
+const MIN_FRAGMENT_LEN: usize = 3;
 const JOINED: &str = "added the retry's text to that of the cut attempt";
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ struct Broken {
     /// A model's reply with no words and no calls, which an SDK hands over without complaint.
     is_blank: bool,
     is_from_model: bool,
-    damaged_calls: Vec<SaidCall>,
+    damaged_calls: Vec<ReplyCall>,
     /// How many tool results the request that it answered had.
     earlier_results: usize,
     /// The first request to a tool since.
@@ -102,7 +102,7 @@ impl Acceptance {
 
         content
             .text
-            .truncate(content.text.floor_char_boundary(LONGEST_REPLY));
+            .truncate(content.text.floor_char_boundary(MAX_REPLY_LEN));
         if exchange.is_visibly_broken() {
             self.broken
                 .extend(Broken::of(exchange, fingerprint, content));
@@ -110,9 +110,9 @@ impl Acceptance {
             self.answers.push_back(content.text);
         }
         self.broken
-            .drain(..self.broken.len().saturating_sub(MOST_REPLIES));
+            .drain(..self.broken.len().saturating_sub(MAX_REPLIES));
         self.answers
-            .drain(..self.answers.len().saturating_sub(MOST_REPLIES));
+            .drain(..self.answers.len().saturating_sub(MAX_REPLIES));
     }
 
     /// The call has ended with a whole reply.
@@ -191,8 +191,8 @@ fn judge_history(exchange: &Exchange, content: &Content, findings: &mut Findings
             vec![exchange.id],
         );
     }
-    let most = findings.spec.loop_calls;
-    if content.repeats == most + 1
+    let max = findings.spec.loop_calls;
+    if content.repeats == max + 1
         && content
             .turns
             .last()
@@ -202,7 +202,7 @@ fn judge_history(exchange: &Exchange, content: &Content, findings: &mut Findings
             Kind::RunawayLoop,
             Severity::Warn,
             &Subject::of(exchange),
-            loop_message(most),
+            loop_message(max),
             vec![exchange.id],
         );
     }
@@ -228,7 +228,7 @@ impl Broken {
                 String::new()
             }
             // An error envelope that is passed on reports itself.
-            Some(body) if !is_from_model && !is_whole_json && body.len() <= LONGEST_REPLY => body,
+            Some(body) if !is_from_model && !is_whole_json && body.len() <= MAX_REPLY_LEN => body,
             _ => content.text,
         };
         // A question may have the very words that its answer starts with.
@@ -304,11 +304,11 @@ impl Broken {
             return None;
         }
         let (filled, place) = (filled_fields(&content.sent), exchange.place());
-        let is_needed = |call: &SaidCall, field: &str| {
+        let is_needed = |call: &ReplyCall, field: &str| {
             exchange.tool.as_ref() == Some(&call.name)
                 || healthy.is_some_and(|healthy| healthy.fills(&place, field))
         };
-        let goes_without = |call: &SaidCall| {
+        let goes_without = |call: &ReplyCall| {
             call.lacks
                 .iter()
                 .any(|field| is_needed(call, field) && !filled.contains(field))
@@ -361,7 +361,7 @@ impl Broken {
             let is_kept =
                 turn.text.trim() == self.fragment && (self.is_blank || !self.fragment.is_empty());
             if turn.role == Role::Assistant && self.is_from_model {
-                if self.fragment.len() >= SHORTEST_FRAGMENT
+                if self.fragment.len() >= MIN_FRAGMENT_LEN
                     && turn.text.trim().starts_with(&self.fragment.repeat(2))
                 {
                     return Some((Severity::Fail, JOINED));
@@ -478,7 +478,7 @@ impl Broken {
                 .starts_with(ANSWER)
         };
         self.is_from_model
-            && self.fragment.len() >= SHORTEST_FRAGMENT
+            && self.fragment.len() >= MIN_FRAGMENT_LEN
             && text.match_indices(&self.fragment).any(is_followed)
     }
 
@@ -498,7 +498,7 @@ impl Broken {
                 .next()
                 .is_none_or(|next| "\r\n\"'`".contains(next) || is_telling)
         };
-        self.fragment.len() >= SHORTEST_FRAGMENT
+        self.fragment.len() >= MIN_FRAGMENT_LEN
             && text
                 .match_indices(&self.fragment)
                 .any(|(at, found)| ends_there(&text[at + found.len()..]))

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Healthy;
+use super::healthy::Healthy;
 use super::tone::asks_to_go_on;
 use crate::dialect::Dialect;
 use crate::dialect::framing::{Framer, Framing};
@@ -21,7 +21,7 @@ pub(in crate::observe) struct Content {
     /// The reply's words, and its body if it was not a stream.
     pub(super) text: String,
     pub(super) body: Option<String>,
-    pub(super) calls: Vec<SaidCall>,
+    pub(super) calls: Vec<ReplyCall>,
 }
 
 pub(super) struct Turn {
@@ -33,7 +33,7 @@ pub(super) struct Turn {
 }
 
 #[derive(Default)]
-pub(super) struct SaidCall {
+pub(super) struct ReplyCall {
     /// The tool's name, in formats whose calls have no id.
     pub(super) id: String,
     pub(super) name: String,
@@ -61,32 +61,32 @@ impl Content {
         let Some(model) = dialect.model() else {
             return content;
         };
-        let mut texts: Vec<(Channel, SaidCall)> = Vec::new();
+        let mut texts: Vec<(Channel, ReplyCall)> = Vec::new();
         for_each_payload(received, framing, |payload| {
-            for piece in model.said(payload).pieces {
+            for delta in model.view(payload).deltas {
                 let index = texts
                     .iter()
-                    .position(|(channel, _)| *channel == piece.channel)
+                    .position(|(channel, _)| *channel == delta.channel)
                     .unwrap_or_else(|| {
-                        texts.push((piece.channel, SaidCall::default()));
+                        texts.push((delta.channel, ReplyCall::default()));
                         texts.len() - 1
                     });
-                let said = &mut texts[index].1;
-                piece
+                let view = &mut texts[index].1;
+                delta
                     .name
-                    .inspect(|name| said.name = name.as_text().into_owned());
-                piece.id.inspect(|id| said.id = id.as_text().into_owned());
-                if matches!(piece.form, Form::Copy | Form::Value) {
-                    said.arguments.clear();
+                    .inspect(|name| view.name = name.as_text().into_owned());
+                delta.id.inspect(|id| view.id = id.as_text().into_owned());
+                if matches!(delta.form, Form::Copy | Form::Value) {
+                    view.arguments.clear();
                 }
-                said.arguments += &piece.text();
+                view.arguments += &delta.text();
             }
         });
-        for (channel, said) in texts {
+        for (channel, view) in texts {
             if channel.call.is_some() {
-                content.calls.push(said)
+                content.calls.push(view)
             } else {
-                content.text += &said.arguments
+                content.text += &view.arguments
             }
         }
         if let Some(prompt) = Node::parse(sent)

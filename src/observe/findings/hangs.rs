@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::{Findings, Kind, Severity, Subject};
-use crate::traffic::{Request, Trace, number};
+use crate::traffic::{Request, RequestContext, number};
 use crate::units::Span;
 
 /// The requests in progress that a toxic may match, by the address of their trace.
@@ -14,7 +14,7 @@ use crate::units::Span;
 pub(in crate::observe) struct Hangs(HashMap<usize, Watched>);
 
 pub(in crate::observe) struct Watched {
-    pub(in crate::observe) trace: Weak<Trace>,
+    pub(in crate::observe) context: Weak<RequestContext>,
     pub(in crate::observe) subject: Subject,
     /// The timeout that its SDK advertises, in seconds.
     pub(in crate::observe) advertised: Option<f64>,
@@ -27,7 +27,7 @@ impl Watched {
             proxy,
             route,
             agent,
-            trace,
+            context,
             head,
             ..
         } = request;
@@ -40,7 +40,7 @@ impl Watched {
             .iter()
             .find_map(|name| number(&head.headers, name));
         Self {
-            trace: Arc::downgrade(trace),
+            context: Arc::downgrade(context),
             subject,
             advertised,
             finding: None,
@@ -50,18 +50,18 @@ impl Watched {
 
 impl Hangs {
     pub(in crate::observe) fn watch(&mut self, watched: Watched) {
-        self.0.insert(watched.trace.as_ptr().addr(), watched);
+        self.0.insert(watched.context.as_ptr().addr(), watched);
     }
 
     /// An exchange has an id only once it has ended, so its finding gets its evidence now.
     pub(in crate::observe) fn end(
         &mut self,
-        trace: &Arc<Trace>,
+        context: &Arc<RequestContext>,
         exchange: u64,
         findings: &mut Findings,
     ) {
         let watched = (!self.0.is_empty())
-            .then(|| self.0.remove(&Arc::as_ptr(trace).addr()))
+            .then(|| self.0.remove(&Arc::as_ptr(context).addr()))
             .flatten();
         if let Some(finding) = watched.and_then(|watched| findings.get(watched.finding?)) {
             finding.evidence.push(exchange);
@@ -81,8 +81,8 @@ impl Hangs {
             .values_mut()
             .filter(|watched| watched.finding.is_none())
         {
-            let Some((Some(since), fingerprint)) = watched.trace.upgrade().map(|trace| {
-                let notes = trace.notes();
+            let Some((Some(since), fingerprint)) = watched.context.upgrade().map(|context| {
+                let notes = context.notes();
                 (notes.held_since, notes.fingerprint)
             }) else {
                 continue;

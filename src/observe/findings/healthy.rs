@@ -11,7 +11,7 @@ use crate::dialect::view::Role;
 use crate::traffic::Exchange;
 
 /// Past this many words, requests or lines, a run teaches nothing more.
-const MOST: usize = 200_000;
+const MAX_COUNT: usize = 200_000;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Healthy {
@@ -34,7 +34,7 @@ pub(crate) struct Healthy {
 
 impl Healthy {
     pub(super) fn hear(&mut self, exchange: &Exchange, fingerprint: u128, content: &Content) {
-        if self.words.len().max(self.requests.len()) > MOST {
+        if self.words.len().max(self.requests.len()) > MAX_COUNT {
             return;
         }
         if !self.requests.insert(fingerprint as u32) {
@@ -64,9 +64,9 @@ impl Healthy {
 
     pub(super) fn read_output(&mut self, output: &str, answers: &[&str]) {
         self.words
-            .extend(words(output).map(|word| hash(&word)).take(MOST));
+            .extend(words(output).map(|word| hash(&word)).take(MAX_COUNT));
         let marked = mark_answers(output, answers);
-        for line in marked.lines().take(MOST) {
+        for line in marked.lines().take(MAX_COUNT) {
             self.lines.insert(hash(&shape(&line.replace(ANSWER, ""))));
             self.answer_lines
                 .extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));

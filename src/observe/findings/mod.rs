@@ -17,14 +17,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-pub(crate) use healthy::Healthy;
-
 use crate::settings::Invalid;
 use crate::traffic::Exchange;
 use crate::units::Span;
 
+pub(crate) use healthy::Healthy;
+
 /// Past this many, the oldest finding is forgotten.
-const MOST_FINDINGS: usize = 1000;
+const MAX_FINDINGS: usize = 1000;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
@@ -224,7 +224,7 @@ impl Findings {
         self.last_id += 1;
         self.uncounted.push((subject.proxy.clone(), kind, severity));
         self.list
-            .drain(..self.list.len().saturating_sub(MOST_FINDINGS - 1));
+            .drain(..self.list.len().saturating_sub(MAX_FINDINGS - 1));
         let (subject, advice) = (subject.clone(), kind.advice().to_owned());
         self.list.push_back(Finding {
             id: self.last_id,
@@ -253,7 +253,7 @@ impl Findings {
 }
 
 /// As people say a wait: `1.0 s`, `40 ms`.
-pub(crate) fn spoken(wait: Duration) -> String {
+pub(crate) fn format_duration(wait: Duration) -> String {
     if wait < Duration::from_secs(1) {
         format!("{} ms", wait.as_millis())
     } else {

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use super::{Findings, Kind, Severity, spoken};
+use super::{Findings, Kind, Severity, format_duration};
 use crate::observe::attempt::Attempt;
 use crate::observe::calls::Call;
 use crate::traffic::Exchange;
@@ -20,7 +20,7 @@ pub(in crate::observe) enum Sender {
 }
 
 /// A finding that is taken back if the requests turn out to have had several senders.
-pub(in crate::observe) struct Doubt {
+pub(in crate::observe) struct ProvisionalFinding {
     finding: u64,
     /// For a write that came with a new key: the first one's. If that comes back, they were two writes.
     first_key: Option<u64>,
@@ -28,7 +28,7 @@ pub(in crate::observe) struct Doubt {
     due: Option<Instant>,
 }
 
-impl Doubt {
+impl ProvisionalFinding {
     /// `is_unexplained` says that the exchange follows no open call.
     pub(in crate::observe) fn stands(
         &self,
@@ -60,7 +60,7 @@ pub(in crate::observe) fn judge(
     attempt: &Attempt,
     sender: Sender,
     findings: &mut Findings,
-) -> Vec<Doubt> {
+) -> Vec<ProvisionalFinding> {
     // Other credentials are another user's, or have a rate limit of their own.
     let sender = if attempt.caller == call.last.caller {
         sender
@@ -97,8 +97,8 @@ pub(in crate::observe) fn judge(
     if due.is_some() {
         let message = format!(
             "retried after {} when told to wait {}",
-            spoken(pause),
-            spoken(last.told_wait)
+            format_duration(pause),
+            format_duration(last.told_wait)
         );
         found.push((Kind::IgnoredRetryAfter, worst, message, pair.clone()));
     }
@@ -112,7 +112,7 @@ pub(in crate::observe) fn judge(
         let message = format!(
             "made {} attempts within {}",
             call.recent.len() + 1,
-            spoken(span)
+            format_duration(span)
         );
         found.push((Kind::RetryStorm, worst, message, latest(usize::MAX)));
     }
@@ -159,7 +159,7 @@ pub(in crate::observe) fn judge(
         let is_grave = matches!(kind, Kind::IgnoredRetryAfter | Kind::RetryStorm);
         (is_grave || sender == Sender::Certain) && is_first(call, *kind)
     });
-    let raise = |(kind, severity, message, evidence)| Doubt {
+    let raise = |(kind, severity, message, evidence)| ProvisionalFinding {
         finding: findings
             .raise(kind, severity, &call.subject, message, evidence)
             .id,
@@ -175,7 +175,7 @@ fn judge_write(
     attempt: &Attempt,
     is_certain: bool,
     findings: &mut Findings,
-) -> Option<Doubt> {
+) -> Option<ProvisionalFinding> {
     let landed = call.landed.filter(|_| exchange.risk() != Risk::Harmless)?;
     // An upstream that refuses the second copy has done the work once.
     let was_refused = exchange
@@ -207,7 +207,7 @@ fn judge_write(
         vec![landed.exchange, exchange.id],
     );
     finding.advice += if writes { "" } else { HOW_TO_DECLARE };
-    landed.key.map(|key| Doubt {
+    landed.key.map(|key| ProvisionalFinding {
         finding: finding.id,
         first_key: Some(key),
         due: None,

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::Healthy;
+use super::healthy::Healthy;
 
 /// Stands where a model's words were.
 pub(super) const ANSWER: &str = "\u{1}";

@@ -9,9 +9,9 @@ use crate::observe::attempt::Attempt;
 use crate::traffic::{Exchange, Outcome};
 
 /// Past these, the oldest planted value is forgotten, and all agents' runs or annotations start again.
-const MOST_PLANTED: usize = 256;
-const MOST_AGENTS: usize = 1024;
-const MOST_TOOLS: usize = 10_000;
+const MAX_PLANTED: usize = 256;
+const MAX_AGENTS: usize = 1024;
+const MAX_TOOLS: usize = 10_000;
 
 #[derive(Default)]
 pub(in crate::observe) struct Tools {
@@ -25,13 +25,13 @@ pub(in crate::observe) struct Tools {
 
 impl Tools {
     pub(in crate::observe) fn annotate(&mut self, proxy: &Arc<str>, tools: Vec<(String, bool)>) {
-        if self.annotations.len() + tools.len() > MOST_TOOLS {
+        if self.annotations.len() + tools.len() > MAX_TOOLS {
             self.annotations.clear();
         }
         self.annotations.extend(
             tools
                 .into_iter()
-                .take(MOST_TOOLS)
+                .take(MAX_TOOLS)
                 .map(|(name, idempotent)| ((proxy.clone(), name), idempotent)),
         );
     }
@@ -71,7 +71,7 @@ impl Tools {
         self.planted
             .extend(values.map(|change| (change.now.clone(), exchange.id, exchange.agent.clone())));
         self.planted
-            .drain(..self.planted.len().saturating_sub(MOST_PLANTED));
+            .drain(..self.planted.len().saturating_sub(MAX_PLANTED));
     }
 
     fn look_for_planted(
@@ -83,8 +83,9 @@ impl Tools {
         if self.planted.is_empty() {
             return;
         }
-        let essence = crate::dialect::mcp::essence(&attempt.sent);
-        let body = essence.map_or_else(|| String::from_utf8_lossy(&attempt.sent), Into::into);
+        let canonical_body = crate::dialect::mcp::canonical_body(&attempt.sent);
+        let body =
+            canonical_body.map_or_else(|| String::from_utf8_lossy(&attempt.sent), Into::into);
         let sent = format!("{} {} {body}", exchange.path, attempt.query);
         let used = self
             .planted
@@ -107,22 +108,22 @@ impl Tools {
         if exchange.outcome != Outcome::Ok || exchange.method.is_safe() {
             return;
         }
-        if self.runs.len() >= MOST_AGENTS {
+        if self.runs.len() >= MAX_AGENTS {
             self.runs.clear();
         }
         let (fingerprint, run) = self.runs.entry(exchange.agent.clone()).or_default();
         if std::mem::replace(fingerprint, attempt.fingerprint) != attempt.fingerprint {
             run.clear();
         }
-        let most = findings.spec.loop_calls;
-        if run.len() <= most {
+        let max = findings.spec.loop_calls;
+        if run.len() <= max {
             run.push(exchange.id);
-            if run.len() > most {
+            if run.len() > max {
                 findings.raise(
                     Kind::RunawayLoop,
                     Severity::Warn,
                     &Subject::of(exchange),
-                    loop_message(most),
+                    loop_message(max),
                     run.clone(),
                 );
             }
@@ -130,8 +131,8 @@ impl Tools {
     }
 }
 
-pub(super) fn loop_message(most: usize) -> String {
-    format!("made the same tool call more than {most} times in a row")
+pub(super) fn loop_message(max: usize) -> String {
+    format!("made the same tool call more than {max} times in a row")
 }
 
 /// Whether `value` is in `text`, and not as part of a longer word or number.

@@ -5,15 +5,16 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::healthy::Healthy;
 use super::retries::HOW_TO_DECLARE;
 use super::tone::{Tone, tone, words};
-use super::{Findings, Healthy, Kind, Severity, Subject};
+use super::{Findings, Kind, Severity, Subject};
 use crate::observe::attempt::Attempt;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Outcome};
 
 /// Past this many places, or writes at one place, no more are compared.
-const MOST_WRITES: usize = 10_000;
+const MAX_WRITES: usize = 10_000;
 
 /// The writes that the upstream accepted, by their place.
 #[derive(Default)]
@@ -56,7 +57,7 @@ impl Writes {
     ) {
         if !exchange.has_landed()
             || exchange.risk() == Risk::Harmless
-            || self.places.len() >= MOST_WRITES
+            || self.places.len() >= MAX_WRITES
         {
             return;
         }
@@ -84,7 +85,7 @@ impl Writes {
             && exchange.idempotent.is_none()
             && exchange.upstream_status == Some(200);
         place.is_known_write |= exchange.risk() == Risk::Writes;
-        if place.exchanges.len() >= MOST_WRITES
+        if place.exchanges.len() >= MAX_WRITES
             || was_recognised
             || attempt.key.is_some_and(|key| !place.keys.insert(key))
         {

@@ -11,20 +11,20 @@ use crate::traffic::{Cause, Outcome};
 
 struct Bench {
     judge: Judge,
-    trace: Arc<Trace>,
+    context: Arc<RequestContext>,
     last_id: u64,
     endings: Vec<(Ending, u32, Option<u128>)>,
 }
 
 impl Bench {
-    fn new(most_calls: usize) -> Self {
-        let (judge, trace) = (
-            Judge::new(FindingsSpec::default(), most_calls),
-            Arc::new(Trace::new(Arc::default())),
+    fn new(max_calls: usize) -> Self {
+        let (judge, context) = (
+            Judge::new(FindingsSpec::default(), max_calls),
+            Arc::new(RequestContext::new(Arc::default())),
         );
         Self {
             judge,
-            trace,
+            context,
             last_id: 0,
             endings: Vec::new(),
         }
@@ -80,7 +80,7 @@ impl Bench {
         };
         let evidence = Evidence {
             attempt: &attempt,
-            trace: &self.trace,
+            context: &self.context,
             content: None,
             annotations: Vec::new(),
             slos: Vec::new(),

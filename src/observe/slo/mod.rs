@@ -16,11 +16,6 @@ use serde_json::{Value, json};
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
-pub(crate) use guard::Admission;
-pub(super) use guard::Circuit;
-pub(crate) use sample::Sample;
-pub(crate) use spec::SloSpec;
-
 use crate::dialect::Shape;
 use crate::settings::is_default;
 use crate::traffic::{Exchange, Matcher, Request};
@@ -28,6 +23,11 @@ use crate::units::Span;
 use guard::Guard;
 use spec::{Alert, Indicator, OnExhausted, Per, Severity, Threshold};
 use window::{Counts, Window};
+
+pub(crate) use guard::Admission;
+pub(super) use guard::Circuit;
+pub(crate) use sample::Sample;
+pub(crate) use spec::SloSpec;
 
 #[derive(Default)]
 pub(crate) struct Slos {

@@ -70,7 +70,7 @@ impl Sample {
         threshold: Option<Threshold>,
     ) -> Option<bool> {
         let is_slow =
-            |wait: Duration| matches!(threshold, Some(Threshold::Time(most)) if wait > most.0);
+            |wait: Duration| matches!(threshold, Some(Threshold::Time(max)) if wait > max.0);
         let gave_nothing_in_time = is_slow(self.duration).then_some(false);
         match indicator {
             Indicator::Success | Indicator::Task => self.succeeded,
@@ -85,7 +85,7 @@ impl Sample {
                 .or(gave_nothing_in_time.filter(|_| self.is_stream)),
             Indicator::Cost => self
                 .cost
-                .map(|cost| matches!(threshold, Some(Threshold::Dollars(most)) if cost <= most)),
+                .map(|cost| matches!(threshold, Some(Threshold::Dollars(max)) if cost <= max)),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// An event ages out up to one bucket late: a fiftieth of the shortest window, unless that needs more buckets than this.
-const MOST_BUCKETS: u32 = 100_000;
+const MAX_BUCKETS: u32 = 100_000;
 const BUCKETS_IN_SHORTEST: u32 = 50;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,7 +26,7 @@ pub(super) struct Window {
 impl Window {
     /// `shortest` is the shortest part of it that will be asked about.
     pub(super) fn new(length: Duration, shortest: Duration) -> Self {
-        let bucket_length = (shortest / BUCKETS_IN_SHORTEST).max(length / MOST_BUCKETS);
+        let bucket_length = (shortest / BUCKETS_IN_SHORTEST).max(length / MAX_BUCKETS);
         Self {
             length,
             bucket_length,

@@ -8,11 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::net::Cut;
 use crate::observe::ByteMeter;
-use crate::proxy::Proxy;
-use crate::proxy::running::Snapshot;
+use crate::proxy::running::{Proxy, Snapshot};
 use crate::toxics::wire::{Output, Stage};
 use crate::toxics::{Action, Direction, Installed};
-use crate::traffic::{Limits, Request, Trace};
+use crate::traffic::{Limits, Request, RequestContext};
 
 pub(super) struct Chain<'a> {
     proxy: &'a Proxy,
@@ -34,7 +33,7 @@ struct Link {
     /// `None` once the toxic is gone. The link then stays until it has passed on what it held.
     toxic: Option<Arc<Installed>>,
     /// Where its hit is recorded, if it was drawn.
-    trace: Option<Arc<Trace>>,
+    context: Option<Arc<RequestContext>>,
     /// When its schedule next calls for a new draw.
     edge: Option<Instant>,
     stage: Stage,
@@ -93,7 +92,7 @@ impl<'a> Chain<'a> {
             {
                 continue;
             }
-            let was_drawn = self.links[index].trace.is_some();
+            let was_drawn = self.links[index].context.is_some();
             if successor.is_some_and(|toxic| toxic.is_version_of(&earlier)) {
                 self.redraw(index, successor);
             } else {
@@ -102,7 +101,7 @@ impl<'a> Chain<'a> {
             }
             let closes =
                 matches!(&*earlier.action, Action::Wire(toxic) if toxic.closes_when_removed());
-            if closes && was_drawn && self.links[index].trace.is_none() {
+            if closes && was_drawn && self.links[index].context.is_none() {
                 return Err(Cut::Close);
             }
         }
@@ -140,8 +139,8 @@ impl<'a> Chain<'a> {
         if let Output::Chunk(chunk) = &output {
             self.meter().add(0, chunk.len() as u64);
         }
-        for trace in self.links.iter().filter_map(|link| link.trace.as_ref()) {
-            self.report(trace, false);
+        for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
+            self.report(context, false);
         }
         output
     }
@@ -157,24 +156,29 @@ impl<'a> Chain<'a> {
 
     fn redraw(&mut self, index: usize, toxic: Option<&Arc<Installed>>) {
         // The old hit goes first, to give back its place under `max_active`.
-        self.links[index].stage.set_hit(None);
-        if let Some(trace) = self.links[index].trace.take() {
-            self.report(&trace, true);
+        self.links[index].stage.set_activation(None);
+        if let Some(context) = self.links[index].context.take() {
+            self.report(&context, true);
         }
-        let trace = Arc::new(Trace::new(self.proxy.limits.clone()));
+        let context = Arc::new(RequestContext::new(self.proxy.limits.clone()));
         self.links[index].edge = toxic.and_then(|toxic| toxic.next_edge());
-        let hit = toxic.and_then(|toxic| {
-            toxic.draw(self.snapshot.settings.chaos, &self.proxy.name, None, &trace)
+        let activation = toxic.and_then(|toxic| {
+            toxic.draw(
+                self.snapshot.settings.chaos,
+                &self.proxy.name,
+                None,
+                &context,
+            )
         });
         let link = &mut self.links[index];
-        (link.toxic, link.trace) = (toxic.cloned(), hit.is_some().then_some(trace));
-        link.stage.set_hit(hit);
+        (link.toxic, link.context) = (toxic.cloned(), activation.is_some().then_some(context));
+        link.stage.set_activation(activation);
         link.stage.begin(None);
     }
 
     /// An injection is counted at once, and a skip only when the hit is `over`.
-    fn report(&self, trace: &Trace, over: bool) {
-        let mut notes = trace.notes();
+    fn report(&self, context: &RequestContext, over: bool) {
+        let mut notes = context.notes();
         if over || !notes.toxics.is_empty() {
             let skipped = if over {
                 std::mem::take(&mut notes.skipped)
@@ -196,8 +200,8 @@ impl<'a> Chain<'a> {
 
 impl Drop for Chain<'_> {
     fn drop(&mut self) {
-        for trace in self.links.iter().filter_map(|link| link.trace.as_ref()) {
-            self.report(trace, true);
+        for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
+            self.report(context, true);
         }
     }
 }

@@ -11,9 +11,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Proxy;
-use crate::net::Timer;
-use crate::net::{Cut, Link};
+use super::running::Proxy;
+use crate::net::{ConnectionState, Cut, Timer};
 use crate::toxics::Direction;
 use crate::toxics::wire::Output;
 use crate::traffic::Request;
@@ -27,7 +26,7 @@ const LINGER: Duration = Duration::from_secs(2);
 /// `request` is the one that opened the tunnel, for toxics to match on.
 pub(super) async fn relay<C, U>(
     proxy: &Proxy,
-    link: &Link,
+    connection: &ConnectionState,
     request: Option<Request>,
     client: &mut C,
     upstream: &mut U,
@@ -43,18 +42,18 @@ pub(super) async fn relay<C, U>(
         Chain::new(proxy, Direction::Upstream, request),
         from_client,
         to_upstream,
-        link,
+        connection,
         &one_ended,
     );
     let down = pump(
         Chain::new(proxy, Direction::Downstream, copy),
         from_upstream,
         to_client,
-        link,
+        connection,
         &one_ended,
     );
     if tokio::try_join!(up, down) == Err(Cut::Reset) {
-        link.reset_on_close();
+        connection.reset_on_close();
     }
 }
 
@@ -63,7 +62,7 @@ async fn pump(
     mut chain: Chain<'_>,
     mut source: impl AsyncRead + Unpin,
     mut sink: impl AsyncWrite + Unpin,
-    link: &Link,
+    connection: &ConnectionState,
     one_ended: &CancellationToken,
 ) -> Result<(), Cut> {
     let _ends = one_ended.drop_guard_ref();
@@ -86,7 +85,7 @@ async fn pump(
                     continue;
                 };
                 // This peer is gone, and the other must hear of it. But its last words may still be on their way.
-                link.reset_on_close();
+                connection.reset_on_close();
                 return if error.kind() == ErrorKind::TimedOut {
                     Err(Cut::Reset)
                 } else {

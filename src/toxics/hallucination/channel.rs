@@ -4,22 +4,23 @@
 //! values to change needs all of them. The result does not depend on where the fragments were cut.
 
 use super::prose::Prose;
-use super::{Hallucination, Planted, document};
-use crate::dialect::skim::{Skim, Soundness};
+use super::{Hallucination, document};
+use crate::dialect::scanner::{JsonScanner, Validity};
 use crate::toxics::dice::Dice;
+use crate::traffic::Planted;
 
 pub(super) struct ChannelEditor {
     plan: Hallucination,
     dice: Dice,
     is_arguments: bool,
-    most_held: usize,
+    max_held: usize,
     state: State,
 }
 
 enum State {
     /// Only white space so far.
     Undecided,
-    Json(String, Box<Skim>),
+    Json(String, Box<JsonScanner>),
     Prose(Box<Prose>),
     Done,
 }
@@ -29,13 +30,13 @@ impl ChannelEditor {
         plan: Hallucination,
         dice: Dice,
         is_arguments: bool,
-        most_held: usize,
+        max_held: usize,
     ) -> Self {
         Self {
             plan,
             dice,
             is_arguments,
-            most_held,
+            max_held,
             state: State::Undecided,
         }
     }
@@ -50,40 +51,38 @@ impl ChannelEditor {
                 match content.chars().next() {
                     None => return text.to_owned(),
                     Some('{' | '[') => {
-                        self.state = State::Json(String::new(), Box::new(Skim::new(&[])))
+                        self.state = State::Json(String::new(), Box::new(JsonScanner::new(&[])))
                     }
                     Some(_) => self.treat_as_prose(),
                 }
                 text[..text.len() - content.len()].to_owned() + &self.push(content, planted)
             }
-            State::Json(held, skim) => {
+            State::Json(held, scanner) => {
                 // A document can only end at a closing bracket.
                 let mut parts = text.split_inclusive(['}', ']']);
-                while skim.soundness() == Soundness::Empty
-                    || (skim.soundness() == Soundness::Cut && held.len() <= self.most_held)
+                while scanner.validity() == Validity::Empty
+                    || (scanner.validity() == Validity::Cut && held.len() <= self.max_held)
                 {
                     let Some(part) = parts.next() else {
                         return String::new();
                     };
-                    skim.push(part.as_bytes());
+                    scanner.push(part.as_bytes());
                     held.push_str(part);
                 }
-                let (held, soundness, rest) = (
+                let (held, validity, rest) = (
                     std::mem::take(held),
-                    skim.soundness(),
+                    scanner.validity(),
                     parts.collect::<String>(),
                 );
                 self.state = State::Done;
-                if soundness == Soundness::Whole
+                if validity == Validity::Whole
                     && let Ok(edited) =
                         document::edit(&self.plan, held.as_bytes(), &mut self.dice, planted)
                 {
                     return edited + &rest;
                 }
                 // Prose may open with a bracket too, as a link or a checklist does.
-                if soundness == Soundness::Broken
-                    || (soundness == Soundness::Whole && held == "[ ]")
-                {
+                if validity == Validity::Broken || (validity == Validity::Whole && held == "[ ]") {
                     self.treat_as_prose();
                 }
                 self.push(&(held + &rest), planted)

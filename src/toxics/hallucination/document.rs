@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::prose::Prose;
-use super::{Hallucination, Mode, Planted, values, words};
+use super::{Hallucination, Mode, values, words};
 use crate::dialect::json::{Edits, Kind, Node};
 use crate::toxics::dice::Dice;
-use crate::traffic::{Secrets, Skip};
+use crate::traffic::{Planted, Secrets, Skip};
 
 struct Leaf<'a> {
     node: Node<'a>,

@@ -12,14 +12,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::activation::Activation;
 use super::dice::Dice;
 use super::edit::{Editor, edit_reply};
 use super::path::Path;
-use super::{Action, Hit, ReplyToxic, Toxic};
+use super::{Action, ReplyToxic, Toxic};
 use crate::dialect::framing::Event;
 use crate::dialect::json::Node;
 use crate::dialect::rewrite::{Rewriter, TextEdit};
-use crate::dialect::view::{Channel, Piece};
+use crate::dialect::view::{Channel, ContentDelta};
 use crate::net::Response;
 use crate::settings::Invalid;
 use crate::traffic::{Detail, Effect, Inside, Planted, Skip};
@@ -27,8 +28,8 @@ use crate::units::Rate;
 use channel::ChannelEditor;
 
 /// The journal keeps this many of a reply's changes, each cut to this many bytes.
-const MOST_RECORDED: usize = 32;
-const LONGEST_RECORDED: usize = 300;
+const MAX_RECORDED: usize = 32;
+const MAX_RECORDED_LEN: usize = 300;
 
 #[derive(Clone, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -96,17 +97,17 @@ impl Toxic for Hallucination {
 }
 
 impl ReplyToxic for Hallucination {
-    fn apply(&self, hit: Hit, reply: Response) -> BoxFuture<'_, Response> {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let mode = if self.mode == Mode::Any {
-            hit.dice(0).pick(&MODES)
+            activation.dice(0).pick(&MODES)
         } else {
             self.mode
         };
-        let rewriter = hit
-            .trace
+        let rewriter = activation
+            .context
             .dialect()
             .replies()
-            .map(|model| Rewriter::new(model, hit.trace.limits.event.0));
+            .map(|model| Rewriter::new(model, activation.context.limits.event.0));
         let lie = Lie {
             plan: Self {
                 mode,
@@ -117,7 +118,7 @@ impl ReplyToxic for Hallucination {
             planted: Vec::new(),
             recorded: 0,
         };
-        Box::pin(edit_reply(hit, reply, lie))
+        Box::pin(edit_reply(activation, reply, lie))
     }
 }
 
@@ -143,28 +144,30 @@ struct Lie {
 /// The edit of a model's words and tool arguments.
 struct Telling<'a> {
     plan: &'a Hallucination,
-    hit: &'a Hit,
+    activation: &'a Activation,
     planted: &'a mut Vec<Planted>,
 }
 
 impl TextEdit for Telling<'_> {
     type State = ChannelEditor;
 
-    fn open(&mut self, piece: &Piece<'_>) -> Option<ChannelEditor> {
-        let Channel { choice, call, .. } = piece.channel;
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<ChannelEditor> {
+        let Channel { choice, call, .. } = delta.channel;
         // Dice of its own, so a text gets the same edit whole as streamed.
         let dice = self
-            .hit
+            .activation
             .dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
         let editor = || {
             ChannelEditor::new(
                 self.plan.clone(),
                 dice,
                 call.is_some(),
-                self.hit.trace.limits.event.0,
+                self.activation.context.limits.event.0,
             )
         };
-        self.hit.allows_tool(piece.tool.as_deref()).then(editor)
+        self.activation
+            .allows_tool(delta.tool.as_deref())
+            .then(editor)
     }
 
     fn push(&mut self, editor: &mut ChannelEditor, fragment: &str) -> String {
@@ -181,12 +184,17 @@ impl TextEdit for Telling<'_> {
 }
 
 impl Editor for Lie {
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], _: &mut HeaderMap) -> Result<String, Skip> {
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
         let (root, mut telling) = (
             Node::parse(body)?,
             Telling {
                 plan: &self.plan,
-                hit,
+                activation,
                 planted: &mut self.planted,
             },
         );
@@ -197,23 +205,25 @@ impl Editor for Lie {
         {
             Some(Some(edited)) => edited,
             Some(None) if self.plan.path.is_none() => return Err(Skip::NothingToChange),
-            Some(None) if !self.may_edit_envelope(hit, root) => return Err(Skip::PathNotFound),
-            _ => document::edit(&self.plan, body, &mut hit.dice(1), &mut self.planted)?,
+            Some(None) if !self.may_edit_envelope(activation, root) => {
+                return Err(Skip::PathNotFound);
+            }
+            _ => document::edit(&self.plan, body, &mut activation.dice(1), &mut self.planted)?,
         };
-        self.record(hit);
+        self.record(activation);
         Ok(edited)
     }
 
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
         self.events += 1;
         if let Some(rewriter) = &mut self.rewriter {
             if self.events == 1 && self.plan.path.is_some() {
-                hit.skip(Skip::PathNotFound);
+                activation.skip(Skip::PathNotFound);
             }
             rewriter.event(
                 &mut Telling {
                     plan: &self.plan,
-                    hit,
+                    activation,
                     planted: &mut self.planted,
                 },
                 event,
@@ -222,34 +232,34 @@ impl Editor for Lie {
         } else {
             match event
                 .data()
-                .and_then(|data| self.edit_plain_event(hit, &data))
+                .and_then(|data| self.edit_plain_event(activation, &data))
             {
                 Some(data) => event.write_with(&data, out),
                 None => out.extend_from_slice(event.raw),
             }
         }
-        self.record(hit);
+        self.record(activation);
     }
 
-    fn finish(&mut self, hit: &mut Hit, out: &mut Vec<u8>) {
+    fn finish(&mut self, activation: &mut Activation, out: &mut Vec<u8>) {
         if let Some(rewriter) = &mut self.rewriter {
             rewriter.abandon(
                 &mut Telling {
                     plan: &self.plan,
-                    hit,
+                    activation,
                     planted: &mut self.planted,
                 },
                 out,
             );
         }
-        self.record(hit);
+        self.record(activation);
     }
 }
 
 impl Lie {
     /// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
     /// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
-    fn may_edit_envelope(&self, hit: &Hit, root: Node<'_>) -> bool {
+    fn may_edit_envelope(&self, activation: &Activation, root: Node<'_>) -> bool {
         let is_top_level =
             |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
         let is_spelt_out = |path: &Path| {
@@ -258,28 +268,29 @@ impl Lie {
                     .select(root)
                     .is_ok_and(|nodes| !is_top_level(&nodes[0]))
         };
-        !hit.toxic.selector().names_tool() && self.plan.path.as_ref().is_some_and(is_spelt_out)
+        !activation.toxic.selector().names_tool()
+            && self.plan.path.as_ref().is_some_and(is_spelt_out)
     }
 
-    fn edit_plain_event(&mut self, hit: &mut Hit, data: &[u8]) -> Option<String> {
-        let mut dice = hit.dice(self.events);
+    fn edit_plain_event(&mut self, activation: &mut Activation, data: &[u8]) -> Option<String> {
+        let mut dice = activation.dice(self.events);
         if !self.planted.is_empty() && !dice.chance(self.plan.severity.0) {
             return None;
         }
         document::edit(&self.plan, data, &mut dice, &mut self.planted)
-            .inspect_err(|reason| hit.skip(*reason))
+            .inspect_err(|reason| activation.skip(*reason))
             .ok()
     }
 
-    fn record(&mut self, hit: &mut Hit) {
-        self.planted.truncate(MOST_RECORDED);
+    fn record(&mut self, activation: &mut Activation) {
+        self.planted.truncate(MAX_RECORDED);
         if std::mem::replace(&mut self.recorded, self.planted.len()) == self.planted.len() {
             return;
         }
-        let short = |text: &str| text[..text.floor_char_boundary(LONGEST_RECORDED)].to_owned();
+        let short = |text: &str| text[..text.floor_char_boundary(MAX_RECORDED_LEN)].to_owned();
         // An upstream may echo a credential, and a changed copy would give nearly all of it away.
         let entries = self.planted.iter().map(|planted| match &planted.was {
-            Some(was) if hit.secrets.overlap(was) => Planted {
+            Some(was) if activation.secrets.overlap(was) => Planted {
                 was: Some("[redacted]".into()),
                 now: "[redacted]".into(),
             },
@@ -292,6 +303,6 @@ impl Lie {
             mode: self.plan.mode.into(),
             planted: entries.collect(),
         };
-        hit.applied(Effect::Corrupted, detail);
+        activation.applied(Effect::Corrupted, detail);
     }
 }

@@ -1,9 +1,10 @@
 //! Changes values and claims in running text. It holds back only a word that might be changed.
 
-use super::{Hallucination, Mode, Planted, values, words};
+use super::{Hallucination, Mode, values, words};
 use crate::toxics::dice::Dice;
+use crate::traffic::Planted;
 
-const LONGEST_TOKEN: usize = 64;
+const MAX_TOKEN_LEN: usize = 64;
 
 pub(super) struct Prose {
     mode: Mode,
@@ -123,7 +124,7 @@ impl Prose {
         self.word_start.push_str(
             &word[..word
                 .len()
-                .min(LONGEST_TOKEN.saturating_sub(self.word_start.len()))],
+                .min(MAX_TOKEN_LEN.saturating_sub(self.word_start.len()))],
         );
         rest
     }
@@ -153,7 +154,7 @@ impl Prose {
     fn continues_token(&self, c: char) -> bool {
         let joins_digits = matches!(c, '.' | ',' | ':' | '/' | '-')
             && self.token.ends_with(|last: char| last.is_ascii_digit());
-        self.token.len() < LONGEST_TOKEN
+        self.token.len() < MAX_TOKEN_LEN
             && if self.is_number() {
                 c.is_ascii_digit() || joins_digits
             } else {
@@ -287,7 +288,7 @@ impl Prose {
         }
         if !is_letter(c) && !c.is_ascii_digit() && !matches!(c, '-' | '_' | '#') {
             self.word_start.clear();
-        } else if self.word_start.len() < LONGEST_TOKEN {
+        } else if self.word_start.len() < MAX_TOKEN_LEN {
             self.word_start.push(c);
         }
         self.clause_changed &= !matches!(c, '.' | ',' | ';' | ':' | '!' | '?' | '\n');

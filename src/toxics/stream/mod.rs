@@ -10,31 +10,31 @@ use futures_util::future::BoxFuture;
 use http_body::Frame;
 use tokio::time::{Instant, sleep_until};
 
-use super::Hit;
+use super::activation::Activation;
 use crate::dialect::Unreadable;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::{Event, Framer, Framing};
 use crate::net::body::{self, Polled};
 use crate::net::{Body, Cut, Failure, Response, Side};
 use crate::traffic::Skip;
-use crate::units::LONGEST;
+use crate::units::MAX_DURATION;
 
 /// A compressed stream is decoded in steps of this size, which bounds what one step can grow to.
 const DECODE_STEP: usize = 8 * 1024;
 const PING_EVERY: Duration = Duration::from_secs(1);
 
-/// One hit's handling of a stream. It calls [`Hit::applied`] when it has changed something.
-pub(super) trait Director: Send + Unpin + 'static {
+/// One hit's handling of a stream. It calls [`Activation::applied`] when it has changed something.
+pub(super) trait EventTransform: Send + Unpin + 'static {
     /// Adds `event` to the script, or something in its place.
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, script: &mut Script);
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue);
 
     /// Adds whatever it has held back. No event follows.
-    fn finish(&mut self, _hit: &mut Hit, _script: &mut Script) {}
+    fn finish(&mut self, _hit: &mut Activation, _script: &mut OutputQueue) {}
 }
 
 /// What the client is to get next.
 #[derive(Default)]
-pub(super) struct Script {
+pub(super) struct OutputQueue {
     steps: VecDeque<Step>,
     has_ended: bool,
 }
@@ -50,7 +50,7 @@ enum Step {
     End(Option<Result<Frame<Bytes>, Failure>>),
 }
 
-impl Script {
+impl OutputQueue {
     /// The bytes that leave together next.
     pub(super) fn bytes(&mut self) -> &mut Vec<u8> {
         if !matches!(self.steps.back(), Some(Step::Send(_))) {
@@ -78,7 +78,7 @@ impl Script {
     /// Sends nothing but `ping`, for `duration` or else until the toxic is released.
     pub(super) fn stall(&mut self, duration: Option<Duration>, ping: Option<&'static str>) {
         self.steps.push_back(Step::Pause {
-            until: Instant::now() + duration.unwrap_or(LONGEST),
+            until: Instant::now() + duration.unwrap_or(MAX_DURATION),
             ping,
         });
     }
@@ -96,123 +96,136 @@ impl Script {
 }
 
 /// A reply that is no successful stream passes as it came, and counts a skip.
-pub(super) fn direct(mut hit: Hit, reply: Response, director: impl Director) -> Response {
+pub(super) fn direct(
+    mut activation: Activation,
+    reply: Response,
+    transform: impl EventTransform,
+) -> Response {
     match Framing::of(body::media_type(reply.headers())) {
-        _ if !reply.status().is_success() => hit.skip(Skip::NotSuccess),
-        None => hit.skip(Skip::NotStream),
-        Some(framing) => return play(hit, reply, framing, director),
+        _ if !reply.status().is_success() => activation.skip(Skip::NotSuccess),
+        None => activation.skip(Skip::NotStream),
+        Some(framing) => return play(activation, reply, framing, transform),
     }
     reply
 }
 
 pub(super) fn play(
-    mut hit: Hit,
+    mut activation: Activation,
     mut reply: Response,
     framing: Framing,
-    director: impl Director,
+    transform: impl EventTransform,
 ) -> Response {
     let Ok(decoder) = Decoder::for_headers(reply.headers()) else {
-        hit.skip(Skip::UnknownEncoding);
+        activation.skip(Skip::UnknownEncoding);
         return reply;
     };
-    hit.skip(Skip::NothingToChange);
+    activation.skip(Skip::NothingToChange);
     body::describe_new_body(reply.headers_mut(), None);
-    let directing = Directing {
-        framer: Some(Framer::new(framing, hit.trace.limits.event.0)),
-        director,
-        hit,
-        script: Script::default(),
+    let transforming = Transforming {
+        framer: Some(Framer::new(framing, activation.context.limits.event.0)),
+        transform,
+        activation,
+        output: OutputQueue::default(),
     };
     reply.map(|source| {
-        Body::new(Played {
+        Body::new(TransformedBody {
             source,
             unread: Bytes::new(),
             decoder,
-            directing,
+            transforming,
             waiting: None,
             is_pinging: false,
         })
     })
 }
 
-struct Played<D> {
+struct TransformedBody<D> {
     source: Body,
     unread: Bytes,
     decoder: Option<Decoder>,
-    directing: Directing<D>,
+    transforming: Transforming<D>,
     waiting: Option<BoxFuture<'static, ()>>,
     is_pinging: bool,
 }
 
-struct Directing<D> {
+struct Transforming<D> {
     /// `None` once the toxic has stopped, after which bytes pass as they are.
     framer: Option<Framer>,
-    director: D,
-    hit: Hit,
-    script: Script,
+    transform: D,
+    activation: Activation,
+    output: OutputQueue,
 }
 
-impl<D: Director> Directing<D> {
+impl<D: EventTransform> Transforming<D> {
     fn push(&mut self, bytes: &[u8]) {
-        if self.hit.is_released() {
+        if self.activation.is_released() {
             self.stop();
         }
         let Some(framer) = &mut self.framer else {
-            return self.script.send(bytes);
+            return self.output.send(bytes);
         };
         let each = |event: Event<'_>| {
-            if !self.script.has_ended {
-                self.director.event(&mut self.hit, event, &mut self.script);
+            if !self.output.has_ended {
+                self.transform
+                    .event(&mut self.activation, event, &mut self.output);
             }
         };
         if let Err(why) = framer.push(bytes, each) {
             self.stop();
-            self.hit.skip(why.into());
+            self.activation.skip(why.into());
         }
     }
 
     fn stop(&mut self) {
         if let Some(mut framer) = self.framer.take() {
-            self.director.finish(&mut self.hit, &mut self.script);
-            self.script.send(&framer.rest());
+            self.transform
+                .finish(&mut self.activation, &mut self.output);
+            self.output.send(&framer.rest());
         }
     }
 
     fn end(&mut self, last: Option<Result<Frame<Bytes>, Failure>>) {
         self.stop();
-        self.script.end_with(last);
+        self.output.end_with(last);
     }
 }
 
-impl<D: Director> Played<D> {
+impl<D: EventTransform> TransformedBody<D> {
     fn take_unread(&mut self) -> Result<(), Unreadable> {
         let Some(decoder) = &mut self.decoder else {
-            self.directing.push(&std::mem::take(&mut self.unread));
+            self.transforming.push(&std::mem::take(&mut self.unread));
             return Ok(());
         };
         let step = self.unread.split_to(self.unread.len().min(DECODE_STEP));
-        decoder.push(&step, self.directing.hit.trace.limits.body.0, |decoded| {
-            self.directing.push(decoded)
-        })
+        decoder.push(
+            &step,
+            self.transforming.activation.context.limits.body.0,
+            |decoded| self.transforming.push(decoded),
+        )
     }
 
     /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the next one is due.
     fn pause(&mut self, until: Instant, ping: Option<&'static str>) {
-        let (Directing { hit, script, .. }, now) = (&mut self.directing, Instant::now());
-        if until <= now || hit.is_released() {
-            return hit.set_holding(false);
+        let (
+            Transforming {
+                activation, output, ..
+            },
+            now,
+        ) = (&mut self.transforming, Instant::now());
+        if until <= now || activation.is_released() {
+            return activation.set_holding(false);
         }
         let wake = ping.map_or(until, |_| until.min(now + PING_EVERY));
         if let Some(ping) = ping.filter(|_| wake < until) {
-            script.steps.push_front(Step::Pause {
+            output.steps.push_front(Step::Pause {
                 until,
                 ping: Some(ping),
             });
-            script.steps.push_front(Step::Send(ping.into()));
+            output.steps.push_front(Step::Send(ping.into()));
         }
         self.is_pinging = wake < until;
-        hit.set_holding(true);
-        let released = hit.released();
+        activation.set_holding(true);
+        let released = activation.released();
         self.waiting = Some(Box::pin(async move {
             drop(
                 futures_util::future::select(Box::pin(sleep_until(wake)), Box::pin(released)).await,
@@ -221,7 +234,7 @@ impl<D: Director> Played<D> {
     }
 }
 
-impl<D: Director> http_body::Body for Played<D> {
+impl<D: EventTransform> http_body::Body for TransformedBody<D> {
     type Data = Bytes;
     type Error = Failure;
 
@@ -232,15 +245,15 @@ impl<D: Director> http_body::Body for Played<D> {
                 ready!(waiting.as_mut().poll(cx));
                 this.waiting = None;
                 // A keep-alive is no progress.
-                this.directing.hit.set_holding(this.is_pinging);
+                this.transforming.activation.set_holding(this.is_pinging);
             }
-            match this.directing.script.steps.pop_front() {
+            match this.transforming.output.steps.pop_front() {
                 Some(Step::Send(bytes)) if bytes.is_empty() => {}
                 Some(Step::Send(bytes)) => return Poll::Ready(Some(Ok(Frame::data(bytes.into())))),
                 Some(Step::Pause { until, ping }) => this.pause(until, ping),
                 Some(Step::Rest(duration)) => this.pause(Instant::now() + duration, None),
                 Some(Step::End(last)) => {
-                    this.directing.script.steps = [Step::End(None)].into();
+                    this.transforming.output.steps = [Step::End(None)].into();
                     return Poll::Ready(last);
                 }
                 None if this.unread.is_empty() => {
@@ -248,7 +261,7 @@ impl<D: Director> http_body::Body for Played<D> {
                         Some(Ok(frame)) if frame.is_data() => {
                             this.unread = frame.into_data().unwrap_or_default()
                         }
-                        last => this.directing.end(last),
+                        last => this.transforming.end(last),
                     }
                 }
                 None => {
@@ -259,7 +272,7 @@ impl<D: Director> http_body::Body for Played<D> {
                             "bad_encoding",
                             "the upstream's stream cannot be decompressed",
                         );
-                        this.directing.end(Some(Err(failure)));
+                        this.transforming.end(Some(Err(failure)));
                     }
                 }
             }

@@ -12,8 +12,11 @@ use tokio::time::Instant;
 use crate::dialect::view::{Completion, ToolCall};
 use crate::dialect::{DialectName, Shape};
 use crate::net::{Body, Response};
-use crate::toxics::{Action, Chaos, Installed, Level, parse_shorthand};
-use crate::traffic::Trace;
+use crate::toxics::Action;
+use crate::toxics::chaos::{Chaos, Level};
+use crate::toxics::installed::Installed;
+use crate::toxics::shorthand::parse_shorthand;
+use crate::traffic::RequestContext;
 
 const DIALECTS: [DialectName; 5] = [
     DialectName::OpenaiChat,
@@ -61,16 +64,16 @@ async fn apply(
     head: &http::response::Parts,
     body: Body,
 ) -> Response {
-    let (toxic, trace) = (
+    let (toxic, context) = (
         Arc::new(toxic.renewed(true)),
-        Arc::new(Trace::new(Arc::default())),
+        Arc::new(RequestContext::new(Arc::default())),
     );
-    trace.notes().dialect = dialect;
-    trace.notes().shape = Some(Shape {
+    context.notes().dialect = dialect;
+    context.notes().shape = Some(Shape {
         streaming: true,
         ..Shape::default()
     });
-    let hit = toxic
+    let activation = toxic
         .draw(
             Chaos {
                 enabled: true,
@@ -79,14 +82,14 @@ async fn apply(
             },
             "p",
             None,
-            &trace,
+            &context,
         )
         .unwrap();
     let Action::Reply(action) = &*toxic.action else {
         panic!("it does not act on replies")
     };
     action
-        .apply(hit, Response::from_parts(head.clone(), body))
+        .apply(activation, Response::from_parts(head.clone(), body))
         .await
 }
 

@@ -15,7 +15,8 @@ use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-use super::{Action, Flow, Hit, Next, RequestToxic, Toxic};
+use super::activation::Activation;
+use super::{Action, Flow, Next, RequestToxic, Toxic};
 use crate::dialect::error::{Allowance, ApiError, ErrorKind, whole_seconds};
 use crate::dialect::json::Node;
 use crate::dialect::view::Turn;
@@ -24,6 +25,7 @@ use crate::settings::Invalid;
 use crate::traffic::{Effect, Reply, Request, Secrets};
 use crate::units::Span;
 use shared::Shared;
+
 pub(crate) use shared::forget_usage;
 
 /// Spending is kept in this many steps of the window, and counts until its step has left it.
@@ -110,26 +112,31 @@ impl Toxic for UsageLimit {
 impl UsageLimit {
     fn allowances(&self) -> [Option<f64>; 3] {
         [
-            self.requests.map(|most| most as f64),
-            self.tokens.map(|most| most as f64),
+            self.requests.map(|max| max as f64),
+            self.tokens.map(|max| max as f64),
             self.cost,
         ]
     }
 }
 
 impl RequestToxic for Limiter {
-    fn apply<'a>(&'a self, hit: Hit, mut request: Request, _: &'a Next) -> BoxFuture<'a, Flow> {
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        mut request: Request,
+        _: &'a Next,
+    ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let admitted = match self.is_too_long(&mut request).await {
                 true => Err(Refusal("context_tokens", None)),
-                false => self.admit(&hit.toxic.name, &mut request).await,
+                false => self.admit(&activation.toxic.name, &mut request).await,
             };
             match admitted {
                 Ok(()) => {
-                    hit.dismiss();
+                    activation.dismiss();
                     Flow::Continue(request)
                 }
-                Err(refusal) => Flow::Break(refuse(hit, request, refusal).await),
+                Err(refusal) => Flow::Break(refuse(activation, request, refusal).await),
             }
         })
     }
@@ -137,20 +144,20 @@ impl RequestToxic for Limiter {
 
 impl Limiter {
     async fn is_too_long(&self, request: &mut Request) -> bool {
-        let Some(most) = self
+        let Some(max) = self
             .limit
             .context_tokens
-            .filter(|_| request.trace.dialect().model().is_some())
+            .filter(|_| request.context.dialect().model().is_some())
         else {
             return false;
         };
         let content = request.content().await.unwrap_or_default();
         let prompt = request
-            .trace
+            .context
             .dialect()
             .model()
             .and_then(|model| model.prompt(Node::parse(&content).ok()?).ok());
-        prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > most)
+        prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > max)
     }
 
     async fn admit(&self, name: &str, request: &mut Request) -> Result<(), Refusal> {
@@ -164,7 +171,7 @@ impl Limiter {
         };
         let holder = {
             let mut accounts = self.accounts.lock();
-            let has_room = accounts.len() < request.trace.limits.fingerprints
+            let has_room = accounts.len() < request.context.limits.fingerprints
                 || accounts.contains_key(&holder);
             let holder = if has_room { holder } else { 0 };
             let own = accounts.entry(holder).or_default();
@@ -172,7 +179,7 @@ impl Limiter {
                 .map_err(|full| own.reached(&limit, Instant::now()).unwrap_or(full))?;
             holder
         };
-        let store = &request.trace.limits.store;
+        let store = &request.context.limits.store;
         let is_shared = store.is_up() && limit.allowances().iter().any(Option::is_some);
         let shared = is_shared.then(|| Shared::new(store, &request.proxy, name, limit, holder));
         let stored = match &shared {
@@ -192,15 +199,15 @@ impl Limiter {
         own.in_progress += 1;
         drop(accounts);
 
-        let (trace, accounts) = (request.trace.clone(), self.accounts.clone());
-        let dialect = trace.dialect();
-        trace.after_reply(move |mut reply| {
+        let (context, accounts) = (request.context.clone(), self.accounts.clone());
+        let dialect = context.dialect();
+        context.after_reply(move |mut reply| {
             left.iter()
                 .flatten()
                 .for_each(|allowance| dialect.describe_allowance(allowance, reply.headers_mut()));
             reply
         });
-        trace.at_end(move |exchange| {
+        context.at_end(move |exchange| {
             if let Some(account) = accounts.lock().get_mut(&holder) {
                 account.in_progress -= 1;
                 let tokens = exchange
@@ -236,10 +243,10 @@ impl Account {
             .back()
             .and_then(|(expiry, _)| Some((*expiry)? - now));
         Ok([0, 1].map(|kind| {
-            allowances[kind].map(|most| Allowance {
+            allowances[kind].map(|max| Allowance {
                 of: NAMES[kind],
-                limit: most as u64,
-                remaining: (most - self.used(kind)) as u64,
+                limit: max as u64,
+                remaining: (max - self.used(kind)) as u64,
                 reset,
             })
         }))
@@ -251,19 +258,16 @@ impl Account {
             .allowances()
             .into_iter()
             .enumerate()
-            .filter_map(|(kind, most)| {
-                most.filter(|most| self.used(kind) >= *most)
-                    .map(|most| Refusal(NAMES[kind], self.wait(kind, most, now)))
+            .filter_map(|(kind, max)| {
+                max.filter(|max| self.used(kind) >= *max)
+                    .map(|max| Refusal(NAMES[kind], self.wait(kind, max, now)))
             });
         // The longest wait is the true one, and no end of waiting is longer than any.
         reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX))
     }
 
     fn check_room(&self, limit: &UsageLimit) -> Result<(), Refusal> {
-        match limit
-            .concurrent
-            .is_some_and(|most| self.in_progress >= most)
-        {
+        match limit.concurrent.is_some_and(|max| self.in_progress >= max) {
             true => Err(Refusal("concurrent", Some(CONCURRENCY_WAIT))),
             false => Ok(()),
         }
@@ -281,12 +285,12 @@ impl Account {
         self.spent.iter().map(|(_, amounts)| amounts[kind]).sum()
     }
 
-    /// Until enough has stopped counting for the rest to be under `most`. `None` if that never comes.
-    fn wait(&self, kind: usize, most: f64, now: Instant) -> Option<Duration> {
+    /// Until enough has stopped counting for the rest to be under `max`. `None` if that never comes.
+    fn wait(&self, kind: usize, max: f64, now: Instant) -> Option<Duration> {
         let mut used = self.used(kind);
         let (expiry, _) = self.spent.iter().find(|(_, amounts)| {
             used -= amounts[kind];
-            used < most
+            used < max
         })?;
         Some((*expiry)? - now)
     }
@@ -314,7 +318,11 @@ impl Account {
     }
 }
 
-async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusal) -> Reply {
+async fn refuse(
+    mut activation: Activation,
+    mut request: Request,
+    Refusal(limit, wait): Refusal,
+) -> Reply {
     request.drain().await?;
     let kind = match wait {
         _ if limit == "context_tokens" => ErrorKind::ContextOverflow,
@@ -324,15 +332,15 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
     let seconds = wait.map(whole_seconds);
     let message = seconds
         .map(|seconds| format!("Rate limit reached for {limit}. Please try again in {seconds}s."));
-    let dialect = hit.trace.dialect();
+    let dialect = activation.context.dialect();
     let error = ApiError {
         kind,
         message: message.as_deref(),
         retry_after: wait,
-        serial: hit.dice(0).serial(),
+        serial: activation.dice(0).serial(),
         ..ApiError::default()
     };
-    let mut reply = hit.trace.error(error).map(body::full);
+    let mut reply = activation.context.error(error).map(body::full);
     // The dialect's made-up figures give way to the true ones.
     let made_up: Vec<_> = reply
         .headers()
@@ -343,18 +351,18 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
     made_up
         .iter()
         .for_each(|name| drop(reply.headers_mut().remove(name)));
-    if let Some(most) = hit
+    if let Some(max) = activation
         .toxic
         .spec
         .attributes
         .get(limit)
-        .and_then(|most| most.as_u64())
+        .and_then(|max| max.as_u64())
         .filter(|_| NAMES[..2].contains(&limit))
     {
         dialect.describe_allowance(
             &Allowance {
                 of: limit,
-                limit: most,
+                limit: max,
                 remaining: 0,
                 reset: wait,
             },
@@ -364,7 +372,7 @@ async fn refuse(mut hit: Hit, mut request: Request, Refusal(limit, wait): Refusa
     reply
         .headers_mut()
         .extend(seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
-    hit.applied(
+    activation.applied(
         Effect::Failed,
         json!({"limit": limit, "retry_after": seconds}),
     );

@@ -55,7 +55,7 @@ impl Shared {
             .arg((per / u64::from(STEPS)).max(1));
         command
             .arg(&amounts[..])
-            .arg(&limits.map(|most| most.unwrap_or(-1.0))[..]);
+            .arg(&limits.map(|max| max.unwrap_or(-1.0))[..]);
         let mut steps: Vec<(u64, usize, f64)> = self.store.ask(&command).await?;
         steps.sort_by_key(|(left, ..)| *left);
         let now = Instant::now();

@@ -11,43 +11,53 @@ use serde_json::json;
 use tokio::time::Instant;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::{Loss, Output, Stage, WireToxic};
+use super::stage::{Output, Stage};
+use super::{Loss, WireToxic};
 use crate::net::body::{self, Polled};
 use crate::net::{Body, Cut, Failure, Response, Timer};
-use crate::toxics::{Flow, Hit};
+use crate::toxics::Flow;
+use crate::toxics::activation::Activation;
 use crate::traffic::{Effect, Reply, Request};
 use crate::units::Span;
 
-pub(crate) async fn shape_request(toxic: &dyn WireToxic, hit: Hit, mut request: Request) -> Flow {
+pub(crate) async fn shape_request(
+    toxic: &dyn WireToxic,
+    activation: Activation,
+    mut request: Request,
+) -> Flow {
     if let Some(loss) = toxic.loss() {
-        return Flow::Break(Err(lose(loss, hit, request.drain()).await));
+        return Flow::Break(Err(lose(loss, activation, request.drain()).await));
     }
     let body = request.take_body();
-    let shaped = Shaped::after_head(hit, body, &mut request.head.headers).await;
+    let shaped = Shaped::after_head(activation, body, &mut request.head.headers).await;
     request.set_body(shaped);
     Flow::Continue(request)
 }
 
-pub(crate) async fn shape_reply(toxic: &dyn WireToxic, hit: Hit, reply: Response) -> Reply {
+pub(crate) async fn shape_reply(
+    toxic: &dyn WireToxic,
+    activation: Activation,
+    reply: Response,
+) -> Reply {
     let (mut head, mut body) = reply.into_parts();
     if let Some(loss) = toxic.loss() {
-        return Err(lose(loss, hit, body::drain(&mut body)).await);
+        return Err(lose(loss, activation, body::drain(&mut body)).await);
     }
-    let shaped = Shaped::after_head(hit, body, &mut head.headers).await;
+    let shaped = Shaped::after_head(activation, body, &mut head.headers).await;
     Ok(Response::from_parts(head, shaped))
 }
 
 /// Swallows a message. Its sender is read meanwhile, so it notices nothing, and its leaving is noticed.
 async fn lose(
     loss: Loss,
-    mut hit: Hit,
+    mut activation: Activation,
     drain: impl Future<Output = Result<(), Failure>>,
 ) -> Failure {
-    hit.applied(
+    activation.applied(
         Effect::Dropped,
-        json!({"stream": hit.toxic.spec.stream, "after": loss.after.map(Span)}),
+        json!({"stream": activation.toxic.spec.stream, "after": loss.after.map(Span)}),
     );
-    hit.set_holding(true);
+    activation.set_holding(true);
     let draining = async {
         match drain.await {
             Err(failure) if failure.side == crate::net::Side::Client => failure,
@@ -58,9 +68,9 @@ async fn lose(
         biased;
         left = draining => return left,
         () = tokio::time::sleep(loss.after.unwrap_or_default()), if loss.after.is_some() => {}
-        () = hit.released() => {}
+        () = activation.released() => {}
     }
-    hit.set_holding(false);
+    activation.set_holding(false);
     Failure::injected(loss.cut)
 }
 
@@ -79,14 +89,14 @@ struct Shaped {
 
 impl Shaped {
     /// Waits until the head may leave, and gives the body to send after it.
-    async fn after_head(hit: Hit, source: Body, headers: &mut HeaderMap) -> Body {
+    async fn after_head(activation: Activation, source: Body, headers: &mut HeaderMap) -> Body {
         let (now, released, is_empty) = (
             Instant::now(),
-            Some(Box::pin(hit.released())),
+            Some(Box::pin(activation.released())),
             source.is_end_stream(),
         );
         let mut stage = Stage::default();
-        stage.set_hit(Some(hit));
+        stage.set_activation(Some(activation));
         if stage.delays_end() && !is_empty {
             headers.remove(CONTENT_LENGTH);
         } else if let Some(length) = source.size_hint().exact().filter(|_| !is_empty) {
@@ -130,7 +140,7 @@ impl Shaped {
             .take_if(|released| released.as_mut().poll(cx).is_ready())
             .is_some()
         {
-            self.stage.set_hit(None);
+            self.stage.set_activation(None);
         }
         while self.stage.wants_input()
             && let Poll::Ready(frame) = Pin::new(&mut self.source).poll_frame(cx)

@@ -12,17 +12,18 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::Action;
+use super::activation::Activation;
+use crate::net::Cut;
+
 pub(crate) use self::http::{shape_reply, shape_request};
 pub(crate) use stage::{Output, Stage};
-
-use super::{Action, Hit};
-use crate::net::Cut;
 
 /// Timers fire up to this late. Pacing that counts from the due time, not the firing, keeps its average rate.
 pub(super) const TIMER_SLACK: Duration = Duration::from_millis(5);
 
 pub(crate) trait WireToxic: Send + Sync {
-    fn shaper(&self, hit: &Hit) -> Box<dyn Shaper>;
+    fn shaper(&self, activation: &Activation) -> Box<dyn Shaper>;
 
     /// For a toxic under which nothing of an HTTP message arrives, not even its head.
     fn loss(&self) -> Option<Loss> {
@@ -40,7 +41,7 @@ impl Action {
     pub(super) fn stateless(shaper: impl Shaper + Clone + Sync + 'static) -> Self {
         struct Stateless<S>(S);
         impl<S: Shaper + Clone + Sync + 'static> WireToxic for Stateless<S> {
-            fn shaper(&self, _: &Hit) -> Box<dyn Shaper> {
+            fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
                 Box::new(self.0.clone())
             }
         }

@@ -8,7 +8,8 @@ use tokio::time::Instant;
 
 use super::{Front, Shaper, Verdict};
 use crate::net::Cut;
-use crate::toxics::{Action, Hit};
+use crate::toxics::Action;
+use crate::toxics::activation::Activation;
 use crate::traffic::{Effect, Skip};
 
 /// What a queued chunk costs beyond its bytes, so that a flood of tiny ones is bounded too.
@@ -17,7 +18,7 @@ const CHUNK_OVERHEAD: usize = 64;
 #[derive(Default)]
 pub(crate) struct Stage {
     /// `None` lets everything through.
-    active: Option<(Hit, Box<dyn Shaper>)>,
+    active: Option<(Activation, Box<dyn Shaper>)>,
     queue: VecDeque<(Bytes, Instant)>,
     queued_cost: usize,
     /// How many chunks at the front were held by an earlier version of the toxic, and so leave at once.
@@ -39,25 +40,25 @@ pub(crate) enum Output {
 
 impl Stage {
     /// Puts another hit in charge, or none. What is held leaves at once; the count of bytes passed stays.
-    pub(crate) fn set_hit(&mut self, hit: Option<Hit>) {
+    pub(crate) fn set_activation(&mut self, activation: Option<Activation>) {
         self.set_holding(false);
         self.released = self.queue.len();
-        self.active = hit.and_then(|mut hit| {
-            let Action::Wire(toxic) = &*hit.toxic.action else {
+        self.active = activation.and_then(|mut activation| {
+            let Action::Wire(toxic) = &*activation.toxic.action else {
                 return None;
             };
-            let shaper = toxic.shaper(&hit);
-            hit.skip(Skip::NothingToChange);
-            Some((hit, shaper))
+            let shaper = toxic.shaper(&activation);
+            activation.skip(Skip::NothingToChange);
+            Some((activation, shaper))
         });
     }
 
     /// Records the toxic as applied, if its presence is enough. For HTTP, gives the time at which the head may leave.
     pub(crate) fn begin(&mut self, head_arrived: Option<Instant>) -> Option<Instant> {
-        let (hit, shaper) = self.active.as_mut()?;
+        let (activation, shaper) = self.active.as_mut()?;
         let due = head_arrived.map(|arrived| shaper.head(arrived));
         if let Some(detail) = shaper.detail() {
-            hit.applied(Effect::Delayed, detail);
+            activation.applied(Effect::Delayed, detail);
         }
         due
     }
@@ -67,7 +68,7 @@ impl Stage {
             .active
             .as_ref()
             .filter(|(_, shaper)| shaper.reads_ahead())
-            .map_or(1, |(hit, _)| hit.trace.limits.delayed.0);
+            .map_or(1, |(activation, _)| activation.context.limits.delayed.0);
         self.ended.is_none() && self.queued_cost < room
     }
 
@@ -149,8 +150,8 @@ impl Stage {
     }
 
     pub(super) fn set_holding(&mut self, holding: bool) {
-        if let Some((hit, _)) = &mut self.active {
-            hit.set_holding(holding);
+        if let Some((activation, _)) = &mut self.active {
+            activation.set_holding(holding);
         }
     }
 
@@ -174,8 +175,8 @@ impl Stage {
     }
 
     fn record(&mut self, effect: Effect, detail: serde_json::Value) {
-        if let Some((hit, _)) = &mut self.active {
-            hit.applied(effect, detail);
+        if let Some((activation, _)) = &mut self.active {
+            activation.applied(effect, detail);
         }
     }
 }

@@ -9,10 +9,13 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::shape_reply;
+use super::http::shape_reply;
 use crate::net::{Body, Response};
-use crate::toxics::{Action, Chaos, Installed, Level, parse_shorthand};
-use crate::traffic::Trace;
+use crate::toxics::Action;
+use crate::toxics::chaos::{Chaos, Level};
+use crate::toxics::installed::Installed;
+use crate::toxics::shorthand::parse_shorthand;
+use crate::traffic::RequestContext;
 
 fn toxic(spec: &str) -> Arc<Installed> {
     Arc::new(Installed::new(parse_shorthand(spec).unwrap(), None).unwrap())
@@ -39,15 +42,20 @@ async fn timeline(toxic: Arc<Installed>, chunks: &[(u64, &str)]) -> String {
         level: Level::default(),
         seed: 1,
     };
-    let hit = toxic
-        .draw(chaos, "proxy", None, &Arc::new(Trace::new(Arc::default())))
+    let activation = toxic
+        .draw(
+            chaos,
+            "proxy",
+            None,
+            &Arc::new(RequestContext::new(Arc::default())),
+        )
         .unwrap();
     let Action::Wire(wire) = &*toxic.action else {
         panic!("not a wire toxic")
     };
 
     let stamp = |what: &str| format!("{}:{what}", start.elapsed().as_millis());
-    let mut reply = match shape_reply(&**wire, hit, Response::new(Body::new(body))).await {
+    let mut reply = match shape_reply(&**wire, activation, Response::new(Body::new(body))).await {
         Ok(reply) => reply,
         Err(failure) => return stamp(&format!("{:?}", failure.cut)),
     };

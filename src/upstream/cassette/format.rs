@@ -16,7 +16,7 @@ use crate::units::plain_number;
 
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "toxiagent_cassette";
-pub(super) const LARGEST_FILE: u64 = 1 << 30;
+pub(super) const MAX_FILE_SIZE: u64 = 1 << 30;
 /// Credentials that travel in bodies, as in an OAuth exchange.
 const SECRET_FIELDS: [&str; 6] = [
     "access_token",
@@ -116,13 +116,14 @@ impl Asked {
     /// What two requests must share to be the same. JSON counts by its value, so a client may order keys as it likes.
     pub(super) fn identity(&self) -> String {
         let (Chunk::Text(body) | Chunk::Binary { base64: body }) = &self.body;
-        let essence = mcp::essence(body.as_bytes());
-        let as_json =
-            serde_json::from_str(essence.as_ref().unwrap_or(body)).map(|mut value: Value| {
+        let canonical_body = mcp::canonical_body(body.as_bytes());
+        let as_json = serde_json::from_str(canonical_body.as_ref().unwrap_or(body)).map(
+            |mut value: Value| {
                 value.sort_all_objects();
                 drop_empty_fractions(&mut value);
                 value.to_string()
-            });
+            },
+        );
         format!(
             "{} {} {}",
             self.method,
@@ -153,10 +154,10 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
     let name = path.display();
     let cannot_read = |error| format!("cannot read the cassette {name}: {error}");
     let file = std::fs::File::open(path).map_err(cannot_read)?;
-    if file.metadata().map_err(cannot_read)?.len() > LARGEST_FILE {
+    if file.metadata().map_err(cannot_read)?.len() > MAX_FILE_SIZE {
         return Err(format!(
             "the cassette {name} is over {} GiB",
-            LARGEST_FILE >> 30
+            MAX_FILE_SIZE >> 30
         ));
     }
     let (mut file, mut takes, mut length, mut has_version) =

@@ -4,7 +4,8 @@ mod format;
 mod record;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use futures_util::stream;
@@ -13,13 +14,13 @@ use http_body::Frame;
 use http_body_util::StreamBody;
 use indexmap::IndexMap;
 
-pub(crate) use record::Recorder;
-
 use crate::dialect::framing::Framing;
 use crate::dialect::mcp;
 use crate::net::{Body, Failure, Side, body};
 use crate::traffic::{Reply, Request, Secrets};
 use format::{Answered, Asked};
+
+pub(crate) use record::Recorder;
 
 /// How much of two requests an error quotes, from where they part.
 const QUOTED: usize = 60;
@@ -99,7 +100,7 @@ impl Cassette {
             .min(track.replies.len() - 1)]
         .clone();
         let framing = Framing::of(body::media_type(reply.headers()));
-        if let Some(id) = request.trace.rpc().and_then(|rpc| rpc.id.clone()) {
+        if let Some(id) = request.context.rpc().and_then(|rpc| rpc.id.clone()) {
             reply
                 .body_mut()
                 .iter_mut()

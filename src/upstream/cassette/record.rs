@@ -12,13 +12,13 @@ use http::response::Parts;
 use parking_lot::Mutex;
 use tracing::warn;
 
-use super::format::{self, Answered, Asked, Chunk, LARGEST_FILE, Take};
+use super::format::{self, Answered, Asked, Chunk, MAX_FILE_SIZE, Take};
 use crate::dialect::Signal;
 use crate::dialect::encoding::Decoder;
 use crate::dialect::framing::{Event, Framer, Framing};
-use crate::net::body::{self, Onlooker, Polled};
+use crate::net::body::{self, BodyObserver, Polled};
 use crate::net::{Body, Failure, Response, Stop};
-use crate::traffic::{Request, Secrets, Trace};
+use crate::traffic::{Request, RequestContext, Secrets};
 
 #[derive(Clone)]
 pub(crate) struct Recorder {
@@ -46,16 +46,16 @@ impl Recorder {
             return warn!(cassette = %self.path.display(), "a request was not recorded: its body cannot be held");
         };
         let (secrets, recorder) = (Secrets::of(&request.head), self.clone());
-        let (asked, trace) = (
+        let (asked, context) = (
             Asked::of(request, &content, &secrets),
-            Arc::downgrade(&request.trace),
+            Arc::downgrade(&request.context),
         );
-        let stop = self.hears_out.then(|| request.link.stop.clone());
+        let stop = self.hears_out.then(|| request.connection.stop.clone());
         // Ahead of the steps that toxics have asked for, which may add headers.
-        request.trace.notes().after_reply.insert(
+        request.context.notes().after_reply.insert(
             0,
             Box::new(move |reply: Response| {
-                let Some(trace) = trace
+                let Some(context) = context
                     .upgrade()
                     .filter(|_| !reply.status().is_informational())
                 else {
@@ -66,7 +66,7 @@ impl Recorder {
                     recorder,
                     asked: Some(asked),
                     secrets,
-                    trace,
+                    context,
                     head: head.clone(),
                     raw: Vec::new(),
                     is_whole: false,
@@ -88,7 +88,7 @@ impl Recorder {
         let mut slot = self.file.lock();
         let mut file = slot.take().map_or_else(|| open(&self.path), Ok)?;
         let line = serde_json::to_string(take)? + "\n";
-        if file.metadata()?.len() + line.len() as u64 > LARGEST_FILE {
+        if file.metadata()?.len() + line.len() as u64 > MAX_FILE_SIZE {
             *slot = Some(file);
             return Err(io::Error::other("the cassette is full"));
         }
@@ -165,17 +165,17 @@ struct Taking {
     /// `None` once the reply has outgrown `limits.body`.
     asked: Option<Asked>,
     secrets: Secrets,
-    trace: Arc<Trace>,
+    context: Arc<RequestContext>,
     head: Parts,
     raw: Vec<u8>,
     is_whole: bool,
 }
 
-impl Onlooker for Taking {
+impl BodyObserver for Taking {
     fn data(&mut self, data: &Bytes) {
         if self
             .asked
-            .take_if(|_| self.raw.len() + data.len() > self.trace.limits.body.0)
+            .take_if(|_| self.raw.len() + data.len() > self.context.limits.body.0)
             .is_some()
         {
             warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it is over limits.body");
@@ -206,16 +206,16 @@ impl Drop for Taking {
 
 impl Taking {
     fn reply(&mut self) -> Option<Answered> {
-        let (mut plain, most) = (Vec::new(), self.trace.limits.body.0);
+        let (mut plain, max) = (Vec::new(), self.context.limits.body.0);
         match Decoder::for_headers(&self.head.headers).ok()? {
             Some(mut decoder) => decoder
-                .push(&self.raw, most, |part| plain.extend_from_slice(part))
+                .push(&self.raw, max, |part| plain.extend_from_slice(part))
                 .ok()?,
             None => plain = std::mem::take(&mut self.raw),
         }
-        let (mut chunks, model) = (Vec::new(), self.trace.dialect().replies());
+        let (mut chunks, model) = (Vec::new(), self.context.dialect().replies());
         if let Some(mut framer) = Framing::of(body::media_type(&self.head.headers))
-            .map(|framing| Framer::new(framing, most))
+            .map(|framing| Framer::new(framing, max))
         {
             let each = |event: Event<'_>| {
                 self.is_whole |= event

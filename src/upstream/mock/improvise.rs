@@ -6,8 +6,8 @@ use super::{Answer, schema};
 use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult};
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.
-const LONGEST_QUOTE: usize = 400;
-const MOST_QUOTED_RESULTS: usize = 16;
+const MAX_QUOTE_LEN: usize = 400;
+const MAX_QUOTED_RESULTS: usize = 16;
 
 type Answered<'a> = (Option<&'a ToolCall<'a>>, &'a ToolResult<'a>);
 
@@ -101,7 +101,7 @@ fn prose(prompt: &Prompt<'_>, calls: &[Answered<'_>], serial: u128) -> String {
         .map(|turn| turn.text())
         .unwrap_or_default();
     let mut sentences = vec![format!("You asked: “{}”.", quote(&question))];
-    let recent = &calls[calls.len().saturating_sub(MOST_QUOTED_RESULTS)..];
+    let recent = &calls[calls.len().saturating_sub(MAX_QUOTED_RESULTS)..];
     sentences.extend(recent.iter().map(|(call, result)| {
         format!(
             "The {} tool returned “{}”.",
@@ -120,7 +120,7 @@ fn prose(prompt: &Prompt<'_>, calls: &[Answered<'_>], serial: u128) -> String {
 }
 
 fn quote(text: &str) -> String {
-    let cut = text.floor_char_boundary(LONGEST_QUOTE);
+    let cut = text.floor_char_boundary(MAX_QUOTE_LEN);
     format!(
         "{}{}",
         &text[..cut],

@@ -1,6 +1,7 @@
 //! A small MCP server, for clients with the handshake and without.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use http::{HeaderValue, Method, StatusCode};
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ impl Server {
         let message = request
             .held()
             .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
-        let (rpc, params) = match (&request.head.method, request.trace.rpc().zip(message)) {
+        let (rpc, params) = match (&request.head.method, request.context.rpc().zip(message)) {
             (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => {
                 return bare(StatusCode::ACCEPTED);
             }
@@ -57,7 +58,7 @@ impl Server {
         };
         let script = script.filter(|_| rpc.tool.is_some());
         if let Some(error) =
-            script.and_then(|script| script.as_error(request.trace.dialect(), None, serial))
+            script.and_then(|script| script.as_error(request.context.dialect(), None, serial))
         {
             return error;
         }

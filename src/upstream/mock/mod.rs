@@ -16,8 +16,6 @@ use http_body::Frame;
 use http_body_util::StreamBody;
 use tokio::time::{Instant, sleep_until};
 
-pub(crate) use script::MockSpec;
-
 use crate::dialect::error::{ApiError, ErrorKind};
 use crate::dialect::json::Node;
 use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
@@ -25,8 +23,10 @@ use crate::dialect::{self, Dialect, DialectName, ModelDialect, Unreadable};
 use crate::net::{Body, Response, body};
 use crate::settings::{Invalid, Within};
 use crate::traffic::{Reply, Request};
-use crate::units::LONGEST;
+use crate::units::MAX_DURATION;
 use script::Scripted;
+
+pub(crate) use script::MockSpec;
 
 /// It answers to any model's name. These are the ones that it lists.
 const MODELS: &[&str] = &["gpt-4o-mini", "gpt-4o", "mock"];
@@ -74,7 +74,7 @@ impl Mock {
                 scripts.push(script);
             }
         }
-        let expected = request.trace.notes().expected.dialect();
+        let expected = request.context.notes().expected.dialect();
         let call = Call {
             mock: self,
             dialect: expected,
@@ -82,10 +82,10 @@ impl Mock {
             started: Instant::now(),
         };
         // A scripted REST tool may have a path that looks like a model's.
-        let is_tool = !scripts.is_empty() && request.trace.dialect().model().is_none();
+        let is_tool = !scripts.is_empty() && request.context.dialect().model().is_none();
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
-            None if request.trace.notes().dialect == DialectName::Mcp => (
+            None if request.context.notes().dialect == DialectName::Mcp => (
                 self.mcp
                     .answer(&request, &self.replies, scripts.first().copied(), serial),
                 call.time_of(0),
@@ -164,7 +164,7 @@ impl Call<'_> {
                 .map_or(Ok(()), Err)?;
             Ok((
                 request
-                    .trace
+                    .context
                     .model()
                     .ok_or("You must provide a model parameter.")?,
                 prompt,
@@ -185,7 +185,7 @@ impl Call<'_> {
             .unwrap_or_else(|| improvise::answer(&prompt, self.serial));
         let completion = self.complete(&name, &prompt, answer);
         let streaming = request
-            .trace
+            .context
             .notes()
             .shape
             .as_ref()
@@ -206,11 +206,11 @@ impl Call<'_> {
         let (mut allowance, mut output_tokens, mut cut_short) =
             (prompt.max_tokens.unwrap_or(u64::MAX), 0, false);
         let mut spend = |mut text: String| {
-            let most = usize::try_from(allowance)
+            let max = usize::try_from(allowance)
                 .unwrap_or(usize::MAX)
                 .saturating_mul(BYTES_PER_TOKEN);
-            cut_short |= text.len() > most;
-            text.truncate(text.floor_char_boundary(most));
+            cut_short |= text.len() > max;
+            text.truncate(text.floor_char_boundary(max));
             (allowance, output_tokens) = (
                 allowance - estimate_tokens(&text),
                 output_tokens + estimate_tokens(&text),
@@ -259,7 +259,7 @@ impl Call<'_> {
     /// When the token after this many is due.
     fn time_of(&self, tokens: u64) -> Instant {
         let seconds = self.mock.tokens_per_second.map_or(0.0, |speed| {
-            (tokens as f64 / speed).min(LONGEST.as_secs_f64())
+            (tokens as f64 / speed).min(MAX_DURATION.as_secs_f64())
         });
         self.started + self.mock.first_token + Duration::from_secs_f64(seconds)
     }

@@ -8,9 +8,9 @@ use crate::units::plain_number;
 /// Past this depth only what is required is filled in, which ends a recursive schema.
 const GENEROUS_DEPTH: usize = 6;
 /// A schema comes from the client, so the work and the output that it can cause are bounded.
-const DEEPEST: usize = 64;
-const MOST_STEPS: usize = 20_000;
-const LONGEST_TEXT: usize = 2_000;
+const MAX_DEPTH: usize = 64;
+const MAX_STEPS: usize = 20_000;
+const MAX_TEXT_LEN: usize = 2_000;
 
 pub(super) fn example(schema: &Value) -> Value {
     Maker {
@@ -62,7 +62,7 @@ impl<'a> Maker<'a> {
             .get("const")
             .or_else(|| choices.map(|choices| &choices[nth % choices.len()]))
         {
-            self.steps += fixed.to_string().len() / LONGEST_TEXT;
+            self.steps += fixed.to_string().len() / MAX_TEXT_LEN;
             return fixed.clone();
         }
         let declared = match rules.get("type") {
@@ -98,7 +98,7 @@ impl<'a> Maker<'a> {
 
     fn gather(&mut self, schema: &'a Value, depth: usize, minimal: bool, rules: &mut Rules<'a>) {
         self.steps += 1;
-        if depth > DEEPEST || self.steps > MOST_STEPS {
+        if depth > MAX_DEPTH || self.steps > MAX_STEPS {
             return;
         }
         rules.0.push(schema);
@@ -147,8 +147,8 @@ impl<'a> Maker<'a> {
             .unwrap_or(&Value::Bool(true));
         let mut object = Map::new();
         for (key, schema) in wanted.chain(required.iter().map(|key| (*key, undeclared))) {
-            if !object.contains_key(key) && self.steps <= MOST_STEPS {
-                self.steps += key.len() / LONGEST_TEXT;
+            if !object.contains_key(key) && self.steps <= MAX_STEPS {
+                self.steps += key.len() / MAX_TEXT_LEN;
                 object.insert(key.to_owned(), self.make(schema, key, nth, depth + 1));
             }
         }
@@ -172,7 +172,7 @@ impl<'a> Maker<'a> {
             .max(rules.count("minItems").unwrap_or(0));
         (0..length)
             .map_while(|nth| {
-                (self.steps <= MOST_STEPS)
+                (self.steps <= MAX_STEPS)
                     .then(|| self.make(fixed.get(nth).unwrap_or(items), name, nth, depth + 1))
             })
             .collect()
@@ -197,14 +197,14 @@ fn number(rules: &Rules<'_>, step: f64, usual: f64) -> Value {
         rules.number("exclusiveMinimum"),
         rules.number("exclusiveMaximum"),
     );
-    let (least, most) = (rules.number("minimum"), rules.number("maximum"));
+    let (least, max) = (rules.number("minimum"), rules.number("maximum"));
     let fits = |n: &f64| {
         above.is_none_or(|b| *n > b)
             && below.is_none_or(|b| *n < b)
             && least.is_none_or(|b| *n >= b)
-            && most.is_none_or(|b| *n <= b)
+            && max.is_none_or(|b| *n <= b)
     };
-    let (low, high) = (least.or(above), most.or(below));
+    let (low, high) = (least.or(above), max.or(below));
     let near = [
         Some(usual),
         low.zip(high).map(|(low, high)| low.midpoint(high)),
@@ -228,9 +228,9 @@ fn number(rules: &Rules<'_>, step: f64, usual: f64) -> Value {
 }
 
 fn text(rules: &Rules<'_>, name: &str, nth: usize) -> String {
-    let shortest = rules.count("minLength").unwrap_or(0).min(LONGEST_TEXT);
+    let shortest = rules.count("minLength").unwrap_or(0).min(MAX_TEXT_LEN);
     if let Some(pattern) = rules.get("pattern").and_then(|pattern| {
-        regex_syntax::parse(pattern.as_str().filter(|text| text.len() <= LONGEST_TEXT)?).ok()
+        regex_syntax::parse(pattern.as_str().filter(|text| text.len() <= MAX_TEXT_LEN)?).ok()
     }) {
         let spell = |extra| {
             let mut text = String::new();
@@ -302,7 +302,7 @@ fn spell(pattern: &Hir, extra: u32, out: &mut String) {
                 .saturating_add(extra)
                 .min(repetition.max.unwrap_or(u32::MAX)) as usize;
             out.push_str(
-                &once.repeat(times.min(LONGEST_TEXT.saturating_sub(out.len()) / once.len().max(1))),
+                &once.repeat(times.min(MAX_TEXT_LEN.saturating_sub(out.len()) / once.len().max(1))),
             );
         }
         HirKind::Capture(capture) => spell(&capture.sub, extra, out),

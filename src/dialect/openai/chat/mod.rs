@@ -1,7 +1,7 @@
 //! Chat Completions.
 
 mod read;
-mod recast;
+mod structure;
 mod write;
 
 use bytes::Bytes;
@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::errors;
 use crate::dialect::error::ApiError;
 use crate::dialect::json::{Edits, Node};
-use crate::dialect::recast::{Progress, Recast};
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
+use crate::dialect::structure::{Progress, StructuralEdit};
 use crate::dialect::usage::Usage;
-use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written};
+use crate::dialect::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use crate::dialect::{
     Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
 };
@@ -22,19 +22,19 @@ use crate::dialect::{
 pub(in crate::dialect) struct Chat;
 
 impl Dialect for Chat {
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         body.has_list("messages")
             .then(|| Shape::of(Operation::Chat, body))
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (!body.has_items("choices")).then_some("the reply has no choices"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage::under(body, "usage", &["prompt_tokens"], &["completion_tokens"])
     }
 
@@ -74,8 +74,13 @@ impl ModelDialect for Chat {
         write::stream(completion)
     }
 
-    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
-        recast::recast(payload, plan, progress)
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        progress: &mut Progress,
+    ) -> Vec<Value> {
+        structure::apply(payload, plan, progress)
     }
 
     fn numbers_calls(&self) -> bool {
@@ -84,8 +89,8 @@ impl ModelDialect for Chat {
 }
 
 impl ReplyDialect for Chat {
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        read::said(body)
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        read::view(body)
     }
 
     fn signal(&self, data: &[u8]) -> Signal {

@@ -3,7 +3,8 @@
 use crate::dialect::json::{Node, Object};
 use crate::dialect::openai::role;
 use crate::dialect::view::{
-    Channel, Output, Piece, Prompt, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn, texts_in,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+    texts_in,
 };
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
@@ -83,10 +84,10 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
     Ok(turn)
 }
 
-pub(super) fn said(body: Node<'_>) -> Said<'_> {
-    let mut said = Said {
+pub(super) fn view(body: Node<'_>) -> ReplyView<'_> {
+    let mut view = ReplyView {
         essential: body.get("choices"),
-        ..Said::default()
+        ..ReplyView::default()
     };
     let index_of = |object: &Object<'_>, position: usize| {
         object
@@ -94,7 +95,7 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
             .and_then(Node::count)
             .unwrap_or(position as u64)
     };
-    for (position, entry) in said
+    for (position, entry) in view
         .essential
         .map(Node::items)
         .unwrap_or_default()
@@ -108,10 +109,10 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
             .or(entry.get("message"))
             .map(Node::object)
             .unwrap_or_default();
-        said.pieces.extend(
+        view.deltas.extend(
             texts_in(message.get("content"))
                 .into_iter()
-                .filter_map(|node| Piece::of(Channel::text(choice), node, None)),
+                .filter_map(|node| ContentDelta::of(Channel::text(choice), node, None)),
         );
         for (position, call) in message.items("tool_calls").into_iter().enumerate() {
             let call = call.object();
@@ -119,7 +120,7 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
                 call.object("function"),
                 Channel::call(choice, index_of(&call, position)),
             );
-            said.pieces.extend(Piece::of_call(
+            view.deltas.extend(ContentDelta::of_call(
                 channel,
                 call.get("id"),
                 function.get("name"),
@@ -130,9 +131,9 @@ pub(super) fn said(body: Node<'_>) -> Said<'_> {
             .text("finish_reason")
             .is_some_and(|reason| !reason.is_empty())
         {
-            said.finished.push(choice);
-            said.concludes = true;
+            view.finished.push(choice);
+            view.concludes = true;
         }
     }
-    said
+    view
 }

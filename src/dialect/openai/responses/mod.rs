@@ -1,7 +1,7 @@
 //! The Responses API.
 
 mod read;
-mod recast;
+mod structure;
 mod write;
 
 use bytes::Bytes;
@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 use super::errors;
 use crate::dialect::error::ApiError;
 use crate::dialect::json::{Edits, Node};
-use crate::dialect::recast::{Progress, Recast};
-use crate::dialect::skim::Skim;
+use crate::dialect::scanner::JsonScanner;
+use crate::dialect::structure::{Progress, StructuralEdit};
 use crate::dialect::usage::Usage;
-use crate::dialect::view::{Channel, Completion, Prompt, Said, Unpaired, Written, named_event};
+use crate::dialect::view::{
+    Channel, Completion, Prompt, ReplyView, Unpaired, Written, named_event,
+};
 use crate::dialect::{
     Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
 };
@@ -22,20 +24,20 @@ use crate::dialect::{
 pub(in crate::dialect) struct Responses;
 
 impl Dialect for Responses {
-    fn shape(&self, _: &Uri, body: &Skim) -> Option<Shape> {
+    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         let has = |key| body.get(key).is_some();
         (has("model") && (has("input") || has("prompt") || has("previous_response_id")))
             .then(|| Shape::of(Operation::Chat, body))
     }
 
-    fn flaw(&self, body: &Skim, _: bool) -> Option<&'static str> {
+    fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         provider_flaw(
             body,
             (!body.has_list("output")).then_some("the reply has no output"),
         )
     }
 
-    fn usage(&self, body: &Skim) -> Usage {
+    fn usage(&self, body: &JsonScanner) -> Usage {
         Usage::under(body, "usage", &["input_tokens"], &["output_tokens"])
     }
 
@@ -72,14 +74,19 @@ impl ModelDialect for Responses {
         write::stream(completion)
     }
 
-    fn recast(&self, payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
-        recast::recast(payload, plan, progress)
+    fn apply_structural_edit(
+        &self,
+        payload: Value,
+        plan: &StructuralEdit,
+        progress: &mut Progress,
+    ) -> Vec<Value> {
+        structure::apply(payload, plan, progress)
     }
 }
 
 impl ReplyDialect for Responses {
-    fn said<'a>(&self, body: Node<'a>) -> Said<'a> {
-        read::said(body)
+    fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
+        read::view(body)
     }
 
     fn signal(&self, data: &[u8]) -> Signal {

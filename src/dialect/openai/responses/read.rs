@@ -3,7 +3,8 @@
 use crate::dialect::json::{Kind, Node};
 use crate::dialect::openai::role;
 use crate::dialect::view::{
-    Channel, Form, Output, Piece, Prompt, Role, Said, Tool, ToolCall, ToolChoice, ToolResult, Turn,
+    Channel, ContentDelta, Form, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice,
+    ToolResult, Turn,
 };
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
@@ -83,14 +84,14 @@ fn turn(node: Node<'_>) -> Turn<'_> {
 }
 
 /// A stream gives each text in fragments, and then four more times whole.
-pub(super) fn said(root: Node<'_>) -> Said<'_> {
+pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     let body = root.object();
     let index = |key| body.get(key).and_then(Node::count).unwrap_or(0);
     let (item, part) = (index("output_index"), index("content_index"));
-    let piece = |channel, node: Option<_>| Piece::of(channel, node?, None);
-    let mut said = Said {
+    let delta = |channel, node: Option<_>| ContentDelta::of(channel, node?, None);
+    let mut view = ReplyView {
         essential: body.get("delta").or(body.get("output")),
-        ..Said::default()
+        ..ReplyView::default()
     };
     let kind = body.text("type").unwrap_or_default();
     match kind.strip_prefix("response.").unwrap_or_default() {
@@ -100,32 +101,32 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
                 .unwrap_or(root)
                 .object()
                 .items("output");
-            said.pieces.extend(
+            view.deltas.extend(
                 (0..)
                     .zip(output)
                     .flat_map(|(index, item)| pieces_of(index, item)),
             );
         }
-        "output_text.delta" => said
-            .pieces
-            .extend(piece(text_channel(item, part), body.get("delta"))),
-        "output_text.done" => said
-            .pieces
-            .extend(piece(text_channel(item, part), body.get("text"))),
-        "content_part.done" => said.pieces.extend(
+        "output_text.delta" => view
+            .deltas
+            .extend(delta(text_channel(item, part), body.get("delta"))),
+        "output_text.done" => view
+            .deltas
+            .extend(delta(text_channel(item, part), body.get("text"))),
+        "content_part.done" => view.deltas.extend(
             body.get("part")
                 .and_then(|content| text_piece(item, part, content)),
         ),
-        "function_call_arguments.delta" => said
-            .pieces
-            .extend(piece(call_channel(item), body.get("delta"))),
-        "function_call_arguments.done" => said.pieces.extend(Piece::of_call(
+        "function_call_arguments.delta" => view
+            .deltas
+            .extend(delta(call_channel(item), body.get("delta"))),
+        "function_call_arguments.done" => view.deltas.extend(ContentDelta::of_call(
             call_channel(item),
             None,
             body.get("name"),
             body.get("arguments"),
         )),
-        "output_item.added" | "output_item.done" => said.pieces.extend(
+        "output_item.added" | "output_item.done" => view.deltas.extend(
             body.get("item")
                 .into_iter()
                 .flat_map(|node| pieces_of(item, node)),
@@ -134,28 +135,28 @@ pub(super) fn said(root: Node<'_>) -> Said<'_> {
     }
     // llama.cpp's events have no `output_index`.
     if let Some(id) = body.get("item_id").or(body.object("item").get("id")) {
-        said.pieces.iter_mut().for_each(|piece| {
-            piece.channel = piece
+        view.deltas.iter_mut().for_each(|delta| {
+            delta.channel = delta
                 .channel
                 .of_item(Some(id), body.get("output_index").is_some())
         });
     }
     if kind.ends_with(".done") || body.get("response").is_some() {
-        said.pieces
+        view.deltas
             .iter_mut()
-            .for_each(|piece| piece.form = Form::Copy);
+            .for_each(|delta| delta.form = Form::Copy);
     }
-    said
+    view
 }
 
-fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
+fn pieces_of(index: u64, item: Node<'_>) -> Vec<ContentDelta<'_>> {
     let item = item.object();
-    let mut pieces: Vec<Piece<'_>> = match item.text("type").as_deref() {
+    let mut deltas: Vec<ContentDelta<'_>> = match item.text("type").as_deref() {
         Some("message") => (0..)
             .zip(item.items("content"))
             .filter_map(|(part, content)| text_piece(index, part, content))
             .collect(),
-        Some("function_call") => Piece::of_call(
+        Some("function_call") => ContentDelta::of_call(
             call_channel(index),
             item.get("call_id"),
             item.get("name"),
@@ -165,15 +166,15 @@ fn pieces_of(index: u64, item: Node<'_>) -> Vec<Piece<'_>> {
         .collect(),
         _ => Vec::new(),
     };
-    pieces
+    deltas
         .iter_mut()
-        .for_each(|piece| piece.channel = piece.channel.of_item(item.get("id"), true));
-    pieces
+        .for_each(|delta| delta.channel = delta.channel.of_item(item.get("id"), true));
+    deltas
 }
 
-fn text_piece(item: u64, part: u64, content: Node<'_>) -> Option<Piece<'_>> {
+fn text_piece(item: u64, part: u64, content: Node<'_>) -> Option<ContentDelta<'_>> {
     let content = content.object();
-    Piece::of(
+    ContentDelta::of(
         text_channel(item, part),
         content.get("text").filter(|_| {
             content

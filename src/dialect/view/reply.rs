@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use crate::dialect::json::{Edits, Kind, Node};
 
 #[derive(Default)]
-pub(crate) struct Said<'a> {
-    pub(crate) pieces: Vec<Piece<'a>>,
+pub(crate) struct ReplyView<'a> {
+    pub(crate) deltas: Vec<ContentDelta<'a>>,
     /// The choices that end here.
     pub(crate) finished: Vec<u64>,
     /// Whether it says why the reply ended, in a format that does so ahead of its terminal event.
@@ -18,7 +18,7 @@ pub(crate) struct Said<'a> {
 }
 
 /// Text or tool arguments: all of it in a whole reply, and often only the next fragment in an event.
-pub(crate) struct Piece<'a> {
+pub(crate) struct ContentDelta<'a> {
     pub(crate) channel: Channel,
     pub(crate) form: Form,
     /// The tool's name, on the first piece of a call.
@@ -66,23 +66,23 @@ impl PartialEq for Channel {
     }
 }
 
-impl Said<'_> {
+impl ReplyView<'_> {
     /// Whether it brings any words or arguments that are new.
     pub(crate) fn has_content(&self) -> bool {
-        self.answers || self.pieces.iter().any(Piece::is_content)
+        self.answers || self.deltas.iter().any(ContentDelta::is_content)
     }
 
     /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start of one ends it.
     pub(crate) fn ends(&self, channel: Channel) -> bool {
-        let is_call = |piece: &Piece<'_>| {
-            piece.channel.choice == channel.choice && piece.channel.call.is_some()
+        let is_call = |delta: &ContentDelta<'_>| {
+            delta.channel.choice == channel.choice && delta.channel.call.is_some()
         };
         self.finished.contains(&channel.choice)
-            || (channel.call.is_none() && self.pieces.iter().any(is_call))
+            || (channel.call.is_none() && self.deltas.iter().any(is_call))
     }
 }
 
-impl<'a> Piece<'a> {
+impl<'a> ContentDelta<'a> {
     /// `None` for a node that can hold neither text nor arguments.
     pub(in crate::dialect) fn of(
         channel: Channel,
@@ -112,7 +112,7 @@ impl<'a> Piece<'a> {
         arguments: Option<Node<'a>>,
     ) -> Option<Self> {
         let tool = name.and_then(Node::text);
-        let piece = match arguments {
+        let delta = match arguments {
             Some(arguments) => Self::of(channel, arguments, tool)?,
             None => Self {
                 form: Form::Opening,
@@ -124,7 +124,7 @@ impl<'a> Piece<'a> {
         Some(Self {
             name: name.filter(is_given),
             id: id.filter(is_given),
-            ..piece
+            ..delta
         })
     }
 

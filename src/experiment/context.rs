@@ -9,8 +9,8 @@ use indicatif::ProgressBar;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::process::Nursery;
-use super::stage::Stage;
+use super::process::Supervisor;
+use super::runner::TrialRunner;
 use super::trial::{End, Setup, Trial};
 use crate::config::{Config, Provider};
 use crate::net::Workers;
@@ -20,7 +20,7 @@ use crate::traffic::Secrets;
 /// For each job, this many trials may be alive, if the others only wait.
 const WAITING_PER_JOB: usize = 12;
 
-pub(crate) struct Lab {
+pub(crate) struct Experiment {
     /// With a proxy for each tool, and one to the mock.
     pub(crate) config: Config,
     pub(crate) provider: Option<&'static Provider>,
@@ -40,7 +40,7 @@ pub(crate) struct Lab {
 }
 
 pub(crate) struct Shared {
-    pub(super) nursery: Nursery,
+    pub(super) supervisor: Supervisor,
     /// The command inherits these, and may print them.
     pub(crate) secrets: Secrets,
 }
@@ -48,7 +48,7 @@ pub(crate) struct Shared {
 impl Default for Shared {
     fn default() -> Self {
         Self {
-            nursery: Nursery::default(),
+            supervisor: Supervisor::default(),
             secrets: Secrets::of_environment(),
         }
     }
@@ -63,7 +63,7 @@ pub(crate) enum Stopped {
     Interrupted,
 }
 
-impl Lab {
+impl Experiment {
     pub(super) fn setup(&self, number: u64, name: String) -> Setup {
         Setup {
             number,
@@ -94,9 +94,12 @@ impl Lab {
                 } else {
                     (None, job)
                 };
-                let trial = Stage::open(self, setup, false).await?.play(lent).await?;
+                let trial = TrialRunner::open(self, setup, false)
+                    .await?
+                    .run(lent)
+                    .await?;
                 self.progress.inc(1);
-                Ok((trial.act.end != End::Interrupted).then(|| (index, keep(index, trial))))
+                Ok((trial.outcome.end != End::Interrupted).then(|| (index, keep(index, trial))))
             });
         let (mut running, mut kept) = (
             running.buffer_unordered(self.jobs * WAITING_PER_JOB),

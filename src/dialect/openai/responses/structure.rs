@@ -3,9 +3,13 @@
 use serde_json::{Value, json};
 
 use super::write::{item_events, part};
-use crate::dialect::recast::{Ending, Progress, Recast, edit_list, objects_in};
+use crate::dialect::structure::{Ending, Progress, StructuralEdit, edit_list, objects_in};
 
-pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+pub(super) fn apply(
+    mut payload: Value,
+    plan: &StructuralEdit,
+    progress: &mut Progress,
+) -> Vec<Value> {
     if !progress.is_stream {
         conclude(&mut payload, plan);
         return vec![payload];
@@ -56,13 +60,13 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     events
 }
 
-fn is_dropped(item: &Value, plan: &Recast) -> bool {
+fn is_dropped(item: &Value, plan: &StructuralEdit) -> bool {
     (plan.drops_text && item["type"] == "message")
         || (plan.drops_calls && item["type"] == "function_call")
 }
 
 /// Edits the whole response, and gives the items that it added.
-fn conclude(response: &mut Value, plan: &Recast) -> Vec<Value> {
+fn conclude(response: &mut Value, plan: &StructuralEdit) -> Vec<Value> {
     let suffix = response["id"]
         .as_str()
         .unwrap_or_default()

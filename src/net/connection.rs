@@ -4,16 +4,19 @@ use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::task::AtomicWaker;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{Slot, Stop, Stream, Workers};
+use super::listener::Stop;
+use super::stream::Stream;
+use super::workers::{Permit, Workers};
 
-pub(crate) struct Link {
+pub(crate) struct ConnectionState {
     /// `None` for a listener that is served where it accepts.
     pub(super) workers: Option<Arc<Workers>>,
     pub(crate) peer: SocketAddr,
@@ -41,7 +44,7 @@ pub(super) enum Stall {
     NotReading,
 }
 
-impl Link {
+impl ConnectionState {
     pub(super) fn new(workers: Option<Arc<Workers>>, peer: SocketAddr, stop: Stop) -> Self {
         let off = AtomicBool::default;
         Self {
@@ -70,15 +73,15 @@ impl Link {
     }
 
     /// The connection counts as busy while the slot lives.
-    pub(super) fn begin_request(&self) -> Slot {
+    pub(super) fn begin_request(&self) -> Permit {
         self.forget_head();
         self.begun.fetch_add(1, Relaxed);
-        Slot::unlimited(&self.requests)
+        Permit::unlimited(&self.requests)
     }
 
     /// The stream counts as blocked while the slot lives.
-    pub(super) fn await_window(&self) -> Slot {
-        Slot::unlimited(&self.blocked)
+    pub(super) fn await_window(&self) -> Permit {
+        Permit::unlimited(&self.blocked)
     }
 
     pub(super) fn set_multiplexed(&self) {
@@ -158,14 +161,14 @@ impl Link {
 
 pub(crate) struct Socket {
     pub(super) stream: Stream,
-    pub(crate) link: Arc<Link>,
+    pub(crate) connection: Arc<ConnectionState>,
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        if self.link.will_reset() {
+        if self.connection.will_reset() {
             self.stream.reset_on_close();
-        } else if !self.link.stop.closed.is_cancelled() {
+        } else if !self.connection.stop.closed.is_cancelled() {
             self.stream.linger_on_close();
         }
     }
@@ -179,7 +182,7 @@ impl AsyncRead for Socket {
     ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream)
             .poll_read(cx, buf)
-            .map_ok(|()| self.link.note_read(buf.filled()))
+            .map_ok(|()| self.connection.note_read(buf.filled()))
     }
 }
 
@@ -191,7 +194,7 @@ impl AsyncWrite for Socket {
     ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream)
             .poll_write(cx, buf)
-            .map(|written| self.link.note_write(written))
+            .map(|written| self.connection.note_write(written))
     }
 
     fn poll_write_vectored(
@@ -201,7 +204,7 @@ impl AsyncWrite for Socket {
     ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream)
             .poll_write_vectored(cx, bufs)
-            .map(|written| self.link.note_write(written))
+            .map(|written| self.connection.note_write(written))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -210,15 +213,15 @@ impl AsyncWrite for Socket {
 
     /// TCP has nothing to flush. The call means that the layers above have written all that they held.
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if !self.link.flushed.swap(true, Relaxed) {
-            self.link.flush_waiter.wake();
+        if !self.connection.flushed.swap(true, Relaxed) {
+            self.connection.flush_waiter.wake();
         }
         Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // A FIN ahead of the reset would read as a clean end.
-        match self.link.will_reset() {
+        match self.connection.will_reset() {
             true => Poll::Ready(Ok(())),
             false => Pin::new(&mut self.stream).poll_shutdown(cx),
         }
@@ -234,28 +237,28 @@ mod tests {
     const HEAD: Duration = Duration::from_secs(20);
     const IDLE: Duration = Duration::from_secs(120);
 
-    fn link() -> Link {
+    fn connection() -> ConnectionState {
         let stop = Stop {
             draining: Default::default(),
             closed: Default::default(),
             tasks: Default::default(),
         };
-        Link::new(None, ([127, 0, 0, 1], 1).into(), stop)
+        ConnectionState::new(None, ([127, 0, 0, 1], 1).into(), stop)
     }
 
     #[tokio::test(start_paused = true)]
     async fn an_idle_client_gets_its_whole_allowance() {
         let start = Instant::now();
-        assert_eq!(link().watchdog(HEAD, IDLE).await, Stall::Idle);
+        assert_eq!(connection().watchdog(HEAD, IDLE).await, Stall::Idle);
         assert_eq!(start.elapsed(), IDLE);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_request_in_progress_has_no_time_limit() {
-        let link = link();
-        let _request = link.begin_request();
+        let connection = connection();
+        let _request = connection.begin_request();
         assert!(
-            timeout(IDLE * 100, link.watchdog(HEAD, IDLE))
+            timeout(IDLE * 100, connection.watchdog(HEAD, IDLE))
                 .await
                 .is_err()
         );
@@ -263,18 +266,18 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn an_http2_client_may_idle_after_its_preface_but_must_read_its_replies() {
-        let link = link();
-        link.note_read(b"PRI * HTTP/2.0");
-        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::Idle);
-        let _stream = (link.begin_request(), link.await_window());
-        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::NotReading);
+        let connection = connection();
+        connection.note_read(b"PRI * HTTP/2.0");
+        assert_eq!(connection.watchdog(HEAD, IDLE).await, Stall::Idle);
+        let _stream = (connection.begin_request(), connection.await_window());
+        assert_eq!(connection.watchdog(HEAD, IDLE).await, Stall::NotReading);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_head_must_arrive_in_time() {
-        let (link, start) = (link(), Instant::now());
-        link.note_read(b"GET /");
-        assert_eq!(link.watchdog(HEAD, IDLE).await, Stall::SlowHead);
+        let (connection, start) = (connection(), Instant::now());
+        connection.note_read(b"GET /");
+        assert_eq!(connection.watchdog(HEAD, IDLE).await, Stall::SlowHead);
         assert!((HEAD..HEAD * 2).contains(&start.elapsed()));
     }
 }

@@ -8,28 +8,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 
-struct Bell {
-    has_rung: AtomicBool,
+struct FlagWaker {
+    was_woken: AtomicBool,
     task: Waker,
 }
 
-impl Wake for Bell {
+impl Wake for FlagWaker {
     fn wake(self: Arc<Self>) {
-        self.has_rung.store(true, Ordering::Release);
+        self.was_woken.store(true, Ordering::Release);
         self.task.wake_by_ref();
     }
 }
 
 /// Polls `future` only when it has asked for that itself.
-pub(super) async fn seldom<F: Future>(future: F) -> F::Output {
-    let (mut future, mut bell) = (pin!(future), None::<Arc<Bell>>);
+pub(super) async fn poll_when_woken<F: Future>(future: F) -> F::Output {
+    let (mut future, mut waker) = (pin!(future), None::<Arc<FlagWaker>>);
     std::future::poll_fn(|cx| {
-        let same_task = bell.as_ref().filter(|bell| bell.task.will_wake(cx.waker()));
-        if same_task.is_some_and(|bell| !bell.has_rung.load(Ordering::Acquire)) {
+        let same_task = waker
+            .as_ref()
+            .filter(|waker| waker.task.will_wake(cx.waker()));
+        if same_task.is_some_and(|waker| !waker.was_woken.load(Ordering::Acquire)) {
             return Poll::Pending;
         }
-        let new = bell.insert(Arc::new(Bell {
-            has_rung: false.into(),
+        let new = waker.insert(Arc::new(FlagWaker {
+            was_woken: false.into(),
             task: cx.waker().clone(),
         }));
         future
@@ -58,7 +60,7 @@ mod tests {
             }
         };
         tokio::select! {
-            () = seldom(counted) => {}
+            () = poll_when_woken(counted) => {}
             () = busy => {}
         }
         assert_eq!(polls, 2);

@@ -3,37 +3,38 @@
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use http_body::{Body as _, Frame};
 use http_body_util::BodyExt;
 
-use super::body::{Polled, full};
-use super::{Body, Failure};
+use super::body::{Body, Polled, full};
+use super::failure::Failure;
 
-pub(crate) enum Unheld {
+pub(crate) enum BufferError {
     TooLarge,
     Incomplete,
 }
 
 /// How much may be held: of one body, and of all at once.
 #[derive(Clone, Copy)]
-pub(crate) struct Room<'a> {
+pub(crate) struct MemoryBudget<'a> {
     pub(crate) each: usize,
     pub(crate) all: usize,
     pub(crate) in_use: &'a Arc<AtomicUsize>,
 }
 
-/// Bytes that count against a [`Room`] for as long as anything refers to them.
+/// Bytes that count against a [`MemoryBudget`] for as long as anything refers to them.
 struct Counted<B> {
     bytes: B,
     counted: usize,
     in_use: Arc<AtomicUsize>,
 }
 
-impl Room<'_> {
+impl MemoryBudget<'_> {
     /// A smaller body is always held, so that large ones cannot starve ordinary traffic. It costs no more than its
     /// connection's buffers do.
     const FREE: usize = 64 << 10;
@@ -52,14 +53,18 @@ impl Room<'_> {
 }
 
 impl<B> Counted<B> {
-    fn grow_to(&mut self, length: usize, room: Room<'_>) -> bool {
+    fn grow_to(&mut self, length: usize, room: MemoryBudget<'_>) -> bool {
         let more = length.saturating_sub(self.counted);
         let take = |used: usize| used.checked_add(more).filter(|total| *total <= room.all);
         let fits = length <= room.each
-            && (length <= Room::FREE
+            && (length <= MemoryBudget::FREE
                 || more == 0
                 || self.in_use.fetch_update(Relaxed, Relaxed, take).is_ok());
-        self.counted += if fits && length > Room::FREE { more } else { 0 };
+        self.counted += if fits && length > MemoryBudget::FREE {
+            more
+        } else {
+            0
+        };
         fits
     }
 }
@@ -77,11 +82,11 @@ impl<B> Drop for Counted<B> {
 }
 
 /// Reads a body whole. Whatever the result, `body` can still be sent on exactly as it came.
-pub(crate) async fn hold(
+pub(crate) async fn buffer_body(
     body: &mut Body,
-    room: Room<'_>,
+    room: MemoryBudget<'_>,
     give_up: impl Future<Output = ()>,
-) -> Result<Bytes, Unheld> {
+) -> Result<Bytes, BufferError> {
     // Room for a declared length is taken at once, or many large bodies would each get a part and none be whole.
     let mut counted = Counted {
         bytes: Vec::new(),
@@ -92,7 +97,7 @@ pub(crate) async fn hold(
         usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX),
         room,
     ) {
-        return Err(Unheld::TooLarge);
+        return Err(BufferError::TooLarge);
     }
     // Chunks are joined as they come: a million small ones must cost no more than their bytes.
     let mut first = Bytes::new();
@@ -103,7 +108,7 @@ pub(crate) async fn hold(
             biased;
             frame = body.frame() => frame,
             () = &mut give_up => {
-                unheld = Some(Unheld::Incomplete);
+                unheld = Some(BufferError::Incomplete);
                 break;
             }
         };
@@ -115,10 +120,12 @@ pub(crate) async fn hold(
                 counted.bytes.extend_from_slice(&data);
             }
             Some(Ok(Err(trailers))) => last = Some(Ok(trailers)),
-            Some(Err(failure)) => (last, unheld) = (Some(Err(failure)), Some(Unheld::Incomplete)),
+            Some(Err(failure)) => {
+                (last, unheld) = (Some(Err(failure)), Some(BufferError::Incomplete))
+            }
         }
         if !counted.grow_to(first.len() + counted.bytes.len(), room) {
-            unheld = Some(Unheld::TooLarge);
+            unheld = Some(BufferError::TooLarge);
         }
     }
     let held = if counted.bytes.is_empty() {

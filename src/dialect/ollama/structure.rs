@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Ollama;
-use crate::dialect::recast::{Ending, Recast, append, edit_list, object_at, remove};
+use crate::dialect::structure::{Ending, StructuralEdit, append, edit_list, object_at, remove};
 
-pub(super) fn recast(api: Ollama, mut line: Value, plan: &Recast) -> Vec<Value> {
+pub(super) fn apply(api: Ollama, mut line: Value, plan: &StructuralEdit) -> Vec<Value> {
     let Some(is_done) = line["done"].as_bool() else {
         return vec![line];
     };

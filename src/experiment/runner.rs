@@ -9,9 +9,9 @@ use tempfile::TempDir;
 use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
+use super::context::{Experiment, Stopped};
 use super::process::{Process, Streams};
-use super::trial::{Act, End, Probe, Seen, Setup, Trial};
-use super::{Lab, Stopped};
+use super::trial::{End, Observations, Probe, ProcessOutcome, Setup, Trial};
 use crate::config::{self, Provider, variables};
 use crate::observe::{EndedCall, Ending, Exit, Extras, Kind, Listener, Sample, Severity, Traits};
 use crate::proxy::{ProxySpec, Server};
@@ -19,18 +19,18 @@ use crate::scenario::{Run, State, Tally};
 use crate::traffic::Exchange;
 
 /// A trial's exchanges and calls past this many are counted, but not kept.
-const MOST_KEPT: usize = 10_000;
+const MAX_KEPT: usize = 10_000;
 const TICK: Duration = Duration::from_millis(25);
 /// After a fault and this long with no traffic, a trial is taken to be waiting, and lends its job to another.
 const WAITING: Duration = Duration::from_millis(150);
 /// For `--verify`, where the trial has no timeout.
-const LONGEST_VERIFY: Duration = Duration::from_secs(300);
+const MAX_VERIFY_TIME: Duration = Duration::from_secs(300);
 
-pub(super) struct Stage<'a> {
-    lab: &'a Lab,
+pub(super) struct TrialRunner<'a> {
+    experiment: &'a Experiment,
     setup: Setup,
     pub(super) server: Server,
-    notebook: Arc<Notebook>,
+    traffic: Arc<TrialLog>,
     /// Holds the cassettes that a replay file is made from.
     tapes: Option<TempDir>,
     variables: Vec<(String, String)>,
@@ -38,10 +38,10 @@ pub(super) struct Stage<'a> {
 }
 
 #[derive(Default)]
-struct Notebook(Mutex<Pages>);
+struct TrialLog(Mutex<TrialTraffic>);
 
 #[derive(Default)]
-struct Pages {
+struct TrialTraffic {
     exchanges: Vec<(Arc<Exchange>, Traits)>,
     calls: HashMap<u64, (Ending, u32)>,
     tally: Tally,
@@ -51,34 +51,34 @@ struct Pages {
     cost: Option<f64>,
 }
 
-impl Listener for Notebook {
+impl Listener for TrialLog {
     fn arrival(&self) -> Option<tokio_util::sync::CancellationToken> {
         self.0.lock().last_traffic = Some(Instant::now());
         None
     }
 
     fn exchange(&self, exchange: &Arc<Exchange>, traits: &Traits) {
-        let pages = &mut *self.0.lock();
-        pages.tally.count_exchange(exchange);
-        pages.requests += 1;
-        (pages.last_traffic, pages.cost) = (
+        let traffic = &mut *self.0.lock();
+        traffic.tally.count_exchange(exchange);
+        traffic.requests += 1;
+        (traffic.last_traffic, traffic.cost) = (
             Some(Instant::now()),
-            pages
+            traffic
                 .cost
                 .into_iter()
                 .chain(exchange.cost)
                 .reduce(|a, b| a + b),
         );
-        if pages.exchanges.len() < MOST_KEPT {
-            pages.exchanges.push((exchange.clone(), traits.clone()));
+        if traffic.exchanges.len() < MAX_KEPT {
+            traffic.exchanges.push((exchange.clone(), traits.clone()));
         }
     }
 
     fn call(&self, call: &EndedCall) {
-        let pages = &mut *self.0.lock();
-        pages.tally.count_call(call);
-        if call.ending != Ending::Ok && pages.calls.len() < MOST_KEPT {
-            pages.calls.insert(call.id, (call.ending, call.attempts));
+        let traffic = &mut *self.0.lock();
+        traffic.tally.count_call(call);
+        if call.ending != Ending::Ok && traffic.calls.len() < MAX_KEPT {
+            traffic.calls.insert(call.id, (call.ending, call.attempts));
         }
     }
 
@@ -87,10 +87,14 @@ impl Listener for Notebook {
     }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> TrialRunner<'a> {
     /// `is_shown` is for `run`, which shows the command's output, and makes no replay file.
-    pub(super) async fn open(lab: &'a Lab, setup: Setup, is_shown: bool) -> Result<Self, Stopped> {
-        let mut config = lab.config.clone();
+    pub(super) async fn open(
+        experiment: &'a Experiment,
+        setup: Setup,
+        is_shown: bool,
+    ) -> Result<Self, Stopped> {
+        let mut config = experiment.config.clone();
         let tapes = (!is_shown)
             .then(TempDir::new)
             .transpose()
@@ -112,19 +116,24 @@ impl<'a> Stage<'a> {
                 .add_toxic(toxic)
                 .map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))
         })?;
-        let server = config::start(&config, setup.seed, lab.workers.clone(), Extras::default())
-            .await
-            .map_err(Stopped::Usage)?;
-        let notebook = Arc::<Notebook>::default();
+        let server = config::start(
+            &config,
+            setup.seed,
+            experiment.workers.clone(),
+            Extras::default(),
+        )
+        .await
+        .map_err(Stopped::Usage)?;
+        let traffic = Arc::<TrialLog>::default();
         server.observer.judge.start_trial(setup.healthy.clone());
-        server.observer.listen(notebook.clone());
+        server.observer.listen(traffic.clone());
 
         let running: Vec<_> = config
             .proxies
             .iter()
             .filter_map(|spec| Some(server.proxy(&spec.name).ok()?.spec()))
             .collect();
-        let mut variables = variables(&server, &running, lab.provider, true);
+        let mut variables = variables(&server, &running, experiment.provider, true);
         let inherited = ["NO_PROXY", "no_proxy"]
             .iter()
             .find_map(|name| std::env::var(name).ok())
@@ -145,10 +154,10 @@ impl<'a> Stage<'a> {
             variables.push(("OPENAI_AGENTS_DISABLE_TRACING".to_owned(), "1".to_owned()));
         }
         Ok(Self {
-            lab,
+            experiment,
             setup,
             server,
-            notebook,
+            traffic,
             tapes,
             variables,
             is_shown,
@@ -156,29 +165,29 @@ impl<'a> Stage<'a> {
     }
 
     /// The whole of an ordinary trial. `job` is given back once the trial only waits.
-    pub(super) async fn play(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
-        let mut act = self.act(self.setup.number, job, None).await?;
+    pub(super) async fn run(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
+        let mut outcome = self.run_command(self.setup.number, job, None).await?;
         self.server.drain().await;
-        self.conclude(std::slice::from_mut(&mut act), self.setup.number)
+        self.conclude(std::slice::from_mut(&mut outcome), self.setup.number)
             .await?;
-        let log = self.write_log(&self.setup.name, &act)?;
+        let log = self.write_log(&self.setup.name, &outcome)?;
         Ok(Trial {
             setup: self.setup.clone(),
-            act,
+            outcome,
             seen: self.close().await,
             log,
         })
     }
 
     /// Runs the command once, to its end or to ours.
-    pub(super) async fn act(
+    pub(super) async fn run_command(
         &self,
         number: u64,
         mut job: Option<SemaphorePermit<'_>>,
         run: Option<&Run>,
-    ) -> Result<Act, Stopped> {
-        let (lab, started) = (self.lab, Instant::now());
-        let words = self.setup.command.as_ref().unwrap_or(&lab.command);
+    ) -> Result<ProcessOutcome, Stopped> {
+        let (experiment, started) = (self.experiment, Instant::now());
+        let words = self.setup.command.as_ref().unwrap_or(&experiment.command);
         let variables = [
             &self.variables[..],
             &[("TOXIAGENT_TRIAL".to_owned(), number.to_string())],
@@ -189,9 +198,9 @@ impl<'a> Stage<'a> {
         } else {
             Streams::Captured
         };
-        let mut process = lab
+        let mut process = experiment
             .shared
-            .nursery
+            .supervisor
             .spawn(words, &variables, streams)
             .map_err(|error| cannot_start(words, &error))?;
         let (crash, mut fired) = (run.map(Run::crash).unwrap_or_default(), None);
@@ -199,7 +208,7 @@ impl<'a> Stage<'a> {
         let end = loop {
             tokio::select! {
                 biased;
-                () = lab.interrupted.cancelled() => break End::Interrupted,
+                () = experiment.interrupted.cancelled() => break End::Interrupted,
                 () = crash.cancelled() => break End::Crashed,
                 status = process.wait() => break status.ok().and_then(|status| status.code()).map_or(End::Signalled, End::Exited),
                 _ = ticks.tick() => {}
@@ -213,7 +222,7 @@ impl<'a> Stage<'a> {
                     .then(Instant::now)
             });
             let quiet = self
-                .notebook
+                .traffic
                 .0
                 .lock()
                 .last_traffic
@@ -231,7 +240,7 @@ impl<'a> Stage<'a> {
         };
         let duration = started.elapsed();
         let [stdout, stderr] = process.end(end == End::Crashed).await;
-        Ok(Act {
+        Ok(ProcessOutcome {
             end,
             stdout,
             stderr,
@@ -247,7 +256,7 @@ impl<'a> Stage<'a> {
         fired: Option<Instant>,
         quiet: Duration,
     ) -> Option<End> {
-        let (probe, patience) = (self.setup.probe, self.lab.config.findings.patience());
+        let (probe, patience) = (self.setup.probe, self.experiment.config.findings.patience());
         let settles_it = |kind, severity| match kind {
             Kind::NoTimeout => probe.is_some() || severity == Severity::Fail,
             Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),
@@ -259,7 +268,7 @@ impl<'a> Stage<'a> {
                 + Duration::from_millis(probe.healthy_ms) * 2
                 + Duration::from_secs(1)
         };
-        match (probe.zip(fired), self.lab.timeout) {
+        match (probe.zip(fired), self.experiment.timeout) {
             _ if process.is_flooding() && !self.is_shown => Some(End::Flooded),
             _ if self.server.observer.judge.has_finding(settles_it) => Some(End::Judged),
             (_, Some(timeout)) if started.elapsed() >= timeout => Some(End::TimedOut(timeout)),
@@ -276,15 +285,21 @@ impl<'a> Stage<'a> {
     }
 
     /// Judges runs that have ended together, and counts each as a task. They are numbered from `first`.
-    pub(super) async fn conclude(&self, acts: &mut [Act], first: u64) -> Result<(), Stopped> {
-        let (stdout, stderr): (String, String) =
-            acts.iter().map(|act| (&*act.stdout, &*act.stderr)).unzip();
-        let exit = match acts
+    pub(super) async fn conclude(
+        &self,
+        outcomes: &mut [ProcessOutcome],
+        first: u64,
+    ) -> Result<(), Stopped> {
+        let (stdout, stderr): (String, String) = outcomes
             .iter()
-            .all(|act| matches!(act.end, End::Exited(_) | End::Signalled))
+            .map(|outcome| (&*outcome.stdout, &*outcome.stderr))
+            .unzip();
+        let exit = match outcomes
+            .iter()
+            .all(|outcome| matches!(outcome.end, End::Exited(_) | End::Signalled))
         {
             true => Exit::ByItself {
-                succeeded: acts.iter().all(|act| act.end == End::Exited(0)),
+                succeeded: outcomes.iter().all(|outcome| outcome.end == End::Exited(0)),
                 output: [&stdout, &stderr],
             },
             false => Exit::Stopped,
@@ -292,23 +307,23 @@ impl<'a> Stage<'a> {
         self.server.observer.conclude(&exit);
         let (ended, cost) = (
             Instant::now(),
-            self.notebook
+            self.traffic
                 .0
                 .lock()
                 .cost
                 .take()
-                .map(|cost| cost / acts.len() as f64),
+                .map(|cost| cost / outcomes.len() as f64),
         );
-        for (number, act) in (first..)
-            .zip(acts)
-            .filter(|(_, act)| !matches!(act.end, End::Interrupted | End::Aborted))
+        for (number, outcome) in (first..)
+            .zip(outcomes)
+            .filter(|(_, outcome)| !matches!(outcome.end, End::Interrupted | End::Aborted))
         {
-            self.verify(act, number).await?;
+            self.verify(outcome, number).await?;
             self.server.observer.count_task(
                 &Sample {
                     at: ended,
-                    duration: act.duration,
-                    ..Sample::of_task(act.succeeded(), cost)
+                    duration: outcome.duration,
+                    ..Sample::of_task(outcome.succeeded(), cost)
                 },
                 None,
             );
@@ -317,17 +332,17 @@ impl<'a> Stage<'a> {
     }
 
     /// The verifier reaches the tools directly, so that no fault can mislead it.
-    async fn verify(&self, act: &mut Act, number: u64) -> Result<(), Stopped> {
+    async fn verify(&self, outcome: &mut ProcessOutcome, number: u64) -> Result<(), Stopped> {
         let Some(script) = self
-            .lab
+            .experiment
             .verify
             .clone()
-            .filter(|_| act.end == End::Exited(0))
+            .filter(|_| outcome.end == End::Exited(0))
         else {
             return Ok(());
         };
         let tools = self
-            .lab
+            .experiment
             .config
             .proxies
             .iter()
@@ -349,57 +364,68 @@ impl<'a> Stage<'a> {
             .collect();
         let words = ["sh".to_owned(), "-c".to_owned(), script];
         let mut process = self
-            .lab
+            .experiment
             .shared
-            .nursery
-            .spawn(&words, &variables, Streams::Fed(act.stdout.clone()))
+            .supervisor
+            .spawn(&words, &variables, Streams::Fed(outcome.stdout.clone()))
             .map_err(|error| cannot_start(&words, &error))?;
-        let waiting =
-            tokio::time::timeout(self.lab.timeout.unwrap_or(LONGEST_VERIFY), process.wait());
-        match self.lab.interrupted.run_until_cancelled(waiting).await {
+        let waiting = tokio::time::timeout(
+            self.experiment.timeout.unwrap_or(MAX_VERIFY_TIME),
+            process.wait(),
+        );
+        match self
+            .experiment
+            .interrupted
+            .run_until_cancelled(waiting)
+            .await
+        {
             Some(status) => {
-                act.verified = Some(matches!(status, Ok(Ok(status)) if status.success()))
+                outcome.verified = Some(matches!(status, Ok(Ok(status)) if status.success()))
             }
-            None => act.end = End::Interrupted,
+            None => outcome.end = End::Interrupted,
         }
         let said = process.end(false).await.concat();
-        if act.verified == Some(false) {
-            act.stderr += &said;
+        if outcome.verified == Some(false) {
+            outcome.stderr += &said;
         }
         Ok(())
     }
 
     /// How many have ended.
     pub(super) fn requests(&self) -> u64 {
-        self.notebook.0.lock().requests
+        self.traffic.0.lock().requests
     }
 
     /// Gives its path within the results.
-    pub(super) fn write_log(&self, name: &str, act: &Act) -> Result<String, Stopped> {
+    pub(super) fn write_log(
+        &self,
+        name: &str,
+        outcome: &ProcessOutcome,
+    ) -> Result<String, Stopped> {
         let text = format!(
             "The command {}.\n\n--- standard output\n{}\n--- standard error\n{}",
-            act.failure(),
-            act.stdout,
-            act.stderr
+            outcome.failure(),
+            outcome.stdout,
+            outcome.stderr
         );
         let (name, text) = (
             format!("logs/{name}.log"),
-            self.lab.shared.secrets.blank_copies(&text),
+            self.experiment.shared.secrets.blank_copies(&text),
         );
-        super::write_atomically(&self.lab.out.join(&name), text.as_bytes())
+        super::write_atomically(&self.experiment.out.join(&name), text.as_bytes())
             .map_err(Stopped::Usage)
             .map(|()| name)
     }
 
-    pub(super) async fn close(mut self) -> Seen {
+    pub(super) async fn close(mut self) -> Observations {
         self.server.drain().await;
         self.server.upkeep();
-        let (observer, mut pages) = (
+        let (observer, mut traffic) = (
             &self.server.observer,
-            std::mem::take(&mut *self.notebook.0.lock()),
+            std::mem::take(&mut *self.traffic.0.lock()),
         );
         observer.journal.close();
-        pages
+        traffic
             .exchanges
             .sort_by_key(|(exchange, _)| exchange.started);
         let tape = |(index, proxy): (usize, &ProxySpec)| {
@@ -412,14 +438,14 @@ impl<'a> Stage<'a> {
                     .collect(),
             ))
         };
-        Seen {
-            exchanges: pages.exchanges,
-            calls: pages.calls,
+        Observations {
+            exchanges: traffic.exchanges,
+            calls: traffic.calls,
             findings: observer.judge.findings(None),
-            measures: pages.tally.measures(),
+            measures: traffic.tally.measures(),
             learned: observer.judge.learned(),
             replies: self
-                .lab
+                .experiment
                 .config
                 .proxies
                 .iter()

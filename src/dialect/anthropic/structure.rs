@@ -2,9 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::recast::{Ending, Progress, Recast, edit_list, object_at, remove};
+use crate::dialect::structure::{Ending, Progress, StructuralEdit, edit_list, object_at, remove};
 
-pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+pub(super) fn apply(
+    mut payload: Value,
+    plan: &StructuralEdit,
+    progress: &mut Progress,
+) -> Vec<Value> {
     if plan.drops_usage {
         remove(&mut payload, "usage");
         payload
@@ -44,12 +48,12 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     events
 }
 
-fn is_dropped(block: &Value, plan: &Recast) -> bool {
+fn is_dropped(block: &Value, plan: &StructuralEdit) -> bool {
     (plan.drops_text && block["type"] == "text")
         || (plan.drops_calls && block["type"] == "tool_use")
 }
 
-fn added(plan: &Recast) -> Vec<Value> {
+fn added(plan: &StructuralEdit) -> Vec<Value> {
     let text = plan
         .text
         .iter()
@@ -78,7 +82,7 @@ fn block_events(index: u64, mut block: Value) -> [Value; 3] {
 }
 
 /// Its classifiers end a reply with the same reason as the model's own refusal does.
-fn conclude(message: &mut Value, plan: &Recast) {
+fn conclude(message: &mut Value, plan: &StructuralEdit) {
     let Some(ending) = plan.ending else { return };
     message["stop_reason"] = match ending {
         Ending::Stop | Ending::Absent => "end_turn",

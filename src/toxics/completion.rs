@@ -3,24 +3,26 @@
 use http::HeaderMap;
 use serde_json::Value;
 
-use super::Hit;
+use super::activation::Activation;
 use super::edit::{Editor, edit_reply};
 use crate::dialect::ModelDialect;
 use crate::dialect::framing::{Event, Framer};
 use crate::dialect::json::{Edits, Node};
-use crate::dialect::recast::{Recast, Recaster};
 use crate::dialect::rewrite::{Rewriter, TextEdit};
-use crate::dialect::view::Said;
+use crate::dialect::structure::{StructuralEdit, StructuralEditor};
+use crate::dialect::view::ReplyView;
 use crate::net::Response;
 use crate::traffic::{Effect, Skip};
 
 /// One hit's change to a model's reply.
-pub(super) trait Reshape: TextEdit<State: Send + Unpin> + Send + Unpin + 'static {
+pub(super) trait CompletionTransform:
+    TextEdit<State: Send + Unpin> + Send + Unpin + 'static
+{
     /// Sees each payload first, and may change names and ids in it.
-    fn read<'a>(&mut self, _said: &Said<'a>, _edits: &mut Edits<'a>) {}
+    fn read<'a>(&mut self, _said: &ReplyView<'a>, _edits: &mut Edits<'a>) {}
 
     /// What is to become of the reply's parts, as far as is known by now.
-    fn recast(&self) -> Recast;
+    fn structural_edit(&self) -> StructuralEdit;
 
     /// For the journal, once the reply has changed.
     fn record(&self) -> (Effect, Value);
@@ -32,84 +34,89 @@ pub(super) trait Reshape: TextEdit<State: Send + Unpin> + Send + Unpin + 'static
 }
 
 /// `plan` makes the change for the reply's dialect, or says why there is none.
-pub(super) async fn reshape<R: Reshape>(
-    mut hit: Hit,
+pub(super) async fn transform_completion<R: CompletionTransform>(
+    mut activation: Activation,
     reply: Response,
-    plan: impl FnOnce(&Hit, &'static dyn ModelDialect) -> Result<R, Skip>,
+    plan: impl FnOnce(&Activation, &'static dyn ModelDialect) -> Result<R, Skip>,
 ) -> Response {
-    let planned = hit
-        .trace
+    let planned = activation
+        .context
         .dialect()
         .model()
         .ok_or(Skip::NotChat)
-        .and_then(|model| Ok((model, plan(&hit, model)?)));
+        .and_then(|model| Ok((model, plan(&activation, model)?)));
     match planned {
         Ok((model, change)) => {
-            let (rewriter, recaster) = (
-                Rewriter::new(model, hit.trace.limits.event.0),
-                Recaster::new(model),
+            let (rewriter, editor) = (
+                Rewriter::new(model, activation.context.limits.event.0),
+                StructuralEditor::new(model),
             );
             edit_reply(
-                hit,
+                activation,
                 reply,
-                Reshaping {
+                CompletionPipeline {
                     model,
                     change,
                     rewriter,
-                    recaster,
+                    editor,
                 },
             )
             .await
         }
         Err(reason) => {
-            hit.skip(reason);
+            activation.skip(reason);
             reply
         }
     }
 }
 
-struct Reshaping<R: Reshape> {
+struct CompletionPipeline<R: CompletionTransform> {
     model: &'static dyn ModelDialect,
     change: R,
     rewriter: Rewriter<R::State>,
-    recaster: Recaster,
+    editor: StructuralEditor,
 }
 
-impl<R: Reshape> Reshaping<R> {
+impl<R: CompletionTransform> CompletionPipeline<R> {
     /// Gives the payload if reading it changed it.
     fn read(&mut self, payload: &[u8]) -> Result<Option<String>, Skip> {
         let mut edits = Edits::new(payload);
         self.change
-            .read(&self.model.said(Node::parse(payload)?), &mut edits);
+            .read(&self.model.view(Node::parse(payload)?), &mut edits);
         Ok((!edits.is_empty()).then(|| edits.apply()))
     }
 
-    fn record(&self, hit: &mut Hit) {
+    fn record(&self, activation: &mut Activation) {
         let (effect, detail) = self.change.record();
-        hit.applied(effect, detail);
+        activation.applied(effect, detail);
     }
 }
 
-impl<R: Reshape> Editor for Reshaping<R> {
-    fn whole(&mut self, hit: &mut Hit, body: &[u8], _: &mut HeaderMap) -> Result<String, Skip> {
+impl<R: CompletionTransform> Editor for CompletionPipeline<R> {
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
         let read = self.read(body)?;
         let body = read.as_ref().map_or(body, String::as_bytes);
         let rewritten = self
             .rewriter
             .whole(&mut self.change, body, Node::parse(body)?);
         let body = rewritten.as_ref().map_or(body, String::as_bytes);
-        let recast = self
-            .recaster
-            .whole(&self.change.recast(), Node::parse(body)?);
-        let edited = recast
+        let restructured = self
+            .editor
+            .whole(&self.change.structural_edit(), Node::parse(body)?);
+        let edited = restructured
             .or(rewritten)
             .or(read)
             .ok_or(self.change.excuse().unwrap_or(Skip::NothingToChange))?;
-        self.record(hit);
+        self.record(activation);
         Ok(edited)
     }
 
-    fn event(&mut self, hit: &mut Hit, event: Event<'_>, out: &mut Vec<u8>) {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
         let (mut read, mut rewritten) = (Vec::new(), Vec::new());
         match event.data().and_then(|payload| self.read(&payload).ok()?) {
             Some(payload) => event.write_with(&payload, &mut read),
@@ -123,21 +130,21 @@ impl<R: Reshape> Editor for Reshaping<R> {
             },
             &mut rewritten,
         );
-        let (plan, mut has_changed) = (self.change.recast(), false);
+        let (plan, mut has_changed) = (self.change.structural_edit(), false);
         let mut framer = Framer::new(event.framing, usize::MAX);
         let _ = framer.push(&rewritten, |event| {
-            has_changed |= self.recaster.event(&plan, event, out)
+            has_changed |= self.editor.event(&plan, event, out)
         });
         out.extend(framer.rest());
         // Words that are only held back may yet leave unchanged, so the change has to say that it has begun.
         if has_changed || (rewritten != event.raw && self.change.excuse().is_none()) {
-            self.record(hit);
+            self.record(activation);
         } else if let Some(reason) = self.change.excuse() {
-            hit.skip(reason);
+            activation.skip(reason);
         }
     }
 
-    fn finish(&mut self, _: &mut Hit, out: &mut Vec<u8>) {
+    fn finish(&mut self, _: &mut Activation, out: &mut Vec<u8>) {
         self.rewriter.abandon(&mut self.change, out);
     }
 }

@@ -11,7 +11,7 @@ use super::json::Node;
 
 /// Its additions and its ending are read when the reply ends, so they may depend on all that came before.
 #[derive(Default)]
-pub(crate) struct Recast {
+pub(crate) struct StructuralEdit {
     pub(crate) drops_text: bool,
     pub(crate) drops_calls: bool,
     pub(crate) drops_usage: bool,
@@ -55,13 +55,13 @@ pub(crate) struct Progress {
 
 impl Progress {
     /// Parts past this many stay.
-    const MOST_DROPPED: usize = 4096;
+    const MAX_DROPPED: usize = 4096;
 
     pub(super) fn drop_part(&mut self, index: &Value) {
         self.dropped.extend(
             index
                 .as_u64()
-                .filter(|_| self.dropped.len() < Self::MOST_DROPPED),
+                .filter(|_| self.dropped.len() < Self::MAX_DROPPED),
         );
     }
 
@@ -93,12 +93,12 @@ impl NewCall {
     }
 }
 
-pub(crate) struct Recaster {
+pub(crate) struct StructuralEditor {
     dialect: &'static dyn ModelDialect,
     progress: Progress,
 }
 
-impl Recaster {
+impl StructuralEditor {
     pub(crate) fn new(dialect: &'static dyn ModelDialect) -> Self {
         Self {
             dialect,
@@ -107,25 +107,31 @@ impl Recaster {
     }
 
     /// `None` if nothing changed.
-    pub(crate) fn whole(&mut self, plan: &Recast, root: Node<'_>) -> Option<String> {
+    pub(crate) fn whole(&mut self, plan: &StructuralEdit, root: Node<'_>) -> Option<String> {
         let before = Some(root.to_value()).filter(Value::is_object)?;
         let after = self
             .dialect
-            .recast(before.clone(), plan, &mut self.progress)
+            .apply_structural_edit(before.clone(), plan, &mut self.progress)
             .pop()?;
         (after != before).then(|| after.to_string())
     }
 
     /// Writes what takes the event's place to `out`, and says whether that differs from it.
-    pub(crate) fn event(&mut self, plan: &Recast, event: Event<'_>, out: &mut Vec<u8>) -> bool {
+    pub(crate) fn event(
+        &mut self,
+        plan: &StructuralEdit,
+        event: Event<'_>,
+        out: &mut Vec<u8>,
+    ) -> bool {
         self.progress.is_stream = true;
         let before = event
             .data()
             .and_then(|data| Some(Node::parse(&data).ok()?.to_value()))
             .filter(Value::is_object);
-        let after = before
-            .clone()
-            .map(|payload| self.dialect.recast(payload, plan, &mut self.progress));
+        let after = before.clone().map(|payload| {
+            self.dialect
+                .apply_structural_edit(payload, plan, &mut self.progress)
+        });
         let Some((before, after)) = before
             .zip(after)
             .filter(|(before, after)| after != std::slice::from_ref(before))

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::recast::{Ending, Progress, Recast, edit_list, object_at, objects_in, remove};
+use crate::dialect::structure::{
+    Ending, Progress, StructuralEdit, edit_list, object_at, objects_in, remove,
+};
 
-pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &Progress) -> Vec<Value> {
+pub(super) fn apply(mut payload: Value, plan: &StructuralEdit, progress: &Progress) -> Vec<Value> {
     if plan.drops_usage {
         remove(&mut payload, "usageMetadata");
     }
@@ -42,7 +44,7 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &Progress) -> 
 }
 
 /// Says whether the part stays. One that is signed always does, if only as an empty text.
-fn thin_out(part: &mut Value, plan: &Recast) -> bool {
+fn thin_out(part: &mut Value, plan: &StructuralEdit) -> bool {
     let is_text = part["text"].is_string() && part["thought"] != true;
     if !((plan.drops_text && is_text) || (plan.drops_calls && part["functionCall"].is_object())) {
         return true;
@@ -52,7 +54,7 @@ fn thin_out(part: &mut Value, plan: &Recast) -> bool {
     part["thoughtSignature"].is_string()
 }
 
-fn added(plan: &Recast) -> Vec<Value> {
+fn added(plan: &StructuralEdit) -> Vec<Value> {
     let call = plan.call.iter().map(|call| {
         let mut function = json!({"name": call.name, "args": call.arguments_as_object()});
         if let Some(id) = &call.id {

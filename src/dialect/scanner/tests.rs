@@ -21,9 +21,9 @@ fn any_json() -> impl Strategy<Value = Value> {
 
 #[test]
 fn tells_damage_from_what_real_servers_send() {
-    let soundness = |text: &str| Skim::of(text.as_bytes(), &[]).soundness();
+    let validity = |text: &str| JsonScanner::of(text.as_bytes(), &[]).validity();
     for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
-        assert_eq!(soundness(whole), Soundness::Whole, "{whole}");
+        assert_eq!(validity(whole), Validity::Whole, "{whole}");
     }
     for broken in [
         "{\"a\":1,}",
@@ -36,9 +36,9 @@ fn tells_damage_from_what_real_servers_send() {
         "[\"\\q\"]",
         "{\"a\" 1}",
     ] {
-        assert_eq!(soundness(broken), Soundness::Broken, "{broken}");
+        assert_eq!(validity(broken), Validity::Broken, "{broken}");
     }
-    assert_eq!(soundness(" \n"), Soundness::Empty);
+    assert_eq!(validity(" \n"), Validity::Empty);
 }
 
 #[test]
@@ -47,11 +47,11 @@ fn of_a_repeated_key_the_last_counts_and_nothing_grows() {
         r#"{{"a":"first","b":[1],{}"c":3}}"#,
         r#""a":"again","#.repeat(10_000)
     );
-    let skim = Skim::of(text.as_bytes(), &["a", "b", "c", "d"]);
-    let found =
-        ["a", "b", "c", "d"].map(|key| skim.get(key).map(|value| str::from_utf8(value).unwrap()));
+    let scanner = JsonScanner::of(text.as_bytes(), &["a", "b", "c", "d"]);
+    let found = ["a", "b", "c", "d"]
+        .map(|key| scanner.get(key).map(|value| str::from_utf8(value).unwrap()));
     assert_eq!(
-        (found, skim.kept.len()),
+        (found, scanner.kept.len()),
         ([Some(r#""again""#), Some("[1]"), Some("3"), None], 11)
     );
 }
@@ -63,24 +63,24 @@ proptest! {
     fn finds_a_top_level_key_wherever_the_input_is_split(before in any_json(), after in any_json()) {
         let text = format!("{:#}", json!({"x": before, "model": "gpt-\"é", "y": after}));
         for split in 1..text.len() {
-            let mut skim = Skim::of(&text.as_bytes()[..split], &["model"]);
-            prop_assert_eq!(skim.soundness(), Soundness::Cut);
-            skim.push(&text.as_bytes()[split..]);
-            prop_assert_eq!(skim.soundness(), Soundness::Whole);
-            prop_assert_eq!(skim.text_of("model"), Some("gpt-\"é".to_owned()));
+            let mut scanner = JsonScanner::of(&text.as_bytes()[..split], &["model"]);
+            prop_assert_eq!(scanner.validity(), Validity::Cut);
+            scanner.push(&text.as_bytes()[split..]);
+            prop_assert_eq!(scanner.validity(), Validity::Whole);
+            prop_assert_eq!(scanner.text_of("model"), Some("gpt-\"é".to_owned()));
         }
     }
 
     #[test]
     fn haste_finds_the_same_keys(history in prop::collection::vec(any_json(), 0..12), after in any_json()) {
         let text = json!({"messages": history, "x": after, "model": "m"}).to_string();
-        let careful = Skim::of(text.as_bytes(), &["model", "messages"]);
+        let careful = JsonScanner::of(text.as_bytes(), &["model", "messages"]);
         for split in 0..text.len() {
-            let mut skim = Skim::hasty(&["model", "messages"]);
-            skim.push(&text.as_bytes()[..split]);
-            skim.push(&text.as_bytes()[split..]);
-            prop_assert_eq!((skim.soundness(), skim.get("model")), (Soundness::Whole, careful.get("model")));
-            prop_assert_eq!(skim.has_items("messages"), careful.has_items("messages"));
+            let mut scanner = JsonScanner::unvalidated(&["model", "messages"]);
+            scanner.push(&text.as_bytes()[..split]);
+            scanner.push(&text.as_bytes()[split..]);
+            prop_assert_eq!((scanner.validity(), scanner.get("model")), (Validity::Whole, careful.get("model")));
+            prop_assert_eq!(scanner.has_items("messages"), careful.has_items("messages"));
         }
     }
 
@@ -100,7 +100,7 @@ proptest! {
 
     #[test]
     fn never_blames_what_a_strict_parser_accepts(text in "[\\[\\]{}\",:1a \\\\]{0,10}") {
-        let soundness = Skim::of(text.as_bytes(), &["a"]).soundness();
-        prop_assert!(serde_json::from_str::<Value>(&text).is_err() || soundness == Soundness::Whole);
+        let validity = JsonScanner::of(text.as_bytes(), &["a"]).validity();
+        prop_assert!(serde_json::from_str::<Value>(&text).is_err() || validity == Validity::Whole);
     }
 }

@@ -5,16 +5,16 @@ use std::ops::Range;
 use super::skip::{Skip, string_stop};
 
 /// Nesting beyond this is neither judged nor edited.
-pub(super) const DEEPEST: u32 = u128::BITS;
+pub(super) const MAX_DEPTH: u32 = u128::BITS;
 /// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a report of usage.
 const KEPT_BYTES: usize = 1024;
 /// Of a list, which may be a whole history, even less.
 const KEPT_OF_LIST: usize = 64;
-const LONGEST_KEY: usize = 32;
-const MOST_WANTED: usize = 20;
+const MAX_KEY_LEN: usize = 32;
+const MAX_WANTED: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Soundness {
+pub(crate) enum Validity {
     Empty,
     Whole,
     /// Valid so far, but not finished.
@@ -24,23 +24,23 @@ pub(crate) enum Soundness {
 }
 
 /// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all pass.
-pub(crate) struct Skim {
+pub(crate) struct JsonScanner {
     wanted: &'static [&'static str],
     /// The starts of the wanted values, one after another, and where that of each key is.
     kept: Vec<u8>,
-    found: [Range<u16>; MOST_WANTED],
+    found: [Range<u16>; MAX_WANTED],
     state: State,
     depth: u32,
     /// One bit for each open container, innermost lowest: set for an object.
     objects: u128,
-    key: [u8; LONGEST_KEY],
+    key: [u8; MAX_KEY_LEN],
     key_length: usize,
     /// The wanted key whose value is now passing.
     keeping: Option<usize>,
     is_list: bool,
     is_several: bool,
     /// Whether nested values are passed over unchecked, and the one that is being.
-    is_hasty: bool,
+    is_unvalidated: bool,
     skip: Option<Skip>,
     /// The letters of a literal that are still to come.
     letters: &'static [u8],
@@ -63,10 +63,10 @@ enum State {
     TooDeep,
 }
 
-impl Skim {
+impl JsonScanner {
     pub(crate) fn new(wanted: &'static [&'static str]) -> Self {
-        debug_assert!(wanted.len() <= MOST_WANTED);
-        let key = [0; LONGEST_KEY];
+        debug_assert!(wanted.len() <= MAX_WANTED);
+        let key = [0; MAX_KEY_LEN];
         Self {
             wanted,
             kept: Vec::new(),
@@ -79,24 +79,24 @@ impl Skim {
             keeping: None,
             is_list: false,
             is_several: false,
-            is_hasty: false,
+            is_unvalidated: false,
             skip: None,
             letters: b"",
         }
     }
 
     /// For when only the keys matter: it does not notice damage inside their values.
-    pub(crate) fn hasty(wanted: &'static [&'static str]) -> Self {
+    pub(crate) fn unvalidated(wanted: &'static [&'static str]) -> Self {
         Self {
-            is_hasty: true,
+            is_unvalidated: true,
             ..Self::new(wanted)
         }
     }
 
     pub(crate) fn of(bytes: &[u8], wanted: &'static [&'static str]) -> Self {
-        let mut skim = Self::new(wanted);
-        skim.push(bytes);
-        skim
+        let mut scanner = Self::new(wanted);
+        scanner.push(bytes);
+        scanner
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -110,7 +110,7 @@ impl Skim {
         // The steps stand in the order of a member's parts. One turn usually takes a whole member, by branches that the
         // processor foresees, as it cannot a `match` on the state.
         while !input.rest.is_empty() && !matches!(state, State::Broken | State::TooDeep) {
-            if self.is_hasty && self.depth > 1 {
+            if self.is_unvalidated && self.depth > 1 {
                 state = self.skip_nested(&mut input).unwrap_or(state);
             }
             if matches!(state, State::FirstKey | State::Key) {
@@ -185,23 +185,23 @@ impl Skim {
         } else {
             bytes
         };
-        let most = if so_far.first().or(bytes.first()) == Some(&b'[') {
+        let max = if so_far.first().or(bytes.first()) == Some(&b'[') {
             KEPT_OF_LIST
         } else {
             KEPT_BYTES
         };
         self.kept
-            .extend_from_slice(&bytes[..bytes.len().min(most - so_far.len())]);
+            .extend_from_slice(&bytes[..bytes.len().min(max - so_far.len())]);
         place.end = self.kept.len() as u16;
     }
 
-    pub(crate) fn soundness(&self) -> Soundness {
+    pub(crate) fn validity(&self) -> Validity {
         match self.state {
-            State::Start => Soundness::Empty,
-            State::Broken => Soundness::Broken,
-            State::TooDeep => Soundness::TooDeep,
-            State::AfterValue | State::Number if self.depth == 0 => Soundness::Whole,
-            _ => Soundness::Cut,
+            State::Start => Validity::Empty,
+            State::Broken => Validity::Broken,
+            State::TooDeep => Validity::TooDeep,
+            State::AfterValue | State::Number if self.depth == 0 => Validity::Whole,
+            _ => Validity::Cut,
         }
     }
 
@@ -357,7 +357,7 @@ impl Skim {
     }
 
     fn open(&mut self, bracket: u8) -> State {
-        if self.depth == DEEPEST {
+        if self.depth == MAX_DEPTH {
             return State::TooDeep;
         }
         self.is_list |= self.depth == 0 && bracket == b'[';

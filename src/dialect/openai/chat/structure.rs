@@ -2,11 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::recast::{
-    Ending, Progress, Recast, append, edit_list, object_at, objects_in, remove,
+use crate::dialect::structure::{
+    Ending, Progress, StructuralEdit, append, edit_list, object_at, objects_in, remove,
 };
 
-pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress) -> Vec<Value> {
+pub(super) fn apply(
+    mut payload: Value,
+    plan: &StructuralEdit,
+    progress: &mut Progress,
+) -> Vec<Value> {
     if plan.drops_usage {
         if progress.is_stream && payload["usage"].is_object() && payload["choices"] == json!([]) {
             return Vec::new();
@@ -55,7 +59,7 @@ pub(super) fn recast(mut payload: Value, plan: &Recast, progress: &mut Progress)
     vec![payload, last]
 }
 
-fn thin_out(message: &mut Value, plan: &Recast, progress: &mut Progress) {
+fn thin_out(message: &mut Value, plan: &StructuralEdit, progress: &mut Progress) {
     if plan.drops_text {
         message.get_mut("content").map(Value::take);
     }
@@ -68,7 +72,7 @@ fn thin_out(message: &mut Value, plan: &Recast, progress: &mut Progress) {
     }
 }
 
-fn add(message: &mut Value, plan: &Recast, progress: &Progress) {
+fn add(message: &mut Value, plan: &StructuralEdit, progress: &Progress) {
     if let Some(text) = &plan.text {
         append(
             message,

@@ -7,7 +7,8 @@ use http::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
-use super::{Applied, Exchange, Limits, Skipped};
+use super::exchange::{Applied, Exchange, Skipped};
+use super::limits::Limits;
 use crate::dialect::error::ApiError;
 use crate::dialect::mcp::Rpc;
 use crate::dialect::usage::Tokens;
@@ -17,7 +18,7 @@ use crate::net::{Failure, Response};
 type AfterReply = Box<dyn FnOnce(Response) -> Response + Send>;
 type AtEnd = Box<dyn FnOnce(&Exchange) + Send>;
 
-pub(crate) struct Trace {
+pub(crate) struct RequestContext {
     pub(crate) limits: Arc<Limits>,
     notes: Mutex<Notes>,
 }
@@ -55,7 +56,7 @@ pub(crate) struct Notes {
     pub(crate) is_recorded: bool,
 }
 
-impl Trace {
+impl RequestContext {
     pub(crate) fn new(limits: Arc<Limits>) -> Self {
         Self {
             limits,

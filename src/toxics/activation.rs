@@ -7,14 +7,14 @@ use bytes::Bytes;
 use tokio::time::Instant;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::Installed;
 use super::dice::{Dice, Draw};
-use crate::net::Slot;
-use crate::traffic::{Applied, Detail, Effect, Secrets, Skip, Skipped, Trace};
+use super::installed::Installed;
+use crate::net::Permit;
+use crate::traffic::{Applied, Detail, Effect, RequestContext, Secrets, Skip, Skipped};
 
-pub(crate) struct Hit {
+pub(crate) struct Activation {
     pub(crate) toxic: Arc<Installed>,
-    pub(super) trace: Arc<Trace>,
+    pub(super) context: Arc<RequestContext>,
     /// How many times the toxic has fired before.
     pub(super) earlier_hits: u64,
     /// The request's credentials, which must stay out of any detail that quotes traffic.
@@ -23,28 +23,29 @@ pub(crate) struct Hit {
     pub(crate) prompt: Option<Bytes>,
     draw: Draw,
     /// Its place under `max_active`. `None` for a hit that was never drawn.
-    active: Option<Slot>,
+    active: Option<Permit>,
     applied: bool,
     dismissed: bool,
     holding: bool,
 }
 
-impl Hit {
+impl Activation {
     pub(super) fn drawn(
         toxic: Arc<Installed>,
-        trace: Arc<Trace>,
+        context: Arc<RequestContext>,
         draw: Draw,
         earlier_hits: u64,
-        active: Slot,
+        active: Permit,
     ) -> Self {
-        let mut hit = Self::undrawn(toxic, trace);
-        (hit.draw, hit.earlier_hits, hit.active) = (draw, earlier_hits, Some(active));
-        hit
+        let mut activation = Self::undrawn(toxic, context);
+        (activation.draw, activation.earlier_hits, activation.active) =
+            (draw, earlier_hits, Some(active));
+        activation
     }
 
     /// It stands in the trace as a skip until it acts, so an exchange that ends at any moment has it right.
-    pub(super) fn undrawn(toxic: Arc<Installed>, trace: Arc<Trace>) -> Self {
-        trace.notes().skipped.push(Skipped {
+    pub(super) fn undrawn(toxic: Arc<Installed>, context: Arc<RequestContext>) -> Self {
+        context.notes().skipped.push(Skipped {
             name: toxic.name.clone(),
             r#type: toxic.r#type,
             reason: Skip::Incomplete,
@@ -53,7 +54,7 @@ impl Hit {
         let (draw, secrets) = (Draw::default(), Secrets::default());
         Self {
             toxic,
-            trace,
+            context,
             earlier_hits: 0,
             secrets,
             prompt: None,
@@ -80,7 +81,7 @@ impl Hit {
 
     /// Whether it may edit the call of this tool, or with `None`, the reply's text. All of an MCP result is its tool's.
     pub(super) fn allows_tool(&self, tool: Option<&str>) -> bool {
-        let rpc = self.trace.rpc();
+        let rpc = self.context.rpc();
         self.toxic
             .selector()
             .allows_tool(rpc.as_ref().and_then(|rpc| rpc.tool.as_deref()).or(tool))
@@ -89,7 +90,7 @@ impl Hit {
     /// Records what the toxic did. A later call replaces the record.
     pub(super) fn applied(&mut self, effect: Effect, detail: impl Into<Detail>) {
         let name = &self.toxic.name;
-        let mut notes = self.trace.notes();
+        let mut notes = self.context.notes();
         notes.skipped.retain(|skipped| skipped.name != *name);
         let record = Applied {
             name: name.clone(),
@@ -125,7 +126,7 @@ impl Hit {
 
     /// For a toxic that looked and found all in order, which is neither an injection nor a skip.
     pub(super) fn dismiss(mut self) {
-        self.trace
+        self.context
             .notes()
             .skipped
             .retain(|skipped| skipped.name != self.toxic.name);
@@ -135,7 +136,7 @@ impl Hit {
     /// Says whether the toxic is making the client wait. A client that leaves meanwhile is the toxic's doing.
     pub(super) fn set_holding(&mut self, holding: bool) {
         if std::mem::replace(&mut self.holding, holding) != holding {
-            let mut notes = self.trace.notes();
+            let mut notes = self.context.notes();
             notes.holding = if holding {
                 notes.holding + 1
             } else {
@@ -156,7 +157,7 @@ impl Hit {
     }
 
     fn update_skip(&self, update: impl FnOnce(&mut Skipped)) {
-        self.trace
+        self.context
             .notes()
             .skipped
             .iter_mut()
@@ -165,7 +166,7 @@ impl Hit {
     }
 }
 
-impl Drop for Hit {
+impl Drop for Activation {
     fn drop(&mut self) {
         if self.applied {
             return;
