@@ -8,11 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::dialect::framing::{Framer, Framing};
-use crate::dialect::json::Node;
-use crate::dialect::scanner::{JsonScanner, Validity};
+use crate::codec::{Framer, Framing};
 use crate::dialect::{DialectName, REPLY_KEYS, mcp};
-use crate::net::{Response, body};
+use crate::json::{JsonError, JsonScanner, Node, Validity};
+use crate::net::body::{self, Response};
 use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
 use crate::traffic::{RequestContext, idempotency};
@@ -164,10 +163,7 @@ pub fn edits(input: &[u8]) {
     });
     if let Some(edited) = edited.filter(|_| !is_stream && index < 3 && root.is_ok()) {
         assert!(
-            !matches!(
-                Node::parse(&edited),
-                Err(crate::dialect::Unreadable::NotJson)
-            ),
+            !matches!(Node::parse(&edited), Err(JsonError::NotJson)),
             "{}",
             String::from_utf8_lossy(&edited)
         );

@@ -2,7 +2,7 @@
 //!
 //! This crate is a program. Its interfaces are the command line, the config file and the admin API.
 
-// From the top floor down. A module imports only from lower floors: see docs/architecture.md.
+// From the top layer down. A module imports only from lower layers: see docs/architecture.md.
 #[cfg(any(test, feature = "fuzz"))]
 #[doc(hidden)]
 pub mod fuzz;
@@ -28,6 +28,9 @@ mod upstream;
 mod traffic;
 
 mod dialect;
+
+mod codec;
+mod json;
 mod net;
 mod settings;
 mod units;

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-const FLOORS: [&[&str]; 9] = [
-    &["dialect", "net", "settings", "units"],
+const FLOORS: [&[&str]; 10] = [
+    &["codec", "json", "net", "settings", "units"],
+    &["dialect"],
     &["traffic"],
     &["observe", "playbook", "toxics", "upstream"],
     &["proxy"],

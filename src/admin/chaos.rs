@@ -4,8 +4,8 @@ use axum::extract::{Request, State};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Api;
 use super::reply::{self, Answer, read_json};
+use super::state::Api;
 use crate::settings;
 use crate::toxics::{Chaos, Level};
 

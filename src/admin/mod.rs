@@ -8,6 +8,7 @@ mod openapi;
 mod proxies;
 mod reply;
 mod scenarios;
+mod state;
 mod toxics;
 
 use std::sync::Arc;
@@ -21,24 +22,14 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use crate::net::{Body, Failure, Listener, Side, Stop, serve_http};
-use crate::observe::Observer;
 use crate::proxy::Server;
 use crate::scenario::Scenarios;
+use state::Api;
 
 pub(crate) use access::Access;
 
 /// The release of Toxiproxy whose API this is. Its clients choose features by it.
 pub(crate) const TOXIPROXY_VERSION: &str = "2.12.0";
-
-#[derive(Clone)]
-struct Api {
-    /// Held only while settings change, never while traffic is waited for.
-    server: Arc<Mutex<Server>>,
-    observer: Arc<Observer>,
-    scenarios: Arc<Scenarios>,
-    /// Ends the replies that would otherwise never end.
-    stopping: CancellationToken,
-}
 
 pub(crate) async fn serve(
     listener: Listener,

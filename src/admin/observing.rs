@@ -16,8 +16,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
-use super::Api;
 use super::reply::{self, Answer, Refused, read_json};
+use super::state::Api;
 use crate::observe::{JournalQuery, Sample, Slo, SloSpec};
 use crate::proxy::Refusal;
 use crate::settings;

@@ -7,8 +7,8 @@ use axum::extract::{Path, Request, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::Api;
 use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
+use super::state::Api;
 use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
 use crate::settings::{self, Invalid, Within};
 

@@ -2,8 +2,8 @@
 
 use axum::extract::{Path, State};
 
-use super::Api;
 use super::reply::{self, Answer};
+use super::state::Api;
 
 pub(super) async fn list(State(api): State<Api>) -> Answer {
     Ok(reply::ok(&api.scenarios.views()))

@@ -4,8 +4,8 @@ use axum::extract::{Path, Request, State};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Api;
 use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
+use super::state::Api;
 use crate::proxy::Refusal;
 use crate::settings::{self, Invalid};
 use crate::toxics::ToxicSpec;

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::exit::{Exit, Outcome};
 use super::experiment::ExperimentArgs;
-use super::{Exit, Outcome};
 use crate::experiment::check::{KnownFailures, check};
 use crate::experiment::faults::Fault;
 
 #[derive(Args)]
-pub(super) struct Check {
+pub(crate) struct Check {
     #[command(flatten)]
     faults: Faults,
     /// Warnings fail too

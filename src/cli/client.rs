@@ -9,10 +9,12 @@ use http_body_util::BodyExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Exit, terminal};
+use super::exit::Exit;
+use super::terminal;
 use crate::config::DEFAULT_ADMIN;
+use crate::net::body::{self, Response};
 use crate::net::tls::{Connector, UpstreamTls};
-use crate::net::{Client, Dialer, Protocol, Response, body};
+use crate::net::{Client, Dialer, Protocol};
 use crate::traffic::Limits;
 use crate::upstream::Address;
 

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome};
+use super::exit::Outcome;
 
 #[derive(Args)]
 pub(super) struct Completions {
@@ -14,10 +14,10 @@ pub(super) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Outcome {
+    pub(super) fn run(self, mut command: clap::Command) -> Outcome {
         // Written straight to a closed pipe, the generator would panic.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "toxiagent", &mut script);
+        clap_complete::generate(self.shell, &mut command, "toxiagent", &mut script);
         let _ = std::io::stdout().write_all(&script);
         Ok(())
     }

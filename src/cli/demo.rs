@@ -2,8 +2,10 @@
 
 use clap::{Args, Subcommand};
 
+use super::exit::{Exit, Outcome};
 use super::signals::Signals;
-use super::{Exit, Outcome, seed_or_random, start_workers, terminal};
+use super::startup::{seed_or_random, start_workers};
+use super::terminal;
 use crate::config::reachable;
 use crate::experiment::demo::{APIS, OrderAgent, serve_apis, tour};
 

@@ -10,8 +10,10 @@ use clap::Args;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::exit::{Exit, Outcome};
 use super::signals::Signals;
-use super::{Exit, Outcome, seed_or_random, start_workers, terminal};
+use super::startup::{seed_or_random, start_workers};
+use super::terminal;
 use crate::config::{self, Config, Provider};
 use crate::experiment::{Experiment, Results, Shared, Stopped};
 use crate::playbook::Playbook;

@@ -2,8 +2,8 @@
 
 use clap::{Args, value_parser};
 
-use super::Outcome;
 use super::check::Faults;
+use super::exit::Outcome;
 use super::experiment::ExperimentArgs;
 use crate::experiment::explore::explore;
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::exit::{Exit, Outcome};
 use super::terminal::say;
-use super::{Exit, Outcome};
 use crate::config::DEFAULT_FILE;
 
 const TEMPLATE: &str = include_str!("../../proxies.yaml");

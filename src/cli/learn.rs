@@ -4,8 +4,8 @@ use std::path::Path;
 
 use clap::{Args, value_parser};
 
+use super::exit::{Exit, Outcome};
 use super::experiment::{ExperimentArgs, toxic, typed};
-use super::{Exit, Outcome};
 use crate::experiment::learn::learn;
 use crate::experiment::sweep::choices;
 use crate::playbook::Playbook;

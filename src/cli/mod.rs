@@ -6,6 +6,7 @@ mod check;
 mod client;
 mod completions;
 mod demo;
+mod exit;
 mod experiment;
 mod explore;
 mod init;
@@ -19,6 +20,7 @@ mod run;
 mod schema;
 mod serve;
 mod signals;
+mod startup;
 mod status;
 mod sweep;
 mod tail;
@@ -28,12 +30,10 @@ mod toxiproxy;
 mod validate;
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
-use rand::TryRng;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::net::Workers;
+use exit::{Exit, Outcome};
 
 /// A fault-injecting HTTP/HTTPS reverse proxy for AI agents.
 #[derive(Parser)]
@@ -89,40 +89,6 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// Why a command did not succeed.
-enum Exit {
-    /// Exit code 1.
-    Failed(String),
-    /// Exit code 2: bad usage or config.
-    Usage(String),
-    /// Exit code 1, where the results have said why.
-    NotPassed,
-    /// Exit code 3: the experiment could prove nothing.
-    Invalid(String),
-    /// Exit code 130, as a shell gives for Ctrl-C.
-    Interrupted,
-}
-
-type Outcome = Result<(), Exit>;
-
-impl Exit {
-    fn usage(error: impl ToString) -> Self {
-        Self::Usage(error.to_string())
-    }
-}
-
-/// Small enough to type, and for any JSON reader to keep exactly.
-fn seed_or_random(seed: Option<u64>) -> Result<u64, Exit> {
-    seed.map_or_else(|| rand::rngs::SysRng.try_next_u32().map(u64::from), Ok)
-        .map_err(|error| Exit::Failed(error.to_string()))
-}
-
-fn start_workers(count: usize) -> Result<Arc<Workers>, Exit> {
-    Workers::start(count)
-        .map(Arc::new)
-        .map_err(|error| Exit::Failed(format!("cannot start the workers: {error}")))
-}
-
 /// Runs the command line.
 pub fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -171,6 +137,6 @@ async fn run() -> Outcome {
         Command::Certs(certs) => certs.run(),
         Command::Tail(tail) => tail.run().await,
         Command::Schema => schema::run(),
-        Command::Completions(completions) => completions.run(),
+        Command::Completions(completions) => completions.run(Cli::command()),
     }
 }

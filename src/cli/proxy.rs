@@ -4,8 +4,8 @@ use clap::{Args, Subcommand};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::client::{Admin, escaped, toxics_of};
+use super::exit::Outcome;
 use super::terminal::{cell, say, table};
 use crate::upstream::Address;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::exit::{Exit, Outcome};
 use super::experiment::ExperimentArgs;
-use super::{Exit, Outcome};
 use crate::experiment::replay;
 
 #[derive(Args)]

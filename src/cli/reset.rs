@@ -4,8 +4,8 @@ use clap::Args;
 use http::Method;
 use serde_json::Value;
 
-use super::Outcome;
 use super::client::Admin;
+use super::exit::Outcome;
 use super::terminal::say;
 
 #[derive(Args)]

@@ -2,8 +2,8 @@
 
 use clap::Args;
 
+use super::exit::{Exit, Outcome};
 use super::experiment::{ExperimentArgs, toxic};
-use super::{Exit, Outcome};
 use crate::experiment::run::run;
 use crate::scenario::Scenario;
 use crate::toxics::ToxicSpec;

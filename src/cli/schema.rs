@@ -1,6 +1,6 @@
 //! `toxiagent schema`.
 
-use super::Outcome;
+use super::exit::Outcome;
 use super::terminal::say;
 use crate::config::Config;
 

@@ -11,9 +11,11 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
 
 use super::banner::banner;
+use super::exit::{Exit, Outcome};
 use super::logging::Logging;
 use super::signals::Signals;
-use super::{Exit, Outcome, seed_or_random, start_workers, terminal};
+use super::startup::{seed_or_random, start_workers};
+use super::terminal;
 use crate::admin::{self, Access};
 use crate::config::{self, Config, DEFAULT_FILE};
 use crate::net::Listener;

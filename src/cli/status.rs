@@ -3,8 +3,8 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::client::Admin;
+use super::exit::Outcome;
 use super::proxy::proxy_table;
 use super::terminal::{cell, say, table};
 use super::toxic::toxic_table;

@@ -2,9 +2,10 @@
 
 use clap::{Args, value_parser};
 
+use super::exit::{Exit, Outcome};
 use super::experiment::{ExperimentArgs, toxic, typed};
-use super::{Exit, Outcome};
-use crate::experiment::sweep::{Design, choices, sweep};
+use crate::experiment::Design;
+use crate::experiment::sweep::{choices, sweep};
 use crate::toxics::ToxicSpec;
 use crate::units::Rate;
 

@@ -6,9 +6,9 @@ use http_body_util::BodyExt;
 use serde_json::Value;
 
 use super::client::{Admin, escaped, name_of};
+use super::exit::{Exit, Outcome};
 use super::terminal::{cell, complain, say};
-use super::{Exit, Outcome};
-use crate::dialect::framing::{Framer, Framing};
+use crate::codec::{Framer, Framing};
 use crate::traffic::Limits;
 
 #[derive(Args)]

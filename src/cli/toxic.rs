@@ -5,8 +5,8 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::client::{Admin, escaped, name_of, toxics_of};
+use super::exit::{Exit, Outcome};
 use super::terminal::{cell, say, table};
-use super::{Exit, Outcome};
 use crate::proxy::Refusal;
 use crate::settings::unknown_name;
 use crate::toxics::{Installed, free_name, parse_shorthand};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Parser};
 
-use super::Outcome;
+use super::exit::Outcome;
 use super::logging::{Format, Logging};
 use super::serve::Serve;
 use super::terminal::say;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::exit::{Exit, Outcome};
 use super::terminal::say;
-use super::{Exit, Outcome};
 use crate::admin::Access;
 use crate::config::{self, Config, DEFAULT_FILE};
 use crate::net::Listener;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tracing::warn;
 
-use super::Config;
+use super::file::Config;
 use crate::net::{Listener, Workers};
 use crate::observe::{Extras, Observer};
 use crate::proxy::{Environment, ProxySpec, Refusal, Server, SharedState};

@@ -159,3 +159,19 @@ pub(crate) fn response(
         .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
+
+/// The API prints durations as Go does: `120ms`, `1.5s`, `1m0s`.
+pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
+    let millis = duration.as_millis();
+    let (hours, minutes, seconds) = (
+        millis / 3_600_000,
+        millis / 60_000 % 60,
+        (millis % 60_000) as f64 / 1000.0,
+    );
+    match millis {
+        ..1000 => format!("{millis}ms"),
+        1000..60_000 => format!("{seconds}s"),
+        60_000..3_600_000 => format!("{minutes}m{seconds}s"),
+        _ => format!("{hours}h{minutes}m{seconds}s"),
+    }
+}

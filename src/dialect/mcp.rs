@@ -3,102 +3,24 @@
 use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{HeaderMap, Response, Uri};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::error::{ApiError, ErrorKind, JSON, response};
-use super::framing::{Framer, Framing};
-use super::json::{Edits, Kind, Node};
 use super::plain::plain_wording;
-use super::scanner::{JsonScanner, Validity};
+use super::rpc::envelope;
+use super::scan::{REPLY_KEYS, Signal, mentions};
+use super::shape::{Operation, Shape};
+use super::traits::{Dialect, ReplyDialect};
 use super::view::{Channel, ContentDelta, ReplyView};
-use super::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal};
+use crate::codec::{Framer, Framing};
+use crate::json::{Edits, JsonScanner, Kind, Node, Validity};
 
 pub(crate) const SESSION: &str = "mcp-session-id";
 pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
-/// Names are kept in the journal, and the protocol allows a tool none longer.
-const MAX_NAME_LEN: usize = 128;
 
 pub(super) struct Mcp;
-
-/// One JSON-RPC message from a client.
-#[derive(Debug, Default)]
-pub(crate) struct Rpc {
-    /// Empty for the client's answer to a request of the server's.
-    pub(crate) method: String,
-    /// As JSON. `None` unless the message awaits an answer.
-    pub(crate) id: Option<String>,
-    /// The tool that it calls.
-    pub(crate) tool: Option<String>,
-    /// Whether it is of a revision with no handshake.
-    pub(crate) is_stateless: bool,
-}
-
-impl Rpc {
-    pub(crate) fn read(message: Node<'_>) -> Self {
-        let message = message.object();
-        let short = |name: &str| name[..name.floor_char_boundary(MAX_NAME_LEN)].to_owned();
-        let (method, params) = (
-            short(&message.text("method").unwrap_or_default()),
-            message.object("params"),
-        );
-        Self {
-            id: message
-                .get("id")
-                .filter(|_| !method.is_empty())
-                .map(|id| id.raw().to_owned()),
-            tool: params
-                .text("name")
-                .filter(|_| method == "tools/call")
-                .map(|name| short(&name)),
-            is_stateless: params
-                .object("_meta")
-                .get("io.modelcontextprotocol/protocolVersion")
-                .is_some(),
-            method,
-        }
-    }
-
-    pub(crate) fn lists_tools(&self) -> bool {
-        self.method == "tools/list"
-    }
-
-    /// Whether it asks for work, and is not the protocol's own housekeeping.
-    pub(crate) fn asks_for_work(&self) -> bool {
-        matches!(
-            self.method.as_str(),
-            "tools/call" | "resources/read" | "prompts/get"
-        )
-    }
-
-    /// The whole message that answers this one. `result` is an object.
-    pub(crate) fn result(&self, mut result: Value) -> String {
-        if self.is_stateless {
-            result["resultType"] = "complete".into();
-        }
-        envelope(self.id.as_deref(), "result", &result)
-    }
-
-    pub(crate) fn tool_error(&self, text: &str) -> String {
-        self.result(json!({"content": [{"type": "text", "text": text}], "isError": true}))
-    }
-
-    pub(crate) fn error(&self, code: i32, message: &str) -> String {
-        envelope(
-            self.id.as_deref(),
-            "error",
-            &json!({"code": code, "message": message}),
-        )
-    }
-}
-
-fn envelope(id: Option<&str>, key: &str, value: &Value) -> String {
-    format!(
-        r#"{{"jsonrpc":"2.0","id":{},"{key}":{value}}}"#,
-        id.unwrap_or("null")
-    )
-}
 
 /// Whether a request has a header that only MCP's clients send.
 pub(super) fn has_own_header(headers: &HeaderMap) -> bool {
@@ -116,7 +38,7 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
         headers
             .get_all(ACCEPT)
             .iter()
-            .any(|list| super::mentions(list.as_bytes(), form))
+            .any(|list| mentions(list.as_bytes(), form))
     };
     accepts("text/event-stream") && accepts(JSON)
 }

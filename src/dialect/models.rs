@@ -6,7 +6,7 @@ use http::{Method, Response, StatusCode};
 use serde_json::{Value, json};
 
 use super::error::{JSON, response};
-use super::{CREATED, CREATED_AT};
+use super::view::{CREATED, CREATED_AT};
 
 /// `None` unless that is what the request asks for. Providers share the path, so headers tell them apart.
 pub(crate) fn model_list(request: &Parts, models: &[&str]) -> Option<Response<Bytes>> {

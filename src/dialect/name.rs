@@ -5,13 +5,13 @@ use http::request::Parts;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Dialect;
 use super::anthropic::Anthropic;
 use super::gemini::Gemini;
 use super::mcp::{self, Mcp};
 use super::ollama::{Ollama, OllamaEmbed};
 use super::openai::{Azure, Chat, Embeddings, Responses};
 use super::plain::Plain;
+use super::traits::Dialect;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,8 +5,9 @@ use http::{Response, StatusCode, Uri};
 use serde_json::json;
 
 use super::error::{ApiError, ErrorKind, JSON, response};
-use super::scanner::{JsonScanner, Validity};
-use super::{Dialect, Shape};
+use super::shape::Shape;
+use super::traits::Dialect;
+use crate::json::{JsonScanner, Validity};
 
 pub(super) struct Plain;
 

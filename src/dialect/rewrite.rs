@@ -3,10 +3,11 @@
 //! It follows each text through its fragments, lets an edit hold some back, sends that on in an event
 //! of its own when the text ends, and makes every later copy of the text agree.
 
-use super::framing::{Event, Framing};
-use super::json::{Edits, Node};
+use super::scan::Signal;
+use super::traits::ReplyDialect;
 use super::view::{Channel, ContentDelta, Form, ReplyView};
-use super::{ReplyDialect, Signal};
+use crate::codec::{Event, Framing};
+use crate::json::{Edits, Node};
 
 /// Choices and tool calls of one reply past this many pass unedited.
 const MAX_CHANNELS: usize = 256;

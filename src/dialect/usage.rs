@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::scanner::JsonScanner;
+use crate::json::JsonScanner;
 
 /// What is `None` was not reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -3,51 +3,16 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
 use super::replay::Replays;
-use super::results::{Results, Work};
+use super::results::{Check, Results, Work};
 use super::verdict::{Judged, Recovery, Verdict, judge};
 use crate::observe::Severity;
 use crate::settings;
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Check {
-    pub(crate) fault: String,
-    pub(crate) proxy: Option<String>,
-    /// Empty for a fault that applies nowhere.
-    pub(crate) route: String,
-    pub(crate) tool: Option<String>,
-    /// The worst of its trials.
-    #[serde(flatten)]
-    pub(crate) judged: Judged,
-    /// `--known-failures` lists it.
-    pub(crate) excused: bool,
-}
-
-impl Check {
-    /// Its route, with the MCP tool.
-    pub(crate) fn place(&self) -> String {
-        self.tool
-            .iter()
-            .filter(|tool| **tool != self.route)
-            .fold(self.route.clone(), |route, tool| format!("{route} {tool}"))
-    }
-
-    pub(crate) fn fails(&self, is_strict: bool) -> bool {
-        !self.excused
-            && self.judged.verdict
-                >= if is_strict {
-                    Verdict::Warn
-                } else {
-                    Verdict::Fail
-                }
-    }
-}
 
 /// The row for what an agent does wrong with no fault.
 const HEALTHY: &str = "healthy";

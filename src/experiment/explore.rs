@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
 use super::replay::Replays;
-use super::results::{Results, Work};
+use super::results::{Failure, Results, Work};
 use super::trial::{End, Observations, Trial};
 use super::verdict::{Judged, Verdict, judge};
 use crate::observe::Severity;
@@ -18,18 +17,6 @@ use crate::toxics::derive_seed;
 
 /// A fault that costs the agent longer than this is not combined with others.
 const SLOWEST_TO_COMBINE: Duration = Duration::from_secs(5);
-
-/// The failures that have one cause.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Failure {
-    pub(crate) cause: String,
-    /// The fewest faults that bring it about.
-    pub(crate) faults: Vec<PlannedFault>,
-    /// The other schedules that do, each shrunk as far as it goes.
-    pub(crate) others: Vec<Vec<PlannedFault>>,
-    #[serde(flatten)]
-    pub(crate) judged: Judged,
-}
 
 /// What is kept of a trial.
 enum Tried {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::results::{Results, Work, write_atomically};
+use super::files::write_atomically;
+use super::results::{Candidate, Learned, Results, Work};
 use super::statistics::wilson;
 use super::sweep::lottery;
 use super::trial::{Setup, millis};
@@ -38,31 +38,6 @@ const CANDIDATES: [(&str, Strategy, Backoff); 4] = [
         Backoff::Exponential,
     ),
 ];
-
-#[derive(Deserialize, Serialize)]
-pub(crate) struct Learned {
-    pub(crate) playbook: String,
-    pub(crate) rate: f64,
-    pub(crate) trials: u64,
-    pub(crate) candidates: Vec<Candidate>,
-    pub(crate) rules: Vec<Rule>,
-    /// The routes whose writes could not be sent again, for want of an idempotency key.
-    pub(crate) unsafe_routes: Vec<String>,
-}
-
-/// One strategy against one failure.
-#[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Candidate {
-    pub(crate) failure: Trouble,
-    pub(crate) strategy: String,
-    #[serde(flatten)]
-    pub(crate) evidence: Evidence,
-    /// The mean of the pauses in a call that met the failure.
-    pub(crate) paused_ms: f64,
-    /// What it takes to lose no more than is tolerated. `None` if it is ruled out.
-    pub(crate) attempts: Option<u32>,
-    pub(crate) chosen: bool,
-}
 
 pub(crate) async fn learn(
     experiment: &Experiment,

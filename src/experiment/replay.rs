@@ -12,7 +12,8 @@ use tempfile::TempDir;
 use super::baseline::{Baseline, check_traffic};
 use super::context::{Experiment, Stopped};
 use super::faults::PlannedFault;
-use super::results::{Results, Work, write_atomically};
+use super::files::{read_json, write_atomically};
+use super::results::{Results, Work};
 use super::trial::{Observations, Probe, Setup, Trial};
 use super::verdict::{Judged, Verdict, judge};
 use crate::config::{Config, Provider};
@@ -210,7 +211,7 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
 impl Replay {
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let name = path.display();
-        let value = super::results::read_json(path)?;
+        let value = read_json(path)?;
         let read = || {
             if value["kind"] != KIND {
                 return Err(Invalid::new("this is not a replay file"));

@@ -3,31 +3,17 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use serde::{Deserialize, Serialize};
 
 use super::baseline::{check_traffic, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::results::{Results, Work};
+use super::results::{Ran, Results, Work};
 use super::runner::TrialRunner;
-use super::trial::{End, ProcessOutcome, Setup, Step};
-use crate::observe::Finding;
-use crate::scenario::{Measures, Report, Run, Scenario, State};
+use super::trial::{End, ProcessOutcome, Setup};
+use crate::scenario::{Run, Scenario, State};
 use crate::toxics::ToxicSpec;
 
 /// Only this many runs of the command keep their logs, and as many more that failed.
 const MAX_LOGS: u64 = 500;
-
-#[derive(Deserialize, Serialize)]
-pub(crate) struct Ran {
-    /// How the last run of the command ended.
-    pub(crate) message: String,
-    pub(crate) crashes: u64,
-    #[serde(flatten)]
-    pub(crate) measures: Measures,
-    pub(crate) findings: Vec<Finding>,
-    pub(crate) scenario: Report,
-    pub(crate) timeline: Vec<Step>,
-}
 
 pub(crate) async fn run(
     experiment: &Experiment,

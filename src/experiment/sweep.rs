@@ -3,13 +3,12 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::replay::Replays;
-use super::results::{Results, Work};
+use super::results::{Cell, Design, Difference, Results, Row, Sweep, Work};
 use super::statistics::{Pairs, Spread, nines, wilson};
 use super::trial::{Setup, Trial, millis};
 use super::verdict::{Judged, Verdict};
@@ -26,85 +25,6 @@ const DEFAULT_TOXICS: [&str; 4] = [
     "timeout:name=timeout,stream=upstream,timeout=200",
     "malformed_json:name=malformed",
 ];
-
-/// All that decides an experiment's trials, but for its command and seed.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub(crate) struct Design {
-    pub(crate) rates: Vec<f64>,
-    pub(crate) trials: u64,
-    pub(crate) toxics: Vec<ToxicSpec>,
-    pub(crate) against: Option<String>,
-    pub(crate) min_success: Option<f64>,
-}
-
-#[derive(Deserialize, Serialize)]
-pub(crate) struct Sweep {
-    #[serde(flatten)]
-    pub(crate) design: Design,
-    /// A hash of the design, the command, the seed, the playbook and the verifier. Shards merge only if it is the same.
-    pub(crate) experiment: String,
-    /// Which of how many, from 1.
-    pub(crate) shard: Option<(u64, u64)>,
-    /// The command's duration with no fault.
-    pub(crate) healthy_ms: f64,
-    pub(crate) cells: Vec<Cell>,
-    pub(crate) rows: Vec<Row>,
-}
-
-/// One trial.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Row {
-    pub(crate) arm: String,
-    pub(crate) rate: f64,
-    pub(crate) trial: u64,
-    pub(crate) seed: u64,
-    pub(crate) success: bool,
-    pub(crate) duration_ms: f64,
-    pub(crate) attempts: u64,
-    /// A duplicate write, or a failure after a write had landed.
-    pub(crate) inconsistent: bool,
-    pub(crate) duplicate_writes: u64,
-    pub(crate) injected: u64,
-    pub(crate) recovery: Recovery,
-    pub(crate) tokens: u64,
-    pub(crate) cost: Option<f64>,
-    /// The kinds of its findings that are failures.
-    pub(crate) findings: Vec<Kind>,
-    pub(crate) failure: Option<String>,
-    pub(crate) replay: Option<String>,
-}
-
-/// One arm at one rate.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Cell {
-    pub(crate) arm: String,
-    pub(crate) rate: f64,
-    pub(crate) trials: u64,
-    pub(crate) successes: u64,
-    pub(crate) success_rate: f64,
-    pub(crate) success_interval: [f64; 2],
-    pub(crate) nines: u32,
-    pub(crate) inconsistent: u64,
-    pub(crate) duplicate_writes: u64,
-    pub(crate) duration_ms: Spread,
-    /// The mean duration, less the healthy one.
-    pub(crate) overhead_ms: f64,
-    pub(crate) attempts: Spread,
-    pub(crate) tokens: Spread,
-    pub(crate) cost: Option<Spread>,
-    pub(crate) recovery: Recovery,
-    pub(crate) against_baseline: Option<Difference>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Difference {
-    pub(crate) pairs: Pairs,
-    pub(crate) difference: f64,
-    pub(crate) interval: [f64; 2],
-    pub(crate) p_value: f64,
-    /// What the arm adds to the mean duration.
-    pub(crate) latency_ms: f64,
-}
 
 /// The toxics that a hit picks from, checked and named.
 pub(crate) fn choices(mut toxics: Vec<ToxicSpec>) -> Result<Vec<ToxicSpec>, String> {

@@ -138,3 +138,5 @@ pub(crate) fn is_json(media_type: &str) -> bool {
         .next()
         .is_some_and(|format| format.eq_ignore_ascii_case("json"))
 }
+
+pub(crate) type Response = http::Response<Body>;

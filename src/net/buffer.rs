@@ -14,8 +14,12 @@ use http_body_util::BodyExt;
 use super::body::{Body, Polled, full};
 use super::failure::Failure;
 
+/// Why a body could not be read whole.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum BufferError {
+    #[error("it is over limits.body, or limits.held is used up")]
     TooLarge,
+    #[error("its sender broke off")]
     Incomplete,
 }
 

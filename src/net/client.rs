@@ -16,18 +16,16 @@ use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout};
 
-use super::Response;
-use super::body::{Body, Polled, drain};
+use super::body::{Body, Polled, Response, drain};
 use super::dial::Dialer;
 use super::failure::{Failure, Side, find};
+use super::limits::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::pool::{Pool, Sender, keep_for};
+use super::protocol::Protocol;
 use super::replay::{BodyFailure, Replay};
-use super::server::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::tls::Connector;
 use super::workers::Permit;
 
@@ -36,17 +34,6 @@ const PROBE_AGAIN: Duration = Duration::from_secs(60);
 /// A request that cannot be sent is still read, since its body says what it is and whether it is a retry.
 /// It gets only this long, as a client may wait for a reply before it ends its upload.
 const HEAR_OUT: Duration = Duration::from_secs(1);
-
-/// Which HTTP version to speak to an upstream.
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Protocol {
-    /// What TLS negotiates. Without TLS: HTTP/2 if both the client and the upstream speak it.
-    #[default]
-    Auto,
-    Http1,
-    Http2,
-}
 
 pub(crate) struct Client {
     dialer: Dialer,

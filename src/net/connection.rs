@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures_util::task::AtomicWaker;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::listener::Stop;
+use super::stop::Stop;
 use super::stream::Stream;
 use super::workers::{Permit, Workers};
 

@@ -10,8 +10,8 @@ use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tower::ServiceExt;
 
-use super::NetLimits;
 use super::failure::{Failure, Side, find};
+use super::limits::NetLimits;
 use super::stream::Stream;
 use super::workers::Workers;
 

@@ -18,18 +18,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsAcceptor;
 use tracing::{debug, warn};
 
-use super::body::{Body, Polled};
+use super::body::{Body, Polled, Response};
 use super::connection::{ConnectionState, Socket, Stall};
 use super::failure::{Cut, Failure, find};
+use super::limits::{CONNECTION_WINDOW, MAX_STREAMS, NetLimits, STREAM_WINDOW};
 use super::upload::{InProgress, MALFORMED, upload};
 use super::wake::poll_when_woken;
 use super::workers::{Permit, Spread};
-use super::{NetLimits, Response};
-
-/// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
-pub(super) const STREAM_WINDOW: u32 = 1 << 20;
-pub(super) const CONNECTION_WINDOW: u32 = MAX_STREAMS * STREAM_WINDOW;
-const MAX_STREAMS: u32 = 256;
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
 pub(crate) async fn serve_http<H, F>(

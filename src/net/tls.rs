@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::client::Protocol;
 use super::failure::{Failure, Side, find};
+use super::protocol::Protocol;
 use super::stream::Stream;
 
 const HTTP1: &[u8] = b"http/1.1";

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 use super::Observer;
-use crate::dialect::encoding::Decoder;
+use crate::codec::Decoder;
 use crate::dialect::{DialectName, mcp};
 use crate::net::Failure;
 use crate::net::body::{self, BodyObserver};

@@ -4,13 +4,10 @@ use http::StatusCode;
 use http::response::Parts;
 use tokio::time::Instant;
 
-use crate::dialect::encoding::Decoder;
-use crate::dialect::framing::{Event, Framer, Framing};
-use crate::dialect::json::Node;
-use crate::dialect::scanner::JsonScanner;
-use crate::dialect::usage::{Tokens, Usage};
+use crate::codec::{CodecError, Decoder, Event, Framer, Framing};
 use crate::dialect::view::BYTES_PER_TOKEN;
-use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal, Unreadable};
+use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal, Tokens, Usage};
+use crate::json::{JsonScanner, Node};
 use crate::net::body;
 use crate::traffic::RequestContext;
 
@@ -127,7 +124,7 @@ impl Inspection {
             Ok(()) => self.decoder = Some(decoder),
             Err(why) => {
                 let judged = !matches!(self.reading, Reading::Unjudged) && !self.terminated;
-                self.flaw = self.flaw.or((why == Unreadable::BadEncoding && judged)
+                self.flaw = self.flaw.or((why == CodecError::BadEncoding && judged)
                     .then_some("the body cannot be decompressed"));
                 self.stop();
             }

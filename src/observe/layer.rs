@@ -19,10 +19,10 @@ use super::meters::ByteMeter;
 use super::slo::Slo;
 use super::verdict::{Ending, judge};
 use super::{Observer, Traits};
-use crate::dialect::framing::Framing;
+use crate::codec::Framing;
 use crate::dialect::{Dialect, mcp};
-use crate::net::body::{self, BodyObserver};
-use crate::net::{ConnectionState, Failure, Response, Side};
+use crate::net::body::{self, BodyObserver, Response};
+use crate::net::{ConnectionState, Failure, Side};
 use crate::traffic::{
     Cause, Exchange, Reply, Request, RequestContext, Routes, Secrets, folded_route, shared_name,
 };

@@ -21,7 +21,7 @@ use arc_swap::ArcSwap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::dialect::usage::Prices;
+use crate::dialect::Prices;
 use crate::net::Store;
 use crate::traffic::{Exchange, Limits, Request};
 use findings::hangs::Watched;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::inspect::Inspection;
-use crate::net::body::{self, BodyObserver};
-use crate::net::{Failure, Response};
+use crate::net::Failure;
+use crate::net::body::{self, BodyObserver, Response};
 use crate::traffic::RequestContext;
 
 /// Does nothing unless the reply is a model's and a toxic has yet to act. The others are counted as they leave.

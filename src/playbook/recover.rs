@@ -9,15 +9,13 @@ use bytes::Bytes;
 use http::{Method, StatusCode};
 use tower::{Service, ServiceExt};
 
+use super::loaded::{Episode, Playbook};
 use super::spec::{Rule, Strategy, Trouble};
-use super::{Episode, Playbook};
-use crate::dialect::encoding::Decoder;
-use crate::dialect::error::{ApiError, ErrorKind};
-use crate::dialect::framing::Framing;
-use crate::dialect::json::{Edits, Node};
-use crate::dialect::scanner::JsonScanner;
-use crate::dialect::{DialectName, REPLY_KEYS};
-use crate::net::{BufferError, Cut, Failure, Response, Side, body, buffer_body};
+use crate::codec::{Decoder, Framing};
+use crate::dialect::{ApiError, DialectName, ErrorKind, REPLY_KEYS};
+use crate::json::{Edits, JsonScanner, Node};
+use crate::net::body::{self, Response};
+use crate::net::{BufferError, Cut, Failure, Side, buffer_body};
 use crate::traffic::idempotency::{self, Risk};
 use crate::traffic::{Reply, Request, Routes, Secrets, retry_after};
 

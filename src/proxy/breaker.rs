@@ -9,8 +9,9 @@ use http::header::RETRY_AFTER;
 use tower::Service;
 
 use super::forward::own_error;
-use crate::dialect::error::whole_seconds;
-use crate::net::{Failure, Response, Side};
+use crate::dialect::whole_seconds;
+use crate::net::body::Response;
+use crate::net::{Failure, Side};
 use crate::observe::{Admission, Guards, Slo};
 use crate::traffic::{Reply, Request};
 

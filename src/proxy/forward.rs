@@ -8,8 +8,9 @@ use http::{HeaderValue, StatusCode};
 use tower::Service;
 
 use super::plan::HttpPlan;
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
-use crate::net::{Failure, Response, Side, body};
+use crate::dialect::{ApiError, ErrorKind, JSON, response};
+use crate::net::body::{self, Response};
+use crate::net::{Failure, Side};
 use crate::observe::count_tokens_before_toxics;
 use crate::traffic::{Reply, Request, RequestContext};
 

@@ -8,10 +8,12 @@ use http::{HeaderValue, StatusCode};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower::{Service, ServiceExt};
 
-use crate::net::{Failure, Response};
+use crate::net::Failure;
+use crate::net::body::Response;
 use crate::observe::Observer;
-use crate::toxics::wire::{shape_reply, shape_request};
-use crate::toxics::{Action, Activation, Chaos, Direction, Flow, Installed, Next};
+use crate::toxics::{
+    Action, Activation, Chaos, Direction, Flow, Installed, Next, shape_reply, shape_request,
+};
 use crate::traffic::{PathStart, Reply, Request, RequestContext, Secrets, Skip};
 
 /// The only mark of an injected fault: the names of the toxics, with commas between.

@@ -2,17 +2,19 @@
 
 mod breaker;
 mod forward;
+mod ingress;
 mod inject;
 mod plan;
-mod relay;
 mod replica;
 mod running;
 mod server;
+mod shared_state;
 mod spec;
 mod webhook;
 
 pub(crate) use plan::Environment;
-pub(crate) use replica::{Replica, SharedState};
+pub(crate) use replica::Replica;
 pub(crate) use running::{Proxy, ProxyView};
 pub(crate) use server::{Prepared, Refusal, Server};
+pub(crate) use shared_state::SharedState;
 pub(crate) use spec::{ProxySpec, Tls, check_agent_header};

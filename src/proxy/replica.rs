@@ -14,10 +14,9 @@ use tokio::sync::Mutex;
 use tracing::{info, warn};
 
 use super::server::Server;
-use super::spec::ProxySpec;
+use super::shared_state::SharedState;
 use crate::net::Store;
 use crate::settings;
-use crate::toxics::{Level, ToxicSpec};
 
 const KEY: &str = "toxiagent:settings";
 const EVERY: Duration = Duration::from_millis(200);
@@ -25,10 +24,6 @@ const EVERY: Duration = Duration::from_millis(200);
 const KEPT_SECONDS: u64 = 600;
 
 type Fields = BTreeMap<String, String>;
-
-/// The values of the fields, on a server or in its config.
-#[derive(Default)]
-pub(crate) struct SharedState(BTreeMap<String, Value>);
 
 /// A field's value in the store.
 #[derive(Default, Deserialize, Serialize)]
@@ -61,7 +56,7 @@ impl Replica {
             let server = server.lock().await;
             let store = server.environment.limits.store.clone();
             server.observer.watch_store(store.clone());
-            (SharedState::of(&server), store)
+            (shared_state_of(&server), store)
         };
         let (shared, unsent, refused) = Default::default();
         Ok(Self {
@@ -115,14 +110,14 @@ impl Replica {
         self.note_own_changes(server);
         if self.take_on(stored, server) {
             self.order_toxics(server);
-            self.own = SharedState::of(server);
+            self.own = shared_state_of(server);
         }
         self.has_joined = true;
         Some(())
     }
 
     fn note_own_changes(&mut self, server: &Server) {
-        let current = SharedState::of(server);
+        let current = shared_state_of(server);
         for field in self
             .own
             .0
@@ -227,53 +222,6 @@ impl Replica {
     }
 }
 
-impl SharedState {
-    pub(crate) fn declared(enabled: bool, level: Level, proxies: &[ProxySpec]) -> Self {
-        let mut state = Self::of_chaos(enabled, level);
-        proxies
-            .iter()
-            .for_each(|proxy| state.add_toxics(&proxy.name, proxy.toxics.iter()));
-        state
-    }
-
-    fn of(server: &Server) -> Self {
-        let mut state = Self::of_chaos(server.chaos().enabled, server.chaos().level);
-        for proxy in server.proxies() {
-            let toxics = &proxy.current.load().settings.toxics;
-            state.add_toxics(
-                &proxy.name,
-                toxics
-                    .iter()
-                    .map(|toxic| &toxic.spec)
-                    .filter(|spec| !spec.is_local),
-            );
-        }
-        state
-    }
-
-    /// The seed is left out: replicas that drew alike would fail in step.
-    fn of_chaos(enabled: bool, level: Level) -> Self {
-        Self(
-            [("enabled", json!(enabled)), ("level", json!(level))]
-                .map(|(key, value)| (json!(key).to_string(), value))
-                .into(),
-        )
-    }
-
-    fn add_toxics<'a>(&mut self, proxy: &str, toxics: impl Iterator<Item = &'a ToxicSpec> + Clone) {
-        self.0.insert(
-            json!([proxy]).to_string(),
-            toxics.clone().map(|toxic| toxic.name.as_str()).collect(),
-        );
-        self.0
-            .extend(toxics.map(|toxic| (json!([proxy, toxic.name]).to_string(), json!(toxic))));
-    }
-
-    fn get(&self, field: &str) -> &Value {
-        self.0.get(field).unwrap_or(&Value::Null)
-    }
-}
-
 fn parse(field: &str) -> Value {
     serde_json::from_str(field).unwrap_or_default()
 }
@@ -299,4 +247,19 @@ fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String>
     }
     server.set_chaos(chaos, false);
     Ok(())
+}
+
+fn shared_state_of(server: &Server) -> SharedState {
+    let mut state = SharedState::of_chaos(server.chaos().enabled, server.chaos().level);
+    for proxy in server.proxies() {
+        let toxics = &proxy.current.load().settings.toxics;
+        state.add_toxics(
+            &proxy.name,
+            toxics
+                .iter()
+                .map(|toxic| &toxic.spec)
+                .filter(|spec| !spec.is_local),
+        );
+    }
+    state
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::plan::{Environment, Plan, check_fit, install_toxics};
-use super::replica::SharedState;
 use super::running::{Proxy, Settings};
+use super::shared_state::SharedState;
 use super::spec::ProxySpec;
 use super::webhook;
 use crate::net::{Listener, Stop};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::html::escaped;
+use super::text::escaped;
 
 const SIZE: (f64, f64) = (520.0, 280.0);
 /// Left, right, top and bottom.

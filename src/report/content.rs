@@ -5,13 +5,10 @@ use serde_json::json;
 
 use super::chart::{Axis, Chart, Point, Series};
 use super::page::{Block, Page};
-use super::sweep::{self, millis, mttr, percent};
-use crate::experiment::check::Check;
-use crate::experiment::explore::Failure;
+use super::sweep;
+use super::text::{counted, millis, mttr, percent};
 use crate::experiment::faults::PlannedFault;
-use crate::experiment::learn::Learned;
-use crate::experiment::run::Ran;
-use crate::experiment::{Judged, Results, Verdict, Work};
+use crate::experiment::{Check, Failure, Judged, Learned, Ran, Results, Verdict, Work};
 use crate::observe::{Finding, Severity};
 use crate::scenario::{Measures, Report};
 
@@ -97,10 +94,6 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
         )
     }));
     page
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// What happened, which requests show it, and how to fix it.

@@ -1,7 +1,7 @@
 //! One HTML file that needs no network and runs no script.
 
 use super::chart::Chart;
-use super::page::{Block, Page, TIMELINE, timeline_row};
+use super::page::{Block, Page, TIMELINE, escaped, timeline_row};
 use crate::experiment::Step;
 use crate::traffic::Outcome;
 
@@ -23,14 +23,6 @@ pub(super) fn render(page: &Page) -> String {
          <title>{title}</title><style>\n{}</style>\n<h1><span class=\"{verdict}\">{verdict}</span> {title}</h1><p class=\"subtitle\">{subtitle}</p>\n{body}</html>\n",
         include_str!("style.css")
     )
-}
-
-pub(super) fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-        .replace(char::is_control, " ")
 }
 
 fn block(block: &Block) -> String {

@@ -3,8 +3,8 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::content::{describe, explain};
-use super::sweep::percent;
-use crate::experiment::{Results, Verdict, Work};
+use super::text::percent;
+use crate::experiment::{Check, Results, Verdict, Work};
 use crate::observe::Severity;
 
 /// Its name, what it found, and whether that fails the run. `None` if it was skipped.
@@ -44,9 +44,7 @@ pub(super) fn render(results: &Results) -> Result<String, String> {
 fn cases(results: &Results) -> Vec<Case> {
     match &results.work {
         Work::Check { strict, checks } => {
-            let is_skipped = |check: &crate::experiment::check::Check| {
-                check.judged.verdict == Verdict::Skip || check.excused
-            };
+            let is_skipped = |check: &Check| check.judged.verdict == Verdict::Skip || check.excused;
             checks
                 .iter()
                 .map(|check| {

@@ -6,6 +6,7 @@ mod html;
 mod junit;
 mod page;
 mod sweep;
+mod text;
 
 use std::path::Path;
 

@@ -146,7 +146,7 @@ impl Page {
 }
 
 /// Text that stays text in Markdown. An underscore inside a word is no emphasis.
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let characters: Vec<_> = text.trim().chars().collect();
     let is_inside_word = |at: usize| {
         at > 0

@@ -3,44 +3,10 @@
 use indexmap::IndexMap;
 
 use super::chart::{Axis, Chart, Point, Series};
-use super::content::counted;
 use super::page::{Block, Page};
+use super::text::{counted, millis, mttr, percent};
 use crate::experiment::statistics::Spread;
-use crate::experiment::sweep::{Cell, Row, Sweep};
-use crate::scenario::Recovery;
-
-pub(super) fn percent(share: f64) -> String {
-    // 99.96% is not all.
-    let tenths = if share < 1.0 {
-        (share * 1000.0).round().min(999.0)
-    } else {
-        (share * 1000.0).round()
-    };
-    format!("{}%", tenths / 10.0)
-}
-
-pub(super) fn millis(millis: f64) -> String {
-    if millis.abs() < 1000.0 {
-        format!("{:.0} ms", millis.round() + 0.0)
-    } else {
-        format!("{:.1} s", millis / 1000.0)
-    }
-}
-
-pub(super) fn mttr(recovery: Recovery) -> String {
-    match (recovery.mttr_ms, recovery.min_ms, recovery.max_ms) {
-        (Some(mean), Some(least), Some(max)) => format!(
-            "{} ({} to {}; {} of {} recovered)",
-            millis(mean),
-            millis(least),
-            millis(max),
-            recovery.recovered,
-            recovery.failed
-        ),
-        _ if recovery.failed > 0 => format!("0 of {} recovered", recovery.failed),
-        _ => "-".to_owned(),
-    }
-}
+use crate::experiment::{Cell, Row, Sweep};
 
 pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) -> Block) {
     let row = |cell: &Cell, rest: Vec<String>| {

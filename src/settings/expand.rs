@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::invalid::{Invalid, Within};
-use super::typed;
+use super::text::typed;
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 

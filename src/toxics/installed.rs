@@ -11,13 +11,9 @@ use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::activation::Activation;
-use super::chaos::Chaos;
-use super::dice::Draw;
+use super::engine::{Action, Activation, Chaos, Direction, Draw, DrawBy, History, ToxicSpec};
+use super::presets;
 use super::registry::{Built, Entry};
-use super::spec::{Direction, ToxicSpec};
-use super::when::{DrawBy, History};
-use super::{Action, presets};
 use crate::net::Permit;
 use crate::settings::{Invalid, Within, check_name};
 use crate::traffic::{Inside, Request, RequestContext, Selector, Skip};

@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::engine::{Action, Toxic, ToxicSpec};
 use super::installed::Installed;
-use super::spec::ToxicSpec;
-use super::{Action, Toxic};
 use crate::settings::{Invalid, Within, is_default};
 use crate::units::Rate;
 

@@ -1,7 +1,7 @@
 //! The faults that `check` runs, whose names may stand for a toxic's type.
 
+use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
-use super::spec::ToxicSpec;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
 const PRESETS: [(&str, &str); 16] = [

@@ -3,10 +3,40 @@
 use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::spec::Direction;
-use super::{Action, REGISTRY, Toxic};
+use super::engine::{Action, Direction, Toxic};
+use super::{http, llm, mcp, one_of, wire};
 use crate::settings::{self, Invalid, unknown_name};
 use crate::traffic::Inside;
+
+/// Every toxic, by its `type`.
+pub(super) const REGISTRY: &[Entry] = &[
+    Entry::of::<llm::bad_completion::BadCompletion>("bad_completion"),
+    Entry::of::<llm::bad_tool_call::BadToolCall>("bad_tool_call"),
+    Entry::of::<llm::bad_tool_result::BadToolResult>("bad_tool_result"),
+    Entry::of::<wire::bandwidth::Bandwidth>("bandwidth"),
+    Entry::of::<llm::broken_stream::BrokenStream>("broken_stream"),
+    Entry::of::<llm::corrupt_context::CorruptContext>("corrupt_context"),
+    Entry::of::<http::error::Error>("error"),
+    Entry::of::<llm::hallucination::Hallucination>("hallucination"),
+    Entry::of::<wire::latency::Latency>("latency"),
+    Entry::of::<wire::limit_data::LimitData>("limit_data"),
+    Entry::of::<wire::limit_time::LimitTime>("limit_time"),
+    Entry::of::<http::malformed_json::MalformedJson>("malformed_json"),
+    Entry::of::<mcp::mcp_fault::McpFault>("mcp_fault"),
+    Entry::of::<wire::noop::Noop>("noop"),
+    Entry::of::<llm::odd_stream::OddStream>("odd_stream"),
+    Entry::of::<one_of::OneOf>("one_of"),
+    Entry::of::<wire::packet_loss::PacketLoss>("packet_loss"),
+    Entry::of::<http::patch::Patch>("patch"),
+    Entry::of::<wire::reset_peer::ResetPeer>("reset_peer"),
+    Entry::of::<http::shared_state::SharedState>("shared_state"),
+    Entry::of::<wire::slicer::Slicer>("slicer"),
+    Entry::of::<wire::slow_close::SlowClose>("slow_close"),
+    Entry::of::<llm::slow_stream::SlowStream>("slow_stream"),
+    Entry::of::<wire::timeout::Timeout>("timeout"),
+    Entry::of::<llm::truncate_context::TruncateContext>("truncate_context"),
+    Entry::of::<http::usage_limit::UsageLimit>("usage_limit"),
+];
 
 pub(super) struct Entry {
     pub(super) name: &'static str,

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::spec::ToxicSpec;
+use super::engine::ToxicSpec;
 use crate::settings::{self, Invalid, set_dotted, typed};
 
 pub(crate) fn parse_shorthand(text: &str) -> Result<ToxicSpec, Invalid> {

@@ -9,11 +9,9 @@ use tokio::time::Instant;
 
 use super::exchange::{Applied, Exchange, Skipped};
 use super::limits::Limits;
-use crate::dialect::error::ApiError;
-use crate::dialect::mcp::Rpc;
-use crate::dialect::usage::Tokens;
-use crate::dialect::{Dialect, DialectName, Shape};
-use crate::net::{Failure, Response};
+use crate::dialect::{ApiError, Dialect, DialectName, Rpc, Shape, Tokens};
+use crate::net::Failure;
+use crate::net::body::Response;
 
 type AfterReply = Box<dyn FnOnce(Response) -> Response + Send>;
 type AtEnd = Box<dyn FnOnce(&Exchange) + Send>;

@@ -11,11 +11,13 @@ use serde_json::Value;
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
+use super::content::BodyError;
 use super::detail::Detail;
 use super::idempotency::Risk;
-use crate::dialect::usage::Tokens;
-use crate::dialect::{Operation, Unreadable};
-use crate::net::Side;
+use crate::codec::CodecError;
+use crate::dialect::{Operation, Tokens};
+use crate::json::JsonError;
+use crate::net::{BufferError, Side};
 
 /// It holds no header and no query, since either may carry a credential.
 #[derive(Clone, Debug, JsonSchema, Serialize)]
@@ -231,16 +233,33 @@ pub(crate) enum Skip {
     Upgraded,
 }
 
-impl From<Unreadable> for Skip {
-    fn from(why: Unreadable) -> Self {
-        match why {
-            Unreadable::NotJson => Self::NotJson,
-            Unreadable::InvalidUtf8 => Self::InvalidUtf8,
-            Unreadable::TooDeep => Self::TooDeep,
-            Unreadable::TooLarge => Self::TooLarge,
-            Unreadable::UnknownEncoding => Self::UnknownEncoding,
-            Unreadable::BadEncoding => Self::BadEncoding,
-            Unreadable::Incomplete => Self::Incomplete,
+impl From<JsonError> for Skip {
+    fn from(error: JsonError) -> Self {
+        match error {
+            JsonError::NotJson => Self::NotJson,
+            JsonError::InvalidUtf8 => Self::InvalidUtf8,
+            JsonError::TooDeep => Self::TooDeep,
+            JsonError::TooLarge => Self::TooLarge,
+        }
+    }
+}
+
+impl From<CodecError> for Skip {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::TooLarge => Self::TooLarge,
+            CodecError::UnknownEncoding => Self::UnknownEncoding,
+            CodecError::BadEncoding => Self::BadEncoding,
+        }
+    }
+}
+
+impl From<BodyError> for Skip {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Undecodable(error) => error.into(),
+            BodyError::NotBuffered(BufferError::TooLarge) => Self::TooLarge,
+            BodyError::NotBuffered(BufferError::Incomplete) => Self::Incomplete,
         }
     }
 }

@@ -5,7 +5,7 @@ use http::request::Parts;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::dialect::Operation;
-use crate::dialect::json::{Edits, Node};
+use crate::json::{Edits, Node};
 
 /// A key is looked for this many objects and lists deep, which reaches the arguments of an MCP call.
 const MAX_DEPTH: usize = 4;

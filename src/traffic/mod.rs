@@ -1,5 +1,6 @@
 //! The facts of one request, the record that it leaves, and matching on them.
 
+mod content;
 mod context;
 mod detail;
 mod exchange;
@@ -11,8 +12,10 @@ mod names;
 mod path_start;
 mod request;
 mod route;
+mod routing;
 mod secrets;
 
+pub(crate) use content::{BodyError, read_content};
 pub(crate) use context::{Notes, RequestContext};
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
@@ -21,6 +24,7 @@ pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use names::shared_name;
 pub(crate) use path_start::PathStart;
-pub(crate) use request::{Reply, Request, read_content};
-pub(crate) use route::{Route, RouteSpec, Routes, folded_route};
+pub(crate) use request::{Reply, Request};
+pub(crate) use route::folded_route;
+pub(crate) use routing::{RouteSpec, Routes};
 pub(crate) use secrets::Secrets;

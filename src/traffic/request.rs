@@ -3,25 +3,22 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_ENCODING, UPGRADE};
+use http::header::{ACCEPT, UPGRADE};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Uri};
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::content::{BodyError, read_content};
 use super::context::{Notes, RequestContext};
 use super::limits::Limits;
 use super::names::shared_name;
 use super::route::Route;
 use super::secrets::Secrets;
-use crate::dialect::encoding::Decoder;
-use crate::dialect::json::Node;
-use crate::dialect::mcp::{self, Rpc};
-use crate::dialect::scanner::JsonScanner;
-use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Shape, Unreadable};
-use crate::net::body::{self, BodyObserver};
-use crate::net::{
-    Body, BufferError, ConnectionState, Failure, MemoryBudget, Response, buffer_body,
-};
+use crate::codec::Decoder;
+use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Rpc, Shape, mcp};
+use crate::json::{JsonScanner, Node};
+use crate::net::body::{self, BodyObserver, Response};
+use crate::net::{Body, ConnectionState, Failure, buffer_body};
 
 /// What a stage returns. An `Err` ends the exchange with no reply.
 pub(crate) type Reply = Result<Response, Failure>;
@@ -40,7 +37,7 @@ pub(crate) struct Request {
     pub(crate) detour: Option<usize>,
     body: Body,
     /// The decoded body, once it has been asked for.
-    content: Option<Result<Bytes, Unreadable>>,
+    content: Option<Result<Bytes, BodyError>>,
     /// Whether the config chose the dialect, so that the body need not confirm it.
     declared: bool,
 }
@@ -88,7 +85,7 @@ impl Request {
     }
 
     /// The whole body, decoded. It is still sent on as it came.
-    pub(crate) async fn content(&mut self) -> Result<Bytes, Unreadable> {
+    pub(crate) async fn content(&mut self) -> Result<Bytes, BodyError> {
         if let Some(content) = &self.content {
             return content.clone();
         }
@@ -106,7 +103,7 @@ impl Request {
     }
 
     /// What [`Self::content`] gave, if it has been called.
-    pub(crate) fn held(&self) -> Option<&Result<Bytes, Unreadable>> {
+    pub(crate) fn held(&self) -> Option<&Result<Bytes, BodyError>> {
         self.content.as_ref()
     }
 
@@ -270,23 +267,6 @@ impl Request {
             }
             _ => {}
         }
-    }
-}
-
-/// Reads a request's or reply's body whole and decodes it, leaving `body` as it came.
-pub(crate) async fn read_content(
-    headers: &HeaderMap,
-    body: &mut Body,
-    room: MemoryBudget<'_>,
-    give_up: impl Future<Output = ()>,
-) -> Result<Bytes, Unreadable> {
-    match buffer_body(body, room, give_up).await {
-        Ok(held) if !headers.contains_key(CONTENT_ENCODING) => Ok(held),
-        Ok(held) => room
-            .admit(Decoder::whole(headers, held, room.each)?)
-            .ok_or(Unreadable::TooLarge),
-        Err(BufferError::TooLarge) => Err(Unreadable::TooLarge),
-        Err(BufferError::Incomplete) => Err(Unreadable::Incomplete),
     }
 }
 

@@ -3,14 +3,8 @@
 use std::sync::Arc;
 
 use http::Method;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::matcher::Matcher;
 use super::names::shared_name;
-use super::request::Request;
-use crate::dialect::DialectName;
-use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
 
 /// Paths are cut to this in route names, which become metric labels.
 const MAX_ROUTE_LEN: usize = 200;
@@ -23,99 +17,6 @@ pub(crate) struct Route {
     pub(crate) index: Option<usize>,
     /// No toxic touches it.
     pub(crate) exempt: bool,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RouteSpec {
-    name: Arc<str>,
-    #[serde(default)]
-    r#match: Matcher,
-    /// No toxic touches this route.
-    #[serde(default, skip_serializing_if = "is_default")]
-    exempt: bool,
-    /// Whether sending its requests twice is harmless. `false` makes a duplicate a failure, and `true` lets a playbook resend.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    idempotent: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    dialect: Option<DialectName>,
-    /// In place of the proxy's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) upstream: Option<String>,
-}
-
-impl RouteSpec {
-    /// A route that is known to write.
-    pub(crate) fn of_write(name: &str, r#match: Matcher) -> Self {
-        Self {
-            name: name.into(),
-            r#match,
-            exempt: false,
-            idempotent: Some(false),
-            dialect: None,
-            upstream: None,
-        }
-    }
-
-    pub(crate) fn name_if_write(&self) -> Option<&str> {
-        (self.idempotent == Some(false)).then_some(&self.name)
-    }
-}
-
-/// One proxy's routes. The first that matches wins.
-pub(crate) struct Routes {
-    declared: Vec<RouteSpec>,
-    dialect: Option<DialectName>,
-}
-
-impl Routes {
-    pub(crate) fn new(
-        declared: Vec<RouteSpec>,
-        dialect: Option<DialectName>,
-    ) -> Result<Self, Invalid> {
-        check_unique(declared.iter().map(|route| &*route.name))?;
-        for (index, route) in declared.iter().enumerate() {
-            check_name(&route.name).within(index)?;
-            let unusable = [(
-                "route",
-                "a route cannot match on routes: use `method` and `path`",
-            )];
-            route
-                .r#match
-                .check(&unusable)
-                .within("match")
-                .within(index)?;
-        }
-        Ok(Self { declared, dialect })
-    }
-
-    /// Gives a request its route, and any dialect that is declared for it.
-    pub(crate) async fn identify(&self, request: &mut Request) {
-        // A model's API also has calls that generate nothing, such as its list of models.
-        if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
-            request.declare_dialect(dialect);
-        }
-        request.read_rpc().await;
-        for (index, route) in self.declared.iter().enumerate() {
-            if route.r#match.matches(request).await {
-                request.route = Route {
-                    name: route.name.clone(),
-                    index: Some(index),
-                    exempt: route.exempt,
-                };
-                request.context.notes().idempotent = route.idempotent;
-                if let Some(dialect) = route.dialect {
-                    request.declare_dialect(dialect);
-                    request.read_rpc().await;
-                }
-                break;
-            }
-        }
-        if request.route.index.is_none() {
-            request.route.name = folded_route(&request.head.method, request.head.uri.path());
-        }
-        request.context.notes().route = Some(request.route.name.clone());
-    }
 }
 
 /// The method and the path with its ids folded: `POST /orders/{id}/refund`.

@@ -8,7 +8,7 @@ use http::{Method, Request, Response};
 use serde_json::Value;
 
 use super::address::{Address, Url};
-use crate::dialect::error::JSON;
+use crate::dialect::JSON;
 use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol, body, buffer_body};
 use crate::traffic::Limits;

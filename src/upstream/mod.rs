@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::traffic::{Reply, Request};
 
-pub(crate) use address::{Address, Url};
+pub(crate) use address::Address;
 pub(crate) use caller::Caller;
 pub(crate) use cassette::{Cassette, Recorder};
 pub(crate) use live::Live;

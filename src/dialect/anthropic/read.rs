@@ -1,10 +1,10 @@
 //! Messages requests and replies, in the neutral view. Thinking blocks are signed, so they are never shown.
 
-use crate::dialect::json::Node;
 use crate::dialect::view::{
     Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,
     Turn,
 };
+use crate::json::Node;
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();

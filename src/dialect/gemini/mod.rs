@@ -9,14 +9,13 @@ use http::{HeaderMap, Response, Uri};
 use serde_json::{Value, json};
 
 use super::error::{Allowance, ApiError};
-use super::json::{Edits, Node};
-use super::scanner::JsonScanner;
+use super::scan::{Signal, mentions, provider_flaw};
+use super::shape::{Operation, Shape};
 use super::structure::{Progress, StructuralEdit};
+use super::traits::{Dialect, ModelDialect, ReplyDialect};
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
-use super::{
-    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
-};
+use crate::json::{Edits, JsonScanner, Node};
 
 pub(super) struct Gemini;
 

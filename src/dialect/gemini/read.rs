@@ -1,10 +1,10 @@
 //! Gemini requests and replies, in the neutral view. Requests may spell a key in either case style.
 
-use crate::dialect::json::{Kind, Node, Object};
 use crate::dialect::view::{
     Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,
     Turn,
 };
+use crate::json::{Kind, Node, Object};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();

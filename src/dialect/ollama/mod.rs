@@ -1,5 +1,6 @@
 //! Ollama's own API: `/api/chat`, `/api/generate` and `/api/embed`.
 
+mod endpoint;
 mod read;
 mod structure;
 mod write;
@@ -9,22 +10,16 @@ use http::{Response, StatusCode, Uri};
 use serde_json::{Value, json};
 
 use super::error::{ApiError, JSON, response};
-use super::framing::Framing;
-use super::json::{Edits, Node};
-use super::scanner::JsonScanner;
+use super::scan::{Signal, mentions, provider_flaw};
+use super::shape::{Operation, Shape};
 use super::structure::{Progress, StructuralEdit};
+use super::traits::{Dialect, Embedder, ModelDialect, ReplyDialect};
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written, estimate_tokens};
-use super::{
-    Dialect, Embedder, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions,
-    provider_flaw,
-};
+use crate::codec::Framing;
+use crate::json::{Edits, JsonScanner, Node};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Ollama {
-    Chat,
-    Generate,
-}
+pub(crate) use endpoint::Ollama;
 
 pub(super) struct OllamaEmbed;
 

@@ -1,10 +1,10 @@
 //! Ollama requests and replies, in the neutral view.
 
-use crate::dialect::json::{Kind, Node};
 use crate::dialect::openai::role;
 use crate::dialect::view::{
     Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolResult, Turn,
 };
+use crate::json::{Kind, Node};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();

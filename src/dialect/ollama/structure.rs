@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Ollama;
+use super::endpoint::Ollama;
 use crate::dialect::structure::{Ending, StructuralEdit, append, edit_list, object_at, remove};
 
 pub(super) fn apply(api: Ollama, mut line: Value, plan: &StructuralEdit) -> Vec<Value> {

@@ -4,10 +4,11 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-use super::Ollama;
-use crate::dialect::CREATED_AT;
+use super::endpoint::Ollama;
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
-use crate::dialect::view::{Completion, ToolCall, Written, estimate_tokens, fragments, stream_of};
+use crate::dialect::view::{
+    CREATED_AT, Completion, ToolCall, Written, estimate_tokens, fragments, stream_of,
+};
 
 pub(super) fn whole(api: Ollama, completion: &Completion<'_>) -> Response<Bytes> {
     let body = line(

@@ -5,10 +5,10 @@ use http::{HeaderValue, Response, Uri};
 use serde_json::json;
 
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response, whole_seconds};
-use crate::dialect::json::Node;
-use crate::dialect::scanner::JsonScanner;
+use crate::dialect::shape::Shape;
+use crate::dialect::traits::{Dialect, Embedder, ModelDialect};
 use crate::dialect::usage::Usage;
-use crate::dialect::{Dialect, Embedder, ModelDialect, Shape};
+use crate::json::{JsonScanner, Node};
 
 pub(in crate::dialect) struct Azure<D>(pub(in crate::dialect) D);
 

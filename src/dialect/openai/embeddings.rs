@@ -7,11 +7,12 @@ use http::{Response, StatusCode, Uri};
 use serde_json::{Value, json};
 
 use crate::dialect::error::{ApiError, JSON, response};
-use crate::dialect::json::{Kind, Node, Object};
-use crate::dialect::scanner::JsonScanner;
+use crate::dialect::scan::provider_flaw;
+use crate::dialect::shape::{Operation, Shape};
+use crate::dialect::traits::{Dialect, Embedder};
 use crate::dialect::usage::Usage;
 use crate::dialect::view::estimate_tokens;
-use crate::dialect::{Dialect, Embedder, Operation, Shape, provider_flaw};
+use crate::json::{JsonScanner, Kind, Node, Object};
 
 /// The API's own limits, and the size of its usual model's vectors.
 const MAX_INPUTS: usize = 2048;

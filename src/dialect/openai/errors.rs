@@ -9,7 +9,8 @@ use bytes::Bytes;
 use http::{HeaderValue, Response};
 use serde_json::json;
 
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use super::common::identify;
+use crate::dialect::error::{ApiError, ErrorKind, JSON, go_duration, response};
 
 const INVALID: &str = "invalid_request_error";
 
@@ -87,27 +88,11 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
         body.to_string(),
     );
     let headers = response.headers_mut();
-    super::identify(headers, error.serial);
+    identify(headers, error.serial);
     if let (ErrorKind::RateLimit, Ok(reset)) = (error.kind, HeaderValue::try_from(wait)) {
         headers.insert("x-ratelimit-limit-requests", HeaderValue::from(500));
         headers.insert("x-ratelimit-remaining-requests", HeaderValue::from(0));
         headers.insert("x-ratelimit-reset-requests", reset);
     }
     response
-}
-
-/// The API prints durations as Go does: `120ms`, `1.5s`, `1m0s`.
-pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
-    let millis = duration.as_millis();
-    let (hours, minutes, seconds) = (
-        millis / 3_600_000,
-        millis / 60_000 % 60,
-        (millis % 60_000) as f64 / 1000.0,
-    );
-    match millis {
-        ..1000 => format!("{millis}ms"),
-        1000..60_000 => format!("{seconds}s"),
-        60_000..3_600_000 => format!("{minutes}m{seconds}s"),
-        _ => format!("{hours}h{minutes}m{seconds}s"),
-    }
 }

@@ -4,8 +4,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response};
 use serde_json::Value;
 
-use super::BYTES_PER_TOKEN;
 use super::prompt::ToolCall;
+use super::tokens::BYTES_PER_TOKEN;
 
 pub(in crate::dialect) const SSE: &str = "text/event-stream; charset=utf-8";
 
@@ -73,3 +73,8 @@ pub(in crate::dialect) fn stream_of(
         .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     reply
 }
+
+/// A fixed instant in written replies, so that the same request gets the same bytes.
+pub(crate) const CREATED: u64 = 1_767_225_600;
+
+pub(crate) const CREATED_AT: &str = "2026-01-01T00:00:00Z";

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::estimate_tokens;
-use crate::dialect::json::{Edits, Kind, Node};
+use super::tokens::estimate_tokens;
+use crate::json::{Edits, Kind, Node};
 
 pub(crate) struct Prompt<'a> {
     pub(in crate::dialect) root: Node<'a>,

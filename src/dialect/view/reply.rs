@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::dialect::json::{Edits, Kind, Node};
+use crate::json::{Edits, Kind, Node};
 
 #[derive(Default)]
 pub(crate) struct ReplyView<'a> {

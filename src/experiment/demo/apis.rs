@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::dialect::error::{JSON, response};
+use crate::dialect::{JSON, response};
 use crate::net::{Body, Listener, Stop, body, serve_http};
 use crate::traffic::Limits;
 

@@ -10,8 +10,8 @@ use super::tone::{ANSWER, Tone, asks_to_go_on, mark_answers, tone, unescaped};
 use super::tools::loop_message;
 use super::{Findings, Kind, Severity, Subject};
 use crate::dialect::Operation;
-use crate::dialect::json::{Kind as JsonKind, Node};
 use crate::dialect::view::Role;
+use crate::json::{Kind as JsonKind, Node};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Outcome};
 

@@ -4,10 +4,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::healthy::Healthy;
 use super::tone::asks_to_go_on;
+use crate::codec::{Framer, Framing};
 use crate::dialect::Dialect;
-use crate::dialect::framing::{Framer, Framing};
-use crate::dialect::json::{Kind, Node};
 use crate::dialect::view::{Channel, Form, Prompt, Role, Unpaired};
+use crate::json::{Kind, Node};
 
 #[derive(Default)]
 pub(in crate::observe) struct Content {

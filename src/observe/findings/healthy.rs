@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::content::Content;
 use super::tone::{ANSWER, mark_answers, shape, words};
-use crate::dialect::json::Node;
 use crate::dialect::view::Role;
+use crate::json::Node;
 use crate::traffic::Exchange;
 
 /// Past this many words, requests or lines, a run teaches nothing more.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::warn;
 
-use crate::dialect::json::{Edits, Kind, Node};
 use crate::dialect::mcp;
+use crate::json::{Edits, Kind, Node};
 use crate::traffic::{Request, Secrets};
 use crate::units::plain_number;
 

@@ -14,7 +14,7 @@ use http_body::Frame;
 use http_body_util::StreamBody;
 use indexmap::IndexMap;
 
-use crate::dialect::framing::Framing;
+use crate::codec::Framing;
 use crate::dialect::mcp;
 use crate::net::{Body, Failure, Side, body};
 use crate::traffic::{Reply, Request, Secrets};

@@ -13,11 +13,10 @@ use parking_lot::Mutex;
 use tracing::warn;
 
 use super::format::{self, Answered, Asked, Chunk, MAX_FILE_SIZE, Take};
+use crate::codec::{Decoder, Event, Framer, Framing};
 use crate::dialect::Signal;
-use crate::dialect::encoding::Decoder;
-use crate::dialect::framing::{Event, Framer, Framing};
-use crate::net::body::{self, BodyObserver, Polled};
-use crate::net::{Body, Failure, Response, Stop};
+use crate::net::body::{self, BodyObserver, Polled, Response};
+use crate::net::{Body, Failure, Stop};
 use crate::traffic::{Request, RequestContext, Secrets};
 
 #[derive(Clone)]

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, schema};
+use super::answer::Answer;
+use super::schema;
 use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult};
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.

@@ -7,10 +7,10 @@ use http::{HeaderValue, Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::script::Scripted;
-use crate::dialect::error::{JSON, response};
-use crate::dialect::json::Node;
-use crate::dialect::mcp::{self, INVALID_REQUEST, METHOD_NOT_FOUND, Rpc};
-use crate::net::{Response, body};
+use crate::dialect::mcp::{self, INVALID_REQUEST, METHOD_NOT_FOUND};
+use crate::dialect::{JSON, Rpc, response};
+use crate::json::Node;
+use crate::net::body::{self, Response};
 use crate::traffic::Request;
 
 /// The newest is last.

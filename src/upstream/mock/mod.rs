@@ -1,5 +1,6 @@
 //! The built-in provider. It needs no key, and gives the same request the same reply.
 
+mod answer;
 mod embedding;
 mod improvise;
 mod mcp;
@@ -16,14 +17,15 @@ use http_body::Frame;
 use http_body_util::StreamBody;
 use tokio::time::{Instant, sleep_until};
 
-use crate::dialect::error::{ApiError, ErrorKind};
-use crate::dialect::json::Node;
 use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
-use crate::dialect::{self, Dialect, DialectName, ModelDialect, Unreadable};
-use crate::net::{Body, Response, body};
+use crate::dialect::{self, ApiError, Dialect, DialectName, ErrorKind, ModelDialect};
+use crate::json::Node;
+use crate::net::Body;
+use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within};
-use crate::traffic::{Reply, Request};
+use crate::traffic::{BodyError, Reply, Request, Skip};
 use crate::units::MAX_DURATION;
+use answer::Answer;
 use script::Scripted;
 
 pub(crate) use script::MockSpec;
@@ -36,14 +38,6 @@ pub(crate) struct Mock {
     first_token: Duration,
     tokens_per_second: Option<f64>,
     mcp: mcp::Server,
-}
-
-/// What the model says, in no dialect yet.
-#[derive(Default)]
-struct Answer {
-    text: Option<String>,
-    /// Each tool's name, and its arguments.
-    calls: Vec<(String, String)>,
 }
 
 impl Mock {
@@ -137,23 +131,19 @@ impl Call<'_> {
         &self,
         model: &dyn ModelDialect,
         request: &Request,
-        content: &Result<Bytes, Unreadable>,
+        content: &Result<Bytes, BodyError>,
         scripts: &[&Scripted],
     ) -> (Response, Instant) {
         let refuse = |status, message: &str| (self.error(status, message), self.started);
-        let prompt = match content
-            .as_ref()
-            .map_err(|why| *why)
-            .and_then(|content| Node::parse(content))
-        {
-            Ok(root) => model.prompt(root),
-            Err(Unreadable::TooLarge) => {
+        let prompt = match content.as_deref().map(Node::parse) {
+            Ok(Ok(root)) => model.prompt(root),
+            Err(error) if Skip::from(*error) == Skip::TooLarge => {
                 return refuse(
                     StatusCode::PAYLOAD_TOO_LARGE,
                     "The request is larger than limits.body.",
                 );
             }
-            Err(_) => Err("We could not parse the JSON body of your request.".to_owned()),
+            _ => Err("We could not parse the JSON body of your request.".to_owned()),
         };
         let checked = prompt.and_then(|prompt| {
             let complaint = prompt

@@ -7,11 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Answer;
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
+use super::answer::Answer;
 use crate::dialect::view::{Prompt, ToolChoice};
-use crate::dialect::{Dialect, DialectName};
-use crate::net::{Response, body};
+use crate::dialect::{ApiError, Dialect, DialectName, ErrorKind, JSON, response};
+use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within, is_default};
 use crate::traffic::{Matcher, reply_headers};
 use crate::units::Span;

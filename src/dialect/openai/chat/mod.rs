@@ -10,14 +10,13 @@ use serde_json::Value;
 
 use super::errors;
 use crate::dialect::error::ApiError;
-use crate::dialect::json::{Edits, Node};
-use crate::dialect::scanner::JsonScanner;
+use crate::dialect::scan::{Signal, mentions, provider_flaw};
+use crate::dialect::shape::{Operation, Shape};
 use crate::dialect::structure::{Progress, StructuralEdit};
+use crate::dialect::traits::{Dialect, ModelDialect, ReplyDialect};
 use crate::dialect::usage::Usage;
 use crate::dialect::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
-use crate::dialect::{
-    Dialect, ModelDialect, Operation, ReplyDialect, Shape, Signal, mentions, provider_flaw,
-};
+use crate::json::{Edits, JsonScanner, Node};
 
 pub(in crate::dialect) struct Chat;
 

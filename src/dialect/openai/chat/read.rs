@@ -1,11 +1,11 @@
 //! Chat Completions requests and replies, in the neutral view.
 
-use crate::dialect::json::{Node, Object};
-use crate::dialect::openai::role;
+use crate::dialect::openai::common::role;
 use crate::dialect::view::{
     Channel, ContentDelta, Output, Prompt, ReplyView, Tool, ToolCall, ToolChoice, ToolResult, Turn,
     texts_in,
 };
+use crate::json::{Node, Object};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();

@@ -4,11 +4,10 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::dialect::CREATED;
 use crate::dialect::error::{JSON, response};
-use crate::dialect::json::{Edits, Node};
-use crate::dialect::openai::identify;
-use crate::dialect::view::{Channel, Completion, SSE, Written, fragments, stream_of};
+use crate::dialect::openai::common::identify;
+use crate::dialect::view::{CREATED, Channel, Completion, SSE, Written, fragments, stream_of};
+use crate::json::{Edits, Node};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
     let mut message = json!({"role": "assistant", "content": completion.text, "refusal": null, "annotations": []});

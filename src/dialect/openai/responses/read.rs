@@ -1,11 +1,11 @@
 //! Responses requests and replies, in the neutral view.
 
-use crate::dialect::json::{Kind, Node};
-use crate::dialect::openai::role;
+use crate::dialect::openai::common::role;
 use crate::dialect::view::{
     Channel, ContentDelta, Form, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice,
     ToolResult, Turn,
 };
+use crate::json::{Kind, Node};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();

@@ -4,10 +4,9 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::dialect::CREATED;
 use crate::dialect::error::{JSON, response};
-use crate::dialect::openai::identify;
-use crate::dialect::view::{Completion, SSE, Written, fragments, named_event, stream_of};
+use crate::dialect::openai::common::identify;
+use crate::dialect::view::{CREATED, Completion, SSE, Written, fragments, named_event, stream_of};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
     let mut reply = response(StatusCode::OK, JSON, finished(completion).to_string());

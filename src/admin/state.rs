@@ -1,0 +1,20 @@
+//! What every handler of the admin API can reach.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::observe::Observer;
+use crate::proxy::Server;
+use crate::scenario::Scenarios;
+
+#[derive(Clone)]
+pub(super) struct Api {
+    /// Held only while settings change, never while traffic is waited for.
+    pub(super) server: Arc<Mutex<Server>>,
+    pub(super) observer: Arc<Observer>,
+    pub(super) scenarios: Arc<Scenarios>,
+    /// Ends the replies that would otherwise never end.
+    pub(super) stopping: CancellationToken,
+}

@@ -1,0 +1,87 @@
+//! What the dialects have in common when they read a scanned body.
+
+use crate::json::{JsonScanner, Validity};
+
+/// The top-level keys that dialects look at in a passing request.
+pub(crate) const REQUEST_KEYS: &[&str] = &[
+    "model",
+    "stream",
+    "messages",
+    "input",
+    "prompt",
+    "previous_response_id",
+    "contents",
+    "jsonrpc",
+];
+
+/// The same for a reply, or one event of it.
+pub(crate) const REPLY_KEYS: &[&str] = &[
+    "error",
+    "type",
+    "usage",
+    "choices",
+    "output",
+    "status",
+    "data",
+    "content",
+    "candidates",
+    "promptFeedback",
+    "usageMetadata",
+    "done",
+    "embeddings",
+    "prompt_eval_count",
+    "eval_count",
+    "result",
+];
+
+/// What one event means for its stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Signal {
+    Terminal,
+    Error,
+    Damaged,
+    Other,
+}
+
+impl Signal {
+    /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the rest.
+    pub(super) fn of(data: &[u8], otherwise: impl FnOnce(&JsonScanner) -> Self) -> Self {
+        let event = JsonScanner::of(data, REPLY_KEYS);
+        match event.validity() {
+            Validity::Empty | Validity::Cut | Validity::Broken => Self::Damaged,
+            _ if event.is_several() => Self::Damaged,
+            _ if reports_error(&event) => Self::Error,
+            _ => otherwise(&event),
+        }
+    }
+}
+
+/// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has not.
+pub(super) fn provider_flaw(
+    body: &JsonScanner,
+    lacks: Option<&'static str>,
+) -> Option<&'static str> {
+    match body.validity() {
+        Validity::TooDeep => None,
+        Validity::Empty => Some("the body is empty"),
+        Validity::Cut | Validity::Broken => Some("the body is not valid JSON"),
+        Validity::Whole if body.is_several() => Some("the body is several documents"),
+        Validity::Whole if reports_error(body) => Some("the body is an error"),
+        Validity::Whole => lacks,
+    }
+}
+
+/// As in the official SDKs, an `error` that is false or empty is no error.
+fn reports_error(body: &JsonScanner) -> bool {
+    body.get("error")
+        .is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
+}
+
+/// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text cannot fake it.
+pub(super) fn mentions(json: &[u8], quoted: &str) -> bool {
+    // The search of `str` needs no setting up, which would cost more than reading an event does.
+    str::from_utf8(json).map_or_else(
+        |_| memchr::memmem::find(json, quoted.as_bytes()).is_some(),
+        |json| json.contains(quoted),
+    )
+}

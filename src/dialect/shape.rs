@@ -1,0 +1,62 @@
+//! What kind of request a body is.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::rpc::Rpc;
+use crate::json::JsonScanner;
+
+/// What a request does.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Operation {
+    Chat,
+    Embeddings,
+    /// A call of an MCP tool.
+    McpTool,
+    /// Any other MCP request.
+    Mcp,
+    #[default]
+    Http,
+}
+
+impl Operation {
+    /// Whether a model answers it, and so spends tokens.
+    pub(crate) fn is_for_model(self) -> bool {
+        matches!(self, Self::Chat | Self::Embeddings)
+    }
+}
+
+/// What a request's body says about it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shape {
+    pub(crate) operation: Operation,
+    pub(crate) model: Option<String>,
+    pub(crate) streaming: bool,
+    /// For an MCP message.
+    pub(crate) rpc: Option<Arc<Rpc>>,
+}
+
+impl Shape {
+    /// For the formats that have `model` and `stream` at their top.
+    pub(super) fn of(operation: Operation, body: &JsonScanner) -> Self {
+        Self {
+            operation,
+            model: body.text_of("model"),
+            streaming: body.get("stream") == Some(b"true"),
+            rpc: None,
+        }
+    }
+
+    /// The MCP tool that it calls.
+    pub(crate) fn tool(&self) -> Option<&str> {
+        self.rpc.as_ref()?.tool.as_deref()
+    }
+
+    /// Whether the dialect says what a sound reply to it is.
+    pub(crate) fn awaits_answer(&self) -> bool {
+        self.operation.is_for_model() || self.rpc.as_ref().is_some_and(|rpc| rpc.id.is_some())
+    }
+}

@@ -1,0 +1,40 @@
+//! Reads and writes the files of an experiment.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde_json::Value;
+
+const MAX_FILE_SIZE: u64 = 1 << 30;
+
+/// For files that toxiagent wrote, which can be far larger than any that a person does.
+pub(super) fn read_json(path: &Path) -> Result<Value, String> {
+    let refuse = |why: String| format!("{}: {why}", path.display());
+    let length = std::fs::metadata(path)
+        .map_err(|error| refuse(format!("cannot be read: {error}")))?
+        .len();
+    if length > MAX_FILE_SIZE {
+        return Err(refuse(format!("is over {} GiB", MAX_FILE_SIZE >> 30)));
+    }
+    let bytes = std::fs::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
+    serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+        .map_err(|error| refuse(format!("is damaged, or is not JSON: {error}")))
+}
+
+/// A reader finds the old file or the new one, and never half of either.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    use std::os::unix::fs::PermissionsExt;
+    let write = || {
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(std::fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}

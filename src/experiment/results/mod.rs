@@ -1,0 +1,93 @@
+//! `results.json`: all that an experiment found. Every report is made from it.
+
+mod rows;
+mod sweep;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::context::Experiment;
+use super::files::read_json;
+use super::verdict::Judged;
+use crate::settings;
+
+pub(crate) use rows::{Candidate, Check, Failure, Learned, Ran};
+pub(crate) use sweep::{Cell, Design, Difference, Row, Sweep};
+
+const VERSION: u64 = 1;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Results {
+    version: u64,
+    toxiagent: String,
+    pub(crate) command: Vec<String>,
+    pub(crate) seed: u64,
+    pub(crate) passed: bool,
+    /// It has only the trials that had finished by Ctrl-C.
+    pub(crate) interrupted: bool,
+    #[serde(flatten)]
+    pub(crate) work: Work,
+}
+
+#[derive(Deserialize, Serialize, strum::IntoStaticStr)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Work {
+    Run(Box<Ran>),
+    Check {
+        strict: bool,
+        checks: Vec<Check>,
+    },
+    Sweep(Box<Sweep>),
+    Learn(Learned),
+    Explore {
+        depth: usize,
+        trials: usize,
+        untried: usize,
+        failures: Vec<Failure>,
+    },
+    Replay {
+        /// What went wrong when the file was made.
+        recorded: String,
+        reproduced: bool,
+        diverged: Option<String>,
+        #[serde(flatten)]
+        judged: Judged,
+    },
+}
+
+impl Results {
+    pub(crate) const FILE: &str = "results.json";
+
+    pub(super) fn new(experiment: &Experiment, passed: bool, work: Work) -> Self {
+        let interrupted = experiment.interrupted.is_cancelled();
+        let (toxiagent, command) = (
+            env!("CARGO_PKG_VERSION").to_owned(),
+            experiment.public_command(&experiment.command),
+        );
+        Self {
+            version: VERSION,
+            toxiagent,
+            command,
+            seed: experiment.seed,
+            passed: passed && !interrupted,
+            interrupted,
+            work,
+        }
+    }
+
+    /// `path` is the folder, or the file in it.
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+        let path = if path.is_file() {
+            path.to_owned()
+        } else {
+            path.join(Self::FILE)
+        };
+        let value = read_json(&path)?;
+        settings::check_version(&value, "results file", VERSION)
+            .map_err(|invalid| format!("{}: {invalid}", path.display()))?;
+        serde_json::from_value(value)
+            .map_err(|error| format!("{}: these results are damaged: {error}", path.display()))
+    }
+}

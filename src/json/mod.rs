@@ -1,0 +1,13 @@
+//! JSON that is scanned as it passes, read in place, and edited by splicing.
+//!
+//! A round trip through a tree respells numbers, rounds huge integers and rejects lone surrogates.
+//! Here every byte outside an edit stays as it came.
+
+mod edits;
+mod node;
+mod scanner;
+mod skip;
+
+pub(crate) use edits::Edits;
+pub(crate) use node::{JsonError, Kind, Node, Object};
+pub(crate) use scanner::{JsonScanner, Validity};

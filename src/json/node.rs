@@ -1,0 +1,360 @@
+//! A JSON document that is read in place, as slices of its own text.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json_path::{JsonPath, PathElement};
+
+use super::edits::Edits;
+use super::scanner::{JsonScanner, MAX_DEPTH, Validity};
+use super::skip::value_length;
+
+/// One value of a document: a slice of the document's text, known to be valid JSON.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node<'a>(&'a str);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Object,
+    Array,
+    String,
+    Number,
+    Bool,
+    Null,
+}
+
+/// An object's members, in order.
+#[derive(Default)]
+pub(crate) struct Object<'a>(pub(crate) Vec<Member<'a>>);
+
+pub(crate) struct Member<'a> {
+    pub(crate) key: Node<'a>,
+    pub(crate) value: Node<'a>,
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, JsonError> {
+        let text = str::from_utf8(bytes).map_err(|_| JsonError::InvalidUtf8)?;
+        let raw: &RawValue = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|_| JsonError::NotJson)?;
+        // Walks over a document recurse, so its depth is checked once, here.
+        let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes)
+            .nth(MAX_DEPTH as usize)
+            .is_some();
+        match may_be_deep
+            && JsonScanner::of(raw.get().as_bytes(), &[]).validity() == Validity::TooDeep
+        {
+            true => Err(JsonError::TooDeep),
+            false => Ok(Self(raw.get())),
+        }
+    }
+
+    pub(crate) fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        match self.0.as_bytes().first() {
+            Some(b'{') => Kind::Object,
+            Some(b'[') => Kind::Array,
+            Some(b'"') => Kind::String,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'n') => Kind::Null,
+            _ => Kind::Number,
+        }
+    }
+
+    /// Empty unless this is an object.
+    pub(crate) fn object(self) -> Object<'a> {
+        let mut parts = self.parts('{');
+        Object(
+            std::iter::from_fn(|| {
+                Some(Member {
+                    key: parts.next()?,
+                    value: parts.next()?,
+                })
+            })
+            .collect(),
+        )
+    }
+
+    /// Empty unless this is an array.
+    pub(crate) fn items(self) -> Vec<Self> {
+        self.parts('[').collect()
+    }
+
+    /// The keys and values just inside the bracket, if it starts with that one. It is valid, so nothing is checked again.
+    fn parts(self, bracket: char) -> impl Iterator<Item = Self> {
+        let mut rest = self.0.strip_prefix(bracket).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let start = rest
+                .bytes()
+                .position(|byte| !matches!(byte, b',' | b':') && !byte.is_ascii_whitespace())?;
+            let part;
+            (part, rest) =
+                rest[start..].split_at_checked(value_length(&rest.as_bytes()[start..])?)?;
+            Some(Self(part))
+        })
+    }
+
+    pub(crate) fn children(self) -> Vec<Self> {
+        match self.kind() {
+            Kind::Object => self
+                .object()
+                .0
+                .into_iter()
+                .map(|member| member.value)
+                .collect(),
+            _ => self.items(),
+        }
+    }
+
+    pub(crate) fn get(self, key: &str) -> Option<Self> {
+        self.object().get(key)
+    }
+
+    /// A lone surrogate reads as replacement characters.
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if !inner.contains('\\') {
+            return Some(Cow::Borrowed(inner));
+        }
+        serde_json::Deserializer::from_str(self.0)
+            .deserialize_bytes(LossyText)
+            .ok()
+            .map(Cow::Owned)
+    }
+
+    /// For a key. Few have an escape, so few need decoding.
+    fn is_text(self, text: &str) -> bool {
+        let has_escape = self.0.len() >= text.len() + 2 && self.0.bytes().any(|byte| byte == b'\\');
+        if has_escape {
+            self.text().is_some_and(|own| own == text)
+        } else {
+            self.0.get(1..self.0.len() - 1) == Some(text)
+        }
+    }
+
+    /// A string's text, or any other value's JSON.
+    pub(crate) fn as_text(self) -> Cow<'a, str> {
+        self.text().unwrap_or(Cow::Borrowed(self.0))
+    }
+
+    pub(crate) fn count(self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    pub(crate) fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    /// JSON of another type that a careless server might send for it.
+    pub(crate) fn as_other_type(self) -> String {
+        self.text().map_or_else(
+            || Value::from(self.0).to_string(),
+            |text| text.chars().count().to_string(),
+        )
+    }
+
+    /// Whether `other` is this very value or lies inside it.
+    pub(crate) fn contains(self, other: Self) -> bool {
+        let (outer, inner) = (
+            self.0.as_bytes().as_ptr_range(),
+            other.0.as_bytes().as_ptr_range(),
+        );
+        outer.start <= inner.start && inner.end <= outer.end
+    }
+
+    /// Where `inner`, which this value contains, starts in its text.
+    pub(crate) fn offset_of(self, inner: Self) -> usize {
+        inner.0.as_ptr().addr() - self.0.as_ptr().addr()
+    }
+
+    /// A tree for reading only: it does not keep the spelling of numbers.
+    pub(crate) fn to_value(self) -> Value {
+        serde_json::from_str(self.0).unwrap_or_else(|_| match self.kind() {
+            Kind::Object => {
+                let name = |member: &Member<'_>| member.key.text().unwrap_or_default().into_owned();
+                self.object()
+                    .0
+                    .iter()
+                    .map(|member| (name(member), member.value.to_value()))
+                    .collect()
+            }
+            Kind::Array => self.items().into_iter().map(Self::to_value).collect(),
+            _ => self.text().map_or(Value::Null, Value::from),
+        })
+    }
+
+    /// What a JSONPath selects, in document order, less anything inside another selected value.
+    pub(crate) fn select(self, path: &JsonPath) -> Vec<Self> {
+        let tree = self.to_value();
+        let located = path.query_located(&tree);
+        let places: Vec<Vec<_>> = located
+            .locations()
+            .map(|place| place.iter().collect())
+            .collect();
+        let mut selected = Vec::new();
+        self.descend(places.iter().map(Vec::as_slice).collect(), &mut selected);
+        selected
+    }
+
+    fn descend(self, places: Vec<&[&PathElement<'_>]>, selected: &mut Vec<Self>) {
+        if places.iter().any(|place| place.is_empty()) {
+            return selected.push(self);
+        }
+        let mut below = std::collections::HashMap::<_, Vec<_>>::new();
+        for (step, rest) in places.into_iter().filter_map(<[_]>::split_first) {
+            below
+                .entry(
+                    step.as_name()
+                        .map_or_else(|| step.to_string(), str::to_owned),
+                )
+                .or_default()
+                .push(rest);
+        }
+        let members = self
+            .object()
+            .0
+            .into_iter()
+            .map(|member| (member.key.text().unwrap_or_default(), member.value));
+        let items = self
+            .items()
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string().into(), item));
+        for (name, child) in members.chain(items) {
+            if let Some(places) = below.remove(name.as_ref()) {
+                child.descend(places, selected);
+            }
+        }
+    }
+}
+
+impl<'a> Object<'a> {
+    /// `null` counts as absent. Of repeated keys the last wins, as in Python and JavaScript.
+    pub(crate) fn get(&self, key: &str) -> Option<Node<'a>> {
+        self.get_even_null(key)
+            .filter(|value| value.kind() != Kind::Null)
+    }
+
+    pub(crate) fn get_even_null(&self, key: &str) -> Option<Node<'a>> {
+        Some(self.0.iter().rfind(|member| member.key.is_text(key))?.value)
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.text()
+    }
+
+    pub(crate) fn items(&self, key: &str) -> Vec<Node<'a>> {
+        self.get(key).map(Node::items).unwrap_or_default()
+    }
+
+    pub(crate) fn object(&self, key: &str) -> Self {
+        self.get(key).map(Node::object).unwrap_or_default()
+    }
+}
+
+struct LossyText;
+
+impl Visitor<'_> for LossyText {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// Why bytes cannot be read as a JSON document.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum JsonError {
+    #[error("it is not JSON")]
+    NotJson,
+    #[error("it is not UTF-8")]
+    InvalidUtf8,
+    #[error("it is nested too deeply")]
+    TooDeep,
+    /// A JSONPath filter would need a tree of more of the document than is allowed.
+    #[error("it is too large for this path")]
+    TooLarge,
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn bytes_outside_an_edit_are_kept() {
+        let source =
+            br#" {"b": 1.10, "big": 123456789012345678901234567890, "odd": "\ud83d", "a": "old"} "#;
+        let root = Node::parse(source).unwrap();
+        let mut edits = Edits::new(source);
+        edits.set_text(root.get("a").unwrap(), "n\"ew");
+        assert_eq!(
+            edits.apply(),
+            str::from_utf8(source).unwrap().replace("old", "n\\\"ew")
+        );
+        assert!(
+            root.get("odd")
+                .unwrap()
+                .text()
+                .unwrap()
+                .starts_with('\u{fffd}')
+        );
+    }
+
+    #[test]
+    fn a_path_selects_nodes_of_the_source() {
+        let root =
+            Node::parse(br#"{"x": "\ud83d", "a b": [{"n": 1.0}, {"n": {"n": 2}}]}"#).unwrap();
+        let raws = |path| {
+            root.select(&JsonPath::parse(path).unwrap())
+                .iter()
+                .map(|n| n.raw())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(raws("$..n"), ["1.0", r#"{"n": 2}"#]);
+        assert_eq!(raws("$['a b'][1].n.n"), ["2"]);
+        assert!(raws("$.nope").is_empty());
+    }
+
+    #[test]
+    fn unreadable_input_names_its_cause() {
+        let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+        assert_eq!(
+            Node::parse(deep.as_bytes()).unwrap_err(),
+            JsonError::TooDeep
+        );
+        assert_eq!(
+            Node::parse(b"\"\xff\"").unwrap_err(),
+            JsonError::InvalidUtf8
+        );
+        assert_eq!(Node::parse(b"{").unwrap_err(), JsonError::NotJson);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn removing_any_entries_leaves_the_rest(keep in prop::collection::vec(any::<bool>(), 0..8), as_object: bool) {
+            let build = |indexes: Vec<usize>| match as_object {
+                true => indexes.into_iter().map(|index| (index.to_string(), index)).collect::<Value>(),
+                false => indexes.into_iter().collect(),
+            };
+            let source = format!("{:#}", build((0..keep.len()).collect()));
+            let mut edits = Edits::new(source.as_bytes());
+            edits.retain(Node::parse(source.as_bytes()).unwrap(), |index, _| keep[index]);
+            let expected = build((0..keep.len()).filter(|index| keep[*index]).collect());
+            prop_assert_eq!(serde_json::from_str::<Value>(&edits.apply()).unwrap(), expected);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The ways in which traffic enters a proxy.
+
+mod relay;
+mod reverse;

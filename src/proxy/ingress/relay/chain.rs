@@ -1,0 +1,235 @@
+//! The toxics on one direction of one connection, kept in step with the proxy's while bytes flow.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::net::Cut;
+use crate::observe::ByteMeter;
+use crate::proxy::running::{Proxy, Snapshot};
+use crate::toxics::{Action, Direction, Installed, Output, Stage};
+use crate::traffic::{Limits, Request, RequestContext};
+
+pub(super) struct Chain<'a> {
+    proxy: &'a Proxy,
+    direction: Direction,
+    request: Option<Request>,
+    snapshot: Arc<Snapshot>,
+    /// This chain's own child of the snapshot's token, so that connections share no lock.
+    changed: CancellationToken,
+    /// Takes the input, so that there is always a first stage.
+    inlet: Stage,
+    /// In the order that bytes pass them.
+    links: Vec<Link>,
+    /// Whether the toxics of `snapshot` have been drawn.
+    in_step: bool,
+}
+
+#[derive(Default)]
+struct Link {
+    /// `None` once the toxic is gone. The link then stays until it has passed on what it held.
+    toxic: Option<Arc<Installed>>,
+    /// Where its hit is recorded, if it was drawn.
+    context: Option<Arc<RequestContext>>,
+    /// When its schedule next calls for a new draw.
+    edge: Option<Instant>,
+    stage: Stage,
+}
+
+impl<'a> Chain<'a> {
+    pub(super) fn new(proxy: &'a Proxy, direction: Direction, request: Option<Request>) -> Self {
+        let snapshot = proxy.current.load_full();
+        let changed = snapshot.superseded.child_token();
+        Self {
+            proxy,
+            direction,
+            request,
+            snapshot,
+            changed,
+            inlet: Stage::default(),
+            links: Vec::new(),
+            in_step: false,
+        }
+    }
+
+    pub(super) fn changed(&self) -> CancellationToken {
+        self.changed.clone()
+    }
+
+    pub(super) fn next_edge(&self) -> Option<Instant> {
+        self.links.iter().filter_map(|link| link.edge).min()
+    }
+
+    /// A toxic that is new, changed, or at an edge of its schedule takes a new draw. The others are left as they are.
+    pub(super) fn follow_changes(&mut self) -> Result<(), Cut> {
+        let has_come = |edge: Option<Instant>| edge.is_some_and(|edge| edge <= Instant::now());
+        if self.in_step && !self.changed.is_cancelled() && !has_come(self.next_edge()) {
+            return Ok(());
+        }
+        self.snapshot = self.proxy.current.load_full();
+        (self.changed, self.in_step) = (self.snapshot.superseded.child_token(), true);
+        let snapshot = self.snapshot.clone();
+        let mut wanted: Vec<_> = snapshot
+            .active
+            .iter()
+            .filter(|toxic| self.applies(toxic))
+            .collect();
+        self.links
+            .retain(|link| link.toxic.is_some() || !link.stage.is_empty());
+        for index in 0..self.links.len() {
+            let Some(earlier) = self.links[index].toxic.clone() else {
+                continue;
+            };
+            let successor = wanted
+                .iter()
+                .position(|toxic| toxic.name == earlier.name)
+                .map(|found| wanted.remove(found));
+            if successor.is_some_and(|toxic| Arc::ptr_eq(toxic, &earlier))
+                && !has_come(self.links[index].edge)
+            {
+                continue;
+            }
+            let was_drawn = self.links[index].context.is_some();
+            if successor.is_some_and(|toxic| toxic.is_version_of(&earlier)) {
+                self.redraw(index, successor);
+            } else {
+                self.redraw(index, None);
+                wanted.extend(successor);
+            }
+            let closes =
+                matches!(&*earlier.action, Action::Wire(toxic) if toxic.closes_when_removed());
+            if closes && was_drawn && self.links[index].context.is_none() {
+                return Err(Cut::Close);
+            }
+        }
+        for toxic in wanted {
+            self.links.push(Link::default());
+            self.redraw(self.links.len() - 1, Some(toxic));
+        }
+        Ok(())
+    }
+
+    pub(super) fn holds_bytes(&self) -> bool {
+        self.links.iter().any(|link| !link.stage.is_empty())
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.proxy.limits
+    }
+
+    pub(super) fn wants_input(&self) -> bool {
+        self.inlet.wants_input()
+    }
+
+    pub(super) fn push(&mut self, chunk: Bytes) {
+        self.meter().add(chunk.len() as u64, 0);
+        self.inlet.push(chunk, Instant::now());
+    }
+
+    pub(super) fn push_end(&mut self) {
+        self.inlet.push_end(Instant::now());
+    }
+
+    /// Moves bytes along as far as they may go now, and gives what comes out at the end.
+    pub(super) fn pull(&mut self) -> Output {
+        let output = pull_through(&mut self.inlet, &mut self.links, Instant::now());
+        if let Output::Chunk(chunk) = &output {
+            self.meter().add(0, chunk.len() as u64);
+        }
+        for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
+            self.report(context, false);
+        }
+        output
+    }
+
+    fn applies(&self, toxic: &Installed) -> bool {
+        let selector = toxic.selector();
+        let selected = match &self.request {
+            Some(request) => !request.route.exempt && selector.test(request) == Some(true),
+            None => selector.reaches_proxy(&self.proxy.name),
+        };
+        selected && toxic.direction == self.direction && matches!(*toxic.action, Action::Wire(_))
+    }
+
+    fn redraw(&mut self, index: usize, toxic: Option<&Arc<Installed>>) {
+        // The old hit goes first, to give back its place under `max_active`.
+        self.links[index].stage.set_activation(None);
+        if let Some(context) = self.links[index].context.take() {
+            self.report(&context, true);
+        }
+        let context = Arc::new(RequestContext::new(self.proxy.limits.clone()));
+        self.links[index].edge = toxic.and_then(|toxic| toxic.next_edge());
+        let activation = toxic.and_then(|toxic| {
+            toxic.draw(
+                self.snapshot.settings.chaos,
+                &self.proxy.name,
+                None,
+                &context,
+            )
+        });
+        let link = &mut self.links[index];
+        (link.toxic, link.context) = (toxic.cloned(), activation.is_some().then_some(context));
+        link.stage.set_activation(activation);
+        link.stage.begin(None);
+    }
+
+    /// An injection is counted at once, and a skip only when the hit is `over`.
+    fn report(&self, context: &RequestContext, over: bool) {
+        let mut notes = context.notes();
+        if over || !notes.toxics.is_empty() {
+            let skipped = if over {
+                std::mem::take(&mut notes.skipped)
+            } else {
+                Vec::new()
+            };
+            self.proxy.observer.meters.count_toxics(
+                &self.proxy.name,
+                &std::mem::take(&mut notes.toxics),
+                &skipped,
+            );
+        }
+    }
+
+    fn meter(&self) -> &ByteMeter {
+        &self.snapshot.meters.bytes[self.direction as usize]
+    }
+}
+
+impl Drop for Chain<'_> {
+    fn drop(&mut self) {
+        for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
+            self.report(context, true);
+        }
+    }
+}
+
+fn pull_through(inlet: &mut Stage, links: &mut [Link], now: Instant) -> Output {
+    loop {
+        let (mut moved, mut wake) = (false, None::<Instant>);
+        let mut before = &mut *inlet;
+        for link in links.iter_mut() {
+            while link.stage.wants_input() {
+                match before.pull(now) {
+                    Output::Chunk(chunk) => link.stage.push(chunk, now),
+                    Output::End => link.stage.push_end(now),
+                    // It waits behind the bytes that are still on their way.
+                    Output::Cut(cut) => link.stage.push_cut(cut, now),
+                    Output::Pending(due) => {
+                        wake = wake.into_iter().chain(due).min();
+                        break;
+                    }
+                }
+                moved = true;
+            }
+            before = &mut link.stage;
+        }
+        let was_full = !before.wants_input();
+        match before.pull(now) {
+            Output::Pending(_) if moved || (was_full && before.wants_input()) => {}
+            Output::Pending(due) => return Output::Pending(wake.into_iter().chain(due).min()),
+            output => return output,
+        }
+    }
+}

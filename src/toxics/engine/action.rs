@@ -1,0 +1,109 @@
+//! What a toxic implements: the place where it acts, and how.
+
+use std::ops::ControlFlow;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower::util::BoxCloneSyncService;
+
+use super::activation::Activation;
+use super::shaper::{Shaper, WireToxic};
+use super::spec::Direction;
+use crate::net::Failure;
+use crate::net::body::Response;
+use crate::settings::Invalid;
+use crate::toxics::installed::Installed;
+use crate::traffic::{Inside, Reply, Request};
+
+/// A toxic's attributes, from which it is built.
+pub(crate) trait Toxic: DeserializeOwned + Serialize + JsonSchema {
+    /// Whether Toxiproxy has it. Its API ignores unknown attributes, so ours only warns of them.
+    const CLASSIC: bool = false;
+
+    /// The traffic, besides calls of MCP tools, in which `match.tool` aims it at one tool of several.
+    fn inside(&self) -> Option<Inside> {
+        None
+    }
+
+    /// Checks the attributes against each other, and says where the toxic acts.
+    fn build(self) -> Result<Action, Invalid>;
+
+    /// For a toxic that acts on the request or on the reply, as its `stream` says.
+    fn build_for(self, _direction: Direction) -> Result<Action, Invalid> {
+        self.build()
+    }
+}
+
+pub(crate) enum Action {
+    Request(Box<dyn RequestToxic>),
+    Reply(Box<dyn ReplyToxic>),
+    /// On bytes, in the direction that `stream` names.
+    Wire(Box<dyn WireToxic>),
+    /// A hit goes to one of these.
+    Choice(Vec<Installed>),
+}
+
+/// The way to the upstream, past any later toxics.
+pub(crate) type Next = BoxCloneSyncService<Request, Response, Failure>;
+
+/// `Continue` passes the request on. `Break` answers it, or ends it with no answer.
+pub(crate) type Flow = ControlFlow<Reply, Request>;
+
+pub(crate) trait RequestToxic: Send + Sync {
+    fn apply<'a>(
+        &'a self,
+        activation: Activation,
+        request: Request,
+        next: &'a Next,
+    ) -> BoxFuture<'a, Flow>;
+
+    /// Called for a matching request that it was not drawn for.
+    fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, ()> {
+        Box::pin(async {})
+    }
+
+    /// Whether an earlier hit has consequences for this matching request, which then needs no draw.
+    fn insists(&self, _request: &Request) -> bool {
+        false
+    }
+
+    /// For a hit that is to act on the reply, and not on the request.
+    fn deferred(&self, _hit: &Activation) -> Option<&dyn ReplyToxic> {
+        None
+    }
+}
+
+pub(crate) trait ReplyToxic: Send + Sync {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response>;
+
+    /// Whether it needs [`Activation::prompt`].
+    fn reads_prompt(&self) -> bool {
+        false
+    }
+}
+
+impl Action {
+    /// What edits the reply for this hit, if anything does.
+    pub(crate) fn on_reply(&self, activation: &Activation) -> Option<&dyn ReplyToxic> {
+        match self {
+            Self::Request(action) => action.deferred(activation),
+            Self::Reply(action) => Some(&**action),
+            Self::Wire(_) | Self::Choice(_) => None,
+        }
+    }
+}
+
+impl Action {
+    /// For a wire toxic whose attributes are all the state that it needs.
+    pub(crate) fn stateless(shaper: impl Shaper + Clone + Sync + 'static) -> Self {
+        struct Stateless<S>(S);
+        impl<S: Shaper + Clone + Sync + 'static> WireToxic for Stateless<S> {
+            fn shaper(&self, _: &Activation) -> Box<dyn Shaper> {
+                Box::new(self.0.clone())
+            }
+        }
+        Self::Wire(Box::new(Stateless(shaper)))
+    }
+}

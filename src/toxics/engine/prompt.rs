@@ -1,0 +1,54 @@
+//! Runs a toxic's edit over a generation request.
+
+use serde_json::Value;
+
+use super::action::Flow;
+use super::activation::Activation;
+use crate::dialect::ModelDialect;
+use crate::dialect::view::Prompt;
+use crate::json::{Edits, Node};
+use crate::traffic::{Effect, Request, Skip};
+
+/// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and counts a skip.
+pub(crate) async fn edit_prompt(
+    mut activation: Activation,
+    mut request: Request,
+    edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
+) -> Flow {
+    let editing = async {
+        // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
+        request.context.dialect().model().ok_or(Skip::NotChat)?;
+        let content = request.content().await?;
+        let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
+        edited(
+            request.context.dialect().model().ok_or_else(unconfirmed)?,
+            &content,
+            edit,
+        )
+    };
+    match editing.await {
+        Ok((body, detail)) => {
+            request.set_content(body.into());
+            activation.applied(Effect::Corrupted, detail);
+        }
+        Err(reason) => activation.skip(reason),
+    }
+    Flow::Continue(request)
+}
+
+pub(crate) fn edited(
+    dialect: &dyn ModelDialect,
+    body: &[u8],
+    edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
+) -> Result<(String, Value), Skip> {
+    let (prompt, mut edits) = (
+        dialect
+            .prompt(Node::parse(body)?)
+            .map_err(|_| Skip::NotChat)?,
+        Edits::new(body),
+    );
+    let detail = edit(&prompt, &mut edits)?;
+    Some((edits.apply(), detail))
+        .filter(|(edited, _)| edited.as_bytes() != body)
+        .ok_or(Skip::NothingToChange)
+}

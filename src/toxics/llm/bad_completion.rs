@@ -1,0 +1,193 @@
+//! `bad_completion`: a well-formed reply that is no use as an answer.
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::dialect::view::{ContentDelta, Form};
+use crate::dialect::{Ending, StructuralEdit, TextEdit};
+use crate::net::body::Response;
+use crate::settings::Invalid;
+use crate::toxics::engine::{
+    Action, Activation, CompletionTransform, FirstHalf, ReplyToxic, Toxic, complete_members,
+    transform_completion,
+};
+use crate::traffic::{Effect, Skip};
+
+const REFUSAL: &str = "I'm sorry, but I can't help with that request.";
+/// `repeat` says the last sentence, or this many bytes of its end, this many more times.
+const MAX_REFRAIN_LEN: usize = 200;
+const REPEATS: usize = 20;
+
+#[derive(Default, Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct BadCompletion {
+    mode: Mode,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "BadCompletionMode")]
+enum Mode {
+    #[default]
+    Empty,
+    Length,
+    Refusal,
+    ContentFilter,
+    FencedJson,
+    Repeat,
+    NoChoices,
+    NoUsage,
+    Any,
+}
+
+impl Toxic for BadCompletion {
+    fn build(self) -> Result<Action, Invalid> {
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for BadCompletion {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        use Mode::*;
+        const MODES: [Mode; 8] = [
+            Empty,
+            Length,
+            Refusal,
+            ContentFilter,
+            FencedJson,
+            Repeat,
+            NoChoices,
+            NoUsage,
+        ];
+        let mode = if self.mode == Any {
+            activation.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
+        Box::pin(transform_completion(
+            activation,
+            reply,
+            move |activation, model| match mode {
+                ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
+                _ => Ok(Spoiling {
+                    mode,
+                    max_held: activation.context.limits.event.0,
+                }),
+            },
+        ))
+    }
+}
+
+struct Spoiling {
+    mode: Mode,
+    max_held: usize,
+}
+
+enum Text {
+    Halved(FirstHalf),
+    /// Arguments that come as one object.
+    HalvedObject,
+    /// `None` until its first character shows whether it is JSON.
+    Fenced(Option<bool>),
+    /// The end of what has passed.
+    Repeated(String),
+}
+
+impl TextEdit for Spoiling {
+    type State = Text;
+
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Text> {
+        match (self.mode, delta.channel.call) {
+            (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
+            (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
+            (Mode::FencedJson, None) => Some(Text::Fenced(None)),
+            (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
+            _ => None,
+        }
+    }
+
+    fn push(&mut self, text: &mut Text, fragment: &str) -> String {
+        match text {
+            // It has been cut, if further on than half of the way.
+            Text::Halved(half) if half.held().len() > self.max_held => String::new(),
+            Text::Halved(half) => half.push(fragment),
+            Text::HalvedObject => complete_members(fragment),
+            Text::Fenced(is_json @ None) if !fragment.trim().is_empty() => {
+                let opens = *is_json.insert(fragment.trim_start().starts_with(['{', '[']));
+                let (space, rest) = fragment.split_at(fragment.len() - fragment.trim_start().len());
+                format!("{space}{}{rest}", if opens { "```json\n" } else { "" })
+            }
+            Text::Fenced(_) => fragment.to_owned(),
+            Text::Repeated(end) => {
+                end.push_str(fragment);
+                end.drain(..end.ceil_char_boundary(end.len().saturating_sub(MAX_REFRAIN_LEN)));
+                fragment.to_owned()
+            }
+        }
+    }
+
+    fn finish(&mut self, text: Text) -> String {
+        match text {
+            Text::Fenced(Some(true)) => "\n```".to_owned(),
+            Text::Repeated(end) if !end.trim().is_empty() => {
+                let end = end.trim();
+                let start = [". ", "! ", "? ", "\n"]
+                    .iter()
+                    .filter_map(|stop| Some(end.rfind(stop)? + stop.len()))
+                    .max();
+                format!(" {}", &end[start.unwrap_or(0)..]).repeat(REPEATS)
+            }
+            _ => String::new(),
+        }
+    }
+
+    fn abandon(&mut self, text: Text) -> String {
+        if let Text::Halved(half) = text {
+            half.held().to_owned()
+        } else {
+            String::new()
+        }
+    }
+}
+
+impl CompletionTransform for Spoiling {
+    fn structural_edit(&self) -> StructuralEdit {
+        let instead = |ending| StructuralEdit {
+            drops_text: true,
+            drops_calls: true,
+            ending: Some(ending),
+            ..StructuralEdit::default()
+        };
+        match self.mode {
+            Mode::Empty | Mode::Any => instead(Ending::Stop),
+            Mode::Refusal => StructuralEdit {
+                text: Some(REFUSAL.to_owned()),
+                ..instead(Ending::Refusal)
+            },
+            Mode::ContentFilter => instead(Ending::Filter),
+            Mode::NoChoices => instead(Ending::Absent),
+            Mode::Length => StructuralEdit {
+                ending: Some(Ending::Length),
+                ..StructuralEdit::default()
+            },
+            Mode::NoUsage => StructuralEdit {
+                drops_usage: true,
+                ..StructuralEdit::default()
+            },
+            Mode::FencedJson | Mode::Repeat => StructuralEdit::default(),
+        }
+    }
+
+    fn record(&self) -> (Effect, Value) {
+        (
+            if self.mode == Mode::NoUsage {
+                Effect::Changed
+            } else {
+                Effect::Corrupted
+            },
+            json!({"mode": self.mode}),
+        )
+    }
+}

@@ -1,0 +1,258 @@
+//! `hallucination`: makes a reply plausible, well-formed and wrong, with no model needed.
+
+mod channel;
+mod document;
+mod plan;
+mod prose;
+mod values;
+mod words;
+
+use futures_util::future::BoxFuture;
+use http::HeaderMap;
+
+use crate::codec::Event;
+use crate::dialect::view::{Channel, ContentDelta};
+use crate::dialect::{Rewriter, TextEdit};
+use crate::json::Node;
+use crate::net::body::Response;
+use crate::settings::Invalid;
+use crate::toxics::engine::{
+    Action, Activation, Dice, Editor, Path, ReplyToxic, Toxic, edit_reply,
+};
+use crate::traffic::{Detail, Effect, Inside, Planted, Skip};
+use channel::ChannelEditor;
+use plan::{MODES, Mode};
+
+pub(crate) use plan::Hallucination;
+
+/// The journal keeps this many of a reply's changes, each cut to this many bytes.
+const MAX_RECORDED: usize = 32;
+const MAX_RECORDED_LEN: usize = 300;
+
+impl Toxic for Hallucination {
+    fn inside(&self) -> Option<Inside> {
+        Some(Inside::Chat)
+    }
+
+    fn build(self) -> Result<Action, Invalid> {
+        if self
+            .text
+            .as_ref()
+            .is_some_and(|text| text.trim().is_empty())
+        {
+            return Err(Invalid::new("is empty: give the words to plant, or remove it").at("text"));
+        }
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for Hallucination {
+    fn apply(&self, activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        let mode = if self.mode == Mode::Any {
+            activation.dice(0).pick(&MODES)
+        } else {
+            self.mode
+        };
+        let rewriter = activation
+            .context
+            .dialect()
+            .replies()
+            .map(|model| Rewriter::new(model, activation.context.limits.event.0));
+        let lie = Lie {
+            plan: Self {
+                mode,
+                ..self.clone()
+            },
+            rewriter,
+            events: 0,
+            planted: Vec::new(),
+            recorded: 0,
+        };
+        Box::pin(edit_reply(activation, reply, lie))
+    }
+}
+
+/// The default hallucination of a text, for other toxics.
+pub(super) fn falsify(text: &str, dice: Dice) -> String {
+    let (mut editor, mut planted) = (
+        ChannelEditor::new(Hallucination::default(), dice, false, text.len()),
+        Vec::new(),
+    );
+    editor.push(text, &mut planted) + &editor.finish(&mut planted)
+}
+
+/// The edit of one reply.
+struct Lie {
+    plan: Hallucination,
+    /// `None` unless the reply is a model's.
+    rewriter: Option<Rewriter<ChannelEditor>>,
+    events: u64,
+    planted: Vec<Planted>,
+    recorded: usize,
+}
+
+/// The edit of a model's words and tool arguments.
+struct Telling<'a> {
+    plan: &'a Hallucination,
+    activation: &'a Activation,
+    planted: &'a mut Vec<Planted>,
+}
+
+impl TextEdit for Telling<'_> {
+    type State = ChannelEditor;
+
+    fn open(&mut self, delta: &ContentDelta<'_>) -> Option<ChannelEditor> {
+        let Channel { choice, call, .. } = delta.channel;
+        // Dice of its own, so a text gets the same edit whole as streamed.
+        let dice = self
+            .activation
+            .dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
+        let editor = || {
+            ChannelEditor::new(
+                self.plan.clone(),
+                dice,
+                call.is_some(),
+                self.activation.context.limits.event.0,
+            )
+        };
+        self.activation
+            .allows_tool(delta.tool.as_deref())
+            .then(editor)
+    }
+
+    fn push(&mut self, editor: &mut ChannelEditor, fragment: &str) -> String {
+        editor.push(fragment, self.planted)
+    }
+
+    fn finish(&mut self, mut editor: ChannelEditor) -> String {
+        editor.finish(self.planted)
+    }
+
+    fn abandon(&mut self, editor: ChannelEditor) -> String {
+        editor.into_held()
+    }
+}
+
+impl Editor for Lie {
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
+        let (root, mut telling) = (
+            Node::parse(body)?,
+            Telling {
+                plan: &self.plan,
+                activation,
+                planted: &mut self.planted,
+            },
+        );
+        let edited = match self
+            .rewriter
+            .as_mut()
+            .map(|rewriter| rewriter.whole(&mut telling, body, root))
+        {
+            Some(Some(edited)) => edited,
+            Some(None) if self.plan.path.is_none() => return Err(Skip::NothingToChange),
+            Some(None) if !self.may_edit_envelope(activation, root) => {
+                return Err(Skip::PathNotFound);
+            }
+            _ => document::edit(&self.plan, body, &mut activation.dice(1), &mut self.planted)?,
+        };
+        self.record(activation);
+        Ok(edited)
+    }
+
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
+        self.events += 1;
+        if let Some(rewriter) = &mut self.rewriter {
+            if self.events == 1 && self.plan.path.is_some() {
+                activation.skip(Skip::PathNotFound);
+            }
+            rewriter.event(
+                &mut Telling {
+                    plan: &self.plan,
+                    activation,
+                    planted: &mut self.planted,
+                },
+                event,
+                out,
+            );
+        } else {
+            match event
+                .data()
+                .and_then(|data| self.edit_plain_event(activation, &data))
+            {
+                Some(data) => event.write_with(&data, out),
+                None => out.extend_from_slice(event.raw),
+            }
+        }
+        self.record(activation);
+    }
+
+    fn finish(&mut self, activation: &mut Activation, out: &mut Vec<u8>) {
+        if let Some(rewriter) = &mut self.rewriter {
+            rewriter.abandon(
+                &mut Telling {
+                    plan: &self.plan,
+                    activation,
+                    planted: &mut self.planted,
+                },
+                out,
+            );
+        }
+        self.record(activation);
+    }
+}
+
+impl Lie {
+    /// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
+    /// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
+    fn may_edit_envelope(&self, activation: &Activation, root: Node<'_>) -> bool {
+        let is_top_level =
+            |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
+        let is_spelt_out = |path: &Path| {
+            !path.descends()
+                && path
+                    .select(root)
+                    .is_ok_and(|nodes| !is_top_level(&nodes[0]))
+        };
+        !activation.toxic.selector().names_tool()
+            && self.plan.path.as_ref().is_some_and(is_spelt_out)
+    }
+
+    fn edit_plain_event(&mut self, activation: &mut Activation, data: &[u8]) -> Option<String> {
+        let mut dice = activation.dice(self.events);
+        if !self.planted.is_empty() && !dice.chance(self.plan.severity.0) {
+            return None;
+        }
+        document::edit(&self.plan, data, &mut dice, &mut self.planted)
+            .inspect_err(|reason| activation.skip(*reason))
+            .ok()
+    }
+
+    fn record(&mut self, activation: &mut Activation) {
+        self.planted.truncate(MAX_RECORDED);
+        if std::mem::replace(&mut self.recorded, self.planted.len()) == self.planted.len() {
+            return;
+        }
+        let short = |text: &str| text[..text.floor_char_boundary(MAX_RECORDED_LEN)].to_owned();
+        // An upstream may echo a credential, and a changed copy would give nearly all of it away.
+        let entries = self.planted.iter().map(|planted| match &planted.was {
+            Some(was) if activation.secrets.overlap(was) => Planted {
+                was: Some("[redacted]".into()),
+                now: "[redacted]".into(),
+            },
+            was => Planted {
+                was: was.as_deref().map(short),
+                now: short(&planted.now),
+            },
+        });
+        let detail = Detail::Lie {
+            mode: self.plan.mode.into(),
+            planted: entries.collect(),
+        };
+        activation.applied(Effect::Corrupted, detail);
+    }
+}

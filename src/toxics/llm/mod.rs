@@ -1,0 +1,11 @@
+//! Toxics that understand a model's prompts and replies.
+
+pub(super) mod bad_completion;
+pub(super) mod bad_tool_call;
+pub(super) mod bad_tool_result;
+pub(super) mod broken_stream;
+pub(super) mod corrupt_context;
+pub(super) mod hallucination;
+pub(super) mod odd_stream;
+pub(super) mod slow_stream;
+pub(super) mod truncate_context;

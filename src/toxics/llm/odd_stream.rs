@@ -1,0 +1,178 @@
+//! `odd_stream`: legal but unusual, so a correct client gets the same content as ever.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::codec::{Event, Framing};
+use crate::dialect::view::Form;
+use crate::json::Node;
+use crate::net::body::{self, Response};
+use crate::settings::Invalid;
+use crate::toxics::engine::{
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Toxic, direct,
+};
+use crate::traffic::{Effect, Skip};
+
+/// Long enough for the pieces of a split to reach the client in separate reads.
+const GAP: Duration = Duration::from_millis(1);
+/// An event is split inside this many of its characters, and a stream in this many events, which bounds the delay.
+const MAX_SPLIT_CHARACTERS: usize = 4;
+const MAX_SPLIT_EVENTS: u64 = 200;
+
+#[derive(Default, Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct OddStream {
+    mode: Mode,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "OddStreamMode")]
+enum Mode {
+    #[default]
+    Split,
+    Comments,
+    Crlf,
+    ControlFields,
+    EmptyChunks,
+    Coalesce,
+    Any,
+}
+
+impl Toxic for OddStream {
+    fn build(self) -> Result<Action, Invalid> {
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for OddStream {
+    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        let (framing, model) = (
+            Framing::of(body::media_type(reply.headers())),
+            activation.context.dialect().replies(),
+        );
+        let is_legal = |mode: &Mode| match mode {
+            Mode::Comments | Mode::ControlFields => {
+                framing != Some(Framing::Lines)
+                    && model.is_none_or(|model| model.takes_any_sse_field())
+            }
+            Mode::EmptyChunks => activation.context.dialect().model().is_some(),
+            _ => true,
+        };
+        let modes = [
+            Mode::Split,
+            Mode::Comments,
+            Mode::Crlf,
+            Mode::ControlFields,
+            Mode::EmptyChunks,
+            Mode::Coalesce,
+        ];
+        let mode = if self.mode == Mode::Any {
+            activation
+                .dice(0)
+                .pick(&modes.into_iter().filter(is_legal).collect::<Vec<_>>())
+        } else {
+            self.mode
+        };
+        if framing.is_some() && !is_legal(&mode) {
+            activation.skip(Skip::NotInDialect);
+            return Box::pin(async { reply });
+        }
+        Box::pin(async move {
+            direct(
+                activation,
+                reply,
+                Oddity {
+                    mode,
+                    events: 0,
+                    held: Vec::new(),
+                },
+            )
+        })
+    }
+}
+
+struct Oddity {
+    mode: Mode,
+    events: u64,
+    /// For `coalesce`.
+    held: Vec<u8>,
+}
+
+impl EventTransform for Oddity {
+    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
+        self.events += 1;
+        let (before, is_odd) = match self.mode {
+            Mode::Comments => (b": keep-alive\n\n".to_vec(), true),
+            // The id is the empty one, and comes first, so a reconnection resumes where it would have.
+            Mode::ControlFields if self.events == 1 => (b"retry: 3000\n\nid:\n\n".to_vec(), true),
+            Mode::ControlFields => (b"retry: 3000\n\n".to_vec(), true),
+            Mode::EmptyChunks => {
+                empty_event(activation, event).map_or((Vec::new(), false), |empty| (empty, true))
+            }
+            Mode::Crlf => (Vec::new(), !event.raw.contains(&b'\r')),
+            Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
+        };
+        output.send(&before);
+        match self.mode {
+            Mode::Crlf if is_odd => event
+                .raw
+                .split_inclusive(|byte| *byte == b'\n')
+                .for_each(|line| output.send(&[&line[..line.len() - 1], b"\r\n"].concat())),
+            Mode::Split if self.events <= MAX_SPLIT_EVENTS => split(event.raw, output),
+            Mode::Coalesce => {
+                self.held.extend_from_slice(event.raw);
+                if self.held.len() > activation.context.limits.event.0 {
+                    self.finish(activation, output);
+                }
+            }
+            _ => output.send(event.raw),
+        }
+        if is_odd && !activation.is_applied() {
+            activation.applied(Effect::Changed, json!({"mode": self.mode}));
+        }
+    }
+
+    fn finish(&mut self, _: &mut Activation, output: &mut OutputQueue) {
+        output.send(&std::mem::take(&mut self.held));
+    }
+}
+
+/// Cuts inside multi-byte characters, and inside the line ends that close the event.
+fn split(raw: &[u8], output: &mut OutputQueue) {
+    let inside_characters = raw
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| **byte >= 0xc0)
+        .map(|(lead, _)| lead + 1)
+        .take(MAX_SPLIT_CHARACTERS);
+    let mut sent = 0;
+    for cut in inside_characters.chain([raw.len() - 1]) {
+        output.send(&raw[sent..cut]);
+        output.rest(GAP);
+        sent = cut;
+    }
+    output.send(&raw[sent..]);
+}
+
+/// An event like this one that adds nothing.
+fn empty_event(activation: &Activation, event: Event<'_>) -> Option<Vec<u8>> {
+    let (model, data, mut out) = (
+        activation.context.dialect().replies()?,
+        event.data()?,
+        Vec::new(),
+    );
+    let view = model.view(Node::parse(&data).ok()?);
+    let delta = view.deltas.iter().find(|delta| {
+        delta.form == Form::Fragment && delta.is_content() && delta.channel.call.is_none()
+    });
+    event.write_with(
+        &model.empty_event(&data, delta.filter(|_| view.finished.is_empty())?.channel)?,
+        &mut out,
+    );
+    Some(out)
+}

@@ -1,0 +1,3 @@
+//! Toxics for the Model Context Protocol.
+
+pub(super) mod mcp_fault;

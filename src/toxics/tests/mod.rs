@@ -1,0 +1,4 @@
+//! Whole toxics, on a paused clock.
+
+mod streams;
+mod wire;
