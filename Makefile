@@ -48,13 +48,13 @@ fuzz:
 	done
 
 test-packages:
-	tests/packages.sh
+	tests/deploy/packages.sh
 
 test-recipe:
 	tests/recipe.sh
 
 test-image:
-	tests/image.sh
+	tests/deploy/image.sh
 
 format: $(VENV)
 	cargo fmt
@@ -64,7 +64,7 @@ format: $(VENV)
 programs:
 	@tests/install-programs.sh
 
-$(VENV): tests/sdk/requirements.txt
+$(VENV): tests/requirements.txt
 	python3 -m venv .venv
 	.venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@

@@ -3,7 +3,7 @@
 # Needs root on Debian, with buildah, debootstrap and curl. The base images are a minimal Debian,
 # and the same with a C compiler and this machine's Rust toolchain.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 work=$(mktemp -d)
 server=

@@ -2,7 +2,7 @@
 # Installs the wheel, the crate and the git repository outside the checkout, and runs `demo` and `serve` from each.
 # They are debug builds in the checkout's target folder, which spares three builds of every dependency.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

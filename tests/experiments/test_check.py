@@ -14,7 +14,7 @@ import pytest
 from harness import BINARY, ROOT, agent, eventually
 
 EXAMPLE = [sys.executable, str(ROOT / "examples/agent.py")]
-ASK = f"{sys.executable} -S {Path(__file__).with_name('agents') / 'four_calls.py'}"
+ASK = f"{sys.executable} -S {ROOT / 'tests/agents/four_calls.py'}"
 
 
 def test_check_finds_the_examples_two_flaws_and_passes_it_once_they_are_fixed(experiment, shop):
@@ -228,7 +228,7 @@ for name, arguments in [("get_order", {"order": 1}), ("charge", {"amount": 1})]:
 
 def test_the_node_example_runs_against_the_mock(experiment):
     # Node looks for packages beside the script, or for one that it reads from its input, in the working folder.
-    script = f"cd {Path(__file__).parent} && node --input-type=module < {ROOT / 'examples/agent.mjs'}"
+    script = f"cd {ROOT / 'tests/sdk'} && node --input-type=module < {ROOT / 'examples/agent.mjs'}"
     result = experiment("run", "--toxic", "outage:when.first=1", agent=["sh", "-c", script])
     assert result.code == 0 and "shipped" in result.output
 

@@ -75,7 +75,7 @@ class Server:
 def agent(name, *arguments):
     """The command of one of the test agents. All but those on an SDK start in milliseconds."""
     flags = [] if name.startswith("sdk_") else ["-S", "-E"]
-    return [sys.executable, *flags, str(Path(__file__).with_name("agents") / f"{name}.py"), *map(str, arguments)]
+    return [sys.executable, *flags, str(ROOT / "tests" / "agents" / f"{name}.py"), *map(str, arguments)]
 
 
 @dataclass

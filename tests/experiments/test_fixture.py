@@ -37,7 +37,7 @@ def run_agent(llm, pay, headers={"Idempotency-Key": "k"}, path="/charges"):
 def run_pytest(folder, tests, *flags):
     (folder / "conftest.py").write_text(CONFTEST)
     (folder / "test_user.py").write_text(f"from conftest import run_agent\n{tests}")
-    paths = os.pathsep.join(str(ROOT / each) for each in ["python", "tests/sdk", "tests/sdk/agents"])
+    paths = os.pathsep.join(str(ROOT / each) for each in ["python", "tests/support", "tests/agents"])
     environment = {"PYTHONPATH": paths, "TOXIAGENT_BINARY": str(BINARY), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-p", "toxiagent.pytest_plugin", "-p", "xdist.plugin", *flags]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=200).stdout

@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 
 use crate::support::*;
 
-const SAMPLE: &str = include_str!("formats/cassette-1.jsonl");
+const SAMPLE: &str = include_str!("../formats/cassette-1.jsonl");
 
 fn folder(keys: &str, cassette: &str) -> tempfile::TempDir {
     let dir = folder_with(format!("proxies: [{{name: p, {keys}}}]"));

@@ -1,0 +1,3 @@
+//! Providers' formats, and recorded traffic.
+
+mod cassettes;
