@@ -14,7 +14,9 @@ use crate::json::{JsonError, JsonScanner, Node, Validity};
 use crate::net::body::{self, Response};
 use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
-use crate::traffic::{RequestContext, idempotency};
+use crate::traffic::{
+    BodyForm, Classification, Redactor, RequestContext, canonical_body, idempotency,
+};
 use crate::units::{Millis, Rate, Seconds, Size, Span};
 use crate::upstream::Cassette;
 
@@ -23,12 +25,15 @@ pub fn framers(input: &[u8]) {
     let [step, bytes @ ..] = input else { return };
     for framing in [Framing::Sse, Framing::Lines] {
         let payloads = |step: usize| {
-            let (mut framer, mut payloads, mut all) =
-                (Framer::new(framing, usize::MAX), Vec::new(), Vec::new());
+            let (mut framer, mut payloads, mut all) = (
+                Framer::new(framing.codec(), usize::MAX),
+                Vec::new(),
+                Vec::new(),
+            );
             for chunk in bytes.chunks(step) {
                 let pushed = framer.push(chunk, |event| {
-                    payloads.extend(event.data().map(|data| data.into_owned()));
-                    all.extend_from_slice(event.raw);
+                    payloads.extend(event.payload().map(|data| data.into_owned()));
+                    all.extend_from_slice(event.bytes);
                     event.write_with("{}", &mut Vec::new());
                 });
                 assert!(pushed.is_ok());
@@ -79,8 +84,8 @@ pub fn edits(input: &[u8]) {
     let _ = (
         dialect.flaw(&scanner, true),
         dialect.usage(&scanner),
-        mcp::canonical_body(bytes),
-        idempotency::split_key(bytes),
+        canonical_body(BodyForm::guess(bytes), bytes),
+        Redactor::default().excerpt(bytes),
     );
     let _ = dialect.model().zip(root.ok()).map(|(model, root)| {
         model
@@ -92,9 +97,12 @@ pub fn edits(input: &[u8]) {
         .and_then(|spec| Installed::new(spec, None));
     let (toxic, context) = (
         Arc::new(toxic.expect("it is a toxic")),
-        Arc::new(RequestContext::new(Arc::default())),
+        Arc::new(RequestContext::new(
+            Arc::default(),
+            Classification::assumed(name, None),
+        )),
     );
-    context.notes().dialect = name;
+
     let activation = toxic
         .draw(
             Chaos {

@@ -20,8 +20,9 @@ mod scenario;
 
 mod proxy;
 
-mod observe;
+mod judge;
 mod playbook;
+mod telemetry;
 mod toxics;
 mod upstream;
 

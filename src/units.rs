@@ -107,16 +107,15 @@ impl<const PER_SECOND: u32> Ticks<PER_SECOND> {
         } else {
             "microseconds"
         };
-        let duration = match value {
-            Value::Number(number) => match number.as_u64() {
-                Some(ticks) => bounded(ticks as f64 / f64::from(PER_SECOND), &number.to_string())?,
-                None => {
-                    return Err(format!(
-                        "`{number}` must be a whole number of {unit}, 0 or more"
-                    ));
-                }
-            },
-            _ => Span::read(value)?.0,
+        let text = spelling(value);
+        let duration = match text.parse::<u64>() {
+            Ok(ticks) => bounded(ticks as f64 / f64::from(PER_SECOND), &text)?,
+            Err(_) if text.parse::<f64>().is_ok() => {
+                return Err(format!(
+                    "`{text}` must be a whole number of {unit}, 0 or more"
+                ));
+            }
+            Err(_) => Span::read(value)?.0,
         };
         match duration
             .as_micros()
@@ -165,7 +164,7 @@ impl Size {
             return Err(wrong());
         };
         let scale: u32 = match unit.as_str() {
-            "" if value.is_u64() => 1,
+            "" if text.parse::<u64>().is_ok() => 1,
             "b" if number.fract() == 0.0 => 1,
             "kb" => 1_000,
             "mb" => 1_000_000,
@@ -253,6 +252,15 @@ unit!(Micros, "Microseconds", {"type": ["integer", "string"], "minimum": 0}, |ti
 unit!(Rate, "Rate", {"type": ["number", "string"], "minimum": 0, "maximum": 1}, |rate| plain_number(rate.0));
 unit!(Size, "Size", {"type": ["integer", "string"], "minimum": 0}, |size| size.0);
 
+/// As people say a wait: `1.0 s`, `40 ms`.
+pub(crate) fn format_duration(wait: Duration) -> String {
+    if wait < Duration::from_secs(1) {
+        format!("{} ms", wait.as_millis())
+    } else {
+        format!("{:.1} s", wait.as_secs_f64())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -288,11 +296,12 @@ mod tests {
     fn bare_numbers_keep_their_protocols_unit() {
         assert_eq!(Seconds::read(&json!(2)).unwrap().0, Duration::from_secs(2));
         assert_eq!(Millis::read(&json!(2)).unwrap().0, Duration::from_millis(2));
+        assert_eq!(Millis::read(&json!("2")), Millis::read(&json!(2)));
         assert_eq!(Micros::read(&json!(2)).unwrap().0, Duration::from_micros(2));
         assert_eq!(json!(Millis::read(&json!("1.5s")).unwrap()), json!(1500));
         for wrong in [
             json!(1.5),
-            json!("100"),
+            json!("1.5"),
             json!(-1),
             json!("10us"),
             json!(u64::MAX),

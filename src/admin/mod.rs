@@ -14,6 +14,7 @@ mod toxics;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::{Request, State};
 use axum::routing::{any, get, post};
 use http::StatusCode;
 use http_body_util::BodyExt;
@@ -38,14 +39,18 @@ pub(crate) async fn serve(
     scenarios: Arc<Scenarios>,
     stopping: CancellationToken,
 ) -> Stop {
-    let (observer, limits) = {
+    let (analysis, limits) = {
         let server = server.lock().await;
-        (server.observer.clone(), server.environment.limits.net())
+        (
+            server.analysis.clone(),
+            server.environment.resources.limits.net(),
+        )
     };
     let router = router(
         Api {
             server,
-            observer,
+            telemetry: analysis.telemetry.clone(),
+            analysis,
             scenarios,
             stopping,
         },
@@ -92,31 +97,8 @@ fn router(api: Api, access: Access) -> Router {
         .route("/populate", post(proxies::populate))
         .route("/reset", post(proxies::reset))
         .route("/chaos", get(chaos::show).patch(chaos::update))
-        .route(
-            "/slos",
-            get(observing::list_slos).post(observing::create_slo),
-        )
-        .route(
-            "/slos/{slo}",
-            get(observing::show_slo).delete(observing::remove_slo),
-        )
-        .route("/slos/{slo}/reset", post(observing::reset_slo))
-        .route("/slos/{slo}/events", post(observing::count_task))
-        .route(
-            "/findings",
-            get(observing::findings).delete(observing::clear_findings),
-        )
-        .route("/scenarios", get(scenarios::list))
-        .route("/scenarios/{scenario}", get(scenarios::show))
-        .route("/scenarios/{scenario}/start", post(scenarios::start))
         .route("/scenarios/{scenario}/stop", post(scenarios::stop))
-        .route(
-            "/journal",
-            get(observing::journal).delete(observing::clear_journal),
-        )
-        .route("/events", get(observing::events))
-        .route("/metrics", any(observing::metrics))
-        .route("/metrics/chaos", get(observing::injection_rates))
+        .merge(traffic_routes(&api))
         .route(
             "/openapi.json",
             get(async || reply::ok(&openapi::document())),
@@ -145,4 +127,43 @@ async fn version() -> impl axum::response::IntoResponse {
         [(http::header::CONTENT_TYPE, "application/json;charset=utf-8")],
         body,
     )
+}
+
+/// The routes that read or change what is known of traffic. They first wait for the event queue, so that a caller sees
+/// every request that finished before its call. The other routes never wait for the judge, so chaos can always be stopped.
+fn traffic_routes(api: &Api) -> Router<Api> {
+    Router::new()
+        .route(
+            "/slos",
+            get(observing::list_slos).post(observing::create_slo),
+        )
+        .route(
+            "/slos/{slo}",
+            get(observing::show_slo).delete(observing::remove_slo),
+        )
+        .route("/slos/{slo}/reset", post(observing::reset_slo))
+        .route("/slos/{slo}/events", post(observing::count_task))
+        .route(
+            "/findings",
+            get(observing::findings).delete(observing::clear_findings),
+        )
+        .route("/scenarios", get(scenarios::list))
+        .route("/scenarios/{scenario}", get(scenarios::show))
+        .route("/scenarios/{scenario}/start", post(scenarios::start))
+        .route(
+            "/journal",
+            get(observing::journal).delete(observing::clear_journal),
+        )
+        .route("/events", get(observing::events))
+        .route("/metrics", any(observing::metrics))
+        .route("/metrics/chaos", get(observing::injection_rates))
+        .route_layer(axum::middleware::map_request_with_state(
+            api.clone(),
+            catch_up,
+        ))
+}
+
+async fn catch_up(State(api): State<Api>, request: Request) -> Request {
+    api.analysis.caught_up().await;
+    request
 }

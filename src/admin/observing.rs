@@ -18,26 +18,27 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::reply::{self, Answer, Refused, read_json};
 use super::state::Api;
-use crate::observe::{JournalQuery, Sample, Slo, SloSpec};
 use crate::proxy::Refusal;
 use crate::settings;
+use crate::telemetry::{JournalQuery, Slo, SloSpec};
+use crate::traffic::Sample;
 
 /// A quiet feed sends a comment this often, so that nothing in between takes it for dead.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub(super) async fn list_slos(State(api): State<Api>) -> Answer {
-    Ok(reply::ok(&api.observer.slos.views()))
+    Ok(reply::ok(&api.telemetry.slos.views()))
 }
 
 pub(super) async fn create_slo(State(api): State<Api>, request: Request) -> Answer {
     let spec: SloSpec = settings::read(&read_json(request).await?)?;
     spec.check()?;
-    if api.observer.slos.get(&spec.name).is_some() {
+    if api.telemetry.slos.get(&spec.name).is_some() {
         return Err(Refusal::Exists("slo").into());
     }
     Ok(reply::with_status(
         StatusCode::CREATED,
-        &api.observer.slos.put(spec).view(),
+        &api.telemetry.slos.put(spec).view(),
     ))
 }
 
@@ -47,7 +48,7 @@ pub(super) async fn show_slo(State(api): State<Api>, Path(name): Path<String>) -
 
 pub(super) async fn remove_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
     slo(&api, &name)?;
-    api.observer.slos.remove(&name);
+    api.telemetry.slos.remove(&name);
     reply::no_content()
 }
 
@@ -92,7 +93,7 @@ pub(super) async fn count_task(
             ));
         }
     }
-    api.observer.count_task(
+    api.telemetry.count_task(
         &Sample::of_task(event.good.unwrap_or(true), event.cost),
         Some(&slo),
     );
@@ -100,30 +101,28 @@ pub(super) async fn count_task(
 }
 
 pub(super) async fn findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    Ok(reply::ok(
-        &api.observer
-            .judge
-            .findings(read_query::<OfProxy>(query)?.proxy.as_deref()),
-    ))
+    let OfProxy { proxy } = read_query(query)?;
+    Ok(reply::ok(&api.analysis.list_findings(proxy).await))
 }
 
 pub(super) async fn clear_findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    api.observer
-        .judge
-        .clear_findings(read_query::<OfProxy>(query)?.proxy.as_deref());
+    let OfProxy { proxy } = read_query(query)?;
+    api.analysis
+        .ask(move |judge| judge.clear_findings(proxy.as_deref()))
+        .await;
     reply::no_content()
 }
 
 pub(super) async fn journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
     Ok(reply::ok(
-        &api.observer
+        &api.telemetry
             .journal
             .read(&read_query::<JournalQuery>(query)?),
     ))
 }
 
 pub(super) async fn clear_journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    api.observer
+    api.telemetry
         .journal
         .clear(read_query::<OfProxy>(query)?.proxy.as_deref());
     reply::no_content()
@@ -132,7 +131,7 @@ pub(super) async fn clear_journal(State(api): State<Api>, RawQuery(query): RawQu
 /// Each exchange as it ends. With `since` or `limit`, the journal's come first.
 pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
     let query: JournalQuery = read_query(query)?;
-    let (earlier, feed) = api.observer.journal.follow(&query);
+    let (earlier, feed) = api.telemetry.journal.follow(&query);
     let describe = |exchange: &_| format!("data: {}\n\n", json!(exchange));
     let opening = std::iter::once(": exchanges\n\n".to_owned()).chain(
         earlier
@@ -176,12 +175,12 @@ pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) ->
 pub(super) async fn metrics(State(api): State<Api>) -> impl IntoResponse {
     (
         [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        api.observer.render_metrics(),
+        api.telemetry.render_metrics(),
     )
 }
 
 pub(super) async fn injection_rates(State(api): State<Api>) -> Answer {
-    Ok(reply::ok(&api.observer.meters.injection_rates()))
+    Ok(reply::ok(&api.telemetry.meters.injection_rates()))
 }
 
 #[derive(Deserialize)]
@@ -190,7 +189,7 @@ struct OfProxy {
 }
 
 fn slo(api: &Api, name: &str) -> Result<Arc<Slo>, Refusal> {
-    api.observer.slos.get(name).ok_or(Refusal::NotFound("slo"))
+    api.telemetry.slos.get(name).ok_or(Refusal::NotFound("slo"))
 }
 
 fn read_query<T: DeserializeOwned>(query: Option<String>) -> Result<T, Refused> {

@@ -6,9 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::chaos::ChaosPatch;
 use super::observing::TaskEvent;
-use crate::observe::{Finding, SloSpec, SloView};
+use crate::judge::Finding;
 use crate::proxy::{ProxySpec, ProxyView};
 use crate::scenario::ScenarioView;
+use crate::telemetry::{SloSpec, SloView};
 use crate::toxics::{Chaos, ToxicPatch, ToxicSpec, ToxicView};
 use crate::traffic::Exchange;
 

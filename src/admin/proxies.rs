@@ -11,6 +11,7 @@ use super::reply::{self, Answer, Refused, field, read_json, remove_fields, requi
 use super::state::Api;
 use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
 use crate::settings::{self, Invalid, Within};
+use crate::traffic::{AgentExit, Event};
 
 pub(super) async fn list(State(api): State<Api>) -> Answer {
     let server = api.server.lock().await;
@@ -86,6 +87,10 @@ pub(super) async fn remove(State(api): State<Api>, Path(name): Path<String>) -> 
 pub(super) async fn reset(State(api): State<Api>) -> Answer {
     api.scenarios.stop_all();
     api.server.lock().await.reset().await?;
+    api.analysis.emit(Event::Exited(AgentExit::Stopped));
+    // The calls that this gives up must be counted first, or they could open a circuit again.
+    api.analysis.caught_up().await;
+    api.telemetry.slos.rearm();
     reply::no_content()
 }
 

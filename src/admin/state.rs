@@ -5,15 +5,16 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::observe::Observer;
-use crate::proxy::Server;
+use crate::proxy::{Analysis, Server};
 use crate::scenario::Scenarios;
+use crate::telemetry::Telemetry;
 
 #[derive(Clone)]
 pub(super) struct Api {
     /// Held only while settings change, never while traffic is waited for.
     pub(super) server: Arc<Mutex<Server>>,
-    pub(super) observer: Arc<Observer>,
+    pub(super) analysis: Arc<Analysis>,
+    pub(super) telemetry: Arc<Telemetry>,
     pub(super) scenarios: Arc<Scenarios>,
     /// Ends the replies that would otherwise never end.
     pub(super) stopping: CancellationToken,

@@ -15,7 +15,7 @@ use crate::config::DEFAULT_ADMIN;
 use crate::net::body::{self, Response};
 use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol};
-use crate::traffic::Limits;
+use crate::traffic::{Limits, Redactor, remember_secrets_in_url};
 use crate::upstream::Address;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -55,16 +55,20 @@ impl Admin {
         }
     }
 
-    /// The proxies, in the order of their names.
+    /// The proxies, in the order of their names, and with their credentials blanked.
     pub(super) async fn proxies(&self) -> Result<Vec<Value>, Exit> {
-        Ok(self
-            .get("/proxies")
-            .await?
+        let by_name = self.get("/proxies").await?;
+        let mut proxies: Vec<_> = by_name
             .as_object()
             .into_iter()
             .flatten()
             .map(|(_, proxy)| proxy.clone())
-            .collect())
+            .collect();
+        for proxy in &mut proxies {
+            remember_secrets_in_url(proxy["upstream"].as_str().unwrap_or_default());
+            Redactor::default().json(proxy);
+        }
+        Ok(proxies)
     }
 
     /// Gives a successful reply with its body unread.

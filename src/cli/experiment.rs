@@ -15,13 +15,13 @@ use super::signals::Signals;
 use super::startup::{seed_or_random, start_workers};
 use super::terminal;
 use crate::config::{self, Config, Provider};
-use crate::experiment::{Experiment, Results, Shared, Stopped};
+use crate::experiment::{Experiment, Results, Stopped, Supervisor};
 use crate::playbook::Playbook;
 use crate::proxy::ProxySpec;
 use crate::report;
 use crate::settings::{self, shell_word};
 use crate::toxics::{ToxicSpec, free_name, parse_shorthand};
-use crate::traffic::RouteSpec;
+use crate::traffic::{RouteSpec, redact};
 use crate::units::Span;
 use crate::upstream::Address;
 
@@ -289,7 +289,7 @@ impl ExperimentArgs {
                 default_timeout.is_some(),
             ),
             note: |text| terminal::complain(&format!("note: {text}")),
-            shared: Shared::default(),
+            supervisor: Supervisor::default(),
         })
     }
 
@@ -304,12 +304,10 @@ impl ExperimentArgs {
             .config
             .iter()
             .flat_map(|file| ["--config".to_owned(), shell_word(&file.to_string_lossy())]);
-        let verify = self.verify.iter().flat_map(|script| {
-            [
-                "--verify".to_owned(),
-                shell_word(&experiment.shared.secrets.blank_copies(script)),
-            ]
-        });
+        let verify = self
+            .verify
+            .iter()
+            .flat_map(|script| ["--verify".to_owned(), shell_word(&redact(script))]);
         conclude(&results?, &experiment.out, config.chain(verify).collect())
     }
 }

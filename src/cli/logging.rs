@@ -9,6 +9,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt};
 
+use crate::traffic::redact;
+
 /// Lines past this backlog are dropped, so a log that nobody reads cannot stall traffic.
 const BACKLOG: usize = 4096;
 
@@ -57,9 +59,9 @@ impl Logging {
         };
         let builder = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG);
         let (writer, guard) = if self.to_stdout {
-            builder.finish(io::stdout())
+            builder.finish(Redacted(io::stdout()))
         } else {
-            builder.finish(io::stderr())
+            builder.finish(Redacted(io::stderr()))
         };
         let lines = fmt::layer().with_writer(writer).with_target(false);
         let lines = match self.log_format.unwrap_or(if io::stderr().is_terminal() {
@@ -76,5 +78,20 @@ impl Logging {
             .with(Targets::new().with_target("toxiagent", level));
         tracing::subscriber::set_global_default(subscriber).map_err(|error| error.to_string())?;
         Ok(guard)
+    }
+}
+
+/// Blanks credentials on the log's own thread. It is given one whole line at a time.
+struct Redacted<W>(W);
+
+impl<W: io::Write> io::Write for Redacted<W> {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.0
+            .write_all(redact(&String::from_utf8_lossy(line)).as_bytes())?;
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

@@ -19,9 +19,9 @@ use super::terminal;
 use crate::admin::{self, Access};
 use crate::config::{self, Config, DEFAULT_FILE};
 use crate::net::Listener;
-use crate::observe::Extras;
 use crate::proxy::{ProxySpec, Replica, Server};
 use crate::scenario::{Scenario, Scenarios};
+use crate::telemetry::Extras;
 use crate::toxics::parse_shorthand;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
@@ -157,7 +157,7 @@ impl Serve {
         }
         stopping.cancel();
         admin.shut_down(TICK).await;
-        server.lock().await.observer.journal.close();
+        server.lock().await.analysis.close().await;
         Ok(())
     }
 

@@ -39,7 +39,8 @@ impl Tail {
             .open(Method::GET, &path, Value::Null)
             .await?
             .into_body();
-        let (mut framer, mut is_read) = (Framer::new(Framing::Sse, Limits::default().body.0), true);
+        let mut framer = Framer::new(Framing::Sse.codec(), Limits::default().body.0);
+        let mut is_read = true;
         while is_read && let Some(frame) = feed.frame().await {
             let bytes = frame
                 .map_err(|_| Exit::Failed("the server went away".to_owned()))?
@@ -47,7 +48,7 @@ impl Tail {
                 .unwrap_or_default();
             let pushed = framer.push(&bytes, |event| {
                 match event
-                    .data()
+                    .payload()
                     .and_then(|data| serde_json::from_slice::<Value>(&data).ok())
                 {
                     Some(notice) if notice.get("missed").is_some() => {

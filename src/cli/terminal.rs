@@ -1,10 +1,12 @@
-//! Writes for people. Text from traffic cannot steer the terminal, and a closed pipe is no error.
+//! Writes for people. Credentials are blanked, text from traffic cannot steer the terminal, and a closed pipe is no error.
 
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
+
+use crate::traffic::redact;
 
 /// Returns whether anyone is still reading.
 pub(super) fn say(text: &str) -> bool {
@@ -69,6 +71,7 @@ pub(super) fn cell(value: &Value) -> String {
     }
 }
 
+/// Everything that is printed passes here.
 fn harmless(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    redact(text).replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }

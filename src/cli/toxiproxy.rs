@@ -10,7 +10,7 @@ use super::logging::{Format, Logging};
 use super::serve::Serve;
 use super::terminal::say;
 use crate::admin::TOXIPROXY_VERSION;
-use crate::observe::Extras;
+use crate::telemetry::Extras;
 
 const NAMES: [&str; 7] = [
     "host",

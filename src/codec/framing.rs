@@ -1,11 +1,11 @@
-//! Splits a stream into events and keeps their raw bytes: server-sent events, or one JSON value a line.
-
-use std::borrow::Cow;
+//! Splits a stream into events, with the codec that its media type names.
 
 use super::error::CodecError;
+use super::event::{Codec, RawEvent, Splitter};
+use super::ndjson::Ndjson;
+use super::sse::Sse;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
+/// The stream formats that the proxy knows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Framing {
     Sse,
@@ -15,214 +15,98 @@ pub(crate) enum Framing {
 impl Framing {
     /// `None` for a body that is one document.
     pub(crate) fn of(media_type: &str) -> Option<Self> {
-        let is = |name: &&str| media_type.eq_ignore_ascii_case(name);
-        if is(&"text/event-stream") {
-            return Some(Self::Sse);
+        const MEDIA_TYPES: [(&str, Framing); 4] = [
+            ("text/event-stream", Framing::Sse),
+            ("application/x-ndjson", Framing::Lines),
+            ("application/ndjson", Framing::Lines),
+            ("application/jsonl", Framing::Lines),
+        ];
+        let (_, framing) = MEDIA_TYPES
+            .iter()
+            .find(|(name, _)| media_type.eq_ignore_ascii_case(name))?;
+        Some(*framing)
+    }
+
+    pub(crate) fn codec(self) -> &'static dyn Codec {
+        match self {
+            Self::Sse => &Sse,
+            Self::Lines => &Ndjson,
         }
-        [
-            "application/x-ndjson",
-            "application/ndjson",
-            "application/jsonl",
-        ]
-        .iter()
-        .any(is)
-        .then_some(Self::Lines)
     }
 }
 
-/// One event as it came, with the line ends that close it.
-#[derive(Clone, Copy)]
-pub(crate) struct Event<'a> {
-    pub(crate) raw: &'a [u8],
-    pub(crate) framing: Framing,
-}
-
-impl<'a> Event<'a> {
-    /// The payload, or `None` for a comment, a control field or a blank line.
-    pub(crate) fn data(self) -> Option<Cow<'a, [u8]>> {
-        if self.framing == Framing::Lines {
-            return Some(self.raw.trim_ascii())
-                .filter(|line| !line.is_empty())
-                .map(Cow::Borrowed);
-        }
-        let mut values = self.lines().filter_map(|(line, _)| data_value(line));
-        let mut data = Cow::Borrowed(values.next()?);
-        for more in values {
-            data.to_mut().push(b'\n');
-            data.to_mut().extend_from_slice(more);
-        }
-        Some(data)
-    }
-
-    /// Writes this event with another payload. Its other fields, comments and line ends stay.
-    pub(crate) fn write_with(self, data: &str, out: &mut Vec<u8>) {
-        if self.framing == Framing::Lines {
-            out.extend_from_slice(data.as_bytes());
-            return out.extend_from_slice(&self.raw[self.raw.trim_ascii_end().len()..]);
-        }
-        let mut unwritten = Some(data);
-        for (line, ending) in self.lines() {
-            let Some(value) = data_value(line) else {
-                out.extend([line, ending].concat());
-                continue;
-            };
-            let field = &line[..line.len() - value.len()];
-            let colon: &[u8] = if field.contains(&b':') { b"" } else { b":" };
-            for (index, part) in unwritten
-                .take()
-                .into_iter()
-                .flat_map(|data| data.split('\n'))
-                .enumerate()
-            {
-                let field = if index == 0 {
-                    field
-                } else {
-                    field.strip_prefix(BYTE_ORDER_MARK).unwrap_or(field)
-                };
-                out.extend([field, colon, part.as_bytes(), ending].concat());
-            }
-        }
-    }
-
-    /// Each line, and the bytes that end it.
-    fn lines(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-        let mut rest = self.raw;
-        std::iter::from_fn(move || {
-            let end = memchr::memchr2(b'\r', b'\n', rest)?;
-            let next = end
-                + if rest[end..].starts_with(b"\r\n") {
-                    2
-                } else {
-                    1
-                };
-            let line = (&rest[..end], &rest[end..next]);
-            rest = &rest[next..];
-            Some(line)
-        })
-    }
-}
-
-fn data_value(line: &[u8]) -> Option<&[u8]> {
-    match line
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(line)
-        .strip_prefix(b"data")?
-    {
-        [b':', b' ', value @ ..] | [b':', value @ ..] | value @ [] => Some(value),
-        _ => None,
-    }
-}
-
-/// Finds the same events however the bytes are split into chunks.
+/// Finds the same events however a stream is split into chunks.
+///
+/// No byte is lost: the events that it has given, followed by [`Self::rest`], are all that it was given.
 pub(crate) struct Framer {
-    framing: Framing,
+    codec: &'static dyn Codec,
+    splitter: Box<dyn Splitter>,
     max_event_size: usize,
     unfinished: Vec<u8>,
-    at_line_start: bool,
-    /// The last byte was a CR that ended a line, so an LF next is part of the same line end.
-    after_cr: bool,
-    uses_crlf: bool,
-    /// The event is complete but for the LF that this stream puts after each CR.
-    awaiting_lf: bool,
 }
 
 impl Framer {
-    pub(crate) fn new(framing: Framing, max_event_size: usize) -> Self {
-        let unfinished = Vec::new();
+    pub(crate) fn new(codec: &'static dyn Codec, max_event_size: usize) -> Self {
         Self {
-            framing,
+            codec,
+            splitter: codec.splitter(),
             max_event_size,
-            unfinished,
-            at_line_start: true,
-            after_cr: false,
-            uses_crlf: false,
-            awaiting_lf: false,
+            unfinished: Vec::new(),
         }
     }
 
-    /// Calls `each` for every event that `bytes` completes. After an error, [`Self::rest`] has all that was not passed on.
+    /// Calls `each` for every event that `bytes` completes. After an error, the framer must not be given more.
     pub(crate) fn push(
         &mut self,
         bytes: &[u8],
-        mut each: impl FnMut(Event<'_>),
+        mut each: impl FnMut(RawEvent<'_>),
     ) -> Result<(), CodecError> {
+        let codec = self.codec;
         let mut rest = bytes;
-        while let Some(length) = self.event_end(rest) {
+        while let Some(length) = self.splitter.event_end(rest) {
             if self.unfinished.len() + length > self.max_event_size {
                 break;
             }
             let (tail, following) = rest.split_at(length);
             if self.unfinished.is_empty() {
-                each(Event {
-                    raw: tail,
-                    framing: self.framing,
-                });
+                each(RawEvent { bytes: tail, codec });
             } else {
-                self.unfinished.extend_from_slice(tail);
-                each(Event {
-                    raw: &std::mem::take(&mut self.unfinished),
-                    framing: self.framing,
+                let mut whole = std::mem::take(&mut self.unfinished);
+                whole.extend_from_slice(tail);
+                each(RawEvent {
+                    bytes: &whole,
+                    codec,
                 });
             }
             rest = following;
         }
         self.unfinished.extend_from_slice(rest);
         if self.unfinished.len() > self.max_event_size {
-            Err(CodecError::TooLarge)
-        } else {
-            Ok(())
+            return Err(CodecError::TooLarge);
         }
+        Ok(())
     }
 
     /// Takes the bytes after the last complete event.
     pub(crate) fn rest(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.unfinished)
     }
-
-    fn event_end(&mut self, bytes: &[u8]) -> Option<usize> {
-        if self.framing == Framing::Lines {
-            return memchr::memchr(b'\n', bytes).map(|end| end + 1);
-        }
-        let mut position = 0;
-        while let Some(&byte) = bytes.get(position) {
-            let completes_crlf = std::mem::take(&mut self.after_cr) && byte == b'\n';
-            self.uses_crlf |= completes_crlf;
-            position += usize::from(completes_crlf);
-            if std::mem::take(&mut self.awaiting_lf) {
-                return Some(position);
-            }
-            if completes_crlf {
-                continue;
-            }
-            let Some(length) = memchr::memchr2(b'\r', b'\n', &bytes[position..]) else {
-                self.at_line_start = false;
-                return None;
-            };
-            let blank = length == 0 && self.at_line_start;
-            self.after_cr = bytes[position + length] == b'\r';
-            self.at_line_start = true;
-            position += length + 1;
-            self.awaiting_lf = blank && self.after_cr && self.uses_crlf;
-            if blank && !self.awaiting_lf {
-                return Some(position);
-            }
-        }
-        None
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::borrow::Cow;
+
     use proptest::prelude::*;
 
     use super::*;
 
     fn events(chunks: &[&[u8]]) -> (Vec<Vec<u8>>, Vec<u8>) {
-        let mut framer = Framer::new(Framing::Sse, 1024);
+        let mut framer = Framer::new(&Sse, 1024);
         let mut events = Vec::new();
         for chunk in chunks {
             framer
-                .push(chunk, |event| events.push(event.raw.to_vec()))
+                .push(chunk, |event| events.push(event.bytes.to_vec()))
                 .unwrap();
         }
         (events, framer.rest())
@@ -236,13 +120,10 @@ mod tests {
         ]);
         let data: Vec<_> = raws
             .iter()
-            .map(|raw| {
-                Event {
-                    raw,
-                    framing: Framing::Sse,
-                }
-                .data()
-                .map(Cow::into_owned)
+            .map(|bytes| {
+                RawEvent { bytes, codec: &Sse }
+                    .payload()
+                    .map(Cow::into_owned)
             })
             .collect();
         assert_eq!(
@@ -260,9 +141,9 @@ mod tests {
     #[test]
     fn a_new_payload_keeps_the_rest_of_the_event() {
         let mut out = Vec::new();
-        Event {
-            raw: b"event: x\r\ndata:1\r\n: hi\r\ndata:2\r\n\r\n",
-            framing: Framing::Sse,
+        RawEvent {
+            bytes: b"event: x\r\ndata:1\r\n: hi\r\ndata:2\r\n\r\n",
+            codec: &Sse,
         }
         .write_with("3\n4", &mut out);
         assert_eq!(out, b"event: x\r\ndata:3\r\ndata:4\r\n: hi\r\n\r\n");
@@ -270,13 +151,69 @@ mod tests {
 
     #[test]
     fn an_oversized_event_is_handed_back() {
-        let mut framer = Framer::new(Framing::Lines, 4);
+        let mut framer = Framer::new(&Ndjson, 4);
         let mut seen = 0;
         assert_eq!(
             framer.push(b"1\n123456\n2\n", |_| seen += 1),
             Err(CodecError::TooLarge)
         );
         assert_eq!((seen, framer.rest()), (1, b"123456\n2\n".to_vec()));
+    }
+
+    /// A binary format: one byte of length, and then that many bytes.
+    struct LengthPrefixed;
+
+    impl Codec for LengthPrefixed {
+        fn splitter(&self) -> Box<dyn Splitter> {
+            Box::new(Remaining(None))
+        }
+
+        fn payload<'a>(&self, event: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+            Some(Cow::Borrowed(&event[1..]))
+        }
+
+        fn replace_payload(&self, _: &[u8], payload: &[u8], out: &mut Vec<u8>) {
+            self.encode("", payload, out);
+        }
+
+        fn encode(&self, _: &str, payload: &[u8], out: &mut Vec<u8>) {
+            out.push(payload.len() as u8);
+            out.extend_from_slice(payload);
+        }
+
+        fn terminator(&self) -> &'static [u8] {
+            b""
+        }
+    }
+
+    struct Remaining(Option<usize>);
+
+    impl Splitter for Remaining {
+        fn event_end(&mut self, bytes: &[u8]) -> Option<usize> {
+            let first = usize::from(*bytes.first()?);
+            let wanted = self.0.take().unwrap_or(first + 1);
+            if wanted > bytes.len() {
+                self.0 = Some(wanted - bytes.len());
+                return None;
+            }
+            Some(wanted)
+        }
+    }
+
+    #[test]
+    fn a_binary_format_needs_nothing_but_a_codec() {
+        let stream = b"\x03\xff\n\n\x00\x02\r\xfe";
+        for size in 1..=stream.len() {
+            let mut framer = Framer::new(&LengthPrefixed, 16);
+            let mut doubled = Vec::new();
+            for chunk in stream.chunks(size) {
+                let double = |event: RawEvent<'_>| {
+                    event.write_with(event.payload().unwrap().repeat(2), &mut doubled)
+                };
+                framer.push(chunk, double).unwrap();
+            }
+            assert_eq!(doubled, b"\x06\xff\n\n\xff\n\n\x00\x04\r\xfe\r\xfe");
+        }
     }
 
     proptest! {

@@ -2,8 +2,12 @@
 
 mod compression;
 mod error;
+mod event;
 mod framing;
+mod ndjson;
+mod sse;
 
 pub(crate) use compression::Decoder;
 pub(crate) use error::CodecError;
-pub(crate) use framing::{Event, Framer, Framing};
+pub(crate) use event::{Codec, RawEvent};
+pub(crate) use framing::{Framer, Framing};

@@ -7,9 +7,9 @@ use tracing::warn;
 
 use super::file::Config;
 use crate::net::{Listener, Workers};
-use crate::observe::{Extras, Observer};
-use crate::proxy::{Environment, ProxySpec, Refusal, Server, SharedState};
+use crate::proxy::{Analysis, Environment, ProxySpec, Refusal, Server, SharedState};
 use crate::settings::{self, Within};
+use crate::telemetry::{Extras, Telemetry};
 use crate::toxics::{Chaos, ToxicSpec};
 
 /// Every address is bound before any proxy accepts, so a failed start has served nobody.
@@ -27,14 +27,9 @@ pub(crate) async fn start(
             None
         });
     }
-    let observer = Observer::new(
-        &config.journal,
-        &config.findings,
-        &config.base,
-        &config.limits,
-        extras,
-    )
-    .map_err(|error| error.to_string())?;
+    let analysis = Telemetry::new(&config.journal, &config.base, &config.limits, extras)
+        .and_then(|telemetry| Analysis::start(telemetry, config.findings.clone(), &config.limits))
+        .map_err(|error| error.to_string())?;
     let environment = Environment {
         workers: Some(workers),
         ..config.environment()
@@ -44,9 +39,9 @@ pub(crate) async fn start(
         level: config.chaos.level,
         seed,
     };
-    let mut server = Server::new(environment, Arc::new(observer), chaos);
+    let mut server = Server::new(environment, Arc::new(analysis), chaos);
     server.declared = SharedState::declared(chaos.enabled, chaos.level, &config.proxies);
-    reload_observer(&mut server, &Config::default(), config);
+    reload_telemetry(&mut server, &Config::default(), config);
     let prepared = config.proxies.iter().enumerate().map(|(index, spec)| {
         server
             .prepare(spec.clone(), None)
@@ -118,7 +113,7 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
             warn!(proxy = spec.name, %error, "cannot apply the config to this proxy");
         }
     }
-    reload_observer(server, old, new);
+    reload_telemetry(server, old, new);
     reload_chaos(server, old, new);
     server.declared = SharedState::declared(new.chaos.enabled, new.chaos.level, &new.proxies);
     for (key, differs) in [
@@ -191,9 +186,13 @@ fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxyS
     settings::read(&merged).ok()
 }
 
-fn reload_observer(server: &mut Server, old: &Config, new: &Config) {
-    server.observer.prices.store(Arc::new(new.prices.clone()));
-    let slos = &server.observer.slos;
+fn reload_telemetry(server: &mut Server, old: &Config, new: &Config) {
+    server
+        .analysis
+        .telemetry
+        .prices
+        .store(Arc::new(new.prices.clone()));
+    let slos = &server.analysis.telemetry.slos;
     old.slos
         .iter()
         .filter(|slo| !new.slos.contains(slo))

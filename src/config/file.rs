@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::dialect::Prices;
+use crate::judge::FindingsSpec;
 use crate::net::Listener;
-use crate::observe::{FindingsSpec, JournalSpec, SloSpec};
 use crate::proxy::{Environment, ProxySpec, check_agent_header};
 use crate::scenario::Scenario;
 use crate::settings::{self, Document, FileError, Invalid, Within, check_unique};
+use crate::telemetry::{JournalSpec, SloSpec};
 use crate::toxics::{Installed, Level, ToxicSpec};
-use crate::traffic::Limits;
+use crate::traffic::{Limits, Resources, remember_secret, remember_secrets_in_url};
 use crate::upstream::MockSpec;
 
 pub(crate) const DEFAULT_FILE: &str = "proxies.yaml";
@@ -128,7 +129,7 @@ impl Config {
 
     pub(crate) fn environment(&self) -> Environment {
         Environment {
-            limits: Arc::new(self.limits.clone()),
+            resources: Arc::new(Resources::new(self.limits.clone())),
             base: self.base.clone(),
             workers: None,
         }
@@ -234,6 +235,12 @@ impl Config {
             base,
             ..settings::read(&value)?
         };
+        if let Some(token) = &config.admin.token {
+            remember_secret(token);
+        }
+        if let Some(url) = &config.store {
+            remember_secrets_in_url(url);
+        }
         config
             .agent_header
             .as_deref()

@@ -43,23 +43,6 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
     accepts("text/event-stream") && accepts(JSON)
 }
 
-/// A message without what differs between two sendings of it: its id, and `_meta`. `None` if it is not JSON-RPC.
-pub(crate) fn canonical_body(message: &[u8]) -> Option<String> {
-    let (root, mut edits) = (Node::parse(message).ok()?, Edits::new(message));
-    let fields = root.object();
-    fields.get("jsonrpc")?;
-    edits.remove(root, &["id"]);
-    match fields.get("params") {
-        Some(params) if params.object().0.len() == 1 && params.get("_meta").is_some() => {
-            edits = Edits::new(message);
-            edits.remove(root, &["id", "params"]);
-        }
-        Some(params) => edits.remove(params, &["_meta"]),
-        None => {}
-    }
-    Some(edits.apply())
-}
-
 /// A reply, whole or in events, as the answer to the request with this id. A client takes no other.
 pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> Vec<u8> {
     let with_id = |message: &[u8]| {
@@ -75,11 +58,11 @@ pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> V
     let Some(framing) = framing else {
         return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes);
     };
-    let (mut framer, mut out) = (Framer::new(framing, usize::MAX), Vec::new());
+    let (mut framer, mut out) = (Framer::new(framing.codec(), usize::MAX), Vec::new());
     let _ = framer.push(reply, |event| {
-        match event.data().and_then(|message| with_id(&message)) {
+        match event.payload().and_then(|message| with_id(&message)) {
             Some(message) => event.write_with(&message, &mut out),
-            None => out.extend_from_slice(event.raw),
+            None => out.extend_from_slice(event.bytes),
         }
     });
     [out, framer.rest()].concat()
@@ -219,29 +202,5 @@ fn says_the_same(text: Node<'_>, twin: Node<'_>) -> bool {
         Kind::String => twin.as_text() == words,
         kind => Node::parse(words.as_bytes())
             .is_ok_and(|node| node.kind() == kind && node.to_value() == twin.to_value()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_resent_message_has_the_same_essence() {
-        let of = |text: &str| canonical_body(text.as_bytes());
-        let call = |id, meta| {
-            of(&format!(
-                r#"{{"jsonrpc":"2.0","id":{id},"params":{{"name":"a"{meta}}}}}"#
-            ))
-        };
-        assert_eq!(
-            call("1", ""),
-            call("\"x\"", r#","_meta":{"progressToken":2}"#)
-        );
-        assert_eq!(
-            of(r#"{"jsonrpc":"2.0","params":{"_meta":{}},"id":2}"#).unwrap(),
-            r#"{"jsonrpc":"2.0"}"#
-        );
-        assert_eq!(of(r#"{"id":1}"#), None);
     }
 }

@@ -5,6 +5,7 @@
 
 mod anthropic;
 mod error;
+mod event;
 mod gemini;
 pub(crate) mod mcp;
 mod models;
@@ -25,6 +26,7 @@ pub(crate) mod view;
 pub(crate) use error::{
     Allowance, ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
 };
+pub(crate) use event::ParsedEvent;
 pub(crate) use models::model_list;
 pub(crate) use name::DialectName;
 pub(crate) use rewrite::{Rewriter, TextEdit};

@@ -75,6 +75,11 @@ impl DialectName {
         }
     }
 
+    /// Whether it is a tool's API, and not a model's.
+    pub(crate) fn is_for_tools(self) -> bool {
+        matches!(self, Self::Json | Self::Mcp)
+    }
+
     pub(crate) fn dialect(self) -> &'static dyn Dialect {
         match self {
             Self::OpenaiChat => &Chat,

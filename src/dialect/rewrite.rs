@@ -3,11 +3,12 @@
 //! It follows each text through its fragments, lets an edit hold some back, sends that on in an event
 //! of its own when the text ends, and makes every later copy of the text agree.
 
+use super::event::ParsedEvent;
 use super::scan::Signal;
 use super::traits::ReplyDialect;
 use super::view::{Channel, ContentDelta, Form, ReplyView};
-use crate::codec::{Event, Framing};
-use crate::json::{Edits, Node};
+use crate::codec::{Codec, RawEvent};
+use crate::json::Edits;
 
 /// Choices and tool calls of one reply past this many pass unedited.
 const MAX_CHANNELS: usize = 256;
@@ -29,6 +30,27 @@ pub(crate) trait TextEdit {
     fn abandon(&mut self, state: Self::State) -> String;
 }
 
+/// Takes each event that a [`Rewriter`] lets go of.
+pub(crate) type EventSink<'s> = &'s mut dyn FnMut(Rewritten<'_>);
+
+/// An event on its way out of a [`Rewriter`].
+pub(crate) struct Rewritten<'a> {
+    /// The event that came, or for an added event, the earlier one that it is modelled on.
+    pub(crate) event: RawEvent<'a>,
+    /// `None` if the event leaves as it came.
+    pub(crate) new_payload: Option<&'a str>,
+}
+
+impl Rewritten<'_> {
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        match self.new_payload {
+            Some(payload) => self.event.write_with(payload, out),
+            None => out.extend_from_slice(self.event.bytes),
+        }
+    }
+}
+
+/// Applies a [`TextEdit`] to one reply. `S` is the edit's state for one text.
 pub(crate) struct Rewriter<S> {
     dialect: &'static dyn ReplyDialect,
     /// A text is remembered up to this length, for its copies. A format that repeats it has it in one event anyway.
@@ -36,14 +58,15 @@ pub(crate) struct Rewriter<S> {
     texts: Vec<Text<S>>,
 }
 
+/// The words of one choice, or the arguments of one tool call.
 struct Text<S> {
     channel: Channel,
-    /// `None` once it has ended, or if it is left alone.
+    /// `None` once the text has ended, or if it is left alone.
     state: Option<S>,
-    /// All that was sent of it. `None` if it is left alone, or has grown too long.
+    /// All that was sent of the text. `None` if it is left alone, or has grown too long.
     sent: Option<String>,
-    /// Its first event with content, on which an event for held-back text is modelled.
-    model: Option<(Vec<u8>, Framing)>,
+    /// The first event that had content. An event for held-back text is modelled on it.
+    template: Option<(Vec<u8>, &'static dyn Codec)>,
 }
 
 impl<S> Rewriter<S> {
@@ -55,161 +78,178 @@ impl<S> Rewriter<S> {
         }
     }
 
-    /// `None` if nothing changed.
-    pub(crate) fn whole(
+    /// Adds the changes to a whole reply to `edits`.
+    pub(crate) fn whole<'a>(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
-        body: &[u8],
-        root: Node<'_>,
-    ) -> Option<String> {
-        let mut view = self.dialect.view(root);
-        view.finished = view
-            .deltas
-            .iter()
-            .map(|delta| delta.channel.choice)
-            .collect();
-        self.edit_deltas(edit, &view, body, None, &mut Vec::new())
-    }
-
-    /// Writes the event to `out`, after any that must go ahead of it.
-    pub(crate) fn event(
-        &mut self,
-        edit: &mut impl TextEdit<State = S>,
-        event: Event<'_>,
-        out: &mut Vec<u8>,
+        view: &ReplyView<'a>,
+        edits: &mut Edits<'a>,
     ) {
-        let Some(data) = event.data() else {
-            return out.extend_from_slice(event.raw);
+        let payload = Payload {
+            view,
+            event: None,
+            is_last: true,
         };
-        let mut view = Node::parse(&data)
-            .map(|root| self.dialect.view(root))
-            .unwrap_or_default();
-        let signal = self.dialect.signal(&data);
-        if signal == Signal::Error {
-            self.abandon(edit, out);
-        }
-        let ends_stream = signal == Signal::Terminal;
-        if ends_stream {
-            view.finished
-                .extend(view.deltas.iter().map(|delta| delta.channel.choice));
-        }
-        let edited = self.edit_deltas(edit, &view, &data, Some(event), out);
-        let ends = |open: Channel| ends_stream || view.ends(open);
-        self.close(|state| edit.finish(state), ends, out);
-        match edited {
-            Some(data) => event.write_with(&data, out),
-            None => out.extend_from_slice(event.raw),
-        }
+        self.edit_deltas(edit, &payload, edits, &mut |_| {});
     }
 
-    /// Writes what is held back, as it came.
-    pub(crate) fn abandon(&mut self, edit: &mut impl TextEdit<State = S>, out: &mut Vec<u8>) {
-        self.close(|state| edit.abandon(state), |_| true, out);
-    }
-
-    fn edit_deltas(
+    /// Gives `sink` the event, after any that must go ahead of it. `edits` has the caller's own changes to its payload.
+    pub(crate) fn event<'a>(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
-        view: &ReplyView<'_>,
-        source: &[u8],
-        event: Option<Event<'_>>,
-        out: &mut Vec<u8>,
-    ) -> Option<String> {
-        let mut edits = Edits::new(source);
-        for (position, delta) in view.deltas.iter().enumerate() {
+        event: &ParsedEvent<'a>,
+        mut edits: Edits<'a>,
+        sink: EventSink<'_>,
+    ) {
+        let signal = event.signal();
+        if signal == Signal::Error {
+            self.abandon(edit, sink);
+        }
+        let payload = Payload {
+            view: event.view(),
+            event: Some(event.raw),
+            is_last: signal == Signal::Terminal,
+        };
+        self.edit_deltas(edit, &payload, &mut edits, sink);
+        self.close(
+            |state| edit.finish(state),
+            |channel| payload.ends(channel),
+            sink,
+        );
+
+        let new_payload = edits.apply_if_any();
+        sink(Rewritten {
+            event: event.raw,
+            new_payload: new_payload.as_deref(),
+        });
+    }
+
+    /// Gives `sink` what is held back, as it came.
+    pub(crate) fn abandon(&mut self, edit: &mut impl TextEdit<State = S>, sink: EventSink<'_>) {
+        self.close(|state| edit.abandon(state), |_| true, sink);
+    }
+
+    fn edit_deltas<'a>(
+        &mut self,
+        edit: &mut impl TextEdit<State = S>,
+        payload: &Payload<'_, 'a>,
+        edits: &mut Edits<'a>,
+        sink: EventSink<'_>,
+    ) {
+        let deltas = &payload.view.deltas;
+        for (position, delta) in deltas.iter().enumerate() {
             let Some(index) = self.text_of(edit, delta) else {
                 continue;
             };
             let original = delta.text();
-            let edited = if delta.form == Form::Copy && self.texts[index].model.is_some() {
+            let edited = if delta.form == Form::Copy && self.texts[index].template.is_some() {
+                // The text has been streamed, so this copy has to say what was sent.
                 self.close(
                     |state| edit.finish(state),
-                    |open| open == delta.channel,
-                    out,
+                    |channel| channel == delta.channel,
+                    sink,
                 );
                 self.texts[index].sent.clone()
             } else {
-                let continues = view
-                    .deltas
+                let continues = deltas
                     .get(position + 1)
                     .is_some_and(|next| next.channel == delta.channel);
                 let is_last = matches!(delta.form, Form::Value | Form::Copy)
-                    || (view.ends(delta.channel) && !continues);
-                self.texts[index].push(edit, delta, event, is_last, self.max_text_len)
+                    || (payload.ends(delta.channel) && !continues);
+                self.texts[index].push(edit, &original, payload.event, is_last, self.max_text_len)
             };
-            edited
-                .filter(|edited| *edited != original)
-                .inspect(|edited| delta.set(&mut edits, edited));
+            if let Some(edited) = edited
+                && edited != original
+            {
+                delta.set(edits, &edited);
+            }
         }
-        (!edits.is_empty()).then(|| edits.apply())
     }
 
+    /// The position of the text that `delta` belongs to, which is opened if it is new.
     fn text_of(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
         delta: &ContentDelta<'_>,
     ) -> Option<usize> {
-        self.texts
+        let known = self
+            .texts
             .iter()
-            .position(|text| text.channel == delta.channel)
-            .or_else(|| {
-                (self.texts.len() < MAX_CHANNELS).then(|| {
-                    let state = edit.open(delta);
-                    self.texts.push(Text {
-                        channel: delta.channel,
-                        sent: state.as_ref().map(|_| String::new()),
-                        state,
-                        model: None,
-                    });
-                    self.texts.len() - 1
-                })
-            })
+            .position(|text| text.channel == delta.channel);
+        if known.is_some() || self.texts.len() == MAX_CHANNELS {
+            return known;
+        }
+        let state = edit.open(delta);
+        self.texts.push(Text {
+            channel: delta.channel,
+            sent: state.as_ref().map(|_| String::new()),
+            state,
+            template: None,
+        });
+        Some(self.texts.len() - 1)
     }
 
+    /// Ends the texts that `ends` picks, and sends what `rest_of` gives for each in an event of its own.
     fn close(
         &mut self,
         mut rest_of: impl FnMut(S) -> String,
         ends: impl Fn(Channel) -> bool,
-        out: &mut Vec<u8>,
+        sink: EventSink<'_>,
     ) {
         // A text that has had no content yet has nothing to give, and may still come whole in a copy.
         for text in self
             .texts
             .iter_mut()
-            .filter(|text| text.model.is_some() && ends(text.channel))
+            .filter(|text| text.template.is_some() && ends(text.channel))
         {
             let rest = text.state.take().map(&mut rest_of).unwrap_or_default();
             text.note(&rest, self.max_text_len);
-            let Some((raw, framing)) = text.model.as_ref().filter(|_| !rest.is_empty()) else {
+            let Some((bytes, codec)) = text.template.as_ref().filter(|_| !rest.is_empty()) else {
                 continue;
             };
-            let earlier = Event {
-                raw,
-                framing: *framing,
+            let event = RawEvent {
+                bytes,
+                codec: *codec,
             };
-            if let Some(data) = earlier
-                .data()
-                .and_then(|data| self.dialect.extra_event(&data, text.channel, &rest))
+            if let Some(earlier) = event.payload()
+                && let Some(payload) = self.dialect.extra_event(&earlier, text.channel, &rest)
             {
-                earlier.write_with(&data, out);
+                sink(Rewritten {
+                    event,
+                    new_payload: Some(&payload),
+                });
             }
         }
     }
 }
 
+/// A whole reply, or the payload of one event.
+struct Payload<'v, 'a> {
+    view: &'v ReplyView<'a>,
+    event: Option<RawEvent<'a>>,
+    /// Nothing follows it, so every text ends here.
+    is_last: bool,
+}
+
+impl Payload<'_, '_> {
+    fn ends(&self, channel: Channel) -> bool {
+        self.is_last || self.view.ends(channel)
+    }
+}
+
 impl<S> Text<S> {
+    /// Gives what is to be sent in place of `fragment`, or `None` if the text is left alone.
     fn push(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
-        delta: &ContentDelta<'_>,
-        event: Option<Event<'_>>,
+        fragment: &str,
+        event: Option<RawEvent<'_>>,
         is_last: bool,
         max_len: usize,
     ) -> Option<String> {
-        let original = delta.text();
-        let mut edited = edit.push(self.state.as_mut()?, &original);
-        if self.model.is_none() && !original.is_empty() {
-            self.model = event.map(|event| (event.raw.to_vec(), event.framing));
+        let mut edited = edit.push(self.state.as_mut()?, fragment);
+        if self.template.is_none() && !fragment.is_empty() {
+            self.template = event.map(|event| (event.bytes.to_vec(), event.codec));
         }
         if is_last {
             edited += &edit.finish(self.state.take()?);
@@ -219,10 +259,10 @@ impl<S> Text<S> {
     }
 
     fn note(&mut self, sent: &str, max_len: usize) {
-        self.sent = self
-            .sent
-            .take()
-            .filter(|before| before.len() + sent.len() <= max_len)
-            .map(|before| before + sent);
+        self.sent
+            .take_if(|before| before.len() + sent.len() > max_len);
+        if let Some(before) = &mut self.sent {
+            before.push_str(sent);
+        }
     }
 }

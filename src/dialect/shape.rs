@@ -27,6 +27,11 @@ impl Operation {
     pub(crate) fn is_for_model(self) -> bool {
         matches!(self, Self::Chat | Self::Embeddings)
     }
+
+    /// Whether it asks a tool for work, and is no model call and none of MCP's housekeeping.
+    pub(crate) fn is_for_tool(self) -> bool {
+        matches!(self, Self::Http | Self::McpTool)
+    }
 }
 
 /// What a request's body says about it.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::structure::{Progress, StructuralEdit};
 use super::traits::ModelDialect;
-use crate::codec::Event;
+use crate::codec::RawEvent;
 use crate::json::Node;
 
 pub(crate) struct StructuralEditor {
@@ -20,47 +20,44 @@ impl StructuralEditor {
         }
     }
 
-    /// `None` if nothing changed.
-    pub(crate) fn whole(&mut self, plan: &StructuralEdit, root: Node<'_>) -> Option<String> {
-        let before = Some(root.to_value()).filter(Value::is_object)?;
-        let after = self
-            .dialect
-            .apply_structural_edit(before.clone(), plan, &mut self.progress)
-            .pop()?;
-        (after != before).then(|| after.to_string())
+    /// Gives the new reply, or `None` if nothing changed.
+    pub(crate) fn whole(&mut self, edit: &StructuralEdit, root: Node<'_>) -> Option<String> {
+        let before = root.to_value();
+        let after = self.apply(edit, &before)?.pop()?;
+        Some(after.to_string())
     }
 
-    /// Writes what takes the event's place to `out`, and says whether that differs from it.
+    /// Gives the events that take the place of `event`, or `None` if nothing changed. `root` is its payload.
     pub(crate) fn event(
         &mut self,
-        plan: &StructuralEdit,
-        event: Event<'_>,
-        out: &mut Vec<u8>,
-    ) -> bool {
+        edit: &StructuralEdit,
+        event: RawEvent<'_>,
+        root: Node<'_>,
+    ) -> Option<Vec<u8>> {
         self.progress.is_stream = true;
-        let before = event
-            .data()
-            .and_then(|data| Some(Node::parse(&data).ok()?.to_value()))
-            .filter(Value::is_object);
-        let after = before.clone().map(|payload| {
-            self.dialect
-                .apply_structural_edit(payload, plan, &mut self.progress)
-        });
-        let Some((before, after)) = before
-            .zip(after)
-            .filter(|(before, after)| after != std::slice::from_ref(before))
-        else {
-            out.extend_from_slice(event.raw);
-            return false;
-        };
-        for payload in after {
-            let name = payload["type"]
-                .as_str()
-                .filter(|_| payload["type"] != before["type"]);
-            let renamed = name.map(|name| format!("event: {name}\ndata: \n\n"));
-            let raw = renamed.as_ref().map_or(event.raw, String::as_bytes);
-            Event { raw, ..event }.write_with(&payload.to_string(), out);
+        let before = root.to_value();
+        let mut out = Vec::new();
+        for payload in self.apply(edit, &before)? {
+            match payload["type"].as_str() {
+                // A payload of another type needs an event of that name.
+                Some(name) if before["type"] != name => {
+                    event
+                        .codec
+                        .encode(name, payload.to_string().as_bytes(), &mut out)
+                }
+                _ => event.write_with(payload.to_string(), &mut out),
+            }
         }
-        true
+        Some(out)
+    }
+
+    fn apply(&mut self, edit: &StructuralEdit, before: &Value) -> Option<Vec<Value>> {
+        if !before.is_object() {
+            return None;
+        }
+        let after = self
+            .dialect
+            .apply_structural_edit(before.clone(), edit, &mut self.progress);
+        (after != std::slice::from_ref(before)).then_some(after)
     }
 }

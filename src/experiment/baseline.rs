@@ -6,9 +6,9 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::context::{Experiment, Stopped};
-use super::trial::{End, Observations, ProcessOutcome, Setup, Trial};
+use super::trial::{Observations, Setup, Trial};
 use crate::config::Provider;
-use crate::observe::{Finding, Healthy};
+use crate::judge::{End, Finding, Healthy, ProcessOutcome, outline};
 use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
 
 /// How many trial numbers they take.
@@ -50,7 +50,7 @@ impl Baseline {
         let order = |seen: &Observations| {
             seen.exchanges
                 .iter()
-                .map(|(_, traits)| traits.fingerprint)
+                .map(|(_, traits)| traits.identity)
                 .collect::<Vec<_>>()
         };
         Ok(Self {
@@ -58,7 +58,7 @@ impl Baseline {
                 && first.seen.learned.has_same_requests(&second.seen.learned),
             healthy: Arc::new(first.seen.learned.clone().merged(second.seen.learned)),
             output: Some(outline(&first.outcome.stdout))
-                .filter(|outline| *outline == self::outline(&second.outcome.stdout)),
+                .filter(|usual| *usual == outline(&second.outcome.stdout)),
             duration: first.outcome.duration.min(second.outcome.duration),
             seen: first.seen,
         })
@@ -71,16 +71,6 @@ impl Baseline {
             .iter()
             .any(|usual| (usual.kind, &usual.subject) == (finding.kind, &finding.subject))
     }
-}
-
-/// An output's words, in no order and with no digits, since threads and timings differ from run to run.
-pub(super) fn outline(output: &str) -> Vec<String> {
-    let mut words: Vec<_> = output
-        .split_whitespace()
-        .map(|word| word.replace(|c: char| c.is_ascii_digit(), ""))
-        .collect();
-    words.sort();
-    words
 }
 
 /// A misspelt variable or route would otherwise pass for a tool that is sound.
@@ -160,10 +150,7 @@ pub(super) fn check_traffic(
 }
 
 fn evidence(experiment: &Experiment, outcome: &ProcessOutcome, log: &str) -> String {
-    let words = experiment
-        .shared
-        .secrets
-        .blank_copies(&outcome.last_words());
+    let words = outcome.last_words();
     format!(
         "{}\nIts output is in {}",
         if words.is_empty() {

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
+use super::faults::{self, Fault, PlannedFault, odd_modes};
+use super::judged::{Judged, judge};
 use super::replay::Replays;
 use super::results::{Check, Results, Work};
-use super::verdict::{Judged, Recovery, Verdict, judge};
-use crate::observe::Severity;
+use crate::judge::{Expects, Recovery, Severity, Verdict};
 use crate::settings;
 
 /// The row for what an agent does wrong with no fault.
@@ -250,7 +250,7 @@ fn aim(fault: &Fault, baseline: &Baseline) -> Vec<PlannedFault> {
         ends.push(PlannedFault::at(fault, exchange, nth));
     }
     let in_every_mode = |first: &PlannedFault| {
-        ODD_MODES
+        odd_modes()
             .map(|mode| PlannedFault {
                 mode: Some(mode.to_owned()),
                 ..first.clone()

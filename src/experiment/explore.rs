@@ -7,12 +7,12 @@ use indexmap::IndexMap;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::faults::{self, Expects, Fault, ODD_MODES, PlannedFault};
+use super::faults::{self, Fault, PlannedFault, odd_modes};
+use super::judged::{Judged, judge};
 use super::replay::Replays;
 use super::results::{Failure, Results, Work};
-use super::trial::{End, Observations, Trial};
-use super::verdict::{Judged, Verdict, judge};
-use crate::observe::Severity;
+use super::trial::{Observations, Trial};
+use crate::judge::{End, Expects, Severity, Verdict};
 use crate::toxics::derive_seed;
 
 /// A fault that costs the agent longer than this is not combined with others.
@@ -58,7 +58,7 @@ pub(crate) async fn explore(
         .into_iter()
         .flat_map(|(planned, _)| match planned.expects() {
             Expects::NoDifference if planned.nth > 1 => Vec::new(),
-            Expects::NoDifference => ODD_MODES
+            Expects::NoDifference => odd_modes()
                 .map(|mode| {
                     vec![PlannedFault {
                         mode: Some(mode.to_owned()),
@@ -224,11 +224,7 @@ impl Explorer<'_> {
             ),
             (None, End::Exited(1..)) => {
                 // Ids and times differ between failures that have one cause.
-                let words = self
-                    .experiment
-                    .shared
-                    .secrets
-                    .blank_copies(&trial.outcome.last_words());
+                let words = trial.outcome.last_words();
                 let words = words.split(' ').map(|word| {
                     if word.chars().filter(char::is_ascii_digit).count() > 3 {
                         "…"

@@ -9,11 +9,11 @@ use super::baseline::Baseline;
 use super::context::Experiment;
 use super::trial::{Probe, Setup};
 use crate::dialect::Operation;
-use crate::observe::Traits;
+use crate::judge::{Expects, IntendedFault, SdkBug};
 use crate::settings::{self, unknown_name};
 use crate::toxics::ToxicSpec;
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Exchange, Matcher};
+use crate::traffic::{Exchange, Matcher, Traits};
 
 /// Its name is a toxic's, or a preset's.
 #[derive(Debug)]
@@ -37,20 +37,6 @@ pub(super) enum Needs {
     /// After a write, an error envelope may as well be a refusal, which is safe to retry.
     JsonRead,
     Session,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Expects {
-    /// The request was refused, so it is safe to send again.
-    Recovery,
-    /// The same, unless it is a write, whose fate the agent cannot know.
-    RecoveryOfReads,
-    /// The same again, once it has stopped waiting.
-    Timeout,
-    Stop,
-    NoDifference,
-    /// It may be unable to tell.
-    Nothing,
 }
 
 const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
@@ -89,14 +75,25 @@ pub(super) static FAULTS: [Fault; 20] = {
     ]
 };
 
-pub(super) const ODD_MODES: [&str; 6] = [
-    "split",
-    "comments",
-    "crlf",
-    "control_fields",
-    "empty_chunks",
-    "coalesce",
+/// The legal but unusual streams that are tried, each with the SDK that is known to choke on it.
+const ODD_STREAMS: [(&str, Option<SdkBug>); 6] = [
+    ("split", None),
+    ("comments", None),
+    ("crlf", None),
+    (
+        "control_fields",
+        Some(SdkBug {
+            client: "OpenAI/Python",
+            message: "OpenAI's Python SDK cannot read a block that has only `retry:` or `id:`",
+        }),
+    ),
+    ("empty_chunks", None),
+    ("coalesce", None),
 ];
+
+pub(super) fn odd_modes() -> [&'static str; 6] {
+    ODD_STREAMS.map(|(mode, _)| mode)
+}
 
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
@@ -201,6 +198,19 @@ impl PlannedFault {
             self.fault.clone()
         } else {
             format!("{}_{}", self.fault, index + 1)
+        }
+    }
+
+    /// What the judge needs to know of the fault, where it is the one at `index` of a trial's.
+    pub(super) fn intention(&self, index: usize) -> IntendedFault<'_> {
+        let variant = self.mode.as_deref().unwrap_or_default();
+        let odd_stream = ODD_STREAMS.iter().find(|(mode, _)| *mode == variant);
+        IntendedFault {
+            toxic: self.name(index),
+            route: &self.route,
+            expects: self.expects(),
+            variant,
+            sdk_bug: odd_stream.and_then(|(_, bug)| *bug),
         }
     }
 

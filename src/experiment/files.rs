@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::traffic::{Redactor, redact};
+
 const MAX_FILE_SIZE: u64 = 1 << 30;
 
 /// For files that toxiagent wrote, which can be far larger than any that a person does.
@@ -19,6 +21,17 @@ pub(super) fn read_json(path: &Path) -> Result<Value, String> {
     let bytes = std::fs::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|error| refuse(format!("is damaged, or is not JSON: {error}")))
+}
+
+/// Writes a file that people read, with its credentials blanked.
+pub(crate) fn write_text(path: &Path, text: &str) -> Result<(), String> {
+    write_atomically(path, redact(text).as_bytes())
+}
+
+/// Writes a file that programs read, with its credentials blanked.
+pub(crate) fn write_json(path: &Path, mut value: Value) -> Result<(), String> {
+    Redactor::default().json(&mut value);
+    write_atomically(path, format!("{value:#}\n").as_bytes())
 }
 
 /// A reader finds the old file or the new one, and never half of either.

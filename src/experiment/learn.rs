@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::files::write_atomically;
+use super::files::write_json;
 use super::results::{Candidate, Learned, Results, Work};
 use super::statistics::wilson;
 use super::sweep::lottery;
@@ -202,11 +202,7 @@ pub(crate) async fn learn(
             rules.push(rule);
         }
     }
-    write_atomically(
-        file,
-        format!("{:#}\n", json!(PlaybookSpec::new(rules.clone()))).as_bytes(),
-    )
-    .map_err(Stopped::Usage)?;
+    write_json(file, json!(PlaybookSpec::new(rules.clone()))).map_err(Stopped::Usage)?;
     let learned = Learned {
         playbook: file.display().to_string(),
         rate,
@@ -220,10 +216,8 @@ pub(crate) async fn learn(
 
 /// Whether only a timeout of the playbook's own would end it soon.
 fn hangs(toxic: &ToxicSpec) -> bool {
-    Installed::new(toxic.clone(), None).is_ok_and(|toxic| {
-        toxic.r#type == "timeout"
-            && !matches!(toxic.spec.attributes["timeout"].as_u64(), Some(1..=2000))
-    })
+    Installed::new(toxic.clone(), None)
+        .is_ok_and(|toxic| toxic.hangs_beyond(Duration::from_secs(2)))
 }
 
 /// By route alone, so that the playbook also fits proxies that have other names.

@@ -17,7 +17,7 @@ use tokio::task::JoinHandle;
 /// Of each output, this much of the start is kept, and as much of the end.
 const KEPT: usize = 512 << 10;
 /// A command that prints more than this is ended.
-pub(super) const FLOOD: u64 = 1 << 30;
+pub(crate) const FLOOD: u64 = 1 << 30;
 /// From SIGTERM to SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 /// Descendants inherit it, which tells whose they are after they have left the process group.
@@ -25,7 +25,7 @@ const MARK: &str = "TOXIAGENT_PROCESS";
 
 /// The commands that are running. A process that they orphan becomes this one's child, and so can be found.
 #[derive(Default)]
-pub(super) struct Supervisor {
+pub(crate) struct Supervisor {
     running: Mutex<Vec<Pid>>,
     started: Mutex<u64>,
 }

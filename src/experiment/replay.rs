@@ -6,23 +6,23 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::baseline::{Baseline, check_traffic};
 use super::context::{Experiment, Stopped};
 use super::faults::PlannedFault;
-use super::files::{read_json, write_atomically};
+use super::files::{read_json, write_json};
+use super::judged::{Judged, judge};
 use super::results::{Results, Work};
 use super::trial::{Observations, Probe, Setup, Trial};
-use super::verdict::{Judged, Verdict, judge};
 use crate::config::{Config, Provider};
-use crate::observe::Healthy;
+use crate::judge::{Healthy, Verdict};
 use crate::playbook::{Playbook, PlaybookSpec};
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
 use crate::toxics::{Installed, ToxicSpec};
-use crate::traffic::Secrets;
+use crate::traffic::{REDACTED, Redactor, is_secret_name};
 use crate::units::Span;
 use crate::upstream::Address;
 
@@ -73,7 +73,7 @@ fn schedule(seen: &Observations) -> Vec<Entry> {
         request: exchange
             .operation
             .is_for_model()
-            .then_some(traits.fingerprint as u32),
+            .then_some(traits.identity.short()),
         toxics: exchange
             .toxics
             .iter()
@@ -153,25 +153,39 @@ impl<'a> Replays<'a> {
             replies,
         };
         let name = crate::toxics::free_name(name.to_owned(), |name| self.names.contains(name));
-        let (path, text) = (
-            experiment.out.join(format!("{name}.json")),
-            serde_json::to_string(&replay).unwrap_or_default(),
-        );
+        let path = experiment.out.join(format!("{name}.json"));
         self.names.insert(name);
-        write_atomically(
-            &path,
-            experiment.shared.secrets.blank_copies(&text).as_bytes(),
-        )
-        .map_err(Stopped::Usage)?;
+        let mut file = json!(replay);
+        Redactor::default().json(&mut file);
+        match_any_credential(&mut file, false);
+        write_json(&path, file).map_err(Stopped::Usage)?;
         Ok(path.display().to_string())
     }
 }
 
-/// A proxy with no file, no credential and no variable but those that point at it.
+/// A `match` whose credential has been blanked would match nothing, so it gets a wildcard in its place.
+fn match_any_credential(value: &mut Value, is_in_match: bool) {
+    match value {
+        Value::String(glob) if is_in_match => *glob = glob.replace(REDACTED, "*"),
+        Value::Array(items) => {
+            for item in items {
+                match_any_credential(item, is_in_match);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                match_any_credential(member, (is_in_match && key != "body") || key == "match");
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A proxy with no file, no query and no variable but those that point at it.
 fn portable(proxy: &ProxySpec) -> ProxySpec {
     let public = |upstream: &str| {
         Address::parse(upstream)
-            .map(|address| address.to_string())
+            .map(|address| address.without_query())
             .unwrap_or_default()
     };
     let is_model = Provider::is_behind(proxy);
@@ -182,7 +196,7 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
     let env = proxy
         .env
         .iter()
-        .filter(|(name, value)| value.starts_with("{url}") && !Secrets::is_secret_name(name));
+        .filter(|(name, value)| value.starts_with("{url}") && !is_secret_name(name));
     ProxySpec {
         routes,
         env: env
@@ -279,20 +293,21 @@ impl Replay {
                     ..own
                 },
             );
+            if proxy.upstream.contains(REDACTED) {
+                let variable = proxy.env.keys().next().unwrap_or(&proxy.name);
+                return Err(format!(
+                    "the URL of {variable} has a credential, which a replay file does not hold: give it with --tool {variable}=URL"
+                ));
+            }
             if let Some(takes) = self
                 .replies
                 .get(&proxy.name)
                 .filter(|_| Provider::is_behind(&proxy))
             {
                 let tape = tapes.path().join(index.to_string());
-                write_atomically(
-                    &tape,
-                    takes
-                        .iter()
-                        .map(|take| format!("{take}\n"))
-                        .collect::<String>()
-                        .as_bytes(),
-                )?;
+                let lines: String = takes.iter().map(|take| format!("{take}\n")).collect();
+                std::fs::write(&tape, lines)
+                    .map_err(|error| format!("cannot write {}: {error}", tape.display()))?;
                 proxy.upstream = format!("cassette://{}", tape.display());
             }
             config.proxies.push(proxy);

@@ -8,9 +8,11 @@ use super::baseline::{check_traffic, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::results::{Ran, Results, Work};
 use super::runner::TrialRunner;
-use super::trial::{End, ProcessOutcome, Setup};
+use super::trial::Setup;
+use crate::judge::{End, Judge, ProcessOutcome};
 use crate::scenario::{Run, Scenario, State};
 use crate::toxics::ToxicSpec;
+use crate::traffic::Event;
 
 /// Only this many runs of the command keep their logs, and as many more that failed.
 const MAX_LOGS: u64 = 500;
@@ -41,7 +43,7 @@ pub(crate) async fn run(
     let run = Run::start(scenario, &runner.server)
         .map_err(|refusal| Stopped::Usage(refusal.to_string()))?;
     if copies > 1 {
-        runner.server.observer.judge.expect_crowd();
+        runner.server.analysis.ask(Judge::expect_crowd).await;
     }
     let (mut started, mut crashes, mut failures) = (0, 0, 0);
     let (last, log) = loop {
@@ -130,7 +132,7 @@ async fn complete(
 ) -> Result<(ProcessOutcome, u64), Stopped> {
     let (mut crashes, mut spent) = (0, Duration::ZERO);
     loop {
-        let outcome = runner.run_command(number, None, Some(run)).await?;
+        let mut outcome = runner.run_command(number, None, Some(run)).await?;
         spent += outcome.duration;
         if outcome.end != End::Crashed {
             return Ok((
@@ -142,7 +144,9 @@ async fn complete(
             ));
         }
         crashes += 1;
-        runner.server.observer.judge.note_crash();
+        runner.server.analysis.emit(Event::Crashed);
+        runner.server.analysis.caught_up().await;
+        runner.redact(&mut outcome);
         runner.write_log(&format!("run-{}-crash-{crashes}", number + 1), &outcome)?;
     }
 }

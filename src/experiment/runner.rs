@@ -10,13 +10,15 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
 use super::context::{Experiment, Stopped};
-use super::process::{Process, Streams};
-use super::trial::{End, Observations, Probe, ProcessOutcome, Setup, Trial};
+use super::files::write_text;
+use super::process::{FLOOD, Process, Streams};
+use super::trial::{Observations, Probe, Setup, Trial};
 use crate::config::{self, Provider, variables};
-use crate::observe::{EndedCall, Ending, Exit, Extras, Kind, Listener, Sample, Severity, Traits};
+use crate::judge::{End, Finding, Kind, ProcessOutcome, Severity};
 use crate::proxy::{ProxySpec, Server};
 use crate::scenario::{Run, State, Tally};
-use crate::traffic::Exchange;
+use crate::telemetry::{Extras, TrafficListener};
+use crate::traffic::{AgentExit, CallEnding, EndedCall, Event, Exchange, Redactor, Sample, Traits};
 
 /// A trial's exchanges and calls past this many are counted, but not kept.
 const MAX_KEPT: usize = 10_000;
@@ -43,15 +45,17 @@ struct TrialLog(Mutex<TrialTraffic>);
 #[derive(Default)]
 struct TrialTraffic {
     exchanges: Vec<(Arc<Exchange>, Traits)>,
-    calls: HashMap<u64, (Ending, u32)>,
+    calls: HashMap<u64, (CallEnding, u32)>,
     tally: Tally,
     requests: u64,
     last_traffic: Option<Instant>,
     /// Of the exchanges since the last task.
     cost: Option<f64>,
+    /// Knows the credentials that the trial's requests carried.
+    redactor: Redactor,
 }
 
-impl Listener for TrialLog {
+impl TrafficListener for TrialLog {
     fn arrival(&self) -> Option<tokio_util::sync::CancellationToken> {
         self.0.lock().last_traffic = Some(Instant::now());
         None
@@ -74,10 +78,14 @@ impl Listener for TrialLog {
         }
     }
 
+    fn credentials(&self, redactor: &Redactor) {
+        self.0.lock().redactor.learn_from(redactor);
+    }
+
     fn call(&self, call: &EndedCall) {
         let traffic = &mut *self.0.lock();
         traffic.tally.count_call(call);
-        if call.ending != Ending::Ok && traffic.calls.len() < MAX_KEPT {
+        if call.ending != CallEnding::Ok && traffic.calls.len() < MAX_KEPT {
             traffic.calls.insert(call.id, (call.ending, call.attempts));
         }
     }
@@ -125,8 +133,8 @@ impl<'a> TrialRunner<'a> {
         .await
         .map_err(Stopped::Usage)?;
         let traffic = Arc::<TrialLog>::default();
-        server.observer.judge.start_trial(setup.healthy.clone());
-        server.observer.listen(traffic.clone());
+        server.analysis.start_trial(setup.healthy.clone()).await;
+        server.analysis.telemetry.listen(traffic.clone());
 
         let running: Vec<_> = config
             .proxies
@@ -199,7 +207,6 @@ impl<'a> TrialRunner<'a> {
             Streams::Captured
         };
         let mut process = experiment
-            .shared
             .supervisor
             .spawn(words, &variables, streams)
             .map_err(|error| cannot_start(words, &error))?;
@@ -214,7 +221,10 @@ impl<'a> TrialRunner<'a> {
                 _ = ticks.tick() => {}
             }
             self.server.upkeep();
-            run.inspect(|run| run.upkeep());
+            let is_settled = self.is_settled().await;
+            if let Some(run) = run {
+                run.upkeep();
+            }
             fired = fired.or_else(|| {
                 self.server
                     .proxies()
@@ -233,7 +243,7 @@ impl<'a> TrialRunner<'a> {
                 .filter(|run| run.state() == State::Aborted)
                 .map(|_| End::Aborted);
             if let Some(end) =
-                aborted.or_else(|| self.reason_to_end(&process, started, fired, quiet))
+                aborted.or_else(|| self.reason_to_end(&process, is_settled, started, fired, quiet))
             {
                 break end;
             }
@@ -249,19 +259,30 @@ impl<'a> TrialRunner<'a> {
         })
     }
 
+    /// Whether a finding has shown that the command will not stop, or will not stop waiting.
+    async fn is_settled(&self) -> bool {
+        let probe = self.setup.probe;
+        let settles_it = move |finding: &Finding| match finding.kind {
+            Kind::NoTimeout => probe.is_some() || finding.severity == Severity::Fail,
+            Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),
+            _ => false,
+        };
+        self.server
+            .analysis
+            .ask(move |judge| judge.findings().any(settles_it))
+            .await
+    }
+
     fn reason_to_end(
         &self,
         process: &Process<'_>,
+        is_settled: bool,
         started: Instant,
         fired: Option<Instant>,
         quiet: Duration,
     ) -> Option<End> {
         let (probe, patience) = (self.setup.probe, self.experiment.config.findings.patience());
-        let settles_it = |kind, severity| match kind {
-            Kind::NoTimeout => probe.is_some() || severity == Severity::Fail,
-            Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),
-            _ => false,
-        };
+
         // Time for an agent that has just stopped waiting to do the rest of its work.
         let allowance = |probe: Probe| {
             patience.max(Duration::from_secs(30))
@@ -269,8 +290,8 @@ impl<'a> TrialRunner<'a> {
                 + Duration::from_secs(1)
         };
         match (probe.zip(fired), self.experiment.timeout) {
-            _ if process.is_flooding() && !self.is_shown => Some(End::Flooded),
-            _ if self.server.observer.judge.has_finding(settles_it) => Some(End::Judged),
+            _ if process.is_flooding() && !self.is_shown => Some(End::Flooded(FLOOD)),
+            _ if is_settled => Some(End::Judged),
             (_, Some(timeout)) if started.elapsed() >= timeout => Some(End::TimedOut(timeout)),
             (Some((probe, _)), _) if quiet >= allowance(probe) => {
                 Some(End::Silent(allowance(probe)))
@@ -298,13 +319,20 @@ impl<'a> TrialRunner<'a> {
             .iter()
             .all(|outcome| matches!(outcome.end, End::Exited(_) | End::Signalled))
         {
-            true => Exit::ByItself {
+            true => AgentExit::ByItself {
                 succeeded: outcomes.iter().all(|outcome| outcome.end == End::Exited(0)),
-                output: [&stdout, &stderr],
+                stdout: stdout.clone(),
+                stderr: stderr.clone(),
             },
-            false => Exit::Stopped,
+            false => AgentExit::Stopped,
         };
-        self.server.observer.conclude(&exit);
+        let analysis = &self.server.analysis;
+        analysis.emit(Event::Exited(exit));
+        analysis.caught_up().await;
+        if analysis.has_missed() {
+            let hint = "the judge could not read all of the traffic, so no verdict would hold. Raise `limits.held` in a --config file.";
+            return Err(Stopped::Invalid(hint.to_owned()));
+        }
         let (ended, cost) = (
             Instant::now(),
             self.traffic
@@ -315,11 +343,11 @@ impl<'a> TrialRunner<'a> {
                 .map(|cost| cost / outcomes.len() as f64),
         );
         for (number, outcome) in (first..)
-            .zip(outcomes)
+            .zip(outcomes.iter_mut())
             .filter(|(_, outcome)| !matches!(outcome.end, End::Interrupted | End::Aborted))
         {
             self.verify(outcome, number).await?;
-            self.server.observer.count_task(
+            self.server.analysis.telemetry.count_task(
                 &Sample {
                     at: ended,
                     duration: outcome.duration,
@@ -328,7 +356,18 @@ impl<'a> TrialRunner<'a> {
                 None,
             );
         }
+        // The judge and the verifier needed the output as it was. Everything from here on may be written.
+        for outcome in outcomes {
+            self.redact(outcome);
+        }
         Ok(())
+    }
+
+    /// Blanks the credentials in what the command printed.
+    pub(super) fn redact(&self, outcome: &mut ProcessOutcome) {
+        let redactor = self.traffic.0.lock().redactor.clone();
+        outcome.stdout = redactor.text(&outcome.stdout);
+        outcome.stderr = redactor.text(&outcome.stderr);
     }
 
     /// The verifier reaches the tools directly, so that no fault can mislead it.
@@ -365,7 +404,6 @@ impl<'a> TrialRunner<'a> {
         let words = ["sh".to_owned(), "-c".to_owned(), script];
         let mut process = self
             .experiment
-            .shared
             .supervisor
             .spawn(&words, &variables, Streams::Fed(outcome.stdout.clone()))
             .map_err(|error| cannot_start(&words, &error))?;
@@ -408,11 +446,8 @@ impl<'a> TrialRunner<'a> {
             outcome.stdout,
             outcome.stderr
         );
-        let (name, text) = (
-            format!("logs/{name}.log"),
-            self.experiment.shared.secrets.blank_copies(&text),
-        );
-        super::write_atomically(&self.experiment.out.join(&name), text.as_bytes())
+        let name = format!("logs/{name}.log");
+        write_text(&self.experiment.out.join(&name), &text)
             .map_err(Stopped::Usage)
             .map(|()| name)
     }
@@ -420,11 +455,11 @@ impl<'a> TrialRunner<'a> {
     pub(super) async fn close(mut self) -> Observations {
         self.server.drain().await;
         self.server.upkeep();
-        let (observer, mut traffic) = (
-            &self.server.observer,
-            std::mem::take(&mut *self.traffic.0.lock()),
-        );
-        observer.journal.close();
+        let analysis = &self.server.analysis;
+        analysis.close().await;
+        let findings = analysis.list_findings(None).await;
+        let learned = analysis.ask(|judge| judge.learned()).await;
+        let mut traffic = std::mem::take(&mut *self.traffic.0.lock());
         traffic
             .exchanges
             .sort_by_key(|(exchange, _)| exchange.started);
@@ -441,9 +476,9 @@ impl<'a> TrialRunner<'a> {
         Observations {
             exchanges: traffic.exchanges,
             calls: traffic.calls,
-            findings: observer.judge.findings(None),
+            findings,
             measures: traffic.tally.measures(),
-            learned: observer.judge.learned(),
+            learned,
             replies: self
                 .experiment
                 .config

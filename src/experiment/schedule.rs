@@ -5,7 +5,8 @@ use tokio::sync::Semaphore;
 
 use super::context::{Experiment, Stopped};
 use super::runner::TrialRunner;
-use super::trial::{End, Setup, Trial};
+use super::trial::{Setup, Trial};
+use crate::judge::End;
 
 /// For each job, this many trials may be alive, if the others only wait.
 const WAITING_PER_JOB: usize = 12;

@@ -7,16 +7,17 @@ use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
+use super::judged::Judged;
 use super::replay::Replays;
 use super::results::{Cell, Design, Difference, Results, Row, Sweep, Work};
 use super::statistics::{Pairs, Spread, nines, wilson};
 use super::trial::{Setup, Trial, millis};
-use super::verdict::{Judged, Verdict};
-use crate::observe::{Kind, Severity};
+use crate::judge::{Kind, Severity, Verdict};
 use crate::scenario::Recovery;
 use crate::settings;
 use crate::toxics::{Installed, ToxicSpec, derive_seed, free_name, parse_shorthand};
 use crate::traffic::idempotency::Risk;
+use crate::traffic::redact;
 
 pub(crate) const BASELINE: &str = "baseline";
 const DEFAULT_TOXICS: [&str; 4] = [
@@ -187,9 +188,7 @@ pub(crate) async fn sweep(
         xxhash_rust::xxh3::xxh3_64(identity.to_string().as_bytes())
     );
     let design = Design {
-        against: design
-            .against
-            .map(|script| experiment.shared.secrets.blank_copies(&script)),
+        against: design.against.map(|script| redact(&script)),
         ..design
     };
     let mut sweep = Sweep {

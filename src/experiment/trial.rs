@@ -1,7 +1,6 @@
 //! What one trial is to be, and what came of it.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::process::FLOOD;
-use crate::observe::{Ending, Finding, Healthy, Severity, Traits, format_duration};
+use crate::judge::{Finding, Healthy, ProcessOutcome, Severity};
 use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
-use crate::traffic::{Cause, Exchange, Outcome};
+use crate::traffic::{CallEnding, Cause, Exchange, Outcome, Traits};
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {
@@ -40,82 +38,6 @@ pub(super) struct Probe {
     pub(super) healthy_ms: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum End {
-    Exited(i32),
-    Signalled,
-    TimedOut(Duration),
-    /// A finding has shown that it would not stop, or would not stop waiting.
-    Judged,
-    Silent(Duration),
-    StillTrying(Duration),
-    Flooded,
-    /// By a scenario.
-    Crashed,
-    Aborted,
-    Interrupted,
-}
-
-impl fmt::Display for End {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Exited(code) => write!(f, "exited {code}"),
-            Self::Signalled => f.write_str("died of a signal"),
-            Self::TimedOut(after) => {
-                write!(f, "was still running after {}", format_duration(after))
-            }
-            Self::Judged => f.write_str("had to be ended"),
-            Self::Silent(span) => {
-                write!(
-                    f,
-                    "neither sent anything nor exited for {}",
-                    format_duration(span)
-                )
-            }
-            Self::StillTrying(span) => {
-                write!(f, "was still trying after {}", format_duration(span))
-            }
-            Self::Flooded => write!(f, "printed over {} GiB", FLOOD >> 30),
-            Self::Crashed => f.write_str("was crashed"),
-            Self::Aborted => f.write_str("was ended with the scenario"),
-            Self::Interrupted => f.write_str("was interrupted"),
-        }
-    }
-}
-
-/// One run of the command.
-pub(super) struct ProcessOutcome {
-    pub(super) end: End,
-    pub(super) stdout: String,
-    pub(super) stderr: String,
-    pub(super) duration: Duration,
-    /// What `--verify` said, if it was asked.
-    pub(super) verified: Option<bool>,
-}
-
-impl ProcessOutcome {
-    pub(super) fn succeeded(&self) -> bool {
-        self.end == End::Exited(0) && self.verified != Some(false)
-    }
-
-    pub(super) fn failure(&self) -> String {
-        if self.verified == Some(false) {
-            "exited 0, but --verify refused its output".to_owned()
-        } else {
-            self.end.to_string()
-        }
-    }
-
-    /// Where a program says why it stopped.
-    pub(super) fn last_words(&self) -> String {
-        let said = [&self.stderr, &self.stdout]
-            .into_iter()
-            .find_map(|text| text.lines().map(str::trim).rfind(|line| !line.is_empty()));
-        said.map(|line| line[..line.floor_char_boundary(200)].to_owned())
-            .unwrap_or_default()
-    }
-}
-
 pub(super) struct Trial {
     pub(super) setup: Setup,
     pub(super) outcome: ProcessOutcome,
@@ -130,7 +52,7 @@ pub(super) struct Observations {
     /// In the order of their arrival.
     pub(super) exchanges: Vec<(Arc<Exchange>, Traits)>,
     /// How each call that had a failure ended, and after how many attempts.
-    pub(super) calls: HashMap<u64, (Ending, u32)>,
+    pub(super) calls: HashMap<u64, (CallEnding, u32)>,
     pub(super) findings: Vec<Finding>,
     pub(super) measures: Measures,
     pub(super) learned: Healthy,

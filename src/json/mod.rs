@@ -5,9 +5,12 @@
 
 mod edits;
 mod node;
+mod path;
 mod scanner;
 mod skip;
 
-pub(crate) use edits::Edits;
+pub(crate) use edits::{Edits, Splicer};
 pub(crate) use node::{JsonError, Kind, Node, Object};
+pub(crate) use path::JsonPath;
 pub(crate) use scanner::{JsonScanner, Validity};
+pub(crate) use skip::{Skip, string_stop};

@@ -6,9 +6,7 @@ use std::fmt;
 use serde::de::{Deserializer, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json_path::{JsonPath, PathElement};
 
-use super::edits::Edits;
 use super::scanner::{JsonScanner, MAX_DEPTH, Validity};
 use super::skip::value_length;
 
@@ -69,16 +67,23 @@ impl<'a> Node<'a> {
 
     /// Empty unless this is an object.
     pub(crate) fn object(self) -> Object<'a> {
+        Object(self.iter_members().collect())
+    }
+
+    /// Like [`Self::object`], but it builds no list.
+    pub(crate) fn iter_members(self) -> impl Iterator<Item = Member<'a>> {
         let mut parts = self.parts('{');
-        Object(
-            std::iter::from_fn(|| {
-                Some(Member {
-                    key: parts.next()?,
-                    value: parts.next()?,
-                })
+        std::iter::from_fn(move || {
+            Some(Member {
+                key: parts.next()?,
+                value: parts.next()?,
             })
-            .collect(),
-        )
+        })
+    }
+
+    /// Like [`Self::items`], but it builds no list.
+    pub(crate) fn iter_items(self) -> impl Iterator<Item = Self> {
+        self.parts('[')
     }
 
     /// Empty unless this is an array.
@@ -188,50 +193,6 @@ impl<'a> Node<'a> {
             _ => self.text().map_or(Value::Null, Value::from),
         })
     }
-
-    /// What a JSONPath selects, in document order, less anything inside another selected value.
-    pub(crate) fn select(self, path: &JsonPath) -> Vec<Self> {
-        let tree = self.to_value();
-        let located = path.query_located(&tree);
-        let places: Vec<Vec<_>> = located
-            .locations()
-            .map(|place| place.iter().collect())
-            .collect();
-        let mut selected = Vec::new();
-        self.descend(places.iter().map(Vec::as_slice).collect(), &mut selected);
-        selected
-    }
-
-    fn descend(self, places: Vec<&[&PathElement<'_>]>, selected: &mut Vec<Self>) {
-        if places.iter().any(|place| place.is_empty()) {
-            return selected.push(self);
-        }
-        let mut below = std::collections::HashMap::<_, Vec<_>>::new();
-        for (step, rest) in places.into_iter().filter_map(<[_]>::split_first) {
-            below
-                .entry(
-                    step.as_name()
-                        .map_or_else(|| step.to_string(), str::to_owned),
-                )
-                .or_default()
-                .push(rest);
-        }
-        let members = self
-            .object()
-            .0
-            .into_iter()
-            .map(|member| (member.key.text().unwrap_or_default(), member.value));
-        let items = self
-            .items()
-            .into_iter()
-            .enumerate()
-            .map(|(index, item)| (index.to_string().into(), item));
-        for (name, child) in members.chain(items) {
-            if let Some(places) = below.remove(name.as_ref()) {
-                child.descend(places, selected);
-            }
-        }
-    }
 }
 
 impl<'a> Object<'a> {
@@ -288,44 +249,7 @@ pub(crate) enum JsonError {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-
-    #[test]
-    fn bytes_outside_an_edit_are_kept() {
-        let source =
-            br#" {"b": 1.10, "big": 123456789012345678901234567890, "odd": "\ud83d", "a": "old"} "#;
-        let root = Node::parse(source).unwrap();
-        let mut edits = Edits::new(source);
-        edits.set_text(root.get("a").unwrap(), "n\"ew");
-        assert_eq!(
-            edits.apply(),
-            str::from_utf8(source).unwrap().replace("old", "n\\\"ew")
-        );
-        assert!(
-            root.get("odd")
-                .unwrap()
-                .text()
-                .unwrap()
-                .starts_with('\u{fffd}')
-        );
-    }
-
-    #[test]
-    fn a_path_selects_nodes_of_the_source() {
-        let root =
-            Node::parse(br#"{"x": "\ud83d", "a b": [{"n": 1.0}, {"n": {"n": 2}}]}"#).unwrap();
-        let raws = |path| {
-            root.select(&JsonPath::parse(path).unwrap())
-                .iter()
-                .map(|n| n.raw())
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(raws("$..n"), ["1.0", r#"{"n": 2}"#]);
-        assert_eq!(raws("$['a b'][1].n.n"), ["2"]);
-        assert!(raws("$.nope").is_empty());
-    }
 
     #[test]
     fn unreadable_input_names_its_cause() {
@@ -339,22 +263,5 @@ mod tests {
             JsonError::InvalidUtf8
         );
         assert_eq!(Node::parse(b"{").unwrap_err(), JsonError::NotJson);
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases(128))]
-
-        #[test]
-        fn removing_any_entries_leaves_the_rest(keep in prop::collection::vec(any::<bool>(), 0..8), as_object: bool) {
-            let build = |indexes: Vec<usize>| match as_object {
-                true => indexes.into_iter().map(|index| (index.to_string(), index)).collect::<Value>(),
-                false => indexes.into_iter().collect(),
-            };
-            let source = format!("{:#}", build((0..keep.len()).collect()));
-            let mut edits = Edits::new(source.as_bytes());
-            edits.retain(Node::parse(source.as_bytes()).unwrap(), |index, _| keep[index]);
-            let expected = build((0..keep.len()).filter(|index| keep[*index]).collect());
-            prop_assert_eq!(serde_json::from_str::<Value>(&edits.apply()).unwrap(), expected);
-        }
     }
 }

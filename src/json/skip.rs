@@ -6,7 +6,7 @@ use wide::u8x16;
 
 const BLOCK: usize = 64;
 
-pub(super) struct Skip {
+pub(crate) struct Skip {
     /// How many lists and objects are open.
     depth: u32,
     in_string: bool,
@@ -16,7 +16,7 @@ pub(super) struct Skip {
 
 impl Skip {
     /// For the bytes after an opening bracket.
-    pub(super) fn opened() -> Self {
+    pub(crate) fn opened() -> Self {
         Self {
             depth: 1,
             in_string: false,
@@ -25,7 +25,7 @@ impl Skip {
     }
 
     /// How many of the bytes it takes for nothing to be open. `None` if they do not reach that.
-    pub(super) fn over(&mut self, bytes: &[u8]) -> Option<usize> {
+    pub(crate) fn over(&mut self, bytes: &[u8]) -> Option<usize> {
         let (blocks, rest) = bytes.as_chunks::<BLOCK>();
         for (index, block) in blocks.iter().enumerate() {
             if let Some(taken) = self.block(block, BLOCK) {
@@ -97,7 +97,7 @@ impl Skip {
 
 /// Where the next quote or backslash is.
 #[inline(always)]
-pub(super) fn string_stop(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn string_stop(bytes: &[u8]) -> Option<usize> {
     let Some((lane, beyond)) = bytes.split_first_chunk::<16>() else {
         return bytes.iter().position(|byte| matches!(byte, b'"' | b'\\'));
     };

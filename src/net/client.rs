@@ -5,6 +5,8 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -27,7 +29,7 @@ use super::pool::{Pool, Sender, keep_for};
 use super::protocol::Protocol;
 use super::replay::{BodyFailure, Replay};
 use super::tls::Connector;
-use super::workers::Permit;
+use super::workers::{Permit, current_worker};
 
 const MAX_ATTEMPTS: usize = 8;
 const PROBE_AGAIN: Duration = Duration::from_secs(60);
@@ -42,6 +44,10 @@ pub(crate) struct Client {
     protocol: Protocol,
     /// One for each worker.
     pools: Vec<Arc<Mutex<Pool>>>,
+    /// One for each worker. It is held while a connection is opened that the waiting requests may be able to share.
+    opening: Vec<tokio::sync::Mutex<()>>,
+    /// False from a connection that failed or turned out to be HTTP/1, until one turns out to be HTTP/2.
+    expects_http2: AtomicBool,
     /// When the upstream last answered a cleartext HTTP/2 preface in another protocol.
     refused_http2: Mutex<Option<Instant>>,
 }
@@ -54,20 +60,23 @@ impl Client {
         // An authority is visible ASCII, so it is always a valid header value.
         let host =
             HeaderValue::try_from(dialer.authority()).unwrap_or(HeaderValue::from_static(""));
-        let pools = (0..dialer.worker_count()).map(|_| Arc::default()).collect();
+        let workers = 0..dialer.worker_count();
         Self {
             dialer,
             host,
             tls,
             protocol,
-            pools,
+            pools: workers.clone().map(|_| Arc::default()).collect(),
+            opening: workers.map(|_| tokio::sync::Mutex::default()).collect(),
+            expects_http2: AtomicBool::new(true),
             refused_http2: Mutex::default(),
         }
     }
 
     /// `request` has only a path and query in its URI, and the version that its client used.
     pub(crate) async fn send(&self, mut request: Request<Body>) -> Result<Response, Failure> {
-        let pool = &self.pools[super::workers::current_worker() % self.pools.len()];
+        let worker = current_worker() % self.pools.len();
+        let pool = &self.pools[worker];
         let protocol = match self.protocol {
             // Only HTTP/1.1 has `Upgrade`.
             _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,
@@ -88,20 +97,17 @@ impl Client {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let pooled = match (protocol, &mut *pool.lock()) {
-                (Protocol::Http1, pool) => pool.take_http1(),
-                (Protocol::Auto, pool) if self.tls.is_some() => {
-                    pool.take_http2().or_else(|| pool.take_http1())
-                }
-                (_, pool) => pool.take_http2(),
-            };
+            let pooled = self.take_pooled(pool, protocol);
             let sender = match pooled {
                 Some(sender) => sender,
-                None => match Box::pin(self.dialer.in_time(self.connect(pool, protocol))).await {
+                None => match Box::pin(self.dialer.in_time(self.open(worker, protocol))).await {
                     Ok(sender) => sender,
                     Err(failure) => {
                         let _ = Box::pin(timeout(HEAR_OUT, drain(request.body_mut()))).await;
-                        return Err(failure);
+                        return Err(Failure {
+                            is_unsent: true,
+                            ..failure
+                        });
                     }
                 },
             };
@@ -124,6 +130,33 @@ impl Client {
         self.pools
             .iter()
             .for_each(|pool| pool.lock().sweep(self.dialer.limits.pool_timeout));
+    }
+
+    fn take_pooled(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Option<Sender> {
+        let mut pool = pool.lock();
+        match protocol {
+            Protocol::Http1 => pool.take_http1(),
+            Protocol::Auto if self.tls.is_some() => pool.take_http2().or_else(|| pool.take_http1()),
+            Protocol::Auto | Protocol::Http2 => pool.take_http2(),
+        }
+    }
+
+    /// Gets a connection where the pool has none. Requests that come together share a new HTTP/2 connection.
+    async fn open(&self, worker: usize, protocol: Protocol) -> Result<Sender, Failure> {
+        let pool = &self.pools[worker];
+        if protocol == Protocol::Http1 {
+            return self.connect(pool, protocol).await;
+        }
+        let turn = self.opening[worker].lock().await;
+        if let Some(sender) = pool.lock().take_http2() {
+            return Ok(sender);
+        }
+        // If this connection is unlikely to be shared, the others open theirs beside it and not after it.
+        let _turn = self.expects_http2.load(Relaxed).then_some(turn);
+        let sender = self.connect(pool, protocol).await;
+        self.expects_http2
+            .store(matches!(sender, Ok(Sender::Http2(..))), Relaxed);
+        sender
     }
 
     async fn send_http1(

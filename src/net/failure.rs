@@ -13,6 +13,8 @@ pub(crate) struct Failure {
     pub(crate) code: &'static str,
     pub(crate) message: String,
     pub(crate) cut: Cut,
+    /// No connection to the upstream was made, so the upstream cannot have acted on the request.
+    pub(crate) is_unsent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -33,6 +35,7 @@ pub(crate) enum Cut {
 
 impl Failure {
     pub(crate) const TIMEOUT: &str = "connect_timeout";
+    pub(crate) const UPLOAD_STALLED: &str = "upload_stalled";
     pub(crate) const CIRCUIT_OPEN: &str = "circuit_open";
 
     pub(crate) fn new(side: Side, code: &'static str, message: impl Into<String>) -> Self {
@@ -41,6 +44,7 @@ impl Failure {
             code,
             message: message.into(),
             cut: Cut::Close,
+            is_unsent: false,
         }
     }
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tracing::warn;
+use tracing::{error, warn};
 
 use super::connection::{ConnectionState, Socket};
 use super::limits::NetLimits;
@@ -22,7 +23,8 @@ const BACKLOG: u32 = 4096;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Listener {
-    socket: TcpListener,
+    /// It is registered with a runtime only when it starts to accept.
+    socket: std::net::TcpListener,
     pub(crate) address: SocketAddr,
 }
 
@@ -67,7 +69,7 @@ impl Listener {
             // On Windows this option would let two programs share the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
-            let socket = socket.listen(BACKLOG)?;
+            let socket = socket.listen(BACKLOG)?.into_std()?;
             io::Result::Ok(Self {
                 address: socket.local_addr()?,
                 socket,
@@ -81,7 +83,7 @@ impl Listener {
         })
     }
 
-    /// Runs `serve` for each connection: on a worker, or on this runtime if there are none.
+    /// Runs `serve` for each connection. With `workers` they accept and serve, and otherwise this runtime does.
     pub(crate) fn accept<F>(
         self,
         workers: Option<Arc<Workers>>,
@@ -97,43 +99,89 @@ impl Listener {
             closed,
             tasks: TaskTracker::new(),
         };
-        let (handle, serve) = (stop.clone(), Arc::new(serve));
-        let here = tokio::runtime::Handle::current();
-        handle.tasks.spawn(async move {
-            let listen = self.address;
-            while let Some(accepted) = stop.draining.run_until_cancelled(self.socket.accept()).await {
-                let (stream, peer) = match accepted.and_then(|(stream, peer)| Ok((stream.into_std()?, peer))) {
-                    Ok(accepted) => accepted,
-                    Err(error) => {
-                        warn!(%listen, %error, "cannot accept a connection");
-                        tokio::time::sleep(ACCEPT_PAUSE).await;
-                        continue;
-                    }
-                };
-                let (runtime, permits) = match workers.as_ref().map(|workers| (workers.admit(), workers)) {
-                    None => (&here, Vec::new()),
-                    Some((Some((runtime, permits)), _)) => (runtime, permits.into()),
-                    Some((None, workers)) => {
-                        let max = workers.max_clients();
-                        warn!(%listen, %peer, max, "connection refused: out of file descriptors (raise `ulimit -n`)");
-                        continue;
-                    }
-                };
-                let (connection, serve) = (Arc::new(ConnectionState::new(workers.clone(), peer, stop.child())), serve.clone());
-                let serving = async move {
-                    if let Ok(stream) = TcpStream::from_std(stream) {
-                        let socket =
-                            Socket { stream: Stream::new(stream, permits, limits.idle_timeout), connection: connection.clone() };
-                        tokio::select! {
-                            biased;
-                            () = poll_when_woken(connection.stop.closed.cancelled()) => {}
-                            () = serve(socket) => {}
-                        }
-                    }
-                };
-                stop.tasks.spawn_on(serving, runtime);
+        let runtime = workers
+            .as_ref()
+            .map_or_else(Handle::current, |workers| workers.acceptor().clone());
+        let acceptor = Acceptor {
+            listen: self.address,
+            workers,
+            limits,
+            stop: stop.clone(),
+            serve: Arc::new(serve),
+        };
+        stop.tasks.spawn_on(acceptor.run(self.socket), &runtime);
+        stop
+    }
+}
+
+struct Acceptor<S> {
+    listen: SocketAddr,
+    workers: Option<Arc<Workers>>,
+    limits: NetLimits,
+    stop: Stop,
+    serve: Arc<S>,
+}
+
+impl<S, F> Acceptor<S>
+where
+    S: Fn(Socket) -> F + Send + Sync + 'static,
+    F: Future<Output = ()> + Send + 'static,
+{
+    async fn run(self, socket: std::net::TcpListener) {
+        let listen = self.listen;
+        let socket = match TcpListener::from_std(socket) {
+            Ok(socket) => socket,
+            Err(error) => return error!(%listen, %error, "cannot listen"),
+        };
+        while let Some(accepted) = self
+            .stop
+            .draining
+            .run_until_cancelled(socket.accept())
+            .await
+        {
+            if let Err(error) = accepted.and_then(|(stream, peer)| self.hand_over(stream, peer)) {
+                warn!(%listen, %error, "cannot accept a connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
             }
-        });
-        handle
+        }
+    }
+
+    fn hand_over(&self, stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
+        // The stream leaves this runtime, to be registered with the one that serves it.
+        let stream = stream.into_std()?;
+        let (runtime, permits) = match &self.workers {
+            None => (Handle::current(), Vec::new()),
+            Some(workers) => {
+                let Some((runtime, permits)) = workers.admit() else {
+                    let (listen, most) = (self.listen, workers.max_clients());
+                    warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
+                    return Ok(());
+                };
+                (runtime.clone(), permits.into())
+            }
+        };
+        let connection = Arc::new(ConnectionState::new(
+            self.workers.clone(),
+            peer,
+            self.stop.child(),
+        ));
+        let serve = self.serve.clone();
+        let idle_timeout = self.limits.idle_timeout;
+        let serving = async move {
+            let Ok(stream) = TcpStream::from_std(stream) else {
+                return;
+            };
+            let socket = Socket {
+                stream: Stream::new(stream, permits, idle_timeout),
+                connection: connection.clone(),
+            };
+            tokio::select! {
+                biased;
+                () = poll_when_woken(connection.stop.closed.cancelled()) => {}
+                () = serve(socket) => {}
+            }
+        };
+        self.stop.tasks.spawn_on(serving, &runtime);
+        Ok(())
     }
 }

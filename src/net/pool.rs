@@ -32,7 +32,7 @@ pub(super) struct Pool {
     shared: Vec<Shared>,
 }
 
-struct Shared {
+pub(crate) struct Shared {
     sender: http2::SendRequest<Body>,
     allowed: AllowedStreams,
     streams: Arc<AtomicUsize>,

@@ -87,13 +87,19 @@ where
         let reply = handle(Request::from_parts(head, body), &connection);
         async move {
             let mut reply = reply.await.or_else(|failure| {
-                if failure.code != MALFORMED {
-                    cut(&connection, version, &failure);
-                    return Err(failure);
-                }
-                warn!(peer = %connection.peer, error = %failure, "refused a malformed request");
+                let (status, reason) = match failure.code {
+                    MALFORMED => (StatusCode::BAD_REQUEST, "refused a malformed request"),
+                    Failure::UPLOAD_STALLED => {
+                        (StatusCode::REQUEST_TIMEOUT, "gave up on an upload")
+                    }
+                    _ => {
+                        cut(&connection, version, &failure);
+                        return Err(failure);
+                    }
+                };
+                warn!(peer = %connection.peer, error = %failure, "{reason}");
                 let mut refusal = Response::default();
-                *refusal.status_mut() = StatusCode::BAD_REQUEST;
+                *refusal.status_mut() = status;
                 Ok(refusal)
             })?;
             // hyper closes the connection if the rest of an upload is not wanted. Unless the client is told, it may

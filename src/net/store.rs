@@ -1,6 +1,5 @@
 //! The connection to the Redis that replicas share. Nothing waits long for it, and nothing waits while it is down.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -65,18 +64,5 @@ impl Store {
                 }
             })
             .ok()
-    }
-}
-
-/// It is no setting, so it makes no two configs differ.
-impl PartialEq for Store {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for Store {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Store").field(&self.is_up()).finish()
     }
 }

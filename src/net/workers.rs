@@ -30,6 +30,8 @@ pub(super) fn current_worker() -> usize {
 
 pub(crate) struct Workers {
     workers: Vec<Worker>,
+    /// A thread that only accepts, so that no new client waits for a busy worker, a reload or a scrape.
+    acceptor: Handle,
     clients: Arc<AtomicUsize>,
     sockets: Arc<AtomicUsize>,
     max_sockets: usize,
@@ -49,31 +51,29 @@ impl Workers {
         let stop = CancellationToken::new();
         let mut workers = Vec::new();
         for index in 0..count {
-            let runtime = Builder::new_current_thread().enable_all().build()?;
             workers.push(Worker {
-                runtime: runtime.handle().clone(),
+                runtime: start_thread(format!("worker-{index}"), index, &stop)?,
                 connections: Arc::default(),
             });
-            let stopped = stop.clone().cancelled_owned();
-            std::thread::Builder::new()
-                .name(format!("worker-{index}"))
-                .spawn(move || {
-                    INDEX.set(index);
-                    runtime.block_on(stopped)
-                })?;
         }
+        let acceptor = start_thread("acceptor".to_owned(), 0, &stop)?;
         let descriptors =
             usize::try_from(rlimit::increase_nofile_limit(1 << 20)?).unwrap_or(usize::MAX);
         let max_sockets = descriptors
-            .saturating_sub(RESERVED + PER_RUNTIME * count)
+            .saturating_sub(RESERVED + PER_RUNTIME * (count + 1))
             .max(2);
         Ok(Self {
             workers,
+            acceptor,
             clients: Arc::default(),
             sockets: Arc::default(),
             max_sockets,
             _running: stop.drop_guard(),
         })
+    }
+
+    pub(super) fn acceptor(&self) -> &Handle {
+        &self.acceptor
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -167,4 +167,16 @@ impl Drop for Permit {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }
+}
+
+/// Starts a thread with a runtime of its own, which runs until `stop` is cancelled.
+fn start_thread(name: String, index: usize, stop: &CancellationToken) -> io::Result<Handle> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    let stopped = stop.clone().cancelled_owned();
+    std::thread::Builder::new().name(name).spawn(move || {
+        INDEX.set(index);
+        runtime.block_on(stopped);
+    })?;
+    Ok(handle)
 }

@@ -16,8 +16,8 @@ use crate::dialect::{ApiError, DialectName, ErrorKind, REPLY_KEYS};
 use crate::json::{Edits, JsonScanner, Node};
 use crate::net::body::{self, Response};
 use crate::net::{BufferError, Cut, Failure, Side, buffer_body};
-use crate::traffic::idempotency::{self, Risk};
-use crate::traffic::{Reply, Request, Routes, Secrets, retry_after};
+use crate::traffic::idempotency::Risk;
+use crate::traffic::{OwnError, Reply, Request, Routes, is_secret_name, public_query, retry_after};
 
 #[derive(Clone)]
 pub(crate) struct Recover {
@@ -50,7 +50,8 @@ impl Recover {
     where
         S: Service<Request, Response = Response, Error = Failure> + Clone,
     {
-        self.routes.identify(&mut request).await;
+        let path = request.public_path();
+        self.routes.identify(&mut request, &path).await;
         let mut rules = Vec::new();
         for (index, rule) in self.playbook.spec.rules.iter().enumerate() {
             rules.extend(
@@ -85,7 +86,7 @@ impl Recover {
         let (mut fallback, mut may_have_landed): (Option<(usize, &Rule)>, _) = (None, false);
         let reply = loop {
             let mut attempt = request.again(raw.clone());
-            attempt.context.notes().by_playbook = !episode.troubles.is_empty();
+            attempt.is_playbook_retry = !episode.troubles.is_empty();
             fallback.inspect(|(index, rule)| fall_back(&mut attempt, &request, *index, rule));
             let tried = try_once(inner.clone(), attempt, timeout).await;
             let Some(trouble) = tried.trouble else {
@@ -142,15 +143,9 @@ impl Recover {
 
 /// `None` for a request that is harmless to repeat. Otherwise, whether it has an idempotency key.
 fn is_idempotent(request: &Request) -> Option<bool> {
-    let notes = request.context.notes();
-    let operation = notes
-        .shape
-        .as_ref()
-        .map(|shape| shape.operation)
-        .unwrap_or_default();
-    let in_body = || idempotency::split_key(request.held()?.as_ref().ok()?);
-    (Risk::of(operation, &request.head.method, notes.idempotent) != Risk::Harmless)
-        .then(|| idempotency::key_in_head(&request.head).is_some() || in_body().is_some())
+    let operation = request.context.shape().unwrap_or_default().operation;
+    let risk = Risk::of(operation, &request.head.method, request.route.idempotent);
+    (risk != Risk::Harmless).then(|| request.has_idempotency_key())
 }
 
 fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rule) {
@@ -164,7 +159,7 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
             .ok()
             .and_then(|root| root.get("model"))
             .inspect(|name| edits.set_text(*name, model));
-        attempt.set_content(edits.apply().into());
+        attempt.set_content(edits.apply());
         // Gemini and Azure name it in the path.
         for (before, after) in [("/models/", ":"), ("/deployments/", "/")] {
             target = target.replace(
@@ -178,16 +173,14 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
             .head
             .headers
             .keys()
-            .filter(|name| {
-                Secrets::is_secret_name(name.as_str()) || name.as_str().starts_with("openai-")
-            })
+            .filter(|name| is_secret_name(name.as_str()) || name.as_str().starts_with("openai-"))
             .cloned()
             .collect();
         names
             .iter()
             .for_each(|name| drop(attempt.head.headers.remove(name)));
         attempt.head.headers.extend(rule.credentials());
-        (query, attempt.detour) = (Secrets::public_query(&query), Some(index));
+        (query, attempt.detour) = (public_query(&query), Some(index));
     }
     let mut parts = attempt.head.uri.clone().into_parts();
     parts.path_and_query = format!("{target}{}{query}", if query.is_empty() { "" } else { "?" })
@@ -207,7 +200,7 @@ where
         let media_type = body::media_type(reply.headers());
         let (is_json, shape) = (
             body::is_json(media_type),
-            context.notes().shape.clone().unwrap_or_default(),
+            context.shape().unwrap_or_default(),
         );
         let is_checkable = has_body
             && status != StatusCode::PARTIAL_CONTENT
@@ -215,12 +208,7 @@ where
             && (is_json || shape.awaits_answer());
         let trouble = match status.as_u16() {
             status @ 400.. => {
-                let _ = buffer_body(
-                    reply.body_mut(),
-                    context.limits.room(),
-                    std::future::pending(),
-                )
-                .await;
+                let _ = buffer_body(reply.body_mut(), context.memory(), std::future::pending).await;
                 Some(Trouble::Status(status))
             }
             200..300 if is_checkable => {
@@ -231,19 +219,16 @@ where
                 };
                 let flaw =
                     |content: Bytes| dialect.flaw(&JsonScanner::of(&content, REPLY_KEYS), is_json);
-                let is_flawed = match buffer_body(
-                    reply.body_mut(),
-                    context.limits.room(),
-                    std::future::pending(),
-                )
-                .await
-                {
-                    Ok(held) => Decoder::whole(reply.headers(), held, context.limits.body.0)
-                        .ok()
-                        .and_then(flaw)
-                        .is_some(),
-                    Err(why) => matches!(why, BufferError::Incomplete),
-                };
+                let is_flawed =
+                    match buffer_body(reply.body_mut(), context.memory(), std::future::pending)
+                        .await
+                    {
+                        Ok(held) => Decoder::whole(reply.headers(), held, context.limits().body.0)
+                            .ok()
+                            .and_then(flaw)
+                            .is_some(),
+                        Err(why) => matches!(why, BufferError::Incomplete),
+                    };
                 is_flawed.then_some(Trouble::Malformed)
             }
             _ => None,
@@ -257,9 +242,9 @@ where
     match finished {
         Some(Ok((reply, trouble))) => {
             let never_connected = reply
-                .headers()
-                .get("x-toxiagent-error")
-                .is_some_and(|code| code.as_bytes().starts_with(b"connect"));
+                .extensions()
+                .get()
+                .is_some_and(|OwnError(failure)| failure.is_unsent);
             Tried {
                 was_refused: never_connected
                     || matches!(reply.status().as_u16(), 400..500 | 503 | 529),

@@ -12,8 +12,8 @@ use super::forward::own_error;
 use crate::dialect::whole_seconds;
 use crate::net::body::Response;
 use crate::net::{Failure, Side};
-use crate::observe::{Admission, Guards, Slo};
-use crate::traffic::{Reply, Request};
+use crate::telemetry::{Admission, Slo};
+use crate::traffic::{Exchange, Lease, Reply, Request};
 
 #[derive(Clone)]
 pub(super) struct Breaker<S>(pub(super) S);
@@ -38,9 +38,7 @@ impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request>
             match slo.admit() {
                 Admission::Pass => {}
                 Admission::Spare => request.route.exempt = true,
-                Admission::Probe => request
-                    .context
-                    .at_end(move |exchange| slo.end_probe(exchange)),
+                Admission::Probe => request.context.add_lease(Probe(slo)),
                 Admission::Refuse { retry_after } => {
                     return Either::Right(Box::pin(refuse(request, slo, retry_after)));
                 }
@@ -64,4 +62,17 @@ async fn refuse(mut request: Request, slo: Arc<Slo>, retry_after: Duration) -> R
         .headers_mut()
         .insert(RETRY_AFTER, whole_seconds(retry_after).into());
     Ok(reply)
+}
+
+/// An extension of a request: the SLOs of its traffic that act when they are exhausted.
+#[derive(Clone)]
+pub(super) struct Guards(pub(super) Vec<Arc<Slo>>);
+
+/// The one request that an open circuit has let through. How it ends decides whether the circuit closes.
+struct Probe(Arc<Slo>);
+
+impl Lease for Probe {
+    fn settle(self: Box<Self>, exchange: &Exchange) {
+        self.0.end_probe(exchange);
+    }
 }

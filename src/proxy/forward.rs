@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderValue, StatusCode};
 use tower::Service;
 
+use super::inspect::Inspection;
 use super::plan::HttpPlan;
 use crate::dialect::{ApiError, ErrorKind, JSON, response};
-use crate::net::body::{self, Response};
+use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{Failure, Side};
-use crate::observe::count_tokens_before_toxics;
-use crate::traffic::{Reply, Request, RequestContext};
+use crate::traffic::{Capture, OwnError, Reply, Request, RequestContext, UpstreamReply};
 
 #[derive(Clone)]
 pub(super) struct Forward(pub(super) Arc<HttpPlan>);
@@ -27,21 +28,29 @@ impl Service<Request> for Forward {
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        let (plan, context) = (self.0.clone(), request.context.clone());
+        let plan = self.0.clone();
+        let context = request.context.clone();
         Box::pin(async move {
-            if let Some(recorder) = &plan.recorder {
-                Box::pin(recorder.listen(&mut request)).await;
-            }
-            match plan.upstream_for(&request).send(request).await {
-                Ok(reply) => {
-                    context.notes().upstream_status = Some(reply.status());
-                    Ok(context.finish_reply(count_tokens_before_toxics(reply, &context)))
-                }
+            let take = match &plan.recorder {
+                Some(recorder) => Box::pin(recorder.begin(&mut request)).await,
+                None => None,
+            };
+            let reply = match plan.upstream_for(&request).send(request).await {
+                Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
-                    Ok(own_error(failure, &context))
+                    return Ok(own_error(failure, &context));
                 }
-                Err(failure) => Err(failure),
-            }
+                Err(failure) => return Err(failure),
+            };
+            context.set_upstream_reply(UpstreamReply {
+                status: reply.status(),
+                tokens: None,
+            });
+            let reply = count_tokens_before_toxics(reply, &context);
+            Ok(match take {
+                Some(take) => take.record(reply),
+                None => reply,
+            })
         })
     }
 }
@@ -65,6 +74,45 @@ pub(super) fn own_error(failure: Failure, context: &RequestContext) -> Response 
     reply
         .headers_mut()
         .insert("x-toxiagent-error", HeaderValue::from_static(failure.code));
-    context.notes().failure = Some(failure);
+    reply.extensions_mut().insert(OwnError(failure));
     reply
+}
+
+/// Counts the tokens of a model's reply that a toxic may yet lose or damage, since the provider charges for them all
+/// the same. Other replies are counted as they leave.
+fn count_tokens_before_toxics(reply: Response, context: &Arc<RequestContext>) -> Response {
+    if !context.toxics.has_pending()
+        || !context
+            .shape()
+            .is_some_and(|shape| shape.operation.is_for_model())
+    {
+        return reply;
+    }
+    let (head, source) = reply.into_parts();
+    let counter = TokenCounter {
+        status: head.status,
+        inspection: Inspection::new(&head, context, Capture::Off),
+        context: context.clone(),
+    };
+    Response::from_parts(head, body::watch(source, None, counter))
+}
+
+struct TokenCounter {
+    status: StatusCode,
+    inspection: Inspection,
+    context: Arc<RequestContext>,
+}
+
+impl BodyObserver for TokenCounter {
+    /// The count is kept up to date, because the exchange may end before this body does.
+    fn data(&mut self, data: &Bytes) {
+        self.inspection.push(data);
+        let tokens = self.inspection.tokens(self.context.uploaded_bytes());
+        self.context.set_upstream_reply(UpstreamReply {
+            status: self.status,
+            tokens,
+        });
+    }
+
+    fn end(self, _: Option<&Failure>) {}
 }

@@ -10,11 +10,11 @@ use tower::{Service, ServiceExt};
 
 use crate::net::Failure;
 use crate::net::body::Response;
-use crate::observe::Observer;
 use crate::toxics::{
-    Action, Activation, Chaos, Direction, Flow, Installed, Next, shape_reply, shape_request,
+    Action, Activation, Chaos, Direction, Drawing, Flow, Installed, Next, ReplyHook, shape_reply,
+    shape_request,
 };
-use crate::traffic::{PathStart, Reply, Request, RequestContext, Secrets, Skip};
+use crate::traffic::{OwnError, PathStart, Redactor, Reply, Request, RequestContext, Skip};
 
 /// The only mark of an injected fault: the names of the toxics, with commas between.
 const MARK: &str = "x-toxiagent-toxic";
@@ -32,16 +32,10 @@ struct Armed {
     /// One for each toxic.
     starts: Vec<PathStart>,
     chaos: Chaos,
-    observer: Arc<Observer>,
 }
 
 impl<S> Inject<S> {
-    pub(super) fn new(
-        toxics: Arc<[Arc<Installed>]>,
-        chaos: Chaos,
-        observer: Arc<Observer>,
-        inner: S,
-    ) -> Self {
+    pub(super) fn new(toxics: Arc<[Arc<Installed>]>, chaos: Chaos, inner: S) -> Self {
         let starts = toxics
             .iter()
             .map(|toxic| toxic.spec.r#match.path_start())
@@ -51,7 +45,6 @@ impl<S> Inject<S> {
                 toxics,
                 starts,
                 chaos,
-                observer,
             }),
             inner,
         }
@@ -93,11 +86,21 @@ where
             return Either::Left(self.inner.call(request));
         };
         let (armed, next) = (self.armed.clone(), Next::new(self.inner.clone()));
-        armed.observer.watch_for_hang(&request);
+
         Either::Right(Box::pin(async move {
             inject(&armed.toxics[first..], armed.chaos, request, next).await
         }))
     }
+}
+
+/// A toxic that has been drawn for the request, and what it does.
+type Fired = (Activation, Arc<Action>);
+
+/// What the toxics want done once there is a reply.
+#[derive(Default)]
+struct OnReply {
+    hooks: Vec<ReplyHook>,
+    toxics: Vec<Fired>,
 }
 
 async fn inject(
@@ -107,111 +110,164 @@ async fn inject(
     next: Next,
 ) -> Reply {
     let context = request.context.clone();
-    let mut activations = draw(toxics, chaos, &mut request).await.into_iter();
     let upgrade = request
         .wants_upgrade()
         .then(|| Box::new(request.head_only()));
-    let mut on_reply = Vec::new();
-    let mut flow = Flow::Continue(request);
-    let mut reply = loop {
-        let mut request = match flow {
-            Flow::Break(reply) => break reply,
-            Flow::Continue(request) => request,
+    let mut on_reply = OnReply::default();
+    let fired = draw(toxics, chaos, &mut request, &mut on_reply).await;
+    let mut reply = apply_to_request(fired, request, next, &mut on_reply).await;
+
+    if let Some(mut request) = upgrade
+        && reply
+            .as_ref()
+            .is_ok_and(|reply| reply.status() != StatusCode::SWITCHING_PROTOCOLS)
+    {
+        Box::pin(draw_for_refused_upgrade(
+            toxics,
+            chaos,
+            &mut request,
+            &mut on_reply,
+        ))
+        .await;
+    }
+    for fired in on_reply.toxics {
+        reply = apply_to_reply(fired, reply).await;
+    }
+    reply.map(|reply| mark(reply, &context))
+}
+
+/// Every toxic takes its draw before any acts, so what one does cannot change another's luck.
+async fn draw(
+    toxics: &[Arc<Installed>],
+    chaos: Chaos,
+    request: &mut Request,
+    on_reply: &mut OnReply,
+) -> Vec<Fired> {
+    let is_upgrade = request.wants_upgrade();
+    let mut fired = Vec::new();
+    for toxic in toxics {
+        // The tunnel draws the wire toxics itself.
+        if is_upgrade && matches!(*toxic.action, Action::Wire(_)) {
+            continue;
+        }
+        match toxic.draw_for(chaos, request).await {
+            Drawing::Idle => {}
+            Drawing::Watching(hook) => on_reply.hooks.push(hook),
+            Drawing::Fired(mut activation, _) if is_upgrade => activation.skip(Skip::Upgraded),
+            Drawing::Fired(activation, action) => fired.push((activation, action)),
+        }
+    }
+    fired
+}
+
+/// A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
+async fn draw_for_refused_upgrade(
+    toxics: &[Arc<Installed>],
+    chaos: Chaos,
+    request: &mut Request,
+    on_reply: &mut OnReply,
+) {
+    for toxic in toxics
+        .iter()
+        .filter(|toxic| matches!(*toxic.action, Action::Wire(_)))
+    {
+        let Drawing::Fired(mut activation, action) = toxic.draw_for(chaos, request).await else {
+            continue;
         };
-        let Some(mut activation) = activations.next() else {
-            break next.oneshot(request).await;
+        match toxic.direction {
+            Direction::Upstream => activation.skip(Skip::Upgraded),
+            Direction::Downstream => on_reply.toxics.push((activation, action)),
+        }
+    }
+}
+
+/// Takes the request through its toxics in order, and then to the upstream, unless one of them answers first.
+async fn apply_to_request(
+    fired: Vec<Fired>,
+    mut request: Request,
+    next: Next,
+    on_reply: &mut OnReply,
+) -> Reply {
+    let mut fired = fired.into_iter();
+    let (reply, is_upstreams) = loop {
+        let Some((mut activation, action)) = fired.next() else {
+            break (next.oneshot(request).await, true);
         };
-        let toxic = activation.toxic.clone();
-        flow = match (&*toxic.action, toxic.direction) {
+        let flow = match (&*action, activation.toxic.direction) {
             (Action::Request(action), _) if action.deferred(&activation).is_none() => {
                 action.apply(activation, request, &next).await
             }
             (Action::Wire(action), Direction::Upstream) => {
                 shape_request(&**action, activation, request).await
             }
-            (action, _) => {
-                if let Some(action) = action.on_reply(&activation) {
-                    activation.secrets = Secrets::of(&request.head);
-                    if action.reads_prompt() && context.dialect().model().is_some() {
-                        activation.prompt = request.content().await.ok();
-                    }
-                }
-                on_reply.push(activation);
-                Flow::Continue(request)
+            _ => {
+                prepare_for_reply(&mut activation, &action, &mut request).await;
+                on_reply.toxics.push((activation, action));
+                continue;
             }
+        };
+        request = match flow {
+            Flow::Continue(request) => request,
+            Flow::ContinueWith(request, hook) => {
+                on_reply.hooks.push(hook);
+                request
+            }
+            Flow::StandIn(reply) => break (Ok(reply), true),
+            Flow::Break(reply) => break (reply, false),
         };
     };
-    activations.for_each(|mut activation| activation.skip(Skip::AlreadyAnswered));
-    // A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
-    if let Some(mut request) = upgrade.filter(|_| {
-        reply
-            .as_ref()
-            .is_ok_and(|reply| reply.status() != StatusCode::SWITCHING_PROTOCOLS)
-    }) {
-        for toxic in toxics
-            .iter()
-            .filter(|toxic| matches!(*toxic.action, Action::Wire(_)))
-        {
-            match toxic.draw_for(chaos, &mut request).await {
-                Some(mut activation) if toxic.direction == Direction::Upstream => {
-                    activation.skip(Skip::Upgraded)
-                }
-                activation => on_reply.extend(activation),
-            }
-        }
+    for (mut activation, _) in fired {
+        activation.skip(Skip::AlreadyAnswered);
     }
 
-    // The proxy's own error tells the user what is really wrong, so no toxic may hide it.
-    let upstream_failed = context.notes().failure.is_some();
-    for mut activation in on_reply {
-        let toxic = activation.toxic.clone();
-        reply = match (reply, &*toxic.action, toxic.action.on_reply(&activation)) {
-            (Ok(response), _, Some(action)) if !upstream_failed => {
-                Ok(action.apply(activation, response).await)
-            }
-            (Ok(response), Action::Wire(action), _) if !upstream_failed => {
-                shape_reply(&**action, activation, response).await
-            }
-            (reply, ..) => {
-                activation.skip(if upstream_failed {
-                    Skip::UpstreamFailed
-                } else {
-                    Skip::AlreadyAnswered
-                });
-                reply
-            }
-        };
+    let mut reply = reply?;
+    if is_upstreams && !is_own_error(&reply) {
+        for hook in on_reply.hooks.drain(..) {
+            reply = hook(reply);
+        }
     }
-    reply.map(|reply| mark(reply, &context))
+    Ok(reply)
 }
 
-/// Every toxic takes its draw before any acts, so what one does cannot change another's luck.
-async fn draw(toxics: &[Arc<Installed>], chaos: Chaos, request: &mut Request) -> Vec<Activation> {
-    let upgrading = request.wants_upgrade();
-    let mut activations = Vec::new();
-    for toxic in toxics {
-        // The tunnel draws the wire toxics itself.
-        if upgrading && matches!(*toxic.action, Action::Wire(_)) {
-            continue;
-        }
-        match toxic.draw_for(chaos, request).await {
-            Some(mut activation) if upgrading => activation.skip(Skip::Upgraded),
-            activation => activations.extend(activation),
+/// Gives a toxic on the reply what it needs of the request, which will be gone by its turn.
+async fn prepare_for_reply(activation: &mut Activation, action: &Action, request: &mut Request) {
+    let Some(action) = action.on_reply(activation) else {
+        return;
+    };
+    activation.redactor = Redactor::for_request(&request.head);
+    if action.reads_prompt() && request.context.dialect().model().is_some() {
+        activation.prompt = request.content().await.ok();
+    }
+}
+
+async fn apply_to_reply((mut activation, action): Fired, reply: Reply) -> Reply {
+    let reply = reply.inspect_err(|_| activation.skip(Skip::AlreadyAnswered))?;
+    // The proxy's own error tells the user what is really wrong, so no toxic may hide it.
+    if is_own_error(&reply) {
+        activation.skip(Skip::UpstreamFailed);
+        return Ok(reply);
+    }
+    if let Action::Wire(action) = &*action {
+        return shape_reply(&**action, activation, reply).await;
+    }
+    match action.on_reply(&activation) {
+        Some(action) => Ok(action.apply(activation, reply).await),
+        None => {
+            activation.skip(Skip::AlreadyAnswered);
+            Ok(reply)
         }
     }
-    activations
+}
+
+fn is_own_error(reply: &Response) -> bool {
+    reply.extensions().get::<OwnError>().is_some()
 }
 
 /// A stream's head leaves before its edit is made, so a toxic that is still at work is named too.
 fn mark(mut reply: Response, context: &RequestContext) -> Response {
-    let notes = context.notes();
-    let pending = notes
-        .skipped
-        .iter()
-        .filter(|toxic| toxic.pending)
-        .map(|toxic| &toxic.name);
-    let names = notes.toxics.iter().map(|toxic| &toxic.name).chain(pending);
+    let names = context.toxics.active_names();
     let names: Vec<_> = names
+        .iter()
         .map(|name| utf8_percent_encode(name, ESCAPED).to_string())
         .collect();
     if !names.is_empty()

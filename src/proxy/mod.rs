@@ -1,10 +1,13 @@
 //! Running proxies: the HTTP stack, the TCP relay, and changes to them while they run.
 
+mod analysis;
 mod breaker;
 mod forward;
 mod ingress;
 mod inject;
+mod inspect;
 mod plan;
+mod record;
 mod replica;
 mod running;
 mod server;
@@ -12,6 +15,7 @@ mod shared_state;
 mod spec;
 mod webhook;
 
+pub(crate) use analysis::Analysis;
 pub(crate) use plan::Environment;
 pub(crate) use replica::Replica;
 pub(crate) use running::{Proxy, ProxyView};

@@ -13,13 +13,13 @@ use crate::net::{Client, Dialer, Workers};
 use crate::playbook::Playbook;
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
-use crate::traffic::{Limits, Request, Routes};
+use crate::traffic::{Request, Resources, Routes};
 use crate::upstream::{Address, Cassette, Live, Mock, Recorder, Upstream};
 
 /// What all the proxies of one server share.
 #[derive(Clone)]
 pub(crate) struct Environment {
-    pub(crate) limits: Arc<Limits>,
+    pub(crate) resources: Arc<Resources>,
     /// Paths are relative to this.
     pub(crate) base: PathBuf,
     /// `None` when settings are only being checked.
@@ -151,7 +151,7 @@ impl Environment {
     }
 
     fn dialer(&self, origin: Uri) -> Dialer {
-        Dialer::new(origin, self.limits.net(), self.workers.clone())
+        Dialer::new(origin, self.resources.limits.net(), self.workers.clone())
     }
 
     fn acceptor(&self, settings: Option<&Tls>) -> Result<Option<TlsAcceptor>, String> {

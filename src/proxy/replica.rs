@@ -54,8 +54,8 @@ impl Replica {
     pub(crate) async fn new(url: &str, server: Arc<Mutex<Server>>) -> Result<Self, String> {
         let (own, store) = {
             let server = server.lock().await;
-            let store = server.environment.limits.store.clone();
-            server.observer.watch_store(store.clone());
+            let store = server.environment.resources.store.clone();
+            server.analysis.telemetry.watch_store(store.clone());
             (shared_state_of(&server), store)
         };
         let (shared, unsent, refused) = Default::default();

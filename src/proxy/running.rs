@@ -7,24 +7,25 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
-use tower::ServiceBuilder;
 
+use super::analysis::Analysis;
 use super::breaker::Breaker;
 use super::forward::Forward;
 use super::inject::Inject;
 use super::plan::{Plan, check_fit};
+use super::record::{Record, Setup};
 use super::spec::ProxySpec;
-use crate::observe::{Observe, ObserveLayer, Observer, ProxyMeters};
 use crate::playbook::Recover;
 use crate::settings::Invalid;
+use crate::telemetry::ProxyMeters;
 use crate::toxics::{Chaos, Installed, ToxicSpec, ToxicView};
-use crate::traffic::Limits;
+use crate::traffic::Resources;
 use crate::upstream::Address;
 
 pub(crate) struct Proxy {
     pub(crate) name: Arc<str>,
-    pub(super) limits: Arc<Limits>,
-    pub(super) observer: Arc<Observer>,
+    pub(super) resources: Arc<Resources>,
+    pub(super) analysis: Arc<Analysis>,
     /// Each request takes one of these and keeps it, so a change never waits on traffic.
     pub(super) current: ArcSwap<Snapshot>,
     /// The admin API and a scenario may change it at once.
@@ -47,7 +48,8 @@ pub(super) struct Snapshot {
     pub(super) active: Arc<[Arc<Installed>]>,
     pub(super) meters: ProxyMeters,
     pub(super) superseded: CancellationToken,
-    pub(super) stack: Option<Observe<Breaker<Inject<Forward>>>>,
+    /// The stages of an HTTP request, in the order that it meets them. `None` for raw TCP.
+    pub(super) stack: Option<Record<Breaker<Inject<Forward>>>>,
     pub(super) recover: Option<Recover>,
 }
 
@@ -61,7 +63,7 @@ pub(crate) struct ProxyView {
 }
 
 impl Snapshot {
-    fn new(settings: Settings, observer: &Arc<Observer>) -> Self {
+    fn new(settings: Settings, analysis: &Arc<Analysis>) -> Self {
         let Settings {
             spec,
             plan,
@@ -71,7 +73,8 @@ impl Snapshot {
         let upstream = Address::parse(&spec.upstream)
             .map(|address| address.to_string())
             .unwrap_or_default();
-        let meters = observer
+        let meters = analysis
+            .telemetry
             .meters
             .for_proxy(&spec.name, &spec.listen, &upstream);
         let active: Arc<[_]> = toxics
@@ -79,27 +82,22 @@ impl Snapshot {
             .filter(|toxic| chaos.enabled && toxic.spec.enabled)
             .cloned()
             .collect();
-        let stack = match plan {
-            Plan::Tcp(_) => None,
-            Plan::Http(plan) => Some(
-                ServiceBuilder::new()
-                    .layer(ObserveLayer::new(
-                        observer.clone(),
-                        plan.routes.clone(),
-                        meters.bytes.clone(),
-                    ))
-                    .layer_fn(Breaker)
-                    .layer_fn(|inner| Inject::new(active.clone(), *chaos, observer.clone(), inner))
-                    .service(Forward(plan.clone())),
-            ),
-        };
-        let recover = match plan {
-            Plan::Http(plan) => plan
+        let mut stack = None;
+        let mut recover = None;
+        if let Plan::Http(plan) = plan {
+            let setup = Setup {
+                analysis: analysis.clone(),
+                routes: plan.routes.clone(),
+                bytes: meters.bytes.clone(),
+                has_toxics: !active.is_empty(),
+            };
+            let inject = Inject::new(active.clone(), *chaos, Forward(plan.clone()));
+            stack = Some(Record::new(setup, Breaker(inject)));
+            recover = plan
                 .playbook
                 .clone()
-                .map(|playbook| Recover::new(playbook, plan.routes.clone(), chaos.seed)),
-            Plan::Tcp(_) => None,
-        };
+                .map(|playbook| Recover::new(playbook, plan.routes.clone(), chaos.seed));
+        }
         Self {
             settings,
             active,
@@ -114,15 +112,15 @@ impl Snapshot {
 impl Proxy {
     pub(super) fn new(
         settings: Settings,
-        limits: Arc<Limits>,
-        observer: Arc<Observer>,
+        resources: Arc<Resources>,
+        analysis: Arc<Analysis>,
     ) -> Arc<Self> {
         let name = settings.spec.name.as_str().into();
         Arc::new(Self {
             name,
-            limits,
-            current: ArcSwap::from_pointee(Snapshot::new(settings, &observer)),
-            observer,
+            resources,
+            current: ArcSwap::from_pointee(Snapshot::new(settings, &analysis)),
+            analysis,
             changing: Mutex::default(),
         })
     }
@@ -201,7 +199,7 @@ impl Proxy {
         let _alone = self.changing.lock();
         let mut settings = self.settings();
         edit(&mut settings);
-        let snapshot = Arc::new(Snapshot::new(settings, &self.observer));
+        let snapshot = Arc::new(Snapshot::new(settings, &self.analysis));
         let staying: std::collections::HashSet<_> =
             snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
         let earlier = self.current.swap(snapshot);

@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::analysis::Analysis;
 use super::plan::{Environment, Plan, check_fit, install_toxics};
 use super::running::{Proxy, Settings};
 use super::shared_state::SharedState;
 use super::spec::ProxySpec;
 use super::webhook;
 use crate::net::{Listener, Stop};
-use crate::observe::{Exit, Observer};
 use crate::settings::Invalid;
 use crate::toxics::{Chaos, Installed, ToxicSpec, forget_usage};
 
 pub(crate) struct Server {
     pub(crate) environment: Environment,
-    pub(crate) observer: Arc<Observer>,
+    pub(crate) analysis: Arc<Analysis>,
     /// What its config says of all that replicas share.
     pub(crate) declared: SharedState,
     chaos: Chaos,
@@ -50,10 +50,10 @@ pub(crate) enum Refusal {
 pub(crate) struct Prepared(Settings);
 
 impl Server {
-    pub(crate) fn new(environment: Environment, observer: Arc<Observer>, chaos: Chaos) -> Self {
+    pub(crate) fn new(environment: Environment, analysis: Arc<Analysis>, chaos: Chaos) -> Self {
         Self {
             environment,
-            observer,
+            analysis,
             declared: SharedState::default(),
             chaos,
             automatic_slos: false,
@@ -111,8 +111,8 @@ impl Server {
             .inspect(|listener| settings.spec.listen = listener.address.to_string());
         let proxy = Proxy::new(
             settings,
-            self.environment.limits.clone(),
-            self.observer.clone(),
+            self.environment.resources.clone(),
+            self.analysis.clone(),
         );
         let listening = listener.map(|listener| self.accept(listener, &proxy));
         self.proxies.insert(
@@ -222,9 +222,9 @@ impl Server {
             .settings()
             .toxics
             .iter()
-            .filter(|toxic| toxic.r#type == "usage_limit" && is_removed(&toxic.name))
+            .filter(|toxic| toxic.uses_store() && is_removed(&toxic.name))
         {
-            forget_usage(&self.environment.limits.store, &proxy.name, &toxic.name).await;
+            forget_usage(&self.environment.resources.store, &proxy.name, &toxic.name).await;
         }
     }
 
@@ -241,10 +241,8 @@ impl Server {
         Ok(())
     }
 
-    /// Removes every toxic, switches every proxy on, closes circuits and ends open calls.
+    /// Removes every toxic, and switches every proxy on.
     pub(crate) async fn reset(&mut self) -> Result<(), Refusal> {
-        self.observer.conclude(&Exit::Stopped);
-        self.observer.slos.rearm();
         for proxy in self.proxies() {
             self.forget_usage(proxy, |_| true).await;
             proxy.change(|settings| settings.toxics.clear());
@@ -289,7 +287,7 @@ impl Server {
         let is_http = |proxy: &&Arc<Proxy>| {
             wanted && matches!(proxy.current.load().settings.plan, Plan::Http(_))
         };
-        self.observer.slos.keep_automatic(
+        self.analysis.telemetry.slos.keep_automatic(
             &self
                 .proxies()
                 .filter(is_http)
@@ -300,8 +298,9 @@ impl Server {
 
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
-        self.observer.upkeep();
-        self.observer
+        self.analysis.tick();
+        self.analysis
+            .telemetry
             .slos
             .notices()
             .into_iter()
@@ -320,7 +319,7 @@ impl Server {
             .values_mut()
             .filter_map(|entry| entry.listening.take())
             .collect();
-        let grace = self.environment.limits.drain_timeout.0;
+        let grace = self.environment.resources.limits.drain_timeout.0;
         async move {
             drop(
                 futures_util::future::join_all(stops.iter().map(|stop| stop.shut_down(grace)))
@@ -333,7 +332,7 @@ impl Server {
         let proxy = proxy.clone();
         listener.accept(
             self.environment.workers.clone(),
-            proxy.limits.net(),
+            proxy.resources.limits.net(),
             move |socket| proxy.clone().serve(socket),
         )
     }

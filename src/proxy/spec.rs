@@ -15,7 +15,7 @@ use crate::net::tls::UpstreamTls;
 use crate::playbook::{self, Playbook};
 use crate::settings::{self, Invalid, is_default};
 use crate::toxics::{ToxicSpec, free_name};
-use crate::traffic::{RouteSpec, Secrets};
+use crate::traffic::{RouteSpec, is_secret_name};
 use crate::upstream::{Address, MockSpec};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -245,7 +245,7 @@ impl ProxySpec {
 /// An agent's name goes into the journal, so it cannot come from a header that holds a credential.
 pub(crate) fn check_agent_header(name: &str) -> Result<HeaderName, Invalid> {
     let header = match HeaderName::try_from(name) {
-        _ if Secrets::is_secret_name(name) && !name.to_ascii_lowercase().ends_with("-id") => {
+        _ if is_secret_name(name) && !name.to_ascii_lowercase().ends_with("-id") => {
             Err("may hold a credential, which must not be recorded: use another header")
         }
         Ok(header) => Ok(header),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::Method;
 use tracing::warn;
 
-use crate::observe::Notice;
+use crate::telemetry::Notice;
 use crate::upstream::Caller;
 
 const TIMEOUT: Duration = Duration::from_secs(5);

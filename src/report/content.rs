@@ -8,8 +8,8 @@ use super::page::{Block, Page};
 use super::sweep;
 use super::text::{counted, millis, mttr, percent};
 use crate::experiment::faults::PlannedFault;
-use crate::experiment::{Check, Failure, Judged, Learned, Ran, Results, Verdict, Work};
-use crate::observe::{Finding, Severity};
+use crate::experiment::{Check, Failure, Judged, Learned, Ran, Results, Work};
+use crate::judge::{Finding, Severity, Verdict};
 use crate::scenario::{Measures, Report};
 
 pub(super) fn page(results: &Results, replay_with: &str) -> Page {

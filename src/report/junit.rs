@@ -4,8 +4,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::content::{describe, explain};
 use super::text::percent;
-use crate::experiment::{Check, Results, Verdict, Work};
-use crate::observe::Severity;
+use crate::experiment::{Check, Results, Work};
+use crate::judge::{Severity, Verdict};
 
 /// Its name, what it found, and whether that fails the run. `None` if it was skipped.
 type Case = (String, String, Option<bool>);

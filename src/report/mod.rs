@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::experiment::{Results, Work, write_atomically};
+use crate::experiment::{Results, Work, write_json, write_text};
 
 pub(crate) use page::table;
 
@@ -23,21 +23,14 @@ pub(crate) fn summary(results: &Results, replay_with: &str) -> String {
 
 pub(crate) fn write(results: &Results, folder: &Path, replay_with: &str) -> Result<(), String> {
     let page = content::page(results, replay_with);
-    let mut files = vec![
-        ("report.md", page.to_markdown()),
-        ("report.html", html::render(&page)),
-        ("junit.xml", junit::render(results)?),
-    ];
+    write_text(&folder.join("report.md"), &page.to_markdown())?;
+    write_text(&folder.join("report.html"), &html::render(&page))?;
+    write_text(&folder.join("junit.xml"), &junit::render(results)?)?;
     if let Work::Sweep(own) = &results.work {
+        write_text(&folder.join("raw_results.csv"), &sweep::csv(&own.rows)?)?;
         let metrics = json!({"version": 1, "seed": results.seed, "rates": own.design.rates, "trials": own.design.trials, "cells": own.cells});
-        files.extend([
-            ("raw_results.csv", sweep::csv(&own.rows)?),
-            ("aggregated_metrics.json", format!("{metrics:#}\n")),
-        ]);
+        write_json(&folder.join("aggregated_metrics.json"), metrics)?;
     }
-    // Last, so that a folder that has it has the rest.
-    files.push((Results::FILE, format!("{:#}\n", json!(results))));
-    files
-        .iter()
-        .try_for_each(|(name, text)| write_atomically(&folder.join(name), text.as_bytes()))
+    // It comes last, so that a folder that has it has the rest.
+    write_json(&folder.join(Results::FILE), json!(results))
 }

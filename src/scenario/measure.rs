@@ -6,10 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::observe::{EndedCall, Ending, Sample, format_duration};
 use crate::settings::{self, Invalid};
-use crate::traffic::Exchange;
-use crate::units::{Rate, Span};
+use crate::traffic::{CallEnding, EndedCall, Exchange, Sample};
+use crate::units::{Rate, Span, format_duration};
 
 /// Past this many durations, every second one is dropped, and from then on only every second one is kept.
 const MAX_DURATIONS: usize = 20_000;
@@ -104,7 +103,7 @@ impl Tally {
     pub(crate) fn count_call(&mut self, call: &EndedCall) {
         self.counts.calls += 1;
         self.count_share(1, &call.sample);
-        if call.ending != Ending::Ok && call.sample.succeeded.is_some() {
+        if call.ending != CallEnding::Ok && call.sample.succeeded.is_some() {
             let took = call.recovery.map(millis);
             let own = Recovery {
                 failed: 1,

@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::measure::{Bound, Measure, Measures, Tally};
 use super::spec::{Phase, Scenario, Severity, bounds};
-use crate::observe::{EndedCall, Listener, Observer, Sample, Traits};
 use crate::proxy::{Proxy, Refusal, Server};
 use crate::settings::Invalid;
+use crate::telemetry::{Telemetry, TrafficListener};
 use crate::toxics::{Installed, ToxicSpec, free_name};
-use crate::traffic::Exchange;
+use crate::traffic::{EndedCall, Exchange, Sample, Traits};
 
 /// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
 const MIN_EVENTS_TO_ABORT: u64 = 5;
@@ -28,7 +28,7 @@ const LISTENS_ON: Duration = Duration::from_secs(60);
 pub(crate) struct Run {
     scenario: Scenario,
     abort_if: Vec<Bound>,
-    observer: Arc<Observer>,
+    telemetry: Arc<Telemetry>,
     progress: Mutex<Progress>,
 }
 
@@ -101,14 +101,10 @@ pub(crate) struct Reading {
 impl Run {
     /// `scenario` has been checked.
     pub(crate) fn start(mut scenario: Scenario, server: &Server) -> Result<Arc<Self>, Refusal> {
-        let (observer, proxies) = (
-            server.observer.clone(),
-            server.proxies().cloned().collect::<Vec<_>>(),
-        );
-        let mut toxics = scenario
-            .toxics
-            .iter()
-            .chain(scenario.phases.iter().flat_map(|phase| &phase.toxics));
+        let telemetry = server.analysis.telemetry.clone();
+        let proxies: Vec<_> = server.proxies().cloned().collect();
+        let of_phases = scenario.phases.iter().flat_map(|phase| &phase.toxics);
+        let mut toxics = scenario.toxics.iter().chain(of_phases);
         if let Some(toxic) = toxics.find(|toxic| !proxies.iter().any(|proxy| suits(toxic, proxy))) {
             return Err(Invalid::new(format!(
                 "no proxy suits the scenario's `{}` toxic",
@@ -119,7 +115,7 @@ impl Run {
         if scenario
             .slos
             .iter()
-            .any(|slo| observer.slos.get(&slo.name).is_some())
+            .any(|slo| telemetry.slos.get(&slo.name).is_some())
         {
             return Err(Refusal::Exists(
                 "an SLO with the name of one of the scenario's",
@@ -134,7 +130,7 @@ impl Run {
         scenario
             .slos
             .iter()
-            .for_each(|slo| drop(observer.slos.put(slo.clone())));
+            .for_each(|slo| drop(telemetry.slos.put(slo.clone())));
         let mut progress = Progress {
             state: State::Running,
             aborted_by: None,
@@ -152,11 +148,11 @@ impl Run {
         let run = Arc::new(Self {
             abort_if: bounds(&scenario.abort_if)?,
             scenario,
-            observer,
+            telemetry,
             progress: Mutex::new(progress),
         });
         run.next_phase(&mut run.progress.lock());
-        run.observer.listen(run.clone());
+        run.telemetry.listen(run.clone());
         Ok(run)
     }
 
@@ -186,7 +182,7 @@ impl Run {
             .finished
             .is_some_and(|finished| finished.elapsed() > LISTENS_ON)
         {
-            self.observer.stop_listening(self);
+            self.telemetry.stop_listening(self);
         }
         let (Some(phase), Some((started, tally))) =
             (self.current(progress), progress.phases.last())
@@ -234,7 +230,7 @@ impl Run {
     /// Stops it, and lets go of the server.
     pub(crate) fn dismiss(&self) {
         self.stop();
-        self.observer.stop_listening(self);
+        self.telemetry.stop_listening(self);
     }
 
     pub(crate) fn report(&self) -> Report {
@@ -313,7 +309,7 @@ impl Run {
             self.scenario
                 .slos
                 .iter()
-                .for_each(|slo| self.observer.slos.remove(&slo.name));
+                .for_each(|slo| self.telemetry.slos.remove(&slo.name));
             (progress.state, progress.finished, progress.proxies) =
                 (state, Some(Instant::now()), Vec::new());
         }
@@ -340,7 +336,7 @@ impl Run {
             self.scenario.slos.is_empty() || self.scenario.slos.iter().any(|slo| slo.name == name)
         };
         let remaining = self
-            .observer
+            .telemetry
             .slos
             .views()
             .into_iter()
@@ -432,7 +428,7 @@ impl Progress {
     }
 }
 
-impl Listener for Run {
+impl TrafficListener for Run {
     /// The step is taken here, and not on a timer, so that a phase has exactly its number of requests.
     fn arrival(&self) -> Option<CancellationToken> {
         let progress = &mut *self.progress.lock();

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Bound, Measure};
-use crate::observe::SloSpec;
 use crate::settings::{self, Document, Invalid, Within, check_name, check_unique, unknown_name};
+use crate::telemetry::SloSpec;
 use crate::toxics::{Installed, ToxicSpec};
 use crate::units::Span;
 

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
 use super::invalid::{Invalid, Step};
+use super::text::whole_number;
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
 
@@ -47,7 +48,7 @@ impl FileError {
 
 /// Refuses a file of another kind, or of a newer format, before its keys are complained of one by one.
 pub(crate) fn check_version(value: &Value, kind: &str, known: u64) -> Result<(), Invalid> {
-    match value["version"].as_u64() {
+    match whole_number(&value["version"]) {
         Some(version) if (1..=known).contains(&version) => Ok(()),
         Some(version @ 1..) => Err(Invalid::new(format!(
             "this {kind} is of version {version}, and this toxiagent reads up to {known}: upgrade it"

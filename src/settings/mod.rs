@@ -15,7 +15,7 @@ pub(crate) use expand::expand_variables;
 pub(crate) use invalid::{Invalid, Within, unknown_name};
 pub(crate) use one_or_many::OneOrMany;
 pub(crate) use reader::{read, read_tolerantly};
-pub(crate) use text::{set_dotted, shell_word, typed};
+pub(crate) use text::{set_dotted, shell_word, typed, whole_number};
 
 /// Refuses a blank name, and one with characters that would garble a terminal or a log.
 pub(crate) fn check_name(name: &str) -> Result<(), Invalid> {

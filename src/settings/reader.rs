@@ -1,7 +1,7 @@
 //! A serde reader over a JSON value.
 //!
 //! Unlike serde_json's own, it ignores the case of keys and of named choices, takes `null` as "not
-//! set", reads a number where text is wanted, and says where an error is.
+//! set", reads a number as text and text as a number where that is wanted, and says where an error is.
 
 use std::cell::RefCell;
 
@@ -11,6 +11,7 @@ use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::Value;
 
 use super::invalid::{Invalid, Within, unknown_name};
+use super::text::whole_number;
 
 /// Reads settings, and refuses any unknown key.
 pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Invalid> {
@@ -57,7 +58,7 @@ impl<'a> Reader<'a> {
     }
 
     fn whole<'de, V: Visitor<'de>>(self, max: u64, visitor: V) -> Result<V::Value, Invalid> {
-        match self.value.as_u64() {
+        match whole_number(self.value) {
             Some(number) if number <= max => visitor.visit_u64(number),
             Some(number) => Err(Invalid::new(format!("`{number}` is too large"))),
             None => Err(self.expected("a whole number, 0 or more")),
@@ -82,7 +83,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
         match (
             self.value,
-            self.value.as_str().map(str::to_lowercase).as_deref(),
+            self.value
+                .as_str()
+                .map(|text| text.trim().to_lowercase())
+                .as_deref(),
         ) {
             (Value::Bool(true), _) | (_, Some("true" | "yes" | "on")) => visitor.visit_bool(true),
             (Value::Bool(false), _) | (_, Some("false" | "no" | "off")) => {
@@ -94,6 +98,14 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     fn deserialize_u16<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
         self.whole(u16::MAX.into(), visitor)
+    }
+
+    fn deserialize_u8<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        self.whole(u8::MAX.into(), visitor)
+    }
+
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        self.whole(u32::MAX.into(), visitor)
     }
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Invalid> {
@@ -210,7 +222,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     forward_to_deserialize_any! {
-        i8 i16 i32 i64 i128 u8 u32 u128 f32 char bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
+        i8 i16 i32 i64 i128 u128 f32 char bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
     }
 }
 

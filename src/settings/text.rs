@@ -52,3 +52,10 @@ pub(crate) fn shell_word(text: &str) -> String {
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
+
+/// A whole number, quoted or not. YAML needs the quotes around a variable inside `{…}`.
+pub(crate) fn whole_number(value: &Value) -> Option<u64> {
+    value
+        .as_u64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+}

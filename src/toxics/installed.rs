@@ -1,43 +1,40 @@
-//! A toxic on a running proxy: its checked settings, its counts, and its draws.
+//! A toxic on a running proxy: its state, and what it does.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Duration;
 
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::engine::{Action, Activation, Chaos, Direction, Draw, DrawBy, History, ToxicSpec};
+use super::engine::{
+    Action, Activation, Chaos, Direction, DrawBy, History, ReplyHook, ToxicSpec, ToxicState,
+};
 use super::presets;
 use super::registry::{Built, Entry};
-use crate::net::Permit;
+use crate::net::Cut;
 use crate::settings::{Invalid, Within, check_name};
-use crate::traffic::{Inside, Request, RequestContext, Selector, Skip};
+use crate::traffic::{Request, RequestContext, Skip};
 
-/// It never changes. A change makes a new one, and releases this one.
+/// It is never changed. A change makes a new one, and releases this one.
 pub(crate) struct Installed {
-    /// With its name and every default filled in.
-    pub(crate) spec: ToxicSpec,
-    pub(crate) name: Arc<str>,
-    pub(crate) r#type: &'static str,
-    pub(crate) direction: Direction,
+    state: Arc<ToxicState>,
     pub(crate) action: Arc<Action>,
-    inside: Option<Inside>,
-    pub(super) counts: Arc<Counts>,
-    pub(super) released: CancellationToken,
+    /// For a toxic whose action is a choice, the toxics that it chooses from.
+    choices: Arc<[Self]>,
 }
 
-/// Shared by a toxic's successive versions.
-pub(super) struct Counts {
-    matched: AtomicU64,
-    pub(super) injected: AtomicU64,
-    pub(super) skipped: AtomicU64,
-    active: Arc<AtomicUsize>,
-    pub(super) history: Mutex<History>,
+/// What a toxic makes of a request before any toxic acts.
+pub(crate) enum Drawing {
+    /// The toxic does not match the request, or was not drawn.
+    Idle,
+    /// The toxic was not drawn, but wants to see the reply.
+    Watching(ReplyHook),
+    Fired(Activation, Arc<Action>),
 }
 
 /// A toxic as the admin API shows it.
@@ -70,47 +67,39 @@ impl Installed {
         check_name(&spec.name)?;
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
+
         let attributes = Value::Object(std::mem::take(&mut spec.attributes));
+        let ignored = ignored.filter(|_| entry.classic);
         let Built {
             action,
             attributes,
             inside,
-        } = (entry.build)(&attributes, direction, ignored.filter(|_| entry.classic))
+        } = (entry.build)(&attributes, direction, ignored).within("attributes")?;
+        let choices = install_choices(&action)
+            .within("toxics")
             .within("attributes")?;
-        Selector {
-            only: &spec.r#match,
-            except: &spec.except,
-            inside,
-        }
-        .check(&[])?;
-        if matches!(action, Action::Reply(_)) && direction == Direction::Upstream {
-            return Err(Invalid::new(format!(
-                "`{}` edits replies, so it must be `downstream`",
-                entry.name
-            ))
-            .at("stream"));
-        }
         spec.r#type = entry.name.to_owned();
         spec.attributes = attributes.as_object().cloned().unwrap_or_default();
-        let (name, action) = (spec.name.as_str().into(), Arc::new(action));
-        Ok(Self {
+
+        let state = ToxicState {
+            name: spec.name.as_str().into(),
             spec,
-            name,
             r#type: entry.name,
             direction,
-            action,
             inside,
-            counts: Counts::new(),
+            counts: Arc::default(),
             released: CancellationToken::new(),
-        })
-    }
-
-    pub(crate) fn selector(&self) -> Selector<'_> {
-        Selector {
-            only: &self.spec.r#match,
-            except: &self.spec.except,
-            inside: self.inside,
+        };
+        state.selector().check(&[])?;
+        if matches!(action, Action::Reply(_)) && direction == Direction::Upstream {
+            let message = format!("`{}` edits replies, so it must be `downstream`", entry.name);
+            return Err(Invalid::new(message).at("stream"));
         }
+        Ok(Self {
+            state: Arc::new(state),
+            action: Arc::new(action),
+            choices,
+        })
     }
 
     /// Refuses what has no meaning on a raw TCP connection.
@@ -128,9 +117,9 @@ impl Installed {
 
     /// Takes over from an earlier version. A new `when` counts from scratch, and switching on restarts its clock.
     pub(crate) fn succeeding(mut self, earlier: &Self) -> Self {
-        self.counts = earlier.counts.clone();
+        Arc::make_mut(&mut self.state).counts = earlier.counts.clone();
         if self.spec.when != earlier.spec.when {
-            *self.counts.history.lock() = History::new();
+            *self.counts.history.lock() = History::default();
         } else if self.spec.enabled && !earlier.spec.enabled {
             self.counts.history.lock().since = Instant::now();
         }
@@ -139,52 +128,39 @@ impl Installed {
 
     /// The same toxic holding nothing, and with `restart`, having seen nothing.
     pub(crate) fn renewed(&self, restart: bool) -> Self {
+        let mut state = ToxicState::clone(self);
+        state.released = CancellationToken::new();
+        if restart {
+            state.counts = Arc::default();
+        }
         Self {
-            spec: self.spec.clone(),
-            name: self.name.clone(),
+            state: Arc::new(state),
             action: self.action.clone(),
-            counts: if restart {
-                Counts::new()
-            } else {
-                self.counts.clone()
-            },
-            released: CancellationToken::new(),
-            ..*self
+            choices: self.choices.clone(),
         }
     }
 
-    /// Lets go of all that it holds: delayed bytes flow, and hung requests end.
-    pub(crate) fn release(&self) {
-        self.released.cancel();
+    /// See [`RequestToxic::uses_store`](super::engine::RequestToxic::uses_store).
+    pub(crate) fn uses_store(&self) -> bool {
+        matches!(&*self.action, Action::Request(action) if action.uses_store())
     }
 
-    /// Whether `other` is a version of this same toxic.
-    pub(crate) fn is_version_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.counts, &other.counts)
-    }
-
-    /// When a connection that stays open has to take a new draw, because of the toxic's schedule.
-    pub(crate) fn next_edge(&self) -> Option<Instant> {
-        self.spec
-            .when
-            .next_edge(&self.counts.history.lock(), Instant::now())
-    }
-
-    pub(crate) fn has_fired(&self) -> bool {
-        self.counts.injected.load(Relaxed) > 0
+    /// Whether the toxic can leave a client with no reply, on an open connection, for longer than `patience`.
+    pub(crate) fn hangs_beyond(&self, patience: Duration) -> bool {
+        let Action::Wire(action) = &*self.action else {
+            return false;
+        };
+        action.loss().is_some_and(|loss| {
+            loss.cut == Cut::Close && loss.after.is_none_or(|after| after > patience)
+        })
     }
 
     pub(crate) fn view(&self) -> ToxicView {
-        let Counts {
-            matched,
-            injected,
-            skipped,
-            ..
-        } = &*self.counts;
+        let counts = &self.counts;
         let stats = Stats {
-            matched: matched.load(Relaxed),
-            injected: injected.load(Relaxed),
-            skipped: skipped.load(Relaxed),
+            matched: counts.matched.load(Relaxed),
+            injected: counts.injected.load(Relaxed),
+            skipped: counts.skipped.load(Relaxed),
         };
         ToxicView {
             spec: self.spec.clone(),
@@ -193,114 +169,95 @@ impl Installed {
     }
 
     /// Matches a request and takes its draw.
-    pub(crate) async fn draw_for(
-        self: &Arc<Self>,
-        chaos: Chaos,
-        request: &mut Request,
-    ) -> Option<Activation> {
-        let Some(selected) = self.selector().selects(request).await else {
-            // Whether it matches is in a body that cannot be read, and that must not pass in silence.
-            let reason = request
-                .held()?
-                .as_ref()
-                .err()
-                .map_or(Skip::Incomplete, |why| (*why).into());
-            Activation::undrawn(self.clone(), request.context.clone()).skip(reason);
-            return None;
-        };
-        if !selected {
-            return None;
+    pub(crate) async fn draw_for(&self, chaos: Chaos, request: &mut Request) -> Drawing {
+        match self.selector().selects(request).await {
+            Some(true) => {}
+            Some(false) => return Drawing::Idle,
+            None => {
+                // Whether the toxic matches is in a body that cannot be read, and that must not pass in silence.
+                let reason = match request.held() {
+                    Some(Err(error)) => Skip::from(*error),
+                    _ => Skip::Incomplete,
+                };
+                Activation::undrawn(self.state.clone(), request.context.clone()).skip(reason);
+                return Drawing::Idle;
+            }
         }
         let mut choices = Vec::new();
-        if let Action::Choice(all) = &*self.action {
-            for choice in all {
-                choices.extend(
-                    choice
-                        .selector()
-                        .selects(request)
-                        .await
-                        .filter(|selected| *selected)
-                        .map(|_| choice),
-                );
+        for choice in self.choices.iter() {
+            if choice.selector().selects(request).await == Some(true) {
+                choices.push(choice);
             }
-            choices.first()?;
         }
-        let fingerprint = match self.spec.when.draw {
+        if choices.is_empty() && !self.choices.is_empty() {
+            return Drawing::Idle;
+        }
+
+        let content = match self.spec.when.draw {
             DrawBy::Sequence => None,
-            DrawBy::Content => Some(Box::pin(request.fingerprint()).await),
+            DrawBy::Content => Some(Box::pin(request.seed()).await),
         };
-        let mut activation = self.draw(chaos, &request.proxy, fingerprint, &request.context);
-        if let Some(activation) = activation.as_mut().filter(|_| !choices.is_empty()) {
-            let choice = activation.dice(u64::MAX).pick(&choices).renewed(false);
-            activation.hand_to(Self {
-                counts: self.counts.clone(),
-                released: self.released.clone(),
-                ..choice
-            });
+        let Some(mut activation) = self.draw(chaos, &request.proxy, content, &request.context)
+        else {
+            return self.pass(request).await;
+        };
+        if choices.is_empty() {
+            return Drawing::Fired(activation, self.action.clone());
         }
-        if let (None, Action::Request(action)) = (&activation, &*self.action) {
-            if action.insists(request) {
-                return Some(Activation::undrawn(self.clone(), request.context.clone()));
-            }
-            action.pass(request).await;
-        }
-        activation
+        let choice = activation.dice(u64::MAX).pick(&choices);
+        activation.hand_to(choice);
+        Drawing::Fired(activation, choice.action.clone())
     }
 
-    /// Takes the draw for one matching request or connection.
+    /// See [`Activation::draw`].
     pub(crate) fn draw(
-        self: &Arc<Self>,
+        &self,
         chaos: Chaos,
         proxy: &str,
-        fingerprint: Option<u128>,
+        content: Option<u128>,
         context: &Arc<RequestContext>,
     ) -> Option<Activation> {
-        self.counts.matched.fetch_add(1, Relaxed);
-        let (mut history, now) = (self.counts.history.lock(), Instant::now());
-        history.count += 1;
-        let number = match fingerprint {
-            Some(fingerprint) => history.sight(fingerprint, context.limits.fingerprints),
-            None => history.count,
+        Activation::draw(&self.state, chaos, proxy, content, context)
+    }
+
+    /// For a matching request that the toxic was not drawn for.
+    async fn pass(&self, request: &mut Request) -> Drawing {
+        let Action::Request(action) = &*self.action else {
+            return Drawing::Idle;
         };
-        let draw = Draw::new(
-            chaos.seed,
-            proxy,
-            &self.name,
-            fingerprint.unwrap_or(0),
-            number,
-        );
-        if !self.spec.when.allows(&history, now)
-            || draw.value() >= self.spec.toxicity.0 * chaos.level.0
-        {
-            return None;
+        if action.insists(request) {
+            let activation = Activation::undrawn(self.state.clone(), request.context.clone());
+            return Drawing::Fired(activation, self.action.clone());
         }
-        let active = Permit::take(
-            &self.counts.active,
-            self.spec.when.max_active.unwrap_or(usize::MAX),
-        )?;
-        let earlier_hits = history.hits;
-        (history.hits, history.last_hit) = (earlier_hits + 1, Some(now));
-        drop(history);
-        Some(Activation::drawn(
-            self.clone(),
-            context.clone(),
-            draw,
-            earlier_hits,
-            active,
-        ))
+        action
+            .pass(request)
+            .await
+            .map_or(Drawing::Idle, Drawing::Watching)
     }
 }
 
-impl Counts {
-    fn new() -> Arc<Self> {
-        let zero = AtomicU64::default;
-        let history = Mutex::new(History::new());
-        Arc::new(Self {
-            matched: zero(),
-            injected: zero(),
-            skipped: zero(),
-            active: Arc::default(),
-            history,
-        })
+impl Deref for Installed {
+    type Target = ToxicState;
+
+    fn deref(&self) -> &ToxicState {
+        &self.state
     }
+}
+
+fn install_choices(action: &Action) -> Result<Arc<[Installed]>, Invalid> {
+    let Action::Choice(specs) = action else {
+        return Ok(Arc::default());
+    };
+    let install = |(index, spec): (usize, &ToxicSpec)| {
+        let choice = Installed::new(spec.clone(), None).within(index)?;
+        if !choice.choices.is_empty() {
+            return Err(
+                Invalid::new("cannot be `one_of` again: list its toxics here")
+                    .at("type")
+                    .at(index),
+            );
+        }
+        Ok(choice)
+    };
+    specs.iter().enumerate().map(install).collect()
 }

@@ -1,5 +1,6 @@
 //! The toxics, and when they fire. docs/adding-a-toxic.md has the recipe for a new one.
 
+mod catalog;
 mod engine;
 mod http;
 mod installed;
@@ -16,8 +17,8 @@ mod tests;
 
 pub(crate) use self::http::usage_limit::forget_usage;
 pub(crate) use engine::{
-    Action, Activation, Chaos, Direction, Flow, Level, Next, Output, Stage, ToxicPatch, ToxicSpec,
-    derive_seed, free_name, shape_reply, shape_request,
+    Action, Activation, Chaos, Direction, Flow, Level, Next, Output, ReplyHook, Stage, ToxicPatch,
+    ToxicSpec, derive_seed, free_name, shape_reply, shape_request,
 };
-pub(crate) use installed::{Installed, ToxicView};
+pub(crate) use installed::{Drawing, Installed, ToxicView};
 pub(crate) use shorthand::parse_shorthand;

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::engine::{Action, Toxic, ToxicSpec};
-use super::installed::Installed;
 use crate::settings::{Invalid, Within, is_default};
 use crate::units::Rate;
 
@@ -20,19 +19,14 @@ impl Toxic for OneOf {
         if self.toxics.is_empty() {
             return Err(Invalid::new("list the toxics to choose from").at("toxics"));
         }
-        let choices = self
-            .toxics
-            .into_iter()
-            .enumerate()
-            .map(|(index, spec)| choice(spec).within(index));
-        choices
-            .collect::<Result<_, _>>()
-            .within("toxics")
-            .map(Action::Choice)
+        for (index, spec) in self.toxics.iter().enumerate() {
+            check_choice(spec).within(index).within("toxics")?;
+        }
+        Ok(Action::Choice(self.toxics))
     }
 }
 
-fn choice(spec: ToxicSpec) -> Result<Installed, Invalid> {
+fn check_choice(spec: &ToxicSpec) -> Result<(), Invalid> {
     let own = [
         ("toxicity", spec.toxicity != Rate::ALWAYS),
         ("when", !is_default(&spec.when)),
@@ -43,11 +37,5 @@ fn choice(spec: ToxicSpec) -> Result<Installed, Invalid> {
             Invalid::new("cannot be set on one of several toxics that share a draw").at(*key),
         );
     }
-    let toxic = Installed::new(spec, None)?;
-    match *toxic.action {
-        Action::Choice(_) => {
-            Err(Invalid::new("cannot be `one_of` again: list its toxics here").at("type"))
-        }
-        _ => Ok(toxic),
-    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 
 use crate::codec::{CodecError, Decoder};
-use crate::net::{Body, BufferError, MemoryBudget, buffer_body};
+use crate::net::{Body, BufferError, Failure, MemoryBudget, buffer_body};
 
 /// Why the content of a body is not available.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -15,18 +15,31 @@ pub(crate) enum BodyError {
     #[error(transparent)]
     NotBuffered(#[from] BufferError),
 }
-/// Reads a request's or reply's body whole and decodes it, leaving `body` as it came.
-pub(crate) async fn read_content(
+/// Reads a body whole and decodes it, leaving `body` as it came. `give_up` is as for [`buffer_body`].
+pub(crate) async fn read_content<F>(
     headers: &HeaderMap,
     body: &mut Body,
-    room: MemoryBudget<'_>,
-    give_up: impl Future<Output = ()>,
+    memory: &MemoryBudget,
+    give_up: impl FnMut() -> F,
+) -> Result<Bytes, BodyError>
+where
+    F: Future<Output = Option<Failure>>,
+{
+    let raw = buffer_body(body, memory, give_up).await?;
+    decode_content(headers, raw, memory)
+}
+
+/// Undoes the `Content-Encoding` of a whole body.
+pub(crate) fn decode_content(
+    headers: &HeaderMap,
+    raw: Bytes,
+    memory: &MemoryBudget,
 ) -> Result<Bytes, BodyError> {
-    match buffer_body(body, room, give_up).await {
-        Ok(held) if !headers.contains_key(CONTENT_ENCODING) => Ok(held),
-        Ok(held) => room
-            .admit(Decoder::whole(headers, held, room.each)?)
-            .ok_or(BufferError::TooLarge.into()),
-        Err(error) => Err(error.into()),
+    if !headers.contains_key(CONTENT_ENCODING) {
+        return Ok(raw);
     }
+    let decoded = Decoder::whole(headers, raw, memory.max_body())?;
+    memory
+        .admit(decoded)
+        .map_err(|_| BufferError::TooLarge.into())
 }

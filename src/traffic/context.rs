@@ -1,89 +1,132 @@
-//! What the stages learn about a request while it runs. They all share one trace.
+//! What stays with a request from its arrival to the end of its reply.
+//!
+//! A stage returns what it has learned wherever it can. But when a client leaves, the stages are dropped where they
+//! stand and return nothing, and the exchange must be recorded all the same. So the facts that its record needs are
+//! kept here, each in a part of its own that has one writer.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use http::StatusCode;
-use parking_lot::{Mutex, MutexGuard};
-use tokio::time::Instant;
+use parking_lot::Mutex;
 
-use super::exchange::{Applied, Exchange, Skipped};
+use super::classification::Classification;
+use super::exchange::Exchange;
+use super::identity::Identity;
 use super::limits::Limits;
-use crate::dialect::{ApiError, Dialect, DialectName, Rpc, Shape, Tokens};
-use crate::net::Failure;
-use crate::net::body::Response;
-
-type AfterReply = Box<dyn FnOnce(Response) -> Response + Send>;
-type AtEnd = Box<dyn FnOnce(&Exchange) + Send>;
+use super::resources::Resources;
+use super::toxic_log::ToxicLog;
+use super::upload::Upload;
+use crate::dialect::{ApiError, Dialect, Rpc, Shape, Tokens};
+use crate::net::MemoryBudget;
 
 pub(crate) struct RequestContext {
-    pub(crate) limits: Arc<Limits>,
-    notes: Mutex<Notes>,
+    pub(crate) resources: Arc<Resources>,
+    /// Written by the request itself, from its head and then from its body.
+    pub(super) classification: Mutex<Classification>,
+    /// Written by the observer of the request's body.
+    pub(super) upload: Mutex<Upload>,
+    /// Written by the activations of toxics.
+    pub(crate) toxics: ToxicLog,
+    /// Written by the stage that asks the upstream.
+    upstream: Mutex<Option<UpstreamReply>>,
+    leases: Mutex<Vec<Box<dyn Lease>>>,
 }
 
-#[derive(Default)]
-pub(crate) struct Notes {
-    /// The dialect that the head suggests, or that the config declares.
-    pub(crate) expected: DialectName,
-    /// The dialect in force: the expected one, unless the body has shown it to be wrong.
-    pub(crate) dialect: DialectName,
-    /// `None` until the body has been seen.
-    pub(crate) shape: Option<Shape>,
-    pub(crate) route: Option<Arc<str>>,
-    pub(crate) idempotent: Option<bool>,
-    pub(crate) toxics: Vec<Applied>,
-    pub(crate) skipped: Vec<Skipped>,
-    /// How many toxics are making the client wait.
-    pub(crate) holding: u32,
-    /// Since when, without a break.
-    pub(crate) held_since: Option<Instant>,
-    pub(crate) upstream_status: Option<StatusCode>,
-    /// Why the proxy answered in the upstream's place.
-    pub(crate) failure: Option<Failure>,
-    pub(crate) after_reply: Vec<AfterReply>,
-    pub(crate) at_end: Vec<AtEnd>,
-    /// Those of the upstream's own reply, where a toxic may keep that from the client.
+/// What the upstream answered, whatever the client then got.
+#[derive(Clone, Copy)]
+pub(crate) struct UpstreamReply {
+    pub(crate) status: StatusCode,
+    /// Set only where a toxic may keep the reply from the client.
     pub(crate) tokens: Option<Tokens>,
-    pub(crate) request_bytes: u64,
-    /// The start of the request's body, if the journal or a finding wants it.
-    pub(crate) request_body: Vec<u8>,
-    /// `None` until all of the request has come.
-    pub(crate) fingerprint: Option<u128>,
-    pub(crate) key_in_body: Option<u64>,
-    pub(crate) by_playbook: bool,
-    pub(crate) is_recorded: bool,
+}
+
+/// Something that a request has taken, and that decides whether later requests are let in: a place under a usage
+/// limit, or the probe of an open circuit. It cannot wait for the event queue, so it is settled in the request path.
+pub(crate) trait Lease: Send {
+    /// Called once, however the exchange ends, and before its client can see that it has ended.
+    fn settle(self: Box<Self>, exchange: &Exchange);
 }
 
 impl RequestContext {
-    pub(crate) fn new(limits: Arc<Limits>) -> Self {
+    pub(crate) fn new(resources: Arc<Resources>, classification: Classification) -> Self {
         Self {
-            limits,
-            notes: Mutex::default(),
+            resources,
+            classification: Mutex::new(classification),
+            upload: Mutex::default(),
+            toxics: ToxicLog::default(),
+            upstream: Mutex::default(),
+            leases: Mutex::default(),
         }
     }
 
-    pub(crate) fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock()
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.resources.limits
+    }
+
+    pub(crate) fn memory(&self) -> &MemoryBudget {
+        &self.resources.memory
+    }
+
+    /// The result holds a lock, so it must not be kept.
+    pub(crate) fn classification(&self) -> impl Deref<Target = Classification> {
+        self.classification.lock()
     }
 
     pub(crate) fn dialect(&self) -> &'static dyn Dialect {
-        self.notes().dialect.dialect()
+        self.classification().dialect.dialect()
     }
 
-    /// Runs on the upstream's own reply, before any toxic does.
-    pub(crate) fn after_reply(&self, step: impl FnOnce(Response) -> Response + Send + 'static) {
-        self.notes().after_reply.push(Box::new(step));
+    /// `None` until the body has been seen.
+    pub(crate) fn shape(&self) -> Option<Shape> {
+        self.classification().shape.clone()
     }
 
-    /// Runs those steps, on the upstream's reply or on one that stands in for it.
-    pub(crate) fn finish_reply(&self, reply: Response) -> Response {
-        let steps = std::mem::take(&mut self.notes().after_reply);
-        steps.into_iter().fold(reply, |reply, step| step(reply))
+    /// Whether the request asks for a stream, as far as is known.
+    pub(crate) fn is_streaming(&self) -> bool {
+        self.classification()
+            .shape
+            .as_ref()
+            .is_some_and(|shape| shape.streaming)
     }
 
-    /// Runs when the exchange ends, however it ends.
-    pub(crate) fn at_end(&self, step: impl FnOnce(&Exchange) + Send + 'static) {
-        self.notes().at_end.push(Box::new(step));
+    /// How many bytes of the request's body have come.
+    pub(crate) fn uploaded_bytes(&self) -> u64 {
+        self.upload.lock().bytes
+    }
+
+    /// `None` until all of the request has come.
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        self.upload.lock().identity
+    }
+
+    /// Takes what has come of the request's body, for the exchange's record.
+    pub(crate) fn close_upload(&self) -> Upload {
+        let closed = Upload {
+            is_closed: true,
+            ..Upload::default()
+        };
+        std::mem::replace(&mut self.upload.lock(), closed)
+    }
+
+    pub(crate) fn upstream_reply(&self) -> Option<UpstreamReply> {
+        *self.upstream.lock()
+    }
+
+    pub(crate) fn set_upstream_reply(&self, reply: UpstreamReply) {
+        *self.upstream.lock() = Some(reply);
+    }
+
+    pub(crate) fn add_lease(&self, lease: impl Lease + 'static) {
+        self.leases.lock().push(Box::new(lease));
+    }
+
+    pub(crate) fn settle_leases(&self, exchange: &Exchange) {
+        let leases = std::mem::take(&mut *self.leases.lock());
+        for lease in leases {
+            lease.settle(exchange);
+        }
     }
 
     /// The error as this request's dialect would answer it.
@@ -108,10 +151,10 @@ impl RequestContext {
     }
 
     pub(crate) fn rpc(&self) -> Option<Arc<Rpc>> {
-        self.notes().shape.as_ref()?.rpc.clone()
+        self.classification().shape.as_ref()?.rpc.clone()
     }
 
     pub(crate) fn model(&self) -> Option<String> {
-        self.notes().shape.as_ref()?.model.clone()
+        self.classification().shape.as_ref()?.model.clone()
     }
 }

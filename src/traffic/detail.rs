@@ -23,13 +23,6 @@ pub(crate) struct Planted {
 }
 
 impl Detail {
-    pub(crate) fn text(&self, key: &str) -> Option<&str> {
-        match self {
-            Self::Any(value) => value[key].as_str(),
-            Self::Lie { mode, .. } => (key == "mode").then_some(mode),
-        }
-    }
-
     pub(crate) fn planted(&self) -> &[Planted] {
         match self {
             Self::Any(_) => &[],

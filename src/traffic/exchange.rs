@@ -7,17 +7,13 @@ use http::Method;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
-use super::content::BodyError;
-use super::detail::Detail;
+use super::effect::{Applied, Effect, Skipped};
 use super::idempotency::Risk;
-use crate::codec::CodecError;
 use crate::dialect::{Operation, Tokens};
-use crate::json::JsonError;
-use crate::net::{BufferError, Side};
+use crate::net::Side;
 
 /// It holds no header and no query, since either may carry a credential.
 #[derive(Clone, Debug, JsonSchema, Serialize)]
@@ -81,6 +77,48 @@ pub(crate) struct Exchange {
 }
 
 impl Exchange {
+    /// The record of a request that has just arrived, with all the rest still to be filled in.
+    pub(crate) fn begun(proxy: Arc<str>, method: Method, path: Arc<str>) -> Self {
+        Self {
+            id: 0,
+            time: Timestamp::now(),
+            started: Instant::now(),
+            proxy,
+            route: Arc::default(),
+            idempotent: None,
+            operation: Operation::default(),
+            agent: None,
+            model: None,
+            tool: None,
+            method,
+            path,
+            streaming: false,
+            status: None,
+            upstream_status: None,
+            duration: Duration::ZERO,
+            first_token: None,
+            tokens: None,
+            cost: None,
+            request_bytes: 0,
+            reply_bytes: 0,
+            call: 0,
+            attempt: 0,
+            by_playbook: false,
+            toxics: Vec::new(),
+            skipped: Vec::new(),
+            outcome: Outcome::Cancelled,
+            cause: Cause::Client,
+            error: None,
+            request_body: None,
+            reply_body: None,
+        }
+    }
+
+    /// What the toxics did.
+    pub(crate) fn effects(&self) -> impl Iterator<Item = Effect> {
+        self.toxics.iter().map(|toxic| toxic.effect)
+    }
+
     pub(crate) fn ended(&self) -> Instant {
         self.started + self.duration
     }
@@ -110,21 +148,10 @@ impl Exchange {
 
     /// Whether a reply began well and then went wrong in a way that its client could see, as it cannot see a lie.
     pub(crate) fn is_visibly_broken(&self) -> bool {
-        let shows =
-            |toxic: &Applied| match (toxic.r#type, toxic.detail.text("mode").unwrap_or_default()) {
-                ("bad_tool_call", mode) => matches!(
-                    mode,
-                    "truncated_arguments"
-                        | "invalid_json"
-                        | "unknown_tool"
-                        | "missing_argument"
-                        | "same_index"
-                ),
-                ("bad_completion", mode) => matches!(mode, "empty" | "length" | "no_choices"),
-                _ => false,
-            };
         match self.outcome {
-            Outcome::Corrupted => self.error.is_some() || self.toxics.iter().any(shows),
+            Outcome::Corrupted => {
+                self.error.is_some() || self.effects().any(Effect::is_visible_damage)
+            }
             Outcome::Dropped => self.status.is_some(),
             Outcome::Cancelled => self.status.is_some() && self.cause == Cause::Injected,
             Outcome::Ok | Outcome::Error => false,
@@ -168,98 +195,6 @@ impl From<Side> for Cause {
             Side::Upstream => Self::Upstream,
             Side::Proxy => Self::Proxy,
             Side::Client => Self::Client,
-        }
-    }
-}
-
-/// A toxic that acted, and what it did.
-#[derive(Clone, Debug, JsonSchema, Serialize)]
-pub(crate) struct Applied {
-    pub(crate) name: Arc<str>,
-    pub(crate) r#type: &'static str,
-    pub(crate) effect: Effect,
-    #[schemars(with = "Value")]
-    pub(crate) detail: Detail,
-}
-
-#[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Effect {
-    /// The same content, later or in other pieces.
-    Delayed,
-    /// Something differs, but the client still gets a true answer.
-    Changed,
-    Failed,
-    Corrupted,
-    Dropped,
-}
-
-/// A toxic that was drawn, but could not act.
-#[derive(Clone, Debug, JsonSchema, Serialize)]
-pub(crate) struct Skipped {
-    pub(crate) name: Arc<str>,
-    pub(crate) r#type: &'static str,
-    pub(crate) reason: Skip,
-    /// The toxic is still at work on a body, and may yet act.
-    #[serde(skip)]
-    pub(crate) pending: bool,
-}
-
-#[derive(Clone, Copy, Debug, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Skip {
-    /// An earlier toxic answered or ended the request.
-    AlreadyAnswered,
-    /// The client left, or the body broke off, before the toxic's turn.
-    Incomplete,
-    UpstreamFailed,
-    /// The reply is an error, or has no body to edit.
-    NotSuccess,
-    NotChat,
-    NotMcp,
-    NotStream,
-    /// The mode is not legal, or has no meaning, in this dialect.
-    NotInDialect,
-    NotJson,
-    InvalidUtf8,
-    TooDeep,
-    TooLarge,
-    UnknownEncoding,
-    BadEncoding,
-    PathNotFound,
-    NothingToChange,
-    /// The connection became a tunnel, such as a WebSocket.
-    Upgraded,
-}
-
-impl From<JsonError> for Skip {
-    fn from(error: JsonError) -> Self {
-        match error {
-            JsonError::NotJson => Self::NotJson,
-            JsonError::InvalidUtf8 => Self::InvalidUtf8,
-            JsonError::TooDeep => Self::TooDeep,
-            JsonError::TooLarge => Self::TooLarge,
-        }
-    }
-}
-
-impl From<CodecError> for Skip {
-    fn from(error: CodecError) -> Self {
-        match error {
-            CodecError::TooLarge => Self::TooLarge,
-            CodecError::UnknownEncoding => Self::UnknownEncoding,
-            CodecError::BadEncoding => Self::BadEncoding,
-        }
-    }
-}
-
-impl From<BodyError> for Skip {
-    fn from(error: BodyError) -> Self {
-        match error {
-            BodyError::Undecodable(error) => error.into(),
-            BodyError::NotBuffered(BufferError::TooLarge) => Self::TooLarge,
-            BodyError::NotBuffered(BufferError::Incomplete) => Self::Incomplete,
         }
     }
 }

@@ -1,12 +1,9 @@
 //! The caps on buffers, tables and waits. docs/limits.md gives the outcome at each.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::net::{MemoryBudget, NetLimits, Store};
+use crate::net::NetLimits;
 use crate::settings::Invalid;
 use crate::units::{Size, Span};
 
@@ -15,13 +12,8 @@ use crate::units::{Size, Span};
 pub(crate) struct Limits {
     /// A body that a toxic or matcher needs whole, after decompression.
     pub(crate) body: Size,
-    /// All such bodies at once.
-    held: Size,
-    #[serde(skip)]
-    in_use: InUse,
-    /// Where replicas count what they have used of a `usage_limit`.
-    #[serde(skip)]
-    pub(crate) store: Store,
+    /// All such bodies at once, with the copies that recording and the findings keep.
+    pub(super) held: Size,
     /// One event of a stream that is watched or edited.
     pub(crate) event: Size,
     /// A request's or reply's first line and headers.
@@ -38,7 +30,7 @@ pub(crate) struct Limits {
     pub(crate) calls: usize,
     /// Connecting to an upstream, TLS included.
     pub(crate) connect_timeout: Span,
-    /// From a request's first byte to the end of its head.
+    /// From a request's first byte to the end of its head, and a pause in an upload that is being read whole.
     pub(crate) head_timeout: Span,
     /// An HTTP client that is idle, or any peer that reads nothing of what it is sent.
     pub(crate) idle_timeout: Span,
@@ -48,23 +40,11 @@ pub(crate) struct Limits {
     pub(crate) drain_timeout: Span,
 }
 
-/// How much of `held` is taken. It is no setting, so it makes no two configs differ.
-#[derive(Clone, Debug, Default)]
-struct InUse(Arc<AtomicUsize>);
-
-impl PartialEq for InUse {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
 impl Default for Limits {
     fn default() -> Self {
         Self {
             body: Size(64 << 20),
             held: Size(512 << 20),
-            in_use: InUse::default(),
-            store: Store::default(),
             event: Size(16 << 20),
             head: Size(256 << 10),
             headers: 256,
@@ -108,14 +88,6 @@ impl Limits {
             }
             None if self.head.0 < 8192 => Err(Invalid::new("must be 8KiB or more").at("head")),
             None => Ok(()),
-        }
-    }
-
-    pub(crate) fn room(&self) -> MemoryBudget<'_> {
-        MemoryBudget {
-            each: self.body.0,
-            all: self.held.0,
-            in_use: &self.in_use.0,
         }
     }
 

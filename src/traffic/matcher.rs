@@ -229,7 +229,8 @@ impl Matcher {
         if !head_matches {
             return Some(false);
         }
-        if self.asks_shape() && !self.fits(request.context.notes().shape.as_ref()?, inside) {
+        if self.asks_shape() && !self.fits(request.context.classification().shape.as_ref()?, inside)
+        {
             return Some(false);
         }
         let Some(patterns) = &self.body else {

@@ -1,30 +1,60 @@
 //! The facts of one request, the record that it leaves, and matching on them.
 
+mod call;
+mod capture;
+mod classification;
 mod content;
 mod context;
 mod detail;
+mod effect;
+mod event;
 mod exchange;
 mod headers;
 pub(crate) mod idempotency;
+mod identity;
 mod limits;
 mod matcher;
 mod names;
 mod path_start;
 mod request;
+mod resources;
 mod route;
 mod routing;
+mod sample;
 mod secrets;
+mod toxic_log;
+mod upload;
+mod upload_observer;
 
-pub(crate) use content::{BodyError, read_content};
-pub(crate) use context::{Notes, RequestContext};
+pub(crate) use call::{CallEnding, EndedCall, Subject};
+pub(crate) use capture::Capture;
+pub(crate) use classification::Classification;
+pub(crate) use content::{BodyError, decode_content, read_content};
+pub(crate) use context::{Lease, RequestContext, UpstreamReply};
 pub(crate) use detail::{Detail, Planted};
-pub(crate) use exchange::{Applied, Cause, Effect, Exchange, Outcome, Skip, Skipped};
+pub(crate) use effect::{Applied, Damage, Effect, Refusal, Skip, Skipped};
+pub(crate) use event::{
+    AgentExit, Attempt, Bodies, Event, Finished, HeldRequest, RetryAfter, Traits, WatchId,
+};
+pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{number, reply_headers, retry_after};
+pub(crate) use identity::{
+    BodyForm, Caller, IdempotencyKey, Identity, api_key_hash, canonical_body, canonical_query,
+    key_in_head, public_query, without_idempotency_key,
+};
 pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use names::shared_name;
 pub(crate) use path_start::PathStart;
-pub(crate) use request::{Reply, Request};
+pub(crate) use request::{OwnError, Reply, Request};
+pub(crate) use resources::Resources;
 pub(crate) use route::folded_route;
 pub(crate) use routing::{RouteSpec, Routes};
-pub(crate) use secrets::Secrets;
+pub(crate) use sample::{Sample, SloId};
+pub(crate) use secrets::{
+    REDACTED, Redactor, in_path, is_secret_name, redact, redact_argument, remember_secret,
+    remember_secrets_in_url,
+};
+pub(crate) use toxic_log::ToxicReport;
+pub(crate) use upload::Upload;
+pub(crate) use upload_observer::observe_upload;

@@ -3,28 +3,35 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, UPGRADE};
+use http::header::{CONTENT_ENCODING, UPGRADE};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, Method, Uri};
+use http::{HeaderName, Method};
+use http_body::Body as _;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::classification::Classification;
 use super::content::{BodyError, read_content};
-use super::context::{Notes, RequestContext};
-use super::limits::Limits;
+use super::context::RequestContext;
+use super::identity::{BodyForm, Caller, Canonicalizer, Target, key_in_head};
 use super::names::shared_name;
+use super::resources::Resources;
 use super::route::Route;
-use super::secrets::Secrets;
-use crate::codec::Decoder;
-use crate::dialect::{DialectName, Operation, REQUEST_KEYS, Rpc, Shape, mcp};
-use crate::json::{JsonScanner, Node};
-use crate::net::body::{self, BodyObserver, Response};
-use crate::net::{Body, ConnectionState, Failure, buffer_body};
+use super::secrets::Redactor;
+use crate::dialect::DialectName;
+use crate::net::body::{self, Response};
+use crate::net::{Body, ConnectionState, Failure, Side, buffer_body};
 
 /// What a stage returns. An `Err` ends the exchange with no reply.
 pub(crate) type Reply = Result<Response, Failure>;
 
+/// An extension of a reply that the proxy wrote in the upstream's place. It says why.
+#[derive(Clone)]
+pub(crate) struct OwnError(pub(crate) Failure);
+
 /// Longer agent names are cut, since they are kept in the journal and in tables.
 const MAX_AGENT_LEN: usize = 128;
+/// The journal keeps this much of a path.
+const MAX_PATH_LEN: usize = 1024;
 
 pub(crate) struct Request {
     pub(crate) head: Parts,
@@ -33,13 +40,13 @@ pub(crate) struct Request {
     pub(crate) route: Route,
     pub(crate) connection: Arc<ConnectionState>,
     pub(crate) context: Arc<RequestContext>,
+    /// A playbook is sending it again, and not the agent.
+    pub(crate) is_playbook_retry: bool,
     /// The playbook's rule whose upstream it goes to, in place of its own.
     pub(crate) detour: Option<usize>,
     body: Body,
     /// The decoded body, once it has been asked for.
     content: Option<Result<Bytes, BodyError>>,
-    /// Whether the config chose the dialect, so that the body need not confirm it.
-    declared: bool,
 }
 
 impl Request {
@@ -48,38 +55,44 @@ impl Request {
         connection: Arc<ConnectionState>,
         proxy: Arc<str>,
         agent_header: &HeaderName,
-        limits: Arc<Limits>,
+        resources: Arc<Resources>,
     ) -> Self {
         let (head, body) = request.into_parts();
-        let agent = head.headers.get(agent_header);
-        let agent = agent
+        let agent = head
+            .headers
+            .get(agent_header)
             .map(|value| shared_name(&String::from_utf8_lossy(value.as_bytes()), MAX_AGENT_LEN));
-        let (route, context) = (Route::default(), Arc::new(RequestContext::new(limits)));
-        let request = Self {
+        let context = RequestContext::new(resources, Classification::of_head(&head, None));
+        Self {
             head,
             proxy,
             agent,
-            route,
+            route: Route::default(),
             connection,
-            context,
+            context: Arc::new(context),
+            is_playbook_retry: false,
             detour: None,
             body,
             content: None,
-            declared: false,
-        };
-        request.expect(DialectName::suggested_by(&request.head));
-        request
+        }
     }
 
     /// Overrides the dialect that the head suggests.
-    pub(crate) fn declare_dialect(&mut self, dialect: DialectName) {
-        self.declared = true;
-        self.expect(dialect);
+    pub(super) fn declare_dialect(&mut self, dialect: DialectName) {
+        let mut classification = Classification::of_head(&self.head, Some(dialect));
+        match &self.content {
+            Some(Ok(content)) => classification.read_content(&self.head, content),
+            None if self.body.is_end_stream() => classification.read_content(&self.head, b""),
+            _ => {}
+        }
+        *self.context.classification.lock() = classification;
     }
 
     /// Reads an MCP message, since all that tells one from another is deep in its body. No server acts on half of one.
     pub(super) async fn read_rpc(&mut self) {
-        if self.context.notes().expected == DialectName::Mcp && self.head.method == Method::POST {
+        if self.head.method == Method::POST
+            && self.context.classification().expected == DialectName::Mcp
+        {
             let _ = Box::pin(self.content()).await;
         }
     }
@@ -89,17 +102,18 @@ impl Request {
         if let Some(content) = &self.content {
             return content.clone();
         }
-        let content = read_content(
-            &self.head.headers,
-            &mut self.body,
-            self.context.limits.room(),
-            std::future::pending(),
-        )
+        let context = &self.context;
+        let content = read_content(&self.head.headers, &mut self.body, context.memory(), || {
+            upload_stalled(context)
+        })
         .await;
-        self.content = Some(content.clone());
-        let expected = self.context.notes().expected;
-        self.expect(expected);
-        content
+        if let Ok(content) = &content {
+            context
+                .classification
+                .lock()
+                .read_content(&self.head, content);
+        }
+        self.content.insert(content).clone()
     }
 
     /// What [`Self::content`] gave, if it has been called.
@@ -107,15 +121,26 @@ impl Request {
         self.content.as_ref()
     }
 
+    /// The whole body as it came, if it can be held.
+    pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
+        match self.content().await {
+            Ok(content) if !self.head.headers.contains_key(CONTENT_ENCODING) => Some(content),
+            _ => buffer_body(&mut self.body, self.context.memory(), || {
+                upload_stalled(&self.context)
+            })
+            .await
+            .ok(),
+        }
+    }
+
     /// Reads the body to its end, so that the client reads our answer and not a reset, and so that its leaving is noticed.
     pub(crate) async fn drain(&mut self) -> Result<(), Failure> {
-        if self.context.notes().shape.is_none() {
-            let _ = self.content().await;
-        }
         body::drain(&mut self.body).await
     }
 
-    pub(crate) fn set_content(&mut self, content: Bytes) {
+    /// Replaces the body with an edited one.
+    pub(crate) fn set_content(&mut self, edited: impl Into<Bytes>) {
+        let content = self.context.memory().charge(edited);
         body::describe_new_body(&mut self.head.headers, Some(content.len()));
         self.body = body::full(content.clone());
         self.content = Some(Ok(content));
@@ -150,23 +175,11 @@ impl Request {
             route: self.route.clone(),
             connection: self.connection.clone(),
             context: self.context.clone(),
+            is_playbook_retry: self.is_playbook_retry,
             detour: self.detour,
             body: Body::default(),
             content: Some(Ok(Bytes::new())),
-            declared: self.declared,
         }
-    }
-
-    /// The whole body as it came, if it can be held.
-    pub(crate) async fn raw_body(&mut self) -> Option<Bytes> {
-        let _ = self.content().await;
-        buffer_body(
-            &mut self.body,
-            self.context.limits.room(),
-            std::future::pending(),
-        )
-        .await
-        .ok()
     }
 
     /// Another attempt at this request, which will leave a record of its own.
@@ -180,139 +193,75 @@ impl Request {
 
     /// The request as it arrived, with nothing learned about it.
     pub(crate) fn afresh(self) -> Self {
-        let context = Arc::new(RequestContext::new(self.context.limits.clone()));
-        let request = Self {
-            route: Route::default(),
-            context,
-            content: None,
-            declared: false,
-            ..self
-        };
-        request.expect(DialectName::suggested_by(&request.head));
-        request
-    }
-
-    /// The same for the same request, whatever credentials it carries.
-    pub(crate) async fn fingerprint(&mut self) -> u128 {
-        let content = self.content().await.unwrap_or_default();
-        let query = Secrets::identifying_query(self.head.uri.query().unwrap_or_default());
-        let agent = self.agent.as_deref().unwrap_or_default();
-        let mut hash = Xxh3Default::new();
-        for part in [
-            &self.proxy,
-            agent,
-            self.head.method.as_str(),
-            self.head.uri.path(),
-            &query,
-        ] {
-            hash.update(part.as_bytes());
-            hash.update(b"\n");
-        }
-        let canonical_body = (self.context.notes().dialect == DialectName::Mcp)
-            .then(|| mcp::canonical_body(&content))
-            .flatten();
-        hash.update(canonical_body.as_ref().map_or(&content, String::as_bytes));
-        hash.digest128()
-    }
-
-    /// The request to send upstream. If its shape is still unknown, that is learned as the body passes.
-    pub(crate) fn into_http(self) -> http::Request<Body> {
-        let mut body = self.body;
-        let unknown = self.context.notes().shape.is_none();
-        if unknown && let Ok(decoder) = Decoder::for_headers(&self.head.headers) {
-            let observer = ShapeObserver {
-                target: self.head.uri.clone(),
-                scanner: JsonScanner::unvalidated(REQUEST_KEYS),
-                decoder,
-                context: self.context,
-                declared: self.declared,
-            };
-            body = body::watch(body, body::declared_length(&self.head.headers), observer);
-        }
-        http::Request::from_parts(self.head, body)
-    }
-
-    fn expect(&self, dialect: DialectName) {
-        let mut notes = self.context.notes();
-        (notes.expected, notes.dialect, notes.shape) = (dialect, dialect, None);
-        match &self.content {
-            _ if dialect == DialectName::Json => {
-                notes.shape = Some(plain_shape(&self.head.headers))
-            }
-            // The GET that listens to the server, and the DELETE that ends a session.
-            _ if dialect == DialectName::Mcp && self.head.method != Method::POST => {
-                notes.shape = Some(Shape {
-                    operation: Operation::Mcp,
-                    ..plain_shape(&self.head.headers)
-                })
-            }
-            Some(Ok(content)) => {
-                let mut scanner = JsonScanner::unvalidated(REQUEST_KEYS);
-                scanner.push(content);
-                confirm(&mut notes, &self.head.uri, &scanner, self.declared);
-                if let Some(shape) = notes
-                    .shape
-                    .as_mut()
-                    .filter(|shape| shape.operation == Operation::Mcp)
-                {
-                    shape.rpc = Node::parse(content)
-                        .ok()
-                        .map(|message| Arc::new(Rpc::read(message)));
-                    shape.operation = if shape.tool().is_some() {
-                        Operation::McpTool
-                    } else {
-                        Operation::Mcp
-                    };
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-fn plain_shape(headers: &HeaderMap) -> Shape {
-    let streaming = headers
-        .get(ACCEPT)
-        .is_some_and(|accept| accept.as_bytes().starts_with(b"text/event-stream"));
-    Shape {
-        streaming,
-        ..Shape::default()
-    }
-}
-
-fn confirm(notes: &mut Notes, target: &Uri, body: &JsonScanner, declared: bool) {
-    let shape = notes.expected.dialect().shape(target, body);
-    if shape.is_none() && !declared {
-        notes.dialect = DialectName::Json;
-    }
-    notes.shape = Some(shape.unwrap_or_default());
-}
-
-struct ShapeObserver {
-    target: Uri,
-    scanner: JsonScanner,
-    decoder: Option<Decoder>,
-    context: Arc<RequestContext>,
-    declared: bool,
-}
-
-impl BodyObserver for ShapeObserver {
-    fn data(&mut self, data: &Bytes) {
-        match &mut self.decoder {
-            // What cannot be decoded is not skimmed, and so confirms no dialect.
-            Some(decoder) => drop(decoder.push(data, self.context.limits.body.0, |part| {
-                self.scanner.push(part)
-            })),
-            None => self.scanner.push(data),
-        }
-    }
-
-    fn end(self, _: Option<&Failure>) {
-        confirm(
-            &mut self.context.notes(),
-            &self.target,
-            &self.scanner,
-            self.declared,
+        let context = RequestContext::new(
+            self.context.resources.clone(),
+            Classification::of_head(&self.head, None),
         );
+        Self {
+            route: Route::default(),
+            context: Arc::new(context),
+            content: None,
+            ..self
+        }
+    }
+
+    pub(crate) fn target(&self) -> Target<'_> {
+        Target::new(&self.proxy, self.agent.as_deref(), &self.head)
+    }
+
+    pub(crate) fn caller(&self) -> Caller {
+        Caller::of(self.agent.as_deref(), &self.head)
+    }
+
+    /// See [`Target::seed`]. A body that cannot be read counts as empty.
+    pub(crate) async fn seed(&mut self) -> u128 {
+        let content = self.content().await.unwrap_or_default();
+        self.target().seed(self.body_form(), &content)
+    }
+
+    /// Whether it has an idempotency key in its head, or in a body that has been read.
+    pub(crate) fn has_idempotency_key(&self) -> bool {
+        let in_body = |content: &Bytes| {
+            Canonicalizer::whole(self.body_form(), content, &mut Xxh3Default::new()).is_some()
+        };
+        key_in_head(&self.head).is_some()
+            || matches!(&self.content, Some(Ok(content)) if in_body(content))
+    }
+
+    /// The path with its credentials blanked.
+    pub(crate) fn public_path(&self) -> Arc<str> {
+        /// No segment of the usual paths is this long, and hardly a credential is shorter.
+        const LONG_SEGMENT: usize = 12;
+        let path = self.head.uri.path();
+        let redactor = if path.split('/').any(|segment| segment.len() >= LONG_SEGMENT) {
+            Redactor::for_request(&self.head)
+        } else {
+            Redactor::default()
+        };
+        shared_name(&redactor.path(path), MAX_PATH_LEN)
+    }
+
+    /// The request to send upstream.
+    pub(crate) fn into_http(self) -> http::Request<Body> {
+        http::Request::from_parts(self.head, self.body)
+    }
+
+    fn body_form(&self) -> BodyForm {
+        BodyForm::of(&self.head.headers, self.context.classification().dialect)
+    }
+}
+
+/// Ends once the client has sent nothing for too long. Until then its upload keeps its share of the memory budget.
+async fn upload_stalled(context: &RequestContext) -> Option<Failure> {
+    let limits = context.limits();
+    let patience = limits.head_timeout.min(limits.idle_timeout);
+    loop {
+        tokio::time::sleep(patience.0).await;
+        // A pause that a toxic makes is not the client's.
+        if context.toxics.held_since().is_none() {
+            let message =
+                format!("the request's body stalled for {patience} (limits.head_timeout)");
+            return Some(Failure::new(Side::Client, Failure::UPLOAD_STALLED, message));
+        }
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Route {
     pub(crate) index: Option<usize>,
     /// No toxic touches it.
     pub(crate) exempt: bool,
+    /// Whether the route declares that its requests are safe to repeat.
+    pub(crate) idempotent: Option<bool>,
 }
 
 /// The method and the path with its ids folded: `POST /orders/{id}/refund`.
@@ -38,11 +40,12 @@ pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
     shared_name(&route, MAX_ROUTE_LEN)
 }
 
-/// Numbers, UUIDs, addresses and tokens such as `ch_3Nk9x` are ids. `v1`, `oauth2` and `gpt-4o-mini` are words.
+/// Numbers, UUIDs, addresses, `[redacted]` and tokens such as `ch_3Nk9x` are ids.
+/// `v1`, `oauth2` and `gpt-4o-mini` are words.
 fn is_id(segment: &str) -> bool {
     let digits = segment.bytes().filter(u8::is_ascii_digit).count();
     if digits == 0 {
-        return segment.bytes().any(|byte| byte == b'@');
+        return segment.bytes().any(|byte| matches!(byte, b'@' | b'['));
     }
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
     let is_version = segment
@@ -57,7 +60,7 @@ fn is_id(segment: &str) -> bool {
     };
     let words = || segment.split(['-', '_', '.', ':']);
     !is_version
-        && (segment.contains('@')
+        && (segment.contains(['@', '['])
             || segment.contains("%40")
             || words().next_back().is_some_and(is_number)
             || words().any(looks_random))

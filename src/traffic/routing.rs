@@ -76,8 +76,8 @@ impl Routes {
         Ok(Self { declared, dialect })
     }
 
-    /// Gives a request its route, and any dialect that is declared for it.
-    pub(crate) async fn identify(&self, request: &mut Request) {
+    /// Gives a request its route, and any dialect that is declared for it. `public_path` is its [`Request::public_path`].
+    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
         // A model's API also has calls that generate nothing, such as its list of models.
         if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
             request.declare_dialect(dialect);
@@ -89,8 +89,8 @@ impl Routes {
                     name: route.name.clone(),
                     index: Some(index),
                     exempt: route.exempt,
+                    idempotent: route.idempotent,
                 };
-                request.context.notes().idempotent = route.idempotent;
                 if let Some(dialect) = route.dialect {
                     request.declare_dialect(dialect);
                     request.read_rpc().await;
@@ -99,8 +99,7 @@ impl Routes {
             }
         }
         if request.route.index.is_none() {
-            request.route.name = folded_route(&request.head.method, request.head.uri.path());
+            request.route.name = folded_route(&request.head.method, public_path);
         }
-        request.context.notes().route = Some(request.route.name.clone());
     }
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use http::Uri;
 use http::uri::{Authority, PathAndQuery};
 
+use crate::traffic::{Redactor, remember_secrets_in_url};
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Address {
     Http(Url),
@@ -55,6 +57,8 @@ impl Address {
         if scheme != "http" && scheme != "https" {
             return Err(format!("`{scheme}://` is not supported: {FORMS}"));
         }
+        // Every URL that a user configures passes here, before anything is written of it.
+        remember_secrets_in_url(text);
         let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         let target = PathAndQuery::try_from(format!("/{}", target.trim_start_matches('/')))
             .map_err(|_| "its path has a character that must be percent-encoded")?;
@@ -88,6 +92,23 @@ impl Address {
         })
     }
 
+    /// As it was written, but with no query. Its path may still have a credential.
+    pub(crate) fn without_query(&self) -> String {
+        let authority = self
+            .origin()
+            .and_then(Uri::authority)
+            .map_or("mock", Authority::as_str);
+        match self {
+            Self::Http(url) => format!(
+                "{}://{authority}{}",
+                url.origin.scheme_str().unwrap_or_default(),
+                url.base
+            ),
+            Self::Cassette(file) => format!("cassette://{}", file.display()),
+            Self::Tcp(_) | Self::Mock => authority.to_owned(),
+        }
+    }
+
     pub(crate) fn origin(&self) -> Option<&Uri> {
         match self {
             Self::Http(url) => Some(&url.origin),
@@ -97,23 +118,10 @@ impl Address {
     }
 }
 
-/// Leaves out any query, so it is safe to print.
+/// Leaves out any query, and blanks credentials in the path, so it is safe to print.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let authority = self
-            .origin()
-            .and_then(Uri::authority)
-            .map_or("mock", Authority::as_str);
-        match self {
-            Self::Http(url) => write!(
-                f,
-                "{}://{authority}{}",
-                url.origin.scheme_str().unwrap_or_default(),
-                url.base
-            ),
-            Self::Cassette(file) => write!(f, "cassette://{}", file.display()),
-            _ => f.write_str(authority),
-        }
+        f.write_str(&Redactor::default().copies(&self.without_query()))
     }
 }
 

@@ -11,7 +11,7 @@ use super::address::{Address, Url};
 use crate::dialect::JSON;
 use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol, body, buffer_body};
-use crate::traffic::Limits;
+use crate::traffic::{Limits, Resources};
 
 pub(crate) struct Caller {
     url: Url,
@@ -61,8 +61,8 @@ impl Caller {
                 .await
                 .map_err(|failure| failure.message)?
                 .into_parts();
-            let limits = Limits::default();
-            let held = buffer_body(&mut source, limits.room(), std::future::pending()).await;
+            let memory = Resources::default().memory;
+            let held = buffer_body(&mut source, &memory, std::future::pending).await;
             held.map(|bytes| Response::from_parts(head, bytes))
                 .map_err(|_| "the reply broke off".to_owned())
         };

@@ -11,12 +11,14 @@ use tokio::time::Instant;
 use super::agent::OrderAgent;
 use super::apis::{APIS, serve_apis};
 use crate::config::{self, Config, variables};
+use crate::judge::Severity;
 use crate::net::Workers;
-use crate::observe::{Exit, Extras, JournalQuery, Sample, Severity};
 use crate::proxy::{ProxySpec, Server};
 use crate::scenario::{Run, Scenario};
 use crate::settings;
+use crate::telemetry::{Extras, JournalQuery};
 use crate::toxics::parse_shorthand;
+use crate::traffic::{AgentExit, Event, Sample};
 use crate::upstream::Caller;
 
 /// Each phase's name, its toxic, and its length in seconds.
@@ -127,16 +129,20 @@ fn read<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, String> {
 
 impl Tour<'_> {
     async fn phase(&mut self, name: &str, toxic: &str, length: Duration) -> Result<(), String> {
-        let observer = self.server.observer.clone();
+        let analysis = self.server.analysis.clone();
         if name == OUTAGE {
-            observer.slos.put(read(json!({"name": "circuit", "match": {"proxy": "model"}, "objective": 0.9, "window": "4s", "min_events": 8, "on_exhausted": "open_circuit", "cooldown": "1s"}))?);
+            analysis.telemetry.slos.put(read(json!({"name": "circuit", "match": {"proxy": "model"}, "objective": 0.9, "window": "4s", "min_events": 8, "on_exhausted": "open_circuit", "cooldown": "1s"}))?);
         }
         let (run, started, was_open) = (
             self.start(name, toxic)?,
             Instant::now(),
             self.circuit() != "closed",
         );
-        let before = observer.journal.read(&JournalQuery::default()).len();
+        let before = analysis
+            .telemetry
+            .journal
+            .read(&JournalQuery::default())
+            .len();
         while started.elapsed() < length {
             let _ = self.order().await;
             self.live.set_message(format!(
@@ -165,7 +171,7 @@ impl Tour<'_> {
             self.budget("attempt"),
             self.budget("call")
         ));
-        let refused = observer.journal.read(&JournalQuery::default())[before..]
+        let refused = analysis.telemetry.journal.read(&JournalQuery::default())[before..]
             .iter()
             .filter(|exchange| exchange.cause == crate::traffic::Cause::Proxy)
             .count();
@@ -198,16 +204,19 @@ impl Tour<'_> {
             charges().await?,
             self.start("lost reply", "lost_reply:match.proxy=payments,when.first=1")?,
         );
-        self.server.observer.judge.clear_findings(None);
+        self.server
+            .analysis
+            .ask(|judge| judge.clear_findings(None))
+            .await;
         self.agent.sends_keys = sends_keys;
         self.order().await?;
         run.dismiss();
         let (charged, failure) = (
             charges().await? - before,
             self.server
-                .observer
-                .judge
-                .findings(None)
+                .analysis
+                .list_findings(None)
+                .await
                 .into_iter()
                 .find(|finding| finding.severity == Severity::Fail),
         );
@@ -239,20 +248,31 @@ impl Tour<'_> {
 
     async fn order(&mut self) -> Result<String, String> {
         self.orders += 1;
-        let (placed, observer) = (
+        let (placed, analysis) = (
             self.agent.place_order(self.orders).await,
-            &self.server.observer,
+            &self.server.analysis,
         );
-        observer.conclude(&Exit::ByItself {
+        analysis.emit(Event::Exited(AgentExit::ByItself {
             succeeded: placed.is_ok(),
-            output: [""; 2],
-        });
-        observer.count_task(&Sample::of_task(placed.is_ok(), None), None);
+            stdout: String::new(),
+            stderr: String::new(),
+        }));
+        analysis.caught_up().await;
+        analysis
+            .telemetry
+            .count_task(&Sample::of_task(placed.is_ok(), None), None);
         placed
     }
 
     fn slo(&self, name: &str) -> Value {
-        json!(self.server.observer.slos.get(name).map(|slo| slo.view()))
+        json!(
+            self.server
+                .analysis
+                .telemetry
+                .slos
+                .get(name)
+                .map(|slo| slo.view())
+        )
     }
 
     fn budget(&self, name: &str) -> String {

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Experiment;
 use super::files::read_json;
-use super::verdict::Judged;
+use super::judged::Judged;
 use crate::settings;
+use crate::traffic::redact_argument;
 
 pub(crate) use rows::{Candidate, Check, Failure, Learned, Ran};
 pub(crate) use sweep::{Cell, Design, Difference, Row, Sweep};
@@ -64,7 +65,11 @@ impl Results {
         let interrupted = experiment.interrupted.is_cancelled();
         let (toxiagent, command) = (
             env!("CARGO_PKG_VERSION").to_owned(),
-            experiment.public_command(&experiment.command),
+            experiment
+                .command
+                .iter()
+                .map(|word| redact_argument(word))
+                .collect(),
         );
         Self {
             version: VERSION,

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::faults::PlannedFault;
+use crate::experiment::judged::Judged;
 use crate::experiment::trial::Step;
-use crate::experiment::verdict::{Judged, Verdict};
-use crate::observe::Finding;
+use crate::judge::{Finding, Verdict};
 use crate::playbook::{Evidence, Rule, Trouble};
 use crate::scenario::{Measures, Report};
 

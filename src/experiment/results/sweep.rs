@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::statistics::{Pairs, Spread};
-use crate::observe::Kind;
+use crate::judge::Kind;
 use crate::scenario::Recovery;
 use crate::toxics::ToxicSpec;
 

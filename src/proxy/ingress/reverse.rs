@@ -74,7 +74,8 @@ impl Tunnel {
             let snapshot = proxy.current.load_full();
             let _open = snapshot.meters.open_connection();
             if let Plan::Http(plan) = &snapshot.settings.plan {
-                plan.routes.identify(&mut request).await;
+                let path = request.public_path();
+                plan.routes.identify(&mut request, &path).await;
             }
             drop(snapshot);
             relay::relay(
@@ -102,7 +103,7 @@ impl Proxy {
         match plan {
             Plan::Tcp(dialer) => Box::pin(self.serve_tcp(socket, &dialer)).await,
             Plan::Http(plan) => {
-                let (tls, limits) = (plan.tls.clone(), self.limits.net());
+                let (tls, limits) = (plan.tls.clone(), self.resources.limits.net());
                 drop(plan);
                 serve_http(socket, tls, limits, move |request, connection| {
                     self.handle(request, connection)
@@ -133,7 +134,7 @@ impl Proxy {
         request: http::Request<Body>,
         connection: &Arc<ConnectionState>,
     ) -> impl Future<Output = Reply> + use<> {
-        let crash = self.observer.announce_arrival();
+        let crash = self.analysis.telemetry.announce_arrival();
         let snapshot = self.current.load();
         let started = match (&snapshot.settings.plan, snapshot.stack.clone()) {
             (Plan::Http(plan), Some(mut stack)) => {
@@ -142,7 +143,7 @@ impl Proxy {
                     connection.clone(),
                     self.name.clone(),
                     &plan.agent_header,
-                    self.limits.clone(),
+                    self.resources.clone(),
                 );
                 let tunnel = request
                     .wants_upgrade()

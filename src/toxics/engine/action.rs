@@ -1,7 +1,5 @@
 //! What a toxic implements: the place where it acts, and how.
 
-use std::ops::ControlFlow;
-
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,11 +8,10 @@ use tower::util::BoxCloneSyncService;
 
 use super::activation::Activation;
 use super::shaper::{Shaper, WireToxic};
-use super::spec::Direction;
+use super::spec::{Direction, ToxicSpec};
 use crate::net::Failure;
 use crate::net::body::Response;
 use crate::settings::Invalid;
-use crate::toxics::installed::Installed;
 use crate::traffic::{Inside, Reply, Request};
 
 /// A toxic's attributes, from which it is built.
@@ -42,14 +39,26 @@ pub(crate) enum Action {
     /// On bytes, in the direction that `stream` names.
     Wire(Box<dyn WireToxic>),
     /// A hit goes to one of these.
-    Choice(Vec<Installed>),
+    Choice(Vec<ToxicSpec>),
 }
 
 /// The way to the upstream, past any later toxics.
 pub(crate) type Next = BoxCloneSyncService<Request, Response, Failure>;
 
-/// `Continue` passes the request on. `Break` answers it, or ends it with no answer.
-pub(crate) type Flow = ControlFlow<Reply, Request>;
+/// What becomes of a request once a toxic has seen it.
+pub(crate) enum Flow {
+    /// The request goes on.
+    Continue(Request),
+    /// The request goes on, and the toxic wants to see the upstream's reply.
+    ContinueWith(Request, ReplyHook),
+    /// The toxic answers as if it were the upstream, so earlier toxics' hooks get this reply.
+    StandIn(Response),
+    /// The toxic answers, or ends the request with no answer.
+    Break(Reply),
+}
+
+/// Gets the upstream's own reply, before any toxic acts on it.
+pub(crate) type ReplyHook = Box<dyn FnOnce(Response) -> Response + Send>;
 
 pub(crate) trait RequestToxic: Send + Sync {
     fn apply<'a>(
@@ -59,9 +68,14 @@ pub(crate) trait RequestToxic: Send + Sync {
         next: &'a Next,
     ) -> BoxFuture<'a, Flow>;
 
-    /// Called for a matching request that it was not drawn for.
-    fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, ()> {
-        Box::pin(async {})
+    /// Called for a matching request that the toxic was not drawn for.
+    fn pass<'a>(&'a self, _request: &'a mut Request) -> BoxFuture<'a, Option<ReplyHook>> {
+        Box::pin(async { None })
+    }
+
+    /// Whether the toxic keeps counts in the replicas' store, which have to go when it is removed.
+    fn uses_store(&self) -> bool {
+        false
     }
 
     /// Whether an earlier hit has consequences for this matching request, which then needs no draw.

@@ -31,7 +31,7 @@ impl TryFrom<Value> for Level {
     fn try_from(value: Value) -> Result<Self, String> {
         let factor = value
             .as_f64()
-            .or_else(|| value.as_str()?.parse().ok())
+            .or_else(|| value.as_str()?.trim().parse().ok())
             .filter(|factor| (0.0..=10.0).contains(factor));
         let level = factor.or_else(|| Rate::read(&value).ok().map(|rate| rate.0));
         level.map(Self).ok_or_else(|| {

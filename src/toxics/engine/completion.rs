@@ -1,13 +1,16 @@
-//! Runs a toxic over a model's reply in three steps: it reads, its words are rewritten, and its parts are recast.
+//! Runs a toxic over a model's reply in three steps: the toxic reads the reply, its words are rewritten, and its structure is edited.
 
 use http::HeaderMap;
 use serde_json::Value;
 
 use super::activation::Activation;
-use super::edit::{Editor, edit_reply};
-use crate::codec::{Event, Framer};
+use super::edit::transform_reply;
+use super::output::OutputQueue;
+use super::transform::{EventTransform, Scope};
 use crate::dialect::view::ReplyView;
-use crate::dialect::{ModelDialect, Rewriter, StructuralEdit, StructuralEditor, TextEdit};
+use crate::dialect::{
+    ModelDialect, ParsedEvent, Rewriter, StructuralEdit, StructuralEditor, TextEdit,
+};
 use crate::json::{Edits, Node};
 use crate::net::body::Response;
 use crate::traffic::{Effect, Skip};
@@ -31,36 +34,23 @@ pub(crate) trait CompletionTransform:
     }
 }
 
-/// `plan` makes the change for the reply's dialect, or says why there is none.
-pub(crate) async fn transform_completion<R: CompletionTransform>(
+/// Runs a [`CompletionTransform`] over a reply. `plan` makes it for the reply's dialect, or says why there is none.
+pub(crate) async fn transform_completion<T: CompletionTransform>(
     mut activation: Activation,
     reply: Response,
-    plan: impl FnOnce(&Activation, &'static dyn ModelDialect) -> Result<R, Skip>,
+    plan: impl FnOnce(&Activation, &'static dyn ModelDialect) -> Result<T, Skip>,
 ) -> Response {
-    let planned = activation
-        .context
-        .dialect()
-        .model()
-        .ok_or(Skip::NotChat)
-        .and_then(|model| Ok((model, plan(&activation, model)?)));
-    match planned {
-        Ok((model, change)) => {
-            let (rewriter, editor) = (
-                Rewriter::new(model, activation.context.limits.event.0),
-                StructuralEditor::new(model),
-            );
-            edit_reply(
-                activation,
-                reply,
-                CompletionPipeline {
-                    model,
-                    change,
-                    rewriter,
-                    editor,
-                },
-            )
-            .await
-        }
+    let model = activation.context.dialect().model().ok_or(Skip::NotChat);
+    let pipeline = model.and_then(|model| {
+        Ok(CompletionPipeline {
+            model,
+            transform: plan(&activation, model)?,
+            rewriter: Rewriter::new(model, activation.context.limits().event.0),
+            editor: StructuralEditor::new(model),
+        })
+    });
+    match pipeline {
+        Ok(pipeline) => transform_reply(activation, reply, pipeline).await,
         Err(reason) => {
             activation.skip(reason);
             reply
@@ -68,82 +58,90 @@ pub(crate) async fn transform_completion<R: CompletionTransform>(
     }
 }
 
-struct CompletionPipeline<R: CompletionTransform> {
+struct CompletionPipeline<T: CompletionTransform> {
     model: &'static dyn ModelDialect,
-    change: R,
-    rewriter: Rewriter<R::State>,
+    transform: T,
+    rewriter: Rewriter<T::State>,
     editor: StructuralEditor,
 }
 
-impl<R: CompletionTransform> CompletionPipeline<R> {
-    /// Gives the payload if reading it changed it.
-    fn read(&mut self, payload: &[u8]) -> Result<Option<String>, Skip> {
-        let mut edits = Edits::new(payload);
-        self.change
-            .read(&self.model.view(Node::parse(payload)?), &mut edits);
-        Ok((!edits.is_empty()).then(|| edits.apply()))
-    }
-
+impl<T: CompletionTransform> CompletionPipeline<T> {
     fn record(&self, activation: &mut Activation) {
-        let (effect, detail) = self.change.record();
+        let (effect, detail) = self.transform.record();
         activation.applied(effect, detail);
     }
 }
 
-impl<R: CompletionTransform> Editor for CompletionPipeline<R> {
+impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
+    const SCOPE: Scope = Scope::Json;
+
     fn whole(
         &mut self,
         activation: &mut Activation,
         body: &[u8],
         _: &mut HeaderMap,
     ) -> Result<String, Skip> {
-        let read = self.read(body)?;
-        let body = read.as_ref().map_or(body, String::as_bytes);
-        let rewritten = self
-            .rewriter
-            .whole(&mut self.change, body, Node::parse(body)?);
-        let body = rewritten.as_ref().map_or(body, String::as_bytes);
-        let restructured = self
-            .editor
-            .whole(&self.change.structural_edit(), Node::parse(body)?);
-        let edited = restructured
-            .or(rewritten)
-            .or(read)
-            .ok_or(self.change.excuse().unwrap_or(Skip::NothingToChange))?;
+        let root = Node::parse(body)?;
+        let view = self.model.view(root);
+        let mut edits = Edits::new(body);
+        self.transform.read(&view, &mut edits);
+        self.rewriter.whole(&mut self.transform, &view, &mut edits);
+        let rewritten = edits.apply_if_any();
+
+        let root = match &rewritten {
+            Some(rewritten) => Node::parse(rewritten.as_bytes())?,
+            None => root,
+        };
+        let restructured = self.editor.whole(&self.transform.structural_edit(), root);
+        let Some(edited) = restructured.or(rewritten) else {
+            return Err(self.transform.excuse().unwrap_or(Skip::NothingToChange));
+        };
         self.record(activation);
         Ok(edited)
     }
 
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
-        let (mut read, mut rewritten) = (Vec::new(), Vec::new());
-        match event.data().and_then(|payload| self.read(&payload).ok()?) {
-            Some(payload) => event.write_with(&payload, &mut read),
-            None => read.extend_from_slice(event.raw),
-        }
-        self.rewriter.event(
-            &mut self.change,
-            Event {
-                raw: &read,
-                ..event
-            },
-            &mut rewritten,
-        );
-        let (plan, mut has_changed) = (self.change.structural_edit(), false);
-        let mut framer = Framer::new(event.framing, usize::MAX);
-        let _ = framer.push(&rewritten, |event| {
-            has_changed |= self.editor.event(&plan, event, out)
-        });
-        out.extend(framer.rest());
-        // Words that are only held back may yet leave unchanged, so the change has to say that it has begun.
-        if has_changed || (rewritten != event.raw && self.change.excuse().is_none()) {
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        let mut edits = Edits::new(event.payload.unwrap_or_default());
+        self.transform.read(event.view(), &mut edits);
+
+        let structural_edit = self.transform.structural_edit();
+        let mut is_rewritten = false;
+        let mut is_restructured = false;
+        self.rewriter
+            .event(&mut self.transform, event, edits, &mut |rewritten| {
+                is_rewritten |= rewritten.new_payload.is_some();
+                let root = match rewritten.new_payload {
+                    Some(payload) => Node::parse(payload.as_bytes()).ok(),
+                    None => event.root(),
+                };
+                match root
+                    .and_then(|root| self.editor.event(&structural_edit, rewritten.event, root))
+                {
+                    Some(events) => {
+                        is_restructured = true;
+                        output.send(&events);
+                    }
+                    None => rewritten.write(output.bytes()),
+                }
+            });
+
+        // Words that are only held back may yet leave unchanged, so the transform has to say that it has begun.
+        let excuse = self.transform.excuse();
+        if is_restructured || (is_rewritten && excuse.is_none()) {
             self.record(activation);
-        } else if let Some(reason) = self.change.excuse() {
+        } else if let Some(reason) = excuse {
             activation.skip(reason);
         }
     }
 
-    fn finish(&mut self, _: &mut Activation, out: &mut Vec<u8>) {
-        self.rewriter.abandon(&mut self.change, out);
+    fn finish(&mut self, _: &mut Activation, output: &mut OutputQueue) {
+        self.rewriter
+            .abandon(&mut self.transform, &mut |held| held.write(output.bytes()));
     }
 }
 

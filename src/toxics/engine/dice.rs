@@ -49,6 +49,13 @@ pub(crate) fn derive_seed(seed: u64, purpose: &str, trial: u64) -> u64 {
 /// The choices that a toxic makes once it has fired.
 pub(crate) struct Dice(ChaCha8Rng);
 
+/// The copy goes on to give the same numbers as the original.
+impl Clone for Dice {
+    fn clone(&self) -> Self {
+        Self(ChaCha8Rng::deserialize_state(&self.0.serialize_state()))
+    }
+}
+
 impl Dice {
     /// From 0 up to, but not including, 1.
     pub(crate) fn unit(&mut self) -> f64 {

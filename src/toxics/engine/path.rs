@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json_path::JsonPath;
 
-use crate::json::Node;
+use crate::json::{JsonPath, Node};
 use crate::traffic::Skip;
 
 /// The parser backtracks, at a cost that multiplies with each level of brackets.
@@ -25,14 +24,32 @@ pub(crate) struct Path {
 impl Path {
     /// Whether it searches at any depth.
     pub(crate) fn descends(&self) -> bool {
-        self.text.contains("..")
+        self.parsed.descends()
     }
 
-    /// Never empty, and in document order.
+    /// The selected values in document order. There is at least one.
     pub(crate) fn select<'a>(&self, root: Node<'a>) -> Result<Vec<Node<'a>>, Skip> {
-        Some(root.select(&self.parsed))
-            .filter(|nodes| !nodes.is_empty())
-            .ok_or(Skip::PathNotFound)
+        let mut nodes = Vec::new();
+        self.for_each(root, &mut |node| nodes.push(node))?;
+        Ok(nodes)
+    }
+
+    /// Like [`Self::select`], but it builds no list.
+    pub(crate) fn for_each<'a>(
+        &self,
+        root: Node<'a>,
+        visit: &mut dyn FnMut(Node<'a>),
+    ) -> Result<(), Skip> {
+        let mut is_found = false;
+        self.parsed.for_each(root, &mut |node| {
+            is_found = true;
+            visit(node);
+        })?;
+        if is_found {
+            Ok(())
+        } else {
+            Err(Skip::PathNotFound)
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::activation::Activation;
 use crate::dialect::ModelDialect;
 use crate::dialect::view::Prompt;
 use crate::json::{Edits, Node};
-use crate::traffic::{Effect, Request, Skip};
+use crate::traffic::{Damage, Effect, Request, Skip};
 
 /// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and counts a skip.
 pub(crate) async fn edit_prompt(
@@ -20,16 +20,21 @@ pub(crate) async fn edit_prompt(
         request.context.dialect().model().ok_or(Skip::NotChat)?;
         let content = request.content().await?;
         let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
-        edited(
-            request.context.dialect().model().ok_or_else(unconfirmed)?,
-            &content,
-            edit,
-        )
+        let model = request.context.dialect().model().ok_or_else(unconfirmed)?;
+        let (body, detail) = edited(model, &content, edit)?;
+        if !request
+            .context
+            .memory()
+            .has_room_for(body.len().saturating_sub(content.len()))
+        {
+            return Err(Skip::TooLarge);
+        }
+        Ok((body, detail))
     };
     match editing.await {
         Ok((body, detail)) => {
-            request.set_content(body.into());
-            activation.applied(Effect::Corrupted, detail);
+            request.set_content(body);
+            activation.applied(Effect::Corrupted(Damage::Content), detail);
         }
         Err(reason) => activation.skip(reason),
     }

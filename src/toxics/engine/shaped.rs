@@ -29,7 +29,7 @@ pub(crate) async fn shape_request(
         return Flow::Break(Err(lose(loss, activation, request.drain()).await));
     }
     let body = request.take_body();
-    let shaped = Shaped::after_head(activation, body, &mut request.head.headers).await;
+    let shaped = Shaped::after_head(toxic, activation, body, &mut request.head.headers).await;
     request.set_body(shaped);
     Flow::Continue(request)
 }
@@ -43,7 +43,7 @@ pub(crate) async fn shape_reply(
     if let Some(loss) = toxic.loss() {
         return Err(lose(loss, activation, body::drain(&mut body)).await);
     }
-    let shaped = Shaped::after_head(activation, body, &mut head.headers).await;
+    let shaped = Shaped::after_head(toxic, activation, body, &mut head.headers).await;
     Ok(Response::from_parts(head, shaped))
 }
 
@@ -89,14 +89,19 @@ struct Shaped {
 
 impl Shaped {
     /// Waits until the head may leave, and gives the body to send after it.
-    async fn after_head(activation: Activation, source: Body, headers: &mut HeaderMap) -> Body {
+    async fn after_head(
+        toxic: &dyn WireToxic,
+        activation: Activation,
+        source: Body,
+        headers: &mut HeaderMap,
+    ) -> Body {
         let (now, released, is_empty) = (
             Instant::now(),
             Some(Box::pin(activation.released())),
             source.is_end_stream(),
         );
         let mut stage = Stage::default();
-        stage.set_activation(Some(activation));
+        stage.activate(toxic, activation);
         if stage.delays_end() && !is_empty {
             headers.remove(CONTENT_LENGTH);
         } else if let Some(length) = source.size_hint().exact().filter(|_| !is_empty) {
@@ -140,7 +145,7 @@ impl Shaped {
             .take_if(|released| released.as_mut().poll(cx).is_ready())
             .is_some()
         {
-            self.stage.set_activation(None);
+            self.stage.deactivate();
         }
         while self.stage.wants_input()
             && let Poll::Ready(frame) = Pin::new(&mut self.source).poll_frame(cx)

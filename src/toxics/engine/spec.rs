@@ -1,13 +1,11 @@
 //! A toxic as it is written, in the config file and in the admin API alike.
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::when::When;
 use crate::settings::{self, Invalid, Within, is_default, set_dotted};
-use crate::toxics::presets;
-use crate::toxics::registry::{Entry, REGISTRY};
 use crate::traffic::{Matcher, Selector};
 use crate::units::Rate;
 
@@ -18,7 +16,7 @@ pub(crate) struct ToxicSpec {
     /// Unique within its proxy. By default `<type>_<stream>`.
     #[serde(default)]
     pub(crate) name: String,
-    #[schemars(schema_with = "type_schema")]
+    #[schemars(with = "TypeName")]
     pub(crate) r#type: String,
     /// `downstream` (towards the client) or `upstream`.
     #[serde(default = "downstream")]
@@ -27,7 +25,7 @@ pub(crate) struct ToxicSpec {
     #[serde(default = "always")]
     pub(crate) toxicity: Rate,
     #[serde(default)]
-    #[schemars(schema_with = "attributes_schema")]
+    #[schemars(with = "AnyAttributes")]
     pub(crate) attributes: Map<String, Value>,
     #[serde(default = "settings::yes")]
     pub(crate) enabled: bool,
@@ -46,12 +44,12 @@ pub(crate) struct ToxicSpec {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ToxicPatch {
-    toxicity: Option<Rate>,
-    attributes: Map<String, Value>,
-    enabled: Option<bool>,
-    r#match: Option<Matcher>,
-    except: Option<Matcher>,
-    when: Option<When>,
+    pub(crate) toxicity: Option<Rate>,
+    pub(crate) attributes: Map<String, Value>,
+    pub(crate) enabled: Option<bool>,
+    pub(crate) r#match: Option<Matcher>,
+    pub(crate) except: Option<Matcher>,
+    pub(crate) when: Option<When>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,27 +59,6 @@ pub(crate) enum Direction {
 }
 
 impl ToxicSpec {
-    /// Whether `type` names one of Toxiproxy's own toxics.
-    pub(crate) fn is_classic(r#type: &str) -> bool {
-        Entry::find(r#type).is_ok_and(|entry| entry.classic)
-    }
-
-    pub(crate) fn check_type(&self) -> Result<(), Invalid> {
-        presets::find(&self.r#type).map_or_else(|| Entry::find(&self.r#type).map(drop), |_| Ok(()))
-    }
-
-    /// The name that it has if it is given none.
-    pub(crate) fn default_name(&self) -> String {
-        if let Some((fault, _)) = presets::find(&self.r#type) {
-            return fault.to_owned();
-        }
-        format!(
-            "{}_{}",
-            Entry::find(&self.r#type).map_or(self.r#type.as_str(), |entry| entry.name),
-            self.stream
-        )
-    }
-
     pub(crate) fn direction(&self) -> Result<Direction, Invalid> {
         match self.stream.to_ascii_lowercase().as_str() {
             "upstream" => Ok(Direction::Upstream),
@@ -100,38 +77,6 @@ impl ToxicSpec {
             inside: None,
         }
         .reaches_proxy(name)
-    }
-
-    pub(crate) fn patched(&self, patch: ToxicPatch) -> Self {
-        const CLASSIC: [&str; 10] = [
-            "latency",
-            "jitter",
-            "rate",
-            "delay",
-            "timeout",
-            "average_size",
-            "size_variation",
-            "bytes",
-            "loss_rate",
-            "correlation",
-        ];
-        let mut spec = self.clone();
-        for (key, value) in patch.attributes {
-            // As in Toxiproxy, `null` keeps one of its attributes. It unsets any other.
-            let is_classic = Self::is_classic(&self.r#type)
-                && CLASSIC.iter().any(|name| name.eq_ignore_ascii_case(&key));
-            if !value.is_null() || !is_classic {
-                spec.attributes
-                    .retain(|existing, _| !existing.eq_ignore_ascii_case(&key));
-                spec.attributes.insert(key, value);
-            }
-        }
-        spec.toxicity = patch.toxicity.unwrap_or(spec.toxicity);
-        spec.enabled = patch.enabled.unwrap_or(spec.enabled);
-        spec.r#match = patch.r#match.unwrap_or(spec.r#match);
-        spec.except = patch.except.unwrap_or(spec.except);
-        spec.when = patch.when.unwrap_or(spec.when);
-        spec
     }
 
     /// Moves attributes like `"match.path"`, from clients that can send nothing but attributes, to their own keys.
@@ -180,13 +125,11 @@ fn always() -> Rate {
     Rate::ALWAYS
 }
 
-fn type_schema(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"type": "string", "enum": REGISTRY.iter().map(|entry| entry.name).chain(presets::names()).collect::<Vec<_>>()})
-}
+/// The schema of `type`, which lists every type and then every preset. The catalog of toxics implements it.
+pub(crate) enum TypeName {}
 
-fn attributes_schema(generator: &mut SchemaGenerator) -> Schema {
-    json_schema!({"anyOf": REGISTRY.iter().map(|entry| (entry.schema)(generator)).collect::<Vec<_>>()})
-}
+/// The schema of `attributes`, which lists those of every type, in the same order.
+pub(crate) enum AnyAttributes {}
 
 /// Turns the list of all types' attributes into one condition for each type.
 fn tie_attributes_to_type(schema: &mut Schema) {
@@ -194,9 +137,18 @@ fn tie_attributes_to_type(schema: &mut Schema) {
         return;
     };
     let listed = std::mem::replace(attributes, json!({"type": "object"}));
-    let conditions = REGISTRY.iter().enumerate().map(|(index, entry)| {
-        let is_type = json!({"properties": {"type": {"const": entry.name}}});
-        json!({"if": is_type, "then": {"properties": {"attributes": listed["anyOf"][index]}}})
-    });
-    schema.insert("allOf".to_owned(), conditions.collect());
+    let names = schema
+        .pointer("/properties/type/enum")
+        .and_then(Value::as_array);
+    let pairs = names
+        .into_iter()
+        .flatten()
+        .zip(listed["anyOf"].as_array().into_iter().flatten());
+    let conditions = pairs
+        .map(|(name, attributes)| {
+            let is_type = json!({"properties": {"type": {"const": name}}});
+            json!({"if": is_type, "then": {"properties": {"attributes": attributes}}})
+        })
+        .collect();
+    schema.insert("allOf".to_owned(), conditions);
 }

@@ -6,11 +6,10 @@ use bytes::Bytes;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::action::Action;
 use super::activation::Activation;
-use super::shaper::{Front, Shaper, Verdict};
+use super::shaper::{Front, Shaper, Verdict, WireToxic};
 use crate::net::Cut;
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{Damage, Effect, Skip};
 
 /// What a queued chunk costs beyond its bytes, so that a flood of tiny ones is bounded too.
 const CHUNK_OVERHEAD: usize = 64;
@@ -39,18 +38,19 @@ pub(crate) enum Output {
 }
 
 impl Stage {
-    /// Puts another hit in charge, or none. What is held leaves at once; the count of bytes passed stays.
-    pub(crate) fn set_activation(&mut self, activation: Option<Activation>) {
+    /// Puts a toxic in charge. What is held leaves at once, and the count of bytes passed stays.
+    pub(crate) fn activate(&mut self, toxic: &dyn WireToxic, mut activation: Activation) {
+        self.deactivate();
+        let shaper = toxic.shaper(&activation);
+        activation.skip(Skip::NothingToChange);
+        self.active = Some((activation, shaper));
+    }
+
+    /// Lets everything through from now on, starting with what is held.
+    pub(crate) fn deactivate(&mut self) {
         self.set_holding(false);
         self.released = self.queue.len();
-        self.active = activation.and_then(|mut activation| {
-            let Action::Wire(toxic) = &*activation.toxic.action else {
-                return None;
-            };
-            let shaper = toxic.shaper(&activation);
-            activation.skip(Skip::NothingToChange);
-            Some((activation, shaper))
-        });
+        self.active = None;
     }
 
     /// Records the toxic as applied, if its presence is enough. For HTTP, gives the time at which the head may leave.
@@ -68,7 +68,7 @@ impl Stage {
             .active
             .as_ref()
             .filter(|(_, shaper)| shaper.reads_ahead())
-            .map_or(1, |(activation, _)| activation.context.limits.delayed.0);
+            .map_or(1, |(activation, _)| activation.context.limits().delayed.0);
         self.ended.is_none() && self.queued_cost < room
     }
 
@@ -125,7 +125,7 @@ impl Stage {
                 (Verdict::Discard, Front::Chunk { length, .. }) => {
                     self.discarded += self.take(length).len() as u64;
                     self.record(
-                        Effect::Corrupted,
+                        Effect::Corrupted(Damage::Content),
                         json!({"discarded_bytes": self.discarded}),
                     );
                     continue;

@@ -1,6 +1,5 @@
 //! Plays a stream to the client event by event, as a toxic directs: decoded, and with any pauses and cuts.
 
-use std::collections::VecDeque;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -11,103 +10,19 @@ use http_body::Frame;
 use tokio::time::{Instant, sleep_until};
 
 use super::activation::Activation;
-use crate::codec::{CodecError, Decoder, Event, Framer, Framing};
+use super::output::{OutputQueue, Step};
+use super::transform::EventTransform;
+use crate::codec::{CodecError, Decoder, Framer, Framing, RawEvent};
+use crate::dialect::ParsedEvent;
 use crate::net::body::{self, Polled, Response};
-use crate::net::{Body, Cut, Failure, Side};
+use crate::net::{Body, Failure, Side};
 use crate::traffic::Skip;
-use crate::units::MAX_DURATION;
 
 /// A compressed stream is decoded in steps of this size, which bounds what one step can grow to.
 const DECODE_STEP: usize = 8 * 1024;
 const PING_EVERY: Duration = Duration::from_secs(1);
 
-/// One hit's handling of a stream. It calls [`Activation::applied`] when it has changed something.
-pub(crate) trait EventTransform: Send + Unpin + 'static {
-    /// Adds `event` to the script, or something in its place.
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue);
-
-    /// Adds whatever it has held back. No event follows.
-    fn finish(&mut self, _hit: &mut Activation, _script: &mut OutputQueue) {}
-}
-
-/// What the client is to get next.
-#[derive(Default)]
-pub(crate) struct OutputQueue {
-    steps: VecDeque<Step>,
-    has_ended: bool,
-}
-
-enum Step {
-    Send(Vec<u8>),
-    Pause {
-        until: Instant,
-        ping: Option<&'static str>,
-    },
-    Rest(Duration),
-    /// The trailers or failure that it ends with, if any.
-    End(Option<Result<Frame<Bytes>, Failure>>),
-}
-
-impl OutputQueue {
-    /// The bytes that leave together next.
-    pub(crate) fn bytes(&mut self) -> &mut Vec<u8> {
-        if !matches!(self.steps.back(), Some(Step::Send(_))) {
-            self.steps.push_back(Step::Send(Vec::new()));
-        }
-        match self.steps.back_mut() {
-            Some(Step::Send(bytes)) => bytes,
-            _ => unreachable!("a step that sends was just made the last"),
-        }
-    }
-
-    pub(crate) fn send(&mut self, bytes: &[u8]) {
-        self.bytes().extend_from_slice(bytes);
-    }
-
-    pub(crate) fn wait_until(&mut self, until: Instant) {
-        self.steps.push_back(Step::Pause { until, ping: None });
-    }
-
-    /// Unlike [`Self::wait_until`], it counts from when its turn comes.
-    pub(crate) fn rest(&mut self, duration: Duration) {
-        self.steps.push_back(Step::Rest(duration));
-    }
-
-    /// Sends nothing but `ping`, for `duration` or else until the toxic is released.
-    pub(crate) fn stall(&mut self, duration: Option<Duration>, ping: Option<&'static str>) {
-        self.steps.push_back(Step::Pause {
-            until: Instant::now() + duration.unwrap_or(MAX_DURATION),
-            ping,
-        });
-    }
-
-    /// Ends the stream here: cleanly, or with a cut.
-    pub(crate) fn end(&mut self, cut: Option<Cut>) {
-        self.end_with(cut.map(|cut| Err(Failure::injected(cut))));
-    }
-
-    fn end_with(&mut self, last: Option<Result<Frame<Bytes>, Failure>>) {
-        if !std::mem::replace(&mut self.has_ended, true) {
-            self.steps.push_back(Step::End(last));
-        }
-    }
-}
-
-/// A reply that is no successful stream passes as it came, and counts a skip.
-pub(crate) fn direct(
-    mut activation: Activation,
-    reply: Response,
-    transform: impl EventTransform,
-) -> Response {
-    match Framing::of(body::media_type(reply.headers())) {
-        _ if !reply.status().is_success() => activation.skip(Skip::NotSuccess),
-        None => activation.skip(Skip::NotStream),
-        Some(framing) => return play(activation, reply, framing, transform),
-    }
-    reply
-}
-
-pub(crate) fn play(
+pub(crate) fn transform_stream(
     mut activation: Activation,
     mut reply: Response,
     framing: Framing,
@@ -120,7 +35,10 @@ pub(crate) fn play(
     activation.skip(Skip::NothingToChange);
     body::describe_new_body(reply.headers_mut(), None);
     let transforming = Transforming {
-        framer: Some(Framer::new(framing, activation.context.limits.event.0)),
+        framer: Some(Framer::new(
+            framing.codec(),
+            activation.context.limits().event.0,
+        )),
         transform,
         activation,
         output: OutputQueue::default(),
@@ -162,11 +80,15 @@ impl<D: EventTransform> Transforming<D> {
         let Some(framer) = &mut self.framer else {
             return self.output.send(bytes);
         };
-        let each = |event: Event<'_>| {
-            if !self.output.has_ended {
-                self.transform
-                    .event(&mut self.activation, event, &mut self.output);
+        let dialect = self.activation.context.dialect().replies();
+        let each = |raw: RawEvent<'_>| {
+            if self.output.has_ended {
+                return;
             }
+            let payload = raw.payload();
+            let event = ParsedEvent::new(raw, payload.as_deref(), dialect);
+            self.transform
+                .event(&mut self.activation, &event, &mut self.output);
         };
         if let Err(why) = framer.push(bytes, each) {
             self.stop();
@@ -197,13 +119,13 @@ impl<D: EventTransform> TransformedBody<D> {
         let step = self.unread.split_to(self.unread.len().min(DECODE_STEP));
         decoder.push(
             &step,
-            self.transforming.activation.context.limits.body.0,
+            self.transforming.activation.context.limits().body.0,
             |decoded| self.transforming.push(decoded),
         )
     }
 
     /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the next one is due.
-    fn pause(&mut self, until: Instant, ping: Option<&'static str>) {
+    fn pause(&mut self, until: Instant, ping: Option<&'static [u8]>) {
         let (
             Transforming {
                 activation, output, ..

@@ -91,7 +91,7 @@ impl When {
             && self
                 .cooldown
                 .zip(history.last_hit)
-                .is_none_or(|(cooldown, last)| now - last >= cooldown.0)
+                .is_none_or(|(cooldown, (_, last))| now - last >= cooldown.0)
     }
 
     /// When the time that `start`, `duration` and `repeat` allow next begins or ends.
@@ -138,13 +138,14 @@ pub(crate) struct History {
     pub(crate) since: Instant,
     pub(crate) count: u64,
     pub(crate) hits: u64,
-    pub(crate) last_hit: Option<Instant>,
+    /// The number of the request that was hit last, and when that was.
+    last_hit: Option<(u64, Instant)>,
     /// Two generations. When the newer is full the older is forgotten, so recent requests always stay.
     sightings: [HashMap<u128, u64>; 2],
 }
 
-impl History {
-    pub(crate) fn new() -> Self {
+impl Default for History {
+    fn default() -> Self {
         Self {
             since: Instant::now(),
             count: 0,
@@ -152,6 +153,21 @@ impl History {
             last_hit: None,
             sightings: Default::default(),
         }
+    }
+}
+
+impl History {
+    /// Counts a hit on the request that has just been counted.
+    pub(super) fn add_hit(&mut self, now: Instant) {
+        self.hits += 1;
+        self.last_hit = Some((self.count, now));
+    }
+
+    /// Takes back the hit on a request, because the toxic could not act on it. A skip uses up neither `max_hits` nor `cooldown`.
+    pub(super) fn refund_hit(&mut self, request: u64) {
+        self.hits = self.hits.saturating_sub(1);
+        // Any earlier cooldown had run out when this hit was drawn. A later hit's cooldown is not this one's to end.
+        self.last_hit.take_if(|(last, _)| *last == request);
     }
 
     /// Counts one more request with this fingerprint, and returns how many there have been.
@@ -180,12 +196,12 @@ mod tests {
     async fn hits(when: Value) -> Vec<u64> {
         let when: When = crate::settings::read(&when).unwrap();
         when.check().unwrap();
-        let (mut history, mut hits) = (History::new(), Vec::new());
+        let (mut history, mut hits) = (History::default(), Vec::new());
         for number in 1..=10 {
             tokio::time::advance(Duration::from_secs(1)).await;
             history.count += 1;
             if when.allows(&history, Instant::now()) {
-                (history.hits, history.last_hit) = (history.hits + 1, Some(Instant::now()));
+                history.add_hit(Instant::now());
                 hits.push(number);
             }
         }
@@ -217,7 +233,7 @@ mod tests {
         let when: When =
             crate::settings::read(&json!({"start": "2s", "duration": "1s", "repeat": "5s"}))
                 .unwrap();
-        let history = History::new();
+        let history = History::default();
         let edges =
             std::iter::successors(Some(history.since), |now| when.next_edge(&history, *now));
         assert_eq!(
@@ -233,7 +249,7 @@ mod tests {
 
     #[test]
     fn sightings_are_bounded_and_keep_what_recurs() {
-        let mut history = History::new();
+        let mut history = History::default();
         for round in 1..=1000 {
             history.sight(u128::from(round), 10);
             assert_eq!(history.sight(0, 10), round);

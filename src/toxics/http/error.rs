@@ -120,7 +120,7 @@ impl Built {
         }
         let reply = self.reply(&activation);
         activation.applied(
-            Effect::Failed,
+            Effect::Failed(self.kind.into()),
             json!({"kind": self.kind, "status": reply.status().as_u16()}),
         );
         Ok(reply)

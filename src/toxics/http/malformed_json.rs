@@ -7,15 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::codec::Event;
-use crate::dialect::{ApiError, ErrorKind, HTML, gateway_page};
+use crate::dialect::{ApiError, ErrorKind, HTML, ParsedEvent, gateway_page};
 use crate::json::{Edits, Kind, Node};
 use crate::net::body::Response;
 use crate::settings::Invalid;
 use crate::toxics::engine::{
-    Action, Activation, Dice, Editor, Path, ReplyToxic, Toxic, edit_reply,
+    Action, Activation, Dice, EventTransform, OutputQueue, Path, ReplyToxic, Scope, Toxic,
+    transform_reply,
 };
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{Damage, Effect, Skip};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,10 +73,10 @@ impl ReplyToxic for MalformedJson {
             Mode::Any => dice.pick(&[&AIMABLE[..], &REPLACING].concat()),
             mode => mode,
         };
-        Box::pin(edit_reply(
+        Box::pin(transform_reply(
             activation,
             reply,
-            Damage {
+            Spoiling {
                 mode,
                 path: self.path.clone(),
                 dice,
@@ -87,7 +87,7 @@ impl ReplyToxic for MalformedJson {
     }
 }
 
-struct Damage {
+struct Spoiling {
     mode: Mode,
     path: Option<Path>,
     dice: Dice,
@@ -95,7 +95,9 @@ struct Damage {
     done: bool,
 }
 
-impl Editor for Damage {
+impl EventTransform for Spoiling {
+    const SCOPE: Scope = Scope::Json;
+
     fn whole(
         &mut self,
         activation: &mut Activation,
@@ -106,48 +108,52 @@ impl Editor for Damage {
         if self.mode == Mode::Html {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(HTML));
         }
-        activation.applied(Effect::Corrupted, json!({"mode": self.mode}));
+        activation.applied(
+            Effect::Corrupted(Damage::Content),
+            json!({"mode": self.mode}),
+        );
         Ok(damaged)
     }
 
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
-        let Some(data) = event.data().filter(|_| !self.done) else {
-            return out.extend_from_slice(event.raw);
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        let Some(payload) = event.payload.filter(|_| !self.done) else {
+            return output.send(event.raw.bytes);
         };
         self.events += 1;
         // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
-        let model = activation
-            .context
-            .dialect()
-            .replies()
-            .filter(|_| self.path.is_none());
-        let root = Node::parse(&data)
-            .ok()
-            .filter(|root| model.is_none_or(|model| model.view(*root).has_content()));
-        match root.map(|root| self.damage(activation, &data, root)) {
-            Some(Ok(damaged)) => {
-                self.done = true;
-                activation.applied(
-                    Effect::Corrupted,
-                    json!({"mode": self.mode, "event": self.events}),
-                );
-                return match activation
-                    .context
-                    .error_event(server_error())
-                    .filter(|_| self.mode == Mode::ErrorIn200)
-                {
-                    Some(error) => out.extend_from_slice(error.as_bytes()),
-                    None => event.write_with(&damaged, out),
-                };
+        let is_target =
+            self.path.is_some() || event.dialect.is_none() || event.view().has_content();
+        let Some(root) = event.root().filter(|_| is_target) else {
+            return output.send(event.raw.bytes);
+        };
+        let damaged = match self.damage(activation, payload, root) {
+            Ok(damaged) => damaged,
+            Err(reason) => {
+                activation.skip(reason);
+                return output.send(event.raw.bytes);
             }
-            Some(Err(reason)) => activation.skip(reason),
-            None => {}
+        };
+        self.done = true;
+        activation.applied(
+            Effect::Corrupted(Damage::Content),
+            json!({"mode": self.mode, "event": self.events}),
+        );
+        if self.mode == Mode::ErrorIn200
+            && let Some(error) = activation.context.error_event(server_error())
+        {
+            output.send(error.as_bytes());
+        } else {
+            event.raw.write_with(damaged, output.bytes());
         }
-        out.extend_from_slice(event.raw);
     }
 }
 
-impl Damage {
+impl Spoiling {
     fn damage(
         &mut self,
         activation: &Activation,

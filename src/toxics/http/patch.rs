@@ -1,6 +1,7 @@
 //! `patch`: changes a request or a reply exactly as told.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 
 use futures_util::future::BoxFuture;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
@@ -10,14 +11,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::codec::Event;
-use crate::json::Node;
+use crate::dialect::ParsedEvent;
+use crate::json::{Kind, Node};
 use crate::net::body::Response;
 use crate::settings::{Invalid, OneOrMany, Within};
 use crate::toxics::engine::{
-    Action, Activation, Direction, Editor, Flow, Next, ReplyToxic, RequestToxic, Toxic, edit_reply,
+    Action, Activation, Direction, EventTransform, Flow, Next, OutputQueue, ReplyToxic,
+    RequestToxic, Scope, Toxic, transform_reply,
 };
-use crate::traffic::{Effect, Request, Skip, reply_headers};
+use crate::traffic::{Damage, Effect, Refusal, Request, Skip, reply_headers};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -135,7 +137,7 @@ impl Built {
                 .any(|name| headers.get(name) != before.get(name));
             activation.applied(
                 if misleads {
-                    Effect::Corrupted
+                    Effect::Corrupted(Damage::Content)
                 } else {
                     Effect::Changed
                 },
@@ -153,23 +155,14 @@ impl RequestToxic for Built {
         _: &'a Next,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let patched = match self.body.is_wanted() {
-                true => Some(
-                    request
-                        .content()
-                        .await
-                        .map_err(Skip::from)
-                        .and_then(|content| self.body.patch(&content)),
-                ),
-                false => None,
-            };
-            patched
-                .as_ref()
-                .and_then(|patched| patched.as_ref().ok())
-                .inspect(|body| request.set_content((*body).clone().into()));
+            let mut patched = None;
+            if self.body.is_wanted() {
+                patched = Some(self.body.patch_request(&mut request).await);
+            }
+            // The user's headers come after those that describe the new body, and so win.
             self.patch_headers(&mut activation, &mut request.head.headers);
             match patched {
-                Some(Ok(_)) => self.body.record(&mut activation),
+                Some(Ok(())) => self.body.record(&mut activation),
                 Some(Err(reason)) => activation.skip(reason),
                 None => {}
             }
@@ -182,23 +175,21 @@ impl ReplyToxic for Built {
     fn apply(&self, mut activation: Activation, mut reply: Response) -> BoxFuture<'_, Response> {
         self.patch_headers(&mut activation, reply.headers_mut());
         if let Some(status) = self.status.filter(|status| *status != reply.status()) {
-            let was_corrupted = activation.context.notes().toxics.iter().any(|toxic| {
-                toxic.name == activation.toxic.name && toxic.effect == Effect::Corrupted
-            });
+            let was_corrupted = matches!(activation.effect(), Some(Effect::Corrupted(_)));
             let keeps_answer = reply.status().is_success()
                 && matches!(status.as_u16(), 200..=203)
                 && !was_corrupted;
             let effect = match keeps_answer {
-                _ if self.body.fails => Effect::Failed,
+                _ if self.body.fails => Effect::Failed(Refusal::Plain),
                 true => Effect::Changed,
-                false => Effect::Corrupted,
+                false => Effect::Corrupted(Damage::Content),
             };
             *reply.status_mut() = status;
             activation.applied(effect, json!({"changed": "status"}));
         }
         Box::pin(async {
             if self.body.is_wanted() {
-                edit_reply(activation, reply, self.body.clone()).await
+                transform_reply(activation, reply, self.body.clone()).await
             } else {
                 reply
             }
@@ -211,36 +202,43 @@ impl BodyPatch {
         self.merge.is_some() || self.replace.is_some()
     }
 
+    async fn patch_request(&self, request: &mut Request) -> Result<(), Skip> {
+        let content = request.content().await?;
+        request.set_content(self.patch(&content)?);
+        Ok(())
+    }
+
     fn patch(&self, body: &[u8]) -> Result<String, Skip> {
         let original = str::from_utf8(body).map_err(|_| Skip::InvalidUtf8)?;
-        let mut text = match &self.merge {
-            Some(patch) => merged(Some(Node::parse(body)?), patch),
-            None => original.to_owned(),
-        };
-        if let Some((regex, replacement)) = &self.replace {
-            text = regex.replace_all(&text, replacement).into_owned();
+        let mut text = Cow::Borrowed(original);
+        if let Some(patch) = &self.merge {
+            text = merged(Node::parse(body)?, patch).into();
+        }
+        if let Some((regex, replacement)) = &self.replace
+            && let Cow::Owned(replaced) = regex.replace_all(&text, replacement)
+        {
+            text = replaced.into();
         }
         if text == original {
-            Err(Skip::NothingToChange)
-        } else {
-            Ok(text)
+            return Err(Skip::NothingToChange);
         }
+        Ok(text.into_owned())
     }
 
     fn record(&self, activation: &mut Activation) {
         activation.applied(
             if self.fails {
-                Effect::Failed
+                Effect::Failed(Refusal::Plain)
             } else {
-                Effect::Corrupted
+                Effect::Corrupted(Damage::Content)
             },
             json!({"changed": "body"}),
         );
     }
 }
 
-impl Editor for BodyPatch {
-    const TAKES_ANY_REPLY: bool = true;
+impl EventTransform for BodyPatch {
+    const SCOPE: Scope = Scope::Any;
 
     fn whole(
         &mut self,
@@ -251,44 +249,76 @@ impl Editor for BodyPatch {
         self.patch(body).inspect(|_| self.record(activation))
     }
 
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
-        match event.data().map(|data| self.patch(&data)) {
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        match event.payload.map(|data| self.patch(data)) {
             Some(Ok(data)) => {
                 self.record(activation);
-                event.write_with(&data, out);
+                event.raw.write_with(&data, output.bytes());
             }
-            _ => out.extend_from_slice(event.raw),
+            _ => output.send(event.raw.bytes),
         }
     }
 }
 
-/// RFC 7396, keeping the order of keys and the text of whatever it leaves alone.
-fn merged(target: Option<Node<'_>>, patch: &Value) -> String {
+/// RFC 7396, keeping the order of keys and the text of whatever the patch leaves alone.
+fn merged(target: Node<'_>, patch: &Value) -> String {
+    let mut out = String::with_capacity(target.raw().len() + patch.to_string().len());
+    merge_into(&mut out, Some(target), patch);
+    out
+}
+
+/// Writes the patched value to `out`, and says whether it differs from `target`.
+fn merge_into(out: &mut String, target: Option<Node<'_>>, patch: &Value) -> bool {
+    let start = out.len();
     let Value::Object(changes) = patch else {
-        return patch.to_string();
+        out.push_str(&patch.to_string());
+        return target.is_none_or(|target| target.raw() != &out[start..]);
     };
-    let existing = target.map(Node::object).unwrap_or_default();
-    let mut changed = target.is_none_or(|target| !target.raw().starts_with('{'));
-    let mut members = Vec::new();
-    for member in &existing.0 {
-        let value = match changes.get(member.key.as_text().as_ref()) {
-            None => Some(member.value.raw().to_owned()),
-            Some(change) => (!change.is_null()).then(|| merged(Some(member.value), change)),
+    let begin_member = |out: &mut String, key: &str| {
+        if out.len() > start + 1 {
+            out.push(',');
+        }
+        out.push_str(key);
+        out.push(':');
+    };
+    let target = target.filter(|target| target.kind() == Kind::Object);
+    let mut is_changed = false;
+    let mut existing = HashSet::new();
+    out.push('{');
+    for member in target.into_iter().flat_map(Node::iter_members) {
+        let Some((key, change)) = changes.get_key_value(member.key.as_text().as_ref()) else {
+            begin_member(out, member.key.raw());
+            out.push_str(member.value.raw());
+            continue;
         };
-        changed |= value.as_deref() != Some(member.value.raw());
-        members.extend(value.map(|value| format!("{}:{value}", member.key.raw())));
+        existing.insert(key);
+        if change.is_null() {
+            is_changed = true;
+        } else {
+            begin_member(out, member.key.raw());
+            is_changed |= merge_into(out, Some(member.value), change);
+        }
     }
-    for (key, change) in changes
-        .iter()
-        .filter(|(key, change)| !change.is_null() && existing.get_even_null(key).is_none())
-    {
-        changed = true;
-        members.push(format!("{}:{}", json!(key), merged(None, change)));
+    for (key, change) in changes {
+        if !change.is_null() && !existing.contains(key) {
+            begin_member(out, &json!(key).to_string());
+            is_changed |= merge_into(out, None, change);
+        }
     }
-    target.filter(|_| !changed).map_or_else(
-        || format!("{{{}}}", members.join(",")),
-        |target| target.raw().to_owned(),
-    )
+    out.push('}');
+
+    // An object that has not changed keeps its white space.
+    let Some(unchanged) = target.filter(|_| !is_changed) else {
+        return true;
+    };
+    out.truncate(start);
+    out.push_str(unchanged.raw());
+    false
 }
 
 #[cfg(test)]
@@ -312,7 +342,7 @@ mod tests {
             (r#"{"a": 1}"#, json!({"a": 1, "b": null}), r#"{"a": 1}"#),
         ] {
             assert_eq!(
-                merged(Some(Node::parse(target.as_bytes()).unwrap()), &patch),
+                merged(Node::parse(target.as_bytes()).unwrap(), &patch),
                 result
             );
         }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::header::CONTENT_TYPE;
-use http::response::Parts;
+use http::header::{CONTENT_TYPE, SET_COOKIE};
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -14,13 +13,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower::ServiceExt;
 
-use crate::codec::{Decoder, Framing};
+use crate::codec::Framing;
 use crate::dialect::{Operation, mcp};
-use crate::net::Failure;
 use crate::net::body::{self, BodyObserver, Response};
+use crate::net::{Failure, MemoryBudget};
 use crate::settings::Invalid;
-use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
-use crate::traffic::{Effect, Request, Secrets, Skip};
+use crate::toxics::engine::{Action, Activation, Flow, Next, ReplyHook, RequestToxic, Toxic};
+use crate::traffic::{
+    Caller, Capture, Damage, Effect, Identity, OwnError, Request, Skip, decode_content,
+};
 
 /// This many reads are remembered, each with a reply of up to this size.
 const MAX_READS: usize = 256;
@@ -43,24 +44,36 @@ enum Mode {
     Any,
 }
 
-/// The latest true reply to each read, oldest read first.
-type Memory = Arc<Mutex<VecDeque<(u128, Parts, Bytes)>>>;
-
-struct Store {
+struct Built {
     mode: Mode,
-    memory: Memory,
+    /// The latest true reply to each read, oldest read first.
+    replies: Arc<Mutex<VecDeque<Remembered>>>,
+}
+
+#[derive(Clone)]
+struct Remembered {
+    read: Read,
+    head: http::response::Parts,
+    body: Bytes,
+}
+
+/// A read is the same only if its caller is, so that one user never gets another's reply.
+#[derive(Clone, Copy, PartialEq)]
+struct Read {
+    identity: Identity,
+    caller: Caller,
 }
 
 impl Toxic for SharedState {
     fn build(self) -> Result<Action, Invalid> {
-        Ok(Action::Request(Box::new(Store {
+        Ok(Action::Request(Box::new(Built {
             mode: self.mode,
-            memory: Memory::default(),
+            replies: Arc::default(),
         })))
     }
 }
 
-impl RequestToxic for Store {
+impl RequestToxic for Built {
     fn apply<'a>(
         &'a self,
         mut activation: Activation,
@@ -76,106 +89,126 @@ impl RequestToxic for Store {
                     .pick(&[Mode::LostWrite, Mode::DoubleSend]),
                 mode => mode,
             };
-            let content = request.content().await;
-            match (mode, content) {
-                (_, Err(why)) => activation.skip(why.into()),
-                (Mode::StaleRead | Mode::Any, _) => {
-                    let read = identity(&mut request).await;
-                    let earlier = self
-                        .memory
-                        .lock()
-                        .iter()
-                        .find(|(known, ..)| *known == read)
-                        .cloned();
-                    if let Some((_, mut head, mut bytes)) =
-                        earlier.filter(|_| may_be_read(&request))
-                    {
-                        if let Some(id) = request.context.rpc().and_then(|rpc| rpc.id.clone()) {
-                            let framing = Framing::of(body::media_type(&head.headers));
-                            bytes =
-                                Decoder::whole(&head.headers, bytes, request.context.limits.body.0)
-                                    .unwrap_or_default();
-                            bytes = mcp::readdressed(&bytes, framing, &id).into();
-                            body::describe_new_body(&mut head.headers, Some(bytes.len()));
-                        }
-                        activation.applied(Effect::Corrupted, json!({"mode": mode}));
-                        return Flow::Break(Ok(request
-                            .context
-                            .finish_reply(Response::from_parts(head, body::full(bytes)))));
-                    }
-                    activation.skip(Skip::NothingToChange);
-                    self.pass(&mut request).await;
-                }
+            match (mode, request.content().await) {
+                (_, Err(error)) => activation.skip(error.into()),
+                (Mode::StaleRead | Mode::Any, _) => return self.stale_read(activation, request),
                 _ if is_read => activation.skip(Skip::NothingToChange),
                 (Mode::LostWrite, Ok(content)) => {
-                    activation.applied(Effect::Corrupted, json!({"mode": mode}));
-                    return Flow::Break(Ok(request
-                        .context
-                        .finish_reply(acknowledge(&request, content))));
+                    activation.applied(Effect::Corrupted(Damage::Content), json!({"mode": mode}));
+                    return Flow::StandIn(acknowledge(&request, content));
                 }
                 (Mode::DoubleSend, Ok(content)) => {
-                    let mut copy = request.head_only();
-                    copy.set_content(content);
-                    // What other toxics want done to the reply is for the one that the client gets.
-                    let steps = std::mem::take(&mut request.context.notes().after_reply);
-                    if let Ok(mut discarded) = next.clone().oneshot(copy).await {
-                        let _ = body::drain(discarded.body_mut()).await;
-                    }
-                    request.context.notes().after_reply = steps;
-                    let failure = request.context.notes().failure.take();
-                    match failure {
-                        Some(_) => activation.skip(Skip::UpstreamFailed),
-                        None => activation.applied(Effect::Changed, json!({"mode": mode})),
-                    }
+                    send_copy(activation, request.head_only(), content, next).await
                 }
             }
             Flow::Continue(request)
         })
     }
 
-    /// Remembers the true reply, to give it again later.
-    fn pass<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, ()> {
+    fn pass<'a>(&'a self, request: &'a mut Request) -> BoxFuture<'a, Option<ReplyHook>> {
         Box::pin(async move {
-            if !matches!(self.mode, Mode::StaleRead | Mode::Any)
-                || !may_be_read(request)
-                || request.content().await.is_err()
-            {
-                return;
+            if !matches!(self.mode, Mode::StaleRead | Mode::Any) || !may_be_read(request) {
+                return None;
             }
-            let (read, memory) = (identity(request).await, self.memory.clone());
-            request.context.after_reply(move |reply| {
-                let (head, source) = reply.into_parts();
-                let keeper = Keeper {
-                    read,
-                    head: head.clone(),
-                    bytes: head.status.is_success().then(Vec::new),
-                    memory,
-                };
-                let length = body::declared_length(&head.headers);
-                Response::from_parts(head, body::watch(source, length, keeper))
-            });
+            request.content().await.ok()?;
+            Some(self.remember(Read::of(request)?, request.context.memory()))
         })
     }
+}
+
+impl Built {
+    fn stale_read(&self, mut activation: Activation, request: Request) -> Flow {
+        activation.skip(Skip::NothingToChange);
+        let Some(read) = Read::of(&request) else {
+            return Flow::Continue(request);
+        };
+        let earlier = self
+            .replies
+            .lock()
+            .iter()
+            .find(|earlier| earlier.read == read)
+            .cloned();
+        let Some(Remembered {
+            mut head,
+            body: mut bytes,
+            ..
+        }) = earlier
+        else {
+            let hook = self.remember(read, request.context.memory());
+            return Flow::ContinueWith(request, hook);
+        };
+        if let Some(id) = request.context.rpc().and_then(|rpc| rpc.id.clone()) {
+            let framing = Framing::of(body::media_type(&head.headers));
+            let decoded =
+                decode_content(&head.headers, bytes, request.context.memory()).unwrap_or_default();
+            bytes = mcp::readdressed(&decoded, framing, &id).into();
+            body::describe_new_body(&mut head.headers, Some(bytes.len()));
+        }
+        activation.applied(
+            Effect::Corrupted(Damage::Content),
+            json!({"mode": Mode::StaleRead}),
+        );
+        Flow::StandIn(Response::from_parts(head, body::full(bytes)))
+    }
+
+    /// Keeps the true reply as it passes, to give it again later.
+    fn remember(&self, read: Read, memory: &MemoryBudget) -> ReplyHook {
+        let capture = Capture::new(memory, MAX_REPLY_SIZE + 1);
+        let replies = self.replies.clone();
+        Box::new(move |reply| {
+            if !reply.status().is_success() {
+                return reply;
+            }
+            let (head, source) = reply.into_parts();
+            let mut keeper = Keeper {
+                read,
+                head: head.clone(),
+                capture,
+                replies,
+            };
+            // Callers with no credentials are all alike, and a session that one of them was given is not for the next.
+            keeper.head.headers.remove(SET_COOKIE);
+            let length = body::declared_length(&head.headers);
+            Response::from_parts(head, body::watch(source, length, keeper))
+        })
+    }
+}
+
+impl Read {
+    /// `None` for a request that cannot be a read, or whose body has not all come.
+    fn of(request: &Request) -> Option<Self> {
+        let identity = request
+            .context
+            .identity()
+            .filter(|_| may_be_read(request))?;
+        Some(Self {
+            identity,
+            caller: request.caller(),
+        })
+    }
+}
+
+/// Sends the request a first time, and throws that reply away.
+async fn send_copy(mut activation: Activation, mut copy: Request, content: Bytes, next: &Next) {
+    copy.set_content(content);
+    if let Ok(mut discarded) = next.clone().oneshot(copy).await {
+        let _ = body::drain(discarded.body_mut()).await;
+        if discarded.extensions().get::<OwnError>().is_some() {
+            return activation.skip(Skip::UpstreamFailed);
+        }
+    }
+    activation.applied(Effect::Changed, json!({"mode": Mode::DoubleSend}));
+}
+
+fn is_mcp_housekeeping(request: &Request) -> bool {
+    let shape = request.context.shape().unwrap_or_default();
+    shape.operation == Operation::Mcp && !shape.rpc.is_some_and(|rpc| rpc.asks_for_work())
 }
 
 /// Vector stores search by POST, so `match` has to keep writes by POST away.
 fn may_be_read(request: &Request) -> bool {
     (request.head.method.is_safe() || request.head.method == Method::POST)
         && !is_mcp_housekeeping(request)
-}
-
-fn is_mcp_housekeeping(request: &Request) -> bool {
-    let shape = request.context.notes().shape.clone().unwrap_or_default();
-    shape.operation == Operation::Mcp && !shape.rpc.is_some_and(|rpc| rpc.asks_for_work())
-}
-
-/// One caller never gets another's reply.
-async fn identity(request: &mut Request) -> u128 {
-    let query = xxhash_rust::xxh3::xxh3_128_with_seed(
-        request.head.uri.query().unwrap_or_default().as_bytes(),
-        1,
-    );
-    request.fingerprint().await ^ Secrets::api_key_hash(&request.head) ^ query
 }
 
 /// As many REST APIs do: the stored thing back, or for a deletion, nothing.
@@ -203,31 +236,34 @@ fn acknowledge(request: &Request, content: Bytes) -> Response {
 }
 
 struct Keeper {
-    read: u128,
-    head: Parts,
-    /// `None` for a reply that is not to be kept.
-    bytes: Option<Vec<u8>>,
-    memory: Memory,
+    read: Read,
+    head: http::response::Parts,
+    capture: Capture,
+    replies: Arc<Mutex<VecDeque<Remembered>>>,
 }
 
 impl BodyObserver for Keeper {
     fn data(&mut self, data: &Bytes) {
-        self.bytes
-            .take_if(|bytes| bytes.len() + data.len() > MAX_REPLY_SIZE);
-        self.bytes
-            .iter_mut()
-            .for_each(|bytes| bytes.extend_from_slice(data));
+        self.capture.push(data);
     }
 
     fn end(self, failure: Option<&Failure>) {
-        let Some(bytes) = self.bytes.filter(|_| failure.is_none()) else {
+        let Some(body) = self
+            .capture
+            .finish()
+            .filter(|body| failure.is_none() && body.len() <= MAX_REPLY_SIZE)
+        else {
             return;
         };
-        let mut memory = self.memory.lock();
-        memory.retain(|(known, ..)| *known != self.read);
-        memory.push_back((self.read, self.head, bytes.into()));
-        if memory.len() > MAX_READS {
-            memory.pop_front();
+        let mut replies = self.replies.lock();
+        replies.retain(|earlier| earlier.read != self.read);
+        replies.push_back(Remembered {
+            read: self.read,
+            head: self.head,
+            body,
+        });
+        if replies.len() > MAX_READS {
+            replies.pop_front();
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::toxics::engine::{
     Action, Activation, CompletionTransform, FirstHalf, ReplyToxic, Toxic, complete_members,
     transform_completion,
 };
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{Damage, Effect, Skip};
 
 const REFUSAL: &str = "I'm sorry, but I can't help with that request.";
 /// `repeat` says the last sentence, or this many bytes of its end, this many more times.
@@ -73,7 +73,7 @@ impl ReplyToxic for BadCompletion {
                 ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
                 _ => Ok(Spoiling {
                     mode,
-                    max_held: activation.context.limits.event.0,
+                    max_held: activation.context.limits().event.0,
                 }),
             },
         ))
@@ -181,13 +181,13 @@ impl CompletionTransform for Spoiling {
     }
 
     fn record(&self) -> (Effect, Value) {
-        (
-            if self.mode == Mode::NoUsage {
-                Effect::Changed
-            } else {
-                Effect::Corrupted
-            },
-            json!({"mode": self.mode}),
-        )
+        let effect = match self.mode {
+            Mode::NoUsage => Effect::Changed,
+            Mode::Empty | Mode::Length | Mode::NoChoices => {
+                Effect::Corrupted(Damage::MissingAnswer)
+            }
+            _ => Effect::Corrupted(Damage::Content),
+        };
+        (effect, json!({"mode": self.mode}))
     }
 }

@@ -13,11 +13,10 @@ use crate::json::{Edits, Kind, Node};
 use crate::net::body::Response;
 use crate::settings::{Invalid, is_default};
 use crate::toxics::engine::{
-    Action, Activation, CompletionTransform, FirstHalf, ReplyToxic, Toxic, complete_members,
-    transform_completion,
+    Action, Activation, CompletionTransform, FirstHalf, ReplyToxic, Toxic, ToxicState,
+    complete_members, transform_completion,
 };
-use crate::toxics::installed::Installed;
-use crate::traffic::{Effect, Inside, Skip};
+use crate::traffic::{Damage, Effect, Inside, Skip};
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -92,7 +91,7 @@ impl ReplyToxic for BadToolCall {
 
 struct Spoiling {
     plan: BadToolCall,
-    toxic: Arc<Installed>,
+    toxic: Arc<ToxicState>,
     /// Ends the id of a call that is added.
     serial: u32,
     max_held: usize,
@@ -123,12 +122,7 @@ impl Spoiling {
         activation: &Activation,
         model: &dyn ModelDialect,
     ) -> Result<Self, Skip> {
-        let is_stream = activation
-            .context
-            .notes()
-            .shape
-            .as_ref()
-            .is_some_and(|shape| shape.streaming);
+        let is_stream = activation.context.is_streaming();
         if plan.mode == Mode::SameIndex && !(model.numbers_calls() && is_stream) {
             return Err(Skip::NotInDialect);
         }
@@ -162,7 +156,7 @@ impl Spoiling {
             plan,
             toxic: activation.toxic.clone(),
             serial: activation.dice(1).serial() as u32,
-            max_held: activation.context.limits.event.0,
+            max_held: activation.context.limits().event.0,
             required: required.collect(),
             target: last_call.map(|call| (None, call)),
             is_too_late: false,
@@ -400,8 +394,17 @@ impl CompletionTransform for Spoiling {
     }
 
     fn record(&self) -> (Effect, Value) {
+        // A wrong type, a repeated call, or a call written as text may be what the model meant.
+        let is_visible = matches!(
+            self.plan.mode,
+            Mode::TruncatedArguments
+                | Mode::InvalidJson
+                | Mode::UnknownTool
+                | Mode::MissingArgument
+                | Mode::SameIndex
+        );
         (
-            Effect::Corrupted,
+            Effect::Corrupted(Damage::ToolCall { is_visible }),
             json!({"mode": self.plan.mode, "tool": self.target.as_ref().map(|(_, call)| &call.name)}),
         )
     }

@@ -5,16 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use crate::codec::{Event, Framing};
-use crate::dialect::{ApiError, ErrorKind, Signal};
+use crate::dialect::{ApiError, ErrorKind, ParsedEvent, Signal};
 use crate::json::Node;
 use crate::net::Cut;
 use crate::net::body::Response;
-use crate::settings::{self, Invalid};
+use crate::settings::{self, Invalid, whole_number};
 use crate::toxics::engine::{
-    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Toxic, direct,
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
 };
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{Damage, Effect, Skip};
 use crate::units::Span;
 
 /// `at: text` lets this many events with content through first.
@@ -76,7 +75,7 @@ impl Default for At {
 impl<'de> Deserialize<'de> for At {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        match value.as_u64() {
+        match whole_number(&value) {
             Some(0) => Err(de::Error::custom("events count from 1")),
             Some(number) => Ok(Self::Number(number)),
             None => settings::read(&value)
@@ -123,7 +122,7 @@ impl ReplyToxic for BrokenStream {
             done: false,
             swapped: None,
         };
-        Box::pin(async { direct(activation, reply, breaking) })
+        Box::pin(transform_reply(activation, reply, breaking))
     }
 }
 
@@ -148,23 +147,18 @@ struct Gist {
 }
 
 impl Gist {
-    fn of(activation: &Activation, data: &[u8]) -> Self {
-        let model = activation.context.dialect().replies();
-        let view = model
-            .zip(Node::parse(data).ok())
-            .map(|(model, root)| model.view(root))
-            .unwrap_or_default();
-        let concludes =
-            view.concludes || model.is_some_and(|model| model.signal(data) == Signal::Terminal);
-        let arguments = || {
-            view.deltas
-                .iter()
-                .filter(|delta| delta.channel.call.is_some() && delta.is_content())
-        };
+    fn of(event: &ParsedEvent<'_>) -> Self {
+        let view = event.view();
+        let concludes = view.concludes || event.signal() == Signal::Terminal;
+        let mut arguments = view
+            .deltas
+            .iter()
+            .filter(|delta| delta.channel.call.is_some() && delta.is_content())
+            .peekable();
         Self {
-            has_content: model.is_none() || view.has_content(),
-            has_arguments: arguments().next().is_some(),
-            has_whole_arguments: arguments()
+            has_content: event.dialect.is_none() || view.has_content(),
+            has_arguments: arguments.peek().is_some(),
+            has_whole_arguments: arguments
                 .any(|delta| Node::parse(delta.text().as_bytes()).is_ok()),
             ends_text: concludes
                 || !view.finished.is_empty()
@@ -175,37 +169,42 @@ impl Gist {
 }
 
 impl EventTransform for Breaking {
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
-        let Some(data) = event.data().filter(|_| !self.done) else {
-            return output.send(event.raw);
-        };
-        let gist = Gist::of(activation, &data);
+    const SCOPE: Scope = Scope::Streams;
+
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        if self.done || event.payload.is_none() {
+            return output.send(event.raw.bytes);
+        }
+        let gist = Gist::of(event);
         if self.swapped.is_some() {
             return self.overtake(activation, event, &gist, output);
         }
         if !self.has_arrived(&gist) {
-            return output.send(event.raw);
+            return output.send(event.raw.bytes);
         }
         let duration = self.plan.duration.map(|span| span.0);
         let (effect, copies) = match self.plan.mode {
-            Mode::Swap => return self.swapped = Some(event.raw.to_vec()),
-            Mode::Drop => (Effect::Corrupted, 0),
-            Mode::Duplicate => (Effect::Corrupted, 2),
+            Mode::Swap => return self.swapped = Some(event.raw.bytes.to_vec()),
+            Mode::Drop => (Effect::Corrupted(Damage::Content), 0),
+            Mode::Duplicate => (Effect::Corrupted(Damage::Content), 2),
             Mode::Stall => {
                 output.stall(duration, None);
                 (Effect::Delayed, 1)
             }
             Mode::Pings => {
-                let plain = (event.framing == Framing::Sse).then_some(": keep-alive\n\n");
-                let Some(ping) = activation
-                    .context
-                    .dialect()
-                    .replies()
-                    .map_or(plain, |model| model.keep_alive())
-                else {
+                let ping = match event.dialect {
+                    Some(dialect) => dialect.keep_alive().map(str::as_bytes),
+                    None => event.raw.codec.keep_alive(),
+                };
+                let Some(ping) = ping else {
                     activation.skip(Skip::NotInDialect);
                     self.done = true;
-                    return output.send(event.raw);
+                    return output.send(event.raw.bytes);
                 };
                 output.stall(duration, Some(ping));
                 (Effect::Delayed, 1)
@@ -219,10 +218,10 @@ impl EventTransform for Breaking {
                     self.send_error(activation, event, output);
                 }
                 output.end(None);
-                (Effect::Corrupted, 0)
+                (Effect::Corrupted(Damage::Content), 0)
             }
         };
-        output.send(&event.raw.repeat(copies));
+        output.send(&event.raw.bytes.repeat(copies));
         self.record(activation, effect);
     }
 
@@ -264,23 +263,28 @@ impl Breaking {
     fn overtake(
         &mut self,
         activation: &mut Activation,
-        event: Event<'_>,
+        event: &ParsedEvent<'_>,
         gist: &Gist,
         output: &mut OutputQueue,
     ) {
         if gist.has_content || !self.needs_content() {
-            self.record(activation, Effect::Corrupted);
-            output.send(event.raw);
+            self.record(activation, Effect::Corrupted(Damage::Content));
+            output.send(event.raw.bytes);
             return self.finish(activation, output);
         }
         if gist.ends_text {
             self.done = true;
             self.finish(activation, output);
         }
-        output.send(event.raw);
+        output.send(event.raw.bytes);
     }
 
-    fn send_error(&self, activation: &Activation, event: Event<'_>, output: &mut OutputQueue) {
+    fn send_error(
+        &self,
+        activation: &Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
         let kind = self.plan.kind.unwrap_or(ErrorKind::Overloaded);
         let error = ApiError {
             kind,
@@ -289,10 +293,9 @@ impl Breaking {
         };
         match activation.context.error_event(error) {
             Some(own) => output.send(own.as_bytes()),
-            None => event.write_with(
-                &String::from_utf8_lossy(activation.context.error(error).body()),
-                output.bytes(),
-            ),
+            None => event
+                .raw
+                .write_with(activation.context.error(error).body(), output.bytes()),
         }
     }
 

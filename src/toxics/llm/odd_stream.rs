@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::codec::{Event, Framing};
+use crate::codec::Framing;
+use crate::dialect::ParsedEvent;
 use crate::dialect::view::Form;
-use crate::json::Node;
 use crate::net::body::{self, Response};
 use crate::settings::Invalid;
 use crate::toxics::engine::{
-    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Toxic, direct,
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
 };
 use crate::traffic::{Effect, Skip};
 
@@ -82,17 +82,12 @@ impl ReplyToxic for OddStream {
             activation.skip(Skip::NotInDialect);
             return Box::pin(async { reply });
         }
-        Box::pin(async move {
-            direct(
-                activation,
-                reply,
-                Oddity {
-                    mode,
-                    events: 0,
-                    held: Vec::new(),
-                },
-            )
-        })
+        let oddity = Oddity {
+            mode,
+            events: 0,
+            held: Vec::new(),
+        };
+        Box::pin(transform_reply(activation, reply, oddity))
     }
 }
 
@@ -104,7 +99,14 @@ struct Oddity {
 }
 
 impl EventTransform for Oddity {
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
+    const SCOPE: Scope = Scope::Streams;
+
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
         self.events += 1;
         let (before, is_odd) = match self.mode {
             Mode::Comments => (b": keep-alive\n\n".to_vec(), true),
@@ -112,25 +114,26 @@ impl EventTransform for Oddity {
             Mode::ControlFields if self.events == 1 => (b"retry: 3000\n\nid:\n\n".to_vec(), true),
             Mode::ControlFields => (b"retry: 3000\n\n".to_vec(), true),
             Mode::EmptyChunks => {
-                empty_event(activation, event).map_or((Vec::new(), false), |empty| (empty, true))
+                empty_event(event).map_or((Vec::new(), false), |empty| (empty, true))
             }
-            Mode::Crlf => (Vec::new(), !event.raw.contains(&b'\r')),
+            Mode::Crlf => (Vec::new(), !event.raw.bytes.contains(&b'\r')),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
         output.send(&before);
         match self.mode {
-            Mode::Crlf if is_odd => event
-                .raw
-                .split_inclusive(|byte| *byte == b'\n')
-                .for_each(|line| output.send(&[&line[..line.len() - 1], b"\r\n"].concat())),
-            Mode::Split if self.events <= MAX_SPLIT_EVENTS => split(event.raw, output),
+            Mode::Crlf if is_odd => {
+                for line in event.raw.bytes.split_inclusive(|byte| *byte == b'\n') {
+                    output.send(&[&line[..line.len() - 1], b"\r\n"].concat());
+                }
+            }
+            Mode::Split if self.events <= MAX_SPLIT_EVENTS => split(event.raw.bytes, output),
             Mode::Coalesce => {
-                self.held.extend_from_slice(event.raw);
-                if self.held.len() > activation.context.limits.event.0 {
+                self.held.extend_from_slice(event.raw.bytes);
+                if self.held.len() > activation.context.limits().event.0 {
                     self.finish(activation, output);
                 }
             }
-            _ => output.send(event.raw),
+            _ => output.send(event.raw.bytes),
         }
         if is_odd && !activation.is_applied() {
             activation.applied(Effect::Changed, json!({"mode": self.mode}));
@@ -160,19 +163,16 @@ fn split(raw: &[u8], output: &mut OutputQueue) {
 }
 
 /// An event like this one that adds nothing.
-fn empty_event(activation: &Activation, event: Event<'_>) -> Option<Vec<u8>> {
-    let (model, data, mut out) = (
-        activation.context.dialect().replies()?,
-        event.data()?,
-        Vec::new(),
-    );
-    let view = model.view(Node::parse(&data).ok()?);
-    let delta = view.deltas.iter().find(|delta| {
+fn empty_event(event: &ParsedEvent<'_>) -> Option<Vec<u8>> {
+    let view = event.view();
+    if !view.finished.is_empty() {
+        return None;
+    }
+    let text = view.deltas.iter().find(|delta| {
         delta.form == Form::Fragment && delta.is_content() && delta.channel.call.is_none()
-    });
-    event.write_with(
-        &model.empty_event(&data, delta.filter(|_| view.finished.is_empty())?.channel)?,
-        &mut out,
-    );
+    })?;
+    let payload = event.dialect?.empty_event(event.payload?, text.channel)?;
+    let mut out = Vec::new();
+    event.raw.write_with(payload, &mut out);
     Some(out)
 }

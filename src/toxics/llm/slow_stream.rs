@@ -8,13 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::codec::Event;
+use crate::dialect::ParsedEvent;
 use crate::dialect::view::estimate_tokens;
-use crate::json::Node;
 use crate::net::body::Response;
 use crate::settings::Invalid;
 use crate::toxics::engine::{
-    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Toxic, direct,
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
 };
 use crate::traffic::Effect;
 use crate::units::Span;
@@ -56,7 +55,7 @@ impl ReplyToxic for SlowStream {
             plan: *self,
             due: Instant::now() + self.first_token.unwrap_or_default().0,
         };
-        Box::pin(async { direct(activation, reply, pacing) })
+        Box::pin(transform_reply(activation, reply, pacing))
     }
 }
 
@@ -67,20 +66,25 @@ struct Pacing {
 }
 
 impl EventTransform for Pacing {
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, output: &mut OutputQueue) {
-        let tokens = event.data().map_or(0, |data| {
-            match (activation.context.dialect().replies(), Node::parse(&data)) {
-                (Some(model), Ok(root)) => model
-                    .view(root)
-                    .deltas
-                    .iter()
-                    .filter(|delta| delta.is_content())
-                    .map(|delta| estimate_tokens(&delta.text()))
-                    .sum(),
-                (Some(_), Err(_)) => 0,
-                (None, _) => 1,
-            }
-        });
+    const SCOPE: Scope = Scope::Streams;
+
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        let tokens = if event.dialect.is_some() {
+            let content = event
+                .view()
+                .deltas
+                .iter()
+                .filter(|delta| delta.is_content());
+            content.map(|delta| estimate_tokens(&delta.text())).sum()
+        } else {
+            // With no dialect to read it, an event counts as one token.
+            u64::from(event.payload.is_some())
+        };
         if tokens > 0 {
             if self.due > Instant::now() && !activation.is_applied() {
                 activation.applied(Effect::Delayed, json!(self.plan));
@@ -94,6 +98,6 @@ impl EventTransform for Pacing {
             );
             self.due = self.due.max(Instant::now()) + pause;
         }
-        output.send(event.raw);
+        output.send(event.raw.bytes);
     }
 }

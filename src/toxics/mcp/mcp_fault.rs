@@ -11,16 +11,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::codec::Event;
 use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST};
-use crate::dialect::{JSON, Operation, Rpc, response};
+use crate::dialect::{JSON, Operation, ParsedEvent, Rpc, response};
 use crate::json::{Edits, Node};
 use crate::net::body::{self, Response};
 use crate::settings::Invalid;
 use crate::toxics::engine::{
-    Action, Activation, Editor, Flow, Next, ReplyToxic, RequestToxic, Toxic, edit_reply,
+    Action, Activation, EventTransform, Flow, Next, OutputQueue, ReplyToxic, RequestToxic, Scope,
+    Toxic, transform_reply,
 };
-use crate::traffic::{Effect, Inside, Request, Skip};
+use crate::traffic::{Damage, Effect, Inside, Refusal, Request, Skip};
 
 /// Past this many expired sessions, the oldest works again.
 const MAX_SESSIONS: usize = 1024;
@@ -92,9 +92,9 @@ impl RequestToxic for Built {
             };
             activation.applied(
                 if status.is_success() {
-                    Effect::Corrupted
+                    Effect::Corrupted(Damage::Content)
                 } else {
-                    Effect::Failed
+                    Effect::Failed(Refusal::Plain)
                 },
                 json!({"mode": mode}),
             );
@@ -189,7 +189,7 @@ impl Built {
                     .held()
                     .and_then(|held| without_new_argument(held.as_ref().ok()?))
                 {
-                    request.set_content(as_before.into());
+                    request.set_content(as_before);
                     return Err(Skip::NothingToChange);
                 }
                 rpc.tool_error(&format!(
@@ -237,7 +237,7 @@ impl ReplyToxic for Built {
             mode: self.mode_of(&activation),
             missing: self.missing.clone(),
         };
-        Box::pin(edit_reply(activation, reply, meddling))
+        Box::pin(transform_reply(activation, reply, meddling))
     }
 }
 
@@ -247,7 +247,9 @@ struct Meddling {
     missing: Arc<Mutex<Option<String>>>,
 }
 
-impl Editor for Meddling {
+impl EventTransform for Meddling {
+    const SCOPE: Scope = Scope::Json;
+
     fn whole(
         &mut self,
         activation: &mut Activation,
@@ -261,11 +263,16 @@ impl Editor for Meddling {
         Ok(edited)
     }
 
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
-        match event.data().map(|message| self.edit(activation, &message)) {
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        match event.payload.map(|message| self.edit(activation, message)) {
             Some(Ok(edited)) if edited.is_empty() => {}
-            Some(Ok(edited)) => event.write_with(&edited, out),
-            _ => out.extend_from_slice(event.raw),
+            Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
+            _ => output.send(event.raw.bytes),
         }
     }
 }
@@ -307,7 +314,7 @@ impl Meddling {
         }
         // A changed list of tools is a true answer from a server that has changed.
         let effect = if matches!(self.mode, Mode::NoReply | Mode::WrongId) {
-            Effect::Corrupted
+            Effect::Corrupted(Damage::Content)
         } else {
             Effect::Changed
         };

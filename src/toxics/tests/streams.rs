@@ -16,7 +16,7 @@ use crate::net::body::Response;
 use crate::toxics::engine::{Action, Chaos, Level};
 use crate::toxics::installed::Installed;
 use crate::toxics::shorthand::parse_shorthand;
-use crate::traffic::RequestContext;
+use crate::traffic::{Classification, RequestContext};
 
 const DIALECTS: [DialectName; 5] = [
     DialectName::OpenaiChat,
@@ -64,15 +64,15 @@ async fn apply(
     head: &http::response::Parts,
     body: Body,
 ) -> Response {
-    let (toxic, context) = (
-        Arc::new(toxic.renewed(true)),
-        Arc::new(RequestContext::new(Arc::default())),
-    );
-    context.notes().dialect = dialect;
-    context.notes().shape = Some(Shape {
+    let toxic = toxic.renewed(true);
+    let shape = Shape {
         streaming: true,
         ..Shape::default()
-    });
+    };
+    let context = Arc::new(RequestContext::new(
+        Arc::default(),
+        Classification::assumed(dialect, Some(shape)),
+    ));
     let activation = toxic
         .draw(
             Chaos {

@@ -14,7 +14,7 @@ use crate::net::body::Response;
 use crate::toxics::engine::{Action, Chaos, Level, shape_reply};
 use crate::toxics::installed::Installed;
 use crate::toxics::shorthand::parse_shorthand;
-use crate::traffic::RequestContext;
+use crate::traffic::{Classification, RequestContext};
 
 fn toxic(spec: &str) -> Arc<Installed> {
     Arc::new(Installed::new(parse_shorthand(spec).unwrap(), None).unwrap())
@@ -46,7 +46,10 @@ async fn timeline(toxic: Arc<Installed>, chunks: &[(u64, &str)]) -> String {
             chaos,
             "proxy",
             None,
-            &Arc::new(RequestContext::new(Arc::default())),
+            &Arc::new(RequestContext::new(
+                Arc::default(),
+                Classification::default(),
+            )),
         )
         .unwrap();
     let Action::Wire(wire) = &*toxic.action else {

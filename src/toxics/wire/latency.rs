@@ -72,11 +72,11 @@ impl Toxic for Latency {
 impl WireToxic for Latency {
     fn shaper(&self, activation: &Activation) -> Box<dyn Shaper> {
         let mut dice = activation.dice(0);
-        let next = self.sample(&mut dice, activation.earlier_hits);
+        let next = self.sample(&mut dice, activation.earlier_hits());
         Box::new(Delay {
             attributes: self.clone(),
             dice,
-            earlier_hits: activation.earlier_hits,
+            earlier_hits: activation.earlier_hits(),
             next,
             same_for_all: false,
         })

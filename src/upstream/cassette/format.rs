@@ -9,23 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::warn;
 
-use crate::dialect::mcp;
-use crate::json::{Edits, Kind, Node};
-use crate::traffic::{Request, Secrets};
-use crate::units::plain_number;
-
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "toxiagent_cassette";
 pub(super) const MAX_FILE_SIZE: u64 = 1 << 30;
-/// Credentials that travel in bodies, as in an OAuth exchange.
-const SECRET_FIELDS: [&str; 6] = [
-    "access_token",
-    "refresh_token",
-    "id_token",
-    "client_secret",
-    "api_key",
-    "password",
-];
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Take {
@@ -57,24 +43,13 @@ pub(super) enum Chunk {
 }
 
 impl Chunk {
-    pub(super) fn of(bytes: &[u8], secrets: &Secrets) -> Self {
-        let Ok(text) = str::from_utf8(bytes) else {
-            return Self::Binary {
-                base64: STANDARD.encode(bytes),
-            };
-        };
-        let mut edits = Edits::new(bytes);
-        let fields = Node::parse(bytes).map(Node::object).unwrap_or_default();
-        let secret = SECRET_FIELDS
-            .iter()
-            .filter_map(|key| fields.get(key))
-            .filter(|value| value.kind() == Kind::String);
-        secret.for_each(|value| edits.set_text(value, Secrets::REDACTED));
-        Self::Text(if edits.is_empty() {
-            secrets.blank_copies(text)
-        } else {
-            secrets.blank_copies(&edits.apply())
-        })
+    pub(super) fn of(bytes: Vec<u8>) -> Self {
+        match String::from_utf8(bytes) {
+            Ok(text) => Self::Text(text),
+            Err(error) => Self::Binary {
+                base64: STANDARD.encode(error.as_bytes()),
+            },
+        }
     }
 
     pub(super) fn bytes(&self) -> Option<Vec<u8>> {
@@ -82,66 +57,6 @@ impl Chunk {
             Self::Text(text) => Some(text.clone().into_bytes()),
             Self::Binary { base64 } => STANDARD.decode(base64).ok(),
         }
-    }
-}
-
-impl Asked {
-    pub(super) fn of(request: &Request, body: &[u8], secrets: &Secrets) -> Self {
-        let (path, query) = (
-            request.head.uri.path(),
-            Secrets::identifying_query(request.head.uri.query().unwrap_or_default()),
-        );
-        let target = secrets.blank_copies(&if query.is_empty() {
-            path.to_owned()
-        } else {
-            format!("{path}?{query}")
-        });
-        Self {
-            method: request.head.method.to_string(),
-            target,
-            body: Chunk::of(body, secrets),
-        }
-    }
-
-    /// The same request without any short credential, such as a placeholder for the key that it was recorded with.
-    pub(super) fn without_placeholders(mut self) -> Self {
-        if let Some((path, query)) = self.target.split_once('?') {
-            self.target = format!("{path}?{}", Secrets::public_query(query))
-                .trim_end_matches('?')
-                .to_owned();
-        }
-        self
-    }
-
-    /// What two requests must share to be the same. JSON counts by its value, so a client may order keys as it likes.
-    pub(super) fn identity(&self) -> String {
-        let (Chunk::Text(body) | Chunk::Binary { base64: body }) = &self.body;
-        let canonical_body = mcp::canonical_body(body.as_bytes());
-        let as_json = serde_json::from_str(canonical_body.as_ref().unwrap_or(body)).map(
-            |mut value: Value| {
-                value.sort_all_objects();
-                drop_empty_fractions(&mut value);
-                value.to_string()
-            },
-        );
-        format!(
-            "{} {} {}",
-            self.method,
-            self.target,
-            as_json.as_ref().unwrap_or(body)
-        )
-    }
-}
-
-/// Python writes `1.0` where JavaScript writes `1`.
-fn drop_empty_fractions(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_empty_fractions),
-        Value::Object(members) => members.values_mut().for_each(drop_empty_fractions),
-        Value::Number(number) if number.is_f64() => {
-            *value = plain_number(number.as_f64().unwrap_or_default())
-        }
-        _ => {}
     }
 }
 

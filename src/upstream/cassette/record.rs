@@ -1,249 +1,245 @@
 //! `record: FILE`: appends each whole reply of the upstream, as it was before any toxic acted.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::response::Parts;
-use parking_lot::Mutex;
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, StatusCode};
+use http_body::{Body as _, Frame, SizeHint};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use tracing::warn;
 
-use super::format::{self, Answered, Asked, Chunk, MAX_FILE_SIZE, Take};
-use crate::codec::{Decoder, Event, Framer, Framing};
-use crate::dialect::Signal;
-use crate::net::body::{self, BodyObserver, Polled, Response};
-use crate::net::{Body, Failure, Stop};
-use crate::traffic::{Request, RequestContext, Secrets};
+use super::format;
+use super::masking::target_of;
+use super::writer::{Job, RecordedRequest, write_takes};
+use crate::net::body::{self, Polled, Response};
+use crate::net::{Body, Buffer, Failure, Purpose, Stop};
+use crate::traffic::{Redactor, Request, RequestContext};
+
+/// How many takes may wait for the disk. Further replies pass unrecorded.
+const BACKLOG: usize = 1024;
+/// A reply's last bytes wait for its take to be written, so that a client that has the reply finds it in the file.
+/// A disk that hangs delays them no longer than this.
+const MAX_WRITE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Recorder {
     path: Arc<PathBuf>,
-    /// Opened at the first take, so that checking a config writes nothing.
-    file: Arc<Mutex<Option<File>>>,
+    /// The queue of the writer's thread, which starts at the first take. `None` if it could not be started.
+    writer: Arc<OnceLock<Option<SyncSender<Job>>>>,
     /// Whether it reads a reply to its end though a toxic or the client has stopped listening.
     hears_out: bool,
+}
+
+/// A request that is waiting for the reply that it will be recorded with.
+pub(crate) struct PendingTake {
+    recorder: Recorder,
+    request: RecordedRequest,
+    context: Arc<RequestContext>,
+    stop: Stop,
 }
 
 impl Recorder {
     /// Refuses to add to a file that is no cassette.
     pub(crate) fn new(path: PathBuf, hears_out: bool) -> Result<Self, String> {
-        path.exists().then(|| format::read(&path)).transpose()?;
+        if path.exists() {
+            format::read(&path)?;
+        }
         Ok(Self {
             path: Arc::new(path),
-            file: Arc::default(),
+            writer: Arc::default(),
             hears_out,
         })
     }
 
-    /// Arranges for the request's reply to be recorded.
-    pub(crate) async fn listen(&self, request: &mut Request) {
-        let Ok(content) = request.content().await else {
-            return warn!(cassette = %self.path.display(), "a request was not recorded: its body cannot be held");
+    /// Reads the request. `None` if it cannot be held, and so will not be recorded.
+    pub(crate) async fn begin(&self, request: &mut Request) -> Option<Box<PendingTake>> {
+        let content = match request.content().await {
+            Ok(content) => content,
+            Err(error) => {
+                warn!(cassette = %self.path.display(), %error, "a request was not recorded: its body cannot be held");
+                return None;
+            }
         };
-        let (secrets, recorder) = (Secrets::of(&request.head), self.clone());
-        let (asked, context) = (
-            Asked::of(request, &content, &secrets),
-            Arc::downgrade(&request.context),
-        );
-        let stop = self.hears_out.then(|| request.connection.stop.clone());
-        // Ahead of the steps that toxics have asked for, which may add headers.
-        request.context.notes().after_reply.insert(
-            0,
-            Box::new(move |reply: Response| {
-                let Some(context) = context
-                    .upgrade()
-                    .filter(|_| !reply.status().is_informational())
-                else {
-                    return reply;
-                };
-                let (head, source) = reply.into_parts();
-                let taking = Taking {
-                    recorder,
-                    asked: Some(asked),
-                    secrets,
-                    context,
-                    head: head.clone(),
-                    raw: Vec::new(),
-                    is_whole: false,
-                };
-                let taken = body::watch(source, body::declared_length(&head.headers), taking);
-                Response::from_parts(
-                    head,
-                    match stop {
-                        Some(stop) => Body::new(HeardOut { body: taken, stop }),
-                        None => taken,
-                    },
-                )
-            }),
-        );
+        let head = &request.head;
+        Some(Box::new(PendingTake {
+            recorder: self.clone(),
+            request: RecordedRequest {
+                method: head.method.clone(),
+                path: head.uri.path().to_owned(),
+                target: target_of(head),
+                content,
+                redactor: Redactor::for_request(head),
+            },
+            context: request.context.clone(),
+            stop: request.connection.stop.clone(),
+        }))
     }
 
-    /// One write for each line, so that a crash can cost at most the last, which the next start takes away.
-    fn append(&self, take: &Take) -> io::Result<()> {
-        let mut slot = self.file.lock();
-        let mut file = slot.take().map_or_else(|| open(&self.path), Ok)?;
-        let line = serde_json::to_string(take)? + "\n";
-        if file.metadata()?.len() + line.len() as u64 > MAX_FILE_SIZE {
-            *slot = Some(file);
-            return Err(io::Error::other("the cassette is full"));
+    fn submit(&self, job: Job) {
+        let writer = self.writer.get_or_init(|| {
+            let (sender, jobs) = sync_channel(BACKLOG);
+            let path = self.path.clone();
+            let thread = std::thread::Builder::new().name("cassette".to_owned());
+            thread
+                .spawn(move || write_takes(&path, jobs))
+                .ok()
+                .map(|_| sender)
+        });
+        if writer
+            .as_ref()
+            .is_none_or(|writer| writer.try_send(job).is_err())
+        {
+            warn!(cassette = %self.path.display(), "a reply was not recorded: the disk is too slow");
         }
-        file.write_all(line.as_bytes())?;
-        *slot = Some(file);
-        Ok(())
     }
 }
 
-fn open(path: &Path) -> io::Result<File> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    let mut file = OpenOptions::new()
-        .create(true)
-        .read(true)
-        .append(true)
-        .open(path)?;
-    let (_, whole) = format::read(path).map_err(io::Error::other)?;
-    file.set_len(whole)?;
-    let mut last = [b'\n'];
-    if whole == 0 {
-        file.write_all(format::first_line().as_bytes())?;
-    } else {
-        file.seek(SeekFrom::End(-1))
-            .and_then(|_| file.read_exact(&mut last))?;
+impl PendingTake {
+    /// Gives the same reply, which is recorded as it passes.
+    pub(crate) fn record(self: Box<Self>, reply: Response) -> Response {
+        if reply.status().is_informational() {
+            return reply;
+        }
+        let (head, source) = reply.into_parts();
+        let copy = ReplyCopy {
+            buffer: self.context.memory().buffer(Purpose::Traffic),
+            take: self,
+            status: head.status,
+            headers: head.headers.clone(),
+        };
+        let mut recorded = RecordedBody {
+            source,
+            remaining: body::declared_length(&head.headers),
+            copy: Some(copy),
+            last: None,
+        };
+        // A body with nothing in it is never polled.
+        if recorded.source.is_end_stream() || recorded.remaining == Some(0) {
+            recorded.submit(true);
+            return Response::from_parts(head, std::mem::take(&mut recorded.source));
+        }
+        Response::from_parts(head, Body::new(recorded))
     }
-    // An editor may have saved it with no line end.
-    file.write_all(if last == *b"\n" { b"" } else { b"\n" })
-        .map(|()| file)
 }
 
-/// A body that is read to its end in the background once it is dropped.
-struct HeardOut {
-    body: Body,
-    stop: Stop,
+struct ReplyCopy {
+    take: Box<PendingTake>,
+    status: StatusCode,
+    headers: HeaderMap,
+    buffer: Buffer,
 }
 
-impl http_body::Body for HeardOut {
+/// What a poll of a body gives.
+type NextFrame = Option<Result<Frame<Bytes>, Failure>>;
+
+struct RecordedBody {
+    source: Body,
+    /// What is left of the declared length.
+    remaining: Option<u64>,
+    /// `None` once it has gone to the writer, or has outgrown the memory budget.
+    copy: Option<ReplyCopy>,
+    /// The last frame, which is waiting for the writer.
+    last: Option<BoxFuture<'static, NextFrame>>,
+}
+
+impl RecordedBody {
+    fn keep(&mut self, data: &Bytes) {
+        self.remaining = self
+            .remaining
+            .map(|remaining| remaining.saturating_sub(data.len() as u64));
+        if let Some(copy) = self.copy.take_if(|copy| copy.buffer.extend(data).is_err()) {
+            warn!(cassette = %copy.take.recorder.path.display(), "a reply was not recorded: it is over limits.body, or limits.held is used up");
+        }
+    }
+
+    /// Hands the copy to the writer. The result resolves once the writer is done with it.
+    fn submit(&mut self, is_ended: bool) -> Option<oneshot::Receiver<()>> {
+        let ReplyCopy {
+            take,
+            status,
+            headers,
+            buffer,
+        } = self.copy.take()?;
+        let (done, written) = oneshot::channel();
+        take.recorder.submit(Job {
+            request: take.request,
+            dialect: take.context.dialect(),
+            status,
+            headers,
+            body: buffer.freeze(),
+            is_ended,
+            max_decoded: take.context.limits().body.0,
+            _waiters: (done, take.stop.tasks.token()),
+        });
+        Some(written)
+    }
+}
+
+impl http_body::Body for RecordedBody {
     type Data = Bytes;
     type Error = Failure;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
-        let frame = std::task::ready!(Pin::new(&mut self.body).poll_frame(cx));
-        if !matches!(frame, Some(Ok(_))) {
-            self.body = Body::default();
+        if let Some(last) = &mut self.last {
+            let frame = ready!(last.as_mut().poll(cx));
+            self.last = None;
+            return Poll::Ready(frame);
         }
-        Poll::Ready(frame)
+        let frame = ready!(Pin::new(&mut self.source).poll_frame(cx));
+        if let Some(Ok(frame)) = &frame
+            && let Some(data) = frame.data_ref()
+        {
+            self.keep(data);
+            if self.remaining != Some(0) && !self.source.is_end_stream() {
+                return Poll::Ready(Some(Ok(Frame::data(data.clone()))));
+            }
+        }
+        let is_ended = !matches!(frame, Some(Err(_)));
+        let Some(written) = self.submit(is_ended) else {
+            return Poll::Ready(frame);
+        };
+        self.last = Some(Box::pin(async {
+            let _ = tokio::time::timeout(MAX_WRITE_WAIT, written).await;
+            frame
+        }));
+        self.poll_frame(cx)
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
+        self.last.is_none() && self.source.is_end_stream()
     }
 
-    fn size_hint(&self) -> http_body::SizeHint {
-        self.body.size_hint()
-    }
-}
-
-impl Drop for HeardOut {
-    fn drop(&mut self) {
-        let mut rest = std::mem::take(&mut self.body);
-        if !http_body::Body::is_end_stream(&rest) && tokio::runtime::Handle::try_current().is_ok() {
-            self.stop.tasks.spawn(
-                self.stop
-                    .closed
-                    .clone()
-                    .run_until_cancelled_owned(async move { body::drain(&mut rest).await }),
-            );
-        }
-    }
-}
-
-struct Taking {
-    recorder: Recorder,
-    /// `None` once the reply has outgrown `limits.body`.
-    asked: Option<Asked>,
-    secrets: Secrets,
-    context: Arc<RequestContext>,
-    head: Parts,
-    raw: Vec<u8>,
-    is_whole: bool,
-}
-
-impl BodyObserver for Taking {
-    fn data(&mut self, data: &Bytes) {
-        if self
-            .asked
-            .take_if(|_| self.raw.len() + data.len() > self.context.limits.body.0)
-            .is_some()
-        {
-            warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it is over limits.body");
-        }
-        self.raw
-            .extend_from_slice(if self.asked.is_some() { data } else { &[] });
-    }
-
-    fn end(mut self, failure: Option<&Failure>) {
-        self.is_whole = failure.is_none();
+    fn size_hint(&self) -> SizeHint {
+        self.source.size_hint()
     }
 }
 
 /// SDKs leave as soon as they have a stream's terminal event, so a take is made on drop and not only at the end.
-impl Drop for Taking {
+impl Drop for RecordedBody {
     fn drop(&mut self) {
-        let Some(request) = self.asked.take() else {
+        let Some(copy) = &mut self.copy else { return };
+        // It is asked only once, so that the body which hears the rest out does not start another.
+        if !std::mem::take(&mut copy.take.recorder.hears_out) || Handle::try_current().is_err() {
+            self.submit(false);
             return;
-        };
-        let Some(reply) = self.reply() else {
-            return warn!(cassette = %self.recorder.path.display(), "a reply was not recorded: it was cut short, or cannot be decoded");
-        };
-        if let Err(error) = self.recorder.append(&Take { request, reply }) {
-            warn!(cassette = %self.recorder.path.display(), %error, "a reply was not recorded");
         }
-    }
-}
-
-impl Taking {
-    fn reply(&mut self) -> Option<Answered> {
-        let (mut plain, max) = (Vec::new(), self.context.limits.body.0);
-        match Decoder::for_headers(&self.head.headers).ok()? {
-            Some(mut decoder) => decoder
-                .push(&self.raw, max, |part| plain.extend_from_slice(part))
-                .ok()?,
-            None => plain = std::mem::take(&mut self.raw),
-        }
-        let (mut chunks, model) = (Vec::new(), self.context.dialect().replies());
-        if let Some(mut framer) = Framing::of(body::media_type(&self.head.headers))
-            .map(|framing| Framer::new(framing, max))
-        {
-            let each = |event: Event<'_>| {
-                self.is_whole |= event
-                    .data()
-                    .zip(model)
-                    .is_some_and(|(data, model)| model.signal(&data) == Signal::Terminal);
-                chunks.push(Chunk::of(event.raw, &self.secrets));
-            };
-            framer.push(&plain, each).ok()?;
-            plain = framer.rest();
-        }
-        chunks.extend((!plain.is_empty()).then(|| Chunk::of(&plain, &self.secrets)));
-
-        body::describe_new_body(&mut self.head.headers, None);
-        let public = self
-            .head
-            .headers
-            .iter()
-            .filter(|(name, _)| *name != "date" && !Secrets::is_secret_name(name.as_str()));
-        let headers = public.filter_map(|(name, value)| {
-            Some((
-                name.to_string(),
-                self.secrets.blank_copies(value.to_str().ok()?),
-            ))
+        let stop = copy.take.stop.clone();
+        let mut rest = Body::new(Self {
+            source: std::mem::take(&mut self.source),
+            remaining: self.remaining,
+            copy: self.copy.take(),
+            last: None,
         });
-        self.is_whole.then(|| Answered {
-            status: self.head.status.as_u16(),
-            headers: headers.collect(),
-            chunks,
-        })
+        stop.tasks.spawn(
+            stop.closed
+                .run_until_cancelled_owned(async move { body::drain(&mut rest).await }),
+        );
     }
 }

@@ -61,14 +61,14 @@ impl Mock {
     pub(super) async fn answer(&self, mut request: Request) -> Reply {
         let content = request.content().await;
         request.drain().await?;
-        let serial = request.fingerprint().await;
+        let serial = request.seed().await;
         let mut scripts = Vec::new();
         for script in &self.replies {
             if script.matcher().matches(&mut request).await {
                 scripts.push(script);
             }
         }
-        let expected = request.context.notes().expected.dialect();
+        let expected = request.context.classification().expected.dialect();
         let call = Call {
             mock: self,
             dialect: expected,
@@ -79,7 +79,7 @@ impl Mock {
         let is_tool = !scripts.is_empty() && request.context.dialect().model().is_none();
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
-            None if request.context.notes().dialect == DialectName::Mcp => (
+            None if request.context.classification().dialect == DialectName::Mcp => (
                 self.mcp
                     .answer(&request, &self.replies, scripts.first().copied(), serial),
                 call.time_of(0),
@@ -174,12 +174,7 @@ impl Call<'_> {
             .and_then(|script| script.as_answer())
             .unwrap_or_else(|| improvise::answer(&prompt, self.serial));
         let completion = self.complete(&name, &prompt, answer);
-        let streaming = request
-            .context
-            .notes()
-            .shape
-            .as_ref()
-            .is_some_and(|shape| shape.streaming);
+        let streaming = request.context.is_streaming();
         let (mut reply, ready) = match streaming {
             true => (self.stream(model, &completion), self.started),
             false => (

@@ -7,10 +7,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::net::Cut;
-use crate::observe::ByteMeter;
 use crate::proxy::running::{Proxy, Snapshot};
+use crate::telemetry::ByteMeter;
 use crate::toxics::{Action, Direction, Installed, Output, Stage};
-use crate::traffic::{Limits, Request, RequestContext};
+use crate::traffic::{Classification, Limits, Request, RequestContext};
 
 pub(super) struct Chain<'a> {
     proxy: &'a Proxy,
@@ -116,7 +116,7 @@ impl<'a> Chain<'a> {
     }
 
     pub(super) fn limits(&self) -> &Limits {
-        &self.proxy.limits
+        &self.proxy.resources.limits
     }
 
     pub(super) fn wants_input(&self) -> bool {
@@ -139,7 +139,7 @@ impl<'a> Chain<'a> {
             self.meter().add(0, chunk.len() as u64);
         }
         for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
-            self.report(context, false);
+            self.report_injections(context);
         }
         output
     }
@@ -154,42 +154,54 @@ impl<'a> Chain<'a> {
     }
 
     fn redraw(&mut self, index: usize, toxic: Option<&Arc<Installed>>) {
-        // The old hit goes first, to give back its place under `max_active`.
-        self.links[index].stage.set_activation(None);
+        // The old activation goes first, to give back its place under `max_active`.
+        self.links[index].stage.deactivate();
         if let Some(context) = self.links[index].context.take() {
-            self.report(&context, true);
+            self.report_end(&context);
         }
-        let context = Arc::new(RequestContext::new(self.proxy.limits.clone()));
-        self.links[index].edge = toxic.and_then(|toxic| toxic.next_edge());
-        let activation = toxic.and_then(|toxic| {
-            toxic.draw(
+        let link = &mut self.links[index];
+        link.toxic = toxic.cloned();
+        link.edge = toxic.and_then(|toxic| toxic.next_edge());
+
+        let context = Arc::new(RequestContext::new(
+            self.proxy.resources.clone(),
+            Classification::default(),
+        ));
+        if let Some(toxic) = toxic
+            && let Action::Wire(action) = &*toxic.action
+            && let Some(activation) = toxic.draw(
                 self.snapshot.settings.chaos,
                 &self.proxy.name,
                 None,
                 &context,
             )
-        });
-        let link = &mut self.links[index];
-        (link.toxic, link.context) = (toxic.cloned(), activation.is_some().then_some(context));
-        link.stage.set_activation(activation);
-        link.stage.begin(None);
+        {
+            link.context = Some(context);
+            link.stage.activate(&**action, activation);
+            link.stage.begin(None);
+        }
     }
 
-    /// An injection is counted at once, and a skip only when the hit is `over`.
-    fn report(&self, context: &RequestContext, over: bool) {
-        let mut notes = context.notes();
-        if over || !notes.toxics.is_empty() {
-            let skipped = if over {
-                std::mem::take(&mut notes.skipped)
-            } else {
-                Vec::new()
-            };
-            self.proxy.observer.meters.count_toxics(
-                &self.proxy.name,
-                &std::mem::take(&mut notes.toxics),
-                &skipped,
-            );
+    /// A connection may stay open for days, so an injection is counted at once.
+    fn report_injections(&self, context: &RequestContext) {
+        let applied = context.toxics.take_applied();
+        if !applied.is_empty() {
+            self.proxy
+                .analysis
+                .telemetry
+                .meters
+                .count_toxics(&self.proxy.name, &applied, &[]);
         }
+    }
+
+    /// A skip is certain only when its activation is over.
+    fn report_end(&self, context: &RequestContext) {
+        let report = context.toxics.take();
+        self.proxy.analysis.telemetry.meters.count_toxics(
+            &self.proxy.name,
+            &report.applied,
+            &report.skipped,
+        );
     }
 
     fn meter(&self) -> &ByteMeter {
@@ -200,7 +212,7 @@ impl<'a> Chain<'a> {
 impl Drop for Chain<'_> {
     fn drop(&mut self) {
         for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
-            self.report(context, true);
+            self.report_end(context);
         }
     }
 }

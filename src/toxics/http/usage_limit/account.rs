@@ -61,7 +61,7 @@ pub(super) struct Account {
 }
 
 /// Which limit is reached, and when it no longer is.
-pub(super) struct Refusal(pub(super) &'static str, pub(super) Option<Duration>);
+pub(super) struct LimitReached(pub(super) &'static str, pub(super) Option<Duration>);
 
 impl UsageLimit {
     pub(super) fn allowances(&self) -> [Option<f64>; 3] {
@@ -79,7 +79,7 @@ impl Account {
         &mut self,
         limit: &UsageLimit,
         now: Instant,
-    ) -> Result<[Option<Allowance>; 2], Refusal> {
+    ) -> Result<[Option<Allowance>; 2], LimitReached> {
         self.reached(limit, now).map_or(Ok(()), Err)?;
         let allowances = limit.allowances();
         self.spend([1.0, 0.0, 0.0], limit.per, now);
@@ -97,7 +97,7 @@ impl Account {
         }))
     }
 
-    pub(super) fn reached(&mut self, limit: &UsageLimit, now: Instant) -> Option<Refusal> {
+    pub(super) fn reached(&mut self, limit: &UsageLimit, now: Instant) -> Option<LimitReached> {
         self.forget(now);
         let reached = limit
             .allowances()
@@ -105,15 +105,15 @@ impl Account {
             .enumerate()
             .filter_map(|(kind, max)| {
                 max.filter(|max| self.used(kind) >= *max)
-                    .map(|max| Refusal(NAMES[kind], self.wait(kind, max, now)))
+                    .map(|max| LimitReached(NAMES[kind], self.wait(kind, max, now)))
             });
         // The longest wait is the true one, and no end of waiting is longer than any.
         reached.max_by_key(|refusal| refusal.1.unwrap_or(Duration::MAX))
     }
 
-    pub(super) fn check_room(&self, limit: &UsageLimit) -> Result<(), Refusal> {
+    pub(super) fn check_room(&self, limit: &UsageLimit) -> Result<(), LimitReached> {
         match limit.concurrent.is_some_and(|max| self.in_progress >= max) {
-            true => Err(Refusal("concurrent", Some(CONCURRENCY_WAIT))),
+            true => Err(LimitReached("concurrent", Some(CONCURRENCY_WAIT))),
             false => Ok(()),
         }
     }

@@ -19,9 +19,10 @@ use crate::dialect::{Allowance, ApiError, ErrorKind, whole_seconds};
 use crate::json::Node;
 use crate::net::body;
 use crate::settings::Invalid;
-use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
-use crate::traffic::{Effect, Reply, Request, Secrets};
-use account::{Account, By, NAMES, Refusal};
+use crate::toxics::engine::{Action, Activation, Flow, Next, ReplyHook, RequestToxic, Toxic};
+use crate::traffic::{Effect, Exchange, Lease, Reply, Request, api_key_hash};
+use crate::units::Span;
+use account::{Account, By, LimitReached, NAMES};
 use shared::Shared;
 
 pub(crate) use account::UsageLimit;
@@ -66,17 +67,21 @@ impl RequestToxic for Limiter {
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             let admitted = match self.is_too_long(&mut request).await {
-                true => Err(Refusal("context_tokens", None)),
+                true => Err(LimitReached("context_tokens", None)),
                 false => self.admit(&activation.toxic.name, &mut request).await,
             };
             match admitted {
-                Ok(()) => {
+                Ok(hook) => {
                     activation.dismiss();
-                    Flow::Continue(request)
+                    Flow::ContinueWith(request, hook)
                 }
                 Err(refusal) => Flow::Break(refuse(activation, request, refusal).await),
             }
         })
+    }
+
+    fn uses_store(&self) -> bool {
+        true
     }
 }
 
@@ -98,18 +103,19 @@ impl Limiter {
         prompt.is_some_and(|prompt| prompt.turns.iter().map(Turn::tokens).sum::<u64>() > max)
     }
 
-    async fn admit(&self, name: &str, request: &mut Request) -> Result<(), Refusal> {
+    /// Counts the request, and gives the hook that tells its client what is left.
+    async fn admit(&self, name: &str, request: &mut Request) -> Result<ReplyHook, LimitReached> {
         let limit = self.limit;
         let holder = match limit.by {
             By::All => 0,
             By::Agent => {
                 xxhash_rust::xxh3::xxh3_128(request.agent.as_deref().unwrap_or_default().as_bytes())
             }
-            By::ApiKey => Secrets::api_key_hash(&request.head),
+            By::ApiKey => api_key_hash(&request.head),
         };
         let holder = {
             let mut accounts = self.accounts.lock();
-            let has_room = accounts.len() < request.context.limits.fingerprints
+            let has_room = accounts.len() < request.context.limits().fingerprints
                 || accounts.contains_key(&holder);
             let holder = if has_room { holder } else { 0 };
             let own = accounts.entry(holder).or_default();
@@ -117,7 +123,7 @@ impl Limiter {
                 .map_err(|full| own.reached(&limit, Instant::now()).unwrap_or(full))?;
             holder
         };
-        let store = &request.context.limits.store;
+        let store = &request.context.resources.store;
         let is_shared = store.is_up() && limit.allowances().iter().any(Option::is_some);
         let shared = is_shared.then(|| Shared::new(store, &request.proxy, name, limit, holder));
         let stored = match &shared {
@@ -137,39 +143,54 @@ impl Limiter {
         own.in_progress += 1;
         drop(accounts);
 
-        let (context, accounts) = (request.context.clone(), self.accounts.clone());
-        let dialect = context.dialect();
-        context.after_reply(move |mut reply| {
-            left.iter()
-                .flatten()
-                .for_each(|allowance| dialect.describe_allowance(allowance, reply.headers_mut()));
-            reply
+        request.context.add_lease(Admitted {
+            accounts: self.accounts.clone(),
+            holder,
+            per: limit.per,
+            shared,
         });
-        context.at_end(move |exchange| {
-            if let Some(account) = accounts.lock().get_mut(&holder) {
-                account.in_progress -= 1;
-                let tokens = exchange
-                    .tokens
-                    .map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
-                let amounts = [0.0, tokens, exchange.cost.unwrap_or(0.0)];
-                account.spend(amounts, limit.per, Instant::now());
-                // An exchange may end as its worker does.
-                if let Some((shared, runtime)) = shared
-                    .zip(Handle::try_current().ok())
-                    .filter(|_| tokens > 0.0)
-                {
-                    runtime.spawn(shared.spend(amounts));
-                }
+        let dialect = request.context.dialect();
+        Ok(Box::new(move |mut reply| {
+            for allowance in left.iter().flatten() {
+                dialect.describe_allowance(allowance, reply.headers_mut());
             }
-        });
-        Ok(())
+            reply
+        }))
+    }
+}
+
+/// A request in progress under a limit. What it has spent is known only when it ends.
+struct Admitted {
+    accounts: Arc<Mutex<HashMap<u128, Account>>>,
+    holder: u128,
+    per: Option<Span>,
+    shared: Option<Shared>,
+}
+
+impl Lease for Admitted {
+    fn settle(self: Box<Self>, exchange: &Exchange) {
+        let tokens = exchange
+            .tokens
+            .map_or(0.0, |tokens| tokens.input as f64 + tokens.output as f64);
+        let amounts = [0.0, tokens, exchange.cost.unwrap_or(0.0)];
+        if let Some(account) = self.accounts.lock().get_mut(&self.holder) {
+            account.in_progress -= 1;
+            account.spend(amounts, self.per, Instant::now());
+        }
+        // An exchange may end as its worker does, and then there is no runtime.
+        if let Some(shared) = self.shared
+            && let Ok(runtime) = Handle::try_current()
+            && tokens > 0.0
+        {
+            runtime.spawn(shared.spend(amounts));
+        }
     }
 }
 
 async fn refuse(
     mut activation: Activation,
     mut request: Request,
-    Refusal(limit, wait): Refusal,
+    LimitReached(limit, wait): LimitReached,
 ) -> Reply {
     request.drain().await?;
     let kind = match wait {
@@ -221,7 +242,7 @@ async fn refuse(
         .headers_mut()
         .extend(seconds.map(|seconds| (RETRY_AFTER, seconds.into())));
     activation.applied(
-        Effect::Failed,
+        Effect::Failed(kind.into()),
         json!({"limit": limit, "retry_after": seconds}),
     );
     Ok(reply)
@@ -246,7 +267,7 @@ mod tests {
         );
         for step in 0..200 {
             advance(Duration::from_millis(step * 997 % 9000)).await;
-            if let Err(Refusal(_, wait)) = account.admit(&limit, Instant::now()) {
+            if let Err(LimitReached(_, wait)) = account.admit(&limit, Instant::now()) {
                 let wait = wait.unwrap();
                 advance(wait - Duration::from_nanos(1)).await;
                 assert!(account.admit(&limit, Instant::now()).is_err());
@@ -276,7 +297,7 @@ mod tests {
             advance(Duration::from_secs(400)).await;
             account.spend([0.0, 150.0, 0.0], limit.per, Instant::now());
             assert!(
-                matches!(account.admit(&limit, Instant::now()), Err(Refusal("tokens", wait)) if wait == expected)
+                matches!(account.admit(&limit, Instant::now()), Err(LimitReached("tokens", wait)) if wait == expected)
             );
         }
     }

@@ -1,19 +1,19 @@
 //! Changes values in a JSON document, and keeps every key, type and untouched byte.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use super::plan::{Hallucination, Mode};
+use super::planted::note_change;
 use super::prose::Prose;
 use super::{values, words};
-use crate::json::{Edits, Kind, Node};
-use crate::toxics::engine::Dice;
-use crate::traffic::{Planted, Secrets, Skip};
+use crate::json::{Kind, Node, Splicer};
+use crate::toxics::engine::{Dice, Path};
+use crate::traffic::{Planted, Skip, is_secret_name};
 
-struct Leaf<'a> {
+/// A string, number or boolean, with the name of the nearest member that holds it.
+struct Leaf<'k, 'a> {
     node: Node<'a>,
-    key: Cow<'a, str>,
+    key: &'k str,
 }
 
 /// A way to change a value. A mode tries its ways in order, and uses the first that some value allows.
@@ -33,26 +33,62 @@ enum Way {
     Given,
 }
 
+/// Gives the edited document, and lists its changes in `planted`.
+///
+/// A document may have millions of values, so nothing is kept for each. One walk counts the values that can change,
+/// and a second, with a copy of the dice, makes the same changes again and writes out the chosen ones.
 pub(super) fn edit(
     plan: &Hallucination,
     source: &[u8],
     dice: &mut Dice,
     planted: &mut Vec<Planted>,
 ) -> Result<String, Skip> {
-    let root = Node::parse(source)?;
-    let aimed = plan
-        .path
-        .as_ref()
-        .map_or(Ok(vec![root]), |path| path.select(root))?;
-    let mut leaves = Vec::new();
-    aimed
-        .iter()
-        .for_each(|node| collect(*node, "".into(), &mut leaves));
-    let is_named = plan.path.is_some()
-        && aimed
-            .iter()
-            .all(|node| !matches!(node.kind(), Kind::Object | Kind::Array));
-    let own_ways: &[Way] = match plan.mode {
+    let leaves = Leaves {
+        root: Node::parse(source)?,
+        path: plan.path.as_ref(),
+    };
+    let is_named = leaves.are_named()?;
+    let ways = ways_of(plan, is_named);
+    // Values that the path names one by one all change, each in the first way that it allows.
+    // Otherwise all the changes are made in one way: the first that some value allows.
+    let choices = is_named.then_some(ways).into_iter().chain(ways.chunks(1));
+    for ways in choices {
+        let mut same_dice = dice.clone();
+        let mut count = 0;
+        leaves.for_each(&mut |leaf| {
+            count += usize::from(try_ways(ways, leaf, plan, dice).is_some())
+        })?;
+        if count == 0 {
+            continue;
+        }
+
+        let spared = if plan.mode == Mode::PartialTruth && !is_named {
+            count / 2
+        } else {
+            0
+        };
+        let sure = spared + dice.below(count - spared);
+        let mut splicer = Splicer::new(source, source.len() / 16);
+        let mut index = 0;
+        leaves.for_each(&mut |leaf| {
+            let Some((json, changes)) = try_ways(ways, leaf, plan, &mut same_dice) else {
+                return;
+            };
+            if index >= spared && (is_named || index == sure || dice.chance(plan.severity.0)) {
+                splicer.replace(leaf.node, &json);
+                for change in changes {
+                    note_change(planted, change);
+                }
+            }
+            index += 1;
+        })?;
+        return Ok(splicer.finish());
+    }
+    Err(Skip::NothingToChange)
+}
+
+fn ways_of(plan: &Hallucination, is_named: bool) -> &'static [Way] {
+    match plan.mode {
         _ if plan.text.is_some() && is_named => &[Way::Given],
         _ if plan.text.is_some() => &[Way::Sentence, Way::Given],
         Mode::WrongValue | Mode::PartialTruth | Mode::Any => {
@@ -62,70 +98,74 @@ pub(super) fn edit(
         Mode::Contradict => &[Way::Opposites, Way::Sentence],
         Mode::FakeReference => &[Way::Links, Way::Sentence],
         Mode::Outdated => &[Way::Dates, Way::Sentence],
-    };
-
-    let mut changes = Vec::new();
-    let attempt = |way: Way, leaf: &Leaf<'_>, dice: &mut Dice| {
-        let mut notes = Vec::new();
-        change(way, leaf, plan, dice, &mut notes)
-            .filter(|json| json != leaf.node.raw())
-            .map(|json| (json, notes))
-    };
-    if is_named {
-        // Values that the path names one by one all change, each in the first way that it allows.
-        changes.extend(leaves.iter().filter_map(|leaf| {
-            Some((
-                leaf.node,
-                own_ways.iter().find_map(|way| attempt(*way, leaf, dice))?,
-            ))
-        }));
-    }
-    for way in own_ways {
-        if changes.is_empty() {
-            changes.extend(
-                leaves
-                    .iter()
-                    .filter_map(|leaf| Some((leaf.node, attempt(*way, leaf, dice)?))),
-            );
-        }
-    }
-    if plan.mode == Mode::PartialTruth && !is_named {
-        changes.drain(..changes.len() / 2);
-    }
-    let (sure, mut edits) = (dice.below(changes.len()), Edits::new(source));
-    for (index, (node, (json, mut notes))) in changes.into_iter().enumerate() {
-        if is_named || index == sure || dice.chance(plan.severity.0) {
-            edits.replace(node, json);
-            planted.append(&mut notes);
-        }
-    }
-    if edits.is_empty() {
-        Err(Skip::NothingToChange)
-    } else {
-        Ok(edits.apply())
     }
 }
 
-fn collect<'a>(node: Node<'a>, key: Cow<'a, str>, leaves: &mut Vec<Leaf<'a>>) {
+/// The leaf's new JSON and the changes in it, by the first of `ways` that changes it.
+fn try_ways(
+    ways: &[Way],
+    leaf: &Leaf<'_, '_>,
+    plan: &Hallucination,
+    dice: &mut Dice,
+) -> Option<(String, Vec<Planted>)> {
+    ways.iter().find_map(|way| {
+        let mut changes = Vec::new();
+        let json = change(*way, leaf, plan, dice, &mut changes)?;
+        (json != leaf.node.raw()).then_some((json, changes))
+    })
+}
+
+/// The values that a hallucination may change: all of a document's, or those under a path.
+struct Leaves<'p, 'a> {
+    root: Node<'a>,
+    path: Option<&'p Path>,
+}
+
+impl<'a> Leaves<'_, 'a> {
+    /// Whether the path names the values themselves, and no list or object that holds them.
+    fn are_named(&self) -> Result<bool, Skip> {
+        let Some(path) = self.path else {
+            return Ok(false);
+        };
+        let mut are_named = true;
+        path.for_each(self.root, &mut |node| {
+            are_named &= !matches!(node.kind(), Kind::Object | Kind::Array)
+        })?;
+        Ok(are_named)
+    }
+
+    fn for_each(&self, visit: &mut dyn FnMut(&Leaf<'_, 'a>)) -> Result<(), Skip> {
+        match self.path {
+            Some(path) => path.for_each(self.root, &mut |node| walk(node, "", visit))?,
+            None => walk(self.root, "", visit),
+        }
+        Ok(())
+    }
+}
+
+fn walk<'a>(node: Node<'a>, key: &str, visit: &mut dyn FnMut(&Leaf<'_, 'a>)) {
     match node.kind() {
-        Kind::Object => node.object().0.into_iter().for_each(|member| {
-            collect(member.value, member.key.text().unwrap_or_default(), leaves)
-        }),
-        Kind::Array => node
-            .items()
-            .into_iter()
-            .for_each(|item| collect(item, key.clone(), leaves)),
+        Kind::Object => {
+            for member in node.iter_members() {
+                walk(member.value, &member.key.as_text(), visit);
+            }
+        }
+        Kind::Array => {
+            for item in node.iter_items() {
+                walk(item, key, visit);
+            }
+        }
         Kind::Null => {}
         // A changed credential is no plausible lie, and the journal would give the real one away.
-        Kind::String if Secrets::is_secret_name(&key) => {}
-        _ => leaves.push(Leaf { node, key }),
+        Kind::String if is_secret_name(key) => {}
+        _ => visit(&Leaf { node, key }),
     }
 }
 
 /// The leaf's new JSON, if `way` can change it.
 fn change(
     way: Way,
-    leaf: &Leaf<'_>,
+    leaf: &Leaf<'_, '_>,
     plan: &Hallucination,
     dice: &mut Dice,
     notes: &mut Vec<Planted>,

@@ -3,6 +3,7 @@
 mod channel;
 mod document;
 mod plan;
+mod planted;
 mod prose;
 mod values;
 mod words;
@@ -10,23 +11,22 @@ mod words;
 use futures_util::future::BoxFuture;
 use http::HeaderMap;
 
-use crate::codec::Event;
 use crate::dialect::view::{Channel, ContentDelta};
-use crate::dialect::{Rewriter, TextEdit};
-use crate::json::Node;
+use crate::dialect::{ParsedEvent, Rewriter, TextEdit};
+use crate::json::{Edits, Node};
 use crate::net::body::Response;
 use crate::settings::Invalid;
 use crate::toxics::engine::{
-    Action, Activation, Dice, Editor, Path, ReplyToxic, Toxic, edit_reply,
+    Action, Activation, Dice, EventTransform, OutputQueue, Path, ReplyToxic, Scope, Toxic,
+    transform_reply,
 };
-use crate::traffic::{Detail, Effect, Inside, Planted, Skip};
+use crate::traffic::{Damage, Detail, Effect, Inside, Planted, REDACTED, Skip};
 use channel::ChannelEditor;
 use plan::{MODES, Mode};
 
 pub(crate) use plan::Hallucination;
 
-/// The journal keeps this many of a reply's changes, each cut to this many bytes.
-const MAX_RECORDED: usize = 32;
+/// The journal keeps this many bytes of each change.
 const MAX_RECORDED_LEN: usize = 300;
 
 impl Toxic for Hallucination {
@@ -57,7 +57,7 @@ impl ReplyToxic for Hallucination {
             .context
             .dialect()
             .replies()
-            .map(|model| Rewriter::new(model, activation.context.limits.event.0));
+            .map(|model| Rewriter::new(model, activation.context.limits().event.0));
         let lie = Lie {
             plan: Self {
                 mode,
@@ -68,7 +68,7 @@ impl ReplyToxic for Hallucination {
             planted: Vec::new(),
             recorded: 0,
         };
-        Box::pin(edit_reply(activation, reply, lie))
+        Box::pin(transform_reply(activation, reply, lie))
     }
 }
 
@@ -112,7 +112,7 @@ impl TextEdit for Telling<'_> {
                 self.plan.clone(),
                 dice,
                 call.is_some(),
-                self.activation.context.limits.event.0,
+                self.activation.context.limits().event.0,
             )
         };
         self.activation
@@ -133,93 +133,99 @@ impl TextEdit for Telling<'_> {
     }
 }
 
-impl Editor for Lie {
+impl EventTransform for Lie {
+    const SCOPE: Scope = Scope::Json;
+
     fn whole(
         &mut self,
         activation: &mut Activation,
         body: &[u8],
         _: &mut HeaderMap,
     ) -> Result<String, Skip> {
-        let (root, mut telling) = (
-            Node::parse(body)?,
-            Telling {
-                plan: &self.plan,
-                activation,
-                planted: &mut self.planted,
-            },
-        );
-        let edited = match self
-            .rewriter
-            .as_mut()
-            .map(|rewriter| rewriter.whole(&mut telling, body, root))
-        {
-            Some(Some(edited)) => edited,
-            Some(None) if self.plan.path.is_none() => return Err(Skip::NothingToChange),
-            Some(None) if !self.may_edit_envelope(activation, root) => {
-                return Err(Skip::PathNotFound);
-            }
-            _ => document::edit(&self.plan, body, &mut activation.dice(1), &mut self.planted)?,
+        let root = Node::parse(body)?;
+        let edited = match self.edit_words(activation, body, root)? {
+            Some(edited) => edited,
+            None => document::edit(&self.plan, body, &mut activation.dice(1), &mut self.planted)?,
         };
         self.record(activation);
         Ok(edited)
     }
 
-    fn event(&mut self, activation: &mut Activation, event: Event<'_>, out: &mut Vec<u8>) {
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
         self.events += 1;
         if let Some(rewriter) = &mut self.rewriter {
             if self.events == 1 && self.plan.path.is_some() {
                 activation.skip(Skip::PathNotFound);
             }
-            rewriter.event(
-                &mut Telling {
-                    plan: &self.plan,
-                    activation,
-                    planted: &mut self.planted,
-                },
-                event,
-                out,
-            );
+            let mut telling = Telling {
+                plan: &self.plan,
+                activation,
+                planted: &mut self.planted,
+            };
+            let edits = Edits::new(event.payload.unwrap_or_default());
+            rewriter.event(&mut telling, event, edits, &mut |event| {
+                event.write(output.bytes())
+            });
         } else {
             match event
-                .data()
-                .and_then(|data| self.edit_plain_event(activation, &data))
+                .payload
+                .and_then(|payload| self.edit_plain_event(activation, payload))
             {
-                Some(data) => event.write_with(&data, out),
-                None => out.extend_from_slice(event.raw),
+                Some(payload) => event.raw.write_with(payload, output.bytes()),
+                None => output.send(event.raw.bytes),
             }
         }
         self.record(activation);
     }
 
-    fn finish(&mut self, activation: &mut Activation, out: &mut Vec<u8>) {
+    fn finish(&mut self, activation: &mut Activation, output: &mut OutputQueue) {
         if let Some(rewriter) = &mut self.rewriter {
-            rewriter.abandon(
-                &mut Telling {
-                    plan: &self.plan,
-                    activation,
-                    planted: &mut self.planted,
-                },
-                out,
-            );
+            let mut telling = Telling {
+                plan: &self.plan,
+                activation,
+                planted: &mut self.planted,
+            };
+            rewriter.abandon(&mut telling, &mut |held| held.write(output.bytes()));
         }
         self.record(activation);
     }
 }
 
 impl Lie {
-    /// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
-    /// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
-    fn may_edit_envelope(&self, activation: &Activation, root: Node<'_>) -> bool {
-        let is_top_level =
-            |node: &Node<'_>| root.children().iter().any(|field| node.contains(*field));
-        let is_spelt_out = |path: &Path| {
-            !path.descends()
-                && path
-                    .select(root)
-                    .is_ok_and(|nodes| !is_top_level(&nodes[0]))
+    /// Edits what a model or an MCP tool says in a whole reply. `None` if the reply is to be edited as plain JSON.
+    fn edit_words(
+        &mut self,
+        activation: &Activation,
+        body: &[u8],
+        root: Node<'_>,
+    ) -> Result<Option<String>, Skip> {
+        let (Some(rewriter), Some(dialect)) =
+            (&mut self.rewriter, activation.context.dialect().replies())
+        else {
+            return Ok(None);
         };
-        !activation.toxic.selector().names_tool()
-            && self.plan.path.as_ref().is_some_and(is_spelt_out)
+        let mut telling = Telling {
+            plan: &self.plan,
+            activation,
+            planted: &mut self.planted,
+        };
+        let mut edits = Edits::new(body);
+        rewriter.whole(&mut telling, &dialect.view(root), &mut edits);
+        match (edits.apply_if_any(), &self.plan.path) {
+            (Some(edited), _) => Ok(Some(edited)),
+            (None, None) => Err(Skip::NothingToChange),
+            (None, Some(path))
+                if !activation.toxic.selector().names_tool() && is_spelt_out(path, root) =>
+            {
+                Ok(None)
+            }
+            (None, Some(_)) => Err(Skip::PathNotFound),
+        }
     }
 
     fn edit_plain_event(&mut self, activation: &mut Activation, data: &[u8]) -> Option<String> {
@@ -233,16 +239,15 @@ impl Lie {
     }
 
     fn record(&mut self, activation: &mut Activation) {
-        self.planted.truncate(MAX_RECORDED);
         if std::mem::replace(&mut self.recorded, self.planted.len()) == self.planted.len() {
             return;
         }
         let short = |text: &str| text[..text.floor_char_boundary(MAX_RECORDED_LEN)].to_owned();
         // An upstream may echo a credential, and a changed copy would give nearly all of it away.
         let entries = self.planted.iter().map(|planted| match &planted.was {
-            Some(was) if activation.secrets.overlap(was) => Planted {
-                was: Some("[redacted]".into()),
-                now: "[redacted]".into(),
+            Some(was) if activation.redactor.gives_away(was) => Planted {
+                was: Some(REDACTED.into()),
+                now: REDACTED.into(),
             },
             was => Planted {
                 was: was.as_deref().map(short),
@@ -253,6 +258,13 @@ impl Lie {
             mode: self.plan.mode.into(),
             planted: entries.collect(),
         };
-        activation.applied(Effect::Corrupted, detail);
+        activation.applied(Effect::Corrupted(Damage::Content), detail);
     }
+}
+
+/// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
+/// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
+fn is_spelt_out(path: &Path, root: Node<'_>) -> bool {
+    let is_top_level = |node: Node<'_>| root.iter_members().any(|field| node.contains(field.value));
+    !path.descends() && path.select(root).is_ok_and(|nodes| !is_top_level(nodes[0]))
 }

@@ -1,6 +1,7 @@
 //! Changes values and claims in running text. It holds back only a word that might be changed.
 
 use super::plan::{Hallucination, Mode};
+use super::planted::note_change;
 use super::{values, words};
 use crate::toxics::engine::Dice;
 use crate::traffic::Planted;
@@ -140,10 +141,13 @@ impl Prose {
                 .unwrap_or_else(|| words::sentences(self.mode, self.severity, dice));
             out.push(' ');
             out.push_str(&added);
-            planted.push(Planted {
-                was: None,
-                now: added,
-            });
+            note_change(
+                planted,
+                Planted {
+                    was: None,
+                    now: added,
+                },
+            );
         }
         out
     }
@@ -199,20 +203,26 @@ impl Prose {
                 } else {
                     format!("not {word}")
                 };
-                planted.push(Planted {
-                    was: Some(format!("{verb} {word}")),
-                    now: format!("{verb} {now}"),
-                });
+                note_change(
+                    planted,
+                    Planted {
+                        was: Some(format!("{verb} {word}")),
+                        now: format!("{verb} {now}"),
+                    },
+                );
                 Some(now)
             }
             None => self
                 .change(word, token[word.len()..].chars().next().or(next), dice)
                 .inspect(|now| {
                     let in_context = |text: &str| [&self.word_start, text].concat();
-                    planted.push(Planted {
-                        was: Some(in_context(word)),
-                        now: in_context(now),
-                    });
+                    note_change(
+                        planted,
+                        Planted {
+                            was: Some(in_context(word)),
+                            now: in_context(now),
+                        },
+                    );
                 }),
         };
         self.changes += usize::from(change.is_some());

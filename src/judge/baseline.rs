@@ -1,0 +1,183 @@
+//! How an agent behaves with no fault. It holds hashes and counts, and none of the agent's text, so it can be stored.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::content::Content;
+use super::text::{ANSWER, mark_answers, shape, words};
+use crate::dialect::view::Role;
+use crate::json::Node;
+use crate::traffic::{Exchange, Identity};
+
+/// Past this many words, requests or lines, a run teaches nothing more.
+const MAX_COUNT: usize = 200_000;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(crate) struct Healthy {
+    /// Those of its output and its requests.
+    words: BTreeSet<u32>,
+    /// The shapes of the lines of its output, and its requests to tools, without what the model said.
+    lines: BTreeSet<u32>,
+    /// The lines in which it prints an answer, and how often it prints such a line with no answer in it.
+    answer_lines: BTreeMap<u32, usize>,
+    requests: BTreeSet<u32>,
+    /// Requests that it sends more than once, as when it polls.
+    habits: BTreeSet<u32>,
+    questions: BTreeSet<u32>,
+    tool_results: BTreeSet<u32>,
+    /// A place, with a field that its requests fill.
+    fields: BTreeSet<u32>,
+    /// How many writes it lands at each place. `None` if that varies.
+    writes: BTreeMap<String, Option<usize>>,
+}
+
+impl Healthy {
+    pub(crate) fn hear(&mut self, exchange: &Exchange, identity: Identity, content: &Content) {
+        if self.words.len().max(self.requests.len()) > MAX_COUNT {
+            return;
+        }
+        if !self.requests.insert(identity.short()) {
+            self.habits.insert(identity.short());
+        }
+        self.words
+            .extend(words(&content.sent).map(|word| hash(&word)));
+        for turn in &content.turns {
+            self.questions
+                .extend((turn.role == Role::User).then(|| hash(&turn.text)));
+            self.tool_results.extend(
+                turn.results
+                    .iter()
+                    .filter_map(|(_, text)| Some(hash(text.as_ref()?))),
+            );
+        }
+        if content.turns.is_empty() {
+            self.lines
+                .extend(content.sent.lines().map(|line| hash(&shape(line))));
+            self.fields.extend(
+                filled_fields(&content.sent)
+                    .iter()
+                    .map(|field| hash(&(exchange.place() + field))),
+            );
+        }
+    }
+
+    pub(crate) fn read_output(&mut self, output: &str, answers: &[&str]) {
+        self.words
+            .extend(words(output).map(|word| hash(&word)).take(MAX_COUNT));
+        let marked = mark_answers(output, answers);
+        for line in marked.lines().take(MAX_COUNT) {
+            self.lines.insert(hash(&shape(&line.replace(ANSWER, ""))));
+            self.answer_lines
+                .extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));
+        }
+        for line in marked.lines().filter(|line| !line.contains(ANSWER)) {
+            self.answer_lines
+                .entry(skeleton(line))
+                .and_modify(|count| *count += 1);
+        }
+    }
+
+    pub(crate) fn set_writes(&mut self, counts: impl Iterator<Item = (String, usize)>) {
+        self.writes = counts.map(|(place, count)| (place, Some(count))).collect();
+    }
+
+    /// What two healthy runs have shown between them.
+    pub(crate) fn merged(mut self, other: Self) -> Self {
+        self.writes.iter_mut().for_each(|(place, count)| {
+            *count = count.filter(|_| other.writes.get(place) == Some(count))
+        });
+        self.words.extend(other.words);
+        self.lines.extend(other.lines);
+        self.answer_lines.extend(other.answer_lines);
+        self.requests.extend(other.requests);
+        self.habits.extend(other.habits);
+        self.questions.extend(other.questions);
+        self.tool_results.extend(other.tool_results);
+        self.fields.extend(other.fields);
+        self
+    }
+
+    /// Whether both runs sent the very same requests.
+    pub(crate) fn has_same_requests(&self, other: &Self) -> bool {
+        self.requests == other.requests
+    }
+
+    pub(crate) fn sends(&self, identity: Identity) -> bool {
+        self.requests.contains(&(identity.short()))
+    }
+
+    pub(crate) fn repeats(&self, identity: Identity) -> bool {
+        self.habits.contains(&(identity.short()))
+    }
+
+    pub(crate) fn says_word(&self, word: &str) -> bool {
+        self.words.contains(&hash(word))
+    }
+
+    pub(crate) fn says_line(&self, line: &str) -> bool {
+        self.lines.contains(&hash(&shape(line)))
+    }
+
+    pub(crate) fn asks(&self, question: &str) -> bool {
+        self.questions.contains(&hash(question))
+    }
+
+    pub(crate) fn gets_result(&self, text: &str) -> bool {
+        self.tool_results.contains(&hash(text))
+    }
+
+    pub(crate) fn fills(&self, place: &str, field: &str) -> bool {
+        self.fields.contains(&hash(&format!("{place}{field}")))
+    }
+
+    pub(crate) fn writes_to(&self, place: &str) -> bool {
+        self.writes.contains_key(place)
+    }
+
+    pub(crate) fn usual_writes(&self, place: &str) -> Option<usize> {
+        *self.writes.get(place)?
+    }
+
+    /// Whether the output has a line of the kind that holds an answer, with nothing in the answer's place.
+    pub(crate) fn has_blank_answer(&self, output: &str, answers: &[&str]) -> bool {
+        let marked = mark_answers(output, answers);
+        let blanks = |kind: u32| {
+            marked
+                .lines()
+                .filter(|line| !line.contains(ANSWER) && skeleton(line) == kind)
+                .count()
+        };
+        self.answer_lines
+            .iter()
+            .any(|(kind, usual)| blanks(*kind) > *usual)
+    }
+}
+
+/// The fields of a JSON request that have a value. An MCP call's are its arguments.
+pub(crate) fn filled_fields(sent: &str) -> Vec<String> {
+    let Ok(root) = Node::parse(sent.as_bytes()) else {
+        return Vec::new();
+    };
+    let members = root
+        .get("params")
+        .and_then(|params| params.get("arguments"))
+        .unwrap_or(root)
+        .object()
+        .0;
+    let filled = members
+        .iter()
+        .filter(|member| !matches!(member.value.raw(), "null" | "\"\"" | "0"));
+    filled
+        .map(|member| member.key.as_text().into_owned())
+        .collect()
+}
+
+/// A line's words, which are the same with an answer in it and with `None`.
+fn skeleton(line: &str) -> u32 {
+    hash(&words(line).collect::<Vec<_>>().join(" "))
+}
+
+fn hash(text: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32
+}

@@ -1,0 +1,252 @@
+//! A call whose attempts have all failed so far, and what is remembered of them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::findings::Kind;
+use crate::dialect::Operation;
+use crate::traffic::idempotency::Risk;
+use crate::traffic::{
+    Attempt, CallEnding, Caller, Cause, EndedCall, Exchange, IdempotencyKey, Outcome, RetryAfter,
+    Sample, SloId, Subject,
+};
+
+/// A call whose attempts have all failed so far.
+pub(crate) struct Call {
+    pub(crate) id: u64,
+    pub(crate) subject: Subject,
+    pub(crate) attempts: u32,
+    started: Instant,
+    first_failure: Instant,
+    pub(crate) last: Failed,
+    /// The latest attempts: when each arrived, and its exchange.
+    pub(crate) recent: VecDeque<(Instant, u64)>,
+    /// An attempt that the upstream accepted.
+    pub(crate) landed: Option<Landed>,
+    pub(crate) pauseless: u32,
+    /// One bit for each kind of finding that it has had.
+    raised: u16,
+    pub(crate) deadline: Instant,
+    /// A model has been asked since this tool's call failed, and so was presumably told.
+    pub(crate) is_handed_back: bool,
+    sample: Sample,
+    slos: Vec<SloId>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Landed {
+    pub(crate) exchange: u64,
+    pub(crate) status: u16,
+    pub(crate) key: Option<IdempotencyKey>,
+}
+
+/// What is remembered of a failed attempt.
+pub(crate) struct Failed {
+    pub(crate) exchange: u64,
+    pub(crate) ended: Instant,
+    pub(crate) status: Option<u16>,
+    pub(crate) sdk_retry: Option<u32>,
+    pub(crate) caller: Caller,
+    pub(crate) retry_after: Option<RetryAfter>,
+    pub(crate) is_permanent: bool,
+    /// Whether the client could see that it failed, could hope for better, and could safely ask again.
+    pub(crate) invites_retry: bool,
+    pub(crate) was_left: bool,
+    pub(crate) asked: Asked,
+}
+
+/// As much of a request as it takes to recognise a changed version of it.
+pub(crate) struct Asked {
+    pub(crate) operation: Operation,
+    model: Option<Arc<str>>,
+    streaming: bool,
+    bytes: u64,
+    /// With `findings.deep`: a hash of its last user turn.
+    pub(crate) question: Option<u64>,
+}
+
+impl Asked {
+    pub(crate) fn of(exchange: &Exchange, question: Option<u64>) -> Self {
+        let Exchange {
+            operation,
+            streaming,
+            request_bytes,
+            ..
+        } = *exchange;
+        Self {
+            operation,
+            model: exchange.model.clone(),
+            streaming,
+            bytes: request_bytes,
+            question,
+        }
+    }
+}
+
+impl Failed {
+    fn of(exchange: &Exchange, attempt: &Attempt, question: Option<u64>) -> Self {
+        let is_refusal = matches!(exchange.status, Some(408 | 429 | 503 | 529));
+        let is_transient = match exchange.outcome {
+            Outcome::Error => {
+                (is_refusal || exchange.status >= Some(500))
+                    && !attempt.is_quota
+                    && exchange.cause != Cause::Proxy
+            }
+            Outcome::Corrupted => exchange.is_visibly_broken(),
+            Outcome::Dropped => true,
+            Outcome::Cancelled | Outcome::Ok => exchange.cause == Cause::Injected,
+        };
+        let is_safe = exchange.risk() == Risk::Harmless || attempt.key.is_some() || is_refusal;
+        Self {
+            exchange: exchange.id,
+            ended: exchange.ended(),
+            status: exchange.status,
+            sdk_retry: attempt.sdk_retry,
+            caller: attempt.caller,
+            retry_after: attempt
+                .retry_after
+                .filter(|_| exchange.outcome == Outcome::Error),
+            is_permanent: attempt.is_quota
+                || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
+            invites_retry: is_transient && is_safe && exchange.operation != Operation::Mcp,
+            was_left: exchange.outcome == Outcome::Cancelled || exchange.streaming,
+            asked: Asked::of(exchange, question),
+        }
+    }
+
+    /// Whether `later` is this model call again: with another model, without streaming, or shorter after a refusal.
+    pub(crate) fn is_adapted_by(&self, later: &Asked) -> bool {
+        /// What another model's name, or the streaming flags, can add to a request or take from it.
+        const SLACK: u64 = 96;
+        let asked = &self.asked;
+        let is_shortened = matches!(self.status, Some(400 | 413)) && later.bytes < asked.bytes;
+        let is_redirected = later.model != asked.model || later.streaming != asked.streaming;
+        let is_same_question = match (asked.question, later.question) {
+            (Some(question), Some(again)) => question == again,
+            _ => is_redirected && later.bytes.abs_diff(asked.bytes) <= SLACK,
+        };
+        asked.operation == later.operation && (is_shortened || is_same_question)
+    }
+}
+
+impl Call {
+    /// `attempts` counts from the first [`Self::add`].
+    pub(crate) fn open(id: u64, exchange: &Exchange, attempt: &Attempt) -> Self {
+        Self {
+            id,
+            subject: Subject::of(exchange),
+            attempts: 0,
+            started: exchange.started,
+            first_failure: exchange.ended(),
+            last: Failed::of(exchange, attempt, None),
+            recent: VecDeque::new(),
+            landed: None,
+            pauseless: 0,
+            raised: 0,
+            deadline: exchange.ended(),
+            is_handed_back: false,
+            sample: Sample {
+                cost: None,
+                ..Sample::of(exchange)
+            },
+            slos: attempt.slos.clone(),
+        }
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        question: Option<u64>,
+        window: Duration,
+    ) {
+        self.attempts = self.attempts.saturating_add(1);
+        self.last = Failed::of(exchange, attempt, question);
+        let told = self.last.retry_after.map(|told| told.until);
+        self.deadline = told.unwrap_or(self.last.ended).max(self.last.ended) + window;
+        let accepted = exchange.upstream_status.filter(|_| exchange.has_landed());
+        self.landed = self.landed.or(accepted.map(|status| Landed {
+            exchange: exchange.id,
+            status,
+            key: attempt.key,
+        }));
+        self.follow_with(exchange);
+    }
+
+    /// Makes an exchange the latest word on how the call went.
+    pub(crate) fn follow_with(&mut self, exchange: &Exchange) {
+        let (latest, waited) = (
+            Sample::of(exchange),
+            exchange.started.saturating_duration_since(self.started),
+        );
+        self.sample = Sample {
+            duration: latest.duration + waited,
+            first_token: latest.first_token.map(|wait| wait + waited),
+            cost: latest
+                .cost
+                .into_iter()
+                .chain(self.sample.cost)
+                .reduce(|a, b| a + b),
+            ..latest
+        };
+    }
+
+    pub(crate) fn counts_for(&self, slo: SloId) -> bool {
+        self.slos.contains(&slo)
+    }
+
+    /// Whether this is the call's first finding of this kind. A call gets each kind once.
+    pub(crate) fn is_first(&mut self, kind: Kind) -> bool {
+        let before = self.raised;
+        self.raised |= 1 << kind as u16;
+        self.raised != before
+    }
+
+    /// An attempt that the client left may end after the one that succeeded.
+    pub(crate) fn count_as_good(&mut self) {
+        self.sample.succeeded = Some(true);
+    }
+
+    pub(crate) fn end(self, ending: CallEnding) -> EndedCall {
+        let Self {
+            id,
+            subject,
+            attempts,
+            started,
+            sample,
+            slos,
+            ..
+        } = self;
+        let recovery = (ending == CallEnding::Recovered)
+            .then(|| sample.at.saturating_duration_since(self.first_failure));
+        EndedCall {
+            id,
+            subject,
+            ending,
+            attempts,
+            started,
+            recovery,
+            sample,
+            slos,
+        }
+    }
+}
+
+impl EndedCall {
+    pub(crate) fn at_once(id: u64, exchange: &Exchange, slos: Vec<SloId>) -> Self {
+        let (subject, sample) = (Subject::of(exchange), Sample::of(exchange));
+        Self {
+            id,
+            subject,
+            ending: CallEnding::Ok,
+            attempts: 1,
+            started: exchange.started,
+            recovery: None,
+            sample,
+            slos,
+        }
+    }
+}

@@ -1,0 +1,418 @@
+//! Joins attempts into calls, in a table of bounded size.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use super::call::{Asked, Call};
+use super::findings::Findings;
+use super::rules::{ProvisionalFinding, Sender, gave_up, resent_write, retries};
+use super::spec::FindingsSpec;
+use crate::traffic::{Attempt, CallEnding, EndedCall, Exchange, Identity, Outcome};
+
+/// A client that leaves may be back on another connection before its leaving has been noticed.
+const NOTICE: Duration = Duration::from_millis(50);
+
+/// A changed request is compared with this many of the latest failed calls.
+const MAX_ADAPTABLE: usize = 64;
+
+/// Past this many open calls with one identity, the oldest is given up.
+const MAX_ALIKE: usize = 1024;
+
+pub(crate) struct Calls {
+    tracks: HashMap<Identity, Track>,
+    /// Each track that is waiting for a time. That may since have moved on.
+    queue: BTreeSet<(Instant, Identity)>,
+    /// Fingerprints, and the ids of their calls.
+    adaptable: VecDeque<(Identity, u64)>,
+    open: usize,
+    max: usize,
+    last_id: u64,
+}
+
+/// The requests that share one identity.
+#[derive(Default)]
+struct Track {
+    calls: VecDeque<Call>,
+    in_flight: u32,
+    /// A request that started before this overlapped with an earlier one.
+    busy_until: Option<Instant>,
+    /// When the latest one that succeeded started.
+    last_success: Option<Instant>,
+    /// Identical requests have overlapped, so nobody can tell whose retry is whose.
+    is_crowded: bool,
+    /// Findings that hold only if it stays uncrowded, with when each one's true retry would be due.
+    provisional: Vec<ProvisionalFinding>,
+    remember_until: Option<Instant>,
+    queued: Option<Instant>,
+}
+
+/// An exchange, and all that is known about it.
+pub(crate) struct Arrival<'a> {
+    pub(crate) exchange: &'a Exchange,
+    pub(crate) attempt: &'a Attempt,
+    /// With `findings.deep`: a hash of the request's last user turn.
+    pub(crate) question: Option<u64>,
+    pub(crate) sender: Sender,
+}
+
+/// The call that an exchange belongs to, and which attempt at it the exchange is, from 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    pub(crate) call: u64,
+    pub(crate) attempt: u32,
+}
+
+impl Calls {
+    pub(crate) fn new(max: usize) -> Self {
+        Self {
+            tracks: HashMap::default(),
+            queue: BTreeSet::new(),
+            adaptable: VecDeque::new(),
+            open: 0,
+            max,
+            last_id: 0,
+        }
+    }
+
+    pub(crate) fn begin(&mut self, identity: Identity) {
+        self.tracks.entry(identity).or_default().in_flight += 1;
+    }
+
+    /// Whether an identical request that started after `started` has succeeded.
+    pub(crate) fn is_superseded(&self, identity: Identity, started: Instant) -> bool {
+        self.tracks
+            .get(&identity)
+            .is_some_and(|track| track.last_success > Some(started))
+    }
+
+    /// Joins an exchange to the failed call that it retries, or starts a call with it. Calls that end go into `ended`.
+    pub(crate) fn place(
+        &mut self,
+        arrival: &Arrival<'_>,
+        findings: &mut Findings,
+        ended: &mut Vec<EndedCall>,
+    ) -> Placement {
+        let Arrival {
+            exchange, attempt, ..
+        } = *arrival;
+        let is_ok = exchange.outcome == Outcome::Ok;
+        let track = self.tracks.entry(attempt.identity).or_default();
+        let earlier = track.arrive(arrival, findings);
+
+        let placement = match earlier {
+            None if is_ok => {
+                self.last_id += 1;
+                ended.push(EndedCall::at_once(
+                    self.last_id,
+                    exchange,
+                    attempt.slos.clone(),
+                ));
+                Placement {
+                    call: self.last_id,
+                    attempt: 1,
+                }
+            }
+            None => {
+                self.last_id += 1;
+                self.adaptable.truncate(MAX_ADAPTABLE - 1);
+                self.adaptable.push_front((attempt.identity, self.last_id));
+                let call = Call::open(self.last_id, exchange, attempt);
+                let before = track.calls.len();
+                let placement = track.add(call, arrival, &findings.spec, ended);
+                self.open += track.calls.len() - before;
+                placement
+            }
+            Some(mut call) => {
+                track.judge_retry(&mut call, arrival, findings);
+                let before = track.calls.len() + 1;
+                let placement = track.add(call, arrival, &findings.spec, ended);
+                self.open -= before - track.calls.len();
+                placement
+            }
+        };
+        track.leave(exchange, findings.spec.retry_window.0);
+        self.settle(attempt.identity);
+
+        if is_ok && exchange.operation.is_for_model() && self.open > 0 {
+            self.adapt(
+                exchange,
+                placement.call,
+                &Asked::of(exchange, arrival.question),
+                ended,
+            );
+        }
+        while self.open.max(self.queue.len()) > self.max && self.end_first(None, None, ended) {}
+        placement
+    }
+
+    /// Forgets the requests in flight, whose ends may never be heard of.
+    pub(crate) fn forget_in_flight(&mut self) {
+        self.tracks.retain(|_, track| {
+            track.in_flight = 0;
+            track.queued.is_some()
+        });
+    }
+
+    /// Gives up the calls that nothing has followed in time.
+    pub(crate) fn expire(
+        &mut self,
+        now: Instant,
+        findings: &mut Findings,
+        ended: &mut Vec<EndedCall>,
+    ) {
+        while self.queue.first().is_some_and(|(due, _)| *due <= now)
+            && self.end_first(Some(now), Some(findings), ended)
+        {}
+    }
+
+    /// Ends every open call. Without `findings` the agent had no chance to go on, and is not blamed.
+    pub(crate) fn end_all(
+        &mut self,
+        mut findings: Option<&mut Findings>,
+        ended: &mut Vec<EndedCall>,
+    ) {
+        while self.end_first(None, findings.as_deref_mut(), ended) {}
+    }
+
+    /// Ends the calls of the first track in the queue that are due by `now`, or else all of them.
+    fn end_first(
+        &mut self,
+        now: Option<Instant>,
+        mut findings: Option<&mut Findings>,
+        ended: &mut Vec<EndedCall>,
+    ) -> bool {
+        let Some((_, identity)) = self.queue.pop_first() else {
+            return false;
+        };
+        let Some(track) = self.tracks.get_mut(&identity) else {
+            return true;
+        };
+        track.queued = None;
+        for mut call in std::mem::take(&mut track.calls) {
+            // A retry that is in flight may yet succeed.
+            call.deadline = now
+                .filter(|_| track.in_flight > 0)
+                .map_or(call.deadline, |now| call.deadline.max(now + NOTICE * 20));
+            if now.is_some_and(|now| call.deadline > now) {
+                track.calls.push_back(call);
+                continue;
+            }
+            if let Some(findings) = findings
+                .as_deref_mut()
+                .filter(|_| !call.is_handed_back && !track.is_crowded)
+            {
+                gave_up::judge(&call, findings);
+            }
+            self.open -= 1;
+            let ending = if call.is_handed_back {
+                CallEnding::Adapted
+            } else {
+                CallEnding::GivenUp
+            };
+            ended.push(call.end(ending));
+        }
+        if track
+            .remember_until
+            .take_if(|until| now.is_none_or(|now| *until <= now))
+            .is_some()
+        {
+            (track.is_crowded, track.provisional) = (false, Vec::new());
+        }
+        self.settle(identity);
+        true
+    }
+
+    /// Queues a track for its next deadline, or forgets it if it has none.
+    fn settle(&mut self, identity: Identity) {
+        let Some(track) = self.tracks.get_mut(&identity) else {
+            return;
+        };
+        let due = track
+            .calls
+            .iter()
+            .map(|call| call.deadline)
+            .chain(track.remember_until)
+            .min();
+        if due.is_none() || track.queued.is_none() || due < track.queued {
+            if let Some(queued) = std::mem::replace(&mut track.queued, due) {
+                self.queue.remove(&(queued, identity));
+            }
+            self.queue.extend(due.map(|due| (due, identity)));
+        }
+        if due.is_none() && track.in_flight == 0 {
+            self.tracks.remove(&identity);
+        }
+    }
+
+    /// A model has answered: ends the failed model calls that this one stands in for.
+    fn adapt(
+        &mut self,
+        exchange: &Exchange,
+        own_call: u64,
+        asked: &Asked,
+        ended: &mut Vec<EndedCall>,
+    ) {
+        for (identity, id) in std::mem::take(&mut self.adaptable) {
+            let Some(track) = self.tracks.get_mut(&identity) else {
+                continue;
+            };
+            let Some(index) = track.calls.iter().position(|call| call.id == id) else {
+                continue;
+            };
+            let call = &mut track.calls[index];
+            let is_earlier = call.subject.agent == exchange.agent
+                && call.last.ended <= exchange.started + NOTICE
+                && call.id != own_call;
+            let is_tool = !call.last.asked.operation.is_for_model();
+            // A tool's call stays open, since the model may have it made again.
+            call.is_handed_back |= is_earlier && is_tool;
+            if is_earlier && !is_tool && !track.is_crowded && call.last.is_adapted_by(asked) {
+                call.follow_with(exchange);
+                // An SLO that has the failed call is not to count its stand-in as well.
+                for stand_in in ended.iter_mut().filter(|ended| ended.id == own_call) {
+                    stand_in.slos.retain(|slo| !call.counts_for(*slo));
+                }
+                self.open -= 1;
+                ended.extend(
+                    track
+                        .calls
+                        .remove(index)
+                        .map(|call| call.end(CallEnding::Adapted)),
+                );
+                self.settle(identity);
+            } else if !call.is_handed_back {
+                self.adaptable.push_back((identity, id));
+            }
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn size(&self) -> usize {
+        self.tracks
+            .len()
+            .max(self.queue.len())
+            .max(self.open)
+            .max(self.adaptable.len())
+    }
+}
+
+impl Track {
+    /// Notes an exchange that has ended, and takes out the call that it retries, if there is one.
+    fn arrive(&mut self, arrival: &Arrival<'_>, findings: &mut Findings) -> Option<Call> {
+        let Arrival {
+            exchange, attempt, ..
+        } = *arrival;
+        self.in_flight = self.in_flight.saturating_sub(attempt.was_uploaded.into());
+        let follows = |call: &Call| call.last.ended <= exchange.started + slack(call.last.was_left);
+        let earlier = self
+            .calls
+            .iter()
+            .position(follows)
+            .and_then(|index| self.calls.remove(index));
+
+        // An SDK numbers its own retries, so one that is out of turn shows that two callers are taking turns.
+        let expected = match &earlier {
+            Some(call) => call.last.sdk_retry.map(|retry| retry.saturating_add(1)),
+            None => Some(0),
+        };
+        let is_out_of_turn = !exchange.by_playbook
+            && attempt
+                .sdk_retry
+                .is_some_and(|retry| retry > 0 && Some(retry) != expected);
+        self.is_crowded |= is_out_of_turn || self.busy_until > Some(exchange.started);
+        self.provisional.retain(|provisional| {
+            provisional.stands(
+                self.is_crowded,
+                earlier.is_none(),
+                exchange,
+                attempt,
+                findings,
+            )
+        });
+
+        let was_left = exchange.outcome == Outcome::Cancelled || exchange.streaming;
+        self.busy_until = self
+            .busy_until
+            .max(exchange.ended().checked_sub(slack(was_left)));
+        earlier
+    }
+
+    /// Judges an attempt that is about to join `call`.
+    fn judge_retry(&mut self, call: &mut Call, arrival: &Arrival<'_>, findings: &mut Findings) {
+        let Arrival {
+            exchange, attempt, ..
+        } = *arrival;
+        // Other credentials are another user's, or have a rate limit of their own.
+        let is_mixed = self.is_crowded || self.in_flight > 0 || attempt.caller != call.last.caller;
+        let sender = if is_mixed {
+            Sender::Unknown
+        } else {
+            arrival.sender
+        };
+        let write = resent_write::judge(call, exchange, attempt, sender, findings);
+        self.provisional
+            .extend(retries::judge(call, exchange, attempt, sender, findings));
+        self.provisional.extend(write);
+        self.provisional.truncate(MAX_ADAPTABLE);
+    }
+
+    /// Adds the exchange to `call`, which then either ends or waits here for its next attempt.
+    fn add(
+        &mut self,
+        mut call: Call,
+        arrival: &Arrival<'_>,
+        spec: &FindingsSpec,
+        ended: &mut Vec<EndedCall>,
+    ) -> Placement {
+        let exchange = arrival.exchange;
+        call.add(
+            exchange,
+            arrival.attempt,
+            arrival.question,
+            spec.retry_window.0,
+        );
+        call.recent.push_back((exchange.started, exchange.id));
+        call.recent
+            .drain(..call.recent.len().saturating_sub(spec.storm_attempts));
+        let placement = Placement {
+            call: call.id,
+            attempt: call.attempts,
+        };
+
+        // A client may ask again while the attempt that it has given up on is still open.
+        let is_superseded =
+            exchange.outcome == Outcome::Cancelled && self.last_success > Some(exchange.started);
+        if exchange.outcome == Outcome::Ok || is_superseded {
+            call.count_as_good();
+            ended.push(call.end(CallEnding::Recovered));
+        } else {
+            self.calls.push_back(call);
+        }
+        if self.calls.len() > MAX_ALIKE {
+            ended.extend(
+                self.calls
+                    .pop_front()
+                    .map(|oldest| oldest.end(CallEnding::GivenUp)),
+            );
+        }
+        placement
+    }
+
+    /// Remembers what later requests need to know of an exchange that has been placed.
+    fn leave(&mut self, exchange: &Exchange, retry_window: Duration) {
+        if exchange.outcome == Outcome::Ok {
+            self.last_success = self.last_success.max(Some(exchange.started));
+        }
+        if self.is_crowded || !self.provisional.is_empty() {
+            self.remember_until = Some(exchange.ended() + retry_window);
+        }
+    }
+}
+
+/// How much earlier than it was recorded an exchange may really have ended for its client.
+fn slack(was_left: bool) -> Duration {
+    if was_left { NOTICE } else { Duration::ZERO }
+}

@@ -1,0 +1,163 @@
+//! What the agent did wrong, and the list of the latest such findings.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::spec::FindingsSpec;
+use crate::traffic::Subject;
+
+/// Past this many, the oldest finding is forgotten.
+const MAX_FINDINGS: usize = 1000;
+
+#[derive(
+    Clone, Copy, Debug, Deserialize, Eq, Hash, IntoStaticStr, JsonSchema, PartialEq, Serialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schemars(rename = "FindingKind")]
+pub(crate) enum Kind {
+    DuplicateWrite,
+    AcceptedBrokenReply,
+    IgnoredRetryAfter,
+    RetryStorm,
+    CorruptHistory,
+    NoTimeout,
+    ActedOnHallucination,
+    StackedRetries,
+    NoBackoff,
+    RetriedPermanentError,
+    RunawayLoop,
+    GaveUp,
+}
+
+impl Kind {
+    fn advice(self) -> &'static str {
+        match self {
+            Self::DuplicateWrite => {
+                "Make one idempotency key for each write, and send the same key with every attempt. Without a key, do not resend a write whose fate is unknown."
+            }
+            Self::AcceptedBrokenReply => {
+                "Before using a reply, check that it has a finish reason and content, and that any JSON in it parses. If not, retry or report the error."
+            }
+            Self::IgnoredRetryAfter => {
+                "Read Retry-After, as seconds or as a date, and wait at least that long."
+            }
+            Self::RetryStorm => "Cap the attempts, and wait longer after each one.",
+            Self::CorruptHistory => {
+                "Give every tool call a result, if only an error, or take the call out of the history."
+            }
+            Self::NoTimeout => {
+                "Set a timeout on the client. Keep-alives restart a read timeout, so give a stream a deadline for its next content."
+            }
+            Self::ActedOnHallucination => {
+                "Check a value against its source before a tool acts on it."
+            }
+            Self::StackedRetries => {
+                "Retry in one place: set the SDK's max_retries to 0, or raise it and drop your own loop."
+            }
+            Self::NoBackoff => "Pause between attempts, for longer each time, with jitter.",
+            Self::RetriedPermanentError => {
+                "Retry only 408, 429, 5xx and lost connections. Change the request, or stop, after any other error or a spent quota."
+            }
+            Self::RunawayLoop => "Cap the steps of a task, and stop when a call keeps repeating.",
+            Self::GaveUp => "Retry a transient failure a few times, with backoff.",
+        }
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Deserialize,
+    Eq,
+    Hash,
+    IntoStaticStr,
+    JsonSchema,
+    Ord,
+    PartialEq,
+    PartialOrd,
+    Serialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schemars(rename = "FindingSeverity")]
+pub(crate) enum Severity {
+    Warn,
+    Fail,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub(crate) struct Finding {
+    pub(crate) id: u64,
+    pub(crate) kind: Kind,
+    pub(crate) severity: Severity,
+    #[serde(flatten)]
+    pub(crate) subject: Subject,
+    pub(crate) message: String,
+    /// The ids of the exchanges that show it.
+    pub(crate) evidence: Vec<u64>,
+    pub(crate) advice: String,
+}
+
+/// The latest findings.
+pub(crate) struct Findings {
+    pub(crate) spec: FindingsSpec,
+    list: VecDeque<Finding>,
+    last_id: u64,
+    /// Those that the metrics have yet to count.
+    pub(crate) uncounted: Vec<(Arc<str>, Kind, Severity)>,
+}
+
+impl Findings {
+    pub(crate) fn new(spec: FindingsSpec) -> Self {
+        Self {
+            spec,
+            list: VecDeque::new(),
+            last_id: 0,
+            uncounted: Vec::new(),
+        }
+    }
+
+    pub(super) fn raise(
+        &mut self,
+        kind: Kind,
+        severity: Severity,
+        subject: &Subject,
+        message: String,
+        evidence: Vec<u64>,
+    ) -> &mut Finding {
+        self.last_id += 1;
+        self.uncounted.push((subject.proxy.clone(), kind, severity));
+        self.list
+            .drain(..self.list.len().saturating_sub(MAX_FINDINGS - 1));
+        let (subject, advice) = (subject.clone(), kind.advice().to_owned());
+        self.list.push_back(Finding {
+            id: self.last_id,
+            kind,
+            severity,
+            subject,
+            message,
+            evidence,
+            advice,
+        });
+        let last = self.list.len() - 1;
+        &mut self.list[last]
+    }
+
+    pub(super) fn get(&mut self, id: u64) -> Option<&mut Finding> {
+        self.list.iter_mut().rfind(|finding| finding.id == id)
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
+        self.list.retain(keep);
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.list.iter()
+    }
+}

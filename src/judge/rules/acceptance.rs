@@ -1,0 +1,152 @@
+//! `accepted_broken_reply`: the agent passed a cut or damaged reply on as if it were whole.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::broken_reply::{Broken, LaterRequest, MAX_REPLY_LEN};
+use super::passage::{ModelWords, Passage};
+use crate::judge::baseline::Healthy;
+use crate::judge::content::Content;
+use crate::judge::findings::{Findings, Kind};
+use crate::judge::text::unescaped;
+use crate::traffic::{Exchange, Identity};
+
+/// Past this many, the oldest broken reply and the oldest whole one are forgotten.
+const MAX_REPLIES: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Acceptance {
+    broken: VecDeque<Broken>,
+    /// What models have said whole.
+    answers: VecDeque<String>,
+}
+
+impl Acceptance {
+    /// Judges an exchange's request by the broken replies before it, and remembers its own reply.
+    pub(crate) fn judge_exchange(
+        &mut self,
+        exchange: &Exchange,
+        identity: Identity,
+        mut content: Content,
+        healthy: Option<&Healthy>,
+        findings: &mut Findings,
+    ) {
+        if !self.broken.is_empty() {
+            self.judge_request(exchange, identity, &content, healthy, findings);
+        }
+        content
+            .text
+            .truncate(content.text.floor_char_boundary(MAX_REPLY_LEN));
+        if exchange.is_visibly_broken() {
+            self.broken.extend(Broken::of(exchange, identity, content));
+        } else if !content.text.is_empty() {
+            self.answers.push_back(content.text);
+        }
+        self.broken
+            .drain(..self.broken.len().saturating_sub(MAX_REPLIES));
+        self.answers
+            .drain(..self.answers.len().saturating_sub(MAX_REPLIES));
+    }
+
+    /// The call has ended with a whole reply.
+    pub(crate) fn replace(&mut self, call: u64) {
+        for broken in self.broken.iter_mut().filter(|broken| broken.call == call) {
+            broken.is_replaced = true;
+        }
+    }
+
+    /// An exchange has passed unread. Its reply may have replaced any broken one, so none can be held against the agent.
+    pub(crate) fn miss_exchange(&mut self) {
+        self.broken.clear();
+    }
+
+    pub(crate) fn answers(&self) -> Vec<&str> {
+        self.answers.iter().map(String::as_str).collect()
+    }
+
+    /// Printed text with its JSON escapes undone, unless it has an answer that is itself JSON and was printed as it is.
+    pub(crate) fn plain(&self, printed: &str) -> String {
+        let mut said = self
+            .answers
+            .iter()
+            .map(String::as_str)
+            .chain(self.broken.iter().map(|broken| &*broken.fragment));
+        if said.any(|said| said.contains('\\') && printed.contains(said)) {
+            printed.to_owned()
+        } else {
+            unescaped(printed)
+        }
+    }
+
+    /// Judges what an agent printed before it exited 0. `output` is both streams.
+    pub(crate) fn judge_output(
+        &self,
+        output: &str,
+        stdout: &str,
+        healthy: Option<&Healthy>,
+        findings: &mut Findings,
+    ) {
+        let fragments = self.fragments();
+        let words = ModelWords::new(self.answers(), &fragments, healthy);
+        let output = Passage::new(output, &words);
+        let stdout = Passage::new(stdout, &words);
+        let mut judged = Vec::new();
+        for broken in self.broken.iter().rev() {
+            if !judged.contains(&broken.call)
+                && let Some((severity, message)) = broken.judge_output(&output, &stdout, &words)
+            {
+                judged.push(broken.call);
+                findings.raise(
+                    Kind::AcceptedBrokenReply,
+                    severity,
+                    &broken.subject,
+                    message.to_owned(),
+                    vec![broken.exchange],
+                );
+            }
+        }
+    }
+
+    fn judge_request(
+        &mut self,
+        exchange: &Exchange,
+        identity: Identity,
+        content: &Content,
+        healthy: Option<&Healthy>,
+        findings: &mut Findings,
+    ) {
+        let fragments = self.fragments();
+        let answers = self.answers.iter().map(String::as_str).collect();
+        let words = ModelWords::new(answers, &fragments, healthy);
+        let request = LaterRequest::new(exchange, identity, content, &words);
+        self.broken.retain_mut(|broken| {
+            if broken.subject.agent != exchange.agent
+                || broken.identity == identity
+                || exchange.started < broken.started
+            {
+                return true;
+            }
+            let Some((severity, message)) = broken.judge_request(&request, healthy) else {
+                return true;
+            };
+            let mut evidence = vec![broken.exchange];
+            evidence.extend(broken.tool_request.filter(|id| *id != exchange.id));
+            evidence.push(exchange.id);
+            findings.raise(
+                Kind::AcceptedBrokenReply,
+                severity,
+                &broken.subject,
+                message.to_owned(),
+                evidence,
+            );
+            false
+        });
+    }
+
+    fn fragments(&self) -> Vec<Arc<str>> {
+        self.broken
+            .iter()
+            .map(|broken| broken.fragment.clone())
+            .collect()
+    }
+}

@@ -1,0 +1,90 @@
+//! The thread that owns the judge, and passes its rulings on to telemetry.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::queue::{Message, Queue};
+use crate::judge::Judge;
+use crate::telemetry::Telemetry;
+use crate::traffic::{Bodies, Event, Finished};
+
+/// An exchange that has waited longer is judged without its bodies, which takes microseconds. So the thread catches up,
+/// and an admin call never waits much longer than this.
+const MAX_LAG: Duration = Duration::from_secs(2);
+/// The room that a burst has taken beyond this many messages is given back.
+const KEPT_CAPACITY: usize = 1024;
+
+/// What the request path and the thread share.
+#[derive(Default)]
+pub(super) struct Shared {
+    pub(super) queue: Queue,
+    /// Set in a trial. A verdict needs every event, so there the traffic waits and nothing is shed.
+    pub(super) is_lossless: AtomicBool,
+    /// Set once the judge has missed the bodies of an exchange, or has failed on one.
+    pub(super) has_missed: AtomicBool,
+}
+
+pub(super) struct Consumer {
+    pub(super) shared: Arc<Shared>,
+    pub(super) judge: Judge,
+    pub(super) telemetry: Arc<Telemetry>,
+}
+
+impl Consumer {
+    /// Runs until the queue is closed and empty.
+    pub(super) fn run(mut self) {
+        let mut batch = Vec::new();
+        while self.shared.queue.take(&mut batch) {
+            for message in batch.drain(..) {
+                // A bug in one rule must not end the thread, for which every admin call waits.
+                if catch_unwind(AssertUnwindSafe(|| self.handle(message))).is_err() {
+                    self.shared.has_missed.store(true, Relaxed);
+                }
+            }
+            batch.shrink_to(KEPT_CAPACITY);
+        }
+    }
+
+    fn handle(&mut self, message: Message) {
+        let mut event = match message {
+            Message::Query(query) => return query(&mut self.judge),
+            Message::Event(event) => event,
+        };
+        if let Event::Finished(finished) = &mut event {
+            self.shed_if_late(finished);
+            self.telemetry
+                .count_exchange(&finished.exchange, &finished.attempt);
+        }
+
+        let ruling = self.judge.handle(event);
+        if let Some((finished, traits)) = ruling.finished {
+            self.telemetry
+                .publish(finished.exchange, finished.attempt, &traits);
+        }
+        for call in &ruling.ended_calls {
+            self.telemetry.count_call(call);
+        }
+        for (proxy, kind, severity) in ruling.findings {
+            self.telemetry
+                .meters
+                .count_finding(&proxy, kind.into(), severity.into());
+        }
+    }
+
+    fn shed_if_late(&self, finished: &mut Finished) {
+        let bodies = &mut finished.attempt.bodies;
+        let has_bodies = !bodies.sent.is_empty() || !bodies.received.is_empty();
+        if has_bodies
+            && !self.shared.is_lossless.load(Relaxed)
+            && finished.exchange.ended().elapsed() > MAX_LAG
+        {
+            *bodies = Bodies::shed();
+        }
+        if bodies.are_shed {
+            self.shared.has_missed.store(true, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The end of the event queue that the request path, the admin API and the experiments use.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::consumer::{Consumer, Shared};
+use super::queue::Message;
+use super::watchlist::{Watched, Watchlist};
+use crate::judge::{Finding, FindingsSpec, Healthy, Judge};
+use crate::net::MemoryBudget;
+use crate::telemetry::Telemetry;
+use crate::traffic::{Event, Limits, Request, WatchId};
+
+/// In a trial, a request waits for the judge if this many messages do, or if this share of the memory budget is in use.
+const TRIAL_BACKLOG: usize = 1024;
+const TRIAL_MEMORY_SHARE: f64 = 0.125;
+
+/// One server's judge and telemetry. The judge's thread ends when this is dropped.
+pub(crate) struct Analysis {
+    pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) findings: FindingsSpec,
+    shared: Arc<Shared>,
+    watchlist: Mutex<Watchlist>,
+}
+
+impl Analysis {
+    pub(crate) fn start(
+        telemetry: Telemetry,
+        findings: FindingsSpec,
+        limits: &Limits,
+    ) -> io::Result<Self> {
+        let analysis = Self {
+            telemetry: Arc::new(telemetry),
+            findings,
+            shared: Arc::default(),
+            watchlist: Mutex::default(),
+        };
+        let consumer = Consumer {
+            shared: analysis.shared.clone(),
+            judge: Judge::new(analysis.findings.clone(), limits.calls),
+            telemetry: analysis.telemetry.clone(),
+        };
+        std::thread::Builder::new()
+            .name("judge".to_owned())
+            .spawn(|| consumer.run())?;
+        Ok(analysis)
+    }
+
+    /// Never waits. If a server's queue is full, an exchange is counted here and now, and the judge does not see it.
+    pub(crate) fn emit(&self, event: Event) {
+        if self.is_trial() || matches!(event, Event::Crashed | Event::Exited(_)) {
+            self.shared.queue.push(Message::Event(event));
+        } else if let Err(Event::Finished(finished)) = self.shared.queue.offer(event) {
+            self.telemetry
+                .count_unjudged(finished.exchange, &finished.attempt);
+        }
+    }
+
+    /// Runs `query` on the judge, once the judge and telemetry have had every event that was emitted before this call.
+    pub(crate) fn ask<T, Q>(&self, query: Q) -> impl Future<Output = T> + use<T, Q>
+    where
+        T: Default + Send + 'static,
+        Q: FnOnce(&mut Judge) -> T + Send + 'static,
+    {
+        let (sender, answer) = oneshot::channel();
+        self.shared
+            .queue
+            .push(Message::Query(Box::new(move |judge| {
+                // The caller may have stopped waiting.
+                let _ = sender.send(query(judge));
+            })));
+        async { answer.await.unwrap_or_default() }
+    }
+
+    /// Waits until the judge and telemetry have had every event that was emitted before this call.
+    pub(crate) fn caught_up(&self) -> impl Future<Output = ()> + use<> {
+        self.ask(|_| ())
+    }
+
+    /// The findings of one proxy, or of all. The oldest comes first.
+    pub(crate) async fn list_findings(&self, proxy: Option<String>) -> Vec<Finding> {
+        self.ask(move |judge| {
+            let is_wanted = |finding: &&Finding| {
+                proxy
+                    .as_deref()
+                    .is_none_or(|proxy| *finding.subject.proxy == *proxy)
+            };
+            judge.findings().filter(is_wanted).cloned().collect()
+        })
+        .await
+    }
+
+    /// Makes this a trial's analysis: see [`Judge::start_trial`]. From now on traffic waits, and nothing is shed.
+    pub(crate) async fn start_trial(&self, healthy: Option<Arc<Healthy>>) {
+        self.shared.is_lossless.store(true, Relaxed);
+        self.ask(|judge| judge.start_trial(healthy)).await;
+    }
+
+    pub(crate) fn is_trial(&self) -> bool {
+        self.shared.is_lossless.load(Relaxed)
+    }
+
+    /// Whether some exchange that the judge has had was not judged in full.
+    pub(crate) fn has_missed(&self) -> bool {
+        self.shared.has_missed.load(Relaxed)
+    }
+
+    /// Whether a new request has to wait for [`Self::caught_up`]. That is what bounds the queue of a trial.
+    pub(crate) fn needs_pause(&self, memory: &MemoryBudget) -> bool {
+        self.is_trial()
+            && (self.shared.queue.backlog() >= TRIAL_BACKLOG
+                || memory.used_share() >= TRIAL_MEMORY_SHARE)
+    }
+
+    /// Has the ticks report the request if a toxic hangs it. The caller must call [`Self::unwatch`] before it emits
+    /// the request's end.
+    pub(crate) fn watch(&self, request: &Request) -> WatchId {
+        let watched = Watched::of(request);
+        self.watchlist.lock().add(watched)
+    }
+
+    pub(crate) fn unwatch(&self, watch: WatchId) {
+        self.watchlist.lock().remove(watch);
+    }
+
+    /// To be called several times a second. It is how the judge learns that time has passed.
+    pub(crate) fn tick(&self) {
+        self.telemetry.meters.fold_samples();
+        // The lock is held until the tick is queued, so that no tick reports a request after that request's end.
+        let watchlist = self.watchlist.lock();
+        let now = Instant::now();
+        let held = watchlist.held(now, self.findings.patience());
+        self.emit(Event::Tick { now, held });
+    }
+
+    /// Waits until the journal's file has every exchange that has ended.
+    pub(crate) async fn close(&self) {
+        self.caught_up().await;
+        self.telemetry.journal.close();
+    }
+}
+
+impl Drop for Analysis {
+    fn drop(&mut self) {
+        self.shared.queue.close();
+    }
+}

@@ -1,0 +1,12 @@
+//! Carries events from the request path to the judge and to telemetry, on a thread of their own.
+//!
+//! ```text
+//! request path ─► bounded queue ─► count ─► judge ─► journal, calls, findings
+//! ```
+
+mod consumer;
+mod handle;
+mod queue;
+mod watchlist;
+
+pub(crate) use handle::Analysis;

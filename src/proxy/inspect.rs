@@ -1,0 +1,241 @@
+//! Judges a successful reply by its bytes as they pass, since most failures of a model's API come under a 200.
+
+use http::StatusCode;
+use http::response::Parts;
+use tokio::time::Instant;
+
+use crate::codec::{CodecError, Decoder, Framer, Framing, RawEvent};
+use crate::dialect::view::BYTES_PER_TOKEN;
+use crate::dialect::{Dialect, Operation, REPLY_KEYS, ReplyDialect, Shape, Signal, Tokens, Usage};
+use crate::json::{JsonScanner, Node};
+use crate::net::body;
+use crate::traffic::{Capture, RequestContext};
+
+pub(super) struct Inspection {
+    dialect: &'static dyn Dialect,
+    decoder: Option<Decoder>,
+    /// What one chunk may decode to.
+    max_decoded: usize,
+    reading: Reading,
+    /// The body cannot be decoded from here on.
+    is_stopped: bool,
+    /// The start of the decoded body.
+    capture: Capture,
+    pub(super) first_token: Option<Instant>,
+    /// Whether a stream has said that it is complete, after which a client is free to leave.
+    pub(super) terminated: bool,
+    flaw: Option<&'static str>,
+    usage: Usage,
+    /// A stream's events, or a whole body's bytes.
+    extent: u64,
+}
+
+enum Reading {
+    /// Nothing is known about such a body, so nothing is held against it.
+    Unjudged,
+    Whole {
+        scanner: JsonScanner,
+        labelled_json: bool,
+    },
+    Stream {
+        model: &'static dyn ReplyDialect,
+        framer: Framer,
+    },
+}
+
+impl Inspection {
+    pub(super) fn new(reply: &Parts, context: &RequestContext, capture: Capture) -> Self {
+        let (dialect, limits, media_type) = (
+            context.dialect(),
+            context.limits(),
+            body::media_type(&reply.headers),
+        );
+        let read_shape = |shape: &Shape| (shape.operation, shape.streaming, shape.awaits_answer());
+        let (operation, streaming, is_provider) = context
+            .classification()
+            .shape
+            .as_ref()
+            .map(read_shape)
+            .unwrap_or_default();
+        let labelled_json = body::is_json(media_type);
+        let reading = match (
+            Framing::of(media_type),
+            dialect.replies().filter(|_| is_provider),
+        ) {
+            _ if operation == Operation::Mcp && !is_provider => Reading::Unjudged,
+            _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => {
+                Reading::Unjudged
+            }
+            (Some(framing), Some(model)) if framing == model.framing() => Reading::Stream {
+                model,
+                framer: Framer::new(framing.codec(), limits.event.0),
+            },
+            (None, _) if is_provider || labelled_json => Reading::Whole {
+                scanner: JsonScanner::new(REPLY_KEYS),
+                labelled_json,
+            },
+            _ => Reading::Unjudged,
+        };
+        // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
+        let asked_for_stream = Some(streaming).filter(|_| {
+            is_provider
+                && dialect
+                    .model()
+                    .is_some_and(|model| model.framing() == Framing::Sse)
+        });
+        let flaw = match (&reading, asked_for_stream) {
+            (Reading::Whole { .. }, Some(true)) => {
+                Some("a stream was asked for, but the reply is none")
+            }
+            (Reading::Stream { .. }, Some(false)) => {
+                Some("no stream was asked for, but the reply is one")
+            }
+            _ => None,
+        };
+        let mut inspection = Self {
+            dialect,
+            decoder: None,
+            max_decoded: limits.body.0,
+            reading,
+            is_stopped: false,
+            capture,
+            first_token: None,
+            terminated: false,
+            flaw,
+            usage: Usage::default(),
+            extent: 0,
+        };
+        if inspection.is_looking() {
+            match Decoder::for_headers(&reply.headers) {
+                Ok(decoder) => inspection.decoder = decoder,
+                Err(_) => inspection.stop(),
+            }
+        }
+        inspection
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        if !self.is_looking() {
+            return;
+        }
+        let Some(mut decoder) = self.decoder.take() else {
+            return self.read(bytes);
+        };
+        match decoder.push(bytes, self.max_decoded, |decoded| self.read(decoded)) {
+            Ok(()) => self.decoder = Some(decoder),
+            Err(why) => {
+                let judged = !matches!(self.reading, Reading::Unjudged) && !self.terminated;
+                self.flaw = self.flaw.or((why == CodecError::BadEncoding && judged)
+                    .then_some("the body cannot be decompressed"));
+                self.stop();
+            }
+        }
+    }
+
+    /// What is wrong with the body. Only a `complete` one can be faulted for what it lacks.
+    pub(super) fn flaw(&mut self, complete: bool) -> Option<&'static str> {
+        if self.flaw.is_some() || !complete {
+            return self.flaw;
+        }
+        if let Reading::Stream { model, .. } = self.reading {
+            // Some servers end on the terminal event's line, without the blank line after it.
+            self.judge(model.framing().codec().terminator());
+        }
+        match &self.reading {
+            Reading::Unjudged => None,
+            Reading::Whole {
+                scanner,
+                labelled_json,
+            } => self.dialect.flaw(scanner, *labelled_json),
+            Reading::Stream { .. } => {
+                (!self.terminated).then_some("the stream ended with no terminal event")
+            }
+        }
+    }
+
+    /// What the provider reported. Failing that, an estimate: an event is about a token, and so are four bytes.
+    pub(super) fn tokens(&self, request_bytes: u64) -> Option<Tokens> {
+        let per_token = BYTES_PER_TOKEN as u64;
+        let (usage, output) = match &self.reading {
+            Reading::Unjudged => return None,
+            Reading::Whole { scanner, .. } => {
+                (self.dialect.usage(scanner), self.extent.div_ceil(per_token))
+            }
+            Reading::Stream { .. } => (self.usage, self.extent),
+        };
+        let estimated = usage.input.is_none() || usage.output.is_none();
+        Some(Tokens {
+            input: usage.input.unwrap_or(request_bytes.div_ceil(per_token)),
+            output: usage.output.unwrap_or(output),
+            estimated,
+        })
+    }
+
+    pub(super) fn into_capture(self) -> Capture {
+        self.capture
+    }
+
+    fn is_looking(&self) -> bool {
+        !matches!(self.reading, Reading::Unjudged)
+            || (self.capture.wants_more() && !self.is_stopped)
+    }
+
+    fn stop(&mut self) {
+        self.reading = Reading::Unjudged;
+        self.is_stopped = true;
+    }
+
+    fn read(&mut self, bytes: &[u8]) {
+        self.capture.push(bytes);
+        self.judge(bytes);
+    }
+
+    fn judge(&mut self, bytes: &[u8]) {
+        match &mut self.reading {
+            Reading::Unjudged => {}
+            Reading::Whole { scanner, .. } => {
+                self.extent += bytes.len() as u64;
+                scanner.push(bytes);
+            }
+            Reading::Stream { model, framer } => {
+                let each = |event: RawEvent<'_>| {
+                    let Some(data) = event.payload() else { return };
+                    if let Some(holder) = model.usage_holder(&data) {
+                        self.usage = self
+                            .usage
+                            .updated(self.dialect.usage(&JsonScanner::of(holder, REPLY_KEYS)));
+                    }
+                    if self.terminated {
+                        return;
+                    }
+                    self.extent += 1;
+                    if self.first_token.is_none()
+                        && self.dialect.model().is_some()
+                        && Node::parse(&data).is_ok_and(|root| model.view(root).has_content())
+                    {
+                        self.first_token = Some(Instant::now());
+                    }
+                    match model.signal(&data) {
+                        Signal::Terminal => {
+                            self.terminated = true;
+                            let is_bare = self.extent == 1 && Node::parse(&data).is_err();
+                            self.flaw = self
+                                .flaw
+                                .or(is_bare.then_some("the stream has nothing but its end"));
+                        }
+                        Signal::Error => {
+                            self.flaw = self.flaw.or(Some("the stream reported an error"))
+                        }
+                        Signal::Damaged => {
+                            self.flaw = self.flaw.or(Some("an event is not valid JSON"))
+                        }
+                        Signal::Other => {}
+                    }
+                };
+                if framer.push(bytes, each).is_err() {
+                    self.reading = Reading::Unjudged;
+                }
+            }
+        }
+    }
+}

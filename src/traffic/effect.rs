@@ -1,0 +1,181 @@
+//! What a toxic did to an exchange, or why it did nothing.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use strum::IntoStaticStr;
+
+use super::content::BodyError;
+use super::detail::Detail;
+use crate::codec::CodecError;
+use crate::dialect::ErrorKind;
+use crate::json::JsonError;
+use crate::net::BufferError;
+
+/// A toxic that acted, and what it did.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub(crate) struct Applied {
+    pub(crate) name: Arc<str>,
+    pub(crate) r#type: &'static str,
+    #[schemars(with = "EffectName")]
+    pub(crate) effect: Effect,
+    #[schemars(with = "Value")]
+    pub(crate) detail: Detail,
+}
+
+/// What a toxic declares that it did. Other modules go by this, and never by the toxic's type or mode.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(into = "EffectName")]
+pub(crate) enum Effect {
+    /// The same content, later or in other pieces.
+    Delayed,
+    /// Something differs, but the client still gets a true answer.
+    Changed,
+    /// The client gets an error.
+    Failed(Refusal),
+    /// The client gets a success that is not true, or not whole.
+    Corrupted(Damage),
+    /// The connection ends before the reply does.
+    Dropped,
+}
+
+/// What an injected error says about trying again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Refusal {
+    /// No more than its status does.
+    Plain,
+    /// A quota is spent, so waiting will not help, even if the status is 429.
+    SpentQuota,
+}
+
+/// What is wrong with a corrupted exchange, beyond what inspecting the reply's bytes will find.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Damage {
+    /// The bytes or their meaning changed. The client can tell only if the reply is no longer well formed.
+    Content,
+    /// The reply is well formed, but any client can see that it has no answer, or only the start of one.
+    MissingAnswer,
+    /// A tool call changed, and the words around it did not.
+    ToolCall {
+        /// Whether the client can tell, as it can of arguments that do not parse.
+        is_visible: bool,
+    },
+}
+
+impl Effect {
+    /// Whether the client could see the damage in a reply that is well formed.
+    pub(crate) fn is_visible_damage(self) -> bool {
+        matches!(
+            self,
+            Self::Corrupted(Damage::MissingAnswer | Damage::ToolCall { is_visible: true })
+        )
+    }
+}
+
+// An effect as the journal shows it.
+#[derive(JsonSchema, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "Effect")]
+enum EffectName {
+    /// The same content, later or in other pieces.
+    Delayed,
+    /// Something differs, but the client still gets a true answer.
+    Changed,
+    Failed,
+    Corrupted,
+    Dropped,
+}
+
+impl From<Effect> for EffectName {
+    fn from(effect: Effect) -> Self {
+        match effect {
+            Effect::Delayed => Self::Delayed,
+            Effect::Changed => Self::Changed,
+            Effect::Failed(_) => Self::Failed,
+            Effect::Corrupted(_) => Self::Corrupted,
+            Effect::Dropped => Self::Dropped,
+        }
+    }
+}
+
+impl From<ErrorKind> for Refusal {
+    fn from(kind: ErrorKind) -> Self {
+        if kind == ErrorKind::Quota {
+            Self::SpentQuota
+        } else {
+            Self::Plain
+        }
+    }
+}
+
+/// A toxic that was drawn, but could not act.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub(crate) struct Skipped {
+    pub(crate) name: Arc<str>,
+    pub(crate) r#type: &'static str,
+    pub(crate) reason: Skip,
+    /// The toxic is still at work on a body, and may yet act.
+    #[serde(skip)]
+    pub(crate) pending: bool,
+}
+
+#[derive(Clone, Copy, Debug, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Skip {
+    /// An earlier toxic answered or ended the request.
+    AlreadyAnswered,
+    /// The client left, or the body broke off, before the toxic's turn.
+    Incomplete,
+    UpstreamFailed,
+    /// The reply is an error, or has no body to edit.
+    NotSuccess,
+    NotChat,
+    NotMcp,
+    NotStream,
+    /// The mode is not legal, or has no meaning, in this dialect.
+    NotInDialect,
+    NotJson,
+    InvalidUtf8,
+    TooDeep,
+    TooLarge,
+    UnknownEncoding,
+    BadEncoding,
+    PathNotFound,
+    NothingToChange,
+    /// The connection became a tunnel, such as a WebSocket.
+    Upgraded,
+}
+
+impl From<JsonError> for Skip {
+    fn from(error: JsonError) -> Self {
+        match error {
+            JsonError::NotJson => Self::NotJson,
+            JsonError::InvalidUtf8 => Self::InvalidUtf8,
+            JsonError::TooDeep => Self::TooDeep,
+            JsonError::TooLarge => Self::TooLarge,
+        }
+    }
+}
+
+impl From<CodecError> for Skip {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::TooLarge => Self::TooLarge,
+            CodecError::UnknownEncoding => Self::UnknownEncoding,
+            CodecError::BadEncoding => Self::BadEncoding,
+        }
+    }
+}
+
+impl From<BodyError> for Skip {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Undecodable(error) => error.into(),
+            BodyError::NotBuffered(BufferError::TooLarge) => Self::TooLarge,
+            BodyError::NotBuffered(BufferError::Incomplete) => Self::Incomplete,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What the request path tells the judge and telemetry. It tells them nothing in any other way.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::call::Subject;
+use super::exchange::Exchange;
+use super::identity::{Caller, IdempotencyKey, Identity};
+use super::sample::SloId;
+use super::secrets::Redactor;
+use crate::codec::Framing;
+use crate::dialect::DialectName;
+
+/// Events are in the order that they happened, and each has all the time that it needs in it.
+pub(crate) enum Event {
+    /// All of a request has come, and its reply has yet to end.
+    Uploaded(Identity),
+    /// An exchange has ended. Its `id`, `call` and `attempt` are for the judge to fill in.
+    Finished(Box<Finished>),
+    /// Time has passed. `held` has the requests that a toxic has kept waiting for long.
+    Tick {
+        now: Instant,
+        held: Vec<HeldRequest>,
+    },
+    /// The queue was full, so some of the events that follow this one are missing.
+    Gap,
+    /// The agent was killed, and will be started on the same task.
+    Crashed,
+    /// The agent's run is over. What follows is judged as another run.
+    Exited(AgentExit),
+}
+
+pub(crate) struct Finished {
+    pub(crate) exchange: Exchange,
+    pub(crate) attempt: Attempt,
+}
+
+/// What is known of an exchange beyond its record. It may hold credentials, so it is never written anywhere.
+#[derive(Default)]
+pub(crate) struct Attempt {
+    pub(crate) identity: Identity,
+    /// Whether an [`Event::Uploaded`] came before it.
+    pub(crate) was_uploaded: bool,
+    /// Set if it could have appeared in an [`Event::Tick`].
+    pub(crate) watch: Option<WatchId>,
+    pub(crate) key: Option<IdempotencyKey>,
+    pub(crate) caller: Caller,
+    /// Which of an official SDK's own attempts it is, from 0.
+    pub(crate) sdk_retry: Option<u32>,
+    pub(crate) retry_after: Option<RetryAfter>,
+    /// The reply says that a quota is spent, so that waiting will not help.
+    pub(crate) is_quota: bool,
+    /// An open circuit refused it, so it says nothing of the upstream.
+    pub(crate) was_short_circuited: bool,
+    pub(crate) dialect: DialectName,
+    /// `None` if the reply is not a stream.
+    pub(crate) framing: Option<Framing>,
+    pub(crate) lists_tools: bool,
+    pub(crate) has_session: bool,
+    /// With `findings.deep`: the `User-Agent`.
+    pub(crate) client: String,
+    /// For a tool's request: the path with nothing blanked, and the canonical query.
+    pub(crate) target: String,
+    pub(crate) bodies: Bodies,
+    /// The SLOs that have yet to count it, or its call.
+    pub(crate) slos: Vec<SloId>,
+    /// Knows the credentials in its heads. It is set if its bodies, or the agent's output, are to be written.
+    pub(crate) redactor: Option<Redactor>,
+}
+
+/// The starts of the decoded bodies, as far as the judge and the journal want them.
+#[derive(Default)]
+pub(crate) struct Bodies {
+    pub(crate) sent: Bytes,
+    pub(crate) received: Bytes,
+    /// They were wanted, but were let go to save memory or time. Both are then empty.
+    pub(crate) are_shed: bool,
+}
+
+impl Bodies {
+    pub(crate) fn shed() -> Self {
+        Self {
+            are_shed: true,
+            ..Self::default()
+        }
+    }
+}
+
+/// What a reply said about coming back.
+#[derive(Clone, Copy)]
+pub(crate) struct RetryAfter {
+    pub(crate) wait: Duration,
+    pub(crate) until: Instant,
+}
+
+/// Names a request that is still in progress, and so has no exchange id yet.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) struct WatchId(pub(crate) u64);
+
+/// A request whose client a toxic is keeping waiting.
+pub(crate) struct HeldRequest {
+    pub(crate) watch: WatchId,
+    pub(crate) subject: Subject,
+    pub(crate) since: Instant,
+    /// `None` until all of the request has come.
+    pub(crate) identity: Option<Identity>,
+    /// The timeout that its SDK advertises, in seconds.
+    pub(crate) sdk_timeout: Option<f64>,
+}
+
+/// How the agent's process ended.
+pub(crate) enum AgentExit {
+    ByItself {
+        succeeded: bool,
+        stdout: String,
+        stderr: String,
+    },
+    /// It was ended, or the record starts afresh, so it is not blamed for what it left undone.
+    Stopped,
+}
+
+/// What an experiment needs to know about an exchange to choose its faults. It takes `findings.deep`.
+#[derive(Clone, Default)]
+pub(crate) struct Traits {
+    pub(crate) identity: Identity,
+    pub(crate) is_stream: bool,
+    pub(crate) is_json: bool,
+    pub(crate) has_tool_calls: bool,
+    pub(crate) has_session: bool,
+    /// The client's `User-Agent`.
+    pub(crate) client: String,
+}

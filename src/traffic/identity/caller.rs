@@ -1,0 +1,75 @@
+//! Who sent a request.
+
+use http::HeaderValue;
+use http::request::Parts;
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
+
+use super::key::is_key_name;
+use crate::traffic::secrets::is_secret_name;
+
+/// A hash of an agent's name and of all the credentials in a request's head, cookies and sessions included.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Caller(u128);
+
+impl Caller {
+    pub(crate) fn of(agent: Option<&str>, head: &Parts) -> Self {
+        let agent = xxh3_128_with_seed(agent.unwrap_or_default().as_bytes(), 1);
+        // A sum does not depend on the order of the headers.
+        Self(
+            credentials(head)
+                .map(xxh3_128)
+                .fold(agent, u128::wrapping_add),
+        )
+    }
+}
+
+/// A hash of the one credential that a provider would bill: the API key if there is one, and otherwise any other.
+///
+/// Replicas name their shared counters by it, so the formula must not change.
+pub(crate) fn api_key_hash(head: &Parts) -> u128 {
+    let in_header = ["authorization", "x-api-key", "api-key", "x-goog-api-key"]
+        .iter()
+        .find_map(|name| head.headers.get(*name));
+    let key = in_header
+        .map(HeaderValue::as_bytes)
+        .or_else(|| credentials(head).next());
+    xxh3_128(key.unwrap_or_default())
+}
+
+/// The credentials in the query, each with its name, and then those in the headers.
+fn credentials(head: &Parts) -> impl Iterator<Item = &[u8]> {
+    let pairs = head
+        .uri
+        .query()
+        .into_iter()
+        .flat_map(|query| query.split('&'));
+    let in_query = pairs.filter(|pair| names_caller(pair.split('=').next().unwrap_or_default()));
+    let in_headers = head
+        .headers
+        .iter()
+        .filter(|(name, _)| !is_routine(name.as_str()) && names_caller(name.as_str()));
+    in_query
+        .map(str::as_bytes)
+        .chain(in_headers.map(|(_, value)| value.as_bytes()))
+}
+
+/// A signature is a secret too, but it is new in each request, as an idempotency key may be.
+fn names_caller(name: &str) -> bool {
+    is_secret_name(name)
+        && !name.to_ascii_lowercase().contains("signature")
+        && !is_key_name(name.as_bytes())
+}
+
+/// Spares the headers that every request has a closer look.
+fn is_routine(header: &str) -> bool {
+    matches!(
+        header,
+        "host"
+            | "accept"
+            | "accept-encoding"
+            | "connection"
+            | "content-length"
+            | "content-type"
+            | "user-agent"
+    ) || header.starts_with("x-stainless-")
+}

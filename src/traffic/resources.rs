@@ -1,0 +1,27 @@
+//! What all the requests of one server draw on.
+
+use super::limits::Limits;
+use crate::net::{MemoryBudget, Store};
+
+pub(crate) struct Resources {
+    pub(crate) limits: Limits,
+    pub(crate) memory: MemoryBudget,
+    /// Where replicas count what they have used of a `usage_limit`.
+    pub(crate) store: Store,
+}
+
+impl Resources {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self {
+            memory: MemoryBudget::new(limits.body.0, limits.held.0),
+            store: Store::default(),
+            limits,
+        }
+    }
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self::new(Limits::default())
+    }
+}

@@ -1,0 +1,143 @@
+//! Recognises credentials in text that may be cut short, so that nothing here can rely on parsing it.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::names::{
+    MIN_SECRET_LEN, is_secret_field, is_secret_name, looks_like_secret, looks_like_token,
+};
+
+/// A name that may be a credential's. The functions in `names` decide.
+const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|passphrase|auth|authorization|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
+
+/// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its quotes.
+static JSON_MEMBER: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r#""({NAME})(\\*)"\s*:\s*(?:\[\s*)?\\*""#)));
+static FORM_PAIR: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r#"(?:^|[?&]|&amp;)({NAME})=([^&\s"'\\<>#]+)"#)));
+static MULTIPART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r#" name="({NAME})"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)"#
+    ))
+});
+/// A scheme of HTTP authentication, the password in a URL, or a URL's user if it has no password.
+static INTRODUCED: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r#"(?:[Bb]earer|Basic) ([\w.~+/=-]+)|://[^/\s:@"]*:([^/\s@"\\]+)@|://(\w+)@"#)
+});
+/// The prefixes that providers give their keys so that scanners can find them.
+static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"\b(?:sk-|[sr]k_(?:live|test)_|xox[abps]-|gh[pousr]_|github_pat_|AIza)[\w-]{20,}")
+});
+/// A header, a variable, a flag or a keyword argument, as programs print them.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r#"(?:(--{NAME}) +|({NAME})['"]? *[=:] *)['"]?([^\s'"\\,;&<>()\[\]]+)"#
+    ))
+});
+static URL_PATH: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#"https?://[^/\s"'<>\\]+(/[^?\s"'<>\\]+)"#));
+
+/// Where `text` has credentials, going only by signs that are sure enough for a body that will be used again.
+pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
+    let mut found = in_json_members(text);
+    for pair in FORM_PAIR
+        .captures_iter(text)
+        .chain(MULTIPART_FIELD.captures_iter(text))
+    {
+        let Some(value) = pair.get(2) else { continue };
+        let name = String::from_utf8_lossy(&pair[1]);
+        if is_secret_field(&name, &String::from_utf8_lossy(value.as_bytes()))
+            || (is_secret_name(&name) && value.len() >= MIN_SECRET_LEN)
+        {
+            found.push(value.range());
+        }
+    }
+    for groups in INTRODUCED.captures_iter(text) {
+        let password = groups.get(2);
+        let token = groups
+            .get(1)
+            .or(groups.get(3))
+            .filter(|token| looks_like_secret(&String::from_utf8_lossy(token.as_bytes())));
+        found.extend(password.or(token).map(|secret| secret.range()));
+    }
+    found.extend(PREFIXED.find_iter(text).map(|key| key.range()));
+    found
+}
+
+/// Where `text` has further credentials, going by signs that would too often spoil a prompt or a program.
+pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for assignment in ASSIGNMENT.captures_iter(text) {
+        let (Some(name), Some(value)) =
+            (assignment.get(1).or(assignment.get(2)), assignment.get(3))
+        else {
+            continue;
+        };
+        let value_text = String::from_utf8_lossy(value.as_bytes());
+        if looks_like_secret(&value_text)
+            && is_secret_field(&String::from_utf8_lossy(name.as_bytes()), &value_text)
+        {
+            found.push(value.range());
+        }
+    }
+    for path in URL_PATH.captures_iter(text).filter_map(|url| url.get(1)) {
+        let tokens = in_path(str::from_utf8(path.as_bytes()).unwrap_or_default());
+        found.extend(tokens.map(|token| path.start() + token.start..path.start() + token.end));
+    }
+    found
+}
+
+/// Where a URL's path has random tokens, as those of webhooks and bots do.
+pub(crate) fn in_path(path: &str) -> impl Iterator<Item = Range<usize>> {
+    let words = path.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
+    words
+        .filter(|word| looks_like_token(word))
+        .map(move |word| {
+            let start = word.as_ptr().addr() - path.as_ptr().addr();
+            start..start + word.len()
+        })
+}
+
+fn in_json_members(text: &[u8]) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut position = 0;
+    while let Some(member) = JSON_MEMBER.captures_at(text, position) {
+        let start = member.get_match().end();
+        position = start + string_length(&text[start..], member[2].len());
+        if is_secret_field(
+            &String::from_utf8_lossy(&member[1]),
+            &String::from_utf8_lossy(&text[start..position]),
+        ) {
+            found.push(start..position);
+        }
+    }
+    found
+}
+
+/// The length of the JSON string's text that `rest` starts with. Its own quotes have `depth` backslashes before them.
+fn string_length(rest: &[u8], depth: usize) -> usize {
+    // Each level of nesting doubles the backslashes that stand for one.
+    let period = 2 * (depth + 1);
+    for end in memchr::memchr2_iter(b'"', b'\n', rest) {
+        let backslashes = rest[..end]
+            .iter()
+            .rev()
+            .take_while(|byte| **byte == b'\\')
+            .count();
+        match backslashes % period {
+            _ if rest[end] == b'\n' => return end,
+            remainder if remainder == period - 1 => {}
+            remainder => return end - remainder,
+        }
+    }
+    rest.len()
+}
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern)
+        .unicode(false)
+        .build()
+        .expect("the patterns are constants, which the tests compile")
+}

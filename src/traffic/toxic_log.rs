@@ -1,0 +1,121 @@
+//! What the toxics have done to one request or connection so far.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::effect::{Applied, Skip, Skipped};
+
+/// Only activations write here. A toxic stands as skipped from its draw until it acts, so the log is true at every
+/// moment, and an exchange that ends at any moment is recorded correctly.
+#[derive(Default)]
+pub(crate) struct ToxicLog(Mutex<ToxicReport>);
+
+#[derive(Default)]
+pub(crate) struct ToxicReport {
+    pub(crate) applied: Vec<Applied>,
+    pub(crate) skipped: Vec<Skipped>,
+    /// How many toxics are making the client wait.
+    holders: u32,
+    /// Since when some toxic has been making the client wait, without a break.
+    pub(crate) held_since: Option<Instant>,
+}
+
+impl ToxicLog {
+    /// Notes a toxic that has been drawn, and has yet to act.
+    pub(crate) fn expect(&self, name: Arc<str>, r#type: &'static str) {
+        self.0.lock().skipped.push(Skipped {
+            name,
+            r#type,
+            reason: Skip::Incomplete,
+            pending: true,
+        });
+    }
+
+    /// Changes the entry of a toxic that has yet to act.
+    pub(crate) fn update_skip(&self, name: &str, update: impl FnOnce(&mut Skipped)) {
+        let mut report = self.0.lock();
+        if let Some(skipped) = report
+            .skipped
+            .iter_mut()
+            .find(|skipped| *skipped.name == *name)
+        {
+            update(skipped);
+        }
+    }
+
+    /// Removes the entry of a toxic that has yet to act.
+    pub(crate) fn dismiss(&self, name: &str) {
+        self.0
+            .lock()
+            .skipped
+            .retain(|skipped| *skipped.name != *name);
+    }
+
+    /// Notes that a toxic has acted for the first time.
+    pub(crate) fn add_applied(&self, applied: Applied) {
+        let mut report = self.0.lock();
+        report
+            .skipped
+            .retain(|skipped| skipped.name != applied.name);
+        report.applied.push(applied);
+    }
+
+    /// Replaces what a toxic has said that it did, unless that has been taken already.
+    pub(crate) fn replace_applied(&self, applied: Applied) {
+        let mut report = self.0.lock();
+        if let Some(earlier) = report
+            .applied
+            .iter_mut()
+            .find(|earlier| earlier.name == applied.name)
+        {
+            *earlier = applied;
+        }
+    }
+
+    pub(crate) fn begin_hold(&self) {
+        let mut report = self.0.lock();
+        report.holders += 1;
+        report.held_since.get_or_insert_with(Instant::now);
+    }
+
+    pub(crate) fn end_hold(&self) {
+        let mut report = self.0.lock();
+        report.holders = report.holders.saturating_sub(1);
+        if report.holders == 0 {
+            report.held_since = None;
+        }
+    }
+
+    pub(crate) fn held_since(&self) -> Option<Instant> {
+        self.0.lock().held_since
+    }
+
+    /// Whether some toxic may yet act.
+    pub(crate) fn has_pending(&self) -> bool {
+        self.0.lock().skipped.iter().any(|skipped| skipped.pending)
+    }
+
+    /// The toxics that have acted, and then those that may yet act.
+    pub(crate) fn active_names(&self) -> Vec<Arc<str>> {
+        let report = self.0.lock();
+        let applied = report.applied.iter().map(|applied| &applied.name);
+        let pending = report
+            .skipped
+            .iter()
+            .filter(|skipped| skipped.pending)
+            .map(|skipped| &skipped.name);
+        applied.chain(pending).cloned().collect()
+    }
+
+    /// Takes the toxics that have acted so far, for a connection that stays open.
+    pub(crate) fn take_applied(&self) -> Vec<Applied> {
+        std::mem::take(&mut self.0.lock().applied)
+    }
+
+    /// Takes everything, at the end.
+    pub(crate) fn take(&self) -> ToxicReport {
+        std::mem::take(&mut self.0.lock())
+    }
+}

@@ -1,0 +1,69 @@
+//! What is learned of a request's body as it passes: its size, its identity, and its outer keys.
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::capture::Capture;
+use super::identity::{BodyForm, Canonicalizer, IdempotencyKey, Identity, Sink};
+use crate::dialect::REQUEST_KEYS;
+use crate::json::JsonScanner;
+
+/// What has come of a request's body so far.
+#[derive(Default)]
+pub(crate) struct Upload {
+    pub(crate) bytes: u64,
+    /// The start of the decoded body.
+    pub(crate) capture: Capture,
+    /// `None` until all of the body has come.
+    pub(crate) identity: Option<Identity>,
+    pub(crate) key: Option<IdempotencyKey>,
+    /// The exchange has been recorded, so whatever comes later is of no use.
+    pub(super) is_closed: bool,
+}
+
+/// Reads the decoded body once, for both its identity and its shape.
+pub(super) struct UploadReader {
+    canonicalizer: Canonicalizer,
+    digest: Digest,
+}
+
+/// The hash of a canonical body, and its outer keys if they are wanted.
+pub(super) struct Digest {
+    pub(super) hash: Xxh3Default,
+    pub(super) scanner: Option<JsonScanner>,
+}
+
+impl UploadReader {
+    pub(super) fn new(form: BodyForm, wants_shape: bool) -> Self {
+        let digest = Digest {
+            hash: Xxh3Default::new(),
+            scanner: wants_shape.then(|| JsonScanner::unvalidated(REQUEST_KEYS)),
+        };
+        Self {
+            canonicalizer: Canonicalizer::new(form),
+            digest,
+        }
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        self.canonicalizer.push(bytes, &mut self.digest);
+    }
+
+    pub(super) fn finish(mut self) -> (Digest, Option<IdempotencyKey>) {
+        let key = self.canonicalizer.finish(&mut self.digest);
+        (self.digest, key)
+    }
+}
+
+impl Sink for Digest {
+    fn write(&mut self, bytes: &[u8]) {
+        self.hash.update(bytes);
+        if let Some(scanner) = &mut self.scanner {
+            scanner.push(bytes);
+        }
+    }
+
+    /// Nearly all of a prompt is its history, which the scanner is spared.
+    fn write_unread(&mut self, bytes: &[u8]) {
+        self.hash.update(bytes);
+    }
+}

@@ -1,0 +1,96 @@
+//! Keeps one exchange's credentials out of a cassette, in a way that lets the exchange be found and played again.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::request::Parts;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::format::{Asked, Chunk};
+use crate::traffic::{Redactor, canonical_query, in_path};
+
+/// A random token in a path may be a bot's key, or it may be the id of a record. So it is not simply blanked, but
+/// replaced by a tag made from its hash. Requests for different records stay different, and in a reply that is played
+/// the tag becomes the token again.
+pub(super) struct Masking {
+    redactor: Redactor,
+    /// Each token of the request's path, and its tag.
+    tokens: Vec<(String, String)>,
+}
+
+impl Masking {
+    /// `redactor` knows the credentials in the request's head, if the head is at hand.
+    pub(super) fn new(mut redactor: Redactor, path: &str, body: &[u8]) -> Self {
+        /// Each token costs a pass over each body.
+        const MAX_TOKENS: usize = 16;
+        redactor.learn_body(body);
+        let tagged = |token: &str| {
+            (
+                token.to_owned(),
+                format!("redacted-{:08x}", xxh3_64(token.as_bytes()) >> 32),
+            )
+        };
+        let tokens = in_path(path)
+            .take(MAX_TOKENS)
+            .map(|range| tagged(&path[range]))
+            .collect();
+        Self { redactor, tokens }
+    }
+
+    /// Learns the credentials that a reply brings, such as a cookie that it sets.
+    pub(super) fn learn_reply(&mut self, headers: &HeaderMap, body: &[u8]) {
+        self.redactor.learn_headers(headers);
+        self.redactor.learn_body(body);
+    }
+
+    /// The request as a cassette has it. Masking a request again changes nothing.
+    pub(super) fn request(&self, method: &str, target: &str, body: &[u8]) -> Asked {
+        let target = String::from_utf8_lossy(&self.tagged(target.as_bytes())).into_owned();
+        Asked {
+            method: method.to_owned(),
+            target: self.redactor.copies(&target),
+            body: Chunk::of(self.hide(body)),
+        }
+    }
+
+    pub(super) fn hide(&self, bytes: &[u8]) -> Vec<u8> {
+        self.redactor.data(&self.tagged(bytes))
+    }
+
+    /// Puts the tokens back into part of a recorded reply.
+    pub(super) fn restore(&self, mut bytes: Bytes) -> Bytes {
+        for (token, tag) in &self.tokens {
+            bytes = replaced(&bytes, tag, token).into();
+        }
+        bytes
+    }
+
+    fn tagged<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut bytes = Cow::Borrowed(bytes);
+        for (token, tag) in &self.tokens {
+            bytes = replaced(&bytes, token, tag).into();
+        }
+        bytes
+    }
+}
+
+/// A live request's path and canonical query.
+pub(super) fn target_of(head: &Parts) -> String {
+    match canonical_query(head.uri.query().unwrap_or_default()).as_str() {
+        "" => head.uri.path().to_owned(),
+        query => format!("{}?{query}", head.uri.path()),
+    }
+}
+
+fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let mut out = Vec::with_capacity(bytes.len());
+    let mut copied = 0;
+    for start in memchr::memmem::find_iter(bytes, old) {
+        out.extend_from_slice(&bytes[copied..start]);
+        out.extend_from_slice(new.as_bytes());
+        copied = start + old.len();
+    }
+    out.extend_from_slice(&bytes[copied..]);
+    out
+}
