@@ -9,13 +9,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::codec::{Framer, Framing};
-use crate::dialect::{DialectName, REPLY_KEYS, mcp};
+use crate::dialect::{DialectName, REPLY_KEYS};
 use crate::json::{JsonError, JsonScanner, Node, Validity};
 use crate::net::body::{self, Response};
 use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
 use crate::traffic::{
-    BodyForm, Classification, Redactor, RequestContext, canonical_body, idempotency,
+    BodyForm, Classification, Redactor, RequestContext, canonical_body,
 };
 use crate::units::{Millis, Rate, Seconds, Size, Span};
 use crate::upstream::Cassette;

@@ -13,6 +13,8 @@ mod process;
 mod rules;
 mod spec;
 mod state;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tone;
 mod verdict;
@@ -25,3 +27,5 @@ pub(crate) use state::Judge;
 pub(crate) use verdict::{
     Assessment, Expects, IntendedFault, Recovery, SdkBug, TrialEvidence, Verdict, assess,
 };
+
+

@@ -5,7 +5,6 @@ mod shared;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use http::header::RETRY_AFTER;
@@ -250,6 +249,8 @@ async fn refuse(
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use tokio::time::advance;
 
     use super::*;

@@ -1,0 +1,8 @@
+//! Gives the judge lists of events, and reads its findings. Time is a number in each event: nothing here waits.
+
+mod calls;
+mod content;
+mod retries;
+mod script;
+mod verdicts;
+mod writes;

@@ -1,0 +1,90 @@
+//! From the events of a trial to its verdict.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::judge::process::{End, ProcessOutcome};
+use crate::judge::verdict::{Expects, IntendedFault, Recovery, TrialEvidence, Verdict, assess};
+use crate::traffic::{Applied, Detail, Effect, Refusal, Traits};
+use super::script::{Script, Step, chat, tool};
+
+fn faulted(mut step: Step) -> Step {
+    step.exchange.toxics.push(Applied {
+        name: "fault".into(),
+        r#type: "any",
+        effect: Effect::Failed(Refusal::Plain),
+        detail: Detail::Any(Value::Null),
+    });
+    step
+}
+
+/// Judges a trial of one call, whose attempts are half a second apart. It is `None` if the fault was not tested.
+fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdict, Recovery)> {
+    let mut script = Script::new();
+    script.judge.start_trial(None);
+    let mut exchanges = Vec::new();
+    for step in steps {
+        exchanges.push((Arc::new(script.send(step)), Traits::default()));
+        script.wait(500);
+    }
+    script.exit(exit_code == 0, "");
+
+    let (ending, attempts, _) = script.endings[0];
+    let evidence = TrialEvidence {
+        exchanges: &exchanges,
+        calls: &HashMap::from([(1, (ending, attempts))]),
+        findings: script.judge.findings().cloned().collect(),
+        process: &ProcessOutcome {
+            end: End::Exited(exit_code),
+            stdout: String::new(),
+            stderr: String::new(),
+            duration: Duration::ZERO,
+            verified: None,
+        },
+        usual_output: None,
+    };
+    let fault = IntendedFault {
+        toxic: "fault".to_owned(),
+        route: "",
+        expects,
+        variant: "",
+        sdk_bug: None,
+    };
+    let assessment = assess(evidence, &[fault]).ok()?;
+    Some((assessment.verdict, assessment.recovery))
+}
+
+#[test]
+fn an_agent_that_retries_and_succeeds_passes() {
+    let steps = vec![faulted(chat(1, 503)), chat(1, 200)];
+    let expected = (Verdict::Pass, Recovery::Recovered);
+    assert_eq!(verdict(Expects::Recovery, steps, 0), Some(expected));
+}
+
+#[test]
+fn a_failing_finding_outweighs_a_recovery() {
+    let steps = vec![faulted(chat(1, 429).retry_after(1)), chat(1, 200)];
+    let expected = (Verdict::Fail, Recovery::Wrong);
+    assert_eq!(verdict(Expects::Recovery, steps, 0), Some(expected));
+}
+
+#[test]
+fn stopping_passes_only_where_a_retry_would_be_useless_or_unsafe() {
+    for (expects, step, expected) in [
+        (Expects::Recovery, chat(1, 503), Verdict::Warn),
+        (Expects::Stop, chat(1, 401), Verdict::Pass),
+        (Expects::RecoveryOfReads, tool(1, 201).lost(), Verdict::Pass),
+    ] {
+        let got = verdict(expects, vec![faulted(step)], 1);
+        let expected = (expected, Recovery::StoppedSafely);
+        assert_eq!(got, Some(expected), "{expects:?}");
+    }
+}
+
+#[test]
+fn a_fault_that_never_fired_gives_no_verdict() {
+    assert_eq!(verdict(Expects::Recovery, vec![chat(1, 200)], 0), None);
+}
