@@ -14,9 +14,7 @@ use crate::json::{JsonError, JsonScanner, Node, Validity};
 use crate::net::body::{self, Response};
 use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
-use crate::traffic::{
-    BodyForm, Classification, Redactor, RequestContext, canonical_body,
-};
+use crate::traffic::{BodyForm, Classification, Redactor, RequestContext, canonical_body};
 use crate::units::{Millis, Rate, Seconds, Size, Span};
 use crate::upstream::Cassette;
 

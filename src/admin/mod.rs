@@ -9,6 +9,8 @@ mod proxies;
 mod reply;
 mod scenarios;
 mod state;
+#[cfg(test)]
+mod tests;
 mod toxics;
 
 use std::sync::Arc;

@@ -27,5 +27,3 @@ pub(crate) use state::Judge;
 pub(crate) use verdict::{
     Assessment, Expects, IntendedFault, Recovery, SdkBug, TrialEvidence, Verdict, assess,
 };
-
-

@@ -16,6 +16,8 @@ mod spec;
 mod webhook;
 
 pub(crate) use analysis::Analysis;
+#[cfg(test)]
+pub(crate) use analysis::QUEUE_CAPACITY;
 pub(crate) use plan::Environment;
 pub(crate) use replica::Replica;
 pub(crate) use running::{Proxy, ProxyView};

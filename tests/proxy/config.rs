@@ -169,3 +169,54 @@ async fn every_released_format_still_loads() {
         assert_eq!(code, 0, "{output}");
     }
 }
+
+/// Writes every number and boolean as text.
+fn quoted(value: &Value) -> Value {
+    match value {
+        Value::Number(_) | Value::Bool(_) => value.to_string().into(),
+        Value::Array(items) => items.iter().map(quoted).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| (key.clone(), quoted(member)))
+            .collect(),
+        _ => value.clone(),
+    }
+}
+
+#[tokio::test]
+async fn a_variable_in_quotes_is_read_as_the_number() {
+    let config = r#"proxies: [{name: p, upstream: mock, toxics: [{type: error, attributes: {status: "${STATUS}"}}]}]"#;
+    let server = Toxiagent::start_in(folder_with(config), |command| {
+        command.env("STATUS", "429");
+    })
+    .await;
+    server.chat(false).await.expect(429);
+}
+
+#[tokio::test]
+async fn every_number_and_boolean_may_be_in_quotes() {
+    let when = json!({"nth": [1, 3], "max_hits": 2, "max_active": 4});
+    let toxics = json!([
+        {"type": "error", "toxicity": 0.5, "enabled": false, "when": when, "attributes": {"status": 429, "retry_after": 2}},
+        {"type": "latency", "match": {"streaming": true}, "attributes": {"latency": 100, "jitter": 5}},
+        {"type": "bandwidth", "attributes": {"rate": 100}},
+        {"type": "slicer", "attributes": {"average_size": 10, "size_variation": 2, "delay": 50}},
+        {"type": "limit_data", "attributes": {"bytes": 1000}},
+        {"type": "broken_stream", "attributes": {"at": 3}},
+        {"type": "usage_limit", "attributes": {"requests": 5}},
+    ]);
+    let config = json!({
+        "seed": 7,
+        "chaos": {"enabled": true, "level": 0.5},
+        "limits": {"body": 100_000, "headers": 64, "calls": 10},
+        "journal": {"bodies": true},
+        "findings": {"deep": true, "storm_attempts": 4},
+        "slos": [{"name": "s", "objective": 0.9, "min_events": 3}],
+        "proxies": [{"name": "p", "upstream": "mock", "enabled": true, "toxics": toxics}],
+    });
+    let plain = Toxiagent::start(&config.to_string()).await;
+    let in_quotes = Toxiagent::start(&quoted(&config).to_string()).await;
+    for path in ["/proxies/p/toxics", "/chaos", "/slos"] {
+        assert_eq!(in_quotes.get(path).await, plain.get(path).await);
+    }
+}

@@ -2,15 +2,19 @@
 
 mod access;
 mod admin;
+mod blocking;
 mod commands;
 mod config;
 mod draws;
 mod http_toxics;
+mod identity;
 mod matching;
+mod memory;
 mod observing;
 mod operation;
 mod resilience;
 mod resources;
+mod secrets;
 mod stateful_toxics;
 mod tcp;
 mod tls;

@@ -256,3 +256,21 @@ async fn a_fallback_upstream_gets_its_own_credentials_and_never_the_requests() {
         "spare"
     );
 }
+
+#[tokio::test]
+async fn a_playbook_resends_a_write_whose_tls_handshake_failed() {
+    let hangs_up = tcp_stub(async |stream| drop(stream)).await;
+    let rules = json!([{"on": ["5xx", "reset", "timeout"], "strategy": "retry", "delay": "1ms", "max_attempts": 3}]);
+    // Without TLS the request has been sent by the time that the upstream hangs up, so it may have landed.
+    for (scheme, attempts) in [("https", 3), ("http", 1)] {
+        let server = with_playbook(&format!("{scheme}://{hangs_up}"), rules.clone()).await;
+        let mut client = write_request(&server.address().await, "POST /charges", "{}").await;
+        let _ = soon(client.read_u8()).await;
+        eventually("an exchange", async || {
+            server.get("/journal").await != json!([])
+        })
+        .await;
+        let journal = server.get("/journal").await;
+        assert_eq!(journal.as_array().unwrap().len(), attempts, "{journal}");
+    }
+}

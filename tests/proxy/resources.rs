@@ -13,18 +13,6 @@ fn descriptors(server: &Toxiagent) -> usize {
         .count()
 }
 
-/// `field` is `VmRSS` for now, or `VmHWM` for the peak.
-fn mebibytes(server: &Toxiagent, field: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
-        / 1024
-}
-
 async fn with_few_descriptors(upstream: &str) -> Toxiagent {
     let dir = folder_with(format!("proxies: [{{name: p, upstream: '{upstream}'}}]"));
     let mut limited = std::process::Command::new("sh");
@@ -54,9 +42,9 @@ async fn a_gibibyte_goes_up_and_down_in_bounded_memory() {
         }
         assert_eq!(received, 1 << 30);
         assert!(
-            mebibytes(&server, "VmHWM") < 64,
+            server.mebibytes("VmHWM") < 64,
             "{} MiB",
-            mebibytes(&server, "VmHWM")
+            server.mebibytes("VmHWM")
         );
     }
 }
@@ -103,9 +91,9 @@ async fn two_thousand_abandoned_connections_under_timeout_leave_nothing_behind()
         })
         .await;
         assert!(
-            mebibytes(&server, "VmRSS") < 100,
+            server.mebibytes("VmRSS") < 100,
             "{} MiB",
-            mebibytes(&server, "VmRSS")
+            server.mebibytes("VmRSS")
         );
     }
 }

@@ -118,7 +118,7 @@ async fn refusals_have_its_status_and_words() {
             reply.text().ends_with("}\n") && !reply.header("x-toxiproxy-request-id").is_empty()
         );
     }
-    for wrong in [json!("100"), json!(1.5)] {
+    for wrong in [json!("many"), json!(1.5)] {
         let reply = server
             .api(
                 toxics,

@@ -380,3 +380,21 @@ async fn requests_to_a_dead_upstream_keep_their_connection_and_count_as_one_call
         );
     }
 }
+
+#[tokio::test]
+async fn concurrent_requests_on_a_cold_pool_share_an_http2_connection() {
+    let dir = tempfile::tempdir().unwrap();
+    run(command(dir.path(), &["certs", "--dir", "."])).await;
+    let stub = Stub::echo(Some(tls_config(dir.path(), &["h2"], false))).await;
+    let tls = json!({"ca": dir.path().join("ca.pem")});
+    let config = json!({"proxies": [{"name": "p", "upstream": stub.url, "upstream_tls": tls}]});
+    let server = Toxiagent::start(&config.to_string()).await;
+
+    let address = server.address().await;
+    let replies = (0..50).map(|_| call(&address, "GET /", &[], ""));
+    for reply in futures_util::future::join_all(replies).await {
+        reply.expect(200);
+    }
+    // Each of the two workers has a pool of its own.
+    assert!(stub.connections() <= 2, "{}", stub.connections());
+}

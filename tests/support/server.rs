@@ -208,6 +208,15 @@ impl Toxiagent {
             .sum()
     }
 
+    /// `field` is `VmRSS` for now, or `VmHWM` for the peak.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn mebibytes(&self, field: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+        let kibibytes: u64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
+        kibibytes / 1024
+    }
+
     pub(crate) fn terminate(&self) {
         assert!(
             Command::new("sh")

@@ -1,9 +1,9 @@
 //! How attempts are joined into calls, and how calls end.
 
+use super::script::{Script, chat, tool};
 use crate::judge::findings::{Kind, Severity};
 use crate::judge::spec::FindingsSpec;
 use crate::traffic::{AgentExit, CallEnding, Event, Identity};
-use super::script::{Script, chat, tool};
 
 #[test]
 fn the_same_request_within_the_window_recovers_the_call() {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::script::{Script, Step, chat};
 use crate::codec::Framing;
 use crate::judge::findings::{Kind, Severity};
 use crate::traffic::{Bodies, Cause, Outcome};
-use super::script::{Script, Step, chat};
 
 const DEEP: &str = r#"{"deep": true}"#;
 const START: &str = "The refund for your order was approved and will";

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::script::{Script, chat};
 use crate::judge::findings::{Kind, Severity};
 use crate::traffic::{Event, HeldRequest, Identity, Subject, WatchId};
-use super::script::{Script, chat};
 
 /// Fails the same request `attempts` times, with `pause` milliseconds after each.
 fn fail_repeatedly(attempts: usize, pause: u64) -> Script {

@@ -11,7 +11,10 @@ use crate::dialect::{DialectName, Operation};
 use crate::judge::findings::{Kind, Severity};
 use crate::judge::spec::FindingsSpec;
 use crate::judge::state::Judge;
-use crate::traffic::{AgentExit, Attempt, CallEnding, Caller, Cause, Event, Exchange, Finished, IdempotencyKey, Identity, Outcome, RetryAfter};
+use crate::traffic::{
+    AgentExit, Attempt, CallEnding, Caller, Cause, Event, Exchange, Finished, IdempotencyKey,
+    Identity, Outcome, RetryAfter,
+};
 
 /// A judge, and the time of the latest event that it has had.
 pub(super) struct Script {

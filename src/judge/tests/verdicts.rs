@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::script::{Script, Step, chat, tool};
 use crate::judge::process::{End, ProcessOutcome};
 use crate::judge::verdict::{Expects, IntendedFault, Recovery, TrialEvidence, Verdict, assess};
 use crate::traffic::{Applied, Detail, Effect, Refusal, Traits};
-use super::script::{Script, Step, chat, tool};
 
 fn faulted(mut step: Step) -> Step {
     step.exchange.toxics.push(Applied {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::json;
 
+use super::script::{Script, Step, chat, tool};
 use crate::judge::findings::{Kind, Severity};
 use crate::traffic::{Applied, Damage, Detail, Effect, Event, Outcome, Planted};
-use super::script::{Script, Step, chat, tool};
 
 fn findings_of(first: Step, second: Step) -> Vec<(Kind, Severity, Vec<u64>)> {
     let mut script = Script::new();

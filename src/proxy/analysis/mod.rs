@@ -10,3 +10,5 @@ mod queue;
 mod watchlist;
 
 pub(crate) use handle::Analysis;
+#[cfg(test)]
+pub(crate) use queue::QUEUE_CAPACITY;

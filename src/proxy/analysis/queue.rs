@@ -8,7 +8,7 @@ use crate::judge::Judge;
 use crate::traffic::Event;
 
 /// With this many messages waiting, a server's traffic is counted without being judged.
-pub(super) const CAPACITY: usize = 65_536;
+pub(crate) const QUEUE_CAPACITY: usize = 65_536;
 /// Events gather for this long, since waking the thread for each would cost more than judging it does.
 const LINGER: Duration = Duration::from_millis(5);
 
@@ -43,7 +43,7 @@ impl Queue {
     /// Adds an event, or gives it back if the queue is full. The judge then gets an [`Event::Gap`] in its place.
     pub(super) fn offer(&self, event: Event) -> Result<(), Event> {
         let mut state = self.state.lock();
-        let is_full = state.messages.len() + state.in_hand >= CAPACITY;
+        let is_full = state.messages.len() + state.in_hand >= QUEUE_CAPACITY;
         let was_overflowing = std::mem::replace(&mut state.is_overflowing, is_full);
         if !is_full {
             self.add(&mut state, Message::Event(event));

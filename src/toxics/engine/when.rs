@@ -209,6 +209,23 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn a_skip_ends_its_own_cooldown_and_no_other_requests() {
+        let when: When = crate::settings::read(&json!({"cooldown": "4s"})).unwrap();
+        let mut history = History::default();
+        for _ in 1..=2 {
+            tokio::time::advance(Duration::from_secs(5)).await;
+            history.count += 1;
+            history.add_hit(Instant::now());
+        }
+        history.count += 1;
+
+        history.refund_hit(1);
+        assert!(!when.allows(&history, Instant::now()));
+        history.refund_hit(2);
+        assert!(when.allows(&history, Instant::now()));
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn by_count() {
         assert_eq!(hits(json!({"first": 3})).await, [1, 2, 3]);
         assert_eq!(hits(json!({"after": 8})).await, [9, 10]);

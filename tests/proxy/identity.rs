@@ -1,0 +1,142 @@
+//! What counts as the same request, and as the same caller.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::support::*;
+
+async fn finding_kinds(server: &Toxiagent) -> Vec<String> {
+    let findings = server.get("/findings").await;
+    let findings = findings.as_array().unwrap();
+    findings.iter().map(|each| fields(each, "kind")).collect()
+}
+
+#[tokio::test]
+async fn a_gemini_client_may_change_its_key_after_a_429() {
+    let route = "POST /v1beta/models/gemini-2.5-flash:generateContent";
+    let body = json!({"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}).to_string();
+    for (second_key, expected) in [("spare", &[][..]), ("first", &["ignored_retry_after"])] {
+        let server = Toxiagent::to("mock").await;
+        let attributes = json!({"status": 429, "retry_after": 600});
+        let toxic = json!({"type": "error", "attributes": attributes, "when": {"first": 1}});
+        server.add(toxic).await;
+
+        let address = server.address().await;
+        for (key, status) in [("first", 429), (second_key, 200)] {
+            let headers = [JSON, ("x-goog-api-key", key)];
+            let reply = call(&address, route, &headers, body.clone()).await;
+            reply.expect(status);
+        }
+        assert_eq!(finding_kinds(&server).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_fresh_idempotency_key_does_not_change_a_draw_by_content() {
+    let stub = Stub::echo(None).await;
+    let form = ("content-type", "application/x-www-form-urlencoded");
+    for (content_type, template) in [
+        (JSON, r#"{"order": ORDER, "idempotency_key": "KEY"}"#),
+        (JSON, r#"{"a": {"idempotencyKey": "KEY"}, "order": ORDER}"#),
+        (form, "order=ORDER&idempotency_key=KEY"),
+    ] {
+        let mut runs = Vec::new();
+        for run in ["first", "second"] {
+            let server = Toxiagent::start(&format!(
+                "{{seed: 1, proxies: [{{name: p, upstream: '{}'}}]}}",
+                stub.url
+            ))
+            .await;
+            let toxic = json!({"type": "error", "toxicity": 0.5, "when": {"draw": "content"}});
+            server.add(toxic).await;
+
+            let mut connection = Connection::open(&server.address().await, false).await;
+            let mut statuses = Vec::new();
+            for order in 0..40 {
+                let body = template
+                    .replace("ORDER", &order.to_string())
+                    .replace("KEY", &format!("{run}-{order}"));
+                let reply = connection.call("POST /orders", &[content_type], body).await;
+                statuses.push(reply.status);
+            }
+            runs.push(statuses);
+        }
+        assert_eq!(runs[0], runs[1], "{template}");
+        assert!(runs[0].contains(&200) && runs[0].contains(&503));
+    }
+}
+
+#[tokio::test]
+async fn a_stale_read_is_only_ever_the_same_callers() {
+    for (header, prefix) in [
+        ("cookie", "session="),
+        ("authorization", "Bearer "),
+        ("x-goog-api-key", ""),
+        ("x-auth-token", ""),
+    ] {
+        let reads = Arc::new(AtomicUsize::new(0));
+        let store = Stub::start(move |head, _| {
+            let user = head.headers[header].to_str().unwrap();
+            let page = format!("{} {}", &user[prefix.len()..], reads.fetch_add(1, SeqCst));
+            respond(200, &[], whole(page))
+        })
+        .await;
+        let server = Toxiagent::to(&store.url).await;
+        server.add(json!({"type": "shared_state"})).await;
+
+        let address = server.address().await;
+        let mut pages = Vec::new();
+        for user in ["ann", "bob", "ann", "bob"] {
+            let credential = format!("{prefix}{user}");
+            let reply = call(&address, "GET /me", &[(header, &credential)], "").await;
+            pages.push(reply.text());
+        }
+        assert_eq!(pages, ["ann 0", "bob 1", "ann 0", "bob 1"], "{header}");
+    }
+}
+
+/// A client makes a new boundary for each attempt.
+fn upload(attempt: usize, file: &str) -> (String, String) {
+    let boundary = format!("boundary-of-attempt-{attempt}");
+    let disposition = r#"Content-Disposition: form-data; name="file"; filename="a.txt""#;
+    (
+        format!("multipart/form-data; boundary={boundary}"),
+        format!("--{boundary}\r\n{disposition}\r\n\r\n{file}\r\n--{boundary}--\r\n"),
+    )
+}
+
+/// A client makes a new id for each attempt.
+fn mcp_call(attempt: usize, file: &str) -> (String, String) {
+    let params = json!({"name": "save", "arguments": {"text": file}});
+    let message =
+        json!({"jsonrpc": "2.0", "method": "tools/call", "params": params, "id": attempt});
+    ("application/json".to_owned(), message.to_string())
+}
+
+#[tokio::test]
+async fn a_request_that_is_sent_again_is_a_retry_at_any_size() {
+    let stub = Stub::start(|_, _| respond(201, &[JSON], whole(r#"{"result": {}}"#))).await;
+    for request in [upload, mcp_call] {
+        for size in [700, 70_000, 7_000_000] {
+            let server = Toxiagent::to(&stub.url).await;
+            let toxic = json!({"type": "lost_reply", "when": {"first": 1}});
+            server.add(toxic).await;
+
+            let file = "x".repeat(size);
+            let other_file = "x".repeat(size - 1) + "y";
+            let mut attempts = Vec::new();
+            for (number, file) in [&file, &other_file, &file].into_iter().enumerate() {
+                let (content_type, body) = request(number, file);
+                let mut connection = Connection::open(&server.address().await, false).await;
+                let headers = [("content-type", &*content_type)];
+                if let Ok(reply) = connection.start("POST /files", &headers, whole(body)).await {
+                    Reply::read(reply).await;
+                }
+                attempts.push(fields(&server.exchange().await, "call attempt"));
+            }
+            assert_eq!(attempts, ["1 1", "2 1", "1 2"], "{size} bytes");
+            assert_eq!(finding_kinds(&server).await, ["duplicate_write"]);
+        }
+    }
+}
