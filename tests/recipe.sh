@@ -11,8 +11,9 @@ cd "$work"
 rust_block() {
     awk -v wanted="$1" '/^```/ { inside = /rust/ && ++seen == wanted; next } inside' docs/adding-a-toxic.md
 }
-rust_block 1 >src/toxics/no_headers.rs
-rust_block 2 | sed -i '/^registry! {/r /dev/stdin' src/toxics/mod.rs
+rust_block 1 >src/toxics/http/no_headers.rs
+rust_block 2 >>src/toxics/http/mod.rs
+rust_block 3 | sed -i '/const REGISTRY/r /dev/stdin' src/toxics/registry.rs
 cargo install --locked --debug --root installed --path .
 
 TOXIAGENT_BINARY=$work/installed/bin/toxiagent PYTHONPATH=python python3 - <<'PYTHON'
