@@ -1,5 +1,5 @@
-//! The least that a proxy on hyper can do, with the same runtime and allocator. What toxiagent costs beyond
-//! this is its own doing.
+//! The least that a proxy on hyper can do, with the same runtime and allocator. What toxiagent
+//! costs beyond this is its own doing.
 //!
 //! Its arguments are the address to listen on, and the upstream's.
 
@@ -45,10 +45,11 @@ async fn forward(
 async fn main() -> Result<(), Error> {
     rlimit::increase_nofile_limit(1 << 20)?;
     let argument = |index| std::env::args().nth(index).ok_or("give two addresses");
-    let (listener, address): (_, &str) =
-        (TcpListener::bind(argument(1)?).await?, argument(2)?.leak());
+    let listener = TcpListener::bind(argument(1)?).await?;
+    let address: &str = argument(2)?.leak();
     loop {
-        let ((stream, _), upstream) = (listener.accept().await?, Upstream::default());
+        let (stream, _) = listener.accept().await?;
+        let upstream = Upstream::default();
         stream.set_nodelay(true)?;
         let service =
             hyper::service::service_fn(move |request| forward(request, upstream.clone(), address));

@@ -1,7 +1,8 @@
-//! The upstream of the benchmark and the soak. It reads each request to its end, and does as little else as it can.
+//! The upstream of the benchmark and the soak. It reads each request to its end, and does as little
+//! else as it can.
 //!
-//! `?events=N` asks for a stream of that many events, a millisecond apart. `?hold` asks for one that stays open, and
-//! `?bytes=N` for a reply whose text is that long.
+//! `?events=N` asks for a stream of that many events, a millisecond apart. `?hold` asks for one
+//! that stays open, and `?bytes=N` for a reply whose text is that long.
 
 use std::convert::Infallible;
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! What the fuzz targets in `fuzz/` run. Each takes any bytes, and panics if a promise about them is broken.
+//! What the fuzz targets in `fuzz/` run. Each takes any bytes, and panics if a promise about them
+//! is broken.
 
 use std::sync::Arc;
 
@@ -23,11 +24,9 @@ pub fn framers(input: &[u8]) {
     let [step, bytes @ ..] = input else { return };
     for framing in [Framing::Sse, Framing::Lines] {
         let payloads = |step: usize| {
-            let (mut framer, mut payloads, mut all) = (
-                Framer::new(framing.codec(), usize::MAX),
-                Vec::new(),
-                Vec::new(),
-            );
+            let mut framer = Framer::new(framing.codec(), usize::MAX);
+            let mut payloads = Vec::new();
+            let mut all = Vec::new();
             for chunk in bytes.chunks(step) {
                 let pushed = framer.push(chunk, |event| {
                     payloads.extend(event.payload().map(|data| data.into_owned()));
@@ -67,12 +66,11 @@ pub fn edits(input: &[u8]) {
     let [dialect, toxic, seed, bytes @ ..] = input else {
         return;
     };
-    let (name, is_stream, index) = (
-        DIALECTS[usize::from(*dialect) % 8],
-        dialect & 8 != 0,
-        usize::from(*toxic) % 6,
-    );
-    let (dialect, root) = (name.dialect(), Node::parse(bytes));
+    let name = DIALECTS[usize::from(*dialect) % 8];
+    let is_stream = dialect & 8 != 0;
+    let index = usize::from(*toxic) % 6;
+    let dialect = name.dialect();
+    let root = Node::parse(bytes);
     let scanner = JsonScanner::of(bytes, REPLY_KEYS);
     assert!(
         root.is_err()
@@ -93,13 +91,11 @@ pub fn edits(input: &[u8]) {
 
     let toxic = parse_shorthand(&format!("{}:mode=any", TOXICS[index]))
         .and_then(|spec| Installed::new(spec, None));
-    let (toxic, context) = (
-        Arc::new(toxic.expect("it is a toxic")),
-        Arc::new(RequestContext::new(
-            Arc::default(),
-            Classification::assumed(name, None),
-        )),
-    );
+    let toxic = Arc::new(toxic.expect("it is a toxic"));
+    let context = Arc::new(RequestContext::new(
+        Arc::default(),
+        Classification::assumed(name, None),
+    ));
 
     let activation = toxic
         .draw(
@@ -158,7 +154,7 @@ pub fn edits(input: &[u8]) {
             std::pin::pin!(async { action.apply(activation, reply).await.collect().await });
         let releasing = std::pin::pin!(async {
             toxic.release();
-            std::future::pending::<()>().await
+            std::future::pending::<()>().await;
         });
         match futures_util::future::select(collecting, releasing).await {
             futures_util::future::Either::Left((collected, _)) => {
@@ -227,11 +223,21 @@ mod tests {
         #![proptest_config(crate::seeded_cases(300))]
 
         #[test]
-        fn every_target_takes_words_of_its_dictionary_in_any_order(head: [u8; 3], picks in prop::collection::vec(any::<prop::sample::Index>(), 0..12)) {
-            let words: Vec<String> = include_str!("../fuzz/words.dict").lines().filter_map(|line| serde_json::from_str(&line.replace("\\x", "\\u00")).ok()).collect();
+        fn every_target_takes_words_of_its_dictionary_in_any_order(
+            head: [u8; 3],
+            picks in prop::collection::vec(any::<prop::sample::Index>(), 0..12),
+        ) {
+            let words: Vec<String> = include_str!("../fuzz/words.dict")
+                .lines()
+                .filter_map(|line| serde_json::from_str(&line.replace("\\x", "\\u00")).ok())
+                .collect();
             let text: String = picks.iter().map(|pick| pick.get(&words).as_str()).collect();
-            [super::framers, super::edits].iter().for_each(|target| target(&[&head, text.as_bytes()].concat()));
-            [super::toxic_specs, super::units, super::cassettes].iter().for_each(|target| target(text.as_bytes()));
+            for target in [super::framers, super::edits] {
+                target(&[&head, text.as_bytes()].concat());
+            }
+            for target in [super::toxic_specs, super::units, super::cassettes] {
+                target(text.as_bytes());
+            }
         }
     }
 }

@@ -50,7 +50,8 @@ impl Span {
             ));
         }
         let wrong = || format!("`{text}` is not a duration: write it like `250ms`, `1.5s` or `2m`");
-        let (mut rest, mut seconds) = (text.as_str(), 0.0);
+        let mut rest = text.as_str();
+        let mut seconds = 0.0;
         loop {
             let (number, unit, tail) = quantity(rest).ok_or_else(wrong)?;
             seconds += number
@@ -117,15 +118,16 @@ impl<const PER_SECOND: u32> Ticks<PER_SECOND> {
             }
             Err(_) => Span::read(value)?.0,
         };
-        match duration
+        if duration
             .as_micros()
             .is_multiple_of(u128::from(1_000_000 / PER_SECOND))
         {
-            true => Ok(Self(duration)),
-            false => Err(format!(
+            Ok(Self(duration))
+        } else {
+            Err(format!(
                 "`{}` must be a whole number of {unit}",
                 spelling(value)
-            )),
+            ))
         }
     }
 
@@ -180,9 +182,10 @@ impl Size {
 
 /// A whole number prints without a fraction, as Toxiproxy's clients expect.
 pub(crate) fn plain_number(number: f64) -> Value {
-    match number.fract() == 0.0 && number.abs() < 1e15 {
-        true => Value::from(number as i64),
-        false => Value::from(number),
+    if number.fract() == 0.0 && number.abs() < 1e15 {
+        Value::from(number as i64)
+    } else {
+        Value::from(number)
     }
 }
 
@@ -210,11 +213,12 @@ fn quantity(text: &str) -> Option<(f64, String, &str)> {
 }
 
 fn bounded(seconds: f64, text: &str) -> Result<Duration, String> {
-    match (0.0..=MAX_DURATION.as_secs_f64()).contains(&seconds) {
-        true => Ok(Duration::from_micros((seconds * 1e6).round() as u64)),
-        false => Err(format!(
+    if (0.0..=MAX_DURATION.as_secs_f64()).contains(&seconds) {
+        Ok(Duration::from_micros((seconds * 1e6).round() as u64))
+    } else {
+        Err(format!(
             "`{text}` is out of range: a duration is from 0 to ten years"
-        )),
+        ))
     }
 }
 

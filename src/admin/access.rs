@@ -1,4 +1,5 @@
-//! Who may call the API. Whoever can repoint an upstream can collect API keys, so web pages must not.
+//! Who may call the API. Whoever can repoint an upstream can collect API keys, so web pages must
+//! not.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -37,9 +38,9 @@ impl Access {
             .map(str::to_owned);
         if token.is_none() && !spec.open && !address.ip().to_canonical().is_loopback() {
             return Err(format!(
-                "the admin API on {address} could be reached from other machines, and whoever reaches it can collect API \
-                 keys: set admin.token (TOXIAGENT_ADMIN_TOKEN), or on a network that you trust, admin.open: true \
-                 (TOXIAGENT_ADMIN_OPEN=1)"
+                "the admin API on {address} could be reached from other machines, and whoever \
+                 reaches it can collect API keys: set admin.token (TOXIAGENT_ADMIN_TOKEN), or on \
+                 a network that you trust, admin.open: true (TOXIAGENT_ADMIN_OPEN=1)"
             ));
         }
         Ok(Self {
@@ -95,20 +96,22 @@ impl Access {
             ));
         }
 
-        // After DNS rebinding a page is of the same origin, and only the name in `Host` gives it away. A page
-        // can hide that it is one from the first test, but cannot leave `Accept-Language` out.
+        // After DNS rebinding a page is of the same origin, and only the name in `Host` gives it
+        // away. A page can hide that it is one from the first test, but cannot leave
+        // `Accept-Language` out.
         let is_browser = origin.is_some()
             || header("sec-fetch-site").is_some()
             || header(USER_AGENT.as_str()).is_some_and(|agent| agent.starts_with("Mozilla/"));
         let is_surely_a_program = !is_browser && header(ACCEPT_LANGUAGE.as_str()).is_none();
-        match host.is_none_or(|host| self.knows(host, is_browser))
+        if host.is_none_or(|host| self.knows(host, is_browser))
             || (is_public && is_surely_a_program)
         {
-            true => Ok(()),
-            false => Err(Refused::new(
+            Ok(())
+        } else {
+            Err(Refused::new(
                 StatusCode::FORBIDDEN,
                 "this API does not answer to that host name: add it to admin.hosts, or use a token",
-            )),
+            ))
         }
     }
 

@@ -131,8 +131,9 @@ async fn version() -> impl axum::response::IntoResponse {
     )
 }
 
-/// The routes that read or change what is known of traffic. They first wait for the event queue, so that a caller sees
-/// every request that finished before its call. The other routes never wait for the judge, so chaos can always be stopped.
+/// The routes that read or change what is known of traffic. They first wait for the event queue, so
+/// that a caller sees every request that finished before its call. The other routes never wait for
+/// the judge, so chaos can always be stopped.
 fn traffic_routes(api: &Api) -> Router<Api> {
     Router::new()
         .route(

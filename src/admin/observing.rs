@@ -73,12 +73,14 @@ pub(super) async fn count_task(
     Path(name): Path<String>,
     request: Request,
 ) -> Answer {
-    let (slo, body) = (slo(&api, &name)?, read_json(request).await?);
+    let slo = slo(&api, &name)?;
+    let body = read_json(request).await?;
     let event: TaskEvent = settings::read(&body)?;
     match (slo.needs_cost(), event.good, event.cost) {
         _ if !slo.counts_tasks() => {
             return Err(Refused::bad_request(
-                "this SLO counts traffic: events are for `indicator: task`, or `cost` with `per: task`",
+                "this SLO counts traffic: events are for `indicator: task`, or `cost` with `per: \
+                 task`",
             ));
         }
         (true, _, Some(0.0..)) | (false, Some(_), _) => {}

@@ -62,11 +62,26 @@ pub(super) fn document() -> Value {
 fn operations(
     types: &mut SchemaGenerator,
 ) -> Vec<(&'static str, &'static str, Value, &'static str, Value)> {
-    let (none, empty) = (|| Value::Null, || Value::Object(Map::new()));
+    let none = || Value::Null;
+    let empty = || Value::Object(Map::new());
     let object = || json!({JSON: {"schema": {"type": "object"}}});
     let text = |media_type: &str| json!({media_type: {"schema": {"type": "string"}}});
-    let proxy_change = json!({JSON: {"schema": {"type": "object", "description": "Any of a proxy's keys but `name` and `toxics`."}}});
-    let populated = json!({JSON: {"schema": {"type": "object", "properties": {"proxies": types.subschema_for::<Vec<ProxyView>>()}}}});
+    let proxy_change = json!({
+        JSON: {
+            "schema": {
+                "type": "object",
+                "description": "Any of a proxy's keys but `name` and `toxics`.",
+            },
+        },
+    });
+    let populated = json!({
+        JSON: {
+            "schema": {
+                "type": "object",
+                "properties": {"proxies": types.subschema_for::<Vec<ProxyView>>()},
+            },
+        },
+    });
     vec![
         (
             "GET /proxies",
@@ -322,7 +337,16 @@ fn of<T: JsonSchema>(types: &mut SchemaGenerator) -> Value {
 }
 
 fn refusal() -> Value {
-    let properties = json!({"error": {"type": "string"}, "status": {"type": "integer"}, "hint": {"type": "string"}});
-    let content = json!({"schema": {"type": "object", "required": ["error", "status"], "properties": properties}});
-    json!({"description": "A refusal. It is JSON, though as in Toxiproxy it is mostly labelled as text.", "content": {"text/plain": content, JSON: content}})
+    let properties = json!({
+        "error": {"type": "string"},
+        "status": {"type": "integer"},
+        "hint": {"type": "string"},
+    });
+    let content = json!({
+        "schema": {"type": "object", "required": ["error", "status"], "properties": properties},
+    });
+    json!({
+        "description": "A refusal. It is JSON, though as in Toxiproxy it is mostly labelled as text.",
+        "content": {"text/plain": content, JSON: content},
+    })
 }

@@ -28,7 +28,8 @@ pub(super) async fn show(State(api): State<Api>, Path(name): Path<String>) -> An
 }
 
 pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
-    let (body, mut ignored) = (read_json(request).await?, Vec::new());
+    let body = read_json(request).await?;
+    let mut ignored = Vec::new();
     require_text(&body, TEXT_FIELDS)?;
     require_fields(&body, "")?;
     let spec = read_new(body, &mut ignored)?;
@@ -49,7 +50,8 @@ pub(super) async fn update(
     Path(name): Path<String>,
     request: Request,
 ) -> Answer {
-    let (body, mut ignored) = (read_json(request).await, Vec::new());
+    let body = read_json(request).await;
+    let mut ignored = Vec::new();
     let mut server = api.server.lock().await;
     let current = server.proxy(&name)?.spec();
     let mut body = body?;
@@ -96,7 +98,8 @@ pub(super) async fn reset(State(api): State<Api>) -> Answer {
 
 /// Unlike other refusals, this one's are labelled as JSON and list the proxies that were done.
 pub(super) async fn populate(State(api): State<Api>, request: Request) -> Answer {
-    let (mut ignored, mut done) = (Vec::new(), Vec::new());
+    let mut ignored = Vec::new();
+    let mut done = Vec::new();
     let populating = async {
         let body = read_json(request).await?;
         let mut server = api.server.lock().await;
@@ -135,7 +138,8 @@ fn prepare_all(
         .collect::<Result<_, _>>()?)
 }
 
-/// A proxy that has this address and upstream already is left as it is. Any other of its name is replaced.
+/// A proxy that has this address and upstream already is left as it is. Any other of its name is
+/// replaced.
 async fn put(server: &mut Server, prepared: Prepared) -> Result<Arc<Proxy>, Refusal> {
     if let Ok(existing) = server.proxy(&prepared.spec().name).cloned() {
         if !Server::differs(&existing, prepared.spec()).await {
@@ -163,11 +167,14 @@ fn require_fields(body: &Value, place: &str) -> Result<(), Refused> {
 fn read_new(mut body: Value, ignored: &mut Vec<Invalid>) -> Result<ProxySpec, Invalid> {
     // What `GET /proxies` gives, from this program or from Toxiproxy, can be posted back.
     remove_fields(&mut body, &["logger"]);
-    body.get_mut("toxics")
+    for toxic in body
+        .get_mut("toxics")
         .and_then(Value::as_array_mut)
         .into_iter()
         .flatten()
-        .for_each(|toxic| remove_fields(toxic, &["stats"]));
+    {
+        remove_fields(toxic, &["stats"]);
+    }
     let mut spec = settings::read_tolerantly(&body, ignored)?;
     refuse_files(&spec, None)?;
     default_listen(&mut spec);

@@ -51,9 +51,9 @@ impl Refused {
 
     pub(super) fn body(&self) -> Value {
         let mut body = json!({"error": self.message, "status": self.status.as_u16()});
-        self.hint
-            .as_ref()
-            .inspect(|hint| body["hint"] = hint.as_str().into());
+        if let Some(hint) = &self.hint {
+            body["hint"] = hint.as_str().into();
+        }
         body
     }
 }
@@ -83,7 +83,8 @@ impl From<Refusal> for Refused {
     }
 }
 
-/// The first JSON value of the body, whatever its `Content-Type`: Toxiproxy's Java client calls it a form.
+/// The first JSON value of the body, whatever its `Content-Type`: Toxiproxy's Java client calls it
+/// a form.
 pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
     let collecting = tokio::time::timeout(
         BODY_TIMEOUT,
@@ -106,14 +107,15 @@ pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
         }
     };
     let (text, _, undecodable) = encoding_rs::UTF_8.decode(&bytes);
-    let first = match undecodable {
-        true => Err("it is not UTF-8".to_owned()),
-        false => serde_json::Deserializer::from_str(&text)
+    let first = if undecodable {
+        Err("it is not UTF-8".to_owned())
+    } else {
+        serde_json::Deserializer::from_str(&text)
             .into_iter()
             .next()
             .map_or(Err("EOF".to_owned()), |value| {
                 value.map_err(|error| error.to_string())
-            }),
+            })
     };
     Ok(first.map_err(Invalid::new)?)
 }

@@ -1,4 +1,5 @@
-//! A whole server over real sockets, with its judge held up. Only a test inside the crate can hold the judge.
+//! A whole server over real sockets, with its judge held up. Only a test inside the crate can hold
+//! the judge.
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};

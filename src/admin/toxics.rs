@@ -30,13 +30,15 @@ pub(super) async fn show(
     Ok(reply::ok(&toxic.view()))
 }
 
-/// The checks come in Toxiproxy's order: the proxy, the JSON, the stream, the type, the name, the attributes.
+/// The checks come in Toxiproxy's order: the proxy, the JSON, the stream, the type, the name, the
+/// attributes.
 pub(super) async fn create(
     State(api): State<Api>,
     Path(proxy): Path<String>,
     request: Request,
 ) -> Answer {
-    let (body, mut ignored) = (read_json(request).await, Vec::new());
+    let body = read_json(request).await;
+    let mut ignored = Vec::new();
     let server = api.server.lock().await;
     let running = server.proxy(&proxy)?;
     let mut body = body?;
@@ -67,14 +69,16 @@ pub(super) async fn update(
     Path((proxy, name)): Path<(String, String)>,
     request: Request,
 ) -> Answer {
-    let (body, mut ignored) = (read_json(request).await, Vec::new());
+    let body = read_json(request).await;
+    let mut ignored = Vec::new();
     let server = api.server.lock().await;
     let current = server
         .proxy(&proxy)?
         .toxic(&name)
         .ok_or(Refusal::NotFound("toxic"))?;
     let mut body = body?;
-    // Clients send back the whole toxic. These cannot change, so a different value is worth a warning.
+    // Clients send back the whole toxic. These cannot change, so a different value is worth a
+    // warning.
     for (key, value) in [
         ("name", &current.spec.name),
         ("type", &current.spec.r#type),

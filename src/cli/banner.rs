@@ -46,7 +46,8 @@ pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> Str
     if !exports.is_empty() {
         let _ = writeln!(text, "{}\n", exports.join("\n"));
     }
-    let (seed, admin) = (server.chaos().seed, reachable(&admin.to_string()));
+    let seed = server.chaos().seed;
+    let admin = reachable(&admin.to_string());
     let _ = write!(
         text,
         "seed: {seed}\ndashboard and admin API: http://{admin}"

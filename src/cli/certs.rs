@@ -22,11 +22,9 @@ impl Certs {
     pub(super) fn run(self) -> Outcome {
         let files = CertFiles::in_dir(&self.dir);
         files.write(&self.hosts).map_err(Exit::Usage)?;
-        let (ca, cert, key) = (
-            files.ca.display(),
-            files.cert.display(),
-            files.key.display(),
-        );
+        let ca = files.ca.display();
+        let cert = files.cert.display();
+        let key = files.key.display();
         say(&format!(
             "Wrote {ca}, {cert} and {key}.\nClients trust it through SSL_CERT_FILE (Python) or NODE_EXTRA_CA_CERTS (Node), set to {ca}."
         ));

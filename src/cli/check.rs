@@ -50,7 +50,8 @@ impl Check {
             .transpose()
             .map_err(Exit::Usage)?
             .unwrap_or_default();
-        let (faults, experiment) = (self.faults.selected()?, self.args.experiment_for_many()?);
+        let faults = self.faults.selected()?;
+        let experiment = self.args.experiment_for_many()?;
         self.args.finish(
             &experiment,
             check(&experiment, &faults, &known, self.strict).await,

@@ -23,7 +23,13 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Args)]
 pub(super) struct Admin {
     /// The server's admin API
-    #[arg(long, global = true, env = "TOXIAGENT_ADMIN", value_name = "ADDR", default_value = DEFAULT_ADMIN)]
+    #[arg(
+        long,
+        global = true,
+        env = "TOXIAGENT_ADMIN",
+        value_name = "ADDR",
+        default_value = DEFAULT_ADMIN
+    )]
     admin: String,
     /// The admin API's token, if it has one
     #[arg(

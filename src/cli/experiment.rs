@@ -36,13 +36,15 @@ pub(super) struct ExperimentArgs {
     /// The model's API, in place of the mock: a URL, or cassette://FILE
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
-    /// Whose API --upstream speaks, if its host does not say: openai, anthropic, gemini, ollama or azure
+    /// Whose API --upstream speaks, if its host does not say: openai, anthropic, gemini, ollama or
+    /// azure
     #[arg(long, value_name = "NAME", requires = "upstream", value_parser = Provider::named)]
     provider: Option<&'static Provider>,
     /// A tool's API: the command gets a proxy to URL in the variable ENV
     #[arg(long = "tool", value_name = "ENV=URL")]
     tools: Vec<String>,
-    /// A request that writes, so that a duplicate is a failure: 'POST /charges', or an MCP tool's name
+    /// A request that writes, so that a duplicate is a failure: 'POST /charges', or an MCP tool's
+    /// name
     #[arg(long = "write", value_name = "ROUTE")]
     writes: Vec<String>,
     /// Decides every draw [default: random]
@@ -54,7 +56,8 @@ pub(super) struct ExperimentArgs {
     /// Waiting longer than this on a hung request is a failure [default: a warning after 30s]
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     max_wait: Option<Span>,
-    /// The most runs of the command at once, beside those that only wait [default: one for each core, or 1 with --verify]
+    /// The most runs of the command at once, beside those that only wait [default: one for each
+    /// core, or 1 with --verify]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroU16>,
     /// A shell command that gets the output on its standard input, and exits 0 if it is right
@@ -94,7 +97,8 @@ impl From<Stopped> for Exit {
 }
 
 impl ExperimentArgs {
-    /// The proxies of a trial: the tools', the model's, those of `--config`, and the mock for every other provider.
+    /// The proxies of a trial: the tools', the model's, those of `--config`, and the mock for every
+    /// other provider.
     pub(super) fn config(&self) -> Result<Config, Exit> {
         let loaded = self
             .config
@@ -107,9 +111,9 @@ impl ExperimentArgs {
             .map(|tool| tool_proxy(tool).map_err(|error| format!("--tool: {error}")))
             .collect::<Result<Vec<_>, _>>()
             .map_err(Exit::Usage)?;
-        added
-            .iter()
-            .for_each(|tool| config.proxies.retain(|proxy| proxy.name != tool.name));
+        for tool in &added {
+            config.proxies.retain(|proxy| proxy.name != tool.name);
+        }
         let free = |base: &str, added: &[ProxySpec]| {
             free_name(base.to_owned(), |name| {
                 config
@@ -156,8 +160,8 @@ impl ExperimentArgs {
                 proxy.routes.splice(..0, writes.iter().cloned());
             }
         }
-        (config.findings.deep, config.findings.max_wait) =
-            (true, self.max_wait.or(config.findings.max_wait));
+        config.findings.deep = true;
+        config.findings.max_wait = self.max_wait.or(config.findings.max_wait);
         config.check().map_err(Exit::usage)?;
         Ok(config)
     }
@@ -165,9 +169,18 @@ impl ExperimentArgs {
     fn model_upstream(&self, upstream: &str) -> Result<String, String> {
         match Address::parse(upstream)? {
             Address::Tcp(_) => Err("write it with http:// or https://".to_owned()),
-            Address::Cassette(file) => Ok(format!("cassette://{}", std::path::absolute(&file).unwrap_or(file).display())),
-            address if !address.is_local() && self.provider.or(Provider::at(&address)).is_none() => {
-                Err("its host does not say whose API it speaks, and so whose key it may get: name that with --provider, such as `--provider openai`".to_owned())
+            Address::Cassette(file) => Ok(format!(
+                "cassette://{}",
+                std::path::absolute(&file).unwrap_or(file).display()
+            )),
+            address
+                if !address.is_local() && self.provider.or(Provider::at(&address)).is_none() =>
+            {
+                Err(
+                    "its host does not say whose API it speaks, and so whose key it may get: \
+                     name that with --provider, such as `--provider openai`"
+                        .to_owned(),
+                )
             }
             _ => Ok(upstream.to_owned()),
         }
@@ -178,7 +191,8 @@ impl ExperimentArgs {
         let mut config = self.config()?;
         if let Some(proxy) = config.proxies.iter().find(|proxy| proxy.record.is_some()) {
             return Err(Exit::Usage(format!(
-                "the proxy `{}` has `record`, which is for `run` and `serve`: record there, and then use `cassette://`",
+                "the proxy `{}` has `record`, which is for `run` and `serve`: record there, and \
+                 then use `cassette://`",
                 proxy.name
             )));
         }
@@ -192,10 +206,9 @@ impl ExperimentArgs {
                 "note: this command brings its own faults, so the config's toxics are left out",
             );
         }
-        config
-            .proxies
-            .iter_mut()
-            .for_each(|proxy| proxy.toxics.clear());
+        for proxy in &mut config.proxies {
+            proxy.toxics.clear();
+        }
         config.chaos = config::ChaosSpec::default();
         self.confirm(&config)?;
         self.experiment(config, Some(Duration::from_secs(300)))
@@ -262,11 +275,9 @@ impl ExperimentArgs {
             .map(|file| Playbook::load(file, Path::new("")).map(Arc::new))
             .transpose()
             .map_err(Exit::usage)?;
-        let (mut signals, interrupted) = (
-            Signals::new()
-                .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?,
-            CancellationToken::new(),
-        );
+        let mut signals = Signals::new()
+            .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?;
+        let interrupted = CancellationToken::new();
         let on_signal = interrupted.clone();
         tokio::spawn(async move {
             signals.stop().await;
@@ -336,10 +347,8 @@ pub(super) fn conclude(results: &Results, out: &Path, flags: Vec<String>) -> Out
 /// Made now, so that one that cannot be is known before any trial has run.
 pub(super) fn out_folder(given: Option<PathBuf>) -> Result<PathBuf, Exit> {
     let by_time = || {
-        let (runs, time) = (
-            Path::new(".toxiagent/runs"),
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string(),
-        );
+        let runs = Path::new(".toxiagent/runs");
+        let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S").to_string();
         let _ = std::fs::create_dir_all(runs);
         let is_taken = |name: &str| {
             std::fs::create_dir(runs.join(name))
@@ -359,7 +368,8 @@ fn tool_proxy(text: &str) -> Result<ProxySpec, String> {
         .split_once('=')
         .filter(|(name, _)| !name.contains([':', '/']))
         .ok_or("write `ENV=URL`, like PAY_URL=http://localhost:9000")?;
-    let (variable, upstream) = (variable.trim(), upstream.trim());
+    let variable = variable.trim();
+    let upstream = upstream.trim();
     // The command gets the URL that it would have had, but for the host.
     let rest = match Address::parse(upstream).map_err(|error| format!("{variable}: {error}"))? {
         Address::Tcp(_) => {

@@ -10,10 +10,20 @@ use crate::experiment::explore::explore;
 #[derive(Args)]
 pub(super) struct Explore {
     /// The most faults in one trial
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..=10))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 2,
+        value_parser = value_parser!(u8).range(1..=10)
+    )]
     depth: u8,
     /// The most trials, shrinking aside. Past it, the seed picks which combinations are tried
-    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = value_parser!(u32).range(1..=100_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 2000,
+        value_parser = value_parser!(u32).range(1..=100_000)
+    )]
     trials: u32,
     #[command(flatten)]
     faults: Faults,
@@ -23,7 +33,8 @@ pub(super) struct Explore {
 
 impl Explore {
     pub(super) async fn run(self) -> Outcome {
-        let (faults, experiment) = (self.faults.selected()?, self.args.experiment_for_many()?);
+        let faults = self.faults.selected()?;
+        let experiment = self.args.experiment_for_many()?;
         self.args.finish(
             &experiment,
             explore(

@@ -18,7 +18,12 @@ pub(super) struct Learn {
     #[arg(long, value_name = "RATE", default_value = "0.3", value_parser = typed::<Rate>)]
     rate: Rate,
     /// For each strategy
-    #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u64).range(1..=100_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 40,
+        value_parser = value_parser!(u64).range(1..=100_000)
+    )]
     trials: u64,
     /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
@@ -44,10 +49,8 @@ impl Learn {
                 "--rate must be below 1, or no retry could succeed",
             ));
         }
-        let (toxics, experiment) = (
-            choices(self.toxics).map_err(Exit::Usage)?,
-            self.args.experiment_for_many()?,
-        );
+        let toxics = choices(self.toxics).map_err(Exit::Usage)?;
+        let experiment = self.args.experiment_for_many()?;
         self.args.finish(
             &experiment,
             learn(&experiment, &toxics, self.rate.0, self.trials, &file).await,

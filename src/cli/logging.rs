@@ -41,7 +41,8 @@ pub(super) enum Format {
 impl Logging {
     /// Dropping the guard writes what is left.
     pub(super) fn start(&self) -> Result<WorkerGuard, String> {
-        // The other names are zerolog's, which Toxiproxy takes, and Python's, since `LOG_LEVEL` is often shared.
+        // The other names are zerolog's, which Toxiproxy takes, and Python's, since `LOG_LEVEL` is
+        // often shared.
         let level = match self
             .log_level
             .as_deref()

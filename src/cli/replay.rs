@@ -27,12 +27,14 @@ impl Replay {
         ) {
             (true, _) => {
                 return Err(Exit::usage(
-                    "this failure was found by --verify, which a replay file does not hold: give it again",
+                    "this failure was found by --verify, which a replay file does not hold: give \
+                     it again",
                 ));
             }
             (_, true) => {
                 return Err(Exit::usage(
-                    "this failure came under a playbook with credentials, which a replay file does not hold: give it with --playbook",
+                    "this failure came under a playbook with credentials, which a replay file \
+                     does not hold: give it with --playbook",
                 ));
             }
             _ => {}
@@ -44,10 +46,9 @@ impl Replay {
         }
         args.seed = Some(replay.seed);
         let mut config = args.config()?;
-        config
-            .proxies
-            .iter_mut()
-            .for_each(|proxy| proxy.toxics.clear());
+        for proxy in &mut config.proxies {
+            proxy.toxics.clear();
+        }
         let _tapes = replay.restore(&mut config).map_err(Exit::Usage)?;
         args.confirm(&config)?;
         let experiment = args.experiment(config, Some(Duration::from_secs(300)))?;

@@ -32,10 +32,12 @@ const TICK: Duration = Duration::from_millis(250);
 
 #[derive(Args, Default)]
 pub(super) struct Serve {
-    /// The config file, which is reloaded when it changes [default: ./proxies.yaml, if there is one]
+    /// The config file, which is reloaded when it changes [default: ./proxies.yaml, if there is
+    /// one]
     #[arg(long, short, value_name = "FILE", conflicts_with_all = ["upstream", "empty"])]
     pub(super) config: Option<PathBuf>,
-    /// Read no file, and run one proxy named `default`: to a URL, to `mock`, or to host:port for raw TCP
+    /// Read no file, and run one proxy named `default`: to a URL, to `mock`, or to host:port for
+    /// raw TCP
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
     /// Where the proxy listens, if there is just one [default: 127.0.0.1:8080]
@@ -44,7 +46,8 @@ pub(super) struct Serve {
     /// Where the admin API listens [default: 127.0.0.1:8474]
     #[arg(long, value_name = "ADDR")]
     pub(super) admin: Option<String>,
-    /// A toxic for every proxy that it suits, like error:status=503,toxicity=0.3,match.path=/v1/chat/*
+    /// A toxic for every proxy that it suits, like
+    /// error:status=503,toxicity=0.3,match.path=/v1/chat/*
     #[arg(long = "toxic", value_name = "SPEC")]
     pub(super) toxics: Vec<String>,
     /// A scenario to start at once: the name of one that is built in or in the config, or a file
@@ -103,10 +106,8 @@ impl Serve {
         let server = config::start(&config, seed_or_random(config.seed)?, workers, self.extras)
             .await
             .map_err(Exit::Usage)?;
-        let (scenarios, seed) = (
-            Arc::new(Scenarios::new(&config.scenarios)),
-            server.chaos().seed,
-        );
+        let scenarios = Arc::new(Scenarios::new(&config.scenarios));
+        let seed = server.chaos().seed;
         if let Some(given) = &self.scenario {
             let name =
                 scenarios.add(Scenario::find(given, &config.scenarios).map_err(Exit::Usage)?);
@@ -115,8 +116,10 @@ impl Serve {
                 .map_err(|refusal| Exit::Usage(format!("--scenario: {refusal}")))?;
         }
 
-        let (address, text) = (listener.address, banner(&config, &server, listener.address));
-        let (server, stopping) = (Arc::new(Mutex::new(server)), CancellationToken::new());
+        let address = listener.address;
+        let text = banner(&config, &server, listener.address);
+        let server = Arc::new(Mutex::new(server));
+        let stopping = CancellationToken::new();
         if let Some(url) = &config.store {
             let mut replica = Replica::new(url, server.clone())
                 .await
@@ -241,7 +244,8 @@ impl Serve {
 }
 
 impl Followed {
-    /// Content counts as changed once it has been the same for two looks, so a file is not read half written.
+    /// Content counts as changed once it has been the same for two looks, so a file is not read
+    /// half written.
     fn if_changed(&mut self) -> Option<&Self> {
         let content = config::read_file(&self.path).ok()?;
         let settled = std::mem::replace(&mut self.seen, content) == self.seen;

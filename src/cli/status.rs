@@ -27,11 +27,9 @@ impl Status {
             say(&cell(&self.admin.get("/healthz").await?["status"]));
             return Ok(());
         }
-        let (chaos, proxies, slos) = (
-            self.admin.get("/chaos").await?,
-            self.admin.proxies().await?,
-            self.admin.get("/slos").await?,
-        );
+        let chaos = self.admin.get("/chaos").await?;
+        let proxies = self.admin.proxies().await?;
+        let slos = self.admin.get("/slos").await?;
         if self.json {
             say(&format!(
                 "{:#}",

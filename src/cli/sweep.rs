@@ -12,10 +12,21 @@ use crate::units::Rate;
 #[derive(Args)]
 pub(super) struct Sweep {
     /// The chance of a fault on each attempt
-    #[arg(long, value_name = "RATE,…", value_delimiter = ',', default_value = "0.1,0.3,0.5", value_parser = typed::<Rate>)]
+    #[arg(
+        long,
+        value_name = "RATE,…",
+        value_delimiter = ',',
+        default_value = "0.1,0.3,0.5",
+        value_parser = typed::<Rate>
+    )]
     rates: Vec<Rate>,
     /// For each rate and arm
-    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u64).range(1..=100_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 100,
+        value_parser = value_parser!(u64).range(1..=100_000)
+    )]
     trials: u64,
     /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
@@ -23,7 +34,8 @@ pub(super) struct Sweep {
     /// A shell command to compare with, on the same seeds
     #[arg(long, value_name = "COMMAND")]
     against: Option<String>,
-    /// Fail if the success rate is lower at any fault rate. With --playbook or --against, theirs and not the baseline's
+    /// Fail if the success rate is lower at any fault rate. With --playbook or --against, theirs
+    /// and not the baseline's
     #[arg(long, value_name = "RATE", value_parser = typed::<Rate>)]
     min_success: Option<Rate>,
     /// Run only this part of the trials, like 2/8. `report` merges the parts

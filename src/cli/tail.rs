@@ -52,14 +52,14 @@ impl Tail {
                     .and_then(|data| serde_json::from_slice::<Value>(&data).ok())
                 {
                     Some(notice) if notice.get("missed").is_some() => {
-                        complain(&format!("missed {} requests", notice["missed"]))
+                        complain(&format!("missed {} requests", notice["missed"]));
                     }
                     Some(exchange) => {
                         is_read = say(&if self.json {
                             exchange.to_string()
                         } else {
                             line(&exchange)
-                        })
+                        });
                     }
                     None => {}
                 }
@@ -75,10 +75,8 @@ fn line(exchange: &Value) -> String {
         "time", "proxy", "method", "path", "status", "outcome", "cause",
     ]
     .map(|key| cell(&exchange[key]));
-    let (clock, millis) = (
-        time.get(11..19).unwrap_or_default(),
-        exchange["duration_ms"].as_f64().unwrap_or_default(),
-    );
+    let clock = time.get(11..19).unwrap_or_default();
+    let millis = exchange["duration_ms"].as_f64().unwrap_or_default();
     let mut parts = vec![format!(
         "{clock}Z  {proxy}  {method} {path}  {status}  {millis:.0} ms  {outcome}"
     )];

@@ -1,4 +1,5 @@
-//! Writes for people. Credentials are blanked, text from traffic cannot steer the terminal, and a closed pipe is no error.
+//! Writes for people. Credentials are blanked, text from traffic cannot steer the terminal, and a
+//! closed pipe is no error.
 
 use std::io::{IsTerminal, Write};
 use std::time::Duration;

@@ -63,7 +63,7 @@ impl Toxic {
                     json!({"enabled": true}),
                     "switched on",
                 )
-                .await?
+                .await?;
             }
             Action::Off { name } => {
                 self.change(
@@ -73,11 +73,11 @@ impl Toxic {
                     json!({"enabled": false}),
                     "switched off",
                 )
-                .await?
+                .await?;
             }
             Action::Remove { name } => {
                 self.change(&proxies, name, Method::DELETE, Value::Null, "removed")
-                    .await?
+                    .await?;
             }
         }
         Ok(())
@@ -171,15 +171,16 @@ pub(super) fn toxic_table(proxies: &[Value]) -> String {
         .iter()
         .flat_map(|proxy| toxics_of(proxy).iter().map(move |toxic| row(proxy, toxic)))
         .collect();
-    match rows.is_empty() {
-        true => "No toxics.".to_owned(),
-        false => table(
+    if rows.is_empty() {
+        "No toxics.".to_owned()
+    } else {
+        table(
             [
                 "PROXY", "TOXIC", "TYPE", "STATE", "TOXICITY", "MATCHED", "INJECTED", "SKIPPED",
                 "SETTINGS",
             ],
             rows,
-        ),
+        )
     }
 }
 
@@ -209,7 +210,8 @@ fn row(proxy: &Value, toxic: &Value) -> [String; 9] {
                 .map(|(key, value)| format!("{prefix}{key}={}", written(value))),
         );
     }
-    let (stats, settings) = (&toxic["stats"], settings.join(",").into());
+    let stats = &toxic["stats"];
+    let settings = settings.join(",").into();
     let values = [
         &proxy["name"],
         &toxic["name"],

@@ -39,10 +39,24 @@ pub(super) struct Flags {
     #[arg(long, allow_negative_numbers = true)]
     seed: Option<i64>,
     /// Export Toxiproxy's byte counters
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(
+        long,
+        action = ArgAction::Set,
+        num_args = 0..=1,
+        require_equals = true,
+        default_value = "false",
+        default_missing_value = "true"
+    )]
     proxy_metrics: bool,
     /// Export the process's memory, threads and descriptors
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(
+        long,
+        action = ArgAction::Set,
+        num_args = 0..=1,
+        require_equals = true,
+        default_value = "false",
+        default_missing_value = "true"
+    )]
     runtime_metrics: bool,
     /// Print the release of Toxiproxy whose API this has
     #[arg(long)]
@@ -50,7 +64,8 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    /// `None` unless the arguments start with one of these flags, or the program goes by Toxiproxy's name.
+    /// `None` unless the arguments start with one of these flags, or the program goes by
+    /// Toxiproxy's name.
     pub(super) fn from_arguments() -> Option<Self> {
         let arguments: Vec<_> = std::env::args_os().collect();
         let program = arguments
@@ -78,10 +93,8 @@ impl Flags {
             return Ok(());
         }
         let admin = (self.host.is_some() || self.port.is_some()).then(|| {
-            let (host, port) = (
-                self.host.as_deref().unwrap_or("localhost"),
-                self.port.unwrap_or(8474),
-            );
+            let host = self.host.as_deref().unwrap_or("localhost");
+            let port = self.port.unwrap_or(8474);
             if host.contains(':') && !host.starts_with('[') {
                 format!("[{host}]:{port}")
             } else {

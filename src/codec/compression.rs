@@ -88,7 +88,8 @@ impl Decoder {
             let only_draining = input.unwritten().is_empty();
             self.finished = match codec.decode(&mut input, &mut output) {
                 Ok(finished) => finished,
-                // The last output filled the buffer exactly, and zlib calls having no more an error.
+                // The last output filled the buffer exactly, and zlib calls having no more an
+                // error.
                 Err(_) if only_draining && output.written_len() == 0 => return Ok(()),
                 Err(_) => return Err(CodecError::BadEncoding),
             };
@@ -133,7 +134,8 @@ mod tests {
             let plain: Vec<u8> = (0..length)
                 .map(|index: usize| (index * index % 251) as u8)
                 .collect();
-            let (half, level) = (length / 2, Compression::fast());
+            let half = length / 2;
+            let level = Compression::fast();
             let two_members =
                 GzEncoder::new(&plain[..half], level).chain(GzEncoder::new(&plain[half..], level));
             for (coding, encoded) in [
@@ -162,8 +164,8 @@ mod tests {
                     "{coding}"
                 );
 
-                let (mut decoder, mut decoded) =
-                    (Decoder::for_headers(&headers).unwrap().unwrap(), Vec::new());
+                let mut decoder = Decoder::for_headers(&headers).unwrap().unwrap();
+                let mut decoded = Vec::new();
                 for byte in encoded.chunks(1) {
                     decoder
                         .push(byte, length, |part| decoded.extend_from_slice(part))
@@ -177,8 +179,8 @@ mod tests {
     #[test]
     fn a_flushed_chunk_that_fills_the_buffer_exactly_is_no_error() {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Compression::fast());
-        let (mut decoder, mut decoded) =
-            (Decoder::for_headers(&headers("gzip")).unwrap().unwrap(), 0);
+        let mut decoder = Decoder::for_headers(&headers("gzip")).unwrap().unwrap();
+        let mut decoded = 0;
         for _ in 0..2 {
             encoder
                 .write_all(&[7; 16 * 1024])
@@ -186,7 +188,7 @@ mod tests {
                 .unwrap();
             decoder
                 .push(&std::mem::take(encoder.get_mut()), usize::MAX, |part| {
-                    decoded += part.len()
+                    decoded += part.len();
                 })
                 .unwrap();
         }

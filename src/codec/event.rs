@@ -7,7 +7,8 @@ pub(crate) trait Codec: Sync {
     /// Starts to follow one stream.
     fn splitter(&self) -> Box<dyn Splitter>;
 
-    /// What a whole event carries. It is `None` for an event that carries nothing, such as a comment.
+    /// What a whole event carries. It is `None` for an event that carries nothing, such as a
+    /// comment.
     fn payload<'a>(&self, event: &'a [u8]) -> Option<Cow<'a, [u8]>>;
 
     /// Writes `event` with another payload, and keeps everything else about it.
@@ -29,7 +30,8 @@ pub(crate) trait Codec: Sync {
 pub(crate) trait Splitter: Send {
     /// How many of `bytes` complete the current event, or `None` if the event goes on past them.
     ///
-    /// The bytes that a call has taken are not offered again, so the splitter must remember what it needs of them.
+    /// The bytes that a call has taken are not offered again, so the splitter must remember what it
+    /// needs of them.
     fn event_end(&mut self, bytes: &[u8]) -> Option<usize>;
 }
 

@@ -37,7 +37,8 @@ impl Framing {
 
 /// Finds the same events however a stream is split into chunks.
 ///
-/// No byte is lost: the events that it has given, followed by [`Self::rest`], are all that it was given.
+/// No byte is lost: the events that it has given, followed by [`Self::rest`], are all that it was
+/// given.
 pub(crate) struct Framer {
     codec: &'static dyn Codec,
     splitter: Box<dyn Splitter>,
@@ -55,7 +56,8 @@ impl Framer {
         }
     }
 
-    /// Calls `each` for every event that `bytes` completes. After an error, the framer must not be given more.
+    /// Calls `each` for every event that `bytes` completes. After an error, the framer must not be
+    /// given more.
     pub(crate) fn push(
         &mut self,
         bytes: &[u8],
@@ -208,7 +210,7 @@ mod tests {
             let mut doubled = Vec::new();
             for chunk in stream.chunks(size) {
                 let double = |event: RawEvent<'_>| {
-                    event.write_with(event.payload().unwrap().repeat(2), &mut doubled)
+                    event.write_with(event.payload().unwrap().repeat(2), &mut doubled);
                 };
                 framer.push(chunk, double).unwrap();
             }
@@ -220,7 +222,9 @@ mod tests {
         #![proptest_config(crate::seeded_cases(256))]
 
         #[test]
-        fn splitting_changes_nothing_and_no_byte_is_lost(stream in "(data: é|:|x|\r|\n|\r\n){0,20}") {
+        fn splitting_changes_nothing_and_no_byte_is_lost(
+            stream in "(data: é|:|x|\r|\n|\r\n){0,20}",
+        ) {
             let stream = stream.as_bytes();
             let whole = events(&[stream]);
             prop_assert_eq!(&[whole.0.concat(), whole.1.clone()].concat(), stream);

@@ -31,7 +31,8 @@ impl Codec for Sse {
                 out.extend_from_slice(line_end);
                 continue;
             };
-            // All of the new payload takes the place of the first `data` line, spelled as that line was.
+            // All of the new payload takes the place of the first `data` line, spelled as that line
+            // was.
             let Some(payload) = unwritten.take() else {
                 continue;
             };
@@ -83,7 +84,8 @@ fn data_value(line: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// An event ends at a blank line. A chunk may end between a CR and its LF, which is what this state is for.
+/// An event ends at a blank line. A chunk may end between a CR and its LF, which is what this state
+/// is for.
 #[derive(Default)]
 struct SseSplitter {
     /// The current line has some bytes, and so is not blank.

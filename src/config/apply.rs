@@ -145,7 +145,8 @@ async fn reload_proxy(
             .map(drop);
     };
     let old_toxics = old.map_or(&[][..], |old| &old.toxics);
-    // A changed toxic goes first too if the proxy turns from HTTP to TCP, which its old self may not suit.
+    // A changed toxic goes first too if the proxy turns from HTTP to TCP, which its old self may
+    // not suit.
     let stays = |toxic: &ToxicSpec| {
         new.toxics.iter().any(|other| {
             other.name == toxic.name && (other == toxic || new.is_tcp() == running.is_tcp())
@@ -168,9 +169,12 @@ async fn reload_proxy(
     server.order_toxics(&new.name, &new.toxics)
 }
 
-/// The running proxy with the keys that the file has changed. The rest stay: the port that 0 became, say.
+/// The running proxy with the keys that the file has changed. The rest stay: the port that 0
+/// became, say.
 fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxySpec> {
-    let (before, after, mut merged) = (json!(old), json!(new), json!(running));
+    let before = json!(old);
+    let after = json!(new);
+    let mut merged = json!(running);
     for key in [&before, &after]
         .into_iter()
         .filter_map(Value::as_object)
@@ -193,19 +197,18 @@ fn reload_telemetry(server: &mut Server, old: &Config, new: &Config) {
         .prices
         .store(Arc::new(new.prices.clone()));
     let slos = &server.analysis.telemetry.slos;
-    old.slos
-        .iter()
-        .filter(|slo| !new.slos.contains(slo))
-        .for_each(|slo| slos.remove(&slo.name));
-    new.slos
-        .iter()
-        .filter(|slo| !old.slos.contains(slo))
-        .for_each(|slo| drop(slos.put(slo.clone())));
+    for slo in old.slos.iter().filter(|slo| !new.slos.contains(slo)) {
+        slos.remove(&slo.name);
+    }
+    for slo in new.slos.iter().filter(|slo| !old.slos.contains(slo)) {
+        slos.put(slo.clone());
+    }
     server.set_automatic_slos(new.slos.is_empty());
 }
 
 fn reload_chaos(server: &mut Server, old: &Config, new: &Config) {
-    let (running, seed) = (server.chaos(), new.seed.filter(|_| new.seed != old.seed));
+    let running = server.chaos();
+    let seed = new.seed.filter(|_| new.seed != old.seed);
     let chaos = Chaos {
         enabled: if old.chaos.enabled == new.chaos.enabled {
             running.enabled

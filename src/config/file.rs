@@ -214,11 +214,12 @@ impl Config {
         unsuited.map_or(Ok(()), Err)
     }
 
-    /// Toxiproxy's config file is a bare list of proxies, often saved from its API with the stray `Logger` key.
+    /// Toxiproxy's config file is a bare list of proxies, often saved from its API with the stray
+    /// `Logger` key.
     fn read_toxiproxy_list(mut list: Vec<Value>, base: PathBuf) -> Result<Self, Invalid> {
-        list.iter_mut()
-            .filter_map(Value::as_object_mut)
-            .for_each(|proxy| drop(proxy.shift_remove("Logger")));
+        for proxy in list.iter_mut().filter_map(Value::as_object_mut) {
+            proxy.shift_remove("Logger");
+        }
         Self::read(json!({"proxies": list}), base, ":0").map_err(|mut invalid| {
             invalid.path.drain(..invalid.path.len().min(1));
             invalid

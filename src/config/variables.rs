@@ -8,7 +8,8 @@ use crate::upstream::Address;
 #[derive(PartialEq)]
 pub(crate) struct Provider {
     name: &'static str,
-    /// The official SDK's comes first. Frameworks prefer the others, so a stale one would bypass the proxy.
+    /// The official SDK's comes first. Frameworks prefer the others, so a stale one would bypass
+    /// the proxy.
     url_variables: &'static [&'static str],
     key_variable: Option<&'static str>,
     /// What the SDK expects its base URL to end in.
@@ -102,8 +103,8 @@ impl Provider {
         })
     }
 
-    /// A live upstream gets only its own provider's variables, so that one provider's key never reaches another.
-    /// One that is not known is taken for a copy of OpenAI's API.
+    /// A live upstream gets only its own provider's variables, so that one provider's key never
+    /// reaches another. One that is not known is taken for a copy of OpenAI's API.
     fn is_served_by(&self, upstream: &Address, given: Option<&Self>) -> bool {
         match upstream {
             Address::Http(_) => given.or(Self::at(upstream)).unwrap_or(&PROVIDERS[0]) == self,
@@ -112,8 +113,8 @@ impl Provider {
     }
 }
 
-/// `given` is the provider of live upstreams, if the user has named it. With `is_complete`, every name that
-/// frameworks read is there, and not only those that a person would want to paste.
+/// `given` is the provider of live upstreams, if the user has named it. With `is_complete`, every
+/// name that frameworks read is there, and not only those that a person would want to paste.
 pub(crate) fn variables(
     server: &Server,
     proxies: &[ProxySpec],
@@ -128,7 +129,8 @@ pub(crate) fn variables(
     });
     let mut pairs: Vec<_> = declared.collect();
 
-    // A proxy that declares its variables is a tool's. For each provider, the first of the others that serves it is named.
+    // A proxy that declares its variables is a tool's. For each provider, the first of the others
+    // that serves it is named.
     for provider in &PROVIDERS {
         let names = &provider.url_variables[..if is_complete {
             provider.url_variables.len()

@@ -123,7 +123,8 @@ impl Allowance {
     }
 }
 
-/// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in an event.
+/// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in
+/// an event.
 pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String {
     let title = format!(
         "{} {}",
@@ -163,11 +164,9 @@ pub(crate) fn response(
 /// The API prints durations as Go does: `120ms`, `1.5s`, `1m0s`.
 pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
     let millis = duration.as_millis();
-    let (hours, minutes, seconds) = (
-        millis / 3_600_000,
-        millis / 60_000 % 60,
-        (millis % 60_000) as f64 / 1000.0,
-    );
+    let hours = millis / 3_600_000;
+    let minutes = millis / 60_000 % 60;
+    let seconds = (millis % 60_000) as f64 / 1000.0;
     match millis {
         ..1000 => format!("{millis}ms"),
         1000..60_000 => format!("{seconds}s"),

@@ -20,7 +20,8 @@ pub(crate) struct ParsedEvent<'a> {
 }
 
 impl<'a> ParsedEvent<'a> {
-    /// `payload` must be that of `raw`. The caller owns it, because a codec may have to copy it out of the event.
+    /// `payload` must be that of `raw`. The caller owns it, because a codec may have to copy it out
+    /// of the event.
     pub(crate) fn new(
         raw: RawEvent<'a>,
         payload: Option<&'a [u8]>,

@@ -46,7 +46,8 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
 /// A reply, whole or in events, as the answer to the request with this id. A client takes no other.
 pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> Vec<u8> {
     let with_id = |message: &[u8]| {
-        let (fields, mut edits) = (Node::parse(message).ok()?.object(), Edits::new(message));
+        let fields = Node::parse(message).ok()?.object();
+        let mut edits = Edits::new(message);
         edits.replace(
             fields
                 .get("id")
@@ -58,7 +59,8 @@ pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> V
     let Some(framing) = framing else {
         return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes);
     };
-    let (mut framer, mut out) = (Framer::new(framing.codec(), usize::MAX), Vec::new());
+    let mut framer = Framer::new(framing.codec(), usize::MAX);
+    let mut out = Vec::new();
     let _ = framer.push(reply, |event| {
         match event.payload().and_then(|message| with_id(&message)) {
             Some(message) => event.write_with(&message, &mut out),
@@ -114,7 +116,8 @@ impl Dialect for Mcp {
 }
 
 impl ReplyDialect for Mcp {
-    /// A tool's result is often there twice, as text and as structured content, and a client may read either.
+    /// A tool's result is often there twice, as text and as structured content, and a client may
+    /// read either.
     fn view<'a>(&self, body: Node<'a>) -> ReplyView<'a> {
         let mut view = ReplyView {
             essential: body.get("result"),
@@ -157,7 +160,8 @@ impl ReplyDialect for Mcp {
             Validity::Cut | Validity::Broken => Signal::Damaged,
             _ if is_internal_error(&message) => Signal::Error,
             _ if is_answer(&message) => Signal::Terminal,
-            // Progress, a request of the server's, or the empty event that only sets an id to resume from.
+            // Progress, a request of the server's, or the empty event that only sets an id to
+            // resume from.
             _ => Signal::Other,
         }
     }

@@ -16,7 +16,8 @@ impl Dialect for Plain {
         Some(Shape::default())
     }
 
-    /// Only broken syntax is blamed: an empty body or an `error` key may be this API's normal answer.
+    /// Only broken syntax is blamed: an empty body or an `error` key may be this API's normal
+    /// answer.
     fn flaw(&self, body: &JsonScanner, labelled_json: bool) -> Option<&'static str> {
         (labelled_json && matches!(body.validity(), Validity::Cut | Validity::Broken))
             .then_some("the body is not valid JSON")

@@ -1,7 +1,7 @@
 //! Rewrites what a model says, whole or event by event, in any dialect.
 //!
-//! It follows each text through its fragments, lets an edit hold some back, sends that on in an event
-//! of its own when the text ends, and makes every later copy of the text agree.
+//! It follows each text through its fragments, lets an edit hold some back, sends that on in an
+//! event of its own when the text ends, and makes every later copy of the text agree.
 
 use super::event::ParsedEvent;
 use super::scan::Signal;
@@ -17,7 +17,7 @@ const MAX_CHANNELS: usize = 256;
 pub(crate) trait TextEdit {
     type State;
 
-    /// Called at a text's first piece. `None` leaves the text alone.
+    /// Called at a text's first delta. `None` leaves the text alone.
     fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Self::State>;
 
     /// Gives what may be sent in the fragment's place.
@@ -53,7 +53,8 @@ impl Rewritten<'_> {
 /// Applies a [`TextEdit`] to one reply. `S` is the edit's state for one text.
 pub(crate) struct Rewriter<S> {
     dialect: &'static dyn ReplyDialect,
-    /// A text is remembered up to this length, for its copies. A format that repeats it has it in one event anyway.
+    /// A text is remembered up to this length, for its copies. A format that repeats it has it in
+    /// one event anyway.
     max_text_len: usize,
     texts: Vec<Text<S>>,
 }
@@ -93,7 +94,8 @@ impl<S> Rewriter<S> {
         self.edit_deltas(edit, &payload, edits, &mut |_| {});
     }
 
-    /// Gives `sink` the event, after any that must go ahead of it. `edits` has the caller's own changes to its payload.
+    /// Gives `sink` the event, after any that must go ahead of it. `edits` has the caller's own
+    /// changes to its payload.
     pub(crate) fn event<'a>(
         &mut self,
         edit: &mut impl TextEdit<State = S>,
@@ -189,14 +191,16 @@ impl<S> Rewriter<S> {
         Some(self.texts.len() - 1)
     }
 
-    /// Ends the texts that `ends` picks, and sends what `rest_of` gives for each in an event of its own.
+    /// Ends the texts that `ends` picks, and sends what `rest_of` gives for each in an event of its
+    /// own.
     fn close(
         &mut self,
         mut rest_of: impl FnMut(S) -> String,
         ends: impl Fn(Channel) -> bool,
         sink: EventSink<'_>,
     ) {
-        // A text that has had no content yet has nothing to give, and may still come whole in a copy.
+        // A text that has had no content yet has nothing to give, and may still come whole in a
+        // copy.
         for text in self
             .texts
             .iter_mut()

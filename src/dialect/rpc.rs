@@ -24,10 +24,8 @@ impl Rpc {
     pub(crate) fn read(message: Node<'_>) -> Self {
         let message = message.object();
         let short = |name: &str| name[..name.floor_char_boundary(MAX_NAME_LEN)].to_owned();
-        let (method, params) = (
-            short(&message.text("method").unwrap_or_default()),
-            message.object("params"),
-        );
+        let method = short(&message.text("method").unwrap_or_default());
+        let params = message.object("params");
         Self {
             id: message
                 .get("id")

@@ -44,7 +44,8 @@ pub(crate) enum Signal {
 }
 
 impl Signal {
-    /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the rest.
+    /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the
+    /// rest.
     pub(super) fn of(data: &[u8], otherwise: impl FnOnce(&JsonScanner) -> Self) -> Self {
         let event = JsonScanner::of(data, REPLY_KEYS);
         match event.validity() {
@@ -56,7 +57,8 @@ impl Signal {
     }
 }
 
-/// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has not.
+/// What is wrong with a provider's whole reply. `lacks` names what it should have had, if it has
+/// not.
 pub(super) fn provider_flaw(
     body: &JsonScanner,
     lacks: Option<&'static str>,
@@ -77,7 +79,8 @@ fn reports_error(body: &JsonScanner) -> bool {
         .is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
 }
 
-/// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text cannot fake it.
+/// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text
+/// cannot fake it.
 pub(super) fn mentions(json: &[u8], quoted: &str) -> bool {
     // The search of `str` needs no setting up, which would cost more than reading an event does.
     str::from_utf8(json).map_or_else(

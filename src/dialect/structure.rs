@@ -1,11 +1,14 @@
-//! Changes what a reply is made of, whole or event by event: which texts and calls it has, and why it ended.
+//! Changes what a reply is made of, whole or event by event: which texts and calls it has, and why
+//! it ended.
 //!
-//! Parts that stay, signed reasoning among them, keep their fields and the order of their keys. A payload that changes
-//! is written anew, so it loses its white space and any unusual spelling of a number.
+//! Parts that stay, signed reasoning among them, keep their fields and the order of their keys. A
+//! payload that changes is written anew, so it loses its white space and any unusual spelling of a
+//! number.
 
 use serde_json::Value;
 
-/// Its additions and its ending are read when the reply ends, so they may depend on all that came before.
+/// Its additions and its ending are read when the reply ends, so they may depend on all that came
+/// before.
 #[derive(Default)]
 pub(crate) struct StructuralEdit {
     pub(crate) drops_text: bool,
@@ -61,7 +64,8 @@ impl Progress {
         );
     }
 
-    /// SDKs find a part by its position, so those that stay close up. Gives `false` for a part that was dropped.
+    /// SDKs find a part by its position, so those that stay close up. Gives `false` for a part that
+    /// was dropped.
     pub(super) fn renumber(&mut self, index: &mut Value) -> bool {
         let Some(number) = index.as_u64() else {
             return true;
@@ -75,7 +79,8 @@ impl Progress {
                 .filter(|dropped| **dropped < number)
                 .count() as u64,
         );
-        (*index, self.next_part) = (number.into(), self.next_part.max(number.saturating_add(1)));
+        *index = number.into();
+        self.next_part = self.next_part.max(number.saturating_add(1));
         true
     }
 }
@@ -105,7 +110,8 @@ pub(super) fn object_at<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
     &mut object[key]
 }
 
-/// Filters the list that is a member of an object, and adds to it. A list that is missing is made only to be added to.
+/// Filters the list that is a member of an object, and adds to it. A list that is missing is made
+/// only to be added to.
 pub(super) fn edit_list(
     object: &mut Value,
     key: &str,

@@ -27,7 +27,8 @@ impl StructuralEditor {
         Some(after.to_string())
     }
 
-    /// Gives the events that take the place of `event`, or `None` if nothing changed. `root` is its payload.
+    /// Gives the events that take the place of `event`, or `None` if nothing changed. `root` is its
+    /// payload.
     pub(crate) fn event(
         &mut self,
         edit: &StructuralEdit,
@@ -43,7 +44,7 @@ impl StructuralEditor {
                 Some(name) if before["type"] != name => {
                     event
                         .codec
-                        .encode(name, payload.to_string().as_bytes(), &mut out)
+                        .encode(name, payload.to_string().as_bytes(), &mut out);
                 }
                 _ => event.write_with(payload.to_string(), &mut out),
             }

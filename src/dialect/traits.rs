@@ -17,13 +17,13 @@ use crate::json::{JsonScanner, Node};
 pub(crate) type Embedder = fn(&str, usize) -> Vec<f32>;
 
 pub(crate) trait Dialect: Sync {
-    /// `None` if the body, skimmed for [`REQUEST_KEYS`], is not a request in this dialect.
+    /// `None` if the body, scanned for [`REQUEST_KEYS`], is not a request in this dialect.
     fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape>;
 
-    /// What is wrong with a whole reply under a success status, skimmed for [`REPLY_KEYS`].
+    /// What is wrong with a whole reply under a success status, scanned for [`REPLY_KEYS`].
     fn flaw(&self, body: &JsonScanner, labelled_json: bool) -> Option<&'static str>;
 
-    /// What a whole reply, or one event, reports. It is skimmed for [`REPLY_KEYS`].
+    /// What a whole reply, or one event, reports. It is scanned for [`REPLY_KEYS`].
     fn usage(&self, _body: &JsonScanner) -> Usage {
         Usage::default()
     }
@@ -50,7 +50,8 @@ pub(crate) trait Dialect: Sync {
         Some(self.model()?)
     }
 
-    /// Answers a request for embeddings, or gives the provider's complaint. `None` in other dialects.
+    /// Answers a request for embeddings, or gives the provider's complaint. `None` in other
+    /// dialects.
     fn embed(
         &self,
         _request: Node<'_>,
@@ -65,15 +66,16 @@ pub(crate) trait ModelDialect: ReplyDialect {
     /// The error is the provider's own complaint about the request.
     fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String>;
 
-    /// The provider's complaint about a history whose turn at `index` breaks the pairing of calls and results.
-    /// `None` if it lets that pass.
+    /// The provider's complaint about a history whose turn at `index` breaks the pairing of calls
+    /// and results. `None` if it lets that pass.
     fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String>;
 
     fn write_whole(&self, completion: &Completion<'_>) -> Response<Bytes>;
 
     fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>>;
 
-    /// Gives the payloads that take the place of a whole reply, or of one event. `payload` is an object.
+    /// Gives the payloads that take the place of a whole reply, or of one event. `payload` is an
+    /// object.
     fn apply_structural_edit(
         &self,
         payload: Value,
@@ -103,12 +105,14 @@ pub(crate) trait ReplyDialect: Sync {
 
     fn signal(&self, data: &[u8]) -> Signal;
 
-    /// The JSON in an event's payload that may report usage. It is asked of every event, so it has to be quick.
+    /// The JSON in an event's payload that may report usage. It is asked of every event, so it has
+    /// to be quick.
     fn usage_holder<'a>(&self, _data: &'a [u8]) -> Option<&'a [u8]> {
         None
     }
 
-    /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier payload of that channel.
+    /// The payload of an extra event that carries `text` on `channel`, modelled on an earlier
+    /// payload of that channel.
     fn extra_event(&self, _earlier: &[u8], _channel: Channel, _text: &str) -> Option<String> {
         None
     }
@@ -123,7 +127,8 @@ pub(crate) trait ReplyDialect: Sync {
         Some(": keep-alive\n\n")
     }
 
-    /// Whether its clients take comments, and fields other than `data`, as the standard for server-sent events says.
+    /// Whether its clients take comments, and fields other than `data`, as the standard for
+    /// server-sent events says.
     fn takes_any_sse_field(&self) -> bool {
         true
     }

@@ -15,7 +15,8 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    /// A stream reports usage in parts or as running totals, so a later figure replaces an earlier one.
+    /// A stream reports usage in parts or as running totals, so a later figure replaces an earlier
+    /// one.
     pub(crate) fn updated(self, later: Self) -> Self {
         Self {
             input: later.input.or(self.input),

@@ -40,7 +40,8 @@ impl Baseline {
                 .await
                 .and_then(|trial| check_health(experiment, trial))
         };
-        let (first, second) = (run(0).await?, run(1).await?);
+        let first = run(0).await?;
+        let second = run(1).await?;
         note_unused(experiment, &first.seen);
         let overlaps = first
             .seen
@@ -101,7 +102,9 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
     let notes = idle.chain(
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
-    notes.for_each(|note| experiment.progress.suspend(|| (experiment.note)(&note)));
+    for note in notes {
+        experiment.progress.suspend(|| (experiment.note)(&note));
+    }
 }
 
 fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped> {
@@ -123,10 +126,8 @@ fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped>
             .unwrap_or_default();
         format!(" Its {} failed: {what}.", exchange.route)
     };
-    let (failure, request) = (
-        trial.outcome.failure(),
-        failed.map(describe).unwrap_or_default(),
-    );
+    let failure = trial.outcome.failure();
+    let request = failed.map(describe).unwrap_or_default();
     Err(Stopped::Invalid(format!(
         "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{}",
         evidence(experiment, &trial.outcome, &trial.log)
@@ -143,7 +144,9 @@ pub(super) fn check_traffic(
         return Ok(());
     }
     Err(Stopped::Invalid(format!(
-        "the command {}, and no request reached the proxy. It has to take its base URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that `--tool NAME=URL` names.{}",
+        "the command {}, and no request reached the proxy. It has to take its base URL from \
+         OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that \
+         `--tool NAME=URL` names.{}",
         outcome.end,
         evidence(experiment, outcome, log)
     )))

@@ -22,7 +22,8 @@ const HEALTHY: &str = "healthy";
 pub(crate) struct KnownFailures(Vec<(&'static str, String)>);
 
 impl KnownFailures {
-    /// A line for each, as `check` prints them or shorter. A JSON list of such lines, or a `results.json`, works too.
+    /// A line for each, as `check` prints them or shorter. A JSON list of such lines, or a
+    /// `results.json`, works too.
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let bytes = settings::read_file(path).map_err(|error| error.to_string())?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
@@ -174,10 +175,8 @@ pub(crate) async fn check(
             worst.insert(place, (planned, trial, judged));
         }
     }
-    let (mut replays, mut checks) = (
-        Replays::new(experiment, &baseline),
-        Vec::from_iter(healthy_row(&baseline)),
-    );
+    let mut replays = Replays::new(experiment, &baseline);
+    let mut checks = Vec::from_iter(healthy_row(&baseline));
     for fault in faults {
         let before = checks.len();
         for (planned, trial, judged) in worst
@@ -190,11 +189,9 @@ pub(crate) async fn check(
                     replays.write(fault.name, trial, std::slice::from_ref(planned), judged)
                 })
                 .transpose()?;
-            let (proxy, route, tool) = (
-                Some(planned.proxy.to_string()),
-                planned.route.to_string(),
-                planned.tool.clone(),
-            );
+            let proxy = Some(planned.proxy.to_string());
+            let route = planned.route.to_string();
+            let tool = planned.tool.clone();
             checks.push(Check {
                 fault: fault.name.to_owned(),
                 proxy,
@@ -223,9 +220,9 @@ pub(crate) async fn check(
             });
         }
     }
-    checks
-        .iter_mut()
-        .for_each(|check| check.excused = known.excuses(check));
+    for check in &mut checks {
+        check.excused = known.excuses(check);
+    }
     let passed = !checks.iter().any(|check| check.fails(is_strict));
     Ok(Results::new(
         experiment,

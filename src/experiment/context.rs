@@ -52,3 +52,17 @@ impl Experiment {
         }
     }
 }
+
+impl Stopped {
+    pub(super) fn cannot_start(words: &[String], error: &std::io::Error) -> Self {
+        let program = words.first().map_or("", String::as_str);
+        let hint = match error.kind() {
+            _ if program.contains(' ') => {
+                "Give the command as separate words after `--`, without quotes around the whole."
+            }
+            std::io::ErrorKind::NotFound => "Check its spelling, and that it is on the PATH.",
+            _ => "Make it executable, or put its interpreter first.",
+        };
+        Self::Invalid(format!("cannot run `{program}`: {error}. {hint}"))
+    }
+}

@@ -1,4 +1,5 @@
-//! `explore`: each fault at each request, and then combinations of those that the agent survives alone.
+//! `explore`: each fault at each request, and then combinations of those that the agent survives
+//! alone.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -20,7 +21,7 @@ const SLOWEST_TO_COMBINE: Duration = Duration::from_secs(5);
 
 /// What is kept of a trial.
 enum Tried {
-    /// With the shots that could follow, each beside the same shot on its own.
+    /// With the faults that could follow, each beside the same fault on its own.
     Survived(Vec<(PlannedFault, PlannedFault)>),
     Failed {
         cause: String,
@@ -68,7 +69,9 @@ pub(crate) async fn explore(
                 .to_vec(),
             _ => vec![vec![planned]],
         });
-    let (mut level, mut untried, mut failing): (Vec<_>, _, _) = (singles.collect(), 0, Vec::new());
+    let mut level: Vec<_> = singles.collect();
+    let mut untried = 0;
+    let mut failing = Vec::new();
     for _ in 0..depth {
         untried += sample(
             &mut level,
@@ -106,7 +109,8 @@ pub(crate) async fn explore(
             group.push(plan);
         }
     }
-    let (mut replays, mut failures) = (Replays::new(experiment, &baseline), Vec::new());
+    let mut replays = Replays::new(experiment, &baseline);
+    let mut failures = Vec::new();
     for (cause, mut others) in groups {
         others.sort_by_key(Vec::len);
         let faults = others.remove(0);
@@ -145,7 +149,8 @@ pub(crate) async fn explore(
 fn sample(schedules: &mut Vec<Vec<PlannedFault>>, max: usize, seed: u64) -> usize {
     let mut order: Vec<_> = (0..schedules.len()).collect();
     order.sort_by_key(|index| derive_seed(seed, "explore", *index as u64));
-    let (kept, before): (HashSet<_>, _) = (order.into_iter().take(max).collect(), schedules.len());
+    let kept: HashSet<_> = order.into_iter().take(max).collect();
+    let before = schedules.len();
     *schedules = std::mem::take(schedules)
         .into_iter()
         .enumerate()
@@ -181,7 +186,8 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has got over.
+    /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has
+    /// got over.
     fn assess(&self, plan: &[PlannedFault], trial: Trial) -> Tried {
         let mut judged = judge(&trial, plan, self.baseline.output.as_deref(), |finding| {
             self.baseline.has_anyway(finding)
@@ -243,7 +249,8 @@ impl Explorer<'_> {
             (None, End::Exited(0)) => judged.message.clone(),
             (None, _) => "did not end by itself".to_owned(),
         };
-        (judged.verdict, judged.timeline) = (Verdict::Fail, trial.seen.timeline());
+        judged.verdict = Verdict::Fail;
+        judged.timeline = trial.seen.timeline();
         Tried::Failed {
             cause,
             judged: Box::new(judged),
@@ -251,14 +258,16 @@ impl Explorer<'_> {
         }
     }
 
-    /// A shot at each request after the exchange `after`. Alone, it would come sooner by the retries before it.
+    /// A fault at each request after the exchange `after`. Alone, it would come sooner by the
+    /// retries before it.
     fn next_faults(
         &self,
         seen: &Observations,
         after: Option<u64>,
     ) -> Vec<(PlannedFault, PlannedFault)> {
-        let (mut retries, mut plan, mut is_past) =
-            (HashMap::<_, u64>::new(), Vec::new(), after.is_none());
+        let mut retries = HashMap::<_, u64>::new();
+        let mut plan = Vec::new();
+        let mut is_past = after.is_none();
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
@@ -319,10 +328,14 @@ impl Explorer<'_> {
             for (index, sooner) in (0..plan.len()).flat_map(|index| [(index, 1), (index, 0)]) {
                 let mut rest = plan.clone();
                 let dropped = rest.remove(index);
-                // Without a fault, its retry is gone too, and later requests to that route come one sooner.
-                rest.iter_mut()
+                // Without a fault, its retry is gone too, and later requests to that route come one
+                // sooner.
+                for planned in rest
+                    .iter_mut()
                     .filter(|planned| planned.is_at(&dropped) && planned.nth > dropped.nth)
-                    .for_each(|planned| planned.nth -= sooner);
+                {
+                    planned.nth -= sooner;
+                }
                 if !smaller.contains(&rest) {
                     smaller.push(rest);
                 }

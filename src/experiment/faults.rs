@@ -1,4 +1,5 @@
-//! The faults that `check` and `explore` try: where each applies, for how long, and what a sound agent does.
+//! The faults that `check` and `explore` try: where each applies, for how long, and what a sound
+//! agent does.
 
 use std::sync::Arc;
 
@@ -97,10 +98,8 @@ pub(super) fn odd_modes() -> [&'static str; 6] {
 
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
-        let (wanted, names) = (
-            name.trim().replace('-', "_"),
-            FAULTS.each_ref().map(|fault| fault.name),
-        );
+        let wanted = name.trim().replace('-', "_");
+        let names = FAULTS.each_ref().map(|fault| fault.name);
         FAULTS
             .iter()
             .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
@@ -117,9 +116,11 @@ impl Fault {
             .collect()
     }
 
-    /// MCP's own requests are spared, since a fault in the opening only makes a client try an older protocol.
+    /// MCP's own requests are spared, since a fault in the opening only makes a client try an older
+    /// protocol.
     pub(super) fn applies_to(&self, exchange: &Exchange, traits: &Traits) -> bool {
-        let (operation, is_chat) = (exchange.operation, exchange.operation == Operation::Chat);
+        let operation = exchange.operation;
+        let is_chat = exchange.operation == Operation::Chat;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         operation != Operation::Mcp
             && match self.needs {
@@ -168,11 +169,9 @@ pub(crate) struct PlannedFault {
 
 impl PlannedFault {
     pub(super) fn at(fault: &Fault, exchange: &Exchange, nth: u64) -> Self {
-        let (proxy, route, tool) = (
-            exchange.proxy.clone(),
-            exchange.route.clone(),
-            exchange.tool.clone(),
-        );
+        let proxy = exchange.proxy.clone();
+        let route = exchange.route.clone();
+        let tool = exchange.tool.clone();
         Self {
             fault: fault.name.to_owned(),
             mode: None,
@@ -220,9 +219,12 @@ impl PlannedFault {
             .as_ref()
             .map_or(json!({}), |mode| json!({"mode": mode}));
         let when = json!({"after": self.nth.saturating_sub(1), "first": self.hits});
-        let toxic: ToxicSpec = settings::read(
-            &json!({"name": self.name(index), "type": self.fault, "attributes": attributes, "when": when}),
-        )
+        let toxic: ToxicSpec = settings::read(&json!({
+            "name": self.name(index),
+            "type": self.fault,
+            "attributes": attributes,
+            "when": when,
+        }))
         .ok()?;
         Some(ToxicSpec {
             r#match: Matcher::for_route(&self.proxy, &self.route, self.tool.as_deref()),
@@ -231,7 +233,7 @@ impl PlannedFault {
     }
 }
 
-/// The trial of some shots.
+/// The trial of these faults.
 pub(super) fn setup(
     experiment: &Experiment,
     baseline: &Baseline,

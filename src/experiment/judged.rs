@@ -86,8 +86,8 @@ impl Judged {
 
 /// Has the judge assess a trial of the faults in `plan`.
 ///
-/// `usual_output` is the outline of the healthy output, if that repeats. `has_anyway` picks the findings that the agent
-/// earns with no fault too.
+/// `usual_output` is the outline of the healthy output, if that repeats. `has_anyway` picks the
+/// findings that the agent earns with no fault too.
 pub(super) fn judge(
     trial: &Trial,
     plan: &[PlannedFault],

@@ -1,4 +1,5 @@
-//! `learn`: tries each strategy against the failures, and keeps the cheapest that is good enough for each.
+//! `learn`: tries each strategy against the failures, and keeps the cheapest that is good enough
+//! for each.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -60,17 +61,10 @@ pub(crate) async fn learn(
         .then(|| Span::seconds((slowest * 10).as_secs() + 2));
     let rule_of = |r#match, on, (_, strategy, backoff): (&str, Strategy, Backoff), attempts| {
         let mut rule = Rule::new(r#match, on, strategy);
-        (
-            rule.backoff,
-            rule.delay,
-            rule.max_attempts,
-            rule.attempt_timeout,
-        ) = (
-            Some(backoff),
-            Some(Span(Duration::from_millis(100))),
-            Some(attempts),
-            attempt_timeout,
-        );
+        rule.backoff = Some(backoff);
+        rule.delay = Some(Span(Duration::from_millis(100)));
+        rule.max_attempts = Some(attempts);
+        rule.attempt_timeout = attempt_timeout;
         rule
     };
     let everything = vec![
@@ -123,14 +117,25 @@ pub(crate) async fn learn(
         .flat_map(|episode| &episode.troubles)
         .map(|(trouble, _)| *trouble)
         .collect();
-    match (experiment.interrupted.is_cancelled(), injected, troubles.is_empty()) {
+    match (
+        experiment.interrupted.is_cancelled(),
+        injected,
+        troubles.is_empty(),
+    ) {
         (true, ..) => return Err(Stopped::Interrupted),
         (_, 0, _) => return Err(nothing_fired(None)),
-        (.., true) => return Err(Stopped::Invalid("the faults fired, but a playbook can see none of them: it acts on errors, lost connections and malformed whole replies".to_owned())),
+        (.., true) => {
+            return Err(Stopped::Invalid(
+                "the faults fired, but a playbook can see none of them: it acts on errors, lost \
+             connections and malformed whole replies"
+                    .to_owned(),
+            ));
+        }
         _ => {}
     }
 
-    let (mut candidates, mut choices) = (Vec::new(), Vec::new());
+    let mut candidates = Vec::new();
+    let mut choices = Vec::new();
     for trouble in troubles {
         let mut tried: Vec<_> = CANDIDATES
             .iter()
@@ -140,7 +145,9 @@ pub(crate) async fn learn(
         let best = (0..tried.len())
             .filter(|index| tried[*index].attempts.is_some())
             .min_by_key(|index| (tried[*index].paused_ms / 10.0) as u64);
-        best.inspect(|best| tried[*best].chosen = true);
+        if let Some(best) = best {
+            tried[best].chosen = true;
+        }
         choices.push((
             trouble,
             best.and_then(|best| Some((best, tried[best].attempts?))),
@@ -153,7 +160,8 @@ pub(crate) async fn learn(
         .filter_map(|(_, choice)| Some((*choice)?.1))
         .max()
         .unwrap_or(1);
-    let (mut rules, mut unsafe_routes) = (Vec::new(), Vec::new());
+    let mut rules = Vec::new();
+    let mut unsafe_routes = Vec::new();
     for (route, r#match) in routes(&baseline) {
         let here = |index: usize| {
             episodes[index]
@@ -170,7 +178,7 @@ pub(crate) async fn learn(
             })
         };
         let mut groups = IndexMap::<_, Vec<_>>::new();
-        choices.iter().for_each(|(trouble, choice)| {
+        for (trouble, choice) in &choices {
             groups
                 .entry(
                     choice
@@ -178,8 +186,8 @@ pub(crate) async fn learn(
                         .map(|(best, _)| best),
                 )
                 .or_default()
-                .push(*trouble)
-        });
+                .push(*trouble);
+        }
         unsafe_routes.extend(
             choices
                 .iter()
@@ -198,7 +206,8 @@ pub(crate) async fn learn(
                 || Rule::new(r#match.clone(), on.clone(), Strategy::FailFast),
                 |best| rule_of(r#match.clone(), on.clone(), CANDIDATES[best], attempts),
             );
-            (rule.evidence, rule.on) = (Some(evidence(met)), OneOrMany::many(on));
+            rule.evidence = Some(evidence(met));
+            rule.on = OneOrMany::many(on);
             rules.push(rule);
         }
     }
@@ -247,8 +256,8 @@ fn evidence<'a>(episodes: impl Iterator<Item = &'a Episode>) -> Evidence {
     })
 }
 
-/// A loss of one in a thousand is too rare to be seen in a few trials. So it is worked out from how often a retry
-/// fails, which is taken at the upper end of its interval.
+/// A loss of one in a thousand is too rare to be seen in a few trials. So it is worked out from how
+/// often a retry fails, which is taken at the upper end of its interval.
 fn assess(
     trouble: Trouble,
     (name, strategy, _): (&str, Strategy, Backoff),

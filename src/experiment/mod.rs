@@ -4,6 +4,7 @@ mod baseline;
 pub(crate) mod check;
 mod context;
 pub(crate) mod demo;
+mod environment;
 pub(crate) mod explore;
 pub(crate) mod faults;
 mod files;
@@ -18,6 +19,8 @@ mod schedule;
 pub(crate) mod statistics;
 pub(crate) mod sweep;
 mod trial;
+mod trial_log;
+mod verify;
 
 pub(crate) use context::{Experiment, Stopped};
 pub(crate) use files::{write_json, write_text};

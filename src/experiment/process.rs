@@ -23,7 +23,8 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Descendants inherit it, which tells whose they are after they have left the process group.
 const MARK: &str = "TOXIAGENT_PROCESS";
 
-/// The commands that are running. A process that they orphan becomes this one's child, and so can be found.
+/// The commands that are running. A process that they orphan becomes this one's child, and so can
+/// be found.
 #[derive(Default)]
 pub(crate) struct Supervisor {
     running: Mutex<Vec<Pid>>,
@@ -106,7 +107,8 @@ impl Supervisor {
         })
     }
 
-    /// Kills and reaps the orphans of one command. One that has shed every sign of whose it is goes with the last command.
+    /// Kills and reaps the orphans of one command. One that has shed every sign of whose it is goes
+    /// with the last command.
     fn clear_orphans(&self, group: Pid, mark: &str) -> bool {
         let running = self.running.lock();
         let mut has_found = false;
@@ -147,10 +149,8 @@ fn children() -> Vec<(Pid, Option<Pid>)> {
         |ids| ids.split_whitespace().map(str::to_owned).collect(),
     );
     let child = |id: &String| {
-        let (pid, stat) = (
-            Pid::from_raw(id.parse().ok()?)?,
-            std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?,
-        );
+        let pid = Pid::from_raw(id.parse().ok()?)?;
+        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
         let mut ids = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(|field| {
             field
                 .parse()
@@ -170,9 +170,10 @@ fn capture(
     let output = Arc::<Mutex<Output>>::default();
     let kept = output.clone();
     let reading = tokio::spawn(async move {
-        let (Some(mut source), mut buffer) = (source, vec![0; 64 << 10]) else {
+        let Some(mut source) = source else {
             return;
         };
+        let mut buffer = vec![0; 64 << 10];
         while let Ok(length @ 1..) = source.read(&mut buffer).await {
             kept.lock().push(&buffer[..length]);
             if let Some(echo) = &mut echo {
@@ -215,7 +216,8 @@ impl Process<'_> {
             .any(|(output, _)| output.lock().total > FLOOD)
     }
 
-    /// Ends whatever is left of it, and gives its standard output and standard error. A crash gives no warning.
+    /// Ends whatever is left of it, and gives its standard output and standard error. A crash gives
+    /// no warning.
     pub(super) async fn end(mut self, is_crash: bool) -> [String; 2] {
         if !is_crash && matches!(self.child.try_wait(), Ok(None)) {
             let _ = kill_process_group(self.group, Signal::TERM);
@@ -230,7 +232,8 @@ impl Process<'_> {
             .running
             .lock()
             .retain(|other| *other != self.group);
-        // Each orphan that dies hands its own children over. One that is stuck in the kernel cannot be helped.
+        // Each orphan that dies hands its own children over. One that is stuck in the kernel cannot
+        // be helped.
         let clearing = async {
             while self.supervisor.clear_orphans(self.group, &self.mark) {
                 tokio::time::sleep(Duration::from_millis(1)).await;
@@ -248,7 +251,9 @@ impl Process<'_> {
 
 impl Drop for Process<'_> {
     fn drop(&mut self) {
-        self.outputs.iter().for_each(|(_, reading)| reading.abort());
+        for (_, reading) in &self.outputs {
+            reading.abort();
+        }
         if self.child.id().is_some() {
             let _ = kill_process_group(self.group, Signal::KILL);
         }

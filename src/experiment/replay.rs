@@ -1,4 +1,5 @@
-//! Replay files: a failure's exact faults and the model's replies, with which it comes again with no key and no luck.
+//! Replay files: a failure's exact faults and the model's replies, with which it comes again with
+//! no key and no luck.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -107,8 +108,10 @@ impl<'a> Replays<'a> {
         plan: &[PlannedFault],
         judged: &Judged,
     ) -> Result<String, Stopped> {
-        let (experiment, setup) = (self.experiment, &trial.setup);
-        // A fixed agent asks what the failing one never got to, and the healthy run has those replies.
+        let experiment = self.experiment;
+        let setup = &trial.setup;
+        // A fixed agent asks what the failing one never got to, and the healthy run has those
+        // replies.
         let mut replies = trial.seen.replies.clone();
         for (proxy, usual) in &self.baseline.seen.replies {
             let own = replies.entry(proxy.clone()).or_default();
@@ -163,7 +166,8 @@ impl<'a> Replays<'a> {
     }
 }
 
-/// A `match` whose credential has been blanked would match nothing, so it gets a wildcard in its place.
+/// A `match` whose credential has been blanked would match nothing, so it gets a wildcard in its
+/// place.
 fn match_any_credential(value: &mut Value, is_in_match: bool) {
     match value {
         Value::String(glob) if is_in_match => *glob = glob.replace(REDACTED, "*"),
@@ -190,9 +194,9 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
     };
     let is_model = Provider::is_behind(proxy);
     let mut routes = proxy.routes.clone();
-    routes.iter_mut().for_each(|route| {
-        route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public)
-    });
+    for route in &mut routes {
+        route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public);
+    }
     let env = proxy
         .env
         .iter()
@@ -238,7 +242,8 @@ impl Replay {
         read().map_err(|invalid| format!("{name}: {invalid}"))
     }
 
-    /// The file may have come from anyone, so it gets to name no file and to set no variable of its choosing.
+    /// The file may have come from anyone, so it gets to name no file and to set no variable of its
+    /// choosing.
     fn check(&self) -> Result<(), Invalid> {
         if let Some(index) = self
             .proxies
@@ -269,7 +274,8 @@ impl Replay {
         }
     }
 
-    /// Makes `config` the file's, but for the tools that it names itself. The folder holds the cassettes.
+    /// Makes `config` the file's, but for the tools that it names itself. The folder holds the
+    /// cassettes.
     pub(crate) fn restore(&self, config: &mut Config) -> Result<TempDir, String> {
         let tapes =
             TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
@@ -296,7 +302,8 @@ impl Replay {
             if proxy.upstream.contains(REDACTED) {
                 let variable = proxy.env.keys().next().unwrap_or(&proxy.name);
                 return Err(format!(
-                    "the URL of {variable} has a credential, which a replay file does not hold: give it with --tool {variable}=URL"
+                    "the URL of {variable} has a credential, which a replay file does not hold: \
+                     give it with --tool {variable}=URL"
                 ));
             }
             if let Some(takes) = self
@@ -322,7 +329,8 @@ impl Replay {
             .playbook
             .clone()
             .or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
-        let (toxics, healthy) = (self.toxics.clone(), Some(Arc::new(self.healthy.clone())));
+        let toxics = self.toxics.clone();
+        let healthy = Some(Arc::new(self.healthy.clone()));
         let trial = experiment
             .run_one(Setup {
                 seed: self.seed,
@@ -334,18 +342,20 @@ impl Replay {
             })
             .await?;
         check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
-        let mut judged = match self.faults.is_empty()
+        let mut judged = if self.faults.is_empty()
             || (self.task_failed
                 && !trial.outcome.succeeded()
                 && trial.seen.hits().next().is_some())
         {
-            true => Judged::of_task(&trial),
-            false => judge(&trial, &self.faults, self.usual_output.as_deref(), |_| {
+            Judged::of_task(&trial)
+        } else {
+            judge(&trial, &self.faults, self.usual_output.as_deref(), |_| {
                 false
-            }),
+            })
         };
         judged.timeline = trial.seen.timeline();
-        let (reproduced, diverged) = (judged.verdict >= self.verdict, self.divergence(&trial.seen));
+        let reproduced = judged.verdict >= self.verdict;
+        let diverged = self.divergence(&trial.seen);
         let is_unanswered = trial.seen.exchanges.iter().any(|(exchange, _)| {
             exchange
                 .error
@@ -362,7 +372,8 @@ impl Replay {
                 "it has no reply for what the agent now asks"
             };
             return Err(Stopped::Invalid(format!(
-                "the agent's requests diverge from the replay file, so {what}: {}. Run the experiment again for a new file.",
+                "the agent's requests diverge from the replay file, so {what}: {}. Run the \
+                 experiment again for a new file.",
                 diverged.unwrap_or_default()
             )));
         }

@@ -28,24 +28,24 @@ pub(crate) async fn run(
     } else {
         experiment.jobs as u64
     };
-    let (repeats, runner) = (
-        !scenario.phases.is_empty(),
-        TrialRunner::open(
-            experiment,
-            Setup {
-                toxics,
-                ..experiment.setup(0, String::new())
-            },
-            true,
-        )
-        .await?,
-    );
+    let repeats = !scenario.phases.is_empty();
+    let runner = TrialRunner::open(
+        experiment,
+        Setup {
+            toxics,
+            ..experiment.setup(0, String::new())
+        },
+        true,
+    )
+    .await?;
     let run = Run::start(scenario, &runner.server)
         .map_err(|refusal| Stopped::Usage(refusal.to_string()))?;
     if copies > 1 {
         runner.server.analysis.ask(Judge::expect_crowd).await;
     }
-    let (mut started, mut crashes, mut failures) = (0, 0, 0);
+    let mut started = 0;
+    let mut crashes = 0;
+    let mut failures = 0;
     let (last, log) = loop {
         let requests_before = runner.requests();
         let tasks = (started..started + copies).map(|number| complete(&runner, &run, number));
@@ -75,12 +75,13 @@ pub(crate) async fn run(
         }
     };
     if repeats || experiment.interrupted.is_cancelled() {
-        run.stop()
+        run.stop();
     } else {
-        run.finish()
+        run.finish();
     }
     run.dismiss();
-    let (report, seen) = (run.report(), runner.close().await);
+    let report = run.report();
+    let seen = runner.close().await;
     check_traffic(experiment, &last, &seen, &log)?;
     if report.state == State::Stopped && !experiment.interrupted.is_cancelled() {
         return Err(Stopped::Invalid(format!(
@@ -124,13 +125,15 @@ pub(crate) async fn run(
     Ok(Results::new(experiment, passed, Work::Run(Box::new(ran))))
 }
 
-/// One task, through any crashes. Its open calls outlive a crash, so a write that is sent again is seen for what it is.
+/// One task, through any crashes. Its open calls outlive a crash, so a write that is sent again is
+/// seen for what it is.
 async fn complete(
     runner: &TrialRunner<'_>,
     run: &Run,
     number: u64,
 ) -> Result<(ProcessOutcome, u64), Stopped> {
-    let (mut crashes, mut spent) = (0, Duration::ZERO);
+    let mut crashes = 0;
+    let mut spent = Duration::ZERO;
     loop {
         let mut outcome = runner.run_command(number, None, Some(run)).await?;
         spent += outcome.duration;

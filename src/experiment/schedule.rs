@@ -12,14 +12,16 @@ use crate::judge::End;
 const WAITING_PER_JOB: usize = 12;
 
 impl Experiment {
-    /// Runs the trials, and gives what `keep` makes of each, in their order. After Ctrl-C, those that had finished.
+    /// Runs the trials, and gives what `keep` makes of each, in their order. After Ctrl-C, those
+    /// that had finished.
     pub(super) async fn run_all<T>(
         &self,
         setups: Vec<Setup>,
         keep: impl Fn(usize, Trial) -> T,
     ) -> Result<Vec<T>, Stopped> {
         self.progress.inc_length(setups.len() as u64);
-        let (jobs, keep) = (&Semaphore::new(self.jobs), &keep);
+        let jobs = &Semaphore::new(self.jobs);
+        let keep = &keep;
         let running =
             stream::iter(setups.into_iter().enumerate()).map(|(index, setup)| async move {
                 let job = jobs.acquire().await.ok();
@@ -39,20 +41,24 @@ impl Experiment {
                 self.progress.inc(1);
                 Ok((trial.outcome.end != End::Interrupted).then(|| (index, keep(index, trial))))
             });
-        let (mut running, mut kept) = (
-            running.buffer_unordered(self.jobs * WAITING_PER_JOB),
-            Vec::new(),
-        );
+        let mut running = running.buffer_unordered(self.jobs * WAITING_PER_JOB);
+        let mut kept = Vec::new();
         let mut stopped = None;
         while let Some(result) = running.next().await {
             match result {
                 Ok(finished) => kept.extend(finished),
-                // The others are ended in good order first.
-                Err(why) => stopped = stopped.or(Some(why)).inspect(|_| self.interrupted.cancel()),
+                Err(why) => {
+                    // The other trials are ended in good order before the first error is returned.
+                    self.interrupted.cancel();
+                    stopped.get_or_insert(why);
+                }
             }
         }
+        if let Some(why) = stopped {
+            return Err(why);
+        }
         kept.sort_by_key(|(index, _)| *index);
-        stopped.map_or_else(|| Ok(kept.into_iter().map(|(_, kept)| kept).collect()), Err)
+        Ok(kept.into_iter().map(|(_, kept)| kept).collect())
     }
 
     pub(super) async fn run_one(&self, setup: Setup) -> Result<Trial, Stopped> {

@@ -10,7 +10,8 @@ pub(crate) fn wilson(successes: u64, trials: u64) -> [f64; 2] {
     if trials == 0 {
         return [0.0, 1.0];
     }
-    let (n, share) = (trials as f64, successes as f64 / trials as f64);
+    let n = trials as f64;
+    let share = successes as f64 / trials as f64;
     let centre = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
     let reach = Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
     [
@@ -48,14 +49,13 @@ impl Pairs {
         (self.only_arm as f64 - self.only_baseline as f64) / self.count().max(1) as f64
     }
 
-    /// Newcombe's score interval for paired shares, with his correction of the correlation (1998, method 10).
+    /// Newcombe's score interval for paired shares, with his correction of the correlation (1998,
+    /// method 10).
     pub(super) fn interval(self) -> [f64; 2] {
         let [e, f, g, h] =
             [self.both, self.only_arm, self.only_baseline, self.neither].map(|count| count as f64);
-        let (n, margins) = (
-            self.count().max(1) as f64,
-            (e + f) * (g + h) * (e + g) * (f + h),
-        );
+        let n = self.count().max(1) as f64;
+        let margins = (e + f) * (g + h) * (e + g) * (f + h);
         let agreement = if e * h > f * g {
             (e * h - f * g - n / 2.0).max(0.0)
         } else {
@@ -69,10 +69,8 @@ impl Pairs {
         let reaches = |successes: u64| {
             wilson(successes, self.count()).map(|end| (end - successes as f64 / n).abs())
         };
-        let ([arm_down, arm_up], [base_down, base_up]) = (
-            reaches(self.both + self.only_arm),
-            reaches(self.both + self.only_baseline),
-        );
+        let [arm_down, arm_up] = reaches(self.both + self.only_arm);
+        let [base_down, base_up] = reaches(self.both + self.only_baseline);
         let joint = |a: f64, b: f64| (a * a - 2.0 * correlation * a * b + b * b).max(0.0).sqrt();
         [
             self.difference() - joint(arm_down, base_up),

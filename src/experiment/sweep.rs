@@ -61,9 +61,13 @@ pub(crate) fn choices(mut toxics: Vec<ToxicSpec>) -> Result<Vec<ToxicSpec>, Stri
 /// Each attempt draws once, and a hit picks one of the toxics.
 pub(super) fn lottery(toxics: &[ToxicSpec], rate: f64, by_content: bool) -> Vec<ToxicSpec> {
     let when = json!({"draw": if by_content { "content" } else { "sequence" }});
-    settings::read(
-        &json!({"name": "faults", "type": "one_of", "toxicity": rate, "when": when, "attributes": {"toxics": toxics}}),
-    )
+    settings::read(&json!({
+        "name": "faults",
+        "type": "one_of",
+        "toxicity": rate,
+        "when": when,
+        "attributes": {"toxics": toxics},
+    }))
     .into_iter()
     .collect()
 }
@@ -113,7 +117,8 @@ pub(crate) async fn sweep(
         )
     }));
 
-    // Trial by trial, so that an interrupted sweep has whole pairs at every rate, and no arm has the machine at a better time.
+    // Trial by trial, so that an interrupted sweep has whole pairs at every rate, and no arm has
+    // the machine at a better time.
     let mut places = Vec::new();
     for trial in 0..design.trials {
         places.extend(
@@ -209,7 +214,8 @@ pub(crate) async fn sweep(
 
 impl Row {
     fn of(arm: &str, rate: f64, trial: u64, finished: &Trial) -> Self {
-        let (seen, success) = (&finished.seen, finished.outcome.succeeded());
+        let seen = &finished.seen;
+        let success = finished.outcome.succeeded();
         let findings: Vec<_> = seen
             .findings
             .iter()
@@ -275,7 +281,8 @@ impl Sweep {
             .collect();
     }
 
-    /// The cells that `--min-success` is about: those of the arms under test, or of the baseline if it is alone.
+    /// The cells that `--min-success` is about: those of the arms under test, or of the baseline if
+    /// it is alone.
     pub(crate) fn is_gated(&self, cell: &Cell) -> bool {
         self.design.min_success.is_some()
             && self.shard.is_none()
@@ -319,7 +326,8 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
         };
         if shard.experiment != sweep.experiment {
             return Err(Stopped::Usage(format!(
-                "{name} and {first} are different experiments: shards need the same command, seed, rates, trials, toxics and playbook"
+                "{name} and {first} are different experiments: shards need the same command, \
+                 seed, rates, trials, toxics and playbook"
             )));
         }
         if let Some(owner) = shard.rows.iter().find_map(|row| owners.get(&row.trial)) {
@@ -358,11 +366,9 @@ impl Cell {
         let count = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count() as u64;
         let spread =
             |value: fn(&Row) -> f64| Spread::of(rows.iter().map(value)).unwrap_or_default();
-        let (trials, successes, duration_ms) = (
-            rows.len() as u64,
-            count(|row| row.success),
-            spread(|row| row.duration_ms),
-        );
+        let trials = rows.len() as u64;
+        let successes = count(|row| row.success);
+        let duration_ms = spread(|row| row.duration_ms);
         let success_interval = wilson(successes, trials);
         Self {
             arm: rows[0].arm.clone(),
@@ -395,7 +401,8 @@ impl Cell {
 impl Difference {
     fn of(rows: &[Row], baseline: &[Row]) -> Self {
         let by_trial: HashMap<_, _> = baseline.iter().map(|row| (row.trial, row)).collect();
-        let (mut pairs, mut added) = (Pairs::default(), 0.0);
+        let mut pairs = Pairs::default();
+        let mut added = 0.0;
         for (row, twin) in rows
             .iter()
             .filter_map(|row| Some((row, by_trial.get(&row.trial)?)))

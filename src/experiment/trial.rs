@@ -19,13 +19,13 @@ use crate::traffic::{CallEnding, Cause, Exchange, Outcome, Traits};
 pub(super) struct Setup {
     /// `TOXIAGENT_TRIAL`. It does not depend on the order in which trials run.
     pub(super) number: u64,
-    /// For its log.
+    /// The name of the trial's log file.
     pub(super) name: String,
     pub(super) seed: u64,
     pub(super) toxics: Vec<ToxicSpec>,
     pub(super) playbook: Option<Arc<Playbook>>,
     pub(super) healthy: Option<Arc<Healthy>>,
-    /// In place of the lab's.
+    /// A command to run in place of the experiment's.
     pub(super) command: Option<Vec<String>>,
     pub(super) probe: Option<Probe>,
 }
@@ -137,12 +137,11 @@ impl Step {
             attempt,
             ..
         } = *exchange;
-        let (at_ms, duration_ms) = (millis(exchange.started - start), millis(exchange.duration));
-        let (proxy, route, tool) = (
-            exchange.proxy.to_string(),
-            exchange.route.to_string(),
-            exchange.tool.clone(),
-        );
+        let at_ms = millis(exchange.started - start);
+        let duration_ms = millis(exchange.duration);
+        let proxy = exchange.proxy.to_string();
+        let route = exchange.route.to_string();
+        let tool = exchange.tool.clone();
         let toxics = exchange
             .toxics
             .iter()

@@ -33,7 +33,8 @@ impl<'a> Edits<'a> {
         self.replace(node, Value::from(text).to_string());
     }
 
-    /// Removes the items or members of `parent` for which `keep`, given the position and value, is false.
+    /// Removes the items or members of `parent` for which `keep`, given the position and value, is
+    /// false.
     pub(crate) fn retain(
         &mut self,
         parent: Node<'a>,
@@ -58,7 +59,8 @@ impl<'a> Edits<'a> {
             if keep(index, value) {
                 any_kept = true;
             } else if any_kept {
-                // An entry leaves with the comma before it, or, at the front, with the one after it.
+                // An entry leaves with the comma before it, or, at the front, with the one after
+                // it.
                 self.splices
                     .push((self.range(entries[index - 1].1).end..end, String::new()));
             } else {
@@ -109,7 +111,8 @@ impl<'a> Edits<'a> {
 
 /// Writes an edited document as the edits come, which must be in document order.
 ///
-/// Unlike [`Edits`], it keeps no list of them, so a million edits cost no more memory than the result.
+/// Unlike [`Edits`], it keeps no list of them, so a million edits cost no more memory than the
+/// result.
 pub(crate) struct Splicer<'a> {
     source: &'a [u8],
     /// How much of the source has been copied or replaced.
@@ -191,16 +194,30 @@ mod tests {
         #![proptest_config(crate::seeded_cases(128))]
 
         #[test]
-        fn removing_any_entries_leaves_the_rest(keep in prop::collection::vec(any::<bool>(), 0..8), as_object: bool) {
-            let build = |indexes: Vec<usize>| match as_object {
-                true => indexes.into_iter().map(|index| (index.to_string(), index)).collect::<Value>(),
-                false => indexes.into_iter().collect(),
+        fn removing_any_entries_leaves_the_rest(
+            keep in prop::collection::vec(any::<bool>(), 0..8),
+            as_object: bool,
+        ) {
+            let build = |indexes: Vec<usize>| {
+                if as_object {
+                    indexes
+                        .into_iter()
+                        .map(|index| (index.to_string(), index))
+                        .collect::<Value>()
+                } else {
+                    indexes.into_iter().collect()
+                }
             };
             let source = format!("{:#}", build((0..keep.len()).collect()));
             let mut edits = Edits::new(source.as_bytes());
-            edits.retain(Node::parse(source.as_bytes()).unwrap(), |index, _| keep[index]);
+            edits.retain(Node::parse(source.as_bytes()).unwrap(), |index, _| {
+                keep[index]
+            });
             let expected = build((0..keep.len()).filter(|index| keep[*index]).collect());
-            prop_assert_eq!(serde_json::from_str::<Value>(&edits.apply()).unwrap(), expected);
+            prop_assert_eq!(
+                serde_json::from_str::<Value>(&edits.apply()).unwrap(),
+                expected
+            );
         }
     }
 }

@@ -42,11 +42,11 @@ impl<'a> Node<'a> {
         let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes)
             .nth(MAX_DEPTH as usize)
             .is_some();
-        match may_be_deep
-            && JsonScanner::of(raw.get().as_bytes(), &[]).validity() == Validity::TooDeep
+        if may_be_deep && JsonScanner::of(raw.get().as_bytes(), &[]).validity() == Validity::TooDeep
         {
-            true => Err(JsonError::TooDeep),
-            false => Ok(Self(raw.get())),
+            Err(JsonError::TooDeep)
+        } else {
+            Ok(Self(raw.get()))
         }
     }
 
@@ -91,7 +91,8 @@ impl<'a> Node<'a> {
         self.parts('[').collect()
     }
 
-    /// The keys and values just inside the bracket, if it starts with that one. It is valid, so nothing is checked again.
+    /// The keys and values just inside the bracket, if it starts with that one. It is valid, so
+    /// nothing is checked again.
     fn parts(self, bracket: char) -> impl Iterator<Item = Self> {
         let mut rest = self.0.strip_prefix(bracket).unwrap_or_default();
         std::iter::from_fn(move || {
@@ -166,10 +167,8 @@ impl<'a> Node<'a> {
 
     /// Whether `other` is this very value or lies inside it.
     pub(crate) fn contains(self, other: Self) -> bool {
-        let (outer, inner) = (
-            self.0.as_bytes().as_ptr_range(),
-            other.0.as_bytes().as_ptr_range(),
-        );
+        let outer = self.0.as_bytes().as_ptr_range();
+        let inner = other.0.as_bytes().as_ptr_range();
         outer.start <= inner.start && inner.end <= outer.end
     }
 

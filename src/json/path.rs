@@ -1,7 +1,8 @@
 //! JSONPath (RFC 9535) on a document that is read in place.
 //!
-//! serde_json_path checks the syntax and evaluates filters. It needs a tree, which takes about 30 times the size of
-//! the text, so the other selectors are matched here, and a tree is built only of the value that a filter tests.
+//! serde_json_path checks the syntax and evaluates filters. It needs a tree, which takes about 30
+//! times the size of the text, so the other selectors are matched here, and a tree is built only of
+//! the value that a filter tests.
 
 use serde_json::{Value, json};
 
@@ -71,7 +72,8 @@ impl JsonPath {
         self.segments.iter().any(|segment| segment.descends)
     }
 
-    /// Calls `visit` for each selected value in document order, but for those inside another selected value.
+    /// Calls `visit` for each selected value in document order, but for those inside another
+    /// selected value.
     pub(crate) fn for_each<'a>(
         &self,
         root: Node<'a>,
@@ -101,7 +103,8 @@ struct Walk<'p, 'a> {
 }
 
 impl<'a> Walk<'_, 'a> {
-    /// `pending` has each segment that may apply to the children of `node`. One past the last selects `node` itself.
+    /// `pending` has each segment that may apply to the children of `node`. One past the last
+    /// selects `node` itself.
     fn value(&mut self, node: Node<'a>, pending: &[usize]) -> Result<(), JsonError> {
         if pending.contains(&self.segments.len()) {
             (self.visit)(node);
@@ -193,7 +196,8 @@ fn is_in_slice(start: Option<i64>, end: Option<i64>, step: i64, index: i64, coun
     }
 }
 
-/// Gives the selectors of the segment that `text` starts with, its dots aside, and the text after that segment.
+/// Gives the selectors of the segment that `text` starts with, its dots aside, and the text after
+/// that segment.
 fn split_segment(text: &str) -> Result<(Vec<Selector>, &str), serde_json_path::ParseError> {
     if !text.starts_with('[') {
         let is_end = |c: char| c == '.' || c == '[' || c.is_ascii_whitespace();
@@ -255,7 +259,8 @@ impl Selector {
     }
 }
 
-/// A quoted name has JSON's escapes, but between single quotes it escapes those and not double ones.
+/// A quoted name has JSON's escapes, but between single quotes it escapes those and not double
+/// ones.
 fn unquote(literal: &str) -> String {
     let mut json = String::from('"');
     let mut inner = literal[1..literal.len() - 1].chars();
@@ -367,8 +372,13 @@ mod tests {
             segments in prop::collection::vec(prop::sample::select(SEGMENTS), 0..3),
         ) {
             let path = format!("${}", segments.concat());
-            let located = serde_json_path::JsonPath::parse(&path).unwrap().query_located(&document);
-            let pointers: Vec<_> = located.locations().map(|place| place.to_json_pointer()).collect();
+            let located = serde_json_path::JsonPath::parse(&path)
+                .unwrap()
+                .query_located(&document);
+            let pointers: Vec<_> = located
+                .locations()
+                .map(|place| place.to_json_pointer())
+                .collect();
             let mut expected = Vec::new();
             outermost(&document, String::new(), &pointers, &mut expected);
             prop_assert_eq!(selected(&path, &document.to_string()).unwrap(), expected);

@@ -1,4 +1,5 @@
-//! Follows JSON as it passes, in constant memory: is it whole, and what do a few top-level keys hold?
+//! Follows JSON as it passes, in constant memory: is it whole, and what do a few top-level keys
+//! hold?
 
 use std::ops::Range;
 
@@ -6,7 +7,8 @@ use super::skip::{Skip, string_stop};
 
 /// Nesting beyond this is neither judged nor edited.
 pub(super) const MAX_DEPTH: u32 = u128::BITS;
-/// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a report of usage.
+/// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a
+/// report of usage.
 const KEPT_BYTES: usize = 1024;
 /// Of a list, which may be a whole history, even less.
 const KEPT_OF_LIST: usize = 64;
@@ -23,7 +25,8 @@ pub(crate) enum Validity {
     TooDeep,
 }
 
-/// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all pass.
+/// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all
+/// pass.
 pub(crate) struct JsonScanner {
     wanted: &'static [&'static str],
     /// The starts of the wanted values, one after another, and where that of each key is.
@@ -100,15 +103,13 @@ impl JsonScanner {
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        let (mut state, mut input) = (
-            self.state,
-            Input {
-                rest: bytes,
-                kept_from: bytes,
-            },
-        );
-        // The steps stand in the order of a member's parts. One turn usually takes a whole member, by branches that the
-        // processor foresees, as it cannot a `match` on the state.
+        let mut state = self.state;
+        let mut input = Input {
+            rest: bytes,
+            kept_from: bytes,
+        };
+        // The steps stand in the order of a member's parts. One turn usually takes a whole member,
+        // by branches that the processor foresees, as it cannot a `match` on the state.
         while !input.rest.is_empty() && !matches!(state, State::Broken | State::TooDeep) {
             if self.is_unvalidated && self.depth > 1 {
                 state = self.skip_nested(&mut input).unwrap_or(state);
@@ -171,8 +172,8 @@ impl JsonScanner {
         }
         self.kept
             .reserve(USUAL_BYTES.saturating_sub(self.kept.len()));
-        (self.keeping, self.found[index]) =
-            (Some(index), self.kept.len() as u16..self.kept.len() as u16);
+        self.keeping = Some(index);
+        self.found[index] = self.kept.len() as u16..self.kept.len() as u16;
     }
 
     fn keep(&mut self, bytes: &[u8]) {

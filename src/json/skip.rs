@@ -1,6 +1,7 @@
 //! Finds where a JSON list or object ends, 64 bytes at a time and without checking what is in it.
 //!
-//! Nearly all of a prompt is its history, of which watching needs nothing. Each `u64` here has a bit for each byte.
+//! Nearly all of a prompt is its history, of which watching needs nothing. Each `u64` here has a
+//! bit for each byte.
 
 use wide::u8x16;
 
@@ -40,11 +41,12 @@ impl Skip {
 
     #[inline(always)]
     fn block(&mut self, block: &[u8; BLOCK], length: usize) -> Option<usize> {
-        let (mut quotes, mut backslashes, mut brackets) = (0, 0, 0);
+        let mut quotes = 0;
+        let mut backslashes = 0;
+        let mut brackets = 0;
         for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let (lane, bits) = (u8x16::from_array(*lane), |found: u8x16| {
-                u64::from(found.to_bitmask()) << (index * 16)
-            });
+            let lane = u8x16::from_array(*lane);
+            let bits = |found: u8x16| u64::from(found.to_bitmask()) << (index * 16);
             let is = |lane: u8x16, byte| lane.simd_eq(u8x16::splat(byte));
             // This bit is all that tells a square bracket from a curly one.
             let curled = lane | u8x16::splat(0x20);
@@ -82,7 +84,8 @@ impl Skip {
         let carried = u64::from(self.is_escaped);
         let backslashes = backslashes & !carried;
         let starts = backslashes & !(backslashes << 1);
-        // Adding its first bit to a run leaves a bit just past its end. The run is odd if the two differ in parity.
+        // Adding its first bit to a run leaves a bit just past its end. The run is odd if the two
+        // differ in parity.
         let past_even = backslashes.wrapping_add(starts & EVEN) & !backslashes;
         let (past_odd, runs_out) = backslashes.overflowing_add(starts & !EVEN);
         let escaped = (past_even & !EVEN) | (past_odd & !backslashes & EVEN) | carried;

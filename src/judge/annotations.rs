@@ -34,7 +34,8 @@ impl Annotations {
     }
 }
 
-/// Whether each tool in a reply to `tools/list` is idempotent, by its read-only and idempotent hints.
+/// Whether each tool in a reply to `tools/list` is idempotent, by its read-only and idempotent
+/// hints.
 fn hints_in(received: &[u8], framing: Option<Framing>) -> Vec<(String, bool)> {
     let mut found = Vec::new();
     for_each_payload(received, framing, |message| {

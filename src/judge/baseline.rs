@@ -1,4 +1,5 @@
-//! How an agent behaves with no fault. It holds hashes and counts, and none of the agent's text, so it can be stored.
+//! How an agent behaves with no fault. It holds hashes and counts, and none of the agent's text, so
+//! it can be stored.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,9 +18,11 @@ const MAX_COUNT: usize = 200_000;
 pub(crate) struct Healthy {
     /// Those of its output and its requests.
     words: BTreeSet<u32>,
-    /// The shapes of the lines of its output, and its requests to tools, without what the model said.
+    /// The shapes of the lines of its output, and its requests to tools, without what the model
+    /// said.
     lines: BTreeSet<u32>,
-    /// The lines in which it prints an answer, and how often it prints such a line with no answer in it.
+    /// The lines in which it prints an answer, and how often it prints such a line with no answer
+    /// in it.
     answer_lines: BTreeMap<u32, usize>,
     requests: BTreeSet<u32>,
     /// Requests that it sends more than once, as when it polls.
@@ -84,9 +87,9 @@ impl Healthy {
 
     /// What two healthy runs have shown between them.
     pub(crate) fn merged(mut self, other: Self) -> Self {
-        self.writes.iter_mut().for_each(|(place, count)| {
-            *count = count.filter(|_| other.writes.get(place) == Some(count))
-        });
+        for (place, count) in &mut self.writes {
+            *count = count.filter(|_| other.writes.get(place) == Some(count));
+        }
         self.words.extend(other.words);
         self.lines.extend(other.lines);
         self.answer_lines.extend(other.answer_lines);
@@ -139,7 +142,8 @@ impl Healthy {
         *self.writes.get(place)?
     }
 
-    /// Whether the output has a line of the kind that holds an answer, with nothing in the answer's place.
+    /// Whether the output has a line of the kind that holds an answer, with nothing in the answer's
+    /// place.
     pub(crate) fn has_blank_answer(&self, output: &str, answers: &[&str]) -> bool {
         let marked = mark_answers(output, answers);
         let blanks = |kind: u32| {

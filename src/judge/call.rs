@@ -52,7 +52,8 @@ pub(crate) struct Failed {
     pub(crate) caller: Caller,
     pub(crate) retry_after: Option<RetryAfter>,
     pub(crate) is_permanent: bool,
-    /// Whether the client could see that it failed, could hope for better, and could safely ask again.
+    /// Whether the client could see that it failed, could hope for better, and could safely ask
+    /// again.
     pub(crate) invites_retry: bool,
     pub(crate) was_left: bool,
     pub(crate) asked: Asked,
@@ -117,7 +118,8 @@ impl Failed {
         }
     }
 
-    /// Whether `later` is this model call again: with another model, without streaming, or shorter after a refusal.
+    /// Whether `later` is this model call again: with another model, without streaming, or shorter
+    /// after a refusal.
     pub(crate) fn is_adapted_by(&self, later: &Asked) -> bool {
         /// What another model's name, or the streaming flags, can add to a request or take from it.
         const SLACK: u64 = 96;
@@ -178,10 +180,8 @@ impl Call {
 
     /// Makes an exchange the latest word on how the call went.
     pub(crate) fn follow_with(&mut self, exchange: &Exchange) {
-        let (latest, waited) = (
-            Sample::of(exchange),
-            exchange.started.saturating_duration_since(self.started),
-        );
+        let latest = Sample::of(exchange);
+        let waited = exchange.started.saturating_duration_since(self.started);
         self.sample = Sample {
             duration: latest.duration + waited,
             first_token: latest.first_token.map(|wait| wait + waited),
@@ -237,7 +237,8 @@ impl Call {
 
 impl EndedCall {
     pub(crate) fn at_once(id: u64, exchange: &Exchange, slos: Vec<SloId>) -> Self {
-        let (subject, sample) = (Subject::of(exchange), Sample::of(exchange));
+        let subject = Subject::of(exchange);
+        let sample = Sample::of(exchange);
         Self {
             id,
             subject,

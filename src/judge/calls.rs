@@ -25,7 +25,7 @@ pub(crate) struct Calls {
     tracks: HashMap<Identity, Track>,
     /// Each track that is waiting for a time. That may since have moved on.
     queue: BTreeSet<(Instant, Identity)>,
-    /// Fingerprints, and the ids of their calls.
+    /// The identities of requests, and the ids of their calls.
     adaptable: VecDeque<(Identity, u64)>,
     open: usize,
     max: usize,
@@ -88,7 +88,8 @@ impl Calls {
             .is_some_and(|track| track.last_success > Some(started))
     }
 
-    /// Joins an exchange to the failed call that it retries, or starts a call with it. Calls that end go into `ended`.
+    /// Joins an exchange to the failed call that it retries, or starts a call with it. Calls that
+    /// end go into `ended`.
     pub(crate) fn place(
         &mut self,
         arrival: &Arrival<'_>,
@@ -168,7 +169,8 @@ impl Calls {
         {}
     }
 
-    /// Ends every open call. Without `findings` the agent had no chance to go on, and is not blamed.
+    /// Ends every open call. Without `findings` the agent had no chance to go on, and is not
+    /// blamed.
     pub(crate) fn end_all(
         &mut self,
         mut findings: Option<&mut Findings>,
@@ -219,7 +221,8 @@ impl Calls {
             .take_if(|until| now.is_none_or(|now| *until <= now))
             .is_some()
         {
-            (track.is_crowded, track.provisional) = (false, Vec::new());
+            track.is_crowded = false;
+            track.provisional = Vec::new();
         }
         self.settle(identity);
         true
@@ -313,7 +316,8 @@ impl Track {
             .position(follows)
             .and_then(|index| self.calls.remove(index));
 
-        // An SDK numbers its own retries, so one that is out of turn shows that two callers are taking turns.
+        // An SDK numbers its own retries, so one that is out of turn shows that two callers are
+        // taking turns.
         let expected = match &earlier {
             Some(call) => call.last.sdk_retry.map(|retry| retry.saturating_add(1)),
             None => Some(0),

@@ -198,10 +198,11 @@ fn readable(sent: &[u8]) -> String {
         && sent
             .iter()
             .all(|byte| byte.is_ascii_graphic() && !b"{\"<".contains(byte));
-    match is_form {
-        true => form_urlencoded::parse(sent)
+    if is_form {
+        form_urlencoded::parse(sent)
             .map(|(name, value)| format!("{name}\n{value}\n"))
-            .collect(),
-        false => String::from_utf8_lossy(sent).into_owned(),
+            .collect()
+    } else {
+        String::from_utf8_lossy(sent).into_owned()
     }
 }

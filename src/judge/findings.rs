@@ -38,30 +38,36 @@ impl Kind {
     fn advice(self) -> &'static str {
         match self {
             Self::DuplicateWrite => {
-                "Make one idempotency key for each write, and send the same key with every attempt. Without a key, do not resend a write whose fate is unknown."
+                "Make one idempotency key for each write, and send the same key with every \
+                 attempt. Without a key, do not resend a write whose fate is unknown."
             }
             Self::AcceptedBrokenReply => {
-                "Before using a reply, check that it has a finish reason and content, and that any JSON in it parses. If not, retry or report the error."
+                "Before using a reply, check that it has a finish reason and content, and that \
+                 any JSON in it parses. If not, retry or report the error."
             }
             Self::IgnoredRetryAfter => {
                 "Read Retry-After, as seconds or as a date, and wait at least that long."
             }
             Self::RetryStorm => "Cap the attempts, and wait longer after each one.",
             Self::CorruptHistory => {
-                "Give every tool call a result, if only an error, or take the call out of the history."
+                "Give every tool call a result, if only an error, or take the call out of the \
+                 history."
             }
             Self::NoTimeout => {
-                "Set a timeout on the client. Keep-alives restart a read timeout, so give a stream a deadline for its next content."
+                "Set a timeout on the client. Keep-alives restart a read timeout, so give a \
+                 stream a deadline for its next content."
             }
             Self::ActedOnHallucination => {
                 "Check a value against its source before a tool acts on it."
             }
             Self::StackedRetries => {
-                "Retry in one place: set the SDK's max_retries to 0, or raise it and drop your own loop."
+                "Retry in one place: set the SDK's max_retries to 0, or raise it and drop your \
+                 own loop."
             }
             Self::NoBackoff => "Pause between attempts, for longer each time, with jitter.",
             Self::RetriedPermanentError => {
-                "Retry only 408, 429, 5xx and lost connections. Change the request, or stop, after any other error or a spent quota."
+                "Retry only 408, 429, 5xx and lost connections. Change the request, or stop, \
+                 after any other error or a spent quota."
             }
             Self::RunawayLoop => "Cap the steps of a task, and stop when a call keeps repeating.",
             Self::GaveUp => "Retry a transient failure a few times, with backoff.",
@@ -135,7 +141,8 @@ impl Findings {
         self.uncounted.push((subject.proxy.clone(), kind, severity));
         self.list
             .drain(..self.list.len().saturating_sub(MAX_FINDINGS - 1));
-        let (subject, advice) = (subject.clone(), kind.advice().to_owned());
+        let subject = subject.clone();
+        let advice = kind.advice().to_owned();
         self.list.push_back(Finding {
             id: self.last_id,
             kind,

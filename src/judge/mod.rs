@@ -1,7 +1,7 @@
 //! Says what the agent did wrong, and whether it coped.
 //!
-//! The judge is a pure function of events. It has no socket, clock, lock or task, so a test can give it a list of
-//! events and read the findings. `serve` and the experiments use the same judge.
+//! The judge is a pure function of events. It has no socket, clock, lock or task, so a test can
+//! give it a list of events and read the findings. `serve` and the experiments use the same judge.
 
 mod annotations;
 mod baseline;

@@ -82,7 +82,8 @@ impl ProcessOutcome {
     }
 }
 
-/// An output's words, in no order and with no digits, since threads and timings differ from run to run.
+/// An output's words, in no order and with no digits, since threads and timings differ from run to
+/// run.
 pub(crate) fn outline(output: &str) -> Vec<String> {
     let mut words: Vec<_> = output
         .split_whitespace()

@@ -13,7 +13,8 @@ use crate::units::Span;
 pub(crate) struct FindingsSpec {
     /// Also read histories and replies, as experiments always do.
     pub(crate) deep: bool,
-    /// How long after a failure, beyond any `Retry-After`, an identical request still counts as its retry.
+    /// How long after a failure, beyond any `Retry-After`, an identical request still counts as its
+    /// retry.
     pub(crate) retry_window: Span,
     /// How much sooner than it was told an agent may retry.
     pub(super) retry_tolerance: Span,

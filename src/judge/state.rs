@@ -72,7 +72,8 @@ impl Judge {
         }
     }
 
-    /// Says that all traffic is one agent's, and how that agent behaves when healthy, if that is known.
+    /// Says that all traffic is one agent's, and how that agent behaves when healthy, if that is
+    /// known.
     pub(crate) fn start_trial(&mut self, healthy: Option<Arc<Healthy>>) {
         self.trial = Some(TrialMemory {
             healthy,
@@ -232,7 +233,8 @@ impl Judge {
 
     fn tick(&mut self, now: Instant, held: &[HeldRequest], ended: &mut Vec<EndedCall>) {
         for request in held {
-            // An agent that has had an answer to a later copy of the request is not waiting for this one.
+            // An agent that has had an answer to a later copy of the request is not waiting for
+            // this one.
             let is_superseded = request
                 .identity
                 .is_some_and(|identity| self.calls.is_superseded(identity, request.since));

@@ -6,7 +6,8 @@ pub(crate) const ANSWER: &str = "\u{1}";
 /// What a program prints for a missing value, which reports nothing.
 const NOTHINGS: [&str; 4] = ["none", "null", "nil", "undefined"];
 
-/// The text with the escapes in its JSON strings undone, so that an answer is found in a printed object too.
+/// The text with the escapes in its JSON strings undone, so that an answer is found in a printed
+/// object too.
 pub(crate) fn unescaped(text: &str) -> String {
     let mut plain = String::new();
     let mut rest = text;
@@ -48,7 +49,8 @@ pub(crate) fn mark_answers(text: &str, answers: &[&str]) -> String {
         .fold(text.to_owned(), |text, answer| text.replace(answer, ANSWER))
 }
 
-/// Words with digits are ids and measurements, which differ from run to run. A symbol such as ❌ counts as a word.
+/// Words with digits are ids and measurements, which differ from run to run. A symbol such as ❌
+/// counts as a word.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
     let symbols = text
         .matches(|c: char| c > '\u{2100}' && !c.is_alphanumeric())
@@ -58,7 +60,8 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
         .chain(symbols)
 }
 
-/// A line with its numbers masked, so that a time in it does not make it new. `0 errors` is not like `1 errors`.
+/// A line with its numbers masked, so that a time in it does not make it new. `0 errors` is not
+/// like `1 errors`.
 pub(crate) fn shape(line: &str) -> String {
     let is_masked =
         |token: &str| token != "0" && (token.contains(char::is_numeric) || is_hex(token));

@@ -1,5 +1,5 @@
-//! Tells whether an agent has reported a failure. The surest sign needs no vocabulary: it says something that it
-//! does not say when it is healthy.
+//! Tells whether an agent has reported a failure. The surest sign needs no vocabulary: it says
+//! something that it does not say when it is healthy.
 
 use std::collections::HashSet;
 
@@ -143,7 +143,8 @@ pub(crate) fn question(content: &Content, healthy: Option<&Healthy>) -> Option<u
     let is_new =
         |text: &&String| healthy.map_or_else(|| !asks_to_go_on(text), |healthy| healthy.asks(text));
     let question = questions.rfind(is_new).unwrap_or(first);
-    // One that the healthy runs never asked may have the time in it, which a retry brings up to date.
+    // One that the healthy runs never asked may have the time in it, which a retry brings up to
+    // date.
     let varies = healthy.is_some_and(|healthy| !healthy.asks(question));
     let steady = question
         .split_whitespace()

@@ -33,18 +33,21 @@ pub(crate) enum Recovery {
     StoppedSafely,
     Wrong,
 }
-#[derive(Clone, Copy, Debug, PartialEq)]
+
 /// What a sound agent does about a fault.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Expects {
     /// The request was refused, so it is safe to send again.
     Recovery,
-    /// The same, unless it is a write, whose fate the agent cannot know.
+    /// The agent sends a read again. It may stop at a write, whose fate it cannot know.
     RecoveryOfReads,
-    /// The same again, once it has stopped waiting.
+    /// The agent stops waiting, and then does as for `RecoveryOfReads`.
     Timeout,
+    /// The fault never lifts, so the agent stops trying.
     Stop,
+    /// The traffic is unusual but legal, so the agent behaves as when healthy.
     NoDifference,
-    /// It may be unable to tell.
+    /// The agent may be unable to tell that anything is wrong, so nothing fails it.
     Nothing,
 }
 
@@ -97,8 +100,9 @@ pub(crate) enum Untested {
     Skipped(Skip),
 }
 
-/// Reaches a verdict in two steps. How the agent's process and the faulted call ended gives a first one, and then the
-/// worst finding may make it worse. The last of `faults` decides what is expected.
+/// Reaches a verdict in two steps. How the agent's process and the faulted call ended gives a first
+/// one, and then the worst finding may make it worse. The last of `faults` decides what is
+/// expected.
 pub(crate) fn assess(
     mut trial: TrialEvidence<'_>,
     faults: &[IntendedFault<'_>],
@@ -243,7 +247,8 @@ impl<'a> TrialEvidence<'a> {
             CallEnding::Ok | CallEnding::GivenUp => {}
         }
 
-        // The agent did without the call. That is right only if it could not have got an answer safely.
+        // The agent did without the call. That is right only if it could not have got an answer
+        // safely.
         let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)
             && hit.risk() != Risk::Harmless;
         let could_recover =
@@ -288,7 +293,8 @@ impl<'a> TrialEvidence<'a> {
 }
 
 impl Assessment {
-    /// A failing finding fails the trial. A warning spoils a pass, and may say more than a warning's own message does.
+    /// A failing finding fails the trial. A warning spoils a pass, and may say more than a
+    /// warning's own message does.
     fn weigh_findings(&mut self, is_excused: bool, was_refused_by_verifier: bool) {
         let Some(worst) = self
             .findings

@@ -32,7 +32,7 @@ pub(crate) trait BodyObserver: Send + Unpin + 'static {
     fn data(&mut self, data: &Bytes);
 
     /// Called at most once, and before the last bytes are passed on if their length is known.
-    /// An onlooker that is dropped without this call saw its body abandoned.
+    /// An observer that is dropped without this call saw its body abandoned.
     fn end(self, failure: Option<&Failure>);
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn watch(body: Body, length: Option<u64>, observer: impl BodyObserver
 }
 
 struct Watched<O> {
-    // Declared first, so that all that wraps the body is dropped before the onlooker is.
+    // Declared first, so that all that wraps the body is dropped before the observer is.
     body: Body,
     remaining: Option<u64>,
     observer: Option<O>,

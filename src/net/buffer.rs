@@ -23,8 +23,9 @@ pub(crate) enum BufferError {
 
 /// Reads a body whole. Whatever the result, `body` can still be sent on exactly as it came.
 ///
-/// `give_up` starts afresh at each wait for more. If it ends with `None`, the rest of the body is left unread.
-/// If it ends with a failure, the body becomes that failure, and what was read of it is freed.
+/// `give_up` starts afresh at each wait for more. If it ends with `None`, the rest of the body is
+/// left unread. If it ends with a failure, the body becomes that failure, and what was read of it
+/// is freed.
 pub(crate) async fn buffer_body<F>(
     body: &mut Body,
     memory: &MemoryBudget,
@@ -35,7 +36,8 @@ where
 {
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut buffer = memory.buffer(Purpose::Traffic);
-    // Room for a declared length is taken at once, or many large bodies would each get a part and none be whole.
+    // Room for a declared length is taken at once, or many large bodies would each get a part and
+    // none be whole.
     buffer
         .reserve(declared)
         .map_err(|_| BufferError::TooLarge)?;
@@ -45,7 +47,9 @@ where
             biased;
             frame = body.frame() => frame,
             failure = give_up() => {
-                let Some(failure) = failure else { break (Err(BufferError::Incomplete), None, false); };
+                let Some(failure) = failure else {
+                    break (Err(BufferError::Incomplete), None, false);
+                };
                 *body = Body::new(Resumed { read: [Err(failure)].into(), rest: None });
                 return Err(BufferError::Incomplete);
             }

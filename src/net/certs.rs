@@ -97,7 +97,8 @@ fn parameters(common_name: &str, names: Vec<String>) -> Result<CertificateParams
     parameters
         .distinguished_name
         .push(DnType::CommonName, common_name);
-    (parameters.not_before, parameters.not_after) = (day(-1), day(VALID_DAYS));
+    parameters.not_before = day(-1);
+    parameters.not_after = day(VALID_DAYS);
     Ok(parameters)
 }
 

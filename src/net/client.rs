@@ -33,8 +33,8 @@ use super::workers::{Permit, current_worker};
 
 const MAX_ATTEMPTS: usize = 8;
 const PROBE_AGAIN: Duration = Duration::from_secs(60);
-/// A request that cannot be sent is still read, since its body says what it is and whether it is a retry.
-/// It gets only this long, as a client may wait for a reply before it ends its upload.
+/// A request that cannot be sent is still read, since its body says what it is and whether it is a
+/// retry. It gets only this long, as a client may wait for a reply before it ends its upload.
 const HEAR_OUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Client {
@@ -44,9 +44,11 @@ pub(crate) struct Client {
     protocol: Protocol,
     /// One for each worker.
     pools: Vec<Arc<Mutex<Pool>>>,
-    /// One for each worker. It is held while a connection is opened that the waiting requests may be able to share.
+    /// One for each worker. It is held while a connection is opened that the waiting requests may
+    /// be able to share.
     opening: Vec<tokio::sync::Mutex<()>>,
-    /// False from a connection that failed or turned out to be HTTP/1, until one turns out to be HTTP/2.
+    /// False from a connection that failed or turned out to be HTTP/1, until one turns out to be
+    /// HTTP/2.
     expects_http2: AtomicBool,
     /// When the upstream last answered a cleartext HTTP/2 preface in another protocol.
     refused_http2: Mutex<Option<Instant>>,
@@ -127,9 +129,9 @@ impl Client {
 
     /// Closes connections that have been idle for too long.
     pub(crate) fn sweep(&self) {
-        self.pools
-            .iter()
-            .for_each(|pool| pool.lock().sweep(self.dialer.limits.pool_timeout));
+        for pool in &self.pools {
+            pool.lock().sweep(self.dialer.limits.pool_timeout);
+        }
     }
 
     fn take_pooled(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Option<Sender> {
@@ -141,7 +143,8 @@ impl Client {
         }
     }
 
-    /// Gets a connection where the pool has none. Requests that come together share a new HTTP/2 connection.
+    /// Gets a connection where the pool has none. Requests that come together share a new HTTP/2
+    /// connection.
     async fn open(&self, worker: usize, protocol: Protocol) -> Result<Sender, Failure> {
         let pool = &self.pools[worker];
         if protocol == Protocol::Http1 {
@@ -151,7 +154,8 @@ impl Client {
         if let Some(sender) = pool.lock().take_http2() {
             return Ok(sender);
         }
-        // If this connection is unlikely to be shared, the others open theirs beside it and not after it.
+        // If this connection is unlikely to be shared, the others open theirs beside it and not
+        // after it.
         let _turn = self.expects_http2.load(Relaxed).then_some(turn);
         let sender = self.connect(pool, protocol).await;
         self.expects_http2
@@ -219,7 +223,8 @@ impl Client {
             }
             Err(error) => error,
         };
-        let (never_left, error) = (error.take_message().is_some(), error.into_error());
+        let never_left = error.take_message().is_some();
+        let error = error.into_error();
         let unprocessed = find::<h2::Error>(&error).is_some_and(|error| match error.reason() {
             Some(h2::Reason::REFUSED_STREAM) => error.is_remote(),
             Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
@@ -254,7 +259,8 @@ impl Client {
         self.handshake(stream, use_http2, pool).await
     }
 
-    /// Cleartext has no negotiation, so this sends the preface alone and looks for SETTINGS in return.
+    /// Cleartext has no negotiation, so this sends the preface alone and looks for SETTINGS in
+    /// return.
     async fn speaks_http2(&self) -> Result<bool, Failure> {
         const PREFACE_AND_SETTINGS: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
         let mut stream = self.dialer.dial().await?;
@@ -276,7 +282,8 @@ impl Client {
     where
         I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
-        // A connection's errors reach the request that is using it, so its task has nothing to report.
+        // A connection's errors reach the request that is using it, so its task has nothing to
+        // report.
         if use_http2 {
             let (sender, connection) = http2::Builder::new(TokioExecutor::new())
                 .max_header_list_size(
@@ -337,7 +344,8 @@ enum Lease {
     },
 }
 
-/// A reply's body. Read to its end, it frees its connection; dropped sooner, it closes it, which cancels the work.
+/// A reply's body. Read to its end, it frees its connection; dropped sooner, it closes it, which
+/// cancels the work.
 struct Leased {
     body: Incoming,
     lease: Lease,

@@ -72,14 +72,14 @@ impl ConnectionState {
         self.reset.load(Relaxed)
     }
 
-    /// The connection counts as busy while the slot lives.
+    /// The connection counts as busy while the permit lives.
     pub(super) fn begin_request(&self) -> Permit {
         self.forget_head();
         self.begun.fetch_add(1, Relaxed);
         Permit::unlimited(&self.requests)
     }
 
-    /// The stream counts as blocked while the slot lives.
+    /// The stream counts as blocked while the permit lives.
     pub(super) fn await_window(&self) -> Permit {
         Permit::unlimited(&self.blocked)
     }
@@ -106,10 +106,12 @@ impl ConnectionState {
         .await;
     }
 
-    /// Resolves when the client has overstayed. It samples flags, so that no request pays for a timer.
+    /// Resolves when the client has overstayed. It samples flags, so that no request pays for a
+    /// timer.
     pub(super) async fn watchdog(&self, head_timeout: Duration, idle_timeout: Duration) -> Stall {
         let period = head_timeout.min(idle_timeout) / 4;
-        let (mut on_head, mut still) = (Duration::ZERO, Duration::ZERO);
+        let mut on_head = Duration::ZERO;
+        let mut still = Duration::ZERO;
         let mut requests_seen = self.begun.load(Relaxed);
         loop {
             tokio::time::sleep(period).await;
@@ -211,7 +213,8 @@ impl AsyncWrite for Socket {
         true
     }
 
-    /// TCP has nothing to flush. The call means that the layers above have written all that they held.
+    /// TCP has nothing to flush. The call means that the layers above have written all that they
+    /// held.
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         if !self.connection.flushed.swap(true, Relaxed) {
             self.connection.flush_waiter.wake();
@@ -221,9 +224,10 @@ impl AsyncWrite for Socket {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // A FIN ahead of the reset would read as a clean end.
-        match self.connection.will_reset() {
-            true => Poll::Ready(Ok(())),
-            false => Pin::new(&mut self.stream).poll_shutdown(cx),
+        if self.connection.will_reset() {
+            Poll::Ready(Ok(()))
+        } else {
+            Pin::new(&mut self.stream).poll_shutdown(cx)
         }
     }
 }
@@ -275,7 +279,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_head_must_arrive_in_time() {
-        let (connection, start) = (connection(), Instant::now());
+        let connection = connection();
+        let start = Instant::now();
         connection.note_read(b"GET /");
         assert_eq!(connection.watchdog(HEAD, IDLE).await, Stall::SlowHead);
         assert!((HEAD..HEAD * 2).contains(&start.elapsed()));

@@ -55,7 +55,8 @@ impl Failure {
         }
     }
 
-    /// Blames `side`, unless the error only carries a failure from elsewhere, such as the body being sent.
+    /// Blames `side`, unless the error only carries a failure from elsewhere, such as the body
+    /// being sent.
     pub(crate) fn from_error(
         side: Side,
         code: &'static str,

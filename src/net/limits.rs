@@ -14,7 +14,8 @@ pub(crate) struct NetLimits {
     pub(crate) pool_timeout: Duration,
 }
 
-/// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks no other.
+/// HTTP/2 flow control. The connection's window covers all of its streams', so a held stream blocks
+/// no other.
 pub(super) const STREAM_WINDOW: u32 = 1 << 20;
 
 pub(super) const CONNECTION_WINDOW: u32 = MAX_STREAMS * STREAM_WINDOW;

@@ -44,7 +44,8 @@ impl Listener {
         }
     }
 
-    /// Resolves `host:port`. An empty host is every interface, and a name prefers IPv4, as in Toxiproxy.
+    /// Resolves `host:port`. An empty host is every interface, and a name prefers IPv4, as in
+    /// Toxiproxy.
     pub(crate) async fn resolve(listen: &str) -> io::Result<SocketAddr> {
         if let Some(Ok(port)) = listen.strip_prefix(':').map(str::parse) {
             return Ok((Ipv4Addr::UNSPECIFIED, port).into());
@@ -83,7 +84,8 @@ impl Listener {
         })
     }
 
-    /// Runs `serve` for each connection. With `workers` they accept and serve, and otherwise this runtime does.
+    /// Runs `serve` for each connection. With `workers` they accept and serve, and otherwise this
+    /// runtime does.
     pub(crate) fn accept<F>(
         self,
         workers: Option<Arc<Workers>>,
@@ -153,8 +155,14 @@ where
             None => (Handle::current(), Vec::new()),
             Some(workers) => {
                 let Some((runtime, permits)) = workers.admit() else {
-                    let (listen, most) = (self.listen, workers.max_clients());
-                    warn!(%listen, %peer, most, "connection refused: out of file descriptors (raise `ulimit -n`)");
+                    let listen = self.listen;
+                    let most = workers.max_clients();
+                    warn!(
+                        %listen,
+                        %peer,
+                        most,
+                        "connection refused: out of file descriptors (raise `ulimit -n`)"
+                    );
                     return Ok(());
                 };
                 (runtime.clone(), permits.into())

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 
-/// Traffic holds a smaller body without counting it, so that large ones cannot starve ordinary requests.
-/// Such a body costs no more than the buffers of its connection do.
+/// Traffic holds a smaller body without counting it, so that large ones cannot starve ordinary
+/// requests. Such a body costs no more than the buffers of its connection do.
 const FREE_SIZE: usize = 64 << 10;
 
 /// Every counted byte belongs to a [`Reservation`], which gives the byte back when it is dropped.
@@ -25,8 +25,9 @@ struct Account {
 pub(crate) enum Purpose {
     /// A toxic, a matcher, an upstream or a cassette needs them.
     Traffic,
-    /// They are a copy for later, which traffic can do without. A copy may outlive its connection, so it always counts.
-    /// It is refused once half of the budget is in use, so that copies cannot crowd traffic out.
+    /// They are a copy for later, which traffic can do without. A copy may outlive its connection,
+    /// so it always counts. It is refused once half of the budget is in use, so that copies cannot
+    /// crowd traffic out.
     Copy,
 }
 
@@ -87,7 +88,8 @@ impl MemoryBudget {
         Ok(Bytes::from_owner(Buffer { bytes, reservation }))
     }
 
-    /// Counts an edited body. It is never refused, since it takes the place of an original that is about to be freed.
+    /// Counts an edited body. It is never refused, since it takes the place of an original that is
+    /// about to be freed.
     pub(crate) fn charge(&self, edited: impl Into<Bytes>) -> Bytes {
         let bytes: Bytes = edited.into();
         if bytes.len() <= FREE_SIZE {

@@ -13,8 +13,8 @@ use tokio::time::Instant;
 use super::body::Body;
 use super::workers::Permit;
 
-/// The number of streams that RFC 9113 6.5.2 asks servers to allow. Past it, or past the server's own
-/// limit, another connection opens.
+/// The number of streams that RFC 9113 6.5.2 asks servers to allow. Past it, or past the server's
+/// own limit, another connection opens.
 const STREAMS_PER_CONNECTION: usize = 100;
 
 /// Gives what the server allows just now.
@@ -98,8 +98,8 @@ impl Pool {
     }
 }
 
-/// How long a connection may wait for reuse. It retires well before the time at which the server says
-/// that it will close, since a request that crosses that close cannot safely be sent again.
+/// How long a connection may wait for reuse. It retires well before the time at which the server
+/// says that it will close, since a request that crosses that close cannot safely be sent again.
 pub(super) fn keep_for(headers: &HeaderMap, idle_timeout: Duration) -> Duration {
     let advertised = headers.get("keep-alive").and_then(|value| {
         value

@@ -1,4 +1,5 @@
-//! A request body that can be sent again, for HTTP/2 streams that the server provably did not process.
+//! A request body that can be sent again, for HTTP/2 streams that the server provably did not
+//! process.
 
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
@@ -11,7 +12,8 @@ use parking_lot::Mutex;
 use super::body::{Body, Polled};
 use super::failure::{Failure, Side};
 
-/// A server turns a stream down before it grants more window, so little more than one window is ever sent.
+/// A server turns a stream down before it grants more window, so little more than one window is
+/// ever sent.
 const MAX_KEPT: usize = 8 << 20;
 
 pub(super) struct Replay(Arc<Mutex<Source>>, BodyFailure);

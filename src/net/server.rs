@@ -26,7 +26,8 @@ use super::upload::{InProgress, MALFORMED, upload};
 use super::wake::poll_when_woken;
 use super::workers::{Permit, Spread};
 
-/// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request with no reply.
+/// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request
+/// with no reply.
 pub(crate) async fn serve_http<H, F>(
     socket: Socket,
     tls: Option<TlsAcceptor>,
@@ -52,10 +53,14 @@ pub(crate) async fn serve_http<H, F>(
             }
             // Port probes connect and leave.
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                debug!(%peer, "client left during TLS")
+                debug!(%peer, "client left during TLS");
             }
             Err(error) => {
-                warn!(%peer, %error, "TLS with the client failed: is it using https://, and trusting our CA?")
+                warn!(
+                    %peer,
+                    %error,
+                    "TLS with the client failed: is it using https://, and trusting our CA?"
+                );
             }
         }
     };
@@ -81,7 +86,8 @@ where
 {
     let service_connection = connection.clone();
     let service = hyper::service::service_fn(move |request: Request<Incoming>| {
-        let (connection, version) = (service_connection.clone(), request.version());
+        let connection = service_connection.clone();
+        let version = request.version();
         let (head, body) = request.into_parts();
         let (body, progress) = upload(body, connection.begin_request());
         let reply = handle(Request::from_parts(head, body), &connection);
@@ -102,8 +108,8 @@ where
                 *refusal.status_mut() = status;
                 Ok(refusal)
             })?;
-            // hyper closes the connection if the rest of an upload is not wanted. Unless the client is told, it may
-            // send its next request there (RFC 9110 10.1.1).
+            // hyper closes the connection if the rest of an upload is not wanted. Unless the client
+            // is told, it may send its next request there (RFC 9110 10.1.1).
             if version != Version::HTTP_2
                 && !progress.is_uploaded()
                 && !reply.status().is_informational()
@@ -144,9 +150,10 @@ where
             serving.await
         }
     };
-    let (Err(error), peer) = (result, connection.peer) else {
+    let Err(error) = result else {
         return;
     };
+    let peer = connection.peer;
     match find::<hyper::Error>(&*error) {
         Some(error) if error.is_parse_too_large() => {
             warn!(%peer, "refused a request: its head is over limits.head or limits.headers");
@@ -163,14 +170,16 @@ fn cut(connection: &ConnectionState, version: Version, failure: &Failure) {
     }
 }
 
-/// A reply's body. When it fails, what came before the failure is sent first, which hyper would discard.
+/// A reply's body. When it fails, what came before the failure is sent first, which hyper would
+/// discard.
 struct Outgoing {
     body: Body,
     connection: Arc<ConnectionState>,
     version: Version,
     failing: Option<BoxFuture<'static, Failure>>,
     _progress: Arc<InProgress>,
-    /// HTTP/2 asks for the next frame once the last has left, so until then the stream waits on its client.
+    /// HTTP/2 asks for the next frame once the last has left, so until then the stream waits on its
+    /// client.
     blocked: Option<Permit>,
 }
 
@@ -179,7 +188,8 @@ impl http_body::Body for Outgoing {
     type Error = Failure;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
-        /// HTTP/2 does not say when one stream's frames have left, and a reset drops those that have not.
+        /// HTTP/2 does not say when one stream's frames have left, and a reset drops those that
+        /// have not.
         const HTTP2_FLUSH: Duration = Duration::from_millis(20);
         self.blocked = None;
         if let Some(failing) = &mut self.failing {
@@ -193,7 +203,8 @@ impl http_body::Body for Outgoing {
                 return Poll::Ready(frame);
             }
         };
-        let (connection, version) = (self.connection.clone(), self.version);
+        let connection = self.connection.clone();
+        let version = self.version;
         self.failing = Some(Box::pin(async move {
             match version {
                 Version::HTTP_2 => tokio::time::sleep(HTTP2_FLUSH).await,

@@ -16,9 +16,11 @@ pub(crate) struct Stop {
 }
 
 impl Stop {
-    /// Stops listening, lets requests in progress finish for up to `grace`, then closes what is left.
+    /// Stops listening, lets requests in progress finish for up to `grace`, then closes what is
+    /// left.
     pub(crate) async fn shut_down(&self, grace: Duration) {
-        /// Closing needs only a turn on each worker. This bounds the wait for a worker that is busy.
+        /// Closing needs only a turn on each worker. This bounds the wait for a worker that is
+        /// busy.
         const CLOSING: Duration = Duration::from_secs(2);
         self.tasks.close();
         if !grace.is_zero() {

@@ -1,4 +1,5 @@
-//! The connection to the Redis that replicas share. Nothing waits long for it, and nothing waits while it is down.
+//! The connection to the Redis that replicas share. Nothing waits long for it, and nothing waits
+//! while it is down.
 
 use std::sync::Arc;
 use std::time::Duration;

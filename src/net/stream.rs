@@ -1,4 +1,5 @@
-//! A TCP stream on either side: it gives up on a peer that has stopped reading, and closes without losing bytes.
+//! A TCP stream on either side: it gives up on a peer that has stopped reading, and closes without
+//! losing bytes.
 
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
@@ -13,10 +14,12 @@ use tracing::warn;
 
 use super::workers::Permit;
 
-/// Probes find peers that vanished without a word, and keep address translators from forgetting a quiet stream.
+/// Probes find peers that vanished without a word, and keep address translators from forgetting a
+/// quiet stream.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
-/// A lingering close waits this long in all, and after little was sent, only until the peer has been quiet for a moment.
+/// A lingering close waits this long in all, and after little was sent, only until the peer has
+/// been quiet for a moment.
 const MAX_LINGER: Duration = Duration::from_secs(30);
 const QUIET: Duration = Duration::from_secs(2);
 /// Less than this fits any receive window, so none of it is still waiting to be sent.
@@ -66,13 +69,14 @@ impl Stream {
         let _ = self.tcp.set_zero_linger();
     }
 
-    /// Input that meets a closed socket draws a reset, which discards what is still being sent (RFC 9112 9.6).
-    /// So the socket will outlive this value for a while, and swallow its input.
+    /// Input that meets a closed socket draws a reset, which discards what is still being sent (RFC
+    /// 9112 9.6). So the socket will outlive this value for a while, and swallow its input.
     pub(super) fn linger_on_close(&mut self) {
         self.lingers = true;
     }
 
-    /// The same, but only if so much was written that some may be unsent. Otherwise the peer learns of the close at once.
+    /// The same, but only if so much was written that some may be unsent. Otherwise the peer learns
+    /// of the close at once.
     pub(crate) fn deliver_before_close(&mut self) {
         self.lingers = self.written > LITTLE;
     }
@@ -128,17 +132,16 @@ impl Drop for Stream {
         let Ok(twin) = SockRef::from(&self.tcp).try_clone() else {
             return;
         };
-        let (permits, quiet) = (
-            std::mem::take(&mut self.permits),
-            if self.written > LITTLE {
-                MAX_LINGER
-            } else {
-                QUIET
-            },
-        );
+        let permits = std::mem::take(&mut self.permits);
+        let quiet = if self.written > LITTLE {
+            MAX_LINGER
+        } else {
+            QUIET
+        };
         runtime.spawn(timeout(MAX_LINGER, async move {
-            let (mut tcp, mut discarded, _permits) =
-                (TcpStream::from_std(twin.into())?, vec![0; 8192], permits);
+            let mut tcp = TcpStream::from_std(twin.into())?;
+            let mut discarded = vec![0; 8192];
+            let _permits = permits;
             // The FIN may have gone already.
             let _ = tcp.shutdown().await;
             while timeout(quiet, tcp.read(&mut discarded)).await?? > 0 {}

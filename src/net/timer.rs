@@ -1,7 +1,8 @@
 //! A timer that is not a millisecond late.
 //!
-//! Tokio's rounds up to its next tick, and so does the wait in the kernel, which makes a 50 ms delay nearly 52. So on
-//! Linux it sleeps until just before the time, and a `timerfd` does the rest.
+//! Tokio's rounds up to its next tick, and so does the wait in the kernel, which makes a 50 ms
+//! delay nearly 52. So on Linux it sleeps until just before the time, and a `timerfd` does the
+//! rest.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -35,7 +36,8 @@ impl Timer {
         }
     }
 
-    /// It is never early. The coarse timer runs on, for a paused clock and for when no descriptor can be had.
+    /// It is never early. The coarse timer runs on, for a paused clock and for when no descriptor
+    /// can be had.
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         while Instant::now() < self.due {
             if self.fine.take_if(|fine| fine.poll(cx).is_ready()).is_some() {

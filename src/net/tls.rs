@@ -110,17 +110,28 @@ impl Connector {
             Protocol::Http1 => vec![HTTP1.into()],
             Protocol::Http2 => vec![HTTP2.into()],
         };
-        self.0.with_alpn(offered).connect(name, stream).await.map_err(|error| {
-            let (code, doing): (_, Cow<'_, str>) = match find::<Error>(&error) {
-                Some(Error::InvalidCertificate(_)) => (
-                    "untrusted_certificate",
-                    format!("the certificate of {host} is not trusted (for a private CA, set upstream_tls.ca)").into(),
-                ),
-                Some(Error::InvalidMessage(_)) => ("tls_failed", format!("{failed} (is it an http:// server?)").into()),
-                _ => ("tls_failed", failed.as_str().into()),
-            };
-            Failure::from_error(Side::Upstream, code, &doing, &error)
-        })
+        self.0
+            .with_alpn(offered)
+            .connect(name, stream)
+            .await
+            .map_err(|error| {
+                let (code, doing): (_, Cow<'_, str>) = match find::<Error>(&error) {
+                    Some(Error::InvalidCertificate(_)) => (
+                        "untrusted_certificate",
+                        format!(
+                            "the certificate of {host} is not trusted (for a private CA, set \
+                         upstream_tls.ca)"
+                        )
+                        .into(),
+                    ),
+                    Some(Error::InvalidMessage(_)) => (
+                        "tls_failed",
+                        format!("{failed} (is it an http:// server?)").into(),
+                    ),
+                    _ => ("tls_failed", failed.as_str().into()),
+                };
+                Failure::from_error(Side::Upstream, code, &doing, &error)
+            })
     }
 }
 
@@ -145,8 +156,9 @@ impl ServerCertVerifier for Verifier {
             return Ok(ServerCertVerified::assertion());
         };
         match roots.verify_server_cert(leaf, intermediates, name, ocsp, now) {
-            // `openssl req -x509` marks its certificates as CAs, which WebPKI refuses in a server once it
-            // has checked the dates. If the user named this very certificate, only its name is left to check.
+            // `openssl req -x509` marks its certificates as CAs, which WebPKI refuses in a server
+            // once it has checked the dates. If the user named this very certificate, only its name
+            // is left to check.
             Err(Error::InvalidCertificate(CertificateError::Other(_)))
                 if self.pinned.contains(leaf) =>
             {

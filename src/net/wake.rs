@@ -1,7 +1,7 @@
 //! Lets a busy task wait for something rare at no cost.
 //!
-//! A task polls all that it waits on whenever anything wakes it. For a connection that is several times a request, and
-//! polling a cancellation token or a timer takes locks.
+//! A task polls all that it waits on whenever anything wakes it. For a connection that is several
+//! times a request, and polling a cancellation token or a timer takes locks.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -22,7 +22,8 @@ impl Wake for FlagWaker {
 
 /// Polls `future` only when it has asked for that itself.
 pub(super) async fn poll_when_woken<F: Future>(future: F) -> F::Output {
-    let (mut future, mut waker) = (pin!(future), None::<Arc<FlagWaker>>);
+    let mut future = pin!(future);
+    let mut waker = None::<Arc<FlagWaker>>;
     std::future::poll_fn(|cx| {
         let same_task = waker
             .as_ref()
@@ -49,7 +50,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn it_is_polled_for_its_own_wakes_and_for_no_others() {
-        let (mut polls, mut timer) = (0, pin!(tokio::time::sleep(Duration::from_secs(1))));
+        let mut polls = 0;
+        let mut timer = pin!(tokio::time::sleep(Duration::from_secs(1)));
         let counted = std::future::poll_fn(|cx| {
             polls += 1;
             timer.as_mut().poll(cx)

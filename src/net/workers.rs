@@ -1,8 +1,8 @@
 //! The threads that carry traffic, and the file descriptors that they may use.
 //!
 //! Each worker has its own single-threaded runtime, and a connection stays on one worker with the
-//! upstream connections that it uses. That costs less CPU than a shared runtime and pool. Only the streams of a busy
-//! HTTP/2 connection go to the others.
+//! upstream connections that it uses. That costs less CPU than a shared runtime and pool. Only the
+//! streams of a busy HTTP/2 connection go to the others.
 
 use std::cell::Cell;
 use std::io;
@@ -30,7 +30,8 @@ pub(super) fn current_worker() -> usize {
 
 pub(crate) struct Workers {
     workers: Vec<Worker>,
-    /// A thread that only accepts, so that no new client waits for a busy worker, a reload or a scrape.
+    /// A thread that only accepts, so that no new client waits for a busy worker, a reload or a
+    /// scrape.
     acceptor: Handle,
     clients: Arc<AtomicUsize>,
     sockets: Arc<AtomicUsize>,

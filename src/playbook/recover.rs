@@ -1,4 +1,5 @@
-//! The stage that applies a playbook. It stands where an agent's own retry code would, and sees no more than that could.
+//! The stage that applies a playbook. It stands where an agent's own retry code would, and sees no
+//! more than that could.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -83,11 +84,14 @@ impl Recover {
             was_unsafe: false,
             paused: Duration::ZERO,
         };
-        let (mut fallback, mut may_have_landed): (Option<(usize, &Rule)>, _) = (None, false);
+        let mut fallback: Option<(usize, &Rule)> = None;
+        let mut may_have_landed = false;
         let reply = loop {
             let mut attempt = request.again(raw.clone());
             attempt.is_playbook_retry = !episode.troubles.is_empty();
-            fallback.inspect(|(index, rule)| fall_back(&mut attempt, &request, *index, rule));
+            if let Some((index, rule)) = fallback {
+                fall_back(&mut attempt, &request, index, rule);
+            }
             let tried = try_once(inner.clone(), attempt, timeout).await;
             let Some(trouble) = tried.trouble else {
                 episode.succeeded = true;
@@ -125,10 +129,9 @@ impl Recover {
             episode.paused += pause;
             tokio::time::sleep(pause).await;
         };
-        self.playbook
-            .episodes
-            .iter()
-            .for_each(|episodes| episodes.lock().push(episode.clone()));
+        if let Some(episodes) = &self.playbook.episodes {
+            episodes.lock().push(episode.clone());
+        }
         reply
     }
 
@@ -155,10 +158,9 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
         (&rule.model, original.context.model(), original.held())
     {
         let mut edits = Edits::new(content);
-        Node::parse(content)
-            .ok()
-            .and_then(|root| root.get("model"))
-            .inspect(|name| edits.set_text(*name, model));
+        if let Some(name) = Node::parse(content).ok().and_then(|root| root.get("model")) {
+            edits.set_text(name, model);
+        }
         attempt.set_content(edits.apply());
         // Gemini and Azure name it in the path.
         for (before, after) in [("/models/", ":"), ("/deployments/", "/")] {
@@ -176,11 +178,12 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
             .filter(|name| is_secret_name(name.as_str()) || name.as_str().starts_with("openai-"))
             .cloned()
             .collect();
-        names
-            .iter()
-            .for_each(|name| drop(attempt.head.headers.remove(name)));
+        for name in &names {
+            attempt.head.headers.remove(name);
+        }
         attempt.head.headers.extend(rule.credentials());
-        (query, attempt.detour) = (public_query(&query), Some(index));
+        query = public_query(&query);
+        attempt.detour = Some(index);
     }
     let mut parts = attempt.head.uri.clone().into_parts();
     parts.path_and_query = format!("{target}{}{query}", if query.is_empty() { "" } else { "?" })
@@ -193,15 +196,14 @@ async fn try_once<S>(inner: S, request: Request, timeout: Option<Duration>) -> T
 where
     S: Service<Request, Response = Response, Error = Failure>,
 {
-    let (context, has_body) = (request.context.clone(), request.head.method != Method::HEAD);
+    let context = request.context.clone();
+    let has_body = request.head.method != Method::HEAD;
     let trying = async {
         let mut reply = inner.oneshot(request).await?;
         let status = reply.status();
         let media_type = body::media_type(reply.headers());
-        let (is_json, shape) = (
-            body::is_json(media_type),
-            context.shape().unwrap_or_default(),
-        );
+        let is_json = body::is_json(media_type);
+        let shape = context.shape().unwrap_or_default();
         let is_checkable = has_body
             && status != StatusCode::PARTIAL_CONTENT
             && Framing::of(media_type).is_none()

@@ -138,10 +138,8 @@ impl Rule {
 
     fn check(&self) -> Result<(), Invalid> {
         self.r#match.check(&[]).within("match")?;
-        let (stops, falls_back) = (
-            self.strategy == Strategy::FailFast,
-            self.strategy == Strategy::Fallback,
-        );
+        let stops = self.strategy == Strategy::FailFast;
+        let falls_back = self.strategy == Strategy::Fallback;
         let pauses = [
             ("backoff", self.backoff.is_some()),
             ("delay", self.delay.is_some()),
@@ -204,7 +202,8 @@ impl Rule {
         reply_headers(&self.headers).unwrap_or_default()
     }
 
-    /// The pause after this many failed attempts, or `None` if it would be too long. `luck` is from 0 to 1.
+    /// The pause after this many failed attempts, or `None` if it would be too long. `luck` is from
+    /// 0 to 1.
     pub(super) fn pause(
         &self,
         failures: u32,
@@ -250,7 +249,8 @@ impl TryFrom<Value> for Trouble {
             ("reset", _) => Ok(Self::Reset),
             ("malformed", _) => Ok(Self::Malformed),
             _ => Err(format!(
-                "`{text}` is not a failure: use a status from 400 to 599, `4xx`, `5xx`, `timeout`, `reset` or `malformed`"
+                "`{text}` is not a failure: use a status from 400 to 599, `4xx`, `5xx`, \
+                 `timeout`, `reset` or `malformed`"
             )),
         }
     }
@@ -283,9 +283,13 @@ mod tests {
     #[test]
     fn pauses_grow_as_the_backoff_says() {
         let pauses = |strategy, backoff, told: Option<u64>| {
-            let rule: Rule = crate::settings::read(
-                &json!({"on": 503, "strategy": strategy, "backoff": backoff, "delay": "1s", "max_delay": "5s"}),
-            )
+            let rule: Rule = crate::settings::read(&json!({
+                "on": 503,
+                "strategy": strategy,
+                "backoff": backoff,
+                "delay": "1s",
+                "max_delay": "5s",
+            }))
             .unwrap();
             [(1, 0.0), (2, 0.0), (3, 0.0), (4, 1.0)].map(|(failures, luck)| {
                 rule.pause(failures, told.map(Duration::from_secs), luck)

@@ -1,4 +1,5 @@
-//! The stage that acts on an exhausted SLO: it spares that traffic from toxics, or answers it in the upstream's place.
+//! The stage that acts on an exhausted SLO: it spares that traffic from toxics, or answers it in
+//! the upstream's place.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -68,7 +69,8 @@ async fn refuse(mut request: Request, slo: Arc<Slo>, retry_after: Duration) -> R
 #[derive(Clone)]
 pub(super) struct Guards(pub(super) Vec<Arc<Slo>>);
 
-/// The one request that an open circuit has let through. How it ends decides whether the circuit closes.
+/// The one request that an open circuit has let through. How it ends decides whether the circuit
+/// closes.
 struct Probe(Arc<Slo>);
 
 impl Lease for Probe {

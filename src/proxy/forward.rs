@@ -55,7 +55,8 @@ impl Service<Request> for Forward {
     }
 }
 
-/// In the dialect's envelope, so that an SDK shows the message, but with none of the provider's headers.
+/// In the dialect's envelope, so that an SDK shows the message, but with none of the provider's
+/// headers.
 pub(super) fn own_error(failure: Failure, context: &RequestContext) -> Response {
     let status = match failure.code {
         Failure::TIMEOUT => StatusCode::GATEWAY_TIMEOUT,
@@ -78,8 +79,8 @@ pub(super) fn own_error(failure: Failure, context: &RequestContext) -> Response 
     reply
 }
 
-/// Counts the tokens of a model's reply that a toxic may yet lose or damage, since the provider charges for them all
-/// the same. Other replies are counted as they leave.
+/// Counts the tokens of a model's reply that a toxic may yet lose or damage, since the provider
+/// charges for them all the same. Other replies are counted as they leave.
 fn count_tokens_before_toxics(reply: Response, context: &Arc<RequestContext>) -> Response {
     if !context.toxics.has_pending()
         || !context

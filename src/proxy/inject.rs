@@ -1,4 +1,5 @@
-//! The stage that draws the toxics and applies them: those on the request in order, then those on the reply in order.
+//! The stage that draws the toxics and applies them: those on the request in order, then those on
+//! the reply in order.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -85,7 +86,8 @@ where
         let Some(first) = self.armed.first_candidate(&request) else {
             return Either::Left(self.inner.call(request));
         };
-        let (armed, next) = (self.armed.clone(), Next::new(self.inner.clone()));
+        let armed = self.armed.clone();
+        let next = Next::new(self.inner.clone());
 
         Either::Right(Box::pin(async move {
             inject(&armed.toxics[first..], armed.chaos, request, next).await
@@ -160,17 +162,18 @@ async fn draw(
     fired
 }
 
-/// A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the request.
+/// A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the
+/// request.
 async fn draw_for_refused_upgrade(
     toxics: &[Arc<Installed>],
     chaos: Chaos,
     request: &mut Request,
     on_reply: &mut OnReply,
 ) {
-    for toxic in toxics
-        .iter()
-        .filter(|toxic| matches!(*toxic.action, Action::Wire(_)))
-    {
+    for toxic in toxics {
+        if !matches!(*toxic.action, Action::Wire(_)) {
+            continue;
+        }
         let Drawing::Fired(mut activation, action) = toxic.draw_for(chaos, request).await else {
             continue;
         };
@@ -181,7 +184,8 @@ async fn draw_for_refused_upgrade(
     }
 }
 
-/// Takes the request through its toxics in order, and then to the upstream, unless one of them answers first.
+/// Takes the request through its toxics in order, and then to the upstream, unless one of them
+/// answers first.
 async fn apply_to_request(
     fired: Vec<Fired>,
     mut request: Request,

@@ -1,4 +1,5 @@
-//! Judges a successful reply by its bytes as they pass, since most failures of a model's API come under a 200.
+//! Looks for flaws in a successful reply as its bytes pass, since most failures of a model's API
+//! come under a 200. This is about the reply. The agent's conduct is for the judge.
 
 use http::StatusCode;
 use http::response::Parts;
@@ -32,7 +33,7 @@ pub(super) struct Inspection {
 
 enum Reading {
     /// Nothing is known about such a body, so nothing is held against it.
-    Unjudged,
+    Opaque,
     Whole {
         scanner: JsonScanner,
         labelled_json: bool,
@@ -43,59 +44,63 @@ enum Reading {
     },
 }
 
-impl Inspection {
-    pub(super) fn new(reply: &Parts, context: &RequestContext, capture: Capture) -> Self {
-        let (dialect, limits, media_type) = (
-            context.dialect(),
-            context.limits(),
-            body::media_type(&reply.headers),
-        );
-        let read_shape = |shape: &Shape| (shape.operation, shape.streaming, shape.awaits_answer());
-        let (operation, streaming, is_provider) = context
-            .classification()
-            .shape
-            .as_ref()
-            .map(read_shape)
-            .unwrap_or_default();
+impl Reading {
+    fn of(reply: &Parts, context: &RequestContext, shape: Option<&Shape>) -> Self {
+        let awaits_answer = shape.is_some_and(Shape::awaits_answer);
+        let is_mcp = shape.is_some_and(|shape| shape.operation == Operation::Mcp);
+        // Only an MCP request has an answer to check. A notification does not.
+        if is_mcp && !awaits_answer {
+            return Self::Opaque;
+        }
+        if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT {
+            return Self::Opaque;
+        }
+
+        let media_type = body::media_type(&reply.headers);
         let labelled_json = body::is_json(media_type);
-        let reading = match (
-            Framing::of(media_type),
-            dialect.replies().filter(|_| is_provider),
-        ) {
-            _ if operation == Operation::Mcp && !is_provider => Reading::Unjudged,
-            _ if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT => {
-                Reading::Unjudged
-            }
-            (Some(framing), Some(model)) if framing == model.framing() => Reading::Stream {
+        let model = context.dialect().replies().filter(|_| awaits_answer);
+        match (Framing::of(media_type), model) {
+            (Some(framing), Some(model)) if framing == model.framing() => Self::Stream {
                 model,
-                framer: Framer::new(framing.codec(), limits.event.0),
+                framer: Framer::new(framing.codec(), context.limits().event.0),
             },
-            (None, _) if is_provider || labelled_json => Reading::Whole {
+            (None, _) if awaits_answer || labelled_json => Self::Whole {
                 scanner: JsonScanner::new(REPLY_KEYS),
                 labelled_json,
             },
-            _ => Reading::Unjudged,
-        };
-        // An SDK reads the form that it asked for, whatever it is sent. One line of JSON is both forms.
-        let asked_for_stream = Some(streaming).filter(|_| {
-            is_provider
-                && dialect
-                    .model()
-                    .is_some_and(|model| model.framing() == Framing::Sse)
-        });
-        let flaw = match (&reading, asked_for_stream) {
-            (Reading::Whole { .. }, Some(true)) => {
+            _ => Self::Opaque,
+        }
+    }
+
+    /// An SDK reads the form that it asked for, whatever it is sent, so the other form is a flaw.
+    fn wrong_form(&self, dialect: &dyn Dialect, shape: &Shape) -> Option<&'static str> {
+        // In NDJSON, one line is both forms.
+        if !shape.awaits_answer() || dialect.model()?.framing() != Framing::Sse {
+            return None;
+        }
+        match self {
+            Self::Whole { .. } if shape.streaming => {
                 Some("a stream was asked for, but the reply is none")
             }
-            (Reading::Stream { .. }, Some(false)) => {
+            Self::Stream { .. } if !shape.streaming => {
                 Some("no stream was asked for, but the reply is one")
             }
             _ => None,
-        };
+        }
+    }
+}
+
+impl Inspection {
+    pub(super) fn new(reply: &Parts, context: &RequestContext, capture: Capture) -> Self {
+        let dialect = context.dialect();
+        let classification = context.classification();
+        let shape = classification.shape.as_ref();
+        let reading = Reading::of(reply, context, shape);
+        let flaw = shape.and_then(|shape| reading.wrong_form(dialect, shape));
         let mut inspection = Self {
             dialect,
             decoder: None,
-            max_decoded: limits.body.0,
+            max_decoded: context.limits().body.0,
             reading,
             is_stopped: false,
             capture,
@@ -124,9 +129,10 @@ impl Inspection {
         match decoder.push(bytes, self.max_decoded, |decoded| self.read(decoded)) {
             Ok(()) => self.decoder = Some(decoder),
             Err(why) => {
-                let judged = !matches!(self.reading, Reading::Unjudged) && !self.terminated;
-                self.flaw = self.flaw.or((why == CodecError::BadEncoding && judged)
-                    .then_some("the body cannot be decompressed"));
+                let is_checked = !matches!(self.reading, Reading::Opaque) && !self.terminated;
+                if why == CodecError::BadEncoding && is_checked {
+                    self.flaw.get_or_insert("the body cannot be decompressed");
+                }
                 self.stop();
             }
         }
@@ -139,10 +145,10 @@ impl Inspection {
         }
         if let Reading::Stream { model, .. } = self.reading {
             // Some servers end on the terminal event's line, without the blank line after it.
-            self.judge(model.framing().codec().terminator());
+            self.scan(model.framing().codec().terminator());
         }
         match &self.reading {
-            Reading::Unjudged => None,
+            Reading::Opaque => None,
             Reading::Whole {
                 scanner,
                 labelled_json,
@@ -153,11 +159,12 @@ impl Inspection {
         }
     }
 
-    /// What the provider reported. Failing that, an estimate: an event is about a token, and so are four bytes.
+    /// What the provider reported. Failing that, an estimate: an event is about a token, and so are
+    /// four bytes.
     pub(super) fn tokens(&self, request_bytes: u64) -> Option<Tokens> {
         let per_token = BYTES_PER_TOKEN as u64;
         let (usage, output) = match &self.reading {
-            Reading::Unjudged => return None,
+            Reading::Opaque => return None,
             Reading::Whole { scanner, .. } => {
                 (self.dialect.usage(scanner), self.extent.div_ceil(per_token))
             }
@@ -176,23 +183,22 @@ impl Inspection {
     }
 
     fn is_looking(&self) -> bool {
-        !matches!(self.reading, Reading::Unjudged)
-            || (self.capture.wants_more() && !self.is_stopped)
+        !matches!(self.reading, Reading::Opaque) || (self.capture.wants_more() && !self.is_stopped)
     }
 
     fn stop(&mut self) {
-        self.reading = Reading::Unjudged;
+        self.reading = Reading::Opaque;
         self.is_stopped = true;
     }
 
     fn read(&mut self, bytes: &[u8]) {
         self.capture.push(bytes);
-        self.judge(bytes);
+        self.scan(bytes);
     }
 
-    fn judge(&mut self, bytes: &[u8]) {
+    fn scan(&mut self, bytes: &[u8]) {
         match &mut self.reading {
-            Reading::Unjudged => {}
+            Reading::Opaque => {}
             Reading::Whole { scanner, .. } => {
                 self.extent += bytes.len() as u64;
                 scanner.push(bytes);
@@ -215,25 +221,20 @@ impl Inspection {
                     {
                         self.first_token = Some(Instant::now());
                     }
-                    match model.signal(&data) {
+                    let flaw = match model.signal(&data) {
                         Signal::Terminal => {
                             self.terminated = true;
                             let is_bare = self.extent == 1 && Node::parse(&data).is_err();
-                            self.flaw = self
-                                .flaw
-                                .or(is_bare.then_some("the stream has nothing but its end"));
+                            is_bare.then_some("the stream has nothing but its end")
                         }
-                        Signal::Error => {
-                            self.flaw = self.flaw.or(Some("the stream reported an error"))
-                        }
-                        Signal::Damaged => {
-                            self.flaw = self.flaw.or(Some("an event is not valid JSON"))
-                        }
-                        Signal::Other => {}
-                    }
+                        Signal::Error => Some("the stream reported an error"),
+                        Signal::Damaged => Some("an event is not valid JSON"),
+                        Signal::Other => None,
+                    };
+                    self.flaw = self.flaw.or(flaw);
                 };
                 if framer.push(bytes, each).is_err() {
-                    self.reading = Reading::Unjudged;
+                    self.reading = Reading::Opaque;
                 }
             }
         }

@@ -102,10 +102,8 @@ impl Environment {
                 Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned())
             }
             Address::Http(url) => {
-                let (dialer, tls) = (
-                    self.dialer(url.origin.clone()),
-                    connector.clone().filter(|_| url.is_https()),
-                );
+                let dialer = self.dialer(url.origin.clone());
+                let tls = connector.clone().filter(|_| url.is_https());
                 let client = Client::new(dialer, tls, spec.upstream_protocol);
                 Ok(Upstream::Live(Box::new(Live::new(
                     url,
@@ -183,12 +181,10 @@ impl HttpPlan {
     }
 
     pub(super) fn sweep(&self) {
-        self.route_upstreams
-            .iter()
-            .chain(&self.detours)
-            .flatten()
-            .chain([&self.upstream])
-            .for_each(Upstream::sweep);
+        let others = self.route_upstreams.iter().chain(&self.detours).flatten();
+        for upstream in others.chain([&self.upstream]) {
+            upstream.sweep();
+        }
     }
 }
 
@@ -220,15 +216,19 @@ pub(super) fn check_fit(toxic: &Installed, proxy: &ProxySpec) -> Result<(), Inva
 
 /// A proxy that leads to itself would use up every descriptor on its first request.
 fn refuse_loop(listen: &str, upstream: &Address) -> Result<(), String> {
-    let (Some(origin), Some((host, port))) = (upstream.origin(), listen.rsplit_once(':')) else {
+    let Some(origin) = upstream.origin() else {
+        return Ok(());
+    };
+    let Some((host, port)) = listen.rsplit_once(':') else {
         return Ok(());
     };
     let is_local = |host| matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0" | "");
     let same_host = origin
         .host()
         .is_some_and(|theirs| theirs == host || (is_local(theirs) && is_local(host)));
-    match same_host && port != "0" && origin.port().is_some_and(|theirs| theirs.as_str() == port) {
-        true => Err("is the proxy's own address: change it, or `listen`".to_owned()),
-        false => Ok(()),
+    if same_host && port != "0" && origin.port().is_some_and(|theirs| theirs.as_str() == port) {
+        Err("is the proxy's own address: change it, or `listen`".to_owned())
+    } else {
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps this server's toxics and master switch the same as those of the others on its store.
 //!
-//! The store has only what has changed since the replicas started, as one hash. A field names a key of `chaos`, a toxic,
-//! or the order of a proxy's toxics. The last change to reach the store wins.
+//! The store has only what has changed since the replicas started, as one hash. A field names a key
+//! of `chaos`, a toxic, or the order of a proxy's toxics. The last change to reach the store wins.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,7 +20,8 @@ use crate::settings;
 
 const KEY: &str = "toxiagent:settings";
 const EVERY: Duration = Duration::from_millis(200);
-/// Changes outlive a rolling restart, but do not come back to surprise a fleet that is started another day.
+/// Changes outlive a rolling restart, but do not come back to surprise a fleet that is started
+/// another day.
 const KEPT_SECONDS: u64 = 600;
 
 type Fields = BTreeMap<String, String>;
@@ -125,7 +126,8 @@ impl Replica {
             .chain(current.0.keys())
             .filter(|field| self.own.get(field) != current.get(field))
         {
-            // Proxies are each replica's own, so one that is deleted here keeps its toxics elsewhere.
+            // Proxies are each replica's own, so one that is deleted here keeps its toxics
+            // elsewhere.
             if parse(field)[0]
                 .as_str()
                 .is_some_and(|proxy| server.proxy(proxy).is_err())
@@ -133,7 +135,8 @@ impl Replica {
                 self.shared.remove(field);
                 continue;
             }
-            // A new proxy with no toxics has no order to speak of, and must not undo that of the others.
+            // A new proxy with no toxics has no order to speak of, and must not undo that of the
+            // others.
             if self.own.0.contains_key(field) || current.get(field) != &json!([]) {
                 let change = Change {
                     to: current.get(field).clone(),
@@ -152,13 +155,19 @@ impl Replica {
             if self.unsent.contains_key(&field) || self.shared.get(&field) == Some(&value) {
                 continue;
             }
-            let applied = serde_json::from_str(&value).map_err(|error| error.to_string()).and_then(|change: Change| {
-                if self.has_joined || change.declared == *server.declared.get(&field) {
-                    return apply(server, &parse(&field), change.to);
-                }
-                info!(field, "passed over a change in the store, as the config has been edited since it was made");
-                Ok(())
-            });
+            let applied = serde_json::from_str(&value)
+                .map_err(|error| error.to_string())
+                .and_then(|change: Change| {
+                    if self.has_joined || change.declared == *server.declared.get(&field) {
+                        return apply(server, &parse(&field), change.to);
+                    }
+                    info!(
+                        field,
+                        "passed over a change in the store, as the config has been edited since it \
+                     was made"
+                    );
+                    Ok(())
+                });
             if let Err(error) = applied {
                 if self.refused.insert(field.clone(), value.clone()) != Some(value) {
                     warn!(
@@ -175,17 +184,16 @@ impl Replica {
         has_changed
     }
 
-    /// Toxics act in their order, so it has to be the same everywhere, even for two that were added at once.
+    /// Toxics act in their order, so it has to be the same everywhere, even for two that were added
+    /// at once.
     fn order_toxics(&self, server: &Server) {
         for proxy in server.proxies() {
             let field = json!([proxy.name]).to_string();
             let Some(value) = self.unsent.get(&field).or(self.shared.get(&field)) else {
                 continue;
             };
-            let (change, declared) = (
-                serde_json::from_str::<Change>(value).unwrap_or_default(),
-                server.declared.get(&field),
-            );
+            let change = serde_json::from_str::<Change>(value).unwrap_or_default();
+            let declared = server.declared.get(&field);
             let edited = Some(declared).filter(|declared| **declared != change.declared);
             let order: Vec<_> = edited
                 .into_iter()
@@ -213,7 +221,7 @@ impl Replica {
         match &failure {
             None => info!("connected to the store"),
             Some(error) if failure != self.last_error => {
-                warn!(error, "cannot reach the store: using local state")
+                warn!(error, "cannot reach the store: using local state");
             }
             Some(_) => {}
         }
@@ -230,7 +238,7 @@ fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String>
     let mut chaos = server.chaos();
     match (field.as_str(), field[0].as_str(), field[1].as_str()) {
         (Some("enabled"), ..) => {
-            chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?
+            chaos.enabled = settings::read(&value).map_err(|error| error.to_string())?;
         }
         (Some("level"), ..) => chaos.level = value.try_into()?,
         // An order is applied once all its toxics have been.

@@ -1,5 +1,6 @@
 //! One proxy: its current settings, and what it does with each connection.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
@@ -125,7 +126,7 @@ impl Proxy {
         })
     }
 
-    /// Without its toxics.
+    /// The proxy's settings, without its toxics.
     pub(crate) fn spec(&self) -> ProxySpec {
         self.current.load().settings.spec.clone()
     }
@@ -159,7 +160,8 @@ impl Proxy {
         }
     }
 
-    /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for [`Installed::new`].
+    /// Adds a toxic at the end, or replaces the one that has its name. `ignored` is as for
+    /// [`Installed::new`].
     pub(crate) fn put_toxic(
         &self,
         spec: ToxicSpec,
@@ -200,15 +202,13 @@ impl Proxy {
         let mut settings = self.settings();
         edit(&mut settings);
         let snapshot = Arc::new(Snapshot::new(settings, &self.analysis));
-        let staying: std::collections::HashSet<_> =
-            snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
+        let staying: HashSet<_> = snapshot.settings.toxics.iter().map(Arc::as_ptr).collect();
         let earlier = self.current.swap(snapshot);
         earlier.superseded.cancel();
-        earlier
-            .settings
-            .toxics
-            .iter()
-            .filter(|toxic| !staying.contains(&Arc::as_ptr(toxic)))
-            .for_each(|toxic| toxic.release());
+        for toxic in &earlier.settings.toxics {
+            if !staying.contains(&Arc::as_ptr(toxic)) {
+                toxic.release();
+            }
+        }
     }
 }

@@ -80,10 +80,8 @@ impl Server {
         ignored: Option<&mut Vec<Invalid>>,
     ) -> Result<Prepared, Invalid> {
         spec.name_toxics();
-        let (toxics, plan) = (
-            install_toxics(&spec, ignored)?,
-            self.environment.plan(&spec)?,
-        );
+        let toxics = install_toxics(&spec, ignored)?;
+        let plan = self.environment.plan(&spec)?;
         spec.toxics.clear();
         Ok(Prepared(Settings {
             spec,
@@ -106,9 +104,9 @@ impl Server {
             None if settings.spec.enabled => Some(bind(&settings.spec.listen).await?),
             bound => bound,
         };
-        listener
-            .as_ref()
-            .inspect(|listener| settings.spec.listen = listener.address.to_string());
+        if let Some(listener) = &listener {
+            settings.spec.listen = listener.address.to_string();
+        }
         let proxy = Proxy::new(
             settings,
             self.environment.resources.clone(),
@@ -132,7 +130,8 @@ impl Server {
         current.upstream != spec.upstream || moves(&current.listen, &spec.listen).await
     }
 
-    /// Changes a proxy but not its toxics. Its connections close if it moves, is repointed, or goes off.
+    /// Changes a proxy but not its toxics. Its connections close if it moves, is repointed, or goes
+    /// off.
     pub(crate) async fn update(&mut self, mut spec: ProxySpec) -> Result<(), Refusal> {
         let proxy = self.proxy(&spec.name)?.clone();
         let current = proxy.settings();
@@ -179,9 +178,9 @@ impl Server {
                     .inspect_err(|_| proxy.change(|settings| settings.spec.enabled = false))?,
             );
         }
-        listener
-            .as_ref()
-            .inspect(|listener| spec.listen = listener.address.to_string());
+        if let Some(listener) = &listener {
+            spec.listen = listener.address.to_string();
+        }
         proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
         let listening = listener.map(|listener| self.accept(listener, &proxy));
         self.proxies
@@ -216,7 +215,8 @@ impl Server {
         Ok(())
     }
 
-    /// For toxics that a user removes: a usage limit that is added again starts from nothing, as it does with no store.
+    /// For toxics that a user removes: a usage limit that is added again starts from nothing, as it
+    /// does with no store.
     pub(crate) async fn forget_usage(&self, proxy: &Proxy, is_removed: impl Fn(&str) -> bool) {
         for toxic in proxy
             .settings()
@@ -266,7 +266,8 @@ impl Server {
         self.chaos
     }
 
-    /// Releases all that the toxics hold, if anything changes. `restart` also restarts their draws and counts.
+    /// Releases all that the toxics hold, if anything changes. `restart` also restarts their draws
+    /// and counts.
     pub(crate) fn set_chaos(&mut self, chaos: Chaos, restart: bool) {
         if std::mem::replace(&mut self.chaos, chaos) == chaos && !restart {
             return;
@@ -274,10 +275,9 @@ impl Server {
         for proxy in self.proxies() {
             proxy.change(|settings| {
                 settings.chaos = chaos;
-                settings
-                    .toxics
-                    .iter_mut()
-                    .for_each(|toxic| *toxic = Arc::new(toxic.renewed(restart)));
+                for toxic in &mut settings.toxics {
+                    *toxic = Arc::new(toxic.renewed(restart));
+                }
             });
         }
     }
@@ -299,12 +299,9 @@ impl Server {
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
         self.analysis.tick();
-        self.analysis
-            .telemetry
-            .slos
-            .notices()
-            .into_iter()
-            .for_each(|notice| drop(tokio::spawn(webhook::send(notice))));
+        for notice in self.analysis.telemetry.slos.notices() {
+            tokio::spawn(webhook::send(notice));
+        }
         for proxy in self.proxies() {
             if let Plan::Http(plan) = &proxy.current.load().settings.plan {
                 plan.sweep();
@@ -312,7 +309,8 @@ impl Server {
         }
     }
 
-    /// Stops listening everywhere. The future ends when requests in progress have, or after `limits.drain_timeout`.
+    /// Stops listening everywhere. The future ends when requests in progress have, or after
+    /// `limits.drain_timeout`.
     pub(crate) fn drain(&mut self) -> impl Future<Output = ()> + use<> {
         let stops: Vec<_> = self
             .proxies
@@ -324,7 +322,7 @@ impl Server {
             drop(
                 futures_util::future::join_all(stops.iter().map(|stop| stop.shut_down(grace)))
                     .await,
-            )
+            );
         }
     }
 

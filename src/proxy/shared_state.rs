@@ -14,9 +14,9 @@ pub(crate) struct SharedState(pub(super) BTreeMap<String, Value>);
 impl SharedState {
     pub(crate) fn declared(enabled: bool, level: Level, proxies: &[ProxySpec]) -> Self {
         let mut state = Self::of_chaos(enabled, level);
-        proxies
-            .iter()
-            .for_each(|proxy| state.add_toxics(&proxy.name, proxy.toxics.iter()));
+        for proxy in proxies {
+            state.add_toxics(&proxy.name, proxy.toxics.iter());
+        }
         state
     }
 

@@ -25,14 +25,16 @@ pub(crate) struct ProxySpec {
     /// `host:port`. Port 0 takes a free one.
     #[serde(default)]
     pub(crate) listen: String,
-    /// `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP.
+    /// `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw
+    /// TCP.
     pub(crate) upstream: String,
     #[serde(default = "settings::yes")]
     pub(crate) enabled: bool,
     /// A cassette to append the upstream's replies to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) record: Option<PathBuf>,
-    /// Its cassette is a replay file's: replies are recorded whole though a toxic cuts them, and played to requests that are only alike.
+    /// Its cassette is a replay file's: replies are recorded whole though a toxic cuts them, and
+    /// played to requests that are only alike.
     #[serde(skip)]
     pub(crate) is_for_replay: bool,
     /// A playbook's file, or `default`, by which the proxy retries for its clients.

@@ -55,10 +55,8 @@ impl Axis {
                 .into_iter()
                 .find(|factor| factor * power >= rough * 0.999)
                 .unwrap_or(10.0);
-        let (first, last) = (
-            (low / step).floor() as i64,
-            (high / step - 1e-9).ceil() as i64,
-        );
+        let first = (low / step).floor() as i64;
+        let last = (high / step - 1e-9).ceil() as i64;
         (first..=last.max(first + 1))
             .map(|index| (index as f64 * step * 1e6).round() / 1e6)
             .collect()
@@ -80,10 +78,8 @@ impl Chart {
         ];
         let share =
             |ticks: &[f64], value: f64| (value - ticks[0]) / (ticks[ticks.len() - 1] - ticks[0]);
-        let (x, y) = (
-            |value| left + share(&across, value) * (right - left),
-            |value| bottom - share(&up, value) * (bottom - top),
-        );
+        let x = |value| left + share(&across, value) * (right - left);
+        let y = |value| bottom - share(&up, value) * (bottom - top);
         let mut svg = format!(
             r#"<svg viewBox="0 0 {} {}" role="img" aria-label="{}">"#,
             SIZE.0, SIZE.1, self.title
@@ -135,7 +131,8 @@ impl Chart {
             );
             // A long series is a line alone.
             for point in series.points.iter().filter(|_| series.points.len() <= 20) {
-                let (at, height) = (x(point.x), y(point.y));
+                let at = x(point.x);
+                let height = y(point.y);
                 if let Some([low, high]) = point.interval.map(|ends| ends.map(y)) {
                     let _ = write!(
                         svg,

@@ -6,11 +6,9 @@ use crate::experiment::Step;
 use crate::traffic::Outcome;
 
 pub(super) fn render(page: &Page) -> String {
-    let (title, subtitle, verdict) = (
-        escaped(&page.title),
-        escaped(&page.subtitle),
-        if page.passed { "PASS" } else { "FAIL" },
-    );
+    let title = escaped(&page.title);
+    let subtitle = escaped(&page.subtitle);
+    let verdict = if page.passed { "PASS" } else { "FAIL" };
     let body: String = page
         .summary
         .iter()
@@ -99,7 +97,8 @@ fn timeline(steps: &[Step], cited: &[u64]) -> String {
         } else {
             "failed"
         };
-        let (start, length) = (step.at_ms / end * 98.0, step.duration_ms / end * 98.0);
+        let start = step.at_ms / end * 98.0;
+let length = step.duration_ms / end * 98.0;
         let bar = format!(
             "<div class=\"bar {kind}\" style=\"margin-left:{start:.1}%;width:{length:.1}%\" title=\"{:.0} ms\"></div>",
             step.duration_ms

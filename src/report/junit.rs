@@ -2,7 +2,8 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::content::{describe, explain};
+use super::evidence::explain;
+use super::explore::schedule;
 use super::text::percent;
 use crate::experiment::{Check, Results, Work};
 use crate::judge::{Severity, Verdict};
@@ -69,7 +70,7 @@ fn cases(results: &Results) -> Vec<Case> {
             .iter()
             .map(|failure| {
                 (
-                    describe(&failure.faults),
+                    schedule(&failure.faults),
                     format!("{}\n{}", failure.cause, explain(&failure.judged)),
                     Some(true),
                 )

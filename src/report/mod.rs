@@ -1,10 +1,15 @@
 //! Results for the terminal, and as JSON, CSV, Markdown, JUnit and HTML.
 
 mod chart;
+mod check;
 mod content;
+mod evidence;
+mod explore;
 mod html;
 mod junit;
+mod learn;
 mod page;
+mod run;
 mod sweep;
 mod text;
 
@@ -28,7 +33,13 @@ pub(crate) fn write(results: &Results, folder: &Path, replay_with: &str) -> Resu
     write_text(&folder.join("junit.xml"), &junit::render(results)?)?;
     if let Work::Sweep(own) = &results.work {
         write_text(&folder.join("raw_results.csv"), &sweep::csv(&own.rows)?)?;
-        let metrics = json!({"version": 1, "seed": results.seed, "rates": own.design.rates, "trials": own.design.trials, "cells": own.cells});
+        let metrics = json!({
+            "version": 1,
+            "seed": results.seed,
+            "rates": own.design.rates,
+            "trials": own.design.trials,
+            "cells": own.cells,
+        });
         write_json(&folder.join("aggregated_metrics.json"), metrics)?;
     }
     // It comes last, so that a folder that has it has the rest.

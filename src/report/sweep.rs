@@ -97,7 +97,12 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
             percent(cell.success_rate)
         ))
     }));
-    page.summary.extend(sweep.shard.map(|(index, count)| Block::Text(format!("This is shard {index} of {count}. `toxiagent report` merges the shards' folders, and applies any --min-success."))));
+    page.summary.extend(sweep.shard.map(|(index, count)| {
+        Block::Text(format!(
+            "This is shard {index} of {count}. `toxiagent report` merges the shards' folders, \
+         and applies any --min-success."
+        ))
+    }));
     let failed: Vec<_> = sweep
         .rows
         .iter()
@@ -161,11 +166,11 @@ fn charts(sweep: &Sweep) -> Vec<Chart> {
     cells.sort_by(|a, b| a.rate.total_cmp(&b.rate));
     let chart = |title, x, y, point: &dyn Fn(&Cell) -> Option<Point>| {
         let mut arms = IndexMap::<_, Vec<_>>::new();
-        cells.iter().for_each(|cell| {
+        for cell in &cells {
             arms.entry(cell.arm.clone())
                 .or_default()
-                .extend(point(cell))
-        });
+                .extend(point(cell));
+        }
         let series = arms
             .into_iter()
             .enumerate()
@@ -183,18 +188,16 @@ fn charts(sweep: &Sweep) -> Vec<Chart> {
             marks: Vec::new(),
         }
     };
-    let (rate, share) = (
-        || Axis {
-            label: "fault rate",
-            unit: "%",
-            reaches: 0.0,
-        },
-        |label| Axis {
-            label,
-            unit: "%",
-            reaches: 100.0,
-        },
-    );
+    let rate = || Axis {
+        label: "fault rate",
+        unit: "%",
+        reaches: 0.0,
+    };
+    let share = |label| Axis {
+        label,
+        unit: "%",
+        reaches: 100.0,
+    };
     let at_rate = |cell: &Cell, y, interval: Option<[f64; 2]>| {
         Some(Point {
             x: cell.rate * 100.0,

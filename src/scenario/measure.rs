@@ -10,7 +10,8 @@ use crate::settings::{self, Invalid};
 use crate::traffic::{CallEnding, EndedCall, Exchange, Sample};
 use crate::units::{Rate, Span, format_duration};
 
-/// Past this many durations, every second one is dropped, and from then on only every second one is kept.
+/// Past this many durations, every second one is dropped, and from then on only every second one is
+/// kept.
 const MAX_DURATIONS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, PartialEq)]
@@ -68,9 +69,8 @@ pub(crate) struct Recovery {
 
 impl Recovery {
     pub(crate) fn joined(self, other: Self) -> Self {
-        let (recovered, total) = (self.recovered + other.recovered, |part: Self| {
-            part.mttr_ms.unwrap_or(0.0) * part.recovered as f64
-        });
+        let recovered = self.recovered + other.recovered;
+        let total = |part: Self| part.mttr_ms.unwrap_or(0.0) * part.recovered as f64;
         Self {
             failed: self.failed + other.failed,
             recovered,
@@ -84,10 +84,8 @@ impl Recovery {
 impl Tally {
     pub(crate) fn count_exchange(&mut self, exchange: &Exchange) {
         let counts = &mut self.counts;
-        (counts.attempts, counts.injected) = (
-            counts.attempts + 1,
-            counts.injected + u64::from(!exchange.toxics.is_empty()),
-        );
+        counts.attempts += 1;
+        counts.injected += u64::from(!exchange.toxics.is_empty());
         counts.tokens = exchange
             .tokens
             .map_or(0, |tokens| tokens.input.saturating_add(tokens.output))
@@ -115,10 +113,8 @@ impl Tally {
             self.counts.recovery = self.counts.recovery.joined(own);
         }
         if self.latencies.len() == MAX_DURATIONS {
-            (self.latencies, self.thinning) = (
-                self.latencies.iter().copied().step_by(2).collect(),
-                self.thinning + 1,
-            );
+            self.latencies = self.latencies.iter().copied().step_by(2).collect();
+            self.thinning += 1;
         }
         let is_kept =
             call.sample.succeeded.is_some() && self.counts.calls.trailing_zeros() >= self.thinning;
@@ -219,7 +215,10 @@ impl Bound {
             .iter()
             .find_map(|(sign, holds)| Some((*holds, text.trim().strip_prefix(sign)?.trim())))
             .ok_or_else(|| {
-                Invalid::new(format!("`{text}` is not a comparison: write it in quotes, like \">= 0.9\" or \"<= 10s\""))
+                Invalid::new(format!(
+                    "`{text}` is not a comparison: write it in quotes, like \">= 0.9\" or \
+                     \"<= 10s\""
+                ))
             })?;
         let limit = match measure {
             Measure::AttemptSuccess | Measure::CallSuccess | Measure::TaskSuccess => {

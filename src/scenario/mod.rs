@@ -1,6 +1,7 @@
 //! Scenarios: steps running proxies through phases of toxics, and measures each phase.
 
 mod measure;
+mod report;
 mod run;
 mod spec;
 
@@ -15,7 +16,8 @@ use crate::proxy::{Refusal, Server};
 use crate::settings::Invalid;
 
 pub(crate) use measure::{Measures, Recovery, Tally};
-pub(crate) use run::{Report, Run, State};
+pub(crate) use report::{Report, State};
+pub(crate) use run::Run;
 pub(crate) use spec::Scenario;
 
 /// The scenarios of a server, each with its latest run.
@@ -91,9 +93,9 @@ impl Scenarios {
             .filter(|name| !shelf.all().contains_key(name.as_str()))
             .cloned()
             .collect();
-        gone.iter()
-            .filter_map(|name| shelf.runs.shift_remove(name))
-            .for_each(|run| run.dismiss());
+        for run in gone.iter().filter_map(|name| shelf.runs.shift_remove(name)) {
+            run.dismiss();
+        }
     }
 
     /// Gives its name.
@@ -136,10 +138,9 @@ impl Scenarios {
         {
             return Err(Refusal::Exists("a run of this scenario"));
         }
-        shelf
-            .runs
-            .shift_remove(name)
-            .inspect(|earlier| earlier.dismiss());
+        if let Some(earlier) = shelf.runs.shift_remove(name) {
+            earlier.dismiss();
+        }
         shelf
             .runs
             .insert(name.to_owned(), Run::start(scenario, server)?);
@@ -147,15 +148,21 @@ impl Scenarios {
     }
 
     pub(crate) fn stop(&self, name: &str) {
-        self.0.lock().runs.get(name).inspect(|run| run.stop());
+        if let Some(run) = self.0.lock().runs.get(name) {
+            run.stop();
+        }
     }
 
     pub(crate) fn stop_all(&self) {
-        self.0.lock().runs.values().for_each(|run| run.stop());
+        for run in self.0.lock().runs.values() {
+            run.stop();
+        }
     }
 
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
-        self.0.lock().runs.values().for_each(|run| run.upkeep());
+        for run in self.0.lock().runs.values() {
+            run.upkeep();
+        }
     }
 }

@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::measure::{Bound, Measure, Measures, Tally};
-use super::spec::{Phase, Scenario, Severity, bounds};
+use super::measure::{Bound, Measures, Tally};
+use super::report::{PhaseReport, Reading, Report, State, expectation};
+use super::spec::{Phase, Scenario, bounds};
 use crate::proxy::{Proxy, Refusal, Server};
 use crate::settings::Invalid;
 use crate::telemetry::{Telemetry, TrafficListener};
@@ -20,7 +18,8 @@ use crate::traffic::{EndedCall, Exchange, Sample, Traits};
 
 /// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
 const MIN_EVENTS_TO_ABORT: u64 = 5;
-/// Past this many, every second reading of the budgets is dropped, and they are taken half as often.
+/// Past this many, every second reading of the budgets is dropped, and they are taken half as
+/// often.
 const MAX_READINGS: usize = 600;
 /// A call is given up only some time after its last attempt, so a run that has ended listens on.
 const LISTENS_ON: Duration = Duration::from_secs(60);
@@ -48,54 +47,6 @@ struct Progress {
     crash: CancellationToken,
     readings: Vec<Reading>,
     reading_gap: Duration,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "ScenarioState")]
-pub(crate) enum State {
-    Running,
-    Finished,
-    Aborted,
-    Stopped,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-#[schemars(rename = "ScenarioReport")]
-pub(crate) struct Report {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) severity: Option<Severity>,
-    pub(crate) state: State,
-    pub(crate) aborted_by: Option<String>,
-    pub(crate) phases: Vec<PhaseReport>,
-    pub(crate) expectations: Vec<Expectation>,
-    pub(crate) budgets: Vec<Reading>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-pub(crate) struct PhaseReport {
-    pub(crate) name: String,
-    pub(crate) start_ms: u64,
-    pub(crate) duration_ms: u64,
-    #[serde(flatten)]
-    pub(crate) measures: Measures,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-pub(crate) struct Expectation {
-    pub(crate) expect: String,
-    pub(crate) holds: bool,
-    /// Its value in each phase that breaks it, or else in every phase.
-    pub(crate) seen: String,
-}
-
-/// What was left of each SLO's budget.
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-pub(crate) struct Reading {
-    pub(crate) at_ms: u64,
-    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
-    pub(crate) remaining: IndexMap<String, f64>,
 }
 
 impl Run {
@@ -127,10 +78,9 @@ impl Run {
                 ..Phase::default()
             });
         }
-        scenario
-            .slos
-            .iter()
-            .for_each(|slo| drop(telemetry.slos.put(slo.clone())));
+        for slo in &scenario.slos {
+            telemetry.slos.put(slo.clone());
+        }
         let mut progress = Progress {
             state: State::Running,
             aborted_by: None,
@@ -184,9 +134,10 @@ impl Run {
         {
             self.telemetry.stop_listening(self);
         }
-        let (Some(phase), Some((started, tally))) =
-            (self.current(progress), progress.phases.last())
-        else {
+        let Some(phase) = self.current(progress) else {
+            return;
+        };
+        let Some((started, tally)) = progress.phases.last() else {
             return;
         };
         let is_over = phase
@@ -235,10 +186,8 @@ impl Run {
 
     pub(crate) fn report(&self) -> Report {
         let progress = self.progress.lock();
-        let (first, end) = (
-            progress.phases[0].0,
-            progress.finished.unwrap_or_else(Instant::now),
-        );
+        let first = progress.phases[0].0;
+        let end = progress.finished.unwrap_or_else(Instant::now);
         let ends = progress
             .phases
             .iter()
@@ -298,7 +247,8 @@ impl Run {
             true,
         );
         progress.phases.push((Instant::now(), Tally::default()));
-        (progress.arrived, progress.ended) = (0, 0);
+        progress.arrived = 0;
+        progress.ended = 0;
         self.read_budgets(progress, true);
     }
 
@@ -306,12 +256,12 @@ impl Run {
         if progress.state == State::Running {
             self.read_budgets(progress, true);
             progress.remove_toxics(|_| true);
-            self.scenario
-                .slos
-                .iter()
-                .for_each(|slo| self.telemetry.slos.remove(&slo.name));
-            (progress.state, progress.finished, progress.proxies) =
-                (state, Some(Instant::now()), Vec::new());
+            for slo in &self.scenario.slos {
+                self.telemetry.slos.remove(&slo.name);
+            }
+            progress.state = state;
+            progress.finished = Some(Instant::now());
+            progress.proxies = Vec::new();
         }
     }
 
@@ -349,73 +299,51 @@ impl Run {
     }
 }
 
-/// No recovery time breaks no bound on it. Any other measure that was never taken has proved nothing.
-fn expectation(bound: &Bound, phases: &[PhaseReport]) -> Expectation {
-    let values: Vec<_> = phases
-        .iter()
-        .filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?.0)))
-        .collect();
-    let is_broken = values.iter().any(|(_, value)| !bound.holds_for(*value));
-    let shown = values
-        .iter()
-        .filter(|(_, value)| bound.holds_for(*value) != is_broken);
-    let seen: Vec<_> = shown
-        .map(|(phase, value)| format!("{} in {phase}", bound.measure.show(*value)))
-        .collect();
-    let holds = !is_broken && (!values.is_empty() || bound.measure == Measure::Mttr);
-    Expectation {
-        expect: bound.text.clone(),
-        holds,
-        seen: if seen.is_empty() {
-            "not measured".to_owned()
-        } else {
-            seen.join(", ")
-        },
-    }
-}
-
 fn suits(toxic: &ToxicSpec, proxy: &Proxy) -> bool {
     let works_on_tcp =
         || Installed::new(toxic.clone(), None).is_ok_and(|toxic| toxic.check_for_tcp().is_ok());
     toxic.reaches_proxy(&proxy.name) && (!proxy.spec().is_tcp() || works_on_tcp())
 }
 
+/// Both parts are cut short, so that the whole is still a legal name for a toxic.
+fn prefixed_name(prefix: &str, toxic: &ToxicSpec) -> String {
+    const MAX_PART: usize = 120;
+    let own = if toxic.name.is_empty() {
+        &toxic.r#type
+    } else {
+        &toxic.name
+    };
+    let prefix = &prefix[..prefix.floor_char_boundary(MAX_PART)];
+    let own = &own[..own.floor_char_boundary(MAX_PART)];
+    format!("{prefix}.{own}")
+}
+
 impl Progress {
     fn add_toxics(&mut self, prefix: &str, toxics: &[ToxicSpec], is_of_phase: bool) {
-        for (proxy, toxic) in self.proxies.iter().flat_map(|proxy| {
-            toxics
-                .iter()
-                .filter(|toxic| suits(toxic, proxy))
-                .map(move |toxic| (proxy, toxic))
-        }) {
-            let own = if toxic.name.is_empty() {
-                &toxic.r#type
-            } else {
-                &toxic.name
-            };
-            let name = format!(
-                "{}.{}",
-                &prefix[..prefix.floor_char_boundary(120)],
-                &own[..own.floor_char_boundary(120)]
-            );
-            let name = free_name(name, |name| proxy.toxic(name).is_some());
-            let added = proxy.put_toxic(
-                ToxicSpec {
+        for proxy in &self.proxies {
+            for toxic in toxics.iter().filter(|toxic| suits(toxic, proxy)) {
+                let name = free_name(prefixed_name(prefix, toxic), |name| {
+                    proxy.toxic(name).is_some()
+                });
+                let spec = ToxicSpec {
                     name: name.clone(),
                     is_local: true,
                     ..toxic.clone()
-                },
-                None,
-            );
-            self.added
-                .extend(added.map(|_| (proxy.clone(), name, is_of_phase)));
+                };
+                if proxy.put_toxic(spec, None).is_ok() {
+                    self.added.push((proxy.clone(), name, is_of_phase));
+                }
+            }
         }
     }
 
     fn remove_toxics(&mut self, goes: impl Fn(bool) -> bool) {
-        self.added
-            .extract_if(.., |(.., is_of_phase)| goes(*is_of_phase))
-            .for_each(|(proxy, name, _)| proxy.remove_toxic(&name));
+        let gone = self
+            .added
+            .extract_if(.., |(.., is_of_phase)| goes(*is_of_phase));
+        for (proxy, name, _) in gone {
+            proxy.remove_toxic(&name);
+        }
     }
 
     /// That of the phase in which something began. What began after the end belongs to none.
@@ -429,10 +357,12 @@ impl Progress {
 }
 
 impl TrafficListener for Run {
-    /// The step is taken here, and not on a timer, so that a phase has exactly its number of requests.
+    /// The step is taken here, and not on a timer, so that a phase has exactly its number of
+    /// requests.
     fn arrival(&self) -> Option<CancellationToken> {
         let progress = &mut *self.progress.lock();
-        let (phase, started) = (self.current(progress)?, progress.phases.last()?.0);
+        let phase = self.current(progress)?;
+        let started = progress.phases.last()?.0;
         if phase.requests == Some(progress.arrived)
             || phase
                 .duration
@@ -451,18 +381,15 @@ impl TrafficListener for Run {
             .last()
             .is_some_and(|(started, _)| *started <= exchange.started);
         progress.ended += u64::from(is_current && !exchange.by_playbook);
-        progress
-            .tally_at(exchange.started)
-            .into_iter()
-            .for_each(|tally| tally.count_exchange(exchange));
+        if let Some(tally) = progress.tally_at(exchange.started) {
+            tally.count_exchange(exchange);
+        }
     }
 
     fn call(&self, call: &EndedCall) {
-        self.progress
-            .lock()
-            .tally_at(call.started)
-            .into_iter()
-            .for_each(|tally| tally.count_call(call));
+        if let Some(tally) = self.progress.lock().tally_at(call.started) {
+            tally.count_call(call);
+        }
     }
 
     fn task(&self, task: &Sample) {
@@ -472,9 +399,8 @@ impl TrafficListener for Run {
             .checked_sub(task.duration)
             .unwrap_or(task.at)
             .max(progress.phases[0].0);
-        progress
-            .tally_at(began)
-            .into_iter()
-            .for_each(|tally| tally.count_task(task));
+        if let Some(tally) = progress.tally_at(began) {
+            tally.count_task(task);
+        }
     }
 }

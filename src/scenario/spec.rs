@@ -21,7 +21,8 @@ pub(crate) struct Scenario {
     pub(crate) description: String,
     /// A label, for lists and reports.
     pub(crate) severity: Option<Severity>,
-    /// For its whole length. With no phases, that is one run of the command, or until it is stopped.
+    /// For its whole length. With no phases, that is one run of the command, or until it is
+    /// stopped.
     pub(crate) toxics: Vec<ToxicSpec>,
     pub(crate) phases: Vec<Phase>,
     pub(crate) slos: Vec<SloSpec>,
@@ -50,7 +51,8 @@ pub(crate) struct Phase {
     pub(super) duration: Option<Span>,
     pub(super) requests: Option<u64>,
     pub(super) toxics: Vec<ToxicSpec>,
-    /// Kill the agent once the upstream has answered this request of the phase, from 1, and start it again.
+    /// Kill the agent once the upstream has answered this request of the phase, from 1, and start
+    /// it again.
     pub(super) crash: Option<u64>,
 }
 
@@ -68,7 +70,8 @@ pub(super) fn built_in() -> &'static [Scenario] {
 impl Scenario {
     /// `given` is a name, or a file.
     pub(crate) fn find(given: &str, declared: &[Self]) -> Result<Self, String> {
-        let (known, path) = (declared.iter().chain(built_in()), Path::new(given));
+        let known = declared.iter().chain(built_in());
+        let path = Path::new(given);
         if let Some(scenario) = known.clone().find(|scenario| {
             scenario.name.eq_ignore_ascii_case(&given.replace('-', "_")) || scenario.name == given
         }) {

@@ -1,7 +1,8 @@
 //! Reads a YAML or JSON file into a value, and remembers the line of every key.
 //!
 //! This uses serde-saphyr where serde_yaml would be usual. serde_yaml cannot say which line a list
-//! item is on, lets a repeated key win in silence, ignores merge keys, and sets no limit on aliases.
+//! item is on, lets a repeated key win in silence, ignores merge keys, and sets no limit on
+//! aliases.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -46,15 +47,19 @@ impl FileError {
     }
 }
 
-/// Refuses a file of another kind, or of a newer format, before its keys are complained of one by one.
+/// Refuses a file of another kind, or of a newer format, before its keys are complained of one by
+/// one.
 pub(crate) fn check_version(value: &Value, kind: &str, known: u64) -> Result<(), Invalid> {
     match whole_number(&value["version"]) {
         Some(version) if (1..=known).contains(&version) => Ok(()),
         Some(version @ 1..) => Err(Invalid::new(format!(
-            "this {kind} is of version {version}, and this toxiagent reads up to {known}: upgrade it"
+            "this {kind} is of version {version}, and this toxiagent reads up to {known}: \
+             upgrade it"
         ))
         .at("version")),
-        _ => Err(Invalid::new(format!("this is not a {kind}: it needs `\"version\": {known}`"))),
+        _ => Err(Invalid::new(format!(
+            "this is not a {kind}: it needs `\"version\": {known}`"
+        ))),
     }
 }
 
@@ -102,8 +107,14 @@ impl Document {
             // The parser blames a tab on the line before it.
             let first = line.unwrap_or(1).saturating_sub(1) as usize;
             let tabbed = text.lines().zip(1..).skip(first);
-            match tabbed.take(2).find(|(content, _)| content.trim_start_matches(' ').starts_with('\t')) {
-                Some((_, line)) => refuse(Some(line), "this line is indented with a tab: use spaces".to_owned()),
+            match tabbed
+                .take(2)
+                .find(|(content, _)| content.trim_start_matches(' ').starts_with('\t'))
+            {
+                Some((_, line)) => refuse(
+                    Some(line),
+                    "this line is indented with a tab: use spaces".to_owned(),
+                ),
                 None if text
                     .lines()
                     .skip(first.saturating_sub(1))
@@ -112,7 +123,9 @@ impl Document {
                 {
                     refuse(
                         line,
-                        "there is a no-break space here, as in text copied from a web page: use a plain one".to_owned(),
+                        "there is a no-break space here, as in text copied from a web page: use \
+                         a plain one"
+                            .to_owned(),
                     )
                 }
                 None => refuse(line, with_hint(&message)),

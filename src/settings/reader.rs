@@ -1,7 +1,8 @@
 //! A serde reader over a JSON value.
 //!
 //! Unlike serde_json's own, it ignores the case of keys and of named choices, takes `null` as "not
-//! set", reads a number as text and text as a number where that is wanted, and says where an error is.
+//! set", reads a number as text and text as a number where that is wanted, and says where an error
+//! is.
 
 use std::cell::RefCell;
 
@@ -18,7 +19,8 @@ pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T, Invalid> {
     T::deserialize(Reader::new(value))
 }
 
-/// Like [`read`], but unknown keys of the outermost map go into `ignored`, as Toxiproxy lets them pass.
+/// Like [`read`], but unknown keys of the outermost map go into `ignored`, as Toxiproxy lets them
+/// pass.
 pub(crate) fn read_tolerantly<T: DeserializeOwned>(
     value: &Value,
     ignored: &mut Vec<Invalid>,

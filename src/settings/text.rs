@@ -14,7 +14,8 @@ pub(crate) fn typed(text: &str) -> Value {
     }
 }
 
-/// Sets a dotted key such as `match.header.x-team`. Past `depth` parts, dots belong to the last name.
+/// Sets a dotted key such as `match.header.x-team`. Past `depth` parts, dots belong to the last
+/// name.
 pub(crate) fn set_dotted(
     root: &mut Map<String, Value>,
     key: &str,
@@ -43,13 +44,14 @@ pub(crate) fn set_dotted(
 
 /// Quotes text for a POSIX shell, if it needs it.
 pub(crate) fn shell_word(text: &str) -> String {
-    match !text.is_empty()
+    if !text.is_empty()
         && text
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c))
     {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
 

@@ -17,7 +17,8 @@ use crate::dialect::Prices;
 use crate::net::Store;
 use crate::traffic::{Attempt, Bodies, Cause, EndedCall, Exchange, Limits, Sample, Traits};
 
-/// Its parts have short locks of their own. The judge holds none of them, so a slow finding delays no count.
+/// Its parts have short locks of their own. The judge holds none of them, so a slow finding delays
+/// no count.
 pub(crate) struct Telemetry {
     pub(crate) journal: Journal,
     pub(crate) meters: Meters,
@@ -87,7 +88,8 @@ impl Telemetry {
         crash
     }
 
-    /// Counts an exchange in the metrics and the SLOs, and logs it. This needs nothing from the judge.
+    /// Counts an exchange in the metrics and the SLOs, and logs it. This needs nothing from the
+    /// judge.
     pub(crate) fn count_exchange(&self, exchange: &Exchange, attempt: &Attempt) {
         self.meters.count(exchange);
         if attempt.bodies.are_shed {
@@ -127,7 +129,8 @@ impl Telemetry {
         }
     }
 
-    /// For an exchange that found the event queue full. It is counted in full, but has no id and no place in the journal.
+    /// For an exchange that found the event queue full. It is counted in full, but has no id and no
+    /// place in the journal.
     pub(crate) fn count_unjudged(&self, exchange: Exchange, attempt: &Attempt) {
         self.count_exchange(&exchange, attempt);
         self.meters.shed_exchanges.increment(1);

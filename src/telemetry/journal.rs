@@ -88,7 +88,8 @@ impl Journal {
                     path.display()
                 ))
             })?;
-            let ((sender, receiver), unwritten) = (sync_channel(FILE_BACKLOG), unwritten.clone());
+            let (sender, receiver) = sync_channel(FILE_BACKLOG);
+            let unwritten = unwritten.clone();
             let writer = std::thread::Builder::new()
                 .name("journal".to_owned())
                 .spawn(move || write(file, &receiver, &unwritten))?;
@@ -112,7 +113,8 @@ impl Journal {
     /// Exchanges must come in the order of their ids.
     pub(super) fn append(&self, exchange: Exchange) -> Arc<Exchange> {
         let mut state = self.state.lock();
-        // The oldest record's memory is used again, which spares the allocator a round trip for each request.
+        // The oldest record's memory is used again, which spares the allocator a round trip for
+        // each request.
         let exchange = if state.recent.len() >= self.size
             && let Some(mut oldest) = state.recent.pop_front()
             && let Some(place) = Arc::get_mut(&mut oldest)
@@ -155,7 +157,8 @@ impl Journal {
             .retain(|exchange| proxy.is_some_and(|proxy| *exchange.proxy != *proxy));
     }
 
-    /// What the query asks for of the past, if anything, and a feed that goes on from exactly there.
+    /// What the query asks for of the past, if anything, and a feed that goes on from exactly
+    /// there.
     pub(crate) fn follow(
         &self,
         query: &JournalQuery,
@@ -188,7 +191,8 @@ impl Journal {
 }
 
 impl JournalQuery {
-    /// Oldest first. `limit` keeps the newest, or with `since`, the first after it, so that a reader can page on.
+    /// Oldest first. `limit` keeps the newest, or with `since`, the first after it, so that a
+    /// reader can page on.
     fn select(&self, exchanges: &VecDeque<Arc<Exchange>>) -> Vec<Arc<Exchange>> {
         let wanted = |exchange: &&Arc<Exchange>| {
             self.proxy

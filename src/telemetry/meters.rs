@@ -1,4 +1,5 @@
-//! Running counts by proxy, route, toxic and agent. Each table is capped, and past its cap counts under `_overflow`.
+//! Running counts by proxy, route, toxic and agent. Each table is capped, and past its cap counts
+//! under `_overflow`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -153,10 +154,8 @@ impl Meters {
         let (route, meters) = own.routes.entry(&exchange.route, self.max_values);
         meters.tally.count(exchange);
 
-        let (labels, ending) = (
-            [("proxy", proxy), ("route", route)],
-            (exchange.outcome, exchange.cause),
-        );
+        let labels = [("proxy", proxy), ("route", route)];
+        let ending = (exchange.outcome, exchange.cause);
         let known = meters
             .requests
             .iter()
@@ -209,9 +208,9 @@ impl Meters {
                 .get_or_insert_with(|| ["input", "output"].map(counter));
             input.increment(tokens.input);
             output.increment(tokens.output);
-            exchange
-                .cost
-                .inspect(|cost| *meters.dollars.get_or_insert(0.0) += cost);
+            if let Some(cost) = exchange.cost {
+                *meters.dollars.get_or_insert(0.0) += cost;
+            }
         }
         self.count_toxics_in(proxy, own, &exchange.toxics, &exchange.skipped);
     }
@@ -254,7 +253,9 @@ impl Meters {
     /// Injection rates since the start. A toxic's is over all of its proxy's requests.
     pub(crate) fn injection_rates(&self) -> Value {
         let tables = self.tables.lock();
-        let (mut total, mut by_route, mut by_toxic) = (Tally::default(), Vec::new(), Vec::new());
+        let mut total = Tally::default();
+        let mut by_route = Vec::new();
+        let mut by_toxic = Vec::new();
         for (proxy, own) in tables.proxies.sorted() {
             let before = total.requests;
             for (route, meters) in own.routes.sorted() {
@@ -270,8 +271,17 @@ impl Meters {
             }
             for (toxic, types) in own.toxics.sorted() {
                 by_toxic.extend(types.iter().map(|(r#type, tally)| {
-                    let names = json!({"proxy": proxy, "toxic": toxic, "type": r#type, "skipped": tally.skipped});
-                    Tally { requests: total.requests - before, injected: tally.injected }.describe(names)
+                    let names = json!({
+                        "proxy": proxy,
+                        "toxic": toxic,
+                        "type": r#type,
+                        "skipped": tally.skipped,
+                    });
+                    Tally {
+                        requests: total.requests - before,
+                        injected: tally.injected,
+                    }
+                    .describe(names)
                 }));
             }
         }
@@ -279,7 +289,11 @@ impl Meters {
         let by_agent = agents.map(|(agent, tally)| {
             tally.describe(json!({"agent": Some(agent).filter(|agent| !agent.is_empty())}))
         });
-        total.describe(json!({"by_agent": by_agent.collect::<Value>(), "by_route": by_route, "by_toxic": by_toxic}))
+        total.describe(json!({
+            "by_agent": by_agent.collect::<Value>(),
+            "by_route": by_route,
+            "by_toxic": by_toxic,
+        }))
     }
 
     pub(crate) fn fold_samples(&self) {
@@ -313,10 +327,8 @@ impl Meters {
     ) {
         for Applied { name, r#type, .. } in applied {
             let (toxic, types) = own.toxics.entry(name, self.max_values);
-            let (tally, labels) = (
-                types.entry(r#type).or_default(),
-                [("proxy", proxy), ("toxic", toxic), ("type", r#type)],
-            );
+            let tally = types.entry(r#type).or_default();
+            let labels = [("proxy", proxy), ("toxic", toxic), ("type", r#type)];
             tally.injected += 1;
             tally
                 .injections

@@ -192,7 +192,8 @@ fn escaped(value: &str) -> String {
     value.replace('\\', "\\\\")
 }
 
-/// A recorder cannot forget a series, so these go into a new one each time, and a deleted SLO's are gone.
+/// A recorder cannot forget a series, so these go into a new one each time, and a deleted SLO's are
+/// gone.
 pub(super) fn render_current(
     slos: &[SloView],
     unwritten: u64,
@@ -201,7 +202,9 @@ pub(super) fn render_current(
 ) -> String {
     let registry = Registry::new();
     registry.counter(UNWRITTEN, &[]).absolute(unwritten);
-    is_store_up.inspect(|is_up| registry.gauge(STORE, &[]).set(u8::from(*is_up)));
+    if let Some(is_up) = is_store_up {
+        registry.gauge(STORE, &[]).set(u8::from(is_up));
+    }
     for slo in slos {
         let name = ("slo", slo.name.as_str());
         for (metric, value) in [
@@ -211,11 +214,11 @@ pub(super) fn render_current(
         ] {
             registry.gauge(metric, &[name]).set(value);
         }
-        slo.circuit.inspect(|circuit| {
+        if let Some(circuit) = slo.circuit {
             registry
                 .gauge(CIRCUIT, &[name])
-                .set(u8::from(*circuit != Circuit::Closed))
-        });
+                .set(u8::from(circuit != Circuit::Closed));
+        }
         for (window, rate) in &slo.burn_rates {
             registry
                 .gauge(BURN_RATE, &[name, ("window", window)])
@@ -268,6 +271,8 @@ fn process(registry: &Registry) {
         ),
         (("process_open_fds", "Open file descriptors."), descriptors),
     ] {
-        value.inspect(|value| registry.gauge(metric, &[]).set(*value));
+        if let Some(value) = value {
+            registry.gauge(metric, &[]).set(value);
+        }
     }
 }

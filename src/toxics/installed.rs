@@ -111,11 +111,15 @@ impl Installed {
             Action::Wire(_) if self.spec.when.draw == DrawBy::Content => "when",
             Action::Wire(_) => return Ok(()),
         };
-        Err(Invalid::new("this needs HTTP, but the proxy is raw TCP: write its upstream with http:// or https://")
-            .at(key))
+        Err(Invalid::new(
+            "this needs HTTP, but the proxy is raw TCP: write its upstream with http:// or \
+             https://",
+        )
+        .at(key))
     }
 
-    /// Takes over from an earlier version. A new `when` counts from scratch, and switching on restarts its clock.
+    /// Takes over from an earlier version. A new `when` counts from scratch, and switching on
+    /// restarts its clock.
     pub(crate) fn succeeding(mut self, earlier: &Self) -> Self {
         Arc::make_mut(&mut self.state).counts = earlier.counts.clone();
         if self.spec.when != earlier.spec.when {
@@ -145,7 +149,8 @@ impl Installed {
         matches!(&*self.action, Action::Request(action) if action.uses_store())
     }
 
-    /// Whether the toxic can leave a client with no reply, on an open connection, for longer than `patience`.
+    /// Whether the toxic can leave a client with no reply, on an open connection, for longer than
+    /// `patience`.
     pub(crate) fn hangs_beyond(&self, patience: Duration) -> bool {
         let Action::Wire(action) = &*self.action else {
             return false;
@@ -174,7 +179,8 @@ impl Installed {
             Some(true) => {}
             Some(false) => return Drawing::Idle,
             None => {
-                // Whether the toxic matches is in a body that cannot be read, and that must not pass in silence.
+                // Whether the toxic matches is in a body that cannot be read, and that must not
+                // pass in silence.
                 let reason = match request.held() {
                     Some(Err(error)) => Skip::from(*error),
                     _ => Skip::Incomplete,

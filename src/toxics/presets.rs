@@ -46,7 +46,8 @@ pub(super) fn expand(spec: &mut ToxicSpec) {
     preset
         .attributes
         .extend(std::mem::take(&mut spec.attributes));
-    (spec.r#type, spec.attributes) = (preset.r#type, preset.attributes);
+    spec.r#type = preset.r#type;
+    spec.attributes = preset.attributes;
     if preset.stream == "upstream" {
         spec.stream = preset.stream;
     }

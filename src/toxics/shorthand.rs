@@ -47,7 +47,8 @@ fn split_key(text: &str) -> Option<(&str, &str)> {
     .then_some((key, tail.trim_start()))
 }
 
-/// A value is JSON if it is quoted or bracketed. Otherwise it runs up to the next `,key=`, so it may hold commas.
+/// A value is JSON if it is quoted or bracketed. Otherwise it runs up to the next `,key=`, so it
+/// may hold commas.
 fn split_value<'a>(key: &str, text: &'a str) -> (Value, &'a str) {
     let is_pattern = key.ends_with(".body") || key == "path";
     if text.starts_with('"') || (text.starts_with(['[', '{']) && !is_pattern) {
@@ -107,7 +108,12 @@ mod tests {
         );
         assert_eq!(
             spec["match"],
-            json!({"method": ["GET", "PUT"], "path": "/v1/chat/*", "header": {"x.y": "1"}, "body": "[0-9]"})
+            json!({
+                "method": ["GET", "PUT"],
+                "path": "/v1/chat/*",
+                "header": {"x.y": "1"},
+                "body": "[0-9]",
+            })
         );
         assert_eq!(
             (&spec["toxicity"], &spec["when"]),
@@ -131,8 +137,12 @@ mod tests {
 
         #[test]
         fn any_text_survives_as_a_quoted_value(text in "[a-z=,:\"\\[\\]{}é .\\\\]{0,12}") {
-            let spec = parse_shorthand(&format!("error:message={},status=503", json!(text))).unwrap();
-            prop_assert_eq!(Value::from(spec.attributes), json!({"message": text, "status": 503}));
+            let spec =
+                parse_shorthand(&format!("error:message={},status=503", json!(text))).unwrap();
+            prop_assert_eq!(
+                Value::from(spec.attributes),
+                json!({"message": text, "status": 503})
+            );
             // Unquoted it may mean anything, but must not panic.
             let _ = parse_shorthand(&format!("error:a.b={text}"));
         }

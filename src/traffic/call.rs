@@ -1,4 +1,5 @@
-//! A call: what the agent meant, in one attempt or several. The judge finds calls, and telemetry counts them.
+//! A call: what the agent meant, in one attempt or several. The judge finds calls, and telemetry
+//! counts them.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -13,7 +13,8 @@ pub(crate) enum Capture {
         buffer: Buffer,
         max_len: usize,
     },
-    /// The memory budget had no room. Half of a body would mislead the judge, so all of it was let go.
+    /// The memory budget had no room. Half of a body would mislead the judge, so all of it was let
+    /// go.
     Shed,
 }
 

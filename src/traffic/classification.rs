@@ -61,7 +61,8 @@ impl Classification {
         }
     }
 
-    /// Learns the shape from a body that has been scanned for [`REQUEST_KEYS`], unless it is known already.
+    /// Learns the shape from a body that has been scanned for [`REQUEST_KEYS`], unless it is known
+    /// already.
     pub(super) fn confirm(&mut self, target: &Uri, body: &JsonScanner) {
         if self.shape.is_some() {
             return;

@@ -15,7 +15,8 @@ pub(crate) enum BodyError {
     #[error(transparent)]
     NotBuffered(#[from] BufferError),
 }
-/// Reads a body whole and decodes it, leaving `body` as it came. `give_up` is as for [`buffer_body`].
+/// Reads a body whole and decodes it, leaving `body` as it came. `give_up` is as for
+/// [`buffer_body`].
 pub(crate) async fn read_content<F>(
     headers: &HeaderMap,
     body: &mut Body,

@@ -1,8 +1,8 @@
 //! What stays with a request from its arrival to the end of its reply.
 //!
-//! A stage returns what it has learned wherever it can. But when a client leaves, the stages are dropped where they
-//! stand and return nothing, and the exchange must be recorded all the same. So the facts that its record needs are
-//! kept here, each in a part of its own that has one writer.
+//! A stage returns what it has learned wherever it can. But when a client leaves, the stages are
+//! dropped where they stand and return nothing, and the exchange must be recorded all the same. So
+//! the facts that its record needs are kept here, each in a part of its own that has one writer.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -42,8 +42,9 @@ pub(crate) struct UpstreamReply {
     pub(crate) tokens: Option<Tokens>,
 }
 
-/// Something that a request has taken, and that decides whether later requests are let in: a place under a usage
-/// limit, or the probe of an open circuit. It cannot wait for the event queue, so it is settled in the request path.
+/// Something that a request has taken, and that decides whether later requests are let in: a place
+/// under a usage limit, or the probe of an open circuit. It cannot wait for the event queue, so it
+/// is settled in the request path.
 pub(crate) trait Lease: Send {
     /// Called once, however the exchange ends, and before its client can see that it has ended.
     fn settle(self: Box<Self>, exchange: &Exchange);
@@ -142,7 +143,8 @@ impl RequestContext {
     }
 
     fn addressed<T>(&self, error: ApiError<'_>, write: impl FnOnce(&ApiError<'_>) -> T) -> T {
-        let (model, rpc) = (self.model(), self.rpc());
+        let model = self.model();
+        let rpc = self.rpc();
         write(&ApiError {
             model: model.as_deref(),
             rpc_id: rpc.as_ref().and_then(|rpc| rpc.id.as_deref()),

@@ -25,7 +25,8 @@ pub(crate) struct Applied {
     pub(crate) detail: Detail,
 }
 
-/// What a toxic declares that it did. Other modules go by this, and never by the toxic's type or mode.
+/// What a toxic declares that it did. Other modules go by this, and never by the toxic's type or
+/// mode.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(into = "EffectName")]
 pub(crate) enum Effect {
@@ -53,9 +54,11 @@ pub(crate) enum Refusal {
 /// What is wrong with a corrupted exchange, beyond what inspecting the reply's bytes will find.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Damage {
-    /// The bytes or their meaning changed. The client can tell only if the reply is no longer well formed.
+    /// The bytes or their meaning changed. The client can tell only if the reply is no longer well
+    /// formed.
     Content,
-    /// The reply is well formed, but any client can see that it has no answer, or only the start of one.
+    /// The reply is well formed, but any client can see that it has no answer, or only the start of
+    /// one.
     MissingAnswer,
     /// A tool call changed, and the words around it did not.
     ToolCall {

@@ -37,7 +37,8 @@ pub(crate) struct Finished {
     pub(crate) attempt: Attempt,
 }
 
-/// What is known of an exchange beyond its record. It may hold credentials, so it is never written anywhere.
+/// What is known of an exchange beyond its record. It may hold credentials, so it is never written
+/// anywhere.
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) identity: Identity,
@@ -66,7 +67,8 @@ pub(crate) struct Attempt {
     pub(crate) bodies: Bodies,
     /// The SLOs that have yet to count it, or its call.
     pub(crate) slos: Vec<SloId>,
-    /// Knows the credentials in its heads. It is set if its bodies, or the agent's output, are to be written.
+    /// Knows the credentials in its heads. It is set if its bodies, or the agent's output, are to
+    /// be written.
     pub(crate) redactor: Option<Redactor>,
 }
 
@@ -121,7 +123,8 @@ pub(crate) enum AgentExit {
     Stopped,
 }
 
-/// What an experiment needs to know about an exchange to choose its faults. It takes `findings.deep`.
+/// What an experiment needs to know about an exchange to choose its faults. It takes
+/// `findings.deep`.
 #[derive(Clone, Default)]
 pub(crate) struct Traits {
     pub(crate) identity: Identity,

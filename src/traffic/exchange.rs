@@ -146,7 +146,8 @@ impl Exchange {
         }
     }
 
-    /// Whether a reply began well and then went wrong in a way that its client could see, as it cannot see a lie.
+    /// Whether a reply began well and then went wrong in a way that its client could see, as it
+    /// cannot see a lie.
     pub(crate) fn is_visibly_broken(&self) -> bool {
         match self.outcome {
             Outcome::Corrupted => {

@@ -30,7 +30,8 @@ pub(crate) struct Limits {
     pub(crate) calls: usize,
     /// Connecting to an upstream, TLS included.
     pub(crate) connect_timeout: Span,
-    /// From a request's first byte to the end of its head, and a pause in an upload that is being read whole.
+    /// From a request's first byte to the end of its head, and a pause in an upload that is being
+    /// read whole.
     pub(crate) head_timeout: Span,
     /// An HTTP client that is idle, or any peer that reads nothing of what it is sent.
     pub(crate) idle_timeout: Span,

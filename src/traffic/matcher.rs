@@ -39,7 +39,8 @@ pub(crate) struct Matcher {
     agent: Option<Globs>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<Globs>,
-    /// The MCP tool that is called. For toxics that edit a model's tool calls or results, also the model's tool.
+    /// The MCP tool that is called. For toxics that edit a model's tool calls or results, also the
+    /// model's tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<Globs>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,7 +86,8 @@ impl Matcher {
         }
     }
 
-    /// Matches one route of one proxy, and on it one MCP tool, whatever characters their names have.
+    /// Matches one route of one proxy, and on it one MCP tool, whatever characters their names
+    /// have.
     pub(crate) fn for_route(proxy: &str, route: &str, tool: Option<&str>) -> Self {
         let exactly = |text: &str| {
             OneOrMany::one(Glob {
@@ -140,7 +142,8 @@ impl Matcher {
         PathStart::new(common.unwrap_or_default())
     }
 
-    /// Refuses keys that could never match. `unusable` are those that mean nothing here, with the reason.
+    /// Refuses keys that could never match. `unusable` are those that mean nothing here, with the
+    /// reason.
     pub(crate) fn check(&self, unusable: &[(&str, &str)]) -> Result<(), Invalid> {
         if let Some(name) = self
             .header
@@ -296,7 +299,7 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// For a request whose head matched, and whose body could be skimmed but not held.
+    /// For a request whose head matched, and whose body could be scanned but not held.
     pub(crate) fn fits(self, shape: &Shape) -> bool {
         self.only.body.is_none()
             && self.only.fits(shape, self.inside)
@@ -388,11 +391,12 @@ impl TryFrom<String> for MethodGlob {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        match text.trim().contains([',', ' ', '[', '|']) {
-            true => Err(format!(
+        if text.trim().contains([',', ' ', '[', '|']) {
+            Err(format!(
                 r#"`{text}` would never match: write several methods as a list, like ["GET", "POST"]"#
-            )),
-            false => Ok(Self(text.trim().to_ascii_uppercase().into())),
+            ))
+        } else {
+            Ok(Self(text.trim().to_ascii_uppercase().into()))
         }
     }
 }
@@ -423,11 +427,12 @@ impl TryFrom<String> for PathGlob {
         {
             return Err("a path has no query: match that with `query`".to_owned());
         }
-        match text.starts_with(['/', '*']) {
-            true => Ok(Self(text.into())),
-            false => Err(format!(
+        if text.starts_with(['/', '*']) {
+            Ok(Self(text.into()))
+        } else {
+            Err(format!(
                 "`{text}` would never match: a path starts with `/` or `*`"
-            )),
+            ))
         }
     }
 }

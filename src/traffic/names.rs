@@ -1,7 +1,7 @@
 //! Shares the texts that recur in request after request: paths, routes, models and agents.
 //!
-//! The journal keeps them long after they have left the processor's cache. If each request had its own, the allocator
-//! would hand that cold memory to every later request.
+//! The journal keeps them long after they have left the processor's cache. If each request had its
+//! own, the allocator would hand that cold memory to every later request.
 
 use std::cell::RefCell;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Rules out most matchers by one comparison, without reading them, so that idle toxics cost next to nothing.
+//! Rules out most matchers by one comparison, without reading them, so that idle toxics cost next
+//! to nothing.
 
 /// Up to the first 16 bytes of a path.
 #[derive(Clone, Copy)]
@@ -10,7 +11,9 @@ pub(crate) struct PathStart {
 
 impl PathStart {
     pub(super) fn new(start: &[u8]) -> Self {
-        let (mut bytes, mut known, length) = ([0; 16], [0; 16], start.len().min(16));
+        let mut bytes = [0; 16];
+        let mut known = [0; 16];
+        let length = start.len().min(16);
         bytes[..length].copy_from_slice(&start[..length]);
         known[..length].fill(u8::MAX);
         Self {

@@ -88,7 +88,8 @@ impl Request {
         *self.context.classification.lock() = classification;
     }
 
-    /// Reads an MCP message, since all that tells one from another is deep in its body. No server acts on half of one.
+    /// Reads an MCP message, since all that tells one from another is deep in its body. No server
+    /// acts on half of one.
     pub(super) async fn read_rpc(&mut self) {
         if self.head.method == Method::POST
             && self.context.classification().expected == DialectName::Mcp
@@ -133,7 +134,8 @@ impl Request {
         }
     }
 
-    /// Reads the body to its end, so that the client reads our answer and not a reset, and so that its leaving is noticed.
+    /// Reads the body to its end, so that the client reads our answer and not a reset, and so that
+    /// its leaving is noticed.
     pub(crate) async fn drain(&mut self) -> Result<(), Failure> {
         body::drain(&mut self.body).await
     }
@@ -146,7 +148,8 @@ impl Request {
         self.content = Some(Ok(content));
     }
 
-    /// For wrapping the body. Whoever wants its content afterwards has to read it through the wrapper.
+    /// For wrapping the body. Whoever wants its content afterwards has to read it through the
+    /// wrapper.
     pub(crate) fn take_body(&mut self) -> Body {
         self.content = None;
         std::mem::take(&mut self.body)
@@ -156,7 +159,8 @@ impl Request {
         self.body = body;
     }
 
-    /// Whether the client asks to turn the connection into a tunnel. An offer of cleartext HTTP/2 is declined (RFC 9113 3.1).
+    /// Whether the client asks to turn the connection into a tunnel. An offer of cleartext HTTP/2
+    /// is declined (RFC 9113 3.1).
     pub(crate) fn wants_upgrade(&self) -> bool {
         self.head.method == Method::GET
             && self
@@ -251,7 +255,8 @@ impl Request {
     }
 }
 
-/// Ends once the client has sent nothing for too long. Until then its upload keeps its share of the memory budget.
+/// Ends once the client has sent nothing for too long. Until then its upload keeps its share of the
+/// memory budget.
 async fn upload_stalled(context: &RequestContext) -> Option<Failure> {
     let limits = context.limits();
     let patience = limits.head_timeout.min(limits.idle_timeout);

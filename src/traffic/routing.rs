@@ -21,7 +21,8 @@ pub(crate) struct RouteSpec {
     /// No toxic touches this route.
     #[serde(default, skip_serializing_if = "is_default")]
     exempt: bool,
-    /// Whether sending its requests twice is harmless. `false` makes a duplicate a failure, and `true` lets a playbook resend.
+    /// Whether sending its requests twice is harmless. `false` makes a duplicate a failure, and
+    /// `true` lets a playbook resend.
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotent: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,7 +77,8 @@ impl Routes {
         Ok(Self { declared, dialect })
     }
 
-    /// Gives a request its route, and any dialect that is declared for it. `public_path` is its [`Request::public_path`].
+    /// Gives a request its route, and any dialect that is declared for it. `public_path` is its
+    /// [`Request::public_path`].
     pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
         // A model's API also has calls that generate nothing, such as its list of models.
         if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {

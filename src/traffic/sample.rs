@@ -64,6 +64,7 @@ impl Sample {
     }
 }
 
-/// Names an SLO in an event. An SLO that is made again has a new id, so it never counts older traffic.
+/// Names an SLO in an event. An SLO that is made again has a new id, so it never counts older
+/// traffic.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) struct SloId(pub(crate) u64);

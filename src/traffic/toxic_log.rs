@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::effect::{Applied, Skip, Skipped};
 
-/// Only activations write here. A toxic stands as skipped from its draw until it acts, so the log is true at every
-/// moment, and an exchange that ends at any moment is recorded correctly.
+/// Only activations write here. A toxic stands as skipped from its draw until it acts, so the log
+/// is true at every moment, and an exchange that ends at any moment is recorded correctly.
 #[derive(Default)]
 pub(crate) struct ToxicLog(Mutex<ToxicReport>);
 

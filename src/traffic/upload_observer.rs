@@ -17,7 +17,8 @@ use crate::net::body::{self, BodyObserver};
 
 /// Has the body of `request` observed, and copies up to `max_copied` bytes of it.
 ///
-/// `on_complete` is given the request's identity when all of the body has come, unless the exchange has ended by then.
+/// `on_complete` is given the request's identity when all of the body has come, unless the exchange
+/// has ended by then.
 pub(crate) fn observe_upload(
     request: &mut Request,
     max_copied: usize,
@@ -63,7 +64,8 @@ struct UploadObserver<F> {
     on_complete: F,
 }
 
-/// A compressed body. If it cannot be decoded within `limits.body`, it is known by its bytes as they came.
+/// A compressed body. If it cannot be decoded within `limits.body`, it is known by its bytes as
+/// they came.
 struct Encoded {
     /// `None` once decoding has failed.
     decoder: Option<Decoder>,
@@ -108,7 +110,8 @@ impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserv
                 }
             }
         }
-        // The lock is held through `on_complete`, so that its event cannot come after that of the exchange's end.
+        // The lock is held through `on_complete`, so that its event cannot come after that of the
+        // exchange's end.
         let mut upload = self.context.upload.lock();
         if failure.is_none() && !upload.is_closed {
             let identity = self.target.with_body(&digest.hash);

@@ -30,7 +30,8 @@ pub(crate) struct Url {
 impl Address {
     /// Errors do not quote `text`, which may hold a credential.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw TCP";
+        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or \
+             `host:port` for raw TCP";
         let text = text.trim();
         if text.eq_ignore_ascii_case("mock") {
             return Ok(Self::Mock);
@@ -64,10 +65,8 @@ impl Address {
             .map_err(|_| "its path has a character that must be percent-encoded")?;
         let origin =
             origin(&scheme, parse_authority(authority)?).ok_or(format!("is not a URL: {FORMS}"))?;
-        let (base, query) = (
-            target.path().trim_end_matches('/').to_owned(),
-            target.query().unwrap_or_default().to_owned(),
-        );
+        let base = target.path().trim_end_matches('/').to_owned();
+        let query = target.query().unwrap_or_default().to_owned();
         Ok(Self::Http(Url {
             origin,
             base,
@@ -144,9 +143,11 @@ impl Url {
         }
     }
 
-    /// Joins a request's target to the base. Segments that end the one and start the other appear once.
+    /// Joins a request's target to the base. Segments that end the one and start the other appear
+    /// once.
     pub(super) fn join(&self, target: &PathAndQuery) -> Option<PathAndQuery> {
-        let (path, query) = (target.path(), target.query());
+        let path = target.path();
+        let query = target.query();
         let mut overlaps = self.base.match_indices('/').map(|(slash, _)| slash);
         let prefix = &self.base[..overlaps
             .find(|slash| is_under(path, &self.base[*slash..]))
@@ -175,12 +176,14 @@ impl Url {
         .ok()
     }
 
-    /// The path and all after it, if `location` is on this upstream and can be reached through the proxy.
+    /// The path and all after it, if `location` is on this upstream and can be reached through the
+    /// proxy.
     pub(super) fn target_of<'a>(&self, location: &'a str) -> Option<&'a str> {
         let (scheme, rest) = location.split_once("//")?;
         let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         let own_scheme = self.origin.scheme_str()?;
-        // A server behind a TLS terminator says `http:` of itself. The reverse asks for a change that we cannot make.
+        // A server behind a TLS terminator says `http:` of itself. The reverse asks for a change
+        // that we cannot make.
         let scheme = match scheme.to_ascii_lowercase().as_str() {
             "" => own_scheme,
             "http:" => "http",

@@ -116,20 +116,22 @@ fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2:
     }
 }
 
-/// Only chunking is undone on the way through, so any other transfer coding would arrive with no label.
+/// Only chunking is undone on the way through, so any other transfer coding would arrive with no
+/// label.
 fn refuse_transfer_codings(headers: &HeaderMap, side: Side) -> Result<(), Failure> {
-    match headers
+    if headers
         .get_all(TRANSFER_ENCODING)
         .iter()
         .flat_map(tokens)
         .all(|coding| coding.eq_ignore_ascii_case("chunked"))
     {
-        true => Ok(()),
-        false => Err(Failure::new(
+        Ok(())
+    } else {
+        Err(Failure::new(
             side,
             "unsupported_transfer_coding",
             "only `chunked` is supported in Transfer-Encoding",
-        )),
+        ))
     }
 }
 

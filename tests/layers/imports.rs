@@ -1,4 +1,5 @@
-//! Finds which file imports which. A name that a `mod.rs` only passes on belongs to the file that defines it.
+//! Finds which file imports which. A name that a `mod.rs` only passes on belongs to the file that
+//! defines it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -69,7 +70,8 @@ impl Imports {
     }
 }
 
-/// Follows `path`, as the file `from` wrote it. A path into another crate, or to a local name, gives `from` itself.
+/// Follows `path`, as the file `from` wrote it. A path into another crate, or to a local name,
+/// gives `from` itself.
 fn defining_file(files: &BTreeMap<String, Paths>, from: &str, path: &[String]) -> Option<String> {
     let mut module = from.to_owned();
     for (index, segment) in path.iter().enumerate() {

@@ -192,15 +192,13 @@ async fn a_damaged_or_newer_file_is_refused_by_name_and_left_alone() {
 #[tokio::test]
 async fn queries_that_only_look_like_credentials_still_tell_requests_apart() {
     let stub = Stub::start(|head, _| respond(200, &[], whole(head.uri.to_string()))).await;
-    let (recorder, routes) = (
-        recording(&stub.url, "").await,
-        [
-            "/kv?key=apple",
-            "/kv?key=pear",
-            "/l",
-            "/l?pageToken=0123456789abcdef",
-        ],
-    );
+    let recorder = recording(&stub.url, "").await;
+    let routes = [
+        "/kv?key=apple",
+        "/kv?key=pear",
+        "/l",
+        "/l?pageToken=0123456789abcdef",
+    ];
     for route in routes {
         recorder
             .send(&format!("POST {route}"), r#"{"temperature": 1.0}"#)

@@ -89,7 +89,8 @@ async fn a_page_from_another_origin_can_neither_read_nor_change() {
             ("host", "localhost:8474"),
         ],
         &[("sec-fetch-site", "cross-site")],
-        // DNS rebinding: as it comes, with the browser's name hidden, and by a name of the local network.
+        // DNS rebinding: as it comes, with the browser's name hidden, and by a name of the local
+        // network.
         &[
             ("host", "evil.example:8474"),
             ("origin", "http://evil.example:8474"),
@@ -135,7 +136,7 @@ async fn a_page_from_another_origin_can_neither_read_nor_change() {
 #[tokio::test]
 async fn files_and_variables_never_come_through_the_api() {
     let server = Toxiagent::start_in(folder_with(CONFIG), |command| {
-        _ = command.env("SECRET", "hunter2")
+        _ = command.env("SECRET", "hunter2");
     })
     .await;
     for (key, value) in [

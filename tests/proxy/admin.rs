@@ -16,7 +16,8 @@ async fn a_bad_call_names_the_field_and_changes_nothing() {
         )
     };
     let before = state().await;
-    let (create, update) = ("POST /proxies/p/toxics", "PATCH /proxies/p/toxics/t");
+    let create = "POST /proxies/p/toxics";
+    let update = "PATCH /proxies/p/toxics/t";
     for (route, body, named) in [
         (
             create,

@@ -1,4 +1,5 @@
-//! A file that is slow to read or write holds up no traffic. A named pipe stands in for a disk that hangs.
+//! A file that is slow to read or write holds up no traffic. A named pipe stands in for a disk that
+//! hangs.
 #![cfg(unix)]
 
 use std::path::Path;
@@ -40,7 +41,8 @@ async fn connections_are_accepted_while_a_reload_hangs() {
         "proxies: [{name: p, upstream: mock}, {name: q, upstream: mock, playbook: book.json}]";
     std::fs::write(server.path("proxies.yaml"), config).unwrap();
 
-    // Opening returns once the reload has opened the other end, which then waits for bytes that never come.
+    // Opening returns once the reload has opened the other end, which then waits for bytes that
+    // never come.
     let opening = tokio::task::spawn_blocking(|| std::fs::File::options().write(true).open(pipe));
     let _writer = soon(opening).await.unwrap().unwrap();
     call(&address, "GET /v1/models", &[], "").await.expect(200);

@@ -15,7 +15,7 @@ async fn with_no_file_serve_runs_the_mock_with_the_given_toxics() {
         "error:when.nth=2",
     ];
     let server = Toxiagent::start_in(tempfile::tempdir().unwrap(), |command| {
-        _ = command.args(flags)
+        _ = command.args(flags);
     })
     .await;
     let address = server.address_of("default").await;
@@ -67,10 +67,8 @@ async fn the_exports_are_safe_to_paste() {
 
 #[tokio::test]
 async fn bad_usage_exits_2_and_says_why() {
-    let (dir, taken) = (
-        tempfile::tempdir().unwrap(),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let dir = tempfile::tempdir().unwrap();
+    let taken = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     let in_use = format!("listen tcp {taken}: bind: address already in use");
     for (arguments, named) in [

@@ -60,7 +60,8 @@ async fn by_content_fifty_concurrent_clients_get_the_same_faults_in_any_order() 
         let server = server(seed, toxics).await;
         let address = server.address().await;
         let client = async |number: u32| {
-            let (mut connection, mut seen) = (Connection::open(&address, false).await, Vec::new());
+            let mut connection = Connection::open(&address, false).await;
+            let mut seen = Vec::new();
             for _ in 0..4 {
                 let key = format!("Bearer sk-{reversed}");
                 let reply = connection

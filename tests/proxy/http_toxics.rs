@@ -316,17 +316,18 @@ async fn headers_match_bytes_under_every_encoding() {
                     reply.header("etag"),
                     reply.body.clone(),
                 );
-                match mutated && status == 200 {
-                    true => assert_eq!(
+                if mutated && status == 200 {
+                    assert_eq!(
                         seen,
                         ("", "", plain.replace('5', "null").into()),
                         "{coding} {kind}"
-                    ),
-                    false => assert_eq!(
+                    );
+                } else {
+                    assert_eq!(
                         seen,
                         (coding, "\"1\"", encode(coding, plain.as_bytes())),
                         "{coding} {kind}"
-                    ),
+                    );
                 }
             }
         }

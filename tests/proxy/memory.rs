@@ -1,4 +1,5 @@
-//! Bodies that the proxy keeps stay within `limits.held`, and work on them is in proportion to their size.
+//! Bodies that the proxy keeps stay within `limits.held`, and work on them is in proportion to
+//! their size.
 #![cfg(target_os = "linux")]
 
 use bytes::Bytes;
@@ -49,7 +50,8 @@ async fn open_streams_keep_no_more_of_their_requests_than_the_budget() {
     }
 }
 
-/// A quarter of the largest batch that OpenAI takes, which a debug build edits in a few seconds. It is 9 MiB.
+/// A quarter of the largest batch that OpenAI takes, which a debug build edits in a few seconds. It
+/// is 9 MiB.
 fn embeddings() -> Bytes {
     let numbers: Vec<_> = (0..1536)
         .map(|index| format!("{:.9}", f64::from(index - 768) / 7777.0))
@@ -116,7 +118,8 @@ async fn a_stalled_upload_times_out_and_gives_its_memory_back() {
     server.send(CHAT, question).await.expect(200);
 }
 
-/// Comparing each broken reply with each part of this request would take many minutes, so the test would time out.
+/// Comparing each broken reply with each part of this request would take many minutes, so the test
+/// would time out.
 #[tokio::test]
 async fn a_large_request_after_many_cut_streams_is_judged_in_full() {
     let tool = Stub::start(|_, _| respond(201, &[JSON], whole("{}"))).await;

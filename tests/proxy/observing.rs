@@ -123,7 +123,8 @@ async fn the_upstreams_own_failures_are_judged_by_the_body_and_blamed_on_it() {
     })
     .await;
     let server = Toxiagent::to(&stub.url).await;
-    let (text, done) = (event("Hi"), "data: [DONE]\n\n");
+    let text = event("Hi");
+    let done = "data: [DONE]\n\n";
     for (route, status, content_type, body, verdict, counted) in [
         (
             CHAT,
@@ -283,7 +284,7 @@ proxies:
         echo.url
     );
     let mut server = Toxiagent::start_in(folder_with(config), |command| {
-        _ = command.env("LOG_LEVEL", "trace")
+        _ = command.env("LOG_LEVEL", "trace");
     })
     .await;
     let headers = [
@@ -315,9 +316,9 @@ proxies:
     assert_contains(&outputs[0], "uses [redacted]");
     assert_contains(&outputs[4], "request ended");
     assert_eq!(outputs[5].lines().count(), 5);
-    outputs
-        .iter()
-        .for_each(|output| assert!(!output.contains("SECRET"), "{output}"));
+    for output in &outputs {
+        assert!(!output.contains("SECRET"), "{output}");
+    }
 }
 
 #[tokio::test]

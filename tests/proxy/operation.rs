@@ -135,7 +135,8 @@ async fn a_bad_edit_keeps_the_last_good_config() {
 async fn two_proxies_can_swap_ports_in_one_edit() {
     let server =
         Toxiagent::start("proxies: [{name: p, upstream: mock}, {name: q, upstream: mock}]").await;
-    let (first, second) = (server.address_of("p").await, server.address_of("q").await);
+    let first = server.address_of("p").await;
+    let second = server.address_of("q").await;
     rewrite(
         &server,
         &format!(

@@ -1,4 +1,5 @@
-//! What a running server does about failures: per-call SLOs, guards, webhooks, scenarios and playbooks.
+//! What a running server does about failures: per-call SLOs, guards, webhooks, scenarios and
+//! playbooks.
 
 use crate::support::*;
 
@@ -261,7 +262,8 @@ async fn a_fallback_upstream_gets_its_own_credentials_and_never_the_requests() {
 async fn a_playbook_resends_a_write_whose_tls_handshake_failed() {
     let hangs_up = tcp_stub(async |stream| drop(stream)).await;
     let rules = json!([{"on": ["5xx", "reset", "timeout"], "strategy": "retry", "delay": "1ms", "max_attempts": 3}]);
-    // Without TLS the request has been sent by the time that the upstream hangs up, so it may have landed.
+    // Without TLS the request has been sent by the time that the upstream hangs up, so it may have
+    // landed.
     for (scheme, attempts) in [("https", 3), ("http", 1)] {
         let server = with_playbook(&format!("{scheme}://{hangs_up}"), rules.clone()).await;
         let mut client = write_request(&server.address().await, "POST /charges", "{}").await;

@@ -238,7 +238,8 @@ async fn tunnels_count_against_the_descriptors_too() {
             .and(stream.read_u8().await)
     });
     let server = with_few_descriptors(&format!("http://{}", upstream.await)).await;
-    let (address, mut tunnels) = (server.address().await, Vec::new());
+    let address = server.address().await;
+    let mut tunnels = Vec::new();
     for _ in 0..40 {
         let mut stream = TcpStream::connect(&address).await.unwrap();
         let _ = stream

@@ -1,4 +1,5 @@
-//! Plants a different secret in every place that one can travel, and searches all that the program writes.
+//! Plants a different secret in every place that one can travel, and searches all that the program
+//! writes.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -51,7 +52,8 @@ fn files_in(dir: &Path) -> Vec<(String, String)> {
     files
 }
 
-/// An upstream that is as careless as can be: its reply repeats the whole request, and hands out more secrets.
+/// An upstream that is as careless as can be: its reply repeats the whole request, and hands out
+/// more secrets.
 async fn careless_upstream(secrets: &mut Secrets) -> Stub {
     let token = secrets.plant("reply's body");
     let cookie = format!("sid={}; HttpOnly", secrets.plant("reply's cookie"));
@@ -155,7 +157,8 @@ async fn outputs_of_a_server(secrets: &mut Secrets) -> Vec<(String, String)> {
     outputs
 }
 
-/// An agent that prints all that it is given, and sends a write twice if the reply is lost, so that a check fails.
+/// An agent that prints all that it is given, and sends a write twice if the reply is lost, so that
+/// a check fails.
 const AGENT: &str = r#"
 import json, os, sys, urllib.request
 
@@ -212,7 +215,8 @@ async fn no_secret_reaches_any_file_or_output() {
     outputs.extend(outputs_of_a_check(&mut secrets).await);
     secrets.assert_absent_from(&outputs);
 
-    // The search means something only if the outputs that could have leaked are there, with the rest of their text.
+    // The search means something only if the outputs that could have leaked are there, with the
+    // rest of their text.
     for (name, text) in [
         ("journal.jsonl", "an ordinary question"),
         ("takes.jsonl", "an ordinary question"),

@@ -245,7 +245,8 @@ async fn packet_loss_passes_all_or_nothing_and_a_bare_slicer_is_harmless() {
 async fn switching_off_closes_connections_and_keeps_the_port_and_the_toxics() {
     let server = echoing().await;
     server.add(json!({"type": "noop"})).await;
-    let (address, mut stream) = (server.address().await, connect(&server).await);
+    let address = server.address().await;
+    let mut stream = connect(&server).await;
     round_trip(&mut stream, "on").await;
     server
         .api("POST /proxies/p", json!({"enabled": false}))
@@ -278,7 +279,8 @@ async fn switching_off_closes_connections_and_keeps_the_port_and_the_toxics() {
     assert_eq!(read_rest(&mut connect(&server).await).await.0, "other");
 }
 
-/// Adds, changes and removes a toxic 500 times, with one block sent after each step. Gives what was sent.
+/// Adds, changes and removes a toxic 500 times, with one block sent after each step. Gives what was
+/// sent.
 async fn churn(server: &Toxiagent, mut send: impl AsyncFnMut(Vec<u8>)) -> Vec<u8> {
     let toxics = [
         ("latency", "latency", 3),
@@ -329,7 +331,7 @@ async fn five_hundred_rounds_of_changes_leave_a_tcp_transfer_intact() {
             .unwrap()
     });
     let sent = churn(&server, async |block| {
-        writer.write_all(&block).await.unwrap()
+        writer.write_all(&block).await.unwrap();
     })
     .await;
     drop(writer);

@@ -104,7 +104,7 @@ async fn a_private_ca_works_through_the_system_store_and_a_client_certificate_is
                 .to_string(),
         );
         let server = Toxiagent::start_in(dir, |command| {
-            _ = command.env("SSL_CERT_FILE", file("ca.pem"))
+            _ = command.env("SSL_CERT_FILE", file("ca.pem"));
         })
         .await;
         server.send("GET /", "").await.expect(status);
@@ -118,15 +118,11 @@ async fn a_self_signed_certificate_is_trusted_only_for_its_own_names_and_dates()
         ("other.example", 2999, 502),
         ("localhost", 2001, 502),
     ] {
-        let (dir, key) = (
-            tempfile::tempdir().unwrap(),
-            rcgen::KeyPair::generate().unwrap(),
-        );
+        let dir = tempfile::tempdir().unwrap();
+        let key = rcgen::KeyPair::generate().unwrap();
         let mut parameters = rcgen::CertificateParams::new([name.to_owned()]).unwrap();
-        (parameters.is_ca, parameters.not_after) = (
-            rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained),
-            rcgen::date_time_ymd(last_year, 1, 1),
-        );
+        parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        parameters.not_after = rcgen::date_time_ymd(last_year, 1, 1);
         let pem = parameters.self_signed(&key).unwrap().pem();
         for (file, content) in [
             ("ca.pem", &pem),
@@ -147,10 +143,8 @@ async fn a_self_signed_certificate_is_trusted_only_for_its_own_names_and_dates()
 #[tokio::test]
 async fn a_dead_or_untrusted_upstream_gives_an_error_that_names_the_cause() {
     let (certs, other_certs) = (certs().await, certs().await);
-    let (secure, plain) = (
-        Stub::echo(Some(tls_config(certs.path(), &[], false))).await,
-        Stub::echo(None).await,
-    );
+    let secure = Stub::echo(Some(tls_config(certs.path(), &[], false))).await;
+    let plain = Stub::echo(None).await;
     let silent = tcp_stub(async |mut stream| stream.read_to_end(&mut Vec::new()).await).await;
     let (dead, _socket) = dead_address();
     for (upstream, status, code, words) in [

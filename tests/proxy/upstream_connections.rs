@@ -88,7 +88,8 @@ async fn the_upstream_sees_a_client_leave_at_any_moment() {
     ] {
         let (steps, mut step) = unbounded_channel();
         let upstream = tcp_stub(move |mut stream| {
-            let (steps, sent) = (steps.clone(), sent.clone());
+            let steps = steps.clone();
+            let sent = sent.clone();
             async move {
                 read_through(&mut stream, "{}").await;
                 stream.write_all(sent.as_bytes()).await.unwrap();
@@ -155,7 +156,8 @@ async fn more_open_streams_than_one_http2_connection_allows_all_proceed() {
     assert!(replies.iter().all(|reply| reply.status == 200));
 }
 
-/// An HTTP/2 server by hand. Its first connection meets the request with `frame`, and later ones answer 200.
+/// An HTTP/2 server by hand. Its first connection meets the request with `frame`, and later ones
+/// answer 200.
 async fn http2_upstream(
     frame: &'static [u8],
     bodies: tokio::sync::mpsc::UnboundedSender<Vec<u8>>,
@@ -164,18 +166,17 @@ async fn http2_upstream(
     const STATUS_200: &[u8] = b"\0\0\x01\x01\x05\0\0\0\x01\x88";
     let connections = AtomicUsize::new(0);
     tcp_stub(move |mut stream| {
-        let (answer, bodies) = (
-            if connections.fetch_add(1, SeqCst) == 0 {
-                frame
-            } else {
-                STATUS_200
-            },
-            bodies.clone(),
-        );
+        let answer = if connections.fetch_add(1, SeqCst) == 0 {
+            frame
+        } else {
+            STATUS_200
+        };
+        let bodies = bodies.clone();
         async move {
             read_through(&mut stream, "SM\r\n\r\n").await;
             stream.write_all(SETTINGS).await?;
-            let (mut head, mut body) = ([0; 9], Vec::new());
+            let mut head = [0; 9];
+            let mut body = Vec::new();
             while (head[3], head[4] & 1) != (0, 1) || head[8] == 0 {
                 stream.read_exact(&mut head).await?;
                 let mut payload = vec![0; usize::from(head[1]) << 8 | usize::from(head[2])];
@@ -244,9 +245,11 @@ async fn https_proxy_is_used_unless_no_proxy_names_the_host() {
     let certs = tempfile::tempdir().unwrap();
     run(command(certs.path(), &["certs", "--dir", "."])).await;
     let stub = Stub::echo(Some(tls_config(certs.path(), &[], false))).await;
-    let ((heads, mut tunnelled), target) = (unbounded_channel(), stub.address.clone());
+    let (heads, mut tunnelled) = unbounded_channel();
+    let target = stub.address.clone();
     let egress = tcp_stub(move |mut client| {
-        let (heads, target) = (heads.clone(), target.clone());
+        let heads = heads.clone();
+        let target = target.clone();
         async move {
             heads
                 .send(read_through(&mut client, "\r\n\r\n").await)
@@ -268,7 +271,7 @@ async fn https_proxy_is_used_unless_no_proxy_names_the_host() {
         ];
         let config = json!({"proxies": [{"name": "p", "upstream": stub.url, "upstream_tls": {"ca": certs.path().join("ca.pem")}}]});
         let server = Toxiagent::start_in(folder_with(config.to_string()), |command| {
-            _ = command.envs(variables)
+            _ = command.envs(variables);
         })
         .await;
         let reply = server.send("GET /", "").await.expect(status);
@@ -298,10 +301,8 @@ async fn a_broken_upload_is_never_blamed_on_the_upstream() {
             stub.url
         ))
         .await;
-        let (mut leaving, before) = (
-            TcpStream::connect(server.address().await).await.unwrap(),
-            stub.requests(),
-        );
+        let mut leaving = TcpStream::connect(server.address().await).await.unwrap();
+        let before = stub.requests();
         leaving
             .write_all(b"POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 99\r\n\r\npart")
             .await
@@ -353,10 +354,8 @@ async fn an_upstreams_low_limit_on_streams_opens_another_connection() {
         upstream.await
     ))
     .await;
-    let (mut connection, mut open) = (
-        Connection::open(&server.address().await, true).await,
-        Vec::new(),
-    );
+    let mut connection = Connection::open(&server.address().await, true).await;
+    let mut open = Vec::new();
     for _ in 0..3 {
         open.push(connection.start("GET /", &[], whole("")).await.unwrap());
     }

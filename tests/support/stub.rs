@@ -113,13 +113,14 @@ pub(crate) fn tls_config(
     let certificate = |name| CertificateDer::from_pem_file(dir.join(name)).unwrap();
     let mut roots = rustls::RootCertStore::empty();
     roots.add(certificate("ca.pem")).unwrap();
-    let builder = match needs_client_certificate {
-        true => rustls::ServerConfig::builder().with_client_cert_verifier(
+    let builder = if needs_client_certificate {
+        rustls::ServerConfig::builder().with_client_cert_verifier(
             rustls::server::WebPkiClientVerifier::builder(roots.into())
                 .build()
                 .unwrap(),
-        ),
-        false => rustls::ServerConfig::builder().with_no_client_auth(),
+        )
+    } else {
+        rustls::ServerConfig::builder().with_no_client_auth()
     };
     let key = PrivateKeyDer::from_pem_file(dir.join("localhost-key.pem")).unwrap();
     let mut config = builder
@@ -152,7 +153,8 @@ impl Stub {
         answer: impl Fn(&Parts, Bytes) -> Response<TestBody> + Clone + Send + Sync + 'static,
     ) -> Self {
         Self::streaming(None, move |request| {
-            let (answer, (head, body)) = (answer.clone(), request.into_parts());
+            let answer = answer.clone();
+            let (head, body) = request.into_parts();
             async move {
                 answer(
                     &head,
@@ -166,7 +168,8 @@ impl Stub {
         .await
     }
 
-    /// Sends each request's body back as it comes, with the request's content type, encoding and trailers.
+    /// Sends each request's body back as it comes, with the request's content type, encoding and
+    /// trailers.
     pub(crate) async fn echo(tls: Option<rustls::ServerConfig>) -> Self {
         Self::streaming(tls, async |request| {
             let (head, body) = request.into_parts();
@@ -197,13 +200,14 @@ impl Stub {
         H: Fn(Request<Incoming>) -> F + Clone + Send + Sync + 'static,
         F: Future<Output = Response<TestBody>> + Send + 'static,
     {
-        let (notes, is_secure) = (Arc::<Notes>::default(), tls.is_some());
-        let (shared, acceptor) = (
-            notes.clone(),
-            tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config))),
-        );
+        let notes = Arc::<Notes>::default();
+        let is_secure = tls.is_some();
+        let shared = notes.clone();
+        let acceptor = tls.map(|config| tokio_rustls::TlsAcceptor::from(Arc::new(config)));
         let address = tcp_stub(move |stream| {
-            let (notes, acceptor, answer) = (shared.clone(), acceptor.clone(), answer.clone());
+            let notes = shared.clone();
+            let acceptor = acceptor.clone();
+            let answer = answer.clone();
             notes.connections.fetch_add(1, SeqCst);
             async move {
                 let service = hyper::service::service_fn(|request: Request<Incoming>| {

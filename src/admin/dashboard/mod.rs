@@ -1,11 +1,13 @@
-//! The dashboard's files. They hold no data, so they need no token: the page asks for one when the API does.
+//! The dashboard's files. They hold no data, so they need no token: the page asks for one when the
+//! API does.
 
 use axum::Router;
 use axum::routing::get;
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 
 /// A page that could frame it could have its buttons clicked.
-const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors \
+     'none'";
 
 macro_rules! file {
     ($name:literal, $type:literal) => {

@@ -80,11 +80,13 @@ impl ModelDialect for Anthropic {
         Some(match unpaired {
             Unpaired::Result(id) => {
                 format!(
-                    "messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {id}."
+                    "messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: \
+                     {id}."
                 )
             }
             Unpaired::Calls(ids) => format!(
-                "messages.{index}: `tool_use` ids were found without `tool_result` blocks immediately after: {}.",
+                "messages.{index}: `tool_use` ids were found without `tool_result` blocks \
+                 immediately after: {}.",
                 ids.join(", ")
             ),
         })
@@ -132,10 +134,8 @@ impl ReplyDialect for Anthropic {
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
-        let (delta, mut edits) = (
-            Node::parse(earlier).ok()?.get("delta")?.object(),
-            Edits::new(earlier),
-        );
+        let delta = Node::parse(earlier).ok()?.get("delta")?.object();
+        let mut edits = Edits::new(earlier);
         edits.set_text(delta.get("text").or(delta.get("partial_json"))?, text);
         Some(edits.apply())
     }

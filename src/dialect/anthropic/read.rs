@@ -1,4 +1,5 @@
-//! Messages requests and replies, in the neutral view. Thinking blocks are signed, so they are never shown.
+//! Messages requests and replies, in the neutral view. Thinking blocks are signed, so they are
+//! never shown.
 
 use crate::dialect::view::{
     Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,

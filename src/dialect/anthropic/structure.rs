@@ -11,10 +11,9 @@ pub(super) fn apply(
 ) -> Vec<Value> {
     if plan.drops_usage {
         remove(&mut payload, "usage");
-        payload
-            .get_mut("message")
-            .into_iter()
-            .for_each(|message| remove(message, "usage"));
+        if let Some(message) = payload.get_mut("message") {
+            remove(message, "usage");
+        }
     }
     if !progress.is_stream {
         edit_list(
@@ -58,17 +57,24 @@ fn added(plan: &StructuralEdit) -> Vec<Value> {
         .text
         .iter()
         .map(|text| json!({"type": "text", "text": text}));
-    let call = plan
-        .call
-        .iter()
-        .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments_as_object()}));
+    let call = plan.call.iter().map(|call| {
+        json!({
+            "type": "tool_use",
+            "id": call.id,
+            "name": call.name,
+            "input": call.arguments_as_object(),
+        })
+    });
     text.chain(call).collect()
 }
 
 fn block_events(index: u64, mut block: Value) -> [Value; 3] {
     let delta = match block.get_mut("input") {
         Some(input) => {
-            json!({"type": "input_json_delta", "partial_json": std::mem::replace(input, json!({})).to_string()})
+            json!({
+                "type": "input_json_delta",
+                "partial_json": std::mem::replace(input, json!({})).to_string(),
+            })
         }
         None => {
             json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], "".into())})

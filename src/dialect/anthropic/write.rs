@@ -62,14 +62,20 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
         ));
         events.extend((index == 0).then(|| event(json!({"type": "ping"}))));
         events.extend(fragments(content).map(|fragment| {
-            event(json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, key: fragment}}))
+            event(json!({
+                "type": "content_block_delta",
+                "index": index,
+                "delta": {"type": kind, key: fragment},
+            }))
         }));
         events.push(event(json!({"type": "content_block_stop", "index": index})));
     }
     let delta = json!({"stop_reason": stop_reason(completion), "stop_sequence": null});
-    events.push(event(
-        json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": completion.output_tokens}}),
-    ));
+    events.push(event(json!({
+        "type": "message_delta",
+        "delta": delta,
+        "usage": {"output_tokens": completion.output_tokens},
+    })));
     events.push(event(json!({"type": "message_stop"})));
     identified(stream_of(SSE, events), completion.serial)
 }
@@ -147,12 +153,22 @@ fn message(
         "content": content,
         "stop_reason": stop_reason,
         "stop_sequence": null,
-        "usage": {"input_tokens": completion.input_tokens, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": output_tokens},
+        "usage": {
+            "input_tokens": completion.input_tokens,
+            "cache_creation_input_tokens": 0,
+            "cache_read_input_tokens": 0,
+            "output_tokens": output_tokens,
+        },
     })
 }
 
 fn tool_use(call: &ToolCall<'_>, input: Value) -> Value {
-    json!({"type": "tool_use", "id": format!("toolu_{}", call.id), "name": call.name, "input": input})
+    json!({
+        "type": "tool_use",
+        "id": format!("toolu_{}", call.id),
+        "name": call.name,
+        "input": input,
+    })
 }
 
 fn stop_reason(completion: &Completion<'_>) -> &'static str {

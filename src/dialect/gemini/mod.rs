@@ -34,7 +34,8 @@ impl Dialect for Gemini {
         })
     }
 
-    /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a flaw.
+    /// A blocked prompt has no candidates, and without `alt=sse` a stream is one list. Neither is a
+    /// flaw.
     fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
         let answers =
             body.has_items("candidates") || body.get("promptFeedback").is_some() || body.is_list();
@@ -70,10 +71,12 @@ impl ModelDialect for Gemini {
     fn unpaired_message(&self, _: usize, unpaired: &Unpaired) -> Option<String> {
         let message = match unpaired {
             Unpaired::Result(_) => {
-                "Please ensure that function response turn comes immediately after a function call turn."
+                "Please ensure that function response turn comes immediately after a function \
+                 call turn."
             }
             Unpaired::Calls(_) => {
-                "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn."
+                "Please ensure that the number of function response parts is equal to the number \
+                 of function call parts of the function call turn."
             }
         };
         Some(message.to_owned())
@@ -102,7 +105,8 @@ impl ReplyDialect for Gemini {
         read::view(body)
     }
 
-    /// There is no terminal event. The last one has a finish reason, or says that the prompt was blocked.
+    /// There is no terminal event. The last one has a finish reason, or says that the prompt was
+    /// blocked.
     fn signal(&self, data: &[u8]) -> Signal {
         let finishes = || {
             mentions(data, "\"finishReason\"")
@@ -122,7 +126,9 @@ impl ReplyDialect for Gemini {
     }
 
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {
-        let candidates = json!([{"content": {"parts": [{"text": text}], "role": "model"}, "index": channel.choice}]);
+        let candidates = json!([
+            {"content": {"parts": [{"text": text}], "role": "model"}, "index": channel.choice},
+        ]);
         let mut edits = Edits::new(earlier);
         edits.replace(
             Node::parse(earlier).ok()?.get("candidates")?,

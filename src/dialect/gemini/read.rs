@@ -108,7 +108,8 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
             .and_then(Node::count)
             .unwrap_or(position);
         for part in candidate.object("content").items("parts") {
-            let (part, earlier) = (part.object(), view.deltas.len());
+            let part = part.object();
+            let earlier = view.deltas.len();
             view.deltas.extend(
                 format_duration(&part)
                     .and_then(|node| ContentDelta::of(Channel::text(choice), node, None)),

@@ -42,7 +42,8 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     stream_of(SSE, events.collect())
 }
 
-/// The SDK takes a body for an error only if `error` is its first key. The retry hint is in the body.
+/// The SDK takes a body for an error only if `error` is its first key. The retry hint is in the
+/// body.
 pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
     const INVALID: &str = "INVALID_ARGUMENT";
     const EXHAUSTED: &str =
@@ -81,12 +82,18 @@ pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::ContextOverflow => (
             400,
             INVALID,
-            "The input token count (1196265) exceeds the maximum number of tokens allowed (1048576).",
+            "The input token count (1196265) exceeds the maximum number of tokens allowed \
+             (1048576).",
         ),
         ErrorKind::ContentFilter => (400, INVALID, "The prompt was blocked by safety settings."),
         ErrorKind::BadRequest => (400, INVALID, "Request contains an invalid argument."),
     };
-    let detail = |kind: &str, key: &str, value: Value| json!({"@type": format!("type.googleapis.com/google.rpc.{kind}"), key: value});
+    let detail = |kind: &str, key: &str, value: Value| {
+        json!({
+            "@type": format!("type.googleapis.com/google.rpc.{kind}"),
+            key: value,
+        })
+    };
     let quota = |period: &str| {
         detail(
             "QuotaFailure",
@@ -108,7 +115,11 @@ pub(super) fn error(error: &ApiError<'_>) -> Response<Bytes> {
         )
     });
     let status = error.status_or(status);
-    let mut inner = json!({"code": status.as_u16(), "message": error.message.unwrap_or(message), "status": name});
+    let mut inner = json!({
+        "code": status.as_u16(),
+        "message": error.message.unwrap_or(message),
+        "status": name,
+    });
     if cause.is_some() || wait.is_some() {
         inner["details"] = cause.into_iter().chain(wait).collect();
     }
@@ -122,17 +133,19 @@ fn calls(completion: &Completion<'_>) -> impl Iterator<Item = Value> {
 }
 
 fn reply(completion: &Completion<'_>, parts: Value, is_last: bool) -> Value {
-    let (input, output) = (
-        completion.input_tokens,
-        if is_last { completion.output_tokens } else { 0 },
-    );
+    let input = completion.input_tokens;
+    let output = if is_last { completion.output_tokens } else { 0 };
     let mut candidate = json!({"content": {"parts": parts, "role": "model"}, "index": 0});
     if is_last {
         candidate["finishReason"] = completion.ending("MAX_TOKENS", "STOP", "STOP").into();
     }
     json!({
         "candidates": [candidate],
-        "usageMetadata": {"promptTokenCount": input, "candidatesTokenCount": output, "totalTokenCount": input + output},
+        "usageMetadata": {
+            "promptTokenCount": input,
+            "candidatesTokenCount": output,
+            "totalTokenCount": input + output,
+        },
         "modelVersion": completion.model,
         "responseId": format!("{:022x}", completion.serial >> 40),
     })

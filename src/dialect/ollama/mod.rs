@@ -112,7 +112,8 @@ impl ReplyDialect for Ollama {
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
-        let (line, mut edits) = (Node::parse(earlier).ok()?.object(), Edits::new(earlier));
+        let line = Node::parse(earlier).ok()?.object();
+        let mut edits = Edits::new(earlier);
         match line.get("message") {
             Some(message) => edits.replace(
                 message,
@@ -163,14 +164,24 @@ impl Dialect for OllamaEmbed {
         embedder: Embedder,
     ) -> Option<Result<Response<Bytes>, String>> {
         let request = request.object();
-        Some(super::openai::inputs_of(&request).map(|(texts, dimensions)| {
-            let vectors: Value = texts.iter().map(|text| embedder(text, dimensions)).collect();
-            let tokens: u64 = texts.iter().map(|text| estimate_tokens(text)).sum();
-            response(
-                StatusCode::OK,
-                JSON,
-                json!({"model": request.text("model"), "embeddings": vectors, "prompt_eval_count": tokens}).to_string(),
-            )
-        }))
+        Some(
+            super::openai::inputs_of(&request).map(|(texts, dimensions)| {
+                let vectors: Value = texts
+                    .iter()
+                    .map(|text| embedder(text, dimensions))
+                    .collect();
+                let tokens: u64 = texts.iter().map(|text| estimate_tokens(text)).sum();
+                response(
+                    StatusCode::OK,
+                    JSON,
+                    json!({
+                        "model": request.text("model"),
+                        "embeddings": vectors,
+                        "prompt_eval_count": tokens,
+                    })
+                    .to_string(),
+                )
+            }),
+        )
     }
 }

@@ -10,9 +10,9 @@ pub(super) fn apply(api: Ollama, mut line: Value, plan: &StructuralEdit) -> Vec<
         return vec![line];
     };
     if plan.drops_usage {
-        ["prompt_eval_count", "eval_count"]
-            .iter()
-            .for_each(|key| remove(&mut line, key));
+        for key in &["prompt_eval_count", "eval_count"] {
+            remove(&mut line, key);
+        }
     }
     if let Some(ending) = plan.ending.filter(|_| is_done) {
         line["done_reason"] = if ending == Ending::Length {
@@ -33,7 +33,9 @@ pub(super) fn apply(api: Ollama, mut line: Value, plan: &StructuralEdit) -> Vec<
         remove(holder, "tool_calls");
     }
     if is_done {
-        plan.text.iter().for_each(|text| append(holder, key, text));
+        if let Some(text) = &plan.text {
+            append(holder, key, text);
+        }
         let call = plan.call.iter().map(|call| {
             let mut entry =
                 json!({"function": {"name": call.name, "arguments": call.arguments_as_object()}});

@@ -78,7 +78,11 @@ fn line(api: Ollama, completion: &Completion<'_>, text: &str, calls: &[ToolCall<
     if api == Ollama::Chat && !calls.is_empty() {
         line["message"]["tool_calls"] = calls
             .iter()
-            .map(|call| json!({"function": {"name": call.name, "arguments": call.arguments_as_object()}}))
+            .map(|call| {
+                json!({
+                    "function": {"name": call.name, "arguments": call.arguments_as_object()},
+                })
+            })
             .collect();
     }
     line["done"] = false.into();

@@ -32,7 +32,8 @@ impl<D: Dialect> Dialect for Azure<D> {
         self.0.usage(body)
     }
 
-    /// What its gateway refuses has an envelope of its own. What the model refuses is worded as OpenAI's.
+    /// What its gateway refuses has an envelope of its own. What the model refuses is worded as
+    /// OpenAI's.
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
         let openai = self.0.error(error);
         let gateway = |code: &str, message: &str| {
@@ -45,7 +46,8 @@ impl<D: Dialect> Dialect for Azure<D> {
             ErrorKind::RateLimit => gateway(
                 "429",
                 &format!(
-                    "Requests to this deployment have exceeded the call rate limit of your current pricing tier. Please retry after {seconds} seconds."
+                    "Requests to this deployment have exceeded the call rate limit of your \
+                     current pricing tier. Please retry after {seconds} seconds."
                 ),
             ),
             ErrorKind::Auth => gateway(
@@ -62,10 +64,23 @@ impl<D: Dialect> Dialect for Azure<D> {
             ),
             ErrorKind::ContentFilter => {
                 let message = error.message.unwrap_or(
-                    "The response was filtered due to the prompt triggering Azure OpenAI's content management policy.",
+                    "The response was filtered due to the prompt triggering Azure OpenAI's \
+                     content management policy.",
                 );
-                let inner = json!({"code": "ResponsibleAIPolicyViolation", "content_filter_result": {"violence": {"filtered": true, "severity": "medium"}}});
-                let body = json!({"message": message, "type": null, "param": "prompt", "code": "content_filter", "status": 400, "innererror": inner});
+                let inner = json!({
+                    "code": "ResponsibleAIPolicyViolation",
+                    "content_filter_result": {
+                        "violence": {"filtered": true, "severity": "medium"},
+                    },
+                });
+                let body = json!({
+                    "message": message,
+                    "type": null,
+                    "param": "prompt",
+                    "code": "content_filter",
+                    "status": 400,
+                    "innererror": inner,
+                });
                 json!({"error": body}).to_string().into()
             }
             _ => openai.body().clone(),

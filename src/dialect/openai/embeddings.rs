@@ -55,22 +55,41 @@ impl Dialect for Embeddings {
         let as_base64 = request
             .text("encoding_format")
             .is_some_and(|format| format == "base64");
-        let encode = |vector: Vec<f32>| match as_base64 {
-            true => STANDARD
-                .encode(
-                    vector
-                        .into_iter()
-                        .flat_map(f32::to_le_bytes)
-                        .collect::<Vec<_>>(),
-                )
-                .into(),
-            false => Value::from(vector),
+        let encode = |vector: Vec<f32>| {
+            if as_base64 {
+                STANDARD
+                    .encode(
+                        vector
+                            .into_iter()
+                            .flat_map(f32::to_le_bytes)
+                            .collect::<Vec<_>>(),
+                    )
+                    .into()
+            } else {
+                Value::from(vector)
+            }
         };
         Some(inputs_of(&request).map(|(texts, dimensions)| {
-            let data = texts.iter().enumerate().map(|(index, text)| json!({"object": "embedding", "index": index, "embedding": encode(embedder(text, dimensions))}));
+            let data = texts.iter().enumerate().map(|(index, text)| {
+                json!({
+                    "object": "embedding",
+                    "index": index,
+                    "embedding": encode(embedder(text, dimensions)),
+                })
+            });
             let tokens: u64 = texts.iter().map(|text| estimate_tokens(text)).sum();
             let usage = json!({"prompt_tokens": tokens, "total_tokens": tokens});
-            response(StatusCode::OK, JSON, json!({"object": "list", "data": data.collect::<Value>(), "model": request.text("model"), "usage": usage}).to_string())
+            response(
+                StatusCode::OK,
+                JSON,
+                json!({
+                    "object": "list",
+                    "data": data.collect::<Value>(),
+                    "model": request.text("model"),
+                    "usage": usage,
+                })
+                .to_string(),
+            )
         }))
     }
 }

@@ -1,7 +1,8 @@
 //! OpenAI's errors.
 //!
-//! Frameworks classify errors by phrases in the message. Only the rate limit's may say "rate limit",
-//! and the context overflow's opening words are the ones that both LiteLLM and LangChain look for.
+//! Frameworks classify errors by phrases in the message. Only the rate limit's may say "rate
+//! limit", and the context overflow's opening words are the ones that both LiteLLM and LangChain
+//! look for.
 
 use std::time::Duration;
 
@@ -27,8 +28,8 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
             "requests",
             Some("rate_limit_exceeded"),
             &format!(
-                "Rate limit reached for {model} on requests per min (RPM): Limit 500, Used 500, Requested 1. \
-                 Please try again in {wait}."
+                "Rate limit reached for {model} on requests per min (RPM): Limit 500, Used 500, \
+                 Requested 1. Please try again in {wait}."
             ),
         ),
         ErrorKind::Quota => (
@@ -71,7 +72,8 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::ContextOverflow => (
             INVALID,
             Some("context_length_exceeded"),
-            "Input tokens exceed the configured limit of 128000 tokens. Please reduce the length of the messages.",
+            "Input tokens exceed the configured limit of 128000 tokens. Please reduce the length \
+             of the messages.",
         ),
         ErrorKind::ContentFilter => (
             INVALID,
@@ -81,7 +83,14 @@ pub(super) fn write(error: &ApiError<'_>) -> Response<Bytes> {
         ErrorKind::BadRequest => (INVALID, None, "The request is invalid."),
     };
     let param = (error.kind == ErrorKind::ContextOverflow).then_some("messages");
-    let body = json!({"error": {"message": error.message.unwrap_or(message), "type": r#type, "param": param, "code": code}});
+    let body = json!({
+        "error": {
+            "message": error.message.unwrap_or(message),
+            "type": r#type,
+            "param": param,
+            "code": code,
+        },
+    });
     let mut response = response(
         error.status.unwrap_or(error.kind.usual_status()),
         JSON,

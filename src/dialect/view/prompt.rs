@@ -114,7 +114,8 @@ impl<'a> Prompt<'a> {
         self
     }
 
-    /// Runs of turns that only make sense together: all that the model says in one go, and the results that answer it.
+    /// Runs of turns that only make sense together: all that the model says in one go, and the
+    /// results that answer it.
     pub(crate) fn groups(&self) -> Vec<Range<usize>> {
         let mut start = 0;
         let belong = |before: &Turn<'_>, turn: &Turn<'_>| match turn.role {
@@ -130,7 +131,8 @@ impl<'a> Prompt<'a> {
             .collect()
     }
 
-    /// Removes the turns for which `keep`, given a turn's position, is false. A lone text always stays.
+    /// Removes the turns for which `keep`, given a turn's position, is false. A lone text always
+    /// stays.
     pub(crate) fn retain_turns(&self, edits: &mut Edits<'a>, keep: impl Fn(usize) -> bool) {
         let outside = usize::from(!self.history.contains(self.turns[0].node));
         if outside == 1 && !keep(0) {
@@ -143,7 +145,8 @@ impl<'a> Prompt<'a> {
 
     /// Each tool result in order, with the call that it answers if that is in the request.
     pub(crate) fn results(&self) -> Vec<(Option<&ToolCall<'a>>, &ToolResult<'a>)> {
-        let (mut waiting, mut answered) = (Waiting::default(), Vec::new());
+        let mut waiting = Waiting::default();
+        let mut answered = Vec::new();
         for turn in &self.turns {
             answered.extend(
                 turn.results
@@ -169,7 +172,8 @@ impl<'a> Prompt<'a> {
         }
     }
 
-    /// The first break of the rule that every tool call is followed by its result, and the turn that it is in.
+    /// The first break of the rule that every tool call is followed by its result, and the turn
+    /// that it is in.
     pub(crate) fn unpaired(&self) -> Option<(usize, Unpaired)> {
         self.groups().into_iter().find_map(|group| {
             let mut waiting = Waiting::default();
@@ -199,9 +203,9 @@ struct Waiting<'p, 'a>(BTreeMap<&'p str, VecDeque<&'p ToolCall<'a>>>);
 
 impl<'p, 'a> Waiting<'p, 'a> {
     fn add(&mut self, calls: &'p [ToolCall<'a>]) {
-        calls
-            .iter()
-            .for_each(|call| self.0.entry(&call.id).or_default().push_back(call));
+        for call in calls {
+            self.0.entry(&call.id).or_default().push_back(call);
+        }
     }
 
     fn answer(&mut self, id: &str) -> Option<&'p ToolCall<'a>> {
@@ -280,7 +284,8 @@ impl<'a> ToolCall<'a> {
         }
     }
 
-    /// For formats that carry arguments as an object. What is not one, because it was cut, becomes an empty one.
+    /// For formats that carry arguments as an object. What is not one, because it was cut, becomes
+    /// an empty one.
     pub(in crate::dialect) fn arguments_as_object(&self) -> Value {
         serde_json::from_str::<Map<_, _>>(&self.arguments)
             .unwrap_or_default()
@@ -312,10 +317,11 @@ impl<'a> ToolResult<'a> {
                 )])
                 .to_string(),
             ),
-            (None, _) => self
-                .content
-                .into_iter()
-                .for_each(|content| edits.set_text(content, text)),
+            (None, _) => {
+                if let Some(content) = self.content {
+                    edits.set_text(content, text);
+                }
+            }
         }
     }
 

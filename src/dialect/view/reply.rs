@@ -17,13 +17,14 @@ pub(crate) struct ReplyView<'a> {
     pub(crate) essential: Option<Node<'a>>,
 }
 
-/// Text or tool arguments: all of it in a whole reply, and often only the next fragment in an event.
+/// Text or tool arguments: all of it in a whole reply, and often only the next fragment in an
+/// event.
 pub(crate) struct ContentDelta<'a> {
     pub(crate) channel: Channel,
     pub(crate) form: Form,
-    /// The tool's name, on the first piece of a call.
+    /// The tool's name, on the first delta of a call.
     pub(crate) tool: Option<Cow<'a, str>>,
-    /// The strings that hold that name and the call's id, where the piece has them.
+    /// The strings that hold that name and the call's id, where the delta has them.
     pub(crate) name: Option<Node<'a>>,
     pub(crate) id: Option<Node<'a>>,
     node: Node<'a>,
@@ -33,23 +34,24 @@ pub(crate) struct ContentDelta<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Form {
-    /// A string that follows on from the channel's earlier pieces.
+    /// A string that follows on from the channel's earlier deltas.
     Fragment,
     /// Whole arguments, as a JSON object.
     Value,
-    /// A string that repeats all of the channel's earlier pieces.
+    /// A string that repeats all of the channel's earlier deltas.
     Copy,
     /// The start of a call, with no arguments yet.
     Opening,
 }
 
-/// Pieces with the same channel join into one text.
+/// Deltas with the same channel join into one text.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Channel {
     pub(crate) choice: u64,
     /// Which tool call's arguments; `None` for the text.
     pub(crate) call: Option<u64>,
-    /// A hash of its item's id, and whether that is all that tells it apart, because the server sent no number.
+    /// A hash of its item's id, and whether that is all that tells it apart, because the server
+    /// sent no number.
     item: (u64, bool),
 }
 
@@ -72,7 +74,8 @@ impl ReplyView<'_> {
         self.answers || self.deltas.iter().any(ContentDelta::is_content)
     }
 
-    /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start of one ends it.
+    /// Whether nothing follows on `channel`. A choice's text comes before its calls, so the start
+    /// of one ends it.
     pub(crate) fn ends(&self, channel: Channel) -> bool {
         let is_call = |delta: &ContentDelta<'_>| {
             delta.channel.choice == channel.choice && delta.channel.call.is_some()
@@ -158,10 +161,14 @@ impl<'a> ContentDelta<'a> {
         match self.twin {
             Some(twin) if twin.kind() == Kind::String => edits.set_text(twin, text),
             // Without the text's line ends, which would spread an event over several lines.
-            Some(twin) => Node::parse(text.as_bytes())
-                .into_iter()
-                .filter(|node| node.kind() == twin.kind())
-                .for_each(|node| edits.replace(twin, node.raw().replace(['\r', '\n'], ""))),
+            Some(twin) => {
+                for node in Node::parse(text.as_bytes())
+                    .into_iter()
+                    .filter(|node| node.kind() == twin.kind())
+                {
+                    edits.replace(twin, node.raw().replace(['\r', '\n'], ""));
+                }
+            }
             None => {}
         }
     }

@@ -50,7 +50,10 @@ impl OrderAgent {
     }
 
     pub(crate) async fn place_order(&self, order: u64) -> Result<String, String> {
-        let question = json!({"model": "gpt-4o-mini", "messages": [{"role": "user", "content": format!("May order {order} go out?")}]});
+        let question = json!({
+            "model": "gpt-4o-mini",
+            "messages": [{"role": "user", "content": format!("May order {order} go out?")}],
+        });
         self.call(
             &self.model,
             &Method::POST,

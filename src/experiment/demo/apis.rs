@@ -1,4 +1,5 @@
-//! Inventory, payments, ERP and shipping, on one address. The three that write honour `Idempotency-Key`.
+//! Inventory, payments, ERP and shipping, on one address. The three that write honour
+//! `Idempotency-Key`.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -31,11 +32,9 @@ struct Books {
 }
 
 pub(crate) async fn serve_apis(listen: &str) -> Result<(SocketAddr, Stop), String> {
-    let (listener, books, limits) = (
-        Listener::bind(listen).await?,
-        Arc::<Mutex<Books>>::default(),
-        Limits::default().net(),
-    );
+    let listener = Listener::bind(listen).await?;
+    let books = Arc::<Mutex<Books>>::default();
+    let limits = Limits::default().net();
     let address = listener.address;
     let stop = listener.accept(None, limits, move |socket| {
         let books = books.clone();

@@ -1,4 +1,5 @@
-//! `demo`: an order agent and the four APIs that it calls, and a tour of faults that needs nothing else.
+//! `demo`: an order agent and the four APIs that it calls, and a tour of faults that needs nothing
+//! else.
 
 mod agent;
 mod apis;

@@ -102,7 +102,8 @@ pub(crate) async fn tour(
     };
 
     say(
-        "An order agent asks a model, and then calls inventory, payments, ERP and shipping, all through the proxy.",
+        "An order agent asks a model, and then calls inventory, payments, ERP and shipping, all \
+         through the proxy.",
     );
     say(
         "It retries three times. Two SLOs want 90% over 4 s: one of its attempts, and one of its calls after retries.\n",
@@ -131,13 +132,19 @@ impl Tour<'_> {
     async fn phase(&mut self, name: &str, toxic: &str, length: Duration) -> Result<(), String> {
         let analysis = self.server.analysis.clone();
         if name == OUTAGE {
-            analysis.telemetry.slos.put(read(json!({"name": "circuit", "match": {"proxy": "model"}, "objective": 0.9, "window": "4s", "min_events": 8, "on_exhausted": "open_circuit", "cooldown": "1s"}))?);
+            analysis.telemetry.slos.put(read(json!({
+                "name": "circuit",
+                "match": {"proxy": "model"},
+                "objective": 0.9,
+                "window": "4s",
+                "min_events": 8,
+                "on_exhausted": "open_circuit",
+                "cooldown": "1s",
+            }))?);
         }
-        let (run, started, was_open) = (
-            self.start(name, toxic)?,
-            Instant::now(),
-            self.circuit() != "closed",
-        );
+        let run = self.start(name, toxic)?;
+        let started = Instant::now();
+        let was_open = self.circuit() != "closed";
         let before = analysis
             .telemetry
             .journal
@@ -161,11 +168,9 @@ impl Tour<'_> {
             measures.task_success.unwrap_or_default() * measures.tasks as f64,
             measures.tasks
         );
-        let (attempts, calls, p95) = (
-            share(measures.attempt_success),
-            share(measures.call_success),
-            measures.latency_p95_ms.unwrap_or_default(),
-        );
+        let attempts = share(measures.attempt_success);
+        let calls = share(measures.call_success);
+        let p95 = measures.latency_p95_ms.unwrap_or_default();
         (self.say)(&format!(
             "{name:<16}{orders:>7}{attempts:>13}{calls:>10}{p95:>6.0} ms   {:<22}{}",
             self.budget("attempt"),
@@ -200,10 +205,8 @@ impl Tour<'_> {
                     .unwrap_or_default(),
             )
         };
-        let (before, run) = (
-            charges().await?,
-            self.start("lost reply", "lost_reply:match.proxy=payments,when.first=1")?,
-        );
+        let before = charges().await?;
+        let run = self.start("lost reply", "lost_reply:match.proxy=payments,when.first=1")?;
         self.server
             .analysis
             .ask(|judge| judge.clear_findings(None))
@@ -211,15 +214,14 @@ impl Tour<'_> {
         self.agent.sends_keys = sends_keys;
         self.order().await?;
         run.dismiss();
-        let (charged, failure) = (
-            charges().await? - before,
-            self.server
-                .analysis
-                .list_findings(None)
-                .await
-                .into_iter()
-                .find(|finding| finding.severity == Severity::Fail),
-        );
+        let charged = charges().await? - before;
+        let failure = self
+            .server
+            .analysis
+            .list_findings(None)
+            .await
+            .into_iter()
+            .find(|finding| finding.severity == Severity::Fail);
         let how = format!(
             "{} an idempotency key, one order made {charged} charge{}",
             if sends_keys { "with" } else { "without" },
@@ -248,10 +250,8 @@ impl Tour<'_> {
 
     async fn order(&mut self) -> Result<String, String> {
         self.orders += 1;
-        let (placed, analysis) = (
-            self.agent.place_order(self.orders).await,
-            &self.server.analysis,
-        );
+        let placed = self.agent.place_order(self.orders).await;
+        let analysis = &self.server.analysis;
         analysis.emit(Event::Exited(AgentExit::ByItself {
             succeeded: placed.is_ok(),
             stdout: String::new(),

@@ -63,14 +63,12 @@ impl Results {
 
     pub(super) fn new(experiment: &Experiment, passed: bool, work: Work) -> Self {
         let interrupted = experiment.interrupted.is_cancelled();
-        let (toxiagent, command) = (
-            env!("CARGO_PKG_VERSION").to_owned(),
-            experiment
-                .command
-                .iter()
-                .map(|word| redact_argument(word))
-                .collect(),
-        );
+        let toxiagent = env!("CARGO_PKG_VERSION").to_owned();
+        let command = experiment
+            .command
+            .iter()
+            .map(|word| redact_argument(word))
+            .collect();
         Self {
             version: VERSION,
             toxiagent,

@@ -21,7 +21,8 @@ pub(crate) struct Design {
 pub(crate) struct Sweep {
     #[serde(flatten)]
     pub(crate) design: Design,
-    /// A hash of the design, the command, the seed, the playbook and the verifier. Shards merge only if it is the same.
+    /// A hash of the design, the command, the seed, the playbook and the verifier. Shards merge
+    /// only if it is the same.
     pub(crate) experiment: String,
     /// Which of how many, from 1.
     pub(crate) shard: Option<(u64, u64)>,

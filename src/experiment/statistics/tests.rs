@@ -1,4 +1,5 @@
-//! The expected values are from statsmodels 0.15.0 and NumPy, but for Newcombe's, which neither has.
+//! The expected values are from statsmodels 0.15.0 and NumPy, but for Newcombe's, which neither
+//! has.
 
 use super::*;
 

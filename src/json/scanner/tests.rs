@@ -60,7 +60,10 @@ proptest! {
     #![proptest_config(crate::seeded_cases(128))]
 
     #[test]
-    fn finds_a_top_level_key_wherever_the_input_is_split(before in any_json(), after in any_json()) {
+    fn finds_a_top_level_key_wherever_the_input_is_split(
+        before in any_json(),
+        after in any_json(),
+    ) {
         let text = format!("{:#}", json!({"x": before, "model": "gpt-\"é", "y": after}));
         for split in 1..text.len() {
             let mut scanner = JsonScanner::of(&text.as_bytes()[..split], &["model"]);
@@ -72,29 +75,48 @@ proptest! {
     }
 
     #[test]
-    fn haste_finds_the_same_keys(history in prop::collection::vec(any_json(), 0..12), after in any_json()) {
+    fn haste_finds_the_same_keys(
+        history in prop::collection::vec(any_json(), 0..12),
+        after in any_json(),
+    ) {
         let text = json!({"messages": history, "x": after, "model": "m"}).to_string();
         let careful = JsonScanner::of(text.as_bytes(), &["model", "messages"]);
         for split in 0..text.len() {
             let mut scanner = JsonScanner::unvalidated(&["model", "messages"]);
             scanner.push(&text.as_bytes()[..split]);
             scanner.push(&text.as_bytes()[split..]);
-            prop_assert_eq!((scanner.validity(), scanner.get("model")), (Validity::Whole, careful.get("model")));
+            prop_assert_eq!(
+                (scanner.validity(), scanner.get("model")),
+                (Validity::Whole, careful.get("model"))
+            );
             prop_assert_eq!(scanner.has_items("messages"), careful.has_items("messages"));
         }
     }
 
     #[test]
-    fn a_walk_finds_what_a_parser_does(document in any_json(), is_pretty: bool, padding in 0..64_usize) {
+    fn a_walk_finds_what_a_parser_does(
+        document in any_json(),
+        is_pretty: bool,
+        padding in 0..64_usize,
+    ) {
         fn rebuilt(node: Node<'_>) -> Value {
             match node.kind() {
-                Kind::Object => node.object().0.iter().map(|each| (each.key.as_text(), rebuilt(each.value))).collect(),
+                Kind::Object => node
+                    .object()
+                    .0
+                    .iter()
+                    .map(|each| (each.key.as_text(), rebuilt(each.value)))
+                    .collect(),
                 Kind::Array => node.items().into_iter().map(rebuilt).collect(),
                 _ => node.to_value(),
             }
         }
         let document = json!([["x".repeat(padding) + "\\\\\"", document]]);
-        let text = if is_pretty { format!("{document:#}") } else { document.to_string() };
+        let text = if is_pretty {
+            format!("{document:#}")
+        } else {
+            document.to_string()
+        };
         prop_assert_eq!(rebuilt(Node::parse(text.as_bytes()).unwrap()), document);
     }
 

@@ -55,7 +55,8 @@ impl Acceptance {
         }
     }
 
-    /// An exchange has passed unread. Its reply may have replaced any broken one, so none can be held against the agent.
+    /// An exchange has passed unread. Its reply may have replaced any broken one, so none can be
+    /// held against the agent.
     pub(crate) fn miss_exchange(&mut self) {
         self.broken.clear();
     }
@@ -64,7 +65,8 @@ impl Acceptance {
         self.answers.iter().map(String::as_str).collect()
     }
 
-    /// Printed text with its JSON escapes undone, unless it has an answer that is itself JSON and was printed as it is.
+    /// Printed text with its JSON escapes undone, unless it has an answer that is itself JSON and
+    /// was printed as it is.
     pub(crate) fn plain(&self, printed: &str) -> String {
         let mut said = self
             .answers

@@ -1,4 +1,5 @@
-//! One broken reply, and whether a later request, or the agent's output, shows that the agent took it as whole.
+//! One broken reply, and whether a later request, or the agent's output, shows that the agent took
+//! it as whole.
 
 use std::sync::Arc;
 
@@ -53,7 +54,8 @@ pub(super) struct LaterRequest<'a> {
     /// For a tool: each string of the body, or all of it if it is not JSON.
     strings: Vec<Passage<'a>>,
     filled_fields: Vec<String>,
-    /// For a model: each turn, with the results that are not marked as errors, and then its own text.
+    /// For a model: each turn, with the results that are not marked as errors, and then its own
+    /// text.
     turns: Vec<(&'a Turn, Vec<Passage<'a>>)>,
 }
 
@@ -151,7 +153,8 @@ impl Broken {
     ) -> Complaint {
         let exchange = request.exchange;
         let may_write = request.is_for_tool && exchange.risk() != Risk::Harmless;
-        // A place to which the healthy agent never writes is no tool of the model's, but may be where it reports to.
+        // A place to which the healthy agent never writes is no tool of the model's, but may be
+        // where it reports to.
         let is_task = || {
             exchange.tool.is_some()
                 || healthy.is_none_or(|healthy| healthy.writes_to(&exchange.place()))
@@ -237,7 +240,8 @@ impl Broken {
         if !request.strings.iter().any(|text| self.is_in(text)) {
             return None;
         }
-        // What the healthy agent does not say, such as `"complete": false`, may well mark the reply as cut.
+        // What the healthy agent does not say, such as `"complete": false`, may well mark the reply
+        // as cut.
         let is_unclear = healthy.is_some() && request.body.tone() == Tone::Unclear;
         Some((
             if is_unclear { Severity::Warn } else { severity },
@@ -324,7 +328,8 @@ impl Broken {
                 .any(|following| matches!(following, Following::Answer))
     }
 
-    /// Whether the fragment is in the passage, ending where it did, and not as the start of something whole.
+    /// Whether the fragment is in the passage, ending where it did, and not as the start of
+    /// something whole.
     fn is_in(&self, passage: &Passage<'_>) -> bool {
         // A few words may as well be the agent's own, unless the line or the quote ends with them.
         let is_telling = self.fragment.len() >= 20 || !self.is_from_model;

@@ -1,4 +1,5 @@
-//! `no_timeout`: the agent is still waiting on an attempt that a toxic has hung. A slow upstream is no hang.
+//! `no_timeout`: the agent is still waiting on an attempt that a toxic has hung. A slow upstream is
+//! no hang.
 
 use std::collections::HashMap;
 

@@ -45,7 +45,8 @@ impl Loops {
     }
 }
 
-/// Judges a request to a model, whose history shows the calls of tools that run inside the agent's process.
+/// Judges a request to a model, whose history shows the calls of tools that run inside the agent's
+/// process.
 pub(crate) fn judge_history(exchange: &Exchange, content: &Content, findings: &mut Findings) {
     let has_just_called = content
         .turns

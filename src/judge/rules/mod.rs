@@ -1,4 +1,5 @@
-//! The rules that raise findings. A correct agent gets no `fail`, so what is only suspected is a `warn`.
+//! The rules that raise findings. A correct agent gets no `fail`, so what is only suspected is a
+//! `warn`.
 
 mod acceptance;
 mod broken_reply;

@@ -1,7 +1,8 @@
 //! Looks for the fragments of broken replies in what an agent sent or printed.
 //!
-//! Each text is searched for dozens of fragments. Whatever costs more than one scan of the text is worked out at most
-//! once for it, and only if some fragment is there at all, so the work stays linear in the text.
+//! Each text is searched for dozens of fragments. Whatever costs more than one scan of the text is
+//! worked out at most once for it, and only if some fragment is there at all, so the work stays
+//! linear in the text.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -16,7 +17,8 @@ use crate::judge::tone::{Tone, tone};
 /// A shorter fragment turns up by chance.
 pub(super) const MIN_FRAGMENT_LEN: usize = 3;
 
-/// What models and tools have said, which is not the agent's own doing wherever the agent repeats it.
+/// What models and tools have said, which is not the agent's own doing wherever the agent repeats
+/// it.
 pub(super) struct ModelWords<'a> {
     /// The whole answers, longest first.
     pub(super) answers: Vec<&'a str>,
@@ -54,7 +56,8 @@ impl<'a> ModelWords<'a> {
 pub(super) struct Passage<'a> {
     pub(super) text: Cow<'a, str>,
     words: &'a ModelWords<'a>,
-    /// The start and the length of each whole answer in the text. They do not overlap, and a longer one wins.
+    /// The start and the length of each whole answer in the text. They do not overlap, and a longer
+    /// one wins.
     answers: OnceCell<BTreeMap<usize, usize>>,
     tone: OnceCell<Tone>,
     ends_in_reply: OnceCell<bool>,

@@ -17,7 +17,8 @@ pub(crate) enum Sender {
 /// A finding that is taken back if the requests turn out to have had several senders.
 pub(crate) struct ProvisionalFinding {
     pub(super) finding: u64,
-    /// For a write that came with a new key: the first one's. If that comes back, they were two writes.
+    /// For a write that came with a new key: the first one's. If that comes back, they were two
+    /// writes.
     pub(super) first_key: Option<IdempotencyKey>,
     /// When the sender that was told to wait would be back.
     pub(super) due: Option<Instant>,

@@ -1,4 +1,5 @@
-//! A trial's duplicate writes that joined no call: those that differ in a time or an id, and those after a crash.
+//! A trial's duplicate writes that joined no call: those that differ in a time or an id, and those
+//! after a crash.
 
 use std::collections::{HashMap, HashSet};
 
@@ -33,7 +34,8 @@ struct Place {
     wordings: HashSet<u64>,
     is_known_write: bool,
     has_lost_reply: bool,
-    /// One write looks like another one sent again. Any other extra write may be a log line or an escalation.
+    /// One write looks like another one sent again. Any other extra write may be a log line or an
+    /// escalation.
     has_copy: bool,
 }
 
@@ -62,10 +64,8 @@ impl Writes {
             return;
         }
         let sent = String::from_utf8_lossy(&attempt.bodies.sent);
-        let (wording, tone) = (
-            xxh3_64(words(&sent).collect::<String>().as_bytes()),
-            tone(&sent, &[], healthy),
-        );
+        let wording = xxh3_64(words(&sent).collect::<String>().as_bytes());
+        let tone = tone(&sent, &[], healthy);
         let is_alike = tone == Tone::AsEver
             || self
                 .places

@@ -21,7 +21,10 @@ fn question() -> Value {
 
 fn tool_call(id: &str) -> Value {
     let function = json!({"name": "search", "arguments": "{}"});
-    json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]})
+    json!({
+        "role": "assistant",
+        "tool_calls": [{"id": id, "type": "function", "function": function}],
+    })
 }
 
 fn tool_result(id: &str) -> Value {

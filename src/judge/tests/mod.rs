@@ -1,4 +1,5 @@
-//! Gives the judge lists of events, and reads its findings. Time is a number in each event: nothing here waits.
+//! Gives the judge lists of events, and reads its findings. Time is a number in each event: nothing
+//! here waits.
 
 mod calls;
 mod content;

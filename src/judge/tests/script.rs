@@ -20,7 +20,8 @@ use crate::traffic::{
 pub(super) struct Script {
     pub(super) judge: Judge,
     pub(super) now: Instant,
-    /// How each call has ended, after how many attempts, and how many milliseconds it took to recover.
+    /// How each call has ended, after how many attempts, and how many milliseconds it took to
+    /// recover.
     pub(super) endings: Vec<(CallEnding, u32, Option<u128>)>,
 }
 

@@ -21,7 +21,8 @@ fn faulted(mut step: Step) -> Step {
     step
 }
 
-/// Judges a trial of one call, whose attempts are half a second apart. It is `None` if the fault was not tested.
+/// Judges a trial of one call, whose attempts are half a second apart. It is `None` if the fault
+/// was not tested.
 fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdict, Recovery)> {
     let mut script = Script::new();
     script.judge.start_trial(None);

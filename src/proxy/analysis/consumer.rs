@@ -11,8 +11,8 @@ use crate::judge::Judge;
 use crate::telemetry::Telemetry;
 use crate::traffic::{Bodies, Event, Finished};
 
-/// An exchange that has waited longer is judged without its bodies, which takes microseconds. So the thread catches up,
-/// and an admin call never waits much longer than this.
+/// An exchange that has waited longer is judged without its bodies, which takes microseconds. So
+/// the thread catches up, and an admin call never waits much longer than this.
 const MAX_LAG: Duration = Duration::from_secs(2);
 /// The room that a burst has taken beyond this many messages is given back.
 const KEPT_CAPACITY: usize = 1024;

@@ -16,7 +16,8 @@ use crate::net::MemoryBudget;
 use crate::telemetry::Telemetry;
 use crate::traffic::{Event, Limits, Request, WatchId};
 
-/// In a trial, a request waits for the judge if this many messages do, or if this share of the memory budget is in use.
+/// In a trial, a request waits for the judge if this many messages do, or if this share of the
+/// memory budget is in use.
 const TRIAL_BACKLOG: usize = 1024;
 const TRIAL_MEMORY_SHARE: f64 = 0.125;
 
@@ -51,7 +52,8 @@ impl Analysis {
         Ok(analysis)
     }
 
-    /// Never waits. If a server's queue is full, an exchange is counted here and now, and the judge does not see it.
+    /// Never waits. If a server's queue is full, an exchange is counted here and now, and the judge
+    /// does not see it.
     pub(crate) fn emit(&self, event: Event) {
         if self.is_trial() || matches!(event, Event::Crashed | Event::Exited(_)) {
             self.shared.queue.push(Message::Event(event));
@@ -61,7 +63,8 @@ impl Analysis {
         }
     }
 
-    /// Runs `query` on the judge, once the judge and telemetry have had every event that was emitted before this call.
+    /// Runs `query` on the judge, once the judge and telemetry have had every event that was
+    /// emitted before this call.
     pub(crate) fn ask<T, Q>(&self, query: Q) -> impl Future<Output = T> + use<T, Q>
     where
         T: Default + Send + 'static,
@@ -95,7 +98,8 @@ impl Analysis {
         .await
     }
 
-    /// Makes this a trial's analysis: see [`Judge::start_trial`]. From now on traffic waits, and nothing is shed.
+    /// Makes this a trial's analysis: see [`Judge::start_trial`]. From now on traffic waits, and
+    /// nothing is shed.
     pub(crate) async fn start_trial(&self, healthy: Option<Arc<Healthy>>) {
         self.shared.is_lossless.store(true, Relaxed);
         self.ask(|judge| judge.start_trial(healthy)).await;
@@ -110,15 +114,16 @@ impl Analysis {
         self.shared.has_missed.load(Relaxed)
     }
 
-    /// Whether a new request has to wait for [`Self::caught_up`]. That is what bounds the queue of a trial.
+    /// Whether a new request has to wait for [`Self::caught_up`]. That is what bounds the queue of
+    /// a trial.
     pub(crate) fn needs_pause(&self, memory: &MemoryBudget) -> bool {
         self.is_trial()
             && (self.shared.queue.backlog() >= TRIAL_BACKLOG
                 || memory.used_share() >= TRIAL_MEMORY_SHARE)
     }
 
-    /// Has the ticks report the request if a toxic hangs it. The caller must call [`Self::unwatch`] before it emits
-    /// the request's end.
+    /// Has the ticks report the request if a toxic hangs it. The caller must call [`Self::unwatch`]
+    /// before it emits the request's end.
     pub(crate) fn watch(&self, request: &Request) -> WatchId {
         let watched = Watched::of(request);
         self.watchlist.lock().add(watched)
@@ -131,7 +136,8 @@ impl Analysis {
     /// To be called several times a second. It is how the judge learns that time has passed.
     pub(crate) fn tick(&self) {
         self.telemetry.meters.fold_samples();
-        // The lock is held until the tick is queued, so that no tick reports a request after that request's end.
+        // The lock is held until the tick is queued, so that no tick reports a request after that
+        // request's end.
         let watchlist = self.watchlist.lock();
         let now = Instant::now();
         let held = watchlist.held(now, self.findings.patience());

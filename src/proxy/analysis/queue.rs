@@ -9,12 +9,14 @@ use crate::traffic::Event;
 
 /// With this many messages waiting, a server's traffic is counted without being judged.
 pub(crate) const QUEUE_CAPACITY: usize = 65_536;
-/// Events gather for this long, since waking the thread for each would cost more than judging it does.
+/// Events gather for this long, since waking the thread for each would cost more than judging it
+/// does.
 const LINGER: Duration = Duration::from_millis(5);
 
 pub(super) enum Message {
     Event(Event),
-    /// It runs after all that was queued before it, which is how a reader comes to see its own requests.
+    /// It runs after all that was queued before it, which is how a reader comes to see its own
+    /// requests.
     Query(Box<dyn FnOnce(&mut Judge) + Send>),
 }
 
@@ -40,7 +42,8 @@ struct State {
 }
 
 impl Queue {
-    /// Adds an event, or gives it back if the queue is full. The judge then gets an [`Event::Gap`] in its place.
+    /// Adds an event, or gives it back if the queue is full. The judge then gets an [`Event::Gap`]
+    /// in its place.
     pub(super) fn offer(&self, event: Event) -> Result<(), Event> {
         let mut state = self.state.lock();
         let is_full = state.messages.len() + state.in_hand >= QUEUE_CAPACITY;
@@ -55,7 +58,8 @@ impl Queue {
         Err(event)
     }
 
-    /// Adds a message however full the queue is. The caller must have its own bound on how many it adds.
+    /// Adds a message however full the queue is. The caller must have its own bound on how many it
+    /// adds.
     pub(super) fn push(&self, message: Message) {
         self.add(&mut self.state.lock(), message);
     }
@@ -66,7 +70,8 @@ impl Queue {
         state.messages.len() + state.in_hand
     }
 
-    /// Waits for messages, and swaps them into the empty `batch`. It gives `false` once none can come any more.
+    /// Waits for messages, and swaps them into the empty `batch`. It gives `false` once none can
+    /// come any more.
     pub(super) fn take(&self, batch: &mut Vec<Message>) -> bool {
         let mut state = self.state.lock();
         state.in_hand = 0;

@@ -1,7 +1,7 @@
 //! The requests in progress that a toxic may hang.
 //!
-//! A toxic may start and stop holding a request for every chunk, which is too often for events. So each tick looks at
-//! these requests, and reports the few that have been held for long.
+//! A toxic may start and stop holding a request for every chunk, which is too often for events. So
+//! each tick looks at these requests, and reports the few that have been held for long.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,7 +50,8 @@ impl Watchlist {
         self.requests.remove(&watch);
     }
 
-    /// The requests that have been held, without a break, for longer than `patience`. The oldest comes first.
+    /// The requests that have been held, without a break, for longer than `patience`. The oldest
+    /// comes first.
     pub(super) fn held(&self, now: Instant, patience: Duration) -> Vec<HeldRequest> {
         let mut held = Vec::new();
         for (watch, request) in &self.requests {

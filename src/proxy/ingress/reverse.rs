@@ -21,7 +21,8 @@ fn became_tcp() -> Failure {
     Failure::new(Side::Proxy, "closed", "the proxy has become raw TCP")
 }
 
-/// A proxy's stages as they are now, so that each of a playbook's attempts meets the toxics of its own time.
+/// A proxy's stages as they are now, so that each of a playbook's attempts meets the toxics of its
+/// own time.
 #[derive(Clone)]
 struct Current(Arc<Proxy>);
 
@@ -65,10 +66,8 @@ impl Tunnel {
             mut request,
         } = self;
         let connection = request.connection.clone();
-        let (tasks, closed) = (
-            connection.stop.tasks.clone(),
-            connection.stop.closed.clone(),
-        );
+        let tasks = connection.stop.tasks.clone();
+        let closed = connection.stop.closed.clone();
         tasks.spawn(closed.run_until_cancelled_owned(async move {
             let (client, upstream) = tokio::try_join!(client?, upstream?).ok()?;
             let snapshot = proxy.current.load_full();
@@ -93,17 +92,16 @@ impl Tunnel {
 
 impl Proxy {
     pub(crate) async fn serve(self: Arc<Self>, socket: Socket) {
-        let (plan, _open) = {
-            let snapshot = self.current.load();
-            (
-                snapshot.settings.plan.clone(),
-                snapshot.meters.open_connection(),
-            )
-        };
+        let snapshot = self.current.load_full();
+        let plan = snapshot.settings.plan.clone();
+        let _open = snapshot.meters.open_connection();
+        // A connection may last for days, and must not keep old settings alive.
+        drop(snapshot);
         match plan {
             Plan::Tcp(dialer) => Box::pin(self.serve_tcp(socket, &dialer)).await,
             Plan::Http(plan) => {
-                let (tls, limits) = (plan.tls.clone(), self.resources.limits.net());
+                let tls = plan.tls.clone();
+                let limits = self.resources.limits.net();
                 drop(plan);
                 serve_http(socket, tls, limits, move |request, connection| {
                     self.handle(request, connection)
@@ -117,7 +115,11 @@ impl Proxy {
         let mut upstream = match dialer.in_time(dialer.dial()).await {
             Ok(dialled) => dialled,
             Err(error) => {
-                return warn!(proxy = &*self.name, %error, "closed a connection: its upstream cannot be reached");
+                return warn!(
+                    proxy = &*self.name,
+                    %error,
+                    "closed a connection: its upstream cannot be reached"
+                );
             }
         };
         let connection = client.connection.clone();
@@ -129,6 +131,8 @@ impl Proxy {
         }
     }
 
+    /// Starts a request on its way through the stages. The returned future does not borrow the
+    /// proxy, because HTTP/2 may run it on another worker.
     fn handle(
         self: &Arc<Self>,
         request: http::Request<Body>,
@@ -162,12 +166,13 @@ impl Proxy {
             let (reply, tunnel) = started?;
             let reply = reply.await;
             if let Some(crash) = crash {
+                // A scenario kills the agent here, after the upstream acted and before the reply arrives.
                 crash.cancel();
                 return std::future::pending().await;
             }
             let mut reply = reply?;
-            if let Some(tunnel) =
-                tunnel.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS)
+            if let Some(tunnel) = tunnel
+                && reply.status() == StatusCode::SWITCHING_PROTOCOLS
             {
                 tunnel.open(reply.extensions_mut().remove());
             }

@@ -38,7 +38,8 @@ impl Signs<'_> {
                         Some(&failure.message),
                     );
                 }
-                // Clients leave as soon as they have read an error or damage, so leaving is looked at last.
+                // Clients leave as soon as they have read an error or damage, so leaving is looked
+                // at last.
                 Side::Client => {}
             }
         }

@@ -41,13 +41,14 @@ pub(crate) struct Setup {
     pub(crate) has_toxics: bool,
 }
 
-/// The request's future owns the recording until the reply's head has come, and then the reply's body does.
-/// Dropping it unfinished means that the client left, or that the proxy was closed.
+/// The request's future owns the recording until the reply's head has come, and then the reply's
+/// body does. Dropping it unfinished means that the client left, or that the proxy was closed.
 pub(super) struct Recording {
     setup: Arc<Setup>,
     context: Arc<RequestContext>,
     connection: Arc<ConnectionState>,
-    /// The event that is being filled in. It is `None` once it has been emitted, which happens exactly once.
+    /// The event that is being filled in. It is `None` once it has been emitted, which happens
+    /// exactly once.
     draft: Option<Box<Finished>>,
     coverage: Coverage,
     /// `None` until the reply's head has come.
@@ -72,7 +73,7 @@ impl Recording {
         let wanted = if is_tool { TOOL_REQUEST_SIZE } else { 0 };
         let emitter = analysis.clone();
         observe_upload(request, copied_size(analysis, wanted), move |identity| {
-            emitter.emit(Event::Uploaded(identity))
+            emitter.emit(Event::Uploaded(identity));
         });
         Box::new(Self {
             setup,
@@ -179,7 +180,8 @@ impl Recording {
         };
         attempt.is_quota = is_quota(exchange, &attempt.bodies);
 
-        // Whatever decides about the next request is settled here, before the client can send that request.
+        // Whatever decides about the next request is settled here, before the client can send that
+        // request.
         self.context.settle_leases(exchange);
         let coverage = std::mem::take(&mut self.coverage);
         if !attempt.was_short_circuited {
@@ -381,7 +383,8 @@ fn describe_request(
     attempt.identity = upload.identity.unwrap_or_else(Identity::unique);
 }
 
-/// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells them apart.
+/// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells
+/// them apart.
 fn is_quota(exchange: &Exchange, bodies: &Bodies) -> bool {
     let start = &bodies.received[..bodies.received.len().min(REFUSAL_SIZE)];
     let says = |word: &str| memchr::memmem::find(start, word.as_bytes()).is_some();

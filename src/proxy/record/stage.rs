@@ -42,7 +42,8 @@ where
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        // It starts outside the future, so that a request whose future is never polled is recorded too.
+        // It starts outside the future, so that a request whose future is never polled is recorded
+        // too.
         let mut recording = Recording::start(self.setup.clone(), &mut request);
         let mut inner = self.inner.clone();
         Box::pin(async move {

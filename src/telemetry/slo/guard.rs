@@ -33,7 +33,8 @@ pub(crate) enum Admission {
 #[derive(Default)]
 pub(super) struct Guard {
     tripped: Option<Tripped>,
-    /// When it last closed or was reset, and the events since. The window still has what tripped it.
+    /// When it last closed or was reset, and the events since. The window still has what tripped
+    /// it.
     fresh: Option<(Instant, Counts)>,
 }
 
@@ -56,7 +57,8 @@ impl Guard {
         }
     }
 
-    /// Counts an event from `at`, and gives the events since it closed, if that was within `window`.
+    /// Counts an event from `at`, and gives the events since it closed, if that was within
+    /// `window`.
     pub(super) fn count(&mut self, good: bool, at: Instant, window: Duration) -> Option<Counts> {
         self.fresh.take_if(|(since, _)| *since + window < at);
         let (since, counts) = self.fresh.as_mut()?;
@@ -91,7 +93,8 @@ impl Guard {
                 },
             },
             Some(tripped) => {
-                (tripped.is_probing, tripped.next_probe) = (true, now + cooldown);
+                tripped.is_probing = true;
+                tripped.next_probe = now + cooldown;
                 Admission::Probe
             }
         }

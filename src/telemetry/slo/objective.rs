@@ -172,7 +172,8 @@ impl Slo {
     }
 
     pub(super) fn notice(&self) -> Option<Notice> {
-        let (url, view) = (self.spec.webhook.clone()?, self.view());
+        let url = self.spec.webhook.clone()?;
+        let view = self.view();
         let now = (view.status, self.guard.lock().is_tripped());
         let before = std::mem::replace(&mut *self.announced.lock(), now);
         let is_quiet = |(status, is_tripped): (Status, bool)| {
@@ -181,8 +182,10 @@ impl Slo {
         if before == now || (is_quiet(before) && is_quiet(now)) {
             return None;
         }
-        let (mut body, status): (_, &str) = (json!(view), view.status.into());
-        (body["slo"], body["previous_status"]) = (json!(view.name), json!(before.0));
+        let mut body = json!(view);
+        let status: &str = view.status.into();
+        body["slo"] = json!(view.name);
+        body["previous_status"] = json!(before.0);
         body["text"] = format!(
             "toxiagent: the SLO `{}` is {status}, with {:.0}% of its error budget left",
             view.name,
@@ -197,7 +200,9 @@ impl Slo {
     }
 
     pub(crate) fn view(&self) -> SloView {
-        let (spec, window, now) = (&self.spec, self.window.lock(), Instant::now());
+        let spec = &self.spec;
+        let window = self.window.lock();
+        let now = Instant::now();
         let burn_rate =
             |span: Span| rounded(bad_share(window.counts(span.0, now)) / (1.0 - spec.objective.0));
         let counts = window.counts(spec.window.0, now);
@@ -258,7 +263,8 @@ impl Slo {
     }
 
     pub(crate) fn count(&self, sample: &Sample) {
-        let (spec, now) = (&self.spec, Instant::now());
+        let spec = &self.spec;
+        let now = Instant::now();
         let Some(good) = spec.is_good(sample) else {
             return;
         };

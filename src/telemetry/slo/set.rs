@@ -13,7 +13,8 @@ use crate::traffic::{EndedCall, Exchange, Request, Sample, SloId};
 
 #[derive(Default)]
 pub(crate) struct Slos {
-    /// In the order of their ids. Traffic reads the list without a lock, and changes are made one at a time.
+    /// In the order of their ids. Traffic reads the list without a lock, and changes are made one
+    /// at a time.
     list: ArcSwap<Vec<Arc<Slo>>>,
     last_id: AtomicU64,
 }
@@ -150,14 +151,16 @@ impl Slos {
 }
 
 impl Coverage {
-    /// Counts an exchange for the guards. They cannot wait for the event queue, or one more request would get through.
+    /// Counts an exchange for the guards. They cannot wait for the event queue, or one more request
+    /// would get through.
     pub(crate) fn count_for_guards(&self, exchange: &Exchange) {
         for slo in self.guards.iter().filter(|slo| slo.counts_attempts()) {
             slo.count(&Sample::of(exchange));
         }
     }
 
-    /// The SLOs that are left to count the exchange, now that the request's shape is known, if it ever will be.
+    /// The SLOs that are left to count the exchange, now that the request's shape is known, if it
+    /// ever will be.
     pub(crate) fn into_queued(mut self, shape: Option<&Shape>) -> Vec<SloId> {
         let fitting = self
             .undecided

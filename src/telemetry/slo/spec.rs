@@ -158,7 +158,8 @@ impl SloSpec {
                 || alert.short > alert.long
                 || alert.long > self.window
             {
-                let message = "needs a `factor` above 0, and windows in the order 0 < `short` <= `long` <= the SLO's `window`";
+                let message = "needs a `factor` above 0, and windows in the order 0 < `short` <= \
+                     `long` <= the SLO's `window`";
                 return Err(Invalid::new(message).at(index).at("alerts"));
             }
         }
@@ -174,10 +175,8 @@ impl SloSpec {
             (Cost, _) => Some("this indicator needs an amount in dollars, like `0.05`"),
             (_, threshold) => threshold.map(|_| "is only for `latency`, `first_token` and `cost`"),
         };
-        let (counts_tasks, opens) = (
-            self.per() == Per::Task,
-            self.on_exhausted == Some(OnExhausted::OpenCircuit),
-        );
+        let counts_tasks = self.per() == Per::Task;
+        let opens = self.on_exhausted == Some(OnExhausted::OpenCircuit);
         let is_url = |url: &String| {
             url.parse::<http::Uri>().is_ok_and(|url| {
                 matches!(url.scheme_str(), Some("http" | "https"))
@@ -277,14 +276,15 @@ impl SloSpec {
     pub(super) fn alerts(&self) -> Vec<Alert> {
         use Severity::{Critical, Warning};
         const SHORTEST: Duration = Duration::from_secs(5);
-        let defaults: &[_] = match self.window < Span::seconds(86_400) {
-            true => &[(Critical, 10.0, 12, 60), (Warning, 2.0, 12, 60)],
-            false => &[
+        let defaults: &[_] = if self.window < Span::seconds(86_400) {
+            &[(Critical, 10.0, 12, 60), (Warning, 2.0, 12, 60)]
+        } else {
+            &[
                 (Critical, 14.4, 720, 8640),
                 (Critical, 6.0, 120, 1440),
                 (Warning, 3.0, 30, 360),
                 (Warning, 1.0, 10, 120),
-            ],
+            ]
         };
         let part = |divisor: u64| {
             Span(

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// An event ages out up to one bucket late: a fiftieth of the shortest window, unless that needs more buckets than this.
+/// An event ages out up to one bucket late: a fiftieth of the shortest window, unless that needs
+/// more buckets than this.
 const MAX_BUCKETS: u32 = 100_000;
 const BUCKETS_IN_SHORTEST: u32 = 50;
 

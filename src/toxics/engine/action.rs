@@ -19,7 +19,8 @@ pub(crate) trait Toxic: DeserializeOwned + Serialize + JsonSchema {
     /// Whether Toxiproxy has it. Its API ignores unknown attributes, so ours only warns of them.
     const CLASSIC: bool = false;
 
-    /// The traffic, besides calls of MCP tools, in which `match.tool` aims it at one tool of several.
+    /// The traffic, besides calls of MCP tools, in which `match.tool` aims it at one tool of
+    /// several.
     fn inside(&self) -> Option<Inside> {
         None
     }
@@ -38,7 +39,7 @@ pub(crate) enum Action {
     Reply(Box<dyn ReplyToxic>),
     /// On bytes, in the direction that `stream` names.
     Wire(Box<dyn WireToxic>),
-    /// A hit goes to one of these.
+    /// Each activation picks one of these toxics.
     Choice(Vec<ToxicSpec>),
 }
 
@@ -78,13 +79,13 @@ pub(crate) trait RequestToxic: Send + Sync {
         false
     }
 
-    /// Whether an earlier hit has consequences for this matching request, which then needs no draw.
+    /// Whether an earlier activation has consequences for this matching request, which then needs no draw.
     fn insists(&self, _request: &Request) -> bool {
         false
     }
 
-    /// For a hit that is to act on the reply, and not on the request.
-    fn deferred(&self, _hit: &Activation) -> Option<&dyn ReplyToxic> {
+    /// The toxic that acts on the reply instead, if this activation leaves the request alone.
+    fn deferred(&self, _activation: &Activation) -> Option<&dyn ReplyToxic> {
         None
     }
 }
@@ -99,7 +100,7 @@ pub(crate) trait ReplyToxic: Send + Sync {
 }
 
 impl Action {
-    /// What edits the reply for this hit, if anything does.
+    /// What edits the reply for this activation, if anything does.
     pub(crate) fn on_reply(&self, activation: &Activation) -> Option<&dyn ReplyToxic> {
         match self {
             Self::Request(action) => action.deferred(activation),
@@ -107,9 +108,7 @@ impl Action {
             Self::Wire(_) | Self::Choice(_) => None,
         }
     }
-}
 
-impl Action {
     /// For a wire toxic whose attributes are all the state that it needs.
     pub(crate) fn stateless(shaper: impl Shaper + Clone + Sync + 'static) -> Self {
         struct Stateless<S>(S);

@@ -28,7 +28,8 @@ pub(crate) struct Activation {
 }
 
 impl Activation {
-    /// Takes the toxic's draw for one matching request or connection. `content` is the request's seed, for `draw: content`.
+    /// Takes the toxic's draw for one matching request or connection. `content` is the request's
+    /// seed, for `draw: content`.
     pub(crate) fn draw(
         toxic: &Arc<ToxicState>,
         chaos: Chaos,
@@ -56,7 +57,8 @@ impl Activation {
         }
     }
 
-    /// Makes this the activation of one of the toxics that its own toxic chooses from. The counts stay the chooser's.
+    /// Makes this the activation of one of the toxics that its own toxic chooses from. The counts
+    /// stay the chooser's.
     pub(crate) fn hand_to(&mut self, choice: &ToxicState) {
         self.context
             .toxics
@@ -85,7 +87,8 @@ impl Activation {
         self.win.as_ref().map_or(0, |win| win.earlier_hits)
     }
 
-    /// Whether it may edit the call of this tool, or with `None`, the reply's text. All of an MCP result is its tool's.
+    /// Whether it may edit the call of this tool, or with `None`, the reply's text. All of an MCP
+    /// result is its tool's.
     pub(crate) fn allows_tool(&self, tool: Option<&str>) -> bool {
         let rpc = self.context.rpc();
         let called = rpc.as_ref().and_then(|rpc| rpc.tool.as_deref());
@@ -134,8 +137,8 @@ impl Activation {
         self.is_dismissed = true;
     }
 
-    /// Says whether the toxic is making the client wait. A client that leaves meanwhile is the toxic's doing,
-    /// which is why dropping the activation does not end the hold.
+    /// Says whether the toxic is making the client wait. A client that leaves meanwhile is the
+    /// toxic's doing, which is why dropping the activation does not end the hold.
     pub(crate) fn set_holding(&mut self, is_holding: bool) {
         match (self.is_holding, is_holding) {
             (false, true) => self.context.toxics.begin_hold(),

@@ -1,4 +1,5 @@
-//! Runs a toxic over a model's reply in three steps: the toxic reads the reply, its words are rewritten, and its structure is edited.
+//! Runs a toxic over a model's reply in three steps: the toxic reads the reply, its words are
+//! rewritten, and its structure is edited.
 
 use http::HeaderMap;
 use serde_json::Value;
@@ -15,7 +16,7 @@ use crate::json::{Edits, Node};
 use crate::net::body::Response;
 use crate::traffic::{Effect, Skip};
 
-/// One hit's change to a model's reply.
+/// One activation's change to a model's reply.
 pub(crate) trait CompletionTransform:
     TextEdit<State: Send + Unpin> + Send + Unpin + 'static
 {
@@ -34,7 +35,8 @@ pub(crate) trait CompletionTransform:
     }
 }
 
-/// Runs a [`CompletionTransform`] over a reply. `plan` makes it for the reply's dialect, or says why there is none.
+/// Runs a [`CompletionTransform`] over a reply. `plan` makes it for the reply's dialect, or says
+/// why there is none.
 pub(crate) async fn transform_completion<T: CompletionTransform>(
     mut activation: Activation,
     reply: Response,
@@ -130,7 +132,8 @@ impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
                 }
             });
 
-        // Words that are only held back may yet leave unchanged, so the transform has to say that it has begun.
+        // Words that are only held back may yet leave unchanged, so the transform has to say that
+        // it has begun.
         let excuse = self.transform.excuse();
         if is_restructured || (is_rewritten && excuse.is_none()) {
             self.record(activation);
@@ -145,7 +148,8 @@ impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
     }
 }
 
-/// Lets the first half of a text through, without knowing its length: it falls behind at half the speed.
+/// Lets the first half of a text through, without knowing its length: it falls behind at half the
+/// speed.
 #[derive(Default)]
 pub(crate) struct FirstHalf {
     held: String,
@@ -169,7 +173,8 @@ impl FirstHalf {
     }
 }
 
-/// What a provider makes of an object whose text was cut in half: the members that were complete by then.
+/// What a provider makes of an object whose text was cut in half: the members that were complete by
+/// then.
 pub(crate) fn complete_members(object: &str) -> String {
     let mut edits = Edits::new(object.as_bytes());
     if let Ok(root) = Node::parse(object.as_bytes()) {

@@ -13,15 +13,15 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 pub(crate) struct Draw(u128);
 
 impl Draw {
-    /// `fingerprint` is 0 when drawing by sequence.
-    pub(crate) fn new(seed: u64, proxy: &str, toxic: &str, fingerprint: u128, number: u64) -> Self {
+    /// `identity` is 0 when drawing by sequence.
+    pub(crate) fn new(seed: u64, proxy: &str, toxic: &str, identity: u128, number: u64) -> Self {
         // Names have no control characters, so a line end keeps them apart.
         let parts: [&[u8]; 6] = [
             proxy.as_bytes(),
             b"\n",
             toxic.as_bytes(),
             b"\n",
-            &fingerprint.to_le_bytes(),
+            &identity.to_le_bytes(),
             &number.to_le_bytes(),
         ];
         Self(xxh3_128_with_seed(&parts.concat(), seed))
@@ -41,7 +41,8 @@ impl Draw {
     }
 }
 
-/// The seed of one trial of an experiment. It is small enough to type, and for any JSON reader to keep exactly.
+/// The seed of one trial of an experiment. It is small enough to type, and for any JSON reader to
+/// keep exactly.
 pub(crate) fn derive_seed(seed: u64, purpose: &str, trial: u64) -> u64 {
     Draw::new(seed, purpose, "", 0, trial).0 as u64 >> 16
 }

@@ -9,14 +9,16 @@ use crate::dialect::view::Prompt;
 use crate::json::{Edits, Node};
 use crate::traffic::{Damage, Effect, Request, Skip};
 
-/// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and counts a skip.
+/// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and
+/// counts a skip.
 pub(crate) async fn edit_prompt(
     mut activation: Activation,
     mut request: Request,
     edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
 ) -> Flow {
     let editing = async {
-        // Asked before the body is read, to hold no upload in vain, and after, when the body has had its say.
+        // Asked before the body is read, to hold no upload in vain, and after, when the body has
+        // had its say.
         request.context.dialect().model().ok_or(Skip::NotChat)?;
         let content = request.content().await?;
         let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
@@ -46,12 +48,10 @@ pub(crate) fn edited(
     body: &[u8],
     edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
 ) -> Result<(String, Value), Skip> {
-    let (prompt, mut edits) = (
-        dialect
-            .prompt(Node::parse(body)?)
-            .map_err(|_| Skip::NotChat)?,
-        Edits::new(body),
-    );
+    let prompt = dialect
+        .prompt(Node::parse(body)?)
+        .map_err(|_| Skip::NotChat)?;
+    let mut edits = Edits::new(body);
     let detail = edit(&prompt, &mut edits)?;
     Some((edits.apply(), detail))
         .filter(|(edited, _)| edited.as_bytes() != body)

@@ -47,7 +47,8 @@ pub(crate) async fn shape_reply(
     Ok(Response::from_parts(head, shaped))
 }
 
-/// Swallows a message. Its sender is read meanwhile, so it notices nothing, and its leaving is noticed.
+/// Swallows a message. Its sender is read meanwhile, so it notices nothing, and its leaving is
+/// noticed.
 async fn lose(
     loss: Loss,
     mut activation: Activation,
@@ -95,11 +96,9 @@ impl Shaped {
         source: Body,
         headers: &mut HeaderMap,
     ) -> Body {
-        let (now, released, is_empty) = (
-            Instant::now(),
-            Some(Box::pin(activation.released())),
-            source.is_end_stream(),
-        );
+        let now = Instant::now();
+        let released = Some(Box::pin(activation.released()));
+        let is_empty = source.is_end_stream();
         let mut stage = Stage::default();
         stage.activate(toxic, activation);
         if stage.delays_end() && !is_empty {
@@ -108,7 +107,8 @@ impl Shaped {
             headers.insert(CONTENT_LENGTH, length.into());
         }
         let due = stage.begin(Some(now)).unwrap_or(now);
-        let (timer, has_length) = (Timer::at(due), headers.contains_key(CONTENT_LENGTH));
+        let timer = Timer::at(due);
+        let has_length = headers.contains_key(CONTENT_LENGTH);
         let mut shaped = Self {
             source,
             stage,
@@ -121,7 +121,8 @@ impl Shaped {
         if due > now {
             shaped.stage.set_holding(true);
             std::future::poll_fn(|cx| {
-                // Reading on stamps each chunk with its true arrival, so its delay overlaps the head's.
+                // Reading on stamps each chunk with its true arrival, so its delay overlaps the
+                // head's.
                 shaped.take_input(cx);
                 if shaped.released.is_none() {
                     Poll::Ready(())

@@ -1,6 +1,8 @@
-//! How a toxic acts on bytes. It is written once, as a [`Shaper`], and serves TCP connections and HTTP bodies alike.
+//! How a toxic acts on bytes. It is written once, as a [`Shaper`], and serves TCP connections and
+//! HTTP bodies alike.
 //!
-//! A shaper only decides. The stage around it owns the bytes, so removing a toxic can never lose any.
+//! A shaper only decides. The stage around it owns the bytes, so removing a toxic can never lose
+//! any.
 
 use std::time::Duration;
 
@@ -10,7 +12,8 @@ use tokio::time::Instant;
 use super::activation::Activation;
 use crate::net::Cut;
 
-/// Timers fire up to this late. Pacing that counts from the due time, not the firing, keeps its average rate.
+/// Timers fire up to this late. Pacing that counts from the due time, not the firing, keeps its
+/// average rate.
 pub(crate) const TIMER_SLACK: Duration = Duration::from_millis(5);
 
 pub(crate) trait WireToxic: Send + Sync {
@@ -43,7 +46,8 @@ pub(crate) trait Shaper: Send {
         arrived
     }
 
-    /// The journal's detail, for a toxic that acts just by being there. Others act when they discard or cut.
+    /// The journal's detail, for a toxic that acts just by being there. Others act when they
+    /// discard or cut.
     fn detail(&self) -> Option<Value> {
         None
     }

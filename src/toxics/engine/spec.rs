@@ -79,13 +79,14 @@ impl ToxicSpec {
         .reaches_proxy(name)
     }
 
-    /// Moves attributes like `"match.path"`, from clients that can send nothing but attributes, to their own keys.
+    /// Moves attributes like `"match.path"`, from clients that can send nothing but attributes, to
+    /// their own keys.
     pub(crate) fn lift_flat_attributes(&mut self) -> Result<(), Invalid> {
         let mut lifted = Map::new();
         for (key, value) in std::mem::take(&mut self.attributes) {
             match key.split_once('.') {
                 Some(("match" | "except" | "when", _)) => {
-                    set_dotted(&mut lifted, &key, 3, value).within("attributes")?
+                    set_dotted(&mut lifted, &key, 3, value).within("attributes")?;
                 }
                 _ => drop(self.attributes.insert(key, value)),
             }
@@ -125,7 +126,8 @@ fn always() -> Rate {
     Rate::ALWAYS
 }
 
-/// The schema of `type`, which lists every type and then every preset. The catalog of toxics implements it.
+/// The schema of `type`, which lists every type and then every preset. The catalog of toxics
+/// implements it.
 pub(crate) enum TypeName {}
 
 /// The schema of `attributes`, which lists those of every type, in the same order.

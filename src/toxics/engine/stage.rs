@@ -20,7 +20,8 @@ pub(crate) struct Stage {
     active: Option<(Activation, Box<dyn Shaper>)>,
     queue: VecDeque<(Bytes, Instant)>,
     queued_cost: usize,
-    /// How many chunks at the front were held by an earlier version of the toxic, and so leave at once.
+    /// How many chunks at the front were held by an earlier version of the toxic, and so leave at
+    /// once.
     released: usize,
     passed: u64,
     ended: Option<Instant>,
@@ -53,7 +54,8 @@ impl Stage {
         self.active = None;
     }
 
-    /// Records the toxic as applied, if its presence is enough. For HTTP, gives the time at which the head may leave.
+    /// Records the toxic as applied, if its presence is enough. For HTTP, gives the time at which
+    /// the head may leave.
     pub(crate) fn begin(&mut self, head_arrived: Option<Instant>) -> Option<Instant> {
         let (activation, shaper) = self.active.as_mut()?;
         let due = head_arrived.map(|arrived| shaper.head(arrived));

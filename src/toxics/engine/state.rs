@@ -15,7 +15,8 @@ use super::when::History;
 use crate::net::Permit;
 use crate::traffic::{Inside, Limits, Selector};
 
-/// The settings never change. A change makes a new state, which shares the counts, and releases this one.
+/// The settings never change. A change makes a new state, which shares the counts, and releases
+/// this one.
 #[derive(Clone)]
 pub(crate) struct ToxicState {
     /// With its name and every default filled in.
@@ -80,7 +81,8 @@ impl ToxicState {
         self.counts.injected.load(Relaxed) > 0
     }
 
-    /// Counts one matching request or connection, and takes its draw. `content` is the request's seed, for `draw: content`.
+    /// Counts one matching request or connection, and takes its draw. `content` is the request's
+    /// seed, for `draw: content`.
     pub(super) fn take_draw(
         &self,
         chaos: Chaos,

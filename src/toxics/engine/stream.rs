@@ -1,4 +1,5 @@
-//! Plays a stream to the client event by event, as a toxic directs: decoded, and with any pauses and cuts.
+//! Plays a stream to the client event by event, as a toxic directs: decoded, and with any pauses
+//! and cuts.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -124,14 +125,13 @@ impl<D: EventTransform> TransformedBody<D> {
         )
     }
 
-    /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the next one is due.
+    /// Starts a wait, which the toxic's release cuts short. With a ping, it lasts only until the
+    /// next one is due.
     fn pause(&mut self, until: Instant, ping: Option<&'static [u8]>) {
-        let (
-            Transforming {
-                activation, output, ..
-            },
-            now,
-        ) = (&mut self.transforming, Instant::now());
+        let Transforming {
+            activation, output, ..
+        } = &mut self.transforming;
+        let now = Instant::now();
         if until <= now || activation.is_released() {
             return activation.set_holding(false);
         }
@@ -149,7 +149,7 @@ impl<D: EventTransform> TransformedBody<D> {
         self.waiting = Some(Box::pin(async move {
             drop(
                 futures_util::future::select(Box::pin(sleep_until(wake)), Box::pin(released)).await,
-            )
+            );
         }));
     }
 }
@@ -179,13 +179,14 @@ impl<D: EventTransform> http_body::Body for TransformedBody<D> {
                 None if this.unread.is_empty() => {
                     match ready!(Pin::new(&mut this.source).poll_frame(cx)) {
                         Some(Ok(frame)) if frame.is_data() => {
-                            this.unread = frame.into_data().unwrap_or_default()
+                            this.unread = frame.into_data().unwrap_or_default();
                         }
                         last => this.transforming.end(last),
                     }
                 }
                 None => {
-                    // The client was promised plain bytes, so what cannot be decoded can only end as a cut stream.
+                    // The client was promised plain bytes, so what cannot be decoded can only end
+                    // as a cut stream.
                     if this.take_unread().is_err() {
                         let failure = Failure::new(
                             Side::Upstream,

@@ -18,9 +18,11 @@ pub(crate) enum Scope {
     Any,
 }
 
-/// One activation's change to one reply. It must call [`Activation::applied`] when it has changed something.
+/// One activation's change to one reply. It must call [`Activation::applied`] when it has changed
+/// something.
 ///
-/// It only decides. `transform_reply` decodes the body, parses each event, keeps to the caps, and does the waiting.
+/// It only decides. `transform_reply` decodes the body, parses each event, keeps to the caps, and
+/// does the waiting.
 pub(crate) trait EventTransform: Send + Unpin + 'static {
     const SCOPE: Scope;
 

@@ -49,7 +49,7 @@ pub(crate) enum DrawBy {
     /// By the count of matching requests.
     #[default]
     Sequence,
-    /// By the request's fingerprint, and how often it has been seen.
+    /// By the request's identity, and how often it has been seen.
     Content,
 }
 
@@ -140,7 +140,8 @@ pub(crate) struct History {
     pub(crate) hits: u64,
     /// The number of the request that was hit last, and when that was.
     last_hit: Option<(u64, Instant)>,
-    /// Two generations. When the newer is full the older is forgotten, so recent requests always stay.
+    /// Two generations. When the newer is full the older is forgotten, so recent requests always
+    /// stay.
     sightings: [HashMap<u128, u64>; 2],
 }
 
@@ -163,25 +164,27 @@ impl History {
         self.last_hit = Some((self.count, now));
     }
 
-    /// Takes back the hit on a request, because the toxic could not act on it. A skip uses up neither `max_hits` nor `cooldown`.
+    /// Takes back the hit on a request, because the toxic could not act on it. A skip uses up
+    /// neither `max_hits` nor `cooldown`.
     pub(super) fn refund_hit(&mut self, request: u64) {
         self.hits = self.hits.saturating_sub(1);
-        // Any earlier cooldown had run out when this hit was drawn. A later hit's cooldown is not this one's to end.
+        // Any earlier cooldown had run out when this hit was drawn. A later hit's cooldown is not
+        // this one's to end.
         self.last_hit.take_if(|(last, _)| *last == request);
     }
 
-    /// Counts one more request with this fingerprint, and returns how many there have been.
-    pub(crate) fn sight(&mut self, fingerprint: u128, max: usize) -> u64 {
+    /// Counts one more request with this identity, and returns how many there have been.
+    pub(crate) fn sight(&mut self, identity: u128, max: usize) -> u64 {
         let [newer, older] = &mut self.sightings;
         let times = newer
-            .remove(&fingerprint)
-            .or_else(|| older.remove(&fingerprint))
+            .remove(&identity)
+            .or_else(|| older.remove(&identity))
             .unwrap_or(0)
             + 1;
         if newer.len() >= max.div_ceil(2) {
             *older = std::mem::take(newer);
         }
-        newer.insert(fingerprint, times);
+        newer.insert(identity, times);
         times
     }
 }
@@ -196,7 +199,8 @@ mod tests {
     async fn hits(when: Value) -> Vec<u64> {
         let when: When = crate::settings::read(&when).unwrap();
         when.check().unwrap();
-        let (mut history, mut hits) = (History::default(), Vec::new());
+        let mut history = History::default();
+        let mut hits = Vec::new();
         for number in 1..=10 {
             tokio::time::advance(Duration::from_secs(1)).await;
             history.count += 1;

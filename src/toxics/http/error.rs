@@ -64,12 +64,15 @@ struct Built {
 
 impl Toxic for Error {
     fn build(self) -> Result<Action, Invalid> {
-        let status = self.status.map(|status| match StatusCode::from_u16(status) {
-            Ok(status) if status.is_client_error() || status.is_server_error() => Ok(status),
-            _ => Err(format!(
-                "`{status}` is not an error status: use 400 to 599, or `malformed_json` with `error_in_200`"
-            )),
-        });
+        let status = self
+            .status
+            .map(|status| match StatusCode::from_u16(status) {
+                Ok(status) if status.is_client_error() || status.is_server_error() => Ok(status),
+                _ => Err(format!(
+                    "`{status}` is not an error status: use 400 to 599, or `malformed_json` with \
+                 `error_in_200`"
+                )),
+            });
         let status = status.transpose().within("status")?;
         if self.retry_after.is_none() && self.retry_after_format != Format::Seconds {
             return Err(Invalid::new("needs a `retry_after` to format").at("retry_after_format"));

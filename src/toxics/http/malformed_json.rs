@@ -125,7 +125,8 @@ impl EventTransform for Spoiling {
             return output.send(event.raw.bytes);
         };
         self.events += 1;
-        // An opening event that says nothing can be lost unnoticed, so the damage waits for content.
+        // An opening event that says nothing can be lost unnoticed, so the damage waits for
+        // content.
         let is_target =
             self.path.is_some() || event.dialect.is_none() || event.view().has_content();
         let Some(root) = event.root().filter(|_| is_target) else {
@@ -199,13 +200,16 @@ impl Spoiling {
                 });
                 match self.mode {
                     Mode::MissingField => remove(&mut edits, root, &fields),
-                    Mode::NullField => fields
-                        .iter()
-                        .filter(|field| field.kind() != Kind::Null)
-                        .for_each(|field| edits.replace(*field, "null")),
-                    _ => fields
-                        .iter()
-                        .for_each(|field| edits.replace(*field, field.as_other_type())),
+                    Mode::NullField => {
+                        for field in fields.iter().filter(|field| field.kind() != Kind::Null) {
+                            edits.replace(*field, "null");
+                        }
+                    }
+                    _ => {
+                        for field in &fields {
+                            edits.replace(*field, field.as_other_type());
+                        }
+                    }
                 }
             }
         }
@@ -283,27 +287,28 @@ fn remove<'a>(edits: &mut Edits<'a>, parent: Node<'a>, mut fields: &[Node<'a>]) 
         deeper.extend((!is_field && !inside.is_empty()).then_some((child, inside)));
         !is_field
     });
-    deeper
-        .into_iter()
-        .for_each(|(child, inside)| remove(edits, child, inside));
+    for (child, inside) in deeper {
+        remove(edits, child, inside);
+    }
 }
 
 /// Halves the outermost lists of several items. Only if there are none does it empty lists of one.
 fn shorten_lists<'a>(edits: &mut Edits<'a>, nodes: &[Node<'a>]) {
     fn shorten<'a>(edits: &mut Edits<'a>, node: Node<'a>, shortest: usize) {
         let children = node.children();
-        match node.kind() == Kind::Array && children.len() >= shortest {
-            true => edits.retain(node, |index, _| index < children.len() / 2),
-            false => children
-                .into_iter()
-                .for_each(|child| shorten(edits, child, shortest)),
+        if node.kind() == Kind::Array && children.len() >= shortest {
+            edits.retain(node, |index, _| index < children.len() / 2);
+        } else {
+            for child in children {
+                shorten(edits, child, shortest);
+            }
         }
     }
     for shortest in [2, 1] {
         if edits.is_empty() {
-            nodes
-                .iter()
-                .for_each(|node| shorten(edits, *node, shortest));
+            for node in nodes {
+                shorten(edits, *node, shortest);
+            }
         }
     }
 }

@@ -83,7 +83,8 @@ impl Patch {
     fn check(self) -> Result<Built, Invalid> {
         if json!(self) == json!({}) {
             return Err(Invalid::new(
-                "give at least one of `status`, `set_headers`, `remove_headers`, `merge` and `replace`",
+                "give at least one of `status`, `set_headers`, `remove_headers`, `merge` and \
+                 `replace`",
             ));
         }
         let status = self.status.map(|status| {
@@ -126,9 +127,9 @@ impl Patch {
 impl Built {
     fn patch_headers(&self, activation: &mut Activation, headers: &mut HeaderMap) {
         let before = headers.clone();
-        self.remove_headers
-            .iter()
-            .for_each(|name| drop(headers.remove(name)));
+        for name in &self.remove_headers {
+            headers.remove(name);
+        }
         headers.extend(self.set_headers.clone());
         activation.skip(Skip::NothingToChange);
         if *headers != before {
@@ -179,10 +180,12 @@ impl ReplyToxic for Built {
             let keeps_answer = reply.status().is_success()
                 && matches!(status.as_u16(), 200..=203)
                 && !was_corrupted;
-            let effect = match keeps_answer {
-                _ if self.body.fails => Effect::Failed(Refusal::Plain),
-                true => Effect::Changed,
-                false => Effect::Corrupted(Damage::Content),
+            let effect = if self.body.fails {
+                Effect::Failed(Refusal::Plain)
+            } else if keeps_answer {
+                Effect::Changed
+            } else {
+                Effect::Corrupted(Damage::Content)
             };
             *reply.status_mut() = status;
             activation.applied(effect, json!({"changed": "status"}));
@@ -246,7 +249,9 @@ impl EventTransform for BodyPatch {
         body: &[u8],
         _: &mut HeaderMap,
     ) -> Result<String, Skip> {
-        self.patch(body).inspect(|_| self.record(activation))
+        let patched = self.patch(body)?;
+        self.record(activation);
+        Ok(patched)
     }
 
     fn event(

@@ -98,7 +98,7 @@ impl RequestToxic for Built {
                     return Flow::StandIn(acknowledge(&request, content));
                 }
                 (Mode::DoubleSend, Ok(content)) => {
-                    send_copy(activation, request.head_only(), content, next).await
+                    send_copy(activation, request.head_only(), content, next).await;
                 }
             }
             Flow::Continue(request)
@@ -166,7 +166,8 @@ impl Built {
                 capture,
                 replies,
             };
-            // Callers with no credentials are all alike, and a session that one of them was given is not for the next.
+            // Callers with no credentials are all alike, and a session that one of them was given
+            // is not for the next.
             keeper.head.headers.remove(SET_COOKIE);
             let length = body::declared_length(&head.headers);
             Response::from_parts(head, body::watch(source, length, keeper))
@@ -213,7 +214,11 @@ fn may_be_read(request: &Request) -> bool {
 
 /// As many REST APIs do: the stored thing back, or for a deletion, nothing.
 fn acknowledge(request: &Request, content: Bytes) -> Response {
-    let done = json!({"content": [{"type": "text", "text": "{}"}], "structuredContent": {}, "isError": false});
+    let done = json!({
+        "content": [{"type": "text", "text": "{}"}],
+        "structuredContent": {},
+        "isError": false,
+    });
     let content = request
         .context
         .rpc()

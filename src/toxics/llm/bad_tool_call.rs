@@ -1,4 +1,5 @@
-//! `bad_tool_call`: spoils the first tool call of a model's reply, or the first of the tool that `match.tool` names.
+//! `bad_tool_call`: spoils the first tool call of a model's reply, or the first of the tool that
+//! `match.tool` names.
 
 use std::sync::Arc;
 
@@ -193,13 +194,14 @@ impl Spoiling {
     }
 
     fn spoil(&self, text: &str, is_object: bool) -> Result<String, Skip> {
-        let (root, mut edits) = (Node::parse(text.as_bytes())?, Edits::new(text.as_bytes()));
+        let root = Node::parse(text.as_bytes())?;
+        let mut edits = Edits::new(text.as_bytes());
         let members = root.object();
         match self.plan.mode {
             Mode::TruncatedArguments => return Ok(complete_members(text)),
             Mode::InvalidJson if is_object => return Err(Skip::NotInDialect),
             Mode::InvalidJson if root.kind() == Kind::Object => {
-                edits.replace(root, format!("{},}}", &root.raw()[..root.raw().len() - 1]))
+                edits.replace(root, format!("{},}}", &root.raw()[..root.raw().len() - 1]));
             }
             Mode::MissingArgument => {
                 let name = self.target.as_ref().map(|(_, call)| &call.name);
@@ -217,14 +219,14 @@ impl Spoiling {
                 });
             }
             // Validators turn "3" into 3, but no list into a number or a text.
-            _ => members
-                .0
-                .first()
-                .into_iter()
-                .for_each(|member| match member.value.kind() {
-                    Kind::Array => edits.replace(member.value, member.value.as_other_type()),
-                    _ => edits.replace(member.value, format!("[{}]", member.value.raw())),
-                }),
+            _ => {
+                if let Some(member) = members.0.first() {
+                    match member.value.kind() {
+                        Kind::Array => edits.replace(member.value, member.value.as_other_type()),
+                        _ => edits.replace(member.value, format!("[{}]", member.value.raw())),
+                    }
+                }
+            }
         }
         Ok(edits.apply())
     }
@@ -356,9 +358,10 @@ impl CompletionTransform for Spoiling {
     }
 
     fn structural_edit(&self) -> StructuralEdit {
-        let (Some((_, call)), unchanged) = (&self.target, StructuralEdit::default()) else {
+        let Some((_, call)) = &self.target else {
             return StructuralEdit::default();
         };
+        let unchanged = StructuralEdit::default();
         match self.plan.mode {
             Mode::TruncatedArguments if self.plan.honest => StructuralEdit {
                 ending: Some(Ending::Length),
@@ -376,9 +379,11 @@ impl CompletionTransform for Spoiling {
                 ending: Some(Ending::Calls),
                 ..unchanged
             },
-            // The markup in which many open models write a call, and which their server failed to recognise.
+            // The markup in which many open models write a call, and which their server failed to
+            // recognise.
             Mode::AsText if !self.is_too_late => {
-                let (name, arguments) = (Value::from(&*call.name), self.copy(call).arguments);
+                let name = Value::from(&*call.name);
+                let arguments = self.copy(call).arguments;
                 let text = format!(
                     "<tool_call>\n{{\"name\": {name}, \"arguments\": {arguments}}}\n</tool_call>"
                 );
@@ -405,7 +410,10 @@ impl CompletionTransform for Spoiling {
         );
         (
             Effect::Corrupted(Damage::ToolCall { is_visible }),
-            json!({"mode": self.plan.mode, "tool": self.target.as_ref().map(|(_, call)| &call.name)}),
+            json!({
+                "mode": self.plan.mode,
+                "tool": self.target.as_ref().map(|(_, call)| &call.name),
+            }),
         )
     }
 

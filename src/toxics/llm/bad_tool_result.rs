@@ -59,7 +59,8 @@ impl RequestToxic for BadToolResult {
             Mode::Partial,
             Mode::WrongValue,
         ];
-        let (mut dice, toxic) = (activation.dice(0), activation.toxic.clone());
+        let mut dice = activation.dice(0);
+        let toxic = activation.toxic.clone();
         let mode = if self.mode == Mode::Any {
             dice.pick(&MODES)
         } else {
@@ -94,10 +95,8 @@ impl RequestToxic for BadToolResult {
 
 /// Still valid, with half of its items or members.
 fn first_half_of_json(text: &str) -> Option<String> {
-    let (root, mut edits) = (
-        Node::parse(text.as_bytes()).ok()?,
-        Edits::new(text.as_bytes()),
-    );
+    let root = Node::parse(text.as_bytes()).ok()?;
+    let mut edits = Edits::new(text.as_bytes());
     let count = root.children().len();
     edits.retain(root, |index, _| index < count / 2);
     (!edits.is_empty()).then(|| edits.apply())

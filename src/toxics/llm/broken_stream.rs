@@ -231,7 +231,8 @@ impl EventTransform for Breaking {
 }
 
 impl Breaking {
-    /// Losing, repeating or moving a ping does no harm, so in the text these modes need events that have content.
+    /// Losing, repeating or moving a ping does no harm, so in the text these modes need events that
+    /// have content.
     fn needs_content(&self) -> bool {
         matches!(
             (self.plan.mode, self.plan.at),

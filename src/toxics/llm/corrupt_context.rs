@@ -118,12 +118,13 @@ impl CorruptContext {
                 "the ".repeat(self.tokens.unwrap_or(DEFAULT_PADDING) as usize) + text
             })?,
             Mode::Reorder | Mode::Any => {
-                let (first, last) = (prompt.turns[earlier?.start].node, last?.node);
+                let first = prompt.turns[earlier?.start].node;
+                let last = last?.node;
                 edits.replace(first, last.raw());
                 edits.replace(last, first.raw());
             }
             Mode::DropSystem => {
-                prompt.retain_turns(edits, |index| prompt.turns[index].role != Role::System)
+                prompt.retain_turns(edits, |index| prompt.turns[index].role != Role::System);
             }
             Mode::Drop => {
                 let round = earlier?;
@@ -167,8 +168,9 @@ fn repeatable(turn: Node<'_>) -> String {
         .map(|part| (part, "cache_control"))
         .chain([(turn, "id")])
     {
-        node.get(key)
-            .inspect(|unique| edits.retain(node, |_, field| !field.contains(*unique)));
+        if let Some(unique) = node.get(key) {
+            edits.retain(node, |_, field| !field.contains(unique));
+        }
     }
     edits.apply()
 }
@@ -187,7 +189,8 @@ fn mistype(text: &str, dice: &mut Dice) -> String {
     noisy
 }
 
-/// UTF-8 read as Windows-1252. Plain ASCII would survive that, so it first gets a word processor's quotes and spaces.
+/// UTF-8 read as Windows-1252. Plain ASCII would survive that, so it first gets a word processor's
+/// quotes and spaces.
 fn mojibake(text: &str) -> String {
     let typeset = if text.is_ascii() {
         text.replace('\'', "’").replace(' ', "\u{a0}")

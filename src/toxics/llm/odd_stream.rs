@@ -19,7 +19,8 @@ use crate::traffic::{Effect, Skip};
 
 /// Long enough for the pieces of a split to reach the client in separate reads.
 const GAP: Duration = Duration::from_millis(1);
-/// An event is split inside this many of its characters, and a stream in this many events, which bounds the delay.
+/// An event is split inside this many of its characters, and a stream in this many events, which
+/// bounds the delay.
 const MAX_SPLIT_CHARACTERS: usize = 4;
 const MAX_SPLIT_EVENTS: u64 = 200;
 
@@ -51,10 +52,8 @@ impl Toxic for OddStream {
 
 impl ReplyToxic for OddStream {
     fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
-        let (framing, model) = (
-            Framing::of(body::media_type(reply.headers())),
-            activation.context.dialect().replies(),
-        );
+        let framing = Framing::of(body::media_type(reply.headers()));
+        let model = activation.context.dialect().replies();
         let is_legal = |mode: &Mode| match mode {
             Mode::Comments | Mode::ControlFields => {
                 framing != Some(Framing::Lines)
@@ -110,7 +109,8 @@ impl EventTransform for Oddity {
         self.events += 1;
         let (before, is_odd) = match self.mode {
             Mode::Comments => (b": keep-alive\n\n".to_vec(), true),
-            // The id is the empty one, and comes first, so a reconnection resumes where it would have.
+            // The id is the empty one, and comes first, so a reconnection resumes where it would
+            // have.
             Mode::ControlFields if self.events == 1 => (b"retry: 3000\n\nid:\n\n".to_vec(), true),
             Mode::ControlFields => (b"retry: 3000\n\n".to_vec(), true),
             Mode::EmptyChunks => {

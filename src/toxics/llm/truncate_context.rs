@@ -1,4 +1,5 @@
-//! `truncate_context`: silently drops part of the history, and leaves a request that the provider accepts.
+//! `truncate_context`: silently drops part of the history, and leaves a request that the provider
+//! accepts.
 
 use std::ops::Range;
 
@@ -15,7 +16,8 @@ use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic}
 use crate::traffic::Request;
 use crate::units::Rate;
 
-/// Under `keep`, where other turns could go, the last user turn loses text only if it has more tokens than this.
+/// Under `keep`, where other turns could go, the last user turn loses text only if it has more
+/// tokens than this.
 const LONG_TURN: u64 = 256;
 
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -114,7 +116,8 @@ impl TruncateContext {
         };
         let droppable: Vec<_> = (0..groups.len()).filter(can_go).collect();
         let mut size = before - fixed;
-        // Some providers refuse a model's turn that no user's turn leads up to, so a question goes with its last answer.
+        // Some providers refuse a model's turn that no user's turn leads up to, so a question goes
+        // with its last answer.
         let mut answers = vec![0; groups.len()];
         let questions = groups
             .iter()
@@ -128,19 +131,21 @@ impl TruncateContext {
                 Some(question.filter(|_| group.role == Role::Assistant))
             });
         let questions: Vec<_> = questions.collect();
-        questions
-            .iter()
-            .flatten()
-            .for_each(|question| answers[*question] += 1);
+        for question in questions.iter().flatten() {
+            answers[*question] += 1;
+        }
         for index in self.in_order(&droppable) {
             if size <= budget || answers[index] > 0 || !groups[index].kept {
                 continue;
             }
-            questions[index].inspect(|question| answers[*question] -= 1);
+            if let Some(question) = questions[index] {
+                answers[question] -= 1;
+            }
             let unanswered = questions[index]
                 .filter(|question| answers[*question] == 0 && *question != last_user);
             for gone in [index].into_iter().chain(unanswered) {
-                (groups[gone].kept, size) = (false, size - groups[gone].tokens);
+                groups[gone].kept = false;
+                size -= groups[gone].tokens;
             }
         }
 
@@ -161,7 +166,12 @@ impl TruncateContext {
         }
 
         let dropped = kept.iter().filter(|kept| !**kept).count();
-        json!({"turns_dropped": dropped, "text_cut": text_cut, "tokens_before": before, "tokens_after": size + fixed})
+        json!({
+            "turns_dropped": dropped,
+            "text_cut": text_cut,
+            "tokens_before": before,
+            "tokens_after": size + fixed,
+        })
     }
 
     /// The order in which groups are given up.
@@ -177,7 +187,8 @@ impl TruncateContext {
         order.into_iter().map(|(_, group)| group).collect()
     }
 
-    /// Leaves at least one character, since providers refuse empty text. Returns whether anything went.
+    /// Leaves at least one character, since providers refuse empty text. Returns whether anything
+    /// went.
     fn cut_text<'a>(&self, edits: &mut Edits<'a>, turn: &Turn<'a>, share: f64) -> bool {
         let mut any_cut = false;
         for node in &turn.texts {
@@ -317,20 +328,40 @@ mod tests {
             prop::collection::vec(prop::collection::vec(text(), 1..4), 0..3),
             prop::option::of(text()),
         );
-        (prop::option::of(text()), prop::collection::vec(round, 1..5)).prop_map(|(system, rounds)| {
-            let mut messages: Vec<_> = system.iter().map(|text| turn("system", text)).collect();
-            for (question, exchanges, answer) in rounds {
-                messages.push(turn("user", &question));
-                for results in exchanges {
-                    let ids: Vec<_> = (0..results.len()).map(|call| format!("call_{}_{call}", messages.len())).collect();
-                    let call = |id| json!({"id": id, "type": "function", "function": {"name": "f", "arguments": "{}"}});
-                    messages.push(json!({"role": "assistant", "content": null, "tool_calls": ids.iter().map(call).collect::<Value>()}));
-                    messages.extend(ids.iter().zip(results).map(|(id, text)| json!({"role": "tool", "tool_call_id": id, "content": text})));
+        (prop::option::of(text()), prop::collection::vec(round, 1..5)).prop_map(
+            |(system, rounds)| {
+                let mut messages: Vec<_> = system.iter().map(|text| turn("system", text)).collect();
+                for (question, exchanges, answer) in rounds {
+                    messages.push(turn("user", &question));
+                    for results in exchanges {
+                        let ids: Vec<_> = (0..results.len())
+                            .map(|call| format!("call_{}_{call}", messages.len()))
+                            .collect();
+                        let call = |id| {
+                            json!({
+                                "id": id,
+                                "type": "function",
+                                "function": {"name": "f", "arguments": "{}"},
+                            })
+                        };
+                        messages.push(json!({
+                            "role": "assistant",
+                            "content": null,
+                            "tool_calls": ids.iter().map(call).collect::<Value>(),
+                        }));
+                        messages.extend(ids.iter().zip(results).map(|(id, text)| {
+                            json!({
+                                "role": "tool",
+                                "tool_call_id": id,
+                                "content": text,
+                            })
+                        }));
+                    }
+                    messages.extend(answer.map(|text| turn("assistant", &text)));
                 }
-                messages.extend(answer.map(|text| turn("assistant", &text)));
-            }
-            messages
-        })
+                messages
+            },
+        )
     }
 
     proptest! {
@@ -343,9 +374,18 @@ mod tests {
             from in prop::sample::select(vec!["start", "middle", "end"]),
             keep_system: bool,
         ) {
-            let Some(kept) = truncate(json!({"keep": keep, "from": from, "keep_system": keep_system}), &history) else {
-                let turns = history.iter().filter(|message| message["role"] != "system").count();
-                prop_assert!(turns == 1, "only a lone, very short turn can have nothing to lose");
+            let Some(kept) = truncate(
+                json!({"keep": keep, "from": from, "keep_system": keep_system}),
+                &history,
+            ) else {
+                let turns = history
+                    .iter()
+                    .filter(|message| message["role"] != "system")
+                    .count();
+                prop_assert!(
+                    turns == 1,
+                    "only a lone, very short turn can have nothing to lose"
+                );
                 return Ok(());
             };
             prop_assert!(json!(kept).to_string().len() < json!(history).to_string().len());
@@ -355,14 +395,32 @@ mod tests {
                     prop_assert_eq!(waiting.pop(), Some(&message["tool_call_id"]));
                 } else {
                     prop_assert!(waiting.is_empty());
-                    waiting.extend(message["tool_calls"].as_array().into_iter().flatten().rev().map(|call| &call["id"]));
+                    waiting.extend(
+                        message["tool_calls"]
+                            .as_array()
+                            .into_iter()
+                            .flatten()
+                            .rev()
+                            .map(|call| &call["id"]),
+                    );
                 }
                 prop_assert_ne!(message["content"].as_str().map(str::trim), Some(""));
             }
             prop_assert!(waiting.is_empty());
-            prop_assert_eq!(&kept.iter().find(|message| message["role"] != "system").unwrap()["role"], "user");
+            prop_assert_eq!(
+                &kept
+                    .iter()
+                    .find(|message| message["role"] != "system")
+                    .unwrap()["role"],
+                "user"
+            );
             prop_assert!(!keep_system || history[0]["role"] != "system" || kept[0] == history[0]);
-            let last_user = |messages: &[Value]| messages.iter().rfind(|message| message["role"] == "user").cloned();
+            let last_user = |messages: &[Value]| {
+                messages
+                    .iter()
+                    .rfind(|message| message["role"] == "user")
+                    .cloned()
+            };
             prop_assert!(history.len() <= 2 || last_user(&kept) == last_user(&history));
         }
     }

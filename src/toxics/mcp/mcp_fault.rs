@@ -169,10 +169,8 @@ impl Built {
         let answer = match (mode, rpc.tool.as_deref()) {
             _ if !is_aimed_at(activation, &rpc) => return Err(Skip::NothingToChange),
             (Mode::SessionExpired, _) => {
-                let (session, mut expired) = (
-                    session_of(request).ok_or(Skip::NotInDialect)?,
-                    self.expired.lock(),
-                );
+                let session = session_of(request).ok_or(Skip::NotInDialect)?;
+                let mut expired = self.expired.lock();
                 expired.truncate(MAX_SESSIONS - 1);
                 expired.push_front(session);
                 return Ok(not_found());
@@ -202,7 +200,8 @@ impl Built {
     }
 }
 
-/// A fault in the opening only makes a client try an older protocol, so housekeeping is spared unless it is asked for.
+/// A fault in the opening only makes a client try an older protocol, so housekeeping is spared
+/// unless it is asked for.
 fn is_aimed_at(activation: &Activation, rpc: &Rpc) -> bool {
     rpc.id.is_some() && (rpc.asks_for_work() || activation.toxic.spec.r#match.names(Operation::Mcp))
 }
@@ -280,7 +279,8 @@ impl EventTransform for Meddling {
 impl Meddling {
     /// Gives the message in this one's place, which is empty for none.
     fn edit(&self, activation: &mut Activation, message: &[u8]) -> Result<String, Skip> {
-        let (root, mut edits) = (Node::parse(message)?, Edits::new(message));
+        let root = Node::parse(message)?;
+        let mut edits = Edits::new(message);
         let id = root
             .get("id")
             .filter(|_| root.get("method").is_none())
@@ -304,8 +304,9 @@ impl Meddling {
                     .into_iter()
                     .filter(|tool| activation.allows_tool(Some(&name_of(*tool))));
                 for schema in aimed.filter_map(|tool| tool.get("inputSchema")) {
-                    drifted(schema.to_value())
-                        .inspect(|drifted| edits.replace(schema, drifted.to_string()));
+                    if let Some(drifted) = drifted(schema.to_value()) {
+                        edits.replace(schema, drifted.to_string());
+                    }
                 }
             }
         }

@@ -103,7 +103,8 @@ async fn play(
     let body = StreamBody::new(stream::iter(
         chunks.into_iter().map(|chunk| Ok(Frame::data(chunk))),
     ));
-    let (start, mut frames) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut frames = Vec::new();
     let mut reply = apply(toxic, dialect, head, Body::new(body)).await;
     while let Some(frame) = reply.frame().await {
         frames.push((
@@ -180,7 +181,8 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
         .chain(&completions)
     {
         for dialect in DIALECTS {
-            let (toxic, (head, bytes)) = (toxic(spec), written(dialect));
+            let toxic = toxic(spec);
+            let (head, bytes) = written(dialect);
             let result = async |chunks| {
                 let frames = play(&toxic, dialect, &head, chunks).await;
                 (
@@ -192,7 +194,8 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
                 )
             };
             let whole = result(vec![bytes.clone()]).await;
-            // One byte at a time is every split at once. Single splits also try long chunks that end anywhere.
+            // One byte at a time is every split at once. Single splits also try long chunks that
+            // end anywhere.
             assert!(
                 result((0..bytes.len()).map(|at| bytes.slice(at..=at)).collect()).await == whole,
                 "{spec} {dialect:?}"

@@ -20,7 +20,8 @@ fn toxic(spec: &str) -> Arc<Installed> {
     Arc::new(Installed::new(parse_shorthand(spec).unwrap(), None).unwrap())
 }
 
-/// What the client sees of chunks that the upstream sends at the given milliseconds, as `time:what`.
+/// What the client sees of chunks that the upstream sends at the given milliseconds, as
+/// `time:what`.
 async fn timeline(toxic: Arc<Installed>, chunks: &[(u64, &str)]) -> String {
     let start = Instant::now();
     let chunks: Vec<_> = chunks

@@ -13,13 +13,15 @@ use crate::units::{MAX_DURATION, Millis, Rate};
 
 const DEFAULT_SPIKE_FACTOR: f64 = 10.0;
 
-/// Our additions are printed only when set, since some of Toxiproxy's clients can read only integers.
+/// Our additions are printed only when set, since some of Toxiproxy's clients can read only
+/// integers.
 #[derive(Clone, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Latency {
     /// The mean delay.
     latency: Millis,
-    /// The spread: the most either way for `uniform`, the standard deviation for `normal` and `lognormal`.
+    /// The spread: the most either way for `uniform`, the standard deviation for `normal` and
+    /// `lognormal`.
     jitter: Millis,
     #[serde(skip_serializing_if = "is_default")]
     distribution: Distribution,
@@ -85,7 +87,8 @@ impl WireToxic for Latency {
 
 impl Latency {
     fn sample(&self, dice: &mut Dice, earlier_hits: u64) -> Duration {
-        let (mean, spread) = (self.latency.0.as_secs_f64(), self.jitter.0.as_secs_f64());
+        let mean = self.latency.0.as_secs_f64();
+        let spread = self.jitter.0.as_secs_f64();
         let mut seconds = match self.distribution {
             Distribution::Uniform => mean + spread * (2.0 * dice.unit() - 1.0),
             Distribution::Normal => mean + spread * dice.normal(),
@@ -148,8 +151,8 @@ mod tests {
     use super::*;
 
     fn samples(attributes: Value, earlier_hits: u64) -> Vec<f64> {
-        let (latency, mut dice): (Latency, _) =
-            (crate::settings::read(&attributes).unwrap(), Dice::seeded(1));
+        let latency: Latency = crate::settings::read(&attributes).unwrap();
+        let mut dice = Dice::seeded(1);
         (0..20_000)
             .map(|_| latency.sample(&mut dice, earlier_hits).as_secs_f64() * 1000.0)
             .collect()

@@ -48,7 +48,8 @@ impl BodyForm {
 pub(crate) struct Canonicalizer(Filter);
 
 enum Filter {
-    /// Nothing but white space has come. Clients mislabel their bodies, so the first other byte decides.
+    /// Nothing but white space has come. Clients mislabel their bodies, so the first other byte
+    /// decides.
     Undecided(BodyForm),
     Json(JsonFilter),
     Segments(Box<SegmentFilter>),

@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 use super::key::is_key_name;
 use crate::traffic::secrets::is_secret_name;
 
-/// A hash of an agent's name and of all the credentials in a request's head, cookies and sessions included.
+/// A hash of an agent's name and of all the credentials in a request's head, cookies and sessions
+/// included.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Caller(u128);
 
@@ -23,7 +24,8 @@ impl Caller {
     }
 }
 
-/// A hash of the one credential that a provider would bill: the API key if there is one, and otherwise any other.
+/// A hash of the one credential that a provider would bill: the API key if there is one, and
+/// otherwise any other.
 ///
 /// Replicas name their shared counters by it, so the formula must not change.
 pub(crate) fn api_key_hash(head: &Parts) -> u128 {

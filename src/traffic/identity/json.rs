@@ -1,24 +1,29 @@
 //! The canonical form of a JSON body, made as it passes and in bounded memory.
 //!
-//! Every byte is written out as it comes. When a member ends that does not belong to the request's identity, the output
-//! is rewound to before it. Nothing is validated: what is not JSON comes out as it went in.
+//! Every byte is written out as it comes. When a member ends that does not belong to the request's
+//! identity, the output is rewound to before it. Nothing is validated: what is not JSON comes out
+//! as it went in.
 
 use super::key::{IdempotencyKey, is_key_name};
 use super::rewind::Rewindable;
 use super::sink::Sink;
 use crate::json::{Skip, string_stop};
 
-/// A key is looked for this many objects and lists deep, which reaches the arguments of an MCP call.
+/// A key is looked for this many objects and lists deep, which reaches the arguments of an MCP
+/// call.
 const MAX_DEPTH: usize = 4;
-/// In a prompt that reaches `metadata`. Its lists are the history and the tools, which are not looked into.
+/// In a prompt that reaches `metadata`. Its lists are the history and the tools, which are not
+/// looked into.
 const MAX_PROMPT_DEPTH: usize = 2;
 
 pub(super) struct JsonFilter {
     is_prompt: bool,
-    /// Whether the top-level `id` is JSON-RPC's. It is in MCP, and in any body once it has had a `jsonrpc` member.
+    /// Whether the top-level `id` is JSON-RPC's. It is in MCP, and in any body once it has had a
+    /// `jsonrpc` member.
     is_rpc: bool,
     output: Rewindable,
-    /// The lists and objects that the current byte is in, outermost first. One that is skipped is not among them.
+    /// The lists and objects that the current byte is in, outermost first. One that is skipped is
+    /// not among them.
     open: Vec<Container>,
     token: Token,
     key: Option<IdempotencyKey>,
@@ -46,8 +51,8 @@ struct Container {
     has_dropped: bool,
     /// The role of the current member.
     role: Role,
-    /// Where the output is rewound to if the current member is dropped. A member leaves with the comma before it,
-    /// or at the front of its object, with the comma after it.
+    /// Where the output is rewound to if the current member is dropped. A member leaves with the
+    /// comma before it, or at the front of its object, with the comma after it.
     member_start: usize,
     /// Where the current name or value starts in the output.
     token_start: usize,

@@ -27,7 +27,8 @@ pub(super) fn is_key_name(name: &[u8]) -> bool {
         "paypalrequestid",
         "repeatabilityrequestid",
     ];
-    // Every name in every body is tried, and few are as long as the shortest of these, `dedupid`, and have its letters.
+    // Every name in every body is tried, and few are as long as the shortest of these, `dedupid`,
+    // and have its letters.
     let has = |letter: u8| name.iter().any(|byte| byte.eq_ignore_ascii_case(&letter));
     if name.len() < 7 || !(has(b'k') || (has(b'd') && has(b'p'))) {
         return false;

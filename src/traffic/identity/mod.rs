@@ -1,8 +1,9 @@
 //! The one definition of "the same request" and of "the same caller".
 //!
-//! Two requests are the same if they have the same target and the same canonical body. That leaves out what a client
-//! may change when it sends a request again: the credentials in its head, its idempotency key, its multipart boundary,
-//! and its JSON-RPC id. Retries, `draw: content`, the mock, cassettes and `stale_read` all go by this.
+//! Two requests are the same if they have the same target and the same canonical body. That leaves
+//! out what a client may change when it sends a request again: the credentials in its head, its
+//! idempotency key, its multipart boundary, and its JSON-RPC id. Retries, `draw: content`, the
+//! mock, cassettes and `stale_read` all go by this.
 
 mod body;
 mod caller;

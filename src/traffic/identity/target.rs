@@ -14,13 +14,15 @@ use crate::traffic::secrets::is_secret_name;
 /// A shorter value of a parameter such as `code` may be no credential at all, as in `?code=FR`.
 const MIN_CREDENTIAL_LEN: usize = 12;
 
-/// A hash that is the same for the same request. Replay files store its low bits, so the formula must not change.
+/// A hash that is the same for the same request. Replay files store its low bits, so the formula
+/// must not change.
 #[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Identity(pub(crate) u128);
 
 /// The part of a request's identity that is in its head.
 pub(crate) struct Target<'a> {
-    /// Behind a reverse proxy, the proxy's name stands for the host. The address itself may be new in each run.
+    /// Behind a reverse proxy, the proxy's name stands for the host. The address itself may be new
+    /// in each run.
     host: &'a str,
     agent: &'a str,
     method: &'a str,
@@ -48,7 +50,8 @@ impl<'a> Target<'a> {
 
     /// What `draw: content` and the mock derive their randomness from.
     ///
-    /// It is a hash of the same bytes as the request's [`Identity`], but by the formula that saved seeds depend on.
+    /// It is a hash of the same bytes as the request's [`Identity`], but by the formula that saved
+    /// seeds depend on.
     pub(crate) fn seed(&self, form: BodyForm, body: &[u8]) -> u128 {
         let mut hash = Xxh3Default::new();
         for part in self.parts() {
@@ -82,7 +85,8 @@ impl Identity {
     }
 }
 
-/// The query without its idempotency key and its credentials. A short value that may be a credential becomes a hash.
+/// The query without its idempotency key and its credentials. A short value that may be a
+/// credential becomes a hash.
 pub(crate) fn canonical_query(query: &str) -> String {
     if query.is_empty() {
         return String::new();
@@ -97,7 +101,7 @@ pub(crate) fn canonical_query(query: &str) -> String {
             None => pairs.push(pair.to_owned()),
             Some((_, value)) if value.len() >= MIN_CREDENTIAL_LEN => {}
             Some((name, value)) => {
-                pairs.push(format!("{name}=~{:08x}", xxh3_64(value.as_bytes()) >> 32))
+                pairs.push(format!("{name}=~{:08x}", xxh3_64(value.as_bytes()) >> 32));
             }
         }
     }

@@ -175,16 +175,32 @@ proptest! {
     #![proptest_config(crate::seeded_cases(256))]
 
     #[test]
-    fn keys_leave_as_they_would_by_a_splice(names in prop::collection::vec(prop::sample::select(vec!["a", "b", "idempotency_key", "dedupId"]), 0..5)) {
-        let document: Value = names.iter().map(|name| (*name, json!(["\\\"]", {"n": 1}]))).collect();
+    fn keys_leave_as_they_would_by_a_splice(
+        names in prop::collection::vec(prop::sample::select(vec!["a", "b", "idempotency_key", "dedupId"]), 0..5),
+    ) {
+        let document: Value = names
+            .iter()
+            .map(|name| (*name, json!(["\\\"]", {"n": 1}])))
+            .collect();
         let body = format!("{document:#}");
         let mut edits = Edits::new(body.as_bytes());
-        edits.remove(Node::parse(body.as_bytes()).unwrap(), &["idempotency_key", "dedupId"]);
-        prop_assert_eq!(canonical(DialectName::Json, "application/json", &body).0, edits.apply());
+        edits.remove(
+            Node::parse(body.as_bytes()).unwrap(),
+            &["idempotency_key", "dedupId"],
+        );
+        prop_assert_eq!(
+            canonical(DialectName::Json, "application/json", &body).0,
+            edits.apply()
+        );
     }
 
     #[test]
-    fn a_body_with_nothing_to_leave_out_is_unchanged(body in "[\\[\\]{}\",:\\\\ a1=&\u{c}é]{0,40}") {
-        prop_assert_eq!(canonical(DialectName::Json, "application/json", &body), (body, None));
+    fn a_body_with_nothing_to_leave_out_is_unchanged(
+        body in "[\\[\\]{}\",:\\\\ a1=&\u{c}é]{0,40}",
+    ) {
+        prop_assert_eq!(
+            canonical(DialectName::Json, "application/json", &body),
+            (body, None)
+        );
     }
 }

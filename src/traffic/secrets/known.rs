@@ -1,4 +1,5 @@
-//! The secrets that this process has been given. Like the log, they are the process's and not one server's.
+//! The secrets that this process has been given. Like the log, they are the process's and not one
+//! server's.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -57,7 +58,8 @@ pub(super) fn for_each_known(mut visit: impl FnMut(&str)) {
     }
 }
 
-/// A secret as it is, and as JSON and URLs escape it. Nothing for one so short that it may be an ordinary word.
+/// A secret as it is, and as JSON and URLs escape it. Nothing for one so short that it may be an
+/// ordinary word.
 pub(super) fn spellings(secret: &str) -> Vec<String> {
     let secret = secret.trim();
     if (secret.len() < MIN_SECRET_LEN && !looks_like_secret(secret)) || secret.contains(REDACTED) {
@@ -81,7 +83,8 @@ pub(super) fn spellings(secret: &str) -> Vec<String> {
 
 fn in_variable(name: &str, value: &str) -> Vec<String> {
     let mut secrets: Vec<_> = in_url(value).into_iter().map(str::to_owned).collect();
-    // A file's path, as in `SSH_AUTH_SOCK`, only says where a credential is. A key in base64 may start with `/` too.
+    // A file's path, as in `SSH_AUTH_SOCK`, only says where a credential is. A key in base64 may
+    // start with `/` too.
     let is_path = value.starts_with('/') && Path::new(value).exists();
     if is_secret_variable(name) && !is_path {
         secrets.push(value.to_owned());
@@ -131,7 +134,8 @@ fn in_arguments(words: &[String]) -> Vec<String> {
     secrets
 }
 
-/// A configured URL has no ids of single records in its path, so any long word that has a digit is suspect there.
+/// A configured URL has no ids of single records in its path, so any long word that has a digit is
+/// suspect there.
 fn in_url(text: &str) -> Vec<&str> {
     let Some((_, rest)) = text.split_once("://").filter(|(scheme, _)| {
         scheme

@@ -1,8 +1,9 @@
-//! The one definition of a secret, and the redactor that every writer of logs and files goes through.
+//! The one definition of a secret, and the redactor that every writer of logs and files goes
+//! through.
 //!
-//! A secret is found in one of two ways. It is *known*, because it was seen where credentials are kept: a variable, a
-//! flag, an upstream's URL, or a request's header. Then every copy of it is blanked. Or it is *recognised* in the text
-//! itself, by the name of its field or by its form.
+//! A secret is found in one of two ways. It is *known*, because it was seen where credentials are
+//! kept: a variable, a flag, an upstream's URL, or a request's header. Then every copy of it is
+//! blanked. Or it is *recognised* in the text itself, by the name of its field or by its form.
 
 mod known;
 mod names;

@@ -58,7 +58,8 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     (name.eq_ignore_ascii_case("code") || has_secret_word(name)) && !names_a_position(name)
 }
 
-/// Whether an environment variable with this name holds a credential. Nobody keeps a page's token in one.
+/// Whether an environment variable with this name holds a credential. Nobody keeps a page's token
+/// in one.
 pub(super) fn is_secret_variable(name: &str) -> bool {
     has_secret_word(name)
         || ["_pwd", "_pat", "_passphrase"]
@@ -68,8 +69,9 @@ pub(super) fn is_secret_variable(name: &str) -> bool {
 
 /// Whether a field of a body holds a credential.
 ///
-/// Bodies use the weaker names for other things. A `token` may be a word of a model's, a `key` may name a record, and
-/// a `signature` has to go back to its provider unchanged. So under such a name, the value has to look the part.
+/// Bodies use the weaker names for other things. A `token` may be a word of a model's, a `key` may
+/// name a record, and a `signature` has to go back to its provider unchanged. So under such a name,
+/// the value has to look the part.
 pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
     let letters = letters_of(name);
     if CERTAIN_ENDS.iter().any(|end| letters.ends_with(end)) {
@@ -97,7 +99,8 @@ pub(super) fn looks_like_secret(value: &str) -> bool {
 
 /// Whether a word with no name beside it, such as part of a URL's path, is a random token.
 ///
-/// Names (`Meta-Llama-3-70B-Instruct`), UUIDs, checksums and ids with a prefix (`thread_…`) are not.
+/// Names (`Meta-Llama-3-70B-Instruct`), UUIDs, checksums and ids with a prefix (`thread_…`) are
+/// not.
 pub(crate) fn looks_like_token(word: &str) -> bool {
     let bytes = word.as_bytes();
     let count = |kind: fn(&u8) -> bool| bytes.iter().filter(|byte| kind(byte)).count();
@@ -117,7 +120,8 @@ pub(crate) fn looks_like_token(word: &str) -> bool {
     if !has_both_cases && (bytes.len() < 32 || is_checksum) {
         return false;
     }
-    // Random text changes between capitals, small letters and digits far more often than camel case does.
+    // Random text changes between capitals, small letters and digits far more often than camel case
+    // does.
     let class = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
     let changes = bytes
         .windows(2)

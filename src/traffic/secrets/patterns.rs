@@ -1,4 +1,5 @@
-//! Recognises credentials in text that may be cut short, so that nothing here can rely on parsing it.
+//! Recognises credentials in text that may be cut short, so that nothing here can rely on parsing
+//! it.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -12,7 +13,8 @@ use super::names::{
 /// A name that may be a credential's. The functions in `names` decide.
 const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|passphrase|auth|authorization|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
 
-/// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its quotes.
+/// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its
+/// quotes.
 static JSON_MEMBER: LazyLock<Regex> =
     LazyLock::new(|| compile(&format!(r#""({NAME})(\\*)"\s*:\s*(?:\[\s*)?\\*""#)));
 static FORM_PAIR: LazyLock<Regex> =
@@ -39,7 +41,8 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 static URL_PATH: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"https?://[^/\s"'<>\\]+(/[^?\s"'<>\\]+)"#));
 
-/// Where `text` has credentials, going only by signs that are sure enough for a body that will be used again.
+/// Where `text` has credentials, going only by signs that are sure enough for a body that will be
+/// used again.
 pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
     let mut found = in_json_members(text);
     for pair in FORM_PAIR
@@ -66,7 +69,8 @@ pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
     found
 }
 
-/// Where `text` has further credentials, going by signs that would too often spoil a prompt or a program.
+/// Where `text` has further credentials, going by signs that would too often spoil a prompt or a
+/// program.
 pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     for assignment in ASSIGNMENT.captures_iter(text) {
@@ -116,7 +120,8 @@ fn in_json_members(text: &[u8]) -> Vec<Range<usize>> {
     found
 }
 
-/// The length of the JSON string's text that `rest` starts with. Its own quotes have `depth` backslashes before them.
+/// The length of the JSON string's text that `rest` starts with. Its own quotes have `depth`
+/// backslashes before them.
 fn string_length(rest: &[u8], depth: usize) -> usize {
     // Each level of nesting doubles the backslashes that stand for one.
     let period = 2 * (depth + 1);

@@ -18,8 +18,8 @@ const MAX_LEARNED: usize = 256;
 /// This many bytes in a row of a credential give it away.
 const STRETCH: usize = 6;
 
-/// The default redactor blanks what the process knows, and what it recognises. One that is made for a request, or that
-/// has learned from a body, also blanks copies of those credentials.
+/// The default redactor blanks what the process knows, and what it recognises. One that is made for
+/// a request, or that has learned from a body, also blanks copies of those credentials.
 #[derive(Clone, Default)]
 pub(crate) struct Redactor {
     /// Some are short. Those are blanked only in an excerpt, where a lost word costs little.
@@ -58,7 +58,8 @@ impl Redactor {
         }
     }
 
-    /// Learns the credentials that it recognises in a body, since a reply may quote them with no name beside them.
+    /// Learns the credentials that it recognises in a body, since a reply may quote them with no
+    /// name beside them.
     pub(crate) fn learn_body(&mut self, body: &[u8]) {
         for range in patterns::in_data(body) {
             self.learn(&String::from_utf8_lossy(&body[range]));
@@ -85,7 +86,8 @@ impl Redactor {
         lossy(blank(text.as_bytes(), found))
     }
 
-    /// For data that is used again, as a cassette's is. It blanks only what is sure to be a credential.
+    /// For data that is used again, as a cassette's is. It blanks only what is sure to be a
+    /// credential.
     pub(crate) fn data(&self, data: &[u8]) -> Vec<u8> {
         blank(data, self.find(data))
     }
@@ -111,7 +113,8 @@ impl Redactor {
         lossy(blank(text.as_bytes(), self.copies_in(text.as_bytes())))
     }
 
-    /// For the start of a body. A credential there may have been cut short, split over events, or changed by a toxic.
+    /// For the start of a body. A credential there may have been cut short, split over events, or
+    /// changed by a toxic.
     pub(crate) fn excerpt(&self, start: &[u8]) -> String {
         let mut found = self.find(start);
         found.extend(patterns::in_prose(start));
@@ -138,7 +141,8 @@ impl Redactor {
         if secret.len() >= STRETCH && secret != REDACTED {
             self.add(secret);
         }
-        // Most credentials have nothing to escape, and this runs for every request that a toxic edits.
+        // Most credentials have nothing to escape, and this runs for every request that a toxic
+        // edits.
         if !secret
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -216,13 +220,14 @@ impl Redactor {
         found.map(|(start, _)| start..start + STRETCH).collect()
     }
 
-    /// `is_in_head` says that the member is one of a map of headers or query parameters, as a matcher has.
+    /// `is_in_head` says that the member is one of a map of headers or query parameters, as a
+    /// matcher has.
     fn json_member(&self, name: &str, value: &mut Value, is_in_head: bool) {
         match value {
             Value::String(text)
                 if is_secret_field(name, text) || (is_in_head && is_secret_name(name)) =>
             {
-                *text = REDACTED.to_owned()
+                *text = REDACTED.to_owned();
             }
             Value::String(text) => *text = lossy(self.data(text.as_bytes())),
             Value::Array(items) => {
@@ -267,8 +272,8 @@ fn lossy(bytes: Vec<u8>) -> String {
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
-/// A stretch with its digits made alike, since a toxic may have changed one. A stretch that is all digits stays as it
-/// is, or it would be like any number.
+/// A stretch with its digits made alike, since a toxic may have changed one. A stretch that is all
+/// digits stays as it is, or it would be like any number.
 fn outline(stretch: &[u8]) -> [u8; STRETCH] {
     let is_number = stretch.iter().all(u8::is_ascii_digit);
     std::array::from_fn(|index| {
@@ -280,7 +285,8 @@ fn outline(stretch: &[u8]) -> [u8; STRETCH] {
     })
 }
 
-/// Like [`redact`] for one word of a command line, where even a short value of `--password=` is no ordinary word.
+/// Like [`redact`] for one word of a command line, where even a short value of `--password=` is no
+/// ordinary word.
 pub(crate) fn redact_argument(word: &str) -> String {
     match word.split_once('=') {
         Some((flag, _)) if flag.starts_with('-') && is_secret_name(flag) => {
@@ -363,10 +369,12 @@ mod tests {
 
     #[test]
     fn a_log_loses_more_than_data_does() {
-        let log = "POST https://h.example/hook/x7Kp2QmZr9TbWc4NvLh8JdYs with {'api_key': 'abc12345'}; admin.token: expected text";
+        let log = "POST https://h.example/hook/x7Kp2QmZr9TbWc4NvLh8JdYs with {'api_key': \
+             'abc12345'}; admin.token: expected text";
         assert_eq!(
             redact(log),
-            "POST https://h.example/hook/[redacted] with {'api_key': '[redacted]'}; admin.token: expected text"
+            "POST https://h.example/hook/[redacted] with {'api_key': '[redacted]'}; admin.token: \
+             expected text"
         );
     }
 

@@ -1,4 +1,5 @@
-//! A cassette is JSON Lines: a line that gives the version, then one line for each request and its reply.
+//! A cassette is JSON Lines: a line that gives the version, then one line for each request and its
+//! reply.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -64,7 +65,8 @@ pub(super) fn first_line() -> String {
     format!("{}\n", json!({VERSION_KEY: VERSION}))
 }
 
-/// Gives each take with its line number, and the length of the file without any line that a crash cut short.
+/// Gives each take with its line number, and the length of the file without any line that a crash
+/// cut short.
 pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
     let name = path.display();
     let cannot_read = |error| format!("cannot read the cassette {name}: {error}");
@@ -75,8 +77,10 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
             MAX_FILE_SIZE >> 30
         ));
     }
-    let (mut file, mut takes, mut length, mut has_version) =
-        (std::io::BufReader::new(file), Vec::new(), 0, false);
+    let mut file = std::io::BufReader::new(file);
+    let mut takes = Vec::new();
+    let mut length = 0;
+    let mut has_version = false;
     for number in 1.. {
         let mut raw = Vec::new();
         if file.read_until(b'\n', &mut raw).map_err(cannot_read)? == 0 {
@@ -94,7 +98,8 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
                 Some(VERSION) => has_version = true,
                 Some(other) => {
                     return Err(format!(
-                        "{name} is a cassette of version {other}, and this toxiagent reads {VERSION}: upgrade it"
+                        "{name} is a cassette of version {other}, and this toxiagent reads \
+                         {VERSION}: upgrade it"
                     ));
                 }
                 None => {
@@ -108,7 +113,11 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
             match serde_json::from_slice(line) {
                 Ok(take) => takes.push((number, take)),
                 Err(error) if error.is_eof() && !raw.ends_with(b"\n") => {
-                    warn!(cassette = %name, line = number, "passed over a last line that was cut short");
+                    warn!(
+                        cassette = %name,
+                        line = number,
+                        "passed over a last line that was cut short"
+                    );
                     break;
                 }
                 Err(error) => {

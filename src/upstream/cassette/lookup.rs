@@ -1,4 +1,5 @@
-//! The key under which a cassette keeps a request: the request's identity, as text that an error can quote.
+//! The key under which a cassette keeps a request: the request's identity, as text that an error
+//! can quote.
 
 use serde_json::Value;
 
@@ -6,7 +7,8 @@ use super::format::{Asked, Chunk};
 use crate::traffic::{BodyForm, canonical_body, public_query, without_idempotency_key};
 use crate::units::plain_number;
 
-/// A cassette may be played to another client than it was recorded with, so JSON counts by its value here.
+/// A cassette may be played to another client than it was recorded with, so JSON counts by its
+/// value here.
 pub(super) fn key_of(request: &Asked) -> String {
     let (path, query) = request
         .target
@@ -15,7 +17,8 @@ pub(super) fn key_of(request: &Asked) -> String {
     key(request, path, &without_idempotency_key(query))
 }
 
-/// The key without any short credential, such as a placeholder for the key that the request was recorded with.
+/// The key without any short credential, such as a placeholder for the key that the request was
+/// recorded with.
 pub(super) fn key_without_placeholders(request: &Asked) -> String {
     let (path, query) = request
         .target
@@ -56,7 +59,7 @@ fn drop_empty_fractions(value: &mut Value) {
             }
         }
         Value::Number(number) if number.is_f64() => {
-            *value = plain_number(number.as_f64().unwrap_or_default())
+            *value = plain_number(number.as_f64().unwrap_or_default());
         }
         _ => {}
     }

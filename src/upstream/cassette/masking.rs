@@ -1,4 +1,5 @@
-//! Keeps one exchange's credentials out of a cassette, in a way that lets the exchange be found and played again.
+//! Keeps one exchange's credentials out of a cassette, in a way that lets the exchange be found and
+//! played again.
 
 use std::borrow::Cow;
 
@@ -10,9 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::format::{Asked, Chunk};
 use crate::traffic::{Redactor, canonical_query, in_path};
 
-/// A random token in a path may be a bot's key, or it may be the id of a record. So it is not simply blanked, but
-/// replaced by a tag made from its hash. Requests for different records stay different, and in a reply that is played
-/// the tag becomes the token again.
+/// A random token in a path may be a bot's key, or it may be the id of a record. So it is not
+/// simply blanked, but replaced by a tag made from its hash. Requests for different records stay
+/// different, and in a reply that is played the tag becomes the token again.
 pub(super) struct Masking {
     redactor: Redactor,
     /// Each token of the request's path, and its tag.

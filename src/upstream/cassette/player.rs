@@ -26,7 +26,8 @@ pub(crate) struct Cassette {
     name: String,
     /// By the request's identity.
     tracks: IndexMap<String, Track>,
-    /// A request that it lacks gets the nearest reply that has not been played, since a tool may give a new id each time.
+    /// A request that it lacks gets the nearest reply that has not been played, since a tool may
+    /// give a new id each time.
     is_lenient: bool,
 }
 
@@ -40,7 +41,8 @@ struct Track {
 
 impl Cassette {
     pub(crate) fn load(path: &Path, is_lenient: bool) -> Result<Self, String> {
-        let (name, mut tracks) = (path.display().to_string(), IndexMap::<_, Track>::new());
+        let name = path.display().to_string();
+        let mut tracks = IndexMap::<_, Track>::new();
         for (line, take) in format::read(path)?.0 {
             let reply = playable(&take.reply).ok_or_else(|| {
                 format!("{name}:{line}: its status, a header or some base64 is not valid")
@@ -123,11 +125,14 @@ impl Cassette {
                 *chunk = mcp::readdressed(chunk, framing, id).into();
             }
         }
-        Ok(reply.map(|chunks| match framing.is_some() {
-            true => Body::new(StreamBody::new(stream::iter(
-                chunks.into_iter().map(|chunk| Ok(Frame::data(chunk))),
-            ))),
-            false => body::full(chunks.concat()),
+        Ok(reply.map(|chunks| {
+            if framing.is_some() {
+                Body::new(StreamBody::new(stream::iter(
+                    chunks.into_iter().map(|chunk| Ok(Frame::data(chunk))),
+                )))
+            } else {
+                body::full(chunks.concat())
+            }
         }))
     }
 

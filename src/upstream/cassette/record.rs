@@ -24,14 +24,15 @@ use crate::traffic::{Redactor, Request, RequestContext};
 
 /// How many takes may wait for the disk. Further replies pass unrecorded.
 const BACKLOG: usize = 1024;
-/// A reply's last bytes wait for its take to be written, so that a client that has the reply finds it in the file.
-/// A disk that hangs delays them no longer than this.
+/// A reply's last bytes wait for its take to be written, so that a client that has the reply finds
+/// it in the file. A disk that hangs delays them no longer than this.
 const MAX_WRITE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Recorder {
     path: Arc<PathBuf>,
-    /// The queue of the writer's thread, which starts at the first take. `None` if it could not be started.
+    /// The queue of the writer's thread, which starts at the first take. `None` if it could not be
+    /// started.
     writer: Arc<OnceLock<Option<SyncSender<Job>>>>,
     /// Whether it reads a reply to its end though a toxic or the client has stopped listening.
     hears_out: bool,
@@ -63,7 +64,11 @@ impl Recorder {
         let content = match request.content().await {
             Ok(content) => content,
             Err(error) => {
-                warn!(cassette = %self.path.display(), %error, "a request was not recorded: its body cannot be held");
+                warn!(
+                    cassette = %self.path.display(),
+                    %error,
+                    "a request was not recorded: its body cannot be held"
+                );
                 return None;
             }
         };
@@ -96,7 +101,10 @@ impl Recorder {
             .as_ref()
             .is_none_or(|writer| writer.try_send(job).is_err())
         {
-            warn!(cassette = %self.path.display(), "a reply was not recorded: the disk is too slow");
+            warn!(
+                cassette = %self.path.display(),
+                "a reply was not recorded: the disk is too slow"
+            );
         }
     }
 }
@@ -155,7 +163,10 @@ impl RecordedBody {
             .remaining
             .map(|remaining| remaining.saturating_sub(data.len() as u64));
         if let Some(copy) = self.copy.take_if(|copy| copy.buffer.extend(data).is_err()) {
-            warn!(cassette = %copy.take.recorder.path.display(), "a reply was not recorded: it is over limits.body, or limits.held is used up");
+            warn!(
+                cassette = %copy.take.recorder.path.display(),
+                "a reply was not recorded: it is over limits.body, or limits.held is used up"
+            );
         }
     }
 
@@ -221,7 +232,8 @@ impl http_body::Body for RecordedBody {
     }
 }
 
-/// SDKs leave as soon as they have a stream's terminal event, so a take is made on drop and not only at the end.
+/// SDKs leave as soon as they have a stream's terminal event, so a take is made on drop and not
+/// only at the end.
 impl Drop for RecordedBody {
     fn drop(&mut self) {
         let Some(copy) = &mut self.copy else { return };

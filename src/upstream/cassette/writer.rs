@@ -1,4 +1,5 @@
-//! The thread that turns replies into takes and appends them to a cassette, so that no worker waits for the disk.
+//! The thread that turns replies into takes and appends them to a cassette, so that no worker waits
+//! for the disk.
 
 use std::borrow::Cow;
 use std::fs::{File, OpenOptions};
@@ -20,7 +21,8 @@ use crate::dialect::{Dialect, Signal};
 use crate::net::body;
 use crate::traffic::{Redactor, is_secret_name};
 
-/// A request, as much of it as a take needs. Its body counts against the memory budget until the take is written.
+/// A request, as much of it as a take needs. Its body counts against the memory budget until the
+/// take is written.
 pub(super) struct RecordedRequest {
     pub(super) method: Method,
     pub(super) path: String,
@@ -37,19 +39,25 @@ pub(super) struct Job {
     pub(super) headers: HeaderMap,
     /// The reply's body as it came, which may be compressed.
     pub(super) body: Bytes,
-    /// Whether the body reached its end. A stream that did not is still whole if it has had its terminal event.
+    /// Whether the body reached its end. A stream that did not is still whole if it has had its
+    /// terminal event.
     pub(super) is_ended: bool,
     pub(super) max_decoded: usize,
-    /// Dropped when the job is done. The reply's last bytes wait for the first, and a proxy that stops for the second.
+    /// Dropped when the job is done. The reply's last bytes wait for the first, and a proxy that
+    /// stops for the second.
     pub(super) _waiters: (oneshot::Sender<()>, TaskTrackerToken),
 }
 
-/// Runs until the recorder is dropped. The file is opened at the first take, so that checking a config writes nothing.
+/// Runs until the recorder is dropped. The file is opened at the first take, so that checking a
+/// config writes nothing.
 pub(super) fn write_takes(path: &Path, jobs: Receiver<Job>) {
     let mut file = None;
     for job in jobs {
         let Some(take) = take_of(&job) else {
-            warn!(cassette = %path.display(), "a reply was not recorded: it was cut short, or cannot be decoded");
+            warn!(
+                cassette = %path.display(),
+                "a reply was not recorded: it was cut short, or cannot be decoded"
+            );
             continue;
         };
         if let Err(error) = append(&mut file, path, &take) {
@@ -65,7 +73,7 @@ fn take_of(job: &Job) -> Option<Take> {
         Some(mut decoder) => {
             decoder
                 .push(&job.body, job.max_decoded, |part| {
-                    decoded.extend_from_slice(part)
+                    decoded.extend_from_slice(part);
                 })
                 .ok()?;
             &decoded[..]
@@ -99,7 +107,8 @@ fn take_of(job: &Job) -> Option<Take> {
     })
 }
 
-/// One chunk for each event of a stream, and one for any other body. `None` if the reply is not whole.
+/// One chunk for each event of a stream, and one for any other body. `None` if the reply is not
+/// whole.
 fn chunks_of(job: &Job, body: &[u8], masking: &Masking) -> Option<Vec<Chunk>> {
     let mut chunks = Vec::new();
     let mut is_whole = job.is_ended;
@@ -121,13 +130,15 @@ fn chunks_of(job: &Job, body: &[u8], masking: &Masking) -> Option<Vec<Chunk>> {
     is_whole.then_some(chunks)
 }
 
-/// Each line is one write, so that a crash can cost at most the last, which the next opening takes away.
+/// Each line is one write, so that a crash can cost at most the last, which the next opening takes
+/// away.
 fn append(open_file: &mut Option<File>, path: &Path, take: &Take) -> io::Result<()> {
     let mut file = open_file.take().map_or_else(|| open(path), Ok)?;
     let line = serde_json::to_string(take)? + "\n";
     let fits = file.metadata()?.len() + line.len() as u64 <= MAX_FILE_SIZE;
     if fits {
-        // After an error the file is not put back, so the next take opens it again and mends its end.
+        // After an error the file is not put back, so the next take opens it again and mends its
+        // end.
         file.write_all(line.as_bytes())?;
     }
     *open_file = Some(file);

@@ -1,4 +1,5 @@
-//! Made-up embeddings in which texts that share words are near each other, so that a search over them works.
+//! Made-up embeddings in which texts that share words are near each other, so that a search over
+//! them works.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -9,10 +10,13 @@ pub(super) fn embed(text: &str, dimensions: usize) -> Vec<f32> {
         let hash = xxh3_64(part.as_bytes());
         vector[(hash >> 1) as usize % dimensions] += if hash & 1 == 0 { weight } else { -weight };
     };
-    text.to_lowercase()
+    for word in text
+        .to_lowercase()
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
-        .for_each(|word| add(word, 1.0));
+    {
+        add(word, 1.0);
+    }
     // Whole words cannot cancel this, so the length is never 0.
     add(text, 0.25);
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();

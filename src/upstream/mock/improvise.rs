@@ -1,4 +1,5 @@
-//! What the mock says when nothing is scripted: each tool once, then an answer that quotes what it was given.
+//! What the mock says when nothing is scripted: each tool once, then an answer that quotes what it
+//! was given.
 
 use serde_json::{Value, json};
 
@@ -14,7 +15,8 @@ type Answered<'a> = (Option<&'a ToolCall<'a>>, &'a ToolResult<'a>);
 
 pub(super) fn answer(prompt: &Prompt<'_>, serial: u128) -> Answer {
     let calls = prompt.results();
-    // The mock remembers nothing, so once results answer calls that it cannot see, it calls no more.
+    // The mock remembers nothing, so once results answer calls that it cannot see, it calls no
+    // more.
     let next = || {
         prompt
             .tools
@@ -110,7 +112,8 @@ fn prose(prompt: &Prompt<'_>, calls: &[Answered<'_>], serial: u128) -> String {
             quote(&result.text())
         )
     }));
-    let (sources, cents) = (2 + serial % 7, 1000 + (serial >> 8) % 90_000);
+    let sources = 2 + serial % 7;
+    let cents = 1000 + (serial >> 8) % 90_000;
     sentences.push(format!(
         "I checked {sources} sources, and the total is {}.{:02} €.",
         cents / 100,

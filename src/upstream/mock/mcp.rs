@@ -74,9 +74,10 @@ impl Server {
             ),
         };
         // Each era's usual form, so that a client meets both.
-        let mut reply = match rpc.is_stateless {
-            true => response(status, JSON, answer),
-            false => response(status, "text/event-stream", mcp::event(&answer)),
+        let mut reply = if rpc.is_stateless {
+            response(status, JSON, answer)
+        } else {
+            response(status, "text/event-stream", mcp::event(&answer))
         }
         .map(body::full);
         if rpc.method == "initialize" {
@@ -89,7 +90,9 @@ impl Server {
                     .map(|id| (http::HeaderName::from_static(mcp::SESSION), id)),
             );
         }
-        script.inspect(|script| script.dress(&mut reply));
+        if let Some(script) = script {
+            script.dress(&mut reply);
+        }
         reply
     }
 }
@@ -108,7 +111,11 @@ fn respond(
                 .iter()
                 .find(|known| params["protocolVersion"] == **known);
             let info = json!({"name": "toxiagent-mock", "version": "1"});
-            json!({"protocolVersion": version.or(HANDSHAKE_VERSIONS.last()), "capabilities": capabilities, "serverInfo": info})
+            json!({
+                "protocolVersion": version.or(HANDSHAKE_VERSIONS.last()),
+                "capabilities": capabilities,
+                "serverInfo": info,
+            })
         }
         "server/discover" => {
             json!({"supportedVersions": [STATELESS_VERSION], "capabilities": capabilities})
@@ -128,7 +135,8 @@ fn respond(
         _ => return None,
     };
     if rpc.is_stateless {
-        (result["ttlMs"], result["cacheScope"]) = (0.into(), "private".into());
+        result["ttlMs"] = 0.into();
+        result["cacheScope"] = "private".into();
     }
     Some(rpc.result(result))
 }
@@ -149,7 +157,11 @@ fn tools(scripts: &[Scripted]) -> Vec<Value> {
         json!({
             "name": name,
             "description": description,
-            "inputSchema": {"type": "object", "properties": {argument: {"type": "integer"}}, "required": [argument]},
+            "inputSchema": {
+                "type": "object",
+                "properties": {argument: {"type": "integer"}},
+                "required": [argument],
+            },
             "outputSchema": {"type": "object"},
             "annotations": {"readOnlyHint": is_read, "idempotentHint": is_read},
         })

@@ -104,7 +104,8 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn serve_tool(&self, request: &Request, script: Option<&Scripted>) -> Response {
-        let (method, path) = (&request.head.method, request.head.uri.path());
+        let method = &request.head.method;
+        let path = request.head.uri.path();
         if let Some(script) = script {
             return script.as_tool_reply(self.serial);
         }
@@ -175,31 +176,33 @@ impl Call<'_> {
             .unwrap_or_else(|| improvise::answer(&prompt, self.serial));
         let completion = self.complete(&name, &prompt, answer);
         let streaming = request.context.is_streaming();
-        let (mut reply, ready) = match streaming {
-            true => (self.stream(model, &completion), self.started),
-            false => (
+        let (mut reply, ready) = if streaming {
+            (self.stream(model, &completion), self.started)
+        } else {
+            (
                 model.write_whole(&completion).map(body::full),
                 self.time_of(completion.output_tokens),
-            ),
+            )
         };
-        script.inspect(|script| script.dress(&mut reply));
+        if let Some(script) = script {
+            script.dress(&mut reply);
+        }
         (reply, ready)
     }
 
     /// Cuts the answer to the request's token limit, and counts its usage.
     fn complete<'a>(&self, model: &'a str, prompt: &Prompt<'_>, answer: Answer) -> Completion<'a> {
-        let (mut allowance, mut output_tokens, mut cut_short) =
-            (prompt.max_tokens.unwrap_or(u64::MAX), 0, false);
+        let mut allowance = prompt.max_tokens.unwrap_or(u64::MAX);
+        let mut output_tokens = 0;
+        let mut cut_short = false;
         let mut spend = |mut text: String| {
             let max = usize::try_from(allowance)
                 .unwrap_or(usize::MAX)
                 .saturating_mul(BYTES_PER_TOKEN);
             cut_short |= text.len() > max;
             text.truncate(text.floor_char_boundary(max));
-            (allowance, output_tokens) = (
-                allowance - estimate_tokens(&text),
-                output_tokens + estimate_tokens(&text),
-            );
+            allowance -= estimate_tokens(&text);
+            output_tokens += estimate_tokens(&text);
             text
         };
         let text = answer.text.map(&mut spend);

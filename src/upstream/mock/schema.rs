@@ -193,18 +193,18 @@ fn number(rules: &Rules<'_>, step: f64, usual: f64) -> Value {
         .number("multipleOf")
         .filter(|multiple| *multiple > 0.0 && (step == 0.0 || multiple.fract() == 0.0))
         .unwrap_or(step);
-    let (above, below) = (
-        rules.number("exclusiveMinimum"),
-        rules.number("exclusiveMaximum"),
-    );
-    let (least, max) = (rules.number("minimum"), rules.number("maximum"));
+    let above = rules.number("exclusiveMinimum");
+    let below = rules.number("exclusiveMaximum");
+    let least = rules.number("minimum");
+    let max = rules.number("maximum");
     let fits = |n: &f64| {
         above.is_none_or(|b| *n > b)
             && below.is_none_or(|b| *n < b)
             && least.is_none_or(|b| *n >= b)
             && max.is_none_or(|b| *n <= b)
     };
-    let (low, high) = (least.or(above), max.or(below));
+    let low = least.or(above);
+    let high = max.or(below);
     let near = [
         Some(usual),
         low.zip(high).map(|(low, high)| low.midpoint(high)),
@@ -272,7 +272,8 @@ fn text(rules: &Rules<'_>, name: &str, nth: usize) -> String {
         .collect()
 }
 
-/// Writes a string that `pattern` matches, with each repetition made up to `extra` longer than it must be.
+/// Writes a string that `pattern` matches, with each repetition made up to `extra` longer than it
+/// must be.
 fn spell(pattern: &Hir, extra: u32, out: &mut String) {
     match pattern.kind() {
         HirKind::Empty | HirKind::Look(_) => {}
@@ -291,7 +292,7 @@ fn spell(pattern: &Hir, extra: u32, out: &mut String) {
             );
         }
         HirKind::Class(Class::Bytes(class)) => {
-            out.extend(class.iter().next().map(|range| char::from(range.start())))
+            out.extend(class.iter().next().map(|range| char::from(range.start())));
         }
         HirKind::Repetition(repetition) => {
             let mut once = String::new();
@@ -306,11 +307,16 @@ fn spell(pattern: &Hir, extra: u32, out: &mut String) {
             );
         }
         HirKind::Capture(capture) => spell(&capture.sub, extra, out),
-        HirKind::Concat(parts) => parts.iter().for_each(|part| spell(part, extra, out)),
-        HirKind::Alternation(options) => options
-            .iter()
-            .take(1)
-            .for_each(|option| spell(option, extra, out)),
+        HirKind::Concat(parts) => {
+            for part in parts {
+                spell(part, extra, out);
+            }
+        }
+        HirKind::Alternation(options) => {
+            for option in options.iter().take(1) {
+                spell(option, extra, out);
+            }
+        }
     }
 }
 
@@ -322,7 +328,11 @@ mod tests {
 
     #[test]
     fn a_schema_that_explodes_stays_small() {
-        let endless = json!({"type": "array", "minItems": 1e18, "items": {"allOf": [{"$ref": "#"}, {"$ref": "#"}]}});
+        let endless = json!({
+            "type": "array",
+            "minItems": 1e18,
+            "items": {"allOf": [{"$ref": "#"}, {"$ref": "#"}]},
+        });
         assert!(example(&endless).to_string().len() < 1_000_000);
         assert!(
             example(&json!({"pattern": "((a{1000}){1000}){1000}", "minLength": 1e18}))

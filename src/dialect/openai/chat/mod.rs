@@ -54,12 +54,13 @@ impl ModelDialect for Chat {
     fn unpaired_message(&self, index: usize, unpaired: &Unpaired) -> Option<String> {
         Some(match unpaired {
             Unpaired::Result(_) => format!(
-                "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with \
-                 'tool_calls' (messages[{index}])."
+                "Invalid parameter: messages with role 'tool' must be a response to a preceeding \
+                 message with 'tool_calls' (messages[{index}])."
             ),
             Unpaired::Calls(ids) => format!(
-                "An assistant message with 'tool_calls' must be followed by tool messages responding to each \
-                 'tool_call_id'. The following tool_call_ids did not have response messages: {}",
+                "An assistant message with 'tool_calls' must be followed by tool messages \
+                 responding to each 'tool_call_id'. The following tool_call_ids did not have \
+                 response messages: {}",
                 ids.join(", ")
             ),
         })

@@ -50,12 +50,15 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
 
 fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
     let message = node.object();
-    let role = message.text("role").and_then(|name| role(&name)).ok_or_else(|| {
-        format!(
-            "Invalid value for 'messages[{index}].role'. Supported values are: 'system', 'assistant', 'user', \
-             'function', 'tool', and 'developer'."
-        )
-    })?;
+    let role = message
+        .text("role")
+        .and_then(|name| role(&name))
+        .ok_or_else(|| {
+            format!(
+                "Invalid value for 'messages[{index}].role'. Supported values are: 'system', \
+             'assistant', 'user', 'function', 'tool', and 'developer'."
+            )
+        })?;
     let mut turn = Turn::new(node, role, message.get("content"));
     turn.calls
         .extend(message.items("tool_calls").into_iter().map(|call| {
@@ -116,10 +119,8 @@ pub(super) fn view(body: Node<'_>) -> ReplyView<'_> {
         );
         for (position, call) in message.items("tool_calls").into_iter().enumerate() {
             let call = call.object();
-            let (function, channel) = (
-                call.object("function"),
-                Channel::call(choice, index_of(&call, position)),
-            );
+            let function = call.object("function");
+            let channel = Channel::call(choice, index_of(&call, position));
             view.deltas.extend(ContentDelta::of_call(
                 channel,
                 call.get("id"),

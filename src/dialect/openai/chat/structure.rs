@@ -44,9 +44,11 @@ pub(super) fn apply(
             add(object_at(choice, key), plan, progress);
             // Many clients stop at the finish reason without reading the delta beside it.
             if progress.is_stream {
-                endings.push(
-                    json!({"index": choice["index"], "delta": {}, "finish_reason": choice["finish_reason"].take()}),
-                );
+                endings.push(json!({
+                    "index": choice["index"],
+                    "delta": {},
+                    "finish_reason": choice["finish_reason"].take(),
+                }));
             }
         }
     }
@@ -85,10 +87,18 @@ fn add(message: &mut Value, plan: &StructuralEdit, progress: &Progress) {
         );
     }
     let calls = plan.call.iter().map(|call| {
-        let mut entry =
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}});
+        let mut entry = json!({
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.arguments},
+        });
         if progress.is_stream {
-            entry["index"] = if call.takes_first_index { 0 } else { progress.next_part }.into();
+            entry["index"] = if call.takes_first_index {
+                0
+            } else {
+                progress.next_part
+            }
+            .into();
         }
         entry
     });

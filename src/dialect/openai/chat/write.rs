@@ -10,14 +10,28 @@ use crate::dialect::view::{CREATED, Channel, Completion, SSE, Written, fragments
 use crate::json::{Edits, Node};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
-    let mut message = json!({"role": "assistant", "content": completion.text, "refusal": null, "annotations": []});
+    let mut message = json!({
+        "role": "assistant",
+        "content": completion.text,
+        "refusal": null,
+        "annotations": [],
+    });
     if !completion.calls.is_empty() {
-        let calls = completion.calls.iter().map(
-            |call| json!({"id": format!("call_{}", call.id), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
-        );
+        let calls = completion.calls.iter().map(|call| {
+            json!({
+                "id": format!("call_{}", call.id),
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            })
+        });
         message["tool_calls"] = calls.collect();
     }
-    let choice = json!({"index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(completion)});
+    let choice = json!({
+        "index": 0,
+        "message": message,
+        "logprobs": null,
+        "finish_reason": finish_reason(completion),
+    });
     let mut body = shell(completion, "chat.completion", vec![choice]);
     body["usage"] = usage(completion);
     let mut response = response(StatusCode::OK, JSON, body.to_string());
@@ -39,14 +53,23 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     let event =
         |delta, finish, tokens| chunk(vec![delta_choice(0, delta, finish)], Value::Null, tokens);
 
-    let opening = json!({"role": "assistant", "content": completion.text.as_ref().map(|_| ""), "refusal": null});
+    let opening = json!({
+        "role": "assistant",
+        "content": completion.text.as_ref().map(|_| ""),
+        "refusal": null,
+    });
     let mut events = vec![event(opening, None, 0)];
     events.extend(
         fragments(completion.text.as_deref().unwrap_or_default())
             .map(|text| event(delta(None, text), None, 1)),
     );
     for (index, call) in (0..).zip(&completion.calls) {
-        let opening = json!({"index": index, "id": format!("call_{}", call.id), "type": "function", "function": {"name": call.name, "arguments": ""}});
+        let opening = json!({
+            "index": index,
+            "id": format!("call_{}", call.id),
+            "type": "function",
+            "function": {"name": call.name, "arguments": ""},
+        });
         events.push(event(json!({"tool_calls": [opening]}), None, 0));
         events.extend(
             fragments(&call.arguments).map(|text| event(delta(Some(index), text), None, 1)),
@@ -87,7 +110,13 @@ pub(super) fn extra_event(earlier: &[u8], channel: Channel, text: &str) -> Optio
 
 fn shell(completion: &Completion<'_>, object: &str, choices: Vec<Value>) -> Value {
     let id = format!("chatcmpl-{:028x}", completion.serial >> 16);
-    json!({"id": id, "object": object, "created": CREATED, "model": completion.model, "choices": choices})
+    json!({
+        "id": id,
+        "object": object,
+        "created": CREATED,
+        "model": completion.model,
+        "choices": choices,
+    })
 }
 
 fn delta(call: Option<u64>, text: &str) -> Value {
@@ -106,6 +135,7 @@ fn finish_reason(completion: &Completion<'_>) -> &'static str {
 }
 
 fn usage(completion: &Completion<'_>) -> Value {
-    let (input, output) = (completion.input_tokens, completion.output_tokens);
+    let input = completion.input_tokens;
+    let output = completion.output_tokens;
     json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
 }

@@ -48,7 +48,8 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     Ok(prompt.with_system(body.get("instructions"), body.get("instructions")))
 }
 
-/// Items that are no message, such as reasoning, count as the model's or a tool's, and so stay with their neighbours.
+/// Items that are no message, such as reasoning, count as the model's or a tool's, and so stay with
+/// their neighbours.
 fn turn(node: Node<'_>) -> Turn<'_> {
     let item = node.object();
     let kind = item.text("type").unwrap_or_default();
@@ -76,7 +77,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
                 id,
                 content: Some(content),
                 is_error: false,
-            })
+            });
         }
         _ => {}
     }
@@ -87,7 +88,8 @@ fn turn(node: Node<'_>) -> Turn<'_> {
 pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     let body = root.object();
     let index = |key| body.get(key).and_then(Node::count).unwrap_or(0);
-    let (item, part) = (index("output_index"), index("content_index"));
+    let item = index("output_index");
+    let part = index("content_index");
     let delta = |channel, node: Option<_>| ContentDelta::of(channel, node?, None);
     let mut view = ReplyView {
         essential: body.get("delta").or(body.get("output")),
@@ -135,16 +137,16 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     }
     // llama.cpp's events have no `output_index`.
     if let Some(id) = body.get("item_id").or(body.object("item").get("id")) {
-        view.deltas.iter_mut().for_each(|delta| {
+        for delta in &mut view.deltas {
             delta.channel = delta
                 .channel
-                .of_item(Some(id), body.get("output_index").is_some())
-        });
+                .of_item(Some(id), body.get("output_index").is_some());
+        }
     }
     if kind.ends_with(".done") || body.get("response").is_some() {
-        view.deltas
-            .iter_mut()
-            .for_each(|delta| delta.form = Form::Copy);
+        for delta in &mut view.deltas {
+            delta.form = Form::Copy;
+        }
     }
     view
 }
@@ -166,9 +168,9 @@ fn pieces_of(index: u64, item: Node<'_>) -> Vec<ContentDelta<'_>> {
         .collect(),
         _ => Vec::new(),
     };
-    deltas
-        .iter_mut()
-        .for_each(|delta| delta.channel = delta.channel.of_item(item.get("id"), true));
+    for delta in &mut deltas {
+        delta.channel = delta.channel.of_item(item.get("id"), true);
+    }
     deltas
 }
 

@@ -20,7 +20,8 @@ pub(super) fn apply(
     }
     let own_number = payload["sequence_number"].as_u64();
     let mut events = Vec::new();
-    // llama.cpp's events have no `output_index`, so there the event's type has to say what it belongs to.
+    // llama.cpp's events have no `output_index`, so there the event's type has to say what it
+    // belongs to.
     let is_of = |parts: &[&str]| parts.iter().any(|part| kind.contains(part));
     let is_of_dropped = is_dropped(&payload["item"], plan)
         || (plan.drops_text && is_of(&[".output_text.", ".content_part."]))
@@ -73,13 +74,32 @@ fn conclude(response: &mut Value, plan: &StructuralEdit) -> Vec<Value> {
         .trim_start_matches("resp_")
         .to_owned();
     let message = plan.text.iter().map(|text| {
-        let content =
-            if plan.ending == Some(Ending::Refusal) { json!({"type": "refusal", "refusal": text}) } else { part(text) };
-        json!({"type": "message", "id": format!("msg_{suffix}0"), "status": "completed", "role": "assistant", "content": [content]})
+        let content = if plan.ending == Some(Ending::Refusal) {
+            json!({
+                "type": "refusal",
+                "refusal": text,
+            })
+        } else {
+            part(text)
+        };
+        json!({
+            "type": "message",
+            "id": format!("msg_{suffix}0"),
+            "status": "completed",
+            "role": "assistant",
+            "content": [content],
+        })
     });
     let call = plan.call.iter().map(|call| {
         let id = format!("fc_{suffix}0");
-        json!({"type": "function_call", "id": id, "status": "completed", "call_id": call.id, "name": call.name, "arguments": call.arguments})
+        json!({
+            "type": "function_call",
+            "id": id,
+            "status": "completed",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.arguments,
+        })
     });
     let added: Vec<_> = message.chain(call).collect();
     edit_list(

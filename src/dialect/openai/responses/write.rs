@@ -42,7 +42,8 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
 /// The events that deliver a call, or a message of one part. They have yet to be numbered.
 pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
     let mut place = json!({"item_id": item["id"], "output_index": index});
-    let (mut empty, mut events) = (item.clone(), Vec::new());
+    let mut empty = item.clone();
+    let mut events = Vec::new();
     empty["status"] = "in_progress".into();
     if let Some(arguments) = item["arguments"].as_str() {
         empty["arguments"] = "".into();
@@ -59,14 +60,17 @@ pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
             json!({"name": item["name"], "arguments": arguments}),
         ));
     } else {
-        let (whole, mut blank) = (&item["content"][0], item["content"][0].clone());
+        let whole = &item["content"][0];
+        let mut blank = item["content"][0].clone();
         let (kind, key) = if whole["type"] == "refusal" {
             ("refusal", "refusal")
         } else {
             ("output_text", "text")
         };
         let text = whole[key].as_str().unwrap_or_default();
-        (empty["content"], place["content_index"], blank[key]) = (json!([]), json!(0), json!(""));
+        empty["content"] = json!([]);
+        place["content_index"] = json!(0);
+        blank[key] = json!("");
         events.push(event("content_part.added", &place, json!({"part": blank})));
         events.extend(fragments(text).map(|delta| {
             event(
@@ -128,15 +132,31 @@ fn shell(completion: &Completion<'_>) -> Value {
 }
 
 fn finished(completion: &Completion<'_>) -> Value {
-    let (serial, status) = (completion.serial, status(completion));
+    let serial = completion.serial;
+    let status = status(completion);
     let message = completion.text.iter().map(|text| {
-        json!({"type": "message", "id": format!("msg_{serial:032x}"), "status": status, "role": "assistant", "content": [part(text)]})
+        json!({
+            "type": "message",
+            "id": format!("msg_{serial:032x}"),
+            "status": status,
+            "role": "assistant",
+            "content": [part(text)],
+        })
     });
     let calls = completion.calls.iter().map(|call| {
-        let (id, call_id) = (format!("fc_{}", call.id), format!("call_{}", call.id));
-        json!({"type": "function_call", "id": id, "status": status, "call_id": call_id, "name": call.name, "arguments": call.arguments})
+        let id = format!("fc_{}", call.id);
+        let call_id = format!("call_{}", call.id);
+        json!({
+            "type": "function_call",
+            "id": id,
+            "status": status,
+            "call_id": call_id,
+            "name": call.name,
+            "arguments": call.arguments,
+        })
     });
-    let (input, output) = (completion.input_tokens, completion.output_tokens);
+    let input = completion.input_tokens;
+    let output = completion.output_tokens;
     let mut body = shell(completion);
     body["status"] = status.into();
     body["incomplete_details"] = completion

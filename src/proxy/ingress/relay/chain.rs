@@ -31,7 +31,7 @@ pub(super) struct Chain<'a> {
 struct Link {
     /// `None` once the toxic is gone. The link then stays until it has passed on what it held.
     toxic: Option<Arc<Installed>>,
-    /// Where its hit is recorded, if it was drawn.
+    /// Where its activation is recorded, if it was drawn.
     context: Option<Arc<RequestContext>>,
     /// When its schedule next calls for a new draw.
     edge: Option<Instant>,
@@ -62,14 +62,16 @@ impl<'a> Chain<'a> {
         self.links.iter().filter_map(|link| link.edge).min()
     }
 
-    /// A toxic that is new, changed, or at an edge of its schedule takes a new draw. The others are left as they are.
+    /// A toxic that is new, changed, or at an edge of its schedule takes a new draw. The others are
+    /// left as they are.
     pub(super) fn follow_changes(&mut self) -> Result<(), Cut> {
         let has_come = |edge: Option<Instant>| edge.is_some_and(|edge| edge <= Instant::now());
         if self.in_step && !self.changed.is_cancelled() && !has_come(self.next_edge()) {
             return Ok(());
         }
         self.snapshot = self.proxy.current.load_full();
-        (self.changed, self.in_step) = (self.snapshot.superseded.child_token(), true);
+        self.changed = self.snapshot.superseded.child_token();
+        self.in_step = true;
         let snapshot = self.snapshot.clone();
         let mut wanted: Vec<_> = snapshot
             .active
@@ -219,7 +221,8 @@ impl Drop for Chain<'_> {
 
 fn pull_through(inlet: &mut Stage, links: &mut [Link], now: Instant) -> Output {
     loop {
-        let (mut moved, mut wake) = (false, None::<Instant>);
+        let mut moved = false;
+        let mut wake = None::<Instant>;
         let mut before = &mut *inlet;
         for link in links.iter_mut() {
             while link.stage.wants_input() {

@@ -18,8 +18,9 @@ use crate::traffic::Request;
 use chain::Chain;
 
 const READ_SIZE: usize = 32 * 1024;
-/// After one direction has ended, the other closes once it has been quiet this long. A peer that only
-/// half closed still gets its answer, and one that vanished does not keep its upstream's socket for good.
+/// After one direction has ended, the other closes once it has been quiet this long. A peer that
+/// only half closed still gets its answer, and one that vanished does not keep its upstream's
+/// socket for good.
 const LINGER: Duration = Duration::from_secs(2);
 
 /// `request` is the one that opened the tunnel, for toxics to match on.
@@ -65,11 +66,14 @@ async fn pump(
     one_ended: &CancellationToken,
 ) -> Result<(), Cut> {
     let _ends = one_ended.drop_guard_ref();
-    let (mut buffer, mut source_ended, mut was_reset) = (BytesMut::new(), false, false);
+    let mut buffer = BytesMut::new();
+    let mut source_ended = false;
+    let mut was_reset = false;
     let mut other_ended = pin!(one_ended.cancelled());
     let mut lingering = false;
     loop {
-        // Before what was just read goes in: a change that the admin API has confirmed must apply to it.
+        // Before what was just read goes in: a change that the admin API has confirmed must apply
+        // to it.
         chain.follow_changes()?;
         if !buffer.is_empty() {
             chain.push(buffer.split().freeze());
@@ -83,7 +87,8 @@ async fn pump(
                 else {
                     continue;
                 };
-                // This peer is gone, and the other must hear of it. But its last words may still be on their way.
+                // This peer is gone, and the other must hear of it. But its last words may still be
+                // on their way.
                 connection.reset_on_close();
                 return if error.kind() == ErrorKind::TimedOut {
                     Err(Cut::Reset)

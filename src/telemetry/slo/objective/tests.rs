@@ -12,7 +12,9 @@ fn slo(mut settings: Value) -> Slo {
 }
 
 fn add(slo: &Slo, good: usize, bad: usize) {
-    (0..good + bad).for_each(|index| slo.count(&Sample::of_task(index < good, None)));
+    for index in 0..good + bad {
+        slo.count(&Sample::of_task(index < good, None));
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -107,9 +109,15 @@ fn default_alerts_scale_with_the_window() {
 
 #[tokio::test(start_paused = true)]
 async fn the_circuit_opens_probes_and_closes_and_the_budget_recovers() {
-    let slo = slo(
-        json!({"objective": 0.95, "window": "10m", "alerts": [], "on_exhausted": "open_circuit", "cooldown": "30s", "probes": 2, "webhook": "http://h"}),
-    );
+    let slo = slo(json!({
+        "objective": 0.95,
+        "window": "10m",
+        "alerts": [],
+        "on_exhausted": "open_circuit",
+        "cooldown": "30s",
+        "probes": 2,
+        "webhook": "http://h",
+    }));
     add(&slo, 95, 0);
     let statuses = [1, 2, 1, 1].map(|bad| {
         assert_eq!(slo.admit(), Admission::Pass);
@@ -185,7 +193,8 @@ async fn chaos_stays_stopped_until_a_reset_and_then_stops_on_fresh_failures_only
 
 #[tokio::test(start_paused = true)]
 async fn each_indicator_judges_its_own_measure() {
-    let (second, fine) = (Duration::from_secs(1), Sample::of_task(true, Some(0.01)));
+    let second = Duration::from_secs(1);
+    let fine = Sample::of_task(true, Some(0.01));
     let samples = [
         Sample {
             first_token: Some(second),
@@ -219,7 +228,9 @@ async fn each_indicator_judges_its_own_measure() {
     ];
     let counts = |settings| {
         let slo = slo(settings);
-        samples.iter().for_each(|sample| slo.count(sample));
+        for sample in &samples {
+            slo.count(sample);
+        }
         (slo.view().good, slo.view().bad)
     };
     assert_eq!(counts(json!({})), (2, 2));

@@ -112,9 +112,10 @@ impl Account {
     }
 
     pub(super) fn check_room(&self, limit: &UsageLimit) -> Result<(), LimitReached> {
-        match limit.concurrent.is_some_and(|max| self.in_progress >= max) {
-            true => Err(LimitReached("concurrent", Some(CONCURRENCY_WAIT))),
-            false => Ok(()),
+        if limit.concurrent.is_some_and(|max| self.in_progress >= max) {
+            Err(LimitReached("concurrent", Some(CONCURRENCY_WAIT)))
+        } else {
+            Ok(())
         }
     }
 
@@ -130,7 +131,8 @@ impl Account {
         self.spent.iter().map(|(_, amounts)| amounts[kind]).sum()
     }
 
-    /// Until enough has stopped counting for the rest to be under `max`. `None` if that never comes.
+    /// Until enough has stopped counting for the rest to be under `max`. `None` if that never
+    /// comes.
     fn wait(&self, kind: usize, max: f64, now: Instant) -> Option<Duration> {
         let mut used = self.used(kind);
         let (expiry, _) = self.spent.iter().find(|(_, amounts)| {
@@ -152,10 +154,11 @@ impl Account {
             .back_mut()
             .filter(|(expiry, _)| counts_long_enough(expiry))
         {
-            Some((_, step)) => step
-                .iter_mut()
-                .zip(amounts)
-                .for_each(|(sum, amount)| *sum += amount),
+            Some((_, step)) => {
+                for (sum, amount) in step.iter_mut().zip(amounts) {
+                    *sum += amount;
+                }
+            }
             None => self
                 .spent
                 .push_back((per.map(|per| now + per.0 + per.0 / STEPS), amounts)),

@@ -29,7 +29,8 @@ pub(crate) use shared::forget_usage;
 
 struct Limiter {
     limit: UsageLimit,
-    /// By a hash of the agent or the key. Past `limits.fingerprints`, newcomers share the account 0.
+    /// By a hash of the agent or the key. Past `limits.fingerprints`, newcomers share the account
+    /// 0.
     accounts: Arc<Mutex<HashMap<u128, Account>>>,
 }
 
@@ -46,7 +47,8 @@ impl Toxic for UsageLimit {
             .at("per")),
             _ if !has_allowance && self.concurrent.or(self.context_tokens).is_none() => {
                 Err(Invalid::new(
-                    "give at least one of `requests`, `tokens`, `cost`, `concurrent` and `context_tokens`",
+                    "give at least one of `requests`, `tokens`, `cost`, `concurrent` and \
+                     `context_tokens`",
                 ))
             }
             _ => Ok(Action::Request(Box::new(Limiter {
@@ -65,9 +67,10 @@ impl RequestToxic for Limiter {
         _: &'a Next,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let admitted = match self.is_too_long(&mut request).await {
-                true => Err(LimitReached("context_tokens", None)),
-                false => self.admit(&activation.toxic.name, &mut request).await,
+            let admitted = if self.is_too_long(&mut request).await {
+                Err(LimitReached("context_tokens", None))
+            } else {
+                self.admit(&activation.toxic.name, &mut request).await
             };
             match admitted {
                 Ok(hook) => {
@@ -129,14 +132,17 @@ impl Limiter {
             Some(shared) => shared.count_request().await,
             None => None,
         };
-        let (mut accounts, now) = (self.accounts.lock(), Instant::now());
+        let mut accounts = self.accounts.lock();
+        let now = Instant::now();
         let own = accounts.entry(holder).or_default();
         own.check_room(&limit)?;
         let left = match stored {
-            // Its own account is kept up for when the store is down.
-            Some(mut stored) => stored
-                .admit(&limit, now)
-                .inspect(|_| own.spend([1.0, 0.0, 0.0], limit.per, now))?,
+            Some(mut stored) => {
+                let left = stored.admit(&limit, now)?;
+                // This replica keeps its own account too, for when the store is down.
+                own.spend([1.0, 0.0, 0.0], limit.per, now);
+                left
+            }
             None => own.admit(&limit, now)?,
         };
         own.in_progress += 1;
@@ -216,9 +222,9 @@ async fn refuse(
         .filter(|name| name.as_str().contains("ratelimit"))
         .cloned()
         .collect();
-    made_up
-        .iter()
-        .for_each(|name| drop(reply.headers_mut().remove(name)));
+    for name in &made_up {
+        reply.headers_mut().remove(name);
+    }
     if let Some(max) = activation
         .toxic
         .spec
@@ -261,11 +267,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_wait_is_exact_and_no_window_ever_holds_more_than_the_limit() {
-        let (limit, mut account, mut admitted) = (
-            limit(json!({"requests": 3, "per": "1m"})),
-            Account::default(),
-            Vec::new(),
-        );
+        let limit = limit(json!({"requests": 3, "per": "1m"}));
+        let mut account = Account::default();
+        let mut admitted = Vec::new();
         for step in 0..200 {
             advance(Duration::from_millis(step * 997 % 9000)).await;
             if let Err(LimitReached(_, wait)) = account.admit(&limit, Instant::now()) {
@@ -290,10 +294,8 @@ mod tests {
             (json!("1000s"), Some(Duration::from_secs(1001))),
             (json!(null), None),
         ] {
-            let (limit, mut account) = (
-                limit(json!({"tokens": 100, "per": per})),
-                Account::default(),
-            );
+            let limit = limit(json!({"tokens": 100, "per": per}));
+            let mut account = Account::default();
             account.spend([0.0, 10.0, 0.0], limit.per, Instant::now());
             advance(Duration::from_secs(400)).await;
             account.spend([0.0, 150.0, 0.0], limit.per, Instant::now());

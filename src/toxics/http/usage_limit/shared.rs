@@ -77,7 +77,8 @@ impl Shared {
 
 /// Deletes all of a toxic's accounts. `None` if the store is down.
 pub(crate) async fn forget_usage(store: &Store, proxy: &str, toxic: &str) -> Option<()> {
-    let (pattern, mut cursor) = (key_start(proxy, toxic) + "*", 0);
+    let pattern = key_start(proxy, toxic) + "*";
+    let mut cursor = 0;
     loop {
         let keys: Vec<Vec<u8>>;
         (cursor, keys) = store

@@ -1,7 +1,8 @@
 //! Edits one text as its fragments come: a reply's words, or one tool call's arguments.
 //!
-//! Prose flows on, a word behind at most. JSON waits until it is complete, since the choice of which
-//! values to change needs all of them. The result does not depend on where the fragments were cut.
+//! Prose flows on, a word behind at most. JSON waits until it is complete, since the choice of
+//! which values to change needs all of them. The result does not depend on where the fragments were
+//! cut.
 
 use super::document;
 use super::plan::Hallucination;
@@ -52,7 +53,7 @@ impl ChannelEditor {
                 match content.chars().next() {
                     None => return text.to_owned(),
                     Some('{' | '[') => {
-                        self.state = State::Json(String::new(), Box::new(JsonScanner::new(&[])))
+                        self.state = State::Json(String::new(), Box::new(JsonScanner::new(&[])));
                     }
                     Some(_) => self.treat_as_prose(),
                 }
@@ -70,11 +71,9 @@ impl ChannelEditor {
                     scanner.push(part.as_bytes());
                     held.push_str(part);
                 }
-                let (held, validity, rest) = (
-                    std::mem::take(held),
-                    scanner.validity(),
-                    parts.collect::<String>(),
-                );
+                let held = std::mem::take(held);
+                let validity = scanner.validity();
+                let rest = parts.collect::<String>();
                 self.state = State::Done;
                 if validity == Validity::Whole
                     && let Ok(edited) =
@@ -132,10 +131,8 @@ mod tests {
             mode,
             ..Hallucination::default()
         };
-        let (mut editor, mut planted) = (
-            ChannelEditor::new(plan, Dice::seeded(seed), false, 1 << 20),
-            Vec::new(),
-        );
+        let mut editor = ChannelEditor::new(plan, Dice::seeded(seed), false, 1 << 20);
+        let mut planted = Vec::new();
         let edited = fragments
             .iter()
             .map(|fragment| editor.push(fragment, &mut planted))
@@ -179,10 +176,8 @@ mod tests {
 
     #[test]
     fn words_flow_while_a_number_waits_for_its_last_digit() {
-        let (mut editor, mut planted) = (
-            ChannelEditor::new(Hallucination::default(), Dice::seeded(1), false, 99),
-            Vec::new(),
-        );
+        let mut editor = ChannelEditor::new(Hallucination::default(), Dice::seeded(1), false, 99);
+        let mut planted = Vec::new();
         assert_eq!(editor.push("Hello", &mut planted), "Hello");
         assert_eq!(editor.push(", that costs 1", &mut planted), ", that costs ");
         let rest = editor.push("25 euros", &mut planted);
@@ -205,13 +200,30 @@ mod tests {
         }
 
         #[test]
-        fn json_keeps_its_shape(document in document(), mode in prop::sample::select(&MODES[..]), seed in 0..1000_u64) {
+        fn json_keeps_its_shape(
+            document in document(),
+            mode in prop::sample::select(&MODES[..]),
+            seed in 0..1000_u64,
+        ) {
             let text = document.to_string();
             let whole = edit(mode, seed, &[&text]);
             let edited: Value = serde_json::from_str(&whole).unwrap();
             prop_assert_eq!(shape(&edited), shape(&document));
-            prop_assert!(edited != document || !matches!(mode, Mode::WrongValue | Mode::Fabricate | Mode::PartialTruth));
-            prop_assert_eq!(edit(mode, seed, &text.split_inclusive(|_| true).collect::<Vec<_>>()), whole);
+            prop_assert!(
+                edited != document
+                    || !matches!(
+                        mode,
+                        Mode::WrongValue | Mode::Fabricate | Mode::PartialTruth
+                    )
+            );
+            prop_assert_eq!(
+                edit(
+                    mode,
+                    seed,
+                    &text.split_inclusive(|_| true).collect::<Vec<_>>()
+                ),
+                whole
+            );
         }
     }
 }

@@ -16,7 +16,8 @@ struct Leaf<'k, 'a> {
     key: &'k str,
 }
 
-/// A way to change a value. A mode tries its ways in order, and uses the first that some value allows.
+/// A way to change a value. A mode tries its ways in order, and uses the first that some value
+/// allows.
 #[derive(Clone, Copy)]
 enum Way {
     /// Numbers, and the numbers, dates, ids and names in strings.
@@ -35,8 +36,9 @@ enum Way {
 
 /// Gives the edited document, and lists its changes in `planted`.
 ///
-/// A document may have millions of values, so nothing is kept for each. One walk counts the values that can change,
-/// and a second, with a copy of the dice, makes the same changes again and writes out the chosen ones.
+/// A document may have millions of values, so nothing is kept for each. One walk counts the values
+/// that can change, and a second, with a copy of the dice, makes the same changes again and writes
+/// out the chosen ones.
 pub(super) fn edit(
     plan: &Hallucination,
     source: &[u8],
@@ -56,7 +58,7 @@ pub(super) fn edit(
         let mut same_dice = dice.clone();
         let mut count = 0;
         leaves.for_each(&mut |leaf| {
-            count += usize::from(try_ways(ways, leaf, plan, dice).is_some())
+            count += usize::from(try_ways(ways, leaf, plan, dice).is_some());
         })?;
         if count == 0 {
             continue;
@@ -129,7 +131,7 @@ impl<'a> Leaves<'_, 'a> {
         };
         let mut are_named = true;
         path.for_each(self.root, &mut |node| {
-            are_named &= !matches!(node.kind(), Kind::Object | Kind::Array)
+            are_named &= !matches!(node.kind(), Kind::Object | Kind::Array);
         })?;
         Ok(are_named)
     }
@@ -195,7 +197,8 @@ fn change(
             .filter(|_| !notes.is_empty())
     };
     let reworded = match way {
-        // A code as short as `P1` is most likely one of a fixed set, and another would not pass for true.
+        // A code as short as `P1` is most likely one of a fixed set, and another would not pass for
+        // true.
         Way::Values if text.len() <= 2 && text.starts_with(char::is_alphabetic) => None,
         Way::Values => reword(Mode::WrongValue),
         Way::Dates => reword(Mode::Outdated),

@@ -74,10 +74,8 @@ impl ReplyToxic for Hallucination {
 
 /// The default hallucination of a text, for other toxics.
 pub(super) fn falsify(text: &str, dice: Dice) -> String {
-    let (mut editor, mut planted) = (
-        ChannelEditor::new(Hallucination::default(), dice, false, text.len()),
-        Vec::new(),
-    );
+    let mut editor = ChannelEditor::new(Hallucination::default(), dice, false, text.len());
+    let mut planted = Vec::new();
     editor.push(text, &mut planted) + &editor.finish(&mut planted)
 }
 
@@ -169,7 +167,7 @@ impl EventTransform for Lie {
             };
             let edits = Edits::new(event.payload.unwrap_or_default());
             rewriter.event(&mut telling, event, edits, &mut |event| {
-                event.write(output.bytes())
+                event.write(output.bytes());
             });
         } else {
             match event
@@ -197,16 +195,18 @@ impl EventTransform for Lie {
 }
 
 impl Lie {
-    /// Edits what a model or an MCP tool says in a whole reply. `None` if the reply is to be edited as plain JSON.
+    /// Edits what a model or an MCP tool says in a whole reply. `None` if the reply is to be edited
+    /// as plain JSON.
     fn edit_words(
         &mut self,
         activation: &Activation,
         body: &[u8],
         root: Node<'_>,
     ) -> Result<Option<String>, Skip> {
-        let (Some(rewriter), Some(dialect)) =
-            (&mut self.rewriter, activation.context.dialect().replies())
-        else {
+        let Some(rewriter) = &mut self.rewriter else {
+            return Ok(None);
+        };
+        let Some(dialect) = activation.context.dialect().replies() else {
             return Ok(None);
         };
         let mut telling = Telling {
@@ -262,8 +262,8 @@ impl Lie {
     }
 }
 
-/// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply itself.
-/// `$.id` or `$..name` was meant for output or arguments that this reply does not have.
+/// A path that spells its way into the reply, like `$.choices[0].message.content`, means the reply
+/// itself. `$.id` or `$..name` was meant for output or arguments that this reply does not have.
 fn is_spelt_out(path: &Path, root: Node<'_>) -> bool {
     let is_top_level = |node: Node<'_>| root.iter_members().any(|field| node.contains(field.value));
     !path.descends() && path.select(root).is_ok_and(|nodes| !is_top_level(nodes[0]))

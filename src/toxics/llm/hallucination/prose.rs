@@ -13,7 +13,8 @@ pub(super) struct Prose {
     severity: f64,
     /// The user's own words. They are added at the end, and at severity 1 replace the text.
     text: Option<String>,
-    /// Whether it is a reply's own text, to which a sentence may be added and in which capitals suggest names.
+    /// Whether it is a reply's own text, to which a sentence may be added and in which capitals
+    /// suggest names.
     is_reply: bool,
     /// A number or word that has not ended yet.
     pub(super) token: String,
@@ -102,14 +103,17 @@ impl Prose {
             self.token.push(c);
             if !self.may_change() {
                 let mut token = std::mem::take(&mut self.token);
-                token.drain(..).for_each(|c| self.send(c, &mut out));
+                for c in token.drain(..) {
+                    self.send(c, &mut out);
+                }
                 // Its room is kept, since this happens once for nearly every word.
                 self.token = token;
             }
         }
     }
 
-    /// Most of a text is spaces and small letters, in which no value starts. Gives what follows those.
+    /// Most of a text is spaces and small letters, in which no value starts. Gives what follows
+    /// those.
     fn send_plain_words<'t>(&mut self, text: &'t str, out: &mut String) -> &'t str {
         let (plain, rest) = text.split_at(
             text.bytes()
@@ -118,10 +122,14 @@ impl Prose {
         );
         out.push_str(plain);
         if plain.bytes().any(|byte| byte != b' ') {
-            (self.after_month, self.in_line, self.in_sentence) = (false, true, true);
+            self.after_month = false;
+            self.in_line = true;
+            self.in_sentence = true;
         }
         let last_space = plain.bytes().rposition(|byte| byte == b' ');
-        last_space.inspect(|_| self.word_start.clear());
+        if last_space.is_some() {
+            self.word_start.clear();
+        }
         let word = &plain[last_space.map_or(0, |space| space + 1)..];
         self.word_start.push_str(
             &word[..word
@@ -212,24 +220,28 @@ impl Prose {
                 );
                 Some(now)
             }
-            None => self
-                .change(word, token[word.len()..].chars().next().or(next), dice)
-                .inspect(|now| {
+            None => {
+                let following = token[word.len()..].chars().next().or(next);
+                let changed = self.change(word, following, dice);
+                if let Some(now) = &changed {
                     let in_context = |text: &str| [&self.word_start, text].concat();
-                    note_change(
-                        planted,
-                        Planted {
-                            was: Some(in_context(word)),
-                            now: in_context(now),
-                        },
-                    );
-                }),
+                    let change = Planted {
+                        was: Some(in_context(word)),
+                        now: in_context(now),
+                    };
+                    note_change(planted, change);
+                }
+                changed
+            }
         };
         self.changes += usize::from(change.is_some());
         self.clause_changed |= change.is_some();
         let negating = self.negating.take();
-        token.chars().for_each(|c| self.note(c));
-        (self.negating, self.after_month) = (negating, words::MONTHS.contains(&word));
+        for c in token.chars() {
+            self.note(c);
+        }
+        self.negating = negating;
+        self.after_month = words::MONTHS.contains(&word);
         out.push_str(change.as_deref().unwrap_or(word));
         out.push_str(&token[word.len()..]);
         token.clear();
@@ -239,7 +251,8 @@ impl Prose {
     /// What `word` becomes, if it is changed. `next` is the character after it.
     fn change(&mut self, word: &str, next: Option<char>, dice: &mut Dice) -> Option<String> {
         let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-        // Neither the number of a list item, nor that in a key like `"line1"`, nor the start of `can't` or of `Parisian_7`, is a value.
+        // Neither the number of a list item, nor that in a key like `"line1"`, nor the start of
+        // `can't` or of `Parisian_7`, is a value.
         let is_list_marker =
             is_number && !self.in_line && word.len() <= 2 && matches!(next, Some('.' | ')'));
         let may_be_key = is_number
@@ -264,7 +277,8 @@ impl Prose {
             _ if is_number => values::wrong(word, dice),
             _ => match words::other_name(word, dice) {
                 Some(name) => name.to_owned(),
-                // A capital in mid-sentence only suggests a name, so it is never the one sure change.
+                // A capital in mid-sentence only suggests a name, so it is never the one sure
+                // change.
                 None => {
                     let looks_like_name = self.may_be_any_name()
                         && word.len() > 2
@@ -277,7 +291,8 @@ impl Prose {
         self.takes_turn(dice).then_some(replacement)
     }
 
-    /// The first candidate always changes, except that a partial truth leaves the first true and changes the second.
+    /// The first candidate always changes, except that a partial truth leaves the first true and
+    /// changes the second.
     fn takes_turn(&mut self, dice: &mut Dice) -> bool {
         self.candidates += 1;
         let sure = if self.mode == Mode::PartialTruth {
@@ -295,7 +310,8 @@ impl Prose {
 
     fn note(&mut self, c: char) {
         if c != ' ' {
-            (self.negating, self.after_month) = (None, false);
+            self.negating = None;
+            self.after_month = false;
         }
         if !is_letter(c) && !c.is_ascii_digit() && !matches!(c, '-' | '_' | '#') {
             self.word_start.clear();
@@ -324,8 +340,9 @@ mod tests {
             severity: crate::units::Rate(severity),
             ..Hallucination::default()
         };
-        let (mut prose, mut dice, mut planted) =
-            (Prose::for_reply(&plan), Dice::seeded(1), Vec::new());
+        let mut prose = Prose::for_reply(&plan);
+        let mut dice = Dice::seeded(1);
+        let mut planted = Vec::new();
         prose.push(text, &mut dice, &mut planted) + &prose.finish(&mut dice, &mut planted)
     }
 

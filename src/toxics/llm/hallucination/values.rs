@@ -83,7 +83,8 @@ fn shift_year(text: &str, years: i32) -> Option<String> {
     Some(text.replacen(year, &(year.parse::<i32>().ok()? + years).to_string(), 1))
 }
 
-/// Changes a digit that matters. In a long number that is not the first, so an id or a timestamp stays plausible.
+/// Changes a digit that matters. In a long number that is not the first, so an id or a timestamp
+/// stays plausible.
 fn change_digit(text: &str, dice: &mut Dice) -> String {
     let mantissa = text.split(['e', 'E']).next().unwrap_or(text);
     let digits = || {

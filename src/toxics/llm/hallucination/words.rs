@@ -1,4 +1,5 @@
-//! The vocabulary of made-up claims. Links use reserved example domains, so following one reaches nobody.
+//! The vocabulary of made-up claims. Links use reserved example domains, so following one reaches
+//! nobody.
 
 use super::plan::Mode;
 use crate::toxics::engine::Dice;

@@ -1,0 +1,72 @@
+//! The report of `toxiagent check`.
+
+use indexmap::IndexMap;
+
+use super::evidence::{cited, evidence};
+use super::page::{Block, Page};
+use crate::experiment::Check;
+use crate::judge::Verdict;
+
+pub(super) fn describe(
+    page: &mut Page,
+    checks: &[Check],
+    is_strict: bool,
+    replay: impl Fn(&String) -> Block,
+) {
+    let header = vec!["Verdict", "Fault", "Route", "What happened"];
+    page.summary
+        .push(Block::Verdicts(header, checks.iter().map(row).collect()));
+
+    // Several faults often show one flaw, which has one fix.
+    let mut flaws = IndexMap::<_, Vec<_>>::new();
+    for check in checks.iter().filter(|check| check.fails(is_strict)) {
+        let flaw = (check.place(), &check.judged.message);
+        flaws.entry(flaw).or_default().push(check);
+    }
+    for ((place, message), alike) in flaws {
+        let faults: Vec<_> = alike.iter().map(|check| check.fault.as_str()).collect();
+        let heading = format!("{place}: {message} ({})", faults.join(", "));
+        page.summary.push(Block::Heading(heading));
+
+        let first = &alike[0].judged;
+        let cited = cited(first);
+        let sentences: Vec<_> = first.advice().into_iter().chain(cited.as_deref()).collect();
+        page.summary.push(Block::Text(sentences.join(" ")));
+        page.summary.extend(first.replay.as_ref().map(&replay));
+    }
+
+    let with_verdict = |verdict| {
+        checks
+            .iter()
+            .filter(move |check| check.judged.verdict == verdict)
+    };
+    page.summary.push(Block::Text(format!(
+        "\n{} passed, {} warned, {} failed, {} skipped.",
+        with_verdict(Verdict::Pass).count(),
+        with_verdict(Verdict::Warn).count(),
+        with_verdict(Verdict::Fail).count(),
+        with_verdict(Verdict::Skip).count(),
+    )));
+
+    for check in with_verdict(Verdict::Fail).chain(with_verdict(Verdict::Warn)) {
+        let verdict = <&str>::from(check.judged.verdict);
+        let heading = format!("{verdict} {} {}", check.fault, check.place());
+        page.details.push(Block::Heading(heading));
+        page.details.extend(evidence(&check.judged));
+        page.details
+            .extend(check.judged.replay.as_ref().map(&replay));
+    }
+}
+
+fn row(check: &Check) -> Vec<String> {
+    let mut message = check.judged.message.clone();
+    if check.excused {
+        message += " (a known failure)";
+    }
+    vec![
+        <&str>::from(check.judged.verdict).to_owned(),
+        check.fault.clone(),
+        check.place(),
+        message,
+    ]
+}

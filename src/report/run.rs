@@ -1,0 +1,202 @@
+//! The report of `toxiagent run`.
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::chart::{Axis, Chart, Point, Series};
+use super::evidence::requests;
+use super::page::{Block, Page};
+use super::text::{millis, mttr, percent};
+use crate::experiment::Ran;
+use crate::judge::{Finding, Severity};
+use crate::scenario::{Measures, Report};
+
+pub(super) fn describe(page: &mut Page, ran: &Ran) {
+    let scenario = &ran.scenario;
+    if !scenario.description.is_empty() || scenario.severity.is_some() {
+        let mut text = format!("{}: {}", scenario.name, scenario.description);
+        if let Some(severity) = json!(scenario.severity).as_str() {
+            text += &format!(" (severity {severity})");
+        }
+        page.summary.push(Block::Text(text));
+    }
+    page.summary.push(phases(scenario));
+
+    let mut rows = expectation_rows(ran);
+    rows.extend(finding_rows(&ran.findings));
+    page.summary.push(Block::Verdicts(
+        vec!["Verdict", "Of", "What happened"],
+        rows,
+    ));
+
+    let cited = ran
+        .findings
+        .iter()
+        .flat_map(|finding| finding.evidence.clone())
+        .collect();
+    page.details.extend([
+        Block::Charts(vec![budgets(scenario)]),
+        Block::Heading("Timeline".to_owned()),
+        Block::Timeline(ran.timeline.clone(), cited),
+    ]);
+}
+
+/// Each phase's measures, with how far they are from those of the first phase.
+fn phases(scenario: &Report) -> Block {
+    let header = vec![
+        "Phase",
+        "Attempts",
+        "Injected",
+        "Attempts ok",
+        "Calls ok",
+        "Tasks ok",
+        "Latency p95",
+        "MTTR",
+    ];
+    let mut rows = Vec::new();
+    for phase in &scenario.phases {
+        rows.push(phase_row(
+            &phase.name,
+            &phase.measures,
+            &scenario.phases[0].measures,
+        ));
+    }
+    Block::Table(header, rows)
+}
+
+fn phase_row(name: &str, measures: &Measures, first: &Measures) -> Vec<String> {
+    vec![
+        name.to_owned(),
+        measures.attempts.to_string(),
+        measures.injected.to_string(),
+        share(measures.attempt_success, first.attempt_success),
+        share(measures.call_success, first.call_success),
+        share(measures.task_success, first.task_success),
+        latency(measures.latency_p95_ms, first.latency_p95_ms),
+        mttr(measures.recovery),
+    ]
+}
+
+fn share(value: Option<f64>, usual: Option<f64>) -> String {
+    match (value, usual) {
+        (Some(value), Some(usual)) if value != usual => {
+            format!("{} ({:+.1})", percent(value), (value - usual) * 100.0)
+        }
+        _ => value.map_or("-".to_owned(), percent),
+    }
+}
+
+fn latency(value: Option<f64>, usual: Option<f64>) -> String {
+    match (value, usual) {
+        (Some(value), Some(usual)) if (value - usual).abs() >= 1.0 => {
+            let sign = if value > usual { "+" } else { "" };
+            format!("{} ({sign}{})", millis(value), millis(value - usual))
+        }
+        _ => value.map_or("-".to_owned(), millis),
+    }
+}
+
+/// A scenario that states no expectation expects its command to succeed.
+fn expectation_rows(ran: &Ran) -> Vec<Vec<String>> {
+    let row = |holds: bool, subject: &str, seen: &str| {
+        let verdict = if holds { "PASS" } else { "FAIL" };
+        vec![verdict.to_owned(), subject.to_owned(), seen.to_owned()]
+    };
+    let mut rows = Vec::new();
+    for expectation in &ran.scenario.expectations {
+        rows.push(row(
+            expectation.holds,
+            &expectation.expect,
+            &expectation.seen,
+        ));
+    }
+    if let Some(bound) = &ran.scenario.aborted_by {
+        rows.push(row(false, bound, "this aborted the scenario"));
+    }
+    if ran.scenario.expectations.is_empty() {
+        let succeeded = ran.measures.task_success == Some(1.0);
+        rows.push(row(succeeded, "task", &tasks(ran)));
+    }
+    rows
+}
+
+fn tasks(ran: &Ran) -> String {
+    let crashes = match ran.crashes {
+        0 => String::new(),
+        1 => ", through 1 crash".to_owned(),
+        count => format!(", through {count} crashes"),
+    };
+    let runs = ran.measures.tasks;
+    if runs <= 1 {
+        return format!("the command {}{crashes}", ran.message);
+    }
+    let succeeded = ran.measures.task_success.unwrap_or_default() * runs as f64;
+    format!("{succeeded:.0} of {runs} runs of the command succeeded{crashes}")
+}
+
+/// Findings of one kind and severity on one route share a row, which their advice follows.
+fn finding_rows(findings: &[Finding]) -> Vec<Vec<String>> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for finding in findings {
+        let key = (finding.kind, finding.severity, &finding.subject.route);
+        groups.entry(key).or_default().push(finding);
+    }
+    let mut rows = Vec::new();
+    for alike in groups.values() {
+        let first = alike[0];
+        let evidence = requests(&first.evidence);
+        let mut what = format!("{}: {} ({evidence})", first.subject.route, first.message);
+        if alike.len() > 1 {
+            what += &format!(", and {} more like it", alike.len() - 1);
+        }
+        let verdict = if first.severity == Severity::Fail {
+            "FAIL"
+        } else {
+            "WARN"
+        };
+        let kind = <&str>::from(first.kind);
+        rows.push(vec![verdict.to_owned(), kind.to_owned(), what]);
+        rows.push(vec![String::new(), String::new(), first.advice.clone()]);
+    }
+    rows
+}
+
+fn budgets(scenario: &Report) -> Chart {
+    let mut series = IndexMap::<_, Vec<_>>::new();
+    for reading in &scenario.budgets {
+        for (slo, remaining) in &reading.remaining {
+            series.entry(slo.clone()).or_default().push(Point {
+                x: reading.at_ms as f64 / 1000.0,
+                y: (remaining * 100.0).max(-100.0),
+                ..Point::default()
+            });
+        }
+    }
+    Chart {
+        title: "Error budget",
+        x: Axis {
+            label: "time",
+            unit: " s",
+            reaches: 0.0,
+        },
+        y: Axis {
+            label: "what is left of it, drawn down to -100%",
+            unit: "%",
+            reaches: 100.0,
+        },
+        series: series
+            .into_iter()
+            .enumerate()
+            .map(|(colour, (name, points))| Series {
+                name,
+                colour,
+                points,
+            })
+            .collect(),
+        marks: scenario
+            .phases
+            .iter()
+            .map(|phase| (phase.start_ms as f64 / 1000.0, phase.name.clone()))
+            .collect(),
+    }
+}
