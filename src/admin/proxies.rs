@@ -59,12 +59,12 @@ pub(super) async fn update(
     // Clients send back the whole proxy as they last read it.
     remove_fields(&mut body, &["name", "toxics", "logger"]);
     let mut merged = json!(current);
-    for (key, value) in body
+    let given = body
         .as_object()
         .into_iter()
         .flatten()
-        .filter(|(_, value)| !value.is_null())
-    {
+        .filter(|(_, value)| !value.is_null());
+    for (key, value) in given {
         merged[key.to_ascii_lowercase()] = value.clone();
     }
     let mut spec: ProxySpec = settings::read_tolerantly(&merged, &mut ignored)?;
@@ -167,12 +167,12 @@ fn require_fields(body: &Value, place: &str) -> Result<(), Refused> {
 fn read_new(mut body: Value, ignored: &mut Vec<Invalid>) -> Result<ProxySpec, Invalid> {
     // What `GET /proxies` gives, from this program or from Toxiproxy, can be posted back.
     remove_fields(&mut body, &["logger"]);
-    for toxic in body
+    let toxics = body
         .get_mut("toxics")
         .and_then(Value::as_array_mut)
         .into_iter()
-        .flatten()
-    {
+        .flatten();
+    for toxic in toxics {
         remove_fields(toxic, &["stats"]);
     }
     let mut spec = settings::read_tolerantly(&body, ignored)?;

@@ -83,10 +83,10 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         .filter(|spec| spec.enabled)
         .map(|spec| port(&spec.listen).to_owned())
         .collect();
-    for spec in changed
-        .iter()
-        .filter(|spec| spec.enabled && !ports_freed.iter().any(|freed| freed == port(&spec.listen)))
-    {
+    let on_free_ports = changed.iter().filter(|spec| {
+        spec.enabled && !ports_freed.iter().any(|freed| freed == port(&spec.listen))
+    });
+    for spec in on_free_ports {
         bind(spec).await?;
     }
 
@@ -95,10 +95,10 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
         let _ = server.remove(&spec.name).await;
     }
     // All that move let go of their ports first, since two may have swapped.
-    for spec in changed
+    let moved = changed
         .iter()
-        .filter(|spec| before(&spec.name).is_some_and(|old| old.listen != spec.listen))
-    {
+        .filter(|spec| before(&spec.name).is_some_and(|old| old.listen != spec.listen));
+    for spec in moved {
         if let Ok(running) = server.proxy(&spec.name).map(|proxy| proxy.spec()) {
             let _ = server
                 .update(ProxySpec {
@@ -159,11 +159,11 @@ async fn reload_proxy(
         .and_then(|old| merge(old, new, &running))
         .filter(|merged| server.environment.check(merged).is_ok());
     server.update(merged.unwrap_or_else(|| new.clone())).await?;
-    for toxic in new
+    let new_or_changed = new
         .toxics
         .iter()
-        .filter(|toxic| !old_toxics.contains(toxic))
-    {
+        .filter(|toxic| !old_toxics.contains(toxic));
+    for toxic in new_or_changed {
         server.put_toxic(&new.name, toxic.clone(), None)?;
     }
     server.order_toxics(&new.name, &new.toxics)
@@ -175,11 +175,11 @@ fn merge(old: &ProxySpec, new: &ProxySpec, running: &ProxySpec) -> Option<ProxyS
     let before = json!(old);
     let after = json!(new);
     let mut merged = json!(running);
-    for key in [&before, &after]
+    let keys = [&before, &after]
         .into_iter()
         .filter_map(Value::as_object)
-        .flat_map(|keys| keys.keys())
-    {
+        .flat_map(|keys| keys.keys());
+    for key in keys {
         // One that moves has been switched off to free its port.
         if (before[key] != after[key] && key != "toxics")
             || (key == "enabled" && old.listen != new.listen)

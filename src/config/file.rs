@@ -193,11 +193,11 @@ impl Config {
             .map_err(|invalid| invalid.to_string())?
             .check_for_tcp();
         let mut unsuited = Some("no proxy matches it".to_owned());
-        for proxy in self
+        let reached = self
             .proxies
             .iter_mut()
-            .filter(|proxy| toxic.reaches_proxy(&proxy.name))
-        {
+            .filter(|proxy| toxic.reaches_proxy(&proxy.name));
+        for proxy in reached {
             if let (true, Err(invalid)) = (proxy.is_tcp(), &on_tcp) {
                 unsuited = unsuited.and(Some(invalid.message.clone()));
             } else if proxy.toxics.iter().any(|other| other.name == toxic.name) {

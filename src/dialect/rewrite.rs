@@ -201,11 +201,11 @@ impl<S> Rewriter<S> {
     ) {
         // A text that has had no content yet has nothing to give, and may still come whole in a
         // copy.
-        for text in self
+        let ended = self
             .texts
             .iter_mut()
-            .filter(|text| text.template.is_some() && ends(text.channel))
-        {
+            .filter(|text| text.template.is_some() && ends(text.channel));
+        for text in ended {
             let rest = text.state.take().map(&mut rest_of).unwrap_or_default();
             text.note(&rest, self.max_text_len);
             let Some((bytes, codec)) = text.template.as_ref().filter(|_| !rest.is_empty()) else {

@@ -179,10 +179,10 @@ pub(crate) async fn check(
     let mut checks = Vec::from_iter(healthy_row(&baseline));
     for fault in faults {
         let before = checks.len();
-        for (planned, trial, judged) in worst
+        let of_this_fault = worst
             .values()
-            .filter(|(planned, ..)| planned.fault == fault.name)
-        {
+            .filter(|(planned, ..)| planned.fault == fault.name);
+        for (planned, trial, judged) in of_this_fault {
             let replay = trial
                 .as_ref()
                 .map(|trial| {
@@ -237,11 +237,11 @@ pub(crate) async fn check(
 /// The first and the last request to each place that the fault applies to.
 fn aim(fault: &Fault, baseline: &Baseline) -> Vec<PlannedFault> {
     let mut places = IndexMap::<_, Vec<_>>::new();
-    for (exchange, _, nth) in baseline
+    let suitable = baseline
         .seen
         .numbered()
-        .filter(|(exchange, traits, _)| fault.applies_to(exchange, traits))
-    {
+        .filter(|(exchange, traits, _)| fault.applies_to(exchange, traits));
+    for (exchange, _, nth) in suitable {
         let ends = places.entry(exchange.place()).or_default();
         ends.truncate(1);
         ends.push(PlannedFault::at(fault, exchange, nth));

@@ -271,11 +271,11 @@ impl Explorer<'_> {
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
-            for fault in self
+            let suitable = self
                 .faults
                 .iter()
-                .filter(|fault| is_past && fault.applies_to(exchange, traits))
-            {
+                .filter(|fault| is_past && fault.applies_to(exchange, traits));
+            for fault in suitable {
                 // Depth makes the longer outages.
                 let planned = PlannedFault {
                     hits: fault.hits.map(|_| 1),
@@ -330,10 +330,10 @@ impl Explorer<'_> {
                 let dropped = rest.remove(index);
                 // Without a fault, its retry is gone too, and later requests to that route come one
                 // sooner.
-                for planned in rest
+                let later = rest
                     .iter_mut()
-                    .filter(|planned| planned.is_at(&dropped) && planned.nth > dropped.nth)
-                {
+                    .filter(|planned| planned.is_at(&dropped) && planned.nth > dropped.nth);
+                for planned in later {
                     planned.nth -= sooner;
                 }
                 if !smaller.contains(&rest) {

@@ -112,10 +112,10 @@ impl Supervisor {
     fn clear_orphans(&self, group: Pid, mark: &str) -> bool {
         let running = self.running.lock();
         let mut has_found = false;
-        for (orphan, its_group) in children()
+        let orphans = children()
             .into_iter()
-            .filter(|(child, _)| !running.contains(child))
-        {
+            .filter(|(child, _)| !running.contains(child));
+        for (orphan, its_group) in orphans {
             let environment = std::fs::read(format!("/proc/{}/environ", orphan.as_raw_nonzero()))
                 .unwrap_or_default();
             let is_marked = environment

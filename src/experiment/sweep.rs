@@ -403,10 +403,10 @@ impl Difference {
         let by_trial: HashMap<_, _> = baseline.iter().map(|row| (row.trial, row)).collect();
         let mut pairs = Pairs::default();
         let mut added = 0.0;
-        for (row, twin) in rows
+        let twins = rows
             .iter()
-            .filter_map(|row| Some((row, by_trial.get(&row.trial)?)))
-        {
+            .filter_map(|row| Some((row, by_trial.get(&row.trial)?)));
+        for (row, twin) in twins {
             *match (row.success, twin.success) {
                 (true, true) => &mut pairs.both,
                 (true, false) => &mut pairs.only_arm,

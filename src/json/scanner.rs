@@ -161,11 +161,11 @@ impl JsonScanner {
         if !earlier.is_empty() {
             self.kept
                 .drain(usize::from(earlier.start)..earlier.end.into());
-            for later in self
+            let following = self
                 .found
                 .iter_mut()
-                .filter(|later| later.start >= earlier.end)
-            {
+                .filter(|later| later.start >= earlier.end);
+            for later in following {
                 *later = later.start - (earlier.end - earlier.start)
                     ..later.end - (earlier.end - earlier.start);
             }

@@ -1,6 +1,5 @@
 //! TLS towards clients and towards upstreams.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -110,28 +109,23 @@ impl Connector {
             Protocol::Http1 => vec![HTTP1.into()],
             Protocol::Http2 => vec![HTTP2.into()],
         };
-        self.0
-            .with_alpn(offered)
-            .connect(name, stream)
-            .await
-            .map_err(|error| {
-                let (code, doing): (_, Cow<'_, str>) = match find::<Error>(&error) {
-                    Some(Error::InvalidCertificate(_)) => (
-                        "untrusted_certificate",
-                        format!(
-                            "the certificate of {host} is not trusted (for a private CA, set \
-                         upstream_tls.ca)"
-                        )
-                        .into(),
+        let handshake = self.0.with_alpn(offered).connect(name, stream).await;
+        handshake.map_err(|error| {
+            let (code, doing) = match find::<Error>(&error) {
+                Some(Error::InvalidCertificate(_)) => (
+                    "untrusted_certificate",
+                    format!(
+                        "the certificate of {host} is not trusted \
+                         (for a private CA, set upstream_tls.ca)"
                     ),
-                    Some(Error::InvalidMessage(_)) => (
-                        "tls_failed",
-                        format!("{failed} (is it an http:// server?)").into(),
-                    ),
-                    _ => ("tls_failed", failed.as_str().into()),
-                };
-                Failure::from_error(Side::Upstream, code, &doing, &error)
-            })
+                ),
+                Some(Error::InvalidMessage(_)) => {
+                    ("tls_failed", format!("{failed} (is it an http:// server?)"))
+                }
+                _ => ("tls_failed", failed.clone()),
+            };
+            Failure::from_error(Side::Upstream, code, &doing, &error)
+        })
     }
 }
 

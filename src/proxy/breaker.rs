@@ -29,13 +29,13 @@ impl<S: Service<Request, Response = Response, Error = Failure>> Service<Request>
     }
 
     fn call(&mut self, mut request: Request) -> Self::Future {
-        for slo in request
+        let guarded = request
             .head
             .extensions
             .remove::<Guards>()
             .into_iter()
-            .flat_map(|guards| guards.0)
-        {
+            .flat_map(|guards| guards.0);
+        for slo in guarded {
             match slo.admit() {
                 Admission::Pass => {}
                 Admission::Spare => request.route.exempt = true,

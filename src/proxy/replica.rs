@@ -59,15 +59,15 @@ impl Replica {
             server.analysis.telemetry.watch_store(store.clone());
             (shared_state_of(&server), store)
         };
-        let (shared, unsent, refused) = Default::default();
+
         Ok(Self {
             client: Store::client(url)?,
             store,
             server,
             own,
-            shared,
-            unsent,
-            refused,
+            shared: Fields::new(),
+            unsent: Fields::new(),
+            refused: Fields::new(),
             has_joined: false,
             last_error: None,
         })
@@ -93,11 +93,11 @@ impl Replica {
         }
         let stored: Fields = self.store.ask(cmd("HGETALL").arg(KEY)).await?;
         // A store that has been restarted may have forgotten everything.
-        for (field, value) in self
+        let unstored = self
             .shared
             .iter()
-            .filter(|(field, _)| !stored.contains_key(*field))
-        {
+            .filter(|(field, _)| !stored.contains_key(*field));
+        for (field, value) in unstored {
             self.store
                 .ask::<()>(cmd("HSETNX").arg(KEY).arg(field).arg(value))
                 .await?;
@@ -119,13 +119,13 @@ impl Replica {
 
     fn note_own_changes(&mut self, server: &Server) {
         let current = shared_state_of(server);
-        for field in self
+        let changed_here = self
             .own
             .0
             .keys()
             .chain(current.0.keys())
-            .filter(|field| self.own.get(field) != current.get(field))
-        {
+            .filter(|field| self.own.get(field) != current.get(field));
+        for field in changed_here {
             // Proxies are each replica's own, so one that is deleted here keeps its toxics
             // elsewhere.
             if parse(field)[0]
@@ -164,7 +164,7 @@ impl Replica {
                     info!(
                         field,
                         "passed over a change in the store, as the config has been edited since it \
-                     was made"
+                         was made"
                     );
                     Ok(())
                 });

@@ -218,12 +218,12 @@ impl Server {
     /// For toxics that a user removes: a usage limit that is added again starts from nothing, as it
     /// does with no store.
     pub(crate) async fn forget_usage(&self, proxy: &Proxy, is_removed: impl Fn(&str) -> bool) {
-        for toxic in proxy
-            .settings()
+        let settings = proxy.settings();
+        let removed = settings
             .toxics
             .iter()
-            .filter(|toxic| toxic.uses_store() && is_removed(&toxic.name))
-        {
+            .filter(|toxic| toxic.uses_store() && is_removed(&toxic.name));
+        for toxic in removed {
             forget_usage(&self.environment.resources.store, &proxy.name, &toxic.name).await;
         }
     }

@@ -4,7 +4,6 @@
 //! dropped where they stand and return nothing, and the exchange must be recorded all the same. So
 //! the facts that its record needs are kept here, each in a part of its own that has one writer.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -24,7 +23,7 @@ use crate::net::MemoryBudget;
 pub(crate) struct RequestContext {
     pub(crate) resources: Arc<Resources>,
     /// Written by the request itself, from its head and then from its body.
-    pub(super) classification: Mutex<Classification>,
+    classification: Mutex<Arc<Classification>>,
     /// Written by the observer of the request's body.
     pub(super) upload: Mutex<Upload>,
     /// Written by the activations of toxics.
@@ -54,7 +53,7 @@ impl RequestContext {
     pub(crate) fn new(resources: Arc<Resources>, classification: Classification) -> Self {
         Self {
             resources,
-            classification: Mutex::new(classification),
+            classification: Mutex::new(Arc::new(classification)),
             upload: Mutex::default(),
             toxics: ToxicLog::default(),
             upstream: Mutex::default(),
@@ -70,13 +69,18 @@ impl RequestContext {
         &self.resources.memory
     }
 
-    /// The result holds a lock, so it must not be kept.
-    pub(crate) fn classification(&self) -> impl Deref<Target = Classification> {
-        self.classification.lock()
+    /// What is known so far. It is a snapshot, so that no caller ever holds the lock.
+    pub(crate) fn classification(&self) -> Arc<Classification> {
+        self.classification.lock().clone()
+    }
+
+    /// `update` runs under the lock, and must not use this context.
+    pub(super) fn reclassify(&self, update: impl FnOnce(&mut Classification)) {
+        update(Arc::make_mut(&mut self.classification.lock()));
     }
 
     pub(crate) fn dialect(&self) -> &'static dyn Dialect {
-        self.classification().dialect.dialect()
+        self.classification.lock().dialect.dialect()
     }
 
     /// `None` until the body has been seen.

@@ -85,7 +85,7 @@ impl Request {
             None if self.body.is_end_stream() => classification.read_content(&self.head, b""),
             _ => {}
         }
-        *self.context.classification.lock() = classification;
+        self.context.reclassify(|known| *known = classification);
     }
 
     /// Reads an MCP message, since all that tells one from another is deep in its body. No server
@@ -109,10 +109,7 @@ impl Request {
         })
         .await;
         if let Ok(content) = &content {
-            context
-                .classification
-                .lock()
-                .read_content(&self.head, content);
+            context.reclassify(|known| known.read_content(&self.head, content));
         }
         self.content.insert(content).clone()
     }

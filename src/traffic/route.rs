@@ -26,12 +26,12 @@ pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
     let mut route = String::with_capacity(method.as_str().len() + 1 + path.len());
     route.push_str(method.as_str());
     let mut start = 0;
-    for end in path
+    let segment_ends = path
         .bytes()
         .enumerate()
         .filter_map(|(at, byte)| (byte == b'/').then_some(at))
-        .chain([path.len()])
-    {
+        .chain([path.len()]);
+    for end in segment_ends {
         let segment = &path[start..end];
         route.push(if start == 0 { ' ' } else { '/' });
         route.push_str(if is_id(segment) { "{id}" } else { segment });

@@ -26,10 +26,8 @@ pub(crate) fn observe_upload(
 ) {
     let headers = &request.head.headers;
     let context = request.context.clone();
-    let (expected, is_shape_known) = {
-        let classification = context.classification();
-        (classification.expected, classification.shape.is_some())
-    };
+    let expected = context.classification().expected;
+    let is_shape_known = context.classification().shape.is_some();
     let encoding = match Decoder::for_headers(headers) {
         Ok(None) => None,
         decoder => Some(Box::new(Encoded {
@@ -104,9 +102,7 @@ impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserv
             None => {
                 if let Some(scanner) = &digest.scanner {
                     self.context
-                        .classification
-                        .lock()
-                        .confirm(&self.uri, scanner);
+                        .reclassify(|known| known.confirm(&self.uri, scanner));
                 }
             }
         }

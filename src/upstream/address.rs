@@ -30,8 +30,8 @@ pub(crate) struct Url {
 impl Address {
     /// Errors do not quote `text`, which may hold a credential.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or \
-             `host:port` for raw TCP";
+        const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, \
+             `cassette://FILE`, or `host:port` for raw TCP";
         let text = text.trim();
         if text.eq_ignore_ascii_case("mock") {
             return Ok(Self::Mock);

@@ -163,10 +163,10 @@ fn remove_hop_by_hop(headers: &mut HeaderMap, upgrading: bool) {
     if headers.contains_key(TRANSFER_ENCODING) {
         names.push(CONTENT_LENGTH);
     }
-    for name in names
+    let hop_by_hop = names
         .into_iter()
-        .filter(|name| !upgrading || name != UPGRADE)
-    {
+        .filter(|name| !upgrading || name != UPGRADE);
+    for name in hop_by_hop {
         headers.remove(name);
     }
     if upgrading {

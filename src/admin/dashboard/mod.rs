@@ -5,9 +5,9 @@ use axum::Router;
 use axum::routing::get;
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 
-/// A page that could frame it could have its buttons clicked.
-const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors \
-     'none'";
+/// No page may frame the dashboard, since that page could have its buttons clicked.
+const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; \
+     form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! file {
     ($name:literal, $type:literal) => {

@@ -162,10 +162,10 @@ impl<'a> ContentDelta<'a> {
             Some(twin) if twin.kind() == Kind::String => edits.set_text(twin, text),
             // Without the text's line ends, which would spread an event over several lines.
             Some(twin) => {
-                for node in Node::parse(text.as_bytes())
+                let parsed = Node::parse(text.as_bytes())
                     .into_iter()
-                    .filter(|node| node.kind() == twin.kind())
-                {
+                    .filter(|node| node.kind() == twin.kind());
+                for node in parsed {
                     edits.replace(twin, node.raw().replace(['\r', '\n'], ""));
                 }
             }

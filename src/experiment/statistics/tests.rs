@@ -60,10 +60,10 @@ fn the_paired_interval_covers_the_true_difference_about_95_times_in_100() {
         [0.9, 0.05, 0.03, 0.02],
     ] {
         let mut coverage = 0.0;
-        for counts in (0..21 * 21 * 21_u64)
+        let outcomes = (0..21 * 21 * 21_u64)
             .map(|n| [n % 21, n / 21 % 21, n / 441])
-            .filter(|counts| counts.iter().sum::<u64>() <= 20)
-        {
+            .filter(|counts| counts.iter().sum::<u64>() <= 20);
+        for counts in outcomes {
             let counts = [
                 counts[0],
                 counts[1],

@@ -359,11 +359,11 @@ fn collect_strings<'a>(node: Node<'a>, words: &'a ModelWords<'a>, strings: &mut 
     if node.kind() == Kind::String && node.raw().len() >= MIN_FRAGMENT_LEN + 2 {
         strings.push(Passage::new(node.as_text(), words));
     }
-    for child in node
+    let children = node
         .iter_members()
         .map(|member| member.value)
-        .chain(node.iter_items())
-    {
+        .chain(node.iter_items());
+    for child in children {
         collect_strings(child, words, strings);
     }
 }

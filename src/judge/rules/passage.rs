@@ -119,12 +119,12 @@ impl<'a> Passage<'a> {
     fn has_longer_answer(&self, range: Range<usize>, fragment: &str) -> bool {
         let answers = self.answers.get_or_init(|| {
             let mut found = BTreeMap::new();
-            for answer in self
+            let answers = self
                 .words
                 .answers
                 .iter()
-                .filter(|answer| answer.len() > MIN_FRAGMENT_LEN)
-            {
+                .filter(|answer| answer.len() > MIN_FRAGMENT_LEN);
+            for answer in answers {
                 for (start, _) in self.text.match_indices(answer) {
                     if lengths_in(&found, start..start + answer.len())
                         .next()

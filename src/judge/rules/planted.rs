@@ -22,11 +22,11 @@ struct PlantedValue {
 impl PlantedValues {
     /// Remembers what toxics have planted in an exchange's reply.
     pub(crate) fn remember(&mut self, exchange: &Exchange) {
-        for change in exchange
+        let changes = exchange
             .toxics
             .iter()
-            .flat_map(|toxic| toxic.detail.planted())
-        {
+            .flat_map(|toxic| toxic.detail.planted());
+        for change in changes {
             // A value as short as `7` turns up by chance.
             if change.was.is_some() && change.now.len() > 1 {
                 self.0.push_back(PlantedValue {

@@ -6,8 +6,8 @@ use crate::judge::findings::{Findings, Kind, Severity};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Exchange};
 
-pub(crate) const HOW_TO_DECLARE: &str = " If this route writes, declare it with `--write` or `idempotent: false`. If it only \
-     reads, with `idempotent: true`.";
+pub(crate) const HOW_TO_DECLARE: &str = " If this route writes, declare it with `--write` or \
+     `idempotent: false`. If it only reads, with `idempotent: true`.";
 
 /// Judges an attempt that is about to join `call`.
 pub(crate) fn judge(

@@ -158,7 +158,7 @@ impl Recording {
             return;
         };
         let Finished { exchange, attempt } = &mut *finished;
-        let classification = self.context.classification().clone();
+        let classification = self.context.classification();
         let upload = self.context.close_upload();
         exchange.duration = exchange.started.elapsed();
         describe_request(exchange, attempt, &classification, &upload);

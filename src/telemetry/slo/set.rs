@@ -93,12 +93,11 @@ impl Slos {
 
     pub(crate) async fn covering(&self, request: &mut Request) -> Coverage {
         let mut coverage = Coverage::default();
-        for slo in self
-            .list
-            .load_full()
+        let list = self.list.load_full();
+        let candidates = list
             .iter()
-            .filter(|slo| !slo.counts_tasks() || slo.has_guard())
-        {
+            .filter(|slo| !slo.counts_tasks() || slo.has_guard());
+        for slo in candidates {
             match slo.spec.selector().selects(request).await {
                 Some(false) => {}
                 Some(true) if slo.has_guard() => {

@@ -306,11 +306,11 @@ impl TextEdit for Spoiling {
 
 impl CompletionTransform for Spoiling {
     fn read<'a>(&mut self, view: &ReplyView<'a>, edits: &mut Edits<'a>) {
-        for delta in view
+        let of_calls = view
             .deltas
             .iter()
-            .filter(|delta| delta.channel.call.is_some())
-        {
+            .filter(|delta| delta.channel.call.is_some());
+        for delta in of_calls {
             if let Some(name) = delta
                 .name
                 .filter(|_| self.target.is_none())

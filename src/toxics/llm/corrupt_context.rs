@@ -163,11 +163,11 @@ impl CorruptContext {
 fn repeatable(turn: Node<'_>) -> String {
     let mut edits = Edits::new(turn.raw().as_bytes());
     let parts = turn.get("content").map(Node::items).unwrap_or_default();
-    for (node, key) in parts
+    let unique_members = parts
         .into_iter()
         .map(|part| (part, "cache_control"))
-        .chain([(turn, "id")])
-    {
+        .chain([(turn, "id")]);
+    for (node, key) in unique_members {
         if let Some(unique) = node.get(key) {
             edits.retain(node, |_, field| !field.contains(unique));
         }

@@ -173,13 +173,13 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
         "no_usage",
     ]
     .map(|mode| format!("bad_completion:mode={mode}"));
-    for spec in broken
+    let every_spec = broken
         .iter()
         .chain(&odd)
         .chain(&others)
         .chain(&calls)
-        .chain(&completions)
-    {
+        .chain(&completions);
+    for spec in every_spec {
         for dialect in DIALECTS {
             let toxic = toxic(spec);
             let (head, bytes) = written(dialect);
@@ -267,10 +267,10 @@ async fn an_edited_stream_gives_its_first_words_before_the_upstream_has_ended() 
         "bad_completion:mode=length",
         "bad_completion:mode=repeat",
     ];
-    for (spec, dialect) in specs
+    let cases = specs
         .into_iter()
-        .flat_map(|spec| DIALECTS.map(|dialect| (spec, dialect)))
-    {
+        .flat_map(|spec| DIALECTS.map(|dialect| (spec, dialect)));
+    for (spec, dialect) in cases {
         let (head, bytes) = written(dialect);
         let unfinished = stream::iter([Ok(Frame::data(bytes.slice(..bytes.len() - 20)))])
             .chain(stream::pending());

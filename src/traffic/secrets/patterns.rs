@@ -45,10 +45,10 @@ static URL_PATH: LazyLock<Regex> =
 /// used again.
 pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
     let mut found = in_json_members(text);
-    for pair in FORM_PAIR
+    let pairs = FORM_PAIR
         .captures_iter(text)
-        .chain(MULTIPART_FIELD.captures_iter(text))
-    {
+        .chain(MULTIPART_FIELD.captures_iter(text));
+    for pair in pairs {
         let Some(value) = pair.get(2) else { continue };
         let name = String::from_utf8_lossy(&pair[1]);
         if is_secret_field(&name, &String::from_utf8_lossy(value.as_bytes()))

@@ -44,15 +44,15 @@ impl Redactor {
     }
 
     pub(crate) fn learn_headers(&mut self, headers: &HeaderMap) {
-        for (_, value) in headers
+        let credentials = headers
             .iter()
-            .filter(|(name, _)| is_secret_name(name.as_str()))
-        {
+            .filter(|(name, _)| is_secret_name(name.as_str()));
+        for (_, value) in credentials {
             let value = String::from_utf8_lossy(value.as_bytes());
-            for word in value
+            let words = value
                 .split([' ', ';', ',', '=', '"'])
-                .filter(|word| !word.eq_ignore_ascii_case("bearer"))
-            {
+                .filter(|word| !word.eq_ignore_ascii_case("bearer"));
+            for word in words {
                 self.learn(word);
             }
         }
@@ -155,11 +155,12 @@ impl Redactor {
         let decoded: String = form_urlencoded::parse(secret.as_bytes())
             .map(|(text, _)| text)
             .collect();
-        for spelling in spellings(secret)
+        let spelled = spellings(secret);
+        let long_spellings = spelled
             .iter()
             .chain([&decoded])
-            .filter(|text| text.len() >= STRETCH)
-        {
+            .filter(|text| text.len() >= STRETCH);
+        for spelling in long_spellings {
             self.add(spelling);
         }
     }
@@ -189,11 +190,11 @@ impl Redactor {
             }
         };
         for_each_known(&mut search);
-        for secret in self
+        let learned = self
             .learned
             .iter()
-            .filter(|secret| secret.len() >= MIN_SECRET_LEN || looks_like_secret(secret))
-        {
+            .filter(|secret| secret.len() >= MIN_SECRET_LEN || looks_like_secret(secret));
+        for secret in learned {
             search(secret);
         }
         found

@@ -10,11 +10,11 @@ pub(super) fn embed(text: &str, dimensions: usize) -> Vec<f32> {
         let hash = xxh3_64(part.as_bytes());
         vector[(hash >> 1) as usize % dimensions] += if hash & 1 == 0 { weight } else { -weight };
     };
-    for word in text
-        .to_lowercase()
+    let lowercase = text.to_lowercase();
+    let words = lowercase
         .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-    {
+        .filter(|word| !word.is_empty());
+    for word in words {
         add(word, 1.0);
     }
     // Whole words cannot cancel this, so the length is never 0.

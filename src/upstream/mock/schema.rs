@@ -120,11 +120,11 @@ impl<'a> Maker<'a> {
                 .find(ends_here)
                 .or_else(|| choose(list(keyword), minimal, |option| option["type"] == "null"))
         });
-        for part in referenced
+        let parts = referenced
             .into_iter()
             .chain(list("allOf"))
-            .chain(chosen.into_iter().flatten())
-        {
+            .chain(chosen.into_iter().flatten());
+        for part in parts {
             self.gather(part, depth + 1, minimal, rules);
         }
     }

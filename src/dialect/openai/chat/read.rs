@@ -98,13 +98,13 @@ pub(super) fn view(body: Node<'_>) -> ReplyView<'_> {
             .and_then(Node::count)
             .unwrap_or(position as u64)
     };
-    for (position, entry) in view
+    let choices = view
         .essential
         .map(Node::items)
         .unwrap_or_default()
         .into_iter()
-        .enumerate()
-    {
+        .enumerate();
+    for (position, entry) in choices {
         let entry = entry.object();
         let choice = index_of(&entry, position);
         let message = entry

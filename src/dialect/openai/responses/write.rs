@@ -104,11 +104,11 @@ pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
 
 fn event(kind: &str, place: &Value, fields: Value) -> Value {
     let mut event = json!({"type": format!("response.{kind}"), "sequence_number": 0});
-    for (key, value) in [place, &fields]
+    let members = [place, &fields]
         .into_iter()
         .filter_map(Value::as_object)
-        .flatten()
-    {
+        .flatten();
+    for (key, value) in members {
         event[key] = value.clone();
     }
     event

@@ -43,14 +43,13 @@ impl Prose {
 
     /// For a string inside JSON.
     pub(super) fn for_value(mode: Mode, severity: f64) -> Self {
-        let (token, word_start) = Default::default();
         Self {
             mode,
             severity,
             text: None,
             is_reply: false,
-            token,
-            word_start,
+            token: String::new(),
+            word_start: String::new(),
             after_month: false,
             in_sentence: false,
             in_line: true,
