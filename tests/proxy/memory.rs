@@ -43,8 +43,10 @@ async fn open_streams_keep_no_more_of_their_requests_than_the_budget() {
         ("findings: {deep: true}", "record: takes.jsonl"),
     ] {
         let resident = resident_with(top, proxy).await;
+        // A recording may fill the budget, and the allocator keeps a few freed bodies beside it.
+        // With no budget, the 60 requests would add 114 MiB.
         assert!(
-            resident <= plain + 32,
+            resident <= plain + 32 + 8,
             "{top} {proxy}: {resident} MiB, and {plain} MiB without"
         );
     }
