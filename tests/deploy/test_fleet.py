@@ -40,10 +40,10 @@ def running(*command, port, folder):
             process.kill()
 
 
-def ask(server, text="hi"):
+def ask(server, text="hi", headers=None):
     with contextlib.closing(http.client.HTTPConnection(server.address(), timeout=30)) as connection:
         body = {"model": "m", "messages": [{"role": "user", "content": text}]}
-        connection.request("POST", "/v1/chat/completions", json.dumps(body))
+        connection.request("POST", "/v1/chat/completions", json.dumps(body), headers or {})
         reply = connection.getresponse()
         reply.read()
         return reply
@@ -119,6 +119,21 @@ def test_a_toxic_waits_for_its_proxy_and_a_scenario_stays_where_it_started(fleet
         b.api("/proxies", "POST", {"name": "late", "upstream": "mock"})
         eventually(lambda: b.api("/proxies/late/toxics"), "the toxic")
         assert (ask(a).status, ask(b).status) == (503, 200) and b.log().count("does not suit") == 1
+
+
+def test_what_a_released_version_left_in_the_store_is_taken_on(fleet):
+    client = ["redis-cli", "-e", "-p", str(fleet.port), "--no-auth-warning", "-a", "sesame"]
+    with fleet.redis():
+        for key, fields in json.loads((ROOT / "tests/formats/redis-1.json").read_text()).items():
+            for field, value in fields.items():
+                subprocess.run([*client, "HSET", key, field, value], check=True, stdout=subprocess.DEVNULL)
+        server = fleet.replica()
+        assert names(server) == ["quota", "idle"]
+        assert server.api("/chaos")["level"] == 0.5
+        server.api("/chaos", "PATCH", {"level": 1})
+        # Each of the sample's two callers has spent one of its two requests.
+        for headers in [{}, {"Authorization": "Bearer placeholder"}]:
+            assert [ask(server, headers=headers).status for _ in range(2)] == [200, 429]
 
 
 def names(server, proxy="p"):

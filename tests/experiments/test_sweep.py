@@ -222,6 +222,13 @@ def test_files_of_every_released_version_still_open(experiment):
     assert experiment("run", *arguments, agent=agent("four_calls")).code == 0
 
 
+def test_a_known_failures_file_of_a_released_version_still_excuses(experiment, shop):
+    arguments = ["check", "--only", "rate_limit", "--tool", f"SHOP_URL={shop.url}"]
+    flawed = agent("shopper", "impatient", "retries_anything")
+    assert experiment(*arguments, agent=flawed).code == 1
+    assert experiment(*arguments, "--known-failures", FORMATS / "known-failures-1.txt", agent=flawed).code == 0
+
+
 @pytest.mark.parametrize("sample", ["replay-1.json", "results-1-sweep.json", "playbook-1.json"])
 def test_a_damaged_or_newer_file_is_refused_by_name(experiment, tmp_path, sample):
     text = (FORMATS / sample).read_text()

@@ -322,6 +322,32 @@ proxies:
 }
 
 #[tokio::test]
+async fn a_journal_file_of_a_released_version_is_continued_with_the_same_fields() {
+    const SAMPLE: &str = include_str!("../formats/journal-1.jsonl");
+    let stored: Value = serde_json::from_str(SAMPLE).unwrap();
+    let folder = folder_with(
+        "{seed: 1, journal: {file: journal.jsonl, bodies: true}, proxies: [{name: p, upstream: mock}]}",
+    );
+    std::fs::write(folder.path().join("journal.jsonl"), SAMPLE).unwrap();
+    let mut server = Toxiagent::start_in(folder, |_| {}).await;
+    let body = stored["request_body"].as_str().unwrap().to_owned();
+    call(&server.address().await, CHAT, &[JSON], body)
+        .await
+        .expect(200);
+    server.terminate();
+    server.exit_code().await;
+
+    let file = std::fs::read_to_string(server.path("journal.jsonl")).unwrap();
+    let added: Value = serde_json::from_str(file.strip_prefix(SAMPLE).unwrap()).unwrap();
+    for (field, value) in stored.as_object().unwrap() {
+        let written = added.get(field).expect(field);
+        if !["time", "duration_ms"].contains(&field.as_str()) {
+            assert_eq!(written, value, "{field}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_journal_and_the_labels_are_bounded() {
     let config = "journal: {size: 4}\nlimits: {label_values: 2}\nproxies: [{name: p, upstream: mock, toxics: [{type: error, match: {agent: a}}]}]";
     let server = Toxiagent::start(config).await;
