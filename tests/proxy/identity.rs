@@ -96,6 +96,23 @@ async fn a_stale_read_is_only_ever_the_same_callers() {
     }
 }
 
+#[tokio::test]
+async fn a_stream_whose_client_left_at_its_terminal_event_can_be_read_stale() {
+    let (upstream, body) = piped();
+    let store = Stub::once(respond(200, &[SSE], body)).await;
+    let server = Toxiagent::to(&store.url).await;
+    server.add(json!({"type": "shared_state"})).await;
+    let stream = event("Hi") + "data: [DONE]\n\n";
+    upstream.send(stream.clone().into()).unwrap();
+
+    let address = server.address().await;
+    let mut first = write_request(&address, CHAT, &chat("hi", true)).await;
+    read_through(&mut first, &stream).await;
+    drop(first);
+    let second = call(&address, CHAT, &[JSON], chat("hi", true)).await;
+    assert_eq!(second.text(), stream);
+}
+
 /// A client makes a new boundary for each attempt.
 fn upload(attempt: usize, file: &str) -> (String, String) {
     let boundary = format!("boundary-of-attempt-{attempt}");

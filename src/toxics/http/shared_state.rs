@@ -13,14 +13,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower::ServiceExt;
 
-use crate::codec::Framing;
-use crate::dialect::{Operation, mcp};
+use crate::codec::{Framer, Framing, RawEvent};
+use crate::dialect::{Operation, ReplyDialect, Signal, mcp};
+use crate::net::Failure;
 use crate::net::body::{self, BodyObserver, Response};
-use crate::net::{Failure, MemoryBudget};
 use crate::settings::Invalid;
 use crate::toxics::engine::{Action, Activation, Flow, Next, ReplyHook, RequestToxic, Toxic};
 use crate::traffic::{
-    Caller, Capture, Damage, Effect, Identity, OwnError, Request, Skip, decode_content,
+    Caller, Capture, Damage, Effect, Identity, OwnError, Request, RequestContext, Skip,
+    decode_content,
 };
 
 /// This many reads are remembered, each with a reply of up to this size.
@@ -111,7 +112,7 @@ impl RequestToxic for Built {
                 return None;
             }
             request.content().await.ok()?;
-            Some(self.remember(Read::of(request)?, request.context.memory()))
+            Some(self.remember(Read::of(request)?, &request.context))
         })
     }
 }
@@ -134,7 +135,7 @@ impl Built {
             ..
         }) = earlier
         else {
-            let hook = self.remember(read, request.context.memory());
+            let hook = self.remember(read, &request.context);
             return Flow::ContinueWith(request, hook);
         };
         if let Some(id) = request.context.rpc().and_then(|rpc| rpc.id.clone()) {
@@ -152,18 +153,27 @@ impl Built {
     }
 
     /// Keeps the true reply as it passes, to give it again later.
-    fn remember(&self, read: Read, memory: &MemoryBudget) -> ReplyHook {
-        let capture = Capture::new(memory, MAX_REPLY_SIZE + 1);
+    fn remember(&self, read: Read, context: &RequestContext) -> ReplyHook {
+        let capture = Capture::new(context.memory(), MAX_REPLY_SIZE + 1);
+        let dialect = context.dialect().replies();
         let replies = self.replies.clone();
         Box::new(move |reply| {
             if !reply.status().is_success() {
                 return reply;
             }
             let (head, source) = reply.into_parts();
+            let framing = Framing::of(body::media_type(&head.headers));
+            let stream = dialect
+                .filter(|dialect| framing == Some(dialect.framing()))
+                .map(|dialect| Stream {
+                    dialect,
+                    framer: Framer::new(dialect.framing().codec(), MAX_REPLY_SIZE),
+                });
             let mut keeper = Keeper {
                 read,
                 head: head.clone(),
-                capture,
+                capture: Some(capture),
+                stream,
                 replies,
             };
             // Callers with no credentials are all alike, and a session that one of them was given
@@ -240,35 +250,72 @@ fn acknowledge(request: &Request, content: Bytes) -> Response {
     reply
 }
 
+/// Copies a reply as it passes, and remembers it once it is whole.
 struct Keeper {
     read: Read,
     head: http::response::Parts,
-    capture: Capture,
+    /// `None` once the reply is whole.
+    capture: Option<Capture>,
+    stream: Option<Stream>,
     replies: Arc<Mutex<VecDeque<Remembered>>>,
 }
 
-impl BodyObserver for Keeper {
-    fn data(&mut self, data: &Bytes) {
-        self.capture.push(data);
-    }
+/// A stream is whole at its terminal event. SDKs leave there, and may ask again before the body has
+/// ended.
+struct Stream {
+    dialect: &'static dyn ReplyDialect,
+    framer: Framer,
+}
 
-    fn end(self, failure: Option<&Failure>) {
-        let Some(body) = self
-            .capture
-            .finish()
-            .filter(|body| failure.is_none() && body.len() <= MAX_REPLY_SIZE)
-        else {
+impl Keeper {
+    fn keep(&mut self) {
+        let body = self.capture.take().and_then(Capture::finish);
+        let Some(body) = body.filter(|body| body.len() <= MAX_REPLY_SIZE) else {
             return;
         };
         let mut replies = self.replies.lock();
         replies.retain(|earlier| earlier.read != self.read);
         replies.push_back(Remembered {
             read: self.read,
-            head: self.head,
+            head: self.head.clone(),
             body,
         });
         if replies.len() > MAX_READS {
             replies.pop_front();
         }
+    }
+}
+
+impl BodyObserver for Keeper {
+    fn data(&mut self, data: &Bytes) {
+        let Some(capture) = self.capture.as_mut().filter(|capture| capture.wants_more()) else {
+            return;
+        };
+        capture.push(data);
+        if self
+            .stream
+            .as_mut()
+            .is_some_and(|stream| stream.ends_in(data))
+        {
+            self.keep();
+        }
+    }
+
+    fn end(mut self, failure: Option<&Failure>) {
+        if failure.is_none() {
+            self.keep();
+        }
+    }
+}
+
+impl Stream {
+    fn ends_in(&mut self, data: &[u8]) -> bool {
+        let mut has_ended = false;
+        let each = |event: RawEvent<'_>| {
+            if let Some(payload) = event.payload() {
+                has_ended |= self.dialect.signal(&payload) == Signal::Terminal;
+            }
+        };
+        self.framer.push(data, each).is_ok() && has_ended
     }
 }
