@@ -87,6 +87,10 @@ async fn send_secrets(address: &str, secrets: &mut Secrets) {
     let path = format!("POST /bot123456:{}/send", secrets.plant("request's path"));
     call(address, &path, &[JSON], "{}").await.expect(200);
 
+    let path = format!("GET /keys/sk-{}", secrets.plant("prefixed key in a path"));
+    let target = format!("{path}?k=sk-{}", secrets.plant("prefixed key in a query"));
+    call(address, &target, &[], "").await.expect(200);
+
     let form = format!("scope=all&client_secret={}", secrets.plant("form"));
     call(address, "POST /oauth", &[FORM], form)
         .await

@@ -51,6 +51,8 @@ const CERTAIN_ENDS: [&str; 22] = [
 
 /// A shorter value may be a placeholder like `unused`, which may well be a word of the text too.
 pub(super) const MIN_SECRET_LEN: usize = 12;
+/// A shorter word is never taken for a credential by its looks alone.
+pub(super) const MIN_TOKEN_LEN: usize = 20;
 
 /// Whether a header, a query parameter or a flag with this name holds a credential.
 pub(crate) fn is_secret_name(name: &str) -> bool {
@@ -108,7 +110,7 @@ pub(crate) fn looks_like_token(word: &str) -> bool {
     let is_id = word.split_once(['-', '_']).is_some_and(|(prefix, _)| {
         prefix.len() > 1 && prefix.bytes().all(|byte| byte.is_ascii_lowercase())
     });
-    if bytes.len() < 20
+    if bytes.len() < MIN_TOKEN_LEN
         || separators + count(u8::is_ascii_alphanumeric) < bytes.len()
         || separators * 10 > bytes.len()
         || is_id

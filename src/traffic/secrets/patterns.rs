@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::names::{
-    MIN_SECRET_LEN, is_secret_field, is_secret_name, looks_like_secret, looks_like_token,
+    MIN_SECRET_LEN, MIN_TOKEN_LEN, is_secret_field, is_secret_name, looks_like_secret,
+    looks_like_token,
 };
 
 /// A name that may be a credential's. The functions in `names` decide.
@@ -65,8 +66,13 @@ pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
             .filter(|token| looks_like_secret(&String::from_utf8_lossy(token.as_bytes())));
         found.extend(password.or(token).map(|secret| secret.range()));
     }
-    found.extend(PREFIXED.find_iter(text).map(|key| key.range()));
+    found.extend(prefixed_keys(text));
     found
+}
+
+/// Where `text` has keys that start with a provider's prefix.
+pub(super) fn prefixed_keys(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    PREFIXED.find_iter(text).map(|key| key.range())
 }
 
 /// Where `text` has further credentials, going by signs that would too often spoil a prompt or a
@@ -97,7 +103,8 @@ pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
 pub(crate) fn in_path(path: &str) -> impl Iterator<Item = Range<usize>> {
     let words = path.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
     words
-        .filter(|word| looks_like_token(word))
+        .filter(|word| word.len() >= MIN_TOKEN_LEN)
+        .filter(|word| looks_like_token(word) || PREFIXED.is_match(word.as_bytes()))
         .map(move |word| {
             let start = word.as_ptr().addr() - path.as_ptr().addr();
             start..start + word.len()

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use http::HeaderMap;
+use http::header::{COOKIE, SET_COOKIE};
 use http::request::Parts;
+use http::{HeaderMap, HeaderName};
 use memchr::memmem;
 use serde_json::Value;
 
@@ -47,10 +48,11 @@ impl Redactor {
         let credentials = headers
             .iter()
             .filter(|(name, _)| is_secret_name(name.as_str()));
-        for (_, value) in credentials {
+        for (name, value) in credentials {
             let value = String::from_utf8_lossy(value.as_bytes());
-            let words = value
-                .split([' ', ';', ',', '=', '"'])
+            let words = secret_parts(name, &value)
+                .into_iter()
+                .flat_map(|part| part.split([' ', ';', ',', '=', '"']))
                 .filter(|word| !word.eq_ignore_ascii_case("bearer"));
             for word in words {
                 self.learn(word);
@@ -106,6 +108,13 @@ impl Redactor {
         } else {
             lossy(blank(path.as_bytes(), found)).into()
         }
+    }
+
+    /// For a path and a canonical query, which has no parameter that is named like a credential.
+    pub(crate) fn target(&self, target: &str) -> String {
+        let mut found = self.copies_in(target.as_bytes());
+        found.extend(patterns::prefixed_keys(target.as_bytes()));
+        lossy(blank(target.as_bytes(), found))
     }
 
     /// Blanks only the copies of the secrets that it knows.
@@ -252,6 +261,19 @@ pub(crate) fn redact(text: &str) -> String {
     Redactor::default().text(text)
 }
 
+/// The parts of a credential's header that are secret. A cookie's name is not, and nor are its
+/// attributes, such as `Domain`, which a reply may well mention.
+fn secret_parts<'a>(name: &HeaderName, value: &'a str) -> Vec<&'a str> {
+    let cookie_values = value
+        .split(';')
+        .map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+    match *name {
+        COOKIE => cookie_values.collect(),
+        SET_COOKIE => cookie_values.take(1).collect(),
+        _ => vec![value],
+    }
+}
+
 /// Replaces the ranges. Those that touch or overlap become one blank.
 fn blank(text: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u8> {
     ranges.sort_by_key(|range| range.start);
@@ -366,6 +388,22 @@ mod tests {
         ] {
             assert_eq!(data(body), body);
         }
+    }
+
+    #[test]
+    fn only_the_values_of_cookies_are_secret() {
+        let set_cookie =
+            "__Secure-session-id=first-secret-1; Domain=shop.example.com; Path=/api/v1/orders";
+        let request = http::Request::get("/")
+            .header("set-cookie", set_cookie)
+            .header("cookie", "preferred_language=en; sid=\"second-secret-2\"");
+        let redactor = Redactor::for_request(&request.body(()).unwrap().into_parts().0);
+        let public = "https://shop.example.com/api/v1/orders preferred_language";
+        assert_eq!(redactor.copies(public), public);
+        assert_eq!(
+            redactor.copies("first-secret-1 second-secret-2"),
+            "[redacted] [redacted]"
+        );
     }
 
     #[test]

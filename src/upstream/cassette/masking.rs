@@ -50,7 +50,7 @@ impl Masking {
         let target = String::from_utf8_lossy(&self.tagged(target.as_bytes())).into_owned();
         Asked {
             method: method.to_owned(),
-            target: self.redactor.copies(&target),
+            target: self.redactor.target(&target),
             body: Chunk::of(self.hide(body)),
         }
     }
