@@ -31,7 +31,9 @@ impl BodyForm {
     pub(crate) fn guess(body: &[u8]) -> Self {
         /// RFC 2046 allows 70 characters, after the two dashes and before the line end.
         const MAX_BOUNDARY_LINE: usize = 74;
-        let start = String::from_utf8_lossy(&body[..body.len().min(MAX_BOUNDARY_LINE)]);
+        // Some clients write an empty line before the first boundary.
+        let parts = body.trim_ascii_start();
+        let start = String::from_utf8_lossy(&parts[..parts.len().min(MAX_BOUNDARY_LINE)]);
         let boundary = start
             .strip_prefix("--")
             .and_then(|rest| rest.split_once("\r\n"))

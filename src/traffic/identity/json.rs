@@ -4,6 +4,8 @@
 //! identity, the output is rewound to before it. Nothing is validated: what is not JSON comes out
 //! as it went in.
 
+use std::ops::Range;
+
 use super::key::{IdempotencyKey, is_key_name};
 use super::rewind::Rewindable;
 use super::sink::Sink;
@@ -21,6 +23,9 @@ pub(super) struct JsonFilter {
     /// Whether the top-level `id` is JSON-RPC's. It is in MCP, and in any body once it has had a
     /// `jsonrpc` member.
     is_rpc: bool,
+    /// Where the output has a top-level `id` that came before any `jsonrpc`, from its name to the
+    /// end of its value.
+    early_id: Option<Range<usize>>,
     output: Rewindable,
     /// The lists and objects that the current byte is in, outermost first. One that is skipped is
     /// not among them.
@@ -65,6 +70,8 @@ enum Role {
     IdempotencyKey,
     /// JSON-RPC's `id`, or MCP's `_meta`.
     Volatile,
+    /// A top-level `id`, which is JSON-RPC's only if `jsonrpc` follows. Its name starts here.
+    EarlyId(usize),
     /// JSON-RPC's `params`, which go too if they had nothing but `_meta`.
     Params,
 }
@@ -74,6 +81,7 @@ impl JsonFilter {
         Self {
             is_prompt,
             is_rpc,
+            early_id: None,
             output: Rewindable::default(),
             open: Vec::new(),
             token: Token::Between,
@@ -230,14 +238,39 @@ impl JsonFilter {
             return;
         };
         let name = self.output.since(container.token_start).unwrap_or_default();
-        self.is_rpc |= outer.is_empty() && name == b"\"jsonrpc\"";
+        let declares_rpc = outer.is_empty() && name == b"\"jsonrpc\"";
         container.role = match (&*outer, name) {
             ([], b"\"id\"") if self.is_rpc => Role::Volatile,
+            ([], b"\"id\"") => Role::EarlyId(container.token_start),
             ([], b"\"params\"") if self.is_rpc => Role::Params,
             ([root], b"\"_meta\"") if root.role == Role::Params => Role::Volatile,
+            // Some APIs nest their key, as in `"idempotency": {"key": "…"}`.
+            ([.., parent], b"\"key\"" | b"\"id\"" | b"\"token\"")
+                if parent.role == Role::IdempotencyKey =>
+            {
+                Role::IdempotencyKey
+            }
             _ if is_key_name(name) => Role::IdempotencyKey,
             _ => Role::Content,
         };
+        if declares_rpc {
+            self.is_rpc = true;
+            self.drop_early_id();
+        }
+    }
+
+    /// Takes the `id` out, with the comma after it, unless it is too far back by now.
+    fn drop_early_id(&mut self) {
+        let Some(id) = self.early_id.take() else {
+            return;
+        };
+        let to_next_name = self
+            .output
+            .since(id.end)
+            .and_then(|after| memchr::memchr(b'"', after));
+        if let Some(distance) = to_next_name {
+            self.output.remove(id.start..id.end + distance);
+        }
     }
 
     /// `was_emptied` says that the value is an object, all of whose members were dropped.
@@ -246,10 +279,13 @@ impl JsonFilter {
             return;
         };
         let role = std::mem::take(&mut container.role);
+        if let Role::EarlyId(start) = role {
+            self.early_id = Some(start..self.output.position());
+        }
         let mut key = None;
         if role == Role::IdempotencyKey
             && let Some(value) = self.output.since(container.token_start)
-            && !matches!(value, b"null" | b"\"\"" | b"true" | b"false")
+            && !matches!(value, b"null" | b"\"\"" | b"true" | b"false" | [b'{', ..])
         {
             key = Some(IdempotencyKey::of(value));
         }

@@ -1,5 +1,7 @@
 //! Output whose latest bytes can be taken back.
 
+use std::ops::Range;
+
 use super::sink::Sink;
 
 /// How much can be taken back. A longer JSON member stays in the canonical body, whatever its name.
@@ -60,6 +62,15 @@ impl Rewindable {
         };
         self.held.truncate(self.held.len() - recent.len());
         true
+    }
+
+    /// Takes back a stretch from the middle, if its start can still be taken back. Later bytes move
+    /// up.
+    pub(super) fn remove(&mut self, stretch: Range<usize>) {
+        if self.since(stretch.start).is_some() {
+            self.held
+                .drain(stretch.start - self.flushed..stretch.end - self.flushed);
+        }
     }
 
     pub(super) fn flush(&mut self, sink: &mut impl Sink) {

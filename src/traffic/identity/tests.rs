@@ -2,7 +2,7 @@ use http::request::Parts;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::body::{BodyForm, Canonicalizer};
+use super::body::{BodyForm, Canonicalizer, canonical_body};
 use super::caller::Caller;
 use super::key::IdempotencyKey;
 use super::target::{Target, canonical_query, public_query};
@@ -99,6 +99,43 @@ fn a_resent_rpc_message_is_the_same() {
         r#"{"jsonrpc":"2.0"}"#
     );
     assert!(call("1", r#","_meta":{"idempotencyKey":"k"}"#).1.is_some());
+}
+
+#[test]
+fn an_id_is_left_out_wherever_jsonrpc_stands_and_only_then() {
+    let of = |body: &str| canonical(DialectName::Json, "application/json", body).0;
+    for body in [
+        r#"{"id": 1, "jsonrpc": "2.0", "method": "a"}"#,
+        r#"{"jsonrpc": "2.0", "id": "x", "method": "a"}"#,
+        r#"{"id": "x", "dedup_id": 2, "jsonrpc": "2.0", "method": "a"}"#,
+    ] {
+        assert_eq!(of(body), r#"{"jsonrpc": "2.0", "method": "a"}"#);
+    }
+    assert_eq!(
+        of(r#"{"method":"a","id":7,"params":[1],"jsonrpc":"2.0"}"#),
+        r#"{"method":"a","params":[1],"jsonrpc":"2.0"}"#
+    );
+    let record = r#"{"id":7,"about":{"jsonrpc":"2.0"}}"#;
+    assert_eq!(of(record), record);
+}
+
+#[test]
+fn an_object_is_no_key_but_may_hold_one() {
+    let of = |body: &str| canonical(DialectName::Json, "application/json", body);
+    let settings = r#"{"idempotency_settings":{"ttl":60}}"#;
+    assert_eq!(of(settings), (settings.to_owned(), None));
+    let (rest, key) = of(r#"{"idempotency":{"key":"a","ttl":60}}"#);
+    assert_eq!(rest, r#"{"idempotency":{"ttl":60}}"#);
+    assert!(key.is_some());
+}
+
+#[test]
+fn a_boundary_is_guessed_after_an_empty_line() {
+    let of = |boundary: &str| {
+        let body = format!("\r\n--{boundary}\r\n\r\ntext\r\n--{boundary}--\r\n");
+        canonical_body(BodyForm::guess(body.as_bytes()), body.as_bytes())
+    };
+    assert_eq!(of("aaaa"), of("bbbb"));
 }
 
 #[test]
@@ -202,5 +239,18 @@ proptest! {
             canonical(DialectName::Json, "application/json", &body),
             (body, None)
         );
+    }
+
+
+    /// `canonical` itself asserts that the chunks make no difference.
+    #[test]
+    fn members_in_any_order_and_state_never_make_a_body_longer(
+        parts in prop::collection::vec(prop::sample::select(vec![
+            "{", "}", "[", "]", ",", ":", "1", "\"id\":1,", "\"id\"", "\"jsonrpc\"",
+            "\"dedup_id\":2", "\"idempotency\":", "\"key\"", "\"params\":", "\"_meta\":",
+        ]), 0..16),
+    ) {
+        let body = format!("{{{}", parts.concat());
+        prop_assert!(canonical(DialectName::Json, "application/json", &body).0.len() <= body.len());
     }
 }
