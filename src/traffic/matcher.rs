@@ -194,11 +194,16 @@ impl Matcher {
 
     /// Reads the body only if the head leaves the answer open.
     pub(crate) async fn matches(&self, request: &mut Request) -> bool {
-        if let Some(answer) = self.test(request, None) {
+        if let Some(answer) = self.matches_so_far(request) {
             return answer;
         }
         let _ = Box::pin(request.content()).await;
-        self.test(request, None).unwrap_or(false)
+        self.matches_so_far(request).unwrap_or(false)
+    }
+
+    /// Reads nothing, and gives `None` if the answer is in the body.
+    pub(super) fn matches_so_far(&self, request: &Request) -> Option<bool> {
+        self.test(request, None)
     }
 
     /// `None` if the answer is in a body that is unread, or unreadable.
@@ -239,7 +244,7 @@ impl Matcher {
         let Some(patterns) = &self.body else {
             return Some(true);
         };
-        let content = request.held()?.as_ref().ok()?;
+        let content = request.buffered_content()?.as_ref().ok()?;
         Some(patterns.iter().any(|pattern| pattern.0.is_match(content)))
     }
 

@@ -115,7 +115,7 @@ impl Request {
     }
 
     /// What [`Self::content`] gave, if it has been called.
-    pub(crate) fn held(&self) -> Option<&Result<Bytes, BodyError>> {
+    pub(crate) fn buffered_content(&self) -> Option<&Result<Bytes, BodyError>> {
         self.content.as_ref()
     }
 
@@ -247,6 +247,8 @@ impl Request {
         http::Request::from_parts(self.head, self.body)
     }
 
+    /// By now the body has confirmed or refuted the dialect, which its observer had to take on
+    /// trust.
     fn body_form(&self) -> BodyForm {
         BodyForm::of(&self.head.headers, self.context.classification().dialect)
     }

@@ -48,6 +48,19 @@ impl RouteSpec {
     pub(crate) fn name_if_write(&self) -> Option<&str> {
         (self.idempotent == Some(false)).then_some(&self.name)
     }
+
+    /// Makes this the request's route. `index` is its position in its proxy's list.
+    fn assign(&self, index: usize, request: &mut Request) {
+        request.route = Route {
+            name: self.name.clone(),
+            index: Some(index),
+            exempt: self.exempt,
+            idempotent: self.idempotent,
+        };
+        if let Some(dialect) = self.dialect {
+            request.declare_dialect(dialect);
+        }
+    }
 }
 
 /// One proxy's routes. The first that matches wins.
@@ -77,31 +90,36 @@ impl Routes {
         Ok(Self { declared, dialect })
     }
 
-    /// Gives a request its route, and any dialect that is declared for it. `public_path` is its
-    /// [`Request::public_path`].
-    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
+    /// Gives a request as much of its route and its declared dialect as its head decides. This
+    /// comes before the body is observed, since the dialect says how the body is read.
+    pub(crate) fn identify_by_head(&self, request: &mut Request) {
         // A model's API also has calls that generate nothing, such as its list of models.
         if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
             request.declare_dialect(dialect);
         }
-        request.read_rpc().await;
         for (index, route) in self.declared.iter().enumerate() {
-            if route.r#match.matches(request).await {
-                request.route = Route {
-                    name: route.name.clone(),
-                    index: Some(index),
-                    exempt: route.exempt,
-                    idempotent: route.idempotent,
-                };
-                if let Some(dialect) = route.dialect {
-                    request.declare_dialect(dialect);
-                    request.read_rpc().await;
-                }
-                break;
+            match route.r#match.matches_so_far(request) {
+                Some(false) => {}
+                Some(true) => return route.assign(index, request),
+                None => return,
             }
         }
-        if request.route.index.is_none() {
-            request.route.name = folded_route(&request.head.method, public_path);
+    }
+
+    /// Finishes what [`Self::identify_by_head`] began, reading the body if a route asks about it.
+    /// `public_path` is the request's [`Request::public_path`].
+    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
+        request.read_rpc().await;
+        if request.route.index.is_some() {
+            return;
         }
+        for (index, route) in self.declared.iter().enumerate() {
+            if route.r#match.matches(request).await {
+                route.assign(index, request);
+                // The route may have declared it to be MCP.
+                return request.read_rpc().await;
+            }
+        }
+        request.route.name = folded_route(&request.head.method, public_path);
     }
 }

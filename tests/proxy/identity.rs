@@ -157,3 +157,78 @@ async fn a_request_that_is_sent_again_is_a_retry_at_any_size() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_declared_dialect_decides_how_a_streamed_upload_is_read() {
+    let stub = Stub::start(|_, _| respond(200, &[SSE], whole(event("Hi")))).await;
+    for declaration in [
+        "dialect: openai",
+        "routes: [{name: r, match: {path: /generate}, dialect: openai}]",
+        "routes: [{name: r, match: {body: gpt}, dialect: openai}]",
+    ] {
+        let config = format!(
+            "proxies: [{{name: p, upstream: '{}', {declaration}}}]",
+            stub.url
+        );
+        let server = Toxiagent::start(&config).await;
+        server.send("POST /generate", chat("hi", true)).await;
+
+        let exchange = server.exchange().await;
+        assert_eq!(
+            fields(&exchange, "operation model"),
+            "chat gpt-4o",
+            "{declaration}"
+        );
+        // The stream has no terminal event.
+        assert_ne!(exchange["outcome"], "ok", "{declaration}");
+    }
+}
+
+/// The kinds of findings after a request's reply is lost, and the request is sent again.
+async fn findings_of_a_resend(
+    keys: &str,
+    route: &str,
+    headers: &[(&str, &str)],
+    bodies: [&str; 2],
+) -> Vec<String> {
+    let stub = Stub::start(|_, _| respond(200, &[JSON], whole(r#"{"result": {}}"#))).await;
+    let config = format!("proxies: [{{name: p, upstream: '{}', {keys}}}]", stub.url);
+    let server = Toxiagent::start(&config).await;
+    server
+        .add(json!({"type": "lost_reply", "when": {"first": 1}}))
+        .await;
+    for body in bodies {
+        let mut connection = Connection::open(&server.address().await, false).await;
+        if let Ok(reply) = connection
+            .start(route, headers, whole(body.to_owned()))
+            .await
+        {
+            Reply::read(reply).await;
+        }
+    }
+    finding_kinds(&server).await
+}
+
+#[tokio::test]
+async fn a_call_on_a_route_that_is_declared_to_be_mcp_is_known_again() {
+    let route = "routes: [{name: r, match: {path: /rpc}, dialect: mcp, idempotent: false}]";
+    let message = |id| {
+        let params = json!({"name": "pay", "_meta": {"progressToken": id}});
+        format!(r#"{{"id": {id}, "method": "tools/call", "params": {params}, "jsonrpc": "2.0"}}"#)
+    };
+    let found = findings_of_a_resend(route, "POST /rpc", &[JSON], [&message(1), &message(2)]).await;
+    assert_eq!(found, ["duplicate_write"]);
+}
+
+#[tokio::test]
+async fn a_key_counts_on_a_tools_path_that_looks_like_a_models() {
+    let body = r#"{"to": "+15550100", "text": "hi"}"#;
+    for (header, expected) in [
+        ("idempotency-key", &[][..]),
+        ("x-other", &["duplicate_write"]),
+    ] {
+        let headers = [JSON, (header, "k1")];
+        let found = findings_of_a_resend("", "POST /v1/messages", &headers, [body, body]).await;
+        assert_eq!(found, expected);
+    }
+}

@@ -64,6 +64,7 @@ struct ReplySoFar {
 
 impl Recording {
     pub(super) fn start(setup: Arc<Setup>, request: &mut Request) -> Box<Self> {
+        setup.routes.identify_by_head(request);
         let analysis = &setup.analysis;
         let is_tool = request.context.classification().expected.is_for_tools();
         let draft = Finished {
@@ -85,12 +86,17 @@ impl Recording {
         })
     }
 
-    /// Gives the request its route and its SLOs, either of which may mean reading its body.
-    pub(super) async fn route(&mut self, request: &mut Request) {
+    /// In a trial, waits while the judge is far behind. Under `serve` it never waits.
+    pub(super) async fn wait_for_judge(&mut self) {
         let analysis = &self.setup.analysis;
         if analysis.needs_pause(self.context.memory()) {
             analysis.caught_up().await;
         }
+    }
+
+    /// Gives the request its route and its SLOs, either of which may mean reading its body.
+    pub(super) async fn route(&mut self, request: &mut Request) {
+        let analysis = &self.setup.analysis;
         let Some(draft) = &mut self.draft else { return };
         self.setup
             .routes
@@ -100,6 +106,7 @@ impl Recording {
         draft.exchange.idempotent = request.route.idempotent;
 
         self.coverage = analysis.telemetry.slos.covering(request).await;
+        // The breaker is the next stage. It takes these out again, so they never go upstream.
         if !self.coverage.guards.is_empty() {
             request
                 .head
@@ -320,8 +327,11 @@ fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt
         sdk_retry: number(&head.headers, "x-stainless-retry-count"),
         ..Attempt::default()
     };
-    if is_tool {
-        attempt.key = key_in_head(head).filter(|_| !head.method.is_safe());
+    // A tool's path may look like a model's, as `/v1/messages` does, until its body has come.
+    if !head.method.is_safe() {
+        attempt.key = key_in_head(head);
+    }
+    if is_tool || analysis.findings.deep {
         attempt.target = format!(
             "{} {}",
             head.uri.path(),

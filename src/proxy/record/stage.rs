@@ -47,6 +47,7 @@ where
         let mut recording = Recording::start(self.setup.clone(), &mut request);
         let mut inner = self.inner.clone();
         Box::pin(async move {
+            recording.wait_for_judge().await;
             recording.route(&mut request).await;
             match inner.call(request).await {
                 Ok(reply) => Ok(recording.follow_reply(reply)),
