@@ -1,6 +1,7 @@
 //! Undoes a `Content-Encoding`, a chunk at a time and with a cap on the output.
 
 use bytes::Bytes;
+use compression_codecs::zstd::params::DParameter;
 use compression_codecs::{
     BrotliDecoder, DecodeV2, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder,
 };
@@ -9,6 +10,9 @@ use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 
 use super::error::CodecError;
+
+/// A decoder holds as large a window as its sender asks for. RFC 9659 allows 8 MiB in HTTP.
+const ZSTD_WINDOW_LOG: u32 = 23;
 
 pub(crate) struct Decoder {
     /// `None` until the first byte shows which of its two forms `deflate` has.
@@ -33,7 +37,10 @@ impl Decoder {
             b"" | b"identity" => return Ok(None),
             b"gzip" | b"x-gzip" => Some(Box::new(GzipDecoder::new())),
             b"br" => Some(Box::new(BrotliDecoder::new())),
-            b"zstd" => Some(Box::new(ZstdDecoder::new())),
+            b"zstd" => {
+                let window = DParameter::window_log_max(ZSTD_WINDOW_LOG);
+                Some(Box::new(ZstdDecoder::new_with_params(&[window])))
+            }
             b"deflate" => None,
             _ => return Err(CodecError::UnknownEncoding),
         };
@@ -201,5 +208,18 @@ mod tests {
             Decoder::whole(&headers("gzip, br"), "x".into(), 9),
             Err(CodecError::UnknownEncoding)
         );
+    }
+
+    #[test]
+    fn zstd_may_not_ask_for_a_larger_window_than_http_allows() {
+        for (window_log, expected) in [(23, Ok("x".into())), (24, Err(CodecError::BadEncoding))] {
+            let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+            encoder.window_log(window_log).unwrap();
+            encoder.write_all(b"x").unwrap();
+            // A flush writes the frame's header before the encoder knows how short the body is.
+            encoder.flush().unwrap();
+            let encoded = encoder.finish().unwrap().into();
+            assert_eq!(Decoder::whole(&headers("zstd"), encoded, 9), expected);
+        }
     }
 }
