@@ -154,3 +154,14 @@ async fn counts_stay_exact_when_the_queue_is_full() {
     assert_eq!(shed.await, 90.0);
     assert_eq!(server.json("/journal").await.as_array().unwrap().len(), 10);
 }
+
+#[tokio::test]
+async fn a_bug_in_the_judge_is_not_taken_for_a_lack_of_memory() {
+    let running = Running::start().await;
+    let () = running.analysis.ask(|_| panic!("a bug")).await;
+    running.send_requests(2).await;
+
+    assert_eq!(running.metric("toxiagent_requests_total", "").await, 2.0);
+    let why = running.analysis.check_complete().unwrap_err().to_string();
+    assert!(why.contains("a bug in toxiagent"), "{why}");
+}

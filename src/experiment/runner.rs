@@ -234,11 +234,9 @@ impl<'a> TrialRunner<'a> {
         let analysis = &self.server.analysis;
         analysis.emit(Event::Exited(agent_exit(outcomes)));
         analysis.caught_up().await;
-        if analysis.has_missed() {
-            let hint = "the judge could not read all of the traffic, so no verdict would hold. \
-                 Raise `limits.held` in a --config file.";
-            return Err(Stopped::Invalid(hint.to_owned()));
-        }
+        analysis
+            .check_complete()
+            .map_err(|why| Stopped::Invalid(why.to_string()))?;
         let ended = Instant::now();
         let cost = self
             .traffic

@@ -13,7 +13,13 @@ use super::spec::FindingsSpec;
 use crate::traffic::{Attempt, CallEnding, EndedCall, Exchange, Identity, Outcome};
 
 /// A client that leaves may be back on another connection before its leaving has been noticed.
-const NOTICE: Duration = Duration::from_millis(50);
+const NOTICE_DELAY: Duration = Duration::from_millis(50);
+
+/// A call whose time is up, but whose retry is in flight, is looked at again after this long.
+const RECHECK: Duration = Duration::from_secs(1);
+
+/// The requests with one identity keep this many findings that may yet be withdrawn.
+const MAX_PROVISIONAL: usize = 64;
 
 /// A changed request is compared with this many of the latest failed calls.
 const MAX_ADAPTABLE: usize = 64;
@@ -27,6 +33,7 @@ pub(crate) struct Calls {
     queue: BTreeSet<(Instant, Identity)>,
     /// The identities of requests, and the ids of their calls.
     adaptable: VecDeque<(Identity, u64)>,
+    /// How many calls wait for a retry. It is always the sum of the lengths of the tracks' `calls`.
     open: usize,
     max: usize,
     last_id: u64,
@@ -197,7 +204,7 @@ impl Calls {
             // A retry that is in flight may yet succeed.
             call.deadline = now
                 .filter(|_| track.in_flight > 0)
-                .map_or(call.deadline, |now| call.deadline.max(now + NOTICE * 20));
+                .map_or(call.deadline, |now| call.deadline.max(now + RECHECK));
             if now.is_some_and(|now| call.deadline > now) {
                 track.calls.push_back(call);
                 continue;
@@ -267,7 +274,7 @@ impl Calls {
             };
             let call = &mut track.calls[index];
             let is_earlier = call.subject.agent == exchange.agent
-                && call.last.ended <= exchange.started + NOTICE
+                && call.last.ended <= exchange.started + NOTICE_DELAY
                 && call.id != own_call;
             let is_tool = !call.last.asked.operation.is_for_model();
             // A tool's call stays open, since the model may have it made again.
@@ -360,7 +367,7 @@ impl Track {
         self.provisional
             .extend(retries::judge(call, exchange, attempt, sender, findings));
         self.provisional.extend(write);
-        self.provisional.truncate(MAX_ADAPTABLE);
+        self.provisional.truncate(MAX_PROVISIONAL);
     }
 
     /// Adds the exchange to `call`, which then either ends or waits here for its next attempt.
@@ -418,5 +425,9 @@ impl Track {
 
 /// How much earlier than it was recorded an exchange may really have ended for its client.
 fn slack(was_left: bool) -> Duration {
-    if was_left { NOTICE } else { Duration::ZERO }
+    if was_left {
+        NOTICE_DELAY
+    } else {
+        Duration::ZERO
+    }
 }

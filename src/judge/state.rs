@@ -96,7 +96,7 @@ impl Judge {
                 ruling.finished = Some((finished, traits));
             }
             Event::Tick { now, held } => self.tick(now, &held, ended),
-            Event::Gap => self.forget_open_questions(ended),
+            Event::Gap => self.forget_open_questions(),
             Event::Crashed if self.is_crowd => {}
             Event::Crashed => self.run.writes.note_crash(),
             Event::Exited(exit) => self.conclude(&exit, ended),
@@ -246,8 +246,9 @@ impl Judge {
     }
 
     /// The retry or the whole reply that would clear the agent may be among the missing events.
-    fn forget_open_questions(&mut self, ended: &mut Vec<EndedCall>) {
-        self.calls.end_all(None, ended);
+    /// So nobody knows how the open calls ended, and they are not counted.
+    fn forget_open_questions(&mut self) {
+        self.calls.end_all(None, &mut Vec::new());
         self.calls.forget_in_flight();
         self.hangs = Hangs::default();
         self.run = RunMemory::default();

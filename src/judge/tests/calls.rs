@@ -84,7 +84,7 @@ fn nobody_is_blamed_for_what_may_have_been_in_a_gap() {
     script.wait(60_000);
 
     assert_eq!(script.kinds(), []);
-    assert_eq!(script.endings.len(), 2);
+    assert_eq!(script.endings, []);
 }
 
 #[test]

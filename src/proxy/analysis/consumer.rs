@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tracing::error;
+
 use super::queue::{Message, Queue};
 use crate::judge::Judge;
 use crate::telemetry::Telemetry;
@@ -23,8 +25,10 @@ pub(super) struct Shared {
     pub(super) queue: Queue,
     /// Set in a trial. A verdict needs every event, so there the traffic waits and nothing is shed.
     pub(super) is_lossless: AtomicBool,
-    /// Set once the judge has missed the bodies of an exchange, or has failed on one.
-    pub(super) has_missed: AtomicBool,
+    /// Set once the judge has missed the bodies of an exchange.
+    pub(super) has_shed: AtomicBool,
+    /// Set once the thread has panicked on a message.
+    pub(super) has_failed: AtomicBool,
 }
 
 pub(super) struct Consumer {
@@ -41,7 +45,8 @@ impl Consumer {
             for message in batch.drain(..) {
                 // A bug in one rule must not end the thread, for which every admin call waits.
                 if catch_unwind(AssertUnwindSafe(|| self.handle(message))).is_err() {
-                    self.shared.has_missed.store(true, Relaxed);
+                    error!("the judge failed on an event, so calls and findings may be missing");
+                    self.shared.has_failed.store(true, Relaxed);
                 }
             }
             batch.shrink_to(KEPT_CAPACITY);
@@ -84,7 +89,7 @@ impl Consumer {
             *bodies = Bodies::shed();
         }
         if bodies.are_shed {
-            self.shared.has_missed.store(true, Relaxed);
+            self.shared.has_shed.store(true, Relaxed);
         }
     }
 }

@@ -21,6 +21,21 @@ use crate::traffic::{Event, Limits, Request, WatchId};
 const TRIAL_BACKLOG: usize = 1024;
 const TRIAL_MEMORY_SHARE: f64 = 0.125;
 
+/// Why no verdict can be given.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Incomplete {
+    #[error(
+        "the judge could not read all of the traffic, so no verdict would hold. Raise \
+         `limits.held` in a --config file."
+    )]
+    Shed,
+    #[error(
+        "the judge failed on some of the traffic, so no verdict would hold. This is a bug in \
+         toxiagent, and not in the agent."
+    )]
+    Failed,
+}
+
 /// One server's judge and telemetry. The judge's thread ends when this is dropped.
 pub(crate) struct Analysis {
     pub(crate) telemetry: Arc<Telemetry>,
@@ -109,9 +124,15 @@ impl Analysis {
         self.shared.is_lossless.load(Relaxed)
     }
 
-    /// Whether some exchange that the judge has had was not judged in full.
-    pub(crate) fn has_missed(&self) -> bool {
-        self.shared.has_missed.load(Relaxed)
+    /// Fails if some event that the judge has had was not judged in full.
+    pub(crate) fn check_complete(&self) -> Result<(), Incomplete> {
+        if self.shared.has_failed.load(Relaxed) {
+            return Err(Incomplete::Failed);
+        }
+        if self.shared.has_shed.load(Relaxed) {
+            return Err(Incomplete::Shed);
+        }
+        Ok(())
     }
 
     /// Whether a new request has to wait for [`Self::caught_up`]. That is what bounds the queue of
