@@ -36,6 +36,9 @@ pub(crate) trait BodyObserver: Send + Unpin + 'static {
     fn end(self, failure: Option<&Failure>);
 }
 
+/// Gives the same body, which `observer` sees as it passes. An empty body is never polled, so its
+/// observer is ended before this returns.
+///
 /// `length` is the declared length, if any: a sender that has reached it never polls again.
 pub(crate) fn watch(body: Body, length: Option<u64>, observer: impl BodyObserver) -> Body {
     if body.is_end_stream() || length == Some(0) {

@@ -186,12 +186,12 @@ impl Client {
                 let unsent = error.take_message();
                 (self.failure(error.error()), unsent)
             })?;
-        let lease = Lease::Whole(
+        let connection = ConnectionUse::Whole(
             Some(sender),
             pool.clone(),
             keep_for(response.headers(), self.dialer.limits.pool_timeout),
         );
-        Ok(response.map(|body| Leased::start(body, lease)))
+        Ok(response.map(|body| ReplyBody::start(body, connection)))
     }
 
     async fn send_http2(
@@ -212,9 +212,9 @@ impl Client {
         let mut error = match sender.try_send_request(request).await {
             Ok(response) => {
                 return Ok(response.map(|body| {
-                    Leased::start(
+                    ReplyBody::start(
                         body,
-                        Lease::Stream {
+                        ConnectionUse::Stream {
                             _permit: stream,
                             upload: replay.failure(),
                         },
@@ -335,7 +335,7 @@ impl Client {
     }
 }
 
-enum Lease {
+enum ConnectionUse {
     /// An HTTP/1 connection, its pool, and how long it may idle there.
     Whole(Option<http1::SendRequest<Body>>, Arc<Mutex<Pool>>, Duration),
     Stream {
@@ -346,22 +346,22 @@ enum Lease {
 
 /// A reply's body. Read to its end, it frees its connection; dropped sooner, it closes it, which
 /// cancels the work.
-struct Leased {
+struct ReplyBody {
     body: Incoming,
-    lease: Lease,
+    connection: ConnectionUse,
 }
 
-impl Leased {
-    fn start(body: Incoming, lease: Lease) -> Body {
-        let mut leased = Self { body, lease };
-        if leased.body.is_end_stream() {
-            leased.release();
+impl ReplyBody {
+    fn start(body: Incoming, connection: ConnectionUse) -> Body {
+        let mut reply = Self { body, connection };
+        if reply.body.is_end_stream() {
+            reply.release();
         }
-        Body::new(leased)
+        Body::new(reply)
     }
 
     fn release(&mut self) {
-        if let Lease::Whole(sender, pool, keep_for) = &mut self.lease
+        if let ConnectionUse::Whole(sender, pool, keep_for) = &mut self.connection
             && let Some(sender) = sender.take()
         {
             pool.lock().put_back(sender, *keep_for);
@@ -369,7 +369,7 @@ impl Leased {
     }
 }
 
-impl http_body::Body for Leased {
+impl http_body::Body for ReplyBody {
     type Data = Bytes;
     type Error = Failure;
 
@@ -382,8 +382,10 @@ impl http_body::Body for Leased {
         {
             self.release();
         }
-        let broke_off = |error| match &self.lease {
-            Lease::Stream { upload, .. } if let Some(failure) = upload.get() => failure.clone(),
+        let broke_off = |error| match &self.connection {
+            ConnectionUse::Stream { upload, .. } if let Some(failure) = upload.get() => {
+                failure.clone()
+            }
             _ => Failure::from_error(
                 Side::Upstream,
                 "reply_cut",

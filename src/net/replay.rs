@@ -32,7 +32,7 @@ struct Source {
     failure: BodyFailure,
 }
 
-struct Attempt {
+struct ReplayedBody {
     source: Arc<Mutex<Source>>,
     number: u32,
     position: usize,
@@ -66,7 +66,7 @@ impl Replay {
         let size = exact.map_or_else(SizeHint::new, |rest| {
             SizeHint::with_exact(rest + source.kept_bytes as u64)
         });
-        Some(Body::new(Attempt {
+        Some(Body::new(ReplayedBody {
             source: self.0.clone(),
             number: source.attempt,
             position: 0,
@@ -75,7 +75,7 @@ impl Replay {
     }
 }
 
-impl http_body::Body for Attempt {
+impl http_body::Body for ReplayedBody {
     type Data = Bytes;
     type Error = Failure;
 

@@ -35,7 +35,7 @@ pub(super) fn upload(body: Incoming, busy: Permit) -> (Body, Arc<InProgress>) {
         is_uploaded: body.is_end_stream().into(),
     });
     (
-        Body::new(Upload {
+        Body::new(UploadBody {
             body,
             progress: progress.clone(),
         }),
@@ -43,12 +43,12 @@ pub(super) fn upload(body: Incoming, busy: Permit) -> (Body, Arc<InProgress>) {
     )
 }
 
-struct Upload {
+struct UploadBody {
     body: Incoming,
     progress: Arc<InProgress>,
 }
 
-impl http_body::Body for Upload {
+impl http_body::Body for UploadBody {
     type Data = Bytes;
     type Error = Failure;
 

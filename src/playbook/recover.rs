@@ -154,9 +154,11 @@ fn is_idempotent(request: &Request) -> Option<bool> {
 fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rule) {
     let mut target = attempt.head.uri.path().to_owned();
     let mut query = attempt.head.uri.query().unwrap_or_default().to_owned();
-    if let (Some(model), Some(earlier), Some(Ok(content))) =
-        (&rule.model, original.context.model(), original.held())
-    {
+    if let (Some(model), Some(earlier), Some(Ok(content))) = (
+        &rule.model,
+        original.context.model(),
+        original.buffered_content(),
+    ) {
         let mut edits = Edits::new(content);
         if let Some(name) = Node::parse(content).ok().and_then(|root| root.get("model")) {
             edits.set_text(name, model);

@@ -193,7 +193,7 @@ async fn apply_to_request(
     on_reply: &mut OnReply,
 ) -> Reply {
     let mut fired = fired.into_iter();
-    let (reply, is_upstreams) = loop {
+    let (reply, runs_hooks) = loop {
         let Some((mut activation, action)) = fired.next() else {
             break (next.oneshot(request).await, true);
         };
@@ -225,7 +225,7 @@ async fn apply_to_request(
     }
 
     let mut reply = reply?;
-    if is_upstreams && !is_own_error(&reply) {
+    if runs_hooks && !is_own_error(&reply) {
         for hook in on_reply.hooks.drain(..) {
             reply = hook(reply);
         }

@@ -6,13 +6,13 @@ use http::Method;
 use tracing::warn;
 
 use crate::telemetry::Notice;
-use crate::upstream::Caller;
+use crate::upstream::JsonClient;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn send(notice: Notice) {
     let sending = async {
-        Caller::new(&notice.url)?
+        JsonClient::new(&notice.url)?
             .send(Method::POST, "", &[], Some(&notice.body), TIMEOUT)
             .await
     };

@@ -181,7 +181,7 @@ impl Installed {
             None => {
                 // Whether the toxic matches is in a body that cannot be read, and that must not
                 // pass in silence.
-                let reason = match request.held() {
+                let reason = match request.buffered_content() {
                     Some(Err(error)) => Skip::from(*error),
                     _ => Skip::Incomplete,
                 };

@@ -2,7 +2,7 @@
 //!
 //! A stage returns what it has learned wherever it can. But when a client leaves, the stages are
 //! dropped where they stand and return nothing, and the exchange must be recorded all the same. So
-//! the facts that its record needs are kept here, each in a part of its own that has one writer.
+//! the facts that its record needs are kept here, each in a part of its own that names its writer.
 
 use std::sync::Arc;
 
@@ -22,7 +22,8 @@ use crate::net::MemoryBudget;
 
 pub(crate) struct RequestContext {
     pub(crate) resources: Arc<Resources>,
-    /// Written by the request itself, from its head and then from its body.
+    /// Written from the head, and then completed by whichever sees all of the body first: the
+    /// request, if a stage buffers the body, or else the body's observer. Both read it alike.
     classification: Mutex<Arc<Classification>>,
     /// Written by the observer of the request's body.
     pub(super) upload: Mutex<Upload>,

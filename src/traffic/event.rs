@@ -1,4 +1,7 @@
-//! What the request path tells the judge and telemetry. It tells them nothing in any other way.
+//! What the request path tells the judge and telemetry.
+//!
+//! The judge learns nothing in any other way. Telemetry is also told directly of bytes, of the hits
+//! of toxics, and of attempts for the SLOs that decide about the next request.
 
 use std::time::Duration;
 
@@ -13,7 +16,8 @@ use super::secrets::Redactor;
 use crate::codec::Framing;
 use crate::dialect::DialectName;
 
-/// Events are in the order that they happened, and each has all the time that it needs in it.
+/// Events are in the order that they were emitted. Each carries the times that the judge needs, so
+/// the judge reads no clock.
 pub(crate) enum Event {
     /// All of a request has come, and its reply has yet to end.
     Uploaded(Identity),
@@ -62,7 +66,7 @@ pub(crate) struct Attempt {
     pub(crate) has_session: bool,
     /// With `findings.deep`: the `User-Agent`.
     pub(crate) client: String,
-    /// For a tool's request: the path with nothing blanked, and the canonical query.
+    /// For a tool's request, or with `findings.deep`: the path with nothing blanked, and the canonical query.
     pub(crate) target: String,
     pub(crate) bodies: Bodies,
     /// The SLOs that have yet to count it, or its call.

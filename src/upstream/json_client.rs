@@ -13,12 +13,12 @@ use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol, body, buffer_body};
 use crate::traffic::{Limits, Resources};
 
-pub(crate) struct Caller {
+pub(crate) struct JsonClient {
     url: Url,
     client: Client,
 }
 
-impl Caller {
+impl JsonClient {
     pub(crate) fn new(url: &str) -> Result<Self, String> {
         let url = Address::parse_url(url)?;
         let tls = url

@@ -1,8 +1,8 @@
 //! Where replies come from: a live server, the mock, or a cassette.
 
 mod address;
-mod caller;
 mod cassette;
+mod json_client;
 mod live;
 mod mock;
 
@@ -11,8 +11,8 @@ use std::sync::Arc;
 use crate::traffic::{Reply, Request};
 
 pub(crate) use address::Address;
-pub(crate) use caller::Caller;
 pub(crate) use cassette::{Cassette, Recorder};
+pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
 pub(crate) use mock::{Mock, MockSpec};
 

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::apis::APIS;
 use crate::traffic::retry_after;
-use crate::upstream::Caller;
+use crate::upstream::JsonClient;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(30);
 
 pub(crate) struct OrderAgent {
-    model: Caller,
-    apis: Vec<Caller>,
+    model: JsonClient,
+    apis: Vec<JsonClient>,
     /// After a call's first attempt.
     pub(crate) retries: u32,
     pub(crate) sends_keys: bool,
@@ -34,7 +34,7 @@ impl OrderAgent {
             let url = variable(name).ok_or_else(|| {
                 format!("{name} is not set: `toxiagent demo apis` prints the flags that set it")
             })?;
-            Caller::new(&url).map_err(|error| format!("{name} {error}"))
+            JsonClient::new(&url).map_err(|error| format!("{name} {error}"))
         };
         let apis = APIS
             .iter()
@@ -79,7 +79,7 @@ impl OrderAgent {
     /// A reply counts only if it has something at the JSON pointer `needed`.
     async fn call(
         &self,
-        api: &Caller,
+        api: &JsonClient,
         method: &Method,
         path: &str,
         body: Option<&Value>,

@@ -19,7 +19,7 @@ use crate::settings;
 use crate::telemetry::{Extras, JournalQuery};
 use crate::toxics::parse_shorthand;
 use crate::traffic::{AgentExit, Event, Sample};
-use crate::upstream::Caller;
+use crate::upstream::JsonClient;
 
 /// Each phase's name, its toxic, and its length in seconds.
 const PHASES: [(&str, &str, u64); 7] = [
@@ -118,8 +118,8 @@ pub(crate) async fn tour(
     }
     live.finish_and_clear();
     say("\nNow payments takes the money, and its reply is lost on the way back.");
-    tour.lose_a_reply(&Caller::new(&apis)?, false).await?;
-    tour.lose_a_reply(&Caller::new(&apis)?, true).await?;
+    tour.lose_a_reply(&JsonClient::new(&apis)?, false).await?;
+    tour.lose_a_reply(&JsonClient::new(&apis)?, true).await?;
     say("\nTo put your own agent through this and more: toxiagent check -- python agent.py");
     Ok(())
 }
@@ -194,7 +194,7 @@ impl Tour<'_> {
         Ok(())
     }
 
-    async fn lose_a_reply(&mut self, apis: &Caller, sends_keys: bool) -> Result<(), String> {
+    async fn lose_a_reply(&mut self, apis: &JsonClient, sends_keys: bool) -> Result<(), String> {
         let charges = async || {
             let ledger = apis
                 .send(Method::GET, "/ledger", &[], None, Duration::from_secs(5))

@@ -161,7 +161,7 @@ impl Built {
         }
         let unreadable = || {
             request
-                .held()
+                .buffered_content()
                 .and_then(|held| held.as_ref().err())
                 .map_or(Skip::NotMcp, |why| (*why).into())
         };
@@ -184,7 +184,7 @@ impl Built {
             }
             (Mode::SchemaDrift, Some(tool)) => {
                 if let Some(as_before) = request
-                    .held()
+                    .buffered_content()
                     .and_then(|held| without_new_argument(held.as_ref().ok()?))
                 {
                     request.set_content(as_before);

@@ -25,7 +25,8 @@ use crate::traffic::{Redactor, Request, RequestContext};
 /// How many takes may wait for the disk. Further replies pass unrecorded.
 const BACKLOG: usize = 1024;
 /// A reply's last bytes wait for its take to be written, so that a client that has the reply finds
-/// it in the file. A disk that hangs delays them no longer than this.
+/// it in the file. A disk that hangs delays them no longer than this. A reply with no body, and a
+/// stream that its client leaves, have no last bytes to hold back, and are written a moment later.
 const MAX_WRITE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]

@@ -34,7 +34,7 @@ impl Server {
     ) -> Response {
         let bare = |status| response(status, JSON, "").map(body::full);
         let message = request
-            .held()
+            .buffered_content()
             .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
         let (rpc, params) = match (&request.head.method, request.context.rpc().zip(message)) {
             (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => {

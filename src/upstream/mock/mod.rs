@@ -110,7 +110,7 @@ impl Call<'_> {
             return script.as_tool_reply(self.serial);
         }
         let body = request
-            .held()
+            .buffered_content()
             .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
         if let Some(embedded) = body.and_then(|body| self.dialect.embed(body, embedding::embed)) {
             return embedded.map_or_else(
