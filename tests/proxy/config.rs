@@ -184,13 +184,16 @@ fn quoted(value: &Value) -> Value {
 }
 
 #[tokio::test]
-async fn a_variable_in_quotes_is_read_as_the_number() {
-    let config = r#"proxies: [{name: p, upstream: mock, toxics: [{type: error, attributes: {status: "${STATUS}"}}]}]"#;
-    let server = Toxiagent::start_in(folder_with(config), |command| {
-        command.env("STATUS", "429");
-    })
-    .await;
-    server.chat(false).await.expect(429);
+async fn a_status_in_quotes_is_read_as_the_number() {
+    for status in ["429", "${STATUS}"] {
+        let toxic = format!(r#"{{type: error, attributes: {{status: "{status}"}}}}"#);
+        let config = format!("proxies: [{{name: p, upstream: mock, toxics: [{toxic}]}}]");
+        let server = Toxiagent::start_in(folder_with(config), |command| {
+            command.env("STATUS", "429");
+        })
+        .await;
+        server.chat(false).await.expect(429);
+    }
 }
 
 #[tokio::test]
