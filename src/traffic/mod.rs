@@ -52,8 +52,8 @@ pub(crate) use route::folded_route;
 pub(crate) use routing::{RouteSpec, Routes};
 pub(crate) use sample::{Sample, SloId};
 pub(crate) use secrets::{
-    REDACTED, Redactor, in_path, is_secret_name, redact, redact_argument, remember_secret,
-    remember_secrets_in_url,
+    REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, redact, redact_argument,
+    remember_secret, remember_secrets_in_url, tag_of,
 };
 pub(crate) use toxic_log::ToxicReport;
 pub(crate) use upload::Upload;

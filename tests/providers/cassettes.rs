@@ -219,3 +219,40 @@ async fn queries_that_only_look_like_credentials_still_tell_requests_apart() {
         .await
         .expect(502);
 }
+
+#[tokio::test]
+async fn keys_that_may_be_ids_are_hidden_and_still_find_their_own_records() {
+    const KEYS: [&str; 3] = [
+        "x7Kp2QmZr9TbWc4NvLh8JdYs",
+        "a3Fq8LnXs2UcVd5MwKj7HeZt",
+        "m9Rt4BvCx6YzAq1PsDf3GhJk",
+    ];
+    let stub = Stub::start(|_, body| {
+        let asked: Value = serde_json::from_slice(&body).unwrap();
+        let number = KEYS.iter().position(|key| asked["key"] == *key).unwrap();
+        let record = json!({"number": number, "key": KEYS[number], "child": {"key": KEYS[2]}});
+        respond(200, &[JSON], whole(record.to_string()))
+    })
+    .await;
+    let ask = async |server: &Toxiagent, key: Value| {
+        let reply = server
+            .send("POST /get", json!({"key": key}).to_string())
+            .await;
+        reply.expect(200).json()
+    };
+    let recorder = recording(&stub.url, "").await;
+    for key in KEYS {
+        ask(&recorder, key.into()).await;
+    }
+    let cassette = recorded(&recorder);
+    assert!(KEYS.iter().all(|key| !cassette.contains(key)), "{cassette}");
+
+    let player = playing(&cassette).await;
+    let second = ask(&player, KEYS[1].into()).await;
+    assert_eq!(fields(&second, "number key"), format!("1 {}", KEYS[1]));
+    assert_eq!(
+        ask(&player, second["child"]["key"].clone()).await["number"],
+        2
+    );
+    assert_eq!(ask(&player, KEYS[0].into()).await["number"], 0);
+}

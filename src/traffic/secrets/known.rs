@@ -86,7 +86,7 @@ fn in_variable(name: &str, value: &str) -> Vec<String> {
     // A file's path, as in `SSH_AUTH_SOCK`, only says where a credential is. A key in base64 may
     // start with `/` too.
     let is_path = value.starts_with('/') && Path::new(value).exists();
-    if is_secret_variable(name) && !is_path {
+    if is_secret_variable(name, value) && !is_path {
         secrets.push(value.to_owned());
         secrets.extend(value.strip_prefix("Bearer ").map(str::to_owned));
     }
@@ -186,6 +186,8 @@ mod tests {
             in_variable("HOOK", "https://h.example/T01/x7Kp2QmZr9TbWc4N?sig=abc&v=2"),
             ["x7Kp2QmZr9TbWc4N", "abc"]
         );
+        assert!(in_variable("KEY_VAULT_REGION", "germanywestcentral").is_empty());
+        assert!(in_variable("AUTH_URL", "https://login.example.com").is_empty());
         assert!(in_variable("SSH_AUTH_SOCK", env!("CARGO_MANIFEST_DIR")).is_empty());
         assert!(
             in_variable(

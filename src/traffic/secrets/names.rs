@@ -1,8 +1,9 @@
 //! Tells a credential by its name, or by what its value looks like.
 
 /// A name is a credential's if one of its words is one of these.
-const SECRET_WORDS: [&str; 8] = [
+const SECRET_WORDS: [&str; 9] = [
     "auth",
+    "authentication",
     "authorization",
     "cookie",
     "sig",
@@ -22,7 +23,14 @@ const SECRET_ENDS: [&str; 7] = [
     "credentials",
 ];
 /// A key or token with one of these words only says which thing is meant, as `nextPageToken` does.
-const POSITION_WORDS: [&str; 5] = ["idempotency", "page", "cursor", "next", "continuation"];
+const POSITION_WORDS: [&str; 6] = [
+    "idempotency",
+    "progress",
+    "page",
+    "cursor",
+    "next",
+    "continuation",
+];
 /// A field of a body with one of these ends holds a credential, whatever its value looks like.
 const CERTAIN_ENDS: [&str; 22] = [
     "apikey",
@@ -49,6 +57,25 @@ const CERTAIN_ENDS: [&str; 22] = [
     "clientassertion",
 ];
 
+/// A variable with one of these last words is a setting that concerns credentials, as `AUTH_MODE`
+/// is, and not a credential.
+const SETTING_WORDS: [&str; 14] = [
+    "name",
+    "mode",
+    "type",
+    "method",
+    "provider",
+    "algorithm",
+    "region",
+    "scope",
+    "model",
+    "host",
+    "domain",
+    "url",
+    "uri",
+    "endpoint",
+];
+
 /// A shorter value may be a placeholder like `unused`, which may well be a word of the text too.
 pub(super) const MIN_SECRET_LEN: usize = 12;
 /// A shorter word is never taken for a credential by its looks alone.
@@ -62,7 +89,11 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 
 /// Whether an environment variable with this name holds a credential. Nobody keeps a page's token
 /// in one.
-pub(super) fn is_secret_variable(name: &str) -> bool {
+pub(super) fn is_secret_variable(name: &str, value: &str) -> bool {
+    let last_word = words(name).last().unwrap_or_default().to_ascii_lowercase();
+    if SETTING_WORDS.contains(&last_word.as_str()) && !looks_like_token(value) {
+        return false;
+    }
     has_secret_word(name)
         || ["_pwd", "_pat", "_passphrase"]
             .iter()
@@ -75,9 +106,13 @@ pub(super) fn is_secret_variable(name: &str) -> bool {
 /// name a record, and a `signature` has to go back to its provider unchanged. So under such a name,
 /// the value has to look the part.
 pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
-    let letters = letters_of(name);
-    if CERTAIN_ENDS.iter().any(|end| letters.ends_with(end)) {
+    if is_certain_field(name) {
         return !value.is_empty();
+    }
+    let letters = letters_of(name);
+    // A shell's `pwd` is a directory.
+    if letters.ends_with("pwd") {
+        return !value.is_empty() && !value.contains(['/', '\\']);
     }
     if names_a_position(name) {
         return false;
@@ -90,6 +125,12 @@ pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
         .any(|end| letters.ends_with(end))
         && value.len() >= MIN_SECRET_LEN
         && looks_like_secret(value)
+}
+
+/// Whether a field with this name holds nothing but credentials.
+pub(super) fn is_certain_field(name: &str) -> bool {
+    let letters = letters_of(name);
+    CERTAIN_ENDS.iter().any(|end| letters.ends_with(end))
 }
 
 /// Whether a value that stands where a credential would is one, and not an ordinary word.
@@ -185,6 +226,22 @@ fn ends_with(text: &str, end: &str) -> bool {
 
 /// What stands where a credential was.
 pub(crate) const REDACTED: &str = "[redacted]";
+
+const TAG_PREFIX: &str = "redacted-";
+
+/// What stands for a value that may be a credential or an id. Different values keep different tags.
+pub(crate) fn tag_of(value: &[u8]) -> String {
+    format!(
+        "{TAG_PREFIX}{:08x}",
+        xxhash_rust::xxh3::xxh3_64(value) >> 32
+    )
+}
+
+pub(super) fn is_tag(value: &[u8]) -> bool {
+    value
+        .strip_prefix(TAG_PREFIX.as_bytes())
+        .is_some_and(|hash| hash.len() == 8 && hash.iter().all(u8::is_ascii_hexdigit))
+}
 
 #[cfg(test)]
 mod tests {

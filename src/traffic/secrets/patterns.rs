@@ -7,19 +7,28 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::names::{
-    MIN_SECRET_LEN, MIN_TOKEN_LEN, is_secret_field, is_secret_name, looks_like_secret,
-    looks_like_token,
+    MIN_SECRET_LEN, MIN_TOKEN_LEN, is_certain_field, is_secret_field, is_secret_name, is_tag,
+    looks_like_secret, looks_like_token,
 };
 
 /// A name that may be a credential's. The functions in `names` decide.
-const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|passphrase|auth|authorization|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
+const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
 
 /// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its
-/// quotes.
-static JSON_MEMBER: LazyLock<Regex> =
-    LazyLock::new(|| compile(&format!(r#""({NAME})(\\*)"\s*:\s*(?:\[\s*)?\\*""#)));
-static FORM_PAIR: LazyLock<Regex> =
-    LazyLock::new(|| compile(&format!(r#"(?:^|[?&]|&amp;)({NAME})=([^&\s"'\\<>#]+)"#)));
+/// quotes. The text may be the first of a list, or be wrapped as in `{"value": "…"}`.
+static JSON_MEMBER: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r#""({NAME})(\\*)"\s*:\s*(?:\[\s*|\{{\s*\\*"value\\*"\s*:\s*)?\\*""#
+    ))
+});
+/// A pair of a form, a query or a fragment. Rails and PHP nest names, as in `user[password]`.
+static FORM_PAIR: LazyLock<Regex> = LazyLock::new(|| {
+    compile(&format!(
+        r#"(?:^|[?&#\[]|&amp;|%5[Bb])({NAME})(?:\]|%5[Dd])?=([^&\s"'\\<>#]+)"#
+    ))
+});
+static XML_ELEMENT: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r#"<(?:\w+:)?({NAME})>([^<\s"\\]+)</"#)));
 static MULTIPART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(
         r#" name="({NAME})"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)"#
@@ -44,20 +53,8 @@ static URL_PATH: LazyLock<Regex> =
 
 /// Where `text` has credentials, going only by signs that are sure enough for a body that will be
 /// used again.
-pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
-    let mut found = in_json_members(text);
-    let pairs = FORM_PAIR
-        .captures_iter(text)
-        .chain(MULTIPART_FIELD.captures_iter(text));
-    for pair in pairs {
-        let Some(value) = pair.get(2) else { continue };
-        let name = String::from_utf8_lossy(&pair[1]);
-        if is_secret_field(&name, &String::from_utf8_lossy(value.as_bytes()))
-            || (is_secret_name(&name) && value.len() >= MIN_SECRET_LEN)
-        {
-            found.push(value.range());
-        }
-    }
+pub(crate) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
+    let mut found: Vec<_> = secret_fields(text).map(|field| field.value).collect();
     for groups in INTRODUCED.captures_iter(text) {
         let password = groups.get(2);
         let token = groups
@@ -67,6 +64,18 @@ pub(super) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
         found.extend(password.or(token).map(|secret| secret.range()));
     }
     found.extend(prefixed_keys(text));
+    found
+}
+
+/// Those of [`in_data`] that may as well be ids, since their fields have names like `key` and
+/// `token`. They are in order, and do not overlap.
+pub(crate) fn in_ambiguous_fields(text: &[u8]) -> Vec<Range<usize>> {
+    let mut found: Vec<_> = secret_fields(text)
+        .filter(|field| !field.is_certain)
+        .map(|field| field.value)
+        .collect();
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|later, earlier| later.start < earlier.end);
     found
 }
 
@@ -111,17 +120,54 @@ pub(crate) fn in_path(path: &str) -> impl Iterator<Item = Range<usize>> {
         })
 }
 
-fn in_json_members(text: &[u8]) -> Vec<Range<usize>> {
+struct SecretField {
+    value: Range<usize>,
+    /// Its name leaves no doubt.
+    is_certain: bool,
+}
+
+impl SecretField {
+    fn new(name: &str, value: Range<usize>) -> Self {
+        Self {
+            value,
+            // A hash of a password would give it away to whoever can guess.
+            is_certain: is_certain_field(name) || name.to_ascii_lowercase().ends_with("pwd"),
+        }
+    }
+}
+
+fn secret_fields(text: &[u8]) -> impl Iterator<Item = SecretField> {
+    let mut found = in_json_members(text);
+    // The names in a form are those of a query, where more of them are credentials.
+    for (pattern, is_form) in [
+        (&FORM_PAIR, true),
+        (&MULTIPART_FIELD, true),
+        (&XML_ELEMENT, false),
+    ] {
+        for pair in pattern.captures_iter(text) {
+            let Some(value) = pair.get(2) else { continue };
+            let name = String::from_utf8_lossy(&pair[1]);
+            if is_secret_field(&name, &String::from_utf8_lossy(value.as_bytes()))
+                || (is_form && is_secret_name(&name) && value.len() >= MIN_SECRET_LEN)
+            {
+                found.push(SecretField::new(&name, value.range()));
+            }
+        }
+    }
+    found
+        .into_iter()
+        .filter(|field| !is_tag(&text[field.value.clone()]))
+}
+
+fn in_json_members(text: &[u8]) -> Vec<SecretField> {
     let mut found = Vec::new();
     let mut position = 0;
     while let Some(member) = JSON_MEMBER.captures_at(text, position) {
         let start = member.get_match().end();
         position = start + string_length(&text[start..], member[2].len());
-        if is_secret_field(
-            &String::from_utf8_lossy(&member[1]),
-            &String::from_utf8_lossy(&text[start..position]),
-        ) {
-            found.push(start..position);
+        let name = String::from_utf8_lossy(&member[1]);
+        if is_secret_field(&name, &String::from_utf8_lossy(&text[start..position])) {
+            found.push(SecretField::new(&name, start..position));
         }
     }
     found

@@ -370,6 +370,22 @@ mod tests {
                 "Content-Disposition: form-data; name=\"password\"\r\n\r\n[redacted]\r\n--b",
             ),
             (
+                "user[password]=a&u%5Bpassword%5D=b",
+                "user[password]=[redacted]&u%5Bpassword%5D=[redacted]",
+            ),
+            (
+                "/done#access_token=abc&n=1",
+                "/done#access_token=[redacted]&n=1",
+            ),
+            (
+                r#"{"client_secret":{"value":"a"},"pwd":"b"}"#,
+                r#"{"client_secret":{"value":"[redacted]"},"pwd":"[redacted]"}"#,
+            ),
+            (
+                "<SessionToken>abc</SessionToken>",
+                "<SessionToken>[redacted]</SessionToken>",
+            ),
+            (
                 "see redis://me:pw@host/0",
                 "see redis://me:[redacted]@host/0",
             ),
@@ -384,6 +400,7 @@ mod tests {
         for body in [
             r#"{"type":"thinking","signature":"EqQBCgIYAhIM1gbcDa9GJwZA2b3hGgxB","max_tokens":5}"#,
             r#"{"properties":{"password":{"type":"string"}},"logprobs":[{"token":"Hello"}]}"#,
+            r#"{"pwd":"/home/me"} <Key>reports/2026-01.pdf</Key>"#,
             "client = Client(api_key=os.environ['KEY']) # Basic understanding",
         ] {
             assert_eq!(data(body), body);

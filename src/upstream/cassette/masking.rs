@@ -6,17 +6,16 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use http::HeaderMap;
 use http::request::Parts;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::{Asked, Chunk};
-use crate::traffic::{Redactor, canonical_query, in_path};
+use crate::traffic::{Redactor, canonical_query, in_ambiguous_fields, in_path, tag_of};
 
-/// A random token in a path may be a bot's key, or it may be the id of a record. So it is not
-/// simply blanked, but replaced by a tag made from its hash. Requests for different records stay
-/// different, and in a reply that is played the tag becomes the token again.
+/// A random token in a path, or in a field named `key`, may be a bot's key, or it may be the id of a
+/// record. So it is not simply blanked, but replaced by a tag made from its hash. Requests for
+/// different records stay different, and in a reply that is played the tag becomes the token again.
 pub(super) struct Masking {
     redactor: Redactor,
-    /// Each token of the request's path, and its tag.
+    /// Each token of the request, and its tag.
     tokens: Vec<(String, String)>,
 }
 
@@ -26,15 +25,14 @@ impl Masking {
         /// Each token costs a pass over each body.
         const MAX_TOKENS: usize = 16;
         redactor.learn_body(body);
-        let tagged = |token: &str| {
-            (
-                token.to_owned(),
-                format!("redacted-{:08x}", xxh3_64(token.as_bytes()) >> 32),
-            )
-        };
-        let tokens = in_path(path)
+        let in_target = in_path(path).map(|range| &path[range]);
+        let in_body = in_ambiguous_fields(body)
+            .into_iter()
+            .filter_map(|range| str::from_utf8(&body[range]).ok());
+        let tokens = in_target
+            .chain(in_body)
             .take(MAX_TOKENS)
-            .map(|range| tagged(&path[range]))
+            .map(|token| (token.to_owned(), tag_of(token.as_bytes())))
             .collect();
         Self { redactor, tokens }
     }
@@ -56,7 +54,7 @@ impl Masking {
     }
 
     pub(super) fn hide(&self, bytes: &[u8]) -> Vec<u8> {
-        self.redactor.data(&self.tagged(bytes))
+        self.redactor.data(&with_fields_tagged(&self.tagged(bytes)))
     }
 
     /// Puts the tokens back into part of a recorded reply.
@@ -82,6 +80,20 @@ pub(super) fn target_of(head: &Parts) -> String {
         "" => head.uri.path().to_owned(),
         query => format!("{}?{query}", head.uri.path()),
     }
+}
+
+/// A token that a reply brings is tagged too. The client sends the tag back, which finds the request
+/// that was recorded with the token.
+fn with_fields_tagged(bytes: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(bytes.len());
+    let mut copied = 0;
+    for field in in_ambiguous_fields(bytes) {
+        out.extend_from_slice(&bytes[copied..field.start]);
+        copied = field.end;
+        out.extend_from_slice(tag_of(&bytes[field]).as_bytes());
+    }
+    out.extend_from_slice(&bytes[copied..]);
+    out
 }
 
 fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
