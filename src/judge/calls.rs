@@ -107,6 +107,7 @@ impl Calls {
             exchange, attempt, ..
         } = *arrival;
         let is_ok = exchange.outcome == Outcome::Ok;
+        self.adopt_broken_upload(exchange, attempt);
         let track = self.tracks.entry(attempt.identity).or_default();
         let earlier = track.arrive(arrival, findings);
 
@@ -154,6 +155,22 @@ impl Calls {
         }
         while self.open.max(self.queue.len()) > self.max && self.end_first(None, None, ended) {}
         placement
+    }
+
+    /// An attempt whose upload broke off is known only by its head. If `exchange` has that head and
+    /// retries nothing else, this moves the attempt's call to the track where `exchange` finds it.
+    fn adopt_broken_upload(&mut self, exchange: &Exchange, attempt: &Attempt) {
+        let has_own_call = |track: &Track| track.call_before(exchange).is_some();
+        if self.open == 0 || self.tracks.get(&attempt.identity).is_some_and(has_own_call) {
+            return;
+        }
+        let broken = self.tracks.get_mut(&attempt.head_identity);
+        let Some(call) = broken.and_then(|track| track.take_call_before(exchange)) else {
+            return;
+        };
+        self.settle(attempt.head_identity);
+        let track = self.tracks.entry(attempt.identity).or_default();
+        track.calls.push_front(call);
     }
 
     /// Forgets the requests in flight, whose ends may never be heard of.
@@ -310,18 +327,25 @@ impl Calls {
 }
 
 impl Track {
+    /// The position of the oldest call whose latest attempt had ended when `exchange` started.
+    fn call_before(&self, exchange: &Exchange) -> Option<usize> {
+        self.calls
+            .iter()
+            .position(|call| call.last.ended <= exchange.started + slack(call.last.was_left))
+    }
+
+    fn take_call_before(&mut self, exchange: &Exchange) -> Option<Call> {
+        let index = self.call_before(exchange)?;
+        self.calls.remove(index)
+    }
+
     /// Notes an exchange that has ended, and takes out the call that it retries, if there is one.
     fn arrive(&mut self, arrival: &Arrival<'_>, findings: &mut Findings) -> Option<Call> {
         let Arrival {
             exchange, attempt, ..
         } = *arrival;
         self.in_flight = self.in_flight.saturating_sub(attempt.was_uploaded.into());
-        let follows = |call: &Call| call.last.ended <= exchange.started + slack(call.last.was_left);
-        let earlier = self
-            .calls
-            .iter()
-            .position(follows)
-            .and_then(|index| self.calls.remove(index));
+        let earlier = self.take_call_before(exchange);
 
         // An SDK numbers its own retries, so one that is out of turn shows that two callers are
         // taking turns.
@@ -358,7 +382,9 @@ impl Track {
         } = *arrival;
         // Other credentials are another user's, or have a rate limit of their own.
         let is_mixed = self.is_crowded || self.in_flight > 0 || attempt.caller != call.last.caller;
-        let sender = if is_mixed {
+        // Two uploads that both broke off may have differed in what never came.
+        let is_broken = attempt.identity == attempt.head_identity;
+        let sender = if is_mixed || is_broken {
             Sender::Unknown
         } else {
             arrival.sender

@@ -46,6 +46,9 @@ pub(crate) struct Finished {
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) identity: Identity,
+    /// Stands for its target and its declared length. It is also the `identity` of a request whose
+    /// body did not all come.
+    pub(crate) head_identity: Identity,
     /// Whether an [`Event::Uploaded`] came before it.
     pub(crate) was_uploaded: bool,
     /// Set if it could have appeared in an [`Event::Tick`].

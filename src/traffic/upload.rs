@@ -13,6 +13,8 @@ pub(crate) struct Upload {
     pub(crate) bytes: u64,
     /// The start of the decoded body.
     pub(crate) capture: Capture,
+    /// The identity that the request has if its body breaks off.
+    pub(crate) head_identity: Identity,
     /// `None` until all of the body has come.
     pub(crate) identity: Option<Identity>,
     pub(crate) key: Option<IdempotencyKey>,

@@ -10,7 +10,7 @@ use super::capture::Capture;
 use super::context::RequestContext;
 use super::identity::{BodyForm, Identity};
 use super::request::Request;
-use super::upload::UploadReader;
+use super::upload::{Upload, UploadReader};
 use crate::codec::Decoder;
 use crate::net::Failure;
 use crate::net::body::{self, BodyObserver};
@@ -36,9 +36,15 @@ pub(crate) fn observe_upload(
             hash: Xxh3Default::new(),
         })),
     };
-    context.upload.lock().capture = Capture::new(context.memory(), max_copied);
+    let target = request.target().identity();
+    let length = body::declared_length(headers);
+    *context.upload.lock() = Upload {
+        capture: Capture::new(context.memory(), max_copied),
+        head_identity: target.with_length(length),
+        ..Upload::default()
+    };
     let observer = UploadObserver {
-        target: request.target().identity(),
+        target,
         uri: request.head.uri.clone(),
         reader: Box::new(UploadReader::new(
             BodyForm::of(headers, expected),
@@ -48,7 +54,6 @@ pub(crate) fn observe_upload(
         context,
         on_complete,
     };
-    let length = body::declared_length(headers);
     let source = request.take_body();
     request.set_body(body::watch(source, length, observer));
 }

@@ -4,6 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
 use crate::support::*;
 
 async fn finding_kinds(server: &Toxiagent) -> Vec<String> {
@@ -74,6 +77,9 @@ async fn a_stale_read_is_only_ever_the_same_callers() {
         ("authorization", "Bearer "),
         ("x-goog-api-key", ""),
         ("x-auth-token", ""),
+        ("authentication", ""),
+        ("x-user-id", ""),
+        ("x-tenant-id", ""),
     ] {
         let reads = Arc::new(AtomicUsize::new(0));
         let store = Stub::start(move |head, _| {
@@ -231,4 +237,53 @@ async fn a_key_counts_on_a_tools_path_that_looks_like_a_models() {
         let found = findings_of_a_resend("", "POST /v1/messages", &headers, [body, body]).await;
         assert_eq!(found, expected);
     }
+}
+
+#[tokio::test]
+async fn a_request_that_is_reset_before_its_body_has_come_is_known_again() {
+    let body = chat("hi", false);
+    let head = format!(
+        "{CHAT} HTTP/1.1\r\nhost: x\r\ncontent-length: {}\r\nexpect: 100-continue\r\n\r\n",
+        body.len()
+    );
+    for (sent, operation) in [(&body[..], "chat"), (&body[..5], "http")] {
+        let server = Toxiagent::to("mock").await;
+        server
+            .add(json!({"type": "connection_reset", "when": {"first": 1}}))
+            .await;
+
+        let mut first = TcpStream::connect(server.address().await).await.unwrap();
+        first.write_all(head.as_bytes()).await.unwrap();
+        read_through(&mut first, "100 Continue").await;
+        first.write_all(sent.as_bytes()).await.unwrap();
+        read_rest(&mut first).await;
+        assert_eq!(server.exchange().await["operation"], operation);
+
+        server.send(CHAT, body.clone()).await.expect(200);
+        assert_eq!(fields(&server.exchange().await, "call attempt"), "1 2");
+    }
+}
+
+#[tokio::test]
+async fn a_stale_read_tells_users_apart_by_a_token_in_meta() {
+    let stub = Stub::start(|_, body| {
+        let message: Value = serde_json::from_slice(&body).unwrap();
+        let user = &message["params"]["_meta"]["access_token"];
+        let reply = json!({"jsonrpc": "2.0", "id": 1, "result": {"user": user}});
+        respond(200, &[JSON], whole(reply.to_string()))
+    })
+    .await;
+    let server = Toxiagent::to(&stub.url).await;
+    server
+        .add(json!({"type": "shared_state", "attributes": {"mode": "stale_read"}}))
+        .await;
+
+    for (number, user) in ["ann", "bob", "ann"].into_iter().enumerate() {
+        let meta = json!({"access_token": user, "progressToken": format!("progress-of-{number}")});
+        let params = json!({"name": "whoami", "_meta": meta});
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let reply = server.send("POST /mcp", message.to_string()).await;
+        assert_eq!(reply.json()["result"]["user"], user);
+    }
+    assert_eq!(stub.requests(), 2);
 }

@@ -113,3 +113,19 @@ fn the_tables_stay_bounded_under_a_million_distinct_failing_requests() {
     assert_eq!(script.endings.len(), 1_000_000);
     assert_eq!(script.kinds().len(), 1000);
 }
+
+#[test]
+fn an_upload_that_broke_off_is_retried_by_a_request_with_its_head() {
+    let mut script = Script::new();
+    script.send(tool(7, 503));
+    let mut calls = Vec::new();
+    for (identity, head) in [(1, 8), (2, 7), (3, 7)] {
+        let mut whole = tool(identity, 200);
+        whole.attempt.head_identity = Identity(head);
+        calls.push(script.send(whole).call);
+    }
+    script.wait(60_000);
+
+    assert_eq!(calls, [2, 1, 3]);
+    assert_eq!(script.kinds(), []);
+}

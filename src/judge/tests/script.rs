@@ -132,6 +132,7 @@ pub(super) fn tool(identity: u128, status: u16) -> Step {
         exchange,
         attempt: Attempt {
             identity: Identity(identity),
+            head_identity: Identity(!identity),
             ..Attempt::default()
         },
         retry_after: None,

@@ -17,9 +17,9 @@ use crate::proxy::breaker::Guards;
 use crate::proxy::inspect::Inspection;
 use crate::telemetry::{ByteMeter, Coverage};
 use crate::traffic::{
-    Attempt, Bodies, Capture, Classification, Effect, Event, Exchange, Finished, Identity,
-    OwnError, Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload,
-    canonical_query, folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
+    Attempt, Bodies, Capture, Classification, Effect, Event, Exchange, Finished, OwnError,
+    Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload, canonical_query,
+    folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
 };
 
 /// The journal keeps this much of a model's name.
@@ -390,7 +390,8 @@ fn describe_request(
     attempt.dialect = classification.dialect;
     attempt.key = attempt.key.or(upload.key);
     attempt.was_uploaded = upload.identity.is_some();
-    attempt.identity = upload.identity.unwrap_or_else(Identity::unique);
+    attempt.identity = upload.identity.unwrap_or(upload.head_identity);
+    attempt.head_identity = upload.head_identity;
 }
 
 /// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells

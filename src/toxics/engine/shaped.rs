@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -16,9 +17,13 @@ use super::activation::Activation;
 use super::shaper::{Loss, WireToxic};
 use super::stage::{Output, Stage};
 use crate::net::body::{self, Polled, Response};
-use crate::net::{Body, Cut, Failure, Timer};
+use crate::net::{Body, Cut, Failure, Side, Timer};
 use crate::traffic::{Effect, Reply, Request};
 use crate::units::Span;
+
+/// A cut waits this much longer for the rest of a request. Many clients write the body a moment
+/// after the head, and without the body nobody could tell what the request was.
+const UPLOAD_GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn shape_request(
     toxic: &dyn WireToxic,
@@ -26,7 +31,8 @@ pub(crate) async fn shape_request(
     mut request: Request,
 ) -> Flow {
     if let Some(loss) = toxic.loss() {
-        return Flow::Break(Err(lose(loss, activation, request.drain()).await));
+        let failure = lose(loss, activation, request.drain(), UPLOAD_GRACE).await;
+        return Flow::Break(Err(failure));
     }
     let body = request.take_body();
     let shaped = Shaped::after_head(toxic, activation, body, &mut request.head.headers).await;
@@ -41,34 +47,50 @@ pub(crate) async fn shape_reply(
 ) -> Reply {
     let (mut head, mut body) = reply.into_parts();
     if let Some(loss) = toxic.loss() {
-        return Err(lose(loss, activation, body::drain(&mut body)).await);
+        return Err(lose(loss, activation, body::drain(&mut body), Duration::ZERO).await);
     }
     let shaped = Shaped::after_head(toxic, activation, body, &mut head.headers).await;
     Ok(Response::from_parts(head, shaped))
 }
 
 /// Swallows a message. Its sender is read meanwhile, so it notices nothing, and its leaving is
-/// noticed.
+/// noticed. The cut comes up to `grace` late if the message has yet to end.
 async fn lose(
     loss: Loss,
     mut activation: Activation,
     drain: impl Future<Output = Result<(), Failure>>,
+    grace: Duration,
 ) -> Failure {
     activation.applied(
         Effect::Dropped,
         json!({"stream": activation.toxic.spec.stream, "after": loss.after.map(Span)}),
     );
     activation.set_holding(true);
-    let draining = async {
-        match drain.await {
-            Err(failure) if failure.side == crate::net::Side::Client => failure,
-            _ => std::future::pending().await,
+    let started = Instant::now();
+    let until_due = async |delay: Duration| match loss.after {
+        Some(after) => {
+            let wait = after
+                .saturating_add(delay)
+                .saturating_sub(started.elapsed());
+            tokio::time::sleep(wait).await;
         }
+        None => std::future::pending().await,
+    };
+    let swallowing = async {
+        match drain.await {
+            Err(failure) if failure.side == Side::Client => return Err(failure),
+            _ => until_due(Duration::ZERO).await,
+        }
+        Ok(())
     };
     tokio::select! {
         biased;
-        left = draining => return left,
-        () = tokio::time::sleep(loss.after.unwrap_or_default()), if loss.after.is_some() => {}
+        swallowed = swallowing => {
+            if let Err(left) = swallowed {
+                return left;
+            }
+        }
+        () = until_due(grace) => {}
         () = activation.released() => {}
     }
     activation.set_holding(false);

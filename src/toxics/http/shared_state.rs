@@ -192,9 +192,10 @@ impl Read {
             .context
             .identity()
             .filter(|_| may_be_read(request))?;
+        let content = request.buffered_content()?.as_ref().ok()?;
         Some(Self {
             identity,
-            caller: request.caller(),
+            caller: request.caller().with_body(content),
         })
     }
 }

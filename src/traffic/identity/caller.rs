@@ -5,7 +5,7 @@ use http::request::Parts;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::key::is_key_name;
-use crate::traffic::secrets::is_secret_name;
+use crate::traffic::secrets::{in_data, is_secret_name};
 
 /// A hash of an agent's name and of all the credentials in a request's head, cookies and sessions
 /// included.
@@ -15,12 +15,22 @@ pub(crate) struct Caller(u128);
 impl Caller {
     pub(crate) fn of(agent: Option<&str>, head: &Parts) -> Self {
         let agent = xxh3_128_with_seed(agent.unwrap_or_default().as_bytes(), 1);
+        let users = head
+            .headers
+            .iter()
+            .filter(|(name, _)| !is_routine(name.as_str()) && names_user(name.as_str()))
+            .map(|(_, value)| value.as_bytes());
+        let hashes = credentials(head).chain(users).map(xxh3_128);
         // A sum does not depend on the order of the headers.
-        Self(
-            credentials(head)
-                .map(xxh3_128)
-                .fold(agent, u128::wrapping_add),
-        )
+        Self(hashes.fold(agent, u128::wrapping_add))
+    }
+
+    /// Adds the credentials in a body. An identity has those too, but not the ones in MCP's `_meta`.
+    pub(crate) fn with_body(self, body: &[u8]) -> Self {
+        let hashes = in_data(body)
+            .into_iter()
+            .map(|range| xxh3_128(&body[range]));
+        Self(hashes.fold(self.0, u128::wrapping_add))
     }
 }
 
@@ -60,6 +70,20 @@ fn names_caller(name: &str) -> bool {
     is_secret_name(name)
         && !name.to_ascii_lowercase().contains("signature")
         && !is_key_name(name.as_bytes())
+}
+
+/// Behind a gateway, a header such as `X-User-Id` says who is calling, and no credential does.
+fn names_user(header: &str) -> bool {
+    const WORDS: [&str; 7] = [
+        "user",
+        "username",
+        "userid",
+        "tenant",
+        "account",
+        "organization",
+        "email",
+    ];
+    !header.ends_with("user-agent") && header.split(['-', '_']).any(|word| WORDS.contains(&word))
 }
 
 /// Spares the headers that every request has a closer look.

@@ -23,6 +23,10 @@ pub(super) struct JsonFilter {
     /// Whether the top-level `id` is JSON-RPC's. It is in MCP, and in any body once it has had a
     /// `jsonrpc` member.
     is_rpc: bool,
+    has_jsonrpc: bool,
+    /// The latest `id` that was dropped. It belongs to the identity after all if the body turns out
+    /// to have no `jsonrpc`.
+    dropped_id: Vec<u8>,
     /// Where the output has a top-level `id` that came before any `jsonrpc`, from its name to the
     /// end of its value.
     early_id: Option<Range<usize>>,
@@ -81,6 +85,8 @@ impl JsonFilter {
         Self {
             is_prompt,
             is_rpc,
+            has_jsonrpc: false,
+            dropped_id: Vec::new(),
             early_id: None,
             output: Rewindable::default(),
             open: Vec::new(),
@@ -106,6 +112,9 @@ impl JsonFilter {
 
     pub(super) fn finish(mut self, sink: &mut impl Sink) -> Option<IdempotencyKey> {
         self.output.flush(sink);
+        if !self.has_jsonrpc {
+            sink.write_unread(&self.dropped_id);
+        }
         self.key
     }
 
@@ -255,6 +264,7 @@ impl JsonFilter {
         };
         if declares_rpc {
             self.is_rpc = true;
+            self.has_jsonrpc = true;
             self.drop_early_id();
         }
     }
@@ -275,12 +285,17 @@ impl JsonFilter {
 
     /// `was_emptied` says that the value is an object, all of whose members were dropped.
     fn end_value(&mut self, was_emptied: bool) {
+        let is_top_level = self.open.len() == 1;
         let Some(container) = self.open.last_mut() else {
             return;
         };
         let role = std::mem::take(&mut container.role);
         if let Role::EarlyId(start) = role {
             self.early_id = Some(start..self.output.position());
+        }
+        if role == Role::Volatile && is_top_level && !self.has_jsonrpc {
+            let id = self.output.since(container.token_start);
+            self.dropped_id = id.unwrap_or_default().to_vec();
         }
         let mut key = None;
         if role == Role::IdempotencyKey

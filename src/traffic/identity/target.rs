@@ -1,8 +1,5 @@
 //! Where a request goes, and the hashes that stand for a whole request.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-
 use http::request::Parts;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128_with_seed};
 
@@ -73,10 +70,11 @@ impl Identity {
         Self(self.0 ^ body.digest128())
     }
 
-    /// For a request that broke off, and so is like no other.
-    pub(crate) fn unique() -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        Self(COUNT.fetch_add(1, Relaxed).into())
+    /// For a body that did not all come, of which only the declared length is known.
+    pub(crate) fn with_length(self, length: Option<u64>) -> Self {
+        let length = length.unwrap_or(u64::MAX).to_le_bytes();
+        // The seed sets this apart from the hash of a body that has these eight bytes.
+        Self(self.0 ^ xxh3_128_with_seed(&length, 1))
     }
 
     /// The bits that replay files store.

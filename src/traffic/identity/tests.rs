@@ -117,6 +117,8 @@ fn an_id_is_left_out_wherever_jsonrpc_stands_and_only_then() {
     );
     let record = r#"{"id":7,"about":{"jsonrpc":"2.0"}}"#;
     assert_eq!(of(record), record);
+    let at_mcp = |body: &str| canonical(DialectName::Mcp, "application/json", body).0;
+    assert_ne!(at_mcp(r#"{"id":1,"a":0}"#), at_mcp(r#"{"id":2,"a":0}"#));
 }
 
 #[test]
