@@ -107,7 +107,14 @@ impl Calls {
             exchange, attempt, ..
         } = *arrival;
         let is_ok = exchange.outcome == Outcome::Ok;
-        self.adopt_broken_upload(exchange, attempt);
+        // Where an upload broke off, two requests may have differed in what never came.
+        let is_guess = self.adopt_broken_upload(exchange, attempt) || attempt.is_known_by_head();
+        let sender = if is_guess {
+            Sender::Unknown
+        } else {
+            arrival.sender
+        };
+        let arrival = &Arrival { sender, ..*arrival };
         let track = self.tracks.entry(attempt.identity).or_default();
         let earlier = track.arrive(arrival, findings);
 
@@ -158,19 +165,24 @@ impl Calls {
     }
 
     /// An attempt whose upload broke off is known only by its head. If `exchange` has that head and
-    /// retries nothing else, this moves the attempt's call to the track where `exchange` finds it.
-    fn adopt_broken_upload(&mut self, exchange: &Exchange, attempt: &Attempt) {
+    /// retries nothing else, this moves the attempt's call to the track where `exchange` finds it. It
+    /// says whether it did.
+    fn adopt_broken_upload(&mut self, exchange: &Exchange, attempt: &Attempt) -> bool {
         let has_own_call = |track: &Track| track.call_before(exchange).is_some();
         if self.open == 0 || self.tracks.get(&attempt.identity).is_some_and(has_own_call) {
-            return;
+            return false;
         }
         let broken = self.tracks.get_mut(&attempt.head_identity);
         let Some(call) = broken.and_then(|track| track.take_call_before(exchange)) else {
-            return;
+            return false;
         };
         self.settle(attempt.head_identity);
+        if let Some((identity, _)) = self.adaptable.iter_mut().find(|(_, id)| *id == call.id) {
+            *identity = attempt.identity;
+        }
         let track = self.tracks.entry(attempt.identity).or_default();
         track.calls.push_front(call);
+        true
     }
 
     /// Forgets the requests in flight, whose ends may never be heard of.
@@ -382,9 +394,7 @@ impl Track {
         } = *arrival;
         // Other credentials are another user's, or have a rate limit of their own.
         let is_mixed = self.is_crowded || self.in_flight > 0 || attempt.caller != call.last.caller;
-        // Two uploads that both broke off may have differed in what never came.
-        let is_broken = attempt.identity == attempt.head_identity;
-        let sender = if is_mixed || is_broken {
+        let sender = if is_mixed {
             Sender::Unknown
         } else {
             arrival.sender

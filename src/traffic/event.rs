@@ -79,6 +79,13 @@ pub(crate) struct Attempt {
     pub(crate) redactor: Option<Redactor>,
 }
 
+impl Attempt {
+    /// Whether its body did not all come, so that its identity is only its head's.
+    pub(crate) fn is_known_by_head(&self) -> bool {
+        self.identity == self.head_identity
+    }
+}
+
 /// The starts of the decoded bodies, as far as the judge and the journal want them.
 #[derive(Default)]
 pub(crate) struct Bodies {

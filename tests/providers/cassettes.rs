@@ -256,3 +256,24 @@ async fn keys_that_may_be_ids_are_hidden_and_still_find_their_own_records() {
     );
     assert_eq!(ask(&player, KEYS[0].into()).await["number"], 0);
 }
+
+#[tokio::test]
+async fn a_body_that_surely_has_a_credential_is_found_with_another() {
+    const TOKEN: &str = "x7Kp2QmZr9TbWc4NvLh8JdYs";
+    let stub =
+        Stub::start(|_, _| respond(200, &[JSON], whole(json!({"token": TOKEN}).to_string()))).await;
+    let converse = async |server: &Toxiagent, key: &str| {
+        let headers = [JSON, ("x-api-key", key)];
+        let body = json!({"bot_token": key}).to_string();
+        let login = call(&server.address().await, "POST /login", &headers, body).await;
+        let body = json!({"access_token": login.expect(200).json()["token"]});
+        server.send("POST /me", body.to_string()).await.expect(200);
+    };
+    let recorder = recording(&stub.url, "").await;
+    converse(&recorder, "a3Fq8LnXs2UcVd5MwKj7HeZt").await;
+    converse(
+        &playing(&recorded(&recorder)).await,
+        "m9Rt4BvCx6YzAq1PsDf3GhJk",
+    )
+    .await;
+}

@@ -129,3 +129,16 @@ fn an_upload_that_broke_off_is_retried_by_a_request_with_its_head() {
     assert_eq!(calls, [2, 1, 3]);
     assert_eq!(script.kinds(), []);
 }
+
+#[test]
+fn a_call_that_is_joined_by_its_head_earns_no_blame_and_may_be_adapted() {
+    let mut script = Script::new();
+    script.send(chat(7, 429).retry_after(5));
+    let mut whole = chat(1, 503);
+    whole.attempt.head_identity = Identity(7);
+    script.send(whole);
+    script.send(chat(2, 200).model("small"));
+
+    assert_eq!(script.kinds(), []);
+    assert_eq!(script.endings.last().unwrap().0, CallEnding::Adapted);
+}

@@ -76,6 +76,8 @@ async fn lose(
         }
         None => std::future::pending().await,
     };
+    // This ends on time if the message has ended by then, whole or through the upstream's fault.
+    // Otherwise the timer with the grace ends the wait.
     let swallowing = async {
         match drain.await {
             Err(failure) if failure.side == Side::Client => return Err(failure),

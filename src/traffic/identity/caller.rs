@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 use super::key::is_key_name;
 use crate::traffic::secrets::{in_data, is_secret_name};
 
-/// A hash of an agent's name and of all the credentials in a request's head, cookies and sessions
-/// included.
+/// A hash of an agent's name and of all the credentials in a request's head, cookies, sessions and
+/// headers that name a user included.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Caller(u128);
 
@@ -83,7 +83,11 @@ fn names_user(header: &str) -> bool {
         "organization",
         "email",
     ];
-    !header.ends_with("user-agent") && header.split(['-', '_']).any(|word| WORDS.contains(&word))
+    // The word must be what the header is about, which in `X-User-Request-Id` it is not.
+    header
+        .rsplit(['-', '_'])
+        .find(|word| !matches!(*word, "id" | "uuid" | "name"))
+        .is_some_and(|word| WORDS.contains(&word))
 }
 
 /// Spares the headers that every request has a closer look.

@@ -3,6 +3,10 @@
 //! Every byte is written out as it comes. When a member ends that does not belong to the request's
 //! identity, the output is rewound to before it. Nothing is validated: what is not JSON comes out
 //! as it went in.
+//!
+//! Only a `jsonrpc` member shows that a top-level `id` is JSON-RPC's, and that member may come last.
+//! So the filter guesses by the dialect, and corrects itself. In MCP it drops the `id`, and adds it
+//! at the end if no `jsonrpc` came. Elsewhere it keeps the `id`, and takes it back when one comes.
 
 use std::ops::Range;
 
@@ -254,7 +258,7 @@ impl JsonFilter {
             ([], b"\"params\"") if self.is_rpc => Role::Params,
             ([root], b"\"_meta\"") if root.role == Role::Params => Role::Volatile,
             // Some APIs nest their key, as in `"idempotency": {"key": "…"}`.
-            ([.., parent], b"\"key\"" | b"\"id\"" | b"\"token\"")
+            ([.., parent], b"\"key\"" | b"\"id\"" | b"\"uuid\"" | b"\"token\"" | b"\"value\"")
                 if parent.role == Role::IdempotencyKey =>
             {
                 Role::IdempotencyKey
@@ -270,6 +274,9 @@ impl JsonFilter {
     }
 
     /// Takes the `id` out, with the comma after it, unless it is too far back by now.
+    ///
+    /// The root's positions are stale afterwards. The current member is `jsonrpc`, which is never
+    /// dropped, and they are set afresh before they are next used.
     fn drop_early_id(&mut self) {
         let Some(id) = self.early_id.take() else {
             return;

@@ -129,6 +129,7 @@ fn an_object_is_no_key_but_may_hold_one() {
     let (rest, key) = of(r#"{"idempotency":{"key":"a","ttl":60}}"#);
     assert_eq!(rest, r#"{"idempotency":{"ttl":60}}"#);
     assert!(key.is_some());
+    assert_eq!(of(r#"{"idempotency_key":{"value":"a"}}"#).1, key);
 }
 
 #[test]
@@ -193,7 +194,14 @@ fn credentials_change_the_caller_and_not_the_request() {
         Target::new("other", None, &plain).identity(),
         identity(&plain)
     );
-    let signed = head("/a?x=1", &[("x-signature", "1"), ("idempotency-key", "1")]);
+    let signed = head(
+        "/a?x=1",
+        &[
+            ("x-signature", "1"),
+            ("idempotency-key", "1"),
+            ("x-user-request-id", "1"),
+        ],
+    );
     assert_eq!(Caller::of(None, &signed), Caller::of(None, &plain));
 }
 

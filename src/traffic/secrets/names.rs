@@ -120,15 +120,25 @@ pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
     if letters.ends_with("key") {
         return looks_like_token(value);
     }
-    ["token", "auth", "jwt"]
+    ["token", "auth", "authentication", "jwt"]
         .iter()
         .any(|end| letters.ends_with(end))
         && value.len() >= MIN_SECRET_LEN
         && looks_like_secret(value)
 }
 
+/// Whether a field that [`is_secret_field`] may as well hold an id. Its value is then random, so a
+/// hash gives nothing away, as the hash of a password would.
+pub(super) fn may_hold_id(name: &str) -> bool {
+    let letters = letters_of(name);
+    let is_weak = ["key", "token", "code", "session"]
+        .iter()
+        .any(|end| letters.ends_with(end));
+    is_weak && !is_certain_field(name)
+}
+
 /// Whether a field with this name holds nothing but credentials.
-pub(super) fn is_certain_field(name: &str) -> bool {
+fn is_certain_field(name: &str) -> bool {
     let letters = letters_of(name);
     CERTAIN_ENDS.iter().any(|end| letters.ends_with(end))
 }

@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::names::{
-    MIN_SECRET_LEN, MIN_TOKEN_LEN, is_certain_field, is_secret_field, is_secret_name, is_tag,
-    looks_like_secret, looks_like_token,
+    MIN_SECRET_LEN, MIN_TOKEN_LEN, is_secret_field, is_secret_name, is_tag, looks_like_secret,
+    looks_like_token, may_hold_id,
 };
 
 /// A name that may be a credential's. The functions in `names` decide.
-const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
+const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|authentication|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
 
 /// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its
 /// quotes. The text may be the first of a list, or be wrapped as in `{"value": "…"}`.
@@ -24,7 +24,7 @@ static JSON_MEMBER: LazyLock<Regex> = LazyLock::new(|| {
 /// A pair of a form, a query or a fragment. Rails and PHP nest names, as in `user[password]`.
 static FORM_PAIR: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(
-        r#"(?:^|[?&#\[]|&amp;|%5[Bb])({NAME})(?:\]|%5[Dd])?=([^&\s"'\\<>#]+)"#
+        r#"(?:^|[?&#]|&amp;)(?:[\w\[\]%]*(?:\[|%5[Bb]))?({NAME})(?:\]|%5[Dd])?=([^&\s"'\\<>#]+)"#
     ))
 });
 static XML_ELEMENT: LazyLock<Regex> =
@@ -71,7 +71,7 @@ pub(crate) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
 /// `token`. They are in order, and do not overlap.
 pub(crate) fn in_ambiguous_fields(text: &[u8]) -> Vec<Range<usize>> {
     let mut found: Vec<_> = secret_fields(text)
-        .filter(|field| !field.is_certain)
+        .filter(|field| field.may_be_id)
         .map(|field| field.value)
         .collect();
     found.sort_by_key(|range| range.start);
@@ -122,16 +122,15 @@ pub(crate) fn in_path(path: &str) -> impl Iterator<Item = Range<usize>> {
 
 struct SecretField {
     value: Range<usize>,
-    /// Its name leaves no doubt.
-    is_certain: bool,
+    /// See [`may_hold_id`].
+    may_be_id: bool,
 }
 
 impl SecretField {
     fn new(name: &str, value: Range<usize>) -> Self {
         Self {
             value,
-            // A hash of a password would give it away to whoever can guess.
-            is_certain: is_certain_field(name) || name.to_ascii_lowercase().ends_with("pwd"),
+            may_be_id: may_hold_id(name),
         }
     }
 }
@@ -156,7 +155,7 @@ fn secret_fields(text: &[u8]) -> impl Iterator<Item = SecretField> {
     }
     found
         .into_iter()
-        .filter(|field| !is_tag(&text[field.value.clone()]))
+        .filter(|field| !(field.may_be_id && is_tag(&text[field.value.clone()])))
 }
 
 fn in_json_members(text: &[u8]) -> Vec<SecretField> {

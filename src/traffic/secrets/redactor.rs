@@ -81,6 +81,10 @@ impl Redactor {
         }
     }
 
+    pub(crate) fn has_learned(&self, secret: &[u8]) -> bool {
+        self.learned.iter().any(|known| known.as_bytes() == secret)
+    }
+
     /// For text that people read: a log, a report, the terminal.
     pub(crate) fn text(&self, text: &str) -> String {
         let mut found = self.find(text.as_bytes());
@@ -401,6 +405,7 @@ mod tests {
             r#"{"type":"thinking","signature":"EqQBCgIYAhIM1gbcDa9GJwZA2b3hGgxB","max_tokens":5}"#,
             r#"{"properties":{"password":{"type":"string"}},"logprobs":[{"token":"Hello"}]}"#,
             r#"{"pwd":"/home/me"} <Key>reports/2026-01.pdf</Key>"#,
+            "x; cache[key]=computeValue(x); click(button[data-key=submit-order])",
             "client = Client(api_key=os.environ['KEY']) # Basic understanding",
         ] {
             assert_eq!(data(body), body);

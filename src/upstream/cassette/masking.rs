@@ -10,11 +10,14 @@ use http::request::Parts;
 use super::format::{Asked, Chunk};
 use crate::traffic::{Redactor, canonical_query, in_ambiguous_fields, in_path, tag_of};
 
-/// A random token in a path, or in a field named `key`, may be a bot's key, or it may be the id of a
+/// A random token in a path, or under a name like `key`, may be a bot's key, or it may be the id of a
 /// record. So it is not simply blanked, but replaced by a tag made from its hash. Requests for
 /// different records stay different, and in a reply that is played the tag becomes the token again.
 pub(super) struct Masking {
     redactor: Redactor,
+    /// Knows only the credentials in the request's head. A copy of one is no id, and is blanked so
+    /// that the request is found with another key too.
+    of_head: Redactor,
     /// Each token of the request, and its tag.
     tokens: Vec<(String, String)>,
 }
@@ -24,6 +27,7 @@ impl Masking {
     pub(super) fn new(mut redactor: Redactor, path: &str, body: &[u8]) -> Self {
         /// Each token costs a pass over each body.
         const MAX_TOKENS: usize = 16;
+        let of_head = redactor.clone();
         redactor.learn_body(body);
         let in_target = in_path(path).map(|range| &path[range]);
         let in_body = in_ambiguous_fields(body)
@@ -31,10 +35,15 @@ impl Masking {
             .filter_map(|range| str::from_utf8(&body[range]).ok());
         let tokens = in_target
             .chain(in_body)
+            .filter(|token| !of_head.has_learned(token.as_bytes()))
             .take(MAX_TOKENS)
             .map(|token| (token.to_owned(), tag_of(token.as_bytes())))
             .collect();
-        Self { redactor, tokens }
+        Self {
+            redactor,
+            of_head,
+            tokens,
+        }
     }
 
     /// Learns the credentials that a reply brings, such as a cookie that it sets.
@@ -45,7 +54,8 @@ impl Masking {
 
     /// The request as a cassette has it. Masking a request again changes nothing.
     pub(super) fn request(&self, method: &str, target: &str, body: &[u8]) -> Asked {
-        let target = String::from_utf8_lossy(&self.tagged(target.as_bytes())).into_owned();
+        let target =
+            String::from_utf8_lossy(&self.tag_request_tokens(target.as_bytes())).into_owned();
         Asked {
             method: method.to_owned(),
             target: self.redactor.target(&target),
@@ -54,7 +64,8 @@ impl Masking {
     }
 
     pub(super) fn hide(&self, bytes: &[u8]) -> Vec<u8> {
-        self.redactor.data(&with_fields_tagged(&self.tagged(bytes)))
+        let bytes = self.tag_request_tokens(bytes);
+        self.redactor.data(&self.tag_other_tokens(&bytes))
     }
 
     /// Puts the tokens back into part of a recorded reply.
@@ -65,7 +76,24 @@ impl Masking {
         bytes
     }
 
-    fn tagged<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+    /// These are mostly the tokens that a reply brings. They cannot be restored, but a client that
+    /// sends the tag back finds the request that was recorded with the token.
+    fn tag_other_tokens(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut out = Vec::with_capacity(bytes.len());
+        let mut copied = 0;
+        for field in in_ambiguous_fields(bytes) {
+            let token = &bytes[field.clone()];
+            if !self.of_head.has_learned(token) {
+                out.extend_from_slice(&bytes[copied..field.start]);
+                out.extend_from_slice(tag_of(token).as_bytes());
+                copied = field.end;
+            }
+        }
+        out.extend_from_slice(&bytes[copied..]);
+        out
+    }
+
+    fn tag_request_tokens<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
         for (token, tag) in &self.tokens {
             bytes = replaced(&bytes, token, tag).into();
@@ -80,20 +108,6 @@ pub(super) fn target_of(head: &Parts) -> String {
         "" => head.uri.path().to_owned(),
         query => format!("{}?{query}", head.uri.path()),
     }
-}
-
-/// A token that a reply brings is tagged too. The client sends the tag back, which finds the request
-/// that was recorded with the token.
-fn with_fields_tagged(bytes: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(bytes.len());
-    let mut copied = 0;
-    for field in in_ambiguous_fields(bytes) {
-        out.extend_from_slice(&bytes[copied..field.start]);
-        copied = field.end;
-        out.extend_from_slice(tag_of(&bytes[field]).as_bytes());
-    }
-    out.extend_from_slice(&bytes[copied..]);
-    out
 }
 
 fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
