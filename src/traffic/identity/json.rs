@@ -125,15 +125,24 @@ impl JsonFilter {
     // Each of the next four functions takes some of `input`, and says how many bytes that was.
 
     fn between(&mut self, input: &[u8], sink: &mut impl Sink) -> usize {
-        let byte = input[0];
-        match byte {
-            b' ' | b'\t' | b'\r' | b'\n' | b'\x0c' | b':' | b'}' | b']' => {}
-            b',' => {
-                if let Some(container) = self.open.last_mut() {
-                    container.expects_name = container.is_object;
-                }
-            }
-            _ => self.begin_token(byte),
+        // Only in an object can a member be dropped, so a list's numbers pass in bulk.
+        let is_in_list = self.open.last().is_some_and(|inner| !inner.is_object);
+        let is_filler = |byte: &&u8| match byte {
+            b'"' | b'{' | b'[' | b'}' | b']' => false,
+            b' ' | b'\t' | b'\r' | b'\n' | b'\x0c' | b':' | b',' => true,
+            _ => is_in_list,
+        };
+        let filler = &input[..input.iter().take_while(is_filler).count()];
+        if let Some(container) = self.open.last_mut() {
+            container.expects_name |= container.is_object && filler.contains(&b',');
+        }
+        self.output.write(filler, sink);
+
+        let Some(&byte) = input.get(filler.len()) else {
+            return filler.len();
+        };
+        if !matches!(byte, b'}' | b']') {
+            self.begin_token(byte);
         }
         self.output.write(&[byte], sink);
         if matches!(byte, b'}' | b']')
@@ -141,7 +150,7 @@ impl JsonFilter {
         {
             self.end_value(closed.has_dropped && !closed.has_kept);
         }
-        1
+        filler.len() + 1
     }
 
     fn text(
