@@ -90,9 +90,19 @@ impl Routes {
         Ok(Self { declared, dialect })
     }
 
+    /// Gives a request its route, and any dialect that is declared for it. `public_path` is its
+    /// [`Request::public_path`].
+    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
+        let first_open = self.identify_by_head(request);
+        self.identify_by_body(request, first_open, public_path)
+            .await;
+    }
+
     /// Gives a request as much of its route and its declared dialect as its head decides. This
     /// comes before the body is observed, since the dialect says how the body is read.
-    pub(crate) fn identify_by_head(&self, request: &mut Request) {
+    ///
+    /// It gives the position of the first route that it has left open, if there is one.
+    pub(crate) fn identify_by_head(&self, request: &mut Request) -> Option<usize> {
         // A model's API also has calls that generate nothing, such as its list of models.
         if let Some(dialect) = self.dialect.filter(|_| request.head.method == Method::POST) {
             request.declare_dialect(dialect);
@@ -100,26 +110,35 @@ impl Routes {
         for (index, route) in self.declared.iter().enumerate() {
             match route.r#match.matches_so_far(request) {
                 Some(false) => {}
-                Some(true) => return route.assign(index, request),
-                None => return,
+                Some(true) => {
+                    route.assign(index, request);
+                    break;
+                }
+                None => return Some(index),
             }
         }
+        None
     }
 
     /// Finishes what [`Self::identify_by_head`] began, reading the body if a route asks about it.
-    /// `public_path` is the request's [`Request::public_path`].
-    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
+    pub(crate) async fn identify_by_body(
+        &self,
+        request: &mut Request,
+        first_open: Option<usize>,
+        public_path: &str,
+    ) {
         request.read_rpc().await;
-        if request.route.index.is_some() {
-            return;
-        }
-        for (index, route) in self.declared.iter().enumerate() {
+        for index in first_open.map_or(0..0, |first| first..self.declared.len()) {
+            let route = &self.declared[index];
             if route.r#match.matches(request).await {
                 route.assign(index, request);
                 // The route may have declared it to be MCP.
-                return request.read_rpc().await;
+                request.read_rpc().await;
+                break;
             }
         }
-        request.route.name = folded_route(&request.head.method, public_path);
+        if request.route.index.is_none() {
+            request.route.name = folded_route(&request.head.method, public_path);
+        }
     }
 }

@@ -276,3 +276,22 @@ async fn a_playbook_resends_a_write_whose_tls_handshake_failed() {
         assert_eq!(journal.as_array().unwrap().len(), attempts, "{journal}");
     }
 }
+
+#[tokio::test]
+async fn a_playbook_goes_by_the_declared_dialect() {
+    let dir =
+        folder_with("proxies: [{name: p, upstream: mock, dialect: openai, playbook: book.json}]");
+    let rule =
+        json!({"match": {"operation": "chat"}, "on": ["503"], "strategy": "retry", "delay": "1ms"});
+    let book = json!({"version": 1, "rules": [rule]});
+    std::fs::write(dir.path().join("book.json"), book.to_string()).unwrap();
+    let server = Toxiagent::start_in(dir, |_| {}).await;
+    server
+        .add(json!({"type": "outage", "when": {"first": 1}}))
+        .await;
+
+    server
+        .send("POST /generate", chat("hi", false))
+        .await
+        .expect(200);
+}

@@ -50,6 +50,8 @@ pub(super) struct Recording {
     /// The event that is being filled in. It is `None` once it has been emitted, which happens
     /// exactly once.
     draft: Option<Box<Finished>>,
+    /// The first declared route that only the request's body can match or rule out.
+    first_open_route: Option<usize>,
     coverage: Coverage,
     /// `None` until the reply's head has come.
     reply: Option<ReplySoFar>,
@@ -64,7 +66,7 @@ struct ReplySoFar {
 
 impl Recording {
     pub(super) fn start(setup: Arc<Setup>, request: &mut Request) -> Box<Self> {
-        setup.routes.identify_by_head(request);
+        let first_open_route = setup.routes.identify_by_head(request);
         let analysis = &setup.analysis;
         let is_tool = request.context.classification().expected.is_for_tools();
         let draft = Finished {
@@ -81,6 +83,7 @@ impl Recording {
             context: request.context.clone(),
             connection: request.connection.clone(),
             draft: Some(Box::new(draft)),
+            first_open_route,
             coverage: Coverage::default(),
             reply: None,
         })
@@ -100,7 +103,7 @@ impl Recording {
         let Some(draft) = &mut self.draft else { return };
         self.setup
             .routes
-            .identify(request, &draft.exchange.path)
+            .identify_by_body(request, self.first_open_route, &draft.exchange.path)
             .await;
         draft.exchange.route = request.route.name.clone();
         draft.exchange.idempotent = request.route.idempotent;
