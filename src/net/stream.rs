@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Interest, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, timeout};
 use tracing::warn;
@@ -79,6 +79,19 @@ impl Stream {
     /// of the close at once.
     pub(crate) fn deliver_before_close(&mut self) {
         self.lingers = self.written > LITTLE;
+    }
+
+    /// Tokio would call `writev`, which passes through the kernel's file layer first. `sendmsg`
+    /// goes straight to the socket.
+    fn poll_send(&self, cx: &mut Context<'_>, bufs: &[io::IoSlice<'_>]) -> Poll<io::Result<usize>> {
+        let send = || SockRef::from(&self.tcp).send_vectored(bufs);
+        loop {
+            ready!(self.tcp.poll_write_ready(cx))?;
+            match self.tcp.try_io(Interest::WRITABLE, send) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                sent => return Poll::Ready(sent),
+            }
+        }
     }
 
     fn after_write(
@@ -182,7 +195,7 @@ impl AsyncWrite for Stream {
         cx: &mut Context<'_>,
         bufs: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.tcp).poll_write_vectored(cx, bufs);
+        let written = self.poll_send(cx, bufs);
         self.after_write(cx, written, bufs.iter().map(|buf| buf.len()).sum())
     }
 

@@ -7,6 +7,8 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 use super::key::is_key_name;
 use crate::traffic::secrets::{in_data, is_secret_name};
 
+const API_KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+
 /// A hash of an agent's name and of all the credentials in a request's head, cookies, sessions and
 /// headers that name a user included.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -39,7 +41,7 @@ impl Caller {
 ///
 /// Replicas name their shared counters by it, so the formula must not change.
 pub(crate) fn api_key_hash(head: &Parts) -> u128 {
-    let in_header = ["authorization", "x-api-key", "api-key", "x-goog-api-key"]
+    let in_header = API_KEY_HEADERS
         .iter()
         .find_map(|name| head.headers.get(*name));
     let key = in_header
@@ -67,6 +69,9 @@ fn credentials(head: &Parts) -> impl Iterator<Item = &[u8]> {
 
 /// A signature is a secret too, but it is new in each request, as an idempotency key may be.
 fn names_caller(name: &str) -> bool {
+    if API_KEY_HEADERS.contains(&name) {
+        return true;
+    }
     is_secret_name(name)
         && !name.to_ascii_lowercase().contains("signature")
         && !is_key_name(name.as_bytes())

@@ -11,29 +11,46 @@ use super::names::{
     looks_like_token, may_hold_id,
 };
 
-/// A name that may be a credential's. The functions in `names` decide.
-const NAME: &str = r"[\w.-]*(?i:keys?|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|authentication|cookie|credentials?|assertion|jwt|sig|signature|code|session)";
+/// A name that ends in one of these may be a credential's. The functions in `names` decide.
+const NAME_ENDS: [&str; 20] = [
+    "key",
+    "keys",
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "pwd",
+    "passphrase",
+    "auth",
+    "authorization",
+    "authentication",
+    "cookie",
+    "credential",
+    "credentials",
+    "assertion",
+    "jwt",
+    "sig",
+    "signature",
+    "code",
+    "session",
+];
+/// Every match of [`INTRODUCED`] has one of these.
+const INTRODUCERS: [&str; 3] = ["bearer ", "basic ", "@"];
 
 /// Up to the opening quote of a member's text. JSON inside a JSON string has backslashes before its
 /// quotes. The text may be the first of a list, or be wrapped as in `{"value": "…"}`.
-static JSON_MEMBER: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&format!(
-        r#""({NAME})(\\*)"\s*:\s*(?:\[\s*|\{{\s*\\*"value\\*"\s*:\s*)?\\*""#
-    ))
-});
+static JSON_MEMBER: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#""({NAME})(\\*)"\s*:\s*(?:\[\s*|\{\s*\\*"value\\*"\s*:\s*)?\\*""#));
 /// A pair of a form, a query or a fragment. Rails and PHP nest names, as in `user[password]`.
 static FORM_PAIR: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&format!(
-        r#"(?:^|[?&#]|&amp;)(?:[\w\[\]%]*(?:\[|%5[Bb]))?({NAME})(?:\]|%5[Dd])?=([^&\s"'\\<>#]+)"#
-    ))
+    compile(
+        r#"(?:^|[?&#]|&amp;)(?:[\w\[\]%]*(?:\[|%5[Bb]))?({NAME})(?:\]|%5[Dd])?=([^&\s"'\\<>#]+)"#,
+    )
 });
 static XML_ELEMENT: LazyLock<Regex> =
-    LazyLock::new(|| compile(&format!(r#"<(?:\w+:)?({NAME})>([^<\s"\\]+)</"#)));
-static MULTIPART_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&format!(
-        r#" name="({NAME})"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)"#
-    ))
-});
+    LazyLock::new(|| compile(r#"<(?:\w+:)?({NAME})>([^<\s"\\]+)</"#));
+static MULTIPART_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| compile(r#" name="({NAME})"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)"#));
 /// A scheme of HTTP authentication, the password in a URL, or a URL's user if it has no password.
 static INTRODUCED: LazyLock<Regex> = LazyLock::new(|| {
     compile(r#"(?:[Bb]earer|Basic) ([\w.~+/=-]+)|://[^/\s:@"]*:([^/\s@"\\]+)@|://(\w+)@"#)
@@ -44,9 +61,7 @@ static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A header, a variable, a flag or a keyword argument, as programs print them.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    compile(&format!(
-        r#"(?:(--{NAME}) +|({NAME})['"]? *[=:] *)['"]?([^\s'"\\,;&<>()\[\]]+)"#
-    ))
+    compile(r#"(?:(--{NAME}) +|({NAME})['"]? *[=:] *)['"]?([^\s'"\\,;&<>()\[\]]+)"#)
 });
 static URL_PATH: LazyLock<Regex> =
     LazyLock::new(|| compile(r#"https?://[^/\s"'<>\\]+(/[^?\s"'<>\\]+)"#));
@@ -54,6 +69,9 @@ static URL_PATH: LazyLock<Regex> =
 /// Where `text` has credentials, going only by signs that are sure enough for a body that will be
 /// used again.
 pub(crate) fn in_data(text: &[u8]) -> Vec<Range<usize>> {
+    if is_plain(text) {
+        return Vec::new();
+    }
     let mut found: Vec<_> = secret_fields(text).map(|field| field.value).collect();
     for groups in INTRODUCED.captures_iter(text) {
         let password = groups.get(2);
@@ -87,6 +105,9 @@ pub(super) fn prefixed_keys(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 /// Where `text` has further credentials, going by signs that would too often spoil a prompt or a
 /// program.
 pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
+    if is_plain(text) {
+        return Vec::new();
+    }
     let mut found = Vec::new();
     for assignment in ASSIGNMENT.captures_iter(text) {
         let (Some(name), Some(value)) =
@@ -192,9 +213,51 @@ fn string_length(rest: &[u8], depth: usize) -> usize {
     rest.len()
 }
 
+/// Whether a short text has nothing that any pattern needs. The arguments and the banner of most
+/// servers are such texts, so those servers start without compiling a pattern.
+fn is_plain(text: &[u8]) -> bool {
+    const SHORT: usize = 1024;
+    if text.len() > SHORT {
+        return false;
+    }
+    let text = String::from_utf8_lossy(text);
+    let lowercase = text.to_ascii_lowercase();
+    let has_sign = NAME_ENDS
+        .iter()
+        .chain(&INTRODUCERS)
+        .any(|sign| lowercase.contains(sign));
+    !has_sign && in_path(&text).next().is_none()
+}
+
+/// `{NAME}` in the pattern stands for a name that may be a credential's.
 fn compile(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern)
+    let name = format!(r"[\w.-]*(?i:{})", NAME_ENDS.join("|"));
+    RegexBuilder::new(&pattern.replace("{NAME}", &name))
         .unicode(false)
         .build()
         .expect("the patterns are constants, which the tests compile")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(512))]
+
+        #[test]
+        fn a_short_text_has_the_credentials_that_it_has_when_long(
+            parts in prop::collection::vec(prop::sample::select(vec![
+                "PassWord", "api_KEY", "name", "=", ":", " ", "\"", "--", "/", "@", "Bearer ", "Basic ",
+                "http://h/", "://u:", "sk-", "x7Kp2QmZr9TbWc4NvLh8JdYs", "aaaaaaaaaaaaaaaaaaaa",
+            ]), 0..7),
+        ) {
+            let short = parts.concat();
+            let long = short.clone() + &"\n".repeat(2000);
+            prop_assert_eq!(in_data(short.as_bytes()), in_data(long.as_bytes()));
+            prop_assert_eq!(in_prose(short.as_bytes()), in_prose(long.as_bytes()));
+        }
+    }
 }
