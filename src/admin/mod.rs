@@ -41,16 +41,18 @@ pub(crate) async fn serve(
     scenarios: Arc<Scenarios>,
     stopping: CancellationToken,
 ) -> Stop {
-    let (analysis, limits) = {
+    let (analysis, resources) = {
         let server = server.lock().await;
         (
             server.analysis.clone(),
-            server.environment.resources.limits.net(),
+            server.environment.resources.clone(),
         )
     };
+    let limits = resources.limits.net();
     let router = router(
         Api {
             server,
+            resources,
             telemetry: analysis.telemetry.clone(),
             analysis,
             scenarios,
@@ -168,5 +170,6 @@ fn traffic_routes(api: &Api) -> Router<Api> {
 
 async fn catch_up(State(api): State<Api>, request: Request) -> Request {
     api.analysis.caught_up().await;
+    api.resources.takes.finished().await;
     request
 }

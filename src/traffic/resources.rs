@@ -1,6 +1,7 @@
 //! What all the requests of one server draw on.
 
 use super::limits::Limits;
+use super::pending_writes::PendingWrites;
 use crate::net::{MemoryBudget, Store};
 
 pub(crate) struct Resources {
@@ -8,6 +9,8 @@ pub(crate) struct Resources {
     pub(crate) memory: MemoryBudget,
     /// Where replicas count what they have used of a `usage_limit`.
     pub(crate) store: Store,
+    /// The takes that are on their way to cassettes.
+    pub(crate) takes: PendingWrites,
 }
 
 impl Resources {
@@ -15,6 +18,7 @@ impl Resources {
         Self {
             memory: MemoryBudget::new(limits.body.0, limits.held.0),
             store: Store::default(),
+            takes: PendingWrites::default(),
             limits,
         }
     }

@@ -1,18 +1,21 @@
 //! `record: FILE`: appends each whole reply of the upstream, as it was before any toxic acted.
+//!
+//! A reply's last bytes wait for its take to be written, so that a client that has the reply finds
+//! it in the file. A reply with no body, and a stream that its client leaves, have no last bytes to
+//! hold back. For those, an admin call that reports on traffic waits instead.
 
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, StatusCode};
 use http_body::{Body as _, Frame, SizeHint};
 use tokio::runtime::Handle;
-use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::format;
@@ -20,14 +23,10 @@ use super::masking::target_of;
 use super::writer::{Job, RecordedRequest, write_takes};
 use crate::net::body::{self, Polled, Response};
 use crate::net::{Body, Buffer, Failure, Purpose, Stop};
-use crate::traffic::{Redactor, Request, RequestContext};
+use crate::traffic::{MAX_WRITE_WAIT, Redactor, Request, RequestContext};
 
 /// How many takes may wait for the disk. Further replies pass unrecorded.
 const BACKLOG: usize = 1024;
-/// A reply's last bytes wait for its take to be written, so that a client that has the reply finds
-/// it in the file. A disk that hangs delays them no longer than this. A reply with no body, and a
-/// stream that its client leaves, have no last bytes to hold back, and are written a moment later.
-const MAX_WRITE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Recorder {
@@ -171,15 +170,15 @@ impl RecordedBody {
         }
     }
 
-    /// Hands the copy to the writer. The result resolves once the writer is done with it.
-    fn submit(&mut self, is_ended: bool) -> Option<oneshot::Receiver<()>> {
+    /// Hands the copy to the writer. The token is cancelled once the writer is done with it.
+    fn submit(&mut self, is_ended: bool) -> Option<CancellationToken> {
         let ReplyCopy {
             take,
             status,
             headers,
             buffer,
         } = self.copy.take()?;
-        let (done, written) = oneshot::channel();
+        let written = take.context.resources.takes.begin();
         take.recorder.submit(Job {
             request: take.request,
             dialect: take.context.dialect(),
@@ -188,7 +187,7 @@ impl RecordedBody {
             body: buffer.freeze(),
             is_ended,
             max_decoded: take.context.limits().body.0,
-            _waiters: (done, take.stop.tasks.token()),
+            _waiters: (written.clone().drop_guard(), take.stop.tasks.token()),
         });
         Some(written)
     }
@@ -217,8 +216,8 @@ impl http_body::Body for RecordedBody {
         let Some(written) = self.submit(is_ended) else {
             return Poll::Ready(frame);
         };
-        self.last = Some(Box::pin(async {
-            let _ = tokio::time::timeout(MAX_WRITE_WAIT, written).await;
+        self.last = Some(Box::pin(async move {
+            let _ = tokio::time::timeout(MAX_WRITE_WAIT, written.cancelled()).await;
             frame
         }));
         self.poll_frame(cx)

@@ -10,7 +10,7 @@ use std::sync::mpsc::Receiver;
 use bytes::Bytes;
 use http::header::DATE;
 use http::{HeaderMap, Method, StatusCode};
-use tokio::sync::oneshot;
+use tokio_util::sync::DropGuard;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::warn;
 
@@ -45,7 +45,7 @@ pub(super) struct Job {
     pub(super) max_decoded: usize,
     /// Dropped when the job is done. The reply's last bytes wait for the first, and a proxy that
     /// stops for the second.
-    pub(super) _waiters: (oneshot::Sender<()>, TaskTrackerToken),
+    pub(super) _waiters: (DropGuard, TaskTrackerToken),
 }
 
 /// Runs until the recorder is dropped. The file is opened at the first take, so that checking a
