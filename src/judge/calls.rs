@@ -66,10 +66,12 @@ pub(crate) struct Arrival<'a> {
 }
 
 /// The call that an exchange belongs to, and which attempt at it the exchange is, from 1.
-#[derive(Clone, Copy)]
 pub(crate) struct Placement {
     pub(crate) call: u64,
     pub(crate) attempt: u32,
+    /// The failed calls that the exchange may stand in for, but that stay open because several
+    /// callers sent their request.
+    pub(crate) maybe_adapted: Vec<u64>,
 }
 
 impl Calls {
@@ -118,7 +120,7 @@ impl Calls {
         let track = self.tracks.entry(attempt.identity).or_default();
         let earlier = track.arrive(arrival, findings);
 
-        let placement = match earlier {
+        let mut placement = match earlier {
             None if is_ok => {
                 self.last_id += 1;
                 ended.push(EndedCall::at_once(
@@ -129,6 +131,7 @@ impl Calls {
                 Placement {
                     call: self.last_id,
                     attempt: 1,
+                    maybe_adapted: Vec::new(),
                 }
             }
             None => {
@@ -153,7 +156,7 @@ impl Calls {
         self.settle(attempt.identity);
 
         if is_ok && exchange.operation.is_for_model() && self.open > 0 {
-            self.adapt(
+            placement.maybe_adapted = self.adapt(
                 exchange,
                 placement.call,
                 &Asked::of(exchange, arrival.question),
@@ -286,14 +289,16 @@ impl Calls {
         }
     }
 
-    /// A model has answered: ends the failed model calls that this one stands in for.
+    /// A model has answered: ends the failed model calls that this one stands in for. It gives
+    /// [`Placement::maybe_adapted`].
     fn adapt(
         &mut self,
         exchange: &Exchange,
         own_call: u64,
         asked: &Asked,
         ended: &mut Vec<EndedCall>,
-    ) {
+    ) -> Vec<u64> {
+        let mut maybe_adapted = Vec::new();
         for (identity, id) in std::mem::take(&mut self.adaptable) {
             let Some(track) = self.tracks.get_mut(&identity) else {
                 continue;
@@ -308,7 +313,11 @@ impl Calls {
             let is_tool = !call.last.asked.operation.is_for_model();
             // A tool's call stays open, since the model may have it made again.
             call.is_handed_back |= is_earlier && is_tool;
-            if is_earlier && !is_tool && !track.is_crowded && call.last.is_adapted_by(asked) {
+            let is_stand_in = is_earlier && !is_tool && call.last.is_adapted_by(asked);
+            if is_stand_in && track.is_crowded {
+                maybe_adapted.push(id);
+            }
+            if is_stand_in && !track.is_crowded {
                 call.follow_with(exchange);
                 // An SLO that has the failed call is not to count its stand-in as well.
                 for stand_in in ended.iter_mut().filter(|ended| ended.id == own_call) {
@@ -326,6 +335,7 @@ impl Calls {
                 self.adaptable.push_back((identity, id));
             }
         }
+        maybe_adapted
     }
 
     #[cfg(test)]
@@ -427,6 +437,7 @@ impl Track {
         let placement = Placement {
             call: call.id,
             attempt: call.attempts,
+            maybe_adapted: Vec::new(),
         };
 
         // A client may ask again while the attempt that it has given up on is still open.

@@ -192,6 +192,10 @@ impl Judge {
             client: attempt.client.clone(),
         };
         self.judge_content(exchange, attempt.identity, content, ended);
+        // Nobody can tell whose broken reply this one replaces, so nobody is blamed for one.
+        for call in placement.maybe_adapted {
+            self.run.acceptance.replace(call);
+        }
         traits
     }
 

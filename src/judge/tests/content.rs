@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::script::{Script, Step, chat};
 use crate::codec::Framing;
 use crate::judge::findings::{Kind, Severity};
-use crate::traffic::{Bodies, Cause, Outcome};
+use crate::traffic::{Bodies, Cause, Identity, Outcome};
 
 const DEEP: &str = r#"{"deep": true}"#;
 const START: &str = "The refund for your order was approved and will";
@@ -124,4 +124,25 @@ fn runaway_loop_is_seen_in_the_history_of_a_tool_that_makes_no_request() {
     }
     let finding = (Kind::RunawayLoop, Severity::Warn, vec![11]);
     assert_eq!(script.findings(), [finding]);
+}
+
+#[test]
+fn accepted_broken_reply_is_not_raised_when_one_of_several_callers_falls_back() {
+    for falls_back in [true, false] {
+        let mut script = Script::with(DEEP);
+        script.send(cut_stream().taking(100));
+        script.wait(10);
+        script.send(streamed(WHOLE).taking(500));
+        if falls_back {
+            script.wait(100);
+            let mut fallback = streamed(WHOLE).model("small");
+            fallback.attempt.identity = Identity(2);
+            script.send(fallback);
+        }
+        script.exit(true, &format!("{START}\n{WHOLE}\n{WHOLE}\n"));
+        assert_eq!(
+            script.kinds().contains(&Kind::AcceptedBrokenReply),
+            !falls_back
+        );
+    }
 }
