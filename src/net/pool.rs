@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 use hyper::client::conn::{http1, http2};
 use tokio::time::Instant;
 
@@ -101,7 +101,8 @@ impl Pool {
 /// How long a connection may wait for reuse. It retires well before the time at which the server
 /// says that it will close, since a request that crosses that close cannot safely be sent again.
 pub(super) fn keep_for(headers: &HeaderMap, idle_timeout: Duration) -> Duration {
-    let advertised = headers.get("keep-alive").and_then(|value| {
+    static KEEP_ALIVE: HeaderName = HeaderName::from_static("keep-alive");
+    let advertised = headers.get(&KEEP_ALIVE).and_then(|value| {
         value
             .to_str()
             .ok()?

@@ -18,6 +18,8 @@ pub(super) struct Inspection {
     /// What one chunk may decode to.
     max_decoded: usize,
     reading: Reading,
+    /// `None` if the reply is not labelled as a stream.
+    pub(super) framing: Option<Framing>,
     /// The body cannot be decoded from here on.
     is_stopped: bool,
     /// The start of the decoded body.
@@ -45,7 +47,12 @@ enum Reading {
 }
 
 impl Reading {
-    fn of(reply: &Parts, context: &RequestContext, shape: Option<&Shape>) -> Self {
+    fn of(
+        reply: &Parts,
+        media_type: &str,
+        context: &RequestContext,
+        shape: Option<&Shape>,
+    ) -> Self {
         let awaits_answer = shape.is_some_and(Shape::awaits_answer);
         let is_mcp = shape.is_some_and(|shape| shape.operation == Operation::Mcp);
         // Only an MCP request has an answer to check. A notification does not.
@@ -56,7 +63,6 @@ impl Reading {
             return Self::Opaque;
         }
 
-        let media_type = body::media_type(&reply.headers);
         let labelled_json = body::is_json(media_type);
         let model = context.dialect().replies().filter(|_| awaits_answer);
         match (Framing::of(media_type), model) {
@@ -95,13 +101,15 @@ impl Inspection {
         let dialect = context.dialect();
         let classification = context.classification();
         let shape = classification.shape.as_ref();
-        let reading = Reading::of(reply, context, shape);
+        let media_type = body::media_type(&reply.headers);
+        let reading = Reading::of(reply, media_type, context, shape);
         let flaw = shape.and_then(|shape| reading.wrong_form(dialect, shape));
         let mut inspection = Self {
             dialect,
             decoder: None,
             max_decoded: context.limits().body.0,
             reading,
+            framing: Framing::of(media_type),
             is_stopped: false,
             capture,
             first_token: None,

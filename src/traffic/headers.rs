@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use http::header::{CONNECTION, CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
+use http::header::{AsHeaderName, CONNECTION, CONTENT_LENGTH, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::settings::Invalid;
@@ -37,7 +37,10 @@ pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<Header
     Ok(headers)
 }
 
-pub(crate) fn number<T: std::str::FromStr>(headers: &HeaderMap, name: &str) -> Option<T> {
+pub(crate) fn number<T: std::str::FromStr>(
+    headers: &HeaderMap,
+    name: impl AsHeaderName,
+) -> Option<T> {
     headers.get(name)?.to_str().ok()?.trim().parse().ok()
 }
 
@@ -50,9 +53,7 @@ pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
             .duration_since(SystemTime::now())
             .ok()
     };
-    let standard = number(headers, RETRY_AFTER.as_str())
-        .and_then(seconds)
-        .or_else(date);
+    let standard = number(headers, RETRY_AFTER).and_then(seconds).or_else(date);
     let precise =
         number(headers, "retry-after-ms").and_then(|millis: f64| seconds(millis / 1000.0));
     standard

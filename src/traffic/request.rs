@@ -234,7 +234,8 @@ impl Request {
         /// No segment of the usual paths is this long, and hardly a credential is shorter.
         const LONG_SEGMENT: usize = 12;
         let path = self.head.uri.path();
-        let redactor = if path.split('/').any(|segment| segment.len() >= LONG_SEGMENT) {
+        let mut segments = path.as_bytes().split(|byte| *byte == b'/');
+        let redactor = if segments.any(|segment| segment.len() >= LONG_SEGMENT) {
             Redactor::for_request(&self.head)
         } else {
             Redactor::default()

@@ -1,5 +1,6 @@
 //! Routes: the names that requests are counted under.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use http::Method;
@@ -22,7 +23,28 @@ pub(crate) struct Route {
 }
 
 /// The method and the path with its ids folded: `POST /orders/{id}/refund`.
-pub(crate) fn folded_route(method: &Method, path: &str) -> Arc<str> {
+pub(crate) fn folded_route(method: &Method, path: &Arc<str>) -> Arc<str> {
+    /// A method and a path, with their route.
+    type Folded = (Method, Arc<str>, Arc<str>);
+    thread_local! {
+        /// Most requests go where the one before them went.
+        static LATEST: RefCell<Option<Folded>> = const { RefCell::new(None) };
+    }
+    let recall = |latest: &RefCell<Option<Folded>>| {
+        let mut latest = latest.borrow_mut();
+        latest
+            .take_if(|(known_method, known_path, _)| known_method != method || known_path != path);
+        let (.., route) =
+            latest.get_or_insert_with(|| (method.clone(), path.clone(), fold(method, path)));
+        route.clone()
+    };
+    // An exchange may end as its thread does.
+    LATEST
+        .try_with(recall)
+        .unwrap_or_else(|_| fold(method, path))
+}
+
+fn fold(method: &Method, path: &str) -> Arc<str> {
     let mut route = String::with_capacity(method.as_str().len() + 1 + path.len());
     route.push_str(method.as_str());
     let mut start = 0;
@@ -84,7 +106,7 @@ mod tests {
             "a1@b",
         ] {
             assert_eq!(
-                &*folded_route(&Method::POST, &format!("/orders/{id}/refund")),
+                &*folded_route(&Method::POST, &format!("/orders/{id}/refund").into()),
                 "POST /orders/{id}/refund",
                 "{id}"
             );
@@ -96,7 +118,10 @@ mod tests {
             "/v2.1/models/gpt-4o-mini",
             "/i18n/",
         ] {
-            assert_eq!(*folded_route(&Method::GET, path), format!("GET {path}"));
+            assert_eq!(
+                *folded_route(&Method::GET, &path.into()),
+                format!("GET {path}")
+            );
         }
     }
 }

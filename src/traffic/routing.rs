@@ -92,7 +92,7 @@ impl Routes {
 
     /// Gives a request its route, and any dialect that is declared for it. `public_path` is its
     /// [`Request::public_path`].
-    pub(crate) async fn identify(&self, request: &mut Request, public_path: &str) {
+    pub(crate) async fn identify(&self, request: &mut Request, public_path: &Arc<str>) {
         let first_open = self.identify_by_head(request);
         self.identify_by_body(request, first_open, public_path)
             .await;
@@ -125,7 +125,7 @@ impl Routes {
         &self,
         request: &mut Request,
         first_open: Option<usize>,
-        public_path: &str,
+        public_path: &Arc<str>,
     ) {
         request.read_rpc().await;
         for index in first_open.map_or(0..0, |first| first..self.declared.len()) {

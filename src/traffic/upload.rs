@@ -50,9 +50,10 @@ impl UploadReader {
         self.canonicalizer.push(bytes, &mut self.digest);
     }
 
-    pub(super) fn finish(mut self) -> (Digest, Option<IdempotencyKey>) {
+    /// The digest is lent and not moved, since it is about a kilobyte.
+    pub(super) fn finish(&mut self) -> (&mut Digest, Option<IdempotencyKey>) {
         let key = self.canonicalizer.finish(&mut self.digest);
-        (self.digest, key)
+        (&mut self.digest, key)
     }
 }
 

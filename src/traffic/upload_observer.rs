@@ -100,8 +100,8 @@ impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserv
         }
     }
 
-    fn end(self, failure: Option<&Failure>) {
-        let (mut digest, key) = self.reader.finish();
+    fn end(mut self, failure: Option<&Failure>) {
+        let (digest, key) = self.reader.finish();
         match self.encoding.filter(|encoded| encoded.decoder.is_none()) {
             Some(undecodable) => digest.hash = undecodable.hash,
             None => {

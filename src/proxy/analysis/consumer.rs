@@ -57,7 +57,6 @@ impl Consumer {
         let mut event = match message {
             Message::Query(query) => return query(&mut self.judge),
             Message::Event(event) => event,
-            Message::Finished(finished) => Event::Finished(Box::new(finished)),
         };
         if let Event::Finished(finished) = &mut event {
             self.shed_if_late(finished);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::judge::Judge;
-use crate::traffic::{Event, Finished};
+use crate::traffic::Event;
 
 /// With this many messages waiting, a server's traffic is counted without being judged.
 pub(crate) const QUEUE_CAPACITY: usize = 65_536;
@@ -13,15 +13,8 @@ pub(crate) const QUEUE_CAPACITY: usize = 65_536;
 /// does.
 const LINGER: Duration = Duration::from_millis(5);
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "nearly half of all messages are the large one"
-)]
 pub(super) enum Message {
     Event(Event),
-    /// An [`Event::Finished`] out of its box. The worker thus frees the box itself, and its next
-    /// request gets that memory while it is still in the processor's cache.
-    Finished(Finished),
     /// It runs after all that was queued before it, which is how a reader comes to see its own
     /// requests.
     Query(Box<dyn FnOnce(&mut Judge) + Send>),
@@ -56,11 +49,7 @@ impl Queue {
         let is_full = state.messages.len() + state.in_hand >= QUEUE_CAPACITY;
         let was_overflowing = std::mem::replace(&mut state.is_overflowing, is_full);
         if !is_full {
-            let message = match event {
-                Event::Finished(finished) => Message::Finished(*finished),
-                other => Message::Event(other),
-            };
-            self.add(&mut state, message);
+            self.add(&mut state, Message::Event(event));
             return Ok(());
         }
         if !was_overflowing {

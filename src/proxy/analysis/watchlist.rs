@@ -34,7 +34,7 @@ impl Watched {
             },
             sdk_timeout: timeouts
                 .iter()
-                .find_map(|name| number(&request.head.headers, name)),
+                .find_map(|name| number(&request.head.headers, *name)),
         }
     }
 }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::USER_AGENT;
-use http::{Method, StatusCode};
+use http::{HeaderName, Method, StatusCode};
 use tokio::time::Instant;
 
 use super::outcome::{Ending, Signs};
-use crate::codec::Framing;
 use crate::dialect::mcp;
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{ConnectionState, Failure, Side};
@@ -30,6 +29,8 @@ const TOOL_REQUEST_SIZE: usize = 64 << 10;
 const DEEP_BODY_SIZE: usize = 4 << 20;
 /// This much of a 429's body is enough to say whether waiting can help.
 const REFUSAL_SIZE: usize = 2048;
+/// The official SDKs number their own attempts in this header.
+static SDK_RETRY_COUNT: HeaderName = HeaderName::from_static("x-stainless-retry-count");
 
 /// What all the recordings of one proxy share, for as long as its settings stay the same.
 pub(crate) struct Setup {
@@ -141,13 +142,17 @@ impl Recording {
             self.context.memory(),
             copied_size(&self.setup.analysis, wanted),
         );
+        let inspection = Inspection::new(&head, &self.context, capture);
+        if let Some(draft) = &mut self.draft {
+            draft.attempt.framing = inspection.framing;
+        }
         self.reply = Some(ReplySoFar {
             status: head.status,
             own_error: head
                 .extensions
                 .get()
                 .map(|OwnError(failure)| Box::new(failure.clone())),
-            inspection: Inspection::new(&head, &self.context, capture),
+            inspection,
             bytes: 0,
         });
         let length = if has_no_body {
@@ -327,7 +332,7 @@ fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt
     let head = &request.head;
     let mut attempt = Attempt {
         caller: request.caller(),
-        sdk_retry: number(&head.headers, "x-stainless-retry-count"),
+        sdk_retry: number(&head.headers, &SDK_RETRY_COUNT),
         ..Attempt::default()
     };
     // A tool's path may look like a model's, as `/v1/messages` does, until its body has come.
@@ -357,7 +362,6 @@ fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt
 }
 
 fn note_reply_head(attempt: &mut Attempt, head: &http::response::Parts, context: &RequestContext) {
-    attempt.framing = Framing::of(body::media_type(&head.headers));
     attempt.lists_tools = context.rpc().is_some_and(|rpc| rpc.lists_tools());
     if !head.status.is_success() {
         attempt.retry_after = retry_after(&head.headers).map(|wait| RetryAfter {

@@ -101,8 +101,8 @@ impl Canonicalizer {
     }
 
     /// Writes what was held back, and gives the body's idempotency key.
-    pub(crate) fn finish(self, sink: &mut impl Sink) -> Option<IdempotencyKey> {
-        match self.0 {
+    pub(crate) fn finish(&mut self, sink: &mut impl Sink) -> Option<IdempotencyKey> {
+        match std::mem::replace(&mut self.0, Filter::Opaque) {
             Filter::Json(filter) => filter.finish(sink),
             Filter::Segments(filter) => filter.finish(sink),
             Filter::Undecided(_) | Filter::Opaque => None,
@@ -119,6 +119,8 @@ pub(crate) fn canonical_body(form: BodyForm, body: &[u8]) -> Vec<u8> {
 
 fn boundary_in(headers: &HeaderMap) -> Option<String> {
     let content_type = headers.get(CONTENT_TYPE)?;
+    // Most types have no parameter at all, which is far quicker to see.
+    memchr::memchr(b'=', content_type.as_bytes())?;
     let (_, rest) = content_type.to_str().ok()?.split_once("boundary=")?;
     let boundary = rest.split(';').next()?.trim().trim_matches('"');
     (!boundary.is_empty()).then(|| boundary.to_owned())

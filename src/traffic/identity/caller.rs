@@ -16,15 +16,18 @@ pub(crate) struct Caller(u128);
 
 impl Caller {
     pub(crate) fn of(agent: Option<&str>, head: &Parts) -> Self {
-        let agent = xxh3_128_with_seed(agent.unwrap_or_default().as_bytes(), 1);
-        let users = head
-            .headers
-            .iter()
-            .filter(|(name, _)| !is_routine(name.as_str()) && names_user(name.as_str()))
-            .map(|(_, value)| value.as_bytes());
-        let hashes = credentials(head).chain(users).map(xxh3_128);
         // A sum does not depend on the order of the headers.
-        Self(hashes.fold(agent, u128::wrapping_add))
+        let mut sum = xxh3_128_with_seed(agent.unwrap_or_default().as_bytes(), 1);
+        for credential in credentials_in_query(head) {
+            sum = sum.wrapping_add(xxh3_128(credential));
+        }
+        for (name, value) in &head.headers {
+            let name = name.as_str();
+            if !is_routine(name) && (names_caller(name) || names_user(name)) {
+                sum = sum.wrapping_add(xxh3_128(value.as_bytes()));
+            }
+        }
+        Self(sum)
     }
 
     /// Adds the credentials in a body. An identity has those too, but not the ones in MCP's `_meta`.
@@ -50,21 +53,22 @@ pub(crate) fn api_key_hash(head: &Parts) -> u128 {
     xxh3_128(key.unwrap_or_default())
 }
 
-/// The credentials in the query, each with its name, and then those in the headers.
+/// The credentials in the query, and then those in the headers.
 fn credentials(head: &Parts) -> impl Iterator<Item = &[u8]> {
-    let pairs = head
-        .uri
-        .query()
-        .into_iter()
-        .flat_map(|query| query.split('&'));
-    let in_query = pairs.filter(|pair| names_caller(pair.split('=').next().unwrap_or_default()));
     let in_headers = head
         .headers
         .iter()
         .filter(|(name, _)| !is_routine(name.as_str()) && names_caller(name.as_str()));
-    in_query
+    credentials_in_query(head).chain(in_headers.map(|(_, value)| value.as_bytes()))
+}
+
+/// Each credential comes with its name.
+fn credentials_in_query(head: &Parts) -> impl Iterator<Item = &[u8]> {
+    let query = head.uri.query().into_iter();
+    query
+        .flat_map(|query| query.split('&'))
+        .filter(|pair| names_caller(pair.split('=').next().unwrap_or_default()))
         .map(str::as_bytes)
-        .chain(in_headers.map(|(_, value)| value.as_bytes()))
 }
 
 /// A signature is a secret too, but it is new in each request, as an idempotency key may be.
@@ -96,7 +100,7 @@ fn names_user(header: &str) -> bool {
 }
 
 /// Spares the headers that every request has a closer look.
-fn is_routine(header: &str) -> bool {
+pub(super) fn is_routine(header: &str) -> bool {
     matches!(
         header,
         "host"

@@ -28,9 +28,16 @@ pub(super) fn is_key_name(name: &[u8]) -> bool {
         "repeatabilityrequestid",
     ];
     // Every name in every body is tried, and few are as long as the shortest of these, `dedupid`,
-    // and have its letters.
-    let has = |letter: u8| name.iter().any(|byte| byte.eq_ignore_ascii_case(&letter));
-    if name.len() < 7 || !(has(b'k') || (has(b'd') && has(b'p'))) {
+    // and have the rarer letters of one of them.
+    if name.len() < 7 {
+        return false;
+    }
+    // Both cases of a letter have the same five low bits.
+    let bit = |letter: u8| 1_u32 << (letter & 31);
+    let present = name.iter().fold(0, |bits, byte| bits | bit(*byte));
+    let has = |letter: u8| present & bit(letter) != 0;
+    let may_be_key = (has(b'k') && has(b'l')) || (has(b'd') && has(b'p'));
+    if !may_be_key {
         return false;
     }
     let letters: String = name

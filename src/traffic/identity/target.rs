@@ -4,6 +4,7 @@ use http::request::Parts;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128_with_seed};
 
 use super::body::{BodyForm, Canonicalizer};
+use super::caller::is_routine;
 use super::key::{IdempotencyKey, is_key_name};
 use super::segments::SegmentFilter;
 use crate::traffic::secrets::is_secret_name;
@@ -127,6 +128,7 @@ pub(crate) fn key_in_head(head: &Parts) -> Option<IdempotencyKey> {
     let header = head
         .headers
         .iter()
+        .filter(|(name, _)| !is_routine(name.as_str()))
         .find(|(name, value)| is_key_name(name.as_ref()) && !value.is_empty());
     match header {
         Some((_, value)) => Some(IdempotencyKey::of(value.as_bytes())),

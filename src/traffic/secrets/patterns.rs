@@ -131,9 +131,11 @@ pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
 
 /// Where a URL's path has random tokens, as those of webhooks and bots do.
 pub(crate) fn in_path(path: &str) -> impl Iterator<Item = Range<usize>> {
-    let words = path.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_');
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+    let words = path.as_bytes().split(move |byte| !is_in_word(byte));
     words
         .filter(|word| word.len() >= MIN_TOKEN_LEN)
+        .filter_map(|word| str::from_utf8(word).ok())
         .filter(|word| looks_like_token(word) || PREFIXED.is_match(word.as_bytes()))
         .map(move |word| {
             let start = word.as_ptr().addr() - path.as_ptr().addr();
