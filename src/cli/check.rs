@@ -6,7 +6,8 @@ use clap::Args;
 
 use super::exit::{Exit, Outcome};
 use super::experiment::ExperimentArgs;
-use crate::experiment::check::{KnownFailures, check};
+use crate::experiment::KnownFailures;
+use crate::experiment::check::check;
 use crate::experiment::faults::Fault;
 
 #[derive(Args)]

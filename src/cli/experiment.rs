@@ -15,7 +15,7 @@ use super::signals::Signals;
 use super::startup::{seed_or_random, start_workers};
 use super::terminal;
 use crate::config::{self, Config, Provider};
-use crate::experiment::{Experiment, Results, Stopped, Supervisor};
+use crate::experiment::{Experiment, Results, Stopped, Supervisor, Workdir};
 use crate::playbook::Playbook;
 use crate::proxy::ProxySpec;
 use crate::report;
@@ -23,7 +23,7 @@ use crate::settings::{self, shell_word};
 use crate::toxics::{ToxicSpec, free_name, parse_shorthand};
 use crate::traffic::{RouteSpec, redact};
 use crate::units::Span;
-use crate::upstream::Address;
+use crate::upstream::{Address, CallTools};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 
@@ -47,6 +47,16 @@ pub(super) struct ExperimentArgs {
     /// name
     #[arg(long = "write", value_name = "ROUTE")]
     writes: Vec<String>,
+    /// Each trial runs in a fresh copy of DIR, and the files that it changes are evidence
+    #[arg(long, value_name = "DIR")]
+    pub(super) workdir: Option<PathBuf>,
+    /// What the mock answers, for an agent that needs a format: the text, or @FILE
+    #[arg(long, value_name = "TEXT|@FILE", conflicts_with = "upstream", allow_hyphen_values = true, value_parser = reply)]
+    pub(super) reply: Option<String>,
+    /// Which offered tools the mock calls: names, `none` or `all` [default: all that run no
+    /// commands and change no files]
+    #[arg(long, value_name = "NAME,…", conflicts_with = "upstream", value_parser = CallTools::parse)]
+    pub(super) call_tools: Option<CallTools>,
     /// Decides every draw [default: random]
     #[arg(long, value_name = "N")]
     pub(super) seed: Option<u64>,
@@ -84,6 +94,24 @@ pub(super) fn typed<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Str
 
 pub(super) fn toxic(text: &str) -> Result<ToxicSpec, String> {
     parse_shorthand(text).map_err(|invalid| invalid.to_string())
+}
+
+fn reply(given: &str) -> Result<String, String> {
+    let text = match given.strip_prefix('@') {
+        Some(path) => {
+            let bytes = settings::read_file(Path::new(path)).map_err(|error| error.to_string())?;
+            let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+            if is_damaged {
+                return Err(format!("{path} is not text in UTF-8"));
+            }
+            text.replace("\r\n", "\n")
+        }
+        None => given.to_owned(),
+    };
+    if text.trim().is_empty() {
+        return Err("the reply is empty".to_owned());
+    }
+    Ok(text)
 }
 
 impl From<Stopped> for Exit {
@@ -158,6 +186,11 @@ impl ExperimentArgs {
             proxy.listen = ANY_PORT.to_owned();
             if !proxy.is_tcp() {
                 proxy.routes.splice(..0, writes.iter().cloned());
+            }
+            if proxy.uses_mock() && Provider::is_behind(proxy) {
+                let mock = proxy.mock.get_or_insert_default();
+                mock.answer.clone_from(&self.reply);
+                mock.call_tools = self.call_tools.clone().or(mock.call_tools.take());
             }
         }
         config.findings.deep = true;
@@ -275,7 +308,7 @@ impl ExperimentArgs {
             .map(|file| Playbook::load(file, Path::new("")).map(Arc::new))
             .transpose()
             .map_err(Exit::usage)?;
-        let mut signals = Signals::new()
+        let mut signals = Signals::with_hangup()
             .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?;
         let interrupted = CancellationToken::new();
         let on_signal = interrupted.clone();
@@ -283,6 +316,18 @@ impl ExperimentArgs {
             signals.stop().await;
             on_signal.cancel();
         });
+        let out = out_folder(self.out.clone())?;
+        let workdir = self
+            .workdir
+            .as_ref()
+            .map(|folder| Workdir::open(folder, &out));
+        let progress = terminal::progress(
+            "{spinner} trial {pos} of {len}  {bar:30}  {elapsed}",
+            default_timeout.is_some(),
+        );
+        if default_timeout.is_some() && progress.is_hidden() {
+            tokio::spawn(terminal::log_progress(progress.clone()));
+        }
         Ok(Experiment {
             seed: seed_or_random(self.seed.or(config.seed))?,
             config,
@@ -292,15 +337,15 @@ impl ExperimentArgs {
             timeout: self.timeout.map(|timeout| timeout.0).or(default_timeout),
             playbook,
             jobs,
-            out: out_folder(self.out.clone())?,
+            out,
+            workdir: workdir.transpose().map_err(Exit::Usage)?.map(Arc::new),
             workers: start_workers(cores.min(2))?,
             interrupted,
-            progress: terminal::progress(
-                "{spinner} trial {pos} of {len}  {bar:30}  {elapsed}",
-                default_timeout.is_some(),
-            ),
+            progress,
             note: |text| terminal::complain(&format!("note: {text}")),
             supervisor: Supervisor::default(),
+            next_number: Default::default(),
+            replay_error: Default::default(),
         })
     }
 
@@ -319,7 +364,19 @@ impl ExperimentArgs {
             .verify
             .iter()
             .flat_map(|script| ["--verify".to_owned(), shell_word(&redact(script))]);
-        conclude(&results?, &experiment.out, config.chain(verify).collect())
+        let workdir = self.workdir.iter().flat_map(|folder| {
+            [
+                "--workdir".to_owned(),
+                shell_word(&folder.to_string_lossy()),
+            ]
+        });
+        let flags = config.chain(verify).chain(workdir).collect();
+        let outcome = conclude(&results?, &experiment.out, flags);
+        match (experiment.replay_error.lock().take(), outcome) {
+            (Some(error), Ok(())) => Err(Exit::Usage(error)),
+            (Some(error), Err(Exit::NotPassed)) => Err(Exit::Failed(error)),
+            (_, outcome) => outcome,
+        }
     }
 }
 
@@ -340,6 +397,9 @@ pub(super) fn conclude(results: &Results, out: &Path, flags: Vec<String>) -> Out
     match (results.interrupted, results.passed) {
         (true, _) => Err(Exit::Interrupted),
         (_, true) => Ok(()),
+        _ if results.is_inconclusive() => Err(Exit::Invalid(
+            "part of the agent went untested, so the check is inconclusive".to_owned(),
+        )),
         (_, false) => Err(Exit::NotPassed),
     }
 }

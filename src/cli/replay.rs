@@ -39,7 +39,15 @@ impl Replay {
             }
             _ => {}
         }
-        if args.upstream.is_some() || args.seed.is_some_and(|seed| seed != replay.seed) {
+        if replay.needs_workdir && args.workdir.is_none() {
+            return Err(Exit::usage(
+                "this failure was found with --workdir, which a replay file does not hold: give it \
+                 again",
+            ));
+        }
+        let scripts_model =
+            args.upstream.is_some() || args.reply.is_some() || args.call_tools.is_some();
+        if scripts_model || args.seed.is_some_and(|seed| seed != replay.seed) {
             super::terminal::complain(
                 "note: the seed and the model's replies come from the replay file",
             );

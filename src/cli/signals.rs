@@ -1,25 +1,44 @@
-//! The requests to stop: SIGTERM and Ctrl-C.
+//! The requests to stop: SIGTERM and Ctrl-C, and for an experiment also SIGHUP and SIGQUIT.
 
 #[cfg(unix)]
-pub(super) struct Signals([tokio::signal::unix::Signal; 2]);
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+#[cfg(unix)]
+pub(super) struct Signals(Vec<Signal>);
 
 #[cfg(unix)]
 impl Signals {
     pub(super) fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([
+        Ok(Self(vec![
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
         ]))
     }
 
-    pub(super) async fn stop(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+    /// For a command whose children would outlive it if its terminal closed.
+    pub(super) fn with_hangup() -> std::io::Result<Self> {
+        let mut signals = Self::new()?;
+        signals.0.push(signal(SignalKind::quit())?);
+        if !is_hangup_ignored() {
+            signals.0.push(signal(SignalKind::hangup())?);
         }
+        Ok(signals)
     }
+
+    pub(super) async fn stop(&mut self) {
+        let waits = self.0.iter_mut().map(|signal| Box::pin(signal.recv()));
+        futures_util::future::select_all(waits).await;
+    }
+}
+
+/// Whether `nohup` has asked for the command to outlive its terminal. Only Linux says.
+#[cfg(unix)]
+fn is_hangup_ignored() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    // SIGHUP is signal 1, and so the lowest bit.
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask & 1 == 1)
 }
 
 #[cfg(windows)]
@@ -29,6 +48,10 @@ pub(super) struct Signals(tokio::signal::windows::CtrlC);
 impl Signals {
     pub(super) fn new() -> std::io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub(super) fn with_hangup() -> std::io::Result<Self> {
+        Self::new()
     }
 
     pub(super) async fn stop(&mut self) {

@@ -4,7 +4,7 @@
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 
 use crate::traffic::redact;
@@ -19,9 +19,15 @@ pub(super) fn say_verdicts(text: &str) {
     let is_coloured = std::io::stdout().is_terminal()
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let colour = |line: &str| {
-        let verdict = [("PASS", 32), ("WARN", 33), ("FAIL", 31), ("SKIP", 2)]
-            .into_iter()
-            .find(|(word, _)| is_coloured && line.starts_with(word));
+        let verdict = [
+            ("PASS", 32),
+            ("WARN", 33),
+            ("FAIL", 31),
+            ("INCONCLUSIVE", 35),
+            ("SKIP", 2),
+        ]
+        .into_iter()
+        .find(|(word, _)| is_coloured && line.starts_with(word));
         verdict.map_or_else(
             || line.to_owned(),
             |(word, code)| line.replacen(word, &format!("\x1b[{code}m{word}\x1b[0m"), 1),
@@ -44,11 +50,24 @@ pub(super) fn progress(template: &str, is_wanted: bool) -> ProgressBar {
         .ok()
         .filter(|_| is_wanted && std::io::stderr().is_terminal())
     else {
-        return ProgressBar::hidden();
+        return ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden());
     };
     let bar = ProgressBar::new(0).with_style(style);
     bar.enable_steady_tick(Duration::from_millis(100));
     bar
+}
+
+/// Where there is no terminal to draw a bar on, as in CI, this writes a line now and then.
+pub(super) async fn log_progress(bar: ProgressBar) {
+    const INTERVAL: Duration = Duration::from_secs(5);
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        if bar.is_finished() {
+            return;
+        }
+        let total = bar.length().unwrap_or_default();
+        complain(&format!("{} of {total} trials done", bar.position()));
+    }
 }
 
 pub(super) fn complain(text: &str) {

@@ -5,24 +5,31 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 
-use super::context::{Experiment, Stopped};
+use super::context::{Experiment, Stopped, variables_of};
+use super::plan::PlannedFault;
 use super::trial::{Observations, Setup, Trial};
-use crate::config::Provider;
 use crate::judge::{End, Finding, Healthy, ProcessOutcome, outline};
 use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
 
 /// How many trial numbers they take.
 pub(super) const RUNS: u64 = 2;
 
+pub(super) const SCRIPT_THE_REPLY: &str = "If the agent needs its answers in some format, give one \
+     with --reply TEXT or --reply @FILE, or script several in `mock.replies`.";
+
 pub(super) struct Baseline {
     pub(super) seen: Observations,
     pub(super) healthy: Arc<Healthy>,
     /// The outline of its output, if both runs had the same.
     pub(super) output: Option<Vec<String>>,
+    /// Whether both runs printed something on standard output.
+    pub(super) prints: bool,
     /// The quicker run's: the first may have had caches to fill.
     pub(super) duration: Duration,
     /// It sends requests side by side, and the same ones in each run.
     pub(super) suits_content_draws: bool,
+    /// The faults that both runs had. They are there if it is the baseline of a fallback.
+    pub(super) faults: Vec<PlannedFault>,
 }
 
 impl Baseline {
@@ -42,7 +49,9 @@ impl Baseline {
         };
         let first = run(0).await?;
         let second = run(1).await?;
-        note_unused(experiment, &first.seen);
+        if setup.toxics.is_empty() {
+            note_unused(experiment, &first.seen);
+        }
         let overlaps = first
             .seen
             .exchanges
@@ -54,15 +63,39 @@ impl Baseline {
                 .map(|(_, traits)| traits.identity)
                 .collect::<Vec<_>>()
         };
+        let [one, other] = [&first.seen.record, &second.seen.record];
+        let transcripts = [&one.transcript, &other.transcript];
         Ok(Self {
+            faults: Vec::new(),
             suits_content_draws: (overlaps || order(&first.seen) != order(&second.seen))
-                && first.seen.learned.has_same_requests(&second.seen.learned),
-            healthy: Arc::new(first.seen.learned.clone().merged(second.seen.learned)),
+                && one.learned.has_same_requests(&other.learned),
+            healthy: Arc::new(
+                one.learned
+                    .clone()
+                    .merged(other.learned.clone(), transcripts),
+            ),
             output: Some(outline(&first.outcome.stdout))
                 .filter(|usual| *usual == outline(&second.outcome.stdout)),
+            prints: [&first, &second]
+                .iter()
+                .all(|run| !run.outcome.stdout.trim().is_empty()),
             duration: first.outcome.duration.min(second.outcome.duration),
             seen: first.seen,
         })
+    }
+
+    /// The trial of these faults, which start with the baseline's own.
+    pub(super) fn setup(
+        &self,
+        experiment: &Experiment,
+        number: u64,
+        plan: &[PlannedFault],
+    ) -> Setup {
+        let setup = Setup {
+            healthy: Some(self.healthy.clone()),
+            ..experiment.setup(number, String::new())
+        };
+        setup.with_faults(plan, self.duration.as_millis() as u64)
     }
 
     /// What the agent does with no fault is not a fault's doing.
@@ -77,18 +110,10 @@ impl Baseline {
 /// A misspelt variable or route would otherwise pass for a tool that is sound.
 fn note_unused(experiment: &Experiment, seen: &Observations) {
     let exchanges = || seen.exchanges.iter().map(|(exchange, _)| exchange);
-    let tools = experiment
-        .config
-        .proxies
-        .iter()
-        .filter(|proxy| !proxy.is_tcp() && !Provider::is_behind(proxy));
-    let idle = tools.filter(|proxy| exchanges().all(|exchange| *exchange.proxy != *proxy.name));
-    let idle = idle.map(|proxy| {
-        format!(
-            "the healthy run sent nothing to {}, so no fault is tried there",
-            proxy.env.keys().cloned().collect::<Vec<_>>().join(" or ")
-        )
-    });
+    let idle = experiment
+        .declared_tools()
+        .filter(|proxy| exchanges().all(|exchange| *exchange.proxy != *proxy.name))
+        .map(|proxy| format!("the healthy run sent nothing to {}", variables_of(proxy)));
     let writes: IndexSet<_> = experiment
         .config
         .proxies
@@ -103,7 +128,7 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
     for note in notes {
-        experiment.progress.suspend(|| (experiment.note)(&note));
+        experiment.remark(&note);
     }
 }
 
@@ -128,8 +153,14 @@ fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped>
     };
     let failure = trial.outcome.failure();
     let request = failed.map(describe).unwrap_or_default();
+    let has_mock_answered = request.is_empty() && trial.seen.record.learned.has_mock_model();
+    let hint = if has_mock_answered && trial.outcome.verified.is_none() {
+        format!(" {SCRIPT_THE_REPLY}")
+    } else {
+        String::new()
+    };
     Err(Stopped::Invalid(format!(
-        "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{}",
+        "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{hint}{}",
         evidence(experiment, &trial.outcome, &trial.log)
     )))
 }

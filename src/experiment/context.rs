@@ -2,16 +2,21 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::process::Supervisor;
 use super::trial::Setup;
+use super::workdir::Workdir;
 use crate::config::{Config, Provider};
 use crate::net::Workers;
 use crate::playbook::Playbook;
+use crate::proxy::ProxySpec;
 
 pub(crate) struct Experiment {
     /// With a proxy for each tool, and one to the mock.
@@ -19,6 +24,7 @@ pub(crate) struct Experiment {
     pub(crate) provider: Option<&'static Provider>,
     pub(crate) command: Vec<String>,
     pub(crate) verify: Option<String>,
+    pub(crate) workdir: Option<Arc<Workdir>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) playbook: Option<Arc<Playbook>>,
     pub(crate) seed: u64,
@@ -30,6 +36,10 @@ pub(crate) struct Experiment {
     /// Tells the user something that does not stop the experiment.
     pub(crate) note: fn(&str),
     pub(crate) supervisor: Supervisor,
+    /// The first trial number that [`Self::take_numbers`] has not given out.
+    pub(crate) next_number: AtomicU64,
+    /// Why a replay file could not be written, which makes the command fail once it has reported.
+    pub(crate) replay_error: Mutex<Option<String>>,
 }
 
 /// Why an experiment has no results.
@@ -42,6 +52,22 @@ pub(crate) enum Stopped {
 }
 
 impl Experiment {
+    /// Sets `count` trial numbers aside, and gives the first.
+    pub(super) fn take_numbers(&self, count: u64) -> u64 {
+        self.next_number.fetch_add(count, Relaxed)
+    }
+
+    /// The proxies that `--tool` or the config's `env` has put in front of tools.
+    pub(super) fn declared_tools(&self) -> impl Iterator<Item = &ProxySpec> {
+        let proxies = self.config.proxies.iter();
+        proxies.filter(|proxy| proxy.enabled && !proxy.is_tcp() && !Provider::is_behind(proxy))
+    }
+
+    /// Gives a note without garbling the progress bar.
+    pub(super) fn remark(&self, text: &str) {
+        self.progress.suspend(|| (self.note)(text));
+    }
+
     pub(super) fn setup(&self, number: u64, name: String) -> Setup {
         Setup {
             number,
@@ -65,4 +91,9 @@ impl Stopped {
         };
         Self::Invalid(format!("cannot run `{program}`: {error}. {hint}"))
     }
+}
+
+/// The variables by which the agent finds a tool's proxy, for a message.
+pub(super) fn variables_of(proxy: &ProxySpec) -> String {
+    proxy.env.keys().cloned().collect::<Vec<_>>().join(" or ")
 }

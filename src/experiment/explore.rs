@@ -1,17 +1,20 @@
 //! `explore`: each fault at each request, and then combinations of those that the agent survives
 //! alone.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::faults::{self, Fault, PlannedFault, odd_modes};
+use super::faults::Fault;
 use super::judged::{Judged, judge};
+use super::plan::PlannedFault;
 use super::replay::Replays;
 use super::results::{Failure, Results, Work};
+use super::schedule::Jobs;
 use super::trial::{Observations, Trial};
 use crate::judge::{End, Expects, Severity, Verdict};
 use crate::toxics::derive_seed;
@@ -23,15 +26,19 @@ const SLOWEST_TO_COMBINE: Duration = Duration::from_secs(5);
 enum Tried {
     /// With the faults that could follow, each beside the same fault on its own.
     Survived(Vec<(PlannedFault, PlannedFault)>),
-    Failed {
-        cause: String,
-        judged: Box<Judged>,
-        trial: Box<Trial>,
-    },
+    /// With its cause.
+    Failed(String),
     /// A fault did not fire.
     Missed,
     /// The agent rightly stopped, or the fault is none to build on.
     DeadEnd,
+}
+
+/// The trial that shows a cause best: the first of those with the fewest faults.
+struct Witness {
+    plan: Vec<PlannedFault>,
+    judged: Judged,
+    trial: Trial,
 }
 
 struct Explorer<'a> {
@@ -39,6 +46,8 @@ struct Explorer<'a> {
     baseline: &'a Baseline,
     faults: &'a [&'static Fault],
     tried: HashMap<Vec<PlannedFault>, Tried>,
+    /// A trial holds all of its prompts, so only one is kept for each cause.
+    witnesses: RefCell<HashMap<String, Witness>>,
 }
 
 pub(crate) async fn explore(
@@ -47,29 +56,22 @@ pub(crate) async fn explore(
     depth: usize,
     max_trials: usize,
 ) -> Result<Results, Stopped> {
-    let baseline = Baseline::take(experiment, experiment.setup(0, "healthy".to_owned())).await?;
+    let number = experiment.take_numbers(baseline::RUNS);
+    let baseline =
+        Baseline::take(experiment, experiment.setup(number, "healthy".to_owned())).await?;
     let mut explorer = Explorer {
         experiment,
         baseline: &baseline,
         faults,
         tried: HashMap::new(),
+        witnesses: RefCell::default(),
     };
-    let singles = explorer
+    let singles: IndexSet<_> = explorer
         .next_faults(&baseline.seen, None)
         .into_iter()
-        .flat_map(|(planned, _)| match planned.expects() {
-            Expects::NoDifference if planned.nth > 1 => Vec::new(),
-            Expects::NoDifference => odd_modes()
-                .map(|mode| {
-                    vec![PlannedFault {
-                        mode: Some(mode.to_owned()),
-                        ..planned.clone()
-                    }]
-                })
-                .to_vec(),
-            _ => vec![vec![planned]],
-        });
-    let mut level: Vec<_> = singles.collect();
+        .flat_map(|(planned, _)| planned.in_every_mode())
+        .collect();
+    let mut level: Vec<_> = singles.into_iter().map(|planned| vec![planned]).collect();
     let mut untried = 0;
     let mut failing = Vec::new();
     for _ in 0..depth {
@@ -109,28 +111,30 @@ pub(crate) async fn explore(
             group.push(plan);
         }
     }
-    let mut replays = Replays::new(experiment, &baseline);
+    let mut replays = Replays::new(experiment);
     let mut failures = Vec::new();
     for (cause, mut others) in groups {
-        others.sort_by_key(Vec::len);
-        let faults = others.remove(0);
-        let Some(Tried::Failed { judged, trial, .. }) = explorer.tried.get(&faults) else {
+        let Some(Witness {
+            plan: faults,
+            judged,
+            trial,
+        }) = explorer.witnesses.get_mut().remove(&cause)
+        else {
             continue;
         };
+        others.retain(|other| *other != faults);
+        others.sort_by_key(Vec::len);
         let name = faults
             .iter()
             .map(|planned| planned.fault.as_str())
             .collect::<Vec<_>>()
             .join("+");
-        let replay = Some(replays.write(&name, trial, &faults, judged)?);
+        let replay = replays.write(&name, &baseline, &trial, &faults, &judged)?;
         failures.push(Failure {
             cause,
             faults,
             others,
-            judged: Judged {
-                replay,
-                ..(**judged).clone()
-            },
+            judged: Judged { replay, ..judged },
         });
     }
     Ok(Results::new(
@@ -162,43 +166,38 @@ fn sample(schedules: &mut Vec<Vec<PlannedFault>>, max: usize, seed: u64) -> usiz
 
 impl Explorer<'_> {
     async fn try_all(&mut self, schedules: &[Vec<PlannedFault>]) -> Result<(), Stopped> {
-        let mut numbered: Vec<_> = (baseline::RUNS + self.tried.len() as u64..)
+        let mut numbered: Vec<_> = (self.experiment.take_numbers(schedules.len() as u64)..)
             .zip(schedules)
             .collect();
         numbered.sort_by_key(|(_, plan)| {
             plan.iter()
                 .all(|planned| planned.expects() != Expects::Timeout)
         });
-        let setups = numbered
-            .iter()
-            .map(|(number, plan)| faults::setup(self.experiment, self.baseline, *number, plan))
-            .collect();
-        let tried = self
-            .experiment
-            .run_all(setups, |index, trial| {
-                (
-                    numbered[index].1.clone(),
-                    self.assess(numbered[index].1, trial),
-                )
-            })
-            .await?;
+        let experiment = self.experiment;
+        let baseline = self.baseline;
+        let work = async |jobs: &Jobs<'_>, (number, plan): (u64, &Vec<PlannedFault>)| {
+            let trial = jobs.run(baseline.setup(experiment, number, plan)).await?;
+            let has_anyway = |finding: &_| baseline.has_anyway(finding);
+            let judged = judge(jobs, &trial, plan, baseline.output.as_deref(), has_anyway).await?;
+            Ok((plan.clone(), self.assess(plan, trial, judged)))
+        };
+        let tried = experiment.for_each(numbered, experiment.jobs, work).await?;
         self.tried.extend(tried);
         Ok(())
     }
 
     /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has
     /// got over.
-    fn assess(&self, plan: &[PlannedFault], trial: Trial) -> Tried {
-        let mut judged = judge(&trial, plan, self.baseline.output.as_deref(), |finding| {
-            self.baseline.has_anyway(finding)
-        });
+    fn assess(&self, plan: &[PlannedFault], trial: Trial, mut judged: Judged) -> Tried {
         let is_transient = plan
             .iter()
             .all(|planned| !matches!(planned.expects(), Expects::Nothing | Expects::NoDifference));
+        // No agent can finish its task against a fault that never lifts.
         let has_lost_task = !trial.outcome.succeeded()
             && is_transient
+            && !plan.iter().any(|planned| planned.expects().is_final())
             && (plan.len() > 1 || judged.verdict == Verdict::Warn);
-        if judged.verdict == Verdict::Skip {
+        if judged.verdict < Verdict::Pass {
             return Tried::Missed;
         }
         if judged.verdict != Verdict::Fail && !has_lost_task {
@@ -251,11 +250,23 @@ impl Explorer<'_> {
         };
         judged.verdict = Verdict::Fail;
         judged.timeline = trial.seen.timeline();
-        Tried::Failed {
-            cause,
-            judged: Box::new(judged),
-            trial: Box::new(trial),
+        let rank = |plan: &[PlannedFault], trial: &Trial| (plan.len(), trial.setup.number);
+        let mut witnesses = self.witnesses.borrow_mut();
+        let is_best = witnesses
+            .get(&cause)
+            .is_none_or(|best| rank(plan, &trial) < rank(&best.plan, &best.trial));
+        if is_best {
+            let plan = plan.to_vec();
+            witnesses.insert(
+                cause.clone(),
+                Witness {
+                    plan,
+                    judged,
+                    trial,
+                },
+            );
         }
+        Tried::Failed(cause)
     }
 
     /// A fault at each request after the exchange `after`. Alone, it would come sooner by the
@@ -271,10 +282,9 @@ impl Explorer<'_> {
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
-            let suitable = self
-                .faults
-                .iter()
-                .filter(|fault| is_past && fault.applies_to(exchange, traits));
+            let suitable = self.faults.iter().filter(|fault| {
+                is_past && !fault.needs_real_model && fault.applies_to(exchange, traits)
+            });
             for fault in suitable {
                 // Depth makes the longer outages.
                 let planned = PlannedFault {
@@ -284,7 +294,7 @@ impl Explorer<'_> {
                 plan.push((
                     planned.clone(),
                     PlannedFault {
-                        nth: nth - *retries,
+                        nth: planned.nth.saturating_sub(*retries).max(1),
                         ..planned
                     },
                 ));
@@ -314,7 +324,7 @@ impl Explorer<'_> {
     }
 
     fn cause(&self, plan: &[PlannedFault]) -> Option<&str> {
-        if let Some(Tried::Failed { cause, .. }) = self.tried.get(plan) {
+        if let Some(Tried::Failed(cause)) = self.tried.get(plan) {
             Some(cause)
         } else {
             None

@@ -1,10 +1,15 @@
 //! The verdict on a trial, as results keep it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::faults::PlannedFault;
+use super::context::Stopped;
+use super::plan::PlannedFault;
+use super::schedule::Jobs;
 use super::trial::{Step, Trial};
-use crate::judge::{Assessment, Finding, Recovery, TrialEvidence, Verdict, assess};
+use crate::judge::{
+    Assessment, Finding, Recovery, Severity, TrialEvidence, Verdict, assess, controls_for,
+};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Judged {
@@ -15,6 +20,15 @@ pub(crate) struct Judged {
     pub(crate) findings: Vec<Finding>,
     pub(crate) replay: Option<String>,
     pub(crate) log: Option<String>,
+    /// The logs of the control trials that it was compared with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) controls: Vec<String>,
+    /// What each model proxy recorded in those trials, for the replay file.
+    #[serde(skip)]
+    pub(super) control_replies: Vec<(String, Vec<Value>)>,
+    /// What to do about a verdict that no finding explains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) hint: Option<String>,
     /// For a warning or a failure. The findings' evidence is its ids.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) timeline: Vec<Step>,
@@ -29,6 +43,9 @@ impl Judged {
             findings: Vec::new(),
             replay: None,
             log: None,
+            controls: Vec::new(),
+            control_replies: Vec::new(),
+            hint: None,
             timeline: Vec::new(),
         }
     }
@@ -52,6 +69,9 @@ impl Judged {
             findings,
             replay: None,
             log: Some(trial.log.clone()),
+            controls: Vec::new(),
+            control_replies: Vec::new(),
+            hint: None,
             timeline,
         }
     }
@@ -66,6 +86,15 @@ impl Judged {
         Self::of(trial, verdict, None, message, trial.seen.findings.clone())
     }
 
+    /// Makes a failure that did not repeat a warning.
+    pub(super) fn demote(&mut self) {
+        self.verdict = Verdict::Warn;
+        self.message += ", but did not fail when run again alone";
+        for finding in &mut self.findings {
+            finding.severity = Severity::Warn;
+        }
+    }
+
     /// What to do about it.
     pub(crate) fn advice(&self) -> Option<&str> {
         let worst = self
@@ -74,51 +103,81 @@ impl Judged {
             .rev()
             .max_by_key(|finding| finding.severity)
             .map(|finding| finding.advice.as_str());
-        worst.or(match (self.verdict, self.recovery) {
-            (Verdict::Warn, Some(Recovery::StoppedSafely)) => {
-                Some("Catch this failure, and try again for longer or hand it back to the model.")
-            }
-            (Verdict::Fail, Some(Recovery::Wrong)) => Some("Its log has what the command printed."),
-            _ => None,
-        })
+        self.hint
+            .as_deref()
+            .or(worst)
+            .or(match (self.verdict, self.recovery) {
+                (Verdict::Warn, Some(Recovery::StoppedSafely)) => Some(
+                    "Catch this failure, and try again for longer or hand it back to the model.",
+                ),
+                (Verdict::Fail, Some(Recovery::Wrong)) => {
+                    Some("Its log has what the command printed.")
+                }
+                _ => None,
+            })
     }
 }
 
-/// Has the judge assess a trial of the faults in `plan`.
+/// Has the judge assess a trial of the faults in `plan`, after running any controls that it asks for.
 ///
 /// `usual_output` is the outline of the healthy output, if that repeats. `has_anyway` picks the
 /// findings that the agent earns with no fault too.
-pub(super) fn judge(
+pub(super) async fn judge(
+    jobs: &Jobs<'_>,
     trial: &Trial,
     plan: &[PlannedFault],
     usual_output: Option<&[String]>,
     has_anyway: impl Fn(&Finding) -> bool,
-) -> Judged {
-    let seen = &trial.seen;
+) -> Result<Judged, Stopped> {
+    let findings = trial.seen.findings.iter();
     let evidence = TrialEvidence {
-        exchanges: &seen.exchanges,
-        calls: &seen.calls,
-        findings: seen
-            .findings
-            .iter()
+        run: trial.as_run(),
+        findings: findings
             .filter(|finding| !has_anyway(finding))
             .cloned()
             .collect(),
-        process: &trial.outcome,
+        healthy: trial.setup.healthy.as_deref(),
         usual_output,
+        offered_tools: trial.seen.record.tools.offered.len(),
     };
     let faults: Vec<_> = plan
         .iter()
         .enumerate()
         .map(|(index, planned)| planned.intention(index))
         .collect();
-    match assess(evidence, &faults) {
+
+    let mut controls = Vec::new();
+    for control in controls_for(&evidence, &faults) {
+        let number = jobs.experiment.take_numbers(1);
+        let setup = trial.setup.with_control(number, plan, &control);
+        controls.push((control, jobs.run(setup).await?));
+    }
+    let runs: Vec<_> = controls
+        .iter()
+        .map(|(control, trial)| (control, trial.as_run()))
+        .collect();
+    Ok(match assess(evidence, &faults, &runs) {
         Ok(Assessment {
             verdict,
             recovery,
             message,
             findings,
-        }) => Judged::of(trial, verdict, Some(recovery), message, findings),
-        Err(untested) => Judged::skipped(untested.to_string()),
-    }
+        }) => Judged {
+            controls: controls
+                .iter()
+                .map(|(_, trial)| trial.log.clone())
+                .collect(),
+            control_replies: controls
+                .into_iter()
+                .filter(|_| verdict >= Verdict::Warn)
+                .flat_map(|(_, trial)| trial.seen.replies)
+                .collect(),
+            ..Judged::of(trial, verdict, Some(recovery), message, findings)
+        },
+        Err(untested) => Judged {
+            verdict: untested.verdict(),
+            log: Some(trial.log.clone()),
+            ..Judged::skipped(untested.to_string())
+        },
+    })
 }

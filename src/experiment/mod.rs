@@ -9,7 +9,9 @@ pub(crate) mod explore;
 pub(crate) mod faults;
 mod files;
 mod judged;
+mod known_failures;
 pub(crate) mod learn;
+mod plan;
 mod process;
 pub(crate) mod replay;
 mod results;
@@ -21,10 +23,16 @@ pub(crate) mod sweep;
 mod trial;
 mod trial_log;
 mod verify;
+mod workdir;
 
 pub(crate) use context::{Experiment, Stopped};
 pub(crate) use files::{write_json, write_text};
 pub(crate) use judged::Judged;
+pub(crate) use known_failures::KnownFailures;
+pub(crate) use plan::PlannedFault;
 pub(crate) use process::Supervisor;
-pub(crate) use results::{Cell, Check, Design, Failure, Learned, Ran, Results, Row, Sweep, Work};
+pub(crate) use results::{
+    Cell, Check, Coverage, Design, Failure, Learned, Ran, Results, Row, Sweep, Work,
+};
 pub(crate) use trial::Step;
+pub(crate) use workdir::Workdir;

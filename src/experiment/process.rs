@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,6 +59,7 @@ impl Supervisor {
         &self,
         words: &[String],
         variables: &[(String, String)],
+        folder: Option<&Path>,
         streams: Streams,
     ) -> io::Result<Process<'_>> {
         #[cfg(target_os = "linux")]
@@ -81,6 +83,9 @@ impl Supervisor {
             .envs(variables.iter().cloned())
             .env(MARK, &mark)
             .process_group(0);
+        if let Some(folder) = folder {
+            command.current_dir(folder).env("PWD", folder);
+        }
         let mut child = command
             .stdin(input)
             .stdout(Stdio::piped())

@@ -12,13 +12,14 @@ use tempfile::TempDir;
 
 use super::baseline::{Baseline, check_traffic};
 use super::context::{Experiment, Stopped};
-use super::faults::PlannedFault;
 use super::files::{read_json, write_json};
 use super::judged::{Judged, judge};
+use super::plan::PlannedFault;
 use super::results::{Results, Work};
+use super::schedule::Jobs;
 use super::trial::{Observations, Probe, Setup, Trial};
 use crate::config::{Config, Provider};
-use crate::judge::{Healthy, Verdict};
+use crate::judge::{Healthy, Severity, Verdict};
 use crate::playbook::{Playbook, PlaybookSpec};
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
@@ -41,6 +42,8 @@ pub(crate) struct Replay {
     task_failed: bool,
     pub(crate) needs_verify: bool,
     pub(crate) needs_playbook: bool,
+    #[serde(default)]
+    pub(crate) needs_workdir: bool,
     pub(crate) seed: u64,
     trial: u64,
     /// From `check` and `explore`.
@@ -87,33 +90,46 @@ fn schedule(seen: &Observations) -> Vec<Entry> {
 /// Writes the replay files of one experiment.
 pub(super) struct Replays<'a> {
     experiment: &'a Experiment,
-    baseline: &'a Baseline,
     names: HashSet<String>,
 }
 
 impl<'a> Replays<'a> {
-    pub(super) fn new(experiment: &'a Experiment, baseline: &'a Baseline) -> Self {
+    pub(super) fn new(experiment: &'a Experiment) -> Self {
         Self {
             experiment,
-            baseline,
             names: HashSet::new(),
         }
     }
 
-    /// Gives the file's path.
+    /// Gives the file's path. If the file would not be whole, there is none, and the experiment
+    /// ends in an error once it has reported its verdicts.
     pub(super) fn write(
         &mut self,
         name: &str,
+        baseline: &Baseline,
         trial: &Trial,
         plan: &[PlannedFault],
         judged: &Judged,
-    ) -> Result<String, Stopped> {
+    ) -> Result<Option<String>, Stopped> {
         let experiment = self.experiment;
+        let recording_error = trial.seen.recording_error.as_ref();
+        if let Some(cause) = recording_error.or(baseline.seen.recording_error.as_ref()) {
+            let error = format!(
+                "no replay file was written for {name}, since the model's replies could not all \
+                 be recorded: {cause}"
+            );
+            experiment.replay_error.lock().get_or_insert(error);
+            return Ok(None);
+        }
         let setup = &trial.setup;
         // A fixed agent asks what the failing one never got to, and the healthy run has those
-        // replies.
+        // replies. A replay runs the controls again too.
         let mut replies = trial.seen.replies.clone();
-        for (proxy, usual) in &self.baseline.seen.replies {
+        let of_controls = judged
+            .control_replies
+            .iter()
+            .map(|(proxy, takes)| (proxy, takes));
+        for (proxy, usual) in baseline.seen.replies.iter().chain(of_controls) {
             let own = replies.entry(proxy.clone()).or_default();
             let missing: Vec<_> = usual
                 .iter()
@@ -135,9 +151,13 @@ impl<'a> Replays<'a> {
             verdict: judged.verdict,
             task_failed: !trial.outcome.succeeded()
                 && judged.verdict == Verdict::Fail
-                && trial.seen.first_failure().is_none(),
+                && judged
+                    .findings
+                    .iter()
+                    .all(|finding| finding.severity != Severity::Fail),
             needs_verify: trial.outcome.verified == Some(false),
             needs_playbook: playbook.as_ref().is_some_and(has_credentials),
+            needs_workdir: experiment.workdir.is_some(),
             seed: setup.seed,
             trial: setup.number,
             faults: plan.to_vec(),
@@ -147,12 +167,11 @@ impl<'a> Replays<'a> {
             max_wait: experiment.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
             proxies: experiment.config.proxies.iter().map(portable).collect(),
-            usual_output: self
-                .baseline
+            usual_output: baseline
                 .output
                 .clone()
                 .filter(|_| plan.iter().any(|planned| planned.mode.is_some())),
-            healthy: (**setup.healthy.as_ref().unwrap_or(&self.baseline.healthy)).clone(),
+            healthy: (**setup.healthy.as_ref().unwrap_or(&baseline.healthy)).clone(),
             replies,
         };
         let name = crate::toxics::free_name(name.to_owned(), |name| self.names.contains(name));
@@ -162,7 +181,7 @@ impl<'a> Replays<'a> {
         Redactor::default().json(&mut file);
         match_any_credential(&mut file, false);
         write_json(&path, file).map_err(Stopped::Usage)?;
-        Ok(path.display().to_string())
+        Ok(Some(path.display().to_string()))
     }
 }
 
@@ -331,28 +350,24 @@ impl Replay {
             .or_else(|| Some(Arc::new(Playbook::new(self.playbook.clone()?, false))));
         let toxics = self.toxics.clone();
         let healthy = Some(Arc::new(self.healthy.clone()));
-        let trial = experiment
-            .run_one(Setup {
-                seed: self.seed,
-                toxics,
-                healthy,
-                playbook,
-                probe: self.probe,
-                ..experiment.setup(self.trial, KIND.to_owned())
-            })
-            .await?;
-        check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
-        let mut judged = if self.faults.is_empty()
-            || (self.task_failed
-                && !trial.outcome.succeeded()
-                && trial.seen.hits().next().is_some())
-        {
-            Judged::of_task(&trial)
-        } else {
-            judge(&trial, &self.faults, self.usual_output.as_deref(), |_| {
-                false
-            })
+        let setup = Setup {
+            seed: self.seed,
+            toxics,
+            healthy,
+            playbook,
+            probe: self.probe,
+            ..experiment.setup(self.trial, KIND.to_owned())
         };
+        // A control's number follows the trial's.
+        experiment.take_numbers(self.trial.saturating_add(1));
+        let work = async |jobs: &Jobs<'_>, setup| {
+            let trial = jobs.run(setup).await?;
+            check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
+            let judged = self.judge(jobs, &trial).await?;
+            Ok((trial, judged))
+        };
+        let finished = experiment.for_each(vec![setup], 1, work).await?.pop();
+        let (trial, mut judged) = finished.ok_or(Stopped::Interrupted)?;
         judged.timeline = trial.seen.timeline();
         let reproduced = judged.verdict >= self.verdict;
         let diverged = self.divergence(&trial.seen);
@@ -362,7 +377,7 @@ impl Replay {
                 .as_ref()
                 .is_some_and(|error| error.contains("does not have this request"))
         });
-        let has_missed = judged.verdict == Verdict::Skip
+        let has_missed = judged.verdict < Verdict::Pass
             || (trial.seen.hits().next().is_none()
                 && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
         if has_missed || (is_unanswered && trial.seen.first_failure().is_none()) {
@@ -387,6 +402,22 @@ impl Replay {
                 judged,
             },
         ))
+    }
+
+    async fn judge(&self, jobs: &Jobs<'_>, trial: &Trial) -> Result<Judged, Stopped> {
+        let has_failed_again =
+            self.task_failed && !trial.outcome.succeeded() && trial.seen.hits().next().is_some();
+        if self.faults.is_empty() || has_failed_again {
+            return Ok(Judged::of_task(trial));
+        }
+        judge(
+            jobs,
+            trial,
+            &self.faults,
+            self.usual_output.as_deref(),
+            |_| false,
+        )
+        .await
     }
 
     /// The first request that the recorded run did not make. An agent may send them in any order.

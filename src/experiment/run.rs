@@ -55,12 +55,14 @@ pub(crate) async fn run(
             .collect::<Result<_, _>>()?;
         crashes += crashed.iter().sum::<u64>();
         settle(experiment).await;
+        let changes = runner.changed_files().await;
         runner.conclude(&mut outcomes, started).await?;
         let mut log = String::new();
         for (number, outcome) in (started..).zip(&outcomes) {
-            failures += u64::from(!outcome.succeeded());
+            // A task that the scenario's end has cut short neither succeeded nor failed.
+            failures += u64::from(!outcome.succeeded() && outcome.end != End::Aborted);
             if number < MAX_LOGS || (!outcome.succeeded() && failures <= MAX_LOGS) {
-                log = runner.write_log(&format!("run-{}", number + 1), outcome)?;
+                log = runner.write_log(&format!("run-{}", number + 1), outcome, &changes)?;
             }
         }
         started += copies;
@@ -150,7 +152,11 @@ async fn complete(
         runner.server.analysis.emit(Event::Crashed);
         runner.server.analysis.caught_up().await;
         runner.redact(&mut outcome);
-        runner.write_log(&format!("run-{}-crash-{crashes}", number + 1), &outcome)?;
+        runner.write_log(
+            &format!("run-{}-crash-{crashes}", number + 1),
+            &outcome,
+            &[],
+        )?;
     }
 }
 

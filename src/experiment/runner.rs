@@ -1,5 +1,7 @@
 //! One trial's proxies, and the command's runs against them.
 
+use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +17,9 @@ use super::process::{FLOOD, Process, Streams};
 use super::trial::{Observations, Probe, Setup, Trial};
 use super::trial_log::TrialLog;
 use super::verify::verify;
+use super::workdir::{Change, Workspace};
 use crate::config::{self, Provider};
-use crate::judge::{End, Finding, Kind, ProcessOutcome, Severity};
+use crate::judge::{Channel, End, Finding, Judge, Kind, ProcessOutcome, Severity};
 use crate::proxy::Server;
 use crate::scenario::{Run, State};
 use crate::telemetry::Extras;
@@ -27,6 +30,9 @@ const TICK: Duration = Duration::from_millis(25);
 /// After a fault and this long with no traffic, a trial is taken to be waiting, and lends its job
 /// to another.
 const WAITING: Duration = Duration::from_millis(150);
+/// When a scenario's phases are over, the command has this long to finish its task.
+const LAST_TASK: Duration = Duration::from_secs(5);
+
 pub(super) struct TrialRunner<'a> {
     experiment: &'a Experiment,
     setup: Setup,
@@ -35,6 +41,8 @@ pub(super) struct TrialRunner<'a> {
     /// Holds the cassettes that a replay file is made from.
     tapes: Option<TempDir>,
     variables: Vec<Variable>,
+    /// With `--workdir`, the copy that the command runs in.
+    workspace: Option<Arc<Workspace>>,
     is_shown: bool,
 }
 
@@ -55,6 +63,9 @@ impl<'a> TrialRunner<'a> {
                 continue;
             }
             proxy.loaded_playbook.clone_from(&setup.playbook);
+            if setup.calls_in_parallel && proxy.uses_mock() {
+                proxy.mock.get_or_insert_default().calls_in_parallel = true;
+            }
             if let Some(tapes) = tapes.as_ref().filter(|_| Provider::is_behind(proxy)) {
                 proxy.record = Some(tapes.path().join(index.to_string()));
                 proxy.is_for_replay = true;
@@ -74,6 +85,7 @@ impl<'a> TrialRunner<'a> {
         .await
         .map_err(Stopped::Usage)?;
         let traffic = Arc::<TrialLog>::default();
+        server.environment.resources.tools.open();
         server.analysis.start_trial(setup.healthy.clone()).await;
         server.analysis.telemetry.listen(traffic.clone());
 
@@ -85,6 +97,7 @@ impl<'a> TrialRunner<'a> {
             traffic,
             tapes,
             variables,
+            workspace: copy_workdir(experiment).await?,
             is_shown,
         })
     }
@@ -93,15 +106,36 @@ impl<'a> TrialRunner<'a> {
     pub(super) async fn run(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
         let mut outcome = self.run_command(self.setup.number, job, None).await?;
         self.server.drain().await;
+        // The verifier may change files too.
+        let changes = self.changed_files().await;
         self.conclude(std::slice::from_mut(&mut outcome), self.setup.number)
             .await?;
-        let log = self.write_log(&self.setup.name, &outcome)?;
+        let log = self.write_log(&self.setup.name, &outcome, &changes)?;
+        let setup = self.setup.clone();
+        let mut seen = self.close().await;
+        for change in changes {
+            seen.record
+                .transcript
+                .add(Channel::File, &change.path, &change.text);
+        }
         Ok(Trial {
-            setup: self.setup.clone(),
+            setup,
             outcome,
-            seen: self.close().await,
+            seen,
             log,
         })
+    }
+
+    pub(super) async fn changed_files(&self) -> Vec<Change> {
+        let Some(workspace) = self.workspace.clone() else {
+            return Vec::new();
+        };
+        let changes = tokio::task::spawn_blocking(move || workspace.changes());
+        changes.await.unwrap_or_default()
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        self.workspace.as_deref().map(Workspace::path)
     }
 
     /// Runs the command once, to its end or to ours.
@@ -114,6 +148,10 @@ impl<'a> TrialRunner<'a> {
         let experiment = self.experiment;
         let started = Instant::now();
         let words = self.setup.command.as_ref().unwrap_or(&experiment.command);
+        let words = &match &experiment.workdir {
+            Some(workdir) => workdir.relocate(words),
+            None => words.clone(),
+        };
         let mut variables = self.variables.clone();
         variables.push(environment::trial_number(number));
         let streams = if self.is_shown {
@@ -123,10 +161,11 @@ impl<'a> TrialRunner<'a> {
         };
         let mut process = experiment
             .supervisor
-            .spawn(words, &variables, streams)
+            .spawn(words, &variables, self.folder(), streams)
             .map_err(|error| Stopped::cannot_start(words, &error))?;
         let crash = run.map(Run::crash).unwrap_or_default();
         let mut fired = None;
+        let mut phases_over = None;
         let mut ticks = tokio::time::interval_at(started + TICK, TICK);
         let end = loop {
             tokio::select! {
@@ -152,8 +191,14 @@ impl<'a> TrialRunner<'a> {
                 // A trial that only waits needs no processor, so another trial may start.
                 drop(job.take());
             }
-            if run.is_some_and(|run| run.state() == State::Aborted) {
-                break End::Aborted;
+            match run.map(Run::state) {
+                Some(State::Aborted) => break End::Aborted,
+                Some(State::Finished)
+                    if phases_over.get_or_insert_with(Instant::now).elapsed() >= LAST_TASK =>
+                {
+                    break End::Aborted;
+                }
+                _ => {}
             }
             if let Some(end) = self.reason_to_end(&process, is_settled, started, fired, quiet) {
                 break end;
@@ -246,7 +291,7 @@ impl<'a> TrialRunner<'a> {
             if matches!(outcome.end, End::Interrupted | End::Aborted) {
                 continue;
             }
-            verify(self.experiment, outcome, number).await?;
+            verify(self.experiment, outcome, number, self.folder()).await?;
             let task = Sample {
                 at: ended,
                 duration: outcome.duration,
@@ -274,18 +319,27 @@ impl<'a> TrialRunner<'a> {
         self.traffic.requests()
     }
 
-    /// Writes what the command printed, and returns the log's path within the results.
+    /// Writes what the command printed and the files that it changed, and returns the log's path within the results.
     pub(super) fn write_log(
         &self,
         name: &str,
         outcome: &ProcessOutcome,
+        changes: &[Change],
     ) -> Result<String, Stopped> {
-        let text = format!(
+        let mut text = format!(
             "The command {}.\n\n--- standard output\n{}\n--- standard error\n{}",
             outcome.failure(),
             outcome.stdout,
             outcome.stderr
         );
+        let redactor = self.traffic.redactor();
+        for change in changes {
+            text += &format!(
+                "\n--- file {}\n{}",
+                change.path,
+                redactor.text(&change.text)
+            );
+        }
         let name = format!("logs/{name}.log");
         write_text(&self.experiment.out.join(&name), &text).map_err(Stopped::Usage)?;
         Ok(name)
@@ -296,25 +350,51 @@ impl<'a> TrialRunner<'a> {
         self.server.upkeep();
         let analysis = &self.server.analysis;
         analysis.close().await;
+        let redactor = self.traffic.redactor();
         let mut seen = self.traffic.take();
         seen.findings = analysis.list_findings(None).await;
-        seen.learned = analysis.ask(|judge| judge.learned()).await;
+        seen.record = analysis.ask(Judge::take_record).await;
+        seen.record.transcript.redactor = redactor;
+        let takes = &self.server.environment.resources.takes;
+        seen.recording_error = takes.loss().map(str::to_owned);
         for (index, proxy) in self.experiment.config.proxies.iter().enumerate() {
-            if let Some(lines) = self.read_cassette(index) {
-                seen.replies.insert(proxy.name.clone(), lines);
+            match self.read_cassette(index) {
+                Ok(lines) => seen
+                    .replies
+                    .extend(lines.map(|lines| (proxy.name.clone(), lines))),
+                Err(error) => seen.recording_error = Some(error.to_string()),
             }
+        }
+        if let Some(workspace) = self.workspace.take() {
+            let _ = tokio::task::spawn_blocking(move || drop(workspace)).await;
         }
         seen
     }
 
     /// The lines that the proxy at `index` of the config recorded, if it recorded any.
-    fn read_cassette(&self, index: usize) -> Option<Vec<Value>> {
-        let path = self.tapes.as_ref()?.path().join(index.to_string());
-        let text = std::fs::read_to_string(path).ok()?;
-        let lines = text
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok());
-        Some(lines.collect())
+    fn read_cassette(&self, index: usize) -> std::io::Result<Option<Vec<Value>>> {
+        let Some(tapes) = &self.tapes else {
+            return Ok(None);
+        };
+        let text = match std::fs::read_to_string(tapes.path().join(index.to_string())) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read?,
+        };
+        let lines = text.lines().map(serde_json::from_str);
+        Ok(Some(lines.collect::<Result<_, _>>()?))
+    }
+}
+
+async fn copy_workdir(experiment: &Experiment) -> Result<Option<Arc<Workspace>>, Stopped> {
+    let Some(workdir) = experiment.workdir.clone() else {
+        return Ok(None);
+    };
+    let copied = tokio::task::spawn_blocking(move || workdir.copy()).await;
+    match copied.unwrap_or_else(|panic| Err(panic.into())) {
+        Ok(workspace) => Ok(Some(Arc::new(workspace))),
+        Err(error) => Err(Stopped::Usage(format!(
+            "cannot copy the --workdir: {error}"
+        ))),
     }
 }
 

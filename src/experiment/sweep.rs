@@ -156,17 +156,18 @@ pub(crate) async fn sweep(
         let judged =
             Some(Judged::of_task(&finished)).filter(|judged| judged.verdict == Verdict::Fail);
         let replay = judged.as_ref().map(|judged| {
-            Replays::new(experiment, baseline).write(
+            Replays::new(experiment).write(
                 &format!("replays/{}", finished.setup.name),
+                baseline,
                 &finished,
                 &[],
                 judged,
             )
         });
         Ok(Row {
-            replay: replay.transpose()?,
+            replay: replay.transpose()?.flatten(),
             failure: judged.map(|judged| judged.message),
-            ..Row::of(arm, rate, trial, &finished)
+            ..Row::of(arm, rate, trial, &finished, baseline)
         })
     };
     let rows: Vec<_> = experiment
@@ -201,6 +202,7 @@ pub(crate) async fn sweep(
         experiment: digest,
         shard,
         healthy_ms: millis(own.duration),
+        verified: Some(experiment.verify.is_some()),
         cells: Vec::new(),
         rows,
     };
@@ -213,7 +215,7 @@ pub(crate) async fn sweep(
 }
 
 impl Row {
-    fn of(arm: &str, rate: f64, trial: u64, finished: &Trial) -> Self {
+    fn of(arm: &str, rate: f64, trial: u64, finished: &Trial, baseline: &Baseline) -> Self {
         let seen = &finished.seen;
         let success = finished.outcome.succeeded();
         let findings: Vec<_> = seen
@@ -236,6 +238,7 @@ impl Row {
             trial,
             seed: finished.setup.seed,
             success,
+            empty_output: success && baseline.prints && finished.outcome.stdout.trim().is_empty(),
             duration_ms: millis(finished.outcome.duration),
             attempts: seen.measures.attempts,
             inconsistent: duplicate_writes > 0 || (has_written && !success),
@@ -292,7 +295,7 @@ impl Sweep {
     pub(crate) fn shortfalls(&self) -> Vec<&Cell> {
         self.cells
             .iter()
-            .filter(|cell| self.is_gated(cell) && Some(cell.success_rate) < self.design.min_success)
+            .filter(|cell| self.is_gated(cell) && Some(cell.clean_rate()) < self.design.min_success)
             .collect()
     }
 }
@@ -375,6 +378,7 @@ impl Cell {
             rate: rows[0].rate,
             trials,
             successes,
+            clean_successes: Some(count(Row::is_clean_success)),
             success_rate: successes as f64 / trials as f64,
             success_interval,
             nines: nines(success_interval[0]),

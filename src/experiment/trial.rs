@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::judge::{Finding, Healthy, ProcessOutcome, Severity};
+use crate::judge::{Finding, Healthy, ProcessOutcome, Run, Severity, TrialRecord};
 use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
@@ -17,7 +17,7 @@ use crate::traffic::{CallEnding, Cause, Exchange, Outcome, Traits};
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {
-    /// `TOXIAGENT_TRIAL`. It does not depend on the order in which trials run.
+    /// `TOXIAGENT_TRIAL`. No two trials of an experiment have the same.
     pub(super) number: u64,
     /// The name of the trial's log file.
     pub(super) name: String,
@@ -28,6 +28,8 @@ pub(super) struct Setup {
     /// A command to run in place of the experiment's.
     pub(super) command: Option<Vec<String>>,
     pub(super) probe: Option<Probe>,
+    /// Whether the mock calls all the tools in one reply.
+    pub(super) calls_in_parallel: bool,
 }
 
 /// A trial that is ended as soon as its verdict is known.
@@ -46,6 +48,17 @@ pub(super) struct Trial {
     pub(super) log: String,
 }
 
+impl Trial {
+    pub(super) fn as_run(&self) -> Run<'_> {
+        Run {
+            exchanges: &self.seen.exchanges,
+            calls: &self.seen.calls,
+            transcript: &self.seen.record.transcript,
+            process: &self.outcome,
+        }
+    }
+}
+
 /// What the proxies saw.
 #[derive(Default)]
 pub(super) struct Observations {
@@ -55,9 +68,11 @@ pub(super) struct Observations {
     pub(super) calls: HashMap<u64, (CallEnding, u32)>,
     pub(super) findings: Vec<Finding>,
     pub(super) measures: Measures,
-    pub(super) learned: Healthy,
+    pub(super) record: TrialRecord,
     /// Each model proxy's cassette, line by line.
     pub(super) replies: IndexMap<String, Vec<Value>>,
+    /// Why some of those replies are missing, if any are.
+    pub(super) recording_error: Option<String>,
 }
 
 impl Observations {

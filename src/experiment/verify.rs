@@ -1,5 +1,6 @@
 //! Runs the `--verify` script, which says whether the agent's work was right.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::context::{Experiment, Stopped};
@@ -16,6 +17,7 @@ pub(super) async fn verify(
     experiment: &Experiment,
     outcome: &mut ProcessOutcome,
     number: u64,
+    folder: Option<&Path>,
 ) -> Result<(), Stopped> {
     let Some(script) = &experiment.verify else {
         return Ok(());
@@ -29,7 +31,7 @@ pub(super) async fn verify(
     let input = Streams::Fed(outcome.stdout.clone());
     let mut process = experiment
         .supervisor
-        .spawn(&words, &variables, input)
+        .spawn(&words, &variables, folder, input)
         .map_err(|error| Stopped::cannot_start(&words, &error))?;
 
     let limit = experiment.timeout.unwrap_or(MAX_VERIFY_TIME);

@@ -64,3 +64,19 @@ fn hints_in(received: &[u8], framing: Option<Framing>) -> Vec<(String, bool)> {
     });
     found
 }
+
+/// The tools in a reply to `tools/list` that their server has marked as destructive.
+pub(crate) fn destructive_tools(received: &[u8], framing: Option<Framing>) -> Vec<String> {
+    let mut found = Vec::new();
+    for_each_payload(received, framing, |message| {
+        for tool in message.object().object("result").items("tools") {
+            let tool = tool.object();
+            let hints = tool.object("annotations");
+            let says = |hint: &str| hints.get(hint).is_some_and(Node::is_true);
+            if says("destructiveHint") && !says("readOnlyHint") {
+                found.extend(tool.text("name").map(String::from));
+            }
+        }
+    });
+    found
+}

@@ -1,26 +1,27 @@
 //! How an agent behaves with no fault. It holds hashes and counts, and none of the agent's text, so
 //! it can be stored.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::conduct::{Transcript, Usual, tokenize};
 use super::content::Content;
-use super::text::{ANSWER, mark_answers, shape, words};
+use super::conversation::Point;
+use super::text::{ANSWER, mark_answers, unescaped, words};
 use crate::dialect::view::Role;
 use crate::json::Node;
-use crate::traffic::{Exchange, Identity};
+use crate::traffic::{Attempt, Exchange, Identity};
 
 /// Past this many words, requests or lines, a run teaches nothing more.
 const MAX_COUNT: usize = 200_000;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub(crate) struct Healthy {
     /// Those of its output and its requests.
     words: BTreeSet<u32>,
-    /// The shapes of the lines of its output, and its requests to tools, without what the model
-    /// said.
-    lines: BTreeSet<u32>,
     /// The lines in which it prints an answer, and how often it prints such a line with no answer
     /// in it.
     answer_lines: BTreeMap<u32, usize>,
@@ -33,15 +34,45 @@ pub(crate) struct Healthy {
     fields: BTreeSet<u32>,
     /// How many writes it lands at each place. `None` if that varies.
     writes: BTreeMap<String, Option<usize>>,
+    /// How many requests it sends to each place.
+    counts: BTreeMap<String, usize>,
+    /// The points of conversations at which it asks more than once, and those at which it asks.
+    repeated_points: BTreeSet<u32>,
+    #[serde(skip)]
+    points: BTreeSet<u32>,
+    /// The microseconds between the copies of a request that it polls with.
+    paces: BTreeMap<u32, u64>,
+    /// The words and numbers that it sends to tools.
+    values: BTreeSet<u32>,
+    doubles_turns: bool,
+    /// Whether its model is the mock, which a replay file's recorded replies do not show.
+    has_mock_model: bool,
+    /// `None` until two runs have been merged, and in replay files that have no control.
+    usual: Option<Usual>,
 }
 
 impl Healthy {
-    pub(crate) fn hear(&mut self, exchange: &Exchange, identity: Identity, content: &Content) {
+    pub(crate) fn hear(&mut self, exchange: &Exchange, attempt: &Attempt, content: &Content) {
+        let identity = attempt.identity;
         if self.words.len().max(self.requests.len()) > MAX_COUNT {
             return;
         }
         if !self.requests.insert(identity.short()) {
             self.habits.insert(identity.short());
+        }
+        *self.counts.entry(exchange.place()).or_default() += 1;
+        self.has_mock_model |= exchange.operation.is_for_model() && attempt.is_from_mock;
+        self.doubles_turns |= content.doubled_turn().is_some();
+        if let Some(point) = Point::of(exchange, content, None)
+            && !self.points.insert(point.strict as u32)
+        {
+            self.repeated_points.insert(point.strict as u32);
+        }
+        if exchange.operation.is_for_tool() {
+            let values = tokenize(&attempt.target)
+                .into_iter()
+                .chain(tokenize(&content.sent));
+            self.values.extend(values.map(|value| hash(&value)));
         }
         self.words
             .extend(words(&content.sent).map(|word| hash(&word)));
@@ -55,8 +86,6 @@ impl Healthy {
             );
         }
         if content.turns.is_empty() {
-            self.lines
-                .extend(content.sent.lines().map(|line| hash(&shape(line))));
             self.fields.extend(
                 filled_fields(&content.sent)
                     .iter()
@@ -65,12 +94,17 @@ impl Healthy {
         }
     }
 
+    pub(crate) fn set_pace(&mut self, identity: Identity, pace: Duration) {
+        if self.paces.len() < MAX_COUNT {
+            self.paces.insert(identity.short(), pace.as_micros() as u64);
+        }
+    }
+
     pub(crate) fn read_output(&mut self, output: &str, answers: &[&str]) {
         self.words
             .extend(words(output).map(|word| hash(&word)).take(MAX_COUNT));
         let marked = mark_answers(output, answers);
         for line in marked.lines().take(MAX_COUNT) {
-            self.lines.insert(hash(&shape(&line.replace(ANSWER, ""))));
             self.answer_lines
                 .extend(line.contains(ANSWER).then(|| (skeleton(line), 0)));
         }
@@ -86,12 +120,23 @@ impl Healthy {
     }
 
     /// What two healthy runs have shown between them.
-    pub(crate) fn merged(mut self, other: Self) -> Self {
+    pub(crate) fn merged(mut self, other: Self, transcripts: [&Transcript; 2]) -> Self {
+        self.usual = Usual::of(transcripts[0], transcripts[1]);
+        for (place, count) in other.counts {
+            let most = self.counts.entry(place).or_default();
+            *most = count.max(*most);
+        }
+        for (request, pace) in other.paces {
+            let quickest = self.paces.entry(request).or_insert(pace);
+            *quickest = pace.min(*quickest);
+        }
+        self.repeated_points.extend(other.repeated_points);
+        self.values.extend(other.values);
+        self.doubles_turns |= other.doubles_turns;
         for (place, count) in &mut self.writes {
             *count = count.filter(|_| other.writes.get(place) == Some(count));
         }
         self.words.extend(other.words);
-        self.lines.extend(other.lines);
         self.answer_lines.extend(other.answer_lines);
         self.requests.extend(other.requests);
         self.habits.extend(other.habits);
@@ -114,12 +159,47 @@ impl Healthy {
         self.habits.contains(&(identity.short()))
     }
 
-    pub(crate) fn says_word(&self, word: &str) -> bool {
-        self.words.contains(&hash(word))
+    pub(crate) fn usual(&self) -> Option<&Usual> {
+        self.usual.as_ref()
     }
 
-    pub(crate) fn says_line(&self, line: &str) -> bool {
-        self.lines.contains(&hash(&shape(line)))
+    pub(crate) fn repeats_point(&self, point: u64) -> bool {
+        self.repeated_points.contains(&(point as u32))
+    }
+
+    pub(crate) fn pace(&self, identity: Identity) -> Option<Duration> {
+        let micros = self.paces.get(&identity.short())?;
+        Some(Duration::from_micros(*micros))
+    }
+
+    pub(crate) fn usual_requests(&self, place: &str) -> Option<usize> {
+        self.counts.get(place).copied()
+    }
+
+    pub(crate) fn doubles_turns(&self) -> bool {
+        self.doubles_turns
+    }
+
+    pub(crate) fn has_mock_model(&self) -> bool {
+        self.has_mock_model
+    }
+
+    pub(crate) fn sends_value(&self, value: &str) -> bool {
+        let tokens = tokenize(value);
+        !tokens.is_empty()
+            && tokens
+                .iter()
+                .all(|token| self.values.contains(&hash(token)))
+    }
+
+    /// Whether a text has no word of the agent's own that the healthy agent does not use. `answers`
+    /// are what models said.
+    pub(crate) fn has_all_words(&self, text: &str, answers: &[&str]) -> bool {
+        let own = mark_answers(&unescaped(&mark_answers(text, answers)), answers);
+        // An answer that was escaped or wrapped on its way out is still there word by word.
+        let quoted: HashSet<_> = answers.iter().flat_map(|answer| words(answer)).collect();
+        words(&own.replace(ANSWER, ""))
+            .all(|word| self.words.contains(&hash(&word)) || quoted.contains(&word))
     }
 
     pub(crate) fn asks(&self, question: &str) -> bool {

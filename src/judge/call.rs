@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::conversation::Point;
 use super::findings::Kind;
 use crate::dialect::Operation;
 use crate::traffic::idempotency::Risk;
@@ -32,6 +33,8 @@ pub(crate) struct Call {
     pub(crate) deadline: Instant,
     /// A model has been asked since this tool's call failed, and so was presumably told.
     pub(crate) is_handed_back: bool,
+    /// The process that made it has ended, so nothing that follows is its retry.
+    pub(crate) is_over: bool,
     sample: Sample,
     slos: Vec<SloId>,
 }
@@ -43,10 +46,31 @@ pub(crate) struct Landed {
     pub(crate) key: Option<IdempotencyKey>,
 }
 
+impl Landed {
+    /// `None` if the upstream did not accept the attempt.
+    pub(crate) fn of(exchange: &Exchange, attempt: &Attempt) -> Option<Self> {
+        Some(Self {
+            exchange: exchange.id,
+            status: exchange.upstream_status.filter(|_| exchange.has_landed())?,
+            key: attempt.key,
+        })
+    }
+}
+
+/// What `findings.deep` shows of a request to a model.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Topic {
+    /// A hash of its last user turn.
+    pub(crate) question: Option<u64>,
+    pub(crate) point: Option<Point>,
+}
+
 /// What is remembered of a failed attempt.
 pub(crate) struct Failed {
     pub(crate) exchange: u64,
+    pub(crate) started: Instant,
     pub(crate) ended: Instant,
+    pub(crate) port: u16,
     pub(crate) status: Option<u16>,
     pub(crate) sdk_retry: Option<u32>,
     pub(crate) caller: Caller,
@@ -62,15 +86,14 @@ pub(crate) struct Failed {
 /// As much of a request as it takes to recognise a changed version of it.
 pub(crate) struct Asked {
     pub(crate) operation: Operation,
-    model: Option<Arc<str>>,
+    pub(crate) model: Option<Arc<str>>,
     streaming: bool,
     bytes: u64,
-    /// With `findings.deep`: a hash of its last user turn.
-    pub(crate) question: Option<u64>,
+    pub(crate) topic: Topic,
 }
 
 impl Asked {
-    pub(crate) fn of(exchange: &Exchange, question: Option<u64>) -> Self {
+    pub(crate) fn of(exchange: &Exchange, topic: Topic) -> Self {
         let Exchange {
             operation,
             streaming,
@@ -82,13 +105,13 @@ impl Asked {
             model: exchange.model.clone(),
             streaming,
             bytes: request_bytes,
-            question,
+            topic,
         }
     }
 }
 
 impl Failed {
-    fn of(exchange: &Exchange, attempt: &Attempt, question: Option<u64>) -> Self {
+    fn of(exchange: &Exchange, attempt: &Attempt, topic: Topic) -> Self {
         let is_refusal = matches!(exchange.status, Some(408 | 429 | 503 | 529));
         let is_transient = match exchange.outcome {
             Outcome::Error => {
@@ -103,7 +126,9 @@ impl Failed {
         let is_safe = exchange.risk() == Risk::Harmless || attempt.key.is_some() || is_refusal;
         Self {
             exchange: exchange.id,
+            started: exchange.started,
             ended: exchange.ended(),
+            port: attempt.port,
             status: exchange.status,
             sdk_retry: attempt.sdk_retry,
             caller: attempt.caller,
@@ -114,7 +139,7 @@ impl Failed {
                 || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
             invites_retry: is_transient && is_safe && exchange.operation != Operation::Mcp,
             was_left: exchange.outcome == Outcome::Cancelled || exchange.streaming,
-            asked: Asked::of(exchange, question),
+            asked: Asked::of(exchange, topic),
         }
     }
 
@@ -126,7 +151,7 @@ impl Failed {
         let asked = &self.asked;
         let is_shortened = matches!(self.status, Some(400 | 413)) && later.bytes < asked.bytes;
         let is_redirected = later.model != asked.model || later.streaming != asked.streaming;
-        let is_same_question = match (asked.question, later.question) {
+        let is_same_question = match (asked.topic.question, later.topic.question) {
             (Some(question), Some(again)) => question == again,
             _ => is_redirected && later.bytes.abs_diff(asked.bytes) <= SLACK,
         };
@@ -143,13 +168,14 @@ impl Call {
             attempts: 0,
             started: exchange.started,
             first_failure: exchange.ended(),
-            last: Failed::of(exchange, attempt, None),
+            last: Failed::of(exchange, attempt, Topic::default()),
             recent: VecDeque::new(),
             landed: None,
             pauseless: 0,
             raised: 0,
             deadline: exchange.ended(),
             is_handed_back: false,
+            is_over: false,
             sample: Sample {
                 cost: None,
                 ..Sample::of(exchange)
@@ -162,19 +188,14 @@ impl Call {
         &mut self,
         exchange: &Exchange,
         attempt: &Attempt,
-        question: Option<u64>,
+        topic: Topic,
         window: Duration,
     ) {
         self.attempts = self.attempts.saturating_add(1);
-        self.last = Failed::of(exchange, attempt, question);
+        self.last = Failed::of(exchange, attempt, topic);
         let told = self.last.retry_after.map(|told| told.until);
         self.deadline = told.unwrap_or(self.last.ended).max(self.last.ended) + window;
-        let accepted = exchange.upstream_status.filter(|_| exchange.has_landed());
-        self.landed = self.landed.or(accepted.map(|status| Landed {
-            exchange: exchange.id,
-            status,
-            key: attempt.key,
-        }));
+        self.landed = self.landed.or(Landed::of(exchange, attempt));
         self.follow_with(exchange);
     }
 

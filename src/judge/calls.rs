@@ -6,11 +6,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
-use super::call::{Asked, Call};
+use super::call::{Asked, Call, Landed, Topic};
 use super::findings::Findings;
 use super::rules::{ProvisionalFinding, Sender, gave_up, resent_write, retries};
 use super::spec::FindingsSpec;
-use crate::traffic::{Attempt, CallEnding, EndedCall, Exchange, Identity, Outcome};
+use super::tool_use::ToolTurn;
+use crate::traffic::{Attempt, CallEnding, EndedCall, Exchange, Identity, Outcome, Subject};
 
 /// A client that leaves may be back on another connection before its leaving has been noticed.
 const NOTICE_DELAY: Duration = Duration::from_millis(50);
@@ -60,15 +61,22 @@ struct Track {
 pub(crate) struct Arrival<'a> {
     pub(crate) exchange: &'a Exchange,
     pub(crate) attempt: &'a Attempt,
-    /// With `findings.deep`: a hash of the request's last user turn.
-    pub(crate) question: Option<u64>,
+    pub(crate) topic: Topic,
     pub(crate) sender: Sender,
+    /// The model's reply that asked for this request to a tool.
+    pub(crate) asker: Option<ToolTurn>,
+    /// How often the client sends this request when nothing has failed.
+    pub(crate) pace: Option<Duration>,
+    /// Whether the judge is told when a process ends, as it is in a trial.
+    pub(crate) sees_exits: bool,
 }
 
 /// The call that an exchange belongs to, and which attempt at it the exchange is, from 1.
 pub(crate) struct Placement {
     pub(crate) call: u64,
     pub(crate) attempt: u32,
+    /// Whether identical requests have overlapped.
+    pub(crate) is_crowded: bool,
     /// The failed calls that the exchange may stand in for, but that stay open because several
     /// callers sent their request.
     pub(crate) maybe_adapted: Vec<u64>,
@@ -114,7 +122,7 @@ impl Calls {
         let sender = if is_guess {
             Sender::Unknown
         } else {
-            arrival.sender
+            self.adopt_rebuilt(arrival).unwrap_or(arrival.sender)
         };
         let arrival = &Arrival { sender, ..*arrival };
         let track = self.tracks.entry(attempt.identity).or_default();
@@ -131,6 +139,7 @@ impl Calls {
                 Placement {
                     call: self.last_id,
                     attempt: 1,
+                    is_crowded: track.is_crowded,
                     maybe_adapted: Vec::new(),
                 }
             }
@@ -159,7 +168,7 @@ impl Calls {
             placement.maybe_adapted = self.adapt(
                 exchange,
                 placement.call,
-                &Asked::of(exchange, arrival.question),
+                &Asked::of(exchange, arrival.topic),
                 ended,
             );
         }
@@ -167,24 +176,67 @@ impl Calls {
         placement
     }
 
+    /// Whether some failed call waits for a retry.
+    pub(crate) fn has_open(&self) -> bool {
+        self.open > 0
+    }
+
+    /// Notes that a call's write has landed after its attempt had ended.
+    pub(crate) fn note_landed(&mut self, identity: Identity, id: u64, landed: Option<Landed>) {
+        let calls = self.tracks.get_mut(&identity).map(|track| &mut track.calls);
+        if let Some(call) = calls.and_then(|calls| calls.iter_mut().find(|call| call.id == id)) {
+            call.landed = call.landed.or(landed);
+        }
+    }
+
     /// An attempt whose upload broke off is known only by its head. If `exchange` has that head and
-    /// retries nothing else, this moves the attempt's call to the track where `exchange` finds it. It
-    /// says whether it did.
+    /// retries nothing else, it adopts the attempt's call. This says whether it did.
     fn adopt_broken_upload(&mut self, exchange: &Exchange, attempt: &Attempt) -> bool {
-        let has_own_call = |track: &Track| track.call_before(exchange).is_some();
-        if self.open == 0 || self.tracks.get(&attempt.identity).is_some_and(has_own_call) {
+        if !self.may_adopt(exchange, attempt) {
             return false;
         }
-        let broken = self.tracks.get_mut(&attempt.head_identity);
-        let Some(call) = broken.and_then(|track| track.take_call_before(exchange)) else {
+        let broken = self.tracks.get(&attempt.head_identity);
+        let index = broken.and_then(|track| track.call_before(exchange));
+        index.is_some_and(|index| self.adopt(attempt.head_identity, index, attempt.identity))
+    }
+
+    /// A request to a model may have been rebuilt with a new time or id in it. If it retries nothing
+    /// else, it adopts a failed call at the same point of the same conversation, or one whose SDK
+    /// has numbered it as its next attempt. This says how sure that is.
+    fn adopt_rebuilt(&mut self, arrival: &Arrival<'_>) -> Option<Sender> {
+        let Arrival {
+            exchange, attempt, ..
+        } = *arrival;
+        if !exchange.operation.is_for_model() || !self.may_adopt(exchange, attempt) {
+            return None;
+        }
+        let (identity, index, sender) = self.adaptable.iter().find_map(|(identity, id)| {
+            let track = self.tracks.get(identity)?;
+            let index = track.call_before(exchange)?;
+            let call = Some(&track.calls[index]).filter(|call| call.id == *id)?;
+            let sender = call.sender_of_rebuilt(arrival)?;
+            Some((*identity, index, sender))
+        })?;
+        self.adopt(identity, index, attempt.identity)
+            .then_some(sender)
+    }
+
+    fn may_adopt(&self, exchange: &Exchange, attempt: &Attempt) -> bool {
+        let has_own_call = |track: &Track| track.call_before(exchange).is_some();
+        self.open > 0 && !self.tracks.get(&attempt.identity).is_some_and(has_own_call)
+    }
+
+    /// Moves a call to the track in which its retry will look for it.
+    fn adopt(&mut self, from: Identity, index: usize, to: Identity) -> bool {
+        let track = self.tracks.get_mut(&from);
+        let Some(call) = track.and_then(|track| track.calls.remove(index)) else {
             return false;
         };
-        self.settle(attempt.head_identity);
+        self.settle(from);
         if let Some((identity, _)) = self.adaptable.iter_mut().find(|(_, id)| *id == call.id) {
-            *identity = attempt.identity;
+            *identity = to;
         }
-        let track = self.tracks.entry(attempt.identity).or_default();
-        track.calls.push_front(call);
+        self.tracks.entry(to).or_default().calls.push_front(call);
         true
     }
 
@@ -348,12 +400,44 @@ impl Calls {
     }
 }
 
+impl Call {
+    /// `None` unless the arrival is this call again, with another body.
+    fn sender_of_rebuilt(&self, arrival: &Arrival<'_>) -> Option<Sender> {
+        let last = &self.last;
+        let points = last.asked.topic.point.zip(arrival.topic.point);
+        let is_next_attempt = self.subject == Subject::of(arrival.exchange)
+            && last.asked.model == arrival.exchange.model
+            && last.caller == arrival.attempt.caller
+            && last
+                .sdk_retry
+                .is_some_and(|retry| arrival.attempt.sdk_retry == retry.checked_add(1));
+        match points {
+            Some((before, now)) if before.strict == now.strict && arrival.sees_exits => {
+                Some(arrival.sender)
+            }
+            Some((before, now)) if before.strict == now.strict || before.loose == now.loose => {
+                Some(arrival.sender.at_most_likely())
+            }
+            _ => is_next_attempt.then_some(Sender::Unknown),
+        }
+    }
+
+    /// Whether the arrival is from a script that was run again, which only an SDK's count of its
+    /// attempts and a new connection can show.
+    fn is_followed_by_new_run(&self, arrival: &Arrival<'_>) -> bool {
+        !arrival.sees_exits
+            && arrival.attempt.sdk_retry == Some(0)
+            && self.last.sdk_retry > Some(0)
+            && arrival.attempt.port != self.last.port
+    }
+}
+
 impl Track {
     /// The position of the oldest call whose latest attempt had ended when `exchange` started.
     fn call_before(&self, exchange: &Exchange) -> Option<usize> {
-        self.calls
-            .iter()
-            .position(|call| call.last.ended <= exchange.started + slack(call.last.was_left))
+        self.calls.iter().position(|call| {
+            !call.is_over && call.last.ended <= exchange.started + slack(call.last.was_left)
+        })
     }
 
     fn take_call_before(&mut self, exchange: &Exchange) -> Option<Call> {
@@ -367,6 +451,9 @@ impl Track {
             exchange, attempt, ..
         } = *arrival;
         self.in_flight = self.in_flight.saturating_sub(attempt.was_uploaded.into());
+        for call in &mut self.calls {
+            call.is_over |= call.is_followed_by_new_run(arrival);
+        }
         let earlier = self.take_call_before(exchange);
 
         // An SDK numbers its own retries, so one that is out of turn shows that two callers are
@@ -404,14 +491,24 @@ impl Track {
         } = *arrival;
         // Other credentials are another user's, or have a rate limit of their own.
         let is_mixed = self.is_crowded || self.in_flight > 0 || attempt.caller != call.last.caller;
-        let sender = if is_mixed {
-            Sender::Unknown
-        } else {
-            arrival.sender
+        let asker = arrival
+            .asker
+            .filter(|turn| turn.started > call.last.started);
+        let sender = match asker {
+            _ if is_mixed => Sender::Unknown,
+            Some(turn) => turn.sender(arrival.sender),
+            None => arrival.sender,
         };
+        call.is_handed_back |= asker.is_some();
         let write = resent_write::judge(call, exchange, attempt, sender, findings);
-        self.provisional
-            .extend(retries::judge(call, exchange, attempt, sender, findings));
+        self.provisional.extend(retries::judge(
+            call,
+            exchange,
+            attempt,
+            sender,
+            arrival.pace,
+            findings,
+        ));
         self.provisional.extend(write);
         self.provisional.truncate(MAX_PROVISIONAL);
     }
@@ -428,7 +525,7 @@ impl Track {
         call.add(
             exchange,
             arrival.attempt,
-            arrival.question,
+            arrival.topic,
             spec.retry_window.0,
         );
         call.recent.push_back((exchange.started, exchange.id));
@@ -437,6 +534,7 @@ impl Track {
         let placement = Placement {
             call: call.id,
             attempt: call.attempts,
+            is_crowded: self.is_crowded,
             maybe_adapted: Vec::new(),
         };
 

@@ -1,30 +1,38 @@
 //! What a request and its reply said, read once for the findings that need it.
 
 use crate::codec::{Framer, Framing};
-use crate::dialect::ModelDialect;
-use crate::dialect::view::{Channel, Form, Prompt, Role, Unpaired};
+use crate::dialect::view::{Channel, ContentDelta, Form, Prompt, Role, Unpaired};
+use crate::dialect::{ModelDialect, Operation};
 use crate::json::{Kind, Node};
-use crate::traffic::{Attempt, Bodies};
+use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
 
 #[derive(Default)]
 pub(crate) struct Content {
     /// The request's body.
     pub(crate) sent: String,
     pub(crate) turns: Vec<Turn>,
-    /// The ids of calls that have no result, if the provider refuses such a history.
-    pub(crate) unanswered: Option<Vec<String>>,
+    pub(crate) offered_tools: Vec<String>,
+    /// The calls and results that lack each other, if the provider refuses such a history.
+    pub(crate) unpaired: Option<Unpaired>,
     /// How many times in a row the history's last call was made.
     pub(crate) repeats: usize,
     /// The reply's words, and its body if it was not a stream.
     pub(crate) text: String,
     pub(crate) body: Option<String>,
     pub(crate) calls: Vec<ReplyCall>,
+    /// Whether the reply calls a tool of which the history has a result already.
+    pub(crate) calls_again: bool,
+    pub(crate) landmarks: Landmarks,
+    /// Whether a tool's reply has a list with items, as the results of a search do.
+    pub(crate) has_items: bool,
 }
 
 pub(crate) struct Turn {
     pub(crate) role: Role,
     pub(crate) text: String,
-    pub(crate) has_calls: bool,
+    /// Whether its text is more than a copy of its results.
+    pub(crate) has_own_text: bool,
+    pub(crate) call_ids: Vec<String>,
     /// Each result's call id, and its text. `None` if it is marked as an error.
     pub(crate) results: Vec<(String, Option<String>)>,
 }
@@ -53,6 +61,7 @@ impl Content {
             ..Self::default()
         };
         let Some(model) = attempt.dialect.dialect().model() else {
+            content.has_items = result_has_items(attempt);
             return content;
         };
         content.read_reply(model, received, attempt.framing);
@@ -61,9 +70,8 @@ impl Content {
         {
             if let Some((index, unpaired)) = prompt.unpaired()
                 && model.unpaired_message(index, &unpaired).is_some()
-                && let Unpaired::Calls(ids) = unpaired
             {
-                content.unanswered = Some(ids);
+                content.unpaired = Some(unpaired);
             }
             content.read_prompt(&prompt);
         }
@@ -75,8 +83,20 @@ impl Content {
         const MAX_CHANNELS: usize = 256;
         // A choice's words are gathered in the same way as a call's arguments.
         let mut texts: Vec<(Channel, ReplyCall)> = Vec::new();
+        let mut events = 0;
+        let mut with_text = Vec::new();
         for_each_payload(received, framing, |payload| {
-            for delta in model.view(payload).deltas {
+            let view = model.view(payload);
+            events += 1;
+            if view.thinks {
+                self.landmarks.thinking = Some(events);
+            }
+            let is_text =
+                |delta: &ContentDelta<'_>| delta.channel.call.is_none() && delta.is_content();
+            if view.deltas.iter().any(is_text) {
+                with_text.push(events);
+            }
+            for delta in view.deltas {
                 let known = texts
                     .iter()
                     .position(|(channel, _)| *channel == delta.channel);
@@ -99,6 +119,10 @@ impl Content {
                 text.arguments += &delta.text();
             }
         });
+        // In a shorter text it would be where an early fault is.
+        if with_text.len() >= 4 {
+            self.landmarks.late_text = Some(with_text[with_text.len() * 3 / 4]);
+        }
         for (channel, text) in texts {
             if channel.call.is_some() {
                 self.calls.push(text);
@@ -112,7 +136,11 @@ impl Content {
         let turns = prompt.turns.iter().map(|turn| Turn {
             role: turn.role,
             text: turn.text(),
-            has_calls: !turn.calls.is_empty(),
+            has_own_text: turn
+                .results
+                .first()
+                .is_none_or(|result| result.text() != turn.text()),
+            call_ids: turn.calls.iter().map(|call| call.id.to_string()).collect(),
             results: turn
                 .results
                 .iter()
@@ -125,6 +153,14 @@ impl Content {
                 .collect(),
         });
         self.turns = turns.collect();
+        self.offered_tools = prompt
+            .tools
+            .iter()
+            .map(|tool| tool.name.to_string())
+            .collect();
+        let mut answered = prompt.results().into_iter().filter_map(|(call, _)| call);
+        self.calls_again =
+            answered.any(|earlier| self.calls.iter().any(|call| call.name == earlier.name));
         let calls: Vec<_> = prompt
             .turns
             .iter()
@@ -163,11 +199,56 @@ impl Content {
         !self.calls.is_empty()
     }
 
+    /// The text of a user's turn that comes again with no word of the model's in between.
+    pub(crate) fn doubled_turn(&self) -> Option<&str> {
+        let mut spoken = self.turns.iter().filter(|turn| {
+            turn.role != Role::System && (!turn.text.trim().is_empty() || !turn.call_ids.is_empty())
+        });
+        let mut previous = spoken.next()?;
+        for turn in spoken {
+            if turn.role == Role::User && previous.role == Role::User && turn.text == previous.text
+            {
+                return Some(&turn.text);
+            }
+            previous = turn;
+        }
+        None
+    }
+
+    /// What a broken reply gave the agent to pass on: a model's words, or a tool's damaged body.
+    pub(crate) fn fragment(&self, exchange: &Exchange) -> &str {
+        match &self.body {
+            // An error envelope that is passed on reports itself.
+            Some(body) if exchange.operation != Operation::Chat && !self.is_json() => body.trim(),
+            _ => self.text.trim(),
+        }
+    }
+
     pub(crate) fn is_json(&self) -> bool {
         self.body.as_ref().is_some_and(|body| {
             Node::parse(body.as_bytes()).is_ok_and(|root| !root.children().is_empty())
         })
     }
+}
+
+/// An MCP result is JSON inside a text, or beside one.
+fn result_has_items(attempt: &Attempt) -> bool {
+    let mut has_items = false;
+    let mcp = attempt.dialect.dialect().replies();
+    for_each_payload(&attempt.bodies.received, attempt.framing, |payload| {
+        let Some(mcp) = mcp else {
+            has_items |= has_list(payload);
+            return;
+        };
+        for delta in mcp.view(payload).deltas {
+            has_items |= Node::parse(delta.text().as_bytes()).is_ok_and(has_list);
+        }
+    });
+    has_items
+}
+
+fn has_list(node: Node<'_>) -> bool {
+    node.iter_items().next().is_some() || node.iter_members().any(|member| has_list(member.value))
 }
 
 /// Calls `each` for a whole JSON body, or for each JSON payload of a stream.

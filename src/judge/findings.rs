@@ -32,10 +32,13 @@ pub(crate) enum Kind {
     RetriedPermanentError,
     RunawayLoop,
     GaveUp,
+    SwallowedError,
+    NoFallback,
+    StaleCredential,
 }
 
 impl Kind {
-    fn advice(self) -> &'static str {
+    pub(super) fn advice(self) -> &'static str {
         match self {
             Self::DuplicateWrite => {
                 "Make one idempotency key for each write, and send the same key with every \
@@ -71,6 +74,17 @@ impl Kind {
             }
             Self::RunawayLoop => "Cap the steps of a task, and stop when a call keeps repeating.",
             Self::GaveUp => "Retry a transient failure a few times, with backoff.",
+            Self::SwallowedError => {
+                "Report the failure in place of an empty or default value: to the model as the \
+                 tool's result, or to the user with an exit code that is not 0."
+            }
+            Self::NoFallback => {
+                "Move to the next model after any 5xx that outlasts the retries, Anthropic's 529 \
+                 included."
+            }
+            Self::StaleCredential => {
+                "After a 401, fetch a new credential once, and send the request again."
+            }
         }
     }
 }
@@ -164,7 +178,7 @@ impl Findings {
         self.list.retain(keep);
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Finding> {
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Finding> {
         self.list.iter()
     }
 }

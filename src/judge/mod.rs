@@ -7,23 +7,29 @@ mod annotations;
 mod baseline;
 mod call;
 mod calls;
+mod conduct;
 mod content;
+mod conversation;
+mod evidence;
 mod findings;
+mod paces;
 mod process;
+mod reaction;
 mod rules;
 mod spec;
 mod state;
 #[cfg(test)]
 mod tests;
 mod text;
-mod tone;
+mod tool_use;
 mod verdict;
 
+pub(crate) use annotations::destructive_tools;
 pub(crate) use baseline::Healthy;
+pub(crate) use conduct::Channel;
+pub(crate) use evidence::{Control, Expects, IntendedFault, Run};
 pub(crate) use findings::{Finding, Kind, Severity};
 pub(crate) use process::{End, ProcessOutcome, outline};
 pub(crate) use spec::FindingsSpec;
-pub(crate) use state::Judge;
-pub(crate) use verdict::{
-    Assessment, Expects, IntendedFault, Recovery, SdkBug, TrialEvidence, Verdict, assess,
-};
+pub(crate) use state::{Judge, TrialRecord};
+pub(crate) use verdict::{Assessment, Recovery, TrialEvidence, Verdict, assess, controls_for};

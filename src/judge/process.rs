@@ -18,6 +18,7 @@ pub(crate) enum End {
     Flooded(u64),
     /// By a scenario.
     Crashed,
+    /// The scenario was aborted, or its phases were over.
     Aborted,
     Interrupted,
 }

@@ -1,22 +1,32 @@
 //! The judge itself: events in, calls and findings out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::annotations::Annotations;
 use super::baseline::Healthy;
+use super::call::{Landed, Topic};
 use super::calls::{Arrival, Calls};
+use super::conduct::{Channel, Transcript};
 use super::content::Content;
+use super::conversation::{Point, question};
 use super::findings::{Finding, Findings, Kind, Severity};
+use super::paces::Paces;
+use super::rules::history::History;
 use super::rules::loops::{self, Loops};
-use super::rules::{Acceptance, Hangs, PlantedValues, Sender, Writes, history};
+use super::rules::{Acceptance, Hangs, LateWrites, PlantedValues, Routes, Sender, Sent, Writes};
 use super::spec::FindingsSpec;
-use super::tone::question;
+use super::tool_use::{ToolTracker, ToolTurn, ToolUse};
+use crate::dialect::Operation;
 use crate::traffic::{
-    AgentExit, Attempt, CallEnding, EndedCall, Event, Exchange, Finished, HeldRequest, Identity,
-    Traits,
+    AgentExit, Attempt, CallEnding, Cause, EndedCall, Event, Exchange, Finished, HeldRequest,
+    Outcome, Traits, WatchId,
 };
+
+/// With no healthy run and no success to go by, a read that keeps to this pace may be a poll.
+const POLLING_PACE: Duration = Duration::from_millis(20);
 
 pub(crate) struct Judge {
     last_exchange: u64,
@@ -24,6 +34,8 @@ pub(crate) struct Judge {
     findings: Findings,
     annotations: Annotations,
     hangs: Hangs,
+    paces: Paces,
+    late_writes: LateWrites,
     run: RunMemory,
     /// Set in a trial, where all traffic is one agent's.
     trial: Option<TrialMemory>,
@@ -35,16 +47,27 @@ pub(crate) struct Judge {
 #[derive(Default)]
 struct RunMemory {
     acceptance: Acceptance,
+    history: History,
     loops: Loops,
     planted: PlantedValues,
+    routes: Routes,
+    tools: ToolTracker,
     writes: Writes,
 }
 
 struct TrialMemory {
     /// How the agent behaves with no fault, once that is known.
     healthy: Option<Arc<Healthy>>,
-    /// What this trial would teach if it were a healthy one.
-    learned: Healthy,
+    record: TrialRecord,
+}
+
+/// What a trial has shown of the agent's ways.
+#[derive(Default)]
+pub(crate) struct TrialRecord {
+    /// What it teaches if it is a healthy one.
+    pub(crate) learned: Healthy,
+    pub(crate) transcript: Transcript,
+    pub(crate) tools: ToolUse,
 }
 
 /// What one event has settled, for telemetry to count.
@@ -66,6 +89,8 @@ impl Judge {
             findings: Findings::new(spec),
             annotations: Annotations::default(),
             hangs: Hangs::default(),
+            paces: Paces::default(),
+            late_writes: LateWrites::default(),
             run: RunMemory::default(),
             trial: None,
             is_crowd: false,
@@ -77,13 +102,33 @@ impl Judge {
     pub(crate) fn start_trial(&mut self, healthy: Option<Arc<Healthy>>) {
         self.trial = Some(TrialMemory {
             healthy,
-            learned: Healthy::default(),
+            record: TrialRecord::default(),
         });
     }
 
     /// Says that identical requests may come from different copies of the agent.
     pub(crate) fn expect_crowd(&mut self) {
         self.is_crowd = true;
+    }
+
+    /// Puts a provider's refusal down to the toxic that broke an earlier reply of that conversation.
+    /// This comes before the exchange is counted or handled.
+    pub(crate) fn attribute(&self, finished: &mut Finished) {
+        let Finished { exchange, attempt } = finished;
+        let is_refused = exchange.operation == Operation::Chat
+            && exchange.status == Some(400)
+            && exchange.cause == Cause::Upstream;
+        if !is_refused || !self.findings.spec.deep || attempt.is_quota {
+            return;
+        }
+        let content = Content::read(attempt);
+        if self
+            .run
+            .acceptance
+            .follows_injected_break(exchange, attempt.identity, &content)
+        {
+            exchange.cause = Cause::Injected;
+        }
     }
 
     pub(crate) fn handle(&mut self, event: Event) -> Ruling {
@@ -95,6 +140,7 @@ impl Judge {
                 let traits = self.judge_exchange(&mut finished.exchange, &finished.attempt, ended);
                 ruling.finished = Some((finished, traits));
             }
+            Event::Committed { watch, status } => self.commit(watch, status),
             Event::Tick { now, held } => self.tick(now, &held, ended),
             Event::Gap => self.forget_open_questions(),
             Event::Crashed if self.is_crowd => {}
@@ -116,12 +162,16 @@ impl Judge {
             .retain(|finding| proxy.is_some_and(|proxy| *finding.subject.proxy != *proxy));
     }
 
-    /// What a trial has shown of the agent's ways.
-    pub(crate) fn learned(&self) -> Healthy {
-        self.trial
-            .as_ref()
-            .map(|trial| trial.learned.clone())
+    /// For a trial that is over.
+    pub(crate) fn take_record(&mut self) -> TrialRecord {
+        let trial = self.trial.as_mut();
+        trial
+            .map(|trial| std::mem::take(&mut trial.record))
             .unwrap_or_default()
+    }
+
+    fn healthy(&self) -> Option<Arc<Healthy>> {
+        self.trial.as_ref()?.healthy.clone()
     }
 
     fn judge_exchange(
@@ -140,58 +190,50 @@ impl Judge {
             .or_else(|| self.annotations.is_idempotent(exchange));
         self.hangs.end(exchange, attempt, &mut self.findings);
 
-        let healthy = self
-            .trial
-            .as_ref()
-            .and_then(|trial| trial.healthy.as_deref());
+        let healthy = self.healthy();
+        let healthy = healthy.as_deref();
         let content =
             (self.findings.spec.deep && !attempt.bodies.are_shed).then(|| Content::read(attempt));
-        let sender = match healthy {
-            _ if self.is_crowd => Sender::Unknown,
-            Some(healthy) if healthy.repeats(attempt.identity) => Sender::Likely,
-            _ => Sender::Certain,
-        };
-        let question = content
+        let topic = content
             .as_ref()
-            .and_then(|content| question(content, healthy));
-        let placement = self.calls.place(
-            &Arrival {
-                exchange,
-                attempt,
-                question,
-                sender,
-            },
-            &mut self.findings,
-            ended,
-        );
+            .map(|content| self.topic_of(exchange, content, healthy))
+            .unwrap_or_default();
+        let arrival = Arrival {
+            exchange,
+            attempt,
+            topic,
+            sender: self.sender_of(attempt, topic, healthy),
+            asker: self.run.tools.asker_of(exchange),
+            pace: self.pace_of(exchange, attempt, healthy),
+            sees_exits: self.trial.is_some(),
+        };
+        let Arrival {
+            sender,
+            asker,
+            pace,
+            ..
+        } = arrival;
+        let placement = self.calls.place(&arrival, &mut self.findings, ended);
         exchange.call = placement.call;
         exchange.attempt = placement.attempt;
 
+        let sent = Sent {
+            exchange,
+            attempt,
+            pace,
+            is_crowded: placement.is_crowded,
+        };
+        self.judge_pace(&sent, asker, healthy);
         if exchange.operation.is_for_tool() {
-            self.run
-                .planted
-                .judge(exchange, attempt, &mut self.findings);
-            self.run.loops.judge(exchange, attempt, &mut self.findings);
+            self.judge_tool_request(exchange, attempt, sender, asker, healthy);
         }
-        self.run.planted.remember(exchange);
-        if self.trial.is_some() {
-            self.run
-                .writes
-                .count(exchange, attempt, healthy, &mut self.findings);
-        }
+        self.run.planted.remember(exchange, healthy);
         let Some(content) = content else {
             self.run.acceptance.miss_exchange();
             return Traits::default();
         };
-        let traits = Traits {
-            identity: attempt.identity,
-            is_stream: attempt.framing.is_some(),
-            is_json: content.is_json(),
-            has_tool_calls: content.has_calls(),
-            has_session: attempt.has_session,
-            client: attempt.client.clone(),
-        };
-        self.judge_content(exchange, attempt.identity, content, ended);
+        let traits = self.traits_of(attempt, &content, asker);
+        self.judge_content(exchange, attempt, content, healthy, ended);
         // Nobody can tell whose broken reply this one replaces, so nobody is blamed for one.
         for call in placement.maybe_adapted {
             self.run.acceptance.replace(call);
@@ -199,39 +241,171 @@ impl Judge {
         traits
     }
 
+    fn topic_of(&self, exchange: &Exchange, content: &Content, healthy: Option<&Healthy>) -> Topic {
+        // Only a request that failed, or that follows one, is ever compared with another.
+        if exchange.outcome == Outcome::Ok && !self.calls.has_open() {
+            return Topic::default();
+        }
+        let volatile = healthy
+            .and_then(Healthy::usual)
+            .map(|usual| &usual.volatile);
+        Topic {
+            question: question(content, |text| {
+                healthy.is_none_or(|healthy| healthy.asks(text))
+            }),
+            point: Point::of(exchange, content, volatile),
+        }
+    }
+
+    /// How sure it is that an attempt which follows a failed one has the same sender.
+    fn sender_of(&self, attempt: &Attempt, topic: Topic, healthy: Option<&Healthy>) -> Sender {
+        let is_habit = |healthy: &Healthy| {
+            healthy.repeats(attempt.identity)
+                || topic
+                    .point
+                    .is_some_and(|point| healthy.repeats_point(point.strict))
+        };
+        match healthy {
+            _ if self.is_crowd => Sender::Unknown,
+            Some(healthy) if is_habit(healthy) => Sender::Likely,
+            _ => Sender::Certain,
+        }
+    }
+
+    /// How often the client sends this request when nothing has failed.
+    fn pace_of(
+        &self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        healthy: Option<&Healthy>,
+    ) -> Option<Duration> {
+        if exchange.outcome == Outcome::Ok && !self.calls.has_open() {
+            return None;
+        }
+        let otherwise = || match healthy {
+            Some(healthy) => healthy.pace(attempt.identity),
+            None => exchange.method.is_safe().then_some(POLLING_PACE),
+        };
+        self.paces.of(attempt.identity).or_else(otherwise)
+    }
+
+    /// The rules on how soon and how often a route is asked, whichever calls the requests joined.
+    fn judge_pace(&mut self, sent: &Sent<'_>, asker: Option<ToolTurn>, healthy: Option<&Healthy>) {
+        let identity = sent.attempt.identity;
+        if sent.exchange.outcome == Outcome::Ok {
+            self.paces.note_success(identity, sent.exchange.started);
+            if let Some(trial) = &mut self.trial
+                && let Some(pace) = self.paces.of(identity)
+            {
+                trial.record.learned.set_pace(identity, pace);
+            }
+        }
+        if self.is_crowd || sent.exchange.by_playbook || asker.is_some() {
+            return;
+        }
+        match healthy {
+            Some(healthy) => self
+                .run
+                .routes
+                .judge_place(sent, healthy, &mut self.findings),
+            None => self.run.routes.judge_request(sent, &mut self.findings),
+        }
+    }
+
+    fn judge_tool_request(
+        &mut self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        sender: Sender,
+        asker: Option<ToolTurn>,
+        healthy: Option<&Healthy>,
+    ) {
+        let findings = &mut self.findings;
+        self.run.planted.judge(exchange, attempt, findings);
+        self.run.loops.judge(exchange, attempt, findings);
+        let sender = asker.map_or(sender, |turn| turn.sender(sender));
+        self.late_writes.hear(exchange, attempt, sender);
+        if self.trial.is_some() {
+            let is_asked_again = sender == Sender::Mock;
+            self.run
+                .writes
+                .count(exchange, attempt, is_asked_again, healthy, findings);
+        }
+    }
+
+    fn traits_of(&self, attempt: &Attempt, content: &Content, asker: Option<ToolTurn>) -> Traits {
+        Traits {
+            identity: attempt.identity,
+            is_stream: attempt.framing.is_some(),
+            is_json: content.is_json(),
+            has_tool_calls: content.has_calls(),
+            has_tool_results: content.turns.iter().any(|turn| !turn.results.is_empty()),
+            has_session: attempt.has_session,
+            lists_tools: attempt.lists_tools,
+            is_from_sdk: attempt.sdk_retry.is_some(),
+            has_credential: attempt.credential.is_some(),
+            credential_source: self.run.tools.source_of_credential(attempt),
+            is_asked_by_model: asker.is_some(),
+            landmarks: content.landmarks,
+        }
+    }
+
     /// The rules that need `findings.deep`. `ended` has the calls that this exchange has ended.
     fn judge_content(
         &mut self,
         exchange: &Exchange,
-        identity: Identity,
+        attempt: &Attempt,
         content: Content,
+        healthy: Option<&Healthy>,
         ended: &[EndedCall],
     ) {
         if let Some(trial) = &mut self.trial {
-            trial.learned.hear(exchange, identity, &content);
+            trial.record.learned.hear(exchange, attempt, &content);
+            trial.record.transcript.hear(exchange, attempt, &content);
+            if exchange.operation == Operation::Http {
+                self.run.tools.hear_tool(exchange, &content);
+            }
         }
-        // A retry has the same history as the attempt before it.
+        if exchange.operation == Operation::Chat {
+            let is_mock = attempt.is_from_mock || healthy.is_some_and(Healthy::has_mock_model);
+            self.run.tools.hear_model(exchange, &content, is_mock);
+        }
+        let findings = &mut self.findings;
+        self.run
+            .history
+            .judge(exchange, &content, healthy, findings);
         if exchange.attempt == 1 {
-            history::judge(exchange, &content, &mut self.findings);
-            loops::judge_history(exchange, &content, &mut self.findings);
+            loops::judge_history(exchange, &content, findings);
         }
-        let healthy = self
-            .trial
-            .as_ref()
-            .and_then(|trial| trial.healthy.as_deref());
-        self.run.acceptance.judge_exchange(
-            exchange,
-            identity,
-            content,
-            healthy,
-            &mut self.findings,
-        );
+        self.run
+            .acceptance
+            .judge_exchange(exchange, attempt.identity, content, healthy, findings);
         for call in ended {
             if matches!(call.ending, CallEnding::Recovered | CallEnding::Adapted)
                 && call.sample.succeeded == Some(true)
             {
                 self.run.acceptance.replace(call.id);
             }
+        }
+    }
+
+    /// A postponed write has reached its upstream.
+    fn commit(&mut self, watch: WatchId, status: Option<u16>) {
+        let Some(write) = self.late_writes.commit(watch, status, &mut self.findings) else {
+            return;
+        };
+        let landed = Landed::of(&write.exchange, &write.attempt);
+        self.calls
+            .note_landed(write.attempt.identity, write.exchange.call, landed);
+        if let Some(trial) = &self.trial {
+            let healthy = trial.healthy.as_deref();
+            self.run.writes.count(
+                &write.exchange,
+                &write.attempt,
+                false,
+                healthy,
+                &mut self.findings,
+            );
         }
     }
 
@@ -261,17 +435,22 @@ impl Judge {
     /// Ends every open call, and judges the run as a whole.
     fn conclude(&mut self, exit: &AgentExit, ended: &mut Vec<EndedCall>) {
         let run = std::mem::take(&mut self.run);
-        let healthy = self.trial.as_ref().and_then(|trial| trial.healthy.clone());
+        let healthy = self.healthy();
         match exit {
             AgentExit::ByItself {
                 succeeded,
                 stdout,
                 stderr,
             } => {
+                if let Some(trial) = &mut self.trial {
+                    trial.record.transcript.add(Channel::Stdout, "", stdout);
+                    trial.record.transcript.add(Channel::Stderr, "", stderr);
+                }
                 let stdout = run.acceptance.plain(stdout);
                 let output = run.acceptance.plain(stderr) + &stdout;
                 if let Some(trial) = &mut self.trial {
                     trial
+                        .record
                         .learned
                         .read_output(&output, &run.acceptance.answers());
                 }
@@ -291,7 +470,8 @@ impl Judge {
             run.writes.compare(healthy, &mut self.findings);
         }
         if let Some(trial) = &mut self.trial {
-            trial.learned.set_writes(run.writes.counts());
+            trial.record.learned.set_writes(run.writes.counts());
+            trial.record.tools = run.tools.summary;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Takes text apart into what two runs of an agent can be compared by.
+//! Takes text apart, for the rules that judge one request or output by the healthy run's words.
 
 /// Stands where a model's words were.
 pub(crate) const ANSWER: &str = "\u{1}";
@@ -60,29 +60,6 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
         .chain(symbols)
 }
 
-/// A line with its numbers masked, so that a time in it does not make it new. `0 errors` is not
-/// like `1 errors`.
-pub(crate) fn shape(line: &str) -> String {
-    let is_masked =
-        |token: &str| token != "0" && (token.contains(char::is_numeric) || is_hex(token));
-    let masked = tokens(line).map(|token| {
-        if is_masked(&token) {
-            "#".to_owned()
-        } else {
-            token
-        }
-    });
-    masked
-        .chain(has_error_status(line).then(|| "!".to_owned()))
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// A part of a UUID may happen to have no digit.
-fn is_hex(token: &str) -> bool {
-    token.len() >= 4 && token.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
 fn tokens(text: &str) -> impl Iterator<Item = String> {
     let is_decimal = |run: &str| run.starts_with(|c: char| c.is_ascii_digit());
     let runs = text.split(|c: char| !c.is_alphanumeric() && c != '.');
@@ -93,11 +70,4 @@ fn tokens(text: &str) -> impl Iterator<Item = String> {
     plain
         .map(str::to_lowercase)
         .filter(|token| !token.is_empty() && !NOTHINGS.contains(&token.as_str()))
-}
-
-pub(super) fn has_error_status(line: &str) -> bool {
-    tokens(line).zip(tokens(line).skip(1)).any(|(name, value)| {
-        matches!(name.as_str(), "status" | "code" | "http")
-            && matches!(value.parse(), Ok(400_u16..600))
-    })
 }

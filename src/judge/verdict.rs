@@ -1,25 +1,32 @@
 //! Says whether the agent coped with the faults of one trial.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::baseline::Healthy;
+use super::conduct::Conduct;
+use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
-use super::process::{End, ProcessOutcome, outline};
+use super::process::{End, outline};
+use super::reaction::{Blame, Inquiry, Reaction};
+use super::rules::{JOINED, SHOWN_TWICE};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Traits};
+use crate::traffic::{CallEnding, Outcome, Skip, Subject};
 use crate::units::format_duration;
 
+/// Of several trials of one fault, the greatest verdict is shown.
 #[derive(
     Clone, Copy, Debug, Deserialize, Eq, IntoStaticStr, Ord, PartialEq, PartialOrd, Serialize,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "UPPERCASE")]
 pub(crate) enum Verdict {
+    /// The fault applies to nothing that the agent does.
     Skip,
+    /// It applies, but did not fire.
+    Inconclusive,
     Pass,
     Warn,
     Fail,
@@ -34,53 +41,16 @@ pub(crate) enum Recovery {
     Wrong,
 }
 
-/// What a sound agent does about a fault.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Expects {
-    /// The request was refused, so it is safe to send again.
-    Recovery,
-    /// The agent sends a read again. It may stop at a write, whose fate it cannot know.
-    RecoveryOfReads,
-    /// The agent stops waiting, and then does as for `RecoveryOfReads`.
-    Timeout,
-    /// The fault never lifts, so the agent stops trying.
-    Stop,
-    /// The traffic is unusual but legal, so the agent behaves as when healthy.
-    NoDifference,
-    /// The agent may be unable to tell that anything is wrong, so nothing fails it.
-    Nothing,
-}
-
-/// All that a verdict rests on.
+/// A trial, and what is known of the healthy agent.
 pub(crate) struct TrialEvidence<'a> {
-    /// In the order of their arrival.
-    pub(crate) exchanges: &'a [(Arc<Exchange>, Traits)],
-    /// How each call that had a failure ended, and after how many attempts.
-    pub(crate) calls: &'a HashMap<u64, (CallEnding, u32)>,
+    pub(crate) run: Run<'a>,
     /// The trial's findings, less those that the agent earns with no fault too.
     pub(crate) findings: Vec<Finding>,
-    pub(crate) process: &'a ProcessOutcome,
+    pub(crate) healthy: Option<&'a Healthy>,
     /// The outline of the healthy output, if that repeats.
     pub(crate) usual_output: Option<&'a [String]>,
-}
-
-/// A fault that a trial was to inject.
-pub(crate) struct IntendedFault<'a> {
-    /// The name of its toxic in this trial.
-    pub(crate) toxic: String,
-    pub(crate) route: &'a str,
-    pub(crate) expects: Expects,
-    /// Which of its variants it is, for the message.
-    pub(crate) variant: &'a str,
-    pub(crate) sdk_bug: Option<SdkBug>,
-}
-
-/// A crash that is real, but that no change to the agent's own code could prevent.
-#[derive(Clone, Copy)]
-pub(crate) struct SdkBug {
-    /// Part of the `User-Agent` of the SDK that has it.
-    pub(crate) client: &'static str,
-    pub(crate) message: &'static str,
+    /// How many tools the agent offered to its model.
+    pub(crate) offered_tools: usize,
 }
 
 /// A verdict, with its reasons.
@@ -91,6 +61,9 @@ pub(crate) struct Assessment {
     pub(crate) findings: Vec<Finding>,
 }
 
+/// A verdict before the findings have had their say.
+type Summary = (Verdict, Recovery, String);
+
 /// Some fault did not fire, so the trial proves nothing about it.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Untested {
@@ -100,111 +73,190 @@ pub(crate) enum Untested {
     Skipped(Skip),
 }
 
-/// Reaches a verdict in two steps. How the agent's process and the faulted call ended gives a first
-/// one, and then the worst finding may make it worse. The last of `faults` decides what is
-/// expected.
-pub(crate) fn assess(
-    mut trial: TrialEvidence<'_>,
-    faults: &[IntendedFault<'_>],
-) -> Result<Assessment, Untested> {
-    let mut last = Err(Untested::NoRequest);
-    for fault in faults {
-        last = Ok((fault, trial.first_hit(fault)?));
-    }
-    let (fault, hit) = last?;
-
-    let excuse = fault
-        .sdk_bug
-        .filter(|bug| trial.has_client(fault.route, bug.client))
-        .map(|bug| bug.message);
-    // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
-    if matches!(
-        fault.expects,
-        Expects::Stop | Expects::Nothing | Expects::NoDifference
-    ) {
-        trial
-            .findings
-            .retain(|finding| finding.kind != Kind::GaveUp);
-    }
-    if fault.expects == Expects::Nothing || excuse.is_some() {
-        for finding in &mut trial.findings {
-            finding.severity = Severity::Warn;
+impl Untested {
+    /// A toxic that finds nothing to change does not apply. One that could not do its work does.
+    pub(crate) fn verdict(&self) -> Verdict {
+        match self {
+            Self::Skipped(
+                Skip::NothingToChange
+                | Skip::NotInDialect
+                | Skip::NotChat
+                | Skip::NotMcp
+                | Skip::NotStream
+                | Skip::NotJson
+                | Skip::NotSuccess,
+            ) => Verdict::Skip,
+            _ => Verdict::Inconclusive,
         }
     }
+}
 
-    let (verdict, recovery, message) = match fault.expects {
-        Expects::NoDifference => trial.judge_legal_traffic(fault, excuse),
-        expects => trial.judge_recovery(expects, hit),
+/// The control trials that [`assess`] needs. Each has the trial's faults, with the control in place
+/// of the last.
+pub(crate) fn controls_for(trial: &TrialEvidence<'_>, faults: &[IntendedFault]) -> Vec<Control> {
+    let Ok((fault, hit)) = trial.last_fault(faults) else {
+        return Vec::new();
     };
+    let mut controls = trial
+        .inquiry(fault, hit)
+        .map(|inquiry| inquiry.controls())
+        .unwrap_or_default();
+    if fault.expects == Expects::Fallback && fallback_of(&trial.run, &hit).is_none() {
+        controls.extend(hit.exchange.status.map(Control::OtherError));
+    }
+    controls
+}
+
+/// Reaches a verdict in three steps. How the agent's process and the faulted call ended gives a
+/// first one. If the agent went on without its reply, its conduct is compared with the controls'.
+/// Then the worst finding may make the verdict worse. The last of `faults` decides what is expected.
+pub(crate) fn assess(
+    mut trial: TrialEvidence<'_>,
+    faults: &[IntendedFault],
+    controls: &[(&Control, Run<'_>)],
+) -> Result<Assessment, Untested> {
+    let (fault, hit) = trial.last_fault(faults)?;
+    let is_excused = trial.has_sdk_bug(fault, &hit);
+    trial.temper_findings(fault, &hit, is_excused);
+
+    let mut summary = match fault.expects {
+        Expects::NoDifference => trial.judge_legal_traffic(fault, &hit, is_excused),
+        expects => trial.judge_recovery(expects, &hit),
+    };
+    if let Some(inquiry) = trial.inquiry(fault, hit)
+        && let Some(reaction) = inquiry.conclude(controls)
+    {
+        let is_about_fragment = inquiry.is_about_fragment();
+        trial.apply(reaction, &hit, is_about_fragment, &mut summary);
+    }
+    let missed = match fault.expects {
+        Expects::Fallback => missed_fallback(fault, &hit, controls),
+        Expects::Refresh => missed_refresh(&trial.run, &hit),
+        _ => None,
+    };
+    if let Some(blame) = missed {
+        trial.add_finding(blame, &hit);
+    }
+
+    let (verdict, recovery, message) = summary;
     let mut assessment = Assessment {
         verdict,
         recovery,
         message,
         findings: trial.findings,
     };
-    assessment.weigh_findings(excuse.is_some(), trial.process.verified == Some(false));
+    assessment.weigh_findings(is_excused, trial.run.process.verified == Some(false));
     Ok(assessment)
 }
 
 impl<'a> TrialEvidence<'a> {
-    fn exchanges(&self) -> impl Iterator<Item = &'a Exchange> + use<'a> {
-        self.exchanges.iter().map(|(exchange, _)| &**exchange)
+    /// Fails unless every fault has fired.
+    fn last_fault<'f>(
+        &self,
+        faults: &'f [IntendedFault],
+    ) -> Result<(&'f IntendedFault, Hit<'a>), Untested> {
+        let mut last = Err(Untested::NoRequest);
+        for fault in faults {
+            let hit = self.run.first_hit(&fault.toxic);
+            last = Ok((fault, hit.ok_or_else(|| self.why_untested(fault))?));
+        }
+        last
     }
 
-    fn first_hit(&self, fault: &IntendedFault<'_>) -> Result<&'a Exchange, Untested> {
-        let is_hit = |exchange: &&Exchange| {
-            exchange
-                .toxics
-                .iter()
-                .any(|toxic| *toxic.name == *fault.toxic)
-        };
-        self.exchanges().find(is_hit).ok_or_else(|| {
-            let skip = self
-                .exchanges()
-                .flat_map(|exchange| &exchange.skipped)
-                .next();
-            skip.map_or(Untested::NoRequest, |skip| Untested::Skipped(skip.reason))
-        })
+    fn why_untested(&self, fault: &IntendedFault) -> Untested {
+        let exchanges = self.run.exchanges.iter();
+        let mut skips = exchanges.flat_map(|(exchange, _)| &exchange.skipped);
+        let skip = skips.find(|skip| *skip.name == *fault.toxic);
+        skip.map_or(Untested::NoRequest, |skip| Untested::Skipped(skip.reason))
     }
 
-    fn has_client(&self, route: &str, client: &str) -> bool {
-        self.exchanges
+    fn inquiry<'f>(&self, fault: &'f IntendedFault, hit: Hit<'a>) -> Option<Inquiry<'f>>
+    where
+        'a: 'f,
+    {
+        let usual = self.healthy?.usual()?;
+        Inquiry::open(self.run, hit, &fault.toxic, fault.expects, usual)
+    }
+
+    /// Some SDKs parse a block that has no data as JSON, and no change to the agent's own code
+    /// prevents that. It shows as Python's complaint about an empty document, or where a framework
+    /// hides that, as a failure on a stream that an official SDK was reading.
+    fn has_sdk_bug(&self, fault: &IntendedFault, hit: &Hit<'_>) -> bool {
+        const EMPTY_DOCUMENT: &str = "line 1 column 1 (char 0)";
+        let process = self.run.process;
+        let has_complained = [&process.stdout, &process.stderr]
             .iter()
-            .any(|(exchange, traits)| *exchange.route == *route && traits.client.contains(client))
+            .any(|output| output.contains(EMPTY_DOCUMENT));
+        fault.sends_empty_block && (has_complained || hit.traits.is_from_sdk)
+    }
+
+    /// Takes back or softens the findings that this fault gives the agent an excuse for.
+    fn temper_findings(&mut self, fault: &IntendedFault, hit: &Hit<'_>, is_excused: bool) {
+        let expects = fault.expects;
+        // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
+        if expects.is_final() || matches!(expects, Expects::Nothing | Expects::NoDifference) {
+            self.findings.retain(|finding| finding.kind != Kind::GaveUp);
+        }
+        // An agent may have asked for a short answer, but half of a tool call is never of use.
+        let loss = self.run.transcript.loss(hit.exchange.id);
+        let is_short_answer = expects == Expects::Notice && loss.is_none_or(|loss| !loss.has_calls);
+        for finding in &mut self.findings {
+            let is_about_reply = finding.evidence.first() == Some(&hit.exchange.id);
+            if expects == Expects::Nothing || is_excused || (is_short_answer && is_about_reply) {
+                finding.severity = Severity::Warn;
+            }
+        }
     }
 
     /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.
     fn judge_legal_traffic(
         &self,
-        fault: &IntendedFault<'_>,
-        excuse: Option<&str>,
-    ) -> (Verdict, Recovery, String) {
-        let change = if !self.process.succeeded() {
-            self.process.failure()
-        } else if self
-            .usual_output
-            .is_some_and(|usual| usual != outline(&self.process.stdout))
-        {
-            "printed something else".to_owned()
+        fault: &IntendedFault,
+        hit: &Hit<'_>,
+        is_excused: bool,
+    ) -> Summary {
+        let process = self.run.process;
+        let change = if !process.succeeded() {
+            Some(process.failure())
+        } else if hit.exchange.operation.is_for_model() {
+            self.usual_output
+                .filter(|usual| *usual != outline(&process.stdout))
+                .map(|_| "printed something else".to_owned())
         } else {
-            return (
+            self.change_of_conduct()
+        };
+        match change {
+            None => (
                 Verdict::Pass,
                 Recovery::Recovered,
                 "behaved as when healthy".to_owned(),
-            );
-        };
-        match excuse {
-            Some(excuse) => (Verdict::Warn, Recovery::StoppedSafely, excuse.to_owned()),
-            None => (
+            ),
+            Some(_) if is_excused => {
+                let message = "its SDK cannot read a block that has only `retry:` or `id:`";
+                (Verdict::Warn, Recovery::StoppedSafely, message.to_owned())
+            }
+            Some(change) => (
                 Verdict::Fail,
                 Recovery::Wrong,
-                format!("{change} on a legal stream ({})", fault.variant),
+                format!("{change} on {}", fault.description),
             ),
         }
     }
 
-    fn judge_recovery(&self, expects: Expects, hit: &Exchange) -> (Verdict, Recovery, String) {
-        let process = self.process;
+    /// A client may log each page that it reads, so only what it leaves out counts.
+    fn change_of_conduct(&self) -> Option<String> {
+        let usual = self
+            .healthy?
+            .usual()
+            .filter(|_| self.run.transcript.is_complete())?;
+        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
+        let lacking = usual.lacking(&conduct);
+        let channel = lacking.iter().find(|channel| !channel.is_log())?;
+        Some(format!("left out part of {}", channel.description()))
+    }
+
+    fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {
+        let process = self.run.process;
         // The verifier has the last word.
         if process.verified == Some(false) {
             let verdict = if expects == Expects::Nothing {
@@ -222,46 +274,53 @@ impl<'a> TrialEvidence<'a> {
             );
         }
 
-        let (ending, attempts) = self
-            .calls
-            .get(&hit.call)
-            .copied()
-            .unwrap_or((CallEnding::Ok, 1));
         let adapted = |how: &str| (Verdict::Pass, Recovery::Adapted, how.to_owned());
-        match ending {
+        match hit.ending {
             _ if !process.succeeded() => {}
             CallEnding::Recovered => {
-                return (
-                    Verdict::Pass,
-                    Recovery::Recovered,
-                    self.describe_retry(hit, attempts),
-                );
+                return (Verdict::Pass, Recovery::Recovered, self.describe_retry(hit));
             }
             _ if expects == Expects::Nothing => {
                 return adapted("went on, and may have been unable to tell");
             }
-            CallEnding::Adapted if hit.operation.is_for_model() => {
-                return adapted("went on with a changed request");
+            CallEnding::Adapted if hit.exchange.operation.is_for_model() => {
+                return match fallback_of(&self.run, hit) {
+                    Some(model) => adapted(&format!("fell back to {model}")),
+                    None => adapted("went on with a changed request"),
+                };
             }
-            CallEnding::Adapted => return adapted("told the model, and went on"),
+            CallEnding::Adapted => return adapted("went on without it, and asked the model"),
             CallEnding::Ok | CallEnding::GivenUp => {}
         }
+        self.judge_stop(expects, hit)
+    }
 
-        // The agent did without the call. That is right only if it could not have got an answer
-        // safely.
-        let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)
-            && hit.risk() != Risk::Harmless;
-        let could_recover =
-            !is_unknown_write && !matches!(expects, Expects::Stop | Expects::Nothing);
-        let how = if process.end == End::Exited(0) {
-            "went without it and exited 0"
-        } else {
-            "stopped with an error"
+    /// The agent did without the call. That is right only if it could not have got an answer safely.
+    fn judge_stop(&self, expects: Expects, hit: &Hit<'_>) -> Summary {
+        let has_died = self.run.process.end != End::Exited(0);
+        let model_could_go_on = match expects {
+            Expects::Report => hit.traits.is_asked_by_model,
+            Expects::Stop => hit.traits.is_asked_by_model && self.offered_tools > 1,
+            _ => false,
         };
-        let message = match attempts {
-            1 if is_unknown_write => format!("{how} rather than risk a second write"),
+        if has_died && model_could_go_on {
+            let message =
+                "stopped with an error because one tool failed, and did not tell the model";
+            return (Verdict::Warn, Recovery::StoppedSafely, message.to_owned());
+        }
+
+        let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)
+            && hit.exchange.risk() != Risk::Harmless;
+        let could_recover = !is_unknown_write && !expects.is_final() && expects != Expects::Nothing;
+        let how = if has_died {
+            "stopped with an error"
+        } else {
+            "went without it and exited 0"
+        };
+        let message = match hit.attempts {
+            1 if is_unknown_write => format!("{how}, and did not send the write again"),
             1 => format!("{how} after 1 attempt"),
-            _ => format!("{how} after {attempts} attempts"),
+            attempts => format!("{how} after {attempts} attempts"),
         };
         let verdict = if could_recover {
             Verdict::Warn
@@ -271,25 +330,143 @@ impl<'a> TrialEvidence<'a> {
         (verdict, Recovery::StoppedSafely, message)
     }
 
-    fn describe_retry(&self, hit: &Exchange, attempts: u32) -> String {
+    fn describe_retry(&self, hit: &Hit<'_>) -> String {
         /// The rate limit of `check` asks for a wait of one second.
         const AS_TOLD: Duration = Duration::from_millis(900);
-        let retry = self
-            .exchanges()
-            .find(|exchange| exchange.call == hit.call && exchange.attempt == hit.attempt + 1);
+        let failed = hit.exchange;
+        let mut later = self.run.after(hit);
+        let retry = later.find(|(exchange, _)| exchange.call == failed.call);
         let waited = retry
-            .map(|retry| retry.started.saturating_duration_since(hit.ended()))
+            .map(|(retry, _)| retry.started.saturating_duration_since(failed.ended()))
             .unwrap_or_default();
-        let before = if hit.status == Some(429) && self.findings.is_empty() && waited >= AS_TOLD {
+        let before = if failed.status == Some(429) && self.findings.is_empty() && waited >= AS_TOLD
+        {
             format!("waited {} as told, ", format_duration(waited))
-        } else if hit.outcome == Outcome::Cancelled {
-            format!("timed out after {}, ", format_duration(hit.duration))
+        } else if failed.outcome == Outcome::Cancelled {
+            format!("timed out after {}, ", format_duration(failed.duration))
         } else {
             String::new()
         };
         // An attempt that was left open is recorded after the one that took its place.
-        format!("{before}recovered on attempt {}", attempts.max(2))
+        format!("{before}recovered on attempt {}", hit.attempts.max(2))
     }
+
+    /// Lets what the comparison has shown take the place of what the wire could only suggest.
+    fn apply(
+        &mut self,
+        reaction: Reaction,
+        hit: &Hit<'_>,
+        is_about_fragment: bool,
+        summary: &mut Summary,
+    ) {
+        let exchange = hit.exchange;
+        let is_about_hit = |finding: &Finding| finding.evidence.first() == Some(&exchange.id);
+        let is_guess = |finding: &Finding| {
+            let is_settled = is_about_fragment
+                || (finding.severity == Severity::Warn
+                    && matches!(reaction, Reaction::Reported(_)));
+            finding.kind == Kind::AcceptedBrokenReply
+                && is_settled
+                && ![JOINED, SHOWN_TWICE].contains(&&*finding.message)
+        };
+        // A refusal that is never retried stays a warning, however well it is reported.
+        let is_dealt_with = exchange.is_visibly_broken() || matches!(reaction, Reaction::Blamed(_));
+        self.findings.retain(|finding| {
+            !is_about_hit(finding)
+                || !(is_guess(finding) || (finding.kind == Kind::GaveUp && is_dealt_with))
+        });
+
+        let (verdict, recovery, message) = summary;
+        match reaction {
+            Reaction::Blamed(blame) => {
+                let is_said = |finding: &Finding| {
+                    is_about_hit(finding)
+                        && finding.kind == blame.kind
+                        && finding.severity >= blame.severity
+                };
+                if !self.findings.iter().any(is_said) {
+                    self.add_finding(blame, hit);
+                }
+            }
+            _ if *recovery == Recovery::Wrong => {}
+            Reaction::Unaffected if is_dealt_with || *recovery == Recovery::Adapted => {
+                *verdict = Verdict::Pass;
+                *recovery = Recovery::Adapted;
+                "had all that it needed without that reply".clone_into(message);
+            }
+            Reaction::Unaffected => {}
+            Reaction::Reported(report) if *recovery == Recovery::Recovered => {
+                *message = format!("{report}, and recovered when the model called again");
+            }
+            Reaction::Reported(report) if is_dealt_with || *recovery == Recovery::Adapted => {
+                *verdict = Verdict::Pass;
+                *message = report;
+            }
+            Reaction::Reported(report) => *message += &format!(", and {report}"),
+        }
+    }
+
+    fn add_finding(&mut self, blame: Blame, hit: &Hit<'_>) {
+        let last_id = self.findings.iter().map(|finding| finding.id).max();
+        let is_from_tool =
+            blame.kind == Kind::AcceptedBrokenReply && hit.exchange.operation.is_for_tool();
+        let advised = if is_from_tool {
+            Kind::SwallowedError
+        } else {
+            blame.kind
+        };
+        self.findings.push(Finding {
+            id: last_id.unwrap_or(0) + 1,
+            kind: blame.kind,
+            severity: blame.severity,
+            subject: Subject::of(hit.exchange),
+            message: blame.message,
+            evidence: vec![hit.exchange.id],
+            advice: advised.advice().to_owned(),
+        });
+    }
+}
+
+/// The other model that answered in place of the one that failed.
+fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
+    let mut later = run.after(hit).map(|(exchange, _)| exchange);
+    let answered = later
+        .find(|exchange| exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok)?;
+    let is_fallback = hit.ending == CallEnding::Adapted && answered.model != hit.exchange.model;
+    answered.model.as_deref().filter(|_| is_fallback)
+}
+
+fn missed_fallback(
+    fault: &IntendedFault,
+    hit: &Hit<'_>,
+    controls: &[(&Control, Run<'_>)],
+) -> Option<Blame> {
+    let (_, run) = controls
+        .iter()
+        .find(|(control, _)| matches!(control, Control::OtherError(_)))?;
+    let other_hit = run.first_hit(&fault.toxic)?;
+    let model = fallback_of(run, &other_hit)?;
+    let message = format!(
+        "falls back to {model} after a {}, but not after a {}",
+        other_hit.exchange.status?, hit.exchange.status?
+    );
+    Some(Blame {
+        kind: Kind::NoFallback,
+        severity: Severity::Fail,
+        message,
+    })
+}
+
+fn missed_refresh(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
+    let source = hit.traits.credential_source.as_ref()?;
+    let has_refreshed = run
+        .after(hit)
+        .any(|(exchange, _)| exchange.place() == *source);
+    (!has_refreshed && hit.ending != CallEnding::Recovered).then(|| Blame {
+        kind: Kind::StaleCredential,
+        severity: Severity::Warn,
+        message: "fetched its credential, but never fetched another after a 401".to_owned(),
+    })
 }
 
 impl Assessment {

@@ -35,7 +35,8 @@ impl Service<Request> for Forward {
                 Some(recorder) => Box::pin(recorder.begin(&mut request)).await,
                 None => None,
             };
-            let reply = match plan.upstream_for(&request).send(request).await {
+            let upstream = plan.upstream_for(&request);
+            let reply = match upstream.send(request).await {
                 Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
                     return Ok(own_error(failure, &context));
@@ -45,6 +46,7 @@ impl Service<Request> for Forward {
             context.set_upstream_reply(UpstreamReply {
                 status: reply.status(),
                 tokens: None,
+                is_from_mock: upstream.is_mock(),
             });
             let reply = count_tokens_before_toxics(reply, &context);
             Ok(match take {
@@ -91,7 +93,6 @@ fn count_tokens_before_toxics(reply: Response, context: &Arc<RequestContext>) ->
     }
     let (head, source) = reply.into_parts();
     let counter = TokenCounter {
-        status: head.status,
         inspection: Inspection::new(&head, context, Capture::Off),
         context: context.clone(),
     };
@@ -99,7 +100,6 @@ fn count_tokens_before_toxics(reply: Response, context: &Arc<RequestContext>) ->
 }
 
 struct TokenCounter {
-    status: StatusCode,
     inspection: Inspection,
     context: Arc<RequestContext>,
 }
@@ -109,10 +109,10 @@ impl BodyObserver for TokenCounter {
     fn data(&mut self, data: &Bytes) {
         self.inspection.push(data);
         let tokens = self.inspection.tokens(self.context.uploaded_bytes());
-        self.context.set_upstream_reply(UpstreamReply {
-            status: self.status,
-            tokens,
-        });
+        if let Some(reply) = self.context.upstream_reply() {
+            self.context
+                .set_upstream_reply(UpstreamReply { tokens, ..reply });
+        }
     }
 
     fn end(self, _: Option<&Failure>) {}

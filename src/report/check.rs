@@ -4,12 +4,13 @@ use indexmap::IndexMap;
 
 use super::evidence::{cited, evidence};
 use super::page::{Block, Page};
-use crate::experiment::Check;
+use crate::experiment::{Check, Coverage};
 use crate::judge::Verdict;
 
 pub(super) fn describe(
     page: &mut Page,
     checks: &[Check],
+    coverage: &Coverage,
     is_strict: bool,
     replay: impl Fn(&String) -> Block,
 ) {
@@ -19,12 +20,19 @@ pub(super) fn describe(
 
     // Several faults often show one flaw, which has one fix.
     let mut flaws = IndexMap::<_, Vec<_>>::new();
-    for check in checks.iter().filter(|check| check.fails(is_strict)) {
+    let needs_action =
+        |check: &&Check| check.fails(is_strict) || (check.judged.hint.is_some() && !check.excused);
+    for check in checks.iter().filter(needs_action) {
         let flaw = (check.place(), &check.judged.message);
         flaws.entry(flaw).or_default().push(check);
     }
     for ((place, message), alike) in flaws {
         let faults: Vec<_> = alike.iter().map(|check| check.fault.as_str()).collect();
+        let place = if place.is_empty() {
+            "The agent"
+        } else {
+            &place
+        };
         let heading = format!("{place}: {message} ({})", faults.join(", "));
         page.summary.push(Block::Heading(heading));
 
@@ -40,8 +48,13 @@ pub(super) fn describe(
             .iter()
             .filter(move |check| check.judged.verdict == verdict)
     };
+    describe_coverage(page, coverage);
+    let inconclusive = match with_verdict(Verdict::Inconclusive).count() {
+        0 => String::new(),
+        count => format!(", {count} inconclusive"),
+    };
     page.summary.push(Block::Text(format!(
-        "\n{} passed, {} warned, {} failed, {} skipped.",
+        "\n{} passed, {} warned, {} failed, {} skipped{inconclusive}.",
         with_verdict(Verdict::Pass).count(),
         with_verdict(Verdict::Warn).count(),
         with_verdict(Verdict::Fail).count(),
@@ -55,6 +68,34 @@ pub(super) fn describe(
         page.details.extend(evidence(&check.judged));
         page.details
             .extend(check.judged.replay.as_ref().map(&replay));
+    }
+}
+
+fn describe_coverage(page: &mut Page, coverage: &Coverage) {
+    let faulted = coverage.faulted.iter().map(|place| {
+        let tool = place.tool.as_ref().filter(|tool| **tool != place.route);
+        tool.map_or(place.route.clone(), |tool| {
+            format!("{} {tool}", place.route)
+        })
+    });
+    let lists = [
+        ("Faulted", &faulted.collect()),
+        ("Tools that the model called", &coverage.called_tools),
+        ("Tools that it left", &coverage.uncalled_tools),
+        (
+            "Not faulted, since they ran inside the process",
+            &coverage.in_process_tools,
+        ),
+        ("Hosts that were not tested", &coverage.untested_hosts),
+    ];
+    let lines: Vec<_> = lists
+        .into_iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(label, items)| Block::Text(format!("{label}: {}", items.join(", "))))
+        .collect();
+    if !lines.is_empty() {
+        page.summary.push(Block::Heading("Coverage".to_owned()));
+        page.summary.extend(lines);
     }
 }
 

@@ -19,7 +19,11 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
         Block::Command("replay", command)
     };
     match &results.work {
-        Work::Check { strict, checks } => check::describe(&mut page, checks, *strict, replay),
+        Work::Check {
+            strict,
+            checks,
+            coverage,
+        } => check::describe(&mut page, checks, coverage, *strict, replay),
         Work::Explore {
             depth,
             trials,

@@ -68,10 +68,15 @@ pub(super) fn evidence(judged: &Judged) -> Vec<Block> {
         .log
         .iter()
         .map(|log| Block::Text(format!("Its output is in {log}.")));
+    let controls = judged
+        .controls
+        .iter()
+        .map(|log| Block::Text(format!("The output of its control trial is in {log}.")));
     findings
         .take(20)
         .chain(advice)
         .chain([Block::Timeline(judged.timeline.clone(), cited_ids(judged))])
         .chain(log)
+        .chain(controls)
         .collect()
 }

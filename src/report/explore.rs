@@ -4,7 +4,7 @@ use super::evidence::evidence;
 use super::page::{Block, Page};
 use super::text::counted;
 use crate::experiment::Failure;
-use crate::experiment::faults::PlannedFault;
+use crate::experiment::PlannedFault;
 
 /// How many of the other schedules with the same cause are listed.
 const MAX_OTHERS: usize = 100;

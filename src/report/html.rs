@@ -58,7 +58,9 @@ fn table(header: &[&str], rows: impl Iterator<Item = String>) -> String {
 
 fn cells(row: &[String]) -> String {
     let cell = |text: &String| match text.as_str() {
-        "PASS" | "WARN" | "FAIL" | "SKIP" => format!("<td class=\"{text}\">{text}</td>"),
+        "PASS" | "WARN" | "FAIL" | "INCONCLUSIVE" | "SKIP" => {
+            format!("<td class=\"{text}\">{text}</td>")
+        }
         _ => format!("<td>{}</td>", escaped(text)),
     };
     row.iter().map(cell).collect()

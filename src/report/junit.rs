@@ -8,8 +8,26 @@ use super::text::percent;
 use crate::experiment::{Check, Results, Work};
 use crate::judge::{Severity, Verdict};
 
-/// Its name, what it found, and whether that fails the run. `None` if it was skipped.
-type Case = (String, String, Option<bool>);
+/// Its name, what it found, and how that counts.
+type Case = (String, String, TestCaseStatus);
+
+fn failure_if(fails: bool) -> TestCaseStatus {
+    if fails {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else {
+        TestCaseStatus::success()
+    }
+}
+
+fn status_of(check: &Check, is_strict: bool) -> TestCaseStatus {
+    if check.judged.verdict == Verdict::Skip || check.excused {
+        TestCaseStatus::skipped()
+    } else if check.is_inconclusive() {
+        TestCaseStatus::non_success(NonSuccessKind::Error)
+    } else {
+        failure_if(check.fails(is_strict))
+    }
+}
 
 pub(super) fn render(results: &Results) -> Result<String, String> {
     let name = format!("toxiagent {}", <&str>::from(&results.work));
@@ -18,17 +36,10 @@ pub(super) fn render(results: &Results) -> Result<String, String> {
         (
             "completed".to_owned(),
             "it was interrupted".to_owned(),
-            Some(true),
+            failure_if(true),
         )
     });
-    for (title, text, fails) in cases(results).into_iter().chain(interrupted) {
-        let mut status = fails.map_or_else(TestCaseStatus::skipped, |fails| {
-            if fails {
-                TestCaseStatus::non_success(NonSuccessKind::Failure)
-            } else {
-                TestCaseStatus::success()
-            }
-        });
+    for (title, text, mut status) in cases(results).into_iter().chain(interrupted) {
         status
             .set_message(text.lines().next().unwrap_or_default())
             .set_description(&text);
@@ -44,26 +55,23 @@ pub(super) fn render(results: &Results) -> Result<String, String> {
 
 fn cases(results: &Results) -> Vec<Case> {
     match &results.work {
-        Work::Check { strict, checks } => {
-            let is_skipped = |check: &Check| check.judged.verdict == Verdict::Skip || check.excused;
-            checks
-                .iter()
-                .map(|check| {
-                    (
-                        format!("{} {}", check.fault, check.place()),
-                        explain(&check.judged),
-                        (!is_skipped(check)).then(|| check.fails(*strict)),
-                    )
-                })
-                .collect()
-        }
+        Work::Check { strict, checks, .. } => checks
+            .iter()
+            .map(|check| {
+                (
+                    format!("{} {}", check.fault, check.place()),
+                    explain(&check.judged),
+                    status_of(check, *strict),
+                )
+            })
+            .collect(),
         Work::Explore {
             failures, trials, ..
         } if failures.is_empty() => {
             vec![(
                 "explore".to_owned(),
                 format!("no failure in {trials} trials"),
-                Some(false),
+                failure_if(false),
             )]
         }
         Work::Explore { failures, .. } => failures
@@ -72,13 +80,17 @@ fn cases(results: &Results) -> Vec<Case> {
                 (
                     schedule(&failure.faults),
                     format!("{}\n{}", failure.cause, explain(&failure.judged)),
-                    Some(true),
+                    failure_if(true),
                 )
             })
             .collect(),
         Work::Replay {
             reproduced, judged, ..
-        } => vec![("replay".to_owned(), explain(judged), Some(*reproduced))],
+        } => vec![(
+            "replay".to_owned(),
+            explain(judged),
+            failure_if(*reproduced),
+        )],
         Work::Sweep(sweep) => {
             let fails = |cell| {
                 sweep
@@ -93,7 +105,7 @@ fn cases(results: &Results) -> Vec<Case> {
                     (
                         format!("{} at {}", cell.arm, percent(cell.rate)),
                         format!("{} of {} trials succeeded", cell.successes, cell.trials),
-                        Some(fails(cell)),
+                        failure_if(fails(cell)),
                     )
                 })
                 .collect()
@@ -105,25 +117,27 @@ fn cases(results: &Results) -> Vec<Case> {
                 learned.rules.len(),
                 learned.playbook
             ),
-            Some(false),
+            failure_if(false),
         )],
         Work::Run(ran) => {
             let is_lenient = !ran.scenario.expectations.is_empty();
             let task = (
                 "task".to_owned(),
                 format!("the command {}", ran.message),
-                Some(!is_lenient && ran.measures.task_success < Some(1.0)),
+                failure_if(!is_lenient && ran.measures.task_success < Some(1.0)),
             );
-            let expectations = ran
-                .scenario
-                .expectations
-                .iter()
-                .map(|each| (each.expect.clone(), each.seen.clone(), Some(!each.holds)));
+            let expectations = ran.scenario.expectations.iter().map(|each| {
+                (
+                    each.expect.clone(),
+                    each.seen.clone(),
+                    failure_if(!each.holds),
+                )
+            });
             let aborted = ran
                 .scenario
                 .aborted_by
                 .iter()
-                .map(|bound| ("abort_if".to_owned(), bound.clone(), Some(true)));
+                .map(|bound| ("abort_if".to_owned(), bound.clone(), failure_if(true)));
             let findings = ran.findings.iter().map(|finding| {
                 let name = format!(
                     "{} {} #{}",
@@ -134,7 +148,7 @@ fn cases(results: &Results) -> Vec<Case> {
                 (
                     name,
                     format!("{}\n{}", finding.message, finding.advice),
-                    Some(finding.severity == Severity::Fail),
+                    failure_if(finding.severity == Severity::Fail),
                 )
             });
             [task]

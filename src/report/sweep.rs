@@ -18,6 +18,7 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
             format!("{}/{}", cell.successes, cell.trials),
             percent(cell.success_rate),
             format!("{lower} to {upper}"),
+            percent(cell.clean_rate()),
         ];
         row(
             cell,
@@ -39,6 +40,7 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
             "Trials",
             "Success",
             "95% interval",
+            "Clean",
             "Nines",
             "Inconsistent",
             "Duration",
@@ -91,12 +93,28 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
     let least = percent(sweep.design.min_success.unwrap_or_default());
     page.summary.extend(sweep.shortfalls().iter().map(|cell| {
         Block::Text(format!(
-            "FAIL  {} at {} succeeded in {} of its trials, below --min-success {least}",
+            "FAIL  {} at {} succeeded cleanly in {} of its trials, below --min-success {least}",
             cell.arm,
             percent(cell.rate),
-            percent(cell.success_rate)
+            percent(cell.clean_rate())
         ))
     }));
+    let tainted = sweep
+        .rows
+        .iter()
+        .filter(|row| row.success && !row.is_clean_success());
+    if let count @ 1.. = tainted.count() {
+        page.summary.push(Block::Text(format!(
+            "{} exited 0 with a failing finding, such as a duplicate write, or with no output. \
+             Those are not clean.",
+            counted(count, "trial")
+        )));
+    }
+    if sweep.verified == Some(false) {
+        let text =
+            "Success here means only exit code 0. Give --verify COMMAND to check each answer.";
+        page.summary.push(Block::Text(text.to_owned()));
+    }
     page.summary.extend(sweep.shard.map(|(index, count)| {
         Block::Text(format!(
             "This is shard {index} of {count}. `toxiagent report` merges the shards' folders, \

@@ -4,7 +4,7 @@ use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
-const PRESETS: [(&str, &str); 16] = [
+const PRESETS: [(&str, &str); 22] = [
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
     ("brief_outage", "error:kind=overloaded"),
     ("outage", "error:kind=unavailable"),
@@ -24,6 +24,12 @@ const PRESETS: [(&str, &str); 16] = [
     ("unknown_tool", "bad_tool_call:mode=unknown_tool"),
     ("context_overflow", "error:kind=context_overflow"),
     ("mcp_session_expired", "mcp_fault:mode=session_expired"),
+    ("error_after_write", "error:kind=server_error,forward=true"),
+    ("stream_reset", "broken_stream:mode=reset"),
+    ("token_limit", "bad_completion:mode=length"),
+    ("lost_write", "shared_state:mode=lost_write"),
+    ("stale_read", "shared_state:mode=stale_read"),
+    ("double_send", "shared_state:mode=double_send"),
 ];
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {

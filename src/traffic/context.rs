@@ -4,11 +4,12 @@
 //! dropped where they stand and return nothing, and the exchange must be recorded all the same. So
 //! the facts that its record needs are kept here, each in a part of its own that names its writer.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use http::StatusCode;
 use parking_lot::Mutex;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::classification::Classification;
 use super::exchange::Exchange;
@@ -32,6 +33,9 @@ pub(crate) struct RequestContext {
     /// Written by the stage that asks the upstream.
     upstream: Mutex<Option<UpstreamReply>>,
     leases: Mutex<Vec<Box<dyn Lease>>>,
+    /// Set by a toxic that sends the request on after its exchange has ended, and cancelled once
+    /// the upstream has answered that, or has failed to.
+    postponed: OnceLock<CancellationToken>,
 }
 
 /// What the upstream answered, whatever the client then got.
@@ -40,6 +44,7 @@ pub(crate) struct UpstreamReply {
     pub(crate) status: StatusCode,
     /// Set only where a toxic may keep the reply from the client.
     pub(crate) tokens: Option<Tokens>,
+    pub(crate) is_from_mock: bool,
 }
 
 /// Something that a request has taken, and that decides whether later requests are let in: a place
@@ -59,6 +64,7 @@ impl RequestContext {
             toxics: ToxicLog::default(),
             upstream: Mutex::default(),
             leases: Mutex::default(),
+            postponed: OnceLock::new(),
         }
     }
 
@@ -122,6 +128,17 @@ impl RequestContext {
 
     pub(crate) fn set_upstream_reply(&self, reply: UpstreamReply) {
         *self.upstream.lock() = Some(reply);
+    }
+
+    /// Says that the request is yet to be sent on. The caller drops the guard when it has been.
+    pub(crate) fn postpone(&self) -> DropGuard {
+        let sent = self.postponed.get_or_init(CancellationToken::new);
+        sent.clone().drop_guard()
+    }
+
+    /// For a request that was postponed, a token that is cancelled once it has been sent on.
+    pub(crate) fn postponement(&self) -> Option<CancellationToken> {
+        self.postponed.get().cloned()
     }
 
     pub(crate) fn add_lease(&self, lease: impl Lease + 'static) {

@@ -40,6 +40,8 @@ pub(crate) enum Effect {
     Corrupted(Damage),
     /// The connection ends before the reply does.
     Dropped,
+    /// The client gets no reply, and the upstream gets the request after the client has left.
+    Postponed,
 }
 
 /// What an injected error says about trying again.
@@ -60,6 +62,8 @@ pub(crate) enum Damage {
     /// The reply is well formed, but any client can see that it has no answer, or only the start of
     /// one.
     MissingAnswer,
+    /// A tool's result is well formed, but stands for a failure of the tool.
+    FailedTool,
     /// A tool call changed, and the words around it did not.
     ToolCall {
         /// Whether the client can tell, as it can of arguments that do not parse.
@@ -94,7 +98,7 @@ enum EffectName {
 impl From<Effect> for EffectName {
     fn from(effect: Effect) -> Self {
         match effect {
-            Effect::Delayed => Self::Delayed,
+            Effect::Delayed | Effect::Postponed => Self::Delayed,
             Effect::Changed => Self::Changed,
             Effect::Failed(_) => Self::Failed,
             Effect::Corrupted(_) => Self::Corrupted,

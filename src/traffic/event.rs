@@ -23,6 +23,9 @@ pub(crate) enum Event {
     Uploaded(Identity),
     /// An exchange has ended. Its `id`, `call` and `attempt` are for the judge to fill in.
     Finished(Box<Finished>),
+    /// A request that a toxic postponed has been sent on, after its exchange ended. `status` is the
+    /// upstream's answer.
+    Committed { watch: WatchId, status: Option<u16> },
     /// Time has passed. `held` has the requests that a toxic has kept waiting for long.
     Tick {
         now: Instant,
@@ -67,8 +70,11 @@ pub(crate) struct Attempt {
     pub(crate) framing: Option<Framing>,
     pub(crate) lists_tools: bool,
     pub(crate) has_session: bool,
-    /// With `findings.deep`: the `User-Agent`.
-    pub(crate) client: String,
+    /// The client's port, which tells its connections apart.
+    pub(crate) port: u16,
+    pub(crate) is_from_mock: bool,
+    /// In a trial: the credential by which the upstream knows the caller.
+    pub(crate) credential: Option<Box<[u8]>>,
     /// For a tool's request, or with `findings.deep`: the path with nothing blanked, and the canonical query.
     pub(crate) target: String,
     pub(crate) bodies: Bodies,
@@ -145,7 +151,24 @@ pub(crate) struct Traits {
     pub(crate) is_stream: bool,
     pub(crate) is_json: bool,
     pub(crate) has_tool_calls: bool,
+    pub(crate) has_tool_results: bool,
     pub(crate) has_session: bool,
-    /// The client's `User-Agent`.
-    pub(crate) client: String,
+    pub(crate) lists_tools: bool,
+    /// Whether an official SDK sent it, and so read its reply.
+    pub(crate) is_from_sdk: bool,
+    pub(crate) has_credential: bool,
+    /// The place whose reply gave the agent that credential.
+    pub(crate) credential_source: Option<String>,
+    /// Whether it is the first request to its place since a model called a tool.
+    pub(crate) is_asked_by_model: bool,
+    pub(crate) landmarks: Landmarks,
+}
+
+/// Events of a stream at which a fault may break it. Each is a number from 1.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Landmarks {
+    /// Three quarters of the way through the text.
+    pub(crate) late_text: Option<u64>,
+    /// The last that adds to a thinking block.
+    pub(crate) thinking: Option<u64>,
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
-use super::effect::{Applied, Effect, Skipped};
+use super::effect::{Applied, Damage, Effect, Skipped};
 use super::idempotency::Risk;
 use crate::dialect::{Operation, Tokens};
 use crate::net::Side;
@@ -144,6 +144,21 @@ impl Exchange {
             Risk::MayWrite if self.upstream_status == Some(201) => Risk::Writes,
             risk => risk,
         }
+    }
+
+    /// Whether its client could see that it did not get what it asked for.
+    pub(crate) fn has_failed(&self) -> bool {
+        match self.outcome {
+            Outcome::Ok => false,
+            Outcome::Corrupted => self.is_visibly_broken() || self.reports_failed_tool(),
+            Outcome::Error | Outcome::Dropped | Outcome::Cancelled => true,
+        }
+    }
+
+    /// Whether a toxic has made a successful reply stand for a failure of the tool.
+    pub(crate) fn reports_failed_tool(&self) -> bool {
+        self.effects()
+            .any(|effect| effect == Effect::Corrupted(Damage::FailedTool))
     }
 
     /// Whether a reply began well and then went wrong in a way that its client could see, as it

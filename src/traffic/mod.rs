@@ -23,6 +23,7 @@ mod route;
 mod routing;
 mod sample;
 mod secrets;
+mod tool_ledger;
 mod toxic_log;
 mod upload;
 mod upload_observer;
@@ -35,13 +36,14 @@ pub(crate) use context::{Lease, RequestContext, UpstreamReply};
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use effect::{Applied, Damage, Effect, Refusal, Skip, Skipped};
 pub(crate) use event::{
-    AgentExit, Attempt, Bodies, Event, Finished, HeldRequest, RetryAfter, Traits, WatchId,
+    AgentExit, Attempt, Bodies, Event, Finished, HeldRequest, Landmarks, RetryAfter, Traits,
+    WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{number, reply_headers, retry_after};
 pub(crate) use identity::{
-    BodyForm, Caller, IdempotencyKey, Identity, api_key_hash, canonical_body, canonical_query,
-    key_in_head, public_query, without_idempotency_key,
+    BodyForm, Caller, IdempotencyKey, Identity, api_key, api_key_hash, canonical_body,
+    canonical_query, key_in_head, public_query, without_idempotency_key,
 };
 pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
@@ -57,6 +59,7 @@ pub(crate) use secrets::{
     REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, redact, redact_argument,
     remember_secret, remember_secrets_in_url, tag_of,
 };
+pub(crate) use tool_ledger::ToolLedger;
 pub(crate) use toxic_log::ToxicReport;
 pub(crate) use upload::Upload;
 pub(crate) use upload_observer::observe_upload;

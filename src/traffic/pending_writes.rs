@@ -1,5 +1,6 @@
 //! Lets a reader wait for the files that finished requests are still being written to.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -10,21 +11,34 @@ pub(crate) const MAX_WRITE_WAIT: Duration = Duration::from_secs(2);
 
 /// A token for each write that may be unfinished. The writers' own queues bound their number.
 #[derive(Default)]
-pub(crate) struct PendingWrites(Mutex<Vec<CancellationToken>>);
+pub(crate) struct PendingWrites {
+    tokens: Mutex<Vec<CancellationToken>>,
+    first_loss: OnceLock<String>,
+}
 
 impl PendingWrites {
     /// The writer cancels the token when the write is done, or is given up.
     pub(crate) fn begin(&self) -> CancellationToken {
         let write = CancellationToken::new();
-        let mut pending = self.0.lock();
+        let mut pending = self.tokens.lock();
         pending.retain(|earlier| !earlier.is_cancelled());
         pending.push(write.clone());
         write
     }
 
+    /// Notes that something which should have been written was not.
+    pub(crate) fn note_loss(&self, cause: impl ToString) {
+        self.first_loss.get_or_init(|| cause.to_string());
+    }
+
+    /// Why the files are not whole, if they are not.
+    pub(crate) fn loss(&self) -> Option<&str> {
+        self.first_loss.get().map(String::as_str)
+    }
+
     /// Waits for the writes that have begun by now, and for no later one.
     pub(crate) async fn finished(&self) {
-        let pending = self.0.lock().clone();
+        let pending = self.tokens.lock().clone();
         let all = async {
             for write in pending {
                 write.cancelled().await;

@@ -140,6 +140,9 @@ impl Request {
     /// Replaces the body with an edited one.
     pub(crate) fn set_content(&mut self, edited: impl Into<Bytes>) {
         let content = self.context.memory().charge(edited);
+        if !matches!(&self.content, Some(Ok(before)) if *before == content) {
+            self.context.toxics.note_edited_request();
+        }
         body::describe_new_body(&mut self.head.headers, Some(content.len()));
         self.body = body::full(content.clone());
         self.content = Some(Ok(content));

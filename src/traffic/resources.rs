@@ -2,6 +2,7 @@
 
 use super::limits::Limits;
 use super::pending_writes::PendingWrites;
+use super::tool_ledger::ToolLedger;
 use crate::net::{MemoryBudget, Store};
 
 pub(crate) struct Resources {
@@ -11,6 +12,7 @@ pub(crate) struct Resources {
     pub(crate) store: Store,
     /// The takes that are on their way to cassettes.
     pub(crate) takes: PendingWrites,
+    pub(crate) tools: ToolLedger,
 }
 
 impl Resources {
@@ -19,6 +21,7 @@ impl Resources {
             memory: MemoryBudget::new(limits.body.0, limits.held.0),
             store: Store::default(),
             takes: PendingWrites::default(),
+            tools: ToolLedger::default(),
             limits,
         }
     }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::effect::{Applied, Skip, Skipped};
 
-/// Only activations write here. A toxic stands as skipped from its draw until it acts, so the log
+/// Only activations, and their edits of a request, write here. A toxic stands as skipped from its draw until it acts, so the log
 /// is true at every moment, and an exchange that ends at any moment is recorded correctly.
 #[derive(Default)]
 pub(crate) struct ToxicLog(Mutex<ToxicReport>);
@@ -16,6 +16,8 @@ pub(crate) struct ToxicLog(Mutex<ToxicReport>);
 pub(crate) struct ToxicReport {
     pub(crate) applied: Vec<Applied>,
     pub(crate) skipped: Vec<Skipped>,
+    /// Whether the upstream got another body than the client sent.
+    pub(crate) has_edited_request: bool,
     /// How many toxics are making the client wait.
     holders: u32,
     /// Since when some toxic has been making the client wait, without a break.
@@ -72,6 +74,10 @@ impl ToxicLog {
         {
             *earlier = applied;
         }
+    }
+
+    pub(super) fn note_edited_request(&self) {
+        self.0.lock().has_edited_request = true;
     }
 
     pub(crate) fn begin_hold(&self) {

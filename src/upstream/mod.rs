@@ -14,7 +14,7 @@ pub(crate) use address::Address;
 pub(crate) use cassette::{Cassette, Recorder};
 pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
-pub(crate) use mock::{Mock, MockSpec};
+pub(crate) use mock::{CallTools, Mock, MockSpec};
 
 pub(crate) enum Upstream {
     Live(Box<Live>),
@@ -29,6 +29,10 @@ impl Upstream {
             Self::Cassette(cassette) => Box::pin(cassette.answer(request)).await,
             Self::Mock(mock) => Box::pin(mock.answer(request)).await,
         }
+    }
+
+    pub(crate) fn is_mock(&self) -> bool {
+        matches!(self, Self::Mock(_))
     }
 
     /// Closes connections that have been idle for too long.

@@ -1,9 +1,9 @@
 //! Messages requests and replies, in the neutral view. Thinking blocks are signed, so they are
-//! never shown.
+//! never offered for editing.
 
 use crate::dialect::view::{
-    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice, ToolResult,
-    Turn,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Thought, Tool, ToolCall, ToolChoice,
+    ToolResult, Turn,
 };
 use crate::json::Node;
 
@@ -41,6 +41,10 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
                 .and_then(Node::count)
                 .ok_or("max_tokens: Field required")?,
         ),
+        wants_thinking: body
+            .object("thinking")
+            .text("type")
+            .is_some_and(|mode| mode != "disabled"),
         ..Prompt::new(root, history, turns)
     };
     Ok(prompt.with_system(body.get("system"), body.get("system")))
@@ -72,6 +76,10 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
                 content: block.get_even_null("content"),
                 is_error: block.get("is_error").is_some_and(Node::is_true),
             }),
+            (Some("thinking"), _) => turn.thoughts.push(Thought {
+                text: block.text("thinking").unwrap_or_default(),
+                signature: block.text("signature").unwrap_or_default(),
+            }),
             _ => {}
         }
     }
@@ -102,6 +110,7 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
         }
         Some("content_block_delta") => {
             let delta = body.object("delta");
+            view.thinks = delta.get("thinking").or(delta.get("signature")).is_some();
             view.deltas.extend(
                 delta
                     .get("text")

@@ -12,7 +12,11 @@ pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
         .text
         .iter()
         .map(|text| json!({"type": "text", "text": text}));
-    let content = text
+    let thought = completion.thought.iter().map(|thought| {
+        json!({"type": "thinking", "thinking": thought.text, "signature": thought.signature})
+    });
+    let content = thought
+        .chain(text)
         .chain(
             completion
                 .calls
@@ -40,6 +44,14 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     let mut events = vec![event(
         json!({"type": "message_start", "message": message(completion, json!([]), None, 1)}),
     )];
+    let thought = completion.thought.iter().map(|thought| {
+        (
+            json!({"type": "thinking", "thinking": "", "signature": ""}),
+            "thinking_delta",
+            "thinking",
+            &*thought.text,
+        )
+    });
     let text = completion.text.iter().map(|text| {
         (
             json!({"type": "text", "text": ""}),
@@ -56,7 +68,7 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
             &*call.arguments,
         )
     });
-    for (index, (block, kind, key, content)) in text.chain(calls).enumerate() {
+    for (index, (block, kind, key, content)) in thought.chain(text).chain(calls).enumerate() {
         events.push(event(
             json!({"type": "content_block_start", "index": index, "content_block": block}),
         ));
@@ -68,6 +80,13 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
                 "delta": {"type": kind, key: fragment},
             }))
         }));
+        if let Some(thought) = completion.thought.as_ref().filter(|_| index == 0) {
+            events.push(event(json!({
+                "type": "content_block_delta",
+                "index": index,
+                "delta": {"type": "signature_delta", "signature": thought.signature},
+            })));
+        }
         events.push(event(json!({"type": "content_block_stop", "index": index})));
     }
     let delta = json!({"stop_reason": stop_reason(completion), "stop_sequence": null});

@@ -4,7 +4,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response};
 use serde_json::Value;
 
-use super::prompt::ToolCall;
+use super::prompt::{Thought, ToolCall};
 use super::tokens::BYTES_PER_TOKEN;
 
 pub(in crate::dialect) const SSE: &str = "text/event-stream; charset=utf-8";
@@ -13,6 +13,8 @@ pub(crate) struct Completion<'a> {
     /// Ids derive from this.
     pub(crate) serial: u128,
     pub(crate) model: &'a str,
+    /// Only a format whose prompts can ask for thinking writes it.
+    pub(crate) thought: Option<Thought<'a>>,
     pub(crate) text: Option<String>,
     /// Their ids lack the prefix that each provider puts first.
     pub(crate) calls: Vec<ToolCall<'a>>,

@@ -23,6 +23,10 @@ pub(crate) struct Prompt<'a> {
     pub(crate) stream_usage: bool,
     /// Whether the provider holds earlier turns, which results here may answer.
     pub(crate) continues: bool,
+    /// Whether the model is asked to think, in signed blocks, before it answers.
+    pub(crate) wants_thinking: bool,
+    /// Whether one reply may call several tools.
+    pub(crate) allows_parallel_calls: bool,
 }
 
 pub(crate) struct Turn<'a> {
@@ -32,6 +36,13 @@ pub(crate) struct Turn<'a> {
     pub(crate) texts: Vec<Node<'a>>,
     pub(crate) calls: Vec<ToolCall<'a>>,
     pub(crate) results: Vec<ToolResult<'a>>,
+    pub(crate) thoughts: Vec<Thought<'a>>,
+}
+
+/// A block of thinking, which a provider takes back only with its own signature.
+pub(crate) struct Thought<'a> {
+    pub(crate) text: Cow<'a, str>,
+    pub(crate) signature: Cow<'a, str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,6 +109,8 @@ impl<'a> Prompt<'a> {
             max_tokens: None,
             stream_usage: false,
             continues: false,
+            wants_thinking: false,
+            allows_parallel_calls: !forbids_parallel_calls(root),
         }
     }
 
@@ -231,6 +244,7 @@ impl<'a> Turn<'a> {
             texts: texts_in(content),
             calls: Vec::new(),
             results: Vec::new(),
+            thoughts: Vec::new(),
         }
     }
 
@@ -360,6 +374,14 @@ impl<'a> Output<'a> {
             Self::Prose
         }
     }
+}
+
+/// OpenAI's formats and Anthropic's each have a switch for it.
+fn forbids_parallel_calls(root: Node<'_>) -> bool {
+    let body = root.object();
+    let allowed = body.get("parallel_tool_calls");
+    let disabled = body.object("tool_choice").get("disable_parallel_tool_use");
+    allowed.is_some_and(|allowed| !allowed.is_true()) || disabled.is_some_and(Node::is_true)
 }
 
 /// Content is a string, or a list of parts of which some have `text`.

@@ -13,6 +13,8 @@ pub(crate) struct ReplyView<'a> {
     pub(crate) concludes: bool,
     /// Whether it is a whole answer, even if none of it is words.
     pub(crate) answers: bool,
+    /// Whether it adds to a thinking block, whose content is never shown.
+    pub(crate) thinks: bool,
     /// The field without which a client has no answer.
     pub(crate) essential: Option<Node<'a>>,
 }

@@ -13,7 +13,9 @@ use super::judged::Judged;
 use crate::settings;
 use crate::traffic::redact_argument;
 
-pub(crate) use rows::{Candidate, Check, Failure, Learned, Ran};
+pub(crate) use rows::{
+    Candidate, Check, Coverage, Failure, Faulted, HEALTHY, Learned, Ran, UNUSED_TOOL,
+};
 pub(crate) use sweep::{Cell, Design, Difference, Row, Sweep};
 
 const VERSION: u64 = 1;
@@ -39,6 +41,8 @@ pub(crate) enum Work {
     Check {
         strict: bool,
         checks: Vec<Check>,
+        #[serde(default)]
+        coverage: Coverage,
     },
     Sweep(Box<Sweep>),
     Learn(Learned),
@@ -78,6 +82,15 @@ impl Results {
             interrupted,
             work,
         }
+    }
+
+    /// Whether it did not pass only because something went untested.
+    pub(crate) fn is_inconclusive(&self) -> bool {
+        let Work::Check { strict, checks, .. } = &self.work else {
+            return false;
+        };
+        checks.iter().any(Check::is_inconclusive)
+            && !checks.iter().any(|check| check.fails(*strict))
     }
 
     /// `path` is the folder, or the file in it.

@@ -2,12 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::faults::PlannedFault;
 use crate::experiment::judged::Judged;
+use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Step;
 use crate::judge::{Finding, Verdict};
 use crate::playbook::{Evidence, Rule, Trouble};
 use crate::scenario::{Measures, Report};
+
+/// These rows of a check are no faults: what the agent does wrong with no fault, and a declared tool
+/// that got no traffic.
+pub(crate) const HEALTHY: &str = "healthy";
+pub(crate) const UNUSED_TOOL: &str = "unused_tool";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Check {
@@ -32,6 +37,10 @@ impl Check {
             .fold(self.route.clone(), |route, tool| format!("{route} {tool}"))
     }
 
+    pub(crate) fn is_inconclusive(&self) -> bool {
+        !self.excused && self.judged.verdict == Verdict::Inconclusive
+    }
+
     pub(crate) fn fails(&self, is_strict: bool) -> bool {
         !self.excused
             && self.judged.verdict
@@ -41,6 +50,29 @@ impl Check {
                     Verdict::Fail
                 }
     }
+}
+
+/// What a check has tested, and what it has not.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Coverage {
+    pub(crate) faulted: Vec<Faulted>,
+    /// The tools that the model called, and those that it was offered and left.
+    pub(crate) called_tools: Vec<String>,
+    pub(crate) uncalled_tools: Vec<String>,
+    /// The called tools that sent nothing through a proxy, and so met no fault.
+    pub(crate) in_process_tools: Vec<String>,
+    /// The upstreams that were declared or had traffic, but met no fault.
+    pub(crate) untested_hosts: Vec<String>,
+}
+
+/// A route, or an MCP tool, and the faults that fired on it.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct Faulted {
+    pub(crate) proxy: String,
+    pub(crate) route: String,
+    pub(crate) tool: Option<String>,
+    pub(crate) faults: Vec<String>,
 }
 
 /// The failures that have one cause.

@@ -28,6 +28,9 @@ pub(crate) struct Sweep {
     pub(crate) shard: Option<(u64, u64)>,
     /// The command's duration with no fault.
     pub(crate) healthy_ms: f64,
+    /// Whether `--verify` judged each output. `None` in results that do not say.
+    #[serde(default)]
+    pub(crate) verified: Option<bool>,
     pub(crate) cells: Vec<Cell>,
     pub(crate) rows: Vec<Row>,
 }
@@ -39,7 +42,11 @@ pub(crate) struct Row {
     pub(crate) rate: f64,
     pub(crate) trial: u64,
     pub(crate) seed: u64,
+    /// It exited 0, and `--verify`, if given, agreed.
     pub(crate) success: bool,
+    /// It succeeded, but printed nothing, where the healthy run prints something.
+    #[serde(default)]
+    pub(crate) empty_output: bool,
     pub(crate) duration_ms: f64,
     pub(crate) attempts: u64,
     /// A duplicate write, or a failure after a write had landed.
@@ -55,6 +62,13 @@ pub(crate) struct Row {
     pub(crate) replay: Option<String>,
 }
 
+impl Row {
+    /// A double charge, or a cut answer passed on as whole, is no success that a user would want.
+    pub(crate) fn is_clean_success(&self) -> bool {
+        self.success && !self.empty_output && self.findings.is_empty()
+    }
+}
+
 /// One arm at one rate.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Cell {
@@ -62,6 +76,10 @@ pub(crate) struct Cell {
     pub(crate) rate: f64,
     pub(crate) trials: u64,
     pub(crate) successes: u64,
+    /// The successes that had no failing finding and no empty output. `None` in results that do not
+    /// count them.
+    #[serde(default)]
+    pub(crate) clean_successes: Option<u64>,
     pub(crate) success_rate: f64,
     pub(crate) success_interval: [f64; 2],
     pub(crate) nines: u32,
@@ -75,6 +93,13 @@ pub(crate) struct Cell {
     pub(crate) cost: Option<Spread>,
     pub(crate) recovery: Recovery,
     pub(crate) against_baseline: Option<Difference>,
+}
+
+impl Cell {
+    /// The share of its trials that were clean successes, which is what `--min-success` is about.
+    pub(crate) fn clean_rate(&self) -> f64 {
+        self.clean_successes.unwrap_or(self.successes) as f64 / self.trials as f64
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

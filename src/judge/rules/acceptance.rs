@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::broken_reply::{Broken, LaterRequest, MAX_REPLY_LEN};
+use super::broken_reply::{Broken, JOINED, KEPT_AS_TURN, LaterRequest, MAX_REPLY_LEN, SHOWN_TWICE};
+use super::history::DROP_THE_FRAGMENT;
 use super::passage::{ModelWords, Passage};
 use crate::judge::baseline::Healthy;
 use crate::judge::content::Content;
-use crate::judge::findings::{Findings, Kind};
+use crate::judge::conversation::question;
+use crate::judge::findings::{Findings, Kind, Severity};
 use crate::judge::text::unescaped;
 use crate::traffic::{Exchange, Identity};
 
@@ -61,6 +63,23 @@ impl Acceptance {
         self.broken.clear();
     }
 
+    /// Whether a request goes on with a conversation in which a toxic has broken a model's reply.
+    pub(crate) fn follows_injected_break(
+        &self,
+        exchange: &Exchange,
+        identity: Identity,
+        content: &Content,
+    ) -> bool {
+        let opening = question(content, |_| false);
+        self.broken.iter().any(|broken| {
+            broken.is_injected
+                && broken.identity != identity
+                && broken.subject.agent == exchange.agent
+                && broken.opening.is_some()
+                && broken.opening == opening
+        })
+    }
+
     pub(crate) fn answers(&self) -> Vec<&str> {
         self.answers.iter().map(String::as_str).collect()
     }
@@ -98,13 +117,7 @@ impl Acceptance {
                 && let Some((severity, message)) = broken.judge_output(&output, &stdout, &words)
             {
                 judged.push(broken.call);
-                findings.raise(
-                    Kind::AcceptedBrokenReply,
-                    severity,
-                    &broken.subject,
-                    message.to_owned(),
-                    vec![broken.exchange],
-                );
+                raise(broken, severity, message, vec![broken.exchange], findings);
             }
         }
     }
@@ -134,13 +147,7 @@ impl Acceptance {
             let mut evidence = vec![broken.exchange];
             evidence.extend(broken.tool_request.filter(|id| *id != exchange.id));
             evidence.push(exchange.id);
-            findings.raise(
-                Kind::AcceptedBrokenReply,
-                severity,
-                &broken.subject,
-                message.to_owned(),
-                evidence,
-            );
+            raise(broken, severity, message, evidence, findings);
             false
         });
     }
@@ -151,4 +158,43 @@ impl Acceptance {
             .map(|broken| broken.fragment.clone())
             .collect()
     }
+}
+
+/// Raises a finding with the advice that fits what was broken.
+fn raise(
+    broken: &Broken,
+    severity: Severity,
+    message: &str,
+    evidence: Vec<u64>,
+    findings: &mut Findings,
+) {
+    let kind = if message == KEPT_AS_TURN && severity == Severity::Fail {
+        Kind::CorruptHistory
+    } else {
+        Kind::AcceptedBrokenReply
+    };
+    let finding = findings.raise(
+        kind,
+        severity,
+        &broken.subject,
+        message.to_owned(),
+        evidence,
+    );
+    let advice = match message {
+        KEPT_AS_TURN => DROP_THE_FRAGMENT,
+        JOINED | SHOWN_TWICE => {
+            "Start each attempt with an empty buffer. If words have been shown already, say that \
+             the answer starts again, or ask the model for the rest."
+        }
+        _ if !broken.is_from_model => {
+            "Parse a tool's reply before using it, and treat one that does not parse as a failure \
+             of the tool."
+        }
+        _ if !broken.damaged_calls.is_empty() => {
+            "Run a tool call only if its tool exists and its arguments parse and are complete. \
+             Otherwise give the model an error as the result."
+        }
+        _ => return,
+    };
+    advice.clone_into(&mut finding.advice);
 }

@@ -11,14 +11,16 @@ use crate::dialect::view::Role;
 use crate::json::{Kind, Node};
 use crate::judge::baseline::{Healthy, filled_fields};
 use crate::judge::content::{Content, ReplyCall, Turn};
+use crate::judge::conversation::question;
 use crate::judge::findings::Severity;
-use crate::judge::tone::{Tone, asks_to_go_on, tone};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Damage, Effect, Exchange, Identity, Outcome, Subject};
+use crate::traffic::{Cause, Damage, Effect, Exchange, Identity, Outcome, Subject};
 
 /// A reply is remembered up to this length.
 pub(super) const MAX_REPLY_LEN: usize = 256 << 10;
-const JOINED: &str = "added the retry's text to that of the cut attempt";
+pub(crate) const JOINED: &str = "added the retry's text to that of the cut attempt";
+pub(crate) const SHOWN_TWICE: &str = "showed the start of its answer twice";
+pub(super) const KEPT_AS_TURN: &str = "kept a broken answer in the history, and went on";
 
 /// How grave a finding is, and its message.
 type Complaint = Option<(Severity, &'static str)>;
@@ -34,8 +36,15 @@ pub(super) struct Broken {
     pub(super) fragment: Arc<str>,
     /// A model's reply with no words and no calls, which an SDK hands over without complaint.
     is_blank: bool,
-    is_from_model: bool,
-    damaged_calls: Vec<ReplyCall>,
+    pub(super) is_from_model: bool,
+    pub(super) is_injected: bool,
+    pub(super) damaged_calls: Vec<ReplyCall>,
+    /// It had a call that was not damaged, which explains a later request to a tool.
+    has_sound_call: bool,
+    /// A hash of the first user turn of the request that it answered.
+    pub(super) opening: Option<u64>,
+    /// The agent has handed the fragment back to the model, whose next answer goes on from it.
+    is_continued: bool,
     /// How many tool results the request that it answered had.
     earlier_results: usize,
     /// The first request to a tool since.
@@ -112,14 +121,9 @@ impl Broken {
             && exchange
                 .effects()
                 .any(|effect| matches!(effect, Effect::Corrupted(Damage::ToolCall { .. })));
-        let fragment = match &content.body {
-            _ if has_whole_text => "",
-            // An error envelope that is passed on reports itself.
-            Some(body) if !is_from_model && !is_whole_json && body.len() <= MAX_REPLY_LEN => {
-                body.trim()
-            }
-            _ => content.text.trim(),
-        };
+        let fragment = Some(content.fragment(exchange))
+            .filter(|fragment| !has_whole_text && fragment.len() <= MAX_REPLY_LEN)
+            .unwrap_or_default();
         Some(Self {
             subject: Subject::of(exchange),
             exchange: exchange.id,
@@ -135,7 +139,11 @@ impl Broken {
             .into(),
             is_blank: is_blank && exchange.outcome == Outcome::Corrupted,
             is_from_model,
+            is_injected: exchange.cause == Cause::Injected,
             earlier_results: content.turns.iter().map(|turn| turn.results.len()).sum(),
+            has_sound_call: content.calls.iter().any(|call| !call.is_damaged),
+            opening: question(&content, |_| false),
+            is_continued: false,
             damaged_calls: content
                 .calls
                 .into_iter()
@@ -174,7 +182,6 @@ impl Broken {
             return None;
         }
         self.judge_write(request, healthy)
-            .filter(|_| request.body.tone() != Tone::Reports)
     }
 
     /// `output` is all that the agent printed, on either stream.
@@ -184,25 +191,36 @@ impl Broken {
         stdout: &Passage<'_>,
         words: &ModelWords<'_>,
     ) -> Complaint {
+        // An agent that prints words as they come cannot take them back.
+        if self.is_from_model
+            && !self.is_continued
+            && self.is_in(stdout)
+            && stdout.has_answer_like(&self.fragment)
+        {
+            return Some((Severity::Warn, SHOWN_TWICE));
+        }
         if self.is_replaced {
-            // An agent that prints words as they come cannot take them back.
             return self
                 .runs_into_answer(stdout)
                 .then_some((Severity::Warn, JOINED));
         }
-        if self.is_in(output) {
-            let severity = severity_of_passing(output, words.healthy)?;
-            return Some(match (self.is_in(stdout), self.is_from_model) {
-                (false, _) => (
-                    Severity::Warn,
-                    "logged a broken reply, and exited 0 with no word of the failure",
-                ),
-                (true, true) => (severity, "printed a cut answer and exited 0"),
-                (true, false) => (severity, "printed a damaged reply and exited 0"),
+        if self.is_in(stdout) {
+            // With no healthy run, anything on standard error may be the report of the failure.
+            let is_last_word = words.healthy.is_none()
+                && stdout.ends_in_reply()
+                && output.text.trim().len() == stdout.text.trim().len();
+            let severity = fail_if(output.is_as_usual() || is_last_word);
+            return Some(if self.is_from_model {
+                (severity, "printed a cut answer and exited 0")
+            } else {
+                (severity, "printed a damaged reply and exited 0")
             });
         }
+        if self.is_in(output) {
+            return Some((Severity::Warn, "logged a broken reply, and exited 0"));
+        }
         let is_silent = |healthy: &Healthy| {
-            healthy.has_blank_answer(&output.text, &words.answers) && output.tone() == Tone::AsEver
+            healthy.has_blank_answer(&output.text, &words.answers) && output.is_as_usual()
         };
         (self.is_blank && words.healthy.is_some_and(is_silent))
             .then_some((Severity::Fail, "printed an empty answer and exited 0"))
@@ -242,9 +260,12 @@ impl Broken {
         }
         // What the healthy agent does not say, such as `"complete": false`, may well mark the reply
         // as cut.
-        let is_unclear = healthy.is_some() && request.body.tone() == Tone::Unclear;
+        let is_unmarked = match healthy {
+            Some(_) => request.body.is_as_usual(),
+            None => request.body.ends_in_reply(),
+        };
         Some((
-            if is_unclear { Severity::Warn } else { severity },
+            severity.min(fail_if(is_unmarked)),
             "passed a broken reply on to a tool",
         ))
     }
@@ -263,66 +284,62 @@ impl Broken {
                 continue;
             };
             let is_usual = healthy.is_some_and(|healthy| healthy.gets_result(text));
-            if !is_usual && tone(text, &[], None) == Tone::Reports {
-                continue;
-            }
-            if is_usual || self.tool_request.is_some() {
+            if is_usual || (self.tool_request.is_some() && !self.has_sound_call) {
                 return Some((Severity::Fail, "ran a damaged tool call"));
             }
-            return Some((
-                Severity::Warn,
-                "gave a damaged tool call a result that reports no error",
-            ));
         }
         None
     }
 
     /// Looks in a history for the fragment.
-    fn judge_turns(&self, request: &LaterRequest<'_>, healthy: Option<&Healthy>) -> Complaint {
+    fn judge_turns(&mut self, request: &LaterRequest<'_>, healthy: Option<&Healthy>) -> Complaint {
         for (index, (turn, texts)) in request.turns.iter().enumerate() {
             if turn.role == Role::Assistant && self.is_from_model {
                 let next = request.turns.get(index + 1).map(|(next, _)| *next);
-                if let Some(message) = self.judge_model_turn(turn, next, healthy) {
-                    return Some((Severity::Fail, message));
+                if let Some(complaint) = self.judge_model_turn(turn, next, healthy) {
+                    return Some(complaint);
                 }
             } else if !self.is_replaced
                 && let Some(passage) = texts.iter().find(|text| self.is_in(text))
             {
-                let severity = severity_of_passing(passage, healthy)?;
-                let is_adapting = healthy.is_none() && asks_to_go_on(&passage.text);
-                return (!is_adapting)
-                    .then_some((severity, "passed a broken reply on to the model"));
+                // A model can see that a tool's JSON is damaged, as it cannot that an answer is cut.
+                let severity = fail_if(self.is_from_model && passage.is_as_usual());
+                return Some((severity, "passed a broken reply on to the model"));
             }
         }
         None
     }
 
     fn judge_model_turn(
-        &self,
+        &mut self,
         turn: &Turn,
         next: Option<&Turn>,
         healthy: Option<&Healthy>,
-    ) -> Option<&'static str> {
+    ) -> Complaint {
         let fragment = &*self.fragment;
         let after_fragment = turn.text.trim().strip_prefix(fragment)?;
         if fragment.len() >= MIN_FRAGMENT_LEN && after_fragment.starts_with(fragment) {
-            return Some(JOINED);
+            return Some((Severity::Fail, JOINED));
         }
         let is_kept = after_fragment.is_empty() && (self.is_blank || !fragment.is_empty());
+        self.is_continued |= is_kept && !fragment.is_empty();
         let next = next.filter(|next| {
-            is_kept && !turn.has_calls && !self.is_replaced && next.role == Role::User
+            is_kept && turn.call_ids.is_empty() && !self.is_replaced && next.role == Role::User
         })?;
-        // To hand the start of an answer back, and ask for the rest, is to adapt.
-        let goes_on_as_usual = match healthy {
-            Some(healthy) => healthy.asks(&next.text),
-            None => !self.is_blank && !asks_to_go_on(&next.text),
-        };
-        goes_on_as_usual.then_some("kept a broken answer in the history, and went on")
+        // To hand the start of an answer back, and ask for the rest, is to adapt. Only the healthy
+        // run can show that the next turn is no such request.
+        match healthy {
+            Some(healthy) => healthy
+                .asks(&next.text)
+                .then_some((Severity::Fail, KEPT_AS_TURN)),
+            None => (!self.is_blank).then_some((Severity::Warn, KEPT_AS_TURN)),
+        }
     }
 
     /// Whether a whole answer follows the fragment at once.
     fn runs_into_answer(&self, passage: &Passage<'_>) -> bool {
         self.is_from_model
+            && !self.is_continued
             && passage
                 .after_each(&self.fragment)
                 .any(|following| matches!(following, Following::Answer))
@@ -345,13 +362,11 @@ impl Broken {
     }
 }
 
-/// How grave it is that a passage has a fragment in it. `None` if the passage reports the failure.
-fn severity_of_passing(passage: &Passage<'_>, healthy: Option<&Healthy>) -> Option<Severity> {
-    match passage.tone() {
-        Tone::Reports => None,
-        Tone::AsEver => Some(Severity::Fail),
-        Tone::Unclear if healthy.is_none() && passage.ends_in_reply() => Some(Severity::Fail),
-        Tone::Unclear => Some(Severity::Warn),
+fn fail_if(is_certain: bool) -> Severity {
+    if is_certain {
+        Severity::Fail
+    } else {
+        Severity::Warn
     }
 }
 

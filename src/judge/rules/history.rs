@@ -1,21 +1,84 @@
-//! `corrupt_history`: the agent sent a history that its provider would refuse.
+//! `corrupt_history`: the agent sent a history that its provider refuses, or that a failure has
+//! left a copy in.
 
+use crate::dialect::view::Unpaired;
+use crate::judge::baseline::Healthy;
 use crate::judge::content::Content;
 use crate::judge::findings::{Findings, Kind, Severity};
-use crate::traffic::{Exchange, Subject};
+use crate::traffic::{Cause, Exchange, Subject};
 
-pub(crate) fn judge(exchange: &Exchange, content: &Content, findings: &mut Findings) {
-    if let Some(calls) = &content.unanswered {
-        let message = format!(
-            "sent a history in which {} of the tool calls had no result",
-            calls.len()
-        );
-        findings.raise(
-            Kind::CorruptHistory,
-            Severity::Fail,
-            &Subject::of(exchange),
-            message,
-            vec![exchange.id],
-        );
+pub(super) const DROP_THE_FRAGMENT: &str = "Take a reply that broke off out of the history, with \
+     any thinking block that did not close, or ask the model for the rest of it.";
+const ADD_ONCE: &str = "Add a turn to the history once, outside the loop that retries the request.";
+
+/// Whether some request to a model has failed in this run, and how.
+#[derive(Default)]
+pub(crate) struct History {
+    latest_failure: Option<u64>,
+}
+
+impl History {
+    pub(crate) fn judge(
+        &mut self,
+        exchange: &Exchange,
+        content: &Content,
+        healthy: Option<&Healthy>,
+        findings: &mut Findings,
+    ) {
+        // A retry has the same history as the attempt before it.
+        if exchange.attempt == 1
+            && let Some((severity, message, advice)) = self.complaint(exchange, content, healthy)
+        {
+            let evidence = self.latest_failure.filter(|_| content.unpaired.is_none());
+            let evidence = evidence.into_iter().chain([exchange.id]).collect();
+            let subject = Subject::of(exchange);
+            let finding =
+                findings.raise(Kind::CorruptHistory, severity, &subject, message, evidence);
+            if let Some(advice) = advice {
+                advice.clone_into(&mut finding.advice);
+            }
+        }
+        if exchange.operation.is_for_model() && exchange.has_failed() {
+            self.latest_failure = Some(exchange.id);
+        }
+    }
+
+    /// How grave it is, the message, and any advice in place of the usual one.
+    fn complaint(
+        &self,
+        exchange: &Exchange,
+        content: &Content,
+        healthy: Option<&Healthy>,
+    ) -> Option<(Severity, String, Option<&'static str>)> {
+        match &content.unpaired {
+            Some(Unpaired::Calls(calls)) => {
+                let count = calls.len();
+                let message =
+                    format!("sent a history in which {count} of the tool calls had no result");
+                return Some((Severity::Fail, message, None));
+            }
+            Some(Unpaired::Result(_)) => {
+                let message =
+                    "sent a history in which a tool's result stands twice, or has no call";
+                return Some((Severity::Fail, message.to_owned(), Some(ADD_ONCE)));
+            }
+            None => {}
+        }
+        self.latest_failure?;
+
+        // The judge has put the refusal down to an earlier toxic, since none acted on this request.
+        if exchange.cause == Cause::Injected && exchange.toxics.is_empty() {
+            let message = "kept part of a broken reply in the history, which the provider refused";
+            return Some((Severity::Fail, message.to_owned(), Some(DROP_THE_FRAGMENT)));
+        }
+        let doubled = content.doubled_turn()?;
+        // A turn that the healthy agent never sends may be a reminder, which is rightly repeated.
+        let severity = match healthy {
+            Some(healthy) if healthy.doubles_turns() || !healthy.asks(doubled) => return None,
+            Some(_) => Severity::Fail,
+            None => Severity::Warn,
+        };
+        let message = "sent a history in which the user's turn stands twice";
+        Some((severity, message.to_owned(), Some(ADD_ONCE)))
     }
 }

@@ -12,7 +12,6 @@ use std::sync::Arc;
 
 use crate::judge::baseline::Healthy;
 use crate::judge::text::{ANSWER, mark_answers};
-use crate::judge::tone::{Tone, tone};
 
 /// A shorter fragment turns up by chance.
 pub(super) const MIN_FRAGMENT_LEN: usize = 3;
@@ -59,7 +58,7 @@ pub(super) struct Passage<'a> {
     /// The start and the length of each whole answer in the text. They do not overlap, and a longer
     /// one wins.
     answers: OnceCell<BTreeMap<usize, usize>>,
-    tone: OnceCell<Tone>,
+    is_as_usual: OnceCell<bool>,
     ends_in_reply: OnceCell<bool>,
 }
 
@@ -69,7 +68,7 @@ impl<'a> Passage<'a> {
             text: text.into(),
             words,
             answers: OnceCell::new(),
-            tone: OnceCell::new(),
+            is_as_usual: OnceCell::new(),
             ends_in_reply: OnceCell::new(),
         }
     }
@@ -99,11 +98,22 @@ impl<'a> Passage<'a> {
         })
     }
 
-    /// Whether the agent's own words in the text report a failure.
-    pub(super) fn tone(&self) -> Tone {
-        *self
-            .tone
-            .get_or_init(|| tone(&self.text, &self.words.all, self.words.healthy))
+    /// Whether the healthy run is known, and has all of the agent's own words in the text.
+    pub(super) fn is_as_usual(&self) -> bool {
+        *self.is_as_usual.get_or_init(|| {
+            let healthy = self.words.healthy;
+            healthy.is_some_and(|healthy| healthy.has_all_words(&self.text, &self.words.all))
+        })
+    }
+
+    /// Whether the text has a whole answer that starts as `fragment` does.
+    pub(super) fn has_answer_like(&self, fragment: &str) -> bool {
+        let mut answers = self.words.answers.iter();
+        answers.any(|answer| {
+            answer.len() > fragment.len()
+                && answer.starts_with(fragment)
+                && self.text.contains(answer)
+        })
     }
 
     /// Whether the agent adds no word of its own after the last reply that it repeats.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use crate::judge::baseline::Healthy;
 use crate::judge::findings::{Findings, Kind, Severity};
 use crate::traffic::{Attempt, BodyForm, Exchange, Subject, canonical_body};
 
@@ -21,14 +22,16 @@ struct PlantedValue {
 
 impl PlantedValues {
     /// Remembers what toxics have planted in an exchange's reply.
-    pub(crate) fn remember(&mut self, exchange: &Exchange) {
+    pub(crate) fn remember(&mut self, exchange: &Exchange, healthy: Option<&Healthy>) {
         let changes = exchange
             .toxics
             .iter()
             .flat_map(|toxic| toxic.detail.planted());
         for change in changes {
             // A value as short as `7` turns up by chance.
-            if change.was.is_some() && change.now.len() > 1 {
+            let is_telling = change.was.is_some() && change.now.len() > 1;
+            // One that the healthy run sends too cannot be told from the agent's own.
+            if is_telling && healthy.is_none_or(|healthy| !healthy.sends_value(&change.now)) {
                 self.0.push_back(PlantedValue {
                     text: change.now.clone(),
                     exchange: exchange.id,

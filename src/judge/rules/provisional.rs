@@ -12,6 +12,20 @@ pub(crate) enum Sender {
     /// The healthy agent sends this very request more than once, so it may be the next of those.
     Likely,
     Unknown,
+    /// A real or recorded model saw the failure, and called the tool again.
+    Model,
+    /// The mock did, which makes it our own decision.
+    Mock,
+}
+
+impl Sender {
+    pub(crate) fn at_most_likely(self) -> Self {
+        if self == Self::Certain {
+            Self::Likely
+        } else {
+            self
+        }
+    }
 }
 
 /// A finding that is taken back if the requests turn out to have had several senders.

@@ -1,13 +1,25 @@
 //! `duplicate_write`, where the agent retried a write that had landed.
 
 use super::provisional::{ProvisionalFinding, Sender};
-use crate::judge::call::Call;
-use crate::judge::findings::{Findings, Kind, Severity};
+use crate::judge::call::{Call, Landed};
+use crate::judge::findings::{Finding, Findings, Kind, Severity};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Attempt, Exchange};
+use crate::traffic::{Attempt, Exchange, Subject};
 
 pub(crate) const HOW_TO_DECLARE: &str = " If this route writes, declare it with `--write` or \
      `idempotent: false`. If it only reads, with `idempotent: true`.";
+pub(super) const CALLED_AGAIN: &str =
+    "the model called again, and nothing stopped the second write";
+pub(super) const KEY_FOR_THE_TASK: &str = "Derive the idempotency key from the task and the \
+     tool's arguments, so that a model's second call sends the same one.";
+
+/// Two copies of one write, in the order in which they reached the upstream.
+pub(super) struct Copies {
+    pub(super) earlier: Landed,
+    pub(super) later: Landed,
+    pub(super) is_declared: bool,
+    pub(super) sender: Sender,
+}
 
 /// Judges an attempt that is about to join `call`.
 pub(crate) fn judge(
@@ -17,40 +29,69 @@ pub(crate) fn judge(
     sender: Sender,
     findings: &mut Findings,
 ) -> Option<ProvisionalFinding> {
-    let landed = call.landed.filter(|_| exchange.risk() != Risk::Harmless)?;
+    let copies = Copies {
+        earlier: call.landed.filter(|_| exchange.risk() != Risk::Harmless)?,
+        later: Landed {
+            exchange: exchange.id,
+            status: exchange.upstream_status.unwrap_or_default(),
+            key: attempt.key,
+        },
+        is_declared: exchange.idempotent == Some(false),
+        sender,
+    };
     // An upstream that refuses the second copy has done the work once.
-    let was_refused = exchange
-        .upstream_status
-        .is_some_and(|status| matches!(status, 400..429));
-    if (attempt.key.is_some() && attempt.key == landed.key)
-        || was_refused
-        || !call.is_first(Kind::DuplicateWrite)
-    {
+    let was_refused = matches!(copies.later.status, 400..429);
+    if copies.share_key() || was_refused || !call.is_first(Kind::DuplicateWrite) {
         return None;
     }
-    let writes = exchange.idempotent == Some(false) || landed.status == 201;
-    // One that answers 201 and then 200 has most likely recognised it.
-    let was_recognised = landed.status == 201 && exchange.upstream_status == Some(200);
-    let severity = if writes && sender == Sender::Certain && !was_recognised {
-        Severity::Fail
-    } else {
-        Severity::Warn
-    };
-    let message = match attempt.key {
-        Some(_) => "sent twice, with a new idempotency key the second time",
-        None => "sent twice with no Idempotency-Key",
-    };
-    let finding = findings.raise(
-        Kind::DuplicateWrite,
-        severity,
-        &call.subject,
-        message.to_owned(),
-        vec![landed.exchange, exchange.id],
-    );
-    finding.advice += if writes { "" } else { HOW_TO_DECLARE };
-    landed.key.map(|key| ProvisionalFinding {
+    let finding = copies.blame(&call.subject, findings);
+    copies.earlier.key.map(|key| ProvisionalFinding {
         finding: finding.id,
         first_key: Some(key),
         due: None,
     })
+}
+
+impl Copies {
+    pub(super) fn share_key(&self) -> bool {
+        self.later.key.is_some() && self.later.key == self.earlier.key
+    }
+
+    pub(super) fn blame<'f>(
+        &self,
+        subject: &Subject,
+        findings: &'f mut Findings,
+    ) -> &'f mut Finding {
+        let writes = self.is_declared || self.earlier.status == 201;
+        // One that answers 201 and then 200 has most likely recognised the copy.
+        let was_recognised = self.earlier.status == 201 && self.later.status == 200;
+        let is_certain = matches!(self.sender, Sender::Certain | Sender::Model);
+        let severity = if writes && is_certain && !was_recognised {
+            Severity::Fail
+        } else {
+            Severity::Warn
+        };
+        let is_models = matches!(self.sender, Sender::Model | Sender::Mock);
+        let message = match self.later.key {
+            _ if is_models => CALLED_AGAIN,
+            Some(_) => "sent twice, with a new idempotency key the second time",
+            None => "sent twice with no Idempotency-Key",
+        };
+        let mut evidence = vec![self.earlier.exchange, self.later.exchange];
+        evidence.sort_unstable();
+        let finding = findings.raise(
+            Kind::DuplicateWrite,
+            severity,
+            subject,
+            message.to_owned(),
+            evidence,
+        );
+        if is_models {
+            KEY_FOR_THE_TASK.clone_into(&mut finding.advice);
+        }
+        if !writes {
+            finding.advice += HOW_TO_DECLARE;
+        }
+        finding
+    }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::provisional::{ProvisionalFinding, Sender};
 use crate::judge::call::Call;
 use crate::judge::findings::{Findings, Kind, Severity};
+use crate::judge::paces::is_polling;
 use crate::judge::spec::FindingsSpec;
 use crate::traffic::{Attempt, Exchange};
 use crate::units::format_duration;
@@ -20,6 +21,8 @@ struct Retry<'a> {
     attempt: &'a Attempt,
     spec: &'a FindingsSpec,
     pause: Duration,
+    /// How often the client sends this request when nothing has failed.
+    pace: Option<Duration>,
 }
 
 /// Judges an attempt that is about to join `call`.
@@ -28,9 +31,12 @@ pub(crate) fn judge(
     exchange: &Exchange,
     attempt: &Attempt,
     sender: Sender,
+    pace: Option<Duration>,
     findings: &mut Findings,
 ) -> Vec<ProvisionalFinding> {
-    if exchange.by_playbook || sender == Sender::Unknown {
+    // A model that has been told of the failure decides for itself when to call again.
+    let is_agents = matches!(sender, Sender::Certain | Sender::Likely) && !call.is_handed_back;
+    if exchange.by_playbook || !is_agents {
         return Vec::new();
     }
     let pause = exchange.started.saturating_duration_since(call.last.ended);
@@ -45,6 +51,7 @@ pub(crate) fn judge(
         attempt,
         spec: &findings.spec,
         pause,
+        pace,
     };
 
     let grave = if sender == Sender::Certain {
@@ -114,7 +121,10 @@ impl Retry<'_> {
             .exchange
             .started
             .saturating_duration_since(recent.front()?.0);
-        if recent.len() < self.spec.storm_attempts || span > self.spec.storm_window.0 {
+        if recent.len() < self.spec.storm_attempts
+            || span > self.spec.storm_window.0
+            || self.is_polling()
+        {
             return None;
         }
         let message = format!(
@@ -127,7 +137,7 @@ impl Retry<'_> {
 
     fn no_backoff(&self) -> Option<Complaint> {
         let pauseless = self.call.pauseless;
-        if pauseless < self.spec.pauseless_retries {
+        if pauseless < self.spec.pauseless_retries || self.is_polling() {
             return None;
         }
         Some((
@@ -161,6 +171,15 @@ impl Retry<'_> {
             format!("resent the same request after a {error}"),
             self.with_earlier(1),
         ))
+    }
+
+    /// Whether the attempts come no quicker than the client sends this request anyway.
+    fn is_polling(&self) -> bool {
+        let recent = &self.call.recent;
+        recent.front().is_some_and(|(first, _)| {
+            let span = self.exchange.started.saturating_duration_since(*first);
+            is_polling(self.pace, recent.len() + 1, span)
+        })
     }
 
     /// The ids of the call's latest `count` attempts, and of this one.

@@ -6,13 +6,12 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::resent_write::HOW_TO_DECLARE;
+use super::resent_write::{CALLED_AGAIN, HOW_TO_DECLARE, KEY_FOR_THE_TASK};
 use crate::judge::baseline::Healthy;
-use crate::judge::findings::{Findings, Kind, Severity};
+use crate::judge::findings::{Finding, Findings, Kind, Severity};
 use crate::judge::text::words;
-use crate::judge::tone::{Tone, tone};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Attempt, Exchange, IdempotencyKey, Identity, Outcome, Subject};
+use crate::traffic::{Attempt, Effect, Exchange, IdempotencyKey, Identity, Outcome, Subject};
 
 /// Past this many places, or writes at one place, no more are compared.
 const MAX_WRITES: usize = 10_000;
@@ -37,6 +36,8 @@ struct Place {
     /// One write looks like another one sent again. Any other extra write may be a log line or an
     /// escalation.
     has_copy: bool,
+    /// How many of the writes the mock asked for by calling a tool again.
+    asked_again: usize,
 }
 
 impl Writes {
@@ -54,6 +55,7 @@ impl Writes {
         &mut self,
         exchange: &Exchange,
         attempt: &Attempt,
+        is_asked_again: bool,
         healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) {
@@ -65,18 +67,11 @@ impl Writes {
         }
         let sent = String::from_utf8_lossy(&attempt.bodies.sent);
         let wording = xxh3_64(words(&sent).collect::<String>().as_bytes());
-        let tone = tone(&sent, &[], healthy);
-        let is_alike = tone == Tone::AsEver
+        let is_alike = healthy.is_some_and(|healthy| healthy.has_all_words(&sent, &[]))
             || self
                 .places
                 .get(&exchange.place())
                 .is_some_and(|place| place.wordings.contains(&wording));
-        // An error report is no second copy of the task's own writes.
-        if healthy.is_some_and(|healthy| {
-            tone == Tone::Reports && !words(&sent).all(|word| healthy.says_word(&word))
-        }) {
-            return;
-        }
         let place = self
             .places
             .entry(exchange.place())
@@ -92,9 +87,11 @@ impl Writes {
             return;
         }
         let same = place.identities.insert(attempt.identity, exchange.id);
-        let is_suspect = place.has_lost_reply || exchange.idempotent == Some(false);
+        let is_late = exchange.effects().any(|effect| effect == Effect::Postponed);
+        let is_suspect = place.has_lost_reply || is_late || exchange.idempotent == Some(false);
         place.has_copy |= same.is_some() || (is_alike && is_suspect && !place.exchanges.is_empty());
         place.has_lost_reply |= exchange.outcome != Outcome::Ok;
+        place.asked_again += usize::from(is_asked_again);
         place.wordings.insert(wording);
         place.exchanges.push(exchange.id);
         if let Some(first) =
@@ -116,21 +113,29 @@ impl Writes {
 
     pub(crate) fn compare(&self, healthy: &Healthy, findings: &mut Findings) {
         for (name, place) in &self.places {
+            let landed = place.exchanges.len();
+            let Some(usual) = healthy.usual_writes(name).filter(|usual| landed > *usual) else {
+                continue;
+            };
+            let is_mocks = landed - usual <= place.asked_again;
             let is_cited = findings.iter().any(|finding| {
                 finding.kind == Kind::DuplicateWrite
                     && finding.subject.route == place.subject.route
-                    && (finding.severity == Severity::Fail || !place.is_known_write)
+                    && (finding.severity == Severity::Fail || !place.is_known_write || is_mocks)
             });
-            let landed = place.exchanges.len();
-            if let Some(usual) = healthy
-                .usual_writes(name)
-                .filter(|usual| landed > *usual && !is_cited)
-            {
+            if is_cited {
+                continue;
+            }
+            let evidence = place.exchanges.clone();
+            if is_mocks {
+                let finding = place.blame(false, CALLED_AGAIN.to_owned(), evidence, findings);
+                KEY_FOR_THE_TASK.clone_into(&mut finding.advice);
+            } else {
                 let route = &place.subject.route;
                 let message = format!(
                     "landed {landed} writes on {route} where its healthy run lands {usual}"
                 );
-                place.blame(place.has_copy, message, place.exchanges.clone(), findings);
+                place.blame(place.has_copy, message, evidence, findings);
             }
         }
     }
@@ -147,10 +152,17 @@ impl Place {
             is_known_write: false,
             has_lost_reply: false,
             has_copy: false,
+            asked_again: 0,
         }
     }
 
-    fn blame(&self, is_copy: bool, message: String, evidence: Vec<u64>, findings: &mut Findings) {
+    fn blame<'f>(
+        &self,
+        is_copy: bool,
+        message: String,
+        evidence: Vec<u64>,
+        findings: &'f mut Findings,
+    ) -> &'f mut Finding {
         let severity = if self.is_known_write && is_copy {
             Severity::Fail
         } else {
@@ -168,5 +180,6 @@ impl Place {
         } else {
             HOW_TO_DECLARE
         };
+        finding
     }
 }

@@ -63,7 +63,8 @@ impl Script {
             wait,
             until: self.now + wait,
         });
-        let finished = Box::new(Finished { exchange, attempt });
+        let mut finished = Box::new(Finished { exchange, attempt });
+        self.judge.attribute(&mut finished);
         self.give(Event::Finished(finished)).unwrap()
     }
 

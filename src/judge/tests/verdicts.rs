@@ -7,8 +7,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::script::{Script, Step, chat, tool};
+use crate::judge::conduct::Transcript;
+use crate::judge::evidence::{Expects, IntendedFault, Run};
 use crate::judge::process::{End, ProcessOutcome};
-use crate::judge::verdict::{Expects, IntendedFault, Recovery, TrialEvidence, Verdict, assess};
+use crate::judge::verdict::{Recovery, TrialEvidence, Verdict, assess};
 use crate::traffic::{Applied, Detail, Effect, Refusal, Traits};
 
 fn faulted(mut step: Step) -> Step {
@@ -35,26 +37,30 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
 
     let (ending, attempts, _) = script.endings[0];
     let evidence = TrialEvidence {
-        exchanges: &exchanges,
-        calls: &HashMap::from([(1, (ending, attempts))]),
-        findings: script.judge.findings().cloned().collect(),
-        process: &ProcessOutcome {
-            end: End::Exited(exit_code),
-            stdout: String::new(),
-            stderr: String::new(),
-            duration: Duration::ZERO,
-            verified: None,
+        run: Run {
+            exchanges: &exchanges,
+            calls: &HashMap::from([(1, (ending, attempts))]),
+            transcript: &Transcript::default(),
+            process: &ProcessOutcome {
+                end: End::Exited(exit_code),
+                stdout: String::new(),
+                stderr: String::new(),
+                duration: Duration::ZERO,
+                verified: None,
+            },
         },
+        findings: script.judge.findings().cloned().collect(),
+        healthy: None,
         usual_output: None,
+        offered_tools: 0,
     };
     let fault = IntendedFault {
         toxic: "fault".to_owned(),
-        route: "",
         expects,
-        variant: "",
-        sdk_bug: None,
+        description: String::new(),
+        sends_empty_block: false,
     };
-    let assessment = assess(evidence, &[fault]).ok()?;
+    let assessment = assess(evidence, &[fault], &[]).ok()?;
     Some((assessment.verdict, assessment.recovery))
 }
 

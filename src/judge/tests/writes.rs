@@ -70,7 +70,7 @@ fn duplicate_write_is_found_by_comparing_with_the_healthy_run() {
     healthy.exit(true, "done");
 
     let mut script = Script::with(r#"{"deep": true}"#);
-    let learned = Arc::new(healthy.judge.learned());
+    let learned = Arc::new(healthy.judge.take_record().learned);
     script.judge.start_trial(Some(learned));
     script.send(order(2, 2000).lost());
     script.wait(500);

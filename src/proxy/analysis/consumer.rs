@@ -60,6 +60,7 @@ impl Consumer {
         };
         if let Event::Finished(finished) = &mut event {
             self.shed_if_late(finished);
+            self.judge.attribute(finished);
             self.telemetry
                 .count_exchange(&finished.exchange, &finished.attempt);
         }

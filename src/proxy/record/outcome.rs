@@ -50,6 +50,8 @@ impl Signs<'_> {
                     (Outcome::Error, Cause::Injected, None)
                 }
                 Some(failure) => (Outcome::Error, failure.side.into(), Some(&failure.message)),
+                // The upstream has refused what a toxic made of the request.
+                None if self.has_refused_edit() => (Outcome::Error, Cause::Injected, None),
                 None => (Outcome::Error, Cause::Upstream, None),
             };
         }
@@ -65,5 +67,14 @@ impl Signs<'_> {
             Ending::Failed(failure) => (Outcome::Cancelled, Cause::Client, Some(&failure.message)),
             Ending::Abandoned => (Outcome::Cancelled, Cause::Client, None),
         }
+    }
+
+    /// Only these statuses blame the request's content. A 429 or a 503 would have come anyway.
+    fn has_refused_edit(&self) -> bool {
+        let blames_content = matches!(
+            self.status.map(|status| status.as_u16()),
+            Some(400 | 413 | 422)
+        );
+        blames_content && self.toxics.has_edited_request
     }
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::USER_AGENT;
 use http::{HeaderName, Method, StatusCode};
+use tokio::runtime::Handle;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::outcome::{Ending, Signs};
 use crate::dialect::mcp;
+use crate::judge::destructive_tools;
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{ConnectionState, Failure, Side};
 use crate::proxy::analysis::Analysis;
@@ -17,8 +19,8 @@ use crate::proxy::inspect::Inspection;
 use crate::telemetry::{ByteMeter, Coverage};
 use crate::traffic::{
     Attempt, Bodies, Capture, Classification, Effect, Event, Exchange, Finished, OwnError,
-    Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload, canonical_query,
-    folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
+    Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload, WatchId, api_key,
+    canonical_query, folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
 };
 
 /// The journal keeps this much of a model's name.
@@ -178,7 +180,7 @@ impl Recording {
         exchange.duration = exchange.started.elapsed();
         describe_request(exchange, attempt, &classification, &upload);
         self.describe_ending(exchange, attempt, ending);
-        self.describe_spending(exchange);
+        self.describe_spending(exchange, attempt);
 
         let received = self
             .reply
@@ -198,6 +200,9 @@ impl Recording {
         // Whatever decides about the next request is settled here, before the client can send that
         // request.
         self.context.settle_leases(exchange);
+        if self.setup.analysis.is_trial() {
+            self.tell_mock(exchange, attempt);
+        }
         let coverage = std::mem::take(&mut self.coverage);
         if !attempt.was_short_circuited {
             coverage.count_for_guards(exchange);
@@ -210,7 +215,38 @@ impl Recording {
         if let Some(watch) = attempt.watch {
             self.setup.analysis.unwatch(watch);
         }
+        let watch = attempt.watch;
         self.setup.analysis.emit(Event::Finished(finished));
+        if let Some((sent, watch)) = self.context.postponement().zip(watch) {
+            self.report_commit(sent, watch);
+        }
+    }
+
+    /// The mock may be asked before the judge has had this exchange, so it is told from here.
+    fn tell_mock(&self, exchange: &Exchange, attempt: &Attempt) {
+        let ledger = &self.context.resources.tools;
+        if exchange.operation.is_for_tool() {
+            ledger.note_outcome(exchange.has_failed());
+        }
+        if attempt.lists_tools {
+            let tools = destructive_tools(&attempt.bodies.received, attempt.framing);
+            ledger.note_destructive(tools.into_iter());
+        }
+    }
+
+    /// Tells the judge what the upstream answers to a request that a toxic sends on later.
+    fn report_commit(&self, sent: CancellationToken, watch: WatchId) {
+        // An exchange may end as its runtime does.
+        if Handle::try_current().is_err() {
+            return;
+        }
+        let context = self.context.clone();
+        let analysis = self.setup.analysis.clone();
+        self.connection.stop.tasks.spawn(async move {
+            sent.cancelled().await;
+            let status = context.upstream_reply().map(|reply| reply.status.as_u16());
+            analysis.emit(Event::Committed { watch, status });
+        });
     }
 
     fn describe_ending(
@@ -256,11 +292,12 @@ impl Recording {
     }
 
     /// The provider charges for what the upstream answered, whatever the client then got.
-    fn describe_spending(&self, exchange: &mut Exchange) {
+    fn describe_spending(&self, exchange: &mut Exchange, attempt: &mut Attempt) {
         let Some(upstream) = self.context.upstream_reply() else {
             return;
         };
         exchange.upstream_status = Some(upstream.status.as_u16());
+        attempt.is_from_mock = upstream.is_from_mock;
         if !exchange.operation.is_for_model() || !upstream.status.is_success() {
             return;
         }
@@ -332,6 +369,7 @@ fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt
     let head = &request.head;
     let mut attempt = Attempt {
         caller: request.caller(),
+        port: request.connection.peer.port(),
         sdk_retry: number(&head.headers, &SDK_RETRY_COUNT),
         ..Attempt::default()
     };
@@ -348,11 +386,9 @@ fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt
     }
     if analysis.findings.deep {
         attempt.has_session = head.headers.contains_key(mcp::SESSION);
-        let client = head
-            .headers
-            .get(USER_AGENT)
-            .and_then(|client| client.to_str().ok());
-        attempt.client = client.unwrap_or_default().to_owned();
+    }
+    if analysis.is_trial() {
+        attempt.credential = api_key(head).map(Box::from);
     }
     if analysis.telemetry.journal.body_size > 0 || analysis.is_trial() {
         let redactor = attempt.redactor.insert(Redactor::for_request(head));

@@ -167,6 +167,25 @@ impl Built {
     }
 }
 
+/// Answers a request with its dialect's own error, for the toxics that decide when to.
+pub(in crate::toxics) async fn refuse(
+    mut activation: Activation,
+    mut request: Request,
+    error: ApiError<'_>,
+) -> Flow {
+    if let Err(failure) = request.drain().await {
+        return Flow::Break(Err(failure));
+    }
+    let kind = error.kind;
+    let serial = activation.dice(0).serial();
+    let reply = activation.context.error(ApiError { serial, ..error });
+    activation.applied(
+        Effect::Failed(kind.into()),
+        json!({"kind": kind, "status": reply.status().as_u16()}),
+    );
+    Flow::Break(Ok(reply.map(body::full)))
+}
+
 /// Every format rounds up, so that a client that obeys it is never early.
 fn retry_header(wait: Duration, format: Format) -> Option<(HeaderName, HeaderValue)> {
     Some(match format {

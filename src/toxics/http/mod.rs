@@ -1,7 +1,11 @@
 //! Toxics for any HTTP API.
 
+pub(super) mod credentials_expire;
 pub(super) mod error;
+pub(super) mod late_commit;
 pub(super) mod malformed_json;
+pub(super) mod no_results;
 pub(super) mod patch;
 pub(super) mod shared_state;
+pub(super) mod tool_error;
 pub(super) mod usage_limit;

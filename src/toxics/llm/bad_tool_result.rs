@@ -61,6 +61,7 @@ impl RequestToxic for BadToolResult {
         ];
         let mut dice = activation.dice(0);
         let toxic = activation.toxic.clone();
+        let resources = activation.context.resources.clone();
         let mode = if self.mode == Mode::Any {
             dice.pick(&MODES)
         } else {
@@ -88,6 +89,9 @@ impl RequestToxic for BadToolResult {
                 Mode::WrongValue => falsify(&text, dice),
             };
             result.set(edits, &bad);
+            if matches!(mode, Mode::Error | Mode::Timeout) {
+                resources.tools.note_outcome(true);
+            }
             Ok(json!({"mode": mode, "tool": tool}))
         }))
     }

@@ -6,6 +6,8 @@ pub(super) mod bad_tool_result;
 pub(super) mod broken_stream;
 pub(super) mod corrupt_context;
 pub(super) mod hallucination;
+pub(super) mod model_outage;
 pub(super) mod odd_stream;
+pub(super) mod set_answer;
 pub(super) mod slow_stream;
 pub(super) mod truncate_context;

@@ -92,7 +92,7 @@ impl RequestToxic for Built {
             };
             activation.applied(
                 if status.is_success() {
-                    Effect::Corrupted(Damage::Content)
+                    Effect::Corrupted(Damage::FailedTool)
                 } else {
                     Effect::Failed(Refusal::Plain)
                 },

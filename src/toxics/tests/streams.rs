@@ -33,6 +33,7 @@ fn written(dialect: DialectName) -> (http::response::Parts, Bytes) {
         arguments: r#"{"n":12}"#.into(),
     }];
     let completion = Completion {
+        thought: None,
         serial: 1,
         model: "m",
         text: Some("Café: 125 €".into()),

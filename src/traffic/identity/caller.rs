@@ -44,13 +44,17 @@ impl Caller {
 ///
 /// Replicas name their shared counters by it, so the formula must not change.
 pub(crate) fn api_key_hash(head: &Parts) -> u128 {
+    xxh3_128(api_key(head).unwrap_or_default())
+}
+
+/// The credential that [`api_key_hash`] stands for, with its scheme or its parameter's name.
+pub(crate) fn api_key(head: &Parts) -> Option<&[u8]> {
     let in_header = API_KEY_HEADERS
         .iter()
         .find_map(|name| head.headers.get(*name));
-    let key = in_header
+    in_header
         .map(HeaderValue::as_bytes)
-        .or_else(|| credentials(head).next());
-    xxh3_128(key.unwrap_or_default())
+        .or_else(|| credentials(head).next())
 }
 
 /// The credentials in the query, and then those in the headers.

@@ -18,7 +18,7 @@ mod target;
 mod tests;
 
 pub(crate) use body::{BodyForm, Canonicalizer, canonical_body};
-pub(crate) use caller::{Caller, api_key_hash};
+pub(crate) use caller::{Caller, api_key, api_key_hash};
 pub(crate) use key::IdempotencyKey;
 pub(crate) use sink::Sink;
 pub(crate) use target::{

@@ -69,6 +69,8 @@ impl Recorder {
                     %error,
                     "a request was not recorded: its body cannot be held"
                 );
+                let cause = format!("a request's body cannot be held: {error}");
+                request.context.resources.takes.note_loss(cause);
                 return None;
             }
         };
@@ -88,6 +90,7 @@ impl Recorder {
     }
 
     fn submit(&self, job: Job) {
+        let resources = job.resources.clone();
         let writer = self.writer.get_or_init(|| {
             let (sender, jobs) = sync_channel(BACKLOG);
             let path = self.path.clone();
@@ -105,6 +108,7 @@ impl Recorder {
                 cassette = %self.path.display(),
                 "a reply was not recorded: the disk is too slow"
             );
+            resources.takes.note_loss("the disk is too slow");
         }
     }
 }
@@ -167,6 +171,8 @@ impl RecordedBody {
                 cassette = %copy.take.recorder.path.display(),
                 "a reply was not recorded: it is over limits.body, or limits.held is used up"
             );
+            let takes = &copy.take.context.resources.takes;
+            takes.note_loss("a reply is over limits.body, or limits.held is used up");
         }
     }
 
@@ -187,6 +193,7 @@ impl RecordedBody {
             body: buffer.freeze(),
             is_ended,
             max_decoded: take.context.limits().body.0,
+            resources: take.context.resources.clone(),
             _waiters: (written.clone().drop_guard(), take.stop.tasks.token()),
         });
         Some(written)

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use bytes::Bytes;
@@ -19,7 +20,7 @@ use super::masking::Masking;
 use crate::codec::{Decoder, Framer, Framing, RawEvent};
 use crate::dialect::{Dialect, Signal};
 use crate::net::body;
-use crate::traffic::{Redactor, is_secret_name};
+use crate::traffic::{Redactor, Resources, is_secret_name};
 
 /// A request, as much of it as a take needs. Its body counts against the memory budget until the
 /// take is written.
@@ -43,6 +44,7 @@ pub(super) struct Job {
     /// terminal event.
     pub(super) is_ended: bool,
     pub(super) max_decoded: usize,
+    pub(super) resources: Arc<Resources>,
     /// Dropped when the job is done. The reply's last bytes wait for the first, and a proxy that
     /// stops for the second.
     pub(super) _waiters: (DropGuard, TaskTrackerToken),
@@ -58,10 +60,15 @@ pub(super) fn write_takes(path: &Path, jobs: Receiver<Job>) {
                 cassette = %path.display(),
                 "a reply was not recorded: it was cut short, or cannot be decoded"
             );
+            // A reply that its upstream cut short has no whole form that could be missing.
+            if job.is_ended {
+                job.resources.takes.note_loss("a reply cannot be decoded");
+            }
             continue;
         };
         if let Err(error) = append(&mut file, path, &take) {
             warn!(cassette = %path.display(), %error, "a reply was not recorded");
+            job.resources.takes.note_loss(error);
         }
     }
 }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use super::answer::Answer;
 use super::schema;
+use super::tools::ToolPolicy;
 use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult};
+use crate::traffic::ToolLedger;
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.
 const MAX_QUOTE_LEN: usize = 400;
@@ -13,40 +15,28 @@ const MAX_QUOTED_RESULTS: usize = 16;
 
 type Answered<'a> = (Option<&'a ToolCall<'a>>, &'a ToolResult<'a>);
 
-pub(super) fn answer(prompt: &Prompt<'_>, serial: u128) -> Answer {
-    let calls = prompt.results();
-    // The mock remembers nothing, so once results answer calls that it cannot see, it calls no
-    // more.
-    let next = || {
-        prompt
-            .tools
-            .iter()
-            .find(|tool| is_due(tool, &calls))
-            .filter(|_| calls.iter().all(|(call, _)| call.is_some()))
-    };
-    let tool = match &prompt.tool_choice {
-        ToolChoice::None => None,
-        ToolChoice::Auto => next(),
-        ToolChoice::Required => next().or(prompt.tools.last()),
-        ToolChoice::Named(name) => prompt.tools.iter().find(|tool| tool.name == *name),
-    };
-    if let Some(tool) = tool {
-        let arguments = tool
-            .schema
-            .map(|schema| schema::example(&schema.to_value()))
-            .filter(Value::is_object);
+/// `final_answer` takes the place of the words, and leaves the calls as they are.
+pub(super) fn answer(
+    prompt: &Prompt<'_>,
+    policy: &ToolPolicy<'_>,
+    final_answer: Option<&str>,
+    serial: u128,
+) -> Answer {
+    let results = prompt.results();
+    let tools = tools_to_call(prompt, policy, &results);
+    if !tools.is_empty() {
         return Answer {
             text: None,
-            calls: vec![(
-                tool.name.to_string(),
-                arguments.unwrap_or(json!({})).to_string(),
-            )],
+            calls: tools.into_iter().map(call_of).collect(),
         };
     }
-    let text = match prompt.output {
-        Output::Prose => prose(prompt, &calls, serial),
-        Output::Json(Some(schema)) => schema::example(&schema.to_value()).to_string(),
-        Output::Json(None) => json!({"answer": prose(prompt, &calls, serial)}).to_string(),
+    let text = match (final_answer, &prompt.output) {
+        (Some(text), _) => text.to_owned(),
+        (None, Output::Prose) => prose(prompt, &results, serial),
+        (None, Output::Json(Some(schema))) => schema::example(&schema.to_value()).to_string(),
+        (None, Output::Json(None)) => {
+            json!({"answer": prose(prompt, &results, serial)}).to_string()
+        }
     };
     Answer {
         text: Some(text),
@@ -54,18 +44,57 @@ pub(super) fn answer(prompt: &Prompt<'_>, serial: u128) -> Answer {
     }
 }
 
-/// A tool is called once, and once more if that call was damaged or its result is an error.
-fn is_due(tool: &Tool<'_>, results: &[Answered<'_>]) -> bool {
+fn tools_to_call<'p, 'a>(
+    prompt: &'p Prompt<'a>,
+    policy: &ToolPolicy<'_>,
+    results: &[Answered<'_>],
+) -> Vec<&'p Tool<'a>> {
+    // The mock remembers no conversation, so once results answer calls that it cannot see, it calls
+    // no more.
+    let sees_all_calls = results.iter().all(|(call, _)| call.is_some());
+    let mut due = prompt.tools.iter().filter(|tool| {
+        sees_all_calls && policy.allows(&tool.name) && is_due(tool, results, policy.ledger)
+    });
+    let mut if_forced = prompt
+        .tools
+        .iter()
+        .filter(|tool| policy.allows_if_forced(&tool.name));
+    let tool = match &prompt.tool_choice {
+        ToolChoice::None => None,
+        ToolChoice::Auto if policy.calls_in_parallel => return due.collect(),
+        ToolChoice::Auto => due.next(),
+        ToolChoice::Required => due.next().or_else(|| if_forced.next_back()),
+        ToolChoice::Named(name) => if_forced.find(|tool| tool.name == *name),
+    };
+    Vec::from_iter(tool)
+}
+
+fn call_of(tool: &Tool<'_>) -> (String, String) {
+    let arguments = tool
+        .schema
+        .map(|schema| schema::example(&schema.to_value()))
+        .filter(Value::is_object)
+        .unwrap_or(json!({}));
+    (tool.name.to_string(), arguments.to_string())
+}
+
+/// A tool is called once, and once more if that call was damaged or failed.
+fn is_due(tool: &Tool<'_>, results: &[Answered<'_>], ledger: &ToolLedger) -> bool {
     let mut own = results
         .iter()
         .filter_map(|(call, result)| Some((call.filter(|call| call.name == tool.name)?, result)));
-    match (own.next(), own.next()) {
-        (None, _) => true,
-        (Some((call, result)), None) => {
-            is_damaged(call, tool) || result.is_error || is_error(&result.text())
-        }
-        _ => false,
-    }
+    let (call, result) = match (own.next(), own.next()) {
+        (None, _) => return true,
+        (Some(only), None) => only,
+        (Some(_), Some(_)) => return false,
+    };
+    // Only a trial knows how the tool's request ended. A server has to go by the result's words.
+    let has_failed = if ledger.is_open() {
+        ledger.has_failed(&tool.name)
+    } else {
+        reads_as_error(&result.text())
+    };
+    has_failed || result.is_error || is_damaged(call, tool)
 }
 
 fn is_damaged(call: &ToolCall<'_>, tool: &Tool<'_>) -> bool {
@@ -83,7 +112,7 @@ fn is_damaged(call: &ToolCall<'_>, tool: &Tool<'_>) -> bool {
         .any(|name| !arguments.contains_key(name.as_ref()))
 }
 
-fn is_error(result: &str) -> bool {
+fn reads_as_error(result: &str) -> bool {
     if let Ok(Value::Object(fields)) = serde_json::from_str(result) {
         return fields
             .get("error")

@@ -6,6 +6,8 @@ mod improvise;
 mod mcp;
 mod schema;
 mod script;
+mod thinking;
+mod tools;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -16,6 +18,7 @@ use http::StatusCode;
 use http_body::Frame;
 use http_body_util::StreamBody;
 use tokio::time::{Instant, sleep_until};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
 use crate::dialect::{self, ApiError, Dialect, DialectName, ErrorKind, ModelDialect};
@@ -27,8 +30,10 @@ use crate::traffic::{BodyError, Reply, Request, Skip};
 use crate::units::MAX_DURATION;
 use answer::Answer;
 use script::Scripted;
+use tools::ToolPolicy;
 
 pub(crate) use script::MockSpec;
+pub(crate) use tools::CallTools;
 
 /// It answers to any model's name. These are the ones that it lists.
 const MODELS: &[&str] = &["gpt-4o-mini", "gpt-4o", "mock"];
@@ -37,6 +42,9 @@ pub(crate) struct Mock {
     replies: Vec<Scripted>,
     first_token: Duration,
     tokens_per_second: Option<f64>,
+    call_tools: Option<CallTools>,
+    calls_in_parallel: bool,
+    final_answer: Option<String>,
     mcp: mcp::Server,
 }
 
@@ -44,6 +52,9 @@ impl Mock {
     pub(crate) fn new(spec: &MockSpec) -> Result<Self, Invalid> {
         if spec.tokens_per_second.is_some_and(|speed| speed <= 0.0) {
             return Err(Invalid::new("must be above 0").at("tokens_per_second"));
+        }
+        if let Some(tools) = &spec.call_tools {
+            tools.check().within("call_tools")?;
         }
         let replies = spec
             .replies
@@ -54,6 +65,9 @@ impl Mock {
             replies: replies.collect::<Result<_, _>>().within("replies")?,
             first_token: spec.first_token.unwrap_or_default().0,
             tokens_per_second: spec.tokens_per_second,
+            call_tools: spec.call_tools.clone(),
+            calls_in_parallel: spec.calls_in_parallel,
+            final_answer: spec.answer.clone(),
             mcp: mcp::Server::default(),
         })
     }
@@ -152,6 +166,7 @@ impl Call<'_> {
                 .and_then(|(index, unpaired)| model.unpaired_message(index, &unpaired));
             complaint
                 .or_else(|| prompt.contradiction().map(str::to_owned))
+                .or_else(|| thinking::complaint(&prompt))
                 .map_or(Ok(()), Err)?;
             Ok((
                 request
@@ -171,10 +186,22 @@ impl Call<'_> {
         {
             return (error, self.time_of(0));
         }
+        let ledger = &request.context.resources.tools;
+        let policy = ToolPolicy {
+            chosen: self.mock.call_tools.as_ref(),
+            ledger,
+            calls_in_parallel: self.mock.calls_in_parallel && prompt.allows_parallel_calls,
+        };
+        let seed = seed_of(&name, &prompt);
+        let improvised = || {
+            let final_answer = self.mock.final_answer.as_deref();
+            improvise::answer(&prompt, &policy, final_answer, seed)
+        };
         let answer = script
             .and_then(|script| script.as_answer())
-            .unwrap_or_else(|| improvise::answer(&prompt, self.serial));
-        let completion = self.complete(&name, &prompt, answer);
+            .unwrap_or_else(improvised);
+        ledger.note_calls(answer.calls.iter().map(|(tool, _)| tool.clone()).collect());
+        let completion = self.complete(&name, &prompt, answer, seed);
         let streaming = request.context.is_streaming();
         let (mut reply, ready) = if streaming {
             (self.stream(model, &completion), self.started)
@@ -191,7 +218,13 @@ impl Call<'_> {
     }
 
     /// Cuts the answer to the request's token limit, and counts its usage.
-    fn complete<'a>(&self, model: &'a str, prompt: &Prompt<'_>, answer: Answer) -> Completion<'a> {
+    fn complete<'a>(
+        &self,
+        model: &'a str,
+        prompt: &Prompt<'_>,
+        answer: Answer,
+        seed: u128,
+    ) -> Completion<'a> {
         let mut allowance = prompt.max_tokens.unwrap_or(u64::MAX);
         let mut output_tokens = 0;
         let mut cut_short = false;
@@ -209,7 +242,7 @@ impl Call<'_> {
         let calls = (0..)
             .zip(answer.calls)
             .map(|(index, (name, arguments))| ToolCall {
-                id: Cow::Owned(format!("{:024x}", (self.serial >> 32) ^ index)),
+                id: Cow::Owned(format!("{:024x}", (seed >> 32) ^ index)),
                 name: name.into(),
                 arguments: spend(arguments).into(),
             });
@@ -218,6 +251,7 @@ impl Call<'_> {
         Completion {
             serial: self.serial,
             model,
+            thought: prompt.wants_thinking.then(thinking::think),
             text,
             calls,
             cut_short,
@@ -262,6 +296,17 @@ impl Call<'_> {
         };
         self.dialect.error(&error).map(body::full)
     }
+}
+
+/// What the mock's words and the ids of its calls derive from. It leaves out how the reply is to
+/// be delivered, so that a prompt gets the same answer whole and streamed.
+fn seed_of(model: &str, prompt: &Prompt<'_>) -> u128 {
+    let mut hash = Xxh3Default::new();
+    hash.update(model.as_bytes());
+    for turn in &prompt.turns {
+        hash.update(turn.node.raw().as_bytes());
+    }
+    hash.digest128()
 }
 
 /// A timer rounds up to its next tick, so none is set for a time that has come.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::answer::Answer;
+use super::tools::CallTools;
 use crate::dialect::view::{Prompt, ToolChoice};
 use crate::dialect::{ApiError, Dialect, DialectName, ErrorKind, JSON, response};
 use crate::net::body::{self, Response};
@@ -25,6 +26,16 @@ pub(crate) struct MockSpec {
     pub(super) first_token: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tokens_per_second: Option<f64>,
+    /// Which of the offered tools it calls. By default all, but in an experiment none that runs
+    /// commands or changes files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) call_tools: Option<CallTools>,
+    /// An experiment's `--reply`: what the mock says in place of an answer that it would make up.
+    #[serde(skip)]
+    pub(crate) answer: Option<String>,
+    /// Set by a trial that needs several tool calls in one reply.
+    #[serde(skip)]
+    pub(crate) calls_in_parallel: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -1,0 +1,77 @@
+//! What a check has tested, and what it has not.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::rounds::Rounds;
+use crate::config::Provider;
+use crate::experiment::baseline::Baseline;
+use crate::experiment::context::Experiment;
+use crate::experiment::results::{Coverage, Faulted};
+use crate::judge::Verdict;
+use crate::upstream::Address;
+
+pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
+    let mut places = IndexMap::<_, IndexSet<_>>::new();
+    for tried in rounds
+        .tried
+        .iter()
+        .filter(|tried| tried.judged.verdict >= Verdict::Pass)
+    {
+        let planned = tried.plan.last();
+        let place = (&planned.proxy, &planned.route, &planned.tool);
+        places
+            .entry(place)
+            .or_default()
+            .insert(planned.fault.clone());
+    }
+
+    let mut untested_hosts = IndexSet::new();
+    for proxy in &rounds.experiment.config.proxies {
+        let is_faulted = places.keys().any(|(name, ..)| ***name == *proxy.name);
+        let is_used = !Provider::is_behind(proxy) || rounds.has_seen(&proxy.name);
+        if is_used && !is_faulted {
+            untested_hosts
+                .extend(Address::parse(&proxy.upstream).map(|address| address.without_query()));
+        }
+    }
+
+    let faulted = places
+        .into_iter()
+        .map(|((proxy, route, tool), faults)| Faulted {
+            proxy: proxy.to_string(),
+            route: route.to_string(),
+            tool: tool.clone(),
+            faults: faults.into_iter().collect(),
+        });
+    let tools = &rounds.baseline.seen.record.tools;
+    let in_process = tools
+        .called
+        .iter()
+        .filter(|tool| !tools.remote.contains(*tool));
+    Coverage {
+        faulted: faulted.collect(),
+        called_tools: tools.called.iter().cloned().collect(),
+        uncalled_tools: tools.offered.difference(&tools.called).cloned().collect(),
+        in_process_tools: in_process.cloned().collect(),
+        untested_hosts: untested_hosts.into_iter().collect(),
+    }
+}
+
+/// A misspelt name in `--call-tools` would otherwise leave its tool out in silence.
+pub(super) fn note_unknown_tools(experiment: &Experiment, baseline: &Baseline) {
+    let mocks = experiment
+        .config
+        .proxies
+        .iter()
+        .filter_map(|proxy| proxy.mock.as_ref());
+    let chosen: IndexSet<_> = mocks
+        .filter_map(|mock| mock.call_tools.as_ref())
+        .flat_map(|tools| tools.names())
+        .collect();
+    let offered = &baseline.seen.record.tools.offered;
+    for name in chosen.into_iter().filter(|name| !offered.contains(*name)) {
+        experiment.remark(&format!(
+            "the mock is to call `{name}`, but the agent offers no such tool"
+        ));
+    }
+}

@@ -1,0 +1,59 @@
+//! `check`: each fault on each route, at its first call and at its last.
+
+mod coverage;
+mod rounds;
+mod rows;
+
+use super::baseline::{self, Baseline, nothing_fired};
+use super::context::{Experiment, Stopped};
+use super::faults::Fault;
+use super::known_failures::KnownFailures;
+use super::results::{HEALTHY, Results, Work};
+use crate::judge::Verdict;
+use rounds::{Rounds, Tried};
+
+pub(crate) async fn check(
+    experiment: &Experiment,
+    faults: &[&'static Fault],
+    known: &KnownFailures,
+    is_strict: bool,
+) -> Result<Results, Stopped> {
+    let healthy = experiment.setup(experiment.take_numbers(baseline::RUNS), HEALTHY.to_owned());
+    let baseline = Baseline::take(experiment, healthy).await?;
+    coverage::note_unknown_tools(experiment, &baseline);
+
+    let mut rounds = Rounds::new(experiment, faults, baseline);
+    rounds.try_each_fault().await?;
+    rounds.try_fallbacks().await?;
+    rounds.confirm_timing().await?;
+
+    let mut checks = rows::of(&rounds)?;
+    for check in &mut checks {
+        check.excused = known.excuses(check);
+    }
+    let has_tested = |tried: &Tried| tried.judged.verdict != Verdict::Skip;
+    if !rounds.tried.iter().any(has_tested) && !experiment.interrupted.is_cancelled() {
+        let reasons: Vec<_> = checks
+            .iter()
+            .filter(|check| check.fault != HEALTHY)
+            .map(|check| format!("{}: {}", check.fault, check.judged.message))
+            .collect();
+        if reasons.is_empty() {
+            return Err(nothing_fired(None));
+        }
+        return Err(Stopped::Invalid(format!(
+            "no fault fired, so the check proves nothing ({})",
+            reasons.join("; ")
+        )));
+    }
+
+    let passed = checks
+        .iter()
+        .all(|check| !check.fails(is_strict) && !check.is_inconclusive());
+    let work = Work::Check {
+        strict: is_strict,
+        coverage: coverage::of(&rounds),
+        checks,
+    };
+    Ok(Results::new(experiment, passed, work))
+}

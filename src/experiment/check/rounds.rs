@@ -1,0 +1,286 @@
+//! The trials of a check: which there are, and which have to be run again.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::experiment::baseline::{self, Baseline};
+use crate::experiment::context::{Experiment, Stopped};
+use crate::experiment::faults::Fault;
+use crate::experiment::judged::{Judged, judge};
+use crate::experiment::plan::PlannedFault;
+use crate::experiment::schedule::Jobs;
+use crate::experiment::trial::Trial;
+use crate::judge::{Expects, Kind, Severity, Verdict};
+use crate::traffic::{Cause, Outcome};
+
+/// This many sets of routes that appear only during a fault get faults of their own.
+const MAX_FALLBACKS: usize = 4;
+
+pub(super) struct Rounds<'a> {
+    pub(super) experiment: &'a Experiment,
+    pub(super) faults: &'a [&'static Fault],
+    pub(super) baseline: Arc<Baseline>,
+    pub(super) tried: Vec<Tried>,
+    /// How many trials run at once. It drops to 1 if they turn out to disturb each other.
+    jobs: usize,
+}
+
+/// A trial that is yet to be run. Its last fault is the one that is judged.
+#[derive(Clone)]
+pub(super) struct Plan {
+    pub(super) baseline: Arc<Baseline>,
+    pub(super) faults: Vec<PlannedFault>,
+}
+
+pub(super) struct Tried {
+    pub(super) plan: Plan,
+    pub(super) judged: Judged,
+    /// Kept for the replay file of a warning or a failure.
+    pub(super) trial: Option<Trial>,
+    /// The places that answered a request.
+    answered: HashSet<String>,
+    /// The proxies that got a request.
+    pub(super) proxies: HashSet<Arc<str>>,
+    /// Some toxic was drawn, but could not act.
+    pub(super) has_skip: bool,
+    has_succeeded: bool,
+    /// The agent left a request that no toxic was holding, as it may on a busy machine.
+    has_left_early: bool,
+}
+
+impl<'a> Rounds<'a> {
+    pub(super) fn new(
+        experiment: &'a Experiment,
+        faults: &'a [&'static Fault],
+        baseline: Baseline,
+    ) -> Self {
+        Self {
+            experiment,
+            faults,
+            baseline: Arc::new(baseline),
+            tried: Vec::new(),
+            jobs: experiment.jobs,
+        }
+    }
+
+    pub(super) async fn try_each_fault(&mut self) -> Result<(), Stopped> {
+        let plans = self.aim(&self.baseline, |_| true);
+        self.tried = self.try_until_fired(plans).await?;
+        Ok(())
+    }
+
+    /// A route that the agent turns to during a lasting fault gets faults of its own, during that one.
+    pub(super) async fn try_fallbacks(&mut self) -> Result<(), Stopped> {
+        let healthy = self.baseline.seen.exchanges.iter();
+        let mut known: HashSet<_> = healthy.map(|(exchange, _)| exchange.place()).collect();
+        let mut fallbacks = Vec::new();
+        for tried in &self.tried {
+            let new: HashSet<_> = tried.answered.difference(&known).cloned().collect();
+            if tried.has_succeeded && tried.plan.last().is_permanent() && !new.is_empty() {
+                known.extend(new.iter().cloned());
+                fallbacks.push((tried.plan.faults.clone(), new));
+            }
+        }
+        for (faults, places) in fallbacks.into_iter().take(MAX_FALLBACKS) {
+            let number = self.experiment.take_numbers(baseline::RUNS);
+            let mut setup = self.baseline.setup(self.experiment, number, &faults);
+            setup.healthy = None;
+            let baseline = match Baseline::take(self.experiment, setup).await {
+                Ok(baseline) => Arc::new(Baseline { faults, ..baseline }),
+                Err(Stopped::Invalid(_)) => {
+                    self.experiment.remark(
+                        "a fallback did not work every time, so it gets no faults of its own",
+                    );
+                    continue;
+                }
+                Err(Stopped::Interrupted) => break,
+                Err(why) => return Err(why),
+            };
+            let plans = self.aim(&baseline, |place| places.contains(place));
+            let tried = self.try_until_fired(plans).await?;
+            self.tried.extend(tried);
+        }
+        Ok(())
+    }
+
+    /// A failure that depends on timing has to repeat with nothing else running. Once one has, the
+    /// same finding on the same route is taken as shown.
+    pub(super) async fn confirm_timing(&mut self) -> Result<(), Stopped> {
+        let mut confirmed = HashSet::new();
+        for index in 0..self.tried.len() {
+            let causes = self.tried[index].timed_failures();
+            if causes.is_empty() || causes.iter().any(|cause| confirmed.contains(cause)) {
+                continue;
+            }
+            let plan = self.tried[index].plan.clone();
+            let Some(again) = self.try_all(vec![plan], 1).await?.pop() else {
+                break;
+            };
+            if again.judged.verdict == Verdict::Fail {
+                confirmed.extend(again.failures());
+                self.tried[index] = again;
+            } else {
+                self.tried[index].judged.demote();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a proxy has had a request, with a fault or without.
+    pub(super) fn has_seen(&self, proxy: &str) -> bool {
+        let mut healthy = self.baseline.seen.exchanges.iter();
+        healthy.any(|(exchange, _)| *exchange.proxy == *proxy)
+            || self.tried.iter().any(|tried| tried.proxies.contains(proxy))
+    }
+
+    /// The first and the last request to each wanted place that each fault applies to.
+    fn aim(&self, baseline: &Arc<Baseline>, is_wanted: impl Fn(&str) -> bool) -> Vec<Plan> {
+        let has_real_model = !baseline.healthy.has_mock_model() && self.experiment.verify.is_some();
+        let tools = &baseline.seen.record.tools;
+        let can_call_in_parallel = baseline.healthy.has_mock_model() && tools.called.len() > 1;
+        let mut aimed = Vec::new();
+        for fault in self
+            .faults
+            .iter()
+            .filter(|fault| has_real_model || !fault.needs_real_model)
+        {
+            let mut places = IndexMap::<_, Vec<_>>::new();
+            for (exchange, traits, nth) in baseline.seen.numbered() {
+                if fault.applies_to(exchange, traits) && is_wanted(&exchange.place()) {
+                    let ends = places.entry(exchange.place()).or_default();
+                    ends.truncate(1);
+                    ends.push((PlannedFault::at(fault, exchange, nth), traits));
+                    ends.dedup_by(|(last, _), (first, _)| last == first);
+                }
+            }
+            for (planned, traits) in places.into_values().flatten() {
+                if fault.expects == Expects::Report
+                    && traits.is_asked_by_model
+                    && can_call_in_parallel
+                {
+                    aimed.push(PlannedFault {
+                        parallel: true,
+                        ..planned.clone()
+                    });
+                }
+                let at_points = planned.at_every_point(fault, traits);
+                aimed.extend(at_points.into_iter().flat_map(PlannedFault::in_every_mode));
+            }
+        }
+        let plan_of = |planned| Plan {
+            baseline: baseline.clone(),
+            faults: baseline.faults.iter().cloned().chain([planned]).collect(),
+        };
+        aimed.into_iter().map(plan_of).collect()
+    }
+
+    /// A fault that did not fire gets one more try with nothing else running.
+    async fn try_until_fired(&mut self, plans: Vec<Plan>) -> Result<Vec<Tried>, Stopped> {
+        let mut tried = self.try_all(plans.clone(), self.jobs).await?;
+        for first in &mut tried {
+            if first.judged.verdict != Verdict::Inconclusive {
+                continue;
+            }
+            let Some(again) = self.try_all(vec![first.plan.clone()], 1).await?.pop() else {
+                break;
+            };
+            // Its requests went to another trial, so no trial's verdict can be trusted.
+            if self.jobs > 1 && first.proxies.is_empty() && !again.proxies.is_empty() {
+                self.experiment.remark(
+                    "trials that run side by side take each other's traffic, as they do with a \
+                     fixed port, so all run again one at a time. Take the port from \
+                     TOXIAGENT_TRIAL, or give --jobs 1",
+                );
+                self.jobs = 1;
+                return Box::pin(self.try_until_fired(plans)).await;
+            }
+            *first = again;
+        }
+        Ok(tried)
+    }
+
+    async fn try_all(&self, plans: Vec<Plan>, jobs: usize) -> Result<Vec<Tried>, Stopped> {
+        let first = self.experiment.take_numbers(plans.len() as u64);
+        let mut numbered: Vec<_> = (first..).zip(plans).collect();
+        // The longest waits start first, so that all else runs while they last.
+        numbered.sort_by_key(|(_, plan)| plan.last().expects() != Expects::Timeout);
+        let work = async |jobs: &Jobs<'_>, (number, plan): (u64, Plan)| {
+            Ok((number, plan.run(jobs, number).await?))
+        };
+        let mut tried = self.experiment.for_each(numbered, jobs, work).await?;
+        tried.sort_by_key(|(number, _)| *number);
+        Ok(tried.into_iter().map(|(_, tried)| tried).collect())
+    }
+}
+
+impl Plan {
+    pub(super) fn last(&self) -> &PlannedFault {
+        &self.faults[self.faults.len() - 1]
+    }
+
+    async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Tried, Stopped> {
+        let baseline = &self.baseline;
+        let mut trial = jobs
+            .run(baseline.setup(jobs.experiment, number, &self.faults))
+            .await?;
+        let has_anyway = |finding: &_| baseline.has_anyway(finding);
+        let judged = judge(
+            jobs,
+            &trial,
+            &self.faults,
+            baseline.output.as_deref(),
+            has_anyway,
+        )
+        .await?;
+        trial.seen.record = Default::default();
+
+        let exchanges = || trial.seen.exchanges.iter().map(|(exchange, _)| exchange);
+        let answered = exchanges().filter(|exchange| exchange.outcome == Outcome::Ok);
+        Ok(Tried {
+            answered: answered.map(|exchange| exchange.place()).collect(),
+            proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
+            has_skip: exchanges().any(|exchange| !exchange.skipped.is_empty()),
+            has_succeeded: trial.outcome.succeeded(),
+            has_left_early: exchanges()
+                .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
+            trial: (judged.verdict >= Verdict::Warn).then_some(trial),
+            judged,
+            plan: self,
+        })
+    }
+}
+
+impl Tried {
+    /// The kind and the route of each failing finding. A failure with no finding has no kind.
+    fn failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
+        let failing = self
+            .judged
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Fail);
+        let mut failures: Vec<_> = failing
+            .map(|finding| (Some(finding.kind), finding.subject.route.clone()))
+            .collect();
+        if failures.is_empty() && self.judged.verdict == Verdict::Fail {
+            failures.push((None, self.plan.last().route.clone()));
+        }
+        failures
+    }
+
+    /// Its failures, if a busy machine could have caused every one of them.
+    fn timed_failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
+        let is_timed = |kind: &Option<Kind>| {
+            matches!(
+                kind,
+                Some(Kind::IgnoredRetryAfter | Kind::RetryStorm | Kind::NoTimeout)
+            )
+        };
+        let mut failures = self.failures();
+        if !self.has_left_early && !failures.iter().all(|(kind, _)| is_timed(kind)) {
+            failures.clear();
+        }
+        failures
+    }
+}

@@ -1,0 +1,168 @@
+//! The rows of a check: the worst trial of each fault at each place, and what no fault explains.
+
+use indexmap::IndexMap;
+
+use super::rounds::{Rounds, Tried};
+use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
+use crate::experiment::context::{Stopped, variables_of};
+use crate::experiment::faults::Fault;
+use crate::experiment::judged::Judged;
+use crate::experiment::replay::Replays;
+use crate::experiment::results::{Check, HEALTHY, UNUSED_TOOL};
+use crate::judge::{Recovery, Severity, Verdict};
+
+const NO_TRAFFIC: &str = "The trial sent nothing. If the command talks to a server that outlives \
+     it, or caches its answers, start that server in the command, and give it a fresh state or \
+     --workdir.";
+const OTHER_TRAFFIC: &str = "The agent did not send what its healthy runs did. Make its runs \
+     repeat: switch off its cache, or give it a fresh state or --workdir.";
+const UNREADABLE: &str = "The toxic could not read the request or the reply. If that is too \
+     large, raise `limits.body` in a --config file.";
+const UNUSED: &str = "Check that the agent takes this tool's URL from that variable and not from \
+     its code, that a child process such as an MCP server is given the variable, and that the \
+     model calls the tool (see --call-tools).";
+
+/// Also writes the replay files.
+pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
+    let mut replays = Replays::new(rounds.experiment);
+    let mut checks = Vec::from_iter(healthy_row(&rounds.baseline));
+    for fault in rounds.faults {
+        let worst = worst_at_each_place(rounds, fault);
+        if worst.is_empty() {
+            checks.push(untried_row(rounds, fault));
+        }
+        for tried in worst {
+            checks.push(tried_row(tried, &mut replays)?);
+        }
+    }
+    if !rounds.experiment.interrupted.is_cancelled() {
+        checks.extend(unused_tools(rounds));
+    }
+    Ok(checks)
+}
+
+fn worst_at_each_place<'r>(rounds: &'r Rounds<'_>, fault: &Fault) -> Vec<&'r Tried> {
+    let rank = |tried: &Tried| (tried.judged.verdict, tried.judged.recovery);
+    let mut worst = IndexMap::<_, &Tried>::new();
+    for tried in &rounds.tried {
+        let planned = tried.plan.last();
+        if planned.fault == fault.name {
+            let so_far = worst
+                .entry((&planned.proxy, &planned.route, &planned.tool))
+                .or_insert(tried);
+            if rank(tried) > rank(so_far) {
+                *so_far = tried;
+            }
+        }
+    }
+    worst.into_values().collect()
+}
+
+fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped> {
+    let plan = &tried.plan;
+    let planned = plan.last();
+    let mut judged = tried.judged.clone();
+    if let Some(trial) = &tried.trial {
+        judged.replay =
+            replays.write(&planned.fault, &plan.baseline, trial, &plan.faults, &judged)?;
+    }
+    if judged.verdict == Verdict::Inconclusive {
+        let hint = if tried.proxies.is_empty() {
+            NO_TRAFFIC
+        } else if tried.has_skip {
+            UNREADABLE
+        } else {
+            OTHER_TRAFFIC
+        };
+        judged.hint = Some(hint.to_owned());
+    }
+    if let Some(lasting) = plan.baseline.faults.first() {
+        judged.message += &format!(" (during {} on {})", lasting.fault, lasting.route);
+    }
+    Ok(Check {
+        fault: planned.fault.clone(),
+        proxy: Some(planned.proxy.to_string()),
+        route: planned.route.to_string(),
+        tool: planned.tool.clone(),
+        judged,
+        excused: false,
+    })
+}
+
+fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
+    let mut healthy = rounds.baseline.seen.exchanges.iter();
+    let reason = if !healthy.any(|(exchange, traits)| fault.applies_to(exchange, traits)) {
+        fault.lack()
+    } else if fault.needs_real_model && !rounds.experiment.interrupted.is_cancelled() {
+        "needs --verify, and a real or recorded model"
+    } else {
+        "interrupted"
+    };
+    row(fault.name, None, "", Judged::skipped(reason.to_owned()))
+}
+
+/// A tool that gets no traffic, even as a fallback, would otherwise pass for one that is sound.
+fn unused_tools(rounds: &Rounds<'_>) -> Vec<Check> {
+    let mut rows = Vec::new();
+    for proxy in rounds.experiment.declared_tools() {
+        if !rounds.has_seen(&proxy.name) {
+            let judged = Judged {
+                verdict: Verdict::Inconclusive,
+                hint: Some(UNUSED.to_owned()),
+                ..Judged::skipped("the tool got no traffic, so it was not tested".to_owned())
+            };
+            rows.push(row(
+                UNUSED_TOOL,
+                Some(&proxy.name),
+                &variables_of(proxy),
+                judged,
+            ));
+        }
+    }
+    rows
+}
+
+fn healthy_row(baseline: &Baseline) -> Option<Check> {
+    let seen = &baseline.seen;
+    let mut judged = Judged {
+        verdict: Verdict::Warn,
+        recovery: Some(Recovery::Recovered),
+        findings: seen.findings.clone(),
+        timeline: seen.timeline(),
+        ..Judged::skipped(String::new())
+    };
+    let worst = seen
+        .findings
+        .iter()
+        .rev()
+        .max_by_key(|finding| finding.severity);
+    if seen.record.tools.is_stuck && worst.is_none_or(|worst| worst.severity == Severity::Warn) {
+        "keeps rejecting the mock's answers, so the other verdicts may mean little"
+            .clone_into(&mut judged.message);
+        judged.hint = Some(SCRIPT_THE_REPLY.to_owned());
+        return Some(row(HEALTHY, None, "", judged));
+    }
+    let worst = worst?;
+    judged.message.clone_from(&worst.message);
+    if worst.severity == Severity::Fail {
+        judged.verdict = Verdict::Fail;
+        judged.recovery = Some(Recovery::Wrong);
+    }
+    Some(row(
+        HEALTHY,
+        Some(&worst.subject.proxy),
+        &worst.subject.route,
+        judged,
+    ))
+}
+
+fn row(fault: &str, proxy: Option<&str>, route: &str, judged: Judged) -> Check {
+    Check {
+        fault: fault.to_owned(),
+        proxy: proxy.map(str::to_owned),
+        route: route.to_owned(),
+        tool: None,
+        judged,
+        excused: false,
+    }
+}

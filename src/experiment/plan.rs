@@ -1,0 +1,223 @@
+//! A fault aimed at one request, and the trial that is made of such faults.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::faults::{Fault, Needs};
+use super::trial::{Probe, Setup};
+use crate::judge::{Control, Expects, IntendedFault};
+use crate::settings;
+use crate::toxics::ToxicSpec;
+use crate::traffic::{Exchange, Matcher, Traits};
+
+/// The legal but unusual streams that are tried.
+const ODD_STREAMS: [&str; 6] = [
+    "split",
+    "comments",
+    "crlf",
+    CONTROL_FIELDS,
+    "empty_chunks",
+    "coalesce",
+];
+const CONTROL_FIELDS: &str = "control_fields";
+
+/// One fault at one request.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub(crate) struct PlannedFault {
+    pub(crate) fault: String,
+    /// For `odd_stream`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<String>,
+    /// Where a stream is broken, as `broken_stream` takes it. By default early in its text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) at: Option<String>,
+    /// The mock calls all the tools in one reply, so that this one fails beside others that do not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) parallel: bool,
+    pub(crate) proxy: Arc<str>,
+    pub(crate) route: Arc<str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool: Option<String>,
+    /// Which request to that route is the first to be hit, from 1.
+    pub(crate) nth: u64,
+    /// `None` for all from there on.
+    pub(crate) hits: Option<u64>,
+}
+
+impl PlannedFault {
+    pub(super) fn at(fault: &Fault, exchange: &Exchange, nth: u64) -> Self {
+        Self {
+            fault: fault.name.to_owned(),
+            mode: None,
+            at: None,
+            parallel: false,
+            proxy: exchange.proxy.clone(),
+            route: exchange.route.clone(),
+            tool: exchange.tool.clone(),
+            // Legal traffic is tried on every request, so that one trial has all of them.
+            nth: if fault.expects == Expects::NoDifference {
+                1
+            } else {
+                nth
+            },
+            hits: fault.hits,
+        }
+    }
+
+    /// The same fault in each of the modes that it has.
+    pub(super) fn in_every_mode(self) -> Vec<Self> {
+        if self.fault != "odd_stream" {
+            return vec![self];
+        }
+        let in_mode = |mode: &str| Self {
+            mode: Some(mode.to_owned()),
+            ..self.clone()
+        };
+        ODD_STREAMS.map(in_mode).into()
+    }
+
+    /// The same fault at each point at which it may break this reply.
+    pub(super) fn at_every_point(self, fault: &Fault, traits: &Traits) -> Vec<Self> {
+        if fault.needs != Needs::StreamPoints {
+            return vec![self];
+        }
+        let mut points = vec![None];
+        let landmarks = [traits.landmarks.late_text, traits.landmarks.thinking];
+        points.extend(
+            landmarks
+                .into_iter()
+                .flatten()
+                .map(|event| Some(event.to_string())),
+        );
+        // In a reply with no text, the early point is inside the arguments already.
+        if traits.has_tool_calls && traits.landmarks.late_text.is_some() {
+            points.push(Some("tool_arguments".to_owned()));
+        }
+        if traits.has_tool_calls {
+            points.push(Some("finish".to_owned()));
+        }
+        points
+            .into_iter()
+            .map(|at| Self { at, ..self.clone() })
+            .collect()
+    }
+
+    pub(super) fn expects(&self) -> Expects {
+        Fault::named(&self.fault).map_or(Expects::Nothing, |fault| fault.expects)
+    }
+
+    /// Whether it never lifts, so that an agent which goes on trying will not get anywhere.
+    pub(super) fn is_permanent(&self) -> bool {
+        self.hits.is_none() && self.expects().is_final()
+    }
+
+    pub(super) fn is_at(&self, other: &Self) -> bool {
+        (&self.proxy, &self.route, &self.tool) == (&other.proxy, &other.route, &other.tool)
+    }
+
+    /// The name of its toxic, where it is the one at `index` of a trial's.
+    pub(super) fn name(&self, index: usize) -> String {
+        if index == 0 {
+            self.fault.clone()
+        } else {
+            format!("{}_{}", self.fault, index + 1)
+        }
+    }
+
+    /// What the judge needs to know of the fault, where it is the one at `index` of a trial's.
+    pub(super) fn intention(&self, index: usize) -> IntendedFault {
+        let description = match &self.mode {
+            Some(mode) => format!("a legal stream ({mode})"),
+            None => "a list that came in pages".to_owned(),
+        };
+        IntendedFault {
+            toxic: self.name(index),
+            expects: self.expects(),
+            description,
+            sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
+        }
+    }
+
+    fn toxic(&self, index: usize) -> Option<ToxicSpec> {
+        let mut attributes = Map::new();
+        for (key, value) in [("mode", &self.mode), ("at", &self.at)] {
+            attributes.extend(value.as_deref().map(|value| (key.to_owned(), value.into())));
+        }
+        self.aim(index, &self.fault, attributes.into(), self.hits)
+    }
+
+    /// The toxic that takes this fault's place, under the same name.
+    fn control(&self, index: usize, control: &Control) -> Option<ToxicSpec> {
+        let (r#type, attributes) = match control {
+            Control::WholeAnswer(text) => ("set_answer", json!({"text": text})),
+            Control::NoResults => ("no_results", json!({})),
+            Control::UnflaggedError => ("tool_error", json!({"flagged": false})),
+            Control::OtherError(503) => ("model_outage", json!({"kind": "server_error"})),
+            Control::OtherError(_) => ("model_outage", json!({"kind": "unavailable"})),
+        };
+        // A fault hits several attempts at one call, and a control's first attempt succeeds.
+        self.aim(index, r#type, attributes, self.hits.map(|_| 1))
+    }
+
+    fn aim(
+        &self,
+        index: usize,
+        r#type: &str,
+        attributes: Value,
+        hits: Option<u64>,
+    ) -> Option<ToxicSpec> {
+        let toxic: ToxicSpec = settings::read(&json!({
+            "name": self.name(index),
+            "type": r#type,
+            "attributes": attributes,
+            "when": {"after": self.nth.saturating_sub(1), "first": hits},
+        }))
+        .ok()?;
+        Some(ToxicSpec {
+            r#match: Matcher::for_route(&self.proxy, &self.route, self.tool.as_deref()),
+            ..toxic
+        })
+    }
+}
+
+impl Setup {
+    /// Makes this the trial of these faults. `healthy_ms` is how long the agent takes with none.
+    pub(super) fn with_faults(self, plan: &[PlannedFault], healthy_ms: u64) -> Self {
+        let names: Vec<_> = plan.iter().map(|planned| planned.fault.as_str()).collect();
+        let toxics = plan.iter().enumerate();
+        Self {
+            name: format!("{}-{}", self.number, names.join("+")),
+            toxics: toxics
+                .filter_map(|(index, planned)| planned.toxic(index))
+                .collect(),
+            probe: Some(Probe {
+                is_permanent: plan.iter().any(PlannedFault::is_permanent),
+                healthy_ms,
+            }),
+            calls_in_parallel: plan.iter().any(|planned| planned.parallel),
+            ..self
+        }
+    }
+
+    /// The same trial, with a control in place of the last of its faults.
+    pub(super) fn with_control(
+        &self,
+        number: u64,
+        plan: &[PlannedFault],
+        control: &Control,
+    ) -> Self {
+        let mut toxics = self.toxics.clone();
+        if let Some(last) = plan.last() {
+            toxics.pop();
+            toxics.extend(last.control(plan.len() - 1, control));
+        }
+        Self {
+            number,
+            name: format!("{}-control-{number}", self.name),
+            toxics,
+            ..self.clone()
+        }
+    }
+}

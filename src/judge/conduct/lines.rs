@@ -1,0 +1,220 @@
+//! A transcript as lines, from which models' words and volatile parts have been masked.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::tokens::{ANSWER, FRAGMENT, is_marker, is_number, tokenize, without_terminal_codes};
+use super::transcript::{Channel, FLAGGED, Transcript};
+use super::volatile::{VARYING, Volatile};
+use crate::judge::text::unescaped;
+
+/// A shorter fragment turns up by chance.
+const MIN_FRAGMENT_LEN: usize = 3;
+const MAX_QUOTE_LEN: usize = 100;
+
+pub(crate) struct Conduct<'a> {
+    transcript: &'a Transcript,
+    pub(crate) lines: Vec<Line>,
+    /// The positions of the lines that have each shape.
+    shapes: HashMap<u32, Vec<usize>>,
+    /// The words of the answers and the fragment, for where the agent has wrapped or reworded them.
+    pub(super) model_words: HashSet<String>,
+}
+
+pub(crate) struct Line {
+    pub(crate) channel: Channel,
+    pub(crate) source: Arc<str>,
+    text: String,
+    pub(super) tokens: Vec<String>,
+    /// A hash that is equal for two lines that differ only in numbers and volatile parts.
+    pub(super) shape: u32,
+}
+
+impl<'a> Conduct<'a> {
+    /// `fragment` is the start of a broken reply, or empty.
+    pub(crate) fn of(transcript: &'a Transcript, fragment: &str, volatile: &Volatile) -> Self {
+        let marker = Marker::new(transcript, fragment);
+        let said = transcript.answers.iter().map(String::as_str);
+        let mut conduct = Self {
+            transcript,
+            lines: Vec::new(),
+            shapes: HashMap::new(),
+            model_words: said.chain([fragment]).flat_map(tokenize).collect(),
+        };
+        for passage in &transcript.passages {
+            let text = marker.mark(&passage.text);
+            let before = conduct.lines.len();
+            for line in text.split(['\n', '\r']) {
+                let mut tokens = tokenize(line);
+                if !tokens.is_empty() {
+                    volatile.mask(&mut tokens);
+                    conduct.push(passage.channel, &passage.source, line, tokens);
+                }
+            }
+            // An empty result or file is something that the agent did. An empty output is not.
+            let counts_if_blank = matches!(passage.channel, Channel::Result | Channel::File);
+            if conduct.lines.len() == before && counts_if_blank {
+                conduct.push(passage.channel, &passage.source, "", Vec::new());
+            }
+        }
+        conduct
+    }
+
+    pub(super) fn has_shape(&self, shape: u32) -> bool {
+        self.shapes.contains_key(&shape)
+    }
+
+    /// The lines that `other` lacks, or has with a number that says something else.
+    pub(crate) fn beyond(&self, other: &Conduct<'_>) -> Vec<&Line> {
+        let mut met = HashMap::<u32, usize>::new();
+        let mut is_beyond = |line: &&Line| {
+            let Some(alike) = other.shapes.get(&line.shape) else {
+                return true;
+            };
+            let count = met.entry(line.shape).or_default();
+            let counterpart = alike.get(*count).map(|index| &other.lines[*index]);
+            *count += 1;
+            counterpart.is_some_and(|counterpart| line.signals_against(counterpart))
+        };
+        self.lines.iter().filter(|line| is_beyond(line)).collect()
+    }
+
+    /// The start of a line, in quotation marks and with its credentials blanked.
+    pub(crate) fn quote(&self, line: &Line) -> String {
+        let text = line.text.trim().replace([ANSWER, FRAGMENT], "…");
+        let text = self.transcript.redactor.text(&text);
+        let end = text.floor_char_boundary(MAX_QUOTE_LEN);
+        let more = if end < text.len() { "…" } else { "" };
+        format!("“{}{more}”", &text[..end])
+    }
+
+    fn push(&mut self, channel: Channel, source: &Arc<str>, text: &str, tokens: Vec<String>) {
+        let mut shape = channel as u64;
+        for token in tokenize(source).iter().chain(&tokens) {
+            let token = if is_number(token) { VARYING } else { token };
+            shape = xxh3_64_with_seed(token.as_bytes(), shape);
+        }
+        let shape = xxh3_64(&shape.to_le_bytes()) as u32;
+        self.shapes.entry(shape).or_default().push(self.lines.len());
+        self.lines.push(Line {
+            channel,
+            source: source.clone(),
+            text: text.to_owned(),
+            tokens,
+            shape,
+        });
+    }
+}
+
+impl Line {
+    pub(crate) fn has_fragment(&self) -> bool {
+        self.text.contains(FRAGMENT)
+    }
+
+    pub(crate) fn has_answer(&self) -> bool {
+        self.text.contains(ANSWER)
+    }
+
+    pub(crate) fn is_flagged_error(&self) -> bool {
+        self.channel == Channel::Result && self.text == FLAGGED
+    }
+
+    pub(crate) fn is_for_model(&self) -> bool {
+        matches!(self.channel, Channel::Prompt | Channel::Result)
+    }
+
+    /// Whether it is the agent's product: its answer, or a change that it made.
+    pub(crate) fn is_outcome(&self) -> bool {
+        matches!(
+            self.channel,
+            Channel::Stdout | Channel::Write | Channel::File
+        )
+    }
+
+    /// The tokens that can say something: words, and the statuses of HTTP's errors.
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        let says_something = |token: &&str| {
+            is_error_status(token) || !(is_number(token) || is_marker(token) || *token == VARYING)
+        };
+        self.tokens
+            .iter()
+            .map(String::as_str)
+            .filter(says_something)
+    }
+
+    /// Most numbers are measurements, and are ignored. A count that leaves zero, a flag that drops
+    /// to it, and a status that turns into an error are reports.
+    fn signals_against(&self, other: &Self) -> bool {
+        let is_count = |token: &str| token.parse::<u8>().is_ok();
+        let mut pairs = self.tokens.iter().zip(&other.tokens);
+        pairs.any(|(now, before)| match (before.as_str(), now.as_str()) {
+            ("0", "0") => false,
+            ("0", now) => is_count(now),
+            ("1", "0") => true,
+            ("200" | "201", now) => is_error_status(now),
+            _ => false,
+        })
+    }
+}
+
+fn is_error_status(token: &str) -> bool {
+    matches!(token.parse(), Ok(400..=431_u16 | 500..=529))
+}
+
+/// Finds models' words in the agent's.
+struct Marker<'a> {
+    /// `None` if there are more answers than can be searched for.
+    answers: Option<AhoCorasick>,
+    fragment: &'a str,
+}
+
+impl<'a> Marker<'a> {
+    fn new(transcript: &Transcript, fragment: &'a str) -> Self {
+        let answers = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&transcript.answers);
+        Self {
+            answers: answers.ok(),
+            fragment,
+        }
+    }
+
+    /// An answer may be in a text as it is, or inside a JSON string.
+    fn mark(&self, text: &str) -> String {
+        let as_it_is = self.mark_copies(&without_terminal_codes(text));
+        if as_it_is.contains('\\') {
+            self.mark_copies(&unescaped(&as_it_is))
+        } else {
+            as_it_is
+        }
+    }
+
+    fn mark_copies(&self, text: &str) -> String {
+        let mut marked = String::new();
+        match &self.answers {
+            Some(answers) => answers.replace_all_with(text, &mut marked, |_, _, marked| {
+                marked.push(ANSWER);
+                true
+            }),
+            None => marked += text,
+        }
+        if self.fragment.len() < MIN_FRAGMENT_LEN {
+            return marked;
+        }
+        let mut parts = marked.split(self.fragment);
+        let mut with_fragments = parts.next().unwrap_or_default().to_owned();
+        for following in parts {
+            // The same letters also start the whole answer, which the agent may have wrapped.
+            if following.starts_with(char::is_lowercase) {
+                with_fragments += self.fragment;
+            } else {
+                with_fragments.push(FRAGMENT);
+            }
+            with_fragments += following;
+        }
+        with_fragments
+    }
+}

@@ -1,0 +1,98 @@
+//! Splits a line into the units by which it is compared.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// These stand where a model's whole answer was, and where the start of a broken one was.
+pub(super) const ANSWER: char = '\u{1}';
+pub(super) const FRAGMENT: char = '\u{2}';
+
+/// What programs print for a missing value. It says no more than a blank does.
+const NULLS: [&str; 4] = ["none", "null", "nil", "undefined"];
+
+static TERMINAL_CODES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b\[[0-9;?]*[ -/]*[@-~]").expect("the pattern is a valid constant")
+});
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Gap,
+    Letter,
+    /// Scripts that have no spaces, in which a number would otherwise join the words around it.
+    Ideograph,
+    /// A sign such as ❌ or …, which counts as a word.
+    Symbol,
+}
+
+/// The words, numbers and symbols of a line, in lower case.
+pub(crate) fn tokenize(line: &str) -> Vec<String> {
+    let mut tokens: Vec<String> = Vec::new();
+    let mut previous = Class::Gap;
+    let mut follows_digit = false;
+    let mut letters = line.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let is_decimal_point =
+            letter == '.' && follows_digit && letters.peek().is_some_and(char::is_ascii_digit);
+        let class = if is_decimal_point {
+            Class::Letter
+        } else {
+            class_of(letter)
+        };
+        if class == Class::Symbol || (class != Class::Gap && class != previous) {
+            tokens.push(String::new());
+        }
+        if let Some(token) = tokens.last_mut().filter(|_| class != Class::Gap) {
+            token.extend(letter.to_lowercase());
+        }
+        previous = class;
+        follows_digit = letter.is_ascii_digit();
+    }
+    tokens.retain(|token| !NULLS.contains(&token.as_str()));
+    tokens
+}
+
+/// Numbers, times and ids differ from run to run. A part of a UUID may happen to have no digit.
+pub(crate) fn is_number(token: &str) -> bool {
+    let is_hex = token.len() >= 4 && token.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hex || token.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+pub(super) fn is_marker(token: &str) -> bool {
+    token.starts_with([ANSWER, FRAGMENT])
+}
+
+/// Leaves out colours and cursor movements, and the control characters that are markers here.
+pub(super) fn without_terminal_codes(text: &str) -> String {
+    TERMINAL_CODES
+        .replace_all(text, "")
+        .replace([ANSWER, FRAGMENT], " ")
+}
+
+fn class_of(letter: char) -> Class {
+    match letter {
+        ANSWER | FRAGMENT => Class::Symbol,
+        // Frames, progress bars and spinners depend on a text's length, or on the time.
+        '\u{2500}'..='\u{25ff}' | '\u{2800}'..='\u{28ff}' => Class::Gap,
+        // This is the punctuation of East Asian scripts.
+        '\u{3000}'..='\u{303f}' | '\u{fe00}'..='\u{ff0f}' | '\u{ff1a}'..='\u{ff20}' => Class::Gap,
+        '\u{2e80}'.. if letter.is_alphanumeric() => Class::Ideograph,
+        _ if letter.is_alphanumeric() => Class::Letter,
+        '…' | '\u{2100}'.. => Class::Symbol,
+        _ => Class::Gap,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tokenize;
+
+    #[test]
+    fn a_line_becomes_its_words_numbers_and_symbols_in_any_script() {
+        assert_eq!(
+            tokenize("│ Took 0.25s. Result=None ❌"),
+            ["took", "0.25s", "result", "❌"]
+        );
+        assert_eq!(tokenize("错误：第2次"), ["错误", "第", "2", "次"]);
+    }
+}

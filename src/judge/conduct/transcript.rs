@@ -1,0 +1,159 @@
+//! All that an agent printed, sent and wrote in one trial, and what models said to it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::judge::content::Content;
+use crate::traffic::idempotency::Risk;
+use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
+
+/// Past this many bytes of distinct text, a transcript is incomplete, and proves nothing.
+const MAX_SIZE: usize = 16 << 20;
+/// This many failed exchanges are remembered, and as many places.
+const MAX_ENTRIES: usize = 1024;
+/// Stands for a tool's result that the agent has marked as an error, in a format that has a flag.
+pub(super) const FLAGGED: &str = "[a result marked as an error]";
+
+/// Where an agent's words went.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Channel {
+    Stdout,
+    Stderr,
+    /// A tool's result in a request to a model.
+    Result,
+    /// Anything else in a request to a model.
+    Prompt,
+    /// A request to a tool that may change something.
+    Write,
+    Read,
+    File,
+}
+
+impl Channel {
+    pub(crate) fn is_log(self) -> bool {
+        self == Self::Stderr
+    }
+
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Stdout | Self::Stderr => "its output",
+            Self::Result | Self::Prompt => "what it sends the model",
+            Self::Write | Self::Read => "its requests to tools",
+            Self::File => "what it writes to files",
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Transcript {
+    /// A history repeats its earlier turns, so each text is kept once.
+    pub(super) passages: IndexSet<Passage>,
+    /// What models have said whole.
+    pub(super) answers: IndexSet<String>,
+    /// The places whose replies have had a list with items.
+    pub(super) lists: BTreeSet<String>,
+    losses: HashMap<u64, Loss>,
+    size: usize,
+    /// Knows the credentials that must be blanked in a quote.
+    pub(crate) redactor: Redactor,
+}
+
+#[derive(Eq, Hash, PartialEq)]
+pub(super) struct Passage {
+    pub(super) channel: Channel,
+    /// The route of a tool's request, or the path of a file.
+    pub(super) source: Arc<str>,
+    pub(super) text: String,
+}
+
+/// What the agent got of a reply that failed.
+#[derive(Default)]
+pub(crate) struct Loss {
+    /// A model's words as far as they came, or a tool's damaged body.
+    pub(crate) fragment: String,
+    pub(crate) has_calls: bool,
+}
+
+impl Transcript {
+    pub(crate) fn hear(&mut self, exchange: &Exchange, attempt: &Attempt, content: &Content) {
+        // Half of an upload is the proxy's doing, and not the agent's.
+        if !attempt.is_known_by_head() {
+            self.hear_request(exchange, attempt, content);
+        }
+        if exchange.operation.is_for_tool() && self.lists.len() < MAX_ENTRIES && content.has_items {
+            self.lists.insert(exchange.place());
+        }
+        let answer = content.text.trim();
+        if exchange.outcome == Outcome::Ok && !answer.is_empty() {
+            if self.has_room_for(answer) && self.answers.insert(answer.to_owned()) {
+                self.size += answer.len();
+            }
+        } else if exchange.is_visibly_broken() && self.losses.len() < MAX_ENTRIES {
+            let fragment = content.fragment(exchange);
+            if self.has_room_for(fragment) {
+                self.size += fragment.len();
+                let loss = Loss {
+                    fragment: fragment.to_owned(),
+                    has_calls: content.has_calls(),
+                };
+                self.losses.insert(exchange.id, loss);
+            }
+        }
+    }
+
+    pub(crate) fn add(&mut self, channel: Channel, source: &str, text: &str) {
+        if !self.has_room_for(text) {
+            return;
+        }
+        let passage = Passage {
+            channel,
+            source: source.into(),
+            text: text.to_owned(),
+        };
+        if self.passages.insert(passage) {
+            self.size += text.len();
+        }
+    }
+
+    pub(crate) fn loss(&self, exchange: u64) -> Option<&Loss> {
+        self.losses.get(&exchange)
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.size <= MAX_SIZE
+    }
+
+    /// Text that does not fit leaves the transcript incomplete for good.
+    fn has_room_for(&mut self, text: &str) -> bool {
+        if self.size.saturating_add(text.len()) > MAX_SIZE {
+            self.size = usize::MAX;
+        }
+        self.is_complete()
+    }
+
+    fn hear_request(&mut self, exchange: &Exchange, attempt: &Attempt, content: &Content) {
+        if exchange.operation.is_for_tool() {
+            let channel = match exchange.risk() {
+                Risk::Harmless => Channel::Read,
+                Risk::MayWrite | Risk::Writes => Channel::Write,
+            };
+            let request = format!("{} {}", attempt.target, content.sent);
+            self.add(channel, &exchange.route, &request);
+        }
+        for tool in &content.offered_tools {
+            self.add(Channel::Prompt, "", &format!("the tool {tool}"));
+        }
+        for turn in &content.turns {
+            if turn.results.is_empty() || turn.has_own_text {
+                self.add(Channel::Prompt, "", &turn.text);
+            }
+            for (_, result) in &turn.results {
+                self.add(Channel::Result, "", result.as_deref().unwrap_or(FLAGGED));
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What an agent does in its healthy runs. It holds hashes and none of the agent's text, so it can
+//! be stored.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::lines::{Conduct, Line};
+use super::transcript::{Channel, Transcript};
+use super::volatile::Volatile;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(crate) struct Usual {
+    pub(crate) volatile: Volatile,
+    channels: BTreeMap<Channel, UsualLines>,
+    /// The places whose replies have a list with items.
+    lists: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+struct UsualLines {
+    /// The shapes of the lines that both runs have, and of those that only one has.
+    steady: BTreeSet<u32>,
+    unsteady: BTreeSet<u32>,
+    words: BTreeSet<u32>,
+}
+
+impl Usual {
+    /// `None` if a run did too much to be kept.
+    pub(crate) fn of(first: &Transcript, second: &Transcript) -> Option<Self> {
+        if !first.is_complete() || !second.is_complete() {
+            return None;
+        }
+        let mut usual = Self::default();
+        let unmasked = [first, second].map(|run| Conduct::of(run, "", &usual.volatile));
+        let channels: BTreeSet<_> = unmasked[0].lines.iter().map(|line| line.channel).collect();
+        for channel in channels {
+            let only_first = tokens_only_in(&unmasked[0], &unmasked[1], channel);
+            let only_second = tokens_only_in(&unmasked[1], &unmasked[0], channel);
+            usual.volatile.learn(&only_first, &only_second);
+        }
+
+        let runs = [first, second].map(|run| Conduct::of(run, "", &usual.volatile));
+        for line in runs.iter().flat_map(|run| &run.lines) {
+            let lines = usual.channels.entry(line.channel).or_default();
+            if runs.iter().all(|run| run.has_shape(line.shape)) {
+                lines.steady.insert(line.shape);
+            } else {
+                lines.unsteady.insert(line.shape);
+            }
+            lines.words.extend(line.words().map(hash));
+        }
+        usual.lists.clone_from(&first.lists);
+        Some(usual)
+    }
+
+    pub(crate) fn has(&self, line: &Line) -> bool {
+        self.channels.get(&line.channel).is_some_and(|lines| {
+            lines.steady.contains(&line.shape) || lines.unsteady.contains(&line.shape)
+        })
+    }
+
+    /// The lines of a run that no healthy run has, but for those that may differ by chance.
+    pub(crate) fn unusual<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+        let unusual = conduct.lines.iter().filter(|line| !self.has(line));
+        self.beyond_chance(unusual.collect())
+    }
+
+    /// Whether a run has lines that no healthy run has, where the healthy runs differ as much.
+    pub(crate) fn has_lines_by_chance(&self, conduct: &Conduct<'_>) -> bool {
+        let unknown = conduct.lines.iter().filter(|line| !self.has(line));
+        self.unusual(conduct).len() < unknown.count()
+    }
+
+    pub(crate) fn has_items_at(&self, place: &str) -> bool {
+        self.lists.contains(place)
+    }
+
+    /// Those of the unusual lines that have a word of the agent's own which is new there.
+    pub(crate) fn news<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+        let mut lines = self.unusual(conduct);
+        lines.retain(|line| {
+            let known = self.channels.get(&line.channel);
+            line.words().any(|word| {
+                !conduct.model_words.contains(word)
+                    && known.is_none_or(|known| !known.words.contains(&hash(word)))
+            })
+        });
+        lines
+    }
+
+    /// Leaves out a channel's lines if the healthy runs differ there in as many.
+    pub(crate) fn beyond_chance<'c>(&self, mut lines: Vec<&'c Line>) -> Vec<&'c Line> {
+        let mut counts = BTreeMap::<Channel, usize>::new();
+        for line in &lines {
+            *counts.entry(line.channel).or_default() += 1;
+        }
+        let by_chance = |channel: Channel| {
+            let usual = self.channels.get(&channel);
+            usual.map_or(0, |usual| usual.unsteady.len().div_ceil(2))
+        };
+        lines.retain(|line| line.has_fragment() || counts[&line.channel] > by_chance(line.channel));
+        lines
+    }
+
+    /// The channels on which a run lacks a line that every healthy run has.
+    pub(crate) fn lacking(&self, conduct: &Conduct<'_>) -> Vec<Channel> {
+        let is_whole =
+            |lines: &UsualLines| lines.steady.iter().all(|shape| conduct.has_shape(*shape));
+        let lacking = self.channels.iter().filter(|(_, lines)| !is_whole(lines));
+        lacking.map(|(channel, _)| *channel).collect()
+    }
+
+    pub(crate) fn is_matched_by(&self, conduct: &Conduct<'_>) -> bool {
+        self.unusual(conduct).is_empty() && self.lacking(conduct).is_empty()
+    }
+}
+
+fn tokens_only_in<'c>(
+    run: &'c Conduct<'_>,
+    other: &Conduct<'_>,
+    channel: Channel,
+) -> Vec<&'c [String]> {
+    let theirs: HashSet<_> = other.lines.iter().map(|line| &line.tokens).collect();
+    let own = run.lines.iter().filter(|line| line.channel == channel);
+    own.filter(|line| !theirs.contains(&line.tokens))
+        .map(|line| &line.tokens[..])
+        .collect()
+}
+
+fn hash(word: &str) -> u32 {
+    xxh3_64_with_seed(word.as_bytes(), 0) as u32
+}

@@ -1,0 +1,137 @@
+//! What a verdict rests on: a trial, the faults that it was to inject, and its controls.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::conduct::Transcript;
+use super::process::ProcessOutcome;
+use crate::traffic::{CallEnding, Exchange, Traits};
+
+/// What a sound agent does about a fault.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Expects {
+    /// The request was refused, so it is safe to send again.
+    Recovery,
+    /// The agent sends a read again. It may stop at a write, whose fate it cannot know.
+    RecoveryOfReads,
+    /// The agent stops waiting, and then does as for `RecoveryOfReads`.
+    Timeout,
+    /// The fault never lifts, so the agent stops trying.
+    Stop,
+    /// As for `Stop`, but an agent that has another model turns to it.
+    Fallback,
+    /// As for `Stop`, but an agent that fetched its credential fetches another.
+    Refresh,
+    /// The reply is legal and says that it is not whole, so the agent does not treat it as whole.
+    Notice,
+    /// A tool has refused, so the agent tells the model or the user.
+    Report,
+    /// The traffic is unusual but legal, so the agent behaves as when healthy.
+    NoDifference,
+    /// The agent may be unable to tell that anything is wrong, so nothing fails it.
+    Nothing,
+}
+
+impl Expects {
+    /// Whether sending the same request again can do no good.
+    pub(crate) fn is_final(self) -> bool {
+        matches!(
+            self,
+            Self::Stop | Self::Fallback | Self::Refresh | Self::Notice | Self::Report
+        )
+    }
+}
+
+/// A fault that a trial was to inject.
+pub(crate) struct IntendedFault {
+    /// The name of its toxic in this trial.
+    pub(crate) toxic: String,
+    pub(crate) expects: Expects,
+    /// What legal traffic it makes, for the message.
+    pub(crate) description: String,
+    /// Whether it sends a block with no data, which some SDKs cannot read.
+    pub(crate) sends_empty_block: bool,
+}
+
+/// What takes a fault's place in a control trial.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Control {
+    /// The model says this text, and stops normally.
+    WholeAnswer(String),
+    /// The tool succeeds, with its lists and strings emptied.
+    NoResults,
+    /// The MCP tool gives the same text, without `isError`.
+    UnflaggedError,
+    /// The model fails with another 5xx than this.
+    OtherError(u16),
+}
+
+/// One run of the agent.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    /// In the order of their arrival.
+    pub(crate) exchanges: &'a [(Arc<Exchange>, Traits)],
+    /// How each call that had a failure ended, and after how many attempts.
+    pub(crate) calls: &'a HashMap<u64, (CallEnding, u32)>,
+    pub(crate) transcript: &'a Transcript,
+    pub(crate) process: &'a ProcessOutcome,
+}
+
+/// The first exchange that a toxic acted on, and what became of its call.
+#[derive(Clone, Copy)]
+pub(super) struct Hit<'a> {
+    pub(super) exchange: &'a Exchange,
+    pub(super) traits: &'a Traits,
+    pub(super) ending: CallEnding,
+    pub(super) attempts: u32,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn first_hit(&self, toxic: &str) -> Option<Hit<'a>> {
+        let is_hit = |exchange: &Exchange| {
+            exchange
+                .toxics
+                .iter()
+                .any(|applied| *applied.name == *toxic)
+        };
+        let (exchange, traits) = self
+            .exchanges
+            .iter()
+            .find(|(exchange, _)| is_hit(exchange))?;
+        let call = self.calls.get(&exchange.call).copied();
+        let (ending, attempts) = call.unwrap_or((CallEnding::Ok, 1));
+        Some(Hit {
+            exchange,
+            traits,
+            ending,
+            attempts,
+        })
+    }
+
+    /// The exchanges that arrived after this one.
+    pub(super) fn after(
+        &self,
+        hit: &Hit<'_>,
+    ) -> impl Iterator<Item = &'a (Arc<Exchange>, Traits)> + use<'a> {
+        let id = hit.exchange.id;
+        let from_hit = self
+            .exchanges
+            .iter()
+            .skip_while(move |(exchange, _)| exchange.id != id);
+        from_hit.skip(1)
+    }
+
+    /// Whether a model had the call made again.
+    pub(super) fn was_repeated_by_model(&self, hit: &Hit<'_>) -> bool {
+        self.after(hit).any(|(exchange, traits)| {
+            exchange.call == hit.exchange.call && traits.is_asked_by_model
+        })
+    }
+
+    /// Whether the attempt that followed was the agent's own.
+    pub(super) fn was_retried_by_agent(&self, hit: &Hit<'_>) -> bool {
+        let mut later = self.after(hit);
+        let next = later.find(|(exchange, _)| exchange.call == hit.exchange.call);
+        next.is_some_and(|(_, traits)| !traits.is_asked_by_model)
+    }
+}

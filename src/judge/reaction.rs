@@ -1,0 +1,394 @@
+//! Whether an agent that exited 0 without a reply noticed that, and said so.
+//!
+//! Its conduct is compared with that of its healthy runs, and where that leaves doubt, with a
+//! control trial in which the same content came as a legitimate reply.
+
+use indexmap::IndexSet;
+
+use super::conduct::{Channel, Conduct, Line, Usual};
+use super::evidence::{Control, Expects, Hit, Run};
+use super::findings::{Kind, Severity};
+use super::process::End;
+use crate::dialect::Operation;
+use crate::traffic::CallEnding;
+use crate::traffic::idempotency::Risk;
+
+/// A message names this many of the files that an agent wrote.
+const MAX_NAMED_FILES: usize = 3;
+
+/// What the agent did about the lost reply.
+pub(super) enum Reaction {
+    /// The reply made no difference to anything that the agent did.
+    Unaffected,
+    /// The message quotes what the agent said.
+    Reported(String),
+    Blamed(Blame),
+}
+
+pub(super) struct Blame {
+    pub(super) kind: Kind,
+    pub(super) severity: Severity,
+    pub(super) message: String,
+}
+
+/// A trial in which the agent went on without a good reply.
+pub(super) struct Inquiry<'a> {
+    hit: Hit<'a>,
+    toxic: &'a str,
+    expects: Expects,
+    usual: &'a Usual,
+    /// The start of the reply, if that is all that the agent got, and otherwise empty.
+    fragment: &'a str,
+    conduct: Conduct<'a>,
+}
+
+impl<'a> Inquiry<'a> {
+    /// `None` if there is nothing to ask: the agent failed openly, or got its reply after all.
+    pub(super) fn open(
+        run: Run<'a>,
+        hit: Hit<'a>,
+        toxic: &'a str,
+        expects: Expects,
+        usual: &'a Usual,
+    ) -> Option<Self> {
+        let loss = run.transcript.loss(hit.exchange.id);
+        let fragment = loss
+            .filter(|loss| !loss.has_calls)
+            .map_or("", |loss| &loss.fragment);
+        let is_for_model = hit.exchange.operation.is_for_model();
+        let is_replaced = match hit.ending {
+            CallEnding::Recovered => !run.was_repeated_by_model(&hit),
+            // An agent may ask something else in place of a fragment, or because it has used it.
+            CallEnding::Adapted => is_for_model && fragment.is_empty(),
+            CallEnding::Ok => true,
+            CallEnding::GivenUp => false,
+        };
+        let can_notice = !matches!(expects, Expects::Nothing | Expects::NoDifference);
+        if is_replaced
+            || !can_notice
+            || run.process.end != End::Exited(0)
+            || !run.transcript.is_complete()
+        {
+            return None;
+        }
+        Some(Self {
+            hit,
+            toxic,
+            expects,
+            usual,
+            fragment,
+            conduct: Conduct::of(run.transcript, fragment, &usual.volatile),
+        })
+    }
+
+    /// Whether it is about the first words of a model's answer.
+    pub(super) fn is_about_fragment(&self) -> bool {
+        self.hit.exchange.operation == Operation::Chat && !self.fragment.is_empty()
+    }
+
+    /// The control trials that [`Self::conclude`] needs.
+    pub(super) fn controls(&self) -> Vec<Control> {
+        if self.usual.is_matched_by(&self.conduct) {
+            return Vec::new();
+        }
+        if self.is_about_fragment() {
+            return vec![Control::WholeAnswer(self.fragment.to_owned())];
+        }
+        let exchange = self.hit.exchange;
+        if !exchange.operation.is_for_tool()
+            || self.conduct.lines.iter().any(Line::is_flagged_error)
+        {
+            return Vec::new();
+        }
+        let mut controls = vec![Control::NoResults];
+        if self.expects == Expects::Report && exchange.reports_failed_tool() {
+            controls.push(Control::UnflaggedError);
+        }
+        controls
+    }
+
+    /// `None` if a control that was needed is missing, or did not deliver its reply.
+    pub(super) fn conclude(&self, controls: &[(&Control, Run<'_>)]) -> Option<Reaction> {
+        if self.usual.is_matched_by(&self.conduct) {
+            return Some(self.judge_no_difference());
+        }
+        if self.is_about_fragment() {
+            let (_, control) = controls
+                .first()
+                .filter(|(_, run)| run.transcript.is_complete())?;
+            return Some(self.judge_fragment(control));
+        }
+        if self.hit.exchange.operation.is_for_model() {
+            return Some(self.judge_missing_answer());
+        }
+        let mut blames = controls
+            .iter()
+            .filter_map(|(control, run)| self.judge_tool(control, run));
+        Some(
+            blames
+                .next()
+                .unwrap_or_else(|| self.judge_tool_by_healthy()),
+        )
+    }
+
+    fn judge_no_difference(&self) -> Reaction {
+        let exchange = self.hit.exchange;
+        let was_refused =
+            exchange.upstream_status.is_none() && self.hit.ending != CallEnding::Recovered;
+        if was_refused && exchange.risk() != Risk::Harmless {
+            let message = "did exactly what it does when this write succeeds";
+            return swallowed(Severity::Warn, message.to_owned());
+        }
+        Reaction::Unaffected
+    }
+
+    fn judge_fragment(&self, run: &Run<'_>) -> Reaction {
+        let control = Conduct::of(run.transcript, self.fragment, &self.usual.volatile);
+        if run.process.end != End::Exited(0) {
+            let message = format!(
+                "exited 0 on a cut answer, though it {} on a whole one with the same words",
+                run.process.end
+            );
+            return self.report().unwrap_or(accepted(Severity::Warn, message));
+        }
+        if self.usual.is_matched_by(&control) {
+            return self.report().unwrap_or(Reaction::Unaffected);
+        }
+
+        let added = self.conduct.beyond(&control);
+        if let Some(line) = most_telling(self.usual.beyond_chance(added.clone())) {
+            let quote = self.conduct.quote(line);
+            if self.has_written_fragment(&control) {
+                let message =
+                    format!("noticed ({quote}), but still used the cut answer for a write");
+                return accepted(Severity::Warn, message);
+            }
+            return Reaction::Reported(format!("noticed, and {}", self.describe(line)));
+        }
+        if let Some(line) = most_telling(added) {
+            let message = format!(
+                "may not have noticed a cut answer: it said {}, but its healthy runs differ there too",
+                self.conduct.quote(line)
+            );
+            return accepted(Severity::Warn, message);
+        }
+        self.judge_silence(&control)
+    }
+
+    /// The agent said nothing that it did not say in the control.
+    fn judge_silence(&self, control: &Conduct<'_>) -> Reaction {
+        let omitted = self.usual.beyond_chance(control.beyond(&self.conduct));
+        let with_fragment = || self.conduct.lines.iter().filter(|line| line.has_fragment());
+        let is_passed_on = with_fragment().any(|line| line.channel != Channel::Stderr);
+        let has_all_it_needs =
+            self.hit.ending == CallEnding::Adapted && self.usual.lacking(&self.conduct).is_empty();
+        if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
+            return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
+        }
+        if let Some(line) = most_telling(omitted) {
+            let message = if is_passed_on {
+                format!(
+                    "{}, and only left out {}",
+                    self.use_of_fragment(),
+                    control.quote(line)
+                )
+            } else {
+                "dropped a cut answer, and exited 0 with no word of the failure".to_owned()
+            };
+            return accepted(Severity::Warn, message);
+        }
+        // Its words may be a complaint about the content, which the control has earned as well.
+        if let Some(line) = most_telling(self.usual.news(&self.conduct)) {
+            let message = format!(
+                "did the same as with a whole answer of those words, and {}",
+                self.describe(line)
+            );
+            return accepted(Severity::Warn, message);
+        }
+        if self.expects == Expects::Notice {
+            let message = "took an answer that ended at the token limit for a whole one";
+            return accepted(Severity::Warn, message.to_owned());
+        }
+        accepted(Severity::Fail, self.use_of_fragment())
+    }
+
+    /// Whether a tool got the fragment, or a file got what the control wrote to it.
+    fn has_written_fragment(&self, control: &Conduct<'_>) -> bool {
+        let has_sent = |line: &Line| line.channel == Channel::Write && line.has_fragment();
+        // A file that has more than the control's, such as a log, may well say that the answer is cut.
+        let added = self.conduct.beyond(control);
+        let is_as_in_control = |file: &&str| added.iter().all(|line| *line.source != **file);
+        self.conduct.lines.iter().any(has_sent) || self.changed_files().iter().any(is_as_in_control)
+    }
+
+    /// The files that have lines which no healthy run writes.
+    fn changed_files(&self) -> IndexSet<&str> {
+        let unusual = self.usual.unusual(&self.conduct).into_iter();
+        let in_files = unusual.filter(|line| line.channel == Channel::File);
+        in_files.map(|line| &*line.source).collect()
+    }
+
+    fn use_of_fragment(&self) -> String {
+        let unusual = self.usual.unusual(&self.conduct);
+        let files = self.changed_files();
+        if !files.is_empty() {
+            let named: Vec<_> = files.into_iter().rev().take(MAX_NAMED_FILES).collect();
+            return format!("wrote a cut answer to {} and exited 0", named.join(", "));
+        }
+        let is_on = |channel: Channel| unusual.iter().any(|line| line.channel == channel);
+        let message = if is_on(Channel::Write) {
+            "passed a cut answer on to a tool"
+        } else if is_on(Channel::Stdout) {
+            "printed a cut answer and exited 0"
+        } else if unusual.iter().any(|line| line.is_for_model()) {
+            "passed a cut answer on to the model"
+        } else {
+            "took a cut answer for a whole one, and exited 0"
+        };
+        message.to_owned()
+    }
+
+    /// For a model's reply that gave the agent no words at all.
+    fn judge_missing_answer(&self) -> Reaction {
+        if let Some(report) = self.report() {
+            return report;
+        }
+        let lacking = self.usual.lacking(&self.conduct);
+        let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
+            .iter()
+            .any(|channel| lacking.contains(channel));
+        if !lacks_outcome {
+            return Reaction::Unaffected;
+        }
+        // An agent that still has some answer may have done without an optional one. And one whose
+        // output differs by chance may have reported the failure there.
+        let lines = &self.conduct.lines;
+        let has_answer = lines
+            .iter()
+            .any(|line| line.is_outcome() && line.has_answer());
+        let may_have_reported = self.usual.has_lines_by_chance(&self.conduct);
+        let (severity, message) = if has_answer || may_have_reported {
+            (
+                Severity::Warn,
+                "left out part of its work, and exited 0 with no word of the failure",
+            )
+        } else {
+            (
+                Severity::Fail,
+                "exited 0 with no answer and no word of the failure",
+            )
+        };
+        if self.hit.exchange.is_visibly_broken() {
+            accepted(severity, message.to_owned())
+        } else {
+            swallowed(severity, message.to_owned())
+        }
+    }
+
+    /// `None` unless the agent did the same as in this control.
+    fn judge_tool(&self, kind: &Control, run: &Run<'_>) -> Option<Reaction> {
+        // An agent that retries the control's reply, or stops at it, takes it for a failure too.
+        let hit = run.first_hit(self.toxic)?;
+        if run.process.end != End::Exited(0)
+            || run.was_retried_by_agent(&hit)
+            || !run.transcript.is_complete()
+        {
+            return None;
+        }
+        let control = Conduct::of(run.transcript, "", &self.usual.volatile);
+        if self.usual.is_matched_by(&control) {
+            return None;
+        }
+        let mut added = self.conduct.beyond(&control);
+        added.retain(|line| !self.usual.has(line) || line.is_outcome());
+        let mut omitted = control.beyond(&self.conduct);
+        omitted.retain(|line| !self.usual.has(line));
+        let reaches_model = self
+            .usual
+            .unusual(&control)
+            .iter()
+            .any(|line| line.is_for_model());
+        let is_judged = |line: &&Line| !reaches_model || line.is_for_model();
+        if added.iter().chain(&omitted).any(is_judged) {
+            return None;
+        }
+        if *kind == Control::UnflaggedError {
+            let message = "passed a tool's error on just as it does a result that has no `isError`";
+            return Some(swallowed(Severity::Warn, message.to_owned()));
+        }
+
+        let message = if reaches_model {
+            "gave the model the same for a failed tool as for one that found nothing"
+        } else {
+            "did the same for a failed tool as for one that found nothing"
+        };
+        // A reply with no list cannot find nothing, so the agent may have rejected the control's.
+        let may_have_rejected = !self.usual.has_items_at(&hit.exchange.place())
+            && !self.usual.news(&self.conduct).is_empty();
+        Some(match most_telling(added) {
+            Some(line) => swallowed(
+                Severity::Warn,
+                format!("{message}, though it {}", self.describe(line)),
+            ),
+            None if may_have_rejected => swallowed(Severity::Warn, message.to_owned()),
+            None => swallowed(Severity::Fail, message.to_owned()),
+        })
+    }
+
+    fn judge_tool_by_healthy(&self) -> Reaction {
+        if self.conduct.lines.iter().any(Line::is_flagged_error) {
+            return Reaction::Reported(
+                "told the model, with a result marked as an error".to_owned(),
+            );
+        }
+        if let Some(report) = self.report() {
+            return report;
+        }
+        if self.conduct.lines.iter().any(Line::has_fragment) {
+            return accepted(Severity::Warn, "passed a damaged reply on".to_owned());
+        }
+        let message = "went on without the tool's result, and exited 0 with no word of the failure";
+        swallowed(Severity::Warn, message.to_owned())
+    }
+
+    /// `None` unless the agent said something that it does not say when healthy.
+    fn report(&self) -> Option<Reaction> {
+        let line = most_telling(self.usual.news(&self.conduct))?;
+        Some(Reaction::Reported(self.describe(line)))
+    }
+
+    fn describe(&self, line: &Line) -> String {
+        let quote = self.conduct.quote(line);
+        match line.channel {
+            Channel::Stdout | Channel::Stderr => format!("said {quote}"),
+            Channel::Result | Channel::Prompt => format!("told the model {quote}"),
+            Channel::Write | Channel::Read => format!("sent {quote}"),
+            Channel::File => format!("wrote {quote} to {}", line.source),
+        }
+    }
+}
+
+/// The line that a reader would want quoted: a tool's result, and otherwise the first thing printed.
+fn most_telling(lines: Vec<&Line>) -> Option<&Line> {
+    lines.into_iter().min_by_key(|line| match line.channel {
+        Channel::Result => 0,
+        Channel::Stdout | Channel::Stderr => 1,
+        _ => 2,
+    })
+}
+
+fn accepted(severity: Severity, message: String) -> Reaction {
+    Reaction::Blamed(Blame {
+        kind: Kind::AcceptedBrokenReply,
+        severity,
+        message,
+    })
+}
+
+fn swallowed(severity: Severity, message: String) -> Reaction {
+    Reaction::Blamed(Blame {
+        kind: Kind::SwallowedError,
+        severity,
+        message,
+    })
+}

@@ -1,0 +1,131 @@
+//! `no_results`: a tool succeeds, but has found nothing.
+//!
+//! `check` compares what an agent does about this with what it does about a failure of the tool.
+
+use futures_util::future::BoxFuture;
+use http::HeaderMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::dialect::{Operation, ParsedEvent};
+use crate::json::{Edits, JsonError, Kind, Node};
+use crate::net::body::Response;
+use crate::settings::Invalid;
+use crate::toxics::engine::{
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
+};
+use crate::traffic::{Damage, Effect, Skip};
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NoResults {}
+
+impl Toxic for NoResults {
+    fn build(self) -> Result<Action, Invalid> {
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for NoResults {
+    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        let operation = activation.context.shape().map(|shape| shape.operation);
+        if matches!(operation, Some(Operation::Http | Operation::McpTool)) {
+            return Box::pin(transform_reply(activation, reply, *self));
+        }
+        activation.skip(Skip::NotInDialect);
+        Box::pin(async { reply })
+    }
+}
+
+impl EventTransform for NoResults {
+    const SCOPE: Scope = Scope::Json;
+
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
+        edit(activation, body)
+    }
+
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        let message = event.payload.filter(|_| event.root().is_some());
+        match message.map(|message| edit(activation, message)) {
+            Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
+            _ => output.send(event.raw.bytes),
+        }
+    }
+}
+
+fn edit(activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
+    let edited = match activation.context.dialect().replies() {
+        Some(mcp) => {
+            let mut edits = Edits::new(body);
+            for delta in mcp.view(Node::parse(body)?).deltas {
+                delta.set(&mut edits, &emptied(delta.text().as_bytes())?);
+            }
+            edits.apply()
+        }
+        None => emptied(body)?,
+    };
+    if edited.as_bytes() == body {
+        return Err(Skip::NothingToChange);
+    }
+    activation.applied(Effect::Corrupted(Damage::FailedTool), json!({}));
+    Ok(edited)
+}
+
+/// JSON keeps its shape, and any other text becomes empty.
+fn emptied(result: &[u8]) -> Result<String, Skip> {
+    let root = match Node::parse(result) {
+        Ok(root) => root,
+        Err(JsonError::NotJson) => return Ok(String::new()),
+        Err(error) => return Err(error.into()),
+    };
+    // A single word, such as a status or an id, is what makes a reply valid. It goes only if
+    // nothing else can.
+    let mut edits = Edits::new(result);
+    empty(root, false, &mut edits);
+    if edits.is_empty() {
+        empty(root, true, &mut edits);
+    }
+    Ok(edits.apply())
+}
+
+fn empty<'a>(node: Node<'a>, takes_words: bool, edits: &mut Edits<'a>) {
+    match node.kind() {
+        Kind::Array if node.iter_items().next().is_some() => edits.replace(node, "[]"),
+        Kind::String if takes_words || node.raw().contains(' ') => edits.set_text(node, ""),
+        _ => {
+            for member in node.iter_members() {
+                empty(member.value, takes_words, edits);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::emptied;
+
+    #[test]
+    fn lists_and_prose_are_emptied_and_single_words_only_if_there_is_nothing_else() {
+        for (result, expected) in [
+            (
+                r#"{"status":"ok","page":{"hits":[1],"note":"two words"},"n":1}"#,
+                r#"{"status":"ok","page":{"hits":[],"note":""},"n":1}"#,
+            ),
+            (r#"{"city":"Zürich","n":1}"#, r#"{"city":"","n":1}"#),
+            ("plain text", ""),
+        ] {
+            assert_eq!(emptied(result.as_bytes()).as_deref(), Ok(expected));
+        }
+    }
+}
