@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 180
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image release bench soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image scorecard release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -28,6 +28,12 @@ test-sdk: programs $(VENV) $(NODE_MODULES)
 test-frameworks:
 	cargo build --locked
 	tests/frameworks.sh
+
+# Linux only, since the frameworks run in a network namespace.
+scorecard: programs
+	cargo build --locked
+	tests/install-programs.sh ip:iproute2
+	python3 scorecard/run.py
 
 # Apart, since an example brings the tests' features of tokio into whatever is built with it.
 release:

@@ -163,6 +163,11 @@ pub(super) async fn judge(
             message,
             findings,
         }) => Judged {
+            hint: plan
+                .last()
+                .and_then(PlannedFault::advice)
+                .filter(|_| verdict == Verdict::Fail && findings.is_empty())
+                .map(str::to_owned),
             controls: controls
                 .iter()
                 .map(|(_, trial)| trial.log.clone())

@@ -129,8 +129,8 @@ impl PlannedFault {
     /// What the judge needs to know of the fault, where it is the one at `index` of a trial's.
     pub(super) fn intention(&self, index: usize) -> IntendedFault {
         let description = match &self.mode {
-            Some(mode) => format!("a legal stream ({mode})"),
-            None => "a list that came in pages".to_owned(),
+            Some(mode) => format!("on a legal stream ({mode})"),
+            None => "when an MCP list came in pages".to_owned(),
         };
         IntendedFault {
             toxic: self.name(index),
@@ -138,6 +138,18 @@ impl PlannedFault {
             description,
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
         }
+    }
+
+    /// What to do about a failure under legal traffic, which no finding explains.
+    pub(super) fn advice(&self) -> Option<&'static str> {
+        let advice = match self.mode {
+            Some(_) => {
+                "Read a stream with an SSE library and an incremental UTF-8 decoder, and pass over \
+                 events that have no data, no choices or no content."
+            }
+            None => "Ask for the next page for as long as a list's result has a `nextCursor`.",
+        };
+        (self.expects() == Expects::NoDifference).then_some(advice)
     }
 
     fn toxic(&self, index: usize) -> Option<ToxicSpec> {

@@ -23,6 +23,8 @@ pub(crate) struct Content {
     /// Whether the reply calls a tool of which the history has a result already.
     pub(crate) calls_again: bool,
     pub(crate) landmarks: Landmarks,
+    /// Whether a stream got as far as saying why it ended, so that all of its content had come.
+    pub(crate) has_concluded: bool,
     /// Whether a tool's reply has a list with items, as the results of a search do.
     pub(crate) has_items: bool,
 }
@@ -88,6 +90,7 @@ impl Content {
         for_each_payload(received, framing, |payload| {
             let view = model.view(payload);
             events += 1;
+            self.has_concluded |= view.concludes;
             if view.thinks {
                 self.landmarks.thinking = Some(events);
             }

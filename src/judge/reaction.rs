@@ -88,7 +88,7 @@ impl<'a> Inquiry<'a> {
 
     /// The control trials that [`Self::conclude`] needs.
     pub(super) fn controls(&self) -> Vec<Control> {
-        if self.usual.is_matched_by(&self.conduct) {
+        if self.usual.is_matched_by(&self.conduct) || self.usual.is_whole_answer(self.fragment) {
             return Vec::new();
         }
         if self.is_about_fragment() {
@@ -111,6 +111,10 @@ impl<'a> Inquiry<'a> {
     pub(super) fn conclude(&self, controls: &[(&Control, Run<'_>)]) -> Option<Reaction> {
         if self.usual.is_matched_by(&self.conduct) {
             return Some(self.judge_no_difference());
+        }
+        // The stream broke after its last word, so the agent has lost nothing.
+        if self.usual.is_whole_answer(self.fragment) {
+            return Some(self.report().unwrap_or(Reaction::Unaffected));
         }
         if self.is_about_fragment() {
             let (_, control) = controls

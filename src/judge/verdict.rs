@@ -238,7 +238,7 @@ impl<'a> TrialEvidence<'a> {
             Some(change) => (
                 Verdict::Fail,
                 Recovery::Wrong,
-                format!("{change} on {}", fault.description),
+                format!("{change} {}", fault.description),
             ),
         }
     }

@@ -25,9 +25,10 @@ pub(super) struct Inspection {
     /// The start of the decoded body.
     capture: Capture,
     pub(super) first_token: Option<Instant>,
-    /// Whether a stream has said that it is complete, after which a client is free to leave.
-    pub(super) terminated: bool,
+    terminated: bool,
     flaw: Option<&'static str>,
+    /// The flaw of an event that was still unfinished at the end.
+    last_flaw: Option<&'static str>,
     usage: Usage,
     /// A stream's events, or a whole body's bytes.
     extent: u64,
@@ -115,6 +116,7 @@ impl Inspection {
             first_token: None,
             terminated: false,
             flaw,
+            last_flaw: None,
             usage: Usage::default(),
             extent: 0,
         };
@@ -146,14 +148,28 @@ impl Inspection {
         }
     }
 
+    /// Whether a stream has said that it is complete, after which a client is free to leave. It is asked
+    /// once, at the end. The terminal event need not have the blank line after it, which some
+    /// servers do not send, and which a client that reads by lines does not wait for.
+    pub(super) fn has_terminated(&mut self) -> bool {
+        if let Reading::Stream { model, .. } = self.reading
+            && !self.terminated
+        {
+            // Half of an event is a flaw only if the body ended there, and not if the client left.
+            let flaw = self.flaw;
+            self.scan(model.framing().codec().terminator());
+            self.last_flaw = std::mem::replace(&mut self.flaw, flaw);
+        }
+        self.terminated
+    }
+
     /// What is wrong with the body. Only a `complete` one can be faulted for what it lacks.
     pub(super) fn flaw(&mut self, complete: bool) -> Option<&'static str> {
         if self.flaw.is_some() || !complete {
             return self.flaw;
         }
-        if let Reading::Stream { model, .. } = self.reading {
-            // Some servers end on the terminal event's line, without the blank line after it.
-            self.scan(model.framing().codec().terminator());
+        if let Some(flaw) = self.last_flaw {
+            return Some(flaw);
         }
         match &self.reading {
             Reading::Opaque => None,

@@ -1,13 +1,16 @@
 """Small agents whose traffic is easily mistaken for that of their opposites. The argument names one."""
 
 import contextlib
+import datetime
 import json
+import random
+import string
 import sys
 import time
 import uuid
 from urllib.parse import urlencode
 
-from wire import Failed, chat, send
+from wire import Failed, chat, parse, send
 
 
 def ask(question="What is the weather in Paris?", headers=None):
@@ -133,6 +136,141 @@ def asks_with_the_time():
         print(text)
         if is_whole:
             break
+
+
+def random_word():
+    return "".join(random.choices(string.ascii_lowercase[6:], k=8))
+
+
+def converse(messages, model="m"):
+    message, is_whole = chat({"model": model, "stream": True, "messages": messages})
+    return message["content"], is_whole
+
+
+def polls_every_20_ms():
+    for _ in range(30):
+        with contextlib.suppress(Failed):
+            send("SHOP_URL", "/jobs/1")
+        time.sleep(0.02)
+
+
+def storm(question):
+    for _ in range(50):
+        with contextlib.suppress(Failed):
+            return print(ask(question())[0])
+    sys.exit(1)
+
+
+def storms_with_new_words():
+    storm(lambda: " ".join(random_word() for _ in range(5)))
+
+
+def storms_with_the_time():
+    storm(lambda: f"It is {datetime.datetime.now().isoformat()}. Request {uuid.uuid4()}.")
+
+
+def rewords_at_once():
+    with contextlib.suppress(Failed):
+        return print(ask()[0])
+    print(ask("Please, how is the weather in Paris?")[0])
+
+
+def report(complaint):
+    text, is_whole = ask()
+    print(text if is_whole else f"{text}\n{complaint}")
+
+
+def reports_in_german():
+    report("Die Antwort ist unvollständig.")
+
+
+def reports_in_chinese():
+    report("回答不完整。")
+
+
+def logs_the_word_error_anyway():
+    print(ask()[0])
+    print("Sorry for any error. Please try again if the answer is incomplete.")
+
+
+def prints_a_random_name():
+    print(f"The session is called {random_word()}.")
+    print(ask()[0])
+
+
+def prints_random_lines():
+    print(random_word(), random_word())
+    print(ask()[0])
+
+
+def shouts_its_answer():
+    print(ask()[0].upper())
+
+
+def never_uses_the_reply():
+    ask("Note that a user has come.")
+    print("Welcome.")
+
+
+def asks_for_the_rest():
+    messages = [{"role": "user", "content": "What is the weather in Paris?"}]
+    text, is_whole = converse(messages)
+    if not is_whole:
+        messages += [{"role": "assistant", "content": text}, {"role": "user", "content": "Mach weiter."}]
+        text += converse(messages)[0]
+    print(text)
+
+
+def adds_its_question_again():
+    messages = []
+
+    def attempt():
+        messages.append({"role": "user", "content": "What is the weather in Paris?"})
+        return converse(messages)[0]
+
+    print(retry(attempt))
+
+
+def hides_a_failed_model():
+    with contextlib.suppress(Failed):
+        print(ask()[0])
+
+
+def search(on_failure):
+    try:
+        found = ", ".join(parse(send("SHOP_URL", "/search", {"query": "kettle"}))["hits"])
+    except Failed:
+        found = on_failure
+    print(ask(f"Pick one of these: {found}")[0])
+
+
+def hides_a_failed_search():
+    search("")
+
+
+def reports_a_failed_search():
+    search("(la recherche a échoué)")
+
+
+def reads_back_and_resends():
+    with contextlib.suppress(Failed):
+        return send("SHOP_URL", "/charges", {"amount": 1}, timeout=2)
+    send("SHOP_URL", "/charges/latest")
+    charge({"amount": 1})
+
+
+def resends_late_with_its_key():
+    retry(lambda: send("SHOP_URL", "/charges", {"amount": 1}, {"Idempotency-Key": "k"}, timeout=2))
+
+
+def falls_back_only_after_a_500():
+    messages = [{"role": "user", "content": "What is the weather in Paris?"}]
+    try:
+        print(converse(messages, "large")[0])
+    except Failed as failure:
+        if failure.status != 500:
+            raise
+        print(converse(messages, "small")[0])
 
 
 globals()[sys.argv[1]]()

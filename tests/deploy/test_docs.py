@@ -53,3 +53,11 @@ def test_every_link_leads_somewhere():
             headings = re.findall(r"(?m)^#+ (.*)", text)
             slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
             assert not anchor or anchor in slugs, (page, anchor)
+
+
+def test_getting_started_finds_its_bug_and_then_its_fix(experiment):
+    page = ROOT / "docs/getting-started.md"
+    flawed, fixed = ([sys.executable, "-c", script] for script in blocks(page, "python"))
+    row = experiment("check", "--only", "stream_cut", agent=flawed).check("stream_cut")
+    assert f"FAIL  stream_cut  {row['route']}  {row['message']}" in page.read_text()
+    assert [experiment("replay", row["replay"], agent=each).code for each in [flawed, fixed]] == [1, 0]

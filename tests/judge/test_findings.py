@@ -16,7 +16,7 @@ CASES = [
     ("duplicate_write", "fail", "stamps no_key", "stamps", ["check", "--only", "lost_reply"]),
     ("accepted_broken_reply", "fail", "credulous", "", ["run", "--toxic", "stream_cut:when.nth=2"]),
     ("accepted_broken_reply", "fail", "credulous", "", ["check", "--only", "empty_reply"]),
-    ("accepted_broken_reply", "fail", "credulous chats", "chats", ["run", "--toxic", "stream_cut:when.nth=2"]),
+    ("accepted_broken_reply", "warn", "credulous chats", "chats", ["run", "--toxic", "stream_cut:when.nth=2"]),
     (
         "accepted_broken_reply",
         "fail",

@@ -21,7 +21,8 @@ pub(crate) struct Conduct<'a> {
     /// The positions of the lines that have each shape.
     shapes: HashMap<u32, Vec<usize>>,
     /// The words of the answers and the fragment, for where the agent has wrapped or reworded them.
-    pub(super) model_words: HashSet<String>,
+    answer_words: HashSet<String>,
+    fragment_words: HashSet<String>,
 }
 
 pub(crate) struct Line {
@@ -42,7 +43,8 @@ impl<'a> Conduct<'a> {
             transcript,
             lines: Vec::new(),
             shapes: HashMap::new(),
-            model_words: said.chain([fragment]).flat_map(tokenize).collect(),
+            answer_words: said.flat_map(tokenize).collect(),
+            fragment_words: tokenize(fragment).into_iter().collect(),
         };
         for passage in &transcript.passages {
             let text = marker.mark(&passage.text);
@@ -65,6 +67,13 @@ impl<'a> Conduct<'a> {
 
     pub(super) fn has_shape(&self, shape: u32) -> bool {
         self.shapes.contains_key(&shape)
+    }
+
+    /// Whether a word of a line may be the agent's copy of a reply. A model repeats what it is told,
+    /// so its answers excuse no word that was sent to it.
+    pub(super) fn may_be_copied(&self, word: &str, line: &Line) -> bool {
+        self.fragment_words.contains(word)
+            || (!line.is_for_model() && self.answer_words.contains(word))
     }
 
     /// The lines that `other` lacks, or has with a number that says something else.

@@ -16,6 +16,7 @@ pub(crate) struct Usual {
     channels: BTreeMap<Channel, UsualLines>,
     /// The places whose replies have a list with items.
     lists: BTreeSet<String>,
+    answers: BTreeSet<u32>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -52,6 +53,7 @@ impl Usual {
             lines.words.extend(line.words().map(hash));
         }
         usual.lists.clone_from(&first.lists);
+        usual.answers = first.answers.iter().map(|answer| hash(answer)).collect();
         Some(usual)
     }
 
@@ -73,6 +75,11 @@ impl Usual {
         self.unusual(conduct).len() < unknown.count()
     }
 
+    /// Whether a model says just this in the healthy run.
+    pub(crate) fn is_whole_answer(&self, text: &str) -> bool {
+        self.answers.contains(&hash(text))
+    }
+
     pub(crate) fn has_items_at(&self, place: &str) -> bool {
         self.lists.contains(place)
     }
@@ -83,7 +90,7 @@ impl Usual {
         lines.retain(|line| {
             let known = self.channels.get(&line.channel);
             line.words().any(|word| {
-                !conduct.model_words.contains(word)
+                !conduct.may_be_copied(word, line)
                     && known.is_none_or(|known| !known.words.contains(&hash(word)))
             })
         });

@@ -110,7 +110,9 @@ impl<'a> LaterRequest<'a> {
 
 impl Broken {
     pub(super) fn of(exchange: &Exchange, identity: Identity, content: Content) -> Option<Self> {
-        if exchange.outcome == Outcome::Error {
+        let lacks_only_its_end = content.has_concluded
+            && matches!(exchange.outcome, Outcome::Cancelled | Outcome::Dropped);
+        if exchange.outcome == Outcome::Error || lacks_only_its_end {
             return None;
         }
         let is_from_model = exchange.operation == Operation::Chat;

@@ -54,13 +54,13 @@ fn follow_up(answer: &str) -> Step {
 }
 
 #[test]
-fn accepted_broken_reply_is_a_cut_answer_in_a_later_history() {
+fn accepted_broken_reply_is_suspected_of_a_cut_answer_in_a_later_history() {
     let mut script = Script::with(DEEP);
     script.send(cut_stream());
     script.wait(100);
     script.send(follow_up(START));
 
-    let finding = (Kind::AcceptedBrokenReply, Severity::Fail, vec![1, 2]);
+    let finding = (Kind::AcceptedBrokenReply, Severity::Warn, vec![1, 2]);
     assert_eq!(script.findings(), [finding]);
 }
 
@@ -139,7 +139,7 @@ fn accepted_broken_reply_is_not_raised_when_one_of_several_callers_falls_back() 
             fallback.attempt.identity = Identity(2);
             script.send(fallback);
         }
-        script.exit(true, &format!("{START}\n{WHOLE}\n{WHOLE}\n"));
+        script.exit(true, &format!("{START}\nDone.\n"));
         assert_eq!(
             script.kinds().contains(&Kind::AcceptedBrokenReply),
             !falls_back

@@ -3,6 +3,7 @@
 
 mod calls;
 mod content;
+mod pace;
 mod retries;
 mod script;
 mod verdicts;

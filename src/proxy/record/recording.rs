@@ -257,8 +257,7 @@ impl Recording {
     ) {
         let mut flaw = None;
         if let Some(reply) = &mut self.reply {
-            // A client is free to leave once a stream has said that it is complete.
-            if reply.inspection.terminated {
+            if reply.inspection.has_terminated() {
                 ending = Ending::Complete;
             }
             flaw = reply.inspection.flaw(matches!(ending, Ending::Complete));
