@@ -9,9 +9,16 @@ use super::results::{Check, HEALTHY, UNUSED_TOOL};
 use crate::judge::Verdict;
 use crate::settings;
 
-/// Faults, each with whatever follows it on its line: nothing, or a route.
 #[derive(Default)]
-pub(crate) struct KnownFailures(Vec<(&'static str, String)>);
+pub(crate) struct KnownFailures(Vec<Known>);
+
+struct Known {
+    fault: &'static str,
+    /// What follows the fault on its line: nothing, or a route.
+    rest: String,
+    /// It was listed as inconclusive, which excuses no failure that is found later.
+    is_inconclusive: bool,
+}
 
 impl KnownFailures {
     /// A line for each, as `check` prints them or shorter. A JSON list of such lines, or a
@@ -22,9 +29,14 @@ impl KnownFailures {
         let line_of = |entry: &Value| {
             entry.as_str().map_or_else(
                 || {
-                    ["fault", "route", "tool"]
-                        .map(|key| entry[key].as_str().unwrap_or_default())
-                        .join(" ")
+                    let [verdict, fault, route, tool] = ["verdict", "fault", "route", "tool"]
+                        .map(|key| entry[key].as_str().unwrap_or_default());
+                    let mark = if verdict == "inconclusive" {
+                        "INCONCLUSIVE"
+                    } else {
+                        ""
+                    };
+                    format!("{mark} {fault} {route} {tool}")
                 },
                 str::to_owned,
             )
@@ -60,10 +72,11 @@ impl KnownFailures {
             };
             let own_row = [HEALTHY, UNUSED_TOOL].into_iter().find(|row| *row == name);
             let fault = own_row.map_or_else(|| Fault::named(name).map(|fault| fault.name), Ok);
-            known.push((
-                fault.map_err(|error| format!("{}:{number}: {error}", path.display()))?,
-                words.collect::<Vec<_>>().join(" "),
-            ));
+            known.push(Known {
+                fault: fault.map_err(|error| format!("{}:{number}: {error}", path.display()))?,
+                rest: words.collect::<Vec<_>>().join(" "),
+                is_inconclusive: content.contains("INCONCLUSIVE"),
+            });
         }
         Ok(Self(known))
     }
@@ -74,10 +87,13 @@ impl KnownFailures {
                 || rest == check.route
                 || format!("{rest} ").starts_with(&format!("{} ", check.place()))
         };
-        !matches!(check.judged.verdict, Verdict::Skip | Verdict::Pass)
-            && self
-                .0
-                .iter()
-                .any(|(fault, rest)| *fault == check.fault && names(rest))
+        let covers = |known: &Known| match check.judged.verdict {
+            Verdict::Skip | Verdict::Pass => false,
+            Verdict::Inconclusive => true,
+            Verdict::Warn | Verdict::Fail => !known.is_inconclusive,
+        };
+        self.0
+            .iter()
+            .any(|known| known.fault == check.fault && names(&known.rest) && covers(known))
     }
 }

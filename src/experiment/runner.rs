@@ -148,8 +148,8 @@ impl<'a> TrialRunner<'a> {
         let experiment = self.experiment;
         let started = Instant::now();
         let words = self.setup.command.as_ref().unwrap_or(&experiment.command);
-        let words = &match &experiment.workdir {
-            Some(workdir) => workdir.relocate(words),
+        let words = &match experiment.workdir.as_ref().zip(self.workspace.as_ref()) {
+            Some((workdir, copy)) => workdir.relocate(words, copy),
             None => words.clone(),
         };
         let mut variables = self.variables.clone();

@@ -76,17 +76,37 @@ impl Workdir {
         Ok(workdir)
     }
 
-    /// The command as it has to be run in a copy. A word that names a file beside the folder, as
-    /// `agent.py` may, becomes that file's full path.
-    pub(super) fn relocate(&self, command: &[String]) -> Vec<String> {
-        let relocate = |(index, word): (usize, &String)| {
+    /// The command as it has to be run in a copy. A path into the folder leads into the copy, and a
+    /// file beside the folder, as `agent.py` may be, is given its full path.
+    pub(super) fn relocate(&self, command: &[String], copy: &Workspace) -> Vec<String> {
+        let mut relocated = command.to_vec();
+        for (index, word) in relocated.iter_mut().enumerate() {
             let is_on_path = index == 0 && !word.contains('/');
-            let outside = std::path::absolute(word)
-                .ok()
-                .filter(|path| !is_on_path && path.is_file() && !self.source.join(word).exists());
-            outside.map_or_else(|| word.clone(), |path| path.to_string_lossy().into_owned())
-        };
-        command.iter().enumerate().map(relocate).collect()
+            if let Some(path) = self
+                .relocate_path(Path::new(word), copy)
+                .filter(|_| !is_on_path)
+            {
+                *word = path.to_string_lossy().into_owned();
+            }
+        }
+        relocated
+    }
+
+    /// `None` for a word that means the same in the copy, or that is no path.
+    fn relocate_path(&self, word: &Path, copy: &Workspace) -> Option<PathBuf> {
+        let stays_inside = word.is_relative() && word.iter().all(|part| part != "..");
+        if stays_inside && self.source.join(word).exists() {
+            return None;
+        }
+        // The last part may be a link that must stay one, as a virtual environment's Python is.
+        let full = std::path::absolute(word)
+            .ok()
+            .filter(|full| full.exists())?;
+        let resolved = full.parent()?.canonicalize().ok()?.join(full.file_name()?);
+        match resolved.strip_prefix(&self.source) {
+            Ok(inside) => Some(copy.root.join(inside)),
+            Err(_) => (word.is_relative() && resolved.is_file()).then_some(resolved),
+        }
     }
 
     /// This blocks.

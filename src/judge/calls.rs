@@ -412,6 +412,8 @@ impl Call {
                 .sdk_retry
                 .is_some_and(|retry| arrival.attempt.sdk_retry == retry.checked_add(1));
         match points {
+            // The healthy agent asks more than once at this point, as for each item of a batch.
+            _ if arrival.sender == Sender::Likely => is_next_attempt.then_some(Sender::Unknown),
             Some((before, now)) if before.strict == now.strict && arrival.sees_exits => {
                 Some(arrival.sender)
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::conduct::Transcript;
 use super::process::ProcessOutcome;
-use crate::traffic::{CallEnding, Exchange, Traits};
+use crate::traffic::{CallEnding, Exchange, Skip, Traits};
 
 /// What a sound agent does about a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,6 +106,16 @@ impl<'a> Run<'a> {
             ending,
             attempts,
         })
+    }
+
+    /// Whether a toxic met its request, even if it found nothing to change there.
+    pub(super) fn has_drawn(&self, toxic: &str) -> bool {
+        let mut skips = self
+            .exchanges
+            .iter()
+            .flat_map(|(exchange, _)| &exchange.skipped);
+        self.first_hit(toxic).is_some()
+            || skips.any(|skip| *skip.name == *toxic && skip.reason == Skip::NothingToChange)
     }
 
     /// The exchanges that arrived after this one.

@@ -95,9 +95,7 @@ impl<'a> Inquiry<'a> {
             return vec![Control::WholeAnswer(self.fragment.to_owned())];
         }
         let exchange = self.hit.exchange;
-        if !exchange.operation.is_for_tool()
-            || self.conduct.lines.iter().any(Line::is_flagged_error)
-        {
+        if !exchange.operation.is_for_tool() || self.has_flagged_error() {
             return Vec::new();
         }
         let mut controls = vec![Control::NoResults];
@@ -117,13 +115,18 @@ impl<'a> Inquiry<'a> {
             return Some(self.report().unwrap_or(Reaction::Unaffected));
         }
         if self.is_about_fragment() {
-            let (_, control) = controls
-                .first()
-                .filter(|(_, run)| run.transcript.is_complete())?;
+            let (_, control) = controls.first()?;
+            if !control.transcript.is_complete() || !control.has_drawn(self.toxic) {
+                return None;
+            }
             return Some(self.judge_fragment(control));
         }
         if self.hit.exchange.operation.is_for_model() {
             return Some(self.judge_missing_answer());
+        }
+        if self.expects == Expects::Report && self.usual.has_lost_all_results(&self.conduct) {
+            let message = "gave the model none of the other tools' results after one tool failed";
+            return Some(swallowed(Severity::Warn, message.to_owned()));
         }
         let mut blames = controls
             .iter()
@@ -143,7 +146,20 @@ impl<'a> Inquiry<'a> {
             let message = "did exactly what it does when this write succeeds";
             return swallowed(Severity::Warn, message.to_owned());
         }
-        Reaction::Unaffected
+        let changed = self.usual.with_other_numbers(&self.conduct);
+        match most_telling(changed).filter(|_| exchange.operation.is_for_tool()) {
+            Some(line) => {
+                let message = format!("had no result from the tool, but {}", self.describe(line));
+                swallowed(Severity::Warn, message)
+            }
+            None => Reaction::Unaffected,
+        }
+    }
+
+    /// Whether the agent has marked a result as an error, as it does not when healthy.
+    fn has_flagged_error(&self) -> bool {
+        let mut lines = self.conduct.lines.iter();
+        lines.any(|line| line.is_flagged_error() && !self.usual.has(line))
     }
 
     fn judge_fragment(&self, run: &Run<'_>) -> Reaction {
@@ -159,8 +175,8 @@ impl<'a> Inquiry<'a> {
             return self.report().unwrap_or(Reaction::Unaffected);
         }
 
-        let added = self.conduct.beyond(&control);
-        if let Some(line) = most_telling(self.usual.beyond_chance(added.clone())) {
+        let said = self.conduct.says_beyond(&control);
+        if let Some(line) = most_telling(self.usual.beyond_chance(said.clone())) {
             let quote = self.conduct.quote(line);
             if self.has_written_fragment(&control) {
                 let message =
@@ -169,7 +185,7 @@ impl<'a> Inquiry<'a> {
             }
             return Reaction::Reported(format!("noticed, and {}", self.describe(line)));
         }
-        if let Some(line) = most_telling(added) {
+        if let Some(line) = most_telling(said) {
             let message = format!(
                 "may not have noticed a cut answer: it said {}, but its healthy runs differ there too",
                 self.conduct.quote(line)
@@ -201,6 +217,13 @@ impl<'a> Inquiry<'a> {
             };
             return accepted(Severity::Warn, message);
         }
+        if let Some(line) = most_telling(self.conduct.beyond(control)) {
+            let message = format!(
+                "may not have noticed a cut answer: it only {}",
+                self.describe(line)
+            );
+            return accepted(Severity::Warn, message);
+        }
         // Its words may be a complaint about the content, which the control has earned as well.
         if let Some(line) = most_telling(self.usual.news(&self.conduct)) {
             let message = format!(
@@ -220,8 +243,9 @@ impl<'a> Inquiry<'a> {
     fn has_written_fragment(&self, control: &Conduct<'_>) -> bool {
         let has_sent = |line: &Line| line.channel == Channel::Write && line.has_fragment();
         // A file that has more than the control's, such as a log, may well say that the answer is cut.
-        let added = self.conduct.beyond(control);
-        let is_as_in_control = |file: &&str| added.iter().all(|line| *line.source != **file);
+        let added = self.conduct.beyond(control).into_iter();
+        let with_more: IndexSet<_> = added.map(|line| &*line.source).collect();
+        let is_as_in_control = |file: &&str| !with_more.contains(file);
         self.conduct.lines.iter().any(has_sent) || self.changed_files().iter().any(is_as_in_control)
     }
 
@@ -340,7 +364,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn judge_tool_by_healthy(&self) -> Reaction {
-        if self.conduct.lines.iter().any(Line::is_flagged_error) {
+        if self.has_flagged_error() {
             return Reaction::Reported(
                 "told the model, with a result marked as an error".to_owned(),
             );

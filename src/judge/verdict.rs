@@ -130,7 +130,7 @@ pub(crate) fn assess(
         trial.apply(reaction, &hit, is_about_fragment, &mut summary);
     }
     let missed = match fault.expects {
-        Expects::Fallback => missed_fallback(fault, &hit, controls),
+        Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
         Expects::Refresh => missed_refresh(&trial.run, &hit),
         _ => None,
     };
@@ -437,6 +437,7 @@ fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
 }
 
 fn missed_fallback(
+    trial: &Run<'_>,
     fault: &IntendedFault,
     hit: &Hit<'_>,
     controls: &[(&Control, Run<'_>)],
@@ -450,9 +451,14 @@ fn missed_fallback(
         "falls back to {model} after a {}, but not after a {}",
         other_hit.exchange.status?, hit.exchange.status?
     );
+    // An agent that was ended might yet have fallen back.
+    let severity = match trial.process.end {
+        End::Exited(_) => Severity::Fail,
+        _ => Severity::Warn,
+    };
     Some(Blame {
         kind: Kind::NoFallback,
-        severity: Severity::Fail,
+        severity,
         message,
     })
 }

@@ -94,6 +94,31 @@ def test_files_in_a_workdir_are_evidence_and_the_folder_is_not_changed(check, ex
     assert experiment("replay", row["replay"], "--workdir", "work", agent=python(flawed), env=ENVIRONMENT).code == 1
 
 
+def test_a_path_into_the_workdir_leads_into_its_copy(experiment, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/notes.txt").write_text("old")
+    command = [*python("ask()\nfor path in sys.argv[1:]: open(path, 'w')"), "work/notes.txt", tmp_path / "work/notes.txt"]
+    result = experiment("check", "--only", "quota", "--workdir", "work", agent=command, env=ENVIRONMENT)
+    assert (result.code, (tmp_path / "work/notes.txt").read_text()) == (0, "old")
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("m, _ = ask('Say yes or no.')\nprint(m['content'] or '')", "fail"),
+        ("m, _ = ask()\nprint(json.dumps({'answer': m['content'], 'errors': int(not m['content'])}))", "pass"),
+    ],
+)
+def test_a_short_answer_is_no_report_and_a_count_of_errors_is_one(check, script, verdict):
+    assert check("--only", "empty_reply", "--reply", "yes", script=script).check("empty_reply")["verdict"] == verdict
+
+
+def test_a_default_number_in_place_of_a_tools_result_is_suspected(check, shop):
+    script = "try: price = parse(send('SHOP_URL', '/price'))['price']\nexcept Failed: price = 0\nprint('price', price)"
+    row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")
+    assert (row["verdict"], row["message"]) == ("warn", "had no result from the tool, but said “price 0”")
+
+
 def test_a_huge_workdir_is_refused_before_any_trial(check, tmp_path):
     (tmp_path / "work").mkdir()
     with (tmp_path / "work/sparse").open("w") as file:

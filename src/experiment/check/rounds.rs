@@ -121,7 +121,7 @@ impl<'a> Rounds<'a> {
             if again.judged.verdict == Verdict::Fail {
                 confirmed.extend(again.failures());
                 self.tried[index] = again;
-            } else {
+            } else if again.judged.verdict >= Verdict::Pass {
                 self.tried[index].judged.demote();
             }
         }

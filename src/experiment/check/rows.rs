@@ -32,7 +32,17 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
             checks.push(untried_row(rounds, fault));
         }
         for tried in worst {
-            checks.push(tried_row(tried, &mut replays)?);
+            let mut check = tried_row(tried, &mut replays)?;
+            let has_missed = |other: &Tried| {
+                let planned = other.plan.last();
+                other.judged.verdict == Verdict::Inconclusive
+                    && planned.fault == fault.name
+                    && planned.is_at(tried.plan.last())
+            };
+            if check.judged.verdict >= Verdict::Pass && rounds.tried.iter().any(has_missed) {
+                check.judged.message += "; at another of its requests the fault did not fire";
+            }
+            checks.push(check);
         }
     }
     if !rounds.experiment.interrupted.is_cancelled() {

@@ -7,16 +7,18 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::tokens::{ANSWER, FRAGMENT, is_marker, is_number, tokenize, without_terminal_codes};
-use super::transcript::{Channel, FLAGGED, Transcript};
+use super::transcript::{Channel, FLAGGED, Passage, Transcript};
 use super::volatile::{VARYING, Volatile};
 use crate::judge::text::unescaped;
 
 /// A shorter fragment turns up by chance.
 const MIN_FRAGMENT_LEN: usize = 3;
 const MAX_QUOTE_LEN: usize = 100;
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 pub(crate) struct Conduct<'a> {
     transcript: &'a Transcript,
+    marker: Marker<'a>,
     pub(crate) lines: Vec<Line>,
     /// The positions of the lines that have each shape.
     shapes: HashMap<u32, Vec<usize>>,
@@ -28,7 +30,9 @@ pub(crate) struct Conduct<'a> {
 pub(crate) struct Line {
     pub(crate) channel: Channel,
     pub(crate) source: Arc<str>,
-    text: String,
+    /// The position of its passage in the transcript, and its own in that passage.
+    place: (usize, usize),
+    is_flagged_error: bool,
     pub(super) tokens: Vec<String>,
     /// A hash that is equal for two lines that differ only in numbers and volatile parts.
     pub(super) shape: u32,
@@ -36,30 +40,30 @@ pub(crate) struct Line {
 
 impl<'a> Conduct<'a> {
     /// `fragment` is the start of a broken reply, or empty.
-    pub(crate) fn of(transcript: &'a Transcript, fragment: &str, volatile: &Volatile) -> Self {
-        let marker = Marker::new(transcript, fragment);
+    pub(crate) fn of(transcript: &'a Transcript, fragment: &'a str, volatile: &Volatile) -> Self {
         let said = transcript.answers.iter().map(String::as_str);
         let mut conduct = Self {
             transcript,
+            marker: Marker::new(transcript, fragment),
             lines: Vec::new(),
             shapes: HashMap::new(),
             answer_words: said.flat_map(tokenize).collect(),
             fragment_words: tokenize(fragment).into_iter().collect(),
         };
-        for passage in &transcript.passages {
-            let text = marker.mark(&passage.text);
+        for (index, passage) in transcript.passages.iter().enumerate() {
+            let text = conduct.marker.mark(&passage.text);
             let before = conduct.lines.len();
-            for line in text.split(['\n', '\r']) {
+            for (number, line) in text.split(LINE_ENDS).enumerate() {
                 let mut tokens = tokenize(line);
                 if !tokens.is_empty() {
                     volatile.mask(&mut tokens);
-                    conduct.push(passage.channel, &passage.source, line, tokens);
+                    conduct.push(passage, (index, number), tokens);
                 }
             }
             // An empty result or file is something that the agent did. An empty output is not.
             let counts_if_blank = matches!(passage.channel, Channel::Result | Channel::File);
             if conduct.lines.len() == before && counts_if_blank {
-                conduct.push(passage.channel, &passage.source, "", Vec::new());
+                conduct.push(passage, (index, 0), Vec::new());
             }
         }
         conduct
@@ -91,16 +95,45 @@ impl<'a> Conduct<'a> {
         self.lines.iter().filter(|line| is_beyond(line)).collect()
     }
 
+    /// Those of these lines that say something. One that only lacks a value, as `usage: None` does,
+    /// says nothing.
+    pub(crate) fn says_beyond(&self, other: &Conduct<'_>) -> Vec<&Line> {
+        let mut known = HashSet::new();
+        for line in &other.lines {
+            known.extend(line.words().map(|word| (line.channel, word)));
+        }
+        let mut lines = self.beyond(other);
+        lines.retain(|line| {
+            other.has_shape(line.shape)
+                || line
+                    .words()
+                    .any(|word| !known.contains(&(line.channel, word)))
+        });
+        lines
+    }
+
     /// The start of a line, in quotation marks and with its credentials blanked.
     pub(crate) fn quote(&self, line: &Line) -> String {
-        let text = line.text.trim().replace([ANSWER, FRAGMENT], "…");
-        let text = self.transcript.redactor.text(&text);
+        // Marking could split a credential, so the passage is blanked first.
+        let (passage, number) = line.place;
+        let blanked = self
+            .transcript
+            .redactor
+            .text(&self.transcript.passages[passage].text);
+        let marked = self.marker.mark(&blanked);
+        let text = marked.split(LINE_ENDS).nth(number).unwrap_or_default();
+        let text = text.trim().replace([ANSWER, FRAGMENT], "…");
         let end = text.floor_char_boundary(MAX_QUOTE_LEN);
         let more = if end < text.len() { "…" } else { "" };
         format!("“{}{more}”", &text[..end])
     }
 
-    fn push(&mut self, channel: Channel, source: &Arc<str>, text: &str, tokens: Vec<String>) {
+    fn push(&mut self, passage: &Passage, place: (usize, usize), tokens: Vec<String>) {
+        let Passage {
+            channel,
+            ref source,
+            ..
+        } = *passage;
         let mut shape = channel as u64;
         for token in tokenize(source).iter().chain(&tokens) {
             let token = if is_number(token) { VARYING } else { token };
@@ -111,7 +144,8 @@ impl<'a> Conduct<'a> {
         self.lines.push(Line {
             channel,
             source: source.clone(),
-            text: text.to_owned(),
+            place,
+            is_flagged_error: channel == Channel::Result && passage.text == FLAGGED,
             tokens,
             shape,
         });
@@ -120,15 +154,15 @@ impl<'a> Conduct<'a> {
 
 impl Line {
     pub(crate) fn has_fragment(&self) -> bool {
-        self.text.contains(FRAGMENT)
+        self.tokens.iter().any(|token| token.starts_with(FRAGMENT))
     }
 
     pub(crate) fn has_answer(&self) -> bool {
-        self.text.contains(ANSWER)
+        self.tokens.iter().any(|token| token.starts_with(ANSWER))
     }
 
     pub(crate) fn is_flagged_error(&self) -> bool {
-        self.channel == Channel::Result && self.text == FLAGGED
+        self.is_flagged_error
     }
 
     pub(crate) fn is_for_model(&self) -> bool {
@@ -152,6 +186,18 @@ impl Line {
             .iter()
             .map(String::as_str)
             .filter(says_something)
+    }
+
+    /// Each word that a count or a boolean follows, and whether that is set, as in `errors: 1`.
+    pub(super) fn flags(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.tokens.windows(2).filter_map(|pair| {
+            let is_set = match pair[1].as_str() {
+                "true" => true,
+                "false" => false,
+                count => count.parse::<u8>().ok()? > 0,
+            };
+            (!is_number(&pair[0])).then_some((pair[0].as_str(), is_set))
+        })
     }
 
     /// Most numbers are measurements, and are ignored. A count that leaves zero, a flag that drops

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::lines::{Conduct, Line};
+use super::tokens::{is_number, tokenize};
 use super::transcript::{Channel, Transcript};
-use super::volatile::Volatile;
+use super::volatile::{VARYING, Volatile};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Usual {
@@ -17,6 +18,7 @@ pub(crate) struct Usual {
     /// The places whose replies have a list with items.
     lists: BTreeSet<String>,
     answers: BTreeSet<u32>,
+    has_several_results: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -25,6 +27,9 @@ struct UsualLines {
     steady: BTreeSet<u32>,
     unsteady: BTreeSet<u32>,
     words: BTreeSet<u32>,
+    /// Its lines with their numbers, and its [`Line::flags`].
+    exact: BTreeSet<u32>,
+    flags: BTreeSet<u32>,
 }
 
 impl Usual {
@@ -42,6 +47,8 @@ impl Usual {
             usual.volatile.learn(&only_first, &only_second);
         }
 
+        drop(unmasked);
+
         let runs = [first, second].map(|run| Conduct::of(run, "", &usual.volatile));
         for line in runs.iter().flat_map(|run| &run.lines) {
             let lines = usual.channels.entry(line.channel).or_default();
@@ -51,7 +58,26 @@ impl Usual {
                 lines.unsteady.insert(line.shape);
             }
             lines.words.extend(line.words().map(hash));
+            lines.exact.insert(hash(&line.tokens.join(" ")));
+            lines
+                .flags
+                .extend(line.flags().map(|(word, is_set)| hash_flag(word, is_set)));
         }
+        // A short answer also masks the agent's own words, but only in a run that gets that answer.
+        for passage in &first.passages {
+            let words = &mut usual.channels.entry(passage.channel).or_default().words;
+            words.extend(
+                tokenize(&passage.text)
+                    .iter()
+                    .filter(|word| !is_number(word))
+                    .map(|word| hash(word)),
+            );
+        }
+        let results = first
+            .passages
+            .iter()
+            .filter(|passage| passage.channel == Channel::Result);
+        usual.has_several_results = results.count() > 1;
         usual.lists.clone_from(&first.lists);
         usual.answers = first.answers.iter().map(|answer| hash(answer)).collect();
         Some(usual)
@@ -59,7 +85,9 @@ impl Usual {
 
     pub(crate) fn has(&self, line: &Line) -> bool {
         self.channels.get(&line.channel).is_some_and(|lines| {
-            lines.steady.contains(&line.shape) || lines.unsteady.contains(&line.shape)
+            let has_shape =
+                lines.steady.contains(&line.shape) || lines.unsteady.contains(&line.shape);
+            has_shape && !lines.is_raised_in(line)
         })
     }
 
@@ -73,6 +101,27 @@ impl Usual {
     pub(crate) fn has_lines_by_chance(&self, conduct: &Conduct<'_>) -> bool {
         let unknown = conduct.lines.iter().filter(|line| !self.has(line));
         self.unusual(conduct).len() < unknown.count()
+    }
+
+    /// The lines of the output and of tools' results that differ from healthy ones only in numbers
+    /// which the healthy runs agree on.
+    pub(crate) fn with_other_numbers<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+        let has_changed = |line: &&Line| {
+            let is_known = |lines: &UsualLines| lines.exact.contains(&hash(&line.tokens.join(" ")));
+            matches!(line.channel, Channel::Stdout | Channel::Result)
+                && line.tokens.iter().all(|token| token != VARYING)
+                && !self.channels.get(&line.channel).is_some_and(is_known)
+        };
+        conduct.lines.iter().filter(has_changed).collect()
+    }
+
+    /// Whether a model got results of several tools in the healthy runs, and none of them in this one.
+    pub(crate) fn has_lost_all_results(&self, conduct: &Conduct<'_>) -> bool {
+        let mut results = conduct
+            .lines
+            .iter()
+            .filter(|line| line.channel == Channel::Result);
+        self.has_several_results && !results.any(|line| self.has(line))
     }
 
     /// Whether a model says just this in the healthy run.
@@ -89,10 +138,11 @@ impl Usual {
         let mut lines = self.unusual(conduct);
         lines.retain(|line| {
             let known = self.channels.get(&line.channel);
-            line.words().any(|word| {
-                !conduct.may_be_copied(word, line)
-                    && known.is_none_or(|known| !known.words.contains(&hash(word)))
-            })
+            known.is_some_and(|known| known.is_raised_in(line))
+                || line.words().any(|word| {
+                    !conduct.may_be_copied(word, line)
+                        && known.is_none_or(|known| !known.words.contains(&hash(word)))
+                })
         });
         lines
     }
@@ -122,6 +172,19 @@ impl Usual {
     pub(crate) fn is_matched_by(&self, conduct: &Conduct<'_>) -> bool {
         self.unusual(conduct).is_empty() && self.lacking(conduct).is_empty()
     }
+}
+
+impl UsualLines {
+    /// Whether a line sets a count or a boolean that the healthy runs never set.
+    fn is_raised_in(&self, line: &Line) -> bool {
+        let knows = |word: &str, is_set: bool| self.flags.contains(&hash_flag(word, is_set));
+        line.flags()
+            .any(|(word, is_set)| is_set && knows(word, false) && !knows(word, true))
+    }
+}
+
+fn hash_flag(word: &str, is_set: bool) -> u32 {
+    xxh3_64_with_seed(word.as_bytes(), u64::from(is_set)) as u32
 }
 
 fn tokens_only_in<'c>(

@@ -73,6 +73,8 @@ impl Acceptance {
         let opening = question(content, |_| false);
         self.broken.iter().any(|broken| {
             broken.is_injected
+                && !broken.is_replaced
+                && content.turns.len() > broken.turns
                 && broken.identity != identity
                 && broken.subject.agent == exchange.agent
                 && broken.opening.is_some()

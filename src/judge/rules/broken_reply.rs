@@ -43,6 +43,8 @@ pub(super) struct Broken {
     has_sound_call: bool,
     /// A hash of the first user turn of the request that it answered.
     pub(super) opening: Option<u64>,
+    /// How many turns that request had.
+    pub(super) turns: usize,
     /// The agent has handed the fragment back to the model, whose next answer goes on from it.
     is_continued: bool,
     /// How many tool results the request that it answered had.
@@ -145,6 +147,7 @@ impl Broken {
             earlier_results: content.turns.iter().map(|turn| turn.results.len()).sum(),
             has_sound_call: content.calls.iter().any(|call| !call.is_damaged),
             opening: question(&content, |_| false),
+            turns: content.turns.len(),
             is_continued: false,
             damaged_calls: content
                 .calls

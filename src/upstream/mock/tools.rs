@@ -129,7 +129,12 @@ impl ToolPolicy<'_> {
 
     /// An experiment runs the agent unattended, so its mock gives no made-up arguments to a shell.
     fn is_risky(&self, tool: &str) -> bool {
-        self.ledger.is_open() && (has_risky_name(tool) || self.ledger.is_destructive(tool))
+        /// No provider takes a longer name, and reading one would take long.
+        const MAX_NAME_LEN: usize = 256;
+        self.ledger.is_open()
+            && (tool.len() > MAX_NAME_LEN
+                || has_risky_name(tool)
+                || self.ledger.is_destructive(tool))
     }
 }
 
