@@ -207,8 +207,10 @@ impl JsonScanner {
     }
 
     /// The start of a wanted key's value, as JSON. `null` counts as absent.
+    #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<&[u8]> {
-        let place = &self.found[self.wanted.iter().position(|name| *name == key)?];
+        let mut places = self.wanted.iter().zip(&self.found);
+        let (_, place) = places.find(|(name, _)| **name == key)?;
         Some(self.kept[place.start.into()..place.end.into()].trim_ascii())
             .filter(|value| !matches!(*value, b"" | b"null"))
     }

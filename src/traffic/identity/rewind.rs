@@ -21,7 +21,17 @@ impl Rewindable {
         self.flushed + self.held.len()
     }
 
+    /// Inlined, since most writes are of one byte or of none.
+    #[inline(always)]
     pub(super) fn write(&mut self, bytes: &[u8], sink: &mut impl Sink) {
+        match bytes {
+            [] => {}
+            [byte] if self.held.len() < self.held.capacity().min(WINDOW) => self.held.push(*byte),
+            _ => self.write_many(bytes, sink),
+        }
+    }
+
+    fn write_many(&mut self, bytes: &[u8], sink: &mut impl Sink) {
         /// Enough for all but the history of most prompts.
         const USUAL_LEN: usize = 256;
         if bytes.len() > WINDOW {
