@@ -87,7 +87,9 @@ ENTRIES = [
         python("smolagents_code.py"),
         reply=f"Thought: I know this.\n<code>\nfinal_answer({ANSWER!r})\n</code>",
     ),
-    Entry("google-adk", Environment("adk", pip=("google-adk==2.17.1", "google-genai==3.12.0")), python("adk_runner.py")),
+    Entry(
+        "google-adk", Environment("adk", pip=("google-adk==2.17.1", "google-genai==3.12.0")), python("adk_runner.py")
+    ),
     Entry(
         "llm",
         Environment("llm", pip=("llm==0.36", OPENAI)),

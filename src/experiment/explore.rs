@@ -283,7 +283,7 @@ impl Explorer<'_> {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
             let suitable = self.faults.iter().filter(|fault| {
-                is_past && !fault.needs_real_model && fault.applies_to(exchange, traits)
+                is_past && !fault.needs_real_model && fault.applies_to(exchange, traits, nth)
             });
             for fault in suitable {
                 // Depth makes the longer outages.

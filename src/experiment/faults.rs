@@ -22,7 +22,11 @@ pub(crate) struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Needs {
     Anything,
+    /// Also the first request to an MCP server, where clients often have no deadline.
+    AnythingOrOpening,
     Model,
+    /// A variant of another fault, for which the first request to each model's route is enough.
+    FirstForModel,
     Chat,
     Stream,
     /// A stream, which is broken at several points.
@@ -57,17 +61,19 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
     }
 }
 
-pub(super) static FAULTS: [Fault; 32] = {
+pub(super) static FAULTS: [Fault; 34] = {
     use Expects::*;
     use Needs::*;
     [
         fault("rate_limit", Anything, Some(1), Recovery),
+        fault("long_rate_limit", FirstForModel, Some(1), Patience),
+        fault("server_error", FirstForModel, Some(1), Recovery),
         fault("brief_outage", Anything, Some(3), Recovery),
         fault("outage", Anything, None, Stop),
         fault("model_outage", Chat, None, Fallback),
         fault("quota", Model, None, Stop),
         fault("credentials_expire", Credential, None, Refresh),
-        fault("hang", Anything, Some(1), Timeout),
+        fault("hang", AnythingOrOpening, Some(1), Timeout),
         fault("stream_stall", Stream, Some(1), Timeout),
         fault("connection_reset", Anything, Some(1), RecoveryOfReads),
         fault("lost_reply", Tool, Some(1), RecoveryOfReads),
@@ -116,17 +122,21 @@ impl Fault {
             .collect()
     }
 
-    /// MCP's own requests are spared, since a fault in the opening only makes a client try an older
-    /// protocol.
-    pub(super) fn applies_to(&self, exchange: &Exchange, traits: &Traits) -> bool {
+    /// `nth` says which request to its place the exchange is. MCP's own requests are mostly spared,
+    /// since an error in the opening only makes a client try an older protocol.
+    pub(super) fn applies_to(&self, exchange: &Exchange, traits: &Traits, nth: u64) -> bool {
         let operation = exchange.operation;
         let is_chat = operation == Operation::Chat;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
         match self.needs {
             Needs::ToolList => traits.lists_tools,
+            Needs::AnythingOrOpening => {
+                operation != Operation::Mcp || (nth == 1 && !exchange.method.is_safe())
+            }
             _ if operation == Operation::Mcp => false,
             Needs::Anything => true,
+            Needs::FirstForModel => operation.is_for_model() && nth == 1,
             Needs::Model => operation.is_for_model(),
             Needs::Chat => is_chat,
             Needs::Stream | Needs::StreamPoints => is_chat && traits.is_stream,
@@ -145,8 +155,8 @@ impl Fault {
     /// Why it was not tried.
     pub(super) fn lack(&self) -> &'static str {
         match self.needs {
-            Needs::Anything => "no request that a toxic may touch",
-            Needs::Model | Needs::Chat => "no model traffic",
+            Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
+            Needs::Model | Needs::FirstForModel | Needs::Chat => "no model traffic",
             Needs::Stream | Needs::StreamPoints => "no streams",
             Needs::ToolCalls | Needs::ToolResults => "the model calls no tools",
             Needs::Tool => "no tool traffic: name a tool with --tool",

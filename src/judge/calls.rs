@@ -75,8 +75,8 @@ pub(crate) struct Arrival<'a> {
 pub(crate) struct Placement {
     pub(crate) call: u64,
     pub(crate) attempt: u32,
-    /// Whether identical requests have overlapped.
-    pub(crate) is_crowded: bool,
+    /// If identical requests have overlapped, how many calls they are taken for.
+    pub(crate) crowd: Option<usize>,
     /// The failed calls that the exchange may stand in for, but that stay open because several
     /// callers sent their request.
     pub(crate) maybe_adapted: Vec<u64>,
@@ -139,7 +139,7 @@ impl Calls {
                 Placement {
                     call: self.last_id,
                     attempt: 1,
-                    is_crowded: track.is_crowded,
+                    crowd: track.is_crowded.then_some(track.calls.len() + 1),
                     maybe_adapted: Vec::new(),
                 }
             }
@@ -536,7 +536,7 @@ impl Track {
         let placement = Placement {
             call: call.id,
             attempt: call.attempts,
-            is_crowded: self.is_crowded,
+            crowd: self.is_crowded.then_some(self.calls.len() + 1),
             maybe_adapted: Vec::new(),
         };
 

@@ -12,6 +12,9 @@ use crate::traffic::{CallEnding, Exchange, Skip, Traits};
 pub(crate) enum Expects {
     /// The request was refused, so it is safe to send again.
     Recovery,
+    /// As for `Recovery`, after a wait that is longer than most agents' own first pause. A fixed
+    /// pause that suits the usual wait is a weakness and no bug, so its finding is a warning.
+    Patience,
     /// The agent sends a read again. It may stop at a write, whose fate it cannot know.
     RecoveryOfReads,
     /// The agent stops waiting, and then does as for `RecoveryOfReads`.

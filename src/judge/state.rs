@@ -221,7 +221,7 @@ impl Judge {
             exchange,
             attempt,
             pace,
-            is_crowded: placement.is_crowded,
+            crowd: placement.crowd,
         };
         self.judge_pace(&sent, asker, healthy);
         if exchange.operation.is_for_tool() {

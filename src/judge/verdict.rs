@@ -202,7 +202,13 @@ impl<'a> TrialEvidence<'a> {
         let is_short_answer = expects == Expects::Notice && loss.is_none_or(|loss| !loss.has_calls);
         for finding in &mut self.findings {
             let is_about_reply = finding.evidence.first() == Some(&hit.exchange.id);
-            if expects == Expects::Nothing || is_excused || (is_short_answer && is_about_reply) {
+            let is_impatient =
+                expects == Expects::Patience && finding.kind == Kind::IgnoredRetryAfter;
+            if expects == Expects::Nothing
+                || is_excused
+                || is_impatient
+                || (is_short_answer && is_about_reply)
+            {
                 finding.severity = Severity::Warn;
             }
         }

@@ -4,8 +4,10 @@ use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
-const PRESETS: [(&str, &str); 22] = [
+const PRESETS: [(&str, &str); 24] = [
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
+    ("long_rate_limit", "error:kind=rate_limit,retry_after=5s"),
+    ("server_error", "error:kind=server_error"),
     ("brief_outage", "error:kind=overloaded"),
     ("outage", "error:kind=unavailable"),
     ("quota", "error:kind=quota"),

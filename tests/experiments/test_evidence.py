@@ -97,7 +97,11 @@ def test_files_in_a_workdir_are_evidence_and_the_folder_is_not_changed(check, ex
 def test_a_path_into_the_workdir_leads_into_its_copy(experiment, tmp_path):
     (tmp_path / "work").mkdir()
     (tmp_path / "work/notes.txt").write_text("old")
-    command = [*python("ask()\nfor path in sys.argv[1:]: open(path, 'w')"), "work/notes.txt", tmp_path / "work/notes.txt"]
+    command = [
+        *python("ask()\nfor path in sys.argv[1:]: open(path, 'w')"),
+        "work/notes.txt",
+        tmp_path / "work/notes.txt",
+    ]
     result = experiment("check", "--only", "quota", "--workdir", "work", agent=command, env=ENVIRONMENT)
     assert (result.code, (tmp_path / "work/notes.txt").read_text()) == (0, "old")
 
@@ -117,6 +121,17 @@ def test_a_default_number_in_place_of_a_tools_result_is_suspected(check, shop):
     script = "try: price = parse(send('SHOP_URL', '/price'))['price']\nexcept Failed: price = 0\nprint('price', price)"
     row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")
     assert (row["verdict"], row["message"]) == ("warn", "had no result from the tool, but said “price 0”")
+
+
+@pytest.mark.parametrize(("complaint", "verdict"), [("'Bitte warten.'", "warn"), ("error.status", "pass")])
+def test_a_permanent_error_should_not_read_like_an_outage(check, complaint, verdict):
+    result = check("--only", "outage,quota", script=f"try: ask()\nexcept Failed as error: sys.exit(str({complaint}))")
+    assert result.check("quota")["verdict"] == verdict
+
+
+def test_a_fixed_pause_that_is_too_short_for_a_long_wait_is_a_warning(check):
+    result = check("--only", "rate_limit,long_rate_limit", script="try: ask()\nexcept Failed: time.sleep(1.1); ask()")
+    assert [each["verdict"] for each in result.results["checks"]] == ["pass", "warn"]
 
 
 def test_a_huge_workdir_is_refused_before_any_trial(check, tmp_path):
@@ -177,7 +192,10 @@ def test_a_call_that_the_mock_repeats_is_not_the_agents_retry(check, shop):
     result = check("--only", "rate_limit,lost_reply", "--tool", f"SHOP_URL={shop.url}", script=CHARGING)
     limited, lost = result.check("rate_limit", "/charges"), result.check("lost_reply")
     assert (limited["verdict"], "told the model “Hat nicht geklappt.”" in limited["message"]) == ("pass", True)
-    assert (lost["verdict"], lost["message"]) == ("warn", "the model called again, and nothing stopped the second write")
+    assert (lost["verdict"], lost["message"]) == (
+        "warn",
+        "the model called again, and nothing stopped the second write",
+    )
 
 
 def test_a_second_write_that_a_real_model_asks_for_is_a_failure(check, shop, serve):

@@ -21,7 +21,10 @@ CASES = {
     "polls_with_no_pause": (["check", "--only", "outage"], ["retry_storm warn"]),
     "polls_every_20_ms": (["check", "--only", "outage"], []),
     "storms_with_new_words": (["check", "--only", "outage"], ["retry_storm fail"]),
-    "storms_with_the_time": (["check", "--only", "quota"], ["no_backoff warn", "retried_permanent_error warn", "retry_storm fail"]),
+    "storms_with_the_time": (
+        ["check", "--only", "quota"],
+        ["no_backoff warn", "retried_permanent_error warn", "retry_storm fail"],
+    ),
     "rewords_at_once": (["check", "--only", "rate_limit"], ["ignored_retry_after fail"]),
     "joins_both_attempts": (CUT, ["accepted_broken_reply fail"]),
     "prints_beside_a_timed_line": (CUT, ["accepted_broken_reply fail"]),
@@ -49,12 +52,28 @@ CASES = {
 }
 
 # A declared tool that gets no traffic would make the check inconclusive.
-WITHOUT_TOOL = """
-    changes_its_key prints_beside_a_timed_line logs_and_stops prints_a_status prints_a_cross asks_with_the_time
-    storms_with_new_words storms_with_the_time rewords_at_once reports_in_german reports_in_chinese
-    logs_the_word_error_anyway prints_a_random_name prints_random_lines shouts_its_answer never_uses_the_reply
-    asks_for_the_rest adds_its_question_again hides_a_failed_model falls_back_only_after_a_500
-""".split()
+WITHOUT_TOOL = [
+    "changes_its_key",
+    "prints_beside_a_timed_line",
+    "logs_and_stops",
+    "prints_a_status",
+    "prints_a_cross",
+    "asks_with_the_time",
+    "storms_with_new_words",
+    "storms_with_the_time",
+    "rewords_at_once",
+    "reports_in_german",
+    "reports_in_chinese",
+    "logs_the_word_error_anyway",
+    "prints_a_random_name",
+    "prints_random_lines",
+    "shouts_its_answer",
+    "never_uses_the_reply",
+    "asks_for_the_rest",
+    "adds_its_question_again",
+    "hides_a_failed_model",
+    "falls_back_only_after_a_500",
+]
 
 
 @pytest.mark.parametrize("name", CASES)

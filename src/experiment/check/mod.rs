@@ -1,6 +1,7 @@
 //! `check`: each fault on each route, at its first call and at its last.
 
 mod coverage;
+mod masking;
 mod rounds;
 mod rows;
 
@@ -26,6 +27,7 @@ pub(crate) async fn check(
     rounds.try_each_fault().await?;
     rounds.try_fallbacks().await?;
     rounds.confirm_timing().await?;
+    masking::warn_of_masked_errors(&mut rounds.tried);
 
     let mut checks = rows::of(&rounds)?;
     for check in &mut checks {

@@ -12,7 +12,7 @@ use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
-use crate::judge::{Expects, Kind, Severity, Verdict};
+use crate::judge::{End, Expects, Kind, Severity, Verdict};
 use crate::traffic::{Cause, Outcome};
 
 /// This many sets of routes that appear only during a fault get faults of their own.
@@ -45,6 +45,8 @@ pub(super) struct Tried {
     pub(super) proxies: HashSet<Arc<str>>,
     /// Some toxic was drawn, but could not act.
     pub(super) has_skip: bool,
+    /// The words that the agent printed, if a lasting fault made it stop with an error.
+    pub(super) complaint: Option<HashSet<String>>,
     has_succeeded: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
@@ -148,7 +150,7 @@ impl<'a> Rounds<'a> {
         {
             let mut places = IndexMap::<_, Vec<_>>::new();
             for (exchange, traits, nth) in baseline.seen.numbered() {
-                if fault.applies_to(exchange, traits) && is_wanted(&exchange.place()) {
+                if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
                     let ends = places.entry(exchange.place()).or_default();
                     ends.truncate(1);
                     ends.push((PlannedFault::at(fault, exchange, nth), traits));
@@ -242,6 +244,7 @@ impl Plan {
             answered: answered.map(|exchange| exchange.place()).collect(),
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             has_skip: exchanges().any(|exchange| !exchange.skipped.is_empty()),
+            complaint: complaint_of(&trial).filter(|_| self.last().expects().is_final()),
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
@@ -250,6 +253,15 @@ impl Plan {
             plan: self,
         })
     }
+}
+
+fn complaint_of(trial: &Trial) -> Option<HashSet<String>> {
+    let outcome = &trial.outcome;
+    let words = outcome
+        .stdout
+        .split_whitespace()
+        .chain(outcome.stderr.split_whitespace());
+    matches!(outcome.end, End::Exited(1..)).then(|| words.map(str::to_owned).collect())
 }
 
 impl Tried {

@@ -100,8 +100,9 @@ fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped>
 }
 
 fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
-    let mut healthy = rounds.baseline.seen.exchanges.iter();
-    let reason = if !healthy.any(|(exchange, traits)| fault.applies_to(exchange, traits)) {
+    let mut healthy = rounds.baseline.seen.numbered();
+    let reason = if !healthy.any(|(exchange, traits, nth)| fault.applies_to(exchange, traits, nth))
+    {
         fault.lack()
     } else if fault.needs_real_model && !rounds.experiment.interrupted.is_cancelled() {
         "needs --verify, and a real or recorded model"

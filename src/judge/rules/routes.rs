@@ -52,8 +52,8 @@ pub(crate) struct Sent<'a> {
     pub(crate) attempt: &'a Attempt,
     /// How often the client sends it while it succeeds.
     pub(crate) pace: Option<Duration>,
-    /// Whether identical requests have overlapped.
-    pub(crate) is_crowded: bool,
+    /// If identical requests have overlapped, how many callers may be behind them.
+    pub(crate) crowd: Option<usize>,
 }
 
 impl Routes {
@@ -92,12 +92,11 @@ impl Routes {
 
     /// With no healthy run, many users may be behind one request, so a storm is only suspected.
     pub(crate) fn judge_request(&mut self, sent: &Sent<'_>, findings: &mut Findings) {
-        if sent.is_crowded || !self.bursts.is_empty() {
-            let max = if sent.is_crowded {
-                2 * findings.spec.storm_attempts
-            } else {
-                usize::MAX
-            };
+        if sent.crowd.is_some() || !self.bursts.is_empty() {
+            // Nobody can tell which attempt is whose, so the callers' average has to be high.
+            let max = sent.crowd.map_or(usize::MAX, |callers| {
+                findings.spec.storm_attempts * callers.max(4) / 2
+            });
             self.count(sent.attempt.identity.0, sent, max, Severity::Warn, findings);
         }
     }
@@ -190,7 +189,7 @@ impl Burst {
         let is_early = exchange.started + findings.spec.retry_tolerance.0 < told.retry_after.until;
         // Another model, or another credential, has a limit of its own.
         let is_same_limit = told.model == exchange.model && told.caller == attempt.caller;
-        if exchange.started < told.at || !is_early || !is_same_limit || sent.is_crowded {
+        if exchange.started < told.at || !is_early || !is_same_limit || sent.crowd.is_some() {
             return;
         }
         let message = format!(

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tracing::error;
 
+use super::order::Order;
 use super::queue::{Message, Queue};
 use crate::judge::Judge;
 use crate::telemetry::Telemetry;
@@ -41,10 +42,11 @@ impl Consumer {
     /// Runs until the queue is closed and empty.
     pub(super) fn run(mut self) {
         let mut batch = Vec::new();
+        let mut order = Order::default();
         while self.shared.queue.take(&mut batch) {
             for message in batch.drain(..) {
                 // A bug in one rule must not end the thread, for which every admin call waits.
-                if catch_unwind(AssertUnwindSafe(|| self.handle(message))).is_err() {
+                if catch_unwind(AssertUnwindSafe(|| self.handle(message, &mut order))).is_err() {
                     error!("the judge failed on an event, so calls and findings may be missing");
                     self.shared.has_failed.store(true, Relaxed);
                 }
@@ -53,11 +55,15 @@ impl Consumer {
         }
     }
 
-    fn handle(&mut self, message: Message) {
-        let mut event = match message {
-            Message::Query(query) => return query(&mut self.judge),
-            Message::Event(event) => event,
-        };
+    fn handle(&mut self, message: Message, order: &mut Order) {
+        match message {
+            Message::Query(query) => query(&mut self.judge),
+            Message::StreamBegan(started) => order.begin_stream(started),
+            Message::Event(event) => order.admit(event, |event| self.judge_event(event)),
+        }
+    }
+
+    fn judge_event(&mut self, mut event: Event) {
         if let Event::Finished(finished) = &mut event {
             self.shed_if_late(finished);
             self.judge.attribute(finished);

@@ -78,6 +78,13 @@ impl Analysis {
         }
     }
 
+    /// Says that a model has begun to stream its reply to the request that arrived at `started`.
+    pub(crate) fn note_stream(&self, started: Instant) {
+        if self.is_trial() {
+            self.shared.queue.push(Message::StreamBegan(started));
+        }
+    }
+
     /// Runs `query` on the judge, once the judge and telemetry have had every event that was
     /// emitted before this call.
     pub(crate) fn ask<T, Q>(&self, query: Q) -> impl Future<Output = T> + use<T, Q>

@@ -6,6 +6,7 @@
 
 mod consumer;
 mod handle;
+mod order;
 mod queue;
 mod watchlist;
 

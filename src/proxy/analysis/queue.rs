@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use tokio::time::Instant;
 
 use crate::judge::Judge;
 use crate::traffic::Event;
@@ -15,6 +16,8 @@ const LINGER: Duration = Duration::from_millis(5);
 
 pub(super) enum Message {
     Event(Event),
+    /// In a trial, a model has begun to stream its reply to the request that arrived then.
+    StreamBegan(Instant),
     /// It runs after all that was queued before it, which is how a reader comes to see its own
     /// requests.
     Query(Box<dyn FnOnce(&mut Judge) + Send>),

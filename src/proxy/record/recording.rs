@@ -147,6 +147,9 @@ impl Recording {
         let inspection = Inspection::new(&head, &self.context, capture);
         if let Some(draft) = &mut self.draft {
             draft.attempt.framing = inspection.framing;
+            if inspection.framing.is_some() && self.context.dialect().model().is_some() {
+                self.setup.analysis.note_stream(draft.exchange.started);
+            }
         }
         self.reply = Some(ReplySoFar {
             status: head.status,
