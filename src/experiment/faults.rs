@@ -61,13 +61,14 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
     }
 }
 
-pub(super) static FAULTS: [Fault; 34] = {
+pub(super) static FAULTS: [Fault; 35] = {
     use Expects::*;
     use Needs::*;
     [
         fault("rate_limit", Anything, Some(1), Recovery),
         fault("long_rate_limit", FirstForModel, Some(1), Patience),
         fault("server_error", FirstForModel, Some(1), Recovery),
+        fault("bad_gateway", FirstForModel, Some(1), Recovery),
         fault("brief_outage", Anything, Some(3), Recovery),
         fault("outage", Anything, None, Stop),
         fault("model_outage", Chat, None, Fallback),

@@ -45,6 +45,11 @@ pub(crate) struct Healthy {
     /// The words and numbers that it sends to tools.
     values: BTreeSet<u32>,
     doubles_turns: bool,
+    /// A hash of the first credential that it sends to each place. It is never stored.
+    #[serde(skip)]
+    credentials: BTreeMap<String, u64>,
+    /// The places at which each run has a new credential, which the agent must get somewhere.
+    fresh_credentials: BTreeSet<String>,
     /// Whether its model is the mock, which a replay file's recorded replies do not show.
     has_mock_model: bool,
     /// `None` until two runs have been merged, and in replay files that have no control.
@@ -62,6 +67,10 @@ impl Healthy {
         }
         *self.counts.entry(exchange.place()).or_default() += 1;
         self.has_mock_model |= exchange.operation.is_for_model() && attempt.is_from_mock;
+        if let Some(credential) = &attempt.credential {
+            let hash = xxhash_rust::xxh3::xxh3_64(credential);
+            self.credentials.entry(exchange.place()).or_insert(hash);
+        }
         self.doubles_turns |= content.doubled_turn().is_some();
         if let Some(point) = Point::of(exchange, content, None)
             && !self.points.insert(point.strict as u32)
@@ -132,6 +141,15 @@ impl Healthy {
         }
         self.repeated_points.extend(other.repeated_points);
         self.values.extend(other.values);
+        for (place, credential) in other.credentials {
+            if self
+                .credentials
+                .get(&place)
+                .is_some_and(|own| *own != credential)
+            {
+                self.fresh_credentials.insert(place);
+            }
+        }
         self.doubles_turns |= other.doubles_turns;
         for (place, count) in &mut self.writes {
             *count = count.filter(|_| other.writes.get(place) == Some(count));
@@ -174,6 +192,10 @@ impl Healthy {
 
     pub(crate) fn usual_requests(&self, place: &str) -> Option<usize> {
         self.counts.get(place).copied()
+    }
+
+    pub(crate) fn has_fresh_credential(&self, place: &str) -> bool {
+        self.fresh_credentials.contains(place)
     }
 
     pub(crate) fn doubles_turns(&self) -> bool {

@@ -369,10 +369,41 @@ impl<'a> Inquiry<'a> {
                 "told the model, with a result marked as an error".to_owned(),
             );
         }
+        let news = self.usual.news(&self.conduct);
+        let has_fragment = self.conduct.lines.iter().any(Line::has_fragment);
+        let unusual = self.usual.unusual(&self.conduct);
+        let mut results = unusual
+            .iter()
+            .filter(|line| line.channel == Channel::Result);
+        let has_told_model = news.iter().any(|line| line.is_for_model());
+        if !has_told_model
+            && !has_fragment
+            && let Some(result) = results.next()
+        {
+            let severity = if result.is_blank() && news.is_empty() {
+                Severity::Fail
+            } else {
+                Severity::Warn
+            };
+            let quote = self.conduct.quote(result);
+            return swallowed(
+                severity,
+                format!("gave the model {quote} for a failed tool"),
+            );
+        }
+        let is_only_logged = !news.is_empty() && news.iter().all(|line| line.channel.is_log());
+        let lacking = self.usual.lacking(&self.conduct);
+        if is_only_logged
+            && lacking.contains(&Channel::Prompt)
+            && self.conduct.lines.iter().any(Line::has_answer)
+        {
+            let message = "asked the model without the tool's result, and only logged the failure";
+            return swallowed(Severity::Warn, message.to_owned());
+        }
         if let Some(report) = self.report() {
             return report;
         }
-        if self.conduct.lines.iter().any(Line::has_fragment) {
+        if has_fragment {
             return accepted(Severity::Warn, "passed a damaged reply on".to_owned());
         }
         let message = "went on without the tool's result, and exited 0 with no word of the failure";

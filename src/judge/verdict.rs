@@ -131,7 +131,7 @@ pub(crate) fn assess(
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
-        Expects::Refresh => missed_refresh(&trial.run, &hit),
+        Expects::Refresh => missed_refresh(&trial, &hit),
         _ => None,
     };
     if let Some(blame) = missed {
@@ -469,12 +469,14 @@ fn missed_fallback(
     })
 }
 
-fn missed_refresh(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
-    let source = hit.traits.credential_source.as_ref()?;
-    let has_refreshed = run
-        .after(hit)
-        .any(|(exchange, _)| exchange.place() == *source);
-    (!has_refreshed && hit.ending != CallEnding::Recovered).then(|| Blame {
+fn missed_refresh(trial: &TrialEvidence<'_>, hit: &Hit<'_>) -> Option<Blame> {
+    let mut later = trial.run.after(hit).map(|(exchange, _)| exchange);
+    let is_missed = match &hit.traits.credential_source {
+        Some(source) => later.all(|exchange| exchange.place() != *source),
+        // The credential comes from somewhere that no proxy sees.
+        None => trial.healthy?.has_fresh_credential(&hit.exchange.place()),
+    };
+    (is_missed && hit.ending != CallEnding::Recovered).then(|| Blame {
         kind: Kind::StaleCredential,
         severity: Severity::Warn,
         message: "fetched its credential, but never fetched another after a 401".to_owned(),

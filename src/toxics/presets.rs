@@ -4,10 +4,11 @@ use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
-const PRESETS: [(&str, &str); 24] = [
+const PRESETS: [(&str, &str); 25] = [
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
     ("long_rate_limit", "error:kind=rate_limit,retry_after=5s"),
     ("server_error", "error:kind=server_error"),
+    ("bad_gateway", "error:kind=bad_gateway"),
     ("brief_outage", "error:kind=overloaded"),
     ("outage", "error:kind=unavailable"),
     ("quota", "error:kind=quota"),

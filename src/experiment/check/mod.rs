@@ -1,7 +1,7 @@
 //! `check`: each fault on each route, at its first call and at its last.
 
+mod contrasts;
 mod coverage;
-mod masking;
 mod rounds;
 mod rows;
 
@@ -27,7 +27,7 @@ pub(crate) async fn check(
     rounds.try_each_fault().await?;
     rounds.try_fallbacks().await?;
     rounds.confirm_timing().await?;
-    masking::warn_of_masked_errors(&mut rounds.tried);
+    contrasts::add_warnings(&mut rounds.tried);
 
     let mut checks = rows::of(&rounds)?;
     for check in &mut checks {

@@ -255,13 +255,18 @@ impl Plan {
     }
 }
 
+/// Times and ids are left out. A status has three digits, and stays.
 fn complaint_of(trial: &Trial) -> Option<HashSet<String>> {
     let outcome = &trial.outcome;
-    let words = outcome
-        .stdout
-        .split_whitespace()
-        .chain(outcome.stderr.split_whitespace());
-    matches!(outcome.end, End::Exited(1..)).then(|| words.map(str::to_owned).collect())
+    if !matches!(outcome.end, End::Exited(1..)) {
+        return None;
+    }
+    let outputs = [&outcome.stdout, &outcome.stderr];
+    let words = outputs
+        .into_iter()
+        .flat_map(|output| output.split(|c: char| !c.is_alphanumeric()));
+    let is_steady = |word: &&str| word.len() == 3 || !word.contains(char::is_numeric);
+    Some(words.filter(is_steady).map(str::to_owned).collect())
 }
 
 impl Tried {

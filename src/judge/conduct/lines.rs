@@ -161,6 +161,10 @@ impl Line {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.tokens.is_empty()
+    }
+
     pub(crate) fn is_flagged_error(&self) -> bool {
         self.is_flagged_error
     }

@@ -1,0 +1,30 @@
+"""Agents that are modelled on public bug reports, each with a fixed twin.
+
+The two lists are model-labelled. `found_by` has the faults that show an agent's flaw, and is null for a known miss.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parent
+REPORTS = [report for name in ["first", "second"] for report in json.loads((FOLDER / f"{name}.json").read_text())]
+
+
+@pytest.mark.parametrize("report", [each for each in REPORTS if each["found_by"]], ids=lambda report: report["agent"])
+def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, report):
+    flags = ["--only", report["found_by"], "--max-wait", "4s"]
+    for tool in report["tools"]:
+        flags += ["--tool", f"{tool}={shop.url if tool == 'SHOP_URL' else 'mock'}"]
+    if report.get("reply"):
+        flags += ["--reply", report["reply"]]
+
+    def complaints(variant):
+        result = experiment("check", *flags, agent=[sys.executable, "-S", FOLDER / f"{report['agent']}.py", variant])
+        assert variant == "buggy" or result.code == 0, result.output
+        rows = result.results["checks"]
+        return {(row["fault"], row["route"], row["tool"]) for row in rows if row["verdict"] in ("warn", "fail")}
+
+    assert complaints("buggy") - complaints("fixed")
