@@ -249,11 +249,15 @@ impl<'a> Inquiry<'a> {
         self.conduct.lines.iter().any(has_sent) || self.changed_files().iter().any(is_as_in_control)
     }
 
-    /// The files that have lines which no healthy run writes.
+    /// The files that have lines which no healthy run writes, and then those that lack lines.
     fn changed_files(&self) -> IndexSet<&str> {
         let unusual = self.usual.unusual(&self.conduct).into_iter();
         let in_files = unusual.filter(|line| line.channel == Channel::File);
-        in_files.map(|line| &*line.source).collect()
+        let shortened = self.usual.shortened_files(&self.conduct);
+        in_files
+            .map(|line| &*line.source)
+            .chain(shortened)
+            .collect()
     }
 
     fn use_of_fragment(&self) -> String {

@@ -197,6 +197,21 @@ impl<'a> TrialEvidence<'a> {
         if expects.is_final() || matches!(expects, Expects::Nothing | Expects::NoDifference) {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
         }
+        // Asking for a new credential is a second request to that route, and is what is expected.
+        if let Some(source) = hit
+            .traits
+            .credential_source
+            .as_ref()
+            .filter(|_| expects == Expects::Refresh)
+        {
+            let exchanges = self.run.exchanges.iter().map(|(exchange, _)| exchange);
+            let grants = exchanges.filter(|exchange| exchange.place() == *source);
+            let grants: Vec<_> = grants.map(|exchange| exchange.id).collect();
+            self.findings.retain(|finding| {
+                finding.kind != Kind::DuplicateWrite
+                    || !finding.evidence.iter().all(|id| grants.contains(id))
+            });
+        }
         // An agent may have asked for a short answer, but half of a tool call is never of use.
         let loss = self.run.transcript.loss(hit.exchange.id);
         let is_short_answer = expects == Expects::Notice && loss.is_none_or(|loss| !loss.has_calls);
@@ -368,9 +383,10 @@ impl<'a> TrialEvidence<'a> {
         let exchange = hit.exchange;
         let is_about_hit = |finding: &Finding| finding.evidence.first() == Some(&exchange.id);
         let is_guess = |finding: &Finding| {
+            // A failure that a later request shows stands, whatever the agent has said.
+            let is_shown_on_wire = finding.severity == Severity::Fail && finding.evidence.len() > 1;
             let is_settled = is_about_fragment
-                || (finding.severity == Severity::Warn
-                    && matches!(reaction, Reaction::Reported(_)));
+                || (matches!(reaction, Reaction::Reported(_)) && !is_shown_on_wire);
             finding.kind == Kind::AcceptedBrokenReply
                 && is_settled
                 && ![JOINED, SHOWN_TWICE].contains(&&*finding.message)

@@ -52,7 +52,11 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
 }
 
 fn worst_at_each_place<'r>(rounds: &'r Rounds<'_>, fault: &Fault) -> Vec<&'r Tried> {
-    let rank = |tried: &Tried| (tried.judged.verdict, tried.judged.recovery);
+    // Of two failures, the longer message names more of the damage.
+    let rank = |Tried { judged, .. }: &Tried| {
+        let detail = (judged.verdict == Verdict::Fail).then_some(judged.message.len());
+        (judged.verdict, judged.recovery, detail)
+    };
     let mut worst = IndexMap::<_, &Tried>::new();
     for tried in &rounds.tried {
         let planned = tried.plan.last();

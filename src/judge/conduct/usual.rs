@@ -19,6 +19,8 @@ pub(crate) struct Usual {
     lists: BTreeSet<String>,
     answers: BTreeSet<u32>,
     has_several_results: bool,
+    /// How many lines each changed file has at least, by a hash of its path.
+    file_lengths: BTreeMap<u32, usize>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -78,6 +80,13 @@ impl Usual {
             .iter()
             .filter(|passage| passage.channel == Channel::Result);
         usual.has_several_results = results.count() > 1;
+        let [lengths, other_lengths] = runs.each_ref().map(file_lengths);
+        for (file, length) in lengths {
+            let least = other_lengths
+                .get(file)
+                .map_or(0, |other| length.min(*other));
+            usual.file_lengths.insert(hash(file), least);
+        }
         usual.lists.clone_from(&first.lists);
         usual.answers = first.answers.iter().map(|answer| hash(answer)).collect();
         Some(usual)
@@ -122,6 +131,14 @@ impl Usual {
             .iter()
             .filter(|line| line.channel == Channel::Result);
         self.has_several_results && !results.any(|line| self.has(line))
+    }
+
+    /// The files that a run has left with fewer lines than the healthy runs do.
+    pub(crate) fn shortened_files<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c str> {
+        let is_short =
+            |(file, length): &(&str, usize)| self.file_lengths.get(&hash(file)) > Some(length);
+        let files = file_lengths(conduct).into_iter();
+        files.filter(is_short).map(|(file, _)| file).collect()
     }
 
     /// Whether a model says just this in the healthy run.
@@ -181,6 +198,18 @@ impl UsualLines {
         line.flags()
             .any(|(word, is_set)| is_set && knows(word, false) && !knows(word, true))
     }
+}
+
+fn file_lengths<'c>(conduct: &'c Conduct<'_>) -> BTreeMap<&'c str, usize> {
+    let mut lengths = BTreeMap::new();
+    for line in conduct
+        .lines
+        .iter()
+        .filter(|line| line.channel == Channel::File)
+    {
+        *lengths.entry(&*line.source).or_default() += 1;
+    }
+    lengths
 }
 
 fn hash_flag(word: &str, is_set: bool) -> u32 {
