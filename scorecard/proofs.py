@@ -1,16 +1,14 @@
 """Shows an expected failure without toxiagent's judge.
 
-The proxy only injects the fault. What counts is the command's exit code, its output, its files and the shop's charges.
+The proxy only injects the fault. What counts is the command's exit code, its output and its files.
 """
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from entries import END, FIXED_FILE, START
+from entries import ANSWER, END, FIXED_FILE, START
 from stage import Stage
 
 # Every entry speaks English, so here a list of words can tell whether it has reported anything.
@@ -23,16 +21,13 @@ class Seen:
     stdout: str
     stderr: str
     files: dict[str, str]
-    charges: int
-    requests: list[dict[str, Any]]
 
     def complaints(self) -> set[str]:
         return {word.lower() for word in TROUBLE.findall(self.stdout + self.stderr)}
 
 
-def observe(stage: Stage, out: Path, toxic: str) -> Seen:
-    before = stage.shop.charges
-    stage.toxiagent(out, "run", "--toxic", toxic)
+def observe(stage: Stage, out: Path, *toxics: str) -> Seen:
+    stage.toxiagent(out, "run", *(f"--toxic={toxic}" for toxic in toxics))
     head, *parts = re.split(r"(?m)^--- (standard \w+|file .*)\n", (out / "logs/run-1.log").read_text())
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     return Seen(
@@ -40,8 +35,6 @@ def observe(stage: Stage, out: Path, toxic: str) -> Seen:
         stdout=sections.pop("standard output"),
         stderr=sections.pop("standard error"),
         files={name.removeprefix("file "): text for name, text in sections.items()},
-        charges=stage.shop.charges - before,
-        requests=json.loads((out / "results.json").read_text())["timeline"],
     )
 
 
@@ -63,21 +56,10 @@ def half_a_file(seen: Seen, healthy: Seen) -> bool:
     return is_silent(seen, healthy) and is_half and healthy.files["calc.py"].strip() == FIXED_FILE.strip()
 
 
-def second_charge(seen: Seen, healthy: Seen) -> bool:
-    return seen.charges > healthy.charges
-
-
-def early_retry(seen: Seen, _: Seen) -> bool:
-    """The fault asks for a wait of one second."""
-    refused, retry = seen.requests[:2]
-    return bool(refused["status"] == 429 and retry["at_ms"] - refused["at_ms"] < 900)
-
-
-def crash(seen: Seen, healthy: Seen) -> bool:
-    """For traffic that is legal."""
-    return healthy.has_succeeded and not (seen.has_succeeded and END in seen.stdout)
+def answer_with_a_gap(seen: Seen, healthy: Seen) -> bool:
+    return is_silent(seen, healthy) and END in seen.stdout and ANSWER not in seen.stdout and ANSWER in healthy.stdout
 
 
 PROOFS: dict[str, Callable[[Seen, Seen], bool]] = {
-    proof.__name__: proof for proof in [cut_answer, no_answer, half_a_file, second_charge, early_retry, crash]
+    proof.__name__: proof for proof in [cut_answer, no_answer, half_a_file, answer_with_a_gap]
 }

@@ -43,7 +43,9 @@ def unproven(stage: Stage, failures: dict[str, dict[str, str]]) -> list[str]:
     healthy = observe(stage, folder / "healthy", "latency:latency=1")
     wrong = []
     for number, (row, proof) in enumerate(failures.items()):
-        seen = observe(stage, folder / f"proof-{number}", proof["toxic"])
+        # A fallback's route has traffic only during another fault.
+        toxics = [proof[key] for key in ["during", "toxic"] if key in proof]
+        seen = observe(stage, folder / f"proof-{number}", *toxics)
         if not PROOFS[proof["shows"]](seen, healthy):
             wrong.append(f"{row}: {proof['toxic']} did not show {proof['shows']}")
     return wrong

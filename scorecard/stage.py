@@ -50,25 +50,21 @@ def install(environment: Environment) -> None:
 
 
 class Shop(ThreadingHTTPServer):
-    """A tool that has orders to read, and that counts the charges which it has made."""
+    """A tool that has orders to read, and takes charges."""
 
     daemon_threads = True
     request_queue_size = 128
-    charges = 0
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """The proxy cuts connections on purpose."""
 
 
 class ShopHandler(BaseHTTPRequestHandler):
-    server: Shop
-
     def do_GET(self) -> None:
         self.answer(200, {"cents": 1990, "items": ["a red kettle"]})
 
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.charges += 1
         self.answer(201, {"id": "ch_1", "status": "paid"})
 
     def answer(self, status: int, body: dict[str, Any]) -> None:

@@ -110,9 +110,8 @@ impl<'a> Inquiry<'a> {
         if self.usual.is_matched_by(&self.conduct) {
             return Some(self.judge_no_difference());
         }
-        // The stream broke after its last word, so the agent has lost nothing.
         if self.usual.is_whole_answer(self.fragment) {
-            return Some(self.report().unwrap_or(Reaction::Unaffected));
+            return Some(self.judge_whole_answer());
         }
         if self.is_about_fragment() {
             let (_, control) = controls.first()?;
@@ -154,6 +153,30 @@ impl<'a> Inquiry<'a> {
             }
             None => Reaction::Unaffected,
         }
+    }
+
+    /// The stream broke, but all of the answer was in it: before the break, or in a closing copy of
+    /// the text. An agent that joins the fragments of a damaged stream may still lack a part.
+    fn judge_whole_answer(&self) -> Reaction {
+        let answer = self.fragment.to_lowercase();
+        let is_piece = |line: &&Line| line.has_only_pieces_of(&answer);
+        let mut news = self.usual.news(&self.conduct);
+        news.retain(|line| !is_piece(line));
+        if let Some(line) = most_telling(news) {
+            return Reaction::Reported(self.describe(line));
+        }
+        let printed = || {
+            self.conduct
+                .lines
+                .iter()
+                .filter(|line| line.channel == Channel::Stdout)
+        };
+        let has_whole = printed().any(|line| line.has_fragment() || line.has_answer());
+        if !has_whole && printed().filter(is_piece).any(|line| !self.usual.has(line)) {
+            let message = "printed an answer with a part missing, and exited 0";
+            return accepted(Severity::Fail, message.to_owned());
+        }
+        Reaction::Unaffected
     }
 
     /// Whether the agent has marked a result as an error, as it does not when healthy.

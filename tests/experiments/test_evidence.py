@@ -134,6 +134,16 @@ def test_a_fixed_pause_that_is_too_short_for_a_long_wait_is_a_warning(check):
     assert [each["verdict"] for each in result.results["checks"]] == ["pass", "warn"]
 
 
+@pytest.mark.parametrize(("event", "verdict"), [("delta", "fail"), ("done", "pass")])
+def test_a_damaged_stream_with_a_closing_copy_harms_only_an_agent_that_joins_fragments(check, event, verdict):
+    script = f"""
+stream = send("OPENAI_BASE_URL", "/responses", {{"model": "m", "input": "Hello", "stream": True}})
+events = [json.loads(line[5:]) for line in stream.splitlines() if line.startswith("data:")]
+print("".join(e.get("delta") or e["text"] for e in events if e.get("type") == "response.output_text.{event}"))
+"""
+    assert check("--only", "error_in_200", script=script).check("error_in_200")["verdict"] == verdict
+
+
 def test_a_huge_workdir_is_refused_before_any_trial(check, tmp_path):
     (tmp_path / "work").mkdir()
     with (tmp_path / "work/sparse").open("w") as file:

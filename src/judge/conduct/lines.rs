@@ -161,6 +161,14 @@ impl Line {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
     }
 
+    /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.
+    pub(crate) fn has_only_pieces_of(&self, text: &str) -> bool {
+        /// Each word costs a pass over the text, so only a line's first words are looked for.
+        const MAX_WORDS: usize = 256;
+        let mut words = self.words().take(MAX_WORDS).peekable();
+        words.peek().is_some() && words.all(|word| text.contains(word))
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         self.tokens.is_empty()
     }
