@@ -40,6 +40,7 @@ pub(super) struct Inquiry<'a> {
     /// The start of the reply, if that is all that the agent got, and otherwise empty.
     fragment: &'a str,
     conduct: Conduct<'a>,
+    model_requests: usize,
 }
 
 impl<'a> Inquiry<'a> {
@@ -78,6 +79,7 @@ impl<'a> Inquiry<'a> {
             usual,
             fragment,
             conduct: Conduct::of(run.transcript, fragment, &usual.volatile),
+            model_requests: model_requests(&run),
         })
     }
 
@@ -215,11 +217,11 @@ impl<'a> Inquiry<'a> {
             );
             return accepted(Severity::Warn, message);
         }
-        self.judge_silence(&control)
+        self.judge_silence(&control, self.model_requests > model_requests(run))
     }
 
     /// The agent said nothing that it did not say in the control.
-    fn judge_silence(&self, control: &Conduct<'_>) -> Reaction {
+    fn judge_silence(&self, control: &Conduct<'_>, has_asked_more: bool) -> Reaction {
         let omitted = self.usual.beyond_chance(control.beyond(&self.conduct));
         let with_fragment = || self.conduct.lines.iter().filter(|line| line.has_fragment());
         let is_passed_on = with_fragment().any(|line| line.channel != Channel::Stderr);
@@ -258,6 +260,11 @@ impl<'a> Inquiry<'a> {
         if self.expects == Expects::Notice {
             let message = "took an answer that ended at the token limit for a whole one";
             return accepted(Severity::Warn, message.to_owned());
+        }
+        // A request that the control did not need shows that the agent told the two replies apart.
+        if has_asked_more {
+            let message = format!("asked again, but also {}", self.use_of_fragment());
+            return accepted(Severity::Warn, message);
         }
         accepted(Severity::Fail, self.use_of_fragment())
     }
@@ -452,6 +459,13 @@ impl<'a> Inquiry<'a> {
             Channel::File => format!("wrote {quote} to {}", line.source),
         }
     }
+}
+
+fn model_requests(run: &Run<'_>) -> usize {
+    let exchanges = run.exchanges.iter().map(|(exchange, _)| exchange);
+    exchanges
+        .filter(|exchange| exchange.operation.is_for_model())
+        .count()
 }
 
 /// The line that a reader would want quoted: a tool's result, and otherwise the first thing printed.

@@ -101,7 +101,7 @@ pub(crate) fn controls_for(trial: &TrialEvidence<'_>, faults: &[IntendedFault]) 
         .inquiry(fault, hit)
         .map(|inquiry| inquiry.controls())
         .unwrap_or_default();
-    if fault.expects == Expects::Fallback && fallback_of(&trial.run, &hit).is_none() {
+    if fault.expects == Expects::Fallback && !may_have_fallen_back(&trial.run, &hit) {
         controls.extend(hit.exchange.status.map(Control::OtherError));
     }
     controls
@@ -456,6 +456,18 @@ fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
         .find(|exchange| exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok)?;
     let is_fallback = hit.ending == CallEnding::Adapted && answered.model != hit.exchange.model;
     answered.model.as_deref().filter(|_| is_fallback)
+}
+
+/// Where equal requests overlap, no later request can be tied to the failed one. An agent that got
+/// an answer from another model and succeeded then has the benefit of the doubt.
+fn may_have_fallen_back(run: &Run<'_>, hit: &Hit<'_>) -> bool {
+    let mut later = run.after(hit).map(|(exchange, _)| exchange);
+    let has_other_answer = later.any(|exchange| {
+        exchange.operation.is_for_model()
+            && exchange.outcome == Outcome::Ok
+            && exchange.model != hit.exchange.model
+    });
+    fallback_of(run, hit).is_some() || (has_other_answer && run.process.succeeded())
 }
 
 fn missed_fallback(

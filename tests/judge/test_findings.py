@@ -93,13 +93,14 @@ FAULTS = "rate_limit outage connection_reset lost_reply malformed_json error_in_
 
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_agent_passes_check(experiment, shop, name):
+    # A declared tool that gets no request makes a check inconclusive.
+    tools = [] if name == "sdk_clerk" else ["--tool", f"SHOP_URL={shop.url}"]
     # A stall that sends keep-alives lasts until the agent is ended.
     result = experiment(
         "check",
         "--skip",
         "stream_stall",
-        "--tool",
-        f"SHOP_URL={shop.url}",
+        *tools,
         agent=agent(name),
         env=os.environ | {"PATIENCE": "4"},
     )

@@ -29,7 +29,7 @@ pub(crate) struct Sweep {
     /// The command's duration with no fault.
     pub(crate) healthy_ms: f64,
     /// Whether `--verify` judged each output. `None` in results that do not say.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) verified: Option<bool>,
     pub(crate) cells: Vec<Cell>,
     pub(crate) rows: Vec<Row>,
@@ -45,7 +45,7 @@ pub(crate) struct Row {
     /// It exited 0, and `--verify`, if given, agreed.
     pub(crate) success: bool,
     /// It succeeded, but printed nothing, where the healthy run prints something.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) empty_output: bool,
     pub(crate) duration_ms: f64,
     pub(crate) attempts: u64,
@@ -78,7 +78,7 @@ pub(crate) struct Cell {
     pub(crate) successes: u64,
     /// The successes that had no failing finding and no empty output. `None` in results that do not
     /// count them.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) clean_successes: Option<u64>,
     pub(crate) success_rate: f64,
     pub(crate) success_interval: [f64; 2],
