@@ -41,7 +41,7 @@ pub(crate) enum Work {
     Check {
         strict: bool,
         checks: Vec<Check>,
-        #[serde(default)]
+        #[serde(default, skip_serializing_if = "Coverage::is_empty")]
         coverage: Coverage,
     },
     Sweep(Box<Sweep>),

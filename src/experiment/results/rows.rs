@@ -53,7 +53,7 @@ impl Check {
 }
 
 /// What a check has tested, and what it has not.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub(crate) struct Coverage {
     pub(crate) faulted: Vec<Faulted>,
@@ -66,8 +66,14 @@ pub(crate) struct Coverage {
     pub(crate) untested_hosts: Vec<String>,
 }
 
+impl Coverage {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// A route, or an MCP tool, and the faults that fired on it.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Faulted {
     pub(crate) proxy: String,
     pub(crate) route: String,
