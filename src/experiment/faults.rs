@@ -103,6 +103,9 @@ pub(super) static FAULTS: [Fault; 35] = {
     ]
 };
 
+/// Waiting ends an outage. It does not end these, and each has a remedy of its own.
+pub(super) const PERMANENT: [&str; 3] = ["quota", "credentials_expire", "context_overflow"];
+
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
         let wanted = name.trim().replace('-', "_");

@@ -105,9 +105,14 @@ fn the_checks_see_through_re_exports_and_inline_paths() {
 #[test]
 fn no_module_but_toxics_matches_on_a_toxics_name() {
     // These build toxics by name, as a user does.
-    let builders = ["experiment::faults", "experiment::sweep", "fuzz"];
-    // These are also fields of providers' replies, or a playbook's conditions.
-    let ordinary_words = ["error", "timeout"];
+    let builders = [
+        "experiment::faults",
+        "experiment::plan",
+        "experiment::sweep",
+        "fuzz",
+    ];
+    // These are also fields of providers' replies, a playbook's conditions, or words in tools' names.
+    let ordinary_words = ["error", "patch", "timeout"];
 
     let sources = sources();
     let entry = Regex::new(r#"Entry::of::<.+>\("(\w+)"\)"#).unwrap();

@@ -341,8 +341,14 @@ async fn a_journal_file_of_a_released_version_is_continued_with_the_same_fields(
     let added: Value = serde_json::from_str(file.strip_prefix(SAMPLE).unwrap()).unwrap();
     for (field, value) in stored.as_object().unwrap() {
         let written = added.get(field).expect(field);
-        if !["time", "duration_ms"].contains(&field.as_str()) {
-            assert_eq!(written, value, "{field}");
+        match field.as_str() {
+            "time" | "duration_ms" => {}
+            // The figures that the mock makes up are no part of the format.
+            "reply_body" => {
+                let without_digits = |body: &Value| body.to_string().replace(char::is_numeric, "");
+                assert_eq!(without_digits(written), without_digits(value));
+            }
+            _ => assert_eq!(written, value, "{field}"),
         }
     }
 }

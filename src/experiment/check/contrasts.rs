@@ -1,10 +1,8 @@
 //! Warnings that only the trials of two faults can show between them.
 
 use super::rounds::Tried;
-use crate::judge::{Recovery, Verdict};
-
-/// Waiting ends an outage. It does not end these, and each has a remedy of its own.
-const PERMANENT: [&str; 3] = ["quota", "credentials_expire", "context_overflow"];
+use crate::experiment::faults::{Fault, PERMANENT};
+use crate::judge::{Expects, Recovery, Verdict};
 
 /// A message, and its advice.
 type Warning = (String, &'static str);
@@ -49,7 +47,8 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
 
 /// The agent has another model, but turns to it only when its quota is spent.
 fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let is_missed = tried.plan.last().fault == "model_outage"
+    let fault = Fault::named(&tried.plan.last().fault).ok()?;
+    let is_missed = fault.expects == Expects::Fallback
         && tried.judged.recovery == Some(Recovery::StoppedSafely)
         && other.plan.last().fault == "quota"
         && other.judged.recovery == Some(Recovery::Adapted);
