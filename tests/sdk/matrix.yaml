@@ -638,3 +638,37 @@
     "*": skip not_mcp
     mcp: same
     mcp-whole: RequestTimeoutError -32001
+"model_outage":
+  gives:
+    "*": InternalServerError
+    anthropic: OverloadedError
+    gemini: ServerError
+    ollama: ResponseError
+    mcp: skip not_chat
+"credentials_expire":
+  gives:
+    "*": AuthenticationError
+    gemini: ClientError
+    # These clients send no credential.
+    ollama mcp: skip nothing_to_change
+"set_answer:text=Hello":
+  gives:
+    "*": {text: Hello}
+    mcp: skip not_chat
+"tool_error:message=Declined":
+  gives:
+    "*": skip not_in_dialect
+    mcp: {text: Declined, is_error: true}
+"no_results":
+  gives:
+    "*": skip not_in_dialect
+    mcp: {text: '{"order":4417,"paid":true,"city":"","total":1990}'}
+"late_commit:delay=1ms":
+  timeout: 1
+  gives:
+    "*": skip nothing_to_change
+    mcp: RequestTimeoutError -32001
+"mcp_pages":
+  gives:
+    "*": skip not_mcp
+    mcp: skip nothing_to_change

@@ -154,4 +154,6 @@ def test_the_manual_lists_each_mode_that_some_dialect_cannot_have():
     section = (ROOT / "docs/providers.md").read_text().split("## Where a toxic does not apply")[1].split("\n## ")[0]
     for spec, row in TABLE.items():
         if "skip not_in_dialect" in row["gives"].values():
-            assert f"`{re.search(r'mode=([a-z_]+)', spec)[1]}`" in section, spec
+            mode = re.search(r"mode=([a-z_]+)", spec)
+            name = mode[1] if mode else spec.split(":")[0]
+            assert f"`{name}`" in section, spec

@@ -5,6 +5,7 @@ use http::request::Parts;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::key::is_key_name;
+use crate::dialect::mcp::SESSION;
 use crate::traffic::secrets::{in_data, is_secret_name};
 
 const API_KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
@@ -44,11 +45,17 @@ impl Caller {
 ///
 /// Replicas name their shared counters by it, so the formula must not change.
 pub(crate) fn api_key_hash(head: &Parts) -> u128 {
-    xxh3_128(api_key(head).unwrap_or_default())
+    xxh3_128(first_credential(head).unwrap_or_default())
 }
 
-/// The credential that [`api_key_hash`] stands for, with its scheme or its parameter's name.
+/// The credential that [`api_key_hash`] stands for, with its scheme or its parameter's name. An MCP
+/// session's id tells callers apart, but proves nothing, so no server answers it with a 401.
 pub(crate) fn api_key(head: &Parts) -> Option<&[u8]> {
+    let session = head.headers.get(SESSION).map(HeaderValue::as_bytes);
+    first_credential(head).filter(|credential| Some(*credential) != session)
+}
+
+fn first_credential(head: &Parts) -> Option<&[u8]> {
     let in_header = API_KEY_HEADERS
         .iter()
         .find_map(|name| head.headers.get(*name));
