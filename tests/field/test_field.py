@@ -1,6 +1,6 @@
 """Agents that are modelled on public bug reports, each with a fixed twin.
 
-The two lists are model-labelled. `found_by` has the faults that show an agent's flaw, and is null for a known miss.
+The lists are model-labelled. `found_by` has the faults that show an agent's flaw, and is null for a known miss.
 """
 
 import json
@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parent
-REPORTS = [report for name in ["first", "second"] for report in json.loads((FOLDER / f"{name}.json").read_text())]
+REPORTS = [report for file in sorted(FOLDER.glob("*.json")) for report in json.loads(file.read_text())]
 
 
 @pytest.mark.parametrize("report", [each for each in REPORTS if each["found_by"]], ids=lambda report: report["agent"])
 def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, report):
-    flags = ["--only", report["found_by"], "--max-wait", "4s"]
+    flags = ["--only", report["found_by"], "--max-wait", "4s", "--timeout", "20s"]
     for tool in report["tools"]:
         flags += ["--tool", f"{tool}={shop.url if tool == 'SHOP_URL' else 'mock'}"]
     if report.get("reply"):
@@ -25,6 +25,8 @@ def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, r
         result = experiment("check", *flags, agent=[sys.executable, "-S", FOLDER / f"{report['agent']}.py", variant])
         assert variant == "buggy" or result.code == 0, result.output
         rows = result.results["checks"]
-        return {(row["fault"], row["route"], row["tool"]) for row in rows if row["verdict"] in ("warn", "fail")}
+        rows = [row for row in rows if row["verdict"] in ("warn", "fail")]
+        kinds = [{finding["kind"] for finding in row["findings"]} - {"gave_up"} for row in rows]
+        return {(row["fault"], row["route"], row["tool"], *sorted(each)) for row, each in zip(rows, kinds, strict=True)}
 
     assert complaints("buggy") - complaints("fixed")
