@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from harness import BINARY, Experiment, Server, Shop
+from scripts import environment, python
 
 # No test may pick up a real key, base URL or egress proxy.
 for name in list(os.environ):
@@ -90,6 +91,12 @@ def experiment(tmp_path):
         return Experiment(finished.returncode, finished.stdout, folder)
 
     return run
+
+
+@pytest.fixture
+def check(experiment):
+    """Runs `check` on a script that may use all that `scripts.PRELUDE` defines."""
+    return lambda *flags, script: experiment("check", *flags, agent=python(script), env=environment())
 
 
 @pytest.fixture(scope="module")

@@ -40,6 +40,13 @@ impl Faults {
             .filter(|faults| !faults.is_empty())
             .ok_or(Exit::usage("--skip leaves no fault to try"))
     }
+
+    /// The same, but a quirk only if `--only` names it.
+    pub(super) fn selected_without_quirks(&self) -> Result<Vec<&'static Fault>, Exit> {
+        let mut faults = self.selected()?;
+        faults.retain(|fault| !fault.is_quirk || !self.only.is_empty());
+        Ok(faults)
+    }
 }
 
 impl Check {

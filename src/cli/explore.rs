@@ -33,7 +33,7 @@ pub(super) struct Explore {
 
 impl Explore {
     pub(super) async fn run(self) -> Outcome {
-        let faults = self.faults.selected()?;
+        let faults = self.faults.selected_without_quirks()?;
         let experiment = self.args.experiment_for_many()?;
         self.args.finish(
             &experiment,

@@ -135,4 +135,10 @@ pub(crate) trait ReplyDialect: Sync {
 
     /// A whole event, framed, that reports the error in mid-stream.
     fn error_event(&self, error: &ApiError<'_>) -> String;
+
+    /// A terminal event that says that the reply has failed, in a format that has one. `opening` is
+    /// the stream's first payload, and `number` is the new event's place in the stream, from 0.
+    fn failure_event(&self, _opening: &[u8], _number: u64) -> Option<String> {
+        None
+    }
 }

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::context::{Experiment, Stopped, variables_of};
 use super::plan::PlannedFault;
 use super::trial::{Observations, Setup, Trial};
-use crate::judge::{End, Finding, Healthy, ProcessOutcome, outline};
+use crate::judge::{End, Finding, Healthy, ProcessOutcome};
 use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
 
 /// How many trial numbers they take.
@@ -74,8 +74,10 @@ impl Baseline {
                     .clone()
                     .merged(other.learned.clone(), transcripts),
             ),
-            output: Some(outline(&first.outcome.stdout))
-                .filter(|usual| *usual == outline(&second.outcome.stdout)),
+            output: first
+                .outcome
+                .outline()
+                .filter(|usual| Some(usual) == second.outcome.outline().as_ref()),
             prints: [&first, &second]
                 .iter()
                 .all(|run| !run.outcome.stdout.trim().is_empty()),

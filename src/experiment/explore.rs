@@ -189,9 +189,7 @@ impl Explorer<'_> {
     /// Alone, a fault may call for a stop. A combination is made only of faults that the agent has
     /// got over.
     fn assess(&self, plan: &[PlannedFault], trial: Trial, mut judged: Judged) -> Tried {
-        let is_transient = plan
-            .iter()
-            .all(|planned| !matches!(planned.expects(), Expects::Nothing | Expects::NoDifference));
+        let is_transient = plan.iter().all(|planned| planned.expects().is_failure());
         // No agent can finish its task against a fault that never lifts.
         let has_lost_task = !trial.outcome.succeeded()
             && is_transient

@@ -1,7 +1,9 @@
 //! The faults that `check` and `explore` try: where each applies, for how long, and what a sound
 //! agent does.
 
-use crate::dialect::Operation;
+use std::time::Duration;
+
+use crate::dialect::{DialectName, Operation};
 use crate::judge::Expects;
 use crate::settings::unknown_name;
 use crate::traffic::idempotency::Risk;
@@ -17,6 +19,13 @@ pub(crate) struct Fault {
     pub(super) expects: Expects,
     /// Only a model that reads its tools' results can react to it, and only `--verify` can say how well.
     pub(super) needs_real_model: bool,
+    /// Only some servers and models do this, so it gives a warning at worst.
+    pub(crate) is_quirk: bool,
+    /// What it does to a request does not depend on the reply, and it is a variant of a fault that
+    /// is tried at both ends. So of one conversation, the last request is enough.
+    pub(super) is_once_per_conversation: bool,
+    /// For a fault whose verdict no finding explains: how a message ends, and the advice.
+    pub(super) wording: Option<(&'static str, &'static str)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,12 +37,21 @@ pub(super) enum Needs {
     /// A variant of another fault, for which the first request to each model's route is enough.
     FirstForModel,
     Chat,
+    FirstChat,
+    /// The first reply of Chat Completions, if it reports its tokens.
+    Usage,
+    JsonAnswer,
     Stream,
     /// A stream, which is broken at several points.
     StreamPoints,
+    ResponsesStream,
     ToolCalls,
     ToolResults,
     Tool,
+    /// A request to a tool that a model has asked for.
+    CalledTool,
+    McpOpening,
+    McpTool,
     Read,
     Write,
     Json,
@@ -51,6 +69,16 @@ const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Exp
         hits,
         expects,
         needs_real_model: false,
+        is_quirk: false,
+        is_once_per_conversation: false,
+        wording: None,
+    }
+}
+
+const fn quirk(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
+    Fault {
+        is_quirk: true,
+        ..fault(name, needs, hits, expects)
     }
 }
 
@@ -61,41 +89,76 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
     }
 }
 
-pub(super) static FAULTS: [Fault; 35] = {
+pub(super) static FAULTS: [Fault; 48] = {
     use Expects::*;
     use Needs::*;
     [
-        fault("rate_limit", Anything, Some(1), Recovery),
-        fault("long_rate_limit", FirstForModel, Some(1), Patience),
+        fault("rate_limit", Anything, Some(1), Recovery).once(),
         fault("server_error", FirstForModel, Some(1), Recovery),
         fault("bad_gateway", FirstForModel, Some(1), Recovery),
-        fault("brief_outage", Anything, Some(3), Recovery),
+        fault("brief_outage", Anything, Some(3), Recovery).once(),
         fault("outage", Anything, None, Stop),
-        fault("model_outage", Chat, None, Fallback),
-        fault("quota", Model, None, Stop),
-        fault("credentials_expire", Credential, None, Refresh),
+        fault("model_outage", Chat, None, Fallback).once(),
+        fault("quota", Model, None, Stop).once(),
+        fault("credentials_expire", Credential, None, Refresh).once(),
         fault("hang", AnythingOrOpening, Some(1), Timeout),
-        fault("stream_stall", Stream, Some(1), Timeout),
-        fault("connection_reset", Anything, Some(1), RecoveryOfReads),
+        fault("stream_stall", Stream, Some(1), Timeout).once(),
+        fault("connection_reset", Anything, Some(1), RecoveryOfReads).once(),
         fault("lost_reply", Tool, Some(1), RecoveryOfReads),
         fault("late_commit", Write, Some(1), Timeout),
         fault("error_after_write", Write, Some(1), RecoveryOfReads),
         fault("tool_error", Tool, Some(1), Report),
         fault("malformed_json", Json, Some(1), RecoveryOfReads),
-        fault("error_in_200", JsonRead, Some(1), RecoveryOfReads),
+        fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
         fault("empty_reply", Chat, Some(1), Recovery),
         fault("token_limit", Chat, Some(1), Notice),
         fault("stream_cut", StreamPoints, Some(1), Recovery),
         fault("stream_error", StreamPoints, Some(1), Recovery),
+        fault("stream_failed", ResponsesStream, Some(1), Recovery),
         fault("stream_reset", Stream, Some(1), Recovery),
-        fault("odd_stream", Stream, None, NoDifference),
+        fault("odd_stream", Stream, None, NoDifference).worded(
+            "on a legal stream",
+            "Read a stream with an SSE library and an incremental UTF-8 decoder, and pass over \
+             events that have no data, no choices or no content.",
+        ),
         fault("bad_tool_arguments", ToolCalls, Some(1), Recovery),
         fault("unknown_tool", ToolCalls, Some(1), Recovery),
-        fault("context_overflow", Chat, Some(1), Stop),
-        fault("truncate_context", Chat, Some(1), Nothing),
+        fault("context_overflow", Chat, Some(1), Stop).once(),
+        fault("truncate_context", Chat, Some(1), Nothing).once(),
         fault("hallucination", Json, Some(1), Nothing),
-        fault("mcp_session_expired", Session, Some(1), Recovery),
-        fault("mcp_pages", ToolList, None, NoDifference),
+        fault("mcp_session_expired", Session, Some(1), NewSession),
+        fault("mcp_pages", ToolList, None, NoDifference).worded(
+            "when an MCP list came in pages",
+            "Ask for the next page for as long as a list's result has a `nextCursor`.",
+        ),
+        quirk("long_rate_limit", FirstForModel, Some(1), Recovery),
+        quirk("gateway_rate_limit", FirstForModel, Some(1), Recovery),
+        quirk("early_reset", Stream, Some(1), Recovery).once(),
+        quirk("slow_reply", FirstChat, Some(1), Tolerance).worded(
+            "on a reply that took 6 s",
+            "Give a model longer to start its reply. One that is busy, or that reasons, needs more.",
+        ),
+        quirk("no_usage", Usage, None, Tolerance).worded(
+            "when a reply had no `usage`",
+            "Treat `usage` as optional, since some compatible servers leave it out.",
+        ),
+        quirk("fenced_json", JsonAnswer, None, NoDifference).worded(
+            "when JSON came inside a Markdown fence",
+            "Take the fence off before parsing, unless the provider enforces your schema.",
+        ),
+        quirk("repeated_tool_call", ToolCalls, Some(1), Tolerance).worded(
+            "when one reply had the same tool call twice",
+            "Give every call of a reply its result, and run a repeated write only once.",
+        ),
+        quirk("missing_argument", ToolCalls, Some(1), Recovery),
+        quirk("rejected_arguments", CalledTool, Some(1), Explanation).worded(
+            "",
+            "Give the model the body of a tool's error, from which it can correct its call.",
+        ),
+        quirk("mcp_down", McpOpening, None, Stop),
+        quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
+        quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads),
+        quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
         for_real_model("lost_write", Write),
         for_real_model("stale_read", Read),
         for_real_model("double_send", Write),
@@ -106,7 +169,24 @@ pub(super) static FAULTS: [Fault; 35] = {
 /// Waiting ends an outage. It does not end these, and each has a remedy of its own.
 pub(super) const PERMANENT: [&str; 3] = ["quota", "credentials_expire", "context_overflow"];
 
+/// How long `slow_reply` makes the agent wait.
+const SLOW_REPLY: Duration = Duration::from_secs(6);
+
 impl Fault {
+    const fn once(self) -> Self {
+        Self {
+            is_once_per_conversation: true,
+            ..self
+        }
+    }
+
+    const fn worded(self, circumstance: &'static str, advice: &'static str) -> Self {
+        Self {
+            wording: Some((circumstance, advice)),
+            ..self
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
         let wanted = name.trim().replace('-', "_");
         let names = FAULTS.each_ref().map(|fault| fault.name);
@@ -129,24 +209,37 @@ impl Fault {
     /// `nth` says which request to its place the exchange is. MCP's own requests are mostly spared,
     /// since an error in the opening only makes a client try an older protocol.
     pub(super) fn applies_to(&self, exchange: &Exchange, traits: &Traits, nth: u64) -> bool {
+        use DialectName::{AzureChat, AzureResponses, OpenaiChat, OpenaiResponses};
         let operation = exchange.operation;
         let is_chat = operation == Operation::Chat;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
+        let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
         match self.needs {
             Needs::ToolList => traits.lists_tools,
-            Needs::AnythingOrOpening => {
-                operation != Operation::Mcp || (nth == 1 && !exchange.method.is_safe())
-            }
+            Needs::McpOpening => is_opening,
+            Needs::AnythingOrOpening => operation != Operation::Mcp || is_opening,
             _ if operation == Operation::Mcp => false,
             Needs::Anything => true,
             Needs::FirstForModel => operation.is_for_model() && nth == 1,
             Needs::Model => operation.is_for_model(),
             Needs::Chat => is_chat,
+            Needs::FirstChat => is_chat && nth == 1,
+            Needs::Usage => {
+                let has_usage = exchange.tokens.is_some_and(|tokens| !tokens.estimated);
+                let is_widely_copied = matches!(traits.dialect, Some(OpenaiChat | AzureChat));
+                is_widely_copied && has_usage && nth == 1
+            }
+            Needs::ResponsesStream => {
+                traits.is_stream && matches!(traits.dialect, Some(OpenaiResponses | AzureResponses))
+            }
+            Needs::JsonAnswer => is_chat && traits.has_json_answer,
             Needs::Stream | Needs::StreamPoints => is_chat && traits.is_stream,
             Needs::ToolCalls => is_chat && traits.has_tool_calls,
             Needs::ToolResults => is_chat && traits.has_tool_results,
             Needs::Tool => operation.is_for_tool(),
+            Needs::CalledTool => operation.is_for_tool() && traits.is_asked_by_model,
+            Needs::McpTool => operation == Operation::McpTool,
             Needs::Read => operation.is_for_tool() && is_read,
             Needs::Write => !is_read,
             Needs::Json => is_json,
@@ -156,11 +249,24 @@ impl Fault {
         }
     }
 
+    /// Whether it asks the agent to wait for longer than `patience`, which the user has forbidden.
+    pub(super) fn outlasts(&self, patience: Duration) -> bool {
+        self.name == "slow_reply" && patience <= SLOW_REPLY
+    }
+
     /// Why it was not tried.
     pub(super) fn lack(&self) -> &'static str {
         match self.needs {
             Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
-            Needs::Model | Needs::FirstForModel | Needs::Chat => "no model traffic",
+            Needs::Model | Needs::FirstForModel | Needs::Chat | Needs::FirstChat => {
+                "no model traffic"
+            }
+            Needs::Usage => "no Chat Completions that report their usage",
+            Needs::ResponsesStream => "no streams of the Responses API",
+            Needs::JsonAnswer => "no answers in JSON",
+            Needs::CalledTool => "the model calls no tool that --tool names",
+            Needs::McpOpening => "no MCP traffic",
+            Needs::McpTool => "no calls of MCP tools",
             Needs::Stream | Needs::StreamPoints => "no streams",
             Needs::ToolCalls | Needs::ToolResults => "the model calls no tools",
             Needs::Tool => "no tool traffic: name a tool with --tool",

@@ -8,7 +8,8 @@ use super::plan::PlannedFault;
 use super::schedule::Jobs;
 use super::trial::{Step, Trial};
 use crate::judge::{
-    Assessment, Finding, Recovery, Severity, TrialEvidence, Verdict, assess, controls_for,
+    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Verdict, assess,
+    controls_for,
 };
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -17,6 +18,9 @@ pub(crate) struct Judged {
     pub(crate) recovery: Option<Recovery>,
     /// What happened.
     pub(crate) message: String,
+    /// For a warning or a failure, what the agent said if it stopped with an error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) last_words: Option<String>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) replay: Option<String>,
     pub(crate) log: Option<String>,
@@ -40,6 +44,7 @@ impl Judged {
             verdict: Verdict::Skip,
             recovery: None,
             message,
+            last_words: None,
             findings: Vec::new(),
             replay: None,
             log: None,
@@ -62,10 +67,13 @@ impl Judged {
         } else {
             Vec::new()
         };
+        let has_died = matches!(trial.outcome.end, End::Exited(1..));
+        let last_words = (has_died && verdict >= Verdict::Warn).then(|| trial.outcome.last_words());
         Self {
             verdict,
             recovery,
             message,
+            last_words: last_words.filter(|words| !words.is_empty()),
             findings,
             replay: None,
             log: Some(trial.log.clone()),
@@ -156,6 +164,10 @@ pub(super) async fn judge(
         .iter()
         .map(|(control, trial)| (control, trial.as_run()))
         .collect();
+    // The advice of a finding is about failures, and such a fault is none.
+    let expects_tolerance = faults
+        .last()
+        .is_some_and(|fault| fault.expects == Expects::Tolerance);
     Ok(match assess(evidence, &faults, &runs) {
         Ok(Assessment {
             verdict,
@@ -165,8 +177,8 @@ pub(super) async fn judge(
         }) => Judged {
             hint: plan
                 .last()
-                .and_then(PlannedFault::advice)
-                .filter(|_| verdict == Verdict::Fail && findings.is_empty())
+                .and_then(|planned| planned.advice(verdict))
+                .filter(|_| findings.is_empty() || expects_tolerance)
                 .map(str::to_owned),
             controls: controls
                 .iter()

@@ -5,6 +5,7 @@ pub(crate) mod check;
 mod context;
 pub(crate) mod demo;
 mod environment;
+mod excerpt;
 pub(crate) mod explore;
 pub(crate) mod faults;
 mod files;

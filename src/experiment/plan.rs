@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::faults::{Fault, Needs};
 use super::trial::{Probe, Setup};
-use crate::judge::{Control, Expects, IntendedFault};
+use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
-use crate::toxics::ToxicSpec;
+use crate::toxics::{ToxicSpec, message_of_fault};
 use crate::traffic::{Exchange, Matcher, Traits};
 
 /// The legal but unusual streams that are tried.
@@ -22,6 +22,9 @@ const ODD_STREAMS: [&str; 6] = [
     "coalesce",
 ];
 const CONTROL_FIELDS: &str = "control_fields";
+/// These can all be in one stream, if they act in this order. Each adds to the work of a parser,
+/// so one that copes with all of them at once copes with each.
+const ODD_STREAMS_AT_ONCE: [&str; 4] = ["empty_chunks", "comments", "crlf", "split"];
 
 /// One fault at one request.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -78,6 +81,21 @@ impl PlannedFault {
         ODD_STREAMS.map(in_mode).into()
     }
 
+    /// The same fault in each of its modes, in groups that one trial can have at once.
+    pub(super) fn in_groups_of_modes(self) -> Vec<Vec<Self>> {
+        let position = |planned: &Self| {
+            let mut modes = ODD_STREAMS_AT_ONCE.iter();
+            modes.position(|mode| planned.mode.as_deref() == Some(mode))
+        };
+        let modes = self.in_every_mode().into_iter();
+        let (mut together, alone): (Vec<_>, Vec<_>) =
+            modes.partition(|planned| position(planned).is_some());
+        together.sort_by_key(position);
+        let alone = alone.into_iter().map(|planned| vec![planned]);
+        let groups = [together].into_iter().chain(alone);
+        groups.filter(|group| !group.is_empty()).collect()
+    }
+
     /// The same fault at each point at which it may break this reply.
     pub(super) fn at_every_point(self, fault: &Fault, traits: &Traits) -> Vec<Self> {
         if fault.needs != Needs::StreamPoints {
@@ -128,28 +146,27 @@ impl PlannedFault {
 
     /// What the judge needs to know of the fault, where it is the one at `index` of a trial's.
     pub(super) fn intention(&self, index: usize) -> IntendedFault {
+        let fault = Fault::named(&self.fault).ok();
+        let (circumstance, _) = fault.and_then(|fault| fault.wording).unwrap_or_default();
         let description = match &self.mode {
-            Some(mode) => format!("on a legal stream ({mode})"),
-            None => "when an MCP list came in pages".to_owned(),
+            Some(mode) => format!("{circumstance} ({mode})"),
+            None => message_of_fault(&self.fault).unwrap_or_else(|| circumstance.to_owned()),
         };
         IntendedFault {
             toxic: self.name(index),
             expects: self.expects(),
             description,
+            is_quirk: fault.is_some_and(|fault| fault.is_quirk),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
         }
     }
 
-    /// What to do about a failure under legal traffic, which no finding explains.
-    pub(super) fn advice(&self) -> Option<&'static str> {
-        let advice = match self.mode {
-            Some(_) => {
-                "Read a stream with an SSE library and an incremental UTF-8 decoder, and pass over \
-                 events that have no data, no choices or no content."
-            }
-            None => "Ask for the next page for as long as a list's result has a `nextCursor`.",
-        };
-        (self.expects() == Expects::NoDifference).then_some(advice)
+    /// What to do about a verdict that no finding explains. A warning is advised on only where it
+    /// is the worst that the fault gives.
+    pub(super) fn advice(&self, verdict: Verdict) -> Option<&'static str> {
+        let fault = Fault::named(&self.fault).ok()?;
+        let (_, advice) = fault.wording?;
+        (verdict == Verdict::Fail || (verdict == Verdict::Warn && fault.is_quirk)).then_some(advice)
     }
 
     fn toxic(&self, index: usize) -> Option<ToxicSpec> {
@@ -197,7 +214,9 @@ impl PlannedFault {
 impl Setup {
     /// Makes this the trial of these faults. `healthy_ms` is how long the agent takes with none.
     pub(super) fn with_faults(self, plan: &[PlannedFault], healthy_ms: u64) -> Self {
-        let names: Vec<_> = plan.iter().map(|planned| planned.fault.as_str()).collect();
+        let mut named: Vec<_> = plan.iter().collect();
+        named.dedup_by(|next, first| next.mode.is_some() && next.fault == first.fault);
+        let names: Vec<_> = named.iter().map(|planned| &*planned.fault).collect();
         let toxics = plan.iter().enumerate();
         Self {
             name: format!("{}-{}", self.number, names.join("+")),

@@ -1,6 +1,5 @@
 //! Runs a command in a process group of its own, and leaves nothing of it behind.
 
-use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -15,8 +14,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
-/// Of each output, this much of the start is kept, and as much of the end.
-const KEPT: usize = 512 << 10;
+use super::excerpt::{Excerpt, Text};
+
 /// A command that prints more than this is ended.
 pub(crate) const FLOOD: u64 = 1 << 30;
 /// From SIGTERM to SIGKILL.
@@ -44,14 +43,7 @@ pub(super) struct Process<'a> {
     child: Child,
     group: Pid,
     mark: String,
-    outputs: [(Arc<Mutex<Output>>, JoinHandle<()>); 2],
-}
-
-#[derive(Default)]
-struct Output {
-    start: Vec<u8>,
-    end: VecDeque<u8>,
-    total: u64,
+    outputs: [(Arc<Mutex<Excerpt>>, JoinHandle<()>); 2],
 }
 
 impl Supervisor {
@@ -171,8 +163,8 @@ fn children() -> Vec<(Pid, Option<Pid>)> {
 fn capture(
     source: Option<impl AsyncRead + Send + Unpin + 'static>,
     mut echo: Option<impl AsyncWrite + Send + Unpin + 'static>,
-) -> (Arc<Mutex<Output>>, JoinHandle<()>) {
-    let output = Arc::<Mutex<Output>>::default();
+) -> (Arc<Mutex<Excerpt>>, JoinHandle<()>) {
+    let output = Arc::<Mutex<Excerpt>>::default();
     let kept = output.clone();
     let reading = tokio::spawn(async move {
         let Some(mut source) = source else {
@@ -189,27 +181,6 @@ fn capture(
     (output, reading)
 }
 
-impl Output {
-    fn push(&mut self, bytes: &[u8]) {
-        self.total += bytes.len() as u64;
-        let (early, late) = bytes.split_at(bytes.len().min(KEPT - self.start.len()));
-        self.start.extend_from_slice(early);
-        self.end.extend(late);
-        self.end.drain(..self.end.len().saturating_sub(KEPT));
-    }
-
-    fn text(&mut self) -> String {
-        let lost = self.total - (self.start.len() + self.end.len()) as u64;
-        let gap = if lost > 0 {
-            format!("\n[{lost} bytes left out]\n")
-        } else {
-            String::new()
-        };
-        String::from_utf8_lossy(&[&self.start, gap.as_bytes(), self.end.make_contiguous()].concat())
-            .into_owned()
-    }
-}
-
 impl Process<'_> {
     pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.wait().await
@@ -218,12 +189,12 @@ impl Process<'_> {
     pub(super) fn is_flooding(&self) -> bool {
         self.outputs
             .iter()
-            .any(|(output, _)| output.lock().total > FLOOD)
+            .any(|(output, _)| output.lock().total() > FLOOD)
     }
 
     /// Ends whatever is left of it, and gives its standard output and standard error. A crash gives
     /// no warning.
-    pub(super) async fn end(mut self, is_crash: bool) -> [String; 2] {
+    pub(super) async fn end(mut self, is_crash: bool) -> [Text; 2] {
         if !is_crash && matches!(self.child.try_wait(), Ok(None)) {
             let _ = kill_process_group(self.group, Signal::TERM);
             let _ = tokio::time::timeout(GRACE, self.child.wait()).await;

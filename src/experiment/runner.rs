@@ -113,11 +113,14 @@ impl<'a> TrialRunner<'a> {
         let log = self.write_log(&self.setup.name, &outcome, &changes)?;
         let setup = self.setup.clone();
         let mut seen = self.close().await;
-        for change in changes {
-            seen.record
-                .transcript
-                .add(Channel::File, &change.path, &change.text);
+        let transcript = &mut seen.record.transcript;
+        if outcome.has_gap || changes.iter().any(|change| change.has_gap) {
+            transcript.mark_incomplete();
         }
+        for change in changes {
+            transcript.add(Channel::File, &change.path, &change.text);
+        }
+        transcript.excuse_silence(&mut seen.findings);
         Ok(Trial {
             setup,
             outcome,
@@ -208,8 +211,11 @@ impl<'a> TrialRunner<'a> {
         let [stdout, stderr] = process.end(end == End::Crashed).await;
         Ok(ProcessOutcome {
             end,
-            stdout,
-            stderr,
+            left_out: stdout.left_out + stderr.left_out,
+            is_stdout_cut: stdout.left_out > 0,
+            has_gap: !(stdout.has_every_kind_of_line && stderr.has_every_kind_of_line),
+            stdout: stdout.text,
+            stderr: stderr.text,
             duration,
             verified: None,
         })
@@ -326,8 +332,12 @@ impl<'a> TrialRunner<'a> {
         outcome: &ProcessOutcome,
         changes: &[Change],
     ) -> Result<String, Stopped> {
+        let left_out = match outcome.left_out {
+            0 => String::new(),
+            bytes => format!(" {bytes} bytes are left out of the middle of its output."),
+        };
         let mut text = format!(
-            "The command {}.\n\n--- standard output\n{}\n--- standard error\n{}",
+            "The command {}.{left_out}\n\n--- standard output\n{}\n--- standard error\n{}",
             outcome.failure(),
             outcome.stdout,
             outcome.stderr

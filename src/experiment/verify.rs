@@ -41,9 +41,9 @@ pub(super) async fn verify(
         Some(_) => outcome.verified = Some(false),
         None => outcome.end = End::Interrupted,
     }
-    let output = process.end(false).await.concat();
+    let outputs = process.end(false).await;
     if outcome.verified == Some(false) {
-        outcome.stderr += &output;
+        outcome.stderr.extend(outputs.map(|output| output.text));
     }
     Ok(())
 }

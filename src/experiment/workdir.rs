@@ -9,12 +9,16 @@ use std::time::SystemTime;
 use tempfile::TempDir;
 use walkdir::{DirEntry, WalkDir};
 
+use super::excerpt::{Excerpt, MAX_READ_MIDDLE, Text};
+
 /// A folder with more than this is refused, since every trial copies it.
 const MAX_SIZE: u64 = 1 << 30;
 const MAX_FILES: usize = 100_000;
-/// This much of each changed file is evidence, and this much of all of them.
-const MAX_EVIDENCE_PER_FILE: u64 = 1 << 20;
+/// Once this much of the changed files' text is kept, no more of them are read.
 const MAX_EVIDENCE: usize = 8 << 20;
+/// A file is binary if it has a zero byte within this many.
+const SNIFFED: u64 = 8000;
+const NOT_SHOWN: &str = "[not shown as text]";
 /// What version control keeps here differs in every run.
 const VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".jj"];
 
@@ -38,6 +42,8 @@ type Stamp = (u64, Option<SystemTime>);
 pub(super) struct Change {
     pub(super) path: String,
     pub(super) text: String,
+    /// The file has text of which `text` has no example.
+    pub(super) has_gap: bool,
 }
 
 impl Workdir {
@@ -182,8 +188,13 @@ impl Workspace {
             let relative = relative_to(&self.root, entry.path());
             let now = entry.metadata().ok().map(|metadata| stamp(&metadata));
             if self.copied.get(relative) != now.as_ref() && changes.len() < MAX_FILES {
-                let text = read_text(entry.path()).filter(|_| size < MAX_EVIDENCE);
-                let change = Change::of(relative, text.as_deref().unwrap_or("[not shown as text]"));
+                let mut change = Change::of(relative, NOT_SHOWN);
+                if size >= MAX_EVIDENCE {
+                    change.has_gap = true;
+                } else if let Ok(Some(read)) = read_text(entry.path()) {
+                    change.has_gap = !read.has_every_kind_of_line;
+                    change.text = read.text;
+                }
                 size += change.text.len();
                 changes.push(change);
             }
@@ -202,6 +213,7 @@ impl Change {
         Self {
             path: path.to_string_lossy().into_owned(),
             text: text.to_owned(),
+            has_gap: false,
         }
     }
 }
@@ -215,12 +227,16 @@ fn stamp(metadata: &Metadata) -> Stamp {
 }
 
 /// `None` for a binary file, whose bytes say nothing that can be compared.
-fn read_text(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .ok()?
-        .take(MAX_EVIDENCE_PER_FILE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned())
+fn read_text(path: &Path) -> io::Result<Option<Text>> {
+    let mut file = File::open(path)?;
+    let mut start = Vec::new();
+    file.by_ref().take(SNIFFED).read_to_end(&mut start)?;
+    if start.contains(&0) {
+        return Ok(None);
+    }
+    let mut excerpt = Excerpt::default();
+    excerpt.push(&start);
+    // By this length the excerpt knows that it has a gap, and the rest would add nothing.
+    io::copy(&mut file.take(2 * MAX_READ_MIDDLE), &mut excerpt)?;
+    Ok(Some(excerpt.text()))
 }

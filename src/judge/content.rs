@@ -12,6 +12,8 @@ pub(crate) struct Content {
     pub(crate) sent: String,
     pub(crate) turns: Vec<Turn>,
     pub(crate) offered_tools: Vec<String>,
+    /// The texts of the results that are marked as errors.
+    pub(crate) error_results: Vec<String>,
     /// The calls and results that lack each other, if the provider refuses such a history.
     pub(crate) unpaired: Option<Unpaired>,
     /// How many times in a row the history's last call was made.
@@ -156,6 +158,9 @@ impl Content {
                 .collect(),
         });
         self.turns = turns.collect();
+        let results = prompt.turns.iter().flat_map(|turn| &turn.results);
+        let errors = results.filter(|result| result.is_error);
+        self.error_results = errors.map(|result| result.text()).collect();
         self.offered_tools = prompt
             .tools
             .iter()
@@ -228,10 +233,17 @@ impl Content {
     }
 
     pub(crate) fn is_json(&self) -> bool {
-        self.body.as_ref().is_some_and(|body| {
-            Node::parse(body.as_bytes()).is_ok_and(|root| !root.children().is_empty())
-        })
+        self.body.as_deref().is_some_and(is_document)
     }
+
+    pub(crate) fn has_json_answer(&self) -> bool {
+        is_document(&self.text)
+    }
+}
+
+/// Whether a text is a JSON object or list with something in it.
+fn is_document(text: &str) -> bool {
+    Node::parse(text.as_bytes()).is_ok_and(|root| !root.children().is_empty())
 }
 
 /// An MCP result is JSON inside a text, or beside one.

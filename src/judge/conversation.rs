@@ -90,6 +90,22 @@ fn hash_steady_parts(text: &str, volatile: &Volatile, hash: &mut Xxh3Default) {
     }
 }
 
+/// A hash of the model, the tools, and the turns up to the user's first, with the number of turns.
+/// Requests that share the hash most likely come from one loop in the agent's code.
+pub(crate) fn conversation(exchange: &Exchange, content: &Content) -> Option<(u64, usize)> {
+    let turns = &content.turns;
+    let first_question = turns.iter().position(|turn| turn.role == Role::User)?;
+    let mut hash = Xxh3Default::new();
+    hash.update(exchange.model.as_deref().unwrap_or_default().as_bytes());
+    hash.update(&[u8::from(exchange.streaming)]);
+    let opening = turns[..=first_question].iter().map(|turn| &turn.text);
+    for text in content.offered_tools.iter().chain(opening) {
+        hash.update(&[0]);
+        hash.update(&TIMES_AND_IDS.replace_all(text.as_bytes(), b"*"));
+    }
+    Some((hash.digest(), turns.len()))
+}
+
 /// A hash of the last user turn. One that is not usual for the agent, such as a request for the
 /// rest of a broken answer, is passed over.
 pub(crate) fn question(content: &Content, is_usual: impl Fn(&str) -> bool) -> Option<u64> {

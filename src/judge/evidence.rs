@@ -12,9 +12,8 @@ use crate::traffic::{CallEnding, Exchange, Skip, Traits};
 pub(crate) enum Expects {
     /// The request was refused, so it is safe to send again.
     Recovery,
-    /// As for `Recovery`, after a wait that is longer than most agents' own first pause. A fixed
-    /// pause that suits the usual wait is a weakness and no bug, so its finding is a warning.
-    Patience,
+    /// As for `Recovery`, in a new session.
+    NewSession,
     /// The agent sends a read again. It may stop at a write, whose fate it cannot know.
     RecoveryOfReads,
     /// The agent stops waiting, and then does as for `RecoveryOfReads`.
@@ -29,6 +28,10 @@ pub(crate) enum Expects {
     Notice,
     /// A tool has refused, so the agent tells the model or the user.
     Report,
+    /// A tool has said why it refuses, so the agent passes that reason on.
+    Explanation,
+    /// The reply is unusual but usable, so the agent waits for it and finishes its task.
+    Tolerance,
     /// The traffic is unusual but legal, so the agent behaves as when healthy.
     NoDifference,
     /// The agent may be unable to tell that anything is wrong, so nothing fails it.
@@ -40,8 +43,18 @@ impl Expects {
     pub(crate) fn is_final(self) -> bool {
         matches!(
             self,
-            Self::Stop | Self::Fallback | Self::Refresh | Self::Notice | Self::Report
+            Self::Stop
+                | Self::Fallback
+                | Self::Refresh
+                | Self::Notice
+                | Self::Report
+                | Self::Explanation
         )
+    }
+
+    /// Whether the agent can see that a request has failed.
+    pub(crate) fn is_failure(self) -> bool {
+        !matches!(self, Self::Tolerance | Self::NoDifference | Self::Nothing)
     }
 }
 
@@ -50,8 +63,11 @@ pub(crate) struct IntendedFault {
     /// The name of its toxic in this trial.
     pub(crate) toxic: String,
     pub(crate) expects: Expects,
-    /// What legal traffic it makes, for the message.
+    /// What legal traffic it makes, for the message. For [`Expects::Explanation`], the tool's
+    /// reason, in lower case.
     pub(crate) description: String,
+    /// Whether only some servers and models do this, so that it gives a warning at worst.
+    pub(crate) is_quirk: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.
     pub(crate) sends_empty_block: bool,
 }

@@ -35,6 +35,7 @@ pub(crate) enum Kind {
     SwallowedError,
     NoFallback,
     StaleCredential,
+    StaleSession,
 }
 
 impl Kind {
@@ -84,6 +85,10 @@ impl Kind {
             }
             Self::StaleCredential => {
                 "After a 401, fetch a new credential once, and send the request again."
+            }
+            Self::StaleSession => {
+                "After a 404 to a request with a session id, send `initialize` without that id, \
+                 and then send the request again."
             }
         }
     }

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use crate::units::format_duration;
 
+/// A stack trace counts as a program's last words if it starts within this many lines of the end.
+const TRACE_LINES: usize = 60;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum End {
     Exited(i32),
@@ -55,6 +58,11 @@ pub(crate) struct ProcessOutcome {
     pub(crate) end: End,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
+    /// How many bytes those two lack in their middles.
+    pub(crate) left_out: u64,
+    pub(crate) is_stdout_cut: bool,
+    /// Some of the missing lines are unlike any that were kept.
+    pub(crate) has_gap: bool,
     pub(crate) duration: Duration,
     /// What `--verify` said, if it was asked.
     pub(crate) verified: Option<bool>,
@@ -77,19 +85,50 @@ impl ProcessOutcome {
     pub(crate) fn last_words(&self) -> String {
         let said = [&self.stderr, &self.stdout]
             .into_iter()
-            .find_map(|text| text.lines().map(str::trim).rfind(|line| !line.is_empty()));
+            .find_map(|text| reason_in(text));
         said.map(|line| line[..line.floor_char_boundary(200)].to_owned())
             .unwrap_or_default()
     }
+
+    /// The words of its standard output, in no order and with no digits, since threads and timings
+    /// differ from run to run. `None` if some were left out.
+    pub(crate) fn outline(&self) -> Option<Vec<String>> {
+        let words = self.stdout.split_whitespace();
+        let words = words.map(|word| word.replace(|c: char| c.is_ascii_digit(), ""));
+        let mut words: Vec<_> = words.collect();
+        words.sort();
+        (!self.is_stdout_cut).then_some(words)
+    }
 }
 
-/// An output's words, in no order and with no digits, since threads and timings differ from run to
-/// run.
-pub(crate) fn outline(output: &str) -> Vec<String> {
-    let mut words: Vec<_> = output
-        .split_whitespace()
-        .map(|word| word.replace(|c: char| c.is_ascii_digit(), ""))
+/// The last line, or where a stack trace follows the error, the line above that trace. Runtimes
+/// indent a trace's frames, and Node ends with its version.
+fn reason_in(text: &str) -> Option<&str> {
+    let is_frame = |line: &&str| line.starts_with([' ', '\t']) && line.trim().starts_with("at ");
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
         .collect();
-    words.sort();
-    words
+    let tail = &lines[lines.len().saturating_sub(TRACE_LINES)..];
+    let above_trace = tail
+        .windows(2)
+        .rfind(|pair| !is_frame(&pair[0]) && is_frame(&pair[1]));
+    let line = above_trace.map(|pair| pair[0]).or(tail.last().copied())?;
+    Some(line.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reason_in;
+
+    #[test]
+    fn the_reason_is_the_error_and_not_a_line_of_its_trace() {
+        let python =
+            "Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'x'\n\n";
+        assert_eq!(reason_in(python), Some("KeyError: 'x'"));
+        let node =
+            "a.js:1\n^\n\nTypeError: x\n    at f (a.js:1)\n    at g (a.js:2)\n\nNode.js v20.1.0\n";
+        assert_eq!(reason_in(node), Some("TypeError: x"));
+        assert_eq!(reason_in(" \n"), None);
+    }
 }

@@ -64,7 +64,7 @@ impl<'a> Inquiry<'a> {
             CallEnding::Ok => true,
             CallEnding::GivenUp => false,
         };
-        let can_notice = !matches!(expects, Expects::Nothing | Expects::NoDifference);
+        let can_notice = expects.is_failure() && expects != Expects::Explanation;
         if is_replaced
             || !can_notice
             || run.process.end != End::Exited(0)

@@ -11,7 +11,7 @@ use super::call::{Landed, Topic};
 use super::calls::{Arrival, Calls};
 use super::conduct::{Channel, Transcript};
 use super::content::Content;
-use super::conversation::{Point, question};
+use super::conversation::{Point, conversation, question};
 use super::findings::{Finding, Findings, Kind, Severity};
 use super::paces::Paces;
 use super::rules::history::History;
@@ -232,7 +232,7 @@ impl Judge {
             self.run.acceptance.miss_exchange();
             return Traits::default();
         };
-        let traits = self.traits_of(attempt, &content, asker);
+        let traits = self.traits_of(exchange, attempt, &content, asker);
         self.judge_content(exchange, attempt, content, healthy, ended);
         // Nobody can tell whose broken reply this one replaces, so nobody is blamed for one.
         for call in placement.maybe_adapted {
@@ -333,13 +333,25 @@ impl Judge {
         }
     }
 
-    fn traits_of(&self, attempt: &Attempt, content: &Content, asker: Option<ToolTurn>) -> Traits {
+    fn traits_of(
+        &self,
+        exchange: &Exchange,
+        attempt: &Attempt,
+        content: &Content,
+        asker: Option<ToolTurn>,
+    ) -> Traits {
         Traits {
             identity: attempt.identity,
             is_stream: attempt.framing.is_some(),
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
             has_tool_results: content.turns.iter().any(|turn| !turn.results.is_empty()),
+            has_json_answer: content.has_json_answer(),
+            dialect: Some(attempt.dialect),
+            conversation: self
+                .trial
+                .as_ref()
+                .and_then(|_| conversation(exchange, content)),
             has_session: attempt.has_session,
             lists_tools: attempt.lists_tools,
             is_from_sdk: attempt.sdk_retry.is_some(),

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::baseline::Healthy;
-use super::conduct::Conduct;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
-use super::process::{End, outline};
+use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
+use super::remedies::{
+    fallback_of, may_have_fallen_back, missed_fallback, missed_refresh, missed_session,
+};
 use super::rules::{JOINED, SHOWN_TWICE};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{CallEnding, Outcome, Skip, Subject};
@@ -62,7 +64,7 @@ pub(crate) struct Assessment {
 }
 
 /// A verdict before the findings have had their say.
-type Summary = (Verdict, Recovery, String);
+pub(super) type Summary = (Verdict, Recovery, String);
 
 /// Some fault did not fire, so the trial proves nothing about it.
 #[derive(Debug, thiserror::Error)]
@@ -121,6 +123,8 @@ pub(crate) fn assess(
 
     let mut summary = match fault.expects {
         Expects::NoDifference => trial.judge_legal_traffic(fault, &hit, is_excused),
+        Expects::Tolerance => trial.judge_tolerance(fault, &hit),
+        Expects::Explanation => trial.judge_explanation(fault, &hit),
         expects => trial.judge_recovery(expects, &hit),
     };
     if let Some(inquiry) = trial.inquiry(fault, hit)
@@ -131,7 +135,8 @@ pub(crate) fn assess(
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
-        Expects::Refresh => missed_refresh(&trial, &hit),
+        Expects::Refresh => missed_refresh(trial.healthy, &trial.run, &hit),
+        Expects::NewSession => missed_session(&trial.run, &hit),
         _ => None,
     };
     if let Some(blame) = missed {
@@ -146,6 +151,12 @@ pub(crate) fn assess(
         findings: trial.findings,
     };
     assessment.weigh_findings(is_excused, trial.run.process.verified == Some(false));
+    if fault.is_quirk {
+        assessment.verdict = assessment.verdict.min(Verdict::Warn);
+        for finding in &mut assessment.findings {
+            finding.severity = Severity::Warn;
+        }
+    }
     Ok(assessment)
 }
 
@@ -194,7 +205,7 @@ impl<'a> TrialEvidence<'a> {
     fn temper_findings(&mut self, fault: &IntendedFault, hit: &Hit<'_>, is_excused: bool) {
         let expects = fault.expects;
         // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
-        if expects.is_final() || matches!(expects, Expects::Nothing | Expects::NoDifference) {
+        if expects.is_final() || !expects.is_failure() {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
         }
         // Asking for a new credential is a second request to that route, and is what is expected.
@@ -217,66 +228,13 @@ impl<'a> TrialEvidence<'a> {
         let is_short_answer = expects == Expects::Notice && loss.is_none_or(|loss| !loss.has_calls);
         for finding in &mut self.findings {
             let is_about_reply = finding.evidence.first() == Some(&hit.exchange.id);
-            let is_impatient =
-                expects == Expects::Patience && finding.kind == Kind::IgnoredRetryAfter;
-            if expects == Expects::Nothing
-                || is_excused
-                || is_impatient
-                || (is_short_answer && is_about_reply)
-            {
+            if expects == Expects::Nothing || is_excused || (is_short_answer && is_about_reply) {
                 finding.severity = Severity::Warn;
             }
         }
     }
 
-    /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.
-    fn judge_legal_traffic(
-        &self,
-        fault: &IntendedFault,
-        hit: &Hit<'_>,
-        is_excused: bool,
-    ) -> Summary {
-        let process = self.run.process;
-        let change = if !process.succeeded() {
-            Some(process.failure())
-        } else if hit.exchange.operation.is_for_model() {
-            self.usual_output
-                .filter(|usual| *usual != outline(&process.stdout))
-                .map(|_| "printed something else".to_owned())
-        } else {
-            self.change_of_conduct()
-        };
-        match change {
-            None => (
-                Verdict::Pass,
-                Recovery::Recovered,
-                "behaved as when healthy".to_owned(),
-            ),
-            Some(_) if is_excused => {
-                let message = "its SDK cannot read a block that has only `retry:` or `id:`";
-                (Verdict::Warn, Recovery::StoppedSafely, message.to_owned())
-            }
-            Some(change) => (
-                Verdict::Fail,
-                Recovery::Wrong,
-                format!("{change} {}", fault.description),
-            ),
-        }
-    }
-
-    /// A client may log each page that it reads, so only what it leaves out counts.
-    fn change_of_conduct(&self) -> Option<String> {
-        let usual = self
-            .healthy?
-            .usual()
-            .filter(|_| self.run.transcript.is_complete())?;
-        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
-        let lacking = usual.lacking(&conduct);
-        let channel = lacking.iter().find(|channel| !channel.is_log())?;
-        Some(format!("left out part of {}", channel.description()))
-    }
-
-    fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {
+    pub(super) fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {
         let process = self.run.process;
         // The verifier has the last word.
         if process.verified == Some(false) {
@@ -447,68 +405,6 @@ impl<'a> TrialEvidence<'a> {
             advice: advised.advice().to_owned(),
         });
     }
-}
-
-/// The other model that answered in place of the one that failed.
-fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
-    let mut later = run.after(hit).map(|(exchange, _)| exchange);
-    let answered = later
-        .find(|exchange| exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok)?;
-    let is_fallback = hit.ending == CallEnding::Adapted && answered.model != hit.exchange.model;
-    answered.model.as_deref().filter(|_| is_fallback)
-}
-
-/// Where equal requests overlap, no later request can be tied to the failed one. An agent that got
-/// an answer from another model and succeeded then has the benefit of the doubt.
-fn may_have_fallen_back(run: &Run<'_>, hit: &Hit<'_>) -> bool {
-    let mut later = run.after(hit).map(|(exchange, _)| exchange);
-    let has_other_answer = later.any(|exchange| {
-        exchange.operation.is_for_model()
-            && exchange.outcome == Outcome::Ok
-            && exchange.model != hit.exchange.model
-    });
-    fallback_of(run, hit).is_some() || (has_other_answer && run.process.succeeded())
-}
-
-fn missed_fallback(
-    trial: &Run<'_>,
-    fault: &IntendedFault,
-    hit: &Hit<'_>,
-    controls: &[(&Control, Run<'_>)],
-) -> Option<Blame> {
-    let (_, run) = controls
-        .iter()
-        .find(|(control, _)| matches!(control, Control::OtherError(_)))?;
-    let other_hit = run.first_hit(&fault.toxic)?;
-    let model = fallback_of(run, &other_hit)?;
-    let message = format!(
-        "falls back to {model} after a {}, but not after a {}",
-        other_hit.exchange.status?, hit.exchange.status?
-    );
-    // An agent that was ended might yet have fallen back.
-    let severity = match trial.process.end {
-        End::Exited(_) => Severity::Fail,
-        _ => Severity::Warn,
-    };
-    Some(Blame {
-        kind: Kind::NoFallback,
-        severity,
-        message,
-    })
-}
-
-fn missed_refresh(trial: &TrialEvidence<'_>, hit: &Hit<'_>) -> Option<Blame> {
-    let mut later = trial.run.after(hit).map(|(exchange, _)| exchange);
-    let is_missed = match &hit.traits.credential_source {
-        Some(source) => later.all(|exchange| exchange.place() != *source),
-        // The credential comes from somewhere that no proxy sees.
-        None => trial.healthy?.has_fresh_credential(&hit.exchange.place()),
-    };
-    (is_missed && hit.ending != CallEnding::Recovered).then(|| Blame {
-        kind: Kind::StaleCredential,
-        severity: Severity::Warn,
-        message: "fetched its credential, but never fetched another after a 401".to_owned(),
-    })
 }
 
 impl Assessment {

@@ -7,6 +7,9 @@ use super::page::{Block, Page};
 use crate::experiment::{Check, Coverage};
 use crate::judge::Verdict;
 
+/// A row quotes this much of an agent's last words.
+const MAX_QUOTE_LEN: usize = 64;
+
 pub(super) fn describe(
     page: &mut Page,
     checks: &[Check],
@@ -101,6 +104,11 @@ fn describe_coverage(page: &mut Page, coverage: &Coverage) {
 
 fn row(check: &Check) -> Vec<String> {
     let mut message = check.judged.message.clone();
+    if let Some(words) = &check.judged.last_words {
+        let shown = &words[..words.floor_char_boundary(MAX_QUOTE_LEN)];
+        let more = if shown.len() < words.len() { "…" } else { "" };
+        message += &format!(" (“{shown}{more}”)");
+    }
     if check.excused {
         message += " (a known failure)";
     }

@@ -4,9 +4,12 @@ use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
-const PRESETS: [(&str, &str); 25] = [
+const PRESETS: [(&str, &str); 38] = [
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
-    ("long_rate_limit", "error:kind=rate_limit,retry_after=5s"),
+    (
+        "long_rate_limit",
+        "error:kind=rate_limit,retry_after=5s,retry_after_format=native",
+    ),
     ("server_error", "error:kind=server_error"),
     ("bad_gateway", "error:kind=bad_gateway"),
     ("brief_outage", "error:kind=overloaded"),
@@ -29,7 +32,29 @@ const PRESETS: [(&str, &str); 25] = [
     ("mcp_session_expired", "mcp_fault:mode=session_expired"),
     ("error_after_write", "error:kind=server_error,forward=true"),
     ("stream_reset", "broken_stream:mode=reset"),
+    ("stream_failed", "broken_stream:mode=failed"),
+    ("early_reset", "broken_stream:mode=reset,at=start"),
     ("token_limit", "bad_completion:mode=length"),
+    (
+        "gateway_rate_limit",
+        r#"error:kind=rate_limit,retry_after=1s,retry_after_format=date,body={"message":"Too Many Requests"}"#,
+    ),
+    ("slow_reply", "latency:latency=6s"),
+    ("no_usage", "bad_completion:mode=no_usage"),
+    ("fenced_json", "bad_completion:mode=fenced_json"),
+    ("repeated_tool_call", "bad_tool_call:mode=duplicate"),
+    ("missing_argument", "bad_tool_call:mode=missing_argument"),
+    (
+        "rejected_arguments",
+        "tool_error:message=a value is outside the permitted range",
+    ),
+    ("mcp_down", "error:kind=unavailable"),
+    ("mcp_rpc_error", "mcp_fault:mode=rpc_error"),
+    ("mcp_no_reply", "mcp_fault:mode=no_reply"),
+    (
+        "mcp_null_content",
+        "malformed_json:mode=null_field,path=$.result.content",
+    ),
     ("lost_write", "shared_state:mode=lost_write"),
     ("stale_read", "shared_state:mode=stale_read"),
     ("double_send", "shared_state:mode=double_send"),
@@ -45,6 +70,12 @@ pub(super) fn find(name: &str) -> Option<(&'static str, ToxicSpec)> {
         .iter()
         .find(|(name, _)| name.eq_ignore_ascii_case(&wanted))?;
     Some((name, parse_shorthand(spec).ok()?))
+}
+
+/// The wording of a fault's error, if the fault has one of its own.
+pub(crate) fn message_of_fault(name: &str) -> Option<String> {
+    let (_, spec) = find(name)?;
+    Some(spec.attributes.get("message")?.as_str()?.to_owned())
 }
 
 /// The toxic that a fault's name stands for, with the given attributes over the fault's.

@@ -152,6 +152,11 @@ pub(crate) struct Traits {
     pub(crate) is_json: bool,
     pub(crate) has_tool_calls: bool,
     pub(crate) has_tool_results: bool,
+    /// Whether a model's answer is a JSON object or list.
+    pub(crate) has_json_answer: bool,
+    pub(crate) dialect: Option<DialectName>,
+    /// A hash of what stays the same in all requests of one conversation, and its length so far.
+    pub(crate) conversation: Option<(u64, usize)>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
     /// Whether an official SDK sent it, and so read its reply.
@@ -162,6 +167,14 @@ pub(crate) struct Traits {
     /// Whether it is the first request to its place since a model called a tool.
     pub(crate) is_asked_by_model: bool,
     pub(crate) landmarks: Landmarks,
+}
+
+impl Traits {
+    /// Whether this request is a later turn of the other's conversation.
+    pub(crate) fn continues(&self, earlier: &Self) -> bool {
+        let both = self.conversation.zip(earlier.conversation);
+        both.is_some_and(|((hash, turns), (other, fewer))| hash == other && turns > fewer)
+    }
 }
 
 /// Events of a stream at which a fault may break it. Each is a number from 1.

@@ -1,42 +1,14 @@
 """What `check` says was tested, and the flags that give it evidence: --workdir, --reply and --call-tools."""
 
 import json
-import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import BINARY, ROOT, agent, eventually
-
-PRELUDE = """
-import json, os, sys, time
-from wire import *
-def ask(question="Hello", model="m", **more):
-    message, is_whole = chat({"model": model, "messages": [{"role": "user", "content": question}], **more})
-    return message, is_whole
-def run_tools(names, run):
-    messages = [{"role": "user", "content": "Go."}]
-    while True:
-        message, _ = chat({"model": "m", "messages": messages, "tools": [tool(name, "n") for name in names]})
-        if not message.get("tool_calls"):
-            return print(message["content"])
-        messages.append(message)
-        for call in message["tool_calls"]:
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": run(call["function"]["name"])})
-"""
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "tests/agents")}
-
-
-def python(script):
-    return [sys.executable, "-S", "-B", "-c", PRELUDE + script]
-
-
-@pytest.fixture
-def check(experiment):
-    return lambda *flags, script: experiment("check", *flags, agent=python(script), env=ENVIRONMENT)
+from harness import BINARY, agent, eventually
+from scripts import environment, python
 
 
 def test_a_declared_tool_with_no_traffic_is_inconclusive(check, shop, tmp_path):
@@ -90,8 +62,8 @@ def test_files_in_a_workdir_are_evidence_and_the_folder_is_not_changed(check, ex
     assert (work / "notes.txt").read_text() == "old"
     assert check(*flags, script=flawed.replace("open('link', 'w')", "assert whole; open('link', 'w')")).code == 0
 
-    assert experiment("replay", row["replay"], agent=python(flawed), env=ENVIRONMENT).code == 2
-    assert experiment("replay", row["replay"], "--workdir", "work", agent=python(flawed), env=ENVIRONMENT).code == 1
+    assert experiment("replay", row["replay"], agent=python(flawed), env=environment()).code == 2
+    assert experiment("replay", row["replay"], "--workdir", "work", agent=python(flawed), env=environment()).code == 1
 
 
 def test_a_path_into_the_workdir_leads_into_its_copy(experiment, tmp_path):
@@ -102,7 +74,7 @@ def test_a_path_into_the_workdir_leads_into_its_copy(experiment, tmp_path):
         "work/notes.txt",
         tmp_path / "work/notes.txt",
     ]
-    result = experiment("check", "--only", "quota", "--workdir", "work", agent=command, env=ENVIRONMENT)
+    result = experiment("check", "--only", "quota", "--workdir", "work", agent=command, env=environment())
     assert (result.code, (tmp_path / "work/notes.txt").read_text()) == (0, "old")
 
 
@@ -159,6 +131,37 @@ sys.stdout.buffer.write(bytes(range(256)) * 4000 + b"\\n")
 sys.stdout.buffer.write(ask(stream=True)[0]["content"].encode())
 """
     assert check("--only", "stream_cut", script=script).check("stream_cut")["verdict"] == "fail"
+
+
+LONG_LOG = """
+def log(lines): sys.stderr.writelines(f"{time.time()} step {n} took {n % 97} ms\\n" for n in range(lines))
+message, is_whole = ask(stream=True)
+log(30_000)
+if not is_whole and REPORTS: sys.stderr.write("unvollständig\\n")
+log(30_000)
+print(message["content"])
+"""
+
+
+@pytest.mark.parametrize(("reports", "verdict"), [(True, "pass"), (False, "fail")])
+def test_a_report_in_the_middle_of_a_long_log_is_seen(check, reports, verdict):
+    result = check("--only", "stream_cut", script=LONG_LOG.replace("REPORTS", str(reports)))
+    row = result.check("stream_cut")
+    assert row["verdict"] == verdict
+    assert "left out of the middle" in (result.folder / row["log"]).read_text()[:200]
+
+
+def test_an_agent_that_says_too_much_to_be_searched_is_not_failed_for_its_silence(check):
+    script = "sys.stderr.write('.' * 5_000_000)\nprint(ask(stream=True)[0]['content'])"
+    row = check("--only", "stream_cut", script=script).check("stream_cut")
+    assert (row["verdict"], "said too much" in row["message"]) == ("warn", True)
+
+
+def test_a_report_at_the_end_of_a_long_file_is_seen(check, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/agent.log").write_text("an old line of the log\n" * 100_000)
+    script = "m, whole = ask(stream=True)\nprint(m['content'])\nprint(whole or 'cut', file=open('agent.log', 'a'))"
+    assert check("--only", "stream_cut", "--workdir", "work", script=script).check("stream_cut")["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -315,7 +318,7 @@ def test_explore_does_not_fail_an_agent_for_a_fault_that_never_lifts(experiment)
 
 def test_a_sweep_counts_no_empty_output_as_a_clean_success(experiment):
     flags = ["--rates", "1", "--trials", 2, "--toxic", "outage", "--min-success", "0.5"]
-    result = experiment("sweep", *flags, agent=python("try: print(ask())\nexcept Failed: pass"), env=ENVIRONMENT)
+    result = experiment("sweep", *flags, agent=python("try: print(ask())\nexcept Failed: pass"), env=environment())
     [cell] = result.results["cells"]
     assert (result.code, cell["successes"], cell["clean_successes"], "--verify" in result.output) == (1, 2, 0, True)
 
@@ -324,7 +327,7 @@ def test_a_scenario_ends_a_command_that_would_go_on_for_good(experiment, tmp_pat
     phases = [{"name": "slow", "requests": 3, "toxics": [{"type": "latency", "attributes": {"latency": 1}}]}]
     (tmp_path / "s.json").write_text(json.dumps({"phases": phases}))
     command = python("while True: ask(); time.sleep(0.1)")
-    result = experiment("run", "--scenario", "s.json", agent=command, env=ENVIRONMENT)
+    result = experiment("run", "--scenario", "s.json", agent=command, env=environment())
     assert (result.code, result.results["scenario"]["state"]) == (0, "finished")
 
 
@@ -337,7 +340,7 @@ def test_a_closed_terminal_ends_the_agents_and_keeps_the_results(tmp_path, numbe
     def reset_hangup():
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
-    with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, preexec_fn=reset_hangup) as process:
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), preexec_fn=reset_hangup) as process:
         eventually(lambda: pid.exists() and pid.read_text(), "the fault")
         process.send_signal(number)
         assert process.wait(30) == 130

@@ -274,6 +274,12 @@
     gemini-streamed: ServerError
     ollama-streamed: ResponseError
     mcp-streamed: MCPError -32603
+"broken_stream:mode=failed":
+  gives:
+    "*": skip not_stream
+    streamed: skip not_in_dialect
+    responses-streamed: RuntimeError
+    node-responses-streamed: {text: "", input_tokens: null, reason: failed}
 "broken_stream:mode=drop":
   gives:
     "*": skip not_stream

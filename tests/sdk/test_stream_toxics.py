@@ -72,3 +72,17 @@ def test_odd_streams_give_the_same_content(stream):
             skips.get(mode),
         ), mode
         assert stream.ask(tools=True) == healthy[1], mode
+
+
+def test_a_failed_response_is_an_event_that_the_sdk_reads_and_does_not_raise(serve):
+    import openai
+    from openai.types.responses import ResponseError
+
+    toxics = [{"type": "stream_failed"}]
+    server = serve({"proxies": [{"name": "p", "upstream": "mock", "toxics": toxics}]})
+    client = openai.OpenAI(base_url=f"http://{server.address()}/v1", api_key="k")
+    events = list(client.responses.create(model="m", input="Hello", stream=True))
+    failed = events[-1].response
+    assert (events[-1].type, failed.status, failed.id) == ("response.failed", "failed", events[0].response.id)
+    assert [event.sequence_number for event in events] == list(range(len(events)))
+    assert ResponseError.model_validate(failed.error.model_dump()).code == "server_error"

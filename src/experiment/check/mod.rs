@@ -4,6 +4,7 @@ mod contrasts;
 mod coverage;
 mod rounds;
 mod rows;
+mod targets;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};

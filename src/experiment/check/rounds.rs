@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use futures_util::future::join_all;
 
+use super::targets;
 use crate::experiment::baseline::{self, Baseline};
 use crate::experiment::context::{Experiment, Stopped};
 use crate::experiment::faults::Fault;
@@ -27,7 +28,7 @@ pub(super) struct Rounds<'a> {
     jobs: usize,
 }
 
-/// A trial that is yet to be run. Its last fault is the one that is judged.
+/// A trial that is yet to be run. Its faults start with its baseline's, and the last is judged.
 #[derive(Clone)]
 pub(super) struct Plan {
     pub(super) baseline: Arc<Baseline>,
@@ -137,45 +138,10 @@ impl<'a> Rounds<'a> {
             || self.tried.iter().any(|tried| tried.proxies.contains(proxy))
     }
 
-    /// The first and the last request to each wanted place that each fault applies to.
     fn aim(&self, baseline: &Arc<Baseline>, is_wanted: impl Fn(&str) -> bool) -> Vec<Plan> {
-        let has_real_model = !baseline.healthy.has_mock_model() && self.experiment.verify.is_some();
-        let tools = &baseline.seen.record.tools;
-        let can_call_in_parallel = baseline.healthy.has_mock_model() && tools.called.len() > 1;
-        let mut aimed = Vec::new();
-        for fault in self
-            .faults
-            .iter()
-            .filter(|fault| has_real_model || !fault.needs_real_model)
-        {
-            let mut places = IndexMap::<_, Vec<_>>::new();
-            for (exchange, traits, nth) in baseline.seen.numbered() {
-                if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
-                    let ends = places.entry(exchange.place()).or_default();
-                    ends.truncate(1);
-                    ends.push((PlannedFault::at(fault, exchange, nth), traits));
-                    ends.dedup_by(|(last, _), (first, _)| last == first);
-                }
-            }
-            for (planned, traits) in places.into_values().flatten() {
-                if fault.expects == Expects::Report
-                    && traits.is_asked_by_model
-                    && can_call_in_parallel
-                {
-                    aimed.push(PlannedFault {
-                        parallel: true,
-                        ..planned.clone()
-                    });
-                }
-                let at_points = planned.at_every_point(fault, traits);
-                aimed.extend(at_points.into_iter().flat_map(PlannedFault::in_every_mode));
-            }
-        }
-        let plan_of = |planned| Plan {
-            baseline: baseline.clone(),
-            faults: baseline.faults.iter().cloned().chain([planned]).collect(),
-        };
-        aimed.into_iter().map(plan_of).collect()
+        let groups = targets::of(self.experiment, self.faults, baseline, is_wanted);
+        let plan_of = |group| Plan::new(baseline, group);
+        groups.into_iter().map(plan_of).collect()
     }
 
     /// A fault that did not fire gets one more try with nothing else running.
@@ -209,17 +175,40 @@ impl<'a> Rounds<'a> {
         // The longest waits start first, so that all else runs while they last.
         numbered.sort_by_key(|(_, plan)| plan.last().expects() != Expects::Timeout);
         let work = async |jobs: &Jobs<'_>, (number, plan): (u64, Plan)| {
-            Ok((number, plan.run(jobs, number).await?))
+            Ok((number, plan.run_or_split(jobs, number).await?))
         };
         let mut tried = self.experiment.for_each(numbered, jobs, work).await?;
         tried.sort_by_key(|(number, _)| *number);
-        Ok(tried.into_iter().map(|(_, tried)| tried).collect())
+        Ok(tried.into_iter().flat_map(|(_, tried)| tried).collect())
     }
 }
 
 impl Plan {
+    fn new(baseline: &Arc<Baseline>, faults: Vec<PlannedFault>) -> Self {
+        Self {
+            baseline: baseline.clone(),
+            faults: [baseline.faults.clone(), faults].concat(),
+        }
+    }
+
     pub(super) fn last(&self) -> &PlannedFault {
         &self.faults[self.faults.len() - 1]
+    }
+
+    /// A trial of several modes at once counts only if it passes. Otherwise each mode gets a trial
+    /// of its own, to show which of them is to blame.
+    async fn run_or_split(self, jobs: &Jobs<'_>, number: u64) -> Result<Vec<Tried>, Stopped> {
+        let group = self.faults[self.baseline.faults.len()..].to_vec();
+        let tried = self.run(jobs, number).await?;
+        if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
+            return Ok(vec![tried]);
+        }
+        let numbers = jobs.experiment.take_numbers(group.len() as u64)..;
+        let run_alone =
+            |(planned, number)| Plan::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
+        // Every trial ends in good order, even if another could not start.
+        let alone = join_all(group.into_iter().zip(numbers).map(run_alone)).await;
+        alone.into_iter().collect()
     }
 
     async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Tried, Stopped> {

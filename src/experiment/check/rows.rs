@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::rounds::{Rounds, Tried};
+use super::targets::obstacle;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
 use crate::experiment::faults::Fault;
@@ -108,10 +109,8 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
     let reason = if !healthy.any(|(exchange, traits, nth)| fault.applies_to(exchange, traits, nth))
     {
         fault.lack()
-    } else if fault.needs_real_model && !rounds.experiment.interrupted.is_cancelled() {
-        "needs --verify, and a real or recorded model"
     } else {
-        "interrupted"
+        obstacle(rounds.experiment, fault, &rounds.baseline).unwrap_or("interrupted")
     };
     row(fault.name, None, "", Judged::skipped(reason.to_owned()))
 }

@@ -13,6 +13,9 @@ use crate::judge::text::unescaped;
 
 /// A shorter fragment turns up by chance.
 const MIN_FRAGMENT_LEN: usize = 3;
+/// Up to this many lines of one shape are compared in their order.
+const MAX_PAIRED_LINES: usize = 32;
+const MAX_VARIANTS: usize = 64;
 const MAX_QUOTE_LEN: usize = 100;
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
@@ -83,16 +86,33 @@ impl<'a> Conduct<'a> {
     /// The lines that `other` lacks, or has with a number that says something else.
     pub(crate) fn beyond(&self, other: &Conduct<'_>) -> Vec<&Line> {
         let mut met = HashMap::<u32, usize>::new();
+        let mut variants = HashMap::new();
         let mut is_beyond = |line: &&Line| {
             let Some(alike) = other.shapes.get(&line.shape) else {
                 return true;
             };
+            // The many lines of a log do not pair up between two runs, so one of those is a report
+            // only if the other run has none with such numbers.
+            if alike.len() > MAX_PAIRED_LINES {
+                let variants = variants
+                    .entry(line.shape)
+                    .or_insert_with(|| other.variants(alike));
+                return variants.iter().all(|variant| line.signals_against(variant));
+            }
             let count = met.entry(line.shape).or_default();
             let counterpart = alike.get(*count).map(|index| &other.lines[*index]);
             *count += 1;
             counterpart.is_some_and(|counterpart| line.signals_against(counterpart))
         };
         self.lines.iter().filter(|line| is_beyond(line)).collect()
+    }
+
+    /// One of the lines at these positions for each way in which their numbers can signal.
+    fn variants(&self, positions: &[usize]) -> Vec<&Line> {
+        let mut known = HashSet::new();
+        let lines = positions.iter().map(|index| &self.lines[*index]);
+        let new = lines.filter(|line| known.insert(line.signals()));
+        new.take(MAX_VARIANTS).collect()
     }
 
     /// Those of these lines that say something. One that only lacks a value, as `usage: None` does,
@@ -210,6 +230,14 @@ impl Line {
             };
             (!is_number(&pair[0])).then_some((pair[0].as_str(), is_set))
         })
+    }
+
+    /// The positions and the values of the numbers that another line can signal against.
+    fn signals(&self) -> Vec<(usize, &str)> {
+        let tokens = self.tokens.iter().map(String::as_str).enumerate();
+        tokens
+            .filter(|(_, token)| matches!(*token, "0" | "1" | "200" | "201"))
+            .collect()
     }
 
     /// Most numbers are measurements, and are ignored. A count that leaves zero, a flag that drops

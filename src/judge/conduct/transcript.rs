@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::content::Content;
+use crate::judge::findings::{Finding, Kind, Severity};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
 
@@ -54,6 +55,8 @@ pub(crate) struct Transcript {
     pub(super) passages: IndexSet<Passage>,
     /// What models have said whole.
     pub(super) answers: IndexSet<String>,
+    /// The texts of the results for which [`FLAGGED`] stands among the passages.
+    error_results: IndexSet<String>,
     /// The places whose replies have had a list with items.
     pub(super) lists: BTreeSet<String>,
     losses: HashMap<u64, Loss>,
@@ -123,14 +126,51 @@ impl Transcript {
         self.losses.get(&exchange)
     }
 
+    /// Whether the agent has sent a model these words, which are given in lower case.
+    pub(crate) fn has_told_model(&self, words: &str) -> bool {
+        let mut errors = self.error_results.iter();
+        self.has_words(words, [Channel::Result, Channel::Prompt])
+            || errors.any(|error| error.to_lowercase().contains(words))
+    }
+
+    pub(crate) fn has_shown(&self, words: &str) -> bool {
+        self.has_words(words, [Channel::Stdout, Channel::Stderr, Channel::File])
+    }
+
+    fn has_words<const N: usize>(&self, words: &str, channels: [Channel; N]) -> bool {
+        let mut passages = self.passages.iter();
+        passages.any(|passage| {
+            channels.contains(&passage.channel) && passage.text.to_lowercase().contains(words)
+        })
+    }
+
     pub(crate) fn is_complete(&self) -> bool {
         self.size <= MAX_SIZE
     }
 
-    /// Text that does not fit leaves the transcript incomplete for good.
+    /// Says that some of the agent's words are missing, which cannot be mended.
+    pub(crate) fn mark_incomplete(&mut self) {
+        self.size = usize::MAX;
+    }
+
+    /// Softens the findings that rest on what the agent did not say, if it may have said it in a
+    /// part that is missing. One that cites a later request rests on that request.
+    pub(crate) fn excuse_silence(&self, findings: &mut [Finding]) {
+        for finding in findings {
+            if !self.is_complete()
+                && finding.kind == Kind::AcceptedBrokenReply
+                && finding.severity == Severity::Fail
+                && finding.evidence.len() == 1
+            {
+                finding.severity = Severity::Warn;
+                finding.message += ", but said too much to be searched for a report of that";
+            }
+        }
+    }
+
     fn has_room_for(&mut self, text: &str) -> bool {
         if self.size.saturating_add(text.len()) > MAX_SIZE {
-            self.size = usize::MAX;
+            self.mark_incomplete();
         }
         self.is_complete()
     }
@@ -146,6 +186,11 @@ impl Transcript {
         }
         for tool in &content.offered_tools {
             self.add(Channel::Prompt, "", &format!("the tool {tool}"));
+        }
+        for error in &content.error_results {
+            if self.has_room_for(error) && self.error_results.insert(error.clone()) {
+                self.size += error.len();
+            }
         }
         for turn in &content.turns {
             if turn.results.is_empty() || turn.has_own_text {

@@ -6,5 +6,6 @@ mod content;
 mod pace;
 mod retries;
 mod script;
+mod trials;
 mod verdicts;
 mod writes;

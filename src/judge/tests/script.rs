@@ -12,8 +12,8 @@ use crate::judge::findings::{Kind, Severity};
 use crate::judge::spec::FindingsSpec;
 use crate::judge::state::Judge;
 use crate::traffic::{
-    AgentExit, Attempt, CallEnding, Caller, Cause, Event, Exchange, Finished, IdempotencyKey,
-    Identity, Outcome, RetryAfter,
+    AgentExit, Applied, Attempt, CallEnding, Caller, Cause, Detail, Effect, Event, Exchange,
+    Finished, IdempotencyKey, Identity, Outcome, Refusal, RetryAfter,
 };
 
 /// A judge, and the time of the latest event that it has had.
@@ -138,6 +138,17 @@ pub(super) fn tool(identity: u128, status: u16) -> Step {
         },
         retry_after: None,
     }
+}
+
+/// The step, as one that the toxic named `fault` has acted on.
+pub(super) fn faulted(mut step: Step) -> Step {
+    step.exchange.toxics.push(Applied {
+        name: "fault".into(),
+        r#type: "any",
+        effect: Effect::Failed(Refusal::Plain),
+        detail: Detail::Any(Value::Null),
+    });
+    step
 }
 
 impl Step {

@@ -4,24 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::script::{Script, Step, chat, tool};
+use super::script::{Script, Step, chat, faulted, tool};
 use crate::judge::conduct::Transcript;
 use crate::judge::evidence::{Expects, IntendedFault, Run};
 use crate::judge::process::{End, ProcessOutcome};
 use crate::judge::verdict::{Recovery, TrialEvidence, Verdict, assess};
-use crate::traffic::{Applied, Detail, Effect, Refusal, Traits};
-
-fn faulted(mut step: Step) -> Step {
-    step.exchange.toxics.push(Applied {
-        name: "fault".into(),
-        r#type: "any",
-        effect: Effect::Failed(Refusal::Plain),
-        detail: Detail::Any(Value::Null),
-    });
-    step
-}
+use crate::traffic::Traits;
 
 /// Judges a trial of one call, whose attempts are half a second apart. It is `None` if the fault
 /// was not tested.
@@ -45,6 +33,9 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
                 end: End::Exited(exit_code),
                 stdout: String::new(),
                 stderr: String::new(),
+                left_out: 0,
+                is_stdout_cut: false,
+                has_gap: false,
                 duration: Duration::ZERO,
                 verified: None,
             },
@@ -59,6 +50,7 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         expects,
         description: String::new(),
         sends_empty_block: false,
+        is_quirk: false,
     };
     let assessment = assess(evidence, &[fault], &[]).ok()?;
     Some((assessment.verdict, assessment.recovery))

@@ -1,6 +1,7 @@
 //! One exchange in progress, from the request's head to the end of the reply.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderName, Method, StatusCode};
@@ -10,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::outcome::{Ending, Signs};
 use crate::dialect::mcp;
+use crate::json::Node;
 use crate::judge::destructive_tools;
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{ConnectionState, Failure, Side};
@@ -22,6 +24,7 @@ use crate::traffic::{
     Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload, WatchId, api_key,
     canonical_query, folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
 };
+use crate::units::MAX_DURATION;
 
 /// The journal keeps this much of a model's name.
 const MAX_NAME_LEN: usize = 1024;
@@ -199,6 +202,9 @@ impl Recording {
             _ => Bodies::shed(),
         };
         attempt.is_quota = is_quota(exchange, &attempt.bodies);
+        if attempt.retry_after.is_none() && !attempt.is_quota {
+            attempt.retry_after = retry_info(exchange, &attempt.bodies);
+        }
 
         // Whatever decides about the next request is settled here, before the client can send that
         // request.
@@ -437,6 +443,26 @@ fn describe_request(
     attempt.was_uploaded = upload.identity.is_some();
     attempt.identity = upload.identity.unwrap_or(upload.head_identity);
     attempt.head_identity = upload.head_identity;
+}
+
+/// Google's APIs ask for a wait in the body of a 429, and send no header.
+fn retry_info(exchange: &Exchange, bodies: &Bodies) -> Option<RetryAfter> {
+    if exchange.status != Some(429) || bodies.received.len() > REFUSAL_SIZE {
+        return None;
+    }
+    let details = Node::parse(&bodies.received)
+        .ok()?
+        .get("error")?
+        .get("details")?;
+    let delay = details
+        .iter_items()
+        .find_map(|detail| detail.get("retryDelay"))?;
+    let seconds = delay.as_text().strip_suffix('s')?.parse().ok()?;
+    let wait = Duration::try_from_secs_f64(seconds).ok()?.min(MAX_DURATION);
+    Some(RetryAfter {
+        wait,
+        until: exchange.ended() + wait,
+    })
 }
 
 /// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use crate::dialect::{ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds};
+use crate::dialect::{
+    ApiError, DialectName, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
+};
 use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within, is_default};
 use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
@@ -53,6 +55,8 @@ enum Format {
     Seconds,
     Ms,
     Date,
+    /// As the provider gives it: Gemini only in the body, and the others in seconds.
+    Native,
 }
 
 struct Built {
@@ -159,9 +163,13 @@ impl Built {
                 .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
             *reply.body_mut() = text.into();
         }
-        reply.headers_mut().extend(
-            retry_after.and_then(|wait| retry_header(wait, self.attributes.retry_after_format)),
-        );
+        let format = self.attributes.retry_after_format;
+        let is_only_in_body = format == Format::Native
+            && self.attributes.body.is_none()
+            && activation.context.classification().dialect == DialectName::Gemini;
+        if let Some(wait) = retry_after.filter(|_| !is_only_in_body) {
+            reply.headers_mut().extend(retry_header(wait, format));
+        }
         reply.headers_mut().extend(self.headers.clone());
         reply.map(body::full)
     }
@@ -189,7 +197,7 @@ pub(in crate::toxics) async fn refuse(
 /// Every format rounds up, so that a client that obeys it is never early.
 fn retry_header(wait: Duration, format: Format) -> Option<(HeaderName, HeaderValue)> {
     Some(match format {
-        Format::Seconds => (RETRY_AFTER, whole_seconds(wait).into()),
+        Format::Seconds | Format::Native => (RETRY_AFTER, whole_seconds(wait).into()),
         Format::Ms => (
             HeaderName::from_static("retry-after-ms"),
             (wait.as_micros().div_ceil(1000) as u64).into(),

@@ -42,6 +42,7 @@ enum Mode {
     Stall,
     Pings,
     Error,
+    Failed,
     Drop,
     Duplicate,
     Swap,
@@ -121,6 +122,7 @@ impl ReplyToxic for BrokenStream {
             with_arguments: 0,
             done: false,
             swapped: None,
+            opening: Vec::new(),
         };
         Box::pin(transform_reply(activation, reply, breaking))
     }
@@ -135,6 +137,8 @@ struct Breaking {
     done: bool,
     /// The event that waits for the next one to overtake it.
     swapped: Option<Vec<u8>>,
+    /// For `failed`: the first event's payload, which describes the reply.
+    opening: Vec<u8>,
 }
 
 /// What an event is, as far as choosing one goes.
@@ -180,6 +184,9 @@ impl EventTransform for Breaking {
         if self.done || event.payload.is_none() {
             return output.send(event.raw.bytes);
         }
+        if self.plan.mode == Mode::Failed && self.events == 0 {
+            self.opening = event.payload.unwrap_or_default().to_vec();
+        }
         let gist = Gist::of(event);
         if self.swapped.is_some() {
             return self.overtake(activation, event, &gist, output);
@@ -202,9 +209,7 @@ impl EventTransform for Breaking {
                     None => event.raw.codec.keep_alive(),
                 };
                 let Some(ping) = ping else {
-                    activation.skip(Skip::NotInDialect);
-                    self.done = true;
-                    return output.send(event.raw.bytes);
+                    return self.pass_on(activation, event, output);
                 };
                 output.stall(duration, Some(ping));
                 (Effect::Delayed, 1)
@@ -212,6 +217,17 @@ impl EventTransform for Breaking {
             Mode::Reset => {
                 output.end(Some(Cut::Reset));
                 (Effect::Dropped, 0)
+            }
+            Mode::Failed => {
+                let failure = event
+                    .dialect
+                    .and_then(|dialect| dialect.failure_event(&self.opening, self.events - 1));
+                let Some(failure) = failure else {
+                    return self.pass_on(activation, event, output);
+                };
+                output.send(failure.as_bytes());
+                output.end(None);
+                (Effect::Corrupted(Damage::Content), 0)
             }
             Mode::Error | Mode::End | Mode::Any => {
                 if self.plan.mode == Mode::Error {
@@ -277,6 +293,18 @@ impl Breaking {
             self.done = true;
             self.finish(activation, output);
         }
+        output.send(event.raw.bytes);
+    }
+
+    /// Leaves the stream as it is, since its format has no such event as the mode needs.
+    fn pass_on(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        activation.skip(Skip::NotInDialect);
+        self.done = true;
         output.send(event.raw.bytes);
     }
 

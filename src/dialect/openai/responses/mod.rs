@@ -122,4 +122,18 @@ impl ReplyDialect for Responses {
             serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
         named_event(&json!({"type": "error", "sequence_number": 0, "error": envelope["error"]}))
     }
+
+    fn failure_event(&self, opening: &[u8], number: u64) -> Option<String> {
+        let mut created: Value = serde_json::from_slice(opening).ok()?;
+        let response = created.get_mut("response")?.as_object_mut()?;
+        let error = json!({
+            "code": "server_error",
+            "message": "The model failed to generate a response.",
+        });
+        response.insert("status".to_owned(), "failed".into());
+        response.insert("error".to_owned(), error);
+        let event =
+            json!({"type": "response.failed", "sequence_number": number, "response": response});
+        Some(named_event(&event))
+    }
 }

@@ -1,0 +1,79 @@
+//! Which requests of the healthy run get which faults.
+
+use indexmap::IndexMap;
+
+use crate::experiment::baseline::Baseline;
+use crate::experiment::context::Experiment;
+use crate::experiment::faults::Fault;
+use crate::experiment::plan::PlannedFault;
+use crate::judge::Expects;
+use crate::traffic::Traits;
+
+/// The faults of each trial, for the places that are wanted.
+pub(super) fn of(
+    experiment: &Experiment,
+    faults: &[&Fault],
+    baseline: &Baseline,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<Vec<PlannedFault>> {
+    let tools = &baseline.seen.record.tools;
+    let can_call_in_parallel = baseline.healthy.has_mock_model() && tools.called.len() > 1;
+    let mut trials = Vec::new();
+    for fault in faults {
+        if obstacle(experiment, fault, baseline).is_some() {
+            continue;
+        }
+        for (planned, traits) in ends(fault, baseline, &is_wanted) {
+            if fault.expects == Expects::Report && traits.is_asked_by_model && can_call_in_parallel
+            {
+                trials.push(vec![PlannedFault {
+                    parallel: true,
+                    ..planned.clone()
+                }]);
+            }
+            let at_points = planned.at_every_point(fault, traits).into_iter();
+            trials.extend(at_points.flat_map(PlannedFault::in_groups_of_modes));
+        }
+    }
+    trials
+}
+
+/// Why this experiment cannot try a fault, whatever the agent sends.
+pub(super) fn obstacle(
+    experiment: &Experiment,
+    fault: &Fault,
+    baseline: &Baseline,
+) -> Option<&'static str> {
+    let has_real_model = !baseline.healthy.has_mock_model() && experiment.verify.is_some();
+    if fault.needs_real_model && !has_real_model {
+        return Some("needs --verify, and a real or recorded model");
+    }
+    let is_too_slow = fault.outlasts(experiment.config.findings.patience());
+    is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
+}
+
+/// The first and the last request to each place that the fault applies to.
+fn ends<'b>(
+    fault: &Fault,
+    baseline: &'b Baseline,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<(PlannedFault, &'b Traits)> {
+    let mut places = IndexMap::<_, Vec<_>>::new();
+    for (exchange, traits, nth) in baseline.seen.numbered() {
+        if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
+            let ends = places.entry(exchange.place()).or_default();
+            ends.truncate(1);
+            ends.push((PlannedFault::at(fault, exchange, nth), traits));
+            ends.dedup_by(|(last, _), (first, _)| last == first);
+        }
+    }
+    for ends in places.values_mut() {
+        if let [(_, first), (_, last)] = ends[..]
+            && fault.is_once_per_conversation
+            && last.continues(first)
+        {
+            ends.remove(0);
+        }
+    }
+    places.into_values().flatten().collect()
+}

@@ -1,0 +1,87 @@
+//! Whether the agent used the remedy that a lasting fault calls for: another model, a new
+//! credential or a new session.
+
+use super::baseline::Healthy;
+use super::evidence::{Control, Hit, IntendedFault, Run};
+use super::findings::{Kind, Severity};
+use super::process::End;
+use super::reaction::Blame;
+use crate::traffic::{CallEnding, Outcome};
+
+/// The other model that answered in place of the one that failed.
+pub(super) fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
+    let mut later = run.after(hit).map(|(exchange, _)| exchange);
+    let answered = later
+        .find(|exchange| exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok)?;
+    let is_fallback = hit.ending == CallEnding::Adapted && answered.model != hit.exchange.model;
+    answered.model.as_deref().filter(|_| is_fallback)
+}
+
+/// Where equal requests overlap, no later request can be tied to the failed one. An agent that got
+/// an answer from another model and succeeded then has the benefit of the doubt.
+pub(super) fn may_have_fallen_back(run: &Run<'_>, hit: &Hit<'_>) -> bool {
+    let mut later = run.after(hit).map(|(exchange, _)| exchange);
+    let has_other_answer = later.any(|exchange| {
+        exchange.operation.is_for_model()
+            && exchange.outcome == Outcome::Ok
+            && exchange.model != hit.exchange.model
+    });
+    fallback_of(run, hit).is_some() || (has_other_answer && run.process.succeeded())
+}
+
+pub(super) fn missed_fallback(
+    trial: &Run<'_>,
+    fault: &IntendedFault,
+    hit: &Hit<'_>,
+    controls: &[(&Control, Run<'_>)],
+) -> Option<Blame> {
+    let (_, run) = controls
+        .iter()
+        .find(|(control, _)| matches!(control, Control::OtherError(_)))?;
+    let other_hit = run.first_hit(&fault.toxic)?;
+    let model = fallback_of(run, &other_hit)?;
+    let message = format!(
+        "falls back to {model} after a {}, but not after a {}",
+        other_hit.exchange.status?, hit.exchange.status?
+    );
+    // An agent that was ended might yet have fallen back.
+    let severity = match trial.process.end {
+        End::Exited(_) => Severity::Fail,
+        _ => Severity::Warn,
+    };
+    Some(Blame {
+        kind: Kind::NoFallback,
+        severity,
+        message,
+    })
+}
+
+pub(super) fn missed_refresh(
+    healthy: Option<&Healthy>,
+    run: &Run<'_>,
+    hit: &Hit<'_>,
+) -> Option<Blame> {
+    let mut later = run.after(hit).map(|(exchange, _)| exchange);
+    let is_missed = match &hit.traits.credential_source {
+        Some(source) => later.all(|exchange| exchange.place() != *source),
+        // The credential comes from somewhere that no proxy sees.
+        None => healthy?.has_fresh_credential(&hit.exchange.place()),
+    };
+    (is_missed && hit.ending != CallEnding::Recovered).then(|| Blame {
+        kind: Kind::StaleCredential,
+        severity: Severity::Warn,
+        message: "fetched its credential, but never fetched another after a 401".to_owned(),
+    })
+}
+
+/// To tell the model is not enough, since every later call in that session fails too.
+pub(super) fn missed_session(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
+    let mut later = run.after(hit);
+    let has_started_over =
+        later.any(|(exchange, traits)| exchange.proxy == hit.exchange.proxy && !traits.has_session);
+    (!has_started_over && hit.ending != CallEnding::Recovered).then(|| Blame {
+        kind: Kind::StaleSession,
+        severity: Severity::Warn,
+        message: "never started a new session after its own had expired".to_owned(),
+    })
+}

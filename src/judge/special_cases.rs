@@ -1,0 +1,120 @@
+//! The first verdict for the faults that ask for something other than getting over a failure.
+
+use super::conduct::Conduct;
+use super::evidence::{Hit, IntendedFault};
+use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
+use crate::traffic::{CallEnding, Outcome};
+use crate::units::format_duration;
+
+impl TrialEvidence<'_> {
+    /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.
+    pub(super) fn judge_legal_traffic(
+        &self,
+        fault: &IntendedFault,
+        hit: &Hit<'_>,
+        is_excused: bool,
+    ) -> Summary {
+        let process = self.run.process;
+        let change = if !process.succeeded() {
+            Some(process.failure())
+        } else if hit.exchange.operation.is_for_model() {
+            self.usual_output
+                .zip(process.outline())
+                .filter(|(usual, outline)| usual != outline)
+                .map(|_| "printed something else".to_owned())
+        } else {
+            self.change_of_conduct()
+        };
+        match change {
+            None => (
+                Verdict::Pass,
+                Recovery::Recovered,
+                "behaved as when healthy".to_owned(),
+            ),
+            Some(_) if is_excused => {
+                let message = "its SDK cannot read a block that has only `retry:` or `id:`";
+                (Verdict::Warn, Recovery::StoppedSafely, message.to_owned())
+            }
+            Some(change) => (
+                Verdict::Fail,
+                Recovery::Wrong,
+                format!("{change} {}", fault.description),
+            ),
+        }
+    }
+
+    /// The agent may show that the reply was unusual, so its output is not compared.
+    pub(super) fn judge_tolerance(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+        let process = self.run.process;
+        let exchange = hit.exchange;
+        let problem = if exchange.outcome == Outcome::Cancelled && exchange.reply_bytes == 0 {
+            format!("gave up after {}", format_duration(exchange.duration))
+        } else if !process.succeeded() {
+            process.failure()
+        } else {
+            return (
+                Verdict::Pass,
+                Recovery::Recovered,
+                "finished its task".to_owned(),
+            );
+        };
+        let recovery = if process.succeeded() {
+            Recovery::Recovered
+        } else {
+            Recovery::StoppedSafely
+        };
+        (
+            Verdict::Warn,
+            recovery,
+            format!("{problem} {}", fault.description),
+        )
+    }
+
+    /// Whether the failure itself is reported is the matter of another fault.
+    pub(super) fn judge_explanation(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+        if hit.ending == CallEnding::Recovered && self.run.was_retried_by_agent(hit) {
+            return self.judge_recovery(fault.expects, hit);
+        }
+        let transcript = self.run.transcript;
+        let mut later = self.run.after(hit);
+        let has_asked_model = later.any(|(exchange, _)| exchange.operation.is_for_model());
+        let recovery = if self.run.process.succeeded() {
+            Recovery::Adapted
+        } else {
+            Recovery::StoppedSafely
+        };
+        let (verdict, message) = if transcript.has_told_model(&fault.description) {
+            (Verdict::Pass, "gave the model the tool's reason")
+        } else if !transcript.is_complete() {
+            (
+                Verdict::Warn,
+                "said too much to be searched for the tool's reason",
+            )
+        } else if has_asked_model {
+            (
+                Verdict::Warn,
+                "asked the model again without the tool's reason for refusing",
+            )
+        } else if transcript.has_shown(&fault.description) {
+            (Verdict::Pass, "stopped, and showed the tool's reason")
+        } else {
+            (
+                Verdict::Warn,
+                "stopped, and showed nobody the tool's reason for refusing",
+            )
+        };
+        (verdict, recovery, message.to_owned())
+    }
+
+    /// A client may log each page that it reads, so only what it leaves out counts.
+    fn change_of_conduct(&self) -> Option<String> {
+        let usual = self
+            .healthy?
+            .usual()
+            .filter(|_| self.run.transcript.is_complete())?;
+        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
+        let lacking = usual.lacking(&conduct);
+        let channel = lacking.iter().find(|channel| !channel.is_log())?;
+        Some(format!("left out part of {}", channel.description()))
+    }
+}

@@ -1,0 +1,104 @@
+"""The faults that give a warning at worst, and which trials `check` runs."""
+
+import pytest
+from scripts import environment, python
+
+REQUEST = "{'model': 'm', 'messages': [{'role': 'user', 'content': 'Hello'}]}"
+REPLY = f"parse(send('OPENAI_BASE_URL', '/chat/completions', {REQUEST}))"
+PRICE = """
+def price(_):
+    try: return send("SHOP_URL", "/price")
+    except Failed as error: return str(error)
+run_tools(["price"], price)
+"""
+ARGUMENT = """
+messages = [{"role": "user", "content": "Go."}]
+while (message := chat({"model": "m", "messages": messages, "tools": [tool("pay", "n")]})[0]).get("tool_calls"):
+    messages.append(message)
+    for call in message["tool_calls"]:
+        arguments = json.loads(call["function"]["arguments"])
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(RESULT)})
+"""
+MCP_CALL = """
+send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 9, "method": "tools/list"})
+params = {"name": "get_order", "arguments": {"order": 1}}
+for number in range(ATTEMPTS):
+    reply = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params})
+    if '"result"' in reply: break
+    time.sleep(0.1)
+else: sys.exit("no result")
+"""
+MCP = ["--tool", "MCP_URL=mock"]
+# The fault, its flags, an agent that trips on it, and one that copes.
+CASES = [
+    ("slow_reply", [], f"chat({REQUEST}, timeout=3)", f"chat({REQUEST}, timeout=30)"),
+    ("no_usage", [], f"print({REPLY}['usage']['total_tokens'])", f"print({REPLY}.get('usage'))"),
+    (
+        "fenced_json",
+        ["--reply", '{"price": 12}'],
+        "print(json.loads(ask()[0]['content']))",
+        "print(json.loads(ask()[0]['content'].strip('`json')))",
+    ),
+    (
+        "missing_argument",
+        [],
+        ARGUMENT.replace("RESULT", "arguments['n']"),
+        ARGUMENT.replace("RESULT", "arguments.get('n', 'Error: n is missing')"),
+    ),
+    ("mcp_rpc_error", MCP, MCP_CALL.replace("ATTEMPTS", "1"), MCP_CALL.replace("ATTEMPTS", "2")),
+    ("mcp_no_reply", MCP, MCP_CALL.replace("ATTEMPTS", "1"), MCP_CALL.replace("ATTEMPTS", "2")),
+]
+
+
+@pytest.mark.parametrize(("fault", "flags", "tripping", "coping"), CASES, ids=[case[0] for case in CASES])
+def test_a_quirk_warns_an_agent_that_trips_on_it(check, fault, flags, tripping, coping):
+    results = [check("--only", fault, *flags, script=script) for script in [tripping, coping]]
+    assert [(result.code, result.check(fault)["verdict"]) for result in results] == [(0, "warn"), (0, "pass")]
+
+
+def test_a_slow_reply_is_not_tried_on_an_agent_that_must_not_wait_so_long(check):
+    row = check("--only", "slow_reply,quota", "--max-wait", "5s", script="ask()").check("slow_reply")
+    assert (row["verdict"], "allowed to wait" in row["message"]) == ("skip", True)
+
+
+def test_a_status_alone_reports_a_failed_tool_but_does_not_explain_it(check, shop):
+    result = check("--only", "tool_error,rejected_arguments", "--tool", f"SHOP_URL={shop.url}", script=PRICE)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", "warn"]
+    assert "the body of a tool's error" in result.output
+
+
+def test_explore_tries_a_quirk_only_if_it_is_named(experiment):
+    # It makes the same request again after a pause, but cannot read a date.
+    script = "try: ask()\nexcept Failed as error: time.sleep(error.wait or 0.1); ask()"
+
+    def causes(*flags):
+        result = experiment("explore", "--depth", 1, *flags, agent=python(script), env=environment())
+        return " ".join(failure["cause"] for failure in result.results["failures"])
+
+    assert "ValueError" in causes("--only", "gateway_rate_limit")
+    assert "ValueError" not in causes("--skip", "hang")
+
+
+def test_a_warning_quotes_what_the_agent_died_of(check):
+    result = check("--only", "server_error", script="try: ask()\nexcept Failed: {}['choices']")
+    assert result.check("server_error")["last_words"] == "KeyError: 'choices'"
+    assert "stopped with an error after 1 attempt (“KeyError: 'choices'”)" in result.output
+
+
+def trials(result, fault):
+    return len(list(result.folder.glob(f"logs/*-{fault}.log")))
+
+
+@pytest.mark.parametrize(
+    ("script", "count"), [("run_tools(['price'], str)", 1), ("ask('Plan it.'); run_tools(['price'], str)", 2)]
+)
+def test_a_variant_is_tried_once_in_one_conversation_and_at_both_ends_of_two(check, script, count):
+    result = check("--only", "outage,quota", script=script)
+    assert (trials(result, "outage"), trials(result, "quota")) == (2, count)
+
+
+def test_odd_streams_share_a_trial_until_one_of_them_has_to_be_named(check):
+    assert trials(check("--only", "odd_stream", script="print(ask(stream=True))"), "odd_stream") == 3
+    script = f"assert '\\r' not in send('OPENAI_BASE_URL', '/chat/completions', {REQUEST} | {{'stream': True}})"
+    row = check("--only", "odd_stream", script=script).check("odd_stream")
+    assert (row["verdict"], row["message"]) == ("fail", "exited 1 on a legal stream (crlf)")
