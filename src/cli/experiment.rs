@@ -1,7 +1,6 @@
 //! The flags that every experiment takes, and what each does before and after its trials.
 
 use std::io::{BufRead, IsTerminal};
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -68,8 +67,8 @@ pub(super) struct ExperimentArgs {
     max_wait: Option<Span>,
     /// The most runs of the command at once, beside those that only wait [default: one for each
     /// core, or 1 with --verify]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroU16>,
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
     /// A shell command that gets the output on its standard input, and exits 0 if it is right
     #[arg(long, value_name = "COMMAND")]
     pub(super) verify: Option<String>,
@@ -98,6 +97,7 @@ pub(super) fn toxic(text: &str) -> Result<ToxicSpec, String> {
 
 fn reply(given: &str) -> Result<String, String> {
     let text = match given.strip_prefix('@') {
+        Some("") => return Err("the name of a file has to follow the @".to_owned()),
         Some(path) => {
             let bytes = settings::read_file(Path::new(path)).map_err(|error| error.to_string())?;
             let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
@@ -300,7 +300,7 @@ impl ExperimentArgs {
             } else {
                 cores.max(2)
             },
-            |jobs| jobs.get().into(),
+            usize::from,
         );
         let playbook = self
             .playbook

@@ -1,5 +1,6 @@
 //! The healthy runs, from which an experiment learns what the agent does.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub(super) struct Baseline {
     pub(super) output: Option<Vec<String>>,
     /// Whether both runs printed something on standard output.
     pub(super) prints: bool,
+    /// No word of a model's shows in what it prints or sends, and nothing looks at its files.
+    pub(super) has_unseen_work: bool,
     /// The quicker run's: the first may have had caches to fill.
     pub(super) duration: Duration,
     /// It sends requests side by side, and the same ones in each run.
@@ -81,6 +84,9 @@ impl Baseline {
             prints: [&first, &second]
                 .iter()
                 .all(|run| !run.outcome.stdout.trim().is_empty()),
+            has_unseen_work: experiment.workdir.is_none()
+                && experiment.verify.is_none()
+                && one.transcript.hides_all_answers(),
             duration: first.outcome.duration.min(second.outcome.duration),
             seen: first.seen,
         })
@@ -126,7 +132,18 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
     let unmatched = writes
         .into_iter()
         .filter(|name| exchanges().all(|exchange| *exchange.route != **name));
-    let notes = idle.chain(
+    let unreachable = experiment.declared_tools().filter_map(|proxy| {
+        let mut own = exchanges().filter(|exchange| *exchange.proxy == *proxy.name);
+        let error = own.clone().find_map(|exchange| exchange.error.as_ref())?;
+        own.all(|exchange| exchange.upstream_status.is_none() && exchange.cause == Cause::Upstream)
+            .then(|| {
+                format!(
+                    "the tool at {} never answered in the healthy run: {error}",
+                    variables_of(proxy)
+                )
+            })
+    });
+    let notes = idle.chain(unreachable).chain(
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
     for note in notes {
@@ -156,10 +173,20 @@ fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped>
     let failure = trial.outcome.failure();
     let request = failed.map(describe).unwrap_or_default();
     let has_mock_answered = request.is_empty() && trial.seen.record.learned.has_mock_model();
-    let hint = if has_mock_answered && trial.outcome.verified.is_none() {
-        format!(" {SCRIPT_THE_REPLY}")
-    } else {
-        String::new()
+    let mut mocks = experiment
+        .config
+        .proxies
+        .iter()
+        .filter_map(|proxy| proxy.mock.as_ref());
+    let hint = match mocks.find_map(|mock| mock.answer.as_ref()) {
+        _ if !has_mock_answered || trial.outcome.verified.is_some() => String::new(),
+        Some(answer) if Path::new(answer).is_file() => {
+            format!(
+                " The mock answered with the name of a file. For its content, give --reply @{answer}."
+            )
+        }
+        Some(_) => " Check that the agent accepts the answer that --reply gives.".to_owned(),
+        None => format!(" {SCRIPT_THE_REPLY}"),
     };
     Err(Stopped::Invalid(format!(
         "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{hint}{}",
@@ -177,9 +204,9 @@ pub(super) fn check_traffic(
         return Ok(());
     }
     Err(Stopped::Invalid(format!(
-        "the command {}, and no request reached the proxy. It has to take its base URL from \
-         OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that \
-         `--tool NAME=URL` names.{}",
+        "the command {}, and no request reached the proxy.{}\nIf it got as far as a request, it \
+         has to take its base URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a \
+         tool's from a variable that `--tool NAME=URL` names.",
         outcome.end,
         evidence(experiment, outcome, log)
     )))

@@ -150,12 +150,13 @@ impl PlannedFault {
         let (circumstance, _) = fault.and_then(|fault| fault.wording).unwrap_or_default();
         let description = match &self.mode {
             Some(mode) => format!("{circumstance} ({mode})"),
-            None => message_of_fault(&self.fault).unwrap_or_else(|| circumstance.to_owned()),
+            None => circumstance.to_owned(),
         };
         IntendedFault {
             toxic: self.name(index),
             expects: self.expects(),
             description,
+            reason: message_of_fault(&self.fault).unwrap_or_default(),
             is_quirk: fault.is_some_and(|fault| fault.is_quirk),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
         }

@@ -19,7 +19,7 @@ use super::results::{Results, Work};
 use super::schedule::Jobs;
 use super::trial::{Observations, Probe, Setup, Trial};
 use crate::config::{Config, Provider};
-use crate::judge::{Healthy, Severity, Verdict};
+use crate::judge::{Expects, Healthy, Severity, Verdict};
 use crate::playbook::{Playbook, PlaybookSpec};
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
@@ -56,7 +56,7 @@ pub(crate) struct Replay {
     playbook: Option<PlaybookSpec>,
     /// The model's proxies have no upstream here.
     proxies: Vec<ProxySpec>,
-    /// For `odd_stream`: the outline of the healthy output, if that repeats.
+    /// For legal traffic: the outline of the healthy output, if that repeats.
     usual_output: Option<Vec<String>>,
     healthy: Healthy,
     /// Each model proxy's cassette.
@@ -167,10 +167,10 @@ impl<'a> Replays<'a> {
             max_wait: experiment.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
             proxies: experiment.config.proxies.iter().map(portable).collect(),
-            usual_output: baseline
-                .output
-                .clone()
-                .filter(|_| plan.iter().any(|planned| planned.mode.is_some())),
+            usual_output: baseline.output.clone().filter(|_| {
+                plan.iter()
+                    .any(|planned| planned.expects() == Expects::NoDifference)
+            }),
             healthy: (**setup.healthy.as_ref().unwrap_or(&baseline.healthy)).clone(),
             replies,
         };

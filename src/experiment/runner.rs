@@ -114,10 +114,11 @@ impl<'a> TrialRunner<'a> {
         let setup = self.setup.clone();
         let mut seen = self.close().await;
         let transcript = &mut seen.record.transcript;
-        if outcome.has_gap || changes.iter().any(|change| change.has_gap) {
-            transcript.mark_incomplete();
-        }
+        transcript.is_thinned = outcome.left_out > 0;
+        transcript.has_gap = outcome.has_gap;
         for change in changes {
+            transcript.is_thinned |= change.left_out > 0;
+            transcript.has_gap |= change.has_gap;
             transcript.add(Channel::File, &change.path, &change.text);
         }
         transcript.excuse_silence(&mut seen.findings);
@@ -332,21 +333,23 @@ impl<'a> TrialRunner<'a> {
         outcome: &ProcessOutcome,
         changes: &[Change],
     ) -> Result<String, Stopped> {
-        let left_out = match outcome.left_out {
+        let note = |left_out: u64| match left_out {
             0 => String::new(),
-            bytes => format!(" {bytes} bytes are left out of the middle of its output."),
+            bytes => format!(" ({bytes} bytes are left out of the middle)"),
         };
         let mut text = format!(
-            "The command {}.{left_out}\n\n--- standard output\n{}\n--- standard error\n{}",
+            "The command {}.{}\n\n--- standard output\n{}\n--- standard error\n{}",
             outcome.failure(),
+            note(outcome.left_out),
             outcome.stdout,
             outcome.stderr
         );
         let redactor = self.traffic.redactor();
         for change in changes {
             text += &format!(
-                "\n--- file {}\n{}",
+                "\n--- file {}{}\n{}",
                 change.path,
+                note(change.left_out),
                 redactor.text(&change.text)
             );
         }

@@ -42,6 +42,8 @@ type Stamp = (u64, Option<SystemTime>);
 pub(super) struct Change {
     pub(super) path: String,
     pub(super) text: String,
+    /// How many bytes `text` lacks in its middle.
+    pub(super) left_out: u64,
     /// The file has text of which `text` has no example.
     pub(super) has_gap: bool,
 }
@@ -189,10 +191,12 @@ impl Workspace {
             let now = entry.metadata().ok().map(|metadata| stamp(&metadata));
             if self.copied.get(relative) != now.as_ref() && changes.len() < MAX_FILES {
                 let mut change = Change::of(relative, NOT_SHOWN);
+                let file = open_text(entry.path()).ok().flatten();
                 if size >= MAX_EVIDENCE {
-                    change.has_gap = true;
-                } else if let Ok(Some(read)) = read_text(entry.path()) {
+                    change.has_gap = file.is_some();
+                } else if let Some(Ok(read)) = file.map(read_text) {
                     change.has_gap = !read.has_every_kind_of_line;
+                    change.left_out = read.left_out;
                     change.text = read.text;
                 }
                 size += change.text.len();
@@ -213,6 +217,7 @@ impl Change {
         Self {
             path: path.to_string_lossy().into_owned(),
             text: text.to_owned(),
+            left_out: 0,
             has_gap: false,
         }
     }
@@ -227,16 +232,16 @@ fn stamp(metadata: &Metadata) -> Stamp {
 }
 
 /// `None` for a binary file, whose bytes say nothing that can be compared.
-fn read_text(path: &Path) -> io::Result<Option<Text>> {
+fn open_text(path: &Path) -> io::Result<Option<impl Read + use<>>> {
     let mut file = File::open(path)?;
     let mut start = Vec::new();
     file.by_ref().take(SNIFFED).read_to_end(&mut start)?;
-    if start.contains(&0) {
-        return Ok(None);
-    }
+    Ok((!start.contains(&0)).then(|| io::Cursor::new(start).chain(file)))
+}
+
+fn read_text(file: impl Read) -> io::Result<Text> {
     let mut excerpt = Excerpt::default();
-    excerpt.push(&start);
     // By this length the excerpt knows that it has a gap, and the rest would add nothing.
     io::copy(&mut file.take(2 * MAX_READ_MIDDLE), &mut excerpt)?;
-    Ok(Some(excerpt.text()))
+    Ok(excerpt.text())
 }

@@ -242,7 +242,7 @@ impl Content {
 }
 
 /// Whether a text is a JSON object or list with something in it.
-fn is_document(text: &str) -> bool {
+pub(super) fn is_document(text: &str) -> bool {
     Node::parse(text.as_bytes()).is_ok_and(|root| !root.children().is_empty())
 }
 

@@ -63,9 +63,10 @@ pub(crate) struct IntendedFault {
     /// The name of its toxic in this trial.
     pub(crate) toxic: String,
     pub(crate) expects: Expects,
-    /// What legal traffic it makes, for the message. For [`Expects::Explanation`], the tool's
-    /// reason, in lower case.
+    /// What legal traffic it makes, for the message.
     pub(crate) description: String,
+    /// For [`Expects::Explanation`]: why the tool refuses, in lower case.
+    pub(crate) reason: String,
     /// Whether only some servers and models do this, so that it gives a warning at worst.
     pub(crate) is_quirk: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.

@@ -34,4 +34,6 @@ pub(crate) use findings::{Finding, Kind, Severity};
 pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use spec::FindingsSpec;
 pub(crate) use state::{Judge, TrialRecord};
-pub(crate) use verdict::{Assessment, Recovery, TrialEvidence, Verdict, assess, controls_for};
+pub(crate) use verdict::{
+    Assessment, Recovery, TrialEvidence, UNAFFECTED, Verdict, assess, controls_for,
+};

@@ -3,10 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::conduct::without_terminal_codes;
 use crate::units::format_duration;
-
-/// A stack trace counts as a program's last words if it starts within this many lines of the end.
-const TRACE_LINES: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum End {
@@ -74,18 +72,20 @@ impl ProcessOutcome {
     }
 
     pub(crate) fn failure(&self) -> String {
-        if self.verified == Some(false) {
-            "exited 0, but --verify refused its output".to_owned()
-        } else {
-            self.end.to_string()
+        match (self.verified, self.is_stdout_cut) {
+            (Some(false), false) => "exited 0, but --verify refused its output".to_owned(),
+            (Some(false), true) => {
+                "exited 0, but --verify refused its output, which was too long to be given whole"
+                    .to_owned()
+            }
+            _ => self.end.to_string(),
         }
     }
 
     /// Where a program says why it stopped.
     pub(crate) fn last_words(&self) -> String {
-        let said = [&self.stderr, &self.stdout]
-            .into_iter()
-            .find_map(|text| reason_in(text));
+        let outputs = [&self.stderr, &self.stdout].map(|text| without_terminal_codes(text));
+        let said = outputs.iter().find_map(|text| reason_in(text));
         said.map(|line| line[..line.floor_char_boundary(200)].to_owned())
             .unwrap_or_default()
     }
@@ -101,20 +101,24 @@ impl ProcessOutcome {
     }
 }
 
-/// The last line, or where a stack trace follows the error, the line above that trace. Runtimes
-/// indent a trace's frames, and Node ends with its version.
+/// The last line, or where a stack trace ends the output, the error above that trace. Runtimes
+/// indent a trace, and Node adds the error's fields in braces and then its own version.
 fn reason_in(text: &str) -> Option<&str> {
-    let is_frame = |line: &&str| line.starts_with([' ', '\t']) && line.trim().starts_with("at ");
-    let lines: Vec<_> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
-    let tail = &lines[lines.len().saturating_sub(TRACE_LINES)..];
-    let above_trace = tail
-        .windows(2)
-        .rfind(|pair| !is_frame(&pair[0]) && is_frame(&pair[1]));
-    let line = above_trace.map(|pair| pair[0]).or(tail.last().copied())?;
-    Some(line.trim())
+    let is_indented = |line: &str| line.starts_with([' ', '\t']);
+    let is_frame = |line: &str| is_indented(line) && line.trim().starts_with("at ");
+    let is_trailer = |line: &str| is_indented(line) || line == "}" || line.starts_with("Node.js v");
+    let lines = text
+        .rsplit(['\n', '\r'])
+        .filter(|line| !line.trim().is_empty());
+    let last = lines.clone().next()?;
+    let mut has_frame = false;
+    for line in lines {
+        if !is_trailer(line) {
+            return Some(if has_frame { line } else { last }.trim());
+        }
+        has_frame |= is_frame(line);
+    }
+    Some(last.trim())
 }
 
 #[cfg(test)]
@@ -129,6 +133,8 @@ mod tests {
         let node =
             "a.js:1\n^\n\nTypeError: x\n    at f (a.js:1)\n    at g (a.js:2)\n\nNode.js v20.1.0\n";
         assert_eq!(reason_in(node), Some("TypeError: x"));
+        let handled = "warning: off\n    at init (t.js:1)\n10%\rfatal: 500\n";
+        assert_eq!(reason_in(handled), Some("fatal: 500"));
         assert_eq!(reason_in(" \n"), None);
     }
 }

@@ -44,7 +44,22 @@ pub(super) struct Inquiry<'a> {
 }
 
 impl<'a> Inquiry<'a> {
-    /// `None` if there is nothing to ask: the agent failed openly, or got its reply after all.
+    /// Whether there is anything to ask. There is not if the agent failed openly, or got its reply
+    /// after all.
+    pub(super) fn is_called_for(run: &Run<'_>, hit: &Hit<'_>, expects: Expects) -> bool {
+        let is_for_model = hit.exchange.operation.is_for_model();
+        let is_replaced = match hit.ending {
+            CallEnding::Recovered => !run.was_repeated_by_model(hit),
+            // An agent may ask something else in place of a fragment, or because it has used it.
+            CallEnding::Adapted => is_for_model && fragment_of(run, hit).is_empty(),
+            CallEnding::Ok => true,
+            CallEnding::GivenUp => false,
+        };
+        let can_notice = expects.is_failure() && expects != Expects::Explanation;
+        can_notice && !is_replaced && run.process.end == End::Exited(0)
+    }
+
+    /// `None` if there is nothing to ask, or the agent did too much to be compared.
     pub(super) fn open(
         run: Run<'a>,
         hit: Hit<'a>,
@@ -52,26 +67,10 @@ impl<'a> Inquiry<'a> {
         expects: Expects,
         usual: &'a Usual,
     ) -> Option<Self> {
-        let loss = run.transcript.loss(hit.exchange.id);
-        let fragment = loss
-            .filter(|loss| !loss.has_calls)
-            .map_or("", |loss| &loss.fragment);
-        let is_for_model = hit.exchange.operation.is_for_model();
-        let is_replaced = match hit.ending {
-            CallEnding::Recovered => !run.was_repeated_by_model(&hit),
-            // An agent may ask something else in place of a fragment, or because it has used it.
-            CallEnding::Adapted => is_for_model && fragment.is_empty(),
-            CallEnding::Ok => true,
-            CallEnding::GivenUp => false,
-        };
-        let can_notice = expects.is_failure() && expects != Expects::Explanation;
-        if is_replaced
-            || !can_notice
-            || run.process.end != End::Exited(0)
-            || !run.transcript.is_complete()
-        {
+        if !Self::is_called_for(&run, &hit, expects) || !run.transcript.is_complete() {
             return None;
         }
+        let fragment = fragment_of(&run, &hit);
         Some(Self {
             hit,
             toxic,
@@ -202,7 +201,7 @@ impl<'a> Inquiry<'a> {
 
         let said = self.conduct.says_beyond(&control);
         if let Some(line) = most_telling(self.usual.beyond_chance(said.clone())) {
-            let quote = self.conduct.quote(line);
+            let quote = self.quote(line);
             if self.has_written_fragment(&control) {
                 let message =
                     format!("noticed ({quote}), but still used the cut answer for a write");
@@ -213,7 +212,7 @@ impl<'a> Inquiry<'a> {
         if let Some(line) = most_telling(said) {
             let message = format!(
                 "may not have noticed a cut answer: it said {}, but its healthy runs differ there too",
-                self.conduct.quote(line)
+                self.quote(line)
             );
             return accepted(Severity::Warn, message);
         }
@@ -230,12 +229,11 @@ impl<'a> Inquiry<'a> {
         if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
             return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
         }
-        if let Some(line) = most_telling(omitted) {
+        if !omitted.is_empty() {
             let message = if is_passed_on {
                 format!(
-                    "{}, and only left out {}",
-                    self.use_of_fragment(),
-                    control.quote(line)
+                    "{}, though it did a little less than with a whole answer",
+                    self.use_of_fragment()
                 )
             } else {
                 "dropped a cut answer, and exited 0 with no word of the failure".to_owned()
@@ -312,6 +310,17 @@ impl<'a> Inquiry<'a> {
 
     /// For a model's reply that gave the agent no words at all.
     fn judge_missing_answer(&self) -> Reaction {
+        // One word in the answer's own place may be a default as well as a report.
+        let news = self.usual.news(&self.conduct);
+        if let Some(line) = news.first()
+            && news.iter().all(|line| self.usual.has_other_choice(line))
+        {
+            let message = format!(
+                "had no answer, but {} as if it had, and exited 0",
+                self.describe(line)
+            );
+            return swallowed(Severity::Warn, message);
+        }
         if let Some(report) = self.report() {
             return report;
         }
@@ -419,7 +428,7 @@ impl<'a> Inquiry<'a> {
             } else {
                 Severity::Warn
             };
-            let quote = self.conduct.quote(result);
+            let quote = self.quote(result);
             return swallowed(
                 severity,
                 format!("gave the model {quote} for a failed tool"),
@@ -450,8 +459,12 @@ impl<'a> Inquiry<'a> {
         Some(Reaction::Reported(self.describe(line)))
     }
 
+    fn quote(&self, line: &Line) -> String {
+        self.conduct.quote(line, self.usual.new_word(line))
+    }
+
     fn describe(&self, line: &Line) -> String {
-        let quote = self.conduct.quote(line);
+        let quote = self.quote(line);
         match line.channel {
             Channel::Stdout | Channel::Stderr => format!("said {quote}"),
             Channel::Result | Channel::Prompt => format!("told the model {quote}"),
@@ -459,6 +472,12 @@ impl<'a> Inquiry<'a> {
             Channel::File => format!("wrote {quote} to {}", line.source),
         }
     }
+}
+
+fn fragment_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> &'a str {
+    let loss = run.transcript.loss(hit.exchange.id);
+    loss.filter(|loss| !loss.has_calls)
+        .map_or("", |loss| &loss.fragment)
 }
 
 fn model_requests(run: &Run<'_>) -> usize {

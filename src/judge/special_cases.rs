@@ -2,6 +2,7 @@
 
 use super::conduct::Conduct;
 use super::evidence::{Hit, IntendedFault};
+use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::{CallEnding, Outcome};
 use crate::units::format_duration;
@@ -17,13 +18,16 @@ impl TrialEvidence<'_> {
         let process = self.run.process;
         let change = if !process.succeeded() {
             Some(process.failure())
-        } else if hit.exchange.operation.is_for_model() {
-            self.usual_output
-                .zip(process.outline())
-                .filter(|(usual, outline)| usual != outline)
-                .map(|_| "printed something else".to_owned())
-        } else {
+        } else if !hit.exchange.operation.is_for_model() {
             self.change_of_conduct()
+        } else if let Some((usual, outline)) = self.usual_output.zip(process.outline()) {
+            (usual != outline).then(|| "printed something else".to_owned())
+        } else if let Some(change) = self.change_of_conduct() {
+            // Its output differs from run to run or is very long, so this may be chance.
+            let message = format!("{change} {}", fault.description);
+            return (Verdict::Warn, Recovery::Wrong, message);
+        } else {
+            None
         };
         match change {
             None => (
@@ -72,36 +76,47 @@ impl TrialEvidence<'_> {
 
     /// Whether the failure itself is reported is the matter of another fault.
     pub(super) fn judge_explanation(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
-        if hit.ending == CallEnding::Recovered && self.run.was_retried_by_agent(hit) {
+        let process = self.run.process;
+        let has_retried = hit.ending == CallEnding::Recovered && self.run.was_retried_by_agent(hit);
+        let has_exited = matches!(process.end, End::Exited(_));
+        if has_retried || !has_exited || process.verified == Some(false) {
             return self.judge_recovery(fault.expects, hit);
         }
+
         let transcript = self.run.transcript;
         let mut later = self.run.after(hit);
         let has_asked_model = later.any(|(exchange, _)| exchange.operation.is_for_model());
-        let recovery = if self.run.process.succeeded() {
-            Recovery::Adapted
-        } else {
-            Recovery::StoppedSafely
-        };
-        let (verdict, message) = if transcript.has_told_model(&fault.description) {
-            (Verdict::Pass, "gave the model the tool's reason")
-        } else if !transcript.is_complete() {
-            (
-                Verdict::Warn,
-                "said too much to be searched for the tool's reason",
-            )
-        } else if has_asked_model {
+        let (verdict, message) = if transcript.has_told_model(&fault.reason) {
+            if process.succeeded() {
+                (Verdict::Pass, "gave the model the tool's reason")
+            } else {
+                (
+                    Verdict::Warn,
+                    "gave the model the tool's reason, and then stopped with an error",
+                )
+            }
+        } else if has_asked_model && transcript.is_complete() {
             (
                 Verdict::Warn,
                 "asked the model again without the tool's reason for refusing",
             )
-        } else if transcript.has_shown(&fault.description) {
+        } else if transcript.has_shown(&fault.reason) {
             (Verdict::Pass, "stopped, and showed the tool's reason")
+        } else if transcript.may_lack_words() {
+            (
+                Verdict::Warn,
+                "said too much to be searched for the tool's reason",
+            )
         } else {
             (
                 Verdict::Warn,
                 "stopped, and showed nobody the tool's reason for refusing",
             )
+        };
+        let recovery = if process.succeeded() {
+            Recovery::Adapted
+        } else {
+            Recovery::StoppedSafely
         };
         (verdict, recovery, message.to_owned())
     }

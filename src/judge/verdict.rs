@@ -18,6 +18,8 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::{CallEnding, Outcome, Skip, Subject};
 use crate::units::format_duration;
 
+pub(crate) const UNAFFECTED: &str = "was seen to do the same as when healthy, without that reply";
+
 /// Of several trials of one fault, the greatest verdict is shown.
 #[derive(
     Clone, Copy, Debug, Deserialize, Eq, IntoStaticStr, Ord, PartialEq, PartialOrd, Serialize,
@@ -133,6 +135,7 @@ pub(crate) fn assess(
         let is_about_fragment = inquiry.is_about_fragment();
         trial.apply(reaction, &hit, is_about_fragment, &mut summary);
     }
+    trial.allow_for_missing_words(fault, &hit, &mut summary);
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
         Expects::Refresh => missed_refresh(trial.healthy, &trial.run, &hit),
@@ -187,6 +190,25 @@ impl<'a> TrialEvidence<'a> {
     {
         let usual = self.healthy?.usual()?;
         Inquiry::open(self.run, hit, &fault.toxic, fault.expects, usual)
+    }
+
+    /// Of an agent that said more than is kept, neither its silence nor its report is proven.
+    fn allow_for_missing_words(
+        &mut self,
+        fault: &IntendedFault,
+        hit: &Hit<'_>,
+        summary: &mut Summary,
+    ) {
+        let transcript = self.run.transcript;
+        transcript.excuse_silence(&mut self.findings);
+        let (verdict, _, message) = summary;
+        if *verdict == Verdict::Pass
+            && !transcript.is_complete()
+            && Inquiry::is_called_for(&self.run, hit, fault.expects)
+        {
+            *verdict = Verdict::Warn;
+            *message += ", but said too much to be compared with a control";
+        }
     }
 
     /// Some SDKs parse a block that has no data as JSON, and no change to the agent's own code
@@ -294,7 +316,7 @@ impl<'a> TrialEvidence<'a> {
         let how = if has_died {
             "stopped with an error"
         } else {
-            "went without it and exited 0"
+            "went on without a good reply, and exited 0"
         };
         let message = match hit.attempts {
             1 if is_unknown_write => format!("{how}, and did not send the write again"),
@@ -372,7 +394,7 @@ impl<'a> TrialEvidence<'a> {
             Reaction::Unaffected if is_dealt_with || *recovery == Recovery::Adapted => {
                 *verdict = Verdict::Pass;
                 *recovery = Recovery::Adapted;
-                "had all that it needed without that reply".clone_into(message);
+                UNAFFECTED.clone_into(message);
             }
             Reaction::Unaffected => {}
             Reaction::Reported(report) if *recovery == Recovery::Recovered => {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::evidence::{cited, evidence};
 use super::page::{Block, Page};
 use crate::experiment::{Check, Coverage};
-use crate::judge::Verdict;
+use crate::judge::{Kind, Verdict};
 
 /// A row quotes this much of an agent's last words.
 const MAX_QUOTE_LEN: usize = 64;
@@ -23,9 +23,11 @@ pub(super) fn describe(
 
     // Several faults often show one flaw, which has one fix.
     let mut flaws = IndexMap::<_, Vec<_>>::new();
-    let needs_action =
-        |check: &&Check| check.fails(is_strict) || (check.judged.hint.is_some() && !check.excused);
-    for check in checks.iter().filter(needs_action) {
+    let failing = checks.iter().filter(|check| check.fails(is_strict));
+    let suspected = checks
+        .iter()
+        .filter(|check| !check.fails(is_strict) && has_advice(check));
+    for check in failing.chain(suspected) {
         let flaw = (check.place(), &check.judged.message);
         flaws.entry(flaw).or_default().push(check);
     }
@@ -72,6 +74,16 @@ pub(super) fn describe(
         page.details
             .extend(check.judged.replay.as_ref().map(&replay));
     }
+}
+
+/// That an agent could have tried again needs no explaining.
+fn has_advice(check: &Check) -> bool {
+    let judged = &check.judged;
+    let has_finding = judged
+        .findings
+        .iter()
+        .any(|finding| finding.kind != Kind::GaveUp);
+    !check.excused && (judged.hint.is_some() || (judged.verdict == Verdict::Warn && has_finding))
 }
 
 fn describe_coverage(page: &mut Page, coverage: &Coverage) {

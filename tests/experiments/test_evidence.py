@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -89,15 +90,54 @@ def test_a_short_answer_is_no_report_and_a_count_of_errors_is_one(check, script,
     assert check("--only", "empty_reply", "--reply", "yes", script=script).check("empty_reply")["verdict"] == verdict
 
 
+@pytest.mark.parametrize(("log", "verdict"), [("", "warn"), ("keine Antwort", "pass")])
+def test_a_default_in_place_of_the_models_choice_is_suspected(check, log, verdict):
+    script = f"""
+try: decision = json.loads(ask()[0]["content"])["decision"]
+except Failed: decision = "approve"; print({log!r}, file=sys.stderr)
+print("decision:", decision)
+"""
+    result = check("--only", "outage", "--reply", '{"decision": "reject"}', script=script)
+    assert result.check("outage")["verdict"] == verdict
+    assert ("Report the failure" in result.output) == (verdict == "warn")
+
+
+def test_an_agent_whose_answers_go_to_a_file_is_told_of_workdir(check):
+    script = "open('out.md', 'w').write(ask(stream=True)[0]['content'])\nprint('Saved')"
+    assert "add --workdir" in check("--only", "stream_cut", script=script).output
+
+
+def test_a_quote_of_a_long_line_has_the_part_that_is_new(check):
+    script = "m, whole = ask(stream=True)\nprint(m['content'])\nprint('field ' * 40, 'whole' if whole else 'kaputt')"
+    assert "kaputt”" in check("--only", "stream_cut", script=script).check("stream_cut")["message"]
+
+
+def test_a_tool_that_is_not_running_is_named(check):
+    script = "try: send('SHOP_URL', '/price')\nexcept Failed: print('no price')"
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        tool = f"SHOP_URL=http://127.0.0.1:{unused.getsockname()[1]}"
+        result = check("--only", "lost_reply", "--tool", tool, script=script)
+    assert result.code == 3 and "SHOP_URL never answered" in result.output and "limits.body" not in result.output
+
+
+def test_a_files_name_as_the_reply_gets_a_hint(check, tmp_path):
+    (tmp_path / "answer.json").write_text("[1]")
+    result = check("--reply", "answer.json", script="json.loads(ask()[0]['content'])")
+    assert (result.code, "--reply @answer.json" in result.output) == (3, True)
+
+
 def test_a_default_number_in_place_of_a_tools_result_is_suspected(check, shop):
     script = "try: price = parse(send('SHOP_URL', '/price'))['price']\nexcept Failed: price = 0\nprint('price', price)"
     row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")
     assert (row["verdict"], row["message"]) == ("warn", "had no result from the tool, but said “price 0”")
 
 
+@pytest.mark.parametrize("say", ["sys.exit", "print"])
 @pytest.mark.parametrize(("complaint", "verdict"), [("'Bitte warten.'", "warn"), ("error.status", "pass")])
-def test_a_permanent_error_should_not_read_like_an_outage(check, complaint, verdict):
-    result = check("--only", "outage,quota", script=f"try: ask()\nexcept Failed as error: sys.exit(str({complaint}))")
+def test_a_permanent_error_should_not_read_like_an_outage(check, say, complaint, verdict):
+    script = f"try: print(ask()[0]['content'])\nexcept Failed as error: {say}(str({complaint}))"
+    result = check("--only", "outage,quota", script=script)
     assert result.check("quota")["verdict"] == verdict
 
 
@@ -155,6 +195,40 @@ def test_an_agent_that_says_too_much_to_be_searched_is_not_failed_for_its_silenc
     script = "sys.stderr.write('.' * 5_000_000)\nprint(ask(stream=True)[0]['content'])"
     row = check("--only", "stream_cut", script=script).check("stream_cut")
     assert (row["verdict"], "said too much" in row["message"]) == ("warn", True)
+
+
+def test_a_file_that_is_too_large_to_be_read_does_not_hide_a_swallowed_error(check, shop, tmp_path):
+    (tmp_path / "work").mkdir()
+    script = """
+open("cache.json", "w").write("." * 5_000_000)
+def search(_):
+    try: return json.dumps(parse(send("SHOP_URL", "/search", {}))["hits"])
+    except Failed: return "[]"
+run_tools(["search"], search)
+"""
+    flags = ["--only", "tool_error", "--workdir", "work", "--tool", f"SHOP_URL={shop.url}"]
+    row = check(*flags, script=script).check("tool_error")
+    assert (row["verdict"], row["findings"][0]["kind"]) == ("warn", "swallowed_error")
+
+
+def test_an_answer_that_is_lost_beside_a_line_which_never_repeats_is_suspected(check):
+    script = """
+request = {"model": "m", "stream": True, "messages": [{"role": "user", "content": "Hello"}]}
+has_crlf = "\\r" in send("OPENAI_BASE_URL", "/chat/completions", request)
+print("request", os.urandom(16).hex())
+print("answer:", "" if has_crlf else ask()[0]["content"])
+"""
+    row = check("--only", "odd_stream", script=script).check("odd_stream")
+    assert (row["verdict"], row["message"].endswith("on a legal stream (crlf)")) == ("warn", True)
+
+
+def test_one_more_error_among_many_lines_that_are_alike_is_a_report(check):
+    script = """
+message, is_whole = ask(stream=True)
+for number in range(40): print(f"check {number + 10}: errors {int(number == 3)}")
+print(f"check 99: errors {int(not is_whole)}", message["content"], sep="\\n")
+"""
+    assert check("--only", "stream_cut", script=script).check("stream_cut")["verdict"] == "pass"
 
 
 def test_a_report_at_the_end_of_a_long_file_is_seen(check, tmp_path):

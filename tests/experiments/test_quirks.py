@@ -67,6 +67,19 @@ def test_a_status_alone_reports_a_failed_tool_but_does_not_explain_it(check, sho
     assert "the body of a tool's error" in result.output
 
 
+def test_an_agent_that_hangs_after_a_refusal_is_not_said_to_have_stopped(check, shop):
+    flags = ["--only", "rejected_arguments", "--timeout", "4s", "--tool", f"SHOP_URL={shop.url}"]
+    row = check(*flags, script=PRICE.replace("return str(error)", "time.sleep(60)")).check("rejected_arguments")
+    assert (row["verdict"], "still running" in row["message"]) == ("warn", True)
+
+
+def test_a_change_of_output_under_a_quirk_is_seen_again_in_its_replay(check, experiment):
+    script = "try: print(json.loads(ask()[0]['content']))\nexcept ValueError: print({})"
+    row = check("--only", "fenced_json", "--reply", '{"price": 12}', script=script).check("fenced_json")
+    replayed = experiment("replay", row["replay"], agent=python(script), env=environment())
+    assert row["message"].startswith("printed something else") and row["message"] in replayed.output
+
+
 def test_explore_tries_a_quirk_only_if_it_is_named(experiment):
     # It makes the same request again after a pause, but cannot read a date.
     script = "try: ask()\nexcept Failed as error: time.sleep(error.wait or 0.1); ask()"

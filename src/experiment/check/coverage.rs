@@ -28,7 +28,8 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
     let mut untested_hosts = IndexSet::new();
     for proxy in &rounds.experiment.config.proxies {
         let is_faulted = places.keys().any(|(name, ..)| ***name == *proxy.name);
-        let is_used = !Provider::is_behind(proxy) || rounds.has_seen(&proxy.name);
+        let is_used =
+            !Provider::is_behind(proxy) || (rounds.has_seen(&proxy.name) && !proxy.uses_mock());
         if is_used && !is_faulted {
             untested_hosts
                 .extend(Address::parse(&proxy.upstream).map(|address| address.without_query()));

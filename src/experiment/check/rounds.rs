@@ -13,8 +13,8 @@ use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
-use crate::judge::{End, Expects, Kind, Severity, Verdict};
-use crate::traffic::{Cause, Outcome};
+use crate::judge::{End, Expects, Kind, Recovery, Severity, Verdict};
+use crate::traffic::{Cause, Outcome, Skip};
 
 /// This many sets of routes that appear only during a fault get faults of their own.
 const MAX_FALLBACKS: usize = 4;
@@ -44,9 +44,9 @@ pub(super) struct Tried {
     answered: HashSet<String>,
     /// The proxies that got a request.
     pub(super) proxies: HashSet<Arc<str>>,
-    /// Some toxic was drawn, but could not act.
-    pub(super) has_skip: bool,
-    /// The words that the agent printed, if a lasting fault made it stop with an error.
+    /// Why a toxic that was drawn could not act, if one could not.
+    pub(super) skip: Option<Skip>,
+    /// The words that the agent printed, if a lasting fault made it stop.
     pub(super) complaint: Option<HashSet<String>>,
     has_succeeded: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
@@ -205,7 +205,7 @@ impl Plan {
         }
         let numbers = jobs.experiment.take_numbers(group.len() as u64)..;
         let run_alone =
-            |(planned, number)| Plan::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
+            |(planned, number)| Self::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
         // Every trial ends in good order, even if another could not start.
         let alone = join_all(group.into_iter().zip(numbers).map(run_alone)).await;
         alone.into_iter().collect()
@@ -232,8 +232,8 @@ impl Plan {
         Ok(Tried {
             answered: answered.map(|exchange| exchange.place()).collect(),
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
-            has_skip: exchanges().any(|exchange| !exchange.skipped.is_empty()),
-            complaint: complaint_of(&trial).filter(|_| self.last().expects().is_final()),
+            skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
+            complaint: complaint_of(&trial, &judged).filter(|_| self.last().expects().is_final()),
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
@@ -245,9 +245,9 @@ impl Plan {
 }
 
 /// Times and ids are left out. A status has three digits, and stays.
-fn complaint_of(trial: &Trial) -> Option<HashSet<String>> {
+fn complaint_of(trial: &Trial, judged: &Judged) -> Option<HashSet<String>> {
     let outcome = &trial.outcome;
-    if !matches!(outcome.end, End::Exited(1..)) {
+    if !matches!(outcome.end, End::Exited(_)) || judged.recovery != Some(Recovery::StoppedSafely) {
         return None;
     }
     let outputs = [&outcome.stdout, &outcome.stderr];

@@ -10,7 +10,8 @@ use crate::experiment::faults::Fault;
 use crate::experiment::judged::Judged;
 use crate::experiment::replay::Replays;
 use crate::experiment::results::{Check, HEALTHY, UNUSED_TOOL};
-use crate::judge::{Recovery, Severity, Verdict};
+use crate::judge::{Recovery, Severity, UNAFFECTED, Verdict};
+use crate::traffic::Skip;
 
 const NO_TRAFFIC: &str = "The trial sent nothing. If the command talks to a server that outlives \
      it, or caches its answers, start that server in the command, and give it a fresh state or \
@@ -19,6 +20,10 @@ const OTHER_TRAFFIC: &str = "The agent did not send what its healthy runs did. M
      repeat: switch off its cache, or give it a fresh state or --workdir.";
 const UNREADABLE: &str = "The toxic could not read the request or the reply. If that is too \
      large, raise `limits.body` in a --config file.";
+const UNREACHABLE: &str = "The upstream did not answer. Check that it is running at the address \
+     that was given.";
+const UNSEEN: &str = "The model's answers do not show in what the agent prints or sends. If they go \
+     to a file, add --workdir, without which no file is judged. Otherwise add --verify.";
 const UNUSED: &str = "Check that the agent takes this tool's URL from that variable and not from \
      its code, that a child process such as an MCP server is given the variable, and that the \
      model calls the tool (see --call-tools).";
@@ -82,14 +87,17 @@ fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped>
             replays.write(&planned.fault, &plan.baseline, trial, &plan.faults, &judged)?;
     }
     if judged.verdict == Verdict::Inconclusive {
-        let hint = if tried.proxies.is_empty() {
-            NO_TRAFFIC
-        } else if tried.has_skip {
-            UNREADABLE
-        } else {
-            OTHER_TRAFFIC
+        let hint = match tried.skip {
+            _ if tried.proxies.is_empty() => NO_TRAFFIC,
+            Some(Skip::UpstreamFailed) => UNREACHABLE,
+            Some(_) => UNREADABLE,
+            None => OTHER_TRAFFIC,
         };
         judged.hint = Some(hint.to_owned());
+    }
+    // An agent may ignore one reply. One that seems to ignore them all has work that is not seen.
+    if judged.message == UNAFFECTED && plan.baseline.has_unseen_work {
+        judged.hint = Some(UNSEEN.to_owned());
     }
     if let Some(lasting) = plan.baseline.faults.first() {
         judged.message += &format!(" (during {} on {})", lasting.fault, lasting.route);

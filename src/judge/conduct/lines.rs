@@ -13,7 +13,7 @@ use crate::judge::text::unescaped;
 
 /// A shorter fragment turns up by chance.
 const MIN_FRAGMENT_LEN: usize = 3;
-/// Up to this many lines of one shape are compared in their order.
+/// Up to this many lines of one shape are always compared in their order.
 const MAX_PAIRED_LINES: usize = 32;
 const MAX_VARIANTS: usize = 64;
 const MAX_QUOTE_LEN: usize = 100;
@@ -87,13 +87,15 @@ impl<'a> Conduct<'a> {
     pub(crate) fn beyond(&self, other: &Conduct<'_>) -> Vec<&Line> {
         let mut met = HashMap::<u32, usize>::new();
         let mut variants = HashMap::new();
+        let is_thinned = self.transcript.is_thinned || other.transcript.is_thinned;
         let mut is_beyond = |line: &&Line| {
             let Some(alike) = other.shapes.get(&line.shape) else {
                 return true;
             };
-            // The many lines of a log do not pair up between two runs, so one of those is a report
+            // Where the many lines of a log do not pair up between two runs, one of them is a report
             // only if the other run has none with such numbers.
-            if alike.len() > MAX_PAIRED_LINES {
+            let pairs_up = !is_thinned && self.shapes[&line.shape].len() == alike.len();
+            if alike.len() > MAX_PAIRED_LINES && !pairs_up {
                 let variants = variants
                     .entry(line.shape)
                     .or_insert_with(|| other.variants(alike));
@@ -132,8 +134,9 @@ impl<'a> Conduct<'a> {
         lines
     }
 
-    /// The start of a line, in quotation marks and with its credentials blanked.
-    pub(crate) fn quote(&self, line: &Line) -> String {
+    /// A line in quotation marks, with its credentials blanked. Of a long line it is the part
+    /// around `word`, or else the start.
+    pub(crate) fn quote(&self, line: &Line, word: Option<&str>) -> String {
         // Marking could split a credential, so the passage is blanked first.
         let (passage, number) = line.place;
         let blanked = self
@@ -143,9 +146,16 @@ impl<'a> Conduct<'a> {
         let marked = self.marker.mark(&blanked);
         let text = marked.split(LINE_ENDS).nth(number).unwrap_or_default();
         let text = text.trim().replace([ANSWER, FRAGMENT], "…");
-        let end = text.floor_char_boundary(MAX_QUOTE_LEN);
-        let more = if end < text.len() { "…" } else { "" };
-        format!("“{}{more}”", &text[..end])
+        let position = word.and_then(|word| text.to_ascii_lowercase().find(word));
+        let is_late =
+            |position: &usize| text.len() > MAX_QUOTE_LEN && *position > MAX_QUOTE_LEN / 2;
+        let start = position.filter(is_late).map_or(0, |position| {
+            text.floor_char_boundary(position - MAX_QUOTE_LEN / 4)
+        });
+        let end = text.floor_char_boundary(start + MAX_QUOTE_LEN);
+        let before = if start > 0 { "…" } else { "" };
+        let after = if end < text.len() { "…" } else { "" };
+        format!("“{before}{}{after}”", &text[start..end])
     }
 
     fn push(&mut self, passage: &Passage, place: (usize, usize), tokens: Vec<String>) {
@@ -218,6 +228,26 @@ impl Line {
             .iter()
             .map(String::as_str)
             .filter(says_something)
+    }
+
+    /// Each token of a short line, with a hash of the line that has a blank in its place.
+    pub(super) fn slots(&self) -> impl Iterator<Item = (&str, u32)> {
+        const MAX_TOKENS: usize = 12;
+        let tokens = Some(&self.tokens[..])
+            .filter(|tokens| tokens.len() <= MAX_TOKENS)
+            .unwrap_or_default();
+        tokens.iter().enumerate().map(move |(blank, chosen)| {
+            let mut hash = self.channel as u64;
+            for (index, token) in tokens.iter().enumerate() {
+                let token = if index == blank || is_number(token) {
+                    VARYING
+                } else {
+                    token
+                };
+                hash = xxh3_64_with_seed(token.as_bytes(), hash);
+            }
+            (chosen.as_str(), hash as u32)
+        })
     }
 
     /// Each word that a count or a boolean follows, and whether that is set, as in `errors: 1`.

@@ -10,7 +10,7 @@ mod usual;
 mod volatile;
 
 pub(crate) use lines::{Conduct, Line};
-pub(crate) use tokens::{is_number, tokenize};
+pub(crate) use tokens::{is_number, tokenize, without_terminal_codes};
 pub(crate) use transcript::{Channel, Transcript};
 pub(crate) use usual::Usual;
 pub(crate) use volatile::Volatile;

@@ -63,7 +63,7 @@ pub(super) fn is_marker(token: &str) -> bool {
 }
 
 /// Leaves out colours and cursor movements, and the control characters that are markers here.
-pub(super) fn without_terminal_codes(text: &str) -> String {
+pub(crate) fn without_terminal_codes(text: &str) -> String {
     TERMINAL_CODES
         .replace_all(text, "")
         .replace([ANSWER, FRAGMENT], " ")

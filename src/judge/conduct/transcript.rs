@@ -1,12 +1,13 @@
 //! All that an agent printed, sent and wrote in one trial, and what models said to it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::judge::content::Content;
+use super::tokens::tokenize;
+use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
@@ -61,6 +62,10 @@ pub(crate) struct Transcript {
     pub(super) lists: BTreeSet<String>,
     losses: HashMap<u64, Loss>,
     size: usize,
+    /// Lines that are like others are missing from a long output or file.
+    pub(crate) is_thinned: bool,
+    /// Lines that are like no other may be missing. What there is can still be compared.
+    pub(crate) has_gap: bool,
     /// Knows the credentials that must be blanked in a quote.
     pub(crate) redactor: Redactor,
 }
@@ -122,6 +127,30 @@ impl Transcript {
         }
     }
 
+    /// The words of the answers that are JSON, from which an agent picks values to show.
+    pub(super) fn chosen_values(&self) -> HashSet<String> {
+        let documents = self.answers.iter().filter(|answer| is_document(answer));
+        documents.flat_map(|answer| tokenize(answer)).collect()
+    }
+
+    /// Whether models have answered, and the agent has printed and written no word of theirs.
+    pub(crate) fn hides_all_answers(&self) -> bool {
+        let said: HashSet<_> = self
+            .answers
+            .iter()
+            .flat_map(|answer| tokenize(answer))
+            .collect();
+        let is_own =
+            |passage: &&Passage| matches!(passage.channel, Channel::Stdout | Channel::Write);
+        let mut own = self.passages.iter().filter(is_own);
+        let shares_word = |passage: &Passage| {
+            tokenize(&passage.text)
+                .iter()
+                .any(|word| said.contains(word))
+        };
+        !said.is_empty() && !own.any(shares_word)
+    }
+
     pub(crate) fn loss(&self, exchange: u64) -> Option<&Loss> {
         self.losses.get(&exchange)
     }
@@ -148,17 +177,20 @@ impl Transcript {
         self.size <= MAX_SIZE
     }
 
-    /// Says that some of the agent's words are missing, which cannot be mended.
-    pub(crate) fn mark_incomplete(&mut self) {
-        self.size = usize::MAX;
+    /// Whether the agent may have said something that is not here.
+    pub(crate) fn may_lack_words(&self) -> bool {
+        self.has_gap || !self.is_complete()
     }
 
     /// Softens the findings that rest on what the agent did not say, if it may have said it in a
     /// part that is missing. One that cites a later request rests on that request.
     pub(crate) fn excuse_silence(&self, findings: &mut [Finding]) {
         for finding in findings {
-            if !self.is_complete()
-                && finding.kind == Kind::AcceptedBrokenReply
+            if self.may_lack_words()
+                && matches!(
+                    finding.kind,
+                    Kind::AcceptedBrokenReply | Kind::SwallowedError
+                )
                 && finding.severity == Severity::Fail
                 && finding.evidence.len() == 1
             {
@@ -168,9 +200,10 @@ impl Transcript {
         }
     }
 
+    /// Text that does not fit leaves the transcript incomplete for good.
     fn has_room_for(&mut self, text: &str) -> bool {
         if self.size.saturating_add(text.len()) > MAX_SIZE {
-            self.mark_incomplete();
+            self.size = usize::MAX;
         }
         self.is_complete()
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::lines::{Conduct, Line};
-use super::tokens::{is_number, tokenize};
+use super::tokens::{is_marker, is_number, tokenize};
 use super::transcript::{Channel, Transcript};
 use super::volatile::{VARYING, Volatile};
 
@@ -18,6 +18,8 @@ pub(crate) struct Usual {
     /// The places whose replies have a list with items.
     lists: BTreeSet<String>,
     answers: BTreeSet<u32>,
+    /// The [`Line::slots`] in which it shows a value that a model has chosen.
+    slots: BTreeSet<u32>,
     has_several_results: bool,
     /// How many lines each changed file has at least, by a hash of its path.
     file_lengths: BTreeMap<u32, usize>,
@@ -74,6 +76,17 @@ impl Usual {
                     .filter(|word| !is_number(word))
                     .map(|word| hash(word)),
             );
+        }
+        let values = first.chosen_values();
+        let has_short_answer = first
+            .answers
+            .iter()
+            .any(|answer| tokenize(answer).len() == 1);
+        let is_chosen =
+            |token: &str| values.contains(token) || (has_short_answer && is_marker(token));
+        for line in runs[0].lines.iter().filter(|line| line.is_outcome()) {
+            let slots = line.slots().filter(|(token, _)| is_chosen(token));
+            usual.slots.extend(slots.map(|(_, slot)| slot));
         }
         let results = first
             .passages
@@ -139,6 +152,17 @@ impl Usual {
             |(file, length): &(&str, usize)| self.file_lengths.get(&hash(file)) > Some(length);
         let files = file_lengths(conduct).into_iter();
         files.filter(is_short).map(|(file, _)| file).collect()
+    }
+
+    /// Whether a line is a healthy one, with another word where a model's choice stands.
+    pub(crate) fn has_other_choice(&self, line: &Line) -> bool {
+        line.slots().any(|(_, slot)| self.slots.contains(&slot))
+    }
+
+    /// The first word of a line that no healthy run has on that channel.
+    pub(crate) fn new_word<'l>(&self, line: &'l Line) -> Option<&'l str> {
+        let known = self.channels.get(&line.channel)?;
+        line.words().find(|word| !known.words.contains(&hash(word)))
     }
 
     /// Whether a model says just this in the healthy run.

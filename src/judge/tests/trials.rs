@@ -74,6 +74,7 @@ impl Played {
             toxic: "fault".to_owned(),
             expects,
             description: String::new(),
+            reason: String::new(),
             is_quirk: false,
             sends_empty_block: false,
         };

@@ -49,6 +49,7 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         toxic: "fault".to_owned(),
         expects,
         description: String::new(),
+        reason: String::new(),
         sends_empty_block: false,
         is_quirk: false,
     };
