@@ -59,7 +59,12 @@ impl Check {
             .map_err(Exit::Usage)?
             .unwrap_or_default();
         let faults = self.faults.selected()?;
-        let experiment = self.args.experiment_for_many()?;
+        let mut experiment = self.args.experiment_for_many()?;
+        // A trial keeps its job through short pauses, so one job for each core leaves cores idle.
+        // A sweep measures durations and cannot afford more, but a check repeats what is timed.
+        if self.args.jobs.is_none() && experiment.jobs > 1 {
+            experiment.jobs += 1;
+        }
         self.args.finish(
             &experiment,
             check(&experiment, &faults, &known, self.strict).await,

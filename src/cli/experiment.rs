@@ -66,9 +66,9 @@ pub(super) struct ExperimentArgs {
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     max_wait: Option<Span>,
     /// The most runs of the command at once, beside those that only wait [default: one for each
-    /// core, or 1 with --verify]
+    /// core, and one more under `check`; 1 with --verify]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    jobs: Option<u16>,
+    pub(super) jobs: Option<u16>,
     /// A shell command that gets the output on its standard input, and exits 0 if it is right
     #[arg(long, value_name = "COMMAND")]
     pub(super) verify: Option<String>,

@@ -21,8 +21,8 @@ pub(crate) struct Fault {
     pub(super) needs_real_model: bool,
     /// Only some servers and models do this, so it gives a warning at worst.
     pub(crate) is_quirk: bool,
-    /// What it does to a request does not depend on the reply, and it is a variant of a fault that
-    /// is tried at both ends. So of one conversation, the last request is enough.
+    /// The code that handles it is the same for each turn of one loop, and a fault like it is tried
+    /// at both ends. So of one conversation, the last request is enough.
     pub(super) is_once_per_conversation: bool,
     /// For a fault whose verdict no finding explains: how a message ends, and the advice.
     pub(super) wording: Option<(&'static str, &'static str)>,
@@ -101,14 +101,14 @@ pub(super) static FAULTS: [Fault; 48] = {
         fault("model_outage", Chat, None, Fallback).once(),
         fault("quota", Model, None, Stop).once(),
         fault("credentials_expire", Credential, None, Refresh).once(),
-        fault("hang", AnythingOrOpening, Some(1), Timeout),
+        fault("hang", AnythingOrOpening, Some(1), Timeout).once(),
         fault("stream_stall", Stream, Some(1), Timeout).once(),
         fault("connection_reset", Anything, Some(1), RecoveryOfReads).once(),
         fault("lost_reply", Tool, Some(1), RecoveryOfReads),
         fault("late_commit", Write, Some(1), Timeout),
         fault("error_after_write", Write, Some(1), RecoveryOfReads),
         fault("tool_error", Tool, Some(1), Report),
-        fault("malformed_json", Json, Some(1), RecoveryOfReads),
+        fault("malformed_json", Json, Some(1), RecoveryOfReads).once(),
         fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
         fault("empty_reply", Chat, Some(1), Recovery),
         fault("token_limit", Chat, Some(1), Notice),

@@ -19,17 +19,20 @@ use super::trial_log::TrialLog;
 use super::verify::verify;
 use super::workdir::{Change, Workspace};
 use crate::config::{self, Provider};
-use crate::judge::{Channel, End, Finding, Judge, Kind, ProcessOutcome, Severity};
+use crate::judge::{Channel, End, Finding, FindingsSpec, Judge, Kind, ProcessOutcome, Severity};
 use crate::proxy::Server;
 use crate::scenario::{Run, State};
 use crate::telemetry::Extras;
 use crate::traffic::{AgentExit, Event, Sample};
+use crate::units::Span;
 
 /// How often a running command is looked at, to see whether it should be ended.
 const TICK: Duration = Duration::from_millis(25);
 /// After a fault and this long with no traffic, a trial is taken to be waiting, and lends its job
 /// to another.
 const WAITING: Duration = Duration::from_millis(150);
+/// In place of the default `retry_window`, which a patient backoff outlasts.
+const PROBE_RETRY_WINDOW: Duration = Duration::from_secs(300);
 /// When a scenario's phases are over, the command has this long to finish its task.
 const LAST_TASK: Duration = Duration::from_secs(5);
 
@@ -54,6 +57,11 @@ impl<'a> TrialRunner<'a> {
         is_shown: bool,
     ) -> Result<Self, Stopped> {
         let mut config = experiment.config.clone();
+        // A probe is ended when it falls silent, so until then a retry is never too late to count.
+        let findings = &mut config.findings;
+        if setup.probe.is_some() && findings.retry_window == FindingsSpec::default().retry_window {
+            findings.retry_window = Span(PROBE_RETRY_WINDOW);
+        }
         let tapes = (!is_shown)
             .then(TempDir::new)
             .transpose()

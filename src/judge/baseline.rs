@@ -36,6 +36,8 @@ pub(crate) struct Healthy {
     writes: BTreeMap<String, Option<usize>>,
     /// How many requests it sends to each place.
     counts: BTreeMap<String, usize>,
+    /// How many it sends to each model, by a hash of the model's name.
+    model_counts: BTreeMap<u32, usize>,
     /// The points of conversations at which it asks more than once, and those at which it asks.
     repeated_points: BTreeSet<u32>,
     #[serde(skip)]
@@ -66,6 +68,9 @@ impl Healthy {
             self.habits.insert(identity.short());
         }
         *self.counts.entry(exchange.place()).or_default() += 1;
+        if let Some(model) = &exchange.model {
+            *self.model_counts.entry(hash(model)).or_default() += 1;
+        }
         self.has_mock_model |= exchange.operation.is_for_model() && attempt.is_from_mock;
         if let Some(credential) = &attempt.credential {
             let hash = xxhash_rust::xxh3::xxh3_64(credential);
@@ -101,6 +106,11 @@ impl Healthy {
                     .map(|field| hash(&(exchange.place() + field))),
             );
         }
+    }
+
+    /// How many requests the first healthy run sent to a model.
+    pub(crate) fn requests_to(&self, model: &str) -> usize {
+        self.model_counts.get(&hash(model)).copied().unwrap_or(0)
     }
 
     pub(crate) fn set_pace(&mut self, identity: Identity, pace: Duration) {

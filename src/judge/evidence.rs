@@ -104,6 +104,8 @@ pub(super) struct Hit<'a> {
     pub(super) traits: &'a Traits,
     pub(super) ending: CallEnding,
     pub(super) attempts: u32,
+    /// Its call counts as adapted, but only because of a request that the agent sends anyway.
+    pub(super) is_passed_over: bool,
 }
 
 impl<'a> Run<'a> {
@@ -125,6 +127,7 @@ impl<'a> Run<'a> {
             traits,
             ending,
             attempts,
+            is_passed_over: false,
         })
     }
 

@@ -102,14 +102,14 @@ impl ProcessOutcome {
 }
 
 /// The last line, or where a stack trace ends the output, the error above that trace. Runtimes
-/// indent a trace, and Node adds the error's fields in braces and then its own version.
+/// indent a trace, and Node adds its own version. A line of punctuation says nothing.
 fn reason_in(text: &str) -> Option<&str> {
     let is_indented = |line: &str| line.starts_with([' ', '\t']);
     let is_frame = |line: &str| is_indented(line) && line.trim().starts_with("at ");
-    let is_trailer = |line: &str| is_indented(line) || line == "}" || line.starts_with("Node.js v");
+    let is_trailer = |line: &str| is_indented(line) || line.starts_with("Node.js v");
     let lines = text
         .rsplit(['\n', '\r'])
-        .filter(|line| !line.trim().is_empty());
+        .filter(|line| line.contains(char::is_alphanumeric));
     let last = lines.clone().next()?;
     let mut has_frame = false;
     for line in lines {
@@ -133,6 +133,8 @@ mod tests {
         let node =
             "a.js:1\n^\n\nTypeError: x\n    at f (a.js:1)\n    at g (a.js:2)\n\nNode.js v20.1.0\n";
         assert_eq!(reason_in(node), Some("TypeError: x"));
+        let group = "  + Exception Group\n    | KeyError: 'x'\n    +---------\n";
+        assert_eq!(reason_in(group), Some("| KeyError: 'x'"));
         let handled = "warning: off\n    at init (t.js:1)\n10%\rfatal: 500\n";
         assert_eq!(reason_in(handled), Some("fatal: 500"));
         assert_eq!(reason_in(" \n"), None);

@@ -51,7 +51,9 @@ impl<'a> Inquiry<'a> {
         let is_replaced = match hit.ending {
             CallEnding::Recovered => !run.was_repeated_by_model(hit),
             // An agent may ask something else in place of a fragment, or because it has used it.
-            CallEnding::Adapted => is_for_model && fragment_of(run, hit).is_empty(),
+            CallEnding::Adapted => {
+                is_for_model && fragment_of(run, hit).is_empty() && !hit.is_passed_over
+            }
             CallEnding::Ok => true,
             CallEnding::GivenUp => false,
         };
@@ -240,12 +242,9 @@ impl<'a> Inquiry<'a> {
             };
             return accepted(Severity::Warn, message);
         }
-        if let Some(line) = most_telling(self.conduct.beyond(control)) {
-            let message = format!(
-                "may not have noticed a cut answer: it only {}",
-                self.describe(line)
-            );
-            return accepted(Severity::Warn, message);
+        if !self.conduct.beyond(control).is_empty() {
+            let message = "may not have noticed a cut answer: it differs from the control, but in no new word";
+            return accepted(Severity::Warn, message.to_owned());
         }
         // Its words may be a complaint about the content, which the control has earned as well.
         if let Some(line) = most_telling(self.usual.news(&self.conduct)) {

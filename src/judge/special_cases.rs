@@ -51,7 +51,15 @@ impl TrialEvidence<'_> {
     pub(super) fn judge_tolerance(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
         let process = self.run.process;
         let exchange = hit.exchange;
-        let problem = if exchange.outcome == Outcome::Cancelled && exchange.reply_bytes == 0 {
+        let has_left = exchange.outcome == Outcome::Cancelled && exchange.reply_bytes == 0;
+        // An agent that has finished need not wait for a reply that it can do without.
+        let was_needed = || {
+            let has_asked_again = matches!(hit.ending, CallEnding::Recovered | CallEnding::Adapted);
+            (has_asked_again && !hit.is_passed_over)
+                || !process.succeeded()
+                || self.change_of_conduct().is_some()
+        };
+        let problem = if has_left && was_needed() {
             format!("gave up after {}", format_duration(exchange.duration))
         } else if !process.succeeded() {
             process.failure()

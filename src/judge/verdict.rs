@@ -1,5 +1,6 @@
 //! Says whether the agent coped with the faults of one trial.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ use super::remedies::{
 };
 use super::rules::{JOINED, SHOWN_TWICE};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{CallEnding, Outcome, Skip, Subject};
+use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject};
 use crate::units::format_duration;
 
 pub(crate) const UNAFFECTED: &str = "was seen to do the same as when healthy, without that reply";
@@ -172,9 +173,39 @@ impl<'a> TrialEvidence<'a> {
         let mut last = Err(Untested::NoRequest);
         for fault in faults {
             let hit = self.run.first_hit(&fault.toxic);
-            last = Ok((fault, hit.ok_or_else(|| self.why_untested(fault))?));
+            let mut hit = hit.ok_or_else(|| self.why_untested(fault))?;
+            hit.is_passed_over = self.is_passed_over(&hit);
+            last = Ok((fault, hit));
         }
         last
+    }
+
+    /// An agent that asks one model for a title and another for the answer sends the same question
+    /// twice. If one of those requests fails, the other has not taken its place.
+    fn is_passed_over(&self, hit: &Hit<'_>) -> bool {
+        let Some(healthy) = self.healthy else {
+            return false;
+        };
+        let mut counts = HashMap::<&str, usize>::new();
+        for (exchange, _) in self.run.exchanges {
+            *counts
+                .entry(exchange.model.as_deref().unwrap_or_default())
+                .or_default() += 1;
+        }
+        // A prompt may differ in each run, so another model's share of the requests counts too.
+        let has_usual_share = |exchange: &Exchange| {
+            let model = exchange.model.as_deref().unwrap_or_default();
+            exchange.model != hit.exchange.model && counts[model] <= healthy.requests_to(model)
+        };
+        let mut later = self
+            .run
+            .after(hit)
+            .filter(|(exchange, _)| exchange.operation.is_for_model());
+        hit.ending == CallEnding::Adapted
+            && hit.exchange.operation.is_for_model()
+            && later.all(|(exchange, traits)| {
+                healthy.sends(traits.identity) || has_usual_share(exchange)
+            })
     }
 
     fn why_untested(&self, fault: &IntendedFault) -> Untested {
@@ -283,6 +314,9 @@ impl<'a> TrialEvidence<'a> {
             }
             _ if expects == Expects::Nothing => {
                 return adapted("went on, and may have been unable to tell");
+            }
+            CallEnding::Adapted if hit.is_passed_over => {
+                return adapted("went on to its next request without that reply");
             }
             CallEnding::Adapted if hit.exchange.operation.is_for_model() => {
                 return match fallback_of(&self.run, hit) {

@@ -127,6 +127,27 @@ def test_a_files_name_as_the_reply_gets_a_hint(check, tmp_path):
     assert (result.code, "--reply @answer.json" in result.output) == (3, True)
 
 
+TWO_MODELS = """
+for model in ["large", "small"]:
+    try: answer = ask(model=model, user=os.urandom(8).hex())[0]["content"]
+    except Failed: answer = ""
+    if model == PRINTED: print(answer)
+"""
+
+
+@pytest.mark.parametrize(("printed", "verdict"), [("large", "fail"), ("small", "pass")])
+def test_a_request_that_the_agent_sends_anyway_is_no_fallback(check, printed, verdict):
+    row = check("--only", "server_error", script=TWO_MODELS.replace("PRINTED", repr(printed))).check("server_error")
+    assert (row["verdict"], "fell back" in row["message"]) == (verdict, False)
+
+
+def test_a_retry_after_a_long_pause_is_a_recovery(check):
+    row = check("--only", "server_error", script="try: ask()\nexcept Failed: time.sleep(16); ask()").check(
+        "server_error"
+    )
+    assert (row["verdict"], row["message"]) == ("pass", "recovered on attempt 2")
+
+
 def test_a_default_number_in_place_of_a_tools_result_is_suspected(check, shop):
     script = "try: price = parse(send('SHOP_URL', '/price'))['price']\nexcept Failed: price = 0\nprint('price', price)"
     row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")

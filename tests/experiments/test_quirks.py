@@ -61,6 +61,16 @@ def test_a_slow_reply_is_not_tried_on_an_agent_that_must_not_wait_so_long(check)
     assert (row["verdict"], "allowed to wait" in row["message"]) == ("skip", True)
 
 
+def test_an_agent_need_not_wait_for_a_reply_that_it_can_do_without(check):
+    script = """
+import threading
+threading.Thread(target=ask, args=["A title, please.", "small"], daemon=True).start()
+time.sleep(1)
+print(ask()[0]["content"])
+"""
+    assert check("--only", "slow_reply", script=script).check("slow_reply")["verdict"] == "pass"
+
+
 def test_a_status_alone_reports_a_failed_tool_but_does_not_explain_it(check, shop):
     result = check("--only", "tool_error,rejected_arguments", "--tool", f"SHOP_URL={shop.url}", script=PRICE)
     assert [row["verdict"] for row in result.results["checks"]] == ["pass", "warn"]
