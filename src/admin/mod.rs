@@ -1,6 +1,7 @@
 //! The admin API: Toxiproxy's, with additions.
 
 mod access;
+mod attachments;
 mod chaos;
 mod dashboard;
 mod observing;
@@ -102,6 +103,11 @@ fn router(api: Api, access: Access) -> Router {
         .route("/reset", post(proxies::reset))
         .route("/chaos", get(chaos::show).patch(chaos::update))
         .route("/scenarios/{scenario}/stop", post(scenarios::stop))
+        .route("/attachments", post(attachments::create))
+        .route(
+            "/attachments/{attachment}",
+            post(attachments::poll).delete(attachments::remove),
+        )
         .merge(traffic_routes(&api))
         .route(
             "/openapi.json",

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::chaos::ChaosPatch;
 use super::observing::TaskEvent;
 use crate::judge::Finding;
-use crate::proxy::{ProxySpec, ProxyView};
+use crate::proxy::{Attach, Attached, Poll, Polled, ProxySpec, ProxyView};
 use crate::scenario::ScenarioView;
 use crate::telemetry::{SloSpec, SloView};
 use crate::toxics::{Chaos, ToxicPatch, ToxicSpec, ToxicView};
@@ -313,6 +313,27 @@ fn operations(
             none(),
             "200",
             object(),
+        ),
+        (
+            "POST /attachments",
+            "Begin a trial of an experiment with --attach",
+            of::<Attach>(types),
+            "201",
+            of::<Attached>(types),
+        ),
+        (
+            "POST /attachments/{attachment}",
+            "Renew that trial, set its toxics, and take its events",
+            of::<Poll>(types),
+            "200",
+            of::<Polled>(types),
+        ),
+        (
+            "DELETE /attachments/{attachment}",
+            "End that trial, and remove its toxics",
+            none(),
+            "204",
+            empty(),
         ),
         (
             "GET /version",

@@ -71,6 +71,9 @@ pub(super) async fn update(
     refuse_files(&spec, Some(&current))?;
     default_listen(&mut spec);
     // What belonged to the old upstream goes with it.
+    if !spec.is_forward() && spec.hosts == current.hosts {
+        spec.hosts.clear();
+    }
     if !spec.uses_mock() && spec.mock == current.mock {
         spec.mock = None;
     }

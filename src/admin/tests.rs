@@ -41,7 +41,7 @@ impl Running {
     async fn start() -> Self {
         let config = Config::parse(Path::new("proxies.yaml"), CONFIG.as_bytes()).unwrap();
         let workers = Arc::new(Workers::start(2).unwrap());
-        let server = config::start(&config, 1, workers, Extras::default())
+        let server = config::start(&config, 1, workers, Extras::default(), None)
             .await
             .unwrap();
         let listener = Listener::bind("127.0.0.1:0").await.unwrap();

@@ -8,7 +8,7 @@ use super::reply::{self, Answer, Refused, field, read_json, remove_fields, requi
 use super::state::Api;
 use crate::proxy::Refusal;
 use crate::settings::{self, Invalid};
-use crate::toxics::ToxicSpec;
+use crate::toxics::{ToxicPatch, ToxicSpec};
 
 pub(super) async fn list(State(api): State<Api>, Path(proxy): Path<String>) -> Answer {
     Ok(reply::ok(
@@ -94,10 +94,18 @@ pub(super) async fn update(
         }
     }
     remove_fields(&mut body, &["name", "type", "stream", "stats"]);
-    let spec = current
-        .spec
-        .patched(read(&body, current.r#type, &mut ignored)?);
-    let toxic = server.put_toxic(&proxy, spec, Some(&mut ignored))?;
+    let patch: ToxicPatch = read(&body, current.r#type, &mut ignored)?;
+    let sets_ttl = patch.ttl.is_some();
+    let spec = current.spec.patched(patch);
+    // A new version would let go of the requests that the toxic holds.
+    let toxic = if sets_ttl && spec == current.spec {
+        current
+    } else {
+        server.put_toxic(&proxy, spec, Some(&mut ignored))?
+    };
+    if sets_ttl {
+        toxic.restart_ttl();
+    }
     reply::warn_of(&ignored, reply::ok(&toxic.view()))
 }
 

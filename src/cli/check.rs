@@ -59,7 +59,7 @@ impl Check {
             .map_err(Exit::Usage)?
             .unwrap_or_default();
         let faults = self.faults.selected()?;
-        let mut experiment = self.args.experiment_for_many()?;
+        let mut experiment = self.args.experiment_for_many(None).await?;
         // A trial keeps its job through short pauses, so one job for each core leaves cores idle.
         // A sweep measures durations and cannot afford more, but a check repeats what is timed.
         if self.args.jobs.is_none() && experiment.jobs > 1 {

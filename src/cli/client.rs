@@ -16,7 +16,7 @@ use crate::net::body::{self, Response};
 use crate::net::tls::{Connector, UpstreamTls};
 use crate::net::{Client, Dialer, Protocol};
 use crate::traffic::{Limits, Redactor, remember_secrets_in_url};
-use crate::upstream::Address;
+use crate::upstream::{Address, Url};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -42,6 +42,15 @@ pub(super) struct Admin {
 }
 
 impl Admin {
+    pub(super) fn new(admin: String, token: Option<String>) -> Self {
+        Self { admin, token }
+    }
+
+    /// The server's host, with no port.
+    pub(super) fn host(&self) -> Result<String, Exit> {
+        Ok(self.url()?.origin.host().unwrap_or_default().to_owned())
+    }
+
     pub(super) async fn get(&self, path: &str) -> Result<Value, Exit> {
         self.call(Method::GET, path, Value::Null).await
     }
@@ -84,14 +93,7 @@ impl Admin {
         path: &str,
         body: Value,
     ) -> Result<Response, Exit> {
-        let text = if self.admin.contains("://") {
-            self.admin.clone()
-        } else {
-            format!("http://{}", self.admin)
-        };
-        let Ok(Address::Http(url)) = Address::parse(&text) else {
-            return Err(Exit::usage("--admin: write `host:port` or a URL"));
-        };
+        let url = self.url()?;
         let tls = url
             .is_https()
             .then(|| Connector::new(&UpstreamTls::default(), "".as_ref()))
@@ -152,6 +154,16 @@ impl Admin {
                 Some(message) => Exit::Failed(message.to_owned()),
             },
         )
+    }
+
+    fn url(&self) -> Result<Url, Exit> {
+        let scheme = if self.admin.contains("://") {
+            ""
+        } else {
+            "http://"
+        };
+        Address::parse_url(&format!("{scheme}{}", self.admin))
+            .map_err(|_| Exit::usage("--admin: write `host:port` or a URL"))
     }
 
     async fn read(&self, reply: Response) -> Result<bytes::Bytes, Exit> {

@@ -12,6 +12,8 @@ pub(super) enum Exit {
     Invalid(String),
     /// Exit code 130, as a shell gives for Ctrl-C.
     Interrupted,
+    /// The exit code of the program that this one has stood in for.
+    Relayed(u8),
 }
 
 pub(super) type Outcome = Result<(), Exit>;

@@ -6,25 +6,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
+use indexmap::IndexSet;
 use tokio_util::sync::CancellationToken;
 
+use super::attach::{AttachArgs, placeholder_for, proxies_of};
 use super::exit::{Exit, Outcome};
+use super::intercept::InterceptArgs;
 use super::signals::Signals;
 use super::startup::{seed_or_random, start_workers};
 use super::terminal;
+use super::tools::{ANY_PORT, cassette_url, tool_proxy, write_route};
 use crate::config::{self, Config, Provider};
-use crate::experiment::{Experiment, Results, Stopped, Supervisor, Workdir};
+use crate::experiment::mcp::check_program_name;
+use crate::experiment::record::record;
+use crate::experiment::{AttachedServer, Experiment, Results, Stopped, Supervisor, Workdir};
 use crate::playbook::Playbook;
-use crate::proxy::ProxySpec;
+use crate::proxy::{Interception, ProxySpec};
 use crate::report;
 use crate::settings::{self, shell_word};
 use crate::toxics::{ToxicSpec, free_name, parse_shorthand};
-use crate::traffic::{RouteSpec, redact};
+use crate::traffic::redact;
 use crate::units::Span;
-use crate::upstream::{Address, CallTools};
+use crate::upstream::{Address, CallTools, Miss, recorded_tools};
 
-const ANY_PORT: &str = "127.0.0.1:0";
+/// How long one run of the command may take, in the experiments that run it many times.
+pub(super) const TRIAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 #[command(next_help_heading = "For every experiment")]
@@ -39,9 +45,20 @@ pub(super) struct ExperimentArgs {
     /// azure
     #[arg(long, value_name = "NAME", requires = "upstream", value_parser = Provider::named)]
     provider: Option<&'static Provider>,
-    /// A tool's API: the command gets a proxy to URL in the variable ENV
+    /// A tool's API, or cassette://FILE: the command gets a proxy to it in the variable ENV
     #[arg(long = "tool", value_name = "ENV=URL")]
     tools: Vec<String>,
+    #[command(flatten)]
+    intercept: InterceptArgs,
+    /// The program that starts an MCP server on standard input, such as npx or uvx
+    #[arg(long = "mcp-command", value_name = "NAME", value_delimiter = ',', value_parser = check_program_name)]
+    pub(super) mcp_commands: Vec<String>,
+    #[command(flatten)]
+    pub(super) attach: AttachArgs,
+    /// Run once against the real model and tools, store their replies in FILE, and answer every
+    /// trial from it
+    #[arg(long, value_name = "FILE")]
+    pub(super) record: Option<PathBuf>,
     /// A request that writes, so that a duplicate is a failure: 'POST /charges', or an MCP tool's
     /// name
     #[arg(long = "write", value_name = "ROUTE")]
@@ -50,11 +67,11 @@ pub(super) struct ExperimentArgs {
     #[arg(long, value_name = "DIR")]
     pub(super) workdir: Option<PathBuf>,
     /// What the mock answers, for an agent that needs a format: the text, or @FILE
-    #[arg(long, value_name = "TEXT|@FILE", conflicts_with = "upstream", allow_hyphen_values = true, value_parser = reply)]
+    #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true, value_parser = reply)]
     pub(super) reply: Option<String>,
     /// Which offered tools the mock calls: names, `none` or `all` [default: all that run no
     /// commands and change no files]
-    #[arg(long, value_name = "NAME,…", conflicts_with = "upstream", value_parser = CallTools::parse)]
+    #[arg(long, value_name = "NAME,…", value_parser = CallTools::parse)]
     pub(super) call_tools: Option<CallTools>,
     /// Decides every draw [default: random]
     #[arg(long, value_name = "N")]
@@ -124,88 +141,137 @@ impl From<Stopped> for Exit {
     }
 }
 
+/// What an experiment's trials start from.
+pub(super) struct Staged {
+    pub(super) config: Config,
+    /// With `--attach`: the running server, and its proxies as they are there.
+    attached: Option<(AttachedServer, Vec<ProxySpec>)>,
+}
+
 impl ExperimentArgs {
-    /// The proxies of a trial: the tools', the model's, those of `--config`, and the mock for every
-    /// other provider.
-    pub(super) fn config(&self) -> Result<Config, Exit> {
+    /// The file of `--config`, or else the defaults.
+    pub(super) fn file_config(&self) -> Result<Config, Exit> {
         let loaded = self
             .config
             .as_ref()
             .map(|path| Config::parse(path, &config::read_file(path)?));
-        let mut config = loaded.transpose().map_err(Exit::usage)?.unwrap_or_default();
-        let mut added = self
-            .tools
-            .iter()
-            .map(|tool| tool_proxy(tool).map_err(|error| format!("--tool: {error}")))
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(Exit::Usage)?;
-        for tool in &added {
-            config.proxies.retain(|proxy| proxy.name != tool.name);
-        }
-        let free = |base: &str, added: &[ProxySpec]| {
-            free_name(base.to_owned(), |name| {
-                config
-                    .proxies
-                    .iter()
-                    .chain(added)
-                    .any(|proxy| proxy.name == name)
-            })
-        };
-        if let Some(upstream) = &self.upstream {
-            added.push(ProxySpec::new(
-                &free("model", &added),
-                ANY_PORT,
-                &self
-                    .model_upstream(upstream)
-                    .map_err(|error| Exit::Usage(format!("--upstream: {error}")))?,
-            ));
-        }
-        let mock = ProxySpec::new(
-            &free(
-                if self.upstream.is_some() {
-                    "mock"
-                } else {
-                    "model"
-                },
-                &added,
-            ),
-            ANY_PORT,
-            "mock",
-        );
-        config.proxies = added
-            .into_iter()
-            .chain(config.proxies)
-            .chain([mock])
-            .collect();
+        Ok(loaded.transpose().map_err(Exit::usage)?.unwrap_or_default())
+    }
 
-        let writes = self.writes.iter().map(|write| {
-            write_route(write).map_err(|error| Exit::Usage(format!("--write {write}: {error}")))
-        });
+    /// See [`AttachedServer`] for `needs_solitude`.
+    pub(super) async fn stage(&self, needs_solitude: bool) -> Result<Staged, Exit> {
+        let mut config = self.file_config()?;
+        config.findings.deep = true;
+        config.findings.max_wait = self.max_wait.or(config.findings.max_wait);
+        let Some(server) = self.attach.server(needs_solitude)? else {
+            self.add_proxies(&mut config).map_err(Exit::Usage)?;
+            self.set_up_proxies(&mut config).map_err(Exit::Usage)?;
+            config.check().map_err(Exit::usage)?;
+            return Ok(Staged {
+                config,
+                attached: None,
+            });
+        };
+        if !config.proxies.is_empty() {
+            terminal::complain(
+                "note: the running server has the proxies, so the config's are left out",
+            );
+        }
+        let running = proxies_of(&server).await?;
+        config.proxies = running.iter().map(placeholder_for).collect();
+        Ok(Staged {
+            config,
+            attached: Some((server, running)),
+        })
+    }
+
+    /// A trial has the tools' proxies, the model's, those of `--config`, the mock for every other
+    /// provider, and proxies for URLs in the code and for standard input.
+    fn add_proxies(&self, config: &mut Config) -> Result<(), String> {
+        let tools = self.tools.iter().map(|tool| tool_proxy(tool));
+        let tools: Vec<_> = tools
+            .collect::<Result<_, _>>()
+            .map_err(|error| format!("--tool: {error}"))?;
+        let proxies = &mut config.proxies;
+        proxies.retain(|proxy| tools.iter().all(|tool| tool.name != proxy.name));
+        let after_tools = tools.len();
+        proxies.splice(..0, tools);
+        let new_proxy = |name: &str, upstream: &str, proxies: &[ProxySpec]| {
+            let is_taken = |name: &str| proxies.iter().any(|proxy| proxy.name == name);
+            ProxySpec::new(&free_name(name.to_owned(), is_taken), ANY_PORT, upstream)
+        };
+
+        let model = self
+            .upstream
+            .as_deref()
+            .map(|upstream| self.model_upstream(upstream));
+        let model = model
+            .transpose()
+            .map_err(|error| format!("--upstream: {error}"))?;
+        if let Some(model) = &model {
+            proxies.insert(after_tools, new_proxy("model", model, proxies));
+        }
+        let name = if model.is_some() { "mock" } else { "model" };
+        proxies.push(new_proxy(name, "mock", proxies));
+
+        if !proxies.iter().any(ProxySpec::is_stdio) {
+            proxies.push(new_proxy("stdio", "stdio", proxies));
+        }
+        if self.intercept.is_wanted() && !proxies.iter().any(ProxySpec::is_forward) {
+            proxies.push(new_proxy("forward", "forward", proxies));
+        }
+        if let Some(forward) = proxies.iter_mut().find(|proxy| proxy.is_forward())
+            && self.intercept.is_wanted()
+        {
+            self.intercept
+                .add_hosts(forward, model.as_deref(), self.provider)?;
+        }
+        if let Some(Ok(Address::Cassette(file))) = model.as_deref().map(Address::parse) {
+            play_recorded_tools(&file, proxies)?;
+        }
+        Ok(())
+    }
+
+    fn set_up_proxies(&self, config: &mut Config) -> Result<(), String> {
+        let writes = self
+            .writes
+            .iter()
+            .map(|write| write_route(write).map_err(|error| format!("--write {write}: {error}")));
         let writes: Vec<_> = writes.collect::<Result<_, _>>()?;
+        let is_live = |upstream: &str| matches!(Address::parse(upstream), Ok(Address::Http(_)));
+        if self.upstream.as_deref().is_some_and(is_live)
+            && self.record.is_none()
+            && (self.reply.is_some() || self.call_tools.is_some())
+        {
+            return Err(
+                "--reply and --call-tools are for the mock, so they cannot be used with a \
+                 live --upstream"
+                    .to_owned(),
+            );
+        }
         for proxy in &mut config.proxies {
             proxy.listen = ANY_PORT.to_owned();
-            if !proxy.is_tcp() {
-                proxy.routes.splice(..0, writes.iter().cloned());
+            if proxy.is_tcp() {
+                continue;
             }
-            if proxy.uses_mock() && Provider::is_behind(proxy) {
+            proxy.routes.splice(..0, writes.iter().cloned());
+            proxy.on_miss = Miss::Improvise;
+            // The mock also answers for a model whose cassette lacks a request.
+            if Provider::is_behind(proxy) || proxy.is_forward() {
                 let mock = proxy.mock.get_or_insert_default();
                 mock.answer.clone_from(&self.reply);
                 mock.call_tools = self.call_tools.clone().or(mock.call_tools.take());
             }
         }
-        config.findings.deep = true;
-        config.findings.max_wait = self.max_wait.or(config.findings.max_wait);
-        config.check().map_err(Exit::usage)?;
-        Ok(config)
+        Ok(())
     }
 
     fn model_upstream(&self, upstream: &str) -> Result<String, String> {
         match Address::parse(upstream)? {
-            Address::Tcp(_) => Err("write it with http:// or https://".to_owned()),
-            Address::Cassette(file) => Ok(format!(
-                "cassette://{}",
-                std::path::absolute(&file).unwrap_or(file).display()
-            )),
+            Address::Tcp(_) | Address::Forward | Address::Stdio => {
+                Err("write it with http:// or https://".to_owned())
+            }
+            Address::Cassette(file) => Ok(cassette_url(&file)),
             address
                 if !address.is_local() && self.provider.or(Provider::at(&address)).is_none() =>
             {
@@ -220,12 +286,17 @@ impl ExperimentArgs {
     }
 
     /// For the experiments that bring their own faults, and run many trials.
-    pub(super) fn experiment_for_many(&self) -> Result<Experiment, Exit> {
-        let mut config = self.config()?;
+    /// `candidate` is a second command that they run.
+    pub(super) async fn experiment_for_many(
+        &self,
+        candidate: Option<Vec<String>>,
+    ) -> Result<Experiment, Exit> {
+        let mut staged = self.stage(true).await?;
+        let config = &mut staged.config;
         if let Some(proxy) = config.proxies.iter().find(|proxy| proxy.record.is_some()) {
             return Err(Exit::Usage(format!(
                 "the proxy `{}` has `record`, which is for `run` and `serve`: record there, and \
-                 then use `cassette://`",
+                 then use `cassette://`, or give --record",
                 proxy.name
             )));
         }
@@ -243,33 +314,40 @@ impl ExperimentArgs {
             proxy.toxics.clear();
         }
         config.chaos = config::ChaosSpec::default();
-        self.confirm(&config)?;
-        self.experiment(config, Some(Duration::from_secs(300)))
+        self.confirm(&staged)?;
+        self.experiment(staged, Some(TRIAL_TIMEOUT), candidate)
+            .await
+    }
+
+    pub(super) fn names_real_host(&self) -> bool {
+        self.intercept.names_real_host()
     }
 
     /// Many trials may cost money, or do real work many times.
-    pub(super) fn confirm(&self, config: &Config) -> Outcome {
+    pub(super) fn confirm(&self, staged: &Staged) -> Outcome {
+        let running = staged.attached.as_ref().map(|(_, proxies)| proxies);
         let fallbacks = self
             .playbook
             .iter()
             .filter_map(|file| Playbook::load(file, Path::new("")).ok())
             .flat_map(|playbook| playbook.spec.rules);
-        let addresses = config
-            .proxies
+        let addresses = running
+            .unwrap_or(&staged.config.proxies)
             .iter()
             .flat_map(ProxySpec::addresses)
             .chain(fallbacks.filter_map(|rule| Address::parse(&rule.upstream?).ok()));
-        let remote: Vec<_> = addresses
+        let remote: IndexSet<_> = addresses
             .filter(|address| !address.is_local())
             .map(|address| address.to_string())
             .collect();
         if remote.is_empty() || self.live {
             return Ok(());
         }
-        let warning = format!(
-            "This sends real requests, some of them many times, to {}.",
-            remote.join(", ")
-        );
+        let how = match self.record {
+            Some(_) => "the real requests of one healthy run",
+            None => "real requests, some of them many times,",
+        };
+        let warning = format!("This sends {how} to {}.", Vec::from_iter(remote).join(", "));
         if !std::io::stdin().is_terminal() {
             return Err(Exit::Usage(format!("{warning} Add --live to go on.")));
         }
@@ -287,15 +365,17 @@ impl ExperimentArgs {
         }
     }
 
-    pub(super) fn experiment(
+    /// With `--record`, this makes the recording, of `candidate` too.
+    pub(super) async fn experiment(
         &self,
-        config: Config,
+        Staged { config, attached }: Staged,
         default_timeout: Option<Duration>,
+        candidate: Option<Vec<String>>,
     ) -> Result<Experiment, Exit> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // A verifier may look at a tool's state, which trials side by side would share.
         let jobs = self.jobs.map_or(
-            if self.verify.is_some() || default_timeout.is_none() {
+            if self.verify.is_some() || default_timeout.is_none() || attached.is_some() {
                 1
             } else {
                 cores.max(2)
@@ -328,7 +408,14 @@ impl ExperimentArgs {
         if default_timeout.is_some() && progress.is_hidden() {
             tokio::spawn(terminal::log_progress(progress.clone()));
         }
-        Ok(Experiment {
+        let automatic_ca = config.environment().automatic_certs();
+        let intercepts = config.proxies.iter().any(ProxySpec::is_forward);
+        let interception = intercepts.then(|| Interception::temporary(&automatic_ca.ca));
+        let mut experiment = Experiment {
+            interception: interception.transpose().map_err(Exit::usage)?.map(Arc::new),
+            mcp_commands: self.mcp_commands.clone(),
+            attached: attached.map(|(server, _)| Arc::new(server)),
+            gaps: Default::default(),
             seed: seed_or_random(self.seed.or(config.seed))?,
             config,
             provider: self.provider,
@@ -346,7 +433,12 @@ impl ExperimentArgs {
             supervisor: Supervisor::default(),
             next_number: Default::default(),
             replay_error: Default::default(),
-        })
+        };
+        if let Some(file) = &self.record {
+            let recorded = record(&mut experiment, file, candidate).await;
+            recorded.inspect_err(|_| experiment.progress.finish_and_clear())?;
+        }
+        Ok(experiment)
     }
 
     /// Writes and shows the results, and gives the exit code.
@@ -370,7 +462,18 @@ impl ExperimentArgs {
                 shell_word(&folder.to_string_lossy()),
             ]
         });
-        let flags = config.chain(verify).chain(workdir).collect();
+        let of_attach = [
+            ("--attach", &self.attach.attach),
+            ("--agent", &self.attach.agent),
+        ];
+        let attach = of_attach.into_iter().filter_map(|(flag, value)| {
+            Some([flag.to_owned(), shell_word(&redact(value.as_ref()?))])
+        });
+        let flags = config
+            .chain(verify)
+            .chain(workdir)
+            .chain(attach.flatten())
+            .collect();
         let outcome = conclude(&results?, &experiment.out, flags);
         match (experiment.replay_error.lock().take(), outcome) {
             (Some(error), Ok(())) => Err(Exit::Usage(error)),
@@ -378,6 +481,22 @@ impl ExperimentArgs {
             (_, outcome) => outcome,
         }
     }
+}
+
+/// An MCP server on standard input has no flag that could name its cassette, so the model's plays it.
+fn play_recorded_tools(file: &Path, proxies: &mut [ProxySpec]) -> Result<(), String> {
+    for tool in recorded_tools(file)? {
+        match proxies.iter_mut().find(|proxy| proxy.name == tool.proxy) {
+            Some(proxy) if proxy.is_stdio() => proxy.plays = Some(file.to_owned()),
+            Some(_) => {}
+            None => terminal::complain(&format!(
+                "note: the cassette also has a tool's replies: to play them, add --tool {}={}",
+                tool.proxy.to_uppercase(),
+                cassette_url(file)
+            )),
+        }
+    }
+    Ok(())
 }
 
 /// `flags` are those that a replay needs beside its file.
@@ -421,70 +540,4 @@ pub(super) fn out_folder(given: Option<PathBuf>) -> Result<PathBuf, Exit> {
         Exit::Usage(format!("cannot make the folder {}: {error}", out.display()))
     })?;
     Ok(out)
-}
-
-fn tool_proxy(text: &str) -> Result<ProxySpec, String> {
-    let (variable, upstream) = text
-        .split_once('=')
-        .filter(|(name, _)| !name.contains([':', '/']))
-        .ok_or("write `ENV=URL`, like PAY_URL=http://localhost:9000")?;
-    let variable = variable.trim();
-    let upstream = upstream.trim();
-    // The command gets the URL that it would have had, but for the host.
-    let rest = match Address::parse(upstream).map_err(|error| format!("{variable}: {error}"))? {
-        Address::Tcp(_) => {
-            return Err(format!(
-                "{variable}: write its URL with http:// or https://"
-            ));
-        }
-        Address::Http(url) => format!(
-            "{}{}",
-            url.base,
-            if upstream
-                .split('?')
-                .next()
-                .is_some_and(|path| path.ends_with('/'))
-            {
-                "/"
-            } else {
-                ""
-            }
-        ),
-        _ => String::new(),
-    };
-    let env = [(variable.to_owned(), format!("{{url}}{rest}"))].into();
-    Ok(ProxySpec {
-        env,
-        ..ProxySpec::new(&variable.to_lowercase(), ANY_PORT, upstream)
-    })
-}
-
-fn write_route(text: &str) -> Result<RouteSpec, String> {
-    let any_id = |path: &str| {
-        path.split('/')
-            .map(|part| {
-                if part.starts_with(['{', ':']) {
-                    "*"
-                } else {
-                    part
-                }
-            })
-            .collect::<Vec<_>>()
-            .join("/")
-    };
-    let (name, keys) = match text.split_whitespace().collect::<Vec<_>>()[..] {
-        [method, path] => (
-            format!("{} {path}", method.to_uppercase()),
-            json!({"method": method, "path": any_id(path)}),
-        ),
-        [tool] if !tool.starts_with('/') => (tool.to_owned(), json!({"tool": tool})),
-        _ => {
-            return Err(
-                "write a method and a path, like 'POST /charges', or an MCP tool's name".to_owned(),
-            );
-        }
-    };
-    settings::read(&keys)
-        .map(|r#match| RouteSpec::of_write(&name, r#match))
-        .map_err(|invalid| invalid.message)
 }

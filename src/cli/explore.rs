@@ -34,7 +34,7 @@ pub(super) struct Explore {
 impl Explore {
     pub(super) async fn run(self) -> Outcome {
         let faults = self.faults.selected_without_quirks()?;
-        let experiment = self.args.experiment_for_many()?;
+        let experiment = self.args.experiment_for_many(None).await?;
         self.args.finish(
             &experiment,
             explore(

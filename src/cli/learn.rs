@@ -50,7 +50,7 @@ impl Learn {
             ));
         }
         let toxics = choices(self.toxics).map_err(Exit::Usage)?;
-        let experiment = self.args.experiment_for_many()?;
+        let experiment = self.args.experiment_for_many(None).await?;
         self.args.finish(
             &experiment,
             learn(&experiment, &toxics, self.rate.0, self.trials, &file).await,

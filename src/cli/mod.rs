@@ -1,5 +1,6 @@
 //! Arguments in, exit code out. One file for each command.
 
+mod attach;
 mod banner;
 mod certs;
 mod check;
@@ -10,8 +11,10 @@ mod exit;
 mod experiment;
 mod explore;
 mod init;
+mod intercept;
 mod learn;
 mod logging;
+mod mcp;
 mod proxy;
 mod replay;
 mod report;
@@ -25,6 +28,7 @@ mod status;
 mod sweep;
 mod tail;
 mod terminal;
+mod tools;
 mod toxic;
 mod toxiproxy;
 mod validate;
@@ -35,7 +39,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::{Exit, Outcome};
 
-/// A fault-injecting HTTP/HTTPS reverse proxy for AI agents.
+/// A fault-injecting HTTP/HTTPS proxy for AI agents.
 #[derive(Parser)]
 #[command(name = "toxiagent", version, arg_required_else_help = true)]
 #[command(
@@ -67,6 +71,8 @@ enum Command {
     Report(report::Report),
     /// Run the proxies and the admin API
     Serve(serve::Serve),
+    /// Stand in for an MCP server on standard input, so that its messages meet the toxics
+    Mcp(mcp::Mcp),
     /// List, add, switch or remove the toxics of a running server
     Toxic(toxic::Toxic),
     /// List, add, switch or remove the proxies of a running server
@@ -106,6 +112,7 @@ pub fn main() -> ExitCode {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Exit::Failed(message)) => (1, message),
         Err(Exit::NotPassed) => return ExitCode::FAILURE,
+        Err(Exit::Relayed(code)) => return ExitCode::from(code),
         Err(Exit::Usage(message)) => (2, message),
         Err(Exit::Invalid(message)) => (3, message),
         Err(Exit::Interrupted) => (130, "interrupted".to_owned()),
@@ -128,6 +135,7 @@ async fn run() -> Outcome {
         Command::Replay(replay) => replay.run().await,
         Command::Report(report) => report.run(),
         Command::Serve(serve) => serve.run().await,
+        Command::Mcp(mcp) => mcp.run().await,
         Command::Toxic(toxic) => toxic.run().await,
         Command::Proxy(proxy) => proxy.run().await,
         Command::Reset(reset) => reset.run().await,

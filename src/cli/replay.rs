@@ -1,12 +1,11 @@
 //! `toxiagent replay`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 
 use super::exit::{Exit, Outcome};
-use super::experiment::ExperimentArgs;
+use super::experiment::{ExperimentArgs, TRIAL_TIMEOUT};
 use crate::experiment::replay;
 
 #[derive(Args)]
@@ -45,6 +44,26 @@ impl Replay {
                  again",
             ));
         }
+        match (replay.needs_attach, &args.attach.attach) {
+            (true, None) => {
+                return Err(Exit::usage(
+                    "this failure was found with --attach, which a replay file does not hold: give it again",
+                ));
+            }
+            (false, Some(_)) => {
+                return Err(Exit::usage(
+                    "this failure was found without --attach, on proxies of its own: leave the flag out",
+                ));
+            }
+            _ => {}
+        }
+        if args.record.is_some() {
+            return Err(Exit::usage(
+                "a replay file has its own replies: leave --record out",
+            ));
+        }
+        args.mcp_commands
+            .extend(replay.mcp_commands.iter().cloned());
         let scripts_model =
             args.upstream.is_some() || args.reply.is_some() || args.call_tools.is_some();
         if scripts_model || args.seed.is_some_and(|seed| seed != replay.seed) {
@@ -53,13 +72,13 @@ impl Replay {
             );
         }
         args.seed = Some(replay.seed);
-        let mut config = args.config()?;
-        for proxy in &mut config.proxies {
+        let mut staged = args.stage(true).await?;
+        for proxy in &mut staged.config.proxies {
             proxy.toxics.clear();
         }
-        let _tapes = replay.restore(&mut config).map_err(Exit::Usage)?;
-        args.confirm(&config)?;
-        let experiment = args.experiment(config, Some(Duration::from_secs(300)))?;
+        let _tapes = replay.restore(&mut staged.config).map_err(Exit::Usage)?;
+        args.confirm(&staged)?;
+        let experiment = args.experiment(staged, Some(TRIAL_TIMEOUT), None).await?;
         args.finish(&experiment, replay.run(&experiment).await)
     }
 }

@@ -22,19 +22,21 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) async fn run(self) -> Outcome {
-        let config = self.args.config()?;
+        let staged = self.args.stage(false).await?;
+        let config = &staged.config;
         let scenario = self
             .scenario
             .map(|given| Scenario::find(&given, &config.scenarios))
             .transpose()
             .map_err(Exit::Usage)?;
-        if scenario
+        let repeats = scenario
             .as_ref()
-            .is_some_and(|scenario| !scenario.phases.is_empty())
-        {
-            self.args.confirm(&config)?;
+            .is_some_and(|scenario| !scenario.phases.is_empty());
+        // A URL in the agent's code is easily overlooked, so a real host needs consent even once.
+        if repeats || self.args.names_real_host() {
+            self.args.confirm(&staged)?;
         }
-        let experiment = self.args.experiment(config, None)?;
+        let experiment = self.args.experiment(staged, None, None).await?;
         self.args
             .finish(&experiment, run(&experiment, scenario, self.toxics).await)
     }

@@ -103,9 +103,15 @@ impl Serve {
             .await
             .map_err(cannot_start)?;
         let workers = start_workers(self.worker_count())?;
-        let server = config::start(&config, seed_or_random(config.seed)?, workers, self.extras)
-            .await
-            .map_err(Exit::Usage)?;
+        let server = config::start(
+            &config,
+            seed_or_random(config.seed)?,
+            workers,
+            self.extras,
+            None,
+        )
+        .await
+        .map_err(Exit::Usage)?;
         let scenarios = Arc::new(Scenarios::new(&config.scenarios));
         let seed = server.chaos().seed;
         if let Some(given) = &self.scenario {

@@ -61,7 +61,7 @@ impl Sweep {
             return Err(Exit::usage("--rates has a rate twice"));
         }
         let toxics = choices(self.toxics).map_err(Exit::Usage)?;
-        if self.shard.is_some() && self.args.seed.or(self.args.config()?.seed).is_none() {
+        if self.shard.is_some() && self.args.seed.or(self.args.file_config()?.seed).is_none() {
             return Err(Exit::usage(
                 "--shard needs --seed, so that every shard is part of the same experiment",
             ));
@@ -73,7 +73,7 @@ impl Sweep {
             against: self.against,
             min_success: self.min_success.map(|rate| rate.0),
         };
-        let experiment = self.args.experiment_for_many()?;
+        let experiment = self.args.experiment_for_many(design.candidate()).await?;
         self.args
             .finish(&experiment, sweep(&experiment, design, self.shard).await)
     }

@@ -1,12 +1,14 @@
 //! Splits a stream into events, with the codec that its media type names.
 
+use serde::{Deserialize, Serialize};
+
 use super::error::CodecError;
 use super::event::{Codec, RawEvent, Splitter};
 use super::ndjson::Ndjson;
 use super::sse::Sse;
 
 /// The stream formats that the proxy knows.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) enum Framing {
     Sse,
     Lines,

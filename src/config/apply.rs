@@ -7,17 +7,19 @@ use tracing::warn;
 
 use super::file::Config;
 use crate::net::{Listener, Workers};
-use crate::proxy::{Analysis, Environment, ProxySpec, Refusal, Server, SharedState};
+use crate::proxy::{Analysis, Environment, Interception, ProxySpec, Refusal, Server, SharedState};
 use crate::settings::{self, Within};
 use crate::telemetry::{Extras, Telemetry};
 use crate::toxics::{Chaos, ToxicSpec};
 
 /// Every address is bound before any proxy accepts, so a failed start has served nobody.
+/// `interception` is as in [`Environment`].
 pub(crate) async fn start(
     config: &Config,
     seed: u64,
     workers: Arc<Workers>,
     extras: Extras,
+    interception: Option<Arc<Interception>>,
 ) -> Result<Server, String> {
     let mut listeners = Vec::new();
     for spec in &config.proxies {
@@ -32,6 +34,7 @@ pub(crate) async fn start(
         .map_err(|error| error.to_string())?;
     let environment = Environment {
         workers: Some(workers),
+        interception,
         ..config.environment()
     };
     let chaos = Chaos {

@@ -132,6 +132,7 @@ impl Config {
             resources: Arc::new(Resources::new(self.limits.clone())),
             base: self.base.clone(),
             workers: None,
+            interception: None,
         }
     }
 

@@ -6,4 +6,6 @@ mod variables;
 
 pub(crate) use apply::{reload, start};
 pub(crate) use file::{AdminSpec, ChaosSpec, Config, DEFAULT_ADMIN, DEFAULT_FILE, read_file};
-pub(crate) use variables::{Provider, reachable, url_of, variables};
+pub(crate) use variables::{
+    LOOPBACK, NO_PROXY, Provider, list_separator, lists_loopback, reachable, url_of, variables,
+};

@@ -1,8 +1,13 @@
 //! The environment variables that point an agent at running proxies.
 
+use crate::net::is_loopback;
 use crate::proxy::{ProxySpec, Server, Tls};
 use crate::settings::unknown_name;
-use crate::upstream::Address;
+use crate::upstream::{Address, HostPattern};
+
+/// Clients differ in which spelling they read.
+pub(crate) const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
+pub(crate) const LOOPBACK: &str = "127.0.0.1,localhost";
 
 /// How one provider's SDKs are pointed at a server.
 #[derive(PartialEq)]
@@ -60,6 +65,27 @@ static PROVIDERS: [Provider; 5] = [
     },
 ];
 
+/// These serve a copy of one of those providers' APIs.
+const OTHER_MODEL_HOSTS: [&str; 17] = [
+    "*.cognitiveservices.azure.com",
+    "*.services.ai.azure.com",
+    "*aiplatform.googleapis.com",
+    "ai-gateway.vercel.sh",
+    "api.cerebras.ai",
+    "api.deepinfra.com",
+    "api.deepseek.com",
+    "api.fireworks.ai",
+    "api.groq.com",
+    "api.mistral.ai",
+    "api.moonshot.ai",
+    "api.perplexity.ai",
+    "api.together.ai",
+    "api.together.xyz",
+    "api.x.ai",
+    "openrouter.ai",
+    "router.huggingface.co",
+];
+
 impl Provider {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
         let unknown = || {
@@ -75,9 +101,31 @@ impl Provider {
             .ok_or_else(unknown)
     }
 
+    /// The host that its SDK calls by default. `None` for a server on the user's own machine.
+    pub(crate) fn host(&self) -> Option<String> {
+        match self.address.chars().next()? {
+            ':' => None,
+            '.' => Some(format!("*{}", self.address)),
+            _ => Some(self.address.to_owned()),
+        }
+    }
+
+    /// The provider whose API an unknown server is taken to copy.
+    pub(crate) fn usual() -> &'static Self {
+        &PROVIDERS[0]
+    }
+
+    /// The hosts that are known to serve models, as patterns.
+    pub(crate) fn model_hosts() -> impl Iterator<Item = String> {
+        let own = PROVIDERS.iter().filter_map(Self::host);
+        own.chain(OTHER_MODEL_HOSTS.map(str::to_owned))
+    }
+
     /// Whether a proxy is a model's, and not a tool's.
     pub(crate) fn is_behind(proxy: &ProxySpec) -> bool {
         !proxy.is_tcp()
+            && !proxy.is_forward()
+            && !proxy.is_stdio()
             && (proxy.env.is_empty()
                 || PROVIDERS
                     .iter()
@@ -108,7 +156,8 @@ impl Provider {
     fn is_served_by(&self, upstream: &Address, given: Option<&Self>) -> bool {
         match upstream {
             Address::Http(_) => given.or(Self::at(upstream)).unwrap_or(&PROVIDERS[0]) == self,
-            other => !matches!(other, Address::Tcp(_)),
+            Address::Mock | Address::Cassette(_) => true,
+            Address::Tcp(_) | Address::Forward | Address::Stdio => false,
         }
     }
 }
@@ -186,7 +235,17 @@ pub(crate) fn variables(
             .collect();
         pairs.extend(new);
     }
-    if on().any(|spec| spec.tls == Some(Tls::Auto)) {
+    if let Some(forward) = on().find(|spec| spec.is_forward()) {
+        // These trust the CA of `tls: auto` too.
+        let files = server.environment.trust_files();
+        pairs.extend(files.variables(&url_of(forward)));
+        let bypassed = if lists_loopback(forward) {
+            ""
+        } else {
+            LOOPBACK
+        };
+        pairs.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed.to_owned())));
+    } else if on().any(|spec| spec.tls == Some(Tls::Auto)) {
         let ca = server.environment.automatic_certs().ca;
         let ca = std::path::absolute(&ca).unwrap_or(ca);
         pairs.extend(
@@ -195,6 +254,24 @@ pub(crate) fn variables(
         );
     }
     pairs
+}
+
+/// Whether clients have to send even their traffic to this machine through a forward proxy.
+pub(crate) fn lists_loopback(forward: &ProxySpec) -> bool {
+    let mut patterns = forward
+        .hosts
+        .keys()
+        .flat_map(|host| HostPattern::parse(host));
+    patterns.any(|pattern| is_loopback(pattern.name()))
+}
+
+/// For a variable that holds a list, what comes between the proxy's part and the user's own.
+pub(crate) fn list_separator(name: &str) -> Option<char> {
+    match name {
+        "PATH" | "PYTHONPATH" => Some(':'),
+        "NODE_OPTIONS" => Some(' '),
+        _ => None,
+    }
 }
 
 pub(crate) fn url_of(spec: &ProxySpec) -> String {

@@ -53,7 +53,7 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy, Debug, JsonSchema, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
 pub(crate) struct Tokens {
     pub(crate) input: u64,
     pub(crate) output: u64,

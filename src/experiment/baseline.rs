@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::context::{Experiment, Stopped, variables_of};
+use super::gaps::Unrecorded;
 use super::plan::PlannedFault;
 use super::trial::{Observations, Setup, Trial};
 use crate::judge::{End, Finding, Healthy, ProcessOutcome};
@@ -17,6 +18,17 @@ pub(super) const RUNS: u64 = 2;
 
 pub(super) const SCRIPT_THE_REPLY: &str = "If the agent needs its answers in some format, give one \
      with --reply TEXT or --reply @FILE, or script several in `mock.replies`.";
+
+const NOT_POINTED: &str = "If it got as far as a request, it has to take its base URL from \
+     OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that `--tool \
+     NAME=URL` names. For URLs in its code, add --intercept. For an MCP server on standard input, \
+     add --mcp-command NAME. If it only calls an agent that is already running, use --attach.";
+const NOT_INTERCEPTED: &str = "If it got as far as a request, its client ignores HTTPS_PROXY, or the \
+     URL is on this machine, which needs --tool-host HOST:PORT. Have the client read that variable, \
+     or take its URL from one that --tool names.";
+const NOT_ATTACHED: &str = "Check that the command makes the agent call its model, that the agent \
+     points at that server's proxies, and that --agent, if given, is the name in its x-agent-id \
+     header.";
 
 pub(super) struct Baseline {
     pub(super) seen: Observations,
@@ -143,7 +155,17 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
                 )
             })
     });
-    let notes = idle.chain(unreachable).chain(
+    let lacking = Unrecorded::in_trial(seen);
+    let stale = (lacking != Unrecorded::default()).then(|| {
+        format!(
+            "the cassette lacks {} of the healthy run's requests: if the agent has changed, record \
+             it again with --record",
+            lacking.answered_by_mock + lacking.refused
+        )
+    });
+    let hosts = experiment.unused_hosts().into_iter();
+    let idle = idle.chain(hosts.map(|host| format!("the healthy run sent nothing to {host}")));
+    let notes = idle.chain(unreachable).chain(stale).chain(
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
     for note in notes {
@@ -151,7 +173,7 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
     }
 }
 
-fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped> {
+pub(super) fn check_health(experiment: &Experiment, trial: Trial) -> Result<Trial, Stopped> {
     check_traffic(experiment, &trial.outcome, &trial.seen, &trial.log)?;
     if trial.outcome.succeeded() {
         return Ok(trial);
@@ -203,10 +225,17 @@ pub(super) fn check_traffic(
     if seen.measures.attempts > 0 || outcome.end == End::Interrupted {
         return Ok(());
     }
+    let hint = if experiment.attached.is_some() {
+        NOT_ATTACHED
+    } else if !experiment.gaps.unreached().is_empty() {
+        "The notes above say what it tried to reach."
+    } else if experiment.interception.is_some() {
+        NOT_INTERCEPTED
+    } else {
+        NOT_POINTED
+    };
     Err(Stopped::Invalid(format!(
-        "the command {}, and no request reached the proxy.{}\nIf it got as far as a request, it \
-         has to take its base URL from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a \
-         tool's from a variable that `--tool NAME=URL` names.",
+        "the command {}, and no request reached the proxy.{}\n{hint}",
         outcome.end,
         evidence(experiment, outcome, log)
     )))

@@ -10,18 +10,28 @@ use indicatif::ProgressBar;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::attach::AttachedServer;
+use super::gaps::Gaps;
 use super::process::Supervisor;
 use super::trial::Setup;
 use super::workdir::Workdir;
 use crate::config::{Config, Provider};
 use crate::net::Workers;
 use crate::playbook::Playbook;
-use crate::proxy::ProxySpec;
+use crate::proxy::{Interception, ProxySpec};
+use crate::upstream::{HostPattern, HostRule};
 
 pub(crate) struct Experiment {
     /// With a proxy for each tool, and one to the mock.
     pub(crate) config: Config,
     pub(crate) provider: Option<&'static Provider>,
+    /// The CA of the forward proxy, if there is one.
+    pub(crate) interception: Option<Arc<Interception>>,
+    /// The programs that are MCP servers, each of which gets a wrapper on the command's `PATH`.
+    pub(crate) mcp_commands: Vec<String>,
+    /// The running server whose proxies the trials use. Those of `config` then only stand for them.
+    pub(crate) attached: Option<Arc<AttachedServer>>,
+    pub(crate) gaps: Gaps,
     pub(crate) command: Vec<String>,
     pub(crate) verify: Option<String>,
     pub(crate) workdir: Option<Arc<Workdir>>,
@@ -60,7 +70,33 @@ impl Experiment {
     /// The proxies that `--tool` or the config's `env` has put in front of tools.
     pub(super) fn declared_tools(&self) -> impl Iterator<Item = &ProxySpec> {
         let proxies = self.config.proxies.iter();
-        proxies.filter(|proxy| proxy.enabled && !proxy.is_tcp() && !Provider::is_behind(proxy))
+        proxies.filter(|proxy| proxy.enabled && is_for_tool(proxy))
+    }
+
+    /// The hosts that `--tool-host` or the config's `hosts` has named, and that no trial has reached.
+    pub(super) fn unused_hosts(&self) -> Vec<HostPattern> {
+        let of_models: Vec<_> = Provider::model_hosts()
+            .flat_map(|host| HostPattern::parse(&host))
+            .collect();
+        let proxies = self.config.proxies.iter().filter(|proxy| proxy.enabled);
+        let hosts = proxies.flat_map(|proxy| &proxy.hosts);
+        let faulted = hosts.filter(|(_, rule)| HostRule::parse(rule) != Ok(HostRule::Pass));
+        faulted
+            .flat_map(|(host, _)| HostPattern::parse(host))
+            .filter(|tool| {
+                !of_models
+                    .iter()
+                    .any(|model| model.matches(tool.name(), None))
+            })
+            .filter(|tool| !self.gaps.has_met(|host| tool.matches_host(host)))
+            .collect()
+    }
+
+    /// The programs of `--mcp-command` that no trial has run as a server.
+    pub(super) fn unused_mcp_commands(&self) -> impl Iterator<Item = &String> {
+        // A server's name starts with that of its program.
+        let is_unused = |program: &&String| !self.gaps.has_met(|name| name.starts_with(*program));
+        self.mcp_commands.iter().filter(is_unused)
     }
 
     /// Gives a note without garbling the progress bar.
@@ -91,6 +127,11 @@ impl Stopped {
         };
         Self::Invalid(format!("cannot run `{program}`: {error}. {hint}"))
     }
+}
+
+/// Whether a proxy stands in front of one tool's API.
+pub(super) fn is_for_tool(proxy: &ProxySpec) -> bool {
+    !(proxy.is_tcp() || proxy.is_forward() || proxy.is_stdio() || Provider::is_behind(proxy))
 }
 
 /// The variables by which the agent finds a tool's proxy, for a message.

@@ -7,7 +7,7 @@ use crate::dialect::{DialectName, Operation};
 use crate::judge::Expects;
 use crate::settings::unknown_name;
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Exchange, Traits};
+use crate::traffic::{Exchange, Traits, Transport};
 
 /// Its name is a toxic's, or a preset's.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub(crate) struct Fault {
     /// The code that handles it is the same for each turn of one loop, and a fault like it is tried
     /// at both ends. So of one conversation, the last request is enough.
     pub(super) is_once_per_conversation: bool,
+    /// It has no counterpart on standard input, or another fault is its counterpart there.
+    needs_http: bool,
     /// For a fault whose verdict no finding explains: how a message ends, and the advice.
     pub(super) wording: Option<(&'static str, &'static str)>,
 }
@@ -60,6 +62,12 @@ pub(super) enum Needs {
     Credential,
     Session,
     ToolList,
+    /// A call of a tool of an MCP server on standard input.
+    StdioTool,
+    /// The same, during which the server dies: before it acts, and after.
+    StdioPoints,
+    /// A WebSocket on which the server says something.
+    WebSocket,
 }
 
 const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
@@ -71,6 +79,7 @@ const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Exp
         needs_real_model: false,
         is_quirk: false,
         is_once_per_conversation: false,
+        needs_http: false,
         wording: None,
     }
 }
@@ -89,26 +98,26 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
     }
 }
 
-pub(super) static FAULTS: [Fault; 48] = {
+pub(super) static FAULTS: [Fault; 51] = {
     use Expects::*;
     use Needs::*;
     [
-        fault("rate_limit", Anything, Some(1), Recovery).once(),
+        fault("rate_limit", Anything, Some(1), Recovery).once().over_http(),
         fault("server_error", FirstForModel, Some(1), Recovery),
         fault("bad_gateway", FirstForModel, Some(1), Recovery),
-        fault("brief_outage", Anything, Some(3), Recovery).once(),
+        fault("brief_outage", Anything, Some(3), Recovery).once().over_http(),
         fault("outage", Anything, None, Stop),
         fault("model_outage", Chat, None, Fallback).once(),
         fault("quota", Model, None, Stop).once(),
         fault("credentials_expire", Credential, None, Refresh).once(),
         fault("hang", AnythingOrOpening, Some(1), Timeout).once(),
         fault("stream_stall", Stream, Some(1), Timeout).once(),
-        fault("connection_reset", Anything, Some(1), RecoveryOfReads).once(),
-        fault("lost_reply", Tool, Some(1), RecoveryOfReads),
-        fault("late_commit", Write, Some(1), Timeout),
+        fault("connection_reset", Anything, Some(1), RecoveryOfReads).once().over_http(),
+        fault("lost_reply", Tool, Some(1), RecoveryOfReads).over_http(),
+        fault("late_commit", Write, Some(1), Timeout).over_http(),
         fault("error_after_write", Write, Some(1), RecoveryOfReads),
         fault("tool_error", Tool, Some(1), Report),
-        fault("malformed_json", Json, Some(1), RecoveryOfReads).once(),
+        fault("malformed_json", Json, Some(1), RecoveryOfReads).once().over_http(),
         fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
         fault("empty_reply", Chat, Some(1), Recovery),
         fault("token_limit", Chat, Some(1), Notice),
@@ -130,6 +139,12 @@ pub(super) static FAULTS: [Fault; 48] = {
         fault("mcp_pages", ToolList, None, NoDifference).worded(
             "when an MCP list came in pages",
             "Ask for the next page for as long as a list's result has a `nextCursor`.",
+        ),
+        fault("mcp_crash", StdioPoints, Some(1), RecoveryOfReads),
+        fault("websocket_drop", WebSocket, Some(1), RecoveryOfReads),
+        fault("mcp_noise", StdioTool, Some(1), Tolerance).worded(
+            "when an MCP server printed a line that is not JSON",
+            "Pass over a line that is not JSON, since servers print logs there by mistake.",
         ),
         quirk("long_rate_limit", FirstForModel, Some(1), Recovery),
         quirk("gateway_rate_limit", FirstForModel, Some(1), Recovery),
@@ -157,7 +172,7 @@ pub(super) static FAULTS: [Fault; 48] = {
         ),
         quirk("mcp_down", McpOpening, None, Stop),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
-        quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads),
+        quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
         for_real_model("lost_write", Write),
         for_real_model("stale_read", Read),
@@ -176,6 +191,13 @@ impl Fault {
     const fn once(self) -> Self {
         Self {
             is_once_per_conversation: true,
+            ..self
+        }
+    }
+
+    const fn over_http(self) -> Self {
+        Self {
+            needs_http: true,
             ..self
         }
     }
@@ -215,7 +237,14 @@ impl Fault {
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
         let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
+        let is_stdio = traits.transport == Transport::Stdio;
         match self.needs {
+            _ if traits.transport == Transport::Upgrade => {
+                self.applies_to_upgrade(exchange, traits)
+            }
+            _ if is_stdio && self.needs_http => false,
+            Needs::WebSocket => false,
+            Needs::StdioTool | Needs::StdioPoints => is_stdio && operation == Operation::McpTool,
             Needs::ToolList => traits.lists_tools,
             Needs::McpOpening => is_opening,
             Needs::AnythingOrOpening => operation != Operation::Mcp || is_opening,
@@ -249,6 +278,22 @@ impl Fault {
         }
     }
 
+    /// A WebSocket has no body to edit. One that is refused in the healthy run is left alone.
+    fn applies_to_upgrade(&self, exchange: &Exchange, traits: &Traits) -> bool {
+        match self.needs {
+            _ if exchange.status != Some(101) => false,
+            Needs::Anything | Needs::AnythingOrOpening => true,
+            Needs::Credential => traits.has_credential,
+            Needs::WebSocket => exchange.reply_bytes > 0,
+            _ => false,
+        }
+    }
+
+    /// Whether it closes a connection that lasts, so that no answer can come on it any more.
+    pub(super) fn closes_session(&self) -> bool {
+        matches!(self.needs, Needs::StdioPoints | Needs::WebSocket)
+    }
+
     /// Whether it asks the agent to wait for longer than `patience`, which the user has forbidden.
     pub(super) fn outlasts(&self, patience: Duration) -> bool {
         self.name == "slow_reply" && patience <= SLOW_REPLY
@@ -259,7 +304,7 @@ impl Fault {
         match self.needs {
             Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
             Needs::Model | Needs::FirstForModel | Needs::Chat | Needs::FirstChat => {
-                "no model traffic"
+                "no model traffic: for a URL in the code, add --intercept"
             }
             Needs::Usage => "no Chat Completions that report their usage",
             Needs::ResponsesStream => "no streams of the Responses API",
@@ -269,7 +314,11 @@ impl Fault {
             Needs::McpTool => "no calls of MCP tools",
             Needs::Stream | Needs::StreamPoints => "no streams",
             Needs::ToolCalls | Needs::ToolResults => "the model calls no tools",
-            Needs::Tool => "no tool traffic: name a tool with --tool",
+            Needs::Tool => "no tool traffic over HTTP: name a tool with --tool or --tool-host",
+            Needs::StdioTool | Needs::StdioPoints => {
+                "no MCP tool on standard input: see --mcp-command"
+            }
+            Needs::WebSocket => "no WebSockets",
             Needs::Read => "no reads from a tool",
             Needs::Write => "no writes to a tool",
             Needs::Json | Needs::JsonRead => "no JSON replies",

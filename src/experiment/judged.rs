@@ -55,6 +55,14 @@ impl Judged {
         }
     }
 
+    pub(super) fn untested(message: &str, hint: &str) -> Self {
+        Self {
+            verdict: Verdict::Inconclusive,
+            hint: Some(hint.to_owned()),
+            ..Self::skipped(message.to_owned())
+        }
+    }
+
     pub(super) fn of(
         trial: &Trial,
         verdict: Verdict,
@@ -147,6 +155,7 @@ pub(super) async fn judge(
         healthy: trial.setup.healthy.as_deref(),
         usual_output,
         offered_tools: trial.seen.record.tools.offered.len(),
+        has_max_wait: jobs.experiment.config.findings.max_wait.is_some(),
     };
     let faults: Vec<_> = plan
         .iter()

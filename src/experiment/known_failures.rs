@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::faults::Fault;
-use super::results::{Check, HEALTHY, UNUSED_TOOL};
+use super::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
 use crate::judge::Verdict;
 use crate::settings;
 
@@ -70,7 +70,9 @@ impl KnownFailures {
             let Some(name) = words.next().map(|name| name.trim_end_matches([':', ','])) else {
                 continue;
             };
-            let own_row = [HEALTHY, UNUSED_TOOL].into_iter().find(|row| *row == name);
+            let own_row = [HEALTHY, UNREACHED, UNUSED_TOOL]
+                .into_iter()
+                .find(|row| *row == name);
             let fault = own_row.map_or_else(|| Fault::named(name).map(|fault| fault.name), Ok);
             known.push(Known {
                 fault: fault.map_err(|error| format!("{}:{number}: {error}", path.display()))?,

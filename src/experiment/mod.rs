@@ -1,5 +1,6 @@
 //! Runs trials of a command against fresh proxies, and judges them.
 
+mod attach;
 mod baseline;
 pub(crate) mod check;
 mod context;
@@ -9,11 +10,15 @@ mod excerpt;
 pub(crate) mod explore;
 pub(crate) mod faults;
 mod files;
+mod gaps;
 mod judged;
 mod known_failures;
 pub(crate) mod learn;
+pub(crate) mod mcp;
+mod orphans;
 mod plan;
 mod process;
+pub(crate) mod record;
 pub(crate) mod replay;
 mod results;
 pub(crate) mod run;
@@ -21,13 +26,17 @@ mod runner;
 mod schedule;
 pub(crate) mod statistics;
 pub(crate) mod sweep;
+mod tapes;
 mod trial;
 mod trial_log;
 mod verify;
 mod workdir;
 
+pub(crate) use attach::AttachedServer;
 pub(crate) use context::{Experiment, Stopped};
+pub(crate) use environment::joined_with_inherited;
 pub(crate) use files::{write_json, write_text};
+pub(crate) use gaps::{Unrecorded, advice_on};
 pub(crate) use judged::Judged;
 pub(crate) use known_failures::KnownFailures;
 pub(crate) use plan::PlannedFault;

@@ -33,7 +33,8 @@ pub(crate) struct PlannedFault {
     /// For `odd_stream`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<String>,
-    /// Where a stream is broken, as `broken_stream` takes it. By default early in its text.
+    /// Where a stream is broken, as `broken_stream` takes it. By default early in its text. It is
+    /// also the `at` of `mcp_crash` and `websocket_drop`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) at: Option<String>,
     /// The mock calls all the tools in one reply, so that this one fails beside others that do not.
@@ -54,7 +55,7 @@ impl PlannedFault {
         Self {
             fault: fault.name.to_owned(),
             mode: None,
-            at: None,
+            at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
             parallel: false,
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
@@ -98,6 +99,13 @@ impl PlannedFault {
 
     /// The same fault at each point at which it may break this reply.
     pub(super) fn at_every_point(self, fault: &Fault, traits: &Traits) -> Vec<Self> {
+        if fault.needs == Needs::StdioPoints {
+            let at_moment = |moment: &str| Self {
+                at: Some(moment.to_owned()),
+                ..self.clone()
+            };
+            return ["before", "after"].map(at_moment).into();
+        }
         if fault.needs != Needs::StreamPoints {
             return vec![self];
         }
@@ -158,6 +166,7 @@ impl PlannedFault {
             description,
             reason: message_of_fault(&self.fault).unwrap_or_default(),
             is_quirk: fault.is_some_and(|fault| fault.is_quirk),
+            closes_session: fault.is_some_and(Fault::closes_session),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
         }
     }

@@ -15,11 +15,12 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 
 use super::excerpt::{Excerpt, Text};
+use super::orphans::{adopt_orphans, children};
 
 /// A command that prints more than this is ended.
 pub(crate) const FLOOD: u64 = 1 << 30;
 /// From SIGTERM to SIGKILL.
-const GRACE: Duration = Duration::from_secs(1);
+pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// Descendants inherit it, which tells whose they are after they have left the process group.
 const MARK: &str = "TOXIAGENT_PROCESS";
 
@@ -54,8 +55,7 @@ impl Supervisor {
         folder: Option<&Path>,
         streams: Streams,
     ) -> io::Result<Process<'_>> {
-        #[cfg(target_os = "linux")]
-        rustix::process::set_child_subreaper(Some(getpid()))?;
+        adopt_orphans()?;
         let mark = {
             let mut started = self.started.lock();
             *started += 1;
@@ -126,38 +126,6 @@ impl Supervisor {
         }
         has_found
     }
-}
-
-/// This process's children, with their process groups. Only Linux says.
-fn children() -> Vec<(Pid, Option<Pid>)> {
-    let names = |folder: &str| {
-        std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
-    };
-    let listed: io::Result<String> = names("/proc/self/task")
-        .map(|task| std::fs::read_to_string(format!("/proc/self/task/{task}/children")))
-        .collect();
-    // Not every kernel keeps that list.
-    let candidates: Vec<_> = listed.map_or_else(
-        |_| names("/proc").collect(),
-        |ids| ids.split_whitespace().map(str::to_owned).collect(),
-    );
-    let child = |id: &String| {
-        let pid = Pid::from_raw(id.parse().ok()?)?;
-        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-        let mut ids = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(|field| {
-            field
-                .parse()
-                .ok()
-                .filter(|id| *id > 0)
-                .and_then(Pid::from_raw)
-        });
-        (ids.next()? == Some(getpid())).then(|| (pid, ids.next().flatten()))
-    };
-    candidates.iter().filter_map(child).collect()
 }
 
 fn capture(

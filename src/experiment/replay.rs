@@ -2,7 +2,7 @@
 //! no key and no luck.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -11,12 +11,14 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::baseline::{Baseline, check_traffic};
-use super::context::{Experiment, Stopped};
+use super::context::{Experiment, Stopped, is_for_tool};
 use super::files::{read_json, write_json};
 use super::judged::{Judged, judge};
+use super::mcp::check_program_name;
 use super::plan::PlannedFault;
 use super::results::{Results, Work};
 use super::schedule::Jobs;
+use super::tapes::{is_host_kept, is_kept};
 use super::trial::{Observations, Probe, Setup, Trial};
 use crate::config::{Config, Provider};
 use crate::judge::{Expects, Healthy, Severity, Verdict};
@@ -26,7 +28,7 @@ use crate::settings::{self, Invalid, Within};
 use crate::toxics::{Installed, ToxicSpec};
 use crate::traffic::{REDACTED, Redactor, is_secret_name};
 use crate::units::Span;
-use crate::upstream::Address;
+use crate::upstream::{Address, HostPattern, HostRule, Miss};
 
 const VERSION: u64 = 1;
 const KIND: &str = "replay";
@@ -44,6 +46,11 @@ pub(crate) struct Replay {
     pub(crate) needs_playbook: bool,
     #[serde(default)]
     pub(crate) needs_workdir: bool,
+    #[serde(default, skip_serializing_if = "settings::is_default")]
+    pub(crate) needs_attach: bool,
+    /// The programs of `--mcp-command`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) mcp_commands: Vec<String>,
     pub(crate) seed: u64,
     trial: u64,
     /// From `check` and `explore`.
@@ -59,7 +66,7 @@ pub(crate) struct Replay {
     /// For legal traffic: the outline of the healthy output, if that repeats.
     usual_output: Option<Vec<String>>,
     healthy: Healthy,
-    /// Each model proxy's cassette.
+    /// The cassette of each model's proxy, and of each tool's that played one.
     replies: IndexMap<String, Vec<Value>>,
 }
 
@@ -158,6 +165,8 @@ impl<'a> Replays<'a> {
             needs_verify: trial.outcome.verified == Some(false),
             needs_playbook: playbook.as_ref().is_some_and(has_credentials),
             needs_workdir: experiment.workdir.is_some(),
+            needs_attach: experiment.attached.is_some(),
+            mcp_commands: experiment.mcp_commands.clone(),
             seed: setup.seed,
             trial: setup.number,
             faults: plan.to_vec(),
@@ -166,7 +175,14 @@ impl<'a> Replays<'a> {
             probe: setup.probe,
             max_wait: experiment.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
-            proxies: experiment.config.proxies.iter().map(portable).collect(),
+            // Every trial has a proxy for standard input of its own.
+            proxies: experiment
+                .config
+                .proxies
+                .iter()
+                .filter(|proxy| !proxy.is_stdio())
+                .map(portable)
+                .collect(),
             usual_output: baseline.output.clone().filter(|_| {
                 plan.iter()
                     .any(|planned| planned.expects() == Expects::NoDifference)
@@ -211,10 +227,19 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
             .map(|address| address.without_query())
             .unwrap_or_default()
     };
-    let is_model = Provider::is_behind(proxy);
+    let is_kept = is_kept(proxy) && !proxy.is_forward() && !proxy.is_tcp();
+    let hosts = proxy.hosts.iter().filter_map(|(host, text)| {
+        let rule = HostRule::parse(text).ok()?;
+        let text = match rule {
+            _ if is_host_kept(proxy, &HostPattern::parse(host).ok()?, &rule) => "mock".to_owned(),
+            HostRule::StandIn(address) => address.without_query(),
+            HostRule::Real | HostRule::Pass => text.clone(),
+        };
+        Some((host.clone(), text))
+    });
     let mut routes = proxy.routes.clone();
     for route in &mut routes {
-        route.upstream = route.upstream.as_deref().filter(|_| !is_model).map(public);
+        route.upstream = route.upstream.as_deref().filter(|_| !is_kept).map(public);
     }
     let env = proxy
         .env
@@ -222,6 +247,8 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
         .filter(|(name, value)| value.starts_with("{url}") && !is_secret_name(name));
     ProxySpec {
         routes,
+        hosts: hosts.collect(),
+        websocket: proxy.websocket,
         env: env
             .map(|(name, value)| {
                 (
@@ -232,16 +259,52 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
             .collect(),
         dialect: proxy.dialect,
         agent_header: proxy.agent_header.clone(),
-        mock: proxy.mock.clone().filter(|_| !is_model),
+        mock: proxy
+            .mock
+            .clone()
+            .filter(|_| !is_kept && !proxy.is_forward()),
         ..ProxySpec::new(
             &proxy.name,
             "127.0.0.1:0",
-            &if is_model {
+            &if is_kept {
                 "mock".to_owned()
             } else {
                 public(&proxy.upstream)
             },
         )
+    }
+}
+
+/// Refuses a proxy whose URL has lost its credential in the file.
+fn check_urls(proxy: &ProxySpec) -> Result<(), String> {
+    let variable = proxy.env.keys().next().unwrap_or(&proxy.name);
+    let of_hosts = proxy
+        .hosts
+        .iter()
+        .map(|(host, url)| ("--tool-host", host, url));
+    let mut urls = of_hosts.chain([("--tool", variable, &proxy.upstream)]);
+    match urls.find(|(.., url)| url.contains(REDACTED)) {
+        Some((flag, name, _)) => Err(format!(
+            "the URL of {name} has a credential, which a replay file does not hold: give it with \
+             {flag} {name}=URL"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Has a cassette answer for what the file has recorded of this proxy.
+fn play(proxy: &mut ProxySpec, tape: PathBuf) {
+    let cassette = format!("cassette://{}", tape.display());
+    proxy.on_miss = Miss::Spare;
+    if proxy.is_stdio() {
+        proxy.plays = Some(tape);
+    } else if proxy.is_forward() {
+        proxy.mock = None;
+        for rule in proxy.hosts.values_mut().filter(|rule| *rule == "mock") {
+            rule.clone_from(&cassette);
+        }
+    } else {
+        proxy.upstream = cassette;
     }
 }
 
@@ -275,6 +338,9 @@ impl Replay {
             .at(index)
             .at("proxies"));
         }
+        for program in &self.mcp_commands {
+            check_program_name(program).within("mcp_commands")?;
+        }
         self.toxics
             .iter()
             .enumerate()
@@ -298,48 +364,40 @@ impl Replay {
     pub(crate) fn restore(&self, config: &mut Config) -> Result<TempDir, String> {
         let tapes =
             TempDir::new().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-        let mut given: Vec<_> = std::mem::take(&mut config.proxies)
-            .into_iter()
-            .filter(|proxy| !Provider::is_behind(proxy))
+        config.findings.max_wait = config.findings.max_wait.or(self.max_wait);
+        // The running server has its own proxies and upstreams.
+        if self.needs_attach {
+            return Ok(tapes);
+        }
+        let mut given = std::mem::take(&mut config.proxies);
+        given.retain(|proxy| !Provider::is_behind(proxy));
+        let given_tools: Vec<_> = given
+            .iter()
+            .filter(|proxy| is_for_tool(proxy))
+            .map(|proxy| proxy.name.clone())
             .collect();
-        for (index, stored) in self.proxies.iter().enumerate() {
-            let own = given
-                .iter()
-                .position(|proxy| proxy.name == stored.name)
-                .map(|found| given.remove(found));
-            let mut proxy = own.map_or_else(
-                || stored.clone(),
-                |own| ProxySpec {
-                    routes: if own.routes.is_empty() {
-                        stored.routes.clone()
-                    } else {
-                        own.routes.clone()
-                    },
-                    ..own
-                },
-            );
-            if proxy.upstream.contains(REDACTED) {
-                let variable = proxy.env.keys().next().unwrap_or(&proxy.name);
-                return Err(format!(
-                    "the URL of {variable} has a credential, which a replay file does not hold: \
-                     give it with --tool {variable}=URL"
-                ));
+        for stored in &self.proxies {
+            let own = given.iter().position(|proxy| proxy.name == stored.name);
+            let mut proxy = own.map_or_else(|| stored.clone(), |found| given.remove(found));
+            if proxy.routes.is_empty() {
+                proxy.routes.clone_from(&stored.routes);
             }
-            if let Some(takes) = self
-                .replies
-                .get(&proxy.name)
-                .filter(|_| Provider::is_behind(&proxy))
-            {
-                let tape = tapes.path().join(index.to_string());
-                let lines: String = takes.iter().map(|take| format!("{take}\n")).collect();
-                std::fs::write(&tape, lines)
-                    .map_err(|error| format!("cannot write {}: {error}", tape.display()))?;
-                proxy.upstream = format!("cassette://{}", tape.display());
-            }
+            check_urls(&proxy)?;
             config.proxies.push(proxy);
         }
         config.proxies.extend(given);
-        config.findings.max_wait = config.findings.max_wait.or(self.max_wait);
+
+        for (index, proxy) in config.proxies.iter_mut().enumerate() {
+            let takes = self.replies.get(&proxy.name);
+            let Some(takes) = takes.filter(|_| !given_tools.contains(&proxy.name)) else {
+                continue;
+            };
+            let tape = tapes.path().join(index.to_string());
+            let lines: String = takes.iter().map(|take| format!("{take}\n")).collect();
+            std::fs::write(&tape, lines)
+                .map_err(|error| format!("cannot write {}: {error}", tape.display()))?;
+            play(proxy, tape);
+        }
         Ok(tapes)
     }
 

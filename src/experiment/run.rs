@@ -23,13 +23,19 @@ pub(crate) async fn run(
     toxics: Vec<ToxicSpec>,
 ) -> Result<Results, Stopped> {
     let scenario = scenario.unwrap_or_else(|| Scenario::named("run"));
+    if experiment.attached.is_some() && scenario.kills_agent() {
+        return Err(Stopped::Usage(
+            "this scenario kills the agent, and under --attach the command only drives it"
+                .to_owned(),
+        ));
+    }
     let copies = if scenario.phases.is_empty() {
         1
     } else {
         experiment.jobs as u64
     };
     let repeats = !scenario.phases.is_empty();
-    let runner = TrialRunner::open(
+    let mut runner = TrialRunner::open(
         experiment,
         Setup {
             toxics,
@@ -83,6 +89,7 @@ pub(crate) async fn run(
     }
     run.dismiss();
     let report = run.report();
+    runner.end_traffic().await?;
     let seen = runner.close().await;
     check_traffic(experiment, &last, &seen, &log)?;
     if report.state == State::Stopped && !experiment.interrupted.is_cancelled() {

@@ -1,26 +1,27 @@
 //! One trial's proxies, and the command's runs against them.
 
-use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-use tempfile::TempDir;
 use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
-use super::context::{Experiment, Stopped};
+use super::attach::Attachment;
+use super::context::{Experiment, Stopped, is_for_tool};
 use super::environment::{self, Variable};
 use super::files::write_text;
+use super::gaps::advice_on;
+use super::mcp::{PathEntry, find_program};
 use super::process::{FLOOD, Process, Streams};
+use super::tapes::Tapes;
 use super::trial::{Observations, Probe, Setup, Trial};
 use super::trial_log::TrialLog;
 use super::verify::verify;
 use super::workdir::{Change, Workspace};
-use crate::config::{self, Provider};
+use crate::config::{self, Config, url_of};
 use crate::judge::{Channel, End, Finding, FindingsSpec, Judge, Kind, ProcessOutcome, Severity};
-use crate::proxy::Server;
+use crate::proxy::{Server, Websocket};
 use crate::scenario::{Run, State};
 use crate::telemetry::Extras;
 use crate::traffic::{AgentExit, Event, Sample};
@@ -41,9 +42,11 @@ pub(super) struct TrialRunner<'a> {
     setup: Setup,
     pub(super) server: Server,
     traffic: Arc<TrialLog>,
-    /// Holds the cassettes that a replay file is made from.
-    tapes: Option<TempDir>,
+    tapes: Option<Tapes>,
     variables: Vec<Variable>,
+    /// The variables name this folder, which goes when the trial does.
+    _path_entry: Option<PathEntry>,
+    attachment: Option<Attachment>,
     /// With `--workdir`, the copy that the command runs in.
     workspace: Option<Arc<Workspace>>,
     is_shown: bool,
@@ -56,39 +59,17 @@ impl<'a> TrialRunner<'a> {
         setup: Setup,
         is_shown: bool,
     ) -> Result<Self, Stopped> {
-        let mut config = experiment.config.clone();
-        // A probe is ended when it falls silent, so until then a retry is never too late to count.
-        let findings = &mut config.findings;
-        if setup.probe.is_some() && findings.retry_window == FindingsSpec::default().retry_window {
-            findings.retry_window = Span(PROBE_RETRY_WINDOW);
-        }
-        let tapes = (!is_shown)
-            .then(TempDir::new)
-            .transpose()
-            .map_err(|error| Stopped::Usage(format!("cannot make a temporary folder: {error}")))?;
-        for (index, proxy) in config.proxies.iter_mut().enumerate() {
-            if proxy.is_tcp() {
-                continue;
-            }
-            proxy.loaded_playbook.clone_from(&setup.playbook);
-            if setup.calls_in_parallel && proxy.uses_mock() {
-                proxy.mock.get_or_insert_default().calls_in_parallel = true;
-            }
-            if let Some(tapes) = tapes.as_ref().filter(|_| Provider::is_behind(proxy)) {
-                proxy.record = Some(tapes.path().join(index.to_string()));
-                proxy.is_for_replay = true;
-            }
-        }
-        for toxic in &setup.toxics {
-            config.add_toxic(toxic).map_err(|error| {
-                Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type))
-            })?;
-        }
+        let no_folder = |error| Stopped::Usage(format!("cannot make a temporary folder: {error}"));
+        let tapes =
+            (!is_shown && experiment.attached.is_none()).then(|| Tapes::new(setup.is_recording));
+        let tapes = tapes.transpose().map_err(no_folder)?;
+        let config = trial_config(experiment, &setup, tapes.as_ref())?;
         let server = config::start(
             &config,
             setup.seed,
             experiment.workers.clone(),
             Extras::default(),
+            experiment.interception.clone(),
         )
         .await
         .map_err(Stopped::Usage)?;
@@ -97,15 +78,35 @@ impl<'a> TrialRunner<'a> {
         server.analysis.start_trial(setup.healthy.clone()).await;
         server.analysis.telemetry.listen(traffic.clone());
 
-        let variables = environment::for_agent(experiment, &server);
+        let mut variables = environment::for_agent(experiment, &server);
+        let stdio = server
+            .proxies()
+            .map(|proxy| proxy.spec())
+            .find(|spec| spec.is_stdio());
+        let path_entry = stdio.map(|spec| {
+            let handed_on = [&variables[..], &[environment::trial_number(setup.number)]].concat();
+            PathEntry::new(url_of(&spec), &handed_on, &experiment.mcp_commands)
+        });
+        let path_entry = path_entry.transpose().map_err(no_folder)?;
+        variables.extend(path_entry.as_ref().map(PathEntry::variable));
+        let workspace = copy_workdir(experiment).await?;
+        let attachment = match experiment.attached.clone() {
+            Some(attached) => {
+                let opened = Attachment::open(attached, &server, experiment.interrupted.clone());
+                Some(opened.await.map_err(Stopped::Invalid)?)
+            }
+            None => None,
+        };
         Ok(Self {
             experiment,
             setup,
             server,
             traffic,
             tapes,
-            variables,
-            workspace: copy_workdir(experiment).await?,
+            variables: environment::joined_with_inherited(variables),
+            _path_entry: path_entry,
+            attachment,
+            workspace,
             is_shown,
         })
     }
@@ -113,7 +114,7 @@ impl<'a> TrialRunner<'a> {
     /// The whole of an ordinary trial. `job` is given back once the trial only waits.
     pub(super) async fn run(mut self, job: Option<SemaphorePermit<'_>>) -> Result<Trial, Stopped> {
         let mut outcome = self.run_command(self.setup.number, job, None).await?;
-        self.server.drain().await;
+        self.end_traffic().await?;
         // The verifier may change files too.
         let changes = self.changed_files().await;
         self.conclude(std::slice::from_mut(&mut outcome), self.setup.number)
@@ -138,6 +139,15 @@ impl<'a> TrialRunner<'a> {
         })
     }
 
+    /// After this no request is part of the trial.
+    pub(super) async fn end_traffic(&mut self) -> Result<(), Stopped> {
+        self.server.drain().await;
+        match &self.attachment {
+            Some(attachment) => attachment.release().await.map_err(Stopped::Invalid),
+            None => Ok(()),
+        }
+    }
+
     pub(super) async fn changed_files(&self) -> Vec<Change> {
         let Some(workspace) = self.workspace.clone() else {
             return Vec::new();
@@ -158,12 +168,13 @@ impl<'a> TrialRunner<'a> {
         run: Option<&Run>,
     ) -> Result<ProcessOutcome, Stopped> {
         let experiment = self.experiment;
+        if let Some(attachment) = &self.attachment {
+            // A scenario may have added toxics since the last poll.
+            attachment.catch_up().await.map_err(Stopped::Invalid)?;
+        }
         let started = Instant::now();
         let words = self.setup.command.as_ref().unwrap_or(&experiment.command);
-        let words = &match experiment.workdir.as_ref().zip(self.workspace.as_ref()) {
-            Some((workdir, copy)) => workdir.relocate(words, copy),
-            None => words.clone(),
-        };
+        let words = &self.resolve(words);
         let mut variables = self.variables.clone();
         variables.push(environment::trial_number(number));
         let streams = if self.is_shown {
@@ -195,7 +206,7 @@ impl<'a> TrialRunner<'a> {
             if let Some(run) = run {
                 run.upkeep();
             }
-            if fired.is_none() && self.server.proxies().any(|proxy| proxy.has_fired()) {
+            if fired.is_none() && self.has_fired() {
                 fired = Some(Instant::now());
             }
             let quiet = self.traffic.last_traffic().unwrap_or(started).elapsed();
@@ -218,6 +229,11 @@ impl<'a> TrialRunner<'a> {
         };
         let duration = started.elapsed();
         let [stdout, stderr] = process.end(end == End::Crashed).await;
+        if let Some(attachment) = &self.attachment
+            && matches!(end, End::Exited(_) | End::Signalled)
+        {
+            attachment.wait_for_agent().await;
+        }
         Ok(ProcessOutcome {
             end,
             left_out: stdout.left_out + stderr.left_out,
@@ -228,6 +244,30 @@ impl<'a> TrialRunner<'a> {
             duration,
             verified: None,
         })
+    }
+
+    /// The command as it has to be run in this trial.
+    fn resolve(&self, words: &[String]) -> Vec<String> {
+        let experiment = self.experiment;
+        let mut words = match experiment.workdir.as_ref().zip(self.workspace.as_ref()) {
+            Some((workdir, copy)) => workdir.relocate(words, copy),
+            None => words.to_vec(),
+        };
+        // The agent and its MCP server may have one interpreter, and only the server is wrapped.
+        if let Some(program) = words.first_mut()
+            && experiment.mcp_commands.contains(program)
+            && let Some(path) = find_program(program)
+        {
+            *program = path.to_string_lossy().into_owned();
+        }
+        words
+    }
+
+    fn has_fired(&self) -> bool {
+        match &self.attachment {
+            Some(attachment) => attachment.has_fired(),
+            None => self.server.proxies().any(|proxy| proxy.has_fired()),
+        }
     }
 
     /// Whether a finding has shown that the command will not stop, or will not stop waiting.
@@ -366,8 +406,8 @@ impl<'a> TrialRunner<'a> {
         Ok(name)
     }
 
+    /// It follows [`Self::end_traffic`].
     pub(super) async fn close(mut self) -> Observations {
-        self.server.drain().await;
         self.server.upkeep();
         let analysis = &self.server.analysis;
         analysis.close().await;
@@ -378,32 +418,64 @@ impl<'a> TrialRunner<'a> {
         seen.record.transcript.redactor = redactor;
         let takes = &self.server.environment.resources.takes;
         seen.recording_error = takes.loss().map(str::to_owned);
-        for (index, proxy) in self.experiment.config.proxies.iter().enumerate() {
-            match self.read_cassette(index) {
-                Ok(lines) => seen
-                    .replies
-                    .extend(lines.map(|lines| (proxy.name.clone(), lines))),
-                Err(error) => seen.recording_error = Some(error.to_string()),
-            }
+        let experiment = self.experiment;
+        match self
+            .tapes
+            .as_ref()
+            .map(|tapes| tapes.read(&experiment.config.proxies))
+        {
+            Some(Ok(replies)) => seen.replies = replies,
+            Some(Err(error)) => seen.recording_error = Some(error.to_string()),
+            None => {}
+        }
+        let unreached = self.server.environment.resources.unreached.entries();
+        for entry in experiment.gaps.add(&seen, unreached) {
+            let advice = advice_on(&entry).unwrap_or_default();
+            experiment.remark(&format!("{} {}. {advice}", entry.host, entry.message));
         }
         if let Some(workspace) = self.workspace.take() {
             let _ = tokio::task::spawn_blocking(move || drop(workspace)).await;
         }
         seen
     }
+}
 
-    /// The lines that the proxy at `index` of the config recorded, if it recorded any.
-    fn read_cassette(&self, index: usize) -> std::io::Result<Option<Vec<Value>>> {
-        let Some(tapes) = &self.tapes else {
-            return Ok(None);
-        };
-        let text = match std::fs::read_to_string(tapes.path().join(index.to_string())) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            read => read?,
-        };
-        let lines = text.lines().map(serde_json::from_str);
-        Ok(Some(lines.collect::<Result<_, _>>()?))
+/// The experiment's config, with this trial's toxics and settings.
+fn trial_config(
+    experiment: &Experiment,
+    setup: &Setup,
+    tapes: Option<&Tapes>,
+) -> Result<Config, Stopped> {
+    let mut config = experiment.config.clone();
+    // A probe is ended when it falls silent, so until then a retry is never too late to count.
+    let findings = &mut config.findings;
+    if setup.probe.is_some() && findings.retry_window == FindingsSpec::default().retry_window {
+        findings.retry_window = Span(PROBE_RETRY_WINDOW);
     }
+    for (index, proxy) in config.proxies.iter_mut().enumerate() {
+        if setup.is_recording {
+            proxy.toxics.clear();
+        }
+        if proxy.is_tcp() {
+            continue;
+        }
+        proxy.loaded_playbook.clone_from(&setup.playbook);
+        if setup.calls_in_parallel && proxy.uses_mock() {
+            proxy.mock.get_or_insert_default().calls_in_parallel = true;
+        }
+        // A WebSocket cannot be recorded, and a model's client can do without one.
+        if setup.is_recording && !proxy.is_stdio() && !is_for_tool(proxy) {
+            proxy.websocket = Websocket::Refuse;
+        }
+        if let Some(tapes) = tapes {
+            tapes.load(index, proxy);
+        }
+    }
+    for toxic in &setup.toxics {
+        let added = config.add_toxic(toxic);
+        added.map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))?;
+    }
+    Ok(config)
 }
 
 async fn copy_workdir(experiment: &Experiment) -> Result<Option<Arc<Workspace>>, Stopped> {

@@ -77,10 +77,7 @@ pub(crate) async fn sweep(
     design: Design,
     shard: Option<(u64, u64)>,
 ) -> Result<Results, Stopped> {
-    let against = design
-        .against
-        .as_ref()
-        .map(|script| ["sh", "-c", script].map(str::to_owned).to_vec());
+    let against = design.candidate();
     let own = Baseline::take(experiment, experiment.setup(0, "healthy".to_owned())).await?;
     let other = match &against {
         Some(_) => Some(
@@ -214,6 +211,14 @@ pub(crate) async fn sweep(
     ))
 }
 
+impl Design {
+    /// The command of `--against`.
+    pub(crate) fn candidate(&self) -> Option<Vec<String>> {
+        let script = self.against.as_ref()?;
+        Some(["sh", "-c", script].map(str::to_owned).to_vec())
+    }
+}
+
 impl Row {
     fn of(arm: &str, rate: f64, trial: u64, finished: &Trial, baseline: &Baseline) -> Self {
         let seen = &finished.seen;
@@ -341,6 +346,8 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
         owners.extend(shard.rows.iter().map(|row| (row.trial, name.clone())));
         sweep.rows.extend(shard.rows);
         merged.interrupted |= results.interrupted;
+        merged.unrecorded.answered_by_mock += results.unrecorded.answered_by_mock;
+        merged.unrecorded.refused += results.unrecorded.refused;
     }
     if let Some(missing) = (0..sweep.design.trials)
         .find(|trial| !owners.contains_key(trial))

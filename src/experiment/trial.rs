@@ -30,6 +30,8 @@ pub(super) struct Setup {
     pub(super) probe: Option<Probe>,
     /// Whether the mock calls all the tools in one reply.
     pub(super) calls_in_parallel: bool,
+    /// It is the run of `--record`, which has no toxics, and keeps every reply.
+    pub(super) is_recording: bool,
 }
 
 /// A trial that is ended as soon as its verdict is known.
@@ -69,7 +71,7 @@ pub(super) struct Observations {
     pub(super) findings: Vec<Finding>,
     pub(super) measures: Measures,
     pub(super) record: TrialRecord,
-    /// Each model proxy's cassette, line by line.
+    /// Each recording proxy's cassette, line by line.
     pub(super) replies: IndexMap<String, Vec<Value>>,
     /// Why some of those replies are missing, if any are.
     pub(super) recording_error: Option<String>,

@@ -69,6 +69,8 @@ pub(crate) struct IntendedFault {
     pub(crate) reason: String,
     /// Whether only some servers and models do this, so that it gives a warning at worst.
     pub(crate) is_quirk: bool,
+    /// Whether it closes a connection that lasts, on which no answer can come any more.
+    pub(crate) closes_session: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.
     pub(crate) sends_empty_block: bool,
 }

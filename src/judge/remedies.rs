@@ -1,5 +1,5 @@
 //! Whether the agent used the remedy that a lasting fault calls for: another model, a new
-//! credential or a new session.
+//! credential, a new session or a new connection.
 
 use super::baseline::Healthy;
 use super::evidence::{Control, Hit, IntendedFault, Run};
@@ -7,6 +7,7 @@ use super::findings::{Kind, Severity};
 use super::process::End;
 use super::reaction::Blame;
 use crate::traffic::{CallEnding, Outcome};
+use crate::units::format_duration;
 
 /// The other model that answered in place of the one that failed.
 pub(super) fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
@@ -83,5 +84,32 @@ pub(super) fn missed_session(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
         kind: Kind::StaleSession,
         severity: Severity::Warn,
         message: "never started a new session after its own had expired".to_owned(),
+    })
+}
+
+/// The connection is gone, so an agent that goes on waiting will never get its answer.
+pub(super) fn missed_reconnection(
+    run: &Run<'_>,
+    hit: &Hit<'_>,
+    has_max_wait: bool,
+) -> Option<Blame> {
+    let End::Silent(waited) = run.process.end else {
+        return None;
+    };
+    let mut later = run.after(hit);
+    if later.any(|(exchange, _)| exchange.route == hit.exchange.route) {
+        return None;
+    }
+    Some(Blame {
+        kind: Kind::NoTimeout,
+        severity: if has_max_wait {
+            Severity::Fail
+        } else {
+            Severity::Warn
+        },
+        message: format!(
+            "lost its connection, and neither opened another nor exited for {}",
+            format_duration(waited)
+        ),
     })
 }

@@ -359,6 +359,8 @@ impl Judge {
             credential_source: self.run.tools.source_of_credential(attempt),
             is_asked_by_model: asker.is_some(),
             landmarks: content.landmarks,
+            unrecorded: attempt.unrecorded,
+            transport: attempt.transport,
         }
     }
 

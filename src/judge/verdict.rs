@@ -12,11 +12,12 @@ use super::findings::{Finding, Kind, Severity};
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
-    fallback_of, may_have_fallen_back, missed_fallback, missed_refresh, missed_session,
+    fallback_of, may_have_fallen_back, missed_fallback, missed_reconnection, missed_refresh,
+    missed_session,
 };
 use super::rules::{JOINED, SHOWN_TWICE};
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject};
+use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject, Unrecorded};
 use crate::units::format_duration;
 
 pub(crate) const UNAFFECTED: &str = "was seen to do the same as when healthy, without that reply";
@@ -56,6 +57,8 @@ pub(crate) struct TrialEvidence<'a> {
     pub(crate) usual_output: Option<&'a [String]>,
     /// How many tools the agent offered to its model.
     pub(crate) offered_tools: usize,
+    /// Whether the user has said that waiting too long is a failure.
+    pub(crate) has_max_wait: bool,
 }
 
 /// A verdict, with its reasons.
@@ -141,6 +144,7 @@ pub(crate) fn assess(
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
         Expects::Refresh => missed_refresh(trial.healthy, &trial.run, &hit),
         Expects::NewSession => missed_session(&trial.run, &hit),
+        _ if fault.closes_session => missed_reconnection(&trial.run, &hit, trial.has_max_wait),
         _ => None,
     };
     if let Some(blame) = missed {
@@ -156,10 +160,10 @@ pub(crate) fn assess(
     };
     assessment.weigh_findings(is_excused, trial.run.process.verified == Some(false));
     if fault.is_quirk {
-        assessment.verdict = assessment.verdict.min(Verdict::Warn);
-        for finding in &mut assessment.findings {
-            finding.severity = Severity::Warn;
-        }
+        assessment.limit_to_warning();
+    } else if assessment.may_rest_on_cassette(&trial.run) {
+        assessment.limit_to_warning();
+        assessment.message += ", but only after a tool's request that the cassette lacks";
     }
     Ok(assessment)
 }
@@ -464,6 +468,31 @@ impl<'a> TrialEvidence<'a> {
 }
 
 impl Assessment {
+    fn limit_to_warning(&mut self) {
+        self.verdict = self.verdict.min(Verdict::Warn);
+        for finding in &mut self.findings {
+            finding.severity = Severity::Warn;
+        }
+    }
+
+    /// An agent that reads back to see whether its write has landed gets no true answer from a
+    /// cassette. So a failure stands only if the traffic before such a request shows it.
+    fn may_rest_on_cassette(&self, run: &Run<'_>) -> bool {
+        let exchanges = run.exchanges.iter();
+        let mut refused = exchanges.filter(|(exchange, traits)| {
+            traits.unrecorded == Some(Unrecorded::Refused) && exchange.operation.is_for_tool()
+        });
+        let Some((first, _)) = refused.next() else {
+            return false;
+        };
+        let is_shown_before = |finding: &Finding| {
+            finding.severity == Severity::Fail
+                && finding.evidence.len() > 1
+                && finding.evidence.iter().all(|id| *id <= first.id)
+        };
+        self.verdict == Verdict::Fail && !self.findings.iter().any(is_shown_before)
+    }
+
     /// A failing finding fails the trial. A warning spoils a pass, and may say more than a
     /// warning's own message does.
     fn weigh_findings(&mut self, is_excused: bool, was_refused_by_verifier: bool) {

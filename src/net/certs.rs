@@ -57,11 +57,8 @@ impl CertFiles {
     }
 }
 
-/// Python 3.13 verifies strictly, and needs both the key usages and the authority key identifier.
 fn generate(hosts: &[String]) -> Result<(String, String, String), rcgen::Error> {
-    let mut authority = parameters("toxiagent local CA", Vec::new())?;
-    authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+    let authority = authority_parameters("toxiagent local CA")?;
     let authority_key = KeyPair::generate()?;
     let ca = authority.self_signed(&authority_key)?;
 
@@ -69,17 +66,34 @@ fn generate(hosts: &[String]) -> Result<(String, String, String), rcgen::Error> 
         .map(String::from)
         .into_iter()
         .chain(hosts.iter().cloned());
-    let mut server = parameters("localhost", names.collect())?;
-    server.is_ca = IsCa::ExplicitNoCa;
-    server.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    server.extended_key_usages = vec![
-        ExtendedKeyUsagePurpose::ServerAuth,
-        ExtendedKeyUsagePurpose::ClientAuth,
-    ];
-    server.use_authority_key_identifier_extension = true;
+    let mut server = server_parameters("localhost", names.collect())?;
+    server
+        .extended_key_usages
+        .push(ExtendedKeyUsagePurpose::ClientAuth);
     let key = KeyPair::generate()?;
     let cert = server.signed_by(&key, &Issuer::new(authority, authority_key))?;
     Ok((ca.pem(), cert.pem(), key.serialize_pem()))
+}
+
+/// Python 3.13 verifies strictly, and needs a CA to state its key usages.
+pub(super) fn authority_parameters(common_name: &str) -> Result<CertificateParams, rcgen::Error> {
+    let mut authority = parameters(common_name, Vec::new())?;
+    authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+    Ok(authority)
+}
+
+/// Python 3.13 also needs the authority key identifier.
+pub(super) fn server_parameters(
+    common_name: &str,
+    names: Vec<String>,
+) -> Result<CertificateParams, rcgen::Error> {
+    let mut server = parameters(common_name, names)?;
+    server.is_ca = IsCa::ExplicitNoCa;
+    server.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    server.use_authority_key_identifier_extension = true;
+    Ok(server)
 }
 
 fn parameters(common_name: &str, names: Vec<String>) -> Result<CertificateParams, rcgen::Error> {
@@ -102,7 +116,7 @@ fn parameters(common_name: &str, names: Vec<String>) -> Result<CertificateParams
     Ok(parameters)
 }
 
-fn save(path: &Path, pem: &str, secret: bool) -> std::io::Result<()> {
+pub(super) fn save(path: &Path, pem: &str, secret: bool) -> std::io::Result<()> {
     path.parent().map(std::fs::create_dir_all).transpose()?;
     let mut file = std::fs::File::create(path)?;
     #[cfg(unix)]

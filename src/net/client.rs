@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{HOST, TRANSFER_ENCODING, UPGRADE};
+use http::header::{HOST, PROXY_AUTHORIZATION, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderValue, Request, Uri, Version};
 use http_body::{Body as _, SizeHint};
 use hyper::body::Incoming;
@@ -82,6 +82,7 @@ impl Client {
         let protocol = match self.protocol {
             // Only HTTP/1.1 has `Upgrade`.
             _ if request.headers().contains_key(UPGRADE) => Protocol::Http1,
+            _ if self.dialer.plain_proxy().is_some() => Protocol::Http1,
             Protocol::Auto if self.tls.is_none() && request.version() != Version::HTTP_2 => {
                 Protocol::Http1
             }
@@ -171,6 +172,13 @@ impl Client {
     ) -> Result<Response, Unsent> {
         *request.version_mut() = Version::HTTP_11;
         request.headers_mut().insert(HOST, self.host.clone());
+        if let Some(proxy) = self.dialer.plain_proxy() {
+            *request.uri_mut() = self.absolute(request.uri());
+            if let Some(credentials) = proxy.basic_auth() {
+                let headers = request.headers_mut();
+                headers.insert(PROXY_AUTHORIZATION, credentials.clone());
+            }
+        }
         // Unless told, hyper sends no body of unknown length with a GET.
         if request.body().size_hint().exact().is_none()
             && super::body::declared_length(request.headers()).is_none()
@@ -204,9 +212,7 @@ impl Client {
         let (head, body) = request.into_parts();
         let replay = Replay::new(body);
         let mut request = Request::from_parts(head.clone(), replay.attempt().unwrap_or_default());
-        let mut uri = self.dialer.origin.clone().into_parts();
-        uri.path_and_query = head.uri.path_and_query().cloned();
-        *request.uri_mut() = Uri::from_parts(uri).unwrap_or_default();
+        *request.uri_mut() = self.absolute(&head.uri);
         *request.version_mut() = Version::HTTP_2;
         request.headers_mut().remove(HOST);
         let mut error = match sender.try_send_request(request).await {
@@ -243,6 +249,12 @@ impl Client {
             failure,
             replay.attempt().map(|body| Request::from_parts(head, body)),
         ))
+    }
+
+    fn absolute(&self, target: &Uri) -> Uri {
+        let mut uri = self.dialer.origin.clone().into_parts();
+        uri.path_and_query = target.path_and_query().cloned();
+        Uri::from_parts(uri).unwrap_or_default()
     }
 
     async fn connect(&self, pool: &Mutex<Pool>, protocol: Protocol) -> Result<Sender, Failure> {

@@ -19,6 +19,8 @@ use super::workers::{Permit, Workers};
 pub(crate) struct ConnectionState {
     /// `None` for a listener that is served where it accepts.
     pub(super) workers: Option<Arc<Workers>>,
+    /// The address of the listener that accepted it.
+    pub(crate) listen: SocketAddr,
     pub(crate) peer: SocketAddr,
     pub(crate) stop: Stop,
     /// Requests in progress, and requests ever begun.
@@ -45,10 +47,16 @@ pub(super) enum Stall {
 }
 
 impl ConnectionState {
-    pub(super) fn new(workers: Option<Arc<Workers>>, peer: SocketAddr, stop: Stop) -> Self {
+    pub(super) fn new(
+        workers: Option<Arc<Workers>>,
+        listen: SocketAddr,
+        peer: SocketAddr,
+        stop: Stop,
+    ) -> Self {
         let off = AtomicBool::default;
         Self {
             workers,
+            listen,
             peer,
             stop,
             requests: Arc::default(),
@@ -77,6 +85,10 @@ impl ConnectionState {
         self.forget_head();
         self.begun.fetch_add(1, Relaxed);
         Permit::unlimited(&self.requests)
+    }
+
+    pub(super) fn requests_begun(&self) -> usize {
+        self.begun.load(Relaxed)
     }
 
     /// The stream counts as blocked while the permit lives.
@@ -247,7 +259,8 @@ mod tests {
             closed: Default::default(),
             tasks: Default::default(),
         };
-        ConnectionState::new(None, ([127, 0, 0, 1], 1).into(), stop)
+        let address = ([127, 0, 0, 1], 1).into();
+        ConnectionState::new(None, address, address, stop)
     }
 
     #[tokio::test(start_paused = true)]

@@ -170,6 +170,7 @@ where
         };
         let connection = Arc::new(ConnectionState::new(
             self.workers.clone(),
+            self.listen,
             peer,
             self.stop.child(),
         ));

@@ -1,5 +1,6 @@
 //! Sockets, TLS and HTTP connections on both sides. It knows nothing of toxics or providers.
 
+mod authority;
 pub(crate) mod body;
 mod buffer;
 pub(crate) mod certs;
@@ -19,15 +20,17 @@ mod store;
 mod stream;
 mod timer;
 pub(crate) mod tls;
+mod tunnel;
 mod upload;
 mod wake;
 mod workers;
 
+pub(crate) use authority::{Authority, AuthorityError};
 pub(crate) use body::Body;
 pub(crate) use buffer::{BufferError, buffer_body};
 pub(crate) use client::Client;
 pub(crate) use connection::{ConnectionState, Socket};
-pub(crate) use dial::Dialer;
+pub(crate) use dial::{Dialer, is_loopback};
 pub(crate) use failure::{Cut, Failure, Side};
 pub(crate) use limits::NetLimits;
 pub(crate) use listener::Listener;
@@ -36,5 +39,7 @@ pub(crate) use protocol::Protocol;
 pub(crate) use server::serve_http;
 pub(crate) use stop::Stop;
 pub(crate) use store::Store;
+pub(crate) use stream::Stream;
 pub(crate) use timer::Timer;
+pub(crate) use tunnel::{Carried, TunnelError, pass_through, serve_tunnel};
 pub(crate) use workers::{Permit, Workers};

@@ -64,6 +64,16 @@ pub(crate) async fn serve_http<H, F>(
             }
         }
     };
+    watch_over(&connection, limits, serve).await;
+}
+
+/// Runs `serve` until it ends, or until the client has overstayed.
+pub(super) async fn watch_over(
+    connection: &ConnectionState,
+    limits: NetLimits,
+    serve: impl Future<Output = ()>,
+) {
+    let peer = connection.peer;
     let mut serve = pin!(serve);
     let reason = tokio::select! {
         biased;
@@ -78,8 +88,12 @@ pub(crate) async fn serve_http<H, F>(
     warn!(%peer, "closed a connection: {reason}");
 }
 
-async fn speak<I, H, F>(io: I, connection: &Arc<ConnectionState>, limits: NetLimits, handle: H)
-where
+pub(super) async fn speak<I, H, F>(
+    io: I,
+    connection: &Arc<ConnectionState>,
+    limits: NetLimits,
+    handle: H,
+) where
     I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     H: Fn(Request<Body>, &Arc<ConnectionState>) -> F + Send + Sync + 'static,
     F: Future<Output = Result<Response, Failure>> + Send + 'static,

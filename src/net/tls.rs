@@ -41,12 +41,17 @@ pub(crate) struct UpstreamTls {
 }
 
 pub(crate) fn acceptor(cert: &Path, key: &Path) -> Result<TlsAcceptor, String> {
+    acceptor_of(certificates(cert)?, private_key(key)?).map_err(|error| mismatch(cert, key, &error))
+}
+
+pub(super) fn acceptor_of(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<TlsAcceptor, Error> {
     let mut config = ServerConfig::builder_with_provider(provider())
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?
+        .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(certificates(cert)?, private_key(key)?)
-        .map_err(|error| mismatch(cert, key, &error))?;
+        .with_single_cert(chain, key)?;
     config.alpn_protocols = vec![HTTP2.into(), HTTP1.into()];
     Ok(Arc::new(config).into())
 }
@@ -213,7 +218,7 @@ fn read_pem(path: &Path) -> Result<String, String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     match CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect::<Result<Vec<_>, _>>()
     {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
@@ -224,7 +229,7 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     }
 }
 
-fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
+pub(super) fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
     PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes()).map_err(|_| {
         format!(
             "{} holds no valid key: it must be PEM (BEGIN PRIVATE KEY), with no passphrase",

@@ -10,10 +10,12 @@ use tower::Service;
 
 use super::inspect::Inspection;
 use super::plan::HttpPlan;
+use super::spec::Websocket;
 use crate::dialect::{ApiError, ErrorKind, JSON, response};
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{Failure, Side};
 use crate::traffic::{Capture, OwnError, Reply, Request, RequestContext, UpstreamReply};
+use crate::upstream::upgrade_required;
 
 #[derive(Clone)]
 pub(super) struct Forward(pub(super) Arc<HttpPlan>);
@@ -31,11 +33,19 @@ impl Service<Request> for Forward {
         let plan = self.0.clone();
         let context = request.context.clone();
         Box::pin(async move {
-            let take = match &plan.recorder {
-                Some(recorder) => Box::pin(recorder.begin(&mut request)).await,
-                None => None,
+            if plan.websocket == Websocket::Refuse && request.wants_websocket() {
+                return Ok(upgrade_required(&context));
+            }
+            let upstream = match plan.upstreams.for_request(&request) {
+                Ok(upstream) => upstream,
+                Err(failure) => return Ok(own_error(failure, &context)),
             };
-            let upstream = plan.upstream_for(&request);
+            let take = match &plan.recorder {
+                Some(recorder) if !request.wants_upgrade() => {
+                    Box::pin(recorder.begin(&mut request)).await
+                }
+                _ => None,
+            };
             let reply = match upstream.send(request).await {
                 Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
@@ -46,7 +56,7 @@ impl Service<Request> for Forward {
             context.set_upstream_reply(UpstreamReply {
                 status: reply.status(),
                 tokens: None,
-                is_from_mock: upstream.is_mock(),
+                origin: reply.extensions().get().copied(),
             });
             let reply = count_tokens_before_toxics(reply, &context);
             Ok(match take {

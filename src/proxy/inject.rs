@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 
 use futures_util::future::{BoxFuture, Either};
 use http::{HeaderValue, StatusCode};
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower::{Service, ServiceExt};
 
@@ -103,7 +104,16 @@ type Fired = (Activation, Arc<Action>);
 struct OnReply {
     hooks: Vec<ReplyHook>,
     toxics: Vec<Fired>,
+    handshake: Vec<Drawn>,
 }
+
+/// A wire toxic that has had its draw at a handshake, and the activation that goes on in the tunnel
+/// if it won.
+pub(super) type Drawn = (Arc<Installed>, Option<Activation>);
+
+/// An extension of a reply that opens a tunnel. The tunnel takes the list out.
+#[derive(Clone, Default)]
+pub(super) struct HandshakeDraws(pub(super) Arc<Mutex<Vec<Drawn>>>);
 
 async fn inject(
     toxics: &[Arc<Installed>],
@@ -135,7 +145,12 @@ async fn inject(
     for fired in on_reply.toxics {
         reply = apply_to_reply(fired, reply).await;
     }
-    reply.map(|reply| mark(reply, &context))
+    let mut reply = mark(reply?, &context);
+    if reply.status() == StatusCode::SWITCHING_PROTOCOLS {
+        let draws = HandshakeDraws(Arc::new(Mutex::new(on_reply.handshake)));
+        reply.extensions_mut().insert(draws);
+    }
+    Ok(reply)
 }
 
 /// Every toxic takes its draw before any acts, so what one does cannot change another's luck.
@@ -148,21 +163,36 @@ async fn draw(
     let is_upgrade = request.wants_upgrade();
     let mut fired = Vec::new();
     for toxic in toxics {
-        // The tunnel draws the wire toxics itself.
-        if is_upgrade && matches!(*toxic.action, Action::Wire(_)) {
+        if is_upgrade && is_left_to_tunnel(toxic) {
             continue;
         }
-        match toxic.draw_for(chaos, request).await {
+        let drawing = toxic.draw_for(chaos, request).await;
+        if is_upgrade && matches!(*toxic.action, Action::Wire(_)) {
+            let continuation = match &drawing {
+                Drawing::Fired(activation, _) => Some(activation.continuation()),
+                _ => None,
+            };
+            on_reply.handshake.push((toxic.clone(), continuation));
+        }
+        match drawing {
             Drawing::Idle => {}
             Drawing::Watching(hook) => on_reply.hooks.push(hook),
-            Drawing::Fired(mut activation, _) if is_upgrade => activation.skip(Skip::Upgraded),
-            Drawing::Fired(activation, action) => fired.push((activation, action)),
+            Drawing::Fired(mut activation, action) => match &*action {
+                _ if is_upgrade && !action.acts_on_handshake() => activation.skip(Skip::Upgraded),
+                Action::Wire(wire) if wire.needs_tunnel() => activation.skip(Skip::NotStream),
+                _ => fired.push((activation, action)),
+            },
         }
     }
     fired
 }
 
-/// A refused upgrade has no tunnel to draw the wire toxics, so they are drawn now, too late for the
+/// The tunnel draws such a toxic itself.
+fn is_left_to_tunnel(toxic: &Installed) -> bool {
+    matches!(&*toxic.action, Action::Wire(wire) if !wire.acts_on_handshake())
+}
+
+/// A refused upgrade has no tunnel to draw the other wire toxics, so they are drawn now, too late for the
 /// request.
 async fn draw_for_refused_upgrade(
     toxics: &[Arc<Installed>],
@@ -171,13 +201,16 @@ async fn draw_for_refused_upgrade(
     on_reply: &mut OnReply,
 ) {
     for toxic in toxics {
-        if !matches!(*toxic.action, Action::Wire(_)) {
+        if !is_left_to_tunnel(toxic) {
             continue;
         }
         let Drawing::Fired(mut activation, action) = toxic.draw_for(chaos, request).await else {
             continue;
         };
         match toxic.direction {
+            _ if matches!(&*action, Action::Wire(wire) if wire.needs_tunnel()) => {
+                activation.skip(Skip::NotStream);
+            }
             Direction::Upstream => activation.skip(Skip::Upgraded),
             Direction::Downstream => on_reply.toxics.push((activation, action)),
         }

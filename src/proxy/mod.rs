@@ -1,11 +1,14 @@
 //! Running proxies: the HTTP stack, the TCP relay, and changes to them while they run.
 
 mod analysis;
+mod attachments;
 mod breaker;
 mod forward;
 mod ingress;
 mod inject;
 mod inspect;
+mod interception;
+mod pairing;
 mod plan;
 mod record;
 mod replica;
@@ -13,14 +16,18 @@ mod running;
 mod server;
 mod shared_state;
 mod spec;
+mod upstreams;
 mod webhook;
 
-pub(crate) use analysis::Analysis;
 #[cfg(test)]
 pub(crate) use analysis::QUEUE_CAPACITY;
+pub(crate) use analysis::{Analysis, Remote, Tapped};
+pub(crate) use attachments::{Attach, AttachRefusal, Attached, LEASE, Poll, Polled};
+pub(crate) use ingress::{STDIO_PROTOCOL, StdioQuery, StdioSide};
+pub(crate) use interception::Interception;
 pub(crate) use plan::Environment;
 pub(crate) use replica::Replica;
 pub(crate) use running::{Proxy, ProxyView};
 pub(crate) use server::{Prepared, Refusal, Server};
 pub(crate) use shared_state::SharedState;
-pub(crate) use spec::{ProxySpec, Tls, check_agent_header};
+pub(crate) use spec::{ProxySpec, Tls, Websocket, check_agent_header};

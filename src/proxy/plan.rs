@@ -3,18 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use http::{HeaderName, Uri};
+use http::HeaderName;
 use tokio_rustls::TlsAcceptor;
 
-use super::spec::{ProxySpec, Tls, check_agent_header};
+use super::interception::{Interception, TrustFiles};
+use super::spec::{ProxySpec, Tls, Websocket, check_agent_header};
+use super::upstreams::{Site, Upstreams};
 use crate::net::certs::CertFiles;
-use crate::net::tls::{self, Connector};
-use crate::net::{Client, Dialer, Workers};
+use crate::net::{Dialer, Workers, tls};
 use crate::playbook::Playbook;
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
-use crate::traffic::{Request, Resources, Routes};
-use crate::upstream::{Address, Cassette, Live, Mock, Recorder, Upstream};
+use crate::traffic::{Resources, Routes};
+use crate::upstream::{Address, Recorder};
 
 /// What all the proxies of one server share.
 #[derive(Clone)]
@@ -24,6 +25,8 @@ pub(crate) struct Environment {
     pub(crate) base: PathBuf,
     /// `None` when settings are only being checked.
     pub(crate) workers: Option<Arc<Workers>>,
+    /// An experiment's CA. With none, forward proxies keep theirs under `certs/`.
+    pub(crate) interception: Option<Arc<Interception>>,
 }
 
 #[derive(Clone)]
@@ -37,12 +40,19 @@ pub(super) struct HttpPlan {
     pub(super) agent_header: HeaderName,
     pub(super) tls: Option<TlsAcceptor>,
     pub(super) recorder: Option<Recorder>,
-    upstream: Upstream,
-    /// By the position of the route.
-    route_upstreams: Vec<Option<Upstream>>,
+    pub(super) upstreams: Upstreams,
     pub(super) playbook: Option<Arc<Playbook>>,
-    /// By the position of the playbook's rule.
-    detours: Vec<Option<Upstream>>,
+    pub(super) websocket: Websocket,
+    pub(super) ingress: Ingress,
+}
+
+/// How requests reach an HTTP proxy.
+#[derive(Clone)]
+pub(super) enum Ingress {
+    Reverse,
+    /// It has no CA while its settings are only being checked.
+    Forward(Option<Arc<Interception>>),
+    Stdio,
 }
 
 impl Environment {
@@ -61,16 +71,28 @@ impl Environment {
         CertFiles::in_dir(&self.base.join("certs"))
     }
 
+    /// The files by which clients come to trust the forward proxies.
+    pub(crate) fn trust_files(&self) -> TrustFiles {
+        match &self.interception {
+            Some(interception) => interception.files.clone(),
+            None => TrustFiles::in_folder(&self.base.join("certs")),
+        }
+    }
+
     pub(super) fn plan(&self, spec: &ProxySpec) -> Result<Plan, Invalid> {
         check_name(&spec.name)?;
         let address = Address::parse(&spec.upstream).within("upstream")?;
         spec.check_keys_apply()?;
         refuse_loop(&spec.listen, &address).within("upstream")?;
+        let site = Site {
+            base: &self.base,
+            limits: self.resources.limits.net(),
+            workers: self.workers.clone(),
+        };
         if let Address::Tcp(origin) = address {
-            return Ok(Plan::Tcp(Arc::new(self.dialer(origin))));
+            return Ok(Plan::Tcp(Arc::new(site.dialer(origin))));
         }
 
-        let mock = Arc::new(Mock::new(&spec.mock.clone().unwrap_or_default()).within("mock")?);
         let playbook = spec.playbook.as_ref().map(|file| {
             Playbook::load(file, &self.base)
                 .map(Arc::new)
@@ -80,76 +102,35 @@ impl Environment {
             .loaded_playbook
             .clone()
             .or(playbook.transpose().within("playbook")?);
-        let detours = || {
-            playbook
-                .iter()
-                .flat_map(|playbook| &playbook.spec.rules)
-                .map(|rule| rule.upstream.as_deref())
-        };
-        let uses_https = spec.uses_https()
-            || detours()
-                .flatten()
-                .any(|url| Address::parse_url(url).is_ok_and(|url| url.is_https()));
-        let connector = uses_https
-            .then(|| Connector::new(&spec.upstream_tls.clone().unwrap_or_default(), &self.base));
-        let connector = connector.transpose().within("upstream_tls")?;
-        let upstream = |text: &str| match Address::parse(text)? {
-            Address::Mock => Ok(Upstream::Mock(mock.clone())),
-            Address::Cassette(file) => {
-                Cassette::load(&self.base.join(file), spec.is_for_replay).map(Upstream::Cassette)
-            }
-            Address::Tcp(_) => {
-                Err("a route cannot lead to raw TCP: write it with http:// or https://".to_owned())
-            }
-            Address::Http(url) => {
-                let dialer = self.dialer(url.origin.clone());
-                let tls = connector.clone().filter(|_| url.is_https());
-                let client = Client::new(dialer, tls, spec.upstream_protocol);
-                Ok(Upstream::Live(Box::new(Live::new(
-                    url,
-                    client,
-                    if spec.tls.is_some() { "https" } else { "http" },
-                ))))
-            }
-        };
-        let routes = spec.routes.iter().enumerate();
-        let route_upstreams = routes.map(|(index, route)| {
-            route
-                .upstream
-                .as_deref()
-                .map(upstream)
-                .transpose()
-                .within("upstream")
-                .within(index)
-        });
-        let detours = detours().enumerate().map(|(index, url)| {
-            url.map(upstream)
-                .transpose()
-                .within("upstream")
-                .within(index)
-        });
         Ok(Plan::Http(Arc::new(HttpPlan {
-            detours: detours
-                .collect::<Result<_, _>>()
-                .within("rules")
-                .within("playbook")?,
-            playbook: playbook.clone(),
-            route_upstreams: route_upstreams.collect::<Result<_, _>>().within("routes")?,
-            upstream: upstream(&spec.upstream).within("upstream")?,
+            upstreams: Upstreams::new(spec, playbook.as_deref(), site)?,
+            playbook,
+            websocket: spec.websocket,
             routes: Arc::new(Routes::new(spec.routes.clone(), spec.dialect).within("routes")?),
             agent_header: check_agent_header(spec.agent_header.as_deref().unwrap_or("x-agent-id"))?,
             recorder: spec
                 .record
                 .as_ref()
-                .map(|file| Recorder::new(self.base.join(file), spec.is_for_replay))
+                .map(|file| Recorder::new(self.base.join(file), spec.records_whole))
                 .transpose()
                 .within("record")?,
             tls: self.acceptor(spec.tls.as_ref()).within("tls")?,
+            ingress: self.ingress(&address).within("upstream")?,
         })))
     }
 
-    fn dialer(&self, origin: Uri) -> Dialer {
-        Dialer::new(origin, self.resources.limits.net(), self.workers.clone())
+    fn ingress(&self, upstream: &Address) -> Result<Ingress, String> {
+        Ok(match (upstream, &self.interception) {
+            (Address::Stdio, _) => Ingress::Stdio,
+            // Checking writes nothing.
+            (Address::Forward, None) if self.workers.is_some() => {
+                let stored = Interception::stored(self.trust_files(), &self.automatic_certs().ca);
+                let stored = stored.map_err(|error| error.to_string())?;
+                Ingress::Forward(Some(Arc::new(stored)))
+            }
+            (Address::Forward, given) => Ingress::Forward(given.clone()),
+            _ => Ingress::Reverse,
+        })
     }
 
     fn acceptor(&self, settings: Option<&Tls>) -> Result<Option<TlsAcceptor>, String> {
@@ -167,24 +148,6 @@ impl Environment {
             }
         };
         tls::acceptor(&cert, &key).map(Some)
-    }
-}
-
-impl HttpPlan {
-    pub(super) fn upstream_for(&self, request: &Request) -> &Upstream {
-        let of_route = || self.route_upstreams.get(request.route.index?)?.as_ref();
-        request
-            .detour
-            .and_then(|rule| self.detours.get(rule)?.as_ref())
-            .or_else(of_route)
-            .unwrap_or(&self.upstream)
-    }
-
-    pub(super) fn sweep(&self) {
-        let others = self.route_upstreams.iter().chain(&self.detours).flatten();
-        for upstream in others.chain([&self.upstream]) {
-            upstream.sweep();
-        }
     }
 }
 

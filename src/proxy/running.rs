@@ -8,11 +8,13 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+use tracing::info;
 
 use super::analysis::Analysis;
 use super::breaker::Breaker;
 use super::forward::Forward;
 use super::inject::Inject;
+use super::pairing::Pairing;
 use super::plan::{Plan, check_fit};
 use super::record::{Record, Setup};
 use super::spec::ProxySpec;
@@ -31,6 +33,8 @@ pub(crate) struct Proxy {
     pub(super) current: ArcSwap<Snapshot>,
     /// The admin API and a scenario may change it at once.
     changing: Mutex<()>,
+    /// For `upstream: stdio`: the wrappers that have opened one of their two connections.
+    pub(super) pairing: Pairing,
 }
 
 /// All that can change about a proxy.
@@ -123,6 +127,7 @@ impl Proxy {
             current: ArcSwap::from_pointee(Snapshot::new(settings, &analysis)),
             analysis,
             changing: Mutex::default(),
+            pairing: Pairing::default(),
         })
     }
 
@@ -190,6 +195,29 @@ impl Proxy {
 
     pub(crate) fn remove_toxic(&self, name: &str) {
         self.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
+    }
+
+    /// The settings of its toxics, in the order that they were added.
+    pub(crate) fn toxic_specs(&self) -> Vec<ToxicSpec> {
+        let toxics = &self.current.load().settings.toxics;
+        toxics.iter().map(|toxic| toxic.spec.clone()).collect()
+    }
+
+    pub(super) fn remove_expired_toxics(&self) {
+        let has_expired =
+            |toxic: &Arc<Installed>| toxic.time_left().is_some_and(|left| left.is_zero());
+        if !self.current.load().settings.toxics.iter().any(has_expired) {
+            return;
+        }
+        self.change(|settings| {
+            for toxic in settings.toxics.extract_if(.., |toxic| has_expired(toxic)) {
+                info!(
+                    proxy = &*self.name,
+                    toxic = &*toxic.name,
+                    "removed a toxic: its ttl is over"
+                );
+            }
+        });
     }
 
     pub(super) fn settings(&self) -> Settings {

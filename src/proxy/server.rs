@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::analysis::Analysis;
+use super::attachments::{Attach, AttachRefusal, Attachments, Harvest, Poll};
 use super::plan::{Environment, Plan, check_fit, install_toxics};
 use super::running::{Proxy, Settings};
 use super::shared_state::SharedState;
@@ -25,6 +26,7 @@ pub(crate) struct Server {
     /// Whether each HTTP proxy gets SLOs of its own.
     automatic_slos: bool,
     proxies: BTreeMap<String, Entry>,
+    attachments: Attachments,
 }
 
 struct Entry {
@@ -58,6 +60,7 @@ impl Server {
             chaos,
             automatic_slos: false,
             proxies: BTreeMap::new(),
+            attachments: Attachments::default(),
         }
     }
 
@@ -127,7 +130,9 @@ impl Server {
     /// Whether `spec` has another address or upstream than the proxy, as Toxiproxy decides it.
     pub(crate) async fn differs(proxy: &Proxy, spec: &ProxySpec) -> bool {
         let current = proxy.spec();
-        current.upstream != spec.upstream || moves(&current.listen, &spec.listen).await
+        current.upstream != spec.upstream
+            || current.hosts != spec.hosts
+            || moves(&current.listen, &spec.listen).await
     }
 
     /// Changes a proxy but not its toxics. Its connections close if it moves, is repointed, or goes
@@ -157,6 +162,8 @@ impl Server {
         let restarts = moving
             || spec.upstream != current.spec.upstream
             || spec.tls != current.spec.tls
+            // A tunnel that is open would outlive the rule that let it through.
+            || spec.hosts != current.spec.hosts
             || spec.enabled != current.spec.enabled;
         if !restarts {
             proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
@@ -296,15 +303,33 @@ impl Server {
         );
     }
 
+    /// Lets an experiment in another process run a trial here, and gives the attachment's id.
+    pub(crate) fn attach(&self, request: Attach) -> Result<u64, AttachRefusal> {
+        self.attachments.open(request, self.chaos, &self.analysis)
+    }
+
+    /// See [`Attachments::poll`].
+    pub(crate) fn poll_attachment(&self, id: u64, poll: Poll) -> Result<Harvest, AttachRefusal> {
+        let proxies: Vec<_> = self.proxies().cloned().collect();
+        self.attachments.poll(id, poll, &proxies, &self.analysis)
+    }
+
+    pub(crate) fn detach(&self, id: u64) -> Result<(), AttachRefusal> {
+        self.attachments.close(id, &self.analysis)
+    }
+
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
         self.analysis.tick();
         for notice in self.analysis.telemetry.slos.notices() {
             tokio::spawn(webhook::send(notice));
         }
+        self.attachments.expire(&self.analysis);
         for proxy in self.proxies() {
+            proxy.remove_expired_toxics();
+            proxy.pairing.sweep();
             if let Plan::Http(plan) = &proxy.current.load().settings.plan {
-                plan.sweep();
+                plan.upstreams.sweep();
             }
         }
     }

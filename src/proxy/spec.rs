@@ -16,7 +16,7 @@ use crate::playbook::{self, Playbook};
 use crate::settings::{self, Invalid, is_default};
 use crate::toxics::{ToxicSpec, free_name};
 use crate::traffic::{RouteSpec, is_secret_name};
-use crate::upstream::{Address, MockSpec};
+use crate::upstream::{Address, HostRule, Miss, MockSpec};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -25,18 +25,27 @@ pub(crate) struct ProxySpec {
     /// `host:port`. Port 0 takes a free one.
     #[serde(default)]
     pub(crate) listen: String,
-    /// `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, or `host:port` for raw
-    /// TCP.
+    /// `https://host/path`, `http://host:port`, `mock`, `cassette://FILE`, `forward` for a forward
+    /// proxy, `stdio` for `toxiagent mcp`, or `host:port` for raw TCP.
     pub(crate) upstream: String,
+    /// The hosts that a forward proxy serves, each with `real`, `pass`, `mock`, a URL or a cassette.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) hosts: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) websocket: Websocket,
     #[serde(default = "settings::yes")]
     pub(crate) enabled: bool,
     /// A cassette to append the upstream's replies to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) record: Option<PathBuf>,
-    /// Its cassette is a replay file's: replies are recorded whole though a toxic cuts them, and
-    /// played to requests that are only alike.
+    /// It records for an experiment, and so records a reply whole though a toxic cuts it.
     #[serde(skip)]
-    pub(crate) is_for_replay: bool,
+    pub(crate) records_whole: bool,
+    #[serde(skip)]
+    pub(crate) on_miss: Miss,
+    /// A cassette that answers in place of each of its upstreams.
+    #[serde(skip)]
+    pub(crate) plays: Option<PathBuf>,
     /// A playbook's file, or `default`, by which the proxy retries for its clients.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) playbook: Option<PathBuf>,
@@ -67,6 +76,16 @@ pub(crate) struct ProxySpec {
     pub(crate) toxics: Vec<ToxicSpec>,
 }
 
+/// What becomes of a request to open a WebSocket.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Websocket {
+    #[default]
+    Tunnel,
+    /// It gets a 426, on which a client of the Responses API turns to HTTP.
+    Refuse,
+}
+
 #[derive(Clone, Debug, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Tls {
@@ -91,7 +110,11 @@ impl ProxySpec {
             upstream: upstream.to_owned(),
             enabled: true,
             record: None,
-            is_for_replay: false,
+            hosts: BTreeMap::new(),
+            websocket: Websocket::Tunnel,
+            records_whole: false,
+            on_miss: Miss::Refuse,
+            plays: None,
             playbook: None,
             loaded_playbook: None,
             tls: None,
@@ -118,6 +141,14 @@ impl ProxySpec {
 
     pub(crate) fn is_tcp(&self) -> bool {
         matches!(Address::parse(&self.upstream), Ok(Address::Tcp(_)))
+    }
+
+    pub(crate) fn is_forward(&self) -> bool {
+        matches!(Address::parse(&self.upstream), Ok(Address::Forward))
+    }
+
+    pub(crate) fn is_stdio(&self) -> bool {
+        matches!(Address::parse(&self.upstream), Ok(Address::Stdio))
     }
 
     pub(crate) fn uses_mock(&self) -> bool {
@@ -201,8 +232,29 @@ impl ProxySpec {
                 NEEDS_HTTP,
             ),
             (
+                "websocket",
+                self.websocket != Websocket::Tunnel && (self.is_tcp() || self.is_stdio()),
+                "needs a proxy that carries HTTP",
+            ),
+            (
+                "hosts",
+                !self.hosts.is_empty() && !self.is_forward(),
+                "needs `upstream: forward`",
+            ),
+            (
+                "upstream",
+                self.hosts.is_empty() && self.is_forward(),
+                "a forward proxy serves only the hosts that it lists: add `hosts`, like \
+                 `hosts: {api.openai.com: real}`",
+            ),
+            (
+                "tls",
+                self.tls.is_some() && (self.is_forward() || self.is_stdio()),
+                "is for a reverse proxy: this kind of proxy is reached over plain HTTP",
+            ),
+            (
                 "mock",
-                self.mock.is_some() && !self.uses_mock(),
+                self.mock.is_some() && !self.uses_mock() && self.on_miss != Miss::Improvise,
                 "needs `upstream: mock`",
             ),
             (
@@ -233,7 +285,16 @@ impl ProxySpec {
         }
     }
 
+    /// Where the requests that it reads may go. A `real` host's address is its pattern.
     pub(crate) fn addresses(&self) -> impl Iterator<Item = Address> {
+        let of_hosts =
+            self.hosts
+                .iter()
+                .filter_map(|(host, rule)| match HostRule::parse(rule).ok()? {
+                    HostRule::Real => Address::parse(&format!("https://{}", host.trim())).ok(),
+                    HostRule::Pass => None,
+                    HostRule::StandIn(address) => Some(address),
+                });
         let of_routes = self
             .routes
             .iter()
@@ -241,6 +302,7 @@ impl ProxySpec {
         std::iter::once(&self.upstream)
             .chain(of_routes)
             .filter_map(|text| Address::parse(text).ok())
+            .chain(of_hosts)
     }
 }
 

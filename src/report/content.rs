@@ -3,8 +3,9 @@
 use super::evidence::evidence;
 use super::page::{Block, Page};
 use super::{check, explore, learn, run, sweep};
-use crate::experiment::{Judged, Results, Work};
+use crate::experiment::{Judged, Results, Unrecorded, Work, advice_on};
 use crate::settings::shell_word;
+use crate::traffic::Obstacle;
 
 pub(super) fn page(results: &Results, replay_with: &str) -> Page {
     let mut page = Page {
@@ -52,11 +53,44 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
         Work::Sweep(own) => sweep::describe(&mut page, own, replay),
         Work::Learn(learned) => learn::describe(&mut page, learned),
     }
+    describe_gaps(&mut page, results);
     if results.interrupted {
         let text = "It was interrupted, so these are only the trials that had finished.";
         page.summary.push(Block::Text(text.to_owned()));
     }
     page
+}
+
+/// What no trial could test.
+fn describe_gaps(page: &mut Page, results: &Results) {
+    // A check has a row for each of the other reasons.
+    let has_rows = matches!(results.work, Work::Check { .. });
+    for entry in &results.unreached {
+        if let Some(advice) = advice_on(entry)
+            && (!has_rows || entry.reason == Obstacle::UnlistedHost)
+        {
+            let text = format!("Not tested: {} {}. {advice}", entry.host, entry.message);
+            page.summary.push(Block::Text(text));
+        }
+    }
+    let Unrecorded {
+        answered_by_mock,
+        refused,
+    } = results.unrecorded;
+    for (count, label) in [
+        (
+            answered_by_mock,
+            "Requests to the model that were never recorded, and that the mock answered",
+        ),
+        (
+            refused,
+            "Requests to tools that were never recorded, and that got a 502",
+        ),
+    ] {
+        if count > 0 {
+            page.summary.push(Block::Text(format!("{label}: {count}")));
+        }
+    }
 }
 
 fn describe_replay(

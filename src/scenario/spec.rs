@@ -68,6 +68,10 @@ pub(super) fn built_in() -> &'static [Scenario] {
 }
 
 impl Scenario {
+    pub(crate) fn kills_agent(&self) -> bool {
+        self.phases.iter().any(|phase| phase.crash.is_some())
+    }
+
     /// `given` is a name, or a file.
     pub(crate) fn find(given: &str, declared: &[Self]) -> Result<Self, String> {
         let known = declared.iter().chain(built_in());

@@ -60,6 +60,8 @@ impl ToxicSpec {
         spec.r#match = patch.r#match.unwrap_or(spec.r#match);
         spec.except = patch.except.unwrap_or(spec.except);
         spec.when = patch.when.unwrap_or(spec.when);
+        spec.ttl = patch.ttl.or(spec.ttl);
+        spec.seed = patch.seed.or(spec.seed);
         spec
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -26,6 +27,8 @@ pub(crate) struct Installed {
     pub(crate) action: Arc<Action>,
     /// For a toxic whose action is a choice, the toxics that it chooses from.
     choices: Arc<[Self]>,
+    /// When its `ttl` began. Its later versions share this, unless they have another `ttl`.
+    born: Arc<Mutex<Instant>>,
 }
 
 /// What a toxic makes of a request before any toxic acts.
@@ -50,6 +53,9 @@ struct Stats {
     matched: u64,
     injected: u64,
     skipped: u64,
+    /// What is left of its `ttl`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_in_ms: Option<u64>,
 }
 
 impl Installed {
@@ -67,6 +73,9 @@ impl Installed {
         check_name(&spec.name)?;
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
+        if spec.ttl.is_some_and(|ttl| ttl.0.is_zero()) {
+            return Err(Invalid::new("must be above 0: leave it out for no limit").at("ttl"));
+        }
 
         let attributes = Value::Object(std::mem::take(&mut spec.attributes));
         let ignored = ignored.filter(|_| entry.classic);
@@ -99,6 +108,7 @@ impl Installed {
             state: Arc::new(state),
             action: Arc::new(action),
             choices,
+            born: Arc::new(Mutex::new(Instant::now())),
         })
     }
 
@@ -122,6 +132,9 @@ impl Installed {
     /// restarts its clock.
     pub(crate) fn succeeding(mut self, earlier: &Self) -> Self {
         Arc::make_mut(&mut self.state).counts = earlier.counts.clone();
+        if self.spec.ttl == earlier.spec.ttl {
+            self.born = earlier.born.clone();
+        }
         if self.spec.when != earlier.spec.when {
             *self.counts.history.lock() = History::default();
         } else if self.spec.enabled && !earlier.spec.enabled {
@@ -141,7 +154,19 @@ impl Installed {
             state: Arc::new(state),
             action: self.action.clone(),
             choices: self.choices.clone(),
+            born: self.born.clone(),
         }
+    }
+
+    /// What is left of its `ttl`, if it has one.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        let ttl = self.spec.ttl?;
+        Some(ttl.0.saturating_sub(self.born.lock().elapsed()))
+    }
+
+    /// Counts its `ttl` from now. What the toxic holds, it goes on holding.
+    pub(crate) fn restart_ttl(&self) {
+        *self.born.lock() = Instant::now();
     }
 
     /// See [`RequestToxic::uses_store`](super::engine::RequestToxic::uses_store).
@@ -166,6 +191,7 @@ impl Installed {
             matched: counts.matched.load(Relaxed),
             injected: counts.injected.load(Relaxed),
             skipped: counts.skipped.load(Relaxed),
+            expires_in_ms: self.time_left().map(|left| left.as_millis() as u64),
         };
         ToxicView {
             spec: self.spec.clone(),

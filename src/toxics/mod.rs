@@ -21,5 +21,7 @@ pub(crate) use engine::{
     ToxicSpec, derive_seed, free_name, shape_reply, shape_request,
 };
 pub(crate) use installed::{Drawing, Installed, ToxicView};
+pub(crate) use mcp::mcp_noise::Noise;
 pub(crate) use presets::message_of_fault;
+pub(crate) use registry::type_named;
 pub(crate) use shorthand::parse_shorthand;

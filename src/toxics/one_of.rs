@@ -31,6 +31,8 @@ fn check_choice(spec: &ToxicSpec) -> Result<(), Invalid> {
         ("toxicity", spec.toxicity != Rate::ALWAYS),
         ("when", !is_default(&spec.when)),
         ("enabled", !spec.enabled),
+        ("ttl", spec.ttl.is_some()),
+        ("seed", spec.seed.is_some()),
     ];
     if let Some((key, _)) = own.iter().find(|(_, is_set)| *is_set) {
         return Err(

@@ -24,7 +24,9 @@ pub(super) const REGISTRY: &[Entry] = &[
     Entry::of::<wire::limit_data::LimitData>("limit_data"),
     Entry::of::<wire::limit_time::LimitTime>("limit_time"),
     Entry::of::<http::malformed_json::MalformedJson>("malformed_json"),
+    Entry::of::<mcp::mcp_crash::McpCrash>("mcp_crash"),
     Entry::of::<mcp::mcp_fault::McpFault>("mcp_fault"),
+    Entry::of::<mcp::mcp_noise::McpNoise>("mcp_noise"),
     Entry::of::<mcp::mcp_pages::McpPages>("mcp_pages"),
     Entry::of::<llm::model_outage::ModelOutage>("model_outage"),
     Entry::of::<http::no_results::NoResults>("no_results"),
@@ -43,7 +45,13 @@ pub(super) const REGISTRY: &[Entry] = &[
     Entry::of::<http::tool_error::ToolError>("tool_error"),
     Entry::of::<llm::truncate_context::TruncateContext>("truncate_context"),
     Entry::of::<http::usage_limit::UsageLimit>("usage_limit"),
+    Entry::of::<wire::websocket_drop::WebsocketDrop>("websocket_drop"),
 ];
+
+/// The registry's own copy of a type's name.
+pub(crate) fn type_named(name: &str) -> Option<&'static str> {
+    Entry::find(name).ok().map(|entry| entry.name)
+}
 
 pub(super) struct Entry {
     pub(super) name: &'static str,

@@ -26,8 +26,8 @@ pub(crate) fn parse_shorthand(text: &str) -> Result<ToxicSpec, Invalid> {
         }
         let key = match key.to_ascii_lowercase().split('.').next() {
             Some(
-                "name" | "stream" | "toxicity" | "enabled" | "match" | "except" | "when"
-                | "attributes",
+                "name" | "stream" | "toxicity" | "enabled" | "match" | "except" | "when" | "ttl"
+                | "seed" | "attributes",
             ) => key.to_owned(),
             _ => format!("attributes.{key}"),
         };

@@ -44,7 +44,16 @@ pub(crate) struct UpstreamReply {
     pub(crate) status: StatusCode,
     /// Set only where a toxic may keep the reply from the client.
     pub(crate) tokens: Option<Tokens>,
-    pub(crate) is_from_mock: bool,
+    /// `None` unless the mock wrote the reply.
+    pub(crate) origin: Option<Origin>,
+}
+
+/// An extension of a reply that the mock wrote.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Mock,
+    /// The mock has stood in for a cassette that lacks the request.
+    MockForCassette,
 }
 
 /// Something that a request has taken, and that decides whether later requests are let in: a place

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -45,7 +45,7 @@ pub(crate) enum Effect {
 }
 
 /// What an injected error says about trying again.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) enum Refusal {
     /// No more than its status does.
     Plain,
@@ -54,7 +54,7 @@ pub(crate) enum Refusal {
 }
 
 /// What is wrong with a corrupted exchange, beyond what inspecting the reply's bytes will find.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) enum Damage {
     /// The bytes or their meaning changed. The client can tell only if the reply is no longer well
     /// formed.
@@ -128,7 +128,7 @@ pub(crate) struct Skipped {
     pub(crate) pending: bool,
 }
 
-#[derive(Clone, Copy, Debug, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Skip {

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::call::Subject;
@@ -39,6 +40,7 @@ pub(crate) enum Event {
     Exited(AgentExit),
 }
 
+#[derive(Clone)]
 pub(crate) struct Finished {
     pub(crate) exchange: Exchange,
     pub(crate) attempt: Attempt,
@@ -46,7 +48,7 @@ pub(crate) struct Finished {
 
 /// What is known of an exchange beyond its record. It may hold credentials, so it is never written
 /// anywhere.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Attempt {
     pub(crate) identity: Identity,
     /// Stands for its target and its declared length. It is also the `identity` of a request whose
@@ -73,6 +75,9 @@ pub(crate) struct Attempt {
     /// The client's port, which tells its connections apart.
     pub(crate) port: u16,
     pub(crate) is_from_mock: bool,
+    /// Set if a cassette lacked it.
+    pub(crate) unrecorded: Option<Unrecorded>,
+    pub(crate) transport: Transport,
     /// In a trial: the credential by which the upstream knows the caller.
     pub(crate) credential: Option<Box<[u8]>>,
     /// For a tool's request, or with `findings.deep`: the path with nothing blanked, and the canonical query.
@@ -92,8 +97,24 @@ impl Attempt {
     }
 }
 
+/// What became of a request that a cassette lacked.
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
+pub(crate) enum Unrecorded {
+    AnsweredByMock,
+    Refused,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+pub(crate) enum Transport {
+    #[default]
+    Http,
+    /// It asks for a WebSocket, or for another tunnel.
+    Upgrade,
+    Stdio,
+}
+
 /// The starts of the decoded bodies, as far as the judge and the journal want them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Bodies {
     pub(crate) sent: Bytes,
     pub(crate) received: Bytes,
@@ -118,7 +139,7 @@ pub(crate) struct RetryAfter {
 }
 
 /// Names a request that is still in progress, and so has no exchange id yet.
-#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct WatchId(pub(crate) u64);
 
 /// A request whose client a toxic is keeping waiting.
@@ -167,6 +188,8 @@ pub(crate) struct Traits {
     /// Whether it is the first request to its place since a model called a tool.
     pub(crate) is_asked_by_model: bool,
     pub(crate) landmarks: Landmarks,
+    pub(crate) unrecorded: Option<Unrecorded>,
+    pub(crate) transport: Transport,
 }
 
 impl Traits {

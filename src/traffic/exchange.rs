@@ -26,6 +26,10 @@ pub(crate) struct Exchange {
     #[serde(skip)]
     pub(crate) started: Instant,
     pub(crate) proxy: Arc<str>,
+    /// Behind a forward proxy, the host that it was sent to. For MCP on standard input, the server's
+    /// name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<Arc<str>>,
     pub(crate) route: Arc<str>,
     /// What the route, or the MCP tool, declares about repeating its requests.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,6 +88,7 @@ impl Exchange {
             time: Timestamp::now(),
             started: Instant::now(),
             proxy,
+            host: None,
             route: Arc::default(),
             idempotent: None,
             operation: Operation::default(),

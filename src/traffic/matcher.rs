@@ -1,14 +1,12 @@
 //! `match` and `except`: which requests something applies to.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use http::HeaderName;
-use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
+use super::glob::{BodyPattern, Glob, HostGlob, MethodGlob, PathGlob};
 use super::path_start::PathStart;
 use super::request::Request;
 use crate::dialect::{Operation, Shape};
@@ -22,6 +20,10 @@ type Globs = OneOrMany<Glob>;
 pub(crate) struct Matcher {
     #[serde(skip_serializing_if = "Option::is_none")]
     proxy: Option<Globs>,
+    /// The host that the client asked for, with or without its port, or the name of an MCP server on
+    /// standard input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<OneOrMany<HostGlob>>,
     /// A declared route's name, or the method and the path with its ids folded.
     #[serde(skip_serializing_if = "Option::is_none")]
     route: Option<Globs>,
@@ -78,10 +80,7 @@ impl Matcher {
     /// Matches one proxy, whatever characters its name has.
     pub(crate) fn for_proxy(name: &str) -> Self {
         Self {
-            proxy: Some(OneOrMany::one(Glob {
-                text: name.to_owned(),
-                pattern: None,
-            })),
+            proxy: Some(OneOrMany::one(Glob::exactly(name))),
             ..Self::default()
         }
     }
@@ -89,16 +88,19 @@ impl Matcher {
     /// Matches one route of one proxy, and on it one MCP tool, whatever characters their names
     /// have.
     pub(crate) fn for_route(proxy: &str, route: &str, tool: Option<&str>) -> Self {
-        let exactly = |text: &str| {
-            OneOrMany::one(Glob {
-                text: text.to_owned(),
-                pattern: None,
-            })
-        };
+        let exactly = |text: &str| OneOrMany::one(Glob::exactly(text));
         Self {
             route: Some(exactly(route)),
             tool: tool.map(exactly),
             ..Self::for_proxy(proxy)
+        }
+    }
+
+    /// Narrows it to one agent, whatever characters the agent's name has.
+    pub(crate) fn for_agent(self, name: &str) -> Self {
+        Self {
+            agent: Some(OneOrMany::one(Glob::exactly(name))),
+            ..self
         }
     }
 
@@ -107,8 +109,7 @@ impl Matcher {
         self.tool
             .iter()
             .flat_map(|globs| globs.iter())
-            .filter(|glob| glob.pattern.is_none())
-            .map(|glob| &*glob.text)
+            .filter_map(Glob::literal)
     }
 
     pub(crate) fn names_tool(&self) -> bool {
@@ -131,12 +132,7 @@ impl Matcher {
             .path
             .iter()
             .flat_map(|globs| globs.iter())
-            .map(|PathGlob(glob)| {
-                &glob.text.as_bytes()[..glob
-                    .pattern
-                    .as_ref()
-                    .map_or(glob.text.len(), |(literal, _)| *literal)]
-            });
+            .map(|PathGlob(glob)| glob.literal_start());
         let common = starts
             .reduce(|one, other| &one[..one.iter().zip(other).take_while(|(a, b)| a == b).count()]);
         PathStart::new(common.unwrap_or_default())
@@ -165,6 +161,7 @@ impl Matcher {
     pub(crate) fn needs_http(&self) -> bool {
         let Self {
             proxy: _,
+            host,
             route,
             operation,
             method,
@@ -181,6 +178,7 @@ impl Matcher {
             .iter()
             .any(|globs| globs.is_some())
             || [
+                host.is_some(),
                 operation.is_some(),
                 method.is_some(),
                 path.is_some(),
@@ -230,6 +228,10 @@ impl Matcher {
                     .any(|glob| glob.0.matches(head.method.as_str()))
             })
             && allows(&self.proxy, Some(&request.proxy))
+            && self.host.as_ref().is_none_or(|globs| {
+                let host = request.host().unwrap_or_default();
+                globs.iter().any(|glob| glob.matches(host))
+            })
             && allows(&self.route, Some(&request.route.name))
             && allows(&self.agent, request.agent.as_deref())
             && self.header.iter().all(header_matches)
@@ -344,130 +346,4 @@ fn allows(globs: &Option<Globs>, value: Option<&str>) -> bool {
 
 fn any(globs: &Globs, value: &str) -> bool {
     globs.iter().any(|glob| glob.matches(value))
-}
-
-/// Text in which `*` stands for any run of characters, `/` included, and `?` for one.
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(from = "String", into = "String")]
-#[schemars(extend("type" = ["string", "number", "boolean"]))]
-struct Glob {
-    text: String,
-    /// With the place of its first wildcard.
-    pattern: Option<(usize, WildMatch)>,
-}
-
-impl Glob {
-    fn matches(&self, value: &str) -> bool {
-        // Most values differ before the first wildcard, which is far quicker to see.
-        let matches = |(literal, pattern): &(usize, WildMatch)| {
-            value
-                .as_bytes()
-                .starts_with(&self.text.as_bytes()[..*literal])
-                && pattern.matches(value)
-        };
-        self.pattern
-            .as_ref()
-            .map_or_else(|| self.text == value, matches)
-    }
-}
-
-impl From<String> for Glob {
-    fn from(text: String) -> Self {
-        Self {
-            pattern: text
-                .find(['*', '?'])
-                .map(|first| (first, WildMatch::new(&text))),
-            text,
-        }
-    }
-}
-
-impl From<Glob> for String {
-    fn from(glob: Glob) -> Self {
-        glob.text
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(try_from = "String")]
-struct MethodGlob(Glob);
-
-impl TryFrom<String> for MethodGlob {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text.trim().contains([',', ' ', '[', '|']) {
-            Err(format!(
-                r#"`{text}` would never match: write several methods as a list, like ["GET", "POST"]"#
-            ))
-        } else {
-            Ok(Self(text.trim().to_ascii_uppercase().into()))
-        }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-#[serde(try_from = "String")]
-struct PathGlob(Glob);
-
-impl PathGlob {
-    /// People write `/café` or `/caf%C3%A9`, and mean the same.
-    fn matches(&self, path: &str) -> bool {
-        let decoded = || {
-            percent_encoding::percent_decode_str(path)
-                .decode_utf8()
-                .unwrap_or(Cow::Borrowed(path))
-        };
-        self.0.matches(path) || (path.contains('%') && self.0.matches(&decoded()))
-    }
-}
-
-impl TryFrom<String> for PathGlob {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text
-            .split_once('?')
-            .is_some_and(|(_, query)| query.contains('='))
-        {
-            return Err("a path has no query: match that with `query`".to_owned());
-        }
-        if text.starts_with(['/', '*']) {
-            Ok(Self(text.into()))
-        } else {
-            Err(format!(
-                "`{text}` would never match: a path starts with `/` or `*`"
-            ))
-        }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-#[serde(try_from = "String", into = "String")]
-struct BodyPattern(#[schemars(with = "String")] Regex);
-
-impl TryFrom<String> for BodyPattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        RegexBuilder::new(&text).build().map(Self).map_err(|error| {
-            let error = error.to_string();
-            format!(
-                "`{text}` is not a regular expression ({})",
-                error.lines().last().unwrap_or_default()
-            )
-        })
-    }
-}
-
-impl From<BodyPattern> for String {
-    fn from(pattern: BodyPattern) -> Self {
-        pattern.0.as_str().to_owned()
-    }
-}
-
-impl PartialEq for BodyPattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
-    }
 }

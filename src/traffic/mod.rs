@@ -5,10 +5,12 @@ mod capture;
 mod classification;
 mod content;
 mod context;
+mod destination;
 mod detail;
 mod effect;
 mod event;
 mod exchange;
+mod glob;
 mod headers;
 pub(crate) mod idempotency;
 mod identity;
@@ -25,6 +27,7 @@ mod sample;
 mod secrets;
 mod tool_ledger;
 mod toxic_log;
+mod unreached;
 mod upload;
 mod upload_observer;
 
@@ -32,12 +35,13 @@ pub(crate) use call::{CallEnding, EndedCall, Subject};
 pub(crate) use capture::Capture;
 pub(crate) use classification::Classification;
 pub(crate) use content::{BodyError, decode_content, read_content};
-pub(crate) use context::{Lease, RequestContext, UpstreamReply};
+pub(crate) use context::{Lease, Origin, RequestContext, UpstreamReply};
+pub(crate) use destination::Destination;
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use effect::{Applied, Damage, Effect, Refusal, Skip, Skipped};
 pub(crate) use event::{
     AgentExit, Attempt, Bodies, Event, Finished, HeldRequest, Landmarks, RetryAfter, Traits,
-    WatchId,
+    Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{number, reply_headers, retry_after};
@@ -61,5 +65,6 @@ pub(crate) use secrets::{
 };
 pub(crate) use tool_ledger::ToolLedger;
 pub(crate) use toxic_log::ToxicReport;
+pub(crate) use unreached::{Obstacle, Unreached, UnreachedList};
 pub(crate) use upload::Upload;
 pub(crate) use upload_observer::observe_upload;

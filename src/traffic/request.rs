@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, UPGRADE};
+use http::header::{CONTENT_ENCODING, HOST, UPGRADE};
 use http::request::Parts;
 use http::{HeaderName, Method};
 use http_body::Body as _;
@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::classification::Classification;
 use super::content::{BodyError, read_content};
 use super::context::RequestContext;
+use super::destination::Destination;
 use super::identity::{BodyForm, Caller, Canonicalizer, Target, key_in_head};
 use super::names::shared_name;
 use super::resources::Resources;
@@ -36,6 +37,8 @@ const MAX_PATH_LEN: usize = 1024;
 pub(crate) struct Request {
     pub(crate) head: Parts,
     pub(crate) proxy: Arc<str>,
+    /// `None` behind a reverse proxy, which decides where its requests go.
+    pub(crate) destination: Option<Arc<Destination>>,
     pub(crate) agent: Option<Arc<str>>,
     pub(crate) route: Route,
     pub(crate) connection: Arc<ConnectionState>,
@@ -66,6 +69,7 @@ impl Request {
         Self {
             head,
             proxy,
+            destination: None,
             agent,
             route: Route::default(),
             connection,
@@ -175,6 +179,7 @@ impl Request {
         Self {
             head: self.head.clone(),
             proxy: self.proxy.clone(),
+            destination: self.destination.clone(),
             agent: self.agent.clone(),
             route: self.route.clone(),
             connection: self.connection.clone(),
@@ -210,7 +215,37 @@ impl Request {
     }
 
     pub(crate) fn target(&self) -> Target<'_> {
-        Target::new(&self.proxy, self.agent.as_deref(), &self.head)
+        let destination = self.destination.as_ref();
+        let host = destination.map_or(&self.proxy, |destination| &destination.host);
+        Target::new(host, self.agent.as_deref(), &self.head)
+    }
+
+    /// The host that the client asked for, with any port that it named.
+    pub(crate) fn host(&self) -> Option<&str> {
+        match (&self.destination, self.head.uri.authority()) {
+            (Some(destination), _) => Some(&destination.host),
+            (None, Some(authority)) => Some(authority.as_str()),
+            (None, None) => self.head.headers.get(HOST)?.to_str().ok(),
+        }
+    }
+
+    /// Whether it is a message to an MCP server on standard input.
+    pub(crate) fn is_stdio(&self) -> bool {
+        self.destination
+            .as_deref()
+            .is_some_and(Destination::is_stdio)
+    }
+
+    /// Whether it opens a WebSocket to OpenAI's Responses API, whose clients can also use HTTP.
+    pub(crate) fn is_responses_websocket(&self) -> bool {
+        let path = self.head.uri.path().trim_end_matches('/');
+        self.wants_websocket() && path.ends_with("/responses")
+    }
+
+    pub(crate) fn wants_websocket(&self) -> bool {
+        let protocol = self.head.headers.get(UPGRADE);
+        self.wants_upgrade()
+            && protocol.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"websocket"))
     }
 
     pub(crate) fn caller(&self) -> Caller {

@@ -3,6 +3,7 @@
 use super::limits::Limits;
 use super::pending_writes::PendingWrites;
 use super::tool_ledger::ToolLedger;
+use super::unreached::UnreachedList;
 use crate::net::{MemoryBudget, Store};
 
 pub(crate) struct Resources {
@@ -13,6 +14,7 @@ pub(crate) struct Resources {
     /// The takes that are on their way to cassettes.
     pub(crate) takes: PendingWrites,
     pub(crate) tools: ToolLedger,
+    pub(crate) unreached: UnreachedList,
 }
 
 impl Resources {
@@ -22,6 +24,7 @@ impl Resources {
             store: Store::default(),
             takes: PendingWrites::default(),
             tools: ToolLedger::default(),
+            unreached: UnreachedList::default(),
             limits,
         }
     }

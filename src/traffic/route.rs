@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use http::Method;
 
+use super::destination::Destination;
 use super::names::shared_name;
 
 /// Paths are cut to this in route names, which become metric labels.
@@ -20,6 +21,18 @@ pub(crate) struct Route {
     pub(crate) exempt: bool,
     /// Whether the route declares that its requests are safe to repeat.
     pub(crate) idempotent: Option<bool>,
+}
+
+/// The route of a request that names its destination: `POST pay.example.com/orders/{id}`, or for an
+/// MCP server on standard input, `stdio NAME`.
+pub(super) fn route_to(destination: &Destination, method: &Method, path: &Arc<str>) -> Arc<str> {
+    let host = &destination.host;
+    let route = if destination.is_stdio() {
+        format!("stdio {host}")
+    } else {
+        folded_route(method, path).replacen(' ', &format!(" {host}"), 1)
+    };
+    shared_name(&route, MAX_ROUTE_LEN)
 }
 
 /// The method and the path with its ids folded: `POST /orders/{id}/refund`.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matcher::Matcher;
 use super::request::Request;
-use super::route::{Route, folded_route};
+use super::route::{Route, folded_route, route_to};
 use crate::dialect::DialectName;
 use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
 
@@ -138,7 +138,11 @@ impl Routes {
             }
         }
         if request.route.index.is_none() {
-            request.route.name = folded_route(&request.head.method, public_path);
+            let method = &request.head.method;
+            request.route.name = match &request.destination {
+                Some(destination) => route_to(destination, method, public_path),
+                None => folded_route(method, public_path),
+            };
         }
     }
 }

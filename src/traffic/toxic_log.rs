@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::effect::{Applied, Skip, Skipped};
+use super::effect::{Applied, Effect, Skip, Skipped};
 
 /// Only activations, and their edits of a request, write here. A toxic stands as skipped from its draw until it acts, so the log
 /// is true at every moment, and an exchange that ends at any moment is recorded correctly.
@@ -96,6 +96,14 @@ impl ToxicLog {
 
     pub(crate) fn held_since(&self) -> Option<Instant> {
         self.0.lock().held_since
+    }
+
+    pub(crate) fn has_had(&self, effect: Effect) -> bool {
+        self.0
+            .lock()
+            .applied
+            .iter()
+            .any(|applied| applied.effect == effect)
     }
 
     /// Whether some toxic may yet act.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use http::Uri;
 use http::uri::{Authority, PathAndQuery};
 
+use crate::net::is_loopback;
 use crate::traffic::{Redactor, remember_secrets_in_url};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +16,10 @@ pub(crate) enum Address {
     Tcp(Uri),
     Mock,
     Cassette(PathBuf),
+    /// Each request names its host.
+    Forward,
+    /// The MCP servers that `toxiagent mcp` runs.
+    Stdio,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,10 +36,13 @@ impl Address {
     /// Errors do not quote `text`, which may hold a credential.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         const FORMS: &str = "write `https://host/path`, `http://host:port`, `mock`, \
-             `cassette://FILE`, or `host:port` for raw TCP";
+             `cassette://FILE`, `forward`, `stdio`, or `host:port` for raw TCP";
         let text = text.trim();
-        if text.eq_ignore_ascii_case("mock") {
-            return Ok(Self::Mock);
+        match text.to_ascii_lowercase().as_str() {
+            "mock" => return Ok(Self::Mock),
+            "forward" => return Ok(Self::Forward),
+            "stdio" => return Ok(Self::Stdio),
+            _ => {}
         }
         let Some((scheme, rest)) = text.split_once("://") else {
             // As in Go, `:6379` is this machine.
@@ -84,11 +92,7 @@ impl Address {
 
     /// Whether traffic to it stays on this machine.
     pub(crate) fn is_local(&self) -> bool {
-        self.origin().and_then(Uri::host).is_none_or(|host| {
-            let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-            host.eq_ignore_ascii_case("localhost")
-                || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
-        })
+        self.origin().and_then(Uri::host).is_none_or(is_loopback)
     }
 
     /// As it was written, but with no query. Its path may still have a credential.
@@ -104,6 +108,8 @@ impl Address {
                 url.base
             ),
             Self::Cassette(file) => format!("cassette://{}", file.display()),
+            Self::Forward => "forward".to_owned(),
+            Self::Stdio => "stdio".to_owned(),
             Self::Tcp(_) | Self::Mock => authority.to_owned(),
         }
     }
@@ -112,7 +118,7 @@ impl Address {
         match self {
             Self::Http(url) => Some(&url.origin),
             Self::Tcp(uri) => Some(uri),
-            Self::Mock | Self::Cassette(_) => None,
+            Self::Mock | Self::Cassette(_) | Self::Forward | Self::Stdio => None,
         }
     }
 }
@@ -125,6 +131,15 @@ impl fmt::Display for Address {
 }
 
 impl Url {
+    /// The whole of a server, with no base path.
+    pub(super) fn of_origin(origin: Uri) -> Self {
+        Self {
+            origin,
+            base: String::new(),
+            query: String::new(),
+        }
+    }
+
     pub(crate) fn is_https(&self) -> bool {
         self.origin.scheme_str() == Some("https")
     }

@@ -4,7 +4,7 @@ use http::header::{
     CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE,
     TRANSFER_ENCODING, UPGRADE,
 };
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, Version};
 
 use super::address::Url;
 use crate::net::{Client, Failure, Side};
@@ -26,8 +26,10 @@ impl Live {
         }
     }
 
-    pub(super) async fn send(&self, request: Request) -> Reply {
+    pub(crate) async fn send(&self, request: Request) -> Reply {
         let upgrading = request.wants_upgrade();
+        let asked = request.destination.clone();
+        let asked = asked.as_ref().and_then(|asked| asked.origin.as_ref());
         let mut request = request.into_http();
         let own_host = match request.uri().authority() {
             Some(authority) => HeaderValue::try_from(authority.as_str()).ok(),
@@ -38,8 +40,8 @@ impl Live {
             .path_and_query()
             .filter(|_| request.method() != Method::CONNECT)
         else {
-            let message =
-                "this is a reverse proxy: point the client's base URL at it, not HTTPS_PROXY";
+            let message = "this is a reverse proxy: point the client's base URL at it, or give \
+                 HTTPS_PROXY a proxy with `upstream: forward`";
             return Err(Failure::new(Side::Proxy, "not_a_forward_proxy", message));
         };
         let too_long = || {
@@ -66,11 +68,16 @@ impl Live {
         refuse_transfer_codings(reply.headers(), Side::Upstream)?;
         *reply.version_mut() = Version::HTTP_11;
         remove_hop_by_hop(reply.headers_mut(), switching);
+        // A host's own redirects already name what its client asked for.
+        if asked == Some(&self.url.origin) {
+            return Ok(reply);
+        }
+        let own_scheme = asked.and_then(Uri::scheme_str).unwrap_or(self.own_scheme);
         for name in [LOCATION, CONTENT_LOCATION] {
             if let Some(mapped) = reply
                 .headers()
                 .get(&name)
-                .and_then(|location| self.map_back(location, own_host.as_ref()?))
+                .and_then(|location| self.map_back(location, own_scheme, own_host.as_ref()?))
             {
                 reply.headers_mut().insert(name, mapped);
             }
@@ -83,9 +90,14 @@ impl Live {
     }
 
     /// A redirect to another origin is left alone and never followed, so credentials cannot cross.
-    fn map_back(&self, location: &HeaderValue, own_host: &HeaderValue) -> Option<HeaderValue> {
+    fn map_back(
+        &self,
+        location: &HeaderValue,
+        own_scheme: &str,
+        own_host: &HeaderValue,
+    ) -> Option<HeaderValue> {
         let target = self.url.target_of(location.to_str().ok()?)?;
-        format!("{}://{}{target}", self.own_scheme, own_host.to_str().ok()?)
+        format!("{own_scheme}://{}{target}", own_host.to_str().ok()?)
             .try_into()
             .ok()
     }

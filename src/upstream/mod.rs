@@ -1,25 +1,37 @@
-//! Where replies come from: a live server, the mock, or a cassette.
+//! Where replies come from: a live server, the mock, a cassette, or an MCP server on standard
+//! input.
 
 mod address;
 mod cassette;
+mod hosts;
 mod json_client;
 mod live;
 mod mock;
+mod real_hosts;
+mod stdio;
 
 use std::sync::Arc;
 
 use crate::traffic::{Reply, Request};
 
-pub(crate) use address::Address;
-pub(crate) use cassette::{Cassette, Recorder};
+pub(crate) use address::{Address, Url};
+pub(crate) use cassette::{
+    Cassette, Miss, NOT_IN_CASSETTE, Recorded, Recorder, ToolTag, check_replaceable,
+    recorded_tools, write_cassette,
+};
+pub(crate) use hosts::{HostPattern, HostRule, HostTable};
 pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
-pub(crate) use mock::{CallTools, Mock, MockSpec};
+pub(crate) use mock::{CallTools, Mock, MockSpec, upgrade_required};
+pub(crate) use real_hosts::RealHosts;
+pub(crate) use stdio::{SERVER_ENDED, StdioServer};
 
+#[derive(Clone)]
 pub(crate) enum Upstream {
-    Live(Box<Live>),
+    Live(Arc<Live>),
     Mock(Arc<Mock>),
-    Cassette(Cassette),
+    Cassette(Arc<Cassette>),
+    Stdio,
 }
 
 impl Upstream {
@@ -28,11 +40,8 @@ impl Upstream {
             Self::Live(live) => live.send(request).await,
             Self::Cassette(cassette) => Box::pin(cassette.answer(request)).await,
             Self::Mock(mock) => Box::pin(mock.answer(request)).await,
+            Self::Stdio => Box::pin(StdioServer::answer(request)).await,
         }
-    }
-
-    pub(crate) fn is_mock(&self) -> bool {
-        matches!(self, Self::Mock(_))
     }
 
     /// Closes connections that have been idle for too long.

@@ -5,9 +5,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::rounds::Rounds;
 use crate::config::Provider;
 use crate::experiment::baseline::Baseline;
-use crate::experiment::context::Experiment;
+use crate::experiment::context::{Experiment, is_for_tool};
 use crate::experiment::results::{Coverage, Faulted};
 use crate::judge::Verdict;
+use crate::traffic::Obstacle;
 use crate::upstream::Address;
 
 pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
@@ -28,13 +29,21 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
     let mut untested_hosts = IndexSet::new();
     for proxy in &rounds.experiment.config.proxies {
         let is_faulted = places.keys().any(|(name, ..)| ***name == *proxy.name);
-        let is_used =
-            !Provider::is_behind(proxy) || (rounds.has_seen(&proxy.name) && !proxy.uses_mock());
+        let is_model = Provider::is_behind(proxy);
+        let is_used = proxy.is_tcp()
+            || is_for_tool(proxy)
+            || (is_model && rounds.has_seen(&proxy.name) && !proxy.uses_mock());
         if is_used && !is_faulted {
             untested_hosts
                 .extend(Address::parse(&proxy.upstream).map(|address| address.without_query()));
         }
     }
+
+    let experiment = rounds.experiment;
+    untested_hosts.extend(experiment.unused_hosts().iter().map(ToString::to_string));
+    let unreached = experiment.gaps.unreached().into_iter();
+    let hosts = unreached.filter(|entry| entry.reason != Obstacle::McpServer);
+    untested_hosts.extend(hosts.map(|entry| entry.host));
 
     let faulted = places
         .into_iter()

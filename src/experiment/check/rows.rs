@@ -7,15 +7,16 @@ use super::targets::obstacle;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
 use crate::experiment::faults::Fault;
+use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
 use crate::experiment::replay::Replays;
-use crate::experiment::results::{Check, HEALTHY, UNUSED_TOOL};
+use crate::experiment::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
 use crate::judge::{Recovery, Severity, UNAFFECTED, Verdict};
-use crate::traffic::Skip;
+use crate::traffic::{Obstacle, Skip, Unreached};
 
 const NO_TRAFFIC: &str = "The trial sent nothing. If the command talks to a server that outlives \
-     it, or caches its answers, start that server in the command, and give it a fresh state or \
-     --workdir.";
+     it, use --attach, or start that server in the command. If it caches its answers, give it a \
+     fresh state or --workdir.";
 const OTHER_TRAFFIC: &str = "The agent did not send what its healthy runs did. Make its runs \
      repeat: switch off its cache, or give it a fresh state or --workdir.";
 const UNREADABLE: &str = "The toxic could not read the request or the reply. If that is too \
@@ -24,9 +25,16 @@ const UNREACHABLE: &str = "The upstream did not answer. Check that it is running
      that was given.";
 const UNSEEN: &str = "The model's answers do not show in what the agent prints or sends. If they go \
      to a file, add --workdir, without which no file is judged. Otherwise add --verify.";
-const UNUSED: &str = "Check that the agent takes this tool's URL from that variable and not from \
-     its code, that a child process such as an MCP server is given the variable, and that the \
-     model calls the tool (see --call-tools).";
+const UNUSED: &str = "Check that the agent takes this tool's URL from that variable, and that the \
+     model calls the tool (see --call-tools). For a URL in the code, use --tool-host. If an MCP \
+     server on standard input calls the tool, add --mcp-command NAME, or start that server through \
+     `toxiagent mcp`, so that it is given the variable.";
+const UNUSED_HOST: &str = "Check that the model calls the tool (see --call-tools). A client that \
+     ignores HTTPS_PROXY goes straight to the real host: have it read that variable, or take its \
+     URL from one that --tool names. If an MCP server on standard input calls the host, add \
+     --mcp-command NAME.";
+const UNUSED_COMMAND: &str = "The agent has to start its MCP server by that name, through PATH. If \
+     it starts the server by a path, write `toxiagent mcp --` before the server's command.";
 
 /// Also writes the replay files.
 pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
@@ -54,6 +62,14 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
     if !rounds.experiment.interrupted.is_cancelled() {
         checks.extend(unused_tools(rounds));
     }
+    checks.extend(
+        rounds
+            .experiment
+            .gaps
+            .unreached()
+            .iter()
+            .filter_map(unreached_row),
+    );
     Ok(checks)
 }
 
@@ -125,23 +141,35 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
 
 /// A tool that gets no traffic, even as a fallback, would otherwise pass for one that is sound.
 fn unused_tools(rounds: &Rounds<'_>) -> Vec<Check> {
+    let experiment = rounds.experiment;
+    let unused = |proxy, name: &str, hint| {
+        let judged = Judged::untested("the tool got no traffic, so it was not tested", hint);
+        row(UNUSED_TOOL, proxy, name, judged)
+    };
     let mut rows = Vec::new();
-    for proxy in rounds.experiment.declared_tools() {
+    for proxy in experiment.declared_tools() {
         if !rounds.has_seen(&proxy.name) {
-            let judged = Judged {
-                verdict: Verdict::Inconclusive,
-                hint: Some(UNUSED.to_owned()),
-                ..Judged::skipped("the tool got no traffic, so it was not tested".to_owned())
-            };
-            rows.push(row(
-                UNUSED_TOOL,
-                Some(&proxy.name),
-                &variables_of(proxy),
-                judged,
-            ));
+            rows.push(unused(Some(&*proxy.name), &variables_of(proxy), UNUSED));
         }
     }
+    for host in experiment.unused_hosts() {
+        rows.push(unused(None, &host.to_string(), UNUSED_HOST));
+    }
+    for program in experiment.unused_mcp_commands() {
+        rows.push(unused(None, program, UNUSED_COMMAND));
+    }
     rows
+}
+
+/// A host that was to be tested, and could not be, leaves the check inconclusive. One that nobody has
+/// listed may only be for telemetry, so it is listed under the table and fails nothing.
+fn unreached_row(entry: &Unreached) -> Option<Check> {
+    if matches!(entry.reason, Obstacle::UnlistedHost | Obstacle::PassedHost) {
+        return None;
+    }
+    let message = format!("{}, so it was not tested", entry.message);
+    let judged = Judged::untested(&message, &advice_on(entry)?);
+    Some(row(UNREACHED, None, &entry.host, judged))
 }
 
 fn healthy_row(baseline: &Baseline) -> Option<Check> {

@@ -72,7 +72,7 @@ pub(crate) async fn tour(
     config.slos = read(json!(["attempt", "call"].map(
         |per| json!({"name": per, "per": per, "objective": 0.9, "window": "4s", "alerts": []})
     )))?;
-    let server = config::start(&config, seed, workers, Extras::default()).await?;
+    let server = config::start(&config, seed, workers, Extras::default(), None).await?;
     let pairs = variables(
         &server,
         &server

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::context::Experiment;
 use super::files::read_json;
+use super::gaps::Unrecorded;
 use super::judged::Judged;
 use crate::settings;
-use crate::traffic::redact_argument;
+use crate::traffic::{Unreached, redact_argument};
 
 pub(crate) use rows::{
-    Candidate, Check, Coverage, Failure, Faulted, HEALTHY, Learned, Ran, UNUSED_TOOL,
+    Candidate, Check, Coverage, Failure, Faulted, HEALTHY, Learned, Ran, UNREACHED, UNUSED_TOOL,
 };
 pub(crate) use sweep::{Cell, Design, Difference, Row, Sweep};
 
@@ -29,6 +30,11 @@ pub(crate) struct Results {
     pub(crate) passed: bool,
     /// It has only the trials that had finished by Ctrl-C.
     pub(crate) interrupted: bool,
+    /// The hosts and MCP servers whose traffic met no fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unreached: Vec<Unreached>,
+    #[serde(default, skip_serializing_if = "settings::is_default")]
+    pub(crate) unrecorded: Unrecorded,
     #[serde(flatten)]
     pub(crate) work: Work,
 }
@@ -80,6 +86,8 @@ impl Results {
             seed: experiment.seed,
             passed: passed && !interrupted,
             interrupted,
+            unreached: experiment.gaps.unreached(),
+            unrecorded: experiment.gaps.unrecorded(),
             work,
         }
     }

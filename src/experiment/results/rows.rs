@@ -9,10 +9,11 @@ use crate::judge::{Finding, Verdict};
 use crate::playbook::{Evidence, Rule, Trouble};
 use crate::scenario::{Measures, Report};
 
-/// These rows of a check are no faults: what the agent does wrong with no fault, and a declared tool
-/// that got no traffic.
+/// These rows of a check are no faults: what the agent does wrong with no fault, a declared tool
+/// that got no traffic, and a host or a server whose traffic could not be read.
 pub(crate) const HEALTHY: &str = "healthy";
 pub(crate) const UNUSED_TOOL: &str = "unused_tool";
+pub(crate) const UNREACHED: &str = "unreached";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Check {

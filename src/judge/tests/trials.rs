@@ -69,6 +69,7 @@ impl Played {
             healthy,
             usual_output: None,
             offered_tools: 0,
+            has_max_wait: false,
         };
         let fault = IntendedFault {
             toxic: "fault".to_owned(),
@@ -76,6 +77,7 @@ impl Played {
             description: String::new(),
             reason: String::new(),
             is_quirk: false,
+            closes_session: false,
             sends_empty_block: false,
         };
         let findings = assess(evidence, &[fault], controls).unwrap().findings;

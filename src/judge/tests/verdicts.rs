@@ -44,12 +44,14 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         healthy: None,
         usual_output: None,
         offered_tools: 0,
+        has_max_wait: false,
     };
     let fault = IntendedFault {
         toxic: "fault".to_owned(),
         expects,
         description: String::new(),
         reason: String::new(),
+        closes_session: false,
         sends_empty_block: false,
         is_quirk: false,
     };

@@ -107,7 +107,7 @@ fn acted_on_hallucination_needs_the_whole_planted_value() {
             r#type: "any",
             effect: Effect::Corrupted(Damage::Content),
             detail: Detail::Lie {
-                mode: "any",
+                mode: "any".into(),
                 planted: vec![Planted {
                     was: Some("42".to_owned()),
                     now: "57".to_owned(),

@@ -3,13 +3,16 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::consumer::{Consumer, Shared};
 use super::queue::Message;
+use super::tap::{Tap, Tapped};
 use super::watchlist::{Watched, Watchlist};
 use crate::judge::{Finding, FindingsSpec, Healthy, Judge};
 use crate::net::MemoryBudget;
@@ -42,6 +45,8 @@ pub(crate) struct Analysis {
     pub(crate) findings: FindingsSpec,
     shared: Arc<Shared>,
     watchlist: Mutex<Watchlist>,
+    /// No two cover the same agent. It is `None` while no experiment is attached.
+    taps: ArcSwapOption<Vec<Arc<Tap>>>,
 }
 
 impl Analysis {
@@ -55,6 +60,7 @@ impl Analysis {
             findings,
             shared: Arc::default(),
             watchlist: Mutex::default(),
+            taps: ArcSwapOption::empty(),
         };
         let consumer = Consumer {
             shared: analysis.shared.clone(),
@@ -170,6 +176,39 @@ impl Analysis {
         let now = Instant::now();
         let held = watchlist.held(now, self.findings.patience());
         self.emit(Event::Tick { now, held });
+    }
+
+    pub(crate) fn set_taps(&self, taps: Vec<Arc<Tap>>) {
+        self.taps.store((!taps.is_empty()).then(|| Arc::new(taps)));
+    }
+
+    pub(crate) fn tap_for(&self, agent: Option<&str>) -> Option<Arc<Tap>> {
+        let taps = self.taps.load();
+        taps.as_ref()?.iter().find(|tap| tap.covers(agent)).cloned()
+    }
+
+    /// The same as [`Self::tick`] for a tap, whose experiment has a patience of its own.
+    pub(crate) fn tick_tap(&self, tap: &Tap, patience: Duration) {
+        let watchlist = self.watchlist.lock();
+        let now = Instant::now();
+        let mut held = watchlist.held(now, patience);
+        held.retain(|request| {
+            request.since >= tap.opened && tap.covers(request.subject.agent.as_deref())
+        });
+        tap.add(Tapped::Tick { now, held });
+    }
+
+    /// Takes an event of another server's tap, as if it had happened here.
+    pub(crate) fn replay(&self, event: Tapped) {
+        match event {
+            Tapped::Arrived => drop(self.telemetry.announce_arrival()),
+            Tapped::Uploaded(identity) => self.emit(Event::Uploaded(identity)),
+            Tapped::StreamBegan(started) => self.note_stream(started),
+            Tapped::Finished(finished) => self.emit(Event::Finished(finished)),
+            Tapped::Committed { watch, status } => self.emit(Event::Committed { watch, status }),
+            Tapped::Tick { now, held } => self.emit(Event::Tick { now, held }),
+            Tapped::Gap => self.shared.has_shed.store(true, Relaxed),
+        }
     }
 
     /// Waits until the journal's file has every exchange that has ended.

@@ -8,8 +8,12 @@ mod consumer;
 mod handle;
 mod order;
 mod queue;
+mod remote;
+mod tap;
 mod watchlist;
 
 pub(crate) use handle::Analysis;
 #[cfg(test)]
 pub(crate) use queue::QUEUE_CAPACITY;
+pub(crate) use remote::{Remote, RemoteEvent};
+pub(crate) use tap::{Tap, Tapped};

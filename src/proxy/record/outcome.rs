@@ -18,6 +18,8 @@ pub(super) struct Signs<'a> {
     pub(super) ending: Ending<'a>,
     /// What the client was sent.
     pub(super) status: Option<StatusCode>,
+    /// Whether the client asked for a tunnel, such as a WebSocket.
+    pub(super) is_upgrade: bool,
     /// What inspecting the reply's body found.
     pub(super) flaw: Option<&'a str>,
     /// Why the proxy answered in the upstream's place.
@@ -48,6 +50,10 @@ impl Signs<'_> {
             return match self.own_error {
                 _ if effects.any(|effect| matches!(effect, Effect::Failed(_))) => {
                     (Outcome::Error, Cause::Injected, None)
+                }
+                // This tells a client to use HTTP in place of a WebSocket, which is no failure.
+                None if self.is_upgrade && self.status == Some(StatusCode::UPGRADE_REQUIRED) => {
+                    (Outcome::Ok, Cause::None, None)
                 }
                 Some(failure) => (Outcome::Error, failure.side.into(), Some(&failure.message)),
                 // The upstream has refused what a toxic made of the request.

@@ -1,41 +1,33 @@
 //! One exchange in progress, from the request's head to the end of the reply.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderName, Method, StatusCode};
+use http::{Method, StatusCode};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::describe::{
+    DEEP_BODY_SIZE, Depth, REFUSAL_SIZE, copied_size, describe_request, is_quota, new_attempt,
+    new_exchange, note_reply_head, retry_info,
+};
 use super::outcome::{Ending, Signs};
-use crate::dialect::mcp;
-use crate::json::Node;
 use crate::judge::destructive_tools;
 use crate::net::body::{self, BodyObserver, Response};
-use crate::net::{ConnectionState, Failure, Side};
-use crate::proxy::analysis::Analysis;
+use crate::net::{ConnectionState, Cut, Failure, Permit, Side};
+use crate::proxy::analysis::{Analysis, Tap, Tapped};
 use crate::proxy::breaker::Guards;
 use crate::proxy::inspect::Inspection;
 use crate::telemetry::{ByteMeter, Coverage};
 use crate::traffic::{
-    Attempt, Bodies, Capture, Classification, Effect, Event, Exchange, Finished, OwnError,
-    Redactor, Refusal, Request, RequestContext, RetryAfter, Routes, Upload, WatchId, api_key,
-    canonical_query, folded_route, key_in_head, number, observe_upload, retry_after, shared_name,
+    Attempt, Bodies, Capture, Effect, Event, Exchange, Finished, Origin, OwnError, Redactor,
+    Request, RequestContext, Routes, Transport, Unrecorded, WatchId, observe_upload,
 };
-use crate::units::MAX_DURATION;
+use crate::upstream::NOT_IN_CASSETTE;
 
-/// The journal keeps this much of a model's name.
-const MAX_NAME_LEN: usize = 1024;
 /// This much of a tool's request is copied, to look for planted values in.
 const TOOL_REQUEST_SIZE: usize = 64 << 10;
-/// This much of any body is copied with `findings.deep`, and of a list of MCP tools in any case.
-const DEEP_BODY_SIZE: usize = 4 << 20;
-/// This much of a 429's body is enough to say whether waiting can help.
-const REFUSAL_SIZE: usize = 2048;
-/// The official SDKs number their own attempts in this header.
-static SDK_RETRY_COUNT: HeaderName = HeaderName::from_static("x-stainless-retry-count");
 
 /// What all the recordings of one proxy share, for as long as its settings stay the same.
 pub(crate) struct Setup {
@@ -61,6 +53,33 @@ pub(super) struct Recording {
     coverage: Coverage,
     /// `None` until the reply's head has come.
     reply: Option<ReplySoFar>,
+    depth: Depth,
+    /// Gets a copy of each event, for an experiment that has attached to this server.
+    tap: Option<(Arc<Tap>, Option<Permit>)>,
+}
+
+/// An extension of a reply that opens a tunnel in a trial. There the exchange lasts as long as the
+/// tunnel, so that the judge sees a broken tunnel as a failed attempt.
+#[derive(Clone)]
+pub(crate) struct TunnelRecord(Arc<Mutex<Box<Recording>>>);
+
+impl TunnelRecord {
+    pub(crate) fn context(&self) -> Arc<RequestContext> {
+        self.0.lock().context.clone()
+    }
+
+    /// `delivered` is how many bytes the client was sent.
+    pub(crate) fn finish(self, delivered: u64) {
+        let mut recording = self.0.lock();
+        if let Some(reply) = &mut recording.reply {
+            reply.bytes = delivered;
+        }
+        if recording.context.toxics.has_had(Effect::Dropped) {
+            recording.fail(&Failure::injected(Cut::Close));
+        } else {
+            recording.finish(Ending::Complete);
+        }
+    }
 }
 
 struct ReplySoFar {
@@ -75,15 +94,32 @@ impl Recording {
         let first_open_route = setup.routes.identify_by_head(request);
         let analysis = &setup.analysis;
         let is_tool = request.context.classification().expected.is_for_tools();
+        let tap = analysis.tap_for(request.agent.as_deref());
+        let depth = if analysis.is_trial() || tap.is_some() {
+            Depth::Trial
+        } else if analysis.findings.deep {
+            Depth::Deep
+        } else {
+            Depth::Usual
+        };
+        let open = tap.as_ref().and_then(|tap| tap.note_arrival(request));
         let draft = Finished {
             exchange: new_exchange(request),
-            attempt: new_attempt(request, is_tool, analysis),
+            attempt: new_attempt(request, is_tool, analysis, depth),
         };
         let wanted = if is_tool { TOOL_REQUEST_SIZE } else { 0 };
         let emitter = analysis.clone();
-        observe_upload(request, copied_size(analysis, wanted), move |identity| {
-            emitter.emit(Event::Uploaded(identity));
-        });
+        let copy_to = tap.clone();
+        observe_upload(
+            request,
+            copied_size(analysis, depth, wanted),
+            move |identity| {
+                if let Some(tap) = copy_to {
+                    tap.add(Tapped::Uploaded(identity));
+                }
+                emitter.emit(Event::Uploaded(identity));
+            },
+        );
         Box::new(Self {
             setup,
             context: request.context.clone(),
@@ -92,6 +128,8 @@ impl Recording {
             first_open_route,
             coverage: Coverage::default(),
             reply: None,
+            depth,
+            tap: tap.map(|tap| (tap, open)),
         })
     }
 
@@ -129,7 +167,7 @@ impl Recording {
 
     /// Hands the recording over to the reply's body, which finishes it.
     pub(super) fn follow_reply(mut self: Box<Self>, reply: Response) -> Response {
-        let (head, source) = reply.into_parts();
+        let (mut head, source) = reply.into_parts();
         let mut has_no_body = matches!(head.status.as_u16(), 101 | 204 | 304);
         let mut wanted = if head.status == StatusCode::TOO_MANY_REQUESTS {
             REFUSAL_SIZE
@@ -145,13 +183,16 @@ impl Recording {
         }
         let capture = Capture::new(
             self.context.memory(),
-            copied_size(&self.setup.analysis, wanted),
+            copied_size(&self.setup.analysis, self.depth, wanted),
         );
         let inspection = Inspection::new(&head, &self.context, capture);
         if let Some(draft) = &mut self.draft {
             draft.attempt.framing = inspection.framing;
             if inspection.framing.is_some() && self.context.dialect().model().is_some() {
                 self.setup.analysis.note_stream(draft.exchange.started);
+                if let Some((tap, _)) = &self.tap {
+                    tap.add(Tapped::StreamBegan(draft.exchange.started));
+                }
             }
         }
         self.reply = Some(ReplySoFar {
@@ -163,6 +204,11 @@ impl Recording {
             inspection,
             bytes: 0,
         });
+        if head.status == StatusCode::SWITCHING_PROTOCOLS && self.depth == Depth::Trial {
+            head.extensions
+                .insert(TunnelRecord(Arc::new(Mutex::new(self))));
+            return Response::from_parts(head, source);
+        }
         let length = if has_no_body {
             Some(0)
         } else {
@@ -225,6 +271,10 @@ impl Recording {
             self.setup.analysis.unwatch(watch);
         }
         let watch = attempt.watch;
+        if let Some((tap, open)) = &mut self.tap {
+            tap.add(Tapped::Finished(finished.clone()));
+            open.take();
+        }
         self.setup.analysis.emit(Event::Finished(finished));
         if let Some((sent, watch)) = self.context.postponement().zip(watch) {
             self.report_commit(sent, watch);
@@ -251,9 +301,13 @@ impl Recording {
         }
         let context = self.context.clone();
         let analysis = self.setup.analysis.clone();
+        let tap = self.tap.as_ref().map(|(tap, _)| tap.clone());
         self.connection.stop.tasks.spawn(async move {
             sent.cancelled().await;
             let status = context.upstream_reply().map(|reply| reply.status.as_u16());
+            if let Some(tap) = tap {
+                tap.add(Tapped::Committed { watch, status });
+            }
             analysis.emit(Event::Committed { watch, status });
         });
     }
@@ -285,6 +339,7 @@ impl Recording {
         let signs = Signs {
             ending,
             status: self.reply.as_ref().map(|reply| reply.status),
+            is_upgrade: attempt.transport == Transport::Upgrade,
             flaw,
             own_error,
             toxics: &toxics,
@@ -297,6 +352,9 @@ impl Recording {
         exchange.skipped = toxics.skipped;
         attempt.was_short_circuited =
             own_error.is_some_and(|failure| failure.code == Failure::CIRCUIT_OPEN);
+        if own_error.is_some_and(|failure| failure.code == NOT_IN_CASSETTE) {
+            attempt.unrecorded = Some(Unrecorded::Refused);
+        }
     }
 
     /// The provider charges for what the upstream answered, whatever the client then got.
@@ -305,7 +363,10 @@ impl Recording {
             return;
         };
         exchange.upstream_status = Some(upstream.status.as_u16());
-        attempt.is_from_mock = upstream.is_from_mock;
+        attempt.is_from_mock = upstream.origin.is_some();
+        if upstream.origin == Some(Origin::MockForCassette) && exchange.operation.is_for_model() {
+            attempt.unrecorded = Some(Unrecorded::AnsweredByMock);
+        }
         if !exchange.operation.is_for_model() || !upstream.status.is_success() {
             return;
         }
@@ -352,128 +413,4 @@ impl Drop for Recording {
         }
         self.finish(Ending::Abandoned);
     }
-}
-
-/// How much of a body to copy, given how much the findings that are always on want of it.
-fn copied_size(analysis: &Analysis, wanted: usize) -> usize {
-    let for_judge = if analysis.findings.deep {
-        DEEP_BODY_SIZE
-    } else {
-        wanted
-    };
-    for_judge.max(analysis.telemetry.journal.body_size)
-}
-
-/// The record of a request of which only the head has come.
-fn new_exchange(request: &Request) -> Exchange {
-    let path = request.public_path();
-    let mut exchange = Exchange::begun(request.proxy.clone(), request.head.method.clone(), path);
-    exchange.agent = request.agent.clone();
-    exchange.by_playbook = request.is_playbook_retry;
-    exchange
-}
-
-fn new_attempt(request: &Request, is_tool: bool, analysis: &Analysis) -> Attempt {
-    let head = &request.head;
-    let mut attempt = Attempt {
-        caller: request.caller(),
-        port: request.connection.peer.port(),
-        sdk_retry: number(&head.headers, &SDK_RETRY_COUNT),
-        ..Attempt::default()
-    };
-    // A tool's path may look like a model's, as `/v1/messages` does, until its body has come.
-    if !head.method.is_safe() {
-        attempt.key = key_in_head(head);
-    }
-    if is_tool || analysis.findings.deep {
-        attempt.target = format!(
-            "{} {}",
-            head.uri.path(),
-            canonical_query(head.uri.query().unwrap_or_default())
-        );
-    }
-    if analysis.findings.deep {
-        attempt.has_session = head.headers.contains_key(mcp::SESSION);
-    }
-    if analysis.is_trial() {
-        attempt.credential = api_key(head).map(Box::from);
-    }
-    if analysis.telemetry.journal.body_size > 0 || analysis.is_trial() {
-        let redactor = attempt.redactor.insert(Redactor::for_request(head));
-        redactor.learn_path(head.uri.path());
-    }
-    attempt
-}
-
-fn note_reply_head(attempt: &mut Attempt, head: &http::response::Parts, context: &RequestContext) {
-    attempt.lists_tools = context.rpc().is_some_and(|rpc| rpc.lists_tools());
-    if !head.status.is_success() {
-        attempt.retry_after = retry_after(&head.headers).map(|wait| RetryAfter {
-            wait,
-            until: Instant::now() + wait,
-        });
-    }
-    if let Some(redactor) = &mut attempt.redactor {
-        redactor.learn_headers(&head.headers);
-    }
-}
-
-fn describe_request(
-    exchange: &mut Exchange,
-    attempt: &mut Attempt,
-    classification: &Classification,
-    upload: &Upload,
-) {
-    // The client may have left before the request had its route.
-    if exchange.route.is_empty() {
-        exchange.route = folded_route(&exchange.method, &exchange.path);
-    }
-    if let Some(shape) = &classification.shape {
-        exchange.operation = shape.operation;
-        exchange.streaming = shape.streaming;
-        exchange.tool = shape.tool().map(str::to_owned);
-        exchange.model = shape
-            .model
-            .as_deref()
-            .map(|model| shared_name(model, MAX_NAME_LEN));
-    }
-    exchange.request_bytes = upload.bytes;
-    attempt.dialect = classification.dialect;
-    attempt.key = attempt.key.or(upload.key);
-    attempt.was_uploaded = upload.identity.is_some();
-    attempt.identity = upload.identity.unwrap_or(upload.head_identity);
-    attempt.head_identity = upload.head_identity;
-}
-
-/// Google's APIs ask for a wait in the body of a 429, and send no header.
-fn retry_info(exchange: &Exchange, bodies: &Bodies) -> Option<RetryAfter> {
-    if exchange.status != Some(429) || bodies.received.len() > REFUSAL_SIZE {
-        return None;
-    }
-    let details = Node::parse(&bodies.received)
-        .ok()?
-        .get("error")?
-        .get("details")?;
-    let delay = details
-        .iter_items()
-        .find_map(|detail| detail.get("retryDelay"))?;
-    let seconds = delay.as_text().strip_suffix('s')?.parse().ok()?;
-    let wait = Duration::try_from_secs_f64(seconds).ok()?.min(MAX_DURATION);
-    Some(RetryAfter {
-        wait,
-        until: exchange.ended() + wait,
-    })
-}
-
-/// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells
-/// them apart.
-fn is_quota(exchange: &Exchange, bodies: &Bodies) -> bool {
-    let start = &bodies.received[..bodies.received.len().min(REFUSAL_SIZE)];
-    let says = |word: &str| memchr::memmem::find(start, word.as_bytes()).is_some();
-    exchange.status == Some(429)
-        && (says("insufficient_quota")
-            || says("PerDay")
-            || exchange
-                .effects()
-                .any(|effect| effect == Effect::Failed(Refusal::SpentQuota)))
 }

@@ -74,6 +74,11 @@ pub(crate) trait RequestToxic: Send + Sync {
         Box::pin(async { None })
     }
 
+    /// Whether it can refuse the request that opens a WebSocket.
+    fn acts_on_handshake(&self) -> bool {
+        false
+    }
+
     /// Whether the toxic keeps counts in the replicas' store, which have to go when it is removed.
     fn uses_store(&self) -> bool {
         false
@@ -106,6 +111,14 @@ impl Action {
             Self::Request(action) => action.deferred(activation),
             Self::Reply(action) => Some(&**action),
             Self::Wire(_) | Self::Choice(_) => None,
+        }
+    }
+
+    pub(crate) fn acts_on_handshake(&self) -> bool {
+        match self {
+            Self::Request(action) => action.acts_on_handshake(),
+            Self::Wire(action) => action.acts_on_handshake(),
+            Self::Reply(_) | Self::Choice(_) => false,
         }
     }
 

@@ -9,7 +9,7 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use super::chaos::Chaos;
 use super::dice::Dice;
 use super::state::{ToxicState, Win};
-use crate::traffic::{Applied, Detail, Effect, Redactor, RequestContext, Skip};
+use crate::traffic::{Applied, Classification, Detail, Effect, Redactor, RequestContext, Skip};
 
 /// It is the only writer of its toxic's entry in the request's log of toxics.
 pub(crate) struct Activation {
@@ -52,6 +52,26 @@ impl Activation {
             prompt: None,
             win: None,
             effect: None,
+            is_dismissed: false,
+            is_holding: false,
+        }
+    }
+
+    /// For a toxic that acts on a WebSocket's handshake: the same firing, to go on in the tunnel.
+    /// It is counted and recorded with the handshake, and not again.
+    pub(crate) fn continuation(&self) -> Self {
+        let resources = self.context.resources.clone();
+        let context = RequestContext::new(resources, Classification::default());
+        Self {
+            toxic: self.toxic.clone(),
+            context: Arc::new(context),
+            redactor: Redactor::default(),
+            prompt: None,
+            win: self
+                .win
+                .as_ref()
+                .map(|win| win.extended(&self.toxic.counts)),
+            effect: Some(Effect::Delayed),
             is_dismissed: false,
             is_holding: false,
         }

@@ -24,6 +24,16 @@ pub(crate) trait WireToxic: Send + Sync {
         None
     }
 
+    /// Whether it acts on the request or the reply that opens a WebSocket, and not only on frames.
+    fn acts_on_handshake(&self) -> bool {
+        false
+    }
+
+    /// Whether it has no meaning for an HTTP body.
+    fn needs_tunnel(&self) -> bool {
+        false
+    }
+
     /// Whether TCP connections that it was on close when it goes.
     fn closes_when_removed(&self) -> bool {
         false

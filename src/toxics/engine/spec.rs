@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::when::When;
 use crate::settings::{self, Invalid, Within, is_default, set_dotted};
 use crate::traffic::{Matcher, Selector};
-use crate::units::Rate;
+use crate::units::{Rate, Span};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -35,6 +35,12 @@ pub(crate) struct ToxicSpec {
     pub(crate) except: Matcher,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) when: When,
+    /// The toxic is removed this long after it was added, or after this was last set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ttl: Option<Span>,
+    /// Decides this toxic's draws, in place of the server's seed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) seed: Option<u64>,
     /// A scenario's toxic ends with it, so no other replica may keep a copy.
     #[serde(skip)]
     pub(crate) is_local: bool,
@@ -50,6 +56,8 @@ pub(crate) struct ToxicPatch {
     pub(crate) r#match: Option<Matcher>,
     pub(crate) except: Option<Matcher>,
     pub(crate) when: Option<When>,
+    pub(crate) ttl: Option<Span>,
+    pub(crate) seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

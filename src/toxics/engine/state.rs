@@ -51,6 +51,16 @@ pub(super) struct Win {
     _permit: Permit,
 }
 
+impl Win {
+    /// The same win, for an activation that goes on where its own has ended.
+    pub(super) fn extended(&self, counts: &Counts) -> Self {
+        Self {
+            _permit: Permit::unlimited(&counts.active),
+            ..*self
+        }
+    }
+}
+
 impl ToxicState {
     pub(crate) fn selector(&self) -> Selector<'_> {
         Selector {
@@ -98,7 +108,8 @@ impl ToxicState {
             Some(content) => history.sight(content, limits.fingerprints),
             None => history.count,
         };
-        let draw = Draw::new(chaos.seed, proxy, &self.name, content.unwrap_or(0), number);
+        let seed = self.spec.seed.unwrap_or(chaos.seed);
+        let draw = Draw::new(seed, proxy, &self.name, content.unwrap_or(0), number);
         if !self.spec.when.allows(&history, now)
             || draw.value() >= self.spec.toxicity.0 * chaos.level.0
         {

@@ -27,6 +27,10 @@ impl Toxic for CredentialsExpire {
 }
 
 impl RequestToxic for Expired {
+    fn acts_on_handshake(&self) -> bool {
+        true
+    }
+
     fn apply<'a>(
         &'a self,
         mut activation: Activation,

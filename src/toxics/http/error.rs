@@ -101,6 +101,10 @@ impl Toxic for Error {
 }
 
 impl RequestToxic for Built {
+    fn acts_on_handshake(&self) -> bool {
+        true
+    }
+
     fn apply<'a>(
         &'a self,
         activation: Activation,

@@ -11,8 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::aim::is_aimed_at;
 use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST};
-use crate::dialect::{JSON, Operation, ParsedEvent, Rpc, response};
+use crate::dialect::{JSON, ParsedEvent, Rpc, response};
 use crate::json::{Edits, Node};
 use crate::net::body::{self, Response};
 use crate::settings::Invalid;
@@ -198,12 +199,6 @@ impl Built {
         };
         Ok((StatusCode::OK, answer))
     }
-}
-
-/// A fault in the opening only makes a client try an older protocol, so housekeeping is spared
-/// unless it is asked for.
-fn is_aimed_at(activation: &Activation, rpc: &Rpc) -> bool {
-    rpc.id.is_some() && (rpc.asks_for_work() || activation.toxic.spec.r#match.names(Operation::Mcp))
 }
 
 fn session_of(request: &Request) -> Option<u128> {

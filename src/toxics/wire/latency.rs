@@ -72,6 +72,10 @@ impl Toxic for Latency {
 }
 
 impl WireToxic for Latency {
+    fn acts_on_handshake(&self) -> bool {
+        true
+    }
+
     fn shaper(&self, activation: &Activation) -> Box<dyn Shaper> {
         let mut dice = activation.dice(0);
         let next = self.sample(&mut dice, activation.earlier_hits());

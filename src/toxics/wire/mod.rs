@@ -10,3 +10,4 @@ pub(super) mod reset_peer;
 pub(super) mod slicer;
 pub(super) mod slow_close;
 pub(super) mod timeout;
+pub(super) mod websocket_drop;

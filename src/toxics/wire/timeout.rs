@@ -48,6 +48,10 @@ impl WireToxic for Timeout {
         })
     }
 
+    fn acts_on_handshake(&self) -> bool {
+        true
+    }
+
     fn closes_when_removed(&self) -> bool {
         true
     }

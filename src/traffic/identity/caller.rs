@@ -2,6 +2,7 @@
 
 use http::HeaderValue;
 use http::request::Parts;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::key::is_key_name;
@@ -12,7 +13,7 @@ const API_KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-
 
 /// A hash of an agent's name and of all the credentials in a request's head, cookies, sessions and
 /// headers that name a user included.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Caller(u128);
 
 impl Caller {

@@ -1,9 +1,10 @@
 //! Idempotency keys.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A hash of an idempotency key, or of all of them if a request has several.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct IdempotencyKey(u64);
 
 impl IdempotencyKey {

@@ -1,6 +1,7 @@
 //! Where a request goes, and the hashes that stand for a whole request.
 
 use http::request::Parts;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128_with_seed};
 
 use super::body::{BodyForm, Canonicalizer};
@@ -14,7 +15,9 @@ const MIN_CREDENTIAL_LEN: usize = 12;
 
 /// A hash that is the same for the same request. Replay files store its low bits, so the formula
 /// must not change.
-#[derive(Clone, Copy, Debug, Default, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[derive(
+    Clone, Copy, Debug, Default, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize,
+)]
 pub(crate) struct Identity(pub(crate) u128);
 
 /// The part of a request's identity that is in its head.

@@ -16,13 +16,29 @@ pub(super) const MAX_FILE_SIZE: u64 = 1 << 30;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Take {
+    /// Set in a cassette that holds the replies of a model and of tools.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) tool: Option<ToolTag>,
     pub(super) request: Asked,
     pub(super) reply: Answered,
+}
+
+/// Says which tool gave a reply.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub(crate) struct ToolTag {
+    /// The name of the tool's proxy.
+    pub(crate) proxy: String,
+    /// The path of the URL that the agent was given for the tool.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) base: String,
 }
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Asked {
     pub(super) method: String,
+    /// Set if the request named its host, or its MCP server on standard input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) host: Option<String>,
     /// The path, and the query less its credentials.
     pub(super) target: String,
     pub(super) body: Chunk,

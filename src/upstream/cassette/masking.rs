@@ -58,6 +58,7 @@ impl Masking {
             String::from_utf8_lossy(&self.tag_request_tokens(target.as_bytes())).into_owned();
         Asked {
             method: method.to_owned(),
+            host: None,
             target: self.redactor.target(&target),
             body: Chunk::of(self.hide(body)),
         }

@@ -79,6 +79,7 @@ impl Recorder {
             recorder: self.clone(),
             request: RecordedRequest {
                 method: head.method.clone(),
+                host: request.destination.as_ref().map(|to| to.host.to_string()),
                 path: head.uri.path().to_owned(),
                 target: target_of(head),
                 content,

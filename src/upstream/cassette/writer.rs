@@ -26,6 +26,7 @@ use crate::traffic::{Redactor, Resources, is_secret_name};
 /// take is written.
 pub(super) struct RecordedRequest {
     pub(super) method: Method,
+    pub(super) host: Option<String>,
     pub(super) path: String,
     pub(super) target: String,
     pub(super) content: Bytes,
@@ -89,7 +90,8 @@ fn take_of(job: &Job) -> Option<Take> {
     };
     let mut masking = Masking::new(request.redactor.clone(), &request.path, &request.content);
     // The request is masked first, since a lookup will know nothing of the reply.
-    let asked = masking.request(request.method.as_str(), &request.target, &request.content);
+    let mut asked = masking.request(request.method.as_str(), &request.target, &request.content);
+    asked.host.clone_from(&request.host);
     masking.learn_reply(&job.headers, body);
 
     let mut headers = job.headers.clone();
@@ -109,6 +111,7 @@ fn take_of(job: &Job) -> Option<Take> {
         chunks: chunks_of(job, body, &masking)?,
     };
     Some(Take {
+        tool: None,
         request: asked,
         reply,
     })

@@ -26,7 +26,7 @@ use crate::json::Node;
 use crate::net::Body;
 use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within};
-use crate::traffic::{BodyError, Reply, Request, Skip};
+use crate::traffic::{BodyError, Origin, Reply, Request, RequestContext, Skip};
 use crate::units::MAX_DURATION;
 use answer::Answer;
 use script::Scripted;
@@ -45,7 +45,20 @@ pub(crate) struct Mock {
     call_tools: Option<CallTools>,
     calls_in_parallel: bool,
     final_answer: Option<String>,
+    /// Whether it answers only what a cassette lacks, in conversations that a real model began.
+    is_understudy: bool,
     mcp: mcp::Server,
+}
+
+/// Refuses a WebSocket with the status on which clients turn to HTTP at once.
+pub(crate) fn upgrade_required(context: &RequestContext) -> Response {
+    let error = ApiError {
+        kind: ErrorKind::BadRequest,
+        status: Some(StatusCode::UPGRADE_REQUIRED),
+        message: Some("This endpoint takes no WebSocket: use HTTP."),
+        ..ApiError::default()
+    };
+    context.error(error).map(body::full)
 }
 
 impl Mock {
@@ -68,11 +81,33 @@ impl Mock {
             call_tools: spec.call_tools.clone(),
             calls_in_parallel: spec.calls_in_parallel,
             final_answer: spec.answer.clone(),
+            is_understudy: false,
             mcp: mcp::Server::default(),
         })
     }
 
-    pub(super) async fn answer(&self, mut request: Request) -> Reply {
+    /// Makes this the mock that answers what a cassette lacks. Unless it is told to, it calls no
+    /// tool, since the cassette would lack that call too.
+    pub(super) fn into_understudy(mut self) -> Self {
+        self.is_understudy = true;
+        self.call_tools.get_or_insert_with(CallTools::none);
+        self
+    }
+
+    pub(super) async fn answer(&self, request: Request) -> Reply {
+        let mut reply = self.reply_to(request).await?;
+        reply.extensions_mut().insert(if self.is_understudy {
+            Origin::MockForCassette
+        } else {
+            Origin::Mock
+        });
+        Ok(reply)
+    }
+
+    async fn reply_to(&self, mut request: Request) -> Reply {
+        if request.is_responses_websocket() {
+            return Ok(upgrade_required(&request.context));
+        }
         let content = request.content().await;
         request.drain().await?;
         let serial = request.seed().await;
@@ -166,7 +201,7 @@ impl Call<'_> {
                 .and_then(|(index, unpaired)| model.unpaired_message(index, &unpaired));
             complaint
                 .or_else(|| prompt.contradiction().map(str::to_owned))
-                .or_else(|| thinking::complaint(&prompt))
+                .or_else(|| thinking::complaint(&prompt).filter(|_| !self.mock.is_understudy))
                 .map_or(Ok(()), Err)?;
             Ok((
                 request

@@ -84,6 +84,10 @@ impl CallTools {
         Ok(tools)
     }
 
+    pub(super) fn none() -> Self {
+        Self(OneOrMany::one("none".to_owned()))
+    }
+
     /// The tools that it names one by one.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.words().filter(|word| !matches!(*word, "all" | "none"))

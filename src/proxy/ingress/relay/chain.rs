@@ -7,15 +7,22 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::net::Cut;
+use crate::proxy::inject::Drawn;
 use crate::proxy::running::{Proxy, Snapshot};
 use crate::telemetry::ByteMeter;
-use crate::toxics::{Action, Direction, Installed, Output, Stage};
+use crate::toxics::{Action, Activation, Direction, Installed, Output, Stage};
 use crate::traffic::{Classification, Limits, Request, RequestContext};
 
 pub(super) struct Chain<'a> {
     proxy: &'a Proxy,
     direction: Direction,
     request: Option<Request>,
+    /// The toxics that were drawn for the handshake, and so are not drawn again.
+    drawn: Vec<Drawn>,
+    /// Whether the handshake's exchange lasts as long as the tunnel, and records what its toxics do.
+    is_recorded: bool,
+    /// How many bytes have left.
+    pub(super) delivered: u64,
     snapshot: Arc<Snapshot>,
     /// This chain's own child of the snapshot's token, so that connections share no lock.
     changed: CancellationToken,
@@ -38,14 +45,36 @@ struct Link {
     stage: Stage,
 }
 
+/// What a tunnel takes over from the exchange that opened it.
+pub(in crate::proxy::ingress) struct Handshake {
+    /// For toxics to match on.
+    pub(in crate::proxy::ingress) request: Request,
+    pub(in crate::proxy::ingress) drawn: Vec<Drawn>,
+    pub(in crate::proxy::ingress) is_recorded: bool,
+}
+
 impl<'a> Chain<'a> {
-    pub(super) fn new(proxy: &'a Proxy, direction: Direction, request: Option<Request>) -> Self {
+    /// Takes this direction's draws out of `handshake`, which is `None` for raw TCP.
+    pub(super) fn new(
+        proxy: &'a Proxy,
+        direction: Direction,
+        mut handshake: Option<&mut Handshake>,
+    ) -> Self {
+        let drawn = handshake.as_mut().map(|handshake| {
+            let is_own = |(toxic, _): &mut Drawn| toxic.direction == direction;
+            handshake.drawn.extract_if(.., is_own).collect()
+        });
         let snapshot = proxy.current.load_full();
         let changed = snapshot.superseded.child_token();
         Self {
             proxy,
             direction,
-            request,
+            request: handshake
+                .as_ref()
+                .map(|handshake| handshake.request.head_only()),
+            drawn: drawn.unwrap_or_default(),
+            is_recorded: handshake.is_some_and(|handshake| handshake.is_recorded),
+            delivered: 0,
             snapshot,
             changed,
             inlet: Stage::default(),
@@ -110,6 +139,7 @@ impl<'a> Chain<'a> {
             self.links.push(Link::default());
             self.redraw(self.links.len() - 1, Some(toxic));
         }
+        self.drawn.clear();
         Ok(())
     }
 
@@ -139,6 +169,7 @@ impl<'a> Chain<'a> {
         let output = pull_through(&mut self.inlet, &mut self.links, Instant::now());
         if let Output::Chunk(chunk) = &output {
             self.meter().add(0, chunk.len() as u64);
+            self.delivered += chunk.len() as u64;
         }
         for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
             self.report_injections(context);
@@ -161,31 +192,44 @@ impl<'a> Chain<'a> {
         if let Some(context) = self.links[index].context.take() {
             self.report_end(&context);
         }
+        let activation = toxic.and_then(|toxic| self.draw(toxic));
         let link = &mut self.links[index];
         link.toxic = toxic.cloned();
         link.edge = toxic.and_then(|toxic| toxic.next_edge());
-
-        let context = Arc::new(RequestContext::new(
-            self.proxy.resources.clone(),
-            Classification::default(),
-        ));
-        if let Some(toxic) = toxic
+        if let Some((toxic, activation)) = toxic.zip(activation)
             && let Action::Wire(action) = &*toxic.action
-            && let Some(activation) = toxic.draw(
-                self.snapshot.settings.chaos,
-                &self.proxy.name,
-                None,
-                &context,
-            )
         {
-            link.context = Some(context);
+            link.context = Some(activation.context.clone());
             link.stage.activate(&**action, activation);
             link.stage.begin(None);
         }
     }
 
+    fn draw(&mut self, toxic: &Arc<Installed>) -> Option<Activation> {
+        let mut drawn = self.drawn.iter();
+        if let Some(found) = drawn.position(|(other, _)| Arc::ptr_eq(other, toxic)) {
+            return self.drawn.swap_remove(found).1;
+        }
+        let context = match self.request.as_ref().filter(|_| self.is_recorded) {
+            Some(request) => request.context.clone(),
+            None => {
+                let resources = self.proxy.resources.clone();
+                Arc::new(RequestContext::new(resources, Classification::default()))
+            }
+        };
+        toxic.draw(
+            self.snapshot.settings.chaos,
+            &self.proxy.name,
+            None,
+            &context,
+        )
+    }
+
     /// A connection may stay open for days, so an injection is counted at once.
     fn report_injections(&self, context: &RequestContext) {
+        if self.is_recorded {
+            return;
+        }
         let applied = context.toxics.take_applied();
         if !applied.is_empty() {
             self.proxy
@@ -198,6 +242,9 @@ impl<'a> Chain<'a> {
 
     /// A skip is certain only when its activation is over.
     fn report_end(&self, context: &RequestContext) {
+        if self.is_recorded {
+            return;
+        }
         let report = context.toxics.take();
         self.proxy.analysis.telemetry.meters.count_toxics(
             &self.proxy.name,

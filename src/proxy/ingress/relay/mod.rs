@@ -14,8 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::net::{ConnectionState, Cut, Timer};
 use crate::proxy::running::Proxy;
 use crate::toxics::{Direction, Output};
-use crate::traffic::Request;
 use chain::Chain;
+
+pub(super) use chain::Handshake;
 
 const READ_SIZE: usize = 32 * 1024;
 /// After one direction has ended, the other closes once it has been quiet this long. A peer that
@@ -23,30 +24,32 @@ const READ_SIZE: usize = 32 * 1024;
 /// socket for good.
 const LINGER: Duration = Duration::from_secs(2);
 
-/// `request` is the one that opened the tunnel, for toxics to match on.
+/// `handshake` is `None` for raw TCP. It gives how many bytes the client was sent.
 pub(super) async fn relay<C, U>(
     proxy: &Proxy,
     connection: &ConnectionState,
-    request: Option<Request>,
+    mut handshake: Option<Handshake>,
     client: &mut C,
     upstream: &mut U,
-) where
+) -> u64
+where
     C: AsyncRead + AsyncWrite + Unpin,
     U: AsyncRead + AsyncWrite + Unpin,
 {
     let (from_client, to_client) = tokio::io::split(client);
     let (from_upstream, to_upstream) = tokio::io::split(upstream);
-    let copy = request.as_ref().map(Request::head_only);
+    let mut upward = Chain::new(proxy, Direction::Upstream, handshake.as_mut());
+    let mut downward = Chain::new(proxy, Direction::Downstream, handshake.as_mut());
     let one_ended = CancellationToken::new();
     let up = pump(
-        Chain::new(proxy, Direction::Upstream, request),
+        &mut upward,
         from_client,
         to_upstream,
         connection,
         &one_ended,
     );
     let down = pump(
-        Chain::new(proxy, Direction::Downstream, copy),
+        &mut downward,
         from_upstream,
         to_client,
         connection,
@@ -55,11 +58,12 @@ pub(super) async fn relay<C, U>(
     if tokio::try_join!(up, down) == Err(Cut::Reset) {
         connection.reset_on_close();
     }
+    downward.delivered
 }
 
 /// `Ok` ends this direction alone. `Err` ends the connection.
 async fn pump(
-    mut chain: Chain<'_>,
+    chain: &mut Chain<'_>,
     mut source: impl AsyncRead + Unpin,
     mut sink: impl AsyncWrite + Unpin,
     connection: &ConnectionState,

@@ -255,7 +255,7 @@ impl Lie {
             },
         });
         let detail = Detail::Lie {
-            mode: self.plan.mode.into(),
+            mode: <&str>::from(self.plan.mode).into(),
             planted: entries.collect(),
         };
         activation.applied(Effect::Corrupted(Damage::Content), detail);

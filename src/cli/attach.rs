@@ -1,0 +1,65 @@
+//! The flags that have an experiment use the proxies of a running server.
+
+use clap::Args;
+
+use super::exit::Exit;
+use super::tools::ANY_PORT;
+use crate::experiment::AttachedServer;
+use crate::proxy::ProxySpec;
+
+#[derive(Args)]
+pub(super) struct AttachArgs {
+    /// The admin API of a running server that the agent already points at. The command only drives
+    /// the agent
+    #[arg(long, value_name = "ADDR", conflicts_with_all = [
+        "upstream", "tools", "writes", "reply", "call_tools", "jobs", "playbook", "record",
+        "mcp_commands", "intercept", "tool_hosts", "pass_hosts",
+    ])]
+    pub(super) attach: Option<String>,
+    /// With --attach: break and judge only the traffic that has this name in x-agent-id
+    #[arg(long, value_name = "NAME", requires = "attach")]
+    pub(super) agent: Option<String>,
+    /// With --attach: the admin API's token [default: TOXIAGENT_ADMIN_TOKEN]
+    #[arg(long, requires = "attach")]
+    token: Option<String>,
+}
+
+impl AttachArgs {
+    /// See [`AttachedServer`] for `needs_solitude`.
+    pub(super) fn server(&self, needs_solitude: bool) -> Result<Option<AttachedServer>, Exit> {
+        let Some(address) = &self.attach else {
+            return Ok(None);
+        };
+        let token = self
+            .token
+            .clone()
+            .or_else(|| std::env::var("TOXIAGENT_ADMIN_TOKEN").ok());
+        let token = token.filter(|token| !token.trim().is_empty());
+        let server = AttachedServer::new(address, token, self.agent.clone(), needs_solitude);
+        server.map(Some).map_err(refused)
+    }
+}
+
+/// The running server's HTTP proxies.
+pub(super) async fn proxies_of(server: &AttachedServer) -> Result<Vec<ProxySpec>, Exit> {
+    let mut proxies = server.proxies().await.map_err(refused)?;
+    proxies.retain(|proxy| !proxy.is_tcp());
+    if proxies.is_empty() {
+        return Err(refused(
+            "that server has no HTTP proxy that is switched on".to_owned(),
+        ));
+    }
+    Ok(proxies)
+}
+
+/// What stands for a running proxy in a trial. It holds the trial's toxics, and carries no traffic.
+pub(super) fn placeholder_for(proxy: &ProxySpec) -> ProxySpec {
+    ProxySpec {
+        enabled: false,
+        ..ProxySpec::new(&proxy.name, ANY_PORT, "mock")
+    }
+}
+
+fn refused(reason: String) -> Exit {
+    Exit::Usage(format!("--attach: {reason}"))
+}
