@@ -17,7 +17,7 @@ use crate::settings;
 use crate::toxics::{Chaos, Installed, Level, parse_shorthand};
 use crate::traffic::{BodyForm, Classification, Redactor, RequestContext, canonical_body};
 use crate::units::{Millis, Rate, Seconds, Size, Span};
-use crate::upstream::Cassette;
+use crate::upstream::{Cassette, Miss, Mock, MockSpec};
 
 /// A stream has the same events wherever it is split, and they and the rest are all of its bytes.
 pub fn framers(input: &[u8]) {
@@ -210,7 +210,8 @@ pub fn cassettes(input: &[u8]) {
         [b"{\"toxiagent_cassette\":1}\n", input].concat(),
     )
     .expect("it can be written");
-    if let Err(error) = Cassette::load(file.path(), false) {
+    let mock = Mock::new(&MockSpec::default()).expect("the default mock is valid");
+    if let Err(error) = Cassette::load(file.path(), "", Miss::Refuse, mock) {
         assert!(error.contains(&*file.path().to_string_lossy()), "{error}");
     }
 }

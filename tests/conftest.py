@@ -2,10 +2,12 @@ import itertools
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 from harness import BINARY, Experiment, Server, Shop
 from scripts import environment, python
+from websockets.sync.server import serve as serve_websockets
 
 # No test may pick up a real key, base URL or egress proxy.
 for name in list(os.environ):
@@ -78,13 +80,24 @@ def shop():
 
 
 @pytest.fixture
+def websocket_url():
+    def echo(connection):
+        for message in connection:
+            connection.send(message)
+
+    with serve_websockets(echo, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
+@pytest.fixture
 def experiment(tmp_path):
     """Runs a command of the binary in a folder of its own. `agent` is what follows `--`."""
     numbers = itertools.count()
 
-    def run(*arguments, agent=(), **options):
+    def run(*arguments, agent=(), wrapper=(), **options):
         folder = tmp_path / f"out-{next(numbers)}"
-        command = [BINARY, *map(str, arguments), "--out", folder, *(["--", *agent] if agent else [])]
+        command = [*wrapper, BINARY, *map(str, arguments), "--out", folder, *(["--", *agent] if agent else [])]
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **options}
         finished = subprocess.run(command, cwd=tmp_path, text=True, timeout=280, **options)
         assert "panicked" not in finished.stdout

@@ -13,5 +13,7 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install stable --profile default && rustup default stable
       - uses: Swatinem/rust-cache@v2
+      # Tests that name real hosts run in a network namespace, which Ubuntu allows only to root.
+      - run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: make test-packages

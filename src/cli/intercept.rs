@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 
 use super::tools::cassette_url;
-use crate::config::{LOOPBACK, Provider, lists_loopback};
+use crate::config::Provider;
 use crate::net::is_loopback;
 use crate::proxy::ProxySpec;
 use crate::upstream::{Address, HostPattern, HostRule};
@@ -68,16 +68,21 @@ impl InterceptArgs {
             }
         }
         hosts.extend(named);
-        proxy.hosts = hosts;
-        // Clients now send everything here, including what is for the trial's other proxies.
-        if lists_loopback(proxy) {
-            for host in LOOPBACK.split(',').chain(["[::1]"]) {
-                proxy
-                    .hosts
-                    .entry(host.to_owned())
-                    .or_insert_with(|| HostRule::PASS.to_owned());
-            }
+        // Clients now send all that is for such a name here, even if it is for a trial's own proxy.
+        let listed: Vec<_> = hosts
+            .keys()
+            .flat_map(|host| HostPattern::parse(host))
+            .collect();
+        for name in listed
+            .iter()
+            .map(HostPattern::name)
+            .filter(|name| is_loopback(name))
+        {
+            hosts
+                .entry(name.to_owned())
+                .or_insert_with(|| HostRule::PASS.to_owned());
         }
+        proxy.hosts = hosts;
         Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! The environment variables that point an agent at running proxies.
 
-use crate::net::is_loopback;
 use crate::proxy::{ProxySpec, Server, Tls};
 use crate::settings::unknown_name;
 use crate::upstream::{Address, HostPattern};
@@ -239,12 +238,8 @@ pub(crate) fn variables(
         // These trust the CA of `tls: auto` too.
         let files = server.environment.trust_files();
         pairs.extend(files.variables(&url_of(forward)));
-        let bypassed = if lists_loopback(forward) {
-            ""
-        } else {
-            LOOPBACK
-        };
-        pairs.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed.to_owned())));
+        let bypassed = loopback_bypassing(forward);
+        pairs.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed.clone())));
     } else if on().any(|spec| spec.tls == Some(Tls::Auto)) {
         let ca = server.environment.automatic_certs().ca;
         let ca = std::path::absolute(&ca).unwrap_or(ca);
@@ -256,13 +251,16 @@ pub(crate) fn variables(
     pairs
 }
 
-/// Whether clients have to send even their traffic to this machine through a forward proxy.
-pub(crate) fn lists_loopback(forward: &ProxySpec) -> bool {
-    let mut patterns = forward
+/// The names of this machine that a forward proxy does not list, and that clients reach directly.
+fn loopback_bypassing(forward: &ProxySpec) -> String {
+    let listed: Vec<_> = forward
         .hosts
         .keys()
-        .flat_map(|host| HostPattern::parse(host));
-    patterns.any(|pattern| is_loopback(pattern.name()))
+        .flat_map(|host| HostPattern::parse(host))
+        .collect();
+    let names = LOOPBACK.split(',');
+    let unlisted = names.filter(|name| listed.iter().all(|host| host.name() != *name));
+    unlisted.collect::<Vec<_>>().join(",")
 }
 
 /// For a variable that holds a list, what comes between the proxy's part and the user's own.

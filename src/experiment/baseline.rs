@@ -163,9 +163,19 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
             lacking.answered_by_mock + lacking.refused
         )
     });
+    let has_model = exchanges().any(|exchange| exchange.operation.is_for_model());
+    let no_model = match (&experiment.attached, &experiment.interception) {
+        _ if has_model => None,
+        (Some(_), _) => Some("check that it points at the server's proxy"),
+        (None, Some(_)) => Some("its client may ignore HTTPS_PROXY"),
+        (None, None) => Some("and its URL is in the code, add --intercept"),
+    };
+    let no_model = no_model.map(|hint| {
+        format!("no request of the healthy run went to a model: if the agent has one, {hint}")
+    });
     let hosts = experiment.unused_hosts().into_iter();
     let idle = idle.chain(hosts.map(|host| format!("the healthy run sent nothing to {host}")));
-    let notes = idle.chain(unreachable).chain(stale).chain(
+    let notes = idle.chain(unreachable).chain(no_model).chain(stale).chain(
         unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
     );
     for note in notes {

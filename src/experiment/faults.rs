@@ -304,7 +304,7 @@ impl Fault {
         match self.needs {
             Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
             Needs::Model | Needs::FirstForModel | Needs::Chat | Needs::FirstChat => {
-                "no model traffic: for a URL in the code, add --intercept"
+                "no model traffic"
             }
             Needs::Usage => "no Chat Completions that report their usage",
             Needs::ResponsesStream => "no streams of the Responses API",

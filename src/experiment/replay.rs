@@ -175,12 +175,12 @@ impl<'a> Replays<'a> {
             probe: setup.probe,
             max_wait: experiment.config.findings.max_wait,
             playbook: playbook.filter(|spec| !has_credentials(spec)),
-            // Every trial has a proxy for standard input of its own.
+            // Every trial has a proxy for standard input, so only its routes are worth keeping.
             proxies: experiment
                 .config
                 .proxies
                 .iter()
-                .filter(|proxy| !proxy.is_stdio())
+                .filter(|proxy| !proxy.is_stdio() || !proxy.routes.is_empty())
                 .map(portable)
                 .collect(),
             usual_output: baseline.output.clone().filter(|_| {
@@ -227,7 +227,7 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
             .map(|address| address.without_query())
             .unwrap_or_default()
     };
-    let is_kept = is_kept(proxy) && !proxy.is_forward() && !proxy.is_tcp();
+    let is_kept = is_kept(proxy) && !proxy.is_forward() && !proxy.is_stdio() && !proxy.is_tcp();
     let hosts = proxy.hosts.iter().filter_map(|(host, text)| {
         let rule = HostRule::parse(text).ok()?;
         let text = match rule {

@@ -98,7 +98,7 @@ fn describe_coverage(page: &mut Page, coverage: &Coverage) {
         ("Tools that the model called", &coverage.called_tools),
         ("Tools that it left", &coverage.uncalled_tools),
         (
-            "Not faulted, since they ran inside the process",
+            "Not faulted, since they ran inside the process or went round the proxies (see --tool, --tool-host and --mcp-command)",
             &coverage.in_process_tools,
         ),
         ("Hosts that were not tested", &coverage.untested_hosts),

@@ -293,3 +293,29 @@ fn install_choices(action: &Action) -> Result<Arc<[Installed]>, Invalid> {
     };
     specs.iter().enumerate().map(install).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+    use crate::toxics::shorthand::parse_shorthand;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_ttl_runs_on_through_changes_until_it_is_set_again() {
+        let install = |spec| Installed::new(parse_shorthand(spec).unwrap(), None).unwrap();
+        let seconds = |count| Some(Duration::from_secs(count));
+        let first = install("latency:ttl=60s");
+        advance(Duration::from_secs(20)).await;
+        let changed = install("latency:ttl=60s,latency=5").succeeding(&first);
+        assert_eq!(changed.renewed(true).time_left(), seconds(40));
+        assert_eq!(
+            install("latency:ttl=30s").succeeding(&first).time_left(),
+            seconds(30)
+        );
+        changed.restart_ttl();
+        assert_eq!(changed.time_left(), seconds(60));
+        advance(Duration::from_secs(61)).await;
+        assert_eq!(changed.time_left(), seconds(0));
+    }
+}

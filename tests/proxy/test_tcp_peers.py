@@ -2,14 +2,12 @@
 
 import socket
 import subprocess
-import threading
 import time
 
 import pytest
 from harness import eventually
-from websockets.exceptions import ConnectionClosedError
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
-from websockets.sync.server import serve as serve_websockets
 
 
 def redis_cli(port, *command, timeout=30):
@@ -52,17 +50,6 @@ def test_redis_sees_latency_a_partition_and_its_healing(serve, redis_port):
         assert redis_cli(port, "GET", "turn") == value
 
 
-@pytest.fixture
-def websocket_url():
-    def echo(connection):
-        for message in connection:
-            connection.send(message)
-
-    with serve_websockets(echo, "127.0.0.1", 0) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.socket.getsockname()[1]}"
-
-
 def test_a_websocket_is_tunnelled_and_takes_only_wire_toxics(serve, websocket_url):
     server = serve({"proxies": [{"name": "p", "upstream": websocket_url}]})
     server.add("hallucination")
@@ -84,3 +71,51 @@ def test_a_websocket_is_tunnelled_and_takes_only_wire_toxics(serve, websocket_ur
         websocket.send("never")
         with pytest.raises(ConnectionClosedError):
             websocket.recv(30)
+
+
+def test_error_timeout_and_latency_act_on_the_handshake(serve, websocket_url):
+    server = serve({"proxies": [{"name": "p", "upstream": websocket_url}]})
+    url = f"ws://{server.address()}/live"
+    server.add("error", {"status": 429, "retry_after": 7})
+    with pytest.raises(InvalidStatus) as refusal:
+        connect(url)
+    assert (refusal.value.response.status_code, refusal.value.response.headers["retry-after"]) == (429, "7")
+    server.remove()
+
+    server.add("timeout")
+    with pytest.raises(TimeoutError):
+        connect(url, open_timeout=0.3)
+    server.remove()
+
+    # One draw is for the handshake and the frames together.
+    server.add("latency", {"latency": 200}, when={"first": 1})
+    start = time.monotonic()
+    with connect(url) as websocket:
+        assert time.monotonic() - start >= 0.2
+        websocket.send("slow")
+        assert websocket.recv(30) == "slow" and time.monotonic() - start >= 0.4
+    stats = server.api("/proxies/p/toxics/t")["stats"]
+    assert (stats["matched"], stats["injected"]) == (1, 1)
+
+
+def test_websocket_drop_closes_with_no_close_frame(serve, websocket_url):
+    server = serve({"proxies": [{"name": "p", "upstream": websocket_url}]})
+    # A server's frame of three letters has five bytes.
+    server.add("websocket_drop", {"at": 5})
+    with connect(f"ws://{server.address()}/", compression=None) as websocket:
+        websocket.send("one")
+        assert websocket.recv(30) == "one"
+        websocket.send("two")
+        with pytest.raises(ConnectionClosedError) as closed:
+            websocket.recv(30)
+        assert closed.value.rcvd is None
+
+
+def test_a_responses_websocket_can_be_refused_so_that_its_client_uses_http(serve, websocket_url):
+    live = {"name": "live", "upstream": websocket_url, "websocket": "refuse"}
+    server = serve({"proxies": [{"name": "mock", "upstream": "mock"}, live]})
+    for proxy in ["mock", "live"]:
+        with pytest.raises(InvalidStatus) as refusal:
+            connect(f"ws://{server.address(proxy)}/v1/responses")
+        assert refusal.value.response.status_code == 426
+    assert [each["outcome"] for each in server.exchanges(2)] == ["ok", "ok"]

@@ -1,4 +1,5 @@
-//! Traffic that no toxic touches arrives as it was sent.
+//! Traffic that no toxic touches arrives as it was sent, through a reverse proxy and through a
+//! forward proxy alike.
 
 use bytes::Bytes;
 use http_body::Frame;
@@ -8,13 +9,58 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::support::*;
 
+/// Makes two tests of each function.
+macro_rules! both_ways {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            #[tokio::test]
+            async fn reverse() {
+                super::$name(super::Way::Reverse).await;
+            }
+
+            #[tokio::test]
+            async fn intercepted() {
+                super::$name(super::Way::Intercepted).await;
+            }
+        }
+    )+};
+}
+
+both_ways!(
+    each_event_is_passed_on_before_the_next_exists,
+    an_upstream_that_dies_mid_stream_never_looks_like_a_clean_end,
+    an_http2_upstream_that_resets_mid_stream_is_a_cut_too,
+    only_hop_by_hop_headers_change,
+    replies_with_no_body_keep_their_headers_and_the_connection,
+    trailers_pass_both_ways_in_both_versions,
+    a_base_path_is_never_doubled,
+    a_50_mb_post_that_expects_continue_arrives_whole,
+    a_redirect_leads_back_through_the_proxy_only_from_its_own_origin,
+    oauth_discovery_passes_unchanged_and_so_names_the_upstream,
+    an_active_stream_outlives_every_timeout,
+    limit_time_lets_a_busy_stream_flow_and_then_cuts_it,
+    an_early_reply_reaches_a_client_that_is_still_uploading,
+    a_reply_that_overtakes_its_upload_says_that_the_connection_closes,
+    a_transfer_coding_that_would_lose_its_label_is_refused,
+    a_refused_upgrade_still_meets_the_wire_toxics,
+);
+
 #[test]
-fn any_body_in_any_chunks_arrives_identical_over_both_versions() {
+fn any_body_arrives_identical_through_a_reverse_proxy() {
+    any_body_in_any_chunks_arrives_identical_over_both_versions(Way::Reverse);
+}
+
+#[test]
+fn any_body_arrives_identical_when_intercepted() {
+    any_body_in_any_chunks_arrives_identical_over_both_versions(Way::Intercepted);
+}
+
+fn any_body_in_any_chunks_arrives_identical_over_both_versions(way: Way) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let (server, stub) = runtime.block_on(async {
         let stub = Stub::echo(None).await;
         let proxy = |name| json!({"name": name, "upstream": stub.url, "upstream_protocol": name, "toxics": [{"type": "error", "match": {"path": "/held*", "body": "never this"}}]});
-        (Toxiagent::start(&json!({"limits": {"body": "20KB"}, "proxies": [proxy("http1"), proxy("http2")]}).to_string()).await, stub)
+        (way.start(&json!({"limits": {"body": "20KB"}, "proxies": [proxy("http1"), proxy("http2")]}).to_string()).await, stub)
     });
     let chunk = prop_oneof![
         prop::collection::vec(any::<u8>(), 0..300),
@@ -72,11 +118,12 @@ fn any_body_in_any_chunks_arrives_identical_over_both_versions() {
     result.unwrap();
 }
 
-#[tokio::test]
-async fn each_event_is_passed_on_before_the_next_exists() {
+async fn each_event_is_passed_on_before_the_next_exists(way: Way) {
     for use_http2 in [false, true] {
         let (upstream, body) = piped();
-        let server = Toxiagent::to(&Stub::once(respond(200, &[SSE], body)).await.url).await;
+        let server = way
+            .to(&Stub::once(respond(200, &[SSE], body)).await.url)
+            .await;
         let mut reply = Connection::open(&server.address().await, use_http2)
             .await
             .start(CHAT, &[], whole(chat("hi", true)))
@@ -97,8 +144,7 @@ async fn each_event_is_passed_on_before_the_next_exists() {
     }
 }
 
-#[tokio::test]
-async fn an_upstream_that_dies_mid_stream_never_looks_like_a_clean_end() {
+async fn an_upstream_that_dies_mid_stream_never_looks_like_a_clean_end(way: Way) {
     let cut_replies = [
         "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n",
         "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nfirst",
@@ -110,7 +156,7 @@ async fn an_upstream_that_dies_mid_stream_never_looks_like_a_clean_end() {
             read_through(&mut stream, "\r\n\r\n").await;
             stream.write_all(cut_reply.as_bytes()).await
         });
-        let server = Toxiagent::to(&format!("http://{}", dying.await)).await;
+        let server = way.to(&format!("http://{}", dying.await)).await;
         for toxic in ["noop", "latency", "hallucination"] {
             server
                 .only(json!({"type": toxic, "enabled": toxic != "noop"}))
@@ -138,8 +184,7 @@ async fn an_upstream_that_dies_mid_stream_never_looks_like_a_clean_end() {
     }
 }
 
-#[tokio::test]
-async fn an_http2_upstream_that_resets_mid_stream_is_a_cut_too() {
+async fn an_http2_upstream_that_resets_mid_stream_is_a_cut_too(way: Way) {
     let stub = Stub::start(|_, _| {
         let chunks = futures_util::stream::unfold(0, async |step| {
             tokio::time::sleep(std::time::Duration::from_millis(50 * step)).await;
@@ -159,17 +204,17 @@ async fn an_http2_upstream_that_resets_mid_stream_is_a_cut_too() {
         )
     })
     .await;
-    let server = Toxiagent::start(&format!(
-        "proxies: [{{name: p, upstream: '{}', upstream_protocol: http2}}]",
-        stub.url
-    ))
-    .await;
+    let server = way
+        .start(&format!(
+            "proxies: [{{name: p, upstream: '{}', upstream_protocol: http2}}]",
+            stub.url
+        ))
+        .await;
     let reply = server.send("GET /", "").await;
     assert!(reply.cut || reply.status == 502, "{reply:?}");
 }
 
-#[tokio::test]
-async fn only_hop_by_hop_headers_change() {
+async fn only_hop_by_hop_headers_change(way: Way) {
     let stub = Stub::start(|_, _| {
         let headers = [
             ("set-cookie", "a=1"),
@@ -182,7 +227,7 @@ async fn only_hop_by_hop_headers_change() {
         respond(200, &headers, whole("ok"))
     })
     .await;
-    let server = Toxiagent::to(&stub.url).await;
+    let server = way.to(&stub.url).await;
     let kept = [
         ("authorization", "Bearer k"),
         ("x-many", "1"),
@@ -246,14 +291,13 @@ async fn only_hop_by_hop_headers_change() {
     assert_eq!(stub.last().headers["cookie"], "a=1; b=2");
 }
 
-#[tokio::test]
-async fn replies_with_no_body_keep_their_headers_and_the_connection() {
+async fn replies_with_no_body_keep_their_headers_and_the_connection(way: Way) {
     let stub = Stub::start(|head, _| match head.uri.path()[1..].parse().unwrap() {
         200 => respond(200, &[JSON], whole("[1, 2]")),
         status => respond(status, &[JSON], whole("")),
     })
     .await;
-    let server = Toxiagent::to(&stub.url).await;
+    let server = way.to(&stub.url).await;
     let mut connection = Connection::open(&server.address().await, false).await;
     for toxic in ["latency", "hallucination", "slow_close"] {
         server.only(json!({"type": toxic})).await;
@@ -270,10 +314,9 @@ async fn replies_with_no_body_keep_their_headers_and_the_connection() {
     assert_eq!(stub.connections(), 1);
 }
 
-#[tokio::test]
-async fn trailers_pass_both_ways_in_both_versions() {
+async fn trailers_pass_both_ways_in_both_versions(way: Way) {
     let stub = Stub::echo(None).await;
-    let server = Toxiagent::to(&stub.url).await;
+    let server = way.to(&stub.url).await;
     let trailers =
         http::HeaderMap::from_iter([("grpc-status".parse().unwrap(), "0".parse().unwrap())]);
     for toxic in [
@@ -308,8 +351,7 @@ async fn trailers_pass_both_ways_in_both_versions() {
     }
 }
 
-#[tokio::test]
-async fn a_base_path_is_never_doubled() {
+async fn a_base_path_is_never_doubled(way: Way) {
     let stub = Stub::echo(None).await;
     for (base, expected) in [
         ("", "/v1/models?a=1"),
@@ -317,7 +359,7 @@ async fn a_base_path_is_never_doubled() {
         ("/v1/", "/v1/models?a=1"),
         ("/api/v4", "/api/v4/v1/models?a=1"),
     ] {
-        Toxiagent::to(&format!("{}{base}", stub.url))
+        way.to(&format!("{}{base}", stub.url))
             .await
             .send("GET /v1/models?a=1", "")
             .await
@@ -326,8 +368,7 @@ async fn a_base_path_is_never_doubled() {
     }
 }
 
-#[tokio::test]
-async fn a_50_mb_post_that_expects_continue_arrives_whole() {
+async fn a_50_mb_post_that_expects_continue_arrives_whole(way: Way) {
     let stub = Stub::start(|_, body| {
         respond(
             200,
@@ -336,7 +377,7 @@ async fn a_50_mb_post_that_expects_continue_arrives_whole() {
         )
     })
     .await;
-    let server = Toxiagent::to(&stub.url).await;
+    let server = way.to(&stub.url).await;
     let body: Vec<_> = (0..251).collect::<Vec<u8>>().repeat(200_000);
     let mut stream = TcpStream::connect(server.address().await).await.unwrap();
     let head = format!(
@@ -357,8 +398,7 @@ async fn a_50_mb_post_that_expects_continue_arrives_whole() {
     assert!(!stub.last().headers.contains_key("expect"));
 }
 
-#[tokio::test]
-async fn a_redirect_leads_back_through_the_proxy_only_from_its_own_origin() {
+async fn a_redirect_leads_back_through_the_proxy_only_from_its_own_origin(way: Way) {
     let elsewhere = Stub::echo(None).await;
     let stub = Stub::start(|head, body| {
         let location = str::from_utf8(&body)
@@ -367,9 +407,13 @@ async fn a_redirect_leads_back_through_the_proxy_only_from_its_own_origin() {
         respond(307, &[("location", &location)], whole(""))
     })
     .await;
-    let server = Toxiagent::to(&stub.url).await;
+    let server = way.to(&stub.url).await;
+    let own = match way {
+        Way::Reverse => "http://sidecar:81/mcp/?a=1",
+        Way::Intercepted => "https://sidecar:81/mcp/?a=1",
+    };
     for (location, seen) in [
-        ("http://SELF/mcp/?a=1", "http://sidecar:81/mcp/?a=1"),
+        ("http://SELF/mcp/?a=1", own),
         ("/mcp/", "/mcp/"),
         (&elsewhere.url, &elsewhere.url),
     ] {
@@ -385,8 +429,7 @@ async fn a_redirect_leads_back_through_the_proxy_only_from_its_own_origin() {
     assert_eq!(elsewhere.connections(), 0);
 }
 
-#[tokio::test]
-async fn oauth_discovery_passes_unchanged_and_so_names_the_upstream() {
+async fn oauth_discovery_passes_unchanged_and_so_names_the_upstream(way: Way) {
     let stub = Stub::start(|head, _| {
         let own = format!("http://{}", head.headers["host"].to_str().unwrap());
         respond(
@@ -402,7 +445,8 @@ async fn oauth_discovery_passes_unchanged_and_so_names_the_upstream() {
         )
     })
     .await;
-    let reply = Toxiagent::to(&stub.url)
+    let reply = way
+        .to(&stub.url)
         .await
         .send("GET /.well-known/oauth-protected-resource", "")
         .await;
@@ -410,16 +454,16 @@ async fn oauth_discovery_passes_unchanged_and_so_names_the_upstream() {
     assert_contains(reply.header("www-authenticate"), &stub.url);
 }
 
-#[tokio::test]
-async fn an_active_stream_outlives_every_timeout() {
+async fn an_active_stream_outlives_every_timeout(way: Way) {
     let (upstream, body) = piped();
     let stub = Stub::once(respond(200, &[SSE], body)).await;
     let limits = "limits: {head_timeout: 300ms, idle_timeout: 300ms, pool_timeout: 1ms, connect_timeout: 1s}";
-    let server = Toxiagent::start(&format!(
-        "{limits}\nproxies: [{{name: p, upstream: '{}'}}]",
-        stub.url
-    ))
-    .await;
+    let server = way
+        .start(&format!(
+            "{limits}\nproxies: [{{name: p, upstream: '{}'}}]",
+            stub.url
+        ))
+        .await;
     let mut stream = write_request(&server.address().await, "GET /", "").await;
     read_through(&mut stream, "\r\n\r\n").await;
     tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
@@ -427,10 +471,11 @@ async fn an_active_stream_outlives_every_timeout() {
     read_through(&mut stream, "late").await;
 }
 
-#[tokio::test]
-async fn limit_time_lets_a_busy_stream_flow_and_then_cuts_it() {
+async fn limit_time_lets_a_busy_stream_flow_and_then_cuts_it(way: Way) {
     let (upstream, body) = piped();
-    let server = Toxiagent::to(&Stub::once(respond(200, &[SSE], body)).await.url).await;
+    let server = way
+        .to(&Stub::once(respond(200, &[SSE], body)).await.url)
+        .await;
     server
         .add(json!({"type": "limit_time", "attributes": {"time": "300ms"}}))
         .await;
@@ -458,12 +503,11 @@ async fn refusing_at_the_head(status: &'static str) -> String {
     .await
 }
 
-#[tokio::test]
-async fn an_early_reply_reaches_a_client_that_is_still_uploading() {
+async fn an_early_reply_reaches_a_client_that_is_still_uploading(way: Way) {
     let refusing = refusing_at_the_head("413 Too Large");
     let (dead, _socket) = dead_address();
     for (upstream, status) in [(refusing.await, "HTTP/1.1 413"), (dead, "HTTP/1.1 502")] {
-        let server = Toxiagent::to(&format!("http://{upstream}")).await;
+        let server = way.to(&format!("http://{upstream}")).await;
         for _ in 0..5 {
             // Like many clients, this one reads nothing until it has written all.
             let mut stream =
@@ -473,12 +517,11 @@ async fn an_early_reply_reaches_a_client_that_is_still_uploading() {
     }
 }
 
-#[tokio::test]
-async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes() {
+async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes(way: Way) {
     let refusing = refusing_at_the_head("401 Unauthorized");
     let (dead, _socket) = dead_address();
     for (upstream, status) in [(refusing.await, "HTTP/1.1 401"), (dead, "HTTP/1.1 502")] {
-        let server = Toxiagent::to(&format!("http://{upstream}")).await;
+        let server = way.to(&format!("http://{upstream}")).await;
         for unfinished in [
             "content-length: 9\r\n\r\nhalf",
             "transfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n",
@@ -497,15 +540,15 @@ async fn a_reply_that_overtakes_its_upload_says_that_the_connection_closes() {
     }
 }
 
-#[tokio::test]
-async fn a_transfer_coding_that_would_lose_its_label_is_refused() {
+async fn a_transfer_coding_that_would_lose_its_label_is_refused(way: Way) {
     let upstream = tcp_stub(async |mut stream| {
         read_through(&mut stream, "\r\n\r\n").await;
         stream
             .write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n")
             .await
     });
-    let reply = Toxiagent::to(&format!("http://{}", upstream.await))
+    let reply = way
+        .to(&format!("http://{}", upstream.await))
         .await
         .send("GET /", "")
         .await
@@ -516,9 +559,8 @@ async fn a_transfer_coding_that_would_lose_its_label_is_refused() {
     );
 }
 
-#[tokio::test]
-async fn a_refused_upgrade_still_meets_the_wire_toxics() {
-    let server = Toxiagent::to("mock").await;
+async fn a_refused_upgrade_still_meets_the_wire_toxics(way: Way) {
+    let server = way.to("mock").await;
     server.add(json!({"name": "t", "type": "latency"})).await;
     let reply = call(
         &server.address().await,

@@ -112,28 +112,12 @@ impl Connection {
 
     /// Verifies the server against `ca`, and offers one protocol, which it must take.
     pub(crate) async fn open_tls(address: &str, ca: &Path, use_http2: bool) -> Self {
-        let mut roots = rustls::RootCertStore::empty();
-        roots
-            .add(CertificateDer::from_pem_file(ca).unwrap())
-            .unwrap();
-        let mut config = rustls::ClientConfig::builder()
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        let protocol: &[u8] = if use_http2 { b"h2" } else { b"http/1.1" };
-        config.alpn_protocols = vec![protocol.into()];
-        let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
-        let stream = connector
-            .connect(
-                "localhost".try_into().unwrap(),
-                TcpStream::connect(address).await.unwrap(),
-            )
-            .await
-            .unwrap();
-        assert_eq!(stream.get_ref().1.alpn_protocol(), Some(protocol));
+        let stream = TcpStream::connect(address).await.unwrap();
+        let stream = secure(stream, "localhost", ca, use_http2).await.unwrap();
         Self::over(stream, use_http2).await
     }
 
-    async fn over(
+    pub(crate) async fn over(
         io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         use_http2: bool,
     ) -> Self {
@@ -163,10 +147,14 @@ impl Connection {
         );
         match self {
             Self::Http2(sender) => {
+                let host = request.headers_mut().unwrap().remove("host");
+                let host = host
+                    .as_ref()
+                    .map_or("localhost", |host| host.to_str().unwrap());
                 soon(
                     sender.send_request(
                         request
-                            .uri(format!("http://localhost{path}"))
+                            .uri(format!("http://{host}{path}"))
                             .body(body)
                             .unwrap(),
                     ),
@@ -193,6 +181,30 @@ impl Connection {
     ) -> Reply {
         Reply::read(self.start(route, headers, whole(body)).await.unwrap()).await
     }
+}
+
+/// Verifies `host` against `ca`, and offers one protocol, which the server must take.
+pub(crate) async fn secure(
+    stream: TcpStream,
+    host: &str,
+    ca: &Path,
+    use_http2: bool,
+) -> std::io::Result<tokio_rustls::client::TlsStream<TcpStream>> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots
+        .add(CertificateDer::from_pem_file(ca).unwrap())
+        .unwrap();
+    let mut config = rustls::ClientConfig::builder()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let protocol: &[u8] = if use_http2 { b"h2" } else { b"http/1.1" };
+    config.alpn_protocols = vec![protocol.into()];
+    let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
+    let stream = connector
+        .connect(host.to_owned().try_into().unwrap(), stream)
+        .await?;
+    assert_eq!(stream.get_ref().1.alpn_protocol(), Some(protocol));
+    Ok(stream)
 }
 
 /// One request on a connection of its own.

@@ -100,8 +100,8 @@ class Shop(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), ShopHandler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), ShopHandler)
         self.url, self.charges, self.keys = f"http://127.0.0.1:{self.server_port}", [], {}
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -118,7 +118,7 @@ class ShopHandler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers["Content-Length"]))
         body = json.loads(sent) if sent.startswith(b"{") else {}
         key = self.headers["Idempotency-Key"] or body.get("idempotency_key")
-        if self.path != "/charges":
+        if not self.path.endswith("/charges"):
             return self.answer(200, {"hits": ["a red kettle", "a blue kettle"]})
         with self.server.lock:
             if not key or key not in self.server.keys:

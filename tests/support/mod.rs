@@ -5,17 +5,21 @@
 )]
 
 mod client;
+mod forward;
 mod server;
 mod stub;
+mod way;
 
 use std::time::Duration;
 
 pub(crate) use client::*;
+pub(crate) use forward::*;
 pub(crate) use serde_json::{Value, json};
 pub(crate) use server::*;
 pub(crate) use stub::*;
 pub(crate) use tokio::io::{AsyncReadExt, AsyncWriteExt};
 pub(crate) use tokio::net::{TcpListener, TcpStream};
+pub(crate) use way::*;
 
 /// Far more than anything here needs. It turns a hang into a failure, and measures nothing.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -1,5 +1,6 @@
 //! Runs the binary.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -15,6 +16,8 @@ pub(crate) struct Toxiagent {
     pub(crate) child: Child,
     pub(crate) dir: TempDir,
     pub(crate) admin: String,
+    /// Where clients connect in place of a proxy's own address, by the proxy's name.
+    pub(crate) fronts: HashMap<String, String>,
 }
 
 /// The binary, with none of the caller's proxies, tokens or log levels.
@@ -78,6 +81,7 @@ impl Toxiagent {
             child,
             dir,
             admin: String::new(),
+            fronts: HashMap::new(),
         };
         let address =
             regex::Regex::new(r#"(?:admin API: http://|"admin":")([\d.]+:\d+)["\n]"#).unwrap();
@@ -136,7 +140,10 @@ impl Toxiagent {
     }
 
     pub(crate) async fn address_of(&self, proxy: &str) -> String {
-        fields(&self.get(&format!("/proxies/{proxy}")).await, "listen")
+        match self.fronts.get(proxy) {
+            Some(front) => front.clone(),
+            None => fields(&self.get(&format!("/proxies/{proxy}")).await, "listen"),
+        }
     }
 
     pub(crate) async fn address(&self) -> String {

@@ -16,18 +16,23 @@ from typing import Any
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 AUTHORITY = os.path.join(os.path.dirname(FOLDER), "forward-ca.pem")
-# A bundle with this many roots is a copy of the public ones. A smaller one is a pin, which is left as it is.
+# A bundle with this many roots is a copy of the public ones.
 PUBLIC_ROOTS = 50
 
 
 def patch_ssl(ssl: ModuleType) -> None:
-    """Adds the proxy's CA to a copy of the public roots that a package has brought with it."""
+    """Adds the proxy's CA to the roots that a package has brought with it, and to a copy of the public roots.
+
+    A file that the program itself has pinned is left as it is.
+    """
     load = ssl.SSLContext.load_verify_locations
 
     @functools.wraps(load)
-    def load_with_authority(context: Any, *arguments: Any, **options: Any) -> None:
-        load(context, *arguments, **options)
-        if context.cert_store_stats()["x509"] >= PUBLIC_ROOTS:
+    def load_with_authority(context: Any, cafile: Any = None, *arguments: Any, **options: Any) -> None:
+        load(context, cafile, *arguments, **options)
+        folders = os.fsdecode(cafile or "").split(os.sep)
+        is_of_package = "site-packages" in folders or "dist-packages" in folders
+        if is_of_package or context.cert_store_stats()["x509"] >= PUBLIC_ROOTS:
             load(context, AUTHORITY)
 
     ssl.SSLContext.load_verify_locations = load_with_authority

@@ -122,5 +122,7 @@ pub(super) fn is_routine(header: &str) -> bool {
             | "content-length"
             | "content-type"
             | "user-agent"
+            // This is a nonce, and no credential.
+            | "sec-websocket-key"
     ) || header.starts_with("x-stainless-")
 }

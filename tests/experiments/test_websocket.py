@@ -1,0 +1,28 @@
+"""`check` on an agent that talks over a WebSocket."""
+
+import sys
+
+from harness import ROOT
+
+TALKER = [sys.executable, ROOT / "tests/agents/talker.py"]
+
+
+def test_an_agent_that_reconnects_passes_every_fault(experiment, websocket_url):
+    run = experiment("check", "--tool", f"LIVE_URL={websocket_url}", agent=[*TALKER, "reconnects"])
+    verdicts = {row["fault"]: row["verdict"] for row in run.results["checks"] if row["verdict"] != "skip"}
+    faults = ["rate_limit", "brief_outage", "outage", "hang", "connection_reset", "websocket_drop"]
+    assert verdicts == dict.fromkeys(faults, "pass"), run.output
+    assert run.check("websocket_drop")["message"] == "recovered on attempt 2"
+
+
+def test_an_agent_that_waits_on_a_dead_connection_is_named(experiment, websocket_url):
+    flags = ["--tool", f"LIVE_URL={websocket_url}", "--only", "websocket_drop"]
+    run = experiment("check", *flags, agent=[*TALKER, "waits"])
+    row = run.check("websocket_drop")
+    assert row["verdict"] == "warn" and "no_timeout" in [finding["kind"] for finding in row["findings"]]
+
+
+def test_a_wire_toxic_in_a_tunnel_counts_as_fired(experiment, websocket_url):
+    flags = ["--tool", f"LIVE_URL={websocket_url}", "--toxic", "limit_data:bytes=20,when.first=1"]
+    run = experiment("run", *flags, agent=[*TALKER, "reconnects"])
+    assert (run.code, run.results["injected"]) == (0, 1)
