@@ -6,13 +6,14 @@ use super::exit::Exit;
 use super::tools::ANY_PORT;
 use crate::experiment::AttachedServer;
 use crate::proxy::ProxySpec;
+use crate::traffic::RouteSpec;
 
 #[derive(Args)]
 pub(super) struct AttachArgs {
     /// The admin API of a running server that the agent already points at. The command only drives
     /// the agent
     #[arg(long, value_name = "ADDR", conflicts_with_all = [
-        "upstream", "tools", "writes", "reply", "call_tools", "jobs", "playbook", "record",
+        "upstream", "tools", "reply", "call_tools", "jobs", "playbook", "record",
         "mcp_commands", "intercept", "tool_hosts", "pass_hosts",
     ])]
     pub(super) attach: Option<String>,
@@ -53,9 +54,10 @@ pub(super) async fn proxies_of(server: &AttachedServer) -> Result<Vec<ProxySpec>
 }
 
 /// What stands for a running proxy in a trial. It holds the trial's toxics, and carries no traffic.
-pub(super) fn placeholder_for(proxy: &ProxySpec) -> ProxySpec {
+pub(super) fn placeholder_for(proxy: &ProxySpec, writes: &[RouteSpec]) -> ProxySpec {
     ProxySpec {
         enabled: false,
+        routes: writes.to_vec(),
         ..ProxySpec::new(&proxy.name, ANY_PORT, "mock")
     }
 }

@@ -25,7 +25,7 @@ use crate::proxy::{Interception, ProxySpec};
 use crate::report;
 use crate::settings::{self, shell_word};
 use crate::toxics::{ToxicSpec, free_name, parse_shorthand};
-use crate::traffic::redact;
+use crate::traffic::{RouteSpec, redact};
 use crate::units::Span;
 use crate::upstream::{Address, CallTools, Miss, recorded_tools};
 
@@ -178,7 +178,11 @@ impl ExperimentArgs {
             );
         }
         let running = proxies_of(&server).await?;
-        config.proxies = running.iter().map(placeholder_for).collect();
+        let writes = self.write_routes().map_err(Exit::Usage)?;
+        config.proxies = running
+            .iter()
+            .map(|proxy| placeholder_for(proxy, &writes))
+            .collect();
         Ok(Staged {
             config,
             attached: Some((server, running)),
@@ -232,12 +236,15 @@ impl ExperimentArgs {
         Ok(())
     }
 
+    fn write_routes(&self) -> Result<Vec<RouteSpec>, String> {
+        let route_of = |write: &String| {
+            write_route(write).map_err(|error| format!("--write {write}: {error}"))
+        };
+        self.writes.iter().map(route_of).collect()
+    }
+
     fn set_up_proxies(&self, config: &mut Config) -> Result<(), String> {
-        let writes = self
-            .writes
-            .iter()
-            .map(|write| write_route(write).map_err(|error| format!("--write {write}: {error}")));
-        let writes: Vec<_> = writes.collect::<Result<_, _>>()?;
+        let writes = self.write_routes()?;
         let is_live = |upstream: &str| matches!(Address::parse(upstream), Ok(Address::Http(_)));
         if self.upstream.as_deref().is_some_and(is_live)
             && self.record.is_none()

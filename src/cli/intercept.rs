@@ -105,16 +105,11 @@ fn model_hosts(model: Option<&str>, given: Option<&Provider>) -> BTreeMap<String
     let own = own.to_ascii_lowercase();
     let covers_own =
         |host: &String| HostPattern::parse(host).is_ok_and(|host| host.matches(&own, None));
-    let is_known = hosts.keys().any(covers_own);
-    let provider = given.or((!is_known).then(Provider::usual));
-    if let Some(host) = provider
-        .and_then(Provider::host)
-        .filter(|host| !covers_own(host))
-    {
-        hosts.insert(host, model.to_owned());
-    }
-    if is_known {
+    if hosts.keys().any(covers_own) {
+        // One provider is no stand-in for another, even if it copies that one's API.
         hosts.insert(own, HostRule::REAL.to_owned());
+    } else if let Some(host) = given.unwrap_or(Provider::usual()).host() {
+        hosts.insert(host, model.to_owned());
     }
     hosts
 }

@@ -1,7 +1,5 @@
 //! `toxiagent mcp`.
 
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -14,7 +12,9 @@ use super::exit::{Exit, Outcome};
 use super::signals::Signals;
 use super::terminal;
 use crate::experiment::joined_with_inherited;
-use crate::experiment::mcp::{FoundTrial, Wrapper, default_name, find_program};
+use crate::experiment::mcp::{
+    FoundTrial, Wrapper, default_name, find_program, is_input_for_wrapper,
+};
 use crate::net::is_loopback;
 use crate::settings::check_name;
 
@@ -50,10 +50,9 @@ impl Mcp {
         let trial = FoundTrial::on_path();
         let mut command = self.server_command(trial.as_ref());
         let proxy = match trial {
-            Some(_) if self.in_place && !is_input_piped() => None,
+            Some(_) if self.in_place && !is_input_for_wrapper() => None,
             Some(trial) => {
-                command.env("PATH", trial.original_path());
-                command.envs(joined_with_inherited(trial.variables));
+                command.envs(joined_with_inherited(trial.variables()));
                 Some(trial.proxy)
             }
             None => self.proxy_on_server(&name).await?,
@@ -144,11 +143,4 @@ impl Mcp {
             .and_then(|listen| listen.rsplit(':').next());
         Ok(Some(format!("http://{host}:{}", port.unwrap_or_default())))
     }
-}
-
-/// A client talks to its server through a pipe, or in Node through a socket.
-fn is_input_piped() -> bool {
-    let input = std::io::stdin().as_fd().try_clone_to_owned();
-    let file = input.and_then(|input| std::fs::File::from(input).metadata());
-    file.is_ok_and(|file| file.file_type().is_fifo() || file.file_type().is_socket())
 }

@@ -18,7 +18,13 @@ pub(super) fn tool_proxy(text: &str) -> Result<ProxySpec, String> {
         .ok_or("write `ENV=URL`, like PAY_URL=http://localhost:9000")?;
     let variable = variable.trim();
     let name = variable.to_lowercase();
-    let mut upstream = upstream.trim().to_owned();
+    // A WebSocket opens as an HTTP request, but its client insists on its own scheme.
+    let upstream = upstream.trim();
+    let websocket = upstream
+        .strip_prefix("ws")
+        .filter(|rest| rest.starts_with("://") || rest.starts_with("s://"));
+    let own_url = websocket.map_or("{url}", |_| "{ws_url}");
+    let mut upstream = websocket.map_or(upstream.to_owned(), |rest| format!("http{rest}"));
     // The command gets the URL that it would have had, but for the host.
     let rest = match Address::parse(&upstream).map_err(|error| format!("{variable}: {error}"))? {
         Address::Tcp(_) | Address::Forward | Address::Stdio => {
@@ -45,7 +51,7 @@ pub(super) fn tool_proxy(text: &str) -> Result<ProxySpec, String> {
         }
         Address::Mock => String::new(),
     };
-    let env = [(variable.to_owned(), format!("{{url}}{rest}"))].into();
+    let env = [(variable.to_owned(), format!("{own_url}{rest}"))].into();
     Ok(ProxySpec {
         env,
         ..ProxySpec::new(&name, ANY_PORT, &upstream)

@@ -14,8 +14,8 @@ pub(crate) struct Provider {
     name: &'static str,
     /// The official SDK's comes first. Frameworks prefer the others, so a stale one would bypass
     /// the proxy.
-    url_variables: &'static [&'static str],
-    key_variable: Option<&'static str>,
+    pub(crate) url_variables: &'static [&'static str],
+    pub(crate) key_variable: Option<&'static str>,
     /// What the SDK expects its base URL to end in.
     path: &'static str,
     /// How its servers' addresses end.
@@ -109,6 +109,10 @@ impl Provider {
         }
     }
 
+    pub(crate) fn all() -> &'static [Self] {
+        &PROVIDERS
+    }
+
     /// The provider whose API an unknown server is taken to copy.
     pub(crate) fn usual() -> &'static Self {
         &PROVIDERS[0]
@@ -173,7 +177,7 @@ pub(crate) fn variables(
     let declared = on().flat_map(|spec| {
         spec.env
             .iter()
-            .map(|(name, value)| (name.clone(), value.replace("{url}", &url_of(spec))))
+            .map(|(name, value)| (name.clone(), with_url(value, &url_of(spec))))
     });
     let mut pairs: Vec<_> = declared.collect();
 
@@ -270,6 +274,14 @@ pub(crate) fn list_separator(name: &str) -> Option<char> {
         "NODE_OPTIONS" => Some(' '),
         _ => None,
     }
+}
+
+/// Fills in a value of a proxy's `env`.
+pub(crate) fn with_url(template: &str, url: &str) -> String {
+    let for_websocket = url.replacen("http", "ws", 1);
+    template
+        .replace("{url}", url)
+        .replace("{ws_url}", &for_websocket)
 }
 
 pub(crate) fn url_of(spec: &ProxySpec) -> String {

@@ -22,7 +22,8 @@ pub(super) const SCRIPT_THE_REPLY: &str = "If the agent needs its answers in som
 const NOT_POINTED: &str = "If it got as far as a request, it has to take its base URL from \
      OPENAI_BASE_URL, ANTHROPIC_BASE_URL or the like, and a tool's from a variable that `--tool \
      NAME=URL` names. For URLs in its code, add --intercept. For an MCP server on standard input, \
-     add --mcp-command NAME. If it only calls an agent that is already running, use --attach.";
+     add --mcp-command NAME, or if that is started by a path, write `toxiagent mcp --` before \
+     its command. If it only calls an agent that is already running, use --attach.";
 const NOT_INTERCEPTED: &str = "If it got as far as a request, its client ignores HTTPS_PROXY, or the \
      URL is on this machine, which needs --tool-host HOST:PORT. Have the client read that variable, \
      or take its URL from one that --tool names.";
@@ -134,16 +135,29 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
         .declared_tools()
         .filter(|proxy| exchanges().all(|exchange| *exchange.proxy != *proxy.name))
         .map(|proxy| format!("the healthy run sent nothing to {}", variables_of(proxy)));
-    let writes: IndexSet<_> = experiment
+    let is_matched = |route: &RouteSpec, name: &str| {
+        let mut writes = exchanges().filter(|exchange| exchange.idempotent == Some(false));
+        writes.any(|exchange| *exchange.route == *name || route.is_write_of(exchange))
+    };
+    let routes = experiment
         .config
         .proxies
         .iter()
-        .flat_map(|proxy| &proxy.routes)
-        .filter_map(RouteSpec::name_if_write)
+        .flat_map(|proxy| &proxy.routes);
+    let unmatched: IndexSet<_> = routes
+        .filter_map(|route| {
+            route
+                .name_if_write()
+                .filter(|name| !is_matched(route, name))
+        })
         .collect();
-    let unmatched = writes
-        .into_iter()
-        .filter(|name| exchanges().all(|exchange| *exchange.route != **name));
+    let unmatched = unmatched.into_iter();
+    let unheard = experiment.unheard_proxies(seen).map(|name| {
+        format!(
+            "the healthy run sent nothing through the server's proxy `{name}`, so it is not tested. \
+             With --agent, each of the agent's clients has to send x-agent-id"
+        )
+    });
     let unreachable = experiment.declared_tools().filter_map(|proxy| {
         let mut own = exchanges().filter(|exchange| *exchange.proxy == *proxy.name);
         let error = own.clone().find_map(|exchange| exchange.error.as_ref())?;
@@ -175,9 +189,15 @@ fn note_unused(experiment: &Experiment, seen: &Observations) {
     });
     let hosts = experiment.unused_hosts().into_iter();
     let idle = idle.chain(hosts.map(|host| format!("the healthy run sent nothing to {host}")));
-    let notes = idle.chain(unreachable).chain(no_model).chain(stale).chain(
-        unmatched.map(|name| format!("no request of the healthy run matches the write `{name}`")),
-    );
+    let notes = idle
+        .chain(unreachable)
+        .chain(unheard)
+        .chain(no_model)
+        .chain(stale)
+        .chain(
+            unmatched
+                .map(|name| format!("no request of the healthy run matches the write `{name}`")),
+        );
     for note in notes {
         experiment.remark(&note);
     }

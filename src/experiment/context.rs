@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::attach::AttachedServer;
 use super::gaps::Gaps;
 use super::process::Supervisor;
-use super::trial::Setup;
+use super::trial::{Observations, Setup};
 use super::workdir::Workdir;
 use crate::config::{Config, Provider};
 use crate::net::Workers;
@@ -90,6 +90,24 @@ impl Experiment {
             })
             .filter(|tool| !self.gaps.has_met(|host| tool.matches_host(host)))
             .collect()
+    }
+
+    /// With `--attach`: the running server's proxies that had none of these exchanges.
+    pub(super) fn unheard_proxies<'a>(
+        &'a self,
+        seen: &'a Observations,
+    ) -> impl Iterator<Item = &'a str> {
+        let proxies = self
+            .config
+            .proxies
+            .iter()
+            .filter(|_| self.attached.is_some());
+        let names = proxies.map(|proxy| proxy.name.as_str());
+        names.filter(|name| {
+            seen.exchanges
+                .iter()
+                .all(|(exchange, _)| *exchange.proxy != **name)
+        })
     }
 
     /// The programs of `--mcp-command` that no trial has run as a server.

@@ -1,7 +1,7 @@
 //! The environment variables that an experiment gives to the commands that it runs.
 
 use super::context::Experiment;
-use crate::config::{LOOPBACK, NO_PROXY, list_separator, variables};
+use crate::config::{LOOPBACK, NO_PROXY, list_separator, variables, with_url};
 use crate::proxy::Server;
 use crate::upstream::Address;
 
@@ -34,11 +34,11 @@ pub(super) fn for_verifier(experiment: &Experiment) -> Vec<Variable> {
             continue;
         }
         for (name, template) in &proxy.env {
-            let value = if template.starts_with("{url}") {
-                proxy.upstream.clone()
-            } else {
-                template.replace("{url}", &proxy.upstream)
-            };
+            // The upstream has the base path that follows the placeholder.
+            let whole = ["{url}", "{ws_url}"]
+                .into_iter()
+                .find(|url| template.starts_with(url));
+            let value = with_url(whole.unwrap_or(template), &proxy.upstream);
             variables.push((name.clone(), value));
         }
     }

@@ -25,7 +25,7 @@ pub(crate) struct Fault {
     /// at both ends. So of one conversation, the last request is enough.
     pub(super) is_once_per_conversation: bool,
     /// It has no counterpart on standard input, or another fault is its counterpart there.
-    needs_http: bool,
+    pub(super) needs_http: bool,
     /// For a fault whose verdict no finding explains: how a message ends, and the advice.
     pub(super) wording: Option<(&'static str, &'static str)>,
 }

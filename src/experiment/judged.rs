@@ -8,9 +8,12 @@ use super::plan::PlannedFault;
 use super::schedule::Jobs;
 use super::trial::{Step, Trial};
 use crate::judge::{
-    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Verdict, assess,
-    controls_for,
+    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Untested, Verdict,
+    assess, controls_for,
 };
+
+const USE_REAL_TOOL: &str = "The agent may have been checking on its write. Try this fault with --only, against a test \
+     instance of the tool in place of the cassette.";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Judged {
@@ -202,6 +205,7 @@ pub(super) async fn judge(
         },
         Err(untested) => Judged {
             verdict: untested.verdict(),
+            hint: matches!(untested, Untested::Unrecorded(_)).then(|| USE_REAL_TOOL.to_owned()),
             log: Some(trial.log.clone()),
             ..Judged::skipped(untested.to_string())
         },

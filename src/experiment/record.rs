@@ -19,6 +19,7 @@ pub(crate) async fn record(
         std::path::absolute(file).map_err(|error| Stopped::Usage(format!("--record: {error}")))?;
     check_replaceable(&file).map_err(Stopped::Usage)?;
     let mut recorded = Vec::new();
+    let mut websocket = None;
     for (number, command) in (0..).zip([None].into_iter().chain(candidate.map(Some))) {
         let setup = Setup {
             command,
@@ -33,6 +34,10 @@ pub(crate) async fn record(
                 "the replies could not all be recorded: {cause}"
             )));
         }
+        let mut exchanges = seen.exchanges.iter().map(|(exchange, _)| exchange);
+        websocket = websocket.or(exchanges
+            .find(|exchange| exchange.status == Some(101))
+            .cloned());
         for proxy in &experiment.config.proxies {
             let tool = tag_of(proxy);
             let lines = seen.replies.swap_remove(&proxy.name);
@@ -40,6 +45,14 @@ pub(crate) async fn record(
         }
     }
     let count = write_cassette(&file, recorded).map_err(Stopped::Usage)?;
+    if let Some(exchange) = websocket {
+        return Err(Stopped::Invalid(format!(
+            "{} is a WebSocket, which a cassette cannot hold. The other replies are in {}: leave \
+             --record out, and name that file as cassette://FILE for the model and the other tools",
+            exchange.route,
+            file.display()
+        )));
+    }
     experiment.remark(&format!(
         "{count} replies are recorded in {}, which answers every run from here on",
         file.display()

@@ -241,10 +241,9 @@ fn portable(proxy: &ProxySpec) -> ProxySpec {
     for route in &mut routes {
         route.upstream = route.upstream.as_deref().filter(|_| !is_kept).map(public);
     }
-    let env = proxy
-        .env
-        .iter()
-        .filter(|(name, value)| value.starts_with("{url}") && !is_secret_name(name));
+    let env = proxy.env.iter().filter(|(name, value)| {
+        (value.starts_with("{url}") || value.starts_with("{ws_url}")) && !is_secret_name(name)
+    });
     ProxySpec {
         routes,
         hosts: hosts.collect(),
@@ -381,6 +380,12 @@ impl Replay {
             let mut proxy = own.map_or_else(|| stored.clone(), |found| given.remove(found));
             if proxy.routes.is_empty() {
                 proxy.routes.clone_from(&stored.routes);
+            }
+            for (host, rule) in &stored.hosts {
+                proxy
+                    .hosts
+                    .entry(host.clone())
+                    .or_insert_with(|| rule.clone());
             }
             check_urls(&proxy)?;
             config.proxies.push(proxy);

@@ -169,8 +169,7 @@ impl<'a> TrialRunner<'a> {
     ) -> Result<ProcessOutcome, Stopped> {
         let experiment = self.experiment;
         if let Some(attachment) = &self.attachment {
-            // A scenario may have added toxics since the last poll.
-            attachment.catch_up().await.map_err(Stopped::Invalid)?;
+            attachment.begin_run().await.map_err(Stopped::Invalid)?;
         }
         let started = Instant::now();
         let words = self.setup.command.as_ref().unwrap_or(&experiment.command);
@@ -232,7 +231,7 @@ impl<'a> TrialRunner<'a> {
         if let Some(attachment) = &self.attachment
             && matches!(end, End::Exited(_) | End::Signalled)
         {
-            attachment.wait_for_agent().await;
+            attachment.wait_for_agent(end != End::Exited(0)).await;
         }
         Ok(ProcessOutcome {
             end,

@@ -24,6 +24,7 @@ mod state;
 mod tests;
 mod text;
 mod tool_use;
+mod unrecorded;
 mod verdict;
 
 pub(crate) use annotations::destructive_tools;
@@ -35,5 +36,5 @@ pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use spec::FindingsSpec;
 pub(crate) use state::{Judge, TrialRecord};
 pub(crate) use verdict::{
-    Assessment, Recovery, TrialEvidence, UNAFFECTED, Verdict, assess, controls_for,
+    Assessment, Recovery, TrialEvidence, UNAFFECTED, Untested, Verdict, assess, controls_for,
 };

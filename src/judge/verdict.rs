@@ -16,8 +16,9 @@ use super::remedies::{
     missed_session,
 };
 use super::rules::{JOINED, SHOWN_TWICE};
+use super::unrecorded::rests_on_cassette;
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject, Unrecorded};
+use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject};
 use crate::units::format_duration;
 
 pub(crate) const UNAFFECTED: &str = "was seen to do the same as when healthy, without that reply";
@@ -72,13 +73,16 @@ pub(crate) struct Assessment {
 /// A verdict before the findings have had their say.
 pub(super) type Summary = (Verdict, Recovery, String);
 
-/// Some fault did not fire, so the trial proves nothing about it.
+/// Why a trial proves nothing about its faults.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Untested {
     #[error("the request did not come")]
     NoRequest,
     #[error("it could not be applied: {}", <&str>::from(*.0))]
     Skipped(Skip),
+    /// With the failure that is in doubt.
+    #[error("{0}, but only after a request to a tool that the cassette could not truly answer")]
+    Unrecorded(String),
 }
 
 impl Untested {
@@ -160,10 +164,13 @@ pub(crate) fn assess(
     };
     assessment.weigh_findings(is_excused, trial.run.process.verified == Some(false));
     if fault.is_quirk {
-        assessment.limit_to_warning();
-    } else if assessment.may_rest_on_cassette(&trial.run) {
-        assessment.limit_to_warning();
-        assessment.message += ", but only after a tool's request that the cassette lacks";
+        assessment.verdict = assessment.verdict.min(Verdict::Warn);
+        for finding in &mut assessment.findings {
+            finding.severity = Severity::Warn;
+        }
+    }
+    if assessment.verdict == Verdict::Fail && rests_on_cassette(&trial.run, &assessment.findings) {
+        return Err(Untested::Unrecorded(assessment.message));
     }
     Ok(assessment)
 }
@@ -468,31 +475,6 @@ impl<'a> TrialEvidence<'a> {
 }
 
 impl Assessment {
-    fn limit_to_warning(&mut self) {
-        self.verdict = self.verdict.min(Verdict::Warn);
-        for finding in &mut self.findings {
-            finding.severity = Severity::Warn;
-        }
-    }
-
-    /// An agent that reads back to see whether its write has landed gets no true answer from a
-    /// cassette. So a failure stands only if the traffic before such a request shows it.
-    fn may_rest_on_cassette(&self, run: &Run<'_>) -> bool {
-        let exchanges = run.exchanges.iter();
-        let mut refused = exchanges.filter(|(exchange, traits)| {
-            traits.unrecorded == Some(Unrecorded::Refused) && exchange.operation.is_for_tool()
-        });
-        let Some((first, _)) = refused.next() else {
-            return false;
-        };
-        let is_shown_before = |finding: &Finding| {
-            finding.severity == Severity::Fail
-                && finding.evidence.len() > 1
-                && finding.evidence.iter().all(|id| *id <= first.id)
-        };
-        self.verdict == Verdict::Fail && !self.findings.iter().any(is_shown_before)
-    }
-
     /// A failing finding fails the trial. A warning spoils a pass, and may say more than a
     /// warning's own message does.
     fn weigh_findings(&mut self, is_excused: bool, was_refused_by_verifier: bool) {

@@ -65,7 +65,8 @@ pub(crate) struct ProxySpec {
     /// The header that names the agent. By default `x-agent-id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) agent_header: Option<String>,
-    /// The variables that point an agent at this proxy. `{url}` stands for its address.
+    /// The variables that point an agent at this proxy. `{url}` stands for its address, and
+    /// `{ws_url}` for the same as a WebSocket's.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]

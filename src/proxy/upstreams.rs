@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -159,7 +160,10 @@ impl Builder<'_> {
             (Address::Cassette(file), None) => self.cassette(&file),
             (Address::Mock, None) => Ok(Upstream::Mock(self.mock.clone())),
             (Address::Http(url), None) => {
-                let dialer = self.site.dialer(url.origin.clone());
+                let mut dialer = self.site.dialer(url.origin.clone());
+                if spec.is_forward() {
+                    dialer = dialer.forwarding_for(listener_of(spec));
+                }
                 let tls = self.connector.clone().filter(|_| url.is_https());
                 let client = Client::new(dialer, tls, spec.upstream_protocol);
                 let own_scheme = if spec.tls.is_some() { "https" } else { "http" };
@@ -201,4 +205,15 @@ impl Builder<'_> {
         self.cassettes.insert(path, cassette.clone());
         Ok(Upstream::Cassette(cassette))
     }
+}
+
+/// A proxy is planned before it listens, so a host's name is taken for any address of this machine.
+fn listener_of(spec: &ProxySpec) -> SocketAddr {
+    let port = spec
+        .listen
+        .rsplit(':')
+        .next()
+        .and_then(|port| port.parse().ok());
+    let anywhere = SocketAddr::from((Ipv4Addr::UNSPECIFIED, port.unwrap_or(0)));
+    spec.listen.parse().unwrap_or(anywhere)
 }

@@ -44,16 +44,17 @@ pub(crate) struct UpstreamReply {
     pub(crate) status: StatusCode,
     /// Set only where a toxic may keep the reply from the client.
     pub(crate) tokens: Option<Tokens>,
-    /// `None` unless the mock wrote the reply.
     pub(crate) origin: Option<Origin>,
 }
 
-/// An extension of a reply that the mock wrote.
+/// An extension of a reply that no real upstream has given to this very request.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Origin {
     Mock,
     /// The mock has stood in for a cassette that lacks the request.
     MockForCassette,
+    /// A cassette has given the reply to a similar request, or its last reply once more.
+    Guess,
 }
 
 /// Something that a request has taken, and that decides whether later requests are let in: a place

@@ -101,6 +101,7 @@ impl Attempt {
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
 pub(crate) enum Unrecorded {
     AnsweredByMock,
+    Guessed,
     Refused,
 }
 

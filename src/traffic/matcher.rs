@@ -6,6 +6,7 @@ use http::HeaderName;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exchange::Exchange;
 use super::glob::{BodyPattern, Glob, HostGlob, MethodGlob, PathGlob};
 use super::path_start::PathStart;
 use super::request::Request;
@@ -188,6 +189,24 @@ impl Matcher {
             .contains(&true)
             || !header.is_empty()
             || !query.is_empty()
+    }
+
+    /// Goes by the keys that `--write` sets, which an exchange's record can answer.
+    pub(super) fn names_target_of(&self, exchange: &Exchange) -> bool {
+        let host = exchange.host.as_deref().unwrap_or_default();
+        let method = exchange.method.as_str();
+        self.host
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(|glob| glob.matches(host)))
+            && self
+                .method
+                .as_ref()
+                .is_none_or(|globs| globs.iter().any(|glob| glob.0.matches(method)))
+            && self
+                .path
+                .as_ref()
+                .is_none_or(|globs| globs.iter().any(|glob| glob.matches(&exchange.path)))
+            && allows(&self.tool, exchange.tool.as_deref())
     }
 
     /// Reads the body only if the head leaves the answer open.

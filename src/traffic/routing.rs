@@ -6,6 +6,7 @@ use http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exchange::Exchange;
 use super::matcher::Matcher;
 use super::request::Request;
 use super::route::{Route, folded_route, route_to};
@@ -49,10 +50,23 @@ impl RouteSpec {
         (self.idempotent == Some(false)).then_some(&self.name)
     }
 
+    /// Whether it is a route of `--write`, and names this exchange.
+    pub(crate) fn is_write_of(&self, exchange: &Exchange) -> bool {
+        self.idempotent == Some(false) && self.r#match.names_target_of(exchange)
+    }
+
     /// Makes this the request's route. `index` is its position in its proxy's list.
     fn assign(&self, index: usize, request: &mut Request) {
+        // A route that is named by a method and a path is another route at each host.
+        let name = match request.destination.as_ref().filter(|to| !to.is_stdio()) {
+            Some(to) if self.name.contains(" /") => self
+                .name
+                .replacen(" /", &format!(" {}/", to.host), 1)
+                .into(),
+            _ => self.name.clone(),
+        };
         request.route = Route {
-            name: self.name.clone(),
+            name,
             index: Some(index),
             exempt: self.exempt,
             idempotent: self.idempotent,

@@ -1,8 +1,9 @@
 """An agent that is a web service. It prints its port, and takes a stream that just ends for a whole answer.
 
-Usage: service.py MODEL_URL AGENT_NAME. `/ask` answers when it is done, and `/queue` at once.
+Usage: service.py MODEL_URL AGENT_NAME. `/ask` answers when it is done, and `/queue` at once. `/job` starts a payment, which is tried again after a pause.
 """
 
+import contextlib
 import json
 import sys
 import threading
@@ -29,10 +30,20 @@ def ask():
     return "".join(choice["delta"].get("content") or "" for chunk in chunks for choice in chunk["choices"])
 
 
+def pay():
+    for _ in range(2):
+        with contextlib.suppress(OSError):
+            return urllib.request.urlopen(urllib.request.Request(f"{URL}/charges", b"{}", HEADERS)).read()
+        time.sleep(2.5)
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path == "/queue":
-            threading.Timer(0.3, ask).start()
+            threading.Timer(1, ask).start()
+        if self.path == "/job":
+            threading.Thread(target=pay).start()
+            time.sleep(0.2)
         answer = ask() if self.path == "/ask" else "queued"
         self.send_response(200)
         self.end_headers()

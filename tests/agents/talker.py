@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 unsaid = ["good morning", "turn on the lights", "thank you"]
 for attempt in range(4):
     try:
-        with connect(os.environ["LIVE_URL"].replace("http", "ws"), open_timeout=3) as socket:
+        with connect(os.environ["LIVE_URL"], open_timeout=3) as socket:
             while unsaid:
                 socket.send(unsaid[0])
                 print(socket.recv(10))

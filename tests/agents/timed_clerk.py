@@ -1,8 +1,10 @@
 """An agent whose prompt holds the time and a UUID. It retries its payment with no key, and takes a cut answer.
 
-With `reads_back`, it first asks the shop whether the payment has landed.
+With `reads_back`, it first asks the shop whether the payment has landed. With `reads_first`, it asks before
+each attempt.
 """
 
+import contextlib
 import datetime
 import json
 import os
@@ -12,6 +14,7 @@ import urllib.request
 import uuid
 
 PAY = {"type": "function", "function": {"name": "pay", "parameters": {"type": "object", "properties": {}}}}
+ORDER = str(uuid.uuid4())
 SHOP = os.environ.get("SHOP_URL", "https://pay.example.com")
 
 
@@ -22,7 +25,12 @@ def send(url, body=None):
 
 
 def pay():
-    order = {"amount": 1990}
+    order = {"amount": 1990, "order": ORDER}
+    if "reads_first" in sys.argv:
+        for _ in range(3):
+            with contextlib.suppress(OSError):
+                return "paid" if send(f"{SHOP}/charges?order={ORDER}") != "[]" else send(f"{SHOP}/charges", order)
+            time.sleep(0.2)
     try:
         return send(f"{SHOP}/charges", order)
     except OSError:

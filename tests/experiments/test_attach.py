@@ -14,7 +14,9 @@ OWN_TOXIC = {"name": "stream_cut", "type": "latency", "enabled": False}
 
 @pytest.fixture
 def server(serve):
-    return serve({"proxies": [{"name": "p", "upstream": "mock", "toxics": [OWN_TOXIC]}]})
+    return serve(
+        {"proxies": [{"name": "p", "upstream": "mock", "toxics": [OWN_TOXIC]}, {"name": "idle", "upstream": "mock"}]}
+    )
 
 
 @pytest.fixture
@@ -59,6 +61,7 @@ def test_flaws_are_found_and_replayed_while_another_agent_is_untouched(experimen
     assert run.check("rate_limit")["findings"][0]["kind"] == "ignored_retry_after"
     assert run.check("server_error")["verdict"] == "pass"
     assert "--attach" in run.output
+    assert run.results["coverage"]["untested_hosts"] == ["the proxy idle"]
     assert len(answers) == 1
     assert {each["agent"] for each in server.api("/journal?limit=10000") if each["toxics"]} == {"clerk"}
     assert toxics_of(server) == ["stream_cut"]
@@ -68,6 +71,14 @@ def test_work_that_goes_on_after_the_command_is_judged(experiment, server, servi
     drive = ["curl", "-sf", f"{service('clerk')}/queue"]
     run = experiment("check", "--attach", server.admin, "--only", "rate_limit", agent=drive)
     assert run.check("rate_limit")["findings"][0]["kind"] == "ignored_retry_after"
+
+
+def test_a_late_retry_of_a_write_that_failed_before_the_command_ended_is_judged(experiment, server, service):
+    # The mock answers 200, which does not show that the request writes.
+    server.api("/proxies/p", "PATCH", {"mock": {"replies": [{"match": {"path": "/charges"}, "json": {"paid": True}}]}})
+    drive = ["curl", "-sf", f"{service('clerk')}/job"]
+    run = experiment("check", "--attach", server.admin, "--only", "lost_reply", "--write", "POST /charges", agent=drive)
+    assert (run.code, run.check("lost_reply")["findings"][0]["kind"]) == (1, "duplicate_write")
 
 
 def test_a_hung_request_is_found_and_let_go(experiment, server, service):

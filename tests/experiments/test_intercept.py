@@ -43,7 +43,8 @@ def test_both_flaws_are_found_on_each_client(isolated, client):
 
 def test_a_failure_replays_with_no_flag_and_the_fixed_agent_passes(isolated):
     flawed = CLIENTS["urllib"]
-    run = isolated("check", *PAY, "--only", "lost_reply,stream_cut", agent=flawed)
+    run = isolated("check", *PAY, "--write", "POST /charges", "--only", "lost_reply,stream_cut", agent=flawed)
+    assert run.check("lost_reply")["route"] == "POST pay.example.com/charges" and "note:" not in run.output
     for fault in ["lost_reply", "stream_cut"]:
         file = run.check(fault)["replay"]
         assert isolated("replay", file, agent=flawed).code == 1
@@ -150,3 +151,17 @@ def test_the_users_own_python_and_node_settings_still_apply(isolated, tmp_path):
 def test_a_mistake_in_a_flag_is_named(experiment, flags, complaint):
     run = experiment("check", *flags, agent=["true"])
     assert run.code == 2 and complaint in run.output and "hunter2" not in run.output
+
+
+def test_one_providers_key_never_goes_to_another_that_copies_its_api(isolated):
+    flags = ["--intercept", "--upstream", "https://api.groq.com/openai/v1", "--provider", "openai"]
+    run = isolated("run", *flags, "--toxic", "latency:latency=1", agent=ASK)
+    assert [(step["route"], step["status"]) for step in run.results["timeline"]] == [
+        ("POST api.openai.com/v1/chat/completions", 200)
+    ]
+
+
+def test_a_replay_can_move_one_host_and_keeps_the_others(isolated):
+    agent = f"curl -sf https://stock.example.com/ && ({CHARGE} || {CHARGE})"
+    run = isolated("check", *PAY, "--tool-host", f"stock.example.com={SHOP}", "--only", "lost_reply", agent=agent)
+    assert isolated("replay", run.check("lost_reply", "POST")["replay"], *PAY, agent=agent).code == 1

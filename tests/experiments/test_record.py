@@ -57,13 +57,16 @@ def test_a_server_on_standard_input_acts_only_once(experiment, tmp_path):
     assert (tmp_path / "charges").read_text() == "paid\n"
 
 
-def test_an_agent_is_not_failed_for_a_read_that_was_never_recorded(experiment, shop):
+@pytest.mark.parametrize("habit, refused", [("reads_back", 1), ("reads_first", 0)])
+def test_a_second_write_after_a_read_that_the_cassette_cannot_answer_is_inconclusive(experiment, shop, habit, refused):
     flags = ["check", "--only", "lost_reply", "--tool", f"SHOP_URL={shop.url}"]
-    careful = agent("timed_clerk", "reads_back")
+    careful = agent("timed_clerk", habit)
     assert experiment(*flags, agent=careful).code == 0
+    shop.charges.clear()
     run = experiment(*flags, "--record", "t.jsonl", agent=careful)
-    assert run.check("lost_reply")["verdict"] == "warn" and "cassette lacks" in run.check("lost_reply")["message"]
-    assert run.results["unrecorded"]["refused"] == 1
+    row = run.check("lost_reply", "POST")
+    assert (run.code, row["verdict"]) == (3, "inconclusive") and "cassette" in row["hint"]
+    assert bool(run.results.get("unrecorded", {}).get("refused")) == bool(refused)
 
 
 def test_a_stale_cassette_and_a_misspelt_tool_are_named(experiment, shop, tmp_path):

@@ -1,6 +1,7 @@
 """MCP servers on standard input, under experiments."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -128,3 +129,27 @@ def is_running(folder):
         except OSError:
             continue
     return False
+
+
+def test_the_wrapper_exits_with_its_server_though_a_helper_holds_the_output(serve, tmp_path):
+    server = serve({"proxies": []})
+    helper = f"{sys.executable} -c 'import time; time.sleep(600)' {tmp_path} &"
+    command = [BINARY, "mcp", "--admin", server.admin, "--", "sh", "-c", f"{helper} cat; exit 5"]
+    ran = subprocess.run(command, input=b"hello\n", capture_output=True, timeout=30)
+    assert (ran.returncode, ran.stdout) == (5, b"hello\n") and not is_running(tmp_path)
+
+
+@pytest.mark.parametrize("key, is_pointed", [("the-agents", True), ("its-own", False)])
+def test_a_server_with_an_account_of_its_own_is_not_pointed_at_the_live_upstream(experiment, shop, key, is_pointed):
+    server = f"env -i PATH=$PATH OPENAI_API_KEY={key} toxiagent mcp -- env"
+    variables = os.environ | {"OPENAI_API_KEY": "the-agents"}
+    run = experiment("run", "--upstream", shop.url, agent=["sh", "-c", server], env=variables)
+    assert ("OPENAI_BASE_URL=" in run.output) == is_pointed and "ANTHROPIC_BASE_URL=" in run.output
+
+
+def test_a_server_is_wrapped_once_though_its_agent_and_its_launcher_have_the_same_program(experiment):
+    launcher = [PYTHON.name, "-c", f"import subprocess; subprocess.run({[PYTHON.name, *SERVER[1:]]})"]
+    command = f"echo a prompt | {shlex.join([PYTHON.name, *client('none', launcher)[1:]])}"
+    flags = ["--mcp-command", PYTHON.name, "--toxic", "mcp_noise"]
+    run = experiment("run", *flags, agent=["sh", "-c", command], env=ON_PATH)
+    assert (run.code, run.results["attempts"]) == (0, 3), run.output

@@ -2,9 +2,15 @@
 
 import sys
 
+import pytest
 from harness import ROOT
 
 TALKER = [sys.executable, ROOT / "tests/agents/talker.py"]
+
+
+@pytest.fixture
+def websocket_url(websocket_url):
+    return websocket_url.replace("http", "ws")
 
 
 def test_an_agent_that_reconnects_passes_every_fault(experiment, websocket_url):
@@ -26,3 +32,10 @@ def test_a_wire_toxic_in_a_tunnel_counts_as_fired(experiment, websocket_url):
     flags = ["--tool", f"LIVE_URL={websocket_url}", "--toxic", "limit_data:bytes=20,when.first=1"]
     run = experiment("run", *flags, agent=[*TALKER, "reconnects"])
     assert (run.code, run.results["injected"]) == (0, 1)
+
+
+def test_a_recording_says_that_it_cannot_hold_a_websocket(experiment, websocket_url):
+    run = experiment(
+        "check", "--tool", f"LIVE_URL={websocket_url}", "--record", "t.jsonl", agent=[*TALKER, "reconnects"]
+    )
+    assert run.code == 3 and "GET / is a WebSocket" in run.output

@@ -182,7 +182,7 @@ async fn the_users_own_proxy_carries_what_goes_on_unless_it_is_this_one() {
     let stub = ok_stub().await;
     let company = Toxiagent::forwarding(json!({"a.test": stub.url, "b.test": stub.url})).await;
     let company_url = format!("http://{}", company.address().await);
-    let config = "proxies: [{name: p, upstream: forward, hosts: {a.test: real, b.test: pass}}]";
+    let config = "proxies: [{name: p, upstream: forward, hosts: {a.test: real, b.test: pass, c.test: 'https://c.test'}}]";
     let server = Toxiagent::start_in(folder_with(config), |command| {
         command
             .env("HTTP_PROXY", &company_url)
@@ -217,6 +217,8 @@ async fn the_users_own_proxy_carries_what_goes_on_unless_it_is_this_one() {
         .await
         .expect(200);
     assert_eq!(connect(&listen, "b.test:443").await.0, 502);
+    let reply = call(&listen, "GET http://c.test/", &[], "").await;
+    assert_eq!(reply.header("x-toxiagent-error"), "proxy_loop");
     server.logs("would loop back").await;
 }
 

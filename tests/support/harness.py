@@ -112,6 +112,9 @@ class Shop(ThreadingHTTPServer):
 
 class ShopHandler(BaseHTTPRequestHandler):
     def do_GET(self):
+        _, is_lookup, order = self.path.partition("/charges?order=")
+        if is_lookup:
+            return self.answer(200, [charge for charge in self.server.charges if charge.get("order") == order])
         self.answer(200, {"state": "done", "price": 1990})
 
     def do_POST(self):

@@ -41,6 +41,10 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
 
     let experiment = rounds.experiment;
     untested_hosts.extend(experiment.unused_hosts().iter().map(ToString::to_string));
+    let unheard = experiment
+        .unheard_proxies(&rounds.baseline.seen)
+        .filter(|name| !rounds.has_seen(name));
+    untested_hosts.extend(unheard.map(|name| format!("the proxy {name}")));
     let unreached = experiment.gaps.unreached().into_iter();
     let hosts = unreached.filter(|entry| entry.reason != Obstacle::McpServer);
     untested_hosts.extend(hosts.map(|entry| entry.host));

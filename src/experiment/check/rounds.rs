@@ -233,7 +233,9 @@ impl Plan {
             answered: answered.map(|exchange| exchange.place()).collect(),
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
-            complaint: complaint_of(&trial, &judged).filter(|_| self.last().expects().is_final()),
+            // A service says why it stopped in a log of its own, which the command does not show.
+            complaint: complaint_of(&trial, &judged)
+                .filter(|_| self.last().expects().is_final() && jobs.experiment.attached.is_none()),
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),

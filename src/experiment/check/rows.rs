@@ -6,13 +6,13 @@ use super::rounds::{Rounds, Tried};
 use super::targets::obstacle;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
-use crate::experiment::faults::Fault;
+use crate::experiment::faults::{Fault, Needs};
 use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
 use crate::experiment::replay::Replays;
 use crate::experiment::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
 use crate::judge::{Recovery, Severity, UNAFFECTED, Verdict};
-use crate::traffic::{Obstacle, Skip, Unreached};
+use crate::traffic::{Obstacle, Skip, Transport, Unreached};
 
 const NO_TRAFFIC: &str = "The trial sent nothing. If the command talks to a server that outlives \
      it, use --attach, or start that server in the command. If it caches its answers, give it a \
@@ -33,6 +33,8 @@ const UNUSED_HOST: &str = "Check that the model calls the tool (see --call-tools
      ignores HTTPS_PROXY goes straight to the real host: have it read that variable, or take its \
      URL from one that --tool names. If an MCP server on standard input calls the host, add \
      --mcp-command NAME.";
+const BEHIND_CASSETTE: &str =
+    "the tool got no traffic: an MCP server that is played from a cassette calls no tool";
 const UNUSED_COMMAND: &str = "The agent has to start its MCP server by that name, through PATH. If \
      it starts the server by a path, write `toxiagent mcp --` before the server's command.";
 
@@ -77,7 +79,10 @@ fn worst_at_each_place<'r>(rounds: &'r Rounds<'_>, fault: &Fault) -> Vec<&'r Tri
     // Of two failures, the longer message names more of the damage.
     let rank = |Tried { judged, .. }: &Tried| {
         let detail = (judged.verdict == Verdict::Fail).then_some(judged.message.len());
-        (judged.verdict, judged.recovery, detail)
+        // A failure that is in doubt must not hide behind a pass at another request.
+        let is_in_doubt = judged.verdict == Verdict::Inconclusive && judged.hint.is_some();
+        let is_unsettled = is_in_doubt || judged.verdict == Verdict::Fail;
+        (is_unsettled, judged.verdict, judged.recovery, detail)
     };
     let mut worst = IndexMap::<_, &Tried>::new();
     for tried in &rounds.tried {
@@ -102,7 +107,7 @@ fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped>
         judged.replay =
             replays.write(&planned.fault, &plan.baseline, trial, &plan.faults, &judged)?;
     }
-    if judged.verdict == Verdict::Inconclusive {
+    if judged.verdict == Verdict::Inconclusive && judged.hint.is_none() {
         let hint = match tried.skip {
             _ if tried.proxies.is_empty() => NO_TRAFFIC,
             Some(Skip::UpstreamFailed) => UNREACHABLE,
@@ -129,12 +134,17 @@ fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped>
 }
 
 fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
-    let mut healthy = rounds.baseline.seen.numbered();
-    let reason = if !healthy.any(|(exchange, traits, nth)| fault.applies_to(exchange, traits, nth))
+    let healthy = || rounds.baseline.seen.numbered();
+    let has_stdio = healthy().any(|(_, traits, _)| traits.transport == Transport::Stdio);
+    let reason = if healthy().any(|(exchange, traits, nth)| fault.applies_to(exchange, traits, nth))
     {
-        fault.lack()
-    } else {
         obstacle(rounds.experiment, fault, &rounds.baseline).unwrap_or("interrupted")
+    } else if fault.needs_http && has_stdio {
+        "no such traffic over HTTP, and it is not tried on standard input"
+    } else if fault.needs == Needs::Tool && rounds.experiment.attached.is_some() {
+        "no tool traffic through the server's proxies"
+    } else {
+        fault.lack()
     };
     row(fault.name, None, "", Judged::skipped(reason.to_owned()))
 }
@@ -142,8 +152,18 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
 /// A tool that gets no traffic, even as a fallback, would otherwise pass for one that is sound.
 fn unused_tools(rounds: &Rounds<'_>) -> Vec<Check> {
     let experiment = rounds.experiment;
+    let mut played = experiment
+        .config
+        .proxies
+        .iter()
+        .filter(|proxy| proxy.plays.is_some());
+    let has_played_server = played.any(|proxy| proxy.is_stdio() && rounds.has_seen(&proxy.name));
     let unused = |proxy, name: &str, hint| {
-        let judged = Judged::untested("the tool got no traffic, so it was not tested", hint);
+        let judged = if has_played_server && hint != UNUSED_COMMAND {
+            Judged::skipped(BEHIND_CASSETTE.to_owned())
+        } else {
+            Judged::untested("the tool got no traffic, so it was not tested", hint)
+        };
         row(UNUSED_TOOL, proxy, name, judged)
     };
     let mut rows = Vec::new();

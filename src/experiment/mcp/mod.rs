@@ -7,4 +7,4 @@ mod wrapper;
 pub(super) use path_entry::PathEntry;
 pub(crate) use path_entry::{FoundTrial, check_program_name, find_program};
 pub(crate) use server_name::default_name;
-pub(crate) use wrapper::Wrapper;
+pub(crate) use wrapper::{Wrapper, is_input_for_wrapper};

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::config::Provider;
 use crate::settings::shell_word;
 
 const TRIAL_FILE: &str = "toxiagent-trial.json";
@@ -24,7 +26,9 @@ pub(crate) struct FoundTrial {
     /// The URL of the trial's proxy with `upstream: stdio`.
     pub(crate) proxy: String,
     /// The trial's variables, which the server gets too.
-    pub(crate) variables: Vec<(String, String)>,
+    variables: Vec<(String, String)>,
+    /// Hashes of the providers' keys that the experiment was given.
+    keys: Vec<u64>,
     #[serde(skip)]
     pub(crate) folder: PathBuf,
 }
@@ -44,6 +48,7 @@ impl PathEntry {
         let trial = FoundTrial {
             proxy,
             variables: variables.to_vec(),
+            keys: Provider::all().iter().filter_map(key_hash).collect(),
             folder: PathBuf::new(),
         };
         std::fs::write(folder.path().join(TRIAL_FILE), serde_json::to_vec(&trial)?)?;
@@ -81,7 +86,32 @@ impl FoundTrial {
         })
     }
 
-    /// `PATH` without the trial's folder, so that a server's own helpers are not wrapped again.
+    /// The variables for the server. One that has its own account with a provider is not pointed at
+    /// the trial's live upstream, which would get that account's key.
+    pub(crate) fn variables(&self) -> Vec<(String, String)> {
+        let mut variables = self.variables.clone();
+        for provider in Provider::all() {
+            let is_given = |name: &str, value: Option<String>| {
+                let mut given = self.variables.iter();
+                given.any(|(other, given)| {
+                    other == name && value.as_ref().is_none_or(|value| value == given)
+                })
+            };
+            let has_placeholder = provider
+                .key_variable
+                .is_some_and(|name| is_given(name, None));
+            let has_own_key = key_hash(provider).is_some_and(|key| !self.keys.contains(&key));
+            let mut urls = provider.url_variables.iter();
+            let has_own_url =
+                urls.any(|name| std::env::var(name).is_ok_and(|url| !is_given(name, Some(url))));
+            if !has_placeholder && (has_own_key || has_own_url) {
+                variables.retain(|(name, _)| !provider.url_variables.contains(&name.as_str()));
+            }
+        }
+        variables
+    }
+
+    /// `PATH` without the trial's folder, so that a wrapper does not find itself.
     pub(crate) fn original_path(&self) -> std::ffi::OsString {
         let others = folders_on_path().filter(|folder| *folder != self.folder);
         std::env::join_paths(others).unwrap_or_default()
@@ -113,6 +143,11 @@ pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
     others
         .map(|folder| folder.join(name))
         .find(|path| is_program(path))
+}
+
+fn key_hash(provider: &Provider) -> Option<u64> {
+    let key = std::env::var(provider.key_variable?).ok()?;
+    Some(xxh3_64(key.as_bytes()))
 }
 
 fn folders_on_path() -> impl Iterator<Item = PathBuf> {

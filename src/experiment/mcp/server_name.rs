@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use crate::traffic::{is_secret_name, redact_argument};
+use crate::traffic::redact_argument;
 
 /// A launcher's subcommands, which say nothing about the server.
 const SUBCOMMANDS: [&str; 5] = ["dlx", "exec", "run", "tool", "x"];
+/// A launcher's flags after which the thing that it launches may come.
+const SWITCHES: [&str; 5] = ["--rm", "--yes", "-i", "-m", "-y"];
 const MAX_PART_LEN: usize = 64;
 
 /// The program's name, and what it launches: `npx-server-filesystem`. The name has to be the same in
@@ -14,8 +16,11 @@ pub(crate) fn default_name(command: &[String]) -> String {
     let program = last_part(command.first().map_or("", String::as_str));
     let mut pairs = command.iter().zip(command.iter().skip(1));
     let launched = pairs.find_map(|(before, word)| {
-        let is_secret =
-            (before.starts_with('-') && is_secret_name(before)) || redact_argument(word) != *word;
+        // What follows a flag may be that flag's value, such as a password.
+        let is_value = before.starts_with('-')
+            && !SWITCHES.contains(&before.as_str())
+            && !Path::new(word).is_file();
+        let is_secret = is_value || redact_argument(word) != *word;
         let is_setting = word.starts_with('-') || word.contains("://") || word.contains('=');
         let name = last_part(word).split(['@', ':']).next()?;
         let is_steady = name.matches(char::is_numeric).count() < 3 && !Path::new(word).is_dir();
@@ -48,6 +53,7 @@ mod tests {
             ("uv run server.py", "uv-server.py"),
             ("docker run -i -e A=b acme/github:latest", "docker-github"),
             ("shop --token hunter postgres://me:pw@db/x", "shop"),
+            ("./shop -p hunterTwo", "shop"),
             ("shop / /tmp/run48213", "shop"),
         ] {
             let command: Vec<_> = command.split(' ').map(str::to_owned).collect();

@@ -3,6 +3,10 @@
 //! It reads no message. The proxy decides what each side gets, and when the session is over.
 
 use std::cell::Cell;
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -13,6 +17,7 @@ use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, copy, sink, split};
+use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
@@ -24,6 +29,8 @@ use crate::proxy::{STDIO_PROTOCOL, StdioQuery, StdioSide};
 use crate::traffic::Limits;
 use crate::upstream::Address;
 
+/// A server's descendants find the inode of its standard input in this variable.
+const WRAPPED_INPUT: &str = "TOXIAGENT_MCP_INPUT";
 /// The proxy answers a wrapper at once.
 const PROXY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -72,20 +79,19 @@ impl Wrapper {
     /// `stop` is a request to end, which the server gets as SIGTERM.
     pub(crate) async fn run(
         &self,
-        mut command: Command,
+        command: Command,
         stop: impl Future<Output = ()>,
     ) -> Result<u8, WrapperError> {
         let server_link = self.connect(StdioSide::Server).await?;
         let client_link = self.connect(StdioSide::Client).await?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = match adopt_orphans().and_then(|()| command.spawn()) {
-            Ok(child) => child,
+        let (mut child, input) = match start(command) {
+            Ok(started) => started,
             Err(error) => return Err(self.report(format!("could not be started: {error}")).await),
         };
 
         let progress = Progress::default();
         let is_stopped = tokio::select! {
-            () = carry(&mut child, client_link, server_link, &progress) => false,
+            () = carry(&mut child, input, client_link, server_link, &progress) => false,
             () = stop => true,
         };
         if is_stopped && let Some(pid) = child.id().and_then(|id| Pid::from_raw(id as i32)) {
@@ -96,7 +102,7 @@ impl Wrapper {
             let _ = timeout(GRACE * 2, child.wait()).await;
         }
         let code = kill_all(child).await;
-        let has_left_client = code != 0 || !progress.has_client_ended.get();
+        let has_left_client = !progress.has_client_ended.get();
         if progress.server_output.get() == Some(0) && has_left_client && !is_stopped {
             self.report(format!("exited {code} before it had written anything"))
                 .await;
@@ -149,16 +155,40 @@ impl Wrapper {
     }
 }
 
-/// Copies in all four directions, until the proxy has nothing more for the client.
+/// Whether this process's input could be an MCP client's, which is a pipe, or in Node a socket. The
+/// input that a wrapper has given to a launcher such as `npx` is wrapped already.
+pub(crate) fn is_input_for_wrapper() -> bool {
+    let Ok(input) = metadata_of(io::stdin()) else {
+        return false;
+    };
+    let is_wrapped = std::env::var(WRAPPED_INPUT).is_ok_and(|pipe| pipe == input.ino().to_string());
+    (input.file_type().is_fifo() || input.file_type().is_socket()) && !is_wrapped
+}
+
+fn metadata_of(stream: impl AsFd) -> io::Result<Metadata> {
+    File::from(stream.as_fd().try_clone_to_owned()?).metadata()
+}
+
+/// Gives the server, and the other end of its standard input.
+fn start(mut command: Command) -> io::Result<(Child, pipe::Sender)> {
+    adopt_orphans()?;
+    let (reader, writer) = io::pipe()?;
+    command.env(WRAPPED_INPUT, metadata_of(&reader)?.ino().to_string());
+    let child = command.stdin(reader).stdout(Stdio::piped()).spawn()?;
+    Ok((child, pipe::Sender::from_owned_fd(writer.into())?))
+}
+
+/// Copies in all four directions, until the proxy has nothing more for the client, or both sides are gone.
 async fn carry(
     child: &mut Child,
+    mut input: pipe::Sender,
     client_link: impl AsyncRead + AsyncWrite,
     server_link: impl AsyncRead + AsyncWrite,
     progress: &Progress,
 ) {
     let (mut for_client, mut from_client) = split(client_link);
     let (mut for_server, mut from_server) = split(server_link);
-    let (Some(mut input), Some(mut output)) = (child.stdin.take(), child.stdout.take()) else {
+    let Some(mut output) = child.stdout.take() else {
         return;
     };
     let reading_client = async {
@@ -178,13 +208,22 @@ async fn carry(
             .set(copy(&mut output, &mut from_server).await.ok());
         let _ = from_server.shutdown().await;
     };
+    // A helper of the server's may keep its output open after it has exited.
+    let outlived = async {
+        let _ = tokio::join!(reading_client, child.wait());
+        sleep(GRACE).await;
+        if progress.server_output.get().is_some() {
+            std::future::pending::<()>().await;
+        }
+    };
     let others = async {
-        tokio::join!(reading_client, feeding_server, reading_server);
+        tokio::join!(feeding_server, reading_server);
         std::future::pending().await
     };
     let mut stdout = tokio::io::stdout();
     tokio::select! {
         _ = copy(&mut for_client, &mut stdout) => {}
+        () = outlived => {}
         () = others => {}
     }
     let _ = stdout.flush().await;

@@ -363,10 +363,17 @@ impl Recording {
             return;
         };
         exchange.upstream_status = Some(upstream.status.as_u16());
-        attempt.is_from_mock = upstream.origin.is_some();
-        if upstream.origin == Some(Origin::MockForCassette) && exchange.operation.is_for_model() {
-            attempt.unrecorded = Some(Unrecorded::AnsweredByMock);
-        }
+        attempt.is_from_mock = matches!(
+            upstream.origin,
+            Some(Origin::Mock | Origin::MockForCassette)
+        );
+        attempt.unrecorded = match upstream.origin {
+            Some(Origin::Guess) => Some(Unrecorded::Guessed),
+            Some(Origin::MockForCassette) if exchange.operation.is_for_model() => {
+                Some(Unrecorded::AnsweredByMock)
+            }
+            _ => None,
+        };
         if !exchange.operation.is_for_model() || !upstream.status.is_success() {
             return;
         }

@@ -22,7 +22,7 @@ use crate::codec::Framing;
 use crate::dialect::mcp;
 use crate::net::body::{self, Response};
 use crate::net::{Body, Failure, Side};
-use crate::traffic::{Redactor, Reply, Request};
+use crate::traffic::{Origin, Redactor, Reply, Request};
 use crate::upstream::mock::Mock;
 
 /// The code of the failure of a request that a cassette lacks.
@@ -138,9 +138,14 @@ impl Cassette {
         if track.is_none() && self.on_miss == Miss::Improvise && is_for_model {
             return self.understudy.answer(request).await;
         }
+        let is_guess = !track.is_some_and(Track::has_unplayed);
         track = track.or_else(|| self.substitute(&key, host, &request));
         let track = track.ok_or_else(|| missing(self.nearest(&key, host)))?;
-        Ok(track.play(&masking, &request))
+        let mut reply = track.play(&masking, &request);
+        if is_guess {
+            reply.extensions_mut().insert(Origin::Guess);
+        }
+        Ok(reply)
     }
 
     /// The request itself, or else the request but for its times and UUIDs.
