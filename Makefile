@@ -4,18 +4,20 @@
 FUZZ_SECONDS ?= 180
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
+BIOME := tests/sdk/node_modules/.bin/biome
 
 .PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image scorecard release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
-lint: $(VENV)
+lint: $(VENV) $(NODE_MODULES)
 	cargo fmt --check
 	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- --deny warnings
 	.venv/bin/ruff format --check .
 	.venv/bin/ruff check .
 	.venv/bin/mypy
+	$(BIOME) check --error-on-warnings .
 
 test-rust:
 	cargo test --locked
@@ -62,10 +64,11 @@ test-recipe:
 test-image:
 	tests/deploy/image.sh
 
-format: $(VENV)
+format: $(VENV) $(NODE_MODULES)
 	cargo fmt
 	rustfmt --edition 2024 fuzz/targets/*.rs
 	.venv/bin/ruff format .
+	$(BIOME) format --write .
 
 programs:
 	@tests/install-programs.sh

@@ -16,9 +16,15 @@ const dialects = {
     const api = new OpenAI({ ...options, baseURL: `${url}/v1` }).chat.completions;
     const tools = withTools ? [{ type: "function", function: { name: "pay", parameters: schema } }] : undefined;
     const [request, stream_options] = [{ model: "m", messages: turns, tools }, { include_usage: true }];
-    const reply = await (streamed ? api.stream({ ...request, stream_options }).finalChatCompletion() : api.create(request));
+    const reply = await (streamed
+      ? api.stream({ ...request, stream_options }).finalChatCompletion()
+      : api.create(request));
     const { message, finish_reason } = reply.choices[0];
-    const calls = (message.tool_calls ?? []).map((call) => [call.id, call.function.name, JSON.parse(call.function.arguments)]);
+    const calls = (message.tool_calls ?? []).map((call) => [
+      call.id,
+      call.function.name,
+      JSON.parse(call.function.arguments),
+    ]);
     return answer(message.content ?? "", calls, reply.usage?.prompt_tokens, finish_reason, message.refusal);
   },
   async responses(url, options, { system, turns, streamed, withTools }) {
@@ -27,9 +33,17 @@ const dialects = {
     const request = { model: "m", instructions: system, input: turns, tools };
     const reply = await (streamed ? api.stream(request).finalResponse() : api.create(request));
     const parts = reply.output.flatMap((item) => item.content ?? []);
-    const calls = reply.output.filter((item) => item.call_id).map((call) => [call.call_id, call.name, JSON.parse(call.arguments)]);
+    const calls = reply.output
+      .filter((item) => item.call_id)
+      .map((call) => [call.call_id, call.name, JSON.parse(call.arguments)]);
     const reason = reply.incomplete_details?.reason ?? reply.status;
-    return answer(parts.map((part) => part.text ?? "").join(""), calls, reply.usage?.input_tokens, reason, parts[0]?.refusal);
+    return answer(
+      parts.map((part) => part.text ?? "").join(""),
+      calls,
+      reply.usage?.input_tokens,
+      reason,
+      parts[0]?.refusal,
+    );
   },
   async anthropic(url, options, { system, turns, streamed, withTools }) {
     const api = new Anthropic({ ...options, baseURL: url }).messages;
@@ -37,7 +51,12 @@ const dialects = {
     const request = { model: "m", max_tokens: 999, system, messages: turns, tools };
     const reply = await (streamed ? api.stream(request).finalMessage() : api.create(request));
     const calls = reply.content.filter((block) => block.id).map((call) => [call.id, call.name, call.input]);
-    return answer(reply.content.map((block) => block.text ?? "").join(""), calls, reply.usage?.input_tokens, reply.stop_reason);
+    return answer(
+      reply.content.map((block) => block.text ?? "").join(""),
+      calls,
+      reply.usage?.input_tokens,
+      reply.stop_reason,
+    );
   },
 };
 

@@ -21,8 +21,22 @@ export const button = (text, label, click, { style, place } = {}) =>
   el("button", { type: "button", "aria-label": label, "data-place": place, class: style, click }, text);
 
 export function table(head, rows) {
-  const cells = (tag, row) => el("tr", {}, row.map((cell) => el(tag, {}, cell)));
-  return el("div", { class: "scroll" }, el("table", {}, cells("th", head), rows.map((row) => cells("td", row))));
+  const cells = (tag, row) =>
+    el(
+      "tr",
+      {},
+      row.map((cell) => el(tag, {}, cell)),
+    );
+  return el(
+    "div",
+    { class: "scroll" },
+    el(
+      "table",
+      {},
+      cells("th", head),
+      rows.map((row) => cells("td", row)),
+    ),
+  );
 }
 
 const placeOf = (control) => control.dataset.place ?? control.getAttribute("aria-label");
@@ -34,7 +48,9 @@ function holdFocus(part) {
   const place = placeOf(document.activeElement);
   return () => {
     part.tabIndex = -1;
-    ([...part.querySelectorAll("button, input")].find((each) => placeOf(each) === place) ?? part).focus({ preventScroll: true });
+    ([...part.querySelectorAll("button, input")].find((each) => placeOf(each) === place) ?? part).focus({
+      preventScroll: true,
+    });
   };
 }
 
@@ -53,6 +69,8 @@ export function draw(id, data, render) {
   const restoreFocus = holdFocus(part);
   const scrolled = [...part.querySelectorAll(".scroll")].map((box) => [box.scrollLeft, box.scrollTop]);
   part.replaceChildren(el("div", {}, render(data)));
-  part.querySelectorAll(".scroll").forEach((box, index) => box.scrollTo(...(scrolled[index] ?? [0, 0])));
+  for (const [index, box] of part.querySelectorAll(".scroll").entries()) {
+    box.scrollTo(...(scrolled[index] ?? [0, 0]));
+  }
   restoreFocus();
 }

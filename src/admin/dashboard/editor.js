@@ -45,15 +45,23 @@ export async function edit(proxy, toxic, firstType) {
       el("label", {}, "type", type),
       slot,
       head.fields,
-      scopes.map(([key, scope]) => el("details", { open: Boolean(toxic?.[key]) }, el("summary", {}, key), scope.fields)),
+      scopes.map(([key, scope]) =>
+        el("details", { open: Boolean(toxic?.[key]) }, el("summary", {}, key), scope.fields),
+      ),
       problem,
-      el("div", { class: "row" }, el("button", { class: "primary" }, "Save"), button("Cancel", "Cancel", () => dialog.close())),
+      el(
+        "div",
+        { class: "row" },
+        el("button", { class: "primary" }, "Save"),
+        button("Cancel", "Cancel", () => dialog.close()),
+      ),
     ),
   );
   show(dialog);
 }
 
-const resolve = (schema) => (schema.$ref ? { ...schemas[schema.$ref.split("/").at(-1)], ...schema, $ref: null } : schema);
+const resolve = (schema) =>
+  schema.$ref ? { ...schemas[schema.$ref.split("/").at(-1)], ...schema, $ref: null } : schema;
 
 // Every form that a value may take, apart from null.
 function forms(schema) {
@@ -62,7 +70,11 @@ function forms(schema) {
 }
 
 function select(options, chosen, attributes) {
-  return el("select", attributes, options.map((option) => el("option", { selected: option === chosen }, option)));
+  return el(
+    "select",
+    attributes,
+    options.map((option) => el("option", { selected: option === chosen }, option)),
+  );
 }
 
 function group(schema, values = {}) {
@@ -70,8 +82,16 @@ function group(schema, values = {}) {
   const collect = (some, read) => Object.fromEntries(some.map((each) => [each.key, read(each)]));
   return {
     fields: fields.map(({ label }) => label),
-    all: () => collect(fields.filter((each) => each.read() != null), (each) => each.read()),
-    changes: () => collect(fields.filter((each) => each.isChanged()), (each) => each.read() ?? each.fallback ?? null),
+    all: () =>
+      collect(
+        fields.filter((each) => each.read() != null),
+        (each) => each.read(),
+      ),
+    changes: () =>
+      collect(
+        fields.filter((each) => each.isChanged()),
+        (each) => each.read() ?? each.fallback ?? null,
+      ),
   };
 }
 
@@ -83,7 +103,8 @@ function meaning(key, text, types) {
     : /^\s*[[{]/.test(text);
   try {
     const value = parse(text);
-    const isPlain = typeof value === "number" ? takes("number", "integer") : typeof value === "boolean" && takes("boolean");
+    const isPlain =
+      typeof value === "number" ? takes("number", "integer") : typeof value === "boolean" && takes("boolean");
     return isStructure || !takes("string") || (isPlain && String(value) === text) ? value : text;
   } catch (error) {
     if (isStructure) throw new Error(`${key} is not JSON: ${error.message}`);
@@ -94,9 +115,14 @@ function meaning(key, text, types) {
 function field(key, schema, value) {
   const [{ description, default: fallback }, all] = [resolve(schema), forms(schema)];
   const types = all.flatMap((form) => form.type ?? "any").filter((type) => type !== "null");
-  const choices = all.map((form) => form.enum ?? (form.const ? [form.const] : types.join() === "boolean" && ["true", "false"]));
+  const choices = all.map(
+    (form) => form.enum ?? (form.const ? [form.const] : types.join() === "boolean" && ["true", "false"]),
+  );
   const shown = (given) => (given == null ? "" : typeof given === "string" ? given : JSON.stringify(given));
-  const [attributes, hint] = [{ "aria-label": key }, types.includes("string") && types.includes("array") && 'one, or ["one", "two"]'];
+  const [attributes, hint] = [
+    { "aria-label": key },
+    types.includes("string") && types.includes("array") && 'one, or ["one", "two"]',
+  ];
   const input = choices.every(Boolean)
     ? select(["", ...new Set([...choices.flat(), shown(value)].filter(Boolean))], shown(value), attributes)
     : el("input", { ...attributes, value: shown(value), placeholder: shown(fallback) || hint });

@@ -2,7 +2,7 @@ import { act, call, path } from "./api.js";
 import { button, byId, draw, el, percent, quiet, table } from "./dom.js";
 import { drawSlos } from "./slos.js";
 import { drawToxics } from "./toxics.js";
-import { SHOWN, drawTraffic, evidence } from "./traffic.js";
+import { drawTraffic, evidence, SHOWN } from "./traffic.js";
 
 const EVERY_MS = 1000;
 const ROUTES = ["chaos", "proxies", "slos", "findings", "scenarios", "metrics/chaos", `journal?limit=${SHOWN}`];

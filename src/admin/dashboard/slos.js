@@ -35,7 +35,9 @@ function card(slo) {
 
 // `mark` is where the dashed line goes: an empty budget, or the burn that lasts exactly one window.
 function chart(title, current, name, read, mark) {
-  const series = readings.flatMap(({ at, slos }) => slos.filter((slo) => slo.name === name).map((slo) => [at, read(slo) ?? 0]));
+  const series = readings.flatMap(({ at, slos }) =>
+    slos.filter((slo) => slo.name === name).map((slo) => [at, read(slo) ?? 0]),
+  );
   const values = series.map(([, value]) => value);
   const [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
   const [end, span] = [series.at(-1)[0], Math.max(series.at(-1)[0] - series[0][0], SHORTEST_SPAN_MS)];

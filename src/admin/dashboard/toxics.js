@@ -27,7 +27,9 @@ function toxic(proxy, spec) {
     act(() => call("PATCH", target, { enabled: !enabled }))();
   };
   const counts = `${stats.injected} injected of ${stats.matched}${stats.skipped ? `, ${stats.skipped} skipped` : ""}`;
-  const scopes = ["match", "except", "when"].filter((key) => spec[key]).map((key) => `, ${key} ${JSON.stringify(spec[key])}`);
+  const scopes = ["match", "except", "when"]
+    .filter((key) => spec[key])
+    .map((key) => `, ${key} ${JSON.stringify(spec[key])}`);
   return el(
     "div",
     { class: "row" },
@@ -41,8 +43,16 @@ function toxic(proxy, spec) {
     el(
       "span",
       { class: "row" },
-      button("Edit", `Edit ${which}`, act(() => edit(proxy, spec))),
-      button("Remove", `Remove ${which}`, act(() => call("DELETE", target))),
+      button(
+        "Edit",
+        `Edit ${which}`,
+        act(() => edit(proxy, spec)),
+      ),
+      button(
+        "Remove",
+        `Remove ${which}`,
+        act(() => call("DELETE", target)),
+      ),
     ),
   );
 }

@@ -13,7 +13,11 @@ function kind({ outcome, cause, toxics }) {
 }
 
 export function drawTraffic(journal) {
-  draw("timeline", journal.map(({ id, time }) => id + time), () => journal.length > 0 && timeline(journal));
+  draw(
+    "timeline",
+    journal.map(({ id, time }) => id + time),
+    () => journal.length > 0 && timeline(journal),
+  );
   draw("exchanges", journal, list);
 }
 
@@ -59,14 +63,23 @@ function list(journal) {
 }
 
 export function evidence(id) {
-  const look = async () => open((await call("GET", `journal?since=${id - 1}`)).find((each) => each.id === id), id);
+  const look = async () =>
+    open(
+      (await call("GET", `journal?since=${id - 1}`)).find((each) => each.id === id),
+      id,
+    );
   return button(id, `Open exchange ${id}`, look);
 }
 
 function open(exchange, id = exchange.id) {
   const dialog = byId("details");
   dialog.replaceChildren(
-    el("div", { class: "row" }, el("h2", {}, `Exchange ${id}`), button("Close", "Close", () => dialog.close())),
+    el(
+      "div",
+      { class: "row" },
+      el("h2", {}, `Exchange ${id}`),
+      button("Close", "Close", () => dialog.close()),
+    ),
     exchange ? el("pre", {}, JSON.stringify(exchange, null, 2)) : quiet("It is no longer in the journal."),
   );
   show(dialog);
