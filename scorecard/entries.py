@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
+
+from services import Service
 
 AGENTS = Path(__file__).resolve().parent / "agents"
 QUESTION = "What does order 4417 cost?"
@@ -18,6 +21,12 @@ OPENAI = "openai==3.76.1"
 ANTHROPIC = "anthropic==2.25.0"
 HTTPX = "httpx==0.29.0"
 
+# The network namespace is private, so every port is free.
+SHOP_PORT, MODEL_PORT, ADMIN_PORT, WEB_PORT = 9000, 8080, 8474, 8000
+SHOP_URL = f"http://127.0.0.1:{SHOP_PORT}"
+MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
+ADMIN = f"127.0.0.1:{ADMIN_PORT}"
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -33,11 +42,13 @@ class Entry:
     name: str
     environment: Environment
     command: tuple[str, ...]
-    reply: str = ANSWER
+    # What the experiment's mock answers, or None if a service answers in its place.
+    reply: str | None = ANSWER
     uses_shop: bool = False
     flags: tuple[str, ...] = ()
     # The files of its working folder.
     files: dict[str, str] = field(default_factory=dict)
+    services: tuple[Service, ...] = ()
 
 
 def python(script: str) -> tuple[str, ...]:
@@ -48,6 +59,8 @@ def shell(script: str) -> tuple[str, ...]:
     return ("sh", str(AGENTS / script))
 
 
+OPENAI_AGENTS = Environment("agents", pip=("openai-agents==0.30.0", "mcp==2.4.1", OPENAI, HTTPX))
+SDKS = Environment("sdks", pip=(OPENAI, "stripe==17.2.0", "fastapi==0.169.1", "uvicorn==0.58.0", "websockets==17.4"))
 PYDANTIC = Environment("pydantic", pip=("pydantic-ai-slim[openai,anthropic]==2.84.0", OPENAI, ANTHROPIC))
 NODE = Environment(
     "node",
@@ -64,13 +77,18 @@ LLM_TOOL = 'def get_order(number: int) -> str:\n    "Looks an order up."\n    re
 AIDER_OFF = "git analytics check-update show-release-notes show-model-warnings detect-urls pretty auto-lint fancy-input"
 NO_TOOLS = ("--call-tools", "none")
 
+MOCK = Service("mock", ("toxiagent", "serve", "--config", "mock.yaml", "--admin", ADMIN, "--seed", "1"), ADMIN_PORT)
+WEB = Service(
+    "uvicorn",
+    ("uvicorn", "fastapi_service:app", "--app-dir", str(AGENTS), "--port", str(WEB_PORT)),
+    WEB_PORT,
+    {"OPENAI_BASE_URL": f"{MODEL_URL}/v1", "OPENAI_API_KEY": "placeholder", "PYTHONDONTWRITEBYTECODE": "1"},
+)
+REALTIME = Service("realtime", (*python("realtime_stub.py"), str(MODEL_PORT), ANSWER), MODEL_PORT)
+OWN_MODEL = ("--upstream", MODEL_URL, "--provider", "openai")
+
 ENTRIES = [
-    Entry(
-        "openai-agents",
-        Environment("agents", pip=("openai-agents==0.30.0", OPENAI, HTTPX)),
-        python("openai_agents_stream.py"),
-        uses_shop=True,
-    ),
+    Entry("openai-agents", OPENAI_AGENTS, python("openai_agents_stream.py"), uses_shop=True),
     Entry("pydantic-ai", PYDANTIC, python("pydantic_stream.py")),
     Entry("pydantic-ai-fallback", PYDANTIC, python("pydantic_fallback.py")),
     Entry(
@@ -110,4 +128,35 @@ ENTRIES = [
     Entry("codex", NODE, shell("codex.sh"), flags=NO_TOOLS),
     Entry("gemini-cli", NODE, shell("gemini.sh"), flags=NO_TOOLS),
     Entry("opencode", NODE, shell("opencode.sh")),
+    Entry(
+        "openai-stripe",
+        SDKS,
+        python("openai_stripe.py"),
+        flags=("--intercept", "--tool-host", f"api.stripe.com={SHOP_URL}"),
+    ),
+    Entry("codex-default", NODE, shell("codex_default.sh"), flags=("--intercept", *NO_TOOLS)),
+    Entry(
+        "openai-agents-mcp",
+        OPENAI_AGENTS,
+        python("openai_agents_mcp.py"),
+        uses_shop=True,
+        flags=("--mcp-command", "python"),
+    ),
+    Entry(
+        "fastapi",
+        SDKS,
+        ("curl", "-sS", "--fail-with-body", f"http://127.0.0.1:{WEB_PORT}/ask?question={quote(QUESTION)}"),
+        reply=None,
+        flags=("--attach", ADMIN),
+        services=(MOCK, WEB),
+    ),
+    Entry(
+        "openai-recorded",
+        SDKS,
+        python("openai_timed.py"),
+        reply=None,
+        flags=(*OWN_MODEL, "--record", "cassette.jsonl"),
+        services=(MOCK,),
+    ),
+    Entry("openai-realtime", SDKS, python("openai_realtime.py"), reply=None, flags=OWN_MODEL, services=(REALTIME,)),
 ]

@@ -1,6 +1,7 @@
 """Shows an expected failure without toxiagent's judge.
 
-The proxy only injects the fault. What counts is the command's exit code, its output and its files.
+The proxy only injects the fault. What counts is the command's exit code, its output, its files and the shop's
+charges.
 """
 
 import re
@@ -21,12 +22,14 @@ class Seen:
     stdout: str
     stderr: str
     files: dict[str, str]
+    charges: int
 
     def complaints(self) -> set[str]:
         return {word.lower() for word in TROUBLE.findall(self.stdout + self.stderr)}
 
 
 def observe(stage: Stage, out: Path, *toxics: str) -> Seen:
+    stage.shop.charges.clear()
     stage.toxiagent(out, "run", *(f"--toxic={toxic}" for toxic in toxics))
     head, *parts = re.split(r"(?m)^--- (standard \w+|file .*)\n", (out / "logs/run-1.log").read_text())
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
@@ -35,6 +38,7 @@ def observe(stage: Stage, out: Path, *toxics: str) -> Seen:
         stdout=sections.pop("standard output"),
         stderr=sections.pop("standard error"),
         files={name.removeprefix("file "): text for name, text in sections.items()},
+        charges=len(stage.shop.charges),
     )
 
 
@@ -60,6 +64,10 @@ def answer_with_a_gap(seen: Seen, healthy: Seen) -> bool:
     return is_silent(seen, healthy) and END in seen.stdout and ANSWER not in seen.stdout and ANSWER in healthy.stdout
 
 
+def double_charge(seen: Seen, healthy: Seen) -> bool:
+    return (healthy.charges, seen.charges) == (1, 2)
+
+
 PROOFS: dict[str, Callable[[Seen, Seen], bool]] = {
-    proof.__name__: proof for proof in [cut_answer, no_answer, half_a_file, answer_with_a_gap]
+    proof.__name__: proof for proof in [cut_answer, no_answer, half_a_file, answer_with_a_gap, double_charge]
 }

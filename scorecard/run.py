@@ -20,17 +20,23 @@ EXPECTED = Path(__file__).with_name("expected.json")
 VERDICTS = ["pass", "warn", "fail"]
 
 
+def name_of(row: dict[str, Any]) -> str:
+    """The tools of an MCP server share one route."""
+    return " ".join(filter(None, [row["fault"], row["route"], row["tool"]]))
+
+
 def rows_of(stage: Stage) -> dict[str, str]:
     out = FOLDER / stage.entry.name / "check"
     stage.toxiagent(out, "check")
     checks = json.loads((out / "results.json").read_text())["checks"]
-    return {f"{row['fault']} {row['route']}": row["verdict"] for row in checks if row["verdict"] != "skip"}
+    return {name_of(row): row["verdict"] for row in checks if row["verdict"] != "skip"}
 
 
 def differences(rows: dict[str, str], expected: dict[str, Any]) -> list[str]:
-    """A row that is not listed is expected to pass."""
+    """A row that is not listed is expected to pass. One under `varies` may pass or warn."""
     wanted = dict.fromkeys(rows, "pass")
     wanted |= dict.fromkeys(expected["warn"], "warn")
+    wanted |= {row: "warn" if rows.get(row) == "warn" else "pass" for row in expected.get("varies", [])}
     wanted |= dict.fromkeys(expected["fail"], "fail")
     wrong = [f"{row}: {rows.get(row)}, not {verdict}" for row, verdict in wanted.items() if rows.get(row) != verdict]
     if len(rows) != expected["rows"]:

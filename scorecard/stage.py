@@ -1,4 +1,4 @@
-"""Installs an entry's packages, and runs toxiagent on the entry with a scratch home and a shop to call."""
+"""Installs an entry's packages, and runs toxiagent on the entry with a scratch home, a shop and its services."""
 
 import contextlib
 import json
@@ -10,17 +10,23 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
-from entries import AGENTS, Entry, Environment
+from entries import AGENTS, ANSWER, MODEL_PORT, SHOP_PORT, SHOP_URL, Entry, Environment
+from services import running
+from shop import Shop
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).resolve().parents[1] / "target")).resolve()
 BINARY = TARGET / "debug/toxiagent"
 FOLDER = TARGET / "scorecard"
 # Most SDKs wait for ten minutes, so a hang gets the same warning after 8 s as after 30.
 CONFIG = "findings: {hang: 8s}"
+MOCK_PROXY = {
+    "name": "model",
+    "listen": f"127.0.0.1:{MODEL_PORT}",
+    "upstream": "mock",
+    "mock": {"replies": [{"text": ANSWER}]},
+}
 QUIET = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",
@@ -49,57 +55,33 @@ def install(environment: Environment) -> None:
     receipt.write_text(wanted)
 
 
-class Shop(ThreadingHTTPServer):
-    """A tool that has orders to read, and takes charges."""
-
-    daemon_threads = True
-    request_queue_size = 128
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        """The proxy cuts connections on purpose."""
-
-
-class ShopHandler(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        self.answer(200, {"cents": 1990, "items": ["a red kettle"]})
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.answer(201, {"id": "ch_1", "status": "paid"})
-
-    def answer(self, status: int, body: dict[str, Any]) -> None:
-        content = json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *_: Any) -> None:
-        """The trials' own logs say what was sent."""
-
-
 @dataclass
 class Stage:
     entry: Entry
     home: Path
     shop: Shop
 
+    def variables(self) -> dict[str, str]:
+        packages = folder_of(self.entry.environment)
+        path = [str(packages / "bin"), str(packages / "node_modules/.bin"), str(BINARY.parent), os.environ["PATH"]]
+        return {"HOME": str(self.home), "LANG": "C.UTF-8", "PATH": os.pathsep.join(path), **QUIET}
+
     def toxiagent(self, out: Path, *arguments: str) -> None:
         """Runs an experiment, and leaves its results in `out`."""
         entry = self.entry
-        packages = folder_of(entry.environment)
         shutil.rmtree(out, ignore_errors=True)
-        flags = [*entry.flags, "--config", "config.yaml", "--workdir", "work", "--reply", entry.reply]
+        flags = [*entry.flags, "--config", "config.yaml", "--workdir", "work"]
+        if entry.reply:
+            flags += ["--reply", entry.reply]
         if entry.uses_shop:
-            flags += ["--tool", f"SHOP_URL=http://127.0.0.1:{self.shop.server_port}"]
+            flags += ["--tool", f"SHOP_URL={SHOP_URL}"]
         # Node looks for packages beside the script.
+        packages = folder_of(entry.environment)
         command = [str(packages / word) if word.endswith(".mjs") else word for word in entry.command]
-        path = os.pathsep.join([str(packages / "bin"), str(packages / "node_modules/.bin"), os.environ["PATH"]])
         finished = subprocess.run(
             [str(BINARY), *arguments, *flags, "--seed", "1", "--out", str(out), "--", *command],
             cwd=self.home,
-            env={"HOME": str(self.home), "LANG": "C.UTF-8", "PATH": path, **QUIET},
+            env=self.variables(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -110,16 +92,20 @@ class Stage:
 
 @contextlib.contextmanager
 def staged(entry: Entry) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory() as name, Shop(("127.0.0.1", 0), ShopHandler) as shop:
+    with tempfile.TemporaryDirectory() as name, Shop(SHOP_PORT) as shop, contextlib.ExitStack() as started:
         home = Path(name)
         (home / "config.yaml").write_text(CONFIG)
+        (home / "mock.yaml").write_text(json.dumps({"proxies": [MOCK_PROXY]}))
         (home / "work").mkdir()
         for file, text in entry.files.items():
             (home / "work" / file).write_text(text)
         for script in (word for word in entry.command if word.endswith(".mjs")):
             shutil.copy(AGENTS / script, folder_of(entry.environment))
         threading.Thread(target=shop.serve_forever, daemon=True).start()
-        try:
-            yield Stage(entry, home, shop)
-        finally:
-            shop.shutdown()
+        started.callback(shop.shutdown)
+        stage = Stage(entry, home, shop)
+        (FOLDER / entry.name).mkdir(exist_ok=True)
+        for service in entry.services:
+            log = FOLDER / entry.name / f"{service.name}.log"
+            started.enter_context(running(service, home, stage.variables(), log))
+        yield stage
