@@ -53,10 +53,11 @@ def test_a_failure_replays_with_no_flag_and_the_fixed_agent_passes(isolated):
 
 
 def test_an_sdk_with_its_own_roots_is_reached(isolated):
-    script = "import stripe; stripe.StripeClient('sk_test_1').v1.charges.create({'amount': 1, 'currency': 'eur'})"
+    client = "stripe.StripeClient('sk_test_1', max_network_retries=2)"
+    script = f"import stripe; {client}.v1.charges.create(dict(amount=1, currency='eur'))"
     flags = ["--tool-host", f"api.stripe.com={SHOP}", "--only", "lost_reply"]
     run = isolated("check", *flags, agent=[sys.executable, "-c", script])
-    # Stripe's SDK retries by itself, with the same idempotency key.
+    # Stripe's SDK retries with the same idempotency key.
     row = run.check("lost_reply", "POST api.stripe.com/v1/charges")
     assert (row["verdict"], row["message"]) == ("pass", "recovered on attempt 2")
 

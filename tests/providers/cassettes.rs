@@ -165,6 +165,19 @@ async fn version_1_plays_however_it_was_saved_and_survives_a_crash() {
 }
 
 #[tokio::test]
+async fn version_1_with_hosts_and_tools_gives_each_its_own_replies() {
+    let keys = "upstream: forward, hosts: {'*.test': 'cassette://c.jsonl'}";
+    let dir = folder(keys, include_str!("../formats/cassette-1-tools.jsonl"));
+    let player = Toxiagent::start_in(dir, |_| {}).await;
+    for (host, left) in [("a.test", 2), ("b.test", 3)] {
+        let reply = player.send(&format!("GET http://{host}/stock"), "").await;
+        assert_eq!(reply.json(), json!({"left": left}));
+    }
+    // This host's reply belongs to another tool.
+    player.send("GET http://c.test/stock", "").await.expect(502);
+}
+
+#[tokio::test]
 async fn a_damaged_or_newer_file_is_refused_by_name_and_left_alone() {
     for (cassette, named) in [
         (SAMPLE.replacen("\"reply\"", "reply", 1), "c.jsonl:2: "),

@@ -218,7 +218,7 @@ async fn carry(
     };
     let others = async {
         tokio::join!(feeding_server, reading_server);
-        std::future::pending().await
+        std::future::pending::<()>().await;
     };
     let mut stdout = tokio::io::stdout();
     tokio::select! {

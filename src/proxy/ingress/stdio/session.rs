@@ -95,7 +95,7 @@ impl Session {
 
         let feeding = async {
             let _ = write_lines(for_server, server_input).await;
-            std::future::pending().await
+            std::future::pending::<()>().await;
         };
         let relaying = async {
             let ending = tokio::select! {
