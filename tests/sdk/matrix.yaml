@@ -678,3 +678,14 @@
   gives:
     "*": skip not_mcp
     mcp: skip nothing_to_change
+"mcp_crash":
+  gives:
+    "*": skip not_mcp
+    mcp: ConnectionClosedError -32000
+"mcp_noise":
+  gives:
+    "*": skip not_mcp
+    mcp: skip not_in_dialect
+"websocket_drop":
+  gives:
+    "*": skip not_stream
