@@ -24,7 +24,7 @@ pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
 pub(crate) use mock::{CallTools, Mock, MockSpec, upgrade_required};
 pub(crate) use real_hosts::RealHosts;
-pub(crate) use stdio::{SERVER_ENDED, StdioServer};
+pub(crate) use stdio::{Piped, SERVER_ENDED, StdioServer};
 
 #[derive(Clone)]
 pub(crate) enum Upstream {

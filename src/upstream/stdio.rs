@@ -15,10 +15,20 @@ use crate::traffic::{Reply, Request};
 /// The code of the failure of a request whose server has ended.
 pub(crate) const SERVER_ENDED: &str = "mcp_server_ended";
 
+/// What is written next to one side's input.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Piped {
+    /// It is held without its `\n`.
+    Line(Bytes),
+    /// The last bytes of an input that did not end with `\n`.
+    Rest(Bytes),
+    End,
+}
+
 /// One session's server. A request carries it as an extension, and the session holds the pipes.
 #[derive(Clone)]
 pub(crate) struct StdioServer {
-    input: mpsc::Sender<Option<Bytes>>,
+    input: mpsc::Sender<Piped>,
     /// The requests that wait for an answer, by their ids. `None` once the server has ended.
     waiting: Arc<Mutex<Option<Vec<Waiter>>>>,
 }
@@ -26,8 +36,8 @@ pub(crate) struct StdioServer {
 type Waiter = (Value, oneshot::Sender<Bytes>);
 
 impl StdioServer {
-    /// `input` takes the lines for the server's standard input, without their line ends.
-    pub(crate) fn new(input: mpsc::Sender<Option<Bytes>>) -> Self {
+    /// `input` takes the lines for the server's standard input.
+    pub(crate) fn new(input: mpsc::Sender<Piped>) -> Self {
         Self {
             input,
             waiting: Arc::new(Mutex::new(Some(Vec::new()))),
@@ -78,7 +88,7 @@ impl StdioServer {
         }
         server
             .input
-            .send(Some(message))
+            .send(Piped::Line(message))
             .await
             .map_err(|_| ended())?;
         let answer = answer.await.map_err(|_| ended())?;

@@ -115,6 +115,7 @@ def test_lines_that_are_no_requests_pass_as_they_are(serve):
     lines = (
         b'not json \xff\r\n\n{"jsonrpc": "2.0", "method": "notifications/x"}\n[{"jsonrpc":"2.0","id":1,"method":"a"}]\n'
     )
+    lines += b"and no line end"
     command = [BINARY, "mcp", "--admin", server.admin, "--", "sh", "-c", "cat; exit 5"]
     ran = subprocess.run(command, input=lines, capture_output=True, timeout=30)
     assert (ran.returncode, ran.stdout) == (5, lines)

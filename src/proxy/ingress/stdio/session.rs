@@ -27,7 +27,7 @@ use crate::proxy::plan::Plan;
 use crate::proxy::running::Proxy;
 use crate::toxics::Noise;
 use crate::traffic::{Destination, OwnError};
-use crate::upstream::{SERVER_ENDED, StdioServer};
+use crate::upstream::{Piped, SERVER_ENDED, StdioServer};
 
 /// How many lines may wait for a side to read them, before the other side has to wait too.
 const BACKLOG: usize = 16;
@@ -57,11 +57,11 @@ pub(super) enum Trouble {
     Flood,
 }
 
-/// What the two directions and the open requests share. `None` in a channel closes that side's input.
+/// What the two directions and the open requests share.
 struct Pipes {
     session: Session,
-    to_client: mpsc::Sender<Option<Bytes>>,
-    to_server: mpsc::Sender<Option<Bytes>>,
+    to_client: mpsc::Sender<Piped>,
+    to_server: mpsc::Sender<Piped>,
     server: StdioServer,
     requests: TaskTracker,
     open_requests: Arc<AtomicUsize>,
@@ -114,7 +114,7 @@ impl Session {
         };
         // The client gets the lines that came before the end, unless those are the trouble.
         ending?;
-        let _ = tokio::join!(pipes.to_client.send(None), writing);
+        let _ = tokio::join!(pipes.to_client.send(Piped::End), writing);
         Ok(())
     }
 }
@@ -129,10 +129,10 @@ impl Pipes {
         let mut cancellers: Vec<(Value, CancellationToken)> = Vec::new();
         let too_long = |LineTooLong| Trouble::HugeRequest;
         while let Some(line) = read_line(&mut source, memory).await.map_err(too_long)? {
-            match Message::of(&line) {
+            match Message::of(&line.text) {
                 Message::Request(id) => {
                     cancellers.retain(|(_, canceller)| !canceller.is_cancelled());
-                    cancellers.push((id, self.start_request(line).await));
+                    cancellers.push((id, self.start_request(line.text).await));
                     // The request gets its turn first, so that a later line does not overtake it.
                     tokio::task::yield_now().await;
                     continue;
@@ -144,10 +144,10 @@ impl Pipes {
                 }
                 Message::Answer(_) | Message::Notice | Message::Stray => {}
             }
-            let _ = self.to_server.send(Some(line)).await;
+            let _ = self.to_server.send(line.unchanged()).await;
         }
         let _ = timeout(LAST_ANSWERS, self.requests.wait()).await;
-        let _ = self.to_server.send(None).await;
+        let _ = self.to_server.send(Piped::End).await;
         std::future::pending().await
     }
 
@@ -160,23 +160,23 @@ impl Pipes {
         let mut unasked_bytes = 0;
         let too_long = |LineTooLong| Trouble::HugeLine;
         while let Some(line) = read_line(&mut source, memory).await.map_err(too_long)? {
-            let message = Message::of(&line);
+            let message = Message::of(&line.text);
             if matches!(message, Message::Answer(_)) || !self.server.is_awaited() {
                 stray_lines = 0;
                 unasked_bytes = 0;
             } else {
                 stray_lines += usize::from(matches!(message, Message::Stray));
-                unasked_bytes += line.len();
+                unasked_bytes += line.text.len();
             }
             if stray_lines > MAX_STRAY_LINES || unasked_bytes > memory.max_body() {
                 return Err(Trouble::Flood);
             }
             let unclaimed = match message {
-                Message::Answer(id) => self.server.deliver(&id, line).err(),
-                _ => Some(line),
+                Message::Answer(id) => self.server.deliver(&id, line.text).err().map(Piped::Line),
+                _ => Some(line.unchanged()),
             };
             match unclaimed {
-                Some(line) => drop(self.to_client.send(Some(line)).await),
+                Some(line) => drop(self.to_client.send(line).await),
                 // The answer gets its turn first, so that a later line does not overtake it.
                 None => tokio::task::yield_now().await,
             }
@@ -194,7 +194,7 @@ impl Pipes {
         let Some(permit) = Permit::take(&self.open_requests, MAX_OPEN_REQUESTS) else {
             let message = format!("toxiagent: over {MAX_OPEN_REQUESTS} requests are open");
             let refusal = rpc.error(INTERNAL_ERROR, &message);
-            let _ = self.to_client.send(Some(refusal.into())).await;
+            let _ = self.to_client.send(Piped::Line(refusal.into())).await;
             return canceller;
         };
         let pipes = self.clone();
@@ -203,7 +203,7 @@ impl Pipes {
             match pipes.ask(line, &rpc).await {
                 Some(lines) => {
                     for line in lines {
-                        let _ = pipes.to_client.send(Some(line)).await;
+                        let _ = pipes.to_client.send(Piped::Line(line)).await;
                     }
                 }
                 None => pipes.over.cancel(),
