@@ -152,3 +152,9 @@ def test_a_server_that_cannot_be_used_is_refused(experiment, serve, server, serv
     server.api("/chaos", "PATCH", {"enabled": False})
     assert "switched off" in complaint(server.admin)
     assert toxics_of(server) == ["stream_cut", "t"]
+
+
+def test_a_fault_that_needs_credentials_is_skipped_for_its_real_reason(experiment, server, service):
+    drive = ["curl", "-sf", f"{service('clerk')}/ask"]
+    run = experiment("check", "--attach", server.admin, "--only", "credentials_expire,rate_limit", agent=drive)
+    assert run.check("credentials_expire")["message"] == "a server that is attached to shows no credentials"

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::traffic::Exchange;
 use crate::traffic::idempotency::Risk;
+use crate::traffic::{Exchange, Identity};
 
 /// The shortest pause after a success.
 const AFTER_SUCCESS: Duration = Duration::from_millis(300);
@@ -23,13 +23,22 @@ pub(super) struct Activity {
     pub(super) open_requests: usize,
     /// When a request last arrived or ended, or a run of the command ended.
     last_event: Instant,
-    /// When the last exchange of each place ended, if it failed, and whether it may have been a write.
-    failures: HashMap<String, (Instant, bool)>,
+    /// When each failure ended that no retry has made good.
+    failures: HashMap<Retried, Instant>,
     /// When the latest run of the command ended, and whether it failed. `None` while one is running.
     exit: Option<(Instant, bool)>,
     runs: u32,
     /// The longest pause before a request that came after the command, in the first runs.
     longest_pause: Duration,
+}
+
+/// What a retry of a failed request would share with it.
+#[derive(Eq, Hash, PartialEq)]
+enum Retried {
+    /// Any later success at this place will do.
+    Read(String),
+    /// Another write to the same place does not show that the agent is done with this one.
+    Write(Identity),
 }
 
 impl Activity {
@@ -64,14 +73,16 @@ impl Activity {
         self.last_event = Instant::now();
     }
 
-    pub(super) fn note_end(&mut self, exchange: &Exchange) {
+    pub(super) fn note_end(&mut self, exchange: &Exchange, identity: Identity) {
         self.last_event = self.last_event.max(exchange.ended());
+        let retried = match exchange.risk() {
+            Risk::Harmless => Retried::Read(exchange.place()),
+            _ => Retried::Write(identity),
+        };
         if exchange.has_failed() {
-            let is_write = exchange.risk() != Risk::Harmless;
-            self.failures
-                .insert(exchange.place(), (exchange.ended(), is_write));
+            self.failures.insert(retried, exchange.ended());
         } else {
-            self.failures.remove(&exchange.place());
+            self.failures.remove(&retried);
         }
     }
 
@@ -81,17 +92,17 @@ impl Activity {
         } else {
             AFTER_SUCCESS + self.longest_pause * 2
         };
-        let is_over = |(ended, is_write): &(Instant, bool)| {
+        let is_over = |(retried, ended): (&Retried, &Instant)| {
             let pause = match self.exit {
                 Some((exited, true)) if exited > *ended => AFTER_REPORT,
-                _ if *is_write => AFTER_FAILED_WRITE,
+                _ if matches!(retried, Retried::Write(_)) => AFTER_FAILED_WRITE,
                 _ => AFTER_FAILURE,
             };
             ended.elapsed() >= pause
         };
         self.open_requests == 0
             && self.last_event.elapsed() >= after_success
-            && self.failures.values().all(is_over)
+            && self.failures.iter().all(is_over)
     }
 
     fn is_learning(&self) -> bool {
@@ -138,10 +149,23 @@ mod tests {
             activity.runs = FIRST_RUNS + 1;
             let mut exchange = Exchange::begun("shop".into(), method, "/".into());
             exchange.outcome = Outcome::Dropped;
-            activity.note_end(&exchange);
+            activity.note_end(&exchange, Identity(1));
             advance(Duration::from_millis(100)).await;
             activity.note_exit(has_command_failed);
             assert_eq!(millis_until_quiet(&activity).await + 100, expected);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_the_same_write_makes_a_failed_one_good() {
+        for (next, expected) in [(Identity(1), 300), (Identity(2), 15_000)] {
+            let mut activity = Activity::new();
+            let mut exchange = Exchange::begun("shop".into(), Method::POST, "/".into());
+            exchange.outcome = Outcome::Dropped;
+            activity.note_end(&exchange, Identity(1));
+            exchange.outcome = Outcome::Ok;
+            activity.note_end(&exchange, next);
+            assert_eq!(millis_until_quiet(&activity).await, expected);
         }
     }
 }

@@ -233,7 +233,8 @@ impl Link {
                 // A request that a toxic has held ends only when the toxic goes.
                 Tapped::Finished(finished) => {
                     let exchange = &finished.exchange;
-                    server.activity.lock().note_end(exchange);
+                    let identity = finished.attempt.identity;
+                    server.activity.lock().note_end(exchange, identity);
                     state.began.is_some() && state.ended.is_none_or(|end| exchange.started < end)
                 }
                 Tapped::Committed { .. } | Tapped::Gap => state.began.is_some(),

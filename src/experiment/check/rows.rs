@@ -143,6 +143,10 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
         "no such traffic over HTTP, and it is not tried on standard input"
     } else if fault.needs == Needs::Tool && rounds.experiment.attached.is_some() {
         "no tool traffic through the server's proxies"
+    } else if fault.needs == Needs::WebSocket && rounds.experiment.attached.is_some() {
+        "no WebSocket that opens, gets a message and closes within one run"
+    } else if fault.needs == Needs::Credential && rounds.experiment.attached.is_some() {
+        "a server that is attached to shows no credentials"
     } else {
         fault.lack()
     };

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Experiment;
-use crate::experiment::faults::{Fault, Needs};
+use crate::experiment::faults::Fault;
 use crate::experiment::plan::PlannedFault;
 use crate::judge::Expects;
 use crate::traffic::Traits;
@@ -49,9 +49,6 @@ pub(super) fn obstacle(
     let has_real_model = !baseline.healthy.has_mock_model() && experiment.verify.is_some();
     if fault.needs_real_model && !has_real_model {
         return Some("needs --verify, and a real or recorded model");
-    }
-    if fault.needs == Needs::Credential && experiment.attached.is_some() {
-        return Some("a server that is attached to shows no credentials");
     }
     let is_too_slow = fault.outlasts(experiment.config.findings.patience());
     is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
