@@ -318,7 +318,7 @@ impl Fault {
             Needs::StdioTool | Needs::StdioPoints => {
                 "no MCP tool on standard input: see --mcp-command"
             }
-            Needs::WebSocket => "no WebSockets",
+            Needs::WebSocket => "no WebSocket that gets a message",
             Needs::Read => "no reads from a tool",
             Needs::Write => "no writes to a tool",
             Needs::Json | Needs::JsonRead => "no JSON replies",

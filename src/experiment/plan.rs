@@ -176,7 +176,8 @@ impl PlannedFault {
     pub(super) fn advice(&self, verdict: Verdict) -> Option<&'static str> {
         let fault = Fault::named(&self.fault).ok()?;
         let (_, advice) = fault.wording?;
-        (verdict == Verdict::Fail || (verdict == Verdict::Warn && fault.is_quirk)).then_some(advice)
+        let fits_warning = fault.is_quirk || fault.expects == Expects::NoDifference;
+        (verdict == Verdict::Fail || (verdict == Verdict::Warn && fits_warning)).then_some(advice)
     }
 
     fn toxic(&self, index: usize) -> Option<ToxicSpec> {

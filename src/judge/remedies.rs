@@ -6,7 +6,7 @@ use super::evidence::{Control, Hit, IntendedFault, Run};
 use super::findings::{Kind, Severity};
 use super::process::End;
 use super::reaction::Blame;
-use crate::traffic::{CallEnding, Outcome};
+use crate::traffic::{CallEnding, Exchange, Outcome};
 use crate::units::format_duration;
 
 /// The other model that answered in place of the one that failed.
@@ -112,4 +112,19 @@ pub(super) fn missed_reconnection(
             format_duration(waited)
         ),
     })
+}
+
+/// Frames are not read, so a write that is sent again on a new WebSocket would go unseen.
+pub(super) fn may_have_written_again(run: &Run<'_>, fault: &IntendedFault, hit: &Hit<'_>) -> bool {
+    let is_tunnel_that_writes = |exchange: &Exchange| {
+        exchange.status == Some(101)
+            && exchange.idempotent == Some(false)
+            && exchange.route == hit.exchange.route
+    };
+    fault.closes_session
+        && run.process.verified.is_none()
+        && is_tunnel_that_writes(hit.exchange)
+        && run
+            .after(hit)
+            .any(|(exchange, _)| is_tunnel_that_writes(exchange))
 }

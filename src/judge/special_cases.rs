@@ -36,7 +36,7 @@ impl TrialEvidence<'_> {
                 "behaved as when healthy".to_owned(),
             ),
             Some(_) if is_excused => {
-                let message = "its SDK cannot read a block that has only `retry:` or `id:`";
+                let message = "has an SDK that cannot read a block with only `retry:` or `id:`";
                 (Verdict::Warn, Recovery::StoppedSafely, message.to_owned())
             }
             Some(change) => (

@@ -12,8 +12,8 @@ use super::findings::{Finding, Kind, Severity};
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
-    fallback_of, may_have_fallen_back, missed_fallback, missed_reconnection, missed_refresh,
-    missed_session,
+    fallback_of, may_have_fallen_back, may_have_written_again, missed_fallback,
+    missed_reconnection, missed_refresh, missed_session,
 };
 use super::rules::{JOINED, SHOWN_TWICE};
 use super::unrecorded::rests_on_cassette;
@@ -153,6 +153,12 @@ pub(crate) fn assess(
     };
     if let Some(blame) = missed {
         trial.add_finding(blame, &hit);
+    }
+
+    if summary.0 == Verdict::Pass && may_have_written_again(&trial.run, fault, &hit) {
+        let message = "connected again to a WebSocket that writes, and only --verify can show \
+                       whether a write was repeated";
+        summary = (Verdict::Warn, summary.1, message.to_owned());
     }
 
     let (verdict, recovery, message) = summary;

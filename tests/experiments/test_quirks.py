@@ -125,3 +125,11 @@ def test_odd_streams_share_a_trial_until_one_of_them_has_to_be_named(check):
     script = f"assert '\\r' not in send('OPENAI_BASE_URL', '/chat/completions', {REQUEST} | {{'stream': True}})"
     row = check("--only", "odd_stream", script=script).check("odd_stream")
     assert (row["verdict"], row["message"]) == ("fail", "exited 1 on a legal stream (crlf)")
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("'Try again later.'", "warn"), ("str(error)", "pass")])
+def test_the_same_words_for_two_errors_are_a_warning_with_its_requests(check, words, verdict):
+    script = f"try: send('OPENAI_BASE_URL', '/chat/completions', {REQUEST})\nexcept Failed as error: sys.exit({words})"
+    row = check("--only", "context_overflow,quota", script=script).check("quota")
+    statuses = [step["status"] for step in row.get("timeline", [])]
+    assert (row["verdict"], statuses) == (verdict, [429] if verdict == "warn" else [])

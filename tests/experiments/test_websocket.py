@@ -39,3 +39,21 @@ def test_a_recording_says_that_it_cannot_hold_a_websocket(experiment, websocket_
         "check", "--tool", f"LIVE_URL={websocket_url}", "--record", "t.jsonl", agent=[*TALKER, "reconnects"]
     )
     assert run.code == 3 and "GET / is a WebSocket" in run.output
+
+
+@pytest.mark.parametrize(("verify", "verdict"), [([], "warn"), (["--verify", "true"], "pass")])
+def test_a_second_connection_to_a_route_that_writes_needs_a_verifier(experiment, websocket_url, verify, verdict):
+    flags = ["--tool", f"LIVE_URL={websocket_url}", "--only", "websocket_drop", "--write", "GET /", *verify]
+    assert experiment("check", *flags, agent=[*TALKER, "reconnects"]).check("websocket_drop")["verdict"] == verdict
+
+
+def test_a_session_that_is_shorter_than_its_close_frame_is_still_cut_in_its_work(experiment, websocket_url):
+    script = """
+import os, websockets.sync.client
+with websockets.sync.client.connect(os.environ["LIVE_URL"], compression=None) as socket:
+    socket.send("k")
+    print(socket.recv(10))
+"""
+    flags = ["--tool", f"LIVE_URL={websocket_url}", "--only", "websocket_drop"]
+    row = experiment("check", *flags, agent=[sys.executable, "-c", script]).check("websocket_drop")
+    assert (row["verdict"], row["recovery"]) == ("warn", "stopped_safely")

@@ -24,6 +24,7 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
             tried.judged.verdict = Verdict::Warn;
             tried.judged.message = message;
             tried.judged.hint = Some(advice.to_owned());
+            tried.judged.timeline = std::mem::take(&mut tried.timeline);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::experiment::faults::Fault;
 use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
-use crate::experiment::trial::Trial;
+use crate::experiment::trial::{Step, Trial};
 use crate::judge::{End, Expects, Kind, Recovery, Severity, Verdict};
 use crate::traffic::{Cause, Outcome, Skip};
 
@@ -48,6 +48,8 @@ pub(super) struct Tried {
     pub(super) skip: Option<Skip>,
     /// The words that the agent printed, if a lasting fault made it stop.
     pub(super) complaint: Option<HashSet<String>>,
+    /// The requests of an agent that stopped safely, which another trial may turn into a warning.
+    pub(super) timeline: Vec<Step>,
     has_succeeded: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
@@ -236,6 +238,10 @@ impl Plan {
             // A service says why it stopped in a log of its own, which the command does not show.
             complaint: complaint_of(&trial, &judged)
                 .filter(|_| self.last().expects().is_final() && jobs.experiment.attached.is_none()),
+            timeline: match judged.recovery {
+                Some(Recovery::StoppedSafely) => trial.seen.timeline(),
+                _ => Vec::new(),
+            },
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),

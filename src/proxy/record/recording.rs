@@ -266,7 +266,10 @@ impl Recording {
 
         let [to_upstream, to_client] = &self.setup.bytes;
         to_upstream.add(exchange.request_bytes, exchange.request_bytes);
-        to_client.add(exchange.reply_bytes, exchange.reply_bytes);
+        // The relay has counted a tunnel's bytes as they passed.
+        if exchange.status != Some(StatusCode::SWITCHING_PROTOCOLS.as_u16()) {
+            to_client.add(exchange.reply_bytes, exchange.reply_bytes);
+        }
         if let Some(watch) = attempt.watch {
             self.setup.analysis.unwatch(watch);
         }

@@ -21,7 +21,7 @@ pub(super) struct Chain<'a> {
     drawn: Vec<Drawn>,
     /// Whether the handshake's exchange lasts as long as the tunnel, and records what its toxics do.
     is_recorded: bool,
-    /// How many bytes have left.
+    /// How many bytes have left, apart from a WebSocket's close frame.
     pub(super) delivered: u64,
     snapshot: Arc<Snapshot>,
     /// This chain's own child of the snapshot's token, so that connections share no lock.
@@ -169,7 +169,9 @@ impl<'a> Chain<'a> {
         let output = pull_through(&mut self.inlet, &mut self.links, Instant::now());
         if let Output::Chunk(chunk) = &output {
             self.meter().add(0, chunk.len() as u64);
-            self.delivered += chunk.len() as u64;
+            if !is_close_frame(chunk) {
+                self.delivered += chunk.len() as u64;
+            }
         }
         for context in self.links.iter().filter_map(|link| link.context.as_ref()) {
             self.report_injections(context);
@@ -294,4 +296,10 @@ fn pull_through(inlet: &mut Stage, links: &mut [Link], now: Instant) -> Output {
             output => return output,
         }
     }
+}
+
+/// Whether a chunk is just a server's close frame: FIN with opcode 8, then the payload's length,
+/// which is at most 125 (RFC 6455, section 5.5). A cut that lands on it comes after all the work.
+fn is_close_frame(chunk: &[u8]) -> bool {
+    matches!(chunk, [0x88, length @ ..=125, payload @ ..] if payload.len() == usize::from(*length))
 }

@@ -24,7 +24,8 @@ const READ_SIZE: usize = 32 * 1024;
 /// socket for good.
 const LINGER: Duration = Duration::from_secs(2);
 
-/// `handshake` is `None` for raw TCP. It gives how many bytes the client was sent.
+/// `handshake` is `None` for raw TCP. It gives how many bytes the client was sent, apart from a
+/// WebSocket's close frame.
 pub(super) async fn relay<C, U>(
     proxy: &Proxy,
     connection: &ConnectionState,
