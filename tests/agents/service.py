@@ -1,6 +1,7 @@
 """An agent that is a web service. It prints its port, and takes a stream that just ends for a whole answer.
 
-Usage: service.py MODEL_URL AGENT_NAME. `/ask` answers when it is done, and `/queue` at once. `/job` starts a payment, which is tried again after a pause.
+Usage: service.py MODEL_URL AGENT_NAME. `/ask` answers when it is done, and `/queue` at once. `/job` starts a payment,
+which is tried again after a pause.
 """
 
 import contextlib
