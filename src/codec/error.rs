@@ -8,4 +8,6 @@ pub(crate) enum CodecError {
     UnknownEncoding,
     #[error("it cannot be decompressed")]
     BadEncoding,
+    #[error("a frame has a wrong checksum or an impossible length")]
+    BadFrame,
 }

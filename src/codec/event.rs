@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::error::CodecError;
+
 /// One way of dividing a stream into events. A format may be binary, so nothing here assumes text.
 pub(crate) trait Codec: Sync {
     /// Starts to follow one stream.
@@ -14,8 +16,19 @@ pub(crate) trait Codec: Sync {
     /// Writes `event` with another payload, and keeps everything else about it.
     fn replace_payload(&self, event: &[u8], payload: &[u8], out: &mut Vec<u8>);
 
-    /// Writes a new event. A format whose events have no names leaves `name` out.
-    fn encode(&self, name: &str, payload: &[u8], out: &mut Vec<u8>);
+    /// Writes a new event for the stream that `neighbour` is from. A stream whose events have no
+    /// names leaves `name` out.
+    fn encode(&self, neighbour: &[u8], name: &str, payload: &[u8], out: &mut Vec<u8>);
+
+    /// The id with which a client may ask for the rest of the stream after this event.
+    fn id<'a>(&self, _event: &'a [u8]) -> Option<&'a [u8]> {
+        None
+    }
+
+    /// The name that the event's framing gives it.
+    fn name<'a>(&self, _event: &'a [u8]) -> Option<&'a [u8]> {
+        None
+    }
 
     /// The bytes that complete a last event which the server has left open.
     fn terminator(&self) -> &'static [u8];
@@ -31,8 +44,8 @@ pub(crate) trait Splitter: Send {
     /// How many of `bytes` complete the current event, or `None` if the event goes on past them.
     ///
     /// The bytes that a call has taken are not offered again, so the splitter must remember what it
-    /// needs of them.
-    fn event_end(&mut self, bytes: &[u8]) -> Option<usize>;
+    /// needs of them. An error means that no later event can be found.
+    fn event_end(&mut self, bytes: &[u8]) -> Result<Option<usize>, CodecError>;
 }
 
 /// One event exactly as it came, with its framing.
@@ -46,6 +59,16 @@ impl<'a> RawEvent<'a> {
     /// See [`Codec::payload`].
     pub(crate) fn payload(self) -> Option<Cow<'a, [u8]>> {
         self.codec.payload(self.bytes)
+    }
+
+    /// See [`Codec::id`].
+    pub(crate) fn id(self) -> Option<&'a [u8]> {
+        self.codec.id(self.bytes)
+    }
+
+    /// See [`Codec::name`].
+    pub(crate) fn name(self) -> Option<&'a [u8]> {
+        self.codec.name(self.bytes)
     }
 
     /// Writes this event to `out` with another payload.

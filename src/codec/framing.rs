@@ -29,6 +29,30 @@ impl Framing {
         Some(*framing)
     }
 
+    /// Whether its events are lines of text, which may be edited with no regard for their framing.
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::Sse | Self::Lines)
+    }
+
+    /// Gives a whole stream, or some whole events of it, with the payloads that `edit` changes.
+    pub(crate) fn edit_payloads(
+        self,
+        stream: &[u8],
+        mut edit: impl FnMut(&[u8]) -> Option<Vec<u8>>,
+    ) -> Vec<u8> {
+        let mut framer = Framer::new(self.codec(), usize::MAX);
+        let mut out = Vec::new();
+        // What cannot be framed is in the rest.
+        let _ = framer.push(stream, |event| {
+            match event.payload().and_then(|payload| edit(&payload)) {
+                Some(payload) => event.write_with(payload, &mut out),
+                None => out.extend_from_slice(event.bytes),
+            }
+        });
+        out.extend(framer.rest());
+        out
+    }
+
     pub(crate) fn codec(self) -> &'static dyn Codec {
         match self {
             Self::Sse => &Sse,
@@ -67,7 +91,15 @@ impl Framer {
     ) -> Result<(), CodecError> {
         let codec = self.codec;
         let mut rest = bytes;
-        while let Some(length) = self.splitter.event_end(rest) {
+        loop {
+            let length = match self.splitter.event_end(rest) {
+                Ok(Some(length)) => length,
+                Ok(None) => break,
+                Err(error) => {
+                    self.unfinished.extend_from_slice(rest);
+                    return Err(error);
+                }
+            };
             if self.unfinished.len() + length > self.max_event_size {
                 break;
             }
@@ -162,62 +194,6 @@ mod tests {
             Err(CodecError::TooLarge)
         );
         assert_eq!((seen, framer.rest()), (1, b"123456\n2\n".to_vec()));
-    }
-
-    /// A binary format: one byte of length, and then that many bytes.
-    struct LengthPrefixed;
-
-    impl Codec for LengthPrefixed {
-        fn splitter(&self) -> Box<dyn Splitter> {
-            Box::new(Remaining(None))
-        }
-
-        fn payload<'a>(&self, event: &'a [u8]) -> Option<Cow<'a, [u8]>> {
-            Some(Cow::Borrowed(&event[1..]))
-        }
-
-        fn replace_payload(&self, _: &[u8], payload: &[u8], out: &mut Vec<u8>) {
-            self.encode("", payload, out);
-        }
-
-        fn encode(&self, _: &str, payload: &[u8], out: &mut Vec<u8>) {
-            out.push(payload.len() as u8);
-            out.extend_from_slice(payload);
-        }
-
-        fn terminator(&self) -> &'static [u8] {
-            b""
-        }
-    }
-
-    struct Remaining(Option<usize>);
-
-    impl Splitter for Remaining {
-        fn event_end(&mut self, bytes: &[u8]) -> Option<usize> {
-            let first = usize::from(*bytes.first()?);
-            let wanted = self.0.take().unwrap_or(first + 1);
-            if wanted > bytes.len() {
-                self.0 = Some(wanted - bytes.len());
-                return None;
-            }
-            Some(wanted)
-        }
-    }
-
-    #[test]
-    fn a_binary_format_needs_nothing_but_a_codec() {
-        let stream = b"\x03\xff\n\n\x00\x02\r\xfe";
-        for size in 1..=stream.len() {
-            let mut framer = Framer::new(&LengthPrefixed, 16);
-            let mut doubled = Vec::new();
-            for chunk in stream.chunks(size) {
-                let double = |event: RawEvent<'_>| {
-                    event.write_with(event.payload().unwrap().repeat(2), &mut doubled);
-                };
-                framer.push(chunk, double).unwrap();
-            }
-            assert_eq!(doubled, b"\x06\xff\n\n\xff\n\n\x00\x04\r\xfe\r\xfe");
-        }
     }
 
     proptest! {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::error::CodecError;
 use super::event::{Codec, Splitter};
 
 pub(crate) struct Ndjson;
@@ -22,7 +23,7 @@ impl Codec for Ndjson {
         out.extend_from_slice(line_end);
     }
 
-    fn encode(&self, _name: &str, payload: &[u8], out: &mut Vec<u8>) {
+    fn encode(&self, _neighbour: &[u8], _name: &str, payload: &[u8], out: &mut Vec<u8>) {
         self.replace_payload(b"\n", payload, out);
     }
 
@@ -32,7 +33,7 @@ impl Codec for Ndjson {
 }
 
 impl Splitter for Ndjson {
-    fn event_end(&mut self, bytes: &[u8]) -> Option<usize> {
-        memchr::memchr(b'\n', bytes).map(|end| end + 1)
+    fn event_end(&mut self, bytes: &[u8]) -> Result<Option<usize>, CodecError> {
+        Ok(memchr::memchr(b'\n', bytes).map(|end| end + 1))
     }
 }

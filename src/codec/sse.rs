@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::error::CodecError;
 use super::event::{Codec, Splitter};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -49,9 +50,17 @@ impl Codec for Sse {
         }
     }
 
-    fn encode(&self, name: &str, payload: &[u8], out: &mut Vec<u8>) {
+    fn encode(&self, _neighbour: &[u8], name: &str, payload: &[u8], out: &mut Vec<u8>) {
         let empty = format!("event: {name}\ndata: \n\n");
         self.replace_payload(empty.as_bytes(), payload, out);
+    }
+
+    fn id<'a>(&self, event: &'a [u8]) -> Option<&'a [u8]> {
+        last_value(event, b"id").filter(|id| !id.is_empty())
+    }
+
+    fn name<'a>(&self, event: &'a [u8]) -> Option<&'a [u8]> {
+        last_value(event, b"event")
     }
 
     fn terminator(&self) -> &'static [u8] {
@@ -74,10 +83,19 @@ fn lines(mut event: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 }
 
 fn data_value(line: &[u8]) -> Option<&[u8]> {
+    field_value(line, b"data")
+}
+
+fn last_value<'a>(event: &'a [u8], field: &[u8]) -> Option<&'a [u8]> {
+    let values = lines(event).filter_map(|(line, _)| field_value(line, field));
+    values.last()
+}
+
+fn field_value<'a>(line: &'a [u8], field: &[u8]) -> Option<&'a [u8]> {
     match line
         .strip_prefix(BYTE_ORDER_MARK)
         .unwrap_or(line)
-        .strip_prefix(b"data")?
+        .strip_prefix(field)?
     {
         [b':', b' ', value @ ..] | [b':', value @ ..] | value @ [] => Some(value),
         _ => None,
@@ -98,7 +116,7 @@ struct SseSplitter {
 }
 
 impl Splitter for SseSplitter {
-    fn event_end(&mut self, bytes: &[u8]) -> Option<usize> {
+    fn event_end(&mut self, bytes: &[u8]) -> Result<Option<usize>, CodecError> {
         let mut position = 0;
         while let Some(&byte) = bytes.get(position) {
             let completes_crlf = std::mem::take(&mut self.is_after_cr) && byte == b'\n';
@@ -107,14 +125,14 @@ impl Splitter for SseSplitter {
                 position += 1;
             }
             if std::mem::take(&mut self.is_awaiting_lf) {
-                return Some(position);
+                return Ok(Some(position));
             }
             if completes_crlf {
                 continue;
             }
             let Some(length) = memchr::memchr2(b'\r', b'\n', &bytes[position..]) else {
                 self.is_inside_line = true;
-                return None;
+                return Ok(None);
             };
             let is_blank = length == 0 && !self.is_inside_line;
             self.is_after_cr = bytes[position + length] == b'\r';
@@ -122,9 +140,9 @@ impl Splitter for SseSplitter {
             position += length + 1;
             self.is_awaiting_lf = is_blank && self.is_after_cr && self.uses_crlf;
             if is_blank && !self.is_awaiting_lf {
-                return Some(position);
+                return Ok(Some(position));
             }
         }
-        None
+        Ok(None)
     }
 }

@@ -12,7 +12,7 @@ use super::scan::{REPLY_KEYS, Signal, mentions};
 use super::shape::{Operation, Shape};
 use super::traits::{Dialect, ReplyDialect};
 use super::view::{Channel, ContentDelta, ReplyView};
-use crate::codec::{Framer, Framing};
+use crate::codec::Framing;
 use crate::json::{Edits, JsonScanner, Kind, Node, Validity};
 
 pub(crate) const SESSION: &str = "mcp-session-id";
@@ -54,20 +54,12 @@ pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> V
                 .filter(|_| fields.get("method").is_none())?,
             id,
         );
-        Some(edits.apply())
+        Some(edits.apply().into_bytes())
     };
-    let Some(framing) = framing else {
-        return with_id(reply).map_or_else(|| reply.to_vec(), String::into_bytes);
-    };
-    let mut framer = Framer::new(framing.codec(), usize::MAX);
-    let mut out = Vec::new();
-    let _ = framer.push(reply, |event| {
-        match event.payload().and_then(|message| with_id(&message)) {
-            Some(message) => event.write_with(&message, &mut out),
-            None => out.extend_from_slice(event.bytes),
-        }
-    });
-    [out, framer.rest()].concat()
+    match framing {
+        Some(framing) => framing.edit_payloads(reply, with_id),
+        None => with_id(reply).unwrap_or_else(|| reply.to_vec()),
+    }
 }
 
 impl Dialect for Mcp {
@@ -166,14 +158,24 @@ impl ReplyDialect for Mcp {
         }
     }
 
-    fn error_event(&self, error: &ApiError<'_>) -> String {
-        event(&String::from_utf8_lossy(self.error(error).body()))
+    fn is_resumable(&self) -> bool {
+        true
+    }
+
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        event(&String::from_utf8_lossy(self.error(error).body())).into_bytes()
     }
 }
 
 /// A message as the official servers frame it.
 pub(crate) fn event(message: &str) -> String {
     format!("event: message\r\ndata: {message}\r\n\r\n")
+}
+
+/// Whether a message is a result that asks the client for more, so that the server has yet to act.
+pub(crate) fn asks_for_input(message: Node<'_>) -> bool {
+    let kind = message.object().object("result").text("resultType");
+    kind.is_some_and(|kind| kind == "input_required")
 }
 
 fn is_answer(message: &JsonScanner) -> bool {

@@ -28,6 +28,11 @@ pub(crate) trait TextEdit {
 
     /// The text broke off, or the edit was called off: gives what was held back, as it came.
     fn abandon(&mut self, state: Self::State) -> String;
+
+    /// The provider has ended the text with an error: gives what is to be sent ahead of that.
+    fn interrupt(&mut self, state: Self::State) -> String {
+        self.abandon(state)
+    }
 }
 
 /// Takes each event that a [`Rewriter`] lets go of.
@@ -105,7 +110,7 @@ impl<S> Rewriter<S> {
     ) {
         let signal = event.signal();
         if signal == Signal::Error {
-            self.abandon(edit, sink);
+            self.close(|state| edit.interrupt(state), |_| true, sink);
         }
         let payload = Payload {
             view: event.view(),
@@ -178,7 +183,7 @@ impl<S> Rewriter<S> {
             .texts
             .iter()
             .position(|text| text.channel == delta.channel);
-        if known.is_some() || self.texts.len() == MAX_CHANNELS {
+        if known.is_some() || delta.needs_opening || self.texts.len() == MAX_CHANNELS {
             return known;
         }
         let state = edit.open(delta);

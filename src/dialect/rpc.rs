@@ -47,6 +47,11 @@ impl Rpc {
         self.method == "tools/list"
     }
 
+    /// Whether it opens a stream of notifications, which has no answer to wait for.
+    pub(crate) fn listens(&self) -> bool {
+        self.method == "subscriptions/listen"
+    }
+
     /// Whether it asks for work, and is not the protocol's own housekeeping.
     pub(crate) fn asks_for_work(&self) -> bool {
         matches!(

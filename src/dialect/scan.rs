@@ -12,6 +12,7 @@ pub(crate) const REQUEST_KEYS: &[&str] = &[
     "previous_response_id",
     "contents",
     "jsonrpc",
+    "background",
 ];
 
 /// The same for a reply, or one event of it.
@@ -32,6 +33,7 @@ pub(crate) const REPLY_KEYS: &[&str] = &[
     "prompt_eval_count",
     "eval_count",
     "result",
+    "x_groq",
 ];
 
 /// What one event means for its stream.
@@ -87,4 +89,9 @@ pub(super) fn mentions(json: &[u8], quoted: &str) -> bool {
         |_| memchr::memmem::find(json, quoted.as_bytes()).is_some(),
         |json| json.contains(quoted),
     )
+}
+
+/// Whether a reply says that its work has only been queued, or is still going on.
+pub(super) fn is_pending(body: &JsonScanner) -> bool {
+    matches!(body.get("status"), Some(b"\"queued\"" | b"\"in_progress\""))
 }

@@ -14,6 +14,8 @@ use crate::json::JsonScanner;
 pub(crate) enum Operation {
     Chat,
     Embeddings,
+    /// Asks how many tokens a prompt has, which spends none.
+    CountTokens,
     /// A call of an MCP tool.
     McpTool,
     /// Any other MCP request.
@@ -40,6 +42,8 @@ pub(crate) struct Shape {
     pub(crate) operation: Operation,
     pub(crate) model: Option<String>,
     pub(crate) streaming: bool,
+    /// Whether the provider is to queue the work, and give its result to a later request.
+    pub(crate) is_background: bool,
     /// For an MCP message.
     pub(crate) rpc: Option<Arc<Rpc>>,
 }
@@ -51,6 +55,7 @@ impl Shape {
             operation,
             model: body.text_of("model"),
             streaming: body.get("stream") == Some(b"true"),
+            is_background: body.get("background") == Some(b"true"),
             rpc: None,
         }
     }
@@ -62,6 +67,7 @@ impl Shape {
 
     /// Whether the dialect says what a sound reply to it is.
     pub(crate) fn awaits_answer(&self) -> bool {
-        self.operation.is_for_model() || self.rpc.as_ref().is_some_and(|rpc| rpc.id.is_some())
+        let is_question = |rpc: &Arc<Rpc>| rpc.id.is_some() && !rpc.listens();
+        self.operation.is_for_model() || self.rpc.as_ref().is_some_and(is_question)
     }
 }

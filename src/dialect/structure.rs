@@ -17,6 +17,8 @@ pub(crate) struct StructuralEdit {
     pub(crate) text: Option<String>,
     pub(crate) call: Option<NewCall>,
     pub(crate) ending: Option<Ending>,
+    /// Whether it is made even if the provider would refuse the reply as part of a later history.
+    pub(crate) is_unconditional: bool,
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +52,16 @@ pub(crate) struct Progress {
     /// The number that the next part would get.
     pub(super) next_part: u64,
     pub(super) next_event: u64,
+    /// The reply's first call as it began, which an added call is modelled on.
+    pub(super) first_call: Option<Value>,
+    /// Whether the latest part is reasoning, which the provider takes back only with the next part.
+    pub(super) is_after_reasoning: bool,
+    /// Whether the current part stays for that reason, with its words taken out.
+    pub(super) is_emptying: bool,
+    /// Whether an earlier payload has been changed.
+    pub(super) has_changed: bool,
+    /// The edit cannot be made in a form that the provider accepts, so the reply stays as it is.
+    pub(super) is_called_off: bool,
 }
 
 impl Progress {
@@ -57,11 +69,12 @@ impl Progress {
     const MAX_DROPPED: usize = 4096;
 
     pub(super) fn drop_part(&mut self, index: &Value) {
-        self.dropped.extend(
-            index
-                .as_u64()
-                .filter(|_| self.dropped.len() < Self::MAX_DROPPED),
-        );
+        if let Some(index) = index.as_u64()
+            && self.dropped.len() < Self::MAX_DROPPED
+            && !self.dropped.contains(&index)
+        {
+            self.dropped.push(index);
+        }
     }
 
     /// SDKs find a part by its position, so those that stay close up. Gives `false` for a part that
@@ -137,4 +150,11 @@ pub(super) fn remove(object: &mut Value, key: &str) {
 /// Adds to the text that is a member of an object.
 pub(super) fn append(object: &mut Value, key: &str, text: &str) {
     object[key] = format!("{}{text}", object[key].as_str().unwrap_or_default()).into();
+}
+
+/// Adds the members of one object to another.
+pub(super) fn merge(object: &mut Value, more: Value) {
+    if let (Value::Object(members), Value::Object(more)) = (object, more) {
+        members.extend(more);
+    }
 }

@@ -23,8 +23,22 @@ impl StructuralEditor {
     /// Gives the new reply, or `None` if nothing changed.
     pub(crate) fn whole(&mut self, edit: &StructuralEdit, root: Node<'_>) -> Option<String> {
         let before = root.to_value();
-        let after = self.apply(edit, &before)?.pop()?;
-        Some(after.to_string())
+        let Value::Array(events) = &before else {
+            return Some(self.apply(edit, &before)?.pop()?.to_string());
+        };
+        // A list is a stream in another form.
+        self.progress.is_stream = true;
+        let mut after = Vec::new();
+        for event in events {
+            let edited = self.apply(edit, event);
+            after.extend(edited.unwrap_or_else(|| vec![event.clone()]));
+        }
+        (after != *events).then(|| Value::from(after).to_string())
+    }
+
+    /// Whether the reply was left as it is because the provider would not accept the edit.
+    pub(crate) fn is_called_off(&self) -> bool {
+        self.progress.is_called_off
     }
 
     /// Gives the events that take the place of `event`, or `None` if nothing changed. `root` is its
@@ -39,26 +53,29 @@ impl StructuralEditor {
         let before = root.to_value();
         let mut out = Vec::new();
         for payload in self.apply(edit, &before)? {
-            match payload["type"].as_str() {
+            let json = payload.to_string();
+            match self.dialect.event_name(&payload) {
                 // A payload of another type needs an event of that name.
-                Some(name) if before["type"] != name => {
+                Some(name) if self.dialect.event_name(&before) != Some(name) => {
                     event
                         .codec
-                        .encode(name, payload.to_string().as_bytes(), &mut out);
+                        .encode(event.bytes, name, json.as_bytes(), &mut out);
                 }
-                _ => event.write_with(payload.to_string(), &mut out),
+                _ => event.write_with(json, &mut out),
             }
         }
         Some(out)
     }
 
     fn apply(&mut self, edit: &StructuralEdit, before: &Value) -> Option<Vec<Value>> {
-        if !before.is_object() {
+        if !before.is_object() || self.progress.is_called_off {
             return None;
         }
         let after = self
             .dialect
             .apply_structural_edit(before.clone(), edit, &mut self.progress);
-        (after != std::slice::from_ref(before)).then_some(after)
+        let is_changed = !self.progress.is_called_off && after != std::slice::from_ref(before);
+        self.progress.has_changed |= is_changed;
+        is_changed.then_some(after)
     }
 }

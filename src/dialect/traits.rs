@@ -40,6 +40,26 @@ pub(crate) trait Dialect: Sync {
         );
     }
 
+    /// Whether a stream may come as one JSON list of its events.
+    fn may_answer_with_list(&self) -> bool {
+        false
+    }
+
+    /// Whether the provider asks for a wait in an error's body, and not in a header.
+    fn asks_to_wait_in_body(&self) -> bool {
+        false
+    }
+
+    /// The provider's own SDK, if that does not read `Retry-After`.
+    fn sdk_without_retry_after(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The reply to a request that asks how many tokens a prompt has. `None` in other dialects.
+    fn count_tokens(&self, _request: Node<'_>) -> Option<Response<Bytes>> {
+        None
+    }
+
     /// `None` unless this is a generation call.
     fn model(&self) -> Option<&dyn ModelDialect> {
         None
@@ -83,6 +103,16 @@ pub(crate) trait ModelDialect: ReplyDialect {
         progress: &mut Progress,
     ) -> Vec<Value>;
 
+    /// The name of the event that carries a payload, in a stream whose events have names.
+    fn event_name<'a>(&self, payload: &'a Value) -> Option<&'a str> {
+        payload["type"].as_str()
+    }
+
+    /// Whether the provider may bind a thinking block to all that precedes it in the history.
+    fn binds_thinking(&self) -> bool {
+        false
+    }
+
     /// Whether a reply can say that a filter ended it.
     fn filters_content(&self) -> bool {
         true
@@ -104,6 +134,17 @@ pub(crate) trait ReplyDialect: Sync {
     }
 
     fn signal(&self, data: &[u8]) -> Signal;
+
+    /// Whether some servers end a sound stream after such a payload, with no terminal event. It is
+    /// asked of every event, so it has to be quick.
+    fn may_end_after(&self, _data: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether a server that has given an event an id may end the stream, for the client to resume.
+    fn is_resumable(&self) -> bool {
+        false
+    }
 
     /// The JSON in an event's payload that may report usage. It is asked of every event, so it has
     /// to be quick.
@@ -134,11 +175,11 @@ pub(crate) trait ReplyDialect: Sync {
     }
 
     /// A whole event, framed, that reports the error in mid-stream.
-    fn error_event(&self, error: &ApiError<'_>) -> String;
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8>;
 
     /// A terminal event that says that the reply has failed, in a format that has one. `opening` is
     /// the stream's first payload, and `number` is the new event's place in the stream, from 0.
-    fn failure_event(&self, _opening: &[u8], _number: u64) -> Option<String> {
+    fn failure_event(&self, _opening: &[u8], _number: u64) -> Option<Vec<u8>> {
         None
     }
 }

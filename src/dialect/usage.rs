@@ -5,60 +5,83 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::json::JsonScanner;
+use crate::json::{JsonScanner, Node, Object};
 
 /// What is `None` was not reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Usage {
     pub(crate) input: Option<u64>,
+    /// The part of the input that was read from the provider's cache.
+    pub(crate) cached: Option<u64>,
     pub(crate) output: Option<u64>,
 }
 
 impl Usage {
+    /// For a reply that is only queued, and so has spent nothing yet.
+    pub(super) const NONE_YET: Self = Self {
+        input: Some(0),
+        cached: None,
+        output: Some(0),
+    };
+
     /// A stream reports usage in parts or as running totals, so a later figure replaces an earlier
     /// one.
     pub(crate) fn updated(self, later: Self) -> Self {
         Self {
             input: later.input.or(self.input),
+            cached: later.cached.or(self.cached),
             output: later.output.or(self.output),
         }
     }
 
-    /// Adds up the counts that have the given keys.
-    pub(super) fn summed(counts: &JsonScanner, input: &[&str], output: &[&str]) -> Self {
-        let count = |key: &&str| str::from_utf8(counts.get(key)?).ok()?.parse::<u64>().ok();
-        let sum = |keys: &[&str]| keys.iter().filter_map(count).reduce(u64::saturating_add);
+    pub(super) fn plus(self, other: Self) -> Self {
+        let sum =
+            |own: Option<u64>, other| own.into_iter().chain(other).reduce(u64::saturating_add);
         Self {
-            input: sum(input),
-            output: sum(output),
+            input: sum(self.input, other.input),
+            cached: sum(self.cached, other.cached),
+            output: sum(self.output, other.output),
         }
     }
+}
 
-    /// The same for counts in an object under `key`.
-    pub(super) fn under(body: &JsonScanner, key: &str, input: &[&str], output: &[&str]) -> Self {
-        const COUNTS: &[&str] = &[
-            "prompt_tokens",
-            "completion_tokens",
-            "input_tokens",
-            "output_tokens",
-            "cache_creation_input_tokens",
-            "cache_read_input_tokens",
-            "promptTokenCount",
-            "candidatesTokenCount",
-            "thoughtsTokenCount",
-        ];
-        body.get(key)
-            .map(|counts| Self::summed(&JsonScanner::of(counts, COUNTS), input, output))
-            .unwrap_or_default()
+/// An object of token counts. It is empty if the reply has none.
+pub(super) struct Counts<'a>(pub(super) Object<'a>);
+
+impl<'a> Counts<'a> {
+    pub(super) fn under(body: &'a JsonScanner, key: &str) -> Self {
+        let counts = body.get(key).and_then(|json| Node::parse(json).ok());
+        Self(counts.map(Node::object).unwrap_or_default())
+    }
+
+    pub(super) fn inner(&self, key: &str) -> Self {
+        Self(self.0.object(key))
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<u64> {
+        self.0.get(key)?.count()
+    }
+
+    /// `None` if it has none of the keys.
+    pub(super) fn sum(&self, keys: &[&str]) -> Option<u64> {
+        let counts = keys.iter().filter_map(|key| self.get(key));
+        counts.reduce(u64::saturating_add)
     }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
 pub(crate) struct Tokens {
     pub(crate) input: u64,
+    /// The part of `input` that was read from the provider's cache.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) cached_input: u64,
     pub(crate) output: u64,
     /// The provider did not report one or both.
     pub(crate) estimated: bool,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// By model name or glob. A model's own name wins, and otherwise the first glob that matches.
@@ -72,6 +95,8 @@ pub(crate) struct Prices(
 #[serde(deny_unknown_fields)]
 struct Price {
     input: f64,
+    /// For input that is read from the provider's cache. By default, the same as `input`.
+    cached_input: Option<f64>,
     #[serde(default)]
     output: f64,
 }
@@ -86,14 +111,24 @@ impl Prices {
                 .map(|(_, price)| price)
         };
         let price = self.0.get(model).or_else(by_glob)?;
-        Some((tokens.input as f64 * price.input + tokens.output as f64 * price.output) / 1e6)
+        let cached = tokens.cached_input.min(tokens.input);
+        let millionths = (tokens.input - cached) as f64 * price.input
+            + cached as f64 * price.cached_input.unwrap_or(price.input)
+            + tokens.output as f64 * price.output;
+        Some(millionths / 1e6)
     }
 
     /// The first model that has a price below 0.
     pub(crate) fn negative(&self) -> Option<&str> {
         self.0
             .iter()
-            .find(|(_, price)| price.input < 0.0 || price.output < 0.0)
+            .find(|(_, price)| {
+                price
+                    .input
+                    .min(price.output)
+                    .min(price.cached_input.unwrap_or(0.0))
+                    < 0.0
+            })
             .map(|(model, _)| model.as_str())
     }
 }

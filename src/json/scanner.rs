@@ -7,13 +7,15 @@ use super::skip::{Skip, string_stop};
 
 /// Nesting beyond this is neither judged nor edited.
 pub(super) const MAX_DEPTH: u32 = u128::BITS;
-/// Only the start of a wanted value is kept: enough for a name, a flag, a list's opening or a
-/// report of usage.
+/// Only the start of a wanted value is kept: enough for a name or a flag.
 const KEPT_BYTES: usize = 1024;
+/// A report of usage may list each round of a long reply. Only two keys start with `usage`, so all
+/// that is kept stays within a `u16`.
+const KEPT_OF_USAGE: usize = 16 << 10;
 /// Of a list, which may be a whole history, even less.
 const KEPT_OF_LIST: usize = 64;
 const MAX_KEY_LEN: usize = 32;
-const MAX_WANTED: usize = 20;
+const MAX_WANTED: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Validity {
@@ -41,6 +43,10 @@ pub(crate) struct JsonScanner {
     /// The wanted key whose value is now passing.
     keeping: Option<usize>,
     is_list: bool,
+    /// Whether the members of a top-level list's objects count as top-level keys.
+    reads_items: bool,
+    /// The depth of the keys that are looked at.
+    key_depth: u32,
     is_several: bool,
     /// Whether nested values are passed over unchecked, and the one that is being.
     is_unvalidated: bool,
@@ -81,6 +87,8 @@ impl JsonScanner {
             key_length: 0,
             keeping: None,
             is_list: false,
+            reads_items: false,
+            key_depth: 1,
             is_several: false,
             is_unvalidated: false,
             skip: None,
@@ -92,6 +100,14 @@ impl JsonScanner {
     pub(crate) fn unvalidated(wanted: &'static [&'static str]) -> Self {
         Self {
             is_unvalidated: true,
+            ..Self::new(wanted)
+        }
+    }
+
+    /// Reads a list of objects as if it were one object, in which the last value of a key counts.
+    pub(crate) fn merging_items(wanted: &'static [&'static str]) -> Self {
+        Self {
+            reads_items: true,
             ..Self::new(wanted)
         }
     }
@@ -143,7 +159,8 @@ impl JsonScanner {
                 let before = input.rest;
                 state = input.token().map_or(state, |byte| self.after_value(byte));
                 if self.keeping.is_some()
-                    && (self.depth == 0 || (self.depth == 1 && state == State::Key))
+                    && (self.depth < self.key_depth
+                        || (self.depth == self.key_depth && state == State::Key))
                 {
                     self.keep(&input.kept_from[..input.kept_from.len() - before.len()]);
                     self.keeping = None;
@@ -177,9 +194,10 @@ impl JsonScanner {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
-        let Some(place) = self.keeping.map(|index| &mut self.found[index]) else {
+        let Some(index) = self.keeping else {
             return;
         };
+        let place = &mut self.found[index];
         let so_far = &self.kept[place.start.into()..];
         let bytes = if so_far.is_empty() {
             bytes.trim_ascii_start()
@@ -188,6 +206,8 @@ impl JsonScanner {
         };
         let max = if so_far.first().or(bytes.first()) == Some(&b'[') {
             KEPT_OF_LIST
+        } else if self.wanted[index].starts_with("usage") {
+            KEPT_OF_USAGE
         } else {
             KEPT_BYTES
         };
@@ -263,7 +283,7 @@ impl JsonScanner {
         let (content, after) = input
             .rest
             .split_at(string_stop(input.rest).unwrap_or(input.rest.len()));
-        if is_key && self.depth == 1 {
+        if is_key && self.depth == self.key_depth {
             if let Some(room) = self
                 .key
                 .get_mut(self.key_length..self.key_length + content.len())
@@ -286,7 +306,10 @@ impl JsonScanner {
         if byte != b':' {
             return State::Broken;
         }
-        let key = self.key.get(..self.key_length).filter(|_| self.depth == 1);
+        let key = self
+            .key
+            .get(..self.key_length)
+            .filter(|_| self.depth == self.key_depth);
         let is_key = |name: &str, key: &[u8]| {
             name.len() == key.len() && name.bytes().eq(key.iter().copied())
         };
@@ -363,7 +386,10 @@ impl JsonScanner {
         if self.depth == MAX_DEPTH {
             return State::TooDeep;
         }
-        self.is_list |= self.depth == 0 && bracket == b'[';
+        if self.depth == 0 && bracket == b'[' {
+            self.is_list = true;
+            self.key_depth = if self.reads_items { 2 } else { 1 };
+        }
         self.depth += 1;
         self.objects = self.objects << 1 | u128::from(bracket == b'{');
         if bracket == b'{' {

@@ -1,7 +1,7 @@
 //! What a request and its reply said, read once for the findings that need it.
 
 use crate::codec::{Framer, Framing};
-use crate::dialect::view::{Channel, ContentDelta, Form, Prompt, Role, Unpaired};
+use crate::dialect::view::{Channel, ContentDelta, Form, Prompt, Role, ToolKind, Unpaired};
 use crate::dialect::{ModelDialect, Operation};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
@@ -47,6 +47,7 @@ pub(crate) struct ReplyCall {
     pub(crate) id: String,
     pub(crate) name: String,
     arguments: String,
+    is_free_text: bool,
     /// Its tool was not offered, or its arguments are no object or lack a required one.
     pub(crate) is_damaged: bool,
     /// The required arguments that it does not give.
@@ -106,15 +107,16 @@ impl Content {
                     .iter()
                     .position(|(channel, _)| *channel == delta.channel);
                 let index = known.unwrap_or(texts.len());
-                if known.is_none() && index < MAX_CHANNELS {
+                if known.is_none() && !delta.needs_opening && index < MAX_CHANNELS {
                     texts.push((delta.channel, ReplyCall::default()));
                 }
                 let Some((_, text)) = texts.get_mut(index) else {
                     continue;
                 };
-                if let Some(name) = delta.name {
-                    text.name = name.as_text().into_owned();
+                if let Some(name) = delta.tool.as_deref().filter(|name| !name.is_empty()) {
+                    name.clone_into(&mut text.name);
                 }
+                text.is_free_text |= delta.is_free_text;
                 if let Some(id) = delta.id {
                     text.id = id.as_text().into_owned();
                 }
@@ -164,6 +166,7 @@ impl Content {
         self.offered_tools = prompt
             .tools
             .iter()
+            .filter(|tool| matches!(tool.kind, ToolKind::Function | ToolKind::LegacyFunction))
             .map(|tool| tool.name.to_string())
             .collect();
         let mut answered = prompt.results().into_iter().filter_map(|(call, _)| call);
@@ -194,9 +197,11 @@ impl Content {
                 .map(|name| name.as_text())
                 .filter(|name| arguments.is_none_or(|given| given.get(name).is_none()));
             call.lacks = lacks.map(Into::into).collect();
-            call.is_damaged = tool.is_none()
+            // The provider may hold tools that this request does not list.
+            let lists_all = !prompt.is_stored && !(prompt.continues && prompt.tools.is_empty());
+            call.is_damaged = (tool.is_none() && lists_all)
                 || !call.lacks.is_empty()
-                || (arguments.is_none() && !call.arguments.is_empty());
+                || (arguments.is_none() && !call.arguments.is_empty() && !call.is_free_text);
             if call.id.is_empty() {
                 call.id.clone_from(&call.name);
             }

@@ -96,7 +96,10 @@ impl Untested {
                 | Skip::NotMcp
                 | Skip::NotStream
                 | Skip::NotJson
-                | Skip::NotSuccess,
+                | Skip::NotSuccess
+                | Skip::SignedRequest
+                | Skip::SignedHistory
+                | Skip::WouldBeRefused,
             ) => Verdict::Skip,
             _ => Verdict::Inconclusive,
         }

@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 use http::{HeaderValue, StatusCode};
 use tower::Service;
 
+use super::follow_up::{background, bound_edits, mcp_input};
 use super::inspect::Inspection;
 use super::plan::HttpPlan;
 use super::spec::Websocket;
@@ -15,7 +16,7 @@ use crate::dialect::{ApiError, ErrorKind, JSON, response};
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{Failure, Side};
 use crate::traffic::{Capture, OwnError, Reply, Request, RequestContext, UpstreamReply};
-use crate::upstream::upgrade_required;
+use crate::upstream::{Upstream, upgrade_required};
 
 #[derive(Clone)]
 pub(super) struct Forward(pub(super) Arc<HttpPlan>);
@@ -40,13 +41,19 @@ impl Service<Request> for Forward {
                 Ok(upstream) => upstream,
                 Err(failure) => return Ok(own_error(failure, &context)),
             };
+            // Neither the mock nor a cassette binds a thinking block to its history.
+            let edit = match *upstream {
+                Upstream::Live(_) => bound_edits::restore(&mut request).await,
+                _ => None,
+            };
+            let fetched = background::fetched_by(&request);
             let take = match &plan.recorder {
                 Some(recorder) if !request.wants_upgrade() => {
                     Box::pin(recorder.begin(&mut request)).await
                 }
                 _ => None,
             };
-            let reply = match upstream.send(request).await {
+            let mut reply = match upstream.send(request).await {
                 Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
                     return Ok(own_error(failure, &context));
@@ -56,8 +63,18 @@ impl Service<Request> for Forward {
             context.set_upstream_reply(UpstreamReply {
                 status: reply.status(),
                 tokens: None,
+                queued_for: None,
+                asks_for_input: false,
                 origin: reply.extensions().get().copied(),
             });
+            if let Some(edit) = edit {
+                reply = bound_edits::remember(edit, reply, &context);
+            }
+            reply = match fetched {
+                Some(id) => background::count(id, reply, &context),
+                None => background::note_queued(reply, &context),
+            };
+            let reply = mcp_input::watch(reply, &context).await;
             let reply = count_tokens_before_toxics(reply, &context);
             Ok(match take {
                 Some(take) => take.record(reply),
@@ -119,10 +136,8 @@ impl BodyObserver for TokenCounter {
     fn data(&mut self, data: &Bytes) {
         self.inspection.push(data);
         let tokens = self.inspection.tokens(self.context.uploaded_bytes());
-        if let Some(reply) = self.context.upstream_reply() {
-            self.context
-                .set_upstream_reply(UpstreamReply { tokens, ..reply });
-        }
+        self.context
+            .update_upstream_reply(|reply| reply.tokens = tokens);
     }
 
     fn end(self, _: Option<&Failure>) {}

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower::{Service, ServiceExt};
 
+use super::plan::HttpPlan;
 use crate::net::Failure;
 use crate::net::body::Response;
 use crate::toxics::{
@@ -34,10 +35,16 @@ struct Armed {
     /// One for each toxic.
     starts: Vec<PathStart>,
     chaos: Chaos,
+    plan: Arc<HttpPlan>,
 }
 
 impl<S> Inject<S> {
-    pub(super) fn new(toxics: Arc<[Arc<Installed>]>, chaos: Chaos, inner: S) -> Self {
+    pub(super) fn new(
+        toxics: Arc<[Arc<Installed>]>,
+        chaos: Chaos,
+        plan: Arc<HttpPlan>,
+        inner: S,
+    ) -> Self {
         let starts = toxics
             .iter()
             .map(|toxic| toxic.spec.r#match.path_start())
@@ -47,6 +54,7 @@ impl<S> Inject<S> {
                 toxics,
                 starts,
                 chaos,
+                plan,
             }),
             inner,
         }
@@ -83,10 +91,11 @@ where
         self.inner.poll_ready(cx)
     }
 
-    fn call(&mut self, request: Request) -> Self::Future {
+    fn call(&mut self, mut request: Request) -> Self::Future {
         let Some(first) = self.armed.first_candidate(&request) else {
             return Either::Left(self.inner.call(request));
         };
+        request.is_sealed = self.armed.plan.passes_signature_on(&request);
         let armed = self.armed.clone();
         let next = Next::new(self.inner.clone());
 

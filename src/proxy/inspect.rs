@@ -26,6 +26,8 @@ pub(super) struct Inspection {
     capture: Capture,
     pub(super) first_token: Option<Instant>,
     terminated: bool,
+    /// Whether the stream is sound if it ends here with no terminal event.
+    may_end: bool,
     flaw: Option<&'static str>,
     /// The flaw of an event that was still unfinished at the end.
     last_flaw: Option<&'static str>,
@@ -60,6 +62,10 @@ impl Reading {
         if is_mcp && !awaits_answer {
             return Self::Opaque;
         }
+        // On MCP's older transport, the answer comes on the stream that the client listens to.
+        if reply.status == StatusCode::ACCEPTED && shape.is_some_and(|shape| shape.rpc.is_some()) {
+            return Self::Opaque;
+        }
         if !reply.status.is_success() || reply.status == StatusCode::PARTIAL_CONTENT {
             return Self::Opaque;
         }
@@ -72,7 +78,11 @@ impl Reading {
                 framer: Framer::new(framing.codec(), context.limits().event.0),
             },
             (None, _) if awaits_answer || labelled_json => Self::Whole {
-                scanner: JsonScanner::new(REPLY_KEYS),
+                scanner: if context.dialect().may_answer_with_list() {
+                    JsonScanner::merging_items(REPLY_KEYS)
+                } else {
+                    JsonScanner::new(REPLY_KEYS)
+                },
                 labelled_json,
             },
             _ => Self::Opaque,
@@ -82,7 +92,7 @@ impl Reading {
     /// An SDK reads the form that it asked for, whatever it is sent, so the other form is a flaw.
     fn wrong_form(&self, dialect: &dyn Dialect, shape: &Shape) -> Option<&'static str> {
         // In NDJSON, one line is both forms.
-        if !shape.awaits_answer() || dialect.model()?.framing() != Framing::Sse {
+        if !shape.awaits_answer() || dialect.model()?.framing() == Framing::Lines {
             return None;
         }
         match self {
@@ -115,6 +125,7 @@ impl Inspection {
             capture,
             first_token: None,
             terminated: false,
+            may_end: false,
             flaw,
             last_flaw: None,
             usage: Usage::default(),
@@ -177,9 +188,8 @@ impl Inspection {
                 scanner,
                 labelled_json,
             } => self.dialect.flaw(scanner, *labelled_json),
-            Reading::Stream { .. } => {
-                (!self.terminated).then_some("the stream ended with no terminal event")
-            }
+            Reading::Stream { .. } => (!self.terminated && !self.may_end)
+                .then_some("the stream ended with no terminal event"),
         }
     }
 
@@ -197,6 +207,7 @@ impl Inspection {
         let estimated = usage.input.is_none() || usage.output.is_none();
         Some(Tokens {
             input: usage.input.unwrap_or(request_bytes.div_ceil(per_token)),
+            cached_input: usage.cached.unwrap_or(0),
             output: usage.output.unwrap_or(output),
             estimated,
         })
@@ -229,6 +240,7 @@ impl Inspection {
             }
             Reading::Stream { model, framer } => {
                 let each = |event: RawEvent<'_>| {
+                    self.may_end |= model.is_resumable() && event.id().is_some();
                     let Some(data) = event.payload() else { return };
                     if let Some(holder) = model.usage_holder(&data) {
                         self.usage = self
@@ -239,6 +251,7 @@ impl Inspection {
                         return;
                     }
                     self.extent += 1;
+                    self.may_end = self.may_end || model.may_end_after(&data);
                     if self.first_token.is_none()
                         && self.dialect.model().is_some()
                         && Node::parse(&data).is_ok_and(|root| model.view(root).has_content())
@@ -257,7 +270,10 @@ impl Inspection {
                     };
                     self.flaw = self.flaw.or(flaw);
                 };
-                if framer.push(bytes, each).is_err() {
+                if let Err(why) = framer.push(bytes, each) {
+                    if why == CodecError::BadFrame {
+                        self.flaw.get_or_insert("a frame of the stream is damaged");
+                    }
                     self.reading = Reading::Opaque;
                 }
             }

@@ -3,6 +3,7 @@
 mod analysis;
 mod attachments;
 mod breaker;
+mod follow_up;
 mod forward;
 mod ingress;
 mod inject;

@@ -1,5 +1,6 @@
 //! Checks a proxy's settings, and builds all that it needs short of a listener.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use crate::net::{Dialer, Workers, tls};
 use crate::playbook::Playbook;
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
-use crate::traffic::{Resources, Routes};
-use crate::upstream::{Address, Recorder};
+use crate::traffic::{Request, Resources, Routes, SigV4};
+use crate::upstream::{Address, Recorder, Upstream};
 
 /// What all the proxies of one server share.
 #[derive(Clone)]
@@ -44,6 +45,15 @@ pub(super) struct HttpPlan {
     pub(super) playbook: Option<Arc<Playbook>>,
     pub(super) websocket: Websocket,
     pub(super) ingress: Ingress,
+}
+
+impl HttpPlan {
+    /// Whether a request's own AWS signature goes to a server that may check it.
+    pub(super) fn passes_signature_on(&self, request: &Request) -> bool {
+        let is_live = |upstream: Cow<'_, Upstream>| matches!(*upstream, Upstream::Live(_));
+        SigV4::of(&request.head.headers).is_some()
+            && self.upstreams.for_request(request).is_ok_and(is_live)
+    }
 }
 
 /// How requests reach an HTTP proxy.

@@ -96,7 +96,7 @@ impl Snapshot {
                 bytes: meters.bytes.clone(),
                 has_toxics: !active.is_empty(),
             };
-            let inject = Inject::new(active.clone(), *chaos, Forward(plan.clone()));
+            let inject = Inject::new(active.clone(), *chaos, plan.clone(), Forward(plan.clone()));
             stack = Some(Record::new(setup, Breaker(inject)));
             recover = plan
                 .playbook

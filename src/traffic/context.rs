@@ -39,11 +39,15 @@ pub(crate) struct RequestContext {
 }
 
 /// What the upstream answered, whatever the client then got.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct UpstreamReply {
     pub(crate) status: StatusCode,
-    /// Set only where a toxic may keep the reply from the client.
+    /// Set only where a toxic may keep the reply from the client, and for a queued reply's result.
     pub(crate) tokens: Option<Tokens>,
+    /// The model of a queued reply whose result this is.
+    pub(crate) queued_for: Option<Arc<str>>,
+    /// An MCP server has asked for more input, and has not acted.
+    pub(crate) asks_for_input: bool,
     pub(crate) origin: Option<Origin>,
 }
 
@@ -133,7 +137,14 @@ impl RequestContext {
     }
 
     pub(crate) fn upstream_reply(&self) -> Option<UpstreamReply> {
-        *self.upstream.lock()
+        self.upstream.lock().clone()
+    }
+
+    /// Adds what the reply's body has shown.
+    pub(crate) fn update_upstream_reply(&self, update: impl FnOnce(&mut UpstreamReply)) {
+        if let Some(reply) = &mut *self.upstream.lock() {
+            update(reply);
+        }
     }
 
     pub(crate) fn set_upstream_reply(&self, reply: UpstreamReply) {
@@ -168,7 +179,7 @@ impl RequestContext {
     }
 
     /// The same as an event in mid-stream. `None` if the dialect has no streams of its own.
-    pub(crate) fn error_event(&self, error: ApiError<'_>) -> Option<String> {
+    pub(crate) fn error_event(&self, error: ApiError<'_>) -> Option<Vec<u8>> {
         self.addressed(error, |error| {
             Some(self.dialect().replies()?.error_event(error))
         })

@@ -11,6 +11,7 @@ use super::content::BodyError;
 use super::detail::Detail;
 use crate::codec::CodecError;
 use crate::dialect::ErrorKind;
+use crate::dialect::view::Objection;
 use crate::json::JsonError;
 use crate::net::BufferError;
 
@@ -150,8 +151,16 @@ pub(crate) enum Skip {
     TooLarge,
     UnknownEncoding,
     BadEncoding,
+    /// A frame of a binary stream has a wrong checksum or an impossible length.
+    BadFrame,
     PathNotFound,
     NothingToChange,
+    /// The edit would break the request's AWS signature, and the proxy has no `sign`.
+    SignedRequest,
+    /// The edit would change what precedes a signed thinking block.
+    SignedHistory,
+    /// The provider would refuse the edited request, or a later one that has the edited reply.
+    WouldBeRefused,
     /// The connection became a tunnel, such as a WebSocket.
     Upgraded,
 }
@@ -173,6 +182,16 @@ impl From<CodecError> for Skip {
             CodecError::TooLarge => Self::TooLarge,
             CodecError::UnknownEncoding => Self::UnknownEncoding,
             CodecError::BadEncoding => Self::BadEncoding,
+            CodecError::BadFrame => Self::BadFrame,
+        }
+    }
+}
+
+impl From<Objection> for Skip {
+    fn from(objection: Objection) -> Self {
+        match objection {
+            Objection::SignedHistory => Self::SignedHistory,
+            Objection::BrokenRule => Self::WouldBeRefused,
         }
     }
 }

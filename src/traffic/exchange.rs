@@ -49,6 +49,12 @@ pub(crate) struct Exchange {
     pub(crate) status: Option<u16>,
     /// What the upstream answered; `None` if it was not asked, or gave no reply.
     pub(crate) upstream_status: Option<u16>,
+    /// An MCP server has asked for more input, and has not acted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) input_required: bool,
+    /// It listens to a server's notifications, for as long as the client likes.
+    #[serde(skip)]
+    pub(crate) is_listening: bool,
     #[serde(rename = "duration_ms", serialize_with = "millis")]
     #[schemars(with = "f64")]
     pub(crate) duration: Duration,
@@ -100,6 +106,8 @@ impl Exchange {
             streaming: false,
             status: None,
             upstream_status: None,
+            input_required: false,
+            is_listening: false,
             duration: Duration::ZERO,
             first_token: None,
             tokens: None,
@@ -140,8 +148,8 @@ impl Exchange {
 
     /// Whether the upstream accepted it, whatever the client then got.
     pub(crate) fn has_landed(&self) -> bool {
-        self.upstream_status
-            .is_some_and(|status| (200..300).contains(&status) || status == 303)
+        let is_success = |status| (200..300).contains(&status) || status == 303;
+        self.upstream_status.is_some_and(is_success) && !self.input_required
     }
 
     pub(crate) fn risk(&self) -> Risk {

@@ -17,9 +17,11 @@ impl Risk {
     /// `idempotent` is what its route or its MCP tool declares.
     pub(crate) fn of(operation: Operation, method: &Method, idempotent: Option<bool>) -> Self {
         match (operation, idempotent) {
-            (Operation::Chat | Operation::Embeddings | Operation::Mcp, _) | (_, Some(true)) => {
-                Self::Harmless
-            }
+            (
+                Operation::Chat | Operation::Embeddings | Operation::CountTokens | Operation::Mcp,
+                _,
+            )
+            | (_, Some(true)) => Self::Harmless,
             _ if method.is_safe() => Self::Harmless,
             (_, Some(false)) => Self::Writes,
             (_, None) if method.is_idempotent() => Self::Harmless,

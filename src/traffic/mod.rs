@@ -19,12 +19,14 @@ mod matcher;
 mod names;
 mod path_start;
 mod pending_writes;
+mod recent;
 mod request;
 mod resources;
 mod route;
 mod routing;
 mod sample;
 mod secrets;
+mod sigv4;
 mod tool_ledger;
 mod toxic_log;
 mod unreached;
@@ -54,6 +56,7 @@ pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use names::shared_name;
 pub(crate) use path_start::PathStart;
 pub(crate) use pending_writes::MAX_WRITE_WAIT;
+pub(crate) use recent::{BoundEdit, EditedPrompt, QueuedReply};
 pub(crate) use request::{OwnError, Reply, Request};
 pub(crate) use resources::Resources;
 pub(crate) use route::folded_route;
@@ -63,6 +66,7 @@ pub(crate) use secrets::{
     REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, redact, redact_argument,
     remember_secret, remember_secrets_in_url, tag_of,
 };
+pub(crate) use sigv4::SigV4;
 pub(crate) use tool_ledger::ToolLedger;
 pub(crate) use toxic_log::ToxicReport;
 pub(crate) use unreached::{Obstacle, Unreached, UnreachedList};

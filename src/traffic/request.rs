@@ -13,6 +13,7 @@ use super::classification::Classification;
 use super::content::{BodyError, read_content};
 use super::context::RequestContext;
 use super::destination::Destination;
+use super::effect::Skip;
 use super::identity::{BodyForm, Caller, Canonicalizer, Target, key_in_head};
 use super::names::shared_name;
 use super::resources::Resources;
@@ -47,6 +48,8 @@ pub(crate) struct Request {
     pub(crate) is_playbook_retry: bool,
     /// The playbook's rule whose upstream it goes to, in place of its own.
     pub(crate) detour: Option<usize>,
+    /// Its upstream will check its AWS signature as it is, so no toxic may edit what that covers.
+    pub(crate) is_sealed: bool,
     body: Body,
     /// The decoded body, once it has been asked for.
     content: Option<Result<Bytes, BodyError>>,
@@ -76,6 +79,7 @@ impl Request {
             context: Arc::new(context),
             is_playbook_retry: false,
             detour: None,
+            is_sealed: false,
             body,
             content: None,
         }
@@ -141,6 +145,14 @@ impl Request {
         body::drain(&mut self.body).await
     }
 
+    /// Fails if a toxic may not edit the body.
+    pub(crate) fn check_unsealed(&self) -> Result<(), Skip> {
+        if self.is_sealed {
+            return Err(Skip::SignedRequest);
+        }
+        Ok(())
+    }
+
     /// Replaces the body with an edited one.
     pub(crate) fn set_content(&mut self, edited: impl Into<Bytes>) {
         let content = self.context.memory().charge(edited);
@@ -186,6 +198,7 @@ impl Request {
             context: self.context.clone(),
             is_playbook_retry: self.is_playbook_retry,
             detour: self.detour,
+            is_sealed: self.is_sealed,
             body: Body::default(),
             content: Some(Ok(Bytes::new())),
         }

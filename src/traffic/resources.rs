@@ -2,6 +2,7 @@
 
 use super::limits::Limits;
 use super::pending_writes::PendingWrites;
+use super::recent::{BoundEdit, QueuedReply, Recent};
 use super::tool_ledger::ToolLedger;
 use super::unreached::UnreachedList;
 use crate::net::{MemoryBudget, Store};
@@ -15,6 +16,10 @@ pub(crate) struct Resources {
     pub(crate) takes: PendingWrites,
     pub(crate) tools: ToolLedger,
     pub(crate) unreached: UnreachedList,
+    /// By the signature of the thinking block.
+    pub(crate) bound_edits: Recent<BoundEdit>,
+    /// By the reply's id.
+    pub(crate) queued_replies: Recent<QueuedReply>,
 }
 
 impl Resources {
@@ -25,6 +30,8 @@ impl Resources {
             takes: PendingWrites::default(),
             tools: ToolLedger::default(),
             unreached: UnreachedList::default(),
+            bound_edits: Recent::default(),
+            queued_replies: Recent::default(),
             limits,
         }
     }

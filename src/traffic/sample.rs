@@ -15,6 +15,8 @@ pub(crate) struct Sample {
     pub(crate) succeeded: Option<bool>,
     pub(crate) is_corrupted: bool,
     pub(crate) is_stream: bool,
+    /// Its duration is the client's choice, and no latency.
+    pub(crate) is_listening: bool,
     pub(crate) duration: Duration,
     pub(crate) first_token: Option<Duration>,
     pub(crate) cost: Option<f64>,
@@ -38,6 +40,7 @@ impl Sample {
             first_token,
             cost,
             streaming: is_stream,
+            is_listening,
             ..
         } = *exchange;
         Self {
@@ -45,6 +48,7 @@ impl Sample {
             succeeded,
             is_corrupted: exchange.outcome == Outcome::Corrupted,
             is_stream,
+            is_listening,
             duration,
             first_token,
             cost,
@@ -57,6 +61,7 @@ impl Sample {
             succeeded: Some(succeeded),
             is_corrupted: false,
             is_stream: false,
+            is_listening: false,
             duration: Duration::ZERO,
             first_token: None,
             cost,

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::effect::{Applied, Effect, Skip, Skipped};
 
-/// Only activations, and their edits of a request, write here. A toxic stands as skipped from its draw until it acts, so the log
+/// Only activations, and the edits that they have made of requests, write here. A toxic stands as skipped from its draw until it acts, so the log
 /// is true at every moment, and an exchange that ends at any moment is recorded correctly.
 #[derive(Default)]
 pub(crate) struct ToxicLog(Mutex<ToxicReport>);
@@ -64,6 +64,13 @@ impl ToxicLog {
         report.applied.push(applied);
     }
 
+    /// Notes that an earlier request's edit goes on in this one, unless its toxic has acted anew.
+    pub(crate) fn add_lasting(&self, applied: Applied) {
+        if !self.has_applied(&applied.name) {
+            self.0.lock().applied.push(applied);
+        }
+    }
+
     /// Replaces what a toxic has said that it did, unless that has been taken already.
     pub(crate) fn replace_applied(&self, applied: Applied) {
         let mut report = self.0.lock();
@@ -104,6 +111,11 @@ impl ToxicLog {
             .applied
             .iter()
             .any(|applied| applied.effect == effect)
+    }
+
+    pub(crate) fn has_applied(&self, name: &str) -> bool {
+        let report = self.0.lock();
+        report.applied.iter().any(|applied| *applied.name == *name)
     }
 
     /// Whether some toxic may yet act.

@@ -15,7 +15,7 @@ use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
 use super::structure::{Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
-use super::usage::Usage;
+use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use crate::json::{Edits, JsonScanner, Node};
 
@@ -35,17 +35,14 @@ impl Dialect for Anthropic {
         )
     }
 
+    /// The top-level counts leave out compaction, which is billed too.
     fn usage(&self, body: &JsonScanner) -> Usage {
-        Usage::under(
-            body,
-            "usage",
-            &[
-                "input_tokens",
-                "cache_creation_input_tokens",
-                "cache_read_input_tokens",
-            ],
-            &["output_tokens"],
-        )
+        let counts = Counts::under(body, "usage");
+        let iterations = counts.0.items("iterations").into_iter().map(Node::object);
+        iterations
+            .filter(|round| round.text("type").is_some_and(|kind| kind == "compaction"))
+            .map(|round| usage_of(&Counts(round)))
+            .fold(usage_of(&counts), Usage::plus)
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -108,6 +105,10 @@ impl ModelDialect for Anthropic {
     ) -> Vec<Value> {
         structure::apply(payload, plan, progress)
     }
+
+    fn binds_thinking(&self) -> bool {
+        true
+    }
 }
 
 impl ReplyDialect for Anthropic {
@@ -144,10 +145,25 @@ impl ReplyDialect for Anthropic {
         Some("event: ping\ndata: {\"type\": \"ping\"}\n\n")
     }
 
-    fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!(
-            "event: error\ndata: {}\n\n",
-            String::from_utf8_lossy(write::error(error).body())
-        )
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        [
+            &b"event: error\ndata: "[..],
+            write::error(error).body(),
+            b"\n\n",
+        ]
+        .concat()
+    }
+}
+
+fn usage_of(counts: &Counts<'_>) -> Usage {
+    const INPUT: [&str; 3] = [
+        "input_tokens",
+        "cache_creation_input_tokens",
+        "cache_read_input_tokens",
+    ];
+    Usage {
+        input: counts.sum(&INPUT),
+        cached: counts.get("cache_read_input_tokens"),
+        output: counts.get("output_tokens"),
     }
 }

@@ -2,12 +2,21 @@
 //! never offered for editing.
 
 use crate::dialect::view::{
-    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Thought, Tool, ToolCall, ToolChoice,
-    ToolResult, Turn,
+    Channel, ContentDelta, Output, Prompt, ReplyView, Role, Rules, Thought, Tool, ToolCall,
+    ToolChoice, ToolResult, Turn,
 };
-use crate::json::Node;
+use crate::json::{Node, Object};
 
 pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
+    let prompt = prompt_to_count(root)?;
+    if prompt.max_tokens.is_none() {
+        return Err("max_tokens: Field required".to_owned());
+    }
+    Ok(prompt)
+}
+
+/// A prompt that is only counted needs no token limit.
+pub(in crate::dialect) fn prompt_to_count(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
     let history = body.get("messages").ok_or("messages: Field required")?;
     let turns: Vec<_> = history
@@ -27,20 +36,16 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
         .map(Node::object)
         .unwrap_or_default();
     let prompt = Prompt {
-        // A tool with no schema is one that the provider runs itself.
-        tools: body
-            .items("tools")
-            .into_iter()
-            .filter_map(|tool| Tool::read(tool, &["input_schema"]))
-            .filter(|tool| tool.schema.is_some())
-            .collect(),
+        tools: body.items("tools").into_iter().map(tool).collect(),
         tool_choice: ToolChoice::read(choice.text("type"), choice.text("name")),
         output: Output::read(format.text("type"), format.get("schema")),
-        max_tokens: Some(
-            body.get("max_tokens")
-                .and_then(Node::count)
-                .ok_or("max_tokens: Field required")?,
-        ),
+        max_tokens: body.get("max_tokens").and_then(Node::count),
+        continues: body.object("thread").get("previous_message_id").is_some(),
+        rules: Rules {
+            system_follows_user: true,
+            allows_no_output: true,
+            ..Rules::default()
+        },
         wants_thinking: body
             .object("thinking")
             .text("type")
@@ -48,6 +53,13 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
         ..Prompt::new(root, history, turns)
     };
     Ok(prompt.with_system(body.get("system"), body.get("system")))
+}
+
+/// The provider defines a tool that has no schema.
+fn tool(declaration: Node<'_>) -> Tool<'_> {
+    Tool::read(declaration, &["input_schema"])
+        .filter(|tool| tool.schema.is_some())
+        .unwrap_or_else(|| Tool::built_in(declaration))
 }
 
 fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
@@ -71,14 +83,14 @@ fn turn((index, node): (usize, Node<'_>)) -> Result<Turn<'_>, String> {
                 block.get("name"),
                 block.get("input"),
             )),
-            (Some("tool_result"), Some(id)) => turn.add_result(ToolResult {
-                id,
-                content: block.get_even_null("content"),
-                is_error: block.get("is_error").is_some_and(Node::is_true),
-            }),
-            (Some("thinking"), _) => turn.thoughts.push(Thought {
+            (Some("tool_result"), Some(id)) => {
+                let is_error = block.get("is_error").is_some_and(Node::is_true);
+                let result = ToolResult::new(id, block.get_even_null("content"));
+                turn.add_result(result.flagged(is_error));
+            }
+            (Some("thinking" | "redacted_thinking"), _) => turn.thoughts.push(Thought {
                 text: block.text("thinking").unwrap_or_default(),
-                signature: block.text("signature").unwrap_or_default(),
+                signature: signature_of(&block).map(Node::as_text).unwrap_or_default(),
             }),
             _ => {}
         }
@@ -97,6 +109,7 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
     match body.text("type").as_deref() {
         Some("content_block_start") => {
             let block = body.object("content_block");
+            view.signatures.extend(signature_of(&block));
             // The provider's own tools have blocks of other types.
             let name = block
                 .get("name")
@@ -111,6 +124,7 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
         Some("content_block_delta") => {
             let delta = body.object("delta");
             view.thinks = delta.get("thinking").or(delta.get("signature")).is_some();
+            view.signatures.extend(delta.get("signature"));
             view.deltas.extend(
                 delta
                     .get("text")
@@ -119,28 +133,41 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
             view.deltas.extend(
                 delta
                     .get("partial_json")
-                    .and_then(|node| ContentDelta::of(Channel::call(index, 0), node, None)),
+                    .and_then(|node| ContentDelta::of_arguments(Channel::call(index, 0), node)),
             );
         }
         Some("message_delta") => view.concludes = true,
         Some("content_block_stop") => view.finished.push(index),
-        _ => view.deltas.extend(
-            (0..)
-                .zip(body.items("content"))
-                .filter_map(|(index, block)| {
-                    let block = block.object();
-                    match block.text("type")?.as_ref() {
-                        "text" => ContentDelta::of(Channel::text(index), block.get("text")?, None),
-                        "tool_use" => ContentDelta::of_call(
-                            Channel::call(index, 0),
-                            block.get("id"),
-                            block.get("name"),
-                            block.get("input"),
-                        ),
-                        _ => None,
-                    }
-                }),
-        ),
+        _ => {
+            for (index, block) in (0..).zip(body.items("content")) {
+                let block = block.object();
+                view.signatures.extend(signature_of(&block));
+                view.deltas.extend(whole_block(index, &block));
+            }
+        }
     }
     view
+}
+
+fn whole_block<'a>(index: u64, block: &Object<'a>) -> Option<ContentDelta<'a>> {
+    match block.text("type")?.as_ref() {
+        "text" => ContentDelta::of(Channel::text(index), block.get("text")?, None),
+        "tool_use" => ContentDelta::of_call(
+            Channel::call(index, 0),
+            block.get("id"),
+            block.get("name"),
+            block.get("input"),
+        ),
+        _ => None,
+    }
+}
+
+/// A redacted block's data stands for both its text and its signature.
+fn signature_of<'a>(block: &Object<'a>) -> Option<Node<'a>> {
+    let signature = match block.text("type")?.as_ref() {
+        "thinking" => block.get("signature"),
+        "redacted_thinking" => block.get("data"),
+        _ => None,
+    };
+    signature.filter(|signature| signature.raw() != "\"\"")
 }

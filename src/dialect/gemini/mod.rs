@@ -13,7 +13,7 @@ use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
 use super::structure::{Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
-use super::usage::Usage;
+use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use crate::json::{Edits, JsonScanner, Node};
 
@@ -30,7 +30,7 @@ impl Dialect for Gemini {
             operation: Operation::Chat,
             model: model.map(str::to_owned),
             streaming,
-            rpc: None,
+            ..Shape::default()
         })
     }
 
@@ -42,13 +42,24 @@ impl Dialect for Gemini {
         provider_flaw(body, (!answers).then_some("the reply has no candidates"))
     }
 
+    /// As in all of Google's JSON, a count of 0 is left out.
     fn usage(&self, body: &JsonScanner) -> Usage {
-        Usage::under(
-            body,
-            "usageMetadata",
-            &["promptTokenCount"],
-            &["candidatesTokenCount", "thoughtsTokenCount"],
-        )
+        let counts = Counts::under(body, "usageMetadata");
+        let input = counts.sum(&["promptTokenCount", "toolUsePromptTokenCount"]);
+        let output = counts.sum(&["candidatesTokenCount", "thoughtsTokenCount"]);
+        Usage {
+            input,
+            cached: counts.get("cachedContentTokenCount"),
+            output: output.or(input.map(|_| 0)),
+        }
+    }
+
+    fn may_answer_with_list(&self) -> bool {
+        true
+    }
+
+    fn asks_to_wait_in_body(&self) -> bool {
+        true
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -145,10 +156,7 @@ impl ReplyDialect for Gemini {
         false
     }
 
-    fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!(
-            "data: {}\r\n\r\n",
-            String::from_utf8_lossy(write::error(error).body())
-        )
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        [&b"data: "[..], write::error(error).body(), b"\r\n\r\n"].concat()
     }
 }

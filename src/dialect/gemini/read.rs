@@ -70,7 +70,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
     let mut turn = Turn::new(node, role, None);
     for part in content.get("parts").map(one_or_many).unwrap_or_default() {
         let part = part.object();
-        turn.texts.extend(format_duration(&part));
+        turn.texts.extend(visible_text(&part));
         if let Some(call) = field(&part, "functionCall").map(Node::object) {
             turn.calls.push(ToolCall::read(
                 call.get("name"),
@@ -82,11 +82,7 @@ fn turn(node: Node<'_>) -> Turn<'_> {
             .map(Node::object)
             .unwrap_or_default();
         if let (Some(id), Some(content)) = (result.text("name"), result.get_even_null("response")) {
-            turn.add_result(ToolResult {
-                id,
-                content: Some(content),
-                is_error: false,
-            });
+            turn.add_result(ToolResult::new(id, Some(content)));
         }
     }
     turn
@@ -111,7 +107,7 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
             let part = part.object();
             let earlier = view.deltas.len();
             view.deltas.extend(
-                format_duration(&part)
+                visible_text(&part)
                     .and_then(|node| ContentDelta::of(Channel::text(choice), node, None)),
             );
             let call = part.object("functionCall");
@@ -131,7 +127,7 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
 }
 
 /// A part's text, unless it is the model's thinking.
-fn format_duration<'a>(part: &Object<'a>) -> Option<Node<'a>> {
+fn visible_text<'a>(part: &Object<'a>) -> Option<Node<'a>> {
     part.get("text").filter(|text| {
         text.kind() == Kind::String && !part.get("thought").is_some_and(Node::is_true)
     })

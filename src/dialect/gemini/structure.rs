@@ -6,14 +6,29 @@ use crate::dialect::structure::{
     Ending, Progress, StructuralEdit, edit_list, object_at, objects_in, remove,
 };
 
-pub(super) fn apply(mut payload: Value, plan: &StructuralEdit, progress: &Progress) -> Vec<Value> {
+pub(super) fn apply(
+    mut payload: Value,
+    plan: &StructuralEdit,
+    progress: &mut Progress,
+) -> Vec<Value> {
     if plan.drops_usage {
         remove(&mut payload, "usageMetadata");
     }
     let mut says_anything = !payload["candidates"].is_array();
     for candidate in objects_in(payload.get_mut("candidates")) {
         let ends = !progress.is_stream || candidate["finishReason"].is_string();
-        let added = if ends { added(plan) } else { Vec::new() };
+        if progress.first_call.is_none() {
+            let mut parts = candidate["content"]["parts"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            progress.first_call = parts.find(|part| part["functionCall"].is_object()).cloned();
+        }
+        let added = if ends {
+            added(plan, progress)
+        } else {
+            Vec::new()
+        };
         let had_parts = candidate["content"]["parts"]
             .as_array()
             .is_some_and(|parts| !parts.is_empty());
@@ -54,13 +69,20 @@ fn thin_out(part: &mut Value, plan: &StructuralEdit) -> bool {
     part["thoughtSignature"].is_string()
 }
 
-fn added(plan: &StructuralEdit) -> Vec<Value> {
+/// Newer models refuse a history in which a turn's first call has no signature. An added call may
+/// become that first one, so it carries the signature of the model's own call.
+fn added(plan: &StructuralEdit, progress: &Progress) -> Vec<Value> {
     let call = plan.call.iter().map(|call| {
         let mut function = json!({"name": call.name, "args": call.arguments_as_object()});
         if let Some(id) = &call.id {
             function["id"] = id.as_str().into();
         }
-        json!({"functionCall": function})
+        let mut part = json!({"functionCall": function});
+        let first = progress.first_call.as_ref();
+        if let Some(signature) = first.and_then(|first| first.get("thoughtSignature")) {
+            part["thoughtSignature"] = signature.clone();
+        }
+        part
     });
     plan.text
         .iter()

@@ -36,7 +36,8 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
             bytes: format!(
                 "data: {}\r\n\r\n",
                 reply(completion, json!([part]), index == last)
-            ),
+            )
+            .into_bytes(),
             tokens,
         });
     stream_of(SSE, events.collect())

@@ -45,7 +45,12 @@ impl Dialect for Ollama {
     }
 
     fn usage(&self, body: &JsonScanner) -> Usage {
-        Usage::summed(body, &["prompt_eval_count"], &["eval_count"])
+        let count = |key| Node::parse(body.get(key)?).ok()?.count();
+        Usage {
+            input: count("prompt_eval_count"),
+            cached: None,
+            output: count("eval_count"),
+        }
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -128,8 +133,8 @@ impl ReplyDialect for Ollama {
         None
     }
 
-    fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!("{}\n", String::from_utf8_lossy(write::error(error).body()))
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        [write::error(error).body(), &b"\n"[..]].concat()
     }
 }
 

@@ -57,11 +57,8 @@ fn turn(node: Node<'_>) -> Turn<'_> {
             )
         }));
     if let (Role::Tool, Some(content)) = (role, message.get("content")) {
-        turn.results.push(ToolResult {
-            id: message.text("tool_name").unwrap_or_default(),
-            content: Some(content),
-            is_error: false,
-        });
+        let name = message.text("tool_name").unwrap_or_default();
+        turn.results.push(ToolResult::new(name, Some(content)));
     }
     turn
 }

@@ -36,7 +36,7 @@ pub(super) fn stream(api: Ollama, completion: &Completion<'_>) -> Response<Vec<W
         "application/x-ndjson",
         lines
             .map(|(line, tokens)| Written {
-                bytes: format!("{line}\n"),
+                bytes: format!("{line}\n").into_bytes(),
                 tokens,
             })
             .collect(),

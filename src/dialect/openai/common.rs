@@ -2,7 +2,9 @@
 
 use http::{HeaderMap, HeaderValue};
 
+use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::Role;
+use crate::json::JsonScanner;
 
 pub(crate) fn role(name: &str) -> Option<Role> {
     match name {
@@ -25,4 +27,34 @@ pub(super) fn identify(headers: &mut HeaderMap, serial: u128) {
         HeaderValue::try_from(format!("req_{serial:032x}"))
             .map(|id| (http::HeaderName::from_static("x-request-id"), id)),
     );
+}
+
+/// Reads `prompt_tokens` and `completion_tokens`. Groq's streams have them under a key of its own.
+pub(super) fn completion_usage(body: &JsonScanner) -> Usage {
+    let of_groq = body.get("x_groq").filter(|_| body.get("usage").is_none());
+    let of_groq = of_groq.map(|json| JsonScanner::of(json, &["usage"]));
+    let counts = Counts::under(of_groq.as_ref().unwrap_or(body), "usage");
+    let input = counts.get("prompt_tokens");
+    // Some compatible APIs count a model's thinking only in the total.
+    let all_but_input = counts.get("total_tokens").zip(input);
+    let all_but_input = all_but_input.map(|(total, input)| total.saturating_sub(input));
+    Usage {
+        input,
+        cached: counts.inner("prompt_tokens_details").get("cached_tokens"),
+        output: counts.get("completion_tokens").max(all_but_input),
+    }
+}
+
+/// Whether a chunk gives a choice's finish reason. Inside a string, the key's quotes would be escaped.
+pub(super) fn has_finish_reason(chunk: &[u8]) -> bool {
+    let chunk = str::from_utf8(chunk).unwrap_or_default();
+    // Nearly every chunk has the key, with `null` for its value.
+    if chunk.contains("\"finish_reason\":null") {
+        return false;
+    }
+    let Some((_, after)) = chunk.split_once("\"finish_reason\"") else {
+        return false;
+    };
+    let value = after.trim_start_matches([' ', ':']);
+    value.starts_with('"') && !value.starts_with("\"\"")
 }

@@ -10,7 +10,7 @@ use crate::dialect::error::{ApiError, JSON, response};
 use crate::dialect::scan::provider_flaw;
 use crate::dialect::shape::{Operation, Shape};
 use crate::dialect::traits::{Dialect, Embedder};
-use crate::dialect::usage::Usage;
+use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::estimate_tokens;
 use crate::json::{JsonScanner, Kind, Node, Object};
 
@@ -36,8 +36,9 @@ impl Dialect for Embeddings {
 
     fn usage(&self, body: &JsonScanner) -> Usage {
         Usage {
+            input: Counts::under(body, "usage").get("prompt_tokens"),
+            cached: None,
             output: Some(0),
-            ..Usage::under(body, "usage", &["prompt_tokens"], &[])
         }
     }
 

@@ -4,8 +4,9 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response};
 use serde_json::Value;
 
-use super::prompt::{Thought, ToolCall};
+use super::prompt::Thought;
 use super::tokens::BYTES_PER_TOKEN;
+use super::tools::ToolCall;
 
 pub(in crate::dialect) const SSE: &str = "text/event-stream; charset=utf-8";
 
@@ -27,7 +28,7 @@ pub(crate) struct Completion<'a> {
 
 /// One event of a written stream, and how many tokens a model would have generated for it.
 pub(crate) struct Written {
-    pub(crate) bytes: String,
+    pub(crate) bytes: Vec<u8>,
     pub(crate) tokens: u64,
 }
 
@@ -58,11 +59,9 @@ pub(in crate::dialect) fn fragments(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A server-sent event that is named after its payload's `type`.
-pub(in crate::dialect) fn named_event(payload: &Value) -> String {
-    format!(
-        "event: {}\ndata: {payload}\n\n",
-        payload["type"].as_str().unwrap_or_default()
-    )
+pub(in crate::dialect) fn named_event(payload: &Value) -> Vec<u8> {
+    let name = payload["type"].as_str().unwrap_or_default();
+    format!("event: {name}\ndata: {payload}\n\n").into_bytes()
 }
 
 pub(in crate::dialect) fn stream_of(

@@ -1,15 +1,21 @@
 //! The neutral view: prompts and replies as toxics and the mock see them, whoever the provider is.
 
 mod completion;
+mod opening;
 mod prompt;
 mod reply;
+mod rules;
+mod texts;
 mod tokens;
+mod tools;
 
 pub(crate) use completion::{CREATED, CREATED_AT, Completion, Written};
 pub(super) use completion::{SSE, fragments, named_event, stream_of};
-pub(super) use prompt::texts_in;
-pub(crate) use prompt::{
-    Output, Prompt, Role, Thought, Tool, ToolCall, ToolChoice, ToolResult, Turn, Unpaired,
-};
+pub(crate) use opening::Opening;
+pub(super) use prompt::Rules;
+pub(crate) use prompt::{Output, Prompt, Role, Thought, Turn, Unpaired};
 pub(crate) use reply::{Channel, ContentDelta, Form, ReplyView};
+pub(crate) use rules::Objection;
+pub(super) use texts::texts_in;
 pub(crate) use tokens::{BYTES_PER_TOKEN, estimate_tokens};
+pub(crate) use tools::{Tool, ToolCall, ToolChoice, ToolKind, ToolResult};

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::texts::{joined, texts_in};
 use super::tokens::estimate_tokens;
+use super::tools::{Tool, ToolCall, ToolChoice, ToolResult};
 use crate::json::{Edits, Kind, Node};
 
 pub(crate) struct Prompt<'a> {
@@ -27,6 +29,20 @@ pub(crate) struct Prompt<'a> {
     pub(crate) wants_thinking: bool,
     /// Whether one reply may call several tools.
     pub(crate) allows_parallel_calls: bool,
+    /// Whether it names a prompt that the provider has stored, with that prompt's model and tools.
+    pub(crate) is_stored: bool,
+    pub(in crate::dialect) rules: Rules,
+}
+
+/// What only some providers demand of a request, or allow in one.
+#[derive(Default)]
+pub(in crate::dialect) struct Rules {
+    /// A system turn in the history has to follow a user's turn, and no user's turn may follow it.
+    pub(in crate::dialect) system_follows_user: bool,
+    /// The history has to have the word "json".
+    pub(in crate::dialect) needs_json_word: bool,
+    /// A token limit of 0 is a way to fill the provider's cache.
+    pub(in crate::dialect) allows_no_output: bool,
 }
 
 pub(crate) struct Turn<'a> {
@@ -52,35 +68,6 @@ pub(crate) enum Role {
     Assistant,
     /// It carries tool results, whatever the format calls its role.
     Tool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct ToolCall<'a> {
-    /// The tool's name, in formats whose calls have no id.
-    pub(crate) id: Cow<'a, str>,
-    pub(crate) name: Cow<'a, str>,
-    /// JSON, unless the call is damaged.
-    pub(crate) arguments: Cow<'a, str>,
-}
-
-pub(crate) struct ToolResult<'a> {
-    /// Of the call that it answers. Empty answers any.
-    pub(crate) id: Cow<'a, str>,
-    /// A string, a list of parts, or an object.
-    pub(crate) content: Option<Node<'a>>,
-    pub(crate) is_error: bool,
-}
-
-pub(crate) struct Tool<'a> {
-    pub(crate) name: Cow<'a, str>,
-    pub(crate) schema: Option<Node<'a>>,
-}
-
-pub(crate) enum ToolChoice<'a> {
-    Auto,
-    None,
-    Required,
-    Named(Cow<'a, str>),
 }
 
 pub(crate) enum Output<'a> {
@@ -111,6 +98,8 @@ impl<'a> Prompt<'a> {
             continues: false,
             wants_thinking: false,
             allows_parallel_calls: !forbids_parallel_calls(root),
+            is_stored: false,
+            rules: Rules::default(),
         }
     }
 
@@ -120,18 +109,19 @@ impl<'a> Prompt<'a> {
         field: Option<Node<'a>>,
         content: Option<Node<'a>>,
     ) -> Self {
-        self.turns.splice(
-            ..0,
-            field.map(|field| Turn::new(field, Role::System, content)),
-        );
+        // An empty one says nothing, so removing it would be no edit.
+        let field = field.filter(|field| !matches!(field.raw(), "[]" | "\"\""));
+        let turn = field.map(|field| Turn::new(field, Role::System, content));
+        self.turns.splice(..0, turn);
         self
     }
 
     /// Runs of turns that only make sense together: all that the model says in one go, and the
-    /// results that answer it.
+    /// results that answer it. Where a system turn needs a user's turn before it, it goes with that.
     pub(crate) fn groups(&self) -> Vec<Range<usize>> {
         let mut start = 0;
         let belong = |before: &Turn<'_>, turn: &Turn<'_>| match turn.role {
+            Role::System => self.rules.system_follows_user && before.role != Role::System,
             Role::Tool => before.role != Role::System,
             role => role == Role::Assistant && before.role == role,
         };
@@ -151,7 +141,8 @@ impl<'a> Prompt<'a> {
         if outside == 1 && !keep(0) {
             edits.retain(self.root, |_, field| !field.contains(self.turns[0].node));
         }
-        if self.history.kind() == Kind::Array {
+        let is_lone = self.turns[outside].node.contains(self.history);
+        if self.history.kind() == Kind::Array && !is_lone {
             edits.retain(self.history, |index, _| keep(index + outside));
         }
     }
@@ -169,20 +160,6 @@ impl<'a> Prompt<'a> {
             waiting.add(&turn.calls);
         }
         answered
-    }
-
-    /// What it asks for that cannot be done.
-    pub(crate) fn contradiction(&self) -> Option<&'static str> {
-        match &self.tool_choice {
-            _ if self.max_tokens == Some(0) => Some("The token limit must be 1 or more."),
-            ToolChoice::Required if self.tools.is_empty() => {
-                Some("'tool_choice' is only allowed when 'tools' are specified.")
-            }
-            ToolChoice::Named(name) if self.tools.iter().all(|tool| tool.name != *name) => {
-                Some("'tool_choice' names a tool that is not in 'tools'.")
-            }
-            _ => None,
-        }
     }
 
     /// The first break of the rule that every tool call is followed by its result, and the turn
@@ -284,89 +261,18 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl<'a> ToolCall<'a> {
-    pub(in crate::dialect) fn read(
-        id: Option<Node<'a>>,
-        name: Option<Node<'a>>,
-        arguments: Option<Node<'a>>,
-    ) -> Self {
-        let text = |node: Option<Node<'a>>| node.map(Node::as_text).unwrap_or_default();
-        Self {
-            id: text(id),
-            name: text(name),
-            arguments: arguments.map_or("{}".into(), Node::as_text),
-        }
-    }
-
-    /// For formats that carry arguments as an object. What is not one, because it was cut, becomes
-    /// an empty one.
-    pub(in crate::dialect) fn arguments_as_object(&self) -> Value {
-        serde_json::from_str::<Map<_, _>>(&self.arguments)
-            .unwrap_or_default()
-            .into()
-    }
-}
-
-impl<'a> ToolResult<'a> {
-    pub(crate) fn text(&self) -> String {
-        self.as_object().map_or_else(
-            || joined(&texts_in(self.content)),
-            |object| object.raw().to_owned(),
-        )
-    }
-
-    /// A format that wants an object gets any other text inside one.
-    pub(crate) fn set(&self, edits: &mut Edits<'a>, text: &str) {
-        match (self.as_object(), Node::parse(text.as_bytes())) {
-            (Some(object), Ok(new)) if new.kind() == Kind::Object => edits.replace(object, text),
-            (Some(object), _) => edits.replace(
-                object,
-                Value::from_iter([(
-                    if text.starts_with("Error") {
-                        "error"
-                    } else {
-                        "output"
-                    },
-                    text,
-                )])
-                .to_string(),
-            ),
-            (None, _) => {
-                if let Some(content) = self.content {
-                    edits.set_text(content, text);
-                }
-            }
-        }
-    }
-
-    fn as_object(&self) -> Option<Node<'a>> {
-        self.content
-            .filter(|content| content.kind() == Kind::Object)
-    }
-}
-
-impl<'a> Tool<'a> {
-    pub(in crate::dialect) fn read(declaration: Node<'a>, schema_keys: &[&str]) -> Option<Self> {
-        let declaration = declaration.object();
-        Some(Self {
-            name: declaration.text("name")?,
-            schema: schema_keys.iter().find_map(|key| declaration.get(key)),
-        })
-    }
-}
-
-impl<'a> ToolChoice<'a> {
-    pub(in crate::dialect) fn read(mode: Option<Cow<'a, str>>, name: Option<Cow<'a, str>>) -> Self {
-        match (mode.map(|mode| mode.to_ascii_lowercase()).as_deref(), name) {
-            (Some("none"), _) => Self::None,
-            (_, Some(name)) => Self::Named(name),
-            (Some("required" | "any"), _) => Self::Required,
-            _ => Self::Auto,
-        }
-    }
-}
-
 impl<'a> Output<'a> {
+    /// Bedrock gives a schema as the text of its JSON.
+    pub(crate) fn schema(&self) -> Option<Value> {
+        let Self::Json(Some(schema)) = self else {
+            return None;
+        };
+        match schema.text() {
+            Some(text) => serde_json::from_str(&text).ok(),
+            None => Some(schema.to_value()),
+        }
+    }
+
     pub(in crate::dialect) fn read(kind: Option<Cow<'a, str>>, schema: Option<Node<'a>>) -> Self {
         if matches!(kind.as_deref(), Some("json_schema" | "json_object")) {
             Self::Json(schema)
@@ -382,26 +288,4 @@ fn forbids_parallel_calls(root: Node<'_>) -> bool {
     let allowed = body.get("parallel_tool_calls");
     let disabled = body.object("tool_choice").get("disable_parallel_tool_use");
     allowed.is_some_and(|allowed| !allowed.is_true()) || disabled.is_some_and(Node::is_true)
-}
-
-/// Content is a string, or a list of parts of which some have `text`.
-pub(in crate::dialect) fn texts_in(content: Option<Node<'_>>) -> Vec<Node<'_>> {
-    let parts = content
-        .map(Node::items)
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(|part| part.get("text"));
-    content
-        .into_iter()
-        .chain(parts)
-        .filter(|node| node.kind() == Kind::String)
-        .collect()
-}
-
-fn joined(texts: &[Node<'_>]) -> String {
-    texts
-        .iter()
-        .map(|node| node.as_text())
-        .collect::<Vec<_>>()
-        .join("\n")
 }

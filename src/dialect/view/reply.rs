@@ -15,6 +15,8 @@ pub(crate) struct ReplyView<'a> {
     pub(crate) answers: bool,
     /// Whether it adds to a thinking block, whose content is never shown.
     pub(crate) thinks: bool,
+    /// The signatures of its thinking blocks, where the provider binds those to the history.
+    pub(crate) signatures: Vec<Node<'a>>,
     /// The field without which a client has no answer.
     pub(crate) essential: Option<Node<'a>>,
 }
@@ -29,6 +31,11 @@ pub(crate) struct ContentDelta<'a> {
     /// The strings that hold that name and the call's id, where the delta has them.
     pub(crate) name: Option<Node<'a>>,
     pub(crate) id: Option<Node<'a>>,
+    /// Whether a call's input is any text, such as a patch, and no JSON object.
+    pub(crate) is_free_text: bool,
+    /// Whether it counts only after its call's opening. The calls that the provider runs itself have
+    /// fragments of the same form, and their openings are never shown.
+    pub(crate) needs_opening: bool,
     node: Node<'a>,
     /// The same content a second time, as a string or as the JSON that the text spells.
     twin: Option<Node<'a>>,
@@ -40,7 +47,7 @@ pub(crate) enum Form {
     Fragment,
     /// Whole arguments, as a JSON object.
     Value,
-    /// A string that repeats all of the channel's earlier deltas.
+    /// A string or an object that repeats all of the channel's earlier deltas.
     Copy,
     /// The start of a call, with no arguments yet.
     Opening,
@@ -105,6 +112,8 @@ impl<'a> ContentDelta<'a> {
             tool,
             name: None,
             id: None,
+            is_free_text: false,
+            needs_opening: false,
             node,
             twin: None,
         })
@@ -133,6 +142,21 @@ impl<'a> ContentDelta<'a> {
         })
     }
 
+    /// A fragment of arguments whose event does not say whose call it belongs to.
+    pub(in crate::dialect) fn of_arguments(channel: Channel, node: Node<'a>) -> Option<Self> {
+        Some(Self {
+            needs_opening: true,
+            ..Self::of(channel, node, None)?
+        })
+    }
+
+    pub(in crate::dialect) fn into_free_text(self) -> Self {
+        Self {
+            is_free_text: true,
+            ..self
+        }
+    }
+
     pub(in crate::dialect) fn with_twin(self, twin: Option<Node<'a>>) -> Self {
         Self { twin, ..self }
     }
@@ -153,12 +177,13 @@ impl<'a> ContentDelta<'a> {
         }
     }
 
-    /// A value takes only valid JSON, and an opening nothing.
+    /// An object takes only valid JSON, and an opening nothing.
     pub(crate) fn set(&self, edits: &mut Edits<'a>, text: &str) {
         match self.form {
-            Form::Fragment | Form::Copy => edits.set_text(self.node, text),
-            Form::Value if Node::parse(text.as_bytes()).is_ok() => edits.replace(self.node, text),
-            Form::Value | Form::Opening => {}
+            Form::Opening => {}
+            _ if self.node.kind() == Kind::String => edits.set_text(self.node, text),
+            _ if Node::parse(text.as_bytes()).is_ok() => edits.replace(self.node, text),
+            _ => {}
         }
         match self.twin {
             Some(twin) if twin.kind() == Kind::String => edits.set_text(twin, text),

@@ -59,10 +59,24 @@ pub(crate) fn judge(
     } else {
         Severity::Warn
     };
-    let mut complaints = vec![
-        (Kind::IgnoredRetryAfter, grave, retry.ignored_retry_after()),
-        (Kind::RetryStorm, grave, retry.storm()),
-    ];
+    let ignored_wait = match attempt.dialect.dialect().sdk_without_retry_after() {
+        // The provider's own SDK does the same, so this is no bug of the agent's.
+        Some(sdk) => {
+            let explain = |(message, evidence)| {
+                (
+                    format!("{message}; {sdk} does not read Retry-After"),
+                    evidence,
+                )
+            };
+            (
+                Kind::IgnoredRetryAfter,
+                Severity::Warn,
+                retry.ignored_retry_after().map(explain),
+            )
+        }
+        None => (Kind::IgnoredRetryAfter, grave, retry.ignored_retry_after()),
+    };
+    let mut complaints = vec![ignored_wait, (Kind::RetryStorm, grave, retry.storm())];
     if sender == Sender::Certain {
         complaints.extend([
             (Kind::NoBackoff, Severity::Warn, retry.no_backoff()),

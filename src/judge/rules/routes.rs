@@ -198,7 +198,12 @@ impl Burst {
             format_duration(told.retry_after.wait)
         );
         // A tool's route may also be where the agent reports the failure.
-        let severity = if exchange.operation.is_for_model() {
+        let sdk_reads_it = attempt
+            .dialect
+            .dialect()
+            .sdk_without_retry_after()
+            .is_none();
+        let severity = if exchange.operation.is_for_model() && sdk_reads_it {
             Severity::Fail
         } else {
             Severity::Warn

@@ -68,6 +68,10 @@ pub(crate) struct RemoteExchange {
     request_bytes: u64,
     reply_bytes: u64,
     by_playbook: bool,
+    #[serde(default)]
+    input_required: bool,
+    #[serde(default)]
+    is_listening: bool,
     toxics: Vec<RemoteApplied>,
     skipped: Vec<(Arc<str>, String, Skip)>,
     outcome: Outcome,
@@ -227,6 +231,8 @@ impl Remote {
             request_bytes: exchange.request_bytes,
             reply_bytes: exchange.reply_bytes,
             by_playbook: exchange.by_playbook,
+            input_required: exchange.input_required,
+            is_listening: exchange.is_listening,
             outcome: exchange.outcome,
             cause: exchange.cause,
             error: exchange.error,
@@ -275,6 +281,8 @@ impl Remote {
             request_bytes: exchange.request_bytes,
             reply_bytes: exchange.reply_bytes,
             by_playbook: exchange.by_playbook,
+            input_required: exchange.input_required,
+            is_listening: exchange.is_listening,
             outcome: exchange.outcome,
             cause: exchange.cause,
             error: exchange.error,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use http::HeaderName;
+use http::{HeaderMap, HeaderName, Method};
 use tokio::time::Instant;
 
-use crate::dialect::mcp;
+use crate::dialect::{Operation, mcp};
 use crate::json::Node;
 use crate::proxy::analysis::Analysis;
 use crate::traffic::{
@@ -21,8 +21,10 @@ const MAX_NAME_LEN: usize = 1024;
 pub(super) const DEEP_BODY_SIZE: usize = 4 << 20;
 /// This much of a 429's body is enough to say whether waiting can help.
 pub(super) const REFUSAL_SIZE: usize = 2048;
-/// The official SDKs number their own attempts in this header.
+/// OpenAI's and Anthropic's SDKs number their own retries in this header.
 static SDK_RETRY_COUNT: HeaderName = HeaderName::from_static("x-stainless-retry-count");
+/// AWS's number their attempts from 1, as in `attempt=2; max=5`.
+static AWS_SDK_REQUEST: HeaderName = HeaderName::from_static("amz-sdk-request");
 
 /// How much a judge wants to know of an exchange.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -64,7 +66,7 @@ pub(super) fn new_attempt(
     let mut attempt = Attempt {
         caller: request.caller(),
         port: request.connection.peer.port(),
-        sdk_retry: number(&head.headers, &SDK_RETRY_COUNT),
+        sdk_retry: sdk_retry(&head.headers),
         transport: if request.is_stdio() {
             Transport::Stdio
         } else if request.wants_upgrade() {
@@ -98,6 +100,16 @@ pub(super) fn new_attempt(
     attempt
 }
 
+/// How many times an official SDK says that it has sent this request before.
+fn sdk_retry(headers: &HeaderMap) -> Option<u32> {
+    let of_aws = || {
+        let mut fields = headers.get(&AWS_SDK_REQUEST)?.to_str().ok()?.split(';');
+        let attempt = fields.find_map(|field| field.trim().strip_prefix("attempt="))?;
+        attempt.parse::<u32>().ok()?.checked_sub(1)
+    };
+    number(headers, &SDK_RETRY_COUNT).or_else(of_aws)
+}
+
 pub(super) fn note_reply_head(
     attempt: &mut Attempt,
     head: &http::response::Parts,
@@ -129,6 +141,9 @@ pub(super) fn describe_request(
     if let Some(shape) = &classification.shape {
         exchange.operation = shape.operation;
         exchange.streaming = shape.streaming;
+        let opens_event_source = exchange.method == Method::GET && attempt.framing.is_some();
+        exchange.is_listening = shape.rpc.as_ref().is_some_and(|rpc| rpc.listens())
+            || (opens_event_source && (shape.streaming || shape.operation == Operation::Mcp));
         exchange.tool = shape.tool().map(str::to_owned);
         exchange.model = shape
             .model
@@ -163,7 +178,7 @@ pub(super) fn retry_info(exchange: &Exchange, bodies: &Bodies) -> Option<RetryAf
     })
 }
 
-/// OpenAI and Google answer both a rate limit and a spent quota with 429, and only the body tells
+/// OpenAI, Google and AWS answer both a rate limit and a spent quota with 429, and only the body tells
 /// them apart.
 pub(super) fn is_quota(exchange: &Exchange, bodies: &Bodies) -> bool {
     let start = &bodies.received[..bodies.received.len().min(REFUSAL_SIZE)];
@@ -171,6 +186,8 @@ pub(super) fn is_quota(exchange: &Exchange, bodies: &Bodies) -> bool {
     exchange.status == Some(429)
         && (says("insufficient_quota")
             || says("PerDay")
+            || says("\"quota_exceeded\"")
+            || says("tokens per day, please wait")
             || exchange
                 .effects()
                 .any(|effect| effect == Effect::Failed(Refusal::SpentQuota)))

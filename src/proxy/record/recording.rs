@@ -377,14 +377,17 @@ impl Recording {
             }
             _ => None,
         };
-        if !exchange.operation.is_for_model() || !upstream.status.is_success() {
+        exchange.input_required = upstream.asks_for_input;
+        exchange.model = exchange.model.take().or(upstream.queued_for);
+        if !upstream.status.is_success() {
             return;
         }
         let delivered = || {
-            self.reply
-                .as_ref()?
-                .inspection
-                .tokens(exchange.request_bytes)
+            let reply = self
+                .reply
+                .as_ref()
+                .filter(|_| exchange.operation.is_for_model())?;
+            reply.inspection.tokens(exchange.request_bytes)
         };
         exchange.tokens = upstream.tokens.or_else(delivered);
         if let (Some(tokens), Some(model)) = (exchange.tokens, &exchange.model) {

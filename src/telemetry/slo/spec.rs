@@ -239,6 +239,7 @@ impl SloSpec {
             Indicator::Success | Indicator::Task => sample.succeeded,
             Indicator::Integrity if sample.is_corrupted => Some(false),
             Indicator::Integrity => sample.succeeded.filter(|succeeded| *succeeded),
+            Indicator::Latency | Indicator::FirstToken if sample.is_listening => None,
             Indicator::Latency => {
                 gave_nothing_in_time.or(sample.succeeded.filter(|succeeded| *succeeded))
             }

@@ -72,6 +72,14 @@ impl<T: CompletionTransform> CompletionPipeline<T> {
         let (effect, detail) = self.transform.record();
         activation.applied(effect, detail);
     }
+
+    /// Why it has changed nothing, if there is more to say than that.
+    fn excuse(&self) -> Option<Skip> {
+        let is_refused = self.editor.is_called_off();
+        is_refused
+            .then_some(Skip::WouldBeRefused)
+            .or(self.transform.excuse())
+    }
 }
 
 impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
@@ -96,7 +104,7 @@ impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
         };
         let restructured = self.editor.whole(&self.transform.structural_edit(), root);
         let Some(edited) = restructured.or(rewritten) else {
-            return Err(self.transform.excuse().unwrap_or(Skip::NothingToChange));
+            return Err(self.excuse().unwrap_or(Skip::NothingToChange));
         };
         self.record(activation);
         Ok(edited)
@@ -134,7 +142,7 @@ impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
 
         // Words that are only held back may yet leave unchanged, so the transform has to say that
         // it has begun.
-        let excuse = self.transform.excuse();
+        let excuse = self.excuse();
         if is_restructured || (is_rewritten && excuse.is_none()) {
             self.record(activation);
         } else if let Some(reason) = excuse {

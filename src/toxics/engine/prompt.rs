@@ -7,7 +7,7 @@ use super::activation::Activation;
 use crate::dialect::ModelDialect;
 use crate::dialect::view::Prompt;
 use crate::json::{Edits, Node};
-use crate::traffic::{Damage, Effect, Request, Skip};
+use crate::traffic::{Damage, EditedPrompt, Effect, Request, Skip};
 
 /// `edit` gives the journal's detail. A request that cannot be edited goes on as it came, and
 /// counts a skip.
@@ -23,37 +23,65 @@ pub(crate) async fn edit_prompt(
         let content = request.content().await?;
         let unconfirmed = || Node::parse(&content).map_or_else(Skip::from, |_| Skip::NotChat);
         let model = request.context.dialect().model().ok_or_else(unconfirmed)?;
-        let (body, detail) = edited(model, &content, edit)?;
+        let edited = edited(model, &content, edit)?;
+        request.check_unsealed()?;
         if !request
             .context
             .memory()
-            .has_room_for(body.len().saturating_sub(content.len()))
+            .has_room_for(edited.body.len().saturating_sub(content.len()))
         {
             return Err(Skip::TooLarge);
         }
-        Ok((body, detail))
+        Ok(edited)
     };
     match editing.await {
-        Ok((body, detail)) => {
-            request.set_content(body);
-            activation.applied(Effect::Corrupted(Damage::Content), detail);
+        Ok(edited) => {
+            request.set_content(edited.body);
+            if let Some(digest) = edited.digest {
+                // The first toxic to edit it is the one that has seen what the client sent.
+                request.head.extensions.get_or_insert(EditedPrompt {
+                    digest,
+                    toxic: activation.toxic.name.clone(),
+                    r#type: activation.toxic.r#type,
+                });
+            }
+            activation.applied(Effect::Corrupted(Damage::Content), edited.detail);
         }
         Err(reason) => activation.skip(reason),
     }
     Flow::Continue(request)
 }
 
+pub(crate) struct Edited {
+    pub(crate) body: String,
+    detail: Value,
+    /// Of the turns before the edit, where the provider may bind its thinking to the edited ones.
+    digest: Option<u128>,
+}
+
+/// Fails if the provider would refuse the result, since that would look like the agent's fault.
 pub(crate) fn edited(
     dialect: &dyn ModelDialect,
-    body: &[u8],
+    original: &[u8],
     edit: impl for<'a> FnOnce(&Prompt<'a>, &mut Edits<'a>) -> Result<Value, Skip>,
-) -> Result<(String, Value), Skip> {
+) -> Result<Edited, Skip> {
     let prompt = dialect
-        .prompt(Node::parse(body)?)
+        .prompt(Node::parse(original)?)
         .map_err(|_| Skip::NotChat)?;
-    let mut edits = Edits::new(body);
+    let mut edits = Edits::new(original);
     let detail = edit(&prompt, &mut edits)?;
-    Some((edits.apply(), detail))
-        .filter(|(edited, _)| edited.as_bytes() != body)
-        .ok_or(Skip::NothingToChange)
+    let body = edits.apply();
+    if body.as_bytes() == original {
+        return Err(Skip::NothingToChange);
+    }
+    let after = dialect.prompt(Node::parse(body.as_bytes())?);
+    if let Some(objection) = prompt.objection_to(&after.map_err(|_| Skip::WouldBeRefused)?) {
+        return Err(objection.into());
+    }
+    let digest = dialect.binds_thinking().then(|| prompt.digest(usize::MAX));
+    Ok(Edited {
+        body,
+        detail,
+        digest,
+    })
 }

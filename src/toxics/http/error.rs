@@ -11,9 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
-use crate::dialect::{
-    ApiError, DialectName, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
-};
+use crate::dialect::{ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds};
 use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within, is_default};
 use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
@@ -170,7 +168,7 @@ impl Built {
         let format = self.attributes.retry_after_format;
         let is_only_in_body = format == Format::Native
             && self.attributes.body.is_none()
-            && activation.context.classification().dialect == DialectName::Gemini;
+            && activation.context.dialect().asks_to_wait_in_body();
         if let Some(wait) = retry_after.filter(|_| !is_only_in_body) {
             reply.headers_mut().extend(retry_header(wait, format));
         }

@@ -147,7 +147,7 @@ impl EventTransform for Spoiling {
         if self.mode == Mode::ErrorIn200
             && let Some(error) = activation.context.error_event(server_error())
         {
-            output.send(error.as_bytes());
+            output.send(&error);
         } else {
             event.raw.write_with(damaged, output.bytes());
         }

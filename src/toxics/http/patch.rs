@@ -19,7 +19,7 @@ use crate::toxics::engine::{
     Action, Activation, Direction, EventTransform, Flow, Next, OutputQueue, ReplyToxic,
     RequestToxic, Scope, Toxic, transform_reply,
 };
-use crate::traffic::{Damage, Effect, Refusal, Request, Skip, reply_headers};
+use crate::traffic::{Damage, Effect, Refusal, Request, SigV4, Skip, reply_headers};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -125,6 +125,12 @@ impl Patch {
 }
 
 impl Built {
+    fn breaks_signature(&self, request: &Request) -> bool {
+        let signature = SigV4::of(&request.head.headers).filter(|_| request.is_sealed);
+        let mut names = self.set_headers.keys().chain(&self.remove_headers);
+        signature.is_some_and(|signature| names.any(|name| signature.covers(name)))
+    }
+
     fn patch_headers(&self, activation: &mut Activation, headers: &mut HeaderMap) {
         let before = headers.clone();
         for name in &self.remove_headers {
@@ -156,6 +162,10 @@ impl RequestToxic for Built {
         _: &'a Next,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
+            if self.breaks_signature(&request) {
+                activation.skip(Skip::SignedRequest);
+                return Flow::Continue(request);
+            }
             let mut patched = None;
             if self.body.is_wanted() {
                 patched = Some(self.body.patch_request(&mut request).await);
@@ -207,7 +217,9 @@ impl BodyPatch {
 
     async fn patch_request(&self, request: &mut Request) -> Result<(), Skip> {
         let content = request.content().await?;
-        request.set_content(self.patch(&content)?);
+        let patched = self.patch(&content)?;
+        request.check_unsealed()?;
+        request.set_content(patched);
         Ok(())
     }
 

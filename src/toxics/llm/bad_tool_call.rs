@@ -168,17 +168,10 @@ impl Spoiling {
 
     /// The target again, under an id like its own.
     fn copy(&self, call: &NewCall) -> NewCall {
-        let fresh = |id: &String| {
-            format!(
-                "{}{:08x}",
-                &id[..id.floor_char_boundary(id.len().saturating_sub(8).max(5))],
-                self.serial
-            )
-        };
         let id = if self.plan.mode == Mode::SameId {
             call.id.clone()
         } else {
-            call.id.as_ref().map(fresh)
+            call.id.as_ref().map(|id| id_like(id, self.serial))
         };
         let arguments = if call.arguments.is_empty() {
             "{}".to_owned()
@@ -232,6 +225,22 @@ impl Spoiling {
     }
 }
 
+/// Keeps an id's prefix and its length, since Mistral takes back only ids of nine letters and digits.
+fn id_like(id: &str, serial: u32) -> String {
+    const MIN_NEW_LEN: usize = 4;
+    let digits = format!("{serial:08x}");
+    let random_len = id
+        .bytes()
+        .rev()
+        .take_while(u8::is_ascii_alphanumeric)
+        .count();
+    let replaced = random_len.min(digits.len());
+    if replaced < MIN_NEW_LEN {
+        return format!("{id}{digits}");
+    }
+    format!("{}{}", &id[..id.len() - replaced], &digits[..replaced])
+}
+
 fn last_call(activation: &Activation, prompt: &Prompt<'_>) -> Option<NewCall> {
     let call = prompt
         .turns
@@ -256,6 +265,10 @@ impl TextEdit for Spoiling {
             .filter(|(channel, _)| *channel == Some(delta.channel))?;
         let is_object = delta.form == Form::Value;
         match self.plan.mode {
+            Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType if delta.is_free_text => {
+                self.excuse = Some(Skip::NotJson);
+                None
+            }
             Mode::TruncatedArguments if !is_object => Some(Arguments::Halved(FirstHalf::default())),
             Mode::TruncatedArguments
             | Mode::InvalidJson
@@ -311,10 +324,12 @@ impl CompletionTransform for Spoiling {
             .iter()
             .filter(|delta| delta.channel.call.is_some());
         for delta in of_calls {
+            // A built-in tool has no name of its own in the reply.
+            let is_opening = delta.name.is_some() || delta.is_free_text;
             if let Some(name) = delta
-                .name
-                .filter(|_| self.target.is_none())
-                .map(Node::as_text)
+                .tool
+                .clone()
+                .filter(|_| is_opening && self.target.is_none())
             {
                 if self.toxic.selector().allows_tool(Some(&name)) {
                     let id = delta.id.map(|id| id.as_text().into_owned());

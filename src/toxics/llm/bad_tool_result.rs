@@ -61,13 +61,14 @@ impl RequestToxic for BadToolResult {
         ];
         let mut dice = activation.dice(0);
         let toxic = activation.toxic.clone();
-        let resources = activation.context.resources.clone();
+        let name = toxic.name.clone();
         let mode = if self.mode == Mode::Any {
             dice.pick(&MODES)
         } else {
             self.mode
         };
-        Box::pin(edit_prompt(activation, request, move |prompt, edits| {
+        let context = activation.context.clone();
+        let editing = edit_prompt(activation, request, move |prompt, edits| {
             let named = prompt
                 .results()
                 .into_iter()
@@ -89,11 +90,15 @@ impl RequestToxic for BadToolResult {
                 Mode::WrongValue => falsify(&text, dice),
             };
             result.set(edits, &bad);
-            if matches!(mode, Mode::Error | Mode::Timeout) {
-                resources.tools.note_outcome(true);
-            }
             Ok(json!({"mode": mode, "tool": tool}))
-        }))
+        });
+        Box::pin(async move {
+            let flow = editing.await;
+            if matches!(mode, Mode::Error | Mode::Timeout) && context.toxics.has_applied(&name) {
+                context.resources.tools.note_outcome(true);
+            }
+            flow
+        })
     }
 }
 

@@ -225,7 +225,7 @@ impl EventTransform for Breaking {
                 let Some(failure) = failure else {
                     return self.pass_on(activation, event, output);
                 };
-                output.send(failure.as_bytes());
+                output.send(&failure);
                 output.end(None);
                 (Effect::Corrupted(Damage::Content), 0)
             }
@@ -321,7 +321,7 @@ impl Breaking {
             ..ApiError::default()
         };
         match activation.context.error_event(error) {
-            Some(own) => output.send(own.as_bytes()),
+            Some(own) => output.send(&own),
             None => event
                 .raw
                 .write_with(activation.context.error(error).body(), output.bytes()),

@@ -56,9 +56,10 @@ impl ReplyToxic for OddStream {
         let model = activation.context.dialect().replies();
         let is_legal = |mode: &Mode| match mode {
             Mode::Comments | Mode::ControlFields => {
-                framing != Some(Framing::Lines)
+                framing.is_none_or(|framing| framing == Framing::Sse)
                     && model.is_none_or(|model| model.takes_any_sse_field())
             }
+            Mode::Crlf => framing.is_none_or(Framing::is_text),
             Mode::EmptyChunks => activation.context.dialect().model().is_some(),
             _ => true,
         };

@@ -84,6 +84,8 @@ impl CompletionTransform for Replacing {
             drops_calls: true,
             text: (!self.has_begun).then(|| self.text.clone()),
             ending: Some(Ending::Stop),
+            // A control that is not delivered would leave a trial with nothing to be compared to.
+            is_unconditional: true,
             ..StructuralEdit::default()
         }
     }

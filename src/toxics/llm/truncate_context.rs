@@ -236,11 +236,12 @@ mod tests {
         let toxic: TruncateContext = crate::settings::read(&attributes).unwrap();
         let body = json!({"model": "m", "messages": messages, "x": 1}).to_string();
         let dialect = DialectName::OpenaiChat.dialect().model().unwrap();
-        let (edited, _) =
+        let edited =
             crate::toxics::engine::prompt::edited(dialect, body.as_bytes(), |prompt, edits| {
                 Ok(toxic.truncate(prompt, edits))
             })
-            .ok()?;
+            .ok()?
+            .body;
         assert!(
             edited.starts_with(r#"{"model":"m","messages":["#) && edited.ends_with(r#"],"x":1}"#)
         );

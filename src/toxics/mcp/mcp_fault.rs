@@ -184,6 +184,7 @@ impl Built {
                 rpc.tool_error(&format!("Unknown tool: {tool}"))
             }
             (Mode::SchemaDrift, Some(tool)) => {
+                request.check_unsealed()?;
                 if let Some(as_before) = request
                     .buffered_content()
                     .and_then(|held| without_new_argument(held.as_ref().ok()?))

@@ -46,7 +46,9 @@ impl RequestToxic for McpPages {
         next: &'a Next,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let page = match Page::asked_by(&request) {
+            let page = match Page::asked_by(&request)
+                .and_then(|page| request.check_unsealed().map(|()| page))
+            {
                 Ok(page) => page,
                 Err(reason) => {
                     activation.skip(reason);

@@ -9,7 +9,7 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::time::Instant;
 
-use crate::dialect::view::{Completion, ToolCall};
+use crate::dialect::view::{Completion, ToolCall, ToolKind};
 use crate::dialect::{DialectName, Shape};
 use crate::net::Body;
 use crate::net::body::Response;
@@ -31,6 +31,7 @@ fn written(dialect: DialectName) -> (http::response::Parts, Bytes) {
         id: "1".into(),
         name: "f".into(),
         arguments: r#"{"n":12}"#.into(),
+        kind: ToolKind::Function,
     }];
     let completion = Completion {
         thought: None,
@@ -51,11 +52,7 @@ fn written(dialect: DialectName) -> (http::response::Parts, Bytes) {
         .into_parts();
     (
         head,
-        events
-            .into_iter()
-            .map(|event| event.bytes)
-            .collect::<String>()
-            .into(),
+        events.into_iter().flat_map(|event| event.bytes).collect(),
     )
 }
 

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 use super::key::is_key_name;
 use crate::dialect::mcp::SESSION;
 use crate::traffic::secrets::{in_data, is_secret_name};
+use crate::traffic::sigv4::without_signature;
 
 const API_KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 
@@ -26,7 +27,7 @@ impl Caller {
         for (name, value) in &head.headers {
             let name = name.as_str();
             if !is_routine(name) && (names_caller(name) || names_user(name)) {
-                sum = sum.wrapping_add(xxh3_128(value.as_bytes()));
+                sum = sum.wrapping_add(xxh3_128(without_signature(value.as_bytes())));
             }
         }
         Self(sum)
@@ -61,7 +62,7 @@ fn first_credential(head: &Parts) -> Option<&[u8]> {
         .iter()
         .find_map(|name| head.headers.get(*name));
     in_header
-        .map(HeaderValue::as_bytes)
+        .map(|value| without_signature(value.as_bytes()))
         .or_else(|| credentials(head).next())
 }
 

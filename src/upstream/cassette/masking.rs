@@ -8,6 +8,7 @@ use http::HeaderMap;
 use http::request::Parts;
 
 use super::format::{Asked, Chunk};
+use crate::codec::Framing;
 use crate::traffic::{Redactor, canonical_query, in_ambiguous_fields, in_path, tag_of};
 
 /// A random token in a path, or under a name like `key`, may be a bot's key, or it may be the id of a
@@ -67,6 +68,29 @@ impl Masking {
     pub(super) fn hide(&self, bytes: &[u8]) -> Vec<u8> {
         let bytes = self.tag_request_tokens(bytes);
         self.redactor.data(&self.tag_other_tokens(&bytes))
+    }
+
+    /// Like [`Self::hide`] for one event of a stream.
+    pub(super) fn hide_event(&self, event: &[u8], framing: Framing) -> Vec<u8> {
+        if framing.is_text() {
+            return self.hide(event);
+        }
+        // A binary frame has a length and a checksum, which have to follow its payload.
+        framing.edit_payloads(event, |payload| {
+            Some(self.hide(payload)).filter(|hidden| hidden != payload)
+        })
+    }
+
+    /// Like [`Self::restore`] for a body, or for one event of a stream.
+    pub(super) fn restore_chunk(&self, chunk: Bytes, framing: Option<Framing>) -> Bytes {
+        let Some(framing) = framing.filter(|framing| !framing.is_text()) else {
+            return self.restore(chunk);
+        };
+        let restore = |payload: &[u8]| {
+            let restored = self.restore(Bytes::copy_from_slice(payload));
+            (restored != payload).then(|| restored.into())
+        };
+        framing.edit_payloads(&chunk, restore).into()
     }
 
     /// Puts the tokens back into part of a recorded reply.

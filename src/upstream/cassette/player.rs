@@ -256,7 +256,7 @@ impl Track {
         }
         let rpc = request.context.rpc();
         for chunk in reply.body_mut() {
-            *chunk = masking.restore(std::mem::take(chunk));
+            *chunk = masking.restore_chunk(std::mem::take(chunk), framing);
             if let Some(id) = rpc.as_ref().and_then(|rpc| rpc.id.as_deref()) {
                 *chunk = mcp::readdressed(chunk, framing, id).into();
             }

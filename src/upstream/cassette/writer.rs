@@ -129,7 +129,7 @@ fn chunks_of(job: &Job, body: &[u8], masking: &Masking) -> Option<Vec<Chunk>> {
             if let (Some(payload), Some(dialect)) = (event.payload(), job.dialect.replies()) {
                 is_whole |= dialect.signal(&payload) == Signal::Terminal;
             }
-            chunks.push(Chunk::of(masking.hide(event.bytes)));
+            chunks.push(Chunk::of(masking.hide_event(event.bytes, framing)));
         };
         framer.push(body, each).ok()?;
         rest = framer.rest().into();

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use super::answer::Answer;
 use super::schema;
 use super::tools::ToolPolicy;
-use crate::dialect::view::{Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolResult};
+use crate::dialect::view::{
+    Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolKind, ToolResult,
+};
 use crate::traffic::ToolLedger;
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.
@@ -33,7 +35,9 @@ pub(super) fn answer(
     let text = match (final_answer, &prompt.output) {
         (Some(text), _) => text.to_owned(),
         (None, Output::Prose) => prose(prompt, &results, serial),
-        (None, Output::Json(Some(schema))) => schema::example(&schema.to_value()).to_string(),
+        (None, Output::Json(Some(_))) => {
+            schema::example(&prompt.output.schema().unwrap_or_default()).to_string()
+        }
         (None, Output::Json(None)) => {
             json!({"answer": prose(prompt, &results, serial)}).to_string()
         }
@@ -53,12 +57,17 @@ fn tools_to_call<'p, 'a>(
     // no more.
     let sees_all_calls = results.iter().all(|(call, _)| call.is_some());
     let mut due = prompt.tools.iter().filter(|tool| {
-        sees_all_calls && policy.allows(&tool.name) && is_due(tool, results, policy.ledger)
+        let has_schema = matches!(tool.kind, ToolKind::Function | ToolKind::LegacyFunction);
+        has_schema
+            && sees_all_calls
+            && policy.allows(&tool.name)
+            && is_due(tool, results, policy.ledger)
     });
+    // It answers in words where a real model would use a built-in tool.
     let mut if_forced = prompt
         .tools
         .iter()
-        .filter(|tool| policy.allows_if_forced(&tool.name));
+        .filter(|tool| tool.kind != ToolKind::BuiltIn && policy.allows_if_forced(&tool.name));
     let tool = match &prompt.tool_choice {
         ToolChoice::None => None,
         ToolChoice::Auto if policy.calls_in_parallel => return due.collect(),
@@ -70,6 +79,9 @@ fn tools_to_call<'p, 'a>(
 }
 
 fn call_of(tool: &Tool<'_>) -> (String, String) {
+    if tool.kind == ToolKind::Custom {
+        return (tool.name.to_string(), "example 3".to_owned());
+    }
     let arguments = tool
         .schema
         .map(|schema| schema::example(&schema.to_value()))

@@ -20,7 +20,9 @@ use http_body_util::StreamBody;
 use tokio::time::{Instant, sleep_until};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::dialect::view::{BYTES_PER_TOKEN, Completion, Prompt, ToolCall, Turn, estimate_tokens};
+use crate::dialect::view::{
+    BYTES_PER_TOKEN, Completion, Prompt, ToolCall, ToolKind, Turn, estimate_tokens,
+};
 use crate::dialect::{self, ApiError, Dialect, DialectName, ErrorKind, ModelDialect};
 use crate::json::Node;
 use crate::net::Body;
@@ -167,6 +169,9 @@ impl Call<'_> {
                 |reply| reply.map(body::full),
             );
         }
+        if let Some(count) = body.and_then(|body| self.dialect.count_tokens(body)) {
+            return count.map(body::full);
+        }
         let unknown = || {
             self.error(
                 StatusCode::NOT_FOUND,
@@ -203,13 +208,9 @@ impl Call<'_> {
                 .or_else(|| prompt.contradiction().map(str::to_owned))
                 .or_else(|| thinking::complaint(&prompt).filter(|_| !self.mock.is_understudy))
                 .map_or(Ok(()), Err)?;
-            Ok((
-                request
-                    .context
-                    .model()
-                    .ok_or("You must provide a model parameter.")?,
-                prompt,
-            ))
+            let stored = || prompt.is_stored.then(|| "mock".to_owned());
+            let name = request.context.model().or_else(stored);
+            Ok((name.ok_or("You must provide a model parameter.")?, prompt))
         });
         let (name, prompt) = match checked {
             Ok(checked) => checked,
@@ -274,16 +275,21 @@ impl Call<'_> {
             text
         };
         let text = answer.text.map(&mut spend);
+        let kind_of = |name: &str| {
+            let tool = prompt.tools.iter().find(|tool| tool.name == name);
+            tool.map_or(ToolKind::Function, |tool| tool.kind)
+        };
         let calls = (0..)
             .zip(answer.calls)
             .map(|(index, (name, arguments))| ToolCall {
                 id: Cow::Owned(format!("{:024x}", (seed >> 32) ^ index)),
+                kind: kind_of(&name),
                 name: name.into(),
                 arguments: spend(arguments).into(),
             });
         let calls = calls.collect();
         let input_tokens = prompt.turns.iter().map(Turn::tokens).sum();
-        Completion {
+        let mut completion = Completion {
             serial: self.serial,
             model,
             thought: prompt.wants_thinking.then(thinking::think),
@@ -293,7 +299,14 @@ impl Call<'_> {
             input_tokens,
             output_tokens,
             stream_usage: prompt.stream_usage,
+        };
+        // Such a request only fills the provider's cache, and its reply has no content at all.
+        if prompt.max_tokens == Some(0) {
+            completion.thought = None;
+            completion.text = None;
+            completion.calls.clear();
         }
+        completion
     }
 
     fn stream(&self, model: &dyn ModelDialect, completion: &Completion<'_>) -> Response {

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use http::{Response, Uri};
 use serde_json::Value;
 
+use super::common::{completion_usage, has_finish_reason};
 use super::errors;
 use crate::dialect::error::ApiError;
 use crate::dialect::scan::{Signal, mentions, provider_flaw};
@@ -34,7 +35,7 @@ impl Dialect for Chat {
     }
 
     fn usage(&self, body: &JsonScanner) -> Usage {
-        Usage::under(body, "usage", &["prompt_tokens"], &["completion_tokens"])
+        completion_usage(body)
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -101,6 +102,11 @@ impl ReplyDialect for Chat {
         }
     }
 
+    /// Some compatible servers send no `[DONE]`, and the SDKs do not miss it.
+    fn may_end_after(&self, data: &[u8]) -> bool {
+        has_finish_reason(data)
+    }
+
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
         mentions(data, "\"prompt_tokens\"").then_some(data)
     }
@@ -116,10 +122,7 @@ impl ReplyDialect for Chat {
         Some(edits.apply())
     }
 
-    fn error_event(&self, error: &ApiError<'_>) -> String {
-        format!(
-            "data: {}\n\n",
-            String::from_utf8_lossy(errors::write(error).body())
-        )
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        [&b"data: "[..], errors::write(error).body(), b"\n\n"].concat()
     }
 }

@@ -37,8 +37,15 @@ pub(super) fn apply(
         if !ends {
             continue;
         }
-        if let Some(ending) = plan.ending {
-            choice["finish_reason"] = finish_reason(ending).into();
+        // A legacy reply has room for one call.
+        let is_legacy = adds_legacy_call(plan, progress);
+        if is_legacy && !plan.drops_calls {
+            progress.is_called_off = true;
+        }
+        match plan.ending {
+            Some(Ending::Calls) if is_legacy => choice["finish_reason"] = "function_call".into(),
+            Some(ending) => choice["finish_reason"] = finish_reason(ending).into(),
+            None => {}
         }
         if plan.text.is_some() || plan.call.is_some() {
             add(object_at(choice, key), plan, progress);
@@ -62,11 +69,15 @@ pub(super) fn apply(
 }
 
 fn thin_out(message: &mut Value, plan: &StructuralEdit, progress: &mut Progress) {
+    if progress.first_call.is_none() {
+        progress.first_call = message["tool_calls"].get(0).cloned();
+    }
     if plan.drops_text {
         message.get_mut("content").map(Value::take);
     }
     if plan.drops_calls {
         remove(message, "tool_calls");
+        remove(message, "function_call");
     }
     for index in objects_in(message.get_mut("tool_calls")).filter_map(|call| call.get_mut("index"))
     {
@@ -86,23 +97,41 @@ fn add(message: &mut Value, plan: &StructuralEdit, progress: &Progress) {
             text,
         );
     }
-    let calls = plan.call.iter().map(|call| {
-        let mut entry = json!({
+    let Some(call) = &plan.call else {
+        return;
+    };
+    if adds_legacy_call(plan, progress) {
+        message["function_call"] = json!({"name": call.name, "arguments": call.arguments});
+        return;
+    }
+    let first = progress.first_call.as_ref().unwrap_or(&Value::Null);
+    let mut entry = if first["custom"]["name"] == call.name {
+        json!({"id": call.id, "type": "custom", "custom": {"name": call.name, "input": call.arguments}})
+    } else {
+        json!({
             "id": call.id,
             "type": "function",
             "function": {"name": call.name, "arguments": call.arguments},
-        });
-        if progress.is_stream {
-            entry["index"] = if call.takes_first_index {
-                0
-            } else {
-                progress.next_part
-            }
-            .into();
-        }
-        entry
-    });
-    edit_list(message, "tool_calls", |_| true, calls.collect());
+        })
+    };
+    // Gemini's compatible API signs a call in this field.
+    if let Some(signature) = first.get("extra_content") {
+        entry["extra_content"] = signature.clone();
+    }
+    if progress.is_stream {
+        let index = if call.takes_first_index {
+            0
+        } else {
+            progress.next_part
+        };
+        entry["index"] = index.into();
+    }
+    edit_list(message, "tool_calls", |_| true, vec![entry]);
+}
+
+/// Only a legacy call has no id, and no entry in `tool_calls` to be modelled on.
+fn adds_legacy_call(plan: &StructuralEdit, progress: &Progress) -> bool {
+    progress.first_call.is_none() && plan.call.as_ref().is_some_and(|call| call.id.is_none())
 }
 
 fn finish_reason(ending: Ending) -> &'static str {

@@ -1,5 +1,6 @@
 //! The Responses API.
 
+mod prompt;
 mod read;
 mod structure;
 mod write;
@@ -10,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::errors;
 use crate::dialect::error::ApiError;
-use crate::dialect::scan::{Signal, mentions, provider_flaw};
+use crate::dialect::scan::{Signal, is_pending, mentions, provider_flaw};
 use crate::dialect::shape::{Operation, Shape};
 use crate::dialect::structure::{Progress, StructuralEdit};
 use crate::dialect::traits::{Dialect, ModelDialect, ReplyDialect};
-use crate::dialect::usage::Usage;
+use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::{
     Channel, Completion, Prompt, ReplyView, Unpaired, Written, named_event,
 };
@@ -25,8 +26,13 @@ pub(in crate::dialect) struct Responses;
 impl Dialect for Responses {
     fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
         let has = |key| body.get(key).is_some();
-        (has("model") && (has("input") || has("prompt") || has("previous_response_id")))
-            .then(|| Shape::of(Operation::Chat, body))
+        let names_model = has("model") && (has("input") || has("previous_response_id"));
+        // A stored prompt is an object with an id, and brings its own model.
+        let prompt = body
+            .get("prompt")
+            .map(|json| JsonScanner::of(json, &["id"]));
+        let is_stored = prompt.is_some_and(|prompt| has("model") || prompt.get("id").is_some());
+        (names_model || is_stored).then(|| Shape::of(Operation::Chat, body))
     }
 
     fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
@@ -37,7 +43,15 @@ impl Dialect for Responses {
     }
 
     fn usage(&self, body: &JsonScanner) -> Usage {
-        Usage::under(body, "usage", &["input_tokens"], &["output_tokens"])
+        if is_pending(body) {
+            return Usage::NONE_YET;
+        }
+        let counts = Counts::under(body, "usage");
+        Usage {
+            input: counts.get("input_tokens"),
+            cached: counts.inner("input_tokens_details").get("cached_tokens"),
+            output: counts.get("output_tokens"),
+        }
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
@@ -51,7 +65,7 @@ impl Dialect for Responses {
 
 impl ModelDialect for Responses {
     fn prompt<'a>(&self, body: Node<'a>) -> Result<Prompt<'a>, String> {
-        read::prompt(body)
+        prompt::read(body)
     }
 
     fn unpaired_message(&self, _: usize, unpaired: &Unpaired) -> Option<String> {
@@ -101,13 +115,9 @@ impl ReplyDialect for Responses {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        Some(
-            Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?)
-                .ok()?
-                .get("response")?
-                .raw()
-                .as_bytes(),
-        )
+        let event = Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?).ok()?;
+        let response = event.get("response")?;
+        response.get("usage").map(|_| response.raw().as_bytes())
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {
@@ -117,13 +127,13 @@ impl ReplyDialect for Responses {
     }
 
     /// The API nests the error, though its SDK's types have it flat.
-    fn error_event(&self, error: &ApiError<'_>) -> String {
+    fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         let envelope: Value =
             serde_json::from_slice(errors::write(error).body()).unwrap_or_default();
         named_event(&json!({"type": "error", "sequence_number": 0, "error": envelope["error"]}))
     }
 
-    fn failure_event(&self, opening: &[u8], number: u64) -> Option<String> {
+    fn failure_event(&self, opening: &[u8], number: u64) -> Option<Vec<u8>> {
         let mut created: Value = serde_json::from_slice(opening).ok()?;
         let response = created.get_mut("response")?.as_object_mut()?;
         let error = json!({

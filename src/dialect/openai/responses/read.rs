@@ -1,88 +1,10 @@
-//! Responses requests and replies, in the neutral view.
+//! A Responses reply or event, in the neutral view.
 
-use crate::dialect::openai::common::role;
-use crate::dialect::view::{
-    Channel, ContentDelta, Form, Output, Prompt, ReplyView, Role, Tool, ToolCall, ToolChoice,
-    ToolResult, Turn,
-};
-use crate::json::{Kind, Node};
+use crate::dialect::view::{Channel, ContentDelta, Form, ReplyView};
+use crate::json::{Node, Object};
 
-pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
-    let body = root.object();
-    let input = body
-        .get("input")
-        .ok_or("Missing required parameter: 'input'.")?;
-    let turns: Vec<_> = match input.kind() {
-        Kind::String => vec![Turn::new(input, Role::User, Some(input))],
-        _ => input.items().into_iter().map(turn).collect(),
-    };
-    if turns.is_empty() {
-        return Err(
-            "Invalid 'input': expected a string, or an array with minimum length 1.".to_owned(),
-        );
-    }
-    let format = body.object("text").object("format");
-    let is_function = |tool: &Node<'_>| {
-        tool.get("type")
-            .is_some_and(|kind| kind.raw() == "\"function\"")
-    };
-    let prompt = Prompt {
-        tools: body
-            .items("tools")
-            .into_iter()
-            .filter(is_function)
-            .filter_map(|tool| Tool::read(tool, &["parameters"]))
-            .collect(),
-        tool_choice: ToolChoice::read(
-            body.text("tool_choice"),
-            body.object("tool_choice").text("name"),
-        ),
-        output: Output::read(format.text("type"), format.get("schema")),
-        max_tokens: body.get("max_output_tokens").and_then(Node::count),
-        continues: body
-            .get("previous_response_id")
-            .or(body.get("conversation"))
-            .is_some(),
-        ..Prompt::new(root, input, turns)
-    };
-    Ok(prompt.with_system(body.get("instructions"), body.get("instructions")))
-}
-
-/// Items that are no message, such as reasoning, count as the model's or a tool's, and so stay with
-/// their neighbours.
-fn turn(node: Node<'_>) -> Turn<'_> {
-    let item = node.object();
-    let kind = item.text("type").unwrap_or_default();
-    if let Some(role) = item.text("role").and_then(|name| role(&name)) {
-        return Turn::new(node, role, item.get("content"));
-    }
-    let is_output = kind.ends_with("_output") || kind == "mcp_approval_response";
-    let mut turn = Turn::new(
-        node,
-        if is_output {
-            Role::Tool
-        } else {
-            Role::Assistant
-        },
-        item.get("output"),
-    );
-    match (&*kind, item.text("call_id"), item.get_even_null("output")) {
-        ("function_call" | "custom_tool_call", ..) => turn.calls.push(ToolCall::read(
-            item.get("call_id"),
-            item.get("name"),
-            item.get("arguments"),
-        )),
-        ("function_call_output" | "custom_tool_call_output", Some(id), Some(content)) => {
-            turn.results.push(ToolResult {
-                id,
-                content: Some(content),
-                is_error: false,
-            });
-        }
-        _ => {}
-    }
-    turn
-}
+/// The name under which the built-in tool for patches is offered.
+pub(super) const APPLY_PATCH: &str = "apply_patch";
 
 /// A stream gives each text in fragments, and then four more times whole.
 pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
@@ -128,6 +50,14 @@ pub(super) fn view(root: Node<'_>) -> ReplyView<'_> {
             body.get("name"),
             body.get("arguments"),
         )),
+        "custom_tool_call_input.delta" | "apply_patch_call_operation_diff.delta" => {
+            let input = delta(call_channel(item), body.get("delta"));
+            view.deltas.extend(input.map(ContentDelta::into_free_text));
+        }
+        "custom_tool_call_input.done" | "apply_patch_call_operation_diff.done" => {
+            let input = delta(call_channel(item), body.get("input").or(body.get("diff")));
+            view.deltas.extend(input.map(ContentDelta::into_free_text));
+        }
         "output_item.added" | "output_item.done" => view.deltas.extend(
             body.get("item")
                 .into_iter()
@@ -158,20 +88,28 @@ fn pieces_of(index: u64, item: Node<'_>) -> Vec<ContentDelta<'_>> {
             .zip(item.items("content"))
             .filter_map(|(part, content)| text_piece(index, part, content))
             .collect(),
-        Some("function_call") => ContentDelta::of_call(
-            call_channel(index),
-            item.get("call_id"),
-            item.get("name"),
-            item.get("arguments"),
-        )
-        .into_iter()
-        .collect(),
-        _ => Vec::new(),
+        Some(kind) => Vec::from_iter(call_piece(call_channel(index), kind, &item)),
+        None => Vec::new(),
     };
     for delta in &mut deltas {
         delta.channel = delta.channel.of_item(item.get("id"), true);
     }
     deltas
+}
+
+fn call_piece<'a>(channel: Channel, kind: &str, item: &Object<'a>) -> Option<ContentDelta<'a>> {
+    let with = |input| ContentDelta::of_call(channel, item.get("call_id"), item.get("name"), input);
+    match kind {
+        "function_call" => with(item.get("arguments")),
+        "custom_tool_call" => with(item.get("input")).map(ContentDelta::into_free_text),
+        // A patch that deletes a file has no diff, and so nothing to edit.
+        "apply_patch_call" => {
+            let mut patch = with(Some(item.object("operation").get("diff")?))?.into_free_text();
+            patch.tool = Some(APPLY_PATCH.into());
+            Some(patch)
+        }
+        _ => None,
+    }
 }
 
 fn text_piece(item: u64, part: u64, content: Node<'_>) -> Option<ContentDelta<'_>> {

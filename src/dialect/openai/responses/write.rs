@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::dialect::error::{JSON, response};
 use crate::dialect::openai::common::identify;
-use crate::dialect::view::{CREATED, Completion, SSE, Written, fragments, named_event, stream_of};
+use crate::dialect::view::{
+    CREATED, Completion, SSE, ToolKind, Written, fragments, named_event, stream_of,
+};
 
 pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
     let mut reply = response(StatusCode::OK, JSON, finished(completion).to_string());
@@ -45,21 +47,25 @@ pub(super) fn item_events(index: u64, item: &Value) -> Vec<Value> {
     let mut empty = item.clone();
     let mut events = Vec::new();
     empty["status"] = "in_progress".into();
-    if let Some(arguments) = item["arguments"].as_str() {
-        empty["arguments"] = "".into();
-        events.extend(fragments(arguments).map(|delta| {
-            event(
-                "function_call_arguments.delta",
+    let input = [
+        ("function_call_arguments", "arguments"),
+        ("custom_tool_call_input", "input"),
+    ];
+    let input = input
+        .into_iter()
+        .find_map(|(kind, key)| Some((kind, key, item[key].as_str()?)));
+    if let Some((kind, key, text)) = input {
+        empty[key] = "".into();
+        for delta in fragments(text) {
+            events.push(event(
+                &format!("{kind}.delta"),
                 &place,
                 json!({"delta": delta}),
-            )
-        }));
-        events.push(event(
-            "function_call_arguments.done",
-            &place,
-            json!({"name": item["name"], "arguments": arguments}),
-        ));
-    } else {
+            ));
+        }
+        let whole = json!({"name": item["name"], key: text});
+        events.push(event(&format!("{kind}.done"), &place, whole));
+    } else if item["type"] == "message" {
         let whole = &item["content"][0];
         let mut blank = item["content"][0].clone();
         let (kind, key) = if whole["type"] == "refusal" {
@@ -144,15 +150,18 @@ fn finished(completion: &Completion<'_>) -> Value {
         })
     });
     let calls = completion.calls.iter().map(|call| {
-        let id = format!("fc_{}", call.id);
-        let call_id = format!("call_{}", call.id);
+        let (kind, prefix, key) = if call.kind == ToolKind::Custom {
+            ("custom_tool_call", "ctc", "input")
+        } else {
+            ("function_call", "fc", "arguments")
+        };
         json!({
-            "type": "function_call",
-            "id": id,
+            "type": kind,
+            "id": format!("{prefix}_{}", call.id),
             "status": status,
-            "call_id": call_id,
+            "call_id": format!("call_{}", call.id),
             "name": call.name,
-            "arguments": call.arguments,
+            key: call.arguments,
         })
     });
     let input = completion.input_tokens;

@@ -4,19 +4,31 @@
 //! which values to change needs all of them. The result does not depend on where the fragments were
 //! cut.
 
-use super::document;
+use super::document::{self, Limits};
+use super::enums::Enums;
 use super::plan::Hallucination;
 use super::prose::Prose;
-use crate::json::{JsonScanner, Validity};
+use crate::json::{JsonScanner, Node, Validity};
 use crate::toxics::engine::Dice;
 use crate::traffic::Planted;
 
 pub(super) struct ChannelEditor {
     plan: Hallucination,
     dice: Dice,
-    is_arguments: bool,
+    kind: TextKind,
+    enums: Enums,
     max_held: usize,
     state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum TextKind {
+    Words,
+    /// They have to stay JSON.
+    Arguments,
+    /// The input of a tool that takes any text, such as a query or a patch. Its values may change,
+    /// but a sentence more would only break it.
+    FreeInput,
 }
 
 enum State {
@@ -28,19 +40,19 @@ enum State {
 }
 
 impl ChannelEditor {
-    pub(super) fn new(
-        plan: Hallucination,
-        dice: Dice,
-        is_arguments: bool,
-        max_held: usize,
-    ) -> Self {
+    pub(super) fn new(plan: Hallucination, dice: Dice, kind: TextKind, max_held: usize) -> Self {
         Self {
             plan,
             dice,
-            is_arguments,
+            kind,
+            enums: Enums::default(),
             max_held,
             state: State::Undecided,
         }
+    }
+
+    pub(super) fn keeping_to(self, enums: Enums) -> Self {
+        Self { enums, ..self }
     }
 
     /// Takes the next fragment, and gives what may be sent in its place.
@@ -76,8 +88,7 @@ impl ChannelEditor {
                 let rest = parts.collect::<String>();
                 self.state = State::Done;
                 if validity == Validity::Whole
-                    && let Ok(edited) =
-                        document::edit(&self.plan, held.as_bytes(), &mut self.dice, planted)
+                    && let Some(edited) = self.edit_document(held.as_bytes(), planted)
                 {
                     return edited + &rest;
                 }
@@ -108,13 +119,24 @@ impl ChannelEditor {
         }
     }
 
-    fn treat_as_prose(&mut self) {
-        let wanted = !self.is_arguments && self.plan.path.is_none();
-        self.state = if wanted {
-            State::Prose(Box::new(Prose::for_reply(&self.plan)))
-        } else {
-            State::Done
+    fn edit_document(&mut self, json: &[u8], planted: &mut Vec<Planted>) -> Option<String> {
+        let limits = Limits {
+            envelope: None,
+            enums: &self.enums,
         };
+        let root = Node::parse(json).ok()?;
+        document::edit(&self.plan, json, root, &limits, &mut self.dice, planted).ok()
+    }
+
+    fn treat_as_prose(&mut self) {
+        let prose = match self.kind {
+            // With a schema, a text that is no object or list is itself one of a set.
+            _ if self.plan.path.is_some() || !self.enums.is_empty() => None,
+            TextKind::Arguments => None,
+            TextKind::Words => Some(Prose::for_reply(&self.plan)),
+            TextKind::FreeInput => Some(Prose::for_value(self.plan.mode, self.plan.severity.0)),
+        };
+        self.state = prose.map_or(State::Done, |prose| State::Prose(Box::new(prose)));
     }
 }
 
@@ -131,7 +153,7 @@ mod tests {
             mode,
             ..Hallucination::default()
         };
-        let mut editor = ChannelEditor::new(plan, Dice::seeded(seed), false, 1 << 20);
+        let mut editor = ChannelEditor::new(plan, Dice::seeded(seed), TextKind::Words, 1 << 20);
         let mut planted = Vec::new();
         let edited = fragments
             .iter()
@@ -176,7 +198,12 @@ mod tests {
 
     #[test]
     fn words_flow_while_a_number_waits_for_its_last_digit() {
-        let mut editor = ChannelEditor::new(Hallucination::default(), Dice::seeded(1), false, 99);
+        let mut editor = ChannelEditor::new(
+            Hallucination::default(),
+            Dice::seeded(1),
+            TextKind::Words,
+            99,
+        );
         let mut planted = Vec::new();
         assert_eq!(editor.push("Hello", &mut planted), "Hello");
         assert_eq!(editor.push(", that costs 1", &mut planted), ", that costs ");

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::enums::Enums;
+use super::envelope::{Envelope, Place};
 use super::plan::{Hallucination, Mode};
 use super::planted::note_change;
 use super::prose::Prose;
@@ -14,6 +16,15 @@ use crate::traffic::{Planted, Skip, is_secret_name};
 struct Leaf<'k, 'a> {
     node: Node<'a>,
     key: &'k str,
+    /// `Some` if the value is one of a fixed set, and so may only become another of that.
+    among: Option<&'k Enums>,
+}
+
+/// What keeps some of a document's values from changing freely.
+pub(super) struct Limits<'e> {
+    /// For a body with no dialect.
+    pub(super) envelope: Option<Envelope>,
+    pub(super) enums: &'e Enums,
 }
 
 /// A way to change a value. A mode tries its ways in order, and uses the first that some value
@@ -34,19 +45,22 @@ enum Way {
     Given,
 }
 
-/// Gives the edited document, and lists its changes in `planted`.
+/// Gives the edited document, of which `root` is the parsed form, and lists its changes in `planted`.
 ///
 /// A document may have millions of values, so nothing is kept for each. One walk counts the values
 /// that can change, and a second, with a copy of the dice, makes the same changes again and writes
 /// out the chosen ones.
-pub(super) fn edit(
+pub(super) fn edit<'a>(
     plan: &Hallucination,
-    source: &[u8],
+    source: &'a [u8],
+    root: Node<'a>,
+    limits: &Limits<'_>,
     dice: &mut Dice,
     planted: &mut Vec<Planted>,
 ) -> Result<String, Skip> {
     let leaves = Leaves {
-        root: Node::parse(source)?,
+        root,
+        limits,
         path: plan.path.as_ref(),
     };
     let is_named = leaves.are_named()?;
@@ -121,6 +135,7 @@ fn try_ways(
 struct Leaves<'p, 'a> {
     root: Node<'a>,
     path: Option<&'p Path>,
+    limits: &'p Limits<'p>,
 }
 
 impl<'a> Leaves<'_, 'a> {
@@ -137,30 +152,44 @@ impl<'a> Leaves<'_, 'a> {
     }
 
     fn for_each(&self, visit: &mut dyn FnMut(&Leaf<'_, 'a>)) -> Result<(), Skip> {
+        let place = self
+            .limits
+            .envelope
+            .map_or(Place::Content, Envelope::place_of_root);
         match self.path {
-            Some(path) => path.for_each(self.root, &mut |node| walk(node, "", visit))?,
-            None => walk(self.root, "", visit),
+            Some(path) => {
+                path.for_each(self.root, &mut |node| self.walk(node, "", place, visit))?
+            }
+            None => self.walk(self.root, "", place, visit),
         }
         Ok(())
     }
-}
 
-fn walk<'a>(node: Node<'a>, key: &str, visit: &mut dyn FnMut(&Leaf<'_, 'a>)) {
-    match node.kind() {
-        Kind::Object => {
-            for member in node.iter_members() {
-                walk(member.value, &member.key.as_text(), visit);
+    fn walk(&self, node: Node<'a>, key: &str, place: Place, visit: &mut dyn FnMut(&Leaf<'_, 'a>)) {
+        let Limits { envelope, enums } = *self.limits;
+        match node.kind() {
+            _ if place == Place::Envelope => {}
+            Kind::Object => {
+                for member in node.iter_members() {
+                    let key = member.key.as_text();
+                    let place = envelope.map_or(place, |envelope| envelope.place_of(&key, place));
+                    self.walk(member.value, &key, place, visit);
+                }
+            }
+            Kind::Array => {
+                for item in node.iter_items() {
+                    self.walk(item, key, place, visit);
+                }
+            }
+            _ if place != Place::Content => {}
+            Kind::Null => {}
+            // A changed credential is no plausible lie, and the journal would give the real one away.
+            Kind::String if is_secret_name(key) => {}
+            _ => {
+                let among = enums.has(node).then_some(enums);
+                visit(&Leaf { node, key, among });
             }
         }
-        Kind::Array => {
-            for item in node.iter_items() {
-                walk(item, key, visit);
-            }
-        }
-        Kind::Null => {}
-        // A changed credential is no plausible lie, and the journal would give the real one away.
-        Kind::String if is_secret_name(key) => {}
-        _ => visit(&Leaf { node, key }),
     }
 }
 
@@ -173,6 +202,17 @@ fn change(
     notes: &mut Vec<Planted>,
 ) -> Option<String> {
     let raw = leaf.node.raw();
+    // A value that the user has both named and given is planted whatever the schema says.
+    let is_ordered = matches!(way, Way::Given) && plan.path.is_some();
+    if let Some(enums) = leaf.among.filter(|_| !is_ordered) {
+        let may_swap = matches!(way, Way::Values | Way::Opposites | Way::Word);
+        let now = enums.other_than(leaf.node, dice).filter(|_| may_swap)?;
+        notes.push(Planted {
+            was: Some(leaf.node.as_text().into_owned()),
+            now: Node::parse(now.as_bytes()).ok()?.as_text().into_owned(),
+        });
+        return Some(now);
+    }
     let Some(text) = leaf.node.text() else {
         let now = match (way, leaf.node.kind()) {
             (Way::Values, Kind::Number) => values::wrong(raw, dice),

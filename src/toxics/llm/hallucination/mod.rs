@@ -2,6 +2,8 @@
 
 mod channel;
 mod document;
+mod enums;
+mod envelope;
 mod plan;
 mod planted;
 mod prose;
@@ -21,7 +23,10 @@ use crate::toxics::engine::{
     transform_reply,
 };
 use crate::traffic::{Damage, Detail, Effect, Inside, Planted, REDACTED, Skip};
-use channel::ChannelEditor;
+use channel::{ChannelEditor, TextKind};
+use document::Limits;
+use enums::{Enums, Schemas};
+use envelope::Envelope;
 use plan::{MODES, Mode};
 
 pub(crate) use plan::Hallucination;
@@ -64,17 +69,24 @@ impl ReplyToxic for Hallucination {
                 ..self.clone()
             },
             rewriter,
+            schemas: Schemas::of(&activation),
+            envelope: Envelope::default(),
             events: 0,
             planted: Vec::new(),
             recorded: 0,
         };
         Box::pin(transform_reply(activation, reply, lie))
     }
+
+    fn reads_prompt(&self) -> bool {
+        true
+    }
 }
 
 /// The default hallucination of a text, for other toxics.
 pub(super) fn falsify(text: &str, dice: Dice) -> String {
-    let mut editor = ChannelEditor::new(Hallucination::default(), dice, false, text.len());
+    let mut editor =
+        ChannelEditor::new(Hallucination::default(), dice, TextKind::Words, text.len());
     let mut planted = Vec::new();
     editor.push(text, &mut planted) + &editor.finish(&mut planted)
 }
@@ -84,6 +96,9 @@ struct Lie {
     plan: Hallucination,
     /// `None` unless the reply is a model's.
     rewriter: Option<Rewriter<ChannelEditor>>,
+    schemas: Schemas,
+    /// For a reply with no dialect.
+    envelope: Envelope,
     events: u64,
     planted: Vec<Planted>,
     recorded: usize,
@@ -92,6 +107,7 @@ struct Lie {
 /// The edit of a model's words and tool arguments.
 struct Telling<'a> {
     plan: &'a Hallucination,
+    schemas: &'a Schemas,
     activation: &'a Activation,
     planted: &'a mut Vec<Planted>,
 }
@@ -105,17 +121,20 @@ impl TextEdit for Telling<'_> {
         let dice = self
             .activation
             .dice((1 << 63) | (choice << 32) | call.map_or(0, |call| call.wrapping_add(1)));
-        let editor = || {
-            ChannelEditor::new(
-                self.plan.clone(),
-                dice,
-                call.is_some(),
-                self.activation.context.limits().event.0,
-            )
+        if !self.activation.allows_tool(delta.tool.as_deref()) {
+            return None;
+        }
+        let (kind, enums) = match call {
+            Some(_) if delta.is_free_text => (TextKind::FreeInput, Enums::default()),
+            Some(_) => (
+                TextKind::Arguments,
+                self.schemas.of_tool(delta.tool.as_deref()),
+            ),
+            None => (TextKind::Words, self.schemas.of_output()),
         };
-        self.activation
-            .allows_tool(delta.tool.as_deref())
-            .then(editor)
+        let max_held = self.activation.context.limits().event.0;
+        let editor = ChannelEditor::new(self.plan.clone(), dice, kind, max_held);
+        Some(editor.keeping_to(enums))
     }
 
     fn push(&mut self, editor: &mut ChannelEditor, fragment: &str) -> String {
@@ -128,6 +147,10 @@ impl TextEdit for Telling<'_> {
 
     fn abandon(&mut self, editor: ChannelEditor) -> String {
         editor.into_held()
+    }
+
+    fn interrupt(&mut self, editor: ChannelEditor) -> String {
+        self.finish(editor)
     }
 }
 
@@ -143,7 +166,7 @@ impl EventTransform for Lie {
         let root = Node::parse(body)?;
         let edited = match self.edit_words(activation, body, root)? {
             Some(edited) => edited,
-            None => document::edit(&self.plan, body, &mut activation.dice(1), &mut self.planted)?,
+            None => self.edit_plain(body, &mut activation.dice(1))?,
         };
         self.record(activation);
         Ok(edited)
@@ -162,6 +185,7 @@ impl EventTransform for Lie {
             }
             let mut telling = Telling {
                 plan: &self.plan,
+                schemas: &self.schemas,
                 activation,
                 planted: &mut self.planted,
             };
@@ -185,6 +209,7 @@ impl EventTransform for Lie {
         if let Some(rewriter) = &mut self.rewriter {
             let mut telling = Telling {
                 plan: &self.plan,
+                schemas: &self.schemas,
                 activation,
                 planted: &mut self.planted,
             };
@@ -211,6 +236,7 @@ impl Lie {
         };
         let mut telling = Telling {
             plan: &self.plan,
+            schemas: &self.schemas,
             activation,
             planted: &mut self.planted,
         };
@@ -233,9 +259,24 @@ impl Lie {
         if !self.planted.is_empty() && !dice.chance(self.plan.severity.0) {
             return None;
         }
-        document::edit(&self.plan, data, &mut dice, &mut self.planted)
+        self.edit_plain(data, &mut dice)
             .inspect_err(|reason| activation.skip(*reason))
             .ok()
+    }
+
+    /// Edits a body or an event that no dialect explains.
+    fn edit_plain(&mut self, json: &[u8], dice: &mut Dice) -> Result<String, Skip> {
+        let root = Node::parse(json)?;
+        // A path is the user's own choice of what to change.
+        let is_aimed = self.plan.path.is_some();
+        if !is_aimed {
+            self.envelope.learn(root);
+        }
+        let limits = Limits {
+            envelope: (!is_aimed).then_some(self.envelope),
+            enums: &Enums::default(),
+        };
+        document::edit(&self.plan, json, root, &limits, dice, &mut self.planted)
     }
 
     fn record(&mut self, activation: &mut Activation) {
