@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::codec::{Framer, Framing};
+use crate::codec::{Framer, Framing, aws_events};
 use crate::dialect::{DialectName, REPLY_KEYS};
 use crate::json::{JsonError, JsonScanner, Node, Validity};
 use crate::net::body::{self, Response};
@@ -22,30 +22,56 @@ use crate::upstream::{Cassette, Miss, Mock, MockSpec};
 /// A stream has the same events wherever it is split, and they and the rest are all of its bytes.
 pub fn framers(input: &[u8]) {
     let [step, bytes @ ..] = input else { return };
-    for framing in [Framing::Sse, Framing::Lines] {
-        let payloads = |step: usize| {
-            let mut framer = Framer::new(framing.codec(), usize::MAX);
-            let mut payloads = Vec::new();
-            let mut all = Vec::new();
-            for chunk in bytes.chunks(step) {
-                let pushed = framer.push(chunk, |event| {
-                    payloads.extend(event.payload().map(|data| data.into_owned()));
-                    all.extend_from_slice(event.bytes);
-                    event.write_with("{}", &mut Vec::new());
-                });
-                assert!(pushed.is_ok());
-            }
-            assert_eq!([all, framer.rest()].concat(), bytes);
-            payloads
-        };
-        assert_eq!(payloads(usize::from(*step) + 1), payloads(usize::MAX));
+    let step = usize::from(*step) + 1;
+    for framing in [Framing::Sse, Framing::Lines, Framing::AwsEvents] {
+        assert_eq!(
+            payloads(framing, bytes, step),
+            payloads(framing, bytes, usize::MAX)
+        );
     }
+    // Random bytes hardly ever have the right checksums, so these are given them.
+    let (headers, payload) = bytes.split_at(step.min(bytes.len()));
+    let frames = [
+        aws_events::frame(headers, payload),
+        aws_events::event("chunk", payload),
+    ];
+    let stream = [&frames[0], &frames[1], bytes].concat();
+    let found = payloads(Framing::AwsEvents, &stream, step);
+    assert!(found.len() >= frames.len());
+    assert_eq!(found, payloads(Framing::AwsEvents, &stream, usize::MAX));
+}
+
+fn payloads(framing: Framing, stream: &[u8], step: usize) -> Vec<Vec<u8>> {
+    let mut framer = Framer::new(framing.codec(), usize::MAX);
+    let mut payloads = Vec::new();
+    let mut all = Vec::new();
+    let mut chunks = stream.chunks(step);
+    for chunk in &mut chunks {
+        let pushed = framer.push(chunk, |event| {
+            payloads.extend(event.payload().map(|data| data.into_owned()));
+            all.extend_from_slice(event.bytes);
+            event.write_with("{}", &mut Vec::new());
+        });
+        if pushed.is_err() {
+            assert!(!framing.is_text());
+            break;
+        }
+    }
+    all.extend(framer.rest());
+    all.extend(chunks.flatten());
+    assert_eq!(all, stream);
+    payloads
 }
 
 /// No reply makes a toxic panic, and an edit that is meant to leave valid JSON does.
 pub fn edits(input: &[u8]) {
     use DialectName::*;
-    const DIALECTS: [DialectName; 8] = [
+    const DIALECTS: [DialectName; 13] = [
+        OpenaiCompletions,
+        BedrockAnthropic,
+        BedrockConverse,
+        GeminiInteractions,
+        Cohere,
         OpenaiChat,
         OpenaiResponses,
         Anthropic,
@@ -66,8 +92,8 @@ pub fn edits(input: &[u8]) {
     let [dialect, toxic, seed, bytes @ ..] = input else {
         return;
     };
-    let name = DIALECTS[usize::from(*dialect) % 8];
-    let is_stream = dialect & 8 != 0;
+    let name = DIALECTS[usize::from(dialect >> 1) % DIALECTS.len()];
+    let is_stream = dialect & 1 != 0;
     let index = usize::from(*toxic) % 6;
     let dialect = name.dialect();
     let root = Node::parse(bytes);
@@ -109,23 +135,20 @@ pub fn edits(input: &[u8]) {
             &context,
         )
         .expect("it always fires");
-    let is_lines = dialect
+    let framing = dialect
         .replies()
-        .is_some_and(|replies| replies.framing() == Framing::Lines);
-    let media_type = if !is_stream {
-        "application/json"
-    } else if is_lines {
-        "application/x-ndjson"
-    } else {
-        "text/event-stream"
+        .map_or(Framing::Sse, |replies| replies.framing());
+    let media_type = match framing {
+        _ if !is_stream => "application/json",
+        Framing::Sse => "text/event-stream",
+        Framing::Lines => "application/x-ndjson",
+        Framing::AwsEvents => aws_events::MEDIA_TYPE,
     };
     // Each line becomes an event, so that the fuzzer need not find the framing too.
-    let framed = |line: &[u8]| {
-        if is_lines {
-            [line, b"\n"].concat()
-        } else {
-            [b"data: ", line, b"\n\n"].concat()
-        }
+    let framed = |line: &[u8]| match framing {
+        Framing::Sse => [b"data: ", line, b"\n\n"].concat(),
+        Framing::Lines => [line, b"\n"].concat(),
+        Framing::AwsEvents => aws_events::chunk(line),
     };
     let content: Bytes = if is_stream {
         bytes

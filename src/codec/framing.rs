@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::aws_events::{self, AwsEvents};
 use super::error::CodecError;
 use super::event::{Codec, RawEvent, Splitter};
 use super::ndjson::Ndjson;
@@ -12,16 +13,18 @@ use super::sse::Sse;
 pub(crate) enum Framing {
     Sse,
     Lines,
+    AwsEvents,
 }
 
 impl Framing {
     /// `None` for a body that is one document.
     pub(crate) fn of(media_type: &str) -> Option<Self> {
-        const MEDIA_TYPES: [(&str, Framing); 4] = [
+        const MEDIA_TYPES: [(&str, Framing); 5] = [
             ("text/event-stream", Framing::Sse),
             ("application/x-ndjson", Framing::Lines),
             ("application/ndjson", Framing::Lines),
             ("application/jsonl", Framing::Lines),
+            (aws_events::MEDIA_TYPE, Framing::AwsEvents),
         ];
         let (_, framing) = MEDIA_TYPES
             .iter()
@@ -57,6 +60,7 @@ impl Framing {
         match self {
             Self::Sse => &Sse,
             Self::Lines => &Ndjson,
+            Self::AwsEvents => &AwsEvents,
         }
     }
 }

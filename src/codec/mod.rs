@@ -1,5 +1,6 @@
 //! The encodings of a body: how a stream is divided into events, and how a body is compressed.
 
+pub(crate) mod aws_events;
 mod compression;
 mod error;
 mod event;

@@ -174,3 +174,16 @@ pub(in crate::dialect) fn go_duration(duration: Duration) -> String {
         _ => format!("{hours}h{minutes}m{seconds}s"),
     }
 }
+
+/// A request's id in the form of a UUID.
+pub(in crate::dialect) fn uuid_of(serial: u128) -> String {
+    let hex = format!("{serial:032x}");
+    [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ]
+    .join("-")
+}

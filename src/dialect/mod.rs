@@ -4,9 +4,12 @@
 //! errors the way its provider does. Toxics and the mock know nothing else about providers.
 
 mod anthropic;
+mod bedrock;
+mod cohere;
 mod error;
 mod event;
 mod gemini;
+mod interactions;
 pub(crate) mod mcp;
 mod models;
 mod name;
@@ -19,10 +22,12 @@ mod scan;
 mod shape;
 mod structure;
 mod structure_editor;
+mod token_count;
 mod traits;
 mod usage;
 pub(crate) mod view;
 
+pub(crate) use bedrock::path::with_bedrock_model;
 pub(crate) use error::{
     Allowance, ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
 };

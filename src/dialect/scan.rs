@@ -13,6 +13,10 @@ pub(crate) const REQUEST_KEYS: &[&str] = &[
     "contents",
     "jsonrpc",
     "background",
+    "anthropic_version",
+    "promptVariables",
+    "agent",
+    "previous_interaction_id",
 ];
 
 /// The same for a reply, or one event of it.
@@ -34,6 +38,12 @@ pub(crate) const REPLY_KEYS: &[&str] = &[
     "eval_count",
     "result",
     "x_groq",
+    "message",
+    "stopReason",
+    "finish_reason",
+    "event_type",
+    "steps",
+    "outputs",
 ];
 
 /// What one event means for its stream.

@@ -51,6 +51,8 @@ pub(crate) struct Progress {
     dropped: Vec<u64>,
     /// The number that the next part would get.
     pub(super) next_part: u64,
+    /// The same for a call, in a format that numbers its calls apart from its texts.
+    pub(super) next_call: u64,
     pub(super) next_event: u64,
     /// The reply's first call as it began, which an added call is modelled on.
     pub(super) first_call: Option<Value>,
@@ -99,6 +101,11 @@ impl Progress {
 }
 
 impl NewCall {
+    /// For formats in which every call has one.
+    pub(super) fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or_default()
+    }
+
     /// For formats that carry arguments as an object.
     pub(super) fn arguments_as_object(&self) -> Value {
         serde_json::from_str::<serde_json::Map<_, _>>(&self.arguments)

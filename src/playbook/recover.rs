@@ -13,7 +13,7 @@ use tower::{Service, ServiceExt};
 use super::loaded::{Episode, Playbook};
 use super::spec::{Rule, Strategy, Trouble};
 use crate::codec::{Decoder, Framing};
-use crate::dialect::{ApiError, DialectName, ErrorKind, REPLY_KEYS};
+use crate::dialect::{ApiError, DialectName, ErrorKind, REPLY_KEYS, with_bedrock_model};
 use crate::json::{Edits, JsonScanner, Node};
 use crate::net::body::{self, Response};
 use crate::net::{BufferError, Cut, Failure, Side, buffer_body};
@@ -164,13 +164,14 @@ fn fall_back(attempt: &mut Request, original: &Request, index: usize, rule: &Rul
             edits.set_text(name, model);
         }
         attempt.set_content(edits.apply());
-        // Gemini and Azure name it in the path.
+        // Google and Azure name it in the path.
         for (before, after) in [("/models/", ":"), ("/deployments/", "/")] {
             target = target.replace(
                 &format!("{before}{earlier}{after}"),
                 &format!("{before}{model}{after}"),
             );
         }
+        target = with_bedrock_model(&target, model).unwrap_or(target);
     }
     if rule.upstream.is_some() {
         let names: Vec<_> = attempt

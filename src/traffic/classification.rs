@@ -67,9 +67,10 @@ impl Classification {
         if self.shape.is_some() {
             return;
         }
-        let shape = self.expected.dialect().shape(target, body);
+        let mut shape = self.expected.dialect().shape(target, body);
         if shape.is_none() && !self.is_declared {
-            self.dialect = DialectName::Json;
+            self.dialect = self.expected.if_refuted();
+            shape = self.dialect.dialect().shape(target, body);
         }
         self.shape = Some(shape.unwrap_or_default());
     }

@@ -1,5 +1,6 @@
-//! Anthropic's Messages API.
+//! Anthropic's Messages API, on its own servers, on Vertex and on Bedrock.
 
+mod host;
 mod read;
 mod structure;
 mod write;
@@ -10,22 +11,23 @@ use bytes::Bytes;
 use http::{HeaderMap, Response, Uri};
 use serde_json::Value;
 
+use super::bedrock;
 use super::error::{Allowance, ApiError};
 use super::scan::{Signal, mentions, provider_flaw};
-use super::shape::{Operation, Shape};
+use super::shape::Shape;
 use super::structure::{Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
 use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
+use crate::codec::Framing;
 use crate::json::{Edits, JsonScanner, Node};
 
-pub(super) struct Anthropic;
+pub(super) use host::Anthropic;
+pub(super) use read::prompt_to_count;
 
 impl Dialect for Anthropic {
-    /// Many REST APIs have a `/messages`, so this one has to name a model too.
-    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
-        (body.has_list("messages") && body.get("model").is_some())
-            .then(|| Shape::of(Operation::Chat, body))
+    fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape> {
+        self.shape_at_host(target, body)
     }
 
     fn flaw(&self, body: &JsonScanner, _: bool) -> Option<&'static str> {
@@ -46,10 +48,18 @@ impl Dialect for Anthropic {
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
-        write::error(error)
+        self.error_at_host(error)
     }
 
+    fn sdk_without_retry_after(&self) -> Option<&'static str> {
+        (*self == Self::Bedrock).then_some(bedrock::errors::SDK)
+    }
+
+    /// The clouds have no such headers.
     fn describe_allowance(&self, allowance: &Allowance, headers: &mut HeaderMap) {
+        if *self != Self::Direct {
+            return;
+        }
         let instant = |wait: Duration| {
             format!(
                 "{:.0}",
@@ -94,7 +104,10 @@ impl ModelDialect for Anthropic {
     }
 
     fn write_stream(&self, completion: &Completion<'_>) -> Response<Vec<Written>> {
-        write::stream(completion)
+        match self {
+            Self::Direct | Self::Vertex => write::stream(completion),
+            Self::Bedrock => write::stream_in_chunks(completion),
+        }
     }
 
     fn apply_structural_edit(
@@ -116,6 +129,13 @@ impl ReplyDialect for Anthropic {
         read::view(body)
     }
 
+    fn framing(&self) -> Framing {
+        match self {
+            Self::Direct | Self::Vertex => Framing::Sse,
+            Self::Bedrock => Framing::AwsEvents,
+        }
+    }
+
     fn signal(&self, data: &[u8]) -> Signal {
         if data.starts_with(b"[DONE]") {
             return Signal::Other;
@@ -123,6 +143,8 @@ impl ReplyDialect for Anthropic {
         Signal::of(data, |event| {
             if event.get("type") == Some(b"\"message_stop\"") {
                 Signal::Terminal
+            } else if *self == Self::Bedrock && bedrock::errors::is_exception(event) {
+                Signal::Error
             } else {
                 Signal::Other
             }
@@ -142,10 +164,13 @@ impl ReplyDialect for Anthropic {
     }
 
     fn keep_alive(&self) -> Option<&'static str> {
-        Some("event: ping\ndata: {\"type\": \"ping\"}\n\n")
+        (*self != Self::Bedrock).then_some("event: ping\ndata: {\"type\": \"ping\"}\n\n")
     }
 
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
+        if *self == Self::Bedrock {
+            return bedrock::errors::event(error);
+        }
         [
             &b"event: error\ndata: "[..],
             write::error(error).body(),

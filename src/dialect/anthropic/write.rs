@@ -4,6 +4,8 @@ use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode};
 use serde_json::{Value, json};
 
+use crate::codec::aws_events;
+use crate::dialect::bedrock;
 use crate::dialect::error::{ApiError, ErrorKind, JSON, response};
 use crate::dialect::view::{Completion, SSE, ToolCall, Written, fragments, named_event, stream_of};
 
@@ -37,13 +39,41 @@ pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
 }
 
 pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
-    let event = |payload: Value| Written {
-        tokens: (payload["type"] == "content_block_delta").into(),
+    let events = payloads(completion).into_iter().map(|payload| Written {
         bytes: named_event(&payload),
-    };
-    let mut events = vec![event(
-        json!({"type": "message_start", "message": message(completion, json!([]), None, 1)}),
-    )];
+        tokens: tokens_in(&payload),
+    });
+    identified(stream_of(SSE, events.collect()), completion.serial)
+}
+
+/// Bedrock sends no pings, and adds its own counts to the last event.
+pub(super) fn stream_in_chunks(completion: &Completion<'_>) -> Response<Vec<Written>> {
+    let mut payloads = payloads(completion);
+    payloads.retain(|payload| payload["type"] != "ping");
+    if let Some(last) = payloads.last_mut() {
+        last["amazon-bedrock-invocationMetrics"] = json!({
+            "inputTokenCount": completion.input_tokens,
+            "outputTokenCount": completion.output_tokens,
+            "invocationLatency": 20,
+            "firstByteLatency": 10,
+        });
+    }
+    let events = payloads.iter().map(|payload| Written {
+        bytes: aws_events::chunk(payload.to_string().as_bytes()),
+        tokens: tokens_in(payload),
+    });
+    let mut reply = stream_of(aws_events::MEDIA_TYPE, events.collect());
+    bedrock::errors::identify(reply.headers_mut(), completion.serial);
+    reply
+}
+
+fn tokens_in(payload: &Value) -> u64 {
+    (payload["type"] == "content_block_delta").into()
+}
+
+fn payloads(completion: &Completion<'_>) -> Vec<Value> {
+    let mut events =
+        vec![json!({"type": "message_start", "message": message(completion, json!([]), None, 1)})];
     let thought = completion.thought.iter().map(|thought| {
         (
             json!({"type": "thinking", "thinking": "", "signature": ""}),
@@ -69,34 +99,29 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
         )
     });
     for (index, (block, kind, key, content)) in thought.chain(text).chain(calls).enumerate() {
-        events.push(event(
-            json!({"type": "content_block_start", "index": index, "content_block": block}),
-        ));
-        events.extend((index == 0).then(|| event(json!({"type": "ping"}))));
-        events.extend(fragments(content).map(|fragment| {
-            event(json!({
-                "type": "content_block_delta",
-                "index": index,
-                "delta": {"type": kind, key: fragment},
-            }))
-        }));
-        if let Some(thought) = completion.thought.as_ref().filter(|_| index == 0) {
-            events.push(event(json!({
-                "type": "content_block_delta",
-                "index": index,
-                "delta": {"type": "signature_delta", "signature": thought.signature},
-            })));
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        if index == 0 {
+            events.push(json!({"type": "ping"}));
         }
-        events.push(event(json!({"type": "content_block_stop", "index": index})));
+        let event =
+            |delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
+        for fragment in fragments(content) {
+            events.push(event(json!({"type": kind, key: fragment})));
+        }
+        if let Some(thought) = completion.thought.as_ref().filter(|_| index == 0) {
+            events.push(event(
+                json!({"type": "signature_delta", "signature": thought.signature}),
+            ));
+        }
+        events.push(json!({"type": "content_block_stop", "index": index}));
     }
-    let delta = json!({"stop_reason": stop_reason(completion), "stop_sequence": null});
-    events.push(event(json!({
+    events.push(json!({
         "type": "message_delta",
-        "delta": delta,
+        "delta": {"stop_reason": stop_reason(completion), "stop_sequence": null},
         "usage": {"output_tokens": completion.output_tokens},
-    })));
-    events.push(event(json!({"type": "message_stop"})));
-    identified(stream_of(SSE, events), completion.serial)
+    }));
+    events.push(json!({"type": "message_stop"}));
+    events
 }
 
 /// LiteLLM and LangChain both recognise a context overflow by "prompt is too long".

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Response, Uri};
 use serde_json::json;
 
-use crate::dialect::error::{ApiError, ErrorKind, JSON, response, whole_seconds};
+use crate::dialect::error::{ApiError, ErrorKind, JSON, response, uuid_of, whole_seconds};
 use crate::dialect::shape::Shape;
 use crate::dialect::traits::{Dialect, Embedder, ModelDialect};
 use crate::dialect::usage::Usage;
@@ -86,17 +86,7 @@ impl<D: Dialect> Dialect for Azure<D> {
             _ => openai.body().clone(),
         };
         let mut reply = response(openai.status(), JSON, body);
-        let hex = format!("{:032x}", error.serial);
-        if let Ok(id) = HeaderValue::try_from(
-            [
-                &hex[..8],
-                &hex[8..12],
-                &hex[12..16],
-                &hex[16..20],
-                &hex[20..],
-            ]
-            .join("-"),
-        ) {
+        if let Ok(id) = HeaderValue::try_from(uuid_of(error.serial)) {
             reply.headers_mut().insert("apim-request-id", id);
         }
         reply

@@ -1,9 +1,10 @@
 //! What OpenAI's APIs have in common.
 
 use http::{HeaderMap, HeaderValue};
+use serde_json::{Value, json};
 
 use crate::dialect::usage::{Counts, Usage};
-use crate::dialect::view::Role;
+use crate::dialect::view::{Completion, Role};
 use crate::json::JsonScanner;
 
 pub(crate) fn role(name: &str) -> Option<Role> {
@@ -43,6 +44,12 @@ pub(super) fn completion_usage(body: &JsonScanner) -> Usage {
         cached: counts.inner("prompt_tokens_details").get("cached_tokens"),
         output: counts.get("completion_tokens").max(all_but_input),
     }
+}
+
+pub(super) fn written_usage(completion: &Completion<'_>) -> Value {
+    let input = completion.input_tokens;
+    let output = completion.output_tokens;
+    json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
 }
 
 /// Whether a chunk gives a choice's finish reason. Inside a string, the key's quotes would be escaped.

@@ -3,6 +3,7 @@
 mod azure;
 mod chat;
 mod common;
+mod completions;
 mod embeddings;
 mod errors;
 mod responses;
@@ -10,5 +11,6 @@ mod responses;
 pub(super) use azure::Azure;
 pub(super) use chat::Chat;
 pub(crate) use common::role;
+pub(super) use completions::Completions;
 pub(super) use embeddings::{Embeddings, inputs_of};
 pub(super) use responses::Responses;

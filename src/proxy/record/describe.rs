@@ -141,6 +141,13 @@ pub(super) fn describe_request(
     if let Some(shape) = &classification.shape {
         exchange.operation = shape.operation;
         exchange.streaming = shape.streaming;
+        // A model changes nothing, even if its format is not known.
+        if shape.operation == Operation::Http
+            && !classification.dialect.is_for_tools()
+            && shape.model.is_some()
+        {
+            exchange.idempotent.get_or_insert(true);
+        }
         let opens_event_source = exchange.method == Method::GET && attempt.framing.is_some();
         exchange.is_listening = shape.rpc.as_ref().is_some_and(|rpc| rpc.listens())
             || (opens_event_source && (shape.streaming || shape.operation == Operation::Mcp));

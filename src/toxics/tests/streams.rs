@@ -18,7 +18,11 @@ use crate::toxics::installed::Installed;
 use crate::toxics::shorthand::parse_shorthand;
 use crate::traffic::{Classification, RequestContext};
 
-const DIALECTS: [DialectName; 5] = [
+const DIALECTS: [DialectName; 9] = [
+    DialectName::BedrockAnthropic,
+    DialectName::BedrockConverse,
+    DialectName::GeminiInteractions,
+    DialectName::Cohere,
     DialectName::OpenaiChat,
     DialectName::OpenaiResponses,
     DialectName::Anthropic,

@@ -119,7 +119,13 @@ impl Mock {
                 scripts.push(script);
             }
         }
-        let expected = request.context.classification().expected.dialect();
+        // A body that is in no dialect gets the complaint of the provider that its path suggests.
+        let classification = request.context.classification();
+        let name = match classification.dialect {
+            DialectName::Json => classification.expected,
+            confirmed => confirmed,
+        };
+        let expected = name.dialect();
         let call = Call {
             mock: self,
             dialect: expected,
@@ -127,7 +133,9 @@ impl Mock {
             started: Instant::now(),
         };
         // A scripted REST tool may have a path that looks like a model's.
-        let is_tool = !scripts.is_empty() && request.context.dialect().model().is_none();
+        let is_tool = scripts.first().is_some_and(|script| {
+            request.context.dialect().model().is_none() || script.is_whole_reply_in(name)
+        });
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
             None if request.context.classification().dialect == DialectName::Mcp => (

@@ -11,6 +11,7 @@ use super::answer::Answer;
 use super::tools::CallTools;
 use crate::dialect::view::{Prompt, ToolChoice};
 use crate::dialect::{ApiError, Dialect, DialectName, ErrorKind, JSON, response};
+use crate::json::Node;
 use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within, is_default};
 use crate::traffic::{Matcher, reply_headers};
@@ -98,6 +99,19 @@ impl Scripted {
 
     pub(super) fn matcher(&self) -> &Matcher {
         &self.spec.r#match
+    }
+
+    /// Whether its `json` is the body of a reply, and not a model's structured output.
+    pub(super) fn is_whole_reply_in(&self, name: DialectName) -> bool {
+        let model = name
+            .dialect()
+            .model()
+            .filter(|_| name.takes_scripted_body());
+        let (Some(model), Some(json)) = (model, &self.spec.json) else {
+            return false;
+        };
+        let body = json.to_string();
+        Node::parse(body.as_bytes()).is_ok_and(|root| model.view(root).has_content())
     }
 
     /// Scripted calls are made once in a conversation, or an agent would loop on them for good.

@@ -7,7 +7,7 @@ use crate::dialect::view::{
 };
 use crate::json::{Node, Object};
 
-pub(in crate::dialect) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
+pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
     let body = root.object();
     let history = body
         .get("messages")

@@ -5,7 +5,7 @@ use http::{Response, StatusCode};
 use serde_json::{Value, json};
 
 use crate::dialect::error::{JSON, response};
-use crate::dialect::openai::common::identify;
+use crate::dialect::openai::common::{identify, written_usage};
 use crate::dialect::structure::merge;
 use crate::dialect::view::{
     CREATED, Channel, Completion, SSE, ToolCall, ToolKind, Written, fragments, stream_of,
@@ -34,7 +34,7 @@ pub(super) fn whole(completion: &Completion<'_>) -> Response<Bytes> {
         "finish_reason": finish_reason(completion),
     });
     let mut body = shell(completion, "chat.completion", vec![choice]);
-    body["usage"] = usage(completion);
+    body["usage"] = written_usage(completion);
     let mut response = response(StatusCode::OK, JSON, body.to_string());
     identify(response.headers_mut(), completion.serial);
     response
@@ -79,7 +79,7 @@ pub(super) fn stream(completion: &Completion<'_>) -> Response<Vec<Written>> {
     }
     events.push(event(json!({}), Some(finish_reason(completion)), 0));
     if completion.stream_usage {
-        events.push(chunk(Vec::new(), usage(completion), 0));
+        events.push(chunk(Vec::new(), written_usage(completion), 0));
     }
     events.push(Written {
         bytes: b"data: [DONE]\n\n".to_vec(),
@@ -156,10 +156,4 @@ fn delta_choice(index: u64, delta: Value, finish_reason: Option<&str>) -> Value 
 fn finish_reason(completion: &Completion<'_>) -> &'static str {
     let calls = legacy_call(completion).map_or("tool_calls", |_| "function_call");
     completion.ending("length", calls, "stop")
-}
-
-fn usage(completion: &Completion<'_>) -> Value {
-    let input = completion.input_tokens;
-    let output = completion.output_tokens;
-    json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
 }
