@@ -68,7 +68,7 @@ pub(super) async fn update(
         merged[key.to_ascii_lowercase()] = value.clone();
     }
     let mut spec: ProxySpec = settings::read_tolerantly(&merged, &mut ignored)?;
-    refuse_files(&spec, Some(&current))?;
+    refuse_privileged(&spec, Some(&current))?;
     default_listen(&mut spec);
     // What belonged to the old upstream goes with it.
     if !spec.is_forward() && spec.hosts == current.hosts {
@@ -179,7 +179,7 @@ fn read_new(mut body: Value, ignored: &mut Vec<Invalid>) -> Result<ProxySpec, In
         remove_fields(toxic, &["stats"]);
     }
     let mut spec = settings::read_tolerantly(&body, ignored)?;
-    refuse_files(&spec, None)?;
+    refuse_privileged(&spec, None)?;
     default_listen(&mut spec);
     Ok(spec)
 }
@@ -191,7 +191,14 @@ fn default_listen(spec: &mut ProxySpec) {
     }
 }
 
-fn refuse_files(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
+/// Whoever reaches the admin API gets no use of the server's own files and AWS credentials.
+fn refuse_privileged(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
+    let signs_already =
+        |current: &ProxySpec| current.sign.is_some() && current.addresses().eq(spec.addresses());
+    if spec.sign.is_some() && !current.is_some_and(signs_already) {
+        let reason = "can be set, and its proxy's upstreams changed, only in the config file";
+        return Err(Invalid::new(reason).at("sign"));
+    }
     let allowed = current.map(ProxySpec::files).unwrap_or_default();
     match spec
         .files()

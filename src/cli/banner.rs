@@ -47,7 +47,7 @@ pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> Str
             rest.unwrap_or_default()
         )
     };
-    let exports: Vec<_> = variables(server, &proxies, None, false)
+    let exports: Vec<_> = variables(server, &proxies, false)
         .iter()
         .map(export)
         .collect();

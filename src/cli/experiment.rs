@@ -16,7 +16,7 @@ use super::signals::Signals;
 use super::startup::{seed_or_random, start_workers};
 use super::terminal;
 use super::tools::{ANY_PORT, cassette_url, tool_proxy, write_route};
-use crate::config::{self, Config, Provider};
+use crate::config::{self, Config};
 use crate::experiment::mcp::check_program_name;
 use crate::experiment::record::record;
 use crate::experiment::{AttachedServer, Experiment, Results, Stopped, Supervisor, Workdir};
@@ -27,7 +27,7 @@ use crate::settings::{self, shell_word};
 use crate::toxics::{ToxicSpec, free_name, parse_shorthand};
 use crate::traffic::{RouteSpec, redact};
 use crate::units::Span;
-use crate::upstream::{Address, CallTools, Miss, recorded_tools};
+use crate::upstream::{Address, CallTools, Miss, Provider, Sign, Signer, recorded_tools};
 
 /// How long one run of the command may take, in the experiments that run it many times.
 pub(super) const TRIAL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -41,9 +41,9 @@ pub(super) struct ExperimentArgs {
     /// The model's API, in place of the mock: a URL, or cassette://FILE
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
-    /// Whose API --upstream speaks, if its host does not say: openai, anthropic, gemini, ollama or
-    /// azure
-    #[arg(long, value_name = "NAME", requires = "upstream", value_parser = Provider::named)]
+    /// Whose API the model speaks, if no host says: openai, anthropic, gemini, ollama, azure, vertex,
+    /// bedrock, bedrock-mantle or cohere
+    #[arg(long, value_name = "NAME", value_parser = Provider::named)]
     provider: Option<&'static Provider>,
     /// A tool's API, or cassette://FILE: the command gets a proxy to it in the variable ENV
     #[arg(long = "tool", value_name = "ENV=URL")]
@@ -213,10 +213,13 @@ impl ExperimentArgs {
             .transpose()
             .map_err(|error| format!("--upstream: {error}"))?;
         if let Some(model) = &model {
-            proxies.insert(after_tools, new_proxy("model", model, proxies));
+            let mut proxy = self.for_provider(new_proxy("model", model, proxies));
+            proxy.is_preferred = true;
+            proxies.insert(after_tools, proxy);
+            proxies.push(new_proxy("mock", "mock", proxies));
+        } else {
+            proxies.push(self.for_provider(new_proxy("model", "mock", proxies)));
         }
-        let name = if model.is_some() { "mock" } else { "model" };
-        proxies.push(new_proxy(name, "mock", proxies));
 
         if !proxies.iter().any(ProxySpec::is_stdio) {
             proxies.push(new_proxy("stdio", "stdio", proxies));
@@ -234,6 +237,26 @@ impl ExperimentArgs {
             play_recorded_tools(&file, proxies)?;
         }
         Ok(())
+    }
+
+    /// AWS would refuse a signature that was made for the proxy's address, so the proxy signs again.
+    fn for_provider(&self, mut proxy: ProxySpec) -> ProxySpec {
+        proxy.provider = self.provider;
+        let Ok(upstream @ Address::Http(_)) = Address::parse(&proxy.upstream) else {
+            return proxy;
+        };
+        if !proxy.provider_at(&upstream).is_some_and(Provider::is_aws) {
+            return proxy;
+        }
+        match Signer::from_environment() {
+            Ok(_) => proxy.sign = Some(Sign::Aws),
+            Err(_) if upstream.is_local() || self.intercept.is_wanted() => {}
+            Err(need) => terminal::complain(&format!(
+                "note: only requests with a bearer key will work. Add --intercept, or let the proxy \
+                 sign them, which {need}"
+            )),
+        }
+        proxy
     }
 
     fn write_routes(&self) -> Result<Vec<RouteSpec>, String> {
@@ -264,7 +287,7 @@ impl ExperimentArgs {
             proxy.routes.splice(..0, writes.iter().cloned());
             proxy.on_miss = Miss::Improvise;
             // The mock also answers for a model whose cassette lacks a request.
-            if Provider::is_behind(proxy) || proxy.is_forward() {
+            if proxy.is_for_model() || proxy.is_forward() {
                 let mock = proxy.mock.get_or_insert_default();
                 mock.answer.clone_from(&self.reply);
                 mock.call_tools = self.call_tools.clone().or(mock.call_tools.take());
@@ -425,7 +448,6 @@ impl ExperimentArgs {
             gaps: Default::default(),
             seed: seed_or_random(self.seed.or(config.seed))?,
             config,
-            provider: self.provider,
             command: self.command.clone(),
             verify: self.verify.clone(),
             timeout: self.timeout.map(|timeout| timeout.0).or(default_timeout),

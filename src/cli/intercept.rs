@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use clap::Args;
 
 use super::tools::cassette_url;
-use crate::config::Provider;
 use crate::net::is_loopback;
 use crate::proxy::ProxySpec;
-use crate::upstream::{Address, HostPattern, HostRule};
+use crate::upstream::{Address, HostPattern, HostRule, Provider};
 
 #[derive(Args)]
 pub(super) struct InterceptArgs {
@@ -108,8 +107,9 @@ fn model_hosts(model: Option<&str>, given: Option<&Provider>) -> BTreeMap<String
     if hosts.keys().any(covers_own) {
         // One provider is no stand-in for another, even if it copies that one's API.
         hosts.insert(own, HostRule::REAL.to_owned());
-    } else if let Some(host) = given.unwrap_or(Provider::usual()).host() {
-        hosts.insert(host, model.to_owned());
+    } else {
+        let of_provider = given.unwrap_or(Provider::usual()).hosts();
+        hosts.extend(of_provider.map(|host| (host, model.to_owned())));
     }
     hosts
 }

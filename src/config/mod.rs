@@ -7,5 +7,5 @@ mod variables;
 pub(crate) use apply::{reload, start};
 pub(crate) use file::{AdminSpec, ChaosSpec, Config, DEFAULT_ADMIN, DEFAULT_FILE, read_file};
 pub(crate) use variables::{
-    LOOPBACK, NO_PROXY, Provider, list_separator, reachable, url_of, variables, with_url,
+    BEDROCK_TOKEN, LOOPBACK, NO_PROXY, list_separator, reachable, url_of, variables, with_url,
 };

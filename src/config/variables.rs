@@ -1,258 +1,243 @@
 //! The environment variables that point an agent at running proxies.
 
+use std::path::PathBuf;
+
 use crate::proxy::{ProxySpec, Server, Tls};
-use crate::settings::unknown_name;
-use crate::upstream::{Address, HostPattern};
+use crate::upstream::{Address, HostPattern, Provider};
 
 /// Clients differ in which spelling they read.
 pub(crate) const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
 pub(crate) const LOOPBACK: &str = "127.0.0.1,localhost";
+/// Given no value, it has to be removed, since AWS's JavaScript client would send an empty token.
+pub(crate) const BEDROCK_TOKEN: &str = "AWS_BEARER_TOKEN_BEDROCK";
+const PLACEHOLDER: &str = "mock";
 
-/// How one provider's SDKs are pointed at a server.
-#[derive(PartialEq)]
-pub(crate) struct Provider {
-    name: &'static str,
-    /// The official SDK's comes first. Frameworks prefer the others, so a stale one would bypass
-    /// the proxy.
-    pub(crate) url_variables: &'static [&'static str],
-    pub(crate) key_variable: Option<&'static str>,
-    /// What the SDK expects its base URL to end in.
-    path: &'static str,
-    /// How its servers' addresses end.
-    address: &'static str,
+type Variable = (String, String);
+
+/// A proxy that may be given a provider's variables.
+struct Candidate<'a> {
+    spec: &'a ProxySpec,
+    upstream: Address,
+    /// Whose API it is known to speak.
+    provider: Option<&'static Provider>,
 }
 
-static PROVIDERS: [Provider; 5] = [
-    Provider {
-        name: "openai",
-        url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        key_variable: Some("OPENAI_API_KEY"),
-        path: "/v1",
-        address: "api.openai.com",
-    },
-    Provider {
-        name: "anthropic",
-        url_variables: &[
-            "ANTHROPIC_BASE_URL",
-            "ANTHROPIC_API_URL",
-            "ANTHROPIC_API_BASE",
-        ],
-        key_variable: Some("ANTHROPIC_API_KEY"),
-        path: "",
-        address: "api.anthropic.com",
-    },
-    Provider {
-        name: "gemini",
-        url_variables: &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"],
-        key_variable: Some("GEMINI_API_KEY"),
-        path: "",
-        address: "generativelanguage.googleapis.com",
-    },
-    Provider {
-        name: "ollama",
-        url_variables: &["OLLAMA_HOST", "OLLAMA_API_BASE"],
-        key_variable: None,
-        path: "",
-        address: ":11434",
-    },
-    Provider {
-        name: "azure",
-        url_variables: &["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"],
-        key_variable: Some("AZURE_OPENAI_API_KEY"),
-        path: "",
-        address: ".openai.azure.com",
-    },
-];
-
-/// These serve a copy of one of those providers' APIs.
-const OTHER_MODEL_HOSTS: [&str; 17] = [
-    "*.cognitiveservices.azure.com",
-    "*.services.ai.azure.com",
-    "*aiplatform.googleapis.com",
-    "ai-gateway.vercel.sh",
-    "api.cerebras.ai",
-    "api.deepinfra.com",
-    "api.deepseek.com",
-    "api.fireworks.ai",
-    "api.groq.com",
-    "api.mistral.ai",
-    "api.moonshot.ai",
-    "api.perplexity.ai",
-    "api.together.ai",
-    "api.together.xyz",
-    "api.x.ai",
-    "openrouter.ai",
-    "router.huggingface.co",
-];
-
-impl Provider {
-    pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
-        let unknown = || {
-            unknown_name(
-                "provider",
-                name,
-                &PROVIDERS.each_ref().map(|provider| provider.name),
-            )
-        };
-        PROVIDERS
-            .iter()
-            .find(|provider| provider.name.eq_ignore_ascii_case(name.trim()))
-            .ok_or_else(unknown)
-    }
-
-    /// The host that its SDK calls by default. `None` for a server on the user's own machine.
-    pub(crate) fn host(&self) -> Option<String> {
-        match self.address.chars().next()? {
-            ':' => None,
-            '.' => Some(format!("*{}", self.address)),
-            _ => Some(self.address.to_owned()),
-        }
-    }
-
-    pub(crate) fn all() -> &'static [Self] {
-        &PROVIDERS
-    }
-
-    /// The provider whose API an unknown server is taken to copy.
-    pub(crate) fn usual() -> &'static Self {
-        &PROVIDERS[0]
-    }
-
-    /// The hosts that are known to serve models, as patterns.
-    pub(crate) fn model_hosts() -> impl Iterator<Item = String> {
-        let own = PROVIDERS.iter().filter_map(Self::host);
-        own.chain(OTHER_MODEL_HOSTS.map(str::to_owned))
-    }
-
-    /// Whether a proxy is a model's, and not a tool's.
-    pub(crate) fn is_behind(proxy: &ProxySpec) -> bool {
-        !proxy.is_tcp()
-            && !proxy.is_forward()
-            && !proxy.is_stdio()
-            && (proxy.env.is_empty()
-                || PROVIDERS
-                    .iter()
-                    .any(|provider| proxy.env.contains_key(provider.url_variables[0])))
-    }
-
-    /// `None` if the host does not say. Under `/v1`, the others serve a copy of OpenAI's API.
-    pub(crate) fn at(upstream: &Address) -> Option<&'static Self> {
-        let Address::Http(url) = upstream else {
-            return None;
-        };
-        let authority = url
-            .origin
-            .authority()
-            .map_or("", |authority| authority.as_str());
-        let known = PROVIDERS
-            .iter()
-            .find(|provider| authority.ends_with(provider.address))?;
-        Some(if url.base.ends_with("/v1") {
-            &PROVIDERS[0]
-        } else {
-            known
-        })
-    }
-
+impl Candidate<'_> {
     /// A live upstream gets only its own provider's variables, so that one provider's key never
-    /// reaches another. One that is not known is taken for a copy of OpenAI's API.
-    fn is_served_by(&self, upstream: &Address, given: Option<&Self>) -> bool {
-        match upstream {
-            Address::Http(_) => given.or(Self::at(upstream)).unwrap_or(&PROVIDERS[0]) == self,
-            Address::Mock | Address::Cassette(_) => true,
-            Address::Tcp(_) | Address::Forward | Address::Stdio => false,
+    /// reaches another. One that is not known is taken for a copy of OpenAI's API, and so is one
+    /// under `/v1` of which only the proxy's name says otherwise.
+    fn serves(&self, provider: &Provider) -> bool {
+        let Address::Http(url) = &self.upstream else {
+            return matches!(self.upstream, Address::Mock | Address::Cassette(_));
+        };
+        let is_certain = self
+            .spec
+            .provider
+            .or(Provider::at(&self.upstream))
+            .is_some();
+        let may_be_copy = self.provider.is_none() || (!is_certain && url.base.ends_with("/v1"));
+        self.provider == Some(provider) || (may_be_copy && provider == Provider::usual())
+    }
+
+    fn is_live(&self) -> bool {
+        matches!(self.upstream, Address::Http(_))
+    }
+
+    /// OpenAI's clients add no version, so theirs has the upstream's own path if it has one.
+    fn url_ending_in(&self, path: &str, provider: &Provider) -> String {
+        match &self.upstream {
+            Address::Http(url) if provider == Provider::usual() && !url.base.is_empty() => {
+                url_of(self.spec) + &url.base
+            }
+            _ => url_of(self.spec) + path,
         }
     }
 }
 
-/// `given` is the provider of live upstreams, if the user has named it. With `is_complete`, every
-/// name that frameworks read is there, and not only those that a person would want to paste.
+/// With `is_complete`, every name that frameworks read is there, and not only those that a person
+/// would want to paste.
 pub(crate) fn variables(
     server: &Server,
     proxies: &[ProxySpec],
-    given: Option<&Provider>,
     is_complete: bool,
-) -> Vec<(String, String)> {
-    let on = || proxies.iter().filter(|spec| spec.enabled);
-    let declared = on().flat_map(|spec| {
-        spec.env
-            .iter()
-            .map(|(name, value)| (name.clone(), with_url(value, &url_of(spec))))
-    });
-    let mut pairs: Vec<_> = declared.collect();
-
-    // A proxy that declares its variables is a tool's. For each provider, the first of the others
-    // that serves it is named.
-    for provider in &PROVIDERS {
-        let names = &provider.url_variables[..if is_complete {
-            provider.url_variables.len()
-        } else {
-            1
-        }];
-        let mut candidates = on()
-            .filter(|spec| spec.env.is_empty())
-            .filter_map(|spec| Some((spec, Address::parse(&spec.upstream).ok()?)));
-        let own = pairs
-            .iter()
-            .find(|(name, _)| name == names[0])
-            .map(|(_, url)| url.clone());
-        let (url, needs_no_key) = match (
-            own,
-            candidates.find(|(_, address)| provider.is_served_by(address, given)),
-        ) {
-            (Some(url), _) => (
-                url,
-                is_complete
-                    && on().any(|spec| {
-                        spec.env.contains_key(names[0])
-                            && !matches!(Address::parse(&spec.upstream), Ok(Address::Http(_)))
-                    }),
-            ),
-            (None, Some((spec, Address::Http(upstream)))) => {
-                let path = if upstream.base.is_empty() || provider.path.is_empty() {
-                    provider.path
-                } else {
-                    &upstream.base
-                };
-                // SDKs refuse to start without a key, though a server on this machine wants none.
-                let lacks_key = provider
-                    .key_variable
-                    .is_some_and(|name| std::env::var_os(name).is_none());
-                (
-                    url_of(spec) + path,
-                    is_complete && lacks_key && Address::Http(upstream).is_local(),
-                )
+) -> Vec<Variable> {
+    let proxies: Vec<_> = proxies.iter().filter(|spec| spec.enabled).collect();
+    let mut variables = Vec::new();
+    for spec in &proxies {
+        for (name, template) in &spec.env {
+            variables.push((name.clone(), with_url(template, &url_of(spec))));
+        }
+    }
+    for provider in Provider::all() {
+        for (name, value) in of_provider(provider, &proxies, is_complete) {
+            if variables.iter().all(|(known, _)| known != name) {
+                variables.push((name.to_owned(), value));
             }
-            (None, Some((spec, _))) => (url_of(spec) + provider.path, true),
-            (None, None) => continue,
-        };
-        let values = names.iter().map(|name| (*name, url.as_str())).chain(
-            provider
-                .key_variable
-                .filter(|_| needs_no_key)
-                .map(|name| (name, "mock")),
-        );
-        let new: Vec<_> = values
-            .filter(|(name, _)| pairs.iter().all(|(known, _)| known != name))
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .collect();
-        pairs.extend(new);
+        }
     }
-    if let Some(forward) = on().find(|spec| spec.is_forward()) {
+    variables.extend(for_trust(server, &proxies));
+    variables
+}
+
+fn of_provider(
+    provider: &'static Provider,
+    proxies: &[&ProxySpec],
+    is_complete: bool,
+) -> Vec<(&'static str, String)> {
+    let Some(chosen) = choose(provider, proxies) else {
+        return Vec::new();
+    };
+    // A signature holds only for the real host, which a client keeps if it uses the forward proxy.
+    let is_unsigned = provider.is_aws() && chosen.is_live() && chosen.spec.sign.is_none();
+    if is_unsigned && !chosen.upstream.is_local() && proxies.iter().any(|spec| spec.is_forward()) {
+        return Vec::new();
+    }
+    let count = if is_complete { provider.urls.len() } else { 1 };
+    let declared = chosen.spec.env.get(provider.first_variable());
+    let declared = declared.map(|template| with_url(template, &url_of(chosen.spec)));
+    let url_for = |path: &str| match &declared {
+        Some(url) if path == provider.urls[0].1 || url.ends_with(path) => url.clone(),
+        Some(url) => format!("{}{path}", url.trim_end_matches('/')),
+        None => chosen.url_ending_in(path, provider),
+    };
+    let urls = provider.urls[..count].iter();
+    let mut variables: Vec<_> = urls.map(|(name, path)| (*name, url_for(path))).collect();
+
+    // Node's AzureOpenAI prefers OpenAI's variable to its own, and refuses it beside an `endpoint`.
+    // It takes an empty one for none.
+    if provider == Provider::usual()
+        && !chosen.is_live()
+        && chosen.provider != Some(provider)
+        && has_azure(proxies)
+    {
+        variables[0].1.clear();
+    }
+    if is_complete || declared.is_none() {
+        variables.extend(placeholders(provider, &chosen, is_complete));
+    }
+    variables
+}
+
+/// The proxy that declares the provider's variable, or else the one that is known to be the
+/// provider's, or else the first that can serve it. One that declares other variables is a tool's.
+fn choose<'a>(provider: &'static Provider, proxies: &[&'a ProxySpec]) -> Option<Candidate<'a>> {
+    let candidates = proxies.iter().filter_map(|spec| {
+        let upstream = Address::parse(&spec.upstream).ok()?;
+        Some(Candidate {
+            provider: spec.provider_at(&upstream),
+            spec,
+            upstream,
+        })
+    });
+    let rank = |candidate: &Candidate<'_>| {
+        let spec = candidate.spec;
+        if spec.env.contains_key(provider.first_variable()) {
+            Some(0)
+        } else if !spec.env.is_empty() || !candidate.serves(provider) {
+            None
+        } else if spec.is_preferred
+            || spec.provider.or(Provider::named(&spec.name).ok()) == Some(provider)
+        {
+            Some(1)
+        } else {
+            Some(2)
+        }
+    };
+    let ranked = candidates.filter_map(|candidate| Some((rank(&candidate)?, candidate)));
+    ranked
+        .min_by_key(|(rank, _)| *rank)
+        .map(|(_, candidate)| candidate)
+}
+
+fn has_azure(proxies: &[&ProxySpec]) -> bool {
+    proxies.iter().any(|spec| {
+        let upstream = Address::parse(&spec.upstream).ok();
+        let provider = upstream.and_then(|upstream| spec.provider_at(&upstream));
+        provider.is_some_and(Provider::is_azure)
+    })
+}
+
+/// What a client needs in order to start, where its upstream wants no real credentials.
+fn placeholders(
+    provider: &Provider,
+    chosen: &Candidate<'_>,
+    is_complete: bool,
+) -> Vec<(&'static str, String)> {
+    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
+    let mut variables = Vec::new();
+    // SDKs refuse to start without a key, though a server on this machine wants none.
+    let is_keyless = !chosen.is_live() || (is_complete && chosen.upstream.is_local());
+    if !is_keyless {
+        return variables;
+    }
+    let key = provider
+        .key_variable
+        .filter(|name| !chosen.is_live() || is_unset(name));
+    variables.extend(key.map(|name| (name, PLACEHOLDER.to_owned())));
+    if !is_complete {
+        return variables;
+    }
+
+    let mut defaults = Vec::new();
+    if provider.is_vertex() {
+        defaults.extend([
+            ("CLOUD_ML_REGION", "global"),
+            ("ANTHROPIC_VERTEX_PROJECT_ID", PLACEHOLDER),
+            ("VERTEXAI_PROJECT", PLACEHOLDER),
+        ]);
+    }
+    let region = ["AWS_REGION", "AWS_DEFAULT_REGION"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok());
+    // Keys or a profile that the user has exported are kept, for the agent's other AWS clients.
+    if provider.is_aws() && is_unset("AWS_PROFILE") {
+        let region = region.as_deref().unwrap_or("us-east-1");
+        defaults.extend([("AWS_REGION", region), ("AWS_DEFAULT_REGION", region)]);
+        defaults.extend([
+            ("AWS_ACCESS_KEY_ID", PLACEHOLDER),
+            ("AWS_SECRET_ACCESS_KEY", PLACEHOLDER),
+        ]);
+    }
+    let unset = defaults.into_iter().filter(|(name, _)| is_unset(name));
+    variables.extend(unset.map(|(name, value)| (name, value.to_owned())));
+    // boto3 sends no bearer token over plain HTTP, and does not fall back on a signature.
+    if provider.is_aws()
+        && !chosen.is_live()
+        && chosen.spec.tls.is_none()
+        && !is_unset(BEDROCK_TOKEN)
+    {
+        variables.push((BEDROCK_TOKEN, String::new()));
+    }
+    variables
+}
+
+/// The variables that make clients use a forward proxy, and trust the proxies' certificates.
+fn for_trust(server: &Server, proxies: &[&ProxySpec]) -> Vec<Variable> {
+    let environment = &server.environment;
+    if let Some(forward) = proxies.iter().find(|spec| spec.is_forward()) {
         // These trust the CA of `tls: auto` too.
-        let files = server.environment.trust_files();
-        pairs.extend(files.variables(&url_of(forward)));
+        let mut variables = environment.trust_files().variables(&url_of(forward));
         let bypassed = loopback_bypassing(forward);
-        pairs.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed.clone())));
-    } else if on().any(|spec| spec.tls == Some(Tls::Auto)) {
-        let ca = server.environment.automatic_certs().ca;
-        let ca = std::path::absolute(&ca).unwrap_or(ca);
-        pairs.extend(
-            ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"]
-                .map(|name| (name.to_owned(), ca.to_string_lossy().into_owned())),
-        );
+        variables.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed.clone())));
+        return variables;
     }
-    pairs
+    if proxies.iter().all(|spec| spec.tls != Some(Tls::Auto)) {
+        return Vec::new();
+    }
+    let ca = environment.automatic_certs().ca;
+    let bundle = environment.automatic_bundle();
+    let files = [
+        ("SSL_CERT_FILE", &ca),
+        ("NODE_EXTRA_CA_CERTS", &ca),
+        ("REQUESTS_CA_BUNDLE", &bundle),
+        ("AWS_CA_BUNDLE", &bundle),
+    ];
+    let present = files.into_iter().filter(|(_, file)| file.exists());
+    let variable = |(name, file): (&str, &PathBuf)| {
+        let file = std::path::absolute(file).unwrap_or_else(|_| file.clone());
+        (name.to_owned(), file.to_string_lossy().into_owned())
+    };
+    present.map(variable).collect()
 }
 
 /// The names of this machine that a forward proxy does not list, and that clients reach directly.

@@ -67,7 +67,8 @@ impl DialectName {
             .rsplit_once('/')
             .unwrap_or_default();
         let by_deployment = |azure, openai| {
-            if before.contains("/openai/deployments/") {
+            // Node's AzureOpenAI puts the deployment under OpenAI's base URL, if that is set.
+            if before.contains("/openai/deployments/") || before.starts_with("/v1/deployments/") {
                 azure
             } else {
                 openai

@@ -73,11 +73,12 @@ impl Rpc {
     }
 
     pub(crate) fn error(&self, code: i32, message: &str) -> String {
-        envelope(
-            self.id.as_deref(),
-            "error",
-            &json!({"code": code, "message": message}),
-        )
+        self.failure(&json!({"code": code, "message": message}))
+    }
+
+    /// The whole message that answers this one with an error object.
+    pub(crate) fn failure(&self, error: &Value) -> String {
+        envelope(self.id.as_deref(), "error", error)
     }
 }
 

@@ -15,16 +15,15 @@ use super::gaps::Gaps;
 use super::process::Supervisor;
 use super::trial::{Observations, Setup};
 use super::workdir::Workdir;
-use crate::config::{Config, Provider};
+use crate::config::Config;
 use crate::net::Workers;
 use crate::playbook::Playbook;
 use crate::proxy::{Interception, ProxySpec};
-use crate::upstream::{HostPattern, HostRule};
+use crate::upstream::{HostPattern, HostRule, Provider};
 
 pub(crate) struct Experiment {
     /// With a proxy for each tool, and one to the mock.
     pub(crate) config: Config,
-    pub(crate) provider: Option<&'static Provider>,
     /// The CA of the forward proxy, if there is one.
     pub(crate) interception: Option<Arc<Interception>>,
     /// The programs that are MCP servers, each of which gets a wrapper on the command's `PATH`.
@@ -149,7 +148,7 @@ impl Stopped {
 
 /// Whether a proxy stands in front of one tool's API.
 pub(super) fn is_for_tool(proxy: &ProxySpec) -> bool {
-    !(proxy.is_tcp() || proxy.is_forward() || proxy.is_stdio() || Provider::is_behind(proxy))
+    !(proxy.is_tcp() || proxy.is_forward() || proxy.is_stdio() || proxy.is_for_model())
 }
 
 /// The variables by which the agent finds a tool's proxy, for a message.

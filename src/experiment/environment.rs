@@ -13,7 +13,7 @@ pub(super) fn for_agent(experiment: &Experiment, server: &Server) -> Vec<Variabl
     let running: Vec<_> = declared
         .filter_map(|spec| Some(server.proxy(&spec.name).ok()?.spec()))
         .collect();
-    let mut variables = variables(server, &running, experiment.provider, true);
+    let mut variables = variables(server, &running, true);
     // A forward proxy has set these, and obeys the user's own list on the agent's behalf.
     if variables.iter().all(|(name, _)| name != NO_PROXY[0]) {
         variables.extend(NO_PROXY.map(|name| (name.to_owned(), bypassed_hosts())));

@@ -16,6 +16,7 @@ use tokio::task::JoinHandle;
 
 use super::excerpt::{Excerpt, Text};
 use super::orphans::{adopt_orphans, children};
+use crate::config::BEDROCK_TOKEN;
 
 /// A command that prints more than this is ended.
 pub(crate) const FLOOD: u64 = 1 << 30;
@@ -75,6 +76,9 @@ impl Supervisor {
             .envs(variables.iter().cloned())
             .env(MARK, &mark)
             .process_group(0);
+        if variables.contains(&(BEDROCK_TOKEN.to_owned(), String::new())) {
+            command.env_remove(BEDROCK_TOKEN);
+        }
         if let Some(folder) = folder {
             command.current_dir(folder).env("PWD", folder);
         }

@@ -20,7 +20,7 @@ use super::results::{Results, Work};
 use super::schedule::Jobs;
 use super::tapes::{is_host_kept, is_kept};
 use super::trial::{Observations, Probe, Setup, Trial};
-use crate::config::{Config, Provider};
+use crate::config::Config;
 use crate::judge::{Expects, Healthy, Severity, Verdict};
 use crate::playbook::{Playbook, PlaybookSpec};
 use crate::proxy::ProxySpec;
@@ -369,7 +369,7 @@ impl Replay {
             return Ok(tapes);
         }
         let mut given = std::mem::take(&mut config.proxies);
-        given.retain(|proxy| !Provider::is_behind(proxy));
+        given.retain(|proxy| !proxy.is_for_model());
         let given_tools: Vec<_> = given
             .iter()
             .filter(|proxy| is_for_tool(proxy))

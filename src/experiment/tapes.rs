@@ -6,9 +6,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::config::Provider;
 use crate::proxy::ProxySpec;
-use crate::upstream::{Address, HostPattern, HostRule, HostTable};
+use crate::upstream::{Address, HostPattern, HostRule, HostTable, Provider};
 
 pub(super) struct Tapes {
     folder: TempDir,
@@ -56,7 +55,7 @@ impl Tapes {
 
 /// Whether a replay file holds this proxy's replies: a model's, and those that came from a cassette.
 pub(super) fn is_kept(proxy: &ProxySpec) -> bool {
-    Provider::is_behind(proxy)
+    proxy.is_for_model()
         || proxy.plays.is_some()
         || matches!(Address::parse(&proxy.upstream), Ok(Address::Cassette(_)))
 }

@@ -53,7 +53,7 @@ impl Service<Request> for Forward {
                 }
                 _ => None,
             };
-            let mut reply = match upstream.send(request).await {
+            let mut reply = match upstream.send(request, plan.signer.as_ref()).await {
                 Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {
                     return Ok(own_error(failure, &context));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use http::HeaderName;
 use tokio_rustls::TlsAcceptor;
 
-use super::interception::{Interception, TrustFiles};
+use super::interception::{Interception, TrustFiles, write_bundle};
 use super::spec::{ProxySpec, Tls, Websocket, check_agent_header};
 use super::upstreams::{Site, Upstreams};
 use crate::net::certs::CertFiles;
@@ -16,7 +16,7 @@ use crate::playbook::Playbook;
 use crate::settings::{Invalid, Within, check_name, check_unique};
 use crate::toxics::Installed;
 use crate::traffic::{Request, Resources, Routes, SigV4};
-use crate::upstream::{Address, Recorder, Upstream};
+use crate::upstream::{Address, Recorder, Signer, Upstream};
 
 /// What all the proxies of one server share.
 #[derive(Clone)]
@@ -42,6 +42,7 @@ pub(super) struct HttpPlan {
     pub(super) tls: Option<TlsAcceptor>,
     pub(super) recorder: Option<Recorder>,
     pub(super) upstreams: Upstreams,
+    pub(super) signer: Option<Signer>,
     pub(super) playbook: Option<Arc<Playbook>>,
     pub(super) websocket: Websocket,
     pub(super) ingress: Ingress,
@@ -51,7 +52,8 @@ impl HttpPlan {
     /// Whether a request's own AWS signature goes to a server that may check it.
     pub(super) fn passes_signature_on(&self, request: &Request) -> bool {
         let is_live = |upstream: Cow<'_, Upstream>| matches!(*upstream, Upstream::Live(_));
-        SigV4::of(&request.head.headers).is_some()
+        self.signer.is_none()
+            && SigV4::of(&request.head.headers).is_some()
             && self.upstreams.for_request(request).is_ok_and(is_live)
     }
 }
@@ -79,6 +81,11 @@ impl Environment {
     /// Where `tls: auto` keeps its files.
     pub(crate) fn automatic_certs(&self) -> CertFiles {
         CertFiles::in_dir(&self.base.join("certs"))
+    }
+
+    /// The system's roots with the CA of `tls: auto`, for clients that trust only one file.
+    pub(crate) fn automatic_bundle(&self) -> PathBuf {
+        self.base.join("certs").join("bundle.pem")
     }
 
     /// The files by which clients come to trust the forward proxies.
@@ -112,7 +119,14 @@ impl Environment {
             .loaded_playbook
             .clone()
             .or(playbook.transpose().within("playbook")?);
+        // A config may be checked on a machine that has no credentials.
+        let sign = spec.sign.filter(|_| self.workers.is_some());
+        let signer = sign
+            .map(|_| Signer::from_environment())
+            .transpose()
+            .within("sign")?;
         Ok(Plan::Http(Arc::new(HttpPlan {
+            signer,
             upstreams: Upstreams::new(spec, playbook.as_deref(), site)?,
             playbook,
             websocket: spec.websocket,
@@ -153,6 +167,10 @@ impl Environment {
             Some(Tls::Auto) => {
                 if !automatic.exist() {
                     automatic.write(&[])?;
+                }
+                if self.workers.is_some() {
+                    // The folder may be read-only. Clients are then not pointed at a bundle.
+                    let _ = write_bundle(&self.automatic_bundle(), &automatic.ca);
                 }
                 (automatic.cert, automatic.key)
             }

@@ -16,7 +16,7 @@ use crate::playbook::{self, Playbook};
 use crate::settings::{self, Invalid, is_default};
 use crate::toxics::{ToxicSpec, free_name};
 use crate::traffic::{RouteSpec, is_secret_name};
-use crate::upstream::{Address, HostRule, Miss, MockSpec};
+use crate::upstream::{Address, HostRule, Miss, MockSpec, Provider, Sign};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -59,6 +59,14 @@ pub(crate) struct ProxySpec {
     pub(crate) upstream_tls: Option<UpstreamTls>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) upstream_protocol: Protocol,
+    /// Whose API the upstream speaks, where neither its host nor the proxy's name says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) provider: Option<&'static Provider>,
+    /// It is an experiment's `--upstream`, and gets every provider's variables that it can serve.
+    #[serde(skip)]
+    pub(crate) is_preferred: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sign: Option<Sign>,
     /// The dialect of every POST, where paths do not show it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) dialect: Option<DialectName>,
@@ -121,6 +129,9 @@ impl ProxySpec {
             tls: None,
             upstream_tls: None,
             upstream_protocol: Protocol::Auto,
+            provider: None,
+            is_preferred: false,
+            sign: None,
             dialect: None,
             agent_header: None,
             env: BTreeMap::new(),
@@ -150,6 +161,23 @@ impl ProxySpec {
 
     pub(crate) fn is_stdio(&self) -> bool {
         matches!(Address::parse(&self.upstream), Ok(Address::Stdio))
+    }
+
+    /// Whether it is a model's, and not a tool's.
+    pub(crate) fn is_for_model(&self) -> bool {
+        let declares = |provider: &Provider| self.env.contains_key(provider.first_variable());
+        !self.is_tcp()
+            && !self.is_forward()
+            && !self.is_stdio()
+            && (self.env.is_empty() || Provider::all().iter().any(declares))
+    }
+
+    /// Whose API one of its upstreams speaks, if anything says so.
+    pub(crate) fn provider_at(&self, upstream: &Address) -> Option<&'static Provider> {
+        let by_name = || Provider::named(&self.name).ok();
+        self.provider
+            .or_else(|| Provider::at(upstream))
+            .or_else(by_name)
     }
 
     pub(crate) fn uses_mock(&self) -> bool {
@@ -262,6 +290,16 @@ impl ProxySpec {
                 "upstream_tls",
                 self.upstream_tls.is_some() && !self.uses_https(),
                 "needs an https:// upstream",
+            ),
+            (
+                "sign",
+                self.sign.is_some() && !uses_network,
+                "needs an http:// or https:// upstream",
+            ),
+            (
+                "provider",
+                self.provider.is_some() && !self.is_for_model(),
+                "is for a reverse proxy in front of a model",
             ),
             (
                 "upstream_protocol",

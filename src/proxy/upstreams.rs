@@ -167,7 +167,9 @@ impl Builder<'_> {
                 let tls = self.connector.clone().filter(|_| url.is_https());
                 let client = Client::new(dialer, tls, spec.upstream_protocol);
                 let own_scheme = if spec.tls.is_some() { "https" } else { "http" };
-                Ok(Upstream::Live(Arc::new(Live::new(url, client, own_scheme))))
+                let provider = spec.provider_at(&Address::Http(url.clone()));
+                let live = Live::new(url, client, own_scheme).serving(provider);
+                Ok(Upstream::Live(Arc::new(live)))
             }
         }
     }

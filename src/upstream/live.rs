@@ -4,17 +4,22 @@ use http::header::{
     CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE,
     TRANSFER_ENCODING, UPGRADE,
 };
+use http::uri::PathAndQuery;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, Version};
 
 use super::address::Url;
+use super::endpoint::map_endpoint;
+use super::provider::{Provider, VERTEX_MARK};
+use super::signer::Signer;
 use crate::net::{Client, Failure, Side};
-use crate::traffic::{Reply, Request};
+use crate::traffic::{Reply, Request, SigV4};
 
 pub(crate) struct Live {
     url: Url,
     client: Client,
     /// How clients reach the proxy, for redirects that lead back through it.
     own_scheme: &'static str,
+    is_anthropic: bool,
 }
 
 impl Live {
@@ -23,10 +28,24 @@ impl Live {
             url,
             client,
             own_scheme,
+            is_anthropic: false,
         }
     }
 
-    pub(crate) async fn send(&self, request: Request) -> Reply {
+    pub(crate) fn serving(self, provider: Option<&Provider>) -> Self {
+        Self {
+            is_anthropic: provider.is_some_and(Provider::is_anthropic),
+            ..self
+        }
+    }
+
+    pub(crate) async fn send(&self, mut request: Request, signer: Option<&Signer>) -> Reply {
+        let signer = signer.filter(|_| SigV4::of(&request.head.headers).is_some());
+        let mut signed_body = None;
+        if signer.is_some() {
+            signed_body = Box::pin(request.raw_body()).await;
+        }
+        let listens = request.head.method == Method::GET && request.context.is_streaming();
         let upgrading = request.wants_upgrade();
         let asked = request.destination.clone();
         let asked = asked.as_ref().and_then(|asked| asked.origin.as_ref());
@@ -51,10 +70,15 @@ impl Live {
                 "the path is too long once it is joined to the upstream's",
             )
         };
-        *request.uri_mut() = self.url.join(target).ok_or_else(too_long)?.into();
+        let mended = self.mend(target);
+        let joined = self.url.join(mended.as_ref().unwrap_or(target));
+        *request.uri_mut() = joined.ok_or_else(too_long)?.into();
         refuse_transfer_codings(request.headers(), Side::Proxy)?;
         let from_http2 = request.version() == Version::HTTP_2;
         prepare_request_headers(request.headers_mut(), upgrading, from_http2);
+        if let Some(signer) = signer {
+            signer.sign(&mut request, &self.url.origin, signed_body.as_deref())?;
+        }
 
         let mut reply = self.client.send(request).await?;
         let switching = reply.status() == StatusCode::SWITCHING_PROTOCOLS;
@@ -73,14 +97,27 @@ impl Live {
             return Ok(reply);
         }
         let own_scheme = asked.and_then(Uri::scheme_str).unwrap_or(self.own_scheme);
+        let Some(own_host) = own_host.as_ref().and_then(|host| host.to_str().ok()) else {
+            return Ok(reply);
+        };
         for name in [LOCATION, CONTENT_LOCATION] {
-            if let Some(mapped) = reply
+            let location = reply
                 .headers()
                 .get(&name)
-                .and_then(|location| self.map_back(location, own_scheme, own_host.as_ref()?))
-            {
+                .and_then(|location| location.to_str().ok());
+            let mapped =
+                location.and_then(|location| map_back(&self.url, location, own_scheme, own_host));
+            if let Some(mapped) = mapped.and_then(|mapped| mapped.try_into().ok()) {
                 reply.headers_mut().insert(name, mapped);
             }
+        }
+        if listens {
+            let url = self.url.clone();
+            let own_scheme = own_scheme.to_owned();
+            let own_host = own_host.to_owned();
+            reply = map_endpoint(reply, move |endpoint| {
+                map_back(&url, endpoint, &own_scheme, &own_host)
+            });
         }
         Ok(reply)
     }
@@ -89,18 +126,21 @@ impl Live {
         self.client.sweep();
     }
 
-    /// A redirect to another origin is left alone and never followed, so credentials cannot cross.
-    fn map_back(
-        &self,
-        location: &HeaderValue,
-        own_scheme: &str,
-        own_host: &HeaderValue,
-    ) -> Option<HeaderValue> {
-        let target = self.url.target_of(location.to_str().ok()?)?;
-        format!("{own_scheme}://{}{target}", own_host.to_str().ok()?)
-            .try_into()
-            .ok()
+    /// The provider's own path, where a client's variable has made it ask for another.
+    fn mend(&self, target: &PathAndQuery) -> Option<PathAndQuery> {
+        if let Some(rest) = target.as_str().strip_prefix(VERTEX_MARK) {
+            return rest.starts_with('/').then(|| rest.try_into().ok())?;
+        }
+        // Vercel's client reads Anthropic's variable, but expects the version to be in it.
+        let lacks_version = self.is_anthropic && target.path() == "/messages";
+        lacks_version.then(|| format!("/v1{target}").try_into().ok())?
     }
+}
+
+/// A URL on another origin is left alone and never followed, so credentials cannot cross.
+fn map_back(upstream: &Url, location: &str, own_scheme: &str, own_host: &str) -> Option<String> {
+    let target = upstream.target_of(location)?;
+    Some(format!("{own_scheme}://{own_host}{target}"))
 }
 
 fn prepare_request_headers(headers: &mut HeaderMap, upgrading: bool, from_http2: bool) {

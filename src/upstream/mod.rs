@@ -3,11 +3,14 @@
 
 mod address;
 mod cassette;
+mod endpoint;
 mod hosts;
 mod json_client;
 mod live;
 mod mock;
+mod provider;
 mod real_hosts;
+mod signer;
 mod stdio;
 
 use std::sync::Arc;
@@ -23,7 +26,9 @@ pub(crate) use hosts::{HostPattern, HostRule, HostTable};
 pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
 pub(crate) use mock::{CallTools, Mock, MockSpec, upgrade_required};
+pub(crate) use provider::Provider;
 pub(crate) use real_hosts::RealHosts;
+pub(crate) use signer::{Sign, Signer};
 pub(crate) use stdio::{Piped, SERVER_ENDED, StdioServer};
 
 #[derive(Clone)]
@@ -35,9 +40,10 @@ pub(crate) enum Upstream {
 }
 
 impl Upstream {
-    pub(crate) async fn send(&self, request: Request) -> Reply {
+    /// Only a live server checks a signature, so only its requests get one from `signer`.
+    pub(crate) async fn send(&self, request: Request, signer: Option<&Signer>) -> Reply {
         match self {
-            Self::Live(live) => live.send(request).await,
+            Self::Live(live) => live.send(request, signer).await,
             Self::Cassette(cassette) => Box::pin(cassette.answer(request)).await,
             Self::Mock(mock) => Box::pin(mock.answer(request)).await,
             Self::Stdio => Box::pin(StdioServer::answer(request)).await,

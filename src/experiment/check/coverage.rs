@@ -3,7 +3,6 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::rounds::Rounds;
-use crate::config::Provider;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::{Experiment, is_for_tool};
 use crate::experiment::results::{Coverage, Faulted};
@@ -29,7 +28,7 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
     let mut untested_hosts = IndexSet::new();
     for proxy in &rounds.experiment.config.proxies {
         let is_faulted = places.keys().any(|(name, ..)| ***name == *proxy.name);
-        let is_model = Provider::is_behind(proxy);
+        let is_model = proxy.is_for_model();
         let is_used = proxy.is_tcp()
             || is_for_tool(proxy)
             || (is_model && rounds.has_seen(&proxy.name) && !proxy.uses_mock());

@@ -79,7 +79,6 @@ pub(crate) async fn tour(
             .proxies()
             .map(|proxy| proxy.spec())
             .collect::<Vec<_>>(),
-        None,
         false,
     );
     let mut agent = OrderAgent::new(

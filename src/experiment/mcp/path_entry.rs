@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::config::Provider;
 use crate::settings::shell_word;
+use crate::upstream::Provider;
 
 const TRIAL_FILE: &str = "toxiagent-trial.json";
 const OWN_NAME: &str = "toxiagent";
@@ -101,11 +101,11 @@ impl FoundTrial {
                 .key_variable
                 .is_some_and(|name| is_given(name, None));
             let has_own_key = key_hash(provider).is_some_and(|key| !self.keys.contains(&key));
-            let mut urls = provider.url_variables.iter();
+            let mut urls = provider.url_variables();
             let has_own_url =
                 urls.any(|name| std::env::var(name).is_ok_and(|url| !is_given(name, Some(url))));
             if !has_placeholder && (has_own_key || has_own_url) {
-                variables.retain(|(name, _)| !provider.url_variables.contains(&name.as_str()));
+                variables.retain(|(name, _)| provider.url_variables().all(|own| own != name));
             }
         }
         variables

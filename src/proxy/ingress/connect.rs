@@ -229,7 +229,7 @@ impl Visit {
             self.proxy.resources.clone(),
         );
         request.destination = Some(Arc::new(to));
-        live.send(request).await
+        live.send(request, None).await
     }
 
     /// `None` if the proxy has become raw TCP, in which case this connection is about to close.

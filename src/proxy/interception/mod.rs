@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use rustls::pki_types::CertificateDer;
 use tempfile::TempDir;
 
 use crate::net::{Authority, AuthorityError, tls};
@@ -105,23 +106,9 @@ impl TrustFiles {
     }
 
     fn write(&self, also_trusted: &Path) -> Result<(), AuthorityError> {
-        // What the user's own variables name is kept, such as a company's CA.
-        let inherited = |names: &'static [&str]| names.iter().filter_map(std::env::var_os);
         let own = [self.ca(), also_trusted.to_owned()];
-        let read = |file: PathBuf| tls::certificates(&file).unwrap_or_default();
-        let extra_files = own
-            .into_iter()
-            .chain(inherited(&EXTRA_VARIABLES).map(Into::into));
-        let extra: IndexSet<_> = extra_files.flat_map(read).collect();
-        let mut bundle = extra.clone();
-        bundle.extend(inherited(&BUNDLE_VARIABLES).map(Into::into).flat_map(read));
-        bundle.extend(rustls_native_certs::load_native_certs().certs);
-
-        let encode = |certificates: IndexSet<rustls::pki_types::CertificateDer<'_>>| {
-            let blocks = certificates.iter();
-            let blocks = blocks.map(|der| pem::Pem::new("CERTIFICATE", der.to_vec()));
-            pem::encode_many(&blocks.collect::<Vec<_>>())
-        };
+        let extra = certificates_in(own.into_iter().chain(inherited(&EXTRA_VARIABLES)));
+        let bundle = with_usual_roots(extra.clone());
         let python = self.shims().join("sitecustomize.py");
         for (path, content) in [
             (self.extra(), &*encode(extra)),
@@ -134,6 +121,39 @@ impl TrustFiles {
         }
         Ok(())
     }
+}
+
+type Certificates = IndexSet<CertificateDer<'static>>;
+
+/// Writes a file with a CA and the roots that clients have without it.
+pub(super) fn write_bundle(path: &Path, ca: &Path) -> std::io::Result<()> {
+    let bundle = with_usual_roots(certificates_in([ca.to_owned()]));
+    write_if_changed(path, &encode(bundle))
+}
+
+/// The files that the user's own variables name, such as a company's CA.
+fn inherited(variables: &'static [&str]) -> impl Iterator<Item = PathBuf> {
+    variables
+        .iter()
+        .filter_map(std::env::var_os)
+        .map(Into::into)
+}
+
+fn certificates_in(files: impl IntoIterator<Item = PathBuf>) -> Certificates {
+    let read = |file: PathBuf| tls::certificates(&file).unwrap_or_default();
+    files.into_iter().flat_map(read).collect()
+}
+
+fn with_usual_roots(mut bundle: Certificates) -> Certificates {
+    bundle.extend(certificates_in(inherited(&BUNDLE_VARIABLES)));
+    bundle.extend(rustls_native_certs::load_native_certs().certs);
+    bundle
+}
+
+fn encode(certificates: Certificates) -> String {
+    let blocks = certificates.iter();
+    let blocks = blocks.map(|der| pem::Pem::new("CERTIFICATE", der.to_vec()));
+    pem::encode_many(&blocks.collect::<Vec<_>>())
 }
 
 /// A client may be reading the file, and the folder may be mounted read-only.

@@ -1,11 +1,9 @@
 //! A small MCP server, for clients with the handshake and without.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-
 use http::{HeaderValue, Method, StatusCode};
 use serde_json::{Value, json};
 
+use super::mcp_rules::{self, HANDSHAKE_VERSIONS, Refusal, STATELESS_VERSION, Sessions};
 use super::script::Scripted;
 use crate::dialect::mcp::{self, INVALID_REQUEST, METHOD_NOT_FOUND};
 use crate::dialect::{JSON, Rpc, response};
@@ -13,14 +11,11 @@ use crate::json::Node;
 use crate::net::body::{self, Response};
 use crate::traffic::Request;
 
-/// The newest is last.
-const HANDSHAKE_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
-const STATELESS_VERSION: &str = "2026-07-28";
+const PARSE_ERROR: i32 = -32700;
 
-/// It takes any session's id, so it remembers nothing but how many it has given out.
 #[derive(Default)]
 pub(super) struct Server {
-    sessions: AtomicU64,
+    sessions: Sessions,
 }
 
 impl Server {
@@ -33,29 +28,23 @@ impl Server {
         serial: u128,
     ) -> Response {
         let bare = |status| response(status, JSON, "").map(body::full);
-        let message = request
-            .buffered_content()
-            .and_then(|content| Node::parse(content.as_ref().ok()?).ok());
-        let (rpc, params) = match (&request.head.method, request.context.rpc().zip(message)) {
-            (&Method::POST, Some((rpc, _))) if rpc.id.is_none() => {
-                return bare(StatusCode::ACCEPTED);
+        let rpc = request.context.rpc().unwrap_or_default();
+        let params = match self.admit(request, &rpc) {
+            Ok(params) => params,
+            Err(Refusal { status, error }) => {
+                return response(status, JSON, rpc.failure(&error)).map(body::full);
             }
-            (&Method::POST, Some((rpc, message))) => (
-                rpc,
-                message
-                    .get("params")
-                    .map(Node::to_value)
-                    .unwrap_or_default(),
-            ),
-            (&Method::POST, None) => {
-                let complaint =
-                    Rpc::default().error(INVALID_REQUEST, "The body is not a JSON-RPC message.");
-                return response(StatusCode::BAD_REQUEST, JSON, complaint).map(body::full);
+        };
+        match request.head.method {
+            Method::POST if rpc.id.is_none() => return bare(StatusCode::ACCEPTED),
+            Method::POST => {}
+            Method::DELETE => {
+                self.sessions.end(&request.head.headers);
+                return bare(StatusCode::OK);
             }
-            (&Method::DELETE, _) => return bare(StatusCode::OK),
             // It has nothing to say unasked, so it offers no stream to listen to.
             _ => return bare(StatusCode::METHOD_NOT_ALLOWED),
-        };
+        }
         let script = script.filter(|_| rpc.tool.is_some());
         if let Some(error) =
             script.and_then(|script| script.as_error(request.context.dialect(), None, serial))
@@ -81,10 +70,7 @@ impl Server {
         }
         .map(body::full);
         if rpc.method == "initialize" {
-            let session = format!(
-                "{:032x}",
-                serial.wrapping_add(self.sessions.fetch_add(1, Relaxed).into())
-            );
+            let session = self.sessions.open(serial);
             reply.headers_mut().extend(
                 HeaderValue::try_from(session)
                     .map(|id| (http::HeaderName::from_static(mcp::SESSION), id)),
@@ -94,6 +80,47 @@ impl Server {
             script.dress(&mut reply);
         }
         reply
+    }
+
+    /// Gives the parameters of a request that the specification lets a server answer.
+    fn admit(&self, request: &Request, rpc: &Rpc) -> Result<Value, Refusal> {
+        let headers = &request.head.headers;
+        mcp_rules::check_origin(request)?;
+        match request.head.method {
+            Method::POST => mcp_rules::check_accept(headers)?,
+            Method::DELETE => return self.sessions.check(headers).map(|()| Value::Null),
+            _ => return Ok(Value::Null),
+        }
+        let content = request
+            .buffered_content()
+            .and_then(|content| content.as_ref().ok());
+        let Some(message) = content.and_then(|content| Node::parse(content).ok()) else {
+            return Err(Refusal::bad_request(
+                PARSE_ERROR,
+                "The body is not valid JSON.",
+            ));
+        };
+        if message
+            .get("jsonrpc")
+            .is_none_or(|version| version.raw() != "\"2.0\"")
+        {
+            return Err(Refusal::bad_request(
+                INVALID_REQUEST,
+                "The body is not a JSON-RPC message.",
+            ));
+        }
+        let params = message
+            .get("params")
+            .map(Node::to_value)
+            .unwrap_or_default();
+        if mcp_rules::is_stateless(headers, rpc) {
+            if rpc.id.is_some() {
+                mcp_rules::check_stateless(headers, rpc, &params)?;
+            }
+        } else if rpc.method != "initialize" {
+            self.sessions.check(headers)?;
+        }
+        Ok(params)
     }
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod embedding;
 mod improvise;
 mod mcp;
+mod mcp_rules;
 mod schema;
 mod script;
 mod thinking;
@@ -138,11 +139,16 @@ impl Mock {
         });
         let (reply, ready) = match expected.model().filter(|_| !is_tool) {
             Some(model) => call.generate(model, &request, &content, &scripts),
-            None if request.context.classification().dialect == DialectName::Mcp => (
-                self.mcp
-                    .answer(&request, &self.replies, scripts.first().copied(), serial),
-                call.time_of(0),
-            ),
+            // A scripted REST tool may have a head that looks like MCP's.
+            None if classification.dialect == DialectName::Mcp
+                || (name == DialectName::Mcp && !is_tool) =>
+            {
+                (
+                    self.mcp
+                        .answer(&request, &self.replies, scripts.first().copied(), serial),
+                    call.time_of(0),
+                )
+            }
             None => (
                 call.serve_tool(&request, scripts.first().copied()),
                 call.time_of(0),
