@@ -124,6 +124,7 @@ ENTRIES = [
         reply=f"calc.py\n```\n{FIXED_FILE}```\n",
         files={"calc.py": BUGGY_FILE},
     ),
+    Entry("strands", Environment("strands", pip=("strands-agents==1.70.0",)), python("strands_bedrock.py")),
     Entry("vercel-ai", NODE, ("node", "vercel.mjs"), uses_shop=True),
     Entry("codex", NODE, shell("codex.sh"), flags=NO_TOOLS),
     Entry("gemini-cli", NODE, shell("gemini.sh"), flags=NO_TOOLS),

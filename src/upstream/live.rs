@@ -131,6 +131,10 @@ impl Live {
         if let Some(rest) = target.as_str().strip_prefix(VERTEX_MARK) {
             return rest.starts_with('/').then(|| rest.try_into().ok())?;
         }
+        // LiteLLM takes Cohere's variable for the URL of a chat, but adds to it for a rerank.
+        if matches!(target.path(), "/v2/chat/v1/rerank" | "/v2/chat/v2/rerank") {
+            return target.as_str()["/v2/chat".len()..].try_into().ok();
+        }
         // Vercel's client reads Anthropic's variable, but expects the version to be in it.
         let lacks_version = self.is_anthropic && target.path() == "/messages";
         lacks_version.then(|| format!("/v1{target}").try_into().ok())?

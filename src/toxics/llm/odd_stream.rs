@@ -148,14 +148,16 @@ impl EventTransform for Oddity {
 
 /// Cuts inside multi-byte characters, and inside the line ends that close the event.
 fn split(raw: &[u8], output: &mut OutputQueue) {
-    let inside_characters = raw
+    // A binary event may end in a byte that looks like the start of a character.
+    let last = raw.len() - 1;
+    let inside_characters = raw[..last]
         .iter()
         .enumerate()
         .filter(|(_, byte)| **byte >= 0xc0)
         .map(|(lead, _)| lead + 1)
         .take(MAX_SPLIT_CHARACTERS);
     let mut sent = 0;
-    for cut in inside_characters.chain([raw.len() - 1]) {
+    for cut in inside_characters.chain([last]) {
         output.send(&raw[sent..cut]);
         output.rest(GAP);
         sent = cut;

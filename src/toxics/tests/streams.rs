@@ -284,10 +284,13 @@ async fn an_edited_stream_gives_its_first_words_before_the_upstream_has_ended() 
         )
         .await;
         let first = reply.frame().await.unwrap().unwrap().into_data().unwrap();
-        assert!(
-            String::from_utf8_lossy(&first).contains("\"C"),
-            "{spec} {dialect:?}"
-        );
+        let mut has_words = false;
+        let framing = dialect.dialect().replies().unwrap().framing();
+        framing.edit_payloads(&first, |payload| {
+            has_words |= String::from_utf8_lossy(payload).contains("\"C");
+            None
+        });
+        assert!(has_words, "{spec} {dialect:?}");
     }
 }
 

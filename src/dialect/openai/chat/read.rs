@@ -73,7 +73,9 @@ fn tool_choice<'a>(body: &Object<'a>) -> ToolChoice<'a> {
 
 /// The object that has a call's name, the call's arguments, and whether its tool takes any text.
 fn inside_call<'a>(call: &Object<'a>) -> (Object<'a>, Option<Node<'a>>, bool) {
-    let is_custom = call.get("custom").is_some();
+    // Some servers send both members, and leave one empty.
+    let is_function = call.text("type").is_some_and(|kind| kind == "function");
+    let is_custom = call.get("custom").is_some() && !is_function;
     let inner = call.object(if is_custom { "custom" } else { "function" });
     let arguments = inner.get(if is_custom { "input" } else { "arguments" });
     (inner, arguments, is_custom)

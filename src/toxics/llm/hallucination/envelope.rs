@@ -3,6 +3,7 @@
 //! A changed id, counter or stop reason tells no lie that an agent could pass on, and may only break
 //! its client.
 
+use crate::dialect::{Operation, Shape};
 use crate::json::{Kind, Node};
 
 /// A member whose name ends in one of these words is part of the envelope, with all that it holds.
@@ -70,9 +71,11 @@ const NOT_ANSWER_WORDS: [&str; 7] = [
 ];
 
 /// What has been learned of one reply. A stream's later events go by its earlier ones too.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Envelope {
     is_from_model: bool,
+    /// The vectors of a reply that is known to be embeddings are its content.
+    has_vectors: bool,
 }
 
 /// Where a value stands.
@@ -86,8 +89,15 @@ pub(super) enum Place {
 }
 
 impl Envelope {
+    pub(super) fn of(shape: Option<&Shape>) -> Self {
+        Self {
+            is_from_model: false,
+            has_vectors: shape.is_some_and(|shape| shape.operation == Operation::Embeddings),
+        }
+    }
+
     pub(super) fn learn(&mut self, root: Node<'_>) {
-        self.is_from_model = self.is_from_model || shows_model(root, 0);
+        self.is_from_model = self.is_from_model || (!self.has_vectors && shows_model(root, 0));
     }
 
     pub(super) fn place_of_root(self) -> Place {
@@ -114,6 +124,10 @@ impl Envelope {
 fn is_of_envelope(key: &str) -> bool {
     ENVELOPE_WORDS.iter().any(|word| ends_in_word(key, word))
         || matches!(key, "created" | "jsonrpc" | "model" | "took")
+        || matches!(
+            key,
+            "load_duration" | "prompt_eval_count" | "total_duration"
+        )
         || counts_tokens(key)
 }
 
@@ -139,7 +153,7 @@ fn shows_model(node: Node<'_>, depth: usize) -> bool {
                 || (ends_in_word(&key, "tokens") && key.len() > "tokens".len()));
         says_why_it_ended
             || is_count
-            || matches!(&*key, "embedding" | "embeddings")
+            || (depth == 0 && matches!(&*key, "embedding" | "embeddings"))
             || (key == "role" && member.value.raw() == "\"assistant\"")
             || shows_model(member.value, depth + 1)
     });

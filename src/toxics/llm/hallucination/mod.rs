@@ -70,7 +70,7 @@ impl ReplyToxic for Hallucination {
             },
             rewriter,
             schemas: Schemas::of(&activation),
-            envelope: Envelope::default(),
+            envelope: Envelope::of(activation.context.classification().shape.as_ref()),
             events: 0,
             planted: Vec::new(),
             recorded: 0,

@@ -1,0 +1,101 @@
+"""What MCP's transports allow, and what its specification tells a server to refuse."""
+
+import json
+
+import pytest
+from canned import SSE, Message
+
+BOTH = {"accept": "application/json, text/event-stream"}
+VERSION = "io.modelcontextprotocol/protocolVersion"
+META = {VERSION: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+MIRRORED = BOTH | {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "charge"}
+
+
+def message(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def charge(**params):
+    return message("tools/call", name="charge", arguments={"amount": 5}, **params)
+
+
+@pytest.mark.parametrize("media_type", ["application/json", SSE])
+@pytest.mark.parametrize(("result_type", "findings"), [("input_required", 0), ("complete", 1)])
+def test_a_call_that_only_asks_for_input_may_be_sent_again(hop_to, media_type, result_type, findings):
+    hop = hop_to({"routes": [{"name": "charge", "match": {"tool": "charge"}, "idempotent": False}]})
+    answer = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"requestState": "x" * 3000, "resultType": result_type}})
+    hop.upstream.reply = Message((f"data: {answer}\n\n" if media_type == SSE else answer).encode(), media_type)
+    hop.only("lost_reply", when={"first": 1})
+    with pytest.raises(ConnectionError):
+        hop.send("/mcp", charge(_meta=META), MIRRORED)
+    assert hop.exchange().get("input_required", False) == (result_type == "input_required")
+    hop.send("/mcp", charge(_meta=META), MIRRORED)
+    assert len(hop.server.api("/findings")) == findings
+
+
+def test_a_202_is_no_broken_answer(hop):
+    hop.upstream.reply = Message(b"Accepted", "text/plain", 202)
+    hop.send("/messages/?session_id=1", charge(), {"mcp-protocol-version": "2024-11-05"})
+    assert (hop.exchange()["operation"], hop.exchange()["outcome"]) == ("mcp_tool", "ok")
+
+
+@pytest.mark.parametrize(("events", "outcome"), [(b"id: 7\ndata:\n\n", "ok"), (b": nothing\n\n", "corrupted")])
+def test_a_stream_may_end_with_no_answer_only_if_it_can_be_resumed(hop, events, outcome):
+    hop.upstream.reply = Message(events, SSE)
+    hop.send("/mcp", charge(), BOTH)
+    assert hop.exchange()["outcome"] == outcome
+
+
+def test_listening_is_no_latency(hop_to):
+    hop = hop_to(slos=[{"name": "quick", "indicator": "latency", "threshold": "1ms"}])
+    hop.upstream.reply = Message(b": nothing\n\n", SSE)
+    hop.only("latency", {"latency": 20})
+    hop.send("/sse", headers={"accept": SSE})
+    hop.send("/mcp", headers={"accept": SSE, "mcp-session-id": "1"})
+    hop.send("/mcp", message("subscriptions/listen", _meta=META), BOTH)
+    assert hop.exchange()["outcome"] == "ok"
+    hop.send("/mcp", charge(), BOTH)
+    hop.exchange()
+    slo = hop.server.api("/slos/quick")
+    assert (slo["good"], slo["bad"]) == (0, 1)
+
+
+@pytest.mark.parametrize("opening", ["event: endpoint\r\n", "id:1\nevent:endpoint\n"])
+def test_the_endpoint_event_leads_back_through_the_proxy(hop, opening):
+    def stream_to(url):
+        return f"{opening}data: {url}/messages?session=1\n\ndata: {hop.upstream.url}\n\n".encode()
+
+    for given, expected in [(hop.upstream.url, hop.url), ("", ""), ("http://other.test", "http://other.test")]:
+        hop.upstream.reply = Message(stream_to(given), SSE)
+        assert hop.send("/sse", headers={"accept": SSE}).body == stream_to(expected)
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "code"),
+    [
+        (charge(_meta=META), MIRRORED | {"mcp-name": "=?base64?Y2hhcmdl?="}, 200, None),
+        (charge(_meta=META), MIRRORED | {"mcp-name": "refund"}, 400, -32020),
+        (charge(_meta=META), MIRRORED | {"mcp-method": "tools/list"}, 400, -32020),
+        (charge(_meta=META), BOTH, 400, -32020),
+        (charge(_meta={VERSION: "2026-07-28"}), MIRRORED, 400, -32602),
+        (charge(_meta=META | {VERSION: "2099-01-01"}), MIRRORED | {"mcp-protocol-version": "2099-01-01"}, 400, -32022),
+        (charge(), BOTH | {"mcp-protocol-version": "1999-01-01"}, 400, -32600),
+        (charge(), BOTH | {"mcp-protocol-version": "2025-11-25"}, 400, -32600),
+        (charge(), BOTH | {"mcp-session-id": "never-given"}, 404, -32600),
+        (charge(), {"accept": "application/json"}, 406, -32600),
+        (charge(), BOTH | {"origin": "https://other.test"}, 403, -32600),
+        (b'{"jsonrpc": "2.0", "id', BOTH, 400, -32700),
+        ({"method": "ping"}, BOTH, 400, -32600),
+    ],
+)
+def test_the_mock_refuses_what_the_specification_says_to(mock, body, headers, status, code):
+    reply = mock.send("/mcp", body, headers)
+    assert (reply.status, reply.json().get("error", {}).get("code")) == (status, code)
+
+
+def test_the_mock_forgets_a_session_that_has_ended(mock):
+    opened = mock.send("/mcp", message("initialize", protocolVersion="2025-11-25"), BOTH)
+    headers = BOTH | {"mcp-session-id": opened.headers["mcp-session-id"], "mcp-protocol-version": "2025-11-25"}
+    assert mock.send("/mcp", charge(), headers).status == 200
+    assert mock.send("/mcp", headers=headers, method="DELETE").status == 200
+    assert mock.send("/mcp", charge(), headers).status == 404
