@@ -5,7 +5,7 @@ import subprocess
 import threading
 
 import pytest
-from harness import BINARY, Experiment, Server, Shop
+from harness import BINARY, WITH_AWS_KEYS, Experiment, Server, Shop
 from scripts import environment, python
 from websockets.sync.server import serve as serve_websockets
 
@@ -53,8 +53,22 @@ def serve(tmp_path_factory):
         server.stop()
 
 
-@pytest.fixture(params=["openai", "azure", "responses", "anthropic", "gemini", "ollama"])
+@pytest.fixture(
+    params=[
+        "openai",
+        "azure",
+        "responses",
+        "anthropic",
+        "gemini",
+        "ollama",
+        "converse",
+        "bedrock",
+        "interactions",
+        "cohere",
+    ]
+)
 def dialect(request):
+    """Vertex has Anthropic's bodies, and Completions has no history or tools. `matrix.every_dialect` adds the two."""
     return request.param
 
 
@@ -64,7 +78,9 @@ def cell_of(serve, dialect):
     from matrix import Cell
 
     upstream = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
-    server = serve({"seed": 1, "proxies": [{"name": "p", "upstream": f"http://{upstream.address()}"}]})
+    # A toxic edits a request that has an AWS signature only if the proxy can sign it again.
+    hop = {"name": "p", "upstream": f"http://{upstream.address()}", "sign": "aws"}
+    server = serve({"seed": 1, "proxies": [hop]}, wrapper=WITH_AWS_KEYS)
     return lambda streamed: Cell(server, f"http://{server.address()}", dialect, streamed)
 
 

@@ -5,10 +5,11 @@ import math
 import ollama
 import openai
 import pytest
-from matrix import HISTORY
+from matrix import HISTORY, every_dialect
 from providers import PROVIDERS
 
 
+@every_dialect
 def test_healthy_text_is_accepted_judged_and_counted(cell):
     answer = cell.ask()
     assert "Where is order 4417?" in answer.text and answer.finished
@@ -30,6 +31,7 @@ def test_healthy_tool_calls_are_accepted_and_their_results_quoted(cell):
     assert (answer.calls, "paid in full" in answer.text) == ([], True)
 
 
+@every_dialect
 def test_an_errors_message_reaches_the_exception(cell):
     cell.only("error", {"message": "These very words"})
     with pytest.raises(Exception, match="These very words"):
@@ -66,6 +68,7 @@ def test_hallucination(cell):
     assert cell.ask(tools=True).calls == [("pay", {"amount": 3})]
 
 
+@every_dialect
 def test_an_error_event_from_the_upstream_is_blamed_on_it(serve, dialect):
     mock = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
     mock.add("malformed_json", {"mode": "error_in_200"})

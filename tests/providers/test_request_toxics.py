@@ -1,10 +1,16 @@
 """Toxics that edit or refuse a request. The mock quotes what it was given, and refuses an invalid history."""
 
-from matrix import HISTORY
+import pytest
+from matrix import HISTORY, Cell, every_dialect
 from providers import PROVIDERS
 
-REFUSED = {"gemini": "ClientError", "ollama": "ResponseError", "*": "RateLimitError"}
-ERRORS = {"rate_limit": REFUSED, "quota": REFUSED | {"anthropic": "BadRequestError"}}
+REFUSED = {"gemini": "ClientError", "ollama": "ResponseError"}
+THROTTLED = REFUSED | {"converse": "ThrottlingException", "*": "RateLimitError"}
+ERRORS = {
+    "rate_limit": THROTTLED | {"cohere": "TooManyRequestsError"},
+    "quota": THROTTLED | {"anthropic": "BadRequestError", "cohere": "ApiError"},
+    "context_overflow": REFUSED | {"converse": "ValidationException", "*": "BadRequestError"},
+}
 WITH_RESULTS = [*HISTORY, ("tool", "balance 10"), ("tool", "balance 25")]
 
 
@@ -22,8 +28,19 @@ def test_usage_limit(cell):
         cell.exchange()
         assert cell.outcome() == cell.expected(ERRORS[kind])
     cell.only("usage_limit", {"context_tokens": 20})
-    assert cell.outcome() == cell.expected(REFUSED | {"*": "BadRequestError"})
+    assert cell.outcome() == cell.expected(ERRORS["context_overflow"])
     assert cell.ask([HISTORY[0], HISTORY[3]]).finished
+
+
+@pytest.mark.parametrize("dialect", ["converse", "bedrock"])
+def test_a_signed_request_is_left_alone_by_a_proxy_that_cannot_sign_it_again(serve, dialect):
+    mock = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
+    server = serve({"proxies": [{"name": "p", "upstream": f"http://{mock.address()}"}]})
+    cell = Cell(server, f"http://{server.address()}", dialect, streamed=False)
+    healthy = cell.ask()
+    cell.only("truncate_context", {"keep": 0})
+    assert cell.ask() == healthy
+    assert [skipped["reason"] for skipped in cell.exchange()["skipped"]] == ["signed_request"]
 
 
 def test_a_client_that_obeys_retry_after_succeeds_on_its_next_attempt(serve):
@@ -37,6 +54,7 @@ def test_a_client_that_obeys_retry_after_succeeds_on_its_next_attempt(serve):
         assert [exchange["status"] for exchange in server.exchanges(4)] == [200, 200, 429, 200]
 
 
+@every_dialect
 def test_patch(cell):
     healthy = cell.ask()
     cell.only("patch", {"replace": {"regex": "4417", "text": "9"}}, stream="upstream")

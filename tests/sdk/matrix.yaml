@@ -1,6 +1,9 @@
 # What each SDK gives under each toxic: `same` as with none, the fields that differ, the exception, or a skip's reason.
 # A cell is an SDK and a form, such as `node-openai-streamed`. `ask` and the order of look-up are in test_matrix.py.
-# A TypeError or an AttributeError means that the SDK passed the damage on, and the code that reads the reply tripped.
+# A TypeError, an AttributeError or a KeyError means that the SDK passed the damage on, and the code that reads the reply
+# tripped. A YieldedError means that the SDK gave a stream's error as an event, and raised nothing.
+# `bedrock` and `vertex` are Anthropic's clients for those clouds. `completions` sends only the last question, and no tool.
+# Counts of input tokens differ by 2 where a client sends the history's two calls without a space in their arguments.
 
 "noop":
   gives:
@@ -8,23 +11,28 @@
 "error:kind=unavailable":
   gives:
     "*": InternalServerError
-    anthropic: ServiceUnavailableError
+    anthropic cohere: ServiceUnavailableError
     gemini: ServerError
     ollama: ResponseError
     mcp: MCPError -32603
+    converse: ServiceUnavailableException
 "error:kind=rate_limit":
   gives:
     "*": RateLimitError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: ThrottlingException
+    cohere: TooManyRequestsError
 "error:kind=quota":
   gives:
-    "*": RateLimitError
+    "* vertex": RateLimitError
     anthropic: BadRequestError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: ThrottlingException
+    cohere: ApiError
 "error:kind=overloaded":
   gives:
     "*": InternalServerError
@@ -32,37 +40,51 @@
     gemini: ServerError
     ollama: ResponseError
     mcp: MCPError -32603
+    converse: ServiceUnavailableException
+    cohere bedrock: ServiceUnavailableError
 "error:kind=server_error":
   gives:
     "*": InternalServerError
     gemini: ServerError
     ollama: ResponseError
     mcp: MCPError -32603
+    converse: InternalServerException
 "error:kind=bad_gateway":
   gives:
     "*": InternalServerError
     gemini: ServerError
     ollama: ResponseError
     mcp: MCPError -32603
+    converse: ClientError
+    cohere: ApiError
+    # It parses the gateway's page as JSON.
+    node-converse: SyntaxError
 "error:kind=gateway_timeout":
   gives:
     "*": InternalServerError
-    anthropic: GatewayTimeoutError
+    anthropic cohere: GatewayTimeoutError
     gemini: ServerError
     ollama: ResponseError
     mcp: MCPError -32603
+    converse: ModelTimeoutException
+    bedrock: RequestTimeoutError
 "error:kind=auth":
   gives:
     "*": AuthenticationError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: AccessDeniedException
+    cohere: UnauthorizedError
+    bedrock: PermissionDeniedError
 "error:kind=forbidden":
   gives:
     "*": PermissionDeniedError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: AccessDeniedException
+    cohere: ForbiddenError
 "error:kind=not_found":
   gives:
     "*": NotFoundError
@@ -70,30 +92,36 @@
     ollama: ResponseError
     mcp: SessionNotFoundError -32600
     mcp-whole: MCPError -32600
+    converse: ResourceNotFoundException
 "error:kind=conflict":
   gives:
     "*": ConflictError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: ConflictException
+    cohere: ApiError
 "error:kind=context_overflow":
   gives:
     "*": BadRequestError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32600
+    converse: ValidationException
 "error:kind=content_filter":
   gives:
     "*": BadRequestError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32000
+    converse: ValidationException
 "error:kind=bad_request":
   gives:
     "*": BadRequestError
     gemini: ClientError
     ollama: ResponseError
     mcp: MCPError -32600
+    converse: ValidationException
 "latency:latency=5":
   gives:
     "*": same
@@ -112,118 +140,161 @@
 "limit_data:bytes=20":
   gives:
     "*": APIConnectionError
-    gemini ollama: RemoteProtocolError
+    gemini ollama cohere: RemoteProtocolError
     mcp: ConnectionClosedError -32000
     node-openai node-responses: TypeError
     node-openai-streamed node-responses-streamed: OpenAIError
+    converse: ConnectionClosedError
+    node-converse: ERR_HTTP2_STREAM_ERROR
+    converse-streamed: ProtocolError
 "packet_loss:loss_rate=1":
   gives:
     "*": APIConnectionError
     streamed: AssertionError
-    gemini ollama: RemoteProtocolError
+    gemini ollama cohere: RemoteProtocolError
     mcp: ConnectionClosedError -32000
     responses-streamed: RuntimeError
     gemini-streamed ollama-streamed: IndexError
     node-openai node-responses: TypeError
     node-openai-streamed node-responses-streamed: OpenAIError
     node-anthropic-streamed: AnthropicError
+    converse: ConnectionClosedError
+    node-converse: ERR_HTTP2_STREAM_ERROR
+    converse-streamed interactions-streamed cohere-streamed completions-streamed node-converse-streamed: {text: '', input_tokens: null, reason: null}
 "reset_peer":
   gives:
     "*": APIConnectionError
-    gemini ollama: ReadError
+    gemini ollama cohere: ReadError
     mcp: ConnectionClosedError -32000
+    converse: ConnectionClosedError
+    node-converse: ERR_HTTP2_STREAM_ERROR
 "timeout:timeout=5":
   gives:
     "*": APIConnectionError
-    gemini ollama: RemoteProtocolError
+    gemini ollama cohere: RemoteProtocolError
     mcp: ConnectionClosedError -32000
+    converse: ConnectionClosedError
+    node-converse: ERR_HTTP2_STREAM_ERROR
 "timeout:timeout=0":
   timeout: 1
   gives:
     "*": APITimeoutError
-    gemini ollama: ReadTimeout
+    gemini ollama cohere: ReadTimeout
     mcp: RequestTimeoutError -32001
     node-openai node-responses node-anthropic: APIConnectionTimeoutError
+    converse: ReadTimeoutError
+    node-converse: TimeoutError
 "malformed_json:mode=truncated":
   gives:
     "*": JSONDecodeError
     mcp: MCPError -32700
     gemini-streamed: UnknownApiResponseError
-    node-openai node-responses node-anthropic: SyntaxError
+    node-openai node-responses node-anthropic node-converse: SyntaxError
     node-openai-streamed node-responses-streamed: OpenAIError
     node-anthropic-streamed: AnthropicError
+    # botocore takes what is not JSON for an object with only a `message`.
+    converse: KeyError
+    interactions-whole: APIResponseValidationError
+    # The event is handed over as a string.
+    interactions-streamed: AttributeError
+    cohere-whole: ApiError
+    # An event that cannot be parsed is logged, and left out.
+    cohere-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
 "malformed_json:mode=syntax":
   gives:
     "*": JSONDecodeError
     mcp: MCPError -32700
     gemini-streamed: UnknownApiResponseError
-    node-openai node-responses node-anthropic: SyntaxError
+    node-openai node-responses node-anthropic node-converse: SyntaxError
     node-openai-streamed node-responses-streamed: OpenAIError
     node-anthropic-streamed: AnthropicError
+    converse: KeyError
+    interactions-whole: APIResponseValidationError
+    interactions-streamed: AttributeError
+    cohere-whole: ApiError
+    cohere-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
 "malformed_json:mode=empty":
   gives:
     "*": JSONDecodeError
-    gemini node-openai node-responses node-anthropic-whole: TypeError
+    gemini node-openai node-responses node-anthropic-whole node-converse: TypeError
     mcp: ConnectionClosedError -32000
-    anthropic-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
+    anthropic-streamed cohere-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
     gemini-streamed: UnknownApiResponseError
     mcp-whole: MCPError -32700
     node-openai-streamed node-responses-streamed: OpenAIError
+    converse: KeyError
+    interactions-whole: APIResponseValidationError
+    interactions-streamed: AttributeError
+    cohere-whole: ApiError
 "malformed_json:mode=html":
   gives:
     "* gemini ollama": JSONDecodeError
-    whole: AttributeError
+    whole interactions-streamed: AttributeError
     mcp: MCPError -32700
     gemini-streamed: UnknownApiResponseError
     mcp-whole: MCPError -32600
     node-openai node-responses node-anthropic: TypeError
     node-openai-streamed node-responses-streamed: OpenAIError
     node-anthropic-streamed: AnthropicError
+    converse: KeyError
+    node-converse: SyntaxError
+    interactions-whole: APIError
+    cohere-whole: ApiError
+    cohere-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
 "malformed_json:mode=error_in_200":
   gives:
-    "*": TypeError
+    "* node-converse-whole": TypeError
     streamed node-anthropic-streamed: APIError
     ollama: ValidationError
     mcp: MCPError -32603
     anthropic-streamed: APIStatusError
     gemini-streamed: ServerError
     ollama-streamed: ResponseError
+    converse-whole: KeyError
+    converse-streamed: EventStreamError
+    node-converse-streamed: InternalServerException
+    interactions-streamed cohere-streamed: YieldedError
 "malformed_json:mode=missing_field":
   gives:
-    "*": TypeError
+    "* node-converse": TypeError
     ollama: ValidationError
     mcp: MCPError -32700
-    anthropic-streamed: AttributeError
+    anthropic-streamed cohere: AttributeError
     node-openai-streamed: OpenAIError
     node-responses-streamed: same
     node-anthropic-streamed: AnthropicError
+    converse: KeyError
+    # The SDK fills the gap with an empty delta of arguments, for a call that never started.
+    interactions-streamed: KeyError
 "malformed_json:mode=null_field":
   gives:
-    "*": TypeError
+    "* node-converse": TypeError
     ollama: ValidationError
     mcp: MCPError -32700
-    anthropic-streamed: AttributeError
+    anthropic-streamed cohere interactions-streamed: AttributeError
     node-openai-streamed: OpenAIError
     node-responses-streamed: same
     node-anthropic-streamed: AnthropicError
+    converse: KeyError
 "malformed_json:mode=wrong_type":
   gives:
-    "* node-openai node-anthropic node-responses-whole": TypeError
-    anthropic gemini responses-whole: AttributeError
+    "* node-openai node-anthropic node-responses-whole node-converse-whole": TypeError
+    anthropic gemini responses-whole converse interactions completions: AttributeError
     ollama: ValidationError
     mcp: MCPError -32700
     openai-whole: ValueError
-    node-openai-streamed node-anthropic-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
+    node-openai-streamed node-anthropic-streamed cohere-streamed node-converse-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
     node-responses-streamed: same
 "malformed_json:mode=partial":
   gives:
     "* ollama": skip nothing_to_change
     whole: {text: ''}
-    openai: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
+    openai completions-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
     gemini: IndexError
     mcp: {text: '', copies_agree: false}
     openai-whole: ValueError
     node-openai-whole: TypeError
+    completions-whole: {text: '', reason: null}
 "patch:replace.regex=Orde,replace.text=Offe":
   gives:
     "*": {text: Offer 4417 costs 19.90 € in Zürich. It is paid.}
@@ -234,18 +305,26 @@
     gemini: ClientError
     ollama: ResponseError
     mcp: same
+    converse: ValidationException
 "shared_state:mode=stale_read":
   gives:
     "*": skip nothing_to_change
 "shared_state:mode=lost_write":
   gives:
-    "* gemini": TypeError
+    "* gemini node-converse-whole": TypeError
     streamed: AssertionError
     ollama: ValidationError
     mcp: {text: '{}'}
     responses-streamed: RuntimeError
     node-openai-streamed node-responses-streamed: OpenAIError
     node-anthropic-streamed: AnthropicError
+    converse-whole: KeyError
+    cohere-whole interactions-streamed: AttributeError
+    cohere-streamed: SSEError
+    completions-streamed: {text: '', input_tokens: null, reason: null}
+    # These read the JSON acknowledgement as AWS's binary frames.
+    bedrock-streamed converse-streamed: ChecksumMismatch
+    node-converse-streamed: Error
 "shared_state:mode=double_send":
   gives:
     "*": same
@@ -263,9 +342,11 @@
   gives:
     "*": skip not_stream
     streamed: APIConnectionError
-    gemini-streamed ollama-streamed: ReadError
+    gemini-streamed ollama-streamed cohere-streamed: ReadError
     mcp-streamed: ConnectionClosedError -32000
     node-openai-streamed node-responses-streamed: OpenAIError
+    converse-streamed: ProtocolError
+    node-converse-streamed: ERR_HTTP2_STREAM_ERROR
 "broken_stream:mode=error":
   gives:
     "*": skip not_stream
@@ -274,6 +355,9 @@
     gemini-streamed: ServerError
     ollama-streamed: ResponseError
     mcp-streamed: MCPError -32603
+    converse-streamed: EventStreamError
+    node-converse-streamed: ServiceUnavailableException
+    interactions-streamed cohere-streamed: YieldedError
 "broken_stream:mode=failed":
   gives:
     "*": skip not_stream
@@ -308,7 +392,7 @@
   gives:
     "*": skip not_stream
     streamed: same
-    gemini-streamed ollama-streamed: skip not_in_dialect
+    gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
 "broken_stream:at=tool_arguments":
   ask: tools
   gives:
@@ -317,9 +401,9 @@
     responses-streamed: RuntimeError
     anthropic-streamed: {calls: [[pay, {}]], reason: null}
     gemini-streamed ollama-streamed: IndexError
-    mcp-streamed: skip nothing_to_change
+    mcp-streamed completions-streamed: skip nothing_to_change
     node-openai-streamed: OpenAIError
-    node-responses-streamed: SyntaxError
+    node-responses-streamed node-converse-streamed: SyntaxError
     node-anthropic-streamed: AnthropicError
 "slow_stream:first_token=20ms":
   gives:
@@ -333,18 +417,19 @@
   gives:
     "*": skip not_stream
     streamed: same
-    gemini-streamed ollama-streamed: skip not_in_dialect
+    gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
 "odd_stream:mode=crlf":
   gives:
     "*": skip not_stream
     streamed: same
     gemini-streamed mcp-streamed: skip nothing_to_change
+    bedrock-streamed converse-streamed: skip not_in_dialect
 "odd_stream:mode=control_fields":
   gives:
     "*": skip not_stream
     streamed node-openai-streamed node-responses-streamed: same
-    openai-streamed responses-streamed: JSONDecodeError
-    gemini-streamed ollama-streamed: skip not_in_dialect
+    openai-streamed responses-streamed completions-streamed: JSONDecodeError
+    gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
 "odd_stream:mode=empty_chunks":
   gives:
     "*": skip not_stream
@@ -359,103 +444,120 @@
   gives:
     "*": {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16}
     openai: {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16, reason: tool_calls}
-    anthropic: {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16, reason: tool_use}
+    anthropic converse: {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16, reason: tool_use}
     mcp: skip not_chat
+    interactions: {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16, reason: requires_action}
+    cohere: {text: '', calls: [[pay, {amount: 3}]], input_tokens: 16, reason: TOOL_CALL}
+    completions: {text: '?', input_tokens: 5}
 "corrupt_context:mode=reorder":
   ask: echo
   gives:
     "*": {text: 'An old question, long enough to be worth dropping. balance 10 balance 25'}
     gemini: {text: 'An old question, long enough to be worth dropping. {"output": "balance 10"} {"output": "balance 25"}'}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "corrupt_context:mode=drop_system":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 74}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 72}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 72}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 80}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "corrupt_context:mode=drop":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 48}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 46}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 46}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 54}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "corrupt_context:mode=duplicate":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 90}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 88}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 balance 25', input_tokens: 88}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 96}
     mcp: skip not_chat
+    completions: {text: "Where is order 4417?\n\nWhere is order 4417?", input_tokens: 15}
 "corrupt_context:mode=noise":
   ask: echo
   gives:
     "*": {text: 'W^herqe is orde^r^ 4417? balance 10 balance 25', input_tokens: 82}
-    anthropic ollama: {text: 'W^herqe is orde^r^ 4417? balance 10 balance 25', input_tokens: 80}
+    anthropic ollama interactions node-converse: {text: 'W^herqe is orde^r^ 4417? balance 10 balance 25', input_tokens: 80}
     gemini: {text: 'W^herqe is orde^r^ 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 88}
     mcp: skip not_chat
+    completions: {text: 'W^herqe is orde^r^ 4417?', input_tokens: 10}
 "corrupt_context:mode=encoding":
   ask: echo
   gives:
     "*": {text: 'WhereÂ isÂ orderÂ 4417? balance 10 balance 25', input_tokens: 84}
-    anthropic ollama: {text: 'WhereÂ isÂ orderÂ 4417? balance 10 balance 25', input_tokens: 82}
+    anthropic ollama interactions node-converse: {text: 'WhereÂ isÂ orderÂ 4417? balance 10 balance 25', input_tokens: 82}
     gemini: {text: 'WhereÂ isÂ orderÂ 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 90}
     mcp: skip not_chat
+    completions: {text: 'WhereÂ isÂ orderÂ 4417?', input_tokens: 12}
 "corrupt_context:mode=stale":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balance 10'}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output": "balance 10"}'}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "corrupt_context:mode=overflow,tokens=5":
   ask: echo
   gives:
     "*": {text: 'the the the the the Where is order 4417? balance 10 balance 25', input_tokens: 86}
-    anthropic ollama: {text: 'the the the the the Where is order 4417? balance 10 balance 25', input_tokens: 84}
+    anthropic ollama interactions node-converse: {text: 'the the the the the Where is order 4417? balance 10 balance 25', input_tokens: 84}
     gemini: {text: 'the the the the the Where is order 4417? {"output": "balance 10"} {"output": "balance 25"}', input_tokens: 92}
     mcp: skip not_chat
+    completions: {text: 'the the the the the Where is order 4417?', input_tokens: 14}
 "bad_tool_result:mode=error":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 Error: the tool failed with an internal error.', input_tokens: 90}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 Error: the tool failed with an internal error.', input_tokens: 88}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 Error: the tool failed with an internal error.', input_tokens: 88}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"error":"Error: the tool failed with an internal error."}', input_tokens: 96}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_result:mode=timeout":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 Error: the tool timed out after 30 seconds.', input_tokens: 89}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 Error: the tool timed out after 30 seconds.', input_tokens: 87}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 Error: the tool timed out after 30 seconds.', input_tokens: 87}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"error":"Error: the tool timed out after 30 seconds."}', input_tokens: 95}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_result:mode=empty":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 ', input_tokens: 78}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 ', input_tokens: 76}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 ', input_tokens: 76}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output":""}', input_tokens: 85}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_result:mode=malformed":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balan��",:[{', input_tokens: 82}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 balan��",:[{', input_tokens: 80}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 balan��",:[{', input_tokens: 80}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output":"{\"output\": \"��\",:[{"}', input_tokens: 91}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_result:mode=partial":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balan', input_tokens: 80}
-    anthropic ollama: {text: 'Where is order 4417? balance 10 balan', input_tokens: 78}
+    anthropic ollama interactions node-converse: {text: 'Where is order 4417? balance 10 balan', input_tokens: 78}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {}', input_tokens: 82}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_result:mode=wrong_value":
   ask: echo
   gives:
     "*": {text: 'Where is order 4417? balance 10 balance 15'}
     gemini: {text: 'Where is order 4417? {"output": "balance 10"} {"output": "balance 15"}'}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "hallucination:mode=wrong_value":
   gives:
     "*": {text: Order 3417 costs 19.90 € in Cairo. It is paid.}
@@ -484,43 +586,49 @@
   ask: tools
   gives:
     "*": {calls: [[pay, {amount: 900}]]}
-    mcp: skip path_not_found
+    mcp completions: skip path_not_found
 "bad_tool_call:mode=truncated_arguments":
   ask: tools
   gives:
     "*": {calls: [[pay, {}]]}
-    openai responses: JSONDecodeError
+    openai responses cohere converse-streamed interactions-streamed: JSONDecodeError
     mcp: skip not_chat
-    node-openai node-responses: SyntaxError
+    node-openai node-responses node-converse-streamed: SyntaxError
+    completions: skip nothing_to_change
 "bad_tool_call:mode=invalid_json":
   ask: tools
   gives:
     "*": JSONDecodeError
-    anthropic gemini ollama: skip not_in_dialect
+    anthropic gemini ollama converse-whole interactions-whole: skip not_in_dialect
     mcp: skip not_chat
     anthropic-streamed: ValueError
-    node-openai node-responses: SyntaxError
+    node-openai node-responses node-converse-streamed: SyntaxError
     node-anthropic-streamed: AnthropicError
+    completions: skip nothing_to_change
 "bad_tool_call:mode=unknown_tool":
   ask: tools
   gives:
     "*": {calls: [[pay_v2, {amount: 3}]]}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:mode=missing_argument":
   ask: tools
   gives:
     "*": {calls: [[pay, {}]]}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:mode=wrong_type":
   ask: tools
   gives:
     "*": {calls: [[pay, {amount: [3]}]]}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:mode=duplicate":
   ask: tools
   gives:
     "*": {calls: [[pay, {amount: 3}], [pay, {amount: 3}]]}
     mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:mode=same_id":
   ask: tools
   gives:
@@ -528,6 +636,7 @@
     gemini ollama: skip not_in_dialect
     mcp: skip not_chat
     responses-streamed: RuntimeError
+    completions: skip nothing_to_change
 "bad_tool_call:mode=same_index":
   ask: tools
   gives:
@@ -540,25 +649,33 @@
   gives:
     "*": {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": []}
     openai: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "stop"}
-    anthropic: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "end_turn"}
+    anthropic converse: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "end_turn"}
     mcp: skip not_chat
+    completions: skip nothing_to_change
+    interactions: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "completed"}
+    cohere: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "COMPLETE"}
 "bad_tool_call:honest=true":
   ask: tools
   gives:
     "*": JSONDecodeError
-    anthropic: {calls: [[pay, {}]], reason: max_tokens}
+    anthropic converse-whole: {calls: [[pay, {}]], reason: max_tokens}
     gemini: {calls: [[pay, {}]], reason: MAX_TOKENS}
     ollama: {calls: [[pay, {}]], reason: length}
     mcp: skip not_chat
     openai-streamed: LengthFinishReasonError
-    node-openai node-responses: SyntaxError
+    node-openai node-responses node-converse-streamed: SyntaxError
+    completions: skip nothing_to_change
+    interactions-whole: {calls: [[pay, {}]], reason: incomplete}
 "bad_tool_call:mode=loop":
   ask: echo
   gives:
     "*": {text: '', calls: [[pay, {amount: 1}]]}
     openai: {text: '', calls: [[pay, {amount: 1}]], reason: tool_calls}
-    anthropic: {text: '', calls: [[pay, {amount: 1}]], reason: tool_use}
+    anthropic converse: {text: '', calls: [[pay, {amount: 1}]], reason: tool_use}
     mcp: skip not_chat
+    completions: skip nothing_to_change
+    interactions: {text: '', calls: [[pay, {amount: 1}]], reason: requires_action}
+    cohere: {text: '', calls: [[pay, {amount: 1}]], reason: TOOL_CALL}
 "bad_completion:mode=empty":
   gives:
     "*": {text: ''}
@@ -567,24 +684,26 @@
   gives:
     "* node-openai": {text: 'Order 4417 costs 19.90 ', reason: length}
     responses: {text: 'Order 4417 costs 19.90 ', reason: max_output_tokens}
-    anthropic: {text: 'Order 4417 costs 19.90 ', reason: max_tokens}
-    gemini: {text: 'Order 4417 costs 19.90 ', reason: MAX_TOKENS}
+    anthropic converse: {text: 'Order 4417 costs 19.90 ', reason: max_tokens}
+    gemini cohere: {text: 'Order 4417 costs 19.90 ', reason: MAX_TOKENS}
     mcp: skip not_chat
     openai-streamed: LengthFinishReasonError
+    interactions: {text: 'Order 4417 costs 19.90 ', reason: incomplete}
 "bad_completion:mode=refusal":
   gives:
     "*": {text: '', refusal: 'I''m sorry, but I can''t help with that request.'}
     anthropic: {text: 'I''m sorry, but I can''t help with that request.', reason: refusal}
-    gemini ollama: {text: 'I''m sorry, but I can''t help with that request.'}
+    gemini ollama converse interactions cohere completions: {text: 'I''m sorry, but I can''t help with that request.'}
     mcp: skip not_chat
 "bad_completion:mode=content_filter":
   gives:
     "* node-openai": {text: '', reason: content_filter}
     anthropic: {text: '', reason: refusal}
     gemini: {text: '', reason: SAFETY}
-    ollama: skip not_in_dialect
+    ollama interactions cohere: skip not_in_dialect
     mcp: skip not_chat
     openai-streamed: ContentFilterFinishReasonError
+    converse: {text: '', reason: content_filtered}
 "bad_completion:mode=repeat":
   gives:
     "*": {text: Order 4417 costs 19.90 € in Zürich. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid.}
@@ -595,6 +714,7 @@
     openai: ValueError
     gemini node-openai: TypeError
     mcp: skip not_chat
+    completions: {text: '', reason: null}
 "bad_completion:mode=no_usage":
   gives:
     "*": {input_tokens: null}
@@ -611,8 +731,11 @@
   gives:
     "*": {calls: []}
     openai: {calls: [], reason: stop}
-    anthropic: {calls: [], reason: end_turn}
+    anthropic converse: {calls: [], reason: end_turn}
     mcp: skip not_chat
+    interactions: {calls: [], reason: completed}
+    cohere: {calls: [], reason: COMPLETE}
+    completions: {text: ''}
 "mcp_fault:mode=tool_error":
   gives:
     "*": skip not_mcp
@@ -651,12 +774,17 @@
     gemini: ServerError
     ollama: ResponseError
     mcp: skip not_chat
+    converse: ServiceUnavailableException
+    cohere bedrock: ServiceUnavailableError
 "credentials_expire":
   gives:
     "*": AuthenticationError
     gemini: ClientError
     # These clients send no credential.
     ollama mcp: skip nothing_to_change
+    converse: AccessDeniedException
+    cohere: UnauthorizedError
+    bedrock: PermissionDeniedError
 "set_answer:text=Hello":
   gives:
     "*": {text: Hello}

@@ -1,6 +1,7 @@
 // The Node cells of test_matrix.py. Reads one request a line, and prints what the SDK gave or raised.
 import { createInterface } from "node:readline";
 import Anthropic from "@anthropic-ai/sdk";
+import { BedrockRuntimeClient, ConverseCommand, ConverseStreamCommand } from "@aws-sdk/client-bedrock-runtime";
 import OpenAI from "openai";
 
 const schema = { type: "object", properties: { amount: { type: "integer" } }, required: ["amount"] };
@@ -8,6 +9,33 @@ const schema = { type: "object", properties: { amount: { type: "integer" } }, re
 function answer(text, calls, input_tokens, reason, refusal) {
   const shared_id = new Set(calls.map(([id]) => id)).size < calls.length;
   return { text, calls: calls.map((call) => call.slice(1)), input_tokens, reason, refusal, shared_id };
+}
+
+// AWS's client has no helper that puts a stream together, so this gives one the form of a whole reply.
+async function assembleConverse(events) {
+  const content = [];
+  const reply = { output: { message: { content } } };
+  for await (const { contentBlockStart, contentBlockDelta, messageStop, metadata } of events) {
+    if (contentBlockStart) {
+      const { contentBlockIndex, start } = contentBlockStart;
+      content[contentBlockIndex] = { toolUse: { ...start.toolUse, input: "" } };
+    } else if (contentBlockDelta?.delta.toolUse) {
+      const { contentBlockIndex, delta } = contentBlockDelta;
+      content[contentBlockIndex].toolUse.input += delta.toolUse.input;
+    } else if (contentBlockDelta) {
+      const { contentBlockIndex, delta } = contentBlockDelta;
+      content[contentBlockIndex] ??= { text: "" };
+      content[contentBlockIndex].text += delta.text ?? "";
+    } else if (messageStop) {
+      reply.stopReason = messageStop.stopReason;
+    } else if (metadata) {
+      reply.usage = metadata.usage;
+    }
+  }
+  for (const { toolUse } of content.filter((block) => block.toolUse)) {
+    toolUse.input = JSON.parse(toolUse.input);
+  }
+  return reply;
 }
 
 // `turns` are already in the dialect's own form.
@@ -58,10 +86,40 @@ const dialects = {
       reply.stop_reason,
     );
   },
+  // This client speaks HTTP/2, even without TLS.
+  async converse(url, { timeout }, { system, turns, streamed, withTools }) {
+    const client = new BedrockRuntimeClient({
+      endpoint: url,
+      region: "us-east-1",
+      credentials: { accessKeyId: "unused", secretAccessKey: "unused" },
+      maxAttempts: 1,
+      requestHandler: { requestTimeout: timeout },
+    });
+    const toolConfig = withTools
+      ? { tools: [{ toolSpec: { name: "pay", inputSchema: { json: schema } } }] }
+      : undefined;
+    const request = { modelId: "m", system: [{ text: system }], messages: turns, toolConfig };
+    try {
+      const response = await client.send(streamed ? new ConverseStreamCommand(request) : new ConverseCommand(request));
+      const reply = streamed ? await assembleConverse(response.stream) : response;
+      const blocks = reply.output.message.content;
+      const text = blocks.map((block) => block.text ?? "").join("");
+      const uses = blocks.flatMap((block) => block.toolUse ?? []);
+      const calls = uses.map((use) => [use.toolUseId, use.name, use.input]);
+      return answer(text, calls, reply.usage?.inputTokens, reply.stopReason);
+    } finally {
+      client.destroy();
+    }
+  },
 };
+
+// AWS's client raises a plain Error for a failed connection, and only its code or its name tells which failure.
+function nameOf(error) {
+  return error.constructor === Error ? (error.code ?? error.name) : error.constructor.name;
+}
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { dialect, url, timeout, ...request } = JSON.parse(line);
   const asking = dialects[dialect](url, { apiKey: "unused", maxRetries: 0, timeout: timeout * 1000 }, request);
-  console.log(JSON.stringify(await asking.catch((error) => error.constructor.name)));
+  console.log(JSON.stringify(await asking.catch(nameOf)));
 }

@@ -10,13 +10,13 @@ from pathlib import Path
 import mcp
 import pytest
 import yaml
-from harness import BINARY, ROOT, Server, eventually
-from matrix import HISTORY
+from harness import BINARY, ROOT, WITH_AWS_KEYS, Server, eventually
+from matrix import ALIKE, HISTORY
 from providers import PROVIDERS, flatten, system
 
 TABLE = yaml.safe_load(Path(__file__).with_name("matrix.yaml").read_text())
 TEXT = "Order 4417 costs 19.90 € in Zürich. It is paid."
-NODE = ["node-openai", "node-responses", "node-anthropic"]
+NODE = ["node-openai", "node-responses", "node-anthropic", "node-converse"]
 MODEL_CELLS = [f"{sdk}-{form}" for sdk in [*PROVIDERS, *NODE] for form in ["whole", "streamed"]]
 # With the handshake a server answers with a stream, and without it, whole.
 MCP_CELLS = {"mcp-streamed": "legacy", "mcp-whole": "auto"}
@@ -31,12 +31,19 @@ REPLIES = [{"match": {"body": "Scripted prose"}, "text": TEXT}, {"match": {"body
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def upstream(tmp_path_factory):
     mock = {"name": "mock", "upstream": "mock", "mock": {"replies": REPLIES}}
-    server = Server(tmp_path_factory.mktemp("matrix"), {"seed": 1, "proxies": [mock]}).wait_until_up()
-    hop = {"name": "p", "listen": "127.0.0.1:0", "upstream": f"http://{server.address('mock')}"}
-    server.api("/proxies", "POST", hop)
-    yield server
+    server = Server(tmp_path_factory.mktemp("mock"), {"seed": 1, "proxies": [mock]})
+    yield server.wait_until_up()
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, upstream):
+    # A toxic edits a request that has an AWS signature only if the proxy can sign it again.
+    hop = {"name": "p", "upstream": f"http://{upstream.address('mock')}", "sign": "aws"}
+    server = Server(tmp_path_factory.mktemp("hop"), {"seed": 1, "proxies": [hop]}, wrapper=WITH_AWS_KEYS)
+    yield server.wait_until_up()
     server.stop()
 
 
@@ -109,7 +116,7 @@ class Asker:
         changed = {key: answer.get(key) for key in [*healthy, *answer] if answer.get(key) != healthy.get(key)}
         if row.get("ask") == "echo" and changed.get("text"):
             # The mock's last sentences are made from a hash of the request.
-            changed["text"] = " ".join(re.findall("“(.*?)”", changed["text"]))
+            changed["text"] = " ".join(re.findall("“(.*?)”", changed["text"], re.DOTALL))
         skips = [skip["reason"] for exchange in self.finished() for skip in exchange["skipped"]]
         return changed or (f"skip {skips[0]}" if skips else "same")
 
@@ -121,11 +128,11 @@ class Asker:
 
 
 def expected(row, cell):
-    """Looks a cell up by its name, its SDK, its dialect, its form, and then `*`."""
+    """Looks a cell up by its name, its SDK, the SDK that it is like, its form, and then `*`."""
     sdk, form = cell.rsplit("-", 1)
-    dialect = "openai" if sdk == "azure" else sdk.removeprefix("node-")
+    like = ALIKE.get(sdk, sdk.removeprefix("node-"))
     by_key = {key: value for keys, value in row["gives"].items() for key in keys.split()}
-    return next(by_key[key] for key in [cell, sdk, f"{dialect}-{form}", dialect, form, "*"] if key in by_key)
+    return next(by_key[key] for key in [cell, sdk, f"{like}-{form}", like, form, "*"] if key in by_key)
 
 
 @pytest.mark.parametrize("cell", [*MODEL_CELLS, *MCP_CELLS])

@@ -2,15 +2,28 @@
 
 import time
 
-CONNECTION_LOST = {"gemini": "ReadError", "ollama": "ReadError", "*": "APIConnectionError"}
-TIMED_OUT = {"gemini": "ReadTimeout", "ollama": "ReadTimeout", "*": "APITimeoutError"}
-IN_STREAM_ERROR = {"anthropic": "APIStatusError", "gemini": "ServerError", "ollama": "ResponseError", "*": "APIError"}
+from matrix import every_dialect
+
+# These SDKs let the exceptions of httpx through, and boto3 those of urllib3.
+BARE_HTTPX = ["gemini", "ollama", "cohere"]
+CONNECTION_LOST = dict.fromkeys(BARE_HTTPX, "ReadError") | {"converse": "ProtocolError", "*": "APIConnectionError"}
+TIMED_OUT = dict.fromkeys(BARE_HTTPX, "ReadTimeout") | {"converse": "ReadTimeoutError", "*": "APITimeoutError"}
+IN_STREAM_ERROR = {
+    "anthropic": "APIStatusError",
+    "gemini": "ServerError",
+    "ollama": "ResponseError",
+    "converse": "EventStreamError",
+    "interactions": "YieldedError",
+    "cohere": "YieldedError",
+    "*": "APIError",
+}
 
 
 def verdict(cell):
     return cell.exchange()["outcome"], cell.exchange()["cause"]
 
 
+@every_dialect
 def test_a_clean_early_end_is_taken_in_silence_by_all_but_responses(stream):
     healthy = stream.ask()
     for at, text in [("text", "You aske"), ("finish", healthy.text)]:
@@ -25,6 +38,7 @@ def test_a_clean_early_end_is_taken_in_silence_by_all_but_responses(stream):
         assert verdict(stream) == ("corrupted", "injected")
 
 
+@every_dialect
 def test_reset_stall_and_error(stream):
     healthy = stream.ask()
     for mode, timeout, raised, ending in [
@@ -44,7 +58,8 @@ def test_pings_keep_a_stalled_stream_open(stream):
     stream.only("broken_stream", {"mode": "pings", "duration": "1100ms"})
     assert stream.ask() == healthy
     reasons = [skipped["reason"] for skipped in stream.exchange()["skipped"]]
-    assert reasons == stream.expected({"gemini": ["not_in_dialect"], "ollama": ["not_in_dialect"], "*": []})
+    has_no_keep_alive = stream.dialect in ["gemini", "ollama", "converse", "bedrock"]
+    assert reasons == (["not_in_dialect"] if has_no_keep_alive else [])
 
 
 def test_slow_stream(stream):
@@ -58,7 +73,10 @@ def test_slow_stream(stream):
 def test_odd_streams_give_the_same_content(stream):
     healthy = stream.ask(), stream.ask(tools=True)
     illegal = {"comments": "not_in_dialect", "control_fields": "not_in_dialect"}
-    skips = stream.expected({"gemini": illegal | {"crlf": "nothing_to_change"}, "ollama": illegal, "*": {}})
+    # AWS's frames are binary, and have no line ends.
+    binary = illegal | {"crlf": "not_in_dialect"}
+    gemini = illegal | {"crlf": "nothing_to_change"}
+    skips = stream.expected({"gemini": gemini, "ollama": illegal, "converse": binary, "bedrock": binary, "*": {}})
     for mode in ["split", "comments", "crlf", "control_fields", "empty_chunks", "coalesce"]:
         stream.only("odd_stream", {"mode": mode})
         if mode == "control_fields" and stream.dialect in ["openai", "azure", "responses"]:

@@ -14,6 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "debug" / "toxiagent"
+# A server's wrapper, which gives it the keys that `sign: aws` needs. The mock checks no signature.
+WITH_AWS_KEYS = ["env", "AWS_ACCESS_KEY_ID=unused", "AWS_SECRET_ACCESS_KEY=unused"]
 
 
 def eventually(probe, what):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pytest
 from harness import Server
 from providers import PROVIDERS
 
@@ -11,6 +12,10 @@ HISTORY = [
     ("assistant", "An old answer, long enough to be worth dropping."),
     ("user", "Where is order 4417?"),
 ]
+# Each of these has the bodies and the SDK of another dialect, and so its outcomes, unless a table says otherwise.
+ALIKE = {"azure": "openai", "bedrock": "anthropic", "vertex": "anthropic"}
+# This widens a test to the dialects that the `dialect` fixture leaves out.
+every_dialect = pytest.mark.parametrize("dialect", PROVIDERS)
 
 
 @dataclass
@@ -35,8 +40,8 @@ class Cell:
             return type(error).__name__
 
     def expected(self, table):
-        """Looks this cell up by `dialect`, or `dialect-streamed`. Azure is as OpenAI, and `*` is the rest."""
-        dialect = "openai" if self.dialect == "azure" and "azure" not in table else self.dialect
+        """Looks this cell up by `dialect`, or `dialect-streamed`, or else as the one it is like. `*` is the rest."""
+        dialect = self.dialect if self.dialect in table else ALIKE.get(self.dialect, self.dialect)
         keys = [f"{dialect}-streamed"] * self.streamed + [dialect, "*"]
         return next(table[key] for key in keys if key in table)
 

@@ -4,6 +4,9 @@ import json
 from dataclasses import dataclass
 
 import anthropic
+import boto3
+import botocore.config
+import cohere
 import ollama
 import openai
 from google import genai
@@ -24,8 +27,33 @@ class Answer:
     shared_id: bool = False
 
 
+class YieldedError(Exception):
+    """The SDK raised nothing. It handed over the stream's error as one more event."""
+
+
 def repeats(ids):
     return len(set(ids)) < len(ids)
+
+
+class Assembly:
+    """Puts a stream together, as the user of an SDK that has no helper for it must."""
+
+    def __init__(self):
+        self.text = ""
+        self.calls = {}
+        self.input_tokens = None
+        self.reason = None
+
+    def start_call(self, index, call_id, name):
+        self.calls[index] = {"id": call_id, "name": name, "arguments": ""}
+
+    def add_arguments(self, index, fragment):
+        self.calls[index]["arguments"] += fragment
+
+    def answer(self):
+        calls = [(call["name"], json.loads(call["arguments"])) for call in self.calls.values()]
+        shared_id = repeats([call["id"] for call in self.calls.values()])
+        return Answer(self.text, calls, self.input_tokens, bool(self.reason), self.reason, None, shared_id)
 
 
 class Provider:
@@ -124,6 +152,27 @@ class OpenaiResponses(OpenaiChat):
             assert len(copies) == 1, f"the copies differ: {copies}"
 
 
+class OpenaiCompletions(Provider):
+    """The API has no history and no tools, so the prompt is the last user turn, and nothing else is sent."""
+
+    connect = OpenaiChat.connect
+
+    def ask(self, history, streamed, tools=False):
+        questions = [text for role, text in history if role == "user"]
+        request = {"model": "m", "prompt": questions[-1]}
+        if streamed:
+            replies = self.client.completions.create(**request, stream=True, stream_options={"include_usage": True})
+        else:
+            replies = [self.client.completions.create(**request)]
+        assembly = Assembly()
+        for reply in replies:
+            for choice in reply.choices:
+                assembly.text += choice.text
+                assembly.reason = choice.finish_reason
+            assembly.input_tokens = reply.usage and reply.usage.prompt_tokens
+        return assembly.answer()
+
+
 class Anthropic(Provider):
     def connect(self, url, timeout):
         return anthropic.Anthropic(base_url=url, api_key="unused", max_retries=0, timeout=timeout)
@@ -154,6 +203,82 @@ class Anthropic(Provider):
         shared_id = repeats([block.id for block in reply.content if block.type == "tool_use"])
         tokens = reply.usage and reply.usage.input_tokens
         return Answer(text, calls, tokens, bool(reply.stop_reason), reply.stop_reason, None, shared_id)
+
+
+class BedrockAnthropic(Anthropic):
+    def connect(self, url, timeout):
+        return anthropic.AnthropicBedrock(
+            base_url=url,
+            aws_region="us-east-1",
+            aws_access_key="unused",
+            aws_secret_key="unused",
+            max_retries=0,
+            timeout=timeout,
+        )
+
+
+class VertexAnthropic(Anthropic):
+    def connect(self, url, timeout):
+        return anthropic.AnthropicVertex(
+            base_url=f"{url}/v1",
+            region="us-east5",
+            project_id="project",
+            access_token="unused",
+            max_retries=0,
+            timeout=timeout,
+        )
+
+
+class Converse(Provider):
+    def connect(self, url, timeout):
+        return boto3.client(
+            "bedrock-runtime",
+            endpoint_url=url,
+            region_name="us-east-1",
+            aws_access_key_id="unused",
+            aws_secret_access_key="unused",
+            config=botocore.config.Config(retries={"total_max_attempts": 1}, read_timeout=timeout),
+        )
+
+    def turns(self, index, role, text):
+        if role != "tool":
+            return [{"role": role, "content": [{"text": text}]}]
+        call = {"toolUse": {"toolUseId": f"c{index}", "name": "pay", "input": {"amount": 1}}}
+        result = {"toolResult": {"toolUseId": f"c{index}", "content": [{"text": text}]}}
+        return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+
+    def ask(self, history, streamed, tools=False):
+        request = {"modelId": "m", "system": [{"text": system(history)}], "messages": flatten(self, history, "system")}
+        if tools:
+            request["toolConfig"] = {"tools": [{"toolSpec": {"name": "pay", "inputSchema": {"json": SCHEMA}}}]}
+        if streamed:
+            return self.assemble(self.client.converse_stream(**request)["stream"])
+        reply = self.client.converse(**request)
+        blocks = reply["output"]["message"]["content"]
+        text = "".join(block.get("text", "") for block in blocks)
+        uses = [block["toolUse"] for block in blocks if "toolUse" in block]
+        calls = [(use["name"], use["input"]) for use in uses]
+        shared_id = repeats([use["toolUseId"] for use in uses])
+        tokens = reply.get("usage", {}).get("inputTokens")
+        return Answer(text, calls, tokens, bool(reply["stopReason"]), reply["stopReason"], None, shared_id)
+
+    @staticmethod
+    def assemble(events):
+        assembly = Assembly()
+        for event in events:
+            [(kind, body)] = event.items()
+            if kind == "contentBlockStart":
+                use = body["start"]["toolUse"]
+                assembly.start_call(body["contentBlockIndex"], use["toolUseId"], use["name"])
+            elif kind == "contentBlockDelta" and "toolUse" in body["delta"]:
+                assembly.add_arguments(body["contentBlockIndex"], body["delta"]["toolUse"]["input"])
+            elif kind == "contentBlockDelta":
+                assembly.text += body["delta"]["text"]
+            elif kind == "messageStop":
+                assembly.reason = body["stopReason"]
+            elif kind == "metadata":
+                assembly.input_tokens = body.get("usage", {}).get("inputTokens")
+        return assembly.answer()
 
 
 class Gemini(Provider):
@@ -187,6 +312,90 @@ class Gemini(Provider):
             last.candidates[0].finish_reason,
         )
         return Answer(text, calls, tokens, bool(reason), reason and reason.value)
+
+
+class Interactions(Provider):
+    def connect(self, url, timeout):
+        options = {"base_url": url, "timeout": int(timeout * 1000), "retry_options": {"attempts": 1}}
+        return genai.Client(api_key="unused", http_options=options)
+
+    def turns(self, index, role, text):
+        if role != "tool":
+            kind = "user_input" if role == "user" else "model_output"
+            return [{"type": kind, "content": [{"type": "text", "text": text}]}]
+        call = {"type": "function_call", "id": f"c{index}", "name": "pay", "arguments": {"amount": 1}}
+        return [call, {"type": "function_result", "call_id": f"c{index}", "name": "pay", "result": text}]
+
+    def ask(self, history, streamed, tools=False):
+        request = {"model": "m", "system_instruction": system(history), "input": flatten(self, history, "system")}
+        if tools:
+            request["tools"] = [{"type": "function", "name": "pay", "parameters": SCHEMA}]
+        if streamed:
+            return self.assemble(self.client.interactions.create(**request, stream=True))
+        reply = self.client.interactions.create(**request)
+        steps = [step for step in reply.steps if step.type == "function_call"]
+        calls = [(step.name, step.arguments) for step in steps]
+        shared_id = repeats([step.id for step in steps])
+        tokens = reply.usage and reply.usage.total_input_tokens
+        return Answer(reply.output_text or "", calls, tokens, bool(reply.status), reply.status, None, shared_id)
+
+    @staticmethod
+    def assemble(events):
+        assembly = Assembly()
+        for event in events:
+            if event.event_type == "step.start" and event.step.type == "function_call":
+                assembly.start_call(event.index, event.step.id, event.step.name)
+            elif event.event_type == "step.delta" and event.delta.type == "arguments_delta":
+                assembly.add_arguments(event.index, event.delta.arguments)
+            elif event.event_type == "step.delta":
+                assembly.text += event.delta.text
+            elif event.event_type == "interaction.completed":
+                usage = event.interaction.usage
+                assembly.input_tokens = usage and usage.total_input_tokens
+                assembly.reason = event.interaction.status
+            elif event.event_type == "error":
+                raise YieldedError(event.error.message)
+        return assembly.answer()
+
+
+class Cohere(Provider):
+    turns = OpenaiChat.turns
+
+    def connect(self, url, timeout):
+        return cohere.ClientV2(api_key="unused", base_url=url, max_retries=0, timeout=timeout)
+
+    def ask(self, history, streamed, tools=False):
+        request = {"model": "m", "messages": flatten(self, history)}
+        if tools:
+            request["tools"] = [{"type": "function", "function": {"name": "pay", "parameters": SCHEMA}}]
+        if streamed:
+            return self.assemble(self.client.chat_stream(**request))
+        reply = self.client.chat(**request)
+        text = "".join(block.text for block in reply.message.content or [])
+        entries = reply.message.tool_calls or []
+        calls = [(entry.function.name, json.loads(entry.function.arguments)) for entry in entries]
+        shared_id = repeats([entry.id for entry in entries])
+        tokens = reply.usage and reply.usage.tokens.input_tokens
+        return Answer(text, calls, tokens, bool(reply.finish_reason), reply.finish_reason, None, shared_id)
+
+    @staticmethod
+    def assemble(events):
+        assembly = Assembly()
+        for event in events:
+            if event.type == "tool-call-start":
+                call = event.delta.message.tool_calls
+                assembly.start_call(event.index, call.id, call.function.name)
+            elif event.type == "tool-call-delta":
+                assembly.add_arguments(event.index, event.delta.message.tool_calls.function.arguments)
+            elif event.type == "content-delta":
+                assembly.text += event.delta.message.content.text
+            elif event.type == "message-end" and event.delta.error:
+                raise YieldedError(event.delta.error)
+            elif event.type == "message-end":
+                usage = event.delta.usage
+                assembly.input_tokens = usage and usage.tokens.input_tokens
+                assembly.reason = event.delta.finish_reason
+        return assembly.answer()
 
 
 class Ollama(Provider):
@@ -228,4 +437,10 @@ PROVIDERS = {
     "anthropic": Anthropic,
     "gemini": Gemini,
     "ollama": Ollama,
+    "converse": Converse,
+    "bedrock": BedrockAnthropic,
+    "vertex": VertexAnthropic,
+    "interactions": Interactions,
+    "cohere": Cohere,
+    "completions": OpenaiCompletions,
 }
