@@ -167,6 +167,12 @@ impl ExperimentArgs {
             self.add_proxies(&mut config).map_err(Exit::Usage)?;
             self.set_up_proxies(&mut config).map_err(Exit::Usage)?;
             config.check().map_err(Exit::usage)?;
+            if config::leaves_openai_empty(&Vec::from_iter(&config.proxies)) {
+                terminal::complain(
+                    "note: OPENAI_BASE_URL is empty, for Azure's clients. If the agent also uses \
+                     OpenAI itself, give it a proxy named `openai`, or it will miss the proxies",
+                );
+            }
             return Ok(Staged {
                 config,
                 attached: None,

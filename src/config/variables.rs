@@ -103,13 +103,7 @@ fn of_provider(
     let urls = provider.urls[..count].iter();
     let mut variables: Vec<_> = urls.map(|(name, path)| (*name, url_for(path))).collect();
 
-    // Node's AzureOpenAI prefers OpenAI's variable to its own, and refuses it beside an `endpoint`.
-    // It takes an empty one for none.
-    if provider == Provider::usual()
-        && !chosen.is_live()
-        && chosen.provider != Some(provider)
-        && has_azure(proxies)
-    {
+    if provider == Provider::usual() && leaves_openai_empty(proxies) {
         variables[0].1.clear();
     }
     if is_complete || declared.is_none() {
@@ -147,6 +141,15 @@ fn choose<'a>(provider: &'static Provider, proxies: &[&'a ProxySpec]) -> Option<
     ranked
         .min_by_key(|(rank, _)| *rank)
         .map(|(_, candidate)| candidate)
+}
+
+/// Node's AzureOpenAI prefers OpenAI's variable to its own, and refuses it beside an `endpoint`. It
+/// takes an empty one for none. So where Azure has a proxy and OpenAI has none of its own, that
+/// variable is left empty.
+pub(crate) fn leaves_openai_empty(proxies: &[&ProxySpec]) -> bool {
+    let openai = Provider::usual();
+    let is_stand_in = |chosen: Candidate<'_>| !chosen.is_live() && chosen.provider != Some(openai);
+    has_azure(proxies) && choose(openai, proxies).is_some_and(is_stand_in)
 }
 
 fn has_azure(proxies: &[&ProxySpec]) -> bool {

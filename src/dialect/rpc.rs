@@ -47,6 +47,12 @@ impl Rpc {
         self.method == "tools/list"
     }
 
+    /// Whether it asks which revisions the server has. A client that gets no answer may go on with
+    /// the handshake of an earlier one.
+    pub(crate) fn is_probe(&self) -> bool {
+        self.method == "server/discover"
+    }
+
     /// Whether it opens a stream of notifications, which has no answer to wait for.
     pub(crate) fn listens(&self) -> bool {
         self.method == "subscriptions/listen"

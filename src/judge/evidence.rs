@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::conduct::Transcript;
 use super::process::ProcessOutcome;
+use crate::dialect::Operation;
 use crate::traffic::{CallEnding, Exchange, Skip, Traits};
 
 /// What a sound agent does about a fault.
@@ -141,6 +142,16 @@ impl<'a> Run<'a> {
             .flat_map(|(exchange, _)| &exchange.skipped);
         self.first_hit(toxic).is_some()
             || skips.any(|skip| *skip.name == *toxic && skip.reason == Skip::NothingToChange)
+    }
+
+    /// Whether the hit was an MCP client's probe, and the client reached that server without it.
+    pub(super) fn did_without_probe(&self, hit: &Hit<'_>) -> bool {
+        let is_answered = |exchange: &Exchange| {
+            exchange.proxy == hit.exchange.proxy
+                && exchange.operation == Operation::Mcp
+                && !exchange.has_failed()
+        };
+        hit.traits.is_probe && self.after(hit).any(|(exchange, _)| is_answered(exchange))
     }
 
     /// The exchanges that arrived after this one.

@@ -49,6 +49,7 @@ impl<'a> Inquiry<'a> {
     pub(super) fn is_called_for(run: &Run<'_>, hit: &Hit<'_>, expects: Expects) -> bool {
         let is_for_model = hit.exchange.operation.is_for_model();
         let is_replaced = match hit.ending {
+            _ if run.did_without_probe(hit) => true,
             CallEnding::Recovered => !run.was_repeated_by_model(hit),
             // An agent may ask something else in place of a fragment, or because it has used it.
             CallEnding::Adapted => {

@@ -21,8 +21,8 @@ use super::spec::FindingsSpec;
 use super::tool_use::{ToolTracker, ToolTurn, ToolUse};
 use crate::dialect::Operation;
 use crate::traffic::{
-    AgentExit, Attempt, CallEnding, Cause, EndedCall, Event, Exchange, Finished, HeldRequest,
-    Outcome, Traits, WatchId,
+    AgentExit, Attempt, CallEnding, Cause, Commit, EndedCall, Event, Exchange, Finished,
+    HeldRequest, Outcome, Traits,
 };
 
 /// With no healthy run and no success to go by, a read that keeps to this pace may be a poll.
@@ -140,7 +140,7 @@ impl Judge {
                 let traits = self.judge_exchange(&mut finished.exchange, &finished.attempt, ended);
                 ruling.finished = Some((finished, traits));
             }
-            Event::Committed { watch, status } => self.commit(watch, status),
+            Event::Committed(commit) => self.commit(commit),
             Event::Tick { now, held } => self.tick(now, &held, ended),
             Event::Gap => self.forget_open_questions(),
             Event::Crashed if self.is_crowd => {}
@@ -354,6 +354,7 @@ impl Judge {
                 .and_then(|_| conversation(exchange, content)),
             has_session: attempt.has_session,
             lists_tools: attempt.lists_tools,
+            is_probe: attempt.is_probe,
             is_from_sdk: attempt.sdk_retry.is_some(),
             has_credential: attempt.credential.is_some(),
             credential_source: self.run.tools.source_of_credential(attempt),
@@ -404,8 +405,8 @@ impl Judge {
     }
 
     /// A postponed write has reached its upstream.
-    fn commit(&mut self, watch: WatchId, status: Option<u16>) {
-        let Some(write) = self.late_writes.commit(watch, status, &mut self.findings) else {
+    fn commit(&mut self, commit: Commit) {
+        let Some(write) = self.late_writes.commit(commit, &mut self.findings) else {
             return;
         };
         let landed = Landed::of(&write.exchange, &write.attempt);

@@ -332,6 +332,9 @@ impl<'a> TrialEvidence<'a> {
             CallEnding::Recovered => {
                 return (Verdict::Pass, Recovery::Recovered, self.describe_retry(hit));
             }
+            _ if self.run.did_without_probe(hit) => {
+                return adapted("fell back to the handshake of an earlier MCP revision");
+            }
             _ if expects == Expects::Nothing => {
                 return adapted("went on, and may have been unable to tell");
             }

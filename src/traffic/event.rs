@@ -24,9 +24,8 @@ pub(crate) enum Event {
     Uploaded(Identity),
     /// An exchange has ended. Its `id`, `call` and `attempt` are for the judge to fill in.
     Finished(Box<Finished>),
-    /// A request that a toxic postponed has been sent on, after its exchange ended. `status` is the
-    /// upstream's answer.
-    Committed { watch: WatchId, status: Option<u16> },
+    /// A request that a toxic postponed has been sent on, after its exchange ended.
+    Committed(Commit),
     /// Time has passed. `held` has the requests that a toxic has kept waiting for long.
     Tick {
         now: Instant,
@@ -71,6 +70,8 @@ pub(crate) struct Attempt {
     /// `None` if the reply is not a stream.
     pub(crate) framing: Option<Framing>,
     pub(crate) lists_tools: bool,
+    /// Whether it asks an MCP server for its revisions.
+    pub(crate) is_probe: bool,
     pub(crate) has_session: bool,
     /// The client's port, which tells its connections apart.
     pub(crate) port: u16,
@@ -143,6 +144,16 @@ pub(crate) struct RetryAfter {
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct WatchId(pub(crate) u64);
 
+/// What the upstream answered to a postponed request.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub(crate) struct Commit {
+    pub(crate) watch: WatchId,
+    pub(crate) status: Option<u16>,
+    /// An older server does not send this to an experiment that attaches to it.
+    #[serde(default)]
+    pub(crate) input_required: bool,
+}
+
 /// A request whose client a toxic is keeping waiting.
 pub(crate) struct HeldRequest {
     pub(crate) watch: WatchId,
@@ -181,6 +192,8 @@ pub(crate) struct Traits {
     pub(crate) conversation: Option<(u64, usize)>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
+    /// Whether it asks an MCP server for its revisions.
+    pub(crate) is_probe: bool,
     /// Whether an official SDK sent it, and so read its reply.
     pub(crate) is_from_sdk: bool,
     pub(crate) has_credential: bool,

@@ -42,8 +42,8 @@ pub(crate) use destination::Destination;
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use effect::{Applied, Damage, Effect, Refusal, Skip, Skipped};
 pub(crate) use event::{
-    AgentExit, Attempt, Bodies, Event, Finished, HeldRequest, Landmarks, RetryAfter, Traits,
-    Transport, Unrecorded, WatchId,
+    AgentExit, Attempt, Bodies, Commit, Event, Finished, HeldRequest, Landmarks, RetryAfter,
+    Traits, Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{number, reply_headers, retry_after};

@@ -12,7 +12,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.credentials import Credentials
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, EventStreamError
 from canned import AWS_EVENTS, Message, aws_frame
 from harness import eventually
 
@@ -141,6 +141,14 @@ def test_another_makers_model_gets_bedrocks_errors(mock):
     with pytest.raises(ClientError, match="ThrottlingException"):
         client_of(mock).invoke_model(modelId="amazon.titan", body='{"inputText": "Hi"}')
     assert (mock.exchange()["model"], mock.exchange()["idempotent"]) == ("amazon.titan", True)
+
+
+def test_nothing_follows_an_exception_in_a_stream(mock):
+    mock.only("malformed_json", {"mode": "error_in_200"})
+    frames = mock.send("/model/m/converse-stream", {"messages": MESSAGES}).body
+    assert b"messageStart" in frames and b"messageStop" not in frames
+    with pytest.raises(EventStreamError, match="internalServerException"):
+        text_of(client_of(mock).converse_stream(modelId="m", messages=MESSAGES)["stream"])
 
 
 def test_a_damaged_frame_passes_untouched_and_counts_a_skip(hop):

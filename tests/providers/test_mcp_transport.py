@@ -1,6 +1,7 @@
 """What MCP's transports allow, and what its specification tells a server to refuse."""
 
 import json
+import sys
 
 import pytest
 from canned import SSE, Message
@@ -9,6 +10,37 @@ BOTH = {"accept": "application/json, text/event-stream"}
 VERSION = "io.modelcontextprotocol/protocolVersion"
 META = {VERSION: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 MIRRORED = BOTH | {"mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "charge"}
+
+PROBING_CLIENT = """
+import json, os, sys, urllib.request
+def send(method):
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": {}}).encode()
+    headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    urllib.request.urlopen(urllib.request.Request(os.environ["MCP_URL"], body, headers), timeout=1).read()
+try:
+    send("server/discover")
+except TimeoutError:
+    if "nothing" in sys.argv:
+        sys.exit(0)
+    send("initialize")
+print("Connected.")
+"""
+CONFIRMING_CLIENT = """
+import json, os, sys, urllib.request
+def send(call):
+    headers = {"content-type": "application/json", **json.loads(sys.argv[2])}
+    request = urllib.request.Request(os.environ["MCP_URL"], json.dumps(call).encode(), headers)
+    return json.load(urllib.request.urlopen(request, timeout=1))["result"]
+call = json.loads(sys.argv[1])
+try:
+    result = send(call)
+except TimeoutError:
+    result = send(call)
+if result["resultType"] == "input_required":
+    call["params"]["requestState"] = result["requestState"]
+    send(call)
+print("Charged.")
+"""
 
 
 def message(method, **params):
@@ -31,6 +63,26 @@ def test_a_call_that_only_asks_for_input_may_be_sent_again(hop_to, media_type, r
     assert hop.exchange().get("input_required", False) == (result_type == "input_required")
     hop.send("/mcp", charge(_meta=META), MIRRORED)
     assert len(hop.server.api("/findings")) == findings
+
+
+@pytest.mark.parametrize(("result_type", "verdict"), [("input_required", "pass"), ("complete", "warn")])
+def test_a_late_call_that_only_asks_for_input_has_not_landed(experiment, upstream, result_type, verdict):
+    def answer(request):
+        kind = "complete" if "requestState" in request.json()["params"] else result_type
+        return Message({"jsonrpc": "2.0", "id": 1, "result": {"resultType": kind, "requestState": "x", "content": []}})
+
+    upstream.reply = answer
+    agent = [sys.executable, "-c", CONFIRMING_CLIENT, json.dumps(charge(_meta=META)), json.dumps(MIRRORED)]
+    result = experiment("check", "--only", "late_commit", "--tool", f"MCP_URL={upstream.url}/mcp", agent=agent)
+    assert result.check("late_commit")["verdict"] == verdict, result.output
+
+
+@pytest.mark.parametrize(("then", "verdict"), [("initialize", "pass"), ("nothing", "warn")])
+def test_a_client_may_answer_a_failed_probe_with_the_older_handshake(experiment, upstream, then, verdict):
+    upstream.reply = Message({"jsonrpc": "2.0", "id": 1, "result": {}})
+    agent = [sys.executable, "-c", PROBING_CLIENT, then]
+    result = experiment("check", "--only", "hang", "--tool", f"MCP_URL={upstream.url}/mcp", agent=agent)
+    assert result.check("hang")["verdict"] == verdict, result.output
 
 
 def test_a_202_is_no_broken_answer(hop):

@@ -11,8 +11,23 @@ use crate::json::JsonScanner;
 /// It retries on a schedule of its own.
 pub(in crate::dialect) const SDK: &str = "botocore";
 
+/// An error's status, its exception's name without the word "Exception", and its message.
+type Wording = (u16, &'static str, &'static str);
+
 pub(in crate::dialect) fn write(error: &ApiError<'_>) -> Response<Bytes> {
-    let (status, name, message) = wording(error.kind);
+    write_as(wording(error.kind), error)
+}
+
+/// Converse has no exception for a spent quota, and reports one as throttling.
+pub(super) fn write_for_converse(error: &ApiError<'_>) -> Response<Bytes> {
+    if error.kind != ErrorKind::Quota {
+        return write(error);
+    }
+    let message = "Too many tokens per day, please wait before trying again.";
+    write_as((429, "Throttling", message), error)
+}
+
+fn write_as((status, name, message): Wording, error: &ApiError<'_>) -> Response<Bytes> {
     let status = error.status_or(status);
     let name = match status.as_u16() {
         424 => "ModelError",
@@ -52,7 +67,7 @@ pub(in crate::dialect) fn identify(headers: &mut HeaderMap, serial: u128) {
 }
 
 /// Strands and LiteLLM recognise a context overflow by "Input is too long".
-fn wording(kind: ErrorKind) -> (u16, &'static str, &'static str) {
+fn wording(kind: ErrorKind) -> Wording {
     match kind {
         ErrorKind::Unavailable | ErrorKind::Overloaded => (
             503,

@@ -237,7 +237,7 @@ impl Link {
                     server.activity.lock().note_end(exchange, identity);
                     state.began.is_some() && state.ended.is_none_or(|end| exchange.started < end)
                 }
-                Tapped::Committed { .. } | Tapped::Gap => state.began.is_some(),
+                Tapped::Committed(_) | Tapped::Gap => state.began.is_some(),
                 Tapped::Uploaded(_) | Tapped::StreamBegan(_) | Tapped::Tick { .. } => is_running,
             };
             if is_of_trial {

@@ -6,7 +6,7 @@ use super::provisional::Sender;
 use super::resent_write::Copies;
 use crate::judge::call::Landed;
 use crate::judge::findings::Findings;
-use crate::traffic::{Attempt, Bodies, Effect, Exchange, Subject, WatchId};
+use crate::traffic::{Attempt, Bodies, Commit, Effect, Exchange, Subject};
 
 /// Past this many postponed writes, the oldest is forgotten.
 const MAX_POSTPONED: usize = 64;
@@ -40,18 +40,14 @@ impl LateWrites {
     }
 
     /// Judges a write that has been sent on, and gives it back with the upstream's answer in it.
-    pub(crate) fn commit(
-        &mut self,
-        watch: WatchId,
-        status: Option<u16>,
-        findings: &mut Findings,
-    ) -> Option<Postponed> {
+    pub(crate) fn commit(&mut self, commit: Commit, findings: &mut Findings) -> Option<Postponed> {
         let index = self
             .0
             .iter()
-            .position(|write| write.attempt.watch == Some(watch))?;
+            .position(|write| write.attempt.watch == Some(commit.watch))?;
         let mut write = self.0.remove(index)?;
-        write.exchange.upstream_status = status;
+        write.exchange.upstream_status = commit.status;
+        write.exchange.input_required = commit.input_required;
         let late = Landed::of(&write.exchange, &write.attempt)?;
         if let Some((resent, sender)) = write.resent {
             let copies = Copies {

@@ -205,7 +205,7 @@ impl Analysis {
             Tapped::Uploaded(identity) => self.emit(Event::Uploaded(identity)),
             Tapped::StreamBegan(started) => self.note_stream(started),
             Tapped::Finished(finished) => self.emit(Event::Finished(finished)),
-            Tapped::Committed { watch, status } => self.emit(Event::Committed { watch, status }),
+            Tapped::Committed(commit) => self.emit(Event::Committed(commit)),
             Tapped::Tick { now, held } => self.emit(Event::Tick { now, held }),
             Tapped::Gap => self.shared.has_shed.store(true, Relaxed),
         }

@@ -41,7 +41,7 @@ impl Order {
                 self.release(Some(now), &mut deliver);
                 deliver(event);
             }
-            Event::Committed { .. } | Event::Crashed | Event::Exited(_) | Event::Gap => {
+            Event::Committed(_) | Event::Crashed | Event::Exited(_) | Event::Gap => {
                 for finished in self.waiting.drain(..) {
                     deliver(Event::Finished(finished));
                 }

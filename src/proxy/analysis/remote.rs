@@ -17,7 +17,7 @@ use crate::codec::Framing;
 use crate::dialect::{DialectName, Operation, Tokens};
 use crate::toxics::type_named;
 use crate::traffic::{
-    Applied, Attempt, Bodies, Caller, Cause, Damage, Detail, Effect, Exchange, Finished,
+    Applied, Attempt, Bodies, Caller, Cause, Commit, Damage, Detail, Effect, Exchange, Finished,
     HeldRequest, IdempotencyKey, Identity, Outcome, Refusal, RetryAfter, Skip, Skipped, Subject,
     Transport, Unrecorded, WatchId,
 };
@@ -29,10 +29,7 @@ pub(crate) enum RemoteEvent {
     Uploaded(Identity),
     StreamBegan(Duration),
     Finished(Box<RemoteExchange>, Box<RemoteAttempt>),
-    Committed {
-        watch: WatchId,
-        status: Option<u16>,
-    },
+    Committed(Commit),
     Tick {
         now: Duration,
         held: Vec<RemoteHeld>,
@@ -116,6 +113,8 @@ pub(crate) struct RemoteAttempt {
     dialect: DialectName,
     framing: Option<Framing>,
     lists_tools: bool,
+    #[serde(default)]
+    is_probe: bool,
     has_session: bool,
     port: u16,
     is_from_mock: bool,
@@ -145,7 +144,7 @@ impl Remote {
                 Box::new(self.encode_exchange(finished.exchange)),
                 Box::new(self.encode_attempt(finished.attempt)),
             ),
-            Tapped::Committed { watch, status } => RemoteEvent::Committed { watch, status },
+            Tapped::Committed(commit) => RemoteEvent::Committed(commit),
             Tapped::Tick { now, held } => {
                 let held = held.into_iter().map(|held| RemoteHeld {
                     watch: held.watch,
@@ -173,7 +172,7 @@ impl Remote {
                 exchange: self.decode_exchange(*exchange)?,
                 attempt: self.decode_attempt(*attempt)?,
             })),
-            RemoteEvent::Committed { watch, status } => Tapped::Committed { watch, status },
+            RemoteEvent::Committed(commit) => Tapped::Committed(commit),
             RemoteEvent::Tick { now, held } => {
                 let held = held.into_iter().map(|held| {
                     Some(HeldRequest {
@@ -321,6 +320,7 @@ impl Remote {
             dialect: attempt.dialect,
             framing: attempt.framing,
             lists_tools: attempt.lists_tools,
+            is_probe: attempt.is_probe,
             has_session: attempt.has_session,
             port: attempt.port,
             is_from_mock: attempt.is_from_mock,
@@ -361,6 +361,7 @@ impl Remote {
             dialect: attempt.dialect,
             framing: attempt.framing,
             lists_tools: attempt.lists_tools,
+            is_probe: attempt.is_probe,
             has_session: attempt.has_session,
             port: attempt.port,
             is_from_mock: attempt.is_from_mock,

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::net::Permit;
-use crate::traffic::{Finished, HeldRequest, Identity, Request, WatchId};
+use crate::traffic::{Commit, Finished, HeldRequest, Identity, Request};
 
 /// Past this many events between two fetches, the rest are lost, and the trial gets no verdict.
 const MAX_EVENTS: usize = 65_536;
@@ -28,10 +28,7 @@ pub(crate) enum Tapped {
     Uploaded(Identity),
     StreamBegan(Instant),
     Finished(Box<Finished>),
-    Committed {
-        watch: WatchId,
-        status: Option<u16>,
-    },
+    Committed(Commit),
     Tick {
         now: Instant,
         held: Vec<HeldRequest>,

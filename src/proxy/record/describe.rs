@@ -151,6 +151,7 @@ pub(super) fn describe_request(
         let opens_event_source = exchange.method == Method::GET && attempt.framing.is_some();
         exchange.is_listening = shape.rpc.as_ref().is_some_and(|rpc| rpc.listens())
             || (opens_event_source && (shape.streaming || shape.operation == Operation::Mcp));
+        attempt.is_probe = shape.rpc.as_ref().is_some_and(|rpc| rpc.is_probe());
         exchange.tool = shape.tool().map(str::to_owned);
         exchange.model = shape
             .model

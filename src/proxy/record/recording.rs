@@ -21,8 +21,8 @@ use crate::proxy::breaker::Guards;
 use crate::proxy::inspect::Inspection;
 use crate::telemetry::{ByteMeter, Coverage};
 use crate::traffic::{
-    Attempt, Bodies, Capture, Effect, Event, Exchange, Finished, Origin, OwnError, Redactor,
-    Request, RequestContext, Routes, Transport, Unrecorded, WatchId, observe_upload,
+    Attempt, Bodies, Capture, Commit, Effect, Event, Exchange, Finished, Origin, OwnError,
+    Redactor, Request, RequestContext, Routes, Transport, Unrecorded, WatchId, observe_upload,
 };
 use crate::upstream::NOT_IN_CASSETTE;
 
@@ -307,11 +307,16 @@ impl Recording {
         let tap = self.tap.as_ref().map(|(tap, _)| tap.clone());
         self.connection.stop.tasks.spawn(async move {
             sent.cancelled().await;
-            let status = context.upstream_reply().map(|reply| reply.status.as_u16());
+            let reply = context.upstream_reply();
+            let commit = Commit {
+                watch,
+                status: reply.as_ref().map(|reply| reply.status.as_u16()),
+                input_required: reply.is_some_and(|reply| reply.asks_for_input),
+            };
             if let Some(tap) = tap {
-                tap.add(Tapped::Committed { watch, status });
+                tap.add(Tapped::Committed(commit));
             }
-            analysis.emit(Event::Committed { watch, status });
+            analysis.emit(Event::Committed(commit));
         });
     }
 

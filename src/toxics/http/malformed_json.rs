@@ -148,6 +148,9 @@ impl EventTransform for Spoiling {
             && let Some(error) = activation.context.error_event(server_error())
         {
             output.send(&error);
+            if event.raw.codec.ends_at_error() {
+                output.end(None);
+            }
         } else {
             event.raw.write_with(damaged, output.bytes());
         }

@@ -48,7 +48,7 @@ impl Dialect for Converse {
     }
 
     fn error(&self, error: &ApiError<'_>) -> Response<Bytes> {
-        errors::write(error)
+        errors::write_for_converse(error)
     }
 
     /// It has no such headers.
