@@ -193,10 +193,16 @@ fn default_listen(spec: &mut ProxySpec) {
 
 /// Whoever reaches the admin API gets no use of the server's own files and AWS credentials.
 fn refuse_privileged(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<(), Invalid> {
-    let signs_already =
-        |current: &ProxySpec| current.sign.is_some() && current.addresses().eq(spec.addresses());
+    let signs_already = |current: &ProxySpec| {
+        current.sign.is_some()
+            && current.addresses().eq(spec.addresses())
+            && current.listen == spec.listen
+            && current.tls == spec.tls
+            && current.upstream_tls == spec.upstream_tls
+    };
     if spec.sign.is_some() && !current.is_some_and(signs_already) {
-        let reason = "can be set, and its proxy's upstreams changed, only in the config file";
+        let reason =
+            "can be set, and its proxy's addresses and TLS changed, only in the config file";
         return Err(Invalid::new(reason).at("sign"));
     }
     let allowed = current.map(ProxySpec::files).unwrap_or_default();

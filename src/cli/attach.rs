@@ -13,7 +13,7 @@ pub(super) struct AttachArgs {
     /// The admin API of a running server that the agent already points at. The command only drives
     /// the agent
     #[arg(long, value_name = "ADDR", conflicts_with_all = [
-        "upstream", "tools", "reply", "call_tools", "jobs", "playbook", "record",
+        "upstream", "provider", "tools", "reply", "call_tools", "jobs", "playbook", "record",
         "mcp_commands", "intercept", "tool_hosts", "pass_hosts",
     ])]
     pub(super) attach: Option<String>,

@@ -198,6 +198,10 @@ impl ExperimentArgs {
     /// A trial has the tools' proxies, the model's, those of `--config`, the mock for every other
     /// provider, and proxies for URLs in the code and for standard input.
     fn add_proxies(&self, config: &mut Config) -> Result<(), String> {
+        let has_model = config.proxies.iter().any(ProxySpec::is_for_model);
+        if self.provider.is_some() && self.upstream.is_none() && has_model {
+            return Err("--provider: give the config's proxy a `provider` key instead".to_owned());
+        }
         let tools = self.tools.iter().map(|tool| tool_proxy(tool));
         let tools: Vec<_> = tools
             .collect::<Result<_, _>>()

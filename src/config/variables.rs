@@ -97,7 +97,11 @@ fn of_provider(
     let declared = declared.map(|template| with_url(template, &url_of(chosen.spec)));
     let url_for = |path: &str| match &declared {
         Some(url) if path == provider.urls[0].1 || url.ends_with(path) => url.clone(),
-        Some(url) => format!("{}{path}", url.trim_end_matches('/')),
+        Some(url) => {
+            let url = url.trim_end_matches('/');
+            let root = url.strip_suffix(provider.urls[0].1).unwrap_or(url);
+            format!("{root}{path}")
+        }
         None => chosen.url_ending_in(path, provider),
     };
     let urls = provider.urls[..count].iter();
@@ -108,6 +112,9 @@ fn of_provider(
     }
     if is_complete || declared.is_none() {
         variables.extend(placeholders(provider, &chosen, is_complete));
+    }
+    if is_complete && provider.is_aws() {
+        variables.extend(for_aws(proxies));
     }
     variables
 }
@@ -153,11 +160,19 @@ pub(crate) fn leaves_openai_empty(proxies: &[&ProxySpec]) -> bool {
 }
 
 fn has_azure(proxies: &[&ProxySpec]) -> bool {
-    proxies.iter().any(|spec| {
-        let upstream = Address::parse(&spec.upstream).ok();
-        let provider = upstream.and_then(|upstream| spec.provider_at(&upstream));
-        provider.is_some_and(Provider::is_azure)
+    upstreams(proxies).any(|(provider, _)| provider.is_azure())
+}
+
+/// The upstream of each proxy that is known to be some provider's.
+fn upstreams(proxies: &[&ProxySpec]) -> impl Iterator<Item = (&'static Provider, Address)> {
+    proxies.iter().filter_map(|spec| {
+        let upstream = Address::parse(&spec.upstream).ok()?;
+        Some((spec.provider_at(&upstream)?, upstream))
     })
+}
+
+fn is_unset(name: &str) -> bool {
+    std::env::var_os(name).is_none_or(|value| value.is_empty())
 }
 
 /// What a client needs in order to start, where its upstream wants no real credentials.
@@ -166,7 +181,6 @@ fn placeholders(
     chosen: &Candidate<'_>,
     is_complete: bool,
 ) -> Vec<(&'static str, String)> {
-    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
     let mut variables = Vec::new();
     // SDKs refuse to start without a key, though a server on this machine wants none.
     let is_keyless = !chosen.is_live() || (is_complete && chosen.upstream.is_local());
@@ -177,41 +191,58 @@ fn placeholders(
         .key_variable
         .filter(|name| !chosen.is_live() || is_unset(name));
     variables.extend(key.map(|name| (name, PLACEHOLDER.to_owned())));
-    if !is_complete {
-        return variables;
-    }
-
-    let mut defaults = Vec::new();
-    if provider.is_vertex() {
-        defaults.extend([
+    if is_complete && provider.is_vertex() {
+        variables.extend(where_unset(&[
             ("CLOUD_ML_REGION", "global"),
             ("ANTHROPIC_VERTEX_PROJECT_ID", PLACEHOLDER),
             ("VERTEXAI_PROJECT", PLACEHOLDER),
-        ]);
+        ]));
     }
-    let region = ["AWS_REGION", "AWS_DEFAULT_REGION"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok());
+    variables
+}
+
+/// All of AWS's clients share their credentials, so these depend on every proxy, and not on one
+/// provider's. With any real AWS upstream, the user's own stay as they are.
+fn for_aws(proxies: &[&ProxySpec]) -> Vec<(&'static str, String)> {
+    let of_aws = || upstreams(proxies).filter(|(provider, _)| provider.is_aws());
+    let is_live = |upstream: &Address| matches!(upstream, Address::Http(_));
+    if of_aws().any(|(_, upstream)| is_live(&upstream) && !upstream.is_local()) {
+        return Vec::new();
+    }
+    let mut variables = Vec::new();
     // Keys or a profile that the user has exported are kept, for the agent's other AWS clients.
-    if provider.is_aws() && is_unset("AWS_PROFILE") {
+    if is_unset("AWS_PROFILE") {
+        let region = ["AWS_REGION", "AWS_DEFAULT_REGION"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok());
         let region = region.as_deref().unwrap_or("us-east-1");
-        defaults.extend([("AWS_REGION", region), ("AWS_DEFAULT_REGION", region)]);
-        defaults.extend([
+        variables.extend(where_unset(&[
+            ("AWS_REGION", region),
+            ("AWS_DEFAULT_REGION", region),
             ("AWS_ACCESS_KEY_ID", PLACEHOLDER),
             ("AWS_SECRET_ACCESS_KEY", PLACEHOLDER),
-        ]);
+        ]));
     }
-    let unset = defaults.into_iter().filter(|(name, _)| is_unset(name));
-    variables.extend(unset.map(|(name, value)| (name, value.to_owned())));
-    // boto3 sends no bearer token over plain HTTP, and does not fall back on a signature.
-    if provider.is_aws()
-        && !chosen.is_live()
-        && chosen.spec.tls.is_none()
-        && !is_unset(BEDROCK_TOKEN)
-    {
+    if of_aws().any(|(_, upstream)| is_live(&upstream)) {
+        return variables;
+    }
+    // Node's BedrockOpenAI needs a bearer token. boto3 sends none over plain HTTP, and does not fall
+    // back on a signature.
+    let is_for_mantle =
+        of_aws().next().is_some() && of_aws().all(|(provider, _)| provider.is_mantle());
+    if is_for_mantle {
+        variables.extend(where_unset(&[(BEDROCK_TOKEN, PLACEHOLDER)]));
+    } else if !is_unset(BEDROCK_TOKEN) && proxies.iter().all(|spec| spec.tls.is_none()) {
         variables.push((BEDROCK_TOKEN, String::new()));
     }
     variables
+}
+
+fn where_unset(defaults: &[(&'static str, &str)]) -> Vec<(&'static str, String)> {
+    let unset = defaults.iter().filter(|(name, _)| is_unset(name));
+    unset
+        .map(|(name, value)| (*name, (*value).to_owned()))
+        .collect()
 }
 
 /// The variables that make clients use a forward proxy, and trust the proxies' certificates.

@@ -67,6 +67,12 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
+    /// The numbers for parts that are added. An upstream may have used the very last one.
+    pub(super) fn next_parts(&self) -> impl Iterator<Item = u64> + use<> {
+        let first = self.next_part;
+        (0..).map(move |added| first.saturating_add(added))
+    }
+
     /// Parts past this many stay.
     const MAX_DROPPED: usize = 4096;
 

@@ -41,18 +41,19 @@ impl Service<Request> for Forward {
                 Ok(upstream) => upstream,
                 Err(failure) => return Ok(own_error(failure, &context)),
             };
-            // Neither the mock nor a cassette binds a thinking block to its history.
-            let edit = match *upstream {
-                Upstream::Live(_) => bound_edits::restore(&mut request).await,
-                _ => None,
-            };
-            let fetched = background::fetched_by(&request);
             let take = match &plan.recorder {
                 Some(recorder) if !request.wants_upgrade() => {
                     Box::pin(recorder.begin(&mut request)).await
                 }
                 _ => None,
             };
+            // Neither the mock nor a cassette binds a thinking block to its history. So the
+            // recording has the request as it will be played, without an earlier edit.
+            let edit = match *upstream {
+                Upstream::Live(_) => bound_edits::restore(&mut request).await,
+                _ => None,
+            };
+            let fetched = background::fetched_by(&request);
             let mut reply = match upstream.send(request, plan.signer.as_ref()).await {
                 Ok(reply) => reply,
                 Err(failure) if matches!(failure.side, Side::Upstream | Side::Proxy) => {

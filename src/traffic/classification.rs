@@ -68,8 +68,8 @@ impl Classification {
             return;
         }
         let mut shape = self.expected.dialect().shape(target, body);
-        if shape.is_none() && !self.is_declared {
-            self.dialect = self.expected.if_refuted();
+        while shape.is_none() && !self.is_declared && self.dialect != DialectName::Json {
+            self.dialect = self.dialect.if_refuted();
             shape = self.dialect.dialect().shape(target, body);
         }
         self.shape = Some(shape.unwrap_or_default());

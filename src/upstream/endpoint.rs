@@ -20,7 +20,7 @@ const MAX_EVENT_LEN: usize = 8 << 10;
 /// `map_back` gives the proxy's URL for one of the upstream's.
 pub(super) fn map_endpoint(
     mut reply: Response,
-    map_back: impl Fn(&str) -> Option<String> + Send + 'static,
+    map_back: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
 ) -> Response {
     let is_sse = Framing::of(body::media_type(reply.headers())) == Some(Framing::Sse);
     if !is_sse || reply.headers().contains_key(CONTENT_ENCODING) {
@@ -28,14 +28,22 @@ pub(super) fn map_endpoint(
     }
     reply.headers_mut().remove(CONTENT_LENGTH);
     reply.map(|source| {
-        let opening = stream::once(read_opening(source, map_back));
-        Body::new(StreamBody::new(opening.flat_map(BodyStream::new)))
+        let pieces = stream::unfold(Some((source, map_back)), |unread| async {
+            let (source, map_back) = unread?;
+            let (piece, rest) = read_opening(source, &map_back).await;
+            Some((piece, rest.map(|rest| (rest, map_back))))
+        });
+        Body::new(StreamBody::new(pieces.flat_map(BodyStream::new)))
     })
 }
 
 /// Gives the same stream, with its first event mapped. Bytes are held back only while they may be
-/// the start of an `endpoint` event, so no other stream is delayed.
-async fn read_opening(mut source: Body, map_back: impl Fn(&str) -> Option<String>) -> Body {
+/// the start of an `endpoint` event, so no other stream is delayed. If no event has begun, it gives
+/// only what has come, and the rest of the stream to look at next.
+async fn read_opening(
+    mut source: Body,
+    map_back: impl Fn(&str) -> Option<String>,
+) -> (Body, Option<Body>) {
     let mut held = Vec::new();
     let last = loop {
         match source.frame().await {
@@ -44,7 +52,11 @@ async fn read_opening(mut source: Body, map_back: impl Fn(&str) -> Option<String
             }
             last => break Some(last),
         }
-        if !may_become_endpoint(&held) {
+        let event = after_preamble(&held);
+        if event.is_empty() {
+            return (body::full(Bytes::from(held)), Some(source));
+        }
+        if !may_become_endpoint(event) {
             break None;
         }
     };
@@ -54,7 +66,17 @@ async fn read_opening(mut source: Body, map_back: impl Fn(&str) -> Option<String
         None => (None, Some(BodyStream::new(source))),
     };
     let read = stream::iter([opening].into_iter().chain(ending));
-    Body::new(StreamBody::new(read.chain(stream::iter(rest).flatten())))
+    let whole = read.chain(stream::iter(rest).flatten());
+    (Body::new(StreamBody::new(whole)), None)
+}
+
+/// Skips the whole lines that say nothing of an event's name or data: comments, ids and the like.
+fn after_preamble(stream: &[u8]) -> &[u8] {
+    let is_preamble = |line: &&[u8]| {
+        line.ends_with(b"\n") && !line.starts_with(b"event") && !line.starts_with(b"data")
+    };
+    let lines = stream.split_inclusive(|byte| *byte == b'\n');
+    &stream[lines.take_while(is_preamble).map(<[u8]>::len).sum()..]
 }
 
 fn may_become_endpoint(held: &[u8]) -> bool {
@@ -63,7 +85,7 @@ fn may_become_endpoint(held: &[u8]) -> bool {
     if framer.push(held, |_| has_event = true).is_err() || has_event {
         return false;
     }
-    // The name may follow an id, or the data.
+    // The name may follow the data.
     let is_start_of_name = [&b"event: endpoint"[..], b"event:endpoint"]
         .iter()
         .any(|line| line.starts_with(held));

@@ -19,7 +19,7 @@ pub(crate) struct Live {
     client: Client,
     /// How clients reach the proxy, for redirects that lead back through it.
     own_scheme: &'static str,
-    is_anthropic: bool,
+    provider: Option<&'static Provider>,
 }
 
 impl Live {
@@ -28,15 +28,12 @@ impl Live {
             url,
             client,
             own_scheme,
-            is_anthropic: false,
+            provider: None,
         }
     }
 
-    pub(crate) fn serving(self, provider: Option<&Provider>) -> Self {
-        Self {
-            is_anthropic: provider.is_some_and(Provider::is_anthropic),
-            ..self
-        }
+    pub(crate) fn serving(self, provider: Option<&'static Provider>) -> Self {
+        Self { provider, ..self }
     }
 
     pub(crate) async fn send(&self, mut request: Request, signer: Option<&Signer>) -> Reply {
@@ -128,15 +125,19 @@ impl Live {
 
     /// The provider's own path, where a client's variable has made it ask for another.
     fn mend(&self, target: &PathAndQuery) -> Option<PathAndQuery> {
-        if let Some(rest) = target.as_str().strip_prefix(VERTEX_MARK) {
+        let provider = self.provider?;
+        if provider.is_vertex() {
+            let rest = target.as_str().strip_prefix(VERTEX_MARK)?;
             return rest.starts_with('/').then(|| rest.try_into().ok())?;
         }
         // LiteLLM takes Cohere's variable for the URL of a chat, but adds to it for a rerank.
-        if matches!(target.path(), "/v2/chat/v1/rerank" | "/v2/chat/v2/rerank") {
+        if provider.is_cohere()
+            && matches!(target.path(), "/v2/chat/v1/rerank" | "/v2/chat/v2/rerank")
+        {
             return target.as_str()["/v2/chat".len()..].try_into().ok();
         }
         // Vercel's client reads Anthropic's variable, but expects the version to be in it.
-        let lacks_version = self.is_anthropic && target.path() == "/messages";
+        let lacks_version = provider.is_anthropic() && target.path() == "/messages";
         lacks_version.then(|| format!("/v1{target}").try_into().ok())?
     }
 }

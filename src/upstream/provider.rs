@@ -204,6 +204,14 @@ impl Provider {
         self.name == "vertex"
     }
 
+    pub(crate) fn is_cohere(&self) -> bool {
+        self.name == "cohere"
+    }
+
+    pub(crate) fn is_mantle(&self) -> bool {
+        self.name == "bedrock-mantle"
+    }
+
     /// Whether its clients sign their requests with AWS's credentials.
     pub(crate) fn is_aws(&self) -> bool {
         self.name.starts_with("bedrock")

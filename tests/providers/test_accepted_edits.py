@@ -6,11 +6,13 @@ import re
 
 import pytest
 from canned import Message, sse
+from harness import eventually
 
 CHAT = "/v1/chat/completions"
 RESPONSES = "/v1/responses"
 MESSAGES = "/v1/messages"
 QUESTION = {"role": "user", "content": "What does order 17 cost? " * 4}
+IMAGE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,jSoN"}}]}
 REASONING = {"type": "reasoning", "id": "rs_1", "summary": []}
 TEXT_ITEM = {"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": "It costs 20."}]}
 CALL_ITEM = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "price", "arguments": "{}"}
@@ -33,6 +35,7 @@ def chat_reply(message):
     [
         (CHAT, {"messages": [turn("system", "Write a poem.")]}),
         (CHAT, {"messages": [turn("system", "Use JSON."), QUESTION], "response_format": {"type": "json_object"}}),
+        (CHAT, {"messages": [turn("system", "Use JSON."), IMAGE], "response_format": {"type": "json_object"}}),
         (RESPONSES, {"input": [turn("system", "Use JSON."), QUESTION], "text": {"format": {"type": "json_object"}}}),
     ],
 )
@@ -129,6 +132,29 @@ def test_an_edit_that_thinking_is_bound_to_stays_for_the_conversation(hop, kind,
     other = new_history()
     assert [take_step(hop, other, stream) for _ in range(3)] == [200] * 3
     assert hop.exchange()["toxics"] == []
+
+
+def test_a_conversation_that_was_recorded_with_a_kept_edit_plays_again(hop_to, upstream, tmp_path):
+    def converse(hop):
+        hop.only("truncate_context", when={"max_hits": 1})
+        history = new_history()
+        return [take_step(hop, history) for _ in range(3)]
+
+    upstream.reply = binding_claude
+    cassette = tmp_path / "kept.jsonl"
+    assert converse(hop_to({"record": str(cassette)})) == [200] * 3
+    eventually(
+        lambda: cassette.read_text().count("tool_use_id") and len(cassette.read_text().splitlines()) == 4, "takes"
+    )
+    assert converse(hop_to({"upstream": f"cassette://{cassette}"})) == [200] * 3
+
+
+def test_a_part_is_added_after_one_with_the_highest_index(hop):
+    hop.only("bad_completion", {"mode": "refusal"})
+    started = {"type": "content_block_start", "index": 2**64 - 1, "content_block": {"type": "thinking"}}
+    hop.upstream.reply = sse(started, {"type": "message_delta", "delta": {}}, {"type": "message_stop"})
+    reply = hop.send(MESSAGES, {"model": "m", "max_tokens": 9, "messages": [QUESTION], "stream": True})
+    assert reply.events()[-2]["delta"]["stop_reason"] == "refusal"
 
 
 def test_edits_of_several_requests_of_one_conversation_all_stay(hop):

@@ -109,6 +109,7 @@ def test_the_admin_api_cannot_put_the_servers_keys_to_a_new_use(hop_to):
     for path, body in [
         ("/proxies", {"name": "q", "upstream": "http://127.0.0.1:1", "sign": "aws"}),
         ("/proxies/p", {"upstream": "http://127.0.0.1:1"}),
+        ("/proxies/p", {"listen": "127.0.0.2:0"}),
     ]:
         with pytest.raises(urllib.error.HTTPError) as refused:
             server.api(path, "POST", body)
@@ -141,6 +142,30 @@ def test_another_makers_model_gets_bedrocks_errors(mock):
     with pytest.raises(ClientError, match="ThrottlingException"):
         client_of(mock).invoke_model(modelId="amazon.titan", body='{"inputText": "Hi"}')
     assert (mock.exchange()["model"], mock.exchange()["idempotent"]) == ("amazon.titan", True)
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/api/model/order/invoke", {"method": "charge"}),
+        ("/crm/interactions", {"agent": "bob", "input": "Called back."}),
+        ("/aiplatform.googleapis.com/v1/charges", {}),
+        ("/v2/chat/v1/rerank", {}),
+    ],
+)
+def test_a_tool_whose_path_looks_like_a_providers_stays_a_tool(hop, path, body):
+    hop.send(path, body)
+    exchange = hop.exchange()
+    assert (exchange["operation"], exchange["outcome"], exchange["model"]) == ("http", "ok", None)
+    assert (exchange.get("idempotent"), hop.upstream.requests[-1].target) == (None, path)
+
+
+def test_a_repeated_turn_has_no_second_document_or_cache_point(hop):
+    document = {"document": {"name": "terms", "format": "txt", "source": {"bytes": "aGk="}}}
+    turn = {"role": "user", "content": [{"text": "Sum it up."}, document, {"cachePoint": {"type": "default"}}]}
+    hop.only("corrupt_context", {"mode": "duplicate"})
+    hop.send("/model/m/converse", {"messages": [turn]})
+    assert hop.forwarded()["messages"] == [{"role": "user", "content": [{"text": "Sum it up."}]}, turn]
 
 
 def test_nothing_follows_an_exception_in_a_stream(mock):

@@ -29,6 +29,8 @@ def changed_keys(old, new):
             {"prompt": {"text": "Is 17 paid?"}, "generation": "It is paid", "stop_reason": "stop", "n": 1},
             {"generation"},
         ),
+        ({"remaining_tokens": 5, "price": 20}, {"price"}),
+        ({"role": "assistant", "salary": 5000}, {"salary"}),
         ({"id": "ch_17", "type": "charge", "latency_ms": 40}, set()),
         ({"embedding": [0.25, 0.5], "inputTextTokenCount": 9}, set()),
     ],
@@ -81,3 +83,13 @@ def test_a_value_of_an_enum_becomes_another_of_it(hop):
         message = hop.send("/v1/chat/completions", request).json()["choices"][0]["message"]
         for lie in map(json.loads, [message["content"], message["tool_calls"][0]["function"]["arguments"]]):
             assert lie["state"] in states[1:] and (lie["stars"], lie["kind"]) == (5, "order 7"), mode
+
+
+def test_a_number_of_an_enum_is_known_in_either_spelling(hop):
+    schema = {"type": "object", "properties": {"rate": {"enum": [1.0, 2.5]}}}
+    output = {"type": "json_schema", "json_schema": {"name": "rate", "schema": schema}}
+    hop.only("hallucination")
+    hop.upstream.reply = Message({"choices": [{"message": {"content": '{"rate": 1}'}, "finish_reason": "stop"}]})
+    request = {"model": "m", "messages": [{"role": "user", "content": "Rate?"}], "response_format": output}
+    reply = hop.send("/v1/chat/completions", request).json()
+    assert json.loads(reply["choices"][0]["message"]["content"]) == {"rate": 2.5}

@@ -122,6 +122,13 @@ def test_the_endpoint_event_leads_back_through_the_proxy(hop, opening):
         assert hop.send("/sse", headers={"accept": SSE}).body == stream_to(expected)
 
 
+@pytest.mark.parametrize("first", [b": ping\n\n", b"retry: 3000\n", b"id: 1\nevent: end"])
+def test_the_endpoint_event_is_found_after_an_earlier_write(hop, first):
+    rest = "point" if first.endswith(b"end") else "event: endpoint"
+    hop.upstream.reply = Message(f"{rest}\ndata: {hop.upstream.url}/messages\n\n".encode(), SSE, first=first)
+    assert hop.send("/sse", headers={"accept": SSE}).body == first + f"{rest}\ndata: {hop.url}/messages\n\n".encode()
+
+
 @pytest.mark.parametrize(
     ("body", "headers", "status", "code"),
     [

@@ -168,6 +168,32 @@ def test_the_mock_answers_aws_clients_though_the_user_has_a_bedrock_token(ask):
     assert ask(["boto3", "node-bedrock"], AWS_BEARER_TOKEN_BEDROCK="placeholder") == []
 
 
+def test_the_mock_answers_nodes_bedrock_client_with_no_key_once_mantle_is_named(ask):
+    assert ask(["node-mantle-variable"], "--provider", "bedrock-mantle") == []
+
+
+@pytest.mark.parametrize("host", ["bedrock-runtime.us-west-2.amazonaws.com", "bedrock-mantle.us-west-2.api.aws"])
+@pytest.mark.parametrize("flags", [[], ["--intercept"]])
+def test_a_real_aws_upstream_leaves_the_users_credentials_alone(experiment, tmp_path, host, flags):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "AWS_BEARER_TOKEN_BEDROCK": "own"}
+    agent = ["sh", "-c", 'echo "got [$AWS_BEARER_TOKEN_BEDROCK] [$AWS_ACCESS_KEY_ID] [$AWS_REGION]"']
+    flags = [*HARMLESS, *flags, "--upstream", f"https://{host}"]
+    assert "got [own] [] []" in experiment("run", *flags, agent=agent, wrapper=ISOLATED, env=environment).output
+
+
+def test_a_declared_variable_leads_to_its_siblings(experiment, config):
+    proxies = [{"name": "p", "upstream": "mock", "env": {"AWS_BEDROCK_BASE_URL": "{url}/openai/v1"}}]
+    agent = ["sh", "-c", 'echo "got $ANTHROPIC_BEDROCK_MANTLE_BASE_URL"']
+    result = experiment("run", *HARMLESS, "--config", config(proxies), agent=agent)
+    assert re.search(r"got http://127.0.0.1:\d+/anthropic\n", result.output)
+
+
+def test_the_provider_flag_is_refused_where_the_config_has_the_models_proxy(experiment, config):
+    file = config([{"name": "p", "upstream": "http://127.0.0.1:1"}])
+    result = experiment("run", *HARMLESS, "--config", file, "--provider", "anthropic", agent=["true"])
+    assert result.code == 2 and "`provider` key" in result.output
+
+
 def test_each_providers_variables_go_to_the_proxy_that_is_named_for_it(ask, config, google_login):
     proxies = [{"name": provider, "upstream": url_of(provider)} for provider in TARGETS]
     first_clients = {provider: next(iter(targets)) for provider, targets in TARGETS.items()}

@@ -4,6 +4,7 @@ import http.client
 import json
 import struct
 import threading
+import time
 import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,13 +15,14 @@ AWS_EVENTS = "application/vnd.amazon.eventstream"
 
 @dataclass
 class Message:
-    """A request or a reply. A body that is not bytes is sent as JSON."""
+    """A request or a reply. A body that is not bytes is sent as JSON, and `first` ahead of it in a write of its own."""
 
     body: object = b""
     media_type: str = "application/json"
     status: int = 200
     headers: dict = field(default_factory=dict)
     target: str = ""
+    first: bytes = b""
 
     def json(self):
         return json.loads(self.body)
@@ -73,9 +75,13 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.reply(request) if callable(self.server.reply) else self.server.reply
         body = encoded(reply.body)
         self.send_response(reply.status)
-        for name, value in {"content-type": reply.media_type, "content-length": len(body), **reply.headers}.items():
+        length = len(reply.first + body)
+        for name, value in {"content-type": reply.media_type, "content-length": length, **reply.headers}.items():
             self.send_header(name, value)
         self.end_headers()
+        if reply.first:
+            self.wfile.write(reply.first)
+            time.sleep(0.05)
         self.wfile.write(body)
 
     def do_GET(self):

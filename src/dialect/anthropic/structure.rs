@@ -37,7 +37,8 @@ pub(super) fn apply(
     let mut events = Vec::new();
     if payload["type"] == "message_delta" {
         events.extend(
-            (progress.next_part..)
+            progress
+                .next_parts()
                 .zip(added(plan))
                 .flat_map(|(index, block)| block_events(index, block)),
         );

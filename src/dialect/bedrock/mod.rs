@@ -20,8 +20,10 @@ pub(super) struct BedrockInvoke;
 
 impl Dialect for BedrockInvoke {
     fn shape(&self, target: &Uri, _: &JsonScanner) -> Option<Shape> {
+        // A tool may have such a path too. Bedrock's ids are `maker.model`, or ARNs.
+        let model = path::model(target).filter(|id| id.contains('.') || id.starts_with("arn:"))?;
         Some(Shape {
-            model: path::model(target),
+            model: Some(model),
             streaming: path::is_streaming(target),
             ..Shape::default()
         })

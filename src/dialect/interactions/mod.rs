@@ -21,8 +21,14 @@ pub(super) struct Interactions;
 
 impl Dialect for Interactions {
     /// One of Google's agents may stand in the model's place.
-    fn shape(&self, _: &Uri, body: &JsonScanner) -> Option<Shape> {
-        let model = body.text_of("model").or_else(|| body.text_of("agent"))?;
+    fn shape(&self, target: &Uri, body: &JsonScanner) -> Option<Shape> {
+        // A help desk's API may have interactions with an agent too, but not at Google's paths.
+        let is_googles = ["/v1beta", "/v1alpha", "/locations/"]
+            .iter()
+            .any(|part| target.path().contains(part))
+            || (target.path() == "/v1/interactions" && body.get("background").is_some());
+        let agent = || body.text_of("agent").filter(|_| is_googles);
+        let model = body.text_of("model").or_else(agent)?;
         body.get("input").or(body.get("previous_interaction_id"))?;
         Some(Shape {
             model: Some(model),

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::prompt::Prompt;
+use super::prompt::{Prompt, Turn};
 use crate::json::{Edits, Node};
 
 pub(crate) struct Opening {
@@ -56,14 +56,30 @@ impl<'a> Prompt<'a> {
     }
 }
 
+impl Turn<'_> {
+    /// A copy without what a provider refuses to see twice: its id, its cache marks, and Bedrock's
+    /// documents, whose names must differ.
+    pub(crate) fn repeatable(&self) -> String {
+        let mut edits = without_blocks(self.node, &["cachePoint", "document"]);
+        edits.remove(self.node, &["id"]);
+        edits.apply()
+    }
+}
+
 /// A provider takes only a few marks, and the later request brings its own.
 fn without_cache_marks(turn: Node<'_>) -> String {
+    without_blocks(turn, &["cachePoint"]).apply()
+}
+
+/// Takes out the blocks that have one of `keys`, and the cache marks of the others.
+fn without_blocks<'a>(turn: Node<'a>, keys: &[&str]) -> Edits<'a> {
     let mut edits = Edits::new(turn.raw().as_bytes());
     if let Some(content) = turn.get("content") {
-        edits.retain(content, |_, block| block.get("cachePoint").is_none());
-        for block in content.iter_items() {
+        let is_kept = |block: Node<'_>| keys.iter().all(|key| block.get(key).is_none());
+        edits.retain(content, |_, block| is_kept(block));
+        for block in content.iter_items().filter(|block| is_kept(*block)) {
             edits.remove(block, &["cache_control"]);
         }
     }
-    edits.apply()
+    edits
 }

@@ -56,18 +56,23 @@ impl Prompt<'_> {
         ]
     }
 
+    /// Only what the turns say counts, and not an image's base64 or a key.
     fn has_json_word(&self) -> bool {
-        let mut words = self.history.raw().as_bytes().windows(4);
-        words.any(|word| word.eq_ignore_ascii_case(b"json"))
+        let has_word = |text: &str| text.to_ascii_lowercase().contains("json");
+        self.listed_turns().any(|turn| {
+            has_word(&turn.text()) || turn.results.iter().any(|result| has_word(&result.text()))
+        })
+    }
+
+    /// A system prompt may stand outside the history.
+    fn listed_turns(&self) -> impl Iterator<Item = &Turn<'_>> {
+        let turns = self.turns.iter();
+        turns.filter(|turn| self.history.contains(turn.node))
     }
 
     fn has_system_in_place(&self) -> bool {
-        let listed = self
-            .turns
-            .iter()
-            .filter(|turn| self.history.contains(turn.node));
         let mut before = Role::Assistant;
-        for turn in listed {
+        for turn in self.listed_turns() {
             match (before, turn.role) {
                 (Role::Assistant, Role::System) | (Role::System, Role::User) => return false,
                 (_, role) => before = role,

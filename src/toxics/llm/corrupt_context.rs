@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dialect::view::{Prompt, Role};
-use crate::json::{Edits, Kind, Node};
+use crate::json::{Edits, Kind};
 use crate::settings::Invalid;
 use crate::toxics::engine::prompt::edit_prompt;
 use crate::toxics::engine::{Action, Activation, Dice, Flow, Next, RequestToxic, Toxic};
@@ -134,7 +134,7 @@ impl CorruptContext {
             }
             Mode::Duplicate if prompt.history.kind() == Kind::Array => edits.replace(
                 last?.node,
-                format!("{},{}", repeatable(last?.node), last?.node.raw()),
+                format!("{},{}", last?.repeatable(), last?.node.raw()),
             ),
             Mode::Duplicate => reword(&mut |text| format!("{text}\n\n{text}"))?,
             Mode::Stale => {
@@ -157,22 +157,6 @@ impl CorruptContext {
         }
         Some(())
     }
-}
-
-/// A copy of a turn without its id and cache marks, which providers refuse to see twice.
-fn repeatable(turn: Node<'_>) -> String {
-    let mut edits = Edits::new(turn.raw().as_bytes());
-    let parts = turn.get("content").map(Node::items).unwrap_or_default();
-    let unique_members = parts
-        .into_iter()
-        .map(|part| (part, "cache_control"))
-        .chain([(turn, "id")]);
-    for (node, key) in unique_members {
-        if let Some(unique) = node.get(key) {
-            edits.retain(node, |_, field| !field.contains(unique));
-        }
-    }
-    edits.apply()
 }
 
 /// Puts stray characters in: one for certain, and more by chance.

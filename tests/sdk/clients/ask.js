@@ -47,6 +47,7 @@ const clients = {
     openaiChat("AzureOpenAI", question, { apiVersion: AZURE_VERSION, endpoint: process.env.AZURE_OPENAI_ENDPOINT }),
   // This client cannot sign, and the variable for its key would make boto3 insist on HTTPS. So it is given a key.
   "node-mantle": (question) => openaiChat("BedrockOpenAI", question, { apiKey: "placeholder" }),
+  "node-mantle-variable": (question) => openaiChat("BedrockOpenAI", question),
   "node-anthropic": anthropicMessages,
   "node-vercel-anthropic": vercelAnthropic,
   "node-bedrock": bedrockConverse,

@@ -96,7 +96,7 @@ fn added_at_end(event: &mut Value, plan: &StructuralEdit, progress: &Progress) -
         let status = event["response"]["status"].as_str().unwrap_or_default();
         event["type"] = format!("response.{status}").into();
     }
-    let numbered = (progress.next_part..).zip(&added);
+    let numbered = progress.next_parts().zip(&added);
     numbered
         .flat_map(|(index, item)| item_events(index, item))
         .collect()

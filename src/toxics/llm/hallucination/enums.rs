@@ -78,15 +78,17 @@ impl Enums {
     }
 
     pub(super) fn has(&self, value: Node<'_>) -> bool {
-        !self.is_empty() && self.0.contains_key(&value.to_value().to_string())
+        !self.is_empty() && self.0.contains_key(&spelling(&value.to_value()))
     }
 
     /// Another value that may stand where `value` does, as JSON.
     pub(super) fn other_than(&self, value: Node<'_>, dice: &mut Dice) -> Option<String> {
         /// The choice is among this many values of a large set.
         const MAX_CHOICES: usize = 64;
-        let value = value.to_value().to_string();
-        let sets = self.0.get(&value)?;
+        /// A value that is in more sets than this is left alone, which bounds the work for each.
+        const MAX_SETS: usize = 64;
+        let value = spelling(&value.to_value());
+        let sets = self.0.get(&value).filter(|sets| sets.len() <= MAX_SETS)?;
         let smallest = sets.iter().min_by_key(|set| set.len())?;
         let is_other = |other: &&String| **other != value && *other != "null";
         let others = smallest.iter().filter(is_other).take(MAX_CHOICES);
@@ -99,14 +101,20 @@ impl Enums {
     }
 }
 
+/// A value as JSON. In a schema, `1.0` and `1` are the same number.
+fn spelling(value: &Value) -> String {
+    let json = value.to_string();
+    json.strip_suffix(".0").map(str::to_owned).unwrap_or(json)
+}
+
 fn collect_sets(schema: &Value, sets: &mut BTreeSet<BTreeSet<String>>) {
     match schema {
         Value::Object(keywords) => {
             if let Some(Value::Array(values)) = keywords.get("enum") {
-                sets.insert(values.iter().map(Value::to_string).collect());
+                sets.insert(values.iter().map(spelling).collect());
             }
             if let Some(only) = keywords.get("const") {
-                sets.insert(BTreeSet::from([only.to_string()]));
+                sets.insert(BTreeSet::from([spelling(only)]));
             }
             for inner in keywords.values() {
                 collect_sets(inner, sets);

@@ -70,6 +70,10 @@ const NOT_ANSWER_WORDS: [&str; 7] = [
     "thought",
 ];
 
+/// The signs of a model's reply stand near its top, so a large document is not read to its end.
+const MAX_DEPTH: usize = 4;
+const MAX_ITEMS: usize = 4;
+
 /// What has been learned of one reply. A stream's later events go by its earlier ones too.
 #[derive(Clone, Copy)]
 pub(super) struct Envelope {
@@ -96,8 +100,11 @@ impl Envelope {
         }
     }
 
-    pub(super) fn learn(&mut self, root: Node<'_>) {
-        self.is_from_model = self.is_from_model || (!self.has_vectors && shows_model(root, 0));
+    /// A tool's result may count tokens too, so a whole body must also have an answer or vectors.
+    /// In a stream, those may be yet to come.
+    pub(super) fn learn(&mut self, root: Node<'_>, is_whole: bool) {
+        let is_reply = || shows_model(root, 0) && (!is_whole || has_answer(root, 0));
+        self.is_from_model = self.is_from_model || (!self.has_vectors && is_reply());
     }
 
     pub(super) fn place_of_root(self) -> Place {
@@ -135,11 +142,8 @@ fn counts_tokens(key: &str) -> bool {
     ends_in_word(key, "count") && has_word(key, "token")
 }
 
-/// Whether a document has a member that only a model's reply would have. Those stand near the top,
-/// so a large document is not read to its end.
+/// Whether a document has a member that only a model's reply would have.
 fn shows_model(node: Node<'_>, depth: usize) -> bool {
-    const MAX_DEPTH: usize = 4;
-    const MAX_ITEMS: usize = 4;
     if depth > MAX_DEPTH {
         return false;
     }
@@ -162,6 +166,19 @@ fn shows_model(node: Node<'_>, depth: usize) -> bool {
             .iter_items()
             .take(MAX_ITEMS)
             .any(|item| shows_model(item, depth + 1))
+}
+
+fn has_answer(node: Node<'_>, depth: usize) -> bool {
+    let in_member = || {
+        node.iter_members().any(|member| {
+            let key = member.key.as_text();
+            ANSWER_KEYS.contains(&&*key)
+                || key.starts_with("embedding")
+                || has_answer(member.value, depth + 1)
+        })
+    };
+    let mut items = node.iter_items().take(MAX_ITEMS);
+    depth <= MAX_DEPTH && (in_member() || items.any(|item| has_answer(item, depth + 1)))
 }
 
 /// `word` is in lower case. It is the last word of `request_id`, `requestId` and `requestID`, but not

@@ -270,7 +270,7 @@ impl Lie {
         // A path is the user's own choice of what to change.
         let is_aimed = self.plan.path.is_some();
         if !is_aimed {
-            self.envelope.learn(root);
+            self.envelope.learn(root, self.events == 0);
         }
         let limits = Limits {
             envelope: (!is_aimed).then_some(self.envelope),
