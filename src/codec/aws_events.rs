@@ -46,10 +46,6 @@ impl Codec for AwsEvents {
         Box::<FrameSplitter>::default()
     }
 
-    fn ends_at_error(&self) -> bool {
-        true
-    }
-
     /// For a chunk, this is the model's own event.
     fn payload<'a>(&self, event: &'a [u8]) -> Option<Cow<'a, [u8]>> {
         let (_, payload) = parts_of(event)?;

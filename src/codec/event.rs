@@ -33,11 +33,6 @@ pub(crate) trait Codec: Sync {
     /// The bytes that complete a last event which the server has left open.
     fn terminator(&self) -> &'static [u8];
 
-    /// Whether the format itself lets nothing follow an error, so that a client may count on that.
-    fn ends_at_error(&self) -> bool {
-        false
-    }
-
     /// An event that means nothing and keeps a quiet stream open, if the format has one.
     fn keep_alive(&self) -> Option<&'static [u8]> {
         None

@@ -34,7 +34,7 @@ pub(crate) enum DialectName {
     AnthropicCountTokens,
     VertexAnthropic,
     BedrockAnthropic,
-    #[serde(alias = "bedrock")]
+    #[serde(alias = "bedrock", alias = "converse")]
     BedrockConverse,
     BedrockInvoke,
     BedrockCountTokens,

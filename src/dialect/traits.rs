@@ -177,6 +177,12 @@ pub(crate) trait ReplyDialect: Sync {
     /// A whole event, framed, that reports the error in mid-stream.
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8>;
 
+    /// Whether that event is one of the format's endings, so that a client may count on nothing
+    /// following it.
+    fn ends_at_error(&self) -> bool {
+        false
+    }
+
     /// A terminal event that says that the reply has failed, in a format that has one. `opening` is
     /// the stream's first payload, and `number` is the new event's place in the stream, from 0.
     fn failure_event(&self, _opening: &[u8], _number: u64) -> Option<Vec<u8>> {

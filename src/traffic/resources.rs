@@ -20,6 +20,8 @@ pub(crate) struct Resources {
     pub(crate) bound_edits: Recent<BoundEdit>,
     /// By the reply's id.
     pub(crate) queued_replies: Recent<QueuedReply>,
+    /// The URLs, without their queries, to which MCP servers have told their clients to post.
+    pub(crate) endpoints: Recent<()>,
 }
 
 impl Resources {
@@ -32,6 +34,7 @@ impl Resources {
             unreached: UnreachedList::default(),
             bound_edits: Recent::default(),
             queued_replies: Recent::default(),
+            endpoints: Recent::default(),
             limits,
         }
     }

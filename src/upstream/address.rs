@@ -158,6 +158,13 @@ impl Url {
         }
     }
 
+    pub(super) fn without_base(&self) -> Self {
+        Self {
+            base: String::new(),
+            ..self.clone()
+        }
+    }
+
     /// Joins a request's target to the base. Segments that end the one and start the other appear
     /// once.
     pub(super) fn join(&self, target: &PathAndQuery) -> Option<PathAndQuery> {

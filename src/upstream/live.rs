@@ -44,6 +44,7 @@ impl Live {
         }
         let listens = request.head.method == Method::GET && request.context.is_streaming();
         let upgrading = request.wants_upgrade();
+        let resources = request.context.resources.clone();
         let asked = request.destination.clone();
         let asked = asked.as_ref().and_then(|asked| asked.origin.as_ref());
         let mut request = request.into_http();
@@ -68,7 +69,15 @@ impl Live {
             )
         };
         let mended = self.mend(target);
-        let joined = self.url.join(mended.as_ref().unwrap_or(target));
+        let is_endpoint = resources.endpoints.is_in_use()
+            && (resources.endpoints)
+                .get(&endpoint_key(&self.url, target.as_str()))
+                .is_some();
+        let joined = if is_endpoint {
+            self.url.without_base().join(target)
+        } else {
+            self.url.join(mended.as_ref().unwrap_or(target))
+        };
         *request.uri_mut() = joined.ok_or_else(too_long)?.into();
         refuse_transfer_codings(request.headers(), Side::Proxy)?;
         let from_http2 = request.version() == Version::HTTP_2;
@@ -113,7 +122,13 @@ impl Live {
             let own_scheme = own_scheme.to_owned();
             let own_host = own_host.to_owned();
             reply = map_endpoint(reply, move |endpoint| {
-                map_back(&url, endpoint, &own_scheme, &own_host)
+                // It is often beside the stream's own path, and so outside the upstream's base.
+                let root = url.without_base();
+                let target = root.target_of(endpoint).unwrap_or(endpoint);
+                resources
+                    .endpoints
+                    .insert(&endpoint_key(&url, target), (), 0);
+                map_back(&root, endpoint, &own_scheme, &own_host)
             });
         }
         Ok(reply)
@@ -140,6 +155,11 @@ impl Live {
         let lacks_version = provider.is_anthropic() && target.path() == "/messages";
         lacks_version.then(|| format!("/v1{target}").try_into().ok())?
     }
+}
+
+fn endpoint_key(upstream: &Url, target: &str) -> String {
+    let path = target.split('?').next().unwrap_or_default();
+    format!("{} {} {path}", upstream.origin, upstream.base)
 }
 
 /// A URL on another origin is left alone and never followed, so credentials cannot cross.

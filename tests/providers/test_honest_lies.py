@@ -31,6 +31,7 @@ def changed_keys(old, new):
         ),
         ({"remaining_tokens": 5, "price": 20}, {"price"}),
         ({"role": "assistant", "salary": 5000}, {"salary"}),
+        ({"nextPageToken": "p2", "sha": "4fda389", "protocolVersion": "2025-11-25"}, set()),
         ({"id": "ch_17", "type": "charge", "latency_ms": 40}, set()),
         ({"embedding": [0.25, 0.5], "inputTextTokenCount": 9}, set()),
     ],
@@ -93,3 +94,12 @@ def test_a_number_of_an_enum_is_known_in_either_spelling(hop):
     request = {"model": "m", "messages": [{"role": "user", "content": "Rate?"}], "response_format": output}
     reply = hop.send("/v1/chat/completions", request).json()
     assert json.loads(reply["choices"][0]["message"]["content"]) == {"rate": 2.5}
+
+
+def test_a_bare_choice_of_an_enum_gets_no_sentence_added(mock):
+    config = {"responseMimeType": "text/x.enum", "responseSchema": {"type": "STRING", "enum": ["Good", "Bad"]}}
+    request = {"contents": [{"role": "user", "parts": [{"text": "Rate it."}]}], "generationConfig": config}
+    mock.only("hallucination")
+    [candidate] = mock.send("/v1/models/m:generateContent", request).json()["candidates"]
+    assert candidate["content"]["parts"][0]["text"] in ["Good", "Bad"]
+    assert mock.skip() == "nothing_to_change"

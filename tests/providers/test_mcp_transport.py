@@ -122,6 +122,16 @@ def test_the_endpoint_event_leads_back_through_the_proxy(hop, opening):
         assert hop.send("/sse", headers={"accept": SSE}).body == stream_to(expected)
 
 
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_the_endpoint_may_lie_outside_the_upstreams_base_path(hop_to, upstream, is_absolute):
+    hop = hop_to({"upstream": f"{upstream.url}/sse"})
+    upstream.reply = Message(f"event: endpoint\ndata: {upstream.url * is_absolute}/messages/?id=1\n\n".encode(), SSE)
+    assert f"data: {hop.url * is_absolute}/messages/?id=1".encode() in hop.send("/sse", headers={"accept": SSE}).body
+    hop.send("/messages/?id=1", charge())
+    hop.send("/other", charge())
+    assert [request.target for request in upstream.requests] == ["/sse", "/messages/?id=1", "/sse/other"]
+
+
 @pytest.mark.parametrize("first", [b": ping\n\n", b"retry: 3000\n", b"id: 1\nevent: end"])
 def test_the_endpoint_event_is_found_after_an_earlier_write(hop, first):
     rest = "point" if first.endswith(b"end") else "event: endpoint"

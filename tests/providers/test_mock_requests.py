@@ -112,3 +112,23 @@ def test_a_script_that_gives_a_whole_reply_is_sent_as_it_is(hop_to):
     whole = {"choices": [{"text": "Scripted", "index": 0, "finish_reason": "stop"}]}
     mock = hop_to({"upstream": "mock", "mock": {"replies": [{"match": {"path": "/v1/completions"}, "json": whole}]}})
     assert mock.send("/v1/completions", {"model": "m", "prompt": "Hi"}).json() == whole
+
+
+def test_a_cohere_result_may_be_a_document(mock):
+    call = {"id": "c1", "type": "function", "function": {"name": "price", "arguments": "{}"}}
+    document = {"type": "document", "document": {"data": {"cents": 1990}}}
+    messages = [
+        {"role": "user", "content": "What does it cost?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": [document]},
+    ]
+    assert "1990" in mock.send("/v2/chat", {"model": "m", "messages": messages}).json()["message"]["content"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [("/v2/chat", {"messages": [{"role": "user", "content": "Hi."}]}), ("/v1beta/interactions", {"input": "Hi."})],
+)
+def test_nothing_follows_an_error_that_is_one_of_a_formats_endings(mock, path, body):
+    mock.only("malformed_json", {"mode": "error_in_200"})
+    assert "error" in str(mock.send(path, {"model": "m", "stream": True, **body}).events()[-1])

@@ -167,6 +167,10 @@ impl ReplyDialect for Anthropic {
         (*self != Self::Bedrock).then_some("event: ping\ndata: {\"type\": \"ping\"}\n\n")
     }
 
+    fn ends_at_error(&self) -> bool {
+        *self == Self::Bedrock
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         if *self == Self::Bedrock {
             return bedrock::errors::event(error);

@@ -146,6 +146,10 @@ impl ReplyDialect for Cohere {
         Some(event.to_string())
     }
 
+    fn ends_at_error(&self) -> bool {
+        true
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         write::error_event(error)
     }

@@ -30,9 +30,12 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
         .filter_map(|tool| field(&tool.object(), "functionDeclarations"))
         .flat_map(Node::items);
     let schema = field(&config, "responseJsonSchema").or(field(&config, "responseSchema"));
-    let wants_json = field(&config, "responseMimeType")
-        .and_then(Node::text)
-        .is_some_and(|media| media.ends_with("json"));
+    let media_type = field(&config, "responseMimeType").and_then(Node::text);
+    let output = match (media_type.as_deref(), schema) {
+        (Some("text/x.enum"), Some(schema)) => Output::Choice(schema),
+        (Some(media_type), _) if media_type.ends_with("json") => Output::Json(schema),
+        _ => Output::Prose,
+    };
     let prompt = Prompt {
         tools: declarations
             .filter_map(|tool| {
@@ -47,11 +50,7 @@ pub(super) fn prompt(root: Node<'_>) -> Result<Prompt<'_>, String> {
             })
             .collect(),
         tool_choice: ToolChoice::read(calling.text("mode"), only_tool),
-        output: if wants_json {
-            Output::Json(schema)
-        } else {
-            Output::Prose
-        },
+        output,
         max_tokens: field(&config, "maxOutputTokens").and_then(Node::count),
         ..Prompt::new(root, history, turns)
     };

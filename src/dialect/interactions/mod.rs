@@ -154,6 +154,10 @@ impl ReplyDialect for Interactions {
         Some(write::delta_event(index, channel.call.is_some(), text).to_string())
     }
 
+    fn ends_at_error(&self) -> bool {
+        true
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         write::error_event(error)
     }

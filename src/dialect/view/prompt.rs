@@ -74,6 +74,8 @@ pub(crate) enum Output<'a> {
     Prose,
     /// JSON, with its schema if one was given.
     Json(Option<Node<'a>>),
+    /// One value of this schema's `enum`, without quotes.
+    Choice(Node<'a>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -264,7 +266,7 @@ impl<'a> Turn<'a> {
 impl<'a> Output<'a> {
     /// Bedrock gives a schema as the text of its JSON.
     pub(crate) fn schema(&self) -> Option<Value> {
-        let Self::Json(Some(schema)) = self else {
+        let (Self::Json(Some(schema)) | Self::Choice(schema)) = self else {
             return None;
         };
         match schema.text() {

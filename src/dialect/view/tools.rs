@@ -106,6 +106,9 @@ impl<'a> ToolResult<'a> {
         if let Some(blocks) = self.content.filter(|_| self.needs_blocks) {
             parts.extend(blocks.iter_items().filter_map(|block| block.get("json")));
         }
+        // Cohere takes a result as documents too.
+        let blocks = self.content.into_iter().flat_map(Node::iter_items);
+        parts.extend(blocks.filter_map(|block| block.get("document")?.get("data")));
         joined(&parts)
     }
 

@@ -148,7 +148,7 @@ impl EventTransform for Spoiling {
             && let Some(error) = activation.context.error_event(server_error())
         {
             output.send(&error);
-            if event.raw.codec.ends_at_error() {
+            if event.dialect.is_some_and(|dialect| dialect.ends_at_error()) {
                 output.end(None);
             }
         } else {

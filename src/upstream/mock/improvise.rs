@@ -38,6 +38,10 @@ pub(super) fn answer(
         (None, Output::Json(Some(_))) => {
             schema::example(&prompt.output.schema().unwrap_or_default()).to_string()
         }
+        (None, Output::Choice(_)) => {
+            let choice = schema::example(&prompt.output.schema().unwrap_or_default());
+            choice.as_str().unwrap_or_default().to_owned()
+        }
         (None, Output::Json(None)) => {
             json!({"answer": prose(prompt, &results, serial)}).to_string()
         }

@@ -147,6 +147,10 @@ impl ReplyDialect for Converse {
         None
     }
 
+    fn ends_at_error(&self) -> bool {
+        true
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         errors::event(error)
     }

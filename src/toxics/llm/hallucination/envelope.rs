@@ -7,7 +7,7 @@ use crate::dialect::{Operation, Shape};
 use crate::json::{Kind, Node};
 
 /// A member whose name ends in one of these words is part of the envelope, with all that it holds.
-const ENVELOPE_WORDS: [&str; 34] = [
+const ENVELOPE_WORDS: [&str; 36] = [
     "cursor",
     "done",
     "elapsed",
@@ -35,8 +35,10 @@ const ENVELOPE_WORDS: [&str; 34] = [
     "role",
     "seed",
     "seq",
+    "sha",
     "signature",
     "timestamp",
+    "token",
     "tokens",
     "trace",
     "type",
@@ -130,7 +132,10 @@ impl Envelope {
 
 fn is_of_envelope(key: &str) -> bool {
     ENVELOPE_WORDS.iter().any(|word| ends_in_word(key, word))
-        || matches!(key, "created" | "jsonrpc" | "model" | "took")
+        || matches!(
+            key,
+            "created" | "jsonrpc" | "model" | "protocolVersion" | "took"
+        )
         || matches!(
             key,
             "load_duration" | "prompt_eval_count" | "total_duration"
