@@ -198,7 +198,9 @@ impl Content {
                 .filter(|name| arguments.is_none_or(|given| given.get(name).is_none()));
             call.lacks = lacks.map(Into::into).collect();
             // The provider may hold tools that this request does not list.
-            let lists_all = !prompt.is_stored && !(prompt.continues && prompt.tools.is_empty());
+            let has_tools_elsewhere =
+                prompt.is_stored || (prompt.continues && prompt.tools.is_empty());
+            let lists_all = !has_tools_elsewhere;
             call.is_damaged = (tool.is_none() && lists_all)
                 || !call.lacks.is_empty()
                 || (arguments.is_none() && !call.arguments.is_empty() && !call.is_free_text);

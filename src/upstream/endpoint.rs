@@ -48,7 +48,7 @@ async fn read_opening(
     let last = loop {
         match source.frame().await {
             Some(Ok(frame)) if frame.is_data() => {
-                held.extend_from_slice(&frame.into_data().unwrap_or_default())
+                held.extend_from_slice(&frame.into_data().unwrap_or_default());
             }
             last => break Some(last),
         }

@@ -158,7 +158,7 @@ impl<'a> Leaves<'_, 'a> {
             .map_or(Place::Content, Envelope::place_of_root);
         match self.path {
             Some(path) => {
-                path.for_each(self.root, &mut |node| self.walk(node, "", place, visit))?
+                path.for_each(self.root, &mut |node| self.walk(node, "", place, visit))?;
             }
             None => self.walk(self.root, "", place, visit),
         }
