@@ -150,7 +150,7 @@ def test_the_endpoint_event_is_found_after_an_earlier_write(hop, first):
         (charge(_meta=META | {VERSION: "2099-01-01"}), MIRRORED | {"mcp-protocol-version": "2099-01-01"}, 400, -32022),
         (charge(), BOTH | {"mcp-protocol-version": "1999-01-01"}, 400, -32600),
         (charge(), BOTH | {"mcp-protocol-version": "2025-11-25"}, 400, -32600),
-        (charge(), BOTH | {"mcp-session-id": "never-given"}, 404, -32600),
+        (charge(), BOTH | {"mcp-session-id": "f" * 32}, 404, -32600),
         (charge(), {"accept": "application/json"}, 406, -32600),
         (charge(), BOTH | {"origin": "https://other.test"}, 403, -32600),
         (b'{"jsonrpc": "2.0", "id', BOTH, 400, -32700),
@@ -168,3 +168,10 @@ def test_the_mock_forgets_a_session_that_has_ended(mock):
     assert mock.send("/mcp", charge(), headers).status == 200
     assert mock.send("/mcp", headers=headers, method="DELETE").status == 200
     assert mock.send("/mcp", charge(), headers).status == 404
+
+
+def test_the_mock_takes_a_made_up_session_until_it_has_opened_one(mock):
+    made_up = BOTH | {"mcp-session-id": "s"}
+    assert mock.send("/mcp", charge(), made_up).status == 200
+    mock.send("/mcp", message("initialize", protocolVersion="2025-11-25"), BOTH)
+    assert mock.send("/mcp", charge(), made_up).status == 404

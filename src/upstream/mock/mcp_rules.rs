@@ -74,7 +74,8 @@ impl Sessions {
         }
     }
 
-    /// A request with neither a session nor a version has made no handshake, and is let in.
+    /// A request with neither a session nor a version has made no handshake, and is let in. So is
+    /// one with a made-up session, for as long as no client has made a handshake.
     pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let version = text(headers, VERSION_HEADER);
         if version.is_some_and(|version| !HANDSHAKE_VERSIONS.contains(&version)) {
@@ -92,7 +93,7 @@ impl Sessions {
         let table = self.0.lock();
         let is_open =
             |number| (1..=table.opened).contains(&number) && !table.ended.contains(&number);
-        if number_of(id).is_some_and(is_open) {
+        if number_of(id).map_or(table.opened == 0, is_open) {
             return Ok(());
         }
         Err(Refusal::new(
