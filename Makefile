@@ -6,7 +6,7 @@ VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image scorecard release bench soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose scorecard release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -63,6 +63,12 @@ test-recipe:
 
 test-image:
 	tests/deploy/image.sh
+
+test-compose:
+	cargo build --locked
+	tests/install-programs.sh podman:podman buildah:buildah runc:runc debootstrap:debootstrap iptables:iptables \
+		ip:iproute2 curl:curl /usr/lib/podman/netavark:netavark /usr/lib/podman/aardvark-dns:aardvark-dns
+	tests/deploy/compose.sh
 
 format: $(VENV) $(NODE_MODULES)
 	cargo fmt

@@ -4,7 +4,11 @@
 services:
   toxiagent:
     build: .
-    command: ["serve", "--admin", "0.0.0.0:8474"]
+    # With several proxies, drop `--listen`, and have each listen on 0.0.0.0 in the config.
+    command: ["serve", "--config", "/config/proxies.yaml", "--listen", "0.0.0.0:8080", "--admin", "0.0.0.0:8474"]
+    volumes:
+      # An edit of proxies.yaml is reloaded. An editor that replaces the file would break a mount of the file alone.
+      - .:/config:ro
     environment:
       # The admin API has no token, so it is published on the host's loopback only.
       TOXIAGENT_ADMIN_OPEN: "1"

@@ -1,6 +1,7 @@
 """Asks a model one question. It knows nothing of the proxy: the SDK reads OPENAI_BASE_URL."""
 
 import argparse
+import signal
 import sys
 import time
 
@@ -24,6 +25,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=float, metavar="SECONDS", help="ask again and again")
     every = parser.parse_args().every
+    if every is not None:
+        # As a container's first process, it would otherwise ignore the request to stop.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     client = openai.OpenAI(timeout=10)
     succeeded = ask(client)
     while every is not None:

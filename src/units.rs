@@ -2,14 +2,40 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
+use tokio::time::Instant;
 
 /// Ten years. Longer spans are mistakes, and refusing them keeps clock arithmetic from overflowing.
 pub(crate) const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
+
+/// One moment by both clocks. A fixed one keeps a time the same each time that it is converted.
+static ANCHOR: LazyLock<(Instant, Timestamp)> =
+    LazyLock::new(|| (Instant::now(), Timestamp::now()));
+
+/// A moment as milliseconds since 1970, which another process can read.
+pub(crate) fn to_wall_clock(moment: Instant) -> i64 {
+    let (instant, time) = *ANCHOR;
+    let ahead = moment.saturating_duration_since(instant).as_millis() as i64;
+    let behind = instant.saturating_duration_since(moment).as_millis() as i64;
+    time.as_millisecond() + ahead - behind
+}
+
+/// The inverse of [`to_wall_clock`]. A moment beyond [`MAX_DURATION`] from now is taken for that far.
+pub(crate) fn from_wall_clock(millis: i64) -> Instant {
+    let (instant, time) = *ANCHOR;
+    let distance = Duration::from_millis(millis.abs_diff(time.as_millisecond())).min(MAX_DURATION);
+    if millis >= time.as_millisecond() {
+        instant + distance
+    } else {
+        instant.checked_sub(distance).unwrap_or(instant)
+    }
+}
 
 /// A duration that must carry its unit: `250ms`, `1.5s`, `1h30m`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,6 +10,8 @@ data:
   proxies.yaml: |
     # With a Redis, the replicas share their toggles and usage limits:
     # store: redis://redis:6379
+    # Bodies in memory are capped at half of the container's limit. The rest is for connections and the journal.
+    limits: {body: 32MiB, held: 128MiB}
     proxies:
       - name: openai
         listen: 127.0.0.1:8080
@@ -46,9 +48,21 @@ spec:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 1
             failureThreshold: 30
+          readinessProbe:
+            httpGet: {path: /healthz, port: admin}
+            periodSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 10m, memory: 32Mi}
-          securityContext: {runAsNonRoot: true, readOnlyRootFilesystem: true, allowPrivilegeEscalation: false}
+            limits: {memory: 256Mi}
+          securityContext:
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: config, mountPath: /etc/toxiagent}
       containers:

@@ -4,6 +4,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -13,10 +14,13 @@ use http::header::{
 };
 use http::uri::Authority;
 use http::{HeaderValue, StatusCode};
+use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use super::reply::Refused;
-use crate::config::AdminSpec;
+use super::caller::Caller;
+use super::reply::{Denial, Refused};
+use crate::config::{AdminSpec, Role, TokenSpec};
+use crate::telemetry::{Actor, Audit, Telemetry};
 
 /// Probes and scrapers need no token.
 const PUBLIC: [&str; 3] = ["/healthz", "/version", "/metrics"];
@@ -24,19 +28,25 @@ const PUBLIC: [&str; 3] = ["/healthz", "/version", "/metrics"];
 const PRIVATE_SUFFIXES: [&str; 3] = [".local", ".internal", ".svc"];
 
 pub(crate) struct Access {
-    token: Option<String>,
+    tokens: Vec<TokenSpec>,
     hosts: Vec<String>,
 }
 
+/// What [`guard`] needs. A reload replaces the tokens.
+#[derive(Clone)]
+pub(super) struct Gate {
+    pub(super) access: Arc<ArcSwap<Access>>,
+    pub(super) telemetry: Arc<Telemetry>,
+}
+
+/// An extension of every request: the address that it came from.
+#[derive(Clone, Copy)]
+pub(super) struct Peer(pub(super) SocketAddr);
+
 impl Access {
     pub(crate) fn new(spec: &AdminSpec, address: SocketAddr) -> Result<Self, String> {
-        let token = spec
-            .token
-            .as_deref()
-            .map(str::trim)
-            .filter(|token| !token.is_empty())
-            .map(str::to_owned);
-        if token.is_none() && !spec.open && !address.ip().to_canonical().is_loopback() {
+        let tokens = spec.all_tokens();
+        if tokens.is_empty() && !spec.open && !address.ip().to_canonical().is_loopback() {
             return Err(format!(
                 "the admin API on {address} could be reached from other machines, and whoever \
                  reaches it can collect API keys: set admin.token (TOXIAGENT_ADMIN_TOKEN), or on \
@@ -44,12 +54,17 @@ impl Access {
             ));
         }
         Ok(Self {
-            token,
+            tokens,
             hosts: spec.hosts.clone(),
         })
     }
 
-    fn check(&self, request: &Request) -> Result<(), Refused> {
+    pub(crate) fn has_tokens(&self) -> bool {
+        !self.tokens.is_empty()
+    }
+
+    /// Gives the request's token, or `None` if it is let in without one.
+    fn check(&self, request: &Request) -> Result<Option<&TokenSpec>, Refused> {
         let header = |name: &str| {
             request
                 .headers()
@@ -78,18 +93,15 @@ impl Access {
         let offered = header(AUTHORIZATION.as_str())
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        if self
-            .token
-            .as_ref()
-            .zip(offered)
-            .is_some_and(|(token, (_, offered))| {
-                token.as_bytes().ct_eq(offered.trim().as_bytes()).into()
-            })
-        {
-            return Ok(());
+        let is_offered = |spec: &&TokenSpec| {
+            let token = spec.token.trim().as_bytes();
+            offered.is_some_and(|(_, offered)| token.ct_eq(offered.trim().as_bytes()).into())
+        };
+        if let Some(token) = self.tokens.iter().find(is_offered) {
+            return Ok(Some(token));
         }
         let is_public = PUBLIC.contains(&request.uri().path());
-        if self.token.is_some() && !is_public {
+        if self.has_tokens() && !is_public {
             return Err(Refused::new(
                 StatusCode::UNAUTHORIZED,
                 "this API needs its token: send `Authorization: Bearer TOKEN`",
@@ -106,7 +118,7 @@ impl Access {
         if host.is_none_or(|host| self.knows(host, is_browser))
             || (is_public && is_surely_a_program)
         {
-            Ok(())
+            Ok(None)
         } else {
             Err(Refused::new(
                 StatusCode::FORBIDDEN,
@@ -134,15 +146,48 @@ impl Access {
     }
 }
 
-pub(super) async fn guard(
-    State(access): State<Arc<Access>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let mut response = match access.check(&request) {
-        Ok(()) => next.run(request).await,
-        Err(refused) => refused.into_response(),
+pub(super) async fn guard(State(gate): State<Gate>, mut request: Request, next: Next) -> Response {
+    let access = gate.access.load_full();
+    let token = access.check(&request);
+    let name = token
+        .as_ref()
+        .ok()
+        .copied()
+        .flatten()
+        .map(|token| token.name.as_str());
+    let actor = Actor {
+        address: request
+            .extensions()
+            .get()
+            .map(|Peer(peer)| peer.to_string()),
+        ..Actor::own(name.unwrap_or("anonymous"))
     };
+    let call = format!("{} {}", request.method(), request.uri().path());
+    // A page that only looks with no token, to learn whether it needs one, is no news.
+    let is_news = !request.method().is_safe() || request.headers().contains_key(AUTHORIZATION);
+    let mut response = match token {
+        Ok(token) => {
+            // Where there are tokens, only the public routes let a request in without one.
+            let usual = if access.has_tokens() {
+                Role::Read
+            } else {
+                Role::Admin
+            };
+            request.extensions_mut().insert(Caller {
+                actor: actor.clone(),
+                role: token.map_or(usual, |token| token.role),
+                proxies: token.and_then(|token| token.proxies.clone()),
+            });
+            next.run(request).await
+        }
+        Err(refused) => refused.into_denial().into_response(),
+    };
+    if let Some(Denial(reason)) = response.extensions().get().filter(|_| is_news) {
+        let after = json!({"status": response.status().as_u16(), "error": reason});
+        gate.telemetry
+            .audit
+            .record(&actor, Audit::REFUSED, &call, Value::Null, after);
+    }
     if response.status() == StatusCode::UNAUTHORIZED {
         response
             .headers_mut()

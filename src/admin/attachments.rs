@@ -1,35 +1,70 @@
-//! `/attachments`, through which an experiment with `--attach` runs its trials.
+//! `/attachments`, through which an experiment with `--attach` runs its trials. An attachment sees
+//! the traffic of every proxy.
 
 use axum::extract::{Path, Request, State};
 use http::StatusCode;
+use serde_json::{Value, json};
 
+use super::caller::Caller;
 use super::reply::{self, Answer, Refused, read_json};
 use super::state::Api;
-use crate::proxy::{AttachRefusal, Attached};
+use crate::proxy::{Attach, AttachRefusal, Attached};
 use crate::settings;
 
-pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
-    let attach = settings::read(&read_json(request).await?)?;
+pub(super) async fn create(State(api): State<Api>, caller: Caller, request: Request) -> Answer {
+    caller.require_every_proxy()?;
+    let attach: Attach = settings::read(&read_json(request).await?)?;
+    let after = json!(attach);
     let id = api.server.lock().await.attach(attach)?;
+    api.audit_change(
+        &caller,
+        "attachment",
+        &format!("attachments/{id}"),
+        Value::Null,
+        after,
+    );
     Ok(reply::with_status(StatusCode::CREATED, &Attached { id }))
 }
 
 pub(super) async fn poll(
     State(api): State<Api>,
+    caller: Caller,
     Path(id): Path<String>,
     request: Request,
 ) -> Answer {
+    caller.require_every_proxy()?;
     let poll = settings::read(&read_json(request).await?)?;
     let harvest = api
         .server
         .lock()
         .await
         .poll_attachment(number(&id)?, poll)?;
+    if let Some(toxics) = &harvest.new_toxics {
+        let (audit, target) = (&api.telemetry.audit, format!("attachments/{id}"));
+        audit.record(
+            &caller.actor,
+            "attachment.change",
+            &target,
+            Value::Null,
+            json!({"toxics": toxics}),
+        );
+    }
     Ok(reply::ok(&harvest.encode()))
 }
 
-pub(super) async fn remove(State(api): State<Api>, Path(id): Path<String>) -> Answer {
+pub(super) async fn remove(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Answer {
+    caller.require_every_proxy()?;
     api.server.lock().await.detach(number(&id)?)?;
+    api.audit(
+        &caller,
+        "attachment.remove",
+        &format!("attachments/{id}"),
+        Value::Null,
+    );
     reply::no_content()
 }
 

@@ -1,114 +1,119 @@
-//! `/slos`, `/findings`, `/journal`, `/events` and `/metrics`.
+//! `/findings`, `/journal`, `/events`, `/audit`, `/history` and `/requests`.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{Path, RawQuery, Request, State};
+use axum::extract::{RawQuery, State};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
-use http::StatusCode;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
-use super::reply::{self, Answer, Refused, read_json};
+use super::caller::Caller;
+use super::reply::{self, Answer, OfProxy, read_query};
 use super::state::Api;
-use crate::proxy::Refusal;
-use crate::settings;
-use crate::telemetry::{JournalQuery, Slo, SloSpec};
-use crate::traffic::Sample;
+use crate::judge::{Finding, Kind, Severity};
+use crate::proxy::OpenRequest;
+use crate::telemetry::{Actor, Audit, JournalQuery, Point};
+use crate::traffic::Subject;
 
 /// A quiet feed sends a comment this often, so that nothing in between takes it for dead.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub(super) async fn list_slos(State(api): State<Api>) -> Answer {
-    Ok(reply::ok(&api.telemetry.slos.views()))
+#[derive(Deserialize)]
+struct FindingsQuery {
+    proxy: Option<String>,
+    agent: Option<String>,
+    route: Option<String>,
+    severity: Option<Severity>,
+    kind: Option<Kind>,
+    /// A finding's id.
+    before: Option<u64>,
+    limit: Option<usize>,
 }
 
-pub(super) async fn create_slo(State(api): State<Api>, request: Request) -> Answer {
-    let spec: SloSpec = settings::read(&read_json(request).await?)?;
-    spec.check()?;
-    if api.telemetry.slos.get(&spec.name).is_some() {
-        return Err(Refusal::Exists("slo").into());
-    }
-    Ok(reply::with_status(
-        StatusCode::CREATED,
-        &api.telemetry.slos.put(spec).view(),
-    ))
+#[derive(Deserialize)]
+struct AuditQuery {
+    /// An entry's id, as is `before`.
+    since: Option<u64>,
+    before: Option<u64>,
+    limit: Option<usize>,
 }
 
-pub(super) async fn show_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
-    Ok(reply::ok(&slo(&api, &name)?.view()))
+#[derive(JsonSchema, Serialize)]
+pub(super) struct History {
+    /// Oldest first. The last is still in progress.
+    points: Vec<Arc<Point>>,
+    /// The changes of the audit trail in that time.
+    marks: Vec<Mark>,
 }
 
-pub(super) async fn remove_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
-    slo(&api, &name)?;
-    api.telemetry.slos.remove(&name);
-    reply::no_content()
+#[derive(JsonSchema, Serialize)]
+struct Mark {
+    id: u64,
+    #[schemars(with = "String")]
+    time: Timestamp,
+    caller: Actor,
+    action: String,
+    target: String,
 }
 
-pub(super) async fn reset_slo(State(api): State<Api>, Path(name): Path<String>) -> Answer {
-    slo(&api, &name)?.reset();
-    reply::no_content()
-}
-
-/// How one of the agent's tasks went.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct TaskEvent {
-    /// For the `task` indicator.
-    #[serde(alias = "success")]
-    good: Option<bool>,
-    /// In dollars, for the `cost` indicator.
-    cost: Option<f64>,
-}
-
-pub(super) async fn count_task(
-    State(api): State<Api>,
-    Path(name): Path<String>,
-    request: Request,
-) -> Answer {
-    let slo = slo(&api, &name)?;
-    let body = read_json(request).await?;
-    let event: TaskEvent = settings::read(&body)?;
-    match (slo.needs_cost(), event.good, event.cost) {
-        _ if !slo.counts_tasks() => {
-            return Err(Refused::bad_request(
-                "this SLO counts traffic: events are for `indicator: task`, or `cost` with `per: \
-                 task`",
-            ));
-        }
-        (true, _, Some(0.0..)) | (false, Some(_), _) => {}
-        (true, ..) => {
-            return Err(Refused::bad_request(
-                "bad request body: give the task's `cost`, in dollars",
-            ));
-        }
-        (false, ..) => {
-            return Err(Refused::bad_request(
-                "bad request body: give `good`, as true or false",
-            ));
-        }
-    }
-    api.telemetry.count_task(
-        &Sample::of_task(event.good.unwrap_or(true), event.cost),
-        Some(&slo),
-    );
-    reply::no_content()
+/// A request in progress.
+#[derive(JsonSchema, Serialize)]
+pub(super) struct RequestView {
+    /// When it arrived.
+    #[schemars(with = "String")]
+    time: Timestamp,
+    duration_ms: u64,
+    #[serde(flatten)]
+    subject: Subject,
+    method: String,
+    path: Arc<str>,
+    /// Those that have acted on it, or are about to.
+    toxics: Vec<Arc<str>>,
+    /// How long a toxic has been making its client wait, if one is.
+    held_ms: Option<u64>,
 }
 
 pub(super) async fn findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    let OfProxy { proxy } = read_query(query)?;
-    Ok(reply::ok(&api.analysis.list_findings(proxy).await))
+    let query: FindingsQuery = read_query(query)?;
+    let is_wanted = |finding: &Finding| {
+        let Subject { route, agent, .. } = &finding.subject;
+        (query.agent.is_none() || query.agent.as_deref() == agent.as_deref())
+            && query
+                .route
+                .as_deref()
+                .is_none_or(|wanted| *wanted == **route)
+            && query
+                .severity
+                .is_none_or(|severity| severity == finding.severity)
+            && query.kind.is_none_or(|kind| kind == finding.kind)
+            && query.before.is_none_or(|id| finding.id < id)
+    };
+    let mut found = api.analysis.list_findings(query.proxy.clone()).await;
+    found.retain(is_wanted);
+    Ok(reply::ok(&newest(&found, query.limit)))
 }
 
-pub(super) async fn clear_findings(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+pub(super) async fn clear_findings(
+    State(api): State<Api>,
+    caller: Caller,
+    RawQuery(query): RawQuery,
+) -> Answer {
     let OfProxy { proxy } = read_query(query)?;
+    caller.require_proxy(proxy.as_deref())?;
+    api.audit(
+        &caller,
+        "findings.clear",
+        &part_of("findings", proxy.as_deref()),
+        Value::Null,
+    );
     api.analysis
         .ask(move |judge| judge.clear_findings(proxy.as_deref()))
         .await;
@@ -123,10 +128,20 @@ pub(super) async fn journal(State(api): State<Api>, RawQuery(query): RawQuery) -
     ))
 }
 
-pub(super) async fn clear_journal(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    api.telemetry
-        .journal
-        .clear(read_query::<OfProxy>(query)?.proxy.as_deref());
+pub(super) async fn clear_journal(
+    State(api): State<Api>,
+    caller: Caller,
+    RawQuery(query): RawQuery,
+) -> Answer {
+    let OfProxy { proxy } = read_query(query)?;
+    caller.require_proxy(proxy.as_deref())?;
+    api.audit(
+        &caller,
+        "journal.clear",
+        &part_of("journal", proxy.as_deref()),
+        Value::Null,
+    );
+    api.telemetry.journal.clear(proxy.as_deref());
     reply::no_content()
 }
 
@@ -140,16 +155,10 @@ pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) ->
             .into_iter()
             .map(move |exchange| describe(&*exchange)),
     );
-    let live = stream::unfold((feed, query.proxy), move |(mut feed, proxy)| async move {
+    let live = stream::unfold((feed, query), move |(mut feed, query)| async move {
         let event = loop {
             break match tokio::time::timeout(KEEP_ALIVE, feed.recv()).await {
-                Ok(Ok(exchange))
-                    if proxy
-                        .as_deref()
-                        .is_some_and(|proxy| *exchange.proxy != *proxy) =>
-                {
-                    continue;
-                }
+                Ok(Ok(exchange)) if !query.wants(&exchange) => continue,
                 Ok(Ok(exchange)) => describe(&*exchange),
                 Ok(Err(RecvError::Lagged(count))) => {
                     format!("event: missed\ndata: {}\n\n", json!({"missed": count}))
@@ -158,7 +167,7 @@ pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) ->
                 Err(_) => ": waiting\n\n".to_owned(),
             };
         };
-        Some((event, (feed, proxy)))
+        Some((event, (feed, query)))
     });
     let events = stream::iter(opening)
         .chain(live)
@@ -174,30 +183,76 @@ pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) ->
         .into_response())
 }
 
-pub(super) async fn metrics(State(api): State<Api>) -> impl IntoResponse {
-    (
-        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        api.telemetry.render_metrics(),
-    )
+/// `limit` keeps the newest, or with `since` the first after it, as in the journal.
+pub(super) async fn audit(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    let AuditQuery {
+        since,
+        before,
+        limit,
+    } = read_query(query)?;
+    let mut entries = api.telemetry.audit.entries();
+    entries.retain(|entry| {
+        since.is_none_or(|id| entry.id > id) && before.is_none_or(|id| entry.id < id)
+    });
+    if since.is_some() {
+        entries.truncate(limit.unwrap_or(usize::MAX));
+    }
+    Ok(reply::ok(&newest(&entries, limit)))
 }
 
-pub(super) async fn injection_rates(State(api): State<Api>) -> Answer {
-    Ok(reply::ok(&api.telemetry.meters.injection_rates()))
+pub(super) async fn history(State(api): State<Api>) -> Answer {
+    let points = api.telemetry.history();
+    let start = points.first().map(|point| point.time);
+    let entries = api.telemetry.audit.entries();
+    let changes = entries
+        .iter()
+        .filter(|entry| entry.action != Audit::REFUSED && Some(entry.time) >= start);
+    let marks = changes.map(|entry| Mark {
+        id: entry.id,
+        time: entry.time,
+        caller: entry.caller.clone(),
+        action: entry.action.clone(),
+        target: entry.target.clone(),
+    });
+    let marks = marks.collect();
+    Ok(reply::ok(&History { points, marks }))
 }
 
-#[derive(Deserialize)]
-struct OfProxy {
-    proxy: Option<String>,
+pub(super) async fn requests(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    let OfProxy { proxy } = read_query(query)?;
+    let mut open = api.analysis.open_requests();
+    open.retain(|request| {
+        proxy
+            .as_deref()
+            .is_none_or(|name| *request.subject.proxy == *name)
+    });
+    Ok(reply::ok(&Vec::from_iter(
+        open.into_iter().map(RequestView::of),
+    )))
 }
 
-fn slo(api: &Api, name: &str) -> Result<Arc<Slo>, Refusal> {
-    api.telemetry.slos.get(name).ok_or(Refusal::NotFound("slo"))
+impl RequestView {
+    fn of(request: OpenRequest) -> Self {
+        let toxics = &request.context.toxics;
+        Self {
+            time: request.time,
+            duration_ms: request.started.elapsed().as_millis() as u64,
+            subject: request.subject,
+            method: request.method.to_string(),
+            path: request.path,
+            toxics: toxics.active_names(),
+            held_ms: toxics
+                .held_since()
+                .map(|since| since.elapsed().as_millis() as u64),
+        }
+    }
 }
 
-fn read_query<T: DeserializeOwned>(query: Option<String>) -> Result<T, Refused> {
-    let query = query.unwrap_or_default();
-    let pairs: Value = form_urlencoded::parse(query.as_bytes())
-        .map(|(key, value)| (key, settings::typed(&value)))
-        .collect();
-    settings::read(&pairs).map_err(|invalid| Refused::bad_request(format!("bad query: {invalid}")))
+fn newest<T>(list: &[T], limit: Option<usize>) -> &[T] {
+    &list[list.len().saturating_sub(limit.unwrap_or(usize::MAX))..]
+}
+
+/// A target in the audit trail.
+fn part_of(records: &str, proxy: Option<&str>) -> String {
+    proxy.map_or(records.to_owned(), |proxy| format!("{records}/{proxy}"))
 }

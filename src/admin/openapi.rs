@@ -5,11 +5,13 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::chaos::ChaosPatch;
-use super::observing::TaskEvent;
+use super::observing::{History, RequestView};
+use super::rights::rule_for;
+use super::slos::TaskEvent;
 use crate::judge::Finding;
 use crate::proxy::{Attach, Attached, Poll, Polled, ProxySpec, ProxyView};
-use crate::scenario::ScenarioView;
-use crate::telemetry::{SloSpec, SloView};
+use crate::scenario::{Narrowing, Scenario, ScenarioView};
+use crate::telemetry::{AuditEntry, SloSpec, SloView};
 use crate::toxics::{Chaos, ToxicPatch, ToxicSpec, ToxicView};
 use crate::traffic::Exchange;
 
@@ -21,15 +23,17 @@ pub(super) fn document() -> Value {
     let mut generator = settings.into_generator();
     let mut paths = json!({});
     for (route, summary, request, status, reply) in operations(&mut generator) {
-        let (method, target) = route.split_once(' ').unwrap_or_default();
-        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let (method, path) = route.split_once(' ').unwrap_or_default();
+        let query = rule_for(route)
+            .and_then(|rule| rule.query)
+            .unwrap_or_default();
         let in_path = path
             .split('/')
             .filter_map(|segment| Some((segment.strip_prefix('{')?.strip_suffix('}')?, "path")));
         let parameters = in_path
-            .chain(query.split_terminator('&').map(|name| (name, "query")))
+            .chain(query.iter().map(|name| (*name, "query")))
             .map(|(name, place)| {
-                let schema = if name == "limit" {
+                let schema = if matches!(name, "limit" | "before" | "call") {
                     json!({"type": "integer", "minimum": 0})
                 } else {
                     json!({"type": "string"})
@@ -42,7 +46,8 @@ pub(super) fn document() -> Value {
             "responses": {status: {"description": summary, "content": reply}, "default": refusal()},
         });
         if !request.is_null() {
-            operation["requestBody"] = json!({"required": true, "content": request});
+            let is_required = !path.ends_with("/start");
+            operation["requestBody"] = json!({"required": is_required, "content": request});
         }
         paths[path][method.to_lowercase()] = operation;
     }
@@ -176,7 +181,7 @@ fn operations(
         ),
         (
             "POST /reset",
-            "Remove every toxic, and switch every proxy on",
+            "Remove the toxics of every proxy or of one, and switch those on; or go back to the config",
             none(),
             "204",
             empty(),
@@ -238,14 +243,14 @@ fn operations(
             empty(),
         ),
         (
-            "GET /findings?proxy",
+            "GET /findings",
             "List what the agent did wrong, oldest first",
             none(),
             "200",
             of::<Vec<Finding>>(types),
         ),
         (
-            "DELETE /findings?proxy",
+            "DELETE /findings",
             "Forget the findings",
             none(),
             "204",
@@ -259,6 +264,20 @@ fn operations(
             of::<Vec<ScenarioView>>(types),
         ),
         (
+            "POST /scenarios",
+            "Load a scenario, or replace one that was loaded",
+            of::<Scenario>(types),
+            "201",
+            of::<ScenarioView>(types),
+        ),
+        (
+            "DELETE /scenarios/{scenario}",
+            "Remove a scenario that was loaded",
+            none(),
+            "204",
+            empty(),
+        ),
+        (
             "GET /scenarios/{scenario}",
             "Show a scenario, and its latest run",
             none(),
@@ -267,8 +286,8 @@ fn operations(
         ),
         (
             "POST /scenarios/{scenario}/start",
-            "Start a scenario",
-            none(),
+            "Start a scenario, in a narrower scope if one is given",
+            of::<Narrowing>(types),
             "200",
             of::<ScenarioView>(types),
         ),
@@ -280,25 +299,46 @@ fn operations(
             of::<ScenarioView>(types),
         ),
         (
-            "GET /journal?proxy&since&limit",
+            "GET /journal",
             "List recent exchanges, oldest first",
             none(),
             "200",
             of::<Vec<Exchange>>(types),
         ),
         (
-            "DELETE /journal?proxy",
+            "DELETE /journal",
             "Forget the recent exchanges",
             none(),
             "204",
             empty(),
         ),
         (
-            "GET /events?proxy&since&limit",
+            "GET /events",
             "Follow exchanges as they end",
             none(),
             "200",
             text("text/event-stream"),
+        ),
+        (
+            "GET /audit",
+            "List who changed what, oldest first",
+            none(),
+            "200",
+            of::<Vec<AuditEntry>>(types),
+        ),
+        (
+            "GET /history",
+            "The last hour of traffic, budgets and changes",
+            none(),
+            "200",
+            of::<History>(types),
+        ),
+        (
+            "GET /requests",
+            "List the requests in progress, oldest first",
+            none(),
+            "200",
+            of::<Vec<RequestView>>(types),
         ),
         (
             "GET /metrics",

@@ -1,4 +1,4 @@
-//! `/proxies`, `/populate` and `/reset`.
+//! `/proxies` and `/populate`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,27 +7,55 @@ use axum::extract::{Path, Request, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use super::caller::Caller;
 use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
 use super::state::Api;
 use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
 use crate::settings::{self, Invalid, Within};
-use crate::traffic::{AgentExit, Event};
 
-pub(super) async fn list(State(api): State<Api>) -> Answer {
+pub(super) async fn list(State(api): State<Api>, caller: Caller) -> Answer {
     let server = api.server.lock().await;
+    let views = server
+        .proxies()
+        .map(|proxy| (&*proxy.name, caller.view_of(&proxy.view())));
+    Ok(reply::ok(&views.collect::<BTreeMap<_, _>>()))
+}
+
+pub(super) async fn show(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+) -> Answer {
     Ok(reply::ok(
-        &server
-            .proxies()
-            .map(|proxy| (&*proxy.name, proxy.view()))
-            .collect::<BTreeMap<_, _>>(),
+        &caller.view_of(&api.server.lock().await.proxy(&name)?.view()),
     ))
 }
 
-pub(super) async fn show(State(api): State<Api>, Path(name): Path<String>) -> Answer {
-    Ok(reply::ok(&api.server.lock().await.proxy(&name)?.view()))
+/// `before` and `after` are with their toxics, where those come or go too.
+fn audit(
+    api: &Api,
+    caller: &Caller,
+    name: &str,
+    before: Option<ProxySpec>,
+    after: Option<ProxySpec>,
+) {
+    api.audit_change(
+        caller,
+        "proxy",
+        &format!("proxies/{name}"),
+        json!(before),
+        json!(after),
+    );
 }
 
-pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
+fn with_toxics(proxy: &Proxy) -> ProxySpec {
+    ProxySpec {
+        toxics: proxy.toxic_specs(),
+        ..proxy.spec()
+    }
+}
+
+pub(super) async fn create(State(api): State<Api>, caller: Caller, request: Request) -> Answer {
     let body = read_json(request).await?;
     let mut ignored = Vec::new();
     require_text(&body, TEXT_FIELDS)?;
@@ -39,6 +67,7 @@ pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
     }
     let prepared = server.prepare(spec, Some(&mut ignored))?;
     let proxy = server.add(prepared, None).await?;
+    audit(&api, &caller, &proxy.name, None, Some(with_toxics(&proxy)));
     reply::warn_of(
         &ignored,
         reply::with_status(StatusCode::CREATED, &proxy.view()),
@@ -47,6 +76,7 @@ pub(super) async fn create(State(api): State<Api>, request: Request) -> Answer {
 
 pub(super) async fn update(
     State(api): State<Api>,
+    caller: Caller,
     Path(name): Path<String>,
     request: Request,
 ) -> Answer {
@@ -80,34 +110,45 @@ pub(super) async fn update(
     if !spec.uses_https() && spec.upstream_tls == current.upstream_tls {
         spec.upstream_tls = None;
     }
-    server.update(spec).await?;
+    // A proxy that has failed to move may have been switched off.
+    let updated = server.update(spec).await;
+    audit(
+        &api,
+        &caller,
+        &name,
+        Some(current),
+        Some(server.proxy(&name)?.spec()),
+    );
+    updated?;
     reply::warn_of(&ignored, reply::ok(&server.proxy(&name)?.view()))
 }
 
-pub(super) async fn remove(State(api): State<Api>, Path(name): Path<String>) -> Answer {
-    api.server.lock().await.remove(&name).await?;
-    reply::no_content()
-}
-
-pub(super) async fn reset(State(api): State<Api>) -> Answer {
-    api.scenarios.stop_all();
-    api.server.lock().await.reset().await?;
-    api.analysis.emit(Event::Exited(AgentExit::Stopped));
-    // The calls that this gives up must be counted first, or they could open a circuit again.
-    api.analysis.caught_up().await;
-    api.telemetry.slos.rearm();
+pub(super) async fn remove(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+) -> Answer {
+    let mut server = api.server.lock().await;
+    let before = with_toxics(server.proxy(&name)?);
+    server.remove(&name).await?;
+    audit(&api, &caller, &name, Some(before), None);
     reply::no_content()
 }
 
 /// Unlike other refusals, this one's are labelled as JSON and list the proxies that were done.
-pub(super) async fn populate(State(api): State<Api>, request: Request) -> Answer {
+pub(super) async fn populate(State(api): State<Api>, caller: Caller, request: Request) -> Answer {
     let mut ignored = Vec::new();
     let mut done = Vec::new();
     let populating = async {
         let body = read_json(request).await?;
         let mut server = api.server.lock().await;
         for prepared in prepare_all(&server, body, &mut ignored)? {
-            done.push(put(&mut server, prepared).await?.view());
+            let name = prepared.spec().name.clone();
+            let state = |server: &Server| server.proxy(&name).ok().map(|proxy| with_toxics(proxy));
+            let before = state(&server);
+            let proxy = put(&mut server, prepared).await;
+            audit(&api, &caller, &name, before, state(&server));
+            done.push(proxy?.view());
         }
         Ok::<_, Refused>(())
     };

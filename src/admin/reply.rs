@@ -7,12 +7,13 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_TYPE, WARNING};
 use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::warn;
 
 use crate::proxy::Refusal;
-use crate::settings::Invalid;
+use crate::settings::{self, Invalid};
 
 const MAX_BODY_SIZE: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(15);
@@ -27,7 +28,12 @@ pub(super) struct Refused {
     pub(super) message: String,
     /// More help, where the message has to be Toxiproxy's word for word.
     hint: Option<String>,
+    is_denial: bool,
 }
+
+/// An extension of a refusal for want of a token or a right, which is audited. It says why.
+#[derive(Clone)]
+pub(super) struct Denial(pub(super) String);
 
 impl Refused {
     pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
@@ -35,6 +41,18 @@ impl Refused {
             status,
             message: message.into(),
             hint: None,
+            is_denial: false,
+        }
+    }
+
+    pub(super) fn denied(message: String) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message).into_denial()
+    }
+
+    pub(super) fn into_denial(self) -> Self {
+        Self {
+            is_denial: true,
+            ..self
         }
     }
 
@@ -61,7 +79,11 @@ impl Refused {
 impl IntoResponse for Refused {
     /// Toxiproxy labels its errors as plain text.
     fn into_response(self) -> Response {
-        (self.status, format!("{}\n", self.body())).into_response()
+        let mut response = (self.status, format!("{}\n", self.body())).into_response();
+        if self.is_denial {
+            response.extensions_mut().insert(Denial(self.message));
+        }
+        response
     }
 }
 
@@ -86,6 +108,12 @@ impl From<Refusal> for Refused {
 /// The first JSON value of the body, whatever its `Content-Type`: Toxiproxy's Java client calls it
 /// a form.
 pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
+    let body = read_optional_json(request).await?;
+    Ok(body.ok_or(Invalid::new("EOF"))?)
+}
+
+/// `None` for an empty body.
+pub(super) async fn read_optional_json(request: Request) -> Result<Option<Value>, Refused> {
     let collecting = tokio::time::timeout(
         BODY_TIMEOUT,
         Limited::new(request.into_body(), MAX_BODY_SIZE).collect(),
@@ -113,9 +141,8 @@ pub(super) async fn read_json(request: Request) -> Result<Value, Refused> {
         serde_json::Deserializer::from_str(&text)
             .into_iter()
             .next()
-            .map_or(Err("EOF".to_owned()), |value| {
-                value.map_err(|error| error.to_string())
-            })
+            .transpose()
+            .map_err(|error| error.to_string())
     };
     Ok(first.map_err(Invalid::new)?)
 }
@@ -166,25 +193,36 @@ pub(super) fn no_content() -> Answer {
 /// Names the keys that were let pass because Toxiproxy would, in the log and in `Warning` headers.
 pub(super) fn warn_of(ignored: &[Invalid], mut response: Response) -> Answer {
     for invalid in ignored.iter().take(MAX_WARNINGS) {
-        let printable = |c: char| {
-            if c == ' ' || (c.is_ascii_graphic() && c != '"' && c != '\\') {
-                c
-            } else {
-                '?'
-            }
-        };
-        let text: String = invalid
-            .message
-            .chars()
-            .take(MAX_WARNING_LEN)
-            .map(printable)
-            .collect();
+        let text = printable(&invalid.message);
         warn!(reason = text, "the admin API ignored a key");
-        if let Ok(value) = HeaderValue::try_from(format!("299 toxiagent \"ignored {text}\"")) {
-            response.headers_mut().append(WARNING, value);
-        }
+        add_warning(&mut response, &format!("ignored {text}"));
     }
     Ok(response)
+}
+
+pub(super) fn add_warning(response: &mut Response, text: &str) {
+    if let Ok(value) = HeaderValue::try_from(format!("299 toxiagent \"{}\"", printable(text))) {
+        response.headers_mut().append(WARNING, value);
+    }
+}
+
+/// Makes a text fit between the quotes of a header.
+fn printable(text: &str) -> String {
+    let is_safe = |c: char| c == ' ' || (c.is_ascii_graphic() && c != '"' && c != '\\');
+    let start = text.chars().take(MAX_WARNING_LEN);
+    start.map(|c| if is_safe(c) { c } else { '?' }).collect()
+}
+
+/// The rules have checked the names. A value stays text, which a number may be read from.
+pub(super) fn read_query<T: DeserializeOwned>(query: Option<String>) -> Result<T, Refused> {
+    let query = query.unwrap_or_default();
+    let pairs: Value = form_urlencoded::parse(query.as_bytes()).collect();
+    settings::read(&pairs).map_err(|invalid| Refused::bad_request(format!("bad query: {invalid}")))
+}
+
+#[derive(Deserialize)]
+pub(super) struct OfProxy {
+    pub(super) proxy: Option<String>,
 }
 
 pub(super) async fn add_request_id(mut response: Response) -> Response {

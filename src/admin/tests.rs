@@ -11,8 +11,8 @@ use tokio::net::TcpStream;
 use tokio::sync::{Mutex, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::{Access, serve};
-use crate::config::{self, Config};
+use super::{Access, Entrance, serve};
+use crate::config::{self, Config, Keeper};
 use crate::net::{Listener, Stop, Workers};
 use crate::proxy::{Analysis, QUEUE_CAPACITY};
 use crate::scenario::Scenarios;
@@ -47,15 +47,25 @@ impl Running {
         let listener = Listener::bind("127.0.0.1:0").await.unwrap();
         let access = Access::new(&config.admin, listener.address).unwrap();
         let scenarios = Arc::new(Scenarios::new(&[]));
+        let proxy = server.proxy("p").unwrap().spec().listen;
+        let analysis = server.analysis.clone();
+        let server = Arc::new(Mutex::new(server));
+        let keeper = Arc::new(Keeper::new(&config, server.clone(), scenarios.clone()).await);
+        let admin = listener.address.to_string();
+        let entrance = Entrance {
+            listener,
+            tls: None,
+            access: Arc::new(Arc::new(access).into()),
+        };
         Self {
-            proxy: server.proxy("p").unwrap().spec().listen,
-            admin: listener.address.to_string(),
-            analysis: server.analysis.clone(),
+            proxy,
+            admin,
+            analysis,
             _admin: serve(
-                listener,
-                access,
-                Arc::new(Mutex::new(server)),
+                entrance,
+                server,
                 scenarios,
+                keeper,
                 CancellationToken::new(),
             )
             .await,

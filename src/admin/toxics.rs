@@ -2,22 +2,27 @@
 
 use axum::extract::{Path, Request, State};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::caller::Caller;
 use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
 use super::state::Api;
 use crate::proxy::Refusal;
 use crate::settings::{self, Invalid};
 use crate::toxics::{ToxicPatch, ToxicSpec};
 
-pub(super) async fn list(State(api): State<Api>, Path(proxy): Path<String>) -> Answer {
-    Ok(reply::ok(
-        &api.server.lock().await.proxy(&proxy)?.view().toxics,
-    ))
+pub(super) async fn list(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(proxy): Path<String>,
+) -> Answer {
+    let toxics = api.server.lock().await.proxy(&proxy)?.view().toxics;
+    Ok(reply::ok(&caller.view_of(&toxics)))
 }
 
 pub(super) async fn show(
     State(api): State<Api>,
+    caller: Caller,
     Path((proxy, name)): Path<(String, String)>,
 ) -> Answer {
     let toxic = api
@@ -27,16 +32,18 @@ pub(super) async fn show(
         .proxy(&proxy)?
         .toxic(&name)
         .ok_or(Refusal::NotFound("toxic"))?;
-    Ok(reply::ok(&toxic.view()))
+    Ok(reply::ok(&caller.view_of(&toxic.view())))
 }
 
 /// The checks come in Toxiproxy's order: the proxy, the JSON, the stream, the type, the name, the
 /// attributes.
 pub(super) async fn create(
     State(api): State<Api>,
+    caller: Caller,
     Path(proxy): Path<String>,
     request: Request,
 ) -> Answer {
+    caller.require_proxy(Some(&proxy))?;
     let body = read_json(request).await;
     let mut ignored = Vec::new();
     let server = api.server.lock().await;
@@ -61,14 +68,23 @@ pub(super) async fn create(
         return Err(Refusal::Exists("toxic").into());
     }
     let toxic = server.put_toxic(&proxy, spec, Some(&mut ignored))?;
+    api.audit_change(
+        &caller,
+        "toxic",
+        &target(&proxy, &toxic.name),
+        Value::Null,
+        json!(toxic.spec),
+    );
     reply::warn_of(&ignored, reply::ok(&toxic.view()))
 }
 
 pub(super) async fn update(
     State(api): State<Api>,
+    caller: Caller,
     Path((proxy, name)): Path<(String, String)>,
     request: Request,
 ) -> Answer {
+    caller.require_proxy(Some(&proxy))?;
     let body = read_json(request).await;
     let mut ignored = Vec::new();
     let server = api.server.lock().await;
@@ -95,6 +111,7 @@ pub(super) async fn update(
     }
     remove_fields(&mut body, &["name", "type", "stream", "stats"]);
     let patch: ToxicPatch = read(&body, current.r#type, &mut ignored)?;
+    let before = json!(current.spec);
     let sets_ttl = patch.ttl.is_some();
     let spec = current.spec.patched(patch);
     // A new version would let go of the requests that the toxic holds.
@@ -106,19 +123,47 @@ pub(super) async fn update(
     if sets_ttl {
         toxic.restart_ttl();
     }
+    // To set the same `ttl` again changes no value, but keeps the toxic for longer.
+    if sets_ttl || before != json!(toxic.spec) {
+        let audit = &api.telemetry.audit;
+        audit.record(
+            &caller.actor,
+            "toxic.change",
+            &target(&proxy, &name),
+            before,
+            json!(toxic.spec),
+        );
+    }
     reply::warn_of(&ignored, reply::ok(&toxic.view()))
 }
 
 pub(super) async fn remove(
     State(api): State<Api>,
+    caller: Caller,
     Path((proxy, name)): Path<(String, String)>,
 ) -> Answer {
+    caller.require_proxy(Some(&proxy))?;
     let server = api.server.lock().await;
+    let before = server
+        .proxy(&proxy)?
+        .toxic(&name)
+        .map(|toxic| json!(toxic.spec));
     server
         .forget_usage(server.proxy(&proxy)?, |toxic| toxic == name)
         .await;
     server.remove_toxic(&proxy, &name)?;
+    api.audit_change(
+        &caller,
+        "toxic",
+        &target(&proxy, &name),
+        json!(before),
+        Value::Null,
+    );
     reply::no_content()
+}
+
+fn target(proxy: &str, toxic: &str) -> String {
+    format!("proxies/{proxy}/toxics/{toxic}")
 }
 
 fn read<T: DeserializeOwned>(

@@ -56,9 +56,14 @@ pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> Str
     }
     let seed = server.chaos().seed;
     let admin = reachable(&admin.to_string());
+    let scheme = if config.admin.tls.is_some() {
+        "https"
+    } else {
+        "http"
+    };
     let _ = write!(
         text,
-        "seed: {seed}\ndashboard and admin API: http://{admin}"
+        "seed: {seed}\ndashboard and admin API: {scheme}://{admin}"
     );
     text
 }

@@ -70,6 +70,23 @@ impl Admin {
         }
     }
 
+    pub(super) async fn text(&self, path: &str) -> Result<String, Exit> {
+        let bytes = self
+            .read(self.open(Method::GET, path, Value::Null).await?)
+            .await?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// An older server would ignore a scope, and act on everything. It has no audit trail either.
+    pub(super) async fn require_scopes(&self) -> Result<(), Exit> {
+        if self.get("/openapi.json").await?["paths"]["/audit"].is_null() {
+            return Err(Exit::usage(
+                "this server is too old to keep to a scope: upgrade it",
+            ));
+        }
+        Ok(())
+    }
+
     /// The proxies, in the order of their names, and with their credentials blanked.
     pub(super) async fn proxies(&self) -> Result<Vec<Value>, Exit> {
         let by_name = self.get("/proxies").await?;

@@ -10,6 +10,7 @@ mod demo;
 mod exit;
 mod experiment;
 mod explore;
+mod followed;
 mod init;
 mod intercept;
 mod learn;
@@ -20,6 +21,7 @@ mod replay;
 mod report;
 mod reset;
 mod run;
+mod scenario;
 mod schema;
 mod serve;
 mod signals;
@@ -77,13 +79,15 @@ enum Command {
     Toxic(toxic::Toxic),
     /// List, add, switch or remove the proxies of a running server
     Proxy(proxy::Proxy),
-    /// Remove every toxic of a running server, and switch every proxy on
+    /// Run, list, start or stop the scenarios of a running server
+    Scenario(scenario::Scenario),
+    /// Remove the toxics of a running server, and switch its proxies on
     Reset(reset::Reset),
     /// Show a running server's proxies, toxics and error budgets
     Status(status::Status),
     /// Print each request of a running server as it ends
     Tail(tail::Tail),
-    /// Check a config file, and start nothing
+    /// Check a config, a scenario or any other of toxiagent's files, and start nothing
     Validate(validate::Validate),
     /// Write a config file to start from
     Init(init::Init),
@@ -138,6 +142,7 @@ async fn run() -> Outcome {
         Command::Mcp(mcp) => mcp.run().await,
         Command::Toxic(toxic) => toxic.run().await,
         Command::Proxy(proxy) => proxy.run().await,
+        Command::Scenario(scenario) => scenario.run().await,
         Command::Reset(reset) => reset.run().await,
         Command::Status(status) => status.run().await,
         Command::Validate(validate) => validate.run().await,

@@ -1,27 +1,32 @@
 //! `toxiagent serve`.
 
+use std::io::ErrorKind;
+use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use clap::Args;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info};
 
 use super::banner::banner;
 use super::exit::{Exit, Outcome};
+use super::followed::Followed;
 use super::logging::Logging;
 use super::signals::Signals;
 use super::startup::{seed_or_random, start_workers};
 use super::terminal;
-use crate::admin::{self, Access};
-use crate::config::{self, Config, DEFAULT_FILE};
+use crate::admin::{self, Access, Entrance};
+use crate::config::{self, Config, DEFAULT_FILE, Keeper, StateFile};
 use crate::net::Listener;
-use crate::proxy::{ProxySpec, Replica, Server};
-use crate::scenario::{Scenario, Scenarios};
-use crate::telemetry::Extras;
+use crate::proxy::{ProxySpec, Server};
+use crate::scenario::{Fleet, Narrowing, Scenario, Scenarios};
+use crate::telemetry::{Actor, Extras, Telemetry};
 use crate::toxics::parse_shorthand;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
@@ -29,6 +34,8 @@ const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 const MAX_DEFAULT_WORKERS: usize = 4;
 /// How often the config file is looked at, and idle connections and samples are tidied.
 const TICK: Duration = Duration::from_millis(250);
+/// A replica that stops waits this long at most for the store to get its last changes.
+const LAST_EXCHANGE: Duration = Duration::from_secs(1);
 
 #[derive(Args, Default)]
 pub(super) struct Serve {
@@ -68,32 +75,87 @@ pub(super) struct Serve {
     pub(super) extras: Extras,
 }
 
-/// A config file that is being followed.
-struct Followed {
-    path: PathBuf,
-    /// The content that was last tried, and the content at the last look.
-    tried: Vec<u8>,
-    seen: Vec<u8>,
+/// A server that has started, and all that a reload or a shutdown has to reach.
+struct Running {
+    config: Config,
+    server: Arc<Mutex<Server>>,
+    telemetry: Arc<Telemetry>,
+    scenarios: Arc<Scenarios>,
+    keeper: Arc<Keeper>,
+    access: Arc<ArcSwap<Access>>,
+    admin_address: SocketAddr,
 }
 
 impl Serve {
     pub(super) async fn run(self) -> Outcome {
         let mut file = self
             .path()
-            .map(|path| {
-                config::read_file(&path).map(|tried| Followed {
-                    path,
-                    seen: tried.clone(),
-                    tried,
-                })
-            })
+            .map(Followed::open)
             .transpose()
-            .map_err(Exit::usage)?;
-        let mut config = self.load(file.as_ref()).map_err(Exit::Usage)?;
+            .map_err(Exit::Usage)?;
+        let config = self.load(file.as_ref()).map_err(Exit::Usage)?;
         let _log = self.logging.start().map_err(Exit::Usage)?;
-        let mut signals = Signals::new()
-            .map_err(|error| Exit::Failed(format!("cannot listen for signals: {error}")))?;
+        let no_signals = |error| Exit::Failed(format!("cannot listen for signals: {error}"));
+        let mut signals = Signals::new().map_err(no_signals)?;
+        let mut hangups = Signals::hangup().map_err(no_signals)?;
 
+        let (mut running, entrance) = self.start(config).await?;
+        let fleet = running.join_fleet().await.map_err(Exit::Usage)?;
+        if let Some(given) = &self.scenario {
+            running.start_scenario(given).await.map_err(Exit::Usage)?;
+        }
+        let stopping = CancellationToken::new();
+        let fleet = fleet.map(|fleet| tokio::spawn(fleet.follow(stopping.clone())));
+        tokio::spawn(running.keeper.clone().follow());
+        let admin = admin::serve(
+            entrance,
+            running.server.clone(),
+            running.scenarios.clone(),
+            running.keeper.clone(),
+            stopping.clone(),
+        )
+        .await;
+        self.announce(&running).await;
+
+        loop {
+            let is_hangup = tokio::select! {
+                () = signals.stop() => break,
+                () = hangups.stop() => true,
+                () = tokio::time::sleep(TICK) => false,
+            };
+            running.server.lock().await.upkeep();
+            running.scenarios.upkeep();
+            if is_hangup {
+                running.telemetry.reopen_files();
+            }
+            if let Some(file) = &mut file
+                && (is_hangup || file.has_changed())
+            {
+                self.reload(file, &mut running).await;
+            }
+        }
+
+        info!("shutting down: waiting for requests in progress");
+        let draining = running.server.lock().await.drain();
+        tokio::select! {
+            () = draining => {}
+            () = signals.stop() => {}
+        }
+        stopping.cancel();
+        admin.shut_down(TICK).await;
+        // In a fleet, the other replicas go on with a scenario.
+        match fleet {
+            Some(fleet) => drop(tokio::time::timeout(LAST_EXCHANGE, fleet).await),
+            None => running.scenarios.reset(None, &Actor::own("shutdown")),
+        }
+        running.close().await;
+        Ok(())
+    }
+
+    /// Whatever can be refused is refused before any port is taken.
+    async fn start(&self, config: Config) -> Result<(Running, Entrance), Exit> {
+        let state = config.state_path().map(|path| StateFile::load(&path));
+        let state = state.transpose().map_err(Exit::Usage)?.flatten();
         let cannot_start = |error| Exit::Usage(format!("the admin API cannot start: {error}"));
         let address = Listener::resolve(&config.admin.listen)
             .await
@@ -103,71 +165,65 @@ impl Serve {
             .await
             .map_err(cannot_start)?;
         let workers = start_workers(self.worker_count())?;
-        let server = config::start(
-            &config,
-            seed_or_random(config.seed)?,
-            workers,
-            self.extras,
-            None,
-        )
-        .await
-        .map_err(Exit::Usage)?;
-        let scenarios = Arc::new(Scenarios::new(&config.scenarios));
-        let seed = server.chaos().seed;
-        if let Some(given) = &self.scenario {
-            let name =
-                scenarios.add(Scenario::find(given, &config.scenarios).map_err(Exit::Usage)?);
-            scenarios
-                .start(&name, &server)
-                .map_err(|refusal| Exit::Usage(format!("--scenario: {refusal}")))?;
-        }
+        let seed = seed_or_random(config.seed)?;
+        let server = config::start(&config, seed, workers, self.extras, None).await;
+        let server = server.map_err(Exit::Usage)?;
 
-        let address = listener.address;
-        let text = banner(&config, &server, listener.address);
-        let server = Arc::new(Mutex::new(server));
-        let stopping = CancellationToken::new();
-        if let Some(url) = &config.store {
-            let mut replica = Replica::new(url, server.clone())
-                .await
-                .map_err(Exit::Usage)?;
-            // So that it has the others' toggles by the time that it is said to be ready.
-            replica.exchange().await;
-            tokio::spawn(replica.follow());
+        // No connection is accepted until this task waits, so all traffic comes after these.
+        let telemetry = server.analysis.telemetry.clone();
+        let last_id = telemetry.journal.last_filed_id();
+        drop(
+            server
+                .analysis
+                .ask(move |judge| judge.continue_after(last_id)),
+        );
+        if let Some(file) = &config.admin.audit_file {
+            telemetry
+                .audit
+                .keep_in(config.base.join(file))
+                .map_err(Exit::usage)?;
         }
-        let admin = admin::serve(
+        let entrance = Entrance {
+            tls: server
+                .environment
+                .acceptor(config.admin.tls.as_ref())
+                .map_err(cannot_start)?,
+            access: Arc::new(ArcSwap::from_pointee(access)),
             listener,
-            access,
-            server.clone(),
-            scenarios.clone(),
-            stopping.clone(),
-        )
-        .await;
+        };
+        let server = Arc::new(Mutex::new(server));
+        let scenarios = Arc::new(Scenarios::new(&config.scenarios));
+        let keeper = Arc::new(Keeper::new(&config, server.clone(), scenarios.clone()).await);
+        if let Some(state) = state {
+            keeper.restore(state).await;
+        }
+        // A full disk may pass, but a path that cannot be written would keep nothing for good.
+        if let Err(error) = keeper.save().await
+            && error.kind() != ErrorKind::StorageFull
+        {
+            return Err(Exit::Usage(format!(
+                "state: the file cannot be written: {error}"
+            )));
+        }
+        let running = Running {
+            config,
+            server,
+            telemetry,
+            scenarios,
+            keeper,
+            access: entrance.access.clone(),
+            admin_address: entrance.listener.address,
+        };
+        Ok((running, entrance))
+    }
+
+    async fn announce(&self, running: &Running) {
+        let server = running.server.lock().await;
         if self.logging.to_stdout {
-            info!(admin = %address, seed, "started");
+            info!(admin = %running.admin_address, seed = server.chaos().seed, "started");
         } else {
-            terminal::say(&text);
+            terminal::say(&banner(&running.config, &server, running.admin_address));
         }
-
-        while tokio::time::timeout(TICK, signals.stop()).await.is_err() {
-            server.lock().await.upkeep();
-            scenarios.upkeep();
-            if let Some(file) = file.as_mut().and_then(Followed::if_changed) {
-                self.reload(file, &mut config, &mut *server.lock().await)
-                    .await;
-                scenarios.declare(&config.scenarios);
-            }
-        }
-
-        info!("shutting down: waiting for requests in progress");
-        let draining = server.lock().await.drain();
-        tokio::select! {
-            () = draining => {}
-            () = signals.stop() => {}
-        }
-        stopping.cancel();
-        admin.shut_down(TICK).await;
-        server.lock().await.analysis.close().await;
-        Ok(())
     }
 
     fn path(&self) -> Option<PathBuf> {
@@ -232,32 +288,79 @@ impl Serve {
         Ok(config)
     }
 
-    async fn reload(&self, file: &Followed, config: &mut Config, server: &mut Server) {
-        let reloaded = match self.load(Some(file)) {
-            Ok(new) => config::reload(server, config, &new)
-                .await
-                .map(|()| *config = new),
+    async fn reload(&self, file: &mut Followed, running: &mut Running) {
+        let reloaded = match file.read_again().and_then(|()| self.load(Some(file))) {
+            Ok(new) => running.reload(new).await,
             Err(error) => Err(error),
         };
-        match reloaded {
-            Ok(()) => info!(file = %file.path.display(), "reloaded the config"),
-            Err(error) => error!(
-                error,
-                "the config was not reloaded: the last good one stays"
-            ),
-        }
+        let telemetry = &running.telemetry;
+        telemetry.meters.reload_ok.set(u8::from(reloaded.is_ok()));
+        let (action, after) = match reloaded {
+            Ok(()) => {
+                info!(file = %file.path.display(), "reloaded the config");
+                ("config.reload", Value::Null)
+            }
+            Err(error) => {
+                error!(
+                    error,
+                    "the config was not reloaded: the last good one stays"
+                );
+                ("config.refuse", json!({"error": error}))
+            }
+        };
+        telemetry
+            .audit
+            .record(&Actor::own("config"), action, "config", Value::Null, after);
     }
 }
 
-impl Followed {
-    /// Content counts as changed once it has been the same for two looks, so a file is not read
-    /// half written.
-    fn if_changed(&mut self) -> Option<&Self> {
-        let content = config::read_file(&self.path).ok()?;
-        let settled = std::mem::replace(&mut self.seen, content) == self.seen;
-        (settled && self.seen != self.tried).then(|| {
-            self.tried.clone_from(&self.seen);
-            &*self
-        })
+impl Running {
+    /// It has the others' toggles by the time that it is said to be ready.
+    async fn join_fleet(&self) -> Result<Option<Fleet>, String> {
+        let Some(client) = self.config.store_client()? else {
+            return Ok(None);
+        };
+        let mut fleet = Fleet::new(client, self.server.clone(), self.scenarios.clone()).await;
+        fleet.exchange().await;
+        Ok(Some(fleet))
+    }
+
+    /// Replicas that are all started with one scenario share the first one's run.
+    async fn start_scenario(&self, given: &str) -> Result<(), String> {
+        let name = self
+            .scenarios
+            .add(Scenario::find(given, &self.config.scenarios)?);
+        if self.scenarios.view(&name).is_ok_and(|view| view.running) {
+            return Ok(());
+        }
+        let actor = Actor::own("command line");
+        let server = self.server.lock().await;
+        let started = self
+            .scenarios
+            .start(&name, Narrowing::default(), &actor, &server);
+        started.map_err(|refusal| format!("--scenario: {refusal}"))
+    }
+
+    async fn reload(&mut self, new: Config) -> Result<(), String> {
+        let access = Access::new(&new.admin, self.admin_address)?;
+        if self.access.load().has_tokens() && !access.has_tokens() {
+            return Err(
+                "it has no admin token, so it may be half written: restart to open the API"
+                    .to_owned(),
+            );
+        }
+        self.keeper.reload(&self.config, &new).await?;
+        self.access.store(Arc::new(access));
+        self.config = new;
+        Ok(())
+    }
+
+    async fn close(&self) {
+        let analysis = self.server.lock().await.analysis.clone();
+        analysis.caught_up().await;
+        self.server.lock().await.upkeep();
+        // A failure has been logged.
+        let _ = self.keeper.save().await;
+        analysis.close().await;
     }
 }

@@ -1,4 +1,5 @@
-//! The requests to stop: SIGTERM and Ctrl-C, and for an experiment also SIGHUP and SIGQUIT.
+//! The requests to stop: SIGTERM and Ctrl-C, and for an experiment also SIGHUP and SIGQUIT. To a
+//! server, SIGHUP is a request to reload.
 
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -13,6 +14,10 @@ impl Signals {
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
         ]))
+    }
+
+    pub(super) fn hangup() -> std::io::Result<Self> {
+        Ok(Self(vec![signal(SignalKind::hangup())?]))
     }
 
     /// For a command whose children would outlive it if its terminal closed.
@@ -41,13 +46,18 @@ fn is_hangup_ignored() -> bool {
         .is_some_and(|mask| mask & 1 == 1)
 }
 
+/// `None` stands for a signal that Windows does not have.
 #[cfg(windows)]
-pub(super) struct Signals(tokio::signal::windows::CtrlC);
+pub(super) struct Signals(Option<tokio::signal::windows::CtrlC>);
 
 #[cfg(windows)]
 impl Signals {
     pub(super) fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
+        Ok(Self(Some(tokio::signal::windows::ctrl_c()?)))
+    }
+
+    pub(super) fn hangup() -> std::io::Result<Self> {
+        Ok(Self(None))
     }
 
     pub(super) fn with_hangup() -> std::io::Result<Self> {
@@ -55,6 +65,9 @@ impl Signals {
     }
 
     pub(super) async fn stop(&mut self) {
-        self.0.recv().await;
+        match &mut self.0 {
+            Some(signal) => drop(signal.recv().await),
+            None => std::future::pending().await,
+        }
     }
 }

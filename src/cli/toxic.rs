@@ -212,11 +212,16 @@ fn row(proxy: &Value, toxic: &Value) -> [String; 9] {
     }
     let stats = &toxic["stats"];
     let settings = settings.join(",").into();
+    let spent = "spent".into();
     let values = [
         &proxy["name"],
         &toxic["name"],
         &toxic["type"],
-        &toxic["enabled"],
+        if stats["spent"] == true {
+            &spent
+        } else {
+            &toxic["enabled"]
+        },
         &toxic["toxicity"],
         &stats["matched"],
         &stats["injected"],

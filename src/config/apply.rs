@@ -32,6 +32,11 @@ pub(crate) async fn start(
     let analysis = Telemetry::new(&config.journal, &config.base, &config.limits, extras)
         .and_then(|telemetry| Analysis::start(telemetry, config.findings.clone(), &config.limits))
         .map_err(|error| error.to_string())?;
+    if let Some(otlp) = &config.otlp {
+        analysis
+            .export_to(otlp)
+            .map_err(|error| format!("otlp: {error}"))?;
+    }
     let environment = Environment {
         workers: Some(workers),
         interception,
@@ -65,7 +70,11 @@ pub(crate) async fn start(
 
 /// Touches only what differs between the two files, so what the admin API added or changed stays.
 /// After an error nothing has been touched.
-pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> Result<(), String> {
+pub(super) async fn reload(server: &mut Server, old: &Config, new: &Config) -> Result<(), String> {
+    if !new.lists_proxies && !old.proxies.is_empty() {
+        let reason = "it has no proxies, so it may be half written: `proxies: []` removes them all";
+        return Err(reason.to_owned());
+    }
     let before = |name: &str| old.proxies.iter().find(|spec| spec.name == name);
     let changed: Vec<_> = new
         .proxies
@@ -120,7 +129,15 @@ pub(crate) async fn reload(server: &mut Server, old: &Config, new: &Config) -> R
     reload_chaos(server, old, new);
     server.declared = SharedState::declared(new.chaos.enabled, new.chaos.level, &new.proxies);
     for (key, differs) in [
-        ("admin", old.admin != new.admin),
+        ("admin.listen", old.admin.listen != new.admin.listen),
+        ("admin.tls", old.admin.tls != new.admin.tls),
+        (
+            "admin.audit_file",
+            old.admin.audit_file != new.admin.audit_file,
+        ),
+        ("state", old.state != new.state),
+        ("otlp", old.otlp != new.otlp),
+        ("store_tls", old.store_tls != new.store_tls),
         ("limits", old.limits != new.limits),
         ("journal", old.journal != new.journal),
         ("findings", old.findings != new.findings),
@@ -169,7 +186,8 @@ async fn reload_proxy(
     for toxic in new_or_changed {
         server.put_toxic(&new.name, toxic.clone(), None)?;
     }
-    server.order_toxics(&new.name, &new.toxics)
+    let order: Vec<_> = new.toxics.iter().map(|toxic| &*toxic.name).collect();
+    server.order_toxics(&new.name, &order)
 }
 
 /// The running proxy with the keys that the file has changed. The rest stay: the port that 0

@@ -1,26 +1,26 @@
 //! The settings in `proxies.yaml`, and their checks.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::admin::AdminSpec;
 use crate::dialect::Prices;
 use crate::judge::FindingsSpec;
-use crate::net::Listener;
+use crate::net::{Listener, Store, StoreTls};
 use crate::proxy::{Environment, ProxySpec, check_agent_header};
 use crate::scenario::Scenario;
 use crate::settings::{self, Document, FileError, Invalid, Within, check_unique};
-use crate::telemetry::{JournalSpec, SloSpec};
+use crate::telemetry::{JournalSpec, OtlpSpec, SloSpec};
 use crate::toxics::{Installed, Level, ToxicSpec};
-use crate::traffic::{Limits, Resources, remember_secret, remember_secrets_in_url};
+use crate::traffic::{Limits, Resources, remember_secrets_in_url};
 use crate::upstream::MockSpec;
 
 pub(crate) const DEFAULT_FILE: &str = "proxies.yaml";
-
-pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8474";
 
 const HOW_TO_GET_ONE: &str = "`toxiagent init` writes one";
 
@@ -41,8 +41,13 @@ pub(crate) struct Config {
     pub(crate) journal: JournalSpec,
     pub(crate) findings: FindingsSpec,
     pub(crate) prices: Prices,
-    /// A `redis://` URL, through which replicas under `serve` share their toxics and usage limits.
+    /// A `redis://` or `rediss://` URL, through which replicas under `serve` act as one.
     pub(crate) store: Option<String>,
+    pub(crate) store_tls: Option<StoreTls>,
+    /// A file in which `serve` keeps, across a restart, what the admin API has changed.
+    pub(crate) state: Option<PathBuf>,
+    /// A collector that gets each attempt as a span.
+    pub(crate) otlp: Option<OtlpSpec>,
     /// For each HTTP proxy that sets none.
     agent_header: Option<String>,
     /// For each proxy that uses the mock and has no script of its own.
@@ -50,23 +55,28 @@ pub(crate) struct Config {
     pub(crate) proxies: Vec<ProxySpec>,
     /// With none, each HTTP proxy gets `<proxy>-attempts` and `<proxy>-calls` at 0.99.
     pub(crate) slos: Vec<SloSpec>,
-    /// Beside the built-in ones.
+    /// Beside the built-in ones. Each is a scenario, or the name of its file.
+    #[schemars(with = "Vec<ScenarioOrFile>")]
     pub(crate) scenarios: Vec<Scenario>,
+    /// Whether the file has a list of proxies, even an empty one. One that is half written may not.
+    #[serde(skip)]
+    pub(super) lists_proxies: bool,
     /// Paths are relative to this.
     #[serde(skip)]
     pub(crate) base: PathBuf,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct AdminSpec {
-    pub(crate) listen: String,
-    /// The bearer token that callers must send.
-    pub(crate) token: Option<String>,
-    /// Allow listening beyond loopback with no token.
-    pub(crate) open: bool,
-    /// More host names by which the API may be called.
-    pub(crate) hosts: Vec<String>,
+/// The schema of an entry of `scenarios`.
+enum ScenarioOrFile {}
+
+impl JsonSchema for ScenarioOrFile {
+    fn schema_name() -> Cow<'static, str> {
+        "ScenarioOrFile".into()
+    }
+
+    fn json_schema(types: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "string"}, types.subschema_for::<Scenario>()]})
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
@@ -75,35 +85,6 @@ pub(crate) struct ChaosSpec {
     /// The master switch.
     pub(crate) enabled: bool,
     pub(crate) level: Level,
-}
-
-impl Default for AdminSpec {
-    fn default() -> Self {
-        Self {
-            listen: DEFAULT_ADMIN.to_owned(),
-            token: None,
-            open: false,
-            hosts: Vec::new(),
-        }
-    }
-}
-
-impl AdminSpec {
-    /// Lets the variables override the file.
-    pub(crate) fn read_environment(&mut self) -> Result<(), String> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        self.token = variable("TOXIAGENT_ADMIN_TOKEN").or(self.token.take());
-        self.open = match variable("TOXIAGENT_ADMIN_OPEN")
-            .map(|value| value.to_ascii_lowercase())
-            .as_deref()
-        {
-            None => self.open,
-            Some("1" | "true" | "yes" | "on") => true,
-            Some("0" | "false" | "no" | "off") => false,
-            Some(_) => return Err("TOXIAGENT_ADMIN_OPEN must be 1 or 0".to_owned()),
-        };
-        Ok(())
-    }
 }
 
 impl Default for ChaosSpec {
@@ -136,14 +117,26 @@ impl Config {
         }
     }
 
+    pub(crate) fn state_path(&self) -> Option<PathBuf> {
+        Some(self.base.join(self.state.as_ref()?))
+    }
+
+    /// `None` if there is no store.
+    pub(crate) fn store_client(&self) -> Result<Option<redis::Client>, String> {
+        let client = |url| Store::client(url, self.store_tls.as_ref(), &self.base);
+        self.store.as_deref().map(client).transpose()
+    }
+
     pub(crate) fn check(&self) -> Result<(), Invalid> {
         self.limits.check().within("limits")?;
         self.findings.check().within("findings")?;
-        self.store
-            .as_deref()
-            .map(crate::net::Store::client)
-            .transpose()
-            .within("store")?;
+        self.store_client().within("store")?;
+        if self.store.is_none() && self.store_tls.is_some() {
+            return Err(Invalid::new("needs a `store`").at("store_tls"));
+        }
+        if let Some(otlp) = &self.otlp {
+            otlp.check().within("otlp")?;
+        }
         check_unique(self.scenarios.iter().map(|scenario| scenario.name.as_str()))
             .within("scenarios")?;
         self.scenarios
@@ -156,11 +149,9 @@ impl Config {
                 .at(model)
                 .at("prices"));
         }
-        Listener::check(&self.admin.listen)
-            .within("listen")
-            .within("admin")?;
-        check_unique(self.proxies.iter().map(|proxy| proxy.name.as_str())).within("proxies")?;
         let environment = self.environment();
+        self.admin.check(&environment).within("admin")?;
+        check_unique(self.proxies.iter().map(|proxy| proxy.name.as_str())).within("proxies")?;
         let mut addresses =
             std::collections::HashMap::from([(self.admin.listen.as_str(), "the admin API")]);
         for (index, proxy) in self.proxies.iter().enumerate() {
@@ -233,12 +224,14 @@ impl Config {
             keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
         }
         settings::expand_variables(&mut value)?;
+        let from_files = take_scenario_files(&mut value, &base).within("scenarios")?;
         let mut config = Self {
             base,
+            lists_proxies: list_at(&mut value, "proxies").is_some(),
             ..settings::read(&value)?
         };
-        if let Some(token) = &config.admin.token {
-            remember_secret(token);
+        for (index, scenario) in from_files {
+            config.scenarios[index] = scenario;
         }
         if let Some(url) = &config.store {
             remember_secrets_in_url(url);
@@ -275,4 +268,27 @@ impl Config {
         config.check()?;
         Ok(config)
     }
+}
+
+/// Loads the scenarios that are given as files, and leaves an empty one in the place of each.
+fn take_scenario_files(config: &mut Value, base: &Path) -> Result<Vec<(usize, Scenario)>, Invalid> {
+    let mut loaded = Vec::new();
+    for (index, entry) in list_at(config, "scenarios")
+        .into_iter()
+        .flatten()
+        .enumerate()
+    {
+        if let Some(file) = entry.as_str() {
+            loaded.push((index, Scenario::load(&base.join(file)).within(index)?));
+            *entry = json!({});
+        }
+    }
+    Ok(loaded)
+}
+
+/// Keys ignore case.
+fn list_at<'a>(config: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
+    let mut members = config.as_object_mut()?.iter_mut();
+    let (_, list) = members.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    list.as_array_mut()
 }

@@ -1,12 +1,21 @@
 //! `proxies.yaml`: loading it, starting a server from it, and following changes to it.
 
+mod admin;
 mod apply;
 mod file;
+mod keeper;
+mod snapshot;
+mod state_file;
 mod variables;
+mod warnings;
 
-pub(crate) use apply::{reload, start};
-pub(crate) use file::{AdminSpec, ChaosSpec, Config, DEFAULT_ADMIN, DEFAULT_FILE, read_file};
+pub(crate) use admin::{AdminSpec, DEFAULT_ADMIN, Role, TokenSpec};
+pub(crate) use apply::start;
+pub(crate) use file::{ChaosSpec, Config, DEFAULT_FILE, read_file};
+pub(crate) use keeper::Keeper;
+pub(crate) use state_file::StateFile;
 pub(crate) use variables::{
     BEDROCK_TOKEN, LOOPBACK, NO_PROXY, leaves_openai_empty, list_separator, reachable, url_of,
     variables, with_url,
 };
+pub(crate) use warnings::warnings;

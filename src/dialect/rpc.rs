@@ -18,6 +18,8 @@ pub(crate) struct Rpc {
     pub(crate) tool: Option<String>,
     /// Whether it is of a revision with no handshake.
     pub(crate) is_stateless: bool,
+    /// MCP's clients send their trace context in the message, and not in a header.
+    pub(crate) traceparent: Option<String>,
 }
 
 impl Rpc {
@@ -39,6 +41,10 @@ impl Rpc {
                 .object("_meta")
                 .get("io.modelcontextprotocol/protocolVersion")
                 .is_some(),
+            traceparent: params
+                .object("_meta")
+                .text("traceparent")
+                .map(|value| short(&value)),
             method,
         }
     }

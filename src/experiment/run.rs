@@ -29,6 +29,13 @@ pub(crate) async fn run(
                 .to_owned(),
         ));
     }
+    if experiment.attached.is_some() && scenario.has_scope() {
+        return Err(Stopped::Usage(
+            "under --attach, a scenario can have no `match` or `control`: `toxiagent scenario run` \
+             runs it on the server itself"
+                .to_owned(),
+        ));
+    }
     let copies = if scenario.phases.is_empty() {
         1
     } else {

@@ -2,27 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The normal distribution's quantile at 0.975.
-const Z: f64 = 1.959_963_984_540_054;
-
-/// Wilson's score interval for a share.
-pub(crate) fn wilson(successes: u64, trials: u64) -> [f64; 2] {
-    if trials == 0 {
-        return [0.0, 1.0];
-    }
-    let n = trials as f64;
-    let share = successes as f64 / trials as f64;
-    let centre = (share + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
-    let reach = Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
-    [
-        if successes == 0 { 0.0 } else { centre - reach },
-        if successes == trials {
-            1.0
-        } else {
-            centre + reach
-        },
-    ]
-}
+pub(super) use crate::scenario::wilson;
 
 /// The whole nines that an interval's lower end vouches for.
 pub(super) fn nines(lower: f64) -> u32 {

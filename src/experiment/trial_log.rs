@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::trial::Observations;
 use crate::scenario::Tally;
-use crate::telemetry::TrafficListener;
+use crate::telemetry::{Slo, TrafficListener};
 use crate::traffic::{CallEnding, EndedCall, Exchange, Redactor, Sample, Traits};
 
 /// A trial's exchanges and calls past this many are counted, but not kept.
@@ -99,7 +99,7 @@ impl TrafficListener for TrialLog {
         }
     }
 
-    fn task(&self, task: &Sample) {
+    fn task(&self, task: &Sample, _: Option<&Slo>) {
         self.0.lock().tally.count_task(task);
     }
 }

@@ -11,8 +11,8 @@ use super::findings::Kind;
 use crate::dialect::Operation;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{
-    Attempt, CallEnding, Caller, Cause, EndedCall, Exchange, IdempotencyKey, Outcome, RetryAfter,
-    Sample, SloId, Subject,
+    Attempt, CallEnding, Caller, Cause, EndedCall, Exchange, IdempotencyKey, Memberships, Outcome,
+    RetryAfter, Sample, SloId, Subject,
 };
 
 /// A call whose attempts have all failed so far.
@@ -37,6 +37,7 @@ pub(crate) struct Call {
     pub(crate) is_over: bool,
     sample: Sample,
     slos: Vec<SloId>,
+    memberships: Memberships,
 }
 
 #[derive(Clone, Copy)]
@@ -181,6 +182,7 @@ impl Call {
                 ..Sample::of(exchange)
             },
             slos: attempt.slos.clone(),
+            memberships: exchange.memberships.clone(),
         }
     }
 
@@ -239,6 +241,7 @@ impl Call {
             started,
             sample,
             slos,
+            memberships,
             ..
         } = self;
         let recovery = (ending == CallEnding::Recovered)
@@ -252,6 +255,7 @@ impl Call {
             recovery,
             sample,
             slos,
+            memberships,
         }
     }
 }
@@ -269,6 +273,7 @@ impl EndedCall {
             recovery: None,
             sample,
             slos,
+            memberships: exchange.memberships.clone(),
         }
     }
 }

@@ -94,6 +94,10 @@ impl Calls {
         }
     }
 
+    pub(crate) fn continue_after(&mut self, id: u64) {
+        self.last_id = id;
+    }
+
     pub(crate) fn begin(&mut self, identity: Identity) {
         self.tracks.entry(identity).or_default().in_flight += 1;
     }

@@ -106,6 +106,13 @@ impl Judge {
         });
     }
 
+    /// Makes the ids of exchanges and calls go on from an earlier server's. No server has more calls
+    /// than exchanges.
+    pub(crate) fn continue_after(&mut self, last_exchange: u64) {
+        self.last_exchange = last_exchange;
+        self.calls.continue_after(last_exchange);
+    }
+
     /// Says that identical requests may come from different copies of the agent.
     pub(crate) fn expect_crowd(&mut self) {
         self.is_crowd = true;

@@ -24,7 +24,7 @@ use tokio::time::{Instant, timeout};
 use super::body::{Body, Polled, Response, drain};
 use super::dial::Dialer;
 use super::failure::{Failure, Side, find};
-use super::limits::{CONNECTION_WINDOW, STREAM_WINDOW};
+use super::limits::{CONNECTION_WINDOW, STREAM_WINDOW, head_size};
 use super::pool::{Pool, Sender, keep_for};
 use super::protocol::Protocol;
 use super::replay::{BodyFailure, Replay};
@@ -194,6 +194,12 @@ impl Client {
                 let unsent = error.take_message();
                 (self.failure(error.error()), unsent)
             })?;
+        let reason = response.status().canonical_reason().unwrap_or_default();
+        let first_line = "HTTP/1.1 200 ".len() + reason.len();
+        if head_size(first_line, response.headers()) > self.dialer.limits.head_bytes {
+            let message = format!("{} sent a head over limits.head", self.dialer.authority());
+            return Err((Failure::new(Side::Upstream, "bad_reply", message), None));
+        }
         let connection = ConnectionUse::Whole(
             Some(sender),
             pool.clone(),

@@ -38,7 +38,7 @@ pub(crate) use memory::{Buffer, MemoryBudget, Purpose};
 pub(crate) use protocol::Protocol;
 pub(crate) use server::serve_http;
 pub(crate) use stop::Stop;
-pub(crate) use store::Store;
+pub(crate) use store::{Fields, SharedMap, Store, StoreTls};
 pub(crate) use stream::Stream;
 pub(crate) use timer::Timer;
 pub(crate) use tunnel::{Carried, TunnelError, pass_through, serve_tunnel};

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, Either};
 use http::header::CONNECTION;
 use http::{HeaderValue, Request, StatusCode, Version};
 use http_body::SizeHint;
@@ -21,10 +21,12 @@ use tracing::{debug, warn};
 use super::body::{Body, Polled, Response};
 use super::connection::{ConnectionState, Socket, Stall};
 use super::failure::{Cut, Failure, find};
-use super::limits::{CONNECTION_WINDOW, MAX_STREAMS, NetLimits, STREAM_WINDOW};
+use super::limits::{CONNECTION_WINDOW, MAX_STREAMS, NetLimits, STREAM_WINDOW, head_size};
 use super::upload::{InProgress, MALFORMED, upload};
 use super::wake::poll_when_woken;
 use super::workers::{Permit, Spread};
+
+const HEAD_TOO_LARGE: &str = "refused a request: its head is over limits.head or limits.headers";
 
 /// Serves requests until the client leaves or overstays. An `Err` from `handle` ends its request
 /// with no reply.
@@ -104,7 +106,15 @@ pub(super) async fn speak<I, H, F>(
         let version = request.version();
         let (head, body) = request.into_parts();
         let (body, progress) = upload(body, connection.begin_request());
-        let reply = handle(Request::from_parts(head, body), &connection);
+        let is_too_large = version != Version::HTTP_2 && size_of_head(&head) > limits.head_bytes;
+        let reply = if is_too_large {
+            Either::Right(async { Ok(refuse_large_head()) })
+        } else {
+            Either::Left(handle(Request::from_parts(head, body), &connection))
+        };
+        if is_too_large {
+            warn!(peer = %connection.peer, "{HEAD_TOO_LARGE}");
+        }
         async move {
             let mut reply = reply.await.or_else(|failure| {
                 let (status, reason) = match failure.code {
@@ -170,11 +180,25 @@ pub(super) async fn speak<I, H, F>(
     let peer = connection.peer;
     match find::<hyper::Error>(&*error) {
         Some(error) if error.is_parse_too_large() => {
-            warn!(%peer, "refused a request: its head is over limits.head or limits.headers");
+            warn!(%peer, "{HEAD_TOO_LARGE}");
         }
         Some(error) if error.is_parse() => warn!(%peer, %error, "refused a malformed request"),
         _ => debug!(%peer, %error, "connection ended"),
     }
+}
+
+fn size_of_head(head: &http::request::Parts) -> usize {
+    let target = head.uri.path_and_query().map_or(0, |it| it.as_str().len());
+    let first_line = head.method.as_str().len() + " ".len() + target + " HTTP/1.1".len();
+    head_size(first_line, &head.headers)
+}
+
+fn refuse_large_head() -> Response {
+    let mut refusal = Response::default();
+    *refusal.status_mut() = StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE;
+    let close = HeaderValue::from_static("close");
+    refusal.headers_mut().insert(CONNECTION, close);
+    refusal
 }
 
 fn cut(connection: &ConnectionState, version: Version, failure: &Failure) {

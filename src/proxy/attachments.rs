@@ -61,6 +61,8 @@ pub(crate) struct Harvest {
     tap: Arc<Tap>,
     events: Vec<Tapped>,
     polled: Polled,
+    /// Its toxics, if this poll has changed them.
+    pub(crate) new_toxics: Option<BTreeMap<String, Vec<ToxicSpec>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -135,6 +137,11 @@ impl Attachments {
         let mut all = self.0.lock();
         let attachment = all.get_mut(&id).ok_or(AttachRefusal::NotFound)?;
         attachment.polled = Instant::now();
+        let mut asked = poll.toxics.values().flatten();
+        let is_there =
+            |spec: &ToxicSpec| attachment.toxics.iter().any(|added| added.asked == *spec);
+        let is_same = asked.clone().count() == attachment.toxics.len() && asked.all(is_there);
+        let new_toxics = (!is_same).then(|| poll.toxics.clone());
         attachment.set_toxics(poll.toxics, proxies)?;
 
         let tap = attachment.tap.clone();
@@ -155,6 +162,7 @@ impl Attachments {
             tap,
             events,
             polled,
+            new_toxics,
         })
     }
 

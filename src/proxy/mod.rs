@@ -3,6 +3,7 @@
 mod analysis;
 mod attachments;
 mod breaker;
+mod exporter;
 mod follow_up;
 mod forward;
 mod ingress;
@@ -22,7 +23,7 @@ mod webhook;
 
 #[cfg(test)]
 pub(crate) use analysis::QUEUE_CAPACITY;
-pub(crate) use analysis::{Analysis, Remote, Tapped};
+pub(crate) use analysis::{Analysis, OpenRequest, Remote, Tapped};
 pub(crate) use attachments::{Attach, AttachRefusal, Attached, LEASE, Poll, Polled};
 pub(crate) use ingress::{STDIO_PROTOCOL, StdioQuery, StdioSide};
 pub(crate) use interception::Interception;

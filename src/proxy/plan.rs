@@ -157,7 +157,7 @@ impl Environment {
         })
     }
 
-    fn acceptor(&self, settings: Option<&Tls>) -> Result<Option<TlsAcceptor>, String> {
+    pub(crate) fn acceptor(&self, settings: Option<&Tls>) -> Result<Option<TlsAcceptor>, String> {
         let automatic = self.automatic_certs();
         let (cert, key) = match settings {
             None => return Ok(None),

@@ -1,11 +1,10 @@
-//! Keeps this server's toxics and master switch the same as those of the others on its store.
+//! Keeps this server's toxics, master switch and stopped chaos the same as those of the others on its
+//! store.
 //!
 //! The store has only what has changed since the replicas started, as one hash. A field names a key
 //! of `chaos`, a toxic, or the order of a proxy's toxics. The last change to reach the store wins.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use redis::{Client, cmd};
 use serde::{Deserialize, Serialize};
@@ -15,16 +14,13 @@ use tracing::{info, warn};
 
 use super::server::Server;
 use super::shared_state::SharedState;
-use crate::net::Store;
+use crate::net::{Fields, SharedMap, Store};
 use crate::settings;
+use crate::telemetry::{Actor, Telemetry};
 
 const KEY: &str = "toxiagent:settings";
-const EVERY: Duration = Duration::from_millis(200);
-/// Changes outlive a rolling restart, but do not come back to surprise a fleet that is started
-/// another day.
-const KEPT_SECONDS: u64 = 600;
-
-type Fields = BTreeMap<String, String>;
+/// The SLOs that have stopped chaos, by name. It is a hash of its own, which older replicas never read.
+const STOPS_KEY: &str = "toxiagent:stops";
 
 /// A field's value in the store.
 #[derive(Default, Deserialize, Serialize)]
@@ -33,6 +29,9 @@ struct Change {
     to: Value,
     /// What the config said of it then.
     declared: Value,
+    /// An older replica does not say.
+    #[serde(default)]
+    by: Option<Actor>,
 }
 
 pub(crate) struct Replica {
@@ -47,44 +46,73 @@ pub(crate) struct Replica {
     unsent: Fields,
     /// What did not suit this server. It is tried again, since its proxy may yet be added.
     refused: Fields,
+    stops: SharedMap,
+    telemetry: Arc<Telemetry>,
     has_joined: bool,
     last_error: Option<String>,
 }
 
 impl Replica {
-    pub(crate) async fn new(url: &str, server: Arc<Mutex<Server>>) -> Result<Self, String> {
-        let (own, store) = {
-            let server = server.lock().await;
-            let store = server.environment.resources.store.clone();
-            server.analysis.telemetry.watch_store(store.clone());
-            (shared_state_of(&server), store)
-        };
-
-        Ok(Self {
-            client: Store::client(url)?,
+    pub(crate) async fn new(client: Client, server: Arc<Mutex<Server>>) -> Self {
+        let locked = server.clone().lock_owned().await;
+        let store = locked.environment.resources.store.clone();
+        let telemetry = locked.analysis.telemetry.clone();
+        telemetry.watch_store(store.clone());
+        Self {
+            client,
             store,
             server,
-            own,
+            own: shared_state_of(&locked),
             shared: Fields::new(),
             unsent: Fields::new(),
             refused: Fields::new(),
+            stops: SharedMap::new(STOPS_KEY),
+            telemetry,
             has_joined: false,
             last_error: None,
-        })
-    }
-
-    pub(crate) async fn follow(mut self) {
-        loop {
-            tokio::time::sleep(EVERY).await;
-            self.exchange().await;
         }
     }
 
     /// Sends what has changed here, and takes on what has changed elsewhere.
     pub(crate) async fn exchange(&mut self) -> Option<()> {
-        if !self.store.is_up() {
+        if !self.store.is_connected() {
             self.connect().await?;
         }
+        self.exchange_stops().await?;
+        self.exchange_settings().await
+    }
+
+    async fn exchange_stops(&mut self) -> Option<()> {
+        let slos = self.telemetry.slos.all();
+        let stopped = slos
+            .iter()
+            .filter(|slo| slo.has_stopped_chaos() == Some(true));
+        let own = stopped
+            .map(|slo| (slo.name().to_owned(), "stopped".to_owned()))
+            .collect();
+        for (name, change) in self.stops.exchange(&self.store, &own).await? {
+            let is_stopped = change.is_some();
+            let slo = slos.iter().find(|slo| slo.name() == name);
+            if let Some(slo) = slo.filter(|slo| slo.has_stopped_chaos() == Some(!is_stopped)) {
+                slo.take_on_stop(is_stopped);
+                let action = if is_stopped {
+                    "slo.stop_chaos"
+                } else {
+                    "slo.resume_chaos"
+                };
+                let (actor, target) = (Actor::elsewhere(None), format!("slos/{name}"));
+                self.telemetry
+                    .audit
+                    .record(&actor, action, &target, Value::Null, Value::Null);
+            }
+        }
+        Some(())
+    }
+
+    async fn exchange_settings(&mut self) -> Option<()> {
+        // Changes are noted first, so that they reach the store in this round.
+        let server = self.server.clone();
+        self.note_own_changes(&*server.lock().await);
         if !self.unsent.is_empty() {
             self.store
                 .ask::<()>(cmd("HSET").arg(KEY).arg(&self.unsent))
@@ -102,11 +130,8 @@ impl Replica {
                 .ask::<()>(cmd("HSETNX").arg(KEY).arg(field).arg(value))
                 .await?;
         }
-        self.store
-            .ask::<()>(cmd("EXPIRE").arg(KEY).arg(KEPT_SECONDS))
-            .await?;
+        self.store.keep(KEY).await?;
 
-        let server = self.server.clone();
         let server = &mut *server.lock().await;
         self.note_own_changes(server);
         if self.take_on(stored, server) {
@@ -141,6 +166,8 @@ impl Replica {
                 let change = Change {
                     to: current.get(field).clone(),
                     declared: server.declared.get(field).clone(),
+                    by: target_of(&parse(field))
+                        .and_then(|target| self.telemetry.audit.last_actor(&target)),
                 };
                 self.unsent.insert(field.clone(), json!(change).to_string());
             }
@@ -159,7 +186,9 @@ impl Replica {
                 .map_err(|error| error.to_string())
                 .and_then(|change: Change| {
                     if self.has_joined || change.declared == *server.declared.get(&field) {
-                        return apply(server, &parse(&field), change.to);
+                        apply(server, &parse(&field), change.to.clone())?;
+                        self.audit(&field, change);
+                        return Ok(());
                     }
                     info!(
                         field,
@@ -182,6 +211,22 @@ impl Replica {
             has_changed = true;
         }
         has_changed
+    }
+
+    fn audit(&self, field: &str, change: Change) {
+        let key = parse(field);
+        let Some(target) = target_of(&key) else {
+            return;
+        };
+        let before = self.own.get(field).clone();
+        let (kind, before, after) = match key.as_str() {
+            Some(key) => ("chaos", json!({key: before}), json!({key: change.to})),
+            None => ("toxic", before, change.to),
+        };
+        let actor = Actor::elsewhere(change.by);
+        self.telemetry
+            .audit
+            .record_change(&actor, kind, &target, before, after);
     }
 
     /// Toxics act in their order, so it has to be the same everywhere, even for two that were added
@@ -232,6 +277,18 @@ impl Replica {
 
 fn parse(field: &str) -> Value {
     serde_json::from_str(field).unwrap_or_default()
+}
+
+/// What the audit trail calls the thing that a field is about. `None` for an order of toxics.
+fn target_of(field: &Value) -> Option<String> {
+    if field.is_string() {
+        return Some("chaos".to_owned());
+    }
+    Some(format!(
+        "proxies/{}/toxics/{}",
+        field[0].as_str()?,
+        field[1].as_str()?
+    ))
 }
 
 fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String> {

@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
@@ -20,7 +21,7 @@ use super::record::{Record, Setup};
 use super::spec::ProxySpec;
 use crate::playbook::Recover;
 use crate::settings::Invalid;
-use crate::telemetry::ProxyMeters;
+use crate::telemetry::{Actor, ProxyMeters};
 use crate::toxics::{Chaos, Installed, ToxicSpec, ToxicView};
 use crate::traffic::Resources;
 use crate::upstream::Address;
@@ -82,6 +83,12 @@ impl Snapshot {
             .telemetry
             .meters
             .for_proxy(&spec.name, &spec.listen, &upstream);
+        for (name, r#type) in toxics.iter().flat_map(|toxic| toxic.identities()) {
+            analysis
+                .telemetry
+                .meters
+                .expect_toxic(&spec.name, name, r#type);
+        }
         let active: Arc<[_]> = toxics
             .iter()
             .filter(|toxic| chaos.enabled && toxic.spec.enabled)
@@ -94,7 +101,6 @@ impl Snapshot {
                 analysis: analysis.clone(),
                 routes: plan.routes.clone(),
                 bytes: meters.bytes.clone(),
-                has_toxics: !active.is_empty(),
             };
             let inject = Inject::new(active.clone(), *chaos, plan.clone(), Forward(plan.clone()));
             stack = Some(Record::new(setup, Breaker(inject)));
@@ -197,6 +203,17 @@ impl Proxy {
         self.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
     }
 
+    /// In the order that they were added.
+    pub(crate) fn toxics(&self) -> Vec<Arc<Installed>> {
+        self.current.load().settings.toxics.clone()
+    }
+
+    /// Whether the master switch lets its toxics fire.
+    pub(crate) fn has_chaos(&self) -> bool {
+        let chaos = self.current.load().settings.chaos;
+        chaos.enabled && chaos.level.0 > 0.0
+    }
+
     /// The settings of its toxics, in the order that they were added.
     pub(crate) fn toxic_specs(&self) -> Vec<ToxicSpec> {
         let toxics = &self.current.load().settings.toxics;
@@ -215,6 +232,15 @@ impl Proxy {
                     proxy = &*self.name,
                     toxic = &*toxic.name,
                     "removed a toxic: its ttl is over"
+                );
+                let target = format!("proxies/{}/toxics/{}", self.name, toxic.name);
+                let audit = &self.analysis.telemetry.audit;
+                audit.record_change(
+                    &Actor::own("ttl"),
+                    "toxic",
+                    &target,
+                    json!(toxic.spec),
+                    Value::Null,
                 );
             }
         });

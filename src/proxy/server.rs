@@ -12,7 +12,6 @@ use super::plan::{Environment, Plan, check_fit, install_toxics};
 use super::running::{Proxy, Settings};
 use super::shared_state::SharedState;
 use super::spec::ProxySpec;
-use super::webhook;
 use crate::net::{Listener, Stop};
 use crate::settings::Invalid;
 use crate::toxics::{Chaos, Installed, ToxicSpec, forget_usage};
@@ -33,6 +32,8 @@ struct Entry {
     proxy: Arc<Proxy>,
     /// `None` while it is switched off.
     listening: Option<Stop>,
+    /// Its address as it was asked for, which may have a host's name or port 0.
+    asked_listen: String,
 }
 
 /// The texts are Toxiproxy's, whose clients match on them.
@@ -76,6 +77,11 @@ impl Server {
             .ok_or(Refusal::NotFound("proxy"))
     }
 
+    /// A proxy's address as it was asked for, which may have a host's name or port 0.
+    pub(crate) fn asked_listen(&self, name: &str) -> Option<&str> {
+        Some(&self.proxies.get(name)?.asked_listen)
+    }
+
     /// `ignored` is as for [`Installed::new`].
     pub(crate) fn prepare(
         &self,
@@ -103,6 +109,7 @@ impl Server {
         if self.proxies.contains_key(&settings.spec.name) {
             return Err(Refusal::Exists("proxy"));
         }
+        let asked_listen = settings.spec.listen.clone();
         let listener = match listener {
             None if settings.spec.enabled => Some(bind(&settings.spec.listen).await?),
             bound => bound,
@@ -121,6 +128,7 @@ impl Server {
             Entry {
                 proxy: proxy.clone(),
                 listening,
+                asked_listen,
             },
         );
         self.set_automatic_slos(self.automatic_slos);
@@ -142,7 +150,9 @@ impl Server {
         let current = proxy.settings();
         spec.toxics.clear();
         let moving = moves(&current.spec.listen, &spec.listen).await;
+        let mut asked_listen = spec.listen.clone();
         if !moving {
+            asked_listen = self.asked_listen(&spec.name).unwrap_or_default().to_owned();
             spec.listen.clone_from(&current.spec.listen);
         }
         if spec == current.spec {
@@ -190,8 +200,12 @@ impl Server {
         }
         proxy.change(|settings| (settings.spec, settings.plan) = (spec, plan));
         let listening = listener.map(|listener| self.accept(listener, &proxy));
-        self.proxies
-            .insert(proxy.name.to_string(), Entry { proxy, listening });
+        let entry = Entry {
+            proxy,
+            listening,
+            asked_listen,
+        };
+        self.proxies.insert(entry.proxy.name.to_string(), entry);
         self.set_automatic_slos(self.automatic_slos);
         Ok(())
     }
@@ -236,11 +250,11 @@ impl Server {
     }
 
     /// Puts the toxics that `order` names in that order, ahead of any others.
-    pub(crate) fn order_toxics(&self, proxy: &str, order: &[ToxicSpec]) -> Result<(), Refusal> {
+    pub(crate) fn order_toxics(&self, proxy: &str, order: &[&str]) -> Result<(), Refusal> {
         let position = |toxic: &Arc<Installed>| {
             order
                 .iter()
-                .position(|spec| *spec.name == *toxic.name)
+                .position(|name| **name == *toxic.name)
                 .unwrap_or(order.len())
         };
         self.proxy(proxy)?
@@ -248,17 +262,15 @@ impl Server {
         Ok(())
     }
 
-    /// Removes every toxic, and switches every proxy on.
-    pub(crate) async fn reset(&mut self) -> Result<(), Refusal> {
-        for proxy in self.proxies() {
+    /// Removes the toxics of one proxy or of all, and switches those on.
+    pub(crate) async fn reset(&mut self, only: Option<&str>) -> Result<(), Refusal> {
+        let mut off = Vec::new();
+        let is_meant = |proxy: &&Arc<Proxy>| only.is_none_or(|name| *proxy.name == *name);
+        for proxy in self.proxies().filter(is_meant) {
             self.forget_usage(proxy, |_| true).await;
             proxy.change(|settings| settings.toxics.clear());
+            off.extend(Some(proxy.spec()).filter(|spec| !spec.enabled));
         }
-        let off: Vec<_> = self
-            .proxies()
-            .map(|proxy| proxy.spec())
-            .filter(|spec| !spec.enabled)
-            .collect();
         for spec in off {
             self.update(ProxySpec {
                 enabled: true,
@@ -321,8 +333,9 @@ impl Server {
     /// To be called several times a second.
     pub(crate) fn upkeep(&self) {
         self.analysis.tick();
-        for notice in self.analysis.telemetry.slos.notices() {
-            tokio::spawn(webhook::send(notice));
+        let telemetry = &self.analysis.telemetry;
+        for notice in telemetry.slos.announce(&telemetry.audit) {
+            self.analysis.webhooks.send(notice);
         }
         self.attachments.expire(&self.analysis);
         for proxy in self.proxies() {

@@ -50,6 +50,7 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
             );
         }
         Work::Run(ran) => run::describe(&mut page, ran),
+        Work::Scenario { scenario } => run::describe_game_day(&mut page, scenario),
         Work::Sweep(own) => sweep::describe(&mut page, own, replay),
         Work::Learn(learned) => learn::describe(&mut page, learned),
     }

@@ -119,6 +119,21 @@ fn cases(results: &Results) -> Vec<Case> {
             ),
             failure_if(false),
         )],
+        Work::Scenario { scenario } => {
+            let whole = (
+                "scenario".to_owned(),
+                format!("it {}", scenario.outcome()),
+                failure_if(!results.passed),
+            );
+            let expectations = scenario.expectations.iter().map(|each| {
+                (
+                    each.expect.clone(),
+                    each.seen.clone(),
+                    failure_if(!each.holds),
+                )
+            });
+            [whole].into_iter().chain(expectations).collect()
+        }
         Work::Run(ran) => {
             let is_lenient = !ran.scenario.expectations.is_empty();
             let task = (

@@ -1,4 +1,4 @@
-//! The report of `toxiagent run`.
+//! The reports of `toxiagent run` and `toxiagent scenario run`.
 
 use indexmap::IndexMap;
 use serde_json::json;
@@ -9,18 +9,11 @@ use super::page::{Block, Page};
 use super::text::{millis, mttr, percent};
 use crate::experiment::Ran;
 use crate::judge::{Finding, Severity};
-use crate::scenario::{Measures, Report};
+use crate::scenario::{Estimate, Measures, Report};
 
 pub(super) fn describe(page: &mut Page, ran: &Ran) {
     let scenario = &ran.scenario;
-    if !scenario.description.is_empty() || scenario.severity.is_some() {
-        let mut text = format!("{}: {}", scenario.name, scenario.description);
-        if let Some(severity) = json!(scenario.severity).as_str() {
-            text += &format!(" (severity {severity})");
-        }
-        page.summary.push(Block::Text(text));
-    }
-    page.summary.push(phases(scenario));
+    describe_phases(page, scenario);
 
     let mut rows = expectation_rows(ran);
     rows.extend(finding_rows(&ran.findings));
@@ -39,6 +32,54 @@ pub(super) fn describe(page: &mut Page, ran: &Ran) {
         Block::Heading("Timeline".to_owned()),
         Block::Timeline(ran.timeline.clone(), cited),
     ]);
+}
+
+pub(super) fn describe_game_day(page: &mut Page, scenario: &Report) {
+    describe_phases(page, scenario);
+    let mut rows = bound_rows(scenario);
+    if scenario.aborted_by.is_none() {
+        let holds = scenario.holds() && scenario.doubt().is_none();
+        rows.push(verdict_row(
+            holds,
+            "scenario",
+            &format!("it {}", scenario.outcome()),
+        ));
+    }
+    page.summary.push(Block::Verdicts(
+        vec!["Verdict", "Of", "What happened"],
+        rows,
+    ));
+    page.details.push(Block::Charts(vec![budgets(scenario)]));
+}
+
+fn describe_phases(page: &mut Page, scenario: &Report) {
+    if !scenario.description.is_empty() || scenario.severity.is_some() {
+        let mut text = format!("{}: {}", scenario.name, scenario.description);
+        if let Some(severity) = json!(scenario.severity).as_str() {
+            text += &format!(" (severity {severity})");
+        }
+        page.summary.push(Block::Text(text));
+    }
+    page.summary.push(phases(scenario));
+
+    let mut rows = Vec::new();
+    for phase in &scenario.phases {
+        for each in &phase.comparisons {
+            let estimates = [each.faulted, each.control, each.difference].map(estimate);
+            rows.push([&[phase.name.clone(), each.measure.clone()][..], &estimates].concat());
+        }
+    }
+    if !rows.is_empty() {
+        let header = vec!["Phase", "Measure", "With faults", "Control", "Difference"];
+        page.summary.push(Block::Table(header, rows));
+        page.summary
+            .push(Block::Text("The intervals are at 95%.".to_owned()));
+    }
+}
+
+fn estimate(Estimate { value, interval }: Estimate) -> String {
+    let [low, high] = interval.map(|end| end * 100.0);
+    format!("{:.1}% ({low:.1} to {high:.1})", value * 100.0)
 }
 
 /// Each phase's measures, with how far they are from those of the first phase.
@@ -98,26 +139,28 @@ fn latency(value: Option<f64>, usual: Option<f64>) -> String {
 
 /// A scenario that states no expectation expects its command to succeed.
 fn expectation_rows(ran: &Ran) -> Vec<Vec<String>> {
-    let row = |holds: bool, subject: &str, seen: &str| {
-        let verdict = if holds { "PASS" } else { "FAIL" };
-        vec![verdict.to_owned(), subject.to_owned(), seen.to_owned()]
-    };
-    let mut rows = Vec::new();
-    for expectation in &ran.scenario.expectations {
-        rows.push(row(
-            expectation.holds,
-            &expectation.expect,
-            &expectation.seen,
-        ));
-    }
-    if let Some(bound) = &ran.scenario.aborted_by {
-        rows.push(row(false, bound, "this aborted the scenario"));
-    }
+    let mut rows = bound_rows(&ran.scenario);
     if ran.scenario.expectations.is_empty() {
         let succeeded = ran.measures.task_success == Some(1.0);
-        rows.push(row(succeeded, "task", &tasks(ran)));
+        rows.push(verdict_row(succeeded, "task", &tasks(ran)));
     }
     rows
+}
+
+fn bound_rows(scenario: &Report) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for each in &scenario.expectations {
+        rows.push(verdict_row(each.holds, &each.expect, &each.seen));
+    }
+    if let Some(bound) = &scenario.aborted_by {
+        rows.push(verdict_row(false, bound, "this aborted the scenario"));
+    }
+    rows
+}
+
+fn verdict_row(holds: bool, subject: &str, seen: &str) -> Vec<String> {
+    let verdict = if holds { "PASS" } else { "FAIL" };
+    vec![verdict.to_owned(), subject.to_owned(), seen.to_owned()]
 }
 
 fn tasks(ran: &Ran) -> String {

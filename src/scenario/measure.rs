@@ -13,6 +13,13 @@ use crate::units::{Rate, Span, format_duration};
 /// Past this many durations, every second one is dropped, and from then on only every second one is
 /// kept.
 const MAX_DURATIONS: usize = 20_000;
+/// Replicas tell each other at most this many durations of a phase.
+const MAX_SHARED_DURATIONS: usize = 400;
+
+/// The places in a list of shares.
+const ATTEMPTS: usize = 0;
+const CALLS: usize = 1;
+const TASKS: usize = 2;
 
 #[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, PartialEq)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +42,15 @@ pub(crate) struct Tally {
     shares: [(u64, u64); 3],
     latencies: Vec<Duration>,
     thinning: u32,
+}
+
+/// A tally in a form that can be sent to other replicas, and added to theirs.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(super) struct Summary {
+    counts: Measures,
+    shares: [(u64, u64); 3],
+    /// In milliseconds, each with the number of calls that it stands for.
+    latencies: Vec<(f64, f64)>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -69,10 +85,10 @@ pub(crate) struct Recovery {
 
 impl Recovery {
     pub(crate) fn joined(self, other: Self) -> Self {
-        let recovered = self.recovered + other.recovered;
+        let recovered = self.recovered.saturating_add(other.recovered);
         let total = |part: Self| part.mttr_ms.unwrap_or(0.0) * part.recovered as f64;
         Self {
-            failed: self.failed + other.failed,
+            failed: self.failed.saturating_add(other.failed),
             recovered,
             mttr_ms: (recovered > 0).then(|| (total(self) + total(other)) / recovered as f64),
             min_ms: self.min_ms.into_iter().chain(other.min_ms).reduce(f64::min),
@@ -95,12 +111,12 @@ impl Tally {
             .into_iter()
             .chain(exchange.cost)
             .reduce(|a, b| a + b);
-        self.count_share(0, &Sample::of(exchange));
+        self.count_share(ATTEMPTS, &Sample::of(exchange));
     }
 
     pub(crate) fn count_call(&mut self, call: &EndedCall) {
         self.counts.calls += 1;
-        self.count_share(1, &call.sample);
+        self.count_share(CALLS, &call.sample);
         if call.ending != CallEnding::Ok && call.sample.succeeded.is_some() {
             let took = call.recovery.map(millis);
             let own = Recovery {
@@ -124,7 +140,7 @@ impl Tally {
 
     pub(crate) fn count_task(&mut self, task: &Sample) {
         self.counts.tasks += 1;
-        self.count_share(2, task);
+        self.count_share(TASKS, task);
     }
 
     fn count_share(&mut self, index: usize, sample: &Sample) {
@@ -135,17 +151,109 @@ impl Tally {
     }
 
     pub(crate) fn measures(&self) -> Measures {
+        self.summary().measures()
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let weight = f64::from(self.thinning).exp2();
+        let latencies = self
+            .latencies
+            .iter()
+            .map(|latency| (millis(*latency), weight));
+        Summary {
+            counts: self.counts.clone(),
+            shares: self.shares,
+            latencies: latencies.collect(),
+        }
+    }
+}
+
+impl Summary {
+    /// Counts a call as it would count if its client gave up now.
+    pub(super) fn count_open_call(&mut self, sample: &Sample) {
+        self.counts.calls += 1;
+        let Some(succeeded) = sample.succeeded else {
+            return;
+        };
+        self.counts.recovery.failed += u64::from(!succeeded);
+        self.shares[CALLS].0 += u64::from(succeeded);
+        self.shares[CALLS].1 += 1;
+        self.count_wait(sample.duration);
+    }
+
+    /// Counts a request that hangs as an attempt and a call that have failed.
+    pub(super) fn count_hung(&mut self, waited: Duration, is_injected: bool) {
+        self.counts.attempts += 1;
+        self.counts.injected += u64::from(is_injected);
+        self.counts.calls += 1;
+        self.shares[ATTEMPTS].1 += 1;
+        self.shares[CALLS].1 += 1;
+        self.count_wait(waited);
+    }
+
+    /// Counts a call that takes at least this long.
+    pub(super) fn count_wait(&mut self, waited: Duration) {
+        self.latencies.push((millis(waited), 1.0));
+    }
+
+    /// `other` may come from the store, so no sum may overflow.
+    pub(super) fn add(&mut self, other: &Self) {
+        let (own, theirs) = (&mut self.counts, &other.counts);
+        own.attempts = own.attempts.saturating_add(theirs.attempts);
+        own.injected = own.injected.saturating_add(theirs.injected);
+        own.calls = own.calls.saturating_add(theirs.calls);
+        own.tasks = own.tasks.saturating_add(theirs.tasks);
+        own.tokens = own.tokens.saturating_add(theirs.tokens);
+        own.cost = own.cost.into_iter().chain(theirs.cost).reduce(|a, b| a + b);
+        own.recovery = own.recovery.joined(theirs.recovery);
+        for (own, theirs) in self.shares.iter_mut().zip(other.shares) {
+            own.0 = own.0.saturating_add(theirs.0);
+            own.1 = own.1.saturating_add(theirs.1);
+        }
+        self.latencies.extend(&other.latencies);
+    }
+
+    /// Makes it small enough to send. Each run of latencies gives its weight to the longest of them.
+    pub(super) fn thin(&mut self) {
+        self.latencies.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let run = self.latencies.len().div_ceil(MAX_SHARED_DURATIONS).max(1);
+        let merge = |run: &[(f64, f64)]| (run[run.len() - 1].0, weight_of(run));
+        self.latencies = self.latencies.chunks(run).map(merge).collect();
+    }
+
+    /// How many events a measure rests on.
+    pub(super) fn events(&self, measure: Measure) -> u64 {
+        match measure {
+            Measure::AttemptSuccess => self.shares[ATTEMPTS].1,
+            Measure::CallSuccess => self.shares[CALLS].1,
+            Measure::TaskSuccess => self.shares[TASKS].1,
+            Measure::LatencyP50 | Measure::LatencyP95 | Measure::LatencyP99 => {
+                weight_of(&self.latencies) as u64
+            }
+            Measure::Mttr => self.counts.recovery.recovered,
+            Measure::Cost => u64::MAX,
+        }
+    }
+
+    /// The good and the counted, of attempts and of calls.
+    pub(super) fn successes(&self) -> [(u64, u64); 2] {
+        [self.shares[ATTEMPTS], self.shares[CALLS]]
+    }
+
+    pub(super) fn measures(&self) -> Measures {
         let [attempt_success, call_success, task_success] = self
             .shares
             .map(|(good, counted)| (counted > 0).then(|| good as f64 / counted as f64));
         let mut sorted = self.latencies.clone();
-        sorted.sort();
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let total = weight_of(&sorted);
         // By nearest rank, so each is a duration that was really seen.
-        let [latency_p50_ms, latency_p95_ms, latency_p99_ms] = [50, 95, 99].map(|percent| {
-            sorted
-                .get((sorted.len() * percent).div_ceil(100).saturating_sub(1))
-                .copied()
-                .map(millis)
+        let [latency_p50_ms, latency_p95_ms, latency_p99_ms] = [50.0, 95.0, 99.0].map(|percent| {
+            let mut below = 0.0;
+            sorted.iter().find_map(|(latency, weight)| {
+                below += weight;
+                (below * 100.0 >= total * percent).then_some(*latency)
+            })
         });
         Measures {
             attempt_success,
@@ -159,24 +267,27 @@ impl Tally {
     }
 }
 
+fn weight_of(latencies: &[(f64, f64)]) -> f64 {
+    latencies.iter().map(|(_, weight)| weight).sum()
+}
+
 fn millis(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1000.0
 }
 
 impl Measure {
-    /// Its value, and how many events that rests on. Durations are in milliseconds.
-    pub(crate) fn of(self, measures: &Measures) -> Option<(f64, u64)> {
-        let (value, events) = match self {
-            Self::AttemptSuccess => (measures.attempt_success, measures.attempts),
-            Self::CallSuccess => (measures.call_success, measures.calls),
-            Self::TaskSuccess => (measures.task_success, measures.tasks),
-            Self::LatencyP50 => (measures.latency_p50_ms, measures.calls),
-            Self::LatencyP95 => (measures.latency_p95_ms, measures.calls),
-            Self::LatencyP99 => (measures.latency_p99_ms, measures.calls),
-            Self::Mttr => (measures.recovery.mttr_ms, measures.recovery.recovered),
-            Self::Cost => (measures.cost, u64::MAX),
-        };
-        Some((value?, events))
+    /// Durations are in milliseconds.
+    pub(crate) fn of(self, measures: &Measures) -> Option<f64> {
+        match self {
+            Self::AttemptSuccess => measures.attempt_success,
+            Self::CallSuccess => measures.call_success,
+            Self::TaskSuccess => measures.task_success,
+            Self::LatencyP50 => measures.latency_p50_ms,
+            Self::LatencyP95 => measures.latency_p95_ms,
+            Self::LatencyP99 => measures.latency_p99_ms,
+            Self::Mttr => measures.recovery.mttr_ms,
+            Self::Cost => measures.cost,
+        }
     }
 
     pub(crate) fn show(self, value: f64) -> String {
@@ -236,6 +347,17 @@ impl Bound {
             holds,
             limit,
         })
+    }
+
+    /// `None` unless it is a bound on a latency.
+    pub(super) fn latency(&self) -> Option<Duration> {
+        let latencies = [
+            Measure::LatencyP50,
+            Measure::LatencyP95,
+            Measure::LatencyP99,
+        ];
+        let limit = Duration::try_from_secs_f64(self.limit / 1000.0).ok();
+        limit.filter(|_| latencies.contains(&self.measure))
     }
 
     pub(super) fn holds_for(&self, value: f64) -> bool {

@@ -1,17 +1,27 @@
 //! What a run of a scenario measured, as the admin API and the results show it.
 
+use std::time::Duration;
+
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::comparison::Comparison;
+use super::ledger::PhaseShare;
 use super::measure::{Bound, Measure, Measures};
-use super::spec::Severity;
+use super::scope::Narrowing;
+use super::spec::{Scenario, Severity, bounds};
+use crate::settings::is_default;
+use crate::telemetry::Actor;
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "ScenarioState")]
 pub(crate) enum State {
     Running,
+    /// Its toxics are gone, and its open calls, or the other replicas, have yet to be counted.
+    Settling,
     Finished,
     Aborted,
     Stopped,
@@ -25,6 +35,17 @@ pub(crate) struct Report {
     pub(crate) severity: Option<Severity>,
     pub(crate) state: State,
     pub(crate) aborted_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub(crate) started: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) started_by: Option<Actor>,
+    /// The scope that was given at the start.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) scope: Narrowing,
+    /// The master switch was off for some of it, so it proves little.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) chaos_was_off: bool,
     pub(crate) phases: Vec<PhaseReport>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) budgets: Vec<Reading>,
@@ -37,6 +58,11 @@ pub(crate) struct PhaseReport {
     pub(crate) duration_ms: u64,
     #[serde(flatten)]
     pub(crate) measures: Measures,
+    /// The calls that were kept free of faults. The measures above leave them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) control: Option<Measures>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) comparisons: Vec<Comparison>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
@@ -55,12 +81,87 @@ pub(crate) struct Reading {
     pub(crate) remaining: IndexMap<String, f64>,
 }
 
+impl Report {
+    /// The report of a run that is in progress, with nothing in it about the run itself.
+    pub(super) fn of_phases(scenario: &Scenario, shares: &[PhaseShare]) -> Self {
+        let mut start = Duration::ZERO;
+        let mut phases = Vec::new();
+        for (phase, share) in scenario.phases.iter().zip(shares) {
+            let groups = share
+                .faulted
+                .successes()
+                .into_iter()
+                .zip(share.control.successes());
+            let comparisons = ["attempt_success", "call_success"]
+                .into_iter()
+                .zip(groups)
+                .filter_map(|(name, (faulted, control))| Comparison::new(name, faulted, control));
+            phases.push(PhaseReport {
+                name: phase.name.clone(),
+                start_ms: start.as_millis() as u64,
+                duration_ms: share.duration.as_millis() as u64,
+                measures: share.faulted.measures(),
+                control: scenario.control.map(|_| share.control.measures()),
+                comparisons: comparisons.collect(),
+            });
+            start = start.saturating_add(share.duration);
+        }
+        let bounds = bounds(&scenario.expect).unwrap_or_default();
+        Self {
+            name: scenario.name.clone(),
+            description: scenario.description.clone(),
+            severity: scenario.severity,
+            state: State::Running,
+            aborted_by: None,
+            started: None,
+            started_by: None,
+            scope: Narrowing::default(),
+            chaos_was_off: false,
+            expectations: bounds
+                .iter()
+                .map(|bound| expectation(bound, &phases))
+                .collect(),
+            phases,
+            budgets: Vec::new(),
+        }
+    }
+
+    /// Whether it ran to its end, and every expectation held.
+    pub(crate) fn holds(&self) -> bool {
+        self.state == State::Finished && self.expectations.iter().all(|each| each.holds)
+    }
+
+    /// Why it would prove nothing even if it held.
+    pub(crate) fn doubt(&self) -> Option<&'static str> {
+        if self.chaos_was_off {
+            return Some("chaos was switched off while it ran");
+        }
+        let is_untouched = self.phases.iter().all(|phase| phase.measures.injected == 0);
+        is_untouched.then_some("no fault fired on the traffic that it measured")
+    }
+
+    /// One sentence on how it ended.
+    pub(crate) fn outcome(&self) -> String {
+        let broken = self.expectations.iter().find(|each| !each.holds);
+        match (&self.aborted_by, broken, self.doubt()) {
+            (Some(bound), ..) => format!("was aborted, because {bound}"),
+            _ if self.state == State::Stopped => "was stopped".to_owned(),
+            (_, Some(broken), _) => format!(
+                "has finished, and broke {} ({})",
+                broken.expect, broken.seen
+            ),
+            (.., Some(doubt)) => format!("has finished, but {doubt}"),
+            _ => "has finished, and every expectation held".to_owned(),
+        }
+    }
+}
+
 /// No recovery time breaks no bound on it. Any other measure that was never taken has proved
 /// nothing.
-pub(super) fn expectation(bound: &Bound, phases: &[PhaseReport]) -> Expectation {
+fn expectation(bound: &Bound, phases: &[PhaseReport]) -> Expectation {
     let values: Vec<_> = phases
         .iter()
-        .filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?.0)))
+        .filter_map(|phase| Some((&phase.name, bound.measure.of(&phase.measures)?)))
         .collect();
     let is_broken = values.iter().any(|(_, value)| !bound.holds_for(*value));
     let shown = values

@@ -1,68 +1,125 @@
-//! One run of a scenario.
+//! One run of a scenario on one server.
+//!
+//! A run ends in three steps. When it *ends*, its toxics go. It is *frozen* once its open calls have
+//! been counted, or at once if it was cut short. It is *sealed* once it has its final report, which
+//! in a fleet waits for every replica to be frozen. In an experiment, a task may outlast the phases,
+//! so there it is frozen and sealed only when it is dismissed.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::measure::{Bound, Measures, Tally};
-use super::report::{PhaseReport, Reading, Report, State, expectation};
+use super::budgets::Budgets;
+use super::faults::Faults;
+use super::ledger::{Ledger, Overdue};
+use super::measure::{Bound, Measure};
+use super::part::Part;
+use super::report::{Report, State};
+use super::scope::{Narrowing, Scope, proxies_in_scope};
 use super::spec::{Phase, Scenario, bounds};
-use crate::proxy::{Proxy, Refusal, Server};
-use crate::settings::Invalid;
-use crate::telemetry::{Telemetry, TrafficListener};
-use crate::toxics::{Installed, ToxicSpec, free_name};
-use crate::traffic::{EndedCall, Exchange, Sample, Traits};
+use crate::proxy::{Analysis, Refusal, Server};
+use crate::telemetry::{Actor, Notice, Slo, Telemetry, TrafficListener, blank_secrets};
+use crate::traffic::{
+    EndedCall, Exchange, Membership, Memberships, Request, RunId, Sample, Traits, unique_id,
+};
 
 /// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
 const MIN_EVENTS_TO_ABORT: u64 = 5;
-/// Past this many, every second reading of the budgets is dropped, and they are taken half as
-/// often.
-const MAX_READINGS: usize = 600;
-/// A call is given up only some time after its last attempt, so a run that has ended listens on.
-const LISTENS_ON: Duration = Duration::from_secs(60);
+/// An agent that hangs sends nothing more, so a request that has been overdue so long is enough.
+const LONG_HANG: Duration = Duration::from_secs(5);
+/// Beyond the time in which a retry is expected, a run waits this long for what is still open.
+const MAX_SETTLING: Duration = Duration::from_secs(60);
+/// A replica that has not heard the store for this long writes its report alone.
+const STORE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// What every replica needs in order to take part in a run.
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct Order {
+    pub(super) id: u64,
+    pub(super) scenario: Scenario,
+    pub(super) narrowing: Narrowing,
+    pub(super) started: Timestamp,
+    /// `None` in an experiment.
+    pub(super) started_by: Option<Actor>,
+}
 
 pub(crate) struct Run {
+    pub(super) order: Order,
+    /// The order's, with at least one phase.
     scenario: Scenario,
+    scope: Scope,
     abort_if: Vec<Bound>,
+    /// The names of the proxies that it began with.
+    pub(super) proxies: Vec<String>,
+    is_trial: bool,
     telemetry: Arc<Telemetry>,
+    /// The analysis holds this run, as a listener.
+    analysis: Weak<Analysis>,
     progress: Mutex<Progress>,
 }
 
 struct Progress {
-    state: State,
-    aborted_by: Option<String>,
-    /// Emptied when it ends.
-    proxies: Vec<Arc<Proxy>>,
-    /// Each toxic that it has added: its proxy, its name, and whether it is a phase's.
-    added: Vec<(Arc<Proxy>, String, bool)>,
-    /// Those that have begun.
-    phases: Vec<(Instant, Tally)>,
-    /// How many of the current phase's requests have arrived, and ended.
-    arrived: u64,
-    ended: u64,
-    finished: Option<Instant>,
+    /// Its `phases` are empty until it is frozen.
+    own: Part,
+    /// The sum of the other replicas' parts.
+    others: Part,
+    /// When the store was last heard, if there is one.
+    heard: Option<Instant>,
+    /// How long the current phase had been going elsewhere when it began here.
+    head_start: Duration,
+    faults: Faults,
+    ledger: Ledger,
+    budgets: Budgets,
     crash: CancellationToken,
-    readings: Vec<Reading>,
-    reading_gap: Duration,
+    sealed: Option<Report>,
+}
+
+impl Order {
+    pub(super) fn new(scenario: Scenario, narrowing: Narrowing, started_by: Option<Actor>) -> Self {
+        Self {
+            id: unique_id(),
+            scenario,
+            narrowing,
+            started: Timestamp::now(),
+            started_by,
+        }
+    }
+}
+
+impl Progress {
+    fn reported_state(&self) -> State {
+        match (&self.sealed, self.own.ending) {
+            (Some(report), _) => report.state,
+            (None, Some(_)) => State::Settling,
+            (None, None) => State::Running,
+        }
+    }
 }
 
 impl Run {
-    /// `scenario` has been checked.
-    pub(crate) fn start(mut scenario: Scenario, server: &Server) -> Result<Arc<Self>, Refusal> {
+    /// For an experiment. `scenario` has been checked.
+    pub(crate) fn start(scenario: Scenario, server: &Server) -> Result<Arc<Self>, Refusal> {
+        let order = Order::new(scenario, Narrowing::default(), None);
+        Self::begin(order, server, true)
+    }
+
+    pub(super) fn begin(
+        order: Order,
+        server: &Server,
+        is_trial: bool,
+    ) -> Result<Arc<Self>, Refusal> {
         let telemetry = server.analysis.telemetry.clone();
-        let proxies: Vec<_> = server.proxies().cloned().collect();
-        let of_phases = scenario.phases.iter().flat_map(|phase| &phase.toxics);
-        let mut toxics = scenario.toxics.iter().chain(of_phases);
-        if let Some(toxic) = toxics.find(|toxic| !proxies.iter().any(|proxy| suits(toxic, proxy))) {
-            return Err(Invalid::new(format!(
-                "no proxy suits the scenario's `{}` toxic",
-                toxic.r#type
-            ))
-            .into());
-        }
+        let mut scenario = order.scenario.clone();
+        let proxies = proxies_in_scope(&scenario, &order.narrowing, server, is_trial)?;
+        let scope = Scope::new(&scenario, &order.narrowing, server.chaos().seed, is_trial);
         if scenario
             .slos
             .iter()
@@ -78,42 +135,59 @@ impl Run {
                 ..Phase::default()
             });
         }
-        for slo in &scenario.slos {
-            telemetry.slos.put(slo.clone());
-        }
-        let mut progress = Progress {
-            state: State::Running,
-            aborted_by: None,
-            proxies,
-            added: Vec::new(),
-            phases: Vec::new(),
-            arrived: 0,
-            ended: 0,
-            finished: None,
-            crash: CancellationToken::new(),
-            readings: Vec::new(),
-            reading_gap: Duration::from_millis(100),
-        };
-        progress.add_toxics(&scenario.name, &scenario.toxics, false);
+        let id = RunId(order.id);
         let run = Arc::new(Self {
             abort_if: bounds(&scenario.abort_if)?,
+            proxies: proxies.iter().map(|proxy| proxy.name.to_string()).collect(),
+            progress: Mutex::new(Progress {
+                own: Part::default(),
+                others: Part::default(),
+                heard: telemetry.is_store_up().map(|_| Instant::now()),
+                head_start: Duration::ZERO,
+                faults: Faults::new(proxies, scope.restrains_toxics().then_some(id)),
+                ledger: Ledger::default(),
+                budgets: Budgets::default(),
+                crash: CancellationToken::new(),
+                sealed: None,
+            }),
+            order,
             scenario,
+            scope,
+            is_trial,
             telemetry,
-            progress: Mutex::new(progress),
+            analysis: Arc::downgrade(&server.analysis),
         });
-        run.next_phase(&mut run.progress.lock());
-        run.telemetry.listen(run.clone());
+        run.open();
         Ok(run)
+    }
+
+    fn open(self: &Arc<Self>) {
+        let scenario = &self.scenario;
+        let progress = &mut *self.progress.lock();
+        for slo in &scenario.slos {
+            let mut slo = slo.clone();
+            slo.run = (!self.scope.is_everything).then_some(self.id());
+            self.telemetry.slos.put(slo);
+        }
+        // It listens before any toxic is there, so that no fault goes unmeasured.
+        self.telemetry.listen(self.clone());
+        let actor = self.order.started_by.clone().unwrap_or_else(own_actor);
+        let scope = json!({"proxies": self.proxies, "match": scenario.r#match, "scope": self.order.narrowing});
+        self.audit(&actor, "scenario.start", scope);
+        self.notify("start", "has started", json!({"started_by": actor}));
+        progress.faults.add(&scenario.name, &scenario.toxics, false);
+        self.next_phase(progress);
     }
 
     /// The name of the current one. `None` once it has ended.
     pub(crate) fn phase(&self) -> Option<String> {
-        self.current(&self.progress.lock())
-            .map(|phase| phase.name.clone())
+        let phase = self.current(&self.progress.lock())?;
+        Some(phase.name.clone())
     }
 
+    /// How it has ended, whether or not its report is final.
     pub(crate) fn state(&self) -> State {
-        self.progress.lock().state
+        self.progress.lock().own.ending.unwrap_or(State::Running)
     }
 
     /// Cancelled when the agent is to be killed. After that, this gives a new one.
@@ -128,279 +202,463 @@ impl Run {
     /// To be called several times a second, and when a task has ended.
     pub(crate) fn upkeep(&self) {
         let progress = &mut *self.progress.lock();
-        if progress
-            .finished
-            .is_some_and(|finished| finished.elapsed() > LISTENS_ON)
-        {
-            self.telemetry.stop_listening(self);
+        if self.current(progress).is_some() {
+            let proxies = &progress.faults.proxies;
+            progress.own.chaos_was_off |= proxies.iter().any(|proxy| !proxy.has_chaos());
+            self.read_budgets(progress, false);
+            if let Some(bound) = self.broken_bound(progress) {
+                progress.own.aborted_by = Some(bound.text.clone());
+                self.end(progress, State::Aborted, &own_actor());
+            } else if self.is_phase_over(progress, |part| part.ended) {
+                self.next_phase(progress);
+            }
         }
-        let Some(phase) = self.current(progress) else {
-            return;
-        };
-        let Some((started, tally)) = progress.phases.last() else {
-            return;
-        };
-        let is_over = phase
-            .duration
-            .is_some_and(|duration| started.elapsed() >= duration.0)
-            || phase
-                .requests
-                .is_some_and(|requests| progress.ended >= requests);
-        let measures = if self.abort_if.is_empty() {
-            Measures::default()
-        } else {
-            tally.measures()
-        };
-        let holds = |bound: &&Bound| {
-            bound.measure.of(&measures).is_some_and(|(value, events)| {
-                events >= MIN_EVENTS_TO_ABORT && bound.holds_for(value)
-            })
-        };
-        progress.aborted_by = self
-            .abort_if
-            .iter()
-            .find(holds)
-            .map(|bound| bound.text.clone());
-        self.read_budgets(progress, false);
-        if progress.aborted_by.is_some() {
-            self.end(progress, State::Aborted);
-        } else if is_over {
-            self.next_phase(progress);
+        if !self.is_trial {
+            self.settle(progress);
         }
     }
 
     pub(crate) fn stop(&self) {
-        self.end(&mut self.progress.lock(), State::Stopped);
+        self.stop_by(&own_actor());
+    }
+
+    /// One that is only settling is frozen as it stands.
+    pub(super) fn stop_by(&self, actor: &Actor) {
+        let progress = &mut *self.progress.lock();
+        self.end(progress, State::Stopped, actor);
+        if !self.is_trial {
+            self.freeze(progress);
+            self.settle(progress);
+        }
+    }
+
+    /// Takes one proxy out of the run, which stops if that was its last.
+    pub(super) fn withdraw(&self, proxy: &str, actor: &Actor) {
+        let progress = &mut *self.progress.lock();
+        self.withdraw_from(progress, proxy, actor);
+        self.settle(progress);
     }
 
     /// For one with no phases, whose command has ended.
     pub(crate) fn finish(&self) {
-        self.end(&mut self.progress.lock(), State::Finished);
+        self.end(&mut self.progress.lock(), State::Finished, &own_actor());
     }
 
-    /// Stops it, and lets go of the server.
+    /// Stops it, makes its report final, and lets go of the server.
     pub(crate) fn dismiss(&self) {
-        self.stop();
-        self.telemetry.stop_listening(self);
+        let progress = &mut *self.progress.lock();
+        self.end(progress, State::Stopped, &own_actor());
+        self.freeze(progress);
+        let report = self.conclusion(progress);
+        self.seal(progress, report);
     }
 
     pub(crate) fn report(&self) -> Report {
         let progress = self.progress.lock();
-        let first = progress.phases[0].0;
-        let end = progress.finished.unwrap_or_else(Instant::now);
-        let ends = progress
-            .phases
-            .iter()
-            .skip(1)
-            .map(|(started, _)| *started)
-            .chain([end]);
-        let phases = progress
-            .phases
-            .iter()
-            .zip(ends)
-            .zip(&self.scenario.phases)
-            .map(|(((started, tally), ended), phase)| PhaseReport {
-                name: phase.name.clone(),
-                start_ms: (*started - first).as_millis() as u64,
-                duration_ms: (ended - *started).as_millis() as u64,
-                measures: tally.measures(),
-            });
-        let phases: Vec<_> = phases.collect();
-        let expectations = bounds(&self.scenario.expect)
-            .unwrap_or_default()
-            .iter()
-            .map(|bound| expectation(bound, &phases))
-            .collect();
-        let Scenario {
-            name,
-            description,
-            severity,
-            ..
-        } = self.scenario.clone();
         Report {
-            name,
-            description,
-            severity,
-            state: progress.state,
-            aborted_by: progress.aborted_by.clone(),
-            phases,
-            expectations,
-            budgets: progress.readings.clone(),
+            state: progress.reported_state(),
+            ..self.conclusion(&progress)
         }
+    }
+
+    pub(super) fn reported_state(&self) -> State {
+        self.progress.lock().reported_state()
+    }
+
+    pub(super) fn sealed_report(&self) -> Option<Report> {
+        self.progress.lock().sealed.clone()
+    }
+
+    /// What the other replicas need to know of this one.
+    pub(super) fn part(&self) -> Part {
+        self.own_part(&self.progress.lock()).thinned()
+    }
+
+    /// Follows the other replicas, whose parts add up to `others`. Once this one is frozen, it gives
+    /// the report of them all.
+    pub(super) fn hear(&self, others: Part) -> Option<Report> {
+        let progress = &mut *self.progress.lock();
+        progress.heard = Some(Instant::now());
+        progress.others = others;
+        let actor = Actor::elsewhere(None);
+        for proxy in BTreeSet::clone(&progress.others.withdrawn) {
+            self.withdraw_from(progress, &proxy, &actor);
+        }
+        if let Some(ending) = progress.others.ending {
+            self.end_like(progress, ending, progress.others.aborted_by.clone());
+        }
+        while self.current(progress).is_some()
+            && progress.ledger.phase_count() < progress.others.phases.len()
+        {
+            self.next_phase(progress);
+        }
+        let phase = progress.ledger.phase_count() - 1;
+        if let Some((theirs, own)) = progress
+            .others
+            .phases
+            .get(phase)
+            .zip(progress.ledger.start_of(phase))
+        {
+            progress.head_start = progress
+                .head_start
+                .max(theirs.duration.saturating_sub(own.elapsed()));
+        }
+        progress.own.is_frozen.then(|| self.conclusion(progress))
+    }
+
+    /// Takes the report on which the fleet has agreed, unless it has one of its own by now.
+    pub(super) fn adopt(&self, report: Report) {
+        let progress = &mut *self.progress.lock();
+        self.end_like(progress, report.state, report.aborted_by.clone());
+        self.freeze(progress);
+        self.seal(progress, report);
+    }
+
+    fn id(&self) -> RunId {
+        RunId(self.order.id)
     }
 
     fn current(&self, progress: &Progress) -> Option<&Phase> {
-        self.scenario
-            .phases
-            .get(progress.phases.len().checked_sub(1)?)
-            .filter(|_| progress.state == State::Running)
+        let index = progress.ledger.phase_count().checked_sub(1)?;
+        let phase = self.scenario.phases.get(index);
+        phase.filter(|_| progress.own.ending.is_none())
+    }
+
+    /// `count` picks the requests that count towards the length of a phase.
+    fn is_phase_over(&self, progress: &Progress, count: fn(&Part) -> u64) -> bool {
+        let Some(phase) = self.current(progress) else {
+            return false;
+        };
+        let begun = progress.ledger.phase_count();
+        let mut requests = count(&progress.own);
+        if progress.others.phases.len() == begun {
+            requests = requests.saturating_add(count(&progress.others));
+        }
+        let elapsed = progress
+            .ledger
+            .start_of(begun - 1)
+            .map(|start| start.elapsed());
+        let elapsed = elapsed
+            .unwrap_or_default()
+            .saturating_add(progress.head_start);
+        phase.duration.is_some_and(|duration| elapsed >= duration.0)
+            || phase.requests.is_some_and(|length| requests >= length)
+    }
+
+    /// The first bound of `abort_if` that holds in the current phase, over all replicas.
+    fn broken_bound(&self, progress: &Progress) -> Option<&Bound> {
+        if self.abort_if.is_empty() {
+            return None;
+        }
+        let phase = progress.ledger.phase_count() - 1;
+        let overdue = self.overdue();
+        let mut share = progress.ledger.share(phase, &overdue);
+        if let Some(theirs) = progress.others.phases.get(phase) {
+            share.add(theirs);
+        }
+        let measures = share.faulted.measures();
+        let has_long_hang = overdue.iter().any(|request| request.has_waited(LONG_HANG));
+        self.abort_if.iter().find(|bound| {
+            let is_of_requests = !matches!(bound.measure, Measure::TaskSuccess | Measure::Mttr);
+            let is_enough = share.faulted.events(bound.measure) >= MIN_EVENTS_TO_ABORT
+                || (has_long_hang && is_of_requests);
+            is_enough
+                && bound
+                    .measure
+                    .of(&measures)
+                    .is_some_and(|value| bound.holds_for(value))
+        })
+    }
+
+    fn overdue(&self) -> Vec<Overdue> {
+        let Some(analysis) = self.analysis.upgrade() else {
+            return Vec::new();
+        };
+        let slow = self.abort_if.iter().filter_map(Bound::latency).min();
+        let patience = analysis.findings.patience();
+        let open = analysis.open_requests();
+        open.iter()
+            .filter_map(|request| {
+                Overdue::of(
+                    request,
+                    request.context.membership(self.id())?,
+                    patience,
+                    slow,
+                )
+            })
+            .collect()
     }
 
     fn next_phase(&self, progress: &mut Progress) {
-        let Some(phase) = self.scenario.phases.get(progress.phases.len()) else {
-            return self.end(progress, State::Finished);
+        let scenario = &self.scenario;
+        let Some(phase) = scenario.phases.get(progress.ledger.phase_count()) else {
+            return self.end(progress, State::Finished, &own_actor());
         };
-        progress.remove_toxics(|is_of_phase| is_of_phase);
-        progress.add_toxics(
-            &format!("{}.{}", self.scenario.name, phase.name),
-            &phase.toxics,
-            true,
-        );
-        progress.phases.push((Instant::now(), Tally::default()));
-        progress.arrived = 0;
-        progress.ended = 0;
+        progress.faults.end_phase();
+        progress.ledger.begin_phase();
+        let prefix = format!("{}.{}", scenario.name, phase.name);
+        progress.faults.add(&prefix, &phase.toxics, true);
+        progress.own.arrived = 0;
+        progress.own.ended = 0;
+        progress.head_start = Duration::ZERO;
         self.read_budgets(progress, true);
+        let toxics: Vec<_> = scenario.toxics.iter().chain(&phase.toxics).collect();
+        self.audit(
+            &own_actor(),
+            "scenario.phase",
+            json!({"phase": phase.name, "toxics": toxics}),
+        );
     }
 
-    fn end(&self, progress: &mut Progress, state: State) {
-        if progress.state == State::Running {
-            self.read_budgets(progress, true);
-            progress.remove_toxics(|_| true);
-            for slo in &self.scenario.slos {
-                self.telemetry.slos.remove(&slo.name);
-            }
-            progress.state = state;
-            progress.finished = Some(Instant::now());
-            progress.proxies = Vec::new();
-        }
-    }
-
-    fn read_budgets(&self, progress: &mut Progress, is_due: bool) {
-        let at = progress.phases[0].0.elapsed();
-        if !is_due
-            && progress
-                .readings
-                .last()
-                .is_some_and(|last| at < Duration::from_millis(last.at_ms) + progress.reading_gap)
+    fn withdraw_from(&self, progress: &mut Progress, proxy: &str, actor: &Actor) {
+        if progress
+            .faults
+            .proxies
+            .iter()
+            .all(|other| *other.name != *proxy)
         {
             return;
         }
-        if progress.readings.len() >= MAX_READINGS {
-            progress.readings = std::mem::take(&mut progress.readings)
-                .into_iter()
-                .step_by(2)
-                .collect();
-            progress.reading_gap *= 2;
+        progress.own.withdrawn.insert(proxy.to_owned());
+        if progress.faults.proxies.len() == 1 {
+            return self.end(progress, State::Stopped, actor);
         }
-        let is_own = |name: &str| {
-            self.scenario.slos.is_empty() || self.scenario.slos.iter().any(|slo| slo.name == name)
+        progress.faults.withdraw(proxy);
+        self.audit(actor, "scenario.withdraw", json!({"proxy": proxy}));
+    }
+
+    /// Ends it as another replica has. If that one was cut short, this one waits for no call.
+    fn end_like(&self, progress: &mut Progress, ending: State, aborted_by: Option<String>) {
+        if progress.own.ending.is_none() {
+            progress.own.aborted_by = aborted_by;
+            self.end(progress, ending, &Actor::elsewhere(None));
+        }
+        if ending != State::Finished {
+            self.freeze(progress);
+        }
+    }
+
+    fn end(&self, progress: &mut Progress, ending: State, actor: &Actor) {
+        if progress.own.ending.is_some() {
+            return;
+        }
+        self.read_budgets(progress, true);
+        progress.own.ending = Some(ending);
+        progress.ledger.finished = Some(Instant::now());
+        // What hangs is counted first, since removing the toxics lets it go.
+        if ending != State::Finished && !self.is_trial {
+            self.freeze(progress);
+        }
+        progress.faults.end();
+        for slo in &self.scenario.slos {
+            self.telemetry.slos.remove(&slo.name);
+        }
+        if let Some(bound) = &progress.own.aborted_by {
+            let facts = json!({"aborted_by": bound});
+            self.audit(actor, "scenario.abort", facts.clone());
+            self.notify("abort", &format!("was aborted, because {bound}"), facts);
+        } else if ending == State::Stopped {
+            self.audit(actor, "scenario.stop", Value::Null);
+        }
+    }
+
+    /// Freezes and seals a run that has ended, each when its time has come.
+    fn settle(&self, progress: &mut Progress) {
+        let Some(finished) = progress
+            .ledger
+            .finished
+            .filter(|_| progress.sealed.is_none())
+        else {
+            return;
         };
-        let remaining = self
-            .telemetry
-            .slos
-            .views()
-            .into_iter()
-            .filter(|slo| is_own(&slo.name))
-            .map(|slo| (slo.name, slo.budget_remaining));
-        progress.readings.push(Reading {
-            at_ms: at.as_millis() as u64,
-            remaining: remaining.collect(),
+        let retry_window = self
+            .analysis
+            .upgrade()
+            .map(|analysis| analysis.findings.retry_window.0);
+        let is_overdue = finished.elapsed() > retry_window.unwrap_or_default() + MAX_SETTLING;
+        if progress.ledger.is_settled() || is_overdue {
+            self.freeze(progress);
+        }
+        let is_alone = progress
+            .heard
+            .is_none_or(|heard| heard.elapsed() > STORE_PATIENCE);
+        if progress.own.is_frozen && is_alone {
+            let report = self.conclusion(progress);
+            self.seal(progress, report);
+        }
+    }
+
+    fn freeze(&self, progress: &mut Progress) {
+        progress.own = self.own_part(progress);
+        progress.own.is_frozen = true;
+        self.telemetry.stop_listening(self);
+    }
+
+    fn seal(&self, progress: &mut Progress, report: Report) {
+        if progress.sealed.is_some() {
+            return;
+        }
+        let facts = json!({"state": report.state, "expectations": report.expectations});
+        self.audit(&own_actor(), "scenario.end", facts);
+        let facts = json!({"state": report.state, "holds": report.holds(), "report": report});
+        self.notify("end", &report.outcome(), facts);
+        progress.sealed = Some(report);
+    }
+
+    fn own_part(&self, progress: &Progress) -> Part {
+        let mut part = progress.own.clone();
+        if !part.is_frozen {
+            let overdue = self.overdue();
+            let phases = 0..progress.ledger.phase_count();
+            part.phases = phases
+                .map(|phase| progress.ledger.share(phase, &overdue))
+                .collect();
+        }
+        part
+    }
+
+    /// The report as it would be if it were sealed now.
+    fn conclusion(&self, progress: &Progress) -> Report {
+        if let Some(report) = &progress.sealed {
+            return report.clone();
+        }
+        let mut whole = self.own_part(progress);
+        whole.add(&progress.others);
+        Report {
+            state: whole.ending.unwrap_or(State::Running),
+            started: self.order.started_by.as_ref().map(|_| self.order.started),
+            started_by: self.order.started_by.clone(),
+            scope: self.order.narrowing.clone(),
+            chaos_was_off: whole.chaos_was_off,
+            budgets: progress.budgets.readings.clone(),
+            aborted_by: whole.aborted_by,
+            ..Report::of_phases(&self.scenario, &whole.phases)
+        }
+    }
+
+    fn read_budgets(&self, progress: &mut Progress, is_forced: bool) {
+        let at = progress.ledger.start_of(0).map(|start| start.elapsed());
+        let at = at.unwrap_or_default();
+        if is_forced || progress.budgets.is_due(at) {
+            progress.budgets.read(at, &self.scenario, &self.telemetry);
+        }
+    }
+
+    fn audit(&self, actor: &Actor, action: &str, after: Value) {
+        let target = format!("scenarios/{}", self.scenario.name);
+        self.telemetry
+            .audit
+            .record(actor, action, &target, Value::Null, after);
+    }
+
+    /// `facts` is an object.
+    fn notify(&self, event: &str, what_happened: &str, mut facts: Value) {
+        let scenario = &self.scenario;
+        let Some((webhook, analysis)) = scenario.webhook.clone().zip(self.analysis.upgrade())
+        else {
+            return;
+        };
+        let name = &scenario.name;
+        facts["event"] = event.into();
+        facts["scenario"] = name.as_str().into();
+        facts["text"] = format!("toxiagent: the scenario `{name}` {what_happened}").into();
+        blank_secrets(&mut facts);
+        analysis.webhooks.send(Notice {
+            webhook,
+            subject: format!("scenarios/{name}"),
+            body: facts,
         });
     }
-}
 
-fn suits(toxic: &ToxicSpec, proxy: &Proxy) -> bool {
-    let works_on_tcp =
-        || Installed::new(toxic.clone(), None).is_ok_and(|toxic| toxic.check_for_tcp().is_ok());
-    toxic.reaches_proxy(&proxy.name) && (!proxy.spec().is_tcp() || works_on_tcp())
-}
-
-/// Both parts are cut short, so that the whole is still a legal name for a toxic.
-fn prefixed_name(prefix: &str, toxic: &ToxicSpec) -> String {
-    const MAX_PART: usize = 120;
-    let own = if toxic.name.is_empty() {
-        &toxic.r#type
-    } else {
-        &toxic.name
-    };
-    let prefix = &prefix[..prefix.floor_char_boundary(MAX_PART)];
-    let own = &own[..own.floor_char_boundary(MAX_PART)];
-    format!("{prefix}.{own}")
-}
-
-impl Progress {
-    fn add_toxics(&mut self, prefix: &str, toxics: &[ToxicSpec], is_of_phase: bool) {
-        for proxy in &self.proxies {
-            for toxic in toxics.iter().filter(|toxic| suits(toxic, proxy)) {
-                let name = free_name(prefixed_name(prefix, toxic), |name| {
-                    proxy.toxic(name).is_some()
-                });
-                let spec = ToxicSpec {
-                    name: name.clone(),
-                    is_local: true,
-                    ..toxic.clone()
-                };
-                if proxy.put_toxic(spec, None).is_ok() {
-                    self.added.push((proxy.clone(), name, is_of_phase));
-                }
-            }
+    async fn admit(&self, request: &mut Request) -> Option<Membership> {
+        let is_on_proxy = {
+            let proxies = &self.progress.lock().faults.proxies;
+            proxies.iter().any(|proxy| proxy.name == request.proxy)
+        };
+        if !is_on_proxy || !self.scope.contains(request).await {
+            return None;
         }
-    }
-
-    fn remove_toxics(&mut self, goes: impl Fn(bool) -> bool) {
-        let gone = self
-            .added
-            .extract_if(.., |(.., is_of_phase)| goes(*is_of_phase));
-        for (proxy, name, _) in gone {
-            proxy.remove_toxic(&name);
+        let member = Membership {
+            run: self.id(),
+            is_control: self.scope.is_control(request).await,
+            is_awaited: !request.context.only_listens(&request.head.method),
+        };
+        let progress = &mut *self.progress.lock();
+        self.current(progress)?;
+        progress.ledger.expect(member);
+        if !self.scope.is_everything && !request.is_playbook_retry {
+            progress.own.arrived += 1;
         }
+        Some(member)
     }
 
-    /// That of the phase in which something began. What began after the end belongs to none.
-    fn tally_at(&mut self, time: Instant) -> Option<&mut Tally> {
-        let is_in_time = self.finished.is_none_or(|finished| time <= finished);
-        self.phases
-            .iter_mut()
-            .rfind(|(started, _)| *started <= time && is_in_time)
-            .map(|(_, tally)| tally)
+    /// Under `--attach`, requests are another server's, and come with no memberships.
+    fn membership(&self, memberships: &Memberships) -> Option<Membership> {
+        let as_any = self.scope.is_everything.then_some(Membership {
+            run: self.id(),
+            is_control: false,
+            is_awaited: false,
+        });
+        memberships.of(self.id()).or(as_any)
     }
+}
+
+fn own_actor() -> Actor {
+    Actor::own("scenario")
 }
 
 impl TrafficListener for Run {
     /// The step is taken here, and not on a timer, so that a phase has exactly its number of
-    /// requests.
+    /// requests. Whether this request is in a narrower scope is known only when it has its route.
     fn arrival(&self) -> Option<CancellationToken> {
         let progress = &mut *self.progress.lock();
-        let phase = self.current(progress)?;
-        let started = progress.phases.last()?.0;
-        if phase.requests == Some(progress.arrived)
-            || phase
-                .duration
-                .is_some_and(|duration| started.elapsed() >= duration.0)
-        {
+        if self.is_phase_over(progress, |part| part.arrived) {
             self.next_phase(progress);
         }
-        progress.arrived += 1;
-        (self.current(progress)?.crash == Some(progress.arrived)).then(|| progress.crash.clone())
+        let phase = self
+            .current(progress)
+            .filter(|_| self.scope.is_everything)?;
+        progress.own.arrived += 1;
+        (phase.crash == Some(progress.own.arrived)).then(|| progress.crash.clone())
+    }
+
+    fn enrol<'a>(&'a self, request: &'a mut Request) -> Option<BoxFuture<'a, Option<Membership>>> {
+        Some(Box::pin(self.admit(request)))
     }
 
     fn exchange(&self, exchange: &Arc<Exchange>, _: &Traits) {
-        let mut progress = self.progress.lock();
+        let member = self.membership(&exchange.memberships);
+        let progress = &mut *self.progress.lock();
+        let latest = progress.ledger.phase_count().saturating_sub(1);
         let is_current = progress
-            .phases
-            .last()
-            .is_some_and(|(started, _)| *started <= exchange.started);
-        progress.ended += u64::from(is_current && !exchange.by_playbook);
-        if let Some(tally) = progress.tally_at(exchange.started) {
-            tally.count_exchange(exchange);
-        }
+            .ledger
+            .start_of(latest)
+            .is_some_and(|start| start <= exchange.started);
+        progress.own.ended += u64::from(member.is_some() && is_current && !exchange.by_playbook);
+        progress.ledger.count_exchange(exchange, member);
     }
 
     fn call(&self, call: &EndedCall) {
-        if let Some(tally) = self.progress.lock().tally_at(call.started) {
-            tally.count_call(call);
+        if let Some(member) = self.membership(&call.memberships) {
+            self.progress.lock().ledger.count_call(call, member);
         }
     }
 
-    fn task(&self, task: &Sample) {
-        let mut progress = self.progress.lock();
-        let began = task
-            .at
-            .checked_sub(task.duration)
-            .unwrap_or(task.at)
-            .max(progress.phases[0].0);
-        if let Some(tally) = progress.tally_at(began) {
-            tally.count_task(task);
+    /// A task is no request, so only the SLO that it was posted to can show that it is a bystander's.
+    fn task(&self, task: &Sample, slo: Option<&Slo>) {
+        let is_own = |slo: &Slo| match slo.spec.run {
+            Some(run) => run == self.id(),
+            None => {
+                let selector = slo.spec.selector();
+                self.scenario.slos.iter().all(|own| !own.counts_tasks())
+                    && self
+                        .proxies
+                        .iter()
+                        .any(|proxy| selector.reaches_proxy(proxy))
+            }
+        };
+        if slo.is_none_or(is_own) {
+            self.progress.lock().ledger.count_task(task);
         }
     }
 }

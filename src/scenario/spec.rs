@@ -8,12 +8,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Bound, Measure};
-use crate::settings::{self, Document, Invalid, Within, check_name, check_unique, unknown_name};
-use crate::telemetry::SloSpec;
+use crate::settings::{
+    self, Document, Invalid, Within, check_name, check_unique, is_default, unknown_name,
+};
+use crate::telemetry::{SloSpec, Webhook};
 use crate::toxics::{Installed, ToxicSpec};
-use crate::units::Span;
+use crate::traffic::Matcher;
+use crate::units::{Rate, Span};
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Scenario {
     /// In a file of its own, by default the file's.
@@ -21,6 +24,13 @@ pub(crate) struct Scenario {
     pub(crate) description: String,
     /// A label, for lists and reports.
     pub(crate) severity: Option<Severity>,
+    /// The traffic that it breaks and measures. By default, on a server, what its toxics match.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) r#match: Matcher,
+    /// The share of those calls that is kept free of its faults, to compare the others with.
+    pub(crate) control: Option<Rate>,
+    /// It gets the start, an abort and the end.
+    pub(crate) webhook: Option<Webhook>,
     /// For its whole length. With no phases, that is one run of the command, or until it is
     /// stopped.
     pub(crate) toxics: Vec<ToxicSpec>,
@@ -44,13 +54,13 @@ pub(crate) enum Severity {
     Critical,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Phase {
     pub(super) name: String,
     pub(super) duration: Option<Span>,
     pub(super) requests: Option<u64>,
-    pub(super) toxics: Vec<ToxicSpec>,
+    pub(crate) toxics: Vec<ToxicSpec>,
     /// Kill the agent once the upstream has answered this request of the phase, from 1, and start
     /// it again.
     pub(super) crash: Option<u64>,
@@ -72,6 +82,17 @@ impl Scenario {
         self.phases.iter().any(|phase| phase.crash.is_some())
     }
 
+    /// Whether it sets some traffic apart, which only the server that carries that traffic can do.
+    pub(crate) fn has_scope(&self) -> bool {
+        !self.r#match.is_empty() || self.control.is_some()
+    }
+
+    /// Its own, and then those of its phases.
+    pub(crate) fn all_toxics(&self) -> impl Iterator<Item = &ToxicSpec> {
+        let of_phases = self.phases.iter().flat_map(|phase| &phase.toxics);
+        self.toxics.iter().chain(of_phases)
+    }
+
     /// `given` is a name, or a file.
     pub(crate) fn find(given: &str, declared: &[Self]) -> Result<Self, String> {
         let known = declared.iter().chain(built_in());
@@ -90,6 +111,10 @@ impl Scenario {
                     .collect::<Vec<_>>(),
             ));
         }
+        Self::load(path)
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let read = |mut value| {
             settings::expand_variables(&mut value)?;
             let mut scenario: Self = settings::read(&value)?;
@@ -119,6 +144,21 @@ impl Scenario {
         check_name(&self.name)?;
         if self.toxics.is_empty() && self.phases.is_empty() {
             return Err(Invalid::new("a scenario needs `toxics` or `phases`"));
+        }
+        self.r#match.check(&[]).within("match")?;
+        if self
+            .control
+            .is_some_and(|share| share.0 <= 0.0 || share.0 >= 1.0)
+        {
+            return Err(Invalid::new("must be above 0 and below 100%").at("control"));
+        }
+        if self.kills_agent() && self.has_scope() {
+            return Err(Invalid::new(
+                "`crash` cannot be combined with `match` or `control`",
+            ));
+        }
+        if let Some(webhook) = &self.webhook {
+            webhook.check().within("webhook")?;
         }
         check_toxics(&self.toxics)?;
         self.phases

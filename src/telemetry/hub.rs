@@ -5,17 +5,23 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, warn};
 
+use super::audit::Audit;
+use super::history::{History, Point};
 use super::journal::{Journal, JournalSpec};
+use super::line_file::LineFile;
 use super::listener::TrafficListener;
 use super::meters::Meters;
-use super::prometheus::{self, Extras};
-use super::slo::{Slo, Slos};
+use super::prometheus::{self, Extras, Switches};
+use super::slo::{Slo, SloView, Slos};
 use crate::dialect::Prices;
 use crate::net::Store;
-use crate::traffic::{Attempt, Bodies, Cause, EndedCall, Exchange, Limits, Sample, Traits};
+use crate::traffic::{
+    Attempt, Bodies, Cause, EndedCall, Exchange, Limits, Memberships, Request, Sample, Traits,
+};
 
 /// Its parts have short locks of their own. The judge holds none of them, so a slow finding delays
 /// no count.
@@ -24,6 +30,8 @@ pub(crate) struct Telemetry {
     pub(crate) meters: Meters,
     pub(crate) slos: Slos,
     pub(crate) prices: ArcSwap<Prices>,
+    pub(crate) audit: Audit,
+    history: Mutex<History>,
     listeners: ArcSwap<Vec<Arc<dyn TrafficListener>>>,
     store: OnceLock<Store>,
 }
@@ -41,21 +49,73 @@ impl Telemetry {
             meters: Meters::new(limits.label_values, extras),
             slos: Slos::default(),
             prices: ArcSwap::default(),
+            audit: Audit::default(),
+            history: Mutex::default(),
             listeners: ArcSwap::default(),
             store: OnceLock::new(),
         })
     }
 
     /// Everything, in Prometheus' text format.
-    pub(crate) fn render_metrics(&self) -> String {
-        let is_store_up = self.store.get().map(Store::is_up);
+    pub(crate) fn render_metrics(&self, switches: &Switches) -> String {
+        let unwritten = [
+            self.journal.file.as_ref().map_or(0, LineFile::unwritten),
+            self.audit.file().map_or(0, LineFile::unwritten),
+        ];
         let current = prometheus::render_current(
             &self.slos.views(),
-            self.journal.unwritten(),
-            is_store_up,
+            switches,
+            unwritten,
+            self.is_store_up(),
             self.meters.extras,
         );
         self.meters.render() + &current
+    }
+
+    /// `None` if there is no store.
+    pub(crate) fn is_store_up(&self) -> Option<bool> {
+        self.store.get().map(Store::is_up)
+    }
+
+    /// To be called several times a second.
+    pub(crate) fn upkeep(&self) {
+        self.meters.fold_samples();
+        let mut history = self.history.lock();
+        if history.is_due() {
+            history.step(self.meters.totals(), self.charted_slos());
+        }
+    }
+
+    /// Oldest first. The last is the step in progress.
+    pub(crate) fn history(&self) -> Vec<Arc<Point>> {
+        let history = self.history.lock();
+        history.points(&self.meters.totals(), self.charted_slos())
+    }
+
+    fn charted_slos(&self) -> Vec<SloView> {
+        let mut views = self.slos.views();
+        views.truncate(self.meters.max_values);
+        views
+    }
+
+    /// For files that have been rotated.
+    pub(crate) fn reopen_files(&self) {
+        if let Some(file) = &self.journal.file {
+            file.reopen();
+        }
+        if let Some(file) = self.audit.file() {
+            file.reopen();
+        }
+    }
+
+    /// Waits until the files have everything.
+    pub(crate) fn close_files(&self) {
+        if let Some(file) = &self.journal.file {
+            file.close();
+        }
+        if let Some(file) = self.audit.file() {
+            file.close();
+        }
     }
 
     pub(crate) fn watch_store(&self, store: Store) {
@@ -86,6 +146,20 @@ impl Telemetry {
             crash = listener.arrival().or(crash);
         }
         crash
+    }
+
+    /// See [`TrafficListener::enrol`].
+    pub(crate) async fn enrol(&self, request: &mut Request) -> Memberships {
+        if self.listeners.load().is_empty() {
+            return Memberships::default();
+        }
+        let mut each = Vec::new();
+        for listener in self.listeners.load_full().iter() {
+            if let Some(enrolling) = listener.enrol(request) {
+                each.extend(enrolling.await);
+            }
+        }
+        Memberships::new(each)
     }
 
     /// Counts an exchange in the metrics and the SLOs, and logs it. This needs nothing from the
@@ -134,7 +208,9 @@ impl Telemetry {
     pub(crate) fn count_unjudged(&self, exchange: Exchange, attempt: &Attempt) {
         self.count_exchange(&exchange, attempt);
         self.meters.shed_exchanges.increment(1);
-        self.journal.miss();
+        if let Some(file) = &self.journal.file {
+            file.miss();
+        }
         let exchange = Arc::new(exchange);
         for listener in self.listeners.load().iter() {
             listener.exchange(&exchange, &Traits::default());
@@ -156,7 +232,7 @@ impl Telemetry {
             None => self.slos.count_task(task),
         }
         for listener in self.listeners.load().iter() {
-            listener.task(task);
+            listener.task(task, only);
         }
     }
 }

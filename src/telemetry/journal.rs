@@ -1,27 +1,21 @@
 //! The most recent exchanges, and the JSON Lines file and live feed that get all of them.
 
 use std::collections::VecDeque;
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::JoinHandle;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::broadcast;
-use tracing::error;
 
-use crate::traffic::Exchange;
+use super::line_file::{LineFile, tail};
+use crate::traffic::{Cause, Exchange, Outcome};
 use crate::units::Size;
 
-/// How far the file, and a reader of the live feed, may fall behind before they miss exchanges.
-const FILE_BACKLOG: usize = 16_384;
+/// How far a reader of the live feed may fall behind before it misses exchanges.
 const FEED_BACKLOG: usize = 1024;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
@@ -50,7 +44,17 @@ impl Default for JournalSpec {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct JournalQuery {
-    pub(crate) proxy: Option<String>,
+    proxy: Option<String>,
+    agent: Option<String>,
+    route: Option<String>,
+    outcome: Option<Outcome>,
+    cause: Option<Cause>,
+    /// The name of a toxic that acted.
+    toxic: Option<String>,
+    call: Option<u64>,
+    trace_id: Option<TraceId>,
+    /// An exchange's id.
+    before: Option<u64>,
     since: Option<Since>,
     limit: Option<usize>,
 }
@@ -62,61 +66,56 @@ enum Since {
     Time(Timestamp),
 }
 
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct TraceId(u128);
+
 pub(crate) struct Journal {
     /// How much of each body to keep; 0 for none.
     pub(crate) body_size: usize,
     size: usize,
-    state: Mutex<State>,
+    recent: Mutex<VecDeque<Arc<Exchange>>>,
     feed: broadcast::Sender<Arc<Exchange>>,
-    unwritten: Arc<AtomicU64>,
-}
-
-struct State {
-    recent: VecDeque<Arc<Exchange>>,
-
-    file: Option<(SyncSender<Arc<Exchange>>, JoinHandle<()>)>,
+    pub(super) file: Option<LineFile<Exchange>>,
 }
 
 impl Journal {
     pub(super) fn new(spec: &JournalSpec, base: &Path) -> io::Result<Self> {
-        let unwritten = Arc::<AtomicU64>::default();
-        let file = spec.file.as_ref().map(|path| {
-            let path = base.join(path);
-            let file = open(&path).map_err(|error| {
-                io::Error::other(format!(
-                    "cannot open the journal file {}: {error}",
-                    path.display()
-                ))
-            })?;
-            let (sender, receiver) = sync_channel(FILE_BACKLOG);
-            let unwritten = unwritten.clone();
-            let writer = std::thread::Builder::new()
-                .name("journal".to_owned())
-                .spawn(move || write(file, &receiver, &unwritten))?;
-            io::Result::Ok((sender, writer))
-        });
-        let state = Mutex::new(State {
-            recent: VecDeque::new(),
-
-            file: file.transpose()?,
-        });
-        let body_size = if spec.bodies { spec.body_size.0 } else { 0 };
+        let open = |path| LineFile::open(base.join(path), "journal");
         Ok(Self {
-            body_size,
+            body_size: if spec.bodies { spec.body_size.0 } else { 0 },
             size: spec.size,
-            state,
+            recent: Mutex::default(),
             feed: broadcast::Sender::new(FEED_BACKLOG),
-            unwritten,
+            file: spec.file.as_ref().map(open).transpose()?,
         })
+    }
+
+    /// The highest id at the end of the file, where even a torn line shows its own.
+    pub(crate) fn last_filed_id(&self) -> u64 {
+        /// The end of the file is read in these sizes, until it has a whole line.
+        const SIZES: [u64; 3] = [1 << 20, 16 << 20, 256 << 20];
+        let id_of = |line: &[u8]| {
+            let rest = line.strip_prefix(br#"{"id":"#)?;
+            let digits = rest.split(|byte| *byte == b',').next()?;
+            // No real id comes near the limit, so that counting on cannot overflow.
+            let id = str::from_utf8(digits).ok()?.parse::<i64>().ok()?;
+            u64::try_from(id).ok()
+        };
+        let highest_in = |size| {
+            let end = tail(&self.file.as_ref()?.path, size);
+            end.split(|byte| *byte == b'\n').filter_map(id_of).max()
+        };
+        SIZES.into_iter().find_map(highest_in).unwrap_or(0)
     }
 
     /// Exchanges must come in the order of their ids.
     pub(super) fn append(&self, exchange: Exchange) -> Arc<Exchange> {
-        let mut state = self.state.lock();
+        let mut recent = self.recent.lock();
         // The oldest record's memory is used again, which spares the allocator a round trip for
         // each request.
-        let exchange = if state.recent.len() >= self.size
-            && let Some(mut oldest) = state.recent.pop_front()
+        let exchange = if recent.len() >= self.size
+            && let Some(mut oldest) = recent.pop_front()
             && let Some(place) = Arc::get_mut(&mut oldest)
         {
             *place = exchange;
@@ -124,36 +123,26 @@ impl Journal {
         } else {
             Arc::new(exchange)
         };
-        if let Some((sender, _)) = &state.file
-            && sender.try_send(exchange.clone()).is_err()
-        {
-            self.unwritten.fetch_add(1, Relaxed);
+        if let Some(file) = &self.file {
+            file.append(exchange.clone());
         }
         if self.feed.receiver_count() > 0 {
             let _ = self.feed.send(exchange.clone());
         }
         if self.size > 0 {
-            state.recent.push_back(exchange.clone());
+            recent.push_back(exchange.clone());
         }
         exchange
     }
 
-    /// Notes an exchange that will never be appended.
-    pub(super) fn miss(&self) {
-        if self.state.lock().file.is_some() {
-            self.unwritten.fetch_add(1, Relaxed);
-        }
-    }
-
     pub(crate) fn read(&self, query: &JournalQuery) -> Vec<Arc<Exchange>> {
-        query.select(&self.state.lock().recent)
+        query.select(&self.recent.lock())
     }
 
     /// Forgets what is in memory, of one proxy or of all. Ids go on, and the file is left alone.
     pub(crate) fn clear(&self, proxy: Option<&str>) {
-        self.state
+        self.recent
             .lock()
-            .recent
             .retain(|exchange| proxy.is_some_and(|proxy| *exchange.proxy != *proxy));
     }
 
@@ -163,47 +152,54 @@ impl Journal {
         &self,
         query: &JournalQuery,
     ) -> (Vec<Arc<Exchange>>, broadcast::Receiver<Arc<Exchange>>) {
-        let state = self.state.lock();
+        let recent = self.recent.lock();
         let asks_for_past = query.since.is_some() || query.limit.is_some();
         (
             if asks_for_past {
-                query.select(&state.recent)
+                query.select(&recent)
             } else {
                 Vec::new()
             },
             self.feed.subscribe(),
         )
     }
-
-    /// Waits until the file has everything.
-    pub(crate) fn close(&self) {
-        let file = self.state.lock().file.take();
-        if let Some((sender, writer)) = file {
-            drop(sender);
-            let _ = writer.join();
-        }
-    }
-
-    /// How many exchanges the file has missed.
-    pub(super) fn unwritten(&self) -> u64 {
-        self.unwritten.load(Relaxed)
-    }
 }
 
 impl JournalQuery {
+    /// Whether it passes every filter, wherever it stands in the journal.
+    pub(crate) fn wants(&self, exchange: &Exchange) -> bool {
+        let is = |wanted: &Option<String>, value: Option<&str>| {
+            wanted.is_none() || wanted.as_deref() == value
+        };
+        let has_toxic = |name: &str| exchange.toxics.iter().any(|toxic| *toxic.name == *name);
+        let trace_id = exchange.trace.map(|parent| parent.trace_id);
+        is(&self.proxy, Some(&exchange.proxy))
+            && is(&self.agent, exchange.agent.as_deref())
+            && is(&self.route, Some(&exchange.route))
+            && self
+                .outcome
+                .is_none_or(|outcome| outcome == exchange.outcome)
+            && self.cause.is_none_or(|cause| cause == exchange.cause)
+            && self.toxic.as_deref().is_none_or(has_toxic)
+            && self.call.is_none_or(|call| call == exchange.call)
+            && self
+                .trace_id
+                .as_ref()
+                .is_none_or(|id| Some(id.0) == trace_id)
+    }
+
     /// Oldest first. `limit` keeps the newest, or with `since`, the first after it, so that a
     /// reader can page on.
     fn select(&self, exchanges: &VecDeque<Arc<Exchange>>) -> Vec<Arc<Exchange>> {
-        let wanted = |exchange: &&Arc<Exchange>| {
-            self.proxy
-                .as_deref()
-                .is_none_or(|proxy| *exchange.proxy == *proxy)
+        let wanted = exchanges.iter().filter(|exchange| self.wants(exchange));
+        let is_in_range = |exchange: &&Arc<Exchange>| {
+            self.before.is_none_or(|id| exchange.id < id)
                 && self.since.as_ref().is_none_or(|since| match since {
                     Since::Id(id) => exchange.id > *id,
                     Since::Time(time) => exchange.time >= *time,
                 })
         };
-        let mut found: Vec<_> = exchanges.iter().filter(wanted).cloned().collect();
+        let mut found: Vec<_> = wanted.filter(is_in_range).cloned().collect();
         let limit = self.limit.unwrap_or(usize::MAX);
         if self.since.is_none() {
             found.drain(..found.len().saturating_sub(limit));
@@ -225,24 +221,11 @@ impl TryFrom<String> for Since {
     }
 }
 
-fn open(path: &Path) -> io::Result<File> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
-    OpenOptions::new().create(true).append(true).open(path)
-}
+impl TryFrom<String> for TraceId {
+    type Error = &'static str;
 
-fn write(file: File, exchanges: &Receiver<Arc<Exchange>>, unwritten: &AtomicU64) {
-    let mut file = BufWriter::new(file);
-    while let Ok(first) = exchanges.recv() {
-        let batch: Vec<_> = std::iter::once(first)
-            .chain(exchanges.try_iter().take(FILE_BACKLOG))
-            .collect();
-        let written = batch
-            .iter()
-            .try_for_each(|exchange| writeln!(file, "{}", serde_json::to_string(exchange)?));
-        if let Err(error) = written.and_then(|()| file.flush())
-            && unwritten.fetch_add(batch.len() as u64, Relaxed) == 0
-        {
-            error!(%error, "cannot write the journal file");
-        }
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let id = u128::from_str_radix(&text, 16);
+        id.map(Self).map_err(|_| "expected 32 hexadecimal digits")
     }
 }

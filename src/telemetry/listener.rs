@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use crate::traffic::{EndedCall, Exchange, Redactor, Sample, Traits};
+use super::slo::Slo;
+use crate::traffic::{EndedCall, Exchange, Membership, Redactor, Request, Sample, Traits};
 
-/// Only [`Self::arrival`] is called in the request path. The others are called as the event queue
+/// Only [`Self::arrival`] and [`Self::enrol`] are called in the request path. The others are called as the event queue
 /// is worked off.
 pub(crate) trait TrafficListener: Send + Sync {
     /// Called before a request meets any toxic. To have the agent crash, it gives a token, which is
@@ -15,12 +17,19 @@ pub(crate) trait TrafficListener: Send + Sync {
         None
     }
 
+    /// Called once a request has its route, to decide whether it is part of a scenario's run. That
+    /// may mean reading its body. A listener that is no run gives no future.
+    fn enrol<'a>(&'a self, _request: &'a mut Request) -> Option<BoxFuture<'a, Option<Membership>>> {
+        None
+    }
+
     fn exchange(&self, exchange: &Arc<Exchange>, traits: &Traits);
 
     /// Gives the credentials that an exchange carried.
     fn credentials(&self, _redactor: &Redactor) {}
 
-    fn call(&self, call: &EndedCall);
+    fn call(&self, _call: &EndedCall) {}
 
-    fn task(&self, task: &Sample);
+    /// `slo` is the one SLO that the task was posted to, if it was.
+    fn task(&self, _task: &Sample, _slo: Option<&Slo>) {}
 }

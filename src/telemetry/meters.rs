@@ -8,9 +8,10 @@ use metrics::{Counter, Gauge, Histogram};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::history::Totals;
 use super::prometheus as metric;
 use super::prometheus::{Extras, Registry};
-use crate::traffic::{Applied, Cause, EndedCall, Exchange, Outcome, Skipped};
+use crate::traffic::{Applied, Cause, EndedCall, Exchange, Outcome, Skip, Skipped};
 
 const OVERFLOW: &str = "_overflow";
 
@@ -19,8 +20,13 @@ pub(crate) struct Meters {
     /// Exchanges that the judge saw without their bodies, and exchanges that it did not see.
     pub(super) shed_bodies: Counter,
     pub(super) shed_exchanges: Counter,
+    pub(crate) webhook_failures: Counter,
+    pub(crate) dropped_spans: Counter,
+    pub(crate) state_failures: Counter,
+    /// 1 unless the last reload of the config was refused.
+    pub(crate) reload_ok: Gauge,
     pub(super) extras: Extras,
-    max_values: usize,
+    pub(crate) max_values: usize,
     tables: Mutex<Tables>,
 }
 
@@ -28,7 +34,14 @@ pub(crate) struct Meters {
 struct Tables {
     proxies: Capped<ProxyTables>,
     /// Requests with no agent are under the empty name.
-    agents: Capped<Tally>,
+    agents: Capped<AgentMeters>,
+    totals: Totals,
+}
+
+#[derive(Default)]
+struct AgentMeters {
+    tally: Tally,
+    requests: Vec<((Outcome, Cause), Counter)>,
 }
 
 #[derive(Default)]
@@ -89,7 +102,15 @@ pub(crate) struct ByteMeter {
 impl Meters {
     pub(super) fn new(max_values: usize, extras: Extras) -> Self {
         let registry = Registry::new();
+        let version = [("version", env!("CARGO_PKG_VERSION"))];
+        registry.gauge(metric::BUILD, &version).set(1);
+        let reload_ok = registry.gauge(metric::RELOAD_OK, &[]);
+        reload_ok.set(1);
         Self {
+            reload_ok,
+            webhook_failures: registry.counter(metric::WEBHOOK_FAILURES, &[]),
+            dropped_spans: registry.counter(metric::DROPPED_SPANS, &[]),
+            state_failures: registry.counter(metric::STATE_FAILURES, &[]),
             shed_bodies: registry.counter(metric::SHED, &[("what", "bodies")]),
             shed_exchanges: registry.counter(metric::SHED, &[("what", "exchange")]),
             registry,
@@ -142,37 +163,26 @@ impl Meters {
 
     pub(super) fn count(&self, exchange: &Exchange) {
         let tables = &mut *self.tables.lock();
-        tables
-            .agents
-            .entry(
-                exchange.agent.as_deref().unwrap_or_default(),
-                self.max_values,
-            )
-            .1
-            .count(exchange);
+        let ending = (exchange.outcome, exchange.cause);
+        let outcome = ("outcome", exchange.outcome.into());
+        let cause = ("cause", exchange.cause.into());
+        *entry_for(&mut tables.totals, ending, || 0) += 1;
+
+        let agent = exchange.agent.as_deref().unwrap_or_default();
+        let (agent, meters) = tables.agents.entry(agent, self.max_values);
+        meters.tally.count(exchange);
+        let labels = [("agent", agent), outcome, cause];
+        let register = || self.registry.counter(metric::AGENT_REQUESTS, &labels);
+        entry_for(&mut meters.requests, ending, register).increment(1);
+
         let (proxy, own) = tables.proxies.entry(&exchange.proxy, self.max_values);
         let (route, meters) = own.routes.entry(&exchange.route, self.max_values);
         meters.tally.count(exchange);
 
         let labels = [("proxy", proxy), ("route", route)];
-        let ending = (exchange.outcome, exchange.cause);
-        let known = meters
-            .requests
-            .iter()
-            .position(|(known, _)| *known == ending)
-            .unwrap_or_else(|| {
-                let labels = [
-                    labels[0],
-                    labels[1],
-                    ("outcome", exchange.outcome.into()),
-                    ("cause", exchange.cause.into()),
-                ];
-                meters
-                    .requests
-                    .push((ending, self.registry.counter(metric::REQUESTS, &labels)));
-                meters.requests.len() - 1
-            });
-        meters.requests[known].1.increment(1);
+        let with_ending = [labels[0], labels[1], outcome, cause];
+        let register = || self.registry.counter(metric::REQUESTS, &with_ending);
+        entry_for(&mut meters.requests, ending, register).increment(1);
         meters
             .duration
             .get_or_insert_with(|| self.registry.histogram(metric::DURATION, &labels))
@@ -270,7 +280,10 @@ impl Meters {
                 );
             }
             for (toxic, types) in own.toxics.sorted() {
-                by_toxic.extend(types.iter().map(|(r#type, tally)| {
+                let drawn = types
+                    .iter()
+                    .filter(|(_, tally)| tally.injected + tally.skipped > 0);
+                by_toxic.extend(drawn.map(|(r#type, tally)| {
                     let names = json!({
                         "proxy": proxy,
                         "toxic": toxic,
@@ -286,8 +299,10 @@ impl Meters {
             }
         }
         let agents = tables.agents.sorted().into_iter();
-        let by_agent = agents.map(|(agent, tally)| {
-            tally.describe(json!({"agent": Some(agent).filter(|agent| !agent.is_empty())}))
+        let by_agent = agents.map(|(agent, meters)| {
+            meters
+                .tally
+                .describe(json!({"agent": Some(agent).filter(|agent| !agent.is_empty())}))
         });
         total.describe(json!({
             "by_agent": by_agent.collect::<Value>(),
@@ -296,7 +311,26 @@ impl Meters {
         }))
     }
 
-    pub(crate) fn fold_samples(&self) {
+    /// Starts a toxic's counters at zero, since `rate()` misses the rise with which a series begins.
+    pub(crate) fn expect_toxic(&self, proxy: &str, name: &str, r#type: &'static str) {
+        let mut tables = self.tables.lock();
+        let (proxy, own) = tables.proxies.entry(proxy, self.max_values);
+        let (toxic, types) = own.toxics.entry(name, self.max_values);
+        let labels = [("proxy", proxy), ("toxic", toxic), ("type", r#type)];
+        let tally = types.entry(r#type).or_default();
+        if tally.injections.is_none() {
+            tally.injections = Some(self.registry.counter(metric::INJECTIONS, &labels));
+            let reason = ("reason", Skip::NothingToChange.into());
+            let labels = [labels[0], labels[1], labels[2], reason];
+            self.registry.counter(metric::SKIPS, &labels).increment(0);
+        }
+    }
+
+    pub(super) fn totals(&self) -> Totals {
+        self.tables.lock().totals.clone()
+    }
+
+    pub(super) fn fold_samples(&self) {
         self.registry.fold_samples();
     }
 
@@ -357,6 +391,16 @@ impl Meters {
                 .increment(1);
         }
     }
+}
+
+/// For a list that is so short that a search beats a hash.
+fn entry_for<K: PartialEq, V>(list: &mut Vec<(K, V)>, key: K, make: impl FnOnce() -> V) -> &mut V {
+    let known = list.iter().position(|(known, _)| *known == key);
+    let index = known.unwrap_or_else(|| {
+        list.push((key, make()));
+        list.len() - 1
+    });
+    &mut list[index].1
 }
 
 impl ProxyMeters {

@@ -1,15 +1,24 @@
-//! What is kept and counted of traffic: the journal, the metrics and the SLOs.
+//! What is kept and counted: the journal, the metrics, the SLOs, the audit trail and spans.
 
+mod audit;
+mod endpoint;
+mod history;
 mod hub;
 mod journal;
+mod line_file;
 mod listener;
 mod meters;
 mod prometheus;
 mod slo;
+mod spans;
 
+pub(crate) use audit::{Actor, Audit, AuditEntry, blank_secrets};
+pub(crate) use endpoint::{Headers, Notice, Webhook};
+pub(crate) use history::Point;
 pub(crate) use hub::Telemetry;
 pub(crate) use journal::{JournalQuery, JournalSpec};
 pub(crate) use listener::TrafficListener;
 pub(crate) use meters::{ByteMeter, ProxyMeters};
-pub(crate) use prometheus::Extras;
-pub(crate) use slo::{Admission, Coverage, Notice, Slo, SloSpec, SloView};
+pub(crate) use prometheus::{Extras, Switches};
+pub(crate) use slo::{Admission, Coverage, SavedSlo, Slo, SloSpec, SloView};
+pub(crate) use spans::{OtlpSpec, export_request};

@@ -71,9 +71,51 @@ const UNWRITTEN: Metric = (
     "toxiagent_journal_unwritten_total",
     "Exchanges that did not reach the journal file.",
 );
+const AUDIT_UNWRITTEN: Metric = (
+    "toxiagent_audit_unwritten_total",
+    "Entries that did not reach the audit file.",
+);
+pub(super) const AGENT_REQUESTS: Metric = (
+    "toxiagent_agent_requests_total",
+    "HTTP requests, by the agent that sent them and how they ended.",
+);
+pub(super) const BUILD: Metric = (
+    "toxiagent_build_info",
+    "Always 1, with the version as a label.",
+);
+pub(super) const RELOAD_OK: Metric = (
+    "toxiagent_config_reload_ok",
+    "0 while the config file is one that was refused.",
+);
+pub(super) const WEBHOOK_FAILURES: Metric = (
+    "toxiagent_webhook_failures_total",
+    "Attempts to reach a webhook that failed.",
+);
+pub(super) const DROPPED_SPANS: Metric = (
+    "toxiagent_spans_dropped_total",
+    "Spans that did not reach the collector.",
+);
+pub(super) const STATE_FAILURES: Metric = (
+    "toxiagent_state_write_failures_total",
+    "Attempts to write the state file that failed.",
+);
+const CHAOS: Metric = ("toxiagent_chaos_enabled", "The master switch.");
+const TOXIC: Metric = (
+    "toxiagent_toxic_enabled",
+    "1 while the toxic is on and not spent, whatever the master switch says.",
+);
+const SCENARIO: Metric = (
+    "toxiagent_scenario_running",
+    "1 while the scenario is in one of its phases.",
+);
+const CHAOS_STOPPED: Metric = (
+    "toxiagent_slo_chaos_stopped",
+    "1 while the SLO keeps toxics off its traffic.",
+);
+const IN_FLIGHT: Metric = ("toxiagent_requests_in_flight", "HTTP requests in progress.");
 const STORE: Metric = (
     "toxiagent_store_up",
-    "1 while the store answers, and 0 while local state stands in for it.",
+    "1 while the store does all that is asked of it, and 0 while local state stands in for it.",
 );
 const OBJECTIVE: Metric = (
     "toxiagent_slo_objective_ratio",
@@ -111,6 +153,17 @@ const METADATA: Metadata<'static> = Metadata::new("toxiagent", Level::INFO, None
 pub(crate) struct Extras {
     pub(crate) toxiproxy_bytes: bool,
     pub(crate) process: bool,
+}
+
+/// What is on at the moment of a scrape.
+#[derive(Default)]
+pub(crate) struct Switches {
+    pub(crate) is_chaos_enabled: bool,
+    /// The proxy, the name and the type of each toxic, and whether it can fire.
+    pub(crate) toxics: Vec<([String; 3], bool)>,
+    pub(crate) scenarios: Vec<(String, bool)>,
+    /// By proxy.
+    pub(crate) in_flight: Vec<(String, u32)>,
 }
 
 /// A recorder of its own for each server, since several may run in one process.
@@ -196,12 +249,17 @@ fn escaped(value: &str) -> String {
 /// gone.
 pub(super) fn render_current(
     slos: &[SloView],
-    unwritten: u64,
+    switches: &Switches,
+    [journal_unwritten, audit_unwritten]: [u64; 2],
     is_store_up: Option<bool>,
     extras: Extras,
 ) -> String {
     let registry = Registry::new();
-    registry.counter(UNWRITTEN, &[]).absolute(unwritten);
+    registry.counter(UNWRITTEN, &[]).absolute(journal_unwritten);
+    registry
+        .counter(AUDIT_UNWRITTEN, &[])
+        .absolute(audit_unwritten);
+    switches.register(&registry);
     if let Some(is_up) = is_store_up {
         registry.gauge(STORE, &[]).set(u8::from(is_up));
     }
@@ -218,6 +276,11 @@ pub(super) fn render_current(
             registry
                 .gauge(CIRCUIT, &[name])
                 .set(u8::from(circuit != Circuit::Closed));
+        }
+        if let Some(is_stopped) = slo.chaos_stopped {
+            registry
+                .gauge(CHAOS_STOPPED, &[name])
+                .set(u8::from(is_stopped));
         }
         for (window, rate) in &slo.burn_rates {
             registry
@@ -239,6 +302,26 @@ pub(super) fn render_current(
         process(&registry);
     }
     registry.render()
+}
+
+impl Switches {
+    fn register(&self, registry: &Registry) {
+        registry
+            .gauge(CHAOS, &[])
+            .set(u8::from(self.is_chaos_enabled));
+        for ([proxy, toxic, r#type], is_on) in &self.toxics {
+            let labels = [("proxy", &**proxy), ("toxic", toxic), ("type", r#type)];
+            registry.gauge(TOXIC, &labels).set(u8::from(*is_on));
+        }
+        for (name, is_running) in &self.scenarios {
+            registry
+                .gauge(SCENARIO, &[("scenario", name)])
+                .set(u8::from(*is_running));
+        }
+        for (proxy, count) in &self.in_flight {
+            registry.gauge(IN_FLIGHT, &[("proxy", proxy)]).set(*count);
+        }
+    }
 }
 
 /// The standard process metrics that `/proc` has ready. Other systems get none.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -18,8 +18,9 @@ use super::engine::{
 use super::presets;
 use super::registry::{Built, Entry};
 use crate::net::Cut;
-use crate::settings::{Invalid, Within, check_name};
+use crate::settings::{Invalid, Within, check_name, is_default};
 use crate::traffic::{Request, RequestContext, Skip};
+use crate::units::{from_wall_clock, to_wall_clock};
 
 /// It is never changed. A change makes a new one, and releases this one.
 pub(crate) struct Installed {
@@ -56,6 +57,19 @@ struct Stats {
     /// What is left of its `ttl`.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_in_ms: Option<u64>,
+    /// Its `when` allows no further hit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    spent: bool,
+}
+
+/// How far a toxic has come through its `when` and its `ttl`, for a server that restarts. The times
+/// are milliseconds since 1970.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub(crate) struct Progress {
+    count: u64,
+    hits: u64,
+    since: i64,
+    born: i64,
 }
 
 impl Installed {
@@ -169,6 +183,39 @@ impl Installed {
         *self.born.lock() = Instant::now();
     }
 
+    pub(crate) fn is_spent(&self) -> bool {
+        let history = self.counts.history.lock();
+        self.spec.enabled && self.spec.when.is_spent(&history, Instant::now())
+    }
+
+    /// `None` for a toxic that acts the same however long it has been there.
+    pub(crate) fn progress(&self) -> Option<Progress> {
+        let history = self.counts.history.lock();
+        (self.spec.ttl.is_some() || !is_default(&self.spec.when)).then(|| Progress {
+            count: history.count,
+            hits: history.hits,
+            since: to_wall_clock(history.since),
+            born: to_wall_clock(*self.born.lock()),
+        })
+    }
+
+    pub(crate) fn resume(&self, progress: Progress) {
+        // No count comes near the limit, so that counting on cannot overflow.
+        const MAX_COUNT: u64 = u64::MAX / 2;
+        let mut history = self.counts.history.lock();
+        history.count = progress.count.min(MAX_COUNT);
+        history.hits = progress.hits.min(MAX_COUNT);
+        history.since = from_wall_clock(progress.since).min(Instant::now());
+        *self.born.lock() = from_wall_clock(progress.born).min(Instant::now());
+    }
+
+    /// The names and types under which it may act.
+    pub(crate) fn identities(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        let own = self.choices.is_empty().then_some(self);
+        let each = own.into_iter().chain(self.choices.iter());
+        each.map(|toxic| (&*toxic.name, toxic.r#type))
+    }
+
     /// See [`RequestToxic::uses_store`](super::engine::RequestToxic::uses_store).
     pub(crate) fn uses_store(&self) -> bool {
         matches!(&*self.action, Action::Request(action) if action.uses_store())
@@ -192,6 +239,7 @@ impl Installed {
             injected: counts.injected.load(Relaxed),
             skipped: counts.skipped.load(Relaxed),
             expires_in_ms: self.time_left().map(|left| left.as_millis() as u64),
+            spent: self.is_spent(),
         };
         ToxicView {
             spec: self.spec.clone(),

@@ -20,7 +20,7 @@ pub(crate) use engine::{
     Action, Activation, Chaos, Direction, Flow, Level, Next, Output, ReplyHook, Stage, ToxicPatch,
     ToxicSpec, derive_seed, free_name, shape_reply, shape_request,
 };
-pub(crate) use installed::{Drawing, Installed, ToxicView};
+pub(crate) use installed::{Drawing, Installed, Progress, ToxicView};
 pub(crate) use mcp::mcp_noise::Noise;
 pub(crate) use presets::message_of_fault;
 pub(crate) use registry::type_named;

@@ -10,6 +10,7 @@ use strum::IntoStaticStr;
 use tokio::time::Instant;
 
 use super::exchange::Exchange;
+use super::membership::Memberships;
 use super::sample::{Sample, SloId};
 
 #[derive(Clone, Copy, Debug, Deserialize, IntoStaticStr, PartialEq, Serialize)]
@@ -34,7 +35,10 @@ pub(crate) struct EndedCall {
     pub(crate) sample: Sample,
     /// The SLOs whose traffic the call belongs to.
     pub(crate) slos: Vec<SloId>,
+    /// Those of its first attempt.
+    pub(crate) memberships: Memberships,
 }
+
 /// Whose traffic something is about.
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub(crate) struct Subject {

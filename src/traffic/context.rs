@@ -7,7 +7,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::StatusCode;
+use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -15,6 +15,7 @@ use super::classification::Classification;
 use super::exchange::Exchange;
 use super::identity::Identity;
 use super::limits::Limits;
+use super::membership::{Membership, Memberships, RunId};
 use super::resources::Resources;
 use super::toxic_log::ToxicLog;
 use super::upload::Upload;
@@ -32,6 +33,8 @@ pub(crate) struct RequestContext {
     pub(crate) toxics: ToxicLog,
     /// Written by the stage that asks the upstream.
     upstream: Mutex<Option<UpstreamReply>>,
+    /// Written once, when the request has its route.
+    pub(crate) memberships: OnceLock<Memberships>,
     leases: Mutex<Vec<Box<dyn Lease>>>,
     /// Set by a toxic that sends the request on after its exchange has ended, and cancelled once
     /// the upstream has answered that, or has failed to.
@@ -77,6 +80,7 @@ impl RequestContext {
             upload: Mutex::default(),
             toxics: ToxicLog::default(),
             upstream: Mutex::default(),
+            memberships: OnceLock::new(),
             leases: Mutex::default(),
             postponed: OnceLock::new(),
         }
@@ -160,6 +164,16 @@ impl RequestContext {
     /// For a request that was postponed, a token that is cancelled once it has been sent on.
     pub(crate) fn postponement(&self) -> Option<CancellationToken> {
         self.postponed.get().cloned()
+    }
+
+    pub(crate) fn membership(&self, run: RunId) -> Option<Membership> {
+        self.memberships.get()?.of(run)
+    }
+
+    /// Whether it opens a stream of notifications, which has no answer to wait for.
+    pub(crate) fn only_listens(&self, method: &Method) -> bool {
+        (method == Method::GET && self.is_streaming())
+            || self.rpc().is_some_and(|rpc| rpc.listens())
     }
 
     pub(crate) fn add_lease(&self, lease: impl Lease + 'static) {

@@ -12,6 +12,8 @@ use tokio::time::Instant;
 
 use super::effect::{Applied, Damage, Effect, Skipped};
 use super::idempotency::Risk;
+use super::membership::Memberships;
+use super::trace::TraceParent;
 use crate::dialect::{Operation, Tokens};
 use crate::net::Side;
 
@@ -73,6 +75,12 @@ pub(crate) struct Exchange {
     /// A playbook sent it again, and not the agent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) by_playbook: bool,
+    /// The id of the trace in its `traceparent`.
+    #[serde(rename = "trace_id", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub(crate) trace: Option<TraceParent>,
+    #[serde(skip)]
+    pub(crate) memberships: Memberships,
     pub(crate) toxics: Vec<Applied>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) outcome: Outcome,
@@ -117,6 +125,8 @@ impl Exchange {
             call: 0,
             attempt: 0,
             by_playbook: false,
+            trace: None,
+            memberships: Memberships::default(),
             toxics: Vec::new(),
             skipped: Vec::new(),
             outcome: Outcome::Cancelled,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exchange::Exchange;
 use super::glob::{BodyPattern, Glob, HostGlob, MethodGlob, PathGlob};
+use super::membership::RunId;
 use super::path_start::PathStart;
 use super::request::Request;
 use crate::dialect::{Operation, Shape};
@@ -59,6 +60,8 @@ pub(crate) struct Selector<'a> {
     pub(crate) only: &'a Matcher,
     pub(crate) except: &'a Matcher,
     pub(crate) inside: Option<Inside>,
+    /// Narrows it to the requests that this run of a scenario may break.
+    pub(crate) run: Option<RunId>,
 }
 
 /// Traffic that has several tools inside it, among which `tool` picks.
@@ -111,6 +114,40 @@ impl Matcher {
             .iter()
             .flat_map(|globs| globs.iter())
             .filter_map(Glob::literal)
+    }
+
+    /// Whether traffic through the named proxy could match.
+    pub(crate) fn reaches_proxy(&self, name: &str) -> bool {
+        allows(&self.proxy, Some(name))
+    }
+
+    pub(crate) fn names_proxy(&self) -> bool {
+        self.proxy.is_some()
+    }
+
+    /// The values of `proxy` and `route` that match none of these names, each with its key. A route
+    /// that is not declared is a method and a path, so a value that may be one is never listed.
+    pub(crate) fn strangers(&self, proxies: &[&str], routes: &[&str]) -> Vec<(&str, String)> {
+        let may_be_folded = |glob: &Glob| {
+            let start = String::from_utf8_lossy(glob.literal_start()).into_owned();
+            let method = start.split(' ').next().unwrap_or_default();
+            let is_open = glob.literal().is_none() || start.contains(' ');
+            is_open && method.bytes().all(|letter| letter.is_ascii_uppercase())
+        };
+        let mut strangers = Vec::new();
+        for (key, globs, names) in [
+            ("proxy", &self.proxy, proxies),
+            ("route", &self.route, routes),
+        ] {
+            for glob in globs.iter().flat_map(|globs| globs.iter()) {
+                let is_known = names.iter().any(|name| glob.matches(name))
+                    || (key == "route" && may_be_folded(glob));
+                if !is_known {
+                    strangers.push((key, serde_json::json!(glob).to_string()));
+                }
+            }
+        }
+        strangers
     }
 
     pub(crate) fn names_tool(&self) -> bool {
@@ -344,6 +381,11 @@ impl Selector<'_> {
 
     /// Like [`Self::selects`], but it reads nothing.
     pub(crate) fn test(self, request: &Request) -> Option<bool> {
+        if let Some(run) = self.run
+            && (request.context.membership(run)).is_none_or(|member| member.is_control)
+        {
+            return Some(false);
+        }
         let only = self.only.test(request, self.inside);
         if only == Some(false) || self.except.is_empty() {
             return only;

@@ -16,7 +16,7 @@ use crate::settings::{Invalid, Within, check_name, check_unique, is_default};
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RouteSpec {
-    name: Arc<str>,
+    pub(crate) name: Arc<str>,
     #[serde(default)]
     r#match: Matcher,
     /// No toxic touches this route.

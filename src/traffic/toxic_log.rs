@@ -105,6 +105,13 @@ impl ToxicLog {
         self.0.lock().held_since
     }
 
+    /// Whether a toxic has already cost the client its answer.
+    pub(crate) fn has_doomed(&self) -> bool {
+        let report = self.0.lock();
+        let mut effects = report.applied.iter().map(|applied| applied.effect);
+        effects.any(|effect| !matches!(effect, Effect::Delayed | Effect::Changed))
+    }
+
     pub(crate) fn has_had(&self, effect: Effect) -> bool {
         self.0
             .lock()

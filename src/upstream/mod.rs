@@ -19,8 +19,8 @@ use crate::traffic::{Reply, Request};
 
 pub(crate) use address::{Address, Url};
 pub(crate) use cassette::{
-    Cassette, Miss, NOT_IN_CASSETTE, Recorded, Recorder, ToolTag, check_replaceable,
-    recorded_tools, write_cassette,
+    Cassette, Miss, NOT_IN_CASSETTE, Recorded, Recorder, ToolTag, check_cassette,
+    check_replaceable, recorded_tools, write_cassette,
 };
 pub(crate) use hosts::{HostPattern, HostRule, HostTable};
 pub(crate) use json_client::JsonClient;

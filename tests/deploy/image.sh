@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Builds the Dockerfile with no container engine and no registry, and makes the image serve a request.
-# Needs root on Debian, with buildah, debootstrap and curl. The base images are a minimal Debian,
-# and the same with a C compiler and this machine's Rust toolchain.
+# Needs root on Debian, with buildah, debootstrap and curl.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -12,27 +11,10 @@ finish() {
     rm -rf --one-file-system "$work"
 }
 trap finish EXIT
-export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
-buildah=(buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs)
-
-make_image() {
-    local container
-    container=$("${buildah[@]}" from scratch)
-    "${buildah[@]}" add --quiet "$container" "$work/rootfs" / >/dev/null
-    "${buildah[@]}" config --env PATH=/opt/rust/bin:/usr/local/bin:/usr/bin:/bin "$container"
-    "${buildah[@]}" commit --quiet --rm "$container" "$1"
-}
-
-debootstrap --variant=minbase bookworm "$work/rootfs" >"$work/debootstrap.log"
-make_image runtime-base
-chroot "$work/rootfs" apt-get install -qq --no-install-recommends gcc libc6-dev >/dev/null 2>&1
-install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$work/rootfs/etc/ssl/certs/ca-certificates.crt"
-mkdir "$work/rootfs/opt/rust"
-cp -r "$(rustc --print sysroot)"/{bin,lib} "$work/rootfs/opt/rust"
-make_image build-base
-
-"${buildah[@]}" bud --pull-never --tag toxiagent \
-    --build-arg BUILD_IMAGE=localhost/build-base --build-arg RUNTIME_IMAGE=localhost/runtime-base .
+source tests/deploy/bases.sh
+make_runtime_base
+make_build_base
+build_toxiagent toxiagent
 
 container=$("${buildah[@]}" from --pull-never toxiagent)
 inside=("${buildah[@]}" run "$container" --)

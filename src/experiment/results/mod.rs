@@ -11,6 +11,7 @@ use super::context::Experiment;
 use super::files::read_json;
 use super::gaps::Unrecorded;
 use super::judged::Judged;
+use crate::scenario::Report;
 use crate::settings;
 use crate::traffic::{Unreached, redact_argument};
 
@@ -44,6 +45,10 @@ pub(crate) struct Results {
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Work {
     Run(Box<Ran>),
+    /// A scenario that ran on a server.
+    Scenario {
+        scenario: Box<Report>,
+    },
     Check {
         strict: bool,
         checks: Vec<Check>,
@@ -89,6 +94,23 @@ impl Results {
             unreached: experiment.gaps.unreached(),
             unrecorded: experiment.gaps.unrecorded(),
             work,
+        }
+    }
+
+    /// For a scenario that ran on a server, whose seed this is.
+    pub(crate) fn of_scenario(report: Report, seed: u64, interrupted: bool) -> Self {
+        Self {
+            version: VERSION,
+            toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
+            command: vec![report.name.clone()],
+            seed,
+            passed: report.holds() && report.doubt().is_none() && !interrupted,
+            interrupted,
+            unreached: Vec::new(),
+            unrecorded: Unrecorded::default(),
+            work: Work::Scenario {
+                scenario: Box::new(report),
+            },
         }
     }
 

@@ -1,8 +1,8 @@
 //! The end of the event queue that the request path, the admin API and the experiments use.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
@@ -13,11 +13,13 @@ use tokio::time::Instant;
 use super::consumer::{Consumer, Shared};
 use super::queue::Message;
 use super::tap::{Tap, Tapped};
-use super::watchlist::{Watched, Watchlist};
+use super::watchlist::{OpenRequest, Watchlist};
 use crate::judge::{Finding, FindingsSpec, Healthy, Judge};
 use crate::net::MemoryBudget;
-use crate::telemetry::Telemetry;
-use crate::traffic::{Event, Limits, Request, WatchId};
+use crate::proxy::exporter::Exporter;
+use crate::proxy::webhook::Webhooks;
+use crate::telemetry::{OtlpSpec, Telemetry};
+use crate::traffic::{Event, Exchange, Limits, Request, WatchId};
 
 /// In a trial, a request waits for the judge if this many messages do, or if this share of the
 /// memory budget is in use.
@@ -43,6 +45,8 @@ pub(crate) enum Incomplete {
 pub(crate) struct Analysis {
     pub(crate) telemetry: Arc<Telemetry>,
     pub(crate) findings: FindingsSpec,
+    pub(crate) webhooks: Webhooks,
+    exporter: OnceLock<Arc<Exporter>>,
     shared: Arc<Shared>,
     watchlist: Mutex<Watchlist>,
     /// No two cover the same agent. It is `None` while no experiment is attached.
@@ -56,6 +60,8 @@ impl Analysis {
         limits: &Limits,
     ) -> io::Result<Self> {
         let analysis = Self {
+            webhooks: Webhooks::new(telemetry.meters.webhook_failures.clone()),
+            exporter: OnceLock::new(),
             telemetry: Arc::new(telemetry),
             findings,
             shared: Arc::default(),
@@ -156,11 +162,27 @@ impl Analysis {
                 || memory.used_share() >= TRIAL_MEMORY_SHARE)
     }
 
-    /// Has the ticks report the request if a toxic hangs it. The caller must call [`Self::unwatch`]
-    /// before it emits the request's end.
-    pub(crate) fn watch(&self, request: &Request) -> WatchId {
-        let watched = Watched::of(request);
+    /// Lists the request as open, and has the ticks report it if a toxic hangs it. The caller must call
+    /// [`Self::unwatch`] before it emits the request's end.
+    pub(crate) fn watch(&self, request: &Request, exchange: &Exchange) -> WatchId {
+        let watched = OpenRequest::of(request, exchange);
         self.watchlist.lock().add(watched)
+    }
+
+    /// Oldest first.
+    pub(crate) fn open_requests(&self) -> Vec<OpenRequest> {
+        let mut all = self.watchlist.lock().all();
+        all.sort_by_key(|request| request.started);
+        all
+    }
+
+    /// From now on, each exchange goes to this collector as a span.
+    pub(crate) fn export_to(&self, spec: &OtlpSpec) -> Result<(), String> {
+        let dropped = self.telemetry.meters.dropped_spans.clone();
+        let exporter = Arc::new(Exporter::start(spec, dropped)?);
+        self.telemetry.listen(exporter.clone());
+        self.exporter.get_or_init(|| exporter);
+        Ok(())
     }
 
     pub(crate) fn unwatch(&self, watch: WatchId) {
@@ -169,7 +191,7 @@ impl Analysis {
 
     /// To be called several times a second. It is how the judge learns that time has passed.
     pub(crate) fn tick(&self) {
-        self.telemetry.meters.fold_samples();
+        self.telemetry.upkeep();
         // The lock is held until the tick is queued, so that no tick reports a request after that
         // request's end.
         let watchlist = self.watchlist.lock();
@@ -211,10 +233,14 @@ impl Analysis {
         }
     }
 
-    /// Waits until the journal's file has every exchange that has ended.
+    /// Waits until the files, the collector and the webhooks have had all that is for them.
     pub(crate) async fn close(&self) {
         self.caught_up().await;
-        self.telemetry.journal.close();
+        self.telemetry.close_files();
+        if let Some(exporter) = self.exporter.get() {
+            exporter.close().await;
+        }
+        self.webhooks.flush().await;
     }
 }
 

@@ -17,3 +17,4 @@ pub(crate) use handle::Analysis;
 pub(crate) use queue::QUEUE_CAPACITY;
 pub(crate) use remote::{Remote, RemoteEvent};
 pub(crate) use tap::{Tap, Tapped};
+pub(crate) use watchlist::OpenRequest;

@@ -18,8 +18,8 @@ use crate::dialect::{DialectName, Operation, Tokens};
 use crate::toxics::type_named;
 use crate::traffic::{
     Applied, Attempt, Bodies, Caller, Cause, Commit, Damage, Detail, Effect, Exchange, Finished,
-    HeldRequest, IdempotencyKey, Identity, Outcome, Refusal, RetryAfter, Skip, Skipped, Subject,
-    Transport, Unrecorded, WatchId,
+    HeldRequest, IdempotencyKey, Identity, Memberships, Outcome, Refusal, RetryAfter, Skip,
+    Skipped, Subject, Transport, Unrecorded, WatchId,
 };
 
 #[derive(Deserialize, Serialize)]
@@ -256,6 +256,8 @@ impl Remote {
             })
         });
         Some(Exchange {
+            trace: None,
+            memberships: Memberships::default(),
             started: self.at(exchange.started)?,
             method: Method::from_bytes(exchange.method.as_bytes()).ok()?,
             toxics: toxics.collect::<Option<_>>()?,

@@ -1,4 +1,4 @@
-//! The requests in progress that a toxic may hang.
+//! The requests in progress.
 //!
 //! A toxic may start and stop holding a request for every chunk, which is too often for events. So
 //! each tick looks at these requests, and reports the few that have been held for long.
@@ -6,41 +6,52 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::{HeaderName, Method};
+use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::traffic::{HeldRequest, Request, RequestContext, Subject, WatchId, number};
+use crate::traffic::{Exchange, HeldRequest, Request, RequestContext, Subject, WatchId, number};
 
 #[derive(Default)]
 pub(super) struct Watchlist {
     last_id: u64,
-    requests: foldhash::HashMap<WatchId, Watched>,
+    requests: foldhash::HashMap<WatchId, OpenRequest>,
 }
 
-pub(super) struct Watched {
-    context: Arc<RequestContext>,
-    subject: Subject,
+#[derive(Clone)]
+pub(crate) struct OpenRequest {
+    pub(crate) context: Arc<RequestContext>,
+    pub(crate) subject: Subject,
+    pub(crate) method: Method,
+    pub(crate) path: Arc<str>,
+    pub(crate) time: Timestamp,
+    pub(crate) started: Instant,
     sdk_timeout: Option<f64>,
 }
 
-impl Watched {
-    pub(super) fn of(request: &Request) -> Self {
-        let timeouts = ["x-stainless-read-timeout", "x-stainless-timeout"];
+impl OpenRequest {
+    /// `exchange` is the request's record so far.
+    pub(super) fn of(request: &Request, exchange: &Exchange) -> Self {
+        static TIMEOUTS: [HeaderName; 2] = [
+            HeaderName::from_static("x-stainless-read-timeout"),
+            HeaderName::from_static("x-stainless-timeout"),
+        ];
         Self {
             context: request.context.clone(),
-            subject: Subject {
-                proxy: request.proxy.clone(),
-                route: request.route.name.clone(),
-                agent: request.agent.clone(),
-            },
-            sdk_timeout: timeouts
+            subject: Subject::of(exchange),
+            method: exchange.method.clone(),
+            path: exchange.path.clone(),
+            time: exchange.time,
+            started: exchange.started,
+            sdk_timeout: TIMEOUTS
                 .iter()
-                .find_map(|name| number(&request.head.headers, *name)),
+                .find_map(|name| number(&request.head.headers, name)),
         }
     }
 }
 
 impl Watchlist {
-    pub(super) fn add(&mut self, request: Watched) -> WatchId {
+    pub(super) fn add(&mut self, request: OpenRequest) -> WatchId {
         self.last_id += 1;
         self.requests.insert(WatchId(self.last_id), request);
         WatchId(self.last_id)
@@ -48,6 +59,11 @@ impl Watchlist {
 
     pub(super) fn remove(&mut self, watch: WatchId) {
         self.requests.remove(&watch);
+    }
+
+    /// In no order.
+    pub(super) fn all(&self) -> Vec<OpenRequest> {
+        self.requests.values().cloned().collect()
     }
 
     /// The requests that have been held, without a break, for longer than `patience`. The oldest

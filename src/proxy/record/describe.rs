@@ -10,8 +10,8 @@ use crate::json::Node;
 use crate::proxy::analysis::Analysis;
 use crate::traffic::{
     Attempt, Bodies, Classification, Effect, Exchange, Redactor, Refusal, Request, RequestContext,
-    RetryAfter, Transport, Upload, api_key, canonical_query, folded_route, key_in_head, number,
-    retry_after, shared_name,
+    RetryAfter, TraceParent, Transport, Upload, api_key, canonical_query, folded_route,
+    key_in_head, number, retry_after, shared_name,
 };
 use crate::units::MAX_DURATION;
 
@@ -25,6 +25,7 @@ pub(super) const REFUSAL_SIZE: usize = 2048;
 static SDK_RETRY_COUNT: HeaderName = HeaderName::from_static("x-stainless-retry-count");
 /// AWS's number their attempts from 1, as in `attempt=2; max=5`.
 static AWS_SDK_REQUEST: HeaderName = HeaderName::from_static("amz-sdk-request");
+static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 /// How much a judge wants to know of an exchange.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -52,6 +53,8 @@ pub(super) fn new_exchange(request: &Request) -> Exchange {
     let mut exchange = Exchange::begun(request.proxy.clone(), request.head.method.clone(), path);
     exchange.host = request.destination.as_ref().map(|to| to.host.clone());
     exchange.agent = request.agent.clone();
+    let traceparent = request.head.headers.get(&TRACEPARENT);
+    exchange.trace = traceparent.and_then(|value| TraceParent::parse(value.to_str().ok()?));
     exchange.by_playbook = request.is_playbook_retry;
     exchange
 }
@@ -152,6 +155,11 @@ pub(super) fn describe_request(
         exchange.is_listening = shape.rpc.as_ref().is_some_and(|rpc| rpc.listens())
             || (opens_event_source && (shape.streaming || shape.operation == Operation::Mcp));
         attempt.is_probe = shape.rpc.as_ref().is_some_and(|rpc| rpc.is_probe());
+        let traceparent = shape
+            .rpc
+            .as_ref()
+            .and_then(|rpc| rpc.traceparent.as_deref());
+        exchange.trace = traceparent.and_then(TraceParent::parse).or(exchange.trace);
         exchange.tool = shape.tool().map(str::to_owned);
         exchange.model = shape
             .model

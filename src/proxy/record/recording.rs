@@ -35,8 +35,6 @@ pub(crate) struct Setup {
     pub(crate) routes: Arc<Routes>,
     /// Towards the upstream, and towards the client.
     pub(crate) bytes: [ByteMeter; 2],
-    /// Only a toxic can hang a request, so without any, no request is watched for that.
-    pub(crate) has_toxics: bool,
 }
 
 /// The request's future owns the recording until the reply's head has come, and then the reply's
@@ -141,7 +139,7 @@ impl Recording {
         }
     }
 
-    /// Gives the request its route and its SLOs, either of which may mean reading its body.
+    /// Gives the request its route, its scenarios and its SLOs, any of which may mean reading its body.
     pub(super) async fn route(&mut self, request: &mut Request) {
         let analysis = &self.setup.analysis;
         let Some(draft) = &mut self.draft else { return };
@@ -152,6 +150,11 @@ impl Recording {
         draft.exchange.route = request.route.name.clone();
         draft.exchange.idempotent = request.route.idempotent;
 
+        // A scenario's SLOs and toxics ask whether the request is part of its run.
+        let memberships = analysis.telemetry.enrol(request).await;
+        draft.exchange.memberships = memberships.clone();
+        request.context.memberships.get_or_init(|| memberships);
+
         self.coverage = analysis.telemetry.slos.covering(request).await;
         // The breaker is the next stage. It takes these out again, so they never go upstream.
         if !self.coverage.guards.is_empty() {
@@ -160,9 +163,7 @@ impl Recording {
                 .extensions
                 .insert(Guards(self.coverage.guards.clone()));
         }
-        if self.setup.has_toxics {
-            draft.attempt.watch = Some(analysis.watch(request));
-        }
+        draft.attempt.watch = Some(analysis.watch(request, &draft.exchange));
     }
 
     /// Hands the recording over to the reply's body, which finishes it.

@@ -8,6 +8,6 @@ mod window;
 
 pub(crate) use guard::Admission;
 pub(super) use guard::Circuit;
-pub(crate) use objective::{Notice, Slo, SloView, Status};
+pub(crate) use objective::{SavedSlo, Slo, SloView, Status};
 pub(crate) use set::{Coverage, Slos};
 pub(crate) use spec::SloSpec;

@@ -3,36 +3,40 @@
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
 use super::guard::{Admission, Circuit, Guard};
 use super::spec::{Alert, Indicator, OnExhausted, Per, Severity, SloSpec, Threshold};
-use super::window::{Counts, Window};
+use super::window::{Counts, SavedBucket, Window};
 use crate::dialect::Shape;
 use crate::settings::is_default;
+use crate::telemetry::audit::{Actor, Audit, blank_secrets};
+use crate::telemetry::endpoint::Notice;
 use crate::traffic::{Exchange, Matcher, Sample, SloId};
 use crate::units::Span;
 
 pub(crate) struct Slo {
     pub(super) id: SloId,
-    pub(super) spec: SloSpec,
+    pub(crate) spec: SloSpec,
     /// The proxy that it came and goes with, if nobody declared it.
     pub(super) automatic_for: Option<String>,
     alerts: Vec<Alert>,
     window: Mutex<Window>,
     guard: Mutex<Guard>,
-    /// What its webhook last heard: the status, and whether it has acted on being exhausted.
+    /// What the audit trail and its webhook last heard: the status, and whether it has acted on being exhausted.
     announced: Mutex<(Status, bool)>,
 }
 
-/// A change for a webhook.
-pub(crate) struct Notice {
-    pub(crate) slo: String,
-    pub(crate) url: String,
-    pub(crate) body: Value,
+/// What a restart keeps of an SLO.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct SavedSlo {
+    /// What it counted. The events are of no use to an SLO that counts others.
+    counted: Value,
+    buckets: Vec<SavedBucket>,
+    chaos_stopped: bool,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -69,7 +73,7 @@ pub(crate) struct SloView {
     pub(crate) circuit: Option<Circuit>,
     /// With `stop_chaos`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    chaos_stopped: Option<bool>,
+    pub(crate) chaos_stopped: Option<bool>,
     #[serde(skip)]
     pub(crate) lifetime: Counts,
 }
@@ -119,8 +123,64 @@ impl Slo {
         self.rearm();
     }
 
-    pub(super) fn rearm(&self) {
+    pub(crate) fn rearm(&self) {
         self.guard.lock().close(Instant::now());
+    }
+
+    /// Whether a user has asked for it, and it did not come with a proxy or a scenario.
+    pub(crate) fn is_declared(&self) -> bool {
+        self.automatic_for.is_none() && self.spec.run.is_none()
+    }
+
+    /// `None` unless it has `stop_chaos`.
+    pub(crate) fn has_stopped_chaos(&self) -> Option<bool> {
+        (self.spec.on_exhausted == Some(OnExhausted::StopChaos))
+            .then(|| self.guard.lock().is_tripped())
+    }
+
+    /// Takes on a stop that another replica or an earlier server has made and announced.
+    pub(crate) fn take_on_stop(&self, is_stopped: bool) {
+        if self.has_stopped_chaos().is_none() {
+            return;
+        }
+        let mut announced = self.announced.lock();
+        if is_stopped {
+            self.guard.lock().trip(Instant::now());
+        } else {
+            self.rearm();
+        }
+        announced.1 = is_stopped;
+    }
+
+    pub(crate) fn save(&self) -> SavedSlo {
+        let buckets = self.window.lock().save();
+        SavedSlo {
+            counted: self.what_it_counts(),
+            buckets,
+            chaos_stopped: self.has_stopped_chaos() == Some(true),
+        }
+    }
+
+    pub(crate) fn restore(&self, saved: &SavedSlo) {
+        if saved.counted == self.what_it_counts() {
+            self.window.lock().restore(&saved.buckets, Instant::now());
+        }
+        self.take_on_stop(saved.chaos_stopped);
+        let status = self.view().status;
+        self.announced.lock().0 = status;
+    }
+
+    fn what_it_counts(&self) -> Value {
+        let spec = &self.spec;
+        let mut counted = json!([
+            spec.r#match,
+            spec.except,
+            spec.indicator,
+            spec.threshold,
+            spec.per()
+        ]);
+        blank_secrets(&mut counted);
+        counted
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -171,30 +231,50 @@ impl Slo {
         );
     }
 
-    pub(super) fn notice(&self) -> Option<Notice> {
-        let url = self.spec.webhook.clone()?;
+    /// Audits what it has done since the last call, and gives what its webhook has yet to hear.
+    pub(super) fn announce(&self, audit: &Audit) -> Option<Notice> {
+        if self.spec.webhook.is_none() && !self.has_guard() {
+            return None;
+        }
         let view = self.view();
+        let mut announced = self.announced.lock();
         let now = (view.status, self.guard.lock().is_tripped());
-        let before = std::mem::replace(&mut *self.announced.lock(), now);
+        let before = std::mem::replace(&mut *announced, now);
         let is_quiet = |(status, is_tripped): (Status, bool)| {
             matches!(status, Status::Unknown | Status::Healthy) && !is_tripped
         };
         if before == now || (is_quiet(before) && is_quiet(now)) {
             return None;
         }
-        let mut body = json!(view);
+
         let status: &str = view.status.into();
+        let left = view.budget_remaining * 100.0;
+        let mut state = format!("is {status}, with {left:.0}% of its error budget left");
+        let target = format!("slos/{}", view.name);
+        if before.1 != now.1 {
+            let (action, deed) = match (view.circuit.is_some(), now.1) {
+                (true, true) => ("circuit.open", "has opened its circuit"),
+                (true, false) => ("circuit.close", "has closed its circuit"),
+                (false, true) => ("slo.stop_chaos", "has stopped chaos"),
+                (false, false) => ("slo.resume_chaos", "lets chaos go on"),
+            };
+            state = format!("{deed}. It {state}");
+            let after = json!({"status": status, "budget_remaining": view.budget_remaining});
+            audit.record(
+                &Actor::own("slo"),
+                action,
+                &target,
+                json!({"status": before.0}),
+                after,
+            );
+        }
+        let mut body = json!(view);
         body["slo"] = json!(view.name);
         body["previous_status"] = json!(before.0);
-        body["text"] = format!(
-            "toxiagent: the SLO `{}` is {status}, with {:.0}% of its error budget left",
-            view.name,
-            view.budget_remaining * 100.0
-        )
-        .into();
+        body["text"] = format!("toxiagent: the SLO `{}` {state}", view.name).into();
         Some(Notice {
-            slo: view.name,
-            url,
+            webhook: self.spec.webhook.clone()?,
+            subject: target,
             body,
         })
     }
@@ -252,9 +332,8 @@ impl Slo {
             on_exhausted: spec.on_exhausted,
             circuit: (spec.on_exhausted == Some(OnExhausted::OpenCircuit))
                 .then(|| self.guard.lock().circuit(now)),
-            chaos_stopped: (spec.on_exhausted == Some(OnExhausted::StopChaos))
-                .then(|| self.guard.lock().is_tripped()),
-            lifetime: window.lifetime,
+            chaos_stopped: self.has_stopped_chaos(),
+            lifetime: window.counted_here(),
         }
     }
 

@@ -6,15 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arc_swap::ArcSwap;
 
-use super::objective::{Notice, Slo, SloView};
+use super::objective::{Slo, SloView};
 use super::spec::{Per, SloSpec};
 use crate::dialect::Shape;
+use crate::telemetry::audit::Audit;
+use crate::telemetry::endpoint::Notice;
 use crate::traffic::{EndedCall, Exchange, Request, Sample, SloId};
 
 #[derive(Default)]
 pub(crate) struct Slos {
-    /// In the order of their ids. Traffic reads the list without a lock, and changes are made one
-    /// at a time.
+    /// In the order of their ids. Traffic reads the list without a lock.
     list: ArcSwap<Vec<Arc<Slo>>>,
     last_id: AtomicU64,
 }
@@ -75,20 +76,14 @@ impl Slos {
         self.list.load().iter().map(|slo| slo.view()).collect()
     }
 
-    /// Closes every circuit, and lets chaos go on.
-    pub(crate) fn rearm(&self) {
-        for slo in self.list.load().iter() {
-            slo.rearm();
-        }
+    pub(crate) fn all(&self) -> Arc<Vec<Arc<Slo>>> {
+        self.list.load_full()
     }
 
-    /// What the webhooks have yet to hear.
-    pub(crate) fn notices(&self) -> Vec<Notice> {
-        self.list
-            .load()
-            .iter()
-            .filter_map(|slo| slo.notice())
-            .collect()
+    /// Audits what the SLOs have done, and gives what their webhooks have yet to hear.
+    pub(crate) fn announce(&self, audit: &Audit) -> Vec<Notice> {
+        let list = self.list.load();
+        list.iter().filter_map(|slo| slo.announce(audit)).collect()
     }
 
     pub(crate) async fn covering(&self, request: &mut Request) -> Coverage {
@@ -143,9 +138,13 @@ impl Slos {
     }
 
     fn edit(&self, keep: impl Fn(&Slo) -> bool, added: Vec<Arc<Slo>>) {
-        let list = self.list.load();
-        let kept = list.iter().filter(|slo| keep(slo)).cloned();
-        self.list.store(Arc::new(kept.chain(added).collect()));
+        // A scenario may end on a worker while the admin API makes a change.
+        self.list.rcu(|list| {
+            let kept = list.iter().filter(|slo| keep(slo));
+            let mut edited: Vec<_> = kept.chain(&added).cloned().collect();
+            edited.sort_by_key(|slo| slo.id);
+            edited
+        });
     }
 }
 

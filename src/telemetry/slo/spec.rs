@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::settings::{self, Invalid, check_name};
-use crate::traffic::{Matcher, Sample, Selector};
+use crate::settings::{self, Invalid, Within, check_name};
+use crate::telemetry::endpoint::Webhook;
+use crate::traffic::{Matcher, RunId, Sample, Selector};
 use crate::units::{Rate, Span};
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SloSpec {
     pub(crate) name: String,
@@ -40,7 +41,10 @@ pub(crate) struct SloSpec {
     /// For `open_circuit`: how many probes in a row must succeed. By default 1.
     pub(super) probes: Option<u32>,
     /// A URL that gets a POST whenever the status or the circuit changes.
-    pub(super) webhook: Option<String>,
+    pub(crate) webhook: Option<Webhook>,
+    /// The run of a scenario that it comes and goes with, and whose traffic it counts.
+    #[serde(skip)]
+    pub(crate) run: Option<RunId>,
 }
 
 #[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]
@@ -136,6 +140,7 @@ impl SloSpec {
             cooldown: None,
             probes: None,
             webhook: None,
+            run: None,
         }
     }
 
@@ -152,6 +157,9 @@ impl SloSpec {
             return Err(Invalid::new("must be 1s or longer").at("window"));
         }
         self.check_keys_apply()?;
+        if let Some(webhook) = &self.webhook {
+            webhook.check().within("webhook")?;
+        }
         for (index, alert) in self.alerts.iter().flatten().enumerate() {
             if alert.factor <= 0.0
                 || alert.short.0.is_zero()
@@ -177,14 +185,6 @@ impl SloSpec {
         };
         let counts_tasks = self.per() == Per::Task;
         let opens = self.on_exhausted == Some(OnExhausted::OpenCircuit);
-        let is_url = |url: &String| {
-            url.parse::<http::Uri>().is_ok_and(|url| {
-                matches!(url.scheme_str(), Some("http" | "https"))
-                    && !url
-                        .authority()
-                        .is_some_and(|host| host.as_str().contains('@'))
-            })
-        };
         let wrongs = [
             ("threshold", threshold),
             (
@@ -215,13 +215,6 @@ impl SloSpec {
                 self.probes
                     .filter(|probes| !opens || *probes == 0)
                     .map(|_| "needs `on_exhausted: open_circuit`, and must be above 0"),
-            ),
-            (
-                "webhook",
-                self.webhook
-                    .as_ref()
-                    .filter(|url| !is_url(url))
-                    .map(|_| "must be an http:// or https:// URL with no user name"),
             ),
         ];
         wrongs
@@ -261,15 +254,20 @@ impl SloSpec {
         })
     }
 
+    pub(crate) fn counts_tasks(&self) -> bool {
+        self.per() == Per::Task
+    }
+
     pub(super) fn cooldown(&self) -> Duration {
         self.cooldown.unwrap_or(Span::seconds(10)).0
     }
 
-    pub(super) fn selector(&self) -> Selector<'_> {
+    pub(crate) fn selector(&self) -> Selector<'_> {
         Selector {
             only: &self.r#match,
             except: &self.except,
             inside: None,
+            run: self.run,
         }
     }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::units::{from_wall_clock, to_wall_clock};
+
 /// An event ages out up to one bucket late: a fiftieth of the shortest window, unless that needs
 /// more buckets than this.
 const MAX_BUCKETS: u32 = 100_000;
@@ -21,8 +23,14 @@ pub(super) struct Window {
     bucket_length: Duration,
     /// Only buckets that have events: when each ends, and the lifetime counts before it.
     buckets: VecDeque<(Instant, Counts)>,
-    pub(super) lifetime: Counts,
+    /// Every event that it has had.
+    lifetime: Counts,
+    /// The part of those that an earlier server counted.
+    restored: Counts,
 }
+
+/// When a bucket ends, in milliseconds since 1970, and its good and bad events.
+pub(super) type SavedBucket = (i64, u32, u32);
 
 impl Window {
     /// `shortest` is the shortest part of it that will be asked about.
@@ -33,6 +41,7 @@ impl Window {
             bucket_length,
             buckets: VecDeque::new(),
             lifetime: Counts::default(),
+            restored: Counts::default(),
         }
     }
 
@@ -58,6 +67,41 @@ impl Window {
         Counts {
             good: self.lifetime.good - before.good,
             bad: self.lifetime.bad - before.bad,
+        }
+    }
+
+    /// The events that this server has counted. They are exported as counters, which have to start
+    /// from zero.
+    pub(super) fn counted_here(&self) -> Counts {
+        Counts {
+            good: self.lifetime.good - self.restored.good,
+            bad: self.lifetime.bad - self.restored.bad,
+        }
+    }
+
+    pub(super) fn save(&self) -> Vec<SavedBucket> {
+        let later = self.buckets.iter().skip(1).map(|(_, before)| *before);
+        let count = |after: u64, before: u64| u32::try_from(after - before).unwrap_or(u32::MAX);
+        let pairs = self.buckets.iter().zip(later.chain([self.lifetime]));
+        pairs
+            .map(|((end, before), after)| {
+                let (good, bad) = (count(after.good, before.good), count(after.bad, before.bad));
+                (to_wall_clock(*end), good, bad)
+            })
+            .collect()
+    }
+
+    /// Takes the place of what it has now.
+    pub(super) fn restore(&mut self, buckets: &[SavedBucket], now: Instant) {
+        self.buckets.clear();
+        for (end, good, bad) in buckets {
+            // The clock may have been set back meanwhile.
+            let end = from_wall_clock(*end).min(now + self.bucket_length);
+            self.buckets.push_back((end, self.lifetime));
+            for counts in [&mut self.lifetime, &mut self.restored] {
+                counts.good += u64::from(*good);
+                counts.bad += u64::from(*bad);
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::when::When;
 use crate::settings::{self, Invalid, Within, is_default, set_dotted};
-use crate::traffic::{Matcher, Selector};
+use crate::traffic::{Matcher, RunId, Selector};
 use crate::units::{Rate, Span};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -44,6 +44,9 @@ pub(crate) struct ToxicSpec {
     /// A scenario's toxic ends with it, so no other replica may keep a copy.
     #[serde(skip)]
     pub(crate) is_local: bool,
+    /// The run of a scenario whose scope it keeps to.
+    #[serde(skip)]
+    pub(crate) run: Option<RunId>,
 }
 
 /// A change to a toxic. `attributes` are merged in; `match`, `except` and `when` are replaced.
@@ -83,6 +86,7 @@ impl ToxicSpec {
             only: &self.r#match,
             except: &self.except,
             inside: None,
+            run: None,
         }
         .reaches_proxy(name)
     }

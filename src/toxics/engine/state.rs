@@ -67,6 +67,7 @@ impl ToxicState {
             only: &self.spec.r#match,
             except: &self.spec.except,
             inside: self.inside,
+            run: self.spec.run,
         }
     }
 

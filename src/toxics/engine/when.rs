@@ -94,6 +94,17 @@ impl When {
                 .is_none_or(|(cooldown, (_, last))| now - last >= cooldown.0)
     }
 
+    /// Whether no later request can be hit.
+    pub(crate) fn is_spent(&self, history: &History, now: Instant) -> bool {
+        let number = history.count.saturating_sub(self.after.unwrap_or(0));
+        let is_over =
+            |duration: Span| now - history.since >= self.start.unwrap_or_default().0 + duration.0;
+        self.max_hits.is_some_and(|max| history.hits >= max)
+            || self.first.is_some_and(|first| number >= first)
+            || (self.nth.as_ref()).is_some_and(|numbers| numbers.iter().all(|nth| number >= *nth))
+            || (self.repeat.is_none() && self.duration.is_some_and(is_over))
+    }
+
     /// When the time that `start`, `duration` and `repeat` allow next begins or ends.
     pub(crate) fn next_edge(&self, history: &History, now: Instant) -> Option<Instant> {
         let start = history.since + self.start.unwrap_or_default().0;
@@ -266,6 +277,33 @@ mod tests {
             [2, 3, 7, 8]
         );
         assert_eq!(When::default().next_edge(&history, history.since), None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_schedule_is_spent_from_its_last_hit_on() {
+        for (when, last) in [
+            (json!({"after": 2, "first": 2}), Some(4)),
+            (json!({"nth": [2, 5]}), Some(5)),
+            (json!({"every": 3, "max_hits": 2}), Some(6)),
+            (json!({"start": "3s", "duration": "2s"}), Some(5)),
+            (json!({"duration": "2s", "repeat": "4s"}), None),
+        ] {
+            let when: When = crate::settings::read(&when).unwrap();
+            let mut history = History::default();
+            for number in 1..=10 {
+                tokio::time::advance(Duration::from_secs(1)).await;
+                history.count += 1;
+                if when.allows(&history, Instant::now()) {
+                    history.add_hit(Instant::now());
+                }
+                let is_spent = last.is_some_and(|last| number >= last);
+                assert_eq!(
+                    when.is_spent(&history, Instant::now()),
+                    is_spent,
+                    "{when:?}"
+                );
+            }
+        }
     }
 
     #[test]

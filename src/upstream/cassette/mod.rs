@@ -11,5 +11,5 @@ mod writer;
 
 pub(crate) use compile::{Recorded, check_replaceable, recorded_tools, write_cassette};
 pub(crate) use format::ToolTag;
-pub(crate) use player::{Cassette, Miss, NOT_IN_CASSETTE};
+pub(crate) use player::{Cassette, Miss, NOT_IN_CASSETTE, check_cassette};
 pub(crate) use record::Recorder;

@@ -64,6 +64,27 @@ struct Track {
     played: AtomicUsize,
 }
 
+/// Fails if the file is no cassette, or has a reply that could not be played.
+pub(crate) fn check_cassette(path: &Path) -> Result<(), String> {
+    let (takes, _) = format::read(path)?;
+    takes
+        .iter()
+        .try_for_each(|(line, take)| playable_at(path, *line, take).map(drop))
+}
+
+fn playable_at(
+    path: &Path,
+    line: usize,
+    take: &Take,
+) -> Result<http::Response<Vec<Bytes>>, String> {
+    playable(&take.reply).ok_or_else(|| {
+        format!(
+            "{}:{line}: its status, a header or some base64 is not valid",
+            path.display()
+        )
+    })
+}
+
 impl Cassette {
     /// Of a cassette that has several tools, `proxy` gets the replies of the tool of that name.
     pub(crate) fn load(
@@ -75,9 +96,7 @@ impl Cassette {
         let name = path.display().to_string();
         let mut tracks = IndexMap::new();
         for (line, take) in takes_for(proxy, format::read(path)?.0) {
-            let reply = playable(&take.reply).ok_or_else(|| {
-                format!("{name}:{line}: its status, a header or some base64 is not valid")
-            })?;
+            let reply = playable_at(path, line, &take)?;
             // The file may be older than some rule of masking, or have been written by hand.
             let Asked {
                 method,

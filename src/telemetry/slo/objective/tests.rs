@@ -3,6 +3,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::advance;
 
+use crate::telemetry::Audit;
 use crate::telemetry::slo::*;
 use crate::traffic::{Sample, SloId};
 
@@ -139,8 +140,11 @@ async fn the_circuit_opens_probes_and_closes_and_the_budget_recovers() {
             retry_after: Duration::from_secs(30)
         }
     );
-    assert_eq!(slo.notice().unwrap().body["circuit"], "open");
-    assert!(slo.notice().is_none());
+    assert_eq!(
+        slo.announce(&Audit::default()).unwrap().body["circuit"],
+        "open"
+    );
+    assert!(slo.announce(&Audit::default()).is_none());
 
     let probe = |good| {
         assert_eq!(slo.admit(), Admission::Probe);
