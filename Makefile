@@ -2,11 +2,12 @@
 # On Debian or Ubuntu it installs all but the first two if they are missing.
 
 FUZZ_SECONDS ?= 180
+RELEASED := 3d1ea67
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose scorecard release bench soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release bench soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -69,6 +70,14 @@ test-compose:
 	tests/install-programs.sh podman:podman buildah:buildah runc:runc debootstrap:debootstrap iptables:iptables \
 		ip:iproute2 curl:curl /usr/lib/podman/netavark:netavark /usr/lib/podman/aardvark-dns:aardvark-dns
 	tests/deploy/compose.sh
+
+# Builds the last release from its commit, and runs it beside this one on a Redis.
+test-upgrade: programs $(VENV)
+	cargo build --locked
+	mkdir -p target/released
+	git archive $(RELEASED) Cargo.toml Cargo.lock proxies.yaml src | tar --extract --directory target/released
+	cd target/released && cargo build --locked --bin toxiagent --target-dir target
+	RELEASED_BINARY=$(CURDIR)/target/released/target/debug/toxiagent .venv/bin/pytest --quiet tests/operating -k last_release
 
 format: $(VENV) $(NODE_MODULES)
 	cargo fmt

@@ -5,6 +5,8 @@ import subprocess
 import threading
 
 import pytest
+from canned import Upstream
+from fleet import Fleet
 from harness import BINARY, WITH_AWS_KEYS, Experiment, Server, Shop
 from scripts import environment, python
 from websockets.sync.server import serve as serve_websockets
@@ -51,6 +53,18 @@ def serve(tmp_path_factory):
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+def upstream():
+    with Upstream() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def fleet(serve, tmp_path):
+    return Fleet(serve, tmp_path)
 
 
 @pytest.fixture(

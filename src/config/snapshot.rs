@@ -195,7 +195,7 @@ impl Target {
             _ if is_orphan => {}
             (Self::Toxic(proxy, name), Value::Null) => server.remove_toxic(proxy, name)?,
             (Self::Toxic(proxy, _), _) => {
-                drop(server.put_toxic(proxy, settings::read(value)?, None)?)
+                server.put_toxic(proxy, settings::read(value)?, None)?;
             }
             (Self::Order(proxy), _) => {
                 let names = value.as_array().into_iter().flatten();

@@ -144,7 +144,7 @@ impl Change {
         match (&self.key, wanted.0.get_mut(&self.target)) {
             (None, _) => drop(wanted.0.insert(self.target.clone(), self.to.clone())),
             (Some(key), Some(Value::Object(members))) => {
-                drop(members.insert(key.clone(), self.to.clone()))
+                members.insert(key.clone(), self.to.clone());
             }
             (Some(_), _) => return false,
         }

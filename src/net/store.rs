@@ -191,7 +191,7 @@ impl SharedMap {
     }
 
     /// Sends what has changed in `own`, and gives the fields that have changed elsewhere, with `None`
-    /// for one that was removed. It gives a change again each time, until `own` has it.
+    /// for one that was removed. It gives a change again each time, until the caller has taken it on.
     pub(crate) async fn exchange(
         &mut self,
         store: &Store,
@@ -220,5 +220,11 @@ impl SharedMap {
         }
         store.keep(self.key).await?;
         Some(changes)
+    }
+
+    /// Says that a change has been taken on, so that to undo it here counts as a change of its own.
+    pub(crate) fn take_on(&mut self, field: &str, value: Option<String>) {
+        self.agreed
+            .insert(field.to_owned(), value.unwrap_or_default());
     }
 }

@@ -95,6 +95,7 @@ impl Replica {
             let slo = slos.iter().find(|slo| slo.name() == name);
             if let Some(slo) = slo.filter(|slo| slo.has_stopped_chaos() == Some(!is_stopped)) {
                 slo.take_on_stop(is_stopped);
+                self.stops.take_on(&name, change);
                 let action = if is_stopped {
                     "slo.stop_chaos"
                 } else {

@@ -112,7 +112,7 @@ impl Fleet {
         for (name, change) in self.loaded.exchange(&self.store, &own).await? {
             let before = self.scenarios.loaded(&name).map(|loaded| loaded.source);
             let mut actor = None;
-            match change.map(|text| serde_json::from_str::<Loaded>(&text)) {
+            match change.as_deref().map(serde_json::from_str::<Loaded>) {
                 None => self.scenarios.unload(&name),
                 Some(Ok(loaded)) => {
                     actor = Some(Actor::own(&loaded.owner));
@@ -123,6 +123,9 @@ impl Fleet {
                 Some(Err(_)) => {}
             }
             let after = self.scenarios.loaded(&name).map(|loaded| loaded.source);
+            if after != before {
+                self.loaded.take_on(&name, change);
+            }
             let target = format!("scenarios/{name}");
             let audit = &self.telemetry.audit;
             audit.record_change(

@@ -1,12 +1,10 @@
 """Several replicas, with a real Redis and a real Prometheus, and the files in deploy/."""
 
 import contextlib
-import http.client
 import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import time
 import urllib.parse
@@ -15,60 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+from fleet import ask, free_port, running, wait_for_store
 from harness import BINARY, ROOT, agent, eventually
 
 DEPLOY = ROOT / "deploy"
-
-
-def free_port():
-    """Neither Redis nor Prometheus can be told to choose one."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@contextlib.contextmanager
-def running(*command, port, folder):
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL) as process:
-        try:
-            eventually(listens, f"the start of {command[0]}")
-            yield process
-        finally:
-            process.kill()
-
-
-def ask(server, text="hi", headers=None):
-    with contextlib.closing(http.client.HTTPConnection(server.address(), timeout=30)) as connection:
-        body = {"model": "m", "messages": [{"role": "user", "content": text}]}
-        connection.request("POST", "/v1/chat/completions", json.dumps(body), headers or {})
-        reply = connection.getresponse()
-        reply.read()
-        return reply
-
-
-class Fleet:
-    def __init__(self, serve, folder):
-        self.serve, self.folder, self.port = serve, folder, free_port()
-
-    def redis(self):
-        flags = ["--port", self.port, "--bind", "127.0.0.1", "--save", "", "--requirepass", "sesame"]
-        return running("redis-server", *flags, port=self.port, folder=self.folder)
-
-    def replica(self, *toxics, password="sesame"):
-        store = f"redis://:{password}@127.0.0.1:{self.port}"
-        return self.serve({"store": store, "proxies": [{"name": "p", "upstream": "mock", "toxics": toxics}]})
-
-
-@pytest.fixture
-def fleet(serve, tmp_path):
-    return Fleet(serve, tmp_path)
-
-
-def wait_for_store(state, *servers):
-    eventually(lambda: all(f"toxiagent_store_up {state}" in each.text("/metrics") for each in servers), "the store")
 
 
 def limit(**attributes):
@@ -110,23 +58,21 @@ def test_a_change_on_one_replica_reaches_all_and_a_latecomer(fleet):
         eventually(lambda: ask(b).status == 200, "the master switch")
 
 
-def test_a_toxic_waits_for_its_proxy_and_a_scenario_stays_where_it_started(fleet):
+def test_a_toxic_waits_for_its_proxy(fleet):
     with fleet.redis():
         a, b = fleet.replica(), fleet.replica()
-        a.api("/scenarios/full_outage/start", "POST")
         a.api("/proxies", "POST", {"name": "late", "upstream": "mock", "toxics": [{"type": "noop"}]})
         eventually(lambda: "does not suit" in b.log(), "the warning")
         b.api("/proxies", "POST", {"name": "late", "upstream": "mock"})
         eventually(lambda: b.api("/proxies/late/toxics"), "the toxic")
-        assert (ask(a).status, ask(b).status) == (503, 200) and b.log().count("does not suit") == 1
+        assert b.log().count("does not suit") == 1
 
 
 def test_what_a_released_version_left_in_the_store_is_taken_on(fleet):
-    client = ["redis-cli", "-e", "-p", str(fleet.port), "--no-auth-warning", "-a", "sesame"]
     with fleet.redis():
         for key, fields in json.loads((ROOT / "tests/formats/redis-1.json").read_text()).items():
             for field, value in fields.items():
-                subprocess.run([*client, "HSET", key, field, value], check=True, stdout=subprocess.DEVNULL)
+                fleet.command("HSET", key, field, value)
         server = fleet.replica()
         assert names(server) == ["quota", "idle"]
         assert server.api("/chaos")["level"] == 0.5
@@ -241,12 +187,28 @@ def test_prometheus_adds_two_replicas_up_and_every_grafana_panel_has_data(serve,
         assert {ask(busy, str(number)).status for number in range(77)} == {200}
         # 2 bad of 80, where 8 may be. The replicas' own budgets are 1 and -5.7. Prometheus extrapolates a little.
         eventually(lambda: query("slo:toxiagent_budget_remaining:ratio1h") == [pytest.approx(0.75, abs=0.02)], "it")
-        for panel in json.loads((DEPLOY / "grafana/toxiagent.json").read_text())["panels"]:
+        dashboard = json.loads((DEPLOY / "grafana/toxiagent.json").read_text())
+        for panel in dashboard["panels"]:
             [target] = panel["targets"]
-            expression = target["expr"].replace("$__rate_interval", "1m")
             labels = ", ".join(f'{label}!=""' for label in re.findall(r"{{(\w+)}}", target["legendFormat"]))
-            name = re.search(r"[\w:]*toxiagent_[\w:]+", expression)[0]
-            eventually(lambda asked=(expression, f"{name}{{{labels}}}"): all(map(query, asked)), panel["title"])
+            name = re.search(r"[\w:]*toxiagent_[\w:]+", target["expr"])[0]
+            asked = (selecting(target["expr"], "p", "chat"), f"{name}{{{labels}}}")
+            eventually(lambda asked=asked: all(map(query, asked)), panel["title"])
+            assert query(selecting(target["expr"], "another", "another")) == []
+        for variable in dashboard["templating"]["list"][1:]:
+            metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
+            assert query(f'{metric}{{{label}!=""}}')
+
+        marks = [selecting(mark["expr"], "p", "chat") for mark in dashboard["annotations"]["list"]]
+        busy.api("/scenarios/full_outage/start", "POST")
+        eventually(lambda: all(map(query, marks)), "the marks")
+        for server in [busy, idle]:
+            server.api("/reset", "POST")
+        eventually(lambda: not any(map(query, marks)), "the end of the marks")
+
+
+def selecting(expression, proxy, slo):
+    return expression.replace("$__rate_interval", "1m").replace("$proxy", proxy).replace("$slo", slo)
 
 
 def manifests(name):
@@ -260,6 +222,34 @@ def test_the_sidecars_config_and_arguments_serve(serve):
     flags = [word for word in flags if word not in ["--config", "--admin"]]
     server = serve(found["ConfigMap"]["data"]["proxies.yaml"], "--listen", "127.0.0.1:0", *flags)
     assert server.api("/proxies/openai/toxics/rate_limit")["enabled"] is False
+
+
+def test_the_shared_deployments_config_serves_what_its_service_names(fleet):
+    found = manifests("shared.yaml")
+    pod = found["Deployment"]["spec"]["template"]
+    ports = {port["name"]: port["containerPort"] for port in pod["spec"]["containers"][0]["ports"]}
+    config = found["ConfigMap"]["data"]["proxies.yaml"]
+    assert found["Service"]["spec"]["selector"] == pod["metadata"]["labels"]
+    assert all(f"0.0.0.0:{ports[port['targetPort']]}" in config for port in found["Service"]["spec"]["ports"])
+    secret = [f"STORE=redis://:sesame@127.0.0.1:{fleet.port}", "ADMIN_TOKEN=first", "TEAM_TOKEN=second"]
+    with fleet.redis():
+        server = fleet.serve(config, "--listen", "127.0.0.1:0", wrapper=["env", *secret])
+        server.token = "second"
+        server.add("error", proxy="openai")
+        assert ask(server, proxy="openai").status == 503
+
+
+@pytest.mark.parametrize("name", ["sidecar.yaml", "shared.yaml"])
+def test_a_container_has_room_for_the_bodies_that_it_may_hold(name):
+    def mebibytes(size):
+        number, unit = re.fullmatch(r"(\d+)([MG])iB?", size).groups()
+        return int(number) * (1024 if unit == "G" else 1)
+
+    found = manifests(name)
+    pod = found["Deployment"]["spec"]["template"]["spec"]
+    container = (pod.get("initContainers") or pod["containers"])[0]
+    held = yaml.safe_load(found["ConfigMap"]["data"]["proxies.yaml"])["limits"]["held"]
+    assert mebibytes(container["resources"]["limits"]["memory"]) >= 2 * mebibytes(held)
 
 
 def test_the_jobs_shards_run_and_merge(tmp_path):

@@ -1,12 +1,5 @@
 import pytest
-from canned import Hop, Upstream
-
-
-@pytest.fixture
-def upstream():
-    with Upstream() as server:
-        yield server
-        server.shutdown()
+from canned import Hop
 
 
 @pytest.fixture

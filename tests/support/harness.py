@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,9 +32,19 @@ class Server:
     def __init__(self, folder, config, flags=(), wrapper=()):
         self.folder = folder
         (folder / "proxies.yaml").write_text(config if isinstance(config, str) else json.dumps(config))
-        with (folder / "log").open("w") as log:
-            command = [*wrapper, BINARY, "serve", "--admin", "127.0.0.1:0", *flags]
-            self.process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        self.command = [*wrapper, BINARY, "serve", "--admin", "127.0.0.1:0", *flags]
+        self.token = None
+        self.start()
+
+    def start(self):
+        with (self.folder / "log").open("w") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log)
+        return self
+
+    def restart(self):
+        """Kills it without warning first."""
+        self.stop()
+        return self.start().wait_until_up()
 
     def wait_until_up(self):
         def address():
@@ -51,12 +62,32 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text()
 
-    def text(self, path, method="GET", body=None):
+    def call(self, path, method="GET", body=None, token=None):
+        """Gives the reply, whatever its status."""
         data = None if body is None else json.dumps(body).encode()
-        with urllib.request.urlopen(
-            urllib.request.Request(self.admin + path, data, method=method), timeout=30
-        ) as reply:
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        request = urllib.request.Request(self.admin + path, data, headers, method=method)
+        try:
+            return urllib.request.urlopen(request, timeout=30)
+        except urllib.error.HTTPError as refusal:
+            return refusal
+
+    def text(self, path, method="GET", body=None):
+        reply = self.call(path, method, body, self.token)
+        if reply.status >= 400:
+            raise reply
+        with reply:
             return reply.read().decode()
+
+    def metric(self, series):
+        """The value of a series, which is named without its prefix, or None."""
+        found = re.search(rf"^toxiagent_{re.escape(series)} (\S+)$", self.text("/metrics"), re.MULTILINE)
+        return found and float(found[1])
+
+    def cli(self, *words):
+        token = ["--token", self.token] if self.token else []
+        command = [BINARY, *map(str, words), "--admin", self.admin, *token]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=120)
 
     def api(self, path, method="GET", body=None):
         return json.loads(self.text(path, method, body) or "null")

@@ -5,11 +5,13 @@
 //! in a fleet waits for every replica to be frozen. In an experiment, a task may outlast the phases,
 //! so there it is frozen and sealed only when it is dismissed.
 
-use std::collections::BTreeSet;
+mod brakes;
+mod replicas;
+mod traffic;
+
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -19,22 +21,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::budgets::Budgets;
 use super::faults::Faults;
-use super::ledger::{Ledger, Overdue};
-use super::measure::{Bound, Measure};
+use super::ledger::Ledger;
+use super::measure::Bound;
 use super::part::Part;
 use super::report::{Report, State};
 use super::scope::{Narrowing, Scope, proxies_in_scope};
 use super::spec::{Phase, Scenario, bounds};
 use crate::proxy::{Analysis, Refusal, Server};
-use crate::telemetry::{Actor, Notice, Slo, Telemetry, TrafficListener, blank_secrets};
-use crate::traffic::{
-    EndedCall, Exchange, Membership, Memberships, Request, RunId, Sample, Traits, unique_id,
-};
+use crate::telemetry::{Actor, Notice, Telemetry, blank_secrets};
+use crate::traffic::{RunId, unique_id};
 
-/// `abort_if` waits for this many events, so that one early failure is not a rate of 100%.
-const MIN_EVENTS_TO_ABORT: u64 = 5;
-/// An agent that hangs sends nothing more, so a request that has been overdue so long is enough.
-const LONG_HANG: Duration = Duration::from_secs(5);
 /// Beyond the time in which a retry is expected, a run waits this long for what is still open.
 const MAX_SETTLING: Duration = Duration::from_secs(60);
 /// A replica that has not heard the store for this long writes its report alone.
@@ -269,51 +265,6 @@ impl Run {
         self.progress.lock().sealed.clone()
     }
 
-    /// What the other replicas need to know of this one.
-    pub(super) fn part(&self) -> Part {
-        self.own_part(&self.progress.lock()).thinned()
-    }
-
-    /// Follows the other replicas, whose parts add up to `others`. Once this one is frozen, it gives
-    /// the report of them all.
-    pub(super) fn hear(&self, others: Part) -> Option<Report> {
-        let progress = &mut *self.progress.lock();
-        progress.heard = Some(Instant::now());
-        progress.others = others;
-        let actor = Actor::elsewhere(None);
-        for proxy in BTreeSet::clone(&progress.others.withdrawn) {
-            self.withdraw_from(progress, &proxy, &actor);
-        }
-        if let Some(ending) = progress.others.ending {
-            self.end_like(progress, ending, progress.others.aborted_by.clone());
-        }
-        while self.current(progress).is_some()
-            && progress.ledger.phase_count() < progress.others.phases.len()
-        {
-            self.next_phase(progress);
-        }
-        let phase = progress.ledger.phase_count() - 1;
-        if let Some((theirs, own)) = progress
-            .others
-            .phases
-            .get(phase)
-            .zip(progress.ledger.start_of(phase))
-        {
-            progress.head_start = progress
-                .head_start
-                .max(theirs.duration.saturating_sub(own.elapsed()));
-        }
-        progress.own.is_frozen.then(|| self.conclusion(progress))
-    }
-
-    /// Takes the report on which the fleet has agreed, unless it has one of its own by now.
-    pub(super) fn adopt(&self, report: Report) {
-        let progress = &mut *self.progress.lock();
-        self.end_like(progress, report.state, report.aborted_by.clone());
-        self.freeze(progress);
-        self.seal(progress, report);
-    }
-
     fn id(&self) -> RunId {
         RunId(self.order.id)
     }
@@ -343,50 +294,6 @@ impl Run {
             .saturating_add(progress.head_start);
         phase.duration.is_some_and(|duration| elapsed >= duration.0)
             || phase.requests.is_some_and(|length| requests >= length)
-    }
-
-    /// The first bound of `abort_if` that holds in the current phase, over all replicas.
-    fn broken_bound(&self, progress: &Progress) -> Option<&Bound> {
-        if self.abort_if.is_empty() {
-            return None;
-        }
-        let phase = progress.ledger.phase_count() - 1;
-        let overdue = self.overdue();
-        let mut share = progress.ledger.share(phase, &overdue);
-        if let Some(theirs) = progress.others.phases.get(phase) {
-            share.add(theirs);
-        }
-        let measures = share.faulted.measures();
-        let has_long_hang = overdue.iter().any(|request| request.has_waited(LONG_HANG));
-        self.abort_if.iter().find(|bound| {
-            let is_of_requests = !matches!(bound.measure, Measure::TaskSuccess | Measure::Mttr);
-            let is_enough = share.faulted.events(bound.measure) >= MIN_EVENTS_TO_ABORT
-                || (has_long_hang && is_of_requests);
-            is_enough
-                && bound
-                    .measure
-                    .of(&measures)
-                    .is_some_and(|value| bound.holds_for(value))
-        })
-    }
-
-    fn overdue(&self) -> Vec<Overdue> {
-        let Some(analysis) = self.analysis.upgrade() else {
-            return Vec::new();
-        };
-        let slow = self.abort_if.iter().filter_map(Bound::latency).min();
-        let patience = analysis.findings.patience();
-        let open = analysis.open_requests();
-        open.iter()
-            .filter_map(|request| {
-                Overdue::of(
-                    request,
-                    request.context.membership(self.id())?,
-                    patience,
-                    slow,
-                )
-            })
-            .collect()
     }
 
     fn next_phase(&self, progress: &mut Progress) {
@@ -425,17 +332,6 @@ impl Run {
         }
         progress.faults.withdraw(proxy);
         self.audit(actor, "scenario.withdraw", json!({"proxy": proxy}));
-    }
-
-    /// Ends it as another replica has. If that one was cut short, this one waits for no call.
-    fn end_like(&self, progress: &mut Progress, ending: State, aborted_by: Option<String>) {
-        if progress.own.ending.is_none() {
-            progress.own.aborted_by = aborted_by;
-            self.end(progress, ending, &Actor::elsewhere(None));
-        }
-        if ending != State::Finished {
-            self.freeze(progress);
-        }
     }
 
     fn end(&self, progress: &mut Progress, ending: State, actor: &Actor) {
@@ -569,96 +465,8 @@ impl Run {
             body: facts,
         });
     }
-
-    async fn admit(&self, request: &mut Request) -> Option<Membership> {
-        let is_on_proxy = {
-            let proxies = &self.progress.lock().faults.proxies;
-            proxies.iter().any(|proxy| proxy.name == request.proxy)
-        };
-        if !is_on_proxy || !self.scope.contains(request).await {
-            return None;
-        }
-        let member = Membership {
-            run: self.id(),
-            is_control: self.scope.is_control(request).await,
-            is_awaited: !request.context.only_listens(&request.head.method),
-        };
-        let progress = &mut *self.progress.lock();
-        self.current(progress)?;
-        progress.ledger.expect(member);
-        if !self.scope.is_everything && !request.is_playbook_retry {
-            progress.own.arrived += 1;
-        }
-        Some(member)
-    }
-
-    /// Under `--attach`, requests are another server's, and come with no memberships.
-    fn membership(&self, memberships: &Memberships) -> Option<Membership> {
-        let as_any = self.scope.is_everything.then_some(Membership {
-            run: self.id(),
-            is_control: false,
-            is_awaited: false,
-        });
-        memberships.of(self.id()).or(as_any)
-    }
 }
 
 fn own_actor() -> Actor {
     Actor::own("scenario")
-}
-
-impl TrafficListener for Run {
-    /// The step is taken here, and not on a timer, so that a phase has exactly its number of
-    /// requests. Whether this request is in a narrower scope is known only when it has its route.
-    fn arrival(&self) -> Option<CancellationToken> {
-        let progress = &mut *self.progress.lock();
-        if self.is_phase_over(progress, |part| part.arrived) {
-            self.next_phase(progress);
-        }
-        let phase = self
-            .current(progress)
-            .filter(|_| self.scope.is_everything)?;
-        progress.own.arrived += 1;
-        (phase.crash == Some(progress.own.arrived)).then(|| progress.crash.clone())
-    }
-
-    fn enrol<'a>(&'a self, request: &'a mut Request) -> Option<BoxFuture<'a, Option<Membership>>> {
-        Some(Box::pin(self.admit(request)))
-    }
-
-    fn exchange(&self, exchange: &Arc<Exchange>, _: &Traits) {
-        let member = self.membership(&exchange.memberships);
-        let progress = &mut *self.progress.lock();
-        let latest = progress.ledger.phase_count().saturating_sub(1);
-        let is_current = progress
-            .ledger
-            .start_of(latest)
-            .is_some_and(|start| start <= exchange.started);
-        progress.own.ended += u64::from(member.is_some() && is_current && !exchange.by_playbook);
-        progress.ledger.count_exchange(exchange, member);
-    }
-
-    fn call(&self, call: &EndedCall) {
-        if let Some(member) = self.membership(&call.memberships) {
-            self.progress.lock().ledger.count_call(call, member);
-        }
-    }
-
-    /// A task is no request, so only the SLO that it was posted to can show that it is a bystander's.
-    fn task(&self, task: &Sample, slo: Option<&Slo>) {
-        let is_own = |slo: &Slo| match slo.spec.run {
-            Some(run) => run == self.id(),
-            None => {
-                let selector = slo.spec.selector();
-                self.scenario.slos.iter().all(|own| !own.counts_tasks())
-                    && self
-                        .proxies
-                        .iter()
-                        .any(|proxy| selector.reaches_proxy(proxy))
-            }
-        };
-        if slo.is_none_or(is_own) {
-            self.progress.lock().ledger.count_task(task);
-        }
-    }
 }
