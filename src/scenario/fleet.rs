@@ -219,6 +219,15 @@ impl Fleet {
         let Some(order) = fields.get(ORDER).filter(|_| others.is_anyone_there) else {
             return Some(());
         };
+        // It makes itself known before it breaks anything, so that no report leaves it out.
+        let part = Part::default();
+        self.set(
+            "HSET",
+            &key_of(id),
+            &self.own_field,
+            &json!(Posted { at: now, part }),
+        )
+        .await?;
         let server = self.server.lock().await;
         let joined = serde_json::from_str(order)
             .map_err(|error| error.to_string())
