@@ -55,7 +55,11 @@ pub(super) async fn reset(
         drop(server);
         failures = api.keeper.reset_to_config(proxy, &caller.actor).await;
     } else {
-        server.reset(proxy).await?;
+        server.clear_toxics(proxy).await;
+        // Only an admin can switch a proxy off, so nobody else may undo that.
+        if caller.role == Role::Admin {
+            server.switch_on(proxy).await?;
+        }
         drop(server);
     }
     rearm(&api, proxy).await;

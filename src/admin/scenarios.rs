@@ -8,7 +8,7 @@ use super::caller::Caller;
 use super::reply::{self, Answer, OfProxy, Refused, read_json, read_optional_json, read_query};
 use super::state::Api;
 use crate::config::Role;
-use crate::scenario::{Loaded, Narrowing};
+use crate::scenario::{Loaded, Narrowing, check_written_scope};
 use crate::settings::{self, Invalid, Within};
 
 pub(super) async fn list(State(api): State<Api>) -> Answer {
@@ -83,7 +83,9 @@ pub(super) async fn start(
     let body = read_optional_json(request)
         .await?
         .filter(|body| !body.is_null());
-    let mut narrowing: Narrowing = settings::read(&body.unwrap_or(json!({})))?;
+    let body = body.unwrap_or(json!({}));
+    check_written_scope(&body)?;
+    let mut narrowing: Narrowing = settings::read(&body)?;
     narrowing.r#match.check(&[]).within("match")?;
     let OfProxy { proxy } = read_query(query)?;
     if proxy.is_some() && narrowing.proxy.is_some() && proxy != narrowing.proxy {
@@ -94,8 +96,12 @@ pub(super) async fn start(
     let server = api.server.lock().await;
     let reach = api.scenarios.reach(&name, &narrowing, &server)?;
     caller.require_proxies(&reach)?;
+    let permitted = caller
+        .proxies
+        .as_ref()
+        .map(|own| own.iter().cloned().collect());
     api.scenarios
-        .start(&name, narrowing, &caller.actor, &server)?;
+        .start(&name, narrowing, &caller.actor, permitted, &server)?;
     let mut response = reply::ok(&api.scenarios.view(&name)?);
     if !server.chaos().enabled {
         reply::add_warning(

@@ -75,7 +75,7 @@ pub(super) async fn create(
         Value::Null,
         json!(toxic.spec),
     );
-    reply::warn_of(&ignored, reply::ok(&toxic.view()))
+    reply::warn_of(&ignored, reply::ok(&caller.view_of(&toxic.view())))
 }
 
 pub(super) async fn update(
@@ -134,7 +134,7 @@ pub(super) async fn update(
             json!(toxic.spec),
         );
     }
-    reply::warn_of(&ignored, reply::ok(&toxic.view()))
+    reply::warn_of(&ignored, reply::ok(&caller.view_of(&toxic.view())))
 }
 
 pub(super) async fn remove(

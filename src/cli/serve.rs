@@ -124,7 +124,7 @@ impl Serve {
                 () = tokio::time::sleep(TICK) => false,
             };
             running.server.lock().await.upkeep();
-            running.scenarios.upkeep();
+            running.scenarios.upkeep(&*running.server.lock().await);
             if is_hangup {
                 running.telemetry.reopen_files();
             }
@@ -337,7 +337,7 @@ impl Running {
         let server = self.server.lock().await;
         let started = self
             .scenarios
-            .start(&name, Narrowing::default(), &actor, &server);
+            .start(&name, Narrowing::default(), &actor, None, &server);
         started.map_err(|refusal| format!("--scenario: {refusal}"))
     }
 

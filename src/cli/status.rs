@@ -52,6 +52,12 @@ impl Status {
             chaos["level"], chaos["seed"]
         )];
         heading.extend(store.map(|state| format!("store {state}")));
+        if metrics
+            .lines()
+            .any(|line| line == "toxiagent_config_reload_ok 0")
+        {
+            heading.push("the config file was refused, and the last good one is in use".to_owned());
+        }
         heading.extend(scenarios.as_array().into_iter().flatten().map(describe_run));
         heading.extend(slos.iter().filter_map(describe_brake));
         let parts = [

@@ -184,7 +184,15 @@ async fn reload_proxy(
         .iter()
         .filter(|toxic| !old_toxics.contains(toxic));
     for toxic in new_or_changed {
-        server.put_toxic(&new.name, toxic.clone(), None)?;
+        let mut toxic = toxic.clone();
+        // The admin API's toggle holds until the file changes that very key.
+        let is_as_before = |old: &ToxicSpec| old.name == toxic.name && old.enabled == toxic.enabled;
+        if old_toxics.iter().any(is_as_before)
+            && let Some(running) = server.proxy(&new.name)?.toxic(&toxic.name)
+        {
+            toxic.enabled = running.spec.enabled;
+        }
+        server.put_toxic(&new.name, toxic, None)?;
     }
     let order: Vec<_> = new.toxics.iter().map(|toxic| &*toxic.name).collect();
     server.order_toxics(&new.name, &order)

@@ -13,7 +13,7 @@ use crate::dialect::Prices;
 use crate::judge::FindingsSpec;
 use crate::net::{Listener, Store, StoreTls};
 use crate::proxy::{Environment, ProxySpec, check_agent_header};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, check_written_scope};
 use crate::settings::{self, Document, FileError, Invalid, Within, check_unique};
 use crate::telemetry::{JournalSpec, OtlpSpec, SloSpec};
 use crate::toxics::{Installed, Level, ToxicSpec};
@@ -133,6 +133,15 @@ impl Config {
         self.store_client().within("store")?;
         if self.store.is_none() && self.store_tls.is_some() {
             return Err(Invalid::new("needs a `store`").at("store_tls"));
+        }
+        // Each save replaces the file, which would wipe out the other one's lines.
+        if self.state.is_some()
+            && [&self.admin.audit_file, &self.journal.file].contains(&&self.state)
+        {
+            return Err(Invalid::new(
+                "must be another file than the journal's and the audit trail's",
+            )
+            .at("state"));
         }
         if let Some(otlp) = &self.otlp {
             otlp.check().within("otlp")?;
@@ -278,6 +287,7 @@ fn take_scenario_files(config: &mut Value, base: &Path) -> Result<Vec<(usize, Sc
         .flatten()
         .enumerate()
     {
+        check_written_scope(entry).within(index)?;
         if let Some(file) = entry.as_str() {
             loaded.push((index, Scenario::load(&base.join(file)).within(index)?));
             *entry = json!({});

@@ -120,6 +120,7 @@ impl Keeper {
             );
         }
         self.scenarios.restore(state.scenarios);
+        server.backlog.restored = state.unshared;
         let after = json!({"changes": state.changes.len(), "chaos": server.chaos()});
         self.telemetry.audit.record(
             &Actor::own("state"),
@@ -215,6 +216,7 @@ impl Keeper {
         let running = self.snapshot(server);
         let changes = Change::between(&self.declared.lock(), &running);
         let mut state = StateFile::new(changes, self.scenarios.save());
+        state.unshared = server.unshared();
         for proxy in server.proxies() {
             for toxic in proxy.toxics().iter().filter(|toxic| !toxic.spec.is_local) {
                 state

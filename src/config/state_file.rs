@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::snapshot::{Snapshot, Target};
+use crate::proxy::Unshared;
 use crate::scenario::SavedScenarios;
 use crate::settings;
 use crate::telemetry::SavedSlo;
@@ -27,6 +28,8 @@ pub(crate) struct StateFile {
     pub(super) toxics: Vec<SavedToxic>,
     pub(super) slos: BTreeMap<String, SavedSlo>,
     pub(super) scenarios: SavedScenarios,
+    #[serde(default, skip_serializing_if = "Unshared::is_empty")]
+    pub(super) unshared: Unshared,
 }
 
 /// It holds only while the config says the same as it did then, so that an edit of the file wins.
@@ -60,6 +63,7 @@ impl StateFile {
             toxics: Vec::new(),
             slos: BTreeMap::new(),
             scenarios,
+            unshared: Unshared::new(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod attachments;
+mod backlog;
 mod breaker;
 mod exporter;
 mod follow_up;
@@ -25,6 +26,7 @@ mod webhook;
 pub(crate) use analysis::QUEUE_CAPACITY;
 pub(crate) use analysis::{Analysis, OpenRequest, Remote, Tapped};
 pub(crate) use attachments::{Attach, AttachRefusal, Attached, LEASE, Poll, Polled};
+pub(crate) use backlog::Unshared;
 pub(crate) use ingress::{STDIO_PROTOCOL, StdioQuery, StdioSide};
 pub(crate) use interception::Interception;
 pub(crate) use plan::Environment;

@@ -12,11 +12,12 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tracing::{info, warn};
 
+use super::backlog::Backlog;
 use super::server::Server;
 use super::shared_state::SharedState;
 use crate::net::{Fields, SharedMap, Store};
 use crate::settings;
-use crate::telemetry::{Actor, Telemetry};
+use crate::telemetry::{Actor, Slo, Telemetry};
 
 const KEY: &str = "toxiagent:settings";
 /// The SLOs that have stopped chaos, by name. It is a hash of its own, which older replicas never read.
@@ -47,6 +48,8 @@ pub(crate) struct Replica {
     /// What did not suit this server. It is tried again, since its proxy may yet be added.
     refused: Fields,
     stops: SharedMap,
+    /// The SLOs as they were when their stops were last exchanged.
+    slos: Arc<Vec<Arc<Slo>>>,
     telemetry: Arc<Telemetry>,
     has_joined: bool,
     last_error: Option<String>,
@@ -54,7 +57,9 @@ pub(crate) struct Replica {
 
 impl Replica {
     pub(crate) async fn new(client: Client, server: Arc<Mutex<Server>>) -> Self {
-        let locked = server.clone().lock_owned().await;
+        let mut locked = server.clone().lock_owned().await;
+        let own = SharedState::of_server(&locked);
+        locked.backlog.own = Some(own.clone());
         let store = locked.environment.resources.store.clone();
         let telemetry = locked.analysis.telemetry.clone();
         telemetry.watch_store(store.clone());
@@ -62,11 +67,12 @@ impl Replica {
             client,
             store,
             server,
-            own: shared_state_of(&locked),
+            own,
             shared: Fields::new(),
             unsent: Fields::new(),
             refused: Fields::new(),
             stops: SharedMap::new(STOPS_KEY),
+            slos: Arc::default(),
             telemetry,
             has_joined: false,
             last_error: None,
@@ -84,6 +90,14 @@ impl Replica {
 
     async fn exchange_stops(&mut self) -> Option<()> {
         let slos = self.telemetry.slos.all();
+        // Only a reset lets the fleet's chaos go on. An SLO that is edited or removed here does not,
+        // unless it has ended with its scenario.
+        for earlier in std::mem::replace(&mut self.slos, slos.clone()).iter() {
+            let is_gone = slos.iter().all(|slo| !Arc::ptr_eq(slo, earlier));
+            if is_gone && earlier.spec.run.is_none() {
+                self.stops.take_on(earlier.name(), None);
+            }
+        }
         let stopped = slos
             .iter()
             .filter(|slo| slo.has_stopped_chaos() == Some(true));
@@ -135,45 +149,56 @@ impl Replica {
 
         let server = &mut *server.lock().await;
         self.note_own_changes(server);
+        if !self.has_joined {
+            for field in server.backlog.still_due(&stored) {
+                self.note_change(field, self.own.get(field).clone(), server);
+            }
+        }
         if self.take_on(stored, server) {
             self.order_toxics(server);
-            self.own = shared_state_of(server);
+            self.own = SharedState::of_server(server);
+        }
+        if self.unsent.is_empty() {
+            server.backlog = Backlog {
+                own: Some(self.own.clone()),
+                stored: Some(self.shared.clone()),
+                ..Backlog::default()
+            };
         }
         self.has_joined = true;
         Some(())
     }
 
     fn note_own_changes(&mut self, server: &Server) {
-        let current = shared_state_of(server);
-        let changed_here = self
-            .own
-            .0
-            .keys()
-            .chain(current.0.keys())
-            .filter(|field| self.own.get(field) != current.get(field));
-        for field in changed_here {
-            // Proxies are each replica's own, so one that is deleted here keeps its toxics
-            // elsewhere.
-            if parse(field)[0]
-                .as_str()
-                .is_some_and(|proxy| server.proxy(proxy).is_err())
-            {
-                self.shared.remove(field);
-                continue;
-            }
+        let current = SharedState::of_server(server);
+        let earlier = std::mem::take(&mut self.own);
+        for field in earlier.differences(&current) {
             // A new proxy with no toxics has no order to speak of, and must not undo that of the
             // others.
-            if self.own.0.contains_key(field) || current.get(field) != &json!([]) {
-                let change = Change {
-                    to: current.get(field).clone(),
-                    declared: server.declared.get(field).clone(),
-                    by: target_of(&parse(field))
-                        .and_then(|target| self.telemetry.audit.last_actor(&target)),
-                };
-                self.unsent.insert(field.clone(), json!(change).to_string());
+            if earlier.0.contains_key(field) || current.get(field) != &json!([]) {
+                self.note_change(field, current.get(field).clone(), server);
             }
         }
         self.own = current;
+    }
+
+    fn note_change(&mut self, field: &str, to: Value, server: &Server) {
+        let key = parse(field);
+        // Proxies are each replica's own, so one that is deleted here keeps its toxics elsewhere.
+        if key[0]
+            .as_str()
+            .is_some_and(|proxy| server.proxy(proxy).is_err())
+        {
+            self.shared.remove(field);
+            return;
+        }
+        let change = Change {
+            to,
+            declared: server.declared.get(field).clone(),
+            by: target_of(&key).and_then(|target| self.telemetry.audit.last_actor(&target)),
+        };
+        self.unsent
+            .insert(field.to_owned(), json!(change).to_string());
     }
 
     /// Whether anything was new.
@@ -313,19 +338,4 @@ fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String>
     }
     server.set_chaos(chaos, false);
     Ok(())
-}
-
-fn shared_state_of(server: &Server) -> SharedState {
-    let mut state = SharedState::of_chaos(server.chaos().enabled, server.chaos().level);
-    for proxy in server.proxies() {
-        let toxics = &proxy.current.load().settings.toxics;
-        state.add_toxics(
-            &proxy.name,
-            toxics
-                .iter()
-                .map(|toxic| &toxic.spec)
-                .filter(|spec| !spec.is_local),
-        );
-    }
-    state
 }

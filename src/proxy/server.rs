@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::analysis::Analysis;
 use super::attachments::{Attach, AttachRefusal, Attachments, Harvest, Poll};
+use super::backlog::{Backlog, Unshared};
 use super::plan::{Environment, Plan, check_fit, install_toxics};
 use super::running::{Proxy, Settings};
 use super::shared_state::SharedState;
@@ -21,6 +22,7 @@ pub(crate) struct Server {
     pub(crate) analysis: Arc<Analysis>,
     /// What its config says of all that replicas share.
     pub(crate) declared: SharedState,
+    pub(crate) backlog: Backlog,
     chaos: Chaos,
     /// Whether each HTTP proxy gets SLOs of its own.
     automatic_slos: bool,
@@ -58,11 +60,17 @@ impl Server {
             environment,
             analysis,
             declared: SharedState::default(),
+            backlog: Backlog::default(),
             chaos,
             automatic_slos: false,
             proxies: BTreeMap::new(),
             attachments: Attachments::default(),
         }
+    }
+
+    /// The changes that the store has yet to get.
+    pub(crate) fn unshared(&self) -> Unshared {
+        self.backlog.unshared(&SharedState::of_server(self))
     }
 
     /// In the order of their names.
@@ -262,15 +270,23 @@ impl Server {
         Ok(())
     }
 
-    /// Removes the toxics of one proxy or of all, and switches those on.
-    pub(crate) async fn reset(&mut self, only: Option<&str>) -> Result<(), Refusal> {
-        let mut off = Vec::new();
-        let is_meant = |proxy: &&Arc<Proxy>| only.is_none_or(|name| *proxy.name == *name);
-        for proxy in self.proxies().filter(is_meant) {
+    fn proxies_meant(&self, only: Option<&str>) -> impl Iterator<Item = &Arc<Proxy>> {
+        self.proxies()
+            .filter(move |proxy| only.is_none_or(|name| *proxy.name == *name))
+    }
+
+    /// Removes the toxics of one proxy, or of all.
+    pub(crate) async fn clear_toxics(&self, only: Option<&str>) {
+        for proxy in self.proxies_meant(only) {
             self.forget_usage(proxy, |_| true).await;
             proxy.change(|settings| settings.toxics.clear());
-            off.extend(Some(proxy.spec()).filter(|spec| !spec.enabled));
         }
+    }
+
+    /// Makes one proxy listen again, or all.
+    pub(crate) async fn switch_on(&mut self, only: Option<&str>) -> Result<(), Refusal> {
+        let specs = self.proxies_meant(only).map(|proxy| proxy.spec());
+        let off: Vec<_> = specs.filter(|spec| !spec.enabled).collect();
         for spec in off {
             self.update(ProxySpec {
                 enabled: true,

@@ -1,14 +1,15 @@
 //! The settings that replicas keep the same, by the names of their fields in the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
+use super::server::Server;
 use super::spec::ProxySpec;
 use crate::toxics::{Level, ToxicSpec};
 
 /// The values of the fields, on a server or in its config.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct SharedState(pub(super) BTreeMap<String, Value>);
 
 impl SharedState {
@@ -20,8 +21,26 @@ impl SharedState {
         state
     }
 
+    pub(super) fn of_server(server: &Server) -> Self {
+        let mut state = Self::of_chaos(server.chaos().enabled, server.chaos().level);
+        for proxy in server.proxies() {
+            let toxics = &proxy.current.load().settings.toxics;
+            let specs = toxics.iter().map(|toxic| &toxic.spec);
+            state.add_toxics(&proxy.name, specs.filter(|spec| !spec.is_local));
+        }
+        state
+    }
+
+    /// The fields that have another value in `other`.
+    pub(super) fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a String> {
+        let fields = self.0.keys().chain(other.0.keys());
+        fields
+            .filter(|field| self.get(field) != other.get(field))
+            .collect()
+    }
+
     /// The seed is left out: replicas that drew alike would fail in step.
-    pub(super) fn of_chaos(enabled: bool, level: Level) -> Self {
+    fn of_chaos(enabled: bool, level: Level) -> Self {
         Self(
             [("enabled", json!(enabled)), ("level", json!(level))]
                 .map(|(key, value)| (json!(key).to_string(), value))
@@ -29,11 +48,7 @@ impl SharedState {
         )
     }
 
-    pub(super) fn add_toxics<'a>(
-        &mut self,
-        proxy: &str,
-        toxics: impl Iterator<Item = &'a ToxicSpec> + Clone,
-    ) {
+    fn add_toxics<'a>(&mut self, proxy: &str, toxics: impl Iterator<Item = &'a ToxicSpec> + Clone) {
         self.0.insert(
             json!([proxy]).to_string(),
             toxics.clone().map(|toxic| toxic.name.as_str()).collect(),

@@ -38,9 +38,8 @@ pub(super) fn describe_game_day(page: &mut Page, scenario: &Report) {
     describe_phases(page, scenario);
     let mut rows = bound_rows(scenario);
     if scenario.aborted_by.is_none() {
-        let holds = scenario.holds() && scenario.doubt().is_none();
         rows.push(verdict_row(
-            holds,
+            scenario.is_proof(),
             "scenario",
             &format!("it {}", scenario.outcome()),
         ));

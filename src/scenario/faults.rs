@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::suits;
-use crate::proxy::Proxy;
+use crate::proxy::{Proxy, Server};
 use crate::toxics::{ToxicSpec, free_name};
 use crate::traffic::RunId;
 
@@ -16,7 +16,7 @@ pub(super) struct Faults {
 
 struct Added {
     proxy: Arc<Proxy>,
-    name: String,
+    spec: ToxicSpec,
     is_of_phase: bool,
 }
 
@@ -35,20 +35,34 @@ impl Faults {
                 let is_taken = |name: &str| proxy.toxic(name).is_some();
                 let name = free_name(prefixed_name(prefix, toxic), is_taken);
                 let spec = ToxicSpec {
-                    name: name.clone(),
+                    name,
                     is_local: true,
                     run: self.run,
                     ..toxic.clone()
                 };
-                if proxy.put_toxic(spec, None).is_ok() {
+                if let Ok(toxic) = proxy.put_toxic(spec, None) {
                     self.added.push(Added {
                         proxy: proxy.clone(),
-                        name,
+                        spec: toxic.spec.clone(),
                         is_of_phase,
                     });
                 }
             }
         }
+    }
+
+    /// Whether the server still has its proxies, and they have its toxics as they were added.
+    pub(super) fn are_intact(&self, server: &Server) -> bool {
+        let is_served = |proxy: &Arc<Proxy>| {
+            server
+                .proxy(&proxy.name)
+                .is_ok_and(|served| Arc::ptr_eq(served, proxy))
+        };
+        let is_unchanged = |added: &Added| match added.proxy.toxic(&added.spec.name) {
+            Some(toxic) => toxic.spec == added.spec,
+            None => added.spec.ttl.is_some(),
+        };
+        self.proxies.iter().all(is_served) && self.added.iter().all(is_unchanged)
     }
 
     pub(super) fn end_phase(&mut self) {
@@ -69,7 +83,7 @@ impl Faults {
 
     fn remove(&mut self, goes: impl Fn(&Added) -> bool) {
         for added in self.added.extract_if(.., |added| goes(added)) {
-            added.proxy.remove_toxic(&added.name);
+            added.proxy.remove_toxic(&added.spec.name);
         }
     }
 }

@@ -16,6 +16,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
+use super::halt::Halt;
 use super::part::Part;
 use super::report::Report;
 use super::run::{Order, Run};
@@ -75,6 +76,12 @@ impl Fleet {
     ) -> Self {
         let replica = Replica::new(client, server.clone()).await;
         let locked = server.clone().lock_owned().await;
+        scenarios.enter_fleet();
+        // What the state file has given may be older than what the store has.
+        let mut loaded = SharedMap::new(LOADED_KEY);
+        for (name, value) in scenarios.loaded_fields() {
+            loaded.take_on(&name, Some(value));
+        }
         Self {
             replica,
             store: locked.environment.resources.store.clone(),
@@ -82,7 +89,7 @@ impl Fleet {
             server,
             scenarios,
             own_field: format!("{PART}{:016x}", unique_id()),
-            loaded: SharedMap::new(LOADED_KEY),
+            loaded,
             known: HashMap::new(),
             reported: HashSet::new(),
         }
@@ -97,6 +104,22 @@ impl Fleet {
             self.exchange().await;
         }
         self.exchange().await;
+        self.leave().await;
+    }
+
+    /// Says that its parts are whole, so that the others do not miss it.
+    async fn leave(&self) -> Option<()> {
+        let (now, _): (u64, u64) = self.store.ask(&cmd("TIME")).await?;
+        for run in self.scenarios.runs() {
+            if !self.reported.contains(&run.order.id) {
+                let part = Part {
+                    is_frozen: true,
+                    ..run.part()
+                };
+                self.post(run.order.id, &self.own_field, now, part).await?;
+            }
+        }
+        Some(())
     }
 
     /// Sends what has changed here, and takes on what has changed elsewhere.
@@ -141,6 +164,7 @@ impl Fleet {
 
     async fn exchange_runs(&mut self) -> Option<()> {
         let (now, _): (u64, u64) = self.store.ask(&cmd("TIME")).await?;
+        let halts = self.scenarios.halts();
         let runs = self.scenarios.runs();
         self.reported
             .retain(|id| runs.iter().any(|run| run.order.id == *id));
@@ -151,21 +175,41 @@ impl Fleet {
         }
         let latest: HashMap<String, u64> = self.store.ask(cmd("HGETALL").arg(RUNS_KEY)).await?;
         for (name, id) in latest {
+            if !halts.is_empty() && runs.iter().all(|run| run.order.id != id) {
+                self.pass_on(&halts, id).await?;
+            }
             if self.known.get(&name) != Some(&id) {
                 self.discover(id, now).await?;
                 self.known.insert(name, id);
             }
         }
+        self.scenarios.forget_halts(&halts);
         self.store.keep(RUNS_KEY).await
+    }
+
+    /// Posts each halt that is meant for a run as a part of its own. That part is from long ago, so
+    /// that nobody takes it for a replica.
+    async fn pass_on(&self, halts: &[Halt], id: u64) -> Option<()> {
+        let order: Option<String> = self
+            .store
+            .ask(cmd("HGET").arg(key_of(id)).arg(ORDER))
+            .await?;
+        let Some(order) = order.and_then(|order| serde_json::from_str(&order).ok()) else {
+            return Some(());
+        };
+        for halt in halts {
+            if let Some(part) = halt.part_for(&order) {
+                let field = format!("{PART}{}", json!(halt.target));
+                self.post(id, &field, 0, part).await?;
+            }
+        }
+        Some(())
     }
 
     async fn exchange_run(&mut self, run: &Run, now: u64) -> Option<()> {
         let key = key_of(run.order.id);
-        let posted = json!(Posted {
-            at: now,
-            part: run.part()
-        });
-        self.set("HSET", &key, &self.own_field, &posted).await?;
+        self.post(run.order.id, &self.own_field, now, run.part())
+            .await?;
         self.store.keep(&key).await?;
         let fields: Fields = self.store.ask(cmd("HGETALL").arg(&key)).await?;
         // The run is new, or the store has forgotten it.
@@ -220,14 +264,7 @@ impl Fleet {
             return Some(());
         };
         // It makes itself known before it breaks anything, so that no report leaves it out.
-        let part = Part::default();
-        self.set(
-            "HSET",
-            &key_of(id),
-            &self.own_field,
-            &json!(Posted { at: now, part }),
-        )
-        .await?;
+        self.post(id, &self.own_field, now, Part::default()).await?;
         let server = self.server.lock().await;
         let joined = serde_json::from_str(order)
             .map_err(|error| error.to_string())
@@ -236,9 +273,17 @@ impl Fleet {
                 let run = self.scenarios.join(order, &server);
                 run.map_err(|refusal| refusal.to_string())
             });
+        drop(server);
         match joined {
             Ok(run) => drop(run.hear(others.sum)),
-            Err(error) => warn!(error, "cannot take part in another replica's scenario"),
+            Err(error) => {
+                warn!(error, "cannot take part in another replica's scenario");
+                let part = Part {
+                    is_frozen: true,
+                    ..Part::default()
+                };
+                self.post(id, &self.own_field, now, part).await?;
+            }
         }
         Some(())
     }
@@ -251,9 +296,15 @@ impl Fleet {
             let is_there = now.saturating_sub(posted.at) <= SILENT_SECONDS;
             others.is_anyone_there |= is_there;
             others.are_busy |= is_there && !posted.part.is_frozen;
+            others.sum.is_partial |= !is_there && !posted.part.is_frozen;
             others.sum.add(&posted.part);
         }
         others
+    }
+
+    async fn post(&self, id: u64, field: &str, at: u64, part: Part) -> Option<()> {
+        self.set("HSET", &key_of(id), field, &json!(Posted { at, part }))
+            .await
     }
 
     async fn set(&self, command: &str, key: &str, field: &str, value: &Value) -> Option<()> {

@@ -23,6 +23,8 @@ pub(super) struct Part {
     /// The proxies that a reset has taken out of the run.
     pub(super) withdrawn: BTreeSet<String>,
     pub(super) chaos_was_off: bool,
+    /// Whether some replica's last measures may be missing from it.
+    pub(super) is_partial: bool,
 }
 
 impl Part {
@@ -52,6 +54,7 @@ impl Part {
         }
         self.withdrawn.extend(other.withdrawn.iter().cloned());
         self.chaos_was_off |= other.chaos_was_off;
+        self.is_partial |= other.is_partial;
     }
 
     /// The same, small enough to send several times a second.

@@ -43,9 +43,13 @@ pub(crate) struct Report {
     /// The scope that was given at the start.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) scope: Narrowing,
-    /// The master switch was off for some of it, so it proves little.
+    /// For some of it, the master switch was off, an SLO had stopped chaos, or its toxics or proxies
+    /// had been changed by other means. So it proves little.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) chaos_was_off: bool,
+    /// The store was down at its end, or a replica had died, so some traffic may be missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) partial: bool,
     pub(crate) phases: Vec<PhaseReport>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) budgets: Vec<Reading>,
@@ -58,6 +62,9 @@ pub(crate) struct PhaseReport {
     pub(crate) duration_ms: u64,
     #[serde(flatten)]
     pub(crate) measures: Measures,
+    /// It has toxics of its own, and no fault has fired in it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) untouched: bool,
     /// The calls that were kept free of faults. The measures above leave them out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) control: Option<Measures>,
@@ -96,11 +103,14 @@ impl Report {
                 .into_iter()
                 .zip(groups)
                 .filter_map(|(name, (faulted, control))| Comparison::new(name, faulted, control));
+            let measures = share.faulted.measures();
+            let has_toxics = phase.toxics.iter().any(|toxic| toxic.enabled);
             phases.push(PhaseReport {
                 name: phase.name.clone(),
                 start_ms: start.as_millis() as u64,
                 duration_ms: share.duration.as_millis() as u64,
-                measures: share.faulted.measures(),
+                untouched: has_toxics && measures.injected == 0,
+                measures,
                 control: scenario.control.map(|_| share.control.measures()),
                 comparisons: comparisons.collect(),
             });
@@ -117,6 +127,7 @@ impl Report {
             started_by: None,
             scope: Narrowing::default(),
             chaos_was_off: false,
+            partial: false,
             expectations: bounds
                 .iter()
                 .map(|bound| expectation(bound, &phases))
@@ -134,10 +145,21 @@ impl Report {
     /// Why it would prove nothing even if it held.
     pub(crate) fn doubt(&self) -> Option<&'static str> {
         if self.chaos_was_off {
-            return Some("chaos was switched off while it ran");
+            return Some("chaos was switched off, stopped or changed while it ran");
         }
-        let is_untouched = self.phases.iter().all(|phase| phase.measures.injected == 0);
-        is_untouched.then_some("no fault fired on the traffic that it measured")
+        if self.partial {
+            return Some("the store or a replica was lost, so some traffic may be missing");
+        }
+        if self.phases.iter().all(|phase| phase.measures.injected == 0) {
+            return Some("no fault fired on the traffic that it measured");
+        }
+        let has_untouched_phase = self.phases.iter().any(|phase| phase.untouched);
+        has_untouched_phase.then_some("no fault fired in one of its phases that has toxics")
+    }
+
+    /// Whether it holds, and nothing casts doubt on that.
+    pub(crate) fn is_proof(&self) -> bool {
+        self.holds() && self.doubt().is_none()
     }
 
     /// One sentence on how it ended.

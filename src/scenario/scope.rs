@@ -6,11 +6,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::spec::Scenario;
 use crate::proxy::{Proxy, Server};
-use crate::settings::{Invalid, is_default};
+use crate::settings::{self, Invalid, is_default};
+use crate::telemetry::blank_secrets;
 use crate::toxics::{Installed, ToxicSpec};
 use crate::traffic::{Exchange, Lease, Matcher, Outcome, Request};
 
@@ -53,6 +55,15 @@ struct Groups {
 
 /// Ends a call's place in its group once it has succeeded.
 struct Place(Arc<Mutex<Groups>>, u128);
+
+impl Narrowing {
+    /// As a report may show it, since a team may be told apart by its key.
+    pub(super) fn without_secrets(&self) -> Self {
+        let mut written = json!(self);
+        blank_secrets(&mut written);
+        settings::read(&written).unwrap_or_default()
+    }
+}
 
 impl Scope {
     pub(super) fn new(
@@ -126,6 +137,24 @@ impl Lease for Place {
         if exchange.outcome == Outcome::Ok {
             self.0.lock().open.remove(&self.1);
         }
+    }
+}
+
+/// Refuses a key of `match` that has no value, as an empty variable leaves it. Elsewhere such a key
+/// counts as absent, which here would turn one team's game day on all traffic.
+pub(crate) fn check_written_scope(written: &Value) -> Result<(), Invalid> {
+    let members = written.as_object().into_iter().flatten();
+    let matchers = members.filter(|(key, _)| key.eq_ignore_ascii_case("match"));
+    let mut keys = matchers
+        .filter_map(|(_, matcher)| matcher.as_object())
+        .flatten();
+    match keys.find(|(_, value)| value.is_null()) {
+        Some((key, _)) => Err(Invalid::new(
+            "is empty: give it a value, or remove it to match everything",
+        )
+        .at(key.as_str())
+        .at("match")),
+        None => Ok(()),
     }
 }
 

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::warn;
 
+use super::halt::{Halt, Target};
 use super::report::{Report, State};
 use super::run::{Order, Run};
-use super::scope::{Narrowing, proxies_in_scope};
+use super::scope::{Narrowing, check_written_scope, proxies_in_scope};
 use super::spec::{self, Scenario};
 use crate::net::Fields;
 use crate::proxy::{Refusal, Server};
@@ -34,6 +35,9 @@ struct Shelf {
     declared: Vec<Scenario>,
     loaded: IndexMap<String, (Scenario, Loaded)>,
     runs: IndexMap<String, Latest>,
+    is_in_fleet: bool,
+    /// Those that the store has yet to get, the latest for each target.
+    halts: Vec<Halt>,
 }
 
 enum Latest {
@@ -55,6 +59,8 @@ pub(crate) struct Loaded {
 pub(crate) struct SavedScenarios {
     loaded: Vec<Loaded>,
     reports: Vec<Report>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    halts: Vec<Halt>,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -85,6 +91,7 @@ impl Loaded {
                 "a scenario may take {size} KiB at most"
             )));
         }
+        check_written_scope(&self.source)?;
         let scenario: Scenario = settings::read(&self.source)?;
         if scenario.phases.len() > MAX_LOADED_PHASES {
             return Err(
@@ -128,6 +135,13 @@ impl Shelf {
             .get(name)
             .copied()
             .ok_or(Refusal::NotFound("scenario"))
+    }
+
+    fn halt(&mut self, target: Target) {
+        if self.is_in_fleet {
+            self.halts.retain(|halt| halt.target != target);
+            self.halts.push(Halt::now(target));
+        }
     }
 
     fn forget_run(&mut self, name: &str) {
@@ -282,11 +296,13 @@ impl Scenarios {
         run.map(|run| run.proxies.clone()).unwrap_or_default()
     }
 
+    /// `permitted` is as in [`Order`].
     pub(crate) fn start(
         &self,
         name: &str,
         narrowing: Narrowing,
         actor: &Actor,
+        permitted: Option<Vec<String>>,
         server: &Server,
     ) -> Result<(), Refusal> {
         let mut shelf = self.0.lock();
@@ -298,7 +314,10 @@ impl Scenarios {
         if shelf.running(name).is_some() {
             return Err(Refusal::Exists("a run of this scenario"));
         }
-        let order = Order::new(scenario, narrowing, Some(actor.clone()));
+        let order = Order {
+            permitted,
+            ..Order::new(scenario, narrowing, Some(actor.clone()))
+        };
         let run = Run::begin(order, server, false)?;
         shelf.forget_run(name);
         shelf.runs.insert(name.to_owned(), Latest::Run(run));
@@ -306,14 +325,20 @@ impl Scenarios {
     }
 
     pub(crate) fn stop(&self, name: &str, actor: &Actor) {
-        if let Some(Latest::Run(run)) = self.0.lock().runs.get(name) {
+        let mut shelf = self.0.lock();
+        if let Some(Latest::Run(run)) = shelf.runs.get(name) {
             run.stop_by(actor);
+        }
+        if shelf.scenario(name).is_ok() {
+            shelf.halt(Target::Scenario(name.to_owned()));
         }
     }
 
     /// Stops every run, or takes one proxy out of every run.
     pub(crate) fn reset(&self, proxy: Option<&str>, actor: &Actor) {
-        for run in self.0.lock().runs() {
+        let mut shelf = self.0.lock();
+        shelf.halt(proxy.map_or(Target::Everything, |proxy| Target::Proxy(proxy.to_owned())));
+        for run in shelf.runs() {
             match proxy {
                 Some(proxy) => run.withdraw(proxy, actor),
                 None => run.stop_by(actor),
@@ -322,8 +347,9 @@ impl Scenarios {
     }
 
     /// To be called several times a second.
-    pub(crate) fn upkeep(&self) {
+    pub(crate) fn upkeep(&self, server: &Server) {
         for run in self.0.lock().runs() {
+            run.check_faults(server);
             run.upkeep();
         }
     }
@@ -341,6 +367,7 @@ impl Scenarios {
                 .map(|(_, loaded)| loaded.clone())
                 .collect(),
             reports: reports.collect(),
+            halts: shelf.halts.clone(),
         }
     }
 
@@ -354,6 +381,19 @@ impl Scenarios {
         for report in saved.reports {
             self.shelve(report);
         }
+        self.0.lock().halts = saved.halts;
+    }
+
+    pub(super) fn enter_fleet(&self) {
+        self.0.lock().is_in_fleet = true;
+    }
+
+    pub(super) fn halts(&self) -> Vec<Halt> {
+        self.0.lock().halts.clone()
+    }
+
+    pub(super) fn forget_halts(&self, sent: &[Halt]) {
+        self.0.lock().halts.retain(|halt| !sent.contains(halt));
     }
 
     /// Keeps the final report of a run in which this server had no part.

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Bound, Measure};
+use super::scope::check_written_scope;
 use crate::settings::{
     self, Document, Invalid, Within, check_name, check_unique, is_default, unknown_name,
 };
@@ -117,6 +118,7 @@ impl Scenario {
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let read = |mut value| {
             settings::expand_variables(&mut value)?;
+            check_written_scope(&value)?;
             let mut scenario: Self = settings::read(&value)?;
             if scenario.name.is_empty() {
                 scenario.name = path

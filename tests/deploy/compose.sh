@@ -61,6 +61,8 @@ eventually() {
 }
 
 agent_said() { grep --quiet "$1" <<<"$("${compose[@]}" logs agent)"; }
+# This is Docker's default. Podman's Docker API has none, and would kill at once.
+stop() { "${compose[@]}" stop --timeout 10 "$@"; }
 admin() { curl --silent --show-error --fail "127.0.0.1:8474$1" "${@:2}"; }
 admin_shows() { grep --quiet --extended-regexp "$2" <<<"$(admin "$1")"; }
 switch() { admin /proxies/openai/toxics/rate_limit --request PATCH --data "{\"enabled\": $1}" >/dev/null; }
@@ -81,14 +83,19 @@ try_the_stack() {
     eventually "the reload" admin_shows /slos/chat '"objective":0.9,'
 
     # The agent that asks by itself is stopped, so that each trial has only the command's requests.
-    "${compose[@]}" stop agent
+    stop agent
     "$binary" check --attach 127.0.0.1:8474 --only rate_limit,server_error --out "$work/check" -- \
         "${compose[@]}" run --rm --no-deps --no-TTY --entrypoint python agent /ask.py
     grep --quiet '"verdict": "pass"' "$work/check/results.json"
 
-    "${compose[@]}" stop
+    stop
     for service in toxiagent agent; do
-        [ "$(podman inspect --format '{{.State.ExitCode}}' "toxiagent-$service-1")" = 0 ]
+        code=$(podman container inspect --format '{{.State.ExitCode}}' "toxiagent-$service-1")
+        if [ "$code" != 0 ]; then
+            "${compose[@]}" logs "$service" >&2
+            echo "$service stopped with exit code $code." >&2
+            return 1
+        fi
     done
     echo "compose.yaml ran on Podman $(podman version --format '{{.Version}}'), and stopped with exit code 0."
 }

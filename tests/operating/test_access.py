@@ -197,3 +197,23 @@ def test_the_admin_api_speaks_tls(serve):
     )
     command = [BINARY, "status", "--health", "--admin", server.admin]
     assert subprocess.run(command, env=os.environ | {"SSL_CERT_FILE": str(ca)}).returncode == 0
+
+
+def test_an_operator_reads_no_credential_back_from_a_change_or_a_report(serve):
+    server = serve(CONFIG)
+    server.token = "token-of-admin"
+    of_team = {"header": {"authorization": "Bearer key-of-the-team"}}
+    server.add("noop", match=of_team)
+    server.api("/scenarios/on_p/start", "POST", {"match": of_team})
+    server.token = "token-of-team"
+    for reply in [server.text("/proxies/p/toxics/t", "PATCH", {}), server.text("/scenarios/on_p")]:
+        assert "authorization" in reply and "key-of-the-team" not in reply
+
+
+def test_only_an_admins_reset_switches_a_proxy_on_again(serve):
+    server = serve(CONFIG)
+    server.token = "token-of-admin"
+    server.api("/proxies/p", "PATCH", {"enabled": False})
+    for token, is_enabled in [("token-of-team", False), ("token-of-admin", True)]:
+        assert server.call("/reset?proxy=p", "POST", token=token).status == 204
+        assert server.api("/proxies/p")["enabled"] == is_enabled

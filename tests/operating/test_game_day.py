@@ -211,3 +211,53 @@ def test_a_report_says_that_chaos_was_switched_off(server):
     begin(server, toxics=[ERROR])
     server.api("/chaos", "PATCH", {"enabled": False})
     assert eventually(lambda: server.api("/scenarios/day")["report"].get("chaos_was_off"), "the doubt")
+
+
+def delete_its_toxic(server):
+    server.remove("day.error")
+
+
+def disable_its_toxic(server):
+    server.api("/proxies/p/toxics/day.error", "PATCH", {"enabled": False})
+
+
+def delete_its_proxy(server):
+    server.api("/proxies/p", "DELETE")
+
+
+def exhaust_a_brake(server):
+    server.api("/slos", "POST", {"name": "brake", "min_events": 1, "on_exhausted": "stop_chaos"})
+    assert [status_for(server) for _ in range(2)] == [503, 200]
+
+
+@pytest.mark.parametrize("meddle", [delete_its_toxic, disable_its_toxic, delete_its_proxy, exhaust_a_brake])
+def test_a_report_says_that_its_faults_were_taken_away(server, meddle):
+    begin(server, match={"proxy": "p"}, toxics=[ERROR])
+    assert status_for(server) == 503
+    assert not stays(lambda: server.api("/scenarios/day")["report"].get("chaos_was_off"), 0.5)
+    meddle(server)
+    assert eventually(lambda: server.api("/scenarios/day")["report"].get("chaos_was_off"), "the doubt")
+
+
+def test_a_phase_whose_toxics_never_fired_proves_nothing(server, upstream):
+    phases = [
+        {"name": "slow", "requests": 2, "toxics": [{"type": "latency", "attributes": {"latency": 1}}]},
+        {"name": "outage", "requests": 2, "toxics": [{**ERROR, "match": {"model": "misspelt"}}]},
+    ]
+    scenario = {"phases": phases, "expect": {"call_success": ">= 0.9"}, "webhook": upstream.url}
+    (server.folder / "day.yaml").write_text(json.dumps(scenario))
+    with traffic(server):
+        result = server.cli("scenario", "run", "day.yaml", "--out", "report")
+    assert result.returncode == 3 and "in one of its phases" in result.stderr
+    assert eventually(lambda: upstream.requests[1:], "the end")[0].json()["holds"] is False
+
+
+def test_an_empty_variable_does_not_widen_a_scope(server):
+    scenario = {"name": "day", "match": {"proxy": "${NO_SUCH_TEAM:-}"}, "toxics": [ERROR]}
+    (server.folder / "day.yaml").write_text(json.dumps(scenario))
+    (server.folder / "config.yaml").write_text(json.dumps({"proxies": TWO_PROXIES, "scenarios": [scenario]}))
+    for name in ["day.yaml", "config.yaml"]:
+        result = subprocess.run([BINARY, "validate", server.folder / name], capture_output=True, text=True)
+        assert result.returncode == 2 and "match.proxy: is empty" in result.stderr
+    assert server.call("/scenarios", "POST", {**scenario, "match": {"proxy": None}}).status == 400
+    assert server.call("/scenarios/full_outage/start", "POST", {"match": {"agent": None}}).status == 400

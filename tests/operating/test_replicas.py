@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from datetime import datetime
 
@@ -84,6 +85,96 @@ def test_the_others_finish_a_scenario_whose_replica_has_died(fleet):
         a.stop()
         assert [status_for(b) for _ in range(3)] == [200, 503, 200]
         assert [phase["attempts"] for phase in report_when(b, "finished")["phases"]] == [2, 1]
+
+
+def test_a_report_says_that_a_replica_died_but_not_that_one_left(fleet):
+    with fleet.redis():
+        a = fleet.replica()
+        for end, is_partial in [(subprocess.Popen.terminate, False), (subprocess.Popen.kill, True)]:
+            begin(a, toxics=[ERROR])
+            b = fleet.replica()
+            eventually(lambda b=b: status_for(b) == 503, "the run")
+            end(b.process)
+            b.process.wait()
+            # A replica counts as gone after three seconds.
+            stays(lambda: a.api("/scenarios/day")["running"], 4.5)
+            a.api("/scenarios/day/stop", "POST")
+            assert report_when(a, "stopped").get("partial", False) == is_partial
+
+
+def test_to_edit_or_remove_an_slo_does_not_let_the_fleets_chaos_go_on(fleet):
+    with fleet.redis():
+        a, b = (fleet.replica(ERROR, slos=[BRAKE]) for _ in range(2))
+        for _ in range(3):
+            status_for(a)
+        eventually(lambda: b.api("/slos/chat")["chaos_stopped"], "the stop")
+        a.api("/slos/chat", "DELETE")
+        assert stays(lambda: status_for(b)) == 200
+        a.api("/slos", "POST", {**BRAKE, "objective": 0.5})
+        eventually(lambda: a.api("/slos/chat")["chaos_stopped"], "the stop of the new one")
+
+
+def test_a_stop_of_all_chaos_outlives_the_stores_outage_and_a_restart(fleet):
+    with fleet.redis() as redis:
+        a, b = (fleet.replica(ERROR, state="state.json") for _ in range(2))
+        for enabled in [False, True]:
+            b.api("/chaos", "PATCH", {"enabled": enabled})
+            eventually(lambda enabled=enabled: a.api("/chaos")["enabled"] == enabled, "the switch")
+        redis.send_signal(signal.SIGSTOP)
+        wait_for_store(0, a)
+        a.api("/chaos", "PATCH", {"enabled": False})
+        a.stop()
+        redis.send_signal(signal.SIGCONT)
+        assert status_for(a.start().wait_until_up()) == 200
+        eventually(lambda: status_for(b) == 200, "the stop")
+
+
+def test_a_restart_does_not_send_a_change_again_that_another_has_replaced(fleet):
+    with fleet.redis():
+        a, b = (fleet.replica(state="state.json") for _ in range(2))
+        a.api("/chaos", "PATCH", {"level": 2})
+        state = (a.folder / "state.json").read_text()
+        eventually(lambda: b.api("/chaos")["level"] == 2, "the first change")
+        a.stop()
+        (a.folder / "state.json").write_text(state)
+        b.api("/chaos", "PATCH", {"level": 3})
+        stays(lambda: b.api("/chaos")["level"], 0.5)
+        a.start().wait_until_up()
+        assert stays(lambda: [each.api("/chaos")["level"] for each in [a, b]]) == [3, 3]
+
+
+@pytest.mark.parametrize("path", ["/scenarios/full_outage/stop", "/reset", "/reset?proxy=p"])
+def test_a_stop_holds_that_comes_before_a_replica_has_heard_of_the_run_or_just_before_its_death(fleet, path):
+    with fleet.redis():
+        a, b = (fleet.replica(state="state.json") for _ in range(2))
+        a.api("/scenarios/full_outage/start", "POST")
+        eventually(lambda: fleet.command("HLEN", "toxiagent:runs") == "1\n", "the announcement")
+        b.api(path, "POST")
+        b.restart()
+        eventually(lambda: [status_for(a), status_for(b)] == [200, 200], "the stop")
+        assert not a.api("/scenarios/full_outage")["running"]
+
+
+def test_a_teams_scenario_keeps_to_its_proxies_on_a_replica_that_has_more(fleet):
+    admin = {"tokens": [{"name": "team", "token": "of-team", "role": "operate", "proxies": ["p"]}]}
+    with fleet.redis():
+        a, b = fleet.replica(admin=admin), fleet.replica(proxies=TWO_PROXIES)
+        a.token = "of-team"
+        begin(a, toxics=[ERROR])
+        eventually(lambda: status_for(b) == 503, "the run")
+        assert status_for(b, proxy="q") == 200
+
+
+def test_a_restart_does_not_bring_an_older_scenario_back(fleet):
+    with fleet.redis():
+        a, b = (fleet.replica(state="state.json") for _ in range(2))
+        a.api("/scenarios", "POST", {"name": "day", "description": "old", "toxics": [ERROR]})
+        eventually(lambda: b.call("/scenarios/day").status == 200, "the definition")
+        a.stop()
+        b.api("/scenarios", "POST", {"name": "day", "description": "new", "toxics": [ERROR]})
+        eventually(lambda: "new" in fleet.command("HGET", "toxiagent:scenarios", "day"), "the change")
+        a.start().wait_until_up()
+        assert stays(lambda: [each.api("/scenarios/day")["description"] for each in [a, b]]) == ["new", "new"]
 
 
 def test_a_game_day_on_two_replicas_over_tls_aborts_on_both_and_spares_the_other_team(serve, tmp_path):

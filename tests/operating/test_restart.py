@@ -239,3 +239,22 @@ def test_a_half_written_config_closes_no_proxy(serve, content):
         ("config", "proxy.remove", "proxies/q"),
         ("config", "config.reload", "config"),
     ]
+
+
+def test_a_reload_of_another_key_leaves_a_toxic_switched_off(serve):
+    def config(**keys):
+        return {"proxies": [{"name": "p", "upstream": "mock", "toxics": [{"name": "t", "type": "error", **keys}]}]}
+
+    server = serve(config())
+    server.api("/proxies/p/toxics/t", "PATCH", {"enabled": False})
+    rewrite(server, config(attributes={"status": 500}))
+    eventually(lambda: server.api("/proxies/p/toxics/t")["attributes"], "the reload")
+    assert status_for(server) == 200
+
+
+def test_status_says_that_a_reload_was_refused(serve):
+    server = serve(CONFIG)
+    assert "was refused" not in server.cli("status").stdout
+    rewrite(server, {**CONFIG, "admin": {"audit_file": CONFIG["state"]}})
+    eventually(lambda: "was refused" in server.cli("status").stdout, "the refusal")
+    assert "state: must be another file" in server.log()

@@ -161,7 +161,7 @@ async fn a_toxic_can_be_switched_narrowed_and_counted() {
     );
     assert_eq!(
         server.get("/proxies/p/toxics/t").await["stats"],
-        json!({"matched": 2, "injected": 1, "skipped": 0})
+        json!({"matched": 2, "injected": 1, "skipped": 0, "spent": true})
     );
 
     // A new `when` counts from scratch. What was read can be sent back.

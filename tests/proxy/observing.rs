@@ -343,6 +343,7 @@ async fn a_journal_file_of_a_released_version_is_continued_with_the_same_fields(
         let written = added.get(field).expect(field);
         match field.as_str() {
             "time" | "duration_ms" => {}
+            "id" | "call" => assert_eq!(*written, value.as_u64().unwrap() + 1, "{field}"),
             // The figures that the mock makes up are no part of the format.
             "reply_body" => {
                 let without_digits = |body: &Value| body.to_string().replace(char::is_numeric, "");

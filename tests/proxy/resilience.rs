@@ -67,9 +67,10 @@ async fn every_built_in_scenario_starts_and_a_file_steps_through_its_phases() {
     for status in [200, 429, 429, 200] {
         server.chat(false).await.expect(status);
     }
+    // Its toxics are gone, but a retry of the refused call may yet come.
     assert_eq!(
         server.get("/scenarios/s").await["report"]["state"],
-        "finished"
+        "settling"
     );
     let scenarios = server.get("/scenarios").await;
     assert_eq!(scenarios.as_array().unwrap().len(), 11);

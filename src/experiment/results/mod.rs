@@ -104,7 +104,7 @@ impl Results {
             toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
             command: vec![report.name.clone()],
             seed,
-            passed: report.holds() && report.doubt().is_none() && !interrupted,
+            passed: report.is_proof() && !interrupted,
             interrupted,
             unreached: Vec::new(),
             unrecorded: Unrecorded::default(),

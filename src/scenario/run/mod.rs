@@ -45,6 +45,8 @@ pub(super) struct Order {
     pub(super) started: Timestamp,
     /// `None` in an experiment.
     pub(super) started_by: Option<Actor>,
+    /// The only proxies that its starter may break, since another replica may have more than theirs.
+    pub(super) permitted: Option<Vec<String>>,
 }
 
 pub(crate) struct Run {
@@ -86,6 +88,7 @@ impl Order {
             narrowing,
             started: Timestamp::now(),
             started_by,
+            permitted: None,
         }
     }
 }
@@ -114,7 +117,10 @@ impl Run {
     ) -> Result<Arc<Self>, Refusal> {
         let telemetry = server.analysis.telemetry.clone();
         let mut scenario = order.scenario.clone();
-        let proxies = proxies_in_scope(&scenario, &order.narrowing, server, is_trial)?;
+        let mut proxies = proxies_in_scope(&scenario, &order.narrowing, server, is_trial)?;
+        if let Some(permitted) = &order.permitted {
+            proxies.retain(|proxy| permitted.iter().any(|name| **name == *proxy.name));
+        }
         let scope = Scope::new(&scenario, &order.narrowing, server.chaos().seed, is_trial);
         if scenario
             .slos
@@ -212,6 +218,12 @@ impl Run {
         if !self.is_trial {
             self.settle(progress);
         }
+    }
+
+    /// Notes if someone has taken away what it is meant to test.
+    pub(super) fn check_faults(&self, server: &Server) {
+        let progress = &mut *self.progress.lock();
+        progress.own.chaos_was_off |= !progress.faults.are_intact(server);
     }
 
     pub(crate) fn stop(&self) {
@@ -379,6 +391,7 @@ impl Run {
             .heard
             .is_none_or(|heard| heard.elapsed() > STORE_PATIENCE);
         if progress.own.is_frozen && is_alone {
+            progress.own.is_partial |= progress.heard.is_some();
             let report = self.conclusion(progress);
             self.seal(progress, report);
         }
@@ -396,7 +409,7 @@ impl Run {
         }
         let facts = json!({"state": report.state, "expectations": report.expectations});
         self.audit(&own_actor(), "scenario.end", facts);
-        let facts = json!({"state": report.state, "holds": report.holds(), "report": report});
+        let facts = json!({"state": report.state, "holds": report.is_proof(), "report": report});
         self.notify("end", &report.outcome(), facts);
         progress.sealed = Some(report);
     }
@@ -424,7 +437,8 @@ impl Run {
             state: whole.ending.unwrap_or(State::Running),
             started: self.order.started_by.as_ref().map(|_| self.order.started),
             started_by: self.order.started_by.clone(),
-            scope: self.order.narrowing.clone(),
+            scope: self.order.narrowing.without_secrets(),
+            partial: whole.is_partial,
             chaos_was_off: whole.chaos_was_off,
             budgets: progress.budgets.readings.clone(),
             aborted_by: whole.aborted_by,

@@ -79,13 +79,29 @@ impl Run {
             is_control: self.scope.is_control(request).await,
             is_awaited: !request.context.only_listens(&request.head.method),
         };
+        let is_spared = self.is_spared(request).await;
         let progress = &mut *self.progress.lock();
         self.current(progress)?;
+        progress.own.chaos_was_off |= is_spared;
         progress.ledger.expect(member);
         if !self.scope.is_everything && !request.is_playbook_retry {
             progress.own.arrived += 1;
         }
         Some(member)
+    }
+
+    /// Whether an SLO that has stopped chaos will keep the toxics from this request.
+    async fn is_spared(&self, request: &mut Request) -> bool {
+        for slo in self.telemetry.slos.all().iter() {
+            // The run's own SLOs go by a membership that the request does not have yet.
+            if slo.has_stopped_chaos() == Some(true)
+                && (slo.spec.run == Some(self.id())
+                    || slo.spec.selector().selects(request).await == Some(true))
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Under `--attach`, requests are another server's, and come with no memberships.
