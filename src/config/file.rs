@@ -233,6 +233,9 @@ impl Config {
             keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
         }
         settings::expand_variables(&mut value)?;
+        check_written_tokens(&value)
+            .within("tokens")
+            .within("admin")?;
         let from_files = take_scenario_files(&mut value, &base).within("scenarios")?;
         let mut config = Self {
             base,
@@ -294,6 +297,22 @@ fn take_scenario_files(config: &mut Value, base: &Path) -> Result<Vec<(usize, Sc
         }
     }
     Ok(loaded)
+}
+
+/// Refuses a token's `proxies` that has no value, as an empty variable leaves it. Elsewhere such a key
+/// counts as absent, which here would give one team every proxy.
+fn check_written_tokens(config: &Value) -> Result<(), Invalid> {
+    let tokens =
+        settings::member(config, "admin").and_then(|admin| settings::member(admin, "tokens"));
+    let mut tokens = tokens.and_then(Value::as_array).into_iter().flatten();
+    match tokens.position(|token| settings::member(token, "proxies").is_some_and(Value::is_null)) {
+        Some(index) => Err(
+            Invalid::new("is empty: name some, or remove it to allow all")
+                .at("proxies")
+                .at(index),
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Keys ignore case.

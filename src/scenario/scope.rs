@@ -143,11 +143,8 @@ impl Lease for Place {
 /// Refuses a key of `match` that has no value, as an empty variable leaves it. Elsewhere such a key
 /// counts as absent, which here would turn one team's game day on all traffic.
 pub(crate) fn check_written_scope(written: &Value) -> Result<(), Invalid> {
-    let members = written.as_object().into_iter().flatten();
-    let matchers = members.filter(|(key, _)| key.eq_ignore_ascii_case("match"));
-    let mut keys = matchers
-        .filter_map(|(_, matcher)| matcher.as_object())
-        .flatten();
+    let matcher = settings::member(written, "match").and_then(Value::as_object);
+    let mut keys = matcher.into_iter().flatten();
     match keys.find(|(_, value)| value.is_null()) {
         Some((key, _)) => Err(Invalid::new(
             "is empty: give it a value, or remove it to match everything",

@@ -47,6 +47,16 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// A member of an object as it was written, even if it is `null`. Keys ignore case.
+pub(crate) fn member<'a>(
+    object: &'a serde_json::Value,
+    key: &str,
+) -> Option<&'a serde_json::Value> {
+    let mut members = object.as_object()?.iter();
+    let (_, value) = members.find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    Some(value)
+}
+
 /// For `serde(default)` on switches that start on.
 pub(crate) fn yes() -> bool {
     true

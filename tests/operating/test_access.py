@@ -217,3 +217,10 @@ def test_only_an_admins_reset_switches_a_proxy_on_again(serve):
     for token, is_enabled in [("token-of-team", False), ("token-of-admin", True)]:
         assert server.call("/reset?proxy=p", "POST", token=token).status == 204
         assert server.api("/proxies/p")["enabled"] == is_enabled
+
+
+def test_an_empty_variable_does_not_give_a_token_every_proxy(tmp_path):
+    token = {"name": "team", "token": "token-of-team", "role": "operate", "proxies": "${NO_SUCH_TEAM:-}"}
+    (tmp_path / "c.yaml").write_text(json.dumps({"admin": {"tokens": [token]}, "proxies": TWO_PROXIES}))
+    result = subprocess.run([BINARY, "validate", tmp_path / "c.yaml"], capture_output=True, text=True)
+    assert result.returncode == 2 and "admin.tokens[0].proxies: is empty" in result.stderr
