@@ -58,7 +58,7 @@ pub(crate) struct Replica {
 impl Replica {
     pub(crate) async fn new(client: Client, server: Arc<Mutex<Server>>) -> Self {
         let mut locked = server.clone().lock_owned().await;
-        let own = SharedState::of_server(&locked);
+        let own = locked.shared_state();
         locked.backlog.own = Some(own.clone());
         let store = locked.environment.resources.store.clone();
         let telemetry = locked.analysis.telemetry.clone();
@@ -156,7 +156,7 @@ impl Replica {
         }
         if self.take_on(stored, server) {
             self.order_toxics(server);
-            self.own = SharedState::of_server(server);
+            self.own = server.shared_state();
         }
         if self.unsent.is_empty() {
             server.backlog = Backlog {
@@ -170,7 +170,7 @@ impl Replica {
     }
 
     fn note_own_changes(&mut self, server: &Server) {
-        let current = SharedState::of_server(server);
+        let current = server.shared_state();
         let earlier = std::mem::take(&mut self.own);
         for field in earlier.differences(&current) {
             // A new proxy with no toxics has no order to speak of, and must not undo that of the

@@ -70,7 +70,17 @@ impl Server {
 
     /// The changes that the store has yet to get.
     pub(crate) fn unshared(&self) -> Unshared {
-        self.backlog.unshared(&SharedState::of_server(self))
+        self.backlog.unshared(&self.shared_state())
+    }
+
+    pub(super) fn shared_state(&self) -> SharedState {
+        let mut state = SharedState::of_chaos(self.chaos.enabled, self.chaos.level);
+        for proxy in self.proxies() {
+            let toxics = &proxy.current.load().settings.toxics;
+            let specs = toxics.iter().map(|toxic| &toxic.spec);
+            state.add_toxics(&proxy.name, specs.filter(|spec| !spec.is_local));
+        }
+        state
     }
 
     /// In the order of their names.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::server::Server;
 use super::spec::ProxySpec;
 use crate::toxics::{Level, ToxicSpec};
 
@@ -21,16 +20,6 @@ impl SharedState {
         state
     }
 
-    pub(super) fn of_server(server: &Server) -> Self {
-        let mut state = Self::of_chaos(server.chaos().enabled, server.chaos().level);
-        for proxy in server.proxies() {
-            let toxics = &proxy.current.load().settings.toxics;
-            let specs = toxics.iter().map(|toxic| &toxic.spec);
-            state.add_toxics(&proxy.name, specs.filter(|spec| !spec.is_local));
-        }
-        state
-    }
-
     /// The fields that have another value in `other`.
     pub(super) fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a String> {
         let fields = self.0.keys().chain(other.0.keys());
@@ -40,7 +29,7 @@ impl SharedState {
     }
 
     /// The seed is left out: replicas that drew alike would fail in step.
-    fn of_chaos(enabled: bool, level: Level) -> Self {
+    pub(super) fn of_chaos(enabled: bool, level: Level) -> Self {
         Self(
             [("enabled", json!(enabled)), ("level", json!(level))]
                 .map(|(key, value)| (json!(key).to_string(), value))
@@ -48,7 +37,11 @@ impl SharedState {
         )
     }
 
-    fn add_toxics<'a>(&mut self, proxy: &str, toxics: impl Iterator<Item = &'a ToxicSpec> + Clone) {
+    pub(super) fn add_toxics<'a>(
+        &mut self,
+        proxy: &str,
+        toxics: impl Iterator<Item = &'a ToxicSpec> + Clone,
+    ) {
         self.0.insert(
             json!([proxy]).to_string(),
             toxics.clone().map(|toxic| toxic.name.as_str()).collect(),

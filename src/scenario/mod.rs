@@ -19,6 +19,6 @@ pub(crate) use fleet::Fleet;
 pub(crate) use measure::{Measures, Recovery, Tally};
 pub(crate) use report::{Report, State};
 pub(crate) use run::Run;
-pub(crate) use scope::{Narrowing, check_written_scope};
+pub(crate) use scope::Narrowing;
 pub(crate) use shelf::{Loaded, SavedScenarios, ScenarioView, Scenarios};
-pub(crate) use spec::Scenario;
+pub(crate) use spec::{Scenario, check_written_scope};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::spec::Scenario;
@@ -137,21 +137,6 @@ impl Lease for Place {
         if exchange.outcome == Outcome::Ok {
             self.0.lock().open.remove(&self.1);
         }
-    }
-}
-
-/// Refuses a key of `match` that has no value, as an empty variable leaves it. Elsewhere such a key
-/// counts as absent, which here would turn one team's game day on all traffic.
-pub(crate) fn check_written_scope(written: &Value) -> Result<(), Invalid> {
-    let matcher = settings::member(written, "match").and_then(Value::as_object);
-    let mut keys = matcher.into_iter().flatten();
-    match keys.find(|(_, value)| value.is_null()) {
-        Some((key, _)) => Err(Invalid::new(
-            "is empty: give it a value, or remove it to match everything",
-        )
-        .at(key.as_str())
-        .at("match")),
-        None => Ok(()),
     }
 }
 

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::measure::{Bound, Measure};
-use super::scope::check_written_scope;
 use crate::settings::{
     self, Document, Invalid, Within, check_name, check_unique, is_default, unknown_name,
 };
@@ -177,6 +177,21 @@ impl Scenario {
         check_unique(self.slos.iter().map(|slo| slo.name.as_str())).within("slos")?;
         bounds(&self.expect).within("expect")?;
         bounds(&self.abort_if).within("abort_if").map(drop)
+    }
+}
+
+/// Refuses a key of `match` that has no value, as an empty variable leaves it. Elsewhere such a key
+/// counts as absent, which here would turn one team's game day on all traffic.
+pub(crate) fn check_written_scope(written: &Value) -> Result<(), Invalid> {
+    let matcher = settings::member(written, "match").and_then(Value::as_object);
+    let mut keys = matcher.into_iter().flatten();
+    match keys.find(|(_, value)| value.is_null()) {
+        Some((key, _)) => Err(Invalid::new(
+            "is empty: give it a value, or remove it to match everything",
+        )
+        .at(key.as_str())
+        .at("match")),
+        None => Ok(()),
     }
 }
 
