@@ -161,7 +161,9 @@ def browser():
 @pytest.fixture
 def page(browser, request):
     """With SCREENSHOTS naming a folder, each test leaves a picture of its last page there."""
-    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
+    with browser.new_context(
+        viewport={"width": 1200, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
+    ) as context:
         page, errors = context.new_page(), []
         page.on("pageerror", errors.append)
         yield page

@@ -10,6 +10,7 @@ use super::reply::Refused;
 use crate::config::Role;
 use crate::settings::OneOrMany;
 use crate::telemetry::{Actor, blank_secrets};
+use crate::toxics::Owner;
 
 /// An extension of every request that has been let in.
 #[derive(Clone)]
@@ -69,6 +70,10 @@ impl Caller {
             blank_secrets(&mut view);
         }
         view
+    }
+
+    pub(super) fn as_owner(&self) -> Owner {
+        Owner::Caller(self.actor.name.clone())
     }
 
     fn lacks(&self, what: &str) -> Refused {

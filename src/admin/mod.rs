@@ -1,5 +1,6 @@
 //! The admin API: Toxiproxy's, with additions.
 
+mod about;
 mod access;
 mod attachments;
 mod caller;
@@ -10,6 +11,7 @@ mod metrics;
 mod observing;
 mod openapi;
 mod proxies;
+mod removed;
 mod reply;
 mod reset;
 mod rights;
@@ -29,6 +31,7 @@ use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state, map_
 use axum::routing::{any, get, post};
 use http::StatusCode;
 use http_body_util::BodyExt;
+use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
@@ -74,6 +77,8 @@ pub(crate) async fn serve(
             analysis: locked.analysis.clone(),
             scenarios,
             keeper,
+            removed: Arc::default(),
+            started: Timestamp::now(),
             stopping,
         }
     };
@@ -124,6 +129,13 @@ fn router(api: Api, access: Arc<ArcSwap<Access>>) -> Router {
                 .patch(toxics::update)
                 .delete(toxics::remove),
         )
+        .route(
+            "/proxies/{proxy}/toxics/{toxic}/restore",
+            post(toxics::restore),
+        )
+        .route("/server", get(about::server))
+        .route("/owners", get(about::owners))
+        .route("/exports", get(about::exports))
         .route("/populate", post(proxies::populate))
         .route("/reset", post(reset::reset))
         .route("/chaos", get(chaos::show).patch(chaos::update))

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::caller::Caller;
-use super::reply::{self, Answer, OfProxy, read_query};
+use super::reply::{self, Answer, OfProxy, Refused, read_query};
 use super::state::Api;
 use crate::judge::{Finding, Kind, Severity};
 use crate::proxy::OpenRequest;
@@ -46,6 +46,18 @@ struct AuditQuery {
     limit: Option<usize>,
 }
 
+#[derive(Deserialize)]
+struct HistoryQuery {
+    since: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct RequestsQuery {
+    proxy: Option<String>,
+    /// It keeps the oldest, which have waited longest.
+    limit: Option<usize>,
+}
+
 #[derive(JsonSchema, Serialize)]
 pub(super) struct History {
     /// Oldest first. The last is still in progress.
@@ -62,6 +74,15 @@ struct Mark {
     caller: Actor,
     action: String,
     target: String,
+    /// The name of a scenario's new phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<String>,
+    /// At a scenario's end, how long before that its phases were over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    settling_ms: Option<u64>,
+    /// Set if a toxic, a proxy or all chaos was switched on or off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enabled: Option<bool>,
 }
 
 /// A request in progress.
@@ -85,7 +106,8 @@ pub(super) async fn findings(State(api): State<Api>, RawQuery(query): RawQuery) 
     let query: FindingsQuery = read_query(query)?;
     let is_wanted = |finding: &Finding| {
         let Subject { route, agent, .. } = &finding.subject;
-        (query.agent.is_none() || query.agent.as_deref() == agent.as_deref())
+        let agent = agent.as_deref().unwrap_or_default();
+        query.agent.as_deref().is_none_or(|wanted| wanted == agent)
             && query
                 .route
                 .as_deref()
@@ -106,14 +128,7 @@ pub(super) async fn clear_findings(
     caller: Caller,
     RawQuery(query): RawQuery,
 ) -> Answer {
-    let OfProxy { proxy } = read_query(query)?;
-    caller.require_proxy(proxy.as_deref())?;
-    api.audit(
-        &caller,
-        "findings.clear",
-        &part_of("findings", proxy.as_deref()),
-        Value::Null,
-    );
+    let proxy = allow_clearing(&api, &caller, "findings", query)?;
     api.analysis
         .ask(move |judge| judge.clear_findings(proxy.as_deref()))
         .await;
@@ -133,14 +148,7 @@ pub(super) async fn clear_journal(
     caller: Caller,
     RawQuery(query): RawQuery,
 ) -> Answer {
-    let OfProxy { proxy } = read_query(query)?;
-    caller.require_proxy(proxy.as_deref())?;
-    api.audit(
-        &caller,
-        "journal.clear",
-        &part_of("journal", proxy.as_deref()),
-        Value::Null,
-    );
+    let proxy = allow_clearing(&api, &caller, "journal", query)?;
     api.telemetry.journal.clear(proxy.as_deref());
     reply::no_content()
 }
@@ -149,17 +157,19 @@ pub(super) async fn clear_journal(
 pub(super) async fn events(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
     let query: JournalQuery = read_query(query)?;
     let (earlier, feed) = api.telemetry.journal.follow(&query);
-    let describe = |exchange: &_| format!("data: {}\n\n", json!(exchange));
-    let opening = std::iter::once(": exchanges\n\n".to_owned()).chain(
-        earlier
-            .into_iter()
-            .map(move |exchange| describe(&*exchange)),
-    );
+    let describe =
+        |exchange, query: &JournalQuery| format!("data: {}\n\n", json!(query.view_of(exchange)));
+    let query = Arc::new(query);
+    let of_earlier = query.clone();
+    let earlier = earlier
+        .into_iter()
+        .map(move |exchange| describe(exchange, &of_earlier));
+    let opening = std::iter::once(": exchanges\n\n".to_owned()).chain(earlier);
     let live = stream::unfold((feed, query), move |(mut feed, query)| async move {
         let event = loop {
             break match tokio::time::timeout(KEEP_ALIVE, feed.recv()).await {
                 Ok(Ok(exchange)) if !query.wants(&exchange) => continue,
-                Ok(Ok(exchange)) => describe(&*exchange),
+                Ok(Ok(exchange)) => describe(exchange, &query),
                 Ok(Err(RecvError::Lagged(count))) => {
                     format!("event: missed\ndata: {}\n\n", json!({"missed": count}))
                 }
@@ -200,9 +210,11 @@ pub(super) async fn audit(State(api): State<Api>, RawQuery(query): RawQuery) -> 
     Ok(reply::ok(&newest(&entries, limit)))
 }
 
-pub(super) async fn history(State(api): State<Api>) -> Answer {
-    let points = api.telemetry.history();
-    let start = points.first().map(|point| point.time);
+pub(super) async fn history(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
+    let HistoryQuery { since } = read_query(query)?;
+    let mut points = api.telemetry.history();
+    points.retain(|point| Some(point.time) >= since);
+    let start = since.or(points.first().map(|point| point.time));
     let entries = api.telemetry.audit.entries();
     let changes = entries
         .iter()
@@ -213,19 +225,23 @@ pub(super) async fn history(State(api): State<Api>) -> Answer {
         caller: entry.caller.clone(),
         action: entry.action.clone(),
         target: entry.target.clone(),
+        phase: entry.after["phase"].as_str().map(str::to_owned),
+        settling_ms: entry.after["settling_ms"].as_u64(),
+        enabled: entry.switched_to(),
     });
     let marks = marks.collect();
     Ok(reply::ok(&History { points, marks }))
 }
 
 pub(super) async fn requests(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
-    let OfProxy { proxy } = read_query(query)?;
+    let RequestsQuery { proxy, limit } = read_query(query)?;
     let mut open = api.analysis.open_requests();
     open.retain(|request| {
         proxy
             .as_deref()
             .is_none_or(|name| *request.subject.proxy == *name)
     });
+    open.truncate(limit.unwrap_or(usize::MAX));
     Ok(reply::ok(&Vec::from_iter(
         open.into_iter().map(RequestView::of),
     )))
@@ -252,7 +268,19 @@ fn newest<T>(list: &[T], limit: Option<usize>) -> &[T] {
     &list[list.len().saturating_sub(limit.unwrap_or(usize::MAX))..]
 }
 
-/// A target in the audit trail.
-fn part_of(records: &str, proxy: Option<&str>) -> String {
-    proxy.map_or(records.to_owned(), |proxy| format!("{records}/{proxy}"))
+/// Checks and audits a call that clears these records. It gives the one proxy that is meant, if any.
+fn allow_clearing(
+    api: &Api,
+    caller: &Caller,
+    records: &str,
+    query: Option<String>,
+) -> Result<Option<String>, Refused> {
+    let OfProxy { proxy } = read_query(query)?;
+    caller.require_proxy(proxy.as_deref())?;
+    let target = match &proxy {
+        Some(proxy) => format!("{records}/{proxy}"),
+        None => records.to_owned(),
+    };
+    api.audit(caller, &format!("{records}.clear"), &target, Value::Null);
+    Ok(proxy)
 }

@@ -4,6 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+use super::about::{Exports, Owners, ServerView};
 use super::chaos::ChaosPatch;
 use super::observing::{History, RequestView};
 use super::rights::rule_for;
@@ -35,6 +36,8 @@ pub(super) fn document() -> Value {
             .map(|(name, place)| {
                 let schema = if matches!(name, "limit" | "before" | "call") {
                     json!({"type": "integer", "minimum": 0})
+                } else if matches!(name, "failed" | "injected" | "bodies") {
+                    json!({"type": "boolean"})
                 } else {
                     json!({"type": "string"})
                 };
@@ -178,6 +181,34 @@ fn operations(
             none(),
             "204",
             empty(),
+        ),
+        (
+            "POST /proxies/{proxy}/toxics/{toxic}/restore",
+            "Put back a toxic that was removed",
+            none(),
+            "200",
+            of::<ToxicView>(types),
+        ),
+        (
+            "GET /server",
+            "Show when the server started, and what the caller may do",
+            none(),
+            "200",
+            of::<ServerView>(types),
+        ),
+        (
+            "GET /owners",
+            "Show who added each toxic of each proxy",
+            none(),
+            "200",
+            of::<Owners>(types),
+        ),
+        (
+            "GET /exports",
+            "Show how to point a client at each proxy",
+            none(),
+            "200",
+            of::<std::collections::BTreeMap<String, Exports>>(types),
         ),
         (
             "POST /reset",

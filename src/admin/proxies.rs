@@ -12,6 +12,7 @@ use super::reply::{self, Answer, Refused, field, read_json, remove_fields, requi
 use super::state::Api;
 use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
 use crate::settings::{self, Invalid, Within};
+use crate::toxics::Installed;
 
 pub(super) async fn list(State(api): State<Api>, caller: Caller) -> Answer {
     let server = api.server.lock().await;
@@ -48,6 +49,15 @@ fn audit(
     );
 }
 
+/// Makes the caller the owner of the toxics that came with its proxy.
+fn claim_toxics(proxy: &Proxy, earlier: &[Arc<Installed>], caller: &Caller) {
+    for toxic in proxy.toxics() {
+        if !earlier.iter().any(|other| toxic.is_version_of(other)) {
+            toxic.set_owner(caller.as_owner());
+        }
+    }
+}
+
 fn with_toxics(proxy: &Proxy) -> ProxySpec {
     ProxySpec {
         toxics: proxy.toxic_specs(),
@@ -67,6 +77,7 @@ pub(super) async fn create(State(api): State<Api>, caller: Caller, request: Requ
     }
     let prepared = server.prepare(spec, Some(&mut ignored))?;
     let proxy = server.add(prepared, None).await?;
+    claim_toxics(&proxy, &[], &caller);
     audit(&api, &caller, &proxy.name, None, Some(with_toxics(&proxy)));
     reply::warn_of(
         &ignored,
@@ -146,9 +157,12 @@ pub(super) async fn populate(State(api): State<Api>, caller: Caller, request: Re
             let name = prepared.spec().name.clone();
             let state = |server: &Server| server.proxy(&name).ok().map(|proxy| with_toxics(proxy));
             let before = state(&server);
+            let earlier = server.proxy(&name).map(|proxy| proxy.toxics());
             let proxy = put(&mut server, prepared).await;
             audit(&api, &caller, &name, before, state(&server));
-            done.push(proxy?.view());
+            let proxy = proxy?;
+            claim_toxics(&proxy, &earlier.unwrap_or_default(), &caller);
+            done.push(proxy.view());
         }
         Ok::<_, Refused>(())
     };

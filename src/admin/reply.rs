@@ -149,10 +149,7 @@ pub(super) async fn read_optional_json(request: Request) -> Result<Option<Value>
 
 /// A key's value, whatever the key's case. `null` counts as absent.
 pub(super) fn field<'a>(body: &'a Value, key: &str) -> Option<&'a Value> {
-    body.as_object()?
-        .iter()
-        .find(|(name, value)| name.eq_ignore_ascii_case(key) && !value.is_null())
-        .map(|(_, value)| value)
+    settings::member(body, key).filter(|value| !value.is_null())
 }
 
 /// A config file may write `name: 7`, but to a program a number where text belongs is a mistake.

@@ -34,8 +34,8 @@ const fn lenient(route: &'static str, role: Role) -> Rule {
 }
 
 const EXCHANGES: &[&str] = &[
-    "proxy", "agent", "route", "outcome", "cause", "toxic", "call", "trace_id", "since", "before",
-    "limit",
+    "proxy", "agent", "route", "outcome", "cause", "toxic", "failed", "injected", "text", "id",
+    "call", "trace_id", "since", "until", "before", "limit", "bodies",
 ];
 const FINDINGS: &[&str] = &[
     "proxy", "agent", "route", "severity", "kind", "before", "limit",
@@ -55,6 +55,10 @@ const RULES: &[Rule] = &[
     lenient("POST /proxies/{proxy}/toxics/{toxic}", Operate),
     lenient("PATCH /proxies/{proxy}/toxics/{toxic}", Operate),
     lenient("DELETE /proxies/{proxy}/toxics/{toxic}", Operate),
+    own("POST /proxies/{proxy}/toxics/{toxic}/restore", Operate, &[]),
+    own("GET /server", Read, &[]),
+    own("GET /owners", Read, &[]),
+    own("GET /exports", Read, &[]),
     own("POST /reset", Operate, &["proxy", "to"]),
     own("GET /chaos", Read, &[]),
     own("PATCH /chaos", Operate, &[]),
@@ -76,8 +80,8 @@ const RULES: &[Rule] = &[
     own("DELETE /journal", Operate, &["proxy"]),
     own("GET /events", Read, EXCHANGES),
     own("GET /audit", Read, &["since", "before", "limit"]),
-    own("GET /history", Read, &[]),
-    own("GET /requests", Read, &["proxy"]),
+    own("GET /history", Read, &["since"]),
+    own("GET /requests", Read, &["proxy", "limit"]),
     own("GET /metrics/chaos", Read, &[]),
     own("POST /attachments", Operate, &[]),
     own("POST /attachments/{attachment}", Operate, &[]),

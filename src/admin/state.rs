@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::caller::Caller;
+use super::removed::RemovedToxics;
 use crate::config::Keeper;
 use crate::proxy::{Analysis, Server};
 use crate::scenario::Scenarios;
@@ -22,6 +24,8 @@ pub(super) struct Api {
     pub(super) telemetry: Arc<Telemetry>,
     pub(super) scenarios: Arc<Scenarios>,
     pub(super) keeper: Arc<Keeper>,
+    pub(super) removed: Arc<RemovedToxics>,
+    pub(super) started: Timestamp,
     /// Ends the replies that would otherwise never end.
     pub(super) stopping: CancellationToken,
 }

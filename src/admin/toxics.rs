@@ -1,6 +1,7 @@
 //! `/proxies/{proxy}/toxics`.
 
 use axum::extract::{Path, Request, State};
+use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -68,6 +69,7 @@ pub(super) async fn create(
         return Err(Refusal::Exists("toxic").into());
     }
     let toxic = server.put_toxic(&proxy, spec, Some(&mut ignored))?;
+    toxic.set_owner(caller.as_owner());
     api.audit_change(
         &caller,
         "toxic",
@@ -151,6 +153,7 @@ pub(super) async fn remove(
     server
         .forget_usage(server.proxy(&proxy)?, |toxic| toxic == name)
         .await;
+    api.removed.keep(server.proxy(&proxy)?, &name);
     server.remove_toxic(&proxy, &name)?;
     api.audit_change(
         &caller,
@@ -160,6 +163,34 @@ pub(super) async fn remove(
         Value::Null,
     );
     reply::no_content()
+}
+
+/// Undoes [`remove`]. To post the toxic again would not do: it would come last, and a caller that is
+/// no `admin` has seen it only with its credentials blanked.
+pub(super) async fn restore(
+    State(api): State<Api>,
+    caller: Caller,
+    Path((proxy, name)): Path<(String, String)>,
+) -> Answer {
+    caller.require_proxy(Some(&proxy))?;
+    let server = api.server.lock().await;
+    let running = server.proxy(&proxy)?;
+    if running.toxic(&name).is_some() {
+        return Err(Refusal::Exists("toxic").into());
+    }
+    let Some(removed) = api.removed.find(&proxy, &name) else {
+        let reason = "no toxic of this name was removed lately";
+        return Err(Refused::new(StatusCode::NOT_FOUND, reason));
+    };
+    if removed.toxic.time_left().is_some_and(|left| left.is_zero()) {
+        let reason = "this toxic's ttl has run out since it was removed";
+        return Err(Refused::new(StatusCode::CONFLICT, reason));
+    }
+    let toxic = running.restore_toxic(&removed.toxic, removed.position)?;
+    api.removed.forget(&proxy, &name);
+    let target = target(&proxy, &name);
+    api.audit_change(&caller, "toxic", &target, Value::Null, json!(toxic.spec));
+    Ok(reply::ok(&caller.view_of(&toxic.view())))
 }
 
 fn target(proxy: &str, toxic: &str) -> String {

@@ -4,9 +4,8 @@ use std::fmt::Write;
 use std::net::SocketAddr;
 
 use super::terminal::table;
-use crate::config::{Config, list_separator, reachable, url_of, variables};
+use crate::config::{Config, export_line, reachable, url_of, variables};
 use crate::proxy::{ProxySpec, Server};
-use crate::settings::shell_word;
 use crate::upstream::Address;
 
 pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> String {
@@ -38,18 +37,9 @@ pub(super) fn banner(config: &Config, server: &Server, admin: SocketAddr) -> Str
             table(["PROXY", "ADDRESS", "UPSTREAM"], proxies.iter().map(row))
         );
     }
-    let export = |(name, value): &(String, String)| {
-        let rest =
-            list_separator(name).map(|between| format!(r#""${{{name}:+{between}${name}}}""#));
-        format!(
-            "export {name}={}{}",
-            shell_word(value),
-            rest.unwrap_or_default()
-        )
-    };
     let exports: Vec<_> = variables(server, &proxies, false)
         .iter()
-        .map(export)
+        .map(export_line)
         .collect();
     if !exports.is_empty() {
         let _ = writeln!(text, "{}\n", exports.join("\n"));

@@ -513,7 +513,9 @@ impl ExperimentArgs {
             .chain(workdir)
             .chain(attach.flatten())
             .collect();
-        let outcome = conclude(&results?, &experiment.out, flags);
+        let mut results = results?;
+        results.replay_flags = flags;
+        let outcome = conclude(&results, &experiment.out);
         match (experiment.replay_error.lock().take(), outcome) {
             (Some(error), Ok(())) => Err(Exit::Usage(error)),
             (Some(error), Err(Exit::NotPassed)) => Err(Exit::Failed(error)),
@@ -538,15 +540,9 @@ fn play_recorded_tools(file: &Path, proxies: &mut [ProxySpec]) -> Result<(), Str
     Ok(())
 }
 
-/// `flags` are those that a replay needs beside its file.
-pub(super) fn conclude(results: &Results, out: &Path, flags: Vec<String>) -> Outcome {
-    let words = flags
-        .into_iter()
-        .chain(["--".to_owned()])
-        .chain(results.command.iter().map(|word| shell_word(word)));
-    let replay_with = words.collect::<Vec<_>>().join(" ");
-    terminal::say_verdicts(&report::summary(results, &replay_with));
-    report::write(results, out, &replay_with).map_err(Exit::Usage)?;
+pub(super) fn conclude(results: &Results, out: &Path) -> Outcome {
+    terminal::say_verdicts(&report::summary(results));
+    report::write(results, out).map_err(Exit::Usage)?;
     terminal::say(&format!(
         "seed {}, report: {}",
         results.seed,

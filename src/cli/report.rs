@@ -34,6 +34,6 @@ impl Report {
             [folder] => Some(folder.clone()),
             _ => None,
         };
-        conclude(&results, &out_folder(self.out.or(own))?, Vec::new())
+        conclude(&results, &out_folder(self.out.or(own))?)
     }
 }

@@ -140,7 +140,7 @@ async fn run(admin: &Admin, given: String, scope: &Scope, out: Option<PathBuf>) 
     };
     let doubt = report.doubt().filter(|_| report.holds());
     let results = Results::of_scenario(report, seed, is_interrupted);
-    match (conclude(&results, &out, Vec::new()), doubt) {
+    match (conclude(&results, &out), doubt) {
         (Err(Exit::NotPassed), Some(doubt)) => Err(Exit::Invalid(format!(
             "the scenario proves nothing: {doubt}"
         ))),

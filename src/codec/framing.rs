@@ -133,6 +133,19 @@ impl Framer {
     }
 }
 
+/// Calls `each` with a whole body, or with the payload of each whole event of a stream.
+pub(crate) fn for_each_payload(body: &[u8], framing: Option<Framing>, mut each: impl FnMut(&[u8])) {
+    let Some(framing) = framing else {
+        return each(body);
+    };
+    // The body has been cut to a size already, so no event needs a cap.
+    let _ = Framer::new(framing.codec(), usize::MAX).push(body, |event| {
+        if let Some(payload) = event.payload() {
+            each(&payload);
+        }
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use std::borrow::Cow;

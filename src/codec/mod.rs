@@ -11,4 +11,4 @@ mod sse;
 pub(crate) use compression::Decoder;
 pub(crate) use error::CodecError;
 pub(crate) use event::{Codec, RawEvent};
-pub(crate) use framing::{Framer, Framing};
+pub(crate) use framing::{Framer, Framing, for_each_payload};

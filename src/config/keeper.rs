@@ -18,7 +18,7 @@ use super::state_file::{Change, SavedToxic, StateFile, fingerprint};
 use crate::proxy::Server;
 use crate::scenario::Scenarios;
 use crate::telemetry::{Actor, Telemetry};
-use crate::toxics::{Chaos, Installed};
+use crate::toxics::{Chaos, Installed, Owner};
 
 /// What the server changes by itself is looked for this often.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -101,6 +101,13 @@ impl Keeper {
             let toxic = proxy.and_then(|proxy| proxy.toxic(&saved.name));
             if let Some(toxic) = toxic.filter(|toxic| schedule_of(toxic) == saved.schedule) {
                 toxic.resume(saved.progress);
+            }
+        }
+        for proxy in server.proxies() {
+            for (name, owner) in state.owners.get(&*proxy.name).into_iter().flatten() {
+                if let Some(toxic) = proxy.toxic(name) {
+                    toxic.set_owner(owner.clone());
+                }
             }
         }
         // This removes the toxics whose `ttl` has run out meanwhile.
@@ -219,6 +226,11 @@ impl Keeper {
         state.unshared = server.unshared();
         for proxy in server.proxies() {
             for toxic in proxy.toxics().iter().filter(|toxic| !toxic.spec.is_local) {
+                let owner = toxic.owner();
+                if owner != Owner::Config {
+                    let owners = state.owners.entry(proxy.name.to_string()).or_default();
+                    owners.insert(toxic.spec.name.clone(), owner);
+                }
                 state
                     .toxics
                     .extend(toxic.progress().map(|progress| SavedToxic {

@@ -15,7 +15,7 @@ pub(crate) use file::{ChaosSpec, Config, DEFAULT_FILE, read_file};
 pub(crate) use keeper::Keeper;
 pub(crate) use state_file::StateFile;
 pub(crate) use variables::{
-    BEDROCK_TOKEN, LOOPBACK, NO_PROXY, leaves_openai_empty, list_separator, reachable, url_of,
-    variables, with_url,
+    BEDROCK_TOKEN, LOOPBACK, NO_PROXY, PLACEHOLDER, export_line, leaves_openai_empty,
+    list_separator, reachable, url_of, variables, with_url,
 };
 pub(crate) use warnings::warnings;

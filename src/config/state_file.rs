@@ -15,7 +15,7 @@ use crate::proxy::Unshared;
 use crate::scenario::SavedScenarios;
 use crate::settings;
 use crate::telemetry::SavedSlo;
-use crate::toxics::Progress;
+use crate::toxics::{Owner, Progress};
 
 const VERSION: u64 = 1;
 const KIND: &str = "state";
@@ -26,6 +26,9 @@ pub(crate) struct StateFile {
     kind: String,
     pub(super) changes: Vec<Change>,
     pub(super) toxics: Vec<SavedToxic>,
+    /// By proxy and toxic, for the toxics that are not the config's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) owners: BTreeMap<String, BTreeMap<String, Owner>>,
     pub(super) slos: BTreeMap<String, SavedSlo>,
     pub(super) scenarios: SavedScenarios,
     #[serde(default, skip_serializing_if = "Unshared::is_empty")]
@@ -61,6 +64,7 @@ impl StateFile {
             kind: KIND.to_owned(),
             changes,
             toxics: Vec::new(),
+            owners: BTreeMap::new(),
             slos: BTreeMap::new(),
             scenarios,
             unshared: Unshared::new(),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::proxy::{ProxySpec, Server, Tls};
+use crate::settings::shell_word;
 use crate::upstream::{Address, HostPattern, Provider};
 
 /// Clients differ in which spelling they read.
@@ -10,7 +11,8 @@ pub(crate) const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
 pub(crate) const LOOPBACK: &str = "127.0.0.1,localhost";
 /// Given no value, it has to be removed, since AWS's JavaScript client would send an empty token.
 pub(crate) const BEDROCK_TOKEN: &str = "AWS_BEARER_TOKEN_BEDROCK";
-const PLACEHOLDER: &str = "mock";
+/// Stands for a key where the upstream wants none.
+pub(crate) const PLACEHOLDER: &str = "mock";
 
 type Variable = (String, String);
 
@@ -293,6 +295,13 @@ pub(crate) fn list_separator(name: &str) -> Option<char> {
         "NODE_OPTIONS" => Some(' '),
         _ => None,
     }
+}
+
+/// The command that sets a variable in a shell. A list keeps what the shell has in it.
+pub(crate) fn export_line((name, value): &Variable) -> String {
+    let rest = list_separator(name).map(|between| format!(r#""${{{name}:+{between}${name}}}""#));
+    let value = shell_word(value);
+    format!("export {name}={value}{}", rest.unwrap_or_default())
 }
 
 /// Fills in a value of a proxy's `env`.

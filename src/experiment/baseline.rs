@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::context::{Experiment, Stopped, variables_of};
+use super::evidence::HealthyRun;
 use super::gaps::Unrecorded;
 use super::plan::PlannedFault;
 use super::trial::{Observations, Setup, Trial};
@@ -34,6 +35,8 @@ const NOT_ATTACHED: &str = "Check that the command makes the agent call its mode
 pub(super) struct Baseline {
     pub(super) seen: Observations,
     pub(super) healthy: Arc<Healthy>,
+    /// The first run, as the reports show it.
+    pub(super) run: HealthyRun,
     /// The outline of its output, if both runs had the same.
     pub(super) output: Option<Vec<String>>,
     /// Whether both runs printed something on standard output.
@@ -83,6 +86,7 @@ impl Baseline {
         let transcripts = [&one.transcript, &other.transcript];
         Ok(Self {
             faults: Vec::new(),
+            run: HealthyRun::of(&first),
             suits_content_draws: (overlaps || order(&first.seen) != order(&second.seen))
                 && one.learned.has_same_requests(&other.learned),
             healthy: Arc::new(

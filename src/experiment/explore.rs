@@ -16,7 +16,7 @@ use super::replay::Replays;
 use super::results::{Failure, Results, Work};
 use super::schedule::Jobs;
 use super::trial::{Observations, Trial};
-use crate::judge::{End, Expects, Severity, Verdict};
+use crate::judge::{Expects, Verdict};
 use crate::toxics::derive_seed;
 
 /// A fault that costs the agent longer than this is not combined with others.
@@ -116,7 +116,7 @@ pub(crate) async fn explore(
     for (cause, mut others) in groups {
         let Some(Witness {
             plan: faults,
-            judged,
+            mut judged,
             trial,
         }) = explorer.witnesses.get_mut().remove(&cause)
         else {
@@ -129,6 +129,7 @@ pub(crate) async fn explore(
             .map(|planned| planned.fault.as_str())
             .collect::<Vec<_>>()
             .join("+");
+        judged.add_evidence(&trial, Some(&baseline.run));
         let replay = replays.write(&name, &baseline, &trial, &faults, &judged)?;
         failures.push(Failure {
             cause,
@@ -213,41 +214,8 @@ impl Explorer<'_> {
                 Tried::DeadEnd
             };
         }
-        let cause = match (
-            judged
-                .findings
-                .iter()
-                .find(|finding| finding.severity == Severity::Fail),
-            trial.outcome.end,
-        ) {
-            (Some(finding), _) => format!(
-                "{} on {}",
-                <&str>::from(finding.kind),
-                finding.subject.route
-            ),
-            (None, End::Exited(1..)) => {
-                // Ids and times differ between failures that have one cause.
-                let words = trial.outcome.last_words();
-                let words = words.split(' ').map(|word| {
-                    if word.chars().filter(char::is_ascii_digit).count() > 3 {
-                        "…"
-                    } else {
-                        word
-                    }
-                });
-                format!(
-                    "{}: {}",
-                    trial.outcome.end,
-                    words.collect::<Vec<_>>().join(" ")
-                )
-                .trim_end_matches([':', ' '])
-                .to_owned()
-            }
-            (None, End::Exited(0)) => judged.message.clone(),
-            (None, _) => "did not end by itself".to_owned(),
-        };
+        let cause = trial.cause(&judged.findings, &judged.message);
         judged.verdict = Verdict::Fail;
-        judged.timeline = trial.seen.timeline();
         let rank = |plan: &[PlannedFault], trial: &Trial| (plan.len(), trial.setup.number);
         let mut witnesses = self.witnesses.borrow_mut();
         let is_best = witnesses

@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::context::Stopped;
+use super::evidence::{Evidence, HealthyRun, Output};
 use super::plan::PlannedFault;
 use super::schedule::Jobs;
-use super::trial::{Step, Trial};
+use super::timeline::{Step, timeline};
+use super::trial::Trial;
 use crate::judge::{
     Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Untested, Verdict,
     assess, controls_for,
@@ -39,6 +41,9 @@ pub(crate) struct Judged {
     /// For a warning or a failure. The findings' evidence is its ids.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) timeline: Vec<Step>,
+    /// For a warning or a failure.
+    #[serde(default, skip_serializing_if = "crate::settings::is_default")]
+    pub(crate) evidence: Evidence,
 }
 
 impl Judged {
@@ -55,6 +60,7 @@ impl Judged {
             control_replies: Vec::new(),
             hint: None,
             timeline: Vec::new(),
+            evidence: Evidence::default(),
         }
     }
 
@@ -73,26 +79,35 @@ impl Judged {
         message: String,
         findings: Vec<Finding>,
     ) -> Self {
-        let timeline = if verdict >= Verdict::Warn {
-            trial.seen.timeline()
-        } else {
-            Vec::new()
-        };
         let has_died = matches!(trial.outcome.end, End::Exited(1..));
         let last_words = (has_died && verdict >= Verdict::Warn).then(|| trial.outcome.last_words());
         Self {
             verdict,
             recovery,
-            message,
             last_words: last_words.filter(|words| !words.is_empty()),
             findings,
-            replay: None,
             log: Some(trial.log.clone()),
-            controls: Vec::new(),
-            control_replies: Vec::new(),
-            hint: None,
-            timeline,
+            ..Self::skipped(message)
         }
+    }
+
+    /// Adds the timeline and the evidence, for a verdict that the reports will explain.
+    pub(super) fn add_evidence(&mut self, trial: &Trial, healthy: Option<&HealthyRun>) {
+        self.timeline = timeline(&trial.seen);
+        if let Some(healthy) = healthy {
+            healthy.lend_replies(trial, &mut self.timeline);
+        }
+        let worst = self.worst_finding().cloned();
+        self.evidence.add(trial, worst.as_ref(), healthy);
+        if self.verdict < Verdict::Warn {
+            self.evidence.quote = None;
+        }
+    }
+
+    /// The first of those with the highest severity.
+    pub(crate) fn worst_finding(&self) -> Option<&Finding> {
+        let findings = self.findings.iter().rev();
+        findings.max_by_key(|finding| finding.severity)
     }
 
     /// For a trial that simply has to succeed.
@@ -116,12 +131,7 @@ impl Judged {
 
     /// What to do about it.
     pub(crate) fn advice(&self) -> Option<&str> {
-        let worst = self
-            .findings
-            .iter()
-            .rev()
-            .max_by_key(|finding| finding.severity)
-            .map(|finding| finding.advice.as_str());
+        let worst = self.worst_finding().map(|finding| finding.advice.as_str());
         self.hint
             .as_deref()
             .or(worst)
@@ -130,7 +140,7 @@ impl Judged {
                     "Catch this failure, and try again for longer or hand it back to the model.",
                 ),
                 (Verdict::Fail, Some(Recovery::Wrong)) => {
-                    Some("Its log has what the command printed.")
+                    Some("Compare what it printed with the healthy run's output, in report.html.")
                 }
                 _ => None,
             })
@@ -196,6 +206,14 @@ pub(super) async fn judge(
                 .iter()
                 .map(|(_, trial)| trial.log.clone())
                 .collect(),
+            evidence: Evidence {
+                controls: controls
+                    .iter()
+                    .filter(|_| verdict >= Verdict::Warn)
+                    .map(|(control, trial)| Output::of_control(control, trial))
+                    .collect(),
+                ..Evidence::default()
+            },
             control_replies: controls
                 .into_iter()
                 .filter(|_| verdict >= Verdict::Warn)

@@ -4,8 +4,10 @@ mod attach;
 mod baseline;
 pub(crate) mod check;
 mod context;
+mod conversation;
 pub(crate) mod demo;
 mod environment;
+mod evidence;
 mod excerpt;
 pub(crate) mod explore;
 pub(crate) mod faults;
@@ -27,6 +29,7 @@ mod schedule;
 pub(crate) mod statistics;
 pub(crate) mod sweep;
 mod tapes;
+mod timeline;
 mod trial;
 mod trial_log;
 mod verify;
@@ -34,15 +37,17 @@ mod workdir;
 
 pub(crate) use attach::AttachedServer;
 pub(crate) use context::{Experiment, Stopped};
+pub(crate) use conversation::Words;
 pub(crate) use environment::joined_with_inherited;
-pub(crate) use files::{write_json, write_text};
+pub(crate) use evidence::{Evidence, Output};
+pub(crate) use files::{write_atomically, write_json, write_text};
 pub(crate) use gaps::{Unrecorded, advice_on};
 pub(crate) use judged::Judged;
 pub(crate) use known_failures::KnownFailures;
 pub(crate) use plan::PlannedFault;
 pub(crate) use process::Supervisor;
 pub(crate) use results::{
-    Cell, Check, Coverage, Design, Failure, Learned, Ran, Results, Row, Sweep, Work,
+    Cell, Check, Coverage, Design, Example, Failure, Learned, Ran, Results, Row, Sweep, Work,
 };
-pub(crate) use trial::Step;
+pub(crate) use timeline::Step;
 pub(crate) use workdir::Workdir;

@@ -431,7 +431,7 @@ impl Replay {
         };
         let finished = experiment.for_each(vec![setup], 1, work).await?.pop();
         let (trial, mut judged) = finished.ok_or(Stopped::Interrupted)?;
-        judged.timeline = trial.seen.timeline();
+        judged.add_evidence(&trial, None);
         let reproduced = judged.verdict >= self.verdict;
         let diverged = self.divergence(&trial.seen);
         let is_unanswered = trial.seen.exchanges.iter().any(|(exchange, _)| {
@@ -462,7 +462,7 @@ impl Replay {
                 recorded: self.message.clone(),
                 reproduced,
                 diverged,
-                judged,
+                judged: Box::new(judged),
             },
         ))
     }

@@ -6,8 +6,10 @@ use futures_util::future::join_all;
 
 use super::baseline::{check_traffic, nothing_fired};
 use super::context::{Experiment, Stopped};
+use super::evidence::Output;
 use super::results::{Ran, Results, Work};
 use super::runner::TrialRunner;
+use super::timeline::timeline;
 use super::trial::Setup;
 use crate::judge::{End, Judge, ProcessOutcome};
 use crate::scenario::{Run, Scenario, State};
@@ -59,6 +61,7 @@ pub(crate) async fn run(
     let mut started = 0;
     let mut crashes = 0;
     let mut failures = 0;
+    let mut output = None;
     let (last, log) = loop {
         let requests_before = runner.requests();
         let tasks = (started..started + copies).map(|number| complete(&runner, &run, number));
@@ -70,12 +73,18 @@ pub(crate) async fn run(
         settle(experiment).await;
         let changes = runner.changed_files().await;
         runner.conclude(&mut outcomes, started).await?;
+        let changes = runner.redacted(&changes);
         let mut log = String::new();
         for (number, outcome) in (started..).zip(&outcomes) {
             // A task that the scenario's end has cut short neither succeeded nor failed.
             failures += u64::from(!outcome.succeeded() && outcome.end != End::Aborted);
             if number < MAX_LOGS || (!outcome.succeeded() && failures <= MAX_LOGS) {
                 log = runner.write_log(&format!("run-{}", number + 1), outcome, &changes)?;
+                // The first run that failed is shown, or else the latest that has a log.
+                if failures == 0 || (failures == 1 && !outcome.succeeded()) {
+                    let title = format!("Run {}", number + 1);
+                    output = Some(Output::of(&title, outcome, &log));
+                }
             }
         }
         started += copies;
@@ -133,7 +142,8 @@ pub(crate) async fn run(
     let ran = Ran {
         message: last.failure(),
         crashes,
-        timeline: seen.timeline(),
+        timeline: timeline(&seen),
+        output,
         measures: seen.measures,
         findings: seen.findings,
         scenario: report,

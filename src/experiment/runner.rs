@@ -119,7 +119,8 @@ impl<'a> TrialRunner<'a> {
         let changes = self.changed_files().await;
         self.conclude(std::slice::from_mut(&mut outcome), self.setup.number)
             .await?;
-        let log = self.write_log(&self.setup.name, &outcome, &changes)?;
+        let files = self.redacted(&changes);
+        let log = self.write_log(&self.setup.name, &outcome, &files)?;
         let setup = self.setup.clone();
         let mut seen = self.close().await;
         let transcript = &mut seen.record.transcript;
@@ -135,6 +136,7 @@ impl<'a> TrialRunner<'a> {
             setup,
             outcome,
             seen,
+            files,
             log,
         })
     }
@@ -368,12 +370,24 @@ impl<'a> TrialRunner<'a> {
         outcome.stderr = redactor.text(&outcome.stderr);
     }
 
+    /// The changed files with their credentials blanked.
+    pub(super) fn redacted(&self, changes: &[Change]) -> Vec<Change> {
+        let redactor = self.traffic.redactor();
+        let blanked = changes.iter().map(|change| Change {
+            path: redactor.text(&change.path),
+            text: redactor.text(&change.text),
+            ..*change
+        });
+        blanked.collect()
+    }
+
     /// How many requests have ended.
     pub(super) fn requests(&self) -> u64 {
         self.traffic.requests()
     }
 
-    /// Writes what the command printed and the files that it changed, and returns the log's path within the results.
+    /// Writes what the command printed and the files that it changed, both of which have been
+    /// blanked. It returns the log's path within the results.
     pub(super) fn write_log(
         &self,
         name: &str,
@@ -391,13 +405,12 @@ impl<'a> TrialRunner<'a> {
             outcome.stdout,
             outcome.stderr
         );
-        let redactor = self.traffic.redactor();
         for change in changes {
             text += &format!(
                 "\n--- file {}{}\n{}",
                 change.path,
                 note(change.left_out),
-                redactor.text(&change.text)
+                change.text
             );
         }
         let name = format!("logs/{name}.log");

@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::judged::Judged;
 use super::replay::Replays;
-use super::results::{Cell, Design, Difference, Results, Row, Sweep, Work};
+use super::results::{Cell, Design, Difference, Example, Results, Row, Sweep, Work};
 use super::statistics::{Pairs, Spread, nines, wilson};
 use super::trial::{Setup, Trial, millis};
 use crate::judge::{Kind, Severity, Verdict};
@@ -20,6 +21,9 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::redact;
 
 pub(crate) const BASELINE: &str = "baseline";
+/// This many causes get a trial with its evidence.
+const MAX_EXAMPLES: usize = 20;
+pub(crate) const CANDIDATE: &str = "candidate";
 const DEFAULT_TOXICS: [&str; 4] = [
     "error:name=503",
     "error:name=429,kind=rate_limit",
@@ -105,7 +109,7 @@ pub(crate) async fn sweep(
     }));
     arms.extend(other.as_ref().map(|other| {
         (
-            "candidate",
+            CANDIDATE,
             other,
             Setup {
                 command: against,
@@ -141,6 +145,7 @@ pub(crate) async fn sweep(
             ..setup.clone()
         });
     let skip = RefCell::new(None);
+    let examples = RefCell::new(Vec::new());
     let keep = |index: usize, finished: Trial| {
         let (trial, rate, (arm, baseline, _)) = places[index].1;
         skip.replace_with(|skip| {
@@ -150,22 +155,39 @@ pub(crate) async fn sweep(
                 .iter()
                 .find_map(|(exchange, _)| Some(exchange.skipped.first()?.reason)))
         });
-        let judged =
-            Some(Judged::of_task(&finished)).filter(|judged| judged.verdict == Verdict::Fail);
-        let replay = judged.as_ref().map(|judged| {
-            Replays::new(experiment).write(
-                &format!("replays/{}", finished.setup.name),
-                baseline,
-                &finished,
-                &[],
+        let mut row = Row::of(arm, rate, trial, &finished, baseline);
+        if row.is_clean_success() {
+            return Ok(row);
+        }
+        let mut judged = Judged::of_task(&finished);
+        if judged.verdict == Verdict::Fail {
+            let name = format!("replays/{}", finished.setup.name);
+            let mut replays = Replays::new(experiment);
+            judged.replay = replays.write(&name, baseline, &finished, &[], &judged)?;
+            row.failure = Some(judged.message.clone());
+            row.replay.clone_from(&judged.replay);
+        } else {
+            judged.verdict = Verdict::Warn;
+            Row::NO_OUTPUT.clone_into(&mut judged.message);
+        }
+        let cause = finished.cause(&judged.findings, &judged.message);
+        let fired = finished.seen.hits().flat_map(|hit| &hit.toxics);
+        let names: IndexSet<_> = fired.map(|toxic| toxic.name.to_string()).collect();
+        row.toxics = names.into_iter().collect();
+        row.cause = Some(cause.clone());
+
+        let examples = &mut *examples.borrow_mut();
+        if wants_example(examples, arm, &cause) {
+            judged.add_evidence(&finished, Some(&baseline.run));
+            examples.push(Example {
+                arm: row.arm.clone(),
+                cause,
+                rate,
+                trial,
                 judged,
-            )
-        });
-        Ok(Row {
-            replay: replay.transpose()?.flatten(),
-            failure: judged.map(|judged| judged.message),
-            ..Row::of(arm, rate, trial, &finished, baseline)
-        })
+            });
+        }
+        Ok(row)
     };
     let rows: Vec<_> = experiment
         .run_all(setups.collect(), keep)
@@ -202,6 +224,7 @@ pub(crate) async fn sweep(
         verified: Some(experiment.verify.is_some()),
         cells: Vec::new(),
         rows,
+        examples: examples.into_inner(),
     };
     sweep.aggregate();
     Ok(Results::new(
@@ -209,6 +232,11 @@ pub(crate) async fn sweep(
         sweep.shortfalls().is_empty(),
         Work::Sweep(Box::new(sweep)),
     ))
+}
+
+fn wants_example(examples: &[Example], arm: &str, cause: &str) -> bool {
+    let is_alike = |example: &Example| example.arm == arm && example.cause == cause;
+    examples.len() < MAX_EXAMPLES && !examples.iter().any(is_alike)
 }
 
 impl Design {
@@ -254,6 +282,8 @@ impl Row {
             cost: seen.measures.cost,
             findings,
             failure: None,
+            cause: None,
+            toxics: Vec::new(),
             replay: None,
         }
     }
@@ -345,6 +375,11 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
         }
         owners.extend(shard.rows.iter().map(|row| (row.trial, name.clone())));
         sweep.rows.extend(shard.rows);
+        for example in shard.examples {
+            if wants_example(&sweep.examples, &example.arm, &example.cause) {
+                sweep.examples.push(example);
+            }
+        }
         merged.interrupted |= results.interrupted;
         merged.unrecorded.answered_by_mock += results.unrecorded.answered_by_mock;
         merged.unrecorded.refused += results.unrecorded.refused;

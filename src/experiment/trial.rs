@@ -7,13 +7,14 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::Instant;
 
-use crate::judge::{Finding, Healthy, ProcessOutcome, Run, Severity, TrialRecord};
+use super::conversation::Conversation;
+use super::workdir::Change;
+use crate::judge::{End, Finding, Healthy, ProcessOutcome, Run, Severity, TrialRecord};
 use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
-use crate::traffic::{CallEnding, Cause, Exchange, Outcome, Traits};
+use crate::traffic::{CallEnding, Exchange, Traits};
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {
@@ -46,6 +47,8 @@ pub(super) struct Trial {
     pub(super) setup: Setup,
     pub(super) outcome: ProcessOutcome,
     pub(super) seen: Observations,
+    /// With their credentials blanked.
+    pub(super) files: Vec<Change>,
     /// Relative to the results' folder.
     pub(super) log: String,
 }
@@ -59,6 +62,30 @@ impl Trial {
             process: &self.outcome,
         }
     }
+
+    /// Why it failed, in words that are the same for all the trials that failed in this way.
+    /// `verdict` stands where it exited 0 with no failing finding.
+    pub(super) fn cause(&self, findings: &[Finding], verdict: &str) -> String {
+        let is_failure = |finding: &&Finding| finding.severity == Severity::Fail;
+        if let Some(finding) = findings.iter().find(is_failure) {
+            let kind = <&str>::from(finding.kind);
+            return format!("{kind} on {}", finding.subject.route);
+        }
+        match self.outcome.end {
+            End::Exited(0) => verdict.to_owned(),
+            end @ End::Exited(_) => {
+                // Ids and times differ between failures that have one cause.
+                let is_id = |word: &str| word.chars().filter(char::is_ascii_digit).count() > 3;
+                let said = self.outcome.last_words();
+                let words = said.split(' ');
+                let words = words.map(|word| if is_id(word) { "…" } else { word });
+                let cause = format!("{end}: {}", words.collect::<Vec<_>>().join(" "));
+                cause.trim_end_matches([':', ' ']).to_owned()
+            }
+            End::Signalled => End::Signalled.to_string(),
+            _ => "did not end by itself".to_owned(),
+        }
+    }
 }
 
 /// What the proxies saw.
@@ -68,6 +95,7 @@ pub(super) struct Observations {
     pub(super) exchanges: Vec<(Arc<Exchange>, Traits)>,
     /// How each call that had a failure ended, and after how many attempts.
     pub(super) calls: HashMap<u64, (CallEnding, u32)>,
+    pub(super) conversation: Conversation,
     pub(super) findings: Vec<Finding>,
     pub(super) measures: Measures,
     pub(super) record: TrialRecord,
@@ -99,86 +127,6 @@ impl Observations {
             *count += 1;
             (&**exchange, traits, *count)
         })
-    }
-
-    /// All of a short trial. Of a long one, the start, and what its findings cite.
-    pub(super) fn timeline(&self) -> Vec<Step> {
-        const SHOWN: usize = 100;
-        let Some(start) = self.exchanges.first().map(|(first, _)| first.started) else {
-            return Vec::new();
-        };
-        let is_cited = |id| {
-            self.findings
-                .iter()
-                .take(SHOWN)
-                .any(|finding| finding.evidence.iter().take(20).any(|cited| *cited == id))
-        };
-        let shown = self
-            .exchanges
-            .iter()
-            .enumerate()
-            .filter(|(index, (exchange, _))| *index < SHOWN || is_cited(exchange.id));
-        shown
-            .map(|(_, (exchange, _))| Step::of(exchange, start))
-            .collect()
-    }
-}
-
-/// An exchange, as results keep it.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(crate) struct Step {
-    pub(crate) id: u64,
-    pub(crate) at_ms: f64,
-    pub(crate) duration_ms: f64,
-    pub(crate) proxy: String,
-    pub(crate) route: String,
-    pub(crate) tool: Option<String>,
-    pub(crate) status: Option<u16>,
-    pub(crate) upstream_status: Option<u16>,
-    pub(crate) outcome: Outcome,
-    pub(crate) cause: Cause,
-    pub(crate) call: u64,
-    pub(crate) attempt: u32,
-    pub(crate) toxics: Vec<String>,
-}
-
-impl Step {
-    fn of(exchange: &Exchange, start: Instant) -> Self {
-        let Exchange {
-            id,
-            status,
-            upstream_status,
-            outcome,
-            cause,
-            call,
-            attempt,
-            ..
-        } = *exchange;
-        let at_ms = millis(exchange.started - start);
-        let duration_ms = millis(exchange.duration);
-        let proxy = exchange.proxy.to_string();
-        let route = exchange.route.to_string();
-        let tool = exchange.tool.clone();
-        let toxics = exchange
-            .toxics
-            .iter()
-            .map(|toxic| toxic.name.to_string())
-            .collect();
-        Self {
-            id,
-            at_ms,
-            duration_ms,
-            proxy,
-            route,
-            tool,
-            status,
-            upstream_status,
-            outcome,
-            cause,
-            call,
-            attempt,
-            toxics,
-        }
     }
 }
 

@@ -7,10 +7,11 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::conversation::Conversation;
 use super::trial::Observations;
 use crate::scenario::Tally;
 use crate::telemetry::{Slo, TrafficListener};
-use crate::traffic::{CallEnding, EndedCall, Exchange, Redactor, Sample, Traits};
+use crate::traffic::{Attempt, CallEnding, EndedCall, Exchange, Redactor, Sample, Traits};
 
 /// A trial's exchanges and calls past this many are counted, but not kept.
 const MAX_KEPT: usize = 10_000;
@@ -18,7 +19,11 @@ const MAX_KEPT: usize = 10_000;
 /// The judge's thread writes to this log, and the trial's runner reads it. A worker touches it only
 /// to note the time of an arrival.
 #[derive(Default)]
-pub(super) struct TrialLog(Mutex<TrialTraffic>);
+pub(super) struct TrialLog {
+    traffic: Mutex<TrialTraffic>,
+    /// It has a lock of its own, so that no worker waits while a large body is read.
+    conversation: Mutex<Conversation>,
+}
 
 #[derive(Default)]
 struct TrialTraffic {
@@ -36,30 +41,33 @@ struct TrialTraffic {
 impl TrialLog {
     /// How many requests have ended.
     pub(super) fn requests(&self) -> u64 {
-        self.0.lock().requests
+        self.traffic.lock().requests
     }
 
     /// When a request last arrived or ended.
     pub(super) fn last_traffic(&self) -> Option<Instant> {
-        self.0.lock().last_traffic
+        self.traffic.lock().last_traffic
     }
 
     /// The cost of the exchanges since the previous call of this method.
     pub(super) fn take_cost(&self) -> Option<f64> {
-        self.0.lock().cost.take()
+        self.traffic.lock().cost.take()
     }
 
     pub(super) fn redactor(&self) -> Redactor {
-        self.0.lock().redactor.clone()
+        self.traffic.lock().redactor.clone()
     }
 
     /// Empties the log. The caller adds what the judge and the cassettes hold.
     pub(super) fn take(&self) -> Observations {
-        let mut traffic = std::mem::take(&mut *self.0.lock());
+        let mut traffic = std::mem::take(&mut *self.traffic.lock());
         traffic
             .exchanges
             .sort_by_key(|(exchange, _)| exchange.started);
+        let mut conversation = std::mem::take(&mut *self.conversation.lock());
+        conversation.finish(&traffic.redactor);
         Observations {
+            conversation,
             exchanges: traffic.exchanges,
             calls: traffic.calls,
             measures: traffic.tally.measures(),
@@ -70,12 +78,12 @@ impl TrialLog {
 
 impl TrafficListener for TrialLog {
     fn arrival(&self) -> Option<CancellationToken> {
-        self.0.lock().last_traffic = Some(Instant::now());
+        self.traffic.lock().last_traffic = Some(Instant::now());
         None
     }
 
     fn exchange(&self, exchange: &Arc<Exchange>, traits: &Traits) {
-        let traffic = &mut *self.0.lock();
+        let traffic = &mut *self.traffic.lock();
         traffic.tally.count_exchange(exchange);
         traffic.requests += 1;
         traffic.last_traffic = Some(Instant::now());
@@ -88,11 +96,16 @@ impl TrafficListener for TrialLog {
     }
 
     fn credentials(&self, redactor: &Redactor) {
-        self.0.lock().redactor.learn_from(redactor);
+        self.traffic.lock().redactor.learn_from(redactor);
+    }
+
+    fn bodies(&self, exchange: &Exchange, attempt: &Attempt) {
+        let redactor = self.redactor();
+        self.conversation.lock().hear(exchange, attempt, &redactor);
     }
 
     fn call(&self, call: &EndedCall) {
-        let traffic = &mut *self.0.lock();
+        let traffic = &mut *self.traffic.lock();
         traffic.tally.count_call(call);
         if call.ending != CallEnding::Ok && traffic.calls.len() < MAX_KEPT {
             traffic.calls.insert(call.id, (call.ending, call.attempts));
@@ -100,6 +113,6 @@ impl TrafficListener for TrialLog {
     }
 
     fn task(&self, task: &Sample, _: Option<&Slo>) {
-        self.0.lock().tally.count_task(task);
+        self.traffic.lock().tally.count_task(task);
     }
 }

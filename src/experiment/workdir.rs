@@ -39,6 +39,7 @@ pub(super) struct Workspace {
 type Stamp = (u64, Option<SystemTime>);
 
 /// A file that a trial made, changed or removed.
+#[derive(Clone)]
 pub(super) struct Change {
     pub(super) path: String,
     pub(super) text: String,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::content::for_each_payload;
+use super::content::for_each_message;
 use crate::codec::Framing;
 use crate::json::Node;
 use crate::traffic::{Attempt, Exchange};
@@ -38,7 +38,7 @@ impl Annotations {
 /// hints.
 fn hints_in(received: &[u8], framing: Option<Framing>) -> Vec<(String, bool)> {
     let mut found = Vec::new();
-    for_each_payload(received, framing, |message| {
+    for_each_message(received, framing, |message| {
         found.extend(
             message
                 .object()
@@ -68,7 +68,7 @@ fn hints_in(received: &[u8], framing: Option<Framing>) -> Vec<(String, bool)> {
 /// The tools in a reply to `tools/list` that their server has marked as destructive.
 pub(crate) fn destructive_tools(received: &[u8], framing: Option<Framing>) -> Vec<String> {
     let mut found = Vec::new();
-    for_each_payload(received, framing, |message| {
+    for_each_message(received, framing, |message| {
         for tool in message.object().object("result").items("tools") {
             let tool = tool.object();
             let hints = tool.object("annotations");

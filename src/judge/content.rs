@@ -1,7 +1,7 @@
 //! What a request and its reply said, read once for the findings that need it.
 
-use crate::codec::{Framer, Framing};
-use crate::dialect::view::{Channel, ContentDelta, Form, Prompt, Role, ToolKind, Unpaired};
+use crate::codec::{Framing, for_each_payload};
+use crate::dialect::view::{ContentDelta, Gathered, Prompt, Role, ToolKind, Unpaired};
 use crate::dialect::{ModelDialect, Operation};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
@@ -84,13 +84,10 @@ impl Content {
     }
 
     fn read_reply(&mut self, model: &dyn ModelDialect, received: &[u8], framing: Option<Framing>) {
-        /// The choices and tool calls of a reply past this many are not read.
-        const MAX_CHANNELS: usize = 256;
-        // A choice's words are gathered in the same way as a call's arguments.
-        let mut texts: Vec<(Channel, ReplyCall)> = Vec::new();
+        let mut gathered = Gathered::default();
         let mut events = 0;
         let mut with_text = Vec::new();
-        for_each_payload(received, framing, |payload| {
+        for_each_message(received, framing, |payload| {
             let view = model.view(payload);
             events += 1;
             self.has_concluded |= view.concludes;
@@ -102,39 +99,25 @@ impl Content {
             if view.deltas.iter().any(is_text) {
                 with_text.push(events);
             }
-            for delta in view.deltas {
-                let known = texts
-                    .iter()
-                    .position(|(channel, _)| *channel == delta.channel);
-                let index = known.unwrap_or(texts.len());
-                if known.is_none() && !delta.needs_opening && index < MAX_CHANNELS {
-                    texts.push((delta.channel, ReplyCall::default()));
-                }
-                let Some((_, text)) = texts.get_mut(index) else {
-                    continue;
-                };
-                if let Some(name) = delta.tool.as_deref().filter(|name| !name.is_empty()) {
-                    name.clone_into(&mut text.name);
-                }
-                text.is_free_text |= delta.is_free_text;
-                if let Some(id) = delta.id {
-                    text.id = id.as_text().into_owned();
-                }
-                if matches!(delta.form, Form::Copy | Form::Value) {
-                    text.arguments.clear();
-                }
-                text.arguments += &delta.text();
+            for delta in &view.deltas {
+                gathered.add(delta);
             }
         });
         // In a shorter text it would be where an early fault is.
         if with_text.len() >= 4 {
             self.landmarks.late_text = Some(with_text[with_text.len() * 3 / 4]);
         }
-        for (channel, text) in texts {
-            if channel.call.is_some() {
-                self.calls.push(text);
+        for part in gathered.into_parts() {
+            if part.is_call() {
+                self.calls.push(ReplyCall {
+                    id: part.id,
+                    name: part.name,
+                    arguments: part.text,
+                    is_free_text: part.is_free_text,
+                    ..ReplyCall::default()
+                });
             } else {
-                self.text += &text.arguments;
+                self.text += &part.text;
             }
         }
     }
@@ -257,7 +240,7 @@ pub(super) fn is_document(text: &str) -> bool {
 fn result_has_items(attempt: &Attempt) -> bool {
     let mut has_items = false;
     let mcp = attempt.dialect.dialect().replies();
-    for_each_payload(&attempt.bodies.received, attempt.framing, |payload| {
+    for_each_message(&attempt.bodies.received, attempt.framing, |payload| {
         let Some(mcp) = mcp else {
             has_items |= has_list(payload);
             return;
@@ -274,23 +257,14 @@ fn has_list(node: Node<'_>) -> bool {
 }
 
 /// Calls `each` for a whole JSON body, or for each JSON payload of a stream.
-pub(super) fn for_each_payload(
+pub(super) fn for_each_message(
     body: &[u8],
     framing: Option<Framing>,
     mut each: impl FnMut(Node<'_>),
 ) {
-    let mut parse = |payload: &[u8]| {
+    for_each_payload(body, framing, |payload| {
         if let Ok(root) = Node::parse(payload) {
             each(root);
-        }
-    };
-    let Some(framing) = framing else {
-        return parse(body);
-    };
-    // The body has been cut to a size already, so no event needs a cap.
-    let _ = Framer::new(framing.codec(), usize::MAX).push(body, |event| {
-        if let Some(payload) = event.payload() {
-            parse(&payload);
         }
     });
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -10,7 +11,7 @@ use strum::IntoStaticStr;
 use super::spec::FindingsSpec;
 use crate::traffic::Subject;
 
-/// Past this many, the oldest finding is forgotten.
+/// Past this many, an old finding is forgotten.
 const MAX_FINDINGS: usize = 1000;
 
 #[derive(
@@ -119,6 +120,10 @@ pub(crate) enum Severity {
 #[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 pub(crate) struct Finding {
     pub(crate) id: u64,
+    /// When it was raised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub(crate) time: Option<Timestamp>,
     pub(crate) kind: Kind,
     pub(crate) severity: Severity,
     #[serde(flatten)]
@@ -158,12 +163,12 @@ impl Findings {
     ) -> &mut Finding {
         self.last_id += 1;
         self.uncounted.push((subject.proxy.clone(), kind, severity));
-        self.list
-            .drain(..self.list.len().saturating_sub(MAX_FINDINGS - 1));
+        self.make_room();
         let subject = subject.clone();
         let advice = kind.advice().to_owned();
         self.list.push_back(Finding {
             id: self.last_id,
+            time: None,
             kind,
             severity,
             subject,
@@ -173,6 +178,29 @@ impl Findings {
         });
         let last = self.list.len() - 1;
         &mut self.list[last]
+    }
+
+    /// Forgets the oldest finding of the severity that has more of them, so that a flood of warnings
+    /// cannot push out the failures.
+    fn make_room(&mut self) {
+        if self.list.len() < MAX_FINDINGS {
+            return;
+        }
+        let is_failure = |finding: &Finding| finding.severity == Severity::Fail;
+        let failures = self.list.iter().filter(|each| is_failure(each)).count();
+        let has_more_failures = failures > MAX_FINDINGS / 2;
+        let mut findings = self.list.iter();
+        if let Some(oldest) = findings.position(|each| is_failure(each) == has_more_failures) {
+            self.list.remove(oldest);
+        }
+    }
+
+    /// Gives a time to those that have been raised since the last call.
+    pub(super) fn date(&mut self, now: Timestamp) {
+        let newest = self.list.iter_mut().rev();
+        for finding in newest.take_while(|finding| finding.time.is_none()) {
+            finding.time = Some(now);
+        }
     }
 
     pub(super) fn get(&mut self, id: u64) -> Option<&mut Finding> {

@@ -29,7 +29,7 @@ mod verdict;
 
 pub(crate) use annotations::destructive_tools;
 pub(crate) use baseline::Healthy;
-pub(crate) use conduct::Channel;
+pub(crate) use conduct::{Channel, without_terminal_codes};
 pub(crate) use evidence::{Control, Expects, IntendedFault, Run};
 pub(crate) use findings::{Finding, Kind, Severity};
 pub(crate) use process::{End, ProcessOutcome};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::annotations::Annotations;
@@ -161,6 +162,11 @@ impl Judge {
     /// Oldest first.
     pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter()
+    }
+
+    /// Says what time it is, for the findings that the last event has raised.
+    pub(crate) fn date_findings(&mut self, now: Timestamp) {
+        self.findings.date(now);
     }
 
     /// Forgets the findings of one proxy, or of all.

@@ -476,6 +476,7 @@ impl<'a> TrialEvidence<'a> {
         };
         self.findings.push(Finding {
             id: last_id.unwrap_or(0) + 1,
+            time: None,
             kind: blame.kind,
             severity: blame.severity,
             subject: Subject::of(hit.exchange),

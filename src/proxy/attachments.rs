@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use super::analysis::{Analysis, Remote, RemoteEvent, Tap, Tapped};
 use super::running::Proxy;
 use crate::settings::{Invalid, Within};
-use crate::toxics::{Chaos, Installed, Level, ToxicSpec, free_name};
+use crate::toxics::{Chaos, Installed, Level, Owner, ToxicSpec, free_name};
 use crate::units::Span;
 
 /// An attachment and its toxics end this long after its last poll.
@@ -229,6 +229,7 @@ impl Attachment {
             spec.r#match = spec.r#match.for_agent(agent);
         }
         let installed = proxy.put_toxic(spec, None)?;
+        installed.set_owner(Owner::Experiment);
         let own_name = (proxy.name.clone(), installed.name.clone());
         self.names.insert(own_name, asked.name.as_str().into());
         self.toxics.push(Added {

@@ -10,6 +10,7 @@ use tower::Service;
 
 use super::follow_up::{background, bound_edits, mcp_input};
 use super::inspect::Inspection;
+use super::original_reply;
 use super::plan::HttpPlan;
 use super::spec::Websocket;
 use crate::dialect::{ApiError, ErrorKind, JSON, response};
@@ -77,6 +78,7 @@ impl Service<Request> for Forward {
             };
             let reply = mcp_input::watch(reply, &context).await;
             let reply = count_tokens_before_toxics(reply, &context);
+            let reply = original_reply::copy(reply, &context);
             Ok(match take {
                 Some(take) => take.record(reply),
                 None => reply,

@@ -11,6 +11,7 @@ mod ingress;
 mod inject;
 mod inspect;
 mod interception;
+mod original_reply;
 mod pairing;
 mod plan;
 mod record;

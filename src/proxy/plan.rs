@@ -13,7 +13,7 @@ use super::upstreams::{Site, Upstreams};
 use crate::net::certs::CertFiles;
 use crate::net::{Dialer, Workers, tls};
 use crate::playbook::Playbook;
-use crate::settings::{Invalid, Within, check_name, check_unique};
+use crate::settings::{Invalid, Within, check_addressable_name, check_unique};
 use crate::toxics::Installed;
 use crate::traffic::{Request, Resources, Routes, SigV4};
 use crate::upstream::{Address, Recorder, Signer, Upstream};
@@ -97,7 +97,7 @@ impl Environment {
     }
 
     pub(super) fn plan(&self, spec: &ProxySpec) -> Result<Plan, Invalid> {
-        check_name(&spec.name)?;
+        check_addressable_name(&spec.name)?;
         let address = Address::parse(&spec.upstream).within("upstream")?;
         spec.check_keys_apply()?;
         refuse_loop(&spec.listen, &address).within("upstream")?;

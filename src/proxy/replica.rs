@@ -18,6 +18,7 @@ use super::shared_state::SharedState;
 use crate::net::{Fields, SharedMap, Store};
 use crate::settings;
 use crate::telemetry::{Actor, Slo, Telemetry};
+use crate::toxics::{Installed, Owner};
 
 const KEY: &str = "toxiagent:settings";
 /// The SLOs that have stopped chaos, by name. It is a hash of its own, which older replicas never read.
@@ -33,6 +34,9 @@ struct Change {
     /// An older replica does not say.
     #[serde(default)]
     by: Option<Actor>,
+    /// Of a toxic. An older replica does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    owner: Option<Owner>,
 }
 
 pub(crate) struct Replica {
@@ -196,6 +200,7 @@ impl Replica {
             to,
             declared: server.declared.get(field).clone(),
             by: target_of(&key).and_then(|target| self.telemetry.audit.last_actor(&target)),
+            owner: toxic_at(server, &key).map(|toxic| toxic.owner()),
         };
         self.unsent
             .insert(field.to_owned(), json!(change).to_string());
@@ -212,7 +217,7 @@ impl Replica {
                 .map_err(|error| error.to_string())
                 .and_then(|change: Change| {
                     if self.has_joined || change.declared == *server.declared.get(&field) {
-                        apply(server, &parse(&field), change.to.clone())?;
+                        apply(server, &parse(&field), &change)?;
                         self.audit(&field, change);
                         return Ok(());
                     }
@@ -317,7 +322,13 @@ fn target_of(field: &Value) -> Option<String> {
     ))
 }
 
-fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String> {
+fn toxic_at(server: &Server, field: &Value) -> Option<Arc<Installed>> {
+    let proxy = server.proxy(field[0].as_str()?).ok()?;
+    proxy.toxic(field[1].as_str()?)
+}
+
+fn apply(server: &mut Server, field: &Value, change: &Change) -> Result<(), String> {
+    let value = change.to.clone();
     let mut chaos = server.chaos();
     match (field.as_str(), field[0].as_str(), field[1].as_str()) {
         (Some("enabled"), ..) => {
@@ -330,9 +341,11 @@ fn apply(server: &mut Server, field: &Value, value: Value) -> Result<(), String>
         (_, Some(proxy), Some(toxic)) if value.is_null() => drop(server.remove_toxic(proxy, toxic)),
         (_, Some(proxy), Some(_)) => {
             let spec = settings::read(&value).map_err(|error| error.to_string())?;
-            server
+            let earlier = toxic_at(server, field).map(|toxic| toxic.owner());
+            let toxic = server
                 .put_toxic(proxy, spec, None)
                 .map_err(|refusal| refusal.to_string())?;
+            toxic.set_owner(change.owner.clone().or(earlier).unwrap_or(Owner::Replica));
         }
         _ => return Err("it names nothing that this version knows".to_owned()),
     }

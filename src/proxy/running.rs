@@ -203,6 +203,21 @@ impl Proxy {
         self.change(|settings| settings.toxics.retain(|toxic| *toxic.name != *name));
     }
 
+    /// Puts a toxic that was removed back at `position`, with its counts, its owner and its clock.
+    pub(crate) fn restore_toxic(
+        &self,
+        removed: &Installed,
+        position: usize,
+    ) -> Result<Arc<Installed>, Invalid> {
+        check_fit(removed, &self.spec())?;
+        let toxic = Arc::new(removed.renewed(false));
+        self.change(|settings| {
+            let position = position.min(settings.toxics.len());
+            settings.toxics.insert(position, toxic.clone());
+        });
+        Ok(toxic)
+    }
+
     /// In the order that they were added.
     pub(crate) fn toxics(&self) -> Vec<Arc<Installed>> {
         self.current.load().settings.toxics.clone()

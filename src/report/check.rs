@@ -2,25 +2,100 @@
 
 use indexmap::IndexMap;
 
-use super::evidence::{cited, evidence};
-use super::page::{Block, Page};
+use super::evidence::{cited, quote, replay};
+use super::page::{Block, Case, Medium, Page};
+use super::replay_command::ReplayCommand;
 use crate::experiment::{Check, Coverage};
 use crate::judge::{Kind, Verdict};
 
+const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
 /// A row quotes this much of an agent's last words.
 const MAX_QUOTE_LEN: usize = 64;
 
-pub(super) fn describe(
-    page: &mut Page,
-    checks: &[Check],
+pub(super) fn describe<'a>(
+    page: &mut Page<'a>,
+    checks: &'a [Check],
     coverage: &Coverage,
     is_strict: bool,
-    replay: impl Fn(&String) -> Block,
+    command: ReplayCommand<'_>,
 ) {
-    let header = vec!["Verdict", "Fault", "Route", "What happened"];
-    page.summary
-        .push(Block::Verdicts(header, checks.iter().map(row).collect()));
+    let with_verdict = |verdict| {
+        checks
+            .iter()
+            .filter(move |check| check.judged.verdict == verdict)
+    };
+    for (verdict, label) in [
+        (Verdict::Pass, "passed"),
+        (Verdict::Warn, "warned"),
+        (Verdict::Fail, "failed"),
+        (Verdict::Skip, "skipped"),
+        (Verdict::Inconclusive, "inconclusive"),
+    ] {
+        let count = with_verdict(verdict).count();
+        if count > 0 || verdict != Verdict::Inconclusive {
+            page.totals.push((count, label, verdict));
+        }
+    }
+    let mut explained: Vec<_> = [Verdict::Fail, Verdict::Inconclusive, Verdict::Warn]
+        .into_iter()
+        .flat_map(with_verdict)
+        .collect();
 
+    if page.medium == Medium::Browser {
+        describe_coverage(page, coverage);
+        add_index(page, checks, &explained);
+    } else {
+        let rows = checks.iter().map(row).collect();
+        page.summary.push(Block::Verdicts(HEADER.into(), rows));
+        describe_flaws(page, checks, is_strict, command);
+        describe_coverage(page, coverage);
+        let totals = page.totals.iter();
+        let totals: Vec<_> = totals
+            .map(|(count, label, _)| format!("{count} {label}"))
+            .collect();
+        page.summary
+            .push(Block::Text(format!("\n{}.", totals.join(", "))));
+        explained.retain(|check| check.judged.verdict != Verdict::Inconclusive);
+    }
+    for (number, check) in explained.into_iter().enumerate() {
+        page.details.push(Block::Case(Case {
+            number,
+            title: format!("{} {}", check.fault, check.place()),
+            judged: &check.judged,
+            replay: command.playing(check.judged.replay.as_ref()),
+        }));
+    }
+}
+
+/// The rows that have a case come first, and lead to it.
+fn add_index(page: &mut Page<'_>, checks: &[Check], explained: &[&Check]) {
+    if !explained.is_empty() {
+        let numbered = explained.iter().enumerate();
+        let rows = numbered.map(|(number, check)| (Some(number), row(check)));
+        page.summary
+            .push(Block::Heading("What to look at".to_owned()));
+        page.summary
+            .push(Block::Index(HEADER.into(), rows.collect()));
+    }
+    for (verdict, title) in [(Verdict::Pass, "Passed"), (Verdict::Skip, "Skipped")] {
+        let alike = checks
+            .iter()
+            .filter(|check| check.judged.verdict == verdict);
+        let rows: Vec<_> = alike.map(row).collect();
+        if !rows.is_empty() {
+            let title = format!("{title}: {}", rows.len());
+            let table = Block::Verdicts(HEADER.into(), rows);
+            page.summary.push(Block::Folded(title, vec![table]));
+        }
+    }
+}
+
+fn describe_flaws(
+    page: &mut Page<'_>,
+    checks: &[Check],
+    is_strict: bool,
+    command: ReplayCommand<'_>,
+) {
     // Several faults often show one flaw, which has one fix.
     let mut flaws = IndexMap::<_, Vec<_>>::new();
     let failing = checks.iter().filter(|check| check.fails(is_strict));
@@ -42,37 +117,11 @@ pub(super) fn describe(
         page.summary.push(Block::Heading(heading));
 
         let first = &alike[0].judged;
+        page.summary.extend(quote(first));
         let cited = cited(first);
         let sentences: Vec<_> = first.advice().into_iter().chain(cited.as_deref()).collect();
         page.summary.push(Block::Text(sentences.join(" ")));
-        page.summary.extend(first.replay.as_ref().map(&replay));
-    }
-
-    let with_verdict = |verdict| {
-        checks
-            .iter()
-            .filter(move |check| check.judged.verdict == verdict)
-    };
-    describe_coverage(page, coverage);
-    let inconclusive = match with_verdict(Verdict::Inconclusive).count() {
-        0 => String::new(),
-        count => format!(", {count} inconclusive"),
-    };
-    page.summary.push(Block::Text(format!(
-        "\n{} passed, {} warned, {} failed, {} skipped{inconclusive}.",
-        with_verdict(Verdict::Pass).count(),
-        with_verdict(Verdict::Warn).count(),
-        with_verdict(Verdict::Fail).count(),
-        with_verdict(Verdict::Skip).count(),
-    )));
-
-    for check in with_verdict(Verdict::Fail).chain(with_verdict(Verdict::Warn)) {
-        let verdict = <&str>::from(check.judged.verdict);
-        let heading = format!("{verdict} {} {}", check.fault, check.place());
-        page.details.push(Block::Heading(heading));
-        page.details.extend(evidence(&check.judged));
-        page.details
-            .extend(check.judged.replay.as_ref().map(&replay));
+        page.summary.extend(replay(first, command));
     }
 }
 
@@ -86,7 +135,7 @@ fn has_advice(check: &Check) -> bool {
     !check.excused && (judged.hint.is_some() || (judged.verdict == Verdict::Warn && has_finding))
 }
 
-fn describe_coverage(page: &mut Page, coverage: &Coverage) {
+fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
     let faulted = coverage.faulted.iter().map(|place| {
         let tool = place.tool.as_ref().filter(|tool| **tool != place.route);
         tool.map_or(place.route.clone(), |tool| {
@@ -106,11 +155,11 @@ fn describe_coverage(page: &mut Page, coverage: &Coverage) {
     let lines: Vec<_> = lists
         .into_iter()
         .filter(|(_, items)| !items.is_empty())
-        .map(|(label, items)| Block::Text(format!("{label}: {}", items.join(", "))))
+        .map(|(label, items)| (label, items.join(", ")))
         .collect();
     if !lines.is_empty() {
         page.summary.push(Block::Heading("Coverage".to_owned()));
-        page.summary.extend(lines);
+        page.summary.push(Block::Facts(lines));
     }
 }
 

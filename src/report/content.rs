@@ -1,24 +1,24 @@
 //! Builds the page for a command's results. Each command's part is in the file of that name.
 
-use super::evidence::evidence;
-use super::page::{Block, Page};
+use super::evidence::quote;
+use super::page::{Block, Case, Medium, Page};
+use super::replay_command::ReplayCommand;
 use super::{check, explore, learn, run, sweep};
 use crate::experiment::{Judged, Results, Unrecorded, Work, advice_on};
-use crate::settings::shell_word;
+use crate::judge::Verdict;
 use crate::traffic::Obstacle;
 
-pub(super) fn page(results: &Results, replay_with: &str) -> Page {
+pub(super) fn page(results: &Results, medium: Medium) -> Page<'_> {
     let mut page = Page {
+        medium,
         title: format!("toxiagent {}", <&str>::from(&results.work)),
         subtitle: format!("{} · seed {}", results.command.join(" "), results.seed),
-        passed: results.passed,
+        headline: headline(results),
+        totals: Vec::new(),
         summary: Vec::new(),
         details: Vec::new(),
     };
-    let replay = |file: &String| {
-        let command = format!("toxiagent replay {} {replay_with}", shell_word(file));
-        Block::Command("replay", command)
-    };
+    let replay = ReplayCommand::of(results);
     match &results.work {
         Work::Check {
             strict,
@@ -31,9 +31,12 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
             untried,
             failures,
         } => {
-            explore::describe(&mut page, failures, replay);
-            let totals = explore::totals(failures.len(), *trials, *depth, *untried);
-            page.summary.push(Block::Text(totals));
+            let extent = explore::Extent {
+                trials: *trials,
+                depth: *depth,
+                untried: *untried,
+            };
+            explore::describe(&mut page, failures, extent, replay);
         }
         Work::Replay {
             recorded,
@@ -54,24 +57,40 @@ pub(super) fn page(results: &Results, replay_with: &str) -> Page {
         Work::Sweep(own) => sweep::describe(&mut page, own, replay),
         Work::Learn(learned) => learn::describe(&mut page, learned),
     }
-    describe_gaps(&mut page, results);
-    if results.interrupted {
-        let text = "It was interrupted, so these are only the trials that had finished.";
-        page.summary.push(Block::Text(text.to_owned()));
-    }
+    // What was not tested goes where the reader looks first.
+    let place = match medium {
+        Medium::Text => page.summary.len(),
+        Medium::Browser => 0,
+    };
+    let gaps = gaps(results).into_iter().map(Block::Text);
+    page.summary.splice(place..place, gaps);
     page
 }
 
+/// An exit code of 0 is no pass where nothing could have made it another.
+fn headline(results: &Results) -> (&'static str, Verdict) {
+    match &results.work {
+        _ if results.interrupted => ("INTERRUPTED", Verdict::Inconclusive),
+        _ if results.is_inconclusive() => ("INCONCLUSIVE", Verdict::Inconclusive),
+        _ if !results.passed => ("FAIL", Verdict::Fail),
+        Work::Sweep(sweep) if sweep::has_ungated_failures(sweep) => ("NO GATE", Verdict::Warn),
+        _ => ("PASS", Verdict::Pass),
+    }
+}
+
 /// What no trial could test.
-fn describe_gaps(page: &mut Page, results: &Results) {
+fn gaps(results: &Results) -> Vec<String> {
+    let mut gaps = Vec::new();
     // A check has a row for each of the other reasons.
     let has_rows = matches!(results.work, Work::Check { .. });
     for entry in &results.unreached {
         if let Some(advice) = advice_on(entry)
             && (!has_rows || entry.reason == Obstacle::UnlistedHost)
         {
-            let text = format!("Not tested: {} {}. {advice}", entry.host, entry.message);
-            page.summary.push(Block::Text(text));
+            gaps.push(format!(
+                "Not tested: {} {}. {advice}",
+                entry.host, entry.message
+            ));
         }
     }
     let Unrecorded {
@@ -89,24 +108,37 @@ fn describe_gaps(page: &mut Page, results: &Results) {
         ),
     ] {
         if count > 0 {
-            page.summary.push(Block::Text(format!("{label}: {count}")));
+            gaps.push(format!("{label}: {count}"));
         }
     }
+    if results.interrupted {
+        let parts = match results.work {
+            Work::Run(_) | Work::Scenario { .. } => "phases that had begun",
+            _ => "trials that had finished",
+        };
+        gaps.push(format!(
+            "It was interrupted, so these are only the {parts}."
+        ));
+    }
+    gaps
 }
 
-fn describe_replay(
-    page: &mut Page,
-    judged: &Judged,
+fn describe_replay<'a>(
+    page: &mut Page<'a>,
+    judged: &'a Judged,
     recorded: &str,
     reproduced: bool,
     diverged: Option<&str>,
 ) {
-    let row = vec![
-        <&str>::from(judged.verdict).to_owned(),
-        judged.message.clone(),
-    ];
-    page.summary
-        .push(Block::Verdicts(vec!["Verdict", "What happened"], vec![row]));
+    if page.medium == Medium::Text {
+        let row = vec![
+            <&str>::from(judged.verdict).to_owned(),
+            judged.message.clone(),
+        ];
+        page.summary
+            .push(Block::Verdicts(vec!["Verdict", "What happened"], vec![row]));
+        page.summary.extend(quote(judged));
+    }
 
     let result = if reproduced {
         "This reproduces"
@@ -120,5 +152,10 @@ fn describe_replay(
         let text = format!("The agent's requests diverge from the file: {how}.");
         page.summary.push(Block::Text(text));
     }
-    page.details.extend(evidence(judged));
+    page.details.push(Block::Case(Case {
+        number: 0,
+        title: "The replay".to_owned(),
+        judged,
+        replay: None,
+    }));
 }

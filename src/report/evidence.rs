@@ -1,12 +1,19 @@
 //! The findings and requests that support a verdict.
 
 use super::page::Block;
-use crate::experiment::Judged;
+use super::replay_command::ReplayCommand;
+use crate::experiment::{Judged, Step};
+use crate::judge::Finding;
 
 /// What happened, which requests show it, and how to fix it.
 pub(super) fn explain(judged: &Judged) -> String {
     let lines = [
         Some(judged.message.clone()),
+        judged
+            .evidence
+            .quote
+            .as_ref()
+            .map(|quote| format!("Evidence: {quote}")),
         cited(judged),
         judged.advice().map(str::to_owned),
         judged
@@ -17,13 +24,8 @@ pub(super) fn explain(judged: &Judged) -> String {
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
-fn cited_ids(judged: &Judged) -> Vec<u64> {
-    match judged
-        .findings
-        .iter()
-        .rev()
-        .max_by_key(|finding| finding.severity)
-    {
+pub(super) fn cited_ids(judged: &Judged) -> Vec<u64> {
+    match judged.worst_finding() {
         Some(worst) => worst.evidence.clone(),
         None => judged
             .timeline
@@ -50,33 +52,33 @@ pub(super) fn requests(ids: &[u64]) -> String {
     )
 }
 
-pub(super) fn evidence(judged: &Judged) -> Vec<Block> {
-    let findings = judged.findings.iter().map(|finding| {
-        Block::Text(format!(
-            "{}: {} ({}). {}",
-            <&str>::from(finding.kind),
-            finding.message,
-            requests(&finding.evidence),
-            finding.advice
-        ))
-    });
-    let advice = judged
-        .advice()
-        .filter(|_| judged.findings.is_empty())
-        .map(|advice| Block::Text(format!("The command {}. {advice}", judged.message)));
-    let log = judged
-        .log
-        .iter()
-        .map(|log| Block::Text(format!("Its output is in {log}.")));
-    let controls = judged
-        .controls
-        .iter()
-        .map(|log| Block::Text(format!("The output of its control trial is in {log}.")));
-    findings
-        .take(20)
-        .chain(advice)
-        .chain([Block::Timeline(judged.timeline.clone(), cited_ids(judged))])
-        .chain(log)
-        .chain(controls)
-        .collect()
+pub(super) fn finding_text(finding: &Finding) -> String {
+    let kind = <&str>::from(finding.kind);
+    let cited = requests(&finding.evidence);
+    format!("{kind}: {} ({cited})", finding.message)
+}
+
+pub(super) fn quote(judged: &Judged) -> Option<Block<'static>> {
+    judged.evidence.quote.clone().map(Block::Quote)
+}
+
+pub(super) fn replay(judged: &Judged, command: ReplayCommand<'_>) -> Option<Block<'static>> {
+    command.playing(judged.replay.as_ref()).map(Block::Replay)
+}
+
+/// Its route, with the MCP tool.
+pub(super) fn request_of(step: &Step) -> String {
+    match &step.tool {
+        Some(tool) if *tool != step.route => format!("{} {tool}", step.route),
+        _ => step.route.clone(),
+    }
+}
+
+pub(super) fn result_of(step: &Step) -> String {
+    let outcome = <&str>::from(step.outcome);
+    match (step.status, step.upstream_status) {
+        (Some(status), _) => format!("{status} {outcome}"),
+        (None, Some(status)) => format!("{outcome}, after the upstream's {status}"),
+        (None, None) => outcome.to_owned(),
+    }
 }

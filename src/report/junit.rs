@@ -4,7 +4,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::evidence::explain;
 use super::explore::schedule;
-use super::text::percent;
+use super::text::exact_percent;
 use crate::experiment::{Check, Results, Work};
 use crate::judge::{Severity, Verdict};
 
@@ -103,7 +103,7 @@ fn cases(results: &Results) -> Vec<Case> {
                 .iter()
                 .map(|cell| {
                     (
-                        format!("{} at {}", cell.arm, percent(cell.rate)),
+                        format!("{} at {}", cell.arm, exact_percent(cell.rate)),
                         format!("{} of {} trials succeeded", cell.successes, cell.trials),
                         failure_if(fails(cell)),
                     )

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::page::{Block, Page};
-use super::text::{counted, millis, percent};
+use super::text::{counted, exact_percent, millis};
 use crate::experiment::Learned;
 
-pub(super) fn describe(page: &mut Page, learned: &Learned) {
+pub(super) fn describe(page: &mut Page<'_>, learned: &Learned) {
     let candidates = learned.candidates.iter().map(|each| {
         let outcome = each.attempts.map_or("ruled out".to_owned(), |attempts| {
             format!(
@@ -38,7 +38,7 @@ pub(super) fn describe(page: &mut Page, learned: &Learned) {
         counted(learned.rules.len(), "rule"),
         learned.playbook,
         learned.trials,
-        percent(learned.rate)
+        exact_percent(learned.rate)
     )));
     let rules = learned.rules.iter().map(|rule| {
         let on: Vec<_> = rule.on.iter().map(ToString::to_string).collect();

@@ -8,28 +8,34 @@ mod explore;
 mod html;
 mod junit;
 mod learn;
+mod markdown;
 mod page;
+mod replay_command;
 mod run;
 mod sweep;
+mod sweep_failures;
 mod text;
 
 use std::path::Path;
 
 use serde_json::json;
 
-use crate::experiment::{Results, Work, write_json, write_text};
+use crate::experiment::{Results, Work, write_atomically, write_json, write_text};
+use page::Medium;
 
 pub(crate) use page::table;
 
-/// What the terminal shows. `replay_with` follows a replay file in the command that plays it.
-pub(crate) fn summary(results: &Results, replay_with: &str) -> String {
-    content::page(results, replay_with).to_text()
+/// What the terminal shows.
+pub(crate) fn summary(results: &Results) -> String {
+    content::page(results, Medium::Text).to_text()
 }
 
-pub(crate) fn write(results: &Results, folder: &Path, replay_with: &str) -> Result<(), String> {
-    let page = content::page(results, replay_with);
-    write_text(&folder.join("report.md"), &page.to_markdown())?;
-    write_text(&folder.join("report.html"), &html::render(&page))?;
+pub(crate) fn write(results: &Results, folder: &Path) -> Result<(), String> {
+    let markdown = markdown::render(&content::page(results, Medium::Text));
+    write_text(&folder.join("report.md"), &markdown)?;
+    // Each of its texts has been blanked. To blank the whole would take its tags for part of them.
+    let html = html::render(&content::page(results, Medium::Browser), folder);
+    write_atomically(&folder.join("report.html"), html.as_bytes())?;
     write_text(&folder.join("junit.xml"), &junit::render(results)?)?;
     if let Work::Sweep(own) = &results.work {
         write_text(&folder.join("raw_results.csv"), &sweep::csv(&own.rows)?)?;

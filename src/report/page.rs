@@ -1,31 +1,62 @@
-//! A report in no format yet, and its two plain forms.
+//! A report in no format yet, and its form for the terminal.
 
 use comfy_table::{Table, presets};
 
 use super::chart::Chart;
-use crate::experiment::Step;
+use crate::experiment::{Judged, Output, Step};
+use crate::judge::Verdict;
 
-pub(super) struct Page {
+/// A terminal is read from its last line up, and a browser from its first screen down.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Medium {
+    Text,
+    Browser,
+}
+
+pub(super) struct Page<'a> {
+    pub(super) medium: Medium,
     pub(super) title: String,
     pub(super) subtitle: String,
-    pub(super) passed: bool,
+    /// One or two words for the whole, and the verdict whose colour they take.
+    pub(super) headline: (&'static str, Verdict),
+    /// Only a browser shows these. Each has a count, what it counts, and a colour.
+    pub(super) totals: Vec<(usize, &'static str, Verdict)>,
     /// What the terminal shows too.
-    pub(super) summary: Vec<Block>,
-    pub(super) details: Vec<Block>,
+    pub(super) summary: Vec<Block<'a>>,
+    pub(super) details: Vec<Block<'a>>,
 }
 
 /// No text in one is markup.
-pub(super) enum Block {
+pub(super) enum Block<'a> {
     Heading(String),
     Text(String),
-    /// A label, and a command to copy.
-    Command(&'static str, String),
+    /// The one line of evidence that shows most.
+    Quote(String),
+    /// A command that plays a replay file.
+    Replay(String),
+    /// Labels, each with its value.
+    Facts(Vec<(&'static str, String)>),
     Table(Vec<&'static str>, Vec<Vec<String>>),
     /// A table whose rows start with a verdict, and which a terminal shows without its header.
     Verdicts(Vec<&'static str>, Vec<Vec<String>>),
+    /// Like [`Self::Verdicts`]. In a browser, a row leads to the case that has its number.
+    Index(Vec<&'static str>, Vec<(Option<usize>, Vec<String>)>),
+    /// A title, and what a browser hides until it is asked for.
+    Folded(String, Vec<Self>),
     Charts(Vec<Chart>),
     /// With the ids that the findings cite.
-    Timeline(Vec<Step>, Vec<u64>),
+    Timeline(&'a [Step], Vec<u64>),
+    Output(&'a Output),
+    Case(Case<'a>),
+}
+
+/// One verdict with all its evidence.
+pub(super) struct Case<'a> {
+    /// No other case on the page has it.
+    pub(super) number: usize,
+    pub(super) title: String,
+    pub(super) judged: &'a Judged,
+    pub(super) replay: Option<String>,
 }
 
 pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -46,123 +77,39 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     table.trim_fmt()
 }
 
-pub(super) const TIMELINE: [&str; 6] = ["Id", "At", "Request", "Attempt", "Fault", "Result"];
-
-pub(super) fn timeline_row(step: &Step) -> Vec<String> {
-    let result = match (step.status, step.upstream_status) {
-        (Some(status), _) => format!("{status} {}", <&str>::from(step.outcome)),
-        (None, Some(status)) => format!(
-            "{}, after the upstream's {status}",
-            <&str>::from(step.outcome)
-        ),
-        (None, None) => <&str>::from(step.outcome).to_owned(),
-    };
-    let request = step
-        .tool
-        .iter()
-        .fold(step.route.clone(), |route, tool| format!("{route} {tool}"));
-    vec![
-        step.id.to_string(),
-        format!("{:.0} ms", step.at_ms),
-        request,
-        step.attempt.to_string(),
-        step.toxics.join(", "),
-        result,
-    ]
-}
-
-impl Page {
+impl Page<'_> {
     pub(super) fn to_text(&self) -> String {
-        let blocks = self.summary.iter().filter_map(|block| match block {
-            Block::Heading(text) => Some(format!("\n{text}")),
-            Block::Text(text) => Some(text.clone()),
-            Block::Command(label, command) => Some(format!("{label}: {command}")),
-            Block::Table(header, rows) => {
-                let header: Vec<_> = header.iter().map(|name| name.to_uppercase()).collect();
-                Some(format!(
-                    "\n{}\n",
-                    table(
-                        &header.iter().map(String::as_str).collect::<Vec<_>>(),
-                        rows.clone()
-                    )
-                ))
-            }
-            Block::Verdicts(_, rows) => Some(table(&[], rows.clone())),
-            Block::Charts(_) | Block::Timeline(..) => None,
-        });
-        blocks
-            .collect::<Vec<_>>()
-            .join("\n")
-            .replace("\n\n\n", "\n\n")
-            .trim_matches('\n')
-            .to_owned()
-    }
-
-    pub(super) fn to_markdown(&self) -> String {
-        let grid = |header: &[&str], rows: &[Vec<String>]| {
-            let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-            let head = [
-                line(header.iter().map(|name| escaped(name)).collect()),
-                line(vec!["---".to_owned(); header.len()]),
-            ];
-            head.into_iter()
-                .chain(
-                    rows.iter()
-                        .map(|row| line(row.iter().map(|cell| escaped(cell)).collect())),
-                )
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
-        let blocks = self
-            .summary
-            .iter()
-            .chain(&self.details)
-            .filter_map(|block| match block {
-                Block::Heading(text) => Some(format!("## {}", escaped(text))),
-                Block::Text(text) => Some(escaped(text)),
-                Block::Command(label, command) => Some(format!(
-                    "{label}:\n\n    {}",
-                    command.replace(char::is_control, " ")
-                )),
-                Block::Table(header, rows) | Block::Verdicts(header, rows) => {
-                    Some(grid(header, rows))
-                }
-                Block::Timeline(steps, _) => Some(grid(
-                    &TIMELINE,
-                    &steps.iter().map(timeline_row).collect::<Vec<_>>(),
-                )),
-                Block::Charts(_) => None,
-            });
-        let head = [
-            format!("# {}", escaped(&self.title)),
-            escaped(&self.subtitle),
-        ];
-        head.into_iter()
-            .chain(blocks)
-            .collect::<Vec<_>>()
-            .join("\n\n")
-            + "\n"
+        let blocks: Vec<_> = self.summary.iter().filter_map(Block::to_text).collect();
+        let text = blocks.join("\n").replace("\n\n\n", "\n\n");
+        text.trim_matches('\n').to_owned()
     }
 }
 
-/// Text that stays text in Markdown. An underscore inside a word is no emphasis.
-pub(super) fn escaped(text: &str) -> String {
-    let characters: Vec<_> = text.trim().chars().collect();
-    let is_inside_word = |at: usize| {
-        at > 0
-            && characters[at - 1].is_alphanumeric()
-            && characters
-                .get(at + 1)
-                .is_some_and(|next| next.is_alphanumeric())
-    };
-    let escape = |(at, &c): (usize, &char)| match c {
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '_' if is_inside_word(at) => c.to_string(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => format!("\\{c}"),
-        _ if c.is_control() => " ".to_owned(),
-        _ => c.to_string(),
-    };
-    characters.iter().enumerate().map(escape).collect()
+impl Block<'_> {
+    fn to_text(&self) -> Option<String> {
+        Some(match self {
+            Self::Heading(text) => format!("\n{text}"),
+            Self::Text(text) => text.clone(),
+            Self::Quote(text) => format!("evidence: {text}"),
+            Self::Replay(command) => format!("replay: {command}"),
+            Self::Facts(facts) => {
+                let lines = facts
+                    .iter()
+                    .map(|(label, value)| format!("{label}: {value}"));
+                lines.collect::<Vec<_>>().join("\n")
+            }
+            Self::Table(header, rows) => {
+                let header: Vec<_> = header.iter().map(|name| name.to_uppercase()).collect();
+                let header: Vec<_> = header.iter().map(String::as_str).collect();
+                format!("\n{}\n", table(&header, rows.clone()))
+            }
+            Self::Verdicts(_, rows) => table(&[], rows.clone()),
+            Self::Index(_, rows) => table(&[], rows.iter().map(|(_, row)| row.clone())),
+            Self::Folded(..)
+            | Self::Charts(_)
+            | Self::Timeline(..)
+            | Self::Output(_)
+            | Self::Case(_) => return None,
+        })
+    }
 }

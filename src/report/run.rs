@@ -8,33 +8,33 @@ use super::evidence::requests;
 use super::page::{Block, Page};
 use super::text::{millis, mttr, percent};
 use crate::experiment::Ran;
-use crate::judge::{Finding, Severity};
+use crate::judge::{Finding, Severity, Verdict};
 use crate::scenario::{Estimate, Measures, Report};
 
-pub(super) fn describe(page: &mut Page, ran: &Ran) {
+pub(super) fn describe<'a>(page: &mut Page<'a>, ran: &'a Ran) {
     let scenario = &ran.scenario;
     describe_phases(page, scenario);
 
     let mut rows = expectation_rows(ran);
     rows.extend(finding_rows(&ran.findings));
-    page.summary.push(Block::Verdicts(
-        vec!["Verdict", "Of", "What happened"],
-        rows,
-    ));
+    add_verdicts(page, rows);
 
     let cited = ran
         .findings
         .iter()
         .flat_map(|finding| finding.evidence.clone())
         .collect();
-    page.details.extend([
-        Block::Charts(vec![budgets(scenario)]),
-        Block::Heading("Timeline".to_owned()),
-        Block::Timeline(ran.timeline.clone(), cited),
-    ]);
+    page.details.extend(budget_chart(scenario));
+    if let Some(output) = &ran.output {
+        page.details
+            .push(Block::Heading("What the command printed".to_owned()));
+        page.details.push(Block::Output(output));
+    }
+    page.details.push(Block::Heading("Timeline".to_owned()));
+    page.details.push(Block::Timeline(&ran.timeline, cited));
 }
 
-pub(super) fn describe_game_day(page: &mut Page, scenario: &Report) {
+pub(super) fn describe_game_day(page: &mut Page<'_>, scenario: &Report) {
     describe_phases(page, scenario);
     let mut rows = bound_rows(scenario);
     if scenario.aborted_by.is_none() {
@@ -44,14 +44,27 @@ pub(super) fn describe_game_day(page: &mut Page, scenario: &Report) {
             &format!("it {}", scenario.outcome()),
         ));
     }
-    page.summary.push(Block::Verdicts(
-        vec!["Verdict", "Of", "What happened"],
-        rows,
-    ));
-    page.details.push(Block::Charts(vec![budgets(scenario)]));
+    add_verdicts(page, rows);
+    page.details.extend(budget_chart(scenario));
 }
 
-fn describe_phases(page: &mut Page, scenario: &Report) {
+fn add_verdicts(page: &mut Page<'_>, rows: Vec<Vec<String>>) {
+    for (verdict, label) in [
+        (Verdict::Pass, "passed"),
+        (Verdict::Warn, "warned"),
+        (Verdict::Fail, "failed"),
+    ] {
+        let count = rows
+            .iter()
+            .filter(|row| row[0] == <&str>::from(verdict))
+            .count();
+        page.totals.push((count, label, verdict));
+    }
+    let header = vec!["Verdict", "Of", "What happened"];
+    page.summary.push(Block::Verdicts(header, rows));
+}
+
+fn describe_phases(page: &mut Page<'_>, scenario: &Report) {
     if !scenario.description.is_empty() || scenario.severity.is_some() {
         let mut text = format!("{}: {}", scenario.name, scenario.description);
         if let Some(severity) = json!(scenario.severity).as_str() {
@@ -82,7 +95,7 @@ fn estimate(Estimate { value, interval }: Estimate) -> String {
 }
 
 /// Each phase's measures, with how far they are from those of the first phase.
-fn phases(scenario: &Report) -> Block {
+fn phases(scenario: &Report) -> Block<'static> {
     let header = vec![
         "Phase",
         "Attempts",
@@ -201,6 +214,11 @@ fn finding_rows(findings: &[Finding]) -> Vec<Vec<String>> {
         rows.push(vec![String::new(), String::new(), first.advice.clone()]);
     }
     rows
+}
+
+fn budget_chart(scenario: &Report) -> Option<Block<'static>> {
+    let chart = budgets(scenario);
+    (!chart.series.is_empty()).then(|| Block::Charts(vec![chart]))
 }
 
 fn budgets(scenario: &Report) -> Chart {

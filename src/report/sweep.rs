@@ -3,14 +3,24 @@
 use indexmap::IndexMap;
 
 use super::chart::{Axis, Chart, Point, Series};
-use super::page::{Block, Page};
-use super::text::{counted, millis, mttr, percent};
+use super::page::{Block, Medium, Page};
+use super::replay_command::ReplayCommand;
+use super::sweep_failures;
+use super::text::{counted, exact_percent, millis, mttr, percent};
 use crate::experiment::statistics::Spread;
 use crate::experiment::{Cell, Row, Sweep};
+use crate::judge::Verdict;
 
-pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) -> Block) {
+/// Whether trials have failed, and no `--min-success` has judged that.
+pub(super) fn has_ungated_failures(sweep: &Sweep) -> bool {
+    let has_gate = sweep.cells.iter().any(|cell| sweep.is_gated(cell));
+    !has_gate && !sweep.rows.iter().all(Row::is_clean_success)
+}
+
+pub(super) fn describe<'a>(page: &mut Page<'a>, sweep: &'a Sweep, command: ReplayCommand<'_>) {
+    describe_totals(page, sweep);
     let row = |cell: &Cell, rest: Vec<String>| {
-        [vec![percent(cell.rate), cell.arm.clone()], rest].concat()
+        [vec![exact_percent(cell.rate), cell.arm.clone()], rest].concat()
     };
     let main = sweep.cells.iter().map(|cell| {
         let [lower, upper] = cell.success_interval.map(percent);
@@ -90,12 +100,12 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
             differences,
         )
     }));
-    let least = percent(sweep.design.min_success.unwrap_or_default());
+    let least = exact_percent(sweep.design.min_success.unwrap_or_default());
     page.summary.extend(sweep.shortfalls().iter().map(|cell| {
         Block::Text(format!(
             "FAIL  {} at {} succeeded cleanly in {} of its trials, below --min-success {least}",
             cell.arm,
-            percent(cell.rate),
+            exact_percent(cell.rate),
             percent(cell.clean_rate())
         ))
     }));
@@ -121,24 +131,10 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
          and applies any --min-success."
         ))
     }));
-    let failed: Vec<_> = sweep
-        .rows
-        .iter()
-        .filter(|row| row.replay.is_some())
-        .collect();
-    // The candidate is another command.
-    if let Some(file) = failed
-        .iter()
-        .rfind(|row| row.arm != "candidate")
-        .and_then(|row| row.replay.as_ref())
-    {
-        page.summary.extend([
-            Block::Text(format!(
-                "{} failed, or had a failing finding. Each has a replay file, such as this one.",
-                counted(failed.len(), "trial")
-            )),
-            replay(file),
-        ]);
+    if has_ungated_failures(sweep) && sweep.design.min_success.is_none() {
+        let text = "No gate was set, so failed trials do not change the exit code. Give \
+                    --min-success to set one.";
+        page.summary.push(Block::Text(text.to_owned()));
     }
 
     page.details.push(Block::Charts(charts(sweep)));
@@ -177,6 +173,35 @@ pub(super) fn describe(page: &mut Page, sweep: &Sweep, replay: impl Fn(&String) 
         vec!["Rate", "Arm", "Duration", "Attempts", "Tokens", "Cost"],
         costs.collect(),
     ));
+    sweep_failures::describe(page, sweep, command);
+}
+
+fn describe_totals(page: &mut Page<'_>, sweep: &Sweep) {
+    let clean = sweep
+        .rows
+        .iter()
+        .filter(|row| row.is_clean_success())
+        .count();
+    page.totals = vec![
+        (clean, "succeeded", Verdict::Pass),
+        (sweep.rows.len() - clean, "failed", Verdict::Fail),
+    ];
+    if page.medium == Medium::Browser {
+        let toxics: Vec<_> = sweep
+            .design
+            .toxics
+            .iter()
+            .map(|toxic| &*toxic.name)
+            .collect();
+        let hit = sweep.rows.iter().filter(|row| row.injected > 0).count();
+        page.summary.push(Block::Facts(vec![
+            ("Toxics", toxics.join(", ")),
+            (
+                "Trials that met a fault",
+                format!("{hit} of {}", sweep.rows.len()),
+            ),
+        ]));
+    }
 }
 
 fn charts(sweep: &Sweep) -> Vec<Chart> {
@@ -228,7 +253,7 @@ fn charts(sweep: &Sweep) -> Vec<Chart> {
         let against = cell.against_baseline.as_ref()?;
         Some(Point {
             x: against.latency_ms,
-            label: percent(cell.rate),
+            label: exact_percent(cell.rate),
             ..at_rate(cell, against.difference * 100.0, Some(against.interval))?
         })
     };

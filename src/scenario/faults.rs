@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::scope::suits;
 use crate::proxy::{Proxy, Server};
-use crate::toxics::{ToxicSpec, free_name};
+use crate::toxics::{Owner, ToxicSpec, free_name};
 use crate::traffic::RunId;
 
 pub(super) struct Faults {
     pub(super) proxies: Vec<Arc<Proxy>>,
+    scenario: String,
     /// Set if the toxics have to ask whether a request is in the run's scope.
     run: Option<RunId>,
     added: Vec<Added>,
@@ -21,9 +22,10 @@ struct Added {
 }
 
 impl Faults {
-    pub(super) fn new(proxies: Vec<Arc<Proxy>>, run: Option<RunId>) -> Self {
+    pub(super) fn new(scenario: &str, proxies: Vec<Arc<Proxy>>, run: Option<RunId>) -> Self {
         Self {
             proxies,
+            scenario: scenario.to_owned(),
             run,
             added: Vec::new(),
         }
@@ -41,6 +43,7 @@ impl Faults {
                     ..toxic.clone()
                 };
                 if let Ok(toxic) = proxy.put_toxic(spec, None) {
+                    toxic.set_owner(Owner::Scenario(self.scenario.clone()));
                     self.added.push(Added {
                         proxy: proxy.clone(),
                         spec: toxic.spec.clone(),

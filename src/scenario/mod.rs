@@ -6,6 +6,7 @@ mod faults;
 mod fleet;
 mod halt;
 mod ledger;
+mod left;
 mod measure;
 mod part;
 mod report;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use tracing::warn;
 
 use super::halt::{Halt, Target};
+use super::left::Left;
 use super::report::{Report, State};
 use super::run::{Order, Run};
 use super::scope::{Narrowing, proxies_in_scope};
@@ -71,6 +73,16 @@ pub(crate) struct ScenarioView {
     pub(crate) running: bool,
     /// The phase that it is in.
     phase: Option<String>,
+    /// What is left of a run that is in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left: Option<Left>,
+    /// The proxies of a run that is in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proxies: Option<Vec<String>>,
+    /// When its latest run started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    started: Option<Timestamp>,
     /// The state of its latest run.
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<State>,
@@ -80,6 +92,12 @@ pub(crate) struct ScenarioView {
     /// Its latest run, so far.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<Report>,
+    /// With a final `report`, the rest of a sentence that starts with its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<String>,
+    /// With a final `report`, whether `toxiagent scenario run` would have exited 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<bool>,
 }
 
 impl Loaded {
@@ -162,12 +180,24 @@ impl Shelf {
             }
             (_, None) => (None, None),
         };
+        let started = latest.and_then(|latest| match latest {
+            Latest::Run(run) => Some(run.order.started),
+            Latest::Report(report) => report.started,
+        });
+        let running = latest.and_then(Latest::run).filter(|_| phase.is_some());
+        let is_final = |report: &&Report| !matches!(report.state, State::Running | State::Settling);
+        let final_report = report.as_ref().filter(is_final);
         ScenarioView {
+            outcome: final_report.map(Report::outcome),
+            passed: final_report.map(Report::is_proof),
             name: scenario.name.clone(),
             description: scenario.description.clone(),
             severity: scenario.severity,
             running: phase.is_some(),
             phase,
+            left: running.and_then(|run| run.left()),
+            proxies: running.map(|run| run.proxies.clone()),
+            started,
             state,
             started_by,
             report,

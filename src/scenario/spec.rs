@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::measure::{Bound, Measure};
 use crate::settings::{
-    self, Document, Invalid, Within, check_name, check_unique, is_default, unknown_name,
+    self, Document, Invalid, Within, check_addressable_name, check_name, check_unique, is_default,
+    unknown_name,
 };
 use crate::telemetry::{SloSpec, Webhook};
 use crate::toxics::{Installed, ToxicSpec};
@@ -143,7 +144,7 @@ impl Scenario {
     }
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
-        check_name(&self.name)?;
+        check_addressable_name(&self.name)?;
         if self.toxics.is_empty() && self.phases.is_empty() {
             return Err(Invalid::new("a scenario needs `toxics` or `phases`"));
         }

@@ -29,6 +29,17 @@ pub(crate) fn check_name(name: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
+/// For a name that is part of a URL in the admin API. Clients resolve `.` and `..` before they send
+/// a path, however the dots are encoded, so a call would reach something else.
+pub(crate) fn check_addressable_name(name: &str) -> Result<(), Invalid> {
+    check_name(name)?;
+    if matches!(name, "." | "..") {
+        let message = format!("no URL can address the name `{name}`: choose another");
+        return Err(Invalid::new(message).at("name"));
+    }
+    Ok(())
+}
+
 /// Refuses the second use of a name in a list.
 pub(crate) fn check_unique<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<(), Invalid> {
     let mut seen = std::collections::HashSet::new();

@@ -47,7 +47,17 @@ pub(crate) struct AuditEntry {
     /// What it was done to, as a path like `proxies/openai/toxics/storm`.
     pub(crate) target: String,
     before: Value,
-    after: Value,
+    pub(crate) after: Value,
+}
+
+impl AuditEntry {
+    /// The new value of `enabled`, if this change has switched something that was there before.
+    pub(crate) fn switched_to(&self) -> Option<bool> {
+        let before = self.before["enabled"].as_bool()?;
+        self.after["enabled"]
+            .as_bool()
+            .filter(|after| *after != before)
+    }
 }
 
 #[derive(Default)]

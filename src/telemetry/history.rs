@@ -50,6 +50,8 @@ struct Requests {
 
 #[derive(JsonSchema, Serialize)]
 struct Budget {
+    /// How many are in its window. With none, the budget is whole only because nothing was counted.
+    events: u64,
     budget_remaining: f64,
     /// Over the SLO's shortest alert window.
     burn_rate: f64,
@@ -100,6 +102,7 @@ impl History {
         });
         let slos = slos.into_iter().map(|slo| {
             let budget = Budget {
+                events: slo.good + slo.bad,
                 budget_remaining: slo.budget_remaining,
                 burn_rate: slo.burn_rates.first().map_or(0.0, |(_, rate)| *rate),
             };

@@ -21,6 +21,7 @@ use crate::dialect::Prices;
 use crate::net::Store;
 use crate::traffic::{
     Attempt, Bodies, Cause, EndedCall, Exchange, Limits, Memberships, Request, Sample, Traits,
+    changes_of,
 };
 
 /// Its parts have short locks of their own. The judge holds none of them, so a slow finding delays
@@ -179,19 +180,25 @@ impl Telemetry {
     /// Gives an exchange that has been counted and judged to the journal and the listeners.
     pub(crate) fn publish(&self, mut exchange: Exchange, mut attempt: Attempt, traits: &Traits) {
         let listeners = self.listeners.load();
-        if let Some(redactor) = &mut attempt.redactor {
+        if let Some(redactor) = &mut attempt.redactor.take() {
             let Bodies {
                 sent,
                 received,
+                originals,
                 are_shed,
             } = &attempt.bodies;
             redactor.learn_body(sent);
             redactor.learn_body(received);
+            if let Some(reply) = originals.as_ref().and_then(|kept| kept.reply.as_ref()) {
+                redactor.learn_body(&reply.body);
+            }
             if self.journal.body_size > 0 && !are_shed {
                 let excerpt =
                     |body: &[u8]| redactor.excerpt(&body[..body.len().min(self.journal.body_size)]);
                 exchange.request_body = Some(excerpt(sent));
                 exchange.reply_body = exchange.status.map(|_| excerpt(received));
+                let changes = changes_of(&exchange, &attempt, redactor, self.journal.body_size);
+                exchange.changes = changes.map(Box::new);
             }
             for listener in listeners.iter() {
                 listener.credentials(redactor);
@@ -199,6 +206,7 @@ impl Telemetry {
         }
         let exchange = self.journal.append(exchange);
         for listener in listeners.iter() {
+            listener.bodies(&exchange, &attempt);
             listener.exchange(&exchange, traits);
         }
     }

@@ -5,14 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::broadcast;
 
+use super::journal_query::JournalQuery;
 use super::line_file::{LineFile, tail};
-use crate::traffic::{Cause, Exchange, Outcome};
+use crate::traffic::Exchange;
 use crate::units::Size;
 
 /// How far a reader of the live feed may fall behind before it misses exchanges.
@@ -41,39 +41,11 @@ impl Default for JournalSpec {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct JournalQuery {
-    proxy: Option<String>,
-    agent: Option<String>,
-    route: Option<String>,
-    outcome: Option<Outcome>,
-    cause: Option<Cause>,
-    /// The name of a toxic that acted.
-    toxic: Option<String>,
-    call: Option<u64>,
-    trace_id: Option<TraceId>,
-    /// An exchange's id.
-    before: Option<u64>,
-    since: Option<Since>,
-    limit: Option<usize>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-enum Since {
-    Id(u64),
-    Time(Timestamp),
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct TraceId(u128);
-
 pub(crate) struct Journal {
     /// How much of each body to keep; 0 for none.
     pub(crate) body_size: usize,
-    size: usize,
+    /// How many exchanges it keeps.
+    pub(crate) size: usize,
     recent: Mutex<VecDeque<Arc<Exchange>>>,
     feed: broadcast::Sender<Arc<Exchange>>,
     pub(super) file: Option<LineFile<Exchange>>,
@@ -136,7 +108,8 @@ impl Journal {
     }
 
     pub(crate) fn read(&self, query: &JournalQuery) -> Vec<Arc<Exchange>> {
-        query.select(&self.recent.lock())
+        let found = query.select(&self.recent.lock());
+        found.into_iter().map(|each| query.view_of(each)).collect()
     }
 
     /// Forgets what is in memory, of one proxy or of all. Ids go on, and the file is left alone.
@@ -153,79 +126,10 @@ impl Journal {
         query: &JournalQuery,
     ) -> (Vec<Arc<Exchange>>, broadcast::Receiver<Arc<Exchange>>) {
         let recent = self.recent.lock();
-        let asks_for_past = query.since.is_some() || query.limit.is_some();
-        (
-            if asks_for_past {
-                query.select(&recent)
-            } else {
-                Vec::new()
-            },
-            self.feed.subscribe(),
-        )
-    }
-}
-
-impl JournalQuery {
-    /// Whether it passes every filter, wherever it stands in the journal.
-    pub(crate) fn wants(&self, exchange: &Exchange) -> bool {
-        let is = |wanted: &Option<String>, value: Option<&str>| {
-            wanted.is_none() || wanted.as_deref() == value
-        };
-        let has_toxic = |name: &str| exchange.toxics.iter().any(|toxic| *toxic.name == *name);
-        let trace_id = exchange.trace.map(|parent| parent.trace_id);
-        is(&self.proxy, Some(&exchange.proxy))
-            && is(&self.agent, exchange.agent.as_deref())
-            && is(&self.route, Some(&exchange.route))
-            && self
-                .outcome
-                .is_none_or(|outcome| outcome == exchange.outcome)
-            && self.cause.is_none_or(|cause| cause == exchange.cause)
-            && self.toxic.as_deref().is_none_or(has_toxic)
-            && self.call.is_none_or(|call| call == exchange.call)
-            && self
-                .trace_id
-                .as_ref()
-                .is_none_or(|id| Some(id.0) == trace_id)
-    }
-
-    /// Oldest first. `limit` keeps the newest, or with `since`, the first after it, so that a
-    /// reader can page on.
-    fn select(&self, exchanges: &VecDeque<Arc<Exchange>>) -> Vec<Arc<Exchange>> {
-        let wanted = exchanges.iter().filter(|exchange| self.wants(exchange));
-        let is_in_range = |exchange: &&Arc<Exchange>| {
-            self.before.is_none_or(|id| exchange.id < id)
-                && self.since.as_ref().is_none_or(|since| match since {
-                    Since::Id(id) => exchange.id > *id,
-                    Since::Time(time) => exchange.time >= *time,
-                })
-        };
-        let mut found: Vec<_> = wanted.filter(is_in_range).cloned().collect();
-        let limit = self.limit.unwrap_or(usize::MAX);
-        if self.since.is_none() {
-            found.drain(..found.len().saturating_sub(limit));
+        let mut past = Vec::new();
+        if query.asks_for_past() {
+            past = query.select(&recent);
         }
-        found.truncate(limit);
-        found
-    }
-}
-
-impl TryFrom<String> for Since {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let since = text
-            .parse()
-            .map(Self::Id)
-            .or_else(|_| text.replace(' ', "+").parse().map(Self::Time));
-        since.map_err(|_| "expected an exchange's id, or a time like 2026-01-31T09:30:00Z")
-    }
-}
-
-impl TryFrom<String> for TraceId {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let id = u128::from_str_radix(&text, 16);
-        id.map(Self).map_err(|_| "expected 32 hexadecimal digits")
+        (past, self.feed.subscribe())
     }
 }

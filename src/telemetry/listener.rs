@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::slo::Slo;
-use crate::traffic::{EndedCall, Exchange, Membership, Redactor, Request, Sample, Traits};
+use crate::traffic::{Attempt, EndedCall, Exchange, Membership, Redactor, Request, Sample, Traits};
 
 /// Only [`Self::arrival`] and [`Self::enrol`] are called in the request path. The others are called as the event queue
 /// is worked off.
@@ -27,6 +27,9 @@ pub(crate) trait TrafficListener: Send + Sync {
 
     /// Gives the credentials that an exchange carried.
     fn credentials(&self, _redactor: &Redactor) {}
+
+    /// Gives an exchange's bodies as they passed, after [`Self::credentials`].
+    fn bodies(&self, _exchange: &Exchange, _attempt: &Attempt) {}
 
     fn call(&self, _call: &EndedCall) {}
 

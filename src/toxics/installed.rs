@@ -15,10 +15,11 @@ use tokio_util::sync::CancellationToken;
 use super::engine::{
     Action, Activation, Chaos, Direction, DrawBy, History, ReplyHook, ToxicSpec, ToxicState,
 };
+use super::owner::Owner;
 use super::presets;
 use super::registry::{Built, Entry};
 use crate::net::Cut;
-use crate::settings::{Invalid, Within, check_name, is_default};
+use crate::settings::{Invalid, Within, check_addressable_name, is_default};
 use crate::traffic::{Request, RequestContext, Skip};
 use crate::units::{from_wall_clock, to_wall_clock};
 
@@ -30,6 +31,8 @@ pub(crate) struct Installed {
     choices: Arc<[Self]>,
     /// When its `ttl` began. Its later versions share this, unless they have another `ttl`.
     born: Arc<Mutex<Instant>>,
+    /// All its versions share this, so a change by someone else leaves it the owner's.
+    owner: Arc<Mutex<Owner>>,
 }
 
 /// What a toxic makes of a request before any toxic acts.
@@ -84,7 +87,7 @@ impl Installed {
         presets::expand(&mut spec);
         let direction = spec.direction()?;
         let entry = Entry::find(&spec.r#type)?;
-        check_name(&spec.name)?;
+        check_addressable_name(&spec.name)?;
         spec.lift_flat_attributes()?;
         spec.when.check().within("when")?;
         if spec.ttl.is_some_and(|ttl| ttl.0.is_zero()) {
@@ -123,6 +126,7 @@ impl Installed {
             action: Arc::new(action),
             choices,
             born: Arc::new(Mutex::new(Instant::now())),
+            owner: Arc::default(),
         })
     }
 
@@ -146,6 +150,7 @@ impl Installed {
     /// restarts its clock.
     pub(crate) fn succeeding(mut self, earlier: &Self) -> Self {
         Arc::make_mut(&mut self.state).counts = earlier.counts.clone();
+        self.owner = earlier.owner.clone();
         if self.spec.ttl == earlier.spec.ttl {
             self.born = earlier.born.clone();
         }
@@ -169,7 +174,17 @@ impl Installed {
             action: self.action.clone(),
             choices: self.choices.clone(),
             born: self.born.clone(),
+            owner: self.owner.clone(),
         }
+    }
+
+    pub(crate) fn owner(&self) -> Owner {
+        self.owner.lock().clone()
+    }
+
+    /// For whoever has just added it, unless that is the config.
+    pub(crate) fn set_owner(&self, owner: Owner) {
+        *self.owner.lock() = owner;
     }
 
     /// What is left of its `ttl`, if it has one.

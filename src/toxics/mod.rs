@@ -7,6 +7,7 @@ mod installed;
 mod llm;
 mod mcp;
 mod one_of;
+mod owner;
 mod presets;
 mod registry;
 mod shorthand;
@@ -22,6 +23,7 @@ pub(crate) use engine::{
 };
 pub(crate) use installed::{Drawing, Installed, Progress, ToxicView};
 pub(crate) use mcp::mcp_noise::Noise;
+pub(crate) use owner::Owner;
 pub(crate) use presets::message_of_fault;
 pub(crate) use registry::type_named;
 pub(crate) use shorthand::parse_shorthand;

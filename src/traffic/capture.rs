@@ -43,6 +43,16 @@ impl Capture {
         }
     }
 
+    /// A second copy of what there is so far, if the memory budget has room for it.
+    pub(crate) fn snapshot(&self, memory: &MemoryBudget) -> Option<Bytes> {
+        let Self::On { buffer, max_len } = self else {
+            return None;
+        };
+        let mut second = Self::new(memory, *max_len);
+        second.push(buffer.as_ref());
+        second.finish()
+    }
+
     /// What was copied, or `None` if it was shed.
     pub(crate) fn finish(self) -> Option<Bytes> {
         match self {

@@ -16,6 +16,7 @@ use super::exchange::Exchange;
 use super::identity::Identity;
 use super::limits::Limits;
 use super::membership::{Membership, Memberships, RunId};
+use super::originals::OriginalsLog;
 use super::resources::Resources;
 use super::toxic_log::ToxicLog;
 use super::upload::Upload;
@@ -35,6 +36,8 @@ pub(crate) struct RequestContext {
     upstream: Mutex<Option<UpstreamReply>>,
     /// Written once, when the request has its route.
     pub(crate) memberships: OnceLock<Memberships>,
+    /// Set at the start, if the exchange's bodies are to be shown.
+    pub(crate) originals: OnceLock<Box<OriginalsLog>>,
     leases: Mutex<Vec<Box<dyn Lease>>>,
     /// Set by a toxic that sends the request on after its exchange has ended, and cancelled once
     /// the upstream has answered that, or has failed to.
@@ -81,6 +84,7 @@ impl RequestContext {
             toxics: ToxicLog::default(),
             upstream: Mutex::default(),
             memberships: OnceLock::new(),
+            originals: OnceLock::new(),
             leases: Mutex::default(),
             postponed: OnceLock::new(),
         }

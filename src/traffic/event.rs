@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::call::Subject;
 use super::exchange::Exchange;
 use super::identity::{Caller, IdempotencyKey, Identity};
+use super::originals::Originals;
 use super::sample::SloId;
 use super::secrets::Redactor;
 use crate::codec::Framing;
@@ -120,6 +121,8 @@ pub(crate) enum Transport {
 pub(crate) struct Bodies {
     pub(crate) sent: Bytes,
     pub(crate) received: Bytes,
+    /// Set if a toxic has acted, and the bodies are to be shown.
+    pub(crate) originals: Option<Box<Originals>>,
     /// They were wanted, but were let go to save memory or time. Both are then empty.
     pub(crate) are_shed: bool,
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use strum::IntoStaticStr;
 use tokio::time::Instant;
 
+use super::comparison::Changes;
 use super::effect::{Applied, Damage, Effect, Skipped};
 use super::idempotency::Risk;
 use super::membership::Memberships;
@@ -92,6 +93,9 @@ pub(crate) struct Exchange {
     pub(crate) request_body: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reply_body: Option<String>,
+    /// With the bodies, the text of each that a toxic has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changes: Option<Box<Changes>>,
 }
 
 impl Exchange {
@@ -134,6 +138,7 @@ impl Exchange {
             error: None,
             request_body: None,
             reply_body: None,
+            changes: None,
         }
     }
 

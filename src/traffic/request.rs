@@ -158,6 +158,9 @@ impl Request {
         let content = self.context.memory().charge(edited);
         if !matches!(&self.content, Some(Ok(before)) if *before == content) {
             self.context.toxics.note_edited_request();
+            if let (Some(log), Some(Ok(before))) = (self.context.originals.get(), &self.content) {
+                log.note_edit(before, &content);
+            }
         }
         body::describe_new_body(&mut self.head.headers, Some(content.len()));
         self.body = body::full(content.clone());

@@ -130,6 +130,14 @@ impl ToxicLog {
         self.0.lock().skipped.iter().any(|skipped| skipped.pending)
     }
 
+    /// Whether some toxic has done more than delay the exchange, or may yet do so.
+    pub(crate) fn may_change_bodies(&self) -> bool {
+        let report = self.0.lock();
+        let mut effects = report.applied.iter().map(|applied| applied.effect);
+        effects.any(|effect| effect != Effect::Delayed)
+            || report.skipped.iter().any(|skipped| skipped.pending)
+    }
+
     /// The toxics that have acted, and then those that may yet act.
     pub(crate) fn active_names(&self) -> Vec<Arc<str>> {
         let report = self.0.lock();

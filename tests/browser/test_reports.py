@@ -2,10 +2,15 @@
 
 import csv
 import json
+import shutil
+import subprocess
 import sys
 from xml.etree import ElementTree
 
-from harness import agent
+from browsing import button, clipboard, is_on_screen, problems_in_every_look
+from harness import BINARY, ROOT, agent
+from playwright.sync_api import expect
+from scripts import environment, python
 
 MARKUP = '=1+1 <img src=x> </td></table> ]]> | `x` & "y"'
 
@@ -15,6 +20,7 @@ def show(page, result):
     page.on("request", lambda request: asked.append(request.url))
     page.goto((result.folder / "report.html").as_uri())
     assert asked == [page.url], "it needs no other file"
+    assert problems_in_every_look(page) == []
     return page.inner_text("body")
 
 
@@ -32,8 +38,131 @@ def test_check_shows_a_failures_timeline_and_its_replay_does_too(page, experimen
     text = show(page, result)
     assert page.inner_text("h1").startswith("FAIL")
     assert "sent twice with no Idempotency-Key" in text and "Make one idempotency key" in text
-    assert [row.count("/charges") for row in page.locator("tr.cited").all_inner_texts()] == [1, 1]
-    assert page.locator("tr.cited .bar.injected").count() == 1
+    assert [row.count("/charges") for row in page.locator(".cited summary").all_inner_texts()] == [1, 1]
+    assert page.locator(".cited .bar.injected").count() == 1
+    assert 'evidence: request 3 sent “POST /charges {"' in result.output
+
+
+def pane(scope, title):
+    return scope.locator(".pane", has=scope.page.locator(".label", has_text=title)).first
+
+
+ANSWER = "The kettle costs 19 euros and ships on Friday from the depot in Leeds."
+WRITER = """
+message, _ = ask("What does it cost at " + str(time.time_ns()) + "?", stream=True)
+open("notes.md", "w").write(message["content"])
+print("Saved:", message["content"])
+"""
+
+
+def test_a_failure_shows_what_the_agent_got_sent_printed_and_wrote(page, experiment, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/notes.md").write_text("old")
+    flags = ["--only", "stream_cut,outage", "--workdir", "work", "--reply", ANSWER]
+    result = experiment("check", *flags, agent=python(WRITER), env=environment())
+    show(page, result)
+    assert page.inner_text(".totals").split()[:6] == ["1", "passed", "0", "warned", "1", "failed"]
+    assert is_on_screen(page, page.locator("dd", has_text="POST /v1/chat/completions").first)
+
+    case = page.locator(".case")
+    fragment = pane(case, "The agent got").locator("pre").inner_text()
+    assert 0 < len(fragment) < len(ANSWER) and ANSWER.startswith(fragment)
+    for title, text in [
+        ("The true reply", ANSWER),
+        ("This trial", f"Saved: {fragment}"),
+        ("Control", f"Saved: {fragment}"),
+        ("The healthy run", f"Saved: {ANSWER}"),
+        ("After this trial", fragment),
+        ("After the healthy run", ANSWER),
+    ]:
+        expect(pane(case, title).locator("pre")).to_have_text(text)
+    expect(pane(case, "It sent")).to_contain_text("user: What does it cost at")
+    expect(case).to_contain_text("check that it has a finish reason")
+    quote = f"it wrote “{fragment.strip()}” to notes.md"
+    assert f"evidence: {quote}" in result.output and f"> Evidence: {quote}" in (result.folder / "report.md").read_text()
+
+    # The command is still whole once the report has been written again.
+    subprocess.run([BINARY, "report", result.folder], capture_output=True)
+    page.reload()
+    button(case, "Copy").press("Enter")
+    expect(button(case, "Copied")).to_be_visible()
+    path = f"{BINARY.parent}:{environment()['PATH']}"
+    replayed = subprocess.run(
+        clipboard(page), shell=True, cwd=tmp_path, env=environment() | {"PATH": path}, capture_output=True, text=True
+    )
+    assert replayed.returncode == 1 and "This reproduces" in replayed.stdout, replayed.stderr
+    pane(case, "This trial").get_by_role("link").click()
+    expect(page.locator("body")).to_contain_text("--- standard output")
+
+
+def test_markup_and_secrets_in_the_evidence_stay_text_and_blanked_and_long_texts_are_cut(page, experiment, tmp_path):
+    (tmp_path / "work").mkdir()
+    script = f"""
+key = os.environ["SHOP_API_KEY"]
+print("password: hunter2hunter2", key, {MARKUP!r}, "\\x1b[31mred", "filler " * 200_000)
+message, _ = ask({MARKUP!r} + key + " filler" * 50_000, stream=True)
+open("<img src=x>.txt", "w").write(key + message["content"])
+print(message["content"])
+"""
+    secret = "Zx81kQ27mPw94LbT"
+    flags = ["--only", "stream_cut", "--workdir", "work", "--reply", f"{MARKUP} {secret} {ANSWER}"]
+    result = experiment("check", *flags, agent=python(script), env=environment() | {"SHOP_API_KEY": secret})
+    text = show(page, result)
+    assert page.locator("img").count() == 0 and "<img src=x>.txt" in text
+    for title in ["It sent", "The true reply", "This trial"]:
+        expect(pane(page.locator(".case"), title)).to_contain_text(MARKUP)
+    assert "bytes are left out" in pane(page.locator(".case"), "It sent").inner_text()
+    assert (result.folder / "report.html").stat().st_size < 100_000
+    for name in ["report.html", "report.md", "results.json", "junit.xml"]:
+        assert secret not in (result.folder / name).read_text() + result.output
+    assert "hunter2" not in page.inner_text(".case")
+
+
+def test_a_sweep_with_no_gate_is_no_pass_and_lists_its_failed_trials_by_cause(page, experiment):
+    # The first four numbers belong to the healthy runs.
+    script = """
+trial = int(os.environ["TOXIAGENT_TRIAL"]) - 4
+try:
+    ask()
+except Failed:
+    if trial < 6:
+        sys.exit(f"lost order {10_000 + trial}" if trial < 4 else "out of patience")
+"""
+    result = experiment(
+        "sweep", "--rates", 1, "--trials", 8, "--toxic", "outage", agent=python(script), env=environment()
+    )
+    text = show(page, result)
+    assert result.code == 0 and page.inner_text("h1").startswith("NO GATE") and "PASS" not in text
+    assert "6 of 8 trials failed" in text and "6 of 8 trials failed" in result.output
+    for cause, trials in [("exited 1: lost order …", "0123"), ("exited 1: out of patience", "45")]:
+        title = f"{len(trials)} trials of baseline: {cause}"
+        listed = page.locator(f"h2:text-is('{title}') + div tbody td:first-child")
+        assert listed.all_inner_texts() == list(trials) and title in result.output
+    page.get_by_role("link", name="out of patience").click()
+    expect(pane(page.locator(".case").last, "This trial")).to_contain_text("out of patience")
+
+
+def test_a_report_of_5000_failed_trials_stays_small(page, experiment, tmp_path):
+    flags = ["--rates", 1, "--trials", 2, "--toxic", "outage"]
+    results = experiment("sweep", *flags, agent=agent("four_calls")).results
+    row, [example] = results["rows"][0], results["examples"]
+    cause = "exited 1: " + "a long complaint " * 11
+    results["rows"] = [row | {"trial": number, "cause": f"{cause}{number % 2500}"} for number in range(5000)]
+    [step] = example["timeline"]
+    step["words"] |= {"sent": "<" * 4096, "got": "&" * 4096}
+    examples = [example | {"cause": f"{cause}{number}", "timeline": [step] * 12} for number in range(20)]
+    (tmp_path / "results.json").write_text(json.dumps(results | {"examples": examples, "trials": 5000}))
+    result = experiment("report", tmp_path)
+    assert (result.folder / "report.html").stat().st_size < 10_000_000
+    assert (result.folder / "report.md").stat().st_size < 1_000_000 and len(result.output.splitlines()) < 50
+    page.goto((result.folder / "report.html").as_uri())
+    assert page.locator("td:has-text('/replays/')").count() == 5000
+
+
+def test_the_results_of_the_last_release_still_make_reports(page, experiment, tmp_path):
+    for sample in (ROOT / "tests/formats").glob("results-1-*.json"):
+        shutil.copy(sample, tmp_path / "results.json")
+        assert sample.stem.split("-")[-1] in show(page, experiment("report", tmp_path))
 
 
 def test_a_sweep_has_its_four_charts(page, experiment):
@@ -48,7 +177,7 @@ def test_a_sweep_has_its_four_charts(page, experiment):
 def test_explore_shows_each_failure(page, experiment, shop):
     arguments = ["--only", "lost_reply", "--tool", f"SHOP_URL={shop.url}"]
     text = show(page, experiment("explore", *arguments, agent=agent("shopper", "no_key")))
-    assert "Timeline of" in text and "toxiagent replay" in text
+    assert "The conversation" in text and "toxiagent replay" in text
     assert page.locator(".bar.injected").count() >= 1
 
 

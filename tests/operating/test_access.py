@@ -36,6 +36,7 @@ CHANGES = [
     ("POST /proxies/{proxy}/toxics/{toxic}", {}, "team"),
     ("PATCH /proxies/{proxy}/toxics/{toxic}", {}, "team"),
     ("DELETE /proxies/{proxy}/toxics/{toxic}", None, "team"),
+    ("POST /proxies/{proxy}/toxics/removed/restore", None, "team"),
     ("POST /reset", None, "admin"),
     ("POST /reset?proxy=p", None, "team"),
     ("POST /reset?proxy=p&to=config", None, "admin"),
@@ -78,6 +79,8 @@ def set_the_stage(server):
         if entry["action"] == "attachment.add":
             server.call(f"/{entry['target']}", "DELETE", token=server.token)
     server.add("noop")
+    server.add("noop", name="removed")
+    server.remove("removed")
     slo = {"name": "s", "indicator": "task", "match": {"proxy": "p"}, "on_exhausted": "stop_chaos"}
     server.api("/slos", "POST", slo)
     server.api("/scenarios", "POST", {"name": "loaded", "toxics": [{"type": "noop"}]})
@@ -91,7 +94,7 @@ def test_every_route_against_every_role(server):
     routes = {f"{method.upper()} {path}" for path, operations in paths.items() for method in operations}
     reads = [(route, None, "nobody" if route[4:] in PUBLIC else "read") for route in routes if route[:3] == "GET"]
     named = {route.split("?")[0].replace("loaded", "{scenario}") for route, *_ in CHANGES + reads}
-    assert {route.replace("full_outage", "{scenario}") for route in named} == routes
+    assert {route.replace("full_outage", "{scenario}").replace("removed", "{toxic}") for route in named} == routes
 
     names = set_the_stage(server)
     for route, body, least in reads + CHANGES:

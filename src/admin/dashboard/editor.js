@@ -1,63 +1,91 @@
 // The form for a toxic, made from the API's own schemas, so that a new toxic needs no change here.
 
-import { call, parse, path } from "./api.js";
-import { button, byId, el, show } from "./dom.js";
+import { call, get, parse, path, reasonOf } from "./api.js";
+import { byId, element } from "./dom.js";
+import { page } from "./server.js";
 
 let schemas;
 
 // `toxic` is the one to change, if any.
 export async function edit(proxy, toxic, firstType) {
-  schemas ??= (await call("GET", "openapi.json")).components.schemas;
+  schemas ??= (await get("openapi.json")).components.schemas;
   const { properties: keys, allOf: byType } = schemas.ToxicSpec;
-  const own = toxic ? { toxicity: keys.toxicity } : { name: keys.name, stream: keys.stream, toxicity: keys.toxicity };
-  const head = group({ properties: own }, toxic);
-  const scopes = ["match", "except", "when"].map((key) => [key, group(keys[key], toxic?.[key])]);
-  const [slot, problem] = [el("div"), el("p", { class: "bad", role: "alert" })];
+  const own = [...(toxic ? [] : ["name", "stream"]), "toxicity", "ttl", "seed"];
+  const head = group({ properties: Object.fromEntries(own.map((key) => [key, keys[key]])) }, toxic);
+  const scopes = ["match", "except", "when"].map((key) => [key, group(keys[key], toxic?.[key], key)]);
+  const slot = element("div");
+  const problem = element("p", { class: "bad", role: "alert" });
+  const ruleOfType = () => byType.find((each) => each.if.properties.type.const === type.value);
   let attributes;
   const showAttributes = () => {
-    const rule = byType.find((each) => each.if.properties.type.const === type.value);
-    attributes = group(rule?.then.properties.attributes ?? {}, toxic?.attributes);
+    attributes = group(ruleOfType()?.then.properties.attributes ?? {}, toxic?.attributes);
     slot.replaceChildren(...attributes.fields);
   };
-  const type = select(keys.type.enum, toxic?.type ?? firstType, { disabled: Boolean(toxic), change: showAttributes });
+  const type = select(keys.type.enum, toxic?.type ?? firstType, { disabled: Boolean(toxic), onchange: showAttributes });
   showAttributes();
 
-  const submit = async (event) => {
+  const save = async () => {
+    // Only what was changed is sent, so that the rest stays as it is now. A scope is replaced whole.
+    const changed = scopes.filter(([, scope]) => Object.keys(scope.changes()).length > 0);
+    const body = { ...head.changes(), ...Object.fromEntries(changed.map(([key, scope]) => [key, scope.all()])) };
+    if (toxic) await update(proxy, toxic, { ...body, attributes: attributes.changes() });
+    else await add(proxy, { ...body, type: type.value, attributes: attributes.all() }, !ruleOfType());
+  };
+  let isSaving = false;
+  const onsubmit = async (event) => {
     event.preventDefault();
-    const toxics = path("proxies", proxy, "toxics");
+    // A double click would add two toxics.
+    if (isSaving) return;
+    isSaving = true;
     try {
-      // Only what was changed is sent, so that the rest stays as it is now. A scope is replaced whole.
-      const changed = scopes.filter(([, scope]) => Object.keys(scope.changes()).length > 0);
-      const body = { ...head.changes(), ...Object.fromEntries(changed.map(([key, scope]) => [key, scope.all()])) };
-      if (toxic) await call("PATCH", `${toxics}/${path(toxic.name)}`, { ...body, attributes: attributes.changes() });
-      else await call("POST", toxics, { ...body, type: type.value, attributes: attributes.all() });
+      await save();
       dialog.close();
+      page.refresh();
     } catch (error) {
-      problem.textContent = error.message;
+      problem.textContent = reasonOf(error);
     }
+    isSaving = false;
   };
   const dialog = byId("editor");
+  const cancel = element("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   dialog.replaceChildren(
-    el(
+    element(
       "form",
-      { submit },
-      el("h2", {}, toxic ? `${toxic.name} on ${proxy}` : `A new toxic on ${proxy}`),
-      el("label", {}, "type", type),
+      { onsubmit, oninput: () => problem.replaceChildren() },
+      element("h2", {}, toxic ? `${toxic.name} on ${proxy}` : `A new toxic on ${proxy}`),
+      element("label", {}, "type", type),
       slot,
       head.fields,
       scopes.map(([key, scope]) =>
-        el("details", { open: Boolean(toxic?.[key]) }, el("summary", {}, key), scope.fields),
+        element("details", { open: Boolean(toxic?.[key]) }, element("summary", {}, key), scope.fields),
       ),
-      problem,
-      el(
-        "div",
-        { class: "row" },
-        el("button", { class: "primary" }, "Save"),
-        button("Cancel", "Cancel", () => dialog.close()),
-      ),
+      element("div", { class: "footer" }, problem, element("button", { class: "primary" }, "Save"), cancel),
     ),
   );
-  show(dialog);
+  dialog.showModal();
+}
+
+// As on the command line, a toxic with no name gets the first free one. The API has to refuse it, as Toxiproxy does.
+async function add(proxy, toxic, isPreset) {
+  const toxics = path("proxies", proxy, "toxics");
+  let name = toxic.name;
+  if (!name) {
+    const taken = new Set((await get(toxics)).map((each) => each.name));
+    const base = isPreset ? toxic.type : `${toxic.type}_${toxic.stream ?? "downstream"}`;
+    name = base;
+    for (let suffix = 2; taken.has(name); suffix++) name = `${base}_${suffix}`;
+  }
+  await call("POST", toxics, { ...toxic, name });
+}
+
+async function update(proxy, toxic, changes) {
+  // The API takes `null` for these two as no change.
+  const kept = ["ttl", "seed"].find((key) => changes[key] === null);
+  if (kept) throw new Error(`${kept} can be changed, but not taken away: add the toxic again without it`);
+  if (JSON.stringify(changes).includes("[redacted]")) {
+    throw new Error("This would replace a credential with [redacted], since your token may not see it: type it again");
+  }
+  await call("PATCH", path("proxies", proxy, "toxics", toxic.name), changes);
 }
 
 const resolve = (schema) =>
@@ -70,15 +98,16 @@ function forms(schema) {
 }
 
 function select(options, chosen, attributes) {
-  return el(
+  return element(
     "select",
     attributes,
-    options.map((option) => el("option", { selected: option === chosen }, option)),
+    options.map((option) => element("option", { selected: option === chosen }, option)),
   );
 }
 
-function group(schema, values = {}) {
-  const fields = Object.entries(resolve(schema).properties ?? {}).map(([key, each]) => field(key, each, values[key]));
+function group(schema, values = {}, scope = undefined) {
+  const members = Object.entries(resolve(schema).properties ?? {});
+  const fields = members.map(([key, each]) => field(key, each, values[key], takesCommas(scope, key)));
   const collect = (some, read) => Object.fromEntries(some.map((each) => [each.key, read(each)]));
   return {
     fields: fields.map(({ label }) => label),
@@ -93,6 +122,20 @@ function group(schema, values = {}) {
         (each) => each.read() ?? each.fallback ?? null,
       ),
   };
+}
+
+// These are the keys whose values the command line splits at commas. A `body` is a pattern, and may have its own.
+function takesCommas(scope, key) {
+  if (scope === "when") return key === "nth";
+  return scope !== undefined && !["body", "header", "query"].includes(key);
+}
+
+// `a,b` and `[a, b]` are both lists. Text that is JSON is left to `meaning`.
+function listIn(text) {
+  const bracketed = text.trim().match(/^\[(.*)\]$/)?.[1];
+  if (/^\s*(\[\s*)?["{]/.test(text) || (bracketed === undefined && !text.includes(","))) return undefined;
+  const items = (bracketed ?? text).split(",").map((item) => item.trim());
+  return items.filter(Boolean).map((item) => (String(Number(item)) === item ? Number(item) : item));
 }
 
 // What was typed, as one of `types`. Where text will do, it stays text unless it is plainly meant as something else.
@@ -112,23 +155,26 @@ function meaning(key, text, types) {
   }
 }
 
-function field(key, schema, value) {
-  const [{ description, default: fallback }, all] = [resolve(schema), forms(schema)];
+function field(key, schema, value, isList) {
+  const { description, default: fallback } = resolve(schema);
+  const all = forms(schema);
   const types = all.flatMap((form) => form.type ?? "any").filter((type) => type !== "null");
   const choices = all.map(
     (form) => form.enum ?? (form.const ? [form.const] : types.join() === "boolean" && ["true", "false"]),
   );
   const shown = (given) => (given == null ? "" : typeof given === "string" ? given : JSON.stringify(given));
-  const [attributes, hint] = [
-    { "aria-label": key },
-    types.includes("string") && types.includes("array") && 'one, or ["one", "two"]',
-  ];
+  const attributes = { "aria-label": key };
+  const hint = types.includes("string") && types.includes("array") && (isList ? "one, two" : 'one, or ["one", "two"]');
   const input = choices.every(Boolean)
     ? select(["", ...new Set([...choices.flat(), shown(value)].filter(Boolean))], shown(value), attributes)
-    : el("input", { ...attributes, value: shown(value), placeholder: shown(fallback) || hint });
+    : element("input", { ...attributes, value: shown(value), placeholder: shown(fallback) || hint });
   const untouched = input.value;
   const isChanged = () => input.value !== untouched;
-  const read = () => (!isChanged() ? value : input.value === "" ? undefined : meaning(key, input.value, types));
-  const label = el("label", {}, key, input, description && el("small", {}, description.replaceAll("`", "")));
+  const read = () => {
+    if (!isChanged()) return value;
+    if (input.value === "") return undefined;
+    return (isList && listIn(input.value)) || meaning(key, input.value, types);
+  };
+  const label = element("label", {}, key, input, description && element("small", {}, description.replaceAll("`", "")));
   return { key, fallback, isChanged, read, label };
 }

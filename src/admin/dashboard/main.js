@@ -1,85 +1,84 @@
-import { act, call, path } from "./api.js";
-import { button, byId, draw, el, percent, quiet, table } from "./dom.js";
-import { drawSlos } from "./slos.js";
-import { drawToxics } from "./toxics.js";
-import { drawTraffic, evidence, SHOWN } from "./traffic.js";
+// Asks the server once a second, and draws the header and the view that the address names.
+
+import { Refusal } from "./api.js";
+import * as changes from "./changes.js";
+import { byId, h, render } from "./dom.js";
+import * as exchange from "./exchange.js";
+import * as findings from "./findings.js";
+import { header } from "./header.js";
+import { current } from "./location.js";
+import * as overview from "./overview.js";
+import * as proxies from "./proxies.js";
+import * as scenarios from "./scenarios.js";
+import { isSilent, load, page, server } from "./server.js";
+import * as traffic from "./traffic.js";
+import { quiet } from "./widgets.js";
 
 const EVERY_MS = 1000;
-const ROUTES = ["chaos", "proxies", "slos", "findings", "scenarios", "metrics/chaos", `journal?limit=${SHOWN}`];
-let latest = 0;
+// Each has a `title`, a `load` and a `draw`.
+const VIEWS = new Map(Object.entries({ overview, traffic, findings, toxics: proxies, scenarios, changes }));
+
+let started = 0;
+let shown = 0;
+// The view whose data has been loaded, and why the server has refused that, if it has.
+let loaded = {};
+
+const viewOf = (name) => VIEWS.get(name) ?? overview;
 
 async function refresh() {
-  const turn = ++latest;
+  const turn = ++started;
+  const { view, filters } = current();
+  server.waitingSince ??= Date.now();
+  let refusal;
+  // An address that was typed may have a filter that the server refuses, and the rest of the page must still work.
+  const orRefusal = (error) => {
+    if (!(error instanceof Refusal) || error.status !== 400) throw error;
+    refusal = error.message;
+    return () => {};
+  };
   try {
-    const [chaos, proxies, slos, findings, scenarios, rates, journal] = await Promise.all(
-      ROUTES.map((route) => call("GET", route)),
-    );
-    if (turn !== latest) return;
-    const state = chaos.enabled ? `Chaos is on at level ${chaos.level}` : "Chaos is off";
-    say(`${state}, seed ${JSON.stringify(chaos.seed)}`);
-    draw("switch", chaos.enabled, masterSwitch);
-    drawSlos(slos);
-    drawTraffic(journal);
-    drawToxics(proxies);
-    draw("findings", findings.slice(-50).reverse(), listFindings);
-    draw("rates", rates, listRates);
-    draw("scenarios", [scenarios.map(({ report, ...rest }) => rest), chaos.enabled], listScenarios);
+    const parts = [load(), viewOf(view).load(filters).catch(orRefusal), exchange.load(filters).catch(orRefusal)];
+    const answers = await Promise.all(parts);
+    if (turn < shown) return;
+    for (const takeOn of answers) takeOn();
+    loaded = { view: viewOf(view), refusal };
+    server.failure = undefined;
   } catch (error) {
-    say(error instanceof TypeError ? "The server is not answering, so this is out of date" : error.message);
+    if (turn < shown) return;
+    server.failure = error;
   }
+  shown = turn;
+  server.waitingSince = undefined;
+  draw();
 }
 
-function say(state) {
-  if (byId("state").textContent !== state) byId("state").textContent = state;
+function draw() {
+  const { view, filters } = current();
+  const wanted = viewOf(view);
+  const tabs = [...VIEWS].map(([name, each]) => ({ name, title: each.title, isCurrent: each === wanted }));
+  document.title = `${wanted.title} · toxiagent`;
+  document.body.classList.toggle("stale", isSilent());
+  render(byId("header"), header(tabs));
+  document.documentElement.style.scrollPaddingTop = `${byId("header").offsetHeight + 10}px`;
+  if (loaded.view !== wanted)
+    return render(byId("main"), [quiet(isSilent() ? "This view cannot be loaded." : "Loading…")]);
+  const refusal = loaded.refusal && h("p", { class: "bad", role: "alert" }, `This address is wrong: ${loaded.refusal}`);
+  render(byId("main"), [refusal, h("div", { key: view, class: "view" }, wanted.draw(filters))]);
+  exchange.draw(filters);
 }
 
-function masterSwitch(isOn) {
-  const stop = async () => {
-    await call("PATCH", "chaos", { enabled: false });
-    const running = (await call("GET", "scenarios")).filter((scenario) => scenario.running);
-    await Promise.all(running.map(({ name }) => call("POST", path("scenarios", name, "stop"))));
-  };
-  const resume = () => call("PATCH", "chaos", { enabled: true });
-  const text = isOn ? "Stop all chaos" : "Resume chaos";
-  return button(text, text, act(isOn ? stop : resume), { style: isOn ? "danger" : "primary", place: "switch" });
-}
-
-function listFindings(findings) {
-  if (!findings.length) return quiet("None. What the agent does wrong will be listed here.");
-  const entry = ({ severity, kind, proxy, route, agent, message, advice, evidence: ids }) => [
-    el("h3", {}, el("span", { class: severity }, severity.toUpperCase()), ` ${kind}`),
-    el("p", {}, `${[agent, proxy, route].filter(Boolean).join(", ")}: ${message} `, ids.slice(0, 4).map(evidence)),
-    quiet(advice),
-  ];
-  return el("div", { class: "scroll" }, findings.map(entry));
-}
-
-function listRates({ by_agent, by_route }) {
-  if (!by_route.length) return quiet("No requests yet.");
-  const grid = (title, rows, name) =>
-    table(
-      [title, "Requests", "Injected", "Rate"],
-      rows.map((row) => [name(row), row.requests, row.injected, percent(row.rate)]),
-    );
-  return [
-    by_agent.length > 0 && grid("Agent", by_agent, (row) => row.agent || "(none)"),
-    grid("Route", by_route, (row) => `${row.proxy}: ${row.route}`),
-  ];
-}
-
-function listScenarios([scenarios, isOn]) {
-  const row = ({ name, description, running, phase }) => {
-    const verb = running ? "Stop" : "Start";
-    const change = act(() => call("POST", path("scenarios", name, verb.toLowerCase())));
-    const state = running ? el("span", { class: "injected" }, `running: ${phase}`) : el("small", {}, description);
-    const control = button(verb, `${verb} ${name}`, change, { place: name });
-    return el("div", { class: "row" }, el("p", {}, el("b", {}, name), " ", state), control);
-  };
-  return [!isOn && quiet("Chaos is off, so these inject nothing."), el("div", { class: "scroll" }, scenarios.map(row))];
-}
-
-addEventListener("changed", refresh);
+Object.assign(page, { refresh, draw });
+addEventListener("hashchange", () => {
+  if (loaded.view !== viewOf(current().view)) scrollTo(0, 0);
+  draw();
+  refresh();
+});
+byId("login").addEventListener("close", refresh);
+// A server that has frozen gives no answer after which to draw.
+setInterval(() => isSilent() && draw(), EVERY_MS);
+draw();
 for (;;) {
-  if (!byId("login").open) await refresh();
+  // A view that cannot be drawn must not end this loop, or the header would go on showing old news.
+  if (!byId("login").open) await refresh().catch(reportError);
   await new Promise((wake) => setTimeout(wake, EVERY_MS));
 }

@@ -1,57 +1,93 @@
-// Each SLO's status, with its budget and burn rate since the page was opened.
+// Each SLO's status, with its budget and its burn rate over time.
 
-import { draw, el, percent, quiet } from "./dom.js";
+import { ceiling, chart } from "./chart.js";
+import { h } from "./dom.js";
+import { clock, exactPercent, number, percent } from "./format.js";
+import { drawnEnd, follows, history } from "./history.js";
+import { server } from "./server.js";
+import { quiet } from "./widgets.js";
 
-const SPAN_MS = 5 * 60 * 1000;
-const SHORTEST_SPAN_MS = 30 * 1000;
-let readings = [];
+// Past this many, an SLO has its figures and no charts.
+const MAX_CHARTED = 12;
+// A line has about this many points, and each of those tells its value.
+const MAX_POINTS = 90;
 
-export function drawSlos(slos) {
-  const now = Date.now();
-  readings = [...readings.filter(({ at }) => at > now - SPAN_MS), { at: now, slos }];
-  draw("slos", now, () => (slos.length ? el("div", { class: "cards" }, slos.map(card)) : quiet("There is no SLO.")));
+const times = (rate) => `${+rate.toFixed(1)}×`;
+
+export function slos(period) {
+  if (!server.slos.length) return quiet("There is no SLO. Add one under slos: in the config.");
+  return server.slos.map((slo, index) => card(slo, index, period));
 }
 
-function card(slo) {
+function card(slo, index, period) {
   const [window] = Object.keys(slo.burn_rates);
-  const burn = (reading) => reading.burn_rates[window];
-  const budget = (reading) => reading.budget_remaining ?? 1;
-  const circuit = slo.circuit && slo.circuit !== "closed" ? `, circuit ${slo.circuit}` : "";
   const count = slo.good + slo.bad;
-  const state = count ? `${percent(slo.indicator)} good of ${count}` : "No events";
-  return el(
+  const state = count ? `${percent(slo.indicator, slo.objective)} good of ${number(count)}` : "No events";
+  const circuit = slo.circuit && slo.circuit !== "closed" ? `, circuit ${slo.circuit}` : "";
+  const stopped = slo.chaos_stopped ? ", has stopped chaos" : "";
+  const runs = index < MAX_CHARTED ? runsOf(slo.name, period) : undefined;
+  const figure = (key, title, text, current) =>
+    h(
+      "figure",
+      {},
+      h("figcaption", {}, `${title} `, h("b", {}, count ? text(current) : "–")),
+      runs && line({ id: `${key}-${index}`, label: `${title} of ${slo.name}, over time`, period, runs, key, text }),
+    );
+  return h(
     "article",
-    { "aria-label": slo.name },
-    el("div", { class: "row" }, el("h3", {}, slo.name), el("b", { class: slo.status }, slo.status + circuit)),
-    quiet(`${state}; the objective is ${percent(slo.objective)} over ${slo.window}`),
-    el(
+    { key: slo.name, "aria-label": slo.name },
+    h("div", { class: "row" }, h("h3", {}, slo.name), h("b", { class: slo.status }, slo.status + circuit + stopped)),
+    quiet(`The objective is ${exactPercent(slo.objective)} over ${slo.window}`),
+    quiet(state),
+    h(
       "div",
       { class: "charts" },
-      chart("Budget left", percent(slo.budget_remaining), slo.name, budget, 0),
-      chart(`Burn over ${window}`, `${+(burn(slo) ?? 0).toFixed(1)}×`, slo.name, burn, 1),
+      figure("budget_remaining", "Budget left", percent, slo.budget_remaining),
+      figure("burn_rate", `Burn over ${window}`, times, slo.burn_rates[window] ?? 0),
     ),
   );
 }
 
-// `mark` is where the dashed line goes: an empty budget, or the burn that lasts exactly one window.
-function chart(title, current, name, read, mark) {
-  const series = readings.flatMap(({ at, slos }) =>
-    slos.filter((slo) => slo.name === name).map((slo) => [at, read(slo) ?? 0]),
-  );
-  const values = series.map(([, value]) => value);
-  const [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
-  const [end, span] = [series.at(-1)[0], Math.max(series.at(-1)[0] - series[0][0], SHORTEST_SPAN_MS)];
-  const y = (value) => 92 - ((value - low) / (high - low)) * 84;
-  const points = series.map(([at, value]) => `${100 - ((end - at) / span) * 100},${y(value)}`).join(" ");
-  return el(
-    "figure",
-    {},
-    el("figcaption", {}, `${title} `, el("b", {}, current)),
-    el(
-      "svg",
-      { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${title}, over time` },
-      el("line", { x1: 0, x2: 100, y1: y(mark), y2: y(mark) }),
-      el("polyline", { points }),
-    ),
-  );
+// The stretches of readings that may be joined by a line. A window with no events has a whole budget, and so has a
+// server that has just restarted. Neither is a recovery, so no line leads there.
+function runsOf(name, period) {
+  const runs = [];
+  let earlier;
+  for (const point of history.points.filter(({ end }) => end > period.start)) {
+    const reading = Object.hasOwn(point.slos, name) ? point.slos[name] : undefined;
+    if (!reading?.events || drawnEnd(point) !== point.end) {
+      earlier = undefined;
+      continue;
+    }
+    const hasRestarted = (time) => Date.parse(time) > earlier.start && Date.parse(time) <= point.end;
+    if (!earlier || !follows(earlier, point) || server.starts.some(hasRestarted)) runs.push([]);
+    runs.at(-1).push({ ...reading, at: point.end });
+    earlier = point;
+  }
+  return runs;
+}
+
+function line({ runs, key, text, ...frame }) {
+  const values = runs.flat().map((reading) => reading[key]);
+  const lowest = Math.min(0, ...values);
+  const low = lowest < 0 ? -ceiling(-lowest) : 0;
+  const high = ceiling(Math.max(1, ...values));
+  const isZeroClear = low < 0 && low > -3;
+  const ticks = [low, ...(isZeroClear ? [0] : []), high].map((value) => [value, text(value)]);
+  const stride = Math.ceil(values.length / MAX_POINTS);
+  const plot = (scale) =>
+    runs.map((run) => {
+      const points = run.map((each) => `${(scale.share(each.at) * 1000).toFixed(1)},${scale.y(each[key])}`);
+      const dot = (each, index) =>
+        h(
+          "circle",
+          { cx: scale.x(each.at), cy: scale.y(each[key]), r: 2.5, class: index ? "reading" : "reading last" },
+          h("title", {}, `${clock(each.at)}: ${text(each[key])}`),
+        );
+      // A polyline takes no percentages, so it is stretched to the width by a frame of its own.
+      const stretched = { viewBox: `0 0 1000 ${scale.bottom}`, height: scale.bottom, preserveAspectRatio: "none" };
+      const dotted = run.toReversed().filter((_, index) => index % stride === 0);
+      return [h("svg", stretched, h("polyline", { points: points.join(" ") })), dotted.map(dot)];
+    });
+  return chart({ ...frame, ticks, height: 64, plot });
 }

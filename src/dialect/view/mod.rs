@@ -1,6 +1,7 @@
 //! The neutral view: prompts and replies as toxics and the mock see them, whoever the provider is.
 
 mod completion;
+mod gathered;
 mod opening;
 mod prompt;
 mod reply;
@@ -11,6 +12,7 @@ mod tools;
 
 pub(crate) use completion::{CREATED, CREATED_AT, Completion, Written};
 pub(super) use completion::{SSE, fragments, named_event, stream_of};
+pub(crate) use gathered::Gathered;
 pub(crate) use opening::Opening;
 pub(super) use prompt::Rules;
 pub(crate) use prompt::{Output, Prompt, Role, Thought, Turn, Unpaired};

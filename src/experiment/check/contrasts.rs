@@ -24,7 +24,10 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
             tried.judged.verdict = Verdict::Warn;
             tried.judged.message = message;
             tried.judged.hint = Some(advice.to_owned());
-            tried.judged.timeline = std::mem::take(&mut tried.timeline);
+            if let Some(trial) = &tried.stopped {
+                let healthy = &tried.plan.baseline.run;
+                tried.judged.add_evidence(trial, Some(healthy));
+            }
         }
     }
 }

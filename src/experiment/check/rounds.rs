@@ -12,7 +12,7 @@ use crate::experiment::faults::Fault;
 use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
-use crate::experiment::trial::{Step, Trial};
+use crate::experiment::trial::Trial;
 use crate::judge::{End, Expects, Kind, Recovery, Severity, Verdict};
 use crate::traffic::{Cause, Outcome, Skip};
 
@@ -48,8 +48,8 @@ pub(super) struct Tried {
     pub(super) skip: Option<Skip>,
     /// The words that the agent printed, if a lasting fault made it stop.
     pub(super) complaint: Option<HashSet<String>>,
-    /// The requests of an agent that stopped safely, which another trial may turn into a warning.
-    pub(super) timeline: Vec<Step>,
+    /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
+    pub(super) stopped: Option<Trial>,
     has_succeeded: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
@@ -219,7 +219,7 @@ impl Plan {
             .run(baseline.setup(jobs.experiment, number, &self.faults))
             .await?;
         let has_anyway = |finding: &_| baseline.has_anyway(finding);
-        let judged = judge(
+        let mut judged = judge(
             jobs,
             &trial,
             &self.faults,
@@ -228,27 +228,33 @@ impl Plan {
         )
         .await?;
         trial.seen.record = Default::default();
+        if judged.verdict >= Verdict::Warn {
+            judged.add_evidence(&trial, Some(&baseline.run));
+        }
 
         let exchanges = || trial.seen.exchanges.iter().map(|(exchange, _)| exchange);
         let answered = exchanges().filter(|exchange| exchange.outcome == Outcome::Ok);
-        Ok(Tried {
+        let mut tried = Tried {
             answered: answered.map(|exchange| exchange.place()).collect(),
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
             // A service says why it stopped in a log of its own, which the command does not show.
             complaint: complaint_of(&trial, &judged)
                 .filter(|_| self.last().expects().is_final() && jobs.experiment.attached.is_none()),
-            timeline: match judged.recovery {
-                Some(Recovery::StoppedSafely) => trial.seen.timeline(),
-                _ => Vec::new(),
-            },
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
-            trial: (judged.verdict >= Verdict::Warn).then_some(trial),
+            trial: None,
+            stopped: None,
             judged,
             plan: self,
-        })
+        };
+        if tried.judged.verdict >= Verdict::Warn {
+            tried.trial = Some(trial);
+        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) {
+            tried.stopped = Some(trial);
+        }
+        Ok(tried)
     }
 }
 

@@ -6,11 +6,13 @@ use super::rounds::{Rounds, Tried};
 use super::targets::obstacle;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
+use crate::experiment::evidence::Evidence;
 use crate::experiment::faults::{Fault, Needs};
 use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
 use crate::experiment::replay::Replays;
 use crate::experiment::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
+use crate::experiment::timeline::timeline;
 use crate::judge::{Recovery, Severity, UNAFFECTED, Verdict};
 use crate::traffic::{Obstacle, Skip, Transport, Unreached};
 
@@ -202,7 +204,11 @@ fn healthy_row(baseline: &Baseline) -> Option<Check> {
         verdict: Verdict::Warn,
         recovery: Some(Recovery::Recovered),
         findings: seen.findings.clone(),
-        timeline: seen.timeline(),
+        timeline: timeline(seen),
+        evidence: Evidence {
+            output: Some(baseline.run.output.clone()),
+            ..Evidence::default()
+        },
         ..Judged::skipped(String::new())
     };
     let worst = seen

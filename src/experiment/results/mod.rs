@@ -18,7 +18,7 @@ use crate::traffic::{Unreached, redact_argument};
 pub(crate) use rows::{
     Candidate, Check, Coverage, Failure, Faulted, HEALTHY, Learned, Ran, UNREACHED, UNUSED_TOOL,
 };
-pub(crate) use sweep::{Cell, Design, Difference, Row, Sweep};
+pub(crate) use sweep::{Cell, Design, Difference, Example, Row, Sweep};
 
 const VERSION: u64 = 1;
 
@@ -27,6 +27,9 @@ pub(crate) struct Results {
     version: u64,
     toxiagent: String,
     pub(crate) command: Vec<String>,
+    /// The flags that a replay needs beside its file, each quoted for a shell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) replay_flags: Vec<String>,
     pub(crate) seed: u64,
     pub(crate) passed: bool,
     /// It has only the trials that had finished by Ctrl-C.
@@ -69,7 +72,7 @@ pub(crate) enum Work {
         reproduced: bool,
         diverged: Option<String>,
         #[serde(flatten)]
-        judged: Judged,
+        judged: Box<Judged>,
     },
 }
 
@@ -88,6 +91,7 @@ impl Results {
             version: VERSION,
             toxiagent,
             command,
+            replay_flags: Vec::new(),
             seed: experiment.seed,
             passed: passed && !interrupted,
             interrupted,
@@ -103,6 +107,7 @@ impl Results {
             version: VERSION,
             toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
             command: vec![report.name.clone()],
+            replay_flags: Vec::new(),
             seed,
             passed: report.is_proof() && !interrupted,
             interrupted,

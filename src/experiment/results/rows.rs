@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::evidence::Output;
 use crate::experiment::judged::Judged;
 use crate::experiment::plan::PlannedFault;
-use crate::experiment::trial::Step;
+use crate::experiment::timeline::Step;
 use crate::judge::{Finding, Verdict};
 use crate::playbook::{Evidence, Rule, Trouble};
 use crate::scenario::{Measures, Report};
@@ -104,6 +105,9 @@ pub(crate) struct Ran {
     pub(crate) findings: Vec<Finding>,
     pub(crate) scenario: Report,
     pub(crate) timeline: Vec<Step>,
+    /// Of the first run that failed, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output: Option<Output>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::judged::Judged;
 use crate::experiment::statistics::{Pairs, Spread};
 use crate::judge::Kind;
 use crate::scenario::Recovery;
@@ -33,6 +34,19 @@ pub(crate) struct Sweep {
     pub(crate) verified: Option<bool>,
     pub(crate) cells: Vec<Cell>,
     pub(crate) rows: Vec<Row>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) examples: Vec<Example>,
+}
+
+/// One trial, with its evidence, that stands for all of its arm's trials with its cause.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Example {
+    pub(crate) arm: String,
+    pub(crate) cause: String,
+    pub(crate) rate: f64,
+    pub(crate) trial: u64,
+    #[serde(flatten)]
+    pub(crate) judged: Judged,
 }
 
 /// One trial.
@@ -59,10 +73,24 @@ pub(crate) struct Row {
     /// The kinds of its findings that are failures.
     pub(crate) findings: Vec<Kind>,
     pub(crate) failure: Option<String>,
+    /// For a trial that is no clean success. Trials that went wrong in one way have one cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<String>,
+    /// The names of the toxics that fired in such a trial, each once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) toxics: Vec<String>,
     pub(crate) replay: Option<String>,
 }
 
 impl Row {
+    pub(crate) const NO_OUTPUT: &str = "exited 0 with no output";
+
+    /// `None` for a clean success. Older results have only a message in place of the cause.
+    pub(crate) fn cause(&self) -> Option<&str> {
+        let known = self.cause.as_deref().or(self.failure.as_deref());
+        (!self.is_clean_success()).then(|| known.unwrap_or(Self::NO_OUTPUT))
+    }
+
     /// A double charge, or a cut answer passed on as whole, is no success that a user would want.
     pub(crate) fn is_clean_success(&self) -> bool {
         self.success && !self.empty_output && self.findings.is_empty()

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tracing::error;
 
 use super::order::Order;
@@ -78,6 +79,9 @@ impl Consumer {
         }
         for call in &ruling.ended_calls {
             self.telemetry.count_call(call);
+        }
+        if !ruling.findings.is_empty() {
+            self.judge.date_findings(Timestamp::now());
         }
         for (proxy, kind, severity) in ruling.findings {
             self.telemetry

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
 use http::Method;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,8 @@ use crate::dialect::{DialectName, Operation, Tokens};
 use crate::toxics::type_named;
 use crate::traffic::{
     Applied, Attempt, Bodies, Caller, Cause, Commit, Damage, Detail, Effect, Exchange, Finished,
-    HeldRequest, IdempotencyKey, Identity, Memberships, Outcome, Refusal, RetryAfter, Skip,
-    Skipped, Subject, Transport, Unrecorded, WatchId,
+    HeldRequest, IdempotencyKey, Identity, Memberships, OriginalReply, Originals, Outcome, Refusal,
+    RetryAfter, Skip, Skipped, Subject, Transport, Unrecorded, WatchId,
 };
 
 #[derive(Deserialize, Serialize)]
@@ -123,6 +124,45 @@ pub(crate) struct RemoteAttempt {
     target: String,
     /// The request's and the reply's, in base64. `None` if they were shed.
     bodies: Option<[String; 2]>,
+    /// An older server sends none.
+    #[serde(default)]
+    originals: Option<RemoteOriginals>,
+}
+
+/// The bodies are in base64.
+#[derive(Deserialize, Serialize)]
+struct RemoteOriginals {
+    request: Option<[String; 2]>,
+    /// With its framing, and whether it is whole.
+    reply: Option<(String, Option<Framing>, bool)>,
+}
+
+impl RemoteOriginals {
+    fn new(originals: &Originals, encode: impl Fn(&Bytes) -> String) -> Self {
+        let request = originals.request.as_ref();
+        let reply = originals.reply.as_ref();
+        Self {
+            request: request.map(|bodies| bodies.each_ref().map(&encode)),
+            reply: reply.map(|reply| (encode(&reply.body), reply.framing, reply.is_whole)),
+        }
+    }
+
+    fn decode(self) -> Box<Originals> {
+        let decode = |text: String| STANDARD.decode(text).ok().map(Bytes::from);
+        let request = |[before, after]: [String; 2]| Some([decode(before)?, decode(after)?]);
+        let reply = |(body, framing, is_whole)| {
+            Some(OriginalReply {
+                body: decode(body)?,
+                framing,
+                is_whole,
+                later: None,
+            })
+        };
+        Box::new(Originals {
+            request: self.request.and_then(request),
+            reply: self.reply.and_then(reply),
+        })
+    }
 }
 
 #[derive(Deserialize, Serialize)]
@@ -293,6 +333,7 @@ impl Remote {
             attempt: 0,
             request_body: None,
             reply_body: None,
+            changes: None,
         })
     }
 
@@ -302,14 +343,19 @@ impl Remote {
         for body in bodies {
             redactor.learn_body(body);
         }
-        let encode = || bodies.map(|body| STANDARD.encode(redactor.data(body)));
+        let originals = attempt.bodies.originals.as_deref();
+        if let Some(reply) = originals.and_then(|originals| originals.reply.as_ref()) {
+            redactor.learn_body(&reply.body);
+        }
+        let encode = |body: &Bytes| STANDARD.encode(redactor.data(body));
         let (path, query) = attempt.target.split_once(' ').unwrap_or_default();
         RemoteAttempt {
             retry_after: attempt
                 .retry_after
                 .map(|told| (told.wait, told.until - self.0)),
             target: format!("{} {}", redactor.path(path), redactor.copies(query)),
-            bodies: (!attempt.bodies.are_shed).then(encode),
+            bodies: (!attempt.bodies.are_shed).then(|| bodies.map(encode)),
+            originals: originals.map(|originals| RemoteOriginals::new(originals, encode)),
             identity: attempt.identity,
             head_identity: attempt.head_identity,
             was_uploaded: attempt.was_uploaded,
@@ -343,6 +389,7 @@ impl Remote {
             Some([sent, received]) => Bodies {
                 sent: STANDARD.decode(sent).ok()?.into(),
                 received: STANDARD.decode(received).ok()?.into(),
+                originals: attempt.originals.map(RemoteOriginals::decode),
                 are_shed: false,
             },
             None => Bodies::shed(),

@@ -21,8 +21,9 @@ use crate::proxy::breaker::Guards;
 use crate::proxy::inspect::Inspection;
 use crate::telemetry::{ByteMeter, Coverage};
 use crate::traffic::{
-    Attempt, Bodies, Capture, Commit, Effect, Event, Exchange, Finished, Origin, OwnError,
-    Redactor, Request, RequestContext, Routes, Transport, Unrecorded, WatchId, observe_upload,
+    Attempt, Bodies, COMPARED_SIZE, Capture, Commit, Effect, Event, Exchange, Finished, Origin,
+    OwnError, Redactor, Request, RequestContext, Routes, Transport, Unrecorded, WatchId,
+    observe_upload,
 };
 use crate::upstream::NOT_IN_CASSETTE;
 
@@ -100,6 +101,9 @@ impl Recording {
         } else {
             Depth::Usual
         };
+        if depth == Depth::Trial || analysis.telemetry.journal.body_size > 0 {
+            request.context.originals.get_or_init(Box::default);
+        }
         let open = tap.as_ref().and_then(|tap| tap.note_arrival(request));
         let draft = Finished {
             exchange: new_exchange(request),
@@ -182,6 +186,9 @@ impl Recording {
                 wanted = DEEP_BODY_SIZE;
             }
         }
+        if self.context.originals.get().is_some() && self.context.toxics.may_change_bodies() {
+            wanted = wanted.max(COMPARED_SIZE);
+        }
         let capture = Capture::new(
             self.context.memory(),
             copied_size(&self.setup.analysis, self.depth, wanted),
@@ -240,10 +247,14 @@ impl Recording {
             .take()
             .map(|reply| reply.inspection.into_capture())
             .unwrap_or_default();
+        let is_changed = exchange.effects().any(|effect| effect != Effect::Delayed);
+        let log = self.context.originals.get().filter(|_| is_changed);
+        let originals = log.map(|log| Box::new(log.take(self.context.memory())));
         attempt.bodies = match (upload.capture.finish(), received.finish()) {
             (Some(sent), Some(received)) => Bodies {
                 sent,
                 received,
+                originals,
                 are_shed: false,
             },
             _ => Bodies::shed(),

@@ -22,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::budgets::Budgets;
 use super::faults::Faults;
 use super::ledger::Ledger;
+use super::left::Left;
 use super::measure::Bound;
 use super::part::Part;
 use super::report::{Report, State};
@@ -94,6 +95,19 @@ impl Order {
 }
 
 impl Progress {
+    /// How long the current phase has lasted, and how many requests it has had. `count` picks the
+    /// requests that count.
+    fn spent_in_phase(&self, count: fn(&Part) -> u64) -> (Duration, u64) {
+        let begun = self.ledger.phase_count();
+        let mut requests = count(&self.own);
+        if self.others.phases.len() == begun {
+            requests = requests.saturating_add(count(&self.others));
+        }
+        let start = self.ledger.start_of(begun - 1);
+        let elapsed = start.map(|start| start.elapsed()).unwrap_or_default();
+        (elapsed.saturating_add(self.head_start), requests)
+    }
+
     fn reported_state(&self) -> State {
         match (&self.sealed, self.own.ending) {
             (Some(report), _) => report.state,
@@ -146,7 +160,11 @@ impl Run {
                 others: Part::default(),
                 heard: telemetry.is_store_up().map(|_| Instant::now()),
                 head_start: Duration::ZERO,
-                faults: Faults::new(proxies, scope.restrains_toxics().then_some(id)),
+                faults: Faults::new(
+                    &scenario.name,
+                    proxies,
+                    scope.restrains_toxics().then_some(id),
+                ),
                 ledger: Ledger::default(),
                 budgets: Budgets::default(),
                 crash: CancellationToken::new(),
@@ -185,6 +203,15 @@ impl Run {
     pub(crate) fn phase(&self) -> Option<String> {
         let phase = self.current(&self.progress.lock())?;
         Some(phase.name.clone())
+    }
+
+    /// `None` once its phases are over.
+    pub(super) fn left(&self) -> Option<Left> {
+        let progress = self.progress.lock();
+        let current = self.current(&progress)?;
+        let later = &self.scenario.phases[progress.ledger.phase_count()..];
+        let (elapsed, requests) = progress.spent_in_phase(|part| part.arrived);
+        Some(Left::new(current, later, elapsed, requests))
     }
 
     /// How it has ended, whether or not its report is final.
@@ -292,18 +319,7 @@ impl Run {
         let Some(phase) = self.current(progress) else {
             return false;
         };
-        let begun = progress.ledger.phase_count();
-        let mut requests = count(&progress.own);
-        if progress.others.phases.len() == begun {
-            requests = requests.saturating_add(count(&progress.others));
-        }
-        let elapsed = progress
-            .ledger
-            .start_of(begun - 1)
-            .map(|start| start.elapsed());
-        let elapsed = elapsed
-            .unwrap_or_default()
-            .saturating_add(progress.head_start);
+        let (elapsed, requests) = progress.spent_in_phase(count);
         phase.duration.is_some_and(|duration| elapsed >= duration.0)
             || phase.requests.is_some_and(|length| requests >= length)
     }
@@ -407,7 +423,13 @@ impl Run {
         if progress.sealed.is_some() {
             return;
         }
-        let facts = json!({"state": report.state, "expectations": report.expectations});
+        // Its phases were over before it had settled, and a chart needs to know when.
+        let settled_for = progress.ledger.finished.map(|finished| finished.elapsed());
+        let facts = json!({
+            "state": report.state,
+            "expectations": report.expectations,
+            "settling_ms": settled_for.map(|span| span.as_millis() as u64),
+        });
         self.audit(&own_actor(), "scenario.end", facts);
         let facts = json!({"state": report.state, "holds": report.is_proof(), "report": report});
         self.notify("end", &report.outcome(), facts);

@@ -54,8 +54,8 @@ pub(crate) struct SloView {
     window: Span,
     min_events: u64,
     pub(crate) objective: f64,
-    good: u64,
-    bad: u64,
+    pub(crate) good: u64,
+    pub(crate) bad: u64,
     /// 1 while there are no events.
     pub(crate) indicator: f64,
     /// Below 0 when overspent.

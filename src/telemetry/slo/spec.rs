@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::settings::{self, Invalid, Within, check_name};
+use crate::settings::{self, Invalid, Within, check_addressable_name};
 use crate::telemetry::endpoint::Webhook;
 use crate::traffic::{Matcher, RunId, Sample, Selector};
 use crate::units::{Rate, Span};
@@ -145,7 +145,7 @@ impl SloSpec {
     }
 
     pub(crate) fn check(&self) -> Result<(), Invalid> {
-        check_name(&self.name)?;
+        check_addressable_name(&self.name)?;
         self.selector().check(&[])?;
         if self.objective.0 <= 0.0 || self.objective.0 >= 1.0 {
             return Err(Invalid::new(

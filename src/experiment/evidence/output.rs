@@ -1,0 +1,85 @@
+//! What a run printed and wrote, cut to a length that people can read.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::conversation::MAX_TEXT_LEN;
+use crate::experiment::trial::Trial;
+use crate::experiment::workdir::Change;
+use crate::judge::{Control, ProcessOutcome, without_terminal_codes};
+use crate::traffic::{Comparison, shortened};
+
+const MAX_FILES: usize = 10;
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Output {
+    /// Which run it is.
+    pub(crate) title: String,
+    /// Such as "exited 0".
+    pub(crate) ending: String,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    /// Relative to the results' folder. It has more of both outputs.
+    pub(crate) log: String,
+}
+
+/// A file that the trial or the healthy run has changed. `None` stands for a run that left it alone.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct ChangedFile {
+    pub(crate) path: String,
+    pub(crate) in_trial: Option<String>,
+    pub(crate) in_healthy_run: Option<String>,
+}
+
+impl Output {
+    pub(in crate::experiment) fn of(title: &str, outcome: &ProcessOutcome, log: &str) -> Self {
+        let readable = |text| shortened(without_terminal_codes(text).trim_end(), MAX_TEXT_LEN);
+        Self {
+            title: title.to_owned(),
+            ending: outcome.failure(),
+            stdout: readable(&outcome.stdout),
+            stderr: readable(&outcome.stderr),
+            log: log.to_owned(),
+        }
+    }
+
+    pub(in crate::experiment) fn of_control(control: &Control, trial: &Trial) -> Self {
+        let difference = match control {
+            Control::WholeAnswer(_) => "the same words come as a finished answer",
+            Control::NoResults => "the tool succeeds, and finds nothing",
+            Control::UnflaggedError => "the same result is not marked as an error",
+            Control::OtherError(_) => "the model fails with another status",
+        };
+        let title = format!("Control: {difference}");
+        Self::of(&title, &trial.outcome, &trial.log)
+    }
+}
+
+/// The files to show, and how many more there are.
+pub(super) fn changed_files(own: &[Change], usual: &[Change]) -> (Vec<ChangedFile>, usize) {
+    let mut texts = BTreeMap::<&str, [Option<&str>; 2]>::new();
+    for (run, changes) in [own, usual].into_iter().enumerate() {
+        for change in changes {
+            texts.entry(&change.path).or_default()[run] = Some(&change.text);
+        }
+    }
+    let mut files: Vec<_> = texts.into_iter().collect();
+    files.sort_by_key(|(_, [own, usual])| own == usual);
+    let left_out = files.len().saturating_sub(MAX_FILES);
+    files.truncate(MAX_FILES);
+
+    let shown = files.into_iter().map(|(path, [own, usual])| {
+        let kept = Comparison::new(
+            usual.unwrap_or_default(),
+            own.unwrap_or_default(),
+            MAX_TEXT_LEN,
+        );
+        ChangedFile {
+            path: path.to_owned(),
+            in_trial: own.and(Some(kept.after)),
+            in_healthy_run: usual.and(Some(kept.before)),
+        }
+    });
+    (shown.collect(), left_out)
+}
