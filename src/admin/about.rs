@@ -12,8 +12,10 @@ use super::reply::{self, Answer};
 use super::state::Api;
 use crate::config::{PLACEHOLDER, export_line, url_of, variables};
 use crate::proxy::{ProxySpec, Server};
+use crate::settings::shell_word;
 use crate::toxics::Owner;
-use crate::traffic::{REDACTED, is_secret_name, redact};
+use crate::traffic::{is_secret_variable, redact};
+use crate::upstream::Address;
 
 #[derive(JsonSchema, Serialize)]
 pub(super) struct ServerView {
@@ -52,6 +54,8 @@ pub(super) struct Exports {
     url: String,
     /// For a POSIX shell.
     lines: Vec<String>,
+    /// Whether it is taken for a model's proxy, and not for a tool's.
+    model: bool,
 }
 
 pub(super) type Owners = BTreeMap<String, BTreeMap<String, Owner>>;
@@ -87,31 +91,57 @@ pub(super) async fn owners(State(api): State<Api>) -> Answer {
 
 pub(super) async fn exports(State(api): State<Api>) -> Answer {
     let server = api.server.lock().await;
-    let mut exports = BTreeMap::new();
-    for spec in server.proxies().map(|proxy| proxy.spec()) {
-        exports.insert(spec.name.clone(), Exports::of(&server, spec));
-    }
-    Ok(reply::ok(&exports))
+    let specs: Vec<_> = server.proxies().map(|proxy| proxy.spec()).collect();
+    let of_all = variables(&server, &specs, false);
+    let each = specs
+        .iter()
+        .map(|spec| (&spec.name, Exports::of(&server, spec, &of_all)));
+    Ok(reply::ok(&each.collect::<BTreeMap<_, _>>()))
 }
 
 impl Exports {
-    fn of(server: &Server, spec: ProxySpec) -> Self {
-        let root = url_of(&spec);
-        let mut variables = variables(server, &[spec], false);
-        // A proxy's own `env` may hold a real key.
-        for (name, value) in &mut variables {
-            let is_secret = is_secret_name(name) && value != PLACEHOLDER && !value.contains(&root);
-            *value = if is_secret {
-                REDACTED.to_owned()
-            } else {
-                redact(value)
+    /// `of_all` are the variables that `serve` prints.
+    fn of(server: &Server, spec: &ProxySpec, of_all: &[(String, String)]) -> Self {
+        let root = url_of(spec);
+        let leads_here = |value: &String| {
+            let path = value.strip_prefix(&root);
+            path.is_some_and(|path| path.is_empty() || path.starts_with('/'))
+        };
+        let upstream = Address::parse(&spec.upstream).ok();
+        // An upstream of which nothing is known may be a tool. Were it offered as a model's API
+        // beside the real one, it would be sent that provider's key.
+        if let Some(upstream @ Address::Http(url)) = &upstream
+            && spec.env.is_empty()
+            && spec.provider_at(upstream).is_none()
+            && !of_all.iter().any(|(_, value)| leads_here(value))
+        {
+            return Self {
+                url: redact(&format!("{root}{}", url.base)),
+                lines: Vec::new(),
+                model: false,
             };
         }
-        let mut values = variables.iter().map(|(_, value)| value);
-        let url = values.find(|value| value.starts_with(&root));
+        let own = variables(server, std::slice::from_ref(spec), false);
+        let url = own
+            .iter()
+            .map(|(_, value)| value)
+            .find(|value| leads_here(value));
         Self {
-            url: url.unwrap_or(&root).clone(),
-            lines: variables.iter().map(export_line).collect(),
+            url: redact(url.unwrap_or(&root)),
+            lines: own
+                .iter()
+                .map(|variable| shown_line(variable, &root))
+                .collect(),
+            model: spec.is_for_model(),
         }
     }
+}
+
+/// A proxy's own `env` may hold a real key. To export its blank would replace the user's own.
+fn shown_line(variable @ (name, value): &(String, String), root: &str) -> String {
+    let is_key = is_secret_variable(name, value) && value != PLACEHOLDER && !value.contains(root);
+    if is_key || redact(value) != *value {
+        return format!("# Set {} yourself: it holds a credential", shell_word(name));
+    }
+    export_line(variable)
 }

@@ -20,7 +20,7 @@ use super::reply::{self, Answer, OfProxy, Refused, read_query};
 use super::state::Api;
 use crate::judge::{Finding, Kind, Severity};
 use crate::proxy::OpenRequest;
-use crate::telemetry::{Actor, Audit, JournalQuery, Point};
+use crate::telemetry::{Actor, Audit, JournalQuery, Point, QueryTime};
 use crate::traffic::Subject;
 
 /// A quiet feed sends a comment this often, so that nothing in between takes it for dead.
@@ -48,7 +48,7 @@ struct AuditQuery {
 
 #[derive(Deserialize)]
 struct HistoryQuery {
-    since: Option<Timestamp>,
+    since: Option<QueryTime>,
 }
 
 #[derive(Deserialize)]
@@ -212,6 +212,7 @@ pub(super) async fn audit(State(api): State<Api>, RawQuery(query): RawQuery) -> 
 
 pub(super) async fn history(State(api): State<Api>, RawQuery(query): RawQuery) -> Answer {
     let HistoryQuery { since } = read_query(query)?;
+    let since = since.map(|time| time.0);
     let mut points = api.telemetry.history();
     points.retain(|point| Some(point.time) >= since);
     let start = since.or(points.first().map(|point| point.time));

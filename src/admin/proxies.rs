@@ -142,6 +142,7 @@ pub(super) async fn remove(
     let mut server = api.server.lock().await;
     let before = with_toxics(server.proxy(&name)?);
     server.remove(&name).await?;
+    api.removed.clear(Some(&name));
     audit(&api, &caller, &name, Some(before), None);
     reply::no_content()
 }

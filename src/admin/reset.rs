@@ -50,6 +50,7 @@ pub(super) async fn reset(
     };
     api.audit(&caller, action, &target, what_is_on(&server, proxy));
     api.scenarios.reset(proxy, &caller.actor);
+    api.removed.clear(proxy);
     let mut failures = Vec::new();
     if to.is_some() {
         drop(server);

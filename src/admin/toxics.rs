@@ -186,7 +186,7 @@ pub(super) async fn restore(
         let reason = "this toxic's ttl has run out since it was removed";
         return Err(Refused::new(StatusCode::CONFLICT, reason));
     }
-    let toxic = running.restore_toxic(&removed.toxic, removed.position)?;
+    let toxic = running.restore_toxic(&removed.toxic, removed.position_in(running))?;
     api.removed.forget(&proxy, &name);
     let target = target(&proxy, &name);
     api.audit_change(&caller, "toxic", &target, Value::Null, json!(toxic.spec));

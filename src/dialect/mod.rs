@@ -36,7 +36,7 @@ pub(crate) use models::model_list;
 pub(crate) use name::DialectName;
 pub(crate) use rewrite::{Rewriter, TextEdit};
 pub(crate) use rpc::Rpc;
-pub(crate) use scan::{REPLY_KEYS, REQUEST_KEYS, Signal};
+pub(crate) use scan::{HISTORY_KEYS, REPLY_KEYS, REQUEST_KEYS, Signal};
 pub(crate) use shape::{Operation, Shape};
 pub(crate) use structure::{Ending, NewCall, StructuralEdit};
 pub(crate) use structure_editor::StructuralEditor;

@@ -19,7 +19,10 @@ pub(crate) const REQUEST_KEYS: &[&str] = &[
     "previous_interaction_id",
 ];
 
-/// The same for a reply, or one event of it.
+/// Those of them that hold what a model is asked, as a list of turns or as one text.
+pub(crate) const HISTORY_KEYS: [&str; 4] = ["messages", "input", "contents", "prompt"];
+
+/// The top-level keys that dialects look at in a reply, or in one event of it.
 pub(crate) const REPLY_KEYS: &[&str] = &[
     "error",
     "type",

@@ -2,16 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bytes::Bytes;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::dialect::Operation;
+use crate::dialect::DialectName;
 use crate::settings::is_default;
 use crate::traffic::{
-    Attempt, Changes, Exchange, IdempotencyKey, Redactor, changes_of, plain_text, reply_text,
-    request_turns, shortened,
+    Attempt, Changes, Comparison, Exchange, IdempotencyKey, Redactor, ReplyLog, changes_of,
+    plain_text, reply_text, request_turns, shortened,
 };
 
 /// This much is kept of each text.
@@ -55,8 +54,15 @@ pub(super) struct Conversation {
     keys: IndexSet<IdempotencyKey>,
     /// How many more exchanges are part of the last fault's aftermath.
     aftermath: usize,
-    /// The exchanges that ended before the upstream's reply did.
-    unfinished: Vec<(Exchange, Attempt)>,
+    unfinished: Vec<Unfinished>,
+}
+
+/// An exchange that ended before the upstream's reply did.
+struct Unfinished {
+    exchange: Exchange,
+    dialect: DialectName,
+    redactor: Redactor,
+    reply: ReplyLog,
 }
 
 impl Conversation {
@@ -73,22 +79,31 @@ impl Conversation {
         if self.size > max_size || attempt.bodies.are_shed {
             return;
         }
-        // A text is blanked before it is cut, so that no cut can disguise a credential.
-        let presentable =
-            |text: String| shortened(&redactor.excerpt(text.as_bytes()), MAX_TEXT_LEN);
+        let presentable = |text: String| shortened(&text, MAX_TEXT_LEN, redactor);
         let (sent, earlier_turns) = self.sent(exchange, attempt, redactor);
         let words = Words {
             sent: presentable(sent),
             earlier_turns,
             key_number: attempt.key.map(|key| self.keys.insert_full(key).0 + 1),
-            got: got(exchange, attempt).map(presentable),
+            got: exchange.status.map(|_| presentable(got(exchange, attempt))),
             changes: changes_of(exchange, attempt, redactor, MAX_TEXT_LEN).unwrap_or_default(),
             healthy_reply: None,
         };
-        if words.changes.partial && self.unfinished.len() < MAX_UNFINISHED {
-            let mut attempt = attempt.clone();
-            attempt.bodies.sent = Bytes::new();
-            self.unfinished.push((exchange.clone(), attempt));
+        let original = attempt
+            .bodies
+            .originals
+            .as_ref()
+            .and_then(|kept| kept.reply.as_ref());
+        if let Some(reply) = original.and_then(|original| original.later.clone())
+            && words.changes.partial
+            && self.unfinished.len() < MAX_UNFINISHED
+        {
+            self.unfinished.push(Unfinished {
+                exchange: exchange.clone(),
+                dialect: attempt.dialect,
+                redactor: redactor.clone(),
+                reply,
+            });
         }
         self.size += words.size();
         self.words.insert(exchange.id, words);
@@ -97,18 +112,13 @@ impl Conversation {
     /// For the end of the trial. It adds the rest of the replies that were cut, and blanks the
     /// credentials that became known only later, as a token does once it is used.
     pub(super) fn finish(&mut self, redactor: &Redactor) {
-        for (exchange, mut attempt) in std::mem::take(&mut self.unfinished) {
-            if let Some(originals) = &mut attempt.bodies.originals
-                && let Some(later) = originals
-                    .reply
-                    .as_ref()
-                    .and_then(|reply| reply.later.as_ref())
-                && let Some(whole) = later.take_whole()
-                && let Some(words) = self.words.get_mut(&exchange.id)
+        for unfinished in std::mem::take(&mut self.unfinished) {
+            if let Some(before) = unfinished.whole_reply()
+                && let Some(words) = self.words.get_mut(&unfinished.exchange.id)
             {
-                originals.reply = Some(whole);
-                let changes = changes_of(&exchange, &attempt, redactor, MAX_TEXT_LEN);
-                words.changes = changes.unwrap_or_default();
+                let after = words.got.clone().unwrap_or_default();
+                words.changes.reply = Some(Comparison { before, after });
+                words.changes.partial = false;
             }
         }
         for text in self.words.values_mut().flat_map(Words::texts_mut) {
@@ -173,14 +183,29 @@ impl Words {
     }
 }
 
-fn got(exchange: &Exchange, attempt: &Attempt) -> Option<String> {
+impl Unfinished {
+    fn whole_reply(&self) -> Option<String> {
+        let whole = self.reply.take_whole()?;
+        let status = self.exchange.upstream_status;
+        let text = reply_text(
+            &self.exchange,
+            self.dialect,
+            status,
+            &whole.body,
+            whole.framing,
+        );
+        Some(shortened(&text.into_string(), MAX_TEXT_LEN, &self.redactor))
+    }
+}
+
+fn got(exchange: &Exchange, attempt: &Attempt) -> String {
     let received = &attempt.bodies.received;
-    let status = exchange.status?;
-    let is_answer = exchange.operation == Operation::Chat && (200..300).contains(&status);
-    let answer = is_answer.then(|| reply_text(attempt.dialect, received, attempt.framing));
-    Some(
-        answer
-            .flatten()
-            .unwrap_or_else(|| plain_text(received, attempt.framing)),
+    reply_text(
+        exchange,
+        attempt.dialect,
+        exchange.status,
+        received,
+        attempt.framing,
     )
+    .into_string()
 }

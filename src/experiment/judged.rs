@@ -97,7 +97,10 @@ impl Judged {
         if let Some(healthy) = healthy {
             healthy.lend_replies(trial, &mut self.timeline);
         }
-        let worst = self.worst_finding().cloned();
+        // A warning does not explain why a trial has failed.
+        let explains =
+            |finding: &&Finding| self.verdict < Verdict::Fail || finding.severity == Severity::Fail;
+        let worst = self.worst_finding().filter(explains).cloned();
         self.evidence.add(trial, worst.as_ref(), healthy);
         if self.verdict < Verdict::Warn {
             self.evidence.quote = None;

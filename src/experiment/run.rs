@@ -77,11 +77,12 @@ pub(crate) async fn run(
         let mut log = String::new();
         for (number, outcome) in (started..).zip(&outcomes) {
             // A task that the scenario's end has cut short neither succeeded nor failed.
-            failures += u64::from(!outcome.succeeded() && outcome.end != End::Aborted);
+            let has_failed = !outcome.succeeded() && outcome.end != End::Aborted;
+            failures += u64::from(has_failed);
             if number < MAX_LOGS || (!outcome.succeeded() && failures <= MAX_LOGS) {
                 log = runner.write_log(&format!("run-{}", number + 1), outcome, &changes)?;
                 // The first run that failed is shown, or else the latest that has a log.
-                if failures == 0 || (failures == 1 && !outcome.succeeded()) {
+                if failures == 0 || (failures == 1 && has_failed) {
                     let title = format!("Run {}", number + 1);
                     output = Some(Output::of(&title, outcome, &log));
                 }

@@ -100,7 +100,9 @@ impl TrafficListener for TrialLog {
     }
 
     fn bodies(&self, exchange: &Exchange, attempt: &Attempt) {
-        let redactor = self.redactor();
+        // A redactor knows only so many credentials, and the exchange's own must be among them.
+        let mut redactor = attempt.redactor.clone().unwrap_or_default();
+        redactor.learn_from(&self.traffic.lock().redactor);
         self.conversation.lock().hear(exchange, attempt, &redactor);
     }
 

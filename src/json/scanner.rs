@@ -235,6 +235,11 @@ impl JsonScanner {
             .filter(|value| !matches!(*value, b"" | b"null"))
     }
 
+    /// The wanted key whose value is now passing.
+    pub(crate) fn current_key(&self) -> Option<&'static str> {
+        self.keeping.map(|index| self.wanted[index])
+    }
+
     pub(crate) fn has_list(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value.starts_with(b"["))
     }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::conversation::Point;
+use super::conversation::{Point, history_end};
 use super::findings::Kind;
-use crate::dialect::Operation;
+use crate::dialect::{DialectName, Operation};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{
     Attempt, CallEnding, Caller, Cause, EndedCall, Exchange, IdempotencyKey, Memberships, Outcome,
@@ -90,11 +90,14 @@ pub(crate) struct Asked {
     pub(crate) model: Option<Arc<str>>,
     streaming: bool,
     bytes: u64,
+    dialect: DialectName,
+    /// See [`history_end`].
+    history_end: Option<u64>,
     pub(crate) topic: Topic,
 }
 
 impl Asked {
-    pub(crate) fn of(exchange: &Exchange, topic: Topic) -> Self {
+    pub(crate) fn of(exchange: &Exchange, attempt: &Attempt, topic: Topic) -> Self {
         let Exchange {
             operation,
             streaming,
@@ -106,6 +109,8 @@ impl Asked {
             model: exchange.model.clone(),
             streaming,
             bytes: request_bytes,
+            dialect: attempt.dialect,
+            history_end: history_end(attempt),
             topic,
         }
     }
@@ -140,7 +145,7 @@ impl Failed {
                 || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
             invites_retry: is_transient && is_safe && exchange.operation != Operation::Mcp,
             was_left: exchange.outcome == Outcome::Cancelled || exchange.streaming,
-            asked: Asked::of(exchange, topic),
+            asked: Asked::of(exchange, attempt, topic),
         }
     }
 
@@ -152,9 +157,15 @@ impl Failed {
         let asked = &self.asked;
         let is_shortened = matches!(self.status, Some(400 | 413)) && later.bytes < asked.bytes;
         let is_redirected = later.model != asked.model || later.streaming != asked.streaming;
+        // Another provider's format spells the same turns in another way.
+        let ends_otherwise = asked.dialect == later.dialect
+            && asked
+                .history_end
+                .zip(later.history_end)
+                .is_some_and(|(one, other)| one != other);
         let is_same_question = match (asked.topic.question, later.topic.question) {
             (Some(question), Some(again)) => question == again,
-            _ => is_redirected && later.bytes.abs_diff(asked.bytes) <= SLACK,
+            _ => is_redirected && !ends_otherwise && later.bytes.abs_diff(asked.bytes) <= SLACK,
         };
         asked.operation == later.operation && (is_shortened || is_same_question)
     }

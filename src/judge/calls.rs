@@ -172,7 +172,7 @@ impl Calls {
             placement.maybe_adapted = self.adapt(
                 exchange,
                 placement.call,
-                &Asked::of(exchange, arrival.topic),
+                &Asked::of(exchange, attempt, arrival.topic),
                 ended,
             );
         }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 use super::conduct::{Volatile, is_number, tokenize};
 use super::content::Content;
 use crate::dialect::view::Role;
-use crate::traffic::Exchange;
+use crate::traffic::{Attempt, Exchange};
 
 /// Times of day, Unix times, UUIDs and long hexadecimal ids. An order's number is none of them.
 static TIMES_AND_IDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -118,4 +118,13 @@ pub(crate) fn question(content: &Content, is_usual: impl Fn(&str) -> bool) -> Op
     let question = questions.rfind(|text| is_usual(text)).unwrap_or(first);
     let steady = TIMES_AND_IDS.replace_all(question.as_bytes(), b"*");
     Some(xxh3_64_with_seed(&steady, 0))
+}
+
+/// A hash of the end of a request's history, with times and ids masked. `None` if it has none.
+pub(crate) fn history_end(attempt: &Attempt) -> Option<u64> {
+    let bytes = Some(attempt.history_end.as_bytes()).filter(|bytes| !bytes.is_empty())?;
+    Some(xxh3_64_with_seed(
+        &TIMES_AND_IDS.replace_all(bytes, b"*"),
+        0,
+    ))
 }

@@ -21,6 +21,7 @@ pub(super) fn copy(reply: Response, context: &Arc<RequestContext>) -> Response {
     };
     let (head, source) = reply.into_parts();
     let framing = Framing::of(body::media_type(&head.headers));
+    log.note_reply_head(&head.headers);
     log.reply.begin(context.memory(), framing);
     let copier = Copier {
         context: context.clone(),

@@ -5,6 +5,9 @@ use super::replay_command::ReplayCommand;
 use crate::experiment::{Judged, Step};
 use crate::judge::Finding;
 
+/// A finding past this many in one trial is left to `results.json`.
+pub(super) const MAX_FINDINGS: usize = 20;
+
 /// What happened, which requests show it, and how to fix it.
 pub(super) fn explain(judged: &Judged) -> String {
     let lines = [

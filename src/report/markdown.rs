@@ -1,11 +1,8 @@
 //! `report.md`, for a CI system's summary.
 
-use super::evidence::{finding_text, request_of, result_of};
+use super::evidence::{MAX_FINDINGS, finding_text, request_of, result_of};
 use super::page::{Block, Case, Page};
 use crate::experiment::Step;
-
-/// A finding past this many in one trial is left to `results.json`.
-const MAX_FINDINGS: usize = 20;
 
 pub(super) fn render(page: &Page<'_>) -> String {
     let mut paragraphs = vec![

@@ -11,10 +11,22 @@ use super::text::{counted, exact_percent};
 use crate::experiment::sweep::CANDIDATE;
 use crate::experiment::{Example, Row, Sweep};
 
-/// How many causes are named, and how many trials are listed for each. The rest of the causes share
-/// one list. A browser's lists are long enough for all the trials of a large sweep.
-const IN_TEXT: (usize, usize) = (5, 20);
-const IN_BROWSER: (usize, usize) = (50, 10_000);
+/// How much is listed.
+struct Room {
+    /// The causes past this many share one list.
+    causes: usize,
+    trials_of_cause: usize,
+}
+
+const IN_TEXT: Room = Room {
+    causes: 5,
+    trials_of_cause: 20,
+};
+/// These lists are long enough for all the trials of a large sweep.
+const IN_BROWSER: Room = Room {
+    causes: 50,
+    trials_of_cause: 10_000,
+};
 
 /// A list of this many trials is shown without a click.
 const MAX_UNFOLDED: usize = 20;
@@ -33,11 +45,11 @@ pub(super) fn describe<'a>(page: &mut Page<'a>, sweep: &'a Sweep, command: Repla
     if failed == 0 {
         return;
     }
-    let (max_causes, max_rows) = match page.medium {
+    let room = match page.medium {
         Medium::Text => IN_TEXT,
         Medium::Browser => IN_BROWSER,
     };
-    let rare = groups.split_off(groups.len().min(max_causes));
+    let rare = groups.split_off(groups.len().min(room.causes));
     let all = counted(sweep.rows.len(), "trial");
     page.summary
         .push(Block::Heading(format!("{failed} of {all} failed")));
@@ -64,7 +76,8 @@ pub(super) fn describe<'a>(page: &mut Page<'a>, sweep: &'a Sweep, command: Repla
         ));
 
         page.details.push(Block::Heading(title));
-        page.details.push(list(&group.rows, max_rows, false));
+        page.details
+            .push(list(&group.rows, room.trials_of_cause, false));
         if let Some(example) = group.example {
             let rate = exact_percent(example.rate);
             page.details.push(Block::Case(Case {
@@ -88,7 +101,7 @@ pub(super) fn describe<'a>(page: &mut Page<'a>, sweep: &'a Sweep, command: Repla
         );
         page.summary.push(Block::Text(format!("And {title}.")));
         page.details.push(Block::Heading(title));
-        page.details.push(list(&rows, max_rows, true));
+        page.details.push(list(&rows, room.trials_of_cause, true));
     }
 }
 

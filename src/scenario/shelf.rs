@@ -1,6 +1,7 @@
 //! The scenarios of a server, each with its latest run.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -83,6 +84,10 @@ pub(crate) struct ScenarioView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     started: Option<Timestamp>,
+    /// When the phases of its latest run were over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    ended: Option<Timestamp>,
     /// The state of its latest run.
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<State>,
@@ -198,6 +203,7 @@ impl Shelf {
             left: running.and_then(|run| run.left()),
             proxies: running.map(|run| run.proxies.clone()),
             started,
+            ended: latest.and_then(Latest::ended),
             state,
             started_by,
             report,
@@ -211,6 +217,18 @@ impl Latest {
             Self::Run(run) => Some(run),
             Self::Report(_) => None,
         }
+    }
+
+    fn ended(&self) -> Option<Timestamp> {
+        let (started, length) = match self {
+            Self::Run(run) => (run.order.started, run.length()?),
+            Self::Report(report) => {
+                let last = report.phases.last()?;
+                let millis = last.start_ms.saturating_add(last.duration_ms);
+                (report.started?, Duration::from_millis(millis))
+            }
+        };
+        started.checked_add(length).ok()
     }
 
     fn report(&self) -> Report {

@@ -180,7 +180,8 @@ impl Telemetry {
     /// Gives an exchange that has been counted and judged to the journal and the listeners.
     pub(crate) fn publish(&self, mut exchange: Exchange, mut attempt: Attempt, traits: &Traits) {
         let listeners = self.listeners.load();
-        if let Some(redactor) = &mut attempt.redactor.take() {
+        let mut own_redactor = attempt.redactor.take();
+        if let Some(redactor) = &mut own_redactor {
             let Bodies {
                 sent,
                 received,
@@ -204,6 +205,7 @@ impl Telemetry {
                 listener.credentials(redactor);
             }
         }
+        attempt.redactor = own_redactor;
         let exchange = self.journal.append(exchange);
         for listener in listeners.iter() {
             listener.bodies(&exchange, &attempt);

@@ -108,7 +108,13 @@ impl Journal {
     }
 
     pub(crate) fn read(&self, query: &JournalQuery) -> Vec<Arc<Exchange>> {
-        let found = query.select(&self.recent.lock());
+        // A search reads every text, and the judge's thread must not wait for that.
+        let found = if query.has_text() {
+            let all = self.recent.lock().clone();
+            query.select(&all)
+        } else {
+            query.select(&self.recent.lock())
+        };
         found.into_iter().map(|each| query.view_of(each)).collect()
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct JournalQuery {
     before: Option<u64>,
     since: Option<Since>,
     /// The latest time of arrival.
-    until: Option<Until>,
+    until: Option<QueryTime>,
     limit: Option<usize>,
     /// `false` leaves out the bodies.
     bodies: Option<bool>,
@@ -47,7 +47,7 @@ struct Ids(HashSet<u64>);
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Until(Timestamp);
+pub(crate) struct QueryTime(pub(crate) Timestamp);
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
@@ -68,7 +68,7 @@ impl JournalQuery {
         }
         let has_toxic = |name: &str| exchange.toxics.iter().any(|toxic| *toxic.name == *name);
         let has_id = |ids: &Ids| ids.0.contains(&exchange.id);
-        let is_in_time = |until: &Until| exchange.time <= until.0;
+        let is_in_time = |until: &QueryTime| exchange.time <= until.0;
         let has_text = |text: &Text| text.is_in(exchange);
         let wanted_trace = self.trace_id.as_ref().map(|id| Some(id.0));
         let agent = exchange.agent.as_deref().unwrap_or_default();
@@ -85,6 +85,10 @@ impl JournalQuery {
             && self.id.as_ref().is_none_or(has_id)
             && self.until.as_ref().is_none_or(is_in_time)
             && self.text.as_ref().is_none_or(has_text)
+    }
+
+    pub(super) fn has_text(&self) -> bool {
+        self.text.is_some()
     }
 
     /// Whether a live feed is to start with exchanges from the journal.
@@ -162,7 +166,7 @@ impl TryFrom<String> for Ids {
     }
 }
 
-impl TryFrom<String> for Until {
+impl TryFrom<String> for QueryTime {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {

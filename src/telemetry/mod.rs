@@ -18,7 +18,7 @@ pub(crate) use endpoint::{Headers, Notice, Webhook};
 pub(crate) use history::Point;
 pub(crate) use hub::Telemetry;
 pub(crate) use journal::JournalSpec;
-pub(crate) use journal_query::JournalQuery;
+pub(crate) use journal_query::{JournalQuery, QueryTime};
 pub(crate) use listener::TrafficListener;
 pub(crate) use meters::{ByteMeter, ProxyMeters};
 pub(crate) use prometheus::{Extras, Switches};

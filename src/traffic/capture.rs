@@ -48,9 +48,14 @@ impl Capture {
         let Self::On { buffer, max_len } = self else {
             return None;
         };
-        let mut second = Self::new(memory, *max_len);
-        second.push(buffer.as_ref());
-        second.finish()
+        Self::copy_of(buffer.as_ref(), memory, *max_len)
+    }
+
+    /// `None` if the memory budget has no room.
+    pub(crate) fn copy_of(body: &[u8], memory: &MemoryBudget, max_len: usize) -> Option<Bytes> {
+        let mut capture = Self::new(memory, max_len);
+        capture.push(body);
+        capture.finish()
     }
 
     /// What was copied, or `None` if it was shed.

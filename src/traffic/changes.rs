@@ -4,14 +4,13 @@ use bytes::Bytes;
 
 use super::comparison::{Changes, Comparison};
 use super::event::Attempt;
-use super::exchange::Exchange;
+use super::exchange::{Cause, Exchange};
 use super::originals::OriginalReply;
-use super::readable::{plain_text, reply_text, request_turns};
+use super::readable::{ReplyText, plain_text, reply_text, request_turns};
 use super::secrets::Redactor;
-use crate::dialect::Operation;
 
-/// `None` if nothing was changed, or if the originals were not kept. Each text is blanked before it
-/// is cut to `max_len`, so that no cut leaves half of a credential unrecognised.
+/// `None` if nothing was changed, or if the originals were not kept. Each text is blanked, and cut to
+/// `max_len`.
 pub(crate) fn changes_of(
     exchange: &Exchange,
     attempt: &Attempt,
@@ -19,11 +18,13 @@ pub(crate) fn changes_of(
     max_len: usize,
 ) -> Option<Changes> {
     let originals = attempt.bodies.originals.as_deref()?;
-    let compare = |texts: [String; 2]| {
-        let [before, after] = texts.map(|text| redactor.excerpt(text.as_bytes()));
-        Comparison::new(&before, &after, max_len)
-    };
-    let request = originals.request.as_ref();
+    let compare =
+        |[before, after]: [String; 2]| Comparison::new(&before, &after, max_len, redactor);
+    // An edit may lie beyond what was copied.
+    let request = originals
+        .request
+        .as_ref()
+        .filter(|[before, after]| before != after);
     let original = originals.reply.as_ref();
     let reply = original.and_then(|original| reply_texts(exchange, attempt, original));
     let changes = Changes {
@@ -50,23 +51,25 @@ fn reply_texts(
     original: &OriginalReply,
 ) -> Option<[String; 2]> {
     let received = &attempt.bodies.received;
-    if original.is_whole && original.body == *received {
+    // A client that leaves early gets only the start of a reply too, and that is no toxic's doing.
+    let was_broken_by_toxic = exchange.cause == Cause::Injected && exchange.has_failed();
+    let is_same = original.is_whole && original.body == *received;
+    if is_same || (original.body.starts_with(received) && !was_broken_by_toxic) {
         return None;
     }
-    let is_answer = |status: Option<u16>| {
-        exchange.operation == Operation::Chat && matches!(status, Some(200..300))
-    };
-    let plain_before = || plain_text(&original.body, original.framing);
-    let plain_after = || plain_text(received, attempt.framing);
-    let before = is_answer(exchange.upstream_status)
-        .then(|| reply_text(attempt.dialect, &original.body, original.framing));
-    let after = if is_answer(exchange.status) {
-        reply_text(attempt.dialect, received, attempt.framing)
-    } else {
-        Some(plain_after())
-    };
-    Some(match (before.flatten(), after) {
-        (Some(before), Some(after)) if before != after || !original.is_whole => [before, after],
-        _ => [plain_before(), plain_after()],
+    let text_of =
+        |status, body, framing| reply_text(exchange, attempt.dialect, status, body, framing);
+    let before = text_of(exchange.upstream_status, &original.body, original.framing);
+    let after = text_of(exchange.status, received, attempt.framing);
+    Some(match (before, after) {
+        (ReplyText::Words(before), ReplyText::Words(after) | ReplyText::Other(after))
+            if before != after || !original.is_whole =>
+        {
+            [before, after]
+        }
+        _ => [
+            plain_text(&original.body, original.framing),
+            plain_text(received, attempt.framing),
+        ],
     })
 }

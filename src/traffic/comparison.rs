@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::secrets::Redactor;
+
 /// What the toxics of one exchange have changed.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default)]
@@ -26,35 +28,41 @@ pub(crate) struct Comparison {
 }
 
 impl Comparison {
-    /// Keeps about `max_len` bytes of each text. Long texts start shortly before their first
-    /// difference, so that the cut cannot hide it.
-    pub(crate) fn new(before: &str, after: &str, max_len: usize) -> Self {
+    /// Keeps about `max_len` bytes of each text, with their credentials blanked. Long texts start
+    /// shortly before their first difference, so that the cut cannot hide it.
+    pub(crate) fn new(before: &str, after: &str, max_len: usize, redactor: &Redactor) -> Self {
         let mut skipped = 0;
         if before.len().max(after.len()) > max_len {
             let pairs = before.bytes().zip(after.bytes());
             let shared = pairs.take_while(|(one, other)| one == other).count();
             skipped = before.floor_char_boundary(shared.saturating_sub(max_len / 8));
         }
-        let rest_of = |text: &str| match skipped {
-            0 => shortened(text, max_len),
-            _ => gap(skipped) + &shortened(&text[skipped..], max_len),
-        };
         Self {
-            before: rest_of(before),
-            after: rest_of(after),
+            before: shortened_from(before, skipped, max_len, redactor),
+            after: shortened_from(after, skipped, max_len, redactor),
         }
     }
 }
 
-/// Keeps at most `max_len` bytes, from both ends, and says how many are missing between them.
-pub(crate) fn shortened(text: &str, max_len: usize) -> String {
-    if text.len() <= max_len {
-        return text.to_owned();
+/// Keeps at most `max_len` bytes, from both ends, and says how many are missing between them. Only
+/// what is kept is searched for credentials, so a long text costs no more than a short one.
+pub(crate) fn shortened(text: &str, max_len: usize, redactor: &Redactor) -> String {
+    shortened_from(text, 0, max_len, redactor)
+}
+
+fn shortened_from(text: &str, start: usize, max_len: usize, redactor: &Redactor) -> String {
+    let mut kept = String::new();
+    if start > 0 {
+        kept += &gap(start);
     }
-    let start = &text[..text.floor_char_boundary(max_len / 2)];
-    let end = &text[text.ceil_char_boundary(text.len() - max_len / 2)..];
-    let gap = gap(text.len() - start.len() - end.len());
-    format!("{start}{gap}{end}")
+    let mut rest = start..text.len();
+    if rest.len() > max_len {
+        let gap_start = text.floor_char_boundary(start + max_len / 2);
+        rest.start = text.ceil_char_boundary(text.len() - max_len / 2);
+        kept += &redactor.part(text, start..gap_start);
+        kept += &gap(rest.start - gap_start);
+    }
+    kept + &redactor.part(text, rest)
 }
 
 fn gap(length: usize) -> String {
@@ -69,8 +77,17 @@ mod tests {
 
     #[test]
     fn a_cut_says_how_much_is_missing() {
-        assert_eq!(shortened("abcdefghij", 10), "abcdefghij");
-        assert_eq!(shortened("abcdefghij", 4), "ab[… 6 bytes are left out …]ij");
+        let cut = |max_len| shortened("abcdefghij", max_len, &Redactor::default());
+        assert_eq!(cut(10), "abcdefghij");
+        assert_eq!(cut(4), "ab[… 6 bytes are left out …]ij");
+    }
+
+    #[test]
+    fn no_cut_leaves_a_part_of_a_credential() {
+        let text = r#"{"note": "hello", "password": "QQQQQQQQQQQQ", "more": "words"}"#;
+        for max_len in 0..text.len() {
+            assert!(!shortened(text, max_len, &Redactor::default()).contains('Q'));
+        }
     }
 
     proptest! {
@@ -80,7 +97,7 @@ mod tests {
         fn the_first_difference_survives_any_cut(start in "[aé€]{0,300}", end in "[aé€]{0,300}") {
             let before = format!("{start}é{end}");
             let after = format!("{start}è{end}");
-            let kept = Comparison::new(&before, &after, 64);
+            let kept = Comparison::new(&before, &after, 64, &Redactor::default());
             prop_assert!(kept.after.contains('è') && !kept.before.contains('è'));
             prop_assert!(kept.after.len() <= 64 + 2 * gap(1000).len());
         }

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::call::Subject;
 use super::exchange::Exchange;
+use super::history_end::HistoryEnd;
 use super::identity::{Caller, IdempotencyKey, Identity};
 use super::originals::Originals;
 use super::sample::SloId;
@@ -60,6 +61,7 @@ pub(crate) struct Attempt {
     pub(crate) watch: Option<WatchId>,
     pub(crate) key: Option<IdempotencyKey>,
     pub(crate) caller: Caller,
+    pub(crate) history_end: HistoryEnd,
     /// Which of an official SDK's own attempts it is, from 0.
     pub(crate) sdk_retry: Option<u32>,
     pub(crate) retry_after: Option<RetryAfter>,

@@ -14,6 +14,7 @@ mod event;
 mod exchange;
 mod glob;
 mod headers;
+mod history_end;
 pub(crate) mod idempotency;
 mod identity;
 mod limits;
@@ -63,7 +64,7 @@ pub(crate) use limits::Limits;
 pub(crate) use matcher::{Inside, Matcher, Selector};
 pub(crate) use membership::{Membership, Memberships, RunId, unique_id};
 pub(crate) use names::shared_name;
-pub(crate) use originals::{COMPARED_SIZE, OriginalReply, Originals};
+pub(crate) use originals::{COMPARED_SIZE, OriginalReply, Originals, ReplyLog};
 pub(crate) use path_start::PathStart;
 pub(crate) use pending_writes::MAX_WRITE_WAIT;
 pub(crate) use readable::{plain_text, reply_text, request_turns};
@@ -74,8 +75,8 @@ pub(crate) use route::folded_route;
 pub(crate) use routing::{RouteSpec, Routes};
 pub(crate) use sample::{Sample, SloId};
 pub(crate) use secrets::{
-    REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, redact, redact_argument,
-    remember_secret, remember_secrets_in_url, tag_of,
+    REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, is_secret_variable, redact,
+    redact_argument, remember_secret, remember_secrets_in_url, tag_of,
 };
 pub(crate) use sigv4::SigV4;
 pub(crate) use tool_ledger::ToolLedger;

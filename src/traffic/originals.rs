@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use http::HeaderMap;
 use parking_lot::Mutex;
 
 use super::capture::Capture;
+use super::secrets::Redactor;
 use crate::codec::Framing;
 use crate::net::MemoryBudget;
 
-/// This much of a reply that a toxic may change is copied, before the toxics and after them. A
+/// This much of a body that a toxic may change is copied, before the toxics and after them. A
 /// stream takes some hundred bytes for each word, so the journal's usual copy would be too short.
 pub(crate) const COMPARED_SIZE: usize = 4 << 20;
 
@@ -37,6 +39,8 @@ pub(crate) struct OriginalReply {
 pub(crate) struct OriginalsLog {
     request: Mutex<Option<[Bytes; 2]>>,
     pub(crate) reply: ReplyLog,
+    /// Knows the credentials in the head of the upstream's reply, which the client may never get.
+    redactor: Mutex<Redactor>,
 }
 
 #[derive(Clone, Default)]
@@ -49,10 +53,24 @@ struct ReplyCopy {
 }
 
 impl OriginalsLog {
-    pub(super) fn note_edit(&self, before: &Bytes, after: &Bytes) {
+    /// The bodies are copied and not shared, since those that toxics need must be freed once they
+    /// have been sent. A copy for which the memory budget has no room is done without.
+    pub(super) fn note_edit(&self, before: &[u8], after: &[u8], memory: &MemoryBudget) {
+        let copy = |body| Capture::copy_of(body, memory, COMPARED_SIZE);
         let mut request = self.request.lock();
-        let first = request.take().map_or(before.clone(), |[first, _]| first);
-        *request = Some([first, after.clone()]);
+        let first = request
+            .take()
+            .map(|[first, _]| first)
+            .or_else(|| copy(before));
+        *request = first.and_then(|first| Some([first, copy(after)?]));
+    }
+
+    pub(crate) fn note_reply_head(&self, headers: &HeaderMap) {
+        self.redactor.lock().learn_headers(headers);
+    }
+
+    pub(crate) fn teach(&self, redactor: &mut Redactor) {
+        redactor.learn_from(&self.redactor.lock());
     }
 
     /// For the end of the exchange.

@@ -2,10 +2,28 @@
 
 use std::fmt::Write;
 
+use super::exchange::Exchange;
 use crate::codec::{Framing, for_each_payload};
-use crate::dialect::DialectName;
 use crate::dialect::view::{Gathered, Role, Turn};
+use crate::dialect::{DialectName, Operation};
 use crate::json::{Kind, Node};
+
+const NO_WORDS: &str = "[a stream with no words and no tool call]";
+
+pub(crate) enum ReplyText {
+    Words(String),
+    /// The body of a model's successful reply in which no words can be found.
+    Unreadable(String),
+    /// The body of an error, or of a tool's reply.
+    Other(String),
+}
+
+impl ReplyText {
+    pub(crate) fn into_string(self) -> String {
+        let (Self::Words(text) | Self::Unreadable(text) | Self::Other(text)) = self;
+        text
+    }
+}
 
 /// Each turn of a request to a model. `None` if the body is no such request.
 pub(crate) fn request_turns(dialect: DialectName, body: &[u8]) -> Option<Vec<String>> {
@@ -14,13 +32,27 @@ pub(crate) fn request_turns(dialect: DialectName, body: &[u8]) -> Option<Vec<Str
     Some(prompt.turns.iter().map(turn_text).collect())
 }
 
-/// What a model's successful reply says. An event that is an error, or that is damaged, is quoted
-/// whole. `None` if the body is no stream and no JSON.
+/// What a reply says: the words of a model's successful one, or else its body.
 pub(crate) fn reply_text(
+    exchange: &Exchange,
     dialect: DialectName,
+    status: Option<u16>,
     body: &[u8],
     framing: Option<Framing>,
-) -> Option<String> {
+) -> ReplyText {
+    if exchange.operation != Operation::Chat || !matches!(status, Some(200..300)) {
+        return ReplyText::Other(plain_text(body, framing));
+    }
+    match model_words(dialect, body, framing) {
+        Some(words) if !words.is_empty() => ReplyText::Words(words),
+        Some(_) if framing.is_some() && !body.is_empty() => ReplyText::Words(NO_WORDS.to_owned()),
+        _ => ReplyText::Unreadable(plain_text(body, framing)),
+    }
+}
+
+/// An event that is an error, or that is damaged, is quoted whole. `None` if the body is no stream
+/// and no JSON.
+fn model_words(dialect: DialectName, body: &[u8], framing: Option<Framing>) -> Option<String> {
     /// OpenAI's streams end with this payload, which is no JSON.
     const DONE: &[u8] = b"[DONE]";
     let model = dialect.dialect().model()?;

@@ -159,7 +159,7 @@ impl Request {
         if !matches!(&self.content, Some(Ok(before)) if *before == content) {
             self.context.toxics.note_edited_request();
             if let (Some(log), Some(Ok(before))) = (self.context.originals.get(), &self.content) {
-                log.note_edit(before, &content);
+                log.note_edit(before, &content, self.context.memory());
             }
         }
         body::describe_new_body(&mut self.head.headers, Some(content.len()));

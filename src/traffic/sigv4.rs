@@ -43,3 +43,17 @@ pub(super) fn without_signature(credential: &[u8]) -> &[u8] {
     let mut parts = credential.split(|byte| *byte == b'/');
     parts.next().unwrap_or(credential)
 }
+
+/// The key's id and the signature, if `authorization` is an AWS signature.
+pub(super) fn secret_parts(authorization: &str) -> Option<Vec<&str>> {
+    let fields = authorization
+        .strip_prefix(SCHEME)?
+        .split(',')
+        .map(str::trim);
+    let secrets = fields.filter_map(|field| match field.split_once('=')? {
+        ("Credential", scope) => scope.split('/').next(),
+        ("Signature", signature) => Some(signature),
+        _ => None,
+    });
+    Some(secrets.collect())
+}

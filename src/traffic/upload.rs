@@ -3,8 +3,9 @@
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::capture::Capture;
+use super::history_end::HistoryEnd;
 use super::identity::{BodyForm, Canonicalizer, IdempotencyKey, Identity, Sink};
-use crate::dialect::REQUEST_KEYS;
+use crate::dialect::{HISTORY_KEYS, REQUEST_KEYS};
 use crate::json::JsonScanner;
 
 /// What has come of a request's body so far.
@@ -18,6 +19,7 @@ pub(crate) struct Upload {
     /// `None` until all of the body has come.
     pub(crate) identity: Option<Identity>,
     pub(crate) key: Option<IdempotencyKey>,
+    pub(crate) history_end: HistoryEnd,
     /// The exchange has been recorded, so whatever comes later is of no use.
     pub(super) is_closed: bool,
 }
@@ -32,6 +34,7 @@ pub(super) struct UploadReader {
 pub(super) struct Digest {
     pub(super) hash: Xxh3Default,
     pub(super) scanner: Option<JsonScanner>,
+    pub(super) history_end: HistoryEnd,
 }
 
 impl UploadReader {
@@ -39,6 +42,7 @@ impl UploadReader {
         let digest = Digest {
             hash: Xxh3Default::new(),
             scanner: wants_shape.then(|| JsonScanner::unvalidated(REQUEST_KEYS)),
+            history_end: HistoryEnd::default(),
         };
         Self {
             canonicalizer: Canonicalizer::new(form),
@@ -53,6 +57,13 @@ impl UploadReader {
     /// The digest is lent and not moved, since it is about a kilobyte.
     pub(super) fn finish(&mut self) -> (&mut Digest, Option<IdempotencyKey>) {
         let key = self.canonicalizer.finish(&mut self.digest);
+        // A prompt that is one text has not been passed over, and the scanner has its start.
+        if let Some(scanner) = &self.digest.scanner
+            && self.digest.history_end.as_bytes().is_empty()
+            && let Some(text) = HISTORY_KEYS.iter().find_map(|key| scanner.get(key))
+        {
+            self.digest.history_end.push(text);
+        }
         (&mut self.digest, key)
     }
 }
@@ -68,5 +79,9 @@ impl Sink for Digest {
     /// Nearly all of a prompt is its history, which the scanner is spared.
     fn write_unread(&mut self, bytes: &[u8]) {
         self.hash.update(bytes);
+        let key = self.scanner.as_ref().and_then(JsonScanner::current_key);
+        if key.is_some_and(|key| HISTORY_KEYS.contains(&key)) {
+            self.history_end.push(bytes);
+        }
     }
 }

@@ -118,6 +118,7 @@ impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserv
             let identity = self.target.with_body(&digest.hash);
             upload.identity = Some(identity);
             upload.key = key;
+            upload.history_end.clone_from(&digest.history_end);
             (self.on_complete)(identity);
         }
     }

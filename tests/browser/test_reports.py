@@ -150,7 +150,7 @@ def test_a_report_of_5000_failed_trials_stays_small(page, experiment, tmp_path):
     results["rows"] = [row | {"trial": number, "cause": f"{cause}{number % 2500}"} for number in range(5000)]
     [step] = example["timeline"]
     step["words"] |= {"sent": "<" * 4096, "got": "&" * 4096}
-    examples = [example | {"cause": f"{cause}{number}", "timeline": [step] * 12} for number in range(20)]
+    examples = [example | {"cause": f"{cause}{number}", "timeline": [step] * 20} for number in range(20)]
     (tmp_path / "results.json").write_text(json.dumps(results | {"examples": examples, "trials": 5000}))
     result = experiment("report", tmp_path)
     assert (result.folder / "report.html").stat().st_size < 10_000_000

@@ -1,7 +1,10 @@
 """What the admin API gives the dashboard: changed texts, more filters, owners, undo and export lines."""
 
 import gzip
+import itertools
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from canned import Message
@@ -113,18 +116,86 @@ def test_a_scenarios_toxic_cannot_be_restored_since_nothing_would_end_it(serve):
     assert server.call(f"/proxies/p/toxics/{name}/restore", "POST").status == 404
 
 
-def test_export_lines_have_no_real_key(serve):
-    env = {"SHOP_URL": "{url}/api", "SHOP_API_KEY": "k-123456"}
+def test_export_lines_have_no_real_key_and_offer_no_tool_as_a_model(serve):
+    env = {"AUTH_MODE": "none", "DB_PWD": "short", "GH_PAT": "tiny", "SHOP_URL": "{url}/api"}
     proxies = [
-        {"name": "shop", "upstream": "http://127.0.0.1:9", "env": env},
+        {"name": "billing", "upstream": "http://127.0.0.1:9/rest"},
         {"name": "db", "upstream": "127.0.0.1:9"},
+        {"name": "openai", "upstream": "http://127.0.0.1:9"},
+        {"name": "shop", "upstream": "http://127.0.0.1:9", "env": env},
     ]
-    server = serve({"proxies": proxies})
-    url = f"http://{server.address('shop')}/api"
+    tokens = [{"name": "viewer", "token": "token-of-viewer", "role": "read"}]
+    server = serve({"admin": {"tokens": tokens}, "proxies": proxies})
+    server.token = "token-of-viewer"
+    billing, db, model, shop = (server.address(each["name"]) for each in proxies)
+    secrets = [f"# Set {name} yourself: it holds a credential" for name in ["DB_PWD", "GH_PAT"]]
     assert server.api("/exports") == {
-        "db": {"url": server.address("db"), "lines": []},
-        "shop": {"url": url, "lines": ["export SHOP_API_KEY='[redacted]'", f"export SHOP_URL={url}"]},
+        "billing": {"url": f"http://{billing}/rest", "lines": [], "model": False},
+        "db": {"url": db, "lines": [], "model": False},
+        "openai": {"url": f"http://{model}/v1", "lines": [f"export OPENAI_BASE_URL=http://{model}/v1"], "model": True},
+        "shop": {
+            "url": f"http://{shop}/api",
+            "lines": ["export AUTH_MODE=none", *secrets, f"export SHOP_URL=http://{shop}/api"],
+            "model": False,
+        },
     }
+    assert server.api("/proxies/shop")["env"] == env | {"DB_PWD": "[redacted]", "GH_PAT": "[redacted]"}
+
+
+def test_removals_can_be_undone_in_any_order_until_a_reset(serve):
+    server = serve({"proxies": TWO_PROXIES})
+    for name in "abcd":
+        server.add("noop", name=name)
+    for removals, undos in itertools.product(itertools.permutations("abd"), repeat=2):
+        for name in removals:
+            server.remove(name)
+        for name in undos:
+            server.api(f"/proxies/p/toxics/{name}/restore", "POST")
+        assert [each["name"] for each in server.api("/proxies/p/toxics")] == list("abcd"), (removals, undos)
+    server.remove("a")
+    server.api("/reset", "POST")
+    assert server.call("/proxies/p/toxics/a/restore", "POST").status == 404
+
+
+def test_a_cookie_in_a_reply_that_the_client_never_got_is_blanked(serve, upstream):
+    server = serve({"journal": BODIES, "proxies": [{"name": "p", "upstream": upstream.url}]})
+    upstream.reply = Message({"sid": "Zx81kQ27mPw94LbT"}, headers={"set-cookie": "sid=Zx81kQ27mPw94LbT"})
+    server.add("lost_reply")
+    with pytest.raises(OSError):
+        ask(server)
+    assert server.exchanges(1)[0]["changes"]["reply"] == {"before": '{"sid": "[redacted]"}', "after": ""}
+
+
+def test_the_words_of_an_aws_signature_are_not_taken_for_secrets(serve):
+    server = serve({"journal": BODIES, "proxies": TWO_PROXIES})
+    fields = "Credential=AKIDEXAMPLE0123/20260101/us-east-1/bedrock/aws4_request, SignedHeaders=content-type;host"
+    headers = {"authorization": f"AWS4-HMAC-SHA256 {fields}, Signature=9f8e7d6c5b4a39281706"}
+    ask(server, "The content of this request: AKIDEXAMPLE0123 9f8e7d6c5b4a39281706", headers)
+    assert "The content of this request: [redacted] [redacted]" in server.exchanges(1)[0]["request_body"]
+
+
+def test_a_reply_in_which_no_words_are_left_is_shown_as_its_body(serve):
+    server = serve({"journal": BODIES, "proxies": TWO_PROXIES})
+    server.add("malformed_json", {"mode": "missing_field"})
+    ask(server)
+    change = newest_changes(server)["reply"]
+    assert ["choices" in json.loads(change[side]) for side in ["before", "after"]] == [True, False]
+
+
+def test_keeping_bodies_takes_no_memory_from_the_toxics(serve, upstream):
+    count = 10
+    arrived = threading.Semaphore(0)
+    released = threading.Event()
+    upstream.reply = lambda _: (arrived.release(), released.wait(30), Message({}))[-1]
+    toxic = {"name": "t", "type": "patch", "stream": "upstream", "attributes": {"merge": {"user": "x"}}}
+    proxy = {"name": "p", "upstream": upstream.url, "toxics": [toxic]}
+    server = serve({"journal": BODIES, "limits": {"held": "8MiB"}, "proxies": [proxy]})
+    with ThreadPoolExecutor(count) as pool:
+        for _ in range(count):
+            pool.submit(ask, server, "word " * 180_000)
+            arrived.acquire(timeout=30)
+        released.set()
+    assert server.api("/proxies/p/toxics/t")["stats"] == {"matched": count, "injected": count, "skipped": 0}
 
 
 def test_another_replica_knows_a_toxics_owner(fleet):

@@ -1,5 +1,7 @@
 """Scenarios on a running server: their scope, their brakes and their reports."""
 
+import contextlib
+import http.client
 import json
 import signal
 import subprocess
@@ -261,3 +263,21 @@ def test_an_empty_variable_does_not_widen_a_scope(server):
         assert result.returncode == 2 and "match.proxy: is empty" in result.stderr
     assert server.call("/scenarios", "POST", {**scenario, "match": {"proxy": None}}).status == 400
     assert server.call("/scenarios/full_outage/start", "POST", {"match": {"agent": None}}).status == 400
+
+
+@pytest.mark.parametrize("change", [{"model": "other"}, {"stream": True}])
+@pytest.mark.parametrize(
+    ("later", "success"),
+    [("At 09:30:02, where is order 17?", 1), ("At 09:30:02, where is order 18?", 0.5)],
+)
+def test_only_the_same_question_stands_in_for_a_failed_call(serve, change, later, success):
+    server = serve({"proxies": TWO_PROXIES})
+    begin(server, toxics=[{"type": "error", "when": {"first": 1}}])
+    for text, keys in [("At 09:30:01, where is order 17?", {}), (later, change)]:
+        body = {"model": "m", "messages": [{"role": "user", "content": text}], **keys}
+        with contextlib.closing(http.client.HTTPConnection(server.address(), timeout=30)) as connection:
+            connection.request("POST", "/v1/chat/completions", json.dumps(body))
+            connection.getresponse().read()
+    server.exchanges(2)
+    server.api("/scenarios/day/stop", "POST")
+    assert report_when(server, "stopped")["phases"][0]["call_success"] == success

@@ -39,7 +39,8 @@ export async function edit(proxy, toxic, firstType) {
     isSaving = true;
     try {
       await save();
-      dialog.close();
+      // By now the dialog may hold another form.
+      if (problem.isConnected) dialog.close();
       page.refresh();
     } catch (error) {
       problem.textContent = reasonOf(error);

@@ -18,24 +18,20 @@ export const action = (change) => async (event) => {
   const control = event.currentTarget;
   if (event.detail > 1 || busy.has(control) || control.ariaDisabled === "true") return;
   busy.add(control);
-  await attempt(control, change);
-  busy.delete(control);
+  await attempt(control, change).finally(() => busy.delete(control));
 };
 
-// It ends once the page shows the result, and gives whether the change was made.
+// It ends once the page shows the result.
 export async function attempt(control, change) {
   // The control may be gone by the time that the change has failed.
   const place = placeOf(control);
   clearProblem();
-  let hasWorked = true;
   try {
     await change();
   } catch (error) {
-    hasWorked = false;
     showProblem(reasonOf(error), control.isConnected ? placeOf(control) : place);
   }
   await page.refresh();
-  return hasWorked;
 }
 
 // The header stays where it is while the page scrolls.

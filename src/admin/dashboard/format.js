@@ -13,7 +13,8 @@ export function percent(share, limit) {
   return `${+(share * 100).toFixed(digits)}%`;
 }
 
-export const number = (count) => count.toLocaleString("en");
+// A count that is too large for a number has been kept as its digits.
+export const number = (count) => count.rawJSON ?? count.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function duration(millis) {

@@ -81,8 +81,8 @@ function notices() {
     const link = h("a", { href: address("scenarios", { show: scenario.name }) }, scenario.name);
     all.push(notice(`run ${scenario.name}`, "injected", link, ` is running, ${progressOf(scenario)}`));
   }
-  const ended = server.scenarios.filter(({ running, started }) => !running && now() - Date.parse(started) < RECENT_MS);
-  const latest = ended.toSorted((a, b) => Date.parse(a.started) - Date.parse(b.started)).at(-1);
+  const ended = server.scenarios.filter((each) => now() - Date.parse(each.ended) < RECENT_MS);
+  const latest = ended.toSorted((a, b) => Date.parse(a.ended) - Date.parse(b.ended)).at(-1);
   if (latest) {
     const link = h("a", { href: address("scenarios", { show: latest.name }) }, "See its result");
     const verb = { settling: "is settling", finished: "has finished" }[latest.state] ?? `was ${latest.state}`;

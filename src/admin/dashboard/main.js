@@ -6,7 +6,7 @@ import { byId, h, render } from "./dom.js";
 import * as exchange from "./exchange.js";
 import * as findings from "./findings.js";
 import { header } from "./header.js";
-import { current } from "./location.js";
+import { address, current } from "./location.js";
 import * as overview from "./overview.js";
 import * as proxies from "./proxies.js";
 import * as scenarios from "./scenarios.js";
@@ -62,8 +62,13 @@ function draw() {
   document.documentElement.style.scrollPaddingTop = `${byId("header").offsetHeight + 10}px`;
   if (loaded.view !== wanted)
     return render(byId("main"), [quiet(isSilent() ? "This view cannot be loaded." : "Loading…")]);
-  const refusal = loaded.refusal && h("p", { class: "bad", role: "alert" }, `This address is wrong: ${loaded.refusal}`);
-  render(byId("main"), [refusal, h("div", { key: view, class: "view" }, wanted.draw(filters))]);
+  if (loaded.refusal) {
+    const afresh = h("a", { href: address(view) }, "Clear its filters.");
+    return render(byId("main"), [
+      h("p", { class: "bad", role: "alert" }, `This address is wrong: ${loaded.refusal}. `, afresh),
+    ]);
+  }
+  render(byId("main"), [h("div", { key: view, class: "view" }, wanted.draw(filters))]);
   exchange.draw(filters);
 }
 

@@ -47,7 +47,8 @@ export function switches() {
 }
 
 export function firstSteps() {
-  const proxy = server.proxies.find(({ enabled, name }) => enabled && exports.get(name)?.lines.length);
+  const usable = server.proxies.filter(({ enabled, name }) => enabled && exports.get(name)?.lines.length);
+  const proxy = usable.find(({ name }) => exports.get(name).model) ?? usable[0];
   if (!proxy) {
     const link = h("a", { href: address("toxics") }, "their addresses");
     return server.proxies.length

@@ -5,7 +5,7 @@ import { byId, h } from "./dom.js";
 import { edit } from "./editor.js";
 import { action, attempt } from "./feedback.js";
 import { duration, exactPercent, number, settings } from "./format.js";
-import { address } from "./location.js";
+import { address, current } from "./location.js";
 import { mayOperate } from "./rights.js";
 import { page } from "./server.js";
 import { button, quiet } from "./widgets.js";
@@ -23,7 +23,11 @@ const switching = new Map();
 // A removed toxic keeps its row until the view changes, so that the next row does not come under the pointer.
 const removed = new Map();
 
-addEventListener("hashchange", () => removed.clear());
+let view = current().view;
+addEventListener("hashchange", () => {
+  if (view !== current().view) removed.clear();
+  view = current().view;
+});
 
 const pathOf = (proxy, name) => path("proxies", proxy, "toxics", name);
 

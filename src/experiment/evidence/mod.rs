@@ -43,7 +43,9 @@ impl Evidence {
         self.quote = quote::of(trial, worst, healthy);
         self.output = Some(Output::of("This trial", &trial.outcome, &trial.log));
         self.healthy = healthy.map(|healthy| healthy.output.clone());
-        (self.files, self.files_left_out) =
+        let (files, left_out) =
             output::changed_files(&trial.files, usual_files.unwrap_or_default());
+        self.files = files;
+        self.files_left_out = left_out;
     }
 }

@@ -8,7 +8,7 @@ use crate::experiment::conversation::MAX_TEXT_LEN;
 use crate::experiment::trial::Trial;
 use crate::experiment::workdir::Change;
 use crate::judge::{Control, ProcessOutcome, without_terminal_codes};
-use crate::traffic::{Comparison, shortened};
+use crate::traffic::{Comparison, Redactor, shortened};
 
 const MAX_FILES: usize = 10;
 
@@ -34,7 +34,13 @@ pub(crate) struct ChangedFile {
 
 impl Output {
     pub(in crate::experiment) fn of(title: &str, outcome: &ProcessOutcome, log: &str) -> Self {
-        let readable = |text| shortened(without_terminal_codes(text).trim_end(), MAX_TEXT_LEN);
+        let readable = |text| {
+            shortened(
+                without_terminal_codes(text).trim_end(),
+                MAX_TEXT_LEN,
+                &Redactor::default(),
+            )
+        };
         Self {
             title: title.to_owned(),
             ending: outcome.failure(),
@@ -74,6 +80,7 @@ pub(super) fn changed_files(own: &[Change], usual: &[Change]) -> (Vec<ChangedFil
             usual.unwrap_or_default(),
             own.unwrap_or_default(),
             MAX_TEXT_LEN,
+            &Redactor::default(),
         );
         ChangedFile {
             path: path.to_owned(),

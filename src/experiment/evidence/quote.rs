@@ -178,6 +178,8 @@ impl Search<'_> {
     /// To say the same after a fault as without one may be the very flaw.
     fn usual_output(&self) -> Option<String> {
         let last = self.stdout.lines().rfind(|line| !line.trim().is_empty())?;
+        let mut usual = self.healthy?.stdout.lines();
+        usual.find(|line| line.trim() == last.trim())?;
         Some(format!(
             "it printed {}, just as the healthy run did",
             quoted(last)

@@ -105,7 +105,7 @@ pub(crate) struct Ran {
     pub(crate) findings: Vec<Finding>,
     pub(crate) scenario: Report,
     pub(crate) timeline: Vec<Step>,
-    /// Of the first run that failed, if one did.
+    /// Of the first run that failed, or else of the latest that has a log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) output: Option<Output>,
 }

@@ -133,8 +133,14 @@ pub(crate) struct RemoteAttempt {
 #[derive(Deserialize, Serialize)]
 struct RemoteOriginals {
     request: Option<[String; 2]>,
-    /// With its framing, and whether it is whole.
-    reply: Option<(String, Option<Framing>, bool)>,
+    reply: Option<RemoteReply>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct RemoteReply {
+    body: String,
+    framing: Option<Framing>,
+    is_whole: bool,
 }
 
 impl RemoteOriginals {
@@ -143,18 +149,22 @@ impl RemoteOriginals {
         let reply = originals.reply.as_ref();
         Self {
             request: request.map(|bodies| bodies.each_ref().map(&encode)),
-            reply: reply.map(|reply| (encode(&reply.body), reply.framing, reply.is_whole)),
+            reply: reply.map(|reply| RemoteReply {
+                body: encode(&reply.body),
+                framing: reply.framing,
+                is_whole: reply.is_whole,
+            }),
         }
     }
 
     fn decode(self) -> Box<Originals> {
         let decode = |text: String| STANDARD.decode(text).ok().map(Bytes::from);
         let request = |[before, after]: [String; 2]| Some([decode(before)?, decode(after)?]);
-        let reply = |(body, framing, is_whole)| {
+        let reply = |reply: RemoteReply| {
             Some(OriginalReply {
-                body: decode(body)?,
-                framing,
-                is_whole,
+                body: decode(reply.body)?,
+                framing: reply.framing,
+                is_whole: reply.is_whole,
                 later: None,
             })
         };
@@ -395,6 +405,8 @@ impl Remote {
             None => Bodies::shed(),
         };
         Some(Attempt {
+            // The bodies say more.
+            history_end: Default::default(),
             retry_after,
             target: attempt.target,
             bodies,

@@ -169,6 +169,7 @@ pub(super) fn describe_request(
     exchange.request_bytes = upload.bytes;
     attempt.dialect = classification.dialect;
     attempt.key = attempt.key.or(upload.key);
+    attempt.history_end.clone_from(&upload.history_end);
     attempt.was_uploaded = upload.identity.is_some();
     attempt.identity = upload.identity.unwrap_or(upload.head_identity);
     attempt.head_identity = upload.head_identity;

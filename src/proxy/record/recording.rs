@@ -249,6 +249,9 @@ impl Recording {
             .unwrap_or_default();
         let is_changed = exchange.effects().any(|effect| effect != Effect::Delayed);
         let log = self.context.originals.get().filter(|_| is_changed);
+        if let Some((log, redactor)) = log.zip(attempt.redactor.as_mut()) {
+            log.teach(redactor);
+        }
         let originals = log.map(|log| Box::new(log.take(self.context.memory())));
         attempt.bodies = match (upload.capture.finish(), received.finish()) {
             (Some(sent), Some(received)) => Bodies {

@@ -7,11 +7,10 @@ use std::path::Path;
 use super::{conversation, panes};
 use crate::experiment::Judged;
 use crate::judge::Verdict;
-use crate::report::evidence::{cited_ids, finding_text, request_of, result_of};
+use crate::report::evidence::{MAX_FINDINGS, cited_ids, finding_text, request_of, result_of};
 use crate::report::page::Case;
 use crate::report::text::escaped;
 
-const MAX_FINDINGS: usize = 20;
 /// This many faults are shown ahead of the conversation, which has them all.
 const MAX_FAULTS: usize = 2;
 

@@ -20,6 +20,10 @@ const STYLE: &str = include_str!("style.css");
 /// Once the cases have taken this many bytes, the further ones leave out their texts.
 const MAX_CASES_SIZE: usize = 5 << 20;
 
+/// On a narrow screen, a table with at most this many rows puts each label beside its value.
+const MAX_LABELLED: usize = 100;
+const LABELLED: &str = "labelled";
+
 struct Renderer<'a> {
     /// The results' folder, which may have the trials' logs.
     folder: &'a Path,
@@ -80,7 +84,14 @@ impl Renderer<'_> {
                 };
                 format!("<dl>{}</dl>\n", facts.iter().map(fact).collect::<String>())
             }
-            Block::Table(header, rows) => table("", header, rows.iter().map(|row| (None, row))),
+            Block::Table(header, rows) => {
+                let class = if rows.len() <= MAX_LABELLED {
+                    LABELLED
+                } else {
+                    ""
+                };
+                table(class, header, rows.iter().map(|row| (None, row)))
+            }
             Block::Verdicts(header, rows) => {
                 table("prose", header, rows.iter().map(|row| (None, row)))
             }
@@ -114,7 +125,7 @@ fn table<'r>(
     header: &[&str],
     rows: impl Iterator<Item = (Option<usize>, &'r Vec<String>)>,
 ) -> String {
-    let focus = if class.is_empty() {
+    let focus = if class != "prose" {
         " tabindex=\"0\""
     } else {
         ""
@@ -138,6 +149,10 @@ fn table<'r>(
                         r##"<td><a href="#case-{case}">{}</a></td>"##,
                         escaped(text)
                     )
+                }
+                (_, None) if class == LABELLED => {
+                    let label = escaped(header.get(column).unwrap_or(&""));
+                    write!(html, r#"<td data-label="{label}">{}</td>"#, escaped(text))
                 }
                 (_, None) => write!(html, "<td>{}</td>", escaped(text)),
             };

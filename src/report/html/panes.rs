@@ -14,7 +14,8 @@ use crate::traffic::redact;
 /// Past this, the rest of a comparison is marked coarsely.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(100);
 /// A text longer than this, or with more lines, may have to scroll.
-const SHORT: (usize, usize) = (300, 8);
+const SHORT_LEN: usize = 300;
+const SHORT_LINES: usize = 8;
 const IN_LINK: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
@@ -153,7 +154,7 @@ fn marked(before: &str, after: &str) -> [String; 2] {
     };
     let shared = diff.iter_all_changes().filter(is_shared).count();
     let words = [&before, &after].map(|text| text.split_whitespace().count());
-    if shared * 3 < words[0].min(words[1]) {
+    if shared == 0 || shared * 3 < words[0].min(words[1]) {
         return [text(&before), text(&after)];
     }
     let mut old = String::new();
@@ -180,7 +181,7 @@ fn block(plain: &str, html: &str) -> String {
     if plain.is_empty() {
         return note("Nothing.");
     }
-    let is_short = plain.len() <= SHORT.0 && plain.lines().count() <= SHORT.1;
+    let is_short = plain.len() <= SHORT_LEN && plain.lines().count() <= SHORT_LINES;
     let long = if is_short {
         ""
     } else {

@@ -214,6 +214,12 @@ impl Run {
         Some(Left::new(current, later, elapsed, requests))
     }
 
+    /// How long its phases took. `None` while they go on.
+    pub(super) fn length(&self) -> Option<Duration> {
+        let ledger = &self.progress.lock().ledger;
+        Some(ledger.finished? - ledger.start_of(0)?)
+    }
+
     /// How it has ended, whether or not its report is final.
     pub(crate) fn state(&self) -> State {
         self.progress.lock().own.ending.unwrap_or(State::Running)

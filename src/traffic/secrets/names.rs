@@ -89,7 +89,7 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 
 /// Whether an environment variable with this name holds a credential. Nobody keeps a page's token
 /// in one.
-pub(super) fn is_secret_variable(name: &str, value: &str) -> bool {
+pub(crate) fn is_secret_variable(name: &str, value: &str) -> bool {
     let last_word = words(name).last().unwrap_or_default().to_ascii_lowercase();
     if SETTING_WORDS.contains(&last_word.as_str()) && !looks_like_token(value) {
         return false;

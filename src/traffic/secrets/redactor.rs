@@ -11,8 +11,12 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::known::{for_each_known, spellings};
-use super::names::{MIN_SECRET_LEN, REDACTED, is_secret_field, is_secret_name, looks_like_secret};
+use super::names::{
+    MIN_SECRET_LEN, REDACTED, is_secret_field, is_secret_name, is_secret_variable,
+    looks_like_secret,
+};
 use super::patterns;
+use crate::traffic::sigv4;
 
 /// A redactor learns no more than this many secrets, which keeps its work linear in the text.
 const MAX_LEARNED: usize = 256;
@@ -129,6 +133,25 @@ impl Redactor {
     /// For the start of a body. A credential there may have been cut short, split over events, or
     /// changed by a toxic.
     pub(crate) fn excerpt(&self, start: &[u8]) -> String {
+        lossy(blank(start, self.find_in_excerpt(start)))
+    }
+
+    /// Like [`Self::excerpt`] for a part of a text. The text around the part is read too, so that a
+    /// credential across either of its ends is still recognised.
+    pub(crate) fn part(&self, text: &str, part: Range<usize>) -> String {
+        /// A private key in PEM is shorter.
+        const MARGIN: usize = 8 << 10;
+        let bytes = text.as_bytes();
+        let start = part.start.saturating_sub(MARGIN);
+        let end = bytes.len().min(part.end + MARGIN);
+        let within_part = |at: usize| (start + at).clamp(part.start, part.end) - part.start;
+        let found = self.find_in_excerpt(&bytes[start..end]).into_iter();
+        let found = found.map(|range| within_part(range.start)..within_part(range.end));
+        let found = found.filter(|range| !range.is_empty()).collect();
+        lossy(blank(&bytes[part], found))
+    }
+
+    fn find_in_excerpt(&self, start: &[u8]) -> Vec<Range<usize>> {
         let mut found = self.find(start);
         found.extend(patterns::in_prose(start));
         found.extend(self.stretches_in(start));
@@ -137,7 +160,7 @@ impl Redactor {
                 .rfind(|length| start.ends_with(&secret.as_bytes()[..*length]));
             found.extend(cut.map(|length| start.len() - length..start.len()));
         });
-        lossy(blank(start, found))
+        found
     }
 
     /// Whether a value that a toxic has changed is, or is a telling part of, a credential.
@@ -250,6 +273,15 @@ impl Redactor {
                 }
             }
             Value::Object(members) => {
+                let variables = members.iter_mut().filter(|_| name == "env");
+                for (name, member) in variables {
+                    if member
+                        .as_str()
+                        .is_some_and(|text| !text.contains('{') && is_secret_variable(name, text))
+                    {
+                        *member = REDACTED.into();
+                    }
+                }
                 let is_head = matches!(name, "header" | "headers" | "set_headers" | "query");
                 for (name, member) in members {
                     self.json_member(name, member, is_head);
@@ -266,7 +298,8 @@ pub(crate) fn redact(text: &str) -> String {
 }
 
 /// The parts of a credential's header that are secret. A cookie's name is not, and nor are its
-/// attributes, such as `Domain`, which a reply may well mention.
+/// attributes, such as `Domain`, which a reply may well mention. Nor are the names of the headers
+/// that an AWS signature covers.
 fn secret_parts<'a>(name: &HeaderName, value: &'a str) -> Vec<&'a str> {
     let cookie_values = value
         .split(';')
@@ -274,7 +307,7 @@ fn secret_parts<'a>(name: &HeaderName, value: &'a str) -> Vec<&'a str> {
     match *name {
         COOKIE => cookie_values.collect(),
         SET_COOKIE => cookie_values.take(1).collect(),
-        _ => vec![value],
+        _ => sigv4::secret_parts(value).unwrap_or_else(|| vec![value]),
     }
 }
 
