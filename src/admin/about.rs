@@ -54,8 +54,8 @@ pub(super) struct Exports {
     url: String,
     /// For a POSIX shell.
     lines: Vec<String>,
-    /// Whether it is taken for a model's proxy, and not for a tool's.
-    model: bool,
+    /// Whether `serve` prints a model's variables for it. Of several proxies to one provider, one is.
+    preferred: bool,
 }
 
 pub(super) type Owners = BTreeMap<String, BTreeMap<String, Owner>>;
@@ -107,18 +107,19 @@ impl Exports {
             let path = value.strip_prefix(&root);
             path.is_some_and(|path| path.is_empty() || path.starts_with('/'))
         };
+        let is_printed = of_all.iter().any(|(_, value)| leads_here(value));
         let upstream = Address::parse(&spec.upstream).ok();
         // An upstream of which nothing is known may be a tool. Were it offered as a model's API
         // beside the real one, it would be sent that provider's key.
         if let Some(upstream @ Address::Http(url)) = &upstream
             && spec.env.is_empty()
             && spec.provider_at(upstream).is_none()
-            && !of_all.iter().any(|(_, value)| leads_here(value))
+            && !is_printed
         {
             return Self {
                 url: redact(&format!("{root}{}", url.base)),
                 lines: Vec::new(),
-                model: false,
+                preferred: false,
             };
         }
         let own = variables(server, std::slice::from_ref(spec), false);
@@ -132,7 +133,7 @@ impl Exports {
                 .iter()
                 .map(|variable| shown_line(variable, &root))
                 .collect(),
-            model: spec.is_for_model(),
+            preferred: is_printed && spec.is_for_model(),
         }
     }
 }

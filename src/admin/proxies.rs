@@ -3,18 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::extract::{Path, Request, State};
+use axum::extract::{Path, RawQuery, Request, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::reply::{self, Answer, Refused, field, read_json, remove_fields, require_text};
 use super::state::Api;
+use crate::config::Role;
 use crate::proxy::{Prepared, Proxy, ProxySpec, Refusal, Server};
 use crate::settings::{self, Invalid, Within};
 use crate::toxics::Installed;
 
-pub(super) async fn list(State(api): State<Api>, caller: Caller) -> Answer {
+/// With `?blanked=true`, even an `admin` gets no credentials, as suits a screen that others may see.
+pub(super) async fn list(
+    State(api): State<Api>,
+    mut caller: Caller,
+    RawQuery(query): RawQuery,
+) -> Answer {
+    let mut parameters = form_urlencoded::parse(query.as_deref().unwrap_or_default().as_bytes());
+    if parameters.any(|(name, value)| name == "blanked" && value == "true") {
+        caller.role = Role::Read;
+    }
     let server = api.server.lock().await;
     let views = server
         .proxies()

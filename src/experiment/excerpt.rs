@@ -118,7 +118,7 @@ impl Middle {
 
 /// A hash that is equal for lines that differ only in numbers and ids. Zero and the statuses of
 /// errors are kinds of their own, since a count or a status may be all that reports a failure.
-fn kind_of(line: &[u8]) -> u64 {
+pub(super) fn kind_of(line: &[u8]) -> u64 {
     let mut masked = Vec::with_capacity(line.len());
     for word in line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()) {
         masked.extend_from_slice(match word {

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
+use super::evidence::cause_of;
 use super::faults::Fault;
 use super::judged::{Judged, judge};
 use super::plan::PlannedFault;
@@ -214,7 +215,12 @@ impl Explorer<'_> {
                 Tried::DeadEnd
             };
         }
-        let cause = trial.cause(&judged.findings, &judged.message);
+        let cause = cause_of(
+            &trial,
+            &judged.findings,
+            &judged.message,
+            &self.baseline.run,
+        );
         judged.verdict = Verdict::Fail;
         let rank = |plan: &[PlannedFault], trial: &Trial| (plan.len(), trial.setup.number);
         let mut witnesses = self.witnesses.borrow_mut();

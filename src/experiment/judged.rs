@@ -96,6 +96,9 @@ impl Judged {
         self.timeline = timeline(&trial.seen);
         if let Some(healthy) = healthy {
             healthy.lend_replies(trial, &mut self.timeline);
+            if let Some(words) = &mut self.last_words {
+                *words = healthy.last_words_of(&trial.outcome);
+            }
         }
         // A warning does not explain why a trial has failed.
         let explains =

@@ -8,6 +8,7 @@ mod conversation;
 pub(crate) mod demo;
 mod environment;
 mod evidence;
+mod examples;
 mod excerpt;
 pub(crate) mod explore;
 pub(crate) mod faults;

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::baseline::{check_traffic, nothing_fired};
 use super::context::{Experiment, Stopped};
-use super::evidence::Output;
+use super::evidence::{Output, quote_requests};
 use super::results::{Ran, Results, Work};
 use super::runner::TrialRunner;
 use super::timeline::timeline;
@@ -144,6 +144,9 @@ pub(crate) async fn run(
         message: last.failure(),
         crashes,
         timeline: timeline(&seen),
+        quote: seen
+            .first_failure()
+            .and_then(|finding| quote_requests(&seen, finding)),
         output,
         measures: seen.measures,
         findings: seen.findings,

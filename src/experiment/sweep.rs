@@ -8,6 +8,8 @@ use serde_json::json;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
+use super::evidence::cause_of;
+use super::examples::Examples;
 use super::judged::Judged;
 use super::replay::Replays;
 use super::results::{Cell, Design, Difference, Example, Results, Row, Sweep, Work};
@@ -21,8 +23,6 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::redact;
 
 pub(crate) const BASELINE: &str = "baseline";
-/// This many causes get a trial with its evidence.
-const MAX_EXAMPLES: usize = 20;
 pub(crate) const CANDIDATE: &str = "candidate";
 const DEFAULT_TOXICS: [&str; 4] = [
     "error:name=503",
@@ -145,7 +145,7 @@ pub(crate) async fn sweep(
             ..setup.clone()
         });
     let skip = RefCell::new(None);
-    let examples = RefCell::new(Vec::new());
+    let examples = RefCell::new(Examples::default());
     let keep = |index: usize, finished: Trial| {
         let (trial, rate, (arm, baseline, _)) = places[index].1;
         skip.replace_with(|skip| {
@@ -170,16 +170,17 @@ pub(crate) async fn sweep(
             judged.verdict = Verdict::Warn;
             Row::NO_OUTPUT.clone_into(&mut judged.message);
         }
-        let cause = finished.cause(&judged.findings, &judged.message);
+        let cause = cause_of(&finished, &judged.findings, &judged.message, &baseline.run);
         let fired = finished.seen.hits().flat_map(|hit| &hit.toxics);
         let names: IndexSet<_> = fired.map(|toxic| toxic.name.to_string()).collect();
         row.toxics = names.into_iter().collect();
         row.cause = Some(cause.clone());
 
         let examples = &mut *examples.borrow_mut();
-        if wants_example(examples, arm, &cause) {
+        examples.count(arm, &cause);
+        if examples.wants(arm, &cause) {
             judged.add_evidence(&finished, Some(&baseline.run));
-            examples.push(Example {
+            examples.add(Example {
                 arm: row.arm.clone(),
                 cause,
                 rate,
@@ -224,7 +225,7 @@ pub(crate) async fn sweep(
         verified: Some(experiment.verify.is_some()),
         cells: Vec::new(),
         rows,
-        examples: examples.into_inner(),
+        examples: examples.into_inner().into_list(),
     };
     sweep.aggregate();
     Ok(Results::new(
@@ -232,11 +233,6 @@ pub(crate) async fn sweep(
         sweep.shortfalls().is_empty(),
         Work::Sweep(Box::new(sweep)),
     ))
-}
-
-fn wants_example(examples: &[Example], arm: &str, cause: &str) -> bool {
-    let is_alike = |example: &Example| example.arm == arm && example.cause == cause;
-    examples.len() < MAX_EXAMPLES && !examples.iter().any(is_alike)
 }
 
 impl Design {
@@ -375,11 +371,7 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
         }
         owners.extend(shard.rows.iter().map(|row| (row.trial, name.clone())));
         sweep.rows.extend(shard.rows);
-        for example in shard.examples {
-            if wants_example(&sweep.examples, &example.arm, &example.cause) {
-                sweep.examples.push(example);
-            }
-        }
+        sweep.examples.extend(shard.examples);
         merged.interrupted |= results.interrupted;
         merged.unrecorded.answered_by_mock += results.unrecorded.answered_by_mock;
         merged.unrecorded.refused += results.unrecorded.refused;
@@ -400,6 +392,7 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
         return Err(nothing_fired(None));
     }
     sweep.shard = None;
+    sweep.examples = Examples::choose(std::mem::take(&mut sweep.examples), &sweep.rows);
     sweep.aggregate();
     merged.passed = sweep.shortfalls().is_empty() && !merged.interrupted;
     Ok(merged)

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::conversation::Conversation;
 use super::workdir::Change;
-use crate::judge::{End, Finding, Healthy, ProcessOutcome, Run, Severity, TrialRecord};
+use crate::judge::{Finding, Healthy, ProcessOutcome, Run, Severity, TrialRecord};
 use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
@@ -60,30 +60,6 @@ impl Trial {
             calls: &self.seen.calls,
             transcript: &self.seen.record.transcript,
             process: &self.outcome,
-        }
-    }
-
-    /// Why it failed, in words that are the same for all the trials that failed in this way.
-    /// `verdict` stands where it exited 0 with no failing finding.
-    pub(super) fn cause(&self, findings: &[Finding], verdict: &str) -> String {
-        let is_failure = |finding: &&Finding| finding.severity == Severity::Fail;
-        if let Some(finding) = findings.iter().find(is_failure) {
-            let kind = <&str>::from(finding.kind);
-            return format!("{kind} on {}", finding.subject.route);
-        }
-        match self.outcome.end {
-            End::Exited(0) => verdict.to_owned(),
-            end @ End::Exited(_) => {
-                // Ids and times differ between failures that have one cause.
-                let is_id = |word: &str| word.chars().filter(char::is_ascii_digit).count() > 3;
-                let said = self.outcome.last_words();
-                let words = said.split(' ');
-                let words = words.map(|word| if is_id(word) { "…" } else { word });
-                let cause = format!("{end}: {}", words.collect::<Vec<_>>().join(" "));
-                cause.trim_end_matches([':', ' ']).to_owned()
-            }
-            End::Signalled => End::Signalled.to_string(),
-            _ => "did not end by itself".to_owned(),
         }
     }
 }

@@ -84,7 +84,16 @@ impl ProcessOutcome {
 
     /// Where a program says why it stopped.
     pub(crate) fn last_words(&self) -> String {
-        let outputs = [&self.stderr, &self.stdout].map(|text| without_terminal_codes(text));
+        self.last_words_without(|_| false)
+    }
+
+    /// The same, if the lines for which `is_routine` holds had not been printed.
+    pub(crate) fn last_words_without(&self, is_routine: impl Fn(&str) -> bool) -> String {
+        let outputs = [&self.stderr, &self.stdout].map(|text| {
+            let text = without_terminal_codes(text);
+            let lines = text.split_inclusive(['\n', '\r']);
+            lines.filter(|line| !is_routine(line)).collect::<String>()
+        });
         let said = outputs.iter().find_map(|text| reason_in(text));
         said.map(|line| line[..line.floor_char_boundary(200)].to_owned())
             .unwrap_or_default()

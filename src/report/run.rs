@@ -18,6 +18,7 @@ pub(super) fn describe<'a>(page: &mut Page<'a>, ran: &'a Ran) {
     let mut rows = expectation_rows(ran);
     rows.extend(finding_rows(&ran.findings));
     add_verdicts(page, rows);
+    page.summary.extend(ran.quote.clone().map(Block::Quote));
 
     let cited = ran
         .findings
@@ -232,6 +233,11 @@ fn budgets(scenario: &Report) -> Chart {
             });
         }
     }
+    // Every proxy has SLOs of its own, and the flat lines of those with no traffic hide the others.
+    let has_moved = |points: &Vec<Point>| points.iter().any(|point| point.y < 100.0);
+    if series.values().any(has_moved) {
+        series.retain(|_, points| has_moved(points));
+    }
     Chart {
         title: "Error budget",
         x: Axis {
@@ -240,7 +246,7 @@ fn budgets(scenario: &Report) -> Chart {
             reaches: 0.0,
         },
         y: Axis {
-            label: "what is left of it, drawn down to -100%",
+            label: "what is left of each that was touched, drawn down to -100%",
             unit: "%",
             reaches: 100.0,
         },

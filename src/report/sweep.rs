@@ -183,7 +183,7 @@ fn describe_totals(page: &mut Page<'_>, sweep: &Sweep) {
         .filter(|row| row.is_clean_success())
         .count();
     page.totals = vec![
-        (clean, "succeeded", Verdict::Pass),
+        (clean, "succeeded cleanly", Verdict::Pass),
         (sweep.rows.len() - clean, "failed", Verdict::Fail),
     ];
     if page.medium == Medium::Browser {

@@ -80,7 +80,7 @@ def test_a_failed_action_says_why_beside_its_control_and_that_clears(page, serve
     control = button(page, "Remove t28 on p")
     expect(control).to_be_visible()
     # Someone else removes the toxic, and the page must not learn of that before the click.
-    page.route("**/proxies", lambda route: route.abort())
+    page.route("**/proxies?*", lambda route: route.abort())
     expect(page.locator("#state")).to_contain_text("not answering")
     server.remove("t28")
     control.click()
@@ -88,7 +88,7 @@ def test_a_failed_action_says_why_beside_its_control_and_that_clears(page, serve
     expect(problem).to_have_text("toxic not found")
     assert page.evaluate("scrollY") > 1000 and is_on_screen(page, problem)
     assert abs(centre(problem)[1] - centre(control)[1]) < 60
-    page.unroute("**/proxies")
+    page.unroute("**/proxies?*")
     page.get_by_role("checkbox", name="t27 on p").click()
     expect(problem).to_be_empty()
 
@@ -199,3 +199,18 @@ def test_a_page_of_another_origin_can_change_nothing(page, serve, shop):
     )
     assert [each["enabled"] for each in server.api("/proxies/p/toxics")] == [False]
     assert page.frames[1].locator("#toxics").count() == 0
+
+
+def test_even_an_admin_sees_no_credential_on_the_page_and_an_edit_keeps_it(page, serve):
+    toxic = {"name": "t", "type": "error", "match": {"header": {"x-api-key": "open-sesame-123"}}}
+    server = serve(
+        {"proxies": [{"name": "p", "upstream": "http://127.0.0.1:9/?api_key=k3y-in-the-url", "toxics": [toxic]}]}
+    )
+    page.goto(server.admin + "#toxics")
+    expect(page.locator("#toxics code").last).to_contain_text("[redacted]")
+    assert "sesame" not in page.content() and "k3y" not in page.content()
+    button(page, "Edit t on p").click()
+    page.locator("#editor").get_by_label("agent").first.fill("a")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toxics")).to_contain_text("match.agent=a")
+    assert server.api("/proxies/p/toxics/t")["match"] == toxic["match"] | {"agent": "a"}

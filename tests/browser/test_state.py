@@ -84,6 +84,8 @@ def test_a_tripped_slo_a_frozen_server_and_a_restart_are_each_shown(page, serve)
     expect(state).to_contain_text("The SLO brake has stopped chaos")
     expect(page.locator("#timeline .mark text", has_text="brake stopped chaos")).to_be_visible()
 
+    expect(button(card, "Reset brake")).to_be_visible()
+
     server.process.send_signal(signal.SIGSTOP)
     expect(state).to_contain_text("The server is not answering")
     expect(page.locator("#timeline .gap")).to_have_count(1)

@@ -92,3 +92,42 @@ for number in range(150):
     assert [step["id"] for step in timeline] == [*range(1, 101), 130, 131]
     assert [step.get("left_out_after", 0) for step in timeline[99:]] == [29, 0, 19]
     assert timeline[100]["words"]["sent"].startswith("user: Question 129 ") and "words" not in timeline[0]
+
+
+def test_a_sweeps_cause_is_the_error_without_its_numbers_and_the_commonest_has_an_example(experiment):
+    script = """
+trial = int(os.environ["TOXIAGENT_TRIAL"])
+try:
+    ask()
+except Failed as failure:
+    rare = "own " + "x" * trial
+    print(rare if trial < 28 else f"job {trial} failed: {failure}", file=sys.stderr)
+    sys.exit(1)
+finally:
+    print(f"closed the pool after {trial} ms", file=sys.stderr)
+"""
+    result = experiment(
+        "sweep", "--rates", 1, "--trials", 30, "--toxic", "outage", agent=python(script), env=environment()
+    )
+    cause = "exited 1: job … failed: status 503"
+    assert f"6 trials of baseline: {cause}\nevidence: it printed “job " in result.output
+    assert len(result.results["examples"]) == 20
+
+
+def test_an_answer_in_the_middle_of_a_long_log_is_kept_and_no_part_of_a_secret_is(experiment):
+    secret = "Zx81kQ27mPw94LbTq3Vn50HcYd62RfGs7Jk"
+    script = """
+def log():
+    print("\\n".join(f"DEBUG step {number} done" for number in range(20_000)))
+log()
+print("-----BEGIN RSA PRIVATE " + "KEY-----\\nMIIEow" + "IBAAKCAQEA\\n-----END RSA PRIVATE KEY-----")
+print("ANSWER", ask(stream=True)[0]["content"], "and so on")
+log()
+"""
+    flags = ["--only", "stream_cut", "--reply", f"Use {secret} for the call and then stop it."]
+    result = experiment("check", *flags, agent=python(script), env=environment() | {"SHOP_API_KEY": secret})
+    evidence = result.check("stream_cut")["evidence"]
+    assert all("ANSWER Use" in each["stdout"] for each in [evidence["output"], evidence["healthy"]])
+    written = result.folder.rglob("*.*")
+    for text in [result.output, *(path.read_text() for path in written)]:
+        assert secret[:12] not in text and "MIIEowIBAAKCAQEA" not in text

@@ -130,13 +130,17 @@ def test_export_lines_have_no_real_key_and_offer_no_tool_as_a_model(serve):
     billing, db, model, shop = (server.address(each["name"]) for each in proxies)
     secrets = [f"# Set {name} yourself: it holds a credential" for name in ["DB_PWD", "GH_PAT"]]
     assert server.api("/exports") == {
-        "billing": {"url": f"http://{billing}/rest", "lines": [], "model": False},
-        "db": {"url": db, "lines": [], "model": False},
-        "openai": {"url": f"http://{model}/v1", "lines": [f"export OPENAI_BASE_URL=http://{model}/v1"], "model": True},
+        "billing": {"url": f"http://{billing}/rest", "lines": [], "preferred": False},
+        "db": {"url": db, "lines": [], "preferred": False},
+        "openai": {
+            "url": f"http://{model}/v1",
+            "lines": [f"export OPENAI_BASE_URL=http://{model}/v1"],
+            "preferred": True,
+        },
         "shop": {
             "url": f"http://{shop}/api",
             "lines": ["export AUTH_MODE=none", *secrets, f"export SHOP_URL=http://{shop}/api"],
-            "model": False,
+            "preferred": False,
         },
     }
     assert server.api("/proxies/shop")["env"] == env | {"DB_PWD": "[redacted]", "GH_PAT": "[redacted]"}

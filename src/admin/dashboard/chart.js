@@ -119,7 +119,7 @@ function hole(gap, scale) {
 function drawMarks(marks, scale, hasLabels) {
   const lanes = Array.from({ length: hasLabels ? LABEL_LANES : 0 }, () => []);
   const ranked = marks.toSorted((a, b) => isMajor(b) - isMajor(a) || b.at - a.at);
-  return ranked.slice(0, MAX_MARKS).map((mark) => {
+  const drawn = ranked.slice(0, MAX_MARKS).map((mark) => {
     const whole = describe(mark);
     const text = whole.length > 34 ? `…${whole.slice(-33)}` : whole;
     const at = scale.share(mark.at) * scale.pixels;
@@ -138,4 +138,6 @@ function drawMarks(marks, scale, hasLabels) {
       lane >= 0 && h("text", { x, dx: endsAtMark ? -3 : 3, y: top + 9, class: endsAtMark ? "end" : "start" }, text),
     );
   });
+  // What is drawn last is on top.
+  return drawn.toReversed();
 }

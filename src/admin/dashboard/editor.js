@@ -6,8 +6,10 @@ import { page } from "./server.js";
 
 let schemas;
 
-// `toxic` is the one to change, if any.
-export async function edit(proxy, toxic, firstType) {
+// `name` is that of the toxic to change, if any.
+export async function edit(proxy, name, firstType) {
+  // The page's own copy has its credentials blanked.
+  const toxic = name && (await get(path("proxies", proxy, "toxics", name)));
   schemas ??= (await get("openapi.json")).components.schemas;
   const { properties: keys, allOf: byType } = schemas.ToxicSpec;
   const own = [...(toxic ? [] : ["name", "stream"]), "toxicity", "ttl", "seed"];

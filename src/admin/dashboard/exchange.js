@@ -82,10 +82,14 @@ function details({ exchange, attempts, isForgotten }) {
 }
 
 function changes({ changes: { request, reply, partial } = {} }) {
+  const isUnread = partial && !reply.before;
   const answered = partial ? "The upstream answered, as far as it was read" : "The upstream answered";
   return [
     request && comparison(["Before: the client sent", "After: the upstream got"], [request.before, request.after]),
-    reply && comparison([`Before: ${answered.toLowerCase()}`, "After: the client got"], [reply.before, reply.after]),
+    isUnread && quiet("The body of the upstream's reply was not read."),
+    reply &&
+      !isUnread &&
+      comparison([`Before: ${answered.toLowerCase()}`, "After: the client got"], [reply.before, reply.after]),
   ];
 }
 

@@ -11,6 +11,7 @@ export const title = "Findings";
 const FILTERS = { severity: "Severity", kind: "Kind", agent: "Agent", route: "Route", proxy: "Proxy" };
 const MAX_SUMMARISED = 5;
 const MAX_GROUPS = 100;
+const MAX_MESSAGES = 3;
 const MAX_LISTED = 20;
 // A link to a group's requests names this many of the newest.
 const MAX_CITED = 300;
@@ -72,8 +73,17 @@ function requestsLink(members, text, label) {
   return ids.length > 0 && h("a", { href: address("traffic", { id: ids.join() }), "aria-label": label }, text);
 }
 
+// Messages that differ only in their numbers are counted together, and the latest stands for them.
+function messages(members) {
+  if (members.length === 1) return h("p", {}, members[0].message);
+  const alike = [...Map.groupBy(members, ({ message }) => message.replace(/\d+(\.\d+)?/g, "0")).values()];
+  const line = (some) => h("p", {}, `${number(some.length)} like this: ${some.at(-1).message}`);
+  const rest = alike.slice(MAX_MESSAGES).flat().length;
+  return [alike.slice(0, MAX_MESSAGES).map(line), rest > 0 && h("p", {}, `${number(rest)} in other words`)];
+}
+
 function article({ key, members }, more) {
-  const { severity, kind, proxy, route, message, time } = members.at(-1);
+  const { severity, kind, proxy, route, time } = members.at(-1);
   const first = members.length > 1 ? `${moment(members[0].time)} to ` : "";
   const agents = [...new Set(members.map(({ agent }) => agent).filter(Boolean))];
   const by = agents.length > 3 ? `${agents.length} agents` : agents.join(", ");
@@ -81,7 +91,7 @@ function article({ key, members }, more) {
     "article",
     { key, class: "finding" },
     h("h3", {}, h("span", { class: severity }, severity.toUpperCase()), ` ${kind}`, ` × ${number(members.length)}`),
-    h("p", {}, message),
+    messages(members),
     quiet(
       [by, `${proxy}: ${route}`].filter(Boolean).join(" on "),
       `, ${first}${moment(time)}. `,

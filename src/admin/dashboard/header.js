@@ -38,10 +38,17 @@ function state() {
   if (!server.about) return ["Connecting…", "quiet"];
   const { enabled, level } = server.chaos;
   if (!enabled) return ["Chaos is stopped", "ok"];
-  const tripped = server.slos.filter((slo) => slo.chaos_stopped).map((slo) => slo.name);
-  if (tripped.length) return [`The SLO ${tripped.join(" and ")} has stopped chaos on its traffic`, "bad"];
   const toxics = server.proxies.flatMap((proxy) => (proxy.enabled ? proxy.toxics : []));
   const active = toxics.filter((toxic) => toxic.enabled && !toxic.stats.spent).length;
+  const tripped = server.slos.filter((slo) => slo.chaos_stopped);
+  if (tripped.length) {
+    const stopped = `The SLO ${tripped.map((slo) => slo.name).join(" and ")} has stopped chaos`;
+    const isEverywhere = tripped.some((slo) => !slo.match && !slo.except);
+    return [
+      isEverywhere ? stopped : `${stopped} on its own traffic only. Elsewhere: ${counted(active, "active toxic")}`,
+      "bad",
+    ];
+  }
   const scaled = level === 1 ? "" : ` at level ${level}`;
   return [`Chaos is on${scaled}: ${counted(active, "active toxic")}`, active && level ? "injected" : "quiet"];
 }

@@ -29,6 +29,7 @@ const MAJOR = new Set([
   "scenario.abort",
   "slo.stop_chaos",
   "circuit.open",
+  "slo.reset",
   "server.start",
 ]);
 

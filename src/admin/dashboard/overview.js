@@ -40,7 +40,8 @@ export function draw(filters) {
   const period = periodOf(filters.minutes);
   const isUnused = !rates.requests && !server.about.in_flight;
   return [
-    isUnused && panel("start", "No requests yet", firstSteps()),
+    isUnused &&
+      panel("start", server.starts.length > 1 ? "No requests since the restart" : "No requests yet", firstSteps()),
     h(
       "div",
       { class: "columns" },

@@ -48,7 +48,7 @@ export function switches() {
 
 export function firstSteps() {
   const usable = server.proxies.filter(({ enabled, name }) => enabled && exports.get(name)?.lines.length);
-  const proxy = usable.find(({ name }) => exports.get(name).model) ?? usable[0];
+  const proxy = usable.find(({ name }) => exports.get(name).preferred) ?? usable[0];
   if (!proxy) {
     const link = h("a", { href: address("toxics") }, "their addresses");
     return server.proxies.length

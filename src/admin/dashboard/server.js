@@ -28,7 +28,7 @@ export const isSilent = () =>
 
 // Like every `load`, it gives a function that takes the answers on. That is not called if newer ones have come.
 export async function load() {
-  const routes = ["server", "chaos", "proxies", "slos", "scenarios"];
+  const routes = ["server", "chaos", "proxies?blanked=true", "slos", "scenarios"];
   const [about, chaos, proxies, slos, scenarios] = await Promise.all(routes.map((route) => get(route)));
   return () => {
     Object.assign(server, { about, chaos, proxies: Object.values(proxies), slos, scenarios });

@@ -1,11 +1,14 @@
 // Each SLO's status, with its budget and its burn rate over time.
 
+import { call, path } from "./api.js";
 import { ceiling, chart } from "./chart.js";
 import { h } from "./dom.js";
+import { action } from "./feedback.js";
 import { clock, exactPercent, number, percent } from "./format.js";
 import { drawnEnd, follows, history } from "./history.js";
+import { isAdmin } from "./rights.js";
 import { server } from "./server.js";
-import { quiet } from "./widgets.js";
+import { button, quiet } from "./widgets.js";
 
 // Past this many, an SLO has its figures and no charts.
 const MAX_CHARTED = 12;
@@ -25,6 +28,7 @@ function card(slo, index, period) {
   const state = count ? `${percent(slo.indicator, slo.objective)} good of ${number(count)}` : "No events";
   const circuit = slo.circuit && slo.circuit !== "closed" ? `, circuit ${slo.circuit}` : "";
   const stopped = slo.chaos_stopped ? ", has stopped chaos" : "";
+  const reset = action(() => call("POST", path("slos", slo.name, "reset")));
   const runs = index < MAX_CHARTED ? runsOf(slo.name, period) : undefined;
   const figure = (key, title, text, current) =>
     h(
@@ -39,6 +43,7 @@ function card(slo, index, period) {
     h("div", { class: "row" }, h("h3", {}, slo.name), h("b", { class: slo.status }, slo.status + circuit + stopped)),
     quiet(`The objective is ${exactPercent(slo.objective)} over ${slo.window}`),
     quiet(state),
+    (stopped || circuit) && isAdmin() ? button("Reset this SLO", `Reset ${slo.name}`, reset) : null,
     h(
       "div",
       { class: "charts" },

@@ -117,7 +117,7 @@ function controls(entry, isRemoved) {
       : button(
           "Edit",
           `Edit ${which}`,
-          action(() => edit(proxy, toxic)),
+          action(() => edit(proxy, toxic.name)),
           { id },
         ),
     isRemoved ? h("span", { role: "status" }, "Removed") : button("Remove", `Remove ${which}`, action(remove)),

@@ -8,7 +8,7 @@ use super::output::Output;
 use crate::experiment::timeline::Step;
 use crate::experiment::trial::Trial;
 use crate::experiment::workdir::Change;
-use crate::judge::without_terminal_codes;
+use crate::judge::{ProcessOutcome, without_terminal_codes};
 use crate::traffic::{Identity, Outcome};
 
 pub(in crate::experiment) struct HealthyRun {
@@ -18,6 +18,8 @@ pub(in crate::experiment) struct HealthyRun {
     pub(super) files: Vec<Change>,
     /// A hash of each line that it printed, wrote or sent.
     lines: HashSet<u64>,
+    /// The kinds of the lines that it printed, which leave out their numbers.
+    kinds: HashSet<u64>,
     /// The reply to each of its requests.
     replies: HashMap<Identity, String>,
 }
@@ -49,12 +51,26 @@ impl HealthyRun {
             stdout: printed[0].clone(),
             files: trial.files.clone(),
             lines: texts.into_iter().flat_map(str::lines).map(hash).collect(),
+            kinds: printed
+                .iter()
+                .flat_map(|text| text.lines())
+                .map(kind)
+                .collect(),
             replies,
         }
     }
 
     pub(super) fn has_line(&self, line: &str) -> bool {
         self.lines.contains(&hash(line))
+    }
+
+    /// Where another run says why it stopped. What this run prints too, as it cleans up, is no reason.
+    pub(in crate::experiment) fn last_words_of(&self, outcome: &ProcessOutcome) -> String {
+        let unusual = outcome.last_words_without(|line| self.kinds.contains(&kind(line)));
+        if unusual.is_empty() {
+            return outcome.last_words();
+        }
+        unusual
     }
 
     /// A toxic that answers by itself, or that cuts a stream, leaves no whole true reply behind.
@@ -78,4 +94,8 @@ impl HealthyRun {
 
 fn hash(line: &str) -> u64 {
     xxh3_64(line.trim().as_bytes())
+}
+
+fn kind(line: &str) -> u64 {
+    hash(&line.replace(|character: char| character.is_ascii_digit(), ""))
 }

@@ -1,6 +1,7 @@
 //! What a reader needs in order to see a verdict for themselves: what the agent printed and wrote,
 //! beside what it does in other runs.
 
+mod cause;
 mod healthy;
 mod output;
 mod quote;
@@ -11,9 +12,11 @@ use super::trial::Trial;
 use crate::judge::Finding;
 use crate::settings::is_default;
 
+pub(super) use cause::cause_of;
 pub(super) use healthy::HealthyRun;
 use output::ChangedFile;
 pub(crate) use output::Output;
+pub(super) use quote::in_requests as quote_requests;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]

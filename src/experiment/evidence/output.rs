@@ -1,16 +1,19 @@
 //! What a run printed and wrote, cut to a length that people can read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::conversation::MAX_TEXT_LEN;
+use crate::experiment::excerpt::kind_of;
 use crate::experiment::trial::Trial;
 use crate::experiment::workdir::Change;
 use crate::judge::{Control, ProcessOutcome, without_terminal_codes};
 use crate::traffic::{Comparison, Redactor, shortened};
 
 const MAX_FILES: usize = 10;
+/// Fewer lines than this are hardly longer than the note that would stand for them.
+const MIN_LEFT_OUT: usize = 3;
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Output {
@@ -34,13 +37,6 @@ pub(crate) struct ChangedFile {
 
 impl Output {
     pub(in crate::experiment) fn of(title: &str, outcome: &ProcessOutcome, log: &str) -> Self {
-        let readable = |text| {
-            shortened(
-                without_terminal_codes(text).trim_end(),
-                MAX_TEXT_LEN,
-                &Redactor::default(),
-            )
-        };
         Self {
             title: title.to_owned(),
             ending: outcome.failure(),
@@ -60,6 +56,31 @@ impl Output {
         let title = format!("Control: {difference}");
         Self::of(&title, &trial.outcome, &trial.log)
     }
+}
+
+/// A long output is mostly a log. Its lines that are like earlier ones go first, so that the one
+/// line that matters is kept wherever it stands.
+fn readable(output: &str) -> String {
+    let output = without_terminal_codes(output);
+    let output = output.trim_end();
+    if output.len() <= MAX_TEXT_LEN {
+        return output.to_owned();
+    }
+    let mut kinds = HashSet::new();
+    let lines = output
+        .lines()
+        .map(|line| (kinds.insert(kind_of(line.as_bytes())), line));
+    let lines: Vec<_> = lines.collect();
+    let mut thinned = String::new();
+    for run in lines.chunk_by(|one, other| one.0 == other.0) {
+        let (is_new, _) = run[0];
+        if is_new || run.len() < MIN_LEFT_OUT {
+            thinned.extend(run.iter().flat_map(|(_, line)| [line, "\n"]));
+        } else {
+            thinned += &format!("[… {} lines like earlier ones are left out …]\n", run.len());
+        }
+    }
+    shortened(thinned.trim_end(), MAX_TEXT_LEN, &Redactor::default())
 }
 
 /// The files to show, and how many more there are.

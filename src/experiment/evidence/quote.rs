@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::healthy::HealthyRun;
 use crate::experiment::conversation::Words;
-use crate::experiment::trial::Trial;
+use crate::experiment::trial::{Observations, Trial};
 use crate::judge::{End, Finding, Kind, without_terminal_codes};
 use crate::traffic::Exchange;
 
@@ -43,7 +43,7 @@ pub(super) fn of(
         stdout: without_terminal_codes(&trial.outcome.stdout),
     };
     worst
-        .and_then(|finding| search.in_requests(finding))
+        .and_then(|finding| in_requests(&trial.seen, finding))
         .or_else(|| search.last_words())
         .or_else(|| search.told_to_model())
         .or_else(|| search.passed_on())
@@ -53,54 +53,62 @@ pub(super) fn of(
         .or_else(|| search.usual_output())
 }
 
-impl Search<'_> {
-    /// For the findings that requests show by themselves.
-    fn in_requests(&self, finding: &Finding) -> Option<String> {
-        let with_id = |id: &u64| self.exchanges().find(|exchange| exchange.id == *id);
-        let first = with_id(finding.evidence.first()?)?;
-        let last = with_id(finding.evidence.last()?)?;
-        match finding.kind {
-            Kind::IgnoredRetryAfter
-            | Kind::RetryStorm
-            | Kind::NoBackoff
-            | Kind::StackedRetries
-            | Kind::RetriedPermanentError => {
-                let next = with_id(finding.evidence.get(1)?)?;
-                let pause = next.started.checked_duration_since(first.ended())?;
-                Some(format!(
-                    "request {} came {} ms after request {} {}",
-                    next.id,
-                    pause.as_millis(),
-                    first.id,
-                    ending_of(first)
-                ))
-            }
-            Kind::NoTimeout => {
-                let waited = first.duration.as_secs_f64();
-                Some(format!("request {} waited for {waited:.1} s", first.id))
-            }
-            Kind::DuplicateWrite if first.id != last.id => {
-                let sent = quoted(&self.words_of(last)?.sent);
-                let mut text = format!("request {} sent {sent}", last.id);
-                if let Some(status) = first.upstream_status {
-                    text += &format!(
-                        ", and the tool had answered {status} to request {}",
-                        first.id
-                    );
-                }
-                Some(text)
-            }
-            Kind::ActedOnHallucination | Kind::CorruptHistory | Kind::RunawayLoop => {
-                let sent = &self.words_of(last)?.sent;
-                Some(Line::new(sent, Source::Request(last.id)).to_string())
-            }
-            _ => None,
+/// For the findings that requests show by themselves.
+pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding) -> Option<String> {
+    let with_id = |id: &u64| {
+        seen.exchanges
+            .iter()
+            .map(|(exchange, _)| exchange)
+            .find(|exchange| exchange.id == *id)
+    };
+    let first = with_id(finding.evidence.first()?)?;
+    let last = with_id(finding.evidence.last()?)?;
+    match finding.kind {
+        Kind::IgnoredRetryAfter
+        | Kind::RetryStorm
+        | Kind::NoBackoff
+        | Kind::StackedRetries
+        | Kind::RetriedPermanentError => {
+            let next = with_id(finding.evidence.get(1)?)?;
+            let pause = next.started.checked_duration_since(first.ended())?;
+            Some(format!(
+                "request {} came {} ms after request {} {}",
+                next.id,
+                pause.as_millis(),
+                first.id,
+                ending_of(first)
+            ))
         }
+        Kind::NoTimeout => {
+            let waited = first.duration.as_secs_f64();
+            Some(format!("request {} waited for {waited:.1} s", first.id))
+        }
+        Kind::DuplicateWrite if first.id != last.id => {
+            let sent = quoted(&seen.conversation.words_of(last.id)?.sent);
+            let mut text = format!("request {} sent {sent}", last.id);
+            if let Some(status) = first.upstream_status {
+                text += &format!(
+                    ", and the tool had answered {status} to request {}",
+                    first.id
+                );
+            }
+            Some(text)
+        }
+        Kind::ActedOnHallucination | Kind::CorruptHistory | Kind::RunawayLoop => {
+            let sent = &seen.conversation.words_of(last.id)?.sent;
+            Some(Line::new(sent, Source::Request(last.id)).to_string())
+        }
+        _ => None,
     }
+}
 
+impl Search<'_> {
     fn last_words(&self) -> Option<String> {
         let outcome = &self.trial.outcome;
-        let words = outcome.last_words();
+        let words = self.healthy.map_or_else(
+            || outcome.last_words(),
+            |healthy| healthy.last_words_of(outcome),
+        );
         (matches!(outcome.end, End::Exited(1..)) && !words.is_empty())
             .then(|| Line::new(&words, Source::Printed).to_string())
     }

@@ -105,6 +105,9 @@ pub(crate) struct Ran {
     pub(crate) findings: Vec<Finding>,
     pub(crate) scenario: Report,
     pub(crate) timeline: Vec<Step>,
+    /// The line of evidence for the first failing finding, if requests show that by themselves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) quote: Option<String>,
     /// Of the first run that failed, or else of the latest that has a log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) output: Option<Output>,

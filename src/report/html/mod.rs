@@ -76,7 +76,8 @@ impl Renderer<'_> {
     fn block(&mut self, block: &Block<'_>) -> String {
         match block {
             Block::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
-            Block::Text(text) | Block::Quote(text) => format!("<p>{}</p>\n", escaped(text)),
+            Block::Text(text) => format!("<p>{}</p>\n", escaped(text)),
+            Block::Quote(text) => format!("<p>Evidence: {}</p>\n", escaped(text)),
             Block::Replay(command) => case::command(command),
             Block::Facts(facts) => {
                 let fact = |(label, value): &(&str, String)| {

@@ -38,6 +38,10 @@ pub(super) fn damage(words: &Words) -> String {
             let got = words.got.as_deref().unwrap_or_default();
             ("The true reply, from the healthy run", marked(truth, got))
         }
+        (None, Some(reply)) if changes.partial && reply.before.is_empty() => (
+            "The true reply",
+            [note("Its body was not read."), text(&reply.after)],
+        ),
         (None, Some(reply)) if changes.partial => {
             let title = "The true reply, as far as it was read";
             (title, marked(&reply.before, &reply.after))

@@ -55,6 +55,10 @@ static MULTIPART_FIELD: LazyLock<Regex> =
 static INTRODUCED: LazyLock<Regex> = LazyLock::new(|| {
     compile(r#"(?:[Bb]earer|Basic) ([\w.~+/=-]+)|://[^/\s:@"]*:([^/\s@"\\]+)@|://(\w+)@"#)
 });
+/// The lines of a private key in PEM, which may have been cut short, or be inside a JSON string.
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])*((?:[\w+/=\r\n]|\\[nr])+)")
+});
 /// The prefixes that providers give their keys so that scanners can find them.
 static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
     compile(r"\b(?:sk-|[sr]k_(?:live|test)_|xox[abps]-|gh[pousr]_|github_pat_|AIza)[\w-]{20,}")
@@ -108,7 +112,8 @@ pub(super) fn in_prose(text: &[u8]) -> Vec<Range<usize>> {
     if is_plain(text) {
         return Vec::new();
     }
-    let mut found = Vec::new();
+    let keys = PRIVATE_KEY.captures_iter(text).filter_map(|key| key.get(1));
+    let mut found: Vec<_> = keys.map(|lines| lines.range()).collect();
     for assignment in ASSIGNMENT.captures_iter(text) {
         let (Some(name), Some(value)) =
             (assignment.get(1).or(assignment.get(2)), assignment.get(3))

@@ -93,6 +93,7 @@ impl Redactor {
     pub(crate) fn text(&self, text: &str) -> String {
         let mut found = self.find(text.as_bytes());
         found.extend(patterns::in_prose(text.as_bytes()));
+        found.extend(self.starts_in(text.as_bytes()));
         lossy(blank(text.as_bytes(), found))
     }
 
@@ -155,6 +156,7 @@ impl Redactor {
         let mut found = self.find(start);
         found.extend(patterns::in_prose(start));
         found.extend(self.stretches_in(start));
+        found.extend(self.starts_in(start));
         for_each_known(|secret| {
             let cut = (STRETCH..secret.len())
                 .rfind(|length| start.ends_with(&secret.as_bytes()[..*length]));
@@ -231,6 +233,25 @@ impl Redactor {
             .iter()
             .filter(|secret| secret.len() >= MIN_SECRET_LEN || looks_like_secret(secret));
         for secret in learned {
+            search(secret);
+        }
+        found
+    }
+
+    /// A fault may cut a reply in the middle of a credential, and the agent may print what it got.
+    fn starts_in(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        let mut search = |secret: &str| {
+            let Some(start) = secret.as_bytes().get(..MIN_SECRET_LEN) else {
+                return;
+            };
+            for at in memmem::find_iter(text, start) {
+                let pairs = text[at..].iter().zip(secret.as_bytes());
+                found.push(at..at + pairs.take_while(|(one, other)| one == other).count());
+            }
+        };
+        for_each_known(&mut search);
+        for secret in &self.learned {
             search(secret);
         }
         found
