@@ -90,7 +90,7 @@ def test_the_history_has_the_traffic_the_budgets_and_the_changes(serve):
         for _ in range(each["count"])
     ]
     assert sorted(counted) == [("error", "injected")] + [("ok", "none")] * 3
-    assert history["points"][-1]["slos"] == {"s": {"budget_remaining": 0.5, "burn_rate": 0.5}}
+    assert history["points"][-1]["slos"] == {"s": {"events": 4, "budget_remaining": 0.5, "burn_rate": 0.5}}
     assert [mark["action"] for mark in history["marks"]] == ["toxic.add"]
 
 
