@@ -3,7 +3,8 @@
 //! Nearly all of a prompt is its history, of which watching needs nothing. Each `u64` here has a
 //! bit for each byte.
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
 const BLOCK: usize = 64;
 
@@ -27,38 +28,43 @@ impl Skip {
 
     /// How many of the bytes it takes for nothing to be open. `None` if they do not reach that.
     pub(crate) fn over(&mut self, bytes: &[u8]) -> Option<usize> {
+        dispatch!(Level::new(), simd => self.over_with(simd, bytes))
+    }
+
+    /// Compiled once for each width of instruction, so all that it calls must be inlined.
+    #[inline(always)]
+    fn over_with<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Option<usize> {
         let (blocks, rest) = bytes.as_chunks::<BLOCK>();
         for (index, block) in blocks.iter().enumerate() {
-            if let Some(taken) = self.block(block, BLOCK) {
+            if let Some(taken) = self.block(simd, block, BLOCK) {
                 return Some(index * BLOCK + taken);
             }
         }
+        if rest.is_empty() {
+            return None;
+        }
         let mut padded = [b' '; BLOCK];
         padded[..rest.len()].copy_from_slice(rest);
-        let taken = (!rest.is_empty()).then(|| self.block(&padded, rest.len()))??;
+        let taken = self.block(simd, &padded, rest.len())?;
         Some(blocks.len() * BLOCK + taken)
     }
 
     #[inline(always)]
-    fn block(&mut self, block: &[u8; BLOCK], length: usize) -> Option<usize> {
-        let mut quotes = 0;
-        let mut backslashes = 0;
-        let mut brackets = 0;
-        for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let lane = u8x16::from_array(*lane);
-            let bits = |found: u8x16| u64::from(found.to_bitmask()) << (index * 16);
-            let is = |lane: u8x16, byte| lane.simd_eq(u8x16::splat(byte));
-            // This bit is all that tells a square bracket from a curly one.
-            let curled = lane | u8x16::splat(0x20);
-            quotes |= bits(is(lane, b'"'));
-            backslashes |= bits(is(lane, b'\\'));
-            brackets |= bits(is(curled, b'{') | is(curled, b'}'));
+    fn block<S: Simd>(&mut self, simd: S, block: &[u8; BLOCK], length: usize) -> Option<usize> {
+        let bytes = u8x64::from_slice(simd, block);
+        let backslashes = bytes.simd_eq(b'\\').to_bitmask();
+        let quotes = bytes.simd_eq(b'"').to_bitmask() & !self.escaped(backslashes, length);
+        // Most blocks are in the middle of a message's text.
+        if self.in_string && quotes == 0 {
+            return None;
         }
-        let escaped = self.escaped(backslashes, length);
+        // This bit is all that tells a square bracket from a curly one.
+        let curled = bytes | 0x20;
+        let mut brackets = (curled.simd_eq(b'{') | curled.simd_eq(b'}')).to_bitmask();
         // A byte is in a string if an odd number of quotes come before it.
         let odd = [1, 2, 4, 8, 16, 32]
             .iter()
-            .fold(quotes & !escaped, |odd, shift| odd ^ odd << shift);
+            .fold(quotes, |odd, shift| odd ^ odd << shift);
         let in_string = if self.in_string { !odd } else { odd };
         self.in_string = in_string >> (BLOCK - 1) == 1;
         brackets &= !in_string;
@@ -81,6 +87,9 @@ impl Skip {
     #[inline(always)]
     fn escaped(&mut self, backslashes: u64, length: usize) -> u64 {
         const EVEN: u64 = 0x5555_5555_5555_5555;
+        if backslashes == 0 && !self.is_escaped {
+            return 0;
+        }
         let carried = u64::from(self.is_escaped);
         let backslashes = backslashes & !carried;
         let starts = backslashes & !(backslashes << 1);
@@ -105,8 +114,11 @@ pub(crate) fn string_stop(bytes: &[u8]) -> Option<usize> {
         return bytes.iter().position(|byte| matches!(byte, b'"' | b'\\'));
     };
     // Most strings are keys, which end sooner than a search is set up.
-    let lane = u8x16::from_array(*lane);
-    match (lane.simd_eq(u8x16::splat(b'"')) | lane.simd_eq(u8x16::splat(b'\\'))).to_bitmask() {
+    let stops = dispatch!(Level::baseline(), simd => {
+        let lane = u8x16::from_slice(simd, lane);
+        (lane.simd_eq(b'"') | lane.simd_eq(b'\\')).to_bitmask()
+    });
+    match stops {
         0 => memchr::memchr2(b'"', b'\\', beyond).map(|stop| 16 + stop),
         stops => Some(stops.trailing_zeros() as usize),
     }

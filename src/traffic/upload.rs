@@ -1,10 +1,8 @@
 //! What is learned of a request's body as it passes: its size, its identity, and its outer keys.
 
-use xxhash_rust::xxh3::Xxh3Default;
-
 use super::capture::Capture;
 use super::history_end::HistoryEnd;
-use super::identity::{BodyForm, Canonicalizer, IdempotencyKey, Identity, Sink};
+use super::identity::{BodyForm, BodyHash, Canonicalizer, IdempotencyKey, Identity, Sink};
 use crate::dialect::{HISTORY_KEYS, REQUEST_KEYS};
 use crate::json::JsonScanner;
 
@@ -32,7 +30,7 @@ pub(super) struct UploadReader {
 
 /// The hash of a canonical body, and its outer keys if they are wanted.
 pub(super) struct Digest {
-    pub(super) hash: Xxh3Default,
+    pub(super) hash: BodyHash,
     pub(super) scanner: Option<JsonScanner>,
     pub(super) history_end: HistoryEnd,
 }
@@ -40,7 +38,7 @@ pub(super) struct Digest {
 impl UploadReader {
     pub(super) fn new(form: BodyForm, wants_shape: bool) -> Self {
         let digest = Digest {
-            hash: Xxh3Default::new(),
+            hash: BodyHash::default(),
             scanner: wants_shape.then(|| JsonScanner::unvalidated(REQUEST_KEYS)),
             history_end: HistoryEnd::default(),
         };
@@ -70,7 +68,7 @@ impl UploadReader {
 
 impl Sink for Digest {
     fn write(&mut self, bytes: &[u8]) {
-        self.hash.update(bytes);
+        self.hash.write(bytes);
         if let Some(scanner) = &mut self.scanner {
             scanner.push(bytes);
         }
@@ -78,7 +76,7 @@ impl Sink for Digest {
 
     /// Nearly all of a prompt is its history, which the scanner is spared.
     fn write_unread(&mut self, bytes: &[u8]) {
-        self.hash.update(bytes);
+        self.hash.write(bytes);
         let key = self.scanner.as_ref().and_then(JsonScanner::current_key);
         if key.is_some_and(|key| HISTORY_KEYS.contains(&key)) {
             self.history_end.push(bytes);

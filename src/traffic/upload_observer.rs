@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::Uri;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::capture::Capture;
 use super::context::RequestContext;
-use super::identity::{BodyForm, Identity};
+use super::identity::{BodyForm, BodyHash, Identity, Sink};
 use super::request::Request;
 use super::upload::{Upload, UploadReader};
 use crate::codec::Decoder;
@@ -33,7 +32,7 @@ pub(crate) fn observe_upload(
         decoder => Some(Box::new(Encoded {
             decoder: decoder.ok().flatten(),
             room: context.limits().body.0,
-            hash: Xxh3Default::new(),
+            hash: BodyHash::default(),
         })),
     };
     let target = request.target().identity();
@@ -73,7 +72,7 @@ struct Encoded {
     /// `None` once decoding has failed.
     decoder: Option<Decoder>,
     room: usize,
-    hash: Xxh3Default,
+    hash: BodyHash,
 }
 
 impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserver<F> {
@@ -87,7 +86,7 @@ impl<F: FnOnce(Identity) + Send + Unpin + 'static> BodyObserver for UploadObserv
         let Some(encoded) = &mut self.encoding else {
             return read(data);
         };
-        encoded.hash.update(data);
+        encoded.hash.write(data);
         let Some(decoder) = &mut encoded.decoder else {
             return;
         };

@@ -7,6 +7,7 @@
 
 mod body;
 mod caller;
+mod hash;
 mod json;
 mod key;
 mod rewind;
@@ -19,6 +20,7 @@ mod tests;
 
 pub(crate) use body::{BodyForm, Canonicalizer, canonical_body};
 pub(crate) use caller::{Caller, api_key, api_key_hash};
+pub(crate) use hash::BodyHash;
 pub(crate) use key::IdempotencyKey;
 pub(crate) use sink::Sink;
 pub(crate) use target::{

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128_with_seed};
 
 use super::body::{BodyForm, Canonicalizer};
 use super::caller::is_routine;
+use super::hash::BodyHash;
 use super::key::{IdempotencyKey, is_key_name};
 use super::segments::SegmentFilter;
 use crate::traffic::secrets::is_secret_name;
@@ -70,8 +71,8 @@ impl<'a> Target<'a> {
 
 impl Identity {
     /// `body` has been given the canonical body.
-    pub(crate) fn with_body(self, body: &Xxh3Default) -> Self {
-        Self(self.0 ^ body.digest128())
+    pub(crate) fn with_body(self, body: &BodyHash) -> Self {
+        Self(self.0 ^ body.value())
     }
 
     /// For a body that did not all come, of which only the declared length is known.
