@@ -4,9 +4,16 @@ ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /build
-COPY Cargo.toml Cargo.lock proxies.yaml ./
+# The dependencies get a layer of their own, which a change to the source leaves as it is.
+COPY Cargo.toml Cargo.lock ./
+RUN mkdir src \
+    && echo 'fn main() {}' > src/main.rs \
+    && cargo build --release --locked --bin toxiagent
+COPY proxies.yaml ./
 COPY src src
-RUN cargo build --release --locked --bin toxiagent \
+# Cargo goes by a file's time, and a copied file may be older than the stand-in.
+RUN touch src/main.rs \
+    && cargo build --release --locked --bin toxiagent \
     && mkdir app \
     && sed 's/127.0.0.1:8080/0.0.0.0:8080/' proxies.yaml > app/proxies.yaml
 
