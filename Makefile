@@ -7,7 +7,7 @@ VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release bench bench-dashboard soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release bench bench-instructions bench-dashboard soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -46,6 +46,11 @@ release:
 bench: release
 	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk h2load:nghttp2-client
 	python3 bench/compare.py
+	python3 bench/judge.py
+
+bench-instructions: release
+	tests/install-programs.sh nginx:nginx-light valgrind:valgrind h2load:nghttp2-client
+	python3 bench/instructions.py
 
 # A debug build will do, since what is measured is the page.
 bench-dashboard: programs $(VENV)

@@ -96,11 +96,11 @@ class Bench:
 
     def against_peers(self) -> None:
         for title, target, mode, load, scale, unit in [
-            ("CPU per 1 KB request", "≤ 1.1×", "http", Load(), 1, "µs"),
-            ("CPU per 100 KB request", "≤ 1.1×", "http", Load(100_000), 1, "µs"),
-            ("The same with TLS, 1 KB", "≤ 1.25×", "tls", Load(scheme="https"), 1, "µs"),
-            ("The same with TLS, 100 KB", "≤ 1.25×", "tls", Load(100_000, scheme="https"), 1, "µs"),
-            ("CPU per SSE event", "≤ 1.25×", "sse", Load(query=f"?events={EVENTS}", connections=32), 1 / EVENTS, "µs"),
+            ("CPU per 1 KB request", "≤ 1.2×", "http", Load(), 1, "µs"),
+            ("CPU per 100 KB request", "≤ 1.2×", "http", Load(100_000), 1, "µs"),
+            ("The same with TLS, 1 KB", "≤ 1.0×", "tls", Load(scheme="https"), 1, "µs"),
+            ("The same with TLS, 100 KB", "≤ 1.0×", "tls", Load(100_000, scheme="https"), 1, "µs"),
+            ("CPU per SSE event", "≤ 1.15×", "sse", Load(query=f"?events={EVENTS}", connections=32), 1 / EVENTS, "µs"),
             (
                 "CPU per GiB in TCP mode",
                 "≤ 1.25×",
@@ -114,6 +114,30 @@ class Bench:
                 self.race(
                     title, target, {name: (proxy, load) for name, proxy in self.peers(stack, mode).items()}, scale, unit
                 )
+
+    def forward_proxy(self) -> None:
+        """Both are loaded through the same relay, so that their requests come at the same pace."""
+        ways: dict[str, tuple[str, dict[str, Any]]] = {
+            "forward": ("forward", {"hosts": {"127.0.0.1": self.upstream}}),
+            "TLS": (self.upstream, {"tls": {"cert": "localhost.pem", "key": "localhost-key.pem"}}),
+        }
+        with contextlib.ExitStack() as stack:
+            runs = {}
+            for name, (upstream, keys) in ways.items():
+                proxy = stack.enter_context(rig.toxiagent(self.folder, upstream, keys))
+                port = rig.free_port()
+                host = f"127.0.0.1:{port}" if upstream == "forward" else None
+                stack.enter_context(rig.tunnel(self.folder, port, proxy.port, host))
+                runs[name] = (Running(proxy.process, port), Load(scheme="https"))
+            self.race("Through the forward proxy, over TLS alone", "≤ 1.1×", runs)
+
+    def workers(self) -> None:
+        with contextlib.ExitStack() as stack:
+            runs = {
+                name: (stack.enter_context(rig.toxiagent(self.folder, self.upstream, {}, workers=count)), Load())
+                for name, count in [("two", 2), ("one", 1)]
+            }
+            self.race("Two workers, over one", "≤ 1.1×", runs)
 
     def against_itself(self, title: str, target: str, runs: dict[str, tuple[dict[str, Any], Load]]) -> None:
         with contextlib.ExitStack() as stack:
@@ -235,7 +259,7 @@ def idle_toxics(count: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    parts = ["timing", "against_peers", "toxics", "scaling", "memory"]
+    parts = ["timing", "against_peers", "forward_proxy", "workers", "toxics", "scaling", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

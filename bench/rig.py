@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -64,9 +65,22 @@ class Running:
             return str(reply.read().decode())
 
 
+_wrapper: list[str] = []
+
+
+@contextlib.contextmanager
+def wrapped_in(*command: str) -> Iterator[None]:
+    """The programs that are started meanwhile run under `command`."""
+    _wrapper[:] = command
+    try:
+        yield
+    finally:
+        _wrapper.clear()
+
+
 @contextlib.contextmanager
 def running(command: list[Any], port: int, folder: Path, core: int | str | None, admin: int = 0) -> Iterator[Running]:
-    pinned = command if core is None else ["taskset", "-c", core, *command]
+    pinned = [*([] if core is None else ["taskset", "-c", core]), *_wrapper, *command]
     environment = os.environ | {"PATH": os.environ["PATH"] + ":/usr/sbin"}
     with (folder / "log").open("a") as log:
         process = subprocess.Popen(list(map(str, pinned)), cwd=folder, stdout=log, stderr=log, env=environment)
@@ -94,13 +108,23 @@ def origin(
 
 
 def toxiagent(
-    folder: Path, upstream: str, keys: dict[str, Any], profile: str = "release", workers: int = 1
+    folder: Path,
+    upstream: str,
+    keys: dict[str, Any],
+    profile: str = "release",
+    workers: int = 1,
+    beside: dict[str, Any] | None = None,
 ) -> contextlib.AbstractContextManager[Running]:
-    """With its default SLOs, journal and metrics. `keys` are the proxy's."""
+    """With its default SLOs, journal and metrics. `keys` are the proxy's, and `beside` is more of the config."""
+    beside = beside or {}
     port, admin = free_port(), free_port()
     config = {
+        **beside,
         "admin": {"listen": f"127.0.0.1:{admin}"},
-        "proxies": [{"name": "p", "listen": f"127.0.0.1:{port}", "upstream": upstream, **keys}],
+        "proxies": [
+            {"name": "p", "listen": f"127.0.0.1:{port}", "upstream": upstream, **keys},
+            *beside.get("proxies", []),
+        ],
     }
     (folder / f"{port}.json").write_text(json.dumps(config))
     command = [TARGET / profile / "toxiagent", "serve", "--config", f"{port}.json", "--workers", workers]
@@ -159,6 +183,11 @@ def bare_hyper(folder: Path, upstream: int) -> contextlib.AbstractContextManager
     port = free_port()
     command = [TARGET / "release/examples/bench-bare", f"127.0.0.1:{port}", f"127.0.0.1:{upstream}"]
     return running(command, port, folder, PROXY_CORE)
+
+
+def tunnel(folder: Path, listen: int, port: int, host: str | None) -> contextlib.AbstractContextManager[Running]:
+    command = [sys.executable, Path(__file__).resolve().with_name("tunnel.py"), listen, port]
+    return running([*command, *(["--host", host] if host else [])], listen, folder, LOAD_CORE)
 
 
 def toxiproxy(folder: Path, upstream: int) -> contextlib.AbstractContextManager[Running]:

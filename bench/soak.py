@@ -1,4 +1,7 @@
-"""Mixed traffic with every toxic toggling, reloads, scrapes, clients that vanish and an upstream that restarts."""
+"""Mixed traffic with every toxic toggling, reloads, scrapes, clients that vanish and an upstream that restarts.
+
+A third of the clients go through a forward proxy. The server keeps a state file and exports traces.
+"""
 
 import argparse
 import collections
@@ -8,6 +11,7 @@ import json
 import random
 import re
 import socket
+import ssl
 import statistics
 import subprocess
 import tempfile
@@ -17,9 +21,15 @@ from pathlib import Path
 from typing import Any
 
 import rig
+from collector import Collector
 from rig import CHAT, Running, chat_body
 
 CLIENTS = 12
+# The forward proxy maps these to the origin and to the mock.
+ORIGIN_HOST, MOCK_HOST = "origin.test", "mock.test"
+# A client with a host goes through the forward proxy.
+CLIENT_HOSTS = [None, None, None, None, ORIGIN_HOST, MOCK_HOST]
+CONVERSE = {"messages": [{"role": "user", "content": [{"text": "Pay 12."}]}]}
 TOOL_CALL = {
     "jsonrpc": "2.0",
     "id": 1,
@@ -49,6 +59,8 @@ REQUESTS = [
     (f"{CHAT}?events=10", chat_body(1000, streamed=True)),
     ("/orders/17", b'{"amount": 3}'),
     ("/mock/v1/messages", json.dumps(WITH_TOOLS).encode()),
+    ("/mock/model/m/converse", json.dumps(CONVERSE).encode()),
+    ("/mock/model/m/converse-stream", json.dumps(CONVERSE).encode()),
     ("/mock/mcp", json.dumps(TOOL_CALL).encode()),
 ]
 # Those that need attributes to do anything, or to end soon. Every other type gets a mode at random, if it has modes.
@@ -68,20 +80,36 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
 }
 
 
+def host_of(path: str) -> str:
+    return MOCK_HOST if path.startswith("/mock/") else ORIGIN_HOST
+
+
 class Soak:
-    def __init__(self, proxy: Running) -> None:
+    def __init__(self, proxy: Running, folder: Path, forward_port: int, collector: Collector) -> None:
         self.proxy, self.stop = proxy, threading.Event()
+        self.folder, self.forward_port, self.collector = folder, forward_port, collector
+        self.healthy: set[tuple[str, str]] = set()
         self.sent = [0] * CLIENTS
         self.unexplained: list[dict[str, Any]] = []
         self.injected: collections.Counter[str] = collections.Counter()
         self.restarts: list[tuple[int, int]] = []
         self.last_id = 0
 
+    def connection(self, host: str | None) -> http.client.HTTPConnection:
+        if host is None:
+            return http.client.HTTPConnection("127.0.0.1", self.proxy.port, timeout=1)
+        trust = ssl.create_default_context(cafile=self.folder / "certs/forward-ca.pem")
+        tunnelled = http.client.HTTPSConnection("127.0.0.1", self.forward_port, timeout=1, context=trust)
+        tunnelled.set_tunnel(host)
+        return tunnelled
+
     def client(self, number: int) -> None:
         dice = random.Random(number)
-        connection = http.client.HTTPConnection("127.0.0.1", self.proxy.port, timeout=1)
+        host = CLIENT_HOSTS[number % len(CLIENT_HOSTS)]
+        connection = self.connection(host)
+        requests = [(path, body) for path, body in REQUESTS if host in (None, host_of(path))]
         while not self.stop.wait(0.005):
-            path, body = dice.choice(REQUESTS)
+            path, body = dice.choice(requests)
             try:
                 connection.request(
                     "POST",
@@ -108,6 +136,8 @@ class Soak:
         for exchange in json.loads(self.proxy.api("GET", f"/journal?since={self.last_id}")):
             self.last_id = exchange["id"]
             self.injected.update(toxic["type"] for toxic in exchange["toxics"])
+            if exchange["outcome"] == "ok":
+                self.healthy.add((exchange["proxy"], exchange["path"]))
             if exchange["cause"] in ("upstream", "proxy") and not exchange["toxics"]:
                 self.unexplained.append(exchange)
 
@@ -146,8 +176,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as upstream:
         folder = Path(name)
         upstream.enter_context(rig.origin(folder, arguments.profile, port, None))
-        with rig.toxiagent(folder, f"http://127.0.0.1:{port}", keys, arguments.profile, workers=2) as proxy:
-            soak, config, samples = Soak(proxy), folder / f"{proxy.port}.json", []
+        origin, forward_port, collector = f"http://127.0.0.1:{port}", rig.free_port(), Collector()
+        forward = {
+            "name": "forward",
+            "listen": f"127.0.0.1:{forward_port}",
+            "upstream": "forward",
+            "hosts": {ORIGIN_HOST: origin, MOCK_HOST: "mock"},
+            "toxics": toxics,
+        }
+        beside = {"proxies": [forward], "state": "state.json", "otlp": {"endpoint": collector.endpoint}}
+        with rig.toxiagent(folder, origin, keys, arguments.profile, workers=2, beside=beside) as proxy:
+            # The admin API answers once every proxy is up.
+            proxy.api("GET", "/proxies")
+            soak = Soak(proxy, folder, forward_port, collector)
+            config, samples = folder / f"{proxy.port}.json", []
             clients = [threading.Thread(target=soak.client, args=[number]) for number in range(CLIENTS)]
             for client in clients:
                 client.start()
@@ -155,9 +197,8 @@ def main() -> None:
             try:
                 while (elapsed := time.monotonic() - start) < arguments.seconds:
                     step += 1
-                    proxy.api(
-                        "PATCH", f"/proxies/p/toxics/{dice.choice(list(types))}", {"enabled": dice.random() < 0.6}
-                    )
+                    toxic = f"/proxies/{dice.choice(['p', 'forward'])}/toxics/{dice.choice(list(types))}"
+                    proxy.api("PATCH", toxic, {"enabled": dice.random() < 0.6})
                     soak.read_journal()
                     if step % 10 == 0:
                         soak.counted()
@@ -195,9 +236,13 @@ def judge(soak: Soak, samples: list[tuple[float, int]], log: str, types: set[str
     unexplained = [
         each for each in soak.unexplained if not any(first < each["id"] <= last for first, last in soak.restarts)
     ]
+    modes = {(name, path.partition("?")[0]) for name in ["p", "forward"] for path, _ in REQUESTS}
+    unserved = modes - {(name, path.partition("?")[0]) for name, path in soak.healthy}
+    is_state_lost = re.search(r"(?m)^toxiagent_state_write_failures_total [1-9]", soak.proxy.api("GET", "/metrics"))
     idle = types - set(soak.injected) - {"one_of", "noop"}
     print(f"{sum(soak.sent)} requests sent, {soak.counted()} counted")
     print(f"{soak.injected.total()} faults of {len(soak.injected)} types")
+    print(f"{soak.collector.spans} spans exported")
     print(f"second quarter: {memory_before:.1f} MiB, {open_before:.0f} descriptors")
     print(f"last quarter: {memory_after:.1f} MiB, {open_after:.0f} descriptors")
     problems = {
@@ -205,6 +250,10 @@ def judge(soak: Soak, samples: list[tuple[float, int]], log: str, types: set[str
         "the config was never reloaded": "reloaded the config" not in log,
         "requests_total is not the number sent": soak.counted() != sum(soak.sent),
         f"failures that nothing explains: {unexplained[:3]}": bool(unexplained),
+        f"these were never served: {unserved}": is_long and bool(unserved),
+        "the forward proxy served nothing": all(name != "forward" for name, _ in soak.healthy),
+        "no span was exported": soak.collector.spans == 0,
+        "the state file was not written": bool(is_state_lost) or not (soak.folder / "state.json").exists(),
         "descriptors grew": open_after > open_before + 4 * CLIENTS,
         "memory grew": is_long and memory_after > memory_before * 1.1,
         f"these never fired: {idle}": is_long and bool(idle),
