@@ -40,33 +40,46 @@ pub(crate) async fn serve_http<H, F>(
     F: Future<Output = Result<Response, Failure>> + Send + 'static,
 {
     let connection = socket.connection.clone();
-    let peer = connection.peer;
-    let serve = async {
-        let Some(tls) = tls else {
-            return Box::pin(speak(socket, &connection, limits, handle)).await;
-        };
-        match Box::pin(tls.accept(socket)).await {
-            Ok(stream) => {
-                connection.forget_head();
-                if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
-                    connection.set_multiplexed();
-                }
-                Box::pin(speak(stream, &connection, limits, handle)).await;
-            }
-            // Port probes connect and leave.
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                debug!(%peer, "client left during TLS");
-            }
-            Err(error) => {
-                warn!(
-                    %peer,
-                    %error,
-                    "TLS with the client failed: is it using https://, and trusting our CA?"
-                );
-            }
-        }
+    // A future is as large as its largest branch, and TLS's state takes several kilobytes. With a box
+    // for each, a plain connection does not carry that room.
+    let serve: BoxFuture<'_, ()> = match tls {
+        None => Box::pin(speak(socket, &connection, limits, handle)),
+        Some(tls) => Box::pin(speak_tls(socket, tls, &connection, limits, handle)),
     };
     watch_over(&connection, limits, serve).await;
+}
+
+async fn speak_tls<H, F>(
+    socket: Socket,
+    tls: TlsAcceptor,
+    connection: &Arc<ConnectionState>,
+    limits: NetLimits,
+    handle: H,
+) where
+    H: Fn(Request<Body>, &Arc<ConnectionState>) -> F + Send + Sync + 'static,
+    F: Future<Output = Result<Response, Failure>> + Send + 'static,
+{
+    let peer = connection.peer;
+    match Box::pin(tls.accept(socket)).await {
+        Ok(stream) => {
+            connection.forget_head();
+            if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+                connection.set_multiplexed();
+            }
+            Box::pin(speak(stream, connection, limits, handle)).await;
+        }
+        // Port probes connect and leave.
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+            debug!(%peer, "client left during TLS");
+        }
+        Err(error) => {
+            warn!(
+                %peer,
+                %error,
+                "TLS with the client failed: is it using https://, and trusting our CA?"
+            );
+        }
+    }
 }
 
 /// Runs `serve` until it ends, or until the client has overstayed.
@@ -260,5 +273,25 @@ impl http_body::Body for Outgoing {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn size_of_future<F>(_: impl Fn(Socket, NetLimits) -> F) -> usize {
+        size_of::<F>()
+    }
+
+    #[test]
+    fn a_plain_connection_carries_no_room_for_tls() {
+        let serving = size_of_future(|socket, limits| {
+            serve_http(socket, None, limits, |_, _| {
+                std::future::ready(Ok(Response::default()))
+            })
+        });
+        let tls = size_of::<tokio_rustls::server::TlsStream<Socket>>();
+        assert!(serving < tls, "{serving} bytes, and {tls} for TLS");
     }
 }
