@@ -62,7 +62,10 @@ REQUESTS = [
     ("/mock/model/m/converse", json.dumps(CONVERSE).encode()),
     ("/mock/model/m/converse-stream", json.dumps(CONVERSE).encode()),
     ("/mock/mcp", json.dumps(TOOL_CALL).encode()),
+    ("/mock/mcp", json.dumps({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}).encode()),
 ]
+# These need a WebSocket, and MCP on standard input, which the mix lacks.
+OUT_OF_REACH = {"websocket_drop", "mcp_noise"}
 # Those that need attributes to do anything, or to end soon. Every other type gets a mode at random, if it has modes.
 ATTRIBUTES: dict[str, dict[str, Any]] = {
     "latency": {"latency": 20, "jitter": 10},
@@ -110,15 +113,12 @@ class Soak:
         requests = [(path, body) for path, body in REQUESTS if host in (None, host_of(path))]
         while not self.stop.wait(0.005):
             path, body = dice.choice(requests)
+            agent = dice.randrange(5000)
+            headers = {"x-agent-id": f"a{agent}", "authorization": f"Bearer key-{agent % 50}"}
+            if "mcp" in path:
+                headers["mcp-session-id"] = "s"
             try:
-                connection.request(
-                    "POST",
-                    path,
-                    body,
-                    {"x-agent-id": f"a{dice.randrange(5000)}", "mcp-session-id": "s"}
-                    if "mcp" in path
-                    else {"x-agent-id": f"a{dice.randrange(5000)}"},
-                )
+                connection.request("POST", path, body, headers)
                 self.sent[number] += 1
                 reply = connection.getresponse()
                 if dice.random() < 0.05:
@@ -239,9 +239,10 @@ def judge(soak: Soak, samples: list[tuple[float, int]], log: str, types: set[str
     modes = {(name, path.partition("?")[0]) for name in ["p", "forward"] for path, _ in REQUESTS}
     unserved = modes - {(name, path.partition("?")[0]) for name, path in soak.healthy}
     is_state_lost = re.search(r"(?m)^toxiagent_state_write_failures_total [1-9]", soak.proxy.api("GET", "/metrics"))
-    idle = types - set(soak.injected) - {"one_of", "noop"}
+    idle = types - set(soak.injected) - {"one_of", "noop"} - OUT_OF_REACH
     print(f"{sum(soak.sent)} requests sent, {soak.counted()} counted")
     print(f"{soak.injected.total()} faults of {len(soak.injected)} types")
+    print("never fired:", ", ".join(sorted(types - set(soak.injected))))
     print(f"{soak.collector.spans} spans exported")
     print(f"second quarter: {memory_before:.1f} MiB, {open_before:.0f} descriptors")
     print(f"last quarter: {memory_after:.1f} MiB, {open_after:.0f} descriptors")
