@@ -117,7 +117,9 @@ def test_a_reset_of_one_proxy_leaves_the_others_toxics_and_scenario(server):
     assert server.call("/reset?proxy=missing", "POST").status == 404
 
 
-def test_a_control_group_is_spared_through_its_retries_and_compared(server):
+def test_a_control_group_is_spared_through_its_retries_and_compared(serve):
+    # The retries come after all 200 first attempts, however long those take.
+    server = serve({"seed": 1, "proxies": TWO_PROXIES, "findings": {"retry_window": "1h"}})
     begin(server, control="20%", toxics=[ERROR])
     first = [ask(server, str(number)).status for number in range(200)]
     failed = [number for number, status in enumerate(first) if status == 503]
