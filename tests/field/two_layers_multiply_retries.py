@@ -1,0 +1,14 @@
+"""The agent and its model call both retry, so the attempts multiply.
+
+https://github.com/barun-saha/kodeagent/issues/95
+"""
+
+import kit
+
+
+def main():
+    attempts = kit.ATTEMPTS if kit.BUGGY else 1
+    return kit.retry(lambda: kit.ask("Work out 15% of 240."), attempts=attempts)
+
+
+kit.run(main)
