@@ -75,11 +75,20 @@ impl Codec for Sse {
 /// Each line of an event, and the bytes that end the line.
 fn lines(mut event: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     std::iter::from_fn(move || {
-        let (line, rest) = event.split_at(memchr::memchr2(b'\r', b'\n', event)?);
+        let (line, rest) = event.split_at(line_length(event)?);
         let (line_end, rest) = rest.split_at(if rest.starts_with(b"\r\n") { 2 } else { 1 });
         event = rest;
         Some((line, line_end))
     })
+}
+
+/// `None` if the line does not end within `bytes`.
+fn line_length(bytes: &[u8]) -> Option<usize> {
+    match bytes.first()? {
+        // Every other line is blank, and is spared the search.
+        b'\r' | b'\n' => Some(0),
+        _ => memchr::memchr2(b'\r', b'\n', bytes),
+    }
 }
 
 fn data_value(line: &[u8]) -> Option<&[u8]> {
@@ -130,7 +139,7 @@ impl Splitter for SseSplitter {
             if completes_crlf {
                 continue;
             }
-            let Some(length) = memchr::memchr2(b'\r', b'\n', &bytes[position..]) else {
+            let Some(length) = line_length(&bytes[position..]) else {
                 self.is_inside_line = true;
                 return Ok(None);
             };

@@ -3,17 +3,18 @@
 use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{HeaderMap, Response, Uri};
+use memchr::memmem;
 use serde_json::json;
 
 use super::error::{ApiError, ErrorKind, JSON, response};
 use super::plain::plain_wording;
 use super::rpc::envelope;
-use super::scan::{REPLY_KEYS, Signal, mentions};
+use super::scan::{REPLY_KEYS, Signal};
 use super::shape::{Operation, Shape};
 use super::traits::{Dialect, ReplyDialect};
 use super::view::{Channel, ContentDelta, ReplyView};
 use crate::codec::Framing;
-use crate::json::{Edits, JsonScanner, Kind, Node, Validity};
+use crate::json::{Edits, JsonScanner, Keys, Kind, Node, Validity};
 
 pub(crate) const SESSION: &str = "mcp-session-id";
 pub(crate) const INVALID_REQUEST: i32 = -32600;
@@ -38,7 +39,7 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
         headers
             .get_all(ACCEPT)
             .iter()
-            .any(|list| mentions(list.as_bytes(), form))
+            .any(|list| memmem::find(list.as_bytes(), form.as_bytes()).is_some())
     };
     accepts("text/event-stream") && accepts(JSON)
 }
@@ -183,9 +184,9 @@ fn is_answer(message: &JsonScanner) -> bool {
 }
 
 fn is_internal_error(message: &JsonScanner) -> bool {
-    message
-        .get("error")
-        .is_some_and(|error| JsonScanner::of(error, &["code"]).get("code") == Some(b"-32603"))
+    message.get("error").is_some_and(|error| {
+        JsonScanner::of(error, &const { Keys::new(&["code"]) }).get("code") == Some(b"-32603")
+    })
 }
 
 /// Servers wrap a result that is no object in one, and give each item of a list a text of its own.

@@ -1,9 +1,9 @@
 //! What the dialects have in common when they read a scanned body.
 
-use crate::json::{JsonScanner, Validity};
+use crate::json::{JsonScanner, Keys, Validity};
 
 /// The top-level keys that dialects look at in a passing request.
-pub(crate) const REQUEST_KEYS: &[&str] = &[
+pub(crate) const REQUEST_KEYS: &Keys = &Keys::new(&[
     "model",
     "stream",
     "messages",
@@ -17,13 +17,13 @@ pub(crate) const REQUEST_KEYS: &[&str] = &[
     "promptVariables",
     "agent",
     "previous_interaction_id",
-];
+]);
 
 /// Those of them that hold what a model is asked, as a list of turns or as one text.
 pub(crate) const HISTORY_KEYS: [&str; 4] = ["messages", "input", "contents", "prompt"];
 
 /// The top-level keys that dialects look at in a reply, or in one event of it.
-pub(crate) const REPLY_KEYS: &[&str] = &[
+pub(crate) const REPLY_KEYS: &Keys = &Keys::new(&[
     "error",
     "type",
     "usage",
@@ -47,7 +47,18 @@ pub(crate) const REPLY_KEYS: &[&str] = &[
     "event_type",
     "steps",
     "outputs",
-];
+]);
+
+/// Those of them that say what an event means for its stream. Most events have one or none, and so
+/// little or nothing of an event is copied.
+const SIGNAL_KEYS: &Keys = &Keys::new(&[
+    "error",
+    "type",
+    "done",
+    "message",
+    "stopReason",
+    "event_type",
+]);
 
 /// What one event means for its stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,7 +73,7 @@ impl Signal {
     /// Damage, and an `error` at the top, mean the same in every dialect. `otherwise` reads the
     /// rest.
     pub(super) fn of(data: &[u8], otherwise: impl FnOnce(&JsonScanner) -> Self) -> Self {
-        let event = JsonScanner::of(data, REPLY_KEYS);
+        let event = JsonScanner::of(data, SIGNAL_KEYS);
         match event.validity() {
             Validity::Empty | Validity::Cut | Validity::Broken => Self::Damaged,
             _ if event.is_several() => Self::Damaged,
@@ -94,15 +105,32 @@ fn reports_error(body: &JsonScanner) -> bool {
         .is_some_and(|error| !matches!(error, b"false" | b"\"\"" | b"{}" | b"[]" | b"0"))
 }
 
-/// Whether JSON has this quoted key or value. Inside a string its quotes would be escaped, so text
-/// cannot fake it.
-pub(super) fn mentions(json: &[u8], quoted: &str) -> bool {
-    // The search of `str` needs no setting up, which would cost more than reading an event does.
-    str::from_utf8(json).map_or_else(
-        |_| memchr::memmem::find(json, quoted.as_bytes()).is_some(),
-        |json| json.contains(quoted),
-    )
+/// Where JSON has this quoted key or value, as the rest of the JSON after each place. Inside a string
+/// its quotes would be escaped, so text cannot fake it.
+///
+/// It is a macro so that each search is set up once, since that costs more than reading an event does.
+macro_rules! after_each {
+    ($json:expr, $quoted:literal) => {{
+        static FINDER: std::sync::LazyLock<memchr::memmem::Finder<'_>> =
+            std::sync::LazyLock::new(|| memchr::memmem::Finder::new($quoted));
+        let mut rest: &[u8] = $json;
+        std::iter::from_fn(move || {
+            rest = &rest[FINDER.find(rest)? + $quoted.len()..];
+            Some(rest)
+        })
+    }};
 }
+pub(super) use after_each;
+
+/// Whether JSON has this quoted key or value.
+macro_rules! mentions {
+    ($json:expr, $quoted:literal) => {
+        $crate::dialect::scan::after_each!($json, $quoted)
+            .next()
+            .is_some()
+    };
+}
+pub(super) use mentions;
 
 /// Whether a reply says that its work has only been queued, or is still going on.
 pub(super) fn is_pending(body: &JsonScanner) -> bool {

@@ -50,7 +50,7 @@ pub(super) struct Counts<'a>(pub(super) Object<'a>);
 
 impl<'a> Counts<'a> {
     pub(super) fn under(body: &'a JsonScanner, key: &str) -> Self {
-        let counts = body.get(key).and_then(|json| Node::parse(json).ok());
+        let counts = Node::object_in(body, key);
         Self(counts.map(Node::object).unwrap_or_default())
     }
 

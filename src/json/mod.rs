@@ -4,12 +4,14 @@
 //! Here every byte outside an edit stays as it came.
 
 mod edits;
+mod keys;
 mod node;
 mod path;
 mod scanner;
 mod skip;
 
 pub(crate) use edits::{Edits, Splicer};
+pub(crate) use keys::Keys;
 pub(crate) use node::{JsonError, Kind, Node, Object};
 pub(crate) use path::JsonPath;
 pub(crate) use scanner::{JsonScanner, Validity};

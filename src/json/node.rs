@@ -7,6 +7,7 @@ use serde::de::{Deserializer, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::keys::Keys;
 use super::scanner::{JsonScanner, MAX_DEPTH, Validity};
 use super::skip::value_length;
 
@@ -42,12 +43,19 @@ impl<'a> Node<'a> {
         let may_be_deep = memchr::memchr2_iter(b'{', b'[', bytes)
             .nth(MAX_DEPTH as usize)
             .is_some();
-        if may_be_deep && JsonScanner::of(raw.get().as_bytes(), &[]).validity() == Validity::TooDeep
+        if may_be_deep
+            && JsonScanner::of(raw.get().as_bytes(), Keys::NONE).validity() == Validity::TooDeep
         {
             Err(JsonError::TooDeep)
         } else {
             Ok(Self(raw.get()))
         }
+    }
+
+    /// The object under one of a scanner's keys. The scanner has checked it, so it is not parsed again,
+    /// and may hold a `NaN`.
+    pub(crate) fn object_in(scanner: &'a JsonScanner, key: &str) -> Option<Self> {
+        scanner.whole_object(key).map(Self)
     }
 
     pub(crate) fn raw(self) -> &'a str {
@@ -136,11 +144,15 @@ impl<'a> Node<'a> {
 
     /// For a key. Few have an escape, so few need decoding.
     fn is_text(self, text: &str) -> bool {
-        let has_escape = self.0.len() >= text.len() + 2 && self.0.bytes().any(|byte| byte == b'\\');
-        if has_escape {
-            self.text().is_some_and(|own| own == text)
-        } else {
-            self.0.get(1..self.0.len() - 1) == Some(text)
+        let Some(inner) = self.0.as_bytes().get(1..self.0.len() - 1) else {
+            return false;
+        };
+        // Two texts that differ before any backslash differ however they are decoded.
+        let mut pairs = inner.iter().zip(text.as_bytes());
+        match pairs.find(|(own, other)| own != other || **own == b'\\') {
+            Some((b'\\', _)) => self.text().is_some_and(|own| own == text),
+            Some(_) => false,
+            None => inner.len() == text.len(),
         }
     }
 

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::keys::{Keys, MAX_KEY_LEN, MAX_KEYS};
 use super::skip::{Skip, string_stop};
 
 /// Nesting beyond this is neither judged nor edited.
@@ -14,8 +15,6 @@ const KEPT_BYTES: usize = 1024;
 const KEPT_OF_USAGE: usize = 16 << 10;
 /// Of a list, which may be a whole history, even less.
 const KEPT_OF_LIST: usize = 64;
-const MAX_KEY_LEN: usize = 32;
-const MAX_WANTED: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Validity {
@@ -30,14 +29,15 @@ pub(crate) enum Validity {
 /// Lenient where real servers are: `NaN`, a byte order mark, and several documents in a row all
 /// pass.
 pub(crate) struct JsonScanner {
-    wanted: &'static [&'static str],
+    wanted: &'static Keys,
     /// The starts of the wanted values, one after another, and where that of each key is.
     kept: Vec<u8>,
-    found: [Range<u16>; MAX_WANTED],
+    found: [Range<u16>; MAX_KEYS],
     state: State,
     depth: u32,
     /// One bit for each open container, innermost lowest: set for an object.
     objects: u128,
+    /// A key that has an escape, or that the end of a chunk has split.
     key: [u8; MAX_KEY_LEN],
     key_length: usize,
     /// The wanted key whose value is now passing.
@@ -73,9 +73,7 @@ enum State {
 }
 
 impl JsonScanner {
-    pub(crate) fn new(wanted: &'static [&'static str]) -> Self {
-        debug_assert!(wanted.len() <= MAX_WANTED);
-        let key = [0; MAX_KEY_LEN];
+    pub(crate) fn new(wanted: &'static Keys) -> Self {
         Self {
             wanted,
             kept: Vec::new(),
@@ -83,7 +81,7 @@ impl JsonScanner {
             state: State::Start,
             depth: 0,
             objects: 0,
-            key,
+            key: [0; MAX_KEY_LEN],
             key_length: 0,
             keeping: None,
             is_list: false,
@@ -97,7 +95,7 @@ impl JsonScanner {
     }
 
     /// For when only the keys matter: it does not notice damage inside their values.
-    pub(crate) fn unvalidated(wanted: &'static [&'static str]) -> Self {
+    pub(crate) fn unvalidated(wanted: &'static Keys) -> Self {
         Self {
             is_unvalidated: true,
             ..Self::new(wanted)
@@ -105,14 +103,14 @@ impl JsonScanner {
     }
 
     /// Reads a list of objects as if it were one object, in which the last value of a key counts.
-    pub(crate) fn merging_items(wanted: &'static [&'static str]) -> Self {
+    pub(crate) fn merging_items(wanted: &'static Keys) -> Self {
         Self {
             reads_items: true,
             ..Self::new(wanted)
         }
     }
 
-    pub(crate) fn of(bytes: &[u8], wanted: &'static [&'static str]) -> Self {
+    pub(crate) fn of(bytes: &[u8], wanted: &'static Keys) -> Self {
         let mut scanner = Self::new(wanted);
         scanner.push(bytes);
         scanner
@@ -130,18 +128,12 @@ impl JsonScanner {
             if self.is_unvalidated && self.depth > 1 {
                 state = self.skip_nested(&mut input).unwrap_or(state);
             }
-            if matches!(state, State::FirstKey | State::Key) {
-                state = input
-                    .token()
-                    .map_or(state, |byte| self.before_key(state, byte));
-            }
-            if state == (State::Text { is_key: true }) {
-                state = self.text(&mut input, true);
-            }
-            if state == State::Colon {
-                state = input
-                    .token()
-                    .map_or(state, |byte| self.before_colon(byte, &mut input));
+            if matches!(state, State::FirstKey | State::Key)
+                && let Some(key) = input.plain_key()
+            {
+                state = self.after_key(Some(key), &mut input);
+            } else {
+                state = self.any_key(state, &mut input);
             }
             if matches!(state, State::Start | State::Value | State::FirstItem) {
                 state = input
@@ -206,10 +198,8 @@ impl JsonScanner {
         };
         let max = if so_far.first().or(bytes.first()) == Some(&b'[') {
             KEPT_OF_LIST
-        } else if self.wanted[index].starts_with("usage") {
-            KEPT_OF_USAGE
         } else {
-            KEPT_BYTES
+            max_kept(self.wanted.name(index))
         };
         self.kept
             .extend_from_slice(&bytes[..bytes.len().min(max - so_far.len())]);
@@ -229,15 +219,26 @@ impl JsonScanner {
     /// The start of a wanted key's value, as JSON. `null` counts as absent.
     #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<&[u8]> {
-        let mut places = self.wanted.iter().zip(&self.found);
-        let (_, place) = places.find(|(name, _)| **name == key)?;
+        let index = self.wanted.position(key.as_bytes());
+        debug_assert!(index.is_some(), "`{key}` was not looked for");
+        let place = &self.found[index?];
         Some(self.kept[place.start.into()..place.end.into()].trim_ascii())
             .filter(|value| !matches!(*value, b"" | b"null"))
     }
 
+    /// A wanted key's value, if it is an object and all of it has been kept and checked.
+    pub(super) fn whole_object(&self, key: &str) -> Option<&str> {
+        let index = self.wanted.position(key.as_bytes())?;
+        let is_whole = self.keeping != Some(index)
+            && self.found[index].len() < max_kept(key)
+            && !self.is_unvalidated;
+        let value = self.get(key).filter(|value| value.starts_with(b"{"))?;
+        str::from_utf8(value).ok().filter(|_| is_whole)
+    }
+
     /// The wanted key whose value is now passing.
     pub(crate) fn current_key(&self) -> Option<&'static str> {
-        self.keeping.map(|index| self.wanted[index])
+        self.keeping.map(|index| self.wanted.name(index))
     }
 
     pub(crate) fn has_list(&self, key: &str) -> bool {
@@ -271,6 +272,25 @@ impl JsonScanner {
         taken?;
         self.skip = None;
         Some(self.close())
+    }
+
+    /// Takes as much of a key and its colon as there is. In any other state it does nothing.
+    #[inline(always)]
+    fn any_key(&mut self, mut state: State, input: &mut Input<'_>) -> State {
+        if matches!(state, State::FirstKey | State::Key) {
+            state = input
+                .token()
+                .map_or(state, |byte| self.before_key(state, byte));
+        }
+        if state == (State::Text { is_key: true }) {
+            state = self.text(input, true);
+        }
+        if state == State::Colon {
+            state = input
+                .token()
+                .map_or(state, |byte| self.before_colon(byte, input));
+        }
+        state
     }
 
     #[inline(always)]
@@ -311,15 +331,15 @@ impl JsonScanner {
         if byte != b':' {
             return State::Broken;
         }
-        let key = self
-            .key
-            .get(..self.key_length)
-            .filter(|_| self.depth == self.key_depth);
-        let is_key = |name: &str, key: &[u8]| {
-            name.len() == key.len() && name.bytes().eq(key.iter().copied())
-        };
-        if let Some(index) =
-            key.and_then(|key| self.wanted.iter().position(|name| is_key(name, key)))
+        let key = self.key;
+        self.after_key(key.get(..self.key_length), input)
+    }
+
+    /// `key` is `None` if it is too long to be a wanted one.
+    #[inline(always)]
+    fn after_key(&mut self, key: Option<&[u8]>, input: &mut Input<'_>) -> State {
+        if self.depth == self.key_depth
+            && let Some(index) = key.and_then(|key| self.wanted.position(key))
         {
             self.begin_keeping(index);
             input.kept_from = input.rest;
@@ -411,6 +431,15 @@ impl JsonScanner {
     }
 }
 
+/// How much is kept of a value that is no list.
+fn max_kept(key: &str) -> usize {
+    if key.starts_with("usage") {
+        KEPT_OF_USAGE
+    } else {
+        KEPT_BYTES
+    }
+}
+
 /// One chunk, as it is being read.
 struct Input<'a> {
     rest: &'a [u8],
@@ -418,7 +447,7 @@ struct Input<'a> {
     kept_from: &'a [u8],
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
     #[inline(always)]
     fn byte(&mut self) -> Option<u8> {
         self.rest.split_off_first().copied()
@@ -429,6 +458,15 @@ impl Input<'_> {
     fn token(&mut self) -> Option<u8> {
         std::iter::from_fn(|| self.byte())
             .find(|byte| !matches!(byte, b' ' | b'\n' | b'\r' | b'\t'))
+    }
+
+    /// Takes a key and its colon, if they are all here and have no escape or white space.
+    #[inline(always)]
+    fn plain_key(&mut self) -> Option<&'a [u8]> {
+        let inside = self.rest.strip_prefix(b"\"")?;
+        let (key, after) = inside.split_at(string_stop(inside)?);
+        self.rest = after.strip_prefix(b"\":")?;
+        Some(key)
     }
 
     #[inline(always)]

@@ -8,9 +8,10 @@ use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
 const BLOCK: usize = 64;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Skip {
     /// How many lists and objects are open.
-    depth: u32,
+    depth: u64,
     in_string: bool,
     /// Whether the next byte follows a backslash.
     is_escaped: bool,
@@ -28,7 +29,13 @@ impl Skip {
 
     /// How many of the bytes it takes for nothing to be open. `None` if they do not reach that.
     pub(crate) fn over(&mut self, bytes: &[u8]) -> Option<usize> {
-        dispatch!(Level::new(), simd => self.over_with(simd, bytes))
+        dispatch!(Level::new(), simd => {
+            // A local copy stays in registers.
+            let mut state = *self;
+            let taken = state.over_with(simd, bytes);
+            *self = state;
+            taken
+        })
     }
 
     /// Compiled once for each width of instruction, so all that it calls must be inlined.
@@ -61,36 +68,42 @@ impl Skip {
         // This bit is all that tells a square bracket from a curly one.
         let curled = bytes | 0x20;
         let mut brackets = (curled.simd_eq(b'{') | curled.simd_eq(b'}')).to_bitmask();
-        // A byte is in a string if an odd number of quotes come before it.
-        let odd = [1, 2, 4, 8, 16, 32]
-            .iter()
-            .fold(quotes, |odd, shift| odd ^ odd << shift);
-        let in_string = if self.in_string { !odd } else { odd };
-        self.in_string = in_string >> (BLOCK - 1) == 1;
-        brackets &= !in_string;
         while brackets != 0 {
             let at = brackets.trailing_zeros() as usize;
-            self.depth = if block[at] | 0x20 == b'{' {
-                self.depth.saturating_add(1)
-            } else {
-                self.depth - 1
-            };
-            if self.depth == 0 {
-                return Some(at + 1);
-            }
             brackets &= brackets - 1;
+            if self.is_in_string_after(quotes << (BLOCK - 1 - at)) {
+                continue;
+            }
+            if block[at] | 0x20 == b'{' {
+                self.depth += 1;
+            } else {
+                self.depth -= 1;
+                if self.depth == 0 {
+                    return Some(at + 1);
+                }
+            }
         }
+        self.in_string = self.is_in_string_after(quotes);
         None
+    }
+
+    /// Each of the block's `quotes` opens or closes a string.
+    #[inline(always)]
+    fn is_in_string_after(&self, quotes: u64) -> bool {
+        self.in_string != (quotes.count_ones() % 2 == 1)
     }
 
     /// The bytes, other than backslashes, that follow an odd run of backslashes.
     #[inline(always)]
     fn escaped(&mut self, backslashes: u64, length: usize) -> u64 {
         const EVEN: u64 = 0x5555_5555_5555_5555;
-        if backslashes == 0 && !self.is_escaped {
-            return 0;
-        }
         let carried = u64::from(self.is_escaped);
+        let following = backslashes << 1 | carried;
+        // Nearly every backslash stands alone.
+        if backslashes & following == 0 {
+            self.is_escaped = backslashes >> (length - 1) == 1;
+            return following;
+        }
         let backslashes = backslashes & !carried;
         let starts = backslashes & !(backslashes << 1);
         // Adding its first bit to a run leaves a bit just past its end. The run is odd if the two

@@ -152,7 +152,7 @@ impl ReplyDialect for Anthropic {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        let event = Node::parse(mentions(data, "\"usage\"").then_some(data)?).ok()?;
+        let event = Node::parse(mentions!(data, "\"usage\"").then_some(data)?).ok()?;
         Some(event.get("message").unwrap_or(event).raw().as_bytes())
     }
 

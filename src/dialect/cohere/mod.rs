@@ -129,7 +129,7 @@ impl ReplyDialect for Cohere {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        let event = Node::parse(mentions(data, "\"usage\"").then_some(data)?).ok()?;
+        let event = Node::parse(mentions!(data, "\"usage\"").then_some(data)?).ok()?;
         Some(event.get("delta")?.raw().as_bytes())
     }
 

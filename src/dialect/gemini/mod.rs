@@ -120,11 +120,11 @@ impl ReplyDialect for Gemini {
     /// blocked.
     fn signal(&self, data: &[u8]) -> Signal {
         let finishes = || {
-            mentions(data, "\"finishReason\"")
+            mentions!(data, "\"finishReason\"")
                 && Node::parse(data).is_ok_and(|root| !read::view(root).finished.is_empty())
         };
         Signal::of(data, |_| {
-            if finishes() || mentions(data, "\"blockReason\"") {
+            if finishes() || mentions!(data, "\"blockReason\"") {
                 Signal::Terminal
             } else {
                 Signal::Other
@@ -133,7 +133,7 @@ impl ReplyDialect for Gemini {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        mentions(data, "\"usageMetadata\"").then_some(data)
+        mentions!(data, "\"usageMetadata\"").then_some(data)
     }
 
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {

@@ -141,11 +141,11 @@ impl ReplyDialect for Interactions {
 
     /// The client then asks for the rest of a long reply.
     fn may_end_after(&self, data: &[u8]) -> bool {
-        mentions(data, "\"requires_continuation\"")
+        mentions!(data, "\"requires_continuation\"")
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        let event = Node::parse(mentions(data, "\"total_input_tokens\"").then_some(data)?).ok()?;
+        let event = Node::parse(mentions!(data, "\"total_input_tokens\"").then_some(data)?).ok()?;
         Some(event.get("interaction").unwrap_or(event).raw().as_bytes())
     }
 

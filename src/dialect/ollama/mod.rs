@@ -113,7 +113,7 @@ impl ReplyDialect for Ollama {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        mentions(data, "eval_count\"").then_some(data)
+        mentions!(data, "eval_count\"").then_some(data)
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {

@@ -3,9 +3,10 @@
 use http::{HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 
+use crate::dialect::scan::after_each;
 use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::{Completion, Role};
-use crate::json::JsonScanner;
+use crate::json::{JsonScanner, Keys};
 
 pub(crate) fn role(name: &str) -> Option<Role> {
     match name {
@@ -33,7 +34,7 @@ pub(super) fn identify(headers: &mut HeaderMap, serial: u128) {
 /// Reads `prompt_tokens` and `completion_tokens`. Groq's streams have them under a key of its own.
 pub(super) fn completion_usage(body: &JsonScanner) -> Usage {
     let of_groq = body.get("x_groq").filter(|_| body.get("usage").is_none());
-    let of_groq = of_groq.map(|json| JsonScanner::of(json, &["usage"]));
+    let of_groq = of_groq.map(|json| JsonScanner::of(json, &const { Keys::new(&["usage"]) }));
     let counts = Counts::under(of_groq.as_ref().unwrap_or(body), "usage");
     let input = counts.get("prompt_tokens");
     // Some compatible APIs count a model's thinking only in the total.
@@ -52,16 +53,18 @@ pub(super) fn written_usage(completion: &Completion<'_>) -> Value {
     json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
 }
 
-/// Whether a chunk gives a choice's finish reason. Inside a string, the key's quotes would be escaped.
+/// Whether a chunk gives a finish reason for each of its choices that has the key. Nearly every chunk
+/// has the key, with `null` for its value.
 pub(super) fn has_finish_reason(chunk: &[u8]) -> bool {
-    let chunk = str::from_utf8(chunk).unwrap_or_default();
-    // Nearly every chunk has the key, with `null` for its value.
-    if chunk.contains("\"finish_reason\":null") {
-        return false;
+    let mut has_reason = false;
+    for after in after_each!(chunk, "\"finish_reason\"") {
+        let value = after.trim_ascii_start().strip_prefix(b":");
+        has_reason = value.is_some_and(
+            |value| matches!(value.trim_ascii_start(), [b'"', first, ..] if *first != b'"'),
+        );
+        if !has_reason {
+            break;
+        }
     }
-    let Some((_, after)) = chunk.split_once("\"finish_reason\"") else {
-        return false;
-    };
-    let value = after.trim_start_matches([' ', ':']);
-    value.starts_with('"') && !value.starts_with("\"\"")
+    has_reason
 }

@@ -178,7 +178,7 @@ impl ReplyDialect for Completions {
     }
 
     fn may_end_after(&self, data: &[u8]) -> bool {
-        has_finish_reason(data) || (mentions(data, "\"value\"") && !mentions(data, "\"choices\""))
+        has_finish_reason(data) || (mentions!(data, "\"value\"") && !mentions!(data, "\"choices\""))
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {

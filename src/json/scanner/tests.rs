@@ -21,7 +21,7 @@ fn any_json() -> impl Strategy<Value = Value> {
 
 #[test]
 fn tells_damage_from_what_real_servers_send() {
-    let validity = |text: &str| JsonScanner::of(text.as_bytes(), &[]).validity();
+    let validity = |text: &str| JsonScanner::of(text.as_bytes(), Keys::NONE).validity();
     for whole in ["\u{feff}{}", "{\"a\": NaN}", "{}\n{}\n", "12", "\"a\""] {
         assert_eq!(validity(whole), Validity::Whole, "{whole}");
     }
@@ -47,7 +47,7 @@ fn of_a_repeated_key_the_last_counts_and_nothing_grows() {
         r#"{{"a":"first","b":[1],{}"c":3}}"#,
         r#""a":"again","#.repeat(10_000)
     );
-    let scanner = JsonScanner::of(text.as_bytes(), &["a", "b", "c", "d"]);
+    let scanner = JsonScanner::of(text.as_bytes(), &const { Keys::new(&["a", "b", "c", "d"]) });
     let found = ["a", "b", "c", "d"]
         .map(|key| scanner.get(key).map(|value| str::from_utf8(value).unwrap()));
     assert_eq!(
@@ -66,7 +66,7 @@ proptest! {
     ) {
         let text = format!("{:#}", json!({"x": before, "model": "gpt-\"é", "y": after}));
         for split in 1..text.len() {
-            let mut scanner = JsonScanner::of(&text.as_bytes()[..split], &["model"]);
+            let mut scanner = JsonScanner::of(&text.as_bytes()[..split], &const { Keys::new(&["model"]) });
             prop_assert_eq!(scanner.validity(), Validity::Cut);
             scanner.push(&text.as_bytes()[split..]);
             prop_assert_eq!(scanner.validity(), Validity::Whole);
@@ -80,9 +80,9 @@ proptest! {
         after in any_json(),
     ) {
         let text = json!({"messages": history, "x": after, "model": "m"}).to_string();
-        let careful = JsonScanner::of(text.as_bytes(), &["model", "messages"]);
+        let careful = JsonScanner::of(text.as_bytes(), &const { Keys::new(&["model", "messages"]) });
         for split in 0..text.len() {
-            let mut scanner = JsonScanner::unvalidated(&["model", "messages"]);
+            let mut scanner = JsonScanner::unvalidated(&const { Keys::new(&["model", "messages"]) });
             scanner.push(&text.as_bytes()[..split]);
             scanner.push(&text.as_bytes()[split..]);
             prop_assert_eq!(
@@ -122,7 +122,7 @@ proptest! {
 
     #[test]
     fn never_blames_what_a_strict_parser_accepts(text in "[\\[\\]{}\",:1a \\\\]{0,10}") {
-        let validity = JsonScanner::of(text.as_bytes(), &["a"]).validity();
+        let validity = JsonScanner::of(text.as_bytes(), &const { Keys::new(&["a"]) }).validity();
         prop_assert!(serde_json::from_str::<Value>(&text).is_err() || validity == Validity::Whole);
     }
 }

@@ -8,7 +8,7 @@ use super::key::IdempotencyKey;
 use super::segments::SegmentFilter;
 use super::sink::Sink;
 use crate::dialect::DialectName;
-use crate::json::JsonScanner;
+use crate::json::{JsonScanner, Keys};
 
 /// What has to be known about a body, beyond its bytes, to make it canonical.
 #[derive(Default)]
@@ -41,7 +41,9 @@ impl BodyForm {
         Self {
             boundary: boundary.filter(|boundary| !boundary.is_empty()),
             is_prompt: false,
-            is_rpc: JsonScanner::of(body, &["jsonrpc"]).get("jsonrpc").is_some(),
+            is_rpc: JsonScanner::of(body, &const { Keys::new(&["jsonrpc"]) })
+                .get("jsonrpc")
+                .is_some(),
         }
     }
 }

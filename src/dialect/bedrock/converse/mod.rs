@@ -130,7 +130,7 @@ impl ReplyDialect for Converse {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        mentions(data, "\"inputTokens\"").then_some(data)
+        mentions!(data, "\"inputTokens\"").then_some(data)
     }
 
     fn extra_event(&self, earlier: &[u8], _: Channel, text: &str) -> Option<String> {

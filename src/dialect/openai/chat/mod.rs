@@ -108,7 +108,7 @@ impl ReplyDialect for Chat {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        mentions(data, "\"prompt_tokens\"").then_some(data)
+        mentions!(data, "\"prompt_tokens\"").then_some(data)
     }
 
     fn extra_event(&self, earlier: &[u8], channel: Channel, text: &str) -> Option<String> {

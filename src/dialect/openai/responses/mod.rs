@@ -19,7 +19,7 @@ use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::{
     Channel, Completion, Prompt, ReplyView, Unpaired, Written, named_event,
 };
-use crate::json::{Edits, JsonScanner, Node};
+use crate::json::{Edits, JsonScanner, Keys, Node};
 
 pub(in crate::dialect) struct Responses;
 
@@ -30,7 +30,7 @@ impl Dialect for Responses {
         // A stored prompt is an object with an id, and brings its own model.
         let prompt = body
             .get("prompt")
-            .map(|json| JsonScanner::of(json, &["id"]));
+            .map(|json| JsonScanner::of(json, &const { Keys::new(&["id"]) }));
         let is_stored = prompt.is_some_and(|prompt| has("model") || prompt.get("id").is_some());
         (names_model || is_stored).then(|| Shape::of(Operation::Chat, body))
     }
@@ -115,7 +115,7 @@ impl ReplyDialect for Responses {
     }
 
     fn usage_holder<'a>(&self, data: &'a [u8]) -> Option<&'a [u8]> {
-        let event = Node::parse(mentions(data, "\"input_tokens\"").then_some(data)?).ok()?;
+        let event = Node::parse(mentions!(data, "\"input_tokens\"").then_some(data)?).ok()?;
         let response = event.get("response")?;
         response.get("usage").map(|_| response.raw().as_bytes())
     }

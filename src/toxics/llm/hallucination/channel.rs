@@ -8,7 +8,7 @@ use super::document::{self, Limits};
 use super::enums::Enums;
 use super::plan::Hallucination;
 use super::prose::Prose;
-use crate::json::{JsonScanner, Node, Validity};
+use crate::json::{JsonScanner, Keys, Node, Validity};
 use crate::toxics::engine::Dice;
 use crate::traffic::Planted;
 
@@ -65,7 +65,8 @@ impl ChannelEditor {
                 match content.chars().next() {
                     None => return text.to_owned(),
                     Some('{' | '[') => {
-                        self.state = State::Json(String::new(), Box::new(JsonScanner::new(&[])));
+                        self.state =
+                            State::Json(String::new(), Box::new(JsonScanner::new(Keys::NONE)));
                     }
                     Some(_) => self.treat_as_prose(),
                 }
