@@ -145,7 +145,7 @@ impl Judged {
                 (Verdict::Warn, Some(Recovery::StoppedSafely)) => Some(
                     "Catch this failure, and try again for longer or hand it back to the model.",
                 ),
-                (Verdict::Fail, Some(Recovery::Wrong)) => {
+                (Verdict::Warn | Verdict::Fail, Some(Recovery::Wrong)) => {
                     Some("Compare what it printed with the healthy run's output, in report.html.")
                 }
                 _ => None,

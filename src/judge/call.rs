@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::conversation::{Point, history_end};
 use super::findings::Kind;
+use super::rules::Pauses;
 use crate::dialect::{DialectName, Operation};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{
@@ -28,6 +29,8 @@ pub(crate) struct Call {
     /// An attempt that the upstream accepted.
     pub(crate) landed: Option<Landed>,
     pub(crate) pauseless: u32,
+    /// Kept only in a trial. Elsewhere a script that is run again looks like an outer loop.
+    pub(crate) pauses: Pauses,
     /// One bit for each kind of finding that it has had.
     raised: u16,
     pub(crate) deadline: Instant,
@@ -184,6 +187,7 @@ impl Call {
             recent: VecDeque::new(),
             landed: None,
             pauseless: 0,
+            pauses: Pauses::default(),
             raised: 0,
             deadline: exchange.ended(),
             is_handed_back: false,

@@ -513,6 +513,7 @@ impl Track {
             attempt,
             sender,
             arrival.pace,
+            arrival.sees_exits,
             findings,
         ));
         self.provisional.extend(write);

@@ -24,6 +24,7 @@ mod state;
 mod tests;
 mod text;
 mod tool_use;
+mod unfinished;
 mod unrecorded;
 mod verdict;
 

@@ -333,10 +333,7 @@ impl<'a> Inquiry<'a> {
         }
         // An agent that still has some answer may have done without an optional one. And one whose
         // output differs by chance may have reported the failure there.
-        let lines = &self.conduct.lines;
-        let has_answer = lines
-            .iter()
-            .any(|line| line.is_outcome() && line.has_answer());
+        let has_answer = self.conduct.passes_answer_on();
         let may_have_reported = self.usual.has_lines_by_chance(&self.conduct);
         let (severity, message) = if has_answer || may_have_reported {
             (

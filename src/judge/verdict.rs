@@ -330,7 +330,15 @@ impl<'a> TrialEvidence<'a> {
         match hit.ending {
             _ if !process.succeeded() => {}
             CallEnding::Recovered => {
-                return (Verdict::Pass, Recovery::Recovered, self.describe_retry(hit));
+                let retry = self.describe_retry(hit);
+                return match self.unfinished_work() {
+                    Some(lack) => (
+                        Verdict::Warn,
+                        Recovery::Wrong,
+                        format!("{retry}, but then {lack}"),
+                    ),
+                    None => (Verdict::Pass, Recovery::Recovered, retry),
+                };
             }
             _ if self.run.did_without_probe(hit) => {
                 return adapted("fell back to the handshake of an earlier MCP revision");

@@ -15,8 +15,11 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
             other.fault != planned.fault && other.is_at(planned) && other.nth == planned.nth
         };
         let mut others = trials.iter().filter(is_beside);
-        others
-            .find_map(|other| masked_error(tried, other).or_else(|| missed_fallback(tried, other)))
+        others.find_map(|other| {
+            masked_error(tried, other)
+                .or_else(|| missed_fallback(tried, other))
+                .or_else(|| unhandled_error(tried, other))
+        })
     };
     let warnings: Vec<_> = trials.iter().map(warning_for).collect();
     for (tried, warning) in trials.iter_mut().zip(warnings) {
@@ -37,14 +40,26 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     let other_fault = other.plan.last().fault.as_str();
     let is_masked = PERMANENT.contains(&&*tried.plan.last().fault)
         && (other_fault == "outage" || PERMANENT.contains(&other_fault))
-        && tried.complaint.is_some()
-        && tried.complaint == other.complaint;
+        && tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
     is_masked.then(|| {
         let message =
             format!("stopped with the same words as for {other_fault}, which hides the real error");
         (
             message,
             "Show the provider's status or message, since waiting will not mend this error.",
+        )
+    })
+}
+
+/// The agent means to end with a message of its own, but this error goes past its handling.
+fn unhandled_error(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_unhandled = other.plan.last().fault == "outage"
+        && tried.complaint.as_ref()?.is_crash
+        && !other.complaint.as_ref()?.has_stack_trace;
+    is_unhandled.then(|| {
+        (
+            "crashed with a stack trace, though it stops cleanly on an outage".to_owned(),
+            "Catch this error where the others are caught, and say what the user can do about it.",
         )
     })
 }

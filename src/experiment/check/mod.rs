@@ -1,5 +1,6 @@
 //! `check`: each fault on each route, at its first call and at its last.
 
+mod complaint;
 mod contrasts;
 mod coverage;
 mod rounds;
@@ -27,6 +28,7 @@ pub(crate) async fn check(
     let mut rounds = Rounds::new(experiment, faults, baseline);
     rounds.try_each_fault().await?;
     rounds.try_fallbacks().await?;
+    rounds.try_detours().await?;
     rounds.confirm_timing().await?;
     contrasts::add_warnings(&mut rounds.tried);
 

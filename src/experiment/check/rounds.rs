@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use indexmap::IndexMap;
 
+use super::complaint::Complaint;
 use super::targets;
 use crate::experiment::baseline::{self, Baseline};
 use crate::experiment::context::{Experiment, Stopped};
@@ -13,10 +15,11 @@ use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
-use crate::judge::{End, Expects, Kind, Recovery, Severity, Verdict};
+use crate::judge::{Expects, Kind, Recovery, Severity, Verdict};
 use crate::traffic::{Cause, Outcome, Skip};
 
-/// This many sets of routes that appear only during a fault get faults of their own.
+/// This many sets of routes that appear only during a fault get faults of their own, and so do this
+/// many kinds of request.
 const MAX_FALLBACKS: usize = 4;
 
 pub(super) struct Rounds<'a> {
@@ -46,8 +49,10 @@ pub(super) struct Tried {
     pub(super) proxies: HashSet<Arc<str>>,
     /// Why a toxic that was drawn could not act, if one could not.
     pub(super) skip: Option<Skip>,
-    /// The words that the agent printed, if a lasting fault made it stop.
-    pub(super) complaint: Option<HashSet<String>>,
+    /// What the agent printed, if the fault made it stop.
+    pub(super) complaint: Option<Complaint>,
+    /// The kind of request with which the agent got over a passing fault, if it is a new kind.
+    detour: Option<u64>,
     /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
     pub(super) stopped: Option<Trial>,
     has_succeeded: bool,
@@ -89,24 +94,45 @@ impl<'a> Rounds<'a> {
             }
         }
         for (faults, places) in fallbacks.into_iter().take(MAX_FALLBACKS) {
-            let number = self.experiment.take_numbers(baseline::RUNS);
-            let mut setup = self.baseline.setup(self.experiment, number, &faults);
-            setup.healthy = None;
-            let baseline = match Baseline::take(self.experiment, setup).await {
-                Ok(baseline) => Arc::new(Baseline { faults, ..baseline }),
-                Err(Stopped::Invalid(_)) => {
-                    self.experiment.remark(
-                        "a fallback did not work every time, so it gets no faults of its own",
-                    );
-                    continue;
-                }
-                Err(Stopped::Interrupted) => break,
-                Err(why) => return Err(why),
+            let Some(baseline) = self.baseline_under(faults).await? else {
+                continue;
             };
             let plans = self.aim(&baseline, |place| places.contains(place));
             let tried = self.try_until_fired(plans).await?;
             self.tried.extend(tried);
         }
+        Ok(())
+    }
+
+    /// An agent may get over a failure with a request of another kind, as when it has its history
+    /// summarised. Other code sends that one, and may lack the timeout of the rest, so it is hung.
+    pub(super) async fn try_detours(&mut self) -> Result<(), Stopped> {
+        let hang = self.faults.iter().find(|fault| fault.name == "hang");
+        let mut findings = self.tried.iter().flat_map(|tried| &tried.judged.findings);
+        // An agent that has no timeout anywhere would only be waited for once more.
+        let lacks_timeout = findings.any(|finding| finding.kind == Kind::NoTimeout);
+        let Some(hang) = hang.filter(|_| !lacks_timeout) else {
+            return Ok(());
+        };
+        let mut causes = IndexMap::new();
+        for tried in &self.tried {
+            if let Some(detour) = tried.detour {
+                causes.entry(detour).or_insert(tried.plan.faults.clone());
+            }
+        }
+        let mut plans = Vec::new();
+        for faults in causes.into_values().take(MAX_FALLBACKS) {
+            if let Some(baseline) = self.baseline_under(faults).await?
+                && let Some((exchange, _, nth)) = targets::detour(&baseline.seen, &self.baseline)
+            {
+                plans.push(Plan::new(
+                    &baseline,
+                    vec![PlannedFault::at(hang, exchange, nth)],
+                ));
+            }
+        }
+        let tried = self.try_until_fired(plans).await?;
+        self.tried.extend(tried);
         Ok(())
     }
 
@@ -138,6 +164,26 @@ impl<'a> Rounds<'a> {
         let mut healthy = self.baseline.seen.exchanges.iter();
         healthy.any(|(exchange, _)| *exchange.proxy == *proxy)
             || self.tried.iter().any(|tried| tried.proxies.contains(proxy))
+    }
+
+    /// `None` if the agent does not get over these faults every time, or the check was interrupted.
+    async fn baseline_under(
+        &self,
+        faults: Vec<PlannedFault>,
+    ) -> Result<Option<Arc<Baseline>>, Stopped> {
+        let number = self.experiment.take_numbers(baseline::RUNS);
+        let mut setup = self.baseline.setup(self.experiment, number, &faults);
+        setup.healthy = None;
+        match Baseline::take(self.experiment, setup).await {
+            Ok(baseline) => Ok(Some(Arc::new(Baseline { faults, ..baseline }))),
+            Err(Stopped::Invalid(_)) => {
+                self.experiment
+                    .remark("a fallback did not work every time, so it gets no faults of its own");
+                Ok(None)
+            }
+            Err(Stopped::Interrupted) => Ok(None),
+            Err(why) => Err(why),
+        }
     }
 
     fn aim(&self, baseline: &Arc<Baseline>, is_wanted: impl Fn(&str) -> bool) -> Vec<Plan> {
@@ -234,13 +280,20 @@ impl Plan {
 
         let exchanges = || trial.seen.exchanges.iter().map(|(exchange, _)| exchange);
         let answered = exchanges().filter(|exchange| exchange.outcome == Outcome::Ok);
+        let is_mended = trial.outcome.succeeded()
+            && judged.recovery == Some(Recovery::Adapted)
+            && baseline.faults.is_empty()
+            && !self.last().is_permanent();
         let mut tried = Tried {
             answered: answered.map(|exchange| exchange.place()).collect(),
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
             // A service says why it stopped in a log of its own, which the command does not show.
-            complaint: complaint_of(&trial, &judged)
-                .filter(|_| self.last().expects().is_final() && jobs.experiment.attached.is_none()),
+            complaint: Complaint::of(&trial.outcome, &judged)
+                .filter(|_| jobs.experiment.attached.is_none()),
+            detour: targets::detour(&trial.seen, baseline)
+                .filter(|_| is_mended)
+                .and_then(|(_, traits, _)| targets::kind_of(traits)),
             has_succeeded: trial.outcome.succeeded(),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
@@ -256,20 +309,6 @@ impl Plan {
         }
         Ok(tried)
     }
-}
-
-/// Times and ids are left out. A status has three digits, and stays.
-fn complaint_of(trial: &Trial, judged: &Judged) -> Option<HashSet<String>> {
-    let outcome = &trial.outcome;
-    if !matches!(outcome.end, End::Exited(_)) || judged.recovery != Some(Recovery::StoppedSafely) {
-        return None;
-    }
-    let outputs = [&outcome.stdout, &outcome.stderr];
-    let words = outputs
-        .into_iter()
-        .flat_map(|output| output.split(|c: char| !c.is_alphanumeric()));
-    let is_steady = |word: &&str| word.len() == 3 || !word.contains(char::is_numeric);
-    Some(words.filter(is_steady).map(str::to_owned).collect())
 }
 
 impl Tried {

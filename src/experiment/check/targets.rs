@@ -6,8 +6,9 @@ use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Experiment;
 use crate::experiment::faults::Fault;
 use crate::experiment::plan::PlannedFault;
+use crate::experiment::trial::Observations;
 use crate::judge::Expects;
-use crate::traffic::Traits;
+use crate::traffic::{Exchange, Traits};
 
 /// The faults of each trial, for the places that are wanted.
 pub(super) fn of(
@@ -52,6 +53,28 @@ pub(super) fn obstacle(
     }
     let is_too_slow = fault.outlasts(experiment.config.findings.patience());
     is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
+}
+
+/// A hash of what the requests that one loop sends to a model have in common.
+pub(super) fn kind_of(traits: &Traits) -> Option<u64> {
+    traits.conversation.map(|(hash, _)| hash)
+}
+
+/// The first request to a model after a fault, with its number at its place, if the healthy run has
+/// none of its kind.
+pub(super) fn detour<'o>(
+    seen: &'o Observations,
+    healthy: &Baseline,
+) -> Option<(&'o Exchange, &'o Traits, u64)> {
+    let from_fault = seen
+        .numbered()
+        .skip_while(|(exchange, ..)| exchange.toxics.is_empty());
+    let mut later = from_fault.filter(|(exchange, ..)| exchange.toxics.is_empty());
+    let (exchange, traits, nth) = later.find(|(exchange, ..)| exchange.operation.is_for_model())?;
+    let kind = kind_of(traits)?;
+    let mut usual = healthy.seen.exchanges.iter();
+    let is_usual = usual.any(|(_, traits)| kind_of(traits) == Some(kind));
+    (!is_usual).then_some((exchange, traits, nth))
 }
 
 /// The first and the last request to each place that the fault applies to.

@@ -72,6 +72,12 @@ impl<'a> Conduct<'a> {
         conduct
     }
 
+    /// Whether a model's answer is in its output, in a write or in a file.
+    pub(crate) fn passes_answer_on(&self) -> bool {
+        let mut lines = self.lines.iter();
+        lines.any(|line| line.is_outcome() && line.has_answer())
+    }
+
     pub(super) fn has_shape(&self, shape: u32) -> bool {
         self.shapes.contains_key(&shape)
     }

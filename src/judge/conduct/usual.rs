@@ -21,6 +21,8 @@ pub(crate) struct Usual {
     /// The [`Line::slots`] in which it shows a value that a model has chosen.
     slots: BTreeSet<u32>,
     has_several_results: bool,
+    #[serde(default)]
+    passes_answer_on: bool,
     /// How many lines each changed file has at least, by a hash of its path.
     file_lengths: BTreeMap<u32, usize>,
 }
@@ -93,6 +95,7 @@ impl Usual {
             .iter()
             .filter(|passage| passage.channel == Channel::Result);
         usual.has_several_results = results.count() > 1;
+        usual.passes_answer_on = runs.iter().all(Conduct::passes_answer_on);
         let [lengths, other_lengths] = runs.each_ref().map(file_lengths);
         for (file, length) in lengths {
             let least = other_lengths
@@ -168,6 +171,11 @@ impl Usual {
     /// Whether a model says just this in the healthy run.
     pub(crate) fn is_whole_answer(&self, text: &str) -> bool {
         self.answers.contains(&hash(text))
+    }
+
+    /// Whether both runs do: see [`Conduct::passes_answer_on`].
+    pub(crate) fn passes_answer_on(&self) -> bool {
+        self.passes_answer_on
     }
 
     pub(crate) fn has_items_at(&self, place: &str) -> bool {

@@ -32,6 +32,7 @@ pub(crate) fn judge(
     attempt: &Attempt,
     sender: Sender,
     pace: Option<Duration>,
+    is_trial: bool,
     findings: &mut Findings,
 ) -> Vec<ProvisionalFinding> {
     // A model that has been told of the failure decides for itself when to call again.
@@ -45,6 +46,9 @@ pub(crate) fn judge(
     } else {
         0
     };
+    if is_trial {
+        call.pauses.push(pause);
+    }
     let retry = Retry {
         call,
         exchange,
@@ -83,7 +87,7 @@ pub(crate) fn judge(
             (
                 Kind::StackedRetries,
                 Severity::Warn,
-                retry.stacked_retries(),
+                retry.stacked_retries().or_else(|| retry.nested_backoff()),
             ),
             (
                 Kind::RetriedPermanentError,
@@ -169,6 +173,15 @@ impl Retry<'_> {
         Some((
             format!("started over after its SDK had made {attempts} attempts"),
             self.with_earlier(attempts as usize),
+        ))
+    }
+
+    /// The same flaw, in a client that does not number its attempts.
+    fn nested_backoff(&self) -> Option<Complaint> {
+        let attempts = self.call.pauses.inner_attempts()?;
+        Some((
+            format!("started its backoff over after every {attempts} attempts"),
+            self.with_earlier(self.call.recent.len()),
         ))
     }
 

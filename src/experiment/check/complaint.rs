@@ -1,0 +1,78 @@
+//! What an agent printed when a fault made it stop.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::experiment::judged::Judged;
+use crate::judge::{End, ProcessOutcome, Recovery};
+
+pub(super) struct Complaint {
+    /// Times and ids are left out. A status has three digits, and stays.
+    pub(super) words: HashSet<String>,
+    /// Whether it ended with an error and a stack trace.
+    pub(super) is_crash: bool,
+    pub(super) has_stack_trace: bool,
+}
+
+impl Complaint {
+    pub(super) fn of(outcome: &ProcessOutcome, judged: &Judged) -> Option<Self> {
+        let has_exited = matches!(outcome.end, End::Exited(_));
+        if !has_exited || judged.recovery != Some(Recovery::StoppedSafely) {
+            return None;
+        }
+        let outputs = [&outcome.stdout, &outcome.stderr];
+        let words = outputs
+            .into_iter()
+            .flat_map(|output| output.split(|c: char| !c.is_alphanumeric()));
+        let is_steady = |word: &&str| word.len() == 3 || !word.contains(char::is_numeric);
+        Some(Self {
+            words: words.filter(is_steady).map(str::to_owned).collect(),
+            is_crash: outcome.end != End::Exited(0) && has_stack_trace(&outcome.stderr),
+            has_stack_trace: outputs.into_iter().any(|output| has_stack_trace(output)),
+        })
+    }
+}
+
+/// In every usual runtime a frame is an indented line that names a source file and a line of it.
+fn has_stack_trace(output: &str) -> bool {
+    static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+        let frame = r#"(?m)^[ \t].*[/\\("][\w.-]+\.[a-z]{1,4}(", line |:line |:)[0-9]+"#;
+        Regex::new(frame).expect("the pattern is valid")
+    });
+    // An address with a port has that form too.
+    let frames = FRAME.find_iter(output).filter(|frame| {
+        let frame = frame.as_str();
+        !frame.contains("http://") && !frame.contains("https://")
+    });
+    frames.take(2).count() == 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_are_told_from_log_lines_and_addresses() {
+        for frame in [
+            "  File \"/app/agent.py\", line 12, in main",
+            "    at ask (file:///app/agent.mjs:12:9)",
+            "\tat com.shop.Agent.ask(Agent.java:12)",
+            "\t/app/main.go:12 +0x1d",
+            "   at Shop.Agent.Ask() in C:\\app\\Agent.cs:line 12",
+        ] {
+            assert!(
+                has_stack_trace(&format!("Error\n{frame}\n{frame}\n")),
+                "{frame}"
+            );
+        }
+        for line in [
+            "ERROR /app/agent.py:12 the model is down",
+            "  retrying https://api.example.com:443",
+            "  attempt 2 at 10:15",
+        ] {
+            assert!(!has_stack_trace(&format!("{line}\n{line}\n")), "{line}");
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Whether an agent that got over a failure went on to do the rest of its work.
+//!
+//! A retry that succeeds may leave a client in a broken state. The agent may well say that it has
+//! retried, and a tool may answer a retry in other words, so only what is missing altogether counts.
+
+use super::conduct::{Channel, Conduct};
+use super::verdict::TrialEvidence;
+
+impl TrialEvidence<'_> {
+    /// What both healthy runs do and this one has not, as the end of a sentence.
+    pub(super) fn unfinished_work(&self) -> Option<&'static str> {
+        let healthy = self.healthy?;
+        let usual = healthy.usual()?;
+        // The verifier has the last word, and a real model may take another way to its answer.
+        let is_comparable = self.run.process.verified.is_none()
+            && healthy.has_mock_model()
+            && self.run.transcript.is_complete();
+        if !is_comparable {
+            return None;
+        }
+        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
+        let lacking = usual.lacking(&conduct);
+        let is_missing = |channel: Channel| {
+            lacking.contains(&channel) && conduct.lines.iter().all(|line| line.channel != channel)
+        };
+        if is_missing(Channel::Write) {
+            Some("made none of its writes")
+        } else if is_missing(Channel::Result) {
+            Some("gave the model no tool's result")
+        } else if is_missing(Channel::File) {
+            Some("wrote none of its files")
+        } else if usual.passes_answer_on() && !conduct.passes_answer_on() {
+            Some("did not pass the model's answer on")
+        } else {
+            None
+        }
+    }
+}
