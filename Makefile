@@ -7,7 +7,7 @@ VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release bench bench-instructions bench-dashboard soak fuzz format programs
+.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release release-pgo bench bench-instructions bench-dashboard soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -42,6 +42,11 @@ scorecard: programs
 release:
 	cargo build --locked --release --examples
 	cargo build --locked --release
+
+# Needs `llvm-profdata`: see bench/pgo.py.
+release-pgo: release
+	tests/install-programs.sh wrk:wrk
+	python3 bench/pgo.py
 
 bench: release
 	tests/install-programs.sh nginx:nginx-light haproxy:haproxy wrk:wrk h2load:nghttp2-client

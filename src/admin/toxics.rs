@@ -146,14 +146,10 @@ pub(super) async fn remove(
 ) -> Answer {
     caller.require_proxy(Some(&proxy))?;
     let server = api.server.lock().await;
-    let before = server
-        .proxy(&proxy)?
-        .toxic(&name)
-        .map(|toxic| json!(toxic.spec));
-    server
-        .forget_usage(server.proxy(&proxy)?, |toxic| toxic == name)
-        .await;
-    api.removed.keep(server.proxy(&proxy)?, &name);
+    let running = server.proxy(&proxy)?;
+    let before = running.toxic(&name).map(|toxic| json!(toxic.spec));
+    server.forget_usage(running, |toxic| toxic == name).await;
+    api.removed.keep(running, &name);
     server.remove_toxic(&proxy, &name)?;
     api.audit_change(
         &caller,

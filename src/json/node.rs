@@ -147,6 +147,10 @@ impl<'a> Node<'a> {
         let Some(inner) = self.0.as_bytes().get(1..self.0.len() - 1) else {
             return false;
         };
+        // An escape is longer than what it stands for.
+        if inner.len() < text.len() {
+            return false;
+        }
         // Two texts that differ before any backslash differ however they are decoded.
         let mut pairs = inner.iter().zip(text.as_bytes());
         match pairs.find(|(own, other)| own != other || **own == b'\\') {
@@ -261,6 +265,29 @@ pub(crate) enum JsonError {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_is_compared_as_it_is_decoded() {
+        let object = Node::parse(br#"{"m\u006fdel":1,"a\\n":2,"a\n":3,"models":4}"#).unwrap();
+        let found = ["model", "a\\n", "a\n", "mode"].map(|key| object.get(key).map(Node::raw));
+        assert_eq!(found, [Some("1"), Some("2"), Some("3"), None]);
+    }
+
+    #[test]
+    fn a_scanner_gives_only_an_object_that_it_has_whole() {
+        let has_object = |text: &str| {
+            let scanner = JsonScanner::of(text.as_bytes(), &const { Keys::new(&["a"]) });
+            Node::object_in(&scanner, "a").is_some()
+        };
+        assert!(has_object(r#"{"a": {"b": 12} }"#));
+        assert!(!has_object(r#"{"a": {"b": 12"#));
+        assert!(!has_object(r#"{"a": {"b": 12]}"#));
+        assert!(!has_object(r#"{"a": [1]}"#));
+        assert!(!has_object(&format!(
+            r#"{{"a": {{"b": "{}"}}}}"#,
+            "x".repeat(2000)
+        )));
+    }
 
     #[test]
     fn unreadable_input_names_its_cause() {

@@ -37,10 +37,7 @@ pub(crate) fn reply_headers(written: &BTreeMap<String, String>) -> Result<Header
     Ok(headers)
 }
 
-pub(crate) fn number<T: std::str::FromStr>(
-    headers: &HeaderMap,
-    name: impl AsHeaderName,
-) -> Option<T> {
+fn number<T: std::str::FromStr>(headers: &HeaderMap, name: impl AsHeaderName) -> Option<T> {
     headers.get(name)?.to_str().ok()?.trim().parse().ok()
 }
 

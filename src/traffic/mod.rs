@@ -55,7 +55,7 @@ pub(crate) use event::{
     Traits, Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
-pub(crate) use headers::{number, reply_headers, retry_after};
+pub(crate) use headers::{reply_headers, retry_after};
 pub(crate) use identity::{
     BodyForm, Caller, IdempotencyKey, Identity, api_key, api_key_hash, canonical_body,
     canonical_query, key_in_head, public_query, without_idempotency_key,

@@ -1,5 +1,10 @@
 //! Forwards requests to a real server, changing only what one hop must (RFC 9110 7.6).
 
+use std::future::ready;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::Either;
 use http::header::{
     CONNECTION, CONTENT_LENGTH, CONTENT_LOCATION, COOKIE, EXPECT, HOST, LOCATION, TE,
     TRANSFER_ENCODING, UPGRADE,
@@ -11,8 +16,9 @@ use super::address::Url;
 use super::endpoint::map_endpoint;
 use super::provider::{Provider, VERTEX_MARK};
 use super::signer::Signer;
-use crate::net::{Client, Failure, Side};
-use crate::traffic::{Reply, Request, SigV4};
+use crate::net::body::Response;
+use crate::net::{Body, Client, Failure, Side};
+use crate::traffic::{Destination, Reply, Request, RequestContext, SigV4};
 
 pub(crate) struct Live {
     url: Url,
@@ -20,6 +26,16 @@ pub(crate) struct Live {
     /// How clients reach the proxy, for redirects that lead back through it.
     own_scheme: &'static str,
     provider: Option<&'static Provider>,
+}
+
+/// What a reply needs of its request, which is gone by then.
+struct Hop {
+    upgrading: bool,
+    /// The host by which the client knows the proxy.
+    own_host: Option<HeaderValue>,
+    destination: Option<Arc<Destination>>,
+    /// Set for a request that listens to a stream, which may name a URL of the upstream's.
+    listener: Option<Arc<RequestContext>>,
 }
 
 impl Live {
@@ -36,17 +52,44 @@ impl Live {
         Self { provider, ..self }
     }
 
-    pub(crate) async fn send(&self, mut request: Request, signer: Option<&Signer>) -> Reply {
-        let signer = signer.filter(|_| SigV4::of(&request.head.headers).is_some());
-        let mut signed_body = None;
-        if signer.is_some() {
-            signed_body = Box::pin(request.raw_body()).await;
+    /// It is no `async fn`, whose future would have room for the request twice over, and is copied
+    /// for each request.
+    pub(crate) fn send<'a>(
+        &'a self,
+        request: Request,
+        signer: Option<&'a Signer>,
+    ) -> impl Future<Output = Reply> {
+        match signer.filter(|_| SigV4::of(&request.head.headers).is_some()) {
+            Some(signer) => Either::Left(Box::pin(self.send_signed(request, signer))),
+            None => Either::Right(match self.prepare(request) {
+                Ok((request, hop)) => Either::Left(self.exchange(request, hop)),
+                Err(failure) => Either::Right(ready(Err(failure))),
+            }),
         }
+    }
+
+    pub(super) fn sweep(&self) {
+        self.client.sweep();
+    }
+
+    async fn send_signed(&self, mut request: Request, signer: &Signer) -> Reply {
+        let body = request.raw_body().await;
+        let (mut request, hop) = self.prepare(request)?;
+        signer.sign(&mut request, &self.url.origin, body.as_deref())?;
+        self.exchange(request, hop).await
+    }
+
+    fn exchange(&self, request: http::Request<Body>, hop: Hop) -> impl Future<Output = Reply> {
+        let reply = self.client.send(request);
+        reply.map(move |reply| self.receive(reply?, hop))
+    }
+
+    /// Makes the request for the upstream.
+    fn prepare(&self, mut request: Request) -> Result<(http::Request<Body>, Hop), Failure> {
         let listens = request.head.method == Method::GET && request.context.is_streaming();
         let upgrading = request.wants_upgrade();
-        let resources = request.context.resources.clone();
-        let asked = request.destination.clone();
-        let asked = asked.as_ref().and_then(|asked| asked.origin.as_ref());
+        let context = request.context.clone();
+        let destination = request.destination.take();
         let mut request = request.into_http();
         let own_host = match request.uri().authority() {
             Some(authority) => HeaderValue::try_from(authority.as_str()).ok(),
@@ -69,8 +112,9 @@ impl Live {
             )
         };
         let mended = self.mend(target);
-        let is_endpoint = resources.endpoints.is_in_use()
-            && (resources.endpoints)
+        let endpoints = &context.resources.endpoints;
+        let is_endpoint = endpoints.is_in_use()
+            && endpoints
                 .get(&endpoint_key(&self.url, target.as_str()))
                 .is_some();
         let joined = if is_endpoint {
@@ -82,13 +126,19 @@ impl Live {
         refuse_transfer_codings(request.headers(), Side::Proxy)?;
         let from_http2 = request.version() == Version::HTTP_2;
         prepare_request_headers(request.headers_mut(), upgrading, from_http2);
-        if let Some(signer) = signer {
-            signer.sign(&mut request, &self.url.origin, signed_body.as_deref())?;
-        }
+        let hop = Hop {
+            upgrading,
+            own_host,
+            destination,
+            listener: listens.then_some(context),
+        };
+        Ok((request, hop))
+    }
 
-        let mut reply = self.client.send(request).await?;
+    /// Makes the reply for the client.
+    fn receive(&self, mut reply: Response, hop: Hop) -> Reply {
         let switching = reply.status() == StatusCode::SWITCHING_PROTOCOLS;
-        if switching && !upgrading {
+        if switching && !hop.upgrading {
             return Err(Failure::new(
                 Side::Upstream,
                 "bad_reply",
@@ -98,12 +148,16 @@ impl Live {
         refuse_transfer_codings(reply.headers(), Side::Upstream)?;
         *reply.version_mut() = Version::HTTP_11;
         remove_hop_by_hop(reply.headers_mut(), switching);
+        let asked = hop
+            .destination
+            .as_ref()
+            .and_then(|asked| asked.origin.as_ref());
         // A host's own redirects already name what its client asked for.
         if asked == Some(&self.url.origin) {
             return Ok(reply);
         }
         let own_scheme = asked.and_then(Uri::scheme_str).unwrap_or(self.own_scheme);
-        let Some(own_host) = own_host.as_ref().and_then(|host| host.to_str().ok()) else {
+        let Some(own_host) = hop.own_host.as_ref().and_then(|host| host.to_str().ok()) else {
             return Ok(reply);
         };
         for name in [LOCATION, CONTENT_LOCATION] {
@@ -117,7 +171,8 @@ impl Live {
                 reply.headers_mut().insert(name, mapped);
             }
         }
-        if listens {
+        if let Some(context) = hop.listener {
+            let resources = context.resources.clone();
             let url = self.url.clone();
             let own_scheme = own_scheme.to_owned();
             let own_host = own_host.to_owned();
@@ -132,10 +187,6 @@ impl Live {
             });
         }
         Ok(reply)
-    }
-
-    pub(super) fn sweep(&self) {
-        self.client.sweep();
     }
 
     /// The provider's own path, where a client's variable has made it ask for another.

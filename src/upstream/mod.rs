@@ -15,6 +15,9 @@ mod stdio;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::Either;
+
 use crate::traffic::{Reply, Request};
 
 pub(crate) use address::{Address, Url};
@@ -41,13 +44,18 @@ pub(crate) enum Upstream {
 
 impl Upstream {
     /// Only a live server checks a signature, so only its requests get one from `signer`.
-    pub(crate) async fn send(&self, request: Request, signer: Option<&Signer>) -> Reply {
-        match self {
-            Self::Live(live) => live.send(request, signer).await,
-            Self::Cassette(cassette) => Box::pin(cassette.answer(request)).await,
-            Self::Mock(mock) => Box::pin(mock.answer(request)).await,
-            Self::Stdio => Box::pin(StdioServer::answer(request)).await,
-        }
+    pub(crate) fn send<'a>(
+        &'a self,
+        request: Request,
+        signer: Option<&'a Signer>,
+    ) -> impl Future<Output = Reply> {
+        let answer = match self {
+            Self::Live(live) => return Either::Left(live.send(request, signer)),
+            Self::Cassette(cassette) => cassette.answer(request).boxed(),
+            Self::Mock(mock) => mock.answer(request).boxed(),
+            Self::Stdio => StdioServer::answer(request).boxed(),
+        };
+        Either::Right(answer)
     }
 
     /// Closes connections that have been idle for too long.

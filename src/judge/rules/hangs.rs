@@ -1,8 +1,7 @@
 //! `no_timeout`: the agent is still waiting on an attempt that a toxic has hung. A slow upstream is
 //! no hang.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tokio::time::Instant;
 
 use crate::judge::findings::{Findings, Kind, Severity};

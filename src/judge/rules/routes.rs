@@ -1,10 +1,11 @@
 //! `retry_storm` and `ignored_retry_after` among requests that joined no call, because their bodies
 //! differ or because they overlap.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 use xxhash_rust::xxh3::xxh3_128;
 

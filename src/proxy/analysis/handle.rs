@@ -164,8 +164,13 @@ impl Analysis {
 
     /// Lists the request as open, and has the ticks report it if a toxic hangs it. The caller must call
     /// [`Self::unwatch`] before it emits the request's end.
-    pub(crate) fn watch(&self, request: &Request, exchange: &Exchange) -> WatchId {
-        let watched = OpenRequest::of(request, exchange);
+    pub(crate) fn watch(
+        &self,
+        request: &Request,
+        exchange: &Exchange,
+        sdk_timeout: Option<f64>,
+    ) -> WatchId {
+        let watched = OpenRequest::of(request, exchange, sdk_timeout);
         self.watchlist.lock().add(watched)
     }
 

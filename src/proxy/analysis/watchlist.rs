@@ -6,11 +6,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderName, Method};
+use http::Method;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::traffic::{Exchange, HeldRequest, Request, RequestContext, Subject, WatchId, number};
+use crate::traffic::{Exchange, HeldRequest, Request, RequestContext, Subject, WatchId};
 
 #[derive(Default)]
 pub(super) struct Watchlist {
@@ -31,11 +31,7 @@ pub(crate) struct OpenRequest {
 
 impl OpenRequest {
     /// `exchange` is the request's record so far.
-    pub(super) fn of(request: &Request, exchange: &Exchange) -> Self {
-        static TIMEOUTS: [HeaderName; 2] = [
-            HeaderName::from_static("x-stainless-read-timeout"),
-            HeaderName::from_static("x-stainless-timeout"),
-        ];
+    pub(super) fn of(request: &Request, exchange: &Exchange, sdk_timeout: Option<f64>) -> Self {
         Self {
             context: request.context.clone(),
             subject: Subject::of(exchange),
@@ -43,9 +39,7 @@ impl OpenRequest {
             path: exchange.path.clone(),
             time: exchange.time,
             started: exchange.started,
-            sdk_timeout: TIMEOUTS
-                .iter()
-                .find_map(|name| number(&request.head.headers, name)),
+            sdk_timeout,
         }
     }
 }

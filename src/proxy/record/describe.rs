@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderName, Method};
+use http::Method;
 use tokio::time::Instant;
 
+use super::sdk_headers::SdkHeaders;
 use crate::dialect::{Operation, mcp};
 use crate::json::Node;
 use crate::proxy::analysis::Analysis;
 use crate::traffic::{
     Attempt, Bodies, Classification, Effect, Exchange, Redactor, Refusal, Request, RequestContext,
     RetryAfter, TraceParent, Transport, Upload, api_key, canonical_query, folded_route,
-    key_in_head, number, retry_after, shared_name,
+    key_in_head, retry_after, shared_name,
 };
 use crate::units::MAX_DURATION;
 
@@ -21,11 +22,6 @@ const MAX_NAME_LEN: usize = 1024;
 pub(super) const DEEP_BODY_SIZE: usize = 4 << 20;
 /// This much of a 429's body is enough to say whether waiting can help.
 pub(super) const REFUSAL_SIZE: usize = 2048;
-/// OpenAI's and Anthropic's SDKs number their own retries in this header.
-static SDK_RETRY_COUNT: HeaderName = HeaderName::from_static("x-stainless-retry-count");
-/// AWS's number their attempts from 1, as in `attempt=2; max=5`.
-static AWS_SDK_REQUEST: HeaderName = HeaderName::from_static("amz-sdk-request");
-static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 /// How much a judge wants to know of an exchange.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -48,19 +44,19 @@ pub(super) fn copied_size(analysis: &Analysis, depth: Depth, wanted: usize) -> u
 }
 
 /// The record of a request of which only the head has come.
-pub(super) fn new_exchange(request: &Request) -> Exchange {
+pub(super) fn new_exchange(request: &Request, sdk: &SdkHeaders) -> Exchange {
     let path = request.public_path();
     let mut exchange = Exchange::begun(request.proxy.clone(), request.head.method.clone(), path);
     exchange.host = request.destination.as_ref().map(|to| to.host.clone());
     exchange.agent = request.agent.clone();
-    let traceparent = request.head.headers.get(&TRACEPARENT);
-    exchange.trace = traceparent.and_then(|value| TraceParent::parse(value.to_str().ok()?));
+    exchange.trace = sdk.trace;
     exchange.by_playbook = request.is_playbook_retry;
     exchange
 }
 
 pub(super) fn new_attempt(
     request: &Request,
+    sdk: &SdkHeaders,
     is_tool: bool,
     analysis: &Analysis,
     depth: Depth,
@@ -69,7 +65,7 @@ pub(super) fn new_attempt(
     let mut attempt = Attempt {
         caller: request.caller(),
         port: request.connection.peer.port(),
-        sdk_retry: sdk_retry(&head.headers),
+        sdk_retry: sdk.retry,
         transport: if request.is_stdio() {
             Transport::Stdio
         } else if request.wants_upgrade() {
@@ -101,16 +97,6 @@ pub(super) fn new_attempt(
         redactor.learn_path(head.uri.path());
     }
     attempt
-}
-
-/// How many times an official SDK says that it has sent this request before.
-fn sdk_retry(headers: &HeaderMap) -> Option<u32> {
-    let of_aws = || {
-        let mut fields = headers.get(&AWS_SDK_REQUEST)?.to_str().ok()?.split(';');
-        let attempt = fields.find_map(|field| field.trim().strip_prefix("attempt="))?;
-        attempt.parse::<u32>().ok()?.checked_sub(1)
-    };
-    number(headers, &SDK_RETRY_COUNT).or_else(of_aws)
 }
 
 pub(super) fn note_reply_head(

@@ -3,6 +3,7 @@
 mod describe;
 mod outcome;
 mod recording;
+mod sdk_headers;
 mod stage;
 
 pub(crate) use recording::{Setup, TunnelRecord};

@@ -13,6 +13,7 @@ use super::describe::{
     new_exchange, note_reply_head, retry_info,
 };
 use super::outcome::{Ending, Signs};
+use super::sdk_headers::SdkHeaders;
 use crate::judge::destructive_tools;
 use crate::net::body::{self, BodyObserver, Response};
 use crate::net::{ConnectionState, Cut, Failure, Permit, Side};
@@ -47,6 +48,7 @@ pub(super) struct Recording {
     /// The event that is being filled in. It is `None` once it has been emitted, which happens
     /// exactly once.
     draft: Option<Box<Finished>>,
+    sdk_timeout: Option<f64>,
     /// The first declared route that only the request's body can match or rule out.
     first_open_route: Option<usize>,
     coverage: Coverage,
@@ -105,10 +107,11 @@ impl Recording {
             request.context.originals.get_or_init(Box::default);
         }
         let open = tap.as_ref().and_then(|tap| tap.note_arrival(request));
-        let draft = Finished {
-            exchange: new_exchange(request),
-            attempt: new_attempt(request, is_tool, analysis, depth),
-        };
+        let sdk = SdkHeaders::of(&request.head.headers);
+        let draft = Box::new(Finished {
+            exchange: new_exchange(request, &sdk),
+            attempt: new_attempt(request, &sdk, is_tool, analysis, depth),
+        });
         let wanted = if is_tool { TOOL_REQUEST_SIZE } else { 0 };
         let emitter = analysis.clone();
         let copy_to = tap.clone();
@@ -126,7 +129,8 @@ impl Recording {
             setup,
             context: request.context.clone(),
             connection: request.connection.clone(),
-            draft: Some(Box::new(draft)),
+            draft: Some(draft),
+            sdk_timeout: sdk.timeout,
             first_open_route,
             coverage: Coverage::default(),
             reply: None,
@@ -167,7 +171,7 @@ impl Recording {
                 .extensions
                 .insert(Guards(self.coverage.guards.clone()));
         }
-        draft.attempt.watch = Some(analysis.watch(request, &draft.exchange));
+        draft.attempt.watch = Some(analysis.watch(request, &draft.exchange, self.sdk_timeout));
     }
 
     /// Hands the recording over to the reply's body, which finishes it.
