@@ -48,7 +48,7 @@ def main():
             )
         except Dropped as dropped:
             answer += dropped.text
-            messages += [{"role": "assistant", "content": dropped.text}, kit.user("Go on from where you stopped.")]
+            messages.extend([{"role": "assistant", "content": dropped.text}, kit.user("Go on from where you stopped.")])
     return answer
 
 
