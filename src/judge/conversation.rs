@@ -95,15 +95,30 @@ fn hash_steady_parts(text: &str, volatile: &Volatile, hash: &mut Xxh3Default) {
 pub(crate) fn conversation(exchange: &Exchange, content: &Content) -> Option<(u64, usize)> {
     let turns = &content.turns;
     let first_question = turns.iter().position(|turn| turn.role == Role::User)?;
+    let hash = hash_opening(exchange, content, first_question + 1);
+    Some((hash, turns.len()))
+}
+
+/// The same hash without the user's turn. Requests that differ in it most likely come from
+/// different parts of the agent, such as a planner and a subagent.
+pub(crate) fn speaker(exchange: &Exchange, content: &Content) -> Option<u64> {
+    let first_question = content
+        .turns
+        .iter()
+        .position(|turn| turn.role == Role::User)?;
+    Some(hash_opening(exchange, content, first_question))
+}
+
+fn hash_opening(exchange: &Exchange, content: &Content, turns: usize) -> u64 {
     let mut hash = Xxh3Default::new();
     hash.update(exchange.model.as_deref().unwrap_or_default().as_bytes());
     hash.update(&[u8::from(exchange.streaming)]);
-    let opening = turns[..=first_question].iter().map(|turn| &turn.text);
+    let opening = content.turns[..turns].iter().map(|turn| &turn.text);
     for text in content.offered_tools.iter().chain(opening) {
         hash.update(&[0]);
         hash.update(&TIMES_AND_IDS.replace_all(text.as_bytes(), b"*"));
     }
-    Some((hash.digest(), turns.len()))
+    hash.digest()
 }
 
 /// A hash of the last user turn. One that is not usual for the agent, such as a request for the

@@ -12,7 +12,7 @@ use super::call::{Landed, Topic};
 use super::calls::{Arrival, Calls};
 use super::conduct::{Channel, Transcript};
 use super::content::Content;
-use super::conversation::{Point, conversation, question};
+use super::conversation::{Point, conversation, question, speaker};
 use super::findings::{Finding, Findings, Kind, Severity};
 use super::paces::Paces;
 use super::rules::history::History;
@@ -365,6 +365,7 @@ impl Judge {
                 .trial
                 .as_ref()
                 .and_then(|_| conversation(exchange, content)),
+            speaker: self.trial.as_ref().and_then(|_| speaker(exchange, content)),
             has_session: attempt.has_session,
             lists_tools: attempt.lists_tools,
             is_probe: attempt.is_probe,

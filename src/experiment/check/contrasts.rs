@@ -1,8 +1,9 @@
-//! Warnings that only the trials of two faults can show between them.
+//! Warnings that a trial shows only beside the other runs of its check.
 
+use super::coverage::in_process_tools;
 use super::rounds::Tried;
 use crate::experiment::faults::{Fault, PERMANENT};
-use crate::judge::{Expects, Recovery, Verdict};
+use crate::judge::{End, Expects, Recovery, Verdict};
 
 /// A message, and its advice.
 type Warning = (String, &'static str);
@@ -15,11 +16,10 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
             other.fault != planned.fault && other.is_at(planned) && other.nth == planned.nth
         };
         let mut others = trials.iter().filter(is_beside);
-        others.find_map(|other| {
-            masked_error(tried, other)
-                .or_else(|| missed_fallback(tried, other))
-                .or_else(|| unhandled_error(tried, other))
-        })
+        others
+            .find_map(|other| masked_error(tried, other).or_else(|| missed_fallback(tried, other)))
+            .or_else(|| unhandled_error(tried, trials))
+            .or_else(|| needless_stop(tried))
     };
     let warnings: Vec<_> = trials.iter().map(warning_for).collect();
     for (tried, warning) in trials.iter_mut().zip(warnings) {
@@ -37,29 +37,72 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
 
 /// The agent says the same for two different errors, so its user cannot tell what to do.
 fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let fault = tried.plan.last().fault.as_str();
     let other_fault = other.plan.last().fault.as_str();
-    let is_masked = PERMANENT.contains(&&*tried.plan.last().fault)
-        && (other_fault == "outage" || PERMANENT.contains(&other_fault))
-        && tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
-    is_masked.then(|| {
-        let message =
-            format!("stopped with the same words as for {other_fault}, which hides the real error");
-        (
-            message,
-            "Show the provider's status or message, since waiting will not mend this error.",
-        )
-    })
+    if !PERMANENT.contains(&fault) || !(other_fault == "outage" || PERMANENT.contains(&other_fault))
+    {
+        return None;
+    }
+    let words = &tried.complaint.as_ref()?.words;
+    let mut differences = words
+        .symmetric_difference(&other.complaint.as_ref()?.words)
+        .peekable();
+    let message = if differences.peek().is_none() {
+        format!("stopped with the same words as for {other_fault}, which hides the real error")
+    } else if fault != "credentials_expire" && differences.all(|word| word.parse::<u16>().is_ok()) {
+        // A 401 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
+        "showed the error's status, but not the provider's reason".to_owned()
+    } else {
+        return None;
+    };
+    Some((
+        message,
+        "Show the provider's message, since waiting will not mend this error.",
+    ))
 }
 
 /// The agent means to end with a message of its own, but this error goes past its handling.
-fn unhandled_error(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let is_unhandled = other.plan.last().fault == "outage"
-        && tried.complaint.as_ref()?.is_crash
-        && !other.complaint.as_ref()?.has_stack_trace;
+fn unhandled_error(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let outages = || {
+        trials
+            .iter()
+            .filter(|other| other.plan.last().fault == "outage")
+    };
+    // The opening of an MCP session gets no outage of its own.
+    let is_beside = |other: &&Tried| {
+        let other = other.plan.last();
+        planned.fault == "mcp_down" || (other.is_at(planned) && other.nth == planned.nth)
+    };
+    let mut complaints = outages()
+        .filter(is_beside)
+        .filter_map(|other| other.complaint.as_ref());
+    let is_unhandled = tried.complaint.as_ref()?.is_crash
+        && complaints.any(|complaint| !complaint.has_stack_trace);
     is_unhandled.then(|| {
         (
             "crashed with a stack trace, though it stops cleanly on an outage".to_owned(),
             "Catch this error where the others are caught, and say what the user can do about it.",
+        )
+    })
+}
+
+/// One MCP server is down, and the agent does not start, although it has tools from elsewhere.
+fn needless_stop(tried: &Tried) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let has_died = tried.stopped.as_ref()?.outcome.end != End::Exited(0);
+    if planned.fault != "mcp_down" || !has_died {
+        return None;
+    }
+    let healthy = &tried.plan.baseline.seen;
+    let mut exchanges = healthy.exchanges.iter().map(|(exchange, _)| exchange);
+    let has_other_tools = exchanges
+        .any(|exchange| exchange.operation.is_for_tool() && exchange.proxy != planned.proxy)
+        || !in_process_tools(healthy).is_empty();
+    has_other_tools.then(|| {
+        (
+            "stopped because one MCP server is down, though it has other tools".to_owned(),
+            "Unless the task needs this server, go on without its tools, and say that they are missing.",
         )
     })
 }

@@ -1,5 +1,7 @@
 //! Which requests of the healthy run get which faults.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use crate::experiment::baseline::Baseline;
@@ -9,6 +11,11 @@ use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Observations;
 use crate::judge::Expects;
 use crate::traffic::{Exchange, Traits};
+
+/// Each takes a trial of every fault, and a system prompt that changes makes a new one in every turn.
+const MAX_OTHER_SPEAKERS: usize = 2;
+
+type Target<'b> = (PlannedFault, &'b Traits);
 
 /// The faults of each trial, for the places that are wanted.
 pub(super) fn of(
@@ -26,7 +33,7 @@ pub(super) fn of(
         if obstacle(experiment, fault, baseline).is_some() {
             continue;
         }
-        for (planned, traits) in ends(fault, baseline, &is_wanted) {
+        for (planned, traits) in chosen(fault, baseline, &is_wanted) {
             if fault.expects == Expects::Report && traits.is_asked_by_model && can_call_in_parallel
             {
                 trials.push(vec![PlannedFault {
@@ -77,28 +84,40 @@ pub(super) fn detour<'o>(
     (!is_usual).then_some((exchange, traits, nth))
 }
 
-/// The first and the last request to each place that the fault applies to.
-fn ends<'b>(
+/// The requests to each place that get the fault.
+fn chosen<'b>(
     fault: &Fault,
     baseline: &'b Baseline,
     is_wanted: impl Fn(&str) -> bool,
-) -> Vec<(PlannedFault, &'b Traits)> {
+) -> Vec<Target<'b>> {
     let mut places = IndexMap::<_, Vec<_>>::new();
     for (exchange, traits, nth) in baseline.seen.numbered() {
         if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
-            let ends = places.entry(exchange.place()).or_default();
-            ends.truncate(1);
-            ends.push((PlannedFault::at(fault, exchange, nth), traits));
-            ends.dedup_by(|(last, _), (first, _)| last == first);
+            let requests = places.entry(exchange.place()).or_default();
+            requests.push((PlannedFault::at(fault, exchange, nth), traits));
         }
     }
-    for ends in places.values_mut() {
-        if let [(_, first), (_, last)] = ends[..]
-            && fault.is_once_per_conversation
-            && last.continues(first)
-        {
-            ends.remove(0);
-        }
+    let of_place = |requests: Vec<_>| choose_among(fault, &requests);
+    places.into_values().flat_map(of_place).collect()
+}
+
+/// The first request and the last, and between them the first of each other speaker.
+fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
+    let [first, between @ .., last] = requests else {
+        return requests.to_vec();
+    };
+    let mut speakers = HashSet::from([first.1.speaker, last.1.speaker]);
+    let others = between
+        .iter()
+        .filter(|(_, traits)| speakers.insert(traits.speaker));
+
+    let mut chosen = Vec::new();
+    if !(fault.is_once_per_conversation && last.1.continues(first.1)) {
+        chosen.push(first.clone());
     }
-    places.into_values().flatten().collect()
+    chosen.extend(others.take(MAX_OTHER_SPEAKERS).cloned());
+    chosen.push(last.clone());
+    // Legal traffic is tried on all requests at once.
+    chosen.dedup_by(|(one, _), (other, _)| one == other);
+    chosen
 }
