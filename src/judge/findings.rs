@@ -66,8 +66,8 @@ impl Kind {
                 "Check a value against its source before a tool acts on it."
             }
             Self::StackedRetries => {
-                "Retry in one place: set the SDK's max_retries to 0, or raise it and drop your \
-                 own loop."
+                "Retry in one place. With an SDK, set its max_retries to 0, or raise it and drop \
+                 your own loop."
             }
             Self::NoBackoff => "Pause between attempts, for longer each time, with jitter.",
             Self::RetriedPermanentError => {

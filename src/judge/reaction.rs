@@ -329,7 +329,7 @@ impl<'a> Inquiry<'a> {
             .iter()
             .any(|channel| lacking.contains(channel));
         if !lacks_outcome {
-            return Reaction::Unaffected;
+            return self.judge_stand_in_result();
         }
         // An agent that still has some answer may have done without an optional one. And one whose
         // output differs by chance may have reported the failure there.
@@ -350,6 +350,23 @@ impl<'a> Inquiry<'a> {
             accepted(severity, message.to_owned())
         } else {
             swallowed(severity, message.to_owned())
+        }
+    }
+
+    /// A subagent's answer is a tool's result to the model that called it, which has to hear of a
+    /// failure. The agent has said nothing new.
+    fn judge_stand_in_result(&self) -> Reaction {
+        let unusual = self.usual.unusual(&self.conduct);
+        let is_blank_result = |line: &&&Line| line.channel == Channel::Result && line.is_blank();
+        match unusual.iter().find(is_blank_result) {
+            Some(result) => {
+                let quote = self.quote(result);
+                swallowed(
+                    Severity::Warn,
+                    format!("gave the model {quote} in place of another model's answer"),
+                )
+            }
+            None => Reaction::Unaffected,
         }
     }
 

@@ -4,11 +4,12 @@
 //! retried, and a tool may answer a retry in other words, so only what is missing altogether counts.
 
 use super::conduct::{Channel, Conduct};
+use super::evidence::Hit;
 use super::verdict::TrialEvidence;
 
 impl TrialEvidence<'_> {
     /// What both healthy runs do and this one has not, as the end of a sentence.
-    pub(super) fn unfinished_work(&self) -> Option<&'static str> {
+    pub(super) fn unfinished_work(&self, hit: &Hit<'_>) -> Option<&'static str> {
         let healthy = self.healthy?;
         let usual = healthy.usual()?;
         // The verifier has the last word, and a real model may take another way to its answer.
@@ -23,13 +24,16 @@ impl TrialEvidence<'_> {
         let is_missing = |channel: Channel| {
             lacking.contains(&channel) && conduct.lines.iter().all(|line| line.channel != channel)
         };
+        // An agent that has shown the start of the answer may add only the rest.
+        let loss = self.run.transcript.loss(hit.exchange.id);
+        let may_be_in_pieces = loss.is_some_and(|loss| !loss.fragment.is_empty());
         if is_missing(Channel::Write) {
             Some("made none of its writes")
         } else if is_missing(Channel::Result) {
-            Some("gave the model no tool's result")
+            Some("did not give the model the results of its tools")
         } else if is_missing(Channel::File) {
             Some("wrote none of its files")
-        } else if usual.passes_answer_on() && !conduct.passes_answer_on() {
+        } else if usual.passes_answer_on() && !may_be_in_pieces && !conduct.passes_answer_on() {
             Some("did not pass the model's answer on")
         } else {
             None

@@ -331,7 +331,7 @@ impl<'a> TrialEvidence<'a> {
             _ if !process.succeeded() => {}
             CallEnding::Recovered => {
                 let retry = self.describe_retry(hit);
-                return match self.unfinished_work() {
+                return match self.unfinished_work(hit) {
                     Some(lack) => (
                         Verdict::Warn,
                         Recovery::Wrong,

@@ -6,7 +6,7 @@ use super::evidence::{cited, quote, replay};
 use super::page::{Block, Case, Medium, Page};
 use super::replay_command::ReplayCommand;
 use crate::experiment::{Check, Coverage};
-use crate::judge::{Kind, Verdict};
+use crate::judge::{Kind, Recovery, Verdict};
 
 const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
 /// A row quotes this much of an agent's last words.
@@ -132,7 +132,8 @@ fn has_advice(check: &Check) -> bool {
         .findings
         .iter()
         .any(|finding| finding.kind != Kind::GaveUp);
-    !check.excused && (judged.hint.is_some() || (judged.verdict == Verdict::Warn && has_finding))
+    let is_puzzling = has_finding || judged.recovery == Some(Recovery::Wrong);
+    !check.excused && (judged.hint.is_some() || (judged.verdict == Verdict::Warn && is_puzzling))
 }
 
 fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {

@@ -195,7 +195,7 @@ pub(crate) struct Traits {
     pub(crate) dialect: Option<DialectName>,
     /// A hash of what stays the same in all requests of one conversation, and its length so far.
     pub(crate) conversation: Option<(u64, usize)>,
-    /// A hash of the model, the tools and the system prompt.
+    /// A hash of the model, the tools, the system prompt, and whether it streams.
     pub(crate) speaker: Option<u64>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,

@@ -5,6 +5,9 @@ https://github.com/barun-saha/kodeagent/issues/95
 
 import kit
 
+# The flaw shows in the pauses, which have to stand out from the delays of a busy machine.
+kit.BACKOFF = 0.5
+
 
 def main():
     attempts = kit.ATTEMPTS if kit.BUGGY else 1

@@ -68,3 +68,28 @@ pub(super) fn has_finish_reason(chunk: &[u8]) -> bool {
     }
     has_reason
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chunk_is_final_only_if_each_of_its_choices_is() {
+        for (choices, expected) in [
+            (r#"{"finish_reason" : "stop"}"#, true),
+            (
+                r#"{"finish_reason":"stop"},{"finish_reason":"length"}"#,
+                true,
+            ),
+            (r#"{"finish_reason":"stop"},{"finish_reason": null}"#, false),
+            (r#"{"finish_reason":""}"#, false),
+            (
+                r#"{"delta":{"content":"\"finish_reason\":\"stop\""}}"#,
+                false,
+            ),
+        ] {
+            let chunk = format!(r#"{{"choices":[{choices}]}}"#);
+            assert_eq!(has_finish_reason(chunk.as_bytes()), expected, "{chunk}");
+        }
+    }
+}

@@ -1,6 +1,5 @@
 //! Warnings that a trial shows only beside the other runs of its check.
 
-use super::coverage::in_process_tools;
 use super::rounds::Tried;
 use crate::experiment::faults::{Fault, PERMANENT};
 use crate::judge::{End, Expects, Recovery, Verdict};
@@ -61,7 +60,7 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     ))
 }
 
-/// The agent means to end with a message of its own, but this error goes past its handling.
+/// The agent means to end with a message of its own, but this error may go past its handling.
 fn unhandled_error(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
     let planned = tried.plan.last();
     let outages = || {
@@ -81,8 +80,8 @@ fn unhandled_error(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
         && complaints.any(|complaint| !complaint.has_stack_trace);
     is_unhandled.then(|| {
         (
-            "crashed with a stack trace, though it stops cleanly on an outage".to_owned(),
-            "Catch this error where the others are caught, and say what the user can do about it.",
+            "ended with a stack trace, though it prints none for an outage".to_owned(),
+            "Handle this error as an outage is handled, and say what the user can do about it.",
         )
     })
 }
@@ -94,14 +93,13 @@ fn needless_stop(tried: &Tried) -> Option<Warning> {
     if planned.fault != "mcp_down" || !has_died {
         return None;
     }
-    let healthy = &tried.plan.baseline.seen;
-    let mut exchanges = healthy.exchanges.iter().map(|(exchange, _)| exchange);
-    let has_other_tools = exchanges
-        .any(|exchange| exchange.operation.is_for_tool() && exchange.proxy != planned.proxy)
-        || !in_process_tools(healthy).is_empty();
+    // A tool inside the process does not count, since it may only be the way to give the answer.
+    let mut healthy = tried.plan.baseline.seen.exchanges.iter();
+    let has_other_tools = healthy
+        .any(|(exchange, _)| exchange.operation.is_for_tool() && exchange.proxy != planned.proxy);
     has_other_tools.then(|| {
         (
-            "stopped because one MCP server is down, though it has other tools".to_owned(),
+            format!("stopped because the MCP server `{}` is down, though it uses other tools too", planned.proxy),
             "Unless the task needs this server, go on without its tools, and say that they are missing.",
         )
     })

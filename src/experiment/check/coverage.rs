@@ -6,7 +6,6 @@ use super::rounds::Rounds;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::{Experiment, is_for_tool};
 use crate::experiment::results::{Coverage, Faulted};
-use crate::experiment::trial::Observations;
 use crate::judge::Verdict;
 use crate::traffic::Obstacle;
 use crate::upstream::Address;
@@ -58,23 +57,17 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
             faults: faults.into_iter().collect(),
         });
     let tools = &rounds.baseline.seen.record.tools;
+    let in_process = tools
+        .called
+        .iter()
+        .filter(|tool| !tools.remote.contains(*tool));
     Coverage {
         faulted: faulted.collect(),
         called_tools: tools.called.iter().cloned().collect(),
         uncalled_tools: tools.offered.difference(&tools.called).cloned().collect(),
-        in_process_tools: in_process_tools(&rounds.baseline.seen),
+        in_process_tools: in_process.cloned().collect(),
         untested_hosts: untested_hosts.into_iter().collect(),
     }
-}
-
-/// The tools that the model called, and that sent nothing through a proxy.
-pub(super) fn in_process_tools(seen: &Observations) -> Vec<String> {
-    let tools = &seen.record.tools;
-    let called = tools.called.iter();
-    called
-        .filter(|tool| !tools.remote.contains(*tool))
-        .cloned()
-        .collect()
 }
 
 /// A misspelt name in `--call-tools` would otherwise leave its tool out in silence.

@@ -1,4 +1,4 @@
-//! `check`: each fault on each route, at its first call and at its last.
+//! `check`: each fault on each route, at the few requests that stand for the rest.
 
 mod complaint;
 mod contrasts;

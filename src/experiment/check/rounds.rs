@@ -107,16 +107,21 @@ impl<'a> Rounds<'a> {
     /// An agent may get over a failure with a request of another kind, as when it has its history
     /// summarised. Other code sends that one, and may lack the timeout of the rest, so it is hung.
     pub(super) async fn try_detours(&mut self) -> Result<(), Stopped> {
-        let hang = self.faults.iter().find(|fault| fault.name == "hang");
-        let mut findings = self.tried.iter().flat_map(|tried| &tried.judged.findings);
-        // An agent that has no timeout anywhere would only be waited for once more.
-        let lacks_timeout = findings.any(|finding| finding.kind == Kind::NoTimeout);
-        let Some(hang) = hang.filter(|_| !lacks_timeout) else {
+        let Some(hang) = self.faults.iter().find(|fault| fault.name == "hang") else {
             return Ok(());
+        };
+        // Where the usual requests have no timeout, the agent would only be waited for once more.
+        let is_known_to_hang = |planned: &PlannedFault| {
+            let mut untimed = self.tried.iter().filter(|tried| tried.lacks_timeout());
+            untimed.any(|tried| {
+                tried.plan.last().fault == hang.name && tried.plan.last().is_at(planned)
+            })
         };
         let mut causes = IndexMap::new();
         for tried in &self.tried {
-            if let Some(detour) = tried.detour {
+            if let Some(detour) = tried.detour
+                && !is_known_to_hang(tried.plan.last())
+            {
                 causes.entry(detour).or_insert(tried.plan.faults.clone());
             }
         }
@@ -131,8 +136,10 @@ impl<'a> Rounds<'a> {
                 ));
             }
         }
-        let tried = self.try_until_fired(plans).await?;
-        self.tried.extend(tried);
+        let tried = self.try_all(plans, self.jobs).await?;
+        // This request may be the agent's last resort, so it need not recover from a second failure.
+        self.tried
+            .extend(tried.into_iter().filter(Tried::lacks_timeout));
         Ok(())
     }
 
@@ -289,7 +296,7 @@ impl Plan {
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
             // A service says why it stopped in a log of its own, which the command does not show.
-            complaint: Complaint::of(&trial.outcome, &judged)
+            complaint: Complaint::of(&trial, &judged)
                 .filter(|_| jobs.experiment.attached.is_none()),
             detour: targets::detour(&trial.seen, baseline)
                 .filter(|_| is_mended)
@@ -312,6 +319,11 @@ impl Plan {
 }
 
 impl Tried {
+    fn lacks_timeout(&self) -> bool {
+        let mut findings = self.judged.findings.iter();
+        findings.any(|finding| finding.kind == Kind::NoTimeout)
+    }
+
     /// The kind and the route of each failing finding. A failure with no finding has no kind.
     fn failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
         let failing = self

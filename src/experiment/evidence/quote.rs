@@ -64,10 +64,24 @@ pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding)
     let first = with_id(finding.evidence.first()?)?;
     let last = with_id(finding.evidence.last()?)?;
     match finding.kind {
+        Kind::StackedRetries => {
+            let pause_between = |ids: &[u64]| {
+                let pause = with_id(&ids[1])?
+                    .started
+                    .checked_duration_since(with_id(&ids[0])?.ended())?;
+                Some(pause.as_millis().to_string())
+            };
+            let pauses: Option<Vec<_>> = finding.evidence.windows(2).map(pause_between).collect();
+            Some(format!(
+                "from request {} to request {} it paused for {} ms",
+                first.id,
+                last.id,
+                pauses?.join(", ")
+            ))
+        }
         Kind::IgnoredRetryAfter
         | Kind::RetryStorm
         | Kind::NoBackoff
-        | Kind::StackedRetries
         | Kind::RetriedPermanentError => {
             let next = with_id(finding.evidence.get(1)?)?;
             let pause = next.started.checked_duration_since(first.ended())?;
@@ -134,9 +148,11 @@ impl Search<'_> {
         let start = self.trial.seen.hits().next()?.started;
         let is_later = |exchange: &&Exchange| exchange.started > start && exchange.attempt == 1;
 
-        // Of two lines that do equally well, the later one in this list is taken.
+        // Of two lines that do equally well, the later one in this list is taken. So the requests are
+        // reversed: the first that has the reply's words is the one that passed them on.
         let mut lines = Vec::new();
-        for exchange in self.exchanges().filter(is_later) {
+        let later: Vec<_> = self.exchanges().filter(is_later).collect();
+        for exchange in later.into_iter().rev() {
             if let Some(words) = self.words_of(exchange) {
                 lines.extend(self.unusual(&words.sent, Source::Request(exchange.id)));
             }

@@ -6,7 +6,9 @@ use std::time::Duration;
 /// A call's first pauses, which is enough for inner loops of up to 15 attempts.
 const MAX_PAUSES: usize = 32;
 /// A backoff's pause is at least this many times as long as the one before it.
-const MIN_GROWTH: f64 = 1.4;
+const MIN_GROWTH: f64 = 1.5;
+/// A shorter pause may be the machine's and not the agent's.
+const MIN_PAUSE: Duration = Duration::from_millis(25);
 /// The same pause may vary by this factor, which covers the official SDKs' jitter.
 const MAX_JITTER: f64 = 1.35;
 /// So many pauses have to come again. A backoff with full jitter hardly ever does that by chance.
@@ -31,21 +33,25 @@ impl Pauses {
     fn has_rounds_of(&self, attempts: usize) -> bool {
         let (first_round, later) = self.0.split_at(attempts);
         let inner = &first_round[..attempts - 1];
-        if inner[1] <= inner[0].mul_f64(MIN_GROWTH) {
-            return false;
-        }
         let mut repeats = 0;
-        for (pause, first) in later
-            .chunks(attempts)
-            .flat_map(|round| round.iter().zip(inner))
-        {
-            if *pause.max(first) > pause.min(first).mul_f64(MAX_JITTER) {
+        for round in later.chunks(attempts) {
+            let again = &round[..round.len().min(inner.len())];
+            let is_alike = |(pause, first): (&Duration, &Duration)| {
+                *pause.max(first) <= pause.min(first).mul_f64(MAX_JITTER)
+            };
+            if !grows(again) || !again.iter().zip(inner).all(is_alike) {
                 return false;
             }
-            repeats += 1;
+            repeats += again.len();
         }
-        repeats >= MIN_REPEATS
+        repeats >= MIN_REPEATS && grows(inner) && inner[0] >= MIN_PAUSE
     }
+}
+
+fn grows(pauses: &[Duration]) -> bool {
+    pauses
+        .windows(2)
+        .all(|pair| pair[1] > pair[0].mul_f64(MIN_GROWTH))
 }
 
 #[cfg(test)]
@@ -81,6 +87,17 @@ mod tests {
         assert_eq!(inner_attempts([1000; 40]), None);
         assert_eq!(inner_attempts((1..40).map(|step| step * 100)), None);
         assert_eq!(inner_attempts((0..40).map(|step| 100 << step.min(3))), None);
+    }
+
+    #[test]
+    fn a_pause_at_random_is_seldom_taken_for_two_loops() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut mistakes = 0;
+        for _ in 0..1000 {
+            let pauses = (0..9).map(|_| rng.random_range(1000..2000));
+            mistakes += usize::from(inner_attempts(pauses).is_some());
+        }
+        assert!(mistakes <= 5, "{mistakes} of 1,000");
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::nested_backoff::Pauses;
 use super::provisional::{ProvisionalFinding, Sender};
 use crate::judge::call::Call;
 use crate::judge::findings::{Findings, Kind, Severity};
@@ -38,6 +39,8 @@ pub(crate) fn judge(
     // A model that has been told of the failure decides for itself when to call again.
     let is_agents = matches!(sender, Sender::Certain | Sender::Likely) && !call.is_handed_back;
     if exchange.by_playbook || !is_agents {
+        // Another credential, say, rightly has a backoff of its own.
+        call.pauses = Pauses::default();
         return Vec::new();
     }
     let pause = exchange.started.saturating_duration_since(call.last.ended);

@@ -179,3 +179,25 @@ fn no_timeout_spares_an_agent_that_has_had_its_answer_from_a_later_copy() {
     report_held(&mut script, 31_000);
     assert_eq!(script.kinds(), []);
 }
+
+#[test]
+fn a_backoff_that_starts_over_is_stacked_only_in_a_trial_and_with_one_key() {
+    for (is_trial, keys, expected) in [
+        (true, "aaa", true),
+        (true, "abc", false),
+        (false, "aaa", false),
+    ] {
+        let mut script = Script::new();
+        if is_trial {
+            script.judge.start_trial(None);
+        }
+        for key in keys.chars() {
+            for pause in [500, 1000, 2000, 300] {
+                script.send(chat(1, 503).header("authorization", &key.to_string()));
+                script.wait(pause);
+            }
+        }
+        let is_stacked = script.kinds().contains(&Kind::StackedRetries);
+        assert_eq!(is_stacked, expected, "{is_trial}, {keys}");
+    }
+}
