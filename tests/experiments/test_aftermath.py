@@ -72,3 +72,13 @@ if not is_whole:
     print(ask(stream=True)[0]["content"].removeprefix(start["content"]))
 """
     assert "but then" not in check("--only", "stream_cut", script=script).check("stream_cut")["message"]
+
+
+def test_an_agent_may_stop_when_its_only_mcp_server_is_down(check, shop):
+    script = """
+try: send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+except Failed: sys.exit("The MCP server is down.")
+print(send("SHOP_URL", "/price"))
+"""
+    result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert result.check("mcp_down")["verdict"] == "pass"

@@ -86,20 +86,21 @@ fn unhandled_error(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
     })
 }
 
-/// One MCP server is down, and the agent does not start, although it has tools from elsewhere.
+/// One MCP server is down, and the agent does not start, although it has another.
 fn needless_stop(tried: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
     let has_died = tried.stopped.as_ref()?.outcome.end != End::Exited(0);
     if planned.fault != "mcp_down" || !has_died {
         return None;
     }
-    // A tool inside the process does not count, since it may only be the way to give the answer.
+    // No other tool counts. It may be one that this server calls, or only the way to give the answer.
     let mut healthy = tried.plan.baseline.seen.exchanges.iter();
-    let has_other_tools = healthy
-        .any(|(exchange, _)| exchange.operation.is_for_tool() && exchange.proxy != planned.proxy);
-    has_other_tools.then(|| {
+    let has_other_server = healthy.any(|(exchange, traits)| {
+        traits.lists_tools && (&exchange.proxy, &exchange.route) != (&planned.proxy, &planned.route)
+    });
+    has_other_server.then(|| {
         (
-            format!("stopped because the MCP server `{}` is down, though it uses other tools too", planned.proxy),
+            format!("stopped because this MCP server (proxy `{}`) is down, though it has another", planned.proxy),
             "Unless the task needs this server, go on without its tools, and say that they are missing.",
         )
     })
