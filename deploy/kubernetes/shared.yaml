@@ -39,7 +39,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: toxiagent
-          image: toxiagent:0.1.0
+          image: toxiagent:0.2.0
           args: [serve, --config, /etc/toxiagent/proxies.yaml]
           envFrom:
             - secretRef: {name: toxiagent-shared}

@@ -35,7 +35,7 @@ spec:
       initContainers:
         # `restartPolicy` makes it a sidecar, which starts before the agent and stops after it. It needs Kubernetes 1.29.
         - name: toxiagent
-          image: toxiagent:0.1.0
+          image: toxiagent:0.2.0
           restartPolicy: Always
           args: [serve, --config, /etc/toxiagent/proxies.yaml, --admin, "0.0.0.0:8474", --workers, "1"]
           env:
@@ -67,7 +67,7 @@ spec:
             - {name: config, mountPath: /etc/toxiagent}
       containers:
         - name: agent
-          image: toxiagent-example:0.1.0
+          image: toxiagent-example:0.2.0
           args: [--every, "2"]
           env:
             - {name: OPENAI_BASE_URL, value: "http://127.0.0.1:8080/v1"}

@@ -8,7 +8,7 @@ use crate::experiment::AttachedServer;
 use crate::proxy::ProxySpec;
 use crate::traffic::RouteSpec;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct AttachArgs {
     /// The admin API of a running server that the agent already points at. The command only drives
     /// the agent

@@ -4,7 +4,7 @@ use clap::{Args, value_parser};
 
 use super::check::Faults;
 use super::exit::Outcome;
-use super::experiment::ExperimentArgs;
+use super::experiment_args::ExperimentArgs;
 use crate::experiment::explore::explore;
 
 #[derive(Args)]

@@ -9,18 +9,18 @@ use crate::net::is_loopback;
 use crate::proxy::ProxySpec;
 use crate::upstream::{Address, HostPattern, HostRule, Provider};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct InterceptArgs {
     /// Catch URLs that are written in the agent's code. The mock or --upstream answers for known
     /// providers, and a host that is not listed is refused
     #[arg(long)]
-    intercept: bool,
+    pub(super) intercept: bool,
     /// Intercept a tool's host, and send its requests to URL, or with --live to the host itself
     #[arg(long = "tool-host", value_name = "HOST[=URL]")]
-    tool_hosts: Vec<String>,
+    pub(super) tool_hosts: Vec<String>,
     /// Intercept, but let this host's traffic through untouched
     #[arg(long = "pass-host", value_name = "HOST", value_delimiter = ',', value_parser = HostPattern::parse)]
-    pass_hosts: Vec<HostPattern>,
+    pub(super) pass_hosts: Vec<HostPattern>,
 }
 
 impl InterceptArgs {
@@ -114,7 +114,8 @@ fn model_hosts(model: Option<&str>, given: Option<&Provider>) -> BTreeMap<String
     hosts
 }
 
-fn tool_host(text: &str) -> Result<(String, String), String> {
+/// Gives the host and its rule.
+pub(super) fn tool_host(text: &str) -> Result<(String, String), String> {
     let (host, rule) = text.split_once('=').unwrap_or((text, HostRule::REAL));
     let pattern = HostPattern::parse(host).map_err(|error| format!("its first part {error}"))?;
     if is_loopback(pattern.name()) && pattern.to_string() == pattern.name() {

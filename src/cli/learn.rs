@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::{Args, value_parser};
 
 use super::exit::{Exit, Outcome};
-use super::experiment::{ExperimentArgs, toxic, typed};
+use super::experiment_args::{ExperimentArgs, toxic, typed};
 use crate::experiment::learn::learn;
 use crate::experiment::sweep::choices;
 use crate::playbook::Playbook;

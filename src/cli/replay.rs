@@ -1,84 +1,152 @@
 //! `toxiagent replay`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use tempfile::TempDir;
 
+use super::check_section::{Section, require_command};
+use super::conclusion::{conclude, out_folder};
 use super::exit::{Exit, Outcome};
-use super::experiment::{ExperimentArgs, TRIAL_TIMEOUT};
-use crate::experiment::replay;
+use super::experiment::TRIAL_TIMEOUT;
+use super::experiment_args::ExperimentArgs;
+use super::terminal::complain;
+use crate::experiment::replay::Replay as ReplayFile;
+use crate::experiment::replay_folder::{Recorded, Tally};
+use crate::experiment::{Experiment, Results};
 
 #[derive(Args)]
+#[command(mut_arg("command", |command| command.required(false)))]
 pub(super) struct Replay {
-    /// A replay file from `check`, `sweep` or `explore`
-    file: PathBuf,
+    /// A replay file, or the results folder of a `check`, `sweep` or `explore` to replay all its
+    /// failures
+    #[arg(value_name = "FILE|DIR")]
+    path: PathBuf,
     #[command(flatten)]
     args: ExperimentArgs,
 }
 
 impl Replay {
     pub(super) async fn run(mut self) -> Outcome {
-        let replay = replay::Replay::load(&self.file).map_err(Exit::Usage)?;
-        let args = &mut self.args;
-        match (
-            replay.needs_verify && args.verify.is_none(),
-            replay.needs_playbook && args.playbook.is_none(),
-        ) {
-            (true, _) => {
-                return Err(Exit::usage(
-                    "this failure was found by --verify, which a replay file does not hold: give \
-                     it again",
-                ));
-            }
-            (_, true) => {
-                return Err(Exit::usage(
-                    "this failure came under a playbook with credentials, which a replay file \
-                     does not hold: give it with --playbook",
-                ));
-            }
-            _ => {}
+        let has_model_flags = {
+            let args = &self.args;
+            args.upstream.is_some() || args.reply.is_some() || args.call_tools.is_some()
+        };
+        if has_model_flags || self.args.seed.is_some() {
+            complain("note: the seed and the model's replies come from the replay file");
         }
-        if replay.needs_workdir && args.workdir.is_none() {
-            return Err(Exit::usage(
-                "this failure was found with --workdir, which a replay file does not hold: give it \
-                 again",
-            ));
-        }
-        match (replay.needs_attach, &args.attach.attach) {
-            (true, None) => {
-                return Err(Exit::usage(
-                    "this failure was found with --attach, which a replay file does not hold: give it again",
-                ));
-            }
-            (false, Some(_)) => {
-                return Err(Exit::usage(
-                    "this failure was found without --attach, on proxies of its own: leave the flag out",
-                ));
-            }
-            _ => {}
-        }
-        if args.record.is_some() {
+        if self.args.record.is_some() {
             return Err(Exit::usage(
                 "a replay file has its own replies: leave --record out",
             ));
         }
-        args.mcp_commands
-            .extend(replay.mcp_commands.iter().cloned());
-        let scripts_model =
-            args.upstream.is_some() || args.reply.is_some() || args.call_tools.is_some();
-        if scripts_model || args.seed.is_some_and(|seed| seed != replay.seed) {
-            super::terminal::complain(
-                "note: the seed and the model's replies come from the replay file",
-            );
+        if let Some(section) = Section::find(&self.args)? {
+            section.fill_for_replay(&mut self.args)?;
         }
-        args.seed = Some(replay.seed);
-        let mut staged = args.stage(true).await?;
-        for proxy in &mut staged.config.proxies {
-            proxy.toxics.clear();
+        require_command(&self.args)?;
+
+        if self.path.is_dir() {
+            return self.run_folder(&self.path).await;
         }
-        let _tapes = replay.restore(&mut staged.config).map_err(Exit::Usage)?;
-        args.confirm(&staged)?;
-        let experiment = args.experiment(staged, Some(TRIAL_TIMEOUT), None).await?;
-        args.finish(&experiment, replay.run(&experiment).await)
+        if self.path.ends_with(Results::FILE) {
+            let folder = self.path.with_file_name(".");
+            return self.run_folder(&folder).await;
+        }
+        let replay = ReplayFile::load(&self.path).map_err(Exit::Usage)?;
+        let (experiment, _tapes) = prepare(&replay, self.args.clone()).await?;
+        self.args.finish(&experiment, replay.run(&experiment).await)
     }
+
+    /// The failures take turns, since a verdict on timing needs a quiet machine.
+    async fn run_folder(&self, folder: &Path) -> Outcome {
+        let stored = Results::load(folder).map_err(Exit::Usage)?;
+        let failures = Recorded::all(&stored, folder).map_err(Exit::Usage)?;
+        let out = out_folder(self.args.out.clone())?;
+        if out.canonicalize().ok() == folder.canonicalize().ok() {
+            return Err(Exit::usage(
+                "--out is the folder that is replayed, whose results would be lost: name another",
+            ));
+        }
+
+        let mut tally = Tally::new(&self.args.command, stored.seed);
+        for (number, failure) in (1..).zip(&failures) {
+            if self.is_interrupted() {
+                break;
+            }
+            let count = failures.len();
+            complain(&format!("replaying {number} of {count}: {}", failure.name));
+            let mut args = self.args.clone();
+            args.out = Some(out.join(number.to_string()));
+            match replay_one(failure, args).await {
+                Ok(results) => tally.add(failure, results),
+                Err(Exit::Invalid(cause)) => tally.add_untested(failure, &cause),
+                Err(Exit::Interrupted) => break,
+                Err(other) => return Err(other),
+            }
+        }
+        conclude(&tally.finish(self.is_interrupted()), &out)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        let interrupted = self.args.shared.interrupted.get();
+        interrupted.is_some_and(|token| token.is_cancelled())
+    }
+}
+
+/// [`Exit::Invalid`] says why this one failure cannot be judged.
+async fn replay_one(failure: &Recorded, args: ExperimentArgs) -> Result<Results, Exit> {
+    let Some(file) = &failure.file else {
+        return Err(Exit::Invalid("it has no replay file".to_owned()));
+    };
+    let replay = ReplayFile::load(file).map_err(Exit::Invalid)?;
+    let replay_flags = args.replay_flags();
+    let (experiment, _tapes) = prepare(&replay, args).await?;
+    let ended = replay.run(&experiment).await;
+    experiment.progress.finish_and_clear();
+    let mut results = ended?;
+    results.replay_flags = replay_flags;
+    Ok(results)
+}
+
+/// The folder holds the cassettes, and has to outlive the experiment.
+async fn prepare(
+    replay: &ReplayFile,
+    mut args: ExperimentArgs,
+) -> Result<(Experiment, TempDir), Exit> {
+    check_flags(replay, &args)?;
+    args.mcp_commands.extend_from_slice(&replay.mcp_commands);
+    args.seed = Some(replay.seed);
+    let mut staged = args.stage(true).await?;
+    for proxy in &mut staged.config.proxies {
+        proxy.toxics.clear();
+    }
+    let tapes = replay.restore(&mut staged.config).map_err(Exit::Usage)?;
+    args.confirm(&staged)?;
+    let experiment = args.experiment(staged, Some(TRIAL_TIMEOUT), None).await?;
+    Ok((experiment, tapes))
+}
+
+/// A replay file may have come from anyone, so it holds no command, path or credential.
+fn check_flags(replay: &ReplayFile, args: &ExperimentArgs) -> Outcome {
+    let is_attached = args.attach.attach.is_some();
+    let lacks = [
+        ("--verify", replay.needs_verify && args.verify.is_none()),
+        (
+            "--playbook",
+            replay.needs_playbook && args.playbook.is_none(),
+        ),
+        ("--workdir", replay.needs_workdir && args.workdir.is_none()),
+        ("--attach", replay.needs_attach && !is_attached),
+    ];
+    if let Some((flag, _)) = lacks.into_iter().find(|(_, is_lacking)| *is_lacking) {
+        return Err(Exit::Usage(format!(
+            "this failure was found with {flag}, which a replay file does not hold: give it again"
+        )));
+    }
+    if is_attached && !replay.needs_attach {
+        return Err(Exit::usage(
+            "this failure was found without --attach, on proxies of its own: leave the flag out",
+        ));
+    }
+    Ok(())
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::conclusion::{conclude, out_folder};
 use super::exit::{Exit, Outcome};
-use super::experiment::{conclude, out_folder};
 use crate::experiment::Results;
 use crate::experiment::sweep::merge;
 

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::exit::{Exit, Outcome};
-use super::experiment::{ExperimentArgs, toxic};
+use super::experiment_args::{ExperimentArgs, toxic};
 use crate::experiment::run::run;
 use crate::scenario::Scenario;
 use crate::toxics::ToxicSpec;

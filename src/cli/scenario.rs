@@ -8,8 +8,8 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::client::{Admin, escaped, name_of};
+use super::conclusion::{conclude, out_folder};
 use super::exit::{Exit, Outcome};
-use super::experiment::{conclude, out_folder};
 use super::signals::Signals;
 use super::terminal::{cell, complain, say, table};
 use crate::experiment::Results;

@@ -3,7 +3,7 @@
 use clap::{Args, value_parser};
 
 use super::exit::{Exit, Outcome};
-use super::experiment::{ExperimentArgs, toxic, typed};
+use super::experiment_args::{ExperimentArgs, toxic, typed};
 use crate::experiment::Design;
 use crate::experiment::sweep::{choices, sweep};
 use crate::toxics::ToxicSpec;

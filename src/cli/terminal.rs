@@ -7,6 +7,8 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 
+use crate::experiment::Results;
+use crate::report;
 use crate::traffic::redact;
 
 /// Returns whether anyone is still reading.
@@ -21,6 +23,7 @@ pub(super) fn say_verdicts(text: &str) {
     let colour = |line: &str| {
         let verdict = [
             ("PASS", 32),
+            ("FIXED", 32),
             ("WARN", 33),
             ("FAIL", 31),
             ("INCONCLUSIVE", 35),
@@ -36,12 +39,21 @@ pub(super) fn say_verdicts(text: &str) {
     let _ = writeln!(
         std::io::stdout(),
         "{}",
-        harmless(text)
+        for_log(text)
             .split('\n')
             .map(colour)
             .collect::<Vec<_>>()
             .join("\n")
     );
+}
+
+/// Under GitHub Actions, prints each failure as an annotation.
+pub(super) fn annotate(results: &Results) {
+    if is_github_actions() {
+        for line in report::annotations(results) {
+            let _ = writeln!(std::io::stdout(), "{line}");
+        }
+    }
 }
 
 /// It is drawn on standard error, and only if that is a terminal.
@@ -71,7 +83,7 @@ pub(super) async fn log_progress(bar: ProgressBar) {
 }
 
 pub(super) fn complain(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", harmless(text));
+    let _ = writeln!(std::io::stderr(), "{}", for_log(text));
 }
 
 pub(super) fn table<const N: usize>(
@@ -91,7 +103,21 @@ pub(super) fn cell(value: &Value) -> String {
     }
 }
 
-/// Everything that is printed passes here.
+fn is_github_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// For prose that may quote an agent, whose words must not command a CI system that reads the log.
+fn for_log(text: &str) -> String {
+    let text = harmless(text);
+    if is_github_actions() {
+        report::without_commands(&text)
+    } else {
+        text
+    }
+}
+
+/// Everything that is printed passes here, except annotations, which blank and escape their own text.
 fn harmless(text: &str) -> String {
     redact(text).replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }

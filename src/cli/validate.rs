@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::Value;
 
+use super::check_section::Section;
 use super::exit::{Exit, Outcome};
 use super::terminal::{complain, say};
 use crate::admin::Access;
@@ -121,7 +122,7 @@ impl Kind {
             return is_text.then_some(Self::KnownFailures);
         };
         let has = |key: &str| members.keys().any(|name| name.eq_ignore_ascii_case(key));
-        if has("proxies") {
+        if has("proxies") || has("check") {
             None
         } else if has("rules") {
             Some(Self::Playbook)
@@ -134,9 +135,9 @@ impl Kind {
 }
 
 async fn check_config(path: &Path) -> Outcome {
-    let mut config = config::read_file(path)
-        .and_then(|bytes| Config::parse(path, &bytes))
-        .map_err(Exit::usage)?;
+    let content = config::read_file(path).map_err(Exit::usage)?;
+    let mut config = Config::parse(path, &content).map_err(Exit::usage)?;
+    Section::read(path, &content).map_err(Exit::usage)?;
     config.admin.read_environment().map_err(Exit::Usage)?;
     if let Ok(address) = Listener::resolve(&config.admin.listen).await {
         Access::new(&config.admin, address)

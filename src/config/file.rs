@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::admin::AdminSpec;
+use super::check::CheckSpec;
 use crate::dialect::Prices;
 use crate::judge::FindingsSpec;
 use crate::net::{Listener, Store, StoreTls};
@@ -58,6 +59,9 @@ pub(crate) struct Config {
     /// Beside the built-in ones. Each is a scenario, or the name of its file.
     #[schemars(with = "Vec<ScenarioOrFile>")]
     pub(crate) scenarios: Vec<Scenario>,
+    /// The flags of `toxiagent check`. A server does not use them.
+    #[serde(rename = "check")]
+    check_section: Option<CheckSpec>,
     /// Whether the file has a list of proxies, even an empty one. One that is half written may not.
     #[serde(skip)]
     pub(super) lists_proxies: bool,

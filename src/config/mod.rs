@@ -2,6 +2,7 @@
 
 mod admin;
 mod apply;
+mod check;
 mod file;
 mod keeper;
 mod snapshot;
@@ -11,6 +12,7 @@ mod warnings;
 
 pub(crate) use admin::{AdminSpec, DEFAULT_ADMIN, Role, TokenSpec};
 pub(crate) use apply::start;
+pub(crate) use check::{CheckSpec, Names};
 pub(crate) use file::{ChaosSpec, Config, DEFAULT_FILE, read_file};
 pub(crate) use keeper::Keeper;
 pub(crate) use state_file::StateFile;

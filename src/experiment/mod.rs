@@ -23,6 +23,7 @@ mod plan;
 mod process;
 pub(crate) mod record;
 pub(crate) mod replay;
+pub(crate) mod replay_folder;
 mod results;
 pub(crate) mod run;
 mod runner;
@@ -44,11 +45,12 @@ pub(crate) use evidence::{Evidence, Output};
 pub(crate) use files::{write_atomically, write_json, write_text};
 pub(crate) use gaps::{Unrecorded, advice_on};
 pub(crate) use judged::Judged;
-pub(crate) use known_failures::KnownFailures;
+pub(crate) use known_failures::{KnownFailures, Scope};
 pub(crate) use plan::PlannedFault;
 pub(crate) use process::Supervisor;
 pub(crate) use results::{
-    Cell, Check, Coverage, Design, Example, Failure, Learned, Ran, Results, Row, Sweep, Work,
+    Cell, Check, Coverage, Design, Example, Failure, Fixed, Learned, Ran, Replayed, Results, Row,
+    Sweep, Work,
 };
 pub(crate) use timeline::Step;
 pub(crate) use workdir::Workdir;

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::evidence::{cited, quote, replay};
 use super::page::{Block, Case, Medium, Page};
 use super::replay_command::ReplayCommand;
-use crate::experiment::{Check, Coverage};
+use crate::experiment::{Check, Coverage, Fixed};
 use crate::judge::{Kind, Recovery, Verdict};
 
 const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
@@ -16,6 +16,7 @@ pub(super) fn describe<'a>(
     page: &mut Page<'a>,
     checks: &'a [Check],
     coverage: &Coverage,
+    fixed: &[Fixed],
     is_strict: bool,
     command: ReplayCommand<'_>,
 ) {
@@ -43,18 +44,15 @@ pub(super) fn describe<'a>(
 
     if page.medium == Medium::Browser {
         describe_coverage(page, coverage);
+        describe_fixed(page, fixed);
         add_index(page, checks, &explained);
     } else {
         let rows = checks.iter().map(row).collect();
         page.summary.push(Block::Verdicts(HEADER.into(), rows));
         describe_flaws(page, checks, is_strict, command);
         describe_coverage(page, coverage);
-        let totals = page.totals.iter();
-        let totals: Vec<_> = totals
-            .map(|(count, label, _)| format!("{count} {label}"))
-            .collect();
-        page.summary
-            .push(Block::Text(format!("\n{}.", totals.join(", "))));
+        describe_fixed(page, fixed);
+        page.add_totals_line();
         explained.retain(|check| check.judged.verdict != Verdict::Inconclusive);
     }
     for (number, check) in explained.into_iter().enumerate() {
@@ -134,6 +132,25 @@ fn has_advice(check: &Check) -> bool {
         .any(|finding| finding.kind != Kind::GaveUp);
     let is_puzzling = has_finding || judged.recovery == Some(Recovery::Wrong);
     !check.excused && (judged.hint.is_some() || (judged.verdict == Verdict::Warn && is_puzzling))
+}
+
+fn describe_fixed(page: &mut Page<'_>, fixed: &[Fixed]) {
+    if fixed.is_empty() {
+        return;
+    }
+    let row = |entry: &Fixed| {
+        let now = match entry.verdict {
+            Some(Verdict::Pass) => "now passes",
+            Some(Verdict::Warn) => "is now only a warning",
+            _ => "no longer applies",
+        };
+        let words = ["FIXED", &entry.fault, &entry.route, now];
+        words.map(str::to_owned).into()
+    };
+    let heading = "Known failures that can leave the list (--update-known-failures removes them)";
+    page.summary.push(Block::Heading(heading.to_owned()));
+    let rows = fixed.iter().map(row).collect();
+    page.summary.push(Block::Verdicts(HEADER.into(), rows));
 }
 
 fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {

@@ -3,7 +3,7 @@
 use super::evidence::quote;
 use super::page::{Block, Case, Medium, Page};
 use super::replay_command::ReplayCommand;
-use super::{check, explore, learn, run, sweep};
+use super::{check, explore, learn, replays, run, sweep};
 use crate::experiment::{Judged, Results, Unrecorded, Work, advice_on};
 use crate::judge::Verdict;
 use crate::traffic::Obstacle;
@@ -24,7 +24,8 @@ pub(super) fn page(results: &Results, medium: Medium) -> Page<'_> {
             strict,
             checks,
             coverage,
-        } => check::describe(&mut page, checks, coverage, *strict, replay),
+            fixed,
+        } => check::describe(&mut page, checks, coverage, fixed, *strict, replay),
         Work::Explore {
             depth,
             trials,
@@ -52,6 +53,7 @@ pub(super) fn page(results: &Results, medium: Medium) -> Page<'_> {
                 diverged.as_deref(),
             );
         }
+        Work::Replays { replays } => replays::describe(&mut page, replays, replay),
         Work::Run(ran) => run::describe(&mut page, ran),
         Work::Scenario { scenario } => run::describe_game_day(&mut page, scenario),
         Work::Sweep(own) => sweep::describe(&mut page, own, replay),

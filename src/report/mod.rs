@@ -1,5 +1,7 @@
 //! Results for the terminal, and as JSON, CSV, Markdown, JUnit and HTML.
 
+mod annotations;
+mod cases;
 mod chart;
 mod check;
 mod content;
@@ -11,6 +13,7 @@ mod learn;
 mod markdown;
 mod page;
 mod replay_command;
+mod replays;
 mod run;
 mod sweep;
 mod sweep_failures;
@@ -23,6 +26,7 @@ use serde_json::json;
 use crate::experiment::{Results, Work, write_atomically, write_json, write_text};
 use page::Medium;
 
+pub(crate) use annotations::{annotations, without_commands};
 pub(crate) use page::table;
 
 /// What the terminal shows.

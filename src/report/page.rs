@@ -78,6 +78,16 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
 }
 
 impl Page<'_> {
+    /// Adds the totals as a sentence, for a medium that has no place of its own for them.
+    pub(super) fn add_totals_line(&mut self) {
+        let totals = self.totals.iter();
+        let totals: Vec<_> = totals
+            .map(|(count, label, _)| format!("{count} {label}"))
+            .collect();
+        let line = format!("\n{}.", totals.join(", "));
+        self.summary.push(Block::Text(line));
+    }
+
     pub(super) fn to_text(&self) -> String {
         let blocks: Vec<_> = self.summary.iter().filter_map(Block::to_text).collect();
         let text = blocks.join("\n").replace("\n\n\n", "\n\n");

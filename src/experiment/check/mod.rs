@@ -10,7 +10,6 @@ mod targets;
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::faults::Fault;
-use super::known_failures::KnownFailures;
 use super::results::{HEALTHY, Results, Work};
 use crate::judge::Verdict;
 use rounds::{Rounds, Tried};
@@ -18,7 +17,6 @@ use rounds::{Rounds, Tried};
 pub(crate) async fn check(
     experiment: &Experiment,
     faults: &[&'static Fault],
-    known: &KnownFailures,
     is_strict: bool,
 ) -> Result<Results, Stopped> {
     let healthy = experiment.setup(experiment.take_numbers(baseline::RUNS), HEALTHY.to_owned());
@@ -32,10 +30,7 @@ pub(crate) async fn check(
     rounds.confirm_timing().await?;
     contrasts::add_warnings(&mut rounds.tried);
 
-    let mut checks = rows::of(&rounds)?;
-    for check in &mut checks {
-        check.excused = known.excuses(check);
-    }
+    let checks = rows::of(&rounds)?;
     let has_tested = |tried: &Tried| tried.judged.verdict != Verdict::Skip;
     if !rounds.tried.iter().any(has_tested) && !experiment.interrupted.is_cancelled() {
         let reasons: Vec<_> = checks
@@ -52,13 +47,13 @@ pub(crate) async fn check(
         )));
     }
 
-    let passed = checks
-        .iter()
-        .all(|check| !check.fails(is_strict) && !check.is_inconclusive());
     let work = Work::Check {
         strict: is_strict,
         coverage: coverage::of(&rounds),
         checks,
+        fixed: Vec::new(),
     };
-    Ok(Results::new(experiment, passed, work))
+    let mut results = Results::new(experiment, false, work);
+    results.settle_check();
+    Ok(results)
 }

@@ -16,7 +16,8 @@ use crate::settings;
 use crate::traffic::{Unreached, redact_argument};
 
 pub(crate) use rows::{
-    Candidate, Check, Coverage, Failure, Faulted, HEALTHY, Learned, Ran, UNREACHED, UNUSED_TOOL,
+    Candidate, Check, Coverage, Failure, Faulted, Fixed, HEALTHY, Learned, Ran, Replayed,
+    UNREACHED, UNUSED_TOOL,
 };
 pub(crate) use sweep::{Cell, Design, Difference, Example, Row, Sweep};
 
@@ -57,6 +58,9 @@ pub(crate) enum Work {
         checks: Vec<Check>,
         #[serde(default, skip_serializing_if = "Coverage::is_empty")]
         coverage: Coverage,
+        /// The known failures that no longer fail.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        fixed: Vec<Fixed>,
     },
     Sweep(Box<Sweep>),
     Learn(Learned),
@@ -74,6 +78,10 @@ pub(crate) enum Work {
         #[serde(flatten)]
         judged: Box<Judged>,
     },
+    /// Every failure of a results folder, replayed.
+    Replays {
+        replays: Vec<Replayed>,
+    },
 }
 
 impl Results {
@@ -81,51 +89,68 @@ impl Results {
 
     pub(super) fn new(experiment: &Experiment, passed: bool, work: Work) -> Self {
         let interrupted = experiment.interrupted.is_cancelled();
-        let toxiagent = env!("CARGO_PKG_VERSION").to_owned();
-        let command = experiment
-            .command
-            .iter()
-            .map(|word| redact_argument(word))
-            .collect();
         Self {
-            version: VERSION,
-            toxiagent,
-            command,
-            replay_flags: Vec::new(),
-            seed: experiment.seed,
             passed: passed && !interrupted,
             interrupted,
             unreached: experiment.gaps.unreached(),
             unrecorded: experiment.gaps.unrecorded(),
+            ..Self::of_command(&experiment.command, experiment.seed, work)
+        }
+    }
+
+    /// Results that have not passed, and have no gaps.
+    pub(super) fn of_command(command: &[String], seed: u64, work: Work) -> Self {
+        Self {
+            version: VERSION,
+            toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
+            command: command.iter().map(|word| redact_argument(word)).collect(),
+            replay_flags: Vec::new(),
+            seed,
+            passed: false,
+            interrupted: false,
+            unreached: Vec::new(),
+            unrecorded: Unrecorded::default(),
             work,
         }
     }
 
     /// For a scenario that ran on a server, whose seed this is.
     pub(crate) fn of_scenario(report: Report, seed: u64, interrupted: bool) -> Self {
+        let command = vec![report.name.clone()];
+        let passed = report.is_proof() && !interrupted;
+        let scenario = Box::new(report);
         Self {
-            version: VERSION,
-            toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
-            command: vec![report.name.clone()],
-            replay_flags: Vec::new(),
-            seed,
-            passed: report.is_proof() && !interrupted,
+            command,
+            passed,
             interrupted,
-            unreached: Vec::new(),
-            unrecorded: Unrecorded::default(),
-            work: Work::Scenario {
-                scenario: Box::new(report),
-            },
+            ..Self::of_command(&[], seed, Work::Scenario { scenario })
+        }
+    }
+
+    /// Decides by its rows whether a check has passed, which changes when a row is excused.
+    pub(super) fn settle_check(&mut self) {
+        if let Work::Check { strict, checks, .. } = &self.work {
+            let is_settled = |check: &Check| !check.fails(*strict) && !check.is_inconclusive();
+            self.passed = !self.interrupted && checks.iter().all(is_settled);
         }
     }
 
     /// Whether it did not pass only because something went untested.
     pub(crate) fn is_inconclusive(&self) -> bool {
-        let Work::Check { strict, checks, .. } = &self.work else {
-            return false;
-        };
-        checks.iter().any(Check::is_inconclusive)
-            && !checks.iter().any(|check| check.fails(*strict))
+        match &self.work {
+            Work::Check { strict, checks, .. } => {
+                checks.iter().any(Check::is_inconclusive)
+                    && !checks.iter().any(|check| check.fails(*strict))
+            }
+            Work::Replays { replays } => {
+                let has = |reproduced| {
+                    let mut deciding = replays.iter().filter(|replayed| !replayed.excused);
+                    deciding.any(|replayed| replayed.reproduced == reproduced)
+                };
+                has(None) && !has(Some(true))
+            }
+            _ => false,
+        }
     }
 
     /// `path` is the folder, or the file in it.

@@ -1,4 +1,4 @@
-//! What `check`, `explore`, `run` and `learn` found.
+//! What `check`, `explore`, `replay`, `run` and `learn` found.
 
 use serde::{Deserialize, Serialize};
 
@@ -43,14 +43,51 @@ impl Check {
         !self.excused && self.judged.verdict == Verdict::Inconclusive
     }
 
+    /// Whether it fails the check, unless it is excused.
+    pub(crate) fn is_failure(&self, is_strict: bool) -> bool {
+        let least = if is_strict {
+            Verdict::Warn
+        } else {
+            Verdict::Fail
+        };
+        self.judged.verdict >= least
+    }
+
     pub(crate) fn fails(&self, is_strict: bool) -> bool {
-        !self.excused
-            && self.judged.verdict
-                >= if is_strict {
-                    Verdict::Warn
-                } else {
-                    Verdict::Fail
-                }
+        !self.excused && self.is_failure(is_strict)
+    }
+}
+
+/// An entry of `--known-failures` that no row of the check needs any more.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct Fixed {
+    /// Its line in the file as that was before the check, from 1.
+    pub(crate) line: usize,
+    pub(crate) fault: String,
+    /// With the MCP tool. It is empty for an entry that names only a fault.
+    pub(crate) route: String,
+    /// The worst of the rows that it names. `None` if the check has no such row.
+    pub(crate) verdict: Option<Verdict>,
+}
+
+/// One failure of a results folder, and how its replay ended.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Replayed {
+    /// The fault and its route, or the trial.
+    pub(crate) name: String,
+    /// What went wrong in the folder's results.
+    pub(crate) recorded: String,
+    /// `None` if the replay could not tell.
+    pub(crate) reproduced: Option<bool>,
+    /// It was a known failure, so it does not decide the exit code.
+    pub(crate) excused: bool,
+    #[serde(flatten)]
+    pub(crate) judged: Judged,
+}
+
+impl Replayed {
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.reproduced == Some(false)
     }
 }
 
