@@ -39,7 +39,7 @@ pub(super) async fn after_change(
     }
     let unshared = match api.telemetry.is_store_up() {
         Some(_) if reach == Reach::ThisServer => "proxies and SLOs are each replica's own",
-        Some(false) => "the store is down, and will get it when it is back",
+        Some(false) => "the store is down, and will get this change when it is back",
         _ => return response,
     };
     add_warning(

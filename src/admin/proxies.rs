@@ -267,8 +267,8 @@ fn refuse_privileged(spec: &ProxySpec, current: Option<&ProxySpec>) -> Result<()
             && current.upstream_tls == spec.upstream_tls
     };
     if spec.sign.is_some() && !current.is_some_and(signs_already) {
-        let reason =
-            "can be set, and its proxy's addresses and TLS changed, only in the config file";
+        let reason = "can be set only in the config file. The addresses and TLS settings of a \
+                      proxy that signs requests can also be changed only there";
         return Err(Invalid::new(reason).at("sign"));
     }
     let allowed = current.map(ProxySpec::files).unwrap_or_default();

@@ -89,7 +89,12 @@ pub(super) async fn start(
     narrowing.r#match.check(&[]).within("match")?;
     let OfProxy { proxy } = read_query(query)?;
     if proxy.is_some() && narrowing.proxy.is_some() && proxy != narrowing.proxy {
-        return Err(Invalid::new("the query names another").at("proxy").into());
+        return Err(Invalid::new(
+            "the query names another proxy than the body does: name the proxy in only one \
+             place",
+        )
+        .at("proxy")
+        .into());
     }
     narrowing.proxy = narrowing.proxy.or(proxy);
 

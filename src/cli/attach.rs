@@ -10,14 +10,15 @@ use crate::traffic::RouteSpec;
 
 #[derive(Args, Clone)]
 pub(super) struct AttachArgs {
-    /// The admin API of a running server that the agent already points at. The command only drives
-    /// the agent
+    /// Test an agent that is already running and uses the proxies of `toxiagent serve`. ADDR is
+    /// that server's admin API, and COMMAND only sends the agent a task
     #[arg(long, value_name = "ADDR", conflicts_with_all = [
         "upstream", "provider", "tools", "reply", "call_tools", "jobs", "playbook", "record",
         "mcp_commands", "intercept", "tool_hosts", "pass_hosts",
     ])]
     pub(super) attach: Option<String>,
-    /// With --attach: break and judge only the traffic that has this name in x-agent-id
+    /// With --attach: inject faults into, and judge, only the requests that have this name in their
+    /// x-agent-id header
     #[arg(long, value_name = "NAME", requires = "attach")]
     pub(super) agent: Option<String>,
     /// With --attach: the admin API's token [default: TOXIAGENT_ADMIN_TOKEN]

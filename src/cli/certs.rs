@@ -10,10 +10,10 @@ use crate::net::certs::CertFiles;
 
 #[derive(Args)]
 pub(super) struct Certs {
-    /// Where to write ca.pem, localhost.pem and localhost-key.pem, replacing any that are there
+    /// The folder for ca.pem, localhost.pem and localhost-key.pem. Existing files are overwritten
     #[arg(long, value_name = "DIR", default_value = "certs")]
     dir: PathBuf,
-    /// A name or IP address that the certificate is to cover, besides loopback
+    /// A host name or IP address to add to the certificate, besides localhost. Repeatable
     #[arg(long = "host", value_name = "NAME")]
     hosts: Vec<String>,
 }
@@ -26,7 +26,11 @@ impl Certs {
         let cert = files.cert.display();
         let key = files.key.display();
         say(&format!(
-            "Wrote {ca}, {cert} and {key}.\nClients trust it through SSL_CERT_FILE (Python) or NODE_EXTRA_CA_CERTS (Node), set to {ca}."
+            "Wrote {ca}, {cert} and {key}.\n\
+             To make a client trust the certificate, set SSL_CERT_FILE (Python) or \
+             NODE_EXTRA_CA_CERTS (Node) to {ca}.\n\
+             SSL_CERT_FILE replaces the client's other root certificates, so its direct HTTPS \
+             requests to other hosts will fail."
         ));
         Ok(())
     }

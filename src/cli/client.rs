@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
 pub(super) struct Admin {
-    /// The server's admin API
+    /// The address of the running server's admin API
     #[arg(
         long,
         global = true,
@@ -31,7 +31,7 @@ pub(super) struct Admin {
         default_value = DEFAULT_ADMIN
     )]
     admin: String,
-    /// The admin API's token, if it has one
+    /// The admin API's token, if the server requires a token
     #[arg(
         long,
         global = true,
@@ -81,7 +81,8 @@ impl Admin {
     pub(super) async fn require_scopes(&self) -> Result<(), Exit> {
         if self.get("/openapi.json").await?["paths"]["/audit"].is_null() {
             return Err(Exit::usage(
-                "this server is too old to keep to a scope: upgrade it",
+                "this server is too old for --proxy, --match or --to-config, and would ignore \
+                 the flag: upgrade the server",
             ));
         }
         Ok(())

@@ -9,6 +9,7 @@ use super::exit::Outcome;
 
 #[derive(Args)]
 pub(super) struct Completions {
+    /// The shell to print the script for
     #[arg(ignore_case = true)]
     shell: Shell,
 }

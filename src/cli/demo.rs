@@ -12,7 +12,7 @@ use crate::experiment::demo::{APIS, OrderAgent, serve_apis, tour};
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub(super) struct Demo {
-    /// Decides every draw [default: random]
+    /// The random seed. The same seed gives the same faults [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(subcommand)]
@@ -21,17 +21,18 @@ pub(super) struct Demo {
 
 #[derive(Subcommand)]
 enum Part {
-    /// Run only the order agent, once, to try `check` and `sweep` on
+    /// Run the demo's order agent once, as an example agent for `check` and `sweep`
     Agent {
-        /// How many times it retries a call
+        /// How many times the agent retries a failed request
         #[arg(long, value_name = "N", default_value_t = 0)]
         retries: u32,
-        /// Send an Idempotency-Key with each write
+        /// Send an Idempotency-Key header with each write
         #[arg(long)]
         keys: bool,
     },
-    /// Run only its four APIs, until Ctrl-C
+    /// Serve the four APIs that the demo's agent calls, until Ctrl-C
     Apis {
+        /// The address that the APIs listen on
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9000")]
         listen: String,
     },

@@ -45,8 +45,9 @@ impl ExperimentArgs {
         let config = &mut staged.config;
         if let Some(proxy) = config.proxies.iter().find(|proxy| proxy.record.is_some()) {
             return Err(Exit::Usage(format!(
-                "the proxy `{}` has `record`, which is for `run` and `serve`: record there, and \
-                 then use `cassette://`, or give --record",
+                "the proxy `{}` has `record`, which is for `run` and `serve` only. Remove \
+                 `record` and give --record, or record with `run` or `serve` and then use \
+                 `cassette://FILE` as the upstream",
                 proxy.name
             )));
         }

@@ -21,70 +21,80 @@ use crate::upstream::{CallTools, Provider};
 #[derive(Args, Clone)]
 #[command(next_help_heading = "For every experiment")]
 pub(super) struct ExperimentArgs {
-    /// A config whose proxies each trial starts afresh, on free ports
+    /// A config file. Each trial (one run of the agent) gets fresh copies of its proxies, on free
+    /// ports
     #[arg(long, short, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
-    /// The model's API, in place of the mock: a URL, or cassette://FILE
+    /// Where to send model requests: the URL of the model's API, or cassette://FILE for recorded
+    /// replies [default: the built-in mock model]
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
-    /// Whose API the model speaks, if no host says: openai, anthropic, gemini, ollama, azure, vertex,
-    /// bedrock, bedrock-mantle or cohere
+    /// The model's provider, needed if toxiagent does not recognise the host of --upstream: openai,
+    /// anthropic, gemini, ollama, azure, vertex, bedrock, bedrock-mantle or cohere
     #[arg(long, value_name = "NAME", value_parser = Provider::named)]
     pub(super) provider: Option<&'static Provider>,
-    /// A tool's API, or cassette://FILE: the command gets a proxy to it in the variable ENV
+    /// Start a proxy to a tool's URL (or to cassette://FILE), and give the agent the proxy's URL in
+    /// the environment variable ENV, like PAY_URL=http://localhost:9000. Repeatable
     #[arg(long = "tool", value_name = "ENV=URL")]
     pub(super) tools: Vec<String>,
     #[command(flatten)]
     pub(super) intercept: InterceptArgs,
-    /// The program that starts an MCP server on standard input, such as npx or uvx
+    /// Inject faults into the stdio MCP servers that the agent starts with this program, such as
+    /// npx or uvx
     #[arg(long = "mcp-command", value_name = "NAME", value_delimiter = ',', value_parser = check_program_name)]
     pub(super) mcp_commands: Vec<String>,
     #[command(flatten)]
     pub(super) attach: AttachArgs,
-    /// Run once against the real model and tools, store their replies in FILE, and answer every
-    /// trial from it
+    /// Run the agent once against the real model and tools, record their replies in the cassette
+    /// FILE, and answer every trial from that recording
     #[arg(long, value_name = "FILE")]
     pub(super) record: Option<PathBuf>,
-    /// A request that writes, so that a duplicate is a failure: 'POST /charges', or an MCP tool's
-    /// name
+    /// Declare a request as a write, so that a duplicate of it is a failure: 'POST /charges', or an
+    /// MCP tool's name. Repeatable
     #[arg(long = "write", value_name = "ROUTE")]
     pub(super) writes: Vec<String>,
-    /// Each trial runs in a fresh copy of DIR, and the files that it changes are evidence
+    /// Run each trial in a fresh copy of DIR, and also judge the files that the agent changes there
     #[arg(long, value_name = "DIR")]
     pub(super) workdir: Option<PathBuf>,
-    /// What the mock answers, for an agent that needs a format: the text, or @FILE
+    /// The mock model's answer, for an agent that expects a certain format: the text itself, or
+    /// @FILE
     #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true, value_parser = reply)]
     pub(super) reply: Option<String>,
-    /// Which offered tools the mock calls: names, `none` or `all` [default: all that run no
-    /// commands and change no files]
+    /// Which of the agent's tools the mock model calls: tool names, `none` or `all` [default: all
+    /// tools that run no commands and change no files]
     #[arg(long, value_name = "NAME,…", value_parser = CallTools::parse)]
     pub(super) call_tools: Option<CallTools>,
-    /// Decides every draw [default: random]
+    /// The random seed. The same seed gives the same faults [default: random]
     #[arg(long, value_name = "N")]
     pub(super) seed: Option<u64>,
-    /// Ends a run of the command that takes longer [default: 5m, but none under `run`]
+    /// Stop a run of the agent that takes longer than this [default: 5m, but no limit under `run`]
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     pub(super) timeout: Option<Span>,
-    /// Waiting longer than this on a hung request is a failure [default: a warning after 30s]
+    /// Fail an agent that waits longer than this on a hung request [default: only a warning, after
+    /// 30s]
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     pub(super) max_wait: Option<Span>,
-    /// The most runs of the command at once, beside those that only wait [default: one for each
-    /// core, and one more under `check`; 1 with --verify]
+    /// How many trials run in parallel. Trials that are only waiting do not count, but with --jobs
+    /// 1 no trials overlap [default: the number of cores and at least 2, plus 1 under `check`; 1
+    /// under `run`, or with --verify or --attach]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub(super) jobs: Option<u16>,
-    /// A shell command that gets the output on its standard input, and exits 0 if it is right
+    /// A shell command that checks the agent's work. It reads the agent's output on standard input,
+    /// and exits 0 if the work is right
     #[arg(long, value_name = "COMMAND")]
     pub(super) verify: Option<String>,
-    /// A playbook, or `default`, by which the proxies retry for the command. `learn` writes it
+    /// A playbook file (a retry policy), or `default`: the proxies then retry failed requests for
+    /// the agent. Under `learn`, the playbook file to write
     #[arg(long, value_name = "FILE")]
     pub(super) playbook: Option<PathBuf>,
-    /// Where the results go [default: .toxiagent/runs/<time>]
+    /// The folder for the results and reports [default: .toxiagent/runs/<time>]
     #[arg(long, short, value_name = "DIR")]
     pub(super) out: Option<PathBuf>,
-    /// Go on without asking, though upstreams are not on this machine
+    /// Send real requests to upstreams that are not on this machine, without asking for
+    /// confirmation. Those requests may cost money or change real data
     #[arg(long)]
     pub(super) live: bool,
-    /// The agent
+    /// The command that runs the agent, like `python agent.py`
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub(super) command: Vec<String>,
     #[arg(skip)]

@@ -9,7 +9,7 @@ use crate::experiment::explore::explore;
 
 #[derive(Args)]
 pub(super) struct Explore {
-    /// The most faults in one trial
+    /// The maximum number of faults to combine in one trial (one run of the agent)
     #[arg(
         long,
         value_name = "N",
@@ -17,7 +17,8 @@ pub(super) struct Explore {
         value_parser = value_parser!(u8).range(1..=10)
     )]
     depth: u8,
-    /// The most trials, shrinking aside. Past it, the seed picks which combinations are tried
+    /// The maximum number of trials, not counting those that reduce a failure to its fewest faults.
+    /// If there are more combinations than this, the seed picks which are tried
     #[arg(
         long,
         value_name = "N",

@@ -11,14 +11,16 @@ use crate::upstream::{Address, HostPattern, HostRule, Provider};
 
 #[derive(Args, Clone)]
 pub(super) struct InterceptArgs {
-    /// Catch URLs that are written in the agent's code. The mock or --upstream answers for known
-    /// providers, and a host that is not listed is refused
+    /// Intercept requests to URLs that are hard-coded in the agent, by setting HTTPS_PROXY. The
+    /// mock or --upstream answers for known model providers. Other hosts are refused, unless
+    /// --tool-host or --pass-host names them
     #[arg(long)]
     pub(super) intercept: bool,
-    /// Intercept a tool's host, and send its requests to URL, or with --live to the host itself
+    /// Intercept a tool's host, and send its requests to URL. With no URL they go to the real host,
+    /// which needs --live. Repeatable
     #[arg(long = "tool-host", value_name = "HOST[=URL]")]
     pub(super) tool_hosts: Vec<String>,
-    /// Intercept, but let this host's traffic through untouched
+    /// Turn on --intercept, but let this host's traffic through untouched
     #[arg(long = "pass-host", value_name = "HOST", value_delimiter = ',', value_parser = HostPattern::parse)]
     pub(super) pass_hosts: Vec<HostPattern>,
 }
@@ -117,10 +119,12 @@ fn model_hosts(model: Option<&str>, given: Option<&Provider>) -> BTreeMap<String
 /// Gives the host and its rule.
 pub(super) fn tool_host(text: &str) -> Result<(String, String), String> {
     let (host, rule) = text.split_once('=').unwrap_or((text, HostRule::REAL));
-    let pattern = HostPattern::parse(host).map_err(|error| format!("its first part {error}"))?;
+    let pattern =
+        HostPattern::parse(host).map_err(|error| format!("the part before any `=` {error}"))?;
     if is_loopback(pattern.name()) && pattern.to_string() == pattern.name() {
         return Err(format!(
-            "{pattern} has other servers too: add the tool's port, like {pattern}:9000"
+            "{pattern} without a port would intercept every local server: add the tool's port, \
+             like {pattern}:9000"
         ));
     }
     let rule = match HostRule::parse(rule).map_err(|error| format!("{pattern}: {error}"))? {

@@ -14,10 +14,10 @@ use crate::units::Rate;
 
 #[derive(Args)]
 pub(super) struct Learn {
-    /// The chance of a fault on each attempt
+    /// The chance that each request, including each retry, gets a fault
     #[arg(long, value_name = "RATE", default_value = "0.3", value_parser = typed::<Rate>)]
     rate: Rate,
-    /// For each strategy
+    /// How many times to run the agent with each retry strategy
     #[arg(
         long,
         value_name = "N",
@@ -25,7 +25,8 @@ pub(super) struct Learn {
         value_parser = value_parser!(u64).range(1..=100_000)
     )]
     trials: u64,
-    /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
+    /// A toxic to inject, like error:status=503. Repeatable: each fault is picked at random from
+    /// these toxics [default: 503, 429, a short timeout and malformed JSON]
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
     toxics: Vec<ToxicSpec>,
     #[command(flatten)]
@@ -41,7 +42,10 @@ impl Learn {
             .ok_or(Exit::usage("name the file to write with --playbook"))?;
         if file.metadata().is_ok_and(|existing| existing.len() > 0) {
             Playbook::load(&file, Path::new("")).map_err(|error| {
-                Exit::Usage(format!("only a playbook is written over: {error}"))
+                Exit::Usage(format!(
+                    "the --playbook file exists and is not a valid playbook, so it will not be \
+                     overwritten: {error}"
+                ))
             })?;
         }
         if self.rate == Rate::ALWAYS {

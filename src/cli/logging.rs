@@ -16,10 +16,10 @@ const BACKLOG: usize = 4096;
 
 #[derive(Args, Default)]
 pub(super) struct Logging {
-    /// off, error, warn, info (the default), or debug, which logs every request
+    /// The log level: off, error, warn, info, or debug, which logs every request [default: info]
     #[arg(long, env = "LOG_LEVEL", value_name = "LEVEL")]
     pub(super) log_level: Option<String>,
-    /// By default text on a terminal, and JSON lines elsewhere
+    /// The log format [default: text on a terminal, and JSON lines elsewhere]
     #[arg(
         long,
         env = "TOXIAGENT_LOG_FORMAT",

@@ -20,22 +20,24 @@ use crate::settings::check_name;
 
 #[derive(Args)]
 pub(super) struct Mcp {
-    /// The server's name in routes, and with --admin its proxy's [default: from the command]
+    /// The MCP server's name in routes. With --admin, also the name of its proxy [default: taken
+    /// from COMMAND]
     #[arg(long)]
     name: Option<String>,
-    /// Outside an experiment: the admin API of a running server, which gets a proxy of that name
+    /// For use outside an experiment: the admin API of a running `toxiagent serve`. The messages go
+    /// through that server's proxy named --name, which is added if it is missing
     #[arg(long, env = "TOXIAGENT_ADMIN", value_name = "ADDR")]
     admin: Option<String>,
-    /// The admin API's token, if it has one
+    /// The admin API's token, if the server requires a token
     #[arg(long, env = "TOXIAGENT_ADMIN_TOKEN", hide_env_values = true)]
     token: Option<String>,
-    /// The agent that the messages belong to, as x-agent-id says over HTTP
+    /// The name of the agent that sends the messages, like the x-agent-id header over HTTP
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// It was run in the program's place by --mcp-command, perhaps for another purpose than MCP
     #[arg(long, hide = true)]
     in_place: bool,
-    /// The MCP server
+    /// The command that starts the MCP server, with its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
 }

@@ -58,44 +58,44 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Try each fault on an agent, and say what is wrong with it
+    /// Try each fault on an agent, and report which faults the agent handles badly
     Check(check::Check),
-    /// Show it all on a built-in agent, with no key or file
+    /// Take a tour of toxiagent with a built-in agent. Needs no API key or config file
     Demo(demo::Demo),
-    /// Run an agent under toxics or a scenario, and judge it
+    /// Run an agent under toxics (injected faults) or a scenario, and report how the agent coped
     Run(run::Run),
     /// Measure how often an agent succeeds at each fault rate
     #[command(visible_alias = "stress")]
     Sweep(sweep::Sweep),
-    /// Find the cheapest retries that get an agent through, and write them as a playbook
+    /// Find the cheapest retry policy with which an agent succeeds, and write it to a playbook file
     Learn(learn::Learn),
-    /// Search for combinations of faults that break an agent, and shrink them
+    /// Search for combinations of faults that break an agent, and reduce each to the fewest faults
     Explore(explore::Explore),
-    /// Bring a failure back from its replay file
+    /// Reproduce a failure from its replay file, or every failure in a results folder
     Replay(replay::Replay),
-    /// Write an experiment's reports again, or merge the shards of a sweep
+    /// Regenerate the reports in a results folder, or merge the shards of a sweep
     Report(report::Report),
-    /// Run the proxies and the admin API
+    /// Run the server: the proxies, the admin API and the dashboard
     Serve(serve::Serve),
-    /// Stand in for an MCP server on standard input, so that its messages meet the toxics
+    /// Run a stdio MCP server, and inject faults into its messages
     Mcp(mcp::Mcp),
-    /// List, add, switch or remove the toxics of a running server
+    /// List, add, enable, disable or remove the toxics (injected faults) of a running server
     Toxic(toxic::Toxic),
-    /// List, add, switch or remove the proxies of a running server
+    /// List, add, enable, disable or remove the proxies of a running server
     Proxy(proxy::Proxy),
     /// Run, list, start or stop the scenarios of a running server
     Scenario(scenario::Scenario),
-    /// Remove the toxics of a running server, and switch its proxies on
+    /// Remove the toxics of a running server, stop its scenarios, and enable its proxies
     Reset(reset::Reset),
     /// Show a running server's proxies, toxics and error budgets
     Status(status::Status),
-    /// Print each request of a running server as it ends
+    /// Follow a running server's traffic, and print each request when it finishes
     Tail(tail::Tail),
-    /// Check a config, a scenario or any other of toxiagent's files, and start nothing
+    /// Check a config, a scenario or another toxiagent file for errors, without starting anything
     Validate(validate::Validate),
-    /// Write a config file to start from
+    /// Write a starter config file, or with --check, a `check:` section for `toxiagent check`
     Init(init::Init),
-    /// Make a private CA, and a certificate for serving HTTPS
+    /// Create a private certificate authority (CA), and a TLS certificate for serving HTTPS
     Certs(certs::Certs),
     /// Print the JSON Schema of the config file, for editors
     Schema,

@@ -23,20 +23,31 @@ enum Action {
     List,
     /// Add a proxy
     Add {
+        /// A name for the new proxy
         name: String,
-        /// A URL, `mock`, or host:port for raw TCP
+        /// Where the proxy sends traffic: a URL, `mock` for the built-in mock model, or host:port
+        /// for raw TCP
         #[arg(long, short, value_name = "URL")]
         upstream: String,
-        /// Where it listens
+        /// The address that the proxy listens on. Port 0 picks a free port
         #[arg(long, short, value_name = "ADDR", default_value = "127.0.0.1:0")]
         listen: String,
     },
-    /// Switch a proxy on
-    On { name: String },
-    /// Switch a proxy off: its connections close, and new ones are refused
-    Off { name: String },
+    /// Enable a proxy
+    On {
+        /// The proxy's name, as `toxiagent proxy list` shows it
+        name: String,
+    },
+    /// Disable a proxy: its connections are closed, and new connections are refused
+    Off {
+        /// The proxy's name, as `toxiagent proxy list` shows it
+        name: String,
+    },
     /// Remove a proxy
-    Remove { name: String },
+    Remove {
+        /// The proxy's name, as `toxiagent proxy list` shows it
+        name: String,
+    },
 }
 
 impl Proxy {

@@ -11,10 +11,11 @@ use crate::experiment::sweep::merge;
 
 #[derive(Args)]
 pub(super) struct Report {
-    /// The results of one experiment, or of every shard of one sweep
+    /// The results folder of an experiment, or the folders of all the shards of a sweep
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
-    /// Where the reports go [default: the one folder, or for several, .toxiagent/runs/<time>]
+    /// The folder for the reports [default: the results folder, or .toxiagent/runs/<time> when
+    /// merging several]
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
 }

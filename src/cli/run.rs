@@ -10,10 +10,12 @@ use crate::toxics::ToxicSpec;
 
 #[derive(Args)]
 pub(super) struct Run {
-    /// The name of a scenario that is built in or in the config, or a file
+    /// The scenario to run: the name of a built-in scenario or of a scenario in the config, or a
+    /// scenario file
     #[arg(long, value_name = "NAME|FILE")]
     scenario: Option<String>,
-    /// A toxic for every proxy that it suits, like error:status=503,toxicity=0.3
+    /// A toxic (a fault to inject), like error:status=503,toxicity=0.3. It is added to every proxy
+    /// that it applies to. Repeatable
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
     toxics: Vec<ToxicSpec>,
     #[command(flatten)]

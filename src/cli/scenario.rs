@@ -32,35 +32,41 @@ pub(super) struct Scenario {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Run a scenario to its end, and write its report. Exits 1 if an expectation fails or it aborts
+    /// Run a scenario to its end, and write its report. Exits 1 if an expectation fails or the
+    /// scenario aborts, and 3 if the run proves nothing, as when no fault fired
     Run {
-        /// A file to load into the server, or the name of a scenario that it has
+        /// A scenario file to load into the server, or a name from `toxiagent scenario list`
         #[arg(value_name = "FILE|NAME")]
         given: String,
         #[command(flatten)]
         scope: Scope,
-        /// Where the report goes [default: .toxiagent/runs/<time>]
+        /// The folder for the report [default: .toxiagent/runs/<time>]
         #[arg(long, short, value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// List the scenarios, and the state of each one's latest run
+    /// List the scenarios, with the state of each scenario's latest run
     List,
-    /// Start a scenario, and return at once
+    /// Start a scenario, without waiting for it to end
     Start {
+        /// The scenario's name, as `toxiagent scenario list` shows it
         name: String,
         #[command(flatten)]
         scope: Scope,
     },
     /// Stop a scenario, and remove its toxics
-    Stop { name: String },
+    Stop {
+        /// The scenario's name, as `toxiagent scenario list` shows it
+        name: String,
+    },
 }
 
 #[derive(Args)]
 struct Scope {
-    /// Break and measure only this proxy
+    /// Limit the scenario's faults and measurements to this proxy
     #[arg(long, short, value_name = "NAME")]
     proxy: Option<String>,
-    /// Break and measure only this traffic, like agent=red. Repeatable
+    /// Limit the scenario's faults and measurements to matching requests, like agent=red.
+    /// Repeatable
     #[arg(long = "match", value_name = "KEY=VALUE")]
     matches: Vec<String>,
 }
@@ -186,7 +192,9 @@ async fn follow(admin: &Admin, first: &Report) -> Result<Report, Exit> {
             }
             Ok(_) => {
                 return Err(Exit::Failed(
-                    "the server has lost this run, or has begun another".to_owned(),
+                    "the server has lost this run of the scenario: the server was restarted, \
+                     or the scenario was started again"
+                        .to_owned(),
                 ));
             }
             Err(error) => return Err(error),

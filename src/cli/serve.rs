@@ -39,34 +39,37 @@ const LAST_EXCHANGE: Duration = Duration::from_secs(1);
 
 #[derive(Args, Default)]
 pub(super) struct Serve {
-    /// The config file, which is reloaded when it changes [default: ./proxies.yaml, if there is
-    /// one]
+    /// The config file, which is reloaded when it changes [default: ./proxies.yaml, if that file
+    /// exists]
     #[arg(long, short, value_name = "FILE", conflicts_with_all = ["upstream", "empty"])]
     pub(super) config: Option<PathBuf>,
-    /// Read no file, and run one proxy named `default`: to a URL, to `mock`, or to host:port for
-    /// raw TCP
+    /// Read no config file, and run one proxy named `default` to this upstream: a URL, `mock` for
+    /// the built-in mock model, or host:port for raw TCP
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
-    /// Where the proxy listens, if there is just one [default: 127.0.0.1:8080]
+    /// The address that the proxy listens on. Needs exactly one proxy [default: the config's, or
+    /// 127.0.0.1:8080 with no config file]
     #[arg(long, value_name = "ADDR")]
     pub(super) listen: Option<String>,
-    /// Where the admin API listens [default: 127.0.0.1:8474]
+    /// The address of the admin API and the dashboard [default: the config's, or 127.0.0.1:8474]
     #[arg(long, value_name = "ADDR")]
     pub(super) admin: Option<String>,
-    /// A toxic for every proxy that it suits, like
-    /// error:status=503,toxicity=0.3,match.path=/v1/chat/*
+    /// A toxic (a fault to inject), like error:status=503,toxicity=0.3,match.path=/v1/chat/*. It is
+    /// added to every proxy that it applies to. Repeatable
     #[arg(long = "toxic", value_name = "SPEC")]
     pub(super) toxics: Vec<String>,
-    /// A scenario to start at once: the name of one that is built in or in the config, or a file
+    /// A scenario to start with the server: the name of a built-in scenario or of a scenario in the
+    /// config, or a scenario file
     #[arg(long, value_name = "NAME|FILE")]
     pub(super) scenario: Option<String>,
-    /// Decides every draw [default: random]
+    /// The random seed. The same seed gives the same faults [default: random]
     #[arg(long, value_name = "N")]
     pub(super) seed: Option<u64>,
-    /// Threads that carry traffic [default: one for each core, up to 4]
+    /// The number of worker threads that handle traffic [default: the number of cores, up to 4]
     #[arg(long, value_name = "N")]
     pub(super) workers: Option<NonZeroU16>,
-    /// Read no file, and start with no proxy
+    /// Read no config file, and start with no proxies. Add them later with `toxiagent proxy add` or
+    /// the admin API
     #[arg(long, conflicts_with_all = ["upstream", "listen", "toxics", "scenario"])]
     pub(super) empty: bool,
     #[command(flatten)]
@@ -345,7 +348,8 @@ impl Running {
         let access = Access::new(&new.admin, self.admin_address)?;
         if self.access.load().has_tokens() && !access.has_tokens() {
             return Err(
-                "it has no admin token, so it may be half written: restart to open the API"
+                "the new config has no admin token, so the file may be half written: put the \
+                 token back, or restart the server to run the admin API without a token"
                     .to_owned(),
             );
         }

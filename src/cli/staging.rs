@@ -130,8 +130,9 @@ impl ExperimentArgs {
             Ok(_) => proxy.sign = Some(Sign::Aws),
             Err(_) if upstream.is_local() || self.intercept.is_wanted() => {}
             Err(need) => terminal::complain(&format!(
-                "note: only requests with a bearer key will work. Add --intercept, or let the proxy \
-                 sign them, which {need}"
+                "note: the proxy invalidates AWS signatures, so only requests with a bearer \
+                 key will work. Add --intercept, or let the proxy sign the requests, which \
+                 {need}"
             )),
         }
         proxy
@@ -184,8 +185,9 @@ impl ExperimentArgs {
                 if !address.is_local() && self.provider.or(Provider::at(&address)).is_none() =>
             {
                 Err(
-                    "its host does not say whose API it speaks, and so whose key it may get: \
-                     name that with --provider, such as `--provider openai`"
+                    "the host is not a known provider's, so toxiagent cannot tell which API \
+                     key may be sent there: name the provider with --provider, such as \
+                     `--provider openai`"
                         .to_owned(),
                 )
             }

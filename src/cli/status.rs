@@ -11,10 +11,10 @@ use super::toxic::toxic_table;
 
 #[derive(Args)]
 pub(super) struct Status {
-    /// Only ask whether the server is up, which needs no token: for a container's health check
+    /// Only check that the server is up, as for a container's health check. Needs no token
     #[arg(long, conflicts_with = "json")]
     health: bool,
-    /// Print JSON
+    /// Print the status as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -11,7 +11,8 @@ use crate::units::Rate;
 
 #[derive(Args)]
 pub(super) struct Sweep {
-    /// The chance of a fault on each attempt
+    /// The fault rates to measure. A rate is the chance that each request, including each retry,
+    /// gets a fault
     #[arg(
         long,
         value_name = "RATE,…",
@@ -20,7 +21,8 @@ pub(super) struct Sweep {
         value_parser = typed::<Rate>
     )]
     rates: Vec<Rate>,
-    /// For each rate and arm
+    /// How many times to run the agent at each fault rate. --against and --playbook each add as
+    /// many runs again
     #[arg(
         long,
         value_name = "N",
@@ -28,17 +30,21 @@ pub(super) struct Sweep {
         value_parser = value_parser!(u64).range(1..=100_000)
     )]
     trials: u64,
-    /// A toxic that a hit may pick [default: 503, 429, a short timeout and malformed JSON]
+    /// A toxic to inject, like error:status=503. Repeatable: each fault is picked at random from
+    /// these toxics [default: 503, 429, a short timeout and malformed JSON]
     #[arg(long = "toxic", value_name = "SPEC", value_parser = toxic)]
     toxics: Vec<ToxicSpec>,
-    /// A shell command to compare with, on the same seeds
+    /// The shell command of a second agent to compare with. Both agents run with the same seeds
     #[arg(long, value_name = "COMMAND")]
     against: Option<String>,
-    /// Fail if the success rate is lower at any fault rate. With --playbook or --against, theirs
-    /// and not the baseline's
+    /// Exit 1 if the share of clean successes is below RATE at any fault rate. A clean success has
+    /// no failing finding, such as a duplicate write, and prints something if the run without
+    /// faults does. With --playbook or --against, the limit applies to their trials and not to the
+    /// baseline's
     #[arg(long, value_name = "RATE", value_parser = typed::<Rate>)]
     min_success: Option<Rate>,
-    /// Run only this part of the trials, like 2/8. `report` merges the parts
+    /// Run only one shard of the trials: 2/8 is the second of eight. Give every shard the same
+    /// --seed, and merge the results with `toxiagent report`
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(u64, u64)>,
     #[command(flatten)]
@@ -51,7 +57,7 @@ fn shard(text: &str) -> Result<(u64, u64), &'static str> {
         .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
     numbers
         .filter(|(index, count)| (1..=*count).contains(index))
-        .ok_or("write which of how many, from 1, like 2/8")
+        .ok_or("write the shard's number (from 1) and the number of shards, like 2/8")
 }
 
 impl Sweep {

@@ -13,13 +13,13 @@ use crate::traffic::Limits;
 
 #[derive(Args)]
 pub(super) struct Tail {
-    /// Only this proxy's requests
+    /// Print only this proxy's requests
     #[arg(long, short, value_name = "NAME")]
     proxy: Option<String>,
-    /// Start with this many from the journal
+    /// How many recent requests to print before following new requests
     #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
     lines: usize,
-    /// Print each whole record, as a line of JSON
+    /// Print each request's full record, as a line of JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -16,7 +16,7 @@ use crate::upstream::Address;
 pub(super) struct Toxic {
     #[command(subcommand)]
     action: Action,
-    /// Only this proxy [default: every proxy that it suits]
+    /// Act only on this proxy [default: every proxy that the toxic applies to]
     #[arg(long, short, global = true, value_name = "NAME")]
     proxy: Option<String>,
     #[command(flatten)]
@@ -29,15 +29,25 @@ enum Action {
     List,
     /// Add a toxic
     Add {
-        /// TYPE[:key=value,…], like error:status=503,toxicity=0.3,match.path=/v1/chat/*
+        /// The toxic, as TYPE[:key=value,…], like
+        /// error:status=503,toxicity=0.3,match.path=/v1/chat/*
         spec: String,
     },
-    /// Switch a toxic on
-    On { name: String },
-    /// Switch a toxic off, and keep it
-    Off { name: String },
+    /// Enable a toxic
+    On {
+        /// The toxic's name, as `toxiagent toxic list` shows it
+        name: String,
+    },
+    /// Disable a toxic without removing it
+    Off {
+        /// The toxic's name, as `toxiagent toxic list` shows it
+        name: String,
+    },
     /// Remove a toxic
-    Remove { name: String },
+    Remove {
+        /// The toxic's name, as `toxiagent toxic list` shows it
+        name: String,
+    },
 }
 
 impl Toxic {
@@ -94,7 +104,7 @@ impl Toxic {
             .collect();
         suited
             .first()
-            .ok_or_else(|| Exit::usage("no proxy matches it"))?;
+            .ok_or_else(|| Exit::usage("no proxy matches the toxic: see `toxiagent proxy list`"))?;
         if let Err(invalid) = on_tcp {
             suited.retain(|proxy| {
                 !matches!(

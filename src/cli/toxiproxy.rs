@@ -22,23 +22,23 @@ const NAMES: [&str; 7] = [
     "version",
 ];
 
-/// Runs as Toxiproxy's server does. Each flag takes one dash or two.
+/// Run the server with Toxiproxy's flags. Each flag takes one dash or two.
 #[derive(Parser)]
 #[command(name = "toxiagent", args_override_self = true)]
 pub(super) struct Flags {
-    /// Where the admin API listens [default: localhost]
+    /// The host that the admin API listens on [default: localhost]
     #[arg(long)]
     host: Option<String>,
-    /// [default: 8474]
+    /// The port that the admin API listens on [default: 8474]
     #[arg(long)]
     port: Option<u16>,
-    /// A JSON list of proxies, or a proxies.yaml
+    /// The config file: Toxiproxy's JSON list of proxies, or a proxies.yaml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Decides every draw [default: random]
+    /// The random seed. The same seed gives the same faults [default: random]
     #[arg(long, allow_negative_numbers = true)]
     seed: Option<i64>,
-    /// Export Toxiproxy's byte counters
+    /// Export Toxiproxy's byte counters as Prometheus metrics
     #[arg(
         long,
         action = ArgAction::Set,
@@ -48,7 +48,7 @@ pub(super) struct Flags {
         default_missing_value = "true"
     )]
     proxy_metrics: bool,
-    /// Export the process's memory, threads and descriptors
+    /// Export the process's memory, threads and file descriptors as Prometheus metrics
     #[arg(
         long,
         action = ArgAction::Set,
@@ -58,7 +58,7 @@ pub(super) struct Flags {
         default_missing_value = "true"
     )]
     runtime_metrics: bool,
-    /// Print the release of Toxiproxy whose API this has
+    /// Print the version of Toxiproxy whose API toxiagent implements
     #[arg(long)]
     version: bool,
 }

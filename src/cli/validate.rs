@@ -26,10 +26,10 @@ const SCENARIO_KEYS: [&str; 5] = ["phases", "toxics", "expect", "abort_if", "con
 
 #[derive(Args)]
 pub(super) struct Validate {
-    /// A config, scenario, playbook, cassette, replay, results, state, journal, audit or
-    /// known-failures file [default: ./proxies.yaml]
+    /// The file to check: a config, scenario, playbook, cassette, replay, results, state, journal,
+    /// audit or known-failures file [default: ./proxies.yaml]
     file: Option<PathBuf>,
-    /// A config, as `serve` takes it
+    /// Check FILE as a config, as `serve --config` would read it
     #[arg(long, short, value_name = "FILE", conflicts_with = "file")]
     config: Option<PathBuf>,
 }
@@ -167,7 +167,7 @@ fn check_records(path: &Path) -> Result<(), String> {
         let is_whole = record["id"].is_u64() && record["time"].is_string();
         if !is_whole && !line.trim_ascii().is_empty() {
             return Err(refuse(format!(
-                "{number}: this line is torn, or is no record"
+                "{number}: this line is cut short, or is not a journal or audit record"
             )));
         }
     }

@@ -124,7 +124,7 @@ impl TokenSpec {
             > 1
         {
             return Err(Invalid::new(
-                "is the same as another, so their holders could not be told apart",
+                "is the same as another token: give each user a different token",
             )
             .at("token"));
         }

@@ -72,7 +72,8 @@ pub(crate) async fn start(
 /// After an error nothing has been touched.
 pub(super) async fn reload(server: &mut Server, old: &Config, new: &Config) -> Result<(), String> {
     if !new.lists_proxies && !old.proxies.is_empty() {
-        let reason = "it has no proxies, so it may be half written: `proxies: []` removes them all";
+        let reason = "the new config has no `proxies` key, so the file may be half written: to \
+                      remove every proxy, write `proxies: []`";
         return Err(reason.to_owned());
     }
     let before = |name: &str| old.proxies.iter().find(|spec| spec.name == name);

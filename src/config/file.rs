@@ -143,7 +143,8 @@ impl Config {
             && [&self.admin.audit_file, &self.journal.file].contains(&&self.state)
         {
             return Err(Invalid::new(
-                "must be another file than the journal's and the audit trail's",
+                "must be another file than `journal.file` and `admin.audit_file`, since each \
+                 save overwrites the state file",
             )
             .at("state"));
         }
@@ -197,7 +198,8 @@ impl Config {
         let on_tcp = Installed::new(toxic.clone(), None)
             .map_err(|invalid| invalid.to_string())?
             .check_for_tcp();
-        let mut unsuited = Some("no proxy matches it".to_owned());
+        let mut unsuited =
+            Some("no proxy matches the toxic: check its `match` and `except`".to_owned());
         let reached = self
             .proxies
             .iter_mut()
@@ -263,9 +265,11 @@ impl Config {
                 .iter()
                 .any(|proxy| proxy.uses_mock() && proxy.mock.is_none())
         {
-            return Err(
-                Invalid::new("no proxy would use it: give one `upstream: mock`").at("mock"),
-            );
+            return Err(Invalid::new(
+                "no proxy would use this section: remove it, or add a proxy with \
+                 `upstream: mock` and no `mock` section of its own",
+            )
+            .at("mock"));
         }
         for proxy in &mut config.proxies {
             proxy.name_toxics();
@@ -310,11 +314,11 @@ fn check_written_tokens(config: &Value) -> Result<(), Invalid> {
         settings::member(config, "admin").and_then(|admin| settings::member(admin, "tokens"));
     let mut tokens = tokens.and_then(Value::as_array).into_iter().flatten();
     match tokens.position(|token| settings::member(token, "proxies").is_some_and(Value::is_null)) {
-        Some(index) => Err(
-            Invalid::new("is empty: name some, or remove it to allow all")
-                .at("proxies")
-                .at(index),
-        ),
+        Some(index) => Err(Invalid::new(
+            "is empty: list the token's proxies, or remove the key to allow all proxies",
+        )
+        .at("proxies")
+        .at(index)),
         None => Ok(()),
     }
 }

@@ -126,8 +126,9 @@ pub(crate) async fn learn(
         (_, 0, _) => return Err(nothing_fired(None)),
         (.., true) => {
             return Err(Stopped::Invalid(
-                "the faults fired, but a playbook can see none of them: it acts on errors, lost \
-             connections and malformed whole replies"
+                "the faults fired, but a playbook can see none of them. A playbook acts only \
+                 on errors, lost connections and malformed replies that are not streamed: \
+                 choose a --toxic that causes those"
                     .to_owned(),
             ));
         }

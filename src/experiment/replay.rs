@@ -349,7 +349,11 @@ impl Replay {
             .within("toxics")?;
         match &self.playbook {
             Some(playbook) if playbook.rules.iter().any(|rule| rule.upstream.is_some()) => {
-                Err(Invalid::new("cannot name an upstream: give it with --playbook").at("playbook"))
+                Err(Invalid::new(
+                    "cannot name an upstream inside a replay file: put the playbook in its own \
+                     file, and pass that file with --playbook",
+                )
+                .at("playbook"))
             }
             playbook => playbook
                 .iter()
@@ -445,9 +449,9 @@ impl Replay {
                 && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
         if has_missed || (is_unanswered && trial.seen.first_failure().is_none()) {
             let what = if has_missed {
-                "its faults did not fire"
+                "the recorded faults did not fire"
             } else {
-                "it has no reply for what the agent now asks"
+                "the file has no reply for what the agent now asks"
             };
             return Err(Stopped::Invalid(format!(
                 "the agent's requests diverge from the replay file, so {what}: {}. Run the \

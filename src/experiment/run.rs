@@ -27,7 +27,9 @@ pub(crate) async fn run(
     let scenario = scenario.unwrap_or_else(|| Scenario::named("run"));
     if experiment.attached.is_some() && scenario.kills_agent() {
         return Err(Stopped::Usage(
-            "this scenario kills the agent, and under --attach the command only drives it"
+            "this scenario kills the agent, which is not possible under --attach because \
+             toxiagent does not start the agent: remove `crash` from the scenario, or run \
+             without --attach"
                 .to_owned(),
         ));
     }

@@ -385,7 +385,7 @@ pub(crate) fn merge(mut all: Vec<(String, Results)>) -> Result<Results, Stopped>
             .map(|(_, count)| format!(", of shard {}/{count}", missing % count.max(1) + 1))
             .unwrap_or_default();
         return Err(Stopped::Usage(format!(
-            "none of these has trial {missing}{shard}: give every shard's folder"
+            "none of these folders has trial {missing}{shard}: give every shard's folder"
         )));
     }
     if sweep.rows.iter().all(|row| row.injected == 0) {

@@ -65,7 +65,8 @@ impl Workdir {
             .is_ok_and(|copies| copies.starts_with(&workdir.source))
         {
             return Err(refuse(
-                &"its copies would be made inside it. Set TMPDIR to another folder",
+                &"it contains the temporary folder, where each trial's copy is made. Set \
+                  TMPDIR to a folder outside the --workdir",
             ));
         }
         let mut size = 0;

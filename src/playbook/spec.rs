@@ -166,7 +166,11 @@ impl Rule {
             _ => {}
         }
         if !self.headers.is_empty() && self.upstream.is_none() {
-            return Err(Invalid::new("are for another `upstream`: name one").at("headers"));
+            return Err(Invalid::new(
+                "are sent only to a fallback `upstream`: add `upstream` to this rule, or \
+                 remove `headers`",
+            )
+            .at("headers"));
         }
         if !(1..=MAX_ATTEMPTS).contains(&self.attempts()) {
             return Err(

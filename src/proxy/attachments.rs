@@ -69,7 +69,10 @@ pub(crate) struct Harvest {
 pub(crate) enum AttachRefusal {
     #[error("another experiment is attached to the same traffic")]
     Taken,
-    #[error("chaos is switched off or turned down there, so no fault could be relied on")]
+    #[error(
+        "chaos is switched off or turned down on the server, so the experiment's faults might \
+         not fire: switch chaos on, at level 1"
+    )]
     NoChaos,
     #[error("attachment not found")]
     NotFound,

@@ -218,7 +218,11 @@ fn refuse_loop(listen: &str, upstream: &Address) -> Result<(), String> {
         .host()
         .is_some_and(|theirs| theirs == host || (is_local(theirs) && is_local(host)));
     if same_host && port != "0" && origin.port().is_some_and(|theirs| theirs.as_str() == port) {
-        Err("is the proxy's own address: change it, or `listen`".to_owned())
+        Err(
+            "is the proxy's own address, so requests would loop: change the upstream or \
+             `listen`"
+                .to_owned(),
+        )
     } else {
         Ok(())
     }

@@ -347,7 +347,12 @@ fn apply(server: &mut Server, field: &Value, change: &Change) -> Result<(), Stri
                 .map_err(|refusal| refusal.to_string())?;
             toxic.set_owner(change.owner.clone().or(earlier).unwrap_or(Owner::Replica));
         }
-        _ => return Err("it names nothing that this version knows".to_owned()),
+        _ => {
+            return Err(
+                "the change is to a setting that this version of toxiagent does not know"
+                    .to_owned(),
+            );
+        }
     }
     server.set_chaos(chaos, false);
     Ok(())

@@ -179,7 +179,8 @@ impl Server {
         for toxic in &current.toxics {
             let needs_http = |_| {
                 Invalid::new(format!(
-                    "the toxic `{}` needs HTTP: remove it first",
+                    "the toxic `{}` needs HTTP: remove that toxic before changing the upstream \
+                     to raw TCP",
                     toxic.name
                 ))
                 .at("upstream")

@@ -1,20 +1,20 @@
 - name: api_latency_spike
-  description: 70% of calls are delayed by 8 s
+  description: 70% of requests are delayed by 8 s
   severity: medium
   toxics: [{type: latency, toxicity: 0.7, attributes: {latency: 8s}}]
 
 - name: partial_outage
-  description: Half of all calls get 503
+  description: Half of all requests get 503
   severity: high
   toxics: [{type: error, toxicity: 0.5}]
 
 - name: full_outage
-  description: Every call gets 503
+  description: Every request gets 503
   severity: critical
   toxics: [{type: error}]
 
 - name: token_exhaustion
-  description: 80% of calls get 429
+  description: 80% of requests get 429
   severity: high
   toxics: [{type: error, toxicity: 0.8, attributes: {kind: rate_limit}}]
 
@@ -29,19 +29,19 @@
   toxics: [{type: usage_limit, match: {operation: chat}, attributes: {context_tokens: 256}}]
 
 - name: chaos_testing
-  description: 20% of calls get 503
+  description: 20% of requests get 503
   severity: low
   toxics: [{type: error, toxicity: 0.2}]
 
 - name: chaos_aggressive
-  description: Every call is delayed by 1 s, and half get 503
+  description: Every request is delayed by 1 s, and half get 503
   severity: critical
   toxics:
     - {type: latency, stream: upstream, attributes: {latency: 1s}}
     - {type: error, toxicity: 0.5}
 
 - name: chaos_production
-  description: 5% of calls get 503, health checks aside, until fewer than 90% of calls succeed
+  description: 5% of requests get 503, health checks aside, until fewer than 90% of calls succeed
   severity: low
   toxics:
     - type: error
@@ -50,6 +50,6 @@
   slos: [{name: chaos_production, except: *health, per: call, objective: 0.9, window: 10m, on_exhausted: stop_chaos}]
 
 - name: chaos_latency
-  description: Every call is delayed by 2 s
+  description: Every request is delayed by 2 s
   severity: low
   toxics: [{type: latency, attributes: {latency: 2s}}]

@@ -157,13 +157,17 @@ pub(super) fn proxies_in_scope(
     };
     let mut proxies: Vec<_> = server.proxies().filter(is_in_scope).cloned().collect();
     if proxies.is_empty() && !matchers.is_empty() {
-        return Err(Invalid::new("no proxy is in the scenario's scope"));
+        return Err(Invalid::new(
+            "no proxy is in the scenario's scope: check the scenario's `match`, and any \
+             --proxy or --match",
+        ));
     }
     let is_unsuited = |toxic: &&ToxicSpec| !proxies.iter().any(|proxy| suits(toxic, proxy));
     if let Some(toxic) = scenario.all_toxics().find(is_unsuited) {
         let kind = &toxic.r#type;
         return Err(Invalid::new(format!(
-            "no proxy suits the scenario's `{kind}` toxic"
+            "the scenario's `{kind}` toxic applies to no proxy: check the toxic's `match`, and \
+             that an HTTP toxic has an HTTP proxy"
         )));
     }
     let goes_by_toxics = !is_trial && scenario.r#match.is_empty();

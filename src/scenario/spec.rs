@@ -232,7 +232,11 @@ impl Phase {
             .crash
             .is_some_and(|request| request == 0 || request > self.requests.unwrap_or(u64::MAX))
         {
-            return Err(Invalid::new("must be one of the phase's requests, from 1").at("crash"));
+            return Err(Invalid::new(
+                "must be the number of a request in this phase: at least 1, and at most \
+                 `requests`",
+            )
+            .at("crash"));
         }
         check_toxics(&self.toxics)
     }

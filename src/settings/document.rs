@@ -54,7 +54,7 @@ pub(crate) fn check_version(value: &Value, kind: &str, known: u64) -> Result<(),
         Some(version) if (1..=known).contains(&version) => Ok(()),
         Some(version @ 1..) => Err(Invalid::new(format!(
             "this {kind} is of version {version}, and this toxiagent reads up to {known}: \
-             upgrade it"
+             upgrade toxiagent"
         ))
         .at("version")),
         _ => Err(Invalid::new(format!(

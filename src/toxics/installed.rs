@@ -346,11 +346,12 @@ fn install_choices(action: &Action) -> Result<Arc<[Installed]>, Invalid> {
     let install = |(index, spec): (usize, &ToxicSpec)| {
         let choice = Installed::new(spec.clone(), None).within(index)?;
         if !choice.choices.is_empty() {
-            return Err(
-                Invalid::new("cannot be `one_of` again: list its toxics here")
-                    .at("type")
-                    .at(index),
-            );
+            return Err(Invalid::new(
+                "a `one_of` cannot be nested in another `one_of`: move its toxics to the \
+                 outer list",
+            )
+            .at("type")
+            .at(index));
         }
         Ok(choice)
     };

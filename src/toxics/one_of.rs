@@ -35,9 +35,11 @@ fn check_choice(spec: &ToxicSpec) -> Result<(), Invalid> {
         ("seed", spec.seed.is_some()),
     ];
     if let Some((key, _)) = own.iter().find(|(_, is_set)| *is_set) {
-        return Err(
-            Invalid::new("cannot be set on one of several toxics that share a draw").at(*key),
-        );
+        return Err(Invalid::new(
+            "cannot be set on a toxic that is picked at random from a list, as in \
+             `one_of`, `sweep` and `learn`: remove this key",
+        )
+        .at(*key));
     }
     Ok(())
 }

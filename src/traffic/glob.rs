@@ -110,7 +110,11 @@ impl TryFrom<String> for PathGlob {
             .split_once('?')
             .is_some_and(|(_, query)| query.contains('='))
         {
-            return Err("a path has no query: match that with `query`".to_owned());
+            return Err(
+                "a path pattern cannot include a query string: match the part after `?` with \
+                 `query`"
+                    .to_owned(),
+            );
         }
         if text.starts_with(['/', '*']) {
             Ok(Self(text.into()))

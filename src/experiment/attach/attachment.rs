@@ -249,8 +249,8 @@ impl Link {
             .filter(|_| is_running && server.needs_solitude)
         {
             Some(toxic) => Err(format!(
-                "the server's own toxic {toxic} has hit the agent, so a verdict would not hold: \
-                 switch it off first"
+                "the server's own toxic {toxic} has hit the agent's requests, so the results \
+                 would be unreliable: disable that toxic first, with `toxiagent toxic off`"
             )),
             None => Ok(()),
         }

@@ -163,7 +163,9 @@ impl Visit {
         });
         if is_elsewhere || request.method() == Method::CONNECT {
             let host = &destination.host;
-            let message = format!("it is for another host than its tunnel, which leads to {host}");
+            let message = format!(
+                "the request names another host than its CONNECT tunnel, which leads to {host}"
+            );
             return self.refuse(StatusCode::MISDIRECTED_REQUEST, "misdirected", &message);
         }
         self.intercept(request, destination.clone())

@@ -202,7 +202,10 @@ impl SloSpec {
                 (counts_tasks
                     && self.on_exhausted.is_none()
                     && !(self.r#match.is_empty() && self.except.is_empty()))
-                .then_some("a task is no request: this only picks the traffic for `on_exhausted`"),
+                .then_some(
+                    "this SLO counts tasks and not requests, so `match` and `except` only pick \
+                     the traffic for `on_exhausted`: remove them, or set `on_exhausted`",
+                ),
             ),
             (
                 "cooldown",

@@ -115,7 +115,7 @@ pub(super) fn read(path: &Path) -> Result<(Vec<(usize, Take)>, u64), String> {
                 Some(other) => {
                     return Err(format!(
                         "{name} is a cassette of version {other}, and this toxiagent reads \
-                         {VERSION}: upgrade it"
+                         {VERSION}: upgrade toxiagent"
                     ));
                 }
                 None => {

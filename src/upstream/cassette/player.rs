@@ -233,7 +233,7 @@ impl Cassette {
     fn nearest(&self, key: &str, host: Option<&str>) -> String {
         let Some(track) = self.closest(key, |track| track.is_at(host)) else {
             return match host.filter(|_| !self.tracks.is_empty()) {
-                Some(host) => format!("it has nothing of {host}"),
+                Some(host) => format!("it has no recorded requests to {host}"),
                 None => "it is empty".to_owned(),
             };
         };

@@ -85,10 +85,11 @@ impl Scripted {
             return Err(Invalid::new("give `text` or `json`, not both").at("json"));
         }
         if !spec.tool_calls.is_empty() && !status.is_success() {
-            return Err(
-                Invalid::new("an error has no tool calls: remove them or the `status`")
-                    .at("tool_calls"),
-            );
+            return Err(Invalid::new(
+                "a reply with an error `status` cannot have tool calls: remove \
+                 `tool_calls` or `status`",
+            )
+            .at("tool_calls"));
         }
         Ok(Self {
             spec: spec.clone(),
