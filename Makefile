@@ -1,17 +1,19 @@
-# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20 or later, Redis, Prometheus, h2load and Chromium.
+# `make test` runs every check. It needs Rust, Python 3.11 or later, Node 20.19 or later, Redis, Prometheus, h2load,
+# ShellCheck and Chromium.
 # On Debian or Ubuntu it installs all but the first two if they are missing.
 
 FUZZ_SECONDS ?= 180
 RELEASED := 3d1ea67
 VENV := .venv/installed
 NODE_MODULES := tests/sdk/node_modules/.package-lock.json
+NPM_TOOLS := npm/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release release-pgo bench bench-instructions bench-dashboard soak fuzz format programs
+.PHONY: test lint lint-release npm test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release release-pgo bench bench-instructions bench-dashboard soak fuzz format programs
 
 test: lint test-rust test-sdk
 
-lint: $(VENV) $(NODE_MODULES)
+lint: programs $(VENV) $(NODE_MODULES) $(NPM_TOOLS)
 	cargo fmt --check
 	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- --deny warnings
@@ -19,11 +21,18 @@ lint: $(VENV) $(NODE_MODULES)
 	.venv/bin/ruff check .
 	.venv/bin/mypy
 	$(BIOME) check --error-on-warnings .
+	npm/node_modules/.bin/tsc --project npm --noEmit
+	shellcheck --shell bash --severity warning .ci/run $$(git ls-files '*.sh')
+
+# Needs cargo-deny and actionlint, which Debian does not have. conda-forge has both.
+lint-release:
+	cargo deny --locked check licenses bans sources
+	actionlint
 
 test-rust:
 	cargo test --locked
 
-test-sdk: programs $(VENV) $(NODE_MODULES)
+test-sdk: programs $(VENV) $(NODE_MODULES) $(NPM_TOOLS)
 	cargo build --locked --bins --examples
 	.venv/bin/pytest --quiet --numprocesses 2
 
@@ -42,6 +51,12 @@ scorecard: programs
 release:
 	cargo build --locked --release --examples
 	cargo build --locked --release
+
+# The npm packages for this machine's platform, in dist/.
+npm: $(NPM_TOOLS)
+	cargo build --locked --release
+	npm/pack.sh dist
+	npm/pack.sh dist "$${CARGO_TARGET_DIR:-target}/release/toxiagent"
 
 # Needs `llvm-profdata`: see bench/pgo.py.
 release-pgo: release
@@ -71,7 +86,7 @@ fuzz:
 		cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) -dict=fuzz/words.dict -timeout=5 || exit 1; \
 	done
 
-test-packages:
+test-packages: $(NPM_TOOLS)
 	tests/deploy/packages.sh
 
 test-recipe:
@@ -110,3 +125,6 @@ $(VENV): tests/requirements.txt
 
 $(NODE_MODULES): tests/sdk/package-lock.json | programs
 	cd tests/sdk && npm ci --no-audit --no-fund
+
+$(NPM_TOOLS): npm/package-lock.json | programs
+	cd npm && npm ci --no-audit --no-fund

@@ -8,14 +8,15 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import rig
 from compare import EVENTS, Bench, Load
 
 # It is a whole target folder, so that CARGO_TARGET_DIR can point the benchmarks at it.
 OUT = rig.TARGET / "pgo"
-TLS = {"tls": {"cert": "localhost.pem", "key": "localhost-key.pem"}}
-TOXICS = {"toxics": [{"type": kind, "toxicity": 0.2} for kind in ["hallucination", "truncate_context"]]}
+TLS: dict[str, Any] = {"tls": {"cert": "localhost.pem", "key": "localhost-key.pem"}}
+TOXICS: dict[str, Any] = {"toxics": [{"type": kind, "toxicity": 0.2} for kind in ["hallucination", "truncate_context"]]}
 
 
 def build(flag: str) -> None:

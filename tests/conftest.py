@@ -34,7 +34,7 @@ for name in list(os.environ):
             )
         )
         or name.upper().endswith("_PROXY")
-        or name == "LOG_LEVEL"
+        or name in ("LOG_LEVEL", "GITHUB_ACTIONS")
     ):
         del os.environ[name]
 # Otherwise LiteLLM fetches its price list when it is imported.

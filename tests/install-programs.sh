@@ -3,7 +3,7 @@
 set -euo pipefail
 
 packages=()
-[ $# -gt 0 ] || set -- npm:npm redis-server:redis-server redis-cli:redis-tools promtool:prometheus curl:curl h2load:nghttp2-client chromium:chromium
+[ $# -gt 0 ] || set -- npm:npm redis-server:redis-server redis-cli:redis-tools promtool:prometheus curl:curl h2load:nghttp2-client chromium:chromium shellcheck:shellcheck
 for need in "$@"; do
     [ "$need" = chromium:chromium ] && command -v "${CHROMIUM:-google-chrome}" >/dev/null && continue
     PATH=$PATH:/usr/sbin command -v "${need%:*}" >/dev/null || packages+=("${need#*:}")

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 Json = dict[str, Any]
-_OWN_KEYS = {"name", "stream", "toxicity", "enabled", "match", "except", "when", "attributes"}
+_OWN_KEYS = {"name", "stream", "toxicity", "enabled", "match", "except", "when", "ttl", "seed", "attributes"}
 
 
 class ToxiagentError(Exception):
@@ -53,8 +53,15 @@ class Client:
         except OSError as error:
             raise ToxiagentError(f"cannot reach {self.url}: {error}") from error
 
-    def proxy(self, upstream: str, *, name: str | None = None, writes: Iterable[str] = (), **keys: Any) -> "Proxy":
-        """Adds a proxy, on a free port. `writes` are routes like `POST /orders/{id}`. `keys` are the config's."""
+    def proxy(
+        self, upstream: str, *, name: str | None = None, writes: Iterable[str] = (), must_fire: bool = True, **keys: Any
+    ) -> "Proxy":
+        """Adds a proxy, on a free port. `writes` are routes like `POST /orders/{id}`. `keys` are the config's.
+
+        Each of `toxics` may have a `must_fire` key, as `Proxy.toxic` takes it. This `must_fire` is their default.
+        """
+        toxics = [dict(toxic) for toxic in keys.pop("toxics", None) or []]
+        must_each_fire = [toxic.pop("must_fire", must_fire) for toxic in toxics]
         routes = list(keys.pop("routes", []))
         writes = [writes] if isinstance(writes, str) else list(writes)
         for write in writes:
@@ -63,12 +70,15 @@ class Client:
                 raise ToxiagentError(f"{write!r}: write a route like 'POST /charges'")
             glob = re.sub(r"\{\w*\}", "*", path.strip())
             routes.append({"name": write, "match": {"method": method, "path": glob}, "idempotent": False})
-        spec = {"name": name or _free("proxy", self.call("GET", "/proxies")), "listen": "127.0.0.1:0"}
-        spec |= {"upstream": upstream, **keys, **({"routes": routes} if routes else {})}
+        spec: Json = {"name": name or _free("proxy", self.call("GET", "/proxies")), "listen": "127.0.0.1:0"}
+        spec |= {"upstream": upstream, "toxics": toxics, **keys, **({"routes": routes} if routes else {})}
         made = self.call("POST", "/proxies", spec)
         scheme = "" if "://" not in upstream and upstream != "mock" else "https://" if keys.get("tls") else "http://"
         proxy = Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
-        self._toxics += [Toxic(proxy, toxic["name"]) for toxic in made["toxics"]]
+        # The server lists a new proxy's toxics in the order that they were given.
+        for toxic, is_watched in zip(made["toxics"], must_each_fire, strict=False):
+            if is_watched:
+                self._toxics.append(Toxic(proxy, toxic["name"]))
         self._writes += [(proxy.name, write) for write in writes]
         return proxy
 

@@ -54,7 +54,10 @@ class Server(Client):
         return self.proxy("mock", name="llm")
 
     def assert_no_findings(self, severity: Literal["warn", "fail"] = "warn") -> None:
-        """Raises AssertionError for any finding, or with `severity="fail"` only for one that is certain."""
+        """Raises AssertionError for any finding, or with `severity="fail"` only for one that is certain.
+
+        Findings come from the traffic alone, so a cut reply that the agent passes on leaves none.
+        """
         __tracebackhide__ = True
         if severity not in ("warn", "fail"):
             raise ValueError("severity must be 'warn' or 'fail'")

@@ -8,7 +8,11 @@ from toxiagent import Server, ToxiagentError
 
 _SERVER = pytest.StashKey[Server]()
 _HAS_PASSED = pytest.StashKey[bool]()
-_MOST_LINES = 100
+_MAX_LINES = 100
+_BLIND_SPOT = (
+    "This fixture sees only the traffic. It does not compare the agent's output with a control run, so it cannot see a "
+    "cut reply that was passed on or an error that was swallowed: assert on the output, or run `toxiagent check`."
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,7 +47,7 @@ def _describe(server: Server) -> str:
     lines = [f"repeat it with --toxiagent-seed {server.seed}"]
     try:
         server.settle()
-        journal = server.journal()[-_MOST_LINES:]
+        journal = server.journal()[-_MAX_LINES:]
     except ToxiagentError as error:
         return f"{lines[0]}\n{error}"
     for each in journal:
@@ -51,4 +55,4 @@ def _describe(server: Server) -> str:
         toxics += [f"{skip['name']} skipped: {skip['reason']}" for skip in each["skipped"]]
         line = "{id:>4} {proxy} {method} {path} attempt {attempt}: {status} {outcome}".format(**each)
         lines.append(f"{line} [{', '.join(toxics)}]" if toxics else line)
-    return "\n".join(lines)
+    return "\n".join([*lines, _BLIND_SPOT])

@@ -24,7 +24,7 @@ pub(crate) struct Check {
     /// Exit 1 for warnings too
     #[arg(long)]
     strict: bool,
-    /// A file that lists failures to let through, one on each line: a fault, and optionally a route
+    /// A file of failures that do not fail the check. Each line has a fault, and optionally a route
     #[arg(long, value_name = "FILE")]
     known_failures: Option<PathBuf>,
     /// Add this run's failures to the --known-failures file, and remove those that are fixed

@@ -93,7 +93,8 @@ impl ExperimentArgs {
             .map(|file| Playbook::load(file, Path::new("")).map(Arc::new))
             .transpose()
             .map_err(Exit::usage)?;
-        let interrupted = self.interruption()?;
+        // An experiment also cancels its own token when it stops early, which is no signal.
+        let interrupted = self.interruption()?.child_token();
         let out = out_folder(self.out.clone())?;
         let workdir = self
             .workdir

@@ -96,7 +96,9 @@ impl Replay {
 /// [`Exit::Invalid`] says why this one failure cannot be judged.
 async fn replay_one(failure: &Recorded, args: ExperimentArgs) -> Result<Results, Exit> {
     let Some(file) = &failure.file else {
-        return Err(Exit::Invalid("it has no replay file".to_owned()));
+        return Err(Exit::Invalid(
+            "it has no replay file, so run the experiment again".to_owned(),
+        ));
     };
     let replay = ReplayFile::load(file).map_err(Exit::Invalid)?;
     let replay_flags = args.replay_flags();

@@ -13,7 +13,7 @@ pub(super) struct Reset {
     /// Reset only this proxy
     #[arg(long, short, value_name = "NAME")]
     proxy: Option<String>,
-    /// Bring back what the config file says, its toxics included
+    /// Restore the proxies and toxics of the config file
     #[arg(long)]
     to_config: bool,
     #[command(flatten)]
@@ -35,10 +35,10 @@ impl Reset {
             path += &format!("?{}", query.join("&"));
         }
         self.admin.call(Method::POST, &path, Value::Null).await?;
-        say(&match (self.proxy, self.to_config) {
-            (None, false) => "Every toxic is removed, and every proxy is on.".to_owned(),
+        say(&match (&self.proxy, self.to_config) {
+            (None, false) => "Every toxic is removed.".to_owned(),
             (None, true) => "The server is as its config says.".to_owned(),
-            (Some(proxy), false) => format!("{proxy}: its toxics are removed, and it is on."),
+            (Some(proxy), false) => format!("{proxy}: its toxics are removed."),
             (Some(proxy), true) => format!("{proxy}: it is as the config says."),
         });
         Ok(())

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::judged::Judged;
 use super::results::{Replayed, Results, Work};
 
-const NO_FILE: &str = "Run `check` again to see whether it is fixed.";
 const NOT_REPLAYED: &str = "Run the experiment again to see whether it is fixed.";
 
 /// A failure that an earlier experiment found.
@@ -124,11 +123,7 @@ impl Tally {
 
     /// For a failure whose replay proved nothing, or that has no file to replay.
     pub(crate) fn add_untested(&mut self, failure: &Recorded, cause: &str) {
-        let hint = match failure.file {
-            Some(_) => NOT_REPLAYED,
-            None => NO_FILE,
-        };
-        self.push(failure, None, Judged::untested(cause, hint));
+        self.push(failure, None, Judged::untested(cause, NOT_REPLAYED));
     }
 
     fn push(&mut self, failure: &Recorded, reproduced: Option<bool>, judged: Judged) {

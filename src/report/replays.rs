@@ -47,7 +47,8 @@ pub(super) fn describe<'a>(
 
 fn row(replayed: &Replayed) -> Vec<String> {
     let judged = &replayed.judged;
-    let mut message = judged.message.clone();
+    // A cause may come with lines of advice, which the reports have in full.
+    let mut message = judged.message.lines().next().unwrap_or_default().to_owned();
     let now = match replayed.reproduced {
         Some(false) => "FIXED",
         Some(true) => "FAIL",

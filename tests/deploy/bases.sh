@@ -1,5 +1,6 @@
 # Makes base images with no registry: a minimal Debian, the same with Python, and the same with a C compiler and this
 # machine's Rust toolchain. The caller sets `work`, and needs root on Debian with buildah and debootstrap.
+# shellcheck disable=SC2154
 export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
 buildah=(buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs)
 

@@ -57,6 +57,7 @@ def test_a_flawed_agent_fails_with_its_seed_and_journal(tmp_path):
     output = run_pytest(tmp_path, test, "--toxiagent-seed", "7")
     assert "fail duplicate_write on POST /charges" in output and "= 1 failed in" in output, output
     assert "--toxiagent-seed 7" in output and "POST /charges attempt 1: None dropped [lost_reply]" in output
+    assert "does not compare the agent's output with a control run" in output
 
 
 def test_a_toxic_that_never_fired_fails_the_test_even_if_it_was_removed(tmp_path):
@@ -85,6 +86,25 @@ def test_misspelt(toxiagent):
     output = run_pytest(tmp_path, tests, "-n", "2")
     assert all(f"`{name}` never fired" in output for name in ["error", "outage", "declared"]), output
     assert "latancy" in output and "1 failed, 5 passed, 3 errors" in output
+
+
+def test_the_toxics_of_a_new_proxy_take_must_fire(tmp_path):
+    tests = """
+def test_each(toxiagent):
+    toxics = [{"name": "optional", "type": "error", "must_fire": False}, {"name": "wanted", "type": "latency"}]
+    toxiagent.proxy("mock", toxics=toxics)
+    assert "must_fire" in toxics[0]
+
+def test_all(toxiagent):
+    toxiagent.proxy("mock", toxics=[{"type": "error"}, {"type": "outage"}], must_fire=False)
+
+def test_all_but_one(toxiagent):
+    toxics = [{"type": "error"}, {"name": "insisted", "type": "latency", "must_fire": True}]
+    toxiagent.proxy("mock", toxics=toxics, must_fire=False)
+"""
+    output = run_pytest(tmp_path, tests)
+    assert set(re.findall(r"`(\w+)` never fired", output)) == {"wanted", "insisted"}, output
+    assert "3 passed, 2 errors" in output
 
 
 def test_what_proves_nothing_does_not_pass(tmp_path):
