@@ -162,7 +162,7 @@ def test_a_report_of_5000_failed_trials_stays_small(page, experiment, tmp_path):
 def test_the_results_of_the_last_release_still_make_reports(page, experiment, tmp_path):
     for sample in (ROOT / "tests/formats").glob("results-1-*.json"):
         shutil.copy(sample, tmp_path / "results.json")
-        assert sample.stem.split("-")[-1] in show(page, experiment("report", tmp_path))
+        assert sample.stem.split("-")[2] in show(page, experiment("report", tmp_path))
 
 
 def test_a_sweep_has_its_four_charts(page, experiment):

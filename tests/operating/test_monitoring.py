@@ -186,12 +186,12 @@ def test_validate_warns_of_names_that_match_nothing(tmp_path):
     )
 
 
-SAMPLES = sorted(path for path in (ROOT / "tests/formats").iterdir() if not path.name.startswith("redis"))
+SAMPLES = sorted(path for path in (ROOT / "tests/formats").glob("*-[0-9]*") if not path.name.startswith("redis"))
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_validate_knows_each_kind_of_file(sample, tmp_path):
-    kind = re.match(r"[a-z-]+?(?=-\d)", sample.name)[0]
+    kind = re.match(r"[a-z-]+?(?=-\d)", sample.name)[0].replace("audit", "journal or audit")
     result = validate(sample)
     assert result.returncode == 0 and (f"valid {kind}" in result.stdout or kind == "proxies"), result.stderr
     if sample.suffix == ".json":
