@@ -55,8 +55,8 @@ release:
 # The npm packages for this machine's platform, in dist/.
 npm: $(NPM_TOOLS)
 	cargo build --locked --release
-	npm/pack.sh dist
 	npm/pack.sh dist "$${CARGO_TARGET_DIR:-target}/release/toxiagent"
+	npm/pack.sh dist
 
 # Needs `llvm-profdata`: see bench/pgo.py.
 release-pgo: release

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Packs the npm packages into the folder OUT. It publishes nothing.
 #
-#   npm/pack.sh OUT                      the package `toxiagent`, after `npm ci` in npm/
 #   npm/pack.sh OUT BINARY [PLATFORM]    the package that holds BINARY, for a platform such as linux-x64
+#   npm/pack.sh OUT                      then the package `toxiagent`, which needs `npm ci` in npm/
 set -euo pipefail
 source=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "${1:?name the folder to pack into}"
@@ -31,10 +31,11 @@ else
     "$source/node_modules/.bin/tsc" --project "$source" --outDir "$stage/dist"
     cp "$source/package.json" "$source/README.md" "$stage"
     cd "$stage"
-    # The platforms' packages are added only here, so that `npm ci` in the source never asks a registry for them.
-    platforms=$(node --input-type=module --eval 'console.log(...(await import("./dist/binary.js")).PLATFORMS)')
-    for platform in $platforms; do
-        npm pkg set "optionalDependencies.toxiagent-$platform=$version"
+    # It depends on those platforms' packages that are in OUT. To name another would have npm ask a registry for it,
+    # and `npm ci` refuse a lock file that lacks it.
+    for package in "$out"/toxiagent-*-*-"$version".tgz; do
+        [ -f "$package" ] || { echo "error: pack a platform's package into $out first" >&2; exit 1; }
+        npm pkg set "optionalDependencies.$(basename "$package" "-$version.tgz")=$version"
     done
     npm pkg set "version=$version"
     npm pkg delete devDependencies private

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { ToxiagentError } from "./errors.js";
 
 /** Each is `process.platform` and `process.arch`. The release workflow builds one package for each. */
-export const PLATFORMS: readonly string[] = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"];
+const PLATFORMS: readonly string[] = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"];
 
 /** The path of the program. `TOXIAGENT_BINARY` names another than the package's. */
 export function binaryPath(): string {
@@ -21,7 +21,7 @@ export function binaryPath(): string {
   } catch (cause) {
     throw new ToxiagentError(
       `the package toxiagent-${platform}, which holds the binary, is not installed. It is an optional dependency ` +
-        "of toxiagent: install again without --omit=optional, and with a lock file that lists it.",
+        "of toxiagent: install again without --omit=optional. With packed files, install this platform's file too.",
       { cause },
     );
   }

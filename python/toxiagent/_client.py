@@ -61,7 +61,13 @@ class Client:
         Each of `toxics` may have a `must_fire` key, as `Proxy.toxic` takes it. This `must_fire` is their default.
         """
         toxics = [dict(toxic) for toxic in keys.pop("toxics", None) or []]
-        must_each_fire = [toxic.pop("must_fire", must_fire) for toxic in toxics]
+        # The server may list the toxics in another order, so each that has its own `must_fire` needs a name.
+        must_each_fire = {}
+        for toxic in toxics:
+            if "must_fire" in toxic:
+                taken = [each.get("name", "") for each in toxics]
+                toxic["name"] = toxic.get("name") or _free(toxic.get("type", "toxic"), taken)
+                must_each_fire[toxic["name"]] = toxic.pop("must_fire")
         routes = list(keys.pop("routes", []))
         writes = [writes] if isinstance(writes, str) else list(writes)
         for write in writes:
@@ -75,9 +81,8 @@ class Client:
         made = self.call("POST", "/proxies", spec)
         scheme = "" if "://" not in upstream and upstream != "mock" else "https://" if keys.get("tls") else "http://"
         proxy = Proxy(self, made["name"], scheme + made["listen"] + ("/v1" if _is_model(upstream) else ""))
-        # The server lists a new proxy's toxics in the order that they were given.
-        for toxic, is_watched in zip(made["toxics"], must_each_fire, strict=False):
-            if is_watched:
+        for toxic in made["toxics"]:
+            if must_each_fire.get(toxic["name"], must_fire):
                 self._toxics.append(Toxic(proxy, toxic["name"]))
         self._writes += [(proxy.name, write) for write in writes]
         return proxy

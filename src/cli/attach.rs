@@ -19,10 +19,10 @@ pub(super) struct AttachArgs {
     pub(super) attach: Option<String>,
     /// With --attach: inject faults into, and judge, only the requests that have this name in their
     /// x-agent-id header
-    #[arg(long, value_name = "NAME", requires = "attach")]
+    #[arg(long, value_name = "NAME")]
     pub(super) agent: Option<String>,
     /// With --attach: the admin API's token [default: TOXIAGENT_ADMIN_TOKEN]
-    #[arg(long, requires = "attach")]
+    #[arg(long)]
     token: Option<String>,
 }
 
@@ -30,6 +30,10 @@ impl AttachArgs {
     /// See [`AttachedServer`] for `needs_solitude`.
     pub(super) fn server(&self, needs_solitude: bool) -> Result<Option<AttachedServer>, Exit> {
         let Some(address) = &self.attach else {
+            // The parser cannot refuse this, since a `check` section may give the address.
+            if self.agent.is_some() || self.token.is_some() {
+                return Err(Exit::usage("--agent and --token need --attach"));
+            }
             return Ok(None);
         };
         let token = self

@@ -13,7 +13,7 @@ use crate::config::{self, DEFAULT_FILE};
 use crate::settings::shell_word;
 
 const TEMPLATE: &str = include_str!("../../proxies.yaml");
-const CHECK_TEMPLATE: &str = include_str!("check_section.yaml");
+const CHECK_TEMPLATE: &str = include_str!("check_section/template.yaml");
 
 #[derive(Args)]
 pub(super) struct Init {

@@ -68,6 +68,9 @@ impl Replay {
             ));
         }
 
+        if stored.interrupted {
+            complain("note: that experiment was interrupted, so it may have missed failures");
+        }
         let mut tally = Tally::new(&self.args.command, stored.seed);
         for (number, failure) in (1..).zip(&failures) {
             if self.is_interrupted() {

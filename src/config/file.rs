@@ -60,6 +60,7 @@ pub(crate) struct Config {
     #[schemars(with = "Vec<ScenarioOrFile>")]
     pub(crate) scenarios: Vec<Scenario>,
     /// The flags of `toxiagent check`. A server does not use them.
+    // It is here for the schema. `read` leaves the section to the command line.
     #[serde(rename = "check")]
     check_section: Option<CheckSpec>,
     /// Whether the file has a list of proxies, even an empty one. One that is half written may not.
@@ -237,6 +238,8 @@ impl Config {
         if let Value::Object(keys) = &mut value {
             // As in Compose, `x-` keys are a place to define anchors.
             keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
+            // A variable that only `check` needs must not keep a server from starting.
+            keys.retain(|key, _| !key.eq_ignore_ascii_case("check"));
         }
         settings::expand_variables(&mut value)?;
         check_written_tokens(&value)

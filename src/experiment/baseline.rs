@@ -275,7 +275,7 @@ pub(super) fn check_traffic(
     )))
 }
 
-fn evidence(experiment: &Experiment, outcome: &ProcessOutcome, log: &str) -> String {
+pub(super) fn evidence(experiment: &Experiment, outcome: &ProcessOutcome, log: &str) -> String {
     let words = outcome.last_words();
     format!(
         "{}\nIts output is in {}",

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::baseline::{Baseline, check_traffic};
+use super::baseline::{Baseline, check_traffic, evidence};
 use super::context::{Experiment, Stopped, is_for_tool};
 use super::files::{read_json, write_json};
 use super::judged::{Judged, judge};
 use super::mcp::check_program_name;
 use super::plan::PlannedFault;
-use super::results::{Results, Work};
+use super::results::{HEALTHY, Results, Work};
 use super::schedule::Jobs;
 use super::tapes::{is_host_kept, is_kept};
 use super::trial::{Observations, Probe, Setup, Trial};
@@ -92,6 +92,15 @@ fn schedule(seen: &Observations) -> Vec<Entry> {
             .collect(),
     });
     entries.collect()
+}
+
+/// Whether the agent asked the model something that the file has no reply for.
+fn has_unanswered(seen: &Observations) -> bool {
+    let mut errors = seen
+        .exchanges
+        .iter()
+        .flat_map(|(exchange, _)| &exchange.error);
+    errors.any(|error| error.contains("does not have this request"))
 }
 
 /// Writes the replay files of one experiment.
@@ -438,12 +447,7 @@ impl Replay {
         judged.add_evidence(&trial, None);
         let reproduced = judged.verdict >= self.verdict;
         let diverged = self.divergence(&trial.seen);
-        let is_unanswered = trial.seen.exchanges.iter().any(|(exchange, _)| {
-            exchange
-                .error
-                .as_ref()
-                .is_some_and(|error| error.contains("does not have this request"))
-        });
+        let is_unanswered = has_unanswered(&trial.seen);
         let has_missed = judged.verdict < Verdict::Pass
             || (trial.seen.hits().next().is_none()
                 && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
@@ -459,6 +463,9 @@ impl Replay {
                 diverged.unwrap_or_default()
             )));
         }
+        if !reproduced && !trial.outcome.succeeded() {
+            self.check_healthy(experiment, &trial).await?;
+        }
         Ok(Results::new(
             experiment,
             !reproduced,
@@ -469,6 +476,23 @@ impl Replay {
                 judged: Box::new(judged),
             },
         ))
+    }
+
+    /// To stop with an error can be the fix, but not if the agent stops with no fault too.
+    async fn check_healthy(&self, experiment: &Experiment, trial: &Trial) -> Result<(), Stopped> {
+        let setup = Setup {
+            playbook: trial.setup.playbook.clone(),
+            ..experiment.setup(experiment.take_numbers(1), HEALTHY.to_owned())
+        };
+        let healthy = experiment.run_one(setup).await?;
+        // A failure that was found during another fault may lack the replies of a run with none.
+        if healthy.outcome.succeeded() || has_unanswered(&healthy.seen) {
+            return Ok(());
+        }
+        Err(Stopped::Invalid(format!(
+            "the agent now fails even with no fault, so the replay proves nothing.{}",
+            evidence(experiment, &healthy.outcome, &healthy.log)
+        )))
     }
 
     async fn judge(&self, jobs: &Jobs<'_>, trial: &Trial) -> Result<Judged, Stopped> {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::judged::Judged;
-use super::results::{Replayed, Results, Work};
+use super::results::{Check, Replayed, Results, Work};
+use crate::judge::Verdict;
 
 const NOT_REPLAYED: &str = "Run the experiment again to see whether it is fixed.";
 
@@ -16,6 +17,8 @@ pub(crate) struct Recorded {
     pub(crate) file: Option<PathBuf>,
     message: String,
     is_known: bool,
+    /// It is from a check with `--strict`, which a warning fails too.
+    is_strict: bool,
 }
 
 impl Recorded {
@@ -29,13 +32,17 @@ impl Recorded {
         let mut failures = Vec::new();
         match &results.work {
             Work::Check { strict, checks, .. } => {
-                for check in checks.iter().filter(|check| check.is_failure(*strict)) {
+                // What the check left untested is listed too, or the folder would pass for sound.
+                let counts = |check: &&Check| check.is_failure(*strict) || check.is_inconclusive();
+                for check in checks.iter().filter(counts) {
+                    let file = inside(folder, &check.judged.replay);
                     let name = format!("{} {}", check.fault, check.place());
                     failures.push(Self {
                         name: name.trim_end().to_owned(),
-                        file: inside(folder, &check.judged.replay),
+                        file: file.filter(|_| !check.is_inconclusive()),
                         message: check.judged.message.clone(),
                         is_known: check.excused,
+                        is_strict: *strict,
                     });
                 }
             }
@@ -49,6 +56,7 @@ impl Recorded {
                         file: inside(folder, &failure.judged.replay),
                         message: failure.judged.message.clone(),
                         is_known: false,
+                        is_strict: false,
                     });
                 }
             }
@@ -65,6 +73,7 @@ impl Recorded {
                         file: own.or(row.replay.as_ref().map(PathBuf::from)),
                         message: message.clone(),
                         is_known: false,
+                        is_strict: false,
                     });
                 }
             }
@@ -118,7 +127,8 @@ impl Tally {
         unrecorded.refused += ended.unrecorded.refused;
         self.results.replay_flags = ended.replay_flags;
         judged.replay = failure.file.as_ref().map(|file| file.display().to_string());
-        self.push(failure, Some(reproduced), *judged);
+        let still_fails = reproduced || (failure.is_strict && judged.verdict == Verdict::Warn);
+        self.push(failure, Some(still_fails), *judged);
     }
 
     /// For a failure whose replay proved nothing, or that has no file to replay.

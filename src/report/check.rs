@@ -139,12 +139,12 @@ fn describe_fixed(page: &mut Page<'_>, fixed: &[Fixed]) {
         return;
     }
     let row = |entry: &Fixed| {
-        let now = match entry.verdict {
-            Some(Verdict::Pass) => "now passes",
-            Some(Verdict::Warn) => "is now only a warning",
-            _ => "no longer applies",
+        let (label, now) = match entry.verdict {
+            Some(Verdict::Warn) => ("FIXED", "is now only a warning"),
+            Some(_) => ("FIXED", "now passes"),
+            None => ("GONE", "no longer applies"),
         };
-        let words = ["FIXED", &entry.fault, &entry.route, now];
+        let words = [label, &entry.fault, &entry.route, now];
         words.map(str::to_owned).into()
     };
     let heading = "Known failures that can leave the list (--update-known-failures removes them)";

@@ -14,8 +14,8 @@ builder/bin/pip install --quiet maturin
 python3 -m venv wheel
 wheel/bin/pip install --quiet dist/*.whl pytest
 builder/bin/pip install --quiet uv
-"$root/npm/pack.sh" dist
 "$root/npm/pack.sh" dist wheel/bin/toxiagent
+"$root/npm/pack.sh" dist
 
 # A TypeScript team's project, on a PATH that has no Rust.
 (
@@ -39,8 +39,11 @@ builder/bin/pip install --quiet uv
     cp -R "$root/tests/npm/project" project
     cd project
     echo '{"type": "module"}' >package.json
-    npm install --no-audit --no-fund "$work"/dist/*.tgz \
+    mkdir vendor
+    cp "$work"/dist/*.tgz vendor
+    npm install --no-audit --no-fund --save-dev ./vendor/toxiagent-*.tgz \
         "$(pinned npm vitest)" "$(pinned tests/sdk ai)" "$(pinned tests/sdk @ai-sdk/openai)"
+    npm ci --no-audit --no-fund
     judge npx --no toxiagent
     judge "$work/builder/bin/uvx" --cache-dir "$work/uv" --from "$work"/dist/*.whl toxiagent
     cp sound.vitest.ts beside.vitest.ts

@@ -91,7 +91,7 @@ def test_misspelt(toxiagent):
 def test_the_toxics_of_a_new_proxy_take_must_fire(tmp_path):
     tests = """
 def test_each(toxiagent):
-    toxics = [{"name": "optional", "type": "error", "must_fire": False}, {"name": "wanted", "type": "latency"}]
+    toxics = [{"type": "latency", "must_fire": False}, {"name": "wanted", "type": "latency", "stream": "upstream"}]
     toxiagent.proxy("mock", toxics=toxics)
     assert "must_fire" in toxics[0]
 

@@ -74,7 +74,7 @@ def test_an_agent_fails_is_adopted_gains_a_bug_and_is_fixed(cli, shop, tmp_path)
 
     adopted = run("check", "--update-known-failures", bugs="cut")
     assert adopted.returncode == 0 and "1 added, 0 removed" in adopted.stdout, adopted.stdout
-    line = f"FAIL  stream_cut  {CHAT}  printed a cut answer and exited 0"
+    line = f"FAIL  stream_cut  {CHAT}  proxy=model  printed a cut answer and exited 0"
     assert known.read_text() == f"# Ask the payments team.\n{line}\n"
     assert run("check", bugs="cut").returncode == 0
 
@@ -123,6 +123,36 @@ def test_warnings_are_listed_only_under_strict_and_then_stay(check, tmp_path):
     [line] = entries(tmp_path / "known.txt")
     assert line.startswith(f"WARN  stream_cut  {CHAT}")
     assert "fixed" not in check(*flags, script=SOUND).results and entries(tmp_path / "known.txt") == [line]
+
+
+def test_a_listed_warning_excuses_no_failure_and_a_listed_failure_nothing_untested(check, tmp_path):
+    (tmp_path / "known.txt").write_text(f"WARN stream_cut {CHAT}\nFAIL outage {CHAT}\n")
+    assert check("--only", "stream_cut", "--known-failures", "known.txt", script=PRINTS_CUT).code == 1
+    silent = check("--only", "outage", *UPDATE, script="if int(os.environ['TOXIAGENT_TRIAL']) < 2: ask()")
+    assert silent.code == 3 and "was not updated" in silent.output
+
+
+def test_a_fault_that_is_skipped_in_a_partial_check_keeps_its_line(check, tmp_path):
+    (tmp_path / "known.txt").write_text("lost_reply\n")
+    assert "fixed" not in check("--only", "stream_cut,lost_reply", *UPDATE, script=SOUND).results
+    assert entries(tmp_path / "known.txt") == ["lost_reply"]
+
+
+def test_a_known_failure_of_one_tool_excuses_none_of_another_with_the_same_route(check, shop):
+    script = """
+for name in ["A_URL", "B_URL"]:
+    headers = {{}} if name in {keyless} else {{"Idempotency-Key": f"{{name}}-{{os.getpid()}}"}}
+    try:
+        send(name, "/charges", {{"for": name}}, headers)
+    except Failed:
+        time.sleep(0.3)
+        send(name, "/charges", {{"for": name}}, headers)
+"""
+    flags = ["--only", "lost_reply", "--tool", f"A_URL={shop.url}", "--tool", f"B_URL={shop.url}"]
+    assert check(*flags, *UPDATE, script=script.format(keyless=["A_URL"])).code == 0
+    result = check(*flags, "--known-failures", "known.txt", script=script.format(keyless=["A_URL", "B_URL"]))
+    assert result.code == 1
+    assert {row["proxy"]: row["excused"] for row in result.results["checks"]} == {"a_url": True, "b_url": False}
 
 
 def test_a_written_line_names_its_own_route_whatever_that_is_called(check, tmp_path):
@@ -208,13 +238,33 @@ def test_flags_win_over_the_section(check, shop, tmp_path):
     assert [(row["fault"], row["verdict"]) for row in result.results["checks"]] == [("stream_cut", "warn")]
 
 
-@pytest.mark.parametrize("key", ["command: touch ran", "verify: touch ran", "live: true", "attach: 127.0.0.1:1"])
+@pytest.mark.parametrize(
+    "key",
+    [
+        "command: touch ran",
+        "verify: touch ran",
+        "live: true",
+        "attach: 127.0.0.1:1",
+        "call_tools: all",
+        "upstream: http://127.0.0.1:1",
+        "playbook: playbook.json",
+        "pass_host: pay.invalid",
+        "tool_host: pay.invalid",
+        "tool: {PAY_URL: 'http://pay.invalid'}",
+        "tool: {PYTHONPATH: 'http://127.0.0.1:1/:lib'}",
+        "reply: '@link'",
+        "out: new/../../elsewhere",
+        "workdir: /",
+    ],
+)
 def test_a_config_that_was_not_named_runs_nothing(cli, tmp_path, key):
     (tmp_path / "proxies.yaml").write_text(f"check:\n  {key}\n")
+    (tmp_path / "link").symlink_to(ROOT / "LICENSE")
     own = [] if key.startswith("command") else ["--", *python(SOUND)]
     for words in [["check"], ["replay", ROOT / "tests/formats/replay-1.json"]]:
         result = cli(*words, *own)
         assert result.returncode == 2 and "add --config proxies.yaml" in result.stdout, result.stdout
+        assert f"`check.{key.partition(':')[0]}`" in result.stdout
     assert not (tmp_path / "ran").exists()
 
 
@@ -264,6 +314,26 @@ def test_a_folders_failure_that_cannot_be_replayed_is_never_fixed(check, experim
     damaged = experiment("replay", found.folder, agent=python(SOUND), env=environment())
     assert (damaged.code, rows(damaged.output, "FIXED")) == (3, ["stream_cut"])
     assert "empty_reply.json: is damaged" in damaged.output and "<error " in (damaged.folder / "junit.xml").read_text()
+
+
+def test_an_agent_that_always_fails_or_still_fails_a_strict_check_is_not_fixed(check, experiment):
+    found = check("--only", "stream_cut", "--strict", script=PRINTS_CUT)
+    broken = python("ask(stream=True)\nsys.exit('A typo.')")
+    for path in [found.folder, found.folder / "stream_cut.json"]:
+        result = experiment("replay", path, agent=broken, env=environment())
+        assert result.code == 3 and "fails even with no fault" in result.output, result.output
+    assert experiment("replay", found.folder, agent=python(SOUND), env=environment()).code == 1
+
+
+def test_the_folder_of_an_inconclusive_check_does_not_pass(check, experiment, shop):
+    found = check("--only", "stream_cut", "--tool", f"UNUSED_URL={shop.url}", script=SOUND)
+    result = experiment("replay", found.folder, agent=python(SOUND), env=environment())
+    assert (result.code, rows(result.output, "INCONCLUSIVE")) == (3, ["unused_tool"])
+
+
+def test_a_server_starts_without_the_variables_of_the_section(serve):
+    server = serve({"proxies": [{"name": "p", "upstream": "mock"}], "check": {"tool": {"PAY_URL": "${UNSET}"}}})
+    assert list(server.api("/proxies")) == ["p"]
 
 
 def test_a_replay_does_not_write_over_the_folder_that_it_replays(check, cli):

@@ -14,6 +14,7 @@ from harness import BINARY, ROOT, eventually
 
 # The other packages are linked from the tests' own, so that no registry is needed.
 LINKED = {"npm": ["vitest", "@types"], "tests/sdk": ["ai", "@ai-sdk"]}
+PLATFORMS = re.findall(r"platform: ([\w-]+)", (ROOT / ".github/workflows/release.yml").read_text())
 LAUNCHER = "node_modules/toxiagent/dist/launcher.js"
 
 
@@ -22,14 +23,16 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("npm")
     shutil.copytree(ROOT / "tests/npm/project", folder, dirs_exist_ok=True)
     (folder / "package.json").write_text('{"type": "module"}')
+    # To pack a debug binary takes longer than all these tests, so its package gets a stand-in and then a link.
+    for platform in PLATFORMS:
+        subprocess.run([ROOT / "npm/pack.sh", folder, ROOT / "LICENSE", platform], check=True)
     subprocess.run([ROOT / "npm/pack.sh", folder], check=True)
-    [tarball] = folder.glob("*.tgz")
+    [tarball] = folder.glob("toxiagent-[0-9]*.tgz")
     with tarfile.open(tarball) as archive:
         archive.extractall(folder, filter="data")
     modules = folder / "node_modules"
     modules.mkdir()
     (folder / "package").rename(modules / "toxiagent")
-    # To pack a debug binary takes longer than all these tests.
     platform = node(folder, "--print", "process.platform + '-' + process.arch").stdout.strip()
     (modules / f"toxiagent-{platform}").mkdir()
     (modules / f"toxiagent-{platform}/toxiagent").symlink_to(BINARY)
@@ -45,6 +48,12 @@ def node(folder, *words, **variables):
     return subprocess.run(["node", *map(str, words)], cwd=folder, env=environment, text=True, timeout=200, **options)
 
 
+def node_on(platform, arch, project):
+    """Runs the launcher as if on another platform."""
+    values = json.dumps({"platform": {"value": platform}, "arch": {"value": arch}})
+    return node(project, "--import", f"data:text/javascript,Object.defineProperties(process, {values})", LAUNCHER)
+
+
 def documented(language):
     return re.search(rf"```{language}\n(import .*?)```", (ROOT / "docs/typescript.md").read_text(), re.DOTALL)[1]
 
@@ -52,8 +61,9 @@ def documented(language):
 def test_the_package_has_the_crates_version_and_a_binary_for_each_platform_that_is_released(project):
     package = json.loads((project / "node_modules/toxiagent/package.json").read_text())
     assert node(project, LAUNCHER, "--version").stdout == f"toxiagent {package['version']}\n"
-    platforms = re.findall(r"platform: ([\w-]+)", (ROOT / ".github/workflows/release.yml").read_text())
-    assert package["optionalDependencies"] == {f"toxiagent-{name}": package["version"] for name in platforms}
+    assert package["optionalDependencies"] == {f"toxiagent-{name}": package["version"] for name in PLATFORMS}
+    offered = node_on("linux", "s390x", project).stdout
+    assert set(re.findall(r"(?:linux|darwin)-(?:x64|arm64)", offered)) == set(PLATFORMS)
 
 
 def test_the_launcher_gives_the_verdict_on_a_vercel_agent_as_its_exit_code(project):
@@ -69,8 +79,7 @@ def test_the_launcher_gives_the_verdict_on_a_vercel_agent_as_its_exit_code(proje
     [("win32", "x64", "no binary for win32-x64"), ("linux", "s390x", "no binary for linux-s390x")],
 )
 def test_the_launcher_names_an_unsupported_platform(project, platform, arch, complaint):
-    values = json.dumps({"platform": {"value": platform}, "arch": {"value": arch}})
-    result = node(project, "--import", f"data:text/javascript,Object.defineProperties(process, {values})", LAUNCHER)
+    result = node_on(platform, arch, project)
     assert result.returncode == 2 and complaint in result.stdout, result.stdout
 
 

@@ -6,11 +6,14 @@ use crate::judge::Verdict;
 use crate::traffic::redact;
 
 const MARKS: [Verdict; 3] = [Verdict::Fail, Verdict::Warn, Verdict::Inconclusive];
+/// Two tools can have the same route, so a line may name its proxy after this.
+const PROXY: &str = "proxy=";
 
 pub(super) struct Entry {
     pub(super) fault: &'static str,
     /// What follows the fault on its line: nothing, a route, or a route and what happened there.
     pub(super) rest: String,
+    proxy: Option<String>,
     /// The verdict that the line starts with, as a row of the output does.
     mark: Option<Verdict>,
 }
@@ -38,9 +41,11 @@ impl Entry {
             Some(row) => row,
             None => Fault::named(name)?.name,
         };
+        let (proxies, rest): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with(PROXY));
         Ok(Some(Self {
             fault,
-            rest: words.collect::<Vec<_>>().join(" "),
+            rest: rest.join(" "),
+            proxy: proxies.first().map(|word| (*word).to_owned()),
             mark,
         }))
     }
@@ -54,12 +59,21 @@ impl Entry {
             return format!("{verdict}  {}", check.fault);
         }
         let message = plain(&check.judged.message);
-        format!("{verdict}  {}  {place}  {message}", check.fault)
+        let mut columns = vec![verdict.to_owned(), check.fault.clone(), place];
+        columns.extend(proxy_word(check));
+        columns.push(message);
+        columns.join("  ")
     }
 
     /// The indexes of the rows that this entry names.
     pub(super) fn rows(&self, checks: &[Check]) -> Vec<usize> {
-        let of_fault = (0..checks.len()).filter(|&index| checks[index].fault == self.fault);
+        let of_fault = (0..checks.len()).filter(|&index| {
+            let check = &checks[index];
+            // A skipped row was not tried, so it says nothing of the entry.
+            check.fault == self.fault
+                && check.judged.verdict != Verdict::Skip
+                && (self.proxy.is_none() || self.proxy == proxy_word(check))
+        });
         if self.rest.is_empty() {
             return of_fault.collect();
         }
@@ -83,12 +97,13 @@ impl Entry {
             .collect()
     }
 
-    /// A row that was listed as inconclusive excuses no failure that is found there later.
+    /// A line that starts with a verdict excuses nothing worse than that. Nor does a failure's line
+    /// excuse a row that went untested, or the other way round.
     pub(super) fn excuses(&self, verdict: Verdict) -> bool {
-        match verdict {
-            Verdict::Skip | Verdict::Pass => false,
-            Verdict::Inconclusive => true,
-            Verdict::Warn | Verdict::Fail => self.mark != Some(Verdict::Inconclusive),
+        match (verdict, self.mark) {
+            (Verdict::Skip | Verdict::Pass, _) => false,
+            (_, None) | (Verdict::Warn, Some(Verdict::Fail)) => true,
+            (_, Some(mark)) => mark == verdict,
         }
     }
 
@@ -101,6 +116,11 @@ impl Entry {
             Verdict::Inconclusive | Verdict::Fail => false,
         }
     }
+}
+
+fn proxy_word(check: &Check) -> Option<String> {
+    let name = plain(check.proxy.as_ref()?).replace(' ', "%20");
+    Some(format!("{PROXY}{name}"))
 }
 
 /// Text as a line can hold it: with no credential, quote, control character or start of a comment.

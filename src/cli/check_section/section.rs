@@ -1,17 +1,15 @@
 //! Finds the config's `check` section, and gives its keys to the flags that were left out.
-//!
-//! A `./proxies.yaml` that nobody has named may have come with someone else's repository. So only its
-//! `check` section is read, and that may neither run a command nor send anything to another machine.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::exit::{Exit, Outcome};
-use super::experiment_args::{ExperimentArgs, reply};
-use super::intercept::tool_host;
-use super::terminal::complain;
-use super::tools::write_route;
+use super::unnamed;
+use crate::cli::exit::{Exit, Outcome};
+use crate::cli::experiment_args::{ExperimentArgs, reply};
+use crate::cli::intercept::tool_host;
+use crate::cli::terminal::complain;
+use crate::cli::tools::{tool_proxy, write_route};
 use crate::config::{self, CheckSpec, DEFAULT_FILE, Names};
 use crate::experiment::faults::Fault;
 use crate::experiment::mcp::check_program_name;
@@ -21,11 +19,11 @@ use crate::upstream::{Address, CallTools, HostPattern, Provider};
 const KEY: &str = "check";
 
 /// A `check` section whose values have been read as the flags' are.
-pub(super) struct Section {
+pub(crate) struct Section {
     /// Its paths are relative to the current folder.
-    pub(super) spec: CheckSpec,
-    pub(super) only: Vec<&'static Fault>,
-    pub(super) skip: Vec<&'static Fault>,
+    pub(crate) spec: CheckSpec,
+    pub(crate) only: Vec<&'static Fault>,
+    pub(crate) skip: Vec<&'static Fault>,
     provider: Option<&'static Provider>,
     pass_hosts: Vec<HostPattern>,
     call_tools: Option<CallTools>,
@@ -34,7 +32,7 @@ pub(super) struct Section {
 
 impl Section {
     /// The section of `--config`, or else of `./proxies.yaml`.
-    pub(super) fn find(args: &ExperimentArgs) -> Result<Option<Self>, Exit> {
+    pub(in crate::cli) fn find(args: &ExperimentArgs) -> Result<Option<Self>, Exit> {
         if let Some((path, content)) = args.config_file()? {
             // This finds the file's other mistakes first, as `serve` would word them.
             args.file_config()?;
@@ -53,7 +51,13 @@ impl Section {
         let Some(section) = Self::read(path, &content).map_err(Exit::usage)? else {
             return Ok(None);
         };
-        section.check_unnamed(args)?;
+        // To go on without the key would test something else than the team meant.
+        if let Some((key, why)) = unnamed::refusal(&section.spec, args) {
+            return Err(Exit::Usage(format!(
+                "`check.{key}` in {DEFAULT_FILE} {why}, so it is used only if you name the file: \
+                 add --config {DEFAULT_FILE}"
+            )));
+        }
         complain(&format!(
             "note: using the `check` section of {DEFAULT_FILE}"
         ));
@@ -61,7 +65,7 @@ impl Section {
     }
 
     /// Reads only the section, so that a variable which the rest of the file needs may be unset.
-    pub(super) fn read(path: &Path, content: &[u8]) -> Result<Option<Self>, FileError> {
+    pub(crate) fn read(path: &Path, content: &[u8]) -> Result<Option<Self>, FileError> {
         let base = path.parent().unwrap_or(Path::new(""));
         Document::parse(path, content)?.read(|config| {
             let mut members = config.as_object().into_iter().flatten();
@@ -92,12 +96,7 @@ impl Section {
             tool_host(host).within("tool_host")?;
         }
         for tool in &spec.tool.0 {
-            let (_, url) = tool.split_once('=').ok_or_else(|| {
-                Invalid::new("write it like {PAY_URL: http://localhost:9000}").at("tool")
-            })?;
-            if !url.trim().starts_with("ws") {
-                Address::parse(url.trim()).within("tool")?;
-            }
+            tool_proxy(tool).within("tool")?;
         }
         each(&spec.mcp_command, check_program_name).within("mcp_command")?;
         let upstream = spec.upstream.as_deref().map(Address::parse);
@@ -118,43 +117,7 @@ impl Section {
         })
     }
 
-    /// Refuses a key that only a named file may supply. To go on without it would test something else
-    /// than the team meant.
-    fn check_unnamed(&self, args: &ExperimentArgs) -> Outcome {
-        let spec = &self.spec;
-        let runs = "is a command to run";
-        let keys = [
-            (
-                "command",
-                runs,
-                spec.command.is_some() && args.command.is_empty(),
-            ),
-            (
-                "verify",
-                runs,
-                spec.verify.is_some() && args.verify.is_none(),
-            ),
-            (
-                "live",
-                "allows requests to other machines",
-                spec.live && !args.live,
-            ),
-            (
-                "attach",
-                "names a server that gets your admin token",
-                spec.attach.is_some() && args.attach.attach.is_none(),
-            ),
-        ];
-        match keys.into_iter().find(|(.., is_wanted)| *is_wanted) {
-            Some((key, why, _)) => Err(Exit::Usage(format!(
-                "`check.{key}` in {DEFAULT_FILE} {why}, so it is used only if you name the file: \
-                 add --config {DEFAULT_FILE}"
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    pub(super) fn fill_for_check(self, args: &mut ExperimentArgs) -> Outcome {
+    pub(in crate::cli) fn fill_for_check(self, args: &mut ExperimentArgs) -> Outcome {
         let spec = &self.spec;
         fill(&mut args.upstream, &spec.upstream);
         fill(&mut args.provider, &self.provider);
@@ -164,7 +127,6 @@ impl Section {
         fill(&mut args.seed, &spec.seed);
         fill(&mut args.max_wait, &spec.max_wait);
         fill(&mut args.jobs, &spec.jobs.map(u16::from));
-        fill(&mut args.playbook, &spec.playbook);
         fill(&mut args.out, &spec.out);
         let writes = spec.write.iter().flat_map(|writes| writes.iter());
         add_missing(&mut args.writes, writes);
@@ -174,7 +136,7 @@ impl Section {
     }
 
     /// A replay file has the faults, the model's replies and the routes, so it takes fewer keys.
-    pub(super) fn fill_for_replay(self, args: &mut ExperimentArgs) -> Outcome {
+    pub(in crate::cli) fn fill_for_replay(self, args: &mut ExperimentArgs) -> Outcome {
         // The file then has the tools' replies too, and the real tools must stay untouched.
         if self.spec.record.is_none() {
             self.fill_tools(args);
@@ -198,6 +160,7 @@ impl Section {
         }
         fill(&mut args.verify, &spec.verify);
         fill(&mut args.workdir, &spec.workdir);
+        fill(&mut args.playbook, &spec.playbook);
         fill(&mut args.timeout, &spec.timeout);
         fill(&mut args.attach.attach, &spec.attach);
         fill(&mut args.attach.agent, &spec.agent);
@@ -206,7 +169,7 @@ impl Section {
     }
 }
 
-pub(super) fn require_command(args: &ExperimentArgs) -> Outcome {
+pub(in crate::cli) fn require_command(args: &ExperimentArgs) -> Outcome {
     if args.command.is_empty() {
         return Err(Exit::usage(
             "name the agent's command after `--`, as in `-- node agent.js`, or give --config a file \
@@ -219,10 +182,7 @@ pub(super) fn require_command(args: &ExperimentArgs) -> Outcome {
 /// The parser has refused these among the flags, but has not seen the keys.
 fn check_attach(args: &ExperimentArgs) -> Outcome {
     if args.attach.attach.is_none() {
-        return match args.attach.agent {
-            Some(_) => Err(Exit::usage("`check.agent` needs `attach`")),
-            None => Ok(()),
-        };
+        return Ok(());
     }
     let others = [
         ("upstream", args.upstream.is_some()),

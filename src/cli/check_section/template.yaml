@@ -15,6 +15,6 @@ check:
   # skip: [hang]          # faults to leave out
   # strict: true          # warnings fail too
 
-  # These two run commands, so they are used only if this file is named with --config.
+  # These two run commands, so they need the file to be named: `toxiagent check --config proxies.yaml`.
   # command: [node, agent.js]
   # verify: grep -q 4417
