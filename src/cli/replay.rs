@@ -54,7 +54,8 @@ impl Replay {
         }
         let replay = ReplayFile::load(&self.path).map_err(Exit::Usage)?;
         let (experiment, _tapes) = prepare(&replay, self.args.clone()).await?;
-        self.args.finish(&experiment, replay.run(&experiment).await)
+        let results = replay.run(&experiment, "replay").await;
+        self.args.finish(&experiment, results)
     }
 
     /// The failures take turns, since a verdict on timing needs a quiet machine.
@@ -79,8 +80,8 @@ impl Replay {
             let count = failures.len();
             complain(&format!("replaying {number} of {count}: {}", failure.name));
             let mut args = self.args.clone();
-            args.out = Some(out.join(number.to_string()));
-            match replay_one(failure, args).await {
+            args.out = Some(out.clone());
+            match replay_one(failure, number, args).await {
                 Ok(results) => tally.add(failure, results),
                 Err(Exit::Invalid(cause)) => tally.add_untested(failure, &cause),
                 Err(Exit::Interrupted) => break,
@@ -97,7 +98,11 @@ impl Replay {
 }
 
 /// [`Exit::Invalid`] says why this one failure cannot be judged.
-async fn replay_one(failure: &Recorded, args: ExperimentArgs) -> Result<Results, Exit> {
+async fn replay_one(
+    failure: &Recorded,
+    number: usize,
+    args: ExperimentArgs,
+) -> Result<Results, Exit> {
     let Some(file) = &failure.file else {
         return Err(Exit::Invalid(
             "it has no replay file, so run the experiment again".to_owned(),
@@ -106,7 +111,7 @@ async fn replay_one(failure: &Recorded, args: ExperimentArgs) -> Result<Results,
     let replay = ReplayFile::load(file).map_err(Exit::Invalid)?;
     let replay_flags = args.replay_flags();
     let (experiment, _tapes) = prepare(&replay, args).await?;
-    let ended = replay.run(&experiment).await;
+    let ended = replay.run(&experiment, &format!("replay-{number}")).await;
     experiment.progress.finish_and_clear();
     let mut results = ended?;
     results.replay_flags = replay_flags;

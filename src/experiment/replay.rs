@@ -419,7 +419,12 @@ impl Replay {
         Ok(tapes)
     }
 
-    pub(crate) async fn run(&self, experiment: &Experiment) -> Result<Results, Stopped> {
+    /// `name` is what its logs are called.
+    pub(crate) async fn run(
+        &self,
+        experiment: &Experiment,
+        name: &str,
+    ) -> Result<Results, Stopped> {
         let playbook = experiment
             .playbook
             .clone()
@@ -432,7 +437,7 @@ impl Replay {
             healthy,
             playbook,
             probe: self.probe,
-            ..experiment.setup(self.trial, KIND.to_owned())
+            ..experiment.setup(self.trial, name.to_owned())
         };
         // A control's number follows the trial's.
         experiment.take_numbers(self.trial.saturating_add(1));
@@ -480,9 +485,10 @@ impl Replay {
 
     /// To stop with an error can be the fix, but not if the agent stops with no fault too.
     async fn check_healthy(&self, experiment: &Experiment, trial: &Trial) -> Result<(), Stopped> {
+        let name = format!("{}-{HEALTHY}", trial.setup.name);
         let setup = Setup {
             playbook: trial.setup.playbook.clone(),
-            ..experiment.setup(experiment.take_numbers(1), HEALTHY.to_owned())
+            ..experiment.setup(experiment.take_numbers(1), name)
         };
         let healthy = experiment.run_one(setup).await?;
         // A failure that was found during another fault may lack the replies of a run with none.

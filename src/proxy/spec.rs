@@ -299,7 +299,8 @@ impl ProxySpec {
             (
                 "provider",
                 self.provider.is_some() && !self.is_for_model(),
-                "is for a reverse proxy in front of a model",
+                "is for a reverse proxy in front of a model, whose `env` is empty or has the \
+                 provider's own variable",
             ),
             (
                 "upstream_protocol",

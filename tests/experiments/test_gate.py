@@ -356,6 +356,8 @@ def test_the_failures_of_a_sweep_and_of_an_exploration_are_replayed(experiment, 
     again = experiment("replay", moved, agent=agent("four_calls"))
     assert failures and again.code == 1
     assert [row["reproduced"] for row in again.results["replays"]] == [True] * len(failures)
+    logs = {again.folder / row["log"] for row in again.results["replays"]}
+    assert len(logs) == len(failures) and all(log.exists() for log in logs)
 
 
 def test_under_github_actions_failures_are_annotations_and_the_agents_words_stay_text(experiment):
