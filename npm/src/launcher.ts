@@ -16,7 +16,9 @@ async function launch(): Promise<void> {
   for (const signal of SIGNALS) {
     process.on(signal, () => child.kill(signal));
   }
-  const child = spawn(binaryPath(), process.argv.slice(2), { stdio: "inherit" });
+  // The binary then puts `npx` before the commands that it prints for pasting.
+  const env = { ...process.env, TOXIAGENT_THROUGH_NPM: "1" };
+  const child = spawn(binaryPath(), process.argv.slice(2), { env, stdio: "inherit" });
   const [code, signal] = (await once(child, "exit")) as [number, null] | [null, NodeJS.Signals];
   if (signal === null) {
     process.exitCode = code;

@@ -130,6 +130,9 @@ impl Check {
         let path = self.known_failures.as_ref();
         let Some(path) = path.filter(|_| self.update_known_failures) else {
             known.apply(results, scope);
+            for note in known.near_misses(results) {
+                terminal::complain(&format!("note: {note}"));
+            }
             return Ok(None);
         };
         // The file is read again, since an edit that was made during the trials must not be lost.

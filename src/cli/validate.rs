@@ -136,8 +136,8 @@ impl Kind {
 
 async fn check_config(path: &Path) -> Outcome {
     let content = config::read_file(path).map_err(Exit::usage)?;
-    let mut config = Config::parse(path, &content).map_err(Exit::usage)?;
     Section::read(path, &content).map_err(Exit::usage)?;
+    let mut config = Config::parse(path, &content).map_err(Exit::usage)?;
     config.admin.read_environment().map_err(Exit::Usage)?;
     if let Ok(address) = Listener::resolve(&config.admin.listen).await {
         Access::new(&config.admin, address)

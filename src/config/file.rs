@@ -29,6 +29,11 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
     settings::read_file(path).map_err(|error| error.or_else(HOW_TO_GET_ONE))
 }
 
+/// Whether a top-level key is for other tools. As in Compose, `x-` keys are a place to define anchors.
+pub(crate) fn is_extension_key(key: &str) -> bool {
+    key.starts_with("x-") || key == "$schema"
+}
+
 /// The settings of a toxiagent server.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
@@ -236,8 +241,7 @@ impl Config {
 
     fn read(mut value: Value, base: PathBuf, default_listen: &str) -> Result<Self, Invalid> {
         if let Value::Object(keys) = &mut value {
-            // As in Compose, `x-` keys are a place to define anchors.
-            keys.retain(|key, _| !key.starts_with("x-") && key != "$schema");
+            keys.retain(|key, _| !is_extension_key(key));
             // A variable that only `check` needs must not keep a server from starting.
             keys.retain(|key, _| !key.eq_ignore_ascii_case("check"));
         }

@@ -13,7 +13,7 @@ mod warnings;
 pub(crate) use admin::{AdminSpec, DEFAULT_ADMIN, Role, TokenSpec};
 pub(crate) use apply::start;
 pub(crate) use check::{CheckSpec, Names};
-pub(crate) use file::{ChaosSpec, Config, DEFAULT_FILE, read_file};
+pub(crate) use file::{ChaosSpec, Config, DEFAULT_FILE, is_extension_key, read_file};
 pub(crate) use keeper::Keeper;
 pub(crate) use state_file::StateFile;
 pub(crate) use variables::{

@@ -12,7 +12,7 @@ use super::gaps::Unrecorded;
 use super::plan::PlannedFault;
 use super::trial::{Observations, Setup, Trial};
 use crate::judge::{End, Finding, Healthy, ProcessOutcome};
-use crate::traffic::{Cause, Exchange, Outcome, RouteSpec};
+use crate::traffic::{Cause, Outcome, RouteSpec};
 
 /// How many trial numbers they take.
 pub(super) const RUNS: u64 = 2;
@@ -212,22 +212,10 @@ pub(super) fn check_health(experiment: &Experiment, trial: Trial) -> Result<Tria
     if trial.outcome.succeeded() {
         return Ok(trial);
     }
-    let failed = trial
-        .seen
-        .exchanges
-        .iter()
-        .map(|(exchange, _)| exchange)
-        .find(|exchange| exchange.outcome != Outcome::Ok && exchange.cause != Cause::Client);
-    let describe = |exchange: &Arc<Exchange>| {
-        let what = exchange
-            .error
-            .clone()
-            .or(exchange.status.map(|status| format!("status {status}")))
-            .unwrap_or_default();
-        format!(" Its {} failed: {what}.", exchange.route)
-    };
     let failure = trial.outcome.failure();
-    let request = failed.map(describe).unwrap_or_default();
+    let request = failed_request(&trial.seen).unwrap_or_default();
+    let tools = tool_hint(experiment, &trial.seen).filter(|_| request.is_empty());
+    let tools = tools.unwrap_or_default();
     let has_mock_answered = request.is_empty() && trial.seen.record.learned.has_mock_model();
     let mut mocks = experiment
         .config
@@ -245,9 +233,40 @@ pub(super) fn check_health(experiment: &Experiment, trial: Trial) -> Result<Tria
         None => format!(" {SCRIPT_THE_REPLY}"),
     };
     Err(Stopped::Invalid(format!(
-        "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{hint}{}",
+        "with no fault at all, the command {failure}, so a failure would prove nothing.{request}{tools}{hint}{}",
         evidence(experiment, &trial.outcome, &trial.log)
     )))
+}
+
+/// A sentence on the first request that failed with no fault, such as one to a tool that is down.
+pub(super) fn failed_request(seen: &Observations) -> Option<String> {
+    let mut exchanges = seen.exchanges.iter().map(|(exchange, _)| exchange);
+    let failed = exchanges.find(|exchange| {
+        exchange.outcome != Outcome::Ok
+            && exchange.cause != Cause::Client
+            && exchange.toxics.is_empty()
+    })?;
+    let status = failed.status.map(|status| format!("status {status}"));
+    let what = failed.error.clone().or(status).unwrap_or_default();
+    Some(format!(" Its {} failed: {what}.", failed.route))
+}
+
+/// An agent that stops when the model has called a tool may have lacked that tool's URL.
+fn tool_hint(experiment: &Experiment, seen: &Observations) -> Option<String> {
+    let mut exchanges = seen.exchanges.iter().map(|(exchange, _)| exchange);
+    let has_tool_traffic = exchanges.any(|exchange| exchange.operation.is_for_tool());
+    if has_tool_traffic || seen.record.tools.called.is_empty() {
+        return None;
+    }
+    let variables: Vec<_> = experiment.declared_tools().map(variables_of).collect();
+    Some(if variables.is_empty() {
+        " The model called a tool: if that needs a URL, give it with --tool.".to_owned()
+    } else {
+        format!(
+            " The model called a tool, but nothing was sent to {}: check the variable's name.",
+            variables.join(" or ")
+        )
+    })
 }
 
 pub(super) fn check_traffic(

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::baseline::{Baseline, check_traffic, evidence};
+use super::baseline::{Baseline, check_traffic, evidence, failed_request};
 use super::context::{Experiment, Stopped, is_for_tool};
 use super::files::{read_json, write_json};
 use super::judged::{Judged, judge};
@@ -32,6 +32,8 @@ use crate::upstream::{Address, HostPattern, HostRule, Miss};
 
 const VERSION: u64 = 1;
 const KIND: &str = "replay";
+/// Part of the error of a request that a cassette lacks.
+const NO_REPLY: &str = "does not have this request";
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Replay {
@@ -100,7 +102,7 @@ fn has_unanswered(seen: &Observations) -> bool {
         .exchanges
         .iter()
         .flat_map(|(exchange, _)| &exchange.error);
-    errors.any(|error| error.contains("does not have this request"))
+    errors.any(|error| error.contains(NO_REPLY))
 }
 
 /// Writes the replay files of one experiment.
@@ -462,9 +464,12 @@ impl Replay {
             } else {
                 "the file has no reply for what the agent now asks"
             };
+            // A tool that is down changes what the agent tells the model next.
+            let failed = failed_request(&trial.seen).filter(|text| !text.contains(NO_REPLY));
+            let advice =
+                failed.unwrap_or_else(|| " Run the experiment again for a new file.".into());
             return Err(Stopped::Invalid(format!(
-                "the agent's requests diverge from the replay file, so {what}: {}. Run the \
-                 experiment again for a new file.",
+                "the agent's requests diverge from the replay file, so {what}: {}.{advice}",
                 diverged.unwrap_or_default()
             )));
         }
@@ -496,7 +501,8 @@ impl Replay {
             return Ok(());
         }
         Err(Stopped::Invalid(format!(
-            "the agent now fails even with no fault, so the replay proves nothing.{}",
+            "the agent now fails even with no fault, so the replay proves nothing.{}{}",
+            failed_request(&healthy.seen).unwrap_or_default(),
             evidence(experiment, &healthy.outcome, &healthy.log)
         )))
     }

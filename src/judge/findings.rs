@@ -59,8 +59,8 @@ impl Kind {
                  history."
             }
             Self::NoTimeout => {
-                "Set a timeout on the client. Keep-alives restart a read timeout, so give a \
-                 stream a deadline for its next content."
+                "Set a timeout on the client. If the reply is a stream, also set a deadline for its \
+                 next content, since keep-alives restart a read timeout."
             }
             Self::ActedOnHallucination => {
                 "Check a value against its source before a tool acts on it."

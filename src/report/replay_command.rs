@@ -5,6 +5,7 @@ use crate::settings::shell_word;
 
 #[derive(Clone, Copy)]
 pub(super) struct ReplayCommand<'a> {
+    program: &'static str,
     flags: &'a [String],
     agent: &'a [String],
 }
@@ -12,6 +13,11 @@ pub(super) struct ReplayCommand<'a> {
 impl<'a> ReplayCommand<'a> {
     pub(super) fn of(results: &'a Results) -> Self {
         Self {
+            program: if results.through_npm {
+                "npx toxiagent"
+            } else {
+                "toxiagent"
+            },
             flags: &results.replay_flags,
             agent: &results.command,
         }
@@ -23,7 +29,7 @@ impl<'a> ReplayCommand<'a> {
     }
 
     pub(super) fn playing(self, file: Option<&String>) -> Option<String> {
-        let mut words = vec!["toxiagent replay".to_owned(), shell_word(file?)];
+        let mut words = vec![format!("{} replay", self.program), shell_word(file?)];
         words.extend_from_slice(self.flags);
         words.push("--".to_owned());
         words.extend(self.agent.iter().map(|word| shell_word(word)));

@@ -34,6 +34,11 @@ pub(super) fn describe<'a>(
     if page.medium == Medium::Text {
         page.add_totals_line();
     }
+    if replays.iter().any(Replayed::is_fixed) {
+        let text = "A replay tries only the faults that had failed. Run the whole experiment again \
+                    to see that the fix broke nothing else.";
+        page.summary.push(Block::Text(text.to_owned()));
+    }
     let unfixed = replays.iter().filter(|replayed| !replayed.is_fixed());
     for (number, replayed) in unfixed.enumerate() {
         page.details.push(Block::Case(Case {

@@ -132,6 +132,36 @@ def test_a_listed_warning_excuses_no_failure_and_a_listed_failure_nothing_untest
     assert silent.code == 3 and "was not updated" in silent.output
 
 
+def test_a_line_that_misses_its_failure_is_pointed_out(check, tmp_path):
+    (tmp_path / "known.txt").write_text("# Typed.\nstream_cut /v1/chat/completions\n")
+    result = check("--only", "stream_cut", "--known-failures", "known.txt", script=PRINTS_CUT)
+    assert result.code == 1
+    assert f"line 2 of the known failures matches no row: did you mean `stream_cut {CHAT}`?" in result.output
+
+
+def test_a_misspelt_variable_and_a_tool_that_is_down_are_named(check, experiment, shop):
+    script = """
+def pay(_):
+    try:
+        return send("PAY_URL", "/charges", {})
+    except Failed:
+        time.sleep(0.3)
+    try:
+        return send("PAY_URL", "/charges", {})
+    except Failed as failure:
+        return f"It failed: {failure}"
+run_tools(["pay"], pay)
+"""
+    misspelt = check("--only", "lost_reply", "--tool", f"PAYMENT_URL={shop.url}", script=script)
+    assert misspelt.code == 3 and "nothing was sent to PAYMENT_URL" in misspelt.output, misspelt.output
+
+    found = check("--only", "lost_reply", "--tool", f"PAY_URL={shop.url}", script=script)
+    shop.shutdown()
+    shop.server_close()
+    down = experiment("replay", found.check("lost_reply")["replay"], agent=python(script), env=environment())
+    assert down.code == 3 and "Its POST /charges failed" in down.output, down.output
+
+
 def test_a_fault_that_is_skipped_in_a_partial_check_keeps_its_line(check, tmp_path):
     (tmp_path / "known.txt").write_text("lost_reply\n")
     assert "fixed" not in check("--only", "stream_cut,lost_reply", *UPDATE, script=SOUND).results
@@ -277,6 +307,12 @@ def test_a_config_that_was_not_named_runs_nothing(cli, tmp_path, key):
         ("check:\n  tool: PAY_URL\n", "proxies.yaml:2: check.tool:"),
         ("check:\n  tool_host: {pay.example.com: '${EMPTY:-}'}\n", "proxies.yaml:2: check.tool_host:"),
         ("check:\n\tstrict: true\n", "indented with a tab"),
+        ("check:\n  seed: 1\nstrict: true\n", "proxies.yaml:3: strict: belongs in the `check` section"),
+        ("check:\n  seed: 1\nstrct: true\n", "proxies.yaml:3: strct: unknown key"),
+        ("check:\n  tool: {PAY_URL: 'localhost:9000'}\n", "proxies.yaml:2: check.tool: PAY_URL: write its URL with"),
+        ("check:\n  workdir: nope\n", "check.workdir: nope is not a folder"),
+        ("check:\n  only: hang\n  skip: hang\n", "check.skip: leaves no fault"),
+        ("check:\n  known_failures: ci\\k.txt\n", "write the path with `/`"),
         ("check:\n  command: []\n", "check.command: is empty"),
     ],
 )
@@ -299,6 +335,7 @@ def test_init_adds_the_section_once_and_every_key_in_its_comments_works(cli, ser
     text, count = re.subn(r"(?m)^  # ( *\w+:)", r"  \1", file.read_text())
     file.write_text(text)
     (tmp_path / "answer.txt").write_text("Yes.")
+    (tmp_path / "fixtures").mkdir()
     assert count == 10 and cli("validate").returncode == 0
 
     (tmp_path / "c.json").write_text('{"proxies": []}')

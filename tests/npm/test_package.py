@@ -70,6 +70,7 @@ def test_the_launcher_gives_the_verdict_on_a_vercel_agent_as_its_exit_code(proje
     check = [LAUNCHER, "check", "--only", "stream_cut", "--", "node", "agent.mjs"]
     flawed = node(project, *check)
     assert flawed.returncode == 1 and "printed a cut answer" in flawed.stdout, flawed.stdout
+    assert "\nreplay: npx toxiagent replay " in flawed.stdout
     assert node(project, *check, "--careful").returncode == 0
     assert node(project, LAUNCHER, "check", "--", "true").returncode == 3
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::unnamed;
 use crate::cli::exit::{Exit, Outcome};
@@ -10,7 +10,7 @@ use crate::cli::experiment_args::{ExperimentArgs, reply};
 use crate::cli::intercept::tool_host;
 use crate::cli::terminal::complain;
 use crate::cli::tools::{tool_proxy, write_route};
-use crate::config::{self, CheckSpec, DEFAULT_FILE, Names};
+use crate::config::{self, CheckSpec, Config, DEFAULT_FILE, Names};
 use crate::experiment::faults::Fault;
 use crate::experiment::mcp::check_program_name;
 use crate::settings::{self, Document, FileError, Invalid, Within};
@@ -34,12 +34,15 @@ impl Section {
     /// The section of `--config`, or else of `./proxies.yaml`.
     pub(in crate::cli) fn find(args: &ExperimentArgs) -> Result<Option<Self>, Exit> {
         if let Some((path, content)) = args.config_file()? {
-            // This finds the file's other mistakes first, as `serve` would word them.
-            args.file_config()?;
             return Self::read(path, content).map_err(Exit::usage);
         }
         let path = Path::new(DEFAULT_FILE);
         if !path.is_file() {
+            if path.with_extension("yml").is_file() {
+                complain(
+                    "note: proxies.yml is not read: rename it to proxies.yaml, or give --config",
+                );
+            }
             return Ok(None);
         }
         let content = config::read_file(path).map_err(Exit::usage)?;
@@ -77,6 +80,7 @@ impl Section {
                 let message = settings::unknown_name("key", name, &[KEY]);
                 return Err(Invalid::new(message).at(name.as_str()));
             }
+            check_neighbours(&config)?;
             Self::of(section.clone(), base)
                 .map(Some)
                 .within(name.as_str())
@@ -87,7 +91,17 @@ impl Section {
         settings::expand_variables(&mut section)?;
         let spec: Option<CheckSpec> = settings::read(&section)?;
         let mut spec = spec.unwrap_or_default();
-        rebase(&mut spec, base);
+        rebase(&mut spec, base)?;
+        if let Some(folder) = spec.workdir.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(
+                Invalid::new(format!("{} is not a folder", folder.display())).at("workdir"),
+            );
+        }
+        let only = each(&spec.only, Fault::named).within("only")?;
+        let skip = each(&spec.skip, Fault::named).within("skip")?;
+        if Fault::select(&only, &skip).is_empty() {
+            return Err(Invalid::new("leaves no fault to try").at("skip"));
+        }
 
         for write in spec.write.iter().flat_map(|writes| writes.iter()) {
             write_route(write).within("write")?;
@@ -107,8 +121,8 @@ impl Section {
         let call_tools = call_tools.as_deref().map(CallTools::parse);
         let reply = spec.reply.as_deref().map(reply);
         Ok(Self {
-            only: each(&spec.only, Fault::named).within("only")?,
-            skip: each(&spec.skip, Fault::named).within("skip")?,
+            only,
+            skip,
             provider: provider.transpose().within("provider")?,
             pass_hosts: each(&spec.pass_host, HostPattern::parse).within("pass_host")?,
             call_tools: call_tools.transpose().within("call_tools")?,
@@ -179,6 +193,24 @@ pub(in crate::cli) fn require_command(args: &ExperimentArgs) -> Outcome {
     Ok(())
 }
 
+/// Refuses a key beside the section that no config has. One that has lost its indentation, such as
+/// `strict`, would otherwise weaken the check in silence.
+fn check_neighbours(config: &Value) -> Result<(), Invalid> {
+    let names = config.as_object().into_iter().flat_map(|keys| keys.keys());
+    for name in names.filter(|name| !config::is_extension_key(name)) {
+        // A key with no value is checked only for its name.
+        let alone = json!({name: null});
+        let Err(unknown) = settings::read::<Config>(&alone) else {
+            continue;
+        };
+        return Err(match settings::read::<CheckSpec>(&alone) {
+            Ok(_) => Invalid::new("belongs in the `check` section: indent it").at(name.as_str()),
+            Err(_) => unknown,
+        });
+    }
+    Ok(())
+}
+
 /// The parser has refused these among the flags, but has not seen the keys.
 fn check_attach(args: &ExperimentArgs) -> Outcome {
     if args.attach.attach.is_none() {
@@ -229,16 +261,26 @@ fn add_missing<'a>(flags: &mut Vec<String>, items: impl IntoIterator<Item = &'a 
 }
 
 /// Makes paths that are relative to the file's folder, `base`, relative to the current one.
-fn rebase(spec: &mut CheckSpec, base: &Path) {
+fn rebase(spec: &mut CheckSpec, base: &Path) -> Result<(), Invalid> {
     let playbook = spec.playbook.as_mut();
     let paths = [
-        spec.known_failures.as_mut(),
-        spec.record.as_mut(),
-        spec.workdir.as_mut(),
-        spec.out.as_mut(),
-        playbook.filter(|name| name.as_os_str() != "default"),
+        ("known_failures", spec.known_failures.as_mut()),
+        ("record", spec.record.as_mut()),
+        ("workdir", spec.workdir.as_mut()),
+        ("out", spec.out.as_mut()),
+        (
+            "playbook",
+            playbook.filter(|name| name.as_os_str() != "default"),
+        ),
     ];
-    for path in paths.into_iter().flatten() {
+    for (key, path) in paths {
+        let Some(path) = path else {
+            continue;
+        };
+        // A path as Windows writes it would be taken for the name of one file, and made.
+        if path.to_string_lossy().contains('\\') {
+            return Err(Invalid::new("write the path with `/`, not with `\\`").at(key));
+        }
         *path = base.join(&*path);
     }
 
@@ -254,4 +296,5 @@ fn rebase(spec: &mut CheckSpec, base: &Path) {
     for url in urls.chain(&mut spec.upstream) {
         rebase_after(url, "cassette://");
     }
+    Ok(())
 }

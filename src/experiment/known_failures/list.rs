@@ -126,6 +126,33 @@ impl KnownFailures {
         results.settle_check();
     }
 
+    /// For after [`Self::apply`]: a note on each entry that names no row, although its fault has
+    /// a failure that is not excused. The entry was then most likely meant for that.
+    pub(crate) fn near_misses(&self, results: &Results) -> Vec<String> {
+        let Work::Check { strict, checks, .. } = &results.work else {
+            return Vec::new();
+        };
+        let mut notes = Vec::new();
+        for (number, line) in (1..).zip(&self.lines) {
+            let Some(entry) = line
+                .entry
+                .as_ref()
+                .filter(|entry| entry.rows(checks).is_empty())
+            else {
+                continue;
+            };
+            let is_meant = |check: &&Check| check.fault == entry.fault && check.fails(*strict);
+            if let Some(check) = checks.iter().find(is_meant) {
+                notes.push(format!(
+                    "line {number} of the known failures matches no row: did you mean `{} {}`?",
+                    check.fault,
+                    check.place()
+                ));
+            }
+        }
+        notes
+    }
+
     /// Writes the file without the entries that [`Self::apply`] found fixed, and with the rows that
     /// still fail, which are then excused. Gives a sentence that says what was done.
     pub(crate) fn update(&self, path: &Path, results: &mut Results) -> Result<String, String> {

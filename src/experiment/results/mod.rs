@@ -31,6 +31,9 @@ pub(crate) struct Results {
     /// The flags that a replay needs beside its file, each quoted for a shell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) replay_flags: Vec<String>,
+    /// The npm package started it, so the command that replays a failure needs `npx`.
+    #[serde(default, skip_serializing_if = "settings::is_default")]
+    pub(crate) through_npm: bool,
     pub(crate) seed: u64,
     pub(crate) passed: bool,
     /// It has only the trials that had finished by Ctrl-C.
@@ -105,6 +108,7 @@ impl Results {
             toxiagent: env!("CARGO_PKG_VERSION").to_owned(),
             command: command.iter().map(|word| redact_argument(word)).collect(),
             replay_flags: Vec::new(),
+            through_npm: std::env::var_os("TOXIAGENT_THROUGH_NPM").is_some(),
             seed,
             passed: false,
             interrupted: false,
