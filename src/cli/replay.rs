@@ -11,8 +11,7 @@ use super::exit::{Exit, Outcome};
 use super::experiment::TRIAL_TIMEOUT;
 use super::experiment_args::ExperimentArgs;
 use super::terminal::complain;
-use crate::experiment::replay::Replay as ReplayFile;
-use crate::experiment::replay_folder::{Recorded, Tally};
+use crate::experiment::replay::{Recorded, Replay as ReplayFile, Tally};
 use crate::experiment::{Experiment, Results};
 
 #[derive(Args)]

@@ -23,7 +23,6 @@ mod plan;
 mod process;
 pub(crate) mod record;
 pub(crate) mod replay;
-pub(crate) mod replay_folder;
 mod results;
 pub(crate) mod run;
 mod runner;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::judged::Judged;
-use super::results::{Check, Replayed, Results, Work};
+use crate::experiment::judged::Judged;
+use crate::experiment::results::{Check, Replayed, Results, Work};
 use crate::judge::Verdict;
 
 const NOT_REPLAYED: &str = "Run the experiment again to see whether it is fixed.";
