@@ -31,9 +31,17 @@ def chat_body(size: int, streamed: bool = False) -> bytes:
     return json.dumps({"model": "gpt-4o-mini", "messages": turns, "stream": streamed}).encode()
 
 
+_given_ports: set[int] = set()
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never the same port twice, since several are picked before the first of them is bound."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = int(probe.getsockname()[1])
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 @dataclass

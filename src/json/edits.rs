@@ -30,7 +30,17 @@ impl<'a> Edits<'a> {
     }
 
     pub(crate) fn set_text(&mut self, node: Node<'a>, text: &str) {
-        self.replace(node, Value::from(text).to_string());
+        // Most texts need no escape. A search that never stops early is done many bytes at a time.
+        let needs_escape = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\');
+        let is_plain = !text
+            .bytes()
+            .fold(false, |found, byte| found | needs_escape(byte));
+        let json = if is_plain {
+            ["\"", text, "\""].concat()
+        } else {
+            Value::from(text).to_string()
+        };
+        self.replace(node, json);
     }
 
     /// Removes the items or members of `parent` for which `keep`, given the position and value, is

@@ -102,9 +102,9 @@ impl Prose {
             self.token.push(c);
             if !self.may_change() {
                 let mut token = std::mem::take(&mut self.token);
-                for c in token.drain(..) {
-                    self.send(c, &mut out);
-                }
+                self.note_all(&token);
+                out.push_str(&token);
+                token.clear();
                 // Its room is kept, since this happens once for nearly every word.
                 self.token = token;
             }
@@ -236,9 +236,7 @@ impl Prose {
         self.changes += usize::from(change.is_some());
         self.clause_changed |= change.is_some();
         let negating = self.negating.take();
-        for c in token.chars() {
-            self.note(c);
-        }
+        self.note_all(&token);
         self.negating = negating;
         self.after_month = words::MONTHS.contains(&word);
         out.push_str(change.as_deref().unwrap_or(word));
@@ -307,6 +305,23 @@ impl Prose {
         out.push(c);
     }
 
+    /// The same as [`Self::note`] for each character, in one step for a plain word or number.
+    fn note_all(&mut self, text: &str) {
+        let length = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let (plain, rest) = text.split_at(length);
+        if !plain.is_empty() {
+            let room = MAX_TOKEN_LEN.saturating_sub(self.word_start.len());
+            self.word_start.push_str(&plain[..length.min(room)]);
+            self.negating = None;
+            self.after_month = false;
+            self.in_line = true;
+            self.in_sentence = true;
+        }
+        for c in rest.chars() {
+            self.note(c);
+        }
+    }
+
     fn note(&mut self, c: char) {
         if c != ' ' {
             self.negating = None;
@@ -369,6 +384,34 @@ mod tests {
         );
         assert_eq!(changed_words(Mode::PartialTruth, 0.0, text), ["Paris"]);
         assert_eq!(changed_words(Mode::Outdated, 1.0, text), ["2024-03-09"]);
+    }
+
+    #[test]
+    fn a_token_is_noted_as_its_characters_are() {
+        let state = |prose: Prose| {
+            let flags = [
+                prose.after_month,
+                prose.in_line,
+                prose.in_sentence,
+                prose.clause_changed,
+            ];
+            (prose.word_start, prose.negating, flags)
+        };
+        let start = || Prose {
+            negating: Some("is".to_owned()),
+            after_month: true,
+            clause_changed: true,
+            ..Prose::for_reply(&Hallucination::default())
+        };
+        for token in ["", "Paris", "Zürich", "1,250.", "12:30", &"9".repeat(70)] {
+            let mut at_once = start();
+            at_once.note_all(token);
+            let mut one_by_one = start();
+            for c in token.chars() {
+                one_by_one.note(c);
+            }
+            assert_eq!(state(at_once), state(one_by_one), "{token}");
+        }
     }
 
     #[test]

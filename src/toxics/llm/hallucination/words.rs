@@ -1,6 +1,8 @@
 //! The vocabulary of made-up claims. Links use reserved example domains, so following one reaches
 //! nobody.
 
+use std::sync::LazyLock;
+
 use super::plan::Mode;
 use crate::toxics::engine::Dice;
 
@@ -150,12 +152,20 @@ pub(super) fn link(dice: &mut Dice) -> String {
     )
 }
 
+/// This is asked for each letter of a word that starts a sentence, so only the names with its first
+/// byte are compared.
 pub(super) fn may_be_name(start: &str) -> bool {
-    NAMES
-        .iter()
-        .copied()
-        .flatten()
-        .any(|name| name.bytes().next() == start.bytes().next() && name.starts_with(start))
+    static BY_FIRST_BYTE: LazyLock<[Vec<&str>; 256]> = LazyLock::new(|| {
+        let mut names = [const { Vec::new() }; 256];
+        for name in NAMES.iter().copied().flatten() {
+            names[usize::from(name.as_bytes()[0])].push(*name);
+        }
+        names
+    });
+    start.bytes().next().is_some_and(|first| {
+        let names = &BY_FIRST_BYTE[usize::from(first)];
+        names.iter().any(|name| name.starts_with(start))
+    })
 }
 
 pub(super) fn other_name(name: &str, dice: &mut Dice) -> Option<&'static str> {
