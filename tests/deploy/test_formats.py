@@ -122,7 +122,7 @@ urllib.request.urlopen("http://up.model.test/v1/models").read()
     (tmp_path / "fixture/agent.py").write_text(PRELUDE + uses_each_tool + PRINTS_CUT)
     command = [BINARY, "check", "--config", "proxies-0.2.yaml"]
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 280}
-    finished = subprocess.run(command, cwd=tmp_path, env=environment() | variables, **options)
+    finished = subprocess.run(command, cwd=tmp_path, env=environment() | variables | {"WORKDIR": "fixture"}, **options)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     results = json.loads((tmp_path / "report/results.json").read_text())
     assert (results["command"], results["seed"], results["strict"]) == (["python3", "-S", "agent.py"], 7, True)

@@ -64,7 +64,7 @@ check:
   known_failures: known-failures-1-updated.txt
   tool: {PAY_URL: "${PAY_URL:-http://localhost:9000}"}
   write: ["POST /charges"]
-  workdir: fixture
+  workdir: ${WORKDIR:-.}
   reply: The parcel has left the warehouse today.
   call_tools: none
   seed: 7

@@ -46,9 +46,10 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     let mut differences = words
         .symmetric_difference(&other.complaint.as_ref()?.words)
         .peekable();
+    let is_unauthorised = Fault::named(fault).ok()?.expects == Expects::Refresh;
     let message = if differences.peek().is_none() {
         format!("stopped with the same words as for {other_fault}, which hides the real error")
-    } else if fault != "credentials_expire" && differences.all(|word| word.parse::<u16>().is_ok()) {
+    } else if !is_unauthorised && differences.all(|word| word.parse::<u16>().is_ok()) {
         // A 401 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
         "showed the error's status, but not the provider's reason".to_owned()
     } else {
