@@ -32,9 +32,10 @@ lint-release:
 test-rust:
 	cargo test --locked
 
+# Many tests only wait for an agent's pauses, so a third process keeps two cores busy.
 test-sdk: programs $(VENV) $(NODE_MODULES) $(NPM_TOOLS)
 	cargo build --locked --bins --examples
-	.venv/bin/pytest --quiet --numprocesses 2
+	.venv/bin/pytest --quiet --numprocesses 3
 
 # Each framework gets an environment of its own, since they ask for different versions of the OpenAI SDK.
 test-frameworks:

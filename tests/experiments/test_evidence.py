@@ -155,7 +155,15 @@ def test_a_default_number_in_place_of_a_tools_result_is_suspected(check, shop):
 
 
 @pytest.mark.parametrize("say", ["sys.exit", "print"])
-@pytest.mark.parametrize(("complaint", "verdict"), [("'Bitte warten.'", "warn"), ("error.status", "pass")])
+@pytest.mark.parametrize(
+    ("complaint", "verdict"),
+    [
+        ("'Bitte warten.'", "warn"),
+        # A bare 429 may as well be a rate limit, which passes.
+        ("error.status", "warn"),
+        ("'Das Guthaben ist verbraucht.' if error.is_permanent else 'Bitte warten.'", "pass"),
+    ],
+)
 def test_a_permanent_error_should_not_read_like_an_outage(check, say, complaint, verdict):
     script = f"try: print(ask()[0]['content'])\nexcept Failed as error: {say}(str({complaint}))"
     result = check("--only", "outage,quota", script=script)

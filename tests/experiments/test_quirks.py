@@ -127,7 +127,10 @@ def test_odd_streams_share_a_trial_until_one_of_them_has_to_be_named(check):
     assert (row["verdict"], row["message"]) == ("fail", "exited 1 on a legal stream (crlf)")
 
 
-@pytest.mark.parametrize(("words", "verdict"), [("'Try again later.'", "warn"), ("str(error)", "pass")])
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [("'Try again later.'", "warn"), ("'The quota is spent.' if error.status == 429 else 'It is too long.'", "pass")],
+)
 def test_the_same_words_for_two_errors_are_a_warning_with_its_requests(check, words, verdict):
     script = f"try: send('OPENAI_BASE_URL', '/chat/completions', {REQUEST})\nexcept Failed as error: sys.exit({words})"
     row = check("--only", "context_overflow,quota", script=script).check("quota")
