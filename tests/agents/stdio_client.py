@@ -45,7 +45,7 @@ try:
     session()
 except (EOFError, BrokenPipeError):
     if FLAW == "none":
-        sys.exit("The server has ended, so the charge may or may not have been made.")
+        sys.exit("The server has ended. The charge may or may not have been made.")
     if FLAW != "calls_again":
         raise
     time.sleep(0.2)
