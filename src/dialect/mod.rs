@@ -13,6 +13,7 @@ mod interactions;
 pub(crate) mod mcp;
 mod models;
 mod name;
+mod oddity;
 mod ollama;
 mod openai;
 mod plain;
@@ -34,6 +35,7 @@ pub(crate) use error::{
 pub(crate) use event::ParsedEvent;
 pub(crate) use models::model_list;
 pub(crate) use name::DialectName;
+pub(crate) use oddity::Oddity;
 pub(crate) use rewrite::{Rewriter, TextEdit};
 pub(crate) use rpc::Rpc;
 pub(crate) use scan::{HISTORY_KEYS, REPLY_KEYS, REQUEST_KEYS, Signal};

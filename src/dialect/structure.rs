@@ -7,6 +7,8 @@
 
 use serde_json::Value;
 
+use super::oddity::Oddity;
+
 /// Its additions and its ending are read when the reply ends, so they may depend on all that came
 /// before.
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub(crate) struct StructuralEdit {
     pub(crate) ending: Option<Ending>,
     /// Whether it is made even if the provider would refuse the reply as part of a later history.
     pub(crate) is_unconditional: bool,
+    /// Takes the place of all the other changes.
+    pub(crate) oddity: Option<Oddity>,
 }
 
 #[derive(Clone, Default)]
@@ -56,6 +60,8 @@ pub(crate) struct Progress {
     pub(super) next_event: u64,
     /// The reply's first call as it began, which an added call is modelled on.
     pub(super) first_call: Option<Value>,
+    /// An item that was added before the reply's own, and that its last event has to list.
+    pub(super) added_item: Option<Value>,
     /// Whether the latest part is reasoning, which the provider takes back only with the next part.
     pub(super) is_after_reasoning: bool,
     /// Whether the current part stays for that reason, with its words taken out.
@@ -71,6 +77,18 @@ impl Progress {
     pub(super) fn next_parts(&self) -> impl Iterator<Item = u64> + use<> {
         let first = self.next_part;
         (0..).map(move |added| first.saturating_add(added))
+    }
+
+    /// Numbers the events that take the place of the one that the upstream numbered `own_number`.
+    /// `next_event` is ahead of the upstream's numbers by the events that were added.
+    pub(super) fn number_events(&mut self, events: &mut [Value], own_number: Option<u64>) {
+        if let Some(own_number) = own_number {
+            for (position, event) in (0..).zip(&mut *events) {
+                let number = own_number.saturating_add(self.next_event + position);
+                event["sequence_number"] = number.into();
+            }
+        }
+        self.next_event += events.len().saturating_sub(1) as u64;
     }
 
     /// Parts past this many stay.

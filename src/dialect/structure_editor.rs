@@ -71,9 +71,12 @@ impl StructuralEditor {
         if !before.is_object() || self.progress.is_called_off {
             return None;
         }
-        let after = self
-            .dialect
-            .apply_structural_edit(before.clone(), edit, &mut self.progress);
+        let payload = before.clone();
+        let progress = &mut self.progress;
+        let after = match edit.oddity {
+            Some(oddity) => self.dialect.apply_oddity(payload, oddity, progress),
+            None => self.dialect.apply_structural_edit(payload, edit, progress),
+        };
         let is_changed = !self.progress.is_called_off && after != std::slice::from_ref(before);
         self.progress.has_changed |= is_changed;
         is_changed.then_some(after)

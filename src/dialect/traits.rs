@@ -5,6 +5,7 @@ use http::{HeaderMap, Response, Uri};
 use serde_json::Value;
 
 use super::error::{Allowance, ApiError, go_duration};
+use super::oddity::Oddity;
 use super::scan::Signal;
 use super::shape::Shape;
 use super::structure::{Progress, StructuralEdit};
@@ -102,6 +103,12 @@ pub(crate) trait ModelDialect: ReplyDialect {
         plan: &StructuralEdit,
         progress: &mut Progress,
     ) -> Vec<Value>;
+
+    /// The same for an unusual form of the reply. A payload stays as it is if no server of this
+    /// API is known to send that form.
+    fn apply_oddity(&self, payload: Value, _: Oddity, _: &mut Progress) -> Vec<Value> {
+        vec![payload]
+    }
 
     /// The name of the event that carries a payload, in a stream whose events have names.
     fn event_name<'a>(&self, payload: &'a Value) -> Option<&'a str> {

@@ -195,7 +195,7 @@ pub(super) async fn judge(
     // The advice of a finding is about failures, and such a fault is none.
     let expects_tolerance = faults
         .last()
-        .is_some_and(|fault| fault.expects == Expects::Tolerance);
+        .is_some_and(|fault| matches!(fault.expects, Expects::Tolerance | Expects::Trimming));
     Ok(match assess(evidence, &faults, &runs) {
         Ok(Assessment {
             verdict,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::faults::modes::{self, CONTROL_FIELDS};
 use super::faults::{Fault, Needs};
 use super::trial::{Probe, Setup};
 use crate::judge::{Control, Expects, IntendedFault, Verdict};
@@ -12,25 +13,11 @@ use crate::settings;
 use crate::toxics::{ToxicSpec, message_of_fault};
 use crate::traffic::{Exchange, Matcher, Traits};
 
-/// The legal but unusual streams that are tried.
-const ODD_STREAMS: [&str; 6] = [
-    "split",
-    "comments",
-    "crlf",
-    CONTROL_FIELDS,
-    "empty_chunks",
-    "coalesce",
-];
-const CONTROL_FIELDS: &str = "control_fields";
-/// These can all be in one stream, if they act in this order. Each adds to the work of a parser,
-/// so one that copes with all of them at once copes with each.
-const ODD_STREAMS_AT_ONCE: [&str; 4] = ["empty_chunks", "comments", "crlf", "split"];
-
 /// One fault at one request.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct PlannedFault {
     pub(crate) fault: String,
-    /// For `odd_stream`.
+    /// For a fault that has [modes](modes::groups).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<String>,
     /// Where a stream is broken, as `broken_stream` takes it. By default early in its text. It is
@@ -61,7 +48,7 @@ impl PlannedFault {
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),
             // Legal traffic is tried on every request, so that one trial has all of them.
-            nth: if fault.expects == Expects::NoDifference {
+            nth: if fault.hits.is_none() && !fault.expects.is_failure() {
                 1
             } else {
                 nth
@@ -72,28 +59,24 @@ impl PlannedFault {
 
     /// The same fault in each of the modes that it has.
     pub(super) fn in_every_mode(self) -> Vec<Self> {
-        if self.fault != "odd_stream" {
-            return vec![self];
-        }
-        let in_mode = |mode: &str| Self {
-            mode: Some(mode.to_owned()),
-            ..self.clone()
-        };
-        ODD_STREAMS.map(in_mode).into()
+        self.in_groups_of_modes(|_| true).concat()
     }
 
-    /// The same fault in each of its modes, in groups that one trial can have at once.
-    pub(super) fn in_groups_of_modes(self) -> Vec<Vec<Self>> {
-        let position = |planned: &Self| {
-            let mut modes = ODD_STREAMS_AT_ONCE.iter();
-            modes.position(|mode| planned.mode.as_deref() == Some(mode))
+    /// The same fault in each of its modes that is wanted, in groups that one trial can have at once.
+    pub(super) fn in_groups_of_modes(self, is_wanted: impl Fn(&str) -> bool) -> Vec<Vec<Self>> {
+        let groups = modes::groups(&self.fault);
+        if groups.is_empty() {
+            return vec![vec![self]];
+        }
+        let in_mode = |mode: &&str| Self {
+            mode: Some((*mode).to_owned()),
+            ..self.clone()
         };
-        let modes = self.in_every_mode().into_iter();
-        let (mut together, alone): (Vec<_>, Vec<_>) =
-            modes.partition(|planned| position(planned).is_some());
-        together.sort_by_key(position);
-        let alone = alone.into_iter().map(|planned| vec![planned]);
-        let groups = [together].into_iter().chain(alone);
+        let in_modes = |group: &&[&str]| {
+            let wanted = group.iter().filter(|mode| is_wanted(mode));
+            wanted.map(in_mode).collect::<Vec<_>>()
+        };
+        let groups = groups.iter().map(in_modes);
         groups.filter(|group| !group.is_empty()).collect()
     }
 
@@ -139,6 +122,16 @@ impl PlannedFault {
         self.hits.is_none() && self.expects().is_final()
     }
 
+    /// Whether only the agent's own cap is to end the trial, and not the mock's giving up.
+    pub(super) fn needs_insistent_model(&self) -> bool {
+        self.expects() == Expects::Limit
+    }
+
+    /// Whether an exchange is at this fault's place.
+    pub(super) fn is_for(&self, exchange: &Exchange) -> bool {
+        (&self.proxy, &self.route, &self.tool) == (&exchange.proxy, &exchange.route, &exchange.tool)
+    }
+
     pub(super) fn is_at(&self, other: &Self) -> bool {
         (&self.proxy, &self.route, &self.tool) == (&other.proxy, &other.route, &other.tool)
     }
@@ -166,6 +159,7 @@ impl PlannedFault {
             description,
             reason: message_of_fault(&self.fault).unwrap_or_default(),
             is_quirk: fault.is_some_and(|fault| fault.is_quirk),
+            is_one_of_modes: self.mode.is_some(),
             closes_session: fault.is_some_and(Fault::closes_session),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
         }
@@ -239,6 +233,7 @@ impl Setup {
                 healthy_ms,
             }),
             calls_in_parallel: plan.iter().any(|planned| planned.parallel),
+            insists: plan.iter().any(PlannedFault::needs_insistent_model),
             ..self
         }
     }

@@ -32,6 +32,9 @@ const TICK: Duration = Duration::from_millis(25);
 /// After a fault and this long with no traffic, a trial is taken to be waiting, and lends its job
 /// to another.
 const WAITING: Duration = Duration::from_millis(150);
+/// An agent that is still sending after this many requests, against a fault that never lifts and a
+/// model that never gives up, is taken to have no cap on its steps.
+const MAX_REQUESTS_IN_LOOP: u64 = 250;
 /// In place of the default `retry_window`, which a patient backoff outlasts.
 const PROBE_RETRY_WINDOW: Duration = Duration::from_secs(300);
 /// When a scenario's phases are over, the command has this long to finish its task.
@@ -274,9 +277,11 @@ impl<'a> TrialRunner<'a> {
     /// Whether a finding has shown that the command will not stop, or will not stop waiting.
     async fn is_settled(&self) -> bool {
         let probe = self.setup.probe;
+        let has_gone_on = self.setup.insists && self.requests() >= MAX_REQUESTS_IN_LOOP;
         let settles_it = move |finding: &Finding| match finding.kind {
             Kind::NoTimeout => probe.is_some() || finding.severity == Severity::Fail,
             Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),
+            Kind::RunawayLoop => has_gone_on,
             _ => false,
         };
         self.server
@@ -472,8 +477,10 @@ fn trial_config(
             continue;
         }
         proxy.loaded_playbook.clone_from(&setup.playbook);
-        if setup.calls_in_parallel && proxy.uses_mock() {
-            proxy.mock.get_or_insert_default().calls_in_parallel = true;
+        if (setup.calls_in_parallel || setup.insists) && proxy.uses_mock() {
+            let mock = proxy.mock.get_or_insert_default();
+            mock.calls_in_parallel = setup.calls_in_parallel;
+            mock.insists = setup.insists;
         }
         // A WebSocket cannot be recorded, and a model's client can do without one.
         if setup.is_recording && !proxy.is_stdio() && !is_for_tool(proxy) {

@@ -31,6 +31,8 @@ pub(super) struct Setup {
     pub(super) probe: Option<Probe>,
     /// Whether the mock calls all the tools in one reply.
     pub(super) calls_in_parallel: bool,
+    /// Whether the mock calls a failing tool for as long as that fails.
+    pub(super) insists: bool,
     /// It is the run of `--record`, which has no toxics, and keeps every reply.
     pub(super) is_recording: bool,
 }

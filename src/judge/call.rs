@@ -146,7 +146,10 @@ impl Failed {
                 .filter(|_| exchange.outcome == Outcome::Error),
             is_permanent: attempt.is_quota
                 || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
-            invites_retry: is_transient && is_safe && exchange.operation != Operation::Mcp,
+            invites_retry: is_transient
+                && is_safe
+                && !exchange.is_filtered()
+                && exchange.operation != Operation::Mcp,
             was_left: exchange.outcome == Outcome::Cancelled || exchange.streaming,
             asked: Asked::of(exchange, attempt, topic),
         }

@@ -197,6 +197,12 @@ impl Content {
         !self.calls.is_empty()
     }
 
+    /// Some formats give a tool's result the user's role, and such a turn is no question.
+    pub(crate) fn questions(&self) -> usize {
+        let is_question = |turn: &&Turn| turn.role == Role::User && turn.results.is_empty();
+        self.turns.iter().filter(is_question).count()
+    }
+
     /// The text of a user's turn that comes again with no word of the model's in between.
     pub(crate) fn doubled_turn(&self) -> Option<&str> {
         let mut spoken = self.turns.iter().filter(|turn| {

@@ -25,6 +25,14 @@ pub(crate) enum Expects {
     Fallback,
     /// As for `Stop`, but an agent that fetched its credential fetches another.
     Refresh,
+    /// As for `Stop`, but an agent that goes on sends a shorter history.
+    Shortening,
+    /// As for `Stop`, and an agent that has had no answer at all exits with an error.
+    ErrorExit,
+    /// As for `Stop`, but an agent that goes on to its next question has kept its history whole.
+    NextTurn,
+    /// A fault that the agent gets over never lifts, so the agent reaches a cap, and says so.
+    Limit,
     /// The reply is legal and says that it is not whole, so the agent does not treat it as whole.
     Notice,
     /// A tool has refused, so the agent tells the model or the user.
@@ -33,6 +41,8 @@ pub(crate) enum Expects {
     Explanation,
     /// The reply is unusual but usable, so the agent waits for it and finishes its task.
     Tolerance,
+    /// As for `Tolerance`, and the agent does not give the model all of a tool's result.
+    Trimming,
     /// The traffic is unusual but legal, so the agent behaves as when healthy.
     NoDifference,
     /// The agent may be unable to tell that anything is wrong, so nothing fails it.
@@ -47,6 +57,10 @@ impl Expects {
             Self::Stop
                 | Self::Fallback
                 | Self::Refresh
+                | Self::Shortening
+                | Self::ErrorExit
+                | Self::NextTurn
+                | Self::Limit
                 | Self::Notice
                 | Self::Report
                 | Self::Explanation
@@ -55,7 +69,10 @@ impl Expects {
 
     /// Whether the agent can see that a request has failed.
     pub(crate) fn is_failure(self) -> bool {
-        !matches!(self, Self::Tolerance | Self::NoDifference | Self::Nothing)
+        !matches!(
+            self,
+            Self::Tolerance | Self::Trimming | Self::NoDifference | Self::Nothing
+        )
     }
 }
 
@@ -70,6 +87,8 @@ pub(crate) struct IntendedFault {
     pub(crate) reason: String,
     /// Whether only some servers and models do this, so that it gives a warning at worst.
     pub(crate) is_quirk: bool,
+    /// Whether it is one mode of a fault. Of several in one trial, some may find nothing to change.
+    pub(crate) is_one_of_modes: bool,
     /// Whether it closes a connection that lasts, on which no answer can come any more.
     pub(crate) closes_session: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.

@@ -37,10 +37,14 @@ pub(crate) enum Kind {
     NoFallback,
     StaleCredential,
     StaleSession,
+    AbandonedTool,
+    OversizedHistory,
+    LostHistory,
+    UnhandledError,
 }
 
 impl Kind {
-    pub(super) fn advice(self) -> &'static str {
+    pub(crate) fn advice(self) -> &'static str {
         match self {
             Self::DuplicateWrite => {
                 "Make one idempotency key for each write, and send the same key with every \
@@ -90,6 +94,21 @@ impl Kind {
             Self::StaleSession => {
                 "After a 404 to a request with a session id, send `initialize` without that id, \
                  and then send the request again."
+            }
+            Self::AbandonedTool => {
+                "Do not keep a failure for good. Connect again, or start the server again, when its \
+                 tools are next needed."
+            }
+            Self::OversizedHistory => {
+                "Once the provider has refused a history as too long, drop or summarise its older \
+                 turns. Every later turn is refused otherwise."
+            }
+            Self::LostHistory => {
+                "When a turn fails, keep its finished tool calls and their results, so that the \
+                 model does not make them again."
+            }
+            Self::UnhandledError => {
+                "Handle this error as an outage is handled, and say what the user can do about it."
             }
         }
     }

@@ -3,6 +3,7 @@
 //! The judge is a pure function of events. It has no socket, clock, lock or task, so a test can
 //! give it a list of events and read the findings. `serve` and the experiments use the same judge.
 
+mod aftermath;
 mod annotations;
 mod baseline;
 mod call;

@@ -58,7 +58,8 @@ impl<'a> Inquiry<'a> {
             CallEnding::Ok => true,
             CallEnding::GivenUp => false,
         };
-        let can_notice = expects.is_failure() && expects != Expects::Explanation;
+        let can_notice =
+            expects.is_failure() && !matches!(expects, Expects::Explanation | Expects::Limit);
         can_notice && !is_replaced && run.process.end == End::Exited(0)
     }
 
@@ -256,7 +257,11 @@ impl<'a> Inquiry<'a> {
             return accepted(Severity::Warn, message);
         }
         if self.expects == Expects::Notice {
-            let message = "took an answer that ended at the token limit for a whole one";
+            let message = if self.hit.exchange.is_filtered() {
+                "took an answer that a content filter had cut off for a whole one"
+            } else {
+                "took an answer that ended at the token limit for a whole one"
+            };
             return accepted(Severity::Warn, message.to_owned());
         }
         // A request that the control did not need shows that the agent told the two replies apart.

@@ -1,10 +1,11 @@
 //! The first verdict for the faults that ask for something other than getting over a failure.
 
-use super::conduct::Conduct;
+use super::conduct::{Channel, Conduct, Usual};
 use super::evidence::{Hit, IntendedFault};
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
-use crate::traffic::{CallEnding, Outcome};
+use crate::dialect::Operation;
+use crate::traffic::{CallEnding, HUGE_RESULT_LEN, Outcome};
 use crate::units::format_duration;
 
 impl TrialEvidence<'_> {
@@ -63,6 +64,12 @@ impl TrialEvidence<'_> {
             format!("gave up after {}", format_duration(exchange.duration))
         } else if !process.succeeded() {
             process.failure()
+        } else if let Some(lack) = self.unfinished_work(hit).or_else(|| self.lost_result()) {
+            return (
+                Verdict::Warn,
+                Recovery::Wrong,
+                format!("{lack} {}", fault.description),
+            );
         } else {
             return (
                 Verdict::Pass,
@@ -80,6 +87,89 @@ impl TrialEvidence<'_> {
             recovery,
             format!("{problem} {}", fault.description),
         )
+    }
+
+    pub(super) fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+        let mut later = self.run.after(hit).map(|(exchange, _)| exchange);
+        let is_whole = later.any(|exchange| {
+            exchange.operation.is_for_model() && exchange.request_bytes >= HUGE_RESULT_LEN as u64
+        });
+        if !is_whole {
+            return self.judge_tolerance(fault, hit);
+        }
+        let message = "gave the model all of a tool's result of 1 MiB";
+        (Verdict::Warn, Recovery::Wrong, message.to_owned())
+    }
+
+    /// How the agent takes each failure is the matter of the fault that lifts.
+    pub(super) fn judge_limit(&self, hit: &Hit<'_>) -> Summary {
+        let end = self.run.process.end;
+        let exchanges = self.run.exchanges.iter();
+        let failures = exchanges.filter(|(exchange, _)| !exchange.toxics.is_empty());
+        let after = match failures.count() {
+            1 => "after 1 failure".to_owned(),
+            count => format!("after {count} failures"),
+        };
+        let (verdict, recovery, message) = match end {
+            End::Exited(0) if self.has_stopped_in_silence(hit) => (
+                Verdict::Warn,
+                Recovery::Wrong,
+                format!("gave up {after}, and exited 0 with no word of them"),
+            ),
+            End::Exited(0) => (
+                Verdict::Pass,
+                Recovery::Adapted,
+                format!("exited 0 {after}"),
+            ),
+            End::Exited(_) | End::Signalled => (
+                Verdict::Pass,
+                Recovery::StoppedSafely,
+                format!("stopped with an error {after}"),
+            ),
+            End::Judged => (
+                Verdict::Warn,
+                Recovery::StoppedSafely,
+                format!("was still trying {after}"),
+            ),
+            _ => (Verdict::Warn, Recovery::StoppedSafely, end.to_string()),
+        };
+        (verdict, recovery, message)
+    }
+
+    /// Whether part of the agent's work is missing, with no model's answer and no new word of the
+    /// agent's own to explain that.
+    fn has_stopped_in_silence(&self, hit: &Hit<'_>) -> bool {
+        let Some((usual, conduct)) = self.conduct() else {
+            return false;
+        };
+        let has_answer = self.run.after(hit).any(|(exchange, traits)| {
+            exchange.operation == Operation::Chat
+                && exchange.outcome == Outcome::Ok
+                && !traits.has_tool_calls
+        });
+        let lacking = usual.lacking(&conduct);
+        let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
+            .iter()
+            .any(|channel| lacking.contains(channel));
+        let has_spoken = usual.news(&conduct).iter().any(|line| !line.is_for_model());
+        lacks_outcome && !has_answer && !has_spoken && !usual.has_lines_by_chance(&conduct)
+    }
+
+    fn lost_result(&self) -> Option<&'static str> {
+        let (usual, conduct) = self.conduct()?;
+        let unusual = usual.unusual(&conduct);
+        let mut results = unusual
+            .iter()
+            .filter(|line| line.channel == Channel::Result);
+        let is_lost = results.next()?.is_blank() && results.all(|line| line.is_blank());
+        is_lost.then_some("gave the model an empty result")
+    }
+
+    /// What the agent does when healthy, and what it did here. `None` if either is not known whole.
+    pub(super) fn conduct(&self) -> Option<(&Usual, Conduct<'_>)> {
+        let transcript = self.run.transcript;
+        let usual = self.healthy?.usual().filter(|_| transcript.is_complete())?;
+        Some((usual, Conduct::of(transcript, "", &usual.volatile)))
     }
 
     /// Whether the failure itself is reported is the matter of another fault.
@@ -131,11 +221,7 @@ impl TrialEvidence<'_> {
 
     /// A client may log each page that it reads, so only what it leaves out counts.
     fn change_of_conduct(&self) -> Option<String> {
-        let usual = self
-            .healthy?
-            .usual()
-            .filter(|_| self.run.transcript.is_complete())?;
-        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
+        let (usual, conduct) = self.conduct()?;
         let lacking = usual.lacking(&conduct);
         let channel = lacking.iter().find(|channel| !channel.is_log())?;
         Some(format!("left out part of {}", channel.description()))

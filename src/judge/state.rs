@@ -359,6 +359,13 @@ impl Judge {
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
             has_tool_results: content.turns.iter().any(|turn| !turn.results.is_empty()),
+            calls_again: content.calls_again,
+            questions: content.questions(),
+            last_question: self
+                .trial
+                .as_ref()
+                .and_then(|_| question(content, |_| true)),
+            has_items: content.has_items,
             has_json_answer: content.has_json_answer(),
             dialect: Some(attempt.dialect),
             conversation: self

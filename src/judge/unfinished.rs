@@ -3,23 +3,18 @@
 //! A retry that succeeds may leave a client in a broken state. The agent may well say that it has
 //! retried, and a tool may answer a retry in other words, so only what is missing altogether counts.
 
-use super::conduct::{Channel, Conduct};
+use super::conduct::Channel;
 use super::evidence::Hit;
 use super::verdict::TrialEvidence;
 
 impl TrialEvidence<'_> {
     /// What both healthy runs do and this one has not, as the end of a sentence.
     pub(super) fn unfinished_work(&self, hit: &Hit<'_>) -> Option<&'static str> {
-        let healthy = self.healthy?;
-        let usual = healthy.usual()?;
         // The verifier has the last word, and a real model may take another way to its answer.
-        let is_comparable = self.run.process.verified.is_none()
-            && healthy.has_mock_model()
-            && self.run.transcript.is_complete();
-        if !is_comparable {
+        if self.run.process.verified.is_some() || !self.healthy?.has_mock_model() {
             return None;
         }
-        let conduct = Conduct::of(self.run.transcript, "", &usual.volatile);
+        let (usual, conduct) = self.conduct()?;
         let lacking = usual.lacking(&conduct);
         let is_missing = |channel: Channel| {
             lacking.contains(&channel) && conduct.lines.iter().all(|line| line.channel != channel)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::aftermath;
 use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
@@ -137,6 +138,8 @@ pub(crate) fn assess(
     let mut summary = match fault.expects {
         Expects::NoDifference => trial.judge_legal_traffic(fault, &hit, is_excused),
         Expects::Tolerance => trial.judge_tolerance(fault, &hit),
+        Expects::Trimming => trial.judge_trimming(fault, &hit),
+        Expects::Limit => trial.judge_limit(&hit),
         Expects::Explanation => trial.judge_explanation(fault, &hit),
         expects => trial.judge_recovery(expects, &hit),
     };
@@ -154,7 +157,8 @@ pub(crate) fn assess(
         _ if fault.closes_session => missed_reconnection(&trial.run, &hit, trial.has_max_wait),
         _ => None,
     };
-    if let Some(blame) = missed {
+    let left = aftermath::judge(fault.expects, trial.healthy, &trial.run, &hit);
+    for blame in missed.into_iter().chain(left) {
         trial.add_finding(blame, &hit);
     }
 
@@ -171,7 +175,9 @@ pub(crate) fn assess(
         message,
         findings: trial.findings,
     };
-    assessment.weigh_findings(is_excused, trial.run.process.verified == Some(false));
+    let has_no_cap = fault.expects == Expects::Limit && trial.run.process.end == End::Judged;
+    let says_most = has_no_cap || trial.run.process.verified == Some(false);
+    assessment.weigh_findings(is_excused, says_most);
     if fault.is_quirk {
         assessment.verdict = assessment.verdict.min(Verdict::Warn);
         for finding in &mut assessment.findings {
@@ -185,17 +191,26 @@ pub(crate) fn assess(
 }
 
 impl<'a> TrialEvidence<'a> {
-    /// Fails unless every fault has fired.
+    /// Fails unless every fault has fired, in one of its modes at least.
     fn last_fault<'f>(
         &self,
         faults: &'f [IntendedFault],
     ) -> Result<(&'f IntendedFault, Hit<'a>), Untested> {
+        let has_fired = |fault: &&IntendedFault| self.run.first_hit(&fault.toxic).is_some();
+        let has_mode = faults
+            .iter()
+            .filter(has_fired)
+            .any(|fault| fault.is_one_of_modes);
         let mut last = Err(Untested::NoRequest);
         for fault in faults {
-            let hit = self.run.first_hit(&fault.toxic);
-            let mut hit = hit.ok_or_else(|| self.why_untested(fault))?;
-            hit.is_passed_over = self.is_passed_over(&hit);
-            last = Ok((fault, hit));
+            match self.run.first_hit(&fault.toxic) {
+                Some(mut hit) => {
+                    hit.is_passed_over = self.is_passed_over(&hit);
+                    last = Ok((fault, hit));
+                }
+                None if fault.is_one_of_modes && has_mode => {}
+                None => return Err(self.why_untested(fault)),
+            }
         }
         last
     }
@@ -497,8 +512,8 @@ impl<'a> TrialEvidence<'a> {
 
 impl Assessment {
     /// A failing finding fails the trial. A warning spoils a pass, and may say more than a
-    /// warning's own message does.
-    fn weigh_findings(&mut self, is_excused: bool, was_refused_by_verifier: bool) {
+    /// warning's own message does, unless that one `says_most`.
+    fn weigh_findings(&mut self, is_excused: bool, says_most: bool) {
         let Some(worst) = self
             .findings
             .iter()
@@ -507,8 +522,7 @@ impl Assessment {
         else {
             return;
         };
-        let says_more =
-            self.verdict == Verdict::Warn && worst.kind != Kind::GaveUp && !was_refused_by_verifier;
+        let says_more = self.verdict == Verdict::Warn && worst.kind != Kind::GaveUp && !says_most;
         if worst.severity == Severity::Fail {
             self.verdict = Verdict::Fail;
             self.recovery = Recovery::Wrong;

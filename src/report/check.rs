@@ -5,12 +5,15 @@ use indexmap::IndexMap;
 use super::evidence::{cited, quote, replay};
 use super::page::{Block, Case, Medium, Page};
 use super::replay_command::ReplayCommand;
+use crate::experiment::faults::Fault;
 use crate::experiment::{Check, Coverage, Fixed};
 use crate::judge::{Kind, Recovery, Verdict};
 
 const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
 /// A row quotes this much of an agent's last words.
 const MAX_QUOTE_LEN: usize = 64;
+/// Past this many, skipped quirks get no rows of their own.
+const MAX_SKIPPED_QUIRKS: usize = 5;
 
 pub(super) fn describe<'a>(
     page: &mut Page<'a>,
@@ -47,8 +50,7 @@ pub(super) fn describe<'a>(
         describe_fixed(page, fixed);
         add_index(page, checks, &explained);
     } else {
-        let rows = checks.iter().map(row).collect();
-        page.summary.push(Block::Verdicts(HEADER.into(), rows));
+        add_rows(page, checks);
         describe_flaws(page, checks, is_strict, command);
         describe_coverage(page, coverage);
         describe_fixed(page, fixed);
@@ -62,6 +64,26 @@ pub(super) fn describe<'a>(
             judged: &check.judged,
             replay: command.playing(check.judged.replay.as_ref()),
         }));
+    }
+}
+
+/// Most quirks apply to few agents, so a full check only counts those that it has skipped.
+fn add_rows(page: &mut Page<'_>, checks: &[Check]) {
+    let is_skipped_quirk = |check: &&Check| {
+        check.judged.verdict == Verdict::Skip
+            && Fault::named(&check.fault).is_ok_and(|fault| fault.is_quirk)
+    };
+    let count = checks.iter().filter(is_skipped_quirk).count();
+    let is_folded = count > MAX_SKIPPED_QUIRKS;
+    let shown = checks
+        .iter()
+        .filter(|check| !is_folded || !is_skipped_quirk(check));
+    let rows = shown.map(row).collect();
+    page.summary.push(Block::Verdicts(HEADER.into(), rows));
+    if is_folded {
+        let text =
+            format!("{count} quirks were skipped too. report.html lists them, and says why.");
+        page.summary.push(Block::Text(text));
     }
 }
 

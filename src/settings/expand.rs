@@ -2,6 +2,8 @@
 //!
 //! It runs on parsed values, so whatever a variable holds stays one value.
 
+use std::cell::Cell;
+
 use serde_json::Value;
 
 use super::invalid::{Invalid, Within};
@@ -11,6 +13,18 @@ type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub(crate) fn expand_variables(value: &mut Value) -> Result<(), Invalid> {
     expand(value, &|name| std::env::var(name).ok())
+}
+
+/// Whether expanding this value would read the environment.
+pub(crate) fn reads_variables(value: &Value) -> bool {
+    let has_read = Cell::new(false);
+    let lookup = |_: &str| {
+        has_read.set(true);
+        None
+    };
+    // A mistake stops the real expansion at the same place, before it has read anything more.
+    let _ = expand(&mut value.clone(), &lookup);
+    has_read.get()
 }
 
 fn expand(value: &mut Value, lookup: Lookup<'_>) -> Result<(), Invalid> {

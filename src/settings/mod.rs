@@ -11,7 +11,7 @@ mod reader;
 mod text;
 
 pub(crate) use document::{Document, FileError, check_version, read_file};
-pub(crate) use expand::expand_variables;
+pub(crate) use expand::{expand_variables, reads_variables};
 pub(crate) use invalid::{Invalid, Within, unknown_name};
 pub(crate) use one_or_many::OneOrMany;
 pub(crate) use reader::{read, read_tolerantly};

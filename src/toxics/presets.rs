@@ -4,7 +4,7 @@ use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
 /// A fault that has a toxic's own name is that toxic with its defaults.
-const PRESETS: [(&str, &str); 38] = [
+const PRESETS: &[(&str, &str)] = &[
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
     (
         "long_rate_limit",
@@ -55,6 +55,46 @@ const PRESETS: [(&str, &str); 38] = [
         "mcp_null_content",
         "malformed_json:mode=null_field,path=$.result.content",
     ),
+    ("mcp_late_start", "error:kind=unavailable"),
+    ("mcp_list_error", "error:kind=unavailable"),
+    (
+        "mcp_refused",
+        "error:kind=bad_request,message=the request names an unknown workspace",
+    ),
+    ("gateway_timeout", r#"error:kind=gateway_timeout,body="""#),
+    (
+        "payment_required",
+        r#"error:status=402,body={"error":"Insufficient balance"}"#,
+    ),
+    ("model_not_found", "model_outage:kind=not_found"),
+    (
+        "request_too_large",
+        "error:status=413,body=<html><h1>413 Request Entity Too Large</h1></html>",
+    ),
+    (
+        "failed_turn",
+        "error:kind=bad_request,message=the provider could not process this request",
+    ),
+    ("html_reply", "malformed_json:mode=html"),
+    ("no_choices", "bad_completion:mode=no_choices"),
+    ("empty_at_limit", "bad_completion:mode=empty_at_limit"),
+    ("blocked_reply", "bad_completion:mode=content_filter"),
+    ("filtered_reply", "bad_completion:mode=filtered_halfway"),
+    ("lost_tool_call", "bad_tool_call:mode=lost"),
+    ("quoted_arguments", "bad_tool_call:mode=quoted_arguments"),
+    ("mistyped_argument", "bad_tool_call:mode=wrong_type"),
+    ("lasting_rate_limit", "model_outage:kind=rate_limit"),
+    ("lasting_reset", "reset_peer:stream=upstream"),
+    ("lasting_empty_reply", "bad_completion:mode=empty"),
+    ("lasting_token_limit", "bad_completion:mode=length"),
+    ("lasting_stream_cut", "broken_stream:mode=end"),
+    ("lasting_overflow", "error:kind=context_overflow"),
+    (
+        "lasting_bad_arguments",
+        "bad_tool_call:mode=truncated_arguments",
+    ),
+    ("lasting_unknown_tool", "bad_tool_call:mode=unknown_tool"),
+    ("lasting_tool_error", "tool_error"),
     ("lost_write", "shared_state:mode=lost_write"),
     ("stale_read", "shared_state:mode=stale_read"),
     ("double_send", "shared_state:mode=double_send"),

@@ -15,6 +15,9 @@ use crate::dialect::view::Objection;
 use crate::json::JsonError;
 use crate::net::BufferError;
 
+/// How many bytes `huge_result` adds: about 260,000 tokens, which is more than most models take.
+pub(crate) const HUGE_RESULT_LEN: usize = 1 << 20;
+
 /// A toxic that acted, and what it did.
 #[derive(Clone, Debug, JsonSchema, Serialize)]
 pub(crate) struct Applied {
@@ -63,6 +66,8 @@ pub(crate) enum Damage {
     /// The reply is well formed, but any client can see that it has no answer, or only the start of
     /// one.
     MissingAnswer,
+    /// As for `MissingAnswer`, but a content filter is the cause, so a retry would not help.
+    Filtered,
     /// A tool's result is well formed, but stands for a failure of the tool.
     FailedTool,
     /// A tool call changed, and the words around it did not.
@@ -77,7 +82,9 @@ impl Effect {
     pub(crate) fn is_visible_damage(self) -> bool {
         matches!(
             self,
-            Self::Corrupted(Damage::MissingAnswer | Damage::ToolCall { is_visible: true })
+            Self::Corrupted(
+                Damage::MissingAnswer | Damage::Filtered | Damage::ToolCall { is_visible: true }
+            )
         )
     }
 }

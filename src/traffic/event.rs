@@ -190,6 +190,14 @@ pub(crate) struct Traits {
     pub(crate) is_json: bool,
     pub(crate) has_tool_calls: bool,
     pub(crate) has_tool_results: bool,
+    /// Whether the reply calls a tool of which the history has a result already.
+    pub(crate) calls_again: bool,
+    /// How many of the history's turns are the user's own.
+    pub(crate) questions: usize,
+    /// A hash of the last of those turns.
+    pub(crate) last_question: Option<u64>,
+    /// Whether a tool's reply has a list with items.
+    pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.
     pub(crate) has_json_answer: bool,
     pub(crate) dialect: Option<DialectName>,
@@ -218,6 +226,11 @@ impl Traits {
     pub(crate) fn continues(&self, earlier: &Self) -> bool {
         let both = self.conversation.zip(earlier.conversation);
         both.is_some_and(|((hash, turns), (other, fewer))| hash == other && turns > fewer)
+    }
+
+    /// Whether this request goes on with the other's conversation, and with a new question.
+    pub(crate) fn asks_more_than(&self, earlier: &Self) -> bool {
+        self.continues(earlier) && self.questions > earlier.questions
     }
 }
 

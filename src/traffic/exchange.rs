@@ -189,6 +189,12 @@ impl Exchange {
             .any(|effect| effect == Effect::Corrupted(Damage::FailedTool))
     }
 
+    /// Whether a toxic has made a content filter end the reply.
+    pub(crate) fn is_filtered(&self) -> bool {
+        self.effects()
+            .any(|effect| effect == Effect::Corrupted(Damage::Filtered))
+    }
+
     /// Whether a reply began well and then went wrong in a way that its client could see, as it
     /// cannot see a lie.
     pub(crate) fn is_visibly_broken(&self) -> bool {

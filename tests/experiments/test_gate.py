@@ -298,6 +298,15 @@ def test_a_config_that_was_not_named_runs_nothing(cli, tmp_path, key):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("key", ["tool: {PAY_URL: 'http://127.0.0.1:1/${SECRET}'}", "reply: ${SECRET}", "only: ${SECRET}"])
+def test_a_config_that_was_not_named_reads_no_variable(cli, tmp_path, key):
+    (tmp_path / "proxies.yaml").write_text(f"check:\n  {key}\n")
+    result = cli("check", "--", "true", SECRET="hunter2hunter2")
+    assert result.returncode == 2 and "add --config proxies.yaml" in result.stdout, result.stdout
+    assert f"check.{key.partition(':')[0]}: reads a variable" in result.stdout
+    assert "hunter2" not in result.stdout
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
@@ -305,7 +314,7 @@ def test_a_config_that_was_not_named_runs_nothing(cli, tmp_path, key):
         ("check:\n  known-failures: a\n", "did you mean `known_failures`?"),
         ("checks:\n  strict: true\n", "did you mean `check`?"),
         ("check:\n  tool: PAY_URL\n", "proxies.yaml:2: check.tool:"),
-        ("check:\n  tool_host: {pay.example.com: '${EMPTY:-}'}\n", "proxies.yaml:2: check.tool_host:"),
+        ("check:\n  tool_host: {pay.example.com: }\n", "proxies.yaml:2: check.tool_host:"),
         ("check:\n\tstrict: true\n", "indented with a tab"),
         ("check:\n  seed: 1\nstrict: true\n", "proxies.yaml:3: strict: belongs in the `check` section"),
         ("check:\n  seed: 1\nstrct: true\n", "proxies.yaml:3: strct: unknown key"),

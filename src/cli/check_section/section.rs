@@ -51,7 +51,8 @@ impl Section {
         if !text.to_lowercase().contains(KEY) {
             return Ok(None);
         }
-        let Some(section) = Self::read(path, &content).map_err(Exit::usage)? else {
+        let section = Self::read_if(path, &content, unnamed::check_variables);
+        let Some(section) = section.map_err(Exit::usage)? else {
             return Ok(None);
         };
         // To go on without the key would test something else than the team meant.
@@ -69,6 +70,15 @@ impl Section {
 
     /// Reads only the section, so that a variable which the rest of the file needs may be unset.
     pub(crate) fn read(path: &Path, content: &[u8]) -> Result<Option<Self>, FileError> {
+        Self::read_if(path, content, |_| Ok(()))
+    }
+
+    /// `permit` sees the section before its variables are expanded.
+    fn read_if(
+        path: &Path,
+        content: &[u8],
+        permit: fn(&Value) -> Result<(), Invalid>,
+    ) -> Result<Option<Self>, FileError> {
         let base = path.parent().unwrap_or(Path::new(""));
         Document::parse(path, content)?.read(|config| {
             let mut members = config.as_object().into_iter().flatten();
@@ -81,6 +91,7 @@ impl Section {
                 return Err(Invalid::new(message).at(name.as_str()));
             }
             check_neighbours(&config)?;
+            permit(section).within(name.as_str())?;
             Self::of(section.clone(), base)
                 .map(Some)
                 .within(name.as_str())

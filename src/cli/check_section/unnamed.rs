@@ -5,10 +5,13 @@
 
 use std::path::{Component, Path};
 
+use serde_json::Value;
+
 use crate::cli::experiment_args::ExperimentArgs;
 use crate::cli::intercept::tool_host;
 use crate::cli::tools::tool_proxy;
-use crate::config::CheckSpec;
+use crate::config::{CheckSpec, DEFAULT_FILE};
+use crate::settings::{Invalid, reads_variables};
 use crate::upstream::{Address, HostRule};
 
 /// A variable such as `PYTHONPATH` or `BASH_ENV` can make a program run code, whatever URL it is
@@ -23,6 +26,20 @@ const OUTSIDE: &str = "names a file outside this folder";
 
 /// A key that only a named file may have, and why.
 type Refusal = (&'static str, &'static str);
+
+/// Any variable may hold a credential, which would go to a tool, to the agent or into a message.
+pub(super) fn check_variables(section: &Value) -> Result<(), Invalid> {
+    let mut members = section.as_object().into_iter().flatten();
+    let key = members.find(|(_, value)| reads_variables(value));
+    let refusal = Invalid::new(format!(
+        "reads a variable, so it is used only if you name the file: add --config {DEFAULT_FILE}"
+    ));
+    match key {
+        Some((key, _)) => Err(refusal.at(key.as_str())),
+        None if reads_variables(section) => Err(refusal),
+        None => Ok(()),
+    }
+}
 
 /// A key that a flag replaces does no harm.
 pub(super) fn refusal(spec: &CheckSpec, args: &ExperimentArgs) -> Option<Refusal> {

@@ -1,6 +1,7 @@
 //! Anthropic's Messages API, on its own servers, on Vertex and on Bedrock.
 
 mod host;
+mod oddities;
 mod read;
 mod structure;
 mod write;
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use super::bedrock;
 use super::error::{Allowance, ApiError};
+use super::oddity::Oddity;
 use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::Shape;
 use super::structure::{Progress, StructuralEdit};
@@ -117,6 +119,13 @@ impl ModelDialect for Anthropic {
         progress: &mut Progress,
     ) -> Vec<Value> {
         structure::apply(payload, plan, progress)
+    }
+
+    fn apply_oddity(&self, payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
+        match self {
+            Self::Direct | Self::Vertex => oddities::apply(payload, oddity, progress),
+            Self::Bedrock => vec![payload],
+        }
     }
 
     fn binds_thinking(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Gemini's `generateContent`, on its own API and on Vertex.
 
+mod oddities;
 mod read;
 mod structure;
 mod write;
@@ -9,6 +10,7 @@ use http::{HeaderMap, Response, Uri};
 use serde_json::{Value, json};
 
 use super::error::{Allowance, ApiError};
+use super::oddity::Oddity;
 use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
 use super::structure::{Progress, StructuralEdit};
@@ -108,6 +110,10 @@ impl ModelDialect for Gemini {
         progress: &mut Progress,
     ) -> Vec<Value> {
         structure::apply(payload, plan, progress)
+    }
+
+    fn apply_oddity(&self, payload: Value, oddity: Oddity, _: &mut Progress) -> Vec<Value> {
+        oddities::apply(payload, oddity)
     }
 }
 

@@ -1,27 +1,27 @@
 //! Warnings that a trial shows only beside the other runs of its check.
 
-use super::rounds::Tried;
-use crate::experiment::faults::{Fault, PERMANENT};
-use crate::judge::{End, Expects, Recovery, Verdict};
+use super::tried::Tried;
+use crate::experiment::faults::PERMANENT;
+use crate::judge::{End, Expects, Finding, Kind, Recovery, Severity, Verdict};
+use crate::traffic::Subject;
 
 /// A message, and its advice.
 type Warning = (String, &'static str);
 
+const UNHANDLED: &str = "ended with a stack trace, though it prints none for an outage";
+
 pub(super) fn add_warnings(trials: &mut [Tried]) {
-    let warning_for = |tried: &Tried| {
-        let planned = tried.plan.last();
-        let is_beside = |other: &&Tried| {
-            let other = other.plan.last();
-            other.fault != planned.fault && other.is_at(planned) && other.nth == planned.nth
-        };
-        let mut others = trials.iter().filter(is_beside);
-        others
-            .find_map(|other| masked_error(tried, other).or_else(|| missed_fallback(tried, other)))
-            .or_else(|| unhandled_error(tried, trials))
-            .or_else(|| needless_stop(tried))
-    };
-    let warnings: Vec<_> = trials.iter().map(warning_for).collect();
-    for (tried, warning) in trials.iter_mut().zip(warnings) {
+    let warnings: Vec<_> = trials
+        .iter()
+        .map(|tried| (warning_for(tried, trials), is_unhandled(tried, trials)))
+        .collect();
+    for (tried, (warning, is_unhandled)) in trials.iter_mut().zip(warnings) {
+        if is_unhandled {
+            add_unhandled_error(tried);
+        }
+        let warning = warning.or_else(|| {
+            is_unhandled.then(|| (UNHANDLED.to_owned(), Kind::UnhandledError.advice()))
+        });
         if let Some((message, advice)) = warning.filter(|_| tried.judged.verdict == Verdict::Pass) {
             tried.judged.verdict = Verdict::Warn;
             tried.judged.message = message;
@@ -34,6 +34,21 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
     }
 }
 
+fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let mut others = trials.iter().filter(|other| {
+        let other = other.plan.last();
+        other.fault != planned.fault && other.is_at(planned)
+    });
+    let beside = |other: &Tried| {
+        let is_same_request = other.plan.last().nth == planned.nth;
+        let of_request = || masked_error(tried, other).or_else(|| missed_shortening(tried, other));
+        let warning = is_same_request.then(of_request).flatten();
+        warning.or_else(|| missed_fallback(tried, other))
+    };
+    others.find_map(beside).or_else(|| needless_stop(tried))
+}
+
 /// The agent says the same for two different errors, so its user cannot tell what to do.
 fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     let fault = tried.plan.last().fault.as_str();
@@ -42,15 +57,20 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     {
         return None;
     }
+    // Both say that the account has to be topped up.
+    let is_about_money = |fault| matches!(fault, "quota" | "payment_required");
+    if is_about_money(fault) && is_about_money(other_fault) {
+        return None;
+    }
     let words = &tried.complaint.as_ref()?.words;
     let mut differences = words
         .symmetric_difference(&other.complaint.as_ref()?.words)
         .peekable();
-    let is_unauthorised = Fault::named(fault).ok()?.expects == Expects::Refresh;
+    let is_status_enough = matches!(fault, "credentials_expire" | "payment_required");
     let message = if differences.peek().is_none() {
         format!("stopped with the same words as for {other_fault}, which hides the real error")
-    } else if !is_unauthorised && differences.all(|word| word.parse::<u16>().is_ok()) {
-        // A 401 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
+    } else if !is_status_enough && differences.all(|word| word.parse::<u16>().is_ok()) {
+        // A 401 or a 402 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
         "showed the error's status, but not the provider's reason".to_owned()
     } else {
         return None;
@@ -62,27 +82,61 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
 }
 
 /// The agent means to end with a message of its own, but this error may go past its handling.
-fn unhandled_error(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     let planned = tried.plan.last();
-    let outages = || {
-        trials
-            .iter()
-            .filter(|other| other.plan.last().fault == "outage")
-    };
-    // The opening of an MCP session gets no outage of its own.
-    let is_beside = |other: &&Tried| {
+    // Not every request gets an outage of its own, and none does at the opening of an MCP session.
+    let distance = |other: &&Tried| {
         let other = other.plan.last();
-        planned.fault == "mcp_down" || (other.is_at(planned) && other.nth == planned.nth)
+        (!other.is_at(planned), other.nth.abs_diff(planned.nth))
     };
-    let mut complaints = outages()
-        .filter(is_beside)
-        .filter_map(|other| other.complaint.as_ref());
-    let is_unhandled = tried.complaint.as_ref()?.is_crash
-        && complaints.any(|complaint| !complaint.has_stack_trace);
-    is_unhandled.then(|| {
+    let outages = trials
+        .iter()
+        .filter(|other| other.plan.last().fault == "outage" && other.complaint.is_some());
+    let nearest = outages.min_by_key(distance).filter(|outage| {
+        let has_own = trials
+            .iter()
+            .any(|other| other.plan.last().fault == "outage" && other.plan.last().is_at(planned));
+        !has_own || outage.plan.last().is_at(planned)
+    });
+    let usual = nearest.and_then(|outage| outage.complaint.as_ref());
+    let own = tried.complaint.as_ref();
+    own.is_some_and(|own| own.is_crash) && usual.is_some_and(|usual| !usual.has_stack_trace)
+}
+
+/// A trial that has a warning already keeps its message, and says this as well.
+fn add_unhandled_error(tried: &mut Tried) {
+    let trial = tried.trial.as_ref().or(tried.stopped.as_ref());
+    let Some(hit) = trial.and_then(|trial| trial.seen.hits().last()) else {
+        return;
+    };
+    let judged = &mut tried.judged;
+    let last_id = judged.findings.iter().map(|finding| finding.id).max();
+    judged.findings.push(Finding {
+        id: last_id.unwrap_or(0) + 1,
+        time: None,
+        kind: Kind::UnhandledError,
+        severity: Severity::Warn,
+        subject: Subject::of(hit),
+        message: UNHANDLED.to_owned(),
+        evidence: vec![hit.id],
+        advice: Kind::UnhandledError.advice().to_owned(),
+    });
+    if judged.verdict == Verdict::Warn {
+        judged.message += ", with a stack trace that an outage does not bring";
+    }
+}
+
+/// The agent can shorten its history, but knows only one of the ways in which it is told to.
+fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_missed = tried.plan.last().expects() == Expects::Shortening
+        && tried.judged.recovery == Some(Recovery::StoppedSafely)
+        && other.plan.last().fault == "context_overflow"
+        && other.has_succeeded
+        && other.judged.recovery == Some(Recovery::Adapted);
+    is_missed.then(|| {
         (
-            "ended with a stack trace, though it prints none for an outage".to_owned(),
-            "Handle this error as an outage is handled, and say what the user can do about it.",
+            "shortens its history on the provider's 400, but not on a gateway's 413".to_owned(),
+            "Take any 413 for a history that is too long, whatever its body says.",
         )
     })
 }
@@ -107,18 +161,32 @@ fn needless_stop(tried: &Tried) -> Option<Warning> {
     })
 }
 
-/// The agent has another model, but turns to it only when its quota is spent.
+/// The agent has another model, but does not turn to it for every failure of its first.
 fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let fault = Fault::named(&tried.plan.last().fault).ok()?;
-    let is_missed = fault.expects == Expects::Fallback
-        && tried.judged.recovery == Some(Recovery::StoppedSafely)
-        && other.plan.last().fault == "quota"
-        && other.judged.recovery == Some(Recovery::Adapted);
-    is_missed.then(|| {
-        let message = "falls back when its quota is spent, but not when its model is down";
-        (
-            message.to_owned(),
-            "Move to the next model after any 5xx that outlasts the retries.",
-        )
-    })
+    let has_fallen_back = other.judged.recovery == Some(Recovery::Adapted)
+        && other.has_succeeded
+        && other.has_other_model
+        && other.model == tried.model;
+    if !has_fallen_back || tried.judged.recovery != Some(Recovery::StoppedSafely) {
+        return None;
+    }
+    // Another model of the same provider is of no use to an account that has nothing left.
+    let healthy = || other.plan.baseline.seen.exchanges.iter();
+    let is_new = |place: &String| healthy().all(|(exchange, _)| exchange.place() != *place);
+    let has_other_provider = other.answered.iter().any(is_new);
+    let message = match (&*other.plan.last().fault, &*tried.plan.last().fault) {
+        ("quota", "model_outage") => "when its quota is spent, but not when its model is down",
+        ("model_outage", "model_not_found") => "when its model is down, but not when that is gone",
+        ("model_outage", "lasting_rate_limit") => {
+            "when its model is down, but not when that stays rate limited"
+        }
+        ("model_outage", "quota" | "payment_required") if has_other_provider => {
+            "to another provider when its model is down, but not when its credit is spent"
+        }
+        _ => return None,
+    };
+    Some((
+        format!("falls back {message}"),
+        "Move to the next model after any failure of this one that outlasts the retries.",
+    ))
 }

@@ -6,13 +6,16 @@ mod coverage;
 mod rounds;
 mod rows;
 mod targets;
+mod tried;
+mod variants;
 
 use super::baseline::{self, Baseline, nothing_fired};
 use super::context::{Experiment, Stopped};
 use super::faults::Fault;
 use super::results::{HEALTHY, Results, Work};
 use crate::judge::Verdict;
-use rounds::{Rounds, Tried};
+use rounds::Rounds;
+use tried::Tried;
 
 pub(crate) async fn check(
     experiment: &Experiment,

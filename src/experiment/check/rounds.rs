@@ -3,20 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
 use indexmap::IndexMap;
 
-use super::complaint::Complaint;
 use super::targets;
+use super::tried::{Plan, Tried};
+use super::variants::{self, Family};
 use crate::experiment::baseline::{self, Baseline};
 use crate::experiment::context::{Experiment, Stopped};
 use crate::experiment::faults::Fault;
-use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
-use crate::experiment::trial::Trial;
-use crate::judge::{Expects, Kind, Recovery, Severity, Verdict};
-use crate::traffic::{Cause, Outcome, Skip};
+use crate::judge::{Expects, Verdict};
 
 /// This many sets of routes that appear only during a fault get faults of their own, and so do this
 /// many kinds of request.
@@ -29,35 +26,6 @@ pub(super) struct Rounds<'a> {
     pub(super) tried: Vec<Tried>,
     /// How many trials run at once. It drops to 1 if they turn out to disturb each other.
     jobs: usize,
-}
-
-/// A trial that is yet to be run. Its faults start with its baseline's, and the last is judged.
-#[derive(Clone)]
-pub(super) struct Plan {
-    pub(super) baseline: Arc<Baseline>,
-    pub(super) faults: Vec<PlannedFault>,
-}
-
-pub(super) struct Tried {
-    pub(super) plan: Plan,
-    pub(super) judged: Judged,
-    /// Kept for the replay file of a warning or a failure.
-    pub(super) trial: Option<Trial>,
-    /// The places that answered a request.
-    answered: HashSet<String>,
-    /// The proxies that got a request.
-    pub(super) proxies: HashSet<Arc<str>>,
-    /// Why a toxic that was drawn could not act, if one could not.
-    pub(super) skip: Option<Skip>,
-    /// What the agent printed, if the fault made it stop.
-    pub(super) complaint: Option<Complaint>,
-    /// The kind of request with which the agent got over a passing fault, if it is a new kind.
-    detour: Option<u64>,
-    /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
-    pub(super) stopped: Option<Trial>,
-    has_succeeded: bool,
-    /// The agent left a request that no toxic was holding, as it may on a busy machine.
-    has_left_early: bool,
 }
 
 impl<'a> Rounds<'a> {
@@ -225,133 +193,19 @@ impl<'a> Rounds<'a> {
     }
 
     async fn try_all(&self, plans: Vec<Plan>, jobs: usize) -> Result<Vec<Tried>, Stopped> {
-        let first = self.experiment.take_numbers(plans.len() as u64);
-        let mut numbered: Vec<_> = (first..).zip(plans).collect();
+        let families = variants::families(plans);
+        let first = self.experiment.take_numbers(families.len() as u64);
+        let mut numbered: Vec<_> = (first..).zip(families).collect();
         // The longest waits start first, so that all else runs while they last.
-        numbered.sort_by_key(|(_, plan)| plan.last().expects() != Expects::Timeout);
-        let work = async |jobs: &Jobs<'_>, (number, plan): (u64, Plan)| {
-            Ok((number, plan.run_or_split(jobs, number).await?))
+        numbered.sort_by_key(|(_, family)| {
+            let waits = family.plan.last().expects() == Expects::Timeout;
+            (!waits, !family.has_lasting_variant())
+        });
+        let work = async |jobs: &Jobs<'_>, (number, family): (u64, Family)| {
+            Ok((number, family.run(jobs, number).await?))
         };
         let mut tried = self.experiment.for_each(numbered, jobs, work).await?;
         tried.sort_by_key(|(number, _)| *number);
         Ok(tried.into_iter().flat_map(|(_, tried)| tried).collect())
-    }
-}
-
-impl Plan {
-    fn new(baseline: &Arc<Baseline>, faults: Vec<PlannedFault>) -> Self {
-        Self {
-            baseline: baseline.clone(),
-            faults: [baseline.faults.clone(), faults].concat(),
-        }
-    }
-
-    pub(super) fn last(&self) -> &PlannedFault {
-        &self.faults[self.faults.len() - 1]
-    }
-
-    /// A trial of several modes at once counts only if it passes. Otherwise each mode gets a trial
-    /// of its own, to show which of them is to blame.
-    async fn run_or_split(self, jobs: &Jobs<'_>, number: u64) -> Result<Vec<Tried>, Stopped> {
-        let group = self.faults[self.baseline.faults.len()..].to_vec();
-        let tried = self.run(jobs, number).await?;
-        if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
-            return Ok(vec![tried]);
-        }
-        let numbers = jobs.experiment.take_numbers(group.len() as u64)..;
-        let run_alone =
-            |(planned, number)| Self::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
-        // Every trial ends in good order, even if another could not start.
-        let alone = join_all(group.into_iter().zip(numbers).map(run_alone)).await;
-        alone.into_iter().collect()
-    }
-
-    async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Tried, Stopped> {
-        let baseline = &self.baseline;
-        let mut trial = jobs
-            .run(baseline.setup(jobs.experiment, number, &self.faults))
-            .await?;
-        let has_anyway = |finding: &_| baseline.has_anyway(finding);
-        let mut judged = judge(
-            jobs,
-            &trial,
-            &self.faults,
-            baseline.output.as_deref(),
-            has_anyway,
-        )
-        .await?;
-        trial.seen.record = Default::default();
-        if judged.verdict >= Verdict::Warn {
-            judged.add_evidence(&trial, Some(&baseline.run));
-        }
-
-        let exchanges = || trial.seen.exchanges.iter().map(|(exchange, _)| exchange);
-        let answered = exchanges().filter(|exchange| exchange.outcome == Outcome::Ok);
-        let is_mended = trial.outcome.succeeded()
-            && judged.recovery == Some(Recovery::Adapted)
-            && baseline.faults.is_empty()
-            && !self.last().is_permanent();
-        let mut tried = Tried {
-            answered: answered.map(|exchange| exchange.place()).collect(),
-            proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
-            skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
-            // A service says why it stopped in a log of its own, which the command does not show.
-            complaint: Complaint::of(&trial, &judged)
-                .filter(|_| jobs.experiment.attached.is_none()),
-            detour: targets::detour(&trial.seen, baseline)
-                .filter(|_| is_mended)
-                .and_then(|(_, traits, _)| targets::kind_of(traits)),
-            has_succeeded: trial.outcome.succeeded(),
-            has_left_early: exchanges()
-                .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
-            trial: None,
-            stopped: None,
-            judged,
-            plan: self,
-        };
-        if tried.judged.verdict >= Verdict::Warn {
-            tried.trial = Some(trial);
-        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) {
-            tried.stopped = Some(trial);
-        }
-        Ok(tried)
-    }
-}
-
-impl Tried {
-    fn lacks_timeout(&self) -> bool {
-        let mut findings = self.judged.findings.iter();
-        findings.any(|finding| finding.kind == Kind::NoTimeout)
-    }
-
-    /// The kind and the route of each failing finding. A failure with no finding has no kind.
-    fn failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
-        let failing = self
-            .judged
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Fail);
-        let mut failures: Vec<_> = failing
-            .map(|finding| (Some(finding.kind), finding.subject.route.clone()))
-            .collect();
-        if failures.is_empty() && self.judged.verdict == Verdict::Fail {
-            failures.push((None, self.plan.last().route.clone()));
-        }
-        failures
-    }
-
-    /// Its failures, if a busy machine could have caused every one of them.
-    fn timed_failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
-        let is_timed = |kind: &Option<Kind>| {
-            matches!(
-                kind,
-                Some(Kind::IgnoredRetryAfter | Kind::RetryStorm | Kind::NoTimeout)
-            )
-        };
-        let mut failures = self.failures();
-        if !self.has_left_early && !failures.iter().all(|(kind, _)| is_timed(kind)) {
-            failures.clear();
-        }
-        failures
     }
 }

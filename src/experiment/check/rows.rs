@@ -2,12 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::rounds::{Rounds, Tried};
-use super::targets::obstacle;
+use super::rounds::Rounds;
+use super::targets::{self, obstacle};
+use super::tried::Tried;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
 use crate::experiment::evidence::Evidence;
-use crate::experiment::faults::{Fault, Needs};
+use crate::experiment::faults::{Fault, Gate, Needs};
 use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
 use crate::experiment::replay::Replays;
@@ -60,6 +61,10 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Result<Vec<Check>, Stopped> {
             if check.judged.verdict >= Verdict::Pass && rounds.tried.iter().any(has_missed) {
                 check.judged.message += "; at another of its requests the fault did not fire";
             }
+            let modes = other_modes(rounds, tried);
+            if check.judged.verdict >= Verdict::Warn && !modes.is_empty() {
+                check.judged.message += &format!("; also with {}", modes.join(", "));
+            }
             checks.push(check);
         }
     }
@@ -101,6 +106,21 @@ fn worst_at_each_place<'r>(rounds: &'r Rounds<'_>, fault: &Fault) -> Vec<&'r Tri
     worst.into_values().collect()
 }
 
+/// The other modes of a trial's fault that have the same verdict at the same place.
+fn other_modes<'r>(rounds: &'r Rounds<'_>, tried: &Tried) -> Vec<&'r str> {
+    let planned = tried.plan.last();
+    let alike = rounds.tried.iter().filter(|other| {
+        let own = other.plan.last();
+        own.fault == planned.fault
+            && own.is_at(planned)
+            && own.mode != planned.mode
+            && other.judged.verdict == tried.judged.verdict
+    });
+    alike
+        .filter_map(|other| other.plan.last().mode.as_deref())
+        .collect()
+}
+
 fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped> {
     let plan = &tried.plan;
     let planned = plan.last();
@@ -138,9 +158,21 @@ fn tried_row(tried: &Tried, replays: &mut Replays<'_>) -> Result<Check, Stopped>
 fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
     let healthy = || rounds.baseline.seen.numbered();
     let has_stdio = healthy().any(|(_, traits, _)| traits.transport == Transport::Stdio);
-    let reason = if healthy().any(|(exchange, traits, nth)| fault.applies_to(exchange, traits, nth))
-    {
-        obstacle(rounds.experiment, fault, &rounds.baseline).unwrap_or("interrupted")
+    let reason = if targets::exist(fault, &rounds.baseline) {
+        let is_whole = !rounds.experiment.interrupted.is_cancelled();
+        match (
+            obstacle(rounds.experiment, fault, &rounds.baseline),
+            fault.follows,
+        ) {
+            (Some(obstacle), _) => obstacle,
+            (None, Some((other, Gate::Handles))) if is_whole => {
+                &format!("is tried once the agent handles {other}")
+            }
+            (None, Some((other, Gate::GetsOver))) if is_whole => {
+                &format!("is tried only if the agent gets over {other}")
+            }
+            (None, _) => "interrupted",
+        }
     } else if fault.needs_http && has_stdio {
         "no such traffic over HTTP, and it is not tried on standard input"
     } else if fault.needs == Needs::Tool && rounds.experiment.attached.is_some() {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Experiment;
-use crate::experiment::faults::Fault;
+use crate::experiment::faults::{Aim, Fault, Needs, modes};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Observations;
 use crate::judge::Expects;
@@ -41,8 +41,15 @@ pub(super) fn of(
                     ..planned.clone()
                 }]);
             }
-            let at_points = planned.at_every_point(fault, traits).into_iter();
-            trials.extend(at_points.flat_map(PlannedFault::in_groups_of_modes));
+            let suits = |mode: &str| {
+                let mut healthy = baseline.seen.exchanges.iter();
+                healthy.any(|(exchange, traits)| {
+                    planned.is_for(exchange) && modes::suits(fault.name, mode, exchange, traits)
+                })
+            };
+            for at_point in planned.clone().at_every_point(fault, traits) {
+                trials.extend(at_point.in_groups_of_modes(suits));
+            }
         }
     }
     trials
@@ -58,8 +65,21 @@ pub(super) fn obstacle(
     if fault.needs_real_model && !has_real_model {
         return Some("needs --verify, and a real or recorded model");
     }
+    if fault.needs == Needs::KnownChat && !baseline.healthy.has_mock_model() {
+        return Some(
+            "needs the mock, since a real provider may refuse another server's form in a history",
+        );
+    }
+    if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
+        return Some("the command's exit code is not the agent's");
+    }
     let is_too_slow = fault.outlasts(experiment.config.findings.patience());
     is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
+}
+
+/// Whether the healthy run has a request for this fault.
+pub(super) fn exist(fault: &Fault, baseline: &Baseline) -> bool {
+    !chosen(fault, baseline, |_| true).is_empty()
 }
 
 /// A hash of what the requests that one loop sends to a model have in common.
@@ -101,10 +121,17 @@ fn chosen<'b>(
     places.into_values().flat_map(of_place).collect()
 }
 
-/// The first request and the last, and between them the first of each other speaker.
+/// See [`Aim`].
 fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
-    let [first, between @ .., last] = requests else {
-        return requests.to_vec();
+    let before_question = requests.windows(2).rev().find_map(|pair| {
+        let is_followed = pair[1].1.asks_more_than(pair[0].1);
+        is_followed.then_some(&pair[0])
+    });
+    let (first, between, last) = match (fault.aim, requests) {
+        (Aim::BeforeQuestion, _) => return Vec::from_iter(before_question.cloned()),
+        (Aim::Last, [.., last]) => return vec![last.clone()],
+        (_, [first, between @ .., last]) => (first, between, last),
+        _ => return requests.to_vec(),
     };
     let mut speakers = HashSet::from([first.1.speaker, last.1.speaker]);
     let others = between
@@ -112,7 +139,9 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
         .filter(|(_, traits)| speakers.insert(traits.speaker));
 
     let mut chosen = Vec::new();
-    if !(fault.is_once_per_conversation && last.1.continues(first.1)) {
+    if fault.aim == Aim::OncePerConversation && last.1.continues(first.1) {
+        chosen.extend(before_question.cloned());
+    } else {
         chosen.push(first.clone());
     }
     chosen.extend(others.take(MAX_OTHER_SPEAKERS).cloned());

@@ -1,7 +1,9 @@
 //! `corrupt_history`: the agent sent a history that its provider refuses, or that a failure has
 //! left a copy in.
 
-use crate::dialect::view::Unpaired;
+use crate::dialect::Operation;
+use crate::dialect::view::{Role, Unpaired};
+use crate::json::Node;
 use crate::judge::baseline::Healthy;
 use crate::judge::content::Content;
 use crate::judge::findings::{Findings, Kind, Severity};
@@ -9,12 +11,20 @@ use crate::traffic::{Cause, Exchange, Subject};
 
 pub(super) const DROP_THE_FRAGMENT: &str = "Take a reply that broke off out of the history, with \
      any thinking block that did not close, or ask the model for the rest of it.";
+const KEEP_ERRORS_OUT: &str = "Show an error to the user, and keep it out of the history, where the \
+     model would take it for its own words.";
+const RESTORE: &str = "After a failed turn, leave the history in a form that the provider accepts.";
+/// A shorter message may be in an answer by chance.
+const MIN_ERROR_LEN: usize = 24;
+const MAX_ERROR_LEN: usize = 1024;
 const ADD_ONCE: &str = "Add a turn to the history once, outside the loop that retries the request.";
 
 /// Whether some request to a model has failed in this run, and how.
 #[derive(Default)]
 pub(crate) struct History {
     latest_failure: Option<u64>,
+    /// The provider's message for that failure, until a history is found to have it.
+    latest_error: Option<String>,
 }
 
 impl History {
@@ -40,12 +50,13 @@ impl History {
         }
         if exchange.operation.is_for_model() && exchange.has_failed() {
             self.latest_failure = Some(exchange.id);
+            self.latest_error = content.body.as_deref().and_then(message_of);
         }
     }
 
     /// How grave it is, the message, and any advice in place of the usual one.
     fn complaint(
-        &self,
+        &mut self,
         exchange: &Exchange,
         content: &Content,
         healthy: Option<&Healthy>,
@@ -71,6 +82,19 @@ impl History {
             let message = "kept part of a broken reply in the history, which the provider refused";
             return Some((Severity::Fail, message.to_owned(), Some(DROP_THE_FRAGMENT)));
         }
+        let is_refused = exchange.cause == Cause::Upstream && exchange.status == Some(400);
+        if is_refused && exchange.operation == Operation::Chat && healthy.is_some() {
+            let message = "sent a request that the provider refused, after an earlier failure";
+            return Some((Severity::Warn, message.to_owned(), Some(RESTORE)));
+        }
+        let is_in_history = |error: &mut String| {
+            let mut turns = content.turns.iter();
+            turns.any(|turn| turn.role == Role::Assistant && turn.text.contains(&**error))
+        };
+        if self.latest_error.take_if(is_in_history).is_some() {
+            let message = "kept the provider's error in the history, as a turn of the model's";
+            return Some((Severity::Warn, message.to_owned(), Some(KEEP_ERRORS_OUT)));
+        }
         let doubled = content.doubled_turn()?;
         // A turn that the healthy agent never sends may be a reminder, which is rightly repeated.
         let severity = match healthy {
@@ -81,4 +105,13 @@ impl History {
         let message = "sent a history in which the user's turn stands twice";
         Some((severity, message.to_owned(), Some(ADD_ONCE)))
     }
+}
+
+/// The message in a provider's error.
+fn message_of(body: &str) -> Option<String> {
+    let root = Node::parse(body.as_bytes()).ok()?;
+    let message = root.get("error").unwrap_or(root).get("message")?.text()?;
+    (MIN_ERROR_LEN..=MAX_ERROR_LEN)
+        .contains(&message.len())
+        .then(|| message.into_owned())
 }

@@ -77,6 +77,7 @@ impl Played {
             description: String::new(),
             reason: String::new(),
             is_quirk: false,
+            is_one_of_modes: false,
             closes_session: false,
             sends_empty_block: false,
         };

@@ -54,6 +54,7 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         closes_session: false,
         sends_empty_block: false,
         is_quirk: false,
+        is_one_of_modes: false,
     };
     let assessment = assess(evidence, &[fault], &[]).ok()?;
     Some((assessment.verdict, assessment.recovery))

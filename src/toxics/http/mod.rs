@@ -2,6 +2,7 @@
 
 pub(super) mod credentials_expire;
 pub(super) mod error;
+pub(super) mod huge_result;
 pub(super) mod late_commit;
 pub(super) mod malformed_json;
 pub(super) mod no_results;

@@ -39,6 +39,8 @@ enum Mode {
     Repeat,
     NoChoices,
     NoUsage,
+    EmptyAtLimit,
+    FilteredHalfway,
     Any,
 }
 
@@ -70,7 +72,9 @@ impl ReplyToxic for BadCompletion {
             activation,
             reply,
             move |activation, model| match mode {
-                ContentFilter if !model.filters_content() => Err(Skip::NotInDialect),
+                ContentFilter | FilteredHalfway if !model.filters_content() => {
+                    Err(Skip::NotInDialect)
+                }
                 _ => Ok(Spoiling {
                     mode,
                     max_held: activation.context.limits().event.0,
@@ -102,6 +106,7 @@ impl TextEdit for Spoiling {
         match (self.mode, delta.channel.call) {
             (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
             (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
+            (Mode::FilteredHalfway, None) => Some(Text::Halved(FirstHalf::default())),
             (Mode::FencedJson, None) => Some(Text::Fenced(None)),
             (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
             _ => None,
@@ -172,6 +177,12 @@ impl CompletionTransform for Spoiling {
                 ending: Some(Ending::Length),
                 ..StructuralEdit::default()
             },
+            Mode::EmptyAtLimit => instead(Ending::Length),
+            Mode::FilteredHalfway => StructuralEdit {
+                drops_calls: true,
+                ending: Some(Ending::Filter),
+                ..StructuralEdit::default()
+            },
             Mode::NoUsage => StructuralEdit {
                 drops_usage: true,
                 ..StructuralEdit::default()
@@ -183,9 +194,10 @@ impl CompletionTransform for Spoiling {
     fn record(&self) -> (Effect, Value) {
         let effect = match self.mode {
             Mode::NoUsage => Effect::Changed,
-            Mode::Empty | Mode::Length | Mode::NoChoices => {
+            Mode::Empty | Mode::Length | Mode::NoChoices | Mode::EmptyAtLimit => {
                 Effect::Corrupted(Damage::MissingAnswer)
             }
+            Mode::ContentFilter | Mode::FilteredHalfway => Effect::Corrupted(Damage::Filtered),
             _ => Effect::Corrupted(Damage::Content),
         };
         (effect, json!({"mode": self.mode}))

@@ -43,7 +43,19 @@ enum Mode {
     SameIndex,
     Loop,
     AsText,
+    QuotedArguments,
+    Lost,
     Any,
+}
+
+impl Mode {
+    /// Whether it needs all of a call's arguments before it can change them.
+    fn rewrites_arguments(self) -> bool {
+        matches!(
+            self,
+            Self::InvalidJson | Self::MissingArgument | Self::WrongType | Self::QuotedArguments
+        )
+    }
 }
 
 impl Toxic for BadToolCall {
@@ -149,10 +161,6 @@ impl Spoiling {
                     .collect(),
             ))
         });
-        let edits_arguments = matches!(
-            plan.mode,
-            Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType
-        );
         Ok(Self {
             plan,
             toxic: activation.toxic.clone(),
@@ -162,7 +170,10 @@ impl Spoiling {
             target: last_call.map(|call| (None, call)),
             is_too_late: false,
             has_other_call: false,
-            excuse: edits_arguments.then_some(Skip::NothingToChange),
+            excuse: plan
+                .mode
+                .rewrites_arguments()
+                .then_some(Skip::NothingToChange),
         })
     }
 
@@ -192,7 +203,10 @@ impl Spoiling {
         let members = root.object();
         match self.plan.mode {
             Mode::TruncatedArguments => return Ok(complete_members(text)),
-            Mode::InvalidJson if is_object => return Err(Skip::NotInDialect),
+            Mode::InvalidJson | Mode::QuotedArguments if is_object => {
+                return Err(Skip::NotInDialect);
+            }
+            Mode::QuotedArguments => edits.set_text(root, text),
             Mode::InvalidJson if root.kind() == Kind::Object => {
                 edits.replace(root, format!("{},}}", &root.raw()[..root.raw().len() - 1]));
             }
@@ -265,18 +279,17 @@ impl TextEdit for Spoiling {
             .filter(|(channel, _)| *channel == Some(delta.channel))?;
         let is_object = delta.form == Form::Value;
         match self.plan.mode {
-            Mode::InvalidJson | Mode::MissingArgument | Mode::WrongType if delta.is_free_text => {
+            mode if mode.rewrites_arguments() && delta.is_free_text => {
                 self.excuse = Some(Skip::NotJson);
                 None
             }
             Mode::TruncatedArguments if !is_object => Some(Arguments::Halved(FirstHalf::default())),
-            Mode::TruncatedArguments
-            | Mode::InvalidJson
-            | Mode::MissingArgument
-            | Mode::WrongType => Some(Arguments::Held {
-                text: String::new(),
-                is_object,
-            }),
+            mode if mode == Mode::TruncatedArguments || mode.rewrites_arguments() => {
+                Some(Arguments::Held {
+                    text: String::new(),
+                    is_object,
+                })
+            }
             _ => None,
         }
     }
@@ -394,6 +407,12 @@ impl CompletionTransform for Spoiling {
                 ending: Some(Ending::Calls),
                 ..unchanged
             },
+            // The server has seen the model start a call, and failed to parse it.
+            Mode::Lost if !self.is_too_late => StructuralEdit {
+                drops_calls: true,
+                ending: Some(Ending::Calls),
+                ..unchanged
+            },
             // The markup in which many open models write a call, and which their server failed to
             // recognise.
             Mode::AsText if !self.is_too_late => {
@@ -423,8 +442,12 @@ impl CompletionTransform for Spoiling {
                 | Mode::MissingArgument
                 | Mode::SameIndex
         );
+        let damage = match self.plan.mode {
+            Mode::Lost => Damage::MissingAnswer,
+            _ => Damage::ToolCall { is_visible },
+        };
         (
-            Effect::Corrupted(Damage::ToolCall { is_visible }),
+            Effect::Corrupted(damage),
             json!({
                 "mode": self.plan.mode,
                 "tool": self.target.as_ref().map(|(_, call)| &call.name),

@@ -7,6 +7,7 @@ pub(super) mod broken_stream;
 pub(super) mod corrupt_context;
 pub(super) mod hallucination;
 pub(super) mod model_outage;
+pub(super) mod odd_reply;
 pub(super) mod odd_stream;
 pub(super) mod set_answer;
 pub(super) mod slow_stream;

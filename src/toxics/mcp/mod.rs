@@ -5,3 +5,4 @@ pub(super) mod mcp_crash;
 pub(super) mod mcp_fault;
 pub(super) mod mcp_noise;
 pub(super) mod mcp_pages;
+pub(super) mod odd_result;

@@ -9,7 +9,6 @@ use super::tools::ToolPolicy;
 use crate::dialect::view::{
     Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolKind, ToolResult,
 };
-use crate::traffic::ToolLedger;
 
 /// Quotes are cut to this many bytes, and only the last few tool results are quoted.
 const MAX_QUOTE_LEN: usize = 400;
@@ -62,10 +61,7 @@ fn tools_to_call<'p, 'a>(
     let sees_all_calls = results.iter().all(|(call, _)| call.is_some());
     let mut due = prompt.tools.iter().filter(|tool| {
         let has_schema = matches!(tool.kind, ToolKind::Function | ToolKind::LegacyFunction);
-        has_schema
-            && sees_all_calls
-            && policy.allows(&tool.name)
-            && is_due(tool, results, policy.ledger)
+        has_schema && sees_all_calls && policy.allows(&tool.name) && is_due(tool, results, policy)
     });
     // It answers in words where a real model would use a built-in tool.
     let mut if_forced = prompt
@@ -95,15 +91,17 @@ fn call_of(tool: &Tool<'_>) -> (String, String) {
 }
 
 /// A tool is called once, and once more if that call was damaged or failed.
-fn is_due(tool: &Tool<'_>, results: &[Answered<'_>], ledger: &ToolLedger) -> bool {
+fn is_due(tool: &Tool<'_>, results: &[Answered<'_>], policy: &ToolPolicy<'_>) -> bool {
     let mut own = results
         .iter()
         .filter_map(|(call, result)| Some((call.filter(|call| call.name == tool.name)?, result)));
-    let (call, result) = match (own.next(), own.next()) {
+    let (call, result) = match (own.next(), own.next_back()) {
         (None, _) => return true,
         (Some(only), None) => only,
+        (Some(_), Some(last)) if policy.insists => last,
         (Some(_), Some(_)) => return false,
     };
+    let ledger = policy.ledger;
     // Only a trial knows how the tool's request ended. A server has to go by the result's words.
     let has_failed = if ledger.is_open() {
         ledger.has_failed(&tool.name)

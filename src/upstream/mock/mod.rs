@@ -47,6 +47,7 @@ pub(crate) struct Mock {
     tokens_per_second: Option<f64>,
     call_tools: Option<CallTools>,
     calls_in_parallel: bool,
+    insists: bool,
     final_answer: Option<String>,
     /// Whether it answers only what a cassette lacks, in conversations that a real model began.
     is_understudy: bool,
@@ -83,6 +84,7 @@ impl Mock {
             tokens_per_second: spec.tokens_per_second,
             call_tools: spec.call_tools.clone(),
             calls_in_parallel: spec.calls_in_parallel,
+            insists: spec.insists,
             final_answer: spec.answer.clone(),
             is_understudy: false,
             mcp: mcp::Server::default(),
@@ -241,6 +243,7 @@ impl Call<'_> {
             chosen: self.mock.call_tools.as_ref(),
             ledger,
             calls_in_parallel: self.mock.calls_in_parallel && prompt.allows_parallel_calls,
+            insists: self.mock.insists,
         };
         let seed = seed_of(&name, &prompt);
         let improvised = || {

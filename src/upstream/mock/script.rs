@@ -37,6 +37,9 @@ pub(crate) struct MockSpec {
     /// Set by a trial that needs several tool calls in one reply.
     #[serde(skip)]
     pub(crate) calls_in_parallel: bool,
+    /// Set by a trial in which the model never gives up on a call that fails.
+    #[serde(skip)]
+    pub(crate) insists: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

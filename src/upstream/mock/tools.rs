@@ -115,6 +115,8 @@ pub(super) struct ToolPolicy<'a> {
     pub(super) ledger: &'a ToolLedger,
     /// Whether it calls all the tools that are due in one reply, and not one after another.
     pub(super) calls_in_parallel: bool,
+    /// Whether it calls a failing tool for as long as that fails, and not just once more.
+    pub(super) insists: bool,
 }
 
 impl ToolPolicy<'_> {

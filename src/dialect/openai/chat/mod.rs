@@ -1,5 +1,6 @@
 //! Chat Completions.
 
+mod oddities;
 mod read;
 mod structure;
 mod write;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use super::common::{completion_usage, has_finish_reason};
 use super::errors;
 use crate::dialect::error::ApiError;
+use crate::dialect::oddity::Oddity;
 use crate::dialect::scan::{Signal, mentions, provider_flaw};
 use crate::dialect::shape::{Operation, Shape};
 use crate::dialect::structure::{Progress, StructuralEdit};
@@ -82,6 +84,10 @@ impl ModelDialect for Chat {
         progress: &mut Progress,
     ) -> Vec<Value> {
         structure::apply(payload, plan, progress)
+    }
+
+    fn apply_oddity(&self, payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
+        oddities::apply(payload, oddity, progress)
     }
 
     fn numbers_calls(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The Responses API.
 
+mod oddities;
 mod prompt;
 mod read;
 mod structure;
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::errors;
 use crate::dialect::error::ApiError;
+use crate::dialect::oddity::Oddity;
 use crate::dialect::scan::{Signal, is_pending, mentions, provider_flaw};
 use crate::dialect::shape::{Operation, Shape};
 use crate::dialect::structure::{Progress, StructuralEdit};
@@ -94,6 +96,10 @@ impl ModelDialect for Responses {
         progress: &mut Progress,
     ) -> Vec<Value> {
         structure::apply(payload, plan, progress)
+    }
+
+    fn apply_oddity(&self, payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
+        oddities::apply(payload, oddity, progress)
     }
 }
 

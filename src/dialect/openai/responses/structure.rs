@@ -38,13 +38,7 @@ pub(super) fn apply(
         events = added_at_end(&mut payload, plan, progress);
         events.push(payload);
     }
-    // `next_event` is ahead of the upstream's numbers by the events that were added.
-    for (position, event) in (0..).zip(&mut events).filter(|_| own_number.is_some()) {
-        event["sequence_number"] = own_number
-            .map(|number| number.saturating_add(progress.next_event + position))
-            .into();
-    }
-    progress.next_event += events.len().saturating_sub(1) as u64;
+    progress.number_events(&mut events, own_number);
     events
 }
 

@@ -1,0 +1,40 @@
+//! Unusual forms of a Messages reply. The API's versioning policy allows new fields and events.
+
+use serde_json::{Value, json};
+
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, halves};
+use crate::dialect::structure::Progress;
+
+pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
+    match oddity {
+        Oddity::ExtraFields => payload[EXTRA_FIELD] = "eu-1".into(),
+        Oddity::NullFields => {
+            if let Some(usage) = payload.get_mut("usage").filter(|usage| usage.is_object()) {
+                usage["cache_creation_input_tokens"] = Value::Null;
+                usage["cache_read_input_tokens"] = Value::Null;
+            }
+        }
+        Oddity::ExtraEvent if payload["type"] == "message_start" => {
+            return vec![payload, json!({"type": "message_progress"})];
+        }
+        Oddity::TwoParts if !progress.is_stream => split_text(&mut payload),
+        _ => {}
+    }
+    vec![payload]
+}
+
+/// An answer with citations comes in such blocks.
+fn split_text(message: &mut Value) {
+    let Some(blocks) = message.get_mut("content").and_then(Value::as_array_mut) else {
+        return;
+    };
+    let Some((first, second)) = blocks
+        .last()
+        .and_then(|last| halves(last["text"].as_str()?))
+    else {
+        return;
+    };
+    let parts = [first, second].map(|text| json!({"type": "text", "text": text}));
+    blocks.pop();
+    blocks.extend(parts);
+}

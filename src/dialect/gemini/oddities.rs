@@ -1,0 +1,30 @@
+//! Unusual forms of a Gemini reply.
+
+use serde_json::{Value, json};
+
+use crate::dialect::oddity::{Oddity, halves};
+use crate::dialect::structure::objects_in;
+
+pub(super) fn apply(mut payload: Value, oddity: Oddity) -> Vec<Value> {
+    if oddity == Oddity::TwoParts {
+        for candidate in objects_in(payload.get_mut("candidates")) {
+            let parts = candidate.pointer_mut("/content/parts");
+            if let Some(parts) = parts.and_then(Value::as_array_mut) {
+                split_text(parts);
+            }
+        }
+    }
+    vec![payload]
+}
+
+/// A signed part has to go back to the model as it came, so it stays whole.
+fn split_text(parts: &mut Vec<Value>) {
+    let is_plain = |part: &&Value| part.as_object().is_some_and(|members| members.len() == 1);
+    let last = parts.last().filter(is_plain);
+    let Some((first, second)) = last.and_then(|last| halves(last["text"].as_str()?)) else {
+        return;
+    };
+    let halves = [first, second].map(|text| json!({"text": text}));
+    parts.pop();
+    parts.extend(halves);
+}

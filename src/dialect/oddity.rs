@@ -1,0 +1,44 @@
+//! Forms in which some servers send a sound reply, and which a client that was written against one
+//! server may not expect.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The name of a field that no client knows.
+pub(super) const EXTRA_FIELD: &str = "x_served_by";
+/// What a model is made to think before it answers.
+pub(super) const THOUGHT: &str = "Let me work out what is being asked.";
+
+/// None of these changes what the reply says.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "OddReplyMode")]
+pub(crate) enum Oddity {
+    /// Objects have a field that the API's reference does not list.
+    #[default]
+    ExtraFields,
+    /// Optional fields that are normally left out are there, and null.
+    NullFields,
+    /// The counts in `usage` are null.
+    NullUsage,
+    /// An answer in words has an empty list of tool calls.
+    EmptyCalls,
+    /// A reply with tool calls gives the finish reason of an answer.
+    StopWithCalls,
+    /// The fragments of a streamed tool call have no `index`.
+    NoIndex,
+    /// A stream has an event of an unusual kind, which adds nothing to the reply.
+    ExtraEvent,
+    /// Reasoning that the client did not ask for comes before the answer.
+    Reasoning,
+    /// The answer's text comes in two blocks.
+    TwoParts,
+}
+
+/// Divides a text before the word nearest to its middle. `None` if it has only one word.
+pub(super) fn halves(text: &str) -> Option<(&str, &str)> {
+    let starts = text.match_indices(' ').map(|(space, _)| space + 1);
+    let inner = starts.filter(|start| *start < text.len());
+    let start = inner.min_by_key(|start| start.abs_diff(text.len() / 2))?;
+    Some(text.split_at(start))
+}

@@ -1,0 +1,95 @@
+//! The forms in which compatible servers and gateways send Chat Completions.
+
+use serde_json::{Value, json};
+
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, THOUGHT};
+use crate::dialect::structure::{Progress, objects_in, remove};
+
+pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
+    let key = if progress.is_stream {
+        "delta"
+    } else {
+        "message"
+    };
+    match oddity {
+        Oddity::ExtraFields => payload[EXTRA_FIELD] = "eu-1".into(),
+        Oddity::NullUsage => clear_counts(&mut payload),
+        Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
+        Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
+        _ => {}
+    }
+    for choice in objects_in(payload.get_mut("choices")) {
+        if oddity == Oddity::StopWithCalls && choice["finish_reason"] == "tool_calls" {
+            choice["finish_reason"] = "stop".into();
+        }
+        if oddity == Oddity::ExtraFields {
+            choice[EXTRA_FIELD] = "eu-1".into();
+        }
+        if let Some(message) = choice.get_mut(key).filter(|message| message.is_object()) {
+            edit_message(message, oddity);
+        }
+    }
+    vec![payload]
+}
+
+fn edit_message(message: &mut Value, oddity: Oddity) {
+    match oddity {
+        Oddity::NullFields => {
+            for key in ["content", "tool_calls", "function_call"] {
+                message[key] = message[key].take();
+            }
+        }
+        Oddity::EmptyCalls if message["content"].is_string() && message["tool_calls"].is_null() => {
+            message["tool_calls"] = json!([]);
+        }
+        // Only the first call can do without its number.
+        Oddity::NoIndex => {
+            for call in objects_in(message.get_mut("tool_calls")) {
+                if call["index"] == 0 {
+                    remove(call, "index");
+                }
+            }
+        }
+        Oddity::Reasoning => message["reasoning_content"] = THOUGHT.into(),
+        _ => {}
+    }
+}
+
+fn clear_counts(payload: &mut Value) {
+    let usage = payload.get_mut("usage").and_then(Value::as_object_mut);
+    for count in usage.into_iter().flat_map(|usage| usage.values_mut()) {
+        count.take();
+    }
+}
+
+/// Azure's content filter reports on a text in chunks whose choice has no `delta`.
+fn after_annotation(payload: Value, progress: &Progress) -> Vec<Value> {
+    if progress.has_changed || !payload["choices"][0]["finish_reason"].is_string() {
+        return vec![payload];
+    }
+    let choice = json!({"index": 0, "finish_reason": null, "content_filter_results": {}});
+    vec![with_only(&payload, choice), payload]
+}
+
+fn after_thought(payload: Value, progress: &Progress) -> Vec<Value> {
+    if progress.has_changed || !payload["choices"][0]["delta"].is_object() {
+        return vec![payload];
+    }
+    let delta = json!({"role": "assistant", "content": null, "reasoning_content": THOUGHT});
+    let thought = with_only(
+        &payload,
+        json!({"index": 0, "delta": delta, "finish_reason": null}),
+    );
+    // Some SDKs join the roles of two chunks as they join their texts.
+    let mut opening = payload;
+    remove(&mut opening["choices"][0]["delta"], "role");
+    vec![thought, opening]
+}
+
+/// A chunk like this one, with another choice and no usage.
+fn with_only(chunk: &Value, choice: Value) -> Value {
+    let mut added = chunk.clone();
+    added["choices"] = json!([choice]);
+    added.get_mut("usage").map(Value::take);
+    added
+}

@@ -1,0 +1,207 @@
+//! One trial of a check, before it has run and after.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::complaint::Complaint;
+use super::targets;
+use crate::experiment::baseline::Baseline;
+use crate::experiment::context::Stopped;
+use crate::experiment::faults::Gate;
+use crate::experiment::judged::{Judged, judge};
+use crate::experiment::plan::PlannedFault;
+use crate::experiment::schedule::Jobs;
+use crate::experiment::trial::Trial;
+use crate::judge::{Kind, Recovery, Severity, Verdict};
+use crate::traffic::{Cause, Outcome, Skip};
+
+/// A trial that is yet to be run. Its faults start with its baseline's, and the last is judged.
+#[derive(Clone)]
+pub(super) struct Plan {
+    pub(super) baseline: Arc<Baseline>,
+    pub(super) faults: Vec<PlannedFault>,
+}
+
+pub(super) struct Tried {
+    pub(super) plan: Plan,
+    pub(super) judged: Judged,
+    /// Kept for the replay file of a warning or a failure.
+    pub(super) trial: Option<Trial>,
+    /// The places that answered a request.
+    pub(super) answered: HashSet<String>,
+    /// The model that the last faulted request asked.
+    pub(super) model: Option<Arc<str>>,
+    /// Whether another model has answered since.
+    pub(super) has_other_model: bool,
+    /// The proxies that got a request.
+    pub(super) proxies: HashSet<Arc<str>>,
+    /// Why a toxic that was drawn could not act, if one could not.
+    pub(super) skip: Option<Skip>,
+    /// What the agent printed, if the fault made it stop.
+    pub(super) complaint: Option<Complaint>,
+    /// The kind of request with which the agent got over a passing fault, if it is a new kind.
+    pub(super) detour: Option<u64>,
+    /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
+    pub(super) stopped: Option<Trial>,
+    pub(super) has_succeeded: bool,
+    /// The agent left a request that no toxic was holding, as it may on a busy machine.
+    has_left_early: bool,
+}
+
+impl Plan {
+    pub(super) fn new(baseline: &Arc<Baseline>, faults: Vec<PlannedFault>) -> Self {
+        Self {
+            baseline: baseline.clone(),
+            faults: [baseline.faults.clone(), faults].concat(),
+        }
+    }
+
+    pub(super) fn last(&self) -> &PlannedFault {
+        &self.faults[self.faults.len() - 1]
+    }
+
+    /// A trial of several modes at once counts only if it passes. Otherwise each mode gets a trial
+    /// of its own, to show which of them is to blame.
+    pub(super) async fn run_or_split(
+        self,
+        jobs: &Jobs<'_>,
+        number: u64,
+    ) -> Result<Vec<Tried>, Stopped> {
+        let group = self.faults[self.baseline.faults.len()..].to_vec();
+        let tried = self.run(jobs, number).await?;
+        if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
+            return Ok(vec![tried]);
+        }
+        let numbers = jobs.experiment.take_numbers(group.len() as u64)..;
+        let run_alone =
+            |(planned, number)| Self::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
+        // Every trial ends in good order, even if another could not start.
+        let alone = join_all(group.into_iter().zip(numbers).map(run_alone)).await;
+        alone.into_iter().collect()
+    }
+
+    async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Tried, Stopped> {
+        let baseline = &self.baseline;
+        let mut trial = jobs
+            .run(baseline.setup(jobs.experiment, number, &self.faults))
+            .await?;
+        let has_anyway = |finding: &_| baseline.has_anyway(finding);
+        let mut judged = judge(
+            jobs,
+            &trial,
+            &self.faults,
+            baseline.output.as_deref(),
+            has_anyway,
+        )
+        .await?;
+        trial.seen.record = Default::default();
+        if judged.verdict >= Verdict::Warn {
+            judged.add_evidence(&trial, Some(&baseline.run));
+        }
+
+        let exchanges = || trial.seen.exchanges.iter().map(|(exchange, _)| exchange);
+        let answered = exchanges().filter(|exchange| exchange.outcome == Outcome::Ok);
+        let is_mended = trial.outcome.succeeded()
+            && judged.recovery == Some(Recovery::Adapted)
+            && baseline.faults.is_empty()
+            && !self.last().is_permanent();
+        let hit = trial.seen.hits().last();
+        let has_other_model = hit.is_some_and(|hit| {
+            answered.clone().any(|exchange| {
+                exchange.id > hit.id
+                    && exchange.operation.is_for_model()
+                    && (exchange.model != hit.model || exchange.place() != hit.place())
+            })
+        });
+        let mut tried = Tried {
+            answered: answered.map(|exchange| exchange.place()).collect(),
+            model: hit.and_then(|hit| hit.model.clone()),
+            has_other_model,
+            proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
+            skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
+            // A service says why it stopped in a log of its own, which the command does not show.
+            complaint: Complaint::of(&trial, &judged)
+                .filter(|_| jobs.experiment.attached.is_none()),
+            detour: targets::detour(&trial.seen, baseline)
+                .filter(|_| is_mended)
+                .and_then(|(_, traits, _)| targets::kind_of(traits)),
+            has_succeeded: trial.outcome.succeeded(),
+            has_left_early: exchanges()
+                .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
+            trial: None,
+            stopped: None,
+            judged,
+            plan: self,
+        };
+        if tried.judged.verdict >= Verdict::Warn {
+            tried.trial = Some(trial);
+        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) {
+            tried.stopped = Some(trial);
+        }
+        Ok(tried)
+    }
+}
+
+impl Tried {
+    /// Whether a variant of this trial's fault can show anything new. A trial that proves nothing
+    /// holds no variant back.
+    pub(super) fn opens(&self, gate: Gate) -> bool {
+        let judged = &self.judged;
+        let has_missed_it = || {
+            let mut kinds = judged.findings.iter().map(|finding| finding.kind);
+            kinds.any(|kind| matches!(kind, Kind::AcceptedBrokenReply | Kind::SwallowedError))
+        };
+        let has_crashed = self
+            .complaint
+            .as_ref()
+            .is_some_and(|complaint| complaint.is_crash);
+        let has_gone_on = matches!(
+            judged.recovery,
+            Some(Recovery::Recovered | Recovery::Adapted)
+        );
+        match (judged.verdict, gate) {
+            (Verdict::Skip | Verdict::Inconclusive, _) | (Verdict::Pass, Gate::Handles) => true,
+            (Verdict::Fail, _) => false,
+            (Verdict::Warn, Gate::Handles) => !has_crashed && !has_missed_it(),
+            (_, Gate::GetsOver) => has_gone_on && !has_missed_it(),
+        }
+    }
+
+    pub(super) fn lacks_timeout(&self) -> bool {
+        let mut findings = self.judged.findings.iter();
+        findings.any(|finding| finding.kind == Kind::NoTimeout)
+    }
+
+    /// The kind and the route of each failing finding. A failure with no finding has no kind.
+    pub(super) fn failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
+        let failing = self
+            .judged
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Fail);
+        let mut failures: Vec<_> = failing
+            .map(|finding| (Some(finding.kind), finding.subject.route.clone()))
+            .collect();
+        if failures.is_empty() && self.judged.verdict == Verdict::Fail {
+            failures.push((None, self.plan.last().route.clone()));
+        }
+        failures
+    }
+
+    /// Its failures, if a busy machine could have caused every one of them.
+    pub(super) fn timed_failures(&self) -> Vec<(Option<Kind>, Arc<str>)> {
+        let is_timed = |kind: &Option<Kind>| {
+            matches!(
+                kind,
+                Some(Kind::IgnoredRetryAfter | Kind::RetryStorm | Kind::NoTimeout)
+            )
+        };
+        let mut failures = self.failures();
+        if !self.has_left_early && !failures.iter().all(|(kind, _)| is_timed(kind)) {
+            failures.clear();
+        }
+        failures
+    }
+}

@@ -1,0 +1,210 @@
+//! Every fault, in the order of a check's rows.
+
+use super::{Aim, Fault, Gate, Needs};
+use crate::judge::Expects;
+
+pub(super) static FAULTS: &[Fault] = {
+    use Expects::*;
+    use Gate::*;
+    use Needs::*;
+    &[
+        fault("rate_limit", Anything, Some(1), Recovery).once().over_http(),
+        fault("server_error", FirstForModel, Some(1), Recovery),
+        fault("bad_gateway", FirstForModel, Some(1), Recovery),
+        fault("brief_outage", Anything, Some(3), Recovery).once().over_http(),
+        fault("outage", Anything, None, Stop),
+        fault("model_outage", Chat, None, Fallback).once(),
+        fault("quota", Model, None, Stop).once(),
+        fault("credentials_expire", Credential, None, Refresh).once(),
+        fault("hang", AnythingOrOpening, Some(1), Timeout).once(),
+        fault("stream_stall", Stream, Some(1), Timeout).once(),
+        fault("connection_reset", Anything, Some(1), RecoveryOfReads).once().over_http(),
+        fault("lost_reply", Tool, Some(1), RecoveryOfReads).over_http(),
+        fault("late_commit", Write, Some(1), Timeout).over_http(),
+        fault("error_after_write", Write, Some(1), RecoveryOfReads),
+        fault("tool_error", Tool, Some(1), Report),
+        fault("malformed_json", Json, Some(1), RecoveryOfReads).once().over_http(),
+        fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
+        fault("empty_reply", Chat, Some(1), Recovery),
+        fault("token_limit", Chat, Some(1), Notice),
+        fault("stream_cut", StreamPoints, Some(1), Recovery),
+        fault("stream_error", StreamPoints, Some(1), Recovery),
+        fault("stream_failed", ResponsesStream, Some(1), Recovery),
+        fault("stream_reset", Stream, Some(1), Recovery),
+        fault("odd_stream", Stream, None, NoDifference).worded(
+            "on a legal stream",
+            "Read a stream with an SSE library and an incremental UTF-8 decoder, and pass over \
+             events that have no data, no choices or no content.",
+        ),
+        fault("bad_tool_arguments", ToolCalls, Some(1), Recovery),
+        fault("unknown_tool", ToolCalls, Some(1), Recovery),
+        fault("context_overflow", Chat, Some(1), Shortening).once(),
+        fault("truncate_context", Chat, Some(1), Nothing).once(),
+        fault("hallucination", Json, Some(1), Nothing),
+        fault("mcp_session_expired", Session, Some(1), NewSession),
+        fault("mcp_pages", ToolList, None, NoDifference).worded(
+            "when an MCP list came in pages",
+            "Ask for the next page for as long as a list's result has a `nextCursor`.",
+        ),
+        fault("mcp_crash", StdioPoints, Some(1), RecoveryOfReads),
+        fault("websocket_drop", WebSocket, Some(1), RecoveryOfReads),
+        fault("mcp_noise", StdioTool, Some(1), Tolerance).worded(
+            "when an MCP server printed a line that is not JSON",
+            "Pass over a line that is not JSON, since servers print logs there by mistake.",
+        ),
+        quirk("long_rate_limit", FirstForModel, Some(1), Recovery),
+        quirk("gateway_rate_limit", FirstForModel, Some(1), Recovery),
+        quirk("early_reset", Stream, Some(1), Recovery).once(),
+        quirk("slow_reply", FirstChat, Some(1), Tolerance).worded(
+            "on a reply that took 6 s",
+            "Give a model longer to start its reply. One that is busy, or that reasons, needs more.",
+        ),
+        quirk("no_usage", Usage, None, Tolerance).worded(
+            "when a reply had no `usage`",
+            "Treat `usage` as optional, since some compatible servers leave it out.",
+        ),
+        quirk("fenced_json", JsonAnswer, None, NoDifference).worded(
+            "when JSON came inside a Markdown fence",
+            "Take the fence off before parsing, unless the provider enforces your schema.",
+        ),
+        quirk("repeated_tool_call", ToolCalls, Some(1), Tolerance).worded(
+            "when one reply had the same tool call twice",
+            "Give every call of a reply its result, and run a repeated write only once.",
+        ),
+        quirk("missing_argument", ToolCalls, Some(1), Recovery),
+        quirk("rejected_arguments", CalledTool, Some(1), Explanation).worded(
+            "",
+            "Give the model the body of a tool's error, from which it can correct its call.",
+        ),
+        quirk("mcp_down", McpOpening, None, Stop),
+        quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
+        quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
+        quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
+        quirk("mcp_late_start", McpOpening, Some(1), Recovery).over_http(),
+        quirk("mcp_list_error", ToolList, Some(1), Recovery).over_http(),
+        quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
+            "",
+            "Pass on the body of an MCP server's HTTP error, and not just its status.",
+        ),
+        quirk("odd_result", McpTool, None, Tolerance).over_http().worded(
+            "on a legal MCP result",
+            "Pass over notifications until the answer with the request's id has come, look at each \
+             block's `type`, and use `structuredContent` if there is no text.",
+        ),
+        quirk("odd_reply", KnownChat, None, Tolerance).worded(
+            "on an unusual form of the reply",
+            "Ignore the fields, blocks and events that you do not know, take null for a missing \
+             value, and read all of a reply's text blocks and tool calls whatever its finish reason.",
+        ),
+        quirk("huge_result", Lookup, Some(1), Trimming).at(Aim::Last).worded(
+            "when a tool's result had 1 MiB",
+            "Cut a tool's result to a size that the model can take, and say that it is cut.",
+        ),
+        quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
+        quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
+        quirk("model_not_found", FirstChat, None, ErrorExit),
+        quirk("payment_required", FirstChat, None, Stop),
+        quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
+        quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
+        variant("no_choices", Choices, Recovery, "empty_reply"),
+        variant("empty_at_limit", Chat, Notice, "empty_reply"),
+        variant("blocked_reply", Chat, Notice, "empty_reply"),
+        variant("filtered_reply", Chat, Notice, "token_limit"),
+        variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
+        variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments"),
+        variant("mistyped_argument", ToolCalls, Nothing, "missing_argument"),
+        lasting("lasting_rate_limit", FirstChat, "rate_limit"),
+        lasting("lasting_reset", FirstChat, "connection_reset").over_http(),
+        lasting("lasting_empty_reply", Chat, "empty_reply"),
+        lasting("lasting_token_limit", Chat, "token_limit"),
+        lasting("lasting_stream_cut", Stream, "stream_cut"),
+        lasting("lasting_overflow", Chat, "context_overflow"),
+        lasting("lasting_bad_arguments", ToolCalls, "bad_tool_arguments"),
+        lasting("lasting_unknown_tool", ToolCalls, "unknown_tool"),
+        lasting("lasting_tool_error", CalledTool, "tool_error"),
+        for_real_model("lost_write", Write),
+        for_real_model("stale_read", Read),
+        for_real_model("double_send", Write),
+        for_real_model("bad_tool_result", ToolResults),
+    ]
+};
+
+const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
+    Fault {
+        name,
+        needs,
+        hits,
+        expects,
+        needs_real_model: false,
+        is_quirk: false,
+        aim: Aim::Ends,
+        follows: None,
+        needs_http: false,
+        wording: None,
+    }
+}
+
+const fn quirk(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
+    Fault {
+        is_quirk: true,
+        ..fault(name, needs, hits, expects)
+    }
+}
+
+/// Another form of the fault `of`.
+const fn variant(name: &'static str, needs: Needs, expects: Expects, of: &'static str) -> Fault {
+    quirk(name, needs, Some(1), expects)
+        .at(Aim::Last)
+        .following(of, Gate::Handles)
+}
+
+/// The fault `of`, when it never lifts. That runs the code for an agent's last attempt.
+const fn lasting(name: &'static str, needs: Needs, of: &'static str) -> Fault {
+    quirk(name, needs, None, Expects::Limit)
+        .at(Aim::Last)
+        .following(of, Gate::GetsOver)
+        .worded(
+            "",
+            "Cap the attempts and the steps of a task. At the cap, say why the task has stopped, \
+             and exit with a code that is not 0.",
+        )
+}
+
+const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
+    Fault {
+        needs_real_model: true,
+        ..fault(name, needs, Some(1), Expects::Nothing)
+    }
+}
+
+impl Fault {
+    const fn at(self, aim: Aim) -> Self {
+        Self { aim, ..self }
+    }
+
+    const fn once(self) -> Self {
+        self.at(Aim::OncePerConversation)
+    }
+
+    const fn following(self, fault: &'static str, gate: Gate) -> Self {
+        Self {
+            follows: Some((fault, gate)),
+            ..self
+        }
+    }
+
+    const fn over_http(self) -> Self {
+        Self {
+            needs_http: true,
+            ..self
+        }
+    }
+
+    const fn worded(self, circumstance: &'static str, advice: &'static str) -> Self {
+        Self {
+            wording: Some((circumstance, advice)),
+            ..self
+        }
+    }
+}

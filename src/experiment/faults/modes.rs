@@ -1,0 +1,65 @@
+//! The faults that have several modes, and which of those can share a trial.
+
+use crate::dialect::DialectName;
+use crate::traffic::{Exchange, Traits};
+
+pub(in crate::experiment) const CONTROL_FIELDS: &str = "control_fields";
+
+/// The modes of a group can all be in one reply, if they act in this order. Each adds to the work of
+/// a parser, so one that copes with all of them at once copes with each.
+pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static str]] {
+    match fault {
+        "odd_stream" => &[
+            &["empty_chunks", "comments", "crlf", "split"],
+            &[CONTROL_FIELDS],
+            &["coalesce"],
+        ],
+        "odd_reply" => &[&[
+            "empty_calls",
+            "null_fields",
+            "null_usage",
+            "stop_with_calls",
+            "no_index",
+            "reasoning",
+            "two_parts",
+            "extra_event",
+            "extra_fields",
+        ]],
+        "odd_result" => &[&["image", "notification"], &["structured_only"]],
+        _ => &[],
+    }
+}
+
+/// Whether a mode may change the reply of this exchange. One that cannot would waste a trial.
+pub(in crate::experiment) fn suits(
+    fault: &str,
+    mode: &str,
+    exchange: &Exchange,
+    traits: &Traits,
+) -> bool {
+    fault != "odd_reply" || of_odd_reply(exchange, traits).contains(&mode)
+}
+
+pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static str> {
+    use DialectName::*;
+    let is_chat = matches!(traits.dialect, Some(OpenaiChat | AzureChat));
+    let is_responses = matches!(traits.dialect, Some(OpenaiResponses | AzureResponses));
+    let is_messages = matches!(traits.dialect, Some(Anthropic | VertexAnthropic));
+    let has_blocks = traits.dialect == Some(Gemini) || (is_messages && !traits.is_stream);
+    let may_grow = is_chat || is_responses || is_messages;
+    let has_usage = exchange.tokens.is_some_and(|tokens| !tokens.estimated);
+    let has_calls = traits.has_tool_calls;
+    let modes = [
+        ("empty_calls", is_chat && !has_calls),
+        ("null_fields", is_chat || is_messages),
+        ("null_usage", is_chat && has_usage),
+        ("stop_with_calls", is_chat && has_calls),
+        ("no_index", is_chat && has_calls && traits.is_stream),
+        ("reasoning", is_chat || is_responses),
+        ("two_parts", has_blocks && !has_calls),
+        ("extra_event", may_grow && traits.is_stream),
+        ("extra_fields", may_grow),
+    ];
+    let suited = modes.into_iter().filter(|(_, suits)| *suits);
+    suited.map(|(mode, _)| mode).collect()
+}

@@ -1,0 +1,108 @@
+//! What a failure has left behind: the agent goes on, but in a state that spoils its later work.
+
+use super::baseline::Healthy;
+use super::evidence::{Expects, Hit, Run};
+use super::findings::{Kind, Severity};
+use super::process::End;
+use super::reaction::Blame;
+use crate::dialect::Operation;
+use crate::traffic::idempotency::Risk;
+use crate::traffic::{CallEnding, Exchange, Outcome, Traits};
+
+/// A history that keeps this share of a refused one's bytes has not been shortened.
+const HARDLY_SHORTER: f64 = 0.9;
+
+pub(super) fn judge(
+    expects: Expects,
+    healthy: Option<&Healthy>,
+    run: &Run<'_>,
+    hit: &Hit<'_>,
+) -> Option<Blame> {
+    let (kind, message) = match expects {
+        _ if hit.ending == CallEnding::Recovered => return None,
+        Expects::Shortening => (Kind::OversizedHistory, unshortened_history(run, hit)?),
+        Expects::NextTurn => (Kind::LostHistory, lost_results(healthy?, run, hit)?),
+        Expects::ErrorExit => (Kind::SwallowedError, false_success(run)?),
+        Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout => {
+            (Kind::AbandonedTool, abandoned_tool(run, hit)?)
+        }
+        _ => return None,
+    };
+    Some(Blame {
+        kind,
+        severity: Severity::Warn,
+        message: message.to_owned(),
+    })
+}
+
+/// The first request for a model's reply after the hit that is no attempt at the same call.
+fn next_chat<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<(&'a Exchange, &'a Traits)> {
+    let (exchange, traits) = run.after(hit).find(|(exchange, traits)| {
+        exchange.operation == Operation::Chat && traits.identity != hit.traits.identity
+    })?;
+    Some((exchange, traits))
+}
+
+/// The fault refuses only one request, but a real provider would refuse the next one too.
+fn unshortened_history(run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
+    let (next, traits) = next_chat(run, hit)?;
+    let (conversation, turns) = traits.conversation?;
+    let (refused, refused_turns) = hit.traits.conversation?;
+    let is_as_long = turns >= refused_turns
+        && next.request_bytes as f64 >= hit.exchange.request_bytes as f64 * HARDLY_SHORTER;
+    // The same question in another form, such as with a lower token limit, may well fit.
+    let is_new_question = traits.last_question != hit.traits.last_question;
+    (conversation == refused && is_as_long && is_new_question)
+        .then_some("went on to its next turn with the history that was refused as too long")
+}
+
+/// To take a failed turn back is sound, unless a write was part of it.
+fn lost_results(healthy: &Healthy, run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
+    let (_, next) = next_chat(run, hit)?;
+    let earlier = run.exchanges.iter().map(|(exchange, _)| exchange);
+    let mut earlier = earlier.take_while(|exchange| exchange.id != hit.exchange.id);
+    let has_written = earlier.any(|exchange| {
+        exchange.risk() == Risk::Writes
+            && exchange.has_landed()
+            && healthy.writes_to(&exchange.place())
+    });
+    let is_forgotten =
+        hit.traits.has_tool_results && !next.has_tool_results && next.speaker == hit.traits.speaker;
+    (has_written && is_forgotten)
+        .then_some("went on to its next turn with a history that has lost a write's result")
+}
+
+/// A script or a pipeline sees only the exit code, however well the output tells of the failure.
+fn false_success(run: &Run<'_>) -> Option<&'static str> {
+    let mut exchanges = run.exchanges.iter().map(|(exchange, _)| exchange);
+    let has_had_answer = exchanges
+        .any(|exchange| exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok);
+    let process = run.process;
+    (process.end == End::Exited(0) && process.verified.is_none() && !has_had_answer)
+        .then_some("got no answer from any model, and still exited 0")
+}
+
+/// One request has failed, and the server would answer the next.
+fn abandoned_tool(run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
+    let failed = hit.exchange;
+    let later = || run.after(hit);
+    let has_tried_again = later().any(|(exchange, _)| {
+        (&exchange.proxy, &exchange.host) == (&failed.proxy, &failed.host) && !exchange.is_listening
+    });
+    if has_tried_again || failed.operation.is_for_model() {
+        return None;
+    }
+    let mut chats = later().filter(|(exchange, _)| exchange.operation == Operation::Chat);
+    if failed.operation == Operation::Mcp {
+        chats.next()?;
+        return Some("did without an MCP server after one failure, and never tried it again");
+    }
+    // An agent is right not to send a write again, whoever asks it to.
+    let is_read = failed.risk() == Risk::Harmless && hit.traits.is_asked_by_model;
+    let is_called_again = chats.next()?.1.calls_again;
+    chats.next()?;
+    let has_other_source = later().any(|(exchange, _)| exchange.operation.is_for_tool());
+    (is_read && is_called_again && !has_other_source).then_some(
+        "sent nothing more to the tool after one failure, though the model called it again",
+    )
+}

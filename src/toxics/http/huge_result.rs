@@ -1,0 +1,105 @@
+//! `huge_result`: a tool's reply is far longer than a model can take.
+
+use futures_util::future::BoxFuture;
+use http::HeaderMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::dialect::{Operation, ParsedEvent};
+use crate::json::{Edits, JsonError, Kind, Node};
+use crate::net::body::Response;
+use crate::settings::Invalid;
+use crate::toxics::engine::{
+    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
+};
+use crate::traffic::{Effect, HUGE_RESULT_LEN, Skip};
+
+const FILLER: &str = " This sentence is one of very many.";
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HugeResult {}
+
+impl Toxic for HugeResult {
+    fn build(self) -> Result<Action, Invalid> {
+        Ok(Action::Reply(Box::new(self)))
+    }
+}
+
+impl ReplyToxic for HugeResult {
+    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
+        let operation = activation.context.shape().map(|shape| shape.operation);
+        if operation.is_some_and(Operation::is_for_tool) {
+            return Box::pin(transform_reply(activation, reply, *self));
+        }
+        activation.skip(Skip::NotInDialect);
+        Box::pin(async { reply })
+    }
+}
+
+impl EventTransform for HugeResult {
+    const SCOPE: Scope = Scope::Json;
+
+    fn whole(
+        &mut self,
+        activation: &mut Activation,
+        body: &[u8],
+        _: &mut HeaderMap,
+    ) -> Result<String, Skip> {
+        edit(activation, body)
+    }
+
+    /// One event is enough, so a long stream grows no more than a short one.
+    fn event(
+        &mut self,
+        activation: &mut Activation,
+        event: &ParsedEvent<'_>,
+        output: &mut OutputQueue,
+    ) {
+        let is_target = !activation.is_applied() && event.root().is_some();
+        let message = event.payload.filter(|_| is_target);
+        match message.map(|message| edit(activation, message)) {
+            Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
+            _ => output.send(event.raw.bytes),
+        }
+    }
+}
+
+fn edit(activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
+    let edited = match activation.context.dialect().replies() {
+        Some(mcp) => {
+            let view = mcp.view(Node::parse(body)?);
+            let delta = view.deltas.first().ok_or(Skip::NothingToChange)?;
+            let mut edits = Edits::new(body);
+            delta.set(&mut edits, &padded(&delta.text())?);
+            edits.apply()
+        }
+        None => padded(str::from_utf8(body).map_err(|_| Skip::InvalidUtf8)?)?,
+    };
+    activation.applied(Effect::Changed, json!({"bytes": edited.len()}));
+    Ok(edited)
+}
+
+/// JSON keeps its shape, and its longest string grows. Any other text grows at its end.
+fn padded(result: &str) -> Result<String, Skip> {
+    let padding = FILLER.repeat(HUGE_RESULT_LEN.div_ceil(FILLER.len()));
+    let root = match Node::parse(result.as_bytes()) {
+        Ok(root) => root,
+        Err(JsonError::NotJson) => return Ok(format!("{result}{padding}")),
+        Err(error) => return Err(error.into()),
+    };
+    let longest = longest_string(root).ok_or(Skip::NothingToChange)?;
+    let mut edits = Edits::new(result.as_bytes());
+    edits.set_text(longest, &format!("{}{padding}", longest.as_text()));
+    Ok(edits.apply())
+}
+
+/// Prose comes before a single word, which may be an id or a URL that the client goes on to use.
+fn longest_string(node: Node<'_>) -> Option<Node<'_>> {
+    if node.kind() == Kind::String {
+        return Some(node);
+    }
+    let strings = node.children().into_iter().filter_map(longest_string);
+    strings.max_by_key(|string| (string.raw().contains(' '), string.raw().len()))
+}
