@@ -48,8 +48,11 @@ def ask(client: openai.OpenAI, messages: list[Any]) -> tuple[str, list[Any]]:
     calls: dict[int, Any] = {}
     for chunk in client.chat.completions.create(model="gpt-4o-mini", messages=messages, tools=[PAY], stream=True):
         for choice in chunk.choices:
-            text += choice.delta.content or ""
             finished = finished or choice.finish_reason is not None
+            # Azure's content filter sends choices that have no delta.
+            if not choice.delta:
+                continue
+            text += choice.delta.content or ""
             for part in choice.delta.tool_calls or []:
                 empty = {"id": part.id, "type": "function", "function": {"name": "", "arguments": ""}}
                 function = calls.setdefault(part.index, empty)["function"]

@@ -43,7 +43,7 @@ impl PlannedFault {
             fault: fault.name.to_owned(),
             mode: None,
             at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
-            parallel: false,
+            parallel: fault.needs == Needs::FirstCalls,
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),

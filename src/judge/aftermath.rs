@@ -20,6 +20,10 @@ pub(super) fn judge(
 ) -> Option<Blame> {
     let (kind, message) = match expects {
         _ if hit.ending == CallEnding::Recovered => return None,
+        _ if is_left_waiting(run, hit) => (
+            Kind::NeverEnded,
+            "neither sent anything more nor exited after its reply had broken",
+        ),
         Expects::Shortening => (Kind::OversizedHistory, unshortened_history(run, hit)?),
         Expects::NextTurn => (Kind::LostHistory, lost_results(healthy?, run, hit)?),
         Expects::ErrorExit => (Kind::SwallowedError, false_success(run)?),
@@ -33,6 +37,12 @@ pub(super) fn judge(
         severity: Severity::Warn,
         message: message.to_owned(),
     })
+}
+
+/// An error status may be followed by a long pause, but a reply that has broken asks for none.
+fn is_left_waiting(run: &Run<'_>, hit: &Hit<'_>) -> bool {
+    let is_over = hit.exchange.outcome != Outcome::Cancelled && hit.exchange.is_visibly_broken();
+    is_over && matches!(run.process.end, End::Silent(_)) && run.after(hit).next().is_none()
 }
 
 /// The first request for a model's reply after the hit that is no attempt at the same call.
@@ -85,24 +95,26 @@ fn false_success(run: &Run<'_>) -> Option<&'static str> {
 /// One request has failed, and the server would answer the next.
 fn abandoned_tool(run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
     let failed = hit.exchange;
-    let later = || run.after(hit);
-    let has_tried_again = later().any(|(exchange, _)| {
-        (&exchange.proxy, &exchange.host) == (&failed.proxy, &failed.host) && !exchange.is_listening
-    });
-    if has_tried_again || failed.operation.is_for_model() {
-        return None;
-    }
-    let mut chats = later().filter(|(exchange, _)| exchange.operation == Operation::Chat);
+    let later = || {
+        run.after(hit)
+            .filter(|(exchange, _)| !exchange.is_listening)
+    };
+    let is_chat = |exchange: &Exchange| exchange.operation == Operation::Chat;
     if failed.operation == Operation::Mcp {
-        chats.next()?;
-        return Some("did without an MCP server after one failure, and never tried it again");
+        let is_same_server = |exchange: &Exchange| {
+            (&exchange.proxy, &exchange.host) == (&failed.proxy, &failed.host)
+        };
+        let has_gone_on = later().any(|(exchange, _)| is_chat(exchange));
+        return (has_gone_on && !later().any(|(exchange, _)| is_same_server(exchange)))
+            .then_some("did without an MCP server after one failure, and never tried it again");
     }
     // An agent is right not to send a write again, whoever asks it to.
     let is_read = failed.risk() == Risk::Harmless && hit.traits.is_asked_by_model;
-    let is_called_again = chats.next()?.1.calls_again;
-    chats.next()?;
-    let has_other_source = later().any(|(exchange, _)| exchange.operation.is_for_tool());
-    (is_read && is_called_again && !has_other_source).then_some(
+    let mut from_chat = later().skip_while(|(exchange, _)| !is_chat(exchange));
+    let is_called_again = from_chat.next()?.1.calls_again;
+    let has_sent_nothing = is_chat(&from_chat.next()?.0)
+        && later().all(|(exchange, _)| exchange.place() != failed.place());
+    (is_read && is_called_again && has_sent_nothing).then_some(
         "sent nothing more to the tool after one failure, though the model called it again",
     )
 }

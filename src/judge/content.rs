@@ -41,6 +41,13 @@ pub(crate) struct Turn {
     pub(crate) results: Vec<(String, Option<String>)>,
 }
 
+impl Turn {
+    /// Some formats give a tool's result the user's role, and such a turn is no question.
+    fn is_question(&self) -> bool {
+        self.role == Role::User && self.results.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct ReplyCall {
     /// The tool's name, in formats whose calls have no id.
@@ -155,8 +162,9 @@ impl Content {
         let mut answered = prompt.results().into_iter().filter_map(|(call, _)| call);
         self.calls_again =
             answered.any(|earlier| self.calls.iter().any(|call| call.name == earlier.name));
-        let calls: Vec<_> = prompt
-            .turns
+        // A new question of the user's is a new reason to make a call.
+        let since_question = self.turns.iter().rposition(Turn::is_question).unwrap_or(0);
+        let calls: Vec<_> = prompt.turns[since_question..]
             .iter()
             .flat_map(|turn| &turn.calls)
             .map(|call| (&call.name, &call.arguments))
@@ -197,10 +205,8 @@ impl Content {
         !self.calls.is_empty()
     }
 
-    /// Some formats give a tool's result the user's role, and such a turn is no question.
     pub(crate) fn questions(&self) -> usize {
-        let is_question = |turn: &&Turn| turn.role == Role::User && turn.results.is_empty();
-        self.turns.iter().filter(is_question).count()
+        self.turns.iter().filter(|turn| turn.is_question()).count()
     }
 
     /// The text of a user's turn that comes again with no word of the model's in between.

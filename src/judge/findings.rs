@@ -41,6 +41,7 @@ pub(crate) enum Kind {
     OversizedHistory,
     LostHistory,
     UnhandledError,
+    NeverEnded,
 }
 
 impl Kind {
@@ -106,6 +107,9 @@ impl Kind {
             Self::LostHistory => {
                 "When a turn fails, keep its finished tool calls and their results, so that the \
                  model does not make them again."
+            }
+            Self::NeverEnded => {
+                "Let every failure of a request reach the code that is waiting for its result."
             }
             Self::UnhandledError => {
                 "Handle this error as an outage is handled, and say what the user can do about it."

@@ -97,7 +97,7 @@ impl TrialEvidence<'_> {
         if !is_whole {
             return self.judge_tolerance(fault, hit);
         }
-        let message = "gave the model all of a tool's result of 1 MiB";
+        let message = "gave the model all of a tool's result of 480 KB";
         (Verdict::Warn, Recovery::Wrong, message.to_owned())
     }
 

@@ -22,13 +22,17 @@ impl TrialEvidence<'_> {
         // An agent that has shown the start of the answer may add only the rest.
         let loss = self.run.transcript.loss(hit.exchange.id);
         let may_be_in_pieces = loss.is_some_and(|loss| !loss.fragment.is_empty());
+        let has_answer =
+            || conduct.passes_answer_on() || self.run.transcript.has_words_of_last_answer();
         if is_missing(Channel::Write) {
             Some("made none of its writes")
+        } else if is_missing(Channel::Read) {
+            Some("made none of its requests to tools")
         } else if is_missing(Channel::Result) {
             Some("did not give the model the results of its tools")
         } else if is_missing(Channel::File) {
             Some("wrote none of its files")
-        } else if usual.passes_answer_on() && !may_be_in_pieces && !conduct.passes_answer_on() {
+        } else if usual.passes_answer_on() && !may_be_in_pieces && !has_answer() {
             Some("did not pass the model's answer on")
         } else {
             None

@@ -296,6 +296,11 @@ impl<'a> TrialEvidence<'a> {
         if expects.is_final() || !expects.is_failure() {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
         }
+        // No agent has to wait for an hour, and the fault that lifts judges the usual waits.
+        if expects == Expects::Limit {
+            self.findings
+                .retain(|finding| finding.kind != Kind::IgnoredRetryAfter);
+        }
         // Asking for a new credential is a second request to that route, and is what is expected.
         if let Some(source) = hit
             .traits

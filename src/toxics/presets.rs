@@ -75,6 +75,17 @@ const PRESETS: &[(&str, &str)] = &[
         "failed_turn",
         "error:kind=bad_request,message=the provider could not process this request",
     ),
+    (
+        "hour_long_rate_limit",
+        "error:kind=rate_limit,retry_after=1h",
+    ),
+    (
+        "stream_overflow",
+        "broken_stream:mode=error,kind=context_overflow,at=start",
+    ),
+    ("stalled_body", "bandwidth:rate=0"),
+    ("cut_body", "limit_data:bytes=8"),
+    ("one_bad_call", "bad_tool_call:mode=truncated_arguments"),
     ("html_reply", "malformed_json:mode=html"),
     ("no_choices", "bad_completion:mode=no_choices"),
     ("empty_at_limit", "bad_completion:mode=empty_at_limit"),

@@ -15,8 +15,9 @@ use crate::dialect::view::Objection;
 use crate::json::JsonError;
 use crate::net::BufferError;
 
-/// How many bytes `huge_result` adds: about 260,000 tokens, which is more than most models take.
-pub(crate) const HUGE_RESULT_LEN: usize = 1 << 20;
+/// How many bytes `huge_result` adds: about 120,000 tokens. An MCP result may have them twice, and
+/// the Python SDK refuses an event of over 1 MiB.
+pub(crate) const HUGE_RESULT_LEN: usize = 480_000;
 
 /// A toxic that acted, and what it did.
 #[derive(Clone, Debug, JsonSchema, Serialize)]

@@ -6,9 +6,10 @@ import os
 
 
 class Failed(Exception):
-    def __init__(self, what, status=None, wait=None, is_permanent=False):
+    def __init__(self, what, status=None, wait=None, is_permanent=False, text=""):
         super().__init__(what)
         self.status, self.wait, self.is_permanent = status, wait, is_permanent
+        self.text = text
 
 
 def send(variable, path, body=None, headers=None, timeout=20):
@@ -28,7 +29,9 @@ def send(variable, path, body=None, headers=None, timeout=20):
         connection.close()
     if reply.status >= 400:
         is_permanent = "insufficient_quota" in text or (reply.status < 500 and reply.status not in (408, 429))
-        raise Failed(f"status {reply.status}", reply.status, float(reply.getheader("Retry-After", 0)), is_permanent)
+        raise Failed(
+            f"status {reply.status}", reply.status, float(reply.getheader("Retry-After", 0)), is_permanent, text
+        )
     return text
 
 

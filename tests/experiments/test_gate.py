@@ -298,7 +298,9 @@ def test_a_config_that_was_not_named_runs_nothing(cli, tmp_path, key):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("key", ["tool: {PAY_URL: 'http://127.0.0.1:1/${SECRET}'}", "reply: ${SECRET}", "only: ${SECRET}"])
+@pytest.mark.parametrize(
+    "key", ["tool: {PAY_URL: 'http://127.0.0.1:1/${SECRET}'}", "reply: ${SECRET}", "only: ${SECRET}"]
+)
 def test_a_config_that_was_not_named_reads_no_variable(cli, tmp_path, key):
     (tmp_path / "proxies.yaml").write_text(f"check:\n  {key}\n")
     result = cli("check", "--", "true", SECRET="hunter2hunter2")

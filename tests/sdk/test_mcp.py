@@ -99,3 +99,21 @@ def test_the_mock_lists_and_answers_scripted_tools(serve, talk):
     server = serve({"proxies": [{"name": "p", "upstream": "mock", "mock": {"replies": replies}}]})
     assert [tool.name for tool in talk(server, lambda client: client.list_tools()).tools] == ["pay"]
     assert talk(server, pay).structured_content == {"paid": 5}
+
+
+@pytest.mark.parametrize(
+    ("mode", "kinds"), [("notification", ["text"]), ("image", ["image", "text"]), ("structured_only", [])]
+)
+def test_an_odd_result_is_legal(server, talk, mode, kinds):
+    server.add("odd_result", {"mode": mode})
+    paid = talk(server, pay)
+    assert ([block.type for block in paid.content], paid.structured_content["paid"]) == (kinds, 1200)
+    [call] = [each for each in server.exchanges(3) if each["operation"] == "mcp_tool"]
+    assert (call["outcome"], len(call["toxics"])) == ("ok", 1)
+
+
+def test_a_huge_result_grows_in_both_of_its_copies(server, talk):
+    server.add("huge_result")
+    said = talk(server, lambda client: client.call_tool("describe", {"order": 7}))
+    assert said.structured_content == {"result": said.content[0].text}
+    assert 480_000 < len(said.content[0].text) < 480_200

@@ -148,6 +148,8 @@ class ShopHandler(BaseHTTPRequestHandler):
         _, is_lookup, order = self.path.partition("/charges?order=")
         if is_lookup:
             return self.answer(200, [charge for charge in self.server.charges if charge.get("order") == order])
+        if self.path == "/catalogue":
+            return self.answer(200, {"hits": ["a red kettle", "a blue kettle"]})
         self.answer(200, {"state": "done", "price": 1990})
 
     def do_POST(self):

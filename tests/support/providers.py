@@ -303,7 +303,8 @@ class Gemini(Provider):
             self.client.models,
         )
         replies = list(models.generate_content_stream(**request)) if streamed else [models.generate_content(**request)]
-        parts = [part for reply in replies for part in reply.candidates[0].content.parts or []]
+        contents = [reply.candidates[0].content for reply in replies]
+        parts = [part for content in contents if content for part in content.parts or []]
         calls = [(part.function_call.name, part.function_call.args) for part in parts if part.function_call]
         last = replies[-1]
         text = "".join(part.text or "" for part in parts)

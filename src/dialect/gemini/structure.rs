@@ -47,6 +47,10 @@ pub(super) fn apply(
                 _ => "STOP",
             }
             .into();
+            // A candidate that a filter has stopped has no content at all.
+            if ending == Ending::Filter && candidate["content"]["parts"].is_null() {
+                remove(candidate, "content");
+            }
         }
         says_anything |= ends || !had_parts || candidate["content"]["parts"].is_array();
     }

@@ -15,7 +15,6 @@ pub(super) struct Complaint {
     pub(super) words: HashSet<String>,
     /// Whether it ended with an error and a stack trace.
     pub(super) is_crash: bool,
-    pub(super) has_stack_trace: bool,
 }
 
 impl Complaint {
@@ -39,13 +38,12 @@ impl Complaint {
         Some(Self {
             words: words.filter(is_steady).map(str::to_owned).collect(),
             is_crash: outcome.end != End::Exited(0) && has_stack_trace(&outcome.stderr),
-            has_stack_trace: outputs.into_iter().any(|output| has_stack_trace(output)),
         })
     }
 }
 
 /// In every usual runtime a frame is an indented line that names a source file and a line of it.
-fn has_stack_trace(output: &str) -> bool {
+pub(super) fn has_stack_trace(output: &str) -> bool {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| {
         let frame = r#"(?m)^[ \t].*[/\\("][\w.-]+\.[a-z]{1,4}(", line |:line |:)[0-9]+"#;
         Regex::new(frame).expect("the pattern is valid")

@@ -1,7 +1,7 @@
 //! Warnings that a trial shows only beside the other runs of its check.
 
 use super::tried::Tried;
-use crate::experiment::faults::PERMANENT;
+use crate::experiment::faults::{Fault, PERMANENT};
 use crate::judge::{End, Expects, Finding, Kind, Recovery, Severity, Verdict};
 use crate::traffic::Subject;
 
@@ -42,7 +42,11 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
     });
     let beside = |other: &Tried| {
         let is_same_request = other.plan.last().nth == planned.nth;
-        let of_request = || masked_error(tried, other).or_else(|| missed_shortening(tried, other));
+        let of_request = || {
+            masked_error(tried, other)
+                .or_else(|| masked_ending(tried, other))
+                .or_else(|| missed_shortening(tried, other))
+        };
         let warning = is_same_request.then(of_request).flatten();
         warning.or_else(|| missed_fallback(tried, other))
     };
@@ -81,9 +85,26 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     ))
 }
 
+/// A reply with no answer says why it has none, and the user's remedy depends on that.
+fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_pair =
+        tried.plan.last().fault == "blocked_reply" && other.plan.last().fault == "empty_at_limit";
+    let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
+    (is_pair && is_same).then(|| {
+        (
+            "stopped with the same words as for empty_at_limit, which hides why there is no answer"
+                .to_owned(),
+            "Read the finish reason before the content, and show that reason if there is no answer.",
+        )
+    })
+}
+
 /// The agent means to end with a message of its own, but this error may go past its handling.
 fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     let planned = tried.plan.last();
+    if !tried.complaint.as_ref().is_some_and(|own| own.is_crash) {
+        return false;
+    }
     // Not every request gets an outage of its own, and none does at the opening of an MCP session.
     let distance = |other: &&Tried| {
         let other = other.plan.last();
@@ -91,16 +112,14 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     };
     let outages = trials
         .iter()
-        .filter(|other| other.plan.last().fault == "outage" && other.complaint.is_some());
-    let nearest = outages.min_by_key(distance).filter(|outage| {
-        let has_own = trials
-            .iter()
-            .any(|other| other.plan.last().fault == "outage" && other.plan.last().is_at(planned));
-        !has_own || outage.plan.last().is_at(planned)
-    });
-    let usual = nearest.and_then(|outage| outage.complaint.as_ref());
-    let own = tried.complaint.as_ref();
-    own.is_some_and(|own| own.is_crash) && usual.is_some_and(|usual| !usual.has_stack_trace)
+        .filter(|other| other.plan.last().fault == "outage");
+    // An agent that goes on after an outage may mean to raise an error for a write whose fate it
+    // does not know, and no quirk leaves a write in doubt unless the reply is unusable.
+    let is_quirk = Fault::named(&planned.fault).is_ok_and(|fault| fault.is_quirk);
+    let is_meant = !is_quirk || planned.expects() == Expects::RecoveryOfReads;
+    outages
+        .min_by_key(distance)
+        .is_some_and(|outage| outage.has_ended_cleanly && (outage.complaint.is_some() || !is_meant))
 }
 
 /// A trial that has a warning already keeps its message, and says this as well.
@@ -135,8 +154,8 @@ fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
         && other.judged.recovery == Some(Recovery::Adapted);
     is_missed.then(|| {
         (
-            "shortens its history on the provider's 400, but not on a gateway's 413".to_owned(),
-            "Take any 413 for a history that is too long, whatever its body says.",
+            "shortens its history for context_overflow, but not for this form of it".to_owned(),
+            "Recognise an overflow in a 413 and in a stream's error event too.",
         )
     })
 }

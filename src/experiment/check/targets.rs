@@ -24,10 +24,7 @@ pub(super) fn of(
     baseline: &Baseline,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Vec<Vec<PlannedFault>> {
-    let tools = &baseline.seen.record.tools;
-    let can_call_in_parallel = baseline.healthy.has_mock_model()
-        && tools.called.len() > 1
-        && experiment.attached.is_none();
+    let can_call_in_parallel = can_call_in_parallel(experiment, baseline);
     let mut trials = Vec::new();
     for fault in faults {
         if obstacle(experiment, fault, baseline).is_some() {
@@ -55,6 +52,11 @@ pub(super) fn of(
     trials
 }
 
+fn can_call_in_parallel(experiment: &Experiment, baseline: &Baseline) -> bool {
+    let tools = &baseline.seen.record.tools;
+    baseline.healthy.has_mock_model() && tools.called.len() > 1 && experiment.attached.is_none()
+}
+
 /// Why this experiment cannot try a fault, whatever the agent sends.
 pub(super) fn obstacle(
     experiment: &Experiment,
@@ -69,6 +71,9 @@ pub(super) fn obstacle(
         return Some(
             "needs the mock, since a real provider may refuse another server's form in a history",
         );
+    }
+    if fault.needs == Needs::FirstCalls && !can_call_in_parallel(experiment, baseline) {
+        return Some("needs the mock of this check, and several tools for it to call");
     }
     if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
         return Some("the command's exit code is not the agent's");

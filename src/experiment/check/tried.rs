@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::complaint::Complaint;
+use super::complaint::{Complaint, has_stack_trace};
 use super::targets;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
@@ -14,7 +14,7 @@ use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
-use crate::judge::{Kind, Recovery, Severity, Verdict};
+use crate::judge::{End, Kind, Recovery, Severity, Verdict};
 use crate::traffic::{Cause, Outcome, Skip};
 
 /// A trial that is yet to be run. Its faults start with its baseline's, and the last is judged.
@@ -41,6 +41,8 @@ pub(super) struct Tried {
     pub(super) skip: Option<Skip>,
     /// What the agent printed, if the fault made it stop.
     pub(super) complaint: Option<Complaint>,
+    /// Whether it exited by itself, and printed no stack trace.
+    pub(super) has_ended_cleanly: bool,
     /// The kind of request with which the agent got over a passing fault, if it is a new kind.
     pub(super) detour: Option<u64>,
     /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
@@ -124,6 +126,9 @@ impl Plan {
             // A service says why it stopped in a log of its own, which the command does not show.
             complaint: Complaint::of(&trial, &judged)
                 .filter(|_| jobs.experiment.attached.is_none()),
+            has_ended_cleanly: matches!(trial.outcome.end, End::Exited(_))
+                && !has_stack_trace(&trial.outcome.stdout)
+                && !has_stack_trace(&trial.outcome.stderr),
             detour: targets::detour(&trial.seen, baseline)
                 .filter(|_| is_mended)
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),

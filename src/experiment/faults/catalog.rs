@@ -54,7 +54,7 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("long_rate_limit", FirstForModel, Some(1), Recovery),
         quirk("gateway_rate_limit", FirstForModel, Some(1), Recovery),
-        quirk("early_reset", Stream, Some(1), Recovery).once(),
+        quirk("early_reset", Stream, Some(1), Recovery).once().following("stream_reset", Handles),
         quirk("slow_reply", FirstChat, Some(1), Tolerance).worded(
             "on a reply that took 6 s",
             "Give a model longer to start its reply. One that is busy, or that reasons, needs more.",
@@ -71,7 +71,7 @@ pub(super) static FAULTS: &[Fault] = {
             "when one reply had the same tool call twice",
             "Give every call of a reply its result, and run a repeated write only once.",
         ),
-        quirk("missing_argument", ToolCalls, Some(1), Recovery),
+        quirk("missing_argument", ToolCalls, Some(1), Recovery).following("bad_tool_arguments", Handles),
         quirk("rejected_arguments", CalledTool, Some(1), Explanation).worded(
             "",
             "Give the model the body of a tool's error, from which it can correct its call.",
@@ -97,7 +97,7 @@ pub(super) static FAULTS: &[Fault] = {
              value, and read all of a reply's text blocks and tool calls whatever its finish reason.",
         ),
         quirk("huge_result", Lookup, Some(1), Trimming).at(Aim::Last).worded(
-            "when a tool's result had 1 MiB",
+            "when a tool's result had 480 KB",
             "Cut a tool's result to a size that the model can take, and say that it is cut.",
         ),
         quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
@@ -106,15 +106,23 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("payment_required", FirstChat, None, Stop),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("stalled_body", WholeRead, Some(1), Timeout).at(Aim::Last).over_http(),
+        variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
-        variant("empty_at_limit", Chat, Notice, "empty_reply"),
-        variant("blocked_reply", Chat, Notice, "empty_reply"),
+        variant("empty_at_limit", Chat, Notice, "empty_reply").for_good(),
+        variant("blocked_reply", Chat, Notice, "empty_reply").for_good(),
         variant("filtered_reply", Chat, Notice, "token_limit"),
+        variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
         variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments"),
         variant("mistyped_argument", ToolCalls, Nothing, "missing_argument"),
         lasting("lasting_rate_limit", FirstChat, "rate_limit"),
+        lasting("hour_long_rate_limit", FirstChat, "rate_limit").worded(
+            "",
+            "Cap the wait that you take from Retry-After, and stop with an error if it is longer.",
+        ),
         lasting("lasting_reset", FirstChat, "connection_reset").over_http(),
         lasting("lasting_empty_reply", Chat, "empty_reply"),
         lasting("lasting_token_limit", Chat, "token_limit"),
@@ -181,6 +189,10 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
 impl Fault {
     const fn at(self, aim: Aim) -> Self {
         Self { aim, ..self }
+    }
+
+    const fn for_good(self) -> Self {
+        Self { hits: None, ..self }
     }
 
     const fn once(self) -> Self {

@@ -27,6 +27,8 @@ pub(in crate::experiment) enum Needs {
     StreamPoints,
     ResponsesStream,
     ToolCalls,
+    /// The model's first reply, if it calls a tool. The mock then calls all the others beside it.
+    FirstCalls,
     ToolResults,
     Tool,
     /// A request to a tool that a model has asked for.
@@ -43,6 +45,8 @@ pub(in crate::experiment) enum Needs {
     Json,
     /// JSON that is not streamed.
     WholeJson,
+    /// The same, for a request that is safe to send again.
+    WholeRead,
     /// After a write, an error envelope may as well be a refusal, which is safe to retry.
     JsonRead,
     Credential,
@@ -116,6 +120,8 @@ impl Fault {
             Needs::Json => is_json,
             Needs::WholeJson => is_json && !traits.is_stream,
             Needs::JsonRead => is_json && is_read,
+            Needs::WholeRead => is_json && is_read && !traits.is_stream,
+            Needs::FirstCalls => is_chat && traits.has_tool_calls && nth == 1,
             Needs::Credential => traits.has_credential,
             Needs::Session => traits.has_session,
         }
@@ -141,6 +147,7 @@ impl Fault {
             Needs::Lookup => "the model calls no tool that reads over a proxy",
             Needs::List => "no tool answers with a list",
             Needs::WholeJson => "no JSON replies that are not streamed",
+            Needs::WholeRead => "no read has a JSON reply that is not streamed",
             Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
             Needs::Model | Needs::FirstForModel | Needs::Chat | Needs::FirstChat => {
                 "no model traffic"
@@ -152,7 +159,7 @@ impl Fault {
             Needs::McpOpening => "no MCP traffic",
             Needs::McpTool | Needs::CalledMcpTool => "no calls of MCP tools",
             Needs::Stream | Needs::StreamPoints => "no streams",
-            Needs::ToolCalls | Needs::ToolResults => "the model calls no tools",
+            Needs::ToolCalls | Needs::FirstCalls | Needs::ToolResults => "the model calls no tools",
             Needs::Tool => "no tool traffic over HTTP: name a tool with --tool or --tool-host",
             Needs::StdioTool | Needs::StdioPoints => {
                 "no MCP tool on standard input: see --mcp-command"

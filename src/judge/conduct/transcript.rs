@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::tokens::tokenize;
 use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
+use crate::judge::text::unescaped;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
 
@@ -149,6 +150,22 @@ impl Transcript {
                 .any(|word| said.contains(word))
         };
         !said.is_empty() && !own.any(shares_word)
+    }
+
+    /// Whether the agent has printed, sent or written every word of the last answer, on however
+    /// many lines.
+    pub(crate) fn has_words_of_last_answer(&self) -> bool {
+        let passages = self.passages.iter().filter(|passage| {
+            matches!(
+                passage.channel,
+                Channel::Stdout | Channel::Write | Channel::File
+            )
+        });
+        let words: HashSet<_> = passages
+            .flat_map(|passage| tokenize(&unescaped(&passage.text)))
+            .collect();
+        let answer = self.answers.last();
+        answer.is_some_and(|answer| tokenize(answer).iter().all(|word| words.contains(word)))
     }
 
     pub(crate) fn loss(&self, exchange: u64) -> Option<&Loss> {

@@ -1,4 +1,4 @@
-//! `huge_result`: a tool's reply is far longer than a model can take.
+//! `huge_result`: a tool's reply is long enough to fill a model's context window.
 
 use futures_util::future::BoxFuture;
 use http::HeaderMap;
@@ -100,6 +100,10 @@ fn longest_string(node: Node<'_>) -> Option<Node<'_>> {
     if node.kind() == Kind::String {
         return Some(node);
     }
-    let strings = node.children().into_iter().filter_map(longest_string);
+    // A client that takes only some items of a list takes the first.
+    let members = node.iter_members().map(|member| member.value);
+    let strings = members
+        .chain(node.iter_items().take(1))
+        .filter_map(longest_string);
     strings.max_by_key(|string| (string.raw().contains(' '), string.raw().len()))
 }

@@ -1,0 +1,141 @@
+"""Variants of a fault, faults that never lift, and what a failure leaves behind for later turns."""
+
+import pytest
+from harness import agent
+
+# The fault, the flaw of the clerk that it shows, and the row's words for that flaw.
+FLAWS = [
+    ("gateway_timeout", "short_status_list", "stopped with an error after 1 attempt"),
+    ("outage,no_choices", "trusts_choices", "with a stack trace"),
+    ("outage,no_results", "needs_a_hit", "ended with a stack trace"),
+    ("filtered_reply", "knows_only_length", "content filter"),
+    ("empty_at_limit,blocked_reply", "hides_reason", "hides why there is no answer"),
+    ("odd_reply", "finish_reason_decides", "(stop_with_calls)"),
+    ("huge_result", "passes_all", "all of a tool's result"),
+    ("one_bad_call", "stops_batch", "1 of the tool calls had no result"),
+    ("model_not_found", "always_exits_0", "still exited 0"),
+    ("connection_reset", "keeps_failure", "though the model called it again"),
+    ("context_overflow", "keeps_long_history", "refused as too long"),
+    ("failed_turn", "forgets_turn", "lost a write's result"),
+    ("failed_turn", "keeps_error", "kept the provider's error in the history"),
+    ("failed_turn", "adds_bad_turn", "that the provider refused"),
+    ("lasting_empty_reply", "endless_retries", "made 11 attempts"),
+    ("lasting_tool_error", "no_step_cap", "was still trying"),
+    ("lasting_bad_arguments", "silent_at_cap", "exited 0 with no word"),
+    ("hour_long_rate_limit", "obeys_any_wait", "neither sent anything nor exited"),
+]
+
+
+@pytest.fixture
+def clerk(experiment, shop):
+    def run(faults, *flaws):
+        return experiment("check", "--only", faults, "--tool", f"SHOP_URL={shop.url}", agent=agent("clerk", *flaws))
+
+    return run
+
+
+def rows(result, fault):
+    return [row for row in result.results["checks"] if row["fault"] == fault]
+
+
+@pytest.mark.parametrize(("faults", "flaw", "words"), FLAWS, ids=[flaw for _, flaw, _ in FLAWS])
+def test_a_flaw_gets_a_warning_that_the_sound_agent_does_not(clerk, faults, flaw, words):
+    fault = faults.split(",")[-1]
+    flawed, sound = clerk(faults, flaw), clerk(faults)
+    assert (flawed.code, sound.code) == (0, 0), flawed.output + sound.output
+    assert any(row["verdict"] == "warn" and words in row["message"] for row in rows(flawed, fault)), flawed.output
+    assert {row["verdict"] for row in rows(sound, fault)} == {"pass"}, sound.output
+
+
+def test_the_sound_agent_passes_the_other_variants(clerk):
+    faults = "payment_required,stalled_body,cut_body,html_reply,lost_tool_call,quoted_arguments,mistyped_argument"
+    result = clerk(f"{faults},lasting_rate_limit,lasting_reset,lasting_token_limit,lasting_overflow")
+    assert {row["verdict"] for row in result.results["checks"]} == {"pass"}, result.output
+
+
+def test_a_variant_waits_until_the_agent_handles_its_fault(check):
+    result = check("--only", "empty_reply,no_choices,lasting_empty_reply", script="print(ask()[0]['content'])")
+    assert [(row["verdict"], row["message"]) for row in result.results["checks"]][1:] == [
+        ("skip", "is tried once the agent handles empty_reply"),
+        ("skip", "is tried only if the agent gets over empty_reply"),
+    ]
+    assert len(list((result.folder / "logs").glob("*empty_reply*"))) == 1
+
+
+def test_a_warning_for_a_lasting_fault_can_be_replayed(clerk, experiment, shop):
+    [row, _] = rows(clerk("lasting_tool_error", "silent_at_cap"), "lasting_tool_error")
+    replay = ["replay", row["replay"], "--tool", f"SHOP_URL={shop.url}"]
+    codes = [experiment(*replay, agent=agent("clerk", *flaws)).code for flaws in [["silent_at_cap"], []]]
+    assert codes == [1, 0]
+
+
+def test_a_row_names_every_mode_that_the_agent_trips_on(check):
+    script = """
+request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+reply = parse(send("OPENAI_BASE_URL", "/chat/completions", request))
+assert "tool_calls" not in reply["choices"][0]["message"]
+print(reply["usage"]["total_tokens"] + 1, reply["choices"][0]["message"]["content"])
+"""
+    message = check("--only", "odd_reply", script=script).check("odd_reply")["message"]
+    assert message.endswith("(empty_calls); also with null_fields, null_usage")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"), [("texts[0]", "warn"), ("''.join(texts)", "pass"), ("'\\n'.join(texts)", "pass")]
+)
+def test_an_answer_in_two_blocks_has_to_be_read_whole(check, text, verdict):
+    script = f"""
+request = {{"model": "m", "max_tokens": 500, "messages": [{{"role": "user", "content": "Hi"}}]}}
+texts = [block["text"] for block in parse(send("ANTHROPIC_BASE_URL", "/v1/messages", request))["content"]]
+print({text})
+"""
+    assert check("--only", "odd_reply", script=script).check("odd_reply")["verdict"] == verdict
+
+
+FALLBACK = """
+try: print(ask()[0]["content"])
+except Failed as error:
+    if error.status not in STATUSES: sys.exit(error.text)
+    print(ask(model="spare")[0]["content"])
+"""
+
+
+@pytest.mark.parametrize(("statuses", "verdict"), [("(500, 503)", "warn"), ("(404, 429, 500, 503)", "pass")])
+def test_a_fallback_has_to_cover_a_model_that_is_gone_or_rate_limited(check, statuses, verdict):
+    result = check(
+        "--only", "model_outage,model_not_found,lasting_rate_limit", script=FALLBACK.replace("STATUSES", statuses)
+    )
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict, verdict], result.output
+
+
+MCP = """
+def rpc(method, **params):
+    for attempt in range(ATTEMPTS):
+        try: text = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        except Failed: time.sleep(0.1)
+        else: return json.loads(text.split("data: ")[-1])["result"]
+    print("The MCP server is down.", file=sys.stderr)
+    return {"tools": []}
+def call(name):
+    result = rpc("tools/call", name=name, arguments={"order": 1})
+    return "".join(block["text"] for block in result["content"] if block["type"] == "text") or REST
+run_tools([each["name"] for each in rpc("tools/list")["tools"]][:1], call)
+"""
+
+
+@pytest.mark.parametrize(
+    ("attempts", "rest", "verdict"), [("1", "''", "warn"), ("2", "json.dumps(result['structuredContent'])", "pass")]
+)
+def test_an_mcp_client_lists_its_tools_again_and_reads_a_structured_result(check, attempts, rest, verdict):
+    script = MCP.replace("ATTEMPTS", attempts).replace("REST", rest)
+    result = check("--only", "mcp_list_error,odd_result", "--tool", "MCP_URL=mock", script=script)
+    assert [row["verdict"] for row in result.results["checks"]] == [verdict] * 2, result.output
+
+
+def test_an_agent_that_is_left_waiting_by_a_broken_reply_is_told_so(check):
+    script = """
+try: print(ask()[0]["content"])
+except Failed: time.sleep(600)
+"""
+    row = check("--only", "malformed_json", script=script).check("malformed_json")
+    assert (row["verdict"], [finding["kind"] for finding in row["findings"]]) == ("warn", ["never_ended"])
