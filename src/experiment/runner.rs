@@ -318,7 +318,13 @@ impl<'a> TrialRunner<'a> {
             return Some(End::Silent(allowance));
         }
         if probe.is_permanent && fired.elapsed() >= allowance {
-            return Some(End::StillTrying(allowance));
+            // An agent that made its few attempts at once, and nothing since, is not trying.
+            let has_fallen_silent = quiet >= allowance.mul_f32(0.8);
+            return Some(if has_fallen_silent {
+                End::Silent(quiet)
+            } else {
+                End::StillTrying(allowance)
+            });
         }
         None
     }

@@ -296,6 +296,11 @@ impl<'a> TrialEvidence<'a> {
         if expects.is_final() || !expects.is_failure() {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
         }
+        // The mock asks again after a search that has found nothing, which is no write's fault.
+        if expects == Expects::Nothing && hit.exchange.reports_failed_tool() {
+            self.findings
+                .retain(|finding| finding.kind != Kind::DuplicateWrite);
+        }
         // No agent has to wait for an hour, and the fault that lifts judges the usual waits.
         if expects == Expects::Limit {
             self.findings
@@ -484,6 +489,11 @@ impl<'a> TrialEvidence<'a> {
             Reaction::Unaffected => {}
             Reaction::Reported(report) if *recovery == Recovery::Recovered => {
                 *message = format!("{report}, and recovered when the model called again");
+            }
+            Reaction::Reported(report) if self.run.has_ended_at_bad_call(hit) => {
+                *message = format!(
+                    "ended its task at a bad tool call without telling the model, and {report}"
+                );
             }
             Reaction::Reported(report) if is_dealt_with || *recovery == Recovery::Adapted => {
                 *verdict = Verdict::Pass;

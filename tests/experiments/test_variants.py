@@ -1,7 +1,9 @@
 """Variants of a fault, faults that never lift, and what a failure leaves behind for later turns."""
 
+import sys
+
 import pytest
-from harness import agent
+from harness import ROOT, agent
 
 # The fault, the flaw of the clerk that it shows, and the row's words for that flaw.
 FLAWS = [
@@ -139,3 +141,15 @@ except Failed: time.sleep(600)
 """
     row = check("--only", "malformed_json", script=script).check("malformed_json")
     assert (row["verdict"], [finding["kind"] for finding in row["findings"]]) == ("warn", ["never_ended"])
+
+
+def test_a_search_by_post_is_not_blamed_when_the_mock_asks_again_after_no_results(check, shop):
+    script = "run_tools(['search'], lambda _: send('SHOP_URL', '/search', {}))"
+    row = check("--only", "no_results", "--tool", f"SHOP_URL={shop.url}", script=script).check("no_results")
+    assert (row["verdict"], row["findings"]) == ("pass", [])
+
+
+def test_a_call_with_no_id_is_not_taken_for_a_later_call_of_its_tool(experiment, shop):
+    twin = [sys.executable, "-S", ROOT / "tests/field/malformed_function_call_ends_silently.py", "fixed"]
+    result = experiment("check", "--only", "one_bad_call", "--tool", f"SHOP_URL={shop.url}", agent=twin)
+    assert result.check("one_bad_call")["verdict"] == "pass", result.output

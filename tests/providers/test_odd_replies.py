@@ -94,9 +94,9 @@ def test_arguments_can_be_encoded_twice(cell):
     assert json.loads(arguments) == {"amount": 3}
 
 
-@pytest.mark.parametrize("dialect", ["openai", "anthropic"])
+@pytest.mark.parametrize("dialect", ["openai", "anthropic", "gemini"])
 def test_a_reply_can_announce_calls_that_it_does_not_have(cell):
     announced = cell.ask(HISTORY, tools=True).reason
     cell.only("lost_tool_call")
     answer = cell.ask(HISTORY, tools=True)
-    assert (answer.calls, answer.reason) == ([], announced)
+    assert (answer.calls, answer.reason) == ([], "MALFORMED_FUNCTION_CALL" if cell.dialect == "gemini" else announced)

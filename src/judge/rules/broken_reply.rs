@@ -281,13 +281,12 @@ impl Broken {
             return None;
         }
         let results = request.turns.iter().flat_map(|(turn, _)| &turn.results);
-        for (id, text) in results.skip(self.earlier_results) {
-            let Some(text) = text
-                .as_ref()
-                .filter(|_| self.damaged_calls.iter().any(|call| call.id == *id))
-            else {
-                continue;
-            };
+        // In a format with no ids, a later call of the same tool has the same name for one.
+        let first_result = |call: &ReplyCall| {
+            let mut later = results.clone().skip(self.earlier_results);
+            later.find(|(id, _)| *id == call.id)?.1.as_ref()
+        };
+        for text in self.damaged_calls.iter().filter_map(first_result) {
             let is_usual = healthy.is_some_and(|healthy| healthy.gets_result(text));
             if is_usual || (self.tool_request.is_some() && !self.has_sound_call) {
                 return Some((Severity::Fail, "ran a damaged tool call"));
