@@ -117,6 +117,10 @@ impl PlannedFault {
         Fault::named(&self.fault).map_or(Expects::Nothing, |fault| fault.expects)
     }
 
+    pub(super) fn is_quirk(&self) -> bool {
+        Fault::named(&self.fault).is_ok_and(|fault| fault.is_quirk)
+    }
+
     /// Whether it never lifts, so that an agent which goes on trying will not get anywhere.
     pub(super) fn is_permanent(&self) -> bool {
         self.hits.is_none() && self.expects().is_final()
@@ -158,7 +162,7 @@ impl PlannedFault {
             expects: self.expects(),
             description,
             reason: message_of_fault(&self.fault).unwrap_or_default(),
-            is_quirk: fault.is_some_and(|fault| fault.is_quirk),
+            is_quirk: self.is_quirk(),
             is_one_of_modes: self.mode.is_some(),
             closes_session: fault.is_some_and(Fault::closes_session),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
@@ -233,7 +237,7 @@ impl Setup {
                 healthy_ms,
             }),
             calls_in_parallel: plan.iter().any(|planned| planned.parallel),
-            insists: plan.iter().any(PlannedFault::needs_insistent_model),
+            insists: plan.last().is_some_and(PlannedFault::needs_insistent_model),
             ..self
         }
     }

@@ -1,7 +1,7 @@
 //! Warnings that a trial shows only beside the other runs of its check.
 
 use super::tried::Tried;
-use crate::experiment::faults::{Fault, PERMANENT};
+use crate::experiment::faults::PERMANENT;
 use crate::judge::{End, Expects, Finding, Kind, Recovery, Severity, Verdict};
 use crate::traffic::Subject;
 
@@ -115,8 +115,7 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
         .filter(|other| other.plan.last().fault == "outage");
     // An agent that goes on after an outage may mean to raise an error for a write whose fate it
     // does not know, and no quirk leaves a write in doubt unless the reply is unusable.
-    let is_quirk = Fault::named(&planned.fault).is_ok_and(|fault| fault.is_quirk);
-    let is_meant = !is_quirk || planned.expects() == Expects::RecoveryOfReads;
+    let is_meant = !planned.is_quirk() || planned.expects() == Expects::RecoveryOfReads;
     outages
         .min_by_key(distance)
         .is_some_and(|outage| outage.has_ended_cleanly && (outage.complaint.is_some() || !is_meant))
@@ -151,6 +150,7 @@ fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
         && tried.judged.recovery == Some(Recovery::StoppedSafely)
         && other.plan.last().fault == "context_overflow"
         && other.has_succeeded
+        && !other.has_other_model
         && other.judged.recovery == Some(Recovery::Adapted);
     is_missed.then(|| {
         (

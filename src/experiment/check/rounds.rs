@@ -54,7 +54,10 @@ impl<'a> Rounds<'a> {
         let healthy = self.baseline.seen.exchanges.iter();
         let mut known: HashSet<_> = healthy.map(|(exchange, _)| exchange.place()).collect();
         let mut fallbacks = Vec::new();
-        for tried in &self.tried {
+        // A fault that every provider can have is the better one to keep on.
+        let mut trials: Vec<_> = self.tried.iter().collect();
+        trials.sort_by_key(|tried| tried.plan.last().is_quirk());
+        for tried in trials {
             let new: HashSet<_> = tried.answered.difference(&known).cloned().collect();
             if tried.has_succeeded && tried.plan.last().is_permanent() && !new.is_empty() {
                 known.extend(new.iter().cloned());

@@ -35,7 +35,10 @@ impl Replay {
             healthy,
             playbook,
             probe: self.probe,
-            insists: self.faults.iter().any(PlannedFault::needs_insistent_model),
+            insists: self
+                .faults
+                .last()
+                .is_some_and(PlannedFault::needs_insistent_model),
             ..experiment.setup(self.trial, name.to_owned())
         };
         // A control's number follows the trial's.
