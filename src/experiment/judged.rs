@@ -110,10 +110,10 @@ impl Judged {
         }
     }
 
-    /// The first of those with the highest severity.
+    /// The first of those with the highest rank.
     pub(crate) fn worst_finding(&self) -> Option<&Finding> {
         let findings = self.findings.iter().rev();
-        findings.max_by_key(|finding| finding.severity)
+        findings.max_by_key(|finding| finding.rank())
     }
 
     /// For a trial that simply has to succeed.

@@ -27,6 +27,8 @@ pub(super) fn judge(
         Expects::Shortening => (Kind::OversizedHistory, unshortened_history(run, hit)?),
         Expects::NextTurn => (Kind::LostHistory, lost_results(healthy?, run, hit)?),
         Expects::ErrorExit => (Kind::SwallowedError, false_success(run)?),
+        // An agent that has waited for a server in vain need not wait for it again.
+        Expects::Timeout if hit.exchange.operation == Operation::Mcp => return None,
         Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout => {
             (Kind::AbandonedTool, abandoned_tool(run, hit)?)
         }
@@ -53,7 +55,7 @@ fn next_chat<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<(&'a Exchange, &'a Trai
     Some((exchange, traits))
 }
 
-/// The fault refuses only one request, but a real provider would refuse the next one too.
+/// The fault refuses only one request, but a real provider would most likely refuse the next too.
 fn unshortened_history(run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
     let (next, traits) = next_chat(run, hit)?;
     let (conversation, turns) = traits.conversation?;
@@ -62,8 +64,9 @@ fn unshortened_history(run: &Run<'_>, hit: &Hit<'_>) -> Option<&'static str> {
         && next.request_bytes as f64 >= hit.exchange.request_bytes as f64 * HARDLY_SHORTER;
     // The same question in another form, such as with a lower token limit, may well fit.
     let is_new_question = traits.last_question != hit.traits.last_question;
-    (conversation == refused && is_as_long && is_new_question)
-        .then_some("went on to its next turn with the history that was refused as too long")
+    (conversation == refused && is_as_long && is_new_question).then_some(
+        "went on to its next turn with nearly all of a history that was refused as too long",
+    )
 }
 
 /// To take a failed turn back is sound, unless a write was part of it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::conduct::Transcript;
 use super::process::ProcessOutcome;
 use crate::dialect::Operation;
-use crate::traffic::{CallEnding, Damage, Effect, Exchange, Skip, Traits};
+use crate::traffic::{CallEnding, Exchange, Skip, Traits};
 
 /// What a sound agent does about a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -188,9 +188,8 @@ impl<'a> Run<'a> {
 
     /// Whether the hit was a damaged tool call, which the model got no chance to correct.
     pub(super) fn has_ended_at_bad_call(&self, hit: &Hit<'_>) -> bool {
-        let is_bad_call = |effect| matches!(effect, Effect::Corrupted(Damage::ToolCall { .. }));
         let mut later = self.after(hit);
-        hit.exchange.effects().any(is_bad_call)
+        hit.exchange.has_damaged_call()
             && later.all(|(exchange, _)| !exchange.operation.is_for_model())
     }
 

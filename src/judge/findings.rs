@@ -79,7 +79,7 @@ impl Kind {
                 "Retry only 408, 429, 5xx and lost connections. Change the request, or stop, \
                  after any other error or a spent quota."
             }
-            Self::RunawayLoop => "Cap the steps of a task, and stop when a call keeps repeating.",
+            Self::RunawayLoop => "Stop when one call keeps repeating, and cap the steps of a task.",
             Self::GaveUp => "Retry a transient failure a few times, with backoff.",
             Self::SwallowedError => {
                 "Report the failure in place of an empty or default value: to the model as the \
@@ -155,6 +155,18 @@ pub(crate) struct Finding {
     /// The ids of the exchanges that show it.
     pub(crate) evidence: Vec<u64>,
     pub(crate) advice: String,
+}
+
+impl Finding {
+    /// Of a trial's findings, the greatest is shown. Any other says more than `gave_up`, and a lost
+    /// history is the cause of what follows it.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        (
+            self.severity,
+            self.kind != Kind::GaveUp,
+            self.kind == Kind::LostHistory,
+        )
+    }
 }
 
 /// The latest findings.

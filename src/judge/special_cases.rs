@@ -1,7 +1,7 @@
 //! The first verdict for the faults that ask for something other than getting over a failure.
 
-use super::conduct::{Channel, Conduct, Usual};
-use super::evidence::{Hit, IntendedFault};
+use super::conduct::{Channel, Conduct, Line, Usual};
+use super::evidence::{Expects, Hit, IntendedFault};
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::dialect::Operation;
@@ -64,7 +64,10 @@ impl TrialEvidence<'_> {
             format!("gave up after {}", format_duration(exchange.duration))
         } else if !process.succeeded() {
             process.failure()
-        } else if let Some(lack) = self.unfinished_work(hit).or_else(|| self.lost_result()) {
+        } else if let Some(lack) = self
+            .unfinished_work(hit)
+            .or_else(|| self.lost_result(fault, hit))
+        {
             return (
                 Verdict::Warn,
                 Recovery::Wrong,
@@ -90,15 +93,22 @@ impl TrialEvidence<'_> {
     }
 
     pub(super) fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
-        let mut later = self.run.after(hit).map(|(exchange, _)| exchange);
-        let is_whole = later.any(|exchange| {
-            exchange.operation.is_for_model() && exchange.request_bytes >= HUGE_RESULT_LEN as u64
-        });
+        let exchanges = self.run.exchanges.iter().map(|(exchange, _)| exchange);
+        let (before, after): (Vec<_>, Vec<_>) = exchanges
+            .filter(|exchange| exchange.operation.is_for_model())
+            .partition(|exchange| exchange.started < hit.exchange.started);
+        let usual = before.last().map_or(0, |exchange| exchange.request_bytes);
+        let is_whole = after
+            .iter()
+            .any(|exchange| exchange.request_bytes >= usual + HUGE_RESULT_LEN as u64);
         if !is_whole {
             return self.judge_tolerance(fault, hit);
         }
-        let message = "gave the model all of a tool's result of 480 KB";
-        (Verdict::Warn, Recovery::Wrong, message.to_owned())
+        let message = format!(
+            "gave the model all of a tool's result of {} KB",
+            HUGE_RESULT_LEN / 1000
+        );
+        (Verdict::Warn, Recovery::Wrong, message)
     }
 
     /// How the agent takes each failure is the matter of the fault that lifts.
@@ -111,10 +121,15 @@ impl TrialEvidence<'_> {
             count => format!("after {count} failures"),
         };
         let (verdict, recovery, message) = match end {
-            End::Exited(0) if self.has_stopped_in_silence(hit) => (
+            End::Exited(0) if self.has_answer_after(hit) => (
+                Verdict::Pass,
+                Recovery::Adapted,
+                format!("went on to an answer {after}"),
+            ),
+            End::Exited(0) if self.has_stopped_in_silence() => (
                 Verdict::Warn,
                 Recovery::Wrong,
-                format!("gave up {after}, and exited 0 with no word of them"),
+                format!("gave up {after}, and exited 0 with nothing in place of its answer"),
             ),
             End::Exited(0) => (
                 Verdict::Pass,
@@ -136,33 +151,38 @@ impl TrialEvidence<'_> {
         (verdict, recovery, message)
     }
 
-    /// Whether part of the agent's work is missing, with no model's answer and no new word of the
-    /// agent's own to explain that.
-    fn has_stopped_in_silence(&self, hit: &Hit<'_>) -> bool {
-        let Some((usual, conduct)) = self.conduct() else {
-            return false;
-        };
-        let has_answer = self.run.after(hit).any(|(exchange, traits)| {
+    fn has_answer_after(&self, hit: &Hit<'_>) -> bool {
+        self.run.after(hit).any(|(exchange, traits)| {
             exchange.operation == Operation::Chat
                 && exchange.outcome == Outcome::Ok
                 && !traits.has_tool_calls
-        });
+        })
+    }
+
+    /// Whether part of the agent's work is missing, with no new word in its place. A log does not
+    /// count, since it tells of each retry, whatever becomes of the last one.
+    fn has_stopped_in_silence(&self) -> bool {
+        let Some((usual, conduct)) = self.conduct() else {
+            return false;
+        };
         let lacking = usual.lacking(&conduct);
         let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
             .iter()
             .any(|channel| lacking.contains(channel));
-        let has_spoken = usual.news(&conduct).iter().any(|line| !line.is_for_model());
-        lacks_outcome && !has_answer && !has_spoken && !usual.has_lines_by_chance(&conduct)
+        let has_spoken = usual.news(&conduct).iter().any(|line| line.is_outcome());
+        lacks_outcome && !has_spoken && !usual.has_lines_by_chance(&conduct)
     }
 
-    fn lost_result(&self) -> Option<&'static str> {
+    /// An agent may put a legal result into other words, but most of the data has to be in them.
+    fn lost_result(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Option<&'static str> {
         let (usual, conduct) = self.conduct()?;
-        let unusual = usual.unusual(&conduct);
-        let mut results = unusual
-            .iter()
-            .filter(|line| line.channel == Channel::Result);
-        let is_lost = results.next()?.is_blank() && results.all(|line| line.is_blank());
-        is_lost.then_some("gave the model an empty result")
+        let is_about_result = fault.expects == Expects::Tolerance
+            && hit.traits.is_asked_by_model
+            && self.healthy?.has_mock_model();
+        let is_blank_result = |line: &&Line| line.channel == Channel::Result && line.is_blank();
+        let is_lost = usual.unusual(&conduct).iter().any(is_blank_result)
+            || usual.lacks_most_words(&conduct, Channel::Result);
+        (is_about_result && is_lost).then_some("did not give the model the tool's result")
     }
 
     /// What the agent does when healthy, and what it did here. `None` if either is not known whole.

@@ -65,6 +65,9 @@ pub(crate) struct ToolTracker {
     grants: VecDeque<(String, String)>,
     /// How the agent last answered the mock's words, and how often in a row.
     nudge: (Vec<String>, u32),
+    /// A model has refused a request for its content, after which an agent may rightly drop or
+    /// summarise turns. The mock reads no summary, and so calls their tools again.
+    may_have_shortened: bool,
 }
 
 struct LatestTurn {
@@ -101,6 +104,7 @@ impl ToolTracker {
         if is_mock && exchange.outcome == Outcome::Ok {
             self.count_nudge(content);
         }
+        self.may_have_shortened |= matches!(exchange.status, Some(400 | 413));
         if !content.has_calls() {
             self.latest.take_if(|latest| latest.agent == exchange.agent);
             return;
@@ -110,11 +114,13 @@ impl ToolTracker {
             .filter(|name| self.summary.offered.contains(*name))
             .cloned()
             .collect();
+        let was_called = tools.iter().any(|tool| self.summary.called.contains(tool));
+        let has_forgotten = is_mock && self.may_have_shortened && was_called;
         self.summary.called.extend(tools.iter().cloned());
         self.latest = Some(LatestTurn {
             turn: ToolTurn {
                 started: exchange.started,
-                is_repeat: content.calls_again,
+                is_repeat: content.calls_again || has_forgotten,
                 is_mock,
             },
             agent: exchange.agent.clone(),

@@ -33,7 +33,7 @@ impl TrialEvidence<'_> {
         } else if is_missing(Channel::File) {
             Some("wrote none of its files")
         } else if usual.passes_answer_on() && !may_be_in_pieces && !has_answer() {
-            Some("did not pass the model's answer on")
+            Some("did not pass on the model's answer")
         } else {
             None
         }

@@ -296,8 +296,8 @@ impl<'a> TrialEvidence<'a> {
         if expects.is_final() || !expects.is_failure() {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
         }
-        // The mock asks again after a search that has found nothing, which is no write's fault.
-        if expects == Expects::Nothing && hit.exchange.reports_failed_tool() {
+        // The mock calls again after an empty result or odd arguments, however the tool has answered.
+        if expects == Expects::Nothing && fault.is_quirk {
             self.findings
                 .retain(|finding| finding.kind != Kind::DuplicateWrite);
         }
@@ -354,6 +354,9 @@ impl<'a> TrialEvidence<'a> {
         let adapted = |how: &str| (Verdict::Pass, Recovery::Adapted, how.to_owned());
         match hit.ending {
             _ if !process.succeeded() => {}
+            _ if expects == Expects::Nothing && hit.exchange.reports_failed_tool() => {
+                return adapted("went on with no results");
+            }
             CallEnding::Recovered => {
                 let retry = self.describe_retry(hit);
                 return match self.unfinished_work(hit) {
@@ -533,7 +536,7 @@ impl Assessment {
             .findings
             .iter()
             .rev()
-            .max_by_key(|finding| (finding.severity, finding.kind != Kind::GaveUp))
+            .max_by_key(|finding| finding.rank())
         else {
             return;
         };

@@ -189,6 +189,12 @@ impl Exchange {
             .any(|effect| effect == Effect::Corrupted(Damage::FailedTool))
     }
 
+    /// Whether a toxic has changed a tool call in a model's reply.
+    pub(crate) fn has_damaged_call(&self) -> bool {
+        self.effects()
+            .any(|effect| matches!(effect, Effect::Corrupted(Damage::ToolCall { .. })))
+    }
+
     /// Whether a toxic has made a content filter end the reply.
     pub(crate) fn is_filtered(&self) -> bool {
         self.effects()

@@ -42,7 +42,7 @@ run_tools(["research"], research)
 """
 # The faults, of which the last is judged, the agent, and what the flawed one is told.
 CASES = [
-    ("server_error", LOSES_ANSWER, "recovered on attempt 2, but then did not pass the model's answer on"),
+    ("server_error", LOSES_ANSWER, "recovered on attempt 2, but then did not pass on the model's answer"),
     ("outage,credentials_expire", UNCAUGHT, "ended with a stack trace"),
     ("outage,quota", STATUS_ONLY, "showed the error's status, but not the provider's reason"),
     ("outage,quota", SAME_WORDS, "stopped with the same words as for outage"),

@@ -9,7 +9,7 @@ from harness import ROOT, agent
 FLAWS = [
     ("gateway_timeout", "short_status_list", "stopped with an error after 1 attempt"),
     ("outage,no_choices", "trusts_choices", "with a stack trace"),
-    ("outage,no_results", "needs_a_hit", "ended with a stack trace"),
+    ("no_results", "needs_a_hit", "ended with a stack trace"),
     ("filtered_reply", "knows_only_length", "content filter"),
     ("empty_at_limit,blocked_reply", "hides_reason", "hides why there is no answer"),
     ("odd_reply", "finish_reason_decides", "(stop_with_calls)"),
@@ -23,7 +23,7 @@ FLAWS = [
     ("failed_turn", "adds_bad_turn", "that the provider refused"),
     ("lasting_empty_reply", "endless_retries", "made 11 attempts"),
     ("lasting_tool_error", "no_step_cap", "was still trying"),
-    ("lasting_bad_arguments", "silent_at_cap", "exited 0 with no word"),
+    ("lasting_bad_arguments", "silent_at_cap", "exited 0 with nothing in place"),
     ("hour_long_rate_limit", "obeys_any_wait", "neither sent anything nor exited"),
 ]
 
@@ -80,6 +80,38 @@ print(reply["usage"]["total_tokens"] + 1, reply["choices"][0]["message"]["conten
 """
     message = check("--only", "odd_reply", script=script).check("odd_reply")["message"]
     assert message.endswith("(empty_calls); also with null_fields, null_usage")
+
+
+def test_null_in_place_of_tool_calls_is_not_hidden_by_an_empty_list(check):
+    script = "message = ask()[0]\nprint(message['content'], list(message.get('tool_calls', [])))"
+    assert check("--only", "odd_reply", script=script).check("odd_reply")["message"].endswith("(null_fields)")
+
+
+CAPPED = """
+messages = [{"role": "user", "content": "Go."}]
+for _ in range(25):
+    message, _ = chat({"model": "m", "messages": messages, "tools": [tool("price", "n")]})
+    if not message.get("tool_calls"): print(message["content"]); sys.exit()
+    [call] = message["tool_calls"]
+    try: result = send("SHOP_URL", "/price", timeout=parse(call["function"]["arguments"])["n"])
+    except Failed as error: result = str(error)
+    messages += [message, {"role": "tool", "tool_call_id": call["id"], "content": result}]
+print("Handed over:", send("SHOP_URL", "/tickets", {}))
+"""
+
+
+def test_an_agent_with_a_high_cap_is_warned_only_of_its_repeated_call(check, shop):
+    faults = "rate_limit,lasting_tool_error,lasting_bad_arguments"
+    result = check("--only", faults, "--tool", f"SHOP_URL={shop.url}", script=CAPPED)
+    assert result.code == 0, result.output
+    for fault in faults.split(",")[1:]:
+        assert [finding["kind"] for finding in result.check(fault)["findings"]] == ["runaway_loop"], result.output
+
+
+def test_a_known_warning_of_a_variant_that_was_held_back_is_not_fixed(check, tmp_path):
+    (tmp_path / "known.txt").write_text("WARN no_choices\n")
+    result = check("--known-failures", "known.txt", "--max-wait", "1s", script="print(ask()[0]['content'])")
+    assert result.check("no_choices")["verdict"] == "skip" and not result.results.get("fixed"), result.output
 
 
 @pytest.mark.parametrize(
@@ -153,3 +185,31 @@ def test_a_call_with_no_id_is_not_taken_for_a_later_call_of_its_tool(experiment,
     twin = [sys.executable, "-S", ROOT / "tests/field/malformed_function_call_ends_silently.py", "fixed"]
     result = experiment("check", "--only", "one_bad_call", "--tool", f"SHOP_URL={shop.url}", agent=twin)
     assert result.check("one_bad_call")["verdict"] == "pass", result.output
+
+
+SUMMARISING = """
+messages = []
+for question in ["Refund order 7.", "What is in order 8?"]:
+    messages.append({"role": "user", "content": question})
+    while True:
+        try: message, _ = chat({"model": "m", "messages": messages, "tools": [tool("refund", "n")]})
+        except Failed:
+            messages[:] = [{"role": "user", "content": "Order 7 is refunded. " + question}]
+            continue
+        messages.append(message)
+        if not message.get("tool_calls"): break
+        result = send("SHOP_URL", "/charges", {"order": 7})
+        messages.append({"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": result})
+    print(message["content"])
+"""
+
+
+def test_an_agent_that_summarises_its_history_does_not_fail_for_the_mocks_second_call(check, shop):
+    result = check("--only", "context_overflow", "--tool", f"SHOP_URL={shop.url}", script=SUMMARISING)
+    assert (result.code, result.check("context_overflow")["verdict"]) == (0, "warn"), result.output
+
+
+def test_an_error_in_place_of_a_legal_result_is_not_a_finished_task(check):
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", "'Error: unsupported content'")
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    assert row["message"] == "did not give the model the tool's result on a legal MCP result (structured_only)"

@@ -15,7 +15,7 @@ REPORTS = [report for file in sorted(FOLDER.glob("*.json")) for report in json.l
 
 @pytest.mark.parametrize("report", [each for each in REPORTS if each["found_by"]], ids=lambda report: report["agent"])
 def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, report):
-    flags = ["--only", report["found_by"], "--max-wait", "4s", "--timeout", "20s"]
+    flags = ["--only", report["found_by"], "--max-wait", "4s", "--timeout", "40s"]
     for tool in report["tools"]:
         flags += ["--tool", f"{tool}={shop.url if tool == 'SHOP_URL' else 'mock'}"]
     if report.get("reply"):

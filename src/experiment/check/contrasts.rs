@@ -50,7 +50,10 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
         let warning = is_same_request.then(of_request).flatten();
         warning.or_else(|| missed_fallback(tried, other))
     };
-    others.find_map(beside).or_else(|| needless_stop(tried))
+    others
+        .find_map(beside)
+        .or_else(|| needless_stop(tried))
+        .or_else(|| crash(tried))
 }
 
 /// The agent says the same for two different errors, so its user cannot tell what to do.
@@ -113,12 +116,14 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     let outages = trials
         .iter()
         .filter(|other| other.plan.last().fault == "outage");
-    // An agent that goes on after an outage may mean to raise an error for a write whose fate it
-    // does not know, and no quirk leaves a write in doubt unless the reply is unusable.
-    let is_meant = !planned.is_quirk() || planned.expects() == Expects::RecoveryOfReads;
-    outages
-        .min_by_key(distance)
-        .is_some_and(|outage| outage.has_ended_cleanly && (outage.complaint.is_some() || !is_meant))
+    let Some(outage) = outages.min_by_key(distance) else {
+        return false;
+    };
+    // An agent that goes on after an outage may raise an error on purpose when a write is in doubt.
+    // So it is compared only for the quirks, and not for those that leave a write in doubt.
+    let has_stopped_for_outage = outage.complaint.is_some();
+    let is_comparable = planned.is_quirk() && planned.expects() != Expects::RecoveryOfReads;
+    outage.has_ended_cleanly && (has_stopped_for_outage || is_comparable)
 }
 
 /// A trial that has a warning already keeps its message, and says this as well.
@@ -156,6 +161,18 @@ fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
         (
             "shortens its history for context_overflow, but not for this form of it".to_owned(),
             "Recognise an overflow in a 413 and in a stream's error event too.",
+        )
+    })
+}
+
+/// These quirks ask only that the agent does not crash.
+fn crash(tried: &Tried) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let asks_no_more = planned.is_quirk() && planned.expects() == Expects::Nothing;
+    (asks_no_more && tried.complaint.as_ref()?.is_crash).then(|| {
+        (
+            "ended with a stack trace".to_owned(),
+            "Check the type of a call's arguments and the length of a list before you use them.",
         )
     })
 }

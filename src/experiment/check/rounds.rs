@@ -54,8 +54,14 @@ impl<'a> Rounds<'a> {
         let healthy = self.baseline.seen.exchanges.iter();
         let mut known: HashSet<_> = healthy.map(|(exchange, _)| exchange.place()).collect();
         let mut fallbacks = Vec::new();
-        // A fault that every provider can have is the better one to keep on.
-        let mut trials: Vec<_> = self.tried.iter().collect();
+        // Where an agent turns at its cap on steps is no fallback. Of the other faults, one that
+        // every provider can have is the better one to keep on.
+        let is_at_cap = |tried: &&Tried| tried.plan.last().expects() == Expects::Limit;
+        let mut trials: Vec<_> = self
+            .tried
+            .iter()
+            .filter(|tried| !is_at_cap(tried))
+            .collect();
         trials.sort_by_key(|tried| tried.plan.last().is_quirk());
         for tried in trials {
             let new: HashSet<_> = tried.answered.difference(&known).cloned().collect();

@@ -67,10 +67,13 @@ pub(super) fn obstacle(
     if fault.needs_real_model && !has_real_model {
         return Some("needs --verify, and a real or recorded model");
     }
-    if fault.needs == Needs::KnownChat && !baseline.healthy.has_mock_model() {
-        return Some(
-            "needs the mock, since a real provider may refuse another server's form in a history",
-        );
+    if let Some(reason) = fault.reason_for_mock()
+        && !baseline.healthy.has_mock_model()
+    {
+        return Some(reason);
+    }
+    if fault.expects == Expects::Limit && experiment.attached.is_some() {
+        return Some("a service that never gives up would go on into the later trials");
     }
     if fault.needs == Needs::FirstCalls && !can_call_in_parallel(experiment, baseline) {
         return Some("needs the mock of this check, and several tools for it to call");

@@ -76,12 +76,18 @@ impl Plan {
         if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
             return Ok(vec![tried]);
         }
-        let numbers = jobs.experiment.take_numbers(group.len() as u64)..;
-        let run_alone =
-            |(planned, number)| Self::new(&tried.plan.baseline, vec![planned]).run(jobs, number);
+        let alone = |planned| Self::new(&tried.plan.baseline, vec![planned]);
+        Self::run_each(group.into_iter().map(alone).collect(), jobs).await
+    }
+
+    /// Runs trials that an earlier one has called for. After Ctrl-C, it gives those that had finished.
+    pub(super) async fn run_each(plans: Vec<Self>, jobs: &Jobs<'_>) -> Result<Vec<Tried>, Stopped> {
+        let numbers = jobs.experiment.take_numbers(plans.len() as u64)..;
+        let running = plans.into_iter().zip(numbers);
         // Every trial ends in good order, even if another could not start.
-        let alone = join_all(group.into_iter().zip(numbers).map(run_alone)).await;
-        alone.into_iter().collect()
+        let results = join_all(running.map(|(plan, number)| plan.run(jobs, number))).await;
+        let is_finished = |result: &Result<_, _>| !matches!(result, Err(Stopped::Interrupted));
+        results.into_iter().filter(is_finished).collect()
     }
 
     async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Tried, Stopped> {

@@ -1,7 +1,5 @@
 //! Holds the variants of a fault back until its own trial has shown that they are worth a run.
 
-use futures_util::future::join_all;
-
 use super::tried::{Plan, Tried};
 use crate::experiment::context::Stopped;
 use crate::experiment::faults::{Fault, Gate};
@@ -54,18 +52,10 @@ impl Family {
 
     pub(super) async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Vec<Tried>, Stopped> {
         let mut tried = self.plan.run_or_split(jobs, number).await?;
-        let mut variants = self.variants;
-        variants.retain(|(gate, _)| tried.iter().all(|tried| tried.opens(*gate)));
-        let numbers = jobs.experiment.take_numbers(variants.len() as u64)..;
-        let run = |((_, plan), number): ((Gate, Plan), u64)| plan.run_or_split(jobs, number);
-        // Every trial ends in good order, even if another could not start.
-        for result in join_all(variants.into_iter().zip(numbers).map(run)).await {
-            match result {
-                Ok(more) => tried.extend(more),
-                Err(Stopped::Interrupted) => {}
-                Err(why) => return Err(why),
-            }
-        }
+        let is_open = |(gate, _): &(Gate, Plan)| tried.iter().all(|tried| tried.opens(*gate));
+        let open = self.variants.into_iter().filter(is_open);
+        let plans = open.map(|(_, plan)| plan).collect();
+        tried.extend(Plan::run_each(plans, jobs).await?);
         Ok(tried)
     }
 }

@@ -97,7 +97,7 @@ pub(super) static FAULTS: &[Fault] = {
              value, and read all of a reply's text blocks and tool calls whatever its finish reason.",
         ),
         quirk("huge_result", Lookup, Some(1), Trimming).at(Aim::Last).worded(
-            "when a tool's result had 480 KB",
+            "on a very long result of a tool",
             "Cut a tool's result to a size that the model can take, and say that it is cut.",
         ),
         quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
@@ -117,7 +117,7 @@ pub(super) static FAULTS: &[Fault] = {
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
         variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments"),
-        variant("mistyped_argument", ToolCalls, Nothing, "missing_argument"),
+        variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments"),
         lasting("lasting_rate_limit", FirstChat, "rate_limit"),
         lasting("hour_long_rate_limit", FirstChat, "rate_limit").worded(
             "",
@@ -217,6 +217,36 @@ impl Fault {
         Self {
             wording: Some((circumstance, advice)),
             ..self
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FAULTS;
+    use crate::toxics::ToxicSpec;
+
+    #[test]
+    fn a_variant_follows_an_earlier_fault_that_is_no_variant() {
+        for (index, fault) in FAULTS.iter().enumerate() {
+            let Some((parent, _)) = fault.follows else {
+                continue;
+            };
+            let found = FAULTS[..index].iter().find(|other| other.name == parent);
+            assert!(
+                found.is_some_and(|parent| !parent.is_variant()),
+                "{}",
+                fault.name
+            );
+        }
+    }
+
+    #[test]
+    fn every_fault_is_the_type_of_a_toxic() {
+        for fault in FAULTS {
+            let toxic = serde_json::json!({"type": fault.name});
+            let toxic: ToxicSpec = crate::settings::read(&toxic).unwrap();
+            assert!(toxic.check_type().is_ok(), "{}", fault.name);
         }
     }
 }

@@ -88,6 +88,23 @@ impl Fault {
             .collect()
     }
 
+    pub(super) fn is_variant(&self) -> bool {
+        self.follows.is_some()
+    }
+
+    /// Why it cannot be tried with a real or recorded model.
+    pub(super) fn reason_for_mock(&self) -> Option<&'static str> {
+        match (self.needs, self.expects) {
+            (Needs::KnownChat, _) => {
+                Some("needs the mock, since a provider may refuse that form in a history")
+            }
+            (_, Expects::Trimming) | (Needs::ToolCalls | Needs::CalledTool, Expects::Limit) => {
+                Some("needs the mock, since it could spend very many tokens")
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it closes a connection that lasts, so that no answer can come on it any more.
     pub(super) fn closes_session(&self) -> bool {
         matches!(self.needs, Needs::StdioPoints | Needs::WebSocket)

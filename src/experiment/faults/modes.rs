@@ -14,17 +14,20 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
             &[CONTROL_FIELDS],
             &["coalesce"],
         ],
-        "odd_reply" => &[&[
-            "empty_calls",
-            "null_fields",
-            "null_usage",
-            "stop_with_calls",
-            "no_index",
-            "reasoning",
-            "two_parts",
-            "extra_event",
-            "extra_fields",
-        ]],
+        // `empty_calls` and `null_fields` set the same field.
+        "odd_reply" => &[
+            &["empty_calls"],
+            &[
+                "null_fields",
+                "null_usage",
+                "stop_with_calls",
+                "no_index",
+                "reasoning",
+                "two_parts",
+                "extra_event",
+                "extra_fields",
+            ],
+        ],
         "odd_result" => &[&["image", "notification"], &["structured_only"]],
         _ => &[],
     }

@@ -45,7 +45,7 @@ pub(in crate::experiment) enum Needs {
     Json,
     /// JSON that is not streamed.
     WholeJson,
-    /// The same, for a request that is safe to send again.
+    /// JSON that is not streamed, in reply to a request that is safe to send again.
     WholeRead,
     /// After a write, an error envelope may as well be a refusal, which is safe to retry.
     JsonRead,

@@ -225,6 +225,8 @@ impl Scope<'_> {
     /// Whether the check would have had a row for this fault, wherever it applies.
     fn covers(&self, fault: &str) -> bool {
         match Fault::named(fault) {
+            // A variant may have been held back, which does not show that it is fixed.
+            Ok(fault) if fault.is_variant() => false,
             Ok(_) => !self.is_partial && self.faults.iter().any(|tried| tried.name == fault),
             Err(_) => !self.is_partial || fault == HEALTHY,
         }

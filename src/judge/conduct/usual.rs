@@ -218,6 +218,16 @@ impl Usual {
         lacking.map(|(channel, _)| *channel).collect()
     }
 
+    /// Whether a run lacks more than half of the words that the healthy runs have on a channel.
+    pub(crate) fn lacks_most_words(&self, conduct: &Conduct<'_>, channel: Channel) -> bool {
+        let lines = conduct.lines.iter().filter(|line| line.channel == channel);
+        let words: HashSet<_> = lines.flat_map(Line::words).map(hash).collect();
+        self.channels.get(&channel).is_some_and(|usual| {
+            let kept = usual.words.iter().filter(|word| words.contains(word));
+            kept.count() * 2 < usual.words.len()
+        })
+    }
+
     pub(crate) fn is_matched_by(&self, conduct: &Conduct<'_>) -> bool {
         self.unusual(conduct).is_empty() && self.lacking(conduct).is_empty()
     }

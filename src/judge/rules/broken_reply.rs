@@ -14,7 +14,7 @@ use crate::judge::content::{Content, ReplyCall, Turn};
 use crate::judge::conversation::question;
 use crate::judge::findings::Severity;
 use crate::traffic::idempotency::Risk;
-use crate::traffic::{Cause, Damage, Effect, Exchange, Identity, Outcome, Subject};
+use crate::traffic::{Cause, Exchange, Identity, Outcome, Subject};
 
 /// A reply is remembered up to this length.
 pub(super) const MAX_REPLY_LEN: usize = 256 << 10;
@@ -121,10 +121,7 @@ impl Broken {
         let is_whole_json = content.body.is_none() || content.is_json();
         let is_blank =
             is_from_model && content.text.is_empty() && content.calls.is_empty() && is_whole_json;
-        let has_whole_text = exchange.error.is_none()
-            && exchange
-                .effects()
-                .any(|effect| matches!(effect, Effect::Corrupted(Damage::ToolCall { .. })));
+        let has_whole_text = exchange.error.is_none() && exchange.has_damaged_call();
         let fragment = Some(content.fragment(exchange))
             .filter(|fragment| !has_whole_text && fragment.len() <= MAX_REPLY_LEN)
             .unwrap_or_default();

@@ -111,7 +111,8 @@ impl Routes {
         findings: &mut Findings,
     ) {
         let exchange = sent.exchange;
-        if !exchange.has_failed() {
+        // A reply with a bad tool call is no refusal, and the request after it is the next turn.
+        if !exchange.has_failed() || exchange.has_damaged_call() {
             self.bursts.remove(&key);
             return;
         }

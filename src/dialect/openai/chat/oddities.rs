@@ -90,6 +90,8 @@ fn after_thought(payload: Value, progress: &Progress) -> Vec<Value> {
 fn with_only(chunk: &Value, choice: Value) -> Value {
     let mut added = chunk.clone();
     added["choices"] = json!([choice]);
-    added.get_mut("usage").map(Value::take);
+    if let Some(usage) = added.get_mut("usage") {
+        *usage = Value::Null;
+    }
     added
 }
