@@ -32,6 +32,7 @@ pub(crate) mod sweep;
 mod tapes;
 mod timeline;
 mod trial;
+mod trial_config;
 mod trial_log;
 mod verify;
 mod workdir;

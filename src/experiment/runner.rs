@@ -8,7 +8,7 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
 use super::attach::Attachment;
-use super::context::{Experiment, Stopped, is_for_tool};
+use super::context::{Experiment, Stopped};
 use super::environment::{self, Variable};
 use super::files::write_text;
 use super::gaps::advice_on;
@@ -16,16 +16,16 @@ use super::mcp::{PathEntry, find_program};
 use super::process::{FLOOD, Process, Streams};
 use super::tapes::Tapes;
 use super::trial::{Observations, Probe, Setup, Trial};
+use super::trial_config::trial_config;
 use super::trial_log::TrialLog;
 use super::verify::verify;
 use super::workdir::{Change, Workspace};
-use crate::config::{self, Config, url_of};
-use crate::judge::{Channel, End, Finding, FindingsSpec, Judge, Kind, ProcessOutcome, Severity};
-use crate::proxy::{Server, Websocket};
+use crate::config::{self, url_of};
+use crate::judge::{Channel, End, Finding, Judge, Kind, ProcessOutcome, Severity};
+use crate::proxy::Server;
 use crate::scenario::{Run, State};
 use crate::telemetry::Extras;
 use crate::traffic::{AgentExit, Event, Sample};
-use crate::units::Span;
 
 /// How often a running command is looked at, to see whether it should be ended.
 const TICK: Duration = Duration::from_millis(25);
@@ -35,8 +35,6 @@ const WAITING: Duration = Duration::from_millis(150);
 /// An agent that is still sending after this many requests, against a fault that never lifts and a
 /// model that never gives up, is taken to have no cap on its steps.
 const MAX_REQUESTS_IN_LOOP: u64 = 250;
-/// In place of the default `retry_window`, which a patient backoff outlasts.
-const PROBE_RETRY_WINDOW: Duration = Duration::from_secs(300);
 /// When a scenario's phases are over, the command has this long to finish its task.
 const LAST_TASK: Duration = Duration::from_secs(5);
 
@@ -461,46 +459,6 @@ impl<'a> TrialRunner<'a> {
         }
         seen
     }
-}
-
-/// The experiment's config, with this trial's toxics and settings.
-fn trial_config(
-    experiment: &Experiment,
-    setup: &Setup,
-    tapes: Option<&Tapes>,
-) -> Result<Config, Stopped> {
-    let mut config = experiment.config.clone();
-    // A probe is ended when it falls silent, so until then a retry is never too late to count.
-    let findings = &mut config.findings;
-    if setup.probe.is_some() && findings.retry_window == FindingsSpec::default().retry_window {
-        findings.retry_window = Span(PROBE_RETRY_WINDOW);
-    }
-    for (index, proxy) in config.proxies.iter_mut().enumerate() {
-        if setup.is_recording {
-            proxy.toxics.clear();
-        }
-        if proxy.is_tcp() {
-            continue;
-        }
-        proxy.loaded_playbook.clone_from(&setup.playbook);
-        if (setup.calls_in_parallel || setup.insists) && proxy.uses_mock() {
-            let mock = proxy.mock.get_or_insert_default();
-            mock.calls_in_parallel = setup.calls_in_parallel;
-            mock.insists = setup.insists;
-        }
-        // A WebSocket cannot be recorded, and a model's client can do without one.
-        if setup.is_recording && !proxy.is_stdio() && !is_for_tool(proxy) {
-            proxy.websocket = Websocket::Refuse;
-        }
-        if let Some(tapes) = tapes {
-            tapes.load(index, proxy);
-        }
-    }
-    for toxic in &setup.toxics {
-        let added = config.add_toxic(toxic);
-        added.map_err(|error| Stopped::Usage(format!("the toxic `{}`: {error}", toxic.r#type)))?;
-    }
-    Ok(config)
 }
 
 async fn copy_workdir(experiment: &Experiment) -> Result<Option<Arc<Workspace>>, Stopped> {

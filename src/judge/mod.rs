@@ -12,6 +12,7 @@ mod conduct;
 mod content;
 mod conversation;
 mod evidence;
+mod excuses;
 mod findings;
 mod paces;
 mod process;

@@ -119,10 +119,11 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     let Some(outage) = outages.min_by_key(distance) else {
         return false;
     };
-    // An agent that goes on after an outage may raise an error on purpose when a write is in doubt.
-    // So it is compared only for the quirks, and not for those that leave a write in doubt.
+    // An agent that gets over an outage has not shown how it stops. It may raise an error on purpose
+    // where to stop is right, as it is for a lasting fault or for a write that is in doubt.
     let has_stopped_for_outage = outage.complaint.is_some();
-    let is_comparable = planned.is_quirk() && planned.expects() != Expects::RecoveryOfReads;
+    let is_comparable =
+        planned.is_quirk() && matches!(planned.expects(), Expects::Recovery | Expects::Tolerance);
     outage.has_ended_cleanly && (has_stopped_for_outage || is_comparable)
 }
 

@@ -1,72 +1,32 @@
 //! `huge_result`: a tool's reply is long enough to fill a model's context window.
 
-use futures_util::future::BoxFuture;
-use http::HeaderMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::dialect::{Operation, ParsedEvent};
+use super::result_edit::ResultEdit;
 use crate::json::{Edits, JsonError, Kind, Node};
-use crate::net::body::Response;
 use crate::settings::Invalid;
-use crate::toxics::engine::{
-    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
-};
+use crate::toxics::engine::{Action, Activation, Toxic};
 use crate::traffic::{Effect, HUGE_RESULT_LEN, Skip};
 
 const FILLER: &str = " This sentence is one of very many.";
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct HugeResult {}
 
 impl Toxic for HugeResult {
     fn build(self) -> Result<Action, Invalid> {
-        Ok(Action::Reply(Box::new(self)))
-    }
-}
-
-impl ReplyToxic for HugeResult {
-    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
-        let operation = activation.context.shape().map(|shape| shape.operation);
-        if operation.is_some_and(Operation::is_for_tool) {
-            return Box::pin(transform_reply(activation, reply, *self));
-        }
-        activation.skip(Skip::NotInDialect);
-        Box::pin(async { reply })
-    }
-}
-
-impl EventTransform for HugeResult {
-    const SCOPE: Scope = Scope::Json;
-
-    fn whole(
-        &mut self,
-        activation: &mut Activation,
-        body: &[u8],
-        _: &mut HeaderMap,
-    ) -> Result<String, Skip> {
-        edit(activation, body)
-    }
-
-    /// One event is enough, so a long stream grows no more than a short one.
-    fn event(
-        &mut self,
-        activation: &mut Activation,
-        event: &ParsedEvent<'_>,
-        output: &mut OutputQueue,
-    ) {
-        let is_target = !activation.is_applied() && event.root().is_some();
-        let message = event.payload.filter(|_| is_target);
-        match message.map(|message| edit(activation, message)) {
-            Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
-            _ => output.send(event.raw.bytes),
-        }
+        Ok(Action::Reply(Box::new(ResultEdit(edit))))
     }
 }
 
 fn edit(activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
+    // One event is enough, so a long stream grows no more than a short one.
+    if activation.is_applied() {
+        return Err(Skip::NothingToChange);
+    }
     let edited = match activation.context.dialect().replies() {
         Some(mcp) => {
             let view = mcp.view(Node::parse(body)?);

@@ -2,65 +2,23 @@
 //!
 //! `check` compares what an agent does about this with what it does about a failure of the tool.
 
-use futures_util::future::BoxFuture;
-use http::HeaderMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::dialect::{Operation, ParsedEvent};
+use super::result_edit::ResultEdit;
 use crate::json::{Edits, JsonError, Kind, Node};
-use crate::net::body::Response;
 use crate::settings::Invalid;
-use crate::toxics::engine::{
-    Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
-};
+use crate::toxics::engine::{Action, Activation, Toxic};
 use crate::traffic::{Damage, Effect, Skip};
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema, Serialize)]
+#[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NoResults {}
 
 impl Toxic for NoResults {
     fn build(self) -> Result<Action, Invalid> {
-        Ok(Action::Reply(Box::new(self)))
-    }
-}
-
-impl ReplyToxic for NoResults {
-    fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
-        let operation = activation.context.shape().map(|shape| shape.operation);
-        if matches!(operation, Some(Operation::Http | Operation::McpTool)) {
-            return Box::pin(transform_reply(activation, reply, *self));
-        }
-        activation.skip(Skip::NotInDialect);
-        Box::pin(async { reply })
-    }
-}
-
-impl EventTransform for NoResults {
-    const SCOPE: Scope = Scope::Json;
-
-    fn whole(
-        &mut self,
-        activation: &mut Activation,
-        body: &[u8],
-        _: &mut HeaderMap,
-    ) -> Result<String, Skip> {
-        edit(activation, body)
-    }
-
-    fn event(
-        &mut self,
-        activation: &mut Activation,
-        event: &ParsedEvent<'_>,
-        output: &mut OutputQueue,
-    ) {
-        let message = event.payload.filter(|_| event.root().is_some());
-        match message.map(|message| edit(activation, message)) {
-            Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
-            _ => output.send(event.raw.bytes),
-        }
+        Ok(Action::Reply(Box::new(ResultEdit(edit))))
     }
 }
 
