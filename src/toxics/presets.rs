@@ -61,7 +61,7 @@ const PRESETS: &[(&str, &str)] = &[
         "mcp_refused",
         "error:kind=bad_request,message=the request names an unknown workspace",
     ),
-    ("gateway_timeout", r#"error:kind=gateway_timeout,body="""#),
+    ("gateway_timeout", r#"error:status=504,body="""#),
     (
         "payment_required",
         r#"error:status=402,body={"error":"Insufficient balance"}"#,

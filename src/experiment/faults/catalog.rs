@@ -103,7 +103,7 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
         quirk("model_not_found", FirstChat, None, ErrorExit),
-        quirk("payment_required", FirstChat, None, Stop),
+        quirk("payment_required", FirstGatewayChat, None, Stop),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),

@@ -15,6 +15,8 @@ pub(in crate::experiment) enum Needs {
     FirstForModel,
     Chat,
     FirstChat,
+    /// The first chat request, in one of the dialects that gateways and resellers offer.
+    FirstGatewayChat,
     /// A chat in a dialect for which unusual forms of the reply are known.
     KnownChat,
     /// A whole reply that has a list of choices or candidates.
@@ -69,7 +71,9 @@ impl Fault {
         traits: &Traits,
         nth: u64,
     ) -> bool {
-        use DialectName::{AzureChat, AzureResponses, Gemini, OpenaiChat, OpenaiResponses};
+        use DialectName::{
+            Anthropic, AzureChat, AzureResponses, Gemini, OpenaiChat, OpenaiResponses,
+        };
         let operation = exchange.operation;
         let is_chat = operation == Operation::Chat;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
@@ -92,6 +96,13 @@ impl Fault {
             Needs::Model => operation.is_for_model(),
             Needs::Chat => is_chat,
             Needs::FirstChat => is_chat && nth == 1,
+            Needs::FirstGatewayChat => {
+                let is_offered = matches!(
+                    traits.dialect,
+                    Some(OpenaiChat | OpenaiResponses | Anthropic)
+                );
+                is_offered && is_chat && nth == 1
+            }
             Needs::KnownChat => is_chat && !modes::of_odd_reply(exchange, traits).is_empty(),
             Needs::Choices => {
                 let has_list = matches!(traits.dialect, Some(OpenaiChat | AzureChat | Gemini));
@@ -142,6 +153,7 @@ impl Fault {
     pub(in crate::experiment) fn lack(&self) -> &'static str {
         match self.needs {
             _ if self.aim == Aim::BeforeQuestion => "no conversation has a second question",
+            Needs::FirstGatewayChat => "no chat in OpenAI's or Anthropic's dialect",
             Needs::KnownChat => "no chat in a dialect that has unusual forms",
             Needs::Choices => "no whole replies with a list of choices",
             Needs::Lookup => "the model calls no tool that reads over a proxy",

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::judge::baseline::Healthy;
 use crate::judge::findings::{Findings, Kind, Severity};
 use crate::judge::paces::is_polling;
-use crate::traffic::{Attempt, Caller, Exchange, RetryAfter, Subject};
+use crate::traffic::{Attempt, Caller, Exchange, Outcome, RetryAfter, Subject};
 use crate::units::format_duration;
 
 /// Past this many routes or requests that are failing, all are forgotten.
@@ -163,8 +163,12 @@ impl Burst {
             return;
         }
         self.is_blamed = true;
+        let failure = match sent.exchange.outcome {
+            Outcome::Error => "refused them all",
+            _ => "gave no usable reply",
+        };
         let message = format!(
-            "sent {count} requests within {} to a route that refused them all",
+            "sent {count} requests within {} to a route that {failure}",
             format_duration(span)
         );
         let latest = self
