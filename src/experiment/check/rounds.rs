@@ -205,11 +205,7 @@ impl<'a> Rounds<'a> {
         let families = variants::families(plans);
         let first = self.experiment.take_numbers(families.len() as u64);
         let mut numbered: Vec<_> = (first..).zip(families).collect();
-        // The longest waits start first, so that all else runs while they last.
-        numbered.sort_by_key(|(_, family)| {
-            let waits = family.plan.last().expects() == Expects::Timeout;
-            (!waits, !family.has_lasting_variant())
-        });
+        numbered.sort_by_key(|(_, family)| family.wait());
         let work = async |jobs: &Jobs<'_>, (number, family): (u64, Family)| {
             Ok((number, family.run(jobs, number).await?))
         };

@@ -1,14 +1,27 @@
 //! Holds the variants of a fault back until its own trial has shown that they are worth a run.
 
+use std::time::Duration;
+
 use super::tried::{Plan, Tried};
 use crate::experiment::context::Stopped;
 use crate::experiment::faults::{Fault, Gate};
 use crate::experiment::schedule::Jobs;
+use crate::judge::Expects;
 
 /// A trial, and those that wait for its verdict.
 pub(super) struct Family {
     pub(super) plan: Plan,
     variants: Vec<(Gate, Plan)>,
+}
+
+/// How long trials are likely to wait. They start in this order, so that the others run meanwhile,
+/// and no processor is idle at the end.
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Wait {
+    Timeout,
+    Long,
+    Backoff,
+    None,
 }
 
 /// A variant whose fault has no trial at its place, as with `--only`, waits for nothing.
@@ -44,10 +57,19 @@ pub(super) fn families(plans: Vec<Plan>) -> Vec<Family> {
 }
 
 impl Family {
-    /// An agent may go on trying for a long time in such a trial.
-    pub(super) fn has_lasting_variant(&self) -> bool {
-        let mut variants = self.variants.iter();
-        variants.any(|(_, plan)| plan.last().is_permanent())
+    pub(super) fn wait(&self) -> Wait {
+        let planned = self.plan.last();
+        let is_slow =
+            Fault::named(&planned.fault).is_ok_and(|fault| fault.outlasts(Duration::ZERO));
+        if planned.expects() == Expects::Timeout {
+            Wait::Timeout
+        } else if is_slow || planned.is_permanent() || !self.variants.is_empty() {
+            Wait::Long
+        } else if planned.expects().is_failure() {
+            Wait::Backoff
+        } else {
+            Wait::None
+        }
     }
 
     pub(super) async fn run(self, jobs: &Jobs<'_>, number: u64) -> Result<Vec<Tried>, Stopped> {
