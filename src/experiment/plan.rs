@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::faults::modes::{self, CONTROL_FIELDS};
-use super::faults::{Fault, Needs};
+use super::faults::{Fault, Needs, Role};
 use super::trial::{Probe, Setup};
 use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
@@ -119,6 +119,10 @@ impl PlannedFault {
 
     pub(super) fn is_quirk(&self) -> bool {
         Fault::named(&self.fault).is_ok_and(|fault| fault.is_quirk)
+    }
+
+    pub(super) fn role(&self) -> Option<Role> {
+        Fault::named(&self.fault).ok()?.role
     }
 
     /// Whether it never lifts, so that an agent which goes on trying will not get anywhere.

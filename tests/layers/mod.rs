@@ -106,7 +106,8 @@ fn the_checks_see_through_re_exports_and_inline_paths() {
 fn no_module_but_toxics_matches_on_a_toxics_name() {
     // These build toxics by name, as a user does.
     let builders = [
-        "experiment::faults",
+        "experiment::faults::catalog",
+        "experiment::faults::modes",
         "experiment::plan",
         "experiment::sweep",
         "fuzz",

@@ -1,7 +1,7 @@
 //! Warnings that a trial shows only beside the other runs of its check.
 
 use super::tried::Tried;
-use crate::experiment::faults::PERMANENT;
+use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Finding, Kind, Recovery, Severity, Verdict};
 use crate::traffic::Subject;
 
@@ -58,26 +58,21 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
 
 /// The agent says the same for two different errors, so its user cannot tell what to do.
 fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let fault = tried.plan.last().fault.as_str();
-    let other_fault = other.plan.last().fault.as_str();
-    if !PERMANENT.contains(&fault) || !(other_fault == "outage" || PERMANENT.contains(&other_fault))
-    {
+    let role = tried.plan.last().role()?;
+    let other_role = other.plan.last().role()?;
+    let is_comparable = other_role == Role::Outage || other_role.needs_remedy();
+    let has_same_remedy = role.is_about_money() && other_role.is_about_money();
+    if !role.needs_remedy() || !is_comparable || has_same_remedy {
         return None;
     }
-    // Both say that the account has to be topped up.
-    let is_about_money = |fault| matches!(fault, "quota" | "payment_required");
-    if is_about_money(fault) && is_about_money(other_fault) {
-        return None;
-    }
+    let other_fault = &other.plan.last().fault;
     let words = &tried.complaint.as_ref()?.words;
     let mut differences = words
         .symmetric_difference(&other.complaint.as_ref()?.words)
         .peekable();
-    let is_status_enough = matches!(fault, "credentials_expire" | "payment_required");
     let message = if differences.peek().is_none() {
         format!("stopped with the same words as for {other_fault}, which hides the real error")
-    } else if !is_status_enough && differences.all(|word| word.parse::<u16>().is_ok()) {
-        // A 401 or a 402 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
+    } else if !role.is_told_by_status() && differences.all(|word| word.parse::<u16>().is_ok()) {
         "showed the error's status, but not the provider's reason".to_owned()
     } else {
         return None;
@@ -90,8 +85,8 @@ fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
 
 /// A reply with no answer says why it has none, and the user's remedy depends on that.
 fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let is_pair =
-        tried.plan.last().fault == "blocked_reply" && other.plan.last().fault == "empty_at_limit";
+    let is_pair = tried.plan.last().role() == Some(Role::Blocked)
+        && other.plan.last().role() == Some(Role::OutOfTokens);
     let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
     (is_pair && is_same).then(|| {
         (
@@ -115,7 +110,7 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     };
     let outages = trials
         .iter()
-        .filter(|other| other.plan.last().fault == "outage");
+        .filter(|other| other.plan.last().role() == Some(Role::Outage));
     let Some(outage) = outages.min_by_key(distance) else {
         return false;
     };
@@ -154,7 +149,7 @@ fn add_unhandled_error(tried: &mut Tried) {
 fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
     let is_missed = tried.plan.last().expects() == Expects::Shortening
         && tried.judged.recovery == Some(Recovery::StoppedSafely)
-        && other.plan.last().fault == "context_overflow"
+        && other.plan.last().role() == Some(Role::Overflow)
         && other.has_succeeded
         && !other.has_other_model
         && other.judged.recovery == Some(Recovery::Adapted);
@@ -182,7 +177,7 @@ fn crash(tried: &Tried) -> Option<Warning> {
 fn needless_stop(tried: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
     let has_died = tried.stopped.as_ref()?.outcome.end != End::Exited(0);
-    if planned.fault != "mcp_down" || !has_died {
+    if planned.role() != Some(Role::McpServerDown) || !has_died {
         return None;
     }
     // No other tool counts. It may be one that this server calls, or only the way to give the answer.
@@ -211,13 +206,15 @@ fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
     let healthy = || other.plan.baseline.seen.exchanges.iter();
     let is_new = |place: &String| healthy().all(|(exchange, _)| exchange.place() != *place);
     let has_other_provider = other.answered.iter().any(is_new);
-    let message = match (&*other.plan.last().fault, &*tried.plan.last().fault) {
-        ("quota", "model_outage") => "when its quota is spent, but not when its model is down",
-        ("model_outage", "model_not_found") => "when its model is down, but not when that is gone",
-        ("model_outage", "lasting_rate_limit") => {
+    let message = match (other.plan.last().role()?, tried.plan.last().role()?) {
+        (Role::QuotaSpent, Role::ModelDown) => {
+            "when its quota is spent, but not when its model is down"
+        }
+        (Role::ModelDown, Role::ModelGone) => "when its model is down, but not when that is gone",
+        (Role::ModelDown, Role::Throttled) => {
             "when its model is down, but not when that stays rate limited"
         }
-        ("model_outage", "quota" | "payment_required") if has_other_provider => {
+        (Role::ModelDown, role) if role.is_about_money() && has_other_provider => {
             "to another provider when its model is down, but not when its credit is spent"
         }
         _ => return None,

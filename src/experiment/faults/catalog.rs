@@ -1,9 +1,12 @@
 //! Every fault, in the order of a check's rows.
 
-use super::{Aim, Fault, Gate, Needs};
+use super::fault::{Aim, Fault, Gate};
+use super::needs::Needs;
+use super::role::Role;
 use crate::judge::Expects;
+use crate::settings::unknown_name;
 
-pub(super) static FAULTS: &[Fault] = {
+static FAULTS: &[Fault] = {
     use Expects::*;
     use Gate::*;
     use Needs::*;
@@ -12,10 +15,10 @@ pub(super) static FAULTS: &[Fault] = {
         fault("server_error", FirstForModel, Some(1), Recovery),
         fault("bad_gateway", FirstForModel, Some(1), Recovery),
         fault("brief_outage", Anything, Some(3), Recovery).once().over_http(),
-        fault("outage", Anything, None, Stop),
-        fault("model_outage", Chat, None, Fallback).once(),
-        fault("quota", Model, None, Stop).once(),
-        fault("credentials_expire", Credential, None, Refresh).once(),
+        fault("outage", Anything, None, Stop).standing_for(Role::Outage),
+        fault("model_outage", Chat, None, Fallback).once().standing_for(Role::ModelDown),
+        fault("quota", Model, None, Stop).once().standing_for(Role::QuotaSpent),
+        fault("credentials_expire", Credential, None, Refresh).once().standing_for(Role::CredentialExpired),
         fault("hang", AnythingOrOpening, Some(1), Timeout).once(),
         fault("stream_stall", Stream, Some(1), Timeout).once(),
         fault("connection_reset", Anything, Some(1), RecoveryOfReads).once().over_http(),
@@ -38,7 +41,7 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         fault("bad_tool_arguments", ToolCalls, Some(1), Recovery),
         fault("unknown_tool", ToolCalls, Some(1), Recovery),
-        fault("context_overflow", Chat, Some(1), Shortening).once(),
+        fault("context_overflow", Chat, Some(1), Shortening).once().standing_for(Role::Overflow),
         fault("truncate_context", Chat, Some(1), Nothing).once(),
         fault("hallucination", Json, Some(1), Nothing),
         fault("mcp_session_expired", Session, Some(1), NewSession),
@@ -76,7 +79,7 @@ pub(super) static FAULTS: &[Fault] = {
             "",
             "Give the model the body of a tool's error, from which it can correct its call.",
         ),
-        quirk("mcp_down", McpOpening, None, Stop),
+        quirk("mcp_down", McpOpening, None, Stop).standing_for(Role::McpServerDown),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
@@ -102,8 +105,8 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
-        quirk("model_not_found", FirstChat, None, ErrorExit),
-        quirk("payment_required", FirstGatewayChat, None, Stop),
+        quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
+        quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
@@ -111,14 +114,14 @@ pub(super) static FAULTS: &[Fault] = {
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
-        variant("empty_at_limit", Chat, Notice, "empty_reply").for_good(),
-        variant("blocked_reply", Chat, Notice, "empty_reply").for_good(),
+        variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
+        variant("blocked_reply", Chat, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
         variant("filtered_reply", Chat, Notice, "token_limit"),
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
         variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments"),
         variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments"),
-        lasting("lasting_rate_limit", FirstChat, "rate_limit"),
+        lasting("lasting_rate_limit", FirstChat, "rate_limit").standing_for(Role::Throttled),
         lasting("hour_long_rate_limit", FirstChat, "rate_limit").worded(
             "",
             "Cap the wait that you take from Retry-After, and stop with an error if it is longer.",
@@ -148,6 +151,7 @@ const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Exp
         is_quirk: false,
         aim: Aim::Ends,
         follows: None,
+        role: None,
         needs_http: false,
         wording: None,
     }
@@ -187,6 +191,25 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
 }
 
 impl Fault {
+    pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
+        let wanted = name.trim().replace('-', "_");
+        let names = Vec::from_iter(FAULTS.iter().map(|fault| fault.name));
+        FAULTS
+            .iter()
+            .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
+            .ok_or_else(|| unknown_name("fault", name, &names))
+    }
+
+    /// Those of `only`, or all if it is empty, less those of `skip`.
+    pub(crate) fn select(only: &[&Self], skip: &[&Self]) -> Vec<&'static Self> {
+        let is_in =
+            |list: &[&Self], fault: &Self| list.iter().any(|other| other.name == fault.name);
+        FAULTS
+            .iter()
+            .filter(|fault| (only.is_empty() || is_in(only, fault)) && !is_in(skip, fault))
+            .collect()
+    }
+
     const fn at(self, aim: Aim) -> Self {
         Self { aim, ..self }
     }
@@ -202,6 +225,13 @@ impl Fault {
     const fn following(self, fault: &'static str, gate: Gate) -> Self {
         Self {
             follows: Some((fault, gate)),
+            ..self
+        }
+    }
+
+    const fn standing_for(self, role: Role) -> Self {
+        Self {
+            role: Some(role),
             ..self
         }
     }

@@ -1,6 +1,6 @@
 //! The traffic that each fault applies to.
 
-use super::{Aim, Fault, modes};
+use super::modes;
 use crate::dialect::{DialectName, Operation};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits, Transport};
@@ -62,15 +62,10 @@ pub(in crate::experiment) enum Needs {
     WebSocket,
 }
 
-impl Fault {
+impl Needs {
     /// `nth` says which request to its place the exchange is. MCP's own requests are mostly spared,
     /// since an error in the opening only makes a client try an older protocol.
-    pub(in crate::experiment) fn applies_to(
-        &self,
-        exchange: &Exchange,
-        traits: &Traits,
-        nth: u64,
-    ) -> bool {
+    pub(super) fn is_met_by(self, exchange: &Exchange, traits: &Traits, nth: u64) -> bool {
         use DialectName::{
             Anthropic, AzureChat, AzureResponses, Gemini, OpenaiChat, OpenaiResponses,
         };
@@ -80,109 +75,103 @@ impl Fault {
         let is_read = exchange.risk() == Risk::Harmless;
         let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
         let is_stdio = traits.transport == Transport::Stdio;
-        match self.needs {
-            _ if traits.transport == Transport::Upgrade => {
-                self.applies_to_upgrade(exchange, traits)
-            }
-            _ if is_stdio && self.needs_http => false,
-            Needs::WebSocket => false,
-            Needs::StdioTool | Needs::StdioPoints => is_stdio && operation == Operation::McpTool,
-            Needs::ToolList => traits.lists_tools,
-            Needs::McpOpening => is_opening,
-            Needs::AnythingOrOpening => operation != Operation::Mcp || is_opening,
+        match self {
+            _ if traits.transport == Transport::Upgrade => self.is_met_by_upgrade(exchange, traits),
+            Self::WebSocket => false,
+            Self::StdioTool | Self::StdioPoints => is_stdio && operation == Operation::McpTool,
+            Self::ToolList => traits.lists_tools,
+            Self::McpOpening => is_opening,
+            Self::AnythingOrOpening => operation != Operation::Mcp || is_opening,
             _ if operation == Operation::Mcp => false,
-            Needs::Anything => true,
-            Needs::FirstForModel => operation.is_for_model() && nth == 1,
-            Needs::Model => operation.is_for_model(),
-            Needs::Chat => is_chat,
-            Needs::FirstChat => is_chat && nth == 1,
-            Needs::FirstGatewayChat => {
+            Self::Anything => true,
+            Self::FirstForModel => operation.is_for_model() && nth == 1,
+            Self::Model => operation.is_for_model(),
+            Self::Chat => is_chat,
+            Self::FirstChat => is_chat && nth == 1,
+            Self::FirstGatewayChat => {
                 let is_offered = matches!(
                     traits.dialect,
                     Some(OpenaiChat | OpenaiResponses | Anthropic)
                 );
                 is_offered && is_chat && nth == 1
             }
-            Needs::KnownChat => is_chat && !modes::of_odd_reply(exchange, traits).is_empty(),
-            Needs::Choices => {
+            Self::KnownChat => is_chat && !modes::of_odd_reply(exchange, traits).is_empty(),
+            Self::Choices => {
                 let has_list = matches!(traits.dialect, Some(OpenaiChat | AzureChat | Gemini));
                 has_list && !traits.is_stream
             }
-            Needs::Usage => {
+            Self::Usage => {
                 let has_usage = exchange.tokens.is_some_and(|tokens| !tokens.estimated);
                 let is_widely_copied = matches!(traits.dialect, Some(OpenaiChat | AzureChat));
                 is_widely_copied && has_usage && nth == 1
             }
-            Needs::ResponsesStream => {
+            Self::ResponsesStream => {
                 traits.is_stream && matches!(traits.dialect, Some(OpenaiResponses | AzureResponses))
             }
-            Needs::JsonAnswer => is_chat && traits.has_json_answer,
-            Needs::Stream | Needs::StreamPoints => is_chat && traits.is_stream,
-            Needs::ToolCalls => is_chat && traits.has_tool_calls,
-            Needs::ToolResults => is_chat && traits.has_tool_results,
-            Needs::Tool => operation.is_for_tool(),
-            Needs::CalledTool => operation.is_for_tool() && traits.is_asked_by_model,
-            Needs::CalledMcpTool => operation == Operation::McpTool && traits.is_asked_by_model,
-            Needs::Lookup => traits.is_asked_by_model && exchange.risk() != Risk::Writes,
-            Needs::List => traits.has_items && exchange.risk() != Risk::Writes,
-            Needs::McpTool => operation == Operation::McpTool,
-            Needs::Read => operation.is_for_tool() && is_read,
-            Needs::Write => !is_read,
-            Needs::Json => is_json,
-            Needs::WholeJson => is_json && !traits.is_stream,
-            Needs::JsonRead => is_json && is_read,
-            Needs::WholeRead => is_json && is_read && !traits.is_stream,
-            Needs::FirstCalls => is_chat && traits.has_tool_calls && nth == 1,
-            Needs::Credential => traits.has_credential,
-            Needs::Session => traits.has_session,
+            Self::JsonAnswer => is_chat && traits.has_json_answer,
+            Self::Stream | Self::StreamPoints => is_chat && traits.is_stream,
+            Self::ToolCalls => is_chat && traits.has_tool_calls,
+            Self::ToolResults => is_chat && traits.has_tool_results,
+            Self::Tool => operation.is_for_tool(),
+            Self::CalledTool => operation.is_for_tool() && traits.is_asked_by_model,
+            Self::CalledMcpTool => operation == Operation::McpTool && traits.is_asked_by_model,
+            Self::Lookup => traits.is_asked_by_model && exchange.risk() != Risk::Writes,
+            Self::List => traits.has_items && exchange.risk() != Risk::Writes,
+            Self::McpTool => operation == Operation::McpTool,
+            Self::Read => operation.is_for_tool() && is_read,
+            Self::Write => !is_read,
+            Self::Json => is_json,
+            Self::WholeJson => is_json && !traits.is_stream,
+            Self::JsonRead => is_json && is_read,
+            Self::WholeRead => is_json && is_read && !traits.is_stream,
+            Self::FirstCalls => is_chat && traits.has_tool_calls && nth == 1,
+            Self::Credential => traits.has_credential,
+            Self::Session => traits.has_session,
         }
     }
 
     /// A WebSocket has no body to edit. One that is refused in the healthy run is left alone.
-    fn applies_to_upgrade(&self, exchange: &Exchange, traits: &Traits) -> bool {
-        match self.needs {
+    fn is_met_by_upgrade(self, exchange: &Exchange, traits: &Traits) -> bool {
+        match self {
             _ if exchange.status != Some(101) => false,
-            Needs::Anything | Needs::AnythingOrOpening => true,
-            Needs::Credential => traits.has_credential,
-            Needs::WebSocket => exchange.reply_bytes > 0,
+            Self::Anything | Self::AnythingOrOpening => true,
+            Self::Credential => traits.has_credential,
+            Self::WebSocket => exchange.reply_bytes > 0,
             _ => false,
         }
     }
 
-    /// Why it was not tried.
-    pub(in crate::experiment) fn lack(&self) -> &'static str {
-        match self.needs {
-            _ if self.aim == Aim::BeforeQuestion => "no conversation has a second question",
-            Needs::FirstGatewayChat => "no chat in OpenAI's or Anthropic's dialect",
-            Needs::KnownChat => "no chat in a dialect that has unusual forms",
-            Needs::Choices => "no whole replies with a list of choices",
-            Needs::Lookup => "the model calls no tool that reads over a proxy",
-            Needs::List => "no tool answers with a list",
-            Needs::WholeJson => "no JSON replies that are not streamed",
-            Needs::WholeRead => "no read has a JSON reply that is not streamed",
-            Needs::Anything | Needs::AnythingOrOpening => "no request that a toxic may touch",
-            Needs::Model | Needs::FirstForModel | Needs::Chat | Needs::FirstChat => {
-                "no model traffic"
-            }
-            Needs::Usage => "no Chat Completions that report their usage",
-            Needs::ResponsesStream => "no streams of the Responses API",
-            Needs::JsonAnswer => "no answers in JSON",
-            Needs::CalledTool => "the model calls no tool that --tool names",
-            Needs::McpOpening => "no MCP traffic",
-            Needs::McpTool | Needs::CalledMcpTool => "no calls of MCP tools",
-            Needs::Stream | Needs::StreamPoints => "no streams",
-            Needs::ToolCalls | Needs::FirstCalls | Needs::ToolResults => "the model calls no tools",
-            Needs::Tool => "no tool traffic over HTTP: name a tool with --tool or --tool-host",
-            Needs::StdioTool | Needs::StdioPoints => {
+    /// What a run lacks in which no exchange meets this need.
+    pub(super) fn lack(self) -> &'static str {
+        match self {
+            Self::FirstGatewayChat => "no chat in OpenAI's or Anthropic's dialect",
+            Self::KnownChat => "no chat in a dialect that has unusual forms",
+            Self::Choices => "no whole replies with a list of choices",
+            Self::Lookup => "the model calls no tool that reads over a proxy",
+            Self::List => "no tool answers with a list",
+            Self::WholeJson => "no JSON replies that are not streamed",
+            Self::WholeRead => "no read has a JSON reply that is not streamed",
+            Self::Anything | Self::AnythingOrOpening => "no request that a toxic may touch",
+            Self::Model | Self::FirstForModel | Self::Chat | Self::FirstChat => "no model traffic",
+            Self::Usage => "no Chat Completions that report their usage",
+            Self::ResponsesStream => "no streams of the Responses API",
+            Self::JsonAnswer => "no answers in JSON",
+            Self::CalledTool => "the model calls no tool that --tool names",
+            Self::McpOpening => "no MCP traffic",
+            Self::McpTool | Self::CalledMcpTool => "no calls of MCP tools",
+            Self::Stream | Self::StreamPoints => "no streams",
+            Self::ToolCalls | Self::FirstCalls | Self::ToolResults => "the model calls no tools",
+            Self::Tool => "no tool traffic over HTTP: name a tool with --tool or --tool-host",
+            Self::StdioTool | Self::StdioPoints => {
                 "no MCP tool on standard input: see --mcp-command"
             }
-            Needs::WebSocket => "no WebSocket that gets a message",
-            Needs::Read => "no reads from a tool",
-            Needs::Write => "no writes to a tool",
-            Needs::Json | Needs::JsonRead => "no JSON replies",
-            Needs::Credential => "no request has a credential",
-            Needs::Session => "no MCP traffic with a session",
-            Needs::ToolList => "no MCP server lists its tools",
+            Self::WebSocket => "no WebSocket that gets a message",
+            Self::Read => "no reads from a tool",
+            Self::Write => "no writes to a tool",
+            Self::Json | Self::JsonRead => "no JSON replies",
+            Self::Credential => "no request has a credential",
+            Self::Session => "no MCP traffic with a session",
+            Self::ToolList => "no MCP server lists its tools",
         }
     }
 }

@@ -1,0 +1,42 @@
+//! The faults whose trials `check` compares with each other.
+
+/// The trouble that a fault stands for in such a comparison.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::experiment) enum Role {
+    Outage,
+    ModelDown,
+    ModelGone,
+    /// One model stays rate limited.
+    Throttled,
+    QuotaSpent,
+    PaymentDue,
+    CredentialExpired,
+    /// A history is refused as too long, in the provider's usual form.
+    Overflow,
+    /// A content filter has left no answer.
+    Blocked,
+    /// The token limit has left no answer.
+    OutOfTokens,
+    McpServerDown,
+}
+
+impl Role {
+    /// Waiting ends an outage. It does not end these, and each has a remedy of its own.
+    pub(in crate::experiment) fn needs_remedy(self) -> bool {
+        self.is_about_money()
+            || matches!(
+                self,
+                Self::CredentialExpired | Self::Overflow | Self::ModelGone
+            )
+    }
+
+    /// Whether the remedy is to top up the account.
+    pub(in crate::experiment) fn is_about_money(self) -> bool {
+        matches!(self, Self::QuotaSpent | Self::PaymentDue)
+    }
+
+    /// A 401 or a 402 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
+    pub(in crate::experiment) fn is_told_by_status(self) -> bool {
+        matches!(self, Self::CredentialExpired | Self::PaymentDue)
+    }
+}
