@@ -12,6 +12,7 @@ use super::context::{Experiment, Stopped};
 use super::evidence::cause_of;
 use super::faults::Fault;
 use super::judged::{Judged, judge};
+use super::obstacles::obstacle;
 use super::plan::PlannedFault;
 use super::replay::Replays;
 use super::results::{Failure, Results, Work};
@@ -45,7 +46,7 @@ struct Witness {
 struct Explorer<'a> {
     experiment: &'a Experiment,
     baseline: &'a Baseline,
-    faults: &'a [&'static Fault],
+    faults: Vec<&'static Fault>,
     tried: HashMap<Vec<PlannedFault>, Tried>,
     /// A trial holds all of its prompts, so only one is kept for each cause.
     witnesses: RefCell<HashMap<String, Witness>>,
@@ -63,7 +64,7 @@ pub(crate) async fn explore(
     let mut explorer = Explorer {
         experiment,
         baseline: &baseline,
-        faults,
+        faults: usable(experiment, faults, &baseline),
         tried: HashMap::new(),
         witnesses: RefCell::default(),
     };
@@ -149,6 +150,22 @@ pub(crate) async fn explore(
             failures,
         },
     ))
+}
+
+/// The faults that this experiment can try. It says why it leaves out a quirk that was asked for.
+fn usable(
+    experiment: &Experiment,
+    faults: &[&'static Fault],
+    baseline: &Baseline,
+) -> Vec<&'static Fault> {
+    let mut usable = Vec::new();
+    for fault in faults.iter().filter(|fault| !fault.needs_real_model) {
+        match obstacle(experiment, fault, baseline) {
+            Some(reason) => experiment.remark(&format!("{} is not tried: {reason}", fault.name)),
+            None => usable.push(*fault),
+        }
+    }
+    usable
 }
 
 /// Keeps `max`, as the seed picks them, in their order. Gives how many it dropped.
@@ -254,9 +271,10 @@ impl Explorer<'_> {
         for (exchange, traits, nth) in seen.numbered() {
             let retries = retries.entry(exchange.place()).or_default();
             *retries += u64::from(exchange.attempt > 1 && after.is_some());
-            let suitable = self.faults.iter().filter(|fault| {
-                is_past && !fault.needs_real_model && fault.applies_to(exchange, traits, nth)
-            });
+            let suitable = self
+                .faults
+                .iter()
+                .filter(|fault| is_past && fault.applies_to(exchange, traits, nth));
             for fault in suitable {
                 // Depth makes the longer outages.
                 let planned = PlannedFault {

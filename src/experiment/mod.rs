@@ -18,6 +18,7 @@ mod judged;
 mod known_failures;
 pub(crate) mod learn;
 pub(crate) mod mcp;
+mod obstacles;
 mod orphans;
 mod plan;
 mod process;

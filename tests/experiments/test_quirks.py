@@ -102,6 +102,16 @@ def test_explore_tries_a_quirk_only_if_it_is_named(experiment):
     assert "ValueError" not in causes("--skip", "hang")
 
 
+def test_explore_sends_a_real_model_no_quirk_that_needs_the_mock(experiment, serve):
+    model = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
+    flags = ["--depth", 1, "--only", "odd_reply,gateway_timeout", "--upstream", f"http://{model.address()}"]
+    script = "try: ask()\nexcept Failed: time.sleep(0.1); ask()"
+    result = experiment("explore", *flags, agent=python(script), env=environment())
+    assert "odd_reply is not tried: needs the mock" in result.output
+    # The agent makes one call, and one fault is left to try on it.
+    assert (result.code, result.results["trials"]) == (0, 1), result.output
+
+
 def test_a_warning_quotes_what_the_agent_died_of(check):
     result = check("--only", "server_error", script="try: ask()\nexcept Failed: {}['choices']")
     assert result.check("server_error")["last_words"] == "KeyError: 'choices'"

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::rounds::Rounds;
-use super::targets::{self, obstacle};
+use super::targets;
 use super::tried::Tried;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
@@ -11,6 +11,7 @@ use crate::experiment::evidence::Evidence;
 use crate::experiment::faults::{Fault, Gate, Needs};
 use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
+use crate::experiment::obstacles::obstacle;
 use crate::experiment::replay::Replays;
 use crate::experiment::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
 use crate::experiment::timeline::timeline;

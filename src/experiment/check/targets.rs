@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Experiment;
-use crate::experiment::faults::{Aim, Fault, Needs, modes};
+use crate::experiment::faults::{Aim, Fault, modes};
+use crate::experiment::obstacles::{can_call_in_parallel, obstacle};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Observations;
 use crate::judge::Expects;
@@ -50,39 +51,6 @@ pub(super) fn of(
         }
     }
     trials
-}
-
-fn can_call_in_parallel(experiment: &Experiment, baseline: &Baseline) -> bool {
-    let tools = &baseline.seen.record.tools;
-    baseline.healthy.has_mock_model() && tools.called.len() > 1 && experiment.attached.is_none()
-}
-
-/// Why this experiment cannot try a fault, whatever the agent sends.
-pub(super) fn obstacle(
-    experiment: &Experiment,
-    fault: &Fault,
-    baseline: &Baseline,
-) -> Option<&'static str> {
-    let has_real_model = !baseline.healthy.has_mock_model() && experiment.verify.is_some();
-    if fault.needs_real_model && !has_real_model {
-        return Some("needs --verify, and a real or recorded model");
-    }
-    if let Some(reason) = fault.reason_for_mock()
-        && !baseline.healthy.has_mock_model()
-    {
-        return Some(reason);
-    }
-    if fault.expects == Expects::Limit && experiment.attached.is_some() {
-        return Some("a service that never gives up would go on into the later trials");
-    }
-    if fault.needs == Needs::FirstCalls && !can_call_in_parallel(experiment, baseline) {
-        return Some("needs the mock of this check, and several tools for it to call");
-    }
-    if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
-        return Some("the command's exit code is not the agent's");
-    }
-    let is_too_slow = fault.outlasts(experiment.config.findings.patience());
-    is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
 }
 
 /// Whether the healthy run has a request for this fault.

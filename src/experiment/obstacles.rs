@@ -1,0 +1,39 @@
+//! The faults that an experiment's set-up rules out.
+
+use super::baseline::Baseline;
+use super::context::Experiment;
+use super::faults::{Fault, Needs};
+use crate::judge::Expects;
+
+/// Why this experiment cannot try a fault, whatever the agent sends.
+pub(super) fn obstacle(
+    experiment: &Experiment,
+    fault: &Fault,
+    baseline: &Baseline,
+) -> Option<&'static str> {
+    let has_real_model = !baseline.healthy.has_mock_model() && experiment.verify.is_some();
+    if fault.needs_real_model && !has_real_model {
+        return Some("needs --verify, and a real or recorded model");
+    }
+    if let Some(reason) = fault.reason_for_mock()
+        && !baseline.healthy.has_mock_model()
+    {
+        return Some(reason);
+    }
+    if fault.expects == Expects::Limit && experiment.attached.is_some() {
+        return Some("a service that never gives up would go on into the later trials");
+    }
+    if fault.needs == Needs::FirstCalls && !can_call_in_parallel(experiment, baseline) {
+        return Some("needs the mock of this check, and several tools for it to call");
+    }
+    if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
+        return Some("the command's exit code is not the agent's");
+    }
+    let is_too_slow = fault.outlasts(experiment.config.findings.patience());
+    is_too_slow.then_some("it lasts longer than the agent is allowed to wait")
+}
+
+pub(super) fn can_call_in_parallel(experiment: &Experiment, baseline: &Baseline) -> bool {
+    let tools = &baseline.seen.record.tools;
+    baseline.healthy.has_mock_model() && tools.called.len() > 1 && experiment.attached.is_none()
+}
