@@ -279,11 +279,13 @@
 "malformed_json:mode=wrong_type":
   gives:
     "* node-openai node-anthropic node-responses-whole node-converse-whole": TypeError
-    anthropic gemini responses-whole converse interactions completions: AttributeError
+    anthropic responses-whole converse interactions completions: AttributeError
+    # The SDK leaves out a candidate's content that it cannot read.
+    gemini-whole: {text: '', reason: null}
     ollama: ValidationError
     mcp: MCPError -32700
     openai-whole: ValueError
-    node-openai-streamed node-anthropic-streamed cohere-streamed node-converse-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
+    node-openai-streamed node-anthropic-streamed cohere-streamed node-converse-streamed gemini-streamed: {text: r 4417 costs 19.90 € in Zürich. It is paid.}
     node-responses-streamed: same
 "malformed_json:mode=partial":
   gives:
@@ -654,6 +656,20 @@
     completions: skip nothing_to_change
     interactions: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "completed"}
     cohere: {"text": "<tool_call>\n{\"name\": \"pay\", \"arguments\": {\"amount\":3}}\n</tool_call>", "calls": [], "reason": "COMPLETE"}
+"bad_tool_call:mode=quoted_arguments":
+  ask: tools
+  gives:
+    "*": {calls: [[pay, '{"amount":3}']]}
+    anthropic-whole gemini ollama converse-whole interactions-whole: skip not_in_dialect
+    mcp: skip not_chat
+    completions: skip nothing_to_change
+"bad_tool_call:mode=lost":
+  ask: tools
+  gives:
+    "*": {calls: []}
+    gemini: {calls: [], reason: MALFORMED_FUNCTION_CALL}
+    mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:honest=true":
   ask: tools
   gives:
@@ -704,6 +720,24 @@
     mcp: skip not_chat
     openai-streamed: ContentFilterFinishReasonError
     converse: {text: '', reason: content_filtered}
+"bad_completion:mode=empty_at_limit":
+  gives:
+    "* node-openai": {text: '', reason: length}
+    responses: {text: '', reason: max_output_tokens}
+    anthropic converse: {text: '', reason: max_tokens}
+    gemini cohere: {text: '', reason: MAX_TOKENS}
+    mcp: skip not_chat
+    openai-streamed: LengthFinishReasonError
+    interactions: {text: '', reason: incomplete}
+"bad_completion:mode=filtered_halfway":
+  gives:
+    "* node-openai": {text: 'Order 4417 costs 19.90 ', reason: content_filter}
+    anthropic: {text: 'Order 4417 costs 19.90 ', reason: refusal}
+    gemini: {text: 'Order 4417 costs 19.90 ', reason: SAFETY}
+    ollama interactions cohere: skip not_in_dialect
+    mcp: skip not_chat
+    openai-streamed: ContentFilterFinishReasonError
+    converse: {text: 'Order 4417 costs 19.90 ', reason: content_filtered}
 "bad_completion:mode=repeat":
   gives:
     "*": {text: Order 4417 costs 19.90 € in Zürich. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid.}
@@ -736,6 +770,76 @@
     interactions: {calls: [], reason: completed}
     cohere: {calls: [], reason: COMPLETE}
     completions: {text: ''}
+"odd_reply:mode=extra_fields":
+  gives:
+    "*": skip nothing_to_change
+    openai responses anthropic: same
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_reply:mode=null_fields":
+  gives:
+    "*": skip nothing_to_change
+    openai anthropic: same
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_reply:mode=null_usage":
+  gives:
+    "*": skip nothing_to_change
+    openai: {input_tokens: null}
+    mcp: skip not_chat
+"odd_reply:mode=empty_calls":
+  gives:
+    "*": skip nothing_to_change
+    openai: same
+    mcp: skip not_chat
+"odd_reply:mode=stop_with_calls":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai: {reason: stop}
+    mcp: skip not_chat
+"odd_reply:mode=no_index":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai-streamed: TypeError
+    # The SDK stores the call in an array under the key `undefined`.
+    node-openai-streamed: {calls: []}
+    mcp: skip not_chat
+"odd_reply:mode=extra_event":
+  gives:
+    "*": skip nothing_to_change
+    responses-streamed anthropic-streamed node-openai-streamed: same
+    openai-streamed: AttributeError
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_reply:mode=reasoning":
+  gives:
+    "*": skip nothing_to_change
+    openai responses: same
+    mcp: skip not_chat
+"odd_reply:mode=two_parts":
+  gives:
+    "*": skip nothing_to_change
+    gemini anthropic-whole: same
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_result:mode=notification":
+  gives:
+    "*": skip not_mcp
+    mcp: same
+"odd_result:mode=image":
+  gives:
+    "*": skip not_mcp
+    mcp: {other_blocks: [image]}
+"odd_result:mode=structured_only":
+  gives:
+    "*": skip not_mcp
+    mcp: {text: '', copies_agree: false}
+"huge_result":
+  gives:
+    "*": skip not_in_dialect
+    mcp: {text: huge}
 "mcp_fault:mode=tool_error":
   gives:
     "*": skip not_mcp

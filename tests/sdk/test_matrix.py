@@ -16,6 +16,8 @@ from providers import PROVIDERS, flatten, system
 
 TABLE = yaml.safe_load(Path(__file__).with_name("matrix.yaml").read_text())
 TEXT = "Order 4417 costs 19.90 € in Zürich. It is paid."
+# A result of this length stands in the table as `huge`.
+HUGE_LEN = 480_000
 NODE = ["node-openai", "node-responses", "node-anthropic", "node-converse"]
 MODEL_CELLS = [f"{sdk}-{form}" for sdk in [*PROVIDERS, *NODE] for form in ["whole", "streamed"]]
 # With the handshake a server answers with a stream, and without it, whole.
@@ -94,9 +96,11 @@ class Asker:
                 result = await client.call_tool("get_order", {"order": 4417}, read_timeout_seconds=timeout)
             except Exception as error:
                 return f"{type(error).__name__} {getattr(error, 'code', '')}".strip()
-        text = "".join(block.text for block in result.content)
+        text = "".join(block.text for block in result.content if block.type == "text")
+        other_blocks = [block.type for block in result.content if block.type != "text"]
         copies_agree = result.structured_content in [None, json.loads(text) if text.startswith("{") else text]
-        return {"text": text, "is_error": result.is_error, "copies_agree": copies_agree}
+        text = "huge" if len(text) >= HUGE_LEN else text
+        return {"text": text, "other_blocks": other_blocks, "is_error": result.is_error, "copies_agree": copies_agree}
 
     def arm(self, spec):
         self.server.api("/reset", "POST")
