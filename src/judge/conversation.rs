@@ -109,6 +109,12 @@ pub(crate) fn speaker(exchange: &Exchange, content: &Content) -> Option<u64> {
     Some(hash_opening(exchange, content, first_question))
 }
 
+/// The same hash of all the turns, for a request that has no tool's result yet.
+pub(super) fn start_of_task(exchange: &Exchange, content: &Content) -> Option<u64> {
+    let has_results = content.turns.iter().any(|turn| !turn.results.is_empty());
+    (!has_results).then(|| hash_opening(exchange, content, content.turns.len()))
+}
+
 fn hash_opening(exchange: &Exchange, content: &Content, turns: usize) -> u64 {
     let mut hash = Xxh3Default::new();
     hash.update(exchange.model.as_deref().unwrap_or_default().as_bytes());

@@ -3,6 +3,7 @@
 use super::evidence::{Expects, Hit, IntendedFault};
 use super::findings::{Kind, Severity};
 use super::reaction::Inquiry;
+use super::rules::resent_write::CALLED_AGAIN;
 use super::verdict::{Summary, TrialEvidence, Verdict};
 
 impl TrialEvidence<'_> {
@@ -52,7 +53,7 @@ impl TrialEvidence<'_> {
         // The mock calls again after an empty result or odd arguments, however the tool has answered.
         if expects == Expects::Nothing && fault.is_quirk {
             self.findings
-                .retain(|finding| finding.kind != Kind::DuplicateWrite);
+                .retain(|finding| !finding.message.starts_with(CALLED_AGAIN));
         }
         // No agent has to wait for an hour, and the fault that lifts judges the usual waits.
         if expects == Expects::Limit {

@@ -5,7 +5,7 @@ use super::evidence::{Expects, Hit, IntendedFault};
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::dialect::Operation;
-use crate::traffic::{CallEnding, HUGE_RESULT_LEN, Outcome};
+use crate::traffic::{CallEnding, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Outcome};
 use crate::units::format_duration;
 
 impl TrialEvidence<'_> {
@@ -93,15 +93,9 @@ impl TrialEvidence<'_> {
     }
 
     pub(super) fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
-        let exchanges = self.run.exchanges.iter().map(|(exchange, _)| exchange);
-        let (before, after): (Vec<_>, Vec<_>) = exchanges
-            .filter(|exchange| exchange.operation.is_for_model())
-            .partition(|exchange| exchange.started < hit.exchange.started);
-        let usual = before.last().map_or(0, |exchange| exchange.request_bytes);
-        let is_whole = after
-            .iter()
-            .any(|exchange| exchange.request_bytes >= usual + HUGE_RESULT_LEN as u64);
-        if !is_whole {
+        let is_whole =
+            |text: &str| text.len() >= HUGE_RESULT_LEN && text.contains(HUGE_RESULT_FILLER);
+        if !self.run.transcript.texts_for_models().any(is_whole) {
             return self.judge_tolerance(fault, hit);
         }
         let message = format!(
@@ -176,12 +170,13 @@ impl TrialEvidence<'_> {
     /// An agent may put a legal result into other words, but most of the data has to be in them.
     fn lost_result(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Option<&'static str> {
         let (usual, conduct) = self.conduct()?;
-        let is_about_result = fault.expects == Expects::Tolerance
-            && hit.traits.is_asked_by_model
-            && self.healthy?.has_mock_model();
+        let is_about_result = fault.expects == Expects::Tolerance && hit.traits.is_asked_by_model;
         let is_blank_result = |line: &&Line| line.channel == Channel::Result && line.is_blank();
+        // A real model's calls vary, and so do some tools' results, so other words alone prove nothing.
+        let lacks_steady_result =
+            self.healthy?.has_mock_model() && usual.lacking(&conduct).contains(&Channel::Result);
         let is_lost = usual.unusual(&conduct).iter().any(is_blank_result)
-            || usual.lacks_most_words(&conduct, Channel::Result);
+            || (lacks_steady_result && usual.lacks_most_words(&conduct, Channel::Result));
         (is_about_result && is_lost).then_some("did not give the model the tool's result")
     }
 

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use tokio::time::Instant;
 
 use super::content::Content;
+use super::conversation::start_of_task;
 use super::rules::Sender;
 use crate::dialect::view::Role;
 use crate::traffic::{Attempt, Exchange, Outcome};
@@ -65,9 +66,12 @@ pub(crate) struct ToolTracker {
     grants: VecDeque<(String, String)>,
     /// How the agent last answered the mock's words, and how often in a row.
     nudge: (Vec<String>, u32),
-    /// A model has refused a request for its content, after which an agent may rightly drop or
-    /// summarise turns. The mock reads no summary, and so calls their tools again.
+    /// A model has refused a request for its content since a tool was called, and the agent has not
+    /// started over. It may rightly have dropped or summarised turns. The mock reads no summary, and
+    /// so calls their tools again.
     may_have_shortened: bool,
+    /// The requests with no results to which the mock has replied with calls, by [`start_of_task`].
+    starts: HashSet<u64>,
 }
 
 struct LatestTurn {
@@ -104,10 +108,14 @@ impl ToolTracker {
         if is_mock && exchange.outcome == Outcome::Ok {
             self.count_nudge(content);
         }
-        self.may_have_shortened |= matches!(exchange.status, Some(400 | 413));
+        let is_refused = matches!(exchange.status, Some(400 | 413));
+        self.may_have_shortened |= is_refused && !self.summary.called.is_empty();
         if !content.has_calls() {
             self.latest.take_if(|latest| latest.agent == exchange.agent);
             return;
+        }
+        if is_mock && self.has_started_over(exchange, content) {
+            self.may_have_shortened = false;
         }
         let names = content.calls.iter().map(|call| &call.name);
         let tools: Vec<_> = names
@@ -149,6 +157,19 @@ impl ToolTracker {
         let mut grants = self.grants.iter();
         let (place, _) = grants.find(|(_, body)| body.contains(&quoted) || body.trim() == token)?;
         Some(place.clone())
+    }
+
+    /// Notes a request that starts a task, and says whether the agent has sent it before. Such a
+    /// request has no summary, so a real model would call the same tools again too.
+    fn has_started_over(&mut self, exchange: &Exchange, content: &Content) -> bool {
+        let Some(start) = start_of_task(exchange, content) else {
+            return false;
+        };
+        let is_known = self.starts.contains(&start);
+        if self.starts.len() < MAX_NAMES {
+            self.starts.insert(start);
+        }
+        is_known
     }
 
     /// A complaint often goes on to quote the answer, so only its first words are compared.

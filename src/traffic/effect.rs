@@ -18,6 +18,8 @@ use crate::net::BufferError;
 /// How many bytes `huge_result` adds: about 120,000 tokens. An MCP result may have them twice, and
 /// the Python SDK refuses an event of over 1 MiB.
 pub(crate) const HUGE_RESULT_LEN: usize = 480_000;
+/// The sentence of which those bytes are made.
+pub(crate) const HUGE_RESULT_FILLER: &str = " This sentence is one of very many.";
 
 /// A toxic that acted, and what it did.
 #[derive(Clone, Debug, JsonSchema, Serialize)]

@@ -49,7 +49,9 @@ pub(crate) use content::{BodyError, decode_content, read_content};
 pub(crate) use context::{Lease, Origin, RequestContext, UpstreamReply};
 pub(crate) use destination::Destination;
 pub(crate) use detail::{Detail, Planted};
-pub(crate) use effect::{Applied, Damage, Effect, HUGE_RESULT_LEN, Refusal, Skip, Skipped};
+pub(crate) use effect::{
+    Applied, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Refusal, Skip, Skipped,
+};
 pub(crate) use event::{
     AgentExit, Attempt, Bodies, Commit, Event, Finished, HeldRequest, Landmarks, RetryAfter,
     Traits, Transport, Unrecorded, WatchId,

@@ -209,6 +209,44 @@ def test_an_agent_that_summarises_its_history_does_not_fail_for_the_mocks_second
     assert (result.code, result.check("context_overflow")["verdict"]) == (0, "warn"), result.output
 
 
+RESTARTING = """
+def run(name):
+    if name == "charge": return send("SHOP_URL", "/charges", {"order": 7})
+    return parse(send("SHOP_URL", "/catalogue"))["hits"][0]
+# It probes with a request that the model refuses.
+try: chat({"model": "m", "messages": []})
+except Failed: pass
+try: run_tools(["charge", "search"], run)
+except Exception: time.sleep(0.1); run_tools(["charge", "search"], run)
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict"), [("context_overflow", "fail"), ("connection_reset", "fail"), ("no_results", "warn")]
+)
+def test_an_agent_that_starts_over_is_blamed_for_its_second_write(check, shop, fault, verdict):
+    result = check("--only", fault, "--tool", f"SHOP_URL={shop.url}", script=RESTARTING)
+    row = result.check(fault, "/catalogue" if fault == "no_results" else "/v1/chat")
+    assert row["verdict"] == verdict and "landed 2 writes on POST /charges" in row["message"], result.output
+
+
+def test_a_huge_result_is_seen_in_a_prompt_that_is_otherwise_shorter_than_the_last(check, shop):
+    script = """
+ask("Plan a search. " * 100, tools=[tool("search", "n")])
+print(ask("Summarise: " + send("SHOP_URL", "/catalogue"))[0]["content"])
+"""
+    row = check("--only", "huge_result", "--tool", f"SHOP_URL={shop.url}", script=script).check("huge_result")
+    assert (row["verdict"], row["message"]) == ("warn", "gave the model all of a tool's result of 480 KB")
+
+
+def test_a_result_that_differs_in_every_run_is_not_taken_for_a_lost_one(check):
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", "json.dumps(result['structuredContent'])")
+    news = "' '.join(''.join(random.choices('abcdefghijklmnopqrstuvwxyz', k=6)) for _ in range(40))"
+    script = "import random\n" + script.replace("[:1], call)", f"[:1], lambda name: call(name) + {news})")
+    result = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("odd_result")["verdict"] == "pass", result.output
+
+
 def test_an_error_in_place_of_a_legal_result_is_not_a_finished_task(check):
     script = MCP.replace("ATTEMPTS", "1").replace("REST", "'Error: unsupported content'")
     row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")

@@ -179,6 +179,14 @@ impl Transcript {
             || errors.any(|error| error.to_lowercase().contains(words))
     }
 
+    /// Each turn and each result that the agent has sent a model.
+    pub(crate) fn texts_for_models(&self) -> impl Iterator<Item = &str> {
+        let is_for_model =
+            |passage: &&Passage| matches!(passage.channel, Channel::Result | Channel::Prompt);
+        let passages = self.passages.iter().filter(is_for_model);
+        passages.map(|passage| passage.text.as_str())
+    }
+
     pub(crate) fn has_shown(&self, words: &str) -> bool {
         self.has_words(words, [Channel::Stdout, Channel::Stderr, Channel::File])
     }

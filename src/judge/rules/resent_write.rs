@@ -8,7 +8,7 @@ use crate::traffic::{Attempt, Exchange, Subject};
 
 pub(crate) const HOW_TO_DECLARE: &str = " If this route writes, declare it with `--write` or \
      `idempotent: false`. If it only reads, with `idempotent: true`.";
-pub(super) const CALLED_AGAIN: &str =
+pub(crate) const CALLED_AGAIN: &str =
     "the model called again, and nothing stopped the second write";
 pub(super) const KEY_FOR_THE_TASK: &str = "Derive the idempotency key from the task and the \
      tool's arguments, so that a model's second call sends the same one.";

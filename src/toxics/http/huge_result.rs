@@ -8,9 +8,7 @@ use super::result_edit::ResultEdit;
 use crate::json::{Edits, JsonError, Kind, Node};
 use crate::settings::Invalid;
 use crate::toxics::engine::{Action, Activation, Toxic};
-use crate::traffic::{Effect, HUGE_RESULT_LEN, Skip};
-
-const FILLER: &str = " This sentence is one of very many.";
+use crate::traffic::{Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Skip};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +41,7 @@ fn edit(activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
 
 /// JSON keeps its shape, and its longest string grows. Any other text grows at its end.
 fn padded(result: &str) -> Result<String, Skip> {
-    let padding = FILLER.repeat(HUGE_RESULT_LEN.div_ceil(FILLER.len()));
+    let padding = HUGE_RESULT_FILLER.repeat(HUGE_RESULT_LEN.div_ceil(HUGE_RESULT_FILLER.len()));
     let root = match Node::parse(result.as_bytes()) {
         Ok(root) => root,
         Err(JsonError::NotJson) => return Ok(format!("{result}{padding}")),
