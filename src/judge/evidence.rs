@@ -188,9 +188,12 @@ impl<'a> Run<'a> {
 
     /// Whether the hit was a damaged tool call, which the model got no chance to correct.
     pub(super) fn has_ended_at_bad_call(&self, hit: &Hit<'_>) -> bool {
+        hit.exchange.has_damaged_call() && !self.has_asked_model_after(hit)
+    }
+
+    pub(super) fn has_asked_model_after(&self, hit: &Hit<'_>) -> bool {
         let mut later = self.after(hit);
-        hit.exchange.has_damaged_call()
-            && later.all(|(exchange, _)| !exchange.operation.is_for_model())
+        later.any(|(exchange, _)| exchange.operation.is_for_model())
     }
 
     /// Whether a model had the call made again.

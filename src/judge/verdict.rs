@@ -323,9 +323,15 @@ impl<'a> TrialEvidence<'a> {
             Expects::Stop => hit.traits.is_asked_by_model && self.offered_tools > 1,
             _ => false,
         };
-        if has_died && model_could_go_on {
-            let message =
-                "stopped with an error because one tool failed, and did not tell the model";
+        let has_asked_model = self.run.has_asked_model_after(hit);
+        let has_gone_on_after_bad_call =
+            has_asked_model && hit.exchange.has_damaged_call() && expects == Expects::Recovery;
+        if has_died && (model_could_go_on || has_gone_on_after_bad_call) {
+            let message = if has_asked_model {
+                "went back to the model after a tool call had failed, but ended with an error"
+            } else {
+                "stopped with an error because one tool failed, and did not tell the model"
+            };
             return (Verdict::Warn, Recovery::StoppedSafely, message.to_owned());
         }
 

@@ -77,7 +77,7 @@ const PRESETS: &[(&str, &str)] = &[
     ),
     (
         "hour_long_rate_limit",
-        "error:kind=rate_limit,retry_after=1h",
+        "error:kind=rate_limit,retry_after=1h,message=Rate limit reached on requests per day (RPD)",
     ),
     (
         "stream_overflow",

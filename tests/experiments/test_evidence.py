@@ -320,6 +320,19 @@ def test_a_second_write_that_a_real_model_asks_for_is_a_failure(check, shop, ser
     assert check(*flags, script=CHARGING.replace("Hat nicht", "Error: nicht")).check("lost_reply")["verdict"] == "fail"
 
 
+def test_an_agent_that_tells_the_model_and_then_exits_1_is_not_said_to_have_kept_quiet(check, shop):
+    script = """
+errors = []
+def run(name):
+    try: return send("SHOP_URL", "/" + name)
+    except Failed as error: errors.append(error); return f"Error: {error}"
+run_tools(["price"], run)
+sys.exit(len(errors))
+"""
+    row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")
+    assert row["verdict"] == "warn" and row["message"].startswith("went back to the model after a tool call had failed")
+
+
 def test_an_agent_that_dies_of_one_of_its_tools_gets_a_warning(check, shop):
     script = "run_tools(['price', 'stock'], lambda name: send('SHOP_URL', '/' + name))"
     result = check("--only", "outage,tool_error", "--tool", f"SHOP_URL={shop.url}", script=script)
