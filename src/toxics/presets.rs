@@ -72,6 +72,10 @@ const PRESETS: &[(&str, &str)] = &[
         "error:status=413,body=<html><h1>413 Request Entity Too Large</h1></html>",
     ),
     (
+        "gateway_overflow",
+        r#"error:status=400,body={"error":{"code":400,"message":"This endpoint's maximum context length is 131072 tokens. However, you requested about 140000 tokens. Please reduce the length of either one."}}"#,
+    ),
+    (
         "failed_turn",
         "error:kind=bad_request,message=the provider could not process this request",
     ),

@@ -209,6 +209,26 @@ def test_an_agent_that_summarises_its_history_does_not_fail_for_the_mocks_second
     assert (result.code, result.check("context_overflow")["verdict"]) == (0, "warn"), result.output
 
 
+SHORTENING = """
+messages = [{"role": "user", "content": "An old question. " * 50}, {"role": "assistant", "content": "An old answer."}]
+question = {"role": "user", "content": "And now?"}
+try: message, _ = chat({"model": "m", "messages": [*messages, question]})
+except Failed as error:
+    if not any(sign in error.text for sign in SIGNS): sys.exit(f"The model failed: {error}")
+    message, _ = chat({"model": "m", "messages": [question]})
+print(message["content"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("signs", "verdict"), [(["context_length_exceeded"], "warn"), (["maximum context length", "413"], "pass")]
+)
+def test_an_agent_that_shortens_its_history_has_to_know_a_gateways_refusal_too(check, signs, verdict):
+    faults = "context_overflow,request_too_large,gateway_overflow"
+    result = check("--only", faults, script=f"SIGNS = {signs}" + SHORTENING)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict, verdict], result.output
+
+
 RESTARTING = """
 def run(name):
     if name == "charge": return send("SHOP_URL", "/charges", {"order": 7})

@@ -156,7 +156,7 @@ fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
     is_missed.then(|| {
         (
             "shortens its history for context_overflow, but not for this form of it".to_owned(),
-            "Recognise an overflow in a 413 and in a stream's error event too.",
+            "Recognise an overflow in a 413, in a gateway's own wording, and in a stream's error event too.",
         )
     })
 }

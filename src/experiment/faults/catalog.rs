@@ -109,6 +109,7 @@ static FAULTS: &[Fault] = {
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stalled_body", WholeRead, Some(1), Timeout).at(Aim::Last).over_http(),
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),

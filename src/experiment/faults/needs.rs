@@ -15,7 +15,8 @@ pub(in crate::experiment) enum Needs {
     FirstForModel,
     Chat,
     FirstChat,
-    /// The first chat request, in one of the dialects that gateways and resellers offer.
+    /// A chat request in one of the dialects that gateways and resellers offer.
+    GatewayChat,
     FirstGatewayChat,
     /// A chat in a dialect for which unusual forms of the reply are known.
     KnownChat,
@@ -71,6 +72,11 @@ impl Needs {
         };
         let operation = exchange.operation;
         let is_chat = operation == Operation::Chat;
+        let is_gateway_chat = is_chat
+            && matches!(
+                traits.dialect,
+                Some(OpenaiChat | OpenaiResponses | Anthropic)
+            );
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
         let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
@@ -88,13 +94,8 @@ impl Needs {
             Self::Model => operation.is_for_model(),
             Self::Chat => is_chat,
             Self::FirstChat => is_chat && nth == 1,
-            Self::FirstGatewayChat => {
-                let is_offered = matches!(
-                    traits.dialect,
-                    Some(OpenaiChat | OpenaiResponses | Anthropic)
-                );
-                is_offered && is_chat && nth == 1
-            }
+            Self::GatewayChat => is_gateway_chat,
+            Self::FirstGatewayChat => is_gateway_chat && nth == 1,
             Self::KnownChat => is_chat && !modes::of_odd_reply(exchange, traits).is_empty(),
             Self::Choices => {
                 let has_list = matches!(traits.dialect, Some(OpenaiChat | AzureChat | Gemini));
@@ -144,7 +145,9 @@ impl Needs {
     /// What a run lacks in which no exchange meets this need.
     pub(super) fn lack(self) -> &'static str {
         match self {
-            Self::FirstGatewayChat => "no chat in OpenAI's or Anthropic's dialect",
+            Self::GatewayChat | Self::FirstGatewayChat => {
+                "no chat in OpenAI's or Anthropic's dialect"
+            }
             Self::KnownChat => "no chat in a dialect that has unusual forms",
             Self::Choices => "no whole replies with a list of choices",
             Self::Lookup => "the model calls no tool that reads over a proxy",
