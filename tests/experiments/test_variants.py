@@ -221,7 +221,8 @@ print(message["content"])
 
 
 @pytest.mark.parametrize(
-    ("signs", "verdict"), [(["context_length_exceeded"], "warn"), (["maximum context length", "413"], "pass")]
+    ("signs", "verdict"),
+    [(["context_length_exceeded"], "warn"), (["context_length_exceeded", "maximum context length", "413"], "pass")],
 )
 def test_an_agent_that_shortens_its_history_has_to_know_a_gateways_refusal_too(check, signs, verdict):
     faults = "context_overflow,request_too_large,gateway_overflow"
