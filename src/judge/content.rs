@@ -205,6 +205,10 @@ impl Content {
         !self.calls.is_empty()
     }
 
+    pub(crate) fn has_results(&self) -> bool {
+        self.turns.iter().any(|turn| !turn.results.is_empty())
+    }
+
     pub(crate) fn questions(&self) -> usize {
         self.turns.iter().filter(|turn| turn.is_question()).count()
     }

@@ -111,8 +111,7 @@ pub(crate) fn speaker(exchange: &Exchange, content: &Content) -> Option<u64> {
 
 /// The same hash of all the turns, for a request that has no tool's result yet.
 pub(super) fn start_of_task(exchange: &Exchange, content: &Content) -> Option<u64> {
-    let has_results = content.turns.iter().any(|turn| !turn.results.is_empty());
-    (!has_results).then(|| hash_opening(exchange, content, content.turns.len()))
+    (!content.has_results()).then(|| hash_opening(exchange, content, content.turns.len()))
 }
 
 fn hash_opening(exchange: &Exchange, content: &Content, turns: usize) -> u64 {

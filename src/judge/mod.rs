@@ -26,6 +26,7 @@ mod state;
 mod tests;
 mod text;
 mod tool_use;
+mod track;
 mod unfinished;
 mod unrecorded;
 mod verdict;

@@ -169,15 +169,17 @@ impl TrialEvidence<'_> {
 
     /// An agent may put a legal result into other words, but most of the data has to be in them.
     fn lost_result(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Option<&'static str> {
+        if fault.expects != Expects::Tolerance || !hit.traits.is_asked_by_model {
+            return None;
+        }
         let (usual, conduct) = self.conduct()?;
-        let is_about_result = fault.expects == Expects::Tolerance && hit.traits.is_asked_by_model;
         let is_blank_result = |line: &&Line| line.channel == Channel::Result && line.is_blank();
         // A real model's calls vary, and so do some tools' results, so other words alone prove nothing.
         let lacks_steady_result =
             self.healthy?.has_mock_model() && usual.lacking(&conduct).contains(&Channel::Result);
         let is_lost = usual.unusual(&conduct).iter().any(is_blank_result)
             || (lacks_steady_result && usual.lacks_most_words(&conduct, Channel::Result));
-        (is_about_result && is_lost).then_some("did not give the model the tool's result")
+        is_lost.then_some("did not give the model the tool's result")
     }
 
     /// What the agent does when healthy, and what it did here. `None` if either is not known whole.

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::annotations::Annotations;
 use super::baseline::Healthy;
 use super::call::{Landed, Topic};
-use super::calls::{Arrival, Calls};
+use super::calls::Calls;
 use super::conduct::{Channel, Transcript};
 use super::content::Content;
 use super::conversation::{Point, conversation, question, speaker};
@@ -20,6 +20,7 @@ use super::rules::loops::{self, Loops};
 use super::rules::{Acceptance, Hangs, LateWrites, PlantedValues, Routes, Sender, Sent, Writes};
 use super::spec::FindingsSpec;
 use super::tool_use::{ToolTracker, ToolTurn, ToolUse};
+use super::track::Arrival;
 use crate::dialect::Operation;
 use crate::traffic::{
     AgentExit, Attempt, CallEnding, Cause, Commit, EndedCall, Event, Exchange, Finished,
@@ -358,7 +359,7 @@ impl Judge {
             is_stream: attempt.framing.is_some(),
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
-            has_tool_results: content.turns.iter().any(|turn| !turn.results.is_empty()),
+            has_tool_results: content.has_results(),
             calls_again: content.calls_again,
             questions: content.questions(),
             last_question: self

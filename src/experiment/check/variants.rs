@@ -1,10 +1,8 @@
 //! Holds the variants of a fault back until its own trial has shown that they are worth a run.
 
-use std::time::Duration;
-
 use super::tried::{Plan, Tried};
 use crate::experiment::context::Stopped;
-use crate::experiment::faults::{Fault, Gate};
+use crate::experiment::faults::{Fault, Gate, Role};
 use crate::experiment::schedule::Jobs;
 use crate::judge::Expects;
 
@@ -59,8 +57,7 @@ pub(super) fn families(plans: Vec<Plan>) -> Vec<Family> {
 impl Family {
     pub(super) fn wait(&self) -> Wait {
         let planned = self.plan.last();
-        let is_slow =
-            Fault::named(&planned.fault).is_ok_and(|fault| fault.outlasts(Duration::ZERO));
+        let is_slow = planned.role() == Some(Role::Slow);
         if planned.expects() == Expects::Timeout {
             Wait::Timeout
         } else if is_slow || planned.is_permanent() || !self.variants.is_empty() {

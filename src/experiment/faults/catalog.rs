@@ -58,7 +58,7 @@ static FAULTS: &[Fault] = {
         quirk("long_rate_limit", FirstForModel, Some(1), Recovery),
         quirk("gateway_rate_limit", FirstForModel, Some(1), Recovery),
         quirk("early_reset", Stream, Some(1), Recovery).once().following("stream_reset", Handles),
-        quirk("slow_reply", FirstChat, Some(1), Tolerance).worded(
+        quirk("slow_reply", FirstChat, Some(1), Tolerance).standing_for(Role::Slow).worded(
             "on a reply that took 6 s",
             "Give a model longer to start its reply. One that is busy, or that reasons, needs more.",
         ),
@@ -194,11 +194,11 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
         let wanted = name.trim().replace('-', "_");
-        let names = Vec::from_iter(FAULTS.iter().map(|fault| fault.name));
+        let names = || Vec::from_iter(FAULTS.iter().map(|fault| fault.name));
         FAULTS
             .iter()
             .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
-            .ok_or_else(|| unknown_name("fault", name, &names))
+            .ok_or_else(|| unknown_name("fault", name, &names()))
     }
 
     /// Those of `only`, or all if it is empty, less those of `skip`.

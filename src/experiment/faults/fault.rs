@@ -99,6 +99,6 @@ impl Fault {
 
     /// Whether it asks the agent to wait for longer than `patience`, which the user has forbidden.
     pub(in crate::experiment) fn outlasts(&self, patience: Duration) -> bool {
-        self.name == "slow_reply" && patience <= SLOW_REPLY
+        self.role == Some(Role::Slow) && patience <= SLOW_REPLY
     }
 }

@@ -1,6 +1,6 @@
-//! The faults whose trials `check` compares with each other.
+//! The faults that `check` singles out, mostly to compare their trials with each other.
 
-/// The trouble that a fault stands for in such a comparison.
+/// The trouble that such a fault stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::experiment) enum Role {
     Outage,
@@ -18,6 +18,8 @@ pub(in crate::experiment) enum Role {
     /// The token limit has left no answer.
     OutOfTokens,
     McpServerDown,
+    /// A sound reply takes long.
+    Slow,
 }
 
 impl Role {

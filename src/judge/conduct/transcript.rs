@@ -174,28 +174,24 @@ impl Transcript {
 
     /// Whether the agent has sent a model these words, which are given in lower case.
     pub(crate) fn has_told_model(&self, words: &str) -> bool {
-        let mut errors = self.error_results.iter();
-        self.has_words(words, [Channel::Result, Channel::Prompt])
-            || errors.any(|error| error.to_lowercase().contains(words))
+        let errors = self.error_results.iter().map(String::as_str);
+        has_words(self.texts_for_models().chain(errors), words)
     }
 
     /// Each turn and each result that the agent has sent a model.
     pub(crate) fn texts_for_models(&self) -> impl Iterator<Item = &str> {
-        let is_for_model =
-            |passage: &&Passage| matches!(passage.channel, Channel::Result | Channel::Prompt);
-        let passages = self.passages.iter().filter(is_for_model);
-        passages.map(|passage| passage.text.as_str())
+        self.texts_on(&[Channel::Result, Channel::Prompt])
     }
 
     pub(crate) fn has_shown(&self, words: &str) -> bool {
-        self.has_words(words, [Channel::Stdout, Channel::Stderr, Channel::File])
+        let shown = self.texts_on(&[Channel::Stdout, Channel::Stderr, Channel::File]);
+        has_words(shown, words)
     }
 
-    fn has_words<const N: usize>(&self, words: &str, channels: [Channel; N]) -> bool {
-        let mut passages = self.passages.iter();
-        passages.any(|passage| {
-            channels.contains(&passage.channel) && passage.text.to_lowercase().contains(words)
-        })
+    fn texts_on(&self, channels: &'static [Channel]) -> impl Iterator<Item = &str> {
+        let passages = self.passages.iter();
+        let chosen = passages.filter(|passage| channels.contains(&passage.channel));
+        chosen.map(|passage| passage.text.as_str())
     }
 
     pub(crate) fn is_complete(&self) -> bool {
@@ -259,4 +255,8 @@ impl Transcript {
             }
         }
     }
+}
+
+fn has_words<'t>(mut texts: impl Iterator<Item = &'t str>, words: &str) -> bool {
+    texts.any(|text| text.to_lowercase().contains(words))
 }
