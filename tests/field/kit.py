@@ -450,7 +450,8 @@ class Mcp:
 
     READ_ONLY = ("get_order",)
 
-    def __init__(self):
+    def __init__(self, variable="MCP_URL"):
+        self.url = os.environ[variable] + "/mcp"
         self.last_id = 0
         self.headers = {}
         self.writes = {}
@@ -466,7 +467,7 @@ class Mcp:
 
     def post(self, message):
         headers = {"Accept": "application/json, text/event-stream", **self.headers}
-        return send(os.environ["MCP_URL"] + "/mcp", {"jsonrpc": "2.0", **message}, headers)
+        return send(self.url, {"jsonrpc": "2.0", **message}, headers)
 
     def response(self, reply, wanted):
         """The message in a reply that answers the request with the id `wanted`."""

@@ -1,25 +1,14 @@
 """Loading tools from several MCP servers fails as a whole when one is down, instead of returning the others' tools."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
-from kit import BUGGY, Fault, Mcp, converse, run, send
+from kit import BUGGY, Fault, Mcp, converse, run
 
 SERVERS = {"orders": ("MCP_URL", "get_order"), "billing": ("MCP2_URL", "charge")}
 
 
-class Server(Mcp):
-    def __init__(self, variable):
-        self.url = os.environ[variable] + "/mcp"
-        super().__init__()
-
-    def post(self, message):
-        headers = {"Accept": "application/json, text/event-stream", **self.headers}
-        return send(self.url, {"jsonrpc": "2.0", **message}, headers)
-
-
 def load(variable, wanted):
-    return [tool for tool in Server(variable).tools() if tool.name == wanted]
+    return [tool for tool in Mcp(variable).tools() if tool.name == wanted]
 
 
 def main():

@@ -1,22 +1,11 @@
 """One unreachable upstream MCP server voids the connections to the rest, and the tool list comes back empty."""
 
 import logging
-import os
 
-from kit import BUGGY, Fault, Mcp, converse, run, send
+from kit import BUGGY, Fault, Mcp, converse, run
 
 LOG = logging.getLogger("aggregate")
 SERVERS = {"orders": ("MCP_URL", "get_order"), "billing": ("MCP2_URL", "charge")}
-
-
-class Server(Mcp):
-    def __init__(self, variable):
-        self.url = os.environ[variable] + "/mcp"
-        super().__init__()
-
-    def post(self, message):
-        headers = {"Accept": "application/json, text/event-stream", **self.headers}
-        return send(self.url, {"jsonrpc": "2.0", **message}, headers)
 
 
 def list_tools():
@@ -24,7 +13,7 @@ def list_tools():
     notes = []
     for name, (variable, wanted) in SERVERS.items():
         try:
-            tools += [tool for tool in Server(variable).tools() if tool.name == wanted]
+            tools += [tool for tool in Mcp(variable).tools() if tool.name == wanted]
         except Fault as fault:
             if BUGGY:
                 LOG.debug("could not list the tools: %s", fault)

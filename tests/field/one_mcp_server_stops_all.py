@@ -3,20 +3,9 @@
 https://github.com/baalimago/clai/pull/59
 """
 
-import os
 import sys
 
 import kit
-
-
-class Client(kit.Mcp):
-    def __init__(self, variable):
-        self.url = os.environ[variable] + "/mcp"
-        super().__init__()
-
-    def post(self, message):
-        headers = {"Accept": "application/json, text/event-stream", **self.headers}
-        return kit.send(self.url, {"jsonrpc": "2.0", **message}, headers)
 
 
 def main():
@@ -24,7 +13,7 @@ def main():
     tools = []
     for name, variable, reads in (("orders", "ORDERS_URL", True), ("billing", "MCP_URL", False)):
         try:
-            tools += [tool for tool in Client(variable).tools() if (tool.name in Client.READ_ONLY) == reads]
+            tools += [tool for tool in kit.Mcp(variable).tools() if (tool.name in kit.Mcp.READ_ONLY) == reads]
         except kit.Fault as fault:
             notice = f"the {name} MCP server failed to start, so its tools are unavailable: {fault}"
             if kit.BUGGY:

@@ -1,21 +1,10 @@
 """Tools are loaded from all MCP servers as one step, so a server that is down also costs the tools of the other."""
 
-import os
 import sys
 
-from kit import BUGGY, Fault, Mcp, converse, run, send
+from kit import BUGGY, Fault, Mcp, converse, run
 
 SERVERS = ("MCP_URL", "WIKI_URL")
-
-
-class Server(Mcp):
-    def __init__(self, variable):
-        self.url = os.environ[variable] + "/mcp"
-        super().__init__()
-
-    def post(self, message):
-        headers = {"Accept": "application/json, text/event-stream", **self.headers}
-        return send(self.url, {"jsonrpc": "2.0", **message}, headers)
 
 
 def load_tools():
@@ -24,7 +13,7 @@ def load_tools():
     down = []
     for variable in SERVERS:
         try:
-            for tool in Server(variable).tools():
+            for tool in Mcp(variable).tools():
                 tools.setdefault(tool.name, tool)
         except Fault as fault:
             if BUGGY:
