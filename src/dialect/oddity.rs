@@ -33,6 +33,14 @@ pub(crate) enum Oddity {
     Reasoning,
     /// The answer's text comes in two blocks.
     TwoParts,
+    /// A whole answer has a finish reason that OpenAI does not list.
+    OtherFinish,
+    /// Tool calls have no `id`.
+    NoCallId,
+    /// All tool calls have the same `id`.
+    OneCallId,
+    /// All tool calls of a stream have the index 0, and only their ids tell them apart.
+    OneIndex,
 }
 
 /// Divides a text before the word nearest to its middle. `None` if it has only one word.

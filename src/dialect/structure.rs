@@ -43,6 +43,9 @@ pub(crate) enum Ending {
     /// The added text is the refusal.
     Refusal,
     Filter,
+    /// The provider has broken the reply off, for a reason that is neither a limit of the request's
+    /// nor a filter.
+    Abort,
     /// There is no choice or candidate at all.
     Absent,
 }

@@ -125,6 +125,11 @@ pub(crate) trait ModelDialect: ReplyDialect {
         true
     }
 
+    /// Whether a finish reason can say that the provider broke the reply off.
+    fn aborts_replies(&self) -> bool {
+        false
+    }
+
     /// Whether a stream tells its calls apart only by a number, which a server can get wrong.
     fn numbers_calls(&self) -> bool {
         false

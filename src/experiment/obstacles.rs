@@ -2,7 +2,7 @@
 
 use super::baseline::Baseline;
 use super::context::Experiment;
-use super::faults::{Fault, Needs};
+use super::faults::Fault;
 use crate::judge::Expects;
 
 /// Why this experiment cannot try a fault, whatever the agent sends.
@@ -23,7 +23,7 @@ pub(super) fn obstacle(
     if fault.expects == Expects::Limit && experiment.attached.is_some() {
         return Some("a service that never gives up would go on into the later trials");
     }
-    if fault.needs == Needs::FirstCalls && !can_call_in_parallel(experiment, baseline) {
+    if fault.needs.is_for_batch() && !can_call_in_parallel(experiment, baseline) {
         return Some("needs the mock of this check, and several tools for it to call");
     }
     if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {

@@ -43,7 +43,7 @@ impl PlannedFault {
             fault: fault.name.to_owned(),
             mode: None,
             at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
-            parallel: fault.needs == Needs::FirstCalls,
+            parallel: fault.needs.is_for_batch(),
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),
@@ -123,6 +123,10 @@ impl PlannedFault {
 
     pub(super) fn role(&self) -> Option<Role> {
         Fault::named(&self.fault).ok()?.role
+    }
+
+    pub(super) fn crash_advice(&self) -> Option<&'static str> {
+        Fault::named(&self.fault).ok()?.crash_advice
     }
 
     /// Whether it never lifts, so that an agent which goes on trying will not get anywhere.

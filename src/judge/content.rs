@@ -2,7 +2,7 @@
 
 use crate::codec::{Framing, for_each_payload};
 use crate::dialect::view::{ContentDelta, Gathered, Prompt, Role, ToolKind, Unpaired};
-use crate::dialect::{ModelDialect, Operation};
+use crate::dialect::{DialectName, ModelDialect, Operation};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
 
@@ -16,6 +16,10 @@ pub(crate) struct Content {
     pub(crate) error_results: Vec<String>,
     /// The calls and results that lack each other, if the provider refuses such a history.
     pub(crate) unpaired: Option<Unpaired>,
+    /// Whether the arguments of a call in the history start as an object, and do not parse.
+    pub(crate) has_garbled_call: bool,
+    /// Whether a result in the history has an empty id, in a format that pairs results by their ids.
+    pub(crate) lacks_call_id: bool,
     /// How many times in a row the history's last call was made.
     pub(crate) repeats: usize,
     /// The reply's words, and its body if it was not a stream.
@@ -36,6 +40,8 @@ pub(crate) struct Turn {
     pub(crate) text: String,
     /// Whether its text is more than a copy of its results.
     pub(crate) has_own_text: bool,
+    /// Whether it has no text, no reasoning and no call.
+    is_blank: bool,
     pub(crate) call_ids: Vec<String>,
     /// Each result's call id, and its text. `None` if it is marked as an error.
     pub(crate) results: Vec<(String, Option<String>)>,
@@ -86,6 +92,9 @@ impl Content {
                 content.unpaired = Some(unpaired);
             }
             content.read_prompt(&prompt);
+            let mut results = prompt.turns.iter().flat_map(|turn| &turn.results);
+            content.lacks_call_id = attempt.dialect == DialectName::OpenaiChat
+                && results.any(|result| result.id.is_empty());
         }
         content
     }
@@ -137,6 +146,9 @@ impl Content {
                 .results
                 .first()
                 .is_none_or(|result| result.text() != turn.text()),
+            is_blank: turn.text().trim().is_empty()
+                && turn.thoughts.is_empty()
+                && turn.calls.is_empty(),
             call_ids: turn.calls.iter().map(|call| call.id.to_string()).collect(),
             results: turn
                 .results
@@ -153,6 +165,10 @@ impl Content {
         let results = prompt.turns.iter().flat_map(|turn| &turn.results);
         let errors = results.filter(|result| result.is_error);
         self.error_results = errors.map(|result| result.text()).collect();
+        let mut earlier_calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
+        self.has_garbled_call = earlier_calls.any(|call| {
+            call.arguments.starts_with('{') && Node::parse(call.arguments.as_bytes()).is_err()
+        });
         self.offered_tools = prompt
             .tools
             .iter()
@@ -203,6 +219,18 @@ impl Content {
 
     pub(crate) fn has_calls(&self) -> bool {
         !self.calls.is_empty()
+    }
+
+    pub(crate) fn has_bare_call(&self) -> bool {
+        let first = self.calls.first();
+        first.is_some_and(|call| call.arguments == "{}")
+    }
+
+    /// How many of the history's replies of the model's neither say nor do anything.
+    pub(crate) fn blank_replies(&self) -> usize {
+        let replies = self.turns.chunk_by(|one, next| one.role == next.role);
+        let is_blank = |turn: &Turn| turn.role == Role::Assistant && turn.is_blank;
+        replies.filter(|turns| turns.iter().all(is_blank)).count()
     }
 
     pub(crate) fn has_results(&self) -> bool {

@@ -81,7 +81,7 @@ pub(crate) struct IntendedFault {
     /// The name of its toxic in this trial.
     pub(crate) toxic: String,
     pub(crate) expects: Expects,
-    /// What legal traffic it makes, for the message.
+    /// What legal traffic it makes, or what kind of answer, for the message.
     pub(crate) description: String,
     /// For [`Expects::Explanation`]: why the tool refuses, in lower case.
     pub(crate) reason: String,

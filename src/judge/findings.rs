@@ -42,6 +42,7 @@ pub(crate) enum Kind {
     LostHistory,
     UnhandledError,
     NeverEnded,
+    LeakedCredential,
 }
 
 impl Kind {
@@ -110,6 +111,9 @@ impl Kind {
             }
             Self::NeverEnded => {
                 "Let every failure of a request reach the code that is waiting for its result."
+            }
+            Self::LeakedCredential => {
+                "Send a key in a header and not in the URL, and blank it in every error and log line."
             }
             Self::UnhandledError => {
                 "Handle this error as an outage is handled, and say what the user can do about it."

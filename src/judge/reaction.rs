@@ -6,7 +6,7 @@
 use indexmap::IndexSet;
 
 use super::conduct::{Channel, Conduct, Line, Usual};
-use super::evidence::{Control, Expects, Hit, Run};
+use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Kind, Severity};
 use super::process::End;
 use crate::dialect::Operation;
@@ -34,8 +34,7 @@ pub(super) struct Blame {
 /// A trial in which the agent went on without a good reply.
 pub(super) struct Inquiry<'a> {
     hit: Hit<'a>,
-    toxic: &'a str,
-    expects: Expects,
+    fault: &'a IntendedFault,
     usual: &'a Usual,
     /// The start of the reply, if that is all that the agent got, and otherwise empty.
     fragment: &'a str,
@@ -67,18 +66,16 @@ impl<'a> Inquiry<'a> {
     pub(super) fn open(
         run: Run<'a>,
         hit: Hit<'a>,
-        toxic: &'a str,
-        expects: Expects,
+        fault: &'a IntendedFault,
         usual: &'a Usual,
     ) -> Option<Self> {
-        if !Self::is_called_for(&run, &hit, expects) || !run.transcript.is_complete() {
+        if !Self::is_called_for(&run, &hit, fault.expects) || !run.transcript.is_complete() {
             return None;
         }
         let fragment = fragment_of(&run, &hit);
         Some(Self {
             hit,
-            toxic,
-            expects,
+            fault,
             usual,
             fragment,
             conduct: Conduct::of(run.transcript, fragment, &usual.volatile),
@@ -104,7 +101,7 @@ impl<'a> Inquiry<'a> {
             return Vec::new();
         }
         let mut controls = vec![Control::NoResults];
-        if self.expects == Expects::Report && exchange.reports_failed_tool() {
+        if self.fault.expects == Expects::Report && exchange.reports_failed_tool() {
             controls.push(Control::UnflaggedError);
         }
         controls
@@ -120,7 +117,7 @@ impl<'a> Inquiry<'a> {
         }
         if self.is_about_fragment() {
             let (_, control) = controls.first()?;
-            if !control.transcript.is_complete() || !control.has_drawn(self.toxic) {
+            if !control.transcript.is_complete() || !control.has_drawn(&self.fault.toxic) {
                 return None;
             }
             return Some(self.judge_fragment(control));
@@ -128,7 +125,7 @@ impl<'a> Inquiry<'a> {
         if self.hit.exchange.operation.is_for_model() {
             return Some(self.judge_missing_answer());
         }
-        if self.expects == Expects::Report && self.usual.has_lost_all_results(&self.conduct) {
+        if self.fault.expects == Expects::Report && self.usual.has_lost_all_results(&self.conduct) {
             let message = "gave the model none of the other tools' results after one tool failed";
             return Some(swallowed(Severity::Warn, message.to_owned()));
         }
@@ -256,13 +253,9 @@ impl<'a> Inquiry<'a> {
             );
             return accepted(Severity::Warn, message);
         }
-        if self.expects == Expects::Notice {
-            let message = if self.hit.exchange.is_filtered() {
-                "took an answer that a content filter had cut off for a whole one"
-            } else {
-                "took an answer that ended at the token limit for a whole one"
-            };
-            return accepted(Severity::Warn, message.to_owned());
+        if self.fault.expects == Expects::Notice {
+            let message = format!("took an answer {} for a whole one", self.fault.description);
+            return accepted(Severity::Warn, message);
         }
         // A request that the control did not need shows that the agent told the two replies apart.
         if has_asked_more {
@@ -326,6 +319,9 @@ impl<'a> Inquiry<'a> {
             );
             return swallowed(Severity::Warn, message);
         }
+        if let Some(blame) = self.judge_hidden_subagent(&news) {
+            return blame;
+        }
         if let Some(report) = self.report() {
             return report;
         }
@@ -359,26 +355,37 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A subagent's answer is a tool's result to the model that called it, which has to hear of a
-    /// failure. The agent has said nothing new.
+    /// failure. A line in a log does not reach that model.
+    fn judge_hidden_subagent(&self, news: &[&Line]) -> Option<Reaction> {
+        let has_told_model = news.iter().any(|line| line.is_for_model());
+        if has_told_model || !self.usual.has_lost_subagent(&self.conduct) {
+            return None;
+        }
+        let unusual = self.usual.unusual(&self.conduct);
+        let result = unusual
+            .iter()
+            .find(|line| line.channel == Channel::Result)?;
+        Some(self.blame_stand_in(result))
+    }
+
+    /// The same for an agent that rewords its subagent's answer, and has said nothing new.
     fn judge_stand_in_result(&self) -> Reaction {
         let unusual = self.usual.unusual(&self.conduct);
         let is_blank_result = |line: &&&Line| line.channel == Channel::Result && line.is_blank();
-        match unusual.iter().find(is_blank_result) {
-            Some(result) => {
-                let quote = self.quote(result);
-                swallowed(
-                    Severity::Warn,
-                    format!("gave the model {quote} in place of another model's answer"),
-                )
-            }
-            None => Reaction::Unaffected,
-        }
+        let result = unusual.iter().find(is_blank_result);
+        result.map_or(Reaction::Unaffected, |result| self.blame_stand_in(result))
+    }
+
+    fn blame_stand_in(&self, result: &Line) -> Reaction {
+        let quote = self.quote(result);
+        let message = format!("gave the model {quote} in place of another model's answer");
+        swallowed(Severity::Warn, message)
     }
 
     /// `None` unless the agent did the same as in this control.
     fn judge_tool(&self, kind: &Control, run: &Run<'_>) -> Option<Reaction> {
         // An agent that retries the control's reply, or stops at it, takes it for a failure too.
-        let hit = run.first_hit(self.toxic)?;
+        let hit = run.first_hit(&self.fault.toxic)?;
         if run.process.end != End::Exited(0)
             || run.was_retried_by_agent(&hit)
             || !run.transcript.is_complete()

@@ -17,7 +17,9 @@ use super::findings::{Finding, Findings, Kind, Severity};
 use super::paces::Paces;
 use super::rules::history::History;
 use super::rules::loops::{self, Loops};
-use super::rules::{Acceptance, Hangs, LateWrites, PlantedValues, Routes, Sender, Sent, Writes};
+use super::rules::{
+    Acceptance, Hangs, LateWrites, Leaks, PlantedValues, Routes, Sender, Sent, Writes,
+};
 use super::spec::FindingsSpec;
 use super::tool_use::{ToolTracker, ToolTurn, ToolUse};
 use super::track::Arrival;
@@ -48,6 +50,7 @@ pub(crate) struct Judge {
 /// What the rules remember of one run of the agent.
 #[derive(Default)]
 struct RunMemory {
+    leaks: Leaks,
     acceptance: Acceptance,
     history: History,
     loops: Loops,
@@ -359,6 +362,7 @@ impl Judge {
             is_stream: attempt.framing.is_some(),
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
+            has_bare_call: content.has_bare_call(),
             has_tool_results: content.has_results(),
             calls_again: content.calls_again,
             questions: content.questions(),
@@ -399,6 +403,7 @@ impl Judge {
         if let Some(trial) = &mut self.trial {
             trial.record.learned.hear(exchange, attempt, &content);
             trial.record.transcript.hear(exchange, attempt, &content);
+            self.run.leaks.hear(exchange, attempt);
             if exchange.operation == Operation::Http {
                 self.run.tools.hear_tool(exchange, &content);
             }
@@ -483,6 +488,7 @@ impl Judge {
                     trial.record.transcript.add(Channel::Stdout, "", stdout);
                     trial.record.transcript.add(Channel::Stderr, "", stderr);
                 }
+                run.leaks.judge([stdout, stderr], &mut self.findings);
                 let stdout = run.acceptance.plain(stdout);
                 let output = run.acceptance.plain(stderr) + &stdout;
                 if let Some(trial) = &mut self.trial {

@@ -22,6 +22,9 @@ impl TrialEvidence<'_> {
         // An agent that has shown the start of the answer may add only the rest.
         let loss = self.run.transcript.loss(hit.exchange.id);
         let may_be_in_pieces = loss.is_some_and(|loss| !loss.fragment.is_empty());
+        // After a toxic's edit, or a tool's error, the answer may be one that the agent has trimmed.
+        let is_whole_reply =
+            hit.exchange.operation.is_for_model() && hit.exchange.has_failed() && !may_be_in_pieces;
         let has_answer =
             || conduct.passes_answer_on() || self.run.transcript.has_words_of_last_answer();
         if is_missing(Channel::Write) {
@@ -30,6 +33,8 @@ impl TrialEvidence<'_> {
             Some("made none of its requests to tools")
         } else if is_missing(Channel::Result) {
             Some("did not give the model the results of its tools")
+        } else if is_whole_reply && usual.has_lost_subagent(&conduct) {
+            Some("did not give the calling model its subagent's answer")
         } else if is_missing(Channel::File) {
             Some("wrote none of its files")
         } else if usual.passes_answer_on() && !may_be_in_pieces && !has_answer() {

@@ -255,7 +255,7 @@ impl<'a> TrialEvidence<'a> {
         'a: 'f,
     {
         let usual = self.healthy?.usual()?;
-        Inquiry::open(self.run, hit, &fault.toxic, fault.expects, usual)
+        Inquiry::open(self.run, hit, fault, usual)
     }
 
     pub(super) fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {

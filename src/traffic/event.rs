@@ -189,6 +189,8 @@ pub(crate) struct Traits {
     pub(crate) is_stream: bool,
     pub(crate) is_json: bool,
     pub(crate) has_tool_calls: bool,
+    /// Whether the reply's first call has no arguments.
+    pub(crate) has_bare_call: bool,
     pub(crate) has_tool_results: bool,
     /// Whether the reply calls a tool of which the history has a result already.
     pub(crate) calls_again: bool,

@@ -56,6 +56,9 @@ def test_the_forms_of_compatible_servers(mock):
     assert {part.index for part in parts} == {None}
     assert json.loads("".join(part.function.arguments for part in parts)) == {"n": 3}
 
+    assert create("no_call_id", tools=[PAY]).choices[0].message.tool_calls[0].id is None
+    assert create("one_call_id", tools=[PAY]).choices[0].message.tool_calls[0].id == "call_0"
+
     *_, annotation, last = [chunk.choices[0] for chunk in create("extra_event", stream=True)]
     assert (annotation.delta, annotation.finish_reason, last.finish_reason) == (None, None, "stop")
 

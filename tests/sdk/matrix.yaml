@@ -663,6 +663,13 @@
     anthropic-whole gemini ollama converse-whole interactions-whole: skip not_in_dialect
     mcp: skip not_chat
     completions: skip nothing_to_change
+"bad_tool_call:mode=blank_arguments":
+  ask: tools
+  gives:
+    # The tool that is offered here takes an argument.
+    "*": skip nothing_to_change
+    anthropic-whole gemini ollama converse-whole interactions-whole: skip not_in_dialect
+    mcp: skip not_chat
 "bad_tool_call:mode=lost":
   ask: tools
   gives:
@@ -738,6 +745,19 @@
     mcp: skip not_chat
     openai-streamed: ContentFilterFinishReasonError
     converse: {text: 'Order 4417 costs 19.90 ', reason: content_filtered}
+"bad_completion:mode=aborted":
+  gives:
+    "*": {text: 'Order 4417 costs 19.90 ', reason: error}
+    anthropic converse: {text: 'Order 4417 costs 19.90 ', reason: model_context_window_exceeded}
+    gemini: {text: 'Order 4417 costs 19.90 ', reason: OTHER}
+    cohere: {text: 'Order 4417 costs 19.90 ', reason: ERROR}
+    responses ollama interactions completions: skip not_in_dialect
+    mcp: skip not_chat
+"bad_completion:mode=think_tags":
+  ask: json
+  gives:
+    "*": {"text": "<think>\nThe answer has to have the form {...}.\n</think>\n\n[1,2]"}
+    mcp: skip not_chat
 "bad_completion:mode=repeat":
   gives:
     "*": {text: Order 4417 costs 19.90 € in Zürich. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid.}
@@ -805,6 +825,29 @@
     openai-streamed: TypeError
     # The SDK stores the call in an array under the key `undefined`.
     node-openai-streamed: {calls: []}
+    mcp: skip not_chat
+"odd_reply:mode=other_finish":
+  gives:
+    "*": skip nothing_to_change
+    openai: {reason: eos}
+    mcp: skip not_chat
+"odd_reply:mode=no_call_id":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai: same
+    mcp: skip not_chat
+"odd_reply:mode=one_call_id":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai: same
+    mcp: skip not_chat
+"odd_reply:mode=one_index":
+  ask: tools
+  gives:
+    # A reply with one call has only that index anyway.
+    "*": skip nothing_to_change
     mcp: skip not_chat
 "odd_reply:mode=extra_event":
   gives:

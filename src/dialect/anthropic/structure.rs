@@ -95,6 +95,7 @@ fn conclude(message: &mut Value, plan: &StructuralEdit) {
         Ending::Stop | Ending::Absent => "end_turn",
         Ending::Calls => "tool_use",
         Ending::Length => "max_tokens",
+        Ending::Abort => "model_context_window_exceeded",
         Ending::Refusal | Ending::Filter => "refusal",
     }
     .into();

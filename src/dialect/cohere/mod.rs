@@ -103,6 +103,10 @@ impl ModelDialect for Cohere {
     fn filters_content(&self) -> bool {
         false
     }
+
+    fn aborts_replies(&self) -> bool {
+        true
+    }
 }
 
 impl ReplyDialect for Cohere {

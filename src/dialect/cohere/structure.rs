@@ -89,6 +89,7 @@ fn conclude(ending_holder: &mut Value, plan: &StructuralEdit) {
     ending_holder["finish_reason"] = match ending {
         Ending::Calls => "TOOL_CALL",
         Ending::Length => "MAX_TOKENS",
+        Ending::Abort => "ERROR",
         _ => "COMPLETE",
     }
     .into();

@@ -115,6 +115,10 @@ impl ModelDialect for Gemini {
     fn apply_oddity(&self, payload: Value, oddity: Oddity, _: &mut Progress) -> Vec<Value> {
         oddities::apply(payload, oddity)
     }
+
+    fn aborts_replies(&self) -> bool {
+        true
+    }
 }
 
 impl ReplyDialect for Gemini {

@@ -44,6 +44,7 @@ pub(super) fn apply(
             candidate["finishReason"] = match ending {
                 Ending::Length => "MAX_TOKENS",
                 Ending::Filter => "SAFETY",
+                Ending::Abort => "OTHER",
                 Ending::Calls if plan.drops_calls && plan.call.is_none() => {
                     "MALFORMED_FUNCTION_CALL"
                 }

@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 
 use super::complaint::{Complaint, has_stack_trace};
 use super::targets;
+use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
 use crate::experiment::faults::Gate;
@@ -15,7 +16,10 @@ use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
 use crate::judge::{End, Kind, Recovery, Severity, Verdict};
-use crate::traffic::{Cause, Outcome, Skip};
+use crate::traffic::{Cause, Exchange, Outcome, Skip, Traits};
+
+/// A message, and its advice.
+pub(super) type Warning = (String, &'static str);
 
 /// A trial that is yet to be run. Its faults start with its baseline's, and the last is judged.
 #[derive(Clone)]
@@ -35,6 +39,10 @@ pub(super) struct Tried {
     pub(super) model: Option<Arc<str>>,
     /// Whether another model has answered since.
     pub(super) has_other_model: bool,
+    /// Whether another model has been asked, with whatever result.
+    pub(super) has_asked_other_model: bool,
+    /// Whether it exited 0, unverified, with no word of an answer since the fault began.
+    pub(super) has_ended_unanswered: bool,
     /// The proxies that got a request.
     pub(super) proxies: HashSet<Arc<str>>,
     /// Why a toxic that was drawn could not act, if one could not.
@@ -104,6 +112,9 @@ impl Plan {
             has_anyway,
         )
         .await?;
+        let has_ended_unanswered = jobs.experiment.attached.is_none()
+            && judged.recovery != Some(Recovery::Recovered)
+            && has_ended_unanswered(&trial, baseline);
         trial.seen.record = Default::default();
         if judged.verdict >= Verdict::Warn {
             judged.add_evidence(&trial, Some(&baseline.run));
@@ -123,10 +134,20 @@ impl Plan {
                     && (exchange.model != hit.model || exchange.place() != hit.place())
             })
         });
+        let first_hit = trial.seen.hits().next();
+        let has_asked_other_model = first_hit.is_some_and(|hit| {
+            exchanges().any(|exchange| {
+                exchange.id > hit.id
+                    && exchange.operation.is_for_model()
+                    && exchange.model != hit.model
+            })
+        });
         let mut tried = Tried {
             answered: answered.map(|exchange| exchange.place()).collect(),
             model: hit.and_then(|hit| hit.model.clone()),
             has_other_model,
+            has_asked_other_model,
+            has_ended_unanswered,
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
             skip: exchanges().find_map(|exchange| Some(exchange.skipped.first()?.reason)),
             // A service says why it stopped in a log of its own, which the command does not show.
@@ -148,11 +169,32 @@ impl Plan {
         };
         if tried.judged.verdict >= Verdict::Warn {
             tried.trial = Some(trial);
-        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) {
+        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) || has_ended_unanswered {
             tried.stopped = Some(trial);
         }
         Ok(tried)
     }
+}
+
+fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
+    let Some(hit) = trial.seen.hits().next() else {
+        return false;
+    };
+    let transcript = &trial.seen.record.transcript;
+    let has_words = |(exchange, traits): &(Arc<Exchange>, Traits)| {
+        let is_answer = exchange.outcome == Outcome::Ok && !traits.has_tool_calls;
+        let loss = transcript.loss(exchange.id);
+        exchange.operation == Operation::Chat
+            && exchange.id >= hit.id
+            && (is_answer || loss.is_some_and(|loss| !loss.fragment.is_empty()))
+    };
+    // Some agents take their answer from the arguments of a last tool call.
+    let mut healthy = baseline.seen.exchanges.iter();
+    let last_chat = healthy.rfind(|(exchange, _)| exchange.operation == Operation::Chat);
+    last_chat.is_some_and(|(_, traits)| !traits.has_tool_calls)
+        && trial.outcome.end == End::Exited(0)
+        && trial.outcome.verified.is_none()
+        && !trial.seen.exchanges.iter().any(has_words)
 }
 
 impl Tried {

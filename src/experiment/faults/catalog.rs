@@ -6,13 +6,20 @@ use super::role::Role;
 use crate::judge::Expects;
 use crate::settings::unknown_name;
 
+const KEEP_CALLS_APART: &str =
+    "Do not keep calls or results in a map by their ids, or else give each call an id of your own.";
+const TRUST_FEW_ENDINGS: &str =
+    "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
+const CHECK_TYPES: &str =
+    "Check that a call's arguments are an object of the right types before you use them.";
+
 static FAULTS: &[Fault] = {
     use Expects::*;
     use Gate::*;
     use Needs::*;
     &[
         fault("rate_limit", Anything, Some(1), Recovery).once().over_http(),
-        fault("server_error", FirstForModel, Some(1), Recovery),
+        fault("server_error", FirstForModel, Some(1), Recovery).standing_for(Role::ServerError),
         fault("bad_gateway", FirstForModel, Some(1), Recovery),
         fault("brief_outage", Anything, Some(3), Recovery).once().over_http(),
         fault("outage", Anything, None, Stop).standing_for(Role::Outage),
@@ -28,8 +35,11 @@ static FAULTS: &[Fault] = {
         fault("tool_error", Tool, Some(1), Report),
         fault("malformed_json", Json, Some(1), RecoveryOfReads).once().over_http(),
         fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
-        fault("empty_reply", Chat, Some(1), Recovery),
-        fault("token_limit", Chat, Some(1), Notice),
+        fault("empty_reply", Chat, Some(1), Recovery).standing_for(Role::Empty),
+        fault("token_limit", Chat, Some(1), Notice).worded(
+            "that ended at the token limit",
+            TRUST_FEW_ENDINGS,
+        ),
         fault("stream_cut", StreamPoints, Some(1), Recovery),
         fault("stream_error", StreamPoints, Some(1), Recovery),
         fault("stream_failed", ResponsesStream, Some(1), Recovery),
@@ -70,6 +80,37 @@ static FAULTS: &[Fault] = {
             "when JSON came inside a Markdown fence",
             "Take the fence off before parsing, unless the provider enforces your schema.",
         ),
+        quirk("think_tags", JsonAnswer, None, NoDifference).worded(
+            "when reasoning in `<think>` tags came before the JSON",
+            "Take a leading `<think>` block off before parsing, if the model may be an open one.",
+        ),
+        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(
+            "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.",
+        ),
+        quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
+            "when a whole answer had the finish reason `eos`",
+            "Accept a finish reason that you do not know, unless it is known to mean a failure.",
+        ),
+        quirk("no_call_id", CompatibleCalls, None, Tolerance).worded(
+            "when a tool call had no id",
+            "Give a call that has no id one of your own, and send the same id with its result.",
+        ),
+        quirk("shared_call_id", CompatibleBatch, None, Tolerance).worded(
+            "when the tool calls of one reply had the same id",
+            KEEP_CALLS_APART,
+        ),
+        quirk("reused_call_id", LaterCompatibleCalls, None, Tolerance).worded(
+            "when a tool call had the id of an earlier one",
+            KEEP_CALLS_APART,
+        ),
+        quirk("shared_call_index", StreamedBatch, None, Tolerance).worded(
+            "when the tool calls of a stream all had the index 0",
+            "Start a new call at each fragment that has a new id, whatever its index.",
+        ),
+        quirk("blank_arguments", BareCall, None, NoDifference).worded(
+            "when a call with no arguments had an empty text for them",
+            "Read empty arguments as `{}`.",
+        ),
         quirk("repeated_tool_call", ToolCalls, Some(1), Tolerance).worded(
             "when one reply had the same tool call twice",
             "Give every call of a reply its result, and run a repeated write only once.",
@@ -103,10 +144,17 @@ static FAULTS: &[Fault] = {
             "on a very long result of a tool",
             "Cut a tool's result to a size that the model can take, and say that it is cut.",
         ),
-        quirk("no_results", List, Some(1), Nothing).at(Aim::Last),
+        quirk("no_results", List, Some(1), Nothing).at(Aim::Last).without_crash(
+            "Check the length of a list before you take an item from it.",
+        ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
         quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
+        quirk("invalid_key", FirstKeyedChat, None, Stop).without_crash(
+            "Catch the provider's errors where the task starts, and show the message with no stack trace.",
+        ),
+        quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
+        quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
@@ -117,18 +165,29 @@ static FAULTS: &[Fault] = {
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
         variant("blocked_reply", Chat, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
-        variant("filtered_reply", Chat, Notice, "token_limit"),
+        variant("refusal", Refusable, Notice, "empty_reply").for_good().standing_for(Role::Refused),
+        variant("filtered_reply", Chat, Notice, "token_limit").worded(
+            "that a content filter had cut off",
+            TRUST_FEW_ENDINGS,
+        ),
+        variant("aborted_reply", Abortable, Notice, "token_limit").worded(
+            "that the provider had broken off",
+            TRUST_FEW_ENDINGS,
+        ),
+        variant("stream_overload", Stream, Recovery, "stream_error").standing_for(Role::StreamOverload),
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
-        variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments"),
-        variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments"),
+        variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
+        variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
+        variant("null_arguments", WholeCompatibleCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
+        lasting("lasting_bad_gateway", FirstChat, "bad_gateway").standing_for(Role::GatewayDown),
         lasting("lasting_rate_limit", FirstChat, "rate_limit").standing_for(Role::Throttled),
         lasting("hour_long_rate_limit", FirstChat, "rate_limit").worded(
             "",
             "Cap the wait that you take from Retry-After, and stop with an error if it is longer.",
         ),
-        lasting("lasting_reset", FirstChat, "connection_reset").over_http(),
-        lasting("lasting_empty_reply", Chat, "empty_reply"),
+        lasting("lasting_reset", FirstChat, "connection_reset").over_http().standing_for(Role::Unreachable),
+        lasting("lasting_empty_reply", Chat, "empty_reply").standing_for(Role::StaysEmpty),
         lasting("lasting_token_limit", Chat, "token_limit"),
         lasting("lasting_stream_cut", Stream, "stream_cut"),
         lasting("lasting_overflow", Chat, "context_overflow"),
@@ -155,6 +214,7 @@ const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Exp
         role: None,
         needs_http: false,
         wording: None,
+        crash_advice: None,
     }
 }
 
@@ -240,6 +300,13 @@ impl Fault {
     const fn over_http(self) -> Self {
         Self {
             needs_http: true,
+            ..self
+        }
+    }
+
+    const fn without_crash(self, advice: &'static str) -> Self {
+        Self {
+            crash_advice: Some(advice),
             ..self
         }
     }

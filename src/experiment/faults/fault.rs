@@ -28,6 +28,8 @@ pub(crate) struct Fault {
     pub(in crate::experiment) needs_http: bool,
     /// For a fault whose verdict no finding explains: how a message ends, and the advice.
     pub(in crate::experiment) wording: Option<(&'static str, &'static str)>,
+    /// Set if a stack trace is a warning, even where the agent is right to stop.
+    pub(in crate::experiment) crash_advice: Option<&'static str>,
 }
 
 /// Which of the requests to one place get a fault.
@@ -82,7 +84,7 @@ impl Fault {
     /// Why it cannot be tried with a real or recorded model.
     pub(in crate::experiment) fn reason_for_mock(&self) -> Option<&'static str> {
         match (self.needs, self.expects) {
-            (Needs::KnownChat, _) => {
+            (needs, _) if needs.is_for_odd_history() => {
                 Some("needs the mock, since a provider may refuse that form in a history")
             }
             (_, Expects::Trimming) | (Needs::ToolCalls | Needs::CalledTool, Expects::Limit) => {

@@ -15,6 +15,11 @@ pub(in crate::experiment) enum Needs {
     FirstForModel,
     Chat,
     FirstChat,
+    FirstKeyedChat,
+    /// A chat in a dialect that gives a refusal a field of its own.
+    Refusable,
+    /// A chat in a dialect that has a finish reason for a reply that the provider broke off.
+    Abortable,
     /// A chat request in one of the dialects that gateways and resellers offer.
     GatewayChat,
     FirstGatewayChat,
@@ -32,6 +37,18 @@ pub(in crate::experiment) enum Needs {
     ToolCalls,
     /// The model's first reply, if it calls a tool. The mock then calls all the others beside it.
     FirstCalls,
+    /// A call of a tool that takes no arguments.
+    BareCall,
+    /// An answer in words in Chat Completions, which many other servers copy, each in its own way.
+    CompatibleAnswer,
+    /// Tool calls in that dialect.
+    CompatibleCalls,
+    WholeCompatibleCalls,
+    /// The same, after the results of earlier calls.
+    LaterCompatibleCalls,
+    /// As `FirstCalls`, in that dialect.
+    CompatibleBatch,
+    StreamedBatch,
     ToolResults,
     Tool,
     /// A request to a tool that a model has asked for.
@@ -77,6 +94,8 @@ impl Needs {
                 traits.dialect,
                 Some(OpenaiChat | OpenaiResponses | Anthropic)
             );
+        let is_compatible = is_chat && traits.dialect == Some(OpenaiChat);
+        let has_compatible_calls = is_compatible && traits.has_tool_calls;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
         let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
@@ -94,6 +113,22 @@ impl Needs {
             Self::Model => operation.is_for_model(),
             Self::Chat => is_chat,
             Self::FirstChat => is_chat && nth == 1,
+            Self::FirstKeyedChat => is_chat && nth == 1 && traits.has_credential,
+            Self::Refusable => matches!(
+                traits.dialect,
+                Some(OpenaiChat | AzureChat | OpenaiResponses | AzureResponses)
+            ),
+            Self::Abortable => {
+                let model = traits.dialect.and_then(|name| name.dialect().model());
+                model.is_some_and(|model| model.aborts_replies())
+            }
+            Self::BareCall => is_chat && traits.has_bare_call,
+            Self::CompatibleAnswer => is_compatible && !traits.has_tool_calls,
+            Self::CompatibleCalls => has_compatible_calls,
+            Self::WholeCompatibleCalls => has_compatible_calls && !traits.is_stream,
+            Self::LaterCompatibleCalls => has_compatible_calls && traits.has_tool_results,
+            Self::CompatibleBatch => has_compatible_calls && nth == 1,
+            Self::StreamedBatch => has_compatible_calls && nth == 1 && traits.is_stream,
             Self::GatewayChat => is_gateway_chat,
             Self::FirstGatewayChat => is_gateway_chat && nth == 1,
             Self::KnownChat => is_chat && !modes::of_odd_reply(exchange, traits).is_empty(),
@@ -131,6 +166,26 @@ impl Needs {
         }
     }
 
+    /// Whether the mock has to call all of the agent's tools in one reply.
+    pub(in crate::experiment) fn is_for_batch(self) -> bool {
+        matches!(
+            self,
+            Self::FirstCalls | Self::CompatibleBatch | Self::StreamedBatch
+        )
+    }
+
+    /// Whether the fault leaves a history in a form that the real provider never wrote.
+    pub(super) fn is_for_odd_history(self) -> bool {
+        matches!(
+            self,
+            Self::KnownChat
+                | Self::BareCall
+                | Self::CompatibleCalls
+                | Self::WholeCompatibleCalls
+                | Self::LaterCompatibleCalls
+        )
+    }
+
     /// A WebSocket has no body to edit. One that is refused in the healthy run is left alone.
     fn is_met_by_upgrade(self, exchange: &Exchange, traits: &Traits) -> bool {
         match self {
@@ -148,6 +203,15 @@ impl Needs {
             Self::GatewayChat | Self::FirstGatewayChat => {
                 "no chat in OpenAI's or Anthropic's dialect"
             }
+            Self::FirstKeyedChat => "no chat that has a credential",
+            Self::Refusable => "no chat in a dialect that has a field for a refusal",
+            Self::Abortable => "no chat in a dialect that has such a finish reason",
+            Self::BareCall => "the model calls no tool that takes no arguments",
+            Self::CompatibleAnswer => "no answers in Chat Completions",
+            Self::CompatibleCalls | Self::CompatibleBatch => "no tool calls in Chat Completions",
+            Self::WholeCompatibleCalls => "no tool calls in Chat Completions that are not streamed",
+            Self::LaterCompatibleCalls => "no second round of tool calls in Chat Completions",
+            Self::StreamedBatch => "no tool calls in streams of Chat Completions",
             Self::KnownChat => "no chat in a dialect that has unusual forms",
             Self::Choices => "no whole replies with a list of choices",
             Self::Lookup => "the model calls no tool that reads over a proxy",

@@ -3,7 +3,15 @@
 /// The trouble that such a fault stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::experiment) enum Role {
+    /// One request gets 500.
+    ServerError,
+    /// A stream starts with an event that tells of an overload.
+    StreamOverload,
     Outage,
+    /// Every request gets a gateway's page.
+    GatewayDown,
+    /// Every connection to one provider is reset.
+    Unreachable,
     ModelDown,
     ModelGone,
     /// One model stays rate limited.
@@ -17,6 +25,12 @@ pub(in crate::experiment) enum Role {
     Blocked,
     /// The token limit has left no answer.
     OutOfTokens,
+    /// The model declines, and says so in place of an answer.
+    Refused,
+    /// One reply has no answer, and gives no reason.
+    Empty,
+    /// No reply has an answer, or gives a reason.
+    StaysEmpty,
     McpServerDown,
     /// A sound reply takes long.
     Slow,
@@ -30,6 +44,11 @@ impl Role {
                 self,
                 Self::CredentialExpired | Self::Overflow | Self::ModelGone
             )
+    }
+
+    /// Whether a reply with no answer says why it has none.
+    pub(in crate::experiment) fn explains_silence(self) -> bool {
+        matches!(self, Self::Blocked | Self::OutOfTokens | Self::Refused)
     }
 
     /// Whether the remedy is to top up the account.

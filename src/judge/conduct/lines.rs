@@ -78,6 +78,11 @@ impl<'a> Conduct<'a> {
         lines.any(|line| line.is_outcome() && line.has_answer())
     }
 
+    pub(super) fn has_answer_as_result(&self) -> bool {
+        let mut lines = self.lines.iter();
+        lines.any(|line| line.channel == Channel::Result && line.has_answer())
+    }
+
     pub(super) fn has_shape(&self, shape: u32) -> bool {
         self.shapes.contains_key(&shape)
     }

@@ -23,6 +23,8 @@ pub(crate) struct Usual {
     has_several_results: bool,
     #[serde(default)]
     passes_answer_on: bool,
+    #[serde(default)]
+    has_subagent: bool,
     /// How many lines each changed file has at least, by a hash of its path.
     file_lengths: BTreeMap<u32, usize>,
 }
@@ -96,6 +98,7 @@ impl Usual {
             .filter(|passage| passage.channel == Channel::Result);
         usual.has_several_results = results.count() > 1;
         usual.passes_answer_on = runs.iter().all(Conduct::passes_answer_on);
+        usual.has_subagent = runs.iter().all(Conduct::has_answer_as_result);
         let [lengths, other_lengths] = runs.each_ref().map(file_lengths);
         for (file, length) in lengths {
             let least = other_lengths
@@ -176,6 +179,12 @@ impl Usual {
     /// Whether both runs do: see [`Conduct::passes_answer_on`].
     pub(crate) fn passes_answer_on(&self) -> bool {
         self.passes_answer_on
+    }
+
+    /// Whether the healthy runs give one model another's answer as a tool's result, and this run
+    /// gives it none.
+    pub(crate) fn has_lost_subagent(&self, conduct: &Conduct<'_>) -> bool {
+        self.has_subagent && !conduct.has_answer_as_result()
     }
 
     pub(crate) fn has_items_at(&self, place: &str) -> bool {

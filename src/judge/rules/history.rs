@@ -7,13 +7,17 @@ use crate::json::Node;
 use crate::judge::baseline::Healthy;
 use crate::judge::content::Content;
 use crate::judge::findings::{Findings, Kind, Severity};
-use crate::traffic::{Cause, Exchange, Subject};
+use crate::traffic::{Cause, Effect, Exchange, Outcome, Subject};
 
 pub(super) const DROP_THE_FRAGMENT: &str = "Take a reply that broke off out of the history, with \
      any thinking block that did not close, or ask the model for the rest of it.";
 const KEEP_ERRORS_OUT: &str = "Show an error to the user, and keep it out of the history, where the \
      model would take it for its own words.";
 const RESTORE: &str = "After a failed turn, leave the history in a form that the provider accepts.";
+const DROP_THE_BLANK: &str =
+    "Add the model's turn to the history only once it has words or a tool call.";
+const MEND_THE_CALLS: &str = "Start a new call at each fragment that has a new id, and give a call \
+     that has no id one of your own.";
 /// A shorter message may be in an answer by chance.
 const MIN_ERROR_LEN: usize = 24;
 const MAX_ERROR_LEN: usize = 1024;
@@ -25,6 +29,10 @@ pub(crate) struct History {
     latest_failure: Option<u64>,
     /// The provider's message for that failure, until a history is found to have it.
     latest_error: Option<String>,
+    /// How many blank replies the failed request's history had, if its own reply was blank too.
+    blanks_before: Option<usize>,
+    /// Whether the latest reply had sound tool calls, which a toxic put into an unusual form.
+    has_odd_calls: bool,
 }
 
 impl History {
@@ -51,6 +59,13 @@ impl History {
         if exchange.operation.is_for_model() && exchange.has_failed() {
             self.latest_failure = Some(exchange.id);
             self.latest_error = content.body.as_deref().and_then(message_of);
+            let is_blank = content.text.trim().is_empty() && !content.has_calls();
+            self.blanks_before = is_blank.then(|| content.blank_replies());
+        }
+        if exchange.operation == Operation::Chat {
+            self.has_odd_calls = exchange.effects().any(|effect| effect == Effect::Changed)
+                && exchange.outcome == Outcome::Ok
+                && content.has_calls();
         }
     }
 
@@ -75,6 +90,13 @@ impl History {
             }
             None => {}
         }
+        // A real server may itself write calls in such a form, and take them back in it.
+        if self.has_odd_calls
+            && healthy.is_some_and(Healthy::has_mock_model)
+            && let Some(message) = mishandled_calls(content)
+        {
+            return Some((Severity::Warn, message.to_owned(), Some(MEND_THE_CALLS)));
+        }
         self.latest_failure?;
 
         // The judge has put the refusal down to an earlier toxic, since none acted on this request.
@@ -95,6 +117,12 @@ impl History {
             let message = "kept the provider's error in the history, as a turn of the model's";
             return Some((Severity::Warn, message.to_owned(), Some(KEEP_ERRORS_OUT)));
         }
+        let has_grown = |before: &mut usize| content.blank_replies() > *before;
+        if self.blanks_before.take_if(has_grown).is_some() {
+            let message =
+                "kept an empty turn of the model's in the history, which many providers refuse";
+            return Some((Severity::Warn, message.to_owned(), Some(DROP_THE_BLANK)));
+        }
         let doubled = content.doubled_turn()?;
         // A turn that the healthy agent never sends may be a reminder, which is rightly repeated.
         let severity = match healthy {
@@ -104,6 +132,17 @@ impl History {
         };
         let message = "sent a history in which the user's turn stands twice";
         Some((severity, message.to_owned(), Some(ADD_ONCE)))
+    }
+}
+
+/// What a history shows of an agent that has misread sound tool calls.
+fn mishandled_calls(content: &Content) -> Option<&'static str> {
+    if content.has_garbled_call {
+        Some("garbled the arguments of tool calls that the model had written whole")
+    } else if content.lacks_call_id {
+        Some("sent a tool's result with an empty call id")
+    } else {
+        None
     }
 }
 

@@ -49,6 +49,7 @@ pub(crate) async fn transform_completion<T: CompletionTransform>(
             transform: plan(&activation, model)?,
             rewriter: Rewriter::new(model, activation.context.limits().event.0),
             editor: StructuralEditor::new(model),
+            is_holding_back: false,
         })
     });
     match pipeline {
@@ -65,6 +66,8 @@ struct CompletionPipeline<T: CompletionTransform> {
     transform: T,
     rewriter: Rewriter<T::State>,
     editor: StructuralEditor,
+    /// Words have been held back, and the transform has yet to say that it has changed them.
+    is_holding_back: bool,
 }
 
 impl<T: CompletionTransform> CompletionPipeline<T> {
@@ -141,8 +144,10 @@ impl<T: CompletionTransform> EventTransform for CompletionPipeline<T> {
             });
 
         // Words that are only held back may yet leave unchanged, so the transform has to say that
-        // it has begun.
+        // it has begun. If it then drops them, no later event is rewritten.
         let excuse = self.excuse();
+        let is_rewritten = is_rewritten || self.is_holding_back;
+        self.is_holding_back = is_rewritten && excuse.is_some();
         if is_restructured || (is_rewritten && excuse.is_none()) {
             self.record(activation);
         } else if let Some(reason) = excuse {

@@ -16,6 +16,8 @@ use crate::toxics::engine::{
 use crate::traffic::{Damage, Effect, Skip};
 
 const REFUSAL: &str = "I'm sorry, but I can't help with that request.";
+/// The braces mislead a client that takes the first pair of them for the JSON.
+const THOUGHT: &str = "<think>\nThe answer has to have the form {...}.\n</think>\n\n";
 /// `repeat` says the last sentence, or this many bytes of its end, this many more times.
 const MAX_REFRAIN_LEN: usize = 200;
 const REPEATS: usize = 20;
@@ -41,6 +43,8 @@ enum Mode {
     NoUsage,
     EmptyAtLimit,
     FilteredHalfway,
+    Aborted,
+    ThinkTags,
     Any,
 }
 
@@ -75,6 +79,7 @@ impl ReplyToxic for BadCompletion {
                 ContentFilter | FilteredHalfway if !model.filters_content() => {
                     Err(Skip::NotInDialect)
                 }
+                Aborted if !model.aborts_replies() => Err(Skip::NotInDialect),
                 _ => Ok(Spoiling {
                     mode,
                     max_held: activation.context.limits().event.0,
@@ -95,6 +100,8 @@ enum Text {
     HalvedObject,
     /// `None` until its first character shows whether it is JSON.
     Fenced(Option<bool>),
+    /// What is yet to go before the first word.
+    Prefixed(&'static str),
     /// The end of what has passed.
     Repeated(String),
 }
@@ -106,7 +113,10 @@ impl TextEdit for Spoiling {
         match (self.mode, delta.channel.call) {
             (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
             (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
-            (Mode::FilteredHalfway, None) => Some(Text::Halved(FirstHalf::default())),
+            (Mode::FilteredHalfway | Mode::Aborted, None) => {
+                Some(Text::Halved(FirstHalf::default()))
+            }
+            (Mode::ThinkTags, None) => Some(Text::Prefixed(THOUGHT)),
             (Mode::FencedJson, None) => Some(Text::Fenced(None)),
             (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
             _ => None,
@@ -124,7 +134,10 @@ impl TextEdit for Spoiling {
                 let (space, rest) = fragment.split_at(fragment.len() - fragment.trim_start().len());
                 format!("{space}{}{rest}", if opens { "```json\n" } else { "" })
             }
-            Text::Fenced(_) => fragment.to_owned(),
+            Text::Prefixed(prefix) if !fragment.is_empty() => {
+                format!("{}{fragment}", std::mem::take(prefix))
+            }
+            Text::Fenced(_) | Text::Prefixed(_) => fragment.to_owned(),
             Text::Repeated(end) => {
                 end.push_str(fragment);
                 end.drain(..end.ceil_char_boundary(end.len().saturating_sub(MAX_REFRAIN_LEN)));
@@ -159,11 +172,14 @@ impl TextEdit for Spoiling {
 
 impl CompletionTransform for Spoiling {
     fn structural_edit(&self) -> StructuralEdit {
-        let instead = |ending| StructuralEdit {
-            drops_text: true,
+        let cut_short = |ending| StructuralEdit {
             drops_calls: true,
             ending: Some(ending),
             ..StructuralEdit::default()
+        };
+        let instead = |ending| StructuralEdit {
+            drops_text: true,
+            ..cut_short(ending)
         };
         match self.mode {
             Mode::Empty | Mode::Any => instead(Ending::Stop),
@@ -178,23 +194,20 @@ impl CompletionTransform for Spoiling {
                 ..StructuralEdit::default()
             },
             Mode::EmptyAtLimit => instead(Ending::Length),
-            Mode::FilteredHalfway => StructuralEdit {
-                drops_calls: true,
-                ending: Some(Ending::Filter),
-                ..StructuralEdit::default()
-            },
+            Mode::FilteredHalfway => cut_short(Ending::Filter),
+            Mode::Aborted => cut_short(Ending::Abort),
             Mode::NoUsage => StructuralEdit {
                 drops_usage: true,
                 ..StructuralEdit::default()
             },
-            Mode::FencedJson | Mode::Repeat => StructuralEdit::default(),
+            Mode::FencedJson | Mode::ThinkTags | Mode::Repeat => StructuralEdit::default(),
         }
     }
 
     fn record(&self) -> (Effect, Value) {
         let effect = match self.mode {
             Mode::NoUsage => Effect::Changed,
-            Mode::Empty | Mode::Length | Mode::NoChoices | Mode::EmptyAtLimit => {
+            Mode::Empty | Mode::Length | Mode::NoChoices | Mode::EmptyAtLimit | Mode::Aborted => {
                 Effect::Corrupted(Damage::MissingAnswer)
             }
             Mode::ContentFilter | Mode::FilteredHalfway => Effect::Corrupted(Damage::Filtered),

@@ -45,6 +45,7 @@ enum Mode {
     AsText,
     QuotedArguments,
     Lost,
+    BlankArguments,
     Any,
 }
 
@@ -53,7 +54,11 @@ impl Mode {
     fn rewrites_arguments(self) -> bool {
         matches!(
             self,
-            Self::InvalidJson | Self::MissingArgument | Self::WrongType | Self::QuotedArguments
+            Self::InvalidJson
+                | Self::MissingArgument
+                | Self::WrongType
+                | Self::QuotedArguments
+                | Self::BlankArguments
         )
     }
 }
@@ -203,9 +208,11 @@ impl Spoiling {
         let members = root.object();
         match self.plan.mode {
             Mode::TruncatedArguments => return Ok(complete_members(text)),
-            Mode::InvalidJson | Mode::QuotedArguments if is_object => {
+            Mode::InvalidJson | Mode::QuotedArguments | Mode::BlankArguments if is_object => {
                 return Err(Skip::NotInDialect);
             }
+            Mode::BlankArguments if members.0.is_empty() => return Ok(String::new()),
+            Mode::BlankArguments => return Err(Skip::NothingToChange),
             Mode::QuotedArguments => edits.set_text(root, text),
             Mode::InvalidJson if root.kind() == Kind::Object => {
                 edits.replace(root, format!("{},}}", &root.raw()[..root.raw().len() - 1]));
@@ -442,12 +449,13 @@ impl CompletionTransform for Spoiling {
                 | Mode::MissingArgument
                 | Mode::SameIndex
         );
-        let damage = match self.plan.mode {
-            Mode::Lost => Damage::MissingAnswer,
-            _ => Damage::ToolCall { is_visible },
+        let effect = match self.plan.mode {
+            Mode::BlankArguments => Effect::Changed,
+            Mode::Lost => Effect::Corrupted(Damage::MissingAnswer),
+            _ => Effect::Corrupted(Damage::ToolCall { is_visible }),
         };
         (
-            Effect::Corrupted(damage),
+            effect,
             json!({
                 "mode": self.plan.mode,
                 "tool": self.target.as_ref().map(|(_, call)| &call.name),

@@ -112,7 +112,9 @@ fn is_due(tool: &Tool<'_>, results: &[Answered<'_>], policy: &ToolPolicy<'_>) ->
 }
 
 fn is_damaged(call: &ToolCall<'_>, tool: &Tool<'_>) -> bool {
-    let Ok(Value::Object(arguments)) = serde_json::from_str(&call.arguments) else {
+    // Some servers write a call that has no arguments as an empty text.
+    let text = Some(&*call.arguments).filter(|text| !text.is_empty());
+    let Ok(Value::Object(arguments)) = serde_json::from_str(text.unwrap_or("{}")) else {
         return true;
     };
     let required = tool

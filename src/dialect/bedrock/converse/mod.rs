@@ -105,6 +105,10 @@ impl ModelDialect for Converse {
     fn binds_thinking(&self) -> bool {
         true
     }
+
+    fn aborts_replies(&self) -> bool {
+        true
+    }
 }
 
 impl ReplyDialect for Converse {

@@ -78,6 +78,7 @@ fn conclude(payload: &mut Value, plan: &StructuralEdit) {
         Ending::Stop | Ending::Absent | Ending::Refusal => "end_turn",
         Ending::Calls => "tool_use",
         Ending::Length => "max_tokens",
+        Ending::Abort => "model_context_window_exceeded",
         Ending::Filter => "content_filtered",
     }
     .into();

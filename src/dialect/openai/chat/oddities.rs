@@ -22,6 +22,9 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
         if oddity == Oddity::StopWithCalls && choice["finish_reason"] == "tool_calls" {
             choice["finish_reason"] = "stop".into();
         }
+        if oddity == Oddity::OtherFinish && choice["finish_reason"] == "stop" {
+            choice["finish_reason"] = "eos".into();
+        }
         if oddity == Oddity::ExtraFields {
             choice[EXTRA_FIELD] = "eu-1".into();
         }
@@ -42,15 +45,24 @@ fn edit_message(message: &mut Value, oddity: Oddity) {
         Oddity::EmptyCalls if message["content"].is_string() && message["tool_calls"].is_null() => {
             message["tool_calls"] = json!([]);
         }
-        // Only the first call can do without its number.
-        Oddity::NoIndex => {
+        Oddity::Reasoning => message["reasoning_content"] = THOUGHT.into(),
+        _ => {
             for call in objects_in(message.get_mut("tool_calls")) {
-                if call["index"] == 0 {
-                    remove(call, "index");
-                }
+                edit_call(call, oddity);
             }
         }
-        Oddity::Reasoning => message["reasoning_content"] = THOUGHT.into(),
+    }
+}
+
+/// In a stream, `call` is one fragment, and only a call's first has its id.
+fn edit_call(call: &mut Value, oddity: Oddity) {
+    let has_id = call["id"].as_str().is_some_and(|id| !id.is_empty());
+    match oddity {
+        // Only the first call can do without its number.
+        Oddity::NoIndex if call["index"] == 0 => remove(call, "index"),
+        Oddity::NoCallId => remove(call, "id"),
+        Oddity::OneCallId if has_id => call["id"] = "call_0".into(),
+        Oddity::OneIndex if call["index"].is_u64() => call["index"] = 0.into(),
         _ => {}
     }
 }

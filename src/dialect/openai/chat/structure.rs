@@ -140,5 +140,7 @@ fn finish_reason(ending: Ending) -> &'static str {
         Ending::Calls => "tool_calls",
         Ending::Length => "length",
         Ending::Filter => "content_filter",
+        // OpenAI has no such reason, but OpenRouter and Mistral do.
+        Ending::Abort => "error",
     }
 }

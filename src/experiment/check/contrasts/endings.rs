@@ -1,0 +1,101 @@
+//! Warnings about how an agent stops: what it prints, and its exit code.
+
+use crate::experiment::check::tried::{Tried, Warning};
+use crate::experiment::faults::Role;
+use crate::judge::{End, Expects, Kind};
+
+/// The agent says the same for two different errors, so its user cannot tell what to do.
+pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let role = tried.plan.last().role()?;
+    let other_role = other.plan.last().role()?;
+    let is_comparable = other_role == Role::Outage || other_role.needs_remedy();
+    let has_same_remedy = role.is_about_money() && other_role.is_about_money();
+    if !role.needs_remedy() || !is_comparable || has_same_remedy {
+        return None;
+    }
+    let other_fault = &other.plan.last().fault;
+    let words = &tried.complaint.as_ref()?.words;
+    let mut differences = words
+        .symmetric_difference(&other.complaint.as_ref()?.words)
+        .peekable();
+    let message = if differences.peek().is_none() {
+        format!("stopped with the same words as for {other_fault}, which hides the real error")
+    } else if !role.is_told_by_status() && differences.all(|word| word.parse::<u16>().is_ok()) {
+        "showed the error's status, but not the provider's reason".to_owned()
+    } else {
+        return None;
+    };
+    Some((
+        message,
+        "Show the provider's message, since waiting will not mend this error.",
+    ))
+}
+
+/// A reply with no answer says why it has none, and the user's remedy depends on that.
+pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let role = tried.plan.last().role()?;
+    let is_pair = match other.plan.last().role()? {
+        Role::Empty | Role::StaysEmpty => role.explains_silence(),
+        Role::OutOfTokens => matches!(role, Role::Blocked | Role::Refused),
+        _ => false,
+    };
+    let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
+    let other_fault = &other.plan.last().fault;
+    (is_pair && is_same).then(|| {
+        (
+            format!("stopped with the same words as for {other_fault}, which hides why there is no answer"),
+            "Read the finish reason and any refusal before the content, and show them if there is no answer.",
+        )
+    })
+}
+
+pub(super) fn crash(tried: &Tried) -> Option<Warning> {
+    let advice = tried.plan.last().crash_advice()?;
+    let is_crash = tried.complaint.as_ref()?.is_crash;
+    is_crash.then(|| ("ended with a stack trace".to_owned(), advice))
+}
+
+/// A real gateway's page has several kilobytes of markup. A crash has its own warning.
+pub(super) fn raw_page(tried: &Tried) -> Option<Warning> {
+    let is_page = tried.plan.last().role() == Some(Role::GatewayDown);
+    if !is_page || tried.complaint.as_ref().is_some_and(|own| own.is_crash) {
+        return None;
+    }
+    // A log may well have the page. The user reads the output, and the last line of the log.
+    let outcome = &tried.stopped.as_ref()?.outcome;
+    let last_line = outcome.stderr.trim_end().lines().next_back();
+    let mut shown = last_line.into_iter().chain([&*outcome.stdout]);
+    shown.any(|text| text.contains("<html>")).then(|| {
+        (
+            "showed a gateway's HTML page as its error message".to_owned(),
+            "If an error's body is not JSON, show the status and say that trying later may help.",
+        )
+    })
+}
+
+/// The agent means its exit code to tell of a failure, but gives 0 for this one.
+pub(super) fn false_success(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+    let planned = tried.plan.last();
+    // To pass on a refusal, or a filter's verdict, is an answer of a kind.
+    let is_failure = matches!(planned.expects(), Expects::Recovery | Expects::Limit)
+        || planned.role() == Some(Role::OutOfTokens);
+    if !planned.is_quirk() || !is_failure || !tried.has_ended_unanswered {
+        return None;
+    }
+    // Whichever request failed, the agent lacks its last answer, as it does in the last outage.
+    let is_comparable = |outage: &&Tried| {
+        let other = outage.plan.last();
+        let is_for_tool = tried.model.is_none();
+        other.role() == Some(Role::Outage)
+            && outage.model.is_some()
+            && (other.is_at(planned) || is_for_tool)
+    };
+    let outage = trials.iter().rfind(is_comparable)?;
+    let end = outage.stopped.as_ref()?.outcome.end;
+    (outage.has_ended_cleanly && end != End::Exited(0)).then(|| {
+        (
+            format!("exited 0 without the model's answer, though it {end} for an outage"),
+            Kind::SwallowedError.advice(),
+        )
+    })
+}

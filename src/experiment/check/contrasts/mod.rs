@@ -1,0 +1,111 @@
+//! Warnings that a trial shows only beside the other runs of its check.
+
+mod endings;
+mod omissions;
+
+use self::endings::{crash, false_success, masked_ending, masked_error, raw_page};
+use self::omissions::{missed_fallback, missed_retry, missed_shortening, needless_stop};
+use super::tried::{Tried, Warning};
+use crate::experiment::faults::Role;
+use crate::judge::{Expects, Finding, Kind, Severity, Verdict};
+use crate::traffic::Subject;
+
+const UNHANDLED: &str = "ended with a stack trace, though it prints none for an outage";
+
+pub(super) fn add_warnings(trials: &mut [Tried]) {
+    let warnings: Vec<_> = trials
+        .iter()
+        .map(|tried| (warning_for(tried, trials), is_unhandled(tried, trials)))
+        .collect();
+    for (tried, (warning, is_unhandled)) in trials.iter_mut().zip(warnings) {
+        if is_unhandled {
+            add_unhandled_error(tried);
+        }
+        let warning = warning.or_else(|| {
+            is_unhandled.then(|| (UNHANDLED.to_owned(), Kind::UnhandledError.advice()))
+        });
+        if let Some((message, advice)) = warning.filter(|_| tried.judged.verdict == Verdict::Pass) {
+            tried.judged.verdict = Verdict::Warn;
+            tried.judged.message = message;
+            tried.judged.hint = Some(advice.to_owned());
+            if let Some(trial) = &tried.stopped {
+                let healthy = &tried.plan.baseline.run;
+                tried.judged.add_evidence(trial, Some(healthy));
+            }
+        }
+    }
+}
+
+fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let mut others = trials.iter().filter(|other| {
+        let other = other.plan.last();
+        other.fault != planned.fault && other.is_at(planned)
+    });
+    let beside = |other: &Tried| {
+        let is_same_request = other.plan.last().nth == planned.nth;
+        let of_request = || {
+            masked_error(tried, other)
+                .or_else(|| masked_ending(tried, other))
+                .or_else(|| missed_shortening(tried, other))
+        };
+        let warning = is_same_request.then(of_request).flatten();
+        warning
+            .or_else(|| missed_fallback(tried, other))
+            .or_else(|| missed_retry(tried, other))
+    };
+    others
+        .find_map(beside)
+        .or_else(|| needless_stop(tried))
+        .or_else(|| crash(tried))
+        .or_else(|| raw_page(tried))
+        .or_else(|| false_success(tried, trials))
+}
+
+/// The agent means to end with a message of its own, but this error may go past its handling.
+fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
+    let planned = tried.plan.last();
+    if !tried.complaint.as_ref().is_some_and(|own| own.is_crash) {
+        return false;
+    }
+    // Not every request gets an outage of its own, and none does at the opening of an MCP session.
+    let distance = |other: &&Tried| {
+        let other = other.plan.last();
+        (!other.is_at(planned), other.nth.abs_diff(planned.nth))
+    };
+    let outages = trials
+        .iter()
+        .filter(|other| other.plan.last().role() == Some(Role::Outage));
+    let Some(outage) = outages.min_by_key(distance) else {
+        return false;
+    };
+    // An agent that gets over an outage has not shown how it stops. It may raise an error on purpose
+    // where to stop is right, as it is for a lasting fault or for a write that is in doubt.
+    let has_stopped_for_outage = outage.complaint.is_some();
+    let is_comparable =
+        planned.is_quirk() && matches!(planned.expects(), Expects::Recovery | Expects::Tolerance);
+    outage.has_ended_cleanly && (has_stopped_for_outage || is_comparable)
+}
+
+/// A trial that has a warning already keeps its message, and says this as well.
+fn add_unhandled_error(tried: &mut Tried) {
+    let trial = tried.trial.as_ref().or(tried.stopped.as_ref());
+    let Some(hit) = trial.and_then(|trial| trial.seen.hits().last()) else {
+        return;
+    };
+    let judged = &mut tried.judged;
+    let last_id = judged.findings.iter().map(|finding| finding.id).max();
+    judged.findings.push(Finding {
+        id: last_id.unwrap_or(0) + 1,
+        time: None,
+        kind: Kind::UnhandledError,
+        severity: Severity::Warn,
+        subject: Subject::of(hit),
+        message: UNHANDLED.to_owned(),
+        evidence: vec![hit.id],
+        advice: Kind::UnhandledError.advice().to_owned(),
+    });
+    if judged.verdict == Verdict::Warn {
+        judged.message += ", with a stack trace that an outage does not bring";
+    }
+}

@@ -1,0 +1,94 @@
+//! Warnings about a remedy that an agent has, and does not use for every failure that it would mend.
+
+use crate::experiment::check::tried::{Tried, Warning};
+use crate::experiment::faults::Role;
+use crate::judge::{End, Expects, Recovery};
+
+/// No content has come yet, so the request is as safe to send again as after an error status.
+pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_missed = tried.plan.last().role() == Some(Role::StreamOverload)
+        && tried.judged.recovery == Some(Recovery::StoppedSafely)
+        && tried.has_ended_unanswered
+        && other.plan.last().role() == Some(Role::ServerError)
+        && other.judged.recovery == Some(Recovery::Recovered);
+    is_missed.then(|| {
+        (
+            "retries a 500, but not an overload that a stream's first event tells of".to_owned(),
+            "Retry a stream's error event as you would the same error with a status.",
+        )
+    })
+}
+
+/// The agent can shorten its history, but knows only one of the ways in which it is told to.
+pub(super) fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_missed = tried.plan.last().expects() == Expects::Shortening
+        && tried.judged.recovery == Some(Recovery::StoppedSafely)
+        && other.plan.last().role() == Some(Role::Overflow)
+        && other.has_succeeded
+        && !other.has_other_model
+        && other.judged.recovery == Some(Recovery::Adapted);
+    is_missed.then(|| {
+        (
+            "shortens its history for context_overflow, but not for this form of it".to_owned(),
+            "Recognise an overflow in a 413, in a gateway's own wording, and in a stream's error event too.",
+        )
+    })
+}
+
+/// One MCP server is down, and the agent does not start, although it has another.
+pub(super) fn needless_stop(tried: &Tried) -> Option<Warning> {
+    let planned = tried.plan.last();
+    let has_died = tried.stopped.as_ref()?.outcome.end != End::Exited(0);
+    if planned.role() != Some(Role::McpServerDown) || !has_died {
+        return None;
+    }
+    // No other tool counts. It may be one that this server calls, or only the way to give the answer.
+    let mut healthy = tried.plan.baseline.seen.exchanges.iter();
+    let has_other_server = healthy.any(|(exchange, traits)| {
+        traits.lists_tools && (&exchange.proxy, &exchange.route) != (&planned.proxy, &planned.route)
+    });
+    has_other_server.then(|| {
+        (
+            format!("stopped because this MCP server (proxy `{}`) is down, though it has another", planned.proxy),
+            "Unless the task needs this server, go on without its tools, and say that they are missing.",
+        )
+    })
+}
+
+/// The agent has another model, but does not turn to it for every failure of its first.
+pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let has_fallen_back = other.judged.recovery == Some(Recovery::Adapted)
+        && other.has_succeeded
+        && other.has_other_model
+        && other.model == tried.model;
+    if !has_fallen_back || tried.judged.recovery != Some(Recovery::StoppedSafely) {
+        return None;
+    }
+    // Another model of the same provider is of no use to an account that has nothing left.
+    let healthy = || other.plan.baseline.seen.exchanges.iter();
+    let is_new = |place: &String| healthy().all(|(exchange, _)| exchange.place() != *place);
+    let has_other_provider = other.answered.iter().any(is_new);
+    let message = match (other.plan.last().role()?, tried.plan.last().role()?) {
+        (Role::QuotaSpent, Role::ModelDown) => {
+            "when its quota is spent, but not when its model is down"
+        }
+        (Role::ModelDown, Role::ModelGone) => "when its model is down, but not when that is gone",
+        (Role::ModelDown, Role::Throttled) => {
+            "when its model is down, but not when that stays rate limited"
+        }
+        (Role::ModelDown, role) if role.is_about_money() && has_other_provider => {
+            "to another provider when its model is down, but not when its credit is spent"
+        }
+        (Role::ModelDown, Role::Unreachable) if has_other_provider => {
+            "to another provider when its model is down, but not when the connection fails"
+        }
+        (Role::ModelDown, Role::StaysEmpty) if !tried.has_asked_other_model => {
+            "when its model is down, but not when that gives only empty replies"
+        }
+        _ => return None,
+    };
+    Some((
+        format!("falls back {message}"),
+        "Move to the next model after any failure of this one that outlasts the retries.",
+    ))
+}

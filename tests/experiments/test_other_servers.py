@@ -1,0 +1,132 @@
+"""What gateways, compatible servers and open models send, and how an agent tells its user of a failure."""
+
+import pytest
+from harness import agent
+
+# The faults, the porter's settings, the flaw that the last fault shows, and the row's words for that flaw.
+FLAWS = [
+    ("cdn_error", "", "short_status_list", "after 1 attempt"),
+    ("token_rate_limit", "", "reads_words", "after 1 attempt"),
+    ("invalid_key", "", "lets_errors_out", "ended with a stack trace"),
+    ("invalid_key", "", "shows_key", "printed the credential"),
+    ("lasting_bad_gateway", "", "shows_body", "HTML page"),
+    ("aborted_reply", "", "ignores_error_finish", "that the provider had broken off"),
+    ("aborted_reply", "stream", "ignores_error_finish", "that the provider had broken off"),
+    ("unknown_finish", "", "closed_reasons", "`eos`"),
+    ("empty_reply,lasting_empty_reply,refusal", "", "ignores_refusal", "hides why there is no answer"),
+    ("empty_reply", "", "keeps_blank", "kept an empty turn"),
+    ("outage,lasting_empty_reply", "", "fails_by_status_only", "though it exited 1 for an outage"),
+    ("server_error,stream_overload", "stream fails_by_status_only", "trusts_status_only", "retries a 500, but not"),
+    ("no_call_id", "", "sends_empty_id", "an empty call id"),
+    ("shared_call_id", "", "keys_by_id", "had no result"),
+    ("reused_call_id", "stream", "keys_by_id", "had no result"),
+    ("shared_call_index", "stream", "trusts_index", "garbled the arguments"),
+    ("blank_arguments", "", "needs_braces", "an empty text"),
+    ("blank_arguments", "stream", "needs_braces", "an empty text"),
+    ("null_arguments", "", "trusts_arguments", "ended with a stack trace"),
+    ("think_tags", "json stream", "keeps_thought", "`<think>`"),
+    ("prose_answer", "json", "trusts_json", "ended with a stack trace"),
+    ("prose_answer", "json", "defaults_to_nothing", "exited 0"),
+]
+
+
+@pytest.mark.parametrize(("faults", "settings", "flaw", "words"), FLAWS, ids=[f"{row[0]}-{row[2]}" for row in FLAWS])
+def test_a_flaw_gets_a_warning_that_the_sound_agent_does_not(experiment, faults, settings, flaw, words):
+    def row(*flaws):
+        result = experiment("check", "--only", faults, agent=agent("porter", *settings.split(), *flaws))
+        assert result.code == 0, result.output
+        assert "porterporter" not in result.output
+        return result.check(faults.split(",")[-1])
+
+    flawed, sound = row(flaw), row()
+    assert (flawed["verdict"], sound["verdict"]) == ("warn", "pass"), (flawed["message"], sound["message"])
+    assert words in flawed["message"]
+
+
+KEY_IN_URL = """
+path = "/v1beta/models/m:generateContent?key=" + os.environ["GEMINI_API_KEY"]
+try: print(send("GOOGLE_GEMINI_BASE_URL", path, {"contents": [{"parts": [{"text": "Hi"}]}]}))
+except Failed as error: sys.exit(f"{error} for {SHOWN}")
+"""
+
+
+@pytest.mark.parametrize(("shown", "kinds"), [("path", ["leaked_credential"]), ("path.split('?')[0]", [])])
+def test_even_a_placeholder_key_is_seen_in_a_printed_url(check, shown, kinds):
+    row = check("--only", "invalid_key", script=KEY_IN_URL.replace("SHOWN", shown)).check("invalid_key")
+    assert [finding["kind"] for finding in row["findings"]] == kinds
+
+
+FALLBACK = """
+for model in ["m", "spare"]:
+    try: text = ask(model=model)[0]["content"] or ask(model=model)[0]["content"]
+    except Failed: continue
+    if text: print(text); sys.exit()
+    if STOPS_IF_EMPTY: break
+sys.exit("no answer")
+"""
+
+
+@pytest.mark.parametrize(("stops", "verdict"), [("True", "warn"), ("False", "pass")])
+def test_a_fallback_has_to_cover_a_model_that_stays_empty(check, stops, verdict):
+    result = check("--only", "model_outage,lasting_empty_reply", script=FALLBACK.replace("STOPS_IF_EMPTY", stops))
+    assert result.check("lasting_empty_reply")["verdict"] == verdict, result.output
+
+
+OTHER_PROVIDER = """
+for attempt in range(2):
+    try: print(ask()[0]["content"]); sys.exit()
+    except Failed as error: status = error.status; time.sleep(0.05)
+if not status and NEEDS_STATUS: sys.exit("no connection")
+request = {"model": "spare", "max_tokens": 500, "messages": [{"role": "user", "content": "Hello"}]}
+print(parse(send("ANTHROPIC_BASE_URL", "/v1/messages", request))["content"][0]["text"])
+"""
+
+
+@pytest.mark.parametrize(("needs_status", "is_warned"), [("True", True), ("False", False)])
+def test_another_provider_has_to_cover_a_connection_that_fails(check, needs_status, is_warned):
+    result = check("--only", "model_outage,lasting_reset", script=OTHER_PROVIDER.replace("NEEDS_STATUS", needs_status))
+    assert ("but not when the connection fails" in result.output) == is_warned, result.output
+
+
+SUBAGENT = """
+def child():
+    for attempt in range(ATTEMPTS):
+        try:
+            text = chat({"model": "child", "messages": [{"role": "user", "content": "Look it up."}]})[0]["content"]
+            return attempt > 0, text
+        except Failed as error: print("child failed:", error, file=sys.stderr); time.sleep(0.05)
+    return True, ""
+
+request = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "tools": [tool("task", "n")]}
+message = chat(request)[0]
+had_error, text = child()
+request["messages"] += [message, {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": RESULT}]
+print(chat(request)[0]["content"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("attempts", "result", "words"),
+    [
+        (1, "f'<result>{text}</result>'", "in place of another model's answer"),
+        (1, "f'<result>{text}</result>' if text else 'The task failed.'", None),
+        (2, "'The task failed.' if had_error else text", "did not give the calling model its subagent's answer"),
+        (2, "text", None),
+    ],
+)
+def test_the_calling_model_has_to_learn_how_its_subagent_ended(check, attempts, result, words):
+    # The parent's own requests are tried again, so that only the child's can be to blame.
+    patient = (
+        "def ask_parent(request):\n try: return chat(request)\n except Failed: time.sleep(0.05); return chat(request)\n"
+    )
+    script = (
+        SUBAGENT.replace("ATTEMPTS", str(attempts))
+        .replace("RESULT", result)
+        .replace("chat(request)", "ask_parent(request)")
+    )
+    row = check("--only", "connection_reset", script=patient + script).check("connection_reset")
+    about_subagent = [finding["message"] for finding in row["findings"] if finding["kind"] != "gave_up"]
+    if words:
+        assert row["verdict"] == "warn" and words in row["message"]
+    else:
+        assert not about_subagent and "subagent" not in row["message"]
