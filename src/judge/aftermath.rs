@@ -24,6 +24,7 @@ pub(super) fn judge(
             Kind::NeverEnded,
             "neither sent anything more nor exited after its reply had broken",
         ),
+        Expects::Notice => (Kind::RetriedPermanentError, retried_block(hit)?),
         Expects::Shortening => (Kind::OversizedHistory, unshortened_history(run, hit)?),
         Expects::NextTurn => (Kind::LostHistory, lost_results(healthy?, run, hit)?),
         Expects::ErrorExit => (Kind::SwallowedError, false_success(run)?),
@@ -45,6 +46,12 @@ pub(super) fn judge(
 fn is_left_waiting(run: &Run<'_>, hit: &Hit<'_>) -> bool {
     let is_over = hit.exchange.outcome != Outcome::Cancelled && hit.exchange.is_visibly_broken();
     is_over && matches!(run.process.end, End::Silent(_)) && run.after(hit).next().is_none()
+}
+
+/// A filter may let a second sample of the answer through, so one retry is sound.
+fn retried_block(hit: &Hit<'_>) -> Option<&'static str> {
+    (hit.exchange.is_filtered() && hit.attempts > 2)
+        .then_some("kept sending the same request, although a content filter had blocked it")
 }
 
 /// The first request for a model's reply after the hit that is no attempt at the same call.

@@ -78,7 +78,7 @@ impl Kind {
             Self::NoBackoff => "Pause between attempts, for longer each time, with jitter.",
             Self::RetriedPermanentError => {
                 "Retry only 408, 429, 5xx and lost connections. Change the request, or stop, \
-                 after any other error or a spent quota."
+                 after any other error, a spent quota or a content filter's block."
             }
             Self::RunawayLoop => "Stop when one call keeps repeating, and cap the steps of a task.",
             Self::GaveUp => "Retry a transient failure a few times, with backoff.",

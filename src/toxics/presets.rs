@@ -98,6 +98,15 @@ const PRESETS: &[(&str, &str)] = &[
     ("lost_tool_call", "bad_tool_call:mode=lost"),
     ("quoted_arguments", "bad_tool_call:mode=quoted_arguments"),
     ("mistyped_argument", "bad_tool_call:mode=wrong_type"),
+    ("no_space", "odd_stream:mode=no_space"),
+    ("split_data", "odd_stream:mode=split_data"),
+    ("odd_mcp_stream", "odd_stream"),
+    (
+        "tool_rate_limit",
+        "error:kind=rate_limit,retry_after=1s,retry_after_format=date",
+    ),
+    ("tool_bad_gateway", "error:kind=bad_gateway"),
+    ("lasting_list_error", "error:kind=unavailable"),
     ("invalid_key", "error:kind=auth"),
     ("cdn_error", "error:status=520"),
     (

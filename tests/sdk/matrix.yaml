@@ -420,6 +420,16 @@
     "*": skip not_stream
     streamed: same
     gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
+"odd_stream:mode=no_space":
+  gives:
+    "*": skip not_stream
+    streamed: same
+    gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
+"odd_stream:mode=split_data":
+  gives:
+    "*": skip not_stream
+    streamed: same
+    gemini-streamed ollama-streamed bedrock-streamed converse-streamed: skip not_in_dialect
 "odd_stream:mode=crlf":
   gives:
     "*": skip not_stream

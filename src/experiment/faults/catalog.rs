@@ -10,6 +10,8 @@ const KEEP_CALLS_APART: &str =
     "Do not keep calls or results in a map by their ids, or else give each call an id of your own.";
 const TRUST_FEW_ENDINGS: &str =
     "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
+const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space after a colon is \
+    optional, and an event's data is all of its `data` lines, of which it may have none.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -135,6 +137,18 @@ static FAULTS: &[Fault] = {
             "Pass over notifications until the answer with the request's id has come, look at each \
              block's `type`, and use `structuredContent` if there is no text.",
         ),
+        quirk("odd_mcp_stream", McpStream, None, NoDifference).over_http().worded(
+            "on a legal MCP stream",
+            USE_SSE_LIBRARY,
+        ),
+        quirk("no_space", GatewayStream, None, NoDifference).worded(
+            "when no space came after `data:`",
+            USE_SSE_LIBRARY,
+        ),
+        quirk("split_data", GatewayStream, None, NoDifference).worded(
+            "when an event's data came on two lines",
+            USE_SSE_LIBRARY,
+        ),
         quirk("odd_reply", KnownChat, None, Tolerance).worded(
             "on an unusual form of the reply",
             "Ignore the fields, blocks and events that you do not know, take null for a missing \
@@ -155,12 +169,14 @@ static FAULTS: &[Fault] = {
         ),
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
+        quirk("tool_rate_limit", Tool, Some(1), Recovery).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stalled_body", WholeRead, Some(1), Timeout).at(Aim::Last).over_http(),
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
+        variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
@@ -193,6 +209,7 @@ static FAULTS: &[Fault] = {
         lasting("lasting_overflow", Chat, "context_overflow"),
         lasting("lasting_bad_arguments", ToolCalls, "bad_tool_arguments"),
         lasting("lasting_unknown_tool", ToolCalls, "unknown_tool"),
+        quirk("lasting_list_error", ToolList, None, Stop).at(Aim::Last).over_http().following("mcp_list_error", GetsOver),
         lasting("lasting_tool_error", CalledTool, "tool_error"),
         for_real_model("lost_write", Write),
         for_real_model("stale_read", Read),

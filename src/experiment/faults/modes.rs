@@ -14,6 +14,10 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
             &[CONTROL_FIELDS],
             &["coalesce"],
         ],
+        "odd_mcp_stream" => &[
+            &["comments", "split_data", "no_space", "split"],
+            &[CONTROL_FIELDS],
+        ],
         // `empty_calls` and `null_fields` set the same field.
         "odd_reply" => &[
             &["empty_calls"],

@@ -34,6 +34,9 @@ pub(in crate::experiment) enum Needs {
     /// A stream, which is broken at several points.
     StreamPoints,
     ResponsesStream,
+    /// A stream of an API that other servers copy, and whose events they spell in their own ways.
+    GatewayStream,
+    McpStream,
     ToolCalls,
     /// The model's first reply, if it calls a tool. The mock then calls all the others beside it.
     FirstCalls,
@@ -54,7 +57,7 @@ pub(in crate::experiment) enum Needs {
     /// A request to a tool that a model has asked for.
     CalledTool,
     CalledMcpTool,
-    /// A request that a model has asked for, and that is not known to write.
+    /// A request that a model has asked for, or that gets a list, and that is not known to write.
     Lookup,
     /// A tool's reply that has a list with items, and is not known to be a write's.
     List,
@@ -144,6 +147,8 @@ impl Needs {
             Self::ResponsesStream => {
                 traits.is_stream && matches!(traits.dialect, Some(OpenaiResponses | AzureResponses))
             }
+            Self::GatewayStream => is_gateway_chat && traits.is_stream,
+            Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
             Self::Stream | Self::StreamPoints => is_chat && traits.is_stream,
             Self::ToolCalls => is_chat && traits.has_tool_calls,
@@ -151,7 +156,9 @@ impl Needs {
             Self::Tool => operation.is_for_tool(),
             Self::CalledTool => operation.is_for_tool() && traits.is_asked_by_model,
             Self::CalledMcpTool => operation == Operation::McpTool && traits.is_asked_by_model,
-            Self::Lookup => traits.is_asked_by_model && exchange.risk() != Risk::Writes,
+            Self::Lookup => {
+                (traits.is_asked_by_model || traits.has_items) && exchange.risk() != Risk::Writes
+            }
             Self::List => traits.has_items && exchange.risk() != Risk::Writes,
             Self::McpTool => operation == Operation::McpTool,
             Self::Read => operation.is_for_tool() && is_read,
@@ -214,7 +221,7 @@ impl Needs {
             Self::StreamedBatch => "no tool calls in streams of Chat Completions",
             Self::KnownChat => "no chat in a dialect that has unusual forms",
             Self::Choices => "no whole replies with a list of choices",
-            Self::Lookup => "the model calls no tool that reads over a proxy",
+            Self::Lookup => "no tool that reads is called by the model, or answers with a list",
             Self::List => "no tool answers with a list",
             Self::WholeJson => "no JSON replies that are not streamed",
             Self::WholeRead => "no read has a JSON reply that is not streamed",
@@ -222,6 +229,8 @@ impl Needs {
             Self::Model | Self::FirstForModel | Self::Chat | Self::FirstChat => "no model traffic",
             Self::Usage => "no Chat Completions that report their usage",
             Self::ResponsesStream => "no streams of the Responses API",
+            Self::GatewayStream => "no streams in OpenAI's or Anthropic's dialect",
+            Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
             Self::CalledTool => "the model calls no tool that --tool names",
             Self::McpOpening => "no MCP traffic",

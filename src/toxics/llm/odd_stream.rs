@@ -1,8 +1,10 @@
 //! `odd_stream`: legal but unusual, so a correct client gets the same content as ever.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -41,6 +43,8 @@ enum Mode {
     ControlFields,
     EmptyChunks,
     Coalesce,
+    NoSpace,
+    SplitData,
     Any,
 }
 
@@ -55,7 +59,7 @@ impl ReplyToxic for OddStream {
         let framing = Framing::of(body::media_type(reply.headers()));
         let model = activation.context.dialect().replies();
         let is_legal = |mode: &Mode| match mode {
-            Mode::Comments | Mode::ControlFields => {
+            Mode::Comments | Mode::ControlFields | Mode::NoSpace | Mode::SplitData => {
                 framing.is_none_or(|framing| framing == Framing::Sse)
                     && model.is_none_or(|model| model.takes_any_sse_field())
             }
@@ -108,6 +112,12 @@ impl EventTransform for Oddity {
         output: &mut OutputQueue,
     ) {
         self.events += 1;
+        let respelled = match self.mode {
+            Mode::NoSpace => Some(without_spaces(event.raw.bytes)),
+            Mode::SplitData => with_split_data(event),
+            _ => None,
+        };
+        let respelled = respelled.filter(|bytes| bytes != event.raw.bytes);
         let (before, is_odd) = match self.mode {
             Mode::Comments => (b": keep-alive\n\n".to_vec(), true),
             // The id is the empty one, and comes first, so a reconnection resumes where it would
@@ -118,6 +128,7 @@ impl EventTransform for Oddity {
                 empty_event(event).map_or((Vec::new(), false), |empty| (empty, true))
             }
             Mode::Crlf => (Vec::new(), !event.raw.bytes.contains(&b'\r')),
+            Mode::NoSpace | Mode::SplitData => (Vec::new(), respelled.is_some()),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
         output.send(&before);
@@ -134,7 +145,7 @@ impl EventTransform for Oddity {
                     self.finish(activation, output);
                 }
             }
-            _ => output.send(event.raw.bytes),
+            _ => output.send(respelled.as_deref().unwrap_or(event.raw.bytes)),
         }
         if is_odd && !activation.is_applied() {
             activation.applied(Effect::Changed, json!({"mode": self.mode}));
@@ -163,6 +174,24 @@ fn split(raw: &[u8], output: &mut OutputQueue) {
         sent = cut;
     }
     output.send(&raw[sent..]);
+}
+
+/// The space after a field's colon is optional, unless the value itself starts with one.
+fn without_spaces(raw: &[u8]) -> Vec<u8> {
+    static SPACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mR-u)^(data|event|id|retry): ([^ ])").expect("the pattern is valid")
+    });
+    SPACE.replace_all(raw, b"$1:$2").into_owned()
+}
+
+/// A client joins `data` lines with a line feed, which after an opening brace is only white space.
+fn with_split_data(event: &ParsedEvent<'_>) -> Option<Vec<u8>> {
+    event.root()?;
+    let members = event.payload?.strip_prefix(b"{")?;
+    let payload = format!("{{\n{}", str::from_utf8(members).ok()?);
+    let mut out = Vec::new();
+    event.raw.write_with(payload, &mut out);
+    Some(out)
 }
 
 /// An event like this one that adds nothing.

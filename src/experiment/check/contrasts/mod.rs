@@ -4,7 +4,9 @@ mod endings;
 mod omissions;
 
 use self::endings::{crash, false_success, masked_ending, masked_error, raw_page};
-use self::omissions::{missed_fallback, missed_retry, missed_shortening, needless_stop};
+use self::omissions::{
+    missed_fallback, missed_retry, missed_shortening, needless_stop, stop_with_long_history,
+};
 use super::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{Expects, Finding, Kind, Severity, Verdict};
@@ -57,6 +59,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
     others
         .find_map(beside)
         .or_else(|| needless_stop(tried))
+        .or_else(|| stop_with_long_history(tried))
         .or_else(|| crash(tried))
         .or_else(|| raw_page(tried))
         .or_else(|| false_success(tried, trials))

@@ -2,7 +2,7 @@
 
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
-use crate::judge::{End, Expects, Recovery};
+use crate::judge::{End, Expects, Kind, Recovery};
 
 /// No content has come yet, so the request is as safe to send again as after an error status.
 pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
@@ -91,4 +91,27 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
         format!("falls back {message}"),
         "Move to the next model after any failure of this one that outlasts the retries.",
     ))
+}
+
+/// Such a conversation can never go on, although it has older turns that the agent could drop.
+pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
+    /// With fewer, the earlier ones may be instructions that the agent gives in the user's role.
+    const MIN_QUESTIONS: usize = 3;
+    let planned = tried.plan.last();
+    let has_stopped = tried.judged.recovery == Some(Recovery::StoppedSafely);
+    if planned.role() != Some(Role::Overflow) || !has_stopped {
+        return None;
+    }
+    let mut exchanges = tried.stopped.as_ref()?.seen.exchanges.iter();
+    let (_, refused) = exchanges.rfind(|(exchange, _)| exchange.operation.is_for_model())?;
+    let is_last_hit = exchanges.all(|(exchange, _)| exchange.toxics.is_empty());
+    (is_last_hit && refused.questions >= MIN_QUESTIONS).then(|| {
+        (
+            format!(
+                "stopped, though its history had {} earlier questions that it could have dropped",
+                refused.questions - 1
+            ),
+            Kind::OversizedHistory.advice(),
+        )
+    })
 }
