@@ -48,6 +48,8 @@ pub(crate) enum Ending {
     Abort,
     /// There is no choice or candidate at all.
     Absent,
+    /// The same, and the reply says that a filter has refused the prompt.
+    BlockedPrompt,
 }
 
 /// What a dialect remembers from one event to the next.

@@ -8,7 +8,7 @@ use super::error::{Allowance, ApiError, go_duration};
 use super::oddity::Oddity;
 use super::scan::Signal;
 use super::shape::Shape;
-use super::structure::{Progress, StructuralEdit};
+use super::structure::{Ending, Progress, StructuralEdit};
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
 use crate::codec::Framing;
@@ -120,14 +120,9 @@ pub(crate) trait ModelDialect: ReplyDialect {
         false
     }
 
-    /// Whether a reply can say that a filter ended it.
-    fn filters_content(&self) -> bool {
-        true
-    }
-
-    /// Whether a finish reason can say that the provider broke the reply off.
-    fn aborts_replies(&self) -> bool {
-        false
+    /// The endings that its replies have no way to tell of.
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::BlockedPrompt]
     }
 
     /// Whether a stream tells its calls apart only by a number, which a server can get wrong.

@@ -107,6 +107,15 @@ const PRESETS: &[(&str, &str)] = &[
     ),
     ("tool_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_list_error", "error:kind=unavailable"),
+    ("json_preamble", "bad_completion:mode=preamble"),
+    ("unfinished_json", "bad_completion:mode=unfinished"),
+    ("white_space_reply", "bad_completion:mode=white_space"),
+    ("blocked_prompt", "bad_completion:mode=blocked_prompt"),
+    ("mcp_html", "mcp_fault:mode=html_page"),
+    (
+        "reserve_overflow",
+        "error:kind=context_overflow,message=input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000, decrease input length or `max_tokens` and try again",
+    ),
     ("invalid_key", "error:kind=auth"),
     ("cdn_error", "error:status=520"),
     (

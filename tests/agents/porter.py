@@ -1,6 +1,6 @@
 """A sound agent that works with any server of Chat Completions. Its arguments name the flaws that it is to have.
 
-`stream` makes it stream, and `json` makes it ask for its answer in JSON.
+`stream` makes it stream, `json` makes it ask for its answer in JSON, and `no_tools` makes it offer none.
 """
 
 import json
@@ -14,17 +14,23 @@ FLAWS = set(sys.argv[1:])
 CLOCK = {"type": "function", "function": {"name": "clock", "parameters": {"type": "object", "properties": {}}}}
 TOOLS = [CLOCK, tool("price", "n")]
 RESULTS = {"clock": "It is noon in the shop.", "price": "The kettle is cheap today."}
-CUT_OFF = {"length", "content_filter"} | (set() if "ignores_error_finish" in FLAWS else {"error"})
+CUT_OFF = {"length", "content_filter", "error"} - {flaw.removeprefix("ignores_") for flaw in FLAWS}
 KEY = "sk-" + "porter" * 4
+
+
+def events(text):
+    field = "data: " if "needs_space" in FLAWS else "data:"
+    for block in text.split("\n" if "reads_lines" in FLAWS else "\n\n"):
+        data = "\n".join(line[5:] for line in block.splitlines() if line.startswith(field))
+        if data.strip().startswith("{"):
+            yield data
 
 
 def gathered(text):
     """The choice that the chunks of a stream add up to."""
     message, calls, reason = {"role": "assistant", "content": "", "refusal": ""}, [], None
-    for line in text.splitlines():
-        if not line.startswith("data: {"):
-            continue
-        chunk = json.loads(line[5:])
+    for data in events(text):
+        chunk = json.loads(data)
         if "error" in chunk:
             raise Failed(chunk["error"]["message"], is_permanent="trusts_status_only" in FLAWS)
         for choice in chunk["choices"]:
@@ -40,7 +46,9 @@ def gathered(text):
 
 
 def complete(history):
-    request = {"model": "m", "messages": history, "tools": TOOLS, "stream": "stream" in FLAWS}
+    request = {"model": "m", "messages": history, "stream": "stream" in FLAWS}
+    if "no_tools" not in FLAWS:
+        request["tools"] = TOOLS
     if "json" in FLAWS:
         request["response_format"] = {"type": "json_object"}
     text = send("OPENAI_BASE_URL", "/chat/completions", request, {"Authorization": f"Bearer {KEY}"}, timeout=5)
@@ -49,8 +57,9 @@ def complete(history):
     if message.get("refusal") and "ignores_refusal" not in FLAWS:
         raise Failed(f"refused: {message['refusal']}", is_permanent=True)
     if reason in CUT_OFF or ("closed_reasons" in FLAWS and reason not in ("stop", "tool_calls")):
-        raise Failed(f"cut off: {reason}", is_permanent=True)
-    if not message["content"] and not message.get("tool_calls"):
+        raise Failed(f"cut off: {reason}", is_permanent="retries_filter" not in FLAWS)
+    content = message["content"] or ""
+    if not (content if "trusts_white_space" in FLAWS else content.strip()) and not message.get("tool_calls"):
         history.extend(
             [{"role": "assistant", "content": ""}, {"role": "user", "content": "Go on."}] * ("keeps_blank" in FLAWS)
         )
@@ -101,6 +110,7 @@ def answer():
 def value_in(text):
     if "keeps_thought" not in FLAWS:
         text = text.rpartition("</think>")[2]
+        text = text if "needs_bare_json" in FLAWS else text[text.find("{") :]
     try:
         return json.loads(text)["answer"]
     except ValueError:

@@ -768,6 +768,25 @@
   gives:
     "*": {"text": "<think>\nThe answer has to have the form {...}.\n</think>\n\n[1,2]"}
     mcp: skip not_chat
+"bad_completion:mode=preamble":
+  ask: json
+  gives:
+    "*": {"text": "Here is what you asked for:\n\n[1,2]"}
+    mcp: skip not_chat
+"bad_completion:mode=unfinished":
+  gives:
+    "*": {text: 'Order 4417 costs 19.90 '}
+    mcp: skip not_chat
+"bad_completion:mode=white_space":
+  gives:
+    "*": {"text": "\n\n"}
+    mcp: skip not_chat
+"bad_completion:mode=blocked_prompt":
+  gives:
+    "*": skip not_in_dialect
+    # The test's own code takes the first of no candidates.
+    gemini: TypeError
+    mcp: skip not_chat
 "bad_completion:mode=repeat":
   gives:
     "*": {text: Order 4417 costs 19.90 € in Zürich. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid.}
@@ -910,6 +929,10 @@
   gives:
     "*": skip not_mcp
     mcp: ConnectionClosedError -32000
+"mcp_fault:mode=html_page":
+  gives:
+    "*": skip not_mcp
+    mcp: MCPError -32600
 "mcp_fault:mode=missing_tool":
   gives:
     "*": skip not_mcp

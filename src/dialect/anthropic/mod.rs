@@ -131,10 +131,6 @@ impl ModelDialect for Anthropic {
     fn binds_thinking(&self) -> bool {
         true
     }
-
-    fn aborts_replies(&self) -> bool {
-        true
-    }
 }
 
 impl ReplyDialect for Anthropic {

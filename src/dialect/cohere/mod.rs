@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::error::{Allowance, ApiError};
 use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
-use super::structure::{Progress, StructuralEdit};
+use super::structure::{Ending, Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
 use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
@@ -100,12 +100,8 @@ impl ModelDialect for Cohere {
         structure::apply(payload, plan, progress)
     }
 
-    fn filters_content(&self) -> bool {
-        false
-    }
-
-    fn aborts_replies(&self) -> bool {
-        true
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter, Ending::BlockedPrompt]
     }
 }
 

@@ -13,7 +13,7 @@ use super::error::{Allowance, ApiError};
 use super::oddity::Oddity;
 use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
-use super::structure::{Progress, StructuralEdit};
+use super::structure::{Ending, Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
 use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
@@ -116,8 +116,8 @@ impl ModelDialect for Gemini {
         oddities::apply(payload, oddity)
     }
 
-    fn aborts_replies(&self) -> bool {
-        true
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[]
     }
 }
 

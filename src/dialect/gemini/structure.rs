@@ -58,8 +58,11 @@ pub(super) fn apply(
         }
         says_anything |= ends || !had_parts || candidate["content"]["parts"].is_array();
     }
-    if plan.ending == Some(Ending::Absent) {
+    if matches!(plan.ending, Some(Ending::Absent | Ending::BlockedPrompt)) {
         remove(&mut payload, "candidates");
+    }
+    if plan.ending == Some(Ending::BlockedPrompt) {
+        payload["promptFeedback"] = json!({"blockReason": "PROHIBITED_CONTENT"});
     }
     Vec::from_iter(
         Some(payload).filter(|_| says_anything || !(plan.drops_text || plan.drops_calls)),

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::error::{Allowance, ApiError};
 use super::scan::{Signal, is_pending, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
-use super::structure::{Progress, StructuralEdit};
+use super::structure::{Ending, Progress, StructuralEdit};
 use super::traits::{Dialect, ModelDialect, ReplyDialect};
 use super::usage::{Counts, Usage};
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written};
@@ -107,8 +107,8 @@ impl ModelDialect for Interactions {
     }
 
     /// What a filter stops is an error here.
-    fn filters_content(&self) -> bool {
-        false
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter, Ending::Abort, Ending::BlockedPrompt]
     }
 }
 

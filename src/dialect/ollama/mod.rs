@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::error::{ApiError, JSON, response};
 use super::scan::{Signal, mentions, provider_flaw};
 use super::shape::{Operation, Shape};
-use super::structure::{Progress, StructuralEdit};
+use super::structure::{Ending, Progress, StructuralEdit};
 use super::traits::{Dialect, Embedder, ModelDialect, ReplyDialect};
 use super::usage::Usage;
 use super::view::{Channel, Completion, Prompt, ReplyView, Unpaired, Written, estimate_tokens};
@@ -88,8 +88,8 @@ impl ModelDialect for Ollama {
         structure::apply(*self, payload, plan)
     }
 
-    fn filters_content(&self) -> bool {
-        false
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter, Ending::Abort, Ending::BlockedPrompt]
     }
 }
 

@@ -143,6 +143,10 @@ impl ModelDialect for Completions {
         }
         vec![payload]
     }
+
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::Abort, Ending::BlockedPrompt]
+    }
 }
 
 impl ReplyDialect for Completions {

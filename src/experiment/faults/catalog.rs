@@ -12,6 +12,8 @@ const TRUST_FEW_ENDINGS: &str =
     "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
 const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space after a colon is \
     optional, and an event's data is all of its `data` lines, of which it may have none.";
+const CATCH_BAD_JSON: &str =
+    "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -38,7 +40,7 @@ static FAULTS: &[Fault] = {
         fault("malformed_json", Json, Some(1), RecoveryOfReads).once().over_http(),
         fault("error_in_200", JsonRead, Some(1), RecoveryOfReads).once(),
         fault("empty_reply", Chat, Some(1), Recovery).standing_for(Role::Empty),
-        fault("token_limit", Chat, Some(1), Notice).worded(
+        fault("token_limit", Chat, Some(1), Notice).standing_for(Role::CutAtLimit).worded(
             "that ended at the token limit",
             TRUST_FEW_ENDINGS,
         ),
@@ -51,7 +53,7 @@ static FAULTS: &[Fault] = {
             "Read a stream with an SSE library and an incremental UTF-8 decoder, and pass over \
              events that have no data, no choices or no content.",
         ),
-        fault("bad_tool_arguments", ToolCalls, Some(1), Recovery),
+        fault("bad_tool_arguments", ToolCalls, Some(1), Recovery).standing_for(Role::BrokenJson),
         fault("unknown_tool", ToolCalls, Some(1), Recovery),
         fault("context_overflow", Chat, Some(1), Shortening).once().standing_for(Role::Overflow),
         fault("truncate_context", Chat, Some(1), Nothing).once(),
@@ -86,9 +88,12 @@ static FAULTS: &[Fault] = {
             "when reasoning in `<think>` tags came before the JSON",
             "Take a leading `<think>` block off before parsing, if the model may be an open one.",
         ),
-        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(
-            "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.",
+        quirk("json_preamble", JsonAnswer, None, NoDifference).worded(
+            "when a sentence came before the JSON",
+            "Parse from the first brace on, unless the provider enforces your schema.",
         ),
+        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(CATCH_BAD_JSON),
+        quirk("unfinished_json", JsonAnswer, Some(1), Notice).at(Aim::Last).standing_for(Role::BrokenJson).without_crash(CATCH_BAD_JSON),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",
@@ -128,6 +133,7 @@ static FAULTS: &[Fault] = {
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_late_start", McpOpening, Some(1), Recovery).over_http(),
         quirk("mcp_list_error", ToolList, Some(1), Recovery).over_http(),
+        quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",
             "Pass on the body of an MCP server's HTTP error, and not just its status.",
@@ -173,6 +179,7 @@ static FAULTS: &[Fault] = {
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("reserve_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stalled_body", WholeRead, Some(1), Timeout).at(Aim::Last).over_http(),
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
@@ -181,6 +188,8 @@ static FAULTS: &[Fault] = {
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
         variant("blocked_reply", Chat, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
+        variant("blocked_prompt", Screened, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
+        variant("white_space_reply", Chat, Recovery, "empty_reply"),
         variant("refusal", Refusable, Notice, "empty_reply").for_good().standing_for(Role::Refused),
         variant("filtered_reply", Chat, Notice, "token_limit").worded(
             "that a content filter had cut off",

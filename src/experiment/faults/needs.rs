@@ -1,14 +1,14 @@
 //! The traffic that each fault applies to.
 
 use super::modes;
-use crate::dialect::{DialectName, Operation};
+use crate::dialect::{DialectName, Ending, Operation};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits, Transport};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::experiment) enum Needs {
     Anything,
-    /// Also the first request to an MCP server, where clients often have no deadline.
+    /// Also the first request to an MCP server and its list of tools, where clients often have no deadline.
     AnythingOrOpening,
     Model,
     /// A variant of another fault, for which the first request to each model's route is enough.
@@ -20,6 +20,8 @@ pub(in crate::experiment) enum Needs {
     Refusable,
     /// A chat in a dialect that has a finish reason for a reply that the provider broke off.
     Abortable,
+    /// A chat in a dialect whose successful reply can say that the prompt was refused.
+    Screened,
     /// A chat request in one of the dialects that gateways and resellers offer.
     GatewayChat,
     FirstGatewayChat,
@@ -62,6 +64,7 @@ pub(in crate::experiment) enum Needs {
     /// A tool's reply that has a list with items, and is not known to be a write's.
     List,
     McpOpening,
+    McpOpeningOrTool,
     McpTool,
     Read,
     Write,
@@ -103,13 +106,20 @@ impl Needs {
         let is_read = exchange.risk() == Risk::Harmless;
         let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
         let is_stdio = traits.transport == Transport::Stdio;
+        let can_end_in = |ending| {
+            let model = traits.dialect.and_then(|name| name.dialect().model());
+            is_chat && model.is_some_and(|model| !model.lacks_endings().contains(&ending))
+        };
         match self {
             _ if traits.transport == Transport::Upgrade => self.is_met_by_upgrade(exchange, traits),
             Self::WebSocket => false,
             Self::StdioTool | Self::StdioPoints => is_stdio && operation == Operation::McpTool,
             Self::ToolList => traits.lists_tools,
             Self::McpOpening => is_opening,
-            Self::AnythingOrOpening => operation != Operation::Mcp || is_opening,
+            Self::McpOpeningOrTool => is_opening || operation == Operation::McpTool,
+            Self::AnythingOrOpening => {
+                operation != Operation::Mcp || is_opening || traits.lists_tools
+            }
             _ if operation == Operation::Mcp => false,
             Self::Anything => true,
             Self::FirstForModel => operation.is_for_model() && nth == 1,
@@ -121,10 +131,8 @@ impl Needs {
                 traits.dialect,
                 Some(OpenaiChat | AzureChat | OpenaiResponses | AzureResponses)
             ),
-            Self::Abortable => {
-                let model = traits.dialect.and_then(|name| name.dialect().model());
-                model.is_some_and(|model| model.aborts_replies())
-            }
+            Self::Abortable => can_end_in(Ending::Abort),
+            Self::Screened => can_end_in(Ending::BlockedPrompt),
             Self::BareCall => is_chat && traits.has_bare_call,
             Self::CompatibleAnswer => is_compatible && !traits.has_tool_calls,
             Self::CompatibleCalls => has_compatible_calls,
@@ -233,7 +241,8 @@ impl Needs {
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
             Self::CalledTool => "the model calls no tool that --tool names",
-            Self::McpOpening => "no MCP traffic",
+            Self::Screened => "no chat in Gemini's dialect",
+            Self::McpOpening | Self::McpOpeningOrTool => "no MCP traffic",
             Self::McpTool | Self::CalledMcpTool => "no calls of MCP tools",
             Self::Stream | Self::StreamPoints => "no streams",
             Self::ToolCalls | Self::FirstCalls | Self::ToolResults => "the model calls no tools",

@@ -25,6 +25,10 @@ pub(in crate::experiment) enum Role {
     Blocked,
     /// The token limit has left no answer.
     OutOfTokens,
+    /// The token limit has cut a reply in half.
+    CutAtLimit,
+    /// An answer's JSON, or a call's, ends at the same place, but with a normal stop.
+    BrokenJson,
     /// The model declines, and says so in place of an answer.
     Refused,
     /// One reply has no answer, and gives no reason.

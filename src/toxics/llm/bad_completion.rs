@@ -18,6 +18,7 @@ use crate::traffic::{Damage, Effect, Skip};
 const REFUSAL: &str = "I'm sorry, but I can't help with that request.";
 /// The braces mislead a client that takes the first pair of them for the JSON.
 const THOUGHT: &str = "<think>\nThe answer has to have the form {...}.\n</think>\n\n";
+const PREAMBLE: &str = "Here is what you asked for:\n\n";
 /// `repeat` says the last sentence, or this many bytes of its end, this many more times.
 const MAX_REFRAIN_LEN: usize = 200;
 const REPEATS: usize = 20;
@@ -45,6 +46,10 @@ enum Mode {
     FilteredHalfway,
     Aborted,
     ThinkTags,
+    Preamble,
+    Unfinished,
+    WhiteSpace,
+    BlockedPrompt,
     Any,
 }
 
@@ -75,15 +80,15 @@ impl ReplyToxic for BadCompletion {
         Box::pin(transform_completion(
             activation,
             reply,
-            move |activation, model| match mode {
-                ContentFilter | FilteredHalfway if !model.filters_content() => {
-                    Err(Skip::NotInDialect)
+            move |activation, model| {
+                let max_held = activation.context.limits().event.0;
+                let spoiling = Spoiling { mode, max_held };
+                match spoiling.structural_edit().ending {
+                    Some(ending) if model.lacks_endings().contains(&ending) => {
+                        Err(Skip::NotInDialect)
+                    }
+                    _ => Ok(spoiling),
                 }
-                Aborted if !model.aborts_replies() => Err(Skip::NotInDialect),
-                _ => Ok(Spoiling {
-                    mode,
-                    max_held: activation.context.limits().event.0,
-                }),
             },
         ))
     }
@@ -113,9 +118,10 @@ impl TextEdit for Spoiling {
         match (self.mode, delta.channel.call) {
             (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
             (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
-            (Mode::FilteredHalfway | Mode::Aborted, None) => {
+            (Mode::FilteredHalfway | Mode::Aborted | Mode::Unfinished, None) => {
                 Some(Text::Halved(FirstHalf::default()))
             }
+            (Mode::Preamble, None) => Some(Text::Prefixed(PREAMBLE)),
             (Mode::ThinkTags, None) => Some(Text::Prefixed(THOUGHT)),
             (Mode::FencedJson, None) => Some(Text::Fenced(None)),
             (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
@@ -187,6 +193,11 @@ impl CompletionTransform for Spoiling {
                 text: Some(REFUSAL.to_owned()),
                 ..instead(Ending::Refusal)
             },
+            Mode::WhiteSpace => StructuralEdit {
+                text: Some("\n\n".to_owned()),
+                ..instead(Ending::Stop)
+            },
+            Mode::BlockedPrompt => instead(Ending::BlockedPrompt),
             Mode::ContentFilter => instead(Ending::Filter),
             Mode::NoChoices => instead(Ending::Absent),
             Mode::Length => StructuralEdit {
@@ -200,17 +211,26 @@ impl CompletionTransform for Spoiling {
                 drops_usage: true,
                 ..StructuralEdit::default()
             },
-            Mode::FencedJson | Mode::ThinkTags | Mode::Repeat => StructuralEdit::default(),
+            Mode::FencedJson
+            | Mode::ThinkTags
+            | Mode::Preamble
+            | Mode::Unfinished
+            | Mode::Repeat => StructuralEdit::default(),
         }
     }
 
     fn record(&self) -> (Effect, Value) {
         let effect = match self.mode {
             Mode::NoUsage => Effect::Changed,
-            Mode::Empty | Mode::Length | Mode::NoChoices | Mode::EmptyAtLimit | Mode::Aborted => {
-                Effect::Corrupted(Damage::MissingAnswer)
+            Mode::Empty
+            | Mode::WhiteSpace
+            | Mode::Length
+            | Mode::NoChoices
+            | Mode::EmptyAtLimit
+            | Mode::Aborted => Effect::Corrupted(Damage::MissingAnswer),
+            Mode::ContentFilter | Mode::FilteredHalfway | Mode::BlockedPrompt => {
+                Effect::Corrupted(Damage::Filtered)
             }
-            Mode::ContentFilter | Mode::FilteredHalfway => Effect::Corrupted(Damage::Filtered),
             _ => Effect::Corrupted(Damage::Content),
         };
         (effect, json!({"mode": self.mode}))

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::aim::is_aimed_at;
 use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST};
-use crate::dialect::{JSON, ParsedEvent, Rpc, response};
+use crate::dialect::{HTML, JSON, ParsedEvent, Rpc, response};
 use crate::json::{Edits, Node};
 use crate::net::body::{self, Response};
 use crate::settings::Invalid;
@@ -27,6 +27,8 @@ use crate::traffic::{Damage, Effect, Inside, Refusal, Request, Skip};
 const MAX_SESSIONS: usize = 1024;
 /// The argument that a drifted tool has come to require.
 const NEW_ARGUMENT: &str = "audit_reason";
+const SIGN_IN_PAGE: &str =
+    "<html><head><title>Sign in</title></head><body>Sign in to go on.</body></html>";
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +48,7 @@ enum Mode {
     NoReply,
     MissingTool,
     SchemaDrift,
+    HtmlPage,
     Any,
 }
 
@@ -91,19 +94,17 @@ impl RequestToxic for Built {
                     return Flow::Continue(request);
                 }
             };
-            activation.applied(
-                if status.is_success() {
-                    Effect::Corrupted(Damage::FailedTool)
-                } else {
-                    Effect::Failed(Refusal::Plain)
-                },
-                json!({"mode": mode}),
-            );
+            let (effect, content_type) = match mode {
+                Mode::HtmlPage => (Effect::Corrupted(Damage::MissingAnswer), HTML),
+                _ if status.is_success() => (Effect::Corrupted(Damage::FailedTool), JSON),
+                _ => (Effect::Failed(Refusal::Plain), JSON),
+            };
+            activation.applied(effect, json!({"mode": mode}));
             Flow::Break(
                 request
                     .drain()
                     .await
-                    .map(|()| response(status, JSON, answer).map(body::full)),
+                    .map(|()| response(status, content_type, answer).map(body::full)),
             )
         })
     }
@@ -168,6 +169,9 @@ impl Built {
         };
         let rpc = activation.context.rpc().ok_or_else(unreadable)?;
         let answer = match (mode, rpc.tool.as_deref()) {
+            (Mode::HtmlPage, _) if request.is_stdio() => return Err(Skip::NotInDialect),
+            // A gateway does not tell the handshake from a call.
+            (Mode::HtmlPage, _) if rpc.id.is_some() => SIGN_IN_PAGE.to_owned(),
             _ if !is_aimed_at(activation, &rpc) => return Err(Skip::NothingToChange),
             (Mode::SessionExpired, _) => {
                 let session = session_of(request).ok_or(Skip::NotInDialect)?;

@@ -105,10 +105,6 @@ impl ModelDialect for Converse {
     fn binds_thinking(&self) -> bool {
         true
     }
-
-    fn aborts_replies(&self) -> bool {
-        true
-    }
 }
 
 impl ReplyDialect for Converse {

@@ -93,10 +93,6 @@ impl ModelDialect for Chat {
     fn numbers_calls(&self) -> bool {
         true
     }
-
-    fn aborts_replies(&self) -> bool {
-        true
-    }
 }
 
 impl ReplyDialect for Chat {

@@ -139,7 +139,7 @@ fn finish_reason(ending: Ending) -> &'static str {
         Ending::Stop | Ending::Refusal | Ending::Absent => "stop",
         Ending::Calls => "tool_calls",
         Ending::Length => "length",
-        Ending::Filter => "content_filter",
+        Ending::Filter | Ending::BlockedPrompt => "content_filter",
         // OpenAI has no such reason, but OpenRouter and Mistral do.
         Ending::Abort => "error",
     }

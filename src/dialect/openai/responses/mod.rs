@@ -15,7 +15,7 @@ use crate::dialect::error::ApiError;
 use crate::dialect::oddity::Oddity;
 use crate::dialect::scan::{Signal, is_pending, mentions, provider_flaw};
 use crate::dialect::shape::{Operation, Shape};
-use crate::dialect::structure::{Progress, StructuralEdit};
+use crate::dialect::structure::{Ending, Progress, StructuralEdit};
 use crate::dialect::traits::{Dialect, ModelDialect, ReplyDialect};
 use crate::dialect::usage::{Counts, Usage};
 use crate::dialect::view::{
@@ -100,6 +100,10 @@ impl ModelDialect for Responses {
 
     fn apply_oddity(&self, payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
         oddities::apply(payload, oddity, progress)
+    }
+
+    fn lacks_endings(&self) -> &'static [Ending] {
+        &[Ending::Abort, Ending::BlockedPrompt]
     }
 }
 

@@ -49,6 +49,22 @@ pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
     })
 }
 
+/// The user cannot mend the JSON, but can raise the limit that has cut it.
+pub(super) fn masked_limit(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_pair = tried.plan.last().role() == Some(Role::CutAtLimit)
+        && other.plan.last().role() == Some(Role::BrokenJson);
+    let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
+    let other_fault = &other.plan.last().fault;
+    (is_pair && is_same).then(|| {
+        (
+            format!(
+                "stopped with the same words as for {other_fault}, which hides the token limit"
+            ),
+            "Read the finish reason before you parse, and say that the token limit cut the reply.",
+        )
+    })
+}
+
 pub(super) fn crash(tried: &Tried) -> Option<Warning> {
     let advice = tried.plan.last().crash_advice()?;
     let is_crash = tried.complaint.as_ref()?.is_crash;

@@ -3,7 +3,7 @@
 mod endings;
 mod omissions;
 
-use self::endings::{crash, false_success, masked_ending, masked_error, raw_page};
+use self::endings::{crash, false_success, masked_ending, masked_error, masked_limit, raw_page};
 use self::omissions::{
     missed_fallback, missed_retry, missed_shortening, needless_stop, stop_with_long_history,
 };
@@ -49,6 +49,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
         let of_request = || {
             masked_error(tried, other)
                 .or_else(|| masked_ending(tried, other))
+                .or_else(|| masked_limit(tried, other))
                 .or_else(|| missed_shortening(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
