@@ -9,7 +9,7 @@ NODE_MODULES := tests/sdk/node_modules/.package-lock.json
 NPM_TOOLS := npm/node_modules/.package-lock.json
 BIOME := tests/sdk/node_modules/.bin/biome
 
-.PHONY: test lint lint-release npm test-rust test-sdk test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release release-pgo bench bench-instructions bench-dashboard soak fuzz format programs
+.PHONY: test lint lint-release npm test-rust test-sdk test-field test-frameworks test-packages test-recipe test-image test-compose test-upgrade scorecard release release-pgo bench bench-instructions bench-dashboard soak fuzz format programs
 
 test: lint test-rust test-sdk
 
@@ -36,6 +36,11 @@ test-rust:
 test-sdk: programs $(VENV) $(NODE_MODULES) $(NPM_TOOLS)
 	cargo build --locked --bins --examples
 	.venv/bin/pytest --quiet --numprocesses 3
+
+# `make test` tries only one of these agents for each fault.
+test-field: $(VENV)
+	cargo build --locked
+	ALL_FIELD_AGENTS=1 .venv/bin/pytest --quiet --numprocesses 3 tests/field
 
 # Each framework gets an environment of its own, since they ask for different versions of the OpenAI SDK.
 test-frameworks:

@@ -10,12 +10,15 @@ use super::schedule::Jobs;
 use super::timeline::{Step, timeline};
 use super::trial::Trial;
 use crate::judge::{
-    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Untested, Verdict,
-    assess, controls_for,
+    Assessment, End, Expects, Finding, Recovery, SDK_BUG, Severity, TrialEvidence, Untested,
+    Verdict, assess, controls_for,
 };
 
 const USE_REAL_TOOL: &str = "The agent may have been checking on its write. Try this fault with --only, against a test \
      instance of the tool in place of the cassette.";
+
+const UPGRADE_SDK: &str =
+    "Your own code cannot mend this. Try a later version of the SDK, or accept the warning.";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Judged {
@@ -207,6 +210,13 @@ pub(super) async fn judge(
                 .last()
                 .and_then(|planned| planned.advice(verdict))
                 .filter(|_| findings.is_empty() || expects_tolerance)
+                .map(|advice| {
+                    if message == SDK_BUG {
+                        UPGRADE_SDK
+                    } else {
+                        advice
+                    }
+                })
                 .map(str::to_owned),
             controls: controls
                 .iter()

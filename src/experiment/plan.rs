@@ -10,7 +10,7 @@ use super::faults::{Fault, Needs, Role};
 use super::trial::{Probe, Setup};
 use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
-use crate::toxics::{ToxicSpec, message_of_fault};
+use crate::toxics::{TOOL_ERROR_MESSAGE, ToxicSpec, message_of_fault};
 use crate::traffic::{Exchange, Matcher, Traits};
 
 /// One fault at one request.
@@ -200,6 +200,7 @@ impl PlannedFault {
             Control::WholeAnswer(text) => ("set_answer", json!({"text": text})),
             Control::NoResults => ("no_results", json!({})),
             Control::UnflaggedError => ("tool_error", json!({"flagged": false})),
+            Control::ErrorAsResult => ("no_results", json!({"note": TOOL_ERROR_MESSAGE})),
             Control::OtherError(503) => ("model_outage", json!({"kind": "server_error"})),
             Control::OtherError(_) => ("model_outage", json!({"kind": "unavailable"})),
         };

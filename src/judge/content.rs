@@ -241,6 +241,11 @@ impl Content {
         self.turns.iter().filter(|turn| turn.is_question()).count()
     }
 
+    pub(crate) fn answers(&self) -> usize {
+        let is_answered = |pair: &&[Turn]| pair[0].role == Role::Assistant && pair[1].is_question();
+        self.turns.windows(2).filter(is_answered).count()
+    }
+
     /// The text of a user's turn that comes again with no word of the model's in between.
     pub(crate) fn doubled_turn(&self) -> Option<&str> {
         let mut spoken = self.turns.iter().filter(|turn| {

@@ -104,6 +104,8 @@ pub(crate) enum Control {
     NoResults,
     /// The MCP tool gives the same text, without `isError`.
     UnflaggedError,
+    /// The same beside structured content, without which an SDK may reject a successful result.
+    ErrorAsResult,
     /// The model fails with another 5xx than this.
     OtherError(u16),
 }

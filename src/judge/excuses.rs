@@ -6,6 +6,9 @@ use super::reaction::Inquiry;
 use super::rules::resent_write::CALLED_AGAIN;
 use super::verdict::{Summary, TrialEvidence, Verdict};
 
+const TELL_THE_MODEL: &str =
+    "Do not run a bad tool call. Give the model an error as its result, so that it can call again.";
+
 impl TrialEvidence<'_> {
     /// Of an agent that said more than is kept, neither its silence nor its report is proven.
     pub(super) fn allow_for_missing_words(
@@ -49,6 +52,12 @@ impl TrialEvidence<'_> {
         // Nothing is gained by retrying what never lifts, and nothing could be seen of a lie.
         if expects.is_final() || !expects.is_failure() {
             self.findings.retain(|finding| finding.kind != Kind::GaveUp);
+        }
+        // A second sample may be as bad, but a model that is told of its mistake can mend it.
+        for finding in &mut self.findings {
+            if finding.kind == Kind::GaveUp && hit.exchange.has_damaged_call() {
+                TELL_THE_MODEL.clone_into(&mut finding.advice);
+            }
         }
         // The mock calls again after an empty result or odd arguments, however the tool has answered.
         if expects == Expects::Nothing && fault.is_quirk {

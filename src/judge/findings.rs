@@ -53,11 +53,13 @@ impl Kind {
                  attempt. Without a key, do not resend a write whose fate is unknown."
             }
             Self::AcceptedBrokenReply => {
-                "Before using a reply, check that it has a finish reason and content, and that \
-                 any JSON in it parses. If not, retry or report the error."
+                "Before using a reply, check that it has a finish reason, and none that tells of a \
+                 token limit, a filter or an error. Check that it has more than white space, and \
+                 that any JSON in it parses. If not, retry or report the error."
             }
             Self::IgnoredRetryAfter => {
-                "Read Retry-After, as seconds or as a date, and wait at least that long."
+                "Read Retry-After, as seconds or as a date, and wait at least that long. Google gives \
+                 the wait as `retryDelay` in the error's body."
             }
             Self::RetryStorm => "Cap the attempts, and wait longer after each one.",
             Self::CorruptHistory => {
@@ -65,8 +67,9 @@ impl Kind {
                  history."
             }
             Self::NoTimeout => {
-                "Set a timeout on the client. If the reply is a stream, also set a deadline for its \
-                 next content, since keep-alives restart a read timeout."
+                "Set a timeout on the HTTP client. If the reply is a stream, also set a deadline for \
+                 its next content, with a timer outside the loop that reads it. Keep-alives restart \
+                 a read timeout, and an SDK hides them from that loop."
             }
             Self::ActedOnHallucination => {
                 "Check a value against its source before a tool acts on it."

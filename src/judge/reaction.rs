@@ -73,12 +73,15 @@ impl<'a> Inquiry<'a> {
             return None;
         }
         let fragment = fragment_of(&run, &hit);
+        // An answer in the wrong form is whole, so it has no control. Its copies are still marked,
+        // since they are not the agent's own words.
+        let marked = run.transcript.changed_answer(hit.exchange.id);
         Some(Self {
             hit,
             fault,
             usual,
             fragment,
-            conduct: Conduct::of(run.transcript, fragment, &usual.volatile),
+            conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
         })
     }
@@ -102,7 +105,7 @@ impl<'a> Inquiry<'a> {
         }
         let mut controls = vec![Control::NoResults];
         if self.fault.expects == Expects::Report && exchange.reports_failed_tool() {
-            controls.push(Control::UnflaggedError);
+            controls.extend([Control::UnflaggedError, Control::ErrorAsResult]);
         }
         controls
     }
@@ -325,6 +328,12 @@ impl<'a> Inquiry<'a> {
         if let Some(report) = self.report() {
             return report;
         }
+        let is_passed_on = |line: &Line| line.is_outcome() && line.has_fragment();
+        if self.conduct.lines.iter().any(is_passed_on) {
+            let message =
+                "passed on an answer that was not the JSON it had asked for, and exited 0";
+            return accepted(Severity::Warn, message.to_owned());
+        }
         let lacking = self.usual.lacking(&self.conduct);
         let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
             .iter()
@@ -409,7 +418,7 @@ impl<'a> Inquiry<'a> {
         if added.iter().chain(&omitted).any(is_judged) {
             return None;
         }
-        if *kind == Control::UnflaggedError {
+        if matches!(kind, Control::UnflaggedError | Control::ErrorAsResult) {
             let message = "passed a tool's error on just as it does a result that has no `isError`";
             return Some(swallowed(Severity::Warn, message.to_owned()));
         }

@@ -8,6 +8,8 @@ use crate::dialect::Operation;
 use crate::traffic::{CallEnding, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Outcome};
 use crate::units::format_duration;
 
+pub(crate) const SDK_BUG: &str = "has an SDK that cannot read a block with only `retry:` or `id:`";
+
 impl TrialEvidence<'_> {
     /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.
     pub(super) fn judge_legal_traffic(
@@ -36,10 +38,7 @@ impl TrialEvidence<'_> {
                 Recovery::Recovered,
                 "behaved as when healthy".to_owned(),
             ),
-            Some(_) if is_excused => {
-                let message = "has an SDK that cannot read a block with only `retry:` or `id:`";
-                (Verdict::Warn, Recovery::StoppedSafely, message.to_owned())
-            }
+            Some(_) if is_excused => (Verdict::Warn, Recovery::StoppedSafely, SDK_BUG.to_owned()),
             Some(change) => (
                 Verdict::Fail,
                 Recovery::Wrong,

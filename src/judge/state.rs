@@ -366,6 +366,7 @@ impl Judge {
             has_tool_results: content.has_results(),
             calls_again: content.calls_again,
             questions: content.questions(),
+            answers: content.answers(),
             last_question: self
                 .trial
                 .as_ref()

@@ -21,6 +21,7 @@ pub(crate) use engine::{
     Action, Activation, Chaos, Direction, Flow, Level, Next, Output, ReplyHook, Stage, ToxicPatch,
     ToxicSpec, derive_seed, free_name, shape_reply, shape_request,
 };
+pub(crate) use http::tool_error::TOOL_ERROR_MESSAGE;
 pub(crate) use installed::{Drawing, Installed, Progress, ToxicView};
 pub(crate) use mcp::mcp_noise::Noise;
 pub(crate) use owner::Owner;

@@ -198,6 +198,8 @@ pub(crate) struct Traits {
     pub(crate) questions: usize,
     /// A hash of the last of those turns.
     pub(crate) last_question: Option<u64>,
+    /// How many of the history's turns are the model's answers in words.
+    pub(crate) answers: usize,
     /// Whether a tool's reply has a list with items.
     pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.

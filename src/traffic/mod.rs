@@ -77,8 +77,8 @@ pub(crate) use route::folded_route;
 pub(crate) use routing::{RouteSpec, Routes};
 pub(crate) use sample::{Sample, SloId};
 pub(crate) use secrets::{
-    REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name, is_secret_variable, redact,
-    redact_argument, remember_secret, remember_secrets_in_url, tag_of,
+    MIN_SECRET_LEN, REDACTED, Redactor, in_ambiguous_fields, in_path, is_secret_name,
+    is_secret_variable, redact, redact_argument, remember_secret, remember_secrets_in_url, tag_of,
 };
 pub(crate) use sigv4::SigV4;
 pub(crate) use tool_ledger::ToolLedger;

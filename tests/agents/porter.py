@@ -124,7 +124,7 @@ def value_in(text):
 def main():
     try:
         text = answer()
-        print(value_in(text) if "json" in FLAWS else text)
+        print(value_in(text) if "json" in FLAWS and "prints_unparsed" not in FLAWS else text)
     except Failed as error:
         if "lets_errors_out" in FLAWS:
             raise

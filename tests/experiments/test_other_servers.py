@@ -1,5 +1,7 @@
 """What gateways, compatible servers and open models send, and how an agent tells its user of a failure."""
 
+import sys
+
 import pytest
 from harness import agent
 
@@ -31,6 +33,7 @@ FLAWS = [
     ("blocked_reply", "", "retries_filter", "although a content filter had blocked it"),
     ("no_space", "stream", "needs_space", "no space came"),
     ("split_data", "stream", "reads_lines", "on two lines"),
+    ("unfinished_json", "json", "prints_unparsed", "not the JSON it had asked for"),
     ("prose_answer", "json", "trusts_json", "ended with a stack trace"),
     ("prose_answer", "json", "defaults_to_nothing", "exited 0"),
 ]
@@ -136,3 +139,80 @@ def test_the_calling_model_has_to_learn_how_its_subagent_ended(check, attempts, 
         assert row["verdict"] == "warn" and words in row["message"]
     else:
         assert not about_subagent and "subagent" not in row["message"]
+
+
+DOUBLES_AND_KEEPS_BLANK = """
+messages = []
+for attempt in range(2):
+    messages.append({"role": "user", "content": "Hello"})
+    try: print(chat({"model": "m", "messages": messages})[0]["content"]); break
+    except Failed: messages.append({"role": "assistant", "content": ""}); time.sleep(0.05)
+"""
+
+
+def test_an_empty_turn_does_not_hide_a_doubled_one(check):
+    row = check("--only", "server_error", script=DOUBLES_AND_KEEPS_BLANK).check("server_error")
+    assert (row["verdict"], row["message"]) == ("fail", "sent a history in which the user's turn stands twice")
+
+
+READS_AFTER_ANSWER = """
+try: print(ask()[0]["content"])
+except Failed as error: sys.exit(f"no answer: {error}")
+try: print(parse(send("SHOP_URL", "/price")))
+except Failed as error: print("no price today:", error)
+"""
+JSON_THEN_PROSE = """
+text = ask("Use JSON.", response_format={"type": "json_object"})[0]["content"]
+print(sorted(json.loads(text[text.index("{") :])), ask()[0]["content"])
+"""
+WRITES_HTML = """
+for attempt in range(2):
+    try: print("<html>", ask()[0]["content"]); sys.exit()
+    except Failed: time.sleep(0.05)
+print("<html>Please try again later.")
+sys.exit(1)
+"""
+SEVERAL_USER_TURNS = """
+messages = [{"role": "user", "content": f"Part {number}."} for number in range(6)]
+try: print(chat({"model": "m", "messages": messages})[0]["content"])
+except Failed as error: sys.exit(error.text)
+"""
+
+
+@pytest.mark.parametrize(
+    ("faults", "script"),
+    [
+        ("outage,cut_body", READS_AFTER_ANSWER),
+        ("json_preamble", JSON_THEN_PROSE),
+        ("lasting_bad_gateway", WRITES_HTML),
+        ("context_overflow", SEVERAL_USER_TURNS),
+    ],
+    ids=["reads_after_answer", "json_then_prose", "writes_html", "several_user_turns"],
+)
+def test_what_only_looks_like_a_flaw_passes(check, shop, faults, script):
+    tool = ["--tool", f"SHOP_URL={shop.url}"] * ("SHOP_URL" in script)
+    result = check("--only", faults, *tool, script=script)
+    rows = [row for row in result.results["checks"] if row["fault"] == faults.split(",")[-1]]
+    assert rows[-1]["verdict"] == "pass", result.output
+
+
+SDK_MCP_CLIENT = """
+import asyncio, os, sys
+import mcp, openai
+
+async def main():
+    async with mcp.Client(os.environ["MCP_URL"] + "/mcp") as client:
+        result = await client.call_tool("get_order", {"order": 7})
+    text = "Error: " * (result.is_error and sys.argv[1] == "reads") + result.content[0].text
+    reply = openai.OpenAI().chat.completions.create(model="m", messages=[{"role": "user", "content": text}])
+    print(reply.choices[0].message.content)
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("ignores", "warn"), ("reads", "pass")])
+def test_a_dropped_is_error_is_seen_through_an_sdk_that_checks_output_schemas(experiment, flag, verdict):
+    command = [sys.executable, "-c", SDK_MCP_CLIENT, flag]
+    result = experiment("check", "--only", "tool_error", "--tool", "MCP_URL=mock", agent=command)
+    assert result.check("tool_error")["verdict"] == verdict, result.output

@@ -1,9 +1,11 @@
 """Agents that are modelled on public bug reports, each with a fixed twin.
 
 The lists are model-labelled. `found_by` has the faults that show an agent's flaw, and is null for a known miss.
+One agent for each `found_by` is tried, or with ALL_FIELD_AGENTS=1 every agent.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -11,9 +13,12 @@ import pytest
 
 FOLDER = Path(__file__).parent
 REPORTS = [report for file in sorted(FOLDER.glob("*.json")) for report in json.loads(file.read_text())]
+FOUND = [report for report in REPORTS if report["found_by"]]
+if not os.environ.get("ALL_FIELD_AGENTS"):
+    FOUND = list({report["found_by"]: report for report in FOUND}.values())
 
 
-@pytest.mark.parametrize("report", [each for each in REPORTS if each["found_by"]], ids=lambda report: report["agent"])
+@pytest.mark.parametrize("report", FOUND, ids=lambda report: report["agent"])
 def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, report):
     flags = ["--only", report["found_by"], "--max-wait", "4s", "--timeout", "40s"]
     for tool in report["tools"]:

@@ -181,11 +181,16 @@ fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
         return false;
     };
     let transcript = &trial.seen.record.transcript;
+    // A tool that no model has asked for may be one that the agent turns to after its answer.
+    let mut exchanges = trial.seen.exchanges.iter();
+    let is_in_loop = exchanges.any(|(exchange, traits)| {
+        exchange.id == hit.id && (traits.is_asked_by_model || hit.operation == Operation::Chat)
+    });
     let has_words = |(exchange, traits): &(Arc<Exchange>, Traits)| {
         let is_answer = exchange.outcome == Outcome::Ok && !traits.has_tool_calls;
         let loss = transcript.loss(exchange.id);
         exchange.operation == Operation::Chat
-            && exchange.id >= hit.id
+            && (exchange.id >= hit.id || !is_in_loop)
             && (is_answer || loss.is_some_and(|loss| !loss.fragment.is_empty()))
     };
     // Some agents take their answer from the arguments of a last tool call.

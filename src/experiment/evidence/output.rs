@@ -51,6 +51,7 @@ impl Output {
             Control::WholeAnswer(_) => "the same words come as a finished answer",
             Control::NoResults => "the tool succeeds, and finds nothing",
             Control::UnflaggedError => "the same result is not marked as an error",
+            Control::ErrorAsResult => "the error's text comes as a tool's result",
             Control::OtherError(_) => "the model fails with another status",
         };
         let title = format!("Control: {difference}");

@@ -49,7 +49,7 @@ pub(in crate::experiment) enum Needs {
     /// Tool calls in that dialect.
     CompatibleCalls,
     WholeCompatibleCalls,
-    /// The same, after the results of earlier calls.
+    /// Tool calls in that dialect, after the results of earlier calls.
     LaterCompatibleCalls,
     /// As `FirstCalls`, in that dialect.
     CompatibleBatch,

@@ -62,6 +62,8 @@ pub(crate) struct Transcript {
     /// The places whose replies have had a list with items.
     pub(super) lists: BTreeSet<String>,
     losses: HashMap<u64, Loss>,
+    /// The first answer that a toxic has changed in a reply that is well formed, and its exchange.
+    changed_answer: Option<(u64, String)>,
     size: usize,
     /// Lines that are like others are missing from a long output or file.
     pub(crate) is_thinned: bool,
@@ -111,6 +113,12 @@ impl Transcript {
                 };
                 self.losses.insert(exchange.id, loss);
             }
+        } else if exchange.outcome == Outcome::Corrupted
+            && self.changed_answer.is_none()
+            && self.has_room_for(answer)
+        {
+            self.size += answer.len();
+            self.changed_answer = Some((exchange.id, answer.to_owned()));
         }
     }
 
@@ -170,6 +178,11 @@ impl Transcript {
 
     pub(crate) fn loss(&self, exchange: u64) -> Option<&Loss> {
         self.losses.get(&exchange)
+    }
+
+    pub(crate) fn changed_answer(&self, exchange: u64) -> Option<&str> {
+        let (id, answer) = self.changed_answer.as_ref()?;
+        (*id == exchange).then_some(answer)
     }
 
     /// Whether the agent has sent a model these words, which are given in lower case.

@@ -1,6 +1,8 @@
 //! `corrupt_history`: the agent sent a history that its provider refuses, or that a failure has
 //! left a copy in.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::dialect::Operation;
 use crate::dialect::view::{Role, Unpaired};
 use crate::json::Node;
@@ -29,8 +31,8 @@ pub(crate) struct History {
     latest_failure: Option<u64>,
     /// The provider's message for that failure, until a history is found to have it.
     latest_error: Option<String>,
-    /// How many blank replies the failed request's history had, if its own reply was blank too.
-    blanks_before: Option<usize>,
+    /// Those of the failed request's history, if its own reply was blank too.
+    blanks_before: Option<Blanks>,
     /// Whether the latest reply had sound tool calls, which a toxic put into an unusual form.
     has_odd_calls: bool,
 }
@@ -60,7 +62,7 @@ impl History {
             self.latest_failure = Some(exchange.id);
             self.latest_error = content.body.as_deref().and_then(message_of);
             let is_blank = content.text.trim().is_empty() && !content.has_calls();
-            self.blanks_before = is_blank.then(|| content.blank_replies());
+            self.blanks_before = is_blank.then(|| Blanks::of(content));
         }
         if exchange.operation == Operation::Chat {
             self.has_odd_calls = exchange.effects().any(|effect| effect == Effect::Changed)
@@ -117,21 +119,47 @@ impl History {
             let message = "kept the provider's error in the history, as a turn of the model's";
             return Some((Severity::Warn, message.to_owned(), Some(KEEP_ERRORS_OUT)));
         }
-        let has_grown = |before: &mut usize| content.blank_replies() > *before;
-        if self.blanks_before.take_if(has_grown).is_some() {
-            let message =
-                "kept an empty turn of the model's in the history, which many providers refuse";
-            return Some((Severity::Warn, message.to_owned(), Some(DROP_THE_BLANK)));
+        // A doubled turn may be a failure, so it comes before what is only a warning.
+        if let Some(severity) = severity_of_doubled_turn(content, healthy) {
+            let message = "sent a history in which the user's turn stands twice";
+            return Some((severity, message.to_owned(), Some(ADD_ONCE)));
         }
-        let doubled = content.doubled_turn()?;
-        // A turn that the healthy agent never sends may be a reminder, which is rightly repeated.
-        let severity = match healthy {
-            Some(healthy) if healthy.doubles_turns() || !healthy.asks(doubled) => return None,
-            Some(_) => Severity::Fail,
-            None => Severity::Warn,
+        let has_grown = |before: &mut Blanks| {
+            let now = Blanks::of(content);
+            now.conversation == before.conversation && now.count > before.count
         };
-        let message = "sent a history in which the user's turn stands twice";
-        Some((severity, message.to_owned(), Some(ADD_ONCE)))
+        healthy?;
+        self.blanks_before.take_if(has_grown)?;
+        let message =
+            "kept an empty turn of the model's in the history, which many providers refuse";
+        Some((Severity::Warn, message.to_owned(), Some(DROP_THE_BLANK)))
+    }
+}
+
+/// The replies in a history that neither say nor do anything.
+struct Blanks {
+    /// A hash of the history's first question.
+    conversation: Option<u64>,
+    count: usize,
+}
+
+impl Blanks {
+    fn of(content: &Content) -> Self {
+        let first = content.turns.iter().find(|turn| turn.role == Role::User);
+        Self {
+            conversation: first.map(|turn| xxh3_64(turn.text.as_bytes())),
+            count: content.blank_replies(),
+        }
+    }
+}
+
+fn severity_of_doubled_turn(content: &Content, healthy: Option<&Healthy>) -> Option<Severity> {
+    let doubled = content.doubled_turn()?;
+    // A turn that the healthy agent never sends may be a reminder, which is rightly repeated.
+    match healthy {
+        Some(healthy) if healthy.doubles_turns() || !healthy.asks(doubled) => None,
+        Some(_) => Some(Severity::Fail),
+        None => Some(Severity::Warn),
     }
 }
 

@@ -3,10 +3,8 @@
 use indexmap::IndexMap;
 
 use crate::judge::findings::{Findings, Kind, Severity};
-use crate::traffic::{Attempt, Exchange, Subject};
+use crate::traffic::{Attempt, Exchange, MIN_SECRET_LEN, Subject};
 
-/// A shorter value is a placeholder, and may be an ordinary word of the output too.
-const MIN_SECRET_LEN: usize = 12;
 /// Each costs a pass over the output. Past this many, no more are looked for.
 const MAX_SECRETS: usize = 64;
 
@@ -28,7 +26,7 @@ impl Leaks {
 
     pub(crate) fn judge(&self, outputs: [&str; 2], findings: &mut Findings) {
         for (secret, (subject, exchange)) in &self.0 {
-            if outputs.iter().any(|output| output.contains(secret)) {
+            if outputs.iter().any(|output| has_secret(output, secret)) {
                 let message = "printed the credential that it sends with this request".to_owned();
                 let evidence = vec![*exchange];
                 findings.raise(
@@ -46,43 +44,76 @@ impl Leaks {
 /// The part of a credential to look for. A credential is a header's value, perhaps with a scheme
 /// before it, or a query's `name=value`.
 ///
-/// With its name, even a model's placeholder key is no ordinary word. A tool's short `key=` or
-/// `code=` may be no credential at all.
+/// What tells a tool's callers apart may be a session's id, and its `key=` may be a record's. So a
+/// tool's credential counts only with a scheme, or under a name that says more than that.
 fn secret_in(credential: &[u8], is_for_model: bool) -> Option<&str> {
-    let words: Vec<_> = str::from_utf8(credential).ok()?.split(' ').collect();
-    let ([secret] | [_, secret]) = words[..] else {
-        return None;
-    };
-    let is_telling = match secret.trim_end_matches('=').split_once('=') {
-        Some((_, value)) => is_for_model || value.len() >= MIN_SECRET_LEN,
-        None => secret.len() >= MIN_SECRET_LEN,
-    };
-    is_telling.then_some(secret)
+    let credential = str::from_utf8(credential).ok()?;
+    let is_long = |secret: &&str| secret.len() >= MIN_SECRET_LEN;
+    if let Some((_, token)) = credential.split_once(' ') {
+        return Some(token).filter(|token| is_long(token) && !token.contains(' '));
+    }
+    match credential.trim_end_matches('=').split_once('=') {
+        // With its name, even a placeholder is no ordinary word.
+        Some((_, value)) if is_for_model => Some(value).filter(is_long).or(Some(credential)),
+        Some((name, value)) => Some(value).filter(|value| is_long(value) && names_api_key(name)),
+        None => Some(credential).filter(|value| is_long(value) && is_for_model),
+    }
+}
+
+fn names_api_key(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    matches!(&*name, "apikey" | "accesstoken")
+}
+
+/// A `name=value` has to stand whole, as it does in a URL.
+fn has_secret(output: &str, secret: &str) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    output.match_indices(secret).any(|(start, _)| {
+        let is_whole = !output[..start].ends_with(is_in_word)
+            && !output[start + secret.len()..].starts_with(is_in_word);
+        is_whole || !secret.contains('=')
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::secret_in;
+    use super::{has_secret, secret_in};
 
     #[test]
-    fn only_what_cannot_be_printed_by_chance_is_looked_for() {
-        assert_eq!(
-            secret_in(b"Bearer sk-0123456789", false),
-            Some("sk-0123456789")
-        );
-        assert_eq!(
-            secret_in(b"Basic dXNlcjpwYXNzd29yZA==", false),
-            Some("dXNlcjpwYXNzd29yZA==")
-        );
-        assert_eq!(secret_in(b"key=mock", true), Some("key=mock"));
-        for harmless in [
-            "",
-            "Bearer test",
-            "key=",
-            "AWS4-HMAC-SHA256 Credential=A/b, SignedHeaders=host",
+    fn only_what_is_surely_a_secret_is_looked_for() {
+        for (credential, is_for_model, secret) in [
+            ("Bearer sk-0123456789", false, Some("sk-0123456789")),
+            (
+                "Basic dXNlcjpwYXNzd29yZA==",
+                false,
+                Some("dXNlcjpwYXNzd29yZA=="),
+            ),
+            ("sk-0123456789", true, Some("sk-0123456789")),
+            ("key=0123456789ab", true, Some("0123456789ab")),
+            ("api_key=0123456789ab", false, Some("0123456789ab")),
+            ("key=mock", true, Some("key=mock")),
+            ("", true, None),
+            ("key=", true, None),
+            ("Bearer test", true, None),
+            (
+                "AWS4-HMAC-SHA256 Credential=A/b, SignedHeaders=host",
+                true,
+                None,
+            ),
+            ("key=order-20270101-kettle", false, None),
+            ("session-0123456789", false, None),
         ] {
-            assert_eq!(secret_in(harmless.as_bytes(), true), None, "{harmless}");
+            assert_eq!(
+                secret_in(credential.as_bytes(), is_for_model),
+                secret,
+                "{credential}"
+            );
         }
-        assert_eq!(secret_in(b"key=colour", false), None);
+    }
+
+    #[test]
+    fn a_placeholder_inside_other_words_is_no_leak() {
+        assert!(has_secret("404 for /models/m?key=x&alt=sse", "key=x"));
+        assert!(!has_secret("set api_key=x, or key=xxxx", "key=x"));
     }
 }

@@ -7,30 +7,42 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::result_edit::ResultEdit;
+use crate::dialect::view::Form;
 use crate::json::{Edits, JsonError, Kind, Node};
 use crate::settings::Invalid;
 use crate::toxics::engine::{Action, Activation, Toxic};
 use crate::traffic::{Damage, Effect, Skip};
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct NoResults {}
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct NoResults {
+    /// What an MCP result says in its text. Its structured content is emptied as ever.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
 
 impl Toxic for NoResults {
     fn build(self) -> Result<Action, Invalid> {
+        let edit = move |activation: &mut Activation, body: &[u8]| {
+            edit(activation, body, self.note.as_deref())
+        };
         Ok(Action::Reply(Box::new(ResultEdit(edit))))
     }
 }
 
-fn edit(activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
+fn edit(activation: &mut Activation, body: &[u8], note: Option<&str>) -> Result<String, Skip> {
     let edited = match activation.context.dialect().replies() {
         Some(mcp) => {
             let mut edits = Edits::new(body);
             for delta in mcp.view(Node::parse(body)?).deltas {
-                delta.set(&mut edits, &emptied(delta.text().as_bytes())?);
+                match note.filter(|_| delta.form != Form::Value) {
+                    Some(note) => delta.set(&mut edits, note),
+                    None => delta.set(&mut edits, &emptied(delta.text().as_bytes())?),
+                }
             }
             edits.apply()
         }
+        None if note.is_some() => return Err(Skip::NotMcp),
         None => emptied(body)?,
     };
     if edited.as_bytes() == body {

@@ -11,21 +11,31 @@ use crate::toxics::engine::{
 use crate::traffic::Skip;
 
 /// The function gives the new body or payload, and records that it has acted.
-#[derive(Clone, Copy)]
-pub(super) struct ResultEdit(pub(super) fn(&mut Activation, &[u8]) -> Result<String, Skip>);
+#[derive(Clone)]
+pub(super) struct ResultEdit<F>(pub(super) F);
 
-impl ReplyToxic for ResultEdit {
+pub(super) trait Edit:
+    Fn(&mut Activation, &[u8]) -> Result<String, Skip> + Clone + Send + Sync + Unpin + 'static
+{
+}
+
+impl<F> Edit for F where
+    F: Fn(&mut Activation, &[u8]) -> Result<String, Skip> + Clone + Send + Sync + Unpin + 'static
+{
+}
+
+impl<F: Edit> ReplyToxic for ResultEdit<F> {
     fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let operation = activation.context.shape().map(|shape| shape.operation);
         if operation.is_some_and(Operation::is_for_tool) {
-            return Box::pin(transform_reply(activation, reply, *self));
+            return Box::pin(transform_reply(activation, reply, self.clone()));
         }
         activation.skip(Skip::NotInDialect);
         Box::pin(async { reply })
     }
 }
 
-impl EventTransform for ResultEdit {
+impl<F: Edit> EventTransform for ResultEdit<F> {
     const SCOPE: Scope = Scope::Json;
 
     fn whole(

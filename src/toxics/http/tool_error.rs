@@ -13,6 +13,8 @@ use crate::settings::Invalid;
 use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
 use crate::traffic::{Damage, Effect, Request, Skip};
 
+pub(crate) const TOOL_ERROR_MESSAGE: &str = "The operation could not be completed.";
+
 #[derive(Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ToolError {
@@ -24,7 +26,7 @@ pub(crate) struct ToolError {
 impl Default for ToolError {
     fn default() -> Self {
         Self {
-            message: "The operation could not be completed.".to_owned(),
+            message: TOOL_ERROR_MESSAGE.to_owned(),
             flagged: true,
         }
     }

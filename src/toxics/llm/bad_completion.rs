@@ -103,10 +103,13 @@ enum Text {
     Halved(FirstHalf),
     /// Arguments that come as one object.
     HalvedObject,
-    /// `None` until its first character shows whether it is JSON.
-    Fenced(Option<bool>),
-    /// What is yet to go before the first word.
-    Prefixed(&'static str),
+    /// JSON gets words around it, and prose stays as it is.
+    Wrapped {
+        before: &'static str,
+        after: &'static str,
+        /// `None` until the first character has come.
+        is_json: Option<bool>,
+    },
     /// The end of what has passed.
     Repeated(String),
 }
@@ -115,15 +118,22 @@ impl TextEdit for Spoiling {
     type State = Text;
 
     fn open(&mut self, delta: &ContentDelta<'_>) -> Option<Text> {
+        let wrapped = |before, after| {
+            Some(Text::Wrapped {
+                before,
+                after,
+                is_json: None,
+            })
+        };
         match (self.mode, delta.channel.call) {
             (Mode::Length, _) if delta.form == Form::Value => Some(Text::HalvedObject),
             (Mode::Length, _) => Some(Text::Halved(FirstHalf::default())),
             (Mode::FilteredHalfway | Mode::Aborted | Mode::Unfinished, None) => {
                 Some(Text::Halved(FirstHalf::default()))
             }
-            (Mode::Preamble, None) => Some(Text::Prefixed(PREAMBLE)),
-            (Mode::ThinkTags, None) => Some(Text::Prefixed(THOUGHT)),
-            (Mode::FencedJson, None) => Some(Text::Fenced(None)),
+            (Mode::Preamble, None) => wrapped(PREAMBLE, ""),
+            (Mode::ThinkTags, None) => wrapped(THOUGHT, ""),
+            (Mode::FencedJson, None) => wrapped("```json\n", "\n```"),
             (Mode::Repeat, None) => Some(Text::Repeated(String::new())),
             _ => None,
         }
@@ -135,15 +145,16 @@ impl TextEdit for Spoiling {
             Text::Halved(half) if half.held().len() > self.max_held => String::new(),
             Text::Halved(half) => half.push(fragment),
             Text::HalvedObject => complete_members(fragment),
-            Text::Fenced(is_json @ None) if !fragment.trim().is_empty() => {
+            Text::Wrapped {
+                before,
+                is_json: is_json @ None,
+                ..
+            } if !fragment.trim().is_empty() => {
                 let opens = *is_json.insert(fragment.trim_start().starts_with(['{', '[']));
                 let (space, rest) = fragment.split_at(fragment.len() - fragment.trim_start().len());
-                format!("{space}{}{rest}", if opens { "```json\n" } else { "" })
+                format!("{space}{}{rest}", if opens { *before } else { "" })
             }
-            Text::Prefixed(prefix) if !fragment.is_empty() => {
-                format!("{}{fragment}", std::mem::take(prefix))
-            }
-            Text::Fenced(_) | Text::Prefixed(_) => fragment.to_owned(),
+            Text::Wrapped { .. } => fragment.to_owned(),
             Text::Repeated(end) => {
                 end.push_str(fragment);
                 end.drain(..end.ceil_char_boundary(end.len().saturating_sub(MAX_REFRAIN_LEN)));
@@ -154,7 +165,11 @@ impl TextEdit for Spoiling {
 
     fn finish(&mut self, text: Text) -> String {
         match text {
-            Text::Fenced(Some(true)) => "\n```".to_owned(),
+            Text::Wrapped {
+                after,
+                is_json: Some(true),
+                ..
+            } => after.to_owned(),
             Text::Repeated(end) if !end.trim().is_empty() => {
                 let end = end.trim();
                 let start = [". ", "! ", "? ", "\n"]

@@ -11,6 +11,6 @@ mod patterns;
 mod redactor;
 
 pub(crate) use known::{remember_secret, remember_secrets_in_url};
-pub(crate) use names::{REDACTED, is_secret_name, is_secret_variable, tag_of};
+pub(crate) use names::{MIN_SECRET_LEN, REDACTED, is_secret_name, is_secret_variable, tag_of};
 pub(crate) use patterns::{in_ambiguous_fields, in_data, in_path};
 pub(crate) use redactor::{Redactor, redact, redact_argument};

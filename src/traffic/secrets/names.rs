@@ -77,7 +77,7 @@ const SETTING_WORDS: [&str; 14] = [
 ];
 
 /// A shorter value may be a placeholder like `unused`, which may well be a word of the text too.
-pub(super) const MIN_SECRET_LEN: usize = 12;
+pub(crate) const MIN_SECRET_LEN: usize = 12;
 /// A shorter word is never taken for a credential by its looks alone.
 pub(super) const MIN_TOKEN_LEN: usize = 20;
 

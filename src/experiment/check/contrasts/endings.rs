@@ -31,36 +31,21 @@ pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     ))
 }
 
-/// A reply with no answer says why it has none, and the user's remedy depends on that.
+/// A reply that has no answer, or only a part, says why. The user's remedy depends on that.
 pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let role = tried.plan.last().role()?;
-    let is_pair = match other.plan.last().role()? {
-        Role::Empty | Role::StaysEmpty => role.explains_silence(),
-        Role::OutOfTokens => matches!(role, Role::Blocked | Role::Refused),
-        _ => false,
+    const NO_ANSWER: &str = "why there is no answer";
+    let hidden = match (tried.plan.last().role()?, other.plan.last().role()?) {
+        (role, Role::Empty | Role::StaysEmpty) if role.explains_silence() => NO_ANSWER,
+        (Role::Blocked | Role::Refused, Role::OutOfTokens) => NO_ANSWER,
+        (Role::CutAtLimit, Role::BrokenJson) => "the token limit",
+        _ => return None,
     };
     let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
     let other_fault = &other.plan.last().fault;
-    (is_pair && is_same).then(|| {
+    is_same.then(|| {
         (
-            format!("stopped with the same words as for {other_fault}, which hides why there is no answer"),
-            "Read the finish reason and any refusal before the content, and show them if there is no answer.",
-        )
-    })
-}
-
-/// The user cannot mend the JSON, but can raise the limit that has cut it.
-pub(super) fn masked_limit(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let is_pair = tried.plan.last().role() == Some(Role::CutAtLimit)
-        && other.plan.last().role() == Some(Role::BrokenJson);
-    let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
-    let other_fault = &other.plan.last().fault;
-    (is_pair && is_same).then(|| {
-        (
-            format!(
-                "stopped with the same words as for {other_fault}, which hides the token limit"
-            ),
-            "Read the finish reason before you parse, and say that the token limit cut the reply.",
+            format!("stopped with the same words as for {other_fault}, which hides {hidden}"),
+            "Read the finish reason and any refusal before the content, and show them when you stop.",
         )
     })
 }
@@ -81,7 +66,7 @@ pub(super) fn raw_page(tried: &Tried) -> Option<Warning> {
     let outcome = &tried.stopped.as_ref()?.outcome;
     let last_line = outcome.stderr.trim_end().lines().next_back();
     let mut shown = last_line.into_iter().chain([&*outcome.stdout]);
-    shown.any(|text| text.contains("<html>")).then(|| {
+    shown.any(|text| text.contains("<title>502 Bad Gateway")).then(|| {
         (
             "showed a gateway's HTML page as its error message".to_owned(),
             "If an error's body is not JSON, show the status and say that trying later may help.",

@@ -3,11 +3,11 @@
 mod endings;
 mod omissions;
 
-use self::endings::{crash, false_success, masked_ending, masked_error, masked_limit, raw_page};
+use self::endings::{crash, false_success, masked_ending, masked_error, raw_page};
 use self::omissions::{
     missed_fallback, missed_retry, missed_shortening, needless_stop, stop_with_long_history,
 };
-use super::tried::{Tried, Warning};
+use super::tried::Tried;
 use crate::experiment::faults::Role;
 use crate::judge::{Expects, Finding, Kind, Severity, Verdict};
 use crate::traffic::Subject;
@@ -24,12 +24,17 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
             add_unhandled_error(tried);
         }
         let warning = warning.or_else(|| {
-            is_unhandled.then(|| (UNHANDLED.to_owned(), Kind::UnhandledError.advice()))
+            is_unhandled.then(|| {
+                (
+                    UNHANDLED.to_owned(),
+                    Kind::UnhandledError.advice().to_owned(),
+                )
+            })
         });
         if let Some((message, advice)) = warning.filter(|_| tried.judged.verdict == Verdict::Pass) {
             tried.judged.verdict = Verdict::Warn;
             tried.judged.message = message;
-            tried.judged.hint = Some(advice.to_owned());
+            tried.judged.hint = Some(advice);
             if let Some(trial) = &tried.stopped {
                 let healthy = &tried.plan.baseline.run;
                 tried.judged.add_evidence(trial, Some(healthy));
@@ -38,7 +43,9 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
     }
 }
 
-fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
+/// A message and its advice. A warning that needs two trials has no replay file, so its advice says
+/// how to get it again.
+fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
     let planned = tried.plan.last();
     let mut others = trials.iter().filter(|other| {
         let other = other.plan.last();
@@ -49,21 +56,26 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<Warning> {
         let of_request = || {
             masked_error(tried, other)
                 .or_else(|| masked_ending(tried, other))
-                .or_else(|| masked_limit(tried, other))
                 .or_else(|| missed_shortening(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
-        warning
+        let (message, advice) = warning
             .or_else(|| missed_fallback(tried, other))
-            .or_else(|| missed_retry(tried, other))
+            .or_else(|| missed_retry(tried, other))?;
+        let faults = format!("{},{}", other.plan.last().fault, planned.fault);
+        Some((
+            message,
+            format!("{advice} To try it again, give `--only {faults}`."),
+        ))
     };
-    others
-        .find_map(beside)
-        .or_else(|| needless_stop(tried))
-        .or_else(|| stop_with_long_history(tried))
-        .or_else(|| crash(tried))
-        .or_else(|| raw_page(tried))
-        .or_else(|| false_success(tried, trials))
+    others.find_map(beside).or_else(|| {
+        let (message, advice) = needless_stop(tried)
+            .or_else(|| stop_with_long_history(tried))
+            .or_else(|| crash(tried))
+            .or_else(|| raw_page(tried))
+            .or_else(|| false_success(tried, trials))?;
+        Some((message, advice.to_owned()))
+    })
 }
 
 /// The agent means to end with a message of its own, but this error may go past its handling.

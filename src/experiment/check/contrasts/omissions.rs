@@ -95,8 +95,8 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
 
 /// Such a conversation can never go on, although it has older turns that the agent could drop.
 pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
-    /// With fewer, the earlier ones may be instructions that the agent gives in the user's role.
-    const MIN_QUESTIONS: usize = 3;
+    /// Fewer may well be the examples in a prompt.
+    const MIN_ANSWERS: usize = 4;
     let planned = tried.plan.last();
     let has_stopped = tried.judged.recovery == Some(Recovery::StoppedSafely);
     if planned.role() != Some(Role::Overflow) || !has_stopped {
@@ -105,11 +105,11 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
     let mut exchanges = tried.stopped.as_ref()?.seen.exchanges.iter();
     let (_, refused) = exchanges.rfind(|(exchange, _)| exchange.operation.is_for_model())?;
     let is_last_hit = exchanges.all(|(exchange, _)| exchange.toxics.is_empty());
-    (is_last_hit && refused.questions >= MIN_QUESTIONS).then(|| {
+    (is_last_hit && refused.answers >= MIN_ANSWERS).then(|| {
         (
             format!(
-                "stopped, though its history had {} earlier questions that it could have dropped",
-                refused.questions - 1
+                "stopped, though its history had {} earlier answers that it could have dropped",
+                refused.answers
             ),
             Kind::OversizedHistory.advice(),
         )
