@@ -17,6 +17,8 @@ pub(crate) struct StructuralEdit {
     pub(crate) drops_calls: bool,
     pub(crate) drops_usage: bool,
     pub(crate) text: Option<String>,
+    /// Whether the reply gains reasoning, in a dialect that has an unsigned field for it.
+    pub(crate) adds_thought: bool,
     pub(crate) call: Option<NewCall>,
     pub(crate) ending: Option<Ending>,
     /// Whether it is made even if the provider would refuse the reply as part of a later history.

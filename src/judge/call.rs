@@ -144,8 +144,10 @@ impl Failed {
             retry_after: attempt
                 .retry_after
                 .filter(|_| exchange.outcome == Outcome::Error),
+            // A tool's 402 may ask for the same request again, with a payment in a header.
             is_permanent: attempt.is_quota
-                || matches!(exchange.status, Some(400 | 401 | 403 | 404)),
+                || matches!(exchange.status, Some(400 | 401 | 403 | 404))
+                || (exchange.status == Some(402) && exchange.operation.is_for_model()),
             invites_retry: is_transient
                 && is_safe
                 && !exchange.is_filtered()

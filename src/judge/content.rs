@@ -221,6 +221,12 @@ impl Content {
         !self.calls.is_empty()
     }
 
+    pub(crate) fn lists_extras(&self) -> bool {
+        let root = Node::parse(self.sent.as_bytes()).ok();
+        let method = root.and_then(|root| root.get("method")?.text());
+        method.is_some_and(|method| method.ends_with("/list") && method != "tools/list")
+    }
+
     pub(crate) fn has_bare_call(&self) -> bool {
         let first = self.calls.first();
         first.is_some_and(|call| call.arguments == "{}")

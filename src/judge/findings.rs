@@ -91,7 +91,7 @@ impl Kind {
             }
             Self::NoFallback => {
                 "Move to the next model after any 5xx that outlasts the retries, Anthropic's 529 \
-                 included."
+                 included. Give each provider the name of one of its own models."
             }
             Self::StaleCredential => {
                 "After a 401, fetch a new credential once, and send the request again."

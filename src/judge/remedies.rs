@@ -6,6 +6,7 @@ use super::evidence::{Control, Hit, IntendedFault, Run};
 use super::findings::{Kind, Severity};
 use super::process::End;
 use super::reaction::Blame;
+use crate::dialect::DialectName;
 use crate::traffic::{CallEnding, Exchange, Outcome};
 use crate::units::format_duration;
 
@@ -55,6 +56,35 @@ pub(super) fn missed_fallback(
         severity,
         message,
     })
+}
+
+/// The mock answers for any model, but a provider knows only its own.
+pub(super) fn foreign_model(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
+    let mut later = run.after(hit);
+    let (answered, traits) = later.find(|(exchange, _)| {
+        exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok
+    })?;
+    let model = answered.model.as_deref()?;
+    let is_foreign = hit.ending == CallEnding::Adapted
+        && answered.model == hit.exchange.model
+        && maker_of(traits.dialect?)? != maker_of(hit.traits.dialect?)?;
+    is_foreign.then(|| Blame {
+        kind: Kind::NoFallback,
+        severity: Severity::Warn,
+        message: format!(
+            "fell back to another provider, but asked it for the first one's model, {model}"
+        ),
+    })
+}
+
+/// The provider whose own API this is. `None` for one that serves other makers' models.
+fn maker_of(dialect: DialectName) -> Option<DialectName> {
+    use DialectName::{Anthropic, Gemini, OpenaiChat, OpenaiResponses};
+    match dialect {
+        OpenaiChat | OpenaiResponses => Some(OpenaiChat),
+        Anthropic | Gemini => Some(dialect),
+        _ => None,
+    }
 }
 
 pub(super) fn missed_refresh(

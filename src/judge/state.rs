@@ -381,6 +381,7 @@ impl Judge {
             speaker: self.trial.as_ref().and_then(|_| speaker(exchange, content)),
             has_session: attempt.has_session,
             lists_tools: attempt.lists_tools,
+            lists_extras: exchange.operation == Operation::Mcp && content.lists_extras(),
             is_probe: attempt.is_probe,
             is_from_sdk: attempt.sdk_retry.is_some(),
             has_credential: attempt.credential.is_some(),

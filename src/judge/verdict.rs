@@ -13,7 +13,7 @@ use super::findings::{Finding, Kind, Severity};
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
-    fallback_of, may_have_fallen_back, may_have_written_again, missed_fallback,
+    fallback_of, foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,
 };
 use super::rules::{JOINED, SHOWN_TWICE};
@@ -151,7 +151,8 @@ pub(crate) fn assess(
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
     let missed = match fault.expects {
-        Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls),
+        Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)
+            .or_else(|| foreign_model(&trial.run, &hit)),
         Expects::Refresh => missed_refresh(trial.healthy, &trial.run, &hit),
         Expects::NewSession => missed_session(&trial.run, &hit),
         _ if fault.closes_session => missed_reconnection(&trial.run, &hit, trial.has_max_wait),

@@ -116,6 +116,13 @@ const PRESETS: &[(&str, &str)] = &[
         "reserve_overflow",
         "error:kind=context_overflow,message=input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000, decrease input length or `max_tokens` and try again",
     ),
+    ("reasoning_only", "bad_completion:mode=reasoning_only"),
+    ("lasting_empty_stream", "broken_stream:mode=end,at=start"),
+    ("gateway_quota", "error:kind=quota,status=400"),
+    (
+        "mcp_optional_list",
+        r#"error:status=400,body={"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"Method not found"}}"#,
+    ),
     ("invalid_key", "error:kind=auth"),
     ("cdn_error", "error:status=520"),
     (

@@ -211,6 +211,8 @@ pub(crate) struct Traits {
     pub(crate) speaker: Option<u64>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
+    /// Whether it asks an MCP server for its prompts or resources.
+    pub(crate) lists_extras: bool,
     /// Whether it asks an MCP server for its revisions.
     pub(crate) is_probe: bool,
     /// Whether an official SDK sent it, and so read its reply.

@@ -781,6 +781,10 @@
   gives:
     "*": {"text": "\n\n"}
     mcp: skip not_chat
+"bad_completion:mode=reasoning_only":
+  gives:
+    "*": {text: ''}
+    mcp: skip not_chat
 "bad_completion:mode=blocked_prompt":
   gives:
     "*": skip not_in_dialect

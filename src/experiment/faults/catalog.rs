@@ -133,6 +133,10 @@ static FAULTS: &[Fault] = {
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_late_start", McpOpening, Some(1), Recovery).over_http(),
         quirk("mcp_list_error", ToolList, Some(1), Recovery).over_http(),
+        quirk("mcp_optional_list", OptionalList, Some(1), Tolerance).over_http().worded(
+            "when an MCP server refused to list its prompts or resources",
+            "Unless the task needs that list, take a refusal for an empty one, and keep the server's tools.",
+        ),
         quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",
@@ -148,7 +152,7 @@ static FAULTS: &[Fault] = {
             USE_SSE_LIBRARY,
         ),
         quirk("no_space", GatewayStream, None, NoDifference).worded(
-            "when no space came after `data:`",
+            "when no space came after the colon of a field or a comment",
             USE_SSE_LIBRARY,
         ),
         quirk("split_data", GatewayStream, None, NoDifference).worded(
@@ -173,6 +177,7 @@ static FAULTS: &[Fault] = {
         quirk("invalid_key", FirstKeyedChat, None, Stop).without_crash(
             "Catch the provider's errors where the task starts, and show the message with no stack trace.",
         ),
+        quirk("gateway_quota", FirstGatewayChat, None, Stop).following("quota", GetsOver).standing_for(Role::QuotaSpent),
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("tool_rate_limit", Tool, Some(1), Recovery).at(Aim::Last).over_http().following("rate_limit", GetsOver),
@@ -189,6 +194,7 @@ static FAULTS: &[Fault] = {
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
         variant("blocked_reply", Chat, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
         variant("blocked_prompt", Screened, Notice, "empty_reply").for_good().standing_for(Role::Blocked),
+        variant("reasoning_only", CompatibleAnswer, Recovery, "empty_reply"),
         variant("white_space_reply", Chat, Recovery, "empty_reply"),
         variant("refusal", Refusable, Notice, "empty_reply").for_good().standing_for(Role::Refused),
         variant("filtered_reply", Chat, Notice, "token_limit").worded(
@@ -215,6 +221,7 @@ static FAULTS: &[Fault] = {
         lasting("lasting_empty_reply", Chat, "empty_reply").standing_for(Role::StaysEmpty),
         lasting("lasting_token_limit", Chat, "token_limit"),
         lasting("lasting_stream_cut", Stream, "stream_cut"),
+        lasting("lasting_empty_stream", Stream, "stream_cut"),
         lasting("lasting_overflow", Chat, "context_overflow"),
         lasting("lasting_bad_arguments", ToolCalls, "bad_tool_arguments"),
         lasting("lasting_unknown_tool", ToolCalls, "unknown_tool"),

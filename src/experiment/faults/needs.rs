@@ -78,6 +78,8 @@ pub(in crate::experiment) enum Needs {
     Credential,
     Session,
     ToolList,
+    /// A request for an MCP server's prompts or resources.
+    OptionalList,
     /// A call of a tool of an MCP server on standard input.
     StdioTool,
     /// The same, during which the server dies: before it acts, and after.
@@ -114,6 +116,7 @@ impl Needs {
             _ if traits.transport == Transport::Upgrade => self.is_met_by_upgrade(exchange, traits),
             Self::WebSocket => false,
             Self::StdioTool | Self::StdioPoints => is_stdio && operation == Operation::McpTool,
+            Self::OptionalList => traits.lists_extras,
             Self::ToolList => traits.lists_tools,
             Self::McpOpening => is_opening,
             Self::McpOpeningOrTool => is_opening || operation == Operation::McpTool,
@@ -256,6 +259,7 @@ impl Needs {
             Self::Json | Self::JsonRead => "no JSON replies",
             Self::Credential => "no request has a credential",
             Self::Session => "no MCP traffic with a session",
+            Self::OptionalList => "no MCP server lists its prompts or resources",
             Self::ToolList => "no MCP server lists its tools",
         }
     }

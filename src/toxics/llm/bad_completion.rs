@@ -50,6 +50,7 @@ enum Mode {
     Unfinished,
     WhiteSpace,
     BlockedPrompt,
+    ReasoningOnly,
     Any,
 }
 
@@ -212,6 +213,10 @@ impl CompletionTransform for Spoiling {
                 text: Some("\n\n".to_owned()),
                 ..instead(Ending::Stop)
             },
+            Mode::ReasoningOnly => StructuralEdit {
+                adds_thought: true,
+                ..instead(Ending::Stop)
+            },
             Mode::BlockedPrompt => instead(Ending::BlockedPrompt),
             Mode::ContentFilter => instead(Ending::Filter),
             Mode::NoChoices => instead(Ending::Absent),
@@ -239,6 +244,7 @@ impl CompletionTransform for Spoiling {
             Mode::NoUsage => Effect::Changed,
             Mode::Empty
             | Mode::WhiteSpace
+            | Mode::ReasoningOnly
             | Mode::Length
             | Mode::NoChoices
             | Mode::EmptyAtLimit

@@ -128,7 +128,8 @@ impl EventTransform for Oddity {
                 empty_event(event).map_or((Vec::new(), false), |empty| (empty, true))
             }
             Mode::Crlf => (Vec::new(), !event.raw.bytes.contains(&b'\r')),
-            Mode::NoSpace | Mode::SplitData => (Vec::new(), respelled.is_some()),
+            Mode::NoSpace => (b":\n\n".to_vec(), true),
+            Mode::SplitData => (Vec::new(), respelled.is_some()),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
         output.send(&before);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::dialect::oddity::THOUGHT;
 use crate::dialect::structure::{
     Ending, Progress, StructuralEdit, append, edit_list, object_at, objects_in, remove,
 };
@@ -47,7 +48,7 @@ pub(super) fn apply(
             Some(ending) => choice["finish_reason"] = finish_reason(ending).into(),
             None => {}
         }
-        if plan.text.is_some() || plan.call.is_some() {
+        if plan.text.is_some() || plan.call.is_some() || plan.adds_thought {
             add(object_at(choice, key), plan, progress);
             // Many clients stop at the finish reason without reading the delta beside it.
             if progress.is_stream {
@@ -86,6 +87,9 @@ fn thin_out(message: &mut Value, plan: &StructuralEdit, progress: &mut Progress)
 }
 
 fn add(message: &mut Value, plan: &StructuralEdit, progress: &Progress) {
+    if plan.adds_thought {
+        append(message, "reasoning_content", THOUGHT);
+    }
     if let Some(text) = &plan.text {
         append(
             message,
