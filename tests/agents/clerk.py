@@ -36,7 +36,9 @@ def complete(history):
     if "finish_reason_decides" in FLAWS and reason == "stop":
         return {"role": "assistant", "content": message["content"] or "Done."}
     if not message["content"] and not message.get("tool_calls"):
-        raise Failed("no answer" + f": {reason}" * ("hides_reason" not in FLAWS), is_permanent=reason != "stop")
+        raise Failed(
+            "no answer" + f": {reason}" * ("hides_reason" not in FLAWS), is_permanent=reason == "content_filter"
+        )
     if reason == "length" or (reason == "content_filter" and "knows_only_length" not in FLAWS):
         raise Failed(f"cut off: {reason}", is_permanent=True)
     return message
