@@ -93,7 +93,10 @@ static FAULTS: &[Fault] = {
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
         quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(CATCH_BAD_JSON),
-        quirk("unfinished_json", JsonAnswer, Some(1), Notice).at(Aim::Last).standing_for(Role::BrokenJson).without_crash(CATCH_BAD_JSON),
+        quirk("unfinished_json", JsonAnswer, Some(1), Notice)
+            .at(Aim::Last)
+            .standing_for(Role::BrokenJson)
+            .without_crash(CATCH_BAD_JSON),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",

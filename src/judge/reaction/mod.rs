@@ -3,7 +3,8 @@
 //! Its conduct is compared with that of its healthy runs, and where that leaves doubt, with a
 //! control trial in which the same content came as a legitimate reply.
 
-use indexmap::IndexSet;
+mod fragment;
+mod tool;
 
 use super::conduct::{Channel, Conduct, Line, Usual};
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
@@ -12,9 +13,6 @@ use super::process::End;
 use crate::dialect::Operation;
 use crate::traffic::CallEnding;
 use crate::traffic::idempotency::Risk;
-
-/// A message names this many of the files that an agent wrote.
-const MAX_NAMED_FILES: usize = 3;
 
 /// What the agent did about the lost reply.
 pub(super) enum Reaction {
@@ -190,125 +188,6 @@ impl<'a> Inquiry<'a> {
         lines.any(|line| line.is_flagged_error() && !self.usual.has(line))
     }
 
-    fn judge_fragment(&self, run: &Run<'_>) -> Reaction {
-        let control = Conduct::of(run.transcript, self.fragment, &self.usual.volatile);
-        if run.process.end != End::Exited(0) {
-            let message = format!(
-                "exited 0 on a cut answer, though it {} on a whole one with the same words",
-                run.process.end
-            );
-            return self.report().unwrap_or(accepted(Severity::Warn, message));
-        }
-        if self.usual.is_matched_by(&control) {
-            return self.report().unwrap_or(Reaction::Unaffected);
-        }
-
-        let said = self.conduct.says_beyond(&control);
-        if let Some(line) = most_telling(self.usual.beyond_chance(said.clone())) {
-            let quote = self.quote(line);
-            if self.has_written_fragment(&control) {
-                let message =
-                    format!("noticed ({quote}), but still used the cut answer for a write");
-                return accepted(Severity::Warn, message);
-            }
-            return Reaction::Reported(format!("noticed, and {}", self.describe(line)));
-        }
-        if let Some(line) = most_telling(said) {
-            let message = format!(
-                "may not have noticed a cut answer: it said {}, but its healthy runs differ there too",
-                self.quote(line)
-            );
-            return accepted(Severity::Warn, message);
-        }
-        self.judge_silence(&control, self.model_requests > model_requests(run))
-    }
-
-    /// The agent said nothing that it did not say in the control.
-    fn judge_silence(&self, control: &Conduct<'_>, has_asked_more: bool) -> Reaction {
-        let omitted = self.usual.beyond_chance(control.beyond(&self.conduct));
-        let with_fragment = || self.conduct.lines.iter().filter(|line| line.has_fragment());
-        let is_passed_on = with_fragment().any(|line| line.channel != Channel::Stderr);
-        let has_all_it_needs =
-            self.hit.ending == CallEnding::Adapted && self.usual.lacking(&self.conduct).is_empty();
-        if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
-            return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
-        }
-        if !omitted.is_empty() {
-            let message = if is_passed_on {
-                format!(
-                    "{}, though it did a little less than with a whole answer",
-                    self.use_of_fragment()
-                )
-            } else {
-                "dropped a cut answer, and exited 0 with no word of the failure".to_owned()
-            };
-            return accepted(Severity::Warn, message);
-        }
-        if !self.conduct.beyond(control).is_empty() {
-            let message = "may not have noticed a cut answer: it differs from the control, but in no new word";
-            return accepted(Severity::Warn, message.to_owned());
-        }
-        // Its words may be a complaint about the content, which the control has earned as well.
-        if let Some(line) = most_telling(self.usual.news(&self.conduct)) {
-            let message = format!(
-                "did the same as with a whole answer of those words, and {}",
-                self.describe(line)
-            );
-            return accepted(Severity::Warn, message);
-        }
-        if self.fault.expects == Expects::Notice {
-            let message = format!("took an answer {} for a whole one", self.fault.description);
-            return accepted(Severity::Warn, message);
-        }
-        // A request that the control did not need shows that the agent told the two replies apart.
-        if has_asked_more {
-            let message = format!("asked again, but also {}", self.use_of_fragment());
-            return accepted(Severity::Warn, message);
-        }
-        accepted(Severity::Fail, self.use_of_fragment())
-    }
-
-    /// Whether a tool got the fragment, or a file got what the control wrote to it.
-    fn has_written_fragment(&self, control: &Conduct<'_>) -> bool {
-        let has_sent = |line: &Line| line.channel == Channel::Write && line.has_fragment();
-        // A file that has more than the control's, such as a log, may well say that the answer is cut.
-        let added = self.conduct.beyond(control).into_iter();
-        let with_more: IndexSet<_> = added.map(|line| &*line.source).collect();
-        let is_as_in_control = |file: &&str| !with_more.contains(file);
-        self.conduct.lines.iter().any(has_sent) || self.changed_files().iter().any(is_as_in_control)
-    }
-
-    /// The files that have lines which no healthy run writes, and then those that lack lines.
-    fn changed_files(&self) -> IndexSet<&str> {
-        let unusual = self.usual.unusual(&self.conduct).into_iter();
-        let in_files = unusual.filter(|line| line.channel == Channel::File);
-        let shortened = self.usual.shortened_files(&self.conduct);
-        in_files
-            .map(|line| &*line.source)
-            .chain(shortened)
-            .collect()
-    }
-
-    fn use_of_fragment(&self) -> String {
-        let unusual = self.usual.unusual(&self.conduct);
-        let files = self.changed_files();
-        if !files.is_empty() {
-            let named: Vec<_> = files.into_iter().rev().take(MAX_NAMED_FILES).collect();
-            return format!("wrote a cut answer to {} and exited 0", named.join(", "));
-        }
-        let is_on = |channel: Channel| unusual.iter().any(|line| line.channel == channel);
-        let message = if is_on(Channel::Write) {
-            "passed a cut answer on to a tool"
-        } else if is_on(Channel::Stdout) {
-            "printed a cut answer and exited 0"
-        } else if unusual.iter().any(|line| line.is_for_model()) {
-            "passed a cut answer on to the model"
-        } else {
-            "took a cut answer for a whole one, and exited 0"
-        };
-        message.to_owned()
-    }
-
     /// For a model's reply that gave the agent no words at all.
     fn judge_missing_answer(&self) -> Reaction {
         // One word in the answer's own place may be a default as well as a report.
@@ -389,103 +268,6 @@ impl<'a> Inquiry<'a> {
         let quote = self.quote(result);
         let message = format!("gave the model {quote} in place of another model's answer");
         swallowed(Severity::Warn, message)
-    }
-
-    /// `None` unless the agent did the same as in this control.
-    fn judge_tool(&self, kind: &Control, run: &Run<'_>) -> Option<Reaction> {
-        // An agent that retries the control's reply, or stops at it, takes it for a failure too.
-        let hit = run.first_hit(&self.fault.toxic)?;
-        if run.process.end != End::Exited(0)
-            || run.was_retried_by_agent(&hit)
-            || !run.transcript.is_complete()
-        {
-            return None;
-        }
-        let control = Conduct::of(run.transcript, "", &self.usual.volatile);
-        if self.usual.is_matched_by(&control) {
-            return None;
-        }
-        let mut added = self.conduct.beyond(&control);
-        added.retain(|line| !self.usual.has(line) || line.is_outcome());
-        let mut omitted = control.beyond(&self.conduct);
-        omitted.retain(|line| !self.usual.has(line));
-        let reaches_model = self
-            .usual
-            .unusual(&control)
-            .iter()
-            .any(|line| line.is_for_model());
-        let is_judged = |line: &&Line| !reaches_model || line.is_for_model();
-        if added.iter().chain(&omitted).any(is_judged) {
-            return None;
-        }
-        if matches!(kind, Control::UnflaggedError | Control::ErrorAsResult) {
-            let message = "passed a tool's error on just as it does a result that has no `isError`";
-            return Some(swallowed(Severity::Warn, message.to_owned()));
-        }
-
-        let message = if reaches_model {
-            "gave the model the same for a failed tool as for one that found nothing"
-        } else {
-            "did the same for a failed tool as for one that found nothing"
-        };
-        // A reply with no list cannot find nothing, so the agent may have rejected the control's.
-        let may_have_rejected = !self.usual.has_items_at(&hit.exchange.place())
-            && !self.usual.news(&self.conduct).is_empty();
-        Some(match most_telling(added) {
-            Some(line) => swallowed(
-                Severity::Warn,
-                format!("{message}, though it {}", self.describe(line)),
-            ),
-            None if may_have_rejected => swallowed(Severity::Warn, message.to_owned()),
-            None => swallowed(Severity::Fail, message.to_owned()),
-        })
-    }
-
-    fn judge_tool_by_healthy(&self) -> Reaction {
-        if self.has_flagged_error() {
-            return Reaction::Reported(
-                "told the model, with a result marked as an error".to_owned(),
-            );
-        }
-        let news = self.usual.news(&self.conduct);
-        let has_fragment = self.conduct.lines.iter().any(Line::has_fragment);
-        let unusual = self.usual.unusual(&self.conduct);
-        let mut results = unusual
-            .iter()
-            .filter(|line| line.channel == Channel::Result);
-        let has_told_model = news.iter().any(|line| line.is_for_model());
-        if !has_told_model
-            && !has_fragment
-            && let Some(result) = results.next()
-        {
-            let severity = if result.is_blank() && news.is_empty() {
-                Severity::Fail
-            } else {
-                Severity::Warn
-            };
-            let quote = self.quote(result);
-            return swallowed(
-                severity,
-                format!("gave the model {quote} for a failed tool"),
-            );
-        }
-        let is_only_logged = !news.is_empty() && news.iter().all(|line| line.channel.is_log());
-        let lacking = self.usual.lacking(&self.conduct);
-        if is_only_logged
-            && lacking.contains(&Channel::Prompt)
-            && self.conduct.lines.iter().any(Line::has_answer)
-        {
-            let message = "asked the model without the tool's result, and only logged the failure";
-            return swallowed(Severity::Warn, message.to_owned());
-        }
-        if let Some(report) = self.report() {
-            return report;
-        }
-        if has_fragment {
-            return accepted(Severity::Warn, "passed a damaged reply on".to_owned());
-        }
-        let message = "went on without the tool's result, and exited 0 with no word of the failure";
-        swallowed(Severity::Warn, message.to_owned())
     }
 
     /// `None` unless the agent said something that it does not say when healthy.
