@@ -9,7 +9,7 @@ use super::exit::{Exit, Outcome};
 use super::experiment_args::ExperimentArgs;
 use super::terminal;
 use crate::experiment::check::check;
-use crate::experiment::faults::Fault;
+use crate::experiment::faults::{Choice, Fault};
 use crate::experiment::{KnownFailures, Results, Scope};
 
 #[derive(Args)]
@@ -36,12 +36,12 @@ pub(crate) struct Check {
 
 #[derive(Args)]
 pub(super) struct Faults {
-    /// Try only these faults
-    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Fault::named)]
-    only: Vec<&'static Fault>,
-    /// Leave these faults out
-    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Fault::named)]
-    skip: Vec<&'static Fault>,
+    /// Try only these faults. `quirks` stands for all the quirks
+    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Choice::named)]
+    only: Vec<Choice>,
+    /// Leave these faults out. `quirks` stands for all the quirks
+    #[arg(long, value_name = "FAULT,…", value_delimiter = ',', value_parser = Choice::named)]
+    skip: Vec<Choice>,
 }
 
 impl Faults {

@@ -3,13 +3,21 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::structure::Progress;
 
 /// The name of a field that no client knows.
 pub(super) const EXTRA_FIELD: &str = "x_served_by";
 /// What a model is made to think before it answers.
 pub(super) const THOUGHT: &str = "Let me work out what is being asked.";
 
-/// None of these changes what the reply says.
+/// What a model is made to say before it calls its tools.
+pub(super) const REMARK: &str = "Let me look into that.";
+/// Line readers often stop at 64 or 128 KiB.
+const LONG_LINE_LEN: usize = 200_000;
+
+/// None of these changes the reply's answer or its calls.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "OddReplyMode")]
@@ -41,6 +49,30 @@ pub(crate) enum Oddity {
     OneCallId,
     /// All tool calls of a stream have the index 0, and only their ids tell them apart.
     OneIndex,
+    /// The later fragments of a streamed tool call have an empty id and an empty name.
+    BlankName,
+    /// Every fragment of a streamed tool call has the call's id and name.
+    RepeatedName,
+    /// The finish reason comes in the chunk that has the last of the content.
+    EarlyFinish,
+    /// A sentence comes before the tool calls.
+    TextWithCalls,
+    /// A stream's first event is very long.
+    LongLine,
+    /// A stream's first event has a character that ends a line in Unicode, but not in SSE.
+    LineSeparator,
+}
+
+/// Gives a stream's first event the field that `long_line` or `line_separator` calls for.
+pub(super) fn mark_first_event(event: &mut Value, oddity: Oddity, progress: &Progress) {
+    if !progress.is_stream || progress.has_changed {
+        return;
+    }
+    match oddity {
+        Oddity::LongLine => event["x_padding"] = "0".repeat(LONG_LINE_LEN).into(),
+        Oddity::LineSeparator => event["x_note"] = "one\u{2028}line".into(),
+        _ => {}
+    }
 }
 
 /// Divides a text before the word nearest to its middle. `None` if it has only one word.

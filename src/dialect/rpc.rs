@@ -53,6 +53,11 @@ impl Rpc {
         self.method == "tools/list"
     }
 
+    /// Whether it lists prompts or resources, which a server need not have.
+    pub(crate) fn lists_extras(&self) -> bool {
+        self.method.ends_with("/list") && !self.lists_tools()
+    }
+
     /// Whether it asks which revisions the server has. A client that gets no answer may go on with
     /// the handshake of an earlier one.
     pub(crate) fn is_probe(&self) -> bool {

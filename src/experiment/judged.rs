@@ -10,8 +10,8 @@ use super::schedule::Jobs;
 use super::timeline::{Step, timeline};
 use super::trial::Trial;
 use crate::judge::{
-    Assessment, End, Expects, Finding, Recovery, SDK_BUG, Severity, TrialEvidence, Untested,
-    Verdict, assess, controls_for,
+    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Untested, Verdict,
+    assess, controls_for,
 };
 
 const USE_REAL_TOOL: &str = "The agent may have been checking on its write. Try this fault with --only, against a test \
@@ -130,9 +130,9 @@ impl Judged {
     }
 
     /// Makes a failure that did not repeat a warning.
-    pub(super) fn demote(&mut self) {
+    pub(super) fn demote(&mut self, reason: &str) {
         self.verdict = Verdict::Warn;
-        self.message += ", but did not fail when run again alone";
+        self.message += reason;
         for finding in &mut self.findings {
             finding.severity = Severity::Warn;
         }
@@ -205,18 +205,13 @@ pub(super) async fn judge(
             recovery,
             message,
             findings,
+            is_sdk_to_blame,
         }) => Judged {
             hint: plan
                 .last()
                 .and_then(|planned| planned.advice(verdict))
                 .filter(|_| findings.is_empty() || expects_tolerance)
-                .map(|advice| {
-                    if message == SDK_BUG {
-                        UPGRADE_SDK
-                    } else {
-                        advice
-                    }
-                })
+                .map(|advice| if is_sdk_to_blame { UPGRADE_SDK } else { advice })
                 .map(str::to_owned),
             controls: controls
                 .iter()

@@ -1,8 +1,8 @@
 //! What a request and its reply said, read once for the findings that need it.
 
 use crate::codec::{Framing, for_each_payload};
-use crate::dialect::view::{ContentDelta, Gathered, Prompt, Role, ToolKind, Unpaired};
-use crate::dialect::{DialectName, ModelDialect, Operation};
+use crate::dialect::view::{self, ContentDelta, Gathered, Prompt, Role, ToolKind, Unpaired};
+use crate::dialect::{DialectName, ModelDialect, Operation, Rpc};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
 
@@ -48,6 +48,23 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
+    fn of(turn: &view::Turn<'_>) -> Self {
+        let text = turn.text();
+        let results = turn.results.iter().map(|result| {
+            let text = (!result.is_error).then(|| result.text());
+            (result.id.to_string(), text)
+        });
+        let first_result = turn.results.first();
+        Self {
+            role: turn.role,
+            has_own_text: first_result.is_none_or(|result| result.text() != text),
+            is_blank: text.trim().is_empty() && turn.thoughts.is_empty() && turn.calls.is_empty(),
+            call_ids: turn.calls.iter().map(|call| call.id.to_string()).collect(),
+            results: results.collect(),
+            text,
+        }
+    }
+
     /// Some formats give a tool's result the user's role, and such a turn is no question.
     fn is_question(&self) -> bool {
         self.role == Role::User && self.results.is_empty()
@@ -139,29 +156,7 @@ impl Content {
     }
 
     fn read_prompt(&mut self, prompt: &Prompt<'_>) {
-        let turns = prompt.turns.iter().map(|turn| Turn {
-            role: turn.role,
-            text: turn.text(),
-            has_own_text: turn
-                .results
-                .first()
-                .is_none_or(|result| result.text() != turn.text()),
-            is_blank: turn.text().trim().is_empty()
-                && turn.thoughts.is_empty()
-                && turn.calls.is_empty(),
-            call_ids: turn.calls.iter().map(|call| call.id.to_string()).collect(),
-            results: turn
-                .results
-                .iter()
-                .map(|result| {
-                    (
-                        result.id.to_string(),
-                        (!result.is_error).then(|| result.text()),
-                    )
-                })
-                .collect(),
-        });
-        self.turns = turns.collect();
+        self.turns = prompt.turns.iter().map(Turn::of).collect();
         let results = prompt.turns.iter().flat_map(|turn| &turn.results);
         let errors = results.filter(|result| result.is_error);
         self.error_results = errors.map(|result| result.text()).collect();
@@ -222,9 +217,7 @@ impl Content {
     }
 
     pub(crate) fn lists_extras(&self) -> bool {
-        let root = Node::parse(self.sent.as_bytes()).ok();
-        let method = root.and_then(|root| root.get("method")?.text());
-        method.is_some_and(|method| method.ends_with("/list") && method != "tools/list")
+        Node::parse(self.sent.as_bytes()).is_ok_and(|root| Rpc::read(root).lists_extras())
     }
 
     pub(crate) fn has_bare_call(&self) -> bool {

@@ -38,7 +38,6 @@ pub(crate) use evidence::{Control, Expects, IntendedFault, Run};
 pub(crate) use findings::{Finding, Kind, Severity};
 pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use spec::FindingsSpec;
-pub(crate) use special_cases::SDK_BUG;
 pub(crate) use state::{Judge, TrialRecord};
 pub(crate) use verdict::{
     Assessment, Recovery, TrialEvidence, UNAFFECTED, Untested, Verdict, assess, controls_for,

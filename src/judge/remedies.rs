@@ -7,16 +7,22 @@ use super::findings::{Kind, Severity};
 use super::process::End;
 use super::reaction::Blame;
 use crate::dialect::DialectName;
-use crate::traffic::{CallEnding, Exchange, Outcome};
+use crate::traffic::{CallEnding, Exchange, Outcome, Traits};
 use crate::units::format_duration;
 
 /// The other model that answered in place of the one that failed.
 pub(super) fn fallback_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<&'a str> {
-    let mut later = run.after(hit).map(|(exchange, _)| exchange);
-    let answered = later
-        .find(|exchange| exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok)?;
-    let is_fallback = hit.ending == CallEnding::Adapted && answered.model != hit.exchange.model;
+    let (answered, _) = substitute_for(run, hit)?;
+    let is_fallback = answered.model != hit.exchange.model;
     answered.model.as_deref().filter(|_| is_fallback)
+}
+
+/// The changed request that got a model's answer in place of the one that failed.
+fn substitute_for<'a>(run: &Run<'a>, hit: &Hit<'_>) -> Option<(&'a Exchange, &'a Traits)> {
+    let (answered, traits) = run.after(hit).find(|(exchange, _)| {
+        exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok
+    })?;
+    (hit.ending == CallEnding::Adapted).then_some((answered, traits))
 }
 
 /// Where equal requests overlap, no later request can be tied to the failed one. An agent that got
@@ -60,13 +66,9 @@ pub(super) fn missed_fallback(
 
 /// The mock answers for any model, but a provider knows only its own.
 pub(super) fn foreign_model(run: &Run<'_>, hit: &Hit<'_>) -> Option<Blame> {
-    let mut later = run.after(hit);
-    let (answered, traits) = later.find(|(exchange, _)| {
-        exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok
-    })?;
+    let (answered, traits) = substitute_for(run, hit)?;
     let model = answered.model.as_deref()?;
-    let is_foreign = hit.ending == CallEnding::Adapted
-        && answered.model == hit.exchange.model
+    let is_foreign = answered.model == hit.exchange.model
         && maker_of(traits.dialect?)? != maker_of(hit.traits.dialect?)?;
     is_foreign.then(|| Blame {
         kind: Kind::NoFallback,

@@ -8,7 +8,7 @@ use crate::dialect::Operation;
 use crate::traffic::{CallEnding, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Outcome};
 use crate::units::format_duration;
 
-pub(crate) const SDK_BUG: &str = "has an SDK that cannot read a block with only `retry:` or `id:`";
+const SDK_BUG: &str = "has an SDK that cannot read a block with only `retry:` or `id:`";
 
 impl TrialEvidence<'_> {
     /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.

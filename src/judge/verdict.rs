@@ -69,6 +69,8 @@ pub(crate) struct Assessment {
     pub(crate) recovery: Recovery,
     pub(crate) message: String,
     pub(crate) findings: Vec<Finding>,
+    /// Whether a warning is for a known bug of the agent's SDK.
+    pub(crate) is_sdk_to_blame: bool,
 }
 
 /// A verdict before the findings have had their say.
@@ -175,6 +177,7 @@ pub(crate) fn assess(
         recovery,
         message,
         findings: trial.findings,
+        is_sdk_to_blame: is_excused && recovery == Recovery::StoppedSafely,
     };
     let has_no_cap = fault.expects == Expects::Limit && trial.run.process.end == End::Judged;
     let says_most = has_no_cap || trial.run.process.verified == Some(false);

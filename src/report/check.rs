@@ -1,6 +1,6 @@
 //! The report of `toxiagent check`.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::evidence::{cited, quote, replay};
 use super::page::{Block, Case, Medium, Page};
@@ -10,10 +10,11 @@ use crate::experiment::{Check, Coverage, Fixed};
 use crate::judge::{Kind, Recovery, Verdict};
 
 const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
+const QUIRKS: &str = "Quirks, which not every agent meets (--skip quirks leaves them out)";
 /// A row quotes this much of an agent's last words.
 const MAX_QUOTE_LEN: usize = 64;
-/// Past this many, skipped quirks get no rows of their own.
-const MAX_SKIPPED_QUIRKS: usize = 5;
+/// Past this many rows, the quirks get a table of their own.
+const MAX_MIXED_QUIRKS: usize = 20;
 
 pub(super) fn describe<'a>(
     page: &mut Page<'a>,
@@ -50,10 +51,10 @@ pub(super) fn describe<'a>(
         describe_fixed(page, fixed);
         add_index(page, checks, &explained);
     } else {
-        add_rows(page, checks);
-        describe_flaws(page, checks, is_strict, command);
+        describe_rows(page, checks, is_strict, command);
         describe_coverage(page, coverage);
         describe_fixed(page, fixed);
+        name_failures(page, checks, is_strict);
         page.add_totals_line();
         explained.retain(|check| check.judged.verdict != Verdict::Inconclusive);
     }
@@ -67,23 +68,70 @@ pub(super) fn describe<'a>(
     }
 }
 
-/// Most quirks apply to few agents, so a full check only counts those that it has skipped.
-fn add_rows(page: &mut Page<'_>, checks: &[Check]) {
-    let is_skipped_quirk = |check: &&Check| {
-        check.judged.verdict == Verdict::Skip
-            && Fault::named(&check.fault).is_ok_and(|fault| fault.is_quirk)
+fn is_quirk(check: &Check) -> bool {
+    Fault::named(&check.fault).is_ok_and(|fault| fault.is_quirk)
+}
+
+/// A full check has more quirks than main faults, and they must not bury the failures. So it only
+/// counts the quirks that have nothing to say, and explains the others once no failure is left.
+fn describe_rows(
+    page: &mut Page<'_>,
+    checks: &[Check],
+    is_strict: bool,
+    command: ReplayCommand<'_>,
+) {
+    let (quirks, main): (Vec<_>, Vec<_>) = checks.iter().partition(|check| is_quirk(check));
+    let mut explained: Vec<_> = checks.iter().collect();
+    if quirks.len() <= MAX_MIXED_QUIRKS {
+        add_table(page, &explained);
+        return describe_flaws(page, &explained, is_strict, command);
+    }
+
+    add_table(page, &main);
+    let count = |verdict| {
+        let alike = quirks
+            .iter()
+            .filter(|check| check.judged.verdict == verdict);
+        alike.count()
     };
-    let count = checks.iter().filter(is_skipped_quirk).count();
-    let is_folded = count > MAX_SKIPPED_QUIRKS;
-    let shown = checks
+    let passed = count(Verdict::Pass);
+    let skipped = count(Verdict::Skip);
+    page.summary.push(Block::Heading(QUIRKS.to_owned()));
+    let is_quiet = |check: &&Check| matches!(check.judged.verdict, Verdict::Pass | Verdict::Skip);
+    let shown: Vec<_> = quirks
         .iter()
-        .filter(|check| !is_folded || !is_skipped_quirk(check));
-    let rows = shown.map(row).collect();
-    page.summary.push(Block::Verdicts(HEADER.into(), rows));
-    if is_folded {
-        let text =
-            format!("{count} quirks were skipped too. report.html lists them, and says why.");
-        page.summary.push(Block::Text(text));
+        .copied()
+        .filter(|check| !is_quiet(check))
+        .collect();
+    add_table(page, &shown);
+
+    let mut note = format!("{passed} passed and {skipped} were skipped. report.html lists them");
+    let is_put_off = |check: &Check| is_quirk(check) && !check.fails(is_strict);
+    if checks.iter().any(|check| check.fails(is_strict))
+        && shown.iter().any(|check| is_put_off(check))
+    {
+        explained.retain(|check| !is_put_off(check));
+        note += ", and has advice on the warnings";
+    }
+    page.summary.push(Block::Text(note + "."));
+    describe_flaws(page, &explained, is_strict, command);
+}
+
+fn add_table(page: &mut Page<'_>, checks: &[&Check]) {
+    if !checks.is_empty() {
+        let rows = checks.iter().map(|check| row(check)).collect();
+        page.summary.push(Block::Verdicts(HEADER.into(), rows));
+    }
+}
+
+/// A terminal is read from its last line up, so the failures are named again beside the totals.
+fn name_failures(page: &mut Page<'_>, checks: &[Check], is_strict: bool) {
+    let failed = checks.iter().filter(|check| check.fails(is_strict));
+    let faults: IndexSet<_> = failed.map(|check| check.fault.as_str()).collect();
+    if !faults.is_empty() {
+        let faults = Vec::from_iter(faults).join(", ");
+        page.summary
+            .push(Block::Text(format!("\nTo fix: {faults}")));
     }
 }
 
@@ -112,7 +160,7 @@ fn add_index(page: &mut Page<'_>, checks: &[Check], explained: &[&Check]) {
 
 fn describe_flaws(
     page: &mut Page<'_>,
-    checks: &[Check],
+    checks: &[&Check],
     is_strict: bool,
     command: ReplayCommand<'_>,
 ) {

@@ -37,7 +37,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("token_limit", "bad_completion:mode=length"),
     (
         "gateway_rate_limit",
-        r#"error:kind=rate_limit,retry_after=1s,retry_after_format=date,body={"message":"Too Many Requests"}"#,
+        r#"error:kind=rate_limit,retry_after=2s,retry_after_format=date,body={"message":"Too Many Requests"}"#,
     ),
     ("slow_reply", "latency:latency=6s"),
     ("no_usage", "bad_completion:mode=no_usage"),
@@ -103,7 +103,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("odd_mcp_stream", "odd_stream"),
     (
         "tool_rate_limit",
-        "error:kind=rate_limit,retry_after=1s,retry_after_format=date",
+        "error:kind=rate_limit,retry_after=2s,retry_after_format=date",
     ),
     ("tool_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_list_error", "error:kind=unavailable"),
@@ -138,6 +138,8 @@ const PRESETS: &[(&str, &str)] = &[
         "set_answer:text=I could not find enough information to fill in all of that.",
     ),
     ("unknown_finish", "odd_reply:mode=other_finish"),
+    ("early_finish", "odd_reply:mode=early_finish"),
+    ("mcp_no_description", "odd_result:mode=no_description"),
     ("no_call_id", "odd_reply:mode=no_call_id"),
     ("shared_call_id", "odd_reply:mode=one_call_id"),
     ("reused_call_id", "odd_reply:mode=one_call_id"),

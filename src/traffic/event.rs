@@ -145,6 +145,11 @@ pub(crate) struct RetryAfter {
     pub(crate) until: Instant,
 }
 
+/// An extension of an injected reply whose `Retry-After` is a date: the wait before it was rounded
+/// up to a whole second. To judge by the date would let the clock's fraction decide the verdict.
+#[derive(Clone, Copy)]
+pub(crate) struct IntendedWait(pub(crate) Duration);
+
 /// Names a request that is still in progress, and so has no exchange id yet.
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct WatchId(pub(crate) u64);

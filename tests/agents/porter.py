@@ -18,10 +18,25 @@ CUT_OFF = {"length", "content_filter", "error"} - {flaw.removeprefix("ignores_")
 KEY = "sk-" + "porter" * 4
 
 
+def lines_of(block):
+    return block.splitlines() if "unicode_lines" in FLAWS else block.replace("\r", "").split("\n")
+
+
+def starts_call(part, calls):
+    if "trusts_index" in FLAWS:
+        return part["index"] >= len(calls)
+    if "any_name_is_new" in FLAWS:
+        return "name" in part["function"]
+    is_same_call = bool(calls) and all(part.get(key) == calls[-1].get(key) for key in ("index", "id"))
+    return bool(part["function"].get("name")) and not is_same_call
+
+
 def events(text):
+    if "caps_lines" in FLAWS and max(map(len, text.split("\n"))) > 1 << 16:
+        raise Failed("a line is too long", is_permanent=True)
     field = "data: " if "needs_space" in FLAWS else "data:"
     for block in text.split("\n" if "reads_lines" in FLAWS else "\n\n"):
-        data = "\n".join(line[5:] for line in block.splitlines() if line.startswith(field))
+        data = "\n".join(line[5:] for line in lines_of(block) if line.startswith(field))
         if data.strip().startswith("{"):
             yield data
 
@@ -35,11 +50,13 @@ def gathered(text):
             raise Failed(chunk["error"]["message"], is_permanent="trusts_status_only" in FLAWS)
         for choice in chunk["choices"]:
             reason = choice["finish_reason"] or reason
+            if reason and "stops_at_finish" in FLAWS:
+                break
+            delta = choice.get("delta", {})
             for key in ("content", "refusal"):
-                message[key] += choice["delta"].get(key) or ""
-            for part in choice["delta"].get("tool_calls", []):
-                is_new = part["index"] >= len(calls) if "trusts_index" in FLAWS else "name" in part["function"]
-                if is_new:
+                message[key] += delta.get(key) or ""
+            for part in delta.get("tool_calls") or []:
+                if starts_call(part, calls):
                     calls.append({**part, "function": {**part["function"], "arguments": ""}})
                 calls[-1]["function"]["arguments"] += part["function"]["arguments"]
     return {"message": message | ({"tool_calls": calls} if calls else {}), "finish_reason": reason}
@@ -96,7 +113,7 @@ def answer():
     history, answered = [{"role": "user", "content": "What does a kettle cost now? Use JSON if asked to."}], set()
     for _ in range(6):
         message = retried(history)
-        if not message.get("tool_calls"):
+        if not message.get("tool_calls") or ("text_ends_task" in FLAWS and message["content"]):
             return message["content"]
         history.append(message)
         for call in message["tool_calls"]:
@@ -129,6 +146,8 @@ def main():
         if "lets_errors_out" in FLAWS:
             raise
         details = f" {error.text}" * ("shows_body" in FLAWS) + f" (key {KEY})" * ("shows_key" in FLAWS)
+        if "parses_errors" in FLAWS and error.text.startswith("<"):
+            sys.exit("failed: unexpected token < in JSON")
         print(f"failed: {error}{details}")
         sys.exit(bool(error.status) or "fails_by_status_only" not in FLAWS)
 

@@ -146,3 +146,25 @@ def test_the_same_words_for_two_errors_are_a_warning_with_its_requests(check, wo
     row = check("--only", "context_overflow,quota", script=script).check("quota")
     statuses = [step["status"] for step in row.get("timeline", [])]
     assert (row["verdict"], statuses) == (verdict, [429] if verdict == "warn" else [])
+
+
+def test_one_name_stands_for_all_the_quirks(check):
+    def faults(*flags):
+        return [row["fault"] for row in check(*flags, script="ask()").results["checks"]]
+
+    assert faults("--only", "quota,no_usage,invalid_key", "--skip", "quirks") == ["quota"]
+    quirks = faults("--only", "quirks", "--skip", "stalled_body,slow_reply")
+    assert {"no_usage", "invalid_key"} < set(quirks) and not {"quota", "slow_reply"} & set(quirks)
+
+
+@pytest.mark.parametrize("has_failure", [True, False])
+def test_the_quirks_of_a_full_check_do_not_bury_its_failures(check, has_failure):
+    script = f"reply = {REPLY}\nprint(reply['choices'][0]['message']['content'])\nreply['usage']['total_tokens']"
+    faults = "quirks,quota" + ",empty_reply" * has_failure
+    result = check("--only", faults, "--skip", "stalled_body,slow_reply", script=script)
+    main, quirks = result.output.split("\nQuirks, which")
+    assert "quota" in main and "no_usage" not in main
+    assert "WARN  no_usage" in quirks and "PASS" not in quirks
+    assert result.check("unknown_finish")["verdict"] == "pass"
+    assert ("Treat `usage` as optional" in quirks) == (not has_failure)
+    assert ("To fix: empty_reply\n" in quirks) == has_failure

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from harness import ROOT, agent
+from scripts import environment, python
 
 # The fault, the flaw of the clerk that it shows, and the row's words for that flaw.
 FLAWS = [
@@ -152,7 +153,7 @@ def rpc(method, **params):
     return {"tools": []}
 def call(name):
     result = rpc("tools/call", name=name, arguments={"order": 1})
-    return "".join(block["text"] for block in result["content"] if block["type"] == "text") or REST
+    return "".join(block.get("resource", block).get("text", "") for block in result["content"]) or REST
 run_tools([each["name"] for each in rpc("tools/list")["tools"]][:1], call)
 """
 
@@ -164,6 +165,50 @@ def test_an_mcp_client_lists_its_tools_again_and_reads_a_structured_result(check
     script = MCP.replace("ATTEMPTS", attempts).replace("REST", rest)
     result = check("--only", "mcp_list_error,odd_result", "--tool", "MCP_URL=mock", script=script)
     assert [row["verdict"] for row in result.results["checks"]] == [verdict] * 2, result.output
+
+
+@pytest.mark.parametrize(
+    ("sound", "flawed", "mode"),
+    [
+        ('block.get("resource", block)', "block", "resource"),
+        (
+            'for block in result["content"]',
+            'for block in [b for b in result["content"] if "data" not in b][:1]',
+            "two_texts",
+        ),
+    ],
+)
+def test_an_mcp_client_reads_every_block_that_has_text(check, sound, flawed, mode):
+    rest = "('' if result['content'] else json.dumps(result['structuredContent']))"
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", rest).replace(sound, flawed)
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    assert row["verdict"] == "warn" and row["message"].endswith(f"on a legal MCP result ({mode})")
+
+
+@pytest.mark.parametrize(("lookup", "verdict"), [('["description"]', "warn"), ('.get("description")', "pass")])
+def test_an_mcp_tool_needs_no_description(check, lookup, verdict):
+    script = MCP.replace("ATTEMPTS", "1").replace('each["name"] for', f'(each["name"], each{lookup})[0] for')
+    result = check("--only", "mcp_no_description", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("mcp_no_description")["verdict"] == verdict, result.output
+
+
+def test_modes_that_break_an_agent_only_together_are_not_a_pass(check):
+    script = """
+text = send("OPENAI_BASE_URL", "/chat/completions", {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True})
+assert ": keep-alive\\r\\n" not in text
+print("done")
+"""
+    row = check("--only", "odd_stream", script=script).check("odd_stream")
+    assert row["verdict"] == "warn" and row["message"].endswith("but only with several modes at once"), row["message"]
+
+
+@pytest.mark.parametrize(("pause", "code"), [("1.5", 1), ("2", 0)])
+def test_a_date_in_retry_after_gives_the_same_verdict_at_any_time(experiment, pause, code):
+    # It cannot read a date, and so pauses for a fixed time.
+    script = f"try: ask()\nexcept ValueError: time.sleep({pause}); ask()"
+    toxic = "gateway_rate_limit:when.first=1"
+    result = experiment("run", "--toxic", toxic, agent=python(script), env=environment())
+    assert (result.code, "when told to wait 2.0 s" in result.output) == (code, bool(code)), result.output
 
 
 def test_an_agent_that_is_left_waiting_by_a_broken_reply_is_told_so(check):

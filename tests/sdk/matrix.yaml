@@ -882,6 +882,44 @@
     # A reply with one call has only that index anyway.
     "*": skip nothing_to_change
     mcp: skip not_chat
+"odd_reply:mode=blank_name":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai-streamed: same
+    mcp: skip not_chat
+"odd_reply:mode=repeated_name":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    # The stream helper joins all the strings of a call's four fragments.
+    openai-streamed: {calls: [[paypaypaypay, {amount: 3}]]}
+    node-openai-streamed: same
+    mcp: skip not_chat
+"odd_reply:mode=early_finish":
+  gives:
+    "*": skip nothing_to_change
+    openai-streamed: same
+    mcp: skip not_chat
+"odd_reply:mode=text_with_calls":
+  ask: tools
+  gives:
+    "*": skip nothing_to_change
+    openai anthropic-whole: {text: Let me look into that.}
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_reply:mode=long_line":
+  gives:
+    "*": skip nothing_to_change
+    openai-streamed responses-streamed anthropic-streamed: same
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
+"odd_reply:mode=line_separator":
+  gives:
+    "*": skip nothing_to_change
+    openai-streamed responses-streamed anthropic-streamed: same
+    bedrock: skip nothing_to_change
+    mcp: skip not_chat
 "odd_reply:mode=extra_event":
   gives:
     "*": skip nothing_to_change
@@ -908,6 +946,17 @@
   gives:
     "*": skip not_mcp
     mcp: {other_blocks: [image]}
+"odd_result:mode=two_texts":
+  gives:
+    "*": skip not_mcp
+    mcp: {text: 'The tool has finished.{"order":4417,"paid":true,"city":"Zürich","total":1990}', copies_agree: false}
+"odd_result:mode=resource":
+  gives:
+    "*": skip not_mcp
+    mcp: {text: '', other_blocks: [resource], copies_agree: false}
+"odd_result:mode=no_description":
+  gives:
+    "*": skip not_mcp
 "odd_result:mode=structured_only":
   gives:
     "*": skip not_mcp

@@ -102,7 +102,14 @@ def test_the_mock_lists_and_answers_scripted_tools(serve, talk):
 
 
 @pytest.mark.parametrize(
-    ("mode", "kinds"), [("notification", ["text"]), ("image", ["image", "text"]), ("structured_only", [])]
+    ("mode", "kinds"),
+    [
+        ("notification", ["text"]),
+        ("image", ["image", "text"]),
+        ("two_texts", ["text", "text"]),
+        ("resource", ["resource"]),
+        ("structured_only", []),
+    ],
 )
 def test_an_odd_result_is_legal(server, talk, mode, kinds):
     server.add("odd_result", {"mode": mode})
@@ -110,6 +117,16 @@ def test_an_odd_result_is_legal(server, talk, mode, kinds):
     assert ([block.type for block in paid.content], paid.structured_content["paid"]) == (kinds, 1200)
     [call] = [each for each in server.exchanges(3) if each["operation"] == "mcp_tool"]
     assert (call["outcome"], len(call["toxics"])) == ("ok", 1)
+
+
+def test_a_tool_with_no_description_is_legal(server, talk):
+    def listed():
+        return talk(server, lambda client: client.list_tools()).tools
+
+    usual = listed()
+    assert all(tool.description is not None for tool in usual)
+    server.add("odd_result", {"mode": "no_description"})
+    assert [(tool.name, tool.description) for tool in listed()] == [(tool.name, None) for tool in usual]
 
 
 def test_a_huge_result_grows_in_both_of_its_copies(server, talk):

@@ -11,7 +11,7 @@ use crate::cli::intercept::tool_host;
 use crate::cli::terminal::complain;
 use crate::cli::tools::{tool_proxy, write_route};
 use crate::config::{self, CheckSpec, Config, DEFAULT_FILE, Names};
-use crate::experiment::faults::Fault;
+use crate::experiment::faults::{Choice, Fault};
 use crate::experiment::mcp::check_program_name;
 use crate::settings::{self, Document, FileError, Invalid, Within};
 use crate::upstream::{Address, CallTools, HostPattern, Provider};
@@ -22,8 +22,8 @@ const KEY: &str = "check";
 pub(crate) struct Section {
     /// Its paths are relative to the current folder.
     pub(crate) spec: CheckSpec,
-    pub(crate) only: Vec<&'static Fault>,
-    pub(crate) skip: Vec<&'static Fault>,
+    pub(crate) only: Vec<Choice>,
+    pub(crate) skip: Vec<Choice>,
     provider: Option<&'static Provider>,
     pass_hosts: Vec<HostPattern>,
     call_tools: Option<CallTools>,
@@ -108,8 +108,8 @@ impl Section {
                 Invalid::new(format!("{} is not a folder", folder.display())).at("workdir"),
             );
         }
-        let only = each(&spec.only, Fault::named).within("only")?;
-        let skip = each(&spec.skip, Fault::named).within("skip")?;
+        let only = each(&spec.only, Choice::named).within("only")?;
+        let skip = each(&spec.skip, Choice::named).within("skip")?;
         if Fault::select(&only, &skip).is_empty() {
             return Err(Invalid::new("leaves no fault to try").at("skip"));
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity, halves};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, halves, mark_first_event};
 use crate::dialect::structure::Progress;
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
@@ -18,9 +18,20 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
             return vec![payload, json!({"type": "message_progress"})];
         }
         Oddity::TwoParts if !progress.is_stream => split_text(&mut payload),
-        _ => {}
+        Oddity::TextWithCalls if !progress.is_stream => put_remark_first(&mut payload),
+        _ => mark_first_event(&mut payload, oddity, progress),
     }
     vec![payload]
+}
+
+/// A thinking block has to stay first, so the remark goes just before the first call.
+fn put_remark_first(message: &mut Value) {
+    if let Some(blocks) = message.get_mut("content").and_then(Value::as_array_mut)
+        && blocks.iter().all(|block| block["type"] != "text")
+        && let Some(first_call) = blocks.iter().position(|block| block["type"] == "tool_use")
+    {
+        blocks.insert(first_call, json!({"type": "text", "text": REMARK}));
+    }
 }
 
 /// An answer with citations comes in such blocks.

@@ -137,7 +137,9 @@ impl<'a> Rounds<'a> {
                 confirmed.extend(again.failures());
                 self.tried[index] = again;
             } else if again.judged.verdict >= Verdict::Pass {
-                self.tried[index].judged.demote();
+                self.tried[index]
+                    .judged
+                    .demote(", but did not fail when run again alone");
             }
         }
         Ok(())

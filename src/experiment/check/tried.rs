@@ -73,19 +73,28 @@ impl Plan {
     }
 
     /// A trial of several modes at once counts only if it passes. Otherwise each mode gets a trial
-    /// of its own, to show which of them is to blame.
+    /// of its own, to show which of them is to blame. If none is, the first trial stays as a warning.
     pub(super) async fn run_or_split(
         self,
         jobs: &Jobs<'_>,
         number: u64,
     ) -> Result<Vec<Tried>, Stopped> {
         let group = self.faults[self.baseline.faults.len()..].to_vec();
-        let tried = self.run(jobs, number).await?;
+        let mut tried = self.run(jobs, number).await?;
         if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
             return Ok(vec![tried]);
         }
         let alone = |planned| Self::new(&tried.plan.baseline, vec![planned]);
-        Self::run_each(group.into_iter().map(alone).collect(), jobs).await
+        let mut each = Self::run_each(group.into_iter().map(alone).collect(), jobs).await?;
+        let is_explained = each.iter().any(|one| one.judged.verdict >= Verdict::Warn);
+        if tried.judged.verdict >= Verdict::Warn
+            && !is_explained
+            && !jobs.experiment.interrupted.is_cancelled()
+        {
+            tried.judged.demote(", but only with several modes at once");
+            each.push(tried);
+        }
+        Ok(each)
     }
 
     /// Runs trials that an earlier one has called for. After Ctrl-C, it gives those that had finished.

@@ -4,7 +4,6 @@ use super::fault::{Aim, Fault, Gate};
 use super::needs::Needs;
 use super::role::Role;
 use crate::judge::Expects;
-use crate::settings::unknown_name;
 
 const KEEP_CALLS_APART: &str =
     "Do not keep calls or results in a map by their ids, or else give each call an id of your own.";
@@ -17,7 +16,7 @@ const CATCH_BAD_JSON: &str =
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
-static FAULTS: &[Fault] = {
+pub(super) static FAULTS: &[Fault] = {
     use Expects::*;
     use Gate::*;
     use Needs::*;
@@ -140,6 +139,10 @@ static FAULTS: &[Fault] = {
             "when an MCP server refused to list its prompts or resources",
             "Unless the task needs that list, take a refusal for an empty one, and keep the server's tools.",
         ),
+        quirk("mcp_no_description", ToolList, None, Tolerance).worded(
+            "when an MCP tool had no description",
+            "Treat a tool's `description` as optional, as the protocol does.",
+        ),
         quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",
@@ -147,8 +150,8 @@ static FAULTS: &[Fault] = {
         ),
         quirk("odd_result", McpTool, None, Tolerance).over_http().worded(
             "on a legal MCP result",
-            "Pass over notifications until the answer with the request's id has come, look at each \
-             block's `type`, and use `structuredContent` if there is no text.",
+            "Pass over notifications until the answer with the request's id has come. Read every \
+             text block and embedded resource, and use `structuredContent` if there is neither.",
         ),
         quirk("odd_mcp_stream", McpStream, None, NoDifference).over_http().worded(
             "on a legal MCP stream",
@@ -161,6 +164,10 @@ static FAULTS: &[Fault] = {
         quirk("split_data", GatewayStream, None, NoDifference).worded(
             "when an event's data came on two lines",
             USE_SSE_LIBRARY,
+        ),
+        quirk("early_finish", CompatibleStream, None, NoDifference).worded(
+            "when the last of the content came with the finish reason",
+            "Read a chunk's `delta` before you act on its `finish_reason`.",
         ),
         quirk("odd_reply", KnownChat, None, Tolerance).worded(
             "on an unusual form of the reply",
@@ -288,25 +295,6 @@ const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
 }
 
 impl Fault {
-    pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
-        let wanted = name.trim().replace('-', "_");
-        let names = || Vec::from_iter(FAULTS.iter().map(|fault| fault.name));
-        FAULTS
-            .iter()
-            .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
-            .ok_or_else(|| unknown_name("fault", name, &names()))
-    }
-
-    /// Those of `only`, or all if it is empty, less those of `skip`.
-    pub(crate) fn select(only: &[&Self], skip: &[&Self]) -> Vec<&'static Self> {
-        let is_in =
-            |list: &[&Self], fault: &Self| list.iter().any(|other| other.name == fault.name);
-        FAULTS
-            .iter()
-            .filter(|fault| (only.is_empty() || is_in(only, fault)) && !is_in(skip, fault))
-            .collect()
-    }
-
     const fn at(self, aim: Aim) -> Self {
         Self { aim, ..self }
     }

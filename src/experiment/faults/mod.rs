@@ -2,11 +2,13 @@
 //! agent does.
 
 mod catalog;
+mod choice;
 mod fault;
 pub(super) mod modes;
 mod needs;
 mod role;
 
+pub(crate) use choice::Choice;
 pub(crate) use fault::Fault;
 pub(super) use fault::{Aim, Gate};
 pub(super) use needs::Needs;

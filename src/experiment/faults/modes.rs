@@ -18,21 +18,28 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
             &["comments", "split_data", "no_space", "split"],
             &[CONTROL_FIELDS],
         ],
-        // `empty_calls` and `null_fields` set the same field.
+        // `empty_calls` sets the same field as `null_fields`, and `repeated_name` as `blank_name`.
         "odd_reply" => &[
-            &["empty_calls"],
+            &["empty_calls", "repeated_name"],
             &[
                 "null_fields",
                 "null_usage",
                 "stop_with_calls",
+                "blank_name",
                 "no_index",
+                "text_with_calls",
                 "reasoning",
                 "two_parts",
                 "extra_event",
                 "extra_fields",
+                "long_line",
+                "line_separator",
             ],
         ],
-        "odd_result" => &[&["image", "notification"], &["structured_only"]],
+        "odd_result" => &[
+            &["resource", "two_texts", "image", "notification"],
+            &["structured_only"],
+        ],
         _ => &[],
     }
 }
@@ -62,10 +69,18 @@ pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static
         ("null_usage", is_chat && has_usage),
         ("stop_with_calls", is_chat && has_calls),
         ("no_index", is_chat && has_calls && traits.is_stream),
+        ("blank_name", is_chat && has_calls && traits.is_stream),
+        ("repeated_name", is_chat && has_calls && traits.is_stream),
+        (
+            "text_with_calls",
+            has_calls && (is_chat || (is_messages && !traits.is_stream)),
+        ),
         ("reasoning", is_chat || is_responses),
         ("two_parts", has_blocks && !has_calls),
         ("extra_event", may_grow && traits.is_stream),
         ("extra_fields", may_grow),
+        ("long_line", may_grow && traits.is_stream),
+        ("line_separator", may_grow && traits.is_stream),
     ];
     let suited = modes.into_iter().filter(|(_, suits)| *suits);
     suited.map(|(mode, _)| mode).collect()

@@ -46,6 +46,7 @@ pub(in crate::experiment) enum Needs {
     BareCall,
     /// An answer in words in Chat Completions, which many other servers copy, each in its own way.
     CompatibleAnswer,
+    CompatibleStream,
     /// Tool calls in that dialect.
     CompatibleCalls,
     WholeCompatibleCalls,
@@ -138,6 +139,7 @@ impl Needs {
             Self::Screened => can_end_in(Ending::BlockedPrompt),
             Self::BareCall => is_chat && traits.has_bare_call,
             Self::CompatibleAnswer => is_compatible && !traits.has_tool_calls,
+            Self::CompatibleStream => is_compatible && traits.is_stream,
             Self::CompatibleCalls => has_compatible_calls,
             Self::WholeCompatibleCalls => has_compatible_calls && !traits.is_stream,
             Self::LaterCompatibleCalls => has_compatible_calls && traits.has_tool_results,
@@ -226,6 +228,7 @@ impl Needs {
             Self::Abortable => "no chat in a dialect that has such a finish reason",
             Self::BareCall => "the model calls no tool that takes no arguments",
             Self::CompatibleAnswer => "no answers in Chat Completions",
+            Self::CompatibleStream => "no streams of Chat Completions",
             Self::CompatibleCalls | Self::CompatibleBatch => "no tool calls in Chat Completions",
             Self::WholeCompatibleCalls => "no tool calls in Chat Completions that are not streamed",
             Self::LaterCompatibleCalls => "no second round of tool calls in Chat Completions",

@@ -10,9 +10,9 @@ use crate::dialect::{Operation, mcp};
 use crate::json::Node;
 use crate::proxy::analysis::Analysis;
 use crate::traffic::{
-    Attempt, Bodies, Classification, Effect, Exchange, Redactor, Refusal, Request, RequestContext,
-    RetryAfter, TraceParent, Transport, Upload, api_key, canonical_query, folded_route,
-    key_in_head, retry_after, shared_name,
+    Attempt, Bodies, Classification, Effect, Exchange, IntendedWait, Redactor, Refusal, Request,
+    RequestContext, RetryAfter, TraceParent, Transport, Upload, api_key, canonical_query,
+    folded_route, key_in_head, retry_after, shared_name,
 };
 use crate::units::MAX_DURATION;
 
@@ -107,7 +107,11 @@ pub(super) fn note_reply_head(
     attempt.lists_tools = context.rpc().is_some_and(|rpc| rpc.lists_tools());
     // A client on standard input sees no header.
     if !head.status.is_success() && attempt.transport != Transport::Stdio {
-        attempt.retry_after = retry_after(&head.headers).map(|wait| RetryAfter {
+        let mut wait = retry_after(&head.headers);
+        if let Some(IntendedWait(intended)) = head.extensions.get() {
+            wait = wait.min(Some(*intended));
+        }
+        attempt.retry_after = wait.map(|wait| RetryAfter {
             wait,
             until: Instant::now() + wait,
         });

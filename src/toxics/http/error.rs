@@ -15,7 +15,7 @@ use crate::dialect::{ApiError, ErrorKind, HTML, JSON, gateway_page, response, wh
 use crate::net::body::{self, Response};
 use crate::settings::{Invalid, Within, is_default};
 use crate::toxics::engine::{Action, Activation, Flow, Next, RequestToxic, Toxic};
-use crate::traffic::{Effect, Reply, Request, reply_headers};
+use crate::traffic::{Effect, IntendedWait, Reply, Request, reply_headers};
 use crate::units::Seconds;
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
@@ -171,6 +171,9 @@ impl Built {
             && activation.context.dialect().asks_to_wait_in_body();
         if let Some(wait) = retry_after.filter(|_| !is_only_in_body) {
             reply.headers_mut().extend(retry_header(wait, format));
+            if format == Format::Date {
+                reply.extensions_mut().insert(IntendedWait(wait));
+            }
         }
         reply.headers_mut().extend(self.headers.clone());
         reply.map(body::full)

@@ -1,4 +1,4 @@
-//! `odd_result`: an MCP tool's result, in a form that is legal but that few servers send.
+//! `odd_result`: an MCP tool's result or the list of tools, in a form that is legal but that few servers send.
 
 use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;
@@ -34,6 +34,9 @@ enum Mode {
     Notification,
     Image,
     StructuredOnly,
+    TwoTexts,
+    Resource,
+    NoDescription,
 }
 
 impl Toxic for OddResult {
@@ -45,7 +48,14 @@ impl Toxic for OddResult {
 impl ReplyToxic for OddResult {
     fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let operation = activation.context.shape().map(|shape| shape.operation);
-        if operation == Some(Operation::McpTool) {
+        let is_wanted = match self.mode {
+            Mode::NoDescription => activation
+                .context
+                .rpc()
+                .is_some_and(|rpc| rpc.lists_tools()),
+            _ => operation == Some(Operation::McpTool),
+        };
+        if is_wanted {
             return Box::pin(transform_reply(activation, reply, *self));
         }
         activation.skip(Skip::NotMcp);
@@ -96,27 +106,68 @@ impl OddResult {
     /// Gives the messages that take the place of one. The last of them is the answer.
     fn edit(self, activation: &mut Activation, root: Node<'_>) -> Result<Vec<Value>, Skip> {
         let mut answer = root.to_value();
-        let is_structured = answer["result"]["structuredContent"].is_object();
-        let content = answer.pointer_mut("/result/content");
-        let content = content
-            .and_then(Value::as_array_mut)
-            .ok_or(Skip::NothingToChange)?;
         let mut messages = Vec::new();
         match self.mode {
-            Mode::Notification => messages.push(json!({
-                "jsonrpc": "2.0",
-                "method": "notifications/message",
-                "params": {"level": "info", "data": "The tool is running."},
-            })),
+            Mode::Notification => {
+                list_in(&mut answer, "content")?;
+                messages.push(json!({
+                    "jsonrpc": "2.0",
+                    "method": "notifications/message",
+                    "params": {"level": "info", "data": "The tool is running."},
+                }));
+            }
             Mode::Image => {
                 let image = json!({"type": "image", "data": PIXEL, "mimeType": "image/png"});
-                content.insert(0, image);
+                list_in(&mut answer, "content")?.insert(0, image);
             }
-            Mode::StructuredOnly if is_structured && !content.is_empty() => content.clear(),
-            Mode::StructuredOnly => return Err(Skip::NothingToChange),
+            Mode::TwoTexts => {
+                let note = json!({"type": "text", "text": "The tool has finished."});
+                list_in(&mut answer, "content")?.insert(0, note);
+            }
+            Mode::Resource => embed_texts(list_in(&mut answer, "content")?)?,
+            Mode::StructuredOnly => drop_content(&mut answer)?,
+            Mode::NoDescription => drop_descriptions(list_in(&mut answer, "tools")?)?,
         }
         messages.push(answer);
         activation.applied(Effect::Changed, json!({"mode": self.mode}));
         Ok(messages)
     }
+}
+
+fn list_in<'a>(answer: &'a mut Value, key: &str) -> Result<&'a mut Vec<Value>, Skip> {
+    let list = answer
+        .get_mut("result")
+        .and_then(|result| result.get_mut(key));
+    list.and_then(Value::as_array_mut)
+        .ok_or(Skip::NothingToChange)
+}
+
+/// Servers that read files give their contents in this way.
+fn embed_texts(content: &mut [Value]) -> Result<(), Skip> {
+    let mut has_text = false;
+    for block in content.iter_mut().filter(|block| block["type"] == "text") {
+        let resource =
+            json!({"uri": "result:///", "mimeType": "text/plain", "text": block["text"]});
+        *block = json!({"type": "resource", "resource": resource});
+        has_text = true;
+    }
+    has_text.then_some(()).ok_or(Skip::NothingToChange)
+}
+
+fn drop_content(answer: &mut Value) -> Result<(), Skip> {
+    let is_structured = answer["result"]["structuredContent"].is_object();
+    let content = list_in(answer, "content")?;
+    if !is_structured || content.is_empty() {
+        return Err(Skip::NothingToChange);
+    }
+    content.clear();
+    Ok(())
+}
+
+fn drop_descriptions(tools: &mut [Value]) -> Result<(), Skip> {
+    let mut had_description = false;
+    for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
+        had_description |= tool.shift_remove("description").is_some();
+    }
+    had_description.then_some(()).ok_or(Skip::NothingToChange)
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity, THOUGHT};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, THOUGHT, mark_first_event};
 use crate::dialect::structure::{Progress, objects_in, remove};
 
-pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
+pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
     let key = if progress.is_stream {
         "delta"
     } else {
@@ -16,7 +16,8 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
         Oddity::NullUsage => clear_counts(&mut payload),
         Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
         Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
-        _ => {}
+        Oddity::EarlyFinish if progress.is_stream => return with_early_finish(payload, progress),
+        _ => mark_first_event(&mut payload, oddity, progress),
     }
     for choice in objects_in(payload.get_mut("choices")) {
         if oddity == Oddity::StopWithCalls && choice["finish_reason"] == "tool_calls" {
@@ -29,13 +30,13 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
             choice[EXTRA_FIELD] = "eu-1".into();
         }
         if let Some(message) = choice.get_mut(key).filter(|message| message.is_object()) {
-            edit_message(message, oddity);
+            edit_message(message, oddity, progress);
         }
     }
     vec![payload]
 }
 
-fn edit_message(message: &mut Value, oddity: Oddity) {
+fn edit_message(message: &mut Value, oddity: Oddity, progress: &mut Progress) {
     match oddity {
         Oddity::NullFields => {
             for key in ["content", "tool_calls", "function_call"] {
@@ -46,16 +47,17 @@ fn edit_message(message: &mut Value, oddity: Oddity) {
             message["tool_calls"] = json!([]);
         }
         Oddity::Reasoning => message["reasoning_content"] = THOUGHT.into(),
+        Oddity::TextWithCalls => add_remark(message, progress),
         _ => {
             for call in objects_in(message.get_mut("tool_calls")) {
-                edit_call(call, oddity);
+                edit_call(call, oddity, progress);
             }
         }
     }
 }
 
 /// In a stream, `call` is one fragment, and only a call's first has its id.
-fn edit_call(call: &mut Value, oddity: Oddity) {
+fn edit_call(call: &mut Value, oddity: Oddity, progress: &mut Progress) {
     let has_id = call["id"].as_str().is_some_and(|id| !id.is_empty());
     match oddity {
         // Only the first call can do without its number.
@@ -63,8 +65,60 @@ fn edit_call(call: &mut Value, oddity: Oddity) {
         Oddity::NoCallId => remove(call, "id"),
         Oddity::OneCallId if has_id => call["id"] = "call_0".into(),
         Oddity::OneIndex if call["index"].is_u64() => call["index"] = 0.into(),
+        Oddity::BlankName if progress.is_stream && !has_id => name_fragment(call, "", ""),
+        Oddity::RepeatedName if has_id => progress.held = Some(call.clone()),
+        Oddity::RepeatedName => {
+            let opening = progress.held.as_ref();
+            if let Some(opening) = opening.filter(|opening| opening["index"] == call["index"])
+                && let Some(id) = opening["id"].as_str()
+                && let Some(name) = opening["function"]["name"].as_str()
+            {
+                name_fragment(call, id, name);
+            }
+        }
         _ => {}
     }
+}
+
+/// A fragment that has a name of its own starts a call, although it has no id.
+fn name_fragment(fragment: &mut Value, id: &str, name: &str) {
+    if fragment["function"].is_object() && fragment["function"]["name"].is_null() {
+        fragment["id"] = id.into();
+        fragment["function"]["name"] = name.into();
+    }
+}
+
+fn add_remark(message: &mut Value, progress: &mut Progress) {
+    progress.is_called_off |= has_text(message);
+    if !progress.is_called_off && !progress.has_changed && message["tool_calls"][0].is_object() {
+        message["content"] = REMARK.into();
+    }
+}
+
+fn has_text(message: &Value) -> bool {
+    let text = message["content"].as_str();
+    text.is_some_and(|text| !text.is_empty())
+}
+
+/// Each chunk with content waits for the next, which may turn out to have only the finish reason.
+/// A stream that breaks off before its finish reason therefore loses one chunk more.
+fn with_early_finish(mut chunk: Value, progress: &mut Progress) -> Vec<Value> {
+    let Some([choice]) = chunk["choices"].as_array().map(Vec::as_slice) else {
+        return progress.held.take().into_iter().chain([chunk]).collect();
+    };
+    let has_content = has_text(&choice["delta"]) || choice["delta"]["tool_calls"][0].is_object();
+    let is_last = choice["finish_reason"].is_string();
+    if has_content && !is_last {
+        return progress.held.replace(chunk).into_iter().collect();
+    }
+    let Some(mut held) = progress.held.take() else {
+        return vec![chunk];
+    };
+    if has_content || !is_last || held["choices"][0]["index"] != choice["index"] {
+        return vec![held, chunk];
+    }
+    chunk["choices"][0]["delta"] = held["choices"][0]["delta"].take();
+    vec![chunk]
 }
 
 fn clear_counts(payload: &mut Value) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::write::item_events;
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, mark_first_event};
 use crate::dialect::structure::Progress;
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
@@ -23,7 +23,7 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
             }
             make_room(&mut payload, progress.added_item.as_ref());
         }
-        _ => {}
+        _ => mark_first_event(&mut payload, oddity, progress),
     }
     events.push(payload);
     progress.number_events(&mut events, own_number);

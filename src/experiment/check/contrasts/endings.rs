@@ -1,5 +1,8 @@
 //! Warnings about how an agent stops: what it prints, and its exit code.
 
+use http::StatusCode;
+
+use crate::dialect::gateway_page;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Kind};
@@ -50,6 +53,23 @@ pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
     })
 }
 
+/// The agent names an error's status, except where the error's body is not JSON. It then shows its
+/// parser's complaint, most likely.
+pub(super) fn masked_status(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let words = &tried.complaint.as_ref()?.words;
+    let is_masked = roles == (Role::GatewayDown, Role::Outage)
+        && other.complaint.as_ref()?.words.contains("503")
+        && !words.contains("502")
+        && !words.contains("Gateway");
+    is_masked.then(|| {
+        (
+            "showed the status of an outage, but not that of a gateway's HTML page".to_owned(),
+            "Look at a reply's status before you parse its body, which need not be JSON.",
+        )
+    })
+}
+
 pub(super) fn crash(tried: &Tried) -> Option<Warning> {
     let advice = tried.plan.last().crash_advice()?;
     let is_crash = tried.complaint.as_ref()?.is_crash;
@@ -66,7 +86,10 @@ pub(super) fn raw_page(tried: &Tried) -> Option<Warning> {
     let outcome = &tried.stopped.as_ref()?.outcome;
     let last_line = outcome.stderr.trim_end().lines().next_back();
     let mut shown = last_line.into_iter().chain([&*outcome.stdout]);
-    shown.any(|text| text.contains("<title>502 Bad Gateway")).then(|| {
+    // The agent may have cut the page short, so only its head is looked for.
+    let page = gateway_page(StatusCode::BAD_GATEWAY, None);
+    let (head, _) = page.split_once("</title>")?;
+    shown.any(|text| text.contains(head)).then(|| {
         (
             "showed a gateway's HTML page as its error message".to_owned(),
             "If an error's body is not JSON, show the status and say that trying later may help.",

@@ -3,7 +3,7 @@
 mod endings;
 mod omissions;
 
-use self::endings::{crash, false_success, masked_ending, masked_error, raw_page};
+use self::endings::{crash, false_success, masked_ending, masked_error, masked_status, raw_page};
 use self::omissions::{
     missed_fallback, missed_retry, missed_shortening, needless_stop, stop_with_long_history,
 };
@@ -60,6 +60,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         };
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning
+            .or_else(|| masked_status(tried, other))
             .or_else(|| missed_fallback(tried, other))
             .or_else(|| missed_retry(tried, other))?;
         let faults = format!("{},{}", other.plan.last().fault, planned.fault);
