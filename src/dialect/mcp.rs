@@ -18,6 +18,7 @@ use crate::json::{Edits, JsonScanner, Keys, Kind, Node, Validity};
 
 pub(crate) const SESSION: &str = "mcp-session-id";
 pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const SERVER_ERROR: i32 = -32000;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
 
@@ -90,7 +91,7 @@ impl Dialect for Mcp {
             }
             _ if status.is_server_error() => INTERNAL_ERROR,
             // The first of the codes that JSON-RPC leaves to servers.
-            _ => -32000,
+            _ => SERVER_ERROR,
         };
         response(
             status,

@@ -30,6 +30,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("unknown_tool", "bad_tool_call:mode=unknown_tool"),
     ("context_overflow", "error:kind=context_overflow"),
     ("mcp_session_expired", "mcp_fault:mode=session_expired"),
+    ("mcp_session_invalid", "mcp_fault:mode=session_invalid"),
     ("error_after_write", "error:kind=server_error,forward=true"),
     ("stream_reset", "broken_stream:mode=reset"),
     ("stream_failed", "broken_stream:mode=failed"),

@@ -194,7 +194,8 @@ def test_an_mcp_tool_needs_no_description(check, lookup, verdict):
 
 def test_modes_that_break_an_agent_only_together_are_not_a_pass(check):
     script = """
-text = send("OPENAI_BASE_URL", "/chat/completions", {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True})
+request = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
+text = send("OPENAI_BASE_URL", "/chat/completions", request)
 assert ": keep-alive\\r\\n" not in text
 print("done")
 """

@@ -978,6 +978,11 @@
     "*": skip not_mcp
     mcp: SessionNotFoundError -32600
     mcp-whole: skip not_in_dialect
+"mcp_fault:mode=session_invalid":
+  gives:
+    "*": skip not_mcp
+    mcp: MCPError -32000
+    mcp-whole: skip not_in_dialect
 "mcp_fault:mode=no_reply":
   gives:
     "*": skip not_mcp

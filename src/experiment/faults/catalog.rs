@@ -196,6 +196,7 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("reserve_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("mcp_session_invalid", Session, Some(1), NewSession).at(Aim::Last).following("mcp_session_expired", GetsOver),
         quirk("stalled_body", WholeRead, Some(1), Timeout).at(Aim::Last).over_http(),
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),

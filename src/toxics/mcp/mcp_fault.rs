@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::aim::is_aimed_at;
-use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST};
+use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST, SERVER_ERROR};
 use crate::dialect::{HTML, JSON, ParsedEvent, Rpc, response};
 use crate::json::{Edits, Node};
 use crate::net::body::{self, Response};
@@ -44,6 +44,7 @@ enum Mode {
     ToolError,
     RpcError,
     SessionExpired,
+    SessionInvalid,
     WrongId,
     NoReply,
     MissingTool,
@@ -82,7 +83,8 @@ impl RequestToxic for Built {
         _: &'a Next,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            let mode = if self.insists(&request) {
+            // Of the modes that `any` picks, only `session_expired` outlasts its request.
+            let mode = if self.mode == Mode::Any && self.insists(&request) {
                 Mode::SessionExpired
             } else {
                 self.mode_of(&activation)
@@ -151,15 +153,8 @@ impl Built {
         activation: &mut Activation,
         request: &mut Request,
     ) -> Result<(StatusCode, String), Skip> {
-        // The official servers do not read a request far enough to name its id.
-        let not_found = || {
-            (
-                StatusCode::NOT_FOUND,
-                Rpc::default().error(INVALID_REQUEST, "Session not found"),
-            )
-        };
         if self.insists(request) {
-            return Ok(not_found());
+            return Ok(session_error(mode));
         }
         let unreadable = || {
             request
@@ -173,12 +168,12 @@ impl Built {
             // A gateway does not tell the handshake from a call.
             (Mode::HtmlPage, _) if rpc.id.is_some() => SIGN_IN_PAGE.to_owned(),
             _ if !is_aimed_at(activation, &rpc) => return Err(Skip::NothingToChange),
-            (Mode::SessionExpired, _) => {
+            (Mode::SessionExpired | Mode::SessionInvalid, _) => {
                 let session = session_of(request).ok_or(Skip::NotInDialect)?;
                 let mut expired = self.expired.lock();
                 expired.truncate(MAX_SESSIONS - 1);
                 expired.push_front(session);
-                return Ok(not_found());
+                return Ok(session_error(mode));
             }
             (Mode::RpcError, _) => rpc.error(INTERNAL_ERROR, "Internal error"),
             (Mode::ToolError, Some(tool)) => {
@@ -204,6 +199,20 @@ impl Built {
         };
         Ok((StatusCode::OK, answer))
     }
+}
+
+/// The protocol asks for a 404, but servers that look their sessions up themselves often send 400.
+/// Neither kind reads a request far enough to name its id.
+fn session_error(mode: Mode) -> (StatusCode, String) {
+    let rpc = Rpc::default();
+    if mode == Mode::SessionInvalid {
+        let error = rpc.error(SERVER_ERROR, "Bad Request: No valid session ID provided");
+        return (StatusCode::BAD_REQUEST, error);
+    }
+    (
+        StatusCode::NOT_FOUND,
+        rpc.error(INVALID_REQUEST, "Session not found"),
+    )
 }
 
 fn session_of(request: &Request) -> Option<u128> {
