@@ -22,9 +22,9 @@ pub(crate) struct CheckSpec {
     pub(crate) command: Option<Command>,
     /// A shell command that judges the agent's output. The file must be named with `--config`.
     pub(crate) verify: Option<String>,
-    /// Try only these faults.
+    /// Try only these faults. `quirks` stands for all the quirks.
     pub(crate) only: Names,
-    /// Leave these faults out.
+    /// Leave these faults out. `quirks` stands for all the quirks.
     pub(crate) skip: Names,
     /// Warnings fail too.
     pub(crate) strict: bool,

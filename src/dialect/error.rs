@@ -126,11 +126,7 @@ impl Allowance {
 /// The page that a CDN serves when it cannot reach the provider. It is one line, so it also fits in
 /// an event.
 pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String {
-    let title = format!(
-        "{} {}",
-        status.as_u16(),
-        status.canonical_reason().unwrap_or("Bad Gateway")
-    );
+    let title = gateway_title(status);
     let escaped = |text: &str| {
         text.replace('&', "&amp;")
             .replace('<', "&lt;")
@@ -143,6 +139,11 @@ pub(crate) fn gateway_page(status: StatusCode, message: Option<&str>) -> String 
         "<html><head><title>{title}</title></head><body><center><h1>{title}</h1></center>{detail}\
          <hr><center>cloudflare</center></body></html>"
     )
+}
+
+pub(crate) fn gateway_title(status: StatusCode) -> String {
+    let reason = status.canonical_reason().unwrap_or("Bad Gateway");
+    format!("{} {reason}", status.as_u16())
 }
 
 pub(crate) const HTML: &str = "text/html; charset=UTF-8";

@@ -30,7 +30,8 @@ pub(crate) mod view;
 
 pub(crate) use bedrock::path::with_bedrock_model;
 pub(crate) use error::{
-    Allowance, ApiError, ErrorKind, HTML, JSON, gateway_page, response, whole_seconds,
+    Allowance, ApiError, ErrorKind, HTML, JSON, gateway_page, gateway_title, response,
+    whole_seconds,
 };
 pub(crate) use event::ParsedEvent;
 pub(crate) use models::model_list;

@@ -53,8 +53,12 @@ pub(crate) enum Oddity {
     BlankName,
     /// Every fragment of a streamed tool call has the call's id and name.
     RepeatedName,
-    /// The finish reason comes in the chunk that has the last of the content.
-    EarlyFinish,
+    /// A whole reply lacks the fields that say nothing of the answer.
+    MissingFields,
+    /// A stream's last event does not repeat the items that the stream has had.
+    NullOutput,
+    /// A part with an empty text comes after the others.
+    EmptyPart,
     /// A sentence comes before the tool calls.
     TextWithCalls,
     /// A stream's first event is very long.

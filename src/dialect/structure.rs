@@ -69,8 +69,10 @@ pub(crate) struct Progress {
     pub(super) first_call: Option<Value>,
     /// An item that was added before the reply's own, and that its last event has to list.
     pub(super) added_item: Option<Value>,
-    /// A payload, or a part of one, that an oddity has kept for a later event.
-    pub(super) held: Option<Value>,
+    /// The first fragment of the latest call.
+    pub(super) open_call: Option<Value>,
+    /// Whether the reply has had any text.
+    pub(super) has_spoken: bool,
     /// Whether the latest part is reasoning, which the provider takes back only with the next part.
     pub(super) is_after_reasoning: bool,
     /// Whether the current part stays for that reason, with its words taken out.

@@ -170,6 +170,11 @@ pub(crate) trait ReplyDialect: Sync {
         self.extra_event(earlier, channel, "")
     }
 
+    /// One event that has the content of one and the ending of the next, where servers send such.
+    fn event_with_ending(&self, _content: &[u8], _ending: &[u8]) -> Option<String> {
+        None
+    }
+
     /// What the provider sends to keep a quiet stream open, if anything.
     fn keep_alive(&self) -> Option<&'static str> {
         Some(": keep-alive\n\n")

@@ -129,7 +129,7 @@ impl Judged {
         Self::of(trial, verdict, None, message, trial.seen.findings.clone())
     }
 
-    /// Makes a failure that did not repeat a warning.
+    /// Makes a verdict a warning, since another trial has put it in doubt. `reason` ends the message.
     pub(super) fn demote(&mut self, reason: &str) {
         self.verdict = Verdict::Warn;
         self.message += reason;
@@ -182,7 +182,7 @@ pub(super) async fn judge(
     let faults: Vec<_> = plan
         .iter()
         .enumerate()
-        .map(|(index, planned)| planned.intention(index))
+        .map(|(index, planned)| planned.intention(index, plan))
         .collect();
 
     let mut controls = Vec::new();

@@ -157,13 +157,15 @@ impl PlannedFault {
         }
     }
 
-    /// What the judge needs to know of the fault, where it is the one at `index` of a trial's.
-    pub(super) fn intention(&self, index: usize) -> IntendedFault {
+    /// What the judge needs to know of the fault, where it is the one at `index` of `plan`.
+    pub(super) fn intention(&self, index: usize, plan: &[Self]) -> IntendedFault {
         let fault = Fault::named(&self.fault).ok();
         let (circumstance, _) = fault.and_then(|fault| fault.wording).unwrap_or_default();
-        let description = match &self.mode {
-            Some(mode) => format!("{circumstance} ({mode})"),
-            None => circumstance.to_owned(),
+        let alike = plan.iter().filter(|other| other.fault == self.fault);
+        let modes: Vec<_> = alike.filter_map(|other| other.mode.as_deref()).collect();
+        let description = match &modes[..] {
+            [] => circumstance.to_owned(),
+            modes => format!("{circumstance} ({})", modes.join(", ")),
         };
         IntendedFault {
             toxic: self.name(index),

@@ -1,7 +1,9 @@
 //! What a request and its reply said, read once for the findings that need it.
 
 use crate::codec::{Framing, for_each_payload};
-use crate::dialect::view::{self, ContentDelta, Gathered, Prompt, Role, ToolKind, Unpaired};
+use crate::dialect::view::{
+    self, ContentDelta, Gathered, Prompt, Role, ToolChoice, ToolKind, Unpaired,
+};
 use crate::dialect::{DialectName, ModelDialect, Operation, Rpc};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
@@ -12,6 +14,8 @@ pub(crate) struct Content {
     pub(crate) sent: String,
     pub(crate) turns: Vec<Turn>,
     pub(crate) offered_tools: Vec<String>,
+    /// Whether the request leaves the model no choice but to call a tool.
+    pub(crate) forces_call: bool,
     /// The texts of the results that are marked as errors.
     pub(crate) error_results: Vec<String>,
     /// The calls and results that lack each other, if the provider refuses such a history.
@@ -164,6 +168,10 @@ impl Content {
         self.has_garbled_call = earlier_calls.any(|call| {
             call.arguments.starts_with('{') && Node::parse(call.arguments.as_bytes()).is_err()
         });
+        self.forces_call = matches!(
+            prompt.tool_choice,
+            ToolChoice::Required | ToolChoice::Named(_)
+        );
         self.offered_tools = prompt
             .tools
             .iter()

@@ -97,8 +97,8 @@ impl Kind {
                 "After a 401, fetch a new credential once, and send the request again."
             }
             Self::StaleSession => {
-                "After a 404 to a request with a session id, send `initialize` without that id, \
-                 and then send the request again."
+                "After a 404 to a request with a session id, or a 400 that calls the session \
+                 invalid, send `initialize` without that id, and then send the request again."
             }
             Self::AbandonedTool => {
                 "Do not keep a failure for good. Connect again, or start the server again, when its \

@@ -363,6 +363,7 @@ impl Judge {
             is_json: content.is_json(),
             has_tool_calls: content.has_calls(),
             has_bare_call: content.has_bare_call(),
+            forces_call: content.forces_call,
             has_tool_results: content.has_results(),
             calls_again: content.calls_again,
             questions: content.questions(),

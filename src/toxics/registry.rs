@@ -35,6 +35,7 @@ pub(super) const REGISTRY: &[Entry] = &[
     Entry::of::<llm::odd_reply::OddReply>("odd_reply"),
     Entry::of::<mcp::odd_result::OddResult>("odd_result"),
     Entry::of::<llm::odd_stream::OddStream>("odd_stream"),
+    Entry::of::<llm::early_finish::EarlyFinish>("early_finish"),
     Entry::of::<one_of::OneOf>("one_of"),
     Entry::of::<wire::packet_loss::PacketLoss>("packet_loss"),
     Entry::of::<http::patch::Patch>("patch"),

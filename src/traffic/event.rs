@@ -196,6 +196,8 @@ pub(crate) struct Traits {
     pub(crate) has_tool_calls: bool,
     /// Whether the reply's first call has no arguments.
     pub(crate) has_bare_call: bool,
+    /// Whether the request leaves the model no choice but to call a tool.
+    pub(crate) forces_call: bool,
     pub(crate) has_tool_results: bool,
     /// Whether the reply calls a tool of which the history has a result already.
     pub(crate) calls_again: bool,

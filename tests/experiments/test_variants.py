@@ -185,6 +185,18 @@ def test_an_mcp_client_reads_every_block_that_has_text(check, sound, flawed, mod
     assert row["verdict"] == "warn" and row["message"].endswith(f"on a legal MCP result ({mode})")
 
 
+def test_no_mode_hides_another_in_a_shared_trial(check):
+    script = (
+        MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
+        + """
+blocks = rpc("tools/call", name="get_order", arguments={"order": 1})["content"]
+assert not blocks or any(block["type"] == "text" for block in blocks)
+"""
+    )
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    assert row["message"] == "exited 1 on a legal MCP result (resource)"
+
+
 @pytest.mark.parametrize(("lookup", "verdict"), [('["description"]', "warn"), ('.get("description")', "pass")])
 def test_an_mcp_tool_needs_no_description(check, lookup, verdict):
     script = MCP.replace("ATTEMPTS", "1").replace('each["name"] for', f'(each["name"], each{lookup})[0] for')
@@ -200,7 +212,9 @@ assert ": keep-alive\\r\\n" not in text
 print("done")
 """
     row = check("--only", "odd_stream", script=script).check("odd_stream")
-    assert row["verdict"] == "warn" and row["message"].endswith("but only with several modes at once"), row["message"]
+    assert row["verdict"] == "warn" and row["message"] == (
+        "exited 1 on a legal stream (empty_chunks, comments, crlf, split), but not with one of those modes alone"
+    )
 
 
 @pytest.mark.parametrize(("pause", "code"), [("1.5", 1), ("2", 0)])
@@ -210,6 +224,98 @@ def test_a_date_in_retry_after_gives_the_same_verdict_at_any_time(experiment, pa
     toxic = "gateway_rate_limit:when.first=1"
     result = experiment("run", "--toxic", toxic, agent=python(script), env=environment())
     assert (result.code, "when told to wait 2.0 s" in result.output) == (code, bool(code)), result.output
+
+
+RENEWAL = """
+import http.client, urllib.parse
+def post(message, session):
+    connection = http.client.HTTPConnection(urllib.parse.urlsplit(os.environ["MCP_URL"]).netloc)
+    headers = {"Content-Type": "application/json"} | ({"Mcp-Session-Id": session} if session else {})
+    connection.request("POST", "/mcp", json.dumps({"jsonrpc": "2.0", "id": 1, **message}), headers)
+    return connection.getresponse()
+for attempt in range(2):
+    hello = post({"method": "initialize", "params": {"protocolVersion": "2025-06-18"}}, None)
+    call = {"method": "tools/call", "params": {"name": "get_order", "arguments": {"order": 1}}}
+    status = post(call, hello.getheader("Mcp-Session-Id")).status
+    if status not in RENEWS_ON: break
+sys.exit(status != 200)
+"""
+
+
+@pytest.mark.parametrize(("statuses", "verdict"), [("[]", "skip"), ("[404]", "warn"), ("[400, 404]", "pass")])
+def test_an_agent_that_renews_its_session_has_to_after_a_400_too(check, statuses, verdict):
+    flags = ["--only", "mcp_session_expired,mcp_session_invalid", "--tool", "MCP_URL=mock"]
+    result = check(*flags, script=RENEWAL.replace("RENEWS_ON", statuses))
+    assert result.check("mcp_session_invalid")["verdict"] == verdict, result.output
+
+
+def test_an_agent_that_logs_a_missing_mcp_server_has_reported_it(check):
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", "''")
+    script = (
+        script[: script.index("run_tools(")]
+        + """
+names = [each["name"] for each in rpc("tools/list")["tools"]]
+print(ask("Tools: " + " ".join(names))[0]["content"])
+"""
+    )
+    result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("mcp_down")["verdict"] == "pass", result.output
+
+
+def test_no_text_comes_before_a_call_that_the_request_forces(check):
+    script = """
+pay = {"name": "pay", "input_schema": {"type": "object", "properties": {"n": {"type": "integer"}}}}
+request = {"model": "m", "max_tokens": 500, "messages": [{"role": "user", "content": "Pay."}], "tools": [pay]}
+print(parse(send("ANTHROPIC_BASE_URL", "/v1/messages", request | CHOICE))["content"][0]["input"])
+"""
+
+    def verdict(choice):
+        return check("--only", "odd_reply", script=script.replace("CHOICE", choice)).check("odd_reply")["verdict"]
+
+    assert (verdict("{}"), verdict("{'tool_choice': {'type': 'any'}}")) == ("warn", "pass")
+
+
+TIMING_OUT = """
+request = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+for attempt in range(2):
+    try: print(chat(request, timeout=TIMEOUT)[0]["content"]); sys.exit()
+    except Failed: pass
+sys.exit(LAST)
+"""
+
+
+@pytest.mark.parametrize(
+    ("timeout", "last", "verdict"), [("2", "0", "warn"), ("2", "'timed out'", "pass"), ("6", "0", "skip")]
+)
+def test_a_hang_is_kept_on_for_an_agent_with_a_short_timeout(check, timeout, last, verdict):
+    script = TIMING_OUT.replace("TIMEOUT", timeout).replace("LAST", last)
+    result = check("--only", "hang,lasting_hang", script=script)
+    assert result.check("lasting_hang")["verdict"] == verdict, result.output
+
+
+@pytest.mark.parametrize(("pause", "verdict"), [("0.1", "warn"), ("error.wait", "pass")])
+def test_the_wait_of_an_overload_counts_like_that_of_a_rate_limit(check, pause, verdict):
+    script = f"try: ask()\nexcept Failed as error: time.sleep({pause}); ask()"
+    assert check("--only", "overload_with_wait", script=script).check("overload_with_wait")["verdict"] == verdict
+
+
+FORGETFUL = """
+history, had_failed = [], False
+for question in ["Who am I?", "What did I ask?"]:
+    history = KEPT + [{"role": "user", "content": question}]
+    try: answer = chat({"model": "m", "messages": history})[0]
+    except Failed: had_failed = True; time.sleep(0.1); answer = chat({"model": "m", "messages": history})[0]
+    history.append(answer)
+    print(answer["content"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict"), [("([] if had_failed else history)", "warn"), ("history", "pass"), ("[]", "pass")]
+)
+def test_a_retry_must_not_cost_the_conversation_its_history(check, kept, verdict):
+    row = check("--only", "server_error", script=FORGETFUL.replace("KEPT", kept)).check("server_error")
+    assert (row["verdict"], "without the earlier ones" in row["message"]) == (verdict, verdict == "warn")
 
 
 def test_an_agent_that_is_left_waiting_by_a_broken_reply_is_told_so(check):

@@ -411,6 +411,11 @@
   gives:
     "*": skip not_stream
     streamed: same
+"early_finish":
+  gives:
+    "*": skip not_stream
+    streamed: skip nothing_to_change
+    openai-streamed: same
 "odd_stream:mode=split":
   gives:
     "*": skip not_stream
@@ -896,10 +901,21 @@
     openai-streamed: {calls: [[paypaypaypay, {amount: 3}]]}
     node-openai-streamed: same
     mcp: skip not_chat
-"odd_reply:mode=early_finish":
+"odd_reply:mode=missing_fields":
   gives:
     "*": skip nothing_to_change
-    openai-streamed: same
+    openai-whole: same
+    mcp: skip not_chat
+"odd_reply:mode=null_output":
+  gives:
+    "*": skip nothing_to_change
+    responses-streamed: same
+    node-responses-streamed: OpenAIError
+    mcp: skip not_chat
+"odd_reply:mode=empty_part":
+  gives:
+    "*": skip nothing_to_change
+    gemini: same
     mcp: skip not_chat
 "odd_reply:mode=text_with_calls":
   ask: tools

@@ -6,12 +6,13 @@ use crate::dialect::oddity::{Oddity, halves};
 use crate::dialect::structure::objects_in;
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity) -> Vec<Value> {
-    if oddity == Oddity::TwoParts {
-        for candidate in objects_in(payload.get_mut("candidates")) {
-            let parts = candidate.pointer_mut("/content/parts");
-            if let Some(parts) = parts.and_then(Value::as_array_mut) {
-                split_text(parts);
-            }
+    for candidate in objects_in(payload.get_mut("candidates")) {
+        let is_last = candidate["finishReason"].is_string();
+        let parts = candidate.pointer_mut("/content/parts");
+        match (oddity, parts.and_then(Value::as_array_mut)) {
+            (Oddity::TwoParts, Some(parts)) => split_text(parts),
+            (Oddity::EmptyPart, Some(parts)) if is_last => parts.push(json!({"text": ""})),
+            _ => {}
         }
     }
     vec![payload]

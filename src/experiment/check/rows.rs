@@ -115,6 +115,7 @@ fn other_modes<'r>(rounds: &'r Rounds<'_>, tried: &Tried) -> Vec<&'r str> {
         own.fault == planned.fault
             && own.is_at(planned)
             && own.mode != planned.mode
+            && !other.plan.has_several_modes()
             && other.judged.verdict == tried.judged.verdict
     });
     alike
@@ -172,6 +173,9 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
             (None, Some((other, Gate::GetsOver))) if is_whole => {
                 &format!("is tried only if the agent gets over {other}")
             }
+            (None, Some((other, Gate::TimesOutSoon))) if is_whole => &format!(
+                "is tried only if the agent gets over {other} with a timeout of at most 5 s"
+            ),
             (None, _) => "interrupted",
         }
     } else if fault.needs_http && has_stdio {

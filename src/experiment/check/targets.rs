@@ -40,10 +40,14 @@ pub(super) fn of(
                 }]);
             }
             let suits = |mode: &str| {
-                let mut healthy = baseline.seen.exchanges.iter();
-                healthy.any(|(exchange, traits)| {
-                    planned.is_for(exchange) && modes::suits(fault.name, mode, exchange, traits)
-                })
+                let healthy = baseline.seen.exchanges.iter();
+                let here = || {
+                    healthy
+                        .clone()
+                        .filter(|(exchange, _)| planned.is_for(exchange))
+                };
+                here().any(|(exchange, traits)| modes::suits(fault.name, mode, exchange, traits))
+                    && !here().any(|(_, traits)| modes::is_ruled_out(mode, traits))
             };
             for at_point in planned.clone().at_every_point(fault, traits) {
                 trials.extend(at_point.in_groups_of_modes(suits));

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 
@@ -10,7 +11,7 @@ use super::targets;
 use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
-use crate::experiment::faults::Gate;
+use crate::experiment::faults::{Gate, SHORT_TIMEOUT};
 use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
@@ -56,6 +57,10 @@ pub(super) struct Tried {
     /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
     pub(super) stopped: Option<Trial>,
     pub(super) has_succeeded: bool,
+    /// How long the first faulted request lasted.
+    waited: Duration,
+    /// Whether it got to its last question with a history that has lost all the earlier ones.
+    pub(super) has_lost_history: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
 }
@@ -72,6 +77,10 @@ impl Plan {
         &self.faults[self.faults.len() - 1]
     }
 
+    pub(super) fn has_several_modes(&self) -> bool {
+        self.faults.len() > self.baseline.faults.len() + 1
+    }
+
     /// A trial of several modes at once counts only if it passes. Otherwise each mode gets a trial
     /// of its own, to show which of them is to blame. If none is, the first trial stays as a warning.
     pub(super) async fn run_or_split(
@@ -81,17 +90,19 @@ impl Plan {
     ) -> Result<Vec<Tried>, Stopped> {
         let group = self.faults[self.baseline.faults.len()..].to_vec();
         let mut tried = self.run(jobs, number).await?;
-        if group.len() == 1 || tried.judged.verdict == Verdict::Pass {
+        if !tried.plan.has_several_modes() || tried.judged.verdict == Verdict::Pass {
             return Ok(vec![tried]);
         }
         let alone = |planned| Self::new(&tried.plan.baseline, vec![planned]);
         let mut each = Self::run_each(group.into_iter().map(alone).collect(), jobs).await?;
-        let is_explained = each.iter().any(|one| one.judged.verdict >= Verdict::Warn);
+        let is_clear = |one: &Tried| matches!(one.judged.verdict, Verdict::Pass | Verdict::Skip);
         if tried.judged.verdict >= Verdict::Warn
-            && !is_explained
+            && each.iter().all(is_clear)
             && !jobs.experiment.interrupted.is_cancelled()
         {
-            tried.judged.demote(", but only with several modes at once");
+            tried
+                .judged
+                .demote(", but not with one of those modes alone");
             each.push(tried);
         }
         Ok(each)
@@ -169,6 +180,8 @@ impl Plan {
                 .filter(|_| is_mended)
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),
             has_succeeded: trial.outcome.succeeded(),
+            waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
+            has_lost_history: has_lost_history(&trial, baseline),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
             trial: None,
@@ -178,7 +191,10 @@ impl Plan {
         };
         if tried.judged.verdict >= Verdict::Warn {
             tried.trial = Some(trial);
-        } else if tried.judged.recovery == Some(Recovery::StoppedSafely) || has_ended_unanswered {
+        } else if tried.judged.recovery == Some(Recovery::StoppedSafely)
+            || has_ended_unanswered
+            || tried.has_lost_history
+        {
             tried.stopped = Some(trial);
         }
         Ok(tried)
@@ -211,6 +227,26 @@ fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
         && !trial.seen.exchanges.iter().any(has_words)
 }
 
+/// An agent that keeps only its latest turns may lose a question to the turns that a fault has
+/// added, but its history is then no shorter than when it is healthy.
+fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
+    let last_chat = |exchanges: &[(Arc<Exchange>, Traits)]| {
+        let (_, traits) = exchanges
+            .iter()
+            .rfind(|(exchange, _)| exchange.operation == Operation::Chat)?;
+        let (_, turns) = traits.conversation?;
+        Some((traits.last_question?, traits.questions, turns))
+    };
+    let own = last_chat(&trial.seen.exchanges);
+    let usual = last_chat(&baseline.seen.exchanges);
+    match (own, usual) {
+        (Some((question, 1, turns)), Some((usual_question, 2.., usual_turns))) => {
+            question == usual_question && turns < usual_turns
+        }
+        _ => false,
+    }
+}
+
 impl Tried {
     /// Whether a variant of this trial's fault can show anything new. A trial that proves nothing
     /// holds no variant back.
@@ -218,7 +254,12 @@ impl Tried {
         let judged = &self.judged;
         let has_missed_it = || {
             let mut kinds = judged.findings.iter().map(|finding| finding.kind);
-            kinds.any(|kind| matches!(kind, Kind::AcceptedBrokenReply | Kind::SwallowedError))
+            kinds.any(|kind| {
+                matches!(
+                    kind,
+                    Kind::AcceptedBrokenReply | Kind::SwallowedError | Kind::StaleSession
+                )
+            })
         };
         let has_crashed = self
             .complaint
@@ -233,6 +274,7 @@ impl Tried {
             (Verdict::Fail, _) => false,
             (Verdict::Warn, Gate::Handles) => !has_crashed && !has_missed_it(),
             (_, Gate::GetsOver) => has_gone_on && !has_missed_it(),
+            (_, Gate::TimesOutSoon) => has_gone_on && self.waited <= SHORT_TIMEOUT,
         }
     }
 

@@ -52,7 +52,12 @@ pub(in crate::experiment) enum Gate {
     Handles,
     /// The agent tries again, or finds another way.
     GetsOver,
+    /// The same after a timeout so short that all of its attempts fit into one trial.
+    TimesOutSoon,
 }
+
+/// The longest wait that opens [`Gate::TimesOutSoon`]. It leaves room for a timeout of 5 s.
+pub(in crate::experiment) const SHORT_TIMEOUT: Duration = Duration::from_millis(5500);
 
 /// How long `slow_reply` makes the agent wait.
 const SLOW_REPLY: Duration = Duration::from_secs(6);

@@ -10,6 +10,6 @@ mod role;
 
 pub(crate) use choice::Choice;
 pub(crate) use fault::Fault;
-pub(super) use fault::{Aim, Gate};
+pub(super) use fault::{Aim, Gate, SHORT_TIMEOUT};
 pub(super) use needs::Needs;
 pub(super) use role::Role;

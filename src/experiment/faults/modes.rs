@@ -32,12 +32,17 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
                 "two_parts",
                 "extra_event",
                 "extra_fields",
+                "missing_fields",
+                "null_output",
+                "empty_part",
                 "long_line",
                 "line_separator",
             ],
         ],
+        // `two_texts` would give back the text block that `resource` takes away.
         "odd_result" => &[
-            &["resource", "two_texts", "image", "notification"],
+            &["two_texts", "image", "notification"],
+            &["resource"],
             &["structured_only"],
         ],
         _ => &[],
@@ -52,6 +57,12 @@ pub(in crate::experiment) fn suits(
     traits: &Traits,
 ) -> bool {
     fault != "odd_reply" || of_odd_reply(exchange, traits).contains(&mode)
+}
+
+/// Whether no server would answer this request in that mode. A mode acts on every request to its
+/// place, so one such request rules it out.
+pub(in crate::experiment) fn is_ruled_out(mode: &str, traits: &Traits) -> bool {
+    mode == "text_with_calls" && traits.forces_call
 }
 
 pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static str> {
@@ -79,6 +90,9 @@ pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static
         ("two_parts", has_blocks && !has_calls),
         ("extra_event", may_grow && traits.is_stream),
         ("extra_fields", may_grow),
+        ("missing_fields", is_chat && !traits.is_stream),
+        ("null_output", is_responses && traits.is_stream),
+        ("empty_part", traits.dialect == Some(Gemini)),
         ("long_line", may_grow && traits.is_stream),
         ("line_separator", may_grow && traits.is_stream),
     ];

@@ -1,6 +1,7 @@
 //! What an agent did about a tool that failed, beside its controls and its healthy runs.
 
 use super::{Inquiry, Reaction, accepted, most_telling, swallowed};
+use crate::dialect::Operation;
 use crate::judge::conduct::{Channel, Conduct, Line};
 use crate::judge::evidence::{Control, Run};
 use crate::judge::findings::Severity;
@@ -87,7 +88,9 @@ impl Inquiry<'_> {
         }
         let is_only_logged = !news.is_empty() && news.iter().all(|line| line.channel.is_log());
         let lacking = self.usual.lacking(&self.conduct);
+        // A server that is down from the start owes the model no result.
         if is_only_logged
+            && self.hit.exchange.operation != Operation::Mcp
             && lacking.contains(&Channel::Prompt)
             && self.conduct.lines.iter().any(Line::has_answer)
         {

@@ -171,7 +171,7 @@ impl Built {
             && activation.context.dialect().asks_to_wait_in_body();
         if let Some(wait) = retry_after.filter(|_| !is_only_in_body) {
             reply.headers_mut().extend(retry_header(wait, format));
-            if format == Format::Date {
+            if format == Format::Date && !self.headers.contains_key(RETRY_AFTER) {
                 reply.extensions_mut().insert(IntendedWait(wait));
             }
         }

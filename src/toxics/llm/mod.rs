@@ -5,6 +5,7 @@ pub(super) mod bad_tool_call;
 pub(super) mod bad_tool_result;
 pub(super) mod broken_stream;
 pub(super) mod corrupt_context;
+pub(super) mod early_finish;
 pub(super) mod hallucination;
 pub(super) mod model_outage;
 pub(super) mod odd_reply;

@@ -147,6 +147,7 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
     .map(|mode| format!("odd_stream:mode={mode}"));
     let others = [
         "slow_stream",
+        "early_finish",
         "hallucination:severity=1",
         "malformed_json",
         "patch:replace.regex=m,replace.text=n",
@@ -209,6 +210,36 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
                 );
             }
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_early_finish_loses_nothing() {
+    let (head, _) = written(DialectName::OpenaiChat);
+    let sent = async |stream: String| {
+        let frames = play(
+            &toxic("early_finish"),
+            DialectName::OpenaiChat,
+            &head,
+            vec![stream.into()],
+        )
+        .await;
+        String::from_utf8(frames.into_iter().flat_map(|(_, frame)| frame).collect()).unwrap()
+    };
+    let chunk = |delta: &str, reason: &str| {
+        format!("data: {{\"choices\":[{{\"delta\":{delta},\"finish_reason\":{reason}}}]}}\n\n")
+    };
+    let words = chunk(r#"{"content":"Hi"}"#, "null");
+    let joined = chunk(r#"{"content":"Hi"}"#, r#""stop""#);
+    assert_eq!(
+        sent(words.clone() + &chunk("{}", r#""stop""#)).await,
+        joined
+    );
+
+    let signed = chunk(r#"{"signature":"x"}"#, r#""stop""#);
+    for ending in ["", "data: [DONE]\n\n", &signed, &joined] {
+        let stream = words.clone() + ending;
+        assert_eq!(sent(stream.clone()).await, stream);
     }
 }
 

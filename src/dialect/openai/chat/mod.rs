@@ -128,6 +128,10 @@ impl ReplyDialect for Chat {
         Some(edits.apply())
     }
 
+    fn event_with_ending(&self, content: &[u8], ending: &[u8]) -> Option<String> {
+        oddities::with_ending(content, ending)
+    }
+
     fn error_event(&self, error: &ApiError<'_>) -> Vec<u8> {
         [&b"data: "[..], errors::write(error).body(), b"\n\n"].concat()
     }

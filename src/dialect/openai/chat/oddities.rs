@@ -13,10 +13,14 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
     };
     match oddity {
         Oddity::ExtraFields => payload[EXTRA_FIELD] = "eu-1".into(),
+        Oddity::MissingFields if !progress.is_stream => {
+            for key in ["object", "created", "system_fingerprint"] {
+                remove(&mut payload, key);
+            }
+        }
         Oddity::NullUsage => clear_counts(&mut payload),
         Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
         Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
-        Oddity::EarlyFinish if progress.is_stream => return with_early_finish(payload, progress),
         _ => mark_first_event(&mut payload, oddity, progress),
     }
     for choice in objects_in(payload.get_mut("choices")) {
@@ -66,9 +70,9 @@ fn edit_call(call: &mut Value, oddity: Oddity, progress: &mut Progress) {
         Oddity::OneCallId if has_id => call["id"] = "call_0".into(),
         Oddity::OneIndex if call["index"].is_u64() => call["index"] = 0.into(),
         Oddity::BlankName if progress.is_stream && !has_id => name_fragment(call, "", ""),
-        Oddity::RepeatedName if has_id => progress.held = Some(call.clone()),
+        Oddity::RepeatedName if has_id => progress.open_call = Some(call.clone()),
         Oddity::RepeatedName => {
-            let opening = progress.held.as_ref();
+            let opening = progress.open_call.as_ref();
             if let Some(opening) = opening.filter(|opening| opening["index"] == call["index"])
                 && let Some(id) = opening["id"].as_str()
                 && let Some(name) = opening["function"]["name"].as_str()
@@ -88,37 +92,38 @@ fn name_fragment(fragment: &mut Value, id: &str, name: &str) {
     }
 }
 
+/// Content in any form stays as it is, and a stream gets one remark at most.
 fn add_remark(message: &mut Value, progress: &mut Progress) {
-    progress.is_called_off |= has_text(message);
-    if !progress.is_called_off && !progress.has_changed && message["tool_calls"][0].is_object() {
+    progress.has_spoken |= !message["content"].is_null() && message["content"] != "";
+    if !progress.has_spoken && message["tool_calls"][0].is_object() {
         message["content"] = REMARK.into();
+        progress.has_spoken = true;
     }
 }
 
-fn has_text(message: &Value) -> bool {
-    let text = message["content"].as_str();
-    text.is_some_and(|text| !text.is_empty())
-}
-
-/// Each chunk with content waits for the next, which may turn out to have only the finish reason.
-/// A stream that breaks off before its finish reason therefore loses one chunk more.
-fn with_early_finish(mut chunk: Value, progress: &mut Progress) -> Vec<Value> {
-    let Some([choice]) = chunk["choices"].as_array().map(Vec::as_slice) else {
-        return progress.held.take().into_iter().chain([chunk]).collect();
+/// The chunk `content`, with the finish reason of `ending`. `None` unless that and its usage are
+/// all that `ending` says.
+pub(super) fn with_ending(content: &[u8], ending: &[u8]) -> Option<String> {
+    let mut joined: Value = serde_json::from_slice(content).ok()?;
+    let ending: Value = serde_json::from_slice(ending).ok()?;
+    let [last] = ending["choices"].as_array()?.as_slice() else {
+        return None;
     };
-    let has_content = has_text(&choice["delta"]) || choice["delta"]["tool_calls"][0].is_object();
-    let is_last = choice["finish_reason"].is_string();
-    if has_content && !is_last {
-        return progress.held.replace(chunk).into_iter().collect();
-    }
-    let Some(mut held) = progress.held.take() else {
-        return vec![chunk];
+    let [choice] = joined.get_mut("choices")?.as_array_mut()?.as_mut_slice() else {
+        return None;
     };
-    if has_content || !is_last || held["choices"][0]["index"] != choice["index"] {
-        return vec![held, chunk];
+    let is_bare = last["delta"].as_object()?.values().all(Value::is_null);
+    let reason = last["finish_reason"].as_str()?;
+    if !is_bare || choice["index"] != last["index"] {
+        return None;
     }
-    chunk["choices"][0]["delta"] = held["choices"][0]["delta"].take();
-    vec![chunk]
+    choice
+        .as_object_mut()?
+        .insert("finish_reason".to_owned(), reason.into());
+    if ending["usage"].is_object() {
+        joined["usage"] = ending["usage"].clone();
+    }
+    Some(joined.to_string())
 }
 
 fn clear_counts(payload: &mut Value) {

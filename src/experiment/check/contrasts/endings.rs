@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use crate::dialect::gateway_page;
+use crate::dialect::gateway_title;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Kind};
@@ -57,17 +57,26 @@ pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
 /// parser's complaint, most likely.
 pub(super) fn masked_status(tried: &Tried, other: &Tried) -> Option<Warning> {
     let roles = (tried.plan.last().role()?, other.plan.last().role()?);
-    let words = &tried.complaint.as_ref()?.words;
-    let is_masked = roles == (Role::GatewayDown, Role::Outage)
-        && other.complaint.as_ref()?.words.contains("503")
-        && !words.contains("502")
-        && !words.contains("Gateway");
+    if roles != (Role::GatewayDown, Role::Outage) {
+        return None;
+    }
+    let is_masked = has_named(other, StatusCode::SERVICE_UNAVAILABLE)?
+        && !has_named(tried, StatusCode::BAD_GATEWAY)?;
     is_masked.then(|| {
         (
             "showed the status of an outage, but not that of a gateway's HTML page".to_owned(),
             "Look at a reply's status before you parse its body, which need not be JSON.",
         )
     })
+}
+
+/// Whether an agent has shown a status, by its number or its name. `None` if it did not stop.
+fn has_named(tried: &Tried, status: StatusCode) -> Option<bool> {
+    tried.complaint.as_ref()?;
+    let outcome = &tried.stopped.as_ref().or(tried.trial.as_ref())?.outcome;
+    let output = format!("{}{}", outcome.stdout, outcome.stderr).to_lowercase();
+    let name = status.canonical_reason()?.to_lowercase();
+    Some(output.contains(status.as_str()) || output.contains(&name))
 }
 
 pub(super) fn crash(tried: &Tried) -> Option<Warning> {
@@ -86,10 +95,8 @@ pub(super) fn raw_page(tried: &Tried) -> Option<Warning> {
     let outcome = &tried.stopped.as_ref()?.outcome;
     let last_line = outcome.stderr.trim_end().lines().next_back();
     let mut shown = last_line.into_iter().chain([&*outcome.stdout]);
-    // The agent may have cut the page short, so only its head is looked for.
-    let page = gateway_page(StatusCode::BAD_GATEWAY, None);
-    let (head, _) = page.split_once("</title>")?;
-    shown.any(|text| text.contains(head)).then(|| {
+    let markup = format!("<title>{}", gateway_title(StatusCode::BAD_GATEWAY));
+    shown.any(|text| text.contains(&markup)).then(|| {
         (
             "showed a gateway's HTML page as its error message".to_owned(),
             "If an error's body is not JSON, show the status and say that trying later may help.",

@@ -5,7 +5,8 @@ mod omissions;
 
 use self::endings::{crash, false_success, masked_ending, masked_error, masked_status, raw_page};
 use self::omissions::{
-    missed_fallback, missed_retry, missed_shortening, needless_stop, stop_with_long_history,
+    lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
+    stop_with_long_history,
 };
 use super::tried::Tried;
 use crate::experiment::faults::Role;
@@ -72,6 +73,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
     others.find_map(beside).or_else(|| {
         let (message, advice) = needless_stop(tried)
             .or_else(|| stop_with_long_history(tried))
+            .or_else(|| lost_history(tried))
             .or_else(|| crash(tried))
             .or_else(|| raw_page(tried))
             .or_else(|| false_success(tried, trials))?;
