@@ -45,6 +45,13 @@ pub(super) fn accepts_both_forms(headers: &HeaderMap) -> bool {
     accepts("text/event-stream") && accepts(JSON)
 }
 
+/// Whether a message is an error, or a result that is marked as one.
+pub(crate) fn is_failure(message: Node<'_>) -> bool {
+    let message = message.object();
+    let flag = message.object("result").get("isError");
+    message.get("error").is_some() || flag.is_some_and(|flag| flag.raw() == "true")
+}
+
 /// A reply, whole or in events, as the answer to the request with this id. A client takes no other.
 pub(crate) fn readdressed(reply: &[u8], framing: Option<Framing>, id: &str) -> Vec<u8> {
     let with_id = |message: &[u8]| {

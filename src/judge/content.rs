@@ -4,7 +4,7 @@ use crate::codec::{Framing, for_each_payload};
 use crate::dialect::view::{
     self, ContentDelta, Gathered, Prompt, Role, ToolChoice, ToolKind, Unpaired,
 };
-use crate::dialect::{DialectName, ModelDialect, Operation, Rpc};
+use crate::dialect::{DialectName, ModelDialect, Operation, Rpc, mcp};
 use crate::json::{Kind, Node};
 use crate::traffic::{Attempt, Bodies, Exchange, Landmarks};
 
@@ -37,6 +37,8 @@ pub(crate) struct Content {
     pub(crate) has_concluded: bool,
     /// Whether a tool's reply has a list with items, as the results of a search do.
     pub(crate) has_items: bool,
+    /// Whether an MCP server has answered with an error.
+    pub(crate) is_mcp_failure: bool,
 }
 
 pub(crate) struct Turn {
@@ -84,6 +86,8 @@ pub(crate) struct ReplyCall {
     is_free_text: bool,
     /// Its tool was not offered, or its arguments are no object or lack a required one.
     pub(crate) is_damaged: bool,
+    /// Its tool was not offered.
+    pub(crate) is_unknown: bool,
     /// The required arguments that it does not give.
     pub(crate) lacks: Vec<String>,
 }
@@ -101,6 +105,11 @@ impl Content {
         };
         let Some(model) = attempt.dialect.dialect().model() else {
             content.has_items = result_has_items(attempt);
+            if attempt.dialect == DialectName::Mcp {
+                for_each_message(received, attempt.framing, |message| {
+                    content.is_mcp_failure |= mcp::is_failure(message);
+                });
+            }
             return content;
         };
         content.read_reply(model, received, attempt.framing);
@@ -211,7 +220,8 @@ impl Content {
             let has_tools_elsewhere =
                 prompt.is_stored || (prompt.continues && prompt.tools.is_empty());
             let lists_all = !has_tools_elsewhere;
-            call.is_damaged = (tool.is_none() && lists_all)
+            call.is_unknown = tool.is_none() && lists_all;
+            call.is_damaged = call.is_unknown
                 || !call.lacks.is_empty()
                 || (arguments.is_none() && !call.arguments.is_empty() && !call.is_free_text);
             if call.id.is_empty() {

@@ -176,8 +176,13 @@ impl TrialEvidence<'_> {
         // A real model's calls vary, and so do some tools' results, so other words alone prove nothing.
         let lacks_steady_result =
             self.healthy?.has_mock_model() && usual.lacking(&conduct).contains(&Channel::Result);
+        // Beside the results of other tools, a lost one may hold few of all the words.
+        let lacks_data = || {
+            usual.lacks_most_words(&conduct, Channel::Result)
+                || usual.has_only_foreign_lines(&conduct, Channel::Result)
+        };
         let is_lost = usual.unusual(&conduct).iter().any(is_blank_result)
-            || (lacks_steady_result && usual.lacks_most_words(&conduct, Channel::Result));
+            || (lacks_steady_result && lacks_data());
         is_lost.then_some("did not give the model the tool's result")
     }
 

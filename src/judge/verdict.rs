@@ -259,7 +259,7 @@ impl<'a> TrialEvidence<'a> {
         'a: 'f,
     {
         let usual = self.healthy?.usual()?;
-        Inquiry::open(self.run, hit, fault, usual)
+        Inquiry::open(self.run, hit, fault, usual, self.offered_tools > 0)
     }
 
     pub(super) fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {

@@ -191,9 +191,35 @@ fn describe_flaws(
         page.summary.push(Block::Text(sentences.join(" ")));
         page.summary.extend(replay(first, command));
     }
+    advise_on_the_rest(page, checks, is_strict);
 }
 
-/// That an agent could have tried again needs no explaining.
+/// The other warnings need no evidence, so all that have the same advice share one paragraph.
+fn advise_on_the_rest(page: &mut Page<'_>, checks: &[&Check], is_strict: bool) {
+    let mut advised = IndexMap::<_, IndexSet<_>>::new();
+    for check in checks {
+        let is_explained = check.fails(is_strict) || has_advice(check);
+        if check.judged.verdict == Verdict::Warn
+            && !check.excused
+            && !is_explained
+            && let Some(advice) = check.judged.advice()
+        {
+            advised
+                .entry(advice)
+                .or_default()
+                .insert(check.fault.as_str());
+        }
+    }
+    for (advice, faults) in advised {
+        let faults = Vec::from_iter(faults).join(", ");
+        page.summary.push(Block::Heading(format!(
+            "The agent could have got further ({faults})"
+        )));
+        page.summary.push(Block::Text(advice.to_owned()));
+    }
+}
+
+/// That an agent could have tried again needs no evidence.
 fn has_advice(check: &Check) -> bool {
     let judged = &check.judged;
     let has_finding = judged

@@ -185,6 +185,17 @@ def test_an_mcp_client_reads_every_block_that_has_text(check, sound, flawed, mod
     assert row["verdict"] == "warn" and row["message"].endswith(f"on a legal MCP result ({mode})")
 
 
+def test_an_mcp_server_may_be_left_to_refuse_an_unknown_tool(check):
+    script = (
+        MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
+        + """
+run_tools(["get_order"], lambda name: json.dumps(rpc("tools/call", name=name, arguments={"order": 1})))
+"""
+    )
+    result = check("--only", "unknown_tool", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("unknown_tool")["verdict"] == "pass", result.output
+
+
 def test_no_mode_hides_another_in_a_shared_trial(check):
     script = (
         MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
@@ -249,17 +260,28 @@ def test_an_agent_that_renews_its_session_has_to_after_a_400_too(check, statuses
     assert result.check("mcp_session_invalid")["verdict"] == verdict, result.output
 
 
-def test_an_agent_that_logs_a_missing_mcp_server_has_reported_it(check):
-    script = MCP.replace("ATTEMPTS", "1").replace("REST", "''")
+@pytest.mark.parametrize(("own_tools", "verdict"), [('["clock"]', "pass"), ("[]", "warn")])
+def test_to_log_a_missing_mcp_server_is_enough_only_beside_other_tools(check, own_tools, verdict):
     script = (
-        script[: script.index("run_tools(")]
-        + """
-names = [each["name"] for each in rpc("tools/list")["tools"]]
-print(ask("Tools: " + " ".join(names))[0]["content"])
+        MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
+        + f"""
+run_tools({own_tools} + [each["name"] for each in rpc("tools/list")["tools"]][:1], lambda name: "It is noon.")
 """
     )
     result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script)
-    assert result.check("mcp_down")["verdict"] == "pass", result.output
+    assert result.check("mcp_down")["verdict"] == verdict, result.output
+
+
+def test_a_lost_result_is_seen_beside_those_of_other_tools(check):
+    script = (
+        MCP[: MCP.index("run_tools(")].replace("ATTEMPTS", "1").replace("REST", "'Error: nothing came'")
+        + """
+NEWS = "Today brings sunshine over every harbour, mild winds, calm water, busy markets and very few delays."
+run_tools(["get_order", "news"], lambda name: NEWS if name == "news" else call(name))
+"""
+    )
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    assert row["message"] == "did not give the model the tool's result on a legal MCP result (structured_only)"
 
 
 def test_no_text_comes_before_a_call_that_the_request_forces(check):
@@ -316,6 +338,13 @@ for question in ["Who am I?", "What did I ask?"]:
 def test_a_retry_must_not_cost_the_conversation_its_history(check, kept, verdict):
     row = check("--only", "server_error", script=FORGETFUL.replace("KEPT", kept)).check("server_error")
     assert (row["verdict"], "without the earlier ones" in row["message"]) == (verdict, verdict == "warn")
+
+
+def test_to_take_back_a_failed_turn_loses_no_history(check):
+    script = FORGETFUL.replace("KEPT", "history").replace(
+        "had_failed = True;", "print('failed'); history.pop(); continue;"
+    )
+    assert "without the earlier ones" not in check("--only", "server_error", script=script).output
 
 
 def test_an_agent_that_is_left_waiting_by_a_broken_reply_is_told_so(check):

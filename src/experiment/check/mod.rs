@@ -3,6 +3,7 @@
 mod complaint;
 mod contrasts;
 mod coverage;
+mod losses;
 mod rounds;
 mod rows;
 mod targets;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::complaint::{Complaint, has_stack_trace};
+use super::losses::{has_ended_unanswered, has_lost_history};
 use super::targets;
-use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
 use crate::experiment::faults::{Gate, SHORT_TIMEOUT};
@@ -17,7 +17,7 @@ use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::Trial;
 use crate::judge::{End, Kind, Recovery, Severity, Verdict};
-use crate::traffic::{Cause, Exchange, Outcome, Skip, Traits};
+use crate::traffic::{Cause, Outcome, Skip};
 
 /// A message, and its advice.
 pub(super) type Warning = (String, &'static str);
@@ -198,52 +198,6 @@ impl Plan {
             tried.stopped = Some(trial);
         }
         Ok(tried)
-    }
-}
-
-fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
-    let Some(hit) = trial.seen.hits().next() else {
-        return false;
-    };
-    let transcript = &trial.seen.record.transcript;
-    // A tool that no model has asked for may be one that the agent turns to after its answer.
-    let mut exchanges = trial.seen.exchanges.iter();
-    let is_in_loop = exchanges.any(|(exchange, traits)| {
-        exchange.id == hit.id && (traits.is_asked_by_model || hit.operation == Operation::Chat)
-    });
-    let has_words = |(exchange, traits): &(Arc<Exchange>, Traits)| {
-        let is_answer = exchange.outcome == Outcome::Ok && !traits.has_tool_calls;
-        let loss = transcript.loss(exchange.id);
-        exchange.operation == Operation::Chat
-            && (exchange.id >= hit.id || !is_in_loop)
-            && (is_answer || loss.is_some_and(|loss| !loss.fragment.is_empty()))
-    };
-    // Some agents take their answer from the arguments of a last tool call.
-    let mut healthy = baseline.seen.exchanges.iter();
-    let last_chat = healthy.rfind(|(exchange, _)| exchange.operation == Operation::Chat);
-    last_chat.is_some_and(|(_, traits)| !traits.has_tool_calls)
-        && trial.outcome.end == End::Exited(0)
-        && trial.outcome.verified.is_none()
-        && !trial.seen.exchanges.iter().any(has_words)
-}
-
-/// An agent that keeps only its latest turns may lose a question to the turns that a fault has
-/// added, but its history is then no shorter than when it is healthy.
-fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
-    let last_chat = |exchanges: &[(Arc<Exchange>, Traits)]| {
-        let (_, traits) = exchanges
-            .iter()
-            .rfind(|(exchange, _)| exchange.operation == Operation::Chat)?;
-        let (_, turns) = traits.conversation?;
-        Some((traits.last_question?, traits.questions, turns))
-    };
-    let own = last_chat(&trial.seen.exchanges);
-    let usual = last_chat(&baseline.seen.exchanges);
-    match (own, usual) {
-        (Some((question, 1, turns)), Some((usual_question, 2.., usual_turns))) => {
-            question == usual_question && turns < usual_turns
-        }
-        _ => false,
     }
 }
 

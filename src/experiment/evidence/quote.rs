@@ -3,11 +3,13 @@
 
 use std::collections::HashSet;
 
+use aho_corasick::AhoCorasick;
+
 use super::healthy::HealthyRun;
 use crate::experiment::conversation::Words;
 use crate::experiment::trial::{Observations, Trial};
 use crate::judge::{End, Finding, Kind, without_terminal_codes};
-use crate::traffic::Exchange;
+use crate::traffic::{Exchange, Outcome};
 
 /// A longer line keeps its start and, since that is where an answer breaks off, more of its end.
 const KEPT_START: usize = 50;
@@ -17,6 +19,8 @@ struct Search<'a> {
     trial: &'a Trial,
     healthy: Option<&'a HealthyRun>,
     stdout: String,
+    /// Finds the lines of the answers that no toxic has touched.
+    sound_answers: Option<AhoCorasick>,
 }
 
 /// A line, and what the agent did with it.
@@ -41,6 +45,7 @@ pub(super) fn of(
         trial,
         healthy,
         stdout: without_terminal_codes(&trial.outcome.stdout),
+        sound_answers: sound_answers(&trial.seen),
     };
     worst
         .and_then(|finding| in_requests(&trial.seen, finding))
@@ -51,6 +56,26 @@ pub(super) fn of(
         .or_else(|| search.missing_from_files())
         .or_else(|| search.missing_from_output())
         .or_else(|| search.usual_output())
+}
+
+/// A fault changes the history, and with it every later answer. A line that only passes such an
+/// answer on differs from the healthy run's, but shows nothing.
+fn sound_answers(seen: &Observations) -> Option<AhoCorasick> {
+    /// A shorter line may be in any text by chance.
+    const MIN_LEN: usize = 24;
+    let hit = seen.hits().next()?;
+    let is_later_and_sound = |exchange: &&Exchange| {
+        exchange.operation.is_for_model()
+            && exchange.outcome == Outcome::Ok
+            && exchange.toxics.is_empty()
+            && exchange.id > hit.id
+    };
+    let exchanges = seen.exchanges.iter().map(|(exchange, _)| &**exchange);
+    let answers = exchanges
+        .filter(is_later_and_sound)
+        .filter_map(|exchange| seen.conversation.words_of(exchange.id)?.got.as_deref());
+    let lines = answers.flat_map(str::lines).map(str::trim);
+    AhoCorasick::new(lines.filter(|line| line.len() >= MIN_LEN)).ok()
 }
 
 /// For the findings that requests show by themselves.
@@ -162,16 +187,21 @@ impl Search<'_> {
             lines.extend(self.unusual(&file.text, Source::File(&file.path)));
         }
         let score = |line: &Line<'_>| {
-            let shared = words_in(line.text).filter(|word| damaged.contains(word));
+            let text = self.without_sound_answers(line.text);
+            let shared = words_in(&text).filter(|word| damaged.contains(word));
             shared.collect::<HashSet<_>>().len()
         };
         let best = lines.into_iter().max_by_key(score)?;
         (score(&best) > 0).then(|| best.to_string())
     }
 
-    /// The last unusual line that it printed or wrote.
+    /// The last unusual line that it printed or wrote, and if possible one in its own words.
     fn in_output(&self) -> Option<String> {
-        let printed = self.unusual(&self.stdout, Source::Printed).last();
+        // Of lines that do equally well, the last is taken.
+        let is_own = |line: &Line<'_>| self.without_sound_answers(line.text) == line.text;
+        let printed = self
+            .unusual(&self.stdout, Source::Printed)
+            .max_by_key(is_own);
         let mut files = self.trial.files.iter();
         let written =
             || files.find_map(|file| self.unusual(&file.text, Source::File(&file.path)).last());
@@ -216,6 +246,15 @@ impl Search<'_> {
         text.lines()
             .filter(move |line| !line.trim().is_empty() && !is_usual(line))
             .map(move |line| Line::new(line, source))
+    }
+
+    fn without_sound_answers(&self, text: &str) -> String {
+        let Some(answers) = &self.sound_answers else {
+            return text.to_owned();
+        };
+        let mut rest = String::new();
+        answers.replace_all_with(text, &mut rest, |_, _, _| true);
+        rest
     }
 
     fn exchanges(&self) -> impl Iterator<Item = &Exchange> {

@@ -15,7 +15,7 @@ pub(crate) enum Choice {
 
 impl Choice {
     pub(crate) fn named(name: &str) -> Result<Self, String> {
-        if name.trim().eq_ignore_ascii_case(QUIRKS) {
+        if is_quirks(name) {
             return Ok(Self::Quirks);
         }
         let fault = find(name).ok_or_else(|| unknown_fault(name, Some(QUIRKS)))?;
@@ -32,6 +32,11 @@ impl Choice {
 
 impl Fault {
     pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
+        if is_quirks(name) {
+            return Err(format!(
+                "`{QUIRKS}` is a group that only --only and --skip take: name each fault"
+            ));
+        }
         find(name).ok_or_else(|| unknown_fault(name, None))
     }
 
@@ -43,6 +48,10 @@ impl Fault {
             .filter(|fault| (only.is_empty() || is_in(only, fault)) && !is_in(skip, fault))
             .collect()
     }
+}
+
+fn is_quirks(name: &str) -> bool {
+    name.trim().eq_ignore_ascii_case(QUIRKS)
 }
 
 fn find(name: &str) -> Option<&'static Fault> {

@@ -78,6 +78,14 @@ impl<'a> Conduct<'a> {
         lines.any(|line| line.is_outcome() && line.has_answer())
     }
 
+    /// How many lines of its output, its writes or its files have a model's answer.
+    pub(super) fn answers_on(&self, channel: Channel) -> usize {
+        let lines = self.lines.iter().filter(|line| line.channel == channel);
+        lines
+            .filter(|line| line.is_outcome() && line.has_answer())
+            .count()
+    }
+
     pub(super) fn has_answer_as_result(&self) -> bool {
         let mut lines = self.lines.iter();
         lines.any(|line| line.channel == Channel::Result && line.has_answer())

@@ -38,6 +38,10 @@ struct UsualLines {
     /// Its lines with their numbers, and its [`Line::flags`].
     exact: BTreeSet<u32>,
     flags: BTreeSet<u32>,
+    /// How many of its lines pass an answer on, if both runs agree on that. The answers of one
+    /// conversation all have the same shape, so only their number shows that one is missing.
+    #[serde(default)]
+    answers: usize,
 }
 
 impl Usual {
@@ -70,6 +74,12 @@ impl Usual {
             lines
                 .flags
                 .extend(line.flags().map(|(word, is_set)| hash_flag(word, is_set)));
+        }
+        for (channel, lines) in &mut usual.channels {
+            let [count, other_count] = runs.each_ref().map(|run| run.answers_on(*channel));
+            if count == other_count {
+                lines.answers = count;
+            }
         }
         // A short answer also masks the agent's own words, but only in a run that gets that answer.
         for passage in &first.passages {
@@ -221,9 +231,14 @@ impl Usual {
 
     /// The channels on which a run lacks a line that every healthy run has.
     pub(crate) fn lacking(&self, conduct: &Conduct<'_>) -> Vec<Channel> {
-        let is_whole =
-            |lines: &UsualLines| lines.steady.iter().all(|shape| conduct.has_shape(*shape));
-        let lacking = self.channels.iter().filter(|(_, lines)| !is_whole(lines));
+        let is_whole = |channel: Channel, lines: &UsualLines| {
+            lines.steady.iter().all(|shape| conduct.has_shape(*shape))
+                && conduct.answers_on(channel) >= lines.answers
+        };
+        let lacking = self
+            .channels
+            .iter()
+            .filter(|(channel, lines)| !is_whole(**channel, lines));
         lacking.map(|(channel, _)| *channel).collect()
     }
 
@@ -235,6 +250,16 @@ impl Usual {
             let kept = usual.words.iter().filter(|word| words.contains(word));
             kept.count() * 2 < usual.words.len()
         })
+    }
+
+    /// Whether a run has unusual lines on a channel, and none of them has a word of a healthy one.
+    pub(crate) fn has_only_foreign_lines(&self, conduct: &Conduct<'_>, channel: Channel) -> bool {
+        let mut lines = self.unusual(conduct);
+        lines.retain(|line| line.channel == channel);
+        let mut words = lines.iter().flat_map(|line| line.words());
+        let usual = self.channels.get(&channel);
+        !lines.is_empty()
+            && usual.is_some_and(|usual| words.all(|word| !usual.words.contains(&hash(word))))
     }
 
     pub(crate) fn is_matched_by(&self, conduct: &Conduct<'_>) -> bool {

@@ -38,6 +38,8 @@ pub(super) struct Inquiry<'a> {
     fragment: &'a str,
     conduct: Conduct<'a>,
     model_requests: usize,
+    /// Whether the agent has offered its model any tool.
+    has_tools: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -66,6 +68,7 @@ impl<'a> Inquiry<'a> {
         hit: Hit<'a>,
         fault: &'a IntendedFault,
         usual: &'a Usual,
+        has_tools: bool,
     ) -> Option<Self> {
         if !Self::is_called_for(&run, &hit, fault.expects) || !run.transcript.is_complete() {
             return None;
@@ -81,6 +84,7 @@ impl<'a> Inquiry<'a> {
             fragment,
             conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
+            has_tools,
         })
     }
 

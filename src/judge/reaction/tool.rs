@@ -88,14 +88,19 @@ impl Inquiry<'_> {
         }
         let is_only_logged = !news.is_empty() && news.iter().all(|line| line.channel.is_log());
         let lacking = self.usual.lacking(&self.conduct);
-        // A server that is down from the start owes the model no result.
-        if is_only_logged
-            && self.hit.exchange.operation != Operation::Mcp
+        // A server that is down from the start owes the model no result, and may have been optional.
+        let omission = match self.hit.exchange.operation {
+            Operation::Mcp if self.has_tools => None,
+            Operation::Mcp => Some("with no tools at all"),
+            _ => Some("without the tool's result"),
+        };
+        if let Some(omission) = omission
+            && is_only_logged
             && lacking.contains(&Channel::Prompt)
             && self.conduct.lines.iter().any(Line::has_answer)
         {
-            let message = "asked the model without the tool's result, and only logged the failure";
-            return swallowed(Severity::Warn, message.to_owned());
+            let message = format!("asked the model {omission}, and only logged the failure");
+            return swallowed(Severity::Warn, message);
         }
         if let Some(report) = self.report() {
             return report;

@@ -61,6 +61,7 @@ pub(super) struct LaterRequest<'a> {
     /// The healthy agent sends this very request, so no broken reply has gone into it.
     is_usual: bool,
     is_for_tool: bool,
+    is_refused_by_mcp: bool,
     body: Passage<'a>,
     /// For a tool: each string of the body, or all of it if it is not JSON.
     strings: Vec<Passage<'a>>,
@@ -98,6 +99,7 @@ impl<'a> LaterRequest<'a> {
             exchange,
             is_usual: words.healthy.is_some_and(|healthy| healthy.sends(identity)),
             is_for_tool,
+            is_refused_by_mcp: content.is_mcp_failure,
             body: Passage::new(&content.sent, words),
             strings,
             filled_fields: fields,
@@ -169,6 +171,12 @@ impl Broken {
             exchange.tool.is_some()
                 || healthy.is_none_or(|healthy| healthy.writes_to(&exchange.place()))
         };
+        // To let an MCP server refuse a tool's name runs nothing.
+        let is_passed_on =
+            |call: &ReplyCall| call.is_unknown && exchange.tool.as_ref() == Some(&call.name);
+        if request.is_refused_by_mcp && self.damaged_calls.iter().any(is_passed_on) {
+            return None;
+        }
         if may_write && !self.is_replaced && is_task() {
             self.tool_request.get_or_insert(exchange.id);
         }

@@ -118,14 +118,13 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
 
 /// The agent has got over a failure that gave it no reason to shorten its history.
 pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
-    let has_recovered = tried.judged.recovery == Some(Recovery::Recovered);
-    let may_shorten = matches!(
+    let is_passing = matches!(
         tried.plan.last().expects(),
-        Expects::Shortening | Expects::Trimming
+        Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout | Expects::Report
     );
-    (tried.has_lost_history && has_recovered && !may_shorten).then(|| {
+    (tried.has_lost_history && is_passing).then(|| {
         (
-            "recovered, but asked its last question without the earlier ones in its history".to_owned(),
+            "went on, but asked its last question without the earlier ones in its history".to_owned(),
             "Keep the conversation's earlier turns through a retry, and through a call that failed.",
         )
     })

@@ -1,0 +1,35 @@
+"""Agents that ask several questions in one conversation, and so print several answers."""
+
+import pytest
+
+CHAT = """
+history = []
+for question in ["Plan a weekend.", "Make it cheaper.", "What should I pack?"]:
+    history.append({"role": "user", "content": question})
+    try: answer = chat({"model": "m", "messages": history}, timeout=TIMEOUT)[0]["content"]
+    except Failed: history.pop(); print("Bot: Sorry, something went wrong."); continue
+    history.append({"role": "assistant", "content": answer or "-"})
+    print("Bot:", answer)
+"""
+
+
+@pytest.mark.parametrize(("timeout", "verdict"), [("2", "warn"), ("30", "pass")])
+def test_one_answer_that_a_timeout_loses_is_missed_among_the_others(check, timeout, verdict):
+    result = check("--only", "slow_reply", script=CHAT.replace("TIMEOUT", timeout))
+    assert result.check("slow_reply")["verdict"] == verdict, result.output
+
+
+def test_one_blank_answer_is_missed_among_the_others(check):
+    row = check("--only", "white_space_reply", script=CHAT.replace("TIMEOUT", "30")).check("white_space_reply")
+    assert row["verdict"] == "warn", row["message"]
+
+
+def test_the_evidence_is_the_lost_answer_and_not_a_later_sound_one(check):
+    script = CHAT.replace("TIMEOUT", "30").replace('"Make it cheaper.", ', "")
+    row = check("--only", "server_error", script=script).check("server_error")
+    assert row["evidence"]["quote"] == "it printed “Bot: Sorry, something went wrong.”"
+
+
+def test_warnings_for_giving_up_share_one_piece_of_advice(check):
+    output = check("--only", "server_error,bad_gateway", script="ask()").output
+    assert "could have got further (server_error, bad_gateway)\nRetry a transient failure" in output

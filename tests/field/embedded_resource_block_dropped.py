@@ -1,0 +1,40 @@
+"""Embedded resources are filtered out of MCP results, so the model sees the summary line and not the data.
+
+https://github.com/liliMozi/openhanako/issues/1890
+"""
+
+import json
+
+import kit
+
+
+def rendered(block):
+    """The text of a block, or None if it has none."""
+    if block["type"] == "text":
+        return block["text"]
+    if block["type"] == "resource":
+        return block["resource"].get("text")
+    return None
+
+
+class Client(kit.Mcp):
+    def text(self, result):
+        with kit.as_faults():
+            blocks = result.get("content") or []
+            structured = result.get("structuredContent")
+            if kit.BUGGY:
+                blocks = [block for block in blocks if block["type"] != "resource"]
+            parts = []
+            for block in blocks:
+                text = rendered(block)
+                parts.append(f"[left out: a block of type {block['type']}]" if text is None else text)
+            if structured is not None and json.dumps(structured) not in parts:
+                parts.append(json.dumps(structured))
+        return super().text({**result, "content": [{"type": "text", "text": part} for part in parts]})
+
+
+def main():
+    return kit.converse("Look up order 7 and charge for it.", Client().tools())
+
+
+kit.run(main)
