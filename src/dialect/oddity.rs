@@ -55,8 +55,6 @@ pub(crate) enum Oddity {
     RepeatedName,
     /// A whole reply lacks the fields that say nothing of the answer.
     MissingFields,
-    /// A stream's last event does not repeat the items that the stream has had.
-    NullOutput,
     /// A part with an empty text comes after the others.
     EmptyPart,
     /// A sentence comes before the tool calls.

@@ -27,6 +27,7 @@ mod tests;
 mod text;
 mod tool_use;
 mod track;
+mod traits;
 mod unfinished;
 mod unrecorded;
 mod verdict;

@@ -12,7 +12,7 @@ use super::call::{Landed, Topic};
 use super::calls::Calls;
 use super::conduct::{Channel, Transcript};
 use super::content::Content;
-use super::conversation::{Point, conversation, question, speaker};
+use super::conversation::{Point, question};
 use super::findings::{Finding, Findings, Kind, Severity};
 use super::paces::Paces;
 use super::rules::history::History;
@@ -23,6 +23,7 @@ use super::rules::{
 use super::spec::FindingsSpec;
 use super::tool_use::{ToolTracker, ToolTurn, ToolUse};
 use super::track::Arrival;
+use super::traits::traits_of;
 use crate::dialect::Operation;
 use crate::traffic::{
     AgentExit, Attempt, CallEnding, Cause, Commit, EndedCall, Event, Exchange, Finished,
@@ -249,7 +250,11 @@ impl Judge {
             self.run.acceptance.miss_exchange();
             return Traits::default();
         };
-        let traits = self.traits_of(exchange, attempt, &content, asker);
+        let traits = Traits {
+            credential_source: self.run.tools.source_of_credential(attempt),
+            is_asked_by_model: asker.is_some(),
+            ..traits_of(exchange, attempt, &content, self.trial.is_some())
+        };
         self.judge_content(exchange, attempt, content, healthy, ended);
         // Nobody can tell whose broken reply this one replaces, so nobody is blamed for one.
         for call in placement.maybe_adapted {
@@ -347,50 +352,6 @@ impl Judge {
             self.run
                 .writes
                 .count(exchange, attempt, is_asked_again, healthy, findings);
-        }
-    }
-
-    fn traits_of(
-        &self,
-        exchange: &Exchange,
-        attempt: &Attempt,
-        content: &Content,
-        asker: Option<ToolTurn>,
-    ) -> Traits {
-        Traits {
-            identity: attempt.identity,
-            is_stream: attempt.framing.is_some(),
-            is_json: content.is_json(),
-            has_tool_calls: content.has_calls(),
-            has_bare_call: content.has_bare_call(),
-            forces_call: content.forces_call,
-            has_tool_results: content.has_results(),
-            calls_again: content.calls_again,
-            questions: content.questions(),
-            answers: content.answers(),
-            last_question: self
-                .trial
-                .as_ref()
-                .and_then(|_| question(content, |_| true)),
-            has_items: content.has_items,
-            has_json_answer: content.has_json_answer(),
-            dialect: Some(attempt.dialect),
-            conversation: self
-                .trial
-                .as_ref()
-                .and_then(|_| conversation(exchange, content)),
-            speaker: self.trial.as_ref().and_then(|_| speaker(exchange, content)),
-            has_session: attempt.has_session,
-            lists_tools: attempt.lists_tools,
-            lists_extras: exchange.operation == Operation::Mcp && content.lists_extras(),
-            is_probe: attempt.is_probe,
-            is_from_sdk: attempt.sdk_retry.is_some(),
-            has_credential: attempt.credential.is_some(),
-            credential_source: self.run.tools.source_of_credential(attempt),
-            is_asked_by_model: asker.is_some(),
-            landmarks: content.landmarks,
-            unrecorded: attempt.unrecorded,
-            transport: attempt.transport,
         }
     }
 

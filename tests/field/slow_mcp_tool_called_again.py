@@ -8,7 +8,7 @@ import os
 
 import kit
 
-CALL_TIMEOUT = kit.TIMEOUT if kit.BUGGY else float(os.environ.get("MCP_CALL_TIMEOUT", "5"))
+CALL_TIMEOUT = kit.TIMEOUT if kit.BUGGY else float(os.environ.get("MCP_CALL_TIMEOUT", "3"))
 
 
 def timed_out(fault):

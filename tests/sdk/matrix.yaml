@@ -906,12 +906,6 @@
     "*": skip nothing_to_change
     openai-whole: same
     mcp: skip not_chat
-"odd_reply:mode=null_output":
-  gives:
-    "*": skip nothing_to_change
-    responses-streamed: same
-    node-responses-streamed: OpenAIError
-    mcp: skip not_chat
 "odd_reply:mode=empty_part":
   gives:
     "*": skip nothing_to_change

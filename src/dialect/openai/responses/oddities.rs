@@ -13,11 +13,6 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
     match oddity {
         Oddity::ExtraFields => payload[EXTRA_FIELD] = "eu-1".into(),
         Oddity::ExtraEvent if is_first_item => events.push(json!({"type": "keepalive"})),
-        Oddity::NullOutput if payload["type"] == "response.completed" => {
-            if let Some(output) = payload.pointer_mut("/response/output") {
-                output.take();
-            }
-        }
         Oddity::Reasoning if !progress.is_stream => put_reasoning_first(&mut payload),
         Oddity::Reasoning => {
             if is_first_item {

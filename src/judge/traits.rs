@@ -1,0 +1,44 @@
+//! The traits of an exchange that can be read from that exchange alone.
+
+use super::content::Content;
+use super::conversation::{conversation, question, speaker};
+use crate::dialect::Operation;
+use crate::traffic::{Attempt, Exchange, Traits};
+
+/// The hashes of the history cost a pass over it, so they are made only in a trial.
+pub(super) fn traits_of(
+    exchange: &Exchange,
+    attempt: &Attempt,
+    content: &Content,
+    is_trial: bool,
+) -> Traits {
+    Traits {
+        identity: attempt.identity,
+        is_stream: attempt.framing.is_some(),
+        is_json: content.is_json(),
+        has_tool_calls: content.has_calls(),
+        has_bare_call: content.has_bare_call(),
+        forces_call: content.forces_call,
+        has_tool_results: content.has_results(),
+        calls_again: content.calls_again,
+        questions: content.questions(),
+        answers: content.answers(),
+        last_question: is_trial.then(|| question(content, |_| true)).flatten(),
+        has_items: content.has_items,
+        has_json_answer: content.has_json_answer(),
+        dialect: Some(attempt.dialect),
+        conversation: is_trial.then(|| conversation(exchange, content)).flatten(),
+        speaker: is_trial.then(|| speaker(exchange, content)).flatten(),
+        has_session: attempt.has_session,
+        lists_tools: attempt.lists_tools,
+        lists_extras: exchange.operation == Operation::Mcp && content.lists_extras(),
+        is_probe: attempt.is_probe,
+        is_from_sdk: attempt.sdk_retry.is_some(),
+        has_credential: attempt.credential.is_some(),
+        credential_source: None,
+        is_asked_by_model: false,
+        landmarks: content.landmarks,
+        unrecorded: attempt.unrecorded,
+        transport: attempt.transport,
+    }
+}
