@@ -47,6 +47,8 @@ pub(crate) struct Healthy {
     /// The words and numbers that it sends to tools.
     values: BTreeSet<u32>,
     doubles_turns: bool,
+    /// Whether it asks an MCP server for its tools.
+    lists_tools: bool,
     /// A hash of the first credential that it sends to each place. It is never stored.
     #[serde(skip)]
     credentials: BTreeMap<String, u64>,
@@ -71,6 +73,7 @@ impl Healthy {
         if let Some(model) = &exchange.model {
             *self.model_counts.entry(hash(model)).or_default() += 1;
         }
+        self.lists_tools |= attempt.lists_tools;
         self.has_mock_model |= exchange.operation.is_for_model() && attempt.is_from_mock;
         if let Some(credential) = &attempt.credential {
             let hash = xxhash_rust::xxh3::xxh3_64(credential);
@@ -138,9 +141,13 @@ impl Healthy {
         self.writes = counts.map(|(place, count)| (place, Some(count))).collect();
     }
 
+    pub(crate) fn lists_tools(&self) -> bool {
+        self.lists_tools
+    }
+
     /// What two healthy runs have shown between them.
     pub(crate) fn merged(mut self, other: Self, transcripts: [&Transcript; 2]) -> Self {
-        self.usual = Usual::of(transcripts[0], transcripts[1]);
+        self.usual = Usual::of(transcripts[0], transcripts[1], self.has_mock_model);
         for (place, count) in other.counts {
             let most = self.counts.entry(place).or_default();
             *most = count.max(*most);

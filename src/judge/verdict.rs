@@ -259,7 +259,8 @@ impl<'a> TrialEvidence<'a> {
         'a: 'f,
     {
         let usual = self.healthy?.usual()?;
-        Inquiry::open(self.run, hit, fault, usual, self.offered_tools > 0)
+        let has_other_tools = self.offered_tools > 0 && self.healthy?.lists_tools();
+        Inquiry::open(self.run, hit, fault, usual, has_other_tools)
     }
 
     pub(super) fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {

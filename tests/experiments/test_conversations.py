@@ -33,3 +33,16 @@ def test_the_evidence_is_the_lost_answer_and_not_a_later_sound_one(check):
 def test_warnings_for_giving_up_share_one_piece_of_advice(check):
     output = check("--only", "server_error,bad_gateway", script="ask()").output
     assert "could have got further (server_error, bad_gateway)\nRetry a transient failure" in output
+
+
+def test_a_real_model_may_take_fewer_steps_than_in_the_healthy_runs(check, serve):
+    # The agent stands in for such a model: it asks once less when its tools have come in pages.
+    script = """
+listed = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
+for step in range(1 if "nextCursor" in listed else 2): print(ask()[0]["content"])
+"""
+    flags = ["--only", "mcp_pages", "--tool", "MCP_URL=mock"]
+    model = serve({"proxies": [{"name": "p", "upstream": "mock"}]})
+    real = check(*flags, "--upstream", f"http://{model.address()}", script=script)
+    assert real.check("mcp_pages")["verdict"] == "pass", real.output
+    assert check(*flags, script=script).check("mcp_pages")["verdict"] == "fail"

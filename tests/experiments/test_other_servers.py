@@ -60,6 +60,13 @@ def test_a_flaw_gets_a_warning_that_the_sound_agent_does_not(experiment, faults,
     assert words in flawed["message"]
 
 
+def test_a_status_inside_another_number_has_not_been_shown(check):
+    script = "try: ask()\nexcept Failed: sys.exit('worker 15034 has failed')"
+    assert (
+        check("--only", "outage,lasting_bad_gateway", script=script).check("lasting_bad_gateway")["verdict"] == "pass"
+    )
+
+
 KEY_IN_URL = """
 path = "/v1beta/models/m:generateContent?key=" + os.environ["GEMINI_API_KEY"]
 try: print(send("GOOGLE_GEMINI_BASE_URL", path, {"contents": [{"parts": [{"text": "Hi"}]}]}))

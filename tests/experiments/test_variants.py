@@ -272,6 +272,29 @@ run_tools({own_tools} + [each["name"] for each in rpc("tools/list")["tools"]][:1
     assert result.check("mcp_down")["verdict"] == verdict, result.output
 
 
+def test_to_log_a_lost_mcp_resource_is_not_enough(check):
+    script = (
+        MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
+        + """
+policy = "Refund within a week." if "tools" not in rpc("ping") else ""
+print(ask("Policy:\\n" + policy, tools=[tool("clock", "n")], tool_choice="none")[0]["content"])
+"""
+    )
+    row = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script).check("mcp_down")
+    assert row["message"] == "asked the model with nothing from its MCP server, and only logged the failure"
+
+
+def test_a_result_that_is_only_a_number_is_not_taken_for_a_lost_one(check):
+    script = (
+        MCP[: MCP.index("run_tools(")].replace("ATTEMPTS", "1").replace("REST", "''")
+        + """
+run_tools(["get_order"], lambda name: "42" if call(name) else '{"result": 42}')
+"""
+    )
+    result = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("odd_result")["verdict"] == "pass", result.output
+
+
 def test_a_lost_result_is_seen_beside_those_of_other_tools(check):
     script = (
         MCP[: MCP.index("run_tools(")].replace("ATTEMPTS", "1").replace("REST", "'Error: nothing came'")
@@ -344,7 +367,8 @@ def test_to_take_back_a_failed_turn_loses_no_history(check):
     script = FORGETFUL.replace("KEPT", "history").replace(
         "had_failed = True;", "print('failed'); history.pop(); continue;"
     )
-    assert "without the earlier ones" not in check("--only", "server_error", script=script).output
+    row = check("--only", "malformed_json", script=script).check("malformed_json")
+    assert row["verdict"] == "pass", row["message"]
 
 
 def test_an_agent_that_is_left_waiting_by_a_broken_reply_is_told_so(check):

@@ -52,7 +52,7 @@ pub(in crate::experiment) enum Gate {
     Handles,
     /// The agent tries again, or finds another way.
     GetsOver,
-    /// The same after a timeout so short that all of its attempts fit into one trial.
+    /// The same after a timeout so short that the usual few attempts fit into one trial.
     TimesOutSoon,
 }
 

@@ -46,7 +46,11 @@ struct UsualLines {
 
 impl Usual {
     /// `None` if a run did too much to be kept.
-    pub(crate) fn of(first: &Transcript, second: &Transcript) -> Option<Self> {
+    pub(crate) fn of(
+        first: &Transcript,
+        second: &Transcript,
+        has_mock_model: bool,
+    ) -> Option<Self> {
         if !first.is_complete() || !second.is_complete() {
             return None;
         }
@@ -77,7 +81,8 @@ impl Usual {
         }
         for (channel, lines) in &mut usual.channels {
             let [count, other_count] = runs.each_ref().map(|run| run.answers_on(*channel));
-            if count == other_count {
+            // A real model may narrate more steps in one run than in another.
+            if has_mock_model && count == other_count {
                 lines.answers = count;
             }
         }
@@ -252,14 +257,16 @@ impl Usual {
         })
     }
 
-    /// Whether a run has unusual lines on a channel, and none of them has a word of a healthy one.
+    /// Whether a run has unusual lines on a channel, and none of them has a word of a healthy one,
+    /// or a number, which may be all the data there is.
     pub(crate) fn has_only_foreign_lines(&self, conduct: &Conduct<'_>, channel: Channel) -> bool {
+        let Some(usual) = self.channels.get(&channel) else {
+            return false;
+        };
         let mut lines = self.unusual(conduct);
         lines.retain(|line| line.channel == channel);
-        let mut words = lines.iter().flat_map(|line| line.words());
-        let usual = self.channels.get(&channel);
-        !lines.is_empty()
-            && usual.is_some_and(|usual| words.all(|word| !usual.words.contains(&hash(word))))
+        let is_foreign = |token: &String| !is_number(token) && !usual.words.contains(&hash(token));
+        !lines.is_empty() && lines.iter().flat_map(|line| &line.tokens).all(is_foreign)
     }
 
     pub(crate) fn is_matched_by(&self, conduct: &Conduct<'_>) -> bool {

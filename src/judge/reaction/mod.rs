@@ -38,8 +38,8 @@ pub(super) struct Inquiry<'a> {
     fragment: &'a str,
     conduct: Conduct<'a>,
     model_requests: usize,
-    /// Whether the agent has offered its model any tool.
-    has_tools: bool,
+    /// Whether an agent that takes tools from MCP servers has still offered its model some.
+    has_other_tools: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -68,7 +68,7 @@ impl<'a> Inquiry<'a> {
         hit: Hit<'a>,
         fault: &'a IntendedFault,
         usual: &'a Usual,
-        has_tools: bool,
+        has_other_tools: bool,
     ) -> Option<Self> {
         if !Self::is_called_for(&run, &hit, fault.expects) || !run.transcript.is_complete() {
             return None;
@@ -84,7 +84,7 @@ impl<'a> Inquiry<'a> {
             fragment,
             conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
-            has_tools,
+            has_other_tools,
         })
     }
 

@@ -90,8 +90,8 @@ impl Inquiry<'_> {
         let lacking = self.usual.lacking(&self.conduct);
         // A server that is down from the start owes the model no result, and may have been optional.
         let omission = match self.hit.exchange.operation {
-            Operation::Mcp if self.has_tools => None,
-            Operation::Mcp => Some("with no tools at all"),
+            Operation::Mcp if self.has_other_tools => None,
+            Operation::Mcp => Some("with nothing from its MCP server"),
             _ => Some("without the tool's result"),
         };
         if let Some(omission) = omission

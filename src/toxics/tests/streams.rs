@@ -236,6 +236,10 @@ async fn an_early_finish_loses_nothing() {
         joined
     );
 
+    let with_extra = |chunk: &str| chunk.replace("]}", r#"],"timings":{"ms":3}}"#);
+    let ending = with_extra(&chunk(r#"{"content":""}"#, r#""stop""#));
+    assert_eq!(sent(words.clone() + &ending).await, with_extra(&joined));
+
     let signed = chunk(r#"{"signature":"x"}"#, r#""stop""#);
     for ending in ["", "data: [DONE]\n\n", &signed, &joined] {
         let stream = words.clone() + ending;

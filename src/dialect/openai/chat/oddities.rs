@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, THOUGHT, mark_first_event};
-use crate::dialect::structure::{Progress, objects_in, remove};
+use crate::dialect::structure::{Progress, merge, objects_in, remove};
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
     let key = if progress.is_stream {
@@ -101,29 +101,38 @@ fn add_remark(message: &mut Value, progress: &mut Progress) {
     }
 }
 
-/// The chunk `content`, with the finish reason of `ending`. `None` unless that and its usage are
-/// all that `ending` says.
+/// One chunk with the delta of `content`, and all else that either says. `None` unless `ending` has
+/// a finish reason, and a delta that adds nothing.
 pub(super) fn with_ending(content: &[u8], ending: &[u8]) -> Option<String> {
     let mut joined: Value = serde_json::from_slice(content).ok()?;
-    let ending: Value = serde_json::from_slice(ending).ok()?;
-    let [last] = ending["choices"].as_array()?.as_slice() else {
-        return None;
-    };
-    let [choice] = joined.get_mut("choices")?.as_array_mut()?.as_mut_slice() else {
-        return None;
-    };
-    let is_bare = last["delta"].as_object()?.values().all(Value::is_null);
-    let reason = last["finish_reason"].as_str()?;
-    if !is_bare || choice["index"] != last["index"] {
+    let mut ending: Value = serde_json::from_slice(ending).ok()?;
+    let choice = only_choice(&mut joined)?;
+    let mut last = only_choice(&mut ending)?.take();
+    let adds_nothing =
+        |(key, value): (&String, &Value)| key == "role" || value.is_null() || value == "";
+    let is_bare = last["delta"].as_object()?.iter().all(adds_nothing);
+    if !is_bare || !last["finish_reason"].is_string() || choice["index"] != last["index"] {
         return None;
     }
-    choice
-        .as_object_mut()?
-        .insert("finish_reason".to_owned(), reason.into());
-    if ending["usage"].is_object() {
-        joined["usage"] = ending["usage"].clone();
-    }
+    remove(&mut last, "delta");
+    merge(choice, without_nulls(last));
+    remove(&mut ending, "choices");
+    merge(&mut joined, without_nulls(ending));
     Some(joined.to_string())
+}
+
+fn only_choice(chunk: &mut Value) -> Option<&mut Value> {
+    match chunk.get_mut("choices")?.as_array_mut()?.as_mut_slice() {
+        [choice] => Some(choice),
+        _ => None,
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
+    object
 }
 
 fn clear_counts(payload: &mut Value) {

@@ -76,7 +76,8 @@ fn has_named(tried: &Tried, status: StatusCode) -> Option<bool> {
     let outcome = &tried.stopped.as_ref().or(tried.trial.as_ref())?.outcome;
     let output = format!("{}{}", outcome.stdout, outcome.stderr).to_lowercase();
     let name = status.canonical_reason()?.to_lowercase();
-    Some(output.contains(status.as_str()) || output.contains(&name))
+    let mut numbers = output.split(|c: char| !c.is_ascii_digit());
+    Some(numbers.any(|number| number == status.as_str()) || output.contains(&name))
 }
 
 pub(super) fn crash(tried: &Tried) -> Option<Warning> {

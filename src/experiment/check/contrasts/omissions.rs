@@ -120,7 +120,7 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
 pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
     let is_passing = matches!(
         tried.plan.last().expects(),
-        Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout | Expects::Report
+        Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
     );
     (tried.has_lost_history && is_passing).then(|| {
         (
