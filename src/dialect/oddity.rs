@@ -5,8 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::structure::Progress;
-
 /// The name of a field that no client knows.
 pub(super) const EXTRA_FIELD: &str = "x_served_by";
 /// What a model is made to think before it answers.
@@ -66,10 +64,7 @@ pub(crate) enum Oddity {
 }
 
 /// Gives a stream's first event the field that `long_line` or `line_separator` calls for.
-pub(super) fn mark_first_event(event: &mut Value, oddity: Oddity, progress: &Progress) {
-    if !progress.is_stream || progress.has_changed {
-        return;
-    }
+pub(super) fn mark_first_event(event: &mut Value, oddity: Oddity) {
     match oddity {
         Oddity::LongLine => event["x_padding"] = "0".repeat(LONG_LINE_LEN).into(),
         Oddity::LineSeparator => event["x_note"] = "one\u{2028}line".into(),

@@ -19,7 +19,8 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
         }
         Oddity::TwoParts if !progress.is_stream => split_text(&mut payload),
         Oddity::TextWithCalls if !progress.is_stream => put_remark_first(&mut payload),
-        _ => mark_first_event(&mut payload, oddity, progress),
+        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
+        _ => {}
     }
     vec![payload]
 }

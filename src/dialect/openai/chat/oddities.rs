@@ -21,7 +21,8 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
         Oddity::NullUsage => clear_counts(&mut payload),
         Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
         Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
-        _ => mark_first_event(&mut payload, oddity, progress),
+        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
+        _ => {}
     }
     for choice in objects_in(payload.get_mut("choices")) {
         if oddity == Oddity::StopWithCalls && choice["finish_reason"] == "tool_calls" {

@@ -23,7 +23,8 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
             }
             make_room(&mut payload, progress.added_item.as_ref());
         }
-        _ => mark_first_event(&mut payload, oddity, progress),
+        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
+        _ => {}
     }
     events.push(payload);
     progress.number_events(&mut events, own_number);
