@@ -3,7 +3,6 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 /// The name of a field that no client knows.
 pub(super) const EXTRA_FIELD: &str = "x_served_by";
@@ -12,8 +11,6 @@ pub(super) const THOUGHT: &str = "Let me work out what is being asked.";
 
 /// What a model is made to say before it calls its tools.
 pub(super) const REMARK: &str = "Let me look into that.";
-/// Line readers often stop at 64 or 128 KiB.
-const LONG_LINE_LEN: usize = 200_000;
 
 /// None of these changes the reply's answer or its calls.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -61,15 +58,6 @@ pub(crate) enum Oddity {
     LongLine,
     /// A stream's first event has a character that ends a line in Unicode, but not in SSE.
     LineSeparator,
-}
-
-/// Gives a stream's first event the field that `long_line` or `line_separator` calls for.
-pub(super) fn mark_first_event(event: &mut Value, oddity: Oddity) {
-    match oddity {
-        Oddity::LongLine => event["x_padding"] = "0".repeat(LONG_LINE_LEN).into(),
-        Oddity::LineSeparator => event["x_note"] = "one\u{2028}line".into(),
-        _ => {}
-    }
 }
 
 /// Divides a text before the word nearest to its middle. `None` if it has only one word.

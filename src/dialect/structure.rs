@@ -102,6 +102,20 @@ impl Progress {
         self.next_event += events.len().saturating_sub(1) as u64;
     }
 
+    /// Gives a stream's first event the field that `long_line` or `line_separator` calls for.
+    pub(super) fn mark_first_event(&self, event: &mut Value, oddity: Oddity) {
+        /// Line readers often stop at 64 or 128 KiB.
+        const LONG_LINE_LEN: usize = 200_000;
+        if !self.is_stream || self.has_changed {
+            return;
+        }
+        match oddity {
+            Oddity::LongLine => event["x_padding"] = "0".repeat(LONG_LINE_LEN).into(),
+            Oddity::LineSeparator => event["x_note"] = "one\u{2028}line".into(),
+            _ => {}
+        }
+    }
+
     /// Parts past this many stay.
     const MAX_DROPPED: usize = 4096;
 

@@ -170,7 +170,12 @@ pub(crate) trait ReplyDialect: Sync {
         self.extra_event(earlier, channel, "")
     }
 
-    /// One event that has the content of one and the ending of the next, where servers send such.
+    /// Whether some servers send a stream's ending in the event that has the last of its content.
+    fn may_end_with_content(&self) -> bool {
+        false
+    }
+
+    /// Such an event, made of one that has content and of the next, which has the ending.
     fn event_with_ending(&self, _content: &[u8], _ending: &[u8]) -> Option<String> {
         None
     }

@@ -104,12 +104,7 @@ impl Content {
             ..Self::default()
         };
         let Some(model) = attempt.dialect.dialect().model() else {
-            content.has_items = result_has_items(attempt);
-            if attempt.dialect == DialectName::Mcp {
-                for_each_message(received, attempt.framing, |message| {
-                    content.is_mcp_failure |= mcp::is_failure(message);
-                });
-            }
+            content.read_result(attempt);
             return content;
         };
         content.read_reply(model, received, attempt.framing);
@@ -127,6 +122,21 @@ impl Content {
                 && results.any(|result| result.id.is_empty());
         }
         content
+    }
+
+    /// An MCP result is JSON inside a text, or beside one.
+    fn read_result(&mut self, attempt: &Attempt) {
+        let mcp = attempt.dialect.dialect().replies();
+        for_each_message(&attempt.bodies.received, attempt.framing, |message| {
+            let Some(mcp) = mcp else {
+                self.has_items |= has_list(message);
+                return;
+            };
+            self.is_mcp_failure |= mcp::is_failure(message);
+            for delta in mcp.view(message).deltas {
+                self.has_items |= Node::parse(delta.text().as_bytes()).is_ok_and(has_list);
+            }
+        });
     }
 
     fn read_reply(&mut self, model: &dyn ModelDialect, received: &[u8], framing: Option<Framing>) {
@@ -300,22 +310,6 @@ impl Content {
 /// Whether a text is a JSON object or list with something in it.
 pub(super) fn is_document(text: &str) -> bool {
     Node::parse(text.as_bytes()).is_ok_and(|root| !root.children().is_empty())
-}
-
-/// An MCP result is JSON inside a text, or beside one.
-fn result_has_items(attempt: &Attempt) -> bool {
-    let mut has_items = false;
-    let mcp = attempt.dialect.dialect().replies();
-    for_each_message(&attempt.bodies.received, attempt.framing, |payload| {
-        let Some(mcp) = mcp else {
-            has_items |= has_list(payload);
-            return;
-        };
-        for delta in mcp.view(payload).deltas {
-            has_items |= Node::parse(delta.text().as_bytes()).is_ok_and(has_list);
-        }
-    });
-    has_items
 }
 
 fn has_list(node: Node<'_>) -> bool {

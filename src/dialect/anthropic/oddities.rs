@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, halves, mark_first_event};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, halves};
 use crate::dialect::structure::Progress;
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
@@ -19,8 +19,7 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
         }
         Oddity::TwoParts if !progress.is_stream => split_text(&mut payload),
         Oddity::TextWithCalls if !progress.is_stream => put_remark_first(&mut payload),
-        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
-        _ => {}
+        _ => progress.mark_first_event(&mut payload, oddity),
     }
     vec![payload]
 }

@@ -8,7 +8,7 @@ use super::tried::Tried;
 use crate::experiment::baseline::{Baseline, SCRIPT_THE_REPLY};
 use crate::experiment::context::{Stopped, variables_of};
 use crate::experiment::evidence::Evidence;
-use crate::experiment::faults::{Fault, Gate, Needs};
+use crate::experiment::faults::{Fault, Gate, Needs, SHORT_TIMEOUT};
 use crate::experiment::gaps::advice_on;
 use crate::experiment::judged::Judged;
 use crate::experiment::obstacles::obstacle;
@@ -174,7 +174,8 @@ fn untried_row(rounds: &Rounds<'_>, fault: &Fault) -> Check {
                 &format!("is tried only if the agent gets over {other}")
             }
             (None, Some((other, Gate::TimesOutSoon))) if is_whole => &format!(
-                "is tried only if the agent gets over {other} with a timeout of at most 5 s"
+                "is tried only if the agent gets over {other} with a timeout of at most {} s",
+                SHORT_TIMEOUT.as_secs()
             ),
             (None, _) => "interrupted",
         }

@@ -59,8 +59,9 @@ impl EventTransform for Lookahead {
 
         let view = event.view();
         let has_content = view.deltas.iter().any(|delta| delta.is_content());
+        let may_join = event.dialect.is_some_and(|own| own.may_end_with_content());
         match event.payload {
-            Some(payload) if has_content && view.finished.is_empty() => {
+            Some(payload) if may_join && has_content && view.finished.is_empty() => {
                 self.held = Some(Held {
                     raw: event.raw.bytes.to_vec(),
                     payload: payload.to_vec(),

@@ -1,4 +1,5 @@
-//! `odd_result`: an MCP tool's result or the list of tools, in a form that is legal but that few servers send.
+//! `odd_result`: an MCP tool's result or the list of tools, in a form that is legal but that few
+//! servers send.
 
 use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;

@@ -128,6 +128,10 @@ impl ReplyDialect for Chat {
         Some(edits.apply())
     }
 
+    fn may_end_with_content(&self) -> bool {
+        true
+    }
+
     fn event_with_ending(&self, content: &[u8], ending: &[u8]) -> Option<String> {
         oddities::with_ending(content, ending)
     }

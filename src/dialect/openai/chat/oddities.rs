@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, THOUGHT, mark_first_event};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, THOUGHT};
 use crate::dialect::structure::{Progress, merge, objects_in, remove};
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
@@ -21,8 +21,7 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
         Oddity::NullUsage => clear_counts(&mut payload),
         Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
         Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
-        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
-        _ => {}
+        _ => progress.mark_first_event(&mut payload, oddity),
     }
     for choice in objects_in(payload.get_mut("choices")) {
         if oddity == Oddity::StopWithCalls && choice["finish_reason"] == "tool_calls" {

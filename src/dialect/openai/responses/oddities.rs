@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::write::item_events;
-use crate::dialect::oddity::{EXTRA_FIELD, Oddity, mark_first_event};
+use crate::dialect::oddity::{EXTRA_FIELD, Oddity};
 use crate::dialect::structure::Progress;
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
@@ -23,8 +23,7 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
             }
             make_room(&mut payload, progress.added_item.as_ref());
         }
-        _ if progress.is_stream && !progress.has_changed => mark_first_event(&mut payload, oddity),
-        _ => {}
+        _ => progress.mark_first_event(&mut payload, oddity),
     }
     events.push(payload);
     progress.number_events(&mut events, own_number);
