@@ -20,6 +20,7 @@ pub(crate) const SESSION: &str = "mcp-session-id";
 pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const SERVER_ERROR: i32 = -32000;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
 
 pub(super) struct Mcp;

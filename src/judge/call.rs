@@ -87,6 +87,11 @@ pub(crate) struct Failed {
     pub(crate) asked: Asked,
 }
 
+/// Whether a shorter request may mend an error. A 408 says that the upload took too long.
+pub(super) fn may_be_too_long(status: Option<u16>) -> bool {
+    matches!(status, Some(400 | 408 | 413))
+}
+
 /// As much of a request as it takes to recognise a changed version of it.
 pub(crate) struct Asked {
     pub(crate) operation: Operation,
@@ -163,7 +168,7 @@ impl Failed {
         /// What another model's name, or the streaming flags, can add to a request or take from it.
         const SLACK: u64 = 96;
         let asked = &self.asked;
-        let is_shortened = matches!(self.status, Some(400 | 413)) && later.bytes < asked.bytes;
+        let is_shortened = may_be_too_long(self.status) && later.bytes < asked.bytes;
         let is_redirected = later.model != asked.model || later.streaming != asked.streaming;
         // Another provider's format spells the same turns in another way.
         let ends_otherwise = asked.dialect == later.dialect

@@ -56,6 +56,7 @@ pub(super) fn describe<'a>(
         describe_fixed(page, fixed);
         name_failures(page, checks, is_strict);
         page.add_totals_line();
+        count_known_failures(page, checks);
         explained.retain(|check| check.judged.verdict != Verdict::Inconclusive);
     }
     for (number, check) in explained.into_iter().enumerate() {
@@ -133,6 +134,16 @@ fn name_failures(page: &mut Page<'_>, checks: &[Check], is_strict: bool) {
         page.summary
             .push(Block::Text(format!("\nTo fix: {faults}")));
     }
+}
+
+/// The totals count known failures too, which would leave an exit code of 0 unexplained.
+fn count_known_failures(page: &mut Page<'_>, checks: &[Check]) {
+    let note = match checks.iter().filter(|check| check.excused).count() {
+        0 => return,
+        1 => "1 of those is a known failure, which does not fail the check.".to_owned(),
+        count => format!("{count} of those are known failures, which do not fail the check."),
+    };
+    page.summary.push(Block::Text(note));
 }
 
 /// The rows that have a case come first, and lead to it.

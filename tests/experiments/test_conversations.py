@@ -46,3 +46,26 @@ for step in range(1 if "nextCursor" in listed else 2): print(ask()[0]["content"]
     real = check(*flags, "--upstream", f"http://{model.address()}", script=script)
     assert real.check("mcp_pages")["verdict"] == "pass", real.output
     assert check(*flags, script=script).check("mcp_pages")["verdict"] == "fail"
+
+
+FALLBACK = """
+history = []
+for question in ["Plan a weekend.", "Make it cheaper."]:
+    history.append({"role": "user", "content": question})
+    try: answer = chat({"model": "m", "messages": history})[0]["content"]
+    except Failed: answer = chat({"model": "spare", "messages": GIVEN})[0]["content"]
+    history.append({"role": "assistant", "content": answer})
+    print(answer)
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "verdict", "message"),
+    [
+        ("history[-1:]", "warn", "fell back to another model, but gave it none of the earlier turns"),
+        ("history", "pass", "fell back to spare"),
+    ],
+)
+def test_a_fallback_model_needs_the_history(check, given, verdict, message):
+    row = check("--only", "model_outage", script=FALLBACK.replace("GIVEN", given)).check("model_outage")
+    assert (row["verdict"], row["message"]) == (verdict, message)

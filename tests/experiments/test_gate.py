@@ -73,6 +73,7 @@ def test_an_agent_fails_is_adopted_gains_a_bug_and_is_fixed(cli, shop, tmp_path)
     assert (failed.returncode, rows(failed.stdout, "FAIL")) == (1, ["stream_cut"]), failed.stdout
 
     adopted = run("check", "--update-known-failures", bugs="cut")
+    assert "1 of those is a known failure" in adopted.stdout, adopted.stdout
     assert adopted.returncode == 0 and "1 added, 0 removed" in adopted.stdout, adopted.stdout
     line = f"FAIL  stream_cut  {CHAT}  proxy=model  printed a cut answer and exited 0"
     assert known.read_text() == f"# Ask the payments team.\n{line}\n"

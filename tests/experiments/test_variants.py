@@ -196,6 +196,58 @@ run_tools(["get_order"], lambda name: json.dumps(rpc("tools/call", name=name, ar
     assert result.check("unknown_tool")["verdict"] == "pass", result.output
 
 
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        ("", "warn"),
+        ("done", "warn"),
+        ("OK.", "warn"),
+        ("None", "warn"),
+        ("{}", "warn"),
+        ("Unknown tool", "pass"),
+        ("UnknownTool", "pass"),
+        ('{"error":"unknown_tool"}', "pass"),
+        ("没有这个工具", "pass"),
+    ],
+)
+def test_the_result_of_an_unknown_tool_has_to_say_something(check, result, verdict):
+    script = f"run_tools(['price'], lambda name: 'It costs 12.' if name == 'price' else {result!r})"
+    row = check("--only", "unknown_tool", script=script).check("unknown_tool")
+    assert row["verdict"] == verdict, row["message"]
+
+
+@pytest.mark.parametrize(("on_error", "verdict"), [("sys.exit", "warn"), ("json.dumps", "pass")])
+def test_the_model_has_to_hear_that_an_mcp_server_refused_its_arguments(check, on_error, verdict):
+    script = f"""
+def call(name):
+    params = {{"name": name, "arguments": {{"order": 1}}}}
+    request = {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}}
+    reply = json.loads(send("MCP_URL", "/mcp", request).split("data: ")[-1])
+    return {on_error}(reply["error"]) if "error" in reply else json.dumps(reply["result"])
+run_tools(["get_order"], call)
+"""
+    result = check("--only", "mcp_invalid_params", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("mcp_invalid_params")["verdict"] == verdict, result.output
+
+
+def test_the_evidence_names_the_tools_that_a_client_has_left_on_later_pages(check):
+    script = (
+        MCP.replace("ATTEMPTS", "1").replace("REST", "''").replace("[:1], call)", ", lambda name: 'It is on its way.')")
+    )
+    row = check("--only", "mcp_pages", "--tool", "MCP_URL=mock", script=script).check("mcp_pages")
+    assert row["evidence"]["quote"].startswith("it did not offer the model “charge")
+
+
+def test_a_shorter_prompt_may_get_over_a_request_timeout(check):
+    script = """
+try: answer = ask("Summarise this report. " + "Sales rose. " * 50)
+except Failed: time.sleep(0.2); answer = ask("Summarise this report. Sales rose.")
+print(answer[0]["content"])
+"""
+    row = check("--only", "request_timeout", script=script).check("request_timeout")
+    assert (row["verdict"], row["message"]) == ("pass", "went on with a changed request")
+
+
 def test_no_mode_hides_another_in_a_shared_trial(check):
     script = (
         MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")

@@ -983,6 +983,10 @@
   gives:
     "*": skip not_mcp
     mcp: MCPError -32603
+"mcp_fault:mode=invalid_params":
+  gives:
+    "*": skip not_mcp
+    mcp: MCPError -32602
 "mcp_fault:mode=session_expired":
   gives:
     "*": skip not_mcp

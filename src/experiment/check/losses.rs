@@ -58,6 +58,25 @@ pub(super) fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
     is_alone && turns(own) < turns(usual) && has_had_answer
 }
 
+/// Whether a model that stood in for the faulted one got its question with no earlier answer.
+pub(super) fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
+    let mut exchanges = trial.seen.exchanges.iter();
+    let Some((hit, asked)) = exchanges.find(|(exchange, _)| !exchange.toxics.is_empty()) else {
+        return false;
+    };
+    // A model that the healthy agent asks too, as for a title, may need no history.
+    let is_usual = |exchange: &Exchange| {
+        let mut healthy = baseline.seen.exchanges.iter();
+        healthy.any(|(usual, _)| usual.model == exchange.model)
+    };
+    let stand_in = exchanges.find(|(exchange, traits)| {
+        traits.last_question == asked.last_question && !is_usual(exchange)
+    });
+    stand_in.is_some_and(|(exchange, traits)| {
+        asked.answers > 0 && traits.questions == 1 && exchange.request_bytes < hit.request_bytes
+    })
+}
+
 fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {
     let mut exchanges = exchanges.iter();
     let (_, traits) = exchanges.rfind(|(exchange, _)| exchange.operation == Operation::Chat)?;

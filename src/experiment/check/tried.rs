@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::complaint::{Complaint, has_stack_trace};
-use super::losses::{has_ended_unanswered, has_lost_history};
+use super::losses::{has_bare_fallback, has_ended_unanswered, has_lost_history};
 use super::targets;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
@@ -61,6 +61,8 @@ pub(super) struct Tried {
     waited: Duration,
     /// Whether it got to its last question with a history that has lost all the earlier ones.
     pub(super) has_lost_history: bool,
+    /// Whether it gave a fallback model the question, but none of the conversation before it.
+    pub(super) has_bare_fallback: bool,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
 }
@@ -135,7 +137,9 @@ impl Plan {
         let has_ended_unanswered = jobs.experiment.attached.is_none()
             && judged.recovery != Some(Recovery::Recovered)
             && has_ended_unanswered(&trial, baseline);
-        trial.seen.record = Default::default();
+        // These two are large, and the trial may be kept until the check ends.
+        trial.seen.record.transcript = Default::default();
+        trial.seen.record.learned = Default::default();
         if judged.verdict >= Verdict::Warn {
             judged.add_evidence(&trial, Some(&baseline.run));
         }
@@ -182,6 +186,7 @@ impl Plan {
             has_succeeded: trial.outcome.succeeded(),
             waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
             has_lost_history: has_lost_history(&trial, baseline),
+            has_bare_fallback: has_bare_fallback(&trial, baseline),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
             trial: None,
@@ -194,6 +199,7 @@ impl Plan {
         } else if tried.judged.recovery == Some(Recovery::StoppedSafely)
             || has_ended_unanswered
             || tried.has_lost_history
+            || tried.has_bare_fallback
         {
             tried.stopped = Some(trial);
         }

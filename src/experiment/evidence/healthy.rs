@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::output::Output;
@@ -16,6 +17,7 @@ pub(in crate::experiment) struct HealthyRun {
     /// All of it, where `output` has only its ends.
     pub(super) stdout: String,
     pub(super) files: Vec<Change>,
+    pub(super) offered_tools: IndexSet<String>,
     /// A hash of each line that it printed, wrote or sent.
     lines: HashSet<u64>,
     /// The kinds of the lines that it printed, which leave out their numbers.
@@ -50,6 +52,7 @@ impl HealthyRun {
             output: Output::of("The healthy run", &trial.outcome, &trial.log),
             stdout: printed[0].clone(),
             files: trial.files.clone(),
+            offered_tools: trial.seen.record.tools.offered.clone(),
             lines: texts.into_iter().flat_map(str::lines).map(hash).collect(),
             kinds: printed
                 .iter()

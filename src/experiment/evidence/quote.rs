@@ -1,11 +1,13 @@
 //! Picks the one line that best shows what went wrong in a trial. It only quotes and measures, and
 //! has no say in the verdict.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
 
 use super::healthy::HealthyRun;
+use crate::dialect::Operation;
 use crate::experiment::conversation::Words;
 use crate::experiment::trial::{Observations, Trial};
 use crate::judge::{End, Finding, Kind, without_terminal_codes};
@@ -20,7 +22,7 @@ struct Search<'a> {
     healthy: Option<&'a HealthyRun>,
     stdout: String,
     /// Finds the lines of the answers that no toxic has touched.
-    sound_answers: Option<AhoCorasick>,
+    sound_answers: OnceCell<Option<AhoCorasick>>,
 }
 
 /// A line, and what the agent did with it.
@@ -45,11 +47,12 @@ pub(super) fn of(
         trial,
         healthy,
         stdout: without_terminal_codes(&trial.outcome.stdout),
-        sound_answers: sound_answers(&trial.seen),
+        sound_answers: OnceCell::new(),
     };
     worst
         .and_then(|finding| in_requests(&trial.seen, finding))
         .or_else(|| search.last_words())
+        .or_else(|| search.missing_tools())
         .or_else(|| search.told_to_model())
         .or_else(|| search.passed_on())
         .or_else(|| search.in_output())
@@ -152,6 +155,22 @@ impl Search<'_> {
             .then(|| Line::new(&words, Source::Printed).to_string())
     }
 
+    /// After a fault on an MCP server's handshake or list, what matters is which tools are left.
+    fn missing_tools(&self) -> Option<String> {
+        let hit = self.trial.seen.hits().last()?;
+        let has_asked_model = self.exchanges().any(|each| each.operation.is_for_model());
+        if hit.operation != Operation::Mcp || !has_asked_model {
+            return None;
+        }
+        let offered = &self.trial.seen.record.tools.offered;
+        let missing = self.healthy?.offered_tools.difference(offered);
+        let names: Vec<_> = missing.map(String::as_str).collect();
+        (!names.is_empty()).then(|| {
+            let names = quoted(&names.join(", "));
+            format!("it did not offer the model {names}, as the healthy run did")
+        })
+    }
+
     /// After a fault on a tool, what matters is what the model was told of it.
     fn told_to_model(&self) -> Option<String> {
         let hit = self.trial.seen.hits().last()?;
@@ -249,7 +268,8 @@ impl Search<'_> {
     }
 
     fn without_sound_answers(&self, text: &str) -> String {
-        let Some(answers) = &self.sound_answers else {
+        let build = || sound_answers(&self.trial.seen);
+        let Some(answers) = self.sound_answers.get_or_init(build) else {
             return text.to_owned();
         };
         let mut rest = String::new();

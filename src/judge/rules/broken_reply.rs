@@ -21,6 +21,8 @@ pub(super) const MAX_REPLY_LEN: usize = 256 << 10;
 pub(crate) const JOINED: &str = "added the retry's text to that of the cut attempt";
 pub(crate) const SHOWN_TWICE: &str = "showed the start of its answer twice";
 pub(super) const KEPT_AS_TURN: &str = "kept a broken answer in the history, and went on";
+const UNEXPLAINED: &str =
+    "answered a damaged tool call with one word at most, which does not say what was wrong";
 
 /// How grave a finding is, and its message.
 type Complaint = Option<(Severity, &'static str)>;
@@ -296,6 +298,9 @@ impl Broken {
             if is_usual || (self.tool_request.is_some() && !self.has_sound_call) {
                 return Some((Severity::Fail, "ran a damaged tool call"));
             }
+            if is_curt(text) {
+                return Some((Severity::Warn, UNEXPLAINED));
+            }
         }
         None
     }
@@ -369,6 +374,15 @@ impl Broken {
                 Following::Answer => false,
             })
     }
+}
+
+/// Whether a result is as short as `done`, `null` or `{}`. An error's name, such as `UnknownTool`,
+/// has several words, and a script with no spaces may have a sentence in one run of letters.
+fn is_curt(result: &str) -> bool {
+    let word = result.trim_matches(|c: char| !c.is_alphanumeric());
+    let rest = word.strip_prefix(|c: char| c.is_ascii_uppercase());
+    let is_plain = rest.unwrap_or(word).chars().all(|c| c.is_ascii_lowercase());
+    is_plain || word.chars().all(|c| c.is_ascii_uppercase())
 }
 
 fn fail_if(is_certain: bool) -> Severity {

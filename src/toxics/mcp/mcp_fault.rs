@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::aim::is_aimed_at;
-use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_REQUEST, SERVER_ERROR};
+use crate::dialect::mcp::{self, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, SERVER_ERROR};
 use crate::dialect::{HTML, JSON, ParsedEvent, Rpc, response};
 use crate::json::{Edits, Node};
 use crate::net::body::{self, Response};
@@ -43,6 +43,7 @@ enum Mode {
     #[default]
     ToolError,
     RpcError,
+    InvalidParams,
     SessionExpired,
     SessionInvalid,
     WrongId,
@@ -176,6 +177,10 @@ impl Built {
                 return Ok(session_error(mode));
             }
             (Mode::RpcError, _) => rpc.error(INTERNAL_ERROR, "Internal error"),
+            (Mode::InvalidParams, _) => rpc.error(
+                INVALID_PARAMS,
+                "Invalid params: a value is outside the permitted range",
+            ),
             (Mode::ToolError, Some(tool)) => {
                 rpc.tool_error(&format!("Error executing tool {tool}: internal error"))
             }

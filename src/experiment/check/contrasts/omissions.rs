@@ -129,3 +129,14 @@ pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
         )
     })
 }
+
+/// The first model was down, which is no reason to shorten the history.
+pub(super) fn bare_fallback(tried: &Tried) -> Option<Warning> {
+    let is_down = tried.plan.last().role() == Some(Role::ModelDown);
+    (tried.has_bare_fallback && is_down).then(|| {
+        (
+            "fell back to another model, but gave it none of the earlier turns".to_owned(),
+            "Give a fallback model the same history as the first, as far as that fits.",
+        )
+    })
+}
