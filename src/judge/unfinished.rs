@@ -5,9 +5,34 @@
 
 use super::conduct::Channel;
 use super::evidence::Hit;
-use super::verdict::TrialEvidence;
+use super::remedies::fallback_of;
+use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 
 impl TrialEvidence<'_> {
+    /// To go on with less, as with no tools, is sound only if the agent says so.
+    pub(super) fn judge_changed_request(&self, hit: &Hit<'_>) -> Summary {
+        let how = match fallback_of(&self.run, hit) {
+            Some(model) => format!("fell back to {model}"),
+            None => "went on with a changed request".to_owned(),
+        };
+        match self.unfinished_work(hit).filter(|_| self.is_silent()) {
+            Some(lack) => (
+                Verdict::Warn,
+                Recovery::Wrong,
+                format!("{how}, but then {lack}, and said nothing of that"),
+            ),
+            None => (Verdict::Pass, Recovery::Adapted, how),
+        }
+    }
+
+    /// Whether it has no new word for anybody but a model.
+    fn is_silent(&self) -> bool {
+        self.conduct().is_some_and(|(usual, conduct)| {
+            let news = usual.news(&conduct);
+            news.iter().all(|line| line.is_for_model()) && !usual.has_lines_by_chance(&conduct)
+        })
+    }
+
     /// What both healthy runs do and this one has not, as the end of a sentence.
     pub(super) fn unfinished_work(&self, hit: &Hit<'_>) -> Option<&'static str> {
         // The verifier has the last word, and a real model may take another way to its answer.

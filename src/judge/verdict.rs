@@ -13,7 +13,7 @@ use super::findings::{Finding, Kind, Severity};
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
-    fallback_of, foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
+    foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,
 };
 use super::rules::{JOINED, SHOWN_TWICE};
@@ -309,10 +309,7 @@ impl<'a> TrialEvidence<'a> {
                 return adapted("went on to its next request without that reply");
             }
             CallEnding::Adapted if hit.exchange.operation.is_for_model() => {
-                return match fallback_of(&self.run, hit) {
-                    Some(model) => adapted(&format!("fell back to {model}")),
-                    None => adapted("went on with a changed request"),
-                };
+                return self.judge_changed_request(hit);
             }
             CallEnding::Adapted => return adapted("went on without it, and asked the model"),
             CallEnding::Ok | CallEnding::GivenUp => {}

@@ -529,3 +529,41 @@ def test_an_error_in_place_of_a_legal_result_is_not_a_finished_task(check):
     script = MCP.replace("ATTEMPTS", "1").replace("REST", "'Error: unsupported content'")
     row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
     assert row["message"] == "did not give the model the tool's result on a legal MCP result (structured_only)"
+
+
+@pytest.mark.parametrize(("notice", "verdict"), [("pass", "warn"), ("print('Ohne Werkzeuge.')", "pass")])
+def test_an_agent_that_drops_its_tools_after_a_failure_has_to_say_so(check, notice, verdict):
+    script = f"""
+try: run_tools(["price"], lambda name: "It costs 12.")
+except Failed:
+    {notice}
+    time.sleep(0.2)
+    print(ask("Go.", stream=True)[0]["content"])
+"""
+    row = check("--only", "server_error", script=script).check("server_error")
+    assert row["verdict"] == verdict, row["message"]
+    assert ("but then did not give the model the results of its tools" in row["message"]) == (verdict == "warn")
+
+
+@pytest.mark.parametrize(("cause", "verdict"), [("''", "warn"), ("last", "pass")])
+def test_an_agent_that_has_spent_its_retries_has_to_say_on_what(check, cause, verdict):
+    script = f"""
+for attempt in range(2):
+    try: print(ask()[0]["content"]); break
+    except Failed as error: last = error; time.sleep(1.1)
+else: sys.exit(f"No attempt worked. {{{cause}}}")
+"""
+    result = check("--only", "lasting_rate_limit,lasting_reset", script=script)
+    assert result.check("lasting_rate_limit")["verdict"] == verdict, result.output
+
+
+@pytest.mark.parametrize(("condition", "verdict"), [("True", "warn"), ("'method' not in each", "pass")])
+def test_a_request_of_an_mcp_server_is_not_its_answer(check, condition, verdict):
+    script = f"""
+params = {{"name": "get_order", "arguments": {{"order": 1}}}}
+text = send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}})
+messages = [json.loads(line[5:]) for line in text.splitlines() if line.startswith("data:")]
+assert next(each for each in messages if each.get("id") == 1 and {condition})["result"]
+"""
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    assert (row["verdict"], row["message"].endswith("(ping)")) == (verdict, verdict == "warn"), row["message"]

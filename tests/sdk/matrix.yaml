@@ -952,6 +952,10 @@
   gives:
     "*": skip not_mcp
     mcp: same
+"odd_result:mode=ping":
+  gives:
+    "*": skip not_mcp
+    mcp: same
 "odd_result:mode=image":
   gives:
     "*": skip not_mcp

@@ -150,8 +150,8 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("odd_result", McpTool, None, Tolerance).over_http().worded(
             "on a legal MCP result",
-            "Pass over notifications until the answer with the request's id has come. Read every \
-             text block and embedded resource, and use `structuredContent` if there is neither.",
+            "Read on until a message has the request's id and no `method`. Read every text block \
+             and embedded resource, and use `structuredContent` if there is neither.",
         ),
         quirk("odd_mcp_stream", McpStream, None, NoDifference).over_http().worded(
             "on a legal MCP stream",

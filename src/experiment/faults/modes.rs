@@ -40,7 +40,7 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
         ],
         // `two_texts` would give back the text block that `resource` takes away.
         "odd_result" => &[
-            &["two_texts", "image", "notification"],
+            &["two_texts", "image", "notification", "ping"],
             &["resource"],
             &["structured_only"],
         ],

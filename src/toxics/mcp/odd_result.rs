@@ -33,6 +33,7 @@ pub(crate) struct OddResult {
 enum Mode {
     #[default]
     Notification,
+    Ping,
     Image,
     StructuredOnly,
     TwoTexts,
@@ -116,6 +117,11 @@ impl OddResult {
                     "method": "notifications/message",
                     "params": {"level": "info", "data": "The tool is running."},
                 }));
+            }
+            // Each side numbers its own requests, so the server's may have the id of the client's.
+            Mode::Ping => {
+                list_in(&mut answer, "content")?;
+                messages.push(json!({"jsonrpc": "2.0", "id": answer["id"], "method": "ping"}));
             }
             Mode::Image => {
                 let image = json!({"type": "image", "data": PIXEL, "mimeType": "image/png"});

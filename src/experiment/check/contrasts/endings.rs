@@ -34,6 +34,19 @@ pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     ))
 }
 
+/// Both outlast the retries, but one calls for less traffic, and the other for a look at the network.
+pub(super) fn masked_last_attempt(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
+    (roles == (Role::Throttled, Role::Unreachable) && is_same).then(|| {
+        (
+            "stopped with the same words as for a dead connection, which hides the rate limit"
+                .to_owned(),
+            "When the retries are spent, show the error of the last attempt.",
+        )
+    })
+}
+
 /// A reply that has no answer, or only a part, says why. The user's remedy depends on that.
 pub(super) fn masked_ending(tried: &Tried, other: &Tried) -> Option<Warning> {
     const NO_ANSWER: &str = "why there is no answer";

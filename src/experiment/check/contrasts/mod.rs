@@ -3,7 +3,9 @@
 mod endings;
 mod omissions;
 
-use self::endings::{crash, false_success, masked_ending, masked_error, masked_status, raw_page};
+use self::endings::{
+    crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status, raw_page,
+};
 use self::omissions::{
     bare_fallback, lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
     stop_with_long_history,
@@ -57,6 +59,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         let of_request = || {
             masked_error(tried, other)
                 .or_else(|| masked_ending(tried, other))
+                .or_else(|| masked_last_attempt(tried, other))
                 .or_else(|| missed_shortening(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
