@@ -175,7 +175,8 @@ pub(crate) trait ReplyDialect: Sync {
         false
     }
 
-    /// Such an event, made of one that has content and of the next, which has the ending.
+    /// One event that has the content of one and the ending of the next. It is asked for only
+    /// where [`Self::may_end_with_content`] holds.
     fn event_with_ending(&self, _content: &[u8], _ending: &[u8]) -> Option<String> {
         None
     }

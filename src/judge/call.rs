@@ -66,6 +66,8 @@ impl Landed {
 pub(crate) struct Topic {
     /// A hash of its last user turn.
     pub(crate) question: Option<u64>,
+    /// Whether the healthy agent is known not to send that turn.
+    pub(crate) is_new_question: bool,
     pub(crate) point: Option<Point>,
 }
 
@@ -85,11 +87,6 @@ pub(crate) struct Failed {
     pub(crate) invites_retry: bool,
     pub(crate) was_left: bool,
     pub(crate) asked: Asked,
-}
-
-/// Whether a shorter request may mend an error. A 408 says that the upload took too long.
-pub(super) fn may_be_too_long(status: Option<u16>) -> bool {
-    matches!(status, Some(400 | 408 | 413))
 }
 
 /// As much of a request as it takes to recognise a changed version of it.
@@ -168,7 +165,13 @@ impl Failed {
         /// What another model's name, or the streaming flags, can add to a request or take from it.
         const SLACK: u64 = 96;
         let asked = &self.asked;
-        let is_shortened = may_be_too_long(self.status) && later.bytes < asked.bytes;
+        let may_be_too_long = match self.status {
+            Some(400 | 413) => true,
+            // The upload took too long. That may pass by itself, so going on to other work is no cure.
+            Some(408) => later.topic.is_new_question,
+            _ => false,
+        };
+        let is_shortened = may_be_too_long && later.bytes < asked.bytes;
         let is_redirected = later.model != asked.model || later.streaming != asked.streaming;
         // Another provider's format spells the same turns in another way.
         let ends_otherwise = asked.dialect == later.dialect

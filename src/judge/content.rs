@@ -124,7 +124,7 @@ impl Content {
         content
     }
 
-    /// An MCP result is JSON inside a text, or beside one.
+    /// Reads a tool's reply. An MCP result is JSON inside a text, or beside one.
     fn read_result(&mut self, attempt: &Attempt) {
         let mcp = attempt.dialect.dialect().replies();
         for_each_message(&attempt.bodies.received, attempt.framing, |message| {
@@ -266,6 +266,11 @@ impl Content {
 
     pub(crate) fn questions(&self) -> usize {
         self.turns.iter().filter(|turn| turn.is_question()).count()
+    }
+
+    pub(crate) fn last_question(&self) -> Option<&str> {
+        let turn = self.turns.iter().rfind(|turn| turn.is_question())?;
+        Some(&turn.text)
     }
 
     pub(crate) fn answers(&self) -> usize {

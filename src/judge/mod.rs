@@ -38,6 +38,7 @@ pub(crate) use conduct::{Channel, without_terminal_codes};
 pub(crate) use evidence::{Control, Expects, IntendedFault, Run};
 pub(crate) use findings::{Finding, Kind, Severity};
 pub(crate) use process::{End, ProcessOutcome};
+pub(crate) use rules::UNEXPLAINED;
 pub(crate) use spec::FindingsSpec;
 pub(crate) use state::{Judge, TrialRecord};
 pub(crate) use verdict::{

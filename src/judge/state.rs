@@ -275,6 +275,9 @@ impl Judge {
             question: question(content, |text| {
                 healthy.is_none_or(|healthy| healthy.asks(text))
             }),
+            is_new_question: healthy
+                .zip(content.last_question())
+                .is_some_and(|(healthy, text)| !healthy.asks(text)),
             point: Point::of(exchange, content, volatile),
         }
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use tokio::time::Instant;
 
-use super::call::may_be_too_long;
 use super::content::Content;
 use super::conversation::start_of_task;
 use super::rules::Sender;
@@ -109,7 +108,7 @@ impl ToolTracker {
         if is_mock && exchange.outcome == Outcome::Ok {
             self.count_nudge(content);
         }
-        let is_refused = may_be_too_long(exchange.status);
+        let is_refused = matches!(exchange.status, Some(400 | 413));
         self.may_have_shortened |= is_refused && !self.summary.called.is_empty();
         if !content.has_calls() {
             self.latest.take_if(|latest| latest.agent == exchange.agent);

@@ -25,11 +25,10 @@ impl TrialEvidence<'_> {
         }
     }
 
-    /// Whether it has no new word for anybody but a model.
+    /// Whether it has no new word of its own. A real model would pass a note in its prompt on.
     fn is_silent(&self) -> bool {
         self.conduct().is_some_and(|(usual, conduct)| {
-            let news = usual.news(&conduct);
-            news.iter().all(|line| line.is_for_model()) && !usual.has_lines_by_chance(&conduct)
+            usual.news(&conduct).is_empty() && !usual.has_lines_by_chance(&conduct)
         })
     }
 

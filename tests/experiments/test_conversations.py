@@ -57,12 +57,19 @@ for question in ["Plan a weekend.", "Make it cheaper."]:
     history.append({"role": "assistant", "content": answer})
     print(answer)
 """
+BARE = "fell back to another model, but gave it none of the earlier answers"
 
 
 @pytest.mark.parametrize(
     ("given", "verdict", "message"),
     [
-        ("history[-1:]", "warn", "fell back to another model, but gave it none of the earlier turns"),
+        ("history[-1:]", "warn", BARE),
+        ("[{'role': 'system', 'content': 'Be careful. ' * 80}, history[-1]]", "warn", BARE),
+        (
+            "[{'role': 'system', 'content': ' '.join(each['content'] for each in history[:-1])}, history[-1]]",
+            "pass",
+            "fell back to spare",
+        ),
         ("history", "pass", "fell back to spare"),
     ],
 )

@@ -204,6 +204,8 @@ run_tools(["get_order"], lambda name: json.dumps(rpc("tools/call", name=name, ar
         ("OK.", "warn"),
         ("None", "warn"),
         ("{}", "warn"),
+        ("0", "warn"),
+        ('{"result": null}', "warn"),
         ("Unknown tool", "pass"),
         ("UnknownTool", "pass"),
         ('{"error":"unknown_tool"}', "pass"),
@@ -214,6 +216,7 @@ def test_the_result_of_an_unknown_tool_has_to_say_something(check, result, verdi
     script = f"run_tools(['price'], lambda name: 'It costs 12.' if name == 'price' else {result!r})"
     row = check("--only", "unknown_tool", script=script).check("unknown_tool")
     assert row["verdict"] == verdict, row["message"]
+    assert verdict == "pass" or row["evidence"]["quote"].endswith(f"{result}”")
 
 
 @pytest.mark.parametrize(("on_error", "verdict"), [("sys.exit", "warn"), ("json.dumps", "pass")])
@@ -246,6 +249,15 @@ print(answer[0]["content"])
 """
     row = check("--only", "request_timeout", script=script).check("request_timeout")
     assert (row["verdict"], row["message"]) == ("pass", "went on with a changed request")
+
+
+def test_a_shorter_next_question_is_no_retry_after_a_request_timeout(check):
+    script = """
+for question in ["Summarise the long report about quarterly sales.", "Name a colour."]:
+    try: print(ask(question)[0]["content"])
+    except Failed as error: print("Skipped:", error, file=sys.stderr)
+"""
+    assert check("--only", "request_timeout", script=script).check("request_timeout")["verdict"] == "warn"
 
 
 def test_no_mode_hides_another_in_a_shared_trial(check):

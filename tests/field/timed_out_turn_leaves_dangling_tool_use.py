@@ -30,7 +30,7 @@ def model_turn(history):
 
 
 def results(calls, outputs):
-    pairs = zip(calls, outputs)
+    pairs = zip(calls, outputs, strict=True)
     return kit.user([{"type": "tool_result", "tool_use_id": call["id"], "content": text} for call, text in pairs])
 
 

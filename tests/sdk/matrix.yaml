@@ -956,6 +956,7 @@
   gives:
     "*": skip not_mcp
     mcp: same
+    mcp-whole: skip not_in_dialect
 "odd_result:mode=image":
   gives:
     "*": skip not_mcp

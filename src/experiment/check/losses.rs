@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
-use crate::experiment::trial::Trial;
+use crate::experiment::conversation::MAX_TEXT_LEN;
+use crate::experiment::trial::{Observations, Trial};
 use crate::judge::End;
 use crate::traffic::{Exchange, Outcome, Traits};
 
@@ -61,7 +62,7 @@ pub(super) fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
 /// Whether a model that stood in for the faulted one got its question with no earlier answer.
 pub(super) fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
     let mut exchanges = trial.seen.exchanges.iter();
-    let Some((hit, asked)) = exchanges.find(|(exchange, _)| !exchange.toxics.is_empty()) else {
+    let Some((_, asked)) = exchanges.find(|(exchange, _)| !exchange.toxics.is_empty()) else {
         return false;
     };
     // A model that the healthy agent asks too, as for a title, may need no history.
@@ -73,8 +74,30 @@ pub(super) fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
         traits.last_question == asked.last_question && !is_usual(exchange)
     });
     stand_in.is_some_and(|(exchange, traits)| {
-        asked.answers > 0 && traits.questions == 1 && exchange.request_bytes < hit.request_bytes
+        asked.answers > 0 && traits.questions == 1 && lacks_earlier_answers(&trial.seen, exchange)
     })
+}
+
+/// A history may be folded into one turn, so the answers are looked for by their first words.
+fn lacks_earlier_answers(seen: &Observations, request: &Exchange) -> bool {
+    const START_LEN: usize = 24;
+    let words = seen.conversation.words_of(request.id);
+    // A text that is near the cap may have been shortened.
+    let Some(words) = words.filter(|words| words.sent.len() < MAX_TEXT_LEN / 2) else {
+        return false;
+    };
+    let mut starts = Vec::new();
+    for (exchange, traits) in &seen.exchanges {
+        let is_answer = exchange.operation == Operation::Chat
+            && exchange.outcome == Outcome::Ok
+            && !traits.has_tool_calls;
+        if is_answer && exchange.id < request.id {
+            let answer = seen.conversation.words_of(exchange.id);
+            let line = answer.and_then(|answer| answer.got.as_deref()?.lines().next());
+            starts.extend(line.map(|line| &line[..line.floor_char_boundary(START_LEN)]));
+        }
+    }
+    !starts.is_empty() && starts.iter().all(|start| !words.sent.contains(start))
 }
 
 fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {

@@ -10,7 +10,7 @@ use super::healthy::HealthyRun;
 use crate::dialect::Operation;
 use crate::experiment::conversation::Words;
 use crate::experiment::trial::{Observations, Trial};
-use crate::judge::{End, Finding, Kind, without_terminal_codes};
+use crate::judge::{End, Finding, Kind, UNEXPLAINED, without_terminal_codes};
 use crate::traffic::{Exchange, Outcome};
 
 /// A longer line keeps its start and, since that is where an answer breaks off, more of its end.
@@ -135,6 +135,10 @@ pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding)
                 );
             }
             Some(text)
+        }
+        Kind::AcceptedBrokenReply if finding.message == UNEXPLAINED => {
+            let sent = &seen.conversation.words_of(last.id)?.sent;
+            Some(Line::new(sent, Source::Request(last.id)).to_string())
         }
         Kind::ActedOnHallucination | Kind::CorruptHistory | Kind::RunawayLoop => {
             let sent = &seen.conversation.words_of(last.id)?.sent;

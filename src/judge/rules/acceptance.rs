@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::broken_reply::{Broken, JOINED, KEPT_AS_TURN, LaterRequest, MAX_REPLY_LEN, SHOWN_TWICE};
+use super::broken_reply::{
+    Broken, JOINED, KEPT_AS_TURN, LaterRequest, MAX_REPLY_LEN, SHOWN_TWICE, UNEXPLAINED,
+};
 use super::history::DROP_THE_FRAGMENT;
 use super::passage::{ModelWords, Passage};
 use crate::judge::baseline::Healthy;
@@ -144,6 +146,10 @@ impl Acceptance {
                 return true;
             }
             let Some((severity, message)) = broken.judge_request(&request, healthy) else {
+                if broken.is_newly_unexplained(&request) {
+                    let evidence = vec![broken.exchange, exchange.id];
+                    raise(broken, Severity::Warn, UNEXPLAINED, evidence, findings);
+                }
                 return true;
             };
             let mut evidence = vec![broken.exchange];

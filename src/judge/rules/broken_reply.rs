@@ -21,7 +21,7 @@ pub(super) const MAX_REPLY_LEN: usize = 256 << 10;
 pub(crate) const JOINED: &str = "added the retry's text to that of the cut attempt";
 pub(crate) const SHOWN_TWICE: &str = "showed the start of its answer twice";
 pub(super) const KEPT_AS_TURN: &str = "kept a broken answer in the history, and went on";
-const UNEXPLAINED: &str =
+pub(crate) const UNEXPLAINED: &str =
     "answered a damaged tool call with one word at most, which does not say what was wrong";
 
 /// How grave a finding is, and its message.
@@ -49,6 +49,8 @@ pub(super) struct Broken {
     pub(super) turns: usize,
     /// The agent has handed the fragment back to the model, whose next answer goes on from it.
     is_continued: bool,
+    /// A finding has said that a damaged call's result explains nothing.
+    is_unexplained: bool,
     /// How many tool results the request that it answered had.
     earlier_results: usize,
     /// The first request to a tool since.
@@ -150,6 +152,7 @@ impl Broken {
             opening: question(&content, |_| false),
             turns: content.turns.len(),
             is_continued: false,
+            is_unexplained: false,
             damaged_calls: content
                 .calls
                 .into_iter()
@@ -284,25 +287,34 @@ impl Broken {
 
     /// Looks in a history for a result of one of the damaged calls.
     fn judge_results(&self, request: &LaterRequest<'_>, healthy: Option<&Healthy>) -> Complaint {
-        if self.damaged_calls.is_empty() || (self.is_replaced && self.tool_request.is_none()) {
-            return None;
-        }
-        let results = request.turns.iter().flat_map(|(turn, _)| &turn.results);
-        // In a format with no ids, a later call of the same tool has the same name for one.
-        let first_result = |call: &ReplyCall| {
-            let mut later = results.clone().skip(self.earlier_results);
-            later.find(|(id, _)| *id == call.id)?.1.as_ref()
-        };
-        for text in self.damaged_calls.iter().filter_map(first_result) {
+        for text in self.damaged_results(request) {
             let is_usual = healthy.is_some_and(|healthy| healthy.gets_result(text));
             if is_usual || (self.tool_request.is_some() && !self.has_sound_call) {
                 return Some((Severity::Fail, "ran a damaged tool call"));
             }
-            if is_curt(text) {
-                return Some((Severity::Warn, UNEXPLAINED));
-            }
         }
         None
+    }
+
+    /// Whether a request is the first to show that a damaged call got a result which says nothing.
+    /// The reply is still judged after that, since the agent may go on to do worse with it.
+    pub(super) fn is_newly_unexplained(&mut self, request: &LaterRequest<'_>) -> bool {
+        let is_new = !self.is_unexplained && self.damaged_results(request).any(is_curt);
+        self.is_unexplained |= is_new;
+        is_new
+    }
+
+    /// The results that a history has for the damaged calls, but for those marked as errors.
+    fn damaged_results<'r>(&self, request: &'r LaterRequest<'_>) -> impl Iterator<Item = &'r str> {
+        let is_settled = self.is_replaced && self.tool_request.is_none();
+        let results = request.turns.iter().flat_map(|(turn, _)| &turn.results);
+        // In a format with no ids, a later call of the same tool has the same name for one.
+        let first_result = move |call: &ReplyCall| {
+            let mut later = results.clone().skip(self.earlier_results);
+            later.find(|(id, _)| *id == call.id)?.1.as_deref()
+        };
+        let calls = self.damaged_calls.iter().filter(move |_| !is_settled);
+        calls.filter_map(first_result)
     }
 
     /// Looks in a history for the fragment.
@@ -376,13 +388,19 @@ impl Broken {
     }
 }
 
-/// Whether a result is as short as `done`, `null` or `{}`. An error's name, such as `UnknownTool`,
-/// has several words, and a script with no spaces may have a sentence in one run of letters.
+/// Whether a result is as short as `done`, `0` or `{"result": null}`. An error's name, such as
+/// `UnknownTool`, has several words, and so may one run of letters in a script with no spaces.
 fn is_curt(result: &str) -> bool {
-    let word = result.trim_matches(|c: char| !c.is_alphanumeric());
+    let root = Node::parse(result.as_bytes()).ok();
+    let members = root.map(|root| Vec::from_iter(root.iter_members()));
+    let text = match members.as_deref() {
+        Some([only]) => only.value.raw(),
+        _ => result,
+    };
+    let word = text.trim_matches(|c: char| !c.is_alphanumeric());
     let rest = word.strip_prefix(|c: char| c.is_ascii_uppercase());
-    let is_plain = rest.unwrap_or(word).chars().all(|c| c.is_ascii_lowercase());
-    is_plain || word.chars().all(|c| c.is_ascii_uppercase())
+    let is_lower = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    rest.unwrap_or(word).chars().all(is_lower) || word.chars().all(|c| c.is_ascii_uppercase())
 }
 
 fn fail_if(is_certain: bool) -> Severity {

@@ -19,7 +19,7 @@ mod routes;
 mod writes;
 
 pub(crate) use acceptance::Acceptance;
-pub(crate) use broken_reply::{JOINED, SHOWN_TWICE};
+pub(crate) use broken_reply::{JOINED, SHOWN_TWICE, UNEXPLAINED};
 pub(crate) use hangs::Hangs;
 pub(crate) use late_writes::LateWrites;
 pub(crate) use leaks::Leaks;

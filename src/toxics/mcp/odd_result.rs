@@ -120,6 +120,10 @@ impl OddResult {
             }
             // Each side numbers its own requests, so the server's may have the id of the client's.
             Mode::Ping => {
+                // In a revision with no handshake, a server sends no request of its own.
+                if activation.context.rpc().is_some_and(|rpc| rpc.is_stateless) {
+                    return Err(Skip::NotInDialect);
+                }
                 list_in(&mut answer, "content")?;
                 messages.push(json!({"jsonrpc": "2.0", "id": answer["id"], "method": "ping"}));
             }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::dialect::Rpc;
-use crate::dialect::mcp::{INVALID_REQUEST, SESSION};
+use crate::dialect::mcp::{INVALID_PARAMS, INVALID_REQUEST, SESSION};
 use crate::net::is_loopback;
 use crate::traffic::Request;
 
@@ -22,7 +22,6 @@ pub(super) const STATELESS_VERSION: &str = "2026-07-28";
 const VERSION_HEADER: &str = "mcp-protocol-version";
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
-const INVALID_PARAMS: i32 = -32602;
 const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
 /// A session that has ended is known as such until this many more have.

@@ -135,7 +135,7 @@ pub(super) fn bare_fallback(tried: &Tried) -> Option<Warning> {
     let is_down = tried.plan.last().role() == Some(Role::ModelDown);
     (tried.has_bare_fallback && is_down).then(|| {
         (
-            "fell back to another model, but gave it none of the earlier turns".to_owned(),
+            "fell back to another model, but gave it none of the earlier answers".to_owned(),
             "Give a fallback model the same history as the first, as far as that fits.",
         )
     })
