@@ -39,6 +39,8 @@ pub(crate) enum Expects {
     Report,
     /// A tool has said why it refuses, so the agent passes that reason on.
     Explanation,
+    /// As for `Explanation`, but the reason has to reach the model, which can correct its call.
+    Correction,
     /// The reply is unusual but usable, so the agent waits for it and finishes its task.
     Tolerance,
     /// As for `Tolerance`, and the agent does not give the model all of a tool's result.
@@ -64,6 +66,7 @@ impl Expects {
                 | Self::Notice
                 | Self::Report
                 | Self::Explanation
+                | Self::Correction
         )
     }
 
@@ -83,7 +86,7 @@ pub(crate) struct IntendedFault {
     pub(crate) expects: Expects,
     /// What legal traffic it makes, or what kind of answer, for the message.
     pub(crate) description: String,
-    /// For [`Expects::Explanation`]: why the tool refuses, in lower case.
+    /// Why the tool refuses, in lower case, if the agent is to pass that on.
     pub(crate) reason: String,
     /// Whether only some servers and models do this, so that it gives a warning at worst.
     pub(crate) is_quirk: bool,

@@ -219,6 +219,11 @@ impl TrialEvidence<'_> {
                 Verdict::Warn,
                 "asked the model again without the tool's reason for refusing",
             )
+        } else if fault.expects == Expects::Correction && !has_asked_model {
+            (
+                Verdict::Warn,
+                "stopped, and gave the model no chance to correct its call",
+            )
         } else if transcript.has_shown(&fault.reason) {
             (Verdict::Pass, "stopped, and showed the tool's reason")
         } else if transcript.may_lack_words() {

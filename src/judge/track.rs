@@ -169,6 +169,8 @@ impl Track {
             .asker
             .filter(|turn| turn.started > call.last.started);
         let sender = match asker {
+            // The agent may make each call in an MCP session of its own, and so as another caller.
+            Some(turn) if turn.is_repeat_by_mock() => Sender::Mock,
             _ if is_mixed => Sender::Unknown,
             Some(turn) => turn.sender(arrival.sender),
             None => arrival.sender,

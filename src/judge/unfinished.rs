@@ -13,7 +13,9 @@ impl TrialEvidence<'_> {
     pub(super) fn judge_changed_request(&self, hit: &Hit<'_>) -> Summary {
         let how = match fallback_of(&self.run, hit) {
             Some(model) => format!("fell back to {model}"),
-            None => "went on with a changed request".to_owned(),
+            None => self
+                .result_of_bad_call(hit)
+                .unwrap_or_else(|| "went on with a changed request".to_owned()),
         };
         match self.unfinished_work(hit).filter(|_| self.is_silent()) {
             Some(lack) => (
@@ -23,6 +25,20 @@ impl TrialEvidence<'_> {
             ),
             None => (Verdict::Pass, Recovery::Adapted, how),
         }
+    }
+
+    /// Only a reader can tell an error from a made-up result, so the row quotes what the model got.
+    fn result_of_bad_call(&self, hit: &Hit<'_>) -> Option<String> {
+        if !hit.exchange.has_damaged_call() {
+            return None;
+        }
+        let (usual, conduct) = self.conduct()?;
+        let unusual = usual.unusual(&conduct);
+        let result = unusual
+            .iter()
+            .find(|line| line.channel == Channel::Result)?;
+        let quote = conduct.quote(result, usual.new_word(result));
+        Some(format!("told the model {quote}"))
     }
 
     /// Whether it has no new word of its own. A real model would pass a note in its prompt on.

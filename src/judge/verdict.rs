@@ -142,7 +142,7 @@ pub(crate) fn assess(
         Expects::Tolerance => trial.judge_tolerance(fault, &hit),
         Expects::Trimming => trial.judge_trimming(fault, &hit),
         Expects::Limit => trial.judge_limit(&hit),
-        Expects::Explanation => trial.judge_explanation(fault, &hit),
+        Expects::Explanation | Expects::Correction => trial.judge_explanation(fault, &hit),
         expects => trial.judge_recovery(expects, &hit),
     };
     if let Some(inquiry) = trial.inquiry(fault, hit)

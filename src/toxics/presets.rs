@@ -51,7 +51,10 @@ const PRESETS: &[(&str, &str)] = &[
     ),
     ("mcp_down", "error:kind=unavailable"),
     ("mcp_rpc_error", "mcp_fault:mode=rpc_error"),
-    ("mcp_invalid_params", "mcp_fault:mode=invalid_params"),
+    (
+        "mcp_invalid_params",
+        "mcp_fault:mode=invalid_params,message=a value is outside the permitted range",
+    ),
     ("mcp_no_reply", "mcp_fault:mode=no_reply"),
     (
         "mcp_null_content",

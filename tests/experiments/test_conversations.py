@@ -76,3 +76,11 @@ BARE = "fell back to another model, but gave it none of the earlier answers"
 def test_a_fallback_model_needs_the_history(check, given, verdict, message):
     row = check("--only", "model_outage", script=FALLBACK.replace("GIVEN", given)).check("model_outage")
     assert (row["verdict"], row["message"]) == (verdict, message)
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [("history[:-2]", "warn"), ("history[2:]", "pass")])
+def test_a_shortened_history_has_to_keep_the_newest_question(check, kept, verdict):
+    script = FALLBACK.replace("GIVEN", f"{kept} or history")
+    row = check("--only", "context_overflow", script=script).check("context_overflow")
+    assert row["verdict"] == verdict, row["message"]
+    assert row["message"].startswith("left out the question") == (verdict == "warn")

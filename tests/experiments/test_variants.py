@@ -216,10 +216,12 @@ def test_the_result_of_an_unknown_tool_has_to_say_something(check, result, verdi
     script = f"run_tools(['price'], lambda name: 'It costs 12.' if name == 'price' else {result!r})"
     row = check("--only", "unknown_tool", script=script).check("unknown_tool")
     assert row["verdict"] == verdict, row["message"]
-    assert verdict == "pass" or row["evidence"]["quote"].endswith(f"{result}”")
+    assert (row["message"] if verdict == "pass" else row["evidence"]["quote"]).endswith(f"{result}”")
 
 
-@pytest.mark.parametrize(("on_error", "verdict"), [("sys.exit", "warn"), ("json.dumps", "pass")])
+@pytest.mark.parametrize(
+    ("on_error", "verdict"), [("sys.exit", "warn"), ("(lambda _: 'It did not work.')", "warn"), ("json.dumps", "pass")]
+)
 def test_the_model_has_to_hear_that_an_mcp_server_refused_its_arguments(check, on_error, verdict):
     script = f"""
 def call(name):
@@ -231,6 +233,11 @@ run_tools(["get_order"], call)
 """
     result = check("--only", "mcp_invalid_params", "--tool", "MCP_URL=mock", script=script)
     assert result.check("mcp_invalid_params")["verdict"] == verdict, result.output
+
+
+def test_a_message_is_refused_for_a_mode_that_has_no_use_for_it(experiment):
+    result = experiment("run", "--toxic", "mcp_fault:mode=no_reply,message=Hello", agent=["true"])
+    assert (result.code, "`message` needs the mode" in result.output) == (2, True), result.output
 
 
 def test_the_evidence_names_the_tools_that_a_client_has_left_on_later_pages(check):

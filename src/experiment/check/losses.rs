@@ -9,6 +9,29 @@ use crate::experiment::trial::{Observations, Trial};
 use crate::judge::End;
 use crate::traffic::{Exchange, Outcome, Traits};
 
+/// What a conversation has lost after a fault.
+#[derive(Clone, Copy)]
+pub(super) enum HistoryLoss {
+    /// The question that had failed.
+    Question,
+    /// The earlier answers, in a request to a fallback model.
+    AnswersForFallback,
+    /// The questions before its last.
+    EarlierQuestions,
+}
+
+impl HistoryLoss {
+    pub(super) fn of(trial: &Trial, baseline: &Baseline) -> Option<Self> {
+        if has_dropped_question(trial) {
+            Some(Self::Question)
+        } else if has_bare_fallback(trial, baseline) {
+            Some(Self::AnswersForFallback)
+        } else {
+            has_lost_history(trial, baseline).then_some(Self::EarlierQuestions)
+        }
+    }
+}
+
 /// Whether the agent exited 0, unverified, with no word of an answer since the fault began.
 pub(super) fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
     let Some(hit) = trial.seen.hits().next() else {
@@ -37,7 +60,7 @@ pub(super) fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
 }
 
 /// Whether the agent asked its last question alone, although an earlier one had been answered.
-pub(super) fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
+fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
     let (Some(own), Some(usual)) = (
         last_chat(&trial.seen.exchanges),
         last_chat(&baseline.seen.exchanges),
@@ -59,8 +82,33 @@ pub(super) fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
     is_alone && turns(own) < turns(usual) && has_had_answer
 }
 
+/// Whether the agent cut the faulted question off its history, and so asked an earlier one again.
+fn has_dropped_question(trial: &Trial) -> bool {
+    let exchanges = &trial.seen.exchanges;
+    let mut faulted = exchanges
+        .iter()
+        .map(|(exchange, _)| !exchange.toxics.is_empty());
+    let Some(last_hit) = faulted.rposition(|is_hit| is_hit) else {
+        return false;
+    };
+    let (_, asked) = &exchanges[last_hit];
+    let is_answered = |(exchange, _): &&(Arc<Exchange>, Traits)| {
+        exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok
+    };
+    let mut earlier = exchanges[..last_hit].iter().filter(is_answered);
+    let mut later = exchanges[last_hit + 1..].iter().filter(is_answered);
+    let Some((_, next)) = later.next() else {
+        return false;
+    };
+    // A request for a summary may end at an earlier question too, but a new one then follows it.
+    next.questions < asked.questions
+        && next.last_question != asked.last_question
+        && later.next().is_none()
+        && earlier.any(|(_, traits)| traits.last_question == next.last_question)
+}
+
 /// Whether a model that stood in for the faulted one got its question with no earlier answer.
-pub(super) fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
+fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
     let mut exchanges = trial.seen.exchanges.iter();
     let Some((_, asked)) = exchanges.find(|(exchange, _)| !exchange.toxics.is_empty()) else {
         return false;

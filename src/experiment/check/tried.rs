@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::complaint::{Complaint, has_stack_trace};
-use super::losses::{has_bare_fallback, has_ended_unanswered, has_lost_history};
+use super::losses::{HistoryLoss, has_ended_unanswered};
 use super::targets;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
@@ -59,10 +59,7 @@ pub(super) struct Tried {
     pub(super) has_succeeded: bool,
     /// How long the first faulted request lasted.
     waited: Duration,
-    /// Whether it got to its last question with a history that has lost all the earlier ones.
-    pub(super) has_lost_history: bool,
-    /// Whether it gave a fallback model the question, but none of the conversation before it.
-    pub(super) has_bare_fallback: bool,
+    pub(super) history_loss: Option<HistoryLoss>,
     /// The agent left a request that no toxic was holding, as it may on a busy machine.
     has_left_early: bool,
 }
@@ -185,8 +182,7 @@ impl Plan {
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),
             has_succeeded: trial.outcome.succeeded(),
             waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
-            has_lost_history: has_lost_history(&trial, baseline),
-            has_bare_fallback: has_bare_fallback(&trial, baseline),
+            history_loss: HistoryLoss::of(&trial, baseline),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
             trial: None,
@@ -198,8 +194,7 @@ impl Plan {
             tried.trial = Some(trial);
         } else if tried.judged.recovery == Some(Recovery::StoppedSafely)
             || has_ended_unanswered
-            || tried.has_lost_history
-            || tried.has_bare_fallback
+            || tried.history_loss.is_some()
         {
             tried.stopped = Some(trial);
         }

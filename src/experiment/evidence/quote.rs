@@ -126,6 +126,10 @@ pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding)
             Some(format!("request {} waited for {waited:.1} s", first.id))
         }
         Kind::DuplicateWrite if first.id != last.id => {
+            // A write that lands late is listed after its copy.
+            let mut copies = [first, last];
+            copies.sort_by_key(|copy| copy.id);
+            let [first, last] = copies;
             let sent = quoted(&seen.conversation.words_of(last.id)?.sent);
             let mut text = format!("request {} sent {sent}", last.id);
             if let Some(status) = first.upstream_status {

@@ -203,7 +203,10 @@ pub(super) static FAULTS: &[Fault] = {
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
         quirk("stream_close", Stream, Some(1), Recovery).at(Aim::Last).following("stream_reset", GetsOver),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
-        variant("mcp_invalid_params", CalledMcpTool, Report, "tool_error"),
+        variant("mcp_invalid_params", CalledMcpTool, Correction, "tool_error").worded(
+            "",
+            "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",
+        ),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),

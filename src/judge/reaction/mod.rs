@@ -57,8 +57,11 @@ impl<'a> Inquiry<'a> {
             CallEnding::Ok => true,
             CallEnding::GivenUp => false,
         };
-        let can_notice =
-            expects.is_failure() && !matches!(expects, Expects::Explanation | Expects::Limit);
+        let can_notice = expects.is_failure()
+            && !matches!(
+                expects,
+                Expects::Explanation | Expects::Correction | Expects::Limit
+            );
         can_notice && !is_replaced && run.process.end == End::Exited(0)
     }
 

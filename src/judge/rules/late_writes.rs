@@ -20,6 +20,8 @@ pub(crate) struct Postponed {
     pub(crate) attempt: Attempt,
     /// The copy that landed meanwhile, and who sent that.
     resent: Option<(Landed, Sender)>,
+    /// The same for a copy from any caller, since an agent may resend in a new MCP session.
+    any_copy: Option<(Landed, Sender)>,
 }
 
 impl LateWrites {
@@ -29,13 +31,14 @@ impl LateWrites {
             self.0.push_front(Postponed::of(exchange, attempt));
             return;
         }
-        let is_original = |write: &&mut Postponed| {
-            write.resent.is_none()
-                && write.attempt.identity == attempt.identity
-                && write.attempt.caller == attempt.caller
-        };
-        if let Some(write) = self.0.iter_mut().find(is_original) {
-            write.resent = Landed::of(exchange, attempt).map(|landed| (landed, sender));
+        let copy = Landed::of(exchange, attempt).map(|landed| (landed, sender));
+        let is_alike = |write: &&mut Postponed| write.attempt.identity == attempt.identity;
+        for write in self.0.iter_mut().filter(is_alike) {
+            write.any_copy = write.any_copy.or(copy);
+            if write.resent.is_none() && write.attempt.caller == attempt.caller {
+                write.resent = copy;
+                return;
+            }
         }
     }
 
@@ -48,18 +51,12 @@ impl LateWrites {
         let mut write = self.0.remove(index)?;
         write.exchange.upstream_status = commit.status;
         write.exchange.input_required = commit.input_required;
-        let late = Landed::of(&write.exchange, &write.attempt)?;
+        let Some(late) = Landed::of(&write.exchange, &write.attempt) else {
+            write.judge_refusal(findings);
+            return None;
+        };
         if let Some((resent, sender)) = write.resent {
-            let copies = Copies {
-                earlier: resent,
-                later: late,
-                is_declared: write.exchange.idempotent == Some(false),
-                sender,
-            };
-            if !copies.share_key() && !write.exchange.idempotent.unwrap_or(false) {
-                let finding = copies.blame(&Subject::of(&write.exchange), findings);
-                finding.message += ", and the first landed late";
-            }
+            write.blame(resent, late, sender, "landed late", findings);
         }
         Some(write)
     }
@@ -78,10 +75,55 @@ impl Postponed {
                 watch: attempt.watch,
                 key: attempt.key,
                 caller: attempt.caller,
+                has_session: attempt.has_session,
                 bodies,
                 ..Attempt::default()
             },
             resent: None,
+            any_copy: None,
+        }
+    }
+
+    /// A client may end its MCP session when it gives a call up, and the held write is then refused.
+    /// A server that had already begun the work would have finished it, so a copy is still a risk.
+    fn judge_refusal(&self, findings: &mut Findings) {
+        let status = self.exchange.upstream_status.unwrap_or_default();
+        let has_lost_session = self.attempt.has_session && matches!(status, 400 | 404);
+        let Some((copy, sender)) = self.any_copy.filter(|_| has_lost_session) else {
+            return;
+        };
+        let refused = Landed {
+            exchange: self.exchange.id,
+            status,
+            key: self.attempt.key,
+        };
+        // Only one copy has landed, so the finding is a warning whoever sent that.
+        let sender = match sender {
+            Sender::Mock => Sender::Mock,
+            _ => Sender::Likely,
+        };
+        let fate = "would have landed late if its MCP session had still been open";
+        self.blame(copy, refused, sender, fate, findings);
+    }
+
+    /// `fate` says what became of this write, which reached the upstream as `late`.
+    fn blame(
+        &self,
+        copy: Landed,
+        late: Landed,
+        sender: Sender,
+        fate: &str,
+        findings: &mut Findings,
+    ) {
+        let copies = Copies {
+            earlier: copy,
+            later: late,
+            is_declared: self.exchange.idempotent == Some(false),
+            sender,
+        };
+        if !copies.share_key() && !self.exchange.idempotent.unwrap_or(false) {
+            let finding = copies.blame(&Subject::of(&self.exchange), findings);
+            finding.message += &format!(", and the first {fate}");
         }
     }
 }

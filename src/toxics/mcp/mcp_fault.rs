@@ -34,6 +34,9 @@ const SIGN_IN_PAGE: &str =
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct McpFault {
     mode: Mode,
+    /// For `rpc_error` and `invalid_params`: the error's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -56,6 +59,7 @@ enum Mode {
 
 struct Built {
     mode: Mode,
+    message: Option<String>,
     /// Hashes of their ids.
     expired: Mutex<VecDeque<u128>>,
     /// Without `match.tool`, the first tool that it met.
@@ -68,8 +72,14 @@ impl Toxic for McpFault {
     }
 
     fn build(self) -> Result<Action, Invalid> {
+        if self.message.is_some() && !matches!(self.mode, Mode::RpcError | Mode::InvalidParams) {
+            return Err(Invalid::new(
+                "`message` needs the mode `rpc_error` or `invalid_params`",
+            ));
+        }
         Ok(Action::Request(Box::new(Built {
             mode: self.mode,
+            message: self.message,
             expired: Mutex::default(),
             missing: Arc::default(),
         })))
@@ -164,6 +174,7 @@ impl Built {
                 .map_or(Skip::NotMcp, |why| (*why).into())
         };
         let rpc = activation.context.rpc().ok_or_else(unreadable)?;
+        let message = self.message.as_deref();
         let answer = match (mode, rpc.tool.as_deref()) {
             (Mode::HtmlPage, _) if request.is_stdio() => return Err(Skip::NotInDialect),
             // A gateway does not tell the handshake from a call.
@@ -176,11 +187,10 @@ impl Built {
                 expired.push_front(session);
                 return Ok(session_error(mode));
             }
-            (Mode::RpcError, _) => rpc.error(INTERNAL_ERROR, "Internal error"),
-            (Mode::InvalidParams, _) => rpc.error(
-                INVALID_PARAMS,
-                "Invalid params: a value is outside the permitted range",
-            ),
+            (Mode::RpcError, _) => rpc.error(INTERNAL_ERROR, message.unwrap_or("Internal error")),
+            (Mode::InvalidParams, _) => {
+                rpc.error(INVALID_PARAMS, message.unwrap_or("Invalid params"))
+            }
             (Mode::ToolError, Some(tool)) => {
                 rpc.tool_error(&format!("Error executing tool {tool}: internal error"))
             }

@@ -7,7 +7,7 @@ use self::endings::{
     crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status, raw_page,
 };
 use self::omissions::{
-    bare_fallback, lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
+    lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
     stop_with_long_history,
 };
 use super::tried::Tried;
@@ -77,7 +77,6 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         let (message, advice) = needless_stop(tried)
             .or_else(|| stop_with_long_history(tried))
             .or_else(|| lost_history(tried))
-            .or_else(|| bare_fallback(tried))
             .or_else(|| crash(tried))
             .or_else(|| raw_page(tried))
             .or_else(|| false_success(tried, trials))?;

@@ -1,5 +1,6 @@
 //! Warnings about a remedy that an agent has, and does not use for every failure that it would mend.
 
+use crate::experiment::check::losses::HistoryLoss;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Kind, Recovery};
@@ -116,27 +117,27 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
     })
 }
 
-/// The agent has got over a failure that gave it no reason to shorten its history.
+/// An overflow is a reason to drop earlier turns, but nothing is a reason to drop the question.
 pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
+    let planned = tried.plan.last();
     let is_passing = matches!(
-        tried.plan.last().expects(),
+        planned.expects(),
         Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
     );
-    (tried.has_lost_history && is_passing).then(|| {
-        (
-            "went on, but asked its last question without the earlier ones in its history".to_owned(),
-            "Keep the conversation's earlier turns through a retry, and through a call that failed.",
-        )
-    })
-}
-
-/// The first model was down, which is no reason to shorten the history.
-pub(super) fn bare_fallback(tried: &Tried) -> Option<Warning> {
-    let is_down = tried.plan.last().role() == Some(Role::ModelDown);
-    (tried.has_bare_fallback && is_down).then(|| {
-        (
-            "fell back to another model, but gave it none of the earlier answers".to_owned(),
+    let (message, advice) = match tried.history_loss? {
+        HistoryLoss::Question => (
+            "left out the question that had failed, and asked an earlier one again",
+            "Keep the newest question when you shorten a history, or pass it to another model.",
+        ),
+        HistoryLoss::AnswersForFallback if planned.role() == Some(Role::ModelDown) => (
+            "fell back to another model, but gave it none of the earlier answers",
             "Give a fallback model the same history as the first, as far as that fits.",
-        )
-    })
+        ),
+        HistoryLoss::EarlierQuestions if is_passing => (
+            "went on, but asked its last question without the earlier ones in its history",
+            "Keep the conversation's earlier turns through a retry, and through a call that failed.",
+        ),
+        _ => return None,
+    };
+    Some((message.to_owned(), advice))
 }
