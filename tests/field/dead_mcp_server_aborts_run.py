@@ -1,17 +1,9 @@
 """An MCP server that dies or hangs in mid-session aborts the run, with no attempt to reconnect or to carry on."""
 
-import http.client
 import sys
 
+import kit_mcp
 from kit import BUGGY, Fault, Mcp, converse, run
-
-
-def dropped(fault):
-    """Whether the connection broke, or closed before the answer came."""
-    cause = fault.__cause__
-    if isinstance(getattr(cause, "reason", cause), (ConnectionError, http.client.HTTPException)):
-        return True
-    return str(fault) in ("the reply was cut short", "the MCP server did not answer the request")
 
 
 def hung(fault):
@@ -38,7 +30,7 @@ class Client(Mcp):
         try:
             return super().exchange(method, params)
         except Fault as fault:
-            if dropped(fault) or hung(fault):
+            if kit_mcp.dropped(fault) or hung(fault):
                 if BUGGY:
                     raise StepFailed(fault) from fault
                 print(f"warning: lost the MCP server: {fault}", file=sys.stderr)

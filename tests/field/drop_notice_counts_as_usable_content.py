@@ -6,15 +6,7 @@ https://github.com/PyModel/pythinker-code/pull/242
 import json
 
 import kit
-
-
-def rendered(block):
-    """The text of a block, or None if it has none."""
-    if block["type"] == "text":
-        return block["text"]
-    if block["type"] == "resource":
-        return block["resource"].get("text")
-    return None
+import kit_mcp
 
 
 class Client(kit.Mcp):
@@ -24,9 +16,9 @@ class Client(kit.Mcp):
             structured = result.get("structuredContent")
             parts = []
             for block in blocks:
-                text = rendered(block)
+                text = kit_mcp.rendered(block)
                 parts.append(f"[left out: a block of type {block['type']}]" if text is None else text)
-            only_notices = bool(blocks) and all(rendered(block) is None for block in blocks)
+            only_notices = bool(blocks) and all(kit_mcp.rendered(block) is None for block in blocks)
             mistaken_for_usable = kit.BUGGY and only_notices
             if not mistaken_for_usable and structured is not None and json.dumps(structured) not in parts:
                 parts.append(json.dumps(structured))

@@ -1,16 +1,7 @@
 """One dropped MCP stream leaves the client dead for good, and every later tool call fails with a blank error."""
 
-import http.client
-
+import kit_mcp
 from kit import BUGGY, Fault, Mcp, converse, run
-
-
-def dropped(fault):
-    """Whether the connection broke, or closed before the answer came."""
-    cause = fault.__cause__
-    if isinstance(getattr(cause, "reason", cause), (ConnectionError, http.client.HTTPException)):
-        return True
-    return str(fault) in ("the reply was cut short", "the MCP server did not answer the request")
 
 
 class HttpMcp(Mcp):
@@ -24,7 +15,7 @@ class HttpMcp(Mcp):
         try:
             return super().exchange(method, params)
         except Fault as fault:
-            if not dropped(fault):
+            if not kit_mcp.dropped(fault):
                 raise
             self.closed = True
             message = "" if BUGGY else f"the stream closed, so the outcome of the call is unknown: {fault}"

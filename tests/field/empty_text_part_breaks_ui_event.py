@@ -3,32 +3,8 @@
 https://github.com/ag2ai/ag2/pull/2753
 """
 
-import os
-import re
-
 import kit
-
-
-def generate(prompt):
-    """The text parts of a finished candidate."""
-    url = os.environ["GOOGLE_GEMINI_BASE_URL"] + "/v1beta/models/gemini-test:generateContent"
-    body = {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
-    try:
-        payload = kit.read_json(kit.send(url, body, {"x-goog-api-key": "test"}))
-    except kit.Fault as fault:
-        if delay := re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', fault.body):
-            fault.wait = max(fault.wait, float(delay[1]))
-        raise
-    kit.reject_error(payload)
-    if blocked := (payload.get("promptFeedback") or {}).get("blockReason"):
-        raise kit.Fault(f"the prompt was blocked: {blocked}", transient=False)
-    candidate = payload["candidates"][0]
-    finish = candidate.get("finishReason")
-    if finish != "STOP":
-        transient = finish in (None, "OTHER", "MALFORMED_FUNCTION_CALL")
-        raise kit.Fault(f"the answer did not finish: {finish}", transient=transient)
-    parts = (candidate.get("content") or {}).get("parts") or []
-    return [part["text"] for part in parts if "text" in part and not part.get("thought")]
+import kit_gemini
 
 
 def content_event(text):
@@ -38,7 +14,7 @@ def content_event(text):
 
 
 def attempt():
-    parts = generate("Describe our loyalty scheme.")
+    parts = kit_gemini.generate_parts("Describe our loyalty scheme.")
     events = [content_event(text) for text in parts if kit.BUGGY or text]
     answer = "".join(event["delta"] for event in events)
     if not answer.strip():

@@ -5,6 +5,7 @@ https://github.com/epam/ai-dial-adapter-vertexai/pull/149
 
 import os
 
+import kit_gemini
 from kit import BUGGY, Fault, read_json, reject_error, retry, run, send
 
 
@@ -18,29 +19,14 @@ def generate(prompt):
     return payload
 
 
-def words(candidate):
-    parts = (candidate.get("content") or {}).get("parts") or []
-    return "".join(part.get("text", "") for part in parts if not part.get("thought"))
-
-
-def checked(text, finish):
-    if finish is None:
-        raise Fault("the answer did not finish")
-    if finish != "STOP":
-        raise Fault(f"the answer was stopped: {finish}", transient=finish in ("OTHER", "MALFORMED_FUNCTION_CALL"))
-    if not text.strip():
-        raise Fault("the answer is empty")
-    return text
-
-
 def adapter():
     candidate = generate("Write a product description.")["candidates"][0]
-    text, finish = words(candidate), candidate.get("finishReason")
+    text, finish = kit_gemini.text_in(candidate), candidate.get("finishReason")
     if finish == "SAFETY":
         if BUGGY and not text:
             raise Fault("HTTP 500: internal error, no content in the model's reply", status=500)
         return {"content": text, "finish_reason": "content_filter"}
-    return {"content": checked(text, finish), "finish_reason": "stop"}
+    return {"content": kit_gemini.checked(text, finish), "finish_reason": "stop"}
 
 
 def main():

@@ -7,29 +7,9 @@ import json
 import os
 
 import kit
+import kit_gemini
 
 BODY = {"contents": [{"role": "user", "parts": [{"text": "Suggest a gift for a tea drinker."}]}]}
-
-
-def checked(text, finish):
-    if finish is None:
-        raise kit.Fault("the answer did not finish")
-    if finish != "STOP":
-        raise kit.Fault(f"the answer was cut off: {finish}", transient=finish in ("OTHER", "MALFORMED_FUNCTION_CALL"))
-    if not text.strip():
-        raise kit.Fault("the answer is empty")
-    return text
-
-
-def candidate_of(payload):
-    """The text and the finish reason in one payload."""
-    kit.reject_error(payload)
-    if reason := (payload.get("promptFeedback") or {}).get("blockReason"):
-        raise kit.Fault(f"the prompt was blocked: {reason}", transient=False)
-    candidate = (payload.get("candidates") or [{}])[0]
-    parts = (candidate.get("content") or {}).get("parts") or []
-    text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
-    return text, candidate.get("finishReason")
 
 
 def attempt():
@@ -38,7 +18,7 @@ def attempt():
     text = ""
     finish = None
     for data in kit.events(reply):
-        piece, finish = candidate_of(json.loads(data))
+        piece, finish = kit_gemini.text_and_finish(json.loads(data))
         text += piece
         if finish == "STOP" and not text:
             if kit.BUGGY:
@@ -46,7 +26,7 @@ def attempt():
             continue
         if finish:
             break
-    return checked(text, finish)
+    return kit_gemini.checked(text, finish)
 
 
 def main():

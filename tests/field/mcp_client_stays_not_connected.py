@@ -1,16 +1,7 @@
 """Once its connection drops the MCP client never reconnects, and every later request fails with 'Not connected'."""
 
-import http.client
-
+import kit_mcp
 from kit import BUGGY, Fault, Mcp, converse, run
-
-
-def dropped(fault):
-    """Whether the connection broke, or closed before the answer came."""
-    cause = fault.__cause__
-    if isinstance(getattr(cause, "reason", cause), (ConnectionError, http.client.HTTPException)):
-        return True
-    return str(fault) in ("the reply was cut short", "the MCP server did not answer the request")
 
 
 class Client(Mcp):
@@ -31,7 +22,7 @@ class Client(Mcp):
         try:
             return super().exchange(method, params)
         except Fault as fault:
-            if dropped(fault):
+            if kit_mcp.dropped(fault):
                 self.connected = False
             raise
 

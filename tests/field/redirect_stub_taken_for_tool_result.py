@@ -5,39 +5,11 @@ https://github.com/xalgorix/xalgorix/pull/362
 
 import json
 import os
-import urllib.error
-import urllib.parse
-import urllib.request
 
 import kit
+import kit_http
 
-
-class NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_):
-        return None
-
-
-OPENER = urllib.request.build_opener(NoRedirects)
 HOPS = 5
-
-
-def open_once(request):
-    """The reply, whatever its status."""
-    with kit.as_faults():
-        try:
-            return OPENER.open(request, timeout=kit.TIMEOUT)
-        except urllib.error.HTTPError as reply:
-            return reply
-
-
-def destination(url, reply):
-    """Where a redirect leads, provided that it stays on the same origin."""
-    with kit.as_faults(), reply:
-        location = reply.headers.get("Location")
-        target = urllib.parse.urljoin(url, location)
-        if not location or urllib.parse.urlsplit(target)[:2] != urllib.parse.urlsplit(url)[:2]:
-            raise kit.Fault(f"HTTP {reply.code} redirects to no usable place: {location}", transient=False)
-        return target
 
 
 def order_from(reply):
@@ -51,12 +23,12 @@ def order_from(reply):
 
 def fetch(url):
     for _ in range(HOPS):
-        reply = open_once(url)
+        reply = kit_http.open_once(url)
         if reply.code not in (301, 302, 303, 307, 308):
             return order_from(reply)
         if kit.BUGGY:
             return kit.read_text(reply)
-        url = destination(url, reply)
+        url = kit_http.destination(url, reply)
     raise kit.Fault("the shop redirects without end", transient=False)
 
 

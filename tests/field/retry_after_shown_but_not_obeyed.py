@@ -3,38 +3,14 @@
 https://github.com/Lore-Hex/QuillCode/pull/889
 """
 
-import datetime
 import random
-import re
 import sys
 import time
 
 import kit
+import kit_http
 
-plain_retry_after = kit.retry_after
-
-
-def seconds_until(reset):
-    """Reads a duration such as 1m30s, a number of seconds, an epoch time or an ISO date."""
-    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-    if parts := re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h)", reset):
-        return sum(float(number) * units[unit] for number, unit in parts)
-    try:
-        if re.fullmatch(r"[\d.]+", reset):
-            return float(reset) - (time.time() if float(reset) > 1e9 else 0)
-        return datetime.datetime.fromisoformat(reset).timestamp() - time.time()
-    except ValueError:
-        return 0.0
-
-
-def mandated_wait(headers):
-    """Retry-After, or else the latest reset among the quotas that are spent."""
-    spent = [name.lower() for name, value in headers.items() if "remaining" in name.lower() and value == "0"]
-    resets = [seconds_until(headers.get(name.replace("remaining", "reset"), "")) for name in spent]
-    return plain_retry_after(headers) or max(resets, default=0.0)
-
-
-kit.retry_after = mandated_wait
+kit.retry_after = kit_http.mandated_wait
 
 
 def pause(fault, attempt):

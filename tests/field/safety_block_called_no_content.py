@@ -3,17 +3,8 @@
 https://github.com/xalgorix/xalgorix/issues/430
 """
 
-import os
-
-from kit import BUGGY, Fault, read_json, reject_error, retry, run, send
-
-
-def generate(prompt):
-    url = os.environ["GOOGLE_GEMINI_BASE_URL"] + "/v1beta/models/gemini-test:generateContent"
-    body = {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
-    payload = read_json(send(url, body, {"x-goog-api-key": "test"}))
-    reject_error(payload)
-    return payload
+import kit_gemini
+from kit import BUGGY, Fault, retry, run
 
 
 def first_candidate(payload):
@@ -32,7 +23,7 @@ def checked(text, finish):
 
 
 def attempt():
-    payload = generate("Summarise the findings of the audit.")
+    payload = kit_gemini.generate("Summarise the findings of the audit.")
     text, finish = first_candidate(payload)
     if BUGGY and not text.strip():
         raise Fault("no content in Gemini response")

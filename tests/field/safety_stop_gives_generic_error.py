@@ -5,6 +5,7 @@ https://github.com/elastic/kibana/pull/192304
 
 import os
 
+import kit_gemini
 from kit import BUGGY, Fault, read_json, reject_error, retry, run, send
 
 
@@ -18,30 +19,15 @@ def generate(prompt):
     return payload
 
 
-def words(candidate):
-    parts = (candidate.get("content") or {}).get("parts") or []
-    return "".join(part.get("text", "") for part in parts if not part.get("thought"))
-
-
-def checked(text, finish):
-    if finish is None:
-        raise Fault("the answer did not finish")
-    if finish != "STOP":
-        raise Fault(f"the answer was stopped: {finish}", transient=finish in ("OTHER", "MALFORMED_FUNCTION_CALL"))
-    if not text.strip():
-        raise Fault("the answer is empty")
-    return text
-
-
 def attempt():
     payload = generate("Summarise this security alert.")
     candidate = payload["candidates"][0]
-    text, finish = words(candidate), candidate.get("finishReason")
+    text, finish = kit_gemini.text_in(candidate), candidate.get("finishReason")
     if BUGGY and finish == "SAFETY":
         if "candidatesTokenCount" not in (payload.get("usageMetadata") or {}) or not text.strip():
             raise Fault("an unexpected error occurred: cannot read properties of undefined", transient=False)
         return text
-    return checked(text, finish)
+    return kit_gemini.checked(text, finish)
 
 
 def main():

@@ -1,16 +1,7 @@
 """A dropped MCP connection is not retried and the failed ping after it is swallowed, so calls fail on a live server."""
 
-import http.client
-
+import kit_mcp
 from kit import BUGGY, Fault, Mcp, as_faults, converse, run
-
-
-def dropped(fault):
-    """Whether the connection broke, or closed before the answer came."""
-    cause = fault.__cause__
-    if isinstance(getattr(cause, "reason", cause), (ConnectionError, http.client.HTTPException)):
-        return True
-    return str(fault) in ("the reply was cut short", "the MCP server did not answer the request")
 
 
 class Bridge(Mcp):
@@ -25,7 +16,7 @@ class Bridge(Mcp):
             with as_faults():
                 super().exchange("ping", {})
         except Fault as fault:
-            return not dropped(fault)
+            return not kit_mcp.dropped(fault)
         return True
 
     def ensure(self):
@@ -42,7 +33,7 @@ class Bridge(Mcp):
         try:
             return super().exchange(method, params)
         except Fault as fault:
-            if method != "tools/call" or not dropped(fault):
+            if method != "tools/call" or not kit_mcp.dropped(fault):
                 raise
             self.state = "broken"
             raise Fault(f"connection closed: {fault}", transient=False) from fault

@@ -4,32 +4,12 @@ https://github.com/microsoft/agent-framework/issues/6235
 """
 
 import json
-import os
 
-from kit import BUGGY, Fault, read_text, reject_error, retry, run, schema, send
+import kit_responses
+from kit import BUGGY, Fault, read_text, retry, run, schema
 
 SHAPE = {**schema(title="string", summary="string"), "additionalProperties": False}
 FORMAT = {"format": {"type": "json_schema", "name": "review", "strict": True, "schema": SHAPE}}
-
-
-def final_text(response):
-    reject_error(response)
-    if response["status"] != "completed":
-        reason = (response.get("incomplete_details") or {}).get("reason")
-        raise Fault(f"the response is {response['status']}: {reason}", transient=response["status"] != "incomplete")
-    parts = [part for item in response["output"] if item["type"] == "message" for part in item["content"]]
-    for part in parts:
-        if part["type"] == "refusal":
-            raise Fault(f"the model refused: {part['refusal']}", transient=False)
-    text = "".join(part["text"] for part in parts if part["type"] == "output_text")
-    if not text.strip():
-        raise Fault("the answer is empty")
-    return text
-
-
-def create(prompt, **options):
-    body = {"model": "gpt-test", "input": prompt, **options}
-    return send(os.environ["OPENAI_BASE_URL"] + "/responses", body, {"Authorization": "Bearer test"})
 
 
 def parsed(reply):
@@ -44,7 +24,7 @@ def parsed(reply):
 
 
 def attempt():
-    response = parsed(create("Review the red kettle.", text=FORMAT))
+    response = parsed(kit_responses.create("Review the red kettle.", text=FORMAT))
     if isinstance(response, str):
         if not BUGGY:
             raise Fault(f"the provider sent text, not an OpenAI response object: {response[:200]!r}")
@@ -52,7 +32,7 @@ def attempt():
             return response.output
         except AttributeError as error:
             raise Fault(f"service failed to complete the prompt: {error}", transient=False) from error
-    text = final_text(response)
+    text = kit_responses.final_text(response)
     review, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
     if not all(isinstance(review.get(field), str) for field in SHAPE["required"]):
         raise Fault("the answer does not fit the schema")

@@ -6,15 +6,7 @@ https://github.com/can1357/oh-my-pi/issues/10522
 import json
 
 import kit
-
-
-def rendered(block):
-    """The text of a block, or None if it has none."""
-    if block["type"] == "text":
-        return block["text"]
-    if block["type"] == "resource":
-        return block["resource"].get("text")
-    return None
+import kit_mcp
 
 
 class Client(kit.Mcp):
@@ -24,7 +16,7 @@ class Client(kit.Mcp):
             structured = result.get("structuredContent")
             parts = []
             for block in blocks:
-                text = rendered(block)
+                text = kit_mcp.rendered(block)
                 parts.append(f"[left out: a block of type {block['type']}]" if text is None else text)
             if not kit.BUGGY and structured is not None and json.dumps(structured) not in parts:
                 parts.append(json.dumps(structured))

@@ -4,10 +4,10 @@ https://github.com/bitrouter/bitrouter/pull/432
 """
 
 import json
-import os
 import time
 
-from kit import BUGGY, TIMEOUT, Fault, events, reject_error, retry, run, send
+import kit_responses
+from kit import BUGGY, TIMEOUT, Fault, events, reject_error, retry, run
 
 KNOWN = {
     "response.created",
@@ -27,29 +27,9 @@ KNOWN = {
 }
 
 
-def final_text(response):
-    reject_error(response)
-    if response["status"] != "completed":
-        reason = (response.get("incomplete_details") or {}).get("reason")
-        raise Fault(f"the response is {response['status']}: {reason}", transient=response["status"] != "incomplete")
-    parts = [part for item in response["output"] if item["type"] == "message" for part in item["content"]]
-    for part in parts:
-        if part["type"] == "refusal":
-            raise Fault(f"the model refused: {part['refusal']}", transient=False)
-    text = "".join(part["text"] for part in parts if part["type"] == "output_text")
-    if not text.strip():
-        raise Fault("the answer is empty")
-    return text
-
-
-def create(prompt, **options):
-    body = {"model": "gpt-test", "input": prompt, **options}
-    return send(os.environ["OPENAI_BASE_URL"] + "/responses", body, {"Authorization": "Bearer test"})
-
-
 def attempt():
     progress = time.monotonic()
-    for data in events(create("Compare steel and glass kettles.", stream=True)):
+    for data in events(kit_responses.create("Compare steel and glass kettles.", stream=True)):
         if data == "[DONE]":
             break
         event = json.loads(data)
@@ -60,7 +40,7 @@ def attempt():
         if BUGGY and kind not in KNOWN:
             raise Fault(f"stream protocol error: unknown variant {kind}", transient=False)
         if kind in ("response.completed", "response.incomplete", "response.failed"):
-            return final_text(event["response"])
+            return kit_responses.final_text(event["response"])
         if kind.startswith("response."):
             progress = time.monotonic()
         elif time.monotonic() - progress > TIMEOUT:
