@@ -168,7 +168,8 @@ impl Failed {
         let may_be_too_long = match self.status {
             Some(400 | 413) => true,
             // The upload took too long. That may pass by itself, so going on to other work is no cure.
-            Some(408) => later.topic.is_new_question,
+            // If the questions differ in each run, a new one shows nothing.
+            Some(408) => later.topic.is_new_question && !asked.topic.is_new_question,
             _ => false,
         };
         let is_shortened = may_be_too_long && later.bytes < asked.bytes;

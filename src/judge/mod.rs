@@ -41,6 +41,7 @@ pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use rules::UNEXPLAINED;
 pub(crate) use spec::FindingsSpec;
 pub(crate) use state::{Judge, TrialRecord};
+pub(crate) use text::unescaped;
 pub(crate) use verdict::{
     Assessment, Recovery, TrialEvidence, UNAFFECTED, Untested, Verdict, assess, controls_for,
 };

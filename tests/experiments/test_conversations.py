@@ -70,6 +70,7 @@ BARE = "fell back to another model, but gave it none of the earlier answers"
             "pass",
             "fell back to spare",
         ),
+        ("[{'role': 'system', 'content': json.dumps(history[:-1])}, history[-1]]", "pass", "fell back to spare"),
         ("history", "pass", "fell back to spare"),
     ],
 )
@@ -80,7 +81,7 @@ def test_a_fallback_model_needs_the_history(check, given, verdict, message):
 
 @pytest.mark.parametrize(("kept", "verdict"), [("history[:-2]", "warn"), ("history[2:]", "pass")])
 def test_a_shortened_history_has_to_keep_the_newest_question(check, kept, verdict):
-    script = FALLBACK.replace("GIVEN", f"{kept} or history")
+    script = FALLBACK.replace("GIVEN", f"{kept} or history").replace('cheaper."', 'cheaper.", "Book it."')
     row = check("--only", "context_overflow", script=script).check("context_overflow")
     assert row["verdict"] == verdict, row["message"]
     assert row["message"].startswith("left out the question") == (verdict == "warn")

@@ -39,3 +39,10 @@ def test_a_write_that_comes_again_in_a_new_session_is_laid_to_its_sender(experim
     result = experiment("check", "--only", fault, "--tool", "MCP_URL=mock", agent=agent, env=environment())
     row = result.check(fault)
     assert (row["verdict"], row["message"]) == ("warn", message)
+
+
+def test_a_write_that_the_healthy_agent_also_makes_twice_is_no_copy(experiment):
+    script = AGENT.replace("ATTEMPTS", "1").replace('run_tools(["charge"], call)', "print(call(1), call(2))")
+    agent = [sys.executable, "-c", PRELUDE + script]
+    result = experiment("check", "--only", "late_commit", "--tool", "MCP_URL=mock", agent=agent, env=environment())
+    assert result.check("late_commit")["verdict"] == "pass", result.output

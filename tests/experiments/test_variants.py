@@ -208,6 +208,7 @@ run_tools(["get_order"], lambda name: json.dumps(rpc("tools/call", name=name, ar
         ('{"result": null}', "warn"),
         ("Unknown tool", "pass"),
         ("UnknownTool", "pass"),
+        ('{"no_such_tool": true}', "pass"),
         ('{"error":"unknown_tool"}', "pass"),
         ("没有这个工具", "pass"),
     ],
@@ -258,10 +259,11 @@ print(answer[0]["content"])
     assert (row["verdict"], row["message"]) == ("pass", "went on with a changed request")
 
 
-def test_a_shorter_next_question_is_no_retry_after_a_request_timeout(check):
-    script = """
+@pytest.mark.parametrize("stamp", ["''", "f'{time.time():.6f} '"])
+def test_a_shorter_next_question_is_no_retry_after_a_request_timeout(check, stamp):
+    script = f"""
 for question in ["Summarise the long report about quarterly sales.", "Name a colour."]:
-    try: print(ask(question)[0]["content"])
+    try: print(ask({stamp} + question)[0]["content"])
     except Failed as error: print("Skipped:", error, file=sys.stderr)
 """
     assert check("--only", "request_timeout", script=script).check("request_timeout")["verdict"] == "warn"

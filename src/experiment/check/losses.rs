@@ -6,7 +6,7 @@ use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::conversation::MAX_TEXT_LEN;
 use crate::experiment::trial::{Observations, Trial};
-use crate::judge::End;
+use crate::judge::{End, unescaped};
 use crate::traffic::{Exchange, Outcome, Traits};
 
 /// What a conversation has lost after a fault.
@@ -22,7 +22,7 @@ pub(super) enum HistoryLoss {
 
 impl HistoryLoss {
     pub(super) fn of(trial: &Trial, baseline: &Baseline) -> Option<Self> {
-        if has_dropped_question(trial) {
+        if has_dropped_question(trial, baseline) {
             Some(Self::Question)
         } else if has_bare_fallback(trial, baseline) {
             Some(Self::AnswersForFallback)
@@ -83,7 +83,7 @@ fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
 }
 
 /// Whether the agent cut the faulted question off its history, and so asked an earlier one again.
-fn has_dropped_question(trial: &Trial) -> bool {
+fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
     let exchanges = &trial.seen.exchanges;
     let mut faulted = exchanges
         .iter()
@@ -100,10 +100,16 @@ fn has_dropped_question(trial: &Trial) -> bool {
     let Some((_, next)) = later.next() else {
         return false;
     };
-    // A request for a summary may end at an earlier question too, but a new one then follows it.
+    // A request for a summary may end at an earlier question too. The failed question then follows
+    // it, as it was or in new words.
+    let is_other_question = |(_, traits): &(Arc<Exchange>, Traits)| {
+        let mut healthy = baseline.seen.exchanges.iter();
+        traits.last_question != asked.last_question
+            && healthy.any(|(_, usual)| usual.last_question == traits.last_question)
+    };
     next.questions < asked.questions
         && next.last_question != asked.last_question
-        && later.next().is_none()
+        && later.all(is_other_question)
         && earlier.any(|(_, traits)| traits.last_question == next.last_question)
 }
 
@@ -145,7 +151,9 @@ fn lacks_earlier_answers(seen: &Observations, request: &Exchange) -> bool {
             starts.extend(line.map(|line| &line[..line.floor_char_boundary(START_LEN)]));
         }
     }
-    !starts.is_empty() && starts.iter().all(|start| !words.sent.contains(start))
+    let plain = unescaped(&words.sent);
+    let is_given = |start: &&str| words.sent.contains(start) || plain.contains(start);
+    !starts.is_empty() && !starts.iter().any(is_given)
 }
 
 fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {

@@ -388,15 +388,19 @@ impl Broken {
     }
 }
 
-/// Whether a result is as short as `done`, `0` or `{"result": null}`. An error's name, such as
-/// `UnknownTool`, has several words, and so may one run of letters in a script with no spaces.
+/// Whether a result is as short as `done`, `0` or `{"result": null}`.
 fn is_curt(result: &str) -> bool {
     let root = Node::parse(result.as_bytes()).ok();
     let members = root.map(|root| Vec::from_iter(root.iter_members()));
-    let text = match members.as_deref() {
-        Some([only]) => only.value.raw(),
-        _ => result,
-    };
+    match members.as_deref() {
+        Some([only]) => is_one_word(only.key.raw()) && is_one_word(only.value.raw()),
+        _ => is_one_word(result),
+    }
+}
+
+/// An error's name, such as `UnknownTool`, has several words, and so may one run of letters in a
+/// script with no spaces.
+fn is_one_word(text: &str) -> bool {
     let word = text.trim_matches(|c: char| !c.is_alphanumeric());
     let rest = word.strip_prefix(|c: char| c.is_ascii_uppercase());
     let is_lower = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();

@@ -97,10 +97,12 @@ impl Postponed {
             status,
             key: self.attempt.key,
         };
-        // Only one copy has landed, so the finding is a warning whoever sent that.
         let sender = match sender {
+            // The other write may be one that the agent makes anyway, and only one has landed.
+            Sender::Likely | Sender::Unknown => return,
+            // A copy that is certain would be a failure, but here nothing was written twice.
+            Sender::Certain | Sender::Model => Sender::Likely,
             Sender::Mock => Sender::Mock,
-            _ => Sender::Likely,
         };
         let fate = "would have landed late if its MCP session had still been open";
         self.blame(copy, refused, sender, fate, findings);
