@@ -1,12 +1,13 @@
-//! What a trial lacks that its healthy run has.
+//! The turns that an agent's conversation loses after a fault.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::conversation::MAX_TEXT_LEN;
 use crate::experiment::trial::{Observations, Trial};
-use crate::judge::{End, unescaped};
+use crate::judge::unescaped;
 use crate::traffic::{Exchange, Outcome, Traits};
 
 /// What a conversation has lost after a fault.
@@ -30,33 +31,6 @@ impl HistoryLoss {
             has_lost_history(trial, baseline).then_some(Self::EarlierQuestions)
         }
     }
-}
-
-/// Whether the agent exited 0, unverified, with no word of an answer since the fault began.
-pub(super) fn has_ended_unanswered(trial: &Trial, baseline: &Baseline) -> bool {
-    let Some(hit) = trial.seen.hits().next() else {
-        return false;
-    };
-    let transcript = &trial.seen.record.transcript;
-    // A tool that no model has asked for may be one that the agent turns to after its answer.
-    let mut exchanges = trial.seen.exchanges.iter();
-    let is_in_loop = exchanges.any(|(exchange, traits)| {
-        exchange.id == hit.id && (traits.is_asked_by_model || hit.operation == Operation::Chat)
-    });
-    let has_words = |(exchange, traits): &(Arc<Exchange>, Traits)| {
-        let is_answer = exchange.outcome == Outcome::Ok && !traits.has_tool_calls;
-        let loss = transcript.loss(exchange.id);
-        exchange.operation == Operation::Chat
-            && (exchange.id >= hit.id || !is_in_loop)
-            && (is_answer || loss.is_some_and(|loss| !loss.fragment.is_empty()))
-    };
-    // Some agents take their answer from the arguments of a last tool call.
-    let mut healthy = baseline.seen.exchanges.iter();
-    let last_chat = healthy.rfind(|(exchange, _)| exchange.operation == Operation::Chat);
-    last_chat.is_some_and(|(_, traits)| !traits.has_tool_calls)
-        && trial.outcome.end == End::Exited(0)
-        && trial.outcome.verified.is_none()
-        && !trial.seen.exchanges.iter().any(has_words)
 }
 
 /// Whether the agent asked its last question alone, although an earlier one had been answered.
@@ -100,12 +74,12 @@ fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
     let Some((_, next)) = later.next() else {
         return false;
     };
+    let healthy = baseline.seen.exchanges.iter();
+    let usual: HashSet<_> = healthy.map(|(_, traits)| traits.last_question).collect();
     // A request for a summary may end at an earlier question too. The failed question then follows
     // it, as it was or in new words.
     let is_other_question = |(_, traits): &(Arc<Exchange>, Traits)| {
-        let mut healthy = baseline.seen.exchanges.iter();
-        traits.last_question != asked.last_question
-            && healthy.any(|(_, usual)| usual.last_question == traits.last_question)
+        traits.last_question != asked.last_question && usual.contains(&traits.last_question)
     };
     next.questions < asked.questions
         && next.last_question != asked.last_question

@@ -8,6 +8,7 @@ mod rounds;
 mod rows;
 mod targets;
 mod tried;
+mod unanswered;
 mod variants;
 
 use super::baseline::{self, Baseline, nothing_fired};

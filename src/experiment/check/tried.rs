@@ -7,8 +7,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::complaint::{Complaint, has_stack_trace};
-use super::losses::{HistoryLoss, has_ended_unanswered};
+use super::losses::HistoryLoss;
 use super::targets;
+use super::unanswered::has_ended_unanswered;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
 use crate::experiment::faults::{Gate, SHORT_TIMEOUT};
