@@ -85,3 +85,16 @@ def test_a_shortened_history_has_to_keep_the_newest_question(check, kept, verdic
     row = check("--only", "context_overflow", script=script).check("context_overflow")
     assert row["verdict"] == verdict, row["message"]
     assert row["message"].startswith("left out the question") == (verdict == "warn")
+
+
+def test_a_report_among_lines_that_vary_is_in_doubt_and_not_denied(check, tmp_path):
+    # The first run logs two lines that the second does not.
+    script = f"""
+if not os.path.exists({str(tmp_path / "warm")!r}):
+    open({str(tmp_path / "warm")!r}, "w").close()
+    print("Building the cache.\\nNo metrics yet.", file=sys.stderr)
+try: print(ask()[0]["content"])
+except Failed: print("The model is out of credit.", file=sys.stderr)
+"""
+    row = check("--only", "quota", "--jobs", "1", script=script).check("quota")
+    assert (row["verdict"], "its healthy runs differ too" in row["message"]) == ("warn", True), row["message"]

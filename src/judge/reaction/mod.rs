@@ -231,7 +231,13 @@ impl<'a> Inquiry<'a> {
         // output differs by chance may have reported the failure there.
         let has_answer = self.conduct.passes_answer_on();
         let may_have_reported = self.usual.has_lines_by_chance(&self.conduct);
-        let (severity, message) = if has_answer || may_have_reported {
+        let (severity, message) = if may_have_reported {
+            (
+                Severity::Warn,
+                "exited 0 without part of its work, and may have reported that in a place where \
+                 its healthy runs differ too",
+            )
+        } else if has_answer {
             (
                 Severity::Warn,
                 "left out part of its work, and exited 0 with no word of the failure",
