@@ -17,6 +17,9 @@ use crate::judge::{
 const USE_REAL_TOOL: &str = "The agent may have been checking on its write. Try this fault with --only, against a test \
      instance of the tool in place of the cassette.";
 
+const CAP_OR_WAIT: &str = "Cap the attempts, and say why the task has stopped. If the agent has a cap, \
+     and takes longer than this to reach it, give --max-wait a longer time.";
+
 const UPGRADE_SDK: &str =
     "Your own code cannot mend this. Try a later version of the SDK, or accept the warning.";
 
@@ -199,6 +202,11 @@ pub(super) async fn judge(
     let expects_tolerance = faults
         .last()
         .is_some_and(|fault| matches!(fault.expects, Expects::Tolerance | Expects::Trimming));
+    // Such a trial was ended, so nobody knows whether the agent would have stopped.
+    let is_cut_short = matches!(trial.outcome.end, End::StillTrying(_))
+        && faults
+            .last()
+            .is_some_and(|fault| fault.expects.is_failure());
     Ok(match assess(evidence, &faults, &runs) {
         Ok(Assessment {
             verdict,
@@ -207,9 +215,9 @@ pub(super) async fn judge(
             findings,
             is_sdk_to_blame,
         }) => Judged {
-            hint: plan
-                .last()
-                .and_then(|planned| planned.advice(verdict))
+            hint: is_cut_short
+                .then_some(CAP_OR_WAIT)
+                .or_else(|| plan.last()?.advice(verdict))
                 .filter(|_| findings.is_empty() || expects_tolerance)
                 .map(|advice| if is_sdk_to_blame { UPGRADE_SDK } else { advice })
                 .map(str::to_owned),

@@ -425,7 +425,7 @@ impl<'a> TrialEvidence<'a> {
             }
             Reaction::Unaffected => {}
             Reaction::Reported(report) if *recovery == Recovery::Recovered => {
-                *message = format!("{report}, and recovered when the model called again");
+                *message = format!("{report}, and got a result when the model called again");
             }
             Reaction::Reported(report) if self.run.has_ended_at_bad_call(hit) => {
                 *message = format!(

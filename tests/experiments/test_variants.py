@@ -65,6 +65,18 @@ def test_a_variant_waits_until_the_agent_handles_its_fault(check):
     assert len(list((result.folder / "logs").glob("*empty_reply*"))) == 1
 
 
+@pytest.mark.parametrize(("flags", "verdict"), [([], "warn"), (["--max-wait", "2m"], "pass")])
+def test_a_cap_that_takes_long_to_reach_needs_a_longer_max_wait(check, flags, verdict):
+    script = """
+for attempt in range(7):
+    try: print(chat({"model": "m", "messages": [{"role": "user", "content": "Hi"}]}, timeout=5)[0]["content"]); break
+    except Failed: time.sleep(0.5)
+else: sys.exit("The model does not answer.")
+"""
+    row = check("--only", "lasting_hang", *flags, script=script).check("lasting_hang")
+    assert (row["verdict"], "give --max-wait" in row.get("hint", "")) == (verdict, verdict == "warn"), row["message"]
+
+
 def test_a_warning_for_a_lasting_fault_can_be_replayed(clerk, experiment, shop):
     [row, _] = rows(clerk("lasting_tool_error", "silent_at_cap"), "lasting_tool_error")
     replay = ["replay", row["replay"], "--tool", f"SHOP_URL={shop.url}"]
