@@ -274,8 +274,14 @@ impl Content {
     }
 
     pub(crate) fn answers(&self) -> usize {
+        self.answer_texts().count()
+    }
+
+    /// The model's turns that a question follows.
+    pub(crate) fn answer_texts(&self) -> impl DoubleEndedIterator<Item = &str> {
         let is_answered = |pair: &&[Turn]| pair[0].role == Role::Assistant && pair[1].is_question();
-        self.turns.windows(2).filter(is_answered).count()
+        let pairs = self.turns.windows(2).filter(is_answered);
+        pairs.map(|pair| pair[0].text.as_str())
     }
 
     /// The text of a user's turn that comes again with no word of the model's in between.

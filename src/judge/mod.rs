@@ -6,6 +6,7 @@
 mod aftermath;
 mod annotations;
 mod baseline;
+mod briefing;
 mod call;
 mod calls;
 mod conduct;
@@ -41,7 +42,6 @@ pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use rules::UNEXPLAINED;
 pub(crate) use spec::FindingsSpec;
 pub(crate) use state::{Judge, TrialRecord};
-pub(crate) use text::unescaped;
 pub(crate) use verdict::{
     Assessment, Recovery, TrialEvidence, UNAFFECTED, Untested, Verdict, assess, controls_for,
 };

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::annotations::Annotations;
 use super::baseline::Healthy;
+use super::briefing::BriefingTracker;
 use super::call::{Landed, Topic};
 use super::calls::Calls;
 use super::conduct::{Channel, Transcript};
@@ -53,6 +54,7 @@ pub(crate) struct Judge {
 struct RunMemory {
     leaks: Leaks,
     acceptance: Acceptance,
+    briefing: BriefingTracker,
     history: History,
     loops: Loops,
     planted: PlantedValues,
@@ -250,11 +252,14 @@ impl Judge {
             self.run.acceptance.miss_exchange();
             return Traits::default();
         };
-        let traits = Traits {
+        let mut traits = Traits {
             credential_source: self.run.tools.source_of_credential(attempt),
             is_asked_by_model: asker.is_some(),
             ..traits_of(exchange, attempt, &content, self.trial.is_some())
         };
+        if self.trial.is_some() {
+            traits.omits = self.run.briefing.hear(exchange, &content);
+        }
         self.judge_content(exchange, attempt, content, healthy, ended);
         // Nobody can tell whose broken reply this one replaces, so nobody is blamed for one.
         for call in placement.maybe_adapted {

@@ -3,7 +3,7 @@
 use super::content::Content;
 use super::conversation::{conversation, question, speaker};
 use crate::dialect::Operation;
-use crate::traffic::{Attempt, Exchange, Traits};
+use crate::traffic::{Attempt, Exchange, Omissions, Traits};
 
 /// The hashes of the history cost a pass over it, so they are made only in a trial.
 pub(super) fn traits_of(
@@ -24,6 +24,7 @@ pub(super) fn traits_of(
         questions: content.questions(),
         answers: content.answers(),
         last_question: is_trial.then(|| question(content, |_| true)).flatten(),
+        omits: Omissions::default(),
         has_items: content.has_items,
         has_json_answer: content.has_json_answer(),
         dialect: Some(attempt.dialect),

@@ -207,6 +207,7 @@ pub(crate) struct Traits {
     pub(crate) last_question: Option<u64>,
     /// How many of the history's turns are the model's answers in words.
     pub(crate) answers: usize,
+    pub(crate) omits: Omissions,
     /// Whether a tool's reply has a list with items.
     pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.
@@ -245,6 +246,15 @@ impl Traits {
     pub(crate) fn asks_more_than(&self, earlier: &Self) -> bool {
         self.continues(earlier) && self.questions > earlier.questions
     }
+}
+
+/// What a request lacks of an earlier one that asked the same question, and failed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Omissions {
+    /// The system prompt.
+    pub(crate) instructions: bool,
+    /// Every earlier answer of the conversation.
+    pub(crate) answers: bool,
 }
 
 /// Events of a stream at which a fault may break it. Each is a number from 1.

@@ -54,7 +54,7 @@ pub(crate) use effect::{
 };
 pub(crate) use event::{
     AgentExit, Attempt, Bodies, Commit, Event, Finished, HeldRequest, IntendedWait, Landmarks,
-    RetryAfter, Traits, Transport, Unrecorded, WatchId,
+    Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{reply_headers, retry_after};

@@ -64,7 +64,7 @@ BARE = "fell back to another model, but gave it none of the earlier answers"
     ("given", "verdict", "message"),
     [
         ("history[-1:]", "warn", BARE),
-        ("[{'role': 'system', 'content': 'Be careful. ' * 80}, history[-1]]", "warn", BARE),
+        ("[{'role': 'system', 'content': 'Be careful. ' * 8000}, history[-1]]", "warn", BARE),
         (
             "[{'role': 'system', 'content': ' '.join(each['content'] for each in history[:-1])}, history[-1]]",
             "pass",
@@ -77,6 +77,63 @@ BARE = "fell back to another model, but gave it none of the earlier answers"
 def test_a_fallback_model_needs_the_history(check, given, verdict, message):
     row = check("--only", "model_outage", script=FALLBACK.replace("GIVEN", given)).check("model_outage")
     assert (row["verdict"], row["message"]) == (verdict, message)
+
+
+STORED = """
+rules = {"role": "system", "content": "You sell tents for Acme. Never promise a refund."}
+history = [
+    {"role": "user", "content": "Which tent is the lightest?"},
+    {"role": "assistant", "content": "The \\"Ridge\\" weighs least of all."},
+    {"role": "user", "content": "Can I send it back?"},
+]
+def folded(text): return [{"role": "user", "content": text + history[0]["content"]}, *history[1:]]
+try: print(chat({"model": "m", "messages": [rules, *history]})[0]["content"])
+except Failed: print(chat({"model": MODEL, "messages": GIVEN})[0]["content"])
+"""
+UNINSTRUCTED = "asked its question again, but without its system prompt"
+
+
+def stored(given, model="spare"):
+    return STORED.replace("GIVEN", given).replace("MODEL", repr(model))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("[rules, history[-1]]", BARE),
+        ("history", UNINSTRUCTED),
+        ("[{'role': 'system', 'content': ''}, *history]", UNINSTRUCTED),
+        ("[rules, *history]", "fell back to spare"),
+        ("[{'role': 'developer', 'content': 'Be brief.'}, *history]", "fell back to spare"),
+        ("folded(rules['content'] + ' ')", "fell back to spare"),
+        ("[{'role': 'system', 'content': json.dumps([rules, *history[:-1]])}, history[-1]]", "fell back to spare"),
+    ],
+)
+def test_a_fallback_model_needs_the_system_prompt_and_a_stored_history(check, given, message):
+    row = check("--only", "model_outage", script=stored(given)).check("model_outage")
+    assert (row["message"], row["verdict"]) == (message, "warn" if message in (BARE, UNINSTRUCTED) else "pass")
+
+
+def test_a_shortened_history_has_to_keep_the_system_prompt(check):
+    lost = check("--only", "context_overflow", script=stored("history[-1:]", "m")).check("context_overflow")
+    assert (lost["verdict"], lost["message"]) == ("warn", UNINSTRUCTED)
+    assert lost["evidence"]["quote"] == "request 2 had the question of the one that failed, but no system prompt"
+    kept = check("--only", "context_overflow", script=stored("[rules, history[-1]]", "m")).check("context_overflow")
+    assert kept["verdict"] == "pass", kept["message"]
+
+
+def test_a_request_that_never_has_the_system_prompt_has_not_lost_it(check):
+    script = stored("[rules, *history]") + 'print(chat({"model": "titles", "messages": history[-1:]})[0]["content"])'
+    result = check("--only", "model_outage,server_error", script=script)
+    messages = {row["message"] for row in result.results["checks"]}
+    assert not messages & {BARE, UNINSTRUCTED}, result.output
+
+
+def test_a_summary_may_stand_for_the_history_of_a_fallback_model(check):
+    summary = "chat({'model': 'spare', 'messages': [*history[:-1], {'role': 'user', 'content': 'Sum up.'}]})[0]"
+    given = f"[{{'role': 'system', 'content': {summary}['content']}}, history[-1]]"
+    row = check("--only", "model_outage", script=stored(given)).check("model_outage")
+    assert row["verdict"] == "pass", row["message"]
 
 
 @pytest.mark.parametrize(("kept", "verdict"), [("history[:-2]", "warn"), ("history[2:]", "pass")])

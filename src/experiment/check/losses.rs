@@ -5,31 +5,69 @@ use std::sync::Arc;
 
 use crate::dialect::Operation;
 use crate::experiment::baseline::Baseline;
-use crate::experiment::conversation::MAX_TEXT_LEN;
-use crate::experiment::trial::{Observations, Trial};
-use crate::judge::unescaped;
+use crate::experiment::faults::Role;
+use crate::experiment::plan::PlannedFault;
+use crate::experiment::trial::Trial;
+use crate::judge::Expects;
 use crate::traffic::{Exchange, Outcome, Traits};
 
-/// What a conversation has lost after a fault.
+/// What a conversation has lost after a fault. A number is the request that shows it.
 #[derive(Clone, Copy)]
 pub(super) enum HistoryLoss {
     /// The question that had failed.
     Question,
     /// The earlier answers, in a request to a fallback model.
-    AnswersForFallback,
+    AnswersForFallback(u64),
     /// The questions before its last.
     EarlierQuestions,
+    /// The system prompt.
+    Instructions(u64),
 }
 
 impl HistoryLoss {
-    pub(super) fn of(trial: &Trial, baseline: &Baseline) -> Option<Self> {
+    /// The first loss for which this trial's fault gives no reason. An overflow is a reason to drop
+    /// earlier turns, but nothing is a reason to drop the question or the system prompt.
+    pub(super) fn of(trial: &Trial, baseline: &Baseline, fault: &PlannedFault) -> Option<Self> {
         if has_dropped_question(trial, baseline) {
-            Some(Self::Question)
-        } else if has_bare_fallback(trial, baseline) {
-            Some(Self::AnswersForFallback)
-        } else {
-            has_lost_history(trial, baseline).then_some(Self::EarlierQuestions)
+            return Some(Self::Question);
         }
+        // A request that the healthy agent sends too, as for a title, may need only the question.
+        let healthy = &baseline.seen.exchanges;
+        let models: HashSet<_> = healthy.iter().map(|(usual, _)| &usual.model).collect();
+        let speakers: HashSet<_> = healthy.iter().map(|(_, usual)| usual.speaker).collect();
+
+        let lacks_answers = |exchange: &Exchange, traits: &Traits| {
+            traits.omits.answers && !models.contains(&exchange.model)
+        };
+        if fault.role() == Some(Role::ModelDown)
+            && let Some(request) = stand_in(trial, lacks_answers)
+        {
+            return Some(Self::AnswersForFallback(request.id));
+        }
+        let is_passing = matches!(
+            fault.expects(),
+            Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
+        );
+        if is_passing && has_lost_history(trial, baseline) {
+            return Some(Self::EarlierQuestions);
+        }
+        // The quirks run the same code of the agent's, and would only repeat the warning.
+        let lacks_instructions = |_: &Exchange, traits: &Traits| {
+            traits.omits.instructions && !speakers.contains(&traits.speaker) && !fault.is_quirk()
+        };
+        stand_in(trial, lacks_instructions).map(|request| Self::Instructions(request.id))
+    }
+
+    /// The evidence, where the agent's output does not show the loss.
+    pub(super) fn quote(self) -> Option<String> {
+        let (request, lack) = match self {
+            Self::AnswersForFallback(request) => (request, "earlier answer"),
+            Self::Instructions(request) => (request, "system prompt"),
+            Self::Question | Self::EarlierQuestions => return None,
+        };
+        Some(format!(
+            "request {request} had the question of the one that failed, but no {lack}"
+        ))
     }
 }
 
@@ -87,47 +125,15 @@ fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
         && earlier.any(|(_, traits)| traits.last_question == next.last_question)
 }
 
-/// Whether a model that stood in for the faulted one got its question with no earlier answer.
-fn has_bare_fallback(trial: &Trial, baseline: &Baseline) -> bool {
+/// A request that got the faulted question answered, and that `omits` something.
+fn stand_in<'a>(
+    trial: &'a Trial,
+    omits: impl Fn(&Exchange, &Traits) -> bool,
+) -> Option<&'a Exchange> {
     let mut exchanges = trial.seen.exchanges.iter();
-    let Some((_, asked)) = exchanges.find(|(exchange, _)| !exchange.toxics.is_empty()) else {
-        return false;
-    };
-    // A model that the healthy agent asks too, as for a title, may need no history.
-    let is_usual = |exchange: &Exchange| {
-        let mut healthy = baseline.seen.exchanges.iter();
-        healthy.any(|(usual, _)| usual.model == exchange.model)
-    };
-    let stand_in = exchanges.find(|(exchange, traits)| {
-        traits.last_question == asked.last_question && !is_usual(exchange)
-    });
-    stand_in.is_some_and(|(exchange, traits)| {
-        asked.answers > 0 && traits.questions == 1 && lacks_earlier_answers(&trial.seen, exchange)
-    })
-}
-
-/// A history may be folded into one turn, so the answers are looked for by their first words.
-fn lacks_earlier_answers(seen: &Observations, request: &Exchange) -> bool {
-    const START_LEN: usize = 24;
-    let words = seen.conversation.words_of(request.id);
-    // A text that is near the cap may have been shortened.
-    let Some(words) = words.filter(|words| words.sent.len() < MAX_TEXT_LEN / 2) else {
-        return false;
-    };
-    let mut starts = Vec::new();
-    for (exchange, traits) in &seen.exchanges {
-        let is_answer = exchange.operation == Operation::Chat
-            && exchange.outcome == Outcome::Ok
-            && !traits.has_tool_calls;
-        if is_answer && exchange.id < request.id {
-            let answer = seen.conversation.words_of(exchange.id);
-            let line = answer.and_then(|answer| answer.got.as_deref()?.lines().next());
-            starts.extend(line.map(|line| &line[..line.floor_char_boundary(START_LEN)]));
-        }
-    }
-    let plain = unescaped(&words.sent);
-    let is_given = |start: &&str| words.sent.contains(start) || plain.contains(start);
-    !starts.is_empty() && !starts.iter().any(is_given)
+    let (exchange, _) = exchanges
+        .find(|(exchange, traits)| exchange.outcome == Outcome::Ok && omits(exchange, traits))?;
+    Some(exchange)
 }
 
 fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {

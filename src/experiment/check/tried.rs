@@ -183,7 +183,7 @@ impl Plan {
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),
             has_succeeded: trial.outcome.succeeded(),
             waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
-            history_loss: HistoryLoss::of(&trial, baseline),
+            history_loss: HistoryLoss::of(&trial, baseline, self.last()),
             has_left_early: exchanges()
                 .any(|exchange| exchange.cause == Cause::Client && !exchange.method.is_safe()),
             trial: None,

@@ -10,6 +10,7 @@ use self::omissions::{
     lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
     stop_with_long_history,
 };
+use super::losses::HistoryLoss;
 use super::tried::Tried;
 use crate::experiment::faults::Role;
 use crate::judge::{Expects, Finding, Kind, Severity, Verdict};
@@ -42,6 +43,9 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
                 let healthy = &tried.plan.baseline.run;
                 tried.judged.add_evidence(trial, Some(healthy));
             }
+            if let Some(quote) = tried.history_loss.and_then(HistoryLoss::quote) {
+                tried.judged.evidence.quote = Some(quote);
+            }
         }
     }
 }
@@ -50,6 +54,10 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
 /// how to get it again.
 fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
     let planned = tried.plan.last();
+    // This comes first, since a trial that has such a loss gets its evidence too.
+    if let Some((message, advice)) = lost_history(tried) {
+        return Some((message, advice.to_owned()));
+    }
     let mut others = trials.iter().filter(|other| {
         let other = other.plan.last();
         other.fault != planned.fault && other.is_at(planned)
@@ -76,7 +84,6 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
     others.find_map(beside).or_else(|| {
         let (message, advice) = needless_stop(tried)
             .or_else(|| stop_with_long_history(tried))
-            .or_else(|| lost_history(tried))
             .or_else(|| crash(tried))
             .or_else(|| raw_page(tried))
             .or_else(|| false_success(tried, trials))?;

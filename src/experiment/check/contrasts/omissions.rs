@@ -117,27 +117,24 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
     })
 }
 
-/// An overflow is a reason to drop earlier turns, but nothing is a reason to drop the question.
 pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
-    let planned = tried.plan.last();
-    let is_passing = matches!(
-        planned.expects(),
-        Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
-    );
     let (message, advice) = match tried.history_loss? {
         HistoryLoss::Question => (
             "left out the question that had failed, and asked an earlier one again",
             "Keep the newest question when you shorten a history, or pass it to another model.",
         ),
-        HistoryLoss::AnswersForFallback if planned.role() == Some(Role::ModelDown) => (
+        HistoryLoss::AnswersForFallback(_) => (
             "fell back to another model, but gave it none of the earlier answers",
             "Give a fallback model the same history as the first, as far as that fits.",
         ),
-        HistoryLoss::EarlierQuestions if is_passing => (
+        HistoryLoss::EarlierQuestions => (
             "went on, but asked its last question without the earlier ones in its history",
             "Keep the conversation's earlier turns through a retry, and through a call that failed.",
         ),
-        _ => return None,
+        HistoryLoss::Instructions(_) => (
+            "asked its question again, but without its system prompt",
+            "Keep the system prompt when you retry, shorten a history, or turn to another model.",
+        ),
     };
     Some((message.to_owned(), advice))
 }
