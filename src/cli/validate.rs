@@ -13,7 +13,7 @@ use super::terminal::{complain, say};
 use crate::admin::Access;
 use crate::config::{self, Config, DEFAULT_FILE, StateFile};
 use crate::experiment::replay::Replay;
-use crate::experiment::{KnownFailures, Results};
+use crate::experiment::{KnownFailures, Results, read_json};
 use crate::net::Listener;
 use crate::playbook::Playbook;
 use crate::scenario::Scenario;
@@ -80,6 +80,7 @@ impl Kind {
     /// What shows no other kind is a config, whose reader then says what is wrong with it.
     fn of(path: &Path) -> Self {
         Self::by_opening(path)
+            .or_else(|| Self::by_marks(path))
             .or_else(|| Self::by_keys(path))
             .unwrap_or(Self::Config)
     }
@@ -113,8 +114,21 @@ impl Kind {
         Some(kind)
     }
 
+    /// A formatter may have sorted the keys of such a file, so that its opening tells nothing.
+    fn by_marks(path: &Path) -> Option<Self> {
+        let value = read_json(path).ok()?;
+        match value["kind"].as_str()? {
+            _ if value["toxiagent"].is_string() => Some(Self::Results),
+            "replay" => Some(Self::Replay),
+            "state" => Some(Self::State),
+            _ => None,
+        }
+    }
+
     fn by_keys(path: &Path) -> Option<Self> {
-        let is_text = path.extension().is_some_and(|extension| extension == "txt");
+        let is_text = path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("txt"));
         let bytes = config::read_file(path).ok()?;
         let Ok(Value::Object(members)) =
             Document::parse(path, &bytes).and_then(|document| document.read(Ok))

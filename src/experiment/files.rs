@@ -10,7 +10,7 @@ use crate::traffic::{Redactor, redact};
 const MAX_FILE_SIZE: u64 = 1 << 30;
 
 /// For files that toxiagent wrote, which can be far larger than any that a person does.
-pub(super) fn read_json(path: &Path) -> Result<Value, String> {
+pub(crate) fn read_json(path: &Path) -> Result<Value, String> {
     let refuse = |why: String| format!("{}: {why}", path.display());
     let length = std::fs::metadata(path)
         .map_err(|error| refuse(format!("cannot be read: {error}")))?

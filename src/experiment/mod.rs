@@ -43,7 +43,7 @@ pub(crate) use context::{Experiment, Stopped};
 pub(crate) use conversation::Words;
 pub(crate) use environment::joined_with_inherited;
 pub(crate) use evidence::{Evidence, Output};
-pub(crate) use files::{write_atomically, write_json, write_text};
+pub(crate) use files::{read_json, write_atomically, write_json, write_text};
 pub(crate) use gaps::{Unrecorded, advice_on};
 pub(crate) use judged::Judged;
 pub(crate) use known_failures::{KnownFailures, Scope};

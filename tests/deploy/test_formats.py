@@ -322,3 +322,27 @@ def test_a_run_in_the_store_is_joined_and_its_report_is_made_from_the_stored_par
     assert report["started_by"]["name"] == "checkout" and report["expectations"] == stored["expectations"]
     for key in ["attempts", "injected", "latency_p95_ms", "control", "comparisons"]:
         assert report["phases"][0][key] == stored["phases"][0][key]
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize(
+    ("sample", "kind"),
+    [
+        ("replay-1.json", "replay"),
+        ("replay-1-control.json", "replay"),
+        ("results-1-replay.json", "results"),
+        ("results-1-sweep.json", "results"),
+        ("state-1.json", "state"),
+    ],
+)
+def test_validate_knows_a_file_in_any_order_of_its_keys(tmp_path, sample, kind, is_sorted):
+    file = tmp_path / "file.json"
+    file.write_text(json.dumps(json.loads((FORMATS / sample).read_text()), indent=2, sort_keys=is_sorted))
+    result = subprocess.run([BINARY, "validate", file], capture_output=True, text=True)
+    assert result.stdout == f"{file} is a valid {kind} file.\n", result.stderr
+
+
+def test_validate_knows_a_list_of_failures_by_its_extension_in_capitals(tmp_path):
+    file = shutil.copy(FORMATS / "known-failures-1.txt", tmp_path / "KNOWN.TXT")
+    result = subprocess.run([BINARY, "validate", file], capture_output=True, text=True)
+    assert result.stdout == f"{file} is a valid known-failures file.\n", result.stderr
