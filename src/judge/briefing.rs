@@ -1,6 +1,6 @@
 //! What a model is told besides the question, and whether it is still told that after a fault.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use super::conduct::{is_number, tokenize};
 use super::content::{Content, Turn};
@@ -12,42 +12,60 @@ use crate::traffic::{Exchange, Omissions, Outcome};
 
 /// A system prompt is known by this many of its words.
 const MAX_WORDS: usize = 256;
-/// This many of the latest answers are looked for, each by this many of its first bytes.
+/// This many of the latest answers of a history are looked for, and as many of the run.
 const MAX_ANSWERS: usize = 64;
-const START_LEN: usize = 24;
+/// An answer is known by this many of its first words.
+const START_WORDS: usize = 4;
 
-/// Follows the latest question at which a toxic has made a request fail.
+/// Compares the requests that follow a failed one with that request.
 #[derive(Default)]
 pub(super) struct BriefingTracker {
+    /// The latest request that a toxic has made fail, until one that lacks nothing of it is answered.
     failed: Option<Briefing>,
+    /// The starts of the run's latest answers, one of which may be a summary of a history.
+    answers: VecDeque<String>,
 }
 
-/// What the first request to fail at a question had. An agent may fold any of it into another turn,
-/// so it is looked for by its words, and not by its role.
+/// What a request had. An agent may fold any of it into another turn, so it is looked for by its
+/// words, and not by its role.
 struct Briefing {
     question: u64,
     /// The words of the system prompt that no other turn has.
     instructions: HashSet<String>,
-    /// The starts of the history's answers. If it has any, those of the answers that models have
-    /// given since are added, because one of these may be a summary of the history.
+    /// The starts of the history's answers.
     answers: Vec<String>,
 }
 
 impl BriefingTracker {
-    /// Gives what this request lacks, if it asks the failed question again.
+    /// Gives what this request lacks, if it has got the failed question answered.
     pub(super) fn hear(&mut self, exchange: &Exchange, content: &Content) -> Omissions {
         let asked = question(content, |_| true).filter(|_| exchange.operation == Operation::Chat);
         let Some(asked) = asked else {
             return Omissions::default();
         };
-        let has_failed = exchange.outcome != Outcome::Ok && !exchange.toxics.is_empty();
-        match &mut self.failed {
-            Some(failed) if failed.question == asked => return failed.omissions_of(content),
-            _ if has_failed => self.failed = Some(Briefing::of(asked, content)),
-            Some(failed) => failed.add_summary(&content.text),
-            None => {}
+        if exchange.outcome != Outcome::Ok {
+            if !exchange.toxics.is_empty() {
+                self.failed = Some(Briefing::of(asked, content));
+            }
+            return Omissions::default();
         }
-        Omissions::default()
+
+        let mut omissions = Omissions::default();
+        if let Some(failed) = &self.failed
+            && failed.question == asked
+        {
+            omissions.instructions = failed.lacks_instructions(content);
+            omissions.answers = failed.lacks_answers(content, &self.answers);
+            // A later request with this question, as for a title, is no retry.
+            if !omissions.instructions && !omissions.answers {
+                self.failed = None;
+            }
+        }
+        if let Some(start) = start_of(&content.text) {
+            self.answers.truncate(MAX_ANSWERS - 1);
+            self.answers.push_front(start);
+        }
+        omissions
     }
 }
 
@@ -58,25 +76,12 @@ impl Briefing {
             .iter()
             .partition(|turn| turn.role == Role::System);
         let elsewhere: HashSet<_> = words_of(others).collect();
-        let own_words = words_of(system).filter(|word| !elsewhere.contains(word));
+        let is_own = |word: &String| !is_number(word) && !elsewhere.contains(word);
         let starts = content.answer_texts().rev().filter_map(start_of);
         Self {
             question,
-            instructions: own_words.take(MAX_WORDS).collect(),
+            instructions: words_of(system).filter(is_own).take(MAX_WORDS).collect(),
             answers: starts.take(MAX_ANSWERS).collect(),
-        }
-    }
-
-    fn add_summary(&mut self, answer: &str) {
-        if (1..2 * MAX_ANSWERS).contains(&self.answers.len()) {
-            self.answers.extend(start_of(answer));
-        }
-    }
-
-    fn omissions_of(&self, content: &Content) -> Omissions {
-        Omissions {
-            instructions: self.lacks_instructions(content),
-            answers: self.lacks_answers(content),
         }
     }
 
@@ -90,26 +95,34 @@ impl Briefing {
         given.collect::<HashSet<_>>().len() * 2 < self.instructions.len()
     }
 
-    fn lacks_answers(&self, content: &Content) -> bool {
-        let has_answer = |turn: &Turn| {
-            let plain = unescaped(&turn.text);
-            let mut starts = self.answers.iter();
-            starts.any(|start| turn.text.contains(start) || plain.contains(start))
-        };
-        !self.answers.is_empty()
-            && content.questions() == 1
-            && !content.turns.iter().any(has_answer)
+    fn lacks_answers(&self, content: &Content, of_run: &VecDeque<String>) -> bool {
+        if self.answers.is_empty() || content.answers() > 0 {
+            return false;
+        }
+        let given = spaced(words_of(&content.turns));
+        let mut starts = self.answers.iter().chain(of_run);
+        !starts.any(|start| given.contains(start))
     }
 }
 
 fn words_of<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> impl Iterator<Item = String> {
-    let words = turns
-        .into_iter()
-        .flat_map(|turn| tokenize(&unescaped(&turn.text)));
-    words.filter(|word| !is_number(word))
+    let turns = turns.into_iter();
+    turns.flat_map(|turn| tokenize(&unescaped(&turn.text)))
 }
 
+/// Only the first line counts, since a line break may be escaped in any language's way.
 fn start_of(answer: &str) -> Option<String> {
-    let line = answer.trim().lines().next()?.trim_end();
-    Some(line[..line.floor_char_boundary(START_LEN)].to_owned())
+    let mut lines = answer.lines().map(|line| tokenize(&unescaped(line)));
+    let words = lines.find(|words| !words.is_empty())?;
+    Some(spaced(words.into_iter().take(START_WORDS)))
+}
+
+/// Each word has a space on both sides, so that one such text is in another only as whole words.
+fn spaced(words: impl Iterator<Item = String>) -> String {
+    let mut text = String::from(" ");
+    for word in words {
+        text += &word;
+        text.push(' ');
+    }
+    text
 }

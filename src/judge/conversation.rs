@@ -126,6 +126,14 @@ fn hash_opening(exchange: &Exchange, content: &Content, turns: usize) -> u64 {
     hash.digest()
 }
 
+/// A hash of the first turn, if that is a system prompt.
+pub(super) fn instructions(content: &Content) -> Option<u64> {
+    let first = content.turns.first();
+    let prompt = first.filter(|turn| turn.role == Role::System)?;
+    let steady = TIMES_AND_IDS.replace_all(prompt.text.as_bytes(), b"*");
+    Some(xxh3_64_with_seed(&steady, 0))
+}
+
 /// A hash of the last user turn. One that is not usual for the agent, such as a request for the
 /// rest of a broken answer, is passed over.
 pub(crate) fn question(content: &Content, is_usual: impl Fn(&str) -> bool) -> Option<u64> {

@@ -217,6 +217,8 @@ pub(crate) struct Traits {
     pub(crate) conversation: Option<(u64, usize)>,
     /// A hash of the model, the tools, the system prompt, and whether it streams.
     pub(crate) speaker: Option<u64>,
+    /// A hash of the system prompt alone.
+    pub(crate) instructions: Option<u64>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
     /// Whether it asks an MCP server for its prompts or resources.

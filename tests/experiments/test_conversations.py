@@ -101,6 +101,7 @@ def stored(given, model="spare"):
     ("given", "message"),
     [
         ("[rules, history[-1]]", BARE),
+        ("[rules, history[0], history[2]]", BARE),
         ("history", UNINSTRUCTED),
         ("[{'role': 'system', 'content': ''}, *history]", UNINSTRUCTED),
         ("[rules, *history]", "fell back to spare"),
@@ -122,18 +123,83 @@ def test_a_shortened_history_has_to_keep_the_system_prompt(check):
     assert kept["verdict"] == "pass", kept["message"]
 
 
-def test_a_request_that_never_has_the_system_prompt_has_not_lost_it(check):
-    script = stored("[rules, *history]") + 'print(chat({"model": "titles", "messages": history[-1:]})[0]["content"])'
-    result = check("--only", "model_outage,server_error", script=script)
-    messages = {row["message"] for row in result.results["checks"]}
-    assert not messages & {BARE, UNINSTRUCTED}, result.output
+TURNS = """
+def turn(role): return lambda text: {"role": role, "content": text}
+system, user, model = turn("system"), turn("user"), turn("assistant")
+def answer(name, *turns): return chat({"model": name, "messages": turns})[0]["content"]
+def either(*turns):
+    try: return answer("m", *turns)
+    except Failed: return answer("spare", *turns)
+def or_else(second):
+    try: return answer("m", rules, *history)
+    except Failed as failure: return second(failure.status)
+rules = system("You sell tents for Acme. Note: never promise a refund.")
+history = [user("Is the Ridge waterproof?"), model("No"), user("Can I send it back?")]
+question = history[-1]
+"""
+SUMMED_UP = "answer('spare', system('So far: ' + {}), question)"
+SOUND_WAYS = {
+    "title after": "print(either(rules, *history), answer('titles', question))",
+    "title that falls back": "print(either(rules, *history), either(question))",
+    "title with a prompt": "print(either(rules, *history), either(system('Write a title.'), question))",
+    "summary of the past": "print(or_else(lambda _: {}))".format(
+        SUMMED_UP.format("answer('spare', *history[:-1], user('Sum up.'))")
+    ),
+    "summary with the question": "print(or_else(lambda _: {}))".format(
+        SUMMED_UP.format("answer('spare', system('Sum up.'), *history)")
+    ),
+    "summary from before": "summary = either(user('Sum up: ' + json.dumps(history[:-1])))\n"
+    + "print(or_else(lambda _: {}))".format(SUMMED_UP.format("summary")),
+}
 
 
-def test_a_summary_may_stand_for_the_history_of_a_fallback_model(check):
-    summary = "chat({'model': 'spare', 'messages': [*history[:-1], {'role': 'user', 'content': 'Sum up.'}]})[0]"
-    given = f"[{{'role': 'system', 'content': {summary}['content']}}, history[-1]]"
-    row = check("--only", "model_outage", script=stored(given)).check("model_outage")
-    assert row["verdict"] == "pass", row["message"]
+@pytest.mark.parametrize("way", SOUND_WAYS)
+def test_a_title_or_a_summary_is_no_loss_of_history(check, way):
+    result = check("--only", "model_outage,context_overflow", script=TURNS + SOUND_WAYS[way])
+    assert not {row["message"] for row in result.results["checks"]} & {BARE, UNINSTRUCTED}, result.output
+
+
+@pytest.mark.parametrize(
+    ("fault", "script", "message"),
+    [
+        # The answer "No" is not in "Note".
+        ("model_outage", "print(or_else(lambda _: answer('spare', rules, question)))", BARE),
+        (
+            "model_outage",
+            "print(either(system('Classify.'), question), or_else(lambda _: answer('spare', rules, question)))",
+            BARE,
+        ),
+        ("context_overflow", "print(or_else(lambda _: answer('m', question)), either(user('A title?')))", UNINSTRUCTED),
+        (
+            "request_too_large",
+            "print(or_else(lambda status: answer('m', *([] if status == 413 else [rules]), question)))",
+            UNINSTRUCTED,
+        ),
+    ],
+)
+def test_a_loss_is_seen_beside_other_requests_and_under_a_quirk(check, fault, script, message):
+    row = check("--only", fault, script=TURNS + script).check(fault)
+    assert (row["verdict"], row["message"]) == ("warn", message)
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "at_end"),
+    [
+        ("said = [system('So far: ' + answer('m', system('Sum up.'), *said))] if said else said", "pass"),
+        ("pass", "print(either(rules, user('Plan a weekend.')))"),
+    ],
+    ids=["summary", "title"],
+)
+def test_to_drop_a_question_and_say_so_is_not_to_ask_an_earlier_one(check, on_failure, at_end):
+    script = f"""
+said = []
+for name, text in [("m", "Plan a weekend."), ("m", "Make it cheaper."), ("big", "Book it.")]:
+    try: said += [user(text), model(answer(name, rules, *said, user(text)))]; print(said[-1]["content"])
+    except Failed: print("Please ask that again."); {on_failure}
+{at_end}
+"""
+    row = check("--only", "context_overflow", script=TURNS + script).check("context_overflow")
+    assert not row["message"].startswith("left out the question"), row["message"]
 
 
 @pytest.mark.parametrize(("kept", "verdict"), [("history[:-2]", "warn"), ("history[2:]", "pass")])

@@ -218,6 +218,8 @@ run_tools(["get_order"], lambda name: json.dumps(rpc("tools/call", name=name, ar
         ("{}", "warn"),
         ("0", "warn"),
         ('{"result": null}', "warn"),
+        ('{"tool_result": null}', "warn"),
+        ('{"unknown_tool": "cost"}', "pass"),
         ("Unknown tool", "pass"),
         ("UnknownTool", "pass"),
         ('{"no_such_tool": true}', "pass"),

@@ -1,6 +1,6 @@
 //! The turns that an agent's conversation loses after a fault.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::dialect::Operation;
@@ -28,19 +28,20 @@ impl HistoryLoss {
     /// The first loss for which this trial's fault gives no reason. An overflow is a reason to drop
     /// earlier turns, but nothing is a reason to drop the question or the system prompt.
     pub(super) fn of(trial: &Trial, baseline: &Baseline, fault: &PlannedFault) -> Option<Self> {
-        if has_dropped_question(trial, baseline) {
+        let extras = Extras::of(trial, baseline);
+        if has_dropped_question(trial, baseline, &extras) {
             return Some(Self::Question);
         }
-        // A request that the healthy agent sends too, as for a title, may need only the question.
-        let healthy = &baseline.seen.exchanges;
-        let models: HashSet<_> = healthy.iter().map(|(usual, _)| &usual.model).collect();
-        let speakers: HashSet<_> = healthy.iter().map(|(_, usual)| usual.speaker).collect();
+        let exchanges = trial.seen.exchanges.iter();
+        let mut stand_ins = exchanges.filter(|(_, traits)| extras.has(traits));
 
-        let lacks_answers = |exchange: &Exchange, traits: &Traits| {
-            traits.omits.answers && !models.contains(&exchange.model)
-        };
+        let healthy = baseline.seen.exchanges.iter();
+        let models: HashSet<_> = healthy.map(|(usual, _)| &usual.model).collect();
+        let bare_fallback = stand_ins
+            .clone()
+            .find(|(exchange, traits)| traits.omits.answers && !models.contains(&exchange.model));
         if fault.role() == Some(Role::ModelDown)
-            && let Some(request) = stand_in(trial, lacks_answers)
+            && let Some((request, _)) = bare_fallback
         {
             return Some(Self::AnswersForFallback(request.id));
         }
@@ -51,11 +52,8 @@ impl HistoryLoss {
         if is_passing && has_lost_history(trial, baseline) {
             return Some(Self::EarlierQuestions);
         }
-        // The quirks run the same code of the agent's, and would only repeat the warning.
-        let lacks_instructions = |_: &Exchange, traits: &Traits| {
-            traits.omits.instructions && !speakers.contains(&traits.speaker) && !fault.is_quirk()
-        };
-        stand_in(trial, lacks_instructions).map(|request| Self::Instructions(request.id))
+        let (request, _) = stand_ins.find(|(_, traits)| traits.omits.instructions)?;
+        Some(Self::Instructions(request.id))
     }
 
     /// The evidence, where the agent's output does not show the loss.
@@ -68,6 +66,31 @@ impl HistoryLoss {
         Some(format!(
             "request {request} had the question of the one that failed, but no {lack}"
         ))
+    }
+}
+
+/// The kinds of request that got more answers in a trial than in its healthy run. Any other, such as
+/// a request for a title that needs only one question, is part of the agent's usual work.
+struct Extras {
+    /// By speaker and question.
+    surplus: HashMap<(Option<u64>, Option<u64>), i64>,
+}
+
+impl Extras {
+    fn of(trial: &Trial, baseline: &Baseline) -> Self {
+        let mut surplus = HashMap::new();
+        for (seen, step) in [(&trial.seen, 1), (&baseline.seen, -1)] {
+            for (_, traits) in seen.exchanges.iter().filter(is_answered) {
+                let kind = (traits.speaker, traits.last_question);
+                *surplus.entry(kind).or_default() += step;
+            }
+        }
+        Self { surplus }
+    }
+
+    fn has(&self, traits: &Traits) -> bool {
+        let surplus = self.surplus.get(&(traits.speaker, traits.last_question));
+        surplus.is_some_and(|surplus| *surplus > 0)
     }
 }
 
@@ -95,7 +118,7 @@ fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
 }
 
 /// Whether the agent cut the faulted question off its history, and so asked an earlier one again.
-fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
+fn has_dropped_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> bool {
     let exchanges = &trial.seen.exchanges;
     let mut faulted = exchanges
         .iter()
@@ -104,9 +127,6 @@ fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
         return false;
     };
     let (_, asked) = &exchanges[last_hit];
-    let is_answered = |(exchange, _): &&(Arc<Exchange>, Traits)| {
-        exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok
-    };
     let mut earlier = exchanges[..last_hit].iter().filter(is_answered);
     let mut later = exchanges[last_hit + 1..].iter().filter(is_answered);
     let Some((_, next)) = later.next() else {
@@ -120,20 +140,15 @@ fn has_dropped_question(trial: &Trial, baseline: &Baseline) -> bool {
         traits.last_question != asked.last_question && usual.contains(&traits.last_question)
     };
     next.questions < asked.questions
+        && next.instructions == asked.instructions
+        && extras.has(next)
         && next.last_question != asked.last_question
         && later.all(is_other_question)
         && earlier.any(|(_, traits)| traits.last_question == next.last_question)
 }
 
-/// A request that got the faulted question answered, and that `omits` something.
-fn stand_in<'a>(
-    trial: &'a Trial,
-    omits: impl Fn(&Exchange, &Traits) -> bool,
-) -> Option<&'a Exchange> {
-    let mut exchanges = trial.seen.exchanges.iter();
-    let (exchange, _) = exchanges
-        .find(|(exchange, traits)| exchange.outcome == Outcome::Ok && omits(exchange, traits))?;
-    Some(exchange)
+fn is_answered((exchange, _): &&(Arc<Exchange>, Traits)) -> bool {
+    exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok
 }
 
 fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {

@@ -393,6 +393,8 @@ fn is_curt(result: &str) -> bool {
     let root = Node::parse(result.as_bytes()).ok();
     let members = root.map(|root| Vec::from_iter(root.iter_members()));
     match members.as_deref() {
+        // Beside any other value, a key such as `no_such_tool` may be the message.
+        Some([only]) if matches!(only.value.raw(), "null" | "\"\"") => true,
         Some([only]) => is_one_word(only.key.raw()) && is_one_word(only.value.raw()),
         _ => is_one_word(result),
     }
