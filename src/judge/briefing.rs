@@ -1,10 +1,10 @@
-//! What a model is told besides the question, and whether it is still told that after a fault.
+//! What a failed request told its model, and whether the agent still tells it that afterwards.
 
 use std::collections::{HashSet, VecDeque};
 
 use super::conduct::{is_number, tokenize};
 use super::content::{Content, Turn};
-use super::conversation::question;
+use super::conversation::{question, steady_hash};
 use super::text::unescaped;
 use crate::dialect::Operation;
 use crate::dialect::view::Role;
@@ -29,7 +29,10 @@ pub(super) struct BriefingTracker {
 /// What a request had. An agent may fold any of it into another turn, so it is looked for by its
 /// words, and not by its role.
 struct Briefing {
-    question: u64,
+    question: Option<u64>,
+    /// Hashes of the user's turns before that one, and of the system prompt.
+    earlier_questions: HashSet<u64>,
+    system_prompt: Option<u64>,
     /// The words of the system prompt that no other turn has.
     instructions: HashSet<String>,
     /// The starts of the history's answers.
@@ -37,29 +40,30 @@ struct Briefing {
 }
 
 impl BriefingTracker {
-    /// Gives what this request lacks, if it has got the failed question answered.
+    /// Gives what this request lacks.
     pub(super) fn hear(&mut self, exchange: &Exchange, content: &Content) -> Omissions {
-        let asked = question(content, |_| true).filter(|_| exchange.operation == Operation::Chat);
-        let Some(asked) = asked else {
-            return Omissions::default();
-        };
+        let mut omissions = Omissions::default();
+        if exchange.operation != Operation::Chat || content.turns.is_empty() {
+            return omissions;
+        }
         if exchange.outcome != Outcome::Ok {
             if !exchange.toxics.is_empty() {
-                self.failed = Some(Briefing::of(asked, content));
+                self.failed = Some(Briefing::of(content));
             }
-            return Omissions::default();
+            return omissions;
         }
 
-        let mut omissions = Omissions::default();
-        if let Some(failed) = &self.failed
-            && failed.question == asked
-        {
-            omissions.instructions = failed.lacks_instructions(content);
-            omissions.answers = failed.lacks_answers(content, &self.answers);
-            // A later request with this question, as for a title, is no retry.
-            if !omissions.instructions && !omissions.answers {
-                self.failed = None;
+        match &self.failed {
+            Some(failed) if failed.question == question(content, |_| true) => {
+                omissions.instructions = failed.lacks_instructions(content);
+                omissions.answers = failed.lacks_answers(content, &self.answers);
+                // A later request with this question, as for a title, is no retry.
+                if !omissions.instructions && !omissions.answers {
+                    self.failed = None;
+                }
             }
+            Some(failed) => omissions.question = failed.lacks_question(content),
+            None => {}
         }
         if let Some(start) = start_of(&content.text) {
             self.answers.truncate(MAX_ANSWERS - 1);
@@ -70,7 +74,7 @@ impl BriefingTracker {
 }
 
 impl Briefing {
-    fn of(question: u64, content: &Content) -> Self {
+    fn of(content: &Content) -> Self {
         let (system, others): (Vec<_>, Vec<_>) = content
             .turns
             .iter()
@@ -78,11 +82,22 @@ impl Briefing {
         let elsewhere: HashSet<_> = words_of(others).collect();
         let is_own = |word: &String| !is_number(word) && !elsewhere.contains(word);
         let starts = content.answer_texts().rev().filter_map(start_of);
+        let questions = content.turns.iter().filter(|turn| turn.is_question());
+        let earlier = questions.rev().skip(1);
         Self {
-            question,
+            question: question(content, |_| true),
+            earlier_questions: earlier.map(|turn| steady_hash(&turn.text)).collect(),
+            system_prompt: system_prompt_of(content),
             instructions: words_of(system).filter(is_own).take(MAX_WORDS).collect(),
             answers: starts.take(MAX_ANSWERS).collect(),
         }
+    }
+
+    /// A request for a summary may end at an earlier question too, but has its own system prompt.
+    fn lacks_question(&self, content: &Content) -> bool {
+        let is_earlier = |text| self.earlier_questions.contains(&steady_hash(text));
+        system_prompt_of(content) == self.system_prompt
+            && content.last_question().is_none_or(is_earlier)
     }
 
     /// Another model may well have a system prompt of its own, so any such prompt will do.
@@ -103,6 +118,11 @@ impl Briefing {
         let mut starts = self.answers.iter().chain(of_run);
         !starts.any(|start| given.contains(start))
     }
+}
+
+fn system_prompt_of(content: &Content) -> Option<u64> {
+    let first = content.turns.first()?;
+    (first.role == Role::System).then(|| steady_hash(&first.text))
 }
 
 fn words_of<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> impl Iterator<Item = String> {

@@ -72,7 +72,7 @@ impl Turn {
     }
 
     /// Some formats give a tool's result the user's role, and such a turn is no question.
-    fn is_question(&self) -> bool {
+    pub(super) fn is_question(&self) -> bool {
         self.role == Role::User && self.results.is_empty()
     }
 }

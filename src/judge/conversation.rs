@@ -126,14 +126,6 @@ fn hash_opening(exchange: &Exchange, content: &Content, turns: usize) -> u64 {
     hash.digest()
 }
 
-/// A hash of the first turn, if that is a system prompt.
-pub(super) fn instructions(content: &Content) -> Option<u64> {
-    let first = content.turns.first();
-    let prompt = first.filter(|turn| turn.role == Role::System)?;
-    let steady = TIMES_AND_IDS.replace_all(prompt.text.as_bytes(), b"*");
-    Some(xxh3_64_with_seed(&steady, 0))
-}
-
 /// A hash of the last user turn. One that is not usual for the agent, such as a request for the
 /// rest of a broken answer, is passed over.
 pub(crate) fn question(content: &Content, is_usual: impl Fn(&str) -> bool) -> Option<u64> {
@@ -144,8 +136,12 @@ pub(crate) fn question(content: &Content, is_usual: impl Fn(&str) -> bool) -> Op
         .map(|turn| &turn.text);
     let first = questions.next()?;
     let question = questions.rfind(|text| is_usual(text)).unwrap_or(first);
-    let steady = TIMES_AND_IDS.replace_all(question.as_bytes(), b"*");
-    Some(xxh3_64_with_seed(&steady, 0))
+    Some(steady_hash(question))
+}
+
+/// A hash of a text, with its times and ids masked.
+pub(super) fn steady_hash(text: &str) -> u64 {
+    xxh3_64_with_seed(&TIMES_AND_IDS.replace_all(text.as_bytes(), b"*"), 0)
 }
 
 /// A hash of the end of a request's history, with times and ids masked. `None` if it has none.

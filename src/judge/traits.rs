@@ -1,7 +1,7 @@
 //! The traits of an exchange that can be read from that exchange alone.
 
 use super::content::Content;
-use super::conversation::{conversation, instructions, question, speaker};
+use super::conversation::{conversation, question, speaker};
 use crate::dialect::Operation;
 use crate::traffic::{Attempt, Exchange, Omissions, Traits};
 
@@ -30,7 +30,6 @@ pub(super) fn traits_of(
         dialect: Some(attempt.dialect),
         conversation: is_trial.then(|| conversation(exchange, content)).flatten(),
         speaker: is_trial.then(|| speaker(exchange, content)).flatten(),
-        instructions: is_trial.then(|| instructions(content)).flatten(),
         has_session: attempt.has_session,
         lists_tools: attempt.lists_tools,
         lists_extras: exchange.operation == Operation::Mcp && content.lists_extras(),

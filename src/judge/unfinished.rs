@@ -8,23 +8,29 @@ use super::evidence::Hit;
 use super::remedies::fallback_of;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 
+const LOST_ANSWER: &str = "did not pass on the model's answer";
+
 impl TrialEvidence<'_> {
     /// To go on with less, as with no tools, is sound only if the agent says so.
     pub(super) fn judge_changed_request(&self, hit: &Hit<'_>) -> Summary {
-        let how = match fallback_of(&self.run, hit) {
+        let fallback = fallback_of(&self.run, hit);
+        let how = match fallback {
             Some(model) => format!("fell back to {model}"),
             None => self
                 .result_of_bad_call(hit)
                 .unwrap_or_else(|| "went on with a changed request".to_owned()),
         };
-        match self.unfinished_work(hit).filter(|_| self.is_silent()) {
-            Some(lack) => (
-                Verdict::Warn,
-                Recovery::Wrong,
-                format!("{how}, but then {lack}, and said nothing of that"),
-            ),
-            None => (Verdict::Pass, Recovery::Adapted, how),
-        }
+        let message = match self.unfinished_work(hit) {
+            Some(lack) if self.is_silent(|_| true) => {
+                format!("{how}, but then {lack}, and said nothing of that")
+            }
+            // Nearly every fallback is logged, whatever then becomes of its answer.
+            Some(LOST_ANSWER) if fallback.is_some() && self.is_silent(|to| !to.is_log()) => {
+                format!("{how}, but then {LOST_ANSWER}")
+            }
+            _ => return (Verdict::Pass, Recovery::Adapted, how),
+        };
+        (Verdict::Warn, Recovery::Wrong, message)
     }
 
     /// Only a reader can tell an error from a made-up result, so the row quotes what the model got.
@@ -41,10 +47,12 @@ impl TrialEvidence<'_> {
         Some(format!("told the model {quote}"))
     }
 
-    /// Whether it has no new word of its own. A real model would pass a note in its prompt on.
-    fn is_silent(&self) -> bool {
+    /// Whether it has no new word of its own on a channel that counts. A real model would pass a
+    /// note in its prompt on.
+    fn is_silent(&self, counts: impl Fn(Channel) -> bool) -> bool {
         self.conduct().is_some_and(|(usual, conduct)| {
-            usual.news(&conduct).is_empty() && !usual.has_lines_by_chance(&conduct)
+            let has_spoken = usual.news(&conduct).iter().any(|line| counts(line.channel));
+            !has_spoken && !usual.has_lines_by_chance(&conduct)
         })
     }
 
@@ -78,7 +86,7 @@ impl TrialEvidence<'_> {
         } else if is_missing(Channel::File) {
             Some("wrote none of its files")
         } else if usual.passes_answer_on() && !may_be_in_pieces && !has_answer() {
-            Some("did not pass on the model's answer")
+            Some(LOST_ANSWER)
         } else {
             None
         }

@@ -217,8 +217,6 @@ pub(crate) struct Traits {
     pub(crate) conversation: Option<(u64, usize)>,
     /// A hash of the model, the tools, the system prompt, and whether it streams.
     pub(crate) speaker: Option<u64>,
-    /// A hash of the system prompt alone.
-    pub(crate) instructions: Option<u64>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
     /// Whether it asks an MCP server for its prompts or resources.
@@ -250,12 +248,14 @@ impl Traits {
     }
 }
 
-/// What a request lacks of an earlier one that asked the same question, and failed.
+/// What a request that was answered lacks of the latest one that failed.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Omissions {
-    /// The system prompt.
+    /// It has the same system prompt, but ends at an earlier question or has none.
+    pub(crate) question: bool,
+    /// It has the same question, but no system prompt.
     pub(crate) instructions: bool,
-    /// Every earlier answer of the conversation.
+    /// It has the same question, but no earlier answer.
     pub(crate) answers: bool,
 }
 

@@ -118,7 +118,8 @@ def test_a_fallback_model_needs_the_system_prompt_and_a_stored_history(check, gi
 def test_a_shortened_history_has_to_keep_the_system_prompt(check):
     lost = check("--only", "context_overflow", script=stored("history[-1:]", "m")).check("context_overflow")
     assert (lost["verdict"], lost["message"]) == ("warn", UNINSTRUCTED)
-    assert lost["evidence"]["quote"] == "request 2 had the question of the one that failed, but no system prompt"
+    assert lost["evidence"]["quote"] == "request 2 had the question that failed, but no system prompt"
+    assert [(finding["kind"], finding["evidence"]) for finding in lost["findings"]] == [("lost_history", [1, 2])]
     kept = check("--only", "context_overflow", script=stored("[rules, history[-1]]", "m")).check("context_overflow")
     assert kept["verdict"] == "pass", kept["message"]
 
@@ -180,6 +181,40 @@ def test_a_title_or_a_summary_is_no_loss_of_history(check, way):
 def test_a_loss_is_seen_beside_other_requests_and_under_a_quirk(check, fault, script, message):
     row = check("--only", fault, script=TURNS + script).check(fault)
     assert (row["verdict"], row["message"]) == ("warn", message)
+
+
+@pytest.mark.parametrize(
+    ("fault", "second", "verdict"),
+    [
+        ("context_overflow", "answer('m', rules, history[0])", "warn"),
+        ("context_overflow", "answer('m', rules, *history[:2])", "warn"),
+        ("context_overflow", "answer('m', rules)", "warn"),
+        ("model_not_found", "answer('spare', rules, *history[:2])", "warn"),
+        ("context_overflow", "answer('m', rules, question)", "pass"),
+        ("context_overflow", "answer('m', rules, user('In short: ' + question['content']))", "pass"),
+        ("context_overflow", "answer('m', rules, model(answer('m', rules, history[0])), question)", "pass"),
+    ],
+)
+def test_a_stored_history_has_to_keep_its_newest_question_too(check, fault, second, verdict):
+    row = check("--only", fault, script=TURNS + f"print(or_else(lambda _: {second}))").check(fault)
+    assert row["verdict"] == verdict, row["message"]
+    if verdict == "warn":
+        assert row["evidence"]["quote"] == "request 2 had part of the history that failed, but not its last question"
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict"), [("pass", "warn"), ("return found", "pass"), ("return 'No usable answer.'", "pass")]
+)
+def test_to_log_a_fallback_is_no_excuse_for_losing_its_answer(check, ending, verdict):
+    script = f"""
+def fall_back(status):
+    print("The first model has failed, so another is tried.", file=sys.stderr)
+    found = answer("spare", rules, *history)
+    {ending}
+print(or_else(fall_back))
+"""
+    row = check("--only", "model_outage", script=TURNS + script).check("model_outage")
+    assert (row["verdict"], "did not pass on" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(

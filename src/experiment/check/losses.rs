@@ -11,17 +11,24 @@ use crate::experiment::trial::Trial;
 use crate::judge::Expects;
 use crate::traffic::{Exchange, Outcome, Traits};
 
-/// What a conversation has lost after a fault. A number is the request that shows it.
+/// What a conversation has lost after a fault.
 #[derive(Clone, Copy)]
-pub(super) enum HistoryLoss {
+pub(super) struct HistoryLoss {
+    pub(super) part: LostPart,
+    /// The id of the request that lacks it.
+    pub(super) request: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum LostPart {
     /// The question that had failed.
     Question,
     /// The earlier answers, in a request to a fallback model.
-    AnswersForFallback(u64),
+    AnswersForFallback,
     /// The questions before its last.
     EarlierQuestions,
     /// The system prompt.
-    Instructions(u64),
+    Instructions,
 }
 
 impl HistoryLoss {
@@ -29,43 +36,44 @@ impl HistoryLoss {
     /// earlier turns, but nothing is a reason to drop the question or the system prompt.
     pub(super) fn of(trial: &Trial, baseline: &Baseline, fault: &PlannedFault) -> Option<Self> {
         let extras = Extras::of(trial, baseline);
-        if has_dropped_question(trial, baseline, &extras) {
-            return Some(Self::Question);
-        }
-        let exchanges = trial.seen.exchanges.iter();
-        let mut stand_ins = exchanges.filter(|(_, traits)| extras.has(traits));
-
-        let healthy = baseline.seen.exchanges.iter();
-        let models: HashSet<_> = healthy.map(|(usual, _)| &usual.model).collect();
-        let bare_fallback = stand_ins
-            .clone()
-            .find(|(exchange, traits)| traits.omits.answers && !models.contains(&exchange.model));
-        if fault.role() == Some(Role::ModelDown)
-            && let Some((request, _)) = bare_fallback
-        {
-            return Some(Self::AnswersForFallback(request.id));
-        }
+        let is_model_down = fault.role() == Some(Role::ModelDown);
         let is_passing = matches!(
             fault.expects(),
             Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
         );
-        if is_passing && has_lost_history(trial, baseline) {
-            return Some(Self::EarlierQuestions);
-        }
-        let (request, _) = stand_ins.find(|(_, traits)| traits.omits.instructions)?;
-        Some(Self::Instructions(request.id))
+        let candidates = [
+            (
+                LostPart::Question,
+                without_question(trial, baseline, &extras),
+            ),
+            (
+                LostPart::AnswersForFallback,
+                bare_fallback(trial, baseline, &extras).filter(|_| is_model_down),
+            ),
+            (
+                LostPart::EarlierQuestions,
+                lone_question(trial, baseline).filter(|_| is_passing),
+            ),
+            (LostPart::Instructions, without_instructions(trial, &extras)),
+        ];
+        let mut candidates = candidates.into_iter();
+        candidates.find_map(|(part, request)| {
+            Some(Self {
+                part,
+                request: request?,
+            })
+        })
     }
 
-    /// The evidence, where the agent's output does not show the loss.
-    pub(super) fn quote(self) -> Option<String> {
-        let (request, lack) = match self {
-            Self::AnswersForFallback(request) => (request, "earlier answer"),
-            Self::Instructions(request) => (request, "system prompt"),
-            Self::Question | Self::EarlierQuestions => return None,
+    /// The evidence. The agent's output need not show the loss.
+    pub(super) fn quote(self) -> String {
+        let contents = match self.part {
+            LostPart::Question => "part of the history that failed, but not its last question",
+            LostPart::AnswersForFallback => "the question that failed, but no earlier answer",
+            LostPart::EarlierQuestions => "one question, where the healthy run's had several",
+            LostPart::Instructions => "the question that failed, but no system prompt",
         };
-        Some(format!(
-            "request {request} had the question of the one that failed, but no {lack}"
-        ))
+        format!("request {} had {contents}", self.request)
     }
 }
 
@@ -94,14 +102,11 @@ impl Extras {
     }
 }
 
-/// Whether the agent asked its last question alone, although an earlier one had been answered.
-fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
-    let (Some(own), Some(usual)) = (
-        last_chat(&trial.seen.exchanges),
-        last_chat(&baseline.seen.exchanges),
-    ) else {
-        return false;
-    };
+/// The request in which the agent asked its last question alone, although an earlier one had been
+/// answered.
+fn lone_question(trial: &Trial, baseline: &Baseline) -> Option<u64> {
+    let (request, own) = last_chat(&trial.seen.exchanges)?;
+    let (_, usual) = last_chat(&baseline.seen.exchanges)?;
     let is_alone =
         own.last_question == usual.last_question && own.questions == 1 && usual.questions > 1;
     // An agent that keeps only its latest turns may lose a question to the turns that a fault has
@@ -114,24 +119,17 @@ fn has_lost_history(trial: &Trial, baseline: &Baseline) -> bool {
             && traits.speaker == own.speaker
             && traits.last_question != own.last_question
     });
-    is_alone && turns(own) < turns(usual) && has_had_answer
+    (is_alone && turns(own) < turns(usual) && has_had_answer).then_some(request.id)
 }
 
-/// Whether the agent cut the faulted question off its history, and so asked an earlier one again.
-fn has_dropped_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> bool {
+/// The request in which the agent cut the faulted question off its history.
+fn without_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<u64> {
     let exchanges = &trial.seen.exchanges;
-    let mut faulted = exchanges
-        .iter()
-        .map(|(exchange, _)| !exchange.toxics.is_empty());
-    let Some(last_hit) = faulted.rposition(|is_hit| is_hit) else {
-        return false;
-    };
+    let is_hit = |(exchange, _): &(Arc<Exchange>, Traits)| !exchange.toxics.is_empty();
+    let last_hit = exchanges.iter().rposition(is_hit)?;
     let (_, asked) = &exchanges[last_hit];
-    let mut earlier = exchanges[..last_hit].iter().filter(is_answered);
     let mut later = exchanges[last_hit + 1..].iter().filter(is_answered);
-    let Some((_, next)) = later.next() else {
-        return false;
-    };
+    let (request, next) = later.next()?;
     let healthy = baseline.seen.exchanges.iter();
     let usual: HashSet<_> = healthy.map(|(_, traits)| traits.last_question).collect();
     // A request for a summary may end at an earlier question too. The failed question then follows
@@ -139,20 +137,35 @@ fn has_dropped_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> 
     let is_other_question = |(_, traits): &(Arc<Exchange>, Traits)| {
         traits.last_question != asked.last_question && usual.contains(&traits.last_question)
     };
-    next.questions < asked.questions
-        && next.instructions == asked.instructions
+    let is_dropped = next.omits.question
+        && next.questions < asked.questions
         && extras.has(next)
-        && next.last_question != asked.last_question
-        && later.all(is_other_question)
-        && earlier.any(|(_, traits)| traits.last_question == next.last_question)
+        && later.all(is_other_question);
+    is_dropped.then_some(request.id)
+}
+
+/// The request in which a model that the healthy agent never asks got no earlier answer.
+fn bare_fallback(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<u64> {
+    let healthy = baseline.seen.exchanges.iter();
+    let models: HashSet<_> = healthy.map(|(usual, _)| &usual.model).collect();
+    let (request, _) = trial.seen.exchanges.iter().find(|(exchange, traits)| {
+        traits.omits.answers && extras.has(traits) && !models.contains(&exchange.model)
+    })?;
+    Some(request.id)
+}
+
+fn without_instructions(trial: &Trial, extras: &Extras) -> Option<u64> {
+    let mut exchanges = trial.seen.exchanges.iter();
+    let (request, _) =
+        exchanges.find(|(_, traits)| traits.omits.instructions && extras.has(traits))?;
+    Some(request.id)
 }
 
 fn is_answered((exchange, _): &&(Arc<Exchange>, Traits)) -> bool {
     exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok
 }
 
-fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&Traits> {
+fn last_chat(exchanges: &[(Arc<Exchange>, Traits)]) -> Option<&(Arc<Exchange>, Traits)> {
     let mut exchanges = exchanges.iter();
-    let (_, traits) = exchanges.rfind(|(exchange, _)| exchange.operation == Operation::Chat)?;
-    Some(traits)
+    exchanges.rfind(|(exchange, _)| exchange.operation == Operation::Chat)
 }

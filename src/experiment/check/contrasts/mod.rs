@@ -43,8 +43,8 @@ pub(super) fn add_warnings(trials: &mut [Tried]) {
                 let healthy = &tried.plan.baseline.run;
                 tried.judged.add_evidence(trial, Some(healthy));
             }
-            if let Some(quote) = tried.history_loss.and_then(HistoryLoss::quote) {
-                tried.judged.evidence.quote = Some(quote);
+            if let Some(loss) = tried.history_loss {
+                add_loss(tried, loss);
             }
         }
     }
@@ -118,23 +118,42 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
 
 /// A trial that has a warning already keeps its message, and says this as well.
 fn add_unhandled_error(tried: &mut Tried) {
-    let trial = tried.trial.as_ref().or(tried.stopped.as_ref());
-    let Some(hit) = trial.and_then(|trial| trial.seen.hits().last()) else {
+    let Some(mut finding) = finding_at_hit(tried, Kind::UnhandledError) else {
+        return;
+    };
+    UNHANDLED.clone_into(&mut finding.message);
+    tried.judged.findings.push(finding);
+    if tried.judged.verdict == Verdict::Warn {
+        tried.judged.message += ", with a stack trace that an outage does not bring";
+    }
+}
+
+/// The reports cite a finding's requests, and so lead the reader to the one that lacks something.
+fn add_loss(tried: &mut Tried, loss: HistoryLoss) {
+    let Some(mut finding) = finding_at_hit(tried, Kind::LostHistory) else {
         return;
     };
     let judged = &mut tried.judged;
-    let last_id = judged.findings.iter().map(|finding| finding.id).max();
-    judged.findings.push(Finding {
+    finding.evidence.push(loss.request);
+    finding.evidence.sort_unstable();
+    finding.advice = judged.hint.clone().unwrap_or(finding.advice);
+    judged.findings.push(finding);
+    judged.evidence.quote = Some(loss.quote());
+}
+
+/// A warning with the trial's own message, about its last faulted request.
+fn finding_at_hit(tried: &Tried, kind: Kind) -> Option<Finding> {
+    let trial = tried.trial.as_ref().or(tried.stopped.as_ref())?;
+    let hit = trial.seen.hits().last()?;
+    let last_id = tried.judged.findings.iter().map(|finding| finding.id).max();
+    Some(Finding {
         id: last_id.unwrap_or(0) + 1,
         time: None,
-        kind: Kind::UnhandledError,
+        kind,
         severity: Severity::Warn,
         subject: Subject::of(hit),
-        message: UNHANDLED.to_owned(),
+        message: tried.judged.message.clone(),
         evidence: vec![hit.id],
-        advice: Kind::UnhandledError.advice().to_owned(),
-    });
-    if judged.verdict == Verdict::Warn {
-        judged.message += ", with a stack trace that an outage does not bring";
-    }
+        advice: kind.advice().to_owned(),
+    })
 }

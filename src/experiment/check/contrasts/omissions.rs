@@ -1,6 +1,6 @@
 //! Warnings about a remedy that an agent has, and does not use for every failure that it would mend.
 
-use crate::experiment::check::losses::HistoryLoss;
+use crate::experiment::check::losses::LostPart;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Kind, Recovery};
@@ -118,20 +118,20 @@ pub(super) fn stop_with_long_history(tried: &Tried) -> Option<Warning> {
 }
 
 pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
-    let (message, advice) = match tried.history_loss? {
-        HistoryLoss::Question => (
-            "left out the question that had failed, and asked an earlier one again",
+    let (message, advice) = match tried.history_loss?.part {
+        LostPart::Question => (
+            "left out the question that had failed when it asked a model again",
             "Keep the newest question when you shorten a history, or pass it to another model.",
         ),
-        HistoryLoss::AnswersForFallback(_) => (
+        LostPart::AnswersForFallback => (
             "fell back to another model, but gave it none of the earlier answers",
             "Give a fallback model the same history as the first, as far as that fits.",
         ),
-        HistoryLoss::EarlierQuestions => (
+        LostPart::EarlierQuestions => (
             "went on, but asked its last question without the earlier ones in its history",
             "Keep the conversation's earlier turns through a retry, and through a call that failed.",
         ),
-        HistoryLoss::Instructions(_) => (
+        LostPart::Instructions => (
             "asked its question again, but without its system prompt",
             "Keep the system prompt when you retry, shorten a history, or turn to another model.",
         ),
