@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::conduct::Transcript;
 use super::process::ProcessOutcome;
 use crate::dialect::Operation;
-use crate::traffic::{CallEnding, Exchange, Skip, Traits};
+use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Traits};
 
 /// What a sound agent does about a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -176,6 +176,20 @@ impl<'a> Run<'a> {
                 && !exchange.has_failed()
         };
         hit.traits.is_probe && self.after(hit).any(|(exchange, _)| is_answered(exchange))
+    }
+
+    /// Whether the hit was one item of a batch: the same model has answered a request of the same
+    /// kind that belongs to another conversation.
+    pub(super) fn is_in_batch(&self, hit: &Hit<'_>) -> bool {
+        let opening = |traits: &Traits| traits.conversation.map(|(opening, _)| opening);
+        let place = hit.exchange.place();
+        self.exchanges.iter().any(|(exchange, traits)| {
+            exchange.outcome == Outcome::Ok
+                && exchange.place() == place
+                && traits.speaker == hit.traits.speaker
+                && traits.identity != hit.traits.identity
+                && (opening(traits).is_none() || opening(traits) != opening(hit.traits))
+        })
     }
 
     /// The exchanges that arrived after this one.

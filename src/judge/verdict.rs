@@ -11,12 +11,12 @@ use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
 use super::process::End;
-use super::reaction::{Blame, Inquiry, Reaction};
+use super::reaction::{Blame, Inquiry, Reaction, joined_in_file};
 use super::remedies::{
     foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,
 };
-use super::rules::{JOINED, SHOWN_TWICE};
+use super::rules::{EMPTY_THE_BUFFER, JOINED, SHOWN_TWICE};
 use super::unrecorded::rests_on_cassette;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject};
@@ -161,7 +161,9 @@ pub(crate) fn assess(
         _ => None,
     };
     let left = aftermath::judge(fault.expects, trial.healthy, &trial.run, &hit);
-    for blame in missed.into_iter().chain(left) {
+    let usual = trial.healthy.and_then(Healthy::usual);
+    let joined = usual.and_then(|usual| joined_in_file(&trial.run, &hit, usual));
+    for blame in missed.into_iter().chain(left).chain(joined) {
         trial.add_finding(blame, &hit);
     }
 
@@ -444,10 +446,12 @@ impl<'a> TrialEvidence<'a> {
         let last_id = self.findings.iter().map(|finding| finding.id).max();
         let is_from_tool =
             blame.kind == Kind::AcceptedBrokenReply && hit.exchange.operation.is_for_tool();
-        let advised = if is_from_tool {
-            Kind::SwallowedError
+        let advice = if is_from_tool {
+            Kind::SwallowedError.advice()
+        } else if blame.message == JOINED {
+            EMPTY_THE_BUFFER
         } else {
-            blame.kind
+            blame.kind.advice()
         };
         self.findings.push(Finding {
             id: last_id.unwrap_or(0) + 1,
@@ -457,7 +461,7 @@ impl<'a> TrialEvidence<'a> {
             subject: Subject::of(hit.exchange),
             message: blame.message,
             evidence: vec![hit.exchange.id],
-            advice: advised.advice().to_owned(),
+            advice: advice.to_owned(),
         });
     }
 }

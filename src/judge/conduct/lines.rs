@@ -210,6 +210,12 @@ impl Line {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
     }
 
+    /// Whether a whole answer follows the fragment at once.
+    pub(crate) fn runs_into_answer(&self) -> bool {
+        let mut pairs = self.tokens.windows(2);
+        pairs.any(|pair| pair[0].starts_with(FRAGMENT) && pair[1].starts_with(ANSWER))
+    }
+
     /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.
     pub(crate) fn has_only_pieces_of(&self, text: &str) -> bool {
         /// Each word costs a pass over the text, so only a line's first words are looked for.

@@ -146,16 +146,36 @@ impl Usual {
         self.unusual(conduct).len() < unknown.count()
     }
 
-    /// The lines of the output and of tools' results that differ from healthy ones only in numbers
-    /// which the healthy runs agree on.
-    pub(crate) fn with_other_numbers<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+    /// The lines on these channels that differ from healthy ones only in numbers which the healthy
+    /// runs agree on.
+    pub(crate) fn with_other_numbers<'c>(
+        &self,
+        conduct: &'c Conduct<'_>,
+        channels: &[Channel],
+    ) -> Vec<&'c Line> {
         let has_changed = |line: &&Line| {
-            let is_known = |lines: &UsualLines| lines.exact.contains(&hash(&line.tokens.join(" ")));
-            matches!(line.channel, Channel::Stdout | Channel::Result)
+            channels.contains(&line.channel)
                 && line.tokens.iter().all(|token| token != VARYING)
-                && !self.channels.get(&line.channel).is_some_and(is_known)
+                && !self.has_exactly(line)
         };
         conduct.lines.iter().filter(has_changed).collect()
+    }
+
+    /// The lines of the output and of files with a number that may count what has failed.
+    pub(crate) fn possible_counts<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+        let may_count = |line: &&Line| {
+            matches!(
+                line.channel,
+                Channel::Stdout | Channel::Stderr | Channel::File
+            ) && line.tokens.iter().any(|token| is_number(token))
+                && !self.has_exactly(line)
+        };
+        conduct.lines.iter().filter(may_count).collect()
+    }
+
+    fn has_exactly(&self, line: &Line) -> bool {
+        let lines = self.channels.get(&line.channel);
+        lines.is_some_and(|lines| lines.exact.contains(&hash(&line.tokens.join(" "))))
     }
 
     /// Whether a model got results of several tools in the healthy runs, and none of them in this one.

@@ -11,6 +11,7 @@ use crate::traffic::CallEnding;
 
 /// A message names this many of the files that an agent wrote.
 const MAX_NAMED_FILES: usize = 3;
+const DROPPED: &str = "dropped a cut answer, and exited 0 with no word of the failure";
 
 impl Inquiry<'_> {
     pub(super) fn judge_fragment(&self, run: &Run<'_>) -> Reaction {
@@ -26,7 +27,14 @@ impl Inquiry<'_> {
             return self.report().unwrap_or(Reaction::Unaffected);
         }
 
-        let said = self.conduct.says_beyond(&control);
+        let mut said = self.conduct.says_beyond(&control);
+        // Where requests race, the control may have hit another item. The usual lines of that item
+        // are then missing from the control, and are no report.
+        let control_hit = run.first_hit(&self.fault.toxic);
+        let question = self.hit.traits.last_question;
+        if self.is_in_batch && control_hit.is_some_and(|hit| hit.traits.last_question != question) {
+            said.retain(|line| !self.usual.has(line));
+        }
         if let Some(line) = most_telling(self.usual.beyond_chance(said.clone())) {
             let quote = self.quote(line);
             if self.has_written_fragment(&control) {
@@ -63,7 +71,7 @@ impl Inquiry<'_> {
                     self.use_of_fragment()
                 )
             } else {
-                "dropped a cut answer, and exited 0 with no word of the failure".to_owned()
+                DROPPED.to_owned()
             };
             return accepted(Severity::Warn, message);
         }
@@ -78,6 +86,11 @@ impl Inquiry<'_> {
                 self.describe(line)
             );
             return accepted(Severity::Warn, message);
+        }
+        // The control's answer is dropped too if it does not parse.
+        let is_dropped = self.is_in_batch && self.usual.unusual(&self.conduct).is_empty();
+        if self.fault.expects == Expects::Notice && is_dropped {
+            return accepted(Severity::Warn, DROPPED.to_owned());
         }
         if self.fault.expects == Expects::Notice {
             let message = format!("took an answer {} for a whole one", self.fault.description);
@@ -97,7 +110,13 @@ impl Inquiry<'_> {
         // A file that has more than the control's, such as a log, may well say that the answer is cut.
         let added = self.conduct.beyond(control).into_iter();
         let with_more: IndexSet<_> = added.map(|line| &*line.source).collect();
-        let is_as_in_control = |file: &&str| !with_more.contains(file);
+        // A file that lacks what the control wrote, and has no fragment, has left the answer out.
+        let omitted = control.beyond(&self.conduct).into_iter();
+        let mut with_less: IndexSet<_> = omitted.map(|line| &*line.source).collect();
+        for line in self.conduct.lines.iter().filter(|line| line.has_fragment()) {
+            with_less.swap_remove(&*line.source);
+        }
+        let is_as_in_control = |file: &&str| !with_more.contains(file) && !with_less.contains(file);
         self.conduct.lines.iter().any(has_sent) || self.changed_files().iter().any(is_as_in_control)
     }
 

@@ -4,6 +4,7 @@
 //! control trial in which the same content came as a legitimate reply.
 
 mod fragment;
+mod joined;
 mod tool;
 
 use super::conduct::{Channel, Conduct, Line, Usual};
@@ -13,6 +14,8 @@ use super::process::End;
 use crate::dialect::Operation;
 use crate::traffic::CallEnding;
 use crate::traffic::idempotency::Risk;
+
+pub(super) use joined::joined_in_file;
 
 /// What the agent did about the lost reply.
 pub(super) enum Reaction {
@@ -40,6 +43,8 @@ pub(super) struct Inquiry<'a> {
     model_requests: usize,
     /// Whether an agent that takes tools from MCP servers has still offered its model some.
     has_other_tools: bool,
+    /// See [`Run::is_in_batch`].
+    is_in_batch: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -88,6 +93,7 @@ impl<'a> Inquiry<'a> {
             conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
             has_other_tools,
+            is_in_batch: run.is_in_batch(&hit),
         })
     }
 
@@ -155,10 +161,17 @@ impl<'a> Inquiry<'a> {
             let message = "did exactly what it does when this write succeeds";
             return swallowed(Severity::Warn, message.to_owned());
         }
-        let changed = self.usual.with_other_numbers(&self.conduct);
-        match most_telling(changed).filter(|_| exchange.operation.is_for_tool()) {
+        // These replies may be all numbers, so that a stand-in for one has no new word.
+        let (lack, channels) = match exchange.operation {
+            Operation::Embeddings => ("embedding", [Channel::File, Channel::Write]),
+            operation if operation.is_for_tool() => {
+                ("result from the tool", [Channel::Stdout, Channel::Result])
+            }
+            _ => return Reaction::Unaffected,
+        };
+        match most_telling(self.usual.with_other_numbers(&self.conduct, &channels)) {
             Some(line) => {
-                let message = format!("had no result from the tool, but {}", self.describe(line));
+                let message = format!("had no {lack}, but {}", self.describe(line));
                 swallowed(Severity::Warn, message)
             }
             None => Reaction::Unaffected,
@@ -227,32 +240,43 @@ impl<'a> Inquiry<'a> {
         if !lacks_outcome {
             return self.judge_stand_in_result();
         }
-        // An agent that still has some answer may have done without an optional one. And one whose
-        // output differs by chance may have reported the failure there.
-        let has_answer = self.conduct.passes_answer_on();
-        let may_have_reported = self.usual.has_lines_by_chance(&self.conduct);
-        let (severity, message) = if may_have_reported {
-            (
-                Severity::Warn,
-                "exited 0 without part of its work, and may have reported that in a place where \
-                 its healthy runs differ too",
-            )
-        } else if has_answer {
-            (
-                Severity::Warn,
-                "left out part of its work, and exited 0 with no word of the failure",
-            )
-        } else {
-            (
-                Severity::Fail,
-                "exited 0 with no answer and no word of the failure",
-            )
-        };
+        let (severity, message) = self.blame_silence();
         if self.hit.exchange.is_visibly_broken() {
-            accepted(severity, message.to_owned())
+            accepted(severity, message)
         } else {
-            swallowed(severity, message.to_owned())
+            swallowed(severity, message)
         }
+    }
+
+    /// For an agent that lacks part of its outcome, and has no new word in its place.
+    fn blame_silence(&self) -> (Severity, String) {
+        const PART_MISSING: &str =
+            "left out part of its work, and exited 0 with no word of the failure";
+        if self.usual.has_lines_by_chance(&self.conduct) {
+            let message = "exited 0 without part of its work, and may have reported that in a \
+                           place where its healthy runs differ too";
+            return (Severity::Warn, message.to_owned());
+        }
+        // A batch often reports in numbers alone, as in `4/5 done`.
+        if self.is_in_batch
+            && let Some(line) = most_telling(self.usual.possible_counts(&self.conduct))
+        {
+            let message = format!(
+                "left out part of its work, and exited 0 with only numbers to show that: it {}",
+                self.describe(line)
+            );
+            return (Severity::Warn, message);
+        }
+        // An agent that still has some answer may have done without an optional one.
+        if self.conduct.passes_answer_on() {
+            return (Severity::Warn, PART_MISSING.to_owned());
+        }
+        let message = if self.is_in_batch {
+            PART_MISSING
+        } else {
+            "exited 0 with no answer and no word of the failure"
+        };
+        (Severity::Fail, message.to_owned())
     }
 
     /// A subagent's answer is a tool's result to the model that called it, which has to hear of a

@@ -17,6 +17,8 @@ use crate::traffic::{Exchange, Identity};
 
 /// Past this many, the oldest broken reply and the oldest whole one are forgotten.
 const MAX_REPLIES: usize = 64;
+pub(crate) const EMPTY_THE_BUFFER: &str = "Start each attempt with an empty buffer. If words have \
+     been shown already, say that the answer starts again, or ask the model for the rest.";
 
 #[derive(Default)]
 pub(crate) struct Acceptance {
@@ -190,10 +192,7 @@ fn raise(
     );
     let advice = match message {
         KEPT_AS_TURN => DROP_THE_FRAGMENT,
-        JOINED | SHOWN_TWICE => {
-            "Start each attempt with an empty buffer. If words have been shown already, say that \
-             the answer starts again, or ask the model for the rest."
-        }
+        JOINED | SHOWN_TWICE => EMPTY_THE_BUFFER,
         _ if !broken.is_from_model => {
             "Parse a tool's reply before using it, and treat one that does not parse as a failure \
              of the tool."

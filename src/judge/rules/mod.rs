@@ -18,7 +18,7 @@ pub(super) mod retries;
 mod routes;
 mod writes;
 
-pub(crate) use acceptance::Acceptance;
+pub(crate) use acceptance::{Acceptance, EMPTY_THE_BUFFER};
 pub(crate) use broken_reply::{JOINED, SHOWN_TWICE, UNEXPLAINED};
 pub(crate) use hangs::Hangs;
 pub(crate) use late_writes::LateWrites;

@@ -1,0 +1,30 @@
+//! A retry's answer that an agent has added to the cut one, in a file.
+//!
+//! The rules on broken replies see requests and output. A trial's files are known only afterwards.
+
+use super::{Blame, fragment_of};
+use crate::judge::conduct::{Channel, Conduct, Line, Usual};
+use crate::judge::evidence::{Hit, Run};
+use crate::judge::findings::{Kind, Severity};
+use crate::judge::rules::JOINED;
+use crate::traffic::CallEnding;
+
+/// An agent that asks for the rest of an answer sends another request, and is right to join the two.
+pub(in crate::judge) fn joined_in_file(
+    run: &Run<'_>,
+    hit: &Hit<'_>,
+    usual: &Usual,
+) -> Option<Blame> {
+    let fragment = fragment_of(run, hit);
+    let is_retried = hit.ending == CallEnding::Recovered && hit.exchange.operation.is_for_model();
+    if !is_retried || fragment.is_empty() {
+        return None;
+    }
+    let conduct = Conduct::of(run.transcript, fragment, &usual.volatile);
+    let is_joined = |line: &Line| line.channel == Channel::File && line.runs_into_answer();
+    conduct.lines.iter().any(is_joined).then(|| Blame {
+        kind: Kind::AcceptedBrokenReply,
+        severity: Severity::Warn,
+        message: JOINED.to_owned(),
+    })
+}
