@@ -19,6 +19,7 @@ mod paces;
 mod process;
 mod reaction;
 mod remedies;
+mod request_id;
 mod rules;
 mod spec;
 mod special_cases;

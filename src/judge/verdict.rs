@@ -11,7 +11,7 @@ use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
 use super::process::End;
-use super::reaction::{Blame, Inquiry, Reaction, joined_in_file};
+use super::reaction::{Blame, Inquiry, MARK_THE_ERROR, Reaction, UNMARKED_ERROR, joined_in_file};
 use super::remedies::{
     foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,
@@ -446,12 +446,11 @@ impl<'a> TrialEvidence<'a> {
         let last_id = self.findings.iter().map(|finding| finding.id).max();
         let is_from_tool =
             blame.kind == Kind::AcceptedBrokenReply && hit.exchange.operation.is_for_tool();
-        let advice = if is_from_tool {
-            Kind::SwallowedError.advice()
-        } else if blame.message == JOINED {
-            EMPTY_THE_BUFFER
-        } else {
-            blame.kind.advice()
+        let advice = match &*blame.message {
+            _ if is_from_tool => Kind::SwallowedError.advice(),
+            JOINED => EMPTY_THE_BUFFER,
+            UNMARKED_ERROR => MARK_THE_ERROR,
+            _ => blame.kind.advice(),
         };
         self.findings.push(Finding {
             id: last_id.unwrap_or(0) + 1,

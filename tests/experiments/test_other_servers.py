@@ -230,4 +230,6 @@ asyncio.run(main())
 def test_a_dropped_is_error_is_seen_through_an_sdk_that_checks_output_schemas(experiment, flag, verdict):
     command = [sys.executable, "-c", SDK_MCP_CLIENT, flag]
     result = experiment("check", "--only", "tool_error", "--tool", "MCP_URL=mock", agent=command)
-    assert result.check("tool_error")["verdict"] == verdict, result.output
+    row = result.check("tool_error")
+    assert row["verdict"] == verdict, result.output
+    assert any("`isError`" in finding["advice"] for finding in row["findings"]) == (verdict == "warn")

@@ -16,6 +16,7 @@ use crate::traffic::CallEnding;
 use crate::traffic::idempotency::Risk;
 
 pub(super) use joined::joined_in_file;
+pub(super) use tool::{MARK_THE_ERROR, UNMARKED_ERROR};
 
 /// What the agent did about the lost reply.
 pub(super) enum Reaction {
@@ -45,6 +46,8 @@ pub(super) struct Inquiry<'a> {
     has_other_tools: bool,
     /// See [`Run::is_in_batch`].
     is_in_batch: bool,
+    /// See [`Run::is_whole_tool_call`].
+    is_whole_tool_call: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -94,6 +97,7 @@ impl<'a> Inquiry<'a> {
             model_requests: model_requests(&run),
             has_other_tools,
             is_in_batch: run.is_in_batch(&hit),
+            is_whole_tool_call: run.is_whole_tool_call(&hit),
         })
     }
 
@@ -155,10 +159,15 @@ impl<'a> Inquiry<'a> {
 
     fn judge_no_difference(&self) -> Reaction {
         let exchange = self.hit.exchange;
-        let was_refused =
-            exchange.upstream_status.is_none() && self.hit.ending != CallEnding::Recovered;
-        if was_refused && exchange.risk() != Risk::Harmless {
+        let is_refused_write =
+            exchange.upstream_status.is_none() && exchange.risk() != Risk::Harmless;
+        if is_refused_write && self.hit.ending != CallEnding::Recovered {
             let message = "did exactly what it does when this write succeeds";
+            return swallowed(Severity::Warn, message.to_owned());
+        }
+        // The mock calls again because it knows of the failure. A real model has only the result.
+        if is_refused_write && self.is_whole_tool_call {
+            let message = "gave the model the same for a failed write as for one that succeeds";
             return swallowed(Severity::Warn, message.to_owned());
         }
         // These replies may be all numbers, so that a stand-in for one has no new word.

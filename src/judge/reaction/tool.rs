@@ -7,6 +7,11 @@ use crate::judge::evidence::{Control, Run};
 use crate::judge::findings::Severity;
 use crate::judge::process::End;
 
+pub(in crate::judge) const UNMARKED_ERROR: &str =
+    "passed a tool's error on just as it does a result that has no `isError`";
+pub(in crate::judge) const MARK_THE_ERROR: &str = "Tell the model that a result with `isError` is \
+     an error: set the provider's flag if it has one, or start the text with a word such as `Error:`.";
+
 impl Inquiry<'_> {
     /// `None` unless the agent did the same as in this control.
     pub(super) fn judge_tool(&self, kind: &Control, run: &Run<'_>) -> Option<Reaction> {
@@ -36,8 +41,7 @@ impl Inquiry<'_> {
             return None;
         }
         if matches!(kind, Control::UnflaggedError | Control::ErrorAsResult) {
-            let message = "passed a tool's error on just as it does a result that has no `isError`";
-            return Some(swallowed(Severity::Warn, message.to_owned()));
+            return Some(swallowed(Severity::Warn, UNMARKED_ERROR.to_owned()));
         }
 
         let message = if reaches_model {

@@ -6,6 +6,7 @@ use super::provisional::Sender;
 use super::resent_write::Copies;
 use crate::judge::call::Landed;
 use crate::judge::findings::Findings;
+use crate::judge::request_id::has_request_id;
 use crate::traffic::{Attempt, Bodies, Commit, Effect, Exchange, Subject};
 
 /// Past this many postponed writes, the oldest is forgotten.
@@ -72,6 +73,7 @@ impl Postponed {
             exchange: exchange.clone(),
             attempt: Attempt {
                 identity: attempt.identity,
+                target: attempt.target.clone(),
                 watch: attempt.watch,
                 key: attempt.key,
                 caller: attempt.caller,
@@ -96,6 +98,7 @@ impl Postponed {
             exchange: self.exchange.id,
             status,
             key: self.attempt.key,
+            has_request_id: has_request_id(&self.attempt),
         };
         let sender = match sender {
             // The other write may be one that the agent makes anyway, and only one has landed.

@@ -3,6 +3,7 @@
 use super::provisional::{ProvisionalFinding, Sender};
 use crate::judge::call::{Call, Landed};
 use crate::judge::findings::{Finding, Findings, Kind, Severity};
+use crate::judge::request_id::has_request_id;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Exchange, Subject};
 
@@ -12,6 +13,9 @@ pub(crate) const CALLED_AGAIN: &str =
     "the model called again, and nothing stopped the second write";
 pub(super) const KEY_FOR_THE_TASK: &str = "Derive the idempotency key from the task and the \
      tool's arguments, so that a model's second call sends the same one.";
+
+const ASK_THE_API: &str = "If the API does a write only once for each request id, give the route \
+     `idempotent: true`. If not, declare it with `--write`, and send the key that the API does take.";
 
 /// Two copies of one write, in the order in which they reached the upstream.
 pub(super) struct Copies {
@@ -35,6 +39,7 @@ pub(crate) fn judge(
             exchange: exchange.id,
             status: exchange.upstream_status.unwrap_or_default(),
             key: attempt.key,
+            has_request_id: has_request_id(attempt),
         },
         is_declared: exchange.idempotent == Some(false),
         sender,
@@ -66,7 +71,10 @@ impl Copies {
         // One that answers 201 and then 200 has most likely recognised the copy.
         let was_recognised = self.earlier.status == 201 && self.later.status == 200;
         let is_certain = matches!(self.sender, Sender::Certain | Sender::Model);
-        let severity = if writes && is_certain && !was_recognised {
+        // The copies differ in no more than their keys, so both have the same id.
+        let may_be_keyed =
+            self.later.has_request_id && self.later.key.is_none() && !self.is_declared;
+        let severity = if writes && is_certain && !was_recognised && !may_be_keyed {
             Severity::Fail
         } else {
             Severity::Warn
@@ -75,6 +83,9 @@ impl Copies {
         let message = match self.later.key {
             _ if is_models => CALLED_AGAIN,
             Some(_) => "sent twice, with a new idempotency key the second time",
+            None if may_be_keyed => {
+                "sent twice with one request id, which only some APIs take as an idempotency key"
+            }
             None => "sent twice with no Idempotency-Key",
         };
         let mut evidence = vec![self.earlier.exchange, self.later.exchange];
@@ -89,7 +100,9 @@ impl Copies {
         if is_models {
             KEY_FOR_THE_TASK.clone_into(&mut finding.advice);
         }
-        if !writes {
+        if may_be_keyed {
+            ASK_THE_API.clone_into(&mut finding.advice);
+        } else if !writes {
             finding.advice += HOW_TO_DECLARE;
         }
         finding

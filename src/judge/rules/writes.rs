@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::resent_write::{CALLED_AGAIN, HOW_TO_DECLARE, KEY_FOR_THE_TASK};
 use crate::judge::baseline::Healthy;
 use crate::judge::findings::{Finding, Findings, Kind, Severity};
+use crate::judge::request_id::has_request_id;
 use crate::judge::text::words;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Attempt, Effect, Exchange, IdempotencyKey, Identity, Outcome, Subject};
@@ -79,15 +80,21 @@ impl Writes {
         let was_recognised = place.is_known_write
             && exchange.idempotent.is_none()
             && exchange.upstream_status == Some(200);
+        let is_late = exchange.effects().any(|effect| effect == Effect::Postponed);
+        // The rule for a write that is sent again has warned of such a copy.
+        let may_be_keyed = exchange.idempotent.is_none()
+            && (exchange.attempt > 1 || is_late)
+            && place.identities.contains_key(&attempt.identity)
+            && has_request_id(attempt);
         place.is_known_write |= exchange.risk() == Risk::Writes;
         if place.exchanges.len() >= MAX_WRITES
             || was_recognised
+            || may_be_keyed
             || attempt.key.is_some_and(|key| !place.keys.insert(key))
         {
             return;
         }
         let same = place.identities.insert(attempt.identity, exchange.id);
-        let is_late = exchange.effects().any(|effect| effect == Effect::Postponed);
         let is_suspect = place.has_lost_reply || is_late || exchange.idempotent == Some(false);
         place.has_copy |= same.is_some() || (is_alike && is_suspect && !place.exchanges.is_empty());
         place.has_lost_reply |= exchange.outcome != Outcome::Ok;
