@@ -15,6 +15,7 @@ mod conversation;
 mod evidence;
 mod excuses;
 mod findings;
+mod joined;
 mod paces;
 mod process;
 mod reaction;

@@ -10,8 +10,9 @@ use super::aftermath;
 use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
+use super::joined::joined_in_file;
 use super::process::End;
-use super::reaction::{Blame, Inquiry, MARK_THE_ERROR, Reaction, UNMARKED_ERROR, joined_in_file};
+use super::reaction::{Blame, Inquiry, MARK_THE_ERROR, Reaction, UNMARKED_ERROR};
 use super::remedies::{
     foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,

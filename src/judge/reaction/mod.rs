@@ -4,7 +4,6 @@
 //! control trial in which the same content came as a legitimate reply.
 
 mod fragment;
-mod joined;
 mod tool;
 
 use super::conduct::{Channel, Conduct, Line, Usual};
@@ -15,8 +14,10 @@ use crate::dialect::Operation;
 use crate::traffic::CallEnding;
 use crate::traffic::idempotency::Risk;
 
-pub(super) use joined::joined_in_file;
-pub(super) use tool::{MARK_THE_ERROR, UNMARKED_ERROR};
+pub(super) const UNMARKED_ERROR: &str =
+    "passed a tool's error on just as it does a result that has no `isError`";
+pub(super) const MARK_THE_ERROR: &str = "Tell the model that a result with `isError` is an error: \
+     set the provider's flag if it has one, or start the text with a word such as `Error:`.";
 
 /// What the agent did about the lost reply.
 pub(super) enum Reaction {
@@ -337,7 +338,7 @@ impl<'a> Inquiry<'a> {
     }
 }
 
-fn fragment_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> &'a str {
+pub(super) fn fragment_of<'a>(run: &Run<'a>, hit: &Hit<'_>) -> &'a str {
     let loss = run.transcript.loss(hit.exchange.id);
     loss.filter(|loss| !loss.has_calls)
         .map_or("", |loss| &loss.fragment)

@@ -1,16 +1,11 @@
 //! What an agent did about a tool that failed, beside its controls and its healthy runs.
 
-use super::{Inquiry, Reaction, accepted, most_telling, swallowed};
+use super::{Inquiry, Reaction, UNMARKED_ERROR, accepted, most_telling, swallowed};
 use crate::dialect::Operation;
 use crate::judge::conduct::{Channel, Conduct, Line};
 use crate::judge::evidence::{Control, Run};
 use crate::judge::findings::Severity;
 use crate::judge::process::End;
-
-pub(in crate::judge) const UNMARKED_ERROR: &str =
-    "passed a tool's error on just as it does a result that has no `isError`";
-pub(in crate::judge) const MARK_THE_ERROR: &str = "Tell the model that a result with `isError` is \
-     an error: set the provider's flag if it has one, or start the text with a word such as `Error:`.";
 
 impl Inquiry<'_> {
     /// `None` unless the agent did the same as in this control.

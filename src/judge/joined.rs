@@ -2,19 +2,15 @@
 //!
 //! The rules on broken replies see requests and output. A trial's files are known only afterwards.
 
-use super::{Blame, fragment_of};
-use crate::judge::conduct::{Channel, Conduct, Line, Usual};
-use crate::judge::evidence::{Hit, Run};
-use crate::judge::findings::{Kind, Severity};
-use crate::judge::rules::JOINED;
+use super::conduct::{Channel, Conduct, Line, Usual};
+use super::evidence::{Hit, Run};
+use super::findings::{Kind, Severity};
+use super::reaction::{Blame, fragment_of};
+use super::rules::JOINED;
 use crate::traffic::CallEnding;
 
 /// An agent that asks for the rest of an answer sends another request, and is right to join the two.
-pub(in crate::judge) fn joined_in_file(
-    run: &Run<'_>,
-    hit: &Hit<'_>,
-    usual: &Usual,
-) -> Option<Blame> {
+pub(super) fn joined_in_file(run: &Run<'_>, hit: &Hit<'_>, usual: &Usual) -> Option<Blame> {
     let fragment = fragment_of(run, hit);
     let is_retried = hit.ending == CallEnding::Recovered && hit.exchange.operation.is_for_model();
     if !is_retried || fragment.is_empty() {
