@@ -79,6 +79,10 @@ impl Validate {
 impl Kind {
     /// What shows no other kind is a config, whose reader then says what is wrong with it.
     fn of(path: &Path) -> Self {
+        // A pipe can be read only once.
+        if !path.is_file() {
+            return Self::Config;
+        }
         Self::by_opening(path)
             .or_else(|| Self::by_marks(path))
             .or_else(|| Self::by_keys(path))

@@ -1,6 +1,7 @@
 //! Reads and writes the files of an experiment.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use serde_json::Value;
@@ -12,13 +13,19 @@ const MAX_FILE_SIZE: u64 = 1 << 30;
 /// For files that toxiagent wrote, which can be far larger than any that a person does.
 pub(crate) fn read_json(path: &Path) -> Result<Value, String> {
     let refuse = |why: String| format!("{}: {why}", path.display());
-    let length = std::fs::metadata(path)
-        .map_err(|error| refuse(format!("cannot be read: {error}")))?
-        .len();
-    if length > MAX_FILE_SIZE {
-        return Err(refuse(format!("is over {} GiB", MAX_FILE_SIZE >> 30)));
+    let unreadable = |error| refuse(format!("cannot be read: {error}"));
+    let too_large = || refuse(format!("is over {} GiB", MAX_FILE_SIZE >> 30));
+    let file = File::open(path).map_err(unreadable)?;
+    if file.metadata().map_err(unreadable)?.len() > MAX_FILE_SIZE {
+        return Err(too_large());
     }
-    let bytes = std::fs::read(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
+    // A pipe has no length, so the read has a cap as well.
+    let mut bytes = Vec::new();
+    let mut capped = file.take(MAX_FILE_SIZE + 1);
+    capped.read_to_end(&mut bytes).map_err(unreadable)?;
+    if capped.limit() == 0 {
+        return Err(too_large());
+    }
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|error| refuse(format!("is damaged, or is not JSON: {error}")))
 }

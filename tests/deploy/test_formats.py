@@ -346,3 +346,9 @@ def test_validate_knows_a_list_of_failures_by_its_extension_in_capitals(tmp_path
     file = shutil.copy(FORMATS / "known-failures-1.txt", tmp_path / "KNOWN.TXT")
     result = subprocess.run([BINARY, "validate", file], capture_output=True, text=True)
     assert result.stdout == f"{file} is a valid known-failures file.\n", result.stderr
+
+
+def test_validate_reads_a_pipe_as_a_config():
+    config = "proxies:\n  - {name: model, listen: '127.0.0.1:0', upstream: mock}\n"
+    result = subprocess.run([BINARY, "validate", "/dev/stdin"], input=config, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
