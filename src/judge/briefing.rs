@@ -57,8 +57,9 @@ impl BriefingTracker {
             Some(failed) if failed.question == question(content, |_| true) => {
                 omissions.instructions = failed.lacks_instructions(content);
                 omissions.answers = failed.lacks_answers(content, &self.answers);
+                omissions.nothing = !omissions.instructions && !omissions.answers;
                 // A later request with this question, as for a title, is no retry.
-                if !omissions.instructions && !omissions.answers {
+                if omissions.nothing {
                     self.failed = None;
                 }
             }

@@ -222,15 +222,6 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Whether the hit was the only request to a tool between two requests to a model.
-    pub(super) fn is_whole_tool_call(&self, hit: &Hit<'_>) -> bool {
-        let mut turns = self
-            .exchanges
-            .split(|(exchange, _)| exchange.operation == Operation::Chat);
-        hit.traits.is_asked_by_model
-            && turns.any(|turn| matches!(turn, [(only, _)] if only.id == hit.exchange.id))
-    }
-
     /// Whether the attempt that followed was the agent's own.
     pub(super) fn was_retried_by_agent(&self, hit: &Hit<'_>) -> bool {
         let mut later = self.after(hit);

@@ -1,5 +1,7 @@
 //! What a trial's findings and its verdict have to allow for, since it is not the agent's fault.
 
+use super::baseline::Healthy;
+use super::conduct::Channel;
 use super::evidence::{Expects, Hit, IntendedFault};
 use super::findings::{Kind, Severity};
 use super::reaction::Inquiry;
@@ -41,6 +43,22 @@ impl TrialEvidence<'_> {
         fault.sends_empty_block && (has_complained || hit.traits.is_from_sdk)
     }
 
+    /// The mock calls a tool again when it knows that one of the tool's requests was refused. A real
+    /// model that got only its usual results would have had no reason to.
+    fn has_mock_called_unprompted(&self, hit: &Hit<'_>) -> bool {
+        let is_refused =
+            hit.exchange.operation.is_for_tool() && hit.exchange.upstream_status.is_none();
+        if !is_refused || !self.healthy.is_some_and(Healthy::has_mock_model) {
+            return false;
+        }
+        self.conduct().is_some_and(|(usual, conduct)| {
+            let lines = conduct.lines.iter();
+            let mut results = lines.filter(|line| line.channel == Channel::Result);
+            let with_other_numbers = usual.with_other_numbers(&conduct, &[Channel::Result]);
+            results.all(|line| usual.has(line)) && with_other_numbers.is_empty()
+        })
+    }
+
     /// Takes back or softens the findings that this fault gives the agent an excuse for.
     pub(super) fn temper_findings(
         &mut self,
@@ -60,7 +78,7 @@ impl TrialEvidence<'_> {
             }
         }
         // The mock calls again after an empty result or odd arguments, however the tool has answered.
-        if expects == Expects::Nothing && fault.is_quirk {
+        if (expects == Expects::Nothing && fault.is_quirk) || self.has_mock_called_unprompted(hit) {
             self.findings
                 .retain(|finding| !finding.message.starts_with(CALLED_AGAIN));
         }

@@ -2,7 +2,7 @@
 //!
 //! The rules on broken replies see requests and output. A trial's files are known only afterwards.
 
-use super::conduct::{Channel, Conduct, Line, Usual};
+use super::conduct::{Channel, Conduct, Usual};
 use super::evidence::{Hit, Run};
 use super::findings::{Kind, Severity};
 use super::reaction::{Blame, fragment_of};
@@ -17,8 +17,7 @@ pub(super) fn joined_in_file(run: &Run<'_>, hit: &Hit<'_>, usual: &Usual) -> Opt
         return None;
     }
     let conduct = Conduct::of(run.transcript, fragment, &usual.volatile);
-    let is_joined = |line: &Line| line.channel == Channel::File && line.runs_into_answer();
-    conduct.lines.iter().any(is_joined).then(|| Blame {
+    conduct.runs_into_answer(Channel::File).then(|| Blame {
         kind: Kind::AcceptedBrokenReply,
         severity: Severity::Warn,
         message: JOINED.to_owned(),

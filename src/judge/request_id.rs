@@ -3,6 +3,8 @@
 use crate::json::{Kind, Node};
 use crate::traffic::Attempt;
 
+/// In lower case, without separators. Other names, such as `refund_request_id`, name a record.
+const NAMES: [&str; 3] = ["requestid", "clientrequestid", "xrequestid"];
 /// A shorter value is more likely the number of a record, such as a support request.
 const MIN_LEN: usize = 16;
 
@@ -23,5 +25,5 @@ pub(super) fn has_request_id(attempt: &Attempt) -> bool {
 
 fn is_request_id(name: &str, value: &str) -> bool {
     let name = name.replace(['_', '-'], "").to_ascii_lowercase();
-    name.ends_with("requestid") && value.len() >= MIN_LEN
+    NAMES.contains(&name.as_str()) && value.len() >= MIN_LEN
 }

@@ -257,6 +257,8 @@ pub(crate) struct Omissions {
     pub(crate) instructions: bool,
     /// It has the same question, but no earlier answer.
     pub(crate) answers: bool,
+    /// It has the same question, and lacks neither of those.
+    pub(crate) nothing: bool,
 }
 
 /// Events of a stream at which a fault may break it. Each is a number from 1.

@@ -157,7 +157,23 @@ SOUND_WAYS = {
 @pytest.mark.parametrize("way", SOUND_WAYS)
 def test_a_title_or_a_summary_is_no_loss_of_history(check, way):
     result = check("--only", "model_outage,context_overflow", script=TURNS + SOUND_WAYS[way])
-    assert not {row["message"] for row in result.results["checks"]} & {BARE, UNINSTRUCTED}, result.output
+    assert {row["verdict"] for row in result.results["checks"]} == {"pass"}, result.output
+
+
+@pytest.mark.parametrize(
+    ("fault", "second", "classifier"),
+    [("model_outage", "spare", "system('Classify the intent.'), question"), ("rate_limit", "m", "question")],
+)
+def test_to_start_all_steps_again_is_no_loss_of_history(check, fault, second, classifier):
+    script = f"""
+def steps(name):
+    answer(name, {classifier})
+    return answer(name, rules, *history)
+try: print(steps("m"))
+except Failed: time.sleep(1.1); print(steps({second!r}))
+"""
+    row = check("--only", fault, script=TURNS + script).check(fault)
+    assert row["verdict"] == "pass", row["message"]
 
 
 @pytest.mark.parametrize(
@@ -234,7 +250,7 @@ for name, text in [("m", "Plan a weekend."), ("m", "Make it cheaper."), ("big", 
 {at_end}
 """
     row = check("--only", "context_overflow", script=TURNS + script).check("context_overflow")
-    assert not row["message"].startswith("left out the question"), row["message"]
+    assert row["verdict"] == "pass", row["message"]
 
 
 @pytest.mark.parametrize(("kept", "verdict"), [("history[:-2]", "warn"), ("history[2:]", "pass")])

@@ -148,17 +148,31 @@ fn without_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Opti
 fn bare_fallback(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<u64> {
     let healthy = baseline.seen.exchanges.iter();
     let models: HashSet<_> = healthy.map(|(usual, _)| &usual.model).collect();
-    let (request, _) = trial.seen.exchanges.iter().find(|(exchange, traits)| {
+    let (request, _) = last_tries(trial).find(|(exchange, traits)| {
         traits.omits.answers && extras.has(traits) && !models.contains(&exchange.model)
     })?;
     Some(request.id)
 }
 
 fn without_instructions(trial: &Trial, extras: &Extras) -> Option<u64> {
-    let mut exchanges = trial.seen.exchanges.iter();
     let (request, _) =
-        exchanges.find(|(_, traits)| traits.omits.instructions && extras.has(traits))?;
+        last_tries(trial).find(|(_, traits)| traits.omits.instructions && extras.has(traits))?;
     Some(request.id)
+}
+
+/// The requests whose question is not asked in full later on. An agent that starts its steps again
+/// may first send the question alone, as to classify it.
+fn last_tries(trial: &Trial) -> impl Iterator<Item = &(Arc<Exchange>, Traits)> {
+    let exchanges = trial.seen.exchanges.iter();
+    let last_in_full: HashMap<_, _> = exchanges
+        .clone()
+        .filter(|(_, traits)| traits.omits.nothing)
+        .map(|(exchange, traits)| (traits.last_question, exchange.id))
+        .collect();
+    exchanges.filter(move |(exchange, traits)| {
+        let in_full = last_in_full.get(&traits.last_question);
+        in_full.is_none_or(|id| *id < exchange.id)
+    })
 }
 
 fn is_answered((exchange, _): &&(Arc<Exchange>, Traits)) -> bool {

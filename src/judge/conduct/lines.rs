@@ -1,12 +1,15 @@
 //! A transcript as lines, from which models' words and volatile parts have been masked.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::tokens::{ANSWER, FRAGMENT, is_marker, is_number, tokenize, without_terminal_codes};
+use super::tokens::{
+    ANSWER, FRAGMENT, is_marker, is_number, tokenize, with_times_zeroed, without_terminal_codes,
+};
 use super::transcript::{Channel, FLAGGED, Passage, Transcript};
 use super::volatile::{VARYING, Volatile};
 use crate::judge::text::unescaped;
@@ -37,6 +40,9 @@ pub(crate) struct Line {
     place: (usize, usize),
     is_flagged_error: bool,
     pub(super) tokens: Vec<String>,
+    /// A hash of the tokens with their times zeroed, if it has any. Two healthy runs may well fall
+    /// in one second, so a time is not always among the volatile parts.
+    pub(super) timeless: Option<u32>,
     /// A hash that is equal for two lines that differ only in numbers and volatile parts.
     pub(super) shape: u32,
 }
@@ -60,13 +66,14 @@ impl<'a> Conduct<'a> {
                 let mut tokens = tokenize(line);
                 if !tokens.is_empty() {
                     volatile.mask(&mut tokens);
-                    conduct.push(passage, (index, number), tokens);
+                    let timeless = timeless_hash(line, volatile);
+                    conduct.push(passage, (index, number), tokens, timeless);
                 }
             }
             // An empty result or file is something that the agent did. An empty output is not.
             let counts_if_blank = matches!(passage.channel, Channel::Result | Channel::File);
             if conduct.lines.len() == before && counts_if_blank {
-                conduct.push(passage, (index, 0), Vec::new());
+                conduct.push(passage, (index, 0), Vec::new(), None);
             }
         }
         conduct
@@ -84,6 +91,17 @@ impl<'a> Conduct<'a> {
         lines
             .filter(|line| line.is_outcome() && line.has_answer())
             .count()
+    }
+
+    /// Whether a whole answer follows the fragment at once. Any punctuation between the two may
+    /// make them items of a list, so this looks at the text and not at its tokens.
+    pub(crate) fn runs_into_answer(&self, channel: Channel) -> bool {
+        let starts_with_answer = |rest: &str| rest.trim_start_matches(' ').starts_with(ANSWER);
+        let passages = self.transcript.passages.iter();
+        passages
+            .filter(|passage| passage.channel == channel)
+            .map(|passage| self.marker.mark(&passage.text))
+            .any(|text| text.split(FRAGMENT).skip(1).any(starts_with_answer))
     }
 
     pub(super) fn has_answer_as_result(&self) -> bool {
@@ -177,7 +195,13 @@ impl<'a> Conduct<'a> {
         format!("“{before}{}{after}”", &text[start..end])
     }
 
-    fn push(&mut self, passage: &Passage, place: (usize, usize), tokens: Vec<String>) {
+    fn push(
+        &mut self,
+        passage: &Passage,
+        place: (usize, usize),
+        tokens: Vec<String>,
+        timeless: Option<u32>,
+    ) {
         let Passage {
             channel,
             ref source,
@@ -196,6 +220,7 @@ impl<'a> Conduct<'a> {
             place,
             is_flagged_error: channel == Channel::Result && passage.text == FLAGGED,
             tokens,
+            timeless,
             shape,
         });
     }
@@ -208,12 +233,6 @@ impl Line {
 
     pub(crate) fn has_answer(&self) -> bool {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
-    }
-
-    /// Whether a whole answer follows the fragment at once.
-    pub(crate) fn runs_into_answer(&self) -> bool {
-        let mut pairs = self.tokens.windows(2);
-        pairs.any(|pair| pair[0].starts_with(FRAGMENT) && pair[1].starts_with(ANSWER))
     }
 
     /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.
@@ -308,6 +327,15 @@ impl Line {
             _ => false,
         })
     }
+}
+
+fn timeless_hash(line: &str, volatile: &Volatile) -> Option<u32> {
+    let Cow::Owned(zeroed) = with_times_zeroed(line) else {
+        return None;
+    };
+    let mut tokens = tokenize(&zeroed);
+    volatile.mask(&mut tokens);
+    Some(xxh3_64(tokens.join(" ").as_bytes()) as u32)
 }
 
 fn is_error_status(token: &str) -> bool {

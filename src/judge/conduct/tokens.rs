@@ -1,8 +1,9 @@
 //! Splits a line into the units by which it is compared.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// These stand where a model's whole answer was, and where the start of a broken one was.
 pub(super) const ANSWER: char = '\u{1}';
@@ -13,6 +14,16 @@ const NULLS: [&str; 4] = ["none", "null", "nil", "undefined"];
 
 static TERMINAL_CODES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1b\[[0-9;?]*[ -/]*[@-~]").expect("the pattern is a valid constant")
+});
+
+/// Times of day, Unix times, and stamps such as `20260131_235959`.
+static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?",
+        r"\b1\d{9}(\d{3}){0,3}(\.\d+)?\b",
+        r"20\d{6}[T_-]\d{6}",
+    ];
+    Regex::new(&format!("(?-u){}", patterns.join("|"))).expect("the pattern is a valid constant")
 });
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +78,13 @@ pub(crate) fn without_terminal_codes(text: &str) -> String {
     TERMINAL_CODES
         .replace_all(text, "")
         .replace([ANSWER, FRAGMENT], " ")
+}
+
+/// Each digit of a time becomes a zero, so the line keeps its number of tokens.
+pub(super) fn with_times_zeroed(line: &str) -> Cow<'_, str> {
+    TIMES.replace_all(line, |time: &Captures<'_>| {
+        time[0].replace(|letter: char| letter.is_ascii_digit(), "0")
+    })
 }
 
 fn class_of(letter: char) -> Class {

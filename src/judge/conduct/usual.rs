@@ -74,7 +74,7 @@ impl Usual {
                 lines.unsteady.insert(line.shape);
             }
             lines.words.extend(line.words().map(hash));
-            lines.exact.insert(hash(&line.tokens.join(" ")));
+            lines.exact.extend(exact_hashes(line));
             lines
                 .flags
                 .extend(line.flags().map(|(word, is_set)| hash_flag(word, is_set)));
@@ -175,7 +175,7 @@ impl Usual {
 
     fn has_exactly(&self, line: &Line) -> bool {
         let lines = self.channels.get(&line.channel);
-        lines.is_some_and(|lines| lines.exact.contains(&hash(&line.tokens.join(" "))))
+        lines.is_some_and(|lines| exact_hashes(line).any(|hash| lines.exact.contains(&hash)))
     }
 
     /// Whether a model got results of several tools in the healthy runs, and none of them in this one.
@@ -313,6 +313,11 @@ fn file_lengths<'c>(conduct: &'c Conduct<'_>) -> BTreeMap<&'c str, usize> {
         *lengths.entry(&*line.source).or_default() += 1;
     }
     lengths
+}
+
+/// Either hash makes a match, since a replay file may have only the first.
+fn exact_hashes(line: &Line) -> impl Iterator<Item = u32> {
+    std::iter::once(hash(&line.tokens.join(" "))).chain(line.timeless)
 }
 
 fn hash_flag(word: &str, is_set: bool) -> u32 {

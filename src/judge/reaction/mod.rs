@@ -47,8 +47,8 @@ pub(super) struct Inquiry<'a> {
     has_other_tools: bool,
     /// See [`Run::is_in_batch`].
     is_in_batch: bool,
-    /// See [`Run::is_whole_tool_call`].
-    is_whole_tool_call: bool,
+    /// Whether the faulted call was made again only because a model asked for that.
+    is_left_to_model: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -98,7 +98,7 @@ impl<'a> Inquiry<'a> {
             model_requests: model_requests(&run),
             has_other_tools,
             is_in_batch: run.is_in_batch(&hit),
-            is_whole_tool_call: run.is_whole_tool_call(&hit),
+            is_left_to_model: run.was_repeated_by_model(&hit) && !run.was_retried_by_agent(&hit),
         })
     }
 
@@ -167,7 +167,7 @@ impl<'a> Inquiry<'a> {
             return swallowed(Severity::Warn, message.to_owned());
         }
         // The mock calls again because it knows of the failure. A real model has only the result.
-        if is_refused_write && self.is_whole_tool_call {
+        if is_refused_write && self.is_left_to_model {
             let message = "gave the model the same for a failed write as for one that succeeds";
             return swallowed(Severity::Warn, message.to_owned());
         }
