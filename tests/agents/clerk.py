@@ -61,6 +61,8 @@ def run(call):
         json.loads(call["function"]["arguments"])
         if call["function"]["name"] == "search":
             return search()
+        if call["function"]["name"] != "charge":
+            raise Failed("there is no such tool")
         return send("SHOP_URL", "/charges", {}, {"Idempotency-Key": str(os.getpid())}, timeout=2)
     except (Failed, ValueError) as error:
         return f"Error: {error}"

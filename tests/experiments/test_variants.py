@@ -77,6 +77,10 @@ else: sys.exit("The model does not answer.")
     assert (row["verdict"], "give --max-wait" in row.get("hint", "")) == (verdict, verdict == "warn"), row["message"]
 
 
+def test_the_sound_agent_charges_nothing_for_an_unknown_tool(clerk):
+    assert {row["verdict"] for row in rows(clerk("unknown_tool"), "unknown_tool")} == {"pass"}
+
+
 def test_a_warning_for_a_lasting_fault_can_be_replayed(clerk, experiment, shop):
     [row, _] = rows(clerk("lasting_tool_error", "silent_at_cap"), "lasting_tool_error")
     replay = ["replay", row["replay"], "--tool", f"SHOP_URL={shop.url}"]
