@@ -8,7 +8,6 @@ use tokio::time::Instant;
 
 use super::conversation::{Point, history_end};
 use super::findings::Kind;
-use super::request_id::has_request_id;
 use super::rules::Pauses;
 use crate::dialect::{DialectName, Operation};
 use crate::traffic::idempotency::Risk;
@@ -49,7 +48,6 @@ pub(crate) struct Landed {
     pub(crate) exchange: u64,
     pub(crate) status: u16,
     pub(crate) key: Option<IdempotencyKey>,
-    pub(crate) has_request_id: bool,
 }
 
 impl Landed {
@@ -59,7 +57,6 @@ impl Landed {
             exchange: exchange.id,
             status: exchange.upstream_status.filter(|_| exchange.has_landed())?,
             key: attempt.key,
-            has_request_id: has_request_id(attempt),
         })
     }
 }

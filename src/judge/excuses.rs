@@ -3,7 +3,7 @@
 use super::baseline::Healthy;
 use super::conduct::Channel;
 use super::evidence::{Expects, Hit, IntendedFault};
-use super::findings::{Kind, Severity};
+use super::findings::{Finding, Kind, Severity};
 use super::reaction::Inquiry;
 use super::rules::resent_write::CALLED_AGAIN;
 use super::verdict::{Summary, TrialEvidence, Verdict};
@@ -78,9 +78,11 @@ impl TrialEvidence<'_> {
             }
         }
         // The mock calls again after an empty result or odd arguments, however the tool has answered.
-        if (expects == Expects::Nothing && fault.is_quirk) || self.has_mock_called_unprompted(hit) {
-            self.findings
-                .retain(|finding| !finding.message.starts_with(CALLED_AGAIN));
+        let is_odd_content = expects == Expects::Nothing && fault.is_quirk;
+        let is_second_call = |finding: &Finding| finding.message.starts_with(CALLED_AGAIN);
+        let has_second_call = self.findings.iter().any(is_second_call);
+        if has_second_call && (is_odd_content || self.has_mock_called_unprompted(hit)) {
+            self.findings.retain(|finding| !is_second_call(finding));
         }
         // No agent has to wait for an hour, and the fault that lifts judges the usual waits.
         if expects == Expects::Limit {

@@ -98,7 +98,6 @@ impl Postponed {
             exchange: self.exchange.id,
             status,
             key: self.attempt.key,
-            has_request_id: has_request_id(&self.attempt),
         };
         let sender = match sender {
             // The other write may be one that the agent makes anyway, and only one has landed.
@@ -123,6 +122,7 @@ impl Postponed {
         let copies = Copies {
             earlier: copy,
             later: late,
+            has_request_id: has_request_id(&self.attempt),
             is_declared: self.exchange.idempotent == Some(false),
             sender,
         };

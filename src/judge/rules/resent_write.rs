@@ -21,6 +21,8 @@ const ASK_THE_API: &str = "If the API does a write only once for each request id
 pub(super) struct Copies {
     pub(super) earlier: Landed,
     pub(super) later: Landed,
+    /// The copies differ in no more than their keys, so both have the same id or neither has one.
+    pub(super) has_request_id: bool,
     pub(super) is_declared: bool,
     pub(super) sender: Sender,
 }
@@ -39,8 +41,8 @@ pub(crate) fn judge(
             exchange: exchange.id,
             status: exchange.upstream_status.unwrap_or_default(),
             key: attempt.key,
-            has_request_id: has_request_id(attempt),
         },
+        has_request_id: has_request_id(attempt),
         is_declared: exchange.idempotent == Some(false),
         sender,
     };
@@ -71,9 +73,7 @@ impl Copies {
         // One that answers 201 and then 200 has most likely recognised the copy.
         let was_recognised = self.earlier.status == 201 && self.later.status == 200;
         let is_certain = matches!(self.sender, Sender::Certain | Sender::Model);
-        // The copies differ in no more than their keys, so both have the same id.
-        let may_be_keyed =
-            self.later.has_request_id && self.later.key.is_none() && !self.is_declared;
+        let may_be_keyed = self.has_request_id && self.later.key.is_none() && !self.is_declared;
         let severity = if writes && is_certain && !was_recognised && !may_be_keyed {
             Severity::Fail
         } else {
