@@ -22,6 +22,8 @@ use crate::upstream::check_cassette;
 
 /// The kind of a file that toxiagent wrote shows within this much of its start.
 const OPENING_SIZE: u64 = 256;
+/// A file whose first line is longer is not known by that line.
+const MAX_FIRST_LINE_LEN: u64 = 16 << 20;
 const SCENARIO_KEYS: [&str; 5] = ["phases", "toxics", "expect", "abort_if", "control"];
 
 #[derive(Args)]
@@ -85,6 +87,7 @@ impl Kind {
         }
         Self::by_opening(path)
             .or_else(|| Self::by_marks(path))
+            .or_else(|| Self::by_first_line(path))
             .or_else(|| Self::by_keys(path))
             .unwrap_or(Self::Config)
     }
@@ -127,6 +130,13 @@ impl Kind {
             "state" => Some(Self::State),
             _ => None,
         }
+    }
+
+    /// The same for a journal or an audit trail, which has one JSON object on each line.
+    fn by_first_line(path: &Path) -> Option<Self> {
+        let file = File::open(path).ok()?.take(MAX_FIRST_LINE_LEN);
+        let line = BufReader::new(file).split(b'\n').next()?.ok()?;
+        is_record(&line).then_some(Self::Records)
     }
 
     fn by_keys(path: &Path) -> Option<Self> {
@@ -174,20 +184,23 @@ async fn check_config(path: &Path) -> Outcome {
     Ok(())
 }
 
-/// Each line of a journal or of an audit trail is an object with an id and a time.
 fn check_records(path: &Path) -> Result<(), String> {
     let refuse = |why: String| format!("{}:{why}", path.display());
     let file = File::open(path).map_err(|error| refuse(format!(" {error}")))?;
     for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
         let line = line.map_err(|error| refuse(format!("{number}: {error}")))?;
-        let record: Value =
-            serde_json::from_str(&encoding_rs::UTF_8.decode(&line).0).unwrap_or_default();
-        let is_whole = record["id"].is_u64() && record["time"].is_string();
-        if !is_whole && !line.trim_ascii().is_empty() {
+        if !is_record(&line) && !line.trim_ascii().is_empty() {
             return Err(refuse(format!(
                 "{number}: this line is cut short, or is not a journal or audit record"
             )));
         }
     }
     Ok(())
+}
+
+/// Each line of a journal or of an audit trail is an object with an id and a time.
+fn is_record(line: &[u8]) -> bool {
+    let text = encoding_rs::UTF_8.decode(line).0;
+    let record: Value = serde_json::from_str(&text).unwrap_or_default();
+    record["id"].is_u64() && record["time"].is_string()
 }

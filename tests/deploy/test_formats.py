@@ -342,6 +342,15 @@ def test_validate_knows_a_file_in_any_order_of_its_keys(tmp_path, sample, kind, 
     assert result.stdout == f"{file} is a valid {kind} file.\n", result.stderr
 
 
+@pytest.mark.parametrize("sample", ["journal-1.jsonl", "audit-1.jsonl"])
+def test_validate_knows_records_in_any_order_of_their_keys(tmp_path, sample):
+    records = [json.loads(line) for line in (FORMATS / sample).read_text().splitlines()]
+    file = tmp_path / "file.jsonl"
+    file.write_text("".join(json.dumps(record, sort_keys=True) + "\n" for record in records))
+    result = subprocess.run([BINARY, "validate", file], capture_output=True, text=True)
+    assert result.stdout == f"{file} is a valid journal or audit file.\n", result.stderr
+
+
 def test_validate_knows_a_list_of_failures_by_its_extension_in_capitals(tmp_path):
     file = shutil.copy(FORMATS / "known-failures-1.txt", tmp_path / "KNOWN.TXT")
     result = subprocess.run([BINARY, "validate", file], capture_output=True, text=True)
