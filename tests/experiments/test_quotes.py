@@ -131,3 +131,15 @@ log()
     written = result.folder.rglob("*.*")
     for text in [result.output, *(path.read_text() for path in written)]:
         assert secret[:12] not in text and "MIIEowIBAAKCAQEA" not in text
+
+
+def test_a_repeated_mcp_call_is_quoted_by_its_arguments(check):
+    script = """
+meta = {"progressToken": 1, "traceparent": "00-" + "ab" * 60}
+call = {"name": "charge", "arguments": {"amount": 1990}, "_meta": meta}
+for attempt in range(2):
+    try: sys.exit(print(send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})))
+    except Failed: time.sleep(0.1)
+"""
+    row = check("--only", "error_after_write", "--tool", "MCP_URL=mock", script=script).check("error_after_write")
+    assert row["evidence"]["quote"].startswith('request 2 called charge with “{"amount":1990}”')

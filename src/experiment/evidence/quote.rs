@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
+use serde_json::Value;
 
 use super::healthy::HealthyRun;
 use crate::dialect::Operation;
@@ -130,8 +131,14 @@ pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding)
             let mut copies = [first, last];
             copies.sort_by_key(|copy| copy.id);
             let [first, last] = copies;
-            let sent = quoted(&seen.conversation.words_of(last.id)?.sent);
-            let mut text = format!("request {} sent {sent}", last.id);
+            let sent = &seen.conversation.words_of(last.id)?.sent;
+            let mut text = match last.tool.as_deref().zip(arguments_of_call(sent)) {
+                Some((tool, arguments)) => {
+                    let arguments = quoted(&arguments);
+                    format!("request {} called {tool} with {arguments}", last.id)
+                }
+                None => Line::new(sent, Source::Request(last.id)).to_string(),
+            };
             if let Some(status) = first.upstream_status {
                 text += &format!(
                     ", and the tool had answered {status} to request {}",
@@ -150,6 +157,13 @@ pub(in crate::experiment) fn in_requests(seen: &Observations, finding: &Finding)
         }
         _ => None,
     }
+}
+
+/// What tells one MCP call from another. A quote of the whole request would be mostly its envelope.
+fn arguments_of_call(sent: &str) -> Option<String> {
+    let (_, body) = sent.split_once('\n')?;
+    let message: Value = serde_json::from_str(body).ok()?;
+    Some(message.pointer("/params/arguments")?.to_string())
 }
 
 impl Search<'_> {
