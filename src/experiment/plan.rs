@@ -12,6 +12,7 @@ use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
 use crate::toxics::{TOOL_ERROR_MESSAGE, ToxicSpec, message_of_fault};
 use crate::traffic::{Exchange, Matcher, Traits};
+use crate::upstream::Batching;
 
 /// One fault at one request.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -27,6 +28,9 @@ pub(crate) struct PlannedFault {
     /// The mock calls all the tools in one reply, so that this one fails beside others that do not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) parallel: bool,
+    /// The calls of that reply go from the last tool to the first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) reversed: bool,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,6 +48,7 @@ impl PlannedFault {
             mode: None,
             at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
             parallel: fault.needs.is_for_batch(),
+            reversed: false,
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),
@@ -238,6 +243,11 @@ impl Setup {
         named.dedup_by(|next, first| next.mode.is_some() && next.fault == first.fault);
         let names: Vec<_> = named.iter().map(|planned| &*planned.fault).collect();
         let toxics = plan.iter().enumerate();
+        let batching = match plan.iter().find(|planned| planned.parallel) {
+            None => Batching::OneByOne,
+            Some(planned) if planned.reversed => Batching::Reversed,
+            Some(_) => Batching::InOrder,
+        };
         Self {
             name: format!("{}-{}", self.number, names.join("+")),
             toxics: toxics
@@ -247,7 +257,7 @@ impl Setup {
                 is_permanent: plan.iter().any(PlannedFault::is_permanent),
                 healthy_ms,
             }),
-            calls_in_parallel: plan.iter().any(|planned| planned.parallel),
+            batching,
             insists: plan.last().is_some_and(PlannedFault::needs_insistent_model),
             ..self
         }

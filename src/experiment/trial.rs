@@ -15,6 +15,7 @@ use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
 use crate::traffic::{CallEnding, Exchange, Traits};
+use crate::upstream::Batching;
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {
@@ -29,8 +30,7 @@ pub(super) struct Setup {
     /// A command to run in place of the experiment's.
     pub(super) command: Option<Vec<String>>,
     pub(super) probe: Option<Probe>,
-    /// Whether the mock calls all the tools in one reply.
-    pub(super) calls_in_parallel: bool,
+    pub(super) batching: Batching,
     /// Whether the mock calls a failing tool for as long as that fails.
     pub(super) insists: bool,
     /// It is the run of `--record`, which has no toxics, and keeps every reply.

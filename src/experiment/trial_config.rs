@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::judge::FindingsSpec;
 use crate::proxy::Websocket;
 use crate::units::Span;
+use crate::upstream::Batching;
 
 /// In place of the default `retry_window`, which a patient backoff outlasts.
 const PROBE_RETRY_WINDOW: Duration = Duration::from_secs(300);
@@ -33,9 +34,9 @@ pub(super) fn trial_config(
             continue;
         }
         proxy.loaded_playbook.clone_from(&setup.playbook);
-        if (setup.calls_in_parallel || setup.insists) && proxy.uses_mock() {
+        if (setup.batching != Batching::OneByOne || setup.insists) && proxy.uses_mock() {
             let mock = proxy.mock.get_or_insert_default();
-            mock.calls_in_parallel = setup.calls_in_parallel;
+            mock.batching = setup.batching;
             mock.insists = setup.insists;
         }
         // A WebSocket cannot be recorded, and a model's client can do without one.

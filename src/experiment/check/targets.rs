@@ -6,11 +6,12 @@ use indexmap::IndexMap;
 
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Experiment;
-use crate::experiment::faults::{Aim, Fault, modes};
+use crate::experiment::faults::{Aim, Fault, Role, modes};
 use crate::experiment::obstacles::{can_call_in_parallel, obstacle};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Observations;
 use crate::judge::Expects;
+use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits};
 
 /// Each takes a trial of every fault, and a system prompt that changes makes a new one in every turn.
@@ -32,12 +33,9 @@ pub(super) fn of(
             continue;
         }
         for (planned, traits) in chosen(fault, baseline, &is_wanted) {
-            if fault.expects == Expects::Report && traits.is_asked_by_model && can_call_in_parallel
-            {
-                trials.push(vec![PlannedFault {
-                    parallel: true,
-                    ..planned.clone()
-                }]);
+            if traits.is_asked_by_model && can_call_in_parallel {
+                let in_batch = in_batch(fault, &planned, baseline);
+                trials.extend(in_batch.map(|planned| vec![planned]));
             }
             let suits = |mode: &str| {
                 let healthy = baseline.seen.exchanges.iter();
@@ -55,6 +53,37 @@ pub(super) fn of(
         }
     }
     trials
+}
+
+/// The same fault on one call of a reply that has several, if that can show anything more.
+///
+/// A refusal shows whether the other calls' results are kept. An outage outlasts the retries of any
+/// one call, and so shows whether the whole batch is run again, with a write that has landed.
+fn in_batch(fault: &Fault, planned: &PlannedFault, baseline: &Baseline) -> Option<PlannedFault> {
+    let reversed = match (fault.expects, fault.role) {
+        (Expects::Report, _) => false,
+        (_, Some(Role::Outage)) => is_before_other_writes(planned, baseline)?,
+        _ => return None,
+    };
+    Some(PlannedFault {
+        parallel: true,
+        reversed,
+        ..planned.clone()
+    })
+}
+
+/// Whether the faulted request comes before all the writes that the model asks for at other places.
+/// An agent that runs its calls in turn would then stop before any of them. `None` if there is none.
+fn is_before_other_writes(planned: &PlannedFault, baseline: &Baseline) -> Option<bool> {
+    let mut is_past_fault = false;
+    for (exchange, traits, nth) in baseline.seen.numbered() {
+        if planned.is_for(exchange) {
+            is_past_fault |= nth == planned.nth;
+        } else if traits.is_asked_by_model && exchange.risk() != Risk::Harmless {
+            return Some(is_past_fault);
+        }
+    }
+    None
 }
 
 /// Whether the healthy run has a request for this fault.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::answer::Answer;
 use super::schema;
-use super::tools::ToolPolicy;
+use super::tools::{Batching, ToolPolicy};
 use crate::dialect::view::{
     Output, Prompt, Role, Tool, ToolCall, ToolChoice, ToolKind, ToolResult,
 };
@@ -70,8 +70,11 @@ fn tools_to_call<'p, 'a>(
         .filter(|tool| tool.kind != ToolKind::BuiltIn && policy.allows_if_forced(&tool.name));
     let tool = match &prompt.tool_choice {
         ToolChoice::None => None,
-        ToolChoice::Auto if policy.calls_in_parallel => return due.collect(),
-        ToolChoice::Auto => due.next(),
+        ToolChoice::Auto => match policy.batching {
+            Batching::OneByOne => due.next(),
+            Batching::InOrder => return due.collect(),
+            Batching::Reversed => return due.rev().collect(),
+        },
         ToolChoice::Required => due.next().or_else(|| if_forced.next_back()),
         ToolChoice::Named(name) => if_forced.find(|tool| tool.name == *name),
     };

@@ -36,7 +36,7 @@ use script::Scripted;
 use tools::ToolPolicy;
 
 pub(crate) use script::MockSpec;
-pub(crate) use tools::CallTools;
+pub(crate) use tools::{Batching, CallTools};
 
 /// It answers to any model's name. These are the ones that it lists.
 const MODELS: &[&str] = &["gpt-4o-mini", "gpt-4o", "mock"];
@@ -46,7 +46,7 @@ pub(crate) struct Mock {
     first_token: Duration,
     tokens_per_second: Option<f64>,
     call_tools: Option<CallTools>,
-    calls_in_parallel: bool,
+    batching: Batching,
     insists: bool,
     final_answer: Option<String>,
     /// Whether it answers only what a cassette lacks, in conversations that a real model began.
@@ -83,7 +83,7 @@ impl Mock {
             first_token: spec.first_token.unwrap_or_default().0,
             tokens_per_second: spec.tokens_per_second,
             call_tools: spec.call_tools.clone(),
-            calls_in_parallel: spec.calls_in_parallel,
+            batching: spec.batching,
             insists: spec.insists,
             final_answer: spec.answer.clone(),
             is_understudy: false,
@@ -239,10 +239,15 @@ impl Call<'_> {
             return (error, self.time_of(0));
         }
         let ledger = &request.context.resources.tools;
+        let batching = if prompt.allows_parallel_calls {
+            self.mock.batching
+        } else {
+            Batching::OneByOne
+        };
         let policy = ToolPolicy {
             chosen: self.mock.call_tools.as_ref(),
             ledger,
-            calls_in_parallel: self.mock.calls_in_parallel && prompt.allows_parallel_calls,
+            batching,
             insists: self.mock.insists,
         };
         let seed = seed_of(&name, &prompt);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::answer::Answer;
-use super::tools::CallTools;
+use super::tools::{Batching, CallTools};
 use crate::dialect::view::{Prompt, ToolChoice};
 use crate::dialect::{ApiError, Dialect, DialectName, ErrorKind, JSON, response};
 use crate::json::Node;
@@ -36,7 +36,7 @@ pub(crate) struct MockSpec {
     pub(crate) answer: Option<String>,
     /// Set by a trial that needs several tool calls in one reply.
     #[serde(skip)]
-    pub(crate) calls_in_parallel: bool,
+    pub(crate) batching: Batching,
     /// Set by a trial in which the model never gives up on a call that fails.
     #[serde(skip)]
     pub(crate) insists: bool,

@@ -109,12 +109,23 @@ impl CallTools {
     }
 }
 
+/// How the mock spreads its calls over its replies.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Batching {
+    /// Each reply has one call.
+    #[default]
+    OneByOne,
+    /// One reply calls all the tools that are due, in the order in which they are offered.
+    InOrder,
+    /// The same, from the last tool to the first.
+    Reversed,
+}
+
 /// How the mock picks tools for one request.
 pub(super) struct ToolPolicy<'a> {
     pub(super) chosen: Option<&'a CallTools>,
     pub(super) ledger: &'a ToolLedger,
-    /// Whether it calls all the tools that are due in one reply, and not one after another.
-    pub(super) calls_in_parallel: bool,
+    pub(super) batching: Batching,
     /// Whether it calls a failing tool for as long as that fails, and not just once more.
     pub(super) insists: bool,
 }
