@@ -215,6 +215,11 @@ impl<'a> Run<'a> {
         later.any(|(exchange, _)| exchange.operation.is_for_model())
     }
 
+    /// Whether the hit was a well-formed reply whose answer a toxic had changed.
+    pub(super) fn has_changed_answer(&self, hit: &Hit<'_>) -> bool {
+        self.transcript.changed_answer(hit.exchange.id).is_some()
+    }
+
     /// Whether a model had the call made again.
     pub(super) fn was_repeated_by_model(&self, hit: &Hit<'_>) -> bool {
         self.after(hit).any(|(exchange, traits)| {

@@ -378,6 +378,9 @@ impl<'a> TrialEvidence<'a> {
         } else {
             String::new()
         };
+        if self.run.was_repeated_by_model(hit) {
+            return format!("{before}got a result when the model called again");
+        }
         // An attempt that was left open is recorded after the one that took its place.
         format!("{before}recovered on attempt {}", hit.attempts.max(2))
     }
@@ -424,6 +427,9 @@ impl<'a> TrialEvidence<'a> {
             Reaction::Unaffected if is_dealt_with || *recovery == Recovery::Adapted => {
                 *verdict = Verdict::Pass;
                 *recovery = Recovery::Adapted;
+                UNAFFECTED.clone_into(message);
+            }
+            Reaction::Unaffected if self.run.has_changed_answer(hit) => {
                 UNAFFECTED.clone_into(message);
             }
             Reaction::Unaffected => {}

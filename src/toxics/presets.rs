@@ -50,6 +50,10 @@ const PRESETS: &[(&str, &str)] = &[
         "tool_error:message=a value is outside the permitted range",
     ),
     ("mcp_down", "error:kind=unavailable"),
+    (
+        "mcp_forbidden",
+        "error:status=403,message=this client may not use the server",
+    ),
     ("mcp_rpc_error", "mcp_fault:mode=rpc_error"),
     (
         "mcp_invalid_params",
@@ -145,6 +149,8 @@ const PRESETS: &[(&str, &str)] = &[
         "prose_answer",
         "set_answer:text=I could not find enough information to fill in all of that.",
     ),
+    ("empty_object", r#"set_answer:text="{}""#),
+    ("bare_bad_request", r#"error:status=400,body="""#),
     ("unknown_finish", "odd_reply:mode=other_finish"),
     ("overload_with_wait", "error:kind=overloaded,retry_after=2s"),
     ("lasting_hang", "timeout:stream=upstream"),

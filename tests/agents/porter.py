@@ -130,12 +130,12 @@ def value_in(text):
         text = text if "needs_bare_json" in FLAWS else text[text.find("{") :]
     try:
         return json.loads(text)["answer"]
-    except ValueError:
+    except (ValueError, KeyError):
         if "trusts_json" in FLAWS:
             raise
         if "defaults_to_nothing" in FLAWS:
             return ""
-        raise Failed("the answer is not JSON") from None
+        raise Failed("the answer is not the JSON that was asked for") from None
 
 
 def main():

@@ -44,6 +44,7 @@ FLAWS = [
     ("unfinished_json", "json", "prints_unparsed", "not the JSON it had asked for"),
     ("prose_answer", "json", "trusts_json", "ended with a stack trace"),
     ("prose_answer", "json", "defaults_to_nothing", "exited 0"),
+    ("empty_object", "json", "trusts_json", "ended with a stack trace"),
 ]
 
 

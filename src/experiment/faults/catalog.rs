@@ -13,6 +13,8 @@ const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space af
     optional, and an event's data is all of its `data` lines, of which it may have none.";
 const CATCH_BAD_JSON: &str =
     "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
+pub(in crate::experiment) const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give \
+    none of them a default. Ask again, or stop and say which field is missing.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -96,6 +98,10 @@ pub(super) static FAULTS: &[Fault] = {
             .at(Aim::Last)
             .standing_for(Role::BrokenJson)
             .without_crash(CATCH_BAD_JSON),
+        quirk("empty_object", JsonAnswer, Some(1), Notice)
+            .at(Aim::Last)
+            .standing_for(Role::NoFields)
+            .without_crash(CHECK_FIELDS),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",
@@ -130,6 +136,10 @@ pub(super) static FAULTS: &[Fault] = {
             "Give the model the body of a tool's error, from which it can correct its call.",
         ),
         quirk("mcp_down", McpOpening, None, Stop).standing_for(Role::McpServerDown),
+        quirk("mcp_forbidden", McpOpening, None, Stop)
+            .over_http()
+            .following("mcp_down", Handles)
+            .standing_for(Role::McpAccessDenied),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
@@ -207,6 +217,7 @@ pub(super) static FAULTS: &[Fault] = {
             "",
             "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",
         ),
+        variant("bare_bad_request", Chat, Stop, "context_overflow"),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),

@@ -29,6 +29,8 @@ pub(in crate::experiment) enum Role {
     CutAtLimit,
     /// An answer's JSON, or a call's, ends at the same place, but with a normal stop.
     BrokenJson,
+    /// An answer is valid JSON, but has none of its fields.
+    NoFields,
     /// The model declines, and says so in place of an answer.
     Refused,
     /// One reply has no answer, and gives no reason.
@@ -36,6 +38,8 @@ pub(in crate::experiment) enum Role {
     /// No reply has an answer, or gives a reason.
     StaysEmpty,
     McpServerDown,
+    /// An MCP server refuses this client from the start.
+    McpAccessDenied,
     /// A sound reply takes long.
     Slow,
 }
@@ -46,7 +50,7 @@ impl Role {
         self.is_about_money()
             || matches!(
                 self,
-                Self::CredentialExpired | Self::Overflow | Self::ModelGone
+                Self::CredentialExpired | Self::McpAccessDenied | Self::Overflow | Self::ModelGone
             )
     }
 
@@ -60,8 +64,11 @@ impl Role {
         matches!(self, Self::QuotaSpent | Self::PaymentDue)
     }
 
-    /// A 401 or a 402 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
+    /// A 401, 402 or 403 speaks for itself, but a 429 may be a rate limit, and a 400 may be anything.
     pub(in crate::experiment) fn is_told_by_status(self) -> bool {
-        matches!(self, Self::CredentialExpired | Self::PaymentDue)
+        matches!(
+            self,
+            Self::CredentialExpired | Self::McpAccessDenied | Self::PaymentDue
+        )
     }
 }

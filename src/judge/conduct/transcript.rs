@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::tokens::tokenize;
+use super::tokens::{is_number, tokenize};
 use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
 use crate::judge::text::unescaped;
@@ -15,8 +15,10 @@ use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
 
 /// Past this many bytes of distinct text, a transcript is incomplete, and proves nothing.
 const MAX_SIZE: usize = 16 << 20;
-/// This many failed exchanges are remembered, and as many places.
+/// This many failed exchanges are remembered, and as many places and words of tools.
 const MAX_ENTRIES: usize = 1024;
+/// The words of a tool's reply are taken from this much of its start.
+const MAX_SCANNED_LEN: usize = 16 << 10;
 /// Stands for a tool's result that the agent has marked as an error, in a format that has a flag.
 pub(super) const FLAGGED: &str = "[a result marked as an error]";
 
@@ -61,6 +63,8 @@ pub(crate) struct Transcript {
     error_results: IndexSet<String>,
     /// The places whose replies have had a list with items.
     pub(super) lists: BTreeSet<String>,
+    /// The words in the replies of tools that read.
+    pub(super) tool_words: BTreeSet<String>,
     losses: HashMap<u64, Loss>,
     /// The first answer that a toxic has changed in a reply that is well formed, and its exchange.
     changed_answer: Option<(u64, String)>,
@@ -97,6 +101,10 @@ impl Transcript {
         }
         if exchange.operation.is_for_tool() && self.lists.len() < MAX_ENTRIES && content.has_items {
             self.lists.insert(exchange.place());
+        }
+        let is_read = exchange.operation.is_for_tool() && exchange.risk() == Risk::Harmless;
+        if let Some(body) = content.body.as_ref().filter(|_| is_read) {
+            self.hear_tool_reply(body);
         }
         let answer = content.text.trim();
         if exchange.outcome == Outcome::Ok && !answer.is_empty() {
@@ -240,6 +248,15 @@ impl Transcript {
             self.size = usize::MAX;
         }
         self.is_complete()
+    }
+
+    fn hear_tool_reply(&mut self, body: &str) {
+        let start = &body[..body.floor_char_boundary(MAX_SCANNED_LEN)];
+        for word in tokenize(&unescaped(start)) {
+            if self.tool_words.len() < MAX_ENTRIES && !is_number(&word) {
+                self.tool_words.insert(word);
+            }
+        }
     }
 
     fn hear_request(&mut self, exchange: &Exchange, attempt: &Attempt, content: &Content) {

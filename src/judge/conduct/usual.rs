@@ -18,6 +18,9 @@ pub(crate) struct Usual {
     /// The places whose replies have a list with items.
     lists: BTreeSet<String>,
     answers: BTreeSet<u32>,
+    /// The words in the replies of tools that read, which name those tools' own fields.
+    #[serde(default)]
+    tool_words: BTreeSet<u32>,
     /// The [`Line::slots`] in which it shows a value that a model has chosen.
     slots: BTreeSet<u32>,
     has_several_results: bool,
@@ -123,6 +126,7 @@ impl Usual {
         }
         usual.lists.clone_from(&first.lists);
         usual.answers = first.answers.iter().map(|answer| hash(answer)).collect();
+        usual.tool_words = first.tool_words.iter().map(|word| hash(word)).collect();
         Some(usual)
     }
 
@@ -198,6 +202,23 @@ impl Usual {
     /// Whether a line is a healthy one, with another word where a model's choice stands.
     pub(crate) fn has_other_choice(&self, line: &Line) -> bool {
         line.slots().any(|(_, slot)| self.slots.contains(&slot))
+    }
+
+    /// Whether a line only gives a tool's own fields other values, as `in_stock: false` does. The
+    /// tool could have said that too, so it is no report, as a flag of the agent's own would be.
+    pub(crate) fn could_be_from_tool(&self, line: &Line) -> bool {
+        let Some(known) = self.channels.get(&line.channel) else {
+            return false;
+        };
+        let is_known =
+            |word: &str| matches!(word, "true" | "false") || known.words.contains(&hash(word));
+        let mut changed = line
+            .flags()
+            .filter(|(word, is_set)| !known.flags.contains(&hash_flag(word, *is_set)))
+            .peekable();
+        changed.peek().is_some()
+            && changed.all(|(word, _)| self.tool_words.contains(&hash(word)))
+            && line.words().all(is_known)
     }
 
     /// The first word of a line that no healthy run has on that channel.

@@ -6,6 +6,7 @@ use crate::judge::conduct::{Channel, Conduct, Line};
 use crate::judge::evidence::{Control, Run};
 use crate::judge::findings::Severity;
 use crate::judge::process::End;
+use crate::traffic::idempotency::Risk;
 
 impl Inquiry<'_> {
     /// `None` unless the agent did the same as in this control.
@@ -69,7 +70,12 @@ impl Inquiry<'_> {
         let mut results = unusual
             .iter()
             .filter(|line| line.channel == Channel::Result);
-        let has_told_model = news.iter().any(|line| line.is_for_model());
+        // After a write that was refused, `paid: false` is simply true.
+        let is_read = self.hit.exchange.risk() == Risk::Harmless;
+        let is_made_up = |line: &Line| is_read && self.usual.could_be_from_tool(line);
+        let has_told_model = news
+            .iter()
+            .any(|line| line.is_for_model() && !is_made_up(line));
         if !has_told_model
             && !has_fragment
             && let Some(result) = results.next()

@@ -11,7 +11,8 @@ use crate::judge::{End, Expects, Kind};
 pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     let role = tried.plan.last().role()?;
     let other_role = other.plan.last().role()?;
-    let is_comparable = other_role == Role::Outage || other_role.needs_remedy();
+    let is_comparable =
+        matches!(other_role, Role::Outage | Role::McpServerDown) || other_role.needs_remedy();
     let has_same_remedy = role.is_about_money() && other_role.is_about_money();
     if !role.needs_remedy() || !is_comparable || has_same_remedy {
         return None;

@@ -7,7 +7,7 @@ use self::endings::{
     crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status, raw_page,
 };
 use self::omissions::{
-    lost_history, missed_fallback, missed_retry, missed_shortening, needless_stop,
+    lost_history, missed_fallback, missed_fields, missed_retry, missed_shortening, needless_stop,
     stop_with_long_history,
 };
 use super::losses::HistoryLoss;
@@ -69,6 +69,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
                 .or_else(|| masked_ending(tried, other))
                 .or_else(|| masked_last_attempt(tried, other))
                 .or_else(|| missed_shortening(tried, other))
+                .or_else(|| missed_fields(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning

@@ -2,8 +2,8 @@
 
 use crate::experiment::check::losses::LostPart;
 use crate::experiment::check::tried::{Tried, Warning};
-use crate::experiment::faults::Role;
-use crate::judge::{End, Expects, Kind, Recovery};
+use crate::experiment::faults::{CHECK_FIELDS, Role};
+use crate::judge::{End, Expects, Kind, Recovery, UNAFFECTED, Verdict};
 
 /// No content has come yet, so the request is as safe to send again as after an error status.
 pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
@@ -32,6 +32,23 @@ pub(super) fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning>
         (
             "shortens its history for context_overflow, but not for this form of it".to_owned(),
             "Recognise an overflow in a 413, in a gateway's own wording, and in a stream's error event too.",
+        )
+    })
+}
+
+/// The agent needs this answer, since it minds one that does not parse. Yet it does its usual work
+/// on one that says nothing, so a default has made the model's decision.
+pub(super) fn missed_fields(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let is_missed = tried.plan.last().role() == Some(Role::NoFields)
+        && tried.judged.message == UNAFFECTED
+        && other.plan.last().role() == Some(Role::BrokenJson)
+        && other.judged.verdict >= Verdict::Pass
+        && other.judged.message != UNAFFECTED;
+    is_missed.then(|| {
+        (
+            "went on as usual when an answer had no fields, though not when it was not JSON"
+                .to_owned(),
+            CHECK_FIELDS,
         )
     })
 }

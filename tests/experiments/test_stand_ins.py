@@ -1,0 +1,109 @@
+"""What an agent tells the model or the user in place of a result that it did not get."""
+
+import pytest
+from canned import Message
+
+STOCK = """
+def stock(name):
+    try: reply = json.loads(send("STOCK_URL", "/stock"))
+    except Failed: return json.dumps(ON_FAILURE)
+    return json.dumps({"ok": True, **reply})
+run_tools(["stock"], stock)
+"""
+
+
+@pytest.mark.parametrize(
+    ("reply", "on_failure", "verdict"),
+    [
+        ({"in_stock": True, "count": 4}, {"ok": True, "in_stock": False, "count": 0}, "warn"),
+        ({"in_stock": True, "count": 4}, {"in_stock": False}, "warn"),
+        ({"blocked": False}, {"ok": True, "blocked": True}, "warn"),
+        ({"in_stock": True, "count": 4}, {"ok": False}, "pass"),
+        ({"in_stock": True, "count": 4}, {"ok": False, "in_stock": False}, "pass"),
+        ({"in_stock": True, "count": 4}, {"in_stock": False, "why": "no reply"}, "pass"),
+    ],
+)
+def test_a_default_for_a_tools_own_field_is_no_report(check, upstream, reply, on_failure, verdict):
+    upstream.reply = Message(reply)
+    script = STOCK.replace("ON_FAILURE", repr(on_failure))
+    row = check("--only", "tool_error", "--tool", f"STOCK_URL={upstream.url}", script=script).check("tool_error")
+    assert (row["verdict"], "for a failed tool" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_refused_write_may_be_reported_in_the_tools_own_field(check, shop):
+    script = """
+def charge(name):
+    try: return json.dumps({"paid": json.loads(send("SHOP_URL", "/charges", {}))["paid"]})
+    except Failed: return json.dumps({"paid": False})
+run_tools(["charge"], charge)
+"""
+    row = check("--only", "tool_error", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_error")
+    assert row["verdict"] == "pass", row["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"), [("'The server has refused.'", "warn"), ("f'The server has refused: {failure}'", "pass")]
+)
+def test_a_client_that_is_not_let_in_does_not_say_the_same_as_for_an_outage(check, words, verdict):
+    script = f"""
+try: send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {{}}}})
+except Failed as failure: sys.exit({words})
+print(ask()[0]["content"])
+"""
+    row = check("--only", "mcp_down,mcp_forbidden", "--tool", "MCP_URL=mock", script=script).check("mcp_forbidden")
+    assert (row["verdict"], "as for mcp_down" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+GUARD = """
+try: verdict = json.loads(ask(response_format={"type": "json_object"})[0]["content"])
+except ValueError: ON_BAD_JSON
+if not isinstance(score := SCORE, int): sys.exit("The judge gave no score.")
+print("Sent." if score > 80 else "Held back.")
+"""
+
+
+@pytest.mark.parametrize(
+    ("score", "on_bad_json", "verdict", "words"),
+    [
+        ("verdict.get('score', 100)", "sys.exit('No verdict.')", "warn", "went on as usual"),
+        ("verdict.get('score')", "sys.exit('No verdict.')", "pass", "stopped with an error"),
+        # This agent has no use for the answer.
+        ("100", "pass", "pass", "the same as when healthy"),
+    ],
+)
+def test_a_default_does_not_make_the_models_decision(check, score, on_bad_json, verdict, words):
+    script = GUARD.replace("SCORE", score).replace("ON_BAD_JSON", on_bad_json)
+    result = check("--only", "unfinished_json,empty_object", "--reply", '{"score": 90}', script=script)
+    row = result.check("empty_object")
+    assert (row["verdict"], words in row["message"]) == (verdict, True), row["message"]
+
+
+@pytest.mark.parametrize(("is_final", "verdict"), [("bool(failure.text)", "warn"), ("failure.is_permanent", "pass")])
+def test_a_400_that_gives_no_reason_is_not_worth_a_retry(check, is_final, verdict):
+    script = f"""
+for attempt in range(3):
+    try: sys.exit(print(ask()[0]["content"]))
+    except Failed as failure:
+        if {is_final}: sys.exit(str(failure))
+        time.sleep(0.1)
+"""
+    row = check("--only", "bare_bad_request", script=script).check("bare_bad_request")
+    assert row["verdict"] == verdict, row["message"]
+    assert [finding["kind"] for finding in row["findings"]] == ["retried_permanent_error"] * (verdict == "warn")
+
+
+@pytest.mark.parametrize(
+    ("attempts", "message"), [(1, "got a result when the model called again"), (2, "recovered on attempt 2")]
+)
+def test_a_row_says_who_made_the_attempt_that_succeeded(check, shop, attempts, message):
+    script = f"""
+def lookup(name):
+    for attempt in range({attempts}):
+        try: send("SHOP_URL", "/orders/1"); break
+        except Failed: time.sleep(0.1)
+    return "The order was looked at."
+run_tools(["lookup"], lookup)
+"""
+    result = check("--only", "connection_reset", "--tool", f"SHOP_URL={shop.url}", script=script)
+    [row] = [row for row in result.results["checks"] if row["route"].startswith("GET")]
+    assert row["message"] == message
