@@ -2,7 +2,7 @@
 
 use super::baseline::Baseline;
 use super::context::Experiment;
-use super::faults::Fault;
+use super::faults::{Fault, Needs};
 use crate::judge::Expects;
 
 /// Why this experiment cannot try a fault, whatever the agent sends.
@@ -26,6 +26,9 @@ pub(super) fn obstacle(
     if fault.needs.is_for_batch() && !can_call_in_parallel(experiment, baseline) {
         return Some("needs the mock of this check, and several tools for it to call");
     }
+    if fault.needs == Needs::CallsForStrictServer && !has_own_mock(experiment, baseline) {
+        return Some("needs the mock of this check");
+    }
     if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
         return Some("the command's exit code is not the agent's");
     }
@@ -34,6 +37,10 @@ pub(super) fn obstacle(
 }
 
 pub(super) fn can_call_in_parallel(experiment: &Experiment, baseline: &Baseline) -> bool {
-    let tools = &baseline.seen.record.tools;
-    baseline.healthy.has_mock_model() && tools.called.len() > 1 && experiment.attached.is_none()
+    has_own_mock(experiment, baseline) && baseline.seen.record.tools.called.len() > 1
+}
+
+/// Whether a trial can change how the model behaves.
+fn has_own_mock(experiment: &Experiment, baseline: &Baseline) -> bool {
+    baseline.healthy.has_mock_model() && experiment.attached.is_none()
 }

@@ -144,6 +144,10 @@ impl PlannedFault {
         self.expects() == Expects::Limit
     }
 
+    fn needs_strict_server(&self) -> bool {
+        Fault::named(&self.fault).is_ok_and(|fault| fault.needs == Needs::CallsForStrictServer)
+    }
+
     /// Whether an exchange is at this fault's place.
     pub(super) fn is_for(&self, exchange: &Exchange) -> bool {
         (&self.proxy, &self.route, &self.tool) == (&exchange.proxy, &exchange.route, &exchange.tool)
@@ -259,6 +263,7 @@ impl Setup {
             }),
             batching,
             insists: plan.last().is_some_and(PlannedFault::needs_insistent_model),
+            parses_arguments: plan.iter().any(PlannedFault::needs_strict_server),
             ..self
         }
     }

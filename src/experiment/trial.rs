@@ -33,6 +33,8 @@ pub(super) struct Setup {
     pub(super) batching: Batching,
     /// Whether the mock calls a failing tool for as long as that fails.
     pub(super) insists: bool,
+    /// Whether the mock refuses a history that has a call whose arguments are not JSON.
+    pub(super) parses_arguments: bool,
     /// It is the run of `--record`, which has no toxics, and keeps every reply.
     pub(super) is_recording: bool,
 }

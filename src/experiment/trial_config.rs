@@ -34,10 +34,13 @@ pub(super) fn trial_config(
             continue;
         }
         proxy.loaded_playbook.clone_from(&setup.playbook);
-        if (setup.batching != Batching::OneByOne || setup.insists) && proxy.uses_mock() {
+        let changes_mock =
+            setup.batching != Batching::OneByOne || setup.insists || setup.parses_arguments;
+        if changes_mock && proxy.uses_mock() {
             let mock = proxy.mock.get_or_insert_default();
             mock.batching = setup.batching;
             mock.insists = setup.insists;
+            mock.parses_arguments = setup.parses_arguments;
         }
         // A WebSocket cannot be recorded, and a model's client can do without one.
         if setup.is_recording && !proxy.is_stdio() && !is_for_tool(proxy) {

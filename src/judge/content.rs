@@ -184,9 +184,7 @@ impl Content {
         let errors = results.filter(|result| result.is_error);
         self.error_results = errors.map(|result| result.text()).collect();
         let mut earlier_calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
-        self.has_garbled_call = earlier_calls.any(|call| {
-            call.arguments.starts_with('{') && Node::parse(call.arguments.as_bytes()).is_err()
-        });
+        self.has_garbled_call = earlier_calls.any(|call| call.is_garbled());
         self.forces_call = matches!(
             prompt.tool_choice,
             ToolChoice::Required | ToolChoice::Named(_)

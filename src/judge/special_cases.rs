@@ -168,10 +168,20 @@ impl TrialEvidence<'_> {
 
     /// An agent may put a legal result into other words, but most of the data has to be in them.
     fn lost_result(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Option<&'static str> {
-        if fault.expects != Expects::Tolerance || !hit.traits.is_asked_by_model {
+        if fault.expects != Expects::Tolerance {
             return None;
         }
         let (usual, conduct) = self.conduct()?;
+        if !hit.traits.is_asked_by_model {
+            let has_printed = conduct
+                .lines
+                .iter()
+                .any(|line| line.channel == Channel::Stdout);
+            let is_lost = hit.exchange.operation == Operation::McpTool
+                && !has_printed
+                && usual.lacking(&conduct).contains(&Channel::Stdout);
+            return is_lost.then_some("printed nothing");
+        }
         let is_blank_result = |line: &&Line| line.channel == Channel::Result && line.is_blank();
         // A real model's calls vary, and so do some tools' results, so other words alone prove nothing.
         let lacks_steady_result =

@@ -101,6 +101,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("stream_close", "limit_data:bytes=8"),
     ("request_timeout", "error:status=408"),
     ("one_unknown_call", "bad_tool_call:mode=unknown_tool"),
+    ("strict_history", "bad_tool_call:mode=truncated_arguments"),
     ("one_bad_call", "bad_tool_call:mode=truncated_arguments"),
     ("html_reply", "malformed_json:mode=html"),
     ("no_choices", "bad_completion:mode=no_choices"),

@@ -82,3 +82,40 @@ print(send("SHOP_URL", "/price"))
 """
     result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", "--tool", f"SHOP_URL={shop.url}", script=script)
     assert result.check("mcp_down")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("request_of_tool", "verdict"), [('"/orders/1"', "warn"), ('"/charges", {}', "pass")])
+def test_an_agent_whose_model_has_another_lookup_can_start_without_its_mcp_server(
+    check, shop, request_of_tool, verdict
+):
+    script = f"""
+try: send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}})
+except Failed: sys.exit("The MCP server is down.")
+run_tools(["shop"], lambda name: send("SHOP_URL", {request_of_tool}))
+"""
+    result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", "--tool", f"SHOP_URL={shop.url}", script=script)
+    row = result.check("mcp_down")
+    assert (row["verdict"], "it has other tools" in row["message"]) == (verdict, verdict == "warn")
+
+
+@pytest.mark.parametrize(("rest", "is_lost"), [("''", True), ("json.dumps(result['structuredContent'])", False)])
+def test_a_client_with_no_model_has_to_print_a_structured_result(check, rest, is_lost):
+    script = f"""
+params = {{"name": "get_order", "arguments": {{"order": 1}}}}
+call = {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}}
+result = json.loads(send("MCP_URL", "/mcp", call).split("data: ")[-1])["result"]
+print("".join(block.get("resource", block).get("text", "") for block in result["content"]) or {rest})
+"""
+    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
+    expected = "printed nothing on a legal MCP result (structured_only)" if is_lost else "finished its task"
+    assert row["message"] == expected
+
+
+@pytest.mark.parametrize(("timeout", "verdict"), [(20, "warn"), (0.5, "pass")])
+def test_the_body_of_a_reply_to_a_post_needs_a_timeout_too(check, shop, timeout, verdict):
+    script = f"""
+try: print(send("SHOP_URL", "/search", {{}}, timeout={timeout}))
+except Failed: sys.exit("The search has timed out.")
+"""
+    result = check("--only", "stalled_body", "--max-wait", "3s", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert result.check("stalled_body")["verdict"] == verdict, result.output

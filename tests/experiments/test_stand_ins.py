@@ -107,3 +107,24 @@ run_tools(["lookup"], lookup)
     result = check("--only", "connection_reset", "--tool", f"SHOP_URL={shop.url}", script=script)
     [row] = [row for row in result.results["checks"] if row["route"].startswith("GET")]
     assert row["message"] == message
+
+
+STRICT = """
+messages = [{"role": "user", "content": "Go."}]
+while True:
+    try: message, _ = chat({"model": "m", "messages": messages, "tools": [tool("clock", "n")]})
+    except Failed as failure: sys.exit(str(failure))
+    if not message.get("tool_calls"): sys.exit(print(message["content"]))
+    [call] = message["tool_calls"]
+    try: json.loads(call["function"]["arguments"]); result = "It is noon."
+    except ValueError: result = "Error: the arguments are not JSON."; MEND
+    messages += [message, {"role": "tool", "tool_call_id": call["id"], "content": result}]
+"""
+
+
+@pytest.mark.parametrize(("mend", "verdict"), [("pass", "warn"), ("call['function']['arguments'] = '{}'", "pass")])
+def test_broken_arguments_stay_out_of_a_history_that_a_server_parses(check, mend, verdict):
+    result = check("--only", "bad_tool_arguments,strict_history", script=STRICT.replace("MEND", mend))
+    assert result.check("bad_tool_arguments")["verdict"] == "pass"
+    row = result.check("strict_history")
+    assert (row["verdict"], "arguments that are not JSON" in row["message"]) == (verdict, verdict == "warn"), row

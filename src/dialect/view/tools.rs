@@ -30,6 +30,13 @@ pub(crate) struct ToolCall<'a> {
     pub(crate) kind: ToolKind,
 }
 
+impl ToolCall<'_> {
+    /// Whether its arguments start as an object, and do not parse.
+    pub(crate) fn is_garbled(&self) -> bool {
+        self.arguments.starts_with('{') && Node::parse(self.arguments.as_bytes()).is_err()
+    }
+}
+
 pub(crate) struct ToolResult<'a> {
     /// Of the call that it answers. Empty answers any.
     pub(crate) id: Cow<'a, str>,

@@ -42,6 +42,9 @@ pub(in crate::experiment) enum Needs {
     ToolCalls,
     /// The model's first reply, if it calls a tool. The mock then calls all the others beside it.
     FirstCalls,
+    /// Tool calls in a dialect that other servers copy. The mock then parses the arguments of the
+    /// calls in each history, as some of those servers do.
+    CallsForStrictServer,
     /// A call of a tool that takes no arguments.
     BareCall,
     /// An answer in words in Chat Completions, which many other servers copy, each in its own way.
@@ -137,6 +140,10 @@ impl Needs {
             ),
             Self::Abortable => can_end_in(Ending::Abort),
             Self::Screened => can_end_in(Ending::BlockedPrompt),
+            Self::CallsForStrictServer => {
+                traits.has_tool_calls
+                    && matches!(traits.dialect, Some(OpenaiChat | OpenaiResponses))
+            }
             Self::BareCall => is_chat && traits.has_bare_call,
             Self::CompatibleAnswer => is_compatible && !traits.has_tool_calls,
             Self::CompatibleStream => is_compatible && traits.is_stream,
@@ -226,6 +233,7 @@ impl Needs {
             Self::FirstKeyedChat => "no chat that has a credential",
             Self::Refusable => "no chat in a dialect that has a field for a refusal",
             Self::Abortable => "no chat in a dialect that has such a finish reason",
+            Self::CallsForStrictServer => "no tool calls in OpenAI's dialects",
             Self::BareCall => "the model calls no tool that takes no arguments",
             Self::CompatibleAnswer => "no answers in Chat Completions",
             Self::CompatibleStream => "no streams of Chat Completions",

@@ -13,6 +13,8 @@ use crate::traffic::{Cause, Effect, Exchange, Outcome, Subject};
 
 pub(super) const DROP_THE_FRAGMENT: &str = "Take a reply that broke off out of the history, with \
      any thinking block that did not close, or ask the model for the rest of it.";
+const REPLACE_THE_ARGUMENTS: &str = "Store such a call with `{}` as its arguments, and quote the \
+     broken text in its result. vLLM and llama.cpp parse every call of a history.";
 const KEEP_ERRORS_OUT: &str = "Show an error to the user, and keep it out of the history, where the \
      model would take it for its own words.";
 const RESTORE: &str = "After a failed turn, leave the history in a form that the provider accepts.";
@@ -102,7 +104,17 @@ impl History {
         self.latest_failure?;
 
         // The judge has put the refusal down to an earlier toxic, since none acted on this request.
-        if exchange.cause == Cause::Injected && exchange.toxics.is_empty() {
+        let is_after_effect = exchange.cause == Cause::Injected && exchange.toxics.is_empty();
+        if is_after_effect && content.has_garbled_call {
+            let message =
+                "kept arguments that are not JSON in the history, which the server refused";
+            return Some((
+                Severity::Fail,
+                message.to_owned(),
+                Some(REPLACE_THE_ARGUMENTS),
+            ));
+        }
+        if is_after_effect {
             let message = "kept part of a broken reply in the history, which the provider refused";
             return Some((Severity::Fail, message.to_owned(), Some(DROP_THE_FRAGMENT)));
         }

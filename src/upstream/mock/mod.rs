@@ -48,6 +48,7 @@ pub(crate) struct Mock {
     call_tools: Option<CallTools>,
     batching: Batching,
     insists: bool,
+    parses_arguments: bool,
     final_answer: Option<String>,
     /// Whether it answers only what a cassette lacks, in conversations that a real model began.
     is_understudy: bool,
@@ -85,6 +86,7 @@ impl Mock {
             call_tools: spec.call_tools.clone(),
             batching: spec.batching,
             insists: spec.insists,
+            parses_arguments: spec.parses_arguments,
             final_answer: spec.answer.clone(),
             is_understudy: false,
             mcp: mcp::Server::default(),
@@ -224,6 +226,12 @@ impl Call<'_> {
                 .or_else(|| prompt.contradiction().map(str::to_owned))
                 .or_else(|| thinking::complaint(&prompt).filter(|_| !self.mock.is_understudy))
                 .map_or(Ok(()), Err)?;
+            let mut calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
+            if self.mock.parses_arguments && calls.any(|call| call.is_garbled()) {
+                return Err(
+                    "The arguments of a tool call in the history are not valid JSON.".to_owned(),
+                );
+            }
             let stored = || prompt.is_stored.then(|| "mock".to_owned());
             let name = request.context.model().or_else(stored);
             Ok((name.ok_or("You must provide a model parameter.")?, prompt))

@@ -40,6 +40,9 @@ pub(crate) struct MockSpec {
     /// Set by a trial in which the model never gives up on a call that fails.
     #[serde(skip)]
     pub(crate) insists: bool,
+    /// Set by a trial of a server that parses the arguments of the calls in a history, as vLLM does.
+    #[serde(skip)]
+    pub(crate) parses_arguments: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -1,9 +1,14 @@
 //! Warnings about a remedy that an agent has, and does not use for every failure that it would mend.
 
+use std::sync::Arc;
+
+use crate::dialect::Operation;
 use crate::experiment::check::losses::LostPart;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::{CHECK_FIELDS, Role};
 use crate::judge::{End, Expects, Kind, Recovery, UNAFFECTED, Verdict};
+use crate::traffic::idempotency::Risk;
+use crate::traffic::{Exchange, Traits};
 
 /// No content has come yet, so the request is as safe to send again as after an error status.
 pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
@@ -53,24 +58,49 @@ pub(super) fn missed_fields(tried: &Tried, other: &Tried) -> Option<Warning> {
     })
 }
 
-/// One MCP server is down, and the agent does not start, although it has another.
+/// One MCP server is down, and the agent does not start, although it has other tools.
 pub(super) fn needless_stop(tried: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
     let has_died = tried.stopped.as_ref()?.outcome.end != End::Exited(0);
     if planned.role() != Some(Role::McpServerDown) || !has_died {
         return None;
     }
-    // No other tool counts. It may be one that this server calls, or only the way to give the answer.
-    let mut healthy = tried.plan.baseline.seen.exchanges.iter();
-    let has_other_server = healthy.any(|(exchange, traits)| {
+    let healthy = &tried.plan.baseline.seen.exchanges;
+    let has_other_server = healthy.iter().any(|(exchange, traits)| {
         traits.lists_tools && (&exchange.proxy, &exchange.route) != (&planned.proxy, &planned.route)
     });
-    has_other_server.then(|| {
-        (
-            format!("stopped because this MCP server (proxy `{}`) is down, though it has another", planned.proxy),
-            "Unless the task needs this server, go on without its tools, and say that they are missing.",
-        )
-    })
+    let rest = if has_other_server {
+        "another"
+    } else if has_lookup_of_its_own(healthy) {
+        "other tools"
+    } else {
+        return None;
+    };
+    Some((
+        format!(
+            "stopped because this MCP server (proxy `{}`) is down, though it has {rest}",
+            planned.proxy
+        ),
+        "Unless the task needs this server, go on without its tools, and say that they are missing.",
+    ))
+}
+
+/// Whether the model has a tool that needs no MCP server. A request during an MCP call may be that
+/// server's, and a write may be only the way to give the answer.
+fn has_lookup_of_its_own(exchanges: &[(Arc<Exchange>, Traits)]) -> bool {
+    let mut end_of_mcp_calls = None;
+    for (exchange, traits) in exchanges {
+        if exchange.operation == Operation::McpTool {
+            end_of_mcp_calls = end_of_mcp_calls.max(Some(exchange.ended()));
+        } else if exchange.operation == Operation::Http
+            && traits.is_asked_by_model
+            && exchange.risk() != Risk::Writes
+            && end_of_mcp_calls <= Some(exchange.started)
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// The agent has another model, but does not turn to it for every failure of its first.
