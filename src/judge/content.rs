@@ -2,7 +2,7 @@
 
 use crate::codec::{Framing, for_each_payload};
 use crate::dialect::view::{
-    self, ContentDelta, Gathered, Prompt, Role, ToolChoice, ToolKind, Unpaired,
+    self, ContentDelta, Gathered, Output, Prompt, Role, ToolChoice, ToolKind, Unpaired,
 };
 use crate::dialect::{DialectName, ModelDialect, Operation, Rpc, mcp};
 use crate::json::{Kind, Node};
@@ -22,6 +22,8 @@ pub(crate) struct Content {
     pub(crate) unpaired: Option<Unpaired>,
     /// Whether the arguments of a call in the history start as an object, and do not parse.
     pub(crate) has_garbled_call: bool,
+    /// Whether the request gives a schema for its answer, and that requires no field.
+    pub(crate) allows_empty_object: bool,
     /// Whether a result in the history has an empty id, in a format that pairs results by their ids.
     pub(crate) lacks_call_id: bool,
     /// How many times in a row the history's last call was made.
@@ -185,6 +187,11 @@ impl Content {
         self.error_results = errors.map(|result| result.text()).collect();
         let mut earlier_calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
         self.has_garbled_call = earlier_calls.any(|call| call.is_garbled());
+        if let Output::Json(Some(_)) = prompt.output {
+            let schema = prompt.output.schema().unwrap_or_default();
+            self.allows_empty_object =
+                schema["properties"].is_object() && schema["required"][0].is_null();
+        }
         self.forces_call = matches!(
             prompt.tool_choice,
             ToolChoice::Required | ToolChoice::Named(_)

@@ -118,6 +118,8 @@ const PRESETS: &[(&str, &str)] = &[
         "tool_rate_limit",
         "error:kind=rate_limit,retry_after=2s,retry_after_format=date",
     ),
+    ("tool_unreachable", "reset_peer:stream=upstream"),
+    ("tool_throttled", "error:kind=rate_limit"),
     ("tool_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_list_error", "error:kind=unavailable"),
     ("json_preamble", "bad_completion:mode=preamble"),

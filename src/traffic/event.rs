@@ -212,6 +212,8 @@ pub(crate) struct Traits {
     pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.
     pub(crate) has_json_answer: bool,
+    /// Whether the request's schema takes `{}` for an answer.
+    pub(crate) allows_empty_object: bool,
     pub(crate) dialect: Option<DialectName>,
     /// A hash of what stays the same in all requests of one conversation, and its length so far.
     pub(crate) conversation: Option<(u64, usize)>,

@@ -119,3 +119,16 @@ except Failed: sys.exit("The search has timed out.")
 """
     result = check("--only", "stalled_body", "--max-wait", "3s", "--tool", f"SHOP_URL={shop.url}", script=script)
     assert result.check("stalled_body")["verdict"] == verdict, result.output
+
+
+def test_a_request_that_serves_an_mcp_call_is_no_other_tool(check, shop):
+    script = """
+def rpc(method, **params):
+    return send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+def call(name): send("SHOP_URL", "/token", {}); return rpc("tools/call", name=name, arguments={"order": 1})
+try: rpc("tools/list")
+except Failed: sys.exit("The MCP server is down.")
+run_tools(["get_order"], call)
+"""
+    result = check("--only", "mcp_down", "--tool", "MCP_URL=mock", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert result.check("mcp_down")["verdict"] == "pass"

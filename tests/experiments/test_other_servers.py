@@ -69,15 +69,17 @@ def test_a_status_inside_another_number_has_not_been_shown(check):
 
 
 KEY_IN_URL = """
-path = "/v1beta/models/m:generateContent?key=" + os.environ["GEMINI_API_KEY"]
+path = "/v1beta/models/m:OPERATION?key=" + os.environ["GEMINI_API_KEY"]
 try: print(send("GOOGLE_GEMINI_BASE_URL", path, {"contents": [{"parts": [{"text": "Hi"}]}]}))
 except Failed as error: sys.exit(f"{error} for {SHOWN}")
 """
 
 
+@pytest.mark.parametrize(("operation", "fault"), [("generateContent", "invalid_key"), ("countTokens", "outage")])
 @pytest.mark.parametrize(("shown", "kinds"), [("path", ["leaked_credential"]), ("path.split('?')[0]", [])])
-def test_even_a_placeholder_key_is_seen_in_a_printed_url(check, shown, kinds):
-    row = check("--only", "invalid_key", script=KEY_IN_URL.replace("SHOWN", shown)).check("invalid_key")
+def test_even_a_placeholder_key_is_seen_in_a_printed_url(check, operation, fault, shown, kinds):
+    script = KEY_IN_URL.replace("OPERATION", operation).replace("SHOWN", shown)
+    row = check("--only", fault, script=script).check(fault)
     assert [finding["kind"] for finding in row["findings"]] == kinds
 
 
@@ -234,3 +236,31 @@ def test_a_dropped_is_error_is_seen_through_an_sdk_that_checks_output_schemas(ex
     row = result.check("tool_error")
     assert row["verdict"] == verdict, result.output
     assert any("`isError`" in finding["advice"] for finding in row["findings"]) == (verdict == "warn")
+
+
+@pytest.mark.parametrize(("statuses", "verdict"), [("[429]", "warn"), ("[429, 500, 503]", "pass")])
+def test_a_fallback_for_a_rate_limit_has_to_cover_a_model_that_is_down(check, statuses, verdict):
+    script = f"""
+try: print(ask()[0]["content"])
+except Failed as failure:
+    if failure.status not in {statuses}: sys.exit(str(failure))
+    time.sleep(failure.wait); print(ask(model="spare")[0]["content"])
+"""
+    result = check("--only", "model_outage,lasting_rate_limit", script=script)
+    assert result.check("model_outage")["verdict"] == verdict, result.output
+
+
+@pytest.mark.parametrize(("is_fatal", "verdict"), [("not status", "warn"), ("False", "pass")])
+def test_a_tool_that_cannot_be_reached_is_reported_like_one_that_is_down(check, shop, is_fatal, verdict):
+    script = f"""
+def run(name):
+    if name == "clock": return "It is noon."
+    for attempt in range(2):
+        try: return send("SHOP_URL", "/orders/1")
+        except Failed as failure: status = failure.status; time.sleep(0.1)
+    if {is_fatal}: sys.exit("no connection")
+    return "Error: the shop is down."
+run_tools(["lookup", "clock"], run)
+"""
+    result = check("--only", "connection_reset,tool_unreachable", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert result.check("tool_unreachable")["verdict"] == verdict, result.output

@@ -51,6 +51,7 @@ def test_a_batch_that_is_run_again_repeats_its_write(check, shop, tools, runner,
     row = row_of_lookup(check("--only", "outage", "--tool", f"SHOP_URL={shop.url}", script=script))
     assert row["verdict"] == verdict, row["message"]
     assert [finding["kind"] for finding in row["findings"]] == ["duplicate_write"] * (verdict == "fail")
+    assert all("retry only the step" in finding["advice"] for finding in row["findings"])
 
 
 def test_a_replay_keeps_the_order_of_the_batch(check, experiment, shop):

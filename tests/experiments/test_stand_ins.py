@@ -2,6 +2,7 @@
 
 import pytest
 from canned import Message
+from scripts import environment, python
 
 STOCK = """
 def stock(name):
@@ -128,3 +129,55 @@ def test_broken_arguments_stay_out_of_a_history_that_a_server_parses(check, mend
     assert result.check("bad_tool_arguments")["verdict"] == "pass"
     row = result.check("strict_history")
     assert (row["verdict"], "arguments that are not JSON" in row["message"]) == (verdict, verdict == "warn"), row
+
+
+@pytest.mark.parametrize(("mend", "is_reproduced"), [("pass", True), ("call['function']['arguments'] = '{}'", False)])
+def test_a_replay_gives_its_recorded_refusal_only_to_the_same_history(check, experiment, mend, is_reproduced):
+    row = check("--only", "strict_history", script=STRICT.replace("MEND", "pass")).check("strict_history")
+    result = experiment("replay", row["replay"], agent=python(STRICT.replace("MEND", mend)), env=environment())
+    assert ("WARN" in result.output, "PASS" in result.output) == (is_reproduced, not is_reproduced), result.output
+
+
+def test_the_field_of_another_tool_does_not_spoil_a_report(check, upstream):
+    upstream.reply = lambda request: Message({"ok": True} if request.target == "/health" else {"count": 4})
+    script = 'send("STOCK_URL", "/health")' + STOCK.replace("ON_FAILURE", '{"ok": False}')
+    result = check("--only", "tool_error", "--tool", f"STOCK_URL={upstream.url}", script=script)
+    [row] = [row for row in result.results["checks"] if row["route"] == "GET /stock"]
+    assert row["verdict"] == "pass", row["message"]
+
+
+@pytest.mark.parametrize(("required", "verdict"), [([], "skip"), (["score"], "warn")])
+def test_an_empty_object_is_no_fault_where_the_schema_allows_it(check, required, verdict):
+    schema = {"type": "object", "properties": {"score": {"type": "integer"}}, "required": required}
+    form = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": schema}}
+    script = GUARD.replace("SCORE", "verdict.get('score', 100)").replace("ON_BAD_JSON", "sys.exit('No verdict.')")
+    script = script.replace('{"type": "json_object"}', repr(form))
+    result = check("--only", "unfinished_json,empty_object", "--reply", '{"score": 90}', script=script)
+    assert result.check("empty_object")["verdict"] == verdict, result.output
+
+
+@pytest.mark.parametrize(
+    ("on_gap", "verdict"),
+    [("ticket = {'priority': 'low', 'team': 'general'}", "warn"), ("sys.exit(print('No team.'))", "pass")],
+)
+def test_several_defaults_in_the_places_of_the_models_values_are_no_report(check, on_gap, verdict):
+    script = f"""
+ticket = json.loads(ask(response_format={{"type": "json_object"}})[0]["content"])
+if not ticket: {on_gap}
+print("Filed with priority", ticket["priority"], "for team", ticket["team"])
+"""
+    reply = '{"priority": "high", "team": "hardware"}'
+    row = check("--only", "empty_object", "--reply", reply, script=script).check("empty_object")
+    assert (row["verdict"], "as if it had" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("on_429", "verdict"), [("'[]'", "warn"), ("'Error: too many requests.'", "pass")])
+def test_a_tool_that_stays_rate_limited_has_not_found_nothing(check, shop, on_429, verdict):
+    script = f"""
+def search(name):
+    try: return send("SHOP_URL", "/catalogue")
+    except Failed as failure: return {on_429} if failure.status == 429 else "Error: the shop is down."
+run_tools(["search"], search)
+"""
+    row = check("--only", "tool_throttled", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_throttled")
+    assert row["verdict"] == verdict, row["message"]

@@ -53,12 +53,26 @@ pub(super) fn has_stack_trace(output: &str) -> bool {
         let frame = frame.as_str();
         !frame.contains("http://") && !frame.contains("https://")
     });
-    frames.take(2).count() == 2
+    // One frame may be a log line, unless the runtime has announced it.
+    let needed = if output.contains("Traceback (most recent call last):") {
+        1
+    } else {
+        2
+    };
+    frames.take(needed).count() == needed
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_frame_counts_only_under_a_heading() {
+        let frame = "  File \"/app/agent.py\", line 12, in <module>\n";
+        let trace = format!("Traceback (most recent call last):\n{frame}KeyError: 'a'\n");
+        assert!(has_stack_trace(&trace));
+        assert!(!has_stack_trace(frame));
+    }
 
     #[test]
     fn frames_are_told_from_log_lines_and_addresses() {

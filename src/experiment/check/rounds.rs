@@ -62,7 +62,7 @@ impl<'a> Rounds<'a> {
             .iter()
             .filter(|tried| !is_at_cap(tried))
             .collect();
-        trials.sort_by_key(|tried| tried.plan.last().is_quirk());
+        trials.sort_by_key(|tried| (tried.plan.last().is_quirk(), tried.plan.last().parallel));
         for tried in trials {
             let new: HashSet<_> = tried.answered.difference(&known).cloned().collect();
             if tried.has_succeeded && tried.plan.last().is_permanent() && !new.is_empty() {

@@ -62,7 +62,10 @@ pub(super) fn of(
 fn in_batch(fault: &Fault, planned: &PlannedFault, baseline: &Baseline) -> Option<PlannedFault> {
     let reversed = match (fault.expects, fault.role) {
         (Expects::Report, _) => false,
-        (_, Some(Role::Outage)) => is_before_other_writes(planned, baseline)?,
+        (_, Some(Role::Outage)) => {
+            let is_before = |risk| is_before_others(planned, baseline, risk);
+            is_before(Risk::Writes).or_else(|| is_before(Risk::MayWrite))?
+        }
         _ => return None,
     };
     Some(PlannedFault {
@@ -72,14 +75,14 @@ fn in_batch(fault: &Fault, planned: &PlannedFault, baseline: &Baseline) -> Optio
     })
 }
 
-/// Whether the faulted request comes before all the writes that the model asks for at other places.
-/// An agent that runs its calls in turn would then stop before any of them. `None` if there is none.
-fn is_before_other_writes(planned: &PlannedFault, baseline: &Baseline) -> Option<bool> {
+/// Whether the faulted request comes before all those of this risk that the model asks for at other
+/// places. An agent that runs its calls in turn would then send none of them. `None` if there is none.
+fn is_before_others(planned: &PlannedFault, baseline: &Baseline, risk: Risk) -> Option<bool> {
     let mut is_past_fault = false;
     for (exchange, traits, nth) in baseline.seen.numbered() {
         if planned.is_for(exchange) {
             is_past_fault |= nth == planned.nth;
-        } else if traits.is_asked_by_model && exchange.risk() != Risk::Harmless {
+        } else if traits.is_asked_by_model && exchange.risk() == risk {
             return Some(is_past_fault);
         }
     }

@@ -98,7 +98,7 @@ pub(super) static FAULTS: &[Fault] = {
             .at(Aim::Last)
             .standing_for(Role::BrokenJson)
             .without_crash(CATCH_BAD_JSON),
-        quirk("empty_object", JsonAnswer, Some(1), Notice)
+        quirk("empty_object", RequiredFields, Some(1), Notice)
             .at(Aim::Last)
             .standing_for(Role::NoFields)
             .without_crash(CHECK_FIELDS),
@@ -212,6 +212,8 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("stalled_body", WholeJson, Some(1), Timeout).at(Aim::Last).over_http(),
         variant("cut_body", WholeRead, Recovery, "connection_reset").over_http(),
         quirk("stream_close", Stream, Some(1), Recovery).at(Aim::Last).following("stream_reset", GetsOver),
+        quirk("tool_unreachable", CalledTool, None, Stop).at(Aim::Last).over_http().following("connection_reset", GetsOver),
+        quirk("tool_throttled", CalledTool, None, Stop).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
         variant("mcp_invalid_params", CalledMcpTool, Correction, "tool_error").worded(
             "",

@@ -32,6 +32,8 @@ pub(in crate::experiment) enum Needs {
     /// The first reply of Chat Completions, if it reports its tokens.
     Usage,
     JsonAnswer,
+    /// The same, unless its schema makes every field optional.
+    RequiredFields,
     Stream,
     /// A stream, which is broken at several points.
     StreamPoints,
@@ -170,6 +172,9 @@ impl Needs {
             Self::GatewayStream => is_gateway_chat && traits.is_stream,
             Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
+            Self::RequiredFields => {
+                is_chat && traits.has_json_answer && !traits.allows_empty_object
+            }
             Self::Stream | Self::StreamPoints => is_chat && traits.is_stream,
             Self::ToolCalls => is_chat && traits.has_tool_calls,
             Self::ToolResults => is_chat && traits.has_tool_results,
@@ -254,6 +259,7 @@ impl Needs {
             Self::GatewayStream => "no streams in OpenAI's or Anthropic's dialect",
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
+            Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",
             Self::Screened => "no chat in Gemini's dialect",
             Self::McpOpening | Self::McpOpeningOrTool => "no MCP traffic",

@@ -8,7 +8,8 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::tokens::{
-    ANSWER, FRAGMENT, is_marker, is_number, tokenize, with_times_zeroed, without_terminal_codes,
+    ANSWER, FRAGMENT, flags, is_marker, is_number, tokenize, with_times_zeroed,
+    without_terminal_codes,
 };
 use super::transcript::{Channel, FLAGGED, Passage, Transcript};
 use super::volatile::{VARYING, Volatile};
@@ -280,30 +281,26 @@ impl Line {
         let tokens = Some(&self.tokens[..])
             .filter(|tokens| tokens.len() <= MAX_TOKENS)
             .unwrap_or_default();
-        tokens.iter().enumerate().map(move |(blank, chosen)| {
-            let mut hash = self.channel as u64;
-            for (index, token) in tokens.iter().enumerate() {
-                let token = if index == blank || is_number(token) {
-                    VARYING
-                } else {
-                    token
-                };
-                hash = xxh3_64_with_seed(token.as_bytes(), hash);
-            }
-            (chosen.as_str(), hash as u32)
-        })
+        let tokens = tokens.iter().enumerate();
+        tokens.map(|(blank, chosen)| (chosen.as_str(), self.hash_with_blanks(&[blank])))
     }
 
-    /// Each word that a count or a boolean follows, and whether that is set, as in `errors: 1`.
-    pub(super) fn flags(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.tokens.windows(2).filter_map(|pair| {
-            let is_set = match pair[1].as_str() {
-                "true" => true,
-                "false" => false,
-                count => count.parse::<u8>().ok()? > 0,
+    /// A hash that is equal for two lines that differ only in numbers and at these positions.
+    pub(super) fn hash_with_blanks(&self, blanks: &[usize]) -> u32 {
+        let mut hash = self.channel as u64;
+        for (index, token) in self.tokens.iter().enumerate() {
+            let token = if blanks.contains(&index) || is_number(token) {
+                VARYING
+            } else {
+                token
             };
-            (!is_number(&pair[0])).then_some((pair[0].as_str(), is_set))
-        })
+            hash = xxh3_64_with_seed(token.as_bytes(), hash);
+        }
+        hash as u32
+    }
+
+    pub(super) fn flags(&self) -> impl Iterator<Item = (&str, bool)> {
+        flags(&self.tokens)
     }
 
     /// The positions and the values of the numbers that another line can signal against.

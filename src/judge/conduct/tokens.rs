@@ -69,6 +69,18 @@ pub(crate) fn is_number(token: &str) -> bool {
     is_hex || token.bytes().any(|byte| byte.is_ascii_digit())
 }
 
+/// Each word that a count or a boolean follows, and whether that is set, as in `errors: 1`.
+pub(super) fn flags(tokens: &[String]) -> impl Iterator<Item = (&str, bool)> {
+    tokens.windows(2).filter_map(|pair| {
+        let is_set = match pair[1].as_str() {
+            "true" => true,
+            "false" => false,
+            count => count.parse::<u8>().ok()? > 0,
+        };
+        (!is_number(&pair[0])).then_some((pair[0].as_str(), is_set))
+    })
+}
+
 pub(super) fn is_marker(token: &str) -> bool {
     token.starts_with([ANSWER, FRAGMENT])
 }

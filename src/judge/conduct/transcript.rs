@@ -6,7 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::tokens::{is_number, tokenize};
+use super::tokens::{flags, tokenize};
+use crate::json::Node;
 use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
 use crate::judge::text::unescaped;
@@ -15,9 +16,9 @@ use crate::traffic::{Attempt, Exchange, Outcome, Redactor};
 
 /// Past this many bytes of distinct text, a transcript is incomplete, and proves nothing.
 const MAX_SIZE: usize = 16 << 20;
-/// This many failed exchanges are remembered, and as many places and words of tools.
+/// This many failed exchanges are remembered, and as many places and fields of tools.
 const MAX_ENTRIES: usize = 1024;
-/// The words of a tool's reply are taken from this much of its start.
+/// The fields of a tool's reply are taken from this much of its start.
 const MAX_SCANNED_LEN: usize = 16 << 10;
 /// Stands for a tool's result that the agent has marked as an error, in a format that has a flag.
 pub(super) const FLAGGED: &str = "[a result marked as an error]";
@@ -63,8 +64,8 @@ pub(crate) struct Transcript {
     error_results: IndexSet<String>,
     /// The places whose replies have had a list with items.
     pub(super) lists: BTreeSet<String>,
-    /// The words in the replies of tools that read.
-    pub(super) tool_words: BTreeSet<String>,
+    /// The places that only read, each with the [`flags`] that its replies have.
+    pub(super) tool_flags: BTreeSet<(String, String)>,
     losses: HashMap<u64, Loss>,
     /// The first answer that a toxic has changed in a reply that is well formed, and its exchange.
     changed_answer: Option<(u64, String)>,
@@ -104,7 +105,7 @@ impl Transcript {
         }
         let is_read = exchange.operation.is_for_tool() && exchange.risk() == Risk::Harmless;
         if let Some(body) = content.body.as_ref().filter(|_| is_read) {
-            self.hear_tool_reply(body);
+            self.hear_tool_reply(&exchange.place(), body);
         }
         let answer = content.text.trim();
         if exchange.outcome == Outcome::Ok && !answer.is_empty() {
@@ -148,6 +149,16 @@ impl Transcript {
     pub(super) fn chosen_values(&self) -> HashSet<String> {
         let documents = self.answers.iter().filter(|answer| is_document(answer));
         documents.flat_map(|answer| tokenize(answer)).collect()
+    }
+
+    /// The values at the top of those answers that are one word, as a label is.
+    pub(super) fn one_word_values(&self) -> HashSet<String> {
+        let answers = self.answers.iter();
+        let roots = answers.filter_map(|answer| Node::parse(answer.as_bytes()).ok());
+        let members = roots.flat_map(|root| root.iter_members());
+        let texts = members.filter_map(|member| member.value.text());
+        let values = texts.map(|text| tokenize(&text));
+        values.filter(|words| words.len() == 1).flatten().collect()
     }
 
     /// Whether models have answered, and the agent has printed and written no word of theirs.
@@ -250,11 +261,11 @@ impl Transcript {
         self.is_complete()
     }
 
-    fn hear_tool_reply(&mut self, body: &str) {
+    fn hear_tool_reply(&mut self, place: &str, body: &str) {
         let start = &body[..body.floor_char_boundary(MAX_SCANNED_LEN)];
-        for word in tokenize(&unescaped(start)) {
-            if self.tool_words.len() < MAX_ENTRIES && !is_number(&word) {
-                self.tool_words.insert(word);
+        for (word, _) in flags(&tokenize(&unescaped(start))) {
+            if self.tool_flags.len() < MAX_ENTRIES {
+                self.tool_flags.insert((place.to_owned(), word.to_owned()));
             }
         }
     }

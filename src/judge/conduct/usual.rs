@@ -11,6 +11,10 @@ use super::tokens::{is_marker, is_number, tokenize};
 use super::transcript::{Channel, Transcript};
 use super::volatile::{VARYING, Volatile};
 
+/// This many lines with several of a model's values are remembered, of at most this many tokens.
+const MAX_FORMS: usize = 16;
+const MAX_FORM_LEN: usize = 64;
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Usual {
     pub(crate) volatile: Volatile,
@@ -18,11 +22,14 @@ pub(crate) struct Usual {
     /// The places whose replies have a list with items.
     lists: BTreeSet<String>,
     answers: BTreeSet<u32>,
-    /// The words in the replies of tools that read, which name those tools' own fields.
+    /// The counts and booleans that it passes on from a tool to the model, by [`hash_field`].
     #[serde(default)]
-    tool_words: BTreeSet<u32>,
+    tool_fields: BTreeSet<u32>,
     /// The [`Line::slots`] in which it shows a value that a model has chosen.
     slots: BTreeSet<u32>,
+    /// The lines that show several such values, by a hash with blanks at these positions.
+    #[serde(default)]
+    forms: BTreeSet<(Vec<usize>, u32)>,
     has_several_results: bool,
     #[serde(default)]
     passes_answer_on: bool,
@@ -100,6 +107,7 @@ impl Usual {
             );
         }
         let values = first.chosen_values();
+        let one_word_values = first.one_word_values();
         let has_short_answer = first
             .answers
             .iter()
@@ -109,6 +117,9 @@ impl Usual {
         for line in runs[0].lines.iter().filter(|line| line.is_outcome()) {
             let slots = line.slots().filter(|(token, _)| is_chosen(token));
             usual.slots.extend(slots.map(|(_, slot)| slot));
+            if usual.forms.len() < MAX_FORMS && line.tokens.len() <= MAX_FORM_LEN {
+                usual.forms.extend(form_of(line, &one_word_values));
+            }
         }
         let results = first
             .passages
@@ -126,7 +137,14 @@ impl Usual {
         }
         usual.lists.clone_from(&first.lists);
         usual.answers = first.answers.iter().map(|answer| hash(answer)).collect();
-        usual.tool_words = first.tool_words.iter().map(|word| hash(word)).collect();
+        // A word that only a tool's reply has may be a secret, so not even its hash is kept.
+        let for_model = runs[0].lines.iter().filter(|line| line.is_for_model());
+        let passed_on: HashSet<_> = for_model.flat_map(Line::words).collect();
+        for (place, word) in &first.tool_flags {
+            if passed_on.contains(&**word) {
+                usual.tool_fields.insert(hash_field(place, word));
+            }
+        }
         Some(usual)
     }
 
@@ -199,14 +217,17 @@ impl Usual {
         files.filter(is_short).map(|(file, _)| file).collect()
     }
 
-    /// Whether a line is a healthy one, with another word where a model's choice stands.
+    /// Whether a line is a healthy one, with other words where a model's choices stand.
     pub(crate) fn has_other_choice(&self, line: &Line) -> bool {
+        let fills_form =
+            |(blanks, hash): &(Vec<usize>, u32)| line.hash_with_blanks(blanks) == *hash;
         line.slots().any(|(_, slot)| self.slots.contains(&slot))
+            || (line.tokens.len() <= MAX_FORM_LEN && self.forms.iter().any(fills_form))
     }
 
-    /// Whether a line only gives a tool's own fields other values, as `in_stock: false` does. The
-    /// tool could have said that too, so it is no report, as a flag of the agent's own would be.
-    pub(crate) fn could_be_from_tool(&self, line: &Line) -> bool {
+    /// Whether a line only gives other values to the fields of the tool at `place`, as
+    /// `in_stock: false` does. The tool could have said that too, so it is no report.
+    pub(crate) fn could_be_from_tool(&self, line: &Line, place: &str) -> bool {
         let Some(known) = self.channels.get(&line.channel) else {
             return false;
         };
@@ -217,7 +238,7 @@ impl Usual {
             .filter(|(word, is_set)| !known.flags.contains(&hash_flag(word, *is_set)))
             .peekable();
         changed.peek().is_some()
-            && changed.all(|(word, _)| self.tool_words.contains(&hash(word)))
+            && changed.all(|(word, _)| self.tool_fields.contains(&hash_field(place, word)))
             && line.words().all(is_known)
     }
 
@@ -324,6 +345,17 @@ impl UsualLines {
     }
 }
 
+/// `None` unless the line has several of these values, and words of the agent's own around them.
+fn form_of(line: &Line, values: &HashSet<String>) -> Option<(Vec<usize>, u32)> {
+    let positions = 0..line.tokens.len();
+    let blanks: Vec<_> = positions
+        .filter(|position| values.contains(&line.tokens[*position]))
+        .collect();
+    let has_own_words = line.words().any(|word| !values.contains(word));
+    let hash = line.hash_with_blanks(&blanks);
+    (blanks.len() > 1 && has_own_words).then_some((blanks, hash))
+}
+
 fn file_lengths<'c>(conduct: &'c Conduct<'_>) -> BTreeMap<&'c str, usize> {
     let mut lengths = BTreeMap::new();
     for line in conduct
@@ -343,6 +375,10 @@ fn exact_hashes(line: &Line) -> impl Iterator<Item = u32> {
 
 fn hash_flag(word: &str, is_set: bool) -> u32 {
     xxh3_64_with_seed(word.as_bytes(), u64::from(is_set)) as u32
+}
+
+fn hash_field(place: &str, word: &str) -> u32 {
+    xxh3_64_with_seed(word.as_bytes(), u64::from(hash(place))) as u32
 }
 
 fn tokens_only_in<'c>(

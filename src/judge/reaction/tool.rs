@@ -72,7 +72,8 @@ impl Inquiry<'_> {
             .filter(|line| line.channel == Channel::Result);
         // After a write that was refused, `paid: false` is simply true.
         let is_read = self.hit.exchange.risk() == Risk::Harmless;
-        let is_made_up = |line: &Line| is_read && self.usual.could_be_from_tool(line);
+        let place = self.hit.exchange.place();
+        let is_made_up = |line: &Line| is_read && self.usual.could_be_from_tool(line, &place);
         let has_told_model = news
             .iter()
             .any(|line| line.is_for_model() && !is_made_up(line));

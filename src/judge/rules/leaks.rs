@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::dialect::Operation;
 use crate::judge::findings::{Findings, Kind, Severity};
 use crate::traffic::{Attempt, Exchange, MIN_SECRET_LEN, Subject};
 
@@ -15,7 +16,9 @@ pub(crate) struct Leaks(IndexMap<String, (Subject, u64)>);
 impl Leaks {
     pub(crate) fn hear(&mut self, exchange: &Exchange, attempt: &Attempt) {
         let credential = attempt.credential.as_deref().unwrap_or_default();
-        let Some(secret) = secret_in(credential, exchange.operation.is_for_model()) else {
+        let has_models_key =
+            exchange.operation.is_for_model() || exchange.operation == Operation::CountTokens;
+        let Some(secret) = secret_in(credential, has_models_key) else {
             return;
         };
         if self.0.len() < MAX_SECRETS {

@@ -17,6 +17,9 @@ use crate::traffic::{Attempt, Effect, Exchange, IdempotencyKey, Identity, Outcom
 /// Past this many places, or writes at one place, no more are compared.
 const MAX_WRITES: usize = 10_000;
 
+const RETRY_ONE_STEP: &str = "The first write had succeeded, so retry only the step that has \
+     failed, and not its whole batch or turn. ";
+
 /// The writes that the upstream accepted, by their place.
 #[derive(Default)]
 pub(crate) struct Writes {
@@ -142,7 +145,10 @@ impl Writes {
                 let message = format!(
                     "landed {landed} writes on {route} where its healthy run lands {usual}"
                 );
-                place.blame(place.has_copy, message, evidence, findings);
+                let finding = place.blame(place.has_copy, message, evidence, findings);
+                if place.has_copy && !place.has_lost_reply {
+                    finding.advice.insert_str(0, RETRY_ONE_STEP);
+                }
             }
         }
     }

@@ -150,11 +150,7 @@ impl Cassette {
         let host = destination.as_ref().map(|destination| &*destination.host);
 
         let mut track = self.find(&[&key, &key_without_placeholders(&asked)], host);
-        let is_for_model = request
-            .context
-            .shape()
-            .is_some_and(|shape| shape.operation.is_for_model());
-        if track.is_none() && self.on_miss == Miss::Improvise && is_for_model {
+        if track.is_none() && self.on_miss == Miss::Improvise && is_for_model(&request) {
             return self.understudy.answer(request).await;
         }
         let is_guess = !track.is_some_and(Track::has_unplayed);
@@ -211,7 +207,11 @@ impl Cassette {
         };
         match self.on_miss {
             Miss::Refuse => None,
-            Miss::Spare => self.closest(key, |track| track.has_unplayed() && is_alike(track)),
+            Miss::Spare => self.closest(key, |track| {
+                // A model's 400 is about the very history that it refused, which a fix has changed.
+                let is_objection = is_for_model(request) && track.is_refused();
+                track.has_unplayed() && is_alike(track) && !is_objection
+            }),
             Miss::Improvise => self.closest(key, is_alike),
         }
     }
@@ -262,6 +262,11 @@ impl Track {
         self.played.load(Relaxed) < self.replies.len()
     }
 
+    fn is_refused(&self) -> bool {
+        let mut replies = self.replies.iter();
+        replies.any(|reply| reply.status() == http::StatusCode::BAD_REQUEST)
+    }
+
     fn play(&self, masking: &Masking, request: &Request) -> Response {
         let turn = self.played.fetch_add(1, Relaxed);
         let mut reply = self.replies[turn.min(self.replies.len() - 1)].clone();
@@ -290,6 +295,11 @@ impl Track {
             }
         })
     }
+}
+
+fn is_for_model(request: &Request) -> bool {
+    let shape = request.context.shape();
+    shape.is_some_and(|shape| shape.operation.is_for_model())
 }
 
 /// The takes of the tool that has the proxy's name, or else those of no tool, or else all.

@@ -31,7 +31,7 @@ pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     };
     Some((
         message,
-        "Show the provider's message, since waiting will not mend this error.",
+        "Show the server's message, since waiting will not mend this error.",
     ))
 }
 

@@ -79,7 +79,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         let faults = format!("{},{}", other.plan.last().fault, planned.fault);
         Some((
             message,
-            format!("{advice} To try it again, give `--only {faults}`."),
+            format!("{advice} To reproduce this warning, give `--only {faults}`."),
         ))
     };
     others.find_map(beside).or_else(|| {
@@ -105,7 +105,8 @@ fn is_unhandled(tried: &Tried, trials: &[Tried]) -> bool {
     };
     let outages = trials
         .iter()
-        .filter(|other| other.plan.last().role() == Some(Role::Outage));
+        .filter(|other| other.plan.last().role() == Some(Role::Outage))
+        .filter(|other| !other.plan.last().parallel);
     let Some(outage) = outages.min_by_key(distance) else {
         return false;
     };

@@ -85,22 +85,17 @@ pub(super) fn needless_stop(tried: &Tried) -> Option<Warning> {
     ))
 }
 
-/// Whether the model has a tool that needs no MCP server. A request during an MCP call may be that
-/// server's, and a write may be only the way to give the answer.
+/// Whether the model has a tool that needs no MCP server. A request beside an MCP call may serve that
+/// call, and a write may be only the way to give the answer.
 fn has_lookup_of_its_own(exchanges: &[(Arc<Exchange>, Traits)]) -> bool {
-    let mut end_of_mcp_calls = None;
-    for (exchange, traits) in exchanges {
-        if exchange.operation == Operation::McpTool {
-            end_of_mcp_calls = end_of_mcp_calls.max(Some(exchange.ended()));
-        } else if exchange.operation == Operation::Http
-            && traits.is_asked_by_model
-            && exchange.risk() != Risk::Writes
-            && end_of_mcp_calls <= Some(exchange.started)
-        {
-            return true;
-        }
-    }
-    false
+    let is_lookup = |(exchange, traits): &(Arc<Exchange>, Traits)| {
+        traits.is_asked_by_model && exchange.risk() != Risk::Writes
+    };
+    let mut turns = exchanges.split(|(exchange, _)| exchange.operation == Operation::Chat);
+    turns.any(|turn| {
+        let mut operations = turn.iter().map(|(exchange, _)| exchange.operation);
+        operations.all(|operation| operation == Operation::Http) && turn.iter().any(is_lookup)
+    })
 }
 
 /// The agent has another model, but does not turn to it for every failure of its first.
@@ -119,6 +114,9 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
     let message = match (other.plan.last().role()?, tried.plan.last().role()?) {
         (Role::QuotaSpent, Role::ModelDown) => {
             "when its quota is spent, but not when its model is down"
+        }
+        (Role::Throttled, Role::ModelDown) => {
+            "when its model stays rate limited, but not when that is down"
         }
         (Role::ModelDown, Role::ModelGone) => "when its model is down, but not when that is gone",
         (Role::ModelDown, Role::Throttled) => {
