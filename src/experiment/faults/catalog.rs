@@ -237,7 +237,7 @@ pub(super) static FAULTS: &[Fault] = {
             TRUST_FEW_ENDINGS,
         ),
         variant("stream_overload", Stream, Recovery, "stream_error").standing_for(Role::StreamOverload),
-        variant("strict_history", CallsForStrictServer, Recovery, "bad_tool_arguments"),
+        quirk("strict_history", CallsForStrictServer, Some(1), Recovery).at(Aim::Last).following("bad_tool_arguments", GetsOver),
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("one_unknown_call", FirstCalls, Recovery, "unknown_tool"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
