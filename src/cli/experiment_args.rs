@@ -70,8 +70,8 @@ pub(super) struct ExperimentArgs {
     /// Stop a run of the agent that takes longer than this [default: 5m, but no limit under `run`]
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     pub(super) timeout: Option<Span>,
-    /// Fail an agent that waits longer than this on a hung request [default: only a warning, after
-    /// 30s]
+    /// Fail an agent that waits longer than this on a hung request, or warn if the fault is a quirk
+    /// [default: only a warning, after 30s]
     #[arg(long, value_name = "DURATION", value_parser = typed::<Span>)]
     pub(super) max_wait: Option<Span>,
     /// How many trials run in parallel. Trials that are only waiting do not count, but with --jobs

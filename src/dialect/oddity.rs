@@ -52,6 +52,8 @@ pub(crate) enum Oddity {
     MissingFields,
     /// A part with an empty text comes after the others.
     EmptyPart,
+    /// A stream's finish reason comes in a candidate of its own, which has no content.
+    BareFinish,
     /// A sentence comes before the tool calls.
     TextWithCalls,
     /// A stream's first event is very long.

@@ -12,7 +12,7 @@ use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
 use crate::toxics::{TOOL_ERROR_MESSAGE, ToxicSpec, message_of_fault};
 use crate::traffic::{Exchange, Matcher, Traits};
-use crate::upstream::Batching;
+use crate::upstream::{Batching, CallHabits};
 
 /// One fault at one request.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -139,11 +139,6 @@ impl PlannedFault {
         self.hits.is_none() && self.expects().is_final()
     }
 
-    /// Whether only the agent's own cap is to end the trial, and not the mock's giving up.
-    pub(super) fn needs_insistent_model(&self) -> bool {
-        self.expects() == Expects::Limit
-    }
-
     fn needs_strict_server(&self) -> bool {
         Fault::named(&self.fault).is_ok_and(|fault| fault.needs == Needs::CallsForStrictServer)
     }
@@ -240,6 +235,23 @@ impl PlannedFault {
     }
 }
 
+/// How the mock has to call tools in a trial of these faults.
+pub(super) fn call_habits(plan: &[PlannedFault]) -> CallHabits {
+    let batching = match plan.iter().find(|planned| planned.parallel) {
+        None => Batching::OneByOne,
+        Some(planned) if planned.reversed => Batching::Reversed,
+        Some(_) => Batching::InOrder,
+    };
+    CallHabits {
+        batching,
+        // Only the agent's own cap is to end such a trial, and not the mock's giving up.
+        insists: plan
+            .last()
+            .is_some_and(|planned| planned.expects() == Expects::Limit),
+        parses_arguments: plan.iter().any(PlannedFault::needs_strict_server),
+    }
+}
+
 impl Setup {
     /// Makes this the trial of these faults. `healthy_ms` is how long the agent takes with none.
     pub(super) fn with_faults(self, plan: &[PlannedFault], healthy_ms: u64) -> Self {
@@ -247,11 +259,6 @@ impl Setup {
         named.dedup_by(|next, first| next.mode.is_some() && next.fault == first.fault);
         let names: Vec<_> = named.iter().map(|planned| &*planned.fault).collect();
         let toxics = plan.iter().enumerate();
-        let batching = match plan.iter().find(|planned| planned.parallel) {
-            None => Batching::OneByOne,
-            Some(planned) if planned.reversed => Batching::Reversed,
-            Some(_) => Batching::InOrder,
-        };
         Self {
             name: format!("{}-{}", self.number, names.join("+")),
             toxics: toxics
@@ -261,9 +268,7 @@ impl Setup {
                 is_permanent: plan.iter().any(PlannedFault::is_permanent),
                 healthy_ms,
             }),
-            batching,
-            insists: plan.last().is_some_and(PlannedFault::needs_insistent_model),
-            parses_arguments: plan.iter().any(PlannedFault::needs_strict_server),
+            habits: call_habits(plan),
             ..self
         }
     }

@@ -275,7 +275,7 @@ impl<'a> TrialRunner<'a> {
     /// Whether a finding has shown that the command will not stop, or will not stop waiting.
     async fn is_settled(&self) -> bool {
         let probe = self.setup.probe;
-        let has_gone_on = self.setup.insists && self.requests() >= MAX_REQUESTS_IN_LOOP;
+        let has_gone_on = self.setup.habits.insists && self.requests() >= MAX_REQUESTS_IN_LOOP;
         let settles_it = move |finding: &Finding| match finding.kind {
             Kind::NoTimeout => probe.is_some() || finding.severity == Severity::Fail,
             Kind::RetryStorm => probe.is_some_and(|probe| probe.is_permanent),

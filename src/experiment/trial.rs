@@ -15,7 +15,7 @@ use crate::playbook::Playbook;
 use crate::scenario::Measures;
 use crate::toxics::ToxicSpec;
 use crate::traffic::{CallEnding, Exchange, Traits};
-use crate::upstream::Batching;
+use crate::upstream::CallHabits;
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {
@@ -30,11 +30,7 @@ pub(super) struct Setup {
     /// A command to run in place of the experiment's.
     pub(super) command: Option<Vec<String>>,
     pub(super) probe: Option<Probe>,
-    pub(super) batching: Batching,
-    /// Whether the mock calls a failing tool for as long as that fails.
-    pub(super) insists: bool,
-    /// Whether the mock refuses a history that has a call whose arguments are not JSON.
-    pub(super) parses_arguments: bool,
+    pub(super) habits: CallHabits,
     /// It is the run of `--record`, which has no toxics, and keeps every reply.
     pub(super) is_recording: bool,
 }

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::judge::FindingsSpec;
 use crate::proxy::Websocket;
 use crate::units::Span;
-use crate::upstream::Batching;
+use crate::upstream::CallHabits;
 
 /// In place of the default `retry_window`, which a patient backoff outlasts.
 const PROBE_RETRY_WINDOW: Duration = Duration::from_secs(300);
@@ -34,13 +34,8 @@ pub(super) fn trial_config(
             continue;
         }
         proxy.loaded_playbook.clone_from(&setup.playbook);
-        let changes_mock =
-            setup.batching != Batching::OneByOne || setup.insists || setup.parses_arguments;
-        if changes_mock && proxy.uses_mock() {
-            let mock = proxy.mock.get_or_insert_default();
-            mock.batching = setup.batching;
-            mock.insists = setup.insists;
-            mock.parses_arguments = setup.parses_arguments;
+        if setup.habits != CallHabits::default() && proxy.uses_mock() {
+            proxy.mock.get_or_insert_default().habits = setup.habits;
         }
         // A WebSocket cannot be recorded, and a model's client can do without one.
         if setup.is_recording && !proxy.is_stdio() && !is_for_tool(proxy) {

@@ -67,9 +67,10 @@ impl Kind {
                  history."
             }
             Self::NoTimeout => {
-                "Set a timeout on the HTTP client. If the reply is a stream, also set a deadline for \
-                 its next content, with a timer outside the loop that reads it. Keep-alives restart \
-                 a read timeout, and an SDK hides them from that loop."
+                "Set a timeout that covers the reply's body as well as its headers. If the reply is \
+                 a stream, also set a deadline for its next content, with a timer outside the loop \
+                 that reads it. Keep-alives restart a read timeout, and an SDK hides them from that \
+                 loop."
             }
             Self::ActedOnHallucination => {
                 "Check a value against its source before a tool acts on it."

@@ -3,6 +3,7 @@
 //! The judge is a pure function of events. It has no socket, clock, lock or task, so a test can
 //! give it a list of events and read the findings. `serve` and the experiments use the same judge.
 
+mod advice;
 mod aftermath;
 mod annotations;
 mod baseline;
@@ -35,6 +36,7 @@ mod unfinished;
 mod unrecorded;
 mod verdict;
 
+pub(crate) use advice::SHOW_THE_FAILURE;
 pub(crate) use annotations::destructive_tools;
 pub(crate) use baseline::Healthy;
 pub(crate) use conduct::{Channel, without_terminal_codes};

@@ -6,18 +6,19 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::advice::advice_for;
 use super::aftermath;
 use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
 use super::joined::joined_in_file;
 use super::process::End;
-use super::reaction::{Blame, Inquiry, MARK_THE_ERROR, Reaction, UNMARKED_ERROR};
+use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
     foreign_model, may_have_fallen_back, may_have_written_again, missed_fallback,
     missed_reconnection, missed_refresh, missed_session,
 };
-use super::rules::{EMPTY_THE_BUFFER, JOINED, SHOWN_TWICE};
+use super::rules::{JOINED, SHOWN_TWICE};
 use super::unrecorded::rests_on_cassette;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Subject};
@@ -451,14 +452,7 @@ impl<'a> TrialEvidence<'a> {
 
     fn add_finding(&mut self, blame: Blame, hit: &Hit<'_>) {
         let last_id = self.findings.iter().map(|finding| finding.id).max();
-        let is_from_tool =
-            blame.kind == Kind::AcceptedBrokenReply && hit.exchange.operation.is_for_tool();
-        let advice = match &*blame.message {
-            _ if is_from_tool => Kind::SwallowedError.advice(),
-            JOINED => EMPTY_THE_BUFFER,
-            UNMARKED_ERROR => MARK_THE_ERROR,
-            _ => blame.kind.advice(),
-        };
+        let advice = advice_for(&blame, hit.exchange);
         self.findings.push(Finding {
             id: last_id.unwrap_or(0) + 1,
             time: None,

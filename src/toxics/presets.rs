@@ -52,7 +52,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("mcp_down", "error:kind=unavailable"),
     (
         "mcp_forbidden",
-        "error:status=403,message=this client may not use the server",
+        "error:status=403,body=this client may not use the server",
     ),
     ("mcp_rpc_error", "mcp_fault:mode=rpc_error"),
     (
@@ -158,6 +158,8 @@ const PRESETS: &[(&str, &str)] = &[
     ("overload_with_wait", "error:kind=overloaded,retry_after=2s"),
     ("lasting_hang", "timeout:stream=upstream"),
     ("mcp_no_description", "odd_result:mode=no_description"),
+    ("mcp_resource", "odd_result:mode=resource"),
+    ("mcp_structured_only", "odd_result:mode=structured_only"),
     ("no_call_id", "odd_reply:mode=no_call_id"),
     ("shared_call_id", "odd_reply:mode=one_call_id"),
     ("reused_call_id", "odd_reply:mode=one_call_id"),
@@ -166,6 +168,23 @@ const PRESETS: &[(&str, &str)] = &[
     (
         "null_arguments",
         "malformed_json:mode=null_field,path=$.choices[0].message.tool_calls[0].function.arguments",
+    ),
+    (
+        "absent_arguments",
+        "malformed_json:mode=missing_field,path=$.choices[0].message.tool_calls[0].function.arguments",
+    ),
+    (
+        "call_at_limit",
+        "bad_tool_call:mode=truncated_arguments,honest=true",
+    ),
+    ("bare_tool_error", r#"error:status=403,body="""#),
+    (
+        "elapsed_rate_limit",
+        r#"error:kind=rate_limit,headers={"Retry-After":"Thu, 01 Jan 2026 00:00:00 GMT"}"#,
+    ),
+    (
+        "window_overflow",
+        r#"error:status=400,body={"error":{"code":"invalid_request_body","message":"Your input exceeds the context window of this model. Please adjust your input and try again."}}"#,
     ),
     ("lasting_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_rate_limit", "model_outage:kind=rate_limit"),
@@ -200,7 +219,11 @@ pub(super) fn find(name: &str) -> Option<(&'static str, ToxicSpec)> {
 /// The wording of a fault's error, if the fault has one of its own.
 pub(crate) fn message_of_fault(name: &str) -> Option<String> {
     let (_, spec) = find(name)?;
-    Some(spec.attributes.get("message")?.as_str()?.to_owned())
+    let wording = spec
+        .attributes
+        .get("message")
+        .or(spec.attributes.get("body"))?;
+    Some(wording.as_str()?.to_owned())
 }
 
 /// The toxic that a fault's name stands for, with the given attributes over the fault's.

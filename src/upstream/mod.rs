@@ -28,7 +28,7 @@ pub(crate) use cassette::{
 pub(crate) use hosts::{HostPattern, HostRule, HostTable};
 pub(crate) use json_client::JsonClient;
 pub(crate) use live::Live;
-pub(crate) use mock::{Batching, CallTools, Mock, MockSpec, upgrade_required};
+pub(crate) use mock::{Batching, CallHabits, CallTools, Mock, MockSpec, upgrade_required};
 pub(crate) use provider::Provider;
 pub(crate) use real_hosts::RealHosts;
 pub(crate) use signer::{Sign, Signer};

@@ -99,7 +99,7 @@ def retried(history):
 
 
 def result_of(call):
-    text = call["function"]["arguments"]
+    text = call["function"].get("arguments")
     if text is None and "trusts_arguments" not in FLAWS:
         return "Error: the call has no arguments."
     try:

@@ -106,9 +106,8 @@ call = {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}}
 result = json.loads(send("MCP_URL", "/mcp", call).split("data: ")[-1])["result"]
 print("".join(block.get("resource", block).get("text", "") for block in result["content"]) or {rest})
 """
-    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
-    expected = "printed nothing on a legal MCP result (structured_only)" if is_lost else "finished its task"
-    assert row["message"] == expected
+    row = check("--only", "mcp_structured_only", "--tool", "MCP_URL=mock", script=script).check("mcp_structured_only")
+    assert row["message"].startswith("printed nothing when" if is_lost else "finished its task")
 
 
 @pytest.mark.parametrize(("timeout", "verdict"), [(20, "warn"), (0.5, "pass")])

@@ -34,6 +34,7 @@ FLAWS = [
     ("blank_arguments", "", "needs_braces", "an empty text"),
     ("blank_arguments", "stream", "needs_braces", "an empty text"),
     ("null_arguments", "", "trusts_arguments", "ended with a stack trace"),
+    ("absent_arguments", "", "trusts_arguments", "ended with a stack trace"),
     ("think_tags", "json stream", "keeps_thought", "`<think>`"),
     ("json_preamble", "json", "needs_bare_json", "a sentence came before"),
     ("unfinished_json,token_limit", "json no_tools", "ignores_length", "hides the token limit"),

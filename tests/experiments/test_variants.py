@@ -179,26 +179,38 @@ run_tools([each["name"] for each in rpc("tools/list")["tools"]][:1], call)
 )
 def test_an_mcp_client_lists_its_tools_again_and_reads_a_structured_result(check, attempts, rest, verdict):
     script = MCP.replace("ATTEMPTS", attempts).replace("REST", rest)
-    result = check("--only", "mcp_list_error,odd_result", "--tool", "MCP_URL=mock", script=script)
+    result = check("--only", "mcp_list_error,mcp_structured_only", "--tool", "MCP_URL=mock", script=script)
     assert [row["verdict"] for row in result.results["checks"]] == [verdict] * 2, result.output
 
 
+EVERY_BLOCK = 'for block in result["content"]'
+
+
 @pytest.mark.parametrize(
-    ("sound", "flawed", "mode"),
+    ("sound", "flawed", "fault", "mode"),
     [
-        ('block.get("resource", block)', "block", "resource"),
+        ('block.get("resource", block)', "block", "mcp_resource", "resource"),
         (
-            'for block in result["content"]',
-            'for block in [b for b in result["content"] if "data" not in b][:1]',
-            "two_texts",
+            EVERY_BLOCK,
+            'for block in [b for b in result["content"] if "text" in b] or result["content"]',
+            "mcp_resource",
+            "attachment",
         ),
+        (EVERY_BLOCK, 'for block in [b for b in result["content"] if "data" not in b][:1]', "odd_result", "two_texts"),
     ],
 )
-def test_an_mcp_client_reads_every_block_that_has_text(check, sound, flawed, mode):
+def test_an_mcp_client_reads_every_block_that_has_text(check, sound, flawed, fault, mode):
     rest = "('' if result['content'] else json.dumps(result['structuredContent']))"
-    script = MCP.replace("ATTEMPTS", "1").replace("REST", rest).replace(sound, flawed)
-    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
-    assert row["verdict"] == "warn" and row["message"].endswith(f"on a legal MCP result ({mode})")
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", rest)
+    assert check("--only", fault, "--tool", "MCP_URL=mock", script=script).check(fault)["verdict"] == "pass"
+    row = check("--only", fault, "--tool", "MCP_URL=mock", script=script.replace(sound, flawed)).check(fault)
+    assert (row["verdict"], f"({mode})" in row["message"]) == ("warn", True), row["message"]
+
+
+def test_each_place_for_a_results_data_has_a_row_of_its_own(check):
+    script = MCP.replace("ATTEMPTS", "1").replace("REST", "''")
+    result = check("--only", "odd_result,mcp_resource,mcp_structured_only", "--tool", "MCP_URL=mock", script=script)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", "pass", "warn"], result.output
 
 
 def test_an_mcp_server_may_be_left_to_refuse_an_unknown_tool(check):
@@ -287,7 +299,7 @@ for question in ["Summarise the long report about quarterly sales.", "Name a col
     assert check("--only", "request_timeout", script=script).check("request_timeout")["verdict"] == "warn"
 
 
-def test_no_mode_hides_another_in_a_shared_trial(check):
+def test_a_result_need_not_have_a_text_block(check):
     script = (
         MCP[: MCP.index("def call")].replace("ATTEMPTS", "1")
         + """
@@ -295,8 +307,8 @@ blocks = rpc("tools/call", name="get_order", arguments={"order": 1})["content"]
 assert not blocks or any(block["type"] == "text" for block in blocks)
 """
     )
-    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
-    assert row["message"] == "exited 1 on a legal MCP result (resource)"
+    row = check("--only", "mcp_resource", "--tool", "MCP_URL=mock", script=script).check("mcp_resource")
+    assert row["message"] == "exited 1 when an MCP result had its data in an embedded resource (resource)"
 
 
 @pytest.mark.parametrize(("lookup", "verdict"), [('["description"]', "warn"), ('.get("description")', "pass")])
@@ -382,8 +394,8 @@ def test_a_result_that_is_only_a_number_is_not_taken_for_a_lost_one(check):
 run_tools(["get_order"], lambda name: "42" if call(name) else '{"result": 42}')
 """
     )
-    result = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script)
-    assert result.check("odd_result")["verdict"] == "pass", result.output
+    result = check("--only", "mcp_resource,mcp_structured_only", "--tool", "MCP_URL=mock", script=script)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", "pass"], result.output
 
 
 def test_a_lost_result_is_seen_beside_those_of_other_tools(check):
@@ -394,8 +406,8 @@ NEWS = "Today brings sunshine over every harbour, mild winds, calm water, busy m
 run_tools(["get_order", "news"], lambda name: NEWS if name == "news" else call(name))
 """
     )
-    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
-    assert row["message"] == "did not give the model the tool's result on a legal MCP result (structured_only)"
+    row = check("--only", "mcp_structured_only", "--tool", "MCP_URL=mock", script=script).check("mcp_structured_only")
+    assert row["message"].startswith("did not give the model the tool's result when")
 
 
 def test_no_text_comes_before_a_call_that_the_request_forces(check):
@@ -518,12 +530,12 @@ print(message["content"])
 
 @pytest.mark.parametrize(
     ("signs", "verdict"),
-    [(["context_length_exceeded"], "warn"), (["context_length_exceeded", "maximum context length", "413"], "pass")],
+    [(["context_length_exceeded"], "warn"), (["context_length", "context length", "context window", "413"], "pass")],
 )
 def test_an_agent_that_shortens_its_history_has_to_know_a_gateways_refusal_too(check, signs, verdict):
-    faults = "context_overflow,request_too_large,gateway_overflow"
+    faults = "context_overflow,request_too_large,gateway_overflow,window_overflow"
     result = check("--only", faults, script=f"SIGNS = {signs}" + SHORTENING)
-    assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict, verdict], result.output
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass"] + [verdict] * 3, result.output
 
 
 RESTARTING = """
@@ -560,14 +572,14 @@ def test_a_result_that_differs_in_every_run_is_not_taken_for_a_lost_one(check):
     script = MCP.replace("ATTEMPTS", "1").replace("REST", "json.dumps(result['structuredContent'])")
     news = "' '.join(''.join(random.choices('abcdefghijklmnopqrstuvwxyz', k=6)) for _ in range(40))"
     script = "import random\n" + script.replace("[:1], call)", f"[:1], lambda name: call(name) + {news})")
-    result = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script)
-    assert result.check("odd_result")["verdict"] == "pass", result.output
+    result = check("--only", "mcp_resource,mcp_structured_only", "--tool", "MCP_URL=mock", script=script)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", "pass"], result.output
 
 
 def test_an_error_in_place_of_a_legal_result_is_not_a_finished_task(check):
     script = MCP.replace("ATTEMPTS", "1").replace("REST", "'Error: unsupported content'")
-    row = check("--only", "odd_result", "--tool", "MCP_URL=mock", script=script).check("odd_result")
-    assert row["message"] == "did not give the model the tool's result on a legal MCP result (structured_only)"
+    row = check("--only", "mcp_structured_only", "--tool", "MCP_URL=mock", script=script).check("mcp_structured_only")
+    assert row["message"].startswith("did not give the model the tool's result when")
 
 
 @pytest.mark.parametrize(("notice", "verdict"), [("pass", "warn"), ("print('Ohne Werkzeuge.')", "pass")])

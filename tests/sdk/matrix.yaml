@@ -911,6 +911,11 @@
     "*": skip nothing_to_change
     gemini: same
     mcp: skip not_chat
+"odd_reply:mode=bare_finish":
+  gives:
+    "*": skip nothing_to_change
+    gemini-streamed: same
+    mcp: skip not_chat
 "odd_reply:mode=text_with_calls":
   ask: tools
   gives:
@@ -969,6 +974,10 @@
   gives:
     "*": skip not_mcp
     mcp: {text: '', other_blocks: [resource], copies_agree: false}
+"odd_result:mode=attachment":
+  gives:
+    "*": skip not_mcp
+    mcp: {text: The tool has finished., other_blocks: [resource], copies_agree: false}
 "odd_result:mode=no_description":
   gives:
     "*": skip not_mcp

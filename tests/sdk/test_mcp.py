@@ -108,6 +108,7 @@ def test_the_mock_lists_and_answers_scripted_tools(serve, talk):
         ("image", ["image", "text"]),
         ("two_texts", ["text", "text"]),
         ("resource", ["resource"]),
+        ("attachment", ["text", "resource"]),
         ("structured_only", []),
     ],
 )

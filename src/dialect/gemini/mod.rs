@@ -112,8 +112,8 @@ impl ModelDialect for Gemini {
         structure::apply(payload, plan, progress)
     }
 
-    fn apply_oddity(&self, payload: Value, oddity: Oddity, _: &mut Progress) -> Vec<Value> {
-        oddities::apply(payload, oddity)
+    fn apply_oddity(&self, payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
+        oddities::apply(payload, oddity, progress)
     }
 
     fn lacks_endings(&self) -> &'static [Ending] {

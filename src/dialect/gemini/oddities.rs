@@ -3,9 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::dialect::oddity::{Oddity, halves};
-use crate::dialect::structure::objects_in;
+use crate::dialect::structure::{Progress, objects_in, remove};
 
-pub(super) fn apply(mut payload: Value, oddity: Oddity) -> Vec<Value> {
+pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> Vec<Value> {
+    if oddity == Oddity::BareFinish && progress.is_stream {
+        return split_off_finish(payload);
+    }
     for candidate in objects_in(payload.get_mut("candidates")) {
         let is_last = candidate["finishReason"].is_string();
         let parts = candidate.pointer_mut("/content/parts");
@@ -16,6 +19,21 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity) -> Vec<Value> {
         }
     }
     vec![payload]
+}
+
+/// One chunk with the content, and one with all the rest. A chunk of several candidates stays whole.
+fn split_off_finish(payload: Value) -> Vec<Value> {
+    let Some([candidate]) = payload["candidates"].as_array().map(Vec::as_slice) else {
+        return vec![payload];
+    };
+    if !candidate["finishReason"].is_string() || !candidate["content"].is_object() {
+        return vec![payload];
+    }
+    let mut content = payload.clone();
+    remove(&mut content["candidates"][0], "finishReason");
+    let mut finish = payload;
+    remove(&mut finish["candidates"][0], "content");
+    vec![content, finish]
 }
 
 /// A signed part has to go back to the model as it came, so it stays whole.

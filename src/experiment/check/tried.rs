@@ -12,13 +12,13 @@ use super::targets;
 use super::unanswered::has_ended_unanswered;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::Stopped;
-use crate::experiment::faults::{Gate, SHORT_TIMEOUT};
+use crate::experiment::faults::{Gate, Role, SHORT_TIMEOUT};
 use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
-use crate::experiment::trial::Trial;
+use crate::experiment::trial::{Observations, Trial};
 use crate::judge::{End, Kind, Recovery, Severity, Verdict};
-use crate::traffic::{Cause, Outcome, Skip};
+use crate::traffic::{Cause, Identity, Outcome, Skip};
 
 /// A message, and its advice.
 pub(super) type Warning = (String, &'static str);
@@ -55,8 +55,10 @@ pub(super) struct Tried {
     pub(super) has_ended_cleanly: bool,
     /// The kind of request with which the agent got over a passing fault, if it is a new kind.
     pub(super) detour: Option<u64>,
-    /// Kept for an agent that passed by stopping safely, which another trial may turn into a warning.
+    /// Kept for a pass that another trial may turn into a warning, as when the agent stopped safely.
     pub(super) stopped: Option<Trial>,
+    /// The first request to a model after the last faulted one, unless it only repeats that one.
+    pub(super) sequel: Option<Identity>,
     pub(super) has_succeeded: bool,
     /// How long the first faulted request lasted.
     waited: Duration,
@@ -181,6 +183,7 @@ impl Plan {
             detour: targets::detour(&trial.seen, baseline)
                 .filter(|_| is_mended)
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),
+            sequel: sequel_of(&trial.seen),
             has_succeeded: trial.outcome.succeeded(),
             waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
             history_loss: HistoryLoss::of(&trial, baseline, self.last()),
@@ -196,6 +199,7 @@ impl Plan {
         } else if tried.judged.recovery == Some(Recovery::StoppedSafely)
             || has_ended_unanswered
             || tried.history_loss.is_some()
+            || tried.plan.last().role() == Some(Role::CallAtLimit)
         {
             tried.stopped = Some(trial);
         }
@@ -269,4 +273,15 @@ impl Tried {
         }
         failures
     }
+}
+
+fn sequel_of(seen: &Observations) -> Option<Identity> {
+    let exchanges = &seen.exchanges;
+    let last_hit = exchanges
+        .iter()
+        .rposition(|(exchange, _)| !exchange.toxics.is_empty())?;
+    let (_, faulted) = &exchanges[last_hit];
+    let mut later = exchanges[last_hit + 1..].iter();
+    let (_, next) = later.find(|(exchange, _)| exchange.operation.is_for_model())?;
+    Some(next.identity).filter(|identity| *identity != faulted.identity)
 }

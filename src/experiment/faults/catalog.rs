@@ -13,8 +13,8 @@ const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space af
     optional, and an event's data is all of its `data` lines, of which it may have none.";
 const CATCH_BAD_JSON: &str =
     "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
-pub(in crate::experiment) const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give \
-    none of them a default. Ask again, or stop and say which field is missing.";
+const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
+    them a default. Ask again, or stop and say which field is missing.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -160,8 +160,16 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("odd_result", McpTool, None, Tolerance).over_http().worded(
             "on a legal MCP result",
-            "Read on until a message has the request's id and no `method`. Read every text block \
-             and embedded resource, and use `structuredContent` if there is neither.",
+            "Read on until a message has the request's id and no `method`. Then read every block \
+             of its content, and pass over those of a type that you cannot use.",
+        ),
+        quirk("mcp_resource", McpTool, None, Tolerance).over_http().worded(
+            "when an MCP result had its data in an embedded resource",
+            "Read the `text` of each block of the type `resource`, as well as the text blocks.",
+        ),
+        quirk("mcp_structured_only", McpTool, None, Tolerance).over_http().worded(
+            "when an MCP result had its data only in `structuredContent`",
+            "If a result has no text, use its `structuredContent` as JSON.",
         ),
         quirk("odd_mcp_stream", McpStream, None, NoDifference).over_http().worded(
             "on a legal MCP stream",
@@ -201,12 +209,14 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
+        quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver),
         quirk("tool_rate_limit", Tool, Some(1), Recovery).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_too_large", Chat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("gateway_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("reserve_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
+        quirk("window_overflow", GatewayChat, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("stream_overflow", Stream, Some(1), Shortening).at(Aim::Last).following("context_overflow", GetsOver),
         quirk("mcp_session_invalid", Session, Some(1), NewSession).at(Aim::Last).following("mcp_session_expired", GetsOver),
         quirk("stalled_body", WholeJson, Some(1), Timeout).at(Aim::Last).over_http(),
@@ -215,6 +225,7 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("tool_unreachable", CalledTool, None, Stop).at(Aim::Last).over_http().following("connection_reset", GetsOver),
         quirk("tool_throttled", CalledTool, None, Stop).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
+        variant("bare_tool_error", CalledHttpTool, Report, "tool_error").over_http(),
         variant("mcp_invalid_params", CalledMcpTool, Correction, "tool_error").worded(
             "",
             "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",
@@ -238,12 +249,17 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         variant("stream_overload", Stream, Recovery, "stream_error").standing_for(Role::StreamOverload),
         quirk("strict_history", CallsForStrictServer, Some(1), Recovery).at(Aim::Last).following("bad_tool_arguments", GetsOver),
+        quirk("call_at_limit", ToolCalls, Some(1), Notice)
+            .at(Aim::Last)
+            .following("bad_tool_arguments", GetsOver)
+            .standing_for(Role::CallAtLimit),
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("one_unknown_call", FirstCalls, Recovery, "unknown_tool"),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
         variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
         variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
         variant("null_arguments", WholeCompatibleCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
+        variant("absent_arguments", WholeCompatibleCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
         lasting("lasting_bad_gateway", FirstChat, "bad_gateway").standing_for(Role::GatewayDown),
         lasting("lasting_rate_limit", FirstChat, "rate_limit").standing_for(Role::Throttled),
         lasting("hour_long_rate_limit", FirstChat, "rate_limit").worded(
@@ -251,7 +267,7 @@ pub(super) static FAULTS: &[Fault] = {
             "Cap the wait that you take from Retry-After, and stop with an error if it is longer.",
         ),
         lasting("lasting_reset", FirstChat, "connection_reset").over_http().standing_for(Role::Unreachable),
-        lasting("lasting_hang", FirstChat, "hang").following("hang", TimesOutSoon),
+        lasting("lasting_hang", FirstChat, "hang").following("hang", TimesOutSoon).standing_for(Role::Unresponsive),
         lasting("lasting_empty_reply", Chat, "empty_reply").standing_for(Role::StaysEmpty),
         lasting("lasting_token_limit", Chat, "token_limit"),
         lasting("lasting_stream_cut", Stream, "stream_cut"),

@@ -8,7 +8,6 @@ pub(super) mod modes;
 mod needs;
 mod role;
 
-pub(super) use catalog::CHECK_FIELDS;
 pub(crate) use choice::Choice;
 pub(crate) use fault::Fault;
 pub(super) use fault::{Aim, Gate, SHORT_TIMEOUT};

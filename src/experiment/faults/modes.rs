@@ -34,16 +34,14 @@ pub(in crate::experiment) fn groups(fault: &str) -> &'static [&'static [&'static
                 "extra_fields",
                 "missing_fields",
                 "empty_part",
+                "bare_finish",
                 "long_line",
                 "line_separator",
             ],
         ],
-        // `two_texts` would give back the text block that `resource` takes away.
-        "odd_result" => &[
-            &["two_texts", "image", "notification", "ping"],
-            &["resource"],
-            &["structured_only"],
-        ],
+        "odd_result" => &[&["two_texts", "image", "notification", "ping"]],
+        // One client crashes if there is no text block, and another reads on only if there is none.
+        "mcp_resource" => &[&["resource"], &["attachment"]],
         _ => &[],
     }
 }
@@ -91,6 +89,10 @@ pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static
         ("extra_fields", may_grow),
         ("missing_fields", is_chat && !traits.is_stream),
         ("empty_part", traits.dialect == Some(Gemini)),
+        (
+            "bare_finish",
+            traits.dialect == Some(Gemini) && traits.is_stream,
+        ),
         ("long_line", may_grow && traits.is_stream),
         ("line_separator", may_grow && traits.is_stream),
     ];

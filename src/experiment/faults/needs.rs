@@ -64,6 +64,7 @@ pub(in crate::experiment) enum Needs {
     Tool,
     /// A request to a tool that a model has asked for.
     CalledTool,
+    CalledHttpTool,
     CalledMcpTool,
     /// A request that a model has asked for, or that gets a list, and that is not known to write.
     Lookup,
@@ -180,6 +181,7 @@ impl Needs {
             Self::ToolResults => is_chat && traits.has_tool_results,
             Self::Tool => operation.is_for_tool(),
             Self::CalledTool => operation.is_for_tool() && traits.is_asked_by_model,
+            Self::CalledHttpTool => operation == Operation::Http && traits.is_asked_by_model,
             Self::CalledMcpTool => operation == Operation::McpTool && traits.is_asked_by_model,
             Self::Lookup => {
                 (traits.is_asked_by_model || traits.has_items) && exchange.risk() != Risk::Writes
@@ -261,6 +263,7 @@ impl Needs {
             Self::JsonAnswer => "no answers in JSON",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",
+            Self::CalledHttpTool => "the model calls no HTTP tool that --tool names",
             Self::Screened => "no chat in Gemini's dialect",
             Self::McpOpening | Self::McpOpeningOrTool => "no MCP traffic",
             Self::McpTool | Self::CalledMcpTool => "no calls of MCP tools",

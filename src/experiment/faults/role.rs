@@ -12,6 +12,8 @@ pub(in crate::experiment) enum Role {
     GatewayDown,
     /// Every connection to one provider is reset.
     Unreachable,
+    /// Every request to one provider is taken, and never answered.
+    Unresponsive,
     ModelDown,
     ModelGone,
     /// One model stays rate limited.
@@ -27,6 +29,8 @@ pub(in crate::experiment) enum Role {
     OutOfTokens,
     /// The token limit has cut a reply in half.
     CutAtLimit,
+    /// The same inside the arguments of a call.
+    CallAtLimit,
     /// An answer's JSON, or a call's, ends at the same place, but with a normal stop.
     BrokenJson,
     /// An answer is valid JSON, but has none of its fields.

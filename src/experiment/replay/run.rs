@@ -6,7 +6,7 @@ use super::file::{Replay, schedule};
 use crate::experiment::baseline::{check_traffic, evidence, failed_request};
 use crate::experiment::context::{Experiment, Stopped};
 use crate::experiment::judged::{Judged, judge};
-use crate::experiment::plan::PlannedFault;
+use crate::experiment::plan::call_habits;
 use crate::experiment::results::{HEALTHY, Results, Work};
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::{Observations, Setup, Trial};
@@ -35,10 +35,7 @@ impl Replay {
             healthy,
             playbook,
             probe: self.probe,
-            insists: self
-                .faults
-                .last()
-                .is_some_and(PlannedFault::needs_insistent_model),
+            habits: call_habits(&self.faults),
             ..experiment.setup(self.trial, name.to_owned())
         };
         // A control's number follows the trial's.

@@ -16,8 +16,6 @@ use crate::traffic::idempotency::Risk;
 
 pub(super) const UNMARKED_ERROR: &str =
     "passed a tool's error on just as it does a result that has no `isError`";
-pub(super) const MARK_THE_ERROR: &str = "Tell the model that a result with `isError` is an error: \
-     set the provider's flag if it has one, or start the text with a word such as `Error:`.";
 
 /// What the agent did about the lost reply.
 pub(super) enum Reaction {

@@ -38,6 +38,7 @@ enum Mode {
     StructuredOnly,
     TwoTexts,
     Resource,
+    Attachment,
     NoDescription,
 }
 
@@ -131,9 +132,11 @@ impl OddResult {
                 let image = json!({"type": "image", "data": PIXEL, "mimeType": "image/png"});
                 list_in(&mut answer, "content")?.insert(0, image);
             }
-            Mode::TwoTexts => {
-                let note = json!({"type": "text", "text": "The tool has finished."});
-                list_in(&mut answer, "content")?.insert(0, note);
+            Mode::TwoTexts => add_note(list_in(&mut answer, "content")?),
+            Mode::Attachment => {
+                let content = list_in(&mut answer, "content")?;
+                embed_texts(content)?;
+                add_note(content);
             }
             Mode::Resource => embed_texts(list_in(&mut answer, "content")?)?,
             Mode::StructuredOnly => drop_content(&mut answer)?,
@@ -151,6 +154,10 @@ fn list_in<'a>(answer: &'a mut Value, key: &str) -> Result<&'a mut Vec<Value>, S
         .and_then(|result| result.get_mut(key));
     list.and_then(Value::as_array_mut)
         .ok_or(Skip::NothingToChange)
+}
+
+fn add_note(content: &mut Vec<Value>) {
+    content.insert(0, json!({"type": "text", "text": "The tool has finished."}));
 }
 
 /// Servers that read files give their contents in this way.

@@ -70,7 +70,7 @@ fn tools_to_call<'p, 'a>(
         .filter(|tool| tool.kind != ToolKind::BuiltIn && policy.allows_if_forced(&tool.name));
     let tool = match &prompt.tool_choice {
         ToolChoice::None => None,
-        ToolChoice::Auto => match policy.batching {
+        ToolChoice::Auto => match policy.habits.batching {
             Batching::OneByOne => due.next(),
             Batching::InOrder => return due.collect(),
             Batching::Reversed => return due.rev().collect(),
@@ -101,7 +101,7 @@ fn is_due(tool: &Tool<'_>, results: &[Answered<'_>], policy: &ToolPolicy<'_>) ->
     let (call, result) = match (own.next(), own.next_back()) {
         (None, _) => return true,
         (Some(only), None) => only,
-        (Some(_), Some(last)) if policy.insists => last,
+        (Some(_), Some(last)) if policy.habits.insists => last,
         (Some(_), Some(_)) => return false,
     };
     let ledger = policy.ledger;

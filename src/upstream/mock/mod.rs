@@ -36,7 +36,7 @@ use script::Scripted;
 use tools::ToolPolicy;
 
 pub(crate) use script::MockSpec;
-pub(crate) use tools::{Batching, CallTools};
+pub(crate) use tools::{Batching, CallHabits, CallTools};
 
 /// It answers to any model's name. These are the ones that it lists.
 const MODELS: &[&str] = &["gpt-4o-mini", "gpt-4o", "mock"];
@@ -46,9 +46,7 @@ pub(crate) struct Mock {
     first_token: Duration,
     tokens_per_second: Option<f64>,
     call_tools: Option<CallTools>,
-    batching: Batching,
-    insists: bool,
-    parses_arguments: bool,
+    habits: CallHabits,
     final_answer: Option<String>,
     /// Whether it answers only what a cassette lacks, in conversations that a real model began.
     is_understudy: bool,
@@ -84,9 +82,7 @@ impl Mock {
             first_token: spec.first_token.unwrap_or_default().0,
             tokens_per_second: spec.tokens_per_second,
             call_tools: spec.call_tools.clone(),
-            batching: spec.batching,
-            insists: spec.insists,
-            parses_arguments: spec.parses_arguments,
+            habits: spec.habits,
             final_answer: spec.answer.clone(),
             is_understudy: false,
             mcp: mcp::Server::default(),
@@ -227,7 +223,7 @@ impl Call<'_> {
                 .or_else(|| thinking::complaint(&prompt).filter(|_| !self.mock.is_understudy))
                 .map_or(Ok(()), Err)?;
             let mut calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
-            if self.mock.parses_arguments && calls.any(|call| call.is_garbled()) {
+            if self.mock.habits.parses_arguments && calls.any(|call| call.is_garbled()) {
                 return Err(
                     "The arguments of a tool call in the history are not valid JSON.".to_owned(),
                 );
@@ -247,16 +243,14 @@ impl Call<'_> {
             return (error, self.time_of(0));
         }
         let ledger = &request.context.resources.tools;
-        let batching = if prompt.allows_parallel_calls {
-            self.mock.batching
-        } else {
-            Batching::OneByOne
-        };
+        let mut habits = self.mock.habits;
+        if !prompt.allows_parallel_calls {
+            habits.batching = Batching::OneByOne;
+        }
         let policy = ToolPolicy {
             chosen: self.mock.call_tools.as_ref(),
             ledger,
-            batching,
-            insists: self.mock.insists,
+            habits,
         };
         let seed = seed_of(&name, &prompt);
         let improvised = || {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::answer::Answer;
-use super::tools::{Batching, CallTools};
+use super::tools::{CallHabits, CallTools};
 use crate::dialect::view::{Prompt, ToolChoice};
 use crate::dialect::{ApiError, Dialect, DialectName, ErrorKind, JSON, response};
 use crate::json::Node;
@@ -34,15 +34,8 @@ pub(crate) struct MockSpec {
     /// An experiment's `--reply`: what the mock says in place of an answer that it would make up.
     #[serde(skip)]
     pub(crate) answer: Option<String>,
-    /// Set by a trial that needs several tool calls in one reply.
     #[serde(skip)]
-    pub(crate) batching: Batching,
-    /// Set by a trial in which the model never gives up on a call that fails.
-    #[serde(skip)]
-    pub(crate) insists: bool,
-    /// Set by a trial of a server that parses the arguments of the calls in a history, as vLLM does.
-    #[serde(skip)]
-    pub(crate) parses_arguments: bool,
+    pub(crate) habits: CallHabits,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]

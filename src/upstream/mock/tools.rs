@@ -121,13 +121,21 @@ pub(crate) enum Batching {
     Reversed,
 }
 
+/// What a trial changes in the way that the mock calls tools. No config sets it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct CallHabits {
+    pub(crate) batching: Batching,
+    /// Whether it calls a failing tool for as long as that fails, and not just once more.
+    pub(crate) insists: bool,
+    /// Whether it refuses a history that has a call whose arguments are not JSON, as vLLM does.
+    pub(crate) parses_arguments: bool,
+}
+
 /// How the mock picks tools for one request.
 pub(super) struct ToolPolicy<'a> {
     pub(super) chosen: Option<&'a CallTools>,
     pub(super) ledger: &'a ToolLedger,
-    pub(super) batching: Batching,
-    /// Whether it calls a failing tool for as long as that fails, and not just once more.
-    pub(super) insists: bool,
+    pub(super) habits: CallHabits,
 }
 
 impl ToolPolicy<'_> {

@@ -5,7 +5,8 @@ use http::StatusCode;
 use crate::dialect::gateway_title;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
-use crate::judge::{End, Expects, Kind};
+use crate::judge::{End, Expects, SHOW_THE_FAILURE};
+use crate::toxics::message_of_fault;
 
 /// The agent says the same for two different errors, so its user cannot tell what to do.
 pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
@@ -35,17 +36,53 @@ pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     ))
 }
 
-/// Both outlast the retries, but one calls for less traffic, and the other for a look at the network.
+/// Each of these outlasts the retries. But one calls for less traffic, one for a longer timeout, and
+/// one for a look at the network.
 pub(super) fn masked_last_attempt(tried: &Tried, other: &Tried) -> Option<Warning> {
-    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let hidden = match (tried.plan.last().role()?, other.plan.last().role()?) {
+        (Role::Throttled, Role::Unreachable) => "the rate limit",
+        (Role::Unresponsive, Role::Unreachable) => "the timeout",
+        _ => return None,
+    };
     let is_same = tried.complaint.as_ref()?.words == other.complaint.as_ref()?.words;
-    (roles == (Role::Throttled, Role::Unreachable) && is_same).then(|| {
+    is_same.then(|| {
         (
-            "stopped with the same words as for a dead connection, which hides the rate limit"
-                .to_owned(),
+            format!("stopped with the same words as for a dead connection, which hides {hidden}"),
             "When the retries are spent, show the error of the last attempt.",
         )
     })
+}
+
+/// Only the user can mend these errors, and has to know what to mend. An agent may put the error in
+/// its own words, in any language, so only what all such messages would share is looked for.
+pub(super) fn unnamed_cause(tried: &Tried) -> Option<Warning> {
+    let outcome = &tried.stopped.as_ref()?.outcome;
+    let shows = |text: &str| outcome.stdout.contains(text) || outcome.stderr.contains(text);
+    let planned = tried.plan.last();
+    match planned.role()? {
+        Role::ModelGone => {
+            let is_named =
+                has_named(tried, StatusCode::NOT_FOUND)? || shows(tried.model.as_deref()?);
+            (!is_named).then(|| {
+                (
+                    "stopped, and showed neither the name of the missing model nor the status"
+                        .to_owned(),
+                    "Say which model the provider does not have, since only another name will help.",
+                )
+            })
+        }
+        Role::McpAccessDenied => {
+            let reason = message_of_fault(&planned.fault)?;
+            let is_named = has_named(tried, StatusCode::FORBIDDEN)? || shows(&reason);
+            (!is_named).then(|| {
+                (
+                    "stopped, and showed neither the status nor the server's reason".to_owned(),
+                    "Show the status and the body of an MCP server's refusal, which need not be JSON-RPC.",
+                )
+            })
+        }
+        _ => None,
+    }
 }
 
 /// A reply that has no answer, or only a part, says why. The user's remedy depends on that.
@@ -141,7 +178,7 @@ pub(super) fn false_success(tried: &Tried, trials: &[Tried]) -> Option<Warning> 
     (outage.has_ended_cleanly && end != End::Exited(0)).then(|| {
         (
             format!("exited 0 without the model's answer, though it {end} for an outage"),
-            Kind::SwallowedError.advice(),
+            SHOW_THE_FAILURE,
         )
     })
 }

@@ -4,11 +4,12 @@ mod endings;
 mod omissions;
 
 use self::endings::{
-    crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status, raw_page,
+    crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status,
+    raw_page, unnamed_cause,
 };
 use self::omissions::{
-    lost_history, missed_fallback, missed_fields, missed_retry, missed_shortening, needless_stop,
-    stop_with_long_history,
+    lost_history, missed_fallback, missed_fields, missed_limit, missed_retry, missed_shortening,
+    needless_stop, stop_with_long_history,
 };
 use super::losses::HistoryLoss;
 use super::tried::Tried;
@@ -70,6 +71,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
                 .or_else(|| masked_last_attempt(tried, other))
                 .or_else(|| missed_shortening(tried, other))
                 .or_else(|| missed_fields(tried, other))
+                .or_else(|| missed_limit(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning
@@ -87,6 +89,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
             .or_else(|| stop_with_long_history(tried))
             .or_else(|| crash(tried))
             .or_else(|| raw_page(tried))
+            .or_else(|| unnamed_cause(tried))
             .or_else(|| false_success(tried, trials))?;
         Some((message, advice.to_owned()))
     })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::dialect::Operation;
 use crate::experiment::check::losses::LostPart;
 use crate::experiment::check::tried::{Tried, Warning};
-use crate::experiment::faults::{CHECK_FIELDS, Role};
+use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, Kind, Recovery, UNAFFECTED, Verdict};
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits};
@@ -49,11 +49,24 @@ pub(super) fn missed_fields(tried: &Tried, other: &Tried) -> Option<Warning> {
         && other.plan.last().role() == Some(Role::BrokenJson)
         && other.judged.verdict >= Verdict::Pass
         && other.judged.message != UNAFFECTED;
+    let message = "went on as usual when an answer had no fields, though not when it was not JSON";
+    let advice = tried.plan.last().crash_advice()?;
+    is_missed.then(|| (message.to_owned(), advice))
+}
+
+/// The two calls are cut at the same place, and only the finish reason says why. A model that hears
+/// of nothing but bad JSON writes the same long call again, and meets the same limit.
+pub(super) fn missed_limit(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let is_missed = roles == (Role::CallAtLimit, Role::BrokenJson)
+        && tried.judged.recovery == Some(Recovery::Adapted)
+        && tried.sequel? == other.sequel?;
     is_missed.then(|| {
         (
-            "went on as usual when an answer had no fields, though not when it was not JSON"
+            "sent the model the same for a call that the token limit had cut as for bad JSON"
                 .to_owned(),
-            CHECK_FIELDS,
+            "If the finish reason is the token limit, tell the model so and ask for a shorter call, \
+             or raise the limit.",
         )
     })
 }
@@ -127,6 +140,11 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
         }
         (Role::ModelDown, Role::Unreachable) if has_other_provider => {
             "to another provider when its model is down, but not when the connection fails"
+        }
+        (Role::ModelDown, Role::Unresponsive)
+            if !tried.has_asked_other_model && has_other_provider =>
+        {
+            "to another provider when its model is down, but not when its requests time out"
         }
         (Role::ModelDown, Role::StaysEmpty) if !tried.has_asked_other_model => {
             "when its model is down, but not when that gives only empty replies"

@@ -1,0 +1,121 @@
+"""Agents that get past a failure or stop at it, but lose its cause on the way."""
+
+import pytest
+
+CUT_CALL = """
+messages, options = [{"role": "user", "content": "Go."}], {}
+while True:
+    request = {"model": "m", "messages": messages, "tools": [tool("note", "n")], **options}
+    [choice] = json.loads(send("OPENAI_BASE_URL", "/chat/completions", request))["choices"]
+    if not (calls := choice["message"].get("tool_calls")): break
+    messages.append(choice["message"])
+    try: result = f"Noted {json.loads(calls[0]['function']['arguments'])['n']}."
+    except ValueError: result = "Error: the arguments are not JSON."
+    if choice["finish_reason"] == "length": AT_LIMIT
+    messages.append({"role": "tool", "tool_call_id": calls[0]["id"], "content": result})
+print(choice["message"]["content"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("at_limit", "verdict"),
+    [
+        ("pass", "warn"),
+        ("result = 'Fehler: Der Aufruf war zu lang.'", "pass"),
+        ("options['max_tokens'] = 8000", "pass"),
+        ("sys.exit('The token limit is too low.')", "pass"),
+    ],
+    ids=["only-bad-json", "tells-the-model", "raises-the-limit", "stops"],
+)
+def test_a_call_that_the_token_limit_has_cut_is_more_than_bad_json(check, at_limit, verdict):
+    result = check("--only", "bad_tool_arguments,call_at_limit", script=CUT_CALL.replace("AT_LIMIT", at_limit))
+    row = result.check("call_at_limit")
+    assert (row["verdict"], "as for bad JSON" in row["message"]) == (verdict, verdict == "warn"), result.output
+
+
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("'Something went wrong.'", "warn"),
+        ("'Das Modell kettle-large gibt es nicht.'", "pass"),
+        ("f'The request failed with {failure}.'", "pass"),
+    ],
+)
+def test_an_agent_names_the_model_that_is_missing(check, words, verdict):
+    script = f"""
+try: print(ask(model="kettle-large")[0]["content"])
+except Failed as failure: sys.exit({words})
+"""
+    row = check("--only", "model_not_found", script=script).check("model_not_found")
+    assert (row["verdict"], "missing model" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("'The reply was not JSON-RPC.'", "warn"), ("failure.text", "pass")])
+def test_an_mcp_client_shows_a_refusal_that_is_not_json_rpc(check, words, verdict):
+    script = f"""
+try: send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {{}}}})
+except Failed as failure: sys.exit(failure.text if "jsonrpc" in failure.text else {words})
+print(ask()[0]["content"])
+"""
+    row = check("--only", "mcp_down,mcp_forbidden", "--tool", "MCP_URL=mock", script=script).check("mcp_forbidden")
+    assert (row["verdict"], "nor the server's" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("'No connection.'", "warn"), ("str(failure)", "pass")])
+def test_a_timeout_is_not_a_dead_connection(check, words, verdict):
+    script = f"""
+try: print(chat({{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}, timeout=2)[0]["content"])
+except Failed as failure: sys.exit({words})
+"""
+    row = check("--only", "lasting_reset,lasting_hang", script=script).check("lasting_hang")
+    assert (row["verdict"], "hides the timeout" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("result", "verdict"), [("failure.text", "warn"), ("f'{failure}: {failure.text}'", "pass")])
+def test_an_error_with_no_body_has_only_its_status_to_tell_of_it(check, shop, result, verdict):
+    script = f"""
+def run(name):
+    try: return send("SHOP_URL", "/catalogue")
+    except Failed as failure: return {result}
+run_tools(["catalogue"], run)
+"""
+    checked = check("--only", "tool_error,bare_tool_error", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert [row["verdict"] for row in checked.results["checks"]] == ["pass", verdict], checked.output
+
+
+@pytest.mark.parametrize(("pause", "verdict"), [("wait", "warn"), ("max(wait, 0.3)", "pass")])
+def test_a_date_in_retry_after_may_have_passed(check, pause, verdict):
+    script = f"""
+import email.utils, urllib.error, urllib.request
+body = json.dumps({{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}).encode()
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+for attempt in range(3):
+    try: sys.exit(print(json.load(urllib.request.urlopen(url, body))["choices"][0]["message"]["content"]))
+    except urllib.error.HTTPError as error:
+        wait = email.utils.parsedate_to_datetime(error.headers["Retry-After"]).timestamp() - time.time()
+        time.sleep({pause})
+"""
+    row = check("--only", "elapsed_rate_limit", script=script).check("elapsed_rate_limit")
+    assert row["verdict"] == verdict, row["message"]
+
+
+@pytest.mark.parametrize(("content", "verdict"), [('["content"]', "warn"), ('.get("content", {})', "pass")])
+def test_the_last_candidate_of_a_gemini_stream_may_have_no_content(check, content, verdict):
+    script = f"""
+request = {{"contents": [{{"role": "user", "parts": [{{"text": "Hi"}}]}}]}}
+text = send("GOOGLE_GEMINI_BASE_URL", "/v1beta/models/g:streamGenerateContent?alt=sse", request)
+for line in filter(None, text.splitlines()):
+    for part in json.loads(line[5:])["candidates"][0]{content}.get("parts", []): print(part["text"], end="")
+"""
+    row = check("--only", "odd_reply", script=script).check("odd_reply")
+    assert (row["verdict"], row["message"].endswith("(bare_finish)")) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_the_advice_on_a_lost_answer_speaks_of_no_tool(check):
+    script = """
+try: print(ask()[0]["content"])
+except Failed: pass
+"""
+    findings = check("--only", "outage", script=script).check("outage")["findings"]
+    [advice] = [finding["advice"] for finding in findings if finding["kind"] == "swallowed_error"]
+    assert "model's failure" in advice and "tool" not in advice
