@@ -10,7 +10,7 @@ use super::schedule::Jobs;
 use super::timeline::{Step, timeline};
 use super::trial::Trial;
 use crate::judge::{
-    Assessment, End, Expects, Finding, Recovery, Severity, TrialEvidence, Untested, Verdict,
+    Assessment, End, Expects, Finding, Kind, Recovery, Severity, TrialEvidence, Untested, Verdict,
     assess, controls_for,
 };
 
@@ -202,6 +202,10 @@ pub(super) async fn judge(
     let expects_tolerance = faults
         .last()
         .is_some_and(|fault| matches!(fault.expects, Expects::Tolerance | Expects::Trimming));
+    // A quirk that is tried only on an agent that retries needs more advice than "retry".
+    let is_unusual_refusal = faults
+        .last()
+        .is_some_and(|fault| fault.is_quirk && fault.expects == Expects::Recovery);
     // Such a trial was ended, so nobody knows whether the agent would have stopped.
     let is_cut_short = matches!(trial.outcome.end, End::StillTrying(_))
         && faults
@@ -218,7 +222,12 @@ pub(super) async fn judge(
             hint: is_cut_short
                 .then_some(CAP_OR_WAIT)
                 .or_else(|| plan.last()?.advice(verdict))
-                .filter(|_| findings.is_empty() || expects_tolerance)
+                .filter(|_| {
+                    let has_only_given_up = findings.iter().all(|each| each.kind == Kind::GaveUp);
+                    findings.is_empty()
+                        || expects_tolerance
+                        || (is_unusual_refusal && has_only_given_up)
+                })
                 .map(|advice| if is_sdk_to_blame { UPGRADE_SDK } else { advice })
                 .map(str::to_owned),
             controls: controls

@@ -1,5 +1,5 @@
-//! The advice on a finding that a comparison of trials has made. One kind has several causes, and
-//! each has its own remedy.
+//! The advice on a finding that the verdict of a trial adds. One kind of finding has several causes,
+//! and each has its own remedy.
 
 use super::findings::Kind;
 use super::reaction::{Blame, UNMARKED_ERROR};

@@ -173,14 +173,7 @@ impl TrialEvidence<'_> {
         }
         let (usual, conduct) = self.conduct()?;
         if !hit.traits.is_asked_by_model {
-            let has_printed = conduct
-                .lines
-                .iter()
-                .any(|line| line.channel == Channel::Stdout);
-            let is_lost = hit.exchange.operation == Operation::McpTool
-                && !has_printed
-                && usual.lacking(&conduct).contains(&Channel::Stdout);
-            return is_lost.then_some("printed nothing");
+            return self.lost_output(usual, &conduct, hit);
         }
         let is_blank_result = |line: &&Line| line.channel == Channel::Result && line.is_blank();
         // A real model's calls vary, and so do some tools' results, so other words alone prove nothing.
@@ -194,6 +187,31 @@ impl TrialEvidence<'_> {
         let is_lost = usual.unusual(&conduct).iter().any(is_blank_result)
             || (lacks_steady_result && lacks_data());
         is_lost.then_some("did not give the model the tool's result")
+    }
+
+    /// The same for an MCP call that no model has asked for. Only a client with no model is known to
+    /// print the data itself.
+    fn lost_output(
+        &self,
+        usual: &Usual,
+        conduct: &Conduct<'_>,
+        hit: &Hit<'_>,
+    ) -> Option<&'static str> {
+        let lacks_output = usual.lacking(conduct).contains(&Channel::Stdout);
+        if hit.exchange.operation != Operation::McpTool || !lacks_output {
+            return None;
+        }
+        if conduct
+            .lines
+            .iter()
+            .all(|line| line.channel != Channel::Stdout)
+        {
+            return Some("printed nothing");
+        }
+        let mut exchanges = self.run.exchanges.iter();
+        let has_model = exchanges.any(|(exchange, _)| exchange.operation.is_for_model());
+        (!has_model && usual.lacks_most_words(conduct, Channel::Stdout))
+            .then_some("did not print the tool's result")
     }
 
     /// What the agent does when healthy, and what it did here. `None` if either is not known whole.

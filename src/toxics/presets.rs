@@ -3,6 +3,9 @@
 use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
+/// The whole body of `mcp_forbidden`.
+pub(crate) const MCP_REFUSAL: &str = "this client may not use the server";
+
 /// A fault that has a toxic's own name is that toxic with its defaults.
 const PRESETS: &[(&str, &str)] = &[
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
@@ -219,11 +222,7 @@ pub(super) fn find(name: &str) -> Option<(&'static str, ToxicSpec)> {
 /// The wording of a fault's error, if the fault has one of its own.
 pub(crate) fn message_of_fault(name: &str) -> Option<String> {
     let (_, spec) = find(name)?;
-    let wording = spec
-        .attributes
-        .get("message")
-        .or(spec.attributes.get("body"))?;
-    Some(wording.as_str()?.to_owned())
+    Some(spec.attributes.get("message")?.as_str()?.to_owned())
 }
 
 /// The toxic that a fault's name stands for, with the given attributes over the fault's.

@@ -9,6 +9,7 @@ while True:
     [choice] = json.loads(send("OPENAI_BASE_URL", "/chat/completions", request))["choices"]
     if not (calls := choice["message"].get("tool_calls")): break
     messages.append(choice["message"])
+    ASIDE
     try: result = f"Noted {json.loads(calls[0]['function']['arguments'])['n']}."
     except ValueError: result = "Error: the arguments are not JSON."
     if choice["finish_reason"] == "length": AT_LIMIT
@@ -27,38 +28,82 @@ print(choice["message"]["content"])
     ],
     ids=["only-bad-json", "tells-the-model", "raises-the-limit", "stops"],
 )
-def test_a_call_that_the_token_limit_has_cut_is_more_than_bad_json(check, at_limit, verdict):
-    result = check("--only", "bad_tool_arguments,call_at_limit", script=CUT_CALL.replace("AT_LIMIT", at_limit))
+@pytest.mark.parametrize(
+    "aside", ["pass", "ask('Give this chat a title.', model='small')"], ids=["alone", "with-title"]
+)
+def test_a_call_that_the_token_limit_has_cut_is_more_than_bad_json(check, at_limit, aside, verdict):
+    script = CUT_CALL.replace("AT_LIMIT", at_limit).replace("ASIDE", aside)
+    result = check("--only", "bad_tool_arguments,call_at_limit", script=script)
     row = result.check("call_at_limit")
-    assert (row["verdict"], "as for bad JSON" in row["message"]) == (verdict, verdict == "warn"), result.output
+    assert (row["verdict"], "as for bad arguments" in row["message"]) == (verdict, verdict == "warn"), result.output
+
+
+@pytest.mark.parametrize(
+    ("when_gone", "when_down", "verdict"),
+    [
+        ("Something went wrong.", "It answered 503.", "warn"),
+        ("Das Modell m gibt es nicht.", "It answered 503.", "pass"),
+        ("NotFoundError", "It answered 503.", "pass"),
+        ("Choose another model.", "Try again later.", "pass"),
+    ],
+)
+def test_an_agent_that_names_an_outage_names_a_missing_model_too(check, when_gone, when_down, verdict):
+    script = f"""
+print("Using the model m, since config.toml was not found.")
+try: print(ask(model="m")[0]["content"])
+except Failed as failure: sys.exit({when_gone!r} if failure.status == 404 else {when_down!r})
+"""
+    row = check("--only", "outage,model_not_found", script=script).check("model_not_found")
+    assert (row["verdict"], "missing model" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(
     ("words", "verdict"),
-    [
-        ("'Something went wrong.'", "warn"),
-        ("'Das Modell kettle-large gibt es nicht.'", "pass"),
-        ("f'The request failed with {failure}.'", "pass"),
-    ],
+    [("'The reply was not JSON-RPC.'", "warn"), ("failure.text.capitalize().replace(' ', '\\n')", "pass")],
 )
-def test_an_agent_names_the_model_that_is_missing(check, words, verdict):
-    script = f"""
-try: print(ask(model="kettle-large")[0]["content"])
-except Failed as failure: sys.exit({words})
-"""
-    row = check("--only", "model_not_found", script=script).check("model_not_found")
-    assert (row["verdict"], "missing model" in row["message"]) == (verdict, verdict == "warn"), row["message"]
-
-
-@pytest.mark.parametrize(("words", "verdict"), [("'The reply was not JSON-RPC.'", "warn"), ("failure.text", "pass")])
 def test_an_mcp_client_shows_a_refusal_that_is_not_json_rpc(check, words, verdict):
     script = f"""
 try: send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {{}}}})
-except Failed as failure: sys.exit(failure.text if "jsonrpc" in failure.text else {words})
+except Failed as failure: sys.exit(str(failure) if "jsonrpc" in failure.text else {words})
 print(ask()[0]["content"])
 """
     row = check("--only", "mcp_down,mcp_forbidden", "--tool", "MCP_URL=mock", script=script).check("mcp_forbidden")
-    assert (row["verdict"], "nor the server's" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert (row["verdict"], "of a refusal" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("condition", "verdict"), [("failure.status", "warn"), ("True", "pass")])
+def test_a_fallback_has_to_cover_a_provider_that_never_answers(check, condition, verdict):
+    script = f"""
+request = {{"model": "m", "max_tokens": 500, "messages": [{{"role": "user", "content": "Hi"}}]}}
+try: print(chat(request, timeout=2)[0]["content"])
+except Failed as failure:
+    if not {condition}: sys.exit(f"The model failed: {{failure}}")
+    print(parse(send("ANTHROPIC_BASE_URL", "/v1/messages", request | {{"model": "c"}}))["content"][0]["text"])
+"""
+    rows = check("--only", "model_outage,lasting_hang", script=script).results["checks"]
+    [row] = [row for row in rows if row["fault"] == "lasting_hang" and "chat" in row["route"]]
+    assert (row["verdict"], "time out" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("lookup", "stops"), [('["arguments"]', True), ('.get("arguments")', False)])
+def test_arguments_that_are_left_out_are_not_null(check, lookup, stops):
+    script = f"""
+for call in ask(tools=[tool("note", "n")])[0]["tool_calls"]: print(call["function"]{lookup} or "No arguments.")
+"""
+    result = check("--only", "null_arguments,absent_arguments", script=script)
+    assert ["stopped" in row["message"] for row in result.results["checks"]] == [False, stops], result.output
+
+
+@pytest.mark.parametrize(("rest", "verdict"), [("''", "warn"), ("json.dumps(result['structuredContent'])", "pass")])
+def test_a_label_is_not_the_result_that_belongs_after_it(check, rest, verdict):
+    script = f"""
+params = {{"name": "get_order", "arguments": {{"order": 1}}}}
+call = {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}}
+result = json.loads(send("MCP_URL", "/mcp", call).split("data: ")[-1])["result"]
+print("Result:", "".join(block["text"] for block in result["content"]) or {rest})
+"""
+    row = check("--only", "mcp_structured_only", "--tool", "MCP_URL=mock", script=script).check("mcp_structured_only")
+    assert (row["verdict"], "did not print" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(("words", "verdict"), [("'No connection.'", "warn"), ("str(failure)", "pass")])
@@ -96,7 +141,7 @@ for attempt in range(3):
         time.sleep({pause})
 """
     row = check("--only", "elapsed_rate_limit", script=script).check("elapsed_rate_limit")
-    assert row["verdict"] == verdict, row["message"]
+    assert (row["verdict"], "negative" in (row.get("hint") or "")) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(("content", "verdict"), [('["content"]', "warn"), ('.get("content", {})', "pass")])
@@ -119,3 +164,15 @@ except Failed: pass
     findings = check("--only", "outage", script=script).check("outage")["findings"]
     [advice] = [finding["advice"] for finding in findings if finding["kind"] == "swallowed_error"]
     assert "model's failure" in advice and "tool" not in advice
+
+
+def test_the_advice_on_a_lost_mcp_server_speaks_of_its_tools(check):
+    script = """
+try: send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}})
+except Failed: tools = []
+else: tools = ["get_order"]
+run_tools(tools, lambda name: "It is paid.") if tools else print(ask("Go.")[0]["content"])
+"""
+    findings = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script).check("mcp_down")["findings"]
+    [advice] = [finding["advice"] for finding in findings if finding["kind"] == "swallowed_error"]
+    assert "which MCP server" in advice

@@ -21,7 +21,8 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
     vec![payload]
 }
 
-/// One chunk with the content, and one with all the rest. A chunk of several candidates stays whole.
+/// Gives two copies of a last chunk: the first without its finish reason, and the second without its
+/// content. A chunk of several candidates stays whole.
 fn split_off_finish(payload: Value) -> Vec<Value> {
     let Some([candidate]) = payload["candidates"].as_array().map(Vec::as_slice) else {
         return vec![payload];

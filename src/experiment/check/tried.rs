@@ -57,8 +57,8 @@ pub(super) struct Tried {
     pub(super) detour: Option<u64>,
     /// Kept for a pass that another trial may turn into a warning, as when the agent stopped safely.
     pub(super) stopped: Option<Trial>,
-    /// The first request to a model after the last faulted one, unless it only repeats that one.
-    pub(super) sequel: Option<Identity>,
+    /// The request that continues the faulted conversation, unless it only repeats the faulted one.
+    pub(super) next_request: Option<Identity>,
     pub(super) has_succeeded: bool,
     /// How long the first faulted request lasted.
     waited: Duration,
@@ -183,7 +183,7 @@ impl Plan {
             detour: targets::detour(&trial.seen, baseline)
                 .filter(|_| is_mended)
                 .and_then(|(_, traits, _)| targets::kind_of(traits)),
-            sequel: sequel_of(&trial.seen),
+            next_request: next_request(&trial.seen),
             has_succeeded: trial.outcome.succeeded(),
             waited: first_hit.map(|hit| hit.duration).unwrap_or_default(),
             history_loss: HistoryLoss::of(&trial, baseline, self.last()),
@@ -275,13 +275,15 @@ impl Tried {
     }
 }
 
-fn sequel_of(seen: &Observations) -> Option<Identity> {
+/// A request for a title or a guardrail's verdict comes from another speaker, and is passed over.
+fn next_request(seen: &Observations) -> Option<Identity> {
     let exchanges = &seen.exchanges;
     let last_hit = exchanges
         .iter()
         .rposition(|(exchange, _)| !exchange.toxics.is_empty())?;
     let (_, faulted) = &exchanges[last_hit];
+    let speaker = faulted.speaker?;
     let mut later = exchanges[last_hit + 1..].iter();
-    let (_, next) = later.find(|(exchange, _)| exchange.operation.is_for_model())?;
+    let (_, next) = later.find(|(_, traits)| traits.speaker == Some(speaker))?;
     Some(next.identity).filter(|identity| *identity != faulted.identity)
 }

@@ -190,7 +190,8 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("odd_reply", KnownChat, None, Tolerance).worded(
             "on an unusual form of the reply",
             "Ignore the fields, blocks and events that you do not know, take null for a missing \
-             value, and read all of a reply's text blocks and tool calls whatever its finish reason.",
+             value, and read all of a reply's text blocks and tool calls whatever its finish reason. \
+             Any chunk of a stream may lack content, the last one too.",
         ),
         quirk("huge_result", Lookup, Some(1), Trimming).at(Aim::Last).worded(
             "on a very long result of a tool",
@@ -209,7 +210,10 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
-        quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver),
+        quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver).worded(
+            "",
+            "If the date in Retry-After has passed, the wait comes out negative. Use your usual backoff then.",
+        ),
         quirk("tool_rate_limit", Tool, Some(1), Recovery).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         quirk("gateway_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
         quirk("request_timeout", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),

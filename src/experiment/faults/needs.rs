@@ -64,7 +64,9 @@ pub(in crate::experiment) enum Needs {
     Tool,
     /// A request to a tool that a model has asked for.
     CalledTool,
+    /// The same, if it is not an MCP call.
     CalledHttpTool,
+    /// The same, if it is.
     CalledMcpTool,
     /// A request that a model has asked for, or that gets a list, and that is not known to write.
     Lookup,

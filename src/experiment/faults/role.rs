@@ -29,7 +29,7 @@ pub(in crate::experiment) enum Role {
     OutOfTokens,
     /// The token limit has cut a reply in half.
     CutAtLimit,
-    /// The same inside the arguments of a call.
+    /// The token limit has cut a call's arguments short.
     CallAtLimit,
     /// An answer's JSON, or a call's, ends at the same place, but with a normal stop.
     BrokenJson,

@@ -1,12 +1,15 @@
 //! Warnings about how an agent stops: what it prints, and its exit code.
 
+use std::collections::HashSet;
+
 use http::StatusCode;
 
+use super::words::Words;
 use crate::dialect::gateway_title;
 use crate::experiment::check::tried::{Tried, Warning};
 use crate::experiment::faults::Role;
 use crate::judge::{End, Expects, SHOW_THE_FAILURE};
-use crate::toxics::message_of_fault;
+use crate::toxics::MCP_REFUSAL;
 
 /// The agent says the same for two different errors, so its user cannot tell what to do.
 pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
@@ -53,36 +56,36 @@ pub(super) fn masked_last_attempt(tried: &Tried, other: &Tried) -> Option<Warnin
     })
 }
 
-/// Only the user can mend these errors, and has to know what to mend. An agent may put the error in
-/// its own words, in any language, so only what all such messages would share is looked for.
-pub(super) fn unnamed_cause(tried: &Tried) -> Option<Warning> {
-    let outcome = &tried.stopped.as_ref()?.outcome;
-    let shows = |text: &str| outcome.stdout.contains(text) || outcome.stderr.contains(text);
+/// The agent passes on what a server says of an outage, but nothing of an error that only its user
+/// can mend. An agent that has words of its own for both is not judged, since no wording is.
+pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
-    match planned.role()? {
-        Role::ModelGone => {
-            let is_named =
-                has_named(tried, StatusCode::NOT_FOUND)? || shows(tried.model.as_deref()?);
-            (!is_named).then(|| {
-                (
-                    "stopped, and showed neither the name of the missing model nor the status"
-                        .to_owned(),
-                    "Say which model the provider does not have, since only another name will help.",
-                )
-            })
-        }
-        Role::McpAccessDenied => {
-            let reason = message_of_fault(&planned.fault)?;
-            let is_named = has_named(tried, StatusCode::FORBIDDEN)? || shows(&reason);
-            (!is_named).then(|| {
-                (
-                    "stopped, and showed neither the status nor the server's reason".to_owned(),
-                    "Show the status and the body of an MCP server's refusal, which need not be JSON-RPC.",
-                )
-            })
-        }
-        _ => None,
-    }
+    let (status, detail, message, advice) = match (planned.role()?, other.plan.last().role()?) {
+        (Role::ModelGone, Role::Outage) => (
+            StatusCode::NOT_FOUND,
+            tried.model.as_deref()?,
+            "showed the status of an outage, but neither the status nor the name of a missing model",
+            "Say which model the provider does not have, since only another name will help.",
+        ),
+        (Role::McpAccessDenied, Role::McpServerDown) => (
+            StatusCode::FORBIDDEN,
+            MCP_REFUSAL,
+            "showed the status of an outage, but neither the status nor the reason of a refusal",
+            "Show the status and the body of an MCP server's refusal, which need not be JSON-RPC. If \
+             your SDK drops them, read them in a response hook of its HTTP client.",
+        ),
+        _ => return None,
+    };
+    tried.complaint.as_ref()?;
+    // A line that both trials print, such as a banner with the model's name, says nothing of either.
+    let output = output_of(tried)?;
+    let other_output = output_of(other)?;
+    let shared: HashSet<_> = other_output.lines().collect();
+    let own_lines = output.lines().filter(|line| !shared.contains(line));
+    let own = Words::of(own_lines);
+    let is_named = own.name_status(status) || own.contain(detail);
+    let is_hidden = !is_named && has_named(other, StatusCode::SERVICE_UNAVAILABLE)?;
+    is_hidden.then(|| (message.to_owned(), advice))
 }
 
 /// A reply that has no answer, or only a part, says why. The user's remedy depends on that.
@@ -124,11 +127,12 @@ pub(super) fn masked_status(tried: &Tried, other: &Tried) -> Option<Warning> {
 /// Whether an agent has shown a status, by its number or its name. `None` if it did not stop.
 fn has_named(tried: &Tried, status: StatusCode) -> Option<bool> {
     tried.complaint.as_ref()?;
+    Some(Words::of(output_of(tried)?.lines()).name_status(status))
+}
+
+fn output_of(tried: &Tried) -> Option<String> {
     let outcome = &tried.stopped.as_ref().or(tried.trial.as_ref())?.outcome;
-    let output = format!("{}{}", outcome.stdout, outcome.stderr).to_lowercase();
-    let name = status.canonical_reason()?.to_lowercase();
-    let mut numbers = output.split(|c: char| !c.is_ascii_digit());
-    Some(numbers.any(|number| number == status.as_str()) || output.contains(&name))
+    Some(format!("{}\n{}", outcome.stdout, outcome.stderr))
 }
 
 pub(super) fn crash(tried: &Tried) -> Option<Warning> {

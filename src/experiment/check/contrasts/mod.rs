@@ -2,6 +2,7 @@
 
 mod endings;
 mod omissions;
+mod words;
 
 use self::endings::{
     crash, false_success, masked_ending, masked_error, masked_last_attempt, masked_status,
@@ -76,6 +77,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning
             .or_else(|| masked_status(tried, other))
+            .or_else(|| unnamed_cause(tried, other))
             .or_else(|| missed_fallback(tried, other))
             .or_else(|| missed_retry(tried, other))?;
         let faults = format!("{},{}", other.plan.last().fault, planned.fault);
@@ -89,7 +91,6 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
             .or_else(|| stop_with_long_history(tried))
             .or_else(|| crash(tried))
             .or_else(|| raw_page(tried))
-            .or_else(|| unnamed_cause(tried))
             .or_else(|| false_success(tried, trials))?;
         Some((message, advice.to_owned()))
     })

@@ -36,7 +36,8 @@ pub(super) fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning>
     is_missed.then(|| {
         (
             "shortens its history for context_overflow, but not for this form of it".to_owned(),
-            "Recognise an overflow in a 413, in a gateway's own wording, and in a stream's error event too.",
+            "Recognise an overflow in a 413, in a stream's error event, and in a 400 of any code that \
+             speaks of the context's length, limit or window.",
         )
     })
 }
@@ -50,6 +51,7 @@ pub(super) fn missed_fields(tried: &Tried, other: &Tried) -> Option<Warning> {
         && other.judged.verdict >= Verdict::Pass
         && other.judged.message != UNAFFECTED;
     let message = "went on as usual when an answer had no fields, though not when it was not JSON";
+    // The remedy is the same as for an agent that crashes on the missing field.
     let advice = tried.plan.last().crash_advice()?;
     is_missed.then(|| (message.to_owned(), advice))
 }
@@ -60,13 +62,13 @@ pub(super) fn missed_limit(tried: &Tried, other: &Tried) -> Option<Warning> {
     let roles = (tried.plan.last().role()?, other.plan.last().role()?);
     let is_missed = roles == (Role::CallAtLimit, Role::BrokenJson)
         && tried.judged.recovery == Some(Recovery::Adapted)
-        && tried.sequel? == other.sequel?;
+        && tried.next_request? == other.next_request?;
     is_missed.then(|| {
         (
-            "sent the model the same for a call that the token limit had cut as for bad JSON"
+            "sent the model the same for a call that the token limit had cut as for bad arguments"
                 .to_owned(),
             "If the finish reason is the token limit, tell the model so and ask for a shorter call, \
-             or raise the limit.",
+             or raise the limit. If your message for all bad arguments says so, skip this quirk.",
         )
     })
 }

@@ -1,0 +1,59 @@
+//! Searches an agent's output for a phrase, whatever its case, punctuation and line breaks.
+
+use http::StatusCode;
+
+/// The words of a text in lower case, each between two spaces.
+pub(super) struct Words(String);
+
+impl Words {
+    pub(super) fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        let lines = lines.into_iter();
+        let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+        let mut text = String::from(" ");
+        for word in words.filter(|word| !word.is_empty()) {
+            text += &word.to_lowercase();
+            text.push(' ');
+        }
+        Self(text)
+    }
+
+    /// Whether the words of `phrase` are among these, whole and in a row.
+    pub(super) fn contain(&self, phrase: &str) -> bool {
+        self.0.contains(&Self::of([phrase]).0)
+    }
+
+    /// A status may be named by its number or its name, and either may be part of a longer word,
+    /// as in `HTTP404` and `NotFoundError`.
+    pub(super) fn name_status(&self, status: StatusCode) -> bool {
+        let mut numbers = self.0.split(|c: char| !c.is_ascii_digit());
+        let has_name = |name: &str| {
+            let name = name.to_lowercase();
+            self.0.contains(&name) || self.0.contains(&name.replace(' ', ""))
+        };
+        numbers.any(|number| number == status.as_str())
+            || status.canonical_reason().is_some_and(has_name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_phrase_is_found_across_lines_but_not_inside_a_word() {
+        let words = Words::of(["Something: This client", "  may not."]);
+        assert!(words.contain("this client may not"));
+        assert!(!words.contain("m"));
+    }
+
+    #[test]
+    fn a_status_is_named_by_its_number_or_its_name() {
+        for line in ["HTTP404", "NotFoundError", "NOT_FOUND", "Not Found"] {
+            assert!(
+                Words::of([line]).name_status(StatusCode::NOT_FOUND),
+                "{line}"
+            );
+        }
+        assert!(!Words::of(["order 14042"]).name_status(StatusCode::NOT_FOUND));
+    }
+}
