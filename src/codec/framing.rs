@@ -139,11 +139,17 @@ pub(crate) fn for_each_payload(body: &[u8], framing: Option<Framing>, mut each: 
         return each(body);
     };
     // The body has been cut to a size already, so no event needs a cap.
-    let _ = Framer::new(framing.codec(), usize::MAX).push(body, |event| {
+    let mut framer = Framer::new(framing.codec(), usize::MAX);
+    let mut on_event = |event: RawEvent<'_>| {
         if let Some(payload) = event.payload() {
             each(&payload);
         }
-    });
+    };
+    let is_readable = framer.push(body, &mut on_event).is_ok();
+    // A CR ends a line by itself. So a client may have had the last event, and left before the LF.
+    if is_readable && matches!(framing, Framing::Sse) && body.ends_with(b"\r") {
+        let _ = framer.push(b"\n", on_event);
+    }
 }
 
 #[cfg(test)]
@@ -163,6 +169,15 @@ mod tests {
                 .unwrap();
         }
         (events, framer.rest())
+    }
+
+    #[test]
+    fn a_kept_stream_needs_no_lf_after_its_last_cr() {
+        for (body, count) in [("data: a\r\n\r", 1), ("data: a\r", 0), ("data: a\r\r", 1)] {
+            let mut payloads = 0;
+            for_each_payload(body.as_bytes(), Some(Framing::Sse), |_| payloads += 1);
+            assert_eq!(payloads, count, "{body:?}");
+        }
     }
 
     #[test]

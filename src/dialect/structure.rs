@@ -52,6 +52,8 @@ pub(crate) enum Ending {
     Absent,
     /// The same, and the reply says that a filter has refused the prompt.
     BlockedPrompt,
+    /// The provider has withheld an answer that repeats a source too closely.
+    Recitation,
 }
 
 /// What a dialect remembers from one event to the next.

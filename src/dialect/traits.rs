@@ -122,7 +122,7 @@ pub(crate) trait ModelDialect: ReplyDialect {
 
     /// The endings that its replies have no way to tell of.
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::BlockedPrompt]
+        &[Ending::BlockedPrompt, Ending::Recitation]
     }
 
     /// Whether a stream tells its calls apart only by a number, which a server can get wrong.

@@ -5,6 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use super::conduct::{is_number, tokenize};
 use super::content::{Content, Turn};
 use super::conversation::{question, steady_hash};
+use super::summaries::SummaryTracker;
 use super::text::unescaped;
 use crate::dialect::Operation;
 use crate::dialect::view::Role;
@@ -13,7 +14,7 @@ use crate::traffic::{Exchange, Omissions, Outcome};
 /// A system prompt is known by this many of its words.
 const MAX_WORDS: usize = 256;
 /// This many of the latest answers of a history are looked for, and as many of the run.
-const MAX_ANSWERS: usize = 64;
+pub(super) const MAX_ANSWERS: usize = 64;
 /// An answer is known by this many of its first words.
 const START_WORDS: usize = 4;
 
@@ -24,6 +25,7 @@ pub(super) struct BriefingTracker {
     failed: Option<Briefing>,
     /// The starts of the run's latest answers, one of which may be a summary of a history.
     answers: VecDeque<String>,
+    summaries: SummaryTracker,
 }
 
 /// What a request had. An agent may fold any of it into another turn, so it is looked for by its
@@ -46,6 +48,7 @@ impl BriefingTracker {
         if exchange.operation != Operation::Chat || content.turns.is_empty() {
             return omissions;
         }
+        omissions.history = self.summaries.hear(exchange, content);
         if exchange.outcome != Outcome::Ok {
             if !exchange.toxics.is_empty() {
                 self.failed = Some(Briefing::of(content));
@@ -126,20 +129,22 @@ fn system_prompt_of(content: &Content) -> Option<u64> {
     (first.role == Role::System).then(|| steady_hash(&first.text))
 }
 
-fn words_of<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> impl Iterator<Item = String> {
+pub(super) fn words_of<'a>(
+    turns: impl IntoIterator<Item = &'a Turn>,
+) -> impl Iterator<Item = String> {
     let turns = turns.into_iter();
     turns.flat_map(|turn| tokenize(&unescaped(&turn.text)))
 }
 
 /// Only the first line counts, since a line break may be escaped in any language's way.
-fn start_of(answer: &str) -> Option<String> {
+pub(super) fn start_of(answer: &str) -> Option<String> {
     let mut lines = answer.lines().map(|line| tokenize(&unescaped(line)));
     let words = lines.find(|words| !words.is_empty())?;
     Some(spaced(words.into_iter().take(START_WORDS)))
 }
 
 /// Each word has a space on both sides, so that one such text is in another only as whole words.
-fn spaced(words: impl Iterator<Item = String>) -> String {
+pub(super) fn spaced(words: impl Iterator<Item = String>) -> String {
     let mut text = String::from(" ");
     for word in words {
         text += &word;

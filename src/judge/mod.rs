@@ -26,6 +26,7 @@ mod rules;
 mod spec;
 mod special_cases;
 mod state;
+mod summaries;
 #[cfg(test)]
 mod tests;
 mod text;

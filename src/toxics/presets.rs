@@ -129,6 +129,8 @@ const PRESETS: &[(&str, &str)] = &[
     ("unfinished_json", "bad_completion:mode=unfinished"),
     ("white_space_reply", "bad_completion:mode=white_space"),
     ("blocked_prompt", "bad_completion:mode=blocked_prompt"),
+    ("recitation", "bad_completion:mode=recitation"),
+    ("empty_body", "malformed_json:mode=empty"),
     ("mcp_html", "mcp_fault:mode=html_page"),
     (
         "reserve_overflow",
@@ -188,6 +190,14 @@ const PRESETS: &[(&str, &str)] = &[
     (
         "window_overflow",
         r#"error:status=400,body={"error":{"code":"invalid_request_body","message":"Your input exceeds the context window of this model. Please adjust your input and try again."}}"#,
+    ),
+    (
+        "rate_overflow",
+        r#"error:status=413,body={"error":{"code":"rate_limit_exceeded","type":"tokens","message":"Request too large for this model on tokens per minute (TPM): Limit 8000, Requested 9512, please reduce your message size and try again."}}"#,
+    ),
+    (
+        "lasting_prose_answer",
+        "set_answer:text=I could not find enough information to fill in all of that.",
     ),
     ("lasting_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_rate_limit", "model_outage:kind=rate_limit"),

@@ -250,7 +250,8 @@ impl Traits {
     }
 }
 
-/// What a request that was answered lacks of the latest one that failed.
+/// What a request that was answered lacks of an earlier one: of the latest that failed, unless a
+/// field says otherwise.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Omissions {
     /// It has the same system prompt, but ends at an earlier question or has none.
@@ -261,6 +262,16 @@ pub(crate) struct Omissions {
     pub(crate) answers: bool,
     /// It has the same question, and lacks neither of those.
     pub(crate) nothing: bool,
+    pub(crate) history: Option<DroppedHistory>,
+}
+
+/// A request has neither the question nor the earlier answers of the request before it.
+#[derive(Clone, Copy)]
+pub(crate) struct DroppedHistory {
+    /// The hash of that question, as in [`Traits::last_question`].
+    pub(crate) question: u64,
+    /// Whether it has the answer to that question in their place.
+    pub(crate) is_summarised: bool,
 }
 
 /// Events of a stream at which a fault may break it. Each is a number from 1.

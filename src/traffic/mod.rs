@@ -53,8 +53,8 @@ pub(crate) use effect::{
     Applied, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Refusal, Skip, Skipped,
 };
 pub(crate) use event::{
-    AgentExit, Attempt, Bodies, Commit, Event, Finished, HeldRequest, IntendedWait, Landmarks,
-    Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
+    AgentExit, Attempt, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest, IntendedWait,
+    Landmarks, Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{reply_headers, retry_after};

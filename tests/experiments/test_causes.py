@@ -176,3 +176,27 @@ run_tools(tools, lambda name: "It is paid.") if tools else print(ask("Go.")[0]["
     findings = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script).check("mcp_down")["findings"]
     [advice] = [finding["advice"] for finding in findings if finding["kind"] == "swallowed_error"]
     assert "which MCP server" in advice
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("Internal failure.", "warn"), ("You are rate-limited.", "pass")])
+def test_an_agent_that_names_an_outage_names_a_rate_limit_too(check, words, verdict):
+    script = f"""
+try: print(ask()[0]["content"])
+except Failed as failure: sys.exit({words!r} if failure.status == 429 else str(failure))
+"""
+    row = check("--only", "outage,lasting_rate_limit", script=script).check("lasting_rate_limit")
+    assert (row["verdict"], "of a rate limit" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("count", "verdict"), [(".get('cached_tokens', 0)", "warn"), (".get('cached_tokens') or 0", "pass")]
+)
+def test_a_count_in_the_details_of_usage_may_be_null(check, count, verdict):
+    script = f"""
+request = {{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}
+reply = parse(send("OPENAI_BASE_URL", "/chat/completions", request))
+cached = (reply["usage"].get("prompt_tokens_details") or {{}}){count}
+print(reply["choices"][0]["message"]["content"], "Some were cached." if cached > 0 else "")
+"""
+    row = check("--only", "odd_reply", script=script).check("odd_reply")
+    assert (row["verdict"], row["message"].endswith("(null_fields)")) == (verdict, verdict == "warn"), row["message"]

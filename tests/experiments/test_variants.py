@@ -533,9 +533,9 @@ print(message["content"])
     [(["context_length_exceeded"], "warn"), (["context_length", "context length", "context window", "413"], "pass")],
 )
 def test_an_agent_that_shortens_its_history_has_to_know_a_gateways_refusal_too(check, signs, verdict):
-    faults = "context_overflow,request_too_large,gateway_overflow,window_overflow"
+    faults = "context_overflow,request_too_large,gateway_overflow,window_overflow,rate_overflow"
     result = check("--only", faults, script=f"SIGNS = {signs}" + SHORTENING)
-    assert [row["verdict"] for row in result.results["checks"]] == ["pass"] + [verdict] * 3, result.output
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass"] + [verdict] * 4, result.output
 
 
 RESTARTING = """

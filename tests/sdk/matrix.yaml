@@ -796,6 +796,11 @@
     # The test's own code takes the first of no candidates.
     gemini: TypeError
     mcp: skip not_chat
+"bad_completion:mode=recitation":
+  gives:
+    "*": skip not_in_dialect
+    gemini: {text: '', reason: RECITATION}
+    mcp: skip not_chat
 "bad_completion:mode=repeat":
   gives:
     "*": {text: Order 4417 costs 19.90 € in Zürich. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid. It is paid.}

@@ -96,7 +96,7 @@ fn conclude(message: &mut Value, plan: &StructuralEdit) {
         Ending::Calls => "tool_use",
         Ending::Length => "max_tokens",
         Ending::Abort => "model_context_window_exceeded",
-        Ending::Refusal | Ending::Filter | Ending::BlockedPrompt => "refusal",
+        Ending::Refusal | Ending::Filter | Ending::BlockedPrompt | Ending::Recitation => "refusal",
     }
     .into();
     if matches!(ending, Ending::Refusal | Ending::Filter) {

@@ -101,7 +101,7 @@ impl ModelDialect for Cohere {
     }
 
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Filter, Ending::BlockedPrompt]
+        &[Ending::Filter, Ending::BlockedPrompt, Ending::Recitation]
     }
 }
 

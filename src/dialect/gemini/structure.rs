@@ -44,6 +44,7 @@ pub(super) fn apply(
             candidate["finishReason"] = match ending {
                 Ending::Length => "MAX_TOKENS",
                 Ending::Filter => "SAFETY",
+                Ending::Recitation => "RECITATION",
                 Ending::Abort => "OTHER",
                 Ending::Calls if plan.drops_calls && plan.call.is_none() => {
                     "MALFORMED_FUNCTION_CALL"
@@ -52,7 +53,8 @@ pub(super) fn apply(
             }
             .into();
             // A candidate that a filter has stopped has no content at all.
-            if ending == Ending::Filter && candidate["content"]["parts"].is_null() {
+            let is_filtered = matches!(ending, Ending::Filter | Ending::Recitation);
+            if is_filtered && candidate["content"]["parts"].is_null() {
                 remove(candidate, "content");
             }
         }

@@ -108,7 +108,12 @@ impl ModelDialect for Interactions {
 
     /// What a filter stops is an error here.
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Filter, Ending::Abort, Ending::BlockedPrompt]
+        &[
+            Ending::Filter,
+            Ending::Abort,
+            Ending::BlockedPrompt,
+            Ending::Recitation,
+        ]
     }
 }
 

@@ -89,7 +89,12 @@ impl ModelDialect for Ollama {
     }
 
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Filter, Ending::Abort, Ending::BlockedPrompt]
+        &[
+            Ending::Filter,
+            Ending::Abort,
+            Ending::BlockedPrompt,
+            Ending::Recitation,
+        ]
     }
 }
 

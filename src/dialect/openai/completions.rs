@@ -145,7 +145,7 @@ impl ModelDialect for Completions {
     }
 
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Abort, Ending::BlockedPrompt]
+        &[Ending::Abort, Ending::BlockedPrompt, Ending::Recitation]
     }
 }
 

@@ -9,7 +9,7 @@ use crate::experiment::faults::Role;
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::trial::Trial;
 use crate::judge::Expects;
-use crate::traffic::{Exchange, Outcome, Traits};
+use crate::traffic::{DroppedHistory, Exchange, Outcome, Traits};
 
 /// What a conversation has lost after a fault.
 #[derive(Clone, Copy)]
@@ -29,6 +29,8 @@ pub(super) enum LostPart {
     EarlierQuestions,
     /// The system prompt.
     Instructions,
+    /// The turns that a failed request was to summarise.
+    Unsummarised,
 }
 
 impl HistoryLoss {
@@ -37,6 +39,7 @@ impl HistoryLoss {
     pub(super) fn of(trial: &Trial, baseline: &Baseline, fault: &PlannedFault) -> Option<Self> {
         let extras = Extras::of(trial, baseline);
         let is_model_down = fault.role() == Some(Role::ModelDown);
+        let has_failed = fault.expects().is_failure() && fault.expects() != Expects::Shortening;
         let is_passing = matches!(
             fault.expects(),
             Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
@@ -55,6 +58,10 @@ impl HistoryLoss {
                 lone_question(trial, baseline).filter(|_| is_passing),
             ),
             (LostPart::Instructions, without_instructions(trial, &extras)),
+            (
+                LostPart::Unsummarised,
+                without_summary(trial, baseline).filter(|_| has_failed),
+            ),
         ];
         let mut candidates = candidates.into_iter();
         candidates.find_map(|(part, request)| {
@@ -72,6 +79,7 @@ impl HistoryLoss {
             LostPart::AnswersForFallback => "the question that failed, but no earlier answer",
             LostPart::EarlierQuestions => "one question, where the healthy run's had several",
             LostPart::Instructions => "the question that failed, but no system prompt",
+            LostPart::Unsummarised => "neither the earlier turns nor a whole summary of them",
         };
         format!("request {} had {contents}", self.request)
     }
@@ -157,6 +165,27 @@ fn bare_fallback(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<
 fn without_instructions(trial: &Trial, extras: &Extras) -> Option<u64> {
     let (request, _) =
         last_tries(trial).find(|(_, traits)| traits.omits.instructions && extras.has(traits))?;
+    Some(request.id)
+}
+
+/// The request that lacks a history for which the healthy run sends a summary, and lacks that too.
+fn without_summary(trial: &Trial, baseline: &Baseline) -> Option<u64> {
+    let healthy = baseline.seen.exchanges.iter();
+    let dropped = healthy.filter_map(|(_, traits)| traits.omits.history);
+    let summarised: HashSet<_> = dropped
+        .filter(|history| history.is_summarised)
+        .map(|history| history.question)
+        .collect();
+    let exchanges = || trial.seen.exchanges.iter();
+    // An agent may send a request for a title before it tries the summary again.
+    let answered: HashSet<_> = exchanges()
+        .filter(is_answered)
+        .filter_map(|(_, traits)| traits.last_question)
+        .collect();
+    let is_lost = |history: DroppedHistory| {
+        summarised.contains(&history.question) && !answered.contains(&history.question)
+    };
+    let (request, _) = exchanges().find(|(_, traits)| traits.omits.history.is_some_and(is_lost))?;
     Some(request.id)
 }
 

@@ -20,7 +20,8 @@ pub(in crate::experiment) enum Needs {
     Refusable,
     /// A chat in a dialect that has a finish reason for a reply that the provider broke off.
     Abortable,
-    /// A chat in a dialect whose successful reply can say that the prompt was refused.
+    /// A chat in a dialect whose successful reply can say that the prompt was refused, or that the
+    /// answer recites a source.
     Screened,
     /// A chat request in one of the dialects that gateways and resellers offer.
     GatewayChat,

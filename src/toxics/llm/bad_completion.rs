@@ -50,6 +50,7 @@ enum Mode {
     Unfinished,
     WhiteSpace,
     BlockedPrompt,
+    Recitation,
     ReasoningOnly,
     Any,
 }
@@ -218,6 +219,7 @@ impl CompletionTransform for Spoiling {
                 ..instead(Ending::Stop)
             },
             Mode::BlockedPrompt => instead(Ending::BlockedPrompt),
+            Mode::Recitation => instead(Ending::Recitation),
             Mode::ContentFilter => instead(Ending::Filter),
             Mode::NoChoices => instead(Ending::Absent),
             Mode::Length => StructuralEdit {
@@ -249,9 +251,10 @@ impl CompletionTransform for Spoiling {
             | Mode::NoChoices
             | Mode::EmptyAtLimit
             | Mode::Aborted => Effect::Corrupted(Damage::MissingAnswer),
-            Mode::ContentFilter | Mode::FilteredHalfway | Mode::BlockedPrompt => {
-                Effect::Corrupted(Damage::Filtered)
-            }
+            Mode::ContentFilter
+            | Mode::FilteredHalfway
+            | Mode::BlockedPrompt
+            | Mode::Recitation => Effect::Corrupted(Damage::Filtered),
             _ => Effect::Corrupted(Damage::Content),
         };
         (effect, json!({"mode": self.mode}))

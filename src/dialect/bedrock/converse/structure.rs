@@ -79,7 +79,7 @@ fn conclude(payload: &mut Value, plan: &StructuralEdit) {
         Ending::Calls => "tool_use",
         Ending::Length => "max_tokens",
         Ending::Abort => "model_context_window_exceeded",
-        Ending::Filter | Ending::BlockedPrompt => "content_filtered",
+        Ending::Filter | Ending::BlockedPrompt | Ending::Recitation => "content_filtered",
     }
     .into();
 }

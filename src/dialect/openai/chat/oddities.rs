@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::dialect::oddity::{EXTRA_FIELD, Oddity, REMARK, THOUGHT};
-use crate::dialect::structure::{Progress, merge, objects_in, remove};
+use crate::dialect::structure::{Progress, merge, object_at, objects_in, remove};
 
 pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress) -> Vec<Value> {
     let key = if progress.is_stream {
@@ -19,6 +19,7 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
             }
         }
         Oddity::NullUsage => clear_counts(&mut payload),
+        Oddity::NullFields => clear_details(&mut payload),
         Oddity::ExtraEvent if progress.is_stream => return after_annotation(payload, progress),
         Oddity::Reasoning if progress.is_stream => return after_thought(payload, progress),
         _ => progress.mark_first_event(&mut payload, oddity),
@@ -137,8 +138,26 @@ fn without_nulls(mut object: Value) -> Value {
 
 fn clear_counts(payload: &mut Value) {
     let usage = payload.get_mut("usage").and_then(Value::as_object_mut);
-    for count in usage.into_iter().flat_map(|usage| usage.values_mut()) {
+    let members = usage.into_iter().flat_map(|usage| usage.values_mut());
+    // The details stay, so that this mode does not undo `null_fields` in a trial that has both.
+    for count in members.filter(|member| member.is_number()) {
         count.take();
+    }
+}
+
+/// Gateways list these counts for every provider, with null where the provider has none.
+fn clear_details(payload: &mut Value) {
+    let Some(usage) = payload.get_mut("usage").filter(|usage| usage.is_object()) else {
+        return;
+    };
+    for (details, count) in [
+        ("prompt_tokens_details", "cached_tokens"),
+        ("completion_tokens_details", "reasoning_tokens"),
+    ] {
+        let count = &mut object_at(usage, details)[count];
+        if *count == 0 {
+            count.take();
+        }
     }
 }
 

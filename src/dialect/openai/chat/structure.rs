@@ -143,7 +143,7 @@ fn finish_reason(ending: Ending) -> &'static str {
         Ending::Stop | Ending::Refusal | Ending::Absent => "stop",
         Ending::Calls => "tool_calls",
         Ending::Length => "length",
-        Ending::Filter | Ending::BlockedPrompt => "content_filter",
+        Ending::Filter | Ending::BlockedPrompt | Ending::Recitation => "content_filter",
         // OpenAI has no such reason, but OpenRouter and Mistral do.
         Ending::Abort => "error",
     }

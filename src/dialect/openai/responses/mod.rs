@@ -103,7 +103,7 @@ impl ModelDialect for Responses {
     }
 
     fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Abort, Ending::BlockedPrompt]
+        &[Ending::Abort, Ending::BlockedPrompt, Ending::Recitation]
     }
 }
 

@@ -56,8 +56,8 @@ pub(super) fn masked_last_attempt(tried: &Tried, other: &Tried) -> Option<Warnin
     })
 }
 
-/// The agent passes on what a server says of an outage, but nothing of an error that only its user
-/// can mend. An agent that has words of its own for both is not judged, since no wording is.
+/// The agent passes on what a server says of an outage, but nothing of an error that its user can
+/// mend. An agent that has words of its own for both is not judged, since no wording is.
 pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
     let (status, detail, message, advice) = match (planned.role()?, other.plan.last().role()?) {
@@ -66,6 +66,12 @@ pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
             tried.model.as_deref()?,
             "showed the status of an outage, but neither the status nor the name of a missing model",
             "Say which model the provider does not have, since only another name will help.",
+        ),
+        (Role::Throttled, Role::Outage) => (
+            StatusCode::TOO_MANY_REQUESTS,
+            "rate limit",
+            "showed the status of an outage, but neither the status nor the reason of a rate limit",
+            "Show a 429 as a rate limit, since less traffic will mend it.",
         ),
         (Role::McpAccessDenied, Role::McpServerDown) => (
             StatusCode::FORBIDDEN,

@@ -196,6 +196,11 @@ pub(super) fn lost_history(tried: &Tried) -> Option<Warning> {
             "went on, but asked its last question without the earlier ones in its history",
             "Keep the conversation's earlier turns through a retry, and through a call that failed.",
         ),
+        LostPart::Unsummarised => (
+            "got no whole summary of a history, but dropped that history all the same",
+            "Replace turns with their summary only once that has come whole, and is not blank. \
+             Until then keep the turns, or stop.",
+        ),
         LostPart::Instructions => (
             "asked its question again, but without its system prompt",
             "Keep the system prompt when you retry, shorten a history, or turn to another model.",

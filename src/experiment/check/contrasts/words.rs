@@ -17,21 +17,24 @@ impl Words {
         Self(text)
     }
 
-    /// Whether the words of `phrase` are among these, whole and in a row.
+    /// One word has to stand whole. Several may be inside other words, or be joined into one, as in
+    /// `rate limited` and `RateLimitError`.
     pub(super) fn contain(&self, phrase: &str) -> bool {
-        self.0.contains(&Self::of([phrase]).0)
+        let Self(whole) = Self::of([phrase]);
+        let inner = whole.trim();
+        if !inner.contains(' ') {
+            return self.0.contains(&whole);
+        }
+        self.0.contains(inner) || self.0.contains(&inner.replace(' ', ""))
     }
 
-    /// A status may be named by its number or its name, and either may be part of a longer word,
-    /// as in `HTTP404` and `NotFoundError`.
+    /// A status may be named by its number, as in `HTTP404`, or by its name.
     pub(super) fn name_status(&self, status: StatusCode) -> bool {
         let mut numbers = self.0.split(|c: char| !c.is_ascii_digit());
-        let has_name = |name: &str| {
-            let name = name.to_lowercase();
-            self.0.contains(&name) || self.0.contains(&name.replace(' ', ""))
-        };
         numbers.any(|number| number == status.as_str())
-            || status.canonical_reason().is_some_and(has_name)
+            || status
+                .canonical_reason()
+                .is_some_and(|name| self.contain(name))
     }
 }
 

@@ -1,0 +1,66 @@
+"""Agents that have a model summarise their older turns, and then send the summary in their place."""
+
+import pytest
+
+COMPACTING = """
+history = [{"role": "user", "content": "My order is 7."}, {"role": "assistant", "content": "Noted, order 7 is yours."}]
+def user(text): return {"role": "user", "content": text}
+def answer(messages, model):
+    [choice] = parse(send("OPENAI_BASE_URL", "/chat/completions", {"model": model, "messages": messages}))["choices"]
+    if choice["finish_reason"] != "stop" or not choice["message"]["content"]: raise Failed("no whole answer")
+    return choice["message"]["content"]
+try: history = [user("So far: " + answer(REQUEST, "small"))]
+except Failed as failure:
+    print("There is no summary:", failure, file=sys.stderr)
+    ON_FAILURE
+try: print(answer([*history, user("Where is my order?")], "large"))
+except Failed as failure: sys.exit(f"There is no answer: {failure}")
+"""
+REQUESTS = {
+    "turns": "[*history, user('Summarise this.')]",
+    "json": "[user('Summarise: ' + json.dumps(history))]",
+    "lines": "[user('Summarise:' + ''.join(f\"\\n{each['role'].title()}: {each['content']}\" for each in history))]",
+}
+
+
+def script_of(request, on_failure):
+    return COMPACTING.replace("REQUEST", request).replace("ON_FAILURE", on_failure)
+
+
+def loses_history(check, fault, script):
+    row = check("--only", fault, script=script).check(fault)
+    return "lost_history" in [finding["kind"] for finding in row["findings"]]
+
+
+@pytest.mark.parametrize("form", REQUESTS)
+@pytest.mark.parametrize(
+    ("on_failure", "is_lost"),
+    [
+        ("history = []", True),
+        ("history = [user('Some turns are missing.')]", True),
+        ("pass", False),
+        ("history = [user('So far: ' + json.dumps(history))]", False),
+        ("sys.exit(1)", False),
+    ],
+    ids=["drops", "leaves-a-note", "keeps", "keeps-as-text", "stops"],
+)
+def test_a_history_has_to_outlast_a_failed_summary(check, form, on_failure, is_lost):
+    assert loses_history(check, "token_limit", script_of(REQUESTS[form], on_failure)) == is_lost
+
+
+def test_a_summary_may_be_asked_for_again(check):
+    again = f"history = [user('So far: ' + answer({REQUESTS['turns']}, 'spare'))]"
+    assert not loses_history(check, "token_limit", script_of(REQUESTS["turns"], again))
+
+
+def test_a_summary_may_be_asked_for_in_other_words(check):
+    again = "history = [user('So far: ' + answer([*history, user('Be brief this time.')], 'small'))]"
+    assert not loses_history(check, "token_limit", script_of(REQUESTS["turns"], again))
+
+
+def test_a_history_that_is_too_long_to_summarise_may_be_dropped(check):
+    assert not loses_history(check, "context_overflow", script_of(REQUESTS["turns"], "history = []"))
+
+
+def test_an_optional_step_with_no_history_is_no_summary(check):
+    assert not loses_history(check, "token_limit", script_of("[user('Plan the answer.')]", "history = []"))
