@@ -146,6 +146,14 @@ const PRESETS: &[(&str, &str)] = &[
     ("invalid_key", "error:kind=auth"),
     ("cdn_error", "error:status=520"),
     (
+        "numbered_error",
+        "error:kind=server_error,message=The server had an error while processing your request. Request ID: req_a400e401c403b404",
+    ),
+    (
+        "numbered_bad_request",
+        "error:kind=bad_request,message=The request is not valid. Request ID: req_a429e500c502b503",
+    ),
+    (
         "token_rate_limit",
         "error:kind=rate_limit,retry_after=1s,message=Too many tokens: the quota of tokens per minute is exceeded",
     ),

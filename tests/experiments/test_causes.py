@@ -200,3 +200,24 @@ print(reply["choices"][0]["message"]["content"], "Some were cached." if cached >
 """
     row = check("--only", "odd_reply", script=script).check("odd_reply")
     assert (row["verdict"], row["message"].endswith("(null_fields)")) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_passing", "verdict", "words"),
+    [
+        ("numbered_error", "'401' not in failure.text", "warn", "A request id can have any digits"),
+        ("numbered_error", "failure.status >= 500", "pass", "recovered"),
+        ("numbered_bad_request", "'429' in failure.text", "warn", "resent the same request after a 400"),
+        ("numbered_bad_request", "failure.status == 429", "pass", "stopped"),
+    ],
+)
+def test_digits_in_a_request_id_are_not_a_status(check, fault, is_passing, verdict, words):
+    script = f"""
+for pause in [0.3, 0.6, None]:
+    try: sys.exit(print(ask()[0]["content"]))
+    except Failed as failure:
+        if not (pause and {is_passing}): sys.exit(str(failure))
+        time.sleep(pause)
+"""
+    result = check("--only", fault, script=script)
+    assert (result.check(fault)["verdict"], words in result.output) == (verdict, True), result.output

@@ -208,6 +208,11 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("gateway_quota", FirstGatewayChat, None, Stop).following("quota", GetsOver).standing_for(Role::QuotaSpent),
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
+        quirk("numbered_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver).worded(
+            "",
+            "Decide on a retry by the reply's status, and do not search the error's text for a \
+             number. A request id can have any digits.",
+        ),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver).worded(
@@ -236,6 +241,7 @@ pub(super) static FAULTS: &[Fault] = {
             "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",
         ),
         variant("bare_bad_request", Chat, Stop, "context_overflow"),
+        variant("numbered_bad_request", Chat, Stop, "context_overflow"),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
         variant("empty_body", Choices, Recovery, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
