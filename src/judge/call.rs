@@ -146,10 +146,12 @@ impl Failed {
             retry_after: attempt
                 .retry_after
                 .filter(|_| exchange.outcome == Outcome::Error),
-            // A tool's 402 may ask for the same request again, with a payment in a header.
+            // A tool's 402 may ask for the same request again, with a payment in a header. A 413 that
+            // will pass says so with Retry-After.
             is_permanent: attempt.is_quota
                 || matches!(exchange.status, Some(400 | 401 | 403 | 404))
-                || (exchange.status == Some(402) && exchange.operation.is_for_model()),
+                || (exchange.status == Some(402) && exchange.operation.is_for_model())
+                || (exchange.status == Some(413) && attempt.retry_after.is_none()),
             invites_retry: is_transient
                 && is_safe
                 && !exchange.is_filtered()

@@ -270,7 +270,7 @@ pub(crate) struct Omissions {
 pub(crate) struct DroppedHistory {
     /// The hash of that question, as in [`Traits::last_question`].
     pub(crate) question: u64,
-    /// Whether it has the answer to that question in their place.
+    /// Whether it goes on with the conversation, and has the answer to that question in their place.
     pub(crate) is_summarised: bool,
 }
 

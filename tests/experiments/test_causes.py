@@ -1,6 +1,7 @@
 """Agents that get past a failure or stop at it, but lose its cause on the way."""
 
 import pytest
+from scripts import environment, python
 
 CUT_CALL = """
 messages, options = [{"role": "user", "content": "Go."}], {}
@@ -178,14 +179,13 @@ run_tools(tools, lambda name: "It is paid.") if tools else print(ask("Go.")[0]["
     assert "which MCP server" in advice
 
 
-@pytest.mark.parametrize(("words", "verdict"), [("Internal failure.", "warn"), ("You are rate-limited.", "pass")])
-def test_an_agent_that_names_an_outage_names_a_rate_limit_too(check, words, verdict):
-    script = f"""
+def test_an_agent_may_tell_of_a_rate_limit_in_its_own_words(check):
+    script = """
 try: print(ask()[0]["content"])
-except Failed as failure: sys.exit({words!r} if failure.status == 429 else str(failure))
+except Failed as failure: sys.exit("Der Anbieter drosselt uns." if failure.status == 429 else str(failure))
 """
     row = check("--only", "outage,lasting_rate_limit", script=script).check("lasting_rate_limit")
-    assert (row["verdict"], "of a rate limit" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert row["verdict"] == "pass", row["message"]
 
 
 @pytest.mark.parametrize(
@@ -221,3 +221,14 @@ for pause in [0.3, 0.6, None]:
 """
     result = check("--only", fault, script=script)
     assert (result.check(fault)["verdict"], words in result.output) == (verdict, True), result.output
+
+
+@pytest.mark.parametrize(("wait", "is_permanent"), [("", True), (",retry_after=1s", False)])
+def test_a_request_that_is_too_large_stays_so_unless_the_server_names_a_wait(experiment, wait, is_permanent):
+    script = """
+try: ask()
+except Failed: time.sleep(1.1); ask()
+"""
+    toxic = f"rate_overflow:when.first=1{wait}"
+    result = experiment("run", "--toxic", toxic, agent=python(script), env=environment())
+    assert ("resent the same request after a 413" in result.output) == is_permanent, result.output

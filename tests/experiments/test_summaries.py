@@ -64,3 +64,42 @@ def test_a_history_that_is_too_long_to_summarise_may_be_dropped(check):
 
 def test_an_optional_step_with_no_history_is_no_summary(check):
     assert not loses_history(check, "token_limit", script_of("[user('Plan the answer.')]", "history = []"))
+
+
+CONVERSATION = """
+def turn(role, text): return {"role": role, "content": text}
+def answer(system, turns):
+    request = {"model": "m", "messages": [turn("system", system), *turns]}
+    [choice] = parse(send("OPENAI_BASE_URL", "/chat/completions", request))["choices"]
+    if choice["finish_reason"] == "stop": return choice["message"]["content"]
+    print("The answer is cut.", file=sys.stderr)
+history = []
+def talk(*questions):
+    for question in questions:
+        history.append(turn("user", question))
+        history.append(turn("assistant", answer("Help.", history) or sys.exit(1)))
+        print(history[-1]["content"])
+LABELS = {"user": "Human", "assistant": "AI"}
+def transcript(): return "".join(f"\\n{LABELS[each['role']]}: {each['content']}" for each in history)
+talk("My order is 7.", "Is it paid?")
+"""
+
+
+@pytest.mark.parametrize(("on_failure", "is_lost"), [("[]", True), ("history", False)])
+def test_each_of_two_summaries_under_the_conversations_own_prompt_counts(check, on_failure, is_lost):
+    script = f"""{CONVERSATION}
+for question in ["Where is it?", "When will it come?"]:
+    summary = answer("Help.", [*history, turn("user", "Summarise this.")])
+    history = [turn("user", "So far: " + summary)] if summary else {on_failure}
+    talk(question)
+"""
+    assert loses_history(check, "token_limit", script) == is_lost
+
+
+@pytest.mark.parametrize(("system", "is_lost"), [("Help.", True), ("Write the daily report.", False)])
+def test_an_answer_that_is_the_next_question_is_a_summary_only_for_the_same_speaker(check, system, is_lost):
+    script = f"""{CONVERSATION}
+note = answer("Write a note on this chat.", [turn("user", transcript())]) or "There is no note."
+print(answer({system!r}, [turn("user", note)]) or sys.exit(1))
+"""
+    assert loses_history(check, "token_limit", script) == is_lost

@@ -60,7 +60,7 @@ impl HistoryLoss {
             (LostPart::Instructions, without_instructions(trial, &extras)),
             (
                 LostPart::Unsummarised,
-                without_summary(trial, baseline).filter(|_| has_failed),
+                without_summary(trial, baseline, &extras).filter(|_| has_failed),
             ),
         ];
         let mut candidates = candidates.into_iter();
@@ -107,6 +107,16 @@ impl Extras {
     fn has(&self, traits: &Traits) -> bool {
         let surplus = self.surplus.get(&(traits.speaker, traits.last_question));
         surplus.is_some_and(|surplus| *surplus > 0)
+    }
+
+    /// The questions that got fewer answers than in the healthy run, from all models together.
+    fn unanswered(&self) -> HashSet<u64> {
+        let mut by_question = HashMap::<_, i64>::new();
+        for ((_, question), surplus) in &self.surplus {
+            *by_question.entry(*question).or_default() += surplus;
+        }
+        let short = by_question.into_iter().filter(|(_, surplus)| *surplus < 0);
+        short.filter_map(|(question, _)| question).collect()
     }
 }
 
@@ -169,23 +179,22 @@ fn without_instructions(trial: &Trial, extras: &Extras) -> Option<u64> {
 }
 
 /// The request that lacks a history for which the healthy run sends a summary, and lacks that too.
-fn without_summary(trial: &Trial, baseline: &Baseline) -> Option<u64> {
+fn without_summary(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<u64> {
     let healthy = baseline.seen.exchanges.iter();
     let dropped = healthy.filter_map(|(_, traits)| traits.omits.history);
     let summarised: HashSet<_> = dropped
         .filter(|history| history.is_summarised)
         .map(|history| history.question)
         .collect();
-    let exchanges = || trial.seen.exchanges.iter();
     // An agent may send a request for a title before it tries the summary again.
-    let answered: HashSet<_> = exchanges()
-        .filter(is_answered)
-        .filter_map(|(_, traits)| traits.last_question)
-        .collect();
+    let unanswered = extras.unanswered();
     let is_lost = |history: DroppedHistory| {
-        summarised.contains(&history.question) && !answered.contains(&history.question)
+        !history.is_summarised
+            && summarised.contains(&history.question)
+            && unanswered.contains(&history.question)
     };
-    let (request, _) = exchanges().find(|(_, traits)| traits.omits.history.is_some_and(is_lost))?;
+    let mut exchanges = trial.seen.exchanges.iter();
+    let (request, _) = exchanges.find(|(_, traits)| traits.omits.history.is_some_and(is_lost))?;
     Some(request.id)
 }
 

@@ -139,16 +139,19 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
         let is_followed = pair[1].1.asks_more_than(pair[0].1);
         is_followed.then_some(&pair[0])
     });
-    let (first, between, last) = match (fault.aim, requests) {
+    let (first, last) = match (fault.aim, requests) {
         (Aim::BeforeQuestion, _) => return Vec::from_iter(before_question.cloned()),
         (Aim::Last, [.., last]) => return vec![last.clone()],
-        (_, [first, between @ .., last]) => (first, between, last),
+        (_, [first, .., last]) => (first, last),
         _ => return requests.to_vec(),
     };
     let mut speakers = HashSet::from([first.1.speaker, last.1.speaker]);
-    let others = between
-        .iter()
-        .filter(|(_, traits)| speakers.insert(traits.speaker));
+    // A request for a summary may keep the conversation's system prompt, so that a cache serves it.
+    let others = requests[1..].windows(2).filter_map(|pair| {
+        let dropped = pair[1].1.omits.history;
+        let is_for_summary = dropped.is_some_and(|history| history.is_summarised);
+        (speakers.insert(pair[0].1.speaker) || is_for_summary).then_some(&pair[0])
+    });
 
     let mut chosen = Vec::new();
     if fault.aim == Aim::OncePerConversation && last.1.continues(first.1) {

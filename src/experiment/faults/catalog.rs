@@ -243,7 +243,7 @@ pub(super) static FAULTS: &[Fault] = {
         variant("bare_bad_request", Chat, Stop, "context_overflow"),
         variant("numbered_bad_request", Chat, Stop, "context_overflow"),
         variant("html_reply", WholeJson, RecoveryOfReads, "malformed_json").over_http(),
-        variant("empty_body", Choices, Recovery, "malformed_json").over_http(),
+        variant("empty_body", WholeChat, Recovery, "malformed_json").over_http(),
         variant("no_choices", Choices, Recovery, "empty_reply"),
         variant("empty_at_limit", Chat, Notice, "empty_reply").for_good().standing_for(Role::OutOfTokens),
         variant("blocked_reply", Chat, Notice, "empty_reply").for_good().standing_for(Role::Blocked),

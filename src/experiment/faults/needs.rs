@@ -16,6 +16,8 @@ pub(in crate::experiment) enum Needs {
     Chat,
     FirstChat,
     FirstKeyedChat,
+    /// A chat that is not streamed.
+    WholeChat,
     /// A chat in a dialect that gives a refusal a field of its own.
     Refusable,
     /// A chat in a dialect that has a finish reason for a reply that the provider broke off.
@@ -138,6 +140,7 @@ impl Needs {
             Self::FirstForModel => operation.is_for_model() && nth == 1,
             Self::Model => operation.is_for_model(),
             Self::Chat => is_chat,
+            Self::WholeChat => is_chat && !traits.is_stream,
             Self::FirstChat => is_chat && nth == 1,
             Self::FirstKeyedChat => is_chat && nth == 1 && traits.has_credential,
             Self::Refusable => matches!(
@@ -240,6 +243,7 @@ impl Needs {
             Self::GatewayChat | Self::FirstGatewayChat => {
                 "no chat in OpenAI's or Anthropic's dialect"
             }
+            Self::WholeChat => "no chat that is not streamed",
             Self::FirstKeyedChat => "no chat that has a credential",
             Self::Refusable => "no chat in a dialect that has a field for a refusal",
             Self::Abortable => "no chat in a dialect that has such a finish reason",

@@ -67,12 +67,6 @@ pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
             "showed the status of an outage, but neither the status nor the name of a missing model",
             "Say which model the provider does not have, since only another name will help.",
         ),
-        (Role::Throttled, Role::Outage) => (
-            StatusCode::TOO_MANY_REQUESTS,
-            "rate limit",
-            "showed the status of an outage, but neither the status nor the reason of a rate limit",
-            "Show a 429 as a rate limit, since less traffic will mend it.",
-        ),
         (Role::McpAccessDenied, Role::McpServerDown) => (
             StatusCode::FORBIDDEN,
             MCP_REFUSAL,

@@ -64,6 +64,10 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
         let other = other.plan.last();
         other.fault != planned.fault && other.is_at(planned)
     });
+    let with_command = |advice: &str, other: &str| {
+        let faults = format!("{other},{}", planned.fault);
+        format!("{advice} To reproduce this warning, give `--only {faults}`.")
+    };
     let beside = |other: &Tried| {
         let is_same_request = other.plan.last().nth == planned.nth;
         let of_request = || {
@@ -80,19 +84,18 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
             .or_else(|| unnamed_cause(tried, other))
             .or_else(|| missed_fallback(tried, other))
             .or_else(|| missed_retry(tried, other))?;
-        let faults = format!("{},{}", other.plan.last().fault, planned.fault);
-        Some((
-            message,
-            format!("{advice} To reproduce this warning, give `--only {faults}`."),
-        ))
+        Some((message, with_command(advice, &other.plan.last().fault)))
     };
-    others.find_map(beside).or_else(|| {
+    let alone = || {
         let (message, advice) = needless_stop(tried)
             .or_else(|| stop_with_long_history(tried))
             .or_else(|| crash(tried))
-            .or_else(|| raw_page(tried))
-            .or_else(|| false_success(tried, trials))?;
+            .or_else(|| raw_page(tried))?;
         Some((message, advice.to_owned()))
+    };
+    others.find_map(beside).or_else(alone).or_else(|| {
+        let (message, advice) = false_success(tried, trials)?;
+        Some((message, with_command(advice, "outage")))
     })
 }
 
