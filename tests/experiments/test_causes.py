@@ -232,3 +232,20 @@ except Failed: time.sleep(1.1); ask()
     toxic = f"rate_overflow:when.first=1{wait}"
     result = experiment("run", "--toxic", toxic, agent=python(script), env=environment())
     assert ("resent the same request after a 413" in result.output) == is_permanent, result.output
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "verdict"), [("pass", "pass"), ("failure.status == 429 and guard('m')", "warn")]
+)
+def test_the_model_of_the_next_step_is_a_fallback_only_if_it_does_more(check, on_failure, verdict):
+    script = f"""
+def guard(model): print(ask("Is it safe to greet?", model=model)[0]["content"], file=sys.stderr)
+try: guard("guard")
+except Failed as failure:
+    print("The guard has failed:", failure, file=sys.stderr)
+    {on_failure}
+try: print(ask(model="m")[0]["content"])
+except Failed as failure: sys.exit(str(failure))
+"""
+    row = check("--only", "model_outage,lasting_rate_limit", script=script).check("model_outage")
+    assert (row["verdict"], "falls back" in row["message"]) == (verdict, verdict == "warn"), row["message"]

@@ -1,6 +1,6 @@
 //! One trial of a check, before it has run and after.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +41,9 @@ pub(super) struct Tried {
     pub(super) model: Option<Arc<str>>,
     /// Whether another model has answered since.
     pub(super) has_other_model: bool,
+    /// Whether another model has given more answers than in the healthy run. One that only does its
+    /// usual step after the failed one is no fallback.
+    pub(super) has_stand_in: bool,
     /// Whether another model has been asked, with whatever result.
     pub(super) has_asked_other_model: bool,
     /// Whether it exited 0, unverified, with no word of an answer since the fault began.
@@ -170,6 +173,7 @@ impl Plan {
             answered: answered.map(|exchange| exchange.place()).collect(),
             model: hit.and_then(|hit| hit.model.clone()),
             has_other_model,
+            has_stand_in: has_other_model && has_stand_in(&trial.seen, &baseline.seen),
             has_asked_other_model,
             has_ended_unanswered,
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
@@ -273,6 +277,22 @@ impl Tried {
         }
         failures
     }
+}
+
+fn has_stand_in(seen: &Observations, healthy: &Observations) -> bool {
+    let mut surplus = HashMap::<_, i64>::new();
+    for (run, step) in [(seen, 1), (healthy, -1)] {
+        for (exchange, _) in &run.exchanges {
+            if exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok {
+                let model = (exchange.place(), &exchange.model);
+                *surplus.entry(model).or_default() += step;
+            }
+        }
+    }
+    if let Some(hit) = seen.hits().last() {
+        surplus.remove(&(hit.place(), &hit.model));
+    }
+    surplus.into_values().any(|answers| answers > 0)
 }
 
 /// A request for a title or a guardrail's verdict comes from another speaker, and is passed over.
