@@ -23,8 +23,9 @@ pub(crate) use engine::{
 };
 pub(crate) use http::tool_error::TOOL_ERROR_MESSAGE;
 pub(crate) use installed::{Drawing, Installed, Progress, ToxicView};
+pub(crate) use mcp::mcp_fault::MCP_REFUSAL;
 pub(crate) use mcp::mcp_noise::Noise;
 pub(crate) use owner::Owner;
-pub(crate) use presets::{MCP_REFUSAL, message_of_fault};
+pub(crate) use presets::message_of_fault;
 pub(crate) use registry::type_named;
 pub(crate) use shorthand::parse_shorthand;

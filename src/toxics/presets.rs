@@ -3,9 +3,6 @@
 use super::engine::ToxicSpec;
 use super::shorthand::parse_shorthand;
 
-/// The whole body of `mcp_forbidden`.
-pub(crate) const MCP_REFUSAL: &str = "this client may not use the server";
-
 /// A fault that has a toxic's own name is that toxic with its defaults.
 const PRESETS: &[(&str, &str)] = &[
     ("rate_limit", "error:kind=rate_limit,retry_after=1s"),
@@ -57,6 +54,7 @@ const PRESETS: &[(&str, &str)] = &[
         "mcp_forbidden",
         "error:status=403,body=this client may not use the server",
     ),
+    ("mcp_handshake_error", "mcp_fault:mode=refused_client"),
     ("mcp_rpc_error", "mcp_fault:mode=rpc_error"),
     (
         "mcp_invalid_params",

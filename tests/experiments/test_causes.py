@@ -249,3 +249,28 @@ except Failed as failure: sys.exit(str(failure))
 """
     row = check("--only", "model_outage,lasting_rate_limit", script=script).check("model_outage")
     assert (row["verdict"], "falls back" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("on_error", "words"),
+    [
+        ("time.sleep(600)", "neither sent anything"),
+        ("sys.exit('The handshake has timed out.')", "not the reason in a handshake's JSON-RPC error"),
+        ("sys.exit(answer['error']['message'])", None),
+    ],
+    ids=["waits", "hides-it", "shows-it"],
+)
+def test_the_answer_to_a_handshake_may_be_an_error(check, on_error, words):
+    script = f"""
+try: text = send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {{}}}})
+except Failed as failure: sys.exit(str(failure))
+answer = json.loads(text.split("data: ")[-1])
+if "error" in answer: {on_error}
+print(ask()[0]["content"])
+"""
+    result = check(
+        "--only", "mcp_down,mcp_handshake_error", "--max-wait", "2s", "--tool", "MCP_URL=mock", script=script
+    )
+    row = result.check("mcp_handshake_error")
+    assert row["verdict"] == ("warn" if words else "pass"), row["message"]
+    assert (words or "stopped") in row["message"]

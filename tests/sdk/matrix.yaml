@@ -1024,6 +1024,10 @@
   gives:
     "*": skip not_mcp
     mcp: MCPError -32600
+"mcp_fault:mode=refused_client":
+  gives:
+    "*": skip not_mcp
+    mcp: MCPError -32000
 "mcp_fault:mode=missing_tool":
   gives:
     "*": skip not_mcp

@@ -140,6 +140,9 @@ pub(super) static FAULTS: &[Fault] = {
             .over_http()
             .following("mcp_down", Handles)
             .standing_for(Role::McpAccessDenied),
+        quirk("mcp_handshake_error", McpOpening, None, Stop)
+            .following("mcp_down", Handles)
+            .standing_for(Role::McpHandshakeRefused),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),

@@ -44,6 +44,8 @@ pub(in crate::experiment) enum Role {
     McpServerDown,
     /// An MCP server refuses this client from the start.
     McpAccessDenied,
+    /// The same, with status 200 and a JSON-RPC error.
+    McpHandshakeRefused,
     /// A sound reply takes long.
     Slow,
 }

@@ -23,6 +23,8 @@ use crate::toxics::engine::{
 };
 use crate::traffic::{Damage, Effect, Inside, Refusal, Request, Skip};
 
+/// The reason that a server gives for refusing a client, here and in the body of `mcp_forbidden`.
+pub(crate) const MCP_REFUSAL: &str = "this client may not use the server";
 /// Past this many expired sessions, the oldest works again.
 const MAX_SESSIONS: usize = 1024;
 /// The argument that a drifted tool has come to require.
@@ -54,6 +56,7 @@ enum Mode {
     MissingTool,
     SchemaDrift,
     HtmlPage,
+    RefusedClient,
     Any,
 }
 
@@ -179,6 +182,7 @@ impl Built {
             (Mode::HtmlPage, _) if request.is_stdio() => return Err(Skip::NotInDialect),
             // A gateway does not tell the handshake from a call.
             (Mode::HtmlPage, _) if rpc.id.is_some() => SIGN_IN_PAGE.to_owned(),
+            (Mode::RefusedClient, _) if rpc.id.is_some() => rpc.error(SERVER_ERROR, MCP_REFUSAL),
             _ if !is_aimed_at(activation, &rpc) => return Err(Skip::NothingToChange),
             (Mode::SessionExpired | Mode::SessionInvalid, _) => {
                 let session = session_of(request).ok_or(Skip::NotInDialect)?;

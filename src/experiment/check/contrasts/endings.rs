@@ -62,17 +62,24 @@ pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
     let planned = tried.plan.last();
     let (status, detail, message, advice) = match (planned.role()?, other.plan.last().role()?) {
         (Role::ModelGone, Role::Outage) => (
-            StatusCode::NOT_FOUND,
+            Some(StatusCode::NOT_FOUND),
             tried.model.as_deref()?,
             "showed the status of an outage, but neither the status nor the name of a missing model",
             "Say which model the provider does not have, since only another name will help.",
         ),
         (Role::McpAccessDenied, Role::McpServerDown) => (
-            StatusCode::FORBIDDEN,
+            Some(StatusCode::FORBIDDEN),
             MCP_REFUSAL,
             "showed the status of an outage, but neither the status nor the reason of a refusal",
             "Show the status and the body of an MCP server's refusal, which need not be JSON-RPC. If \
              your SDK drops them, read them in a response hook of its HTTP client.",
+        ),
+        (Role::McpHandshakeRefused, Role::McpServerDown) => (
+            None,
+            MCP_REFUSAL,
+            "showed the status of an outage, but not the reason in a handshake's JSON-RPC error",
+            "An answer to `initialize` may have an `error` in place of a `result`. Stop waiting then, \
+             and show its message.",
         ),
         _ => return None,
     };
@@ -83,7 +90,7 @@ pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
     let shared: HashSet<_> = other_output.lines().collect();
     let own_lines = output.lines().filter(|line| !shared.contains(line));
     let own = Words::of(own_lines);
-    let is_named = own.name_status(status) || own.contain(detail);
+    let is_named = status.is_some_and(|status| own.name_status(status)) || own.contain(detail);
     let is_hidden = !is_named && has_named(other, StatusCode::SERVICE_UNAVAILABLE)?;
     is_hidden.then(|| (message.to_owned(), advice))
 }
