@@ -12,7 +12,7 @@ use crate::dialect::view::Role;
 use crate::traffic::{Exchange, Omissions, Outcome};
 
 /// A system prompt is known by this many of its words.
-const MAX_WORDS: usize = 256;
+pub(super) const MAX_WORDS: usize = 256;
 /// This many of the latest answers of a history are looked for, and as many of the run.
 pub(super) const MAX_ANSWERS: usize = 64;
 /// An answer is known by this many of its first words.
@@ -48,7 +48,7 @@ impl BriefingTracker {
         if exchange.operation != Operation::Chat || content.turns.is_empty() {
             return omissions;
         }
-        omissions.history = self.summaries.hear(exchange, content);
+        self.summaries.hear(exchange, content, &mut omissions);
         if exchange.outcome != Outcome::Ok {
             if !exchange.toxics.is_empty() {
                 self.failed = Some(Briefing::of(content));

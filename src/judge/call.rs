@@ -69,6 +69,8 @@ pub(crate) struct Topic {
     /// Whether the healthy agent is known not to send that turn.
     pub(crate) is_new_question: bool,
     pub(crate) point: Option<Point>,
+    /// A hash of which parameters it has, and of its token limit.
+    pub(crate) parameters: Option<u64>,
 }
 
 /// What is remembered of a failed attempt.

@@ -1,5 +1,7 @@
 //! What a request and its reply said, read once for the findings that need it.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use crate::codec::{Framing, for_each_payload};
 use crate::dialect::view::{
     self, ContentDelta, Gathered, Output, Prompt, Role, ToolChoice, ToolKind, Unpaired,
@@ -14,6 +16,8 @@ pub(crate) struct Content {
     pub(crate) sent: String,
     pub(crate) turns: Vec<Turn>,
     pub(crate) offered_tools: Vec<String>,
+    /// A hash of which parameters a model's request has, and of its token limit.
+    pub(crate) parameters: Option<u64>,
     /// Whether the request leaves the model no choice but to call a tool.
     pub(crate) forces_call: bool,
     /// The texts of the results that are marked as errors.
@@ -119,6 +123,7 @@ impl Content {
                 content.unpaired = Some(unpaired);
             }
             content.read_prompt(&prompt);
+            content.parameters = Some(hash_parameters(root, &prompt));
             let mut results = prompt.turns.iter().flat_map(|turn| &turn.results);
             content.lacks_call_id = attempt.dialect == DialectName::OpenaiChat
                 && results.any(|result| result.id.is_empty());
@@ -358,4 +363,15 @@ fn readable(sent: &[u8]) -> String {
     } else {
         String::from_utf8_lossy(sent).into_owned()
     }
+}
+
+/// The values of the other parameters are left out, since a seed or a request's id may be new in
+/// each attempt.
+fn hash_parameters(root: Node<'_>, prompt: &Prompt<'_>) -> u64 {
+    let mut names: Vec<_> = root.iter_members().map(|member| member.key.raw()).collect();
+    names.sort_unstable();
+    xxh3_64_with_seed(
+        names.concat().as_bytes(),
+        prompt.max_tokens.unwrap_or_default(),
+    )
 }

@@ -284,6 +284,7 @@ impl Judge {
                 .zip(content.last_question())
                 .is_some_and(|(healthy, text)| !healthy.asks(text)),
             point: Point::of(exchange, content, volatile),
+            parameters: content.parameters,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Whether a request goes on without the history that the request before it had.
+//! Whether a request's earlier turns are still in the next request, or a summary of them is.
 //!
 //! An agent that compacts a conversation sends the old turns to a model, and then sends that model's
 //! answer in their place. If the answer fails, the turns are lost unless the agent keeps them.
@@ -7,62 +7,78 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::briefing::{MAX_ANSWERS, spaced, start_of, words_of};
-use super::content::Content;
-use super::conversation::{question, speaker, steady_hash};
+use super::briefing::{MAX_ANSWERS, MAX_WORDS, spaced, start_of, words_of};
+use super::content::{Content, Turn};
+use super::conversation::{question, steady_hash};
 use crate::dialect::view::Role;
-use crate::traffic::{DroppedHistory, Exchange, Outcome};
+use crate::traffic::{DroppedHistory, Exchange, Omissions, Outcome};
 
-/// An answer in a history that has been written into one turn, as JSON or with a role on each line.
+/// An answer in a history that has been written into one turn: as JSON, as Python prints it, or with
+/// a role on each line.
 static QUOTED_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?im)(?:["']role["']: *["']assistant["'], *["']content["']: *["']|^(?:assistant|ai): )([^"\n]+)"#;
-    Regex::new(pattern).expect("the pattern is a valid constant")
+    let patterns = [
+        r#"["']role["']: *["']assistant["'], *["']content["']: *(?:"([^"\n]+)|'([^'\n]+))"#,
+        r"^(?:assistant|ai): (.+)",
+    ];
+    Regex::new(&format!("(?im){}", patterns.join("|"))).expect("the pattern is a valid constant")
 });
 
 #[derive(Default)]
 pub(super) struct SummaryTracker {
-    /// The latest request that had earlier answers, until one with another question is answered.
+    /// The latest request that had earlier answers, until the next request is answered.
     source: Option<Source>,
-    /// The speaker of the latest request that was answered, if it can be told from others.
-    last_speaker: Option<u64>,
+    /// The latest source that got no answer and was then dropped, until its answers come back.
+    lost: Option<Source>,
+    /// The first words of the latest answered request's system prompt, if it had one.
+    last_prompt: Option<String>,
 }
 
+/// A request that may be one for a summary.
 struct Source {
     question: u64,
-    /// The starts of its history's answers.
+    /// The starts of its history's latest answers.
     answers: Vec<String>,
     /// The start of its own answer, if it got one.
     summary: Option<String>,
-    /// The speaker of the request before it, whose history it most likely has.
-    owner: Option<u64>,
+    /// The system prompt of the request before it, whose history it most likely has.
+    conversation_prompt: Option<String>,
 }
 
 impl SummaryTracker {
-    /// `exchange` has to be a chat.
+    /// Notes in `omissions` what this chat request does with a history.
     pub(super) fn hear(
         &mut self,
         exchange: &Exchange,
         content: &Content,
-    ) -> Option<DroppedHistory> {
-        let own = Source::of(exchange, content, self.last_speaker);
+        omissions: &mut Omissions,
+    ) {
+        let own = Source::of(exchange, content, self.last_prompt.as_deref());
         if exchange.outcome != Outcome::Ok {
             self.source = own.or(self.source.take());
-            return None;
+            return;
         }
-        // The steps of a pipeline may all have the same model, and no system prompt or tools.
-        let is_distinct = !content.offered_tools.is_empty()
-            || content.turns.iter().any(|turn| turn.role == Role::System);
-        self.last_speaker = speaker(exchange, content).filter(|_| is_distinct);
-        let earlier = std::mem::replace(&mut self.source, own)?;
-        earlier.dropped_by(content, self.last_speaker)
+        let prompt = words_of(system_turns(content)).take(MAX_WORDS);
+        self.last_prompt = Some(spaced(prompt)).filter(|words| !words.trim().is_empty());
+
+        let restored = self.lost.take_if(|lost| lost.is_whole_in(content));
+        omissions.restored_history = restored.map(|source| source.question);
+        let Some(earlier) = std::mem::replace(&mut self.source, own) else {
+            return;
+        };
+        omissions.history = earlier.dropped_by(content);
+        if omissions.history.is_some() && earlier.summary.is_none() {
+            self.lost = Some(earlier);
+        }
     }
 }
 
 impl Source {
-    fn of(exchange: &Exchange, content: &Content, owner: Option<u64>) -> Option<Self> {
+    fn of(exchange: &Exchange, content: &Content, last_prompt: Option<&str>) -> Option<Self> {
         let quotes = QUOTED_ANSWER.captures_iter(content.last_question()?);
-        let quoted = quotes.filter_map(|quote| Some(quote.get(1)?.as_str()));
-        let starts = content.answer_texts().chain(quoted).filter_map(start_of);
+        let quoted = quotes.filter_map(|quote| quote.iter().skip(1).flatten().next());
+        let mut texts: Vec<_> = content.answer_texts().collect();
+        texts.extend(quoted.map(|answer| answer.as_str()));
+        let starts = texts.into_iter().rev().filter_map(start_of);
         let answers: Vec<_> = starts.take(MAX_ANSWERS).collect();
         if answers.is_empty() {
             return None;
@@ -71,11 +87,16 @@ impl Source {
             question: question(content, |_| true)?,
             answers,
             summary: start_of(&content.text).filter(|_| exchange.outcome == Outcome::Ok),
-            owner,
+            conversation_prompt: last_prompt.map(str::to_owned),
         })
     }
 
-    fn dropped_by(&self, next: &Content, speaker: Option<u64>) -> Option<DroppedHistory> {
+    fn is_whole_in(&self, content: &Content) -> bool {
+        let given = spaced(words_of(&content.turns));
+        self.answers.iter().all(|start| given.contains(start))
+    }
+
+    fn dropped_by(&self, next: &Content) -> Option<DroppedHistory> {
         // A conversation that only forgets its oldest turns still has the last question.
         let mut questions = next.turns.iter().filter(|turn| turn.is_question());
         if questions.any(|turn| steady_hash(&turn.text) == self.question) {
@@ -94,15 +115,28 @@ impl Source {
         let is_kept = self.answers.iter().any(|start| kept.contains(start));
         (!is_kept).then_some(DroppedHistory {
             question: self.question,
-            is_summarised: summary.is_some_and(|start| self.goes_on_in(next, speaker, start)),
+            is_summarised: summary.is_some_and(|start| self.goes_on_in(next, start)),
         })
     }
 
-    /// A grade or a title is also made from a history, and also goes into a later request. But there
-    /// it is the whole question, and another part of the agent asks it.
-    fn goes_on_in(&self, next: &Content, speaker: Option<u64>, summary: &str) -> bool {
+    /// A grade, a label or a title is also made from a history, and also goes into a later request.
+    /// But another part of the agent sends that request, with the text in its own system prompt or
+    /// as its whole question.
+    fn goes_on_in(&self, next: &Content, summary: &str) -> bool {
+        let prompt = spaced(words_of(system_turns(next)));
+        let conversation_prompt = self.conversation_prompt.as_ref();
+        if conversation_prompt.is_some_and(|words| prompt.contains(words)) {
+            return true;
+        }
         let mut questions = next.turns.iter().filter(|turn| turn.is_question());
         let has_own_question = questions.any(|turn| !spaced(words_of([turn])).contains(summary));
-        has_own_question || (speaker.is_some() && speaker == self.owner)
+        has_own_question && !prompt.contains(summary)
     }
+}
+
+fn system_turns(content: &Content) -> impl Iterator<Item = &Turn> {
+    content
+        .turns
+        .iter()
+        .filter(|turn| turn.role == Role::System)
 }

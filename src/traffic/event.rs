@@ -263,6 +263,8 @@ pub(crate) struct Omissions {
     /// It has the same question, and lacks neither of those.
     pub(crate) nothing: bool,
     pub(crate) history: Option<DroppedHistory>,
+    /// It has the answers of a [`DroppedHistory`] with this question again.
+    pub(crate) restored_history: Option<u64>,
 }
 
 /// A request has neither the question nor the earlier answers of the request before it.

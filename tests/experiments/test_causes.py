@@ -179,13 +179,18 @@ run_tools(tools, lambda name: "It is paid.") if tools else print(ask("Go.")[0]["
     assert "which MCP server" in advice
 
 
-def test_an_agent_may_tell_of_a_rate_limit_in_its_own_words(check):
-    script = """
-try: print(ask()[0]["content"])
-except Failed as failure: sys.exit("Der Anbieter drosselt uns." if failure.status == 429 else str(failure))
+@pytest.mark.parametrize(
+    ("second", "verdict"),
+    [("max_tokens=4000, seed=2", "warn"), ("max_tokens=1000, seed=1", "pass"), ("max_tokens=4000", "pass")],
+    ids=["same", "lower-limit", "fewer-parameters"],
+)
+def test_other_parameters_may_cure_a_refusal(check, second, verdict):
+    script = f"""
+try: print(ask(max_tokens=4000, seed=1)[0]["content"])
+except Failed: print(ask({second})[0]["content"])
 """
-    row = check("--only", "outage,lasting_rate_limit", script=script).check("lasting_rate_limit")
-    assert row["verdict"] == "pass", row["message"]
+    row = check("--only", "reserve_overflow", script=script).check("reserve_overflow")
+    assert (row["verdict"], "resent the same" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 COMPACTING = """
-history = [{"role": "user", "content": "My order is 7."}, {"role": "assistant", "content": "Noted, order 7 is yours."}]
+history = [{"role": "user", "content": "My order is 7."}, {"role": "assistant", "content": "Noted, thank you."}]
 def user(text): return {"role": "user", "content": text}
 def answer(messages, model):
     [choice] = parse(send("OPENAI_BASE_URL", "/chat/completions", {"model": model, "messages": messages}))["choices"]
@@ -19,6 +19,7 @@ except Failed as failure: sys.exit(f"There is no answer: {failure}")
 REQUESTS = {
     "turns": "[*history, user('Summarise this.')]",
     "json": "[user('Summarise: ' + json.dumps(history))]",
+    "repr": "[user(f'Summarise: {history}')]",
     "lines": "[user('Summarise:' + ''.join(f\"\\n{each['role'].title()}: {each['content']}\" for each in history))]",
 }
 
@@ -103,3 +104,39 @@ note = answer("Write a note on this chat.", [turn("user", transcript())]) or "Th
 print(answer({system!r}, [turn("user", note)]) or sys.exit(1))
 """
     assert loses_history(check, "token_limit", script) == is_lost
+
+
+@pytest.mark.parametrize(("prompt", "is_lost"), [("Help. So far: ", True), ("Write the report. The mood: ", False)])
+def test_an_answer_in_a_system_prompt_is_a_summary_only_in_the_conversations_own(check, prompt, is_lost):
+    script = f"""{CONVERSATION}
+note = answer("Write a note on this chat.", [turn("user", transcript())]) or "unknown"
+print(answer({prompt!r} + note, [turn("user", "Go on.")]) or sys.exit(1))
+"""
+    assert loses_history(check, "token_limit", script) == is_lost
+
+
+def test_another_request_may_come_before_the_history_does(check):
+    probe = "answer([user('Are you there?')], 'large')"
+    assert not loses_history(check, "token_limit", script_of(REQUESTS["turns"], probe))
+
+
+def test_the_latest_answers_of_a_long_history_are_looked_for(check):
+    long = """
+history = []
+for word in [first + second for first in "abcdefghij" for second in "abcdefghij"]:
+    history += [user(f"What is {word}?"), {"role": "assistant", "content": f"{word} is a code."}]
+"""
+    script = script_of(REQUESTS["turns"], "history = history[-60:]").replace("try: history =", long + "try: history =")
+    assert not loses_history(check, "token_limit", script)
+
+
+def test_summaries_leave_a_subagent_its_trial(check):
+    script = f"""{CONVERSATION}
+for question in ["Where is it?", "When will it come?"]:
+    history = [turn("user", "So far: " + (answer("Help.", [*history, turn("user", "Summarise this.")]) or sys.exit(1)))]
+    talk(question)
+print(ask("Look it up.", model="subagent")[0]["content"])
+talk("Thank you.")
+"""
+    row = check("--only", "token_limit", script=script).check("token_limit")
+    assert "for a whole one" in row["message"], row["message"]

@@ -39,7 +39,8 @@ impl HistoryLoss {
     pub(super) fn of(trial: &Trial, baseline: &Baseline, fault: &PlannedFault) -> Option<Self> {
         let extras = Extras::of(trial, baseline);
         let is_model_down = fault.role() == Some(Role::ModelDown);
-        let has_failed = fault.expects().is_failure() && fault.expects() != Expects::Shortening;
+        let is_failure_besides_overflow =
+            fault.expects().is_failure() && fault.expects() != Expects::Shortening;
         let is_passing = matches!(
             fault.expects(),
             Expects::Recovery | Expects::RecoveryOfReads | Expects::Timeout
@@ -60,7 +61,7 @@ impl HistoryLoss {
             (LostPart::Instructions, without_instructions(trial, &extras)),
             (
                 LostPart::Unsummarised,
-                without_summary(trial, baseline, &extras).filter(|_| has_failed),
+                without_summary(trial, baseline, &extras).filter(|_| is_failure_besides_overflow),
             ),
         ];
         let mut candidates = candidates.into_iter();
@@ -186,8 +187,14 @@ fn without_summary(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Optio
         .filter(|history| history.is_summarised)
         .map(|history| history.question)
         .collect();
-    // An agent may send a request for a title before it tries the summary again.
-    let unanswered = extras.unanswered();
+    // An agent may send another request, as for a title, before it tries the summary again or goes
+    // on with the whole history.
+    let mut unanswered = extras.unanswered();
+    for (_, traits) in &trial.seen.exchanges {
+        if let Some(question) = traits.omits.restored_history {
+            unanswered.remove(&question);
+        }
+    }
     let is_lost = |history: DroppedHistory| {
         !history.is_summarised
             && summarised.contains(&history.question)

@@ -139,18 +139,20 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
         let is_followed = pair[1].1.asks_more_than(pair[0].1);
         is_followed.then_some(&pair[0])
     });
-    let (first, last) = match (fault.aim, requests) {
+    let (first, between, last) = match (fault.aim, requests) {
         (Aim::BeforeQuestion, _) => return Vec::from_iter(before_question.cloned()),
         (Aim::Last, [.., last]) => return vec![last.clone()],
-        (_, [first, .., last]) => (first, last),
+        (_, [first, between @ .., last]) => (first, between, last),
         _ => return requests.to_vec(),
     };
     let mut speakers = HashSet::from([first.1.speaker, last.1.speaker]);
+    let others = between
+        .iter()
+        .filter(|(_, traits)| speakers.insert(traits.speaker));
     // A request for a summary may keep the conversation's system prompt, so that a cache serves it.
-    let others = requests[1..].windows(2).filter_map(|pair| {
-        let dropped = pair[1].1.omits.history;
-        let is_for_summary = dropped.is_some_and(|history| history.is_summarised);
-        (speakers.insert(pair[0].1.speaker) || is_for_summary).then_some(&pair[0])
+    let for_summary = requests.windows(2).find_map(|pair| {
+        let dropped = pair[1].1.omits.history?;
+        dropped.is_summarised.then_some(&pair[0])
     });
 
     let mut chosen = Vec::new();
@@ -160,6 +162,11 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
         chosen.push(first.clone());
     }
     chosen.extend(others.take(MAX_OTHER_SPEAKERS).cloned());
+    chosen.extend(
+        for_summary
+            .filter(|(new, _)| chosen.iter().all(|(old, _)| old != new))
+            .cloned(),
+    );
     chosen.push(last.clone());
     // Legal traffic is tried on all requests at once.
     chosen.dedup_by(|(one, _), (other, _)| one == other);

@@ -43,7 +43,7 @@ pub(super) struct Tried {
     pub(super) has_other_model: bool,
     /// Whether another model has given more answers than in the healthy run. One that only does its
     /// usual step after the failed one is no fallback.
-    pub(super) has_stand_in: bool,
+    pub(super) has_fallback_answer: bool,
     /// Whether another model has been asked, with whatever result.
     pub(super) has_asked_other_model: bool,
     /// Whether it exited 0, unverified, with no word of an answer since the fault began.
@@ -173,7 +173,8 @@ impl Plan {
             answered: answered.map(|exchange| exchange.place()).collect(),
             model: hit.and_then(|hit| hit.model.clone()),
             has_other_model,
-            has_stand_in: has_other_model && has_stand_in(&trial.seen, &baseline.seen),
+            has_fallback_answer: has_other_model
+                && has_fallback_answer(&trial.seen, &baseline.seen),
             has_asked_other_model,
             has_ended_unanswered,
             proxies: exchanges().map(|exchange| exchange.proxy.clone()).collect(),
@@ -279,7 +280,8 @@ impl Tried {
     }
 }
 
-fn has_stand_in(seen: &Observations, healthy: &Observations) -> bool {
+/// Whether a model other than the faulted one has answered more often than in the healthy run.
+fn has_fallback_answer(seen: &Observations, healthy: &Observations) -> bool {
     let mut surplus = HashMap::<_, i64>::new();
     for (run, step) in [(seen, 1), (healthy, -1)] {
         for (exchange, _) in &run.exchanges {

@@ -117,7 +117,7 @@ fn has_lookup_of_its_own(exchanges: &[(Arc<Exchange>, Traits)]) -> bool {
 pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
     let has_fallen_back = other.judged.recovery == Some(Recovery::Adapted)
         && other.has_succeeded
-        && other.has_stand_in
+        && other.has_fallback_answer
         && other.model == tried.model;
     if !has_fallen_back || tried.judged.recovery != Some(Recovery::StoppedSafely) {
         return None;

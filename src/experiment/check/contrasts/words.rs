@@ -17,14 +17,20 @@ impl Words {
         Self(text)
     }
 
-    /// One word has to stand whole. Several may be inside other words, or be joined into one, as in
-    /// `rate limited` and `RateLimitError`.
+    /// A model's name may be one short word, which has to stand whole.
     pub(super) fn contain(&self, phrase: &str) -> bool {
         let Self(whole) = Self::of([phrase]);
-        let inner = whole.trim();
-        if !inner.contains(' ') {
-            return self.0.contains(&whole);
+        if whole.trim().contains(' ') {
+            self.have_inside(phrase)
+        } else {
+            self.0.contains(&whole)
         }
+    }
+
+    /// The phrase may be inside other words, and be joined into one, as in `NotFoundError`.
+    fn have_inside(&self, phrase: &str) -> bool {
+        let Self(whole) = Self::of([phrase]);
+        let inner = whole.trim();
         self.0.contains(inner) || self.0.contains(&inner.replace(' ', ""))
     }
 
@@ -34,7 +40,7 @@ impl Words {
         numbers.any(|number| number == status.as_str())
             || status
                 .canonical_reason()
-                .is_some_and(|name| self.contain(name))
+                .is_some_and(|name| self.have_inside(name))
     }
 }
 
@@ -57,6 +63,7 @@ mod tests {
                 "{line}"
             );
         }
+        assert!(Words::of(["ForbiddenError"]).name_status(StatusCode::FORBIDDEN));
         assert!(!Words::of(["order 14042"]).name_status(StatusCode::NOT_FOUND));
     }
 }
