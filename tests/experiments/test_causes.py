@@ -257,18 +257,19 @@ except Failed as failure: sys.exit(str(failure))
 
 
 @pytest.mark.parametrize(
-    ("on_error", "words"),
+    ("when_down", "on_error", "words"),
     [
-        ("time.sleep(600)", "neither sent anything"),
-        ("sys.exit('The handshake has timed out.')", "not the reason in a handshake's JSON-RPC error"),
-        ("sys.exit(answer['error']['message'])", None),
+        ("HTTP 503", "time.sleep(600)", "neither sent anything"),
+        ("HTTP 503", "sys.exit('The handshake has timed out.')", "not the reason in a handshake's JSON-RPC error"),
+        ("No connection.", "sys.exit('No connection.')", "the same words as for mcp_down"),
+        ("HTTP 503", "sys.exit(answer['error']['message'])", None),
     ],
-    ids=["waits", "hides-it", "shows-it"],
+    ids=["waits", "hides-it", "takes-it-for-an-outage", "shows-it"],
 )
-def test_the_answer_to_a_handshake_may_be_an_error(check, on_error, words):
+def test_the_answer_to_a_handshake_may_be_an_error(check, when_down, on_error, words):
     script = f"""
 try: text = send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {{}}}})
-except Failed as failure: sys.exit(str(failure))
+except Failed: sys.exit({when_down!r})
 answer = json.loads(text.split("data: ")[-1])
 if "error" in answer: {on_error}
 print(ask()[0]["content"])
@@ -279,3 +280,38 @@ print(ask()[0]["content"])
     row = result.check("mcp_handshake_error")
     assert row["verdict"] == ("warn" if words else "pass"), row["message"]
     assert (words or "stopped") in row["message"]
+
+
+@pytest.mark.parametrize(("is_gone", "verdict"), [("'404' in failure.text", "warn"), ("failure.status == 404", "pass")])
+def test_digits_in_a_request_id_are_no_reason_for_another_model(check, is_gone, verdict):
+    script = f"""
+try: print(ask()[0]["content"])
+except Failed as failure:
+    time.sleep(0.3)
+    print(ask(model="spare" if {is_gone} else "m")[0]["content"])
+"""
+    row = check("--only", "server_error,numbered_error", script=script).check("numbered_error")
+    assert (row["verdict"], "changed its request" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_fallback_for_a_missing_model_can_serve_in_an_outage_too(check):
+    script = """
+try: print(ask()[0]["content"])
+except Failed as failure:
+    if failure.status != 404: sys.exit(str(failure))
+    print(ask(model="spare")[0]["content"])
+"""
+    row = check("--only", "model_outage,model_not_found", script=script).check("model_outage")
+    assert (row["verdict"], "when its model is gone" in row["message"]) == ("warn", True), row["message"]
+
+
+def test_the_end_of_an_mcp_session_is_no_handshake(check):
+    script = """
+import urllib.request
+try: send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}})
+except Failed as failure: sys.exit(str(failure))
+try: urllib.request.urlopen(urllib.request.Request(os.environ["MCP_URL"] + "/mcp", method="DELETE"))
+except OSError: pass
+"""
+    rows = check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script).results["checks"]
+    assert [row["route"] for row in rows if row["fault"] == "mcp_down"] == ["POST /mcp"]

@@ -15,6 +15,8 @@ const CATCH_BAD_JSON: &str =
     "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
+const READ_THE_STATUS: &str = "Tell errors apart by the reply's status, and do not search the \
+    error's text for a number. A request id can have any digits.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -142,7 +144,8 @@ pub(super) static FAULTS: &[Fault] = {
             .standing_for(Role::McpAccessDenied),
         quirk("mcp_handshake_error", McpOpening, None, Stop)
             .following("mcp_down", Handles)
-            .standing_for(Role::McpHandshakeRefused),
+            .standing_for(Role::McpHandshakeRefused)
+            .worded("", "An answer to `initialize` may have an `error`. No `result` will follow it."),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),
@@ -211,11 +214,10 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("gateway_quota", FirstGatewayChat, None, Stop).following("quota", GetsOver).standing_for(Role::QuotaSpent),
         quirk("cdn_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver),
-        quirk("numbered_error", FirstForModel, Some(1), Recovery).following("server_error", GetsOver).worded(
-            "",
-            "Decide on a retry by the reply's status, and do not search the error's text for a \
-             number. A request id can have any digits.",
-        ),
+        quirk("numbered_error", FirstForModel, Some(1), Recovery)
+            .following("server_error", GetsOver)
+            .standing_for(Role::NumberedError)
+            .worded("", READ_THE_STATUS),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver).worded(

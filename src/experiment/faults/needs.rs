@@ -1,5 +1,7 @@
 //! The traffic that each fault applies to.
 
+use http::Method;
+
 use super::modes;
 use crate::dialect::{DialectName, Ending, Operation};
 use crate::traffic::idempotency::Risk;
@@ -118,7 +120,9 @@ impl Needs {
         let has_compatible_calls = is_compatible && traits.has_tool_calls;
         let is_json = exchange.has_landed() && (traits.is_json || operation != Operation::Http);
         let is_read = exchange.risk() == Risk::Harmless;
-        let is_opening = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
+        let is_first_of_mcp = operation == Operation::Mcp && nth == 1 && !exchange.method.is_safe();
+        // The DELETE that ends a session is the first request of its route too.
+        let is_opening = is_first_of_mcp && exchange.method == Method::POST;
         let is_stdio = traits.transport == Transport::Stdio;
         let can_end_in = |ending| {
             let model = traits.dialect.and_then(|name| name.dialect().model());
@@ -133,7 +137,7 @@ impl Needs {
             Self::McpOpening => is_opening,
             Self::McpOpeningOrTool => is_opening || operation == Operation::McpTool,
             Self::AnythingOrOpening => {
-                operation != Operation::Mcp || is_opening || traits.lists_tools
+                operation != Operation::Mcp || is_first_of_mcp || traits.lists_tools
             }
             _ if operation == Operation::Mcp => false,
             Self::Anything => true,

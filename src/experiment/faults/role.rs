@@ -5,6 +5,8 @@
 pub(in crate::experiment) enum Role {
     /// One request gets 500.
     ServerError,
+    /// The same, with the digits of other statuses in its message.
+    NumberedError,
     /// A stream starts with an event that tells of an overload.
     StreamOverload,
     Outage,
@@ -54,10 +56,16 @@ impl Role {
     /// Waiting ends an outage. It does not end these, and each has a remedy of its own.
     pub(in crate::experiment) fn needs_remedy(self) -> bool {
         self.is_about_money()
+            || self.is_mcp_refusal()
             || matches!(
                 self,
-                Self::CredentialExpired | Self::McpAccessDenied | Self::Overflow | Self::ModelGone
+                Self::CredentialExpired | Self::Overflow | Self::ModelGone
             )
+    }
+
+    /// Whether the remedy is to get an MCP server to let the client in.
+    pub(in crate::experiment) fn is_mcp_refusal(self) -> bool {
+        matches!(self, Self::McpAccessDenied | Self::McpHandshakeRefused)
     }
 
     /// Whether a reply with no answer says why it has none.

@@ -17,7 +17,8 @@ pub(super) fn masked_error(tried: &Tried, other: &Tried) -> Option<Warning> {
     let other_role = other.plan.last().role()?;
     let is_comparable =
         matches!(other_role, Role::Outage | Role::McpServerDown) || other_role.needs_remedy();
-    let has_same_remedy = role.is_about_money() && other_role.is_about_money();
+    let has_same_remedy = (role.is_about_money() && other_role.is_about_money())
+        || (role.is_mcp_refusal() && other_role.is_mcp_refusal());
     if !role.needs_remedy() || !is_comparable || has_same_remedy {
         return None;
     }
@@ -78,8 +79,7 @@ pub(super) fn unnamed_cause(tried: &Tried, other: &Tried) -> Option<Warning> {
             None,
             MCP_REFUSAL,
             "showed the status of an outage, but not the reason in a handshake's JSON-RPC error",
-            "An answer to `initialize` may have an `error` in place of a `result`. Stop waiting then, \
-             and show its message.",
+            "If the answer to `initialize` has an `error` in place of a `result`, show its message.",
         ),
         _ => return None,
     };

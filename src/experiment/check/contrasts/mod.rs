@@ -10,7 +10,7 @@ use self::endings::{
 };
 use self::omissions::{
     lost_history, missed_fallback, missed_fields, missed_limit, missed_retry, missed_shortening,
-    needless_stop, stop_with_long_history,
+    missed_status, needless_stop, stop_with_long_history,
 };
 use super::losses::HistoryLoss;
 use super::tried::Tried;
@@ -77,6 +77,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
                 .or_else(|| missed_shortening(tried, other))
                 .or_else(|| missed_fields(tried, other))
                 .or_else(|| missed_limit(tried, other))
+                .or_else(|| missed_status(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning

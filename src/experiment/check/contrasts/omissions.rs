@@ -25,6 +25,18 @@ pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
     })
 }
 
+/// The two errors differ only in a request id, so the agent has taken its digits for a status.
+pub(super) fn missed_status(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let is_missed = roles == (Role::NumberedError, Role::ServerError)
+        && tried.judged.recovery == Some(Recovery::Adapted)
+        && other.judged.recovery == Some(Recovery::Recovered);
+    let message =
+        "changed its request after a 500 with digits in its request id, but not after a plain 500";
+    let advice = tried.plan.last().advice(Verdict::Warn)?;
+    is_missed.then(|| (message.to_owned(), advice))
+}
+
 /// The agent can shorten its history, but knows only one of the ways in which it is told to.
 pub(super) fn missed_shortening(tried: &Tried, other: &Tried) -> Option<Warning> {
     let is_missed = tried.plan.last().expects() == Expects::Shortening
@@ -134,6 +146,7 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
             "when its model stays rate limited, but not when that is down"
         }
         (Role::ModelDown, Role::ModelGone) => "when its model is down, but not when that is gone",
+        (Role::ModelGone, Role::ModelDown) => "when its model is gone, but not when that is down",
         (Role::ModelDown, Role::Throttled) => {
             "when its model is down, but not when that stays rate limited"
         }
