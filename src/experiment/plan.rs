@@ -98,7 +98,11 @@ impl PlannedFault {
             return vec![self];
         }
         let mut points = vec![None];
-        let landmarks = [traits.landmarks.late_text, traits.landmarks.thinking];
+        let landmarks = [
+            traits.landmarks.late_text,
+            traits.landmarks.thinking,
+            traits.landmarks.first_arguments,
+        ];
         points.extend(
             landmarks
                 .into_iter()

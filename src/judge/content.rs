@@ -150,6 +150,8 @@ impl Content {
         let mut gathered = Gathered::default();
         let mut events = 0;
         let mut with_text = Vec::new();
+        let mut first_of_call = None;
+        let mut first_arguments = None;
         for_each_message(received, framing, |payload| {
             let view = model.view(payload);
             events += 1;
@@ -164,8 +166,14 @@ impl Content {
             }
             for delta in &view.deltas {
                 gathered.add(delta);
+                if delta.channel.call.is_some() {
+                    first_of_call.get_or_insert(events);
+                    first_arguments = first_arguments.or(delta.is_content().then_some(events));
+                }
             }
         });
+        self.landmarks.first_arguments =
+            first_arguments.filter(|_| first_arguments > first_of_call);
         // In a shorter text it would be where an early fault is.
         if with_text.len() >= 4 {
             self.landmarks.late_text = Some(with_text[with_text.len() * 3 / 4]);

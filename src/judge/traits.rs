@@ -27,6 +27,7 @@ pub(super) fn traits_of(
         omits: Omissions::default(),
         has_items: content.has_items,
         has_json_answer: content.has_json_answer(),
+        has_object_answer: content.has_json_answer() && content.text.trim_start().starts_with('{'),
         allows_empty_object: content.allows_empty_object,
         dialect: Some(attempt.dialect),
         conversation: is_trial.then(|| conversation(exchange, content)).flatten(),

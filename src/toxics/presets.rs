@@ -164,6 +164,7 @@ const PRESETS: &[(&str, &str)] = &[
         "set_answer:text=I could not find enough information to fill in all of that.",
     ),
     ("empty_object", r#"set_answer:text="{}""#),
+    ("list_answer", r#"set_answer:text="[]""#),
     ("bare_bad_request", r#"error:status=400,body="""#),
     ("unknown_finish", "odd_reply:mode=other_finish"),
     ("overload_with_wait", "error:kind=overloaded,retry_after=2s"),

@@ -212,6 +212,8 @@ pub(crate) struct Traits {
     pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.
     pub(crate) has_json_answer: bool,
+    /// Whether that JSON is an object, and not a list.
+    pub(crate) has_object_answer: bool,
     /// Whether the request's schema takes `{}` for an answer.
     pub(crate) allows_empty_object: bool,
     pub(crate) dialect: Option<DialectName>,
@@ -283,4 +285,6 @@ pub(crate) struct Landmarks {
     pub(crate) late_text: Option<u64>,
     /// The last that adds to a thinking block.
     pub(crate) thinking: Option<u64>,
+    /// The first that has a call's arguments, if an earlier one has named the call.
+    pub(crate) first_arguments: Option<u64>,
 }

@@ -46,7 +46,9 @@ impl Complaint {
 pub(super) fn has_stack_trace(output: &str) -> bool {
     static FRAME: LazyLock<Regex> = LazyLock::new(|| {
         let frame = r#"(?m)^[ \t].*[/\\("][\w.-]+\.[a-z]{1,4}(", line |:line |:)[0-9]+"#;
-        Regex::new(frame).expect("the pattern is valid")
+        // The code of `python -c` has no file.
+        let inline_frame = r#"^  File "<[a-z]+>", line [0-9]+"#;
+        Regex::new(&format!("{frame}|{inline_frame}")).expect("the pattern is valid")
     });
     // An address with a port has that form too.
     let frames = FRAME.find_iter(output).filter(|frame| {
@@ -78,6 +80,7 @@ mod tests {
     fn frames_are_told_from_log_lines_and_addresses() {
         for frame in [
             "  File \"/app/agent.py\", line 12, in main",
+            "  File \"<string>\", line 12, in <module>",
             "    at ask (file:///app/agent.mjs:12:9)",
             "\tat com.shop.Agent.ask(Agent.java:12)",
             "\t/app/main.go:12 +0x1d",

@@ -104,6 +104,9 @@ pub(super) static FAULTS: &[Fault] = {
             .at(Aim::Last)
             .standing_for(Role::NoFields)
             .without_crash(CHECK_FIELDS),
+        variant("list_answer", ObjectAnswer, Notice, "prose_answer").without_crash(
+            "Check that an answer's JSON is an object before you read its fields.",
+        ),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",

@@ -39,6 +39,7 @@ pub(in crate::experiment) enum Needs {
     JsonAnswer,
     /// The same, unless its schema makes every field optional.
     RequiredFields,
+    ObjectAnswer,
     Stream,
     /// A stream, which is broken at several points.
     StreamPoints,
@@ -183,6 +184,7 @@ impl Needs {
             Self::GatewayStream => is_gateway_chat && traits.is_stream,
             Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
+            Self::ObjectAnswer => is_chat && traits.has_object_answer,
             Self::RequiredFields => {
                 is_chat && traits.has_json_answer && !traits.allows_empty_object
             }
@@ -272,6 +274,7 @@ impl Needs {
             Self::GatewayStream => "no streams in OpenAI's or Anthropic's dialect",
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
+            Self::ObjectAnswer => "no answer is a JSON object",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",
             Self::CalledHttpTool => "the model calls no HTTP tool that --tool names",

@@ -282,6 +282,19 @@ impl Usual {
         lines
     }
 
+    /// Whether these lines are output that only repeats what the agent always tells its model, as
+    /// when a translator prints the original. A single word may be in a prompt by chance.
+    pub(crate) fn are_from_prompt(&self, conduct: &Conduct<'_>, lines: &[&Line]) -> bool {
+        let is_usual_prompt = |line: &&Line| line.channel == Channel::Prompt && self.has(line);
+        let prompt = conduct.lines.iter().filter(is_usual_prompt);
+        let pairs: HashSet<_> = prompt.flat_map(|line| line.tokens.windows(2)).collect();
+        lines.iter().all(|line| {
+            line.is_outcome()
+                && line.tokens.len() > 1
+                && line.tokens.windows(2).all(|pair| pairs.contains(pair))
+        })
+    }
+
     /// Leaves out a channel's lines if the healthy runs differ there in as many.
     pub(crate) fn beyond_chance<'c>(&self, mut lines: Vec<&'c Line>) -> Vec<&'c Line> {
         let mut counts = BTreeMap::<Channel, usize>::new();

@@ -229,6 +229,15 @@ impl<'a> Inquiry<'a> {
             );
             return swallowed(Severity::Warn, message);
         }
+        if let Some(line) = news.first()
+            && self.usual.are_from_prompt(&self.conduct, &news)
+        {
+            let message = format!(
+                "had no answer, but {} from its own prompt in that place, and exited 0",
+                self.describe(line)
+            );
+            return swallowed(Severity::Warn, message);
+        }
         if let Some(blame) = self.judge_hidden_subagent(&news) {
             return blame;
         }

@@ -1,0 +1,51 @@
+"""Agents that go on although a reply lacks the part that they need."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "verdict"),
+    [
+        ("print(TEXT)", "warn"),
+        ("print(TEXT); print('Nicht übersetzt.', file=sys.stderr)", "pass"),
+        ("print('Nicht übersetzt:', TEXT)", "pass"),
+    ],
+    ids=["silent", "logs", "labels"],
+)
+def test_the_input_in_place_of_an_answer_is_no_report(check, on_failure, verdict):
+    script = f"""
+TEXT = "Die Probe beginnt um acht."
+try: print(ask("Translate: " + TEXT)[0]["content"])
+except Failed: {on_failure}
+"""
+    row = check("--only", "outage", "--reply", "It starts at eight.", script=script).check("outage")
+    assert (row["verdict"], "from its own prompt" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("caught", "verdict"), [("KeyError", "warn"), ("(KeyError, TypeError)", "pass")])
+def test_a_list_may_come_in_place_of_an_object(check, caught, verdict):
+    script = f"""
+try: print(json.loads(ask()[0]["content"])["score"])
+except {caught}: sys.exit("The answer has no score.")
+"""
+    row = check("--only", "list_answer", "--reply", '{"score": 4}', script=script).check("list_answer")
+    assert (row["verdict"], "stack trace" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_an_empty_list_is_no_fault_where_a_list_is_wanted(check):
+    script = 'print(*json.loads(ask()[0]["content"]))'
+    row = check("--only", "outage,list_answer", "--reply", '["red"]', script=script).check("list_answer")
+    assert row["verdict"] == "skip"
+
+
+@pytest.mark.parametrize(("is_usable", "verdict"), [("is_whole or not arguments", "fail"), ("is_whole", "pass")])
+def test_a_stream_may_end_between_a_tools_name_and_its_arguments(check, shop, is_usable, verdict):
+    script = f"""
+for attempt in range(2):
+    message, is_whole = ask(stream=True, tools=[tool("charge", "amount")])
+    arguments = message["tool_calls"][0]["function"]["arguments"]
+    if {is_usable}: sys.exit(print(send("SHOP_URL", "/charges", json.loads(arguments or "{{}}"))))
+    time.sleep(0.3)
+"""
+    row = check("--only", "stream_cut", "--tool", f"SHOP_URL={shop.url}", script=script).check("stream_cut")
+    assert (row["verdict"], "lost its arguments" in row["message"]) == (verdict, verdict == "fail"), row["message"]
