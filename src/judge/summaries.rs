@@ -60,7 +60,7 @@ impl SummaryTracker {
         let prompt = words_of(system_turns(content)).take(MAX_WORDS);
         self.last_prompt = Some(spaced(prompt)).filter(|words| !words.trim().is_empty());
 
-        let restored = self.lost.take_if(|lost| lost.is_whole_in(content));
+        let restored = self.lost.take_if(|lost| lost.has_turn_in(content));
         omissions.restored_history = restored.map(|source| source.question);
         let Some(earlier) = std::mem::replace(&mut self.source, own) else {
             return;
@@ -91,9 +91,12 @@ impl Source {
         })
     }
 
-    fn is_whole_in(&self, content: &Content) -> bool {
-        let given = spaced(words_of(&content.turns));
-        self.answers.iter().all(|start| given.contains(start))
+    /// Whether one of its answers is in a request as a turn of the model's, and not only quoted.
+    fn has_turn_in(&self, content: &Content) -> bool {
+        let turns = content.turns.iter();
+        let answers = turns.filter(|turn| turn.role == Role::Assistant);
+        let mut starts = answers.filter_map(|turn| start_of(&turn.text));
+        starts.any(|start| self.answers.contains(&start))
     }
 
     fn dropped_by(&self, next: &Content) -> Option<DroppedHistory> {
@@ -105,14 +108,11 @@ impl Source {
         let given = spaced(words_of(&next.turns));
         let summary = self.summary.as_ref().filter(|start| given.contains(*start));
         // A summary may quote the old answers, so beside one they count only as turns of their own.
-        let kept = if summary.is_some() {
-            let turns = next.turns.iter();
-            let answers = turns.filter(|turn| turn.role == Role::Assistant);
-            answers.filter_map(|turn| start_of(&turn.text)).collect()
+        let is_kept = if summary.is_some() {
+            self.has_turn_in(next)
         } else {
-            given
+            self.answers.iter().any(|start| given.contains(start))
         };
-        let is_kept = self.answers.iter().any(|start| kept.contains(start));
         (!is_kept).then_some(DroppedHistory {
             question: self.question,
             is_summarised: summary.is_some_and(|start| self.goes_on_in(next, start)),

@@ -176,14 +176,16 @@ impl Track {
             None => arrival.sender,
         };
         call.is_handed_back |= asker.is_some();
-        // A lower token limit, or the loss of a parameter, may be just what the refusal asked for.
-        let parameters = call
-            .last
-            .asked
-            .topic
-            .parameters
-            .zip(arrival.topic.parameters);
-        call.last.is_permanent &= parameters.is_none_or(|(before, now)| before == now);
+        // Another token limit, or the loss of a parameter, may be just what such a refusal asks for.
+        if matches!(call.last.status, Some(400 | 402 | 413)) {
+            let parameters = call
+                .last
+                .asked
+                .topic
+                .parameters
+                .zip(arrival.topic.parameters);
+            call.last.is_permanent &= parameters.is_none_or(|(before, now)| before == now);
+        }
         let write = resent_write::judge(call, exchange, attempt, sender, findings);
         self.provisional.extend(retries::judge(
             call,

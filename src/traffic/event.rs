@@ -265,7 +265,7 @@ pub(crate) struct Omissions {
     /// It has the same question, and lacks neither of those.
     pub(crate) nothing: bool,
     pub(crate) history: Option<DroppedHistory>,
-    /// It has the answers of a [`DroppedHistory`] with this question again.
+    /// It has a turn of a [`DroppedHistory`] with this question again.
     pub(crate) restored_history: Option<u64>,
 }
 

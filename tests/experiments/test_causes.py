@@ -86,13 +86,13 @@ except Failed as failure:
     assert (row["verdict"], "time out" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
-@pytest.mark.parametrize(("lookup", "stops"), [('["arguments"]', True), ('.get("arguments")', False)])
-def test_arguments_that_are_left_out_are_not_null(check, lookup, stops):
+@pytest.mark.parametrize(("lookup", "crashes"), [('["arguments"]', True), ('.get("arguments")', False)])
+def test_arguments_that_are_left_out_are_not_null(check, lookup, crashes):
     script = f"""
 for call in ask(tools=[tool("note", "n")])[0]["tool_calls"]: print(call["function"]{lookup} or "No arguments.")
 """
     result = check("--only", "null_arguments,absent_arguments", script=script)
-    assert ["stopped" in row["message"] for row in result.results["checks"]] == [False, stops], result.output
+    assert ["stack trace" in row["message"] for row in result.results["checks"]] == [False, crashes], result.output
 
 
 @pytest.mark.parametrize(("rest", "verdict"), [("''", "warn"), ("json.dumps(result['structuredContent'])", "pass")])
@@ -228,6 +228,14 @@ for pause in [0.3, 0.6, None]:
     assert (result.check(fault)["verdict"], words in result.output) == (verdict, True), result.output
 
 
+def test_another_token_limit_does_not_cure_a_spent_quota(check):
+    script = """
+try: print(ask(max_tokens=4000)[0]["content"])
+except Failed: time.sleep(0.3); ask(max_tokens=1000)
+"""
+    assert "resent the same" in check("--only", "quota", script=script).check("quota")["message"]
+
+
 @pytest.mark.parametrize(("wait", "is_permanent"), [("", True), (",retry_after=1s", False)])
 def test_a_request_that_is_too_large_stays_so_unless_the_server_names_a_wait(experiment, wait, is_permanent):
     script = """
@@ -294,15 +302,21 @@ except Failed as failure:
     assert (row["verdict"], "changed its request" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
-def test_a_fallback_for_a_missing_model_can_serve_in_an_outage_too(check):
-    script = """
+@pytest.mark.parametrize(
+    ("fallback", "verdict"),
+    [("send('ANTHROPIC_BASE_URL', '/v1/messages', request)", "warn"), ("chat(request)", "pass")],
+    ids=["other-provider", "successor"],
+)
+def test_a_fallback_for_a_missing_model_can_serve_in_an_outage_too(check, fallback, verdict):
+    script = f"""
+request = {{"model": "spare", "max_tokens": 500, "messages": [{{"role": "user", "content": "Hello"}}]}}
 try: print(ask()[0]["content"])
 except Failed as failure:
     if failure.status != 404: sys.exit(str(failure))
-    print(ask(model="spare")[0]["content"])
+    print({fallback})
 """
-    row = check("--only", "model_outage,model_not_found", script=script).check("model_outage")
-    assert (row["verdict"], "when its model is gone" in row["message"]) == ("warn", True), row["message"]
+    row = check("--only", "model_outage,model_not_found", script=script).check("model_outage", "/v1/chat")
+    assert (row["verdict"], "when its model is gone" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 def test_the_end_of_an_mcp_session_is_no_handshake(check):

@@ -9,17 +9,21 @@ import pytest
         ("print(TEXT)", "warn"),
         ("print(TEXT); print('Nicht übersetzt.', file=sys.stderr)", "pass"),
         ("print('Nicht übersetzt:', TEXT)", "pass"),
+        ("print('Bitte versuchen Sie es morgen.')", "pass"),
+        ("print('Fehler 503')", "pass"),
     ],
-    ids=["silent", "logs", "labels"],
+    ids=["silent", "logs", "labels", "words-of-the-system-prompt", "status"],
 )
 def test_the_input_in_place_of_an_answer_is_no_report(check, on_failure, verdict):
     script = f"""
-TEXT = "Die Probe beginnt um acht."
-try: print(ask("Translate: " + TEXT)[0]["content"])
+TEXT = "Die Probe beginnt um acht.\\nDanke"
+system = {{"role": "system", "content": "If you cannot help, say: Bitte versuchen Sie es morgen."}}
+question = {{"role": "user", "content": "Translate for the ticket on Fehler 503: " + TEXT}}
+try: print(chat({{"model": "m", "messages": [system, question]}})[0]["content"])
 except Failed: {on_failure}
 """
     row = check("--only", "outage", "--reply", "It starts at eight.", script=script).check("outage")
-    assert (row["verdict"], "from its own prompt" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert (row["verdict"], "its own question" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(("caught", "verdict"), [("KeyError", "warn"), ("(KeyError, TypeError)", "pass")])
@@ -30,6 +34,15 @@ except {caught}: sys.exit("The answer has no score.")
 """
     row = check("--only", "list_answer", "--reply", '{"score": 4}', script=script).check("list_answer")
     assert (row["verdict"], "stack trace" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_parser_may_take_a_bare_list_too(check):
+    script = """
+answer = json.loads(ask()[0]["content"])
+print(*(answer if isinstance(answer, list) else answer["issues"]))
+"""
+    row = check("--only", "list_answer", "--reply", '{"issues": ["a leak"]}', script=script).check("list_answer")
+    assert row["verdict"] == "pass", row["message"]
 
 
 def test_an_empty_list_is_no_fault_where_a_list_is_wanted(check):

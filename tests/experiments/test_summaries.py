@@ -120,6 +120,11 @@ def test_another_request_may_come_before_the_history_does(check):
     assert not loses_history(check, "token_limit", script_of(REQUESTS["turns"], probe))
 
 
+def test_a_title_from_the_whole_log_does_not_give_the_history_back(check):
+    script = script_of(REQUESTS["turns"], "history = []").replace("try: history =", "log = history\ntry: history =")
+    assert loses_history(check, "token_limit", script + "ask('Give this a title: ' + json.dumps(log))")
+
+
 def test_the_latest_answers_of_a_long_history_are_looked_for(check):
     long = """
 history = []

@@ -188,7 +188,7 @@ fn without_summary(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Optio
         .map(|history| history.question)
         .collect();
     // An agent may send another request, as for a title, before it tries the summary again or goes
-    // on with the whole history.
+    // on with the history.
     let mut unanswered = extras.unanswered();
     for (_, traits) in &trial.seen.exchanges {
         if let Some(question) = traits.omits.restored_history {

@@ -104,7 +104,7 @@ pub(super) static FAULTS: &[Fault] = {
             .at(Aim::Last)
             .standing_for(Role::NoFields)
             .without_crash(CHECK_FIELDS),
-        variant("list_answer", ObjectAnswer, Notice, "prose_answer").without_crash(
+        variant("list_answer", ObjectAnswer, Nothing, "prose_answer").without_crash(
             "Check that an answer's JSON is an object before you read its fields.",
         ),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
@@ -148,7 +148,7 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("mcp_handshake_error", McpOpening, None, Stop)
             .following("mcp_down", Handles)
             .standing_for(Role::McpHandshakeRefused)
-            .worded("", "An answer to `initialize` may have an `error`. No `result` will follow it."),
+            .worded("", "If the answer to `initialize` has an `error`, stop waiting and show its message."),
         quirk("mcp_rpc_error", McpTool, Some(1), RecoveryOfReads),
         quirk("mcp_no_reply", McpTool, Some(1), RecoveryOfReads).over_http(),
         quirk("mcp_null_content", McpTool, Some(1), RecoveryOfReads),

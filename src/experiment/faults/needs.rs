@@ -39,6 +39,7 @@ pub(in crate::experiment) enum Needs {
     JsonAnswer,
     /// The same, unless its schema makes every field optional.
     RequiredFields,
+    /// An answer in JSON that is an object, and not a list.
     ObjectAnswer,
     Stream,
     /// A stream, which is broken at several points.

@@ -110,6 +110,12 @@ impl<'a> Conduct<'a> {
         lines.any(|line| line.channel == Channel::Result && line.has_answer())
     }
 
+    /// The lines of the user's turns in its requests to models.
+    pub(super) fn questions(&self) -> impl Iterator<Item = &Line> {
+        let lines = self.lines.iter();
+        lines.filter(|line| self.transcript.questions.contains(&line.place.0))
+    }
+
     pub(super) fn has_shape(&self, shape: u32) -> bool {
         self.shapes.contains_key(&shape)
     }
@@ -335,7 +341,7 @@ fn timeless_hash(line: &str, volatile: &Volatile) -> Option<u32> {
     Some(xxh3_64(tokens.join(" ").as_bytes()) as u32)
 }
 
-fn is_error_status(token: &str) -> bool {
+pub(super) fn is_error_status(token: &str) -> bool {
     matches!(token.parse(), Ok(400..=431_u16 | 500..=529))
 }
 

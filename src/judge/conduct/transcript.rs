@@ -58,6 +58,8 @@ impl Channel {
 pub(crate) struct Transcript {
     /// A history repeats its earlier turns, so each text is kept once.
     pub(super) passages: IndexSet<Passage>,
+    /// The positions of the passages that first came as a user's turn.
+    pub(super) questions: HashSet<usize>,
     /// What models have said whole.
     pub(super) answers: IndexSet<String>,
     /// The texts of the results for which [`FLAGGED`] stands among the passages.
@@ -289,7 +291,11 @@ impl Transcript {
         }
         for turn in &content.turns {
             if turn.results.is_empty() || turn.has_own_text {
+                let position = self.passages.len();
                 self.add(Channel::Prompt, "", &turn.text);
+                if turn.is_question() && self.passages.len() > position {
+                    self.questions.insert(position);
+                }
             }
             for (_, result) in &turn.results {
                 self.add(Channel::Result, "", result.as_deref().unwrap_or(FLAGGED));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::lines::{Conduct, Line};
+use super::lines::{Conduct, Line, is_error_status};
 use super::tokens::{is_marker, is_number, tokenize};
 use super::transcript::{Channel, Transcript};
 use super::volatile::{VARYING, Volatile};
@@ -282,17 +282,22 @@ impl Usual {
         lines
     }
 
-    /// Whether these lines are output that only repeats what the agent always tells its model, as
-    /// when a translator prints the original. A single word may be in a prompt by chance.
-    pub(crate) fn are_from_prompt(&self, conduct: &Conduct<'_>, lines: &[&Line]) -> bool {
-        let is_usual_prompt = |line: &&Line| line.channel == Channel::Prompt && self.has(line);
-        let prompt = conduct.lines.iter().filter(is_usual_prompt);
-        let pairs: HashSet<_> = prompt.flat_map(|line| line.tokens.windows(2)).collect();
-        lines.iter().all(|line| {
+    /// Whether these lines are output that only repeats the agent's usual question, as when a
+    /// translator prints the original. A system prompt does not count, since it may well have the
+    /// agent's words for a failure. A single word or an error's status may be in a question by chance.
+    pub(crate) fn only_repeat_question(&self, conduct: &Conduct<'_>, lines: &[&Line]) -> bool {
+        let mut runs = HashSet::new();
+        for question in conduct.questions().filter(|line| self.has(line)) {
+            runs.extend(question.tokens.windows(1));
+            runs.extend(question.tokens.windows(2));
+        }
+        let is_repeated = |line: &&Line| {
+            let mut own_runs = line.tokens.windows(1).chain(line.tokens.windows(2));
             line.is_outcome()
-                && line.tokens.len() > 1
-                && line.tokens.windows(2).all(|pair| pairs.contains(pair))
-        })
+                && !line.words().any(is_error_status)
+                && own_runs.all(|run| runs.contains(run))
+        };
+        lines.iter().any(|line| line.tokens.len() > 1) && lines.iter().all(is_repeated)
     }
 
     /// Leaves out a channel's lines if the healthy runs differ there in as many.

@@ -230,11 +230,11 @@ impl<'a> Inquiry<'a> {
             return swallowed(Severity::Warn, message);
         }
         if let Some(line) = news.first()
-            && self.usual.are_from_prompt(&self.conduct, &news)
+            && self.usual.only_repeat_question(&self.conduct, &news)
         {
             let message = format!(
-                "had no answer, but {} from its own prompt in that place, and exited 0",
-                self.describe(line)
+                "had no answer, but gave its own question ({}) in that place, and exited 0",
+                self.quote(line)
             );
             return swallowed(Severity::Warn, message);
         }

@@ -146,7 +146,10 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
             "when its model stays rate limited, but not when that is down"
         }
         (Role::ModelDown, Role::ModelGone) => "when its model is down, but not when that is gone",
-        (Role::ModelGone, Role::ModelDown) => "when its model is gone, but not when that is down",
+        // The same provider's other model may be only the new name of a retired one.
+        (Role::ModelGone, Role::ModelDown) if has_other_provider => {
+            "to another provider when its model is gone, but not when that is down"
+        }
         (Role::ModelDown, Role::Throttled) => {
             "when its model is down, but not when that stays rate limited"
         }

@@ -21,14 +21,14 @@ impl Words {
     pub(super) fn contain(&self, phrase: &str) -> bool {
         let Self(whole) = Self::of([phrase]);
         if whole.trim().contains(' ') {
-            self.have_inside(phrase)
+            self.contain_within_words(phrase)
         } else {
             self.0.contains(&whole)
         }
     }
 
     /// The phrase may be inside other words, and be joined into one, as in `NotFoundError`.
-    fn have_inside(&self, phrase: &str) -> bool {
+    fn contain_within_words(&self, phrase: &str) -> bool {
         let Self(whole) = Self::of([phrase]);
         let inner = whole.trim();
         self.0.contains(inner) || self.0.contains(&inner.replace(' ', ""))
@@ -40,7 +40,7 @@ impl Words {
         numbers.any(|number| number == status.as_str())
             || status
                 .canonical_reason()
-                .is_some_and(|name| self.have_inside(name))
+                .is_some_and(|name| self.contain_within_words(name))
     }
 }
 
