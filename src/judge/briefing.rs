@@ -2,21 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::conduct::{is_number, tokenize};
+use super::conduct::is_number;
 use super::content::{Content, Turn};
 use super::conversation::{question, steady_hash};
+use super::phrases::{MAX_ANSWERS, MAX_WORDS, spaced, start_of, words_of};
 use super::summaries::SummaryTracker;
-use super::text::unescaped;
 use crate::dialect::Operation;
 use crate::dialect::view::Role;
 use crate::traffic::{Exchange, Omissions, Outcome};
-
-/// A system prompt is known by this many of its words.
-pub(super) const MAX_WORDS: usize = 256;
-/// This many of the latest answers of a history are looked for, and as many of the run.
-pub(super) const MAX_ANSWERS: usize = 64;
-/// An answer is known by this many of its first words.
-const START_WORDS: usize = 4;
 
 /// Compares the requests that follow a failed one with that request.
 #[derive(Default)]
@@ -127,28 +120,4 @@ impl Briefing {
 fn system_prompt_of(content: &Content) -> Option<u64> {
     let first = content.turns.first()?;
     (first.role == Role::System).then(|| steady_hash(&first.text))
-}
-
-pub(super) fn words_of<'a>(
-    turns: impl IntoIterator<Item = &'a Turn>,
-) -> impl Iterator<Item = String> {
-    let turns = turns.into_iter();
-    turns.flat_map(|turn| tokenize(&unescaped(&turn.text)))
-}
-
-/// Only the first line counts, since a line break may be escaped in any language's way.
-pub(super) fn start_of(answer: &str) -> Option<String> {
-    let mut lines = answer.lines().map(|line| tokenize(&unescaped(line)));
-    let words = lines.find(|words| !words.is_empty())?;
-    Some(spaced(words.into_iter().take(START_WORDS)))
-}
-
-/// Each word has a space on both sides, so that one such text is in another only as whole words.
-pub(super) fn spaced(words: impl Iterator<Item = String>) -> String {
-    let mut text = String::from(" ");
-    for word in words {
-        text += &word;
-        text.push(' ');
-    }
-    text
 }

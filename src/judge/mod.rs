@@ -18,6 +18,7 @@ mod excuses;
 mod findings;
 mod joined;
 mod paces;
+mod phrases;
 mod process;
 mod reaction;
 mod remedies;

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::briefing::{MAX_ANSWERS, MAX_WORDS, spaced, start_of, words_of};
 use super::content::{Content, Turn};
 use super::conversation::{question, steady_hash};
+use super::phrases::{MAX_ANSWERS, MAX_WORDS, spaced, start_of, words_of};
 use crate::dialect::view::Role;
 use crate::traffic::{DroppedHistory, Exchange, Omissions, Outcome};
 
