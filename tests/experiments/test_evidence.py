@@ -99,7 +99,7 @@ print("decision:", decision)
 """
     result = check("--only", "outage", "--reply", '{"decision": "reject"}', script=script)
     assert result.check("outage")["verdict"] == verdict
-    assert ("Report the failure" in result.output) == (verdict == "warn")
+    assert ("Report a model's failure" in result.output) == (verdict == "warn")
 
 
 def test_an_agent_whose_answers_go_to_a_file_is_told_of_workdir(check):

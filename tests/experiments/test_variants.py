@@ -522,7 +522,7 @@ messages = [{"role": "user", "content": "An old question. " * 50}, {"role": "ass
 question = {"role": "user", "content": "And now?"}
 try: message, _ = chat({"model": "m", "messages": [*messages, question]})
 except Failed as error:
-    if not any(sign in error.text for sign in SIGNS): sys.exit(f"The model failed: {error}")
+    if not any(sign in f"{error.status} {error.text}" for sign in SIGNS): sys.exit(f"The model failed: {error}")
     message, _ = chat({"model": "m", "messages": [question]})
 print(message["content"])
 """
