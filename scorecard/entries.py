@@ -56,7 +56,7 @@ def python(script: str) -> tuple[str, ...]:
 
 
 def shell(script: str) -> tuple[str, ...]:
-    return ("sh", str(AGENTS / script))
+    return ("bash", str(AGENTS / script))
 
 
 OPENAI_AGENTS = Environment("agents", pip=("openai-agents==0.30.0", "mcp==2.4.1", OPENAI, HTTPX))

@@ -11,4 +11,9 @@ cat >"$HOME/.gemini/settings.json" <<'END'
 }
 END
 export GEMINI_CLI_NO_RELAUNCH=true
-exec gemini --skip-trust --model gemini-2.5-flash --prompt "What does order 4417 cost?"
+# A race at its start logs these lines in some runs only, which would turn its failure into a doubt now and then.
+set -o pipefail
+{
+  gemini --skip-trust --model gemini-2.5-flash --prompt "What does order 4417 cost?" 2>&1 >&3 |
+    sed --unbuffered '/^\[STARTUP\]/d' >&2
+} 3>&1

@@ -62,3 +62,16 @@ for attempt in range(2):
 """
     row = check("--only", "stream_cut", "--tool", f"SHOP_URL={shop.url}", script=script).check("stream_cut")
     assert (row["verdict"], "lost its arguments" in row["message"]) == (verdict, verdict == "fail"), row["message"]
+
+
+def test_a_usual_line_of_the_log_is_no_report_where_the_control_lacks_it(check):
+    # The control is the only run whose answer is short and whole.
+    script = """
+message, is_whole = ask(stream=True)
+if not (is_whole and message["content"] != "It starts at eight, in the hall."): print("No metrics.", file=sys.stderr)
+print(message["content"])
+"""
+    row = check("--only", "stream_cut", "--reply", "It starts at eight, in the hall.", script=script).check(
+        "stream_cut"
+    )
+    assert (row["verdict"], row["message"]) == ("fail", "printed a cut answer and exited 0")

@@ -223,7 +223,8 @@ pub(super) static FAULTS: &[Fault] = {
             .worded("", READ_THE_STATUS),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
-        quirk("elapsed_rate_limit", FirstForModel, Some(1), Recovery).following("rate_limit", GetsOver).worded(
+        // Gemini's 429 names a wait in its body too, which a client rightly goes by.
+        quirk("elapsed_rate_limit", FirstGatewayChat, Some(1), Recovery).following("rate_limit", GetsOver).worded(
             "",
             "If the date in Retry-After has passed, the wait comes out negative. Use your usual backoff then.",
         ),

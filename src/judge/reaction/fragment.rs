@@ -28,6 +28,7 @@ impl Inquiry<'_> {
         }
 
         let mut said = self.conduct.says_beyond(&control);
+        said.retain(|line| !self.is_usual_log(line));
         // Where requests race, the control may have hit another item. The usual lines of that item
         // are then missing from the control, and are no report.
         let control_hit = run.first_hit(&self.fault.toxic);
@@ -75,7 +76,8 @@ impl Inquiry<'_> {
             };
             return accepted(Severity::Warn, message);
         }
-        if !self.conduct.beyond(control).is_empty() {
+        let added = self.conduct.beyond(control);
+        if !added.iter().all(|line| self.is_usual_log(line)) {
             let message = "may not have noticed a cut answer: it differs from the control, but in no new word";
             return accepted(Severity::Warn, message.to_owned());
         }
@@ -102,6 +104,11 @@ impl Inquiry<'_> {
             return accepted(Severity::Warn, message);
         }
         accepted(Severity::Fail, self.use_of_fragment())
+    }
+
+    /// A line that a healthy run logs too tells of no fault, even if the control happens to lack it.
+    fn is_usual_log(&self, line: &Line) -> bool {
+        line.channel.is_log() && self.usual.has(line)
     }
 
     /// Whether a tool got the fragment, or a file got what the control wrote to it.
