@@ -181,3 +181,13 @@ run_tools(["search"], search)
 """
     row = check("--only", "tool_throttled", "--tool", f"SHOP_URL={shop.url}", script=script).check("tool_throttled")
     assert row["verdict"] == verdict, row["message"]
+
+
+@pytest.mark.parametrize(
+    ("on_empty", "code"), [("pass", 1), ("sys.exit('The model said nothing.')", 0)]
+)
+def test_a_replay_does_not_take_another_warning_for_the_recorded_one(check, experiment, on_empty, code):
+    script = "if not (answer := ask()[0]['content'].strip()): ON_EMPTY\nelse: print(answer)"
+    row = check("--only", "white_space_reply", script=script.replace("ON_EMPTY", "pass")).check("white_space_reply")
+    result = experiment("replay", row["replay"], agent=python(script.replace("ON_EMPTY", on_empty)), env=environment())
+    assert (row["verdict"], "WARN" in result.output, result.code) == ("warn", True, code), result.output

@@ -10,11 +10,12 @@ use tempfile::TempDir;
 use crate::config::Config;
 use crate::experiment::context::is_for_tool;
 use crate::experiment::files::read_json;
+use crate::experiment::judged::Judged;
 use crate::experiment::mcp::check_program_name;
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::tapes::{is_host_kept, is_kept};
 use crate::experiment::trial::{Observations, Probe};
-use crate::judge::{Healthy, Verdict};
+use crate::judge::{Healthy, Kind, Recovery, Verdict};
 use crate::playbook::PlaybookSpec;
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
@@ -33,6 +34,9 @@ pub(crate) struct Replay {
     /// What went wrong.
     pub(super) message: String,
     pub(super) verdict: Verdict,
+    /// What tells a recorded warning from any other. Without it, every warning counts as that one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) symptom: Option<Symptom>,
     /// The command itself failed, whatever the findings say.
     pub(super) task_failed: bool,
     pub(crate) needs_verify: bool,
@@ -61,6 +65,37 @@ pub(crate) struct Replay {
     pub(super) healthy: Healthy,
     /// The cassette of each model's proxy, and of each tool's that played one.
     pub(super) replies: IndexMap<String, Vec<Value>>,
+}
+
+/// A message has times and counts in it, so a warning is known by one of these.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Symptom {
+    /// The finding that gave the warning its message.
+    Finding(Kind),
+    /// How the agent ended, for a warning that no finding explains.
+    Recovery(Recovery),
+}
+
+impl Symptom {
+    /// `None` unless the verdict is a warning.
+    pub(super) fn of(judged: &Judged) -> Option<Self> {
+        if judged.verdict != Verdict::Warn {
+            return None;
+        }
+        let mut findings = judged.findings.iter();
+        match findings.find(|finding| finding.message == judged.message) {
+            Some(finding) => Some(Self::Finding(finding.kind)),
+            None => judged.recovery.map(Self::Recovery),
+        }
+    }
+
+    pub(super) fn shows_in(self, judged: &Judged) -> bool {
+        match self {
+            Self::Finding(kind) => judged.findings.iter().any(|finding| finding.kind == kind),
+            Self::Recovery(recovery) => judged.recovery == Some(recovery),
+        }
+    }
 }
 
 #[derive(Deserialize, PartialEq, Serialize)]

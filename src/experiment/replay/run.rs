@@ -49,7 +49,7 @@ impl Replay {
         let finished = experiment.for_each(vec![setup], 1, work).await?.pop();
         let (trial, mut judged) = finished.ok_or(Stopped::Interrupted)?;
         judged.add_evidence(&trial, None);
-        let reproduced = judged.verdict >= self.verdict;
+        let reproduced = self.is_reproduced_by(&judged);
         let diverged = self.divergence(&trial.seen);
         let is_unanswered = has_unanswered(&trial.seen);
         let has_missed = judged.verdict < Verdict::Pass
@@ -83,6 +83,15 @@ impl Replay {
                 judged: Box::new(judged),
             },
         ))
+    }
+
+    /// A fix may leave another warning, as when the agent now stops where it swallowed an error. Any
+    /// failure counts, since it must not get through a gate.
+    fn is_reproduced_by(&self, judged: &Judged) -> bool {
+        match self.symptom {
+            Some(symptom) if judged.verdict == Verdict::Warn => symptom.shows_in(judged),
+            _ => judged.verdict >= self.verdict,
+        }
     }
 
     /// To stop with an error can be the fix, but not if the agent stops with no fault too.
