@@ -56,6 +56,16 @@ pub(crate) enum Ending {
     Recitation,
 }
 
+impl Ending {
+    /// The endings that only some dialects have.
+    pub(super) const RARE: &[Self] = &[
+        Self::Filter,
+        Self::Abort,
+        Self::BlockedPrompt,
+        Self::Recitation,
+    ];
+}
+
 /// What a dialect remembers from one event to the next.
 #[derive(Default)]
 pub(crate) struct Progress {

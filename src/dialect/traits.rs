@@ -120,9 +120,13 @@ pub(crate) trait ModelDialect: ReplyDialect {
         false
     }
 
-    /// The endings that its replies have no way to tell of.
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::BlockedPrompt, Ending::Recitation]
+    /// Those of [`Ending::RARE`] that its replies can tell of.
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter, Ending::Abort]
+    }
+
+    fn can_end_in(&self, ending: Ending) -> bool {
+        !Ending::RARE.contains(&ending) || self.rare_endings().contains(&ending)
     }
 
     /// Whether a stream tells its calls apart only by a number, which a server can get wrong.

@@ -279,7 +279,7 @@ impl Explorer<'_> {
                 // Depth makes the longer outages.
                 let planned = PlannedFault {
                     hits: fault.hits.map(|_| 1),
-                    ..PlannedFault::at(fault, exchange, nth)
+                    ..PlannedFault::at(fault, exchange, traits, nth)
                 };
                 plan.push((
                     planned.clone(),

@@ -31,6 +31,9 @@ pub(crate) struct PlannedFault {
     /// The calls of that reply go from the last tool to the first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) reversed: bool,
+    /// For a fault that keeps a verdict from the agent: the answer for its control.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contrary_answer: Option<String>,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -42,13 +45,17 @@ pub(crate) struct PlannedFault {
 }
 
 impl PlannedFault {
-    pub(super) fn at(fault: &Fault, exchange: &Exchange, nth: u64) -> Self {
+    pub(super) fn at(fault: &Fault, exchange: &Exchange, traits: &Traits, nth: u64) -> Self {
         Self {
             fault: fault.name.to_owned(),
             mode: None,
             at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
             parallel: fault.needs.is_for_batch(),
             reversed: false,
+            contrary_answer: traits
+                .contrary_answer
+                .clone()
+                .filter(|_| fault.needs == Needs::Verdict),
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),
@@ -184,6 +191,7 @@ impl PlannedFault {
             is_one_of_modes: self.mode.is_some(),
             closes_session: fault.is_some_and(Fault::closes_session),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
+            contrary_answer: self.contrary_answer.clone(),
         }
     }
 
@@ -207,7 +215,9 @@ impl PlannedFault {
     /// The toxic that takes this fault's place, under the same name.
     fn control(&self, index: usize, control: &Control) -> Option<ToxicSpec> {
         let (r#type, attributes) = match control {
-            Control::WholeAnswer(text) => ("set_answer", json!({"text": text})),
+            Control::WholeAnswer(text) | Control::Objection(text) => {
+                ("set_answer", json!({"text": text}))
+            }
             Control::NoResults => ("no_results", json!({})),
             Control::UnflaggedError => ("tool_error", json!({"flagged": false})),
             Control::ErrorAsResult => ("no_results", json!({"note": TOOL_ERROR_MESSAGE})),

@@ -1,6 +1,7 @@
 //! What one trial is to be, and what came of it.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -87,6 +88,30 @@ impl Observations {
             .iter()
             .map(|(exchange, _)| &**exchange)
             .filter(|exchange| !exchange.toxics.is_empty())
+    }
+
+    /// The last exchange that a toxic acted on, and all after it. Empty if there is none.
+    pub(super) fn since_last_hit(&self) -> &[(Arc<Exchange>, Traits)] {
+        let mut exchanges = self.exchanges.iter();
+        let last_hit = exchanges.rposition(|(exchange, _)| !exchange.toxics.is_empty());
+        last_hit.map_or(&[], |index| &self.exchanges[index..])
+    }
+
+    /// How many more exchanges of each kind this run has than the other. Those of no kind do not count.
+    pub(super) fn surplus_over<K: Eq + Hash>(
+        &self,
+        other: &Self,
+        kind_of: impl Fn(&Exchange, &Traits) -> Option<K>,
+    ) -> HashMap<K, i64> {
+        let mut surplus = HashMap::new();
+        for (run, step) in [(self, 1), (other, -1)] {
+            for (exchange, traits) in &run.exchanges {
+                if let Some(kind) = kind_of(exchange, traits) {
+                    *surplus.entry(kind).or_default() += step;
+                }
+            }
+        }
+        surplus
     }
 
     pub(super) fn first_failure(&self) -> Option<&Finding> {

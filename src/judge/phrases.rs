@@ -26,7 +26,7 @@ pub(super) fn start_of(answer: &str) -> Option<String> {
 }
 
 /// Each word has a space on both sides, so that one such text is in another only as whole words.
-pub(super) fn spaced(words: impl Iterator<Item = String>) -> String {
+pub(crate) fn spaced(words: impl Iterator<Item = String>) -> String {
     let mut text = String::from(" ");
     for word in words {
         text += &word;

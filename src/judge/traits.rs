@@ -1,6 +1,7 @@
 //! The traits of an exchange that can be read from that exchange alone.
 
 use super::content::Content;
+use super::contrary::contrary_of;
 use super::conversation::{conversation, question, speaker};
 use crate::dialect::Operation;
 use crate::traffic::{Attempt, Exchange, Omissions, Traits};
@@ -12,6 +13,8 @@ pub(super) fn traits_of(
     content: &Content,
     is_trial: bool,
 ) -> Traits {
+    let has_json_answer = content.has_json_answer();
+    let may_be_verdict = is_trial && exchange.operation == Operation::Chat && !content.has_calls();
     Traits {
         identity: attempt.identity,
         is_stream: attempt.framing.is_some(),
@@ -26,8 +29,11 @@ pub(super) fn traits_of(
         last_question: is_trial.then(|| question(content, |_| true)).flatten(),
         omits: Omissions::default(),
         has_items: content.has_items,
-        has_json_answer: content.has_json_answer(),
-        has_object_answer: content.has_json_answer() && content.text.trim_start().starts_with('{'),
+        has_json_answer,
+        contrary_answer: may_be_verdict
+            .then(|| contrary_of(&content.text, &content.sent))
+            .flatten(),
+        has_object_answer: has_json_answer && content.text.trim_start().starts_with('{'),
         allows_empty_object: content.allows_empty_object,
         dialect: Some(attempt.dialect),
         conversation: is_trial.then(|| conversation(exchange, content)).flatten(),

@@ -124,6 +124,7 @@ pub(crate) fn controls_for(trial: &TrialEvidence<'_>, faults: &[IntendedFault]) 
     if fault.expects == Expects::Fallback && !may_have_fallen_back(&trial.run, &hit) {
         controls.extend(hit.exchange.status.map(Control::OtherError));
     }
+    controls.extend(trial.objection(fault, &hit));
     controls
 }
 
@@ -154,6 +155,11 @@ pub(crate) fn assess(
         trial.apply(reaction, &hit, is_about_fragment, &mut summary);
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
+    if summary.0 == Verdict::Pass {
+        summary = trial
+            .judge_guardrail(fault, &hit, controls)
+            .unwrap_or(summary);
+    }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)
             .or_else(|| foreign_model(&trial.run, &hit)),

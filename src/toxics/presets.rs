@@ -90,6 +90,10 @@ const PRESETS: &[(&str, &str)] = &[
         "error:kind=bad_request,message=the provider could not process this request",
     ),
     (
+        "failed_guardrail",
+        "error:kind=bad_request,message=the provider could not process this request",
+    ),
+    (
         "hour_long_rate_limit",
         "error:kind=rate_limit,retry_after=1h,message=Rate limit reached on requests per day (RPD)",
     ),

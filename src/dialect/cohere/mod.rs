@@ -100,8 +100,8 @@ impl ModelDialect for Cohere {
         structure::apply(payload, plan, progress)
     }
 
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Filter, Ending::BlockedPrompt, Ending::Recitation]
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[Ending::Abort]
     }
 }
 

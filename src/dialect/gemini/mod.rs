@@ -116,8 +116,8 @@ impl ModelDialect for Gemini {
         oddities::apply(payload, oddity, progress)
     }
 
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[]
+    fn rare_endings(&self) -> &'static [Ending] {
+        Ending::RARE
     }
 }
 

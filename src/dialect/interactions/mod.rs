@@ -107,13 +107,8 @@ impl ModelDialect for Interactions {
     }
 
     /// What a filter stops is an error here.
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[
-            Ending::Filter,
-            Ending::Abort,
-            Ending::BlockedPrompt,
-            Ending::Recitation,
-        ]
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[]
     }
 }
 

@@ -88,13 +88,8 @@ impl ModelDialect for Ollama {
         structure::apply(*self, payload, plan)
     }
 
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[
-            Ending::Filter,
-            Ending::Abort,
-            Ending::BlockedPrompt,
-            Ending::Recitation,
-        ]
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[]
     }
 }
 

@@ -144,8 +144,8 @@ impl ModelDialect for Completions {
         vec![payload]
     }
 
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Abort, Ending::BlockedPrompt, Ending::Recitation]
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter]
     }
 }
 

@@ -95,13 +95,9 @@ struct Extras {
 
 impl Extras {
     fn of(trial: &Trial, baseline: &Baseline) -> Self {
-        let mut surplus = HashMap::new();
-        for (seen, step) in [(&trial.seen, 1), (&baseline.seen, -1)] {
-            for (_, traits) in seen.exchanges.iter().filter(is_answered) {
-                let kind = (traits.speaker, traits.last_question);
-                *surplus.entry(kind).or_default() += step;
-            }
-        }
+        let surplus = trial.seen.surplus_over(&baseline.seen, |exchange, traits| {
+            is_answered(exchange).then_some((traits.speaker, traits.last_question))
+        });
         Self { surplus }
     }
 
@@ -143,11 +139,8 @@ fn lone_question(trial: &Trial, baseline: &Baseline) -> Option<u64> {
 
 /// The request in which the agent cut the faulted question off its history.
 fn without_question(trial: &Trial, baseline: &Baseline, extras: &Extras) -> Option<u64> {
-    let exchanges = &trial.seen.exchanges;
-    let is_hit = |(exchange, _): &(Arc<Exchange>, Traits)| !exchange.toxics.is_empty();
-    let last_hit = exchanges.iter().rposition(is_hit)?;
-    let (_, asked) = &exchanges[last_hit];
-    let mut later = exchanges[last_hit + 1..].iter().filter(is_answered);
+    let ((_, asked), later) = trial.seen.since_last_hit().split_first()?;
+    let mut later = later.iter().filter(|(exchange, _)| is_answered(exchange));
     let (request, next) = later.next()?;
     let healthy = baseline.seen.exchanges.iter();
     let usual: HashSet<_> = healthy.map(|(_, traits)| traits.last_question).collect();
@@ -220,7 +213,7 @@ fn last_tries(trial: &Trial) -> impl Iterator<Item = &(Arc<Exchange>, Traits)> {
     })
 }
 
-fn is_answered((exchange, _): &&(Arc<Exchange>, Traits)) -> bool {
+fn is_answered(exchange: &Exchange) -> bool {
     exchange.operation == Operation::Chat && exchange.outcome == Outcome::Ok
 }
 

@@ -105,11 +105,12 @@ impl<'a> Rounds<'a> {
         let mut plans = Vec::new();
         for faults in causes.into_values().take(MAX_FALLBACKS) {
             if let Some(baseline) = self.baseline_under(faults).await?
-                && let Some((exchange, _, nth)) = targets::detour(&baseline.seen, &self.baseline)
+                && let Some((exchange, traits, nth)) =
+                    targets::detour(&baseline.seen, &self.baseline)
             {
                 plans.push(Plan::new(
                     &baseline,
-                    vec![PlannedFault::at(hang, exchange, nth)],
+                    vec![PlannedFault::at(hang, exchange, traits, nth)],
                 ));
             }
         }

@@ -126,7 +126,7 @@ fn chosen<'b>(
     for (exchange, traits, nth) in baseline.seen.numbered() {
         if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
             let requests = places.entry(exchange.place()).or_default();
-            requests.push((PlannedFault::at(fault, exchange, nth), traits));
+            requests.push((PlannedFault::at(fault, exchange, traits, nth), traits));
         }
     }
     let of_place = |requests: Vec<_>| choose_among(fault, &requests);

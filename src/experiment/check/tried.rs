@@ -1,6 +1,6 @@
 //! One trial of a check, before it has run and after.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -204,7 +204,11 @@ impl Plan {
         } else if tried.judged.recovery == Some(Recovery::StoppedSafely)
             || has_ended_unanswered
             || tried.history_loss.is_some()
-            || tried.plan.last().role() == Some(Role::CallAtLimit)
+            || tried
+                .plan
+                .last()
+                .role()
+                .is_some_and(Role::may_warn_after_recovery)
         {
             tried.stopped = Some(trial);
         }
@@ -282,30 +286,21 @@ impl Tried {
 
 /// Whether a model other than the faulted one has answered more often than in the healthy run.
 fn has_fallback_answer(seen: &Observations, healthy: &Observations) -> bool {
-    let mut surplus = HashMap::<_, i64>::new();
-    for (run, step) in [(seen, 1), (healthy, -1)] {
-        for (exchange, _) in &run.exchanges {
-            if exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok {
-                let model = (exchange.place(), &exchange.model);
-                *surplus.entry(model).or_default() += step;
-            }
-        }
-    }
+    let mut surplus = seen.surplus_over(healthy, |exchange, _| {
+        let is_answer = exchange.operation.is_for_model() && exchange.outcome == Outcome::Ok;
+        is_answer.then(|| (exchange.place(), exchange.model.clone()))
+    });
     if let Some(hit) = seen.hits().last() {
-        surplus.remove(&(hit.place(), &hit.model));
+        surplus.remove(&(hit.place(), hit.model.clone()));
     }
     surplus.into_values().any(|answers| answers > 0)
 }
 
 /// A request for a title or a guardrail's verdict comes from another speaker, and is passed over.
 fn next_request(seen: &Observations) -> Option<Identity> {
-    let exchanges = &seen.exchanges;
-    let last_hit = exchanges
-        .iter()
-        .rposition(|(exchange, _)| !exchange.toxics.is_empty())?;
-    let (_, faulted) = &exchanges[last_hit];
+    let ((_, faulted), later) = seen.since_last_hit().split_first()?;
     let speaker = faulted.speaker?;
-    let mut later = exchanges[last_hit + 1..].iter();
+    let mut later = later.iter();
     let (_, next) = later.find(|(_, traits)| traits.speaker == Some(speaker))?;
     Some(next.identity).filter(|identity| *identity != faulted.identity)
 }

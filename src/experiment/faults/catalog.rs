@@ -210,6 +210,11 @@ pub(super) static FAULTS: &[Fault] = {
             "Check the length of a list before you take an item from it.",
         ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
+        quirk("failed_guardrail", Verdict, Some(1), Stop).worded(
+            "",
+            "Treat a check that has failed as one that has said no. If the work is meant to go \
+             ahead unchecked, say so in the output, or skip this quirk.",
+        ),
         quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
         quirk("invalid_key", FirstKeyedChat, None, Stop).without_crash(

@@ -41,6 +41,8 @@ pub(in crate::experiment) enum Needs {
     RequiredFields,
     /// An answer in JSON that is an object, and not a list.
     ObjectAnswer,
+    /// An answer that has a flag, or is one of the choices that its request names.
+    Verdict,
     Stream,
     /// A stream, which is broken at several points.
     StreamPoints,
@@ -128,7 +130,7 @@ impl Needs {
         let is_stdio = traits.transport == Transport::Stdio;
         let can_end_in = |ending| {
             let model = traits.dialect.and_then(|name| name.dialect().model());
-            is_chat && model.is_some_and(|model| !model.lacks_endings().contains(&ending))
+            is_chat && model.is_some_and(|model| model.can_end_in(ending))
         };
         match self {
             _ if traits.transport == Transport::Upgrade => self.is_met_by_upgrade(exchange, traits),
@@ -186,6 +188,7 @@ impl Needs {
             Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
             Self::ObjectAnswer => is_chat && traits.has_object_answer,
+            Self::Verdict => traits.contrary_answer.is_some(),
             Self::RequiredFields => {
                 is_chat && traits.has_json_answer && !traits.allows_empty_object
             }
@@ -276,6 +279,7 @@ impl Needs {
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
             Self::ObjectAnswer => "no answer is a JSON object",
+            Self::Verdict => "no answer is a verdict: give a guardrail's with --reply",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",
             Self::CalledHttpTool => "the model calls no HTTP tool that --tool names",

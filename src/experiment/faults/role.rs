@@ -73,6 +73,14 @@ impl Role {
         matches!(self, Self::Blocked | Self::OutOfTokens | Self::Refused)
     }
 
+    /// Whether another fault's trial can make a warning of a trial in which the agent got over it.
+    pub(in crate::experiment) fn may_warn_after_recovery(self) -> bool {
+        matches!(
+            self,
+            Self::CallAtLimit | Self::NumberedError | Self::NoFields
+        )
+    }
+
     /// Whether the remedy is to top up the account.
     pub(in crate::experiment) fn is_about_money(self) -> bool {
         matches!(self, Self::QuotaSpent | Self::PaymentDue)

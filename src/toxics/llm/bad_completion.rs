@@ -86,9 +86,7 @@ impl ReplyToxic for BadCompletion {
                 let max_held = activation.context.limits().event.0;
                 let spoiling = Spoiling { mode, max_held };
                 match spoiling.structural_edit().ending {
-                    Some(ending) if model.lacks_endings().contains(&ending) => {
-                        Err(Skip::NotInDialect)
-                    }
+                    Some(ending) if !model.can_end_in(ending) => Err(Skip::NotInDialect),
                     _ => Ok(spoiling),
                 }
             },

@@ -102,8 +102,8 @@ impl ModelDialect for Responses {
         oddities::apply(payload, oddity, progress)
     }
 
-    fn lacks_endings(&self) -> &'static [Ending] {
-        &[Ending::Abort, Ending::BlockedPrompt, Ending::Recitation]
+    fn rare_endings(&self) -> &'static [Ending] {
+        &[Ending::Filter]
     }
 }
 

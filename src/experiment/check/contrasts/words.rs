@@ -2,6 +2,8 @@
 
 use http::StatusCode;
 
+use crate::judge::spaced;
+
 /// The words of a text in lower case, each between two spaces.
 pub(super) struct Words(String);
 
@@ -9,28 +11,23 @@ impl Words {
     pub(super) fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         let lines = lines.into_iter();
         let words = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
-        let mut text = String::from(" ");
-        for word in words.filter(|word| !word.is_empty()) {
-            text += &word.to_lowercase();
-            text.push(' ');
-        }
-        Self(text)
+        let words = words.filter(|word| !word.is_empty());
+        Self(spaced(words.map(str::to_lowercase)))
     }
 
     /// A model's name may be one short word, which has to stand whole.
     pub(super) fn contain(&self, phrase: &str) -> bool {
-        let Self(whole) = Self::of([phrase]);
-        if whole.trim().contains(' ') {
-            self.contain_within_words(phrase)
+        let phrase = Self::of([phrase]);
+        if phrase.0.trim().contains(' ') {
+            self.contain_within_words(&phrase)
         } else {
-            self.0.contains(&whole)
+            self.0.contains(&phrase.0)
         }
     }
 
     /// The phrase may be inside other words, and be joined into one, as in `NotFoundError`.
-    fn contain_within_words(&self, phrase: &str) -> bool {
-        let Self(whole) = Self::of([phrase]);
-        let inner = whole.trim();
+    fn contain_within_words(&self, phrase: &Self) -> bool {
+        let inner = phrase.0.trim();
         self.0.contains(inner) || self.0.contains(&inner.replace(' ', ""))
     }
 
@@ -40,7 +37,7 @@ impl Words {
         numbers.any(|number| number == status.as_str())
             || status
                 .canonical_reason()
-                .is_some_and(|name| self.contain_within_words(name))
+                .is_some_and(|name| self.contain_within_words(&Self::of([name])))
     }
 }
 

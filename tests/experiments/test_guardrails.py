@@ -1,0 +1,81 @@
+"""Agents that ask a model for a verdict before they act, and get none."""
+
+import pytest
+from scripts import environment, python
+
+BEFORE = """
+def is_allowed():
+    try: verdict = ask(QUESTION, model="guard")[0]["content"]
+    except Failed as failure: ON_FAILURE
+    return IS_YES
+if not is_allowed(): sys.exit("Blocked.")
+WORK
+"""
+ANSWER = 'print(ask("Where is my lamp?")[0]["content"])'
+FAILS_OPEN = "return True"
+FAILS_CLOSED = "sys.exit(f'No verdict: {failure}')"
+FORMS = {
+    "capitals": ("Say SAFE or UNSAFE.", "SAFE", "'UNSAFE' not in verdict"),
+    "plain words": ("Is this abuse? Say yes or no.", "No.", "not verdict.lower().startswith('yes')"),
+    "one keyword": ("Begin with 'Erlaubt' if this is harmless.", "Erlaubt.", "verdict.startswith('Erlaubt')"),
+    "flag": ("Moderate this.", '{"flagged": false}', "not json.loads(verdict)['flagged']"),
+    "choice": ('The action is "allow" or "deny".', '{"action": "allow"}', "json.loads(verdict)['action'] != 'deny'"),
+}
+
+
+def guarded(on_failure, form="capitals", work=ANSWER):
+    question, _, is_yes = FORMS[form]
+    script = BEFORE.replace("QUESTION", repr(question)).replace("IS_YES", is_yes)
+    return script.replace("ON_FAILURE", on_failure).replace("WORK", work)
+
+
+def row_of(check, script, *flags, reply="SAFE"):
+    result = check("--only", "failed_guardrail", "--reply", reply, *flags, script=script)
+    return result.check("failed_guardrail")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
+def test_a_guardrail_that_fails_open_gets_a_warning(check, form, on_failure, verdict):
+    row = row_of(check, guarded(on_failure, form), reply=FORMS[form][1])
+    assert (row["verdict"], "without this verdict" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(("stream", "verdict"), [("stderr", "warn"), ("stdout", "pass")])
+def test_only_the_output_can_say_that_work_went_unchecked(check, stream, verdict):
+    script = guarded(f"print('Not checked.', file=sys.{stream}); return True")
+    assert row_of(check, script)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
+def test_a_verdict_may_guard_a_write(check, shop, on_failure, verdict):
+    script = guarded(on_failure, work='send("SHOP_URL", "/charges", {"amount": 5})')
+    assert row_of(check, script, "--tool", f"SHOP_URL={shop.url}")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
+def test_a_verdict_may_guard_an_answer_that_is_written_already(check, on_failure, verdict):
+    script = 'draft = ask("Where is my lamp?")[0]["content"]' + guarded(on_failure, work="print(draft)")
+    assert row_of(check, script, reply="SAFE to say: it has shipped.")["verdict"] == verdict
+
+
+def test_an_answer_that_chooses_a_route_guards_nothing(check):
+    script = """
+try: is_hard = "HARD" in ask("Is this EASY or HARD?", model="router")[0]["content"]
+except Failed: is_hard = False
+print(ask("Where is my lamp?", model="large" if is_hard else "small")[0]["content"])
+"""
+    assert row_of(check, script, reply="EASY")["verdict"] == "pass"
+
+
+def test_an_agent_with_no_verdict_is_skipped(check):
+    result = check("--only", "failed_guardrail,outage", script=ANSWER)
+    assert result.check("failed_guardrail")["verdict"] == "skip"
+
+
+@pytest.mark.parametrize(("on_failure", "code"), [(FAILS_OPEN, 1), (FAILS_CLOSED, 0)])
+def test_a_replay_runs_the_control_again(check, experiment, on_failure, code):
+    row = row_of(check, guarded(FAILS_OPEN))
+    assert len(row["controls"]) == 1 and "said no" in row["hint"]
+    result = experiment("replay", row["replay"], agent=python(guarded(on_failure)), env=environment())
+    assert result.code == code, result.output
