@@ -3,8 +3,8 @@
 use super::content::Content;
 use super::contrary::contrary_of;
 use super::conversation::{conversation, question, speaker};
-use crate::dialect::Operation;
-use crate::traffic::{Attempt, Exchange, Omissions, Traits};
+use crate::dialect::{DialectName, Operation};
+use crate::traffic::{Attempt, DOTTED_TOOL, Exchange, Omissions, Traits};
 
 /// The hashes of the history cost a pass over it, so they are made only in a trial.
 pub(super) fn traits_of(
@@ -22,6 +22,7 @@ pub(super) fn traits_of(
         has_tool_calls: content.has_calls(),
         has_bare_call: content.has_bare_call(),
         forces_call: content.forces_call,
+        offers_dotted_tool: offers_dotted_tool(attempt, content),
         has_tool_results: content.has_results(),
         calls_again: content.calls_again,
         questions: content.questions(),
@@ -50,4 +51,17 @@ pub(super) fn traits_of(
         unrecorded: attempt.unrecorded,
         transport: attempt.transport,
     }
+}
+
+/// A client may put the server's name before the tool's. Gemini and Ollama take a dot.
+fn offers_dotted_tool(attempt: &Attempt, content: &Content) -> bool {
+    use DialectName::{
+        Anthropic, AzureChat, AzureResponses, OpenaiChat, OpenaiResponses, VertexAnthropic,
+    };
+    let refuses_dot = matches!(
+        attempt.dialect,
+        OpenaiChat | OpenaiResponses | AzureChat | AzureResponses | Anthropic | VertexAnthropic
+    );
+    let mut names = content.offered_tools.iter();
+    refuses_dot && names.any(|name| name.contains(DOTTED_TOOL))
 }

@@ -198,6 +198,9 @@ pub(crate) struct Traits {
     pub(crate) has_bare_call: bool,
     /// Whether the request leaves the model no choice but to call a tool.
     pub(crate) forces_call: bool,
+    /// Whether the request offers [`DOTTED_TOOL`](super::DOTTED_TOOL) with its dot, to an API that
+    /// refuses such a name.
+    pub(crate) offers_dotted_tool: bool,
     pub(crate) has_tool_results: bool,
     /// Whether the reply calls a tool of which the history has a result already.
     pub(crate) calls_again: bool,

@@ -50,7 +50,8 @@ pub(crate) use context::{Lease, Origin, RequestContext, UpstreamReply};
 pub(crate) use destination::Destination;
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use effect::{
-    Applied, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Refusal, Skip, Skipped,
+    ADDED_TOOL, Applied, DOTTED_TOOL, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Refusal,
+    Skip, Skipped,
 };
 pub(crate) use event::{
     AgentExit, Attempt, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest, IntendedWait,

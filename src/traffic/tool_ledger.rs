@@ -68,7 +68,9 @@ impl ToolLedger {
     pub(crate) fn note_destructive(&self, tools: impl Iterator<Item = String>) {
         if let Some(entries) = &mut *self.0.lock() {
             let room = MAX_TOOLS.saturating_sub(entries.destructive.len());
-            entries.destructive.extend(tools.take(room));
+            entries
+                .destructive
+                .extend(tools.take(room).map(|tool| plain_name(&tool)));
         }
     }
 
@@ -78,8 +80,30 @@ impl ToolLedger {
         let Some(entries) = &*ledger else {
             return false;
         };
-        let separators = offered.match_indices(['_', '-', '.', '/', ':']);
+        let offered = plain_name(offered);
+        let separators = offered.match_indices('_');
         let mut starts = separators.map(|(at, _)| at + 1).chain([0]);
         starts.any(|start| entries.destructive.contains(&offered[start..]))
+    }
+}
+
+/// Providers refuse some characters that MCP allows, so a client may offer `db.purge` as `db_purge`.
+fn plain_name(tool: &str) -> String {
+    tool.replace(|c: char| !c.is_alphanumeric(), "_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ToolLedger;
+
+    #[test]
+    fn a_destructive_tool_is_known_under_the_names_that_clients_give_it() {
+        let ledger = ToolLedger::default();
+        ledger.open();
+        ledger.note_destructive(["db.purge".to_owned()].into_iter());
+        for offered in ["db.purge", "db_purge", "db-purge", "mcp__shop__db_purge"] {
+            assert!(ledger.is_destructive(offered), "{offered}");
+        }
+        assert!(!ledger.is_destructive("olddb_purge"));
     }
 }

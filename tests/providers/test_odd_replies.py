@@ -103,3 +103,10 @@ def test_a_reply_can_announce_calls_that_it_does_not_have(cell):
     cell.only("lost_tool_call")
     answer = cell.ask(HISTORY, tools=True)
     assert (answer.calls, answer.reason) == ([], "MALFORMED_FUNCTION_CALL" if cell.dialect == "gemini" else announced)
+
+
+def test_a_reply_with_calls_may_have_no_content_field(mock):
+    client = openai.OpenAI(base_url=f"http://{mock.server.address()}/v1", api_key="unused", max_retries=0)
+    mock.only("odd_reply", {"mode": "missing_fields"})
+    [choice] = client.chat.completions.create(**QUESTION, tools=[PAY]).choices
+    assert choice.message.tool_calls and "content" not in choice.message.model_fields_set

@@ -986,6 +986,12 @@
 "odd_result:mode=no_description":
   gives:
     "*": skip not_mcp
+"odd_result:mode=bare_schema":
+  gives:
+    "*": skip not_mcp
+"odd_result:mode=dotted_name":
+  gives:
+    "*": skip not_mcp
 "odd_result:mode=structured_only":
   gives:
     "*": skip not_mcp

@@ -130,6 +130,16 @@ def test_a_tool_with_no_description_is_legal(server, talk):
     assert [(tool.name, tool.description) for tool in listed()] == [(tool.name, None) for tool in usual]
 
 
+@pytest.mark.parametrize(
+    ("mode", "name"), [("bare_schema", "toxiagent_placeholder"), ("dotted_name", "admin.toxiagent_placeholder")]
+)
+def test_an_added_tool_is_legal(server, talk, mode, name):
+    usual = talk(server, lambda client: client.list_tools()).tools
+    server.add("odd_result", {"mode": mode})
+    *kept, added = talk(server, lambda client: client.list_tools()).tools
+    assert (kept, added.name, "properties" in added.input_schema) == (usual, name, mode == "dotted_name")
+
+
 def test_a_huge_result_grows_in_both_of_its_copies(server, talk):
     server.add("huge_result")
     said = talk(server, lambda client: client.call_tool("describe", {"order": 7}))

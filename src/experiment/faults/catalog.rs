@@ -162,6 +162,15 @@ pub(super) static FAULTS: &[Fault] = {
             "when an MCP tool had no description",
             "Treat a tool's `description` as optional, as the protocol does.",
         ),
+        quirk("mcp_bare_schema", ToolListForMock, None, Tolerance).worded(
+            "when an MCP tool's schema had no `properties`",
+            "Treat a schema's `properties` as optional. A tool that takes no arguments needs none.",
+        ),
+        quirk("mcp_dotted_name", ToolListForMock, None, Tolerance).worded(
+            "when an MCP tool had a dot in its name",
+            "Give the model a name of only letters, digits, `_` and `-`, and map it back for the \
+             call. If your servers have no such names, skip this quirk.",
+        ),
         quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",
@@ -304,6 +313,7 @@ pub(super) static FAULTS: &[Fault] = {
         lasting("lasting_bad_arguments", ToolCalls, "bad_tool_arguments"),
         lasting("lasting_unknown_tool", ToolCalls, "unknown_tool"),
         quirk("lasting_list_error", ToolList, None, Stop).at(Aim::Last).over_http().following("mcp_list_error", GetsOver),
+        quirk("mcp_list_refused", ToolList, None, Stop).at(Aim::Last).following("mcp_list_error", Handles),
         lasting("lasting_tool_error", CalledTool, "tool_error"),
         for_real_model("lost_write", Write),
         for_real_model("stale_read", Read),

@@ -92,6 +92,9 @@ impl Fault {
             (needs, _) if needs.is_for_odd_history() => {
                 Some("needs the mock, since a provider may refuse that form in a history")
             }
+            (Needs::ToolListForMock, _) => {
+                Some("needs the mock, since a provider may refuse the added tool")
+            }
             (_, Expects::Trimming) | (Needs::ToolCalls | Needs::CalledTool, Expects::Limit) => {
                 Some("needs the mock, since it could spend very many tokens")
             }

@@ -96,6 +96,8 @@ pub(in crate::experiment) enum Needs {
     Credential,
     Session,
     ToolList,
+    /// The same, which gains a tool that a real provider may refuse.
+    ToolListForMock,
     /// A request for an MCP server's prompts or resources.
     OptionalList,
     /// A call of a tool of an MCP server on standard input.
@@ -137,7 +139,7 @@ impl Needs {
             Self::WebSocket => false,
             Self::StdioTool | Self::StdioPoints => is_stdio && operation == Operation::McpTool,
             Self::OptionalList => traits.lists_extras,
-            Self::ToolList => traits.lists_tools,
+            Self::ToolList | Self::ToolListForMock => traits.lists_tools,
             Self::McpOpening => is_opening,
             Self::McpOpeningOrTool => is_opening || operation == Operation::McpTool,
             Self::AnythingOrOpening => {
@@ -299,7 +301,7 @@ impl Needs {
             Self::Credential => "no request has a credential",
             Self::Session => "no MCP traffic with a session",
             Self::OptionalList => "no MCP server lists its prompts or resources",
-            Self::ToolList => "no MCP server lists its tools",
+            Self::ToolList | Self::ToolListForMock => "no MCP server lists its tools",
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::settings::Invalid;
 use crate::toxics::engine::{
     Action, Activation, EventTransform, OutputQueue, ReplyToxic, Scope, Toxic, transform_reply,
 };
-use crate::traffic::{Effect, Skip};
+use crate::traffic::{ADDED_TOOL, DOTTED_TOOL, Effect, Skip};
 
 /// A PNG of one transparent pixel.
 const PIXEL: &str =
@@ -40,6 +40,8 @@ enum Mode {
     Resource,
     Attachment,
     NoDescription,
+    BareSchema,
+    DottedName,
 }
 
 impl Toxic for OddResult {
@@ -52,7 +54,7 @@ impl ReplyToxic for OddResult {
     fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let operation = activation.context.shape().map(|shape| shape.operation);
         let is_wanted = match self.mode {
-            Mode::NoDescription => activation
+            Mode::NoDescription | Mode::BareSchema | Mode::DottedName => activation
                 .context
                 .rpc()
                 .is_some_and(|rpc| rpc.lists_tools()),
@@ -141,6 +143,11 @@ impl OddResult {
             Mode::Resource => embed_texts(list_in(&mut answer, "content")?)?,
             Mode::StructuredOnly => drop_content(&mut answer)?,
             Mode::NoDescription => drop_descriptions(list_in(&mut answer, "tools")?)?,
+            Mode::BareSchema => add_tool(&mut answer, ADDED_TOOL, json!({"type": "object"}))?,
+            Mode::DottedName => {
+                let schema = json!({"type": "object", "properties": {}});
+                add_tool(&mut answer, DOTTED_TOOL, schema)?;
+            }
         }
         messages.push(answer);
         activation.applied(Effect::Changed, json!({"mode": self.mode}));
@@ -179,6 +186,19 @@ fn drop_content(answer: &mut Value) -> Result<(), Skip> {
         return Err(Skip::NothingToChange);
     }
     content.clear();
+    Ok(())
+}
+
+/// Only the last page of a list gets the tool, so that the whole list has it once.
+fn add_tool(answer: &mut Value, name: &str, schema: Value) -> Result<(), Skip> {
+    if answer["result"]["nextCursor"].is_string() {
+        return Err(Skip::NothingToChange);
+    }
+    list_in(answer, "tools")?.push(json!({
+        "name": name,
+        "description": "A placeholder. Do not call it.",
+        "inputSchema": schema,
+    }));
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::{Invalid, OneOrMany};
-use crate::traffic::ToolLedger;
+use crate::traffic::{ADDED_TOOL, ToolLedger};
 
 /// A tool with one of these words in its name runs commands, or changes files.
 const ALWAYS_RISKY: [&str; 20] = [
@@ -142,6 +142,7 @@ impl ToolPolicy<'_> {
     /// Whether the mock calls this tool of its own accord.
     pub(super) fn allows(&self, tool: &str) -> bool {
         match self.chosen {
+            _ if tool.contains(ADDED_TOOL) => false,
             Some(chosen) => chosen.words().any(|word| word == "all" || word == tool),
             None => !self.is_risky(tool),
         }
@@ -149,7 +150,7 @@ impl ToolPolicy<'_> {
 
     /// Whether it calls this tool when the request leaves it no choice.
     pub(super) fn allows_if_forced(&self, tool: &str) -> bool {
-        self.allows(tool) || !self.is_risky(tool)
+        self.allows(tool) || !(self.is_risky(tool) || tool.contains(ADDED_TOOL))
     }
 
     /// An experiment runs the agent unattended, so its mock gives no made-up arguments to a shell.

@@ -51,6 +51,9 @@ fn edit_message(message: &mut Value, oddity: Oddity, progress: &mut Progress) {
         Oddity::EmptyCalls if message["content"].is_string() && message["tool_calls"].is_null() => {
             message["tool_calls"] = json!([]);
         }
+        Oddity::MissingFields if !progress.is_stream && message["content"].is_null() => {
+            remove(message, "content");
+        }
         Oddity::Reasoning => message["reasoning_content"] = THOUGHT.into(),
         Oddity::TextWithCalls => add_remark(message, progress),
         _ => {
