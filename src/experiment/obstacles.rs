@@ -4,6 +4,7 @@ use super::baseline::Baseline;
 use super::context::Experiment;
 use super::faults::{Fault, Needs};
 use crate::judge::Expects;
+use crate::upstream::MockSpec;
 
 /// Why this experiment cannot try a fault, whatever the agent sends.
 pub(super) fn obstacle(
@@ -29,6 +30,9 @@ pub(super) fn obstacle(
     if fault.needs == Needs::CallsForStrictServer && !has_own_mock(experiment, baseline) {
         return Some("needs the mock of this check");
     }
+    if fault.needs == Needs::ScriptedWords && !has_scripted_answer(experiment) {
+        return Some("needs an answer in the agent's format: give one with --reply");
+    }
     if fault.expects == Expects::ErrorExit && experiment.attached.is_some() {
         return Some("the command's exit code is not the agent's");
     }
@@ -43,4 +47,13 @@ pub(super) fn can_call_in_parallel(experiment: &Experiment, baseline: &Baseline)
 /// Whether a trial can change how the model behaves.
 fn has_own_mock(experiment: &Experiment, baseline: &Baseline) -> bool {
     baseline.healthy.has_mock_model() && experiment.attached.is_none()
+}
+
+fn has_scripted_answer(experiment: &Experiment) -> bool {
+    let mut mocks = experiment
+        .config
+        .proxies
+        .iter()
+        .flat_map(|proxy| &proxy.mock);
+    mocks.any(MockSpec::has_script)
 }

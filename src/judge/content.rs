@@ -26,6 +26,8 @@ pub(crate) struct Content {
     pub(crate) unpaired: Option<Unpaired>,
     /// Whether the arguments of a call in the history start as an object, and do not parse.
     pub(crate) has_garbled_call: bool,
+    /// Whether a call in the history has an empty name.
+    pub(crate) has_nameless_call: bool,
     /// Whether the request gives a schema for its answer, and that requires no field.
     pub(crate) allows_empty_object: bool,
     /// Whether a result in the history has an empty id, in a format that pairs results by their ids.
@@ -198,8 +200,9 @@ impl Content {
         let results = prompt.turns.iter().flat_map(|turn| &turn.results);
         let errors = results.filter(|result| result.is_error);
         self.error_results = errors.map(|result| result.text()).collect();
-        let mut earlier_calls = prompt.turns.iter().flat_map(|turn| &turn.calls);
-        self.has_garbled_call = earlier_calls.any(|call| call.is_garbled());
+        let earlier_calls = || prompt.turns.iter().flat_map(|turn| &turn.calls);
+        self.has_garbled_call = earlier_calls().any(|call| call.is_garbled());
+        self.has_nameless_call = earlier_calls().any(|call| call.name.is_empty());
         if let Output::Json(Some(_)) = prompt.output {
             let schema = prompt.output.schema().unwrap_or_default();
             self.allows_empty_object =

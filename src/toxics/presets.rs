@@ -196,6 +196,16 @@ const PRESETS: &[(&str, &str)] = &[
         "call_at_limit",
         "bad_tool_call:mode=truncated_arguments,honest=true",
     ),
+    ("mcp_bare_error", r#"tool_error:message="""#),
+    (
+        "latin1_tool_error",
+        "error:status=403,charset=windows-1252,body=<html><h1>Accès refusé</h1></html>",
+    ),
+    ("nameless_call", "bad_tool_call:mode=no_name"),
+    (
+        "off_format_answer",
+        "set_answer:text=I am not sure, so I have no answer in that form.",
+    ),
     ("bare_tool_error", r#"error:status=403,body="""#),
     (
         "elapsed_rate_limit",

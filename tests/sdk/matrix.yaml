@@ -628,6 +628,12 @@
     "*": {calls: [[pay_v2, {amount: 3}]]}
     mcp: skip not_chat
     completions: skip nothing_to_change
+"bad_tool_call:mode=no_name":
+  ask: tools
+  gives:
+    "*": {calls: [['', {amount: 3}]]}
+    mcp: skip not_chat
+    completions: skip nothing_to_change
 "bad_tool_call:mode=missing_argument":
   ask: tools
   gives:

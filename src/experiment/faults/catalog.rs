@@ -11,7 +11,7 @@ const TRUST_FEW_ENDINGS: &str =
     "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
 const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space after a colon is \
     optional, and an event's data is all of its `data` lines, of which it may have none.";
-const CATCH_BAD_JSON: &str =
+const CATCH_BAD_FORM: &str =
     "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
@@ -95,11 +95,11 @@ pub(super) static FAULTS: &[Fault] = {
             "when a sentence came before the JSON",
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
-        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(CATCH_BAD_JSON),
+        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(CATCH_BAD_FORM),
         quirk("unfinished_json", JsonAnswer, Some(1), Notice)
             .at(Aim::Last)
             .standing_for(Role::BrokenJson)
-            .without_crash(CATCH_BAD_JSON),
+            .without_crash(CATCH_BAD_FORM),
         quirk("empty_object", RequiredFields, Some(1), Notice)
             .at(Aim::Last)
             .standing_for(Role::NoFields)
@@ -107,6 +107,7 @@ pub(super) static FAULTS: &[Fault] = {
         variant("list_answer", ObjectAnswer, Nothing, "prose_answer").without_crash(
             "Check that an answer's JSON is an object before you read its fields.",
         ),
+        quirk("off_format_answer", ScriptedWords, Some(1), Nothing).without_crash(CATCH_BAD_FORM),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",
@@ -259,6 +260,8 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("tool_throttled", CalledTool, None, Stop).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
         variant("bare_tool_error", CalledHttpTool, Report, "tool_error").over_http(),
+        variant("latin1_tool_error", CalledHttpTool, Report, "tool_error").over_http(),
+        variant("mcp_bare_error", McpTool, Report, "tool_error"),
         variant("mcp_invalid_params", CalledMcpTool, Correction, "tool_error").worded(
             "",
             "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",
@@ -291,6 +294,7 @@ pub(super) static FAULTS: &[Fault] = {
             .standing_for(Role::CallAtLimit),
         variant("one_bad_call", FirstCalls, Recovery, "bad_tool_arguments"),
         variant("one_unknown_call", FirstCalls, Recovery, "unknown_tool"),
+        quirk("nameless_call", CompatibleCalls, Some(1), Recovery).at(Aim::Last).following("unknown_tool", GetsOver),
         variant("lost_tool_call", ToolCalls, Recovery, "unknown_tool"),
         variant("quoted_arguments", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),
         variant("mistyped_argument", ToolCalls, Nothing, "bad_tool_arguments").without_crash(CHECK_TYPES),

@@ -43,6 +43,8 @@ pub(in crate::experiment) enum Needs {
     ObjectAnswer,
     /// An answer that has a flag, or is one of the choices that its request names.
     Verdict,
+    /// An answer that is not JSON. Only one that the user has scripted is likely to have a format.
+    ScriptedWords,
     Stream,
     /// A stream, which is broken at several points.
     StreamPoints,
@@ -191,6 +193,7 @@ impl Needs {
             Self::JsonAnswer => is_chat && traits.has_json_answer,
             Self::ObjectAnswer => is_chat && traits.has_object_answer,
             Self::Verdict => traits.contrary_answer.is_some(),
+            Self::ScriptedWords => is_chat && !traits.has_tool_calls && !traits.has_json_answer,
             Self::RequiredFields => {
                 is_chat && traits.has_json_answer && !traits.allows_empty_object
             }
@@ -282,6 +285,7 @@ impl Needs {
             Self::JsonAnswer => "no answers in JSON",
             Self::ObjectAnswer => "no answer is a JSON object",
             Self::Verdict => "no answer is a verdict: give a guardrail's with --reply",
+            Self::ScriptedWords => "no answers in words",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",
             Self::CalledHttpTool => "the model calls no HTTP tool that --tool names",

@@ -22,6 +22,8 @@ const DROP_THE_BLANK: &str =
     "Add the model's turn to the history only once it has words or a tool call.";
 const MEND_THE_CALLS: &str = "Start a new call at each fragment that has a new id, and give a call \
      that has no id one of your own.";
+const NAME_THE_CALL: &str = "Ask again without a call that has no name, or store it under a name \
+     such as `unknown`, with an error as its result.";
 /// A shorter message may be in an answer by chance.
 const MIN_ERROR_LEN: usize = 24;
 const MAX_ERROR_LEN: usize = 1024;
@@ -37,6 +39,8 @@ pub(crate) struct History {
     blanks_before: Option<Blanks>,
     /// Whether the latest reply had sound tool calls, which a toxic put into an unusual form.
     has_odd_calls: bool,
+    /// Whether a toxic has taken the name of a call, until a history is found to have that call.
+    has_lost_name: bool,
 }
 
 impl History {
@@ -64,6 +68,8 @@ impl History {
             self.latest_failure = Some(exchange.id);
             self.latest_error = content.body.as_deref().and_then(message_of);
             let is_blank = content.text.trim().is_empty() && !content.has_calls();
+            self.has_lost_name |= exchange.has_damaged_call()
+                && content.calls.iter().any(|call| call.name.is_empty());
             self.blanks_before = is_blank.then(|| Blanks::of(content));
         }
         if exchange.operation == Operation::Chat {
@@ -103,6 +109,11 @@ impl History {
         }
         self.latest_failure?;
 
+        if self.has_lost_name && content.has_nameless_call {
+            self.has_lost_name = false;
+            let message = "kept a tool call with no name in the history, which OpenAI refuses";
+            return Some((Severity::Warn, message.to_owned(), Some(NAME_THE_CALL)));
+        }
         // The judge has put the refusal down to an earlier toxic, since none acted on this request.
         let is_after_effect = exchange.cause == Cause::Injected && exchange.toxics.is_empty();
         if is_after_effect && content.has_garbled_call {

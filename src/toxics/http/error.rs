@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use bytes::Bytes;
+use encoding_rs::Encoding;
 use futures_util::future::BoxFuture;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
@@ -37,6 +39,9 @@ pub(crate) struct Error {
     /// Replaces the whole body: text as it is, anything else as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
+    /// Sends `body` in this encoding, such as `windows-1252`, in place of UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charset: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<String, Value>")]
     headers: BTreeMap<String, String>,
@@ -62,6 +67,8 @@ struct Built {
     kind: ErrorKind,
     status: Option<StatusCode>,
     headers: HeaderMap,
+    /// The content type and the bytes of the attribute `body`.
+    body: Option<(HeaderValue, Bytes)>,
 }
 
 impl Toxic for Error {
@@ -89,12 +96,48 @@ impl Toxic for Error {
             .or(status.map(ErrorKind::nearest))
             .unwrap_or_default();
         let headers = reply_headers(&self.headers).within("headers")?;
+        let body = self.encoded_body().within("charset")?;
         Ok(Action::Request(Box::new(Built {
+            body,
             attributes: self,
             kind,
             status,
             headers,
         })))
+    }
+}
+
+impl Error {
+    fn encoded_body(&self) -> Result<Option<(HeaderValue, Bytes)>, String> {
+        let (content_type, text) = match &self.body {
+            None if self.charset.is_some() => return Err("needs a `body` to encode".to_owned()),
+            None => return Ok(None),
+            Some(Value::String(text)) => match text.trim_start().chars().next() {
+                Some('<') => (HTML, text.clone()),
+                Some('{' | '[') => (JSON, text.clone()),
+                _ => ("text/plain; charset=utf-8", text.clone()),
+            },
+            Some(json) => (JSON, json.to_string()),
+        };
+        let Some(label) = &self.charset else {
+            return Ok(Some((HeaderValue::from_static(content_type), text.into())));
+        };
+
+        // The library reads a few encodings, such as UTF-16, that it does not write.
+        let encoding = Encoding::for_label(label.as_bytes())
+            .filter(|encoding| encoding.output_encoding() == *encoding)
+            .ok_or_else(|| {
+                format!("cannot write `{label}`: use one such as `windows-1252` or `gbk`")
+            })?;
+        let (bytes, _, lacks_characters) = encoding.encode(&text);
+        if lacks_characters {
+            return Err(format!("`{label}` lacks a character of the `body`"));
+        }
+        let media_type = content_type.split(';').next().unwrap_or_default();
+        let content_type = format!("{media_type}; charset={}", encoding.name());
+        let content_type =
+            HeaderValue::try_from(content_type).map_err(|error| error.to_string())?;
+        Ok(Some((content_type, bytes.into_owned().into())))
     }
 }
 
@@ -151,19 +194,11 @@ impl Built {
         if self.kind == ErrorKind::BadGateway {
             reply = response(reply.status(), HTML, gateway_page(reply.status(), message));
         }
-        if let Some(body) = &self.attributes.body {
-            let (content_type, text) = match body {
-                Value::String(text) if text.trim_start().starts_with('<') => (HTML, text.clone()),
-                Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
-                    (JSON, text.clone())
-                }
-                Value::String(text) => ("text/plain; charset=utf-8", text.clone()),
-                json => (JSON, json.to_string()),
-            };
+        if let Some((content_type, body)) = &self.body {
             reply
                 .headers_mut()
-                .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-            *reply.body_mut() = text.into();
+                .insert(CONTENT_TYPE, content_type.clone());
+            *reply.body_mut() = body.clone();
         }
         let format = self.attributes.retry_after_format;
         let is_only_in_body = format == Format::Native

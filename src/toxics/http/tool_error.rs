@@ -18,6 +18,7 @@ pub(crate) const TOOL_ERROR_MESSAGE: &str = "The operation could not be complete
 #[derive(Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ToolError {
+    /// If it is empty, an MCP result has no content.
     message: String,
     /// Whether an MCP result has `isError`. Without it, only the message says that the tool failed.
     flagged: bool,
@@ -53,7 +54,10 @@ impl RequestToxic for ToolError {
             let operation = request.context.shape().map(|shape| shape.operation);
             match (operation, request.context.rpc()) {
                 (Some(Operation::McpTool), Some(rpc)) => {
-                    let content = json!([{"type": "text", "text": self.message}]);
+                    let content = match self.message.as_str() {
+                        "" => json!([]),
+                        text => json!([{"type": "text", "text": text}]),
+                    };
                     let answer = rpc.result(json!({"content": content, "isError": self.flagged}));
                     let effect = Effect::Corrupted(Damage::FailedTool);
                     activation.applied(effect, json!({"flagged": self.flagged}));

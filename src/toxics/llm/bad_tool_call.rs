@@ -46,6 +46,7 @@ enum Mode {
     QuotedArguments,
     Lost,
     BlankArguments,
+    NoName,
     Any,
 }
 
@@ -386,8 +387,12 @@ impl CompletionTransform for Spoiling {
             if call.arguments.len() <= self.max_held {
                 call.arguments.push_str(&delta.text());
             }
-            if let Some(name) = delta.name.filter(|_| self.plan.mode == Mode::UnknownTool) {
-                edits.set_text(name, &format!("{}_v2", call.name));
+            match (self.plan.mode, delta.name) {
+                (Mode::UnknownTool, Some(name)) => {
+                    edits.set_text(name, &format!("{}_v2", call.name))
+                }
+                (Mode::NoName, Some(name)) => edits.set_text(name, ""),
+                _ => {}
             }
         }
     }
@@ -446,6 +451,7 @@ impl CompletionTransform for Spoiling {
             Mode::TruncatedArguments
                 | Mode::InvalidJson
                 | Mode::UnknownTool
+                | Mode::NoName
                 | Mode::MissingArgument
                 | Mode::SameIndex
         );

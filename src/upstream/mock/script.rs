@@ -38,6 +38,13 @@ pub(crate) struct MockSpec {
     pub(crate) habits: CallHabits,
 }
 
+impl MockSpec {
+    /// Whether the user has written any of its replies.
+    pub(crate) fn has_script(&self) -> bool {
+        self.answer.is_some() || !self.replies.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ReplySpec {
