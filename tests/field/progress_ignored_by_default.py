@@ -1,0 +1,55 @@
+"""By default progress notifications do not reset the request timeout, so long tools fail although they report progress.
+
+https://github.com/modelcontextprotocol/typescript-sdk/pull/1393
+"""
+
+import json
+import time
+
+import kit
+
+LONGEST_CALL = 15.0
+RESET_TIMEOUT_ON_PROGRESS = not kit.BUGGY
+
+
+def messages_in(reply):
+    """Each message of a stream, and an empty one for every other line, so that the caller can watch its clock."""
+    fields = []
+    for line in kit.lines(reply):
+        data = ""
+        if line.startswith("data:"):
+            fields.append(line[5:])
+        elif not line:
+            data = "\n".join(fields).strip()
+            fields = []
+        yield json.loads(data or "{}")
+
+
+class Client(kit.Mcp):
+    def post(self, message):
+        if message["method"] == "tools/call":
+            params = {**message["params"], "_meta": {"progressToken": message["id"]}}
+            message = {**message, "params": params}
+        return super().post(message)
+
+    def response(self, reply, wanted):
+        if "text/event-stream" not in reply.headers.get("Content-Type", ""):
+            return super().response(reply, wanted)
+        limit = time.monotonic() + LONGEST_CALL
+        deadline = time.monotonic() + kit.TIMEOUT
+        for message in messages_in(reply):
+            if message.get("id") == wanted and "method" not in message:
+                return message
+            is_progress = message.get("method") == "notifications/progress"
+            if is_progress and RESET_TIMEOUT_ON_PROGRESS and message["params"].get("progressToken") == wanted:
+                deadline = min(limit, time.monotonic() + kit.TIMEOUT)
+            if time.monotonic() > deadline:
+                raise kit.Fault("MCP error -32001: the request timed out")
+        raise kit.Fault("the MCP server did not answer the request")
+
+
+def main():
+    return kit.converse("Look up order 7 and charge for it.", Client().tools())
+
+
+kit.run(main)
