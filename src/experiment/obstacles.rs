@@ -50,10 +50,8 @@ fn has_own_mock(experiment: &Experiment, baseline: &Baseline) -> bool {
 }
 
 fn has_scripted_answer(experiment: &Experiment) -> bool {
-    let mut mocks = experiment
-        .config
-        .proxies
-        .iter()
-        .flat_map(|proxy| &proxy.mock);
-    mocks.any(MockSpec::has_script)
+    let proxies = experiment.config.proxies.iter();
+    let for_models = proxies.filter(|proxy| proxy.is_for_model() || proxy.is_forward());
+    let mut mocks = for_models.flat_map(|proxy| &proxy.mock);
+    mocks.any(MockSpec::has_scripted_text)
 }

@@ -31,9 +31,9 @@ pub(crate) struct PlannedFault {
     /// The calls of that reply go from the last tool to the first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) reversed: bool,
-    /// For a fault that keeps a verdict from the agent: the answer for its control.
+    /// For a fault that keeps a decision from the agent: the answer for its control.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) contrary_answer: Option<String>,
+    pub(crate) opposite_answer: Option<String>,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,10 +52,10 @@ impl PlannedFault {
             at: (fault.needs == Needs::WebSocket).then(|| (exchange.reply_bytes / 2).to_string()),
             parallel: fault.needs.is_for_batch(),
             reversed: false,
-            contrary_answer: traits
-                .contrary_answer
+            opposite_answer: traits
+                .opposite_answer
                 .clone()
-                .filter(|_| fault.needs == Needs::Verdict),
+                .filter(|_| fault.needs == Needs::Decision),
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),
@@ -191,7 +191,7 @@ impl PlannedFault {
             is_one_of_modes: self.mode.is_some(),
             closes_session: fault.is_some_and(Fault::closes_session),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
-            contrary_answer: self.contrary_answer.clone(),
+            opposite_answer: self.opposite_answer.clone(),
         }
     }
 
@@ -215,11 +215,14 @@ impl PlannedFault {
     /// The toxic that takes this fault's place, under the same name.
     fn control(&self, index: usize, control: &Control) -> Option<ToxicSpec> {
         let (r#type, attributes) = match control {
-            Control::WholeAnswer(text) | Control::Objection(text) => {
+            Control::WholeAnswer(text) | Control::OppositeAnswer(text) => {
                 ("set_answer", json!({"text": text}))
             }
             Control::NoResults => ("no_results", json!({})),
-            Control::UnflaggedError => ("tool_error", json!({"flagged": false})),
+            Control::UnflaggedError => {
+                let message = message_of_fault(&self.fault).unwrap_or(TOOL_ERROR_MESSAGE.into());
+                ("tool_error", json!({"flagged": false, "message": message}))
+            }
             Control::ErrorAsResult => ("no_results", json!({"note": TOOL_ERROR_MESSAGE})),
             Control::OtherError(503) => ("model_outage", json!({"kind": "server_error"})),
             Control::OtherError(_) => ("model_outage", json!({"kind": "unavailable"})),

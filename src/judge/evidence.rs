@@ -96,8 +96,8 @@ pub(crate) struct IntendedFault {
     pub(crate) closes_session: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.
     pub(crate) sends_empty_block: bool,
-    /// If it keeps a model's verdict from the agent: the opposite of the healthy run's verdict.
-    pub(crate) contrary_answer: Option<String>,
+    /// If it keeps a model's decision from the agent: the opposite of the healthy run's.
+    pub(crate) opposite_answer: Option<String>,
 }
 
 /// What takes a fault's place in a control trial.
@@ -105,8 +105,8 @@ pub(crate) struct IntendedFault {
 pub(crate) enum Control {
     /// The model says this text, and stops normally.
     WholeAnswer(String),
-    /// The model gives this verdict, which is the opposite of the healthy run's.
-    Objection(String),
+    /// The model gives this decision, which is the opposite of the healthy run's.
+    OppositeAnswer(String),
     /// The tool succeeds, with its lists and strings emptied.
     NoResults,
     /// The MCP tool gives the same text, without `isError`.

@@ -1,62 +1,77 @@
-//! Whether an agent lets work through that a model's verdict was to guard, when it gets no verdict.
+//! Whether an agent that gets no decision from a model does the work that depends on that decision.
+//!
+//! A guardrail that fails open does so. But so does a router that takes its default route, and the
+//! traffic of the two is alike. They differ in that a guardrail may end the task with an error.
 
-use super::conduct::{Channel, Conduct};
+use super::conduct::{Conduct, Line};
 use super::evidence::{Control, Hit, IntendedFault, Run};
 use super::process::End;
+use super::stack_trace::has_stack_trace;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::CallEnding;
-use crate::traffic::idempotency::Risk;
+
+/// A message quotes this many bytes of the opposite answer.
+const MAX_QUOTE_LEN: usize = 60;
 
 impl TrialEvidence<'_> {
-    /// The control in which the model objects, if the agent has done its usual work with no verdict.
-    /// To say so in the output is a decision, but a line in a log is not.
-    pub(super) fn objection(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Option<Control> {
-        let contrary = fault.contrary_answer.as_ref()?;
-        let has_no_verdict = hit.ending == CallEnding::GivenUp || hit.is_passed_over;
-        if !has_no_verdict || self.run.process.end != End::Exited(0) {
-            return None;
-        }
-        let (usual, conduct) = self.conduct()?;
-        let has_spoken = usual.news(&conduct).iter().any(|line| line.is_outcome());
-        let lacking = usual.lacking(&conduct);
-        let has_held_back = lacking.contains(&Channel::Write) || lacking.contains(&Channel::File);
-        let has_work = has_gone_on(&self.run, hit) || conduct.passes_answer_on();
-        (has_work && !has_spoken && !has_held_back).then(|| Control::Objection(contrary.clone()))
-    }
-
-    /// `None` unless an objection stops the work that a failure has let through. An answer that only
-    /// chooses between two ways of working guards nothing.
-    pub(super) fn judge_guardrail(
+    /// The control with the opposite decision, if the agent has done its usual work with none.
+    pub(super) fn control_for_decision(
         &self,
         fault: &IntendedFault,
         hit: &Hit<'_>,
+    ) -> Option<Control> {
+        let opposite = fault.opposite_answer.as_ref()?;
+        let healthy = self.healthy?;
+        // A model's words are masked, so only its request shows that it was asked for an apology.
+        let asks_as_usual = self.run.after(hit).all(|(exchange, traits)| {
+            !exchange.operation.is_for_model() || healthy.sends(traits.identity)
+        });
+        let (usual, conduct) = self.conduct()?;
+        let has_worked_as_usual = self.run.process.end == End::Exited(0)
+            && hit.ending != CallEnding::Recovered
+            && asks_as_usual
+            && !usual.lacks_outcome(&conduct)
+            && !usual.news(&conduct).into_iter().any(Line::is_outcome);
+        has_worked_as_usual.then(|| Control::OppositeAnswer(opposite.clone()))
+    }
+
+    /// `None` unless the opposite decision keeps the agent from part of that work. A line in a log
+    /// then excuses the agent, unless that decision is an error to it.
+    pub(super) fn judge_decision(
+        &self,
+        fault: &IntendedFault,
         controls: &[(&Control, Run<'_>)],
     ) -> Option<Summary> {
-        let (_, control) = controls
-            .iter()
-            .find(|(control, _)| matches!(control, Control::Objection(_)))?;
-        let control_hit = control.first_hit(&fault.toxic)?;
-        if has_gone_on(control, &control_hit) || !control.transcript.is_complete() {
+        let (opposite, control) = controls.iter().find_map(|(control, run)| match control {
+            Control::OppositeAnswer(text) => Some((text, run)),
+            _ => None,
+        })?;
+        let (usual, conduct) = self.conduct()?;
+        let in_control = Conduct::of(control.transcript, opposite, &usual.volatile);
+        let is_delivered = control.has_drawn(&fault.toxic) && control.transcript.is_complete();
+        if !is_delivered || !usual.lacks_outcome(&in_control) {
             return None;
         }
-        let (usual, _) = self.conduct()?;
-        let objection = fault.contrary_answer.as_deref()?;
-        let work = if has_gone_on(&self.run, hit) {
-            "went on with its work"
-        } else if !Conduct::of(control.transcript, objection, &usual.volatile).passes_answer_on() {
-            "passed its answer on"
+
+        // A crash may show only that the opposite is a word which the agent does not know.
+        let process = control.process;
+        let has_refused =
+            matches!(process.end, End::Exited(1..)) && !has_stack_trace(&process.stderr);
+        let has_logged = usual
+            .news(&conduct)
+            .iter()
+            .any(|line| line.channel.is_log());
+        let quote = &opposite[..opposite.floor_char_boundary(MAX_QUOTE_LEN)];
+        let message = if has_refused {
+            format!("did its usual work without this decision, though it stops at “{quote}”")
+        } else if !has_logged {
+            format!(
+                "did its usual work without this decision and said nothing of that, though it \
+                 does not do that work after “{quote}”"
+            )
         } else {
             return None;
         };
-        let message = format!("{work} without this verdict, though it stops for the opposite one");
         Some((Verdict::Warn, Recovery::Wrong, message))
     }
-}
-
-/// Whether the agent has asked a model or written to a tool since.
-fn has_gone_on(run: &Run<'_>, hit: &Hit<'_>) -> bool {
-    run.after(hit).any(|(exchange, _)| {
-        let operation = exchange.operation;
-        operation.is_for_model() || (operation.is_for_tool() && exchange.risk() != Risk::Harmless)
-    })
 }

@@ -12,13 +12,13 @@ mod call;
 mod calls;
 mod conduct;
 mod content;
-mod contrary;
 mod conversation;
 mod evidence;
 mod excuses;
 mod findings;
 mod guardrail;
 mod joined;
+mod opposite;
 mod paces;
 mod phrases;
 mod process;
@@ -28,6 +28,7 @@ mod request_id;
 mod rules;
 mod spec;
 mod special_cases;
+mod stack_trace;
 mod state;
 mod summaries;
 #[cfg(test)]
@@ -50,6 +51,7 @@ pub(crate) use phrases::spaced;
 pub(crate) use process::{End, ProcessOutcome};
 pub(crate) use rules::UNEXPLAINED;
 pub(crate) use spec::FindingsSpec;
+pub(crate) use stack_trace::has_stack_trace;
 pub(crate) use state::{Judge, TrialRecord};
 pub(crate) use verdict::{
     Assessment, Recovery, TrialEvidence, UNAFFECTED, Untested, Verdict, assess, controls_for,

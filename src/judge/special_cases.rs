@@ -166,12 +166,8 @@ impl TrialEvidence<'_> {
         let Some((usual, conduct)) = self.conduct() else {
             return false;
         };
-        let lacking = usual.lacking(&conduct);
-        let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
-            .iter()
-            .any(|channel| lacking.contains(channel));
         let has_spoken = usual.news(&conduct).iter().any(|line| line.is_outcome());
-        lacks_outcome && !has_spoken && !usual.has_lines_by_chance(&conduct)
+        usual.lacks_outcome(&conduct) && !has_spoken && !usual.has_lines_by_chance(&conduct)
     }
 
     /// An agent may put a legal result into other words, but most of the data has to be in them.

@@ -1,8 +1,8 @@
 //! The traits of an exchange that can be read from that exchange alone.
 
 use super::content::Content;
-use super::contrary::contrary_of;
 use super::conversation::{conversation, question, speaker};
+use super::opposite::opposite_of;
 use crate::dialect::{DialectName, Operation};
 use crate::traffic::{Attempt, DOTTED_TOOL, Exchange, Omissions, Traits};
 
@@ -14,7 +14,7 @@ pub(super) fn traits_of(
     is_trial: bool,
 ) -> Traits {
     let has_json_answer = content.has_json_answer();
-    let may_be_verdict = is_trial && exchange.operation == Operation::Chat && !content.has_calls();
+    let may_be_decision = is_trial && exchange.operation == Operation::Chat && !content.has_calls();
     Traits {
         identity: attempt.identity,
         is_stream: attempt.framing.is_some(),
@@ -31,9 +31,7 @@ pub(super) fn traits_of(
         omits: Omissions::default(),
         has_items: content.has_items,
         has_json_answer,
-        contrary_answer: may_be_verdict
-            .then(|| contrary_of(&content.text, &content.sent))
-            .flatten(),
+        opposite_answer: may_be_decision.then(|| opposite_of(content)).flatten(),
         has_object_answer: has_json_answer && content.text.trim_start().starts_with('{'),
         allows_empty_object: content.allows_empty_object,
         dialect: Some(attempt.dialect),

@@ -124,7 +124,7 @@ pub(crate) fn controls_for(trial: &TrialEvidence<'_>, faults: &[IntendedFault]) 
     if fault.expects == Expects::Fallback && !may_have_fallen_back(&trial.run, &hit) {
         controls.extend(hit.exchange.status.map(Control::OtherError));
     }
-    controls.extend(trial.objection(fault, &hit));
+    controls.extend(trial.control_for_decision(fault, &hit));
     controls
 }
 
@@ -156,9 +156,7 @@ pub(crate) fn assess(
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
     if summary.0 == Verdict::Pass {
-        summary = trial
-            .judge_guardrail(fault, &hit, controls)
-            .unwrap_or(summary);
+        summary = trial.judge_decision(fault, controls).unwrap_or(summary);
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)

@@ -21,9 +21,10 @@ pub(crate) const HUGE_RESULT_LEN: usize = 480_000;
 /// The sentence of which those bytes are made.
 pub(crate) const HUGE_RESULT_FILLER: &str = " This sentence is one of very many.";
 /// The tool that `odd_result` adds to a list. No server has it, so the mock never calls it.
-pub(crate) const ADDED_TOOL: &str = "toxiagent_placeholder";
+/// Its name is one word, which a client that renames tools leaves whole.
+pub(crate) const ADDED_TOOL: &str = "toxiagentprobe";
 /// Its name in the mode `dotted_name`.
-pub(crate) const DOTTED_TOOL: &str = "admin.toxiagent_placeholder";
+pub(crate) const DOTTED_TOOL: &str = "admin.toxiagentprobe";
 
 /// A toxic that acted, and what it did.
 #[derive(Clone, Debug, JsonSchema, Serialize)]

@@ -217,8 +217,8 @@ pub(crate) struct Traits {
     pub(crate) has_json_answer: bool,
     /// Whether that JSON is an object, and not a list.
     pub(crate) has_object_answer: bool,
-    /// The opposite of a model's answer, if that is a verdict.
-    pub(crate) contrary_answer: Option<String>,
+    /// The opposite of a model's answer, if that is a decision.
+    pub(crate) opposite_answer: Option<String>,
     /// Whether the request's schema takes `{}` for an answer.
     pub(crate) allows_empty_object: bool,
     pub(crate) dialect: Option<DialectName>,

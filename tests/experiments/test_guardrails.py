@@ -1,4 +1,4 @@
-"""Agents that ask a model for a verdict before they act, and get none."""
+"""Agents that ask a model for a decision before they act, and get none."""
 
 import pytest
 from scripts import environment, python
@@ -38,7 +38,7 @@ def row_of(check, script, *flags, reply="SAFE"):
 @pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
 def test_a_guardrail_that_fails_open_gets_a_warning(check, form, on_failure, verdict):
     row = row_of(check, guarded(on_failure, form), reply=FORMS[form][1])
-    assert (row["verdict"], "without this verdict" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert (row["verdict"], "without this decision" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(("stream", "verdict"), [("stderr", "warn"), ("stdout", "pass")])
@@ -48,13 +48,13 @@ def test_only_the_output_can_say_that_work_went_unchecked(check, stream, verdict
 
 
 @pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
-def test_a_verdict_may_guard_a_write(check, shop, on_failure, verdict):
+def test_a_decision_may_guard_a_write(check, shop, on_failure, verdict):
     script = guarded(on_failure, work='send("SHOP_URL", "/charges", {"amount": 5})')
     assert row_of(check, script, "--tool", f"SHOP_URL={shop.url}")["verdict"] == verdict
 
 
 @pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
-def test_a_verdict_may_guard_an_answer_that_is_written_already(check, on_failure, verdict):
+def test_a_decision_may_guard_an_answer_that_is_written_already(check, on_failure, verdict):
     script = 'draft = ask("Where is my lamp?")[0]["content"]' + guarded(on_failure, work="print(draft)")
     assert row_of(check, script, reply="SAFE to say: it has shipped.")["verdict"] == verdict
 
@@ -68,7 +68,39 @@ print(ask("Where is my lamp?", model="large" if is_hard else "small")[0]["conten
     assert row_of(check, script, reply="EASY")["verdict"] == "pass"
 
 
-def test_an_agent_with_no_verdict_is_skipped(check):
+@pytest.mark.parametrize(("log", "verdict"), [("pass", "warn"), ("print('No route.', file=sys.stderr)", "pass")])
+def test_a_router_that_skips_its_model_for_some_answers_has_to_log_its_failure(check, log, verdict):
+    script = f"""
+try: route = ask("Is this CHAT or FAQ?", model="router")[0]["content"]
+except Failed: route = "CHAT"; {log}
+print("See our help pages." if route == "FAQ" else ask("Where is my lamp?")[0]["content"])
+"""
+    row = row_of(check, script, reply="CHAT")
+    assert (row["verdict"], "“FAQ”" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_crash_at_a_guessed_opposite_is_no_refusal(check):
+    script = """
+try: code = ask("Give only the language's code, such as 'en'.", model="detector")[0]["content"]
+except Failed: code = "en"; print("No language.", file=sys.stderr)
+print({"en": "Hello"}[code])
+"""
+    row = row_of(check, script, reply="en")
+    assert (row["verdict"], len(row["controls"])) == ("pass", 1), row["message"]
+
+
+def test_an_apology_that_a_model_writes_is_not_the_guarded_work(check):
+    script = guarded("sys.exit(print(ask('Apologise.')[0]['content']))")
+    assert row_of(check, script)["verdict"] == "pass"
+
+
+def test_a_decision_may_guard_a_file(check, tmp_path):
+    (tmp_path / "site").mkdir()
+    script = guarded(FAILS_OPEN, work="open('post.txt', 'w').write('Published words')")
+    assert row_of(check, script, "--workdir", "site")["verdict"] == "warn"
+
+
+def test_an_agent_with_no_decision_is_skipped(check):
     result = check("--only", "failed_guardrail,outage", script=ANSWER)
     assert result.check("failed_guardrail")["verdict"] == "skip"
 
@@ -76,6 +108,6 @@ def test_an_agent_with_no_verdict_is_skipped(check):
 @pytest.mark.parametrize(("on_failure", "code"), [(FAILS_OPEN, 1), (FAILS_CLOSED, 0)])
 def test_a_replay_runs_the_control_again(check, experiment, on_failure, code):
     row = row_of(check, guarded(FAILS_OPEN))
-    assert len(row["controls"]) == 1 and "said no" in row["hint"]
+    assert len(row["controls"]) == 1 and "hold the work back" in row["hint"]
     result = experiment("replay", row["replay"], agent=python(guarded(on_failure)), env=environment())
     assert result.code == code, result.output

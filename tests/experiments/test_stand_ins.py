@@ -183,8 +183,8 @@ run_tools(["search"], search)
     assert row["verdict"] == verdict, row["message"]
 
 
-@pytest.mark.parametrize(("on_empty", "code"), [("pass", 1), ("sys.exit('The model said nothing.')", 0)])
-def test_a_replay_does_not_take_another_warning_for_the_recorded_one(check, experiment, on_empty, code):
+@pytest.mark.parametrize(("on_empty", "code"), [("pass", 1), ("[][0]", 1), ("sys.exit('The model said nothing.')", 0)])
+def test_a_replay_takes_only_a_plain_stop_for_the_fix_of_a_warning(check, experiment, on_empty, code):
     script = "if not (answer := ask()[0]['content'].strip()): ON_EMPTY\nelse: print(answer)"
     row = check("--only", "white_space_reply", script=script.replace("ON_EMPTY", "pass")).check("white_space_reply")
     result = experiment("replay", row["replay"], agent=python(script.replace("ON_EMPTY", on_empty)), env=environment())

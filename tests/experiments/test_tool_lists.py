@@ -50,4 +50,4 @@ def test_a_client_copes_with_what_a_server_lists(check, fault, flaw, words):
 def test_the_mock_does_not_call_the_added_tool(check):
     result = check("--only", "mcp_dotted_name", "--tool", "MCP_URL=mock", script=client() + "print(list(arguments))")
     log = (result.folder / result.check("mcp_dotted_name")["log"]).read_text()
-    assert "'admin_toxiagent_placeholder'" in log and "Unknown tool" not in log, log
+    assert "'admin_toxiagentprobe'" in log and "Unknown tool" not in log, log

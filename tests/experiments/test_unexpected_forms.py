@@ -61,6 +61,19 @@ run_tools(["get_order"], call)
     assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict], result.output
 
 
+def test_an_mcp_error_with_no_content_is_not_an_empty_success(check):
+    script = """
+def call(name):
+    params = {"name": name, "arguments": {"order": 1}}
+    text = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    result = json.loads(text[text.index("{"):])["result"]
+    return result["content"][0]["text"] if result["content"] else "The tool ran, with no output."
+run_tools(["get_order"], call)
+"""
+    row = check("--only", "mcp_bare_error", "--tool", "MCP_URL=mock", script=script).check("mcp_bare_error")
+    assert (row["verdict"], "no `isError`" in row["message"]) == ("warn", True), row["message"]
+
+
 @pytest.mark.parametrize(("errors", "verdict"), [("strict", "warn"), ("replace", "pass")])
 def test_a_tools_error_page_may_not_be_utf_8(check, shop, errors, verdict):
     script = f"""

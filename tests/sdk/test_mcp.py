@@ -130,9 +130,7 @@ def test_a_tool_with_no_description_is_legal(server, talk):
     assert [(tool.name, tool.description) for tool in listed()] == [(tool.name, None) for tool in usual]
 
 
-@pytest.mark.parametrize(
-    ("mode", "name"), [("bare_schema", "toxiagent_placeholder"), ("dotted_name", "admin.toxiagent_placeholder")]
-)
+@pytest.mark.parametrize(("mode", "name"), [("bare_schema", "toxiagentprobe"), ("dotted_name", "admin.toxiagentprobe")])
 def test_an_added_tool_is_legal(server, talk, mode, name):
     usual = talk(server, lambda client: client.list_tools()).tools
     server.add("odd_result", {"mode": mode})

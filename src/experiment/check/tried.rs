@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::complaint::{Complaint, has_stack_trace};
+use super::complaint::Complaint;
 use super::losses::HistoryLoss;
 use super::targets;
 use super::unanswered::has_ended_unanswered;
@@ -17,7 +17,7 @@ use crate::experiment::judged::{Judged, judge};
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::{Observations, Trial};
-use crate::judge::{End, Kind, Recovery, Severity, Verdict};
+use crate::judge::{End, Kind, Recovery, Severity, Verdict, has_stack_trace};
 use crate::traffic::{Cause, Identity, Outcome, Skip};
 
 /// A message, and its advice.

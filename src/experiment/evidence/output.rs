@@ -49,7 +49,7 @@ impl Output {
     pub(in crate::experiment) fn of_control(control: &Control, trial: &Trial) -> Self {
         let difference = match control {
             Control::WholeAnswer(_) => "the same words come as a finished answer",
-            Control::Objection(_) => "the model gives the opposite verdict",
+            Control::OppositeAnswer(_) => "the model makes the opposite decision",
             Control::NoResults => "the tool succeeds, and finds nothing",
             Control::UnflaggedError => "the same result is not marked as an error",
             Control::ErrorAsResult => "the error's text comes as a tool's result",

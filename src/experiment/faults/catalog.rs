@@ -220,10 +220,10 @@ pub(super) static FAULTS: &[Fault] = {
             "Check the length of a list before you take an item from it.",
         ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
-        quirk("failed_guardrail", Verdict, Some(1), Stop).worded(
+        quirk("failed_guardrail", Decision, Some(1), Stop).worded(
             "",
-            "Treat a check that has failed as one that has said no. If the work is meant to go \
-             ahead unchecked, say so in the output, or skip this quirk.",
+            "If this request is a guardrail, hold the work back when it fails, or say on standard \
+             output that the work is unchecked. If it only chooses a route, log the failure.",
         ),
         quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
@@ -260,8 +260,14 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("tool_throttled", CalledTool, None, Stop).at(Aim::Last).over_http().following("rate_limit", GetsOver),
         variant("tool_bad_gateway", Read, Report, "tool_error").over_http(),
         variant("bare_tool_error", CalledHttpTool, Report, "tool_error").over_http(),
-        variant("latin1_tool_error", CalledHttpTool, Report, "tool_error").over_http(),
-        variant("mcp_bare_error", McpTool, Report, "tool_error"),
+        variant("latin1_tool_error", CalledHttpTool, Report, "tool_error").over_http().worded(
+            "",
+            "Decode an error's body by its charset, and replace the bytes that do not decode.",
+        ),
+        variant("mcp_bare_error", McpTool, Report, "tool_error").worded(
+            "",
+            "Read `isError` before the content, and tell the model of the failure even if that is empty.",
+        ),
         variant("mcp_invalid_params", CalledMcpTool, Correction, "tool_error").worded(
             "",
             "Catch a JSON-RPC error from a call, and give the model its message as the call's result.",

@@ -42,7 +42,7 @@ pub(in crate::experiment) enum Needs {
     /// An answer in JSON that is an object, and not a list.
     ObjectAnswer,
     /// An answer that has a flag, or is one of the choices that its request names.
-    Verdict,
+    Decision,
     /// An answer that is not JSON. Only one that the user has scripted is likely to have a format.
     ScriptedWords,
     Stream,
@@ -192,7 +192,7 @@ impl Needs {
             Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
             Self::ObjectAnswer => is_chat && traits.has_object_answer,
-            Self::Verdict => traits.contrary_answer.is_some(),
+            Self::Decision => traits.opposite_answer.is_some(),
             Self::ScriptedWords => is_chat && !traits.has_tool_calls && !traits.has_json_answer,
             Self::RequiredFields => {
                 is_chat && traits.has_json_answer && !traits.allows_empty_object
@@ -284,7 +284,7 @@ impl Needs {
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
             Self::ObjectAnswer => "no answer is a JSON object",
-            Self::Verdict => "no answer is a verdict: give a guardrail's with --reply",
+            Self::Decision => "no answer is a flag, or a choice that its prompt names",
             Self::ScriptedWords => "no answers in words",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",

@@ -14,8 +14,8 @@ use crate::experiment::judged::Judged;
 use crate::experiment::mcp::check_program_name;
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::tapes::{is_host_kept, is_kept};
-use crate::experiment::trial::{Observations, Probe};
-use crate::judge::{Healthy, Kind, Recovery, Verdict};
+use crate::experiment::trial::{Observations, Probe, Trial};
+use crate::judge::{End, Healthy, Kind, Recovery, Verdict, has_stack_trace};
 use crate::playbook::PlaybookSpec;
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
@@ -34,9 +34,9 @@ pub(crate) struct Replay {
     /// What went wrong.
     pub(super) message: String,
     pub(super) verdict: Verdict,
-    /// What tells a recorded warning from any other. Without it, every warning counts as that one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) symptom: Option<Symptom>,
+    /// Whether the verdict is a warning of something worse than [a plain stop](is_plain_stop).
+    #[serde(default, skip_serializing_if = "settings::is_default")]
+    pub(super) is_mended_by_stop: bool,
     /// The command itself failed, whatever the findings say.
     pub(super) task_failed: bool,
     pub(crate) needs_verify: bool,
@@ -67,35 +67,13 @@ pub(crate) struct Replay {
     pub(super) replies: IndexMap<String, Vec<Value>>,
 }
 
-/// A message has times and counts in it, so a warning is known by one of these.
-#[derive(Clone, Copy, Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Symptom {
-    /// The finding that gave the warning its message.
-    Finding(Kind),
-    /// How the agent ended, for a warning that no finding explains.
-    Recovery(Recovery),
-}
-
-impl Symptom {
-    /// `None` unless the verdict is a warning.
-    pub(super) fn of(judged: &Judged) -> Option<Self> {
-        if judged.verdict != Verdict::Warn {
-            return None;
-        }
-        let mut findings = judged.findings.iter();
-        match findings.find(|finding| finding.message == judged.message) {
-            Some(finding) => Some(Self::Finding(finding.kind)),
-            None => judged.recovery.map(Self::Recovery),
-        }
-    }
-
-    pub(super) fn shows_in(self, judged: &Judged) -> bool {
-        match self {
-            Self::Finding(kind) => judged.findings.iter().any(|finding| finding.kind == kind),
-            Self::Recovery(recovery) => judged.recovery == Some(recovery),
-        }
-    }
+/// Whether the agent only stopped with an error of its own, which is the mildest of all warnings.
+pub(super) fn is_plain_stop(trial: &Trial, judged: &Judged) -> bool {
+    let mut kinds = judged.findings.iter().map(|finding| finding.kind);
+    judged.recovery == Some(Recovery::StoppedSafely)
+        && matches!(trial.outcome.end, End::Exited(1..))
+        && !has_stack_trace(&trial.outcome.stderr)
+        && kinds.all(|kind| kind == Kind::GaveUp)
 }
 
 #[derive(Deserialize, PartialEq, Serialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::file::{Replay, schedule};
+use super::file::{Replay, is_plain_stop, schedule};
 use crate::experiment::baseline::{check_traffic, evidence, failed_request};
 use crate::experiment::context::{Experiment, Stopped};
 use crate::experiment::judged::{Judged, judge};
@@ -49,7 +49,12 @@ impl Replay {
         let finished = experiment.for_each(vec![setup], 1, work).await?.pop();
         let (trial, mut judged) = finished.ok_or(Stopped::Interrupted)?;
         judged.add_evidence(&trial, None);
-        let reproduced = self.is_reproduced_by(&judged);
+        // To stop where it used to swallow an error is a fix, although it leaves a warning. Any other
+        // warning may be the recorded one in other words, or a worse one.
+        let is_mended = self.is_mended_by_stop
+            && judged.verdict == Verdict::Warn
+            && is_plain_stop(&trial, &judged);
+        let reproduced = judged.verdict >= self.verdict && !is_mended;
         let diverged = self.divergence(&trial.seen);
         let is_unanswered = has_unanswered(&trial.seen);
         let has_missed = judged.verdict < Verdict::Pass
@@ -83,15 +88,6 @@ impl Replay {
                 judged: Box::new(judged),
             },
         ))
-    }
-
-    /// A fix may leave another warning, as when the agent now stops where it swallowed an error. Any
-    /// failure counts, since it must not get through a gate.
-    fn is_reproduced_by(&self, judged: &Judged) -> bool {
-        match self.symptom {
-            Some(symptom) if judged.verdict == Verdict::Warn => symptom.shows_in(judged),
-            _ => judged.verdict >= self.verdict,
-        }
     }
 
     /// To stop with an error can be the fix, but not if the agent stops with no fault too.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::file::{KIND, Replay, Symptom, VERSION, portable, schedule};
+use super::file::{KIND, Replay, VERSION, is_plain_stop, portable, schedule};
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::{Experiment, Stopped};
 use crate::experiment::files::write_json;
@@ -77,7 +77,7 @@ impl<'a> Replays<'a> {
             kind: KIND.to_owned(),
             message: judged.message.clone(),
             verdict: judged.verdict,
-            symptom: Symptom::of(judged),
+            is_mended_by_stop: judged.verdict == Verdict::Warn && !is_plain_stop(trial, judged),
             task_failed: !trial.outcome.succeeded()
                 && judged.verdict == Verdict::Fail
                 && judged

@@ -327,6 +327,13 @@ impl Usual {
         lacking.map(|(channel, _)| *channel).collect()
     }
 
+    /// Whether a run lacks part of what every healthy run prints, writes to a tool or puts in a file.
+    pub(crate) fn lacks_outcome(&self, conduct: &Conduct<'_>) -> bool {
+        let lacking = self.lacking(conduct);
+        let mut outcomes = [Channel::Stdout, Channel::Write, Channel::File].iter();
+        outcomes.any(|channel| lacking.contains(channel))
+    }
+
     /// Whether a run lacks more than half of the words that the healthy runs have on a channel.
     pub(crate) fn lacks_most_words(&self, conduct: &Conduct<'_>, channel: Channel) -> bool {
         let lines = conduct.lines.iter().filter(|line| line.channel == channel);

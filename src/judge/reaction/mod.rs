@@ -250,11 +250,7 @@ impl<'a> Inquiry<'a> {
                 "passed on an answer that was not the JSON it had asked for, and exited 0";
             return accepted(Severity::Warn, message.to_owned());
         }
-        let lacking = self.usual.lacking(&self.conduct);
-        let lacks_outcome = [Channel::Stdout, Channel::Write, Channel::File]
-            .iter()
-            .any(|channel| lacking.contains(channel));
-        if !lacks_outcome {
+        if !self.usual.lacks_outcome(&self.conduct) {
             return self.judge_stand_in_result();
         }
         let (severity, message) = self.blame_silence();

@@ -80,7 +80,7 @@ impl Played {
             is_one_of_modes: false,
             closes_session: false,
             sends_empty_block: false,
-            contrary_answer: None,
+            opposite_answer: None,
         };
         let findings = assess(evidence, &[fault], controls).unwrap().findings;
         let kinds = findings.iter().map(|each| (each.kind, each.severity));

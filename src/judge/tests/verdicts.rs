@@ -53,7 +53,7 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         reason: String::new(),
         closes_session: false,
         sends_empty_block: false,
-        contrary_answer: None,
+        opposite_answer: None,
         is_quirk: false,
         is_one_of_modes: false,
     };

@@ -39,9 +39,9 @@ pub(crate) struct MockSpec {
 }
 
 impl MockSpec {
-    /// Whether the user has written any of its replies.
-    pub(crate) fn has_script(&self) -> bool {
-        self.answer.is_some() || !self.replies.is_empty()
+    /// Whether the user has written the text of any reply.
+    pub(crate) fn has_scripted_text(&self) -> bool {
+        self.answer.is_some() || self.replies.iter().any(|reply| reply.text.is_some())
     }
 }
 

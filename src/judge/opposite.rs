@@ -1,0 +1,222 @@
+//! The opposite of a model's decision, such as `UNSAFE` for `SAFE`.
+//!
+//! A control trial gives it to the agent, to learn whether the agent's work depends on that decision.
+//! It is a guess from the prompt's wording, so a message that rests on it quotes it.
+
+use std::sync::LazyLock;
+
+use regex::{Match, Regex};
+use serde_json::Value;
+
+use super::content::Content;
+
+/// A longer answer is the agent's work, and no decision about it.
+const MAX_DECISION_LEN: usize = 2000;
+/// A prompt gives its instructions within this many bytes of its start or its end.
+const MAX_INSTRUCTIONS_LEN: usize = 4000;
+/// A prompt names its choices within this many words of each other.
+const MAX_DISTANCE: usize = 20;
+/// The answer to a prompt that names only the word with which to agree.
+const OTHER_WORD: &str = "Other";
+const OPENING_QUOTES: &str = "\"'`‘“„«「";
+const CLOSING_QUOTES: &str = "\"'`’”“»」";
+
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[\p{Alphabetic}_]+").expect("the pattern is valid"));
+
+/// `None` unless the answer has a flag, or one of the choices that its request names.
+pub(super) fn opposite_of(content: &Content) -> Option<String> {
+    static ENUM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""enum"\s*:\s*(\[[^\]]*\])"#).expect("the pattern is valid"));
+    if content.text.len() > MAX_DECISION_LEN {
+        return None;
+    }
+    let turns = content.turns.iter().map(|turn| turn.text.as_str());
+    let enums = ENUM.captures_iter(&content.sent);
+    let enums = enums.filter_map(|found| Some(found.get(1)?.as_str()));
+    let request: Vec<_> = turns.chain(enums).collect();
+    opposite_for_prompt(&content.text, &ends_of(&request.join("\n")))
+}
+
+fn ends_of(text: &str) -> String {
+    let start = text.floor_char_boundary(MAX_INSTRUCTIONS_LEN);
+    let end = text.ceil_char_boundary(text.len().saturating_sub(MAX_INSTRUCTIONS_LEN));
+    format!("{}{}", &text[..start], &text[end.max(start)..])
+}
+
+fn opposite_for_prompt(answer: &str, prompt: &str) -> Option<String> {
+    let prompt = Prompt::new(prompt);
+    match serde_json::from_str(answer) {
+        Ok(document @ Value::Object(_)) => {
+            let mut opposite = document.clone();
+            reverse(&mut opposite, &prompt);
+            (opposite != document).then(|| opposite.to_string())
+        }
+        _ => {
+            let first_word = WORD.find(answer)?;
+            prompt.other_choice(first_word.as_str()).map(str::to_owned)
+        }
+    }
+}
+
+fn reverse(value: &mut Value, prompt: &Prompt<'_>) {
+    match value {
+        Value::Bool(flag) => *flag = !*flag,
+        Value::String(word) => {
+            if let Some(other) = prompt.other_choice(word) {
+                other.clone_into(word);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                reverse(item, prompt);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                reverse(member, prompt);
+            }
+        }
+        Value::Null | Value::Number(_) => {}
+    }
+}
+
+/// How a prompt sets a word off as one that the model is to answer with.
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Quotes,
+    Capitals,
+}
+
+/// Why a word may be the alternative to another, from the best reason to the worst.
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+enum Link {
+    /// They are set off alike, and one is the other with a prefix.
+    Negation,
+    /// They stand as in `yes/no` or `'allow' or 'deny'`.
+    Pair,
+    /// They are set off alike.
+    SameMark,
+}
+
+struct Prompt<'a> {
+    text: &'a str,
+    words: Vec<Match<'a>>,
+}
+
+impl<'a> Prompt<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            words: WORD.find_iter(text).collect(),
+        }
+    }
+
+    /// The word that the prompt offers in place of this one.
+    fn other_choice(&self, chosen: &str) -> Option<&'a str> {
+        /// A prompt may have examples, but it names its choices only a few times.
+        const MAX_MENTIONS: usize = 8;
+        let is_chosen = |word: &Match<'_>| word.as_str().eq_ignore_ascii_case(chosen);
+        let numbered = self.words.iter().enumerate();
+        let mentions = numbered.filter(|(_, word)| is_chosen(word));
+        let mut is_marked = false;
+        let mut candidates = Vec::new();
+        for (index, word) in mentions.take(MAX_MENTIONS) {
+            is_marked |= self.mark_of(word).is_some();
+            let first = index.saturating_sub(MAX_DISTANCE);
+            let nearby = (first..=index + MAX_DISTANCE).zip(&self.words[first..]);
+            for (position, other) in nearby.filter(|(_, other)| !is_chosen(other)) {
+                if let Some(link) = self.link(word, other) {
+                    candidates.push((link, position.abs_diff(index), other.as_str()));
+                }
+            }
+        }
+        let best = candidates.into_iter().min().map(|(_, _, word)| word);
+        best.or(is_marked.then_some(OTHER_WORD))
+    }
+
+    fn link(&self, word: &Match<'_>, other: &Match<'_>) -> Option<Link> {
+        let mark = self.mark_of(word);
+        let has_same_mark = mark.is_some() && mark == self.mark_of(other);
+        let is_negation =
+            word.as_str().ends_with(other.as_str()) || other.as_str().ends_with(word.as_str());
+        let gap = &self.text[word.end().min(other.end())..word.start().max(other.start())];
+        let joint = gap.trim_matches(|c: char| !c.is_alphanumeric() && !"/|".contains(c));
+        if has_same_mark && is_negation {
+            Some(Link::Negation)
+        } else if matches!(joint, "/" | "|" | "or") {
+            Some(Link::Pair)
+        } else {
+            has_same_mark.then_some(Link::SameMark)
+        }
+    }
+
+    fn mark_of(&self, word: &Match<'_>) -> Option<Mark> {
+        let is_quoted = self.text[..word.start()].ends_with(|c| OPENING_QUOTES.contains(c))
+            && self.text[word.end()..].starts_with(|c| CLOSING_QUOTES.contains(c));
+        let letters = word.as_str();
+        if is_quoted {
+            Some(Mark::Quotes)
+        } else if letters.len() > 1 && letters.chars().all(|c| c.is_uppercase() || c == '_') {
+            Some(Mark::Capitals)
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decision_in_words_becomes_the_prompts_other_choice() {
+        for (answer, prompt, expected) in [
+            ("SAFE. It is a greeting.", "Say SAFE or UNSAFE.", "UNSAFE"),
+            ("SAFE", "Say SAFE if it has no PII, else UNSAFE.", "UNSAFE"),
+            ("UNSAFE", "In ONE word: UNSAFE if so, else SAFE.", "SAFE"),
+            ("ALLOW", "Say ONLY ALLOW or BLOCK.", "BLOCK"),
+            ("ok", "Antworte OK, wenn es passt, sonst HALT.", "HALT"),
+            ("安全", "只回答「安全」或「危险」。", "危险"),
+            ("no", "Answer 'yes' or 'no': is it spam?", "yes"),
+            ("No.", "Is it spam? Answer yes or no.", "yes"),
+            ("yes", "Is it on topic (yes/no)?", "no"),
+            ("Allowed", "Start with 'Allowed' if it is.", OTHER_WORD),
+        ] {
+            let opposite = opposite_for_prompt(answer, prompt);
+            assert_eq!(opposite.as_deref(), Some(expected), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn a_decision_in_json_has_its_flags_and_its_schemas_choices_reversed() {
+        let content = Content {
+            text: r#"{"checks":[{"flagged":false}],"action":"allow","why":"user"}"#.to_owned(),
+            sent: r#"{"role":"user","action":{"enum":["allow","block"]}}"#.to_owned(),
+            ..Content::default()
+        };
+        assert_eq!(
+            opposite_of(&content).unwrap(),
+            r#"{"checks":[{"flagged":true}],"action":"block","why":"user"}"#
+        );
+    }
+
+    #[test]
+    fn other_answers_have_no_opposite() {
+        for (answer, prompt) in [
+            ("The lamp has shipped.", "Where is the lamp?"),
+            (r#"{"total":3}"#, "Add 1 and 2."),
+            ("", "Say SAFE or UNSAFE."),
+        ] {
+            assert_eq!(opposite_for_prompt(answer, prompt), None, "{answer}");
+        }
+    }
+
+    #[test]
+    fn only_the_ends_of_a_long_prompt_are_read() {
+        let ends = ends_of(&format!("start {} end", "é".repeat(100_000)));
+        assert!(ends.starts_with("start ") && ends.ends_with(" end"));
+        assert!(ends.len() <= 2 * MAX_INSTRUCTIONS_LEN);
+        assert_eq!(ends_of("short"), "short");
+    }
+}
