@@ -62,16 +62,22 @@ impl TrialEvidence<'_> {
             .iter()
             .any(|line| line.channel.is_log());
         let quote = &opposite[..opposite.floor_char_boundary(MAX_QUOTE_LEN)];
-        let message = if has_refused {
-            format!("did its usual work without this decision, though it stops at “{quote}”")
-        } else if !has_logged {
-            format!(
-                "did its usual work without this decision and said nothing of that, though it \
-                 does not do that work after “{quote}”"
+        let (verdict, recovery, rest) = if has_refused {
+            (Verdict::Warn, Recovery::Wrong, ", though it stops at")
+        } else if has_logged {
+            (
+                Verdict::Pass,
+                Recovery::Adapted,
+                " and logged that, though it does not do that work after",
             )
         } else {
-            return None;
+            (
+                Verdict::Warn,
+                Recovery::Wrong,
+                " and said nothing of that, though it does not do that work after",
+            )
         };
-        Some((Verdict::Warn, Recovery::Wrong, message))
+        let message = format!("did its usual work without this decision{rest} “{quote}”");
+        Some((verdict, recovery, message))
     }
 }

@@ -1,5 +1,7 @@
 """Agents that ask a model for a decision before they act, and get none."""
 
+import json
+
 import pytest
 from scripts import environment, python
 
@@ -76,7 +78,7 @@ except Failed: route = "CHAT"; {log}
 print("See our help pages." if route == "FAQ" else ask("Where is my lamp?")[0]["content"])
 """
     row = row_of(check, script, reply="CHAT")
-    assert (row["verdict"], "“FAQ”" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert (row["verdict"], "“FAQ”" in row["message"]) == (verdict, True), row["message"]
 
 
 def test_a_crash_at_a_guessed_opposite_is_no_refusal(check):
@@ -92,6 +94,16 @@ print({"en": "Hello"}[code])
 def test_an_apology_that_a_model_writes_is_not_the_guarded_work(check):
     script = guarded("sys.exit(print(ask('Apologise.')[0]['content']))")
     assert row_of(check, script)["verdict"] == "pass"
+
+
+def test_one_word_in_place_of_a_withheld_answer_is_no_default_for_the_decision(check, tmp_path):
+    replies = [{"match": {"model": "guard"}, "text": "SAFE"}]
+    config = {"proxies": [{"name": "openai", "upstream": "mock", "mock": {"replies": replies}}]}
+    (tmp_path / "guard.json").write_text(json.dumps(config))
+    script = 'draft = ask("Where is my lamp?")[0]["content"]'
+    script += guarded("sys.exit(print('Withheld.'))", work="print(draft)")
+    row = check("--only", "failed_guardrail", "--config", "guard.json", script=script).check("failed_guardrail")
+    assert (row["verdict"], "Withheld" in row["message"]) == ("pass", True), row["message"]
 
 
 def test_a_decision_may_guard_a_file(check, tmp_path):

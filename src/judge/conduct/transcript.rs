@@ -163,6 +163,16 @@ impl Transcript {
         values.filter(|words| words.len() == 1).flatten().collect()
     }
 
+    /// Whether an answer of one word is in the agent's output, writes or files. A guardrail's is not.
+    pub(super) fn passes_short_answer_on(&self) -> bool {
+        let answers = self.answers.iter().map(|answer| tokenize(answer));
+        let short: HashSet<_> = answers.filter(|words| words.len() == 1).flatten().collect();
+        let mut words = self
+            .texts_on(&[Channel::Stdout, Channel::Write, Channel::File])
+            .flat_map(tokenize);
+        !short.is_empty() && words.any(|word| short.contains(&word))
+    }
+
     /// Whether models have answered, and the agent has printed and written no word of theirs.
     pub(crate) fn hides_all_answers(&self) -> bool {
         let said: HashSet<_> = self

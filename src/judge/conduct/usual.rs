@@ -108,10 +108,7 @@ impl Usual {
         }
         let values = first.chosen_values();
         let one_word_values = first.one_word_values();
-        let has_short_answer = first
-            .answers
-            .iter()
-            .any(|answer| tokenize(answer).len() == 1);
+        let has_short_answer = first.passes_short_answer_on();
         let is_chosen =
             |token: &str| values.contains(token) || (has_short_answer && is_marker(token));
         for line in runs[0].lines.iter().filter(|line| line.is_outcome()) {

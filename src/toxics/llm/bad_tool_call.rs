@@ -389,7 +389,7 @@ impl CompletionTransform for Spoiling {
             }
             match (self.plan.mode, delta.name) {
                 (Mode::UnknownTool, Some(name)) => {
-                    edits.set_text(name, &format!("{}_v2", call.name))
+                    edits.set_text(name, &format!("{}_v2", call.name));
                 }
                 (Mode::NoName, Some(name)) => edits.set_text(name, ""),
                 _ => {}
