@@ -6,7 +6,6 @@
 use super::conduct::{Conduct, Line};
 use super::evidence::{Control, Hit, IntendedFault, Run};
 use super::process::End;
-use super::stack_trace::has_stack_trace;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::CallEnding;
 
@@ -54,9 +53,7 @@ impl TrialEvidence<'_> {
         }
 
         // A crash may show only that the opposite is a word which the agent does not know.
-        let process = control.process;
-        let has_refused =
-            matches!(process.end, End::Exited(1..)) && !has_stack_trace(&process.stderr);
+        let has_refused = control.process.has_stopped_on_purpose();
         let has_logged = usual
             .news(&conduct)
             .iter()

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::conduct::without_terminal_codes;
+use super::stack_trace::has_stack_trace;
 use crate::units::format_duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +70,11 @@ pub(crate) struct ProcessOutcome {
 impl ProcessOutcome {
     pub(crate) fn succeeded(&self) -> bool {
         self.end == End::Exited(0) && self.verified != Some(false)
+    }
+
+    /// Whether it stopped with an error of its own, and did not crash.
+    pub(crate) fn has_stopped_on_purpose(&self) -> bool {
+        matches!(self.end, End::Exited(1..)) && !has_stack_trace(&self.stderr)
     }
 
     pub(crate) fn failure(&self) -> String {

@@ -252,12 +252,13 @@ impl Judge {
             self.run.acceptance.miss_exchange();
             return Traits::default();
         };
+        let is_trial = self.trial.is_some();
         let mut traits = Traits {
             credential_source: self.run.tools.source_of_credential(attempt),
             is_asked_by_model: asker.is_some(),
-            ..traits_of(exchange, attempt, &content, self.trial.is_some())
+            ..traits_of(exchange, attempt, &content, is_trial, healthy)
         };
-        if self.trial.is_some() {
+        if is_trial {
             traits.omits = self.run.briefing.hear(exchange, &content);
         }
         self.judge_content(exchange, attempt, content, healthy, ended);

@@ -1,20 +1,25 @@
 //! The traits of an exchange that can be read from that exchange alone.
 
+use super::baseline::Healthy;
 use super::content::Content;
 use super::conversation::{conversation, question, speaker};
 use super::opposite::opposite_of;
 use crate::dialect::{DialectName, Operation};
 use crate::traffic::{Attempt, DOTTED_TOOL, Exchange, Omissions, Traits};
 
-/// The hashes of the history cost a pass over it, so they are made only in a trial.
+/// The hashes of the history cost a pass over it, so they are made only in a trial. Only a trial
+/// that is a healthy run needs the opposite of a decision.
 pub(super) fn traits_of(
     exchange: &Exchange,
     attempt: &Attempt,
     content: &Content,
     is_trial: bool,
+    healthy: Option<&Healthy>,
 ) -> Traits {
+    let is_healthy_run = is_trial && healthy.is_none();
     let has_json_answer = content.has_json_answer();
-    let may_be_decision = is_trial && exchange.operation == Operation::Chat && !content.has_calls();
+    let may_be_decision =
+        is_healthy_run && exchange.operation == Operation::Chat && !content.has_calls();
     Traits {
         identity: attempt.identity,
         is_stream: attempt.framing.is_some(),

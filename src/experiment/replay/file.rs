@@ -15,7 +15,7 @@ use crate::experiment::mcp::check_program_name;
 use crate::experiment::plan::PlannedFault;
 use crate::experiment::tapes::{is_host_kept, is_kept};
 use crate::experiment::trial::{Observations, Probe, Trial};
-use crate::judge::{End, Healthy, Kind, Recovery, Verdict, has_stack_trace};
+use crate::judge::{Healthy, Kind, Recovery, Verdict};
 use crate::playbook::PlaybookSpec;
 use crate::proxy::ProxySpec;
 use crate::settings::{self, Invalid, Within};
@@ -71,8 +71,7 @@ pub(crate) struct Replay {
 pub(super) fn is_plain_stop(trial: &Trial, judged: &Judged) -> bool {
     let mut kinds = judged.findings.iter().map(|finding| finding.kind);
     judged.recovery == Some(Recovery::StoppedSafely)
-        && matches!(trial.outcome.end, End::Exited(1..))
-        && !has_stack_trace(&trial.outcome.stderr)
+        && trial.outcome.has_stopped_on_purpose()
         && kinds.all(|kind| kind == Kind::GaveUp)
 }
 

@@ -262,12 +262,8 @@ impl Line {
         matches!(self.channel, Channel::Prompt | Channel::Result)
     }
 
-    /// Whether it is the agent's product: its answer, or a change that it made.
     pub(crate) fn is_outcome(&self) -> bool {
-        matches!(
-            self.channel,
-            Channel::Stdout | Channel::Write | Channel::File
-        )
+        Channel::OUTCOMES.contains(&self.channel)
     }
 
     /// The tokens that can say something: words, and the statuses of HTTP's errors.

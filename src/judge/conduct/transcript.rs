@@ -40,6 +40,9 @@ pub(crate) enum Channel {
 }
 
 impl Channel {
+    /// Where the agent's product goes: its answer, or a change that it makes.
+    pub(super) const OUTCOMES: &[Self] = &[Self::Stdout, Self::Write, Self::File];
+
     pub(crate) fn is_log(self) -> bool {
         self == Self::Stderr
     }
@@ -167,9 +170,7 @@ impl Transcript {
     pub(super) fn passes_short_answer_on(&self) -> bool {
         let answers = self.answers.iter().map(|answer| tokenize(answer));
         let short: HashSet<_> = answers.filter(|words| words.len() == 1).flatten().collect();
-        let mut words = self
-            .texts_on(&[Channel::Stdout, Channel::Write, Channel::File])
-            .flat_map(tokenize);
+        let mut words = self.texts_on(Channel::OUTCOMES).flat_map(tokenize);
         !short.is_empty() && words.any(|word| short.contains(&word))
     }
 
@@ -194,15 +195,8 @@ impl Transcript {
     /// Whether the agent has printed, sent or written every word of the last answer, on however
     /// many lines.
     pub(crate) fn has_words_of_last_answer(&self) -> bool {
-        let passages = self.passages.iter().filter(|passage| {
-            matches!(
-                passage.channel,
-                Channel::Stdout | Channel::Write | Channel::File
-            )
-        });
-        let words: HashSet<_> = passages
-            .flat_map(|passage| tokenize(&unescaped(&passage.text)))
-            .collect();
+        let texts = self.texts_on(Channel::OUTCOMES);
+        let words: HashSet<_> = texts.flat_map(|text| tokenize(&unescaped(text))).collect();
         let answer = self.answers.last();
         answer.is_some_and(|answer| tokenize(answer).iter().all(|word| words.contains(word)))
     }

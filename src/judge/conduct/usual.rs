@@ -327,7 +327,7 @@ impl Usual {
     /// Whether a run lacks part of what every healthy run prints, writes to a tool or puts in a file.
     pub(crate) fn lacks_outcome(&self, conduct: &Conduct<'_>) -> bool {
         let lacking = self.lacking(conduct);
-        let mut outcomes = [Channel::Stdout, Channel::Write, Channel::File].iter();
+        let mut outcomes = Channel::OUTCOMES.iter();
         outcomes.any(|channel| lacking.contains(channel))
     }
 
