@@ -54,6 +54,8 @@ pub(crate) enum Oddity {
     EmptyPart,
     /// A stream's finish reason comes in a candidate of its own, which has no content.
     BareFinish,
+    /// Every chunk of a stream has the finish reason of a whole answer.
+    RepeatedFinish,
     /// A sentence comes before the tool calls.
     TextWithCalls,
     /// A stream's first event is very long.

@@ -185,6 +185,11 @@ pub(crate) trait ReplyDialect: Sync {
         None
     }
 
+    /// Whether some servers begin a stream's next tool call before they have ended the last.
+    fn may_interleave_calls(&self) -> bool {
+        false
+    }
+
     /// What the provider sends to keep a quiet stream open, if anything.
     fn keep_alive(&self) -> Option<&'static str> {
         Some(": keep-alive\n\n")

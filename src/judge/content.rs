@@ -28,7 +28,9 @@ pub(crate) struct Content {
     pub(crate) has_garbled_call: bool,
     /// Whether a call in the history has an empty name.
     pub(crate) has_nameless_call: bool,
-    /// Whether the request gives a schema for its answer, and that requires no field.
+    /// Whether the request gives a schema for its answer.
+    pub(crate) has_answer_schema: bool,
+    /// Whether that schema requires no field.
     pub(crate) allows_empty_object: bool,
     /// Whether a result in the history has an empty id, in a format that pairs results by their ids.
     pub(crate) lacks_call_id: bool,
@@ -205,6 +207,7 @@ impl Content {
         self.has_nameless_call = earlier_calls().any(|call| call.name.is_empty());
         if let Output::Json(Some(_)) = prompt.output {
             let schema = prompt.output.schema().unwrap_or_default();
+            self.has_answer_schema = true;
             self.allows_empty_object =
                 schema["properties"].is_object() && schema["required"][0].is_null();
         }

@@ -109,7 +109,22 @@ pub(crate) fn speaker(exchange: &Exchange, content: &Content) -> Option<u64> {
     Some(hash_opening(exchange, content, first_question))
 }
 
-/// The same hash of all the turns, for a request that has no tool's result yet.
+/// A hash of the speaker, and of the words with which the user's first turn starts. The steps of a
+/// chain often have no system prompt, and differ only in the template of that turn.
+pub(crate) fn step(exchange: &Exchange, content: &Content) -> Option<u64> {
+    /// A template soon goes on to the text that is put into it.
+    const TEMPLATE_WORDS: usize = 2;
+    let mut hash = Xxh3Default::new();
+    hash.update(&speaker(exchange, content)?.to_le_bytes());
+    let question = content.turns.iter().find(|turn| turn.role == Role::User)?;
+    let words = question.text.split(|letter: char| !letter.is_alphabetic());
+    for word in words.filter(|word| !word.is_empty()).take(TEMPLATE_WORDS) {
+        hash.update(word.as_bytes());
+    }
+    Some(hash.digest())
+}
+
+/// The hash of [`conversation`] over all the turns, for a request that has no tool's result yet.
 pub(super) fn start_of_task(exchange: &Exchange, content: &Content) -> Option<u64> {
     (!content.has_results()).then(|| hash_opening(exchange, content, content.turns.len()))
 }

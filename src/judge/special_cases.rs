@@ -66,7 +66,6 @@ impl TrialEvidence<'_> {
         } else if let Some(lack) = self
             .unfinished_work(hit)
             .or_else(|| self.lost_result(fault, hit))
-            .or_else(|| self.refused_name())
         {
             return (
                 Verdict::Warn,
@@ -90,13 +89,6 @@ impl TrialEvidence<'_> {
             recovery,
             format!("{problem} {}", fault.description),
         )
-    }
-
-    /// The mock takes any name, so the agent has finished a task that a provider would have refused.
-    fn refused_name(&self) -> Option<&'static str> {
-        let mut requests = self.run.exchanges.iter();
-        let is_offered = requests.any(|(_, traits)| traits.offers_dotted_tool);
-        is_offered.then_some("offered a tool by a name that OpenAI and Anthropic refuse,")
     }
 
     pub(super) fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {

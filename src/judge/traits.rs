@@ -2,13 +2,14 @@
 
 use super::baseline::Healthy;
 use super::content::Content;
-use super::conversation::{conversation, question, speaker};
+use super::conversation::{conversation, question, speaker, step};
+use super::offers::bad_offer;
 use super::opposite::opposite_of;
-use crate::dialect::{DialectName, Operation};
-use crate::traffic::{Attempt, DOTTED_TOOL, Exchange, Omissions, Traits};
+use crate::dialect::Operation;
+use crate::traffic::{Attempt, Exchange, Omissions, Traits};
 
-/// The hashes of the history cost a pass over it, so they are made only in a trial. Only a trial
-/// that is a healthy run needs the opposite of a decision.
+/// The hashes of the history cost a pass over it, so they are made only in a trial. What serves only
+/// to choose faults is left out unless that trial is a healthy run.
 pub(super) fn traits_of(
     exchange: &Exchange,
     attempt: &Attempt,
@@ -27,7 +28,7 @@ pub(super) fn traits_of(
         has_tool_calls: content.has_calls(),
         has_bare_call: content.has_bare_call(),
         forces_call: content.forces_call,
-        offers_dotted_tool: offers_dotted_tool(attempt, content),
+        bad_offer: bad_offer(attempt.dialect, content),
         has_tool_results: content.has_results(),
         calls_again: content.calls_again,
         questions: content.questions(),
@@ -38,10 +39,12 @@ pub(super) fn traits_of(
         has_json_answer,
         opposite_answer: may_be_decision.then(|| opposite_of(content)).flatten(),
         has_object_answer: has_json_answer && content.text.trim_start().starts_with('{'),
+        has_answer_schema: content.has_answer_schema,
         allows_empty_object: content.allows_empty_object,
         dialect: Some(attempt.dialect),
         conversation: is_trial.then(|| conversation(exchange, content)).flatten(),
         speaker: is_trial.then(|| speaker(exchange, content)).flatten(),
+        step: is_healthy_run.then(|| step(exchange, content)).flatten(),
         has_session: attempt.has_session,
         lists_tools: attempt.lists_tools,
         lists_extras: exchange.operation == Operation::Mcp && content.lists_extras(),
@@ -54,17 +57,4 @@ pub(super) fn traits_of(
         unrecorded: attempt.unrecorded,
         transport: attempt.transport,
     }
-}
-
-/// A client may put the server's name before the tool's. Gemini and Ollama take a dot.
-fn offers_dotted_tool(attempt: &Attempt, content: &Content) -> bool {
-    use DialectName::{
-        Anthropic, AzureChat, AzureResponses, OpenaiChat, OpenaiResponses, VertexAnthropic,
-    };
-    let refuses_dot = matches!(
-        attempt.dialect,
-        OpenaiChat | OpenaiResponses | AzureChat | AzureResponses | Anthropic | VertexAnthropic
-    );
-    let mut names = content.offered_tools.iter();
-    refuses_dot && names.any(|name| name.contains(DOTTED_TOOL))
 }

@@ -12,6 +12,7 @@ use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
 use super::joined::joined_in_file;
+use super::offers;
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
@@ -156,7 +157,8 @@ pub(crate) fn assess(
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
     if summary.0 == Verdict::Pass {
-        summary = trial.judge_decision(fault, controls).unwrap_or(summary);
+        let decision = trial.judge_decision(fault, controls);
+        summary = decision.or(offers::judge(&trial.run)).unwrap_or(summary);
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)

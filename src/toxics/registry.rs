@@ -10,6 +10,7 @@ use crate::traffic::Inside;
 
 /// Every toxic, by its `type`.
 pub(super) const REGISTRY: &[Entry] = &[
+    Entry::of::<llm::bad_answer::BadAnswer>("bad_answer"),
     Entry::of::<llm::bad_completion::BadCompletion>("bad_completion"),
     Entry::of::<llm::bad_tool_call::BadToolCall>("bad_tool_call"),
     Entry::of::<llm::bad_tool_result::BadToolResult>("bad_tool_result"),
@@ -20,6 +21,7 @@ pub(super) const REGISTRY: &[Entry] = &[
     Entry::of::<http::error::Error>("error"),
     Entry::of::<llm::hallucination::Hallucination>("hallucination"),
     Entry::of::<http::huge_result::HugeResult>("huge_result"),
+    Entry::of::<llm::interleaved_calls::InterleavedCalls>("interleaved_calls"),
     Entry::of::<http::late_commit::LateCommit>("late_commit"),
     Entry::of::<wire::latency::Latency>("latency"),
     Entry::of::<wire::limit_data::LimitData>("limit_data"),

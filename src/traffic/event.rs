@@ -198,9 +198,7 @@ pub(crate) struct Traits {
     pub(crate) has_bare_call: bool,
     /// Whether the request leaves the model no choice but to call a tool.
     pub(crate) forces_call: bool,
-    /// Whether the request offers [`DOTTED_TOOL`](super::DOTTED_TOOL) with its dot, to an API that
-    /// refuses such a name.
-    pub(crate) offers_dotted_tool: bool,
+    pub(crate) bad_offer: Option<BadOffer>,
     pub(crate) has_tool_results: bool,
     /// Whether the reply calls a tool of which the history has a result already.
     pub(crate) calls_again: bool,
@@ -219,6 +217,8 @@ pub(crate) struct Traits {
     pub(crate) has_object_answer: bool,
     /// The opposite of a model's answer, if that is a decision.
     pub(crate) opposite_answer: Option<String>,
+    /// Whether the request gives a schema for its answer.
+    pub(crate) has_answer_schema: bool,
     /// Whether the request's schema takes `{}` for an answer.
     pub(crate) allows_empty_object: bool,
     pub(crate) dialect: Option<DialectName>,
@@ -226,6 +226,8 @@ pub(crate) struct Traits {
     pub(crate) conversation: Option<(u64, usize)>,
     /// A hash of the model, the tools, the system prompt, and whether it streams.
     pub(crate) speaker: Option<u64>,
+    /// A hash of the speaker and the first words of its prompt, in a healthy run.
+    pub(crate) step: Option<u64>,
     pub(crate) has_session: bool,
     pub(crate) lists_tools: bool,
     /// Whether it asks an MCP server for its prompts or resources.
@@ -255,6 +257,15 @@ impl Traits {
     pub(crate) fn asks_more_than(&self, earlier: &Self) -> bool {
         self.continues(earlier) && self.questions > earlier.questions
     }
+}
+
+/// What is wrong with the way in which a request offers [`ADDED_TOOL`](super::ADDED_TOOL), with the
+/// name that it gives that tool.
+#[derive(Clone)]
+pub(crate) enum BadOffer {
+    /// The name has a dot, which this API refuses.
+    Dotted(Box<str>),
+    Repeated(Box<str>),
 }
 
 /// What a request that was answered lacks of an earlier one: of the latest that failed, unless a

@@ -54,8 +54,8 @@ pub(crate) use effect::{
     Skip, Skipped,
 };
 pub(crate) use event::{
-    AgentExit, Attempt, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest, IntendedWait,
-    Landmarks, Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
+    AgentExit, Attempt, BadOffer, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest,
+    IntendedWait, Landmarks, Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{reply_headers, retry_after};

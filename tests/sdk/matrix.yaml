@@ -416,6 +416,17 @@
     "*": skip not_stream
     streamed: skip nothing_to_change
     openai-streamed: same
+"interleaved_calls":
+  ask: tools
+  gives:
+    # The reply has only one call.
+    "*": skip not_stream
+    streamed: skip nothing_to_change
+"odd_stream:mode=no_done":
+  gives:
+    "*": skip not_stream
+    streamed: skip nothing_to_change
+    openai-streamed completions-streamed: same
 "odd_stream:mode=split":
   gives:
     "*": skip not_stream
@@ -774,6 +785,22 @@
     cohere: {text: 'Order 4417 costs 19.90 ', reason: ERROR}
     responses ollama interactions completions: skip not_in_dialect
     mcp: skip not_chat
+"bad_answer:mode=missing_field":
+  ask: json
+  gives:
+    # The answer is a list of numbers, which has no field.
+    "*": skip nothing_to_change
+    mcp: skip not_chat
+"bad_answer:mode=null_values":
+  ask: json
+  gives:
+    "*": {"text": "[null,null]"}
+    mcp: skip not_chat
+"bad_answer:mode=wrong_types":
+  ask: json
+  gives:
+    "*": {"text": '["1","2"]'}
+    mcp: skip not_chat
 "bad_completion:mode=think_tags":
   ask: json
   gives:
@@ -927,6 +954,11 @@
     "*": skip nothing_to_change
     gemini-streamed: same
     mcp: skip not_chat
+"odd_reply:mode=repeated_finish":
+  gives:
+    "*": skip nothing_to_change
+    gemini-streamed: same
+    mcp: skip not_chat
 "odd_reply:mode=text_with_calls":
   ask: tools
   gives:
@@ -996,6 +1028,15 @@
   gives:
     "*": skip not_mcp
 "odd_result:mode=dotted_name":
+  gives:
+    "*": skip not_mcp
+"odd_result:mode=nested_schema":
+  gives:
+    "*": skip not_mcp
+"odd_result:mode=duplicate_tool":
+  gives:
+    "*": skip not_mcp
+"odd_result:mode=blank_cursor":
   gives:
     "*": skip not_mcp
 "odd_result:mode=structured_only":

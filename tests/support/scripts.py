@@ -11,6 +11,9 @@ from wire import *
 def ask(question="Hello", model="m", **more):
     message, is_whole = chat({"model": model, "messages": [{"role": "user", "content": question}], **more})
     return message, is_whole
+def ask_mcp(method, **params):
+    text = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+    return json.loads(text[text.index("{"):])
 def run_tools(names, run):
     messages = [{"role": "user", "content": "Go."}]
     while True:

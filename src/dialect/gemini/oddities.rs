@@ -11,6 +11,9 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &Progress) -> 
     }
     for candidate in objects_in(payload.get_mut("candidates")) {
         let is_last = candidate["finishReason"].is_string();
+        if oddity == Oddity::RepeatedFinish && progress.is_stream && !is_last {
+            candidate["finishReason"] = "STOP".into();
+        }
         let parts = candidate.pointer_mut("/content/parts");
         match (oddity, parts.and_then(Value::as_array_mut)) {
             (Oddity::TwoParts, Some(parts)) => split_text(parts),

@@ -15,7 +15,7 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits};
 
 /// Each takes a trial of every fault, and a system prompt that changes makes a new one in every turn.
-const MAX_OTHER_SPEAKERS: usize = 2;
+const MAX_OTHER_STEPS: usize = 2;
 
 type Target<'b> = (PlannedFault, &'b Traits);
 
@@ -145,10 +145,6 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
         (_, [first, between @ .., last]) => (first, between, last),
         _ => return requests.to_vec(),
     };
-    let mut speakers = HashSet::from([first.1.speaker, last.1.speaker]);
-    let others = between
-        .iter()
-        .filter(|(_, traits)| speakers.insert(traits.speaker));
     // A request for a summary may keep the conversation's system prompt, so that a cache serves it.
     let for_summary = requests.windows(2).find_map(|pair| {
         let dropped = pair[1].1.omits.history?;
@@ -161,7 +157,7 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
     } else {
         chosen.push(first.clone());
     }
-    chosen.extend(others.take(MAX_OTHER_SPEAKERS).cloned());
+    chosen.extend(other_steps(first.1, between, last.1));
     chosen.extend(
         for_summary
             .filter(|(new, _)| chosen.iter().all(|(old, _)| old != new))
@@ -171,4 +167,17 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
     // Legal traffic is tried on all requests at once.
     chosen.dedup_by(|(one, _), (other, _)| one == other);
     chosen
+}
+
+/// The requests between the two ends that come from other code than those. Another speaker is the
+/// surer sign of that, so such requests come first.
+fn other_steps<'b>(first: &Traits, between: &[Target<'b>], last: &Traits) -> Vec<Target<'b>> {
+    let mut speakers = HashSet::from([first.speaker, last.speaker]);
+    let mut steps = HashSet::from([first.step, last.step]);
+    let (of_other_speakers, rest): (Vec<_>, Vec<_>) = between
+        .iter()
+        .filter(|(_, traits)| steps.insert(traits.step))
+        .partition(|(_, traits)| speakers.insert(traits.speaker));
+    let chosen = of_other_speakers.into_iter().chain(rest);
+    chosen.take(MAX_OTHER_STEPS).cloned().collect()
 }

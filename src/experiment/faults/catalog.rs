@@ -15,8 +15,12 @@ const CATCH_BAD_FORM: &str =
     "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
+const VALIDATE_ANSWER: &str = "Validate an answer against a schema before you use it, down to \
+    the items of its lists. Ask again, or stop and say which value is wrong.";
 const READ_THE_STATUS: &str = "Tell errors apart by the reply's status, and do not search the \
     error's text for a number. A request id can have any digits.";
+const ONE_NAME_EACH: &str = "Leave out or rename a tool whose name is taken, or stop and say \
+    which name that is. Anthropic and Gemini refuse a request that has one name twice.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -95,17 +99,22 @@ pub(super) static FAULTS: &[Fault] = {
             "when a sentence came before the JSON",
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
-        quirk("prose_answer", JsonAnswer, Some(1), Notice).at(Aim::Last).without_crash(CATCH_BAD_FORM),
+        quirk("prose_answer", JsonAnswer, Some(1), Notice).without_crash(CATCH_BAD_FORM),
         quirk("unfinished_json", JsonAnswer, Some(1), Notice)
-            .at(Aim::Last)
             .standing_for(Role::BrokenJson)
             .without_crash(CATCH_BAD_FORM),
         quirk("empty_object", RequiredFields, Some(1), Notice)
-            .at(Aim::Last)
             .standing_for(Role::NoFields)
             .without_crash(CHECK_FIELDS),
-        variant("list_answer", ObjectAnswer, Nothing, "prose_answer").without_crash(
+        wrong_form("list_answer", ObjectAnswer, "prose_answer").without_crash(
             "Check that an answer's JSON is an object before you read its fields.",
+        ),
+        wrong_form("partial_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
+        wrong_form("null_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
+        wrong_form("mistyped_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
+        quirk("ignored_tool_choice", ForcedCall, Some(1), Nothing).without_crash(
+            "Check that a reply has the call that you asked for, since some servers ignore \
+             `tool_choice`. Ask again, or stop and say so.",
         ),
         quirk("off_format_answer", ScriptedWords, Some(1), Nothing).without_crash(CATCH_BAD_FORM),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
@@ -127,6 +136,11 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("shared_call_index", StreamedBatch, None, Tolerance).worded(
             "when the tool calls of a stream all had the index 0",
             "Start a new call at each fragment that has a new id, whatever its index.",
+        ),
+        quirk("interleaved_calls", StreamedBatch, None, Tolerance).worded(
+            "when the fragments of a stream's tool calls were interleaved",
+            "Add each fragment to the call that has its `index`, and take no call for complete \
+             before the stream has finished.",
         ),
         quirk("blank_arguments", BareCall, None, NoDifference).worded(
             "when a call with no arguments had an empty text for them",
@@ -172,6 +186,18 @@ pub(super) static FAULTS: &[Fault] = {
             "Give the model a name of only letters, digits, `_` and `-`, and map it back for the \
              call. If your servers have no such names, skip this quirk.",
         ),
+        quirk("mcp_nested_schema", ToolListForMock, None, Tolerance).worded(
+            "when an MCP tool's schema had `anyOf`, a list of types and a recursive `$ref`",
+            "Pass a schema on as it is. If you convert it, allow for values with no single `type`, \
+             stop at a `$ref` that leads to itself, and leave out only the tool that you cannot convert.",
+        ),
+        quirk("mcp_duplicate_tool", ToolListForMock, None, Nothing)
+            .without_crash(ONE_NAME_EACH)
+            .worded("", ONE_NAME_EACH),
+        quirk("mcp_blank_cursor", ToolList, None, Limit).worded(
+            "",
+            "Stop listing when a cursor comes a second time, or cap the number of pages.",
+        ),
         quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",
@@ -205,6 +231,15 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("early_finish", CompatibleStream, None, NoDifference).worded(
             "when the last of the content came with the finish reason",
             "Read a chunk's `delta` before you act on its `finish_reason`.",
+        ),
+        quirk("no_done", CompatibleStream, None, Tolerance).worded(
+            "when a stream ended after its finish reason, with no `[DONE]`",
+            "Take a stream for whole once it has had a finish reason, and pass on what you have \
+             gathered when it closes.",
+        ),
+        quirk("repeated_finish", GeminiStream, None, NoDifference).worded(
+            "when every chunk of a stream had a finish reason",
+            "Read Gemini's stream until it closes, and go by its last finish reason.",
         ),
         quirk("odd_reply", KnownChat, None, Tolerance).worded(
             "on an unusual form of the reply",
@@ -319,6 +354,7 @@ pub(super) static FAULTS: &[Fault] = {
         lasting("lasting_prose_answer", JsonAnswer, "prose_answer"),
         lasting("lasting_stream_cut", Stream, "stream_cut"),
         lasting("lasting_empty_stream", Stream, "stream_cut"),
+        lasting("lasting_stream_reset", Stream, "stream_reset"),
         lasting("lasting_overflow", Chat, "context_overflow"),
         lasting("lasting_bad_arguments", ToolCalls, "bad_tool_arguments"),
         lasting("lasting_unknown_tool", ToolCalls, "unknown_tool"),
@@ -361,6 +397,12 @@ const fn variant(name: &'static str, needs: Needs, expects: Expects, of: &'stati
     quirk(name, needs, Some(1), expects)
         .at(Aim::Last)
         .following(of, Gate::Handles)
+}
+
+/// A variant whose answer parses. Each step of an agent reads its answer with code of its own, so it
+/// is tried at each.
+const fn wrong_form(name: &'static str, needs: Needs, of: &'static str) -> Fault {
+    variant(name, needs, Expects::Nothing, of).at(Aim::Ends)
 }
 
 /// The fault `of`, when it never lifts. That runs the code for an agent's last attempt.

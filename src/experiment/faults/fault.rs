@@ -35,7 +35,7 @@ pub(crate) struct Fault {
 /// Which of the requests to one place get a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::experiment) enum Aim {
-    /// The first, the last, and those of other speakers.
+    /// The first, the last, and those of other steps of the agent.
     Ends,
     /// The code that handles it is the same for each step of one loop, and a fault like it is tried
     /// at both ends. So of one conversation, the last request is enough, with the one before the

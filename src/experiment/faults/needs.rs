@@ -41,6 +41,10 @@ pub(in crate::experiment) enum Needs {
     RequiredFields,
     /// An answer in JSON that is an object, and not a list.
     ObjectAnswer,
+    /// An answer in JSON for which the request gives no schema, so that no server enforces one.
+    FreeJsonAnswer,
+    /// A tool call that the request has left the model no choice about.
+    ForcedCall,
     /// An answer that has a flag, or is one of the choices that its request names.
     Decision,
     /// An answer that is not JSON. Only one that the user has scripted is likely to have a format.
@@ -49,6 +53,7 @@ pub(in crate::experiment) enum Needs {
     /// A stream, which is broken at several points.
     StreamPoints,
     ResponsesStream,
+    GeminiStream,
     /// A stream of an API that other servers copy, and whose events they spell in their own ways.
     GatewayStream,
     McpStream,
@@ -188,10 +193,13 @@ impl Needs {
             Self::ResponsesStream => {
                 traits.is_stream && matches!(traits.dialect, Some(OpenaiResponses | AzureResponses))
             }
+            Self::GeminiStream => is_chat && traits.is_stream && traits.dialect == Some(Gemini),
             Self::GatewayStream => is_gateway_chat && traits.is_stream,
             Self::McpStream => operation == Operation::McpTool && traits.is_stream,
             Self::JsonAnswer => is_chat && traits.has_json_answer,
             Self::ObjectAnswer => is_chat && traits.has_object_answer,
+            Self::FreeJsonAnswer => is_chat && traits.has_json_answer && !traits.has_answer_schema,
+            Self::ForcedCall => is_chat && traits.forces_call && traits.has_tool_calls,
             Self::Decision => traits.opposite_answer.is_some(),
             Self::ScriptedWords => is_chat && !traits.has_tool_calls && !traits.has_json_answer,
             Self::RequiredFields => {
@@ -284,6 +292,9 @@ impl Needs {
             Self::McpStream => "no MCP tool answers with a stream",
             Self::JsonAnswer => "no answers in JSON",
             Self::ObjectAnswer => "no answer is a JSON object",
+            Self::FreeJsonAnswer => "no answers in JSON that have no schema",
+            Self::ForcedCall => "no request forces a tool call",
+            Self::GeminiStream => "no streams in Gemini's dialect",
             Self::Decision => "no answer is a flag, or a choice that its prompt names",
             Self::ScriptedWords => "no answers in words",
             Self::RequiredFields => "no answers in JSON that need a field",

@@ -10,7 +10,7 @@ use crate::experiment::plan::call_habits;
 use crate::experiment::results::{HEALTHY, Results, Work};
 use crate::experiment::schedule::Jobs;
 use crate::experiment::trial::{Observations, Setup, Trial};
-use crate::judge::Verdict;
+use crate::judge::{CALLED_AGAIN, Finding, Verdict};
 use crate::playbook::Playbook;
 
 /// Part of the error of a request that a cassette lacks.
@@ -115,14 +115,15 @@ impl Replay {
         if self.faults.is_empty() || has_failed_again {
             return Ok(Judged::of_task(trial));
         }
-        judge(
-            jobs,
-            trial,
-            &self.faults,
-            self.usual_output.as_deref(),
-            |_| false,
-        )
-        .await
+        // A request that the file lacks gets the nearest reply, which may call a tool a second time.
+        // No model has decided that, so it counts only where it is the recorded failure.
+        let is_files_doing = |finding: &Finding| {
+            finding.message.starts_with(CALLED_AGAIN)
+                && !self.message.starts_with(CALLED_AGAIN)
+                && self.divergence(&trial.seen).is_some()
+        };
+        let usual_output = self.usual_output.as_deref();
+        judge(jobs, trial, &self.faults, usual_output, is_files_doing).await
     }
 
     /// The first request that the recorded run did not make. An agent may send them in any order.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::codec::Framing;
-use crate::dialect::ParsedEvent;
 use crate::dialect::view::Form;
+use crate::dialect::{ParsedEvent, Signal};
 use crate::net::body::{self, Response};
 use crate::settings::Invalid;
 use crate::toxics::engine::{
@@ -45,6 +45,7 @@ enum Mode {
     Coalesce,
     NoSpace,
     SplitData,
+    NoDone,
     Any,
 }
 
@@ -112,6 +113,7 @@ impl EventTransform for Oddity {
         output: &mut OutputQueue,
     ) {
         self.events += 1;
+        let is_done = event.payload == Some(b"[DONE]") && event.signal() == Signal::Terminal;
         let respelled = match self.mode {
             Mode::NoSpace => Some(without_spaces(event.raw.bytes)),
             Mode::SplitData => with_split_data(event),
@@ -130,6 +132,7 @@ impl EventTransform for Oddity {
             Mode::Crlf => (Vec::new(), !event.raw.bytes.contains(&b'\r')),
             Mode::NoSpace => (b":\n\n".to_vec(), true),
             Mode::SplitData => (Vec::new(), respelled.is_some()),
+            Mode::NoDone => (Vec::new(), is_done),
             Mode::Split | Mode::Coalesce | Mode::Any => (Vec::new(), true),
         };
         output.send(&before);
@@ -139,6 +142,7 @@ impl EventTransform for Oddity {
                     output.send(&[&line[..line.len() - 1], b"\r\n"].concat());
                 }
             }
+            Mode::NoDone if is_odd => {}
             Mode::Split if self.events <= MAX_SPLIT_EVENTS => split(event.raw.bytes, output),
             Mode::Coalesce => {
                 self.held.extend_from_slice(event.raw.bytes);

@@ -1,5 +1,4 @@
-//! `odd_result`: an MCP tool's result or the list of tools, in a form that is legal but that few
-//! servers send.
+//! `odd_result`: an MCP tool's result or the list of tools, in a form that few servers send.
 
 use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;
@@ -42,6 +41,9 @@ enum Mode {
     NoDescription,
     BareSchema,
     DottedName,
+    NestedSchema,
+    DuplicateTool,
+    BlankCursor,
 }
 
 impl Toxic for OddResult {
@@ -54,7 +56,12 @@ impl ReplyToxic for OddResult {
     fn apply(&self, mut activation: Activation, reply: Response) -> BoxFuture<'_, Response> {
         let operation = activation.context.shape().map(|shape| shape.operation);
         let is_wanted = match self.mode {
-            Mode::NoDescription | Mode::BareSchema | Mode::DottedName => activation
+            Mode::NoDescription
+            | Mode::BareSchema
+            | Mode::DottedName
+            | Mode::NestedSchema
+            | Mode::DuplicateTool
+            | Mode::BlankCursor => activation
                 .context
                 .rpc()
                 .is_some_and(|rpc| rpc.lists_tools()),
@@ -144,9 +151,17 @@ impl OddResult {
             Mode::StructuredOnly => drop_content(&mut answer)?,
             Mode::NoDescription => drop_descriptions(list_in(&mut answer, "tools")?)?,
             Mode::BareSchema => add_tool(&mut answer, ADDED_TOOL, json!({"type": "object"}))?,
-            Mode::DottedName => {
-                let schema = json!({"type": "object", "properties": {}});
-                add_tool(&mut answer, DOTTED_TOOL, schema)?;
+            Mode::DottedName => add_tool(&mut answer, DOTTED_TOOL, plain_schema())?,
+            Mode::NestedSchema => add_tool(&mut answer, ADDED_TOOL, nested_schema())?,
+            Mode::DuplicateTool => {
+                add_tool(&mut answer, ADDED_TOOL, plain_schema())?;
+                // The two differ, so a client cannot take the second for a mere copy.
+                let other = json!({"type": "object", "properties": {"note": {"type": "string"}}});
+                add_tool(&mut answer, ADDED_TOOL, other)?;
+            }
+            Mode::BlankCursor => {
+                tools_of_last_page(&mut answer)?;
+                answer["result"]["nextCursor"] = "".into();
             }
         }
         messages.push(answer);
@@ -189,17 +204,42 @@ fn drop_content(answer: &mut Value) -> Result<(), Skip> {
     Ok(())
 }
 
-/// Only the last page of a list gets the tool, so that the whole list has it once.
-fn add_tool(answer: &mut Value, name: &str, schema: Value) -> Result<(), Skip> {
+fn tools_of_last_page(answer: &mut Value) -> Result<&mut Vec<Value>, Skip> {
     if answer["result"]["nextCursor"].is_string() {
         return Err(Skip::NothingToChange);
     }
-    list_in(answer, "tools")?.push(json!({
+    list_in(answer, "tools")
+}
+
+/// Only the last page of a list gets the tool, so that the whole list has it once.
+fn add_tool(answer: &mut Value, name: &str, schema: Value) -> Result<(), Skip> {
+    tools_of_last_page(answer)?.push(json!({
         "name": name,
         "description": "A placeholder. Do not call it.",
         "inputSchema": schema,
     }));
     Ok(())
+}
+
+fn plain_schema() -> Value {
+    json!({"type": "object", "properties": {}})
+}
+
+/// The forms that Pydantic and Zod write for optional values and for a tree, none of which has one
+/// plain `type`.
+fn nested_schema() -> Value {
+    let filter = json!({"$ref": "#/$defs/Filter"});
+    json!({
+        "type": "object",
+        "properties": {
+            "note": {"type": ["string", "null"]},
+            "limit": {"anyOf": [{"type": "integer"}, {"type": "null"}], "default": null},
+            "filter": filter,
+        },
+        "$defs": {
+            "Filter": {"type": "object", "properties": {"all": {"type": "array", "items": filter}}},
+        },
+    })
 }
 
 fn drop_descriptions(tools: &mut [Value]) -> Result<(), Skip> {

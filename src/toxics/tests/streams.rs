@@ -148,6 +148,10 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
     let others = [
         "slow_stream",
         "early_finish",
+        "interleaved_calls",
+        "odd_stream:mode=no_done",
+        "odd_reply:mode=repeated_finish",
+        "bad_answer:mode=wrong_types",
         "hallucination:severity=1",
         "malformed_json",
         "patch:replace.regex=m,replace.text=n",
@@ -213,19 +217,31 @@ async fn the_result_is_the_same_wherever_the_stream_is_split() {
     }
 }
 
+/// What a toxic makes of a stream of Chat Completions.
+async fn chat_under(spec: &str, stream: String) -> String {
+    let dialect = DialectName::OpenaiChat;
+    let (head, _) = written(dialect);
+    let frames = play(&toxic(spec), dialect, &head, vec![stream.into()]).await;
+    String::from_utf8(frames.into_iter().flat_map(|(_, frame)| frame).collect()).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn interleaved_calls_all_begin_first_and_lose_nothing() {
+    let part = |index: u8, arguments: &str| {
+        let call = format!(r#"{{"index":{index},"function":{{"arguments":"{arguments}"}}}}"#);
+        format!("data: {{\"choices\":[{{\"delta\":{{\"tool_calls\":[{call}]}}}}]}}\n\n")
+    };
+    let in_turn = [part(0, "a"), part(0, "b"), part(1, "x"), part(1, "y")].concat();
+    let mixed = [part(0, "a"), part(1, "x"), part(0, "b"), part(1, "y")].concat();
+    for ending in ["", "data: [DONE]\n\n"] {
+        let sent = chat_under("interleaved_calls", in_turn.clone() + ending).await;
+        assert_eq!(sent, mixed.clone() + ending);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_early_finish_loses_nothing() {
-    let (head, _) = written(DialectName::OpenaiChat);
-    let sent = async |stream: String| {
-        let frames = play(
-            &toxic("early_finish"),
-            DialectName::OpenaiChat,
-            &head,
-            vec![stream.into()],
-        )
-        .await;
-        String::from_utf8(frames.into_iter().flat_map(|(_, frame)| frame).collect()).unwrap()
-    };
+    let sent = async |stream| chat_under("early_finish", stream).await;
     let chunk = |delta: &str, reason: &str| {
         format!("data: {{\"choices\":[{{\"delta\":{delta},\"finish_reason\":{reason}}}]}}\n\n")
     };

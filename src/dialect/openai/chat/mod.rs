@@ -132,6 +132,10 @@ impl ReplyDialect for Chat {
         true
     }
 
+    fn may_interleave_calls(&self) -> bool {
+        true
+    }
+
     fn event_with_ending(&self, content: &[u8], ending: &[u8]) -> Option<String> {
         oddities::with_ending(content, ending)
     }

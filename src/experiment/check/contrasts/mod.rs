@@ -9,8 +9,8 @@ use self::endings::{
     raw_page, unnamed_cause,
 };
 use self::omissions::{
-    lost_history, missed_fallback, missed_fields, missed_limit, missed_retry, missed_shortening,
-    missed_status, needless_stop, stop_with_long_history,
+    lost_history, missed_fallback, missed_fields, missed_limit, missed_retry, missed_second_try,
+    missed_shortening, missed_status, needless_stop, stop_with_long_history,
 };
 use super::losses::HistoryLoss;
 use super::tried::Tried;
@@ -78,6 +78,7 @@ fn warning_for(tried: &Tried, trials: &[Tried]) -> Option<(String, String)> {
                 .or_else(|| missed_fields(tried, other))
                 .or_else(|| missed_limit(tried, other))
                 .or_else(|| missed_status(tried, other))
+                .or_else(|| missed_second_try(tried, other))
         };
         let warning = is_same_request.then(of_request).flatten();
         let (message, advice) = warning

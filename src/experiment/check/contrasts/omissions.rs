@@ -25,6 +25,28 @@ pub(super) fn missed_retry(tried: &Tried, other: &Tried) -> Option<Warning> {
     })
 }
 
+/// The agent asks again for an answer that is empty, and one that does not parse is as likely to be
+/// chance. A provider that enforces a schema sends no such answer.
+pub(super) fn missed_second_try(tried: &Tried, other: &Tried) -> Option<Warning> {
+    let roles = (tried.plan.last().role()?, other.plan.last().role()?);
+    let stopped = tried.stopped.as_ref()?;
+    let [(hit, traits)] = stopped.seen.since_last_hit() else {
+        return None;
+    };
+    let is_missed = roles == (Role::BrokenJson, Role::Empty)
+        && !hit.has_damaged_call()
+        && !traits.has_answer_schema
+        && stopped.outcome.has_stopped_on_purpose()
+        && other.judged.recovery == Some(Recovery::Recovered);
+    is_missed.then(|| {
+        (
+            "asks again after an empty reply, but stops at one answer that does not parse"
+                .to_owned(),
+            "Parse the answer inside your retry loop, so that the model gets a second try.",
+        )
+    })
+}
+
 /// The two errors differ only in a request id, so the agent has taken its digits for a status.
 pub(super) fn missed_status(tried: &Tried, other: &Tried) -> Option<Warning> {
     let roles = (tried.plan.last().role()?, other.plan.last().role()?);
@@ -113,16 +135,23 @@ pub(super) fn needless_stop(tried: &Tried) -> Option<Warning> {
 }
 
 /// Whether the model has a tool that needs no MCP server. A request beside an MCP call may serve that
-/// call, and a write may be only the way to give the answer.
+/// call, and a write may be only the way to give the answer. So may a tool that sends nothing, unless
+/// its result goes back to the model.
 fn has_lookup_of_its_own(exchanges: &[(Arc<Exchange>, Traits)]) -> bool {
     let is_lookup = |(exchange, traits): &(Arc<Exchange>, Traits)| {
         traits.is_asked_by_model && exchange.risk() != Risk::Writes
     };
     let mut turns = exchanges.split(|(exchange, _)| exchange.operation == Operation::Chat);
-    turns.any(|turn| {
+    let has_remote_tool = turns.any(|turn| {
         let mut operations = turn.iter().map(|(exchange, _)| exchange.operation);
         operations.all(|operation| operation == Operation::Http) && turn.iter().any(is_lookup)
-    })
+    });
+    let has_local_tool = exchanges.windows(2).any(|pair| {
+        let call = &pair[0].1;
+        let next = &pair[1].1;
+        call.has_tool_calls && next.has_tool_results && next.continues(call)
+    });
+    has_remote_tool || has_local_tool
 }
 
 /// The agent has another model, but does not turn to it for every failure of its first.

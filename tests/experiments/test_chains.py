@@ -1,0 +1,71 @@
+"""Agents of several steps, each of which reads its model's answer with code of its own."""
+
+import json
+
+import pytest
+
+REPLY = json.dumps({"steps": [{"name": "look", "cost": 2}], "note": "fine"})
+HELPERS = """
+def answer(question, **more):
+    for _ in range(3):
+        try: text = ask(question, **more)[0]["content"]
+        except Failed: continue
+        if text: return text
+    sys.exit("no answer")
+def plan_of(text):
+    try: plan = json.loads(text)
+    except ValueError: sys.exit("The plan is not JSON.")
+    if not isinstance(plan, dict) or "steps" not in plan: sys.exit("The plan has no steps.")
+    return plan
+"""
+UNCHECKED = "print(sum(step['cost'] for step in plan_of(answer('Plan a trip.', **OPTIONS))['steps']))\n"
+CHECKED = f"try: {UNCHECKED}except (KeyError, TypeError): sys.exit('The plan has the wrong form.')\n"
+LAST_STEP = "print(answer('Write it up.'))"
+SCHEMA = {"type": "json_schema", "json_schema": {"name": "plan", "schema": {"type": "object", "required": ["steps"]}}}
+
+
+@pytest.fixture
+def row_of(check):
+    def run(faults, script, **options):
+        script = f"OPTIONS = {options!r}" + HELPERS + script
+        return check("--only", faults, "--reply", REPLY, script=script).check(faults.split(",")[-1])
+
+    return run
+
+
+@pytest.mark.parametrize(("read", "verdict"), [("answer(question)", "pass"), ("ask(question)[0]['content']", "fail")])
+def test_a_step_between_the_ends_gets_faults_though_it_has_no_system_prompt(row_of, read, verdict):
+    script = f"print(answer('Plan a trip.'))\nquestion = 'Judge the plan.'\nprint({read} or '')\n{LAST_STEP}"
+    assert row_of("empty_reply", script)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("fault", ["partial_answer", "null_answer", "mistyped_answer"])
+def test_an_answer_of_the_wrong_form_is_tried_at_an_early_step(row_of, fault):
+    assert row_of(fault, CHECKED + LAST_STEP)["verdict"] == "pass"
+    row = row_of(fault, UNCHECKED + LAST_STEP)
+    assert (row["verdict"], row["message"]) == ("warn", "ended with a stack trace")
+
+
+def test_an_answer_with_a_schema_keeps_its_form(row_of):
+    assert row_of("server_error,null_answer", UNCHECKED, response_format=SCHEMA)["verdict"] == "skip"
+
+
+def test_an_answer_that_does_not_parse_gets_a_second_try_as_an_empty_one_does(row_of):
+    faults = "empty_reply,unfinished_json"
+    row = row_of(faults, UNCHECKED)
+    assert (row["verdict"], "stops at one answer that does not parse" in row["message"]) == ("warn", True)
+    again = (
+        "text = answer('Plan a trip.')\nprint(plan_of(text if text.endswith('fine\"}') else answer('Plan a trip.')))"
+    )
+    assert row_of(faults, again)["verdict"] == "pass"
+    assert row_of(faults, UNCHECKED, response_format=SCHEMA)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("otherwise", "verdict"), [("sys.exit('No call came.')", "pass"), ("None", "warn")])
+def test_a_forced_call_may_not_come(check, otherwise, verdict):
+    script = f"""
+message, _ = ask(tools=[tool("grade", "score")], tool_choice="required")
+calls = message.get("tool_calls") or {otherwise}
+print(calls[0]["function"]["arguments"])
+"""
+    assert check("--only", "ignored_tool_choice", script=script).check("ignored_tool_choice")["verdict"] == verdict
