@@ -11,7 +11,7 @@ use super::exit::{Exit, Outcome};
 use super::experiment::TRIAL_TIMEOUT;
 use super::experiment_args::ExperimentArgs;
 use super::terminal::complain;
-use crate::experiment::replay::{Recorded, Replay as ReplayFile, Tally};
+use crate::experiment::replay::{Recorded, Replay as ReplayFile, Tally, warnings_left_out};
 use crate::experiment::{Experiment, Results};
 
 #[derive(Args)]
@@ -71,6 +71,13 @@ impl Replay {
         if stored.interrupted {
             complain("note: that experiment was interrupted, so it may have missed failures");
         }
+        let warnings = warnings_left_out(&stored);
+        if warnings > 0 {
+            complain(&format!(
+                "note: the folder's warnings ({warnings}) are not replayed, since its check had no \
+                 --strict: replay a warning's own file, or run `check --only` with its fault"
+            ));
+        }
         let mut tally = Tally::new(&self.args.command, stored.seed);
         for (number, failure) in (1..).zip(&failures) {
             if self.is_interrupted() {
@@ -104,7 +111,8 @@ async fn replay_one(
 ) -> Result<Results, Exit> {
     let Some(file) = &failure.file else {
         return Err(Exit::Invalid(
-            "it has no replay file, so run the experiment again".to_owned(),
+            "it has no replay file, so only the experiment itself can show whether it is fixed"
+                .to_owned(),
         ));
     };
     let replay = ReplayFile::load(file).map_err(Exit::Invalid)?;

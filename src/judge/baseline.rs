@@ -47,6 +47,8 @@ pub(crate) struct Healthy {
     /// The words and numbers that it sends to tools.
     values: BTreeSet<u32>,
     doubles_turns: bool,
+    /// Whether it offers a model two tools of one name.
+    repeats_tool: bool,
     /// Whether it asks an MCP server for its tools.
     lists_tools: bool,
     /// A hash of the first credential that it sends to each place. It is never stored.
@@ -80,6 +82,7 @@ impl Healthy {
             self.credentials.entry(exchange.place()).or_insert(hash);
         }
         self.doubles_turns |= content.doubled_turn().is_some();
+        self.repeats_tool |= content.repeated_tool().is_some();
         if let Some(point) = Point::of(exchange, content, None)
             && !self.points.insert(point.strict as u32)
         {
@@ -168,6 +171,7 @@ impl Healthy {
             }
         }
         self.doubles_turns |= other.doubles_turns;
+        self.repeats_tool |= other.repeats_tool;
         for (place, count) in &mut self.writes {
             *count = count.filter(|_| other.writes.get(place) == Some(count));
         }
@@ -217,6 +221,10 @@ impl Healthy {
 
     pub(crate) fn doubles_turns(&self) -> bool {
         self.doubles_turns
+    }
+
+    pub(super) fn repeats_tool(&self) -> bool {
+        self.repeats_tool
     }
 
     pub(crate) fn has_mock_model(&self) -> bool {

@@ -1,5 +1,7 @@
 //! What a request and its reply said, read once for the findings that need it.
 
+use std::collections::HashSet;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::codec::{Framing, for_each_payload};
@@ -270,6 +272,13 @@ impl Content {
 
     pub(crate) fn lists_extras(&self) -> bool {
         Node::parse(self.sent.as_bytes()).is_ok_and(|root| Rpc::read(root).lists_extras())
+    }
+
+    /// The first name that the request gives to two tools.
+    pub(super) fn repeated_tool(&self) -> Option<&str> {
+        let mut seen = HashSet::new();
+        let mut names = self.offered_tools.iter().map(String::as_str);
+        names.find(|name| !seen.insert(*name))
     }
 
     pub(crate) fn has_bare_call(&self) -> bool {

@@ -31,7 +31,7 @@ pub(crate) enum Expects {
     ErrorExit,
     /// As for `Stop`, but an agent that goes on to its next question has kept its history whole.
     NextTurn,
-    /// A fault that the agent gets over never lifts, so the agent reaches a cap, and says so.
+    /// A fault never lifts, so the agent gets round it, or reaches a cap and says so.
     Limit,
     /// The reply is legal and says that it is not whole, so the agent does not treat it as whole.
     Notice,

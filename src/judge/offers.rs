@@ -1,21 +1,24 @@
 //! Whether an agent offers its model a tool that a provider would refuse.
 //!
-//! The mock takes any list of tools, so such an agent finishes its task. Only the tool that
-//! `odd_result` adds is judged, since the agent's own tools are in the healthy run too.
+//! The mock takes any list of tools, so such an agent finishes its task. What it offers in
+//! its healthy run too is no fault's doing, and is not judged.
 
-use std::collections::HashSet;
-
+use super::baseline::Healthy;
 use super::content::Content;
 use super::evidence::Run;
 use super::verdict::{Recovery, Summary, Verdict};
 use crate::dialect::DialectName;
-use crate::traffic::{ADDED_TOOL, BadOffer, DOTTED_TOOL};
+use crate::traffic::{BadOffer, DOTTED_TOOL};
 
 /// A message quotes this many bytes of a name.
 const MAX_NAME_LEN: usize = 128;
 
 /// A client may put the server's name before the tool's. Gemini and Ollama take a dot.
-pub(super) fn bad_offer(dialect: DialectName, content: &Content) -> Option<BadOffer> {
+pub(super) fn bad_offer(
+    dialect: DialectName,
+    content: &Content,
+    healthy: &Healthy,
+) -> Option<BadOffer> {
     use DialectName::{
         Anthropic, AzureChat, AzureResponses, OpenaiChat, OpenaiResponses, VertexAnthropic,
     };
@@ -23,17 +26,15 @@ pub(super) fn bad_offer(dialect: DialectName, content: &Content) -> Option<BadOf
         dialect,
         OpenaiChat | OpenaiResponses | AzureChat | AzureResponses | Anthropic | VertexAnthropic
     );
-    let names = content.offered_tools.iter();
-    let mut added = names.filter(|name| name.contains(ADDED_TOOL));
-    let mut seen = HashSet::new();
-    added.find_map(|name| {
-        let quote = name[..name.floor_char_boundary(MAX_NAME_LEN)].into();
-        if refuses_dot && name.contains(DOTTED_TOOL) {
-            Some(BadOffer::Dotted(quote))
-        } else {
-            (!seen.insert(name)).then_some(BadOffer::Repeated(quote))
-        }
-    })
+    let quote = |name: &str| name[..name.floor_char_boundary(MAX_NAME_LEN)].into();
+    let mut names = content.offered_tools.iter();
+    if let Some(name) = names.find(|name| refuses_dot && name.contains(DOTTED_TOOL)) {
+        return Some(BadOffer::Dotted(quote(name)));
+    }
+    let repeated = content
+        .repeated_tool()
+        .filter(|_| !healthy.repeats_tool())?;
+    Some(BadOffer::Repeated(quote(repeated)))
 }
 
 pub(super) fn judge(run: &Run<'_>) -> Option<Summary> {

@@ -109,9 +109,14 @@ impl TrialEvidence<'_> {
         let end = self.run.process.end;
         let exchanges = self.run.exchanges.iter();
         let failures = exchanges.filter(|(exchange, _)| !exchange.toxics.is_empty());
+        let unit = if hit.traits.lists_tools {
+            "page"
+        } else {
+            "failure"
+        };
         let after = match failures.count() {
-            1 => "after 1 failure".to_owned(),
-            count => format!("after {count} failures"),
+            1 => format!("after 1 {unit}"),
+            count => format!("after {count} {unit}s"),
         };
         let (verdict, recovery, message) = match end {
             End::Exited(0) if self.has_answer_after(hit) => (

@@ -28,7 +28,7 @@ pub(super) fn traits_of(
         has_tool_calls: content.has_calls(),
         has_bare_call: content.has_bare_call(),
         forces_call: content.forces_call,
-        bad_offer: bad_offer(attempt.dialect, content),
+        bad_offer: healthy.and_then(|healthy| bad_offer(attempt.dialect, content, healthy)),
         has_tool_results: content.has_results(),
         calls_again: content.calls_again,
         questions: content.questions(),

@@ -259,8 +259,7 @@ impl Traits {
     }
 }
 
-/// What is wrong with the way in which a request offers [`ADDED_TOOL`](super::ADDED_TOOL), with the
-/// name that it gives that tool.
+/// What a provider would refuse in a request's list of tools, with that tool's name.
 #[derive(Clone)]
 pub(crate) enum BadOffer {
     /// The name has a dot, which this API refuses.

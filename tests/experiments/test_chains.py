@@ -34,8 +34,18 @@ def row_of(check):
 
 
 @pytest.mark.parametrize(("read", "verdict"), [("answer(question)", "pass"), ("ask(question)[0]['content']", "fail")])
-def test_a_step_between_the_ends_gets_faults_though_it_has_no_system_prompt(row_of, read, verdict):
-    script = f"print(answer('Plan a trip.'))\nquestion = 'Judge the plan.'\nprint({read} or '')\n{LAST_STEP}"
+@pytest.mark.parametrize(
+    ("earlier", "question"),
+    [(["You are a planner."], "You are a critic."), ([f"Look up {topic}." for topic in "abcd"], "Judge the plan.")],
+    ids=["one opening", "after a batch"],
+)
+def test_a_step_between_the_ends_gets_faults_with_no_system_prompt(row_of, earlier, question, read, verdict):
+    script = f"""
+for question in {earlier}: print(answer(question))
+question = {question!r}
+print({read} or "")
+{LAST_STEP}
+"""
     assert row_of("empty_reply", script)["verdict"] == verdict
 
 
@@ -61,7 +71,9 @@ def test_an_answer_that_does_not_parse_gets_a_second_try_as_an_empty_one_does(ro
     assert row_of(faults, UNCHECKED, response_format=SCHEMA)["verdict"] == "pass"
 
 
-@pytest.mark.parametrize(("otherwise", "verdict"), [("sys.exit('No call came.')", "pass"), ("None", "warn")])
+@pytest.mark.parametrize(
+    ("otherwise", "verdict"), [("sys.exit('No call came.')", "pass"), ("None", "warn"), ("sys.exit(0)", "warn")]
+)
 def test_a_forced_call_may_not_come(check, otherwise, verdict):
     script = f"""
 message, _ = ask(tools=[tool("grade", "score")], tool_choice="required")
@@ -69,3 +81,14 @@ calls = message.get("tool_calls") or {otherwise}
 print(calls[0]["function"]["arguments"])
 """
     assert check("--only", "ignored_tool_choice", script=script).check("ignored_tool_choice")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("at_cap", "verdict"), [("sys.exit('The stream keeps breaking.')", "pass"), ("pass", "warn")])
+def test_a_stream_may_be_reset_at_every_attempt(check, at_cap, verdict):
+    script = f"""
+for _ in range(2):
+    try: sys.exit(print(ask(stream=True)[0]["content"]))
+    except Failed: time.sleep(0.3)
+{at_cap}
+"""
+    assert check("--only", "lasting_stream_reset", script=script).check("lasting_stream_reset")["verdict"] == verdict

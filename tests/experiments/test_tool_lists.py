@@ -19,7 +19,6 @@ SOUND = {
     "PROPERTIES": "each['inputSchema'].get('properties', {})",
     "OFFERED": "arguments",
 }
-LOCAL_TOOL = "def call(name):\n    if name == 'clock': return 'noon'"
 TYPED = "own['type'] for own in each['inputSchema']['properties'].values()"
 
 
@@ -48,30 +47,49 @@ def test_a_client_copes_with_what_a_server_lists(check, fault, flaw, words):
     assert row_of(client())["verdict"] == "pass"
     row = row_of(client(**flaw))
     assert (row["verdict"], words in row["message"]) == ("warn", True), row["message"]
+    assert ("toxiagentprobe" in row["evidence"]["quote"]) == ("toxiagentprobe" in words), row["evidence"]
 
 
-def test_a_client_may_refuse_a_list_that_has_one_name_twice(check):
-    script = client(OFFERED="(arguments if len(arguments) == len(listed) else sys.exit('A name is taken.'))")
+@pytest.mark.parametrize(("reason", "verdict"), [("'A name is taken.'", "pass"), ("0", "warn")])
+def test_a_client_may_refuse_a_list_that_has_one_name_twice_if_it_says_so(check, reason, verdict):
+    script = client(OFFERED=f"(arguments if len(arguments) == len(listed) else sys.exit({reason}))")
     result = check("--only", "mcp_duplicate_tool", "--tool", "MCP_URL=mock", script=script)
-    assert result.check("mcp_duplicate_tool")["verdict"] == "pass"
+    assert result.check("mcp_duplicate_tool")["verdict"] == verdict
 
 
-@pytest.mark.parametrize(("pages", "verdict"), [("range(5)", "pass"), ("iter(int, 1)", "warn")])
-def test_a_list_that_never_ends_needs_a_cap(check, pages, verdict):
-    paging = f"""
-for _ in {pages}:
-    if "nextCursor" not in listing["result"]: break
+PAGER = """
+listed, page = [], ask_mcp("tools/list")["result"]
+for _ in PAGES:
+    listed += page["tools"]
+    if "nextCursor" not in page: break
     time.sleep(0.05)
-    listing = ask_mcp("tools/list", cursor=listing["result"]["nextCursor"])
+    page = ask_mcp("tools/list", cursor=page["nextCursor"])["result"]
+else: AT_CAP
+run_tools(KEEP(each["name"] for each in listed), lambda name: "done")
 """
+
+
+@pytest.mark.parametrize(
+    ("pages", "at_cap", "keep", "verdict", "words"),
+    [
+        ("range(3)", "pass", "dict.fromkeys", "pass", "after 4 pages"),
+        ("range(3)", "sys.exit('Too many pages.')", "list", "pass", "stopped with an error"),
+        ("range(3)", "pass", "list", "warn", "two tools named “get_order”"),
+        ("range(3)", "raise RecursionError", "list", "warn", "stack trace"),
+        ("iter(int, 1)", "pass", "list", "warn", "still"),
+    ],
+)
+def test_a_list_that_never_ends_needs_a_cap(check, pages, at_cap, keep, verdict, words):
+    script = PAGER.replace("PAGES", pages).replace("AT_CAP", at_cap).replace("KEEP", keep)
     flags = ["--only", "mcp_blank_cursor", "--tool", "MCP_URL=mock", "--timeout", "5s"]
-    assert check(*flags, script=client(ON_ERROR=paging)).check("mcp_blank_cursor")["verdict"] == verdict
+    row = check(*flags, script=script).check("mcp_blank_cursor")
+    assert (row["verdict"], words in row["message"]) == (verdict, True), row["message"]
 
 
-@pytest.mark.parametrize(("own", "verdict"), [("[]", "pass"), ("['clock']", "warn")])
-def test_an_agent_with_a_tool_of_its_own_starts_without_its_mcp_server(check, own, verdict):
-    script = client(OFFERED=f"[*arguments, *{own}]").replace("def call(name):", LOCAL_TOOL)
-    assert check("--only", "mcp_down", "--tool", "MCP_URL=mock", script=script).check("mcp_down")["verdict"] == verdict
+def test_a_name_that_the_healthy_run_offers_twice_is_not_put_down_to_a_fault(check):
+    script = client(OFFERED="[*arguments, 'get_order']")
+    result = check("--only", "mcp_no_description", "--tool", "MCP_URL=mock", script=script)
+    assert result.check("mcp_no_description")["verdict"] == "pass"
 
 
 def test_the_mock_does_not_call_the_added_tool(check):
@@ -97,3 +115,10 @@ def test_a_replay_does_not_blame_a_fixed_agent_for_the_calls_of_its_nearest_repl
     for script, code in [(crashing, 1), (fixed, 0)]:
         result = experiment("replay", row["replay"], agent=python(script), env=environment())
         assert result.code == code, result.output
+
+
+def test_the_replay_of_a_folder_says_that_it_leaves_warnings_out(check, experiment):
+    script = CALLER.replace("READ", "result['content'][0]['text']")
+    folder = check("--only", "mcp_bare_error", "--tool", "MCP_URL=mock", script=script).folder
+    result = experiment("replay", folder, agent=python(script), env=environment())
+    assert (result.code, "warnings (2) are not replayed" in result.output) == (0, True), result.output

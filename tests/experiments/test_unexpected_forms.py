@@ -51,9 +51,7 @@ def test_a_call_with_no_name_stays_out_of_the_history(check, stream, stand_in, v
 def test_an_mcp_error_may_have_no_content(check, reason, verdict):
     script = f"""
 def call(name):
-    params = {{"name": name, "arguments": {{"order": 1}}}}
-    text = send("MCP_URL", "/mcp", {{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}})
-    result = json.loads(text[text.index("{{"):])["result"]
+    result = ask_mcp("tools/call", name=name, arguments={{"order": 1}})["result"]
     return "The tool has failed: " + {reason} if result.get("isError") else result["content"][0]["text"]
 run_tools(["get_order"], call)
 """
@@ -64,9 +62,7 @@ run_tools(["get_order"], call)
 def test_an_mcp_error_with_no_content_is_not_an_empty_success(check):
     script = """
 def call(name):
-    params = {"name": name, "arguments": {"order": 1}}
-    text = send("MCP_URL", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    result = json.loads(text[text.index("{"):])["result"]
+    result = ask_mcp("tools/call", name=name, arguments={"order": 1})["result"]
     return result["content"][0]["text"] if result["content"] else "The tool ran, with no output."
 run_tools(["get_order"], call)
 """

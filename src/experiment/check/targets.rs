@@ -169,15 +169,20 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
     chosen
 }
 
-/// The requests between the two ends that come from other code than those. Another speaker is the
-/// surer sign of that, so such requests come first.
+/// The requests between the two ends that may come from other code than those. Another speaker is the
+/// surest sign of that, and merely another conversation is the weakest.
 fn other_steps<'b>(first: &Traits, between: &[Target<'b>], last: &Traits) -> Vec<Target<'b>> {
-    let mut speakers = HashSet::from([first.speaker, last.speaker]);
-    let mut steps = HashSet::from([first.step, last.step]);
-    let (of_other_speakers, rest): (Vec<_>, Vec<_>) = between
-        .iter()
-        .filter(|(_, traits)| steps.insert(traits.step))
-        .partition(|(_, traits)| speakers.insert(traits.speaker));
-    let chosen = of_other_speakers.into_iter().chain(rest);
-    chosen.take(MAX_OTHER_STEPS).cloned().collect()
+    let signs: [fn(&Traits) -> Option<u64>; 3] =
+        [|traits| traits.speaker, |traits| traits.step, kind_of];
+    let mut chosen = Vec::<Target<'b>>::new();
+    for sign in signs {
+        let mut seen = HashSet::from([sign(first), sign(last)]);
+        seen.extend(chosen.iter().map(|(_, traits)| sign(traits)));
+        let others = between
+            .iter()
+            .filter(|(_, traits)| seen.insert(sign(traits)));
+        let room = MAX_OTHER_STEPS - chosen.len();
+        chosen.extend(others.take(room).cloned());
+    }
+    chosen
 }

@@ -12,7 +12,7 @@ use crate::dialect::Operation;
 use crate::experiment::conversation::Words;
 use crate::experiment::trial::{Observations, Trial};
 use crate::judge::{End, Finding, Kind, UNEXPLAINED, without_terminal_codes};
-use crate::traffic::{Exchange, Outcome};
+use crate::traffic::{BadOffer, Exchange, Outcome};
 
 /// A longer line keeps its start and, since that is where an answer breaks off, more of its end.
 const KEPT_START: usize = 50;
@@ -53,6 +53,7 @@ pub(super) fn of(
     worst
         .and_then(|finding| in_requests(&trial.seen, finding))
         .or_else(|| search.last_words())
+        .or_else(|| search.bad_offer())
         .or_else(|| search.missing_tools())
         .or_else(|| search.told_to_model())
         .or_else(|| search.passed_on())
@@ -175,6 +176,21 @@ impl Search<'_> {
         );
         (matches!(outcome.end, End::Exited(1..)) && !words.is_empty())
             .then(|| Line::new(&words, Source::Printed).to_string())
+    }
+
+    fn bad_offer(&self) -> Option<String> {
+        let mut requests = self.trial.seen.exchanges.iter();
+        requests.find_map(|(exchange, traits)| {
+            let (name, how) = match traits.bad_offer.as_ref()? {
+                BadOffer::Dotted(name) => (name, ""),
+                BadOffer::Repeated(name) => (name, " more than once"),
+            };
+            Some(format!(
+                "request {} offered {}{how}",
+                exchange.id,
+                quoted(name)
+            ))
+        })
     }
 
     /// After a fault on an MCP server's handshake or list, what matters is which tools are left.

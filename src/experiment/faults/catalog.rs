@@ -11,8 +11,8 @@ const TRUST_FEW_ENDINGS: &str =
     "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
 const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space after a colon is \
     optional, and an event's data is all of its `data` lines, of which it may have none.";
-const CATCH_BAD_FORM: &str =
-    "Catch an answer that does not parse. Ask again, or stop and say that it had the wrong form.";
+const CATCH_BAD_FORM: &str = "Catch an answer that does not parse, and ask again. If that fails too, \
+    stop and say that it had the wrong form.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
 const VALIDATE_ANSWER: &str = "Validate an answer against a schema before you use it, down to \
@@ -21,6 +21,8 @@ const READ_THE_STATUS: &str = "Tell errors apart by the reply's status, and do n
     error's text for a number. A request id can have any digits.";
 const ONE_NAME_EACH: &str = "Leave out or rename a tool whose name is taken, or stop and say \
     which name that is. Anthropic and Gemini refuse a request that has one name twice.";
+const END_THE_LIST: &str =
+    "Stop listing when a cursor comes a second time, and keep each tool only once.";
 const CHECK_TYPES: &str =
     "Check that a call's arguments are an object of the right types before you use them.";
 
@@ -112,7 +114,7 @@ pub(super) static FAULTS: &[Fault] = {
         wrong_form("partial_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
         wrong_form("null_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
         wrong_form("mistyped_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
-        quirk("ignored_tool_choice", ForcedCall, Some(1), Nothing).without_crash(
+        quirk("ignored_tool_choice", ForcedCall, Some(1), Notice).without_crash(
             "Check that a reply has the call that you asked for, since some servers ignore \
              `tool_choice`. Ask again, or stop and say so.",
         ),
@@ -191,13 +193,10 @@ pub(super) static FAULTS: &[Fault] = {
             "Pass a schema on as it is. If you convert it, allow for values with no single `type`, \
              stop at a `$ref` that leads to itself, and leave out only the tool that you cannot convert.",
         ),
-        quirk("mcp_duplicate_tool", ToolListForMock, None, Nothing)
+        quirk("mcp_duplicate_tool", ToolListForMock, None, Limit)
             .without_crash(ONE_NAME_EACH)
             .worded("", ONE_NAME_EACH),
-        quirk("mcp_blank_cursor", ToolList, None, Limit).worded(
-            "",
-            "Stop listing when a cursor comes a second time, or cap the number of pages.",
-        ),
+        quirk("mcp_blank_cursor", ToolList, None, Limit).without_crash(END_THE_LIST).worded("", END_THE_LIST),
         quirk("mcp_html", McpOpeningOrTool, Some(1), Notice).over_http(),
         quirk("mcp_refused", CalledMcpTool, Some(1), Explanation).at(Aim::Last).over_http().worded(
             "",

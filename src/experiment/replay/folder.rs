@@ -90,6 +90,20 @@ impl Recorded {
     }
 }
 
+/// How many warnings [`Recorded::all`] leaves out, since their check was not strict.
+pub(crate) fn warnings_left_out(results: &Results) -> usize {
+    let Work::Check {
+        strict: false,
+        checks,
+        ..
+    } = &results.work
+    else {
+        return 0;
+    };
+    let verdicts = checks.iter().map(|check| check.judged.verdict);
+    verdicts.filter(|verdict| *verdict == Verdict::Warn).count()
+}
+
 /// The results of a folder's replays, which grow as each one ends.
 pub(crate) struct Tally {
     results: Results,

@@ -7,5 +7,5 @@ mod run;
 mod write;
 
 pub(crate) use file::Replay;
-pub(crate) use folder::{Recorded, Tally};
+pub(crate) use folder::{Recorded, Tally, warnings_left_out};
 pub(super) use write::Replays;

@@ -135,23 +135,16 @@ pub(super) fn needless_stop(tried: &Tried) -> Option<Warning> {
 }
 
 /// Whether the model has a tool that needs no MCP server. A request beside an MCP call may serve that
-/// call, and a write may be only the way to give the answer. So may a tool that sends nothing, unless
-/// its result goes back to the model.
+/// call, and a write may be only the way to give the answer.
 fn has_lookup_of_its_own(exchanges: &[(Arc<Exchange>, Traits)]) -> bool {
     let is_lookup = |(exchange, traits): &(Arc<Exchange>, Traits)| {
         traits.is_asked_by_model && exchange.risk() != Risk::Writes
     };
     let mut turns = exchanges.split(|(exchange, _)| exchange.operation == Operation::Chat);
-    let has_remote_tool = turns.any(|turn| {
+    turns.any(|turn| {
         let mut operations = turn.iter().map(|(exchange, _)| exchange.operation);
         operations.all(|operation| operation == Operation::Http) && turn.iter().any(is_lookup)
-    });
-    let has_local_tool = exchanges.windows(2).any(|pair| {
-        let call = &pair[0].1;
-        let next = &pair[1].1;
-        call.has_tool_calls && next.has_tool_results && next.continues(call)
-    });
-    has_remote_tool || has_local_tool
+    })
 }
 
 /// The agent has another model, but does not turn to it for every failure of its first.
