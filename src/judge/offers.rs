@@ -1,7 +1,7 @@
 //! Whether an agent offers its model a tool that a provider would refuse.
 //!
-//! The mock takes any list of tools, so such an agent finishes its task. What it offers in
-//! its healthy run too is no fault's doing, and is not judged.
+//! The mock takes any list of tools, so such an agent finishes its task. What it offers in its
+//! healthy run too is no fault's doing, and is not judged.
 
 use super::baseline::Healthy;
 use super::content::Content;

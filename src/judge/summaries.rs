@@ -121,11 +121,11 @@ impl Source {
 
     /// A grade, a label or a title is also made from a history, and also goes into a later request.
     /// But another part of the agent sends that request, with the text in its own system prompt or
-    /// as its whole question.
+    /// as its whole question. It has none of the conversation's latest turns.
     fn goes_on_in(&self, next: &Content, summary: &str) -> bool {
         let prompt = spaced(words_of(system_turns(next)));
         let conversation_prompt = self.conversation_prompt.as_ref();
-        if conversation_prompt.is_some_and(|words| prompt.contains(words)) {
+        if next.answers() > 0 || conversation_prompt.is_some_and(|words| prompt.contains(words)) {
             return true;
         }
         let mut questions = next.turns.iter().filter(|turn| turn.is_question());

@@ -145,3 +145,19 @@ talk("Thank you.")
 """
     row = check("--only", "token_limit", script=script).check("token_limit")
     assert "for a whole one" in row["message"], row["message"]
+
+
+RECENT = "user('Wrap it.'), {'role': 'assistant', 'content': 'It will be wrapped.'}"
+
+
+@pytest.mark.parametrize(("on_failure", "is_lost"), [("history = []", True), ("pass", False)])
+def test_a_summary_in_a_system_prompt_counts_beside_the_latest_turns(check, on_failure, is_lost):
+    script = script_of(REQUESTS["json"], on_failure).replace("[*history, user(", f"[*history, {RECENT}, user(")
+    script = script.replace('[user("So far: "', '[user("So far: ") | dict(role="system", content="So far: "')
+    assert loses_history(check, "token_limit", script) == is_lost
+
+
+@pytest.mark.parametrize(("earlier", "is_lost"), [("[]", True), ("history", False)])
+def test_the_retry_of_a_request_for_a_summary_needs_the_history_too(check, earlier, is_lost):
+    again = f"time.sleep(0.2); history = [user('So far: ' + answer([*{earlier}, user('Summarise this.')], 'small'))]"
+    assert loses_history(check, "server_error", script_of(REQUESTS["turns"], again)) == is_lost

@@ -1,6 +1,7 @@
 """Agents that are modelled on public bug reports, each with a fixed twin.
 
 The lists are model-labelled. `found_by` has the faults that show an agent's flaw, and is null for a known miss.
+`max_wait` is given where the twin has a longer timeout than most.
 One agent for each `found_by` is tried, or with ALL_FIELD_AGENTS=1 every agent.
 """
 
@@ -20,7 +21,7 @@ if not os.environ.get("ALL_FIELD_AGENTS"):
 
 @pytest.mark.parametrize("report", FOUND, ids=lambda report: report["agent"])
 def test_a_reported_flaw_is_named_and_its_twin_does_not_fail(experiment, shop, report):
-    flags = ["--only", report["found_by"], "--max-wait", "4s", "--timeout", "40s"]
+    flags = ["--only", report["found_by"], "--max-wait", report.get("max_wait", "4s"), "--timeout", "40s"]
     for tool in report["tools"]:
         flags += ["--tool", f"{tool}={shop.url if tool == 'SHOP_URL' else 'mock'}"]
     if report.get("reply"):

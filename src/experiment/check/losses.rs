@@ -56,7 +56,9 @@ impl HistoryLoss {
             ),
             (
                 LostPart::EarlierQuestions,
-                lone_question(trial, baseline).filter(|_| is_passing),
+                lone_question(trial, baseline)
+                    .or_else(|| bare_retry(trial, baseline))
+                    .filter(|_| is_passing),
             ),
             (LostPart::Instructions, without_instructions(trial, &extras)),
             (
@@ -135,6 +137,25 @@ fn lone_question(trial: &Trial, baseline: &Baseline) -> Option<u64> {
             && traits.last_question != own.last_question
     });
     (is_alone && turns(own) < turns(usual) && has_had_answer).then_some(request.id)
+}
+
+/// The request in which the same part of the agent asked the faulted question again, with none of its
+/// history. One that the healthy run has too is no retry.
+fn bare_retry(trial: &Trial, baseline: &Baseline) -> Option<u64> {
+    let (_, failed) = trial.seen.since_last_hit().first()?;
+    let is_bare = |traits: &Traits| {
+        traits.speaker == failed.speaker
+            && traits.last_question == failed.last_question
+            && traits.questions == 1
+            && traits.answers == 0
+    };
+    let mut healthy = baseline.seen.exchanges.iter();
+    if healthy.any(|(_, traits)| is_bare(traits)) {
+        return None;
+    }
+    let (request, _) =
+        last_tries(trial).find(|(_, traits)| traits.omits.answers && is_bare(traits))?;
+    Some(request.id)
 }
 
 /// The request in which the agent cut the faulted question off its history.

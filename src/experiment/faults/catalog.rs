@@ -1,5 +1,6 @@
 //! Every fault, in the order of a check's rows.
 
+use super::entry::{fault, for_real_model, lasting, quirk, variant, wrong_form};
 use super::fault::{Aim, Fault, Gate};
 use super::needs::Needs;
 use super::role::Role;
@@ -11,8 +12,8 @@ const TRUST_FEW_ENDINGS: &str =
     "Treat every finish reason that tells of a limit, a filter or an error as a cut answer.";
 const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space after a colon is \
     optional, and an event's data is all of its `data` lines, of which it may have none.";
-const CATCH_BAD_FORM: &str = "Catch an answer that does not parse, and ask again. If that fails too, \
-    stop and say that it had the wrong form.";
+const CATCH_BAD_FORM: &str = "Catch an answer that does not parse, and ask again. If that fails \
+    too, stop and say that it had the wrong form.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
 const VALIDATE_ANSWER: &str = "Validate an answer against a schema before you use it, down to \
@@ -366,111 +367,6 @@ pub(super) static FAULTS: &[Fault] = {
         for_real_model("bad_tool_result", ToolResults),
     ]
 };
-
-const fn fault(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
-    Fault {
-        name,
-        needs,
-        hits,
-        expects,
-        needs_real_model: false,
-        is_quirk: false,
-        aim: Aim::Ends,
-        follows: None,
-        role: None,
-        needs_http: false,
-        wording: None,
-        crash_advice: None,
-    }
-}
-
-const fn quirk(name: &'static str, needs: Needs, hits: Option<u64>, expects: Expects) -> Fault {
-    Fault {
-        is_quirk: true,
-        ..fault(name, needs, hits, expects)
-    }
-}
-
-/// Another form of the fault `of`.
-const fn variant(name: &'static str, needs: Needs, expects: Expects, of: &'static str) -> Fault {
-    quirk(name, needs, Some(1), expects)
-        .at(Aim::Last)
-        .following(of, Gate::Handles)
-}
-
-/// A variant whose answer parses. Each step of an agent reads its answer with code of its own, so it
-/// is tried at each.
-const fn wrong_form(name: &'static str, needs: Needs, of: &'static str) -> Fault {
-    variant(name, needs, Expects::Nothing, of).at(Aim::Ends)
-}
-
-/// The fault `of`, when it never lifts. That runs the code for an agent's last attempt.
-const fn lasting(name: &'static str, needs: Needs, of: &'static str) -> Fault {
-    quirk(name, needs, None, Expects::Limit)
-        .at(Aim::Last)
-        .following(of, Gate::GetsOver)
-        .worded(
-            "",
-            "Cap the attempts and the steps of a task. At the cap, say why the task has stopped, \
-             and exit with a code that is not 0.",
-        )
-}
-
-const fn for_real_model(name: &'static str, needs: Needs) -> Fault {
-    Fault {
-        needs_real_model: true,
-        ..fault(name, needs, Some(1), Expects::Nothing)
-    }
-}
-
-impl Fault {
-    const fn at(self, aim: Aim) -> Self {
-        Self { aim, ..self }
-    }
-
-    const fn for_good(self) -> Self {
-        Self { hits: None, ..self }
-    }
-
-    const fn once(self) -> Self {
-        self.at(Aim::OncePerConversation)
-    }
-
-    const fn following(self, fault: &'static str, gate: Gate) -> Self {
-        Self {
-            follows: Some((fault, gate)),
-            ..self
-        }
-    }
-
-    const fn standing_for(self, role: Role) -> Self {
-        Self {
-            role: Some(role),
-            ..self
-        }
-    }
-
-    const fn over_http(self) -> Self {
-        Self {
-            needs_http: true,
-            ..self
-        }
-    }
-
-    const fn without_crash(self, advice: &'static str) -> Self {
-        Self {
-            crash_advice: Some(advice),
-            ..self
-        }
-    }
-
-    const fn worded(self, circumstance: &'static str, advice: &'static str) -> Self {
-        Self {
-            wording: Some((circumstance, advice)),
-            ..self
-        }
-    }
-}
 
 #[cfg(test)]
 mod tests {

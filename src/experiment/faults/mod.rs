@@ -3,6 +3,7 @@
 
 mod catalog;
 mod choice;
+mod entry;
 mod fault;
 pub(super) mod modes;
 mod needs;
