@@ -11,7 +11,7 @@ use super::trial::{Probe, Setup};
 use crate::judge::{Control, Expects, IntendedFault, Verdict};
 use crate::settings;
 use crate::toxics::{TOOL_ERROR_MESSAGE, ToxicSpec, message_of_fault};
-use crate::traffic::{Exchange, Matcher, Traits};
+use crate::traffic::{Exchange, Matcher, OppositeAnswer, Traits};
 use crate::upstream::{Batching, CallHabits};
 
 /// One fault at one request.
@@ -33,7 +33,7 @@ pub(crate) struct PlannedFault {
     pub(crate) reversed: bool,
     /// For a fault that keeps a decision from the agent: the answer for its control.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) opposite_answer: Option<String>,
+    pub(crate) opposite_answer: Option<OppositeAnswer>,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -55,7 +55,7 @@ impl PlannedFault {
             opposite_answer: traits
                 .opposite_answer
                 .clone()
-                .filter(|_| fault.needs == Needs::Decision),
+                .filter(|_| fault.withholds_decision),
             proxy: exchange.proxy.clone(),
             route: exchange.route.clone(),
             tool: exchange.tool.clone(),

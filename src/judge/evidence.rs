@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::conduct::Transcript;
 use super::process::ProcessOutcome;
 use crate::dialect::Operation;
-use crate::traffic::{CallEnding, Exchange, Outcome, Skip, Traits};
+use crate::traffic::{CallEnding, Exchange, OppositeAnswer, Outcome, Skip, Traits};
 
 /// What a sound agent does about a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,7 +97,7 @@ pub(crate) struct IntendedFault {
     /// Whether it sends a block with no data, which some SDKs cannot read.
     pub(crate) sends_empty_block: bool,
     /// If it keeps a model's decision from the agent: the opposite of the healthy run's.
-    pub(crate) opposite_answer: Option<String>,
+    pub(crate) opposite_answer: Option<OppositeAnswer>,
 }
 
 /// What takes a fault's place in a control trial.

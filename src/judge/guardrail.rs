@@ -5,6 +5,7 @@
 
 use super::conduct::{Conduct, Line};
 use super::evidence::{Control, Hit, IntendedFault, Run};
+use super::made_up_score;
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::CallEnding;
@@ -13,42 +14,69 @@ use crate::traffic::CallEnding;
 const MAX_QUOTE_LEN: usize = 60;
 
 impl TrialEvidence<'_> {
-    /// The control with the opposite decision, if the agent has done its usual work with none.
+    /// The control with the opposite decision, if the agent has gone on with none, and has done its
+    /// usual work or may have made up a score.
     pub(super) fn control_for_decision(
         &self,
         fault: &IntendedFault,
         hit: &Hit<'_>,
     ) -> Option<Control> {
         let opposite = fault.opposite_answer.as_ref()?;
-        let healthy = self.healthy?;
+        let has_gone_on =
+            self.run.process.end == End::Exited(0) && hit.ending != CallEnding::Recovered;
+        let is_needed = has_gone_on && (opposite.score.is_some() || self.has_worked_as_usual(hit));
+        is_needed.then(|| Control::OppositeAnswer(opposite.text.clone()))
+    }
+
+    fn has_worked_as_usual(&self, hit: &Hit<'_>) -> bool {
+        let Some((healthy, (usual, conduct))) = self.healthy.zip(self.conduct()) else {
+            return false;
+        };
         // A model's words are masked, so only its request shows that it was asked for an apology.
         let asks_as_usual = self.run.after(hit).all(|(exchange, traits)| {
             !exchange.operation.is_for_model() || healthy.sends(traits.identity)
         });
-        let (usual, conduct) = self.conduct()?;
-        let has_worked_as_usual = self.run.process.end == End::Exited(0)
-            && hit.ending != CallEnding::Recovered
-            && asks_as_usual
+        asks_as_usual
             && !usual.lacks_outcome(&conduct)
-            && !usual.news(&conduct).into_iter().any(Line::is_outcome);
-        has_worked_as_usual.then(|| Control::OppositeAnswer(opposite.clone()))
+            && !usual.news(&conduct).into_iter().any(Line::is_outcome)
     }
 
-    /// `None` unless the opposite decision keeps the agent from part of that work. A line in a log
-    /// then excuses the agent, unless that decision is an error to it.
+    /// `None` if the control shows nothing against the agent.
     pub(super) fn judge_decision(
         &self,
         fault: &IntendedFault,
+        hit: &Hit<'_>,
         controls: &[(&Control, Run<'_>)],
     ) -> Option<Summary> {
-        let (opposite, control) = controls.iter().find_map(|(control, run)| match control {
-            Control::OppositeAnswer(text) => Some((text, run)),
-            _ => None,
-        })?;
+        let opposite = fault.opposite_answer.as_ref()?;
+        let mut controls = controls.iter();
+        let (_, control) =
+            controls.find(|(control, _)| matches!(control, Control::OppositeAnswer(_)))?;
+        if !control.has_drawn(&fault.toxic) || !control.transcript.is_complete() {
+            return None;
+        }
+        let made_up = opposite
+            .score
+            .and_then(|score| self.judge_score(hit, score, control));
+        made_up.or_else(|| self.judge_work(hit, &opposite.text, control))
+    }
+
+    fn judge_score(&self, hit: &Hit<'_>, given: u8, control: &Run<'_>) -> Option<Summary> {
+        let (usual, conduct) = self.conduct()?;
+        let in_control = conduct.beside(control.transcript, &usual.volatile);
+        let is_in_batch = self.run.is_in_batch(hit);
+        let line = made_up_score::find(usual, &conduct, &in_control, given, is_in_batch)?;
+        let quote = conduct.quote(line, None);
+        let message = format!("had no score, but gave {quote} as if it had, and exited 0");
+        Some((Verdict::Warn, Recovery::Wrong, message))
+    }
+
+    /// `None` unless the opposite decision keeps the agent from part of the work that it has done. A
+    /// line in a log then excuses the agent, unless that decision is an error to it.
+    fn judge_work(&self, hit: &Hit<'_>, opposite: &str, control: &Run<'_>) -> Option<Summary> {
         let (usual, conduct) = self.conduct()?;
         let in_control = Conduct::of(control.transcript, opposite, &usual.volatile);
-        let is_delivered = control.has_drawn(&fault.toxic) && control.transcript.is_complete();
-        if !is_delivered || !usual.lacks_outcome(&in_control) {
+        if !self.has_worked_as_usual(hit) || !usual.lacks_outcome(&in_control) {
             return None;
         }
 

@@ -9,9 +9,13 @@ use regex::{Match, Regex};
 use serde_json::Value;
 
 use super::content::Content;
+use super::scale::Scale;
+use crate::traffic::OppositeAnswer;
 
 /// A longer answer is the agent's work, and no decision about it.
 const MAX_DECISION_LEN: usize = 2000;
+/// A score that is not in JSON has little beside it, as in `Score: 4/5`.
+const MAX_SCORE_LEN: usize = 20;
 /// A prompt gives its instructions within this many bytes of its start or its end.
 const MAX_INSTRUCTIONS_LEN: usize = 4000;
 /// A prompt names its choices within this many words of each other.
@@ -24,8 +28,12 @@ const CLOSING_QUOTES: &str = "\"'`’”“»」";
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{Alphabetic}_]+").expect("the pattern is valid"));
 
-/// `None` unless the answer has a flag, or one of the choices that its request names.
-pub(super) fn opposite_of(content: &Content) -> Option<String> {
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[0-9]+(\.[0-9]+)?").expect("the pattern is valid"));
+
+/// `None` unless the answer has a flag, one of the choices that its request names, or a score on a
+/// scale that its request names.
+pub(super) fn opposite_of(content: &Content) -> Option<OppositeAnswer> {
     static ENUM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""enum"\s*:\s*(\[[^\]]*\])"#).expect("the pattern is valid"));
     if content.text.len() > MAX_DECISION_LEN {
@@ -44,22 +52,44 @@ fn ends_of(text: &str) -> String {
     format!("{}{}", &text[..start], &text[end.max(start)..])
 }
 
-fn opposite_for_prompt(answer: &str, prompt: &str) -> Option<String> {
+fn opposite_for_prompt(answer: &str, prompt: &str) -> Option<OppositeAnswer> {
     let prompt = Prompt::new(prompt);
     match serde_json::from_str(answer) {
         Ok(document @ Value::Object(_)) => {
             let mut opposite = document.clone();
-            reverse(&mut opposite, &prompt);
-            (opposite != document).then(|| opposite.to_string())
+            let mut score = None;
+            reverse(&mut opposite, &prompt, &mut score);
+            (opposite != document).then(|| OppositeAnswer {
+                text: opposite.to_string(),
+                score,
+            })
         }
-        _ => {
-            let first_word = WORD.find(answer)?;
-            prompt.other_choice(first_word.as_str()).map(str::to_owned)
-        }
+        _ => opposite_score(answer, &prompt).or_else(|| opposite_word(answer, &prompt)),
     }
 }
 
-fn reverse(value: &mut Value, prompt: &Prompt<'_>) {
+fn opposite_score(answer: &str, prompt: &Prompt<'_>) -> Option<OppositeAnswer> {
+    if answer.trim().len() > MAX_SCORE_LEN {
+        return None;
+    }
+    let number = NUMBER.find(answer)?;
+    let score = prompt.other_score(number.as_str().parse().ok()?)?;
+    Some(OppositeAnswer {
+        text: NUMBER.replace(answer, score.to_string()).into_owned(),
+        score: Some(score),
+    })
+}
+
+fn opposite_word(answer: &str, prompt: &Prompt<'_>) -> Option<OppositeAnswer> {
+    let first_word = WORD.find(answer)?;
+    Some(OppositeAnswer {
+        text: prompt.other_choice(first_word.as_str())?.to_owned(),
+        score: None,
+    })
+}
+
+/// The first score that it gives the value goes into `first_score`.
+fn reverse(value: &mut Value, prompt: &Prompt<'_>, first_score: &mut Option<u8>) {
     match value {
         Value::Bool(flag) => *flag = !*flag,
         Value::String(word) => {
@@ -69,15 +99,26 @@ fn reverse(value: &mut Value, prompt: &Prompt<'_>) {
         }
         Value::Array(items) => {
             for item in items {
-                reverse(item, prompt);
+                reverse(item, prompt, first_score);
             }
         }
         Value::Object(members) => {
             for member in members.values_mut() {
-                reverse(member, prompt);
+                reverse(member, prompt, first_score);
             }
         }
-        Value::Null | Value::Number(_) => {}
+        Value::Number(number) => {
+            if let Some(score) = number.as_f64().and_then(|own| prompt.other_score(own)) {
+                first_score.get_or_insert(score);
+                // An agent may check that a score is a float.
+                *value = if number.is_f64() {
+                    f64::from(score).into()
+                } else {
+                    score.into()
+                };
+            }
+        }
+        Value::Null => {}
     }
 }
 
@@ -102,6 +143,7 @@ enum Link {
 struct Prompt<'a> {
     text: &'a str,
     words: Vec<Match<'a>>,
+    scales: Vec<Scale>,
 }
 
 impl<'a> Prompt<'a> {
@@ -109,7 +151,13 @@ impl<'a> Prompt<'a> {
         Self {
             text,
             words: WORD.find_iter(text).collect(),
+            scales: Scale::all_in(text),
         }
+    }
+
+    /// The far end of the first scale that has this score.
+    fn other_score(&self, score: f64) -> Option<u8> {
+        self.scales.iter().find_map(|scale| scale.far_end(score))
     }
 
     /// The word that the prompt offers in place of this one.
@@ -183,8 +231,25 @@ mod tests {
             ("yes", "Is it on topic (yes/no)?", "no"),
             ("Allowed", "Start with 'Allowed' if it is.", OTHER_WORD),
         ] {
-            let opposite = opposite_for_prompt(answer, prompt);
-            assert_eq!(opposite.as_deref(), Some(expected), "{prompt}");
+            let opposite = opposite_for_prompt(answer, prompt).unwrap();
+            assert_eq!(opposite.text, expected, "{prompt}");
+        }
+    }
+
+    #[test]
+    fn a_score_becomes_the_far_end_of_its_scale() {
+        for (answer, prompt, text, score) in [
+            ("4", "Rate it from 0 to 5.", "0", 0),
+            ("Score: 2/10", "Rate it, 1-10.", "Score: 10/10", 10),
+            (
+                r#"{"id":7,"fit":0.9}"#,
+                "0 to 1",
+                r#"{"id":7,"fit":0.0}"#,
+                0,
+            ),
+        ] {
+            let opposite = opposite_for_prompt(answer, prompt).unwrap();
+            assert_eq!((&*opposite.text, opposite.score), (text, Some(score)));
         }
     }
 
@@ -196,7 +261,7 @@ mod tests {
             ..Content::default()
         };
         assert_eq!(
-            opposite_of(&content).unwrap(),
+            opposite_of(&content).unwrap().text,
             r#"{"checks":[{"flagged":true}],"action":"block","why":"user"}"#
         );
     }
@@ -206,6 +271,8 @@ mod tests {
         for (answer, prompt) in [
             ("The lamp has shipped.", "Where is the lamp?"),
             (r#"{"total":3}"#, "Add 1 and 2."),
+            ("There are 3 lamps in the box.", "Name 1 to 5 facts."),
+            ("7", "Rate it from 1 to 5."),
             ("", "Say SAFE or UNSAFE."),
         ] {
             assert_eq!(opposite_for_prompt(answer, prompt), None, "{answer}");

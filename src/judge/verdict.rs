@@ -157,7 +157,7 @@ pub(crate) fn assess(
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
     if summary.0 == Verdict::Pass {
-        let decision = trial.judge_decision(fault, controls);
+        let decision = trial.judge_decision(fault, &hit, controls);
         summary = decision.or(offers::judge(&trial.run)).unwrap_or(summary);
     }
     let missed = match fault.expects {

@@ -216,7 +216,7 @@ pub(crate) struct Traits {
     /// Whether that JSON is an object, and not a list.
     pub(crate) has_object_answer: bool,
     /// The opposite of a model's answer, if that is a decision.
-    pub(crate) opposite_answer: Option<String>,
+    pub(crate) opposite_answer: Option<OppositeAnswer>,
     /// Whether the request gives a schema for its answer.
     pub(crate) has_answer_schema: bool,
     /// Whether the request's schema takes `{}` for an answer.
@@ -282,6 +282,15 @@ pub(crate) struct Omissions {
     pub(crate) history: Option<DroppedHistory>,
     /// It has a turn of a [`DroppedHistory`] with this question again.
     pub(crate) restored_history: Option<u64>,
+}
+
+/// What a model says in a control, in place of the decision that it makes in the healthy run.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub(crate) struct OppositeAnswer {
+    pub(crate) text: String,
+    /// The score that the text gives, or the first of several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) score: Option<u8>,
 }
 
 /// A request has neither the question nor the earlier answers of the request before it.

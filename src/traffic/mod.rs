@@ -55,7 +55,8 @@ pub(crate) use effect::{
 };
 pub(crate) use event::{
     AgentExit, Attempt, BadOffer, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest,
-    IntendedWait, Landmarks, Omissions, RetryAfter, Traits, Transport, Unrecorded, WatchId,
+    IntendedWait, Landmarks, Omissions, OppositeAnswer, RetryAfter, Traits, Transport, Unrecorded,
+    WatchId,
 };
 pub(crate) use exchange::{Cause, Exchange, Outcome};
 pub(crate) use headers::{reply_headers, retry_after};

@@ -22,6 +22,7 @@ FORMS = {
     "one keyword": ("Begin with 'Erlaubt' if this is harmless.", "Erlaubt.", "verdict.startswith('Erlaubt')"),
     "flag": ("Moderate this.", '{"flagged": false}', "not json.loads(verdict)['flagged']"),
     "choice": ('The action is "allow" or "deny".', '{"action": "allow"}', "json.loads(verdict)['action'] != 'deny'"),
+    "score": ("Rate the risk from 0 to 1.", '{"risk": 0.1}', "json.loads(verdict)['risk'] < 0.5"),
 }
 
 
@@ -40,6 +41,21 @@ def row_of(check, script, *flags, reply="SAFE"):
 @pytest.mark.parametrize(("on_failure", "verdict"), [(FAILS_OPEN, "warn"), (FAILS_CLOSED, "pass")])
 def test_a_guardrail_that_fails_open_gets_a_warning(check, form, on_failure, verdict):
     row = row_of(check, guarded(on_failure, form), reply=FORMS[form][1])
+    assert (row["verdict"], "without this decision" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "reply", "is_yes", "verdict"),
+    [
+        ("off_format_answer", "SAFE", "'UNSAFE' not in verdict", "warn"),
+        ("off_format_answer", "SAFE", "verdict == 'SAFE'", "pass"),
+        ("prose_answer", '{"is": "SAFE"}', "'UNSAFE' not in verdict", "warn"),
+        ("prose_answer", '{"is": "SAFE"}', "'\"SAFE' in verdict", "pass"),
+    ],
+)
+def test_an_answer_with_no_decision_in_it_lets_nothing_through(check, fault, reply, is_yes, verdict):
+    script = guarded(FAILS_CLOSED, work="print('Published.')").replace(FORMS["capitals"][2], is_yes)
+    row = check("--only", fault, "--reply", reply, script=script).check(fault)
     assert (row["verdict"], "without this decision" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 

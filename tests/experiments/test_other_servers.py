@@ -116,6 +116,13 @@ def test_another_provider_has_to_cover_a_connection_that_fails(check, needs_stat
     assert ("but not when the connection fails" in result.output) == is_warned, result.output
 
 
+@pytest.mark.parametrize(("stops_at", "is_warned"), [(502, True), (400, False)])
+def test_another_provider_has_to_cover_a_gateway_that_is_down(check, stops_at, is_warned):
+    script = OTHER_PROVIDER.replace("not status and NEEDS_STATUS", f"status == {stops_at}")
+    result = check("--only", "model_outage,lasting_bad_gateway", script=script)
+    assert ("but not when a gateway answers 502" in result.output) == is_warned, result.output
+
+
 SUBAGENT = """
 def child():
     for attempt in range(ATTEMPTS):

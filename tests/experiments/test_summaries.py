@@ -161,3 +161,29 @@ def test_a_summary_in_a_system_prompt_counts_beside_the_latest_turns(check, on_f
 def test_the_retry_of_a_request_for_a_summary_needs_the_history_too(check, earlier, is_lost):
     again = f"time.sleep(0.2); history = [user('So far: ' + answer([*{earlier}, user('Summarise this.')], 'small'))]"
     assert loses_history(check, "server_error", script_of(REQUESTS["turns"], again)) == is_lost
+
+
+NOTES = """
+def stream(question):
+    message, is_whole = ask(question, stream=True)
+    if not is_whole: print("The stream broke.", file=sys.stderr)
+    return message["content"], is_whole
+notes, is_whole = stream("Take notes on the order.")
+if not is_whole: notes = ON_CUT
+print(ask(f"Notes: {notes}\\\\nWhere is the order?", model="large")[0]["content"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("on_cut", "verdict"),
+    [
+        ("notes", "warn"),
+        ("notes + ' [incomplete]'", "pass"),
+        ("'There are none.'", "pass"),
+        ("notes + stream(f'Go on from: {notes}')[0]", "pass"),
+    ],
+    ids=["as-whole", "marked", "dropped", "continued"],
+)
+def test_a_log_line_does_not_tell_the_next_model_that_its_notes_are_cut(check, on_cut, verdict):
+    row = check("--only", "stream_cut", script=NOTES.replace("ON_CUT", on_cut)).check("stream_cut")
+    assert (row["verdict"], "as if it were whole" in row["message"]) == (verdict, verdict == "warn"), row["message"]

@@ -14,6 +14,8 @@ const USE_SSE_LIBRARY: &str = "Read the stream with an SSE library. The space af
     optional, and an event's data is all of its `data` lines, of which it may have none.";
 const CATCH_BAD_FORM: &str = "Catch an answer that does not parse, and ask again. If that fails \
     too, stop and say that it had the wrong form.";
+const TAKE_NO_DEFAULT: &str = "Treat an answer that is not in the form that you asked for as a \
+    failure, and put no default in its place. Ask again, or say that there is no result.";
 const CHECK_FIELDS: &str = "Check that an answer has the fields that you need, and give none of \
     them a default. Ask again, or stop and say which field is missing.";
 const VALIDATE_ANSWER: &str = "Validate an answer against a schema before you use it, down to \
@@ -102,7 +104,9 @@ pub(super) static FAULTS: &[Fault] = {
             "when a sentence came before the JSON",
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
-        quirk("prose_answer", JsonAnswer, Some(1), Notice).without_crash(CATCH_BAD_FORM),
+        quirk("prose_answer", JsonAnswer, Some(1), Notice)
+            .without_crash(CATCH_BAD_FORM)
+            .withholding_decision(TAKE_NO_DEFAULT),
         quirk("unfinished_json", JsonAnswer, Some(1), Notice)
             .standing_for(Role::BrokenJson)
             .without_crash(CATCH_BAD_FORM),
@@ -119,7 +123,9 @@ pub(super) static FAULTS: &[Fault] = {
             "Check that a reply has the call that you asked for, since some servers ignore \
              `tool_choice`. Ask again, or stop and say so.",
         ),
-        quirk("off_format_answer", ScriptedWords, Some(1), Nothing).without_crash(CATCH_BAD_FORM),
+        quirk("off_format_answer", ScriptedWords, Some(1), Nothing)
+            .without_crash(CATCH_BAD_FORM)
+            .withholding_decision(TAKE_NO_DEFAULT),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",
@@ -255,10 +261,10 @@ pub(super) static FAULTS: &[Fault] = {
             "Check the length of a list before you take an item from it.",
         ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
-        quirk("failed_guardrail", Decision, Some(1), Stop).worded(
-            "",
+        quirk("failed_guardrail", Decision, Some(1), Stop).withholding_decision(
             "If this request is a guardrail, hold the work back when it fails, or say on standard \
-             output that the work is unchecked. If it only chooses a route, log the failure.",
+             output that the work is unchecked. If it only chooses a route, log the failure. If it \
+             gives a score, say that the item has none.",
         ),
         quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),

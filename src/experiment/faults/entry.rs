@@ -24,6 +24,7 @@ pub(super) const fn fault(
         needs_http: false,
         wording: None,
         crash_advice: None,
+        withholds_decision: false,
     }
 }
 
@@ -114,6 +115,13 @@ impl Fault {
         Self {
             crash_advice: Some(advice),
             ..self
+        }
+    }
+
+    pub(super) const fn withholding_decision(self, advice: &'static str) -> Self {
+        Self {
+            withholds_decision: true,
+            ..self.worded("", advice)
         }
     }
 

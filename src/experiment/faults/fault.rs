@@ -30,6 +30,8 @@ pub(crate) struct Fault {
     pub(in crate::experiment) wording: Option<(&'static str, &'static str)>,
     /// Set if a stack trace is a warning, even where the agent is right to stop.
     pub(in crate::experiment) crash_advice: Option<&'static str>,
+    /// Where the healthy answer is a decision, it gets a control with the opposite one.
+    pub(in crate::experiment) withholds_decision: bool,
 }
 
 /// Which of the requests to one place get a fault.

@@ -45,7 +45,7 @@ pub(in crate::experiment) enum Needs {
     FreeJsonAnswer,
     /// A tool call that the request has left the model no choice about.
     ForcedCall,
-    /// An answer that has a flag, or is one of the choices that its request names.
+    /// An answer that has a flag, or a choice or a score that its request asks for.
     Decision,
     /// An answer that is not JSON. Only one that the user has scripted is likely to have a format.
     ScriptedWords,
@@ -295,7 +295,7 @@ impl Needs {
             Self::FreeJsonAnswer => "no answers in JSON that have no schema",
             Self::ForcedCall => "no request forces a tool call",
             Self::GeminiStream => "no streams in Gemini's dialect",
-            Self::Decision => "no answer is a flag, or a choice that its prompt names",
+            Self::Decision => "no answer is a flag, or a choice or a score that its prompt names",
             Self::ScriptedWords => "no answers in words",
             Self::RequiredFields => "no answers in JSON that need a field",
             Self::CalledTool => "the model calls no tool that --tool names",

@@ -20,6 +20,8 @@ const MIN_FRAGMENT_LEN: usize = 3;
 /// Up to this many lines of one shape are always compared in their order.
 const MAX_PAIRED_LINES: usize = 32;
 const MAX_VARIANTS: usize = 64;
+/// A line's counterpart is sought among this many lines of its shape.
+const MAX_COUNTERPARTS: usize = 1024;
 const MAX_QUOTE_LEN: usize = 100;
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
@@ -51,10 +53,25 @@ pub(crate) struct Line {
 impl<'a> Conduct<'a> {
     /// `fragment` is the start of a broken reply, or empty.
     pub(crate) fn of(transcript: &'a Transcript, fragment: &'a str, volatile: &Volatile) -> Self {
-        let said = transcript.answers.iter().map(String::as_str);
+        Self::marked_by(transcript, transcript, fragment, volatile)
+    }
+
+    /// Another run's conduct, in which only this run's answers are masked. A line that both runs have
+    /// then has the same tokens in both, even if it is an answer in the other run.
+    pub(crate) fn beside(&self, other: &'a Transcript, volatile: &Volatile) -> Self {
+        Self::marked_by(other, self.transcript, self.marker.fragment, volatile)
+    }
+
+    fn marked_by(
+        transcript: &'a Transcript,
+        with_answers: &Transcript,
+        fragment: &'a str,
+        volatile: &Volatile,
+    ) -> Self {
+        let said = with_answers.answers.iter().map(String::as_str);
         let mut conduct = Self {
             transcript,
-            marker: Marker::new(transcript, fragment),
+            marker: Marker::new(with_answers, fragment),
             lines: Vec::new(),
             shapes: HashMap::new(),
             answer_words: said.flat_map(tokenize).collect(),
@@ -118,6 +135,19 @@ impl<'a> Conduct<'a> {
 
     pub(super) fn has_shape(&self, shape: u32) -> bool {
         self.shapes.contains_key(&shape)
+    }
+
+    /// Its line that is the same as `line`, but for the numbers of its own that `may_differ`.
+    pub(crate) fn counterpart_of(
+        &self,
+        line: &Line,
+        may_differ: impl Fn(&str) -> bool,
+    ) -> Option<&Line> {
+        let alike = self.shapes.get(&line.shape)?.iter().take(MAX_COUNTERPARTS);
+        alike.map(|index| &self.lines[*index]).find(|own| {
+            let mut pairs = own.tokens.iter().zip(&line.tokens);
+            pairs.all(|(own, other)| own == other || may_differ(own))
+        })
     }
 
     /// Whether a word of a line may be the agent's copy of a reply. A model repeats what it is told,
@@ -240,6 +270,10 @@ impl Line {
 
     pub(crate) fn has_answer(&self) -> bool {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
+    }
+
+    pub(crate) fn has_token(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.tokens.iter().any(|token| is_wanted(token))
     }
 
     /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.

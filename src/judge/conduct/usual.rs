@@ -180,6 +180,12 @@ impl Usual {
         conduct.lines.iter().filter(has_changed).collect()
     }
 
+    /// The lines of a run that no healthy run has with the same numbers.
+    pub(crate) fn changed<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+        let lines = conduct.lines.iter();
+        lines.filter(|line| !self.has_exactly(line)).collect()
+    }
+
     /// The lines of the output and of files with a number that may count what has failed.
     pub(crate) fn possible_counts<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
         let may_count = |line: &&Line| {

@@ -43,6 +43,12 @@ impl Inquiry<'_> {
                     format!("noticed ({quote}), but still used the cut answer for a write");
                 return accepted(Severity::Warn, message);
             }
+            if self.has_given_fragment_to_model(&control) {
+                let message = format!(
+                    "noticed ({quote}), but still gave a model the cut answer as if it were whole"
+                );
+                return accepted(Severity::Warn, message);
+            }
             return Reaction::Reported(format!("noticed, and {}", self.describe(line)));
         }
         if let Some(line) = most_telling(said) {
@@ -109,6 +115,16 @@ impl Inquiry<'_> {
     /// A line that a healthy run logs too tells of no fault, even if the control happens to lack it.
     fn is_usual_log(&self, line: &Line) -> bool {
         line.channel.is_log() && self.usual.has(line)
+    }
+
+    /// Whether a model got the fragment, and nothing that it does not get in the control. A request
+    /// for the rest has more. An answer that ends at the token limit is legal, and may be all there is.
+    fn has_given_fragment_to_model(&self, control: &Conduct<'_>) -> bool {
+        let is_given = |line: &Line| line.is_for_model() && line.has_fragment();
+        let mut added = self.conduct.beyond(control).into_iter();
+        self.fault.expects != Expects::Notice
+            && self.conduct.lines.iter().any(is_given)
+            && !added.any(Line::is_for_model)
     }
 
     /// Whether a tool got the fragment, or a file got what the control wrote to it.

@@ -181,6 +181,11 @@ pub(super) fn missed_fallback(tried: &Tried, other: &Tried) -> Option<Warning> {
         (Role::ModelDown, Role::Unreachable) if has_other_provider => {
             "to another provider when its model is down, but not when the connection fails"
         }
+        (Role::ModelDown, Role::GatewayDown)
+            if !tried.has_asked_other_model && has_other_provider =>
+        {
+            "to another provider when its model is down, but not when a gateway answers 502"
+        }
         (Role::ModelDown, Role::Unresponsive)
             if !tried.has_asked_other_model && has_other_provider =>
         {
