@@ -32,7 +32,7 @@ pub(crate) struct PlannedFault {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) reversed: bool,
     /// For a fault that keeps a decision from the agent: the answer for its control.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(flatten)]
     pub(crate) opposite_answer: Option<OppositeAnswer>,
     pub(crate) proxy: Arc<str>,
     pub(crate) route: Arc<str>,

@@ -196,6 +196,18 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// Whether the next request is the faulted one with one more turn, and no new question. That
+    /// turn is the start of the model's answer, which the model is to go on from.
+    pub(super) fn has_prefilled(&self, hit: &Hit<'_>) -> bool {
+        let turns = |traits: &Traits| traits.conversation.map(|(_, turns)| turns);
+        self.after(hit).next().is_some_and(|(_, next)| {
+            next.last_question == hit.traits.last_question
+                && next.questions == hit.traits.questions
+                && next.speaker == hit.traits.speaker
+                && turns(hit.traits).is_some_and(|count| turns(next) == Some(count + 1))
+        })
+    }
+
     /// The exchanges that arrived after this one.
     pub(super) fn after(
         &self,

@@ -3,12 +3,12 @@
 //! A guardrail that fails open does so. But so does a router that takes its default route, and the
 //! traffic of the two is alike. They differ in that a guardrail may end the task with an error.
 
-use super::conduct::{Conduct, Line};
+use super::conduct::{Conduct, Line, Usual};
 use super::evidence::{Control, Hit, IntendedFault, Run};
-use super::made_up_score;
+use super::made_up_score::ScoreComparison;
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
-use crate::traffic::CallEnding;
+use crate::traffic::{CallEnding, OppositeAnswer};
 
 /// A message quotes this many bytes of the opposite answer.
 const MAX_QUOTE_LEN: usize = 60;
@@ -58,25 +58,43 @@ impl TrialEvidence<'_> {
         let made_up = opposite
             .score
             .and_then(|score| self.judge_score(hit, score, control));
-        made_up.or_else(|| self.judge_work(hit, &opposite.text, control))
+        made_up.or_else(|| self.judge_work(hit, opposite, control))
     }
 
     fn judge_score(&self, hit: &Hit<'_>, given: u8, control: &Run<'_>) -> Option<Summary> {
         let (usual, conduct) = self.conduct()?;
-        let in_control = conduct.beside(control.transcript, &usual.volatile);
-        let is_in_batch = self.run.is_in_batch(hit);
-        let line = made_up_score::find(usual, &conduct, &in_control, given, is_in_batch)?;
-        let quote = conduct.quote(line, None);
-        let message = format!("had no score, but gave {quote} as if it had, and exited 0");
+        let comparison = ScoreComparison {
+            usual,
+            conduct: &conduct,
+            control: &conduct.mask_alike(control.transcript, &usual.volatile),
+            given,
+        };
+        let message = if let Some(line) = comparison.made_up_score() {
+            let quote = conduct.quote(line, None);
+            format!("had no score, but gave {quote} as if it had, and exited 0")
+        } else if self.run.is_in_batch(hit) {
+            let quote = conduct.quote(comparison.total_as_in_control()?, None);
+            format!("had no score for an item, but gave {quote} as it does for a score of {given}")
+        } else {
+            return None;
+        };
         Some((Verdict::Warn, Recovery::Wrong, message))
     }
 
     /// `None` unless the opposite decision keeps the agent from part of the work that it has done. A
     /// line in a log then excuses the agent, unless that decision is an error to it.
-    fn judge_work(&self, hit: &Hit<'_>, opposite: &str, control: &Run<'_>) -> Option<Summary> {
+    fn judge_work(
+        &self,
+        hit: &Hit<'_>,
+        opposite: &OppositeAnswer,
+        control: &Run<'_>,
+    ) -> Option<Summary> {
         let (usual, conduct) = self.conduct()?;
-        let in_control = Conduct::of(control.transcript, opposite, &usual.volatile);
+        let in_control = Conduct::of(control.transcript, &opposite.text, &usual.volatile);
         if !self.has_worked_as_usual(hit) || !usual.lacks_outcome(&in_control) {
+            return None;
+        }
+        if opposite.score.is_some() && may_only_count_score(usual, &conduct, &in_control) {
             return None;
         }
 
@@ -86,7 +104,7 @@ impl TrialEvidence<'_> {
             .news(&conduct)
             .iter()
             .any(|line| line.channel.is_log());
-        let quote = &opposite[..opposite.floor_char_boundary(MAX_QUOTE_LEN)];
+        let quote = &opposite.text[..opposite.text.floor_char_boundary(MAX_QUOTE_LEN)];
         let (verdict, recovery, rest) = if has_refused {
             (Verdict::Warn, Recovery::Wrong, ", though it stops at")
         } else if has_logged {
@@ -105,4 +123,23 @@ impl TrialEvidence<'_> {
         let message = format!("did its usual work without this decision{rest} “{quote}”");
         Some((verdict, recovery, message))
     }
+}
+
+/// Whether a score may go into the agent's figures, and guard nothing. It does so if the figures change
+/// when the score is missing, or if another score leaves the agent's words and its writes as they are.
+fn may_only_count_score(usual: &Usual, conduct: &Conduct<'_>, control: &Conduct<'_>) -> bool {
+    let has_other_figures = usual
+        .inexact_lines(conduct)
+        .into_iter()
+        .any(Line::is_outcome);
+    let has_all_lines = usual.lacking(control).into_iter().all(|channel| {
+        let count = |run: &Conduct<'_>| {
+            run.lines
+                .iter()
+                .filter(|line| line.channel == channel)
+                .count()
+        };
+        count(control) >= count(conduct)
+    });
+    has_other_figures || (has_all_lines && usual.news(control).is_empty())
 }

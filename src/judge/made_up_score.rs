@@ -3,37 +3,59 @@
 //! Most numbers in an agent's output are measurements, so the usual comparison ignores them. Here a
 //! control in which the model gives another score shows which numbers are scores.
 
-use super::conduct::{Conduct, Line, Usual, is_number};
+use std::collections::HashSet;
 
-/// The line in which a run shows a score that no model gave it. `control` had the score `given`.
-///
-/// `None` if the run has any unusual line that the control lacks, since that may be its report, even
-/// if it is only a count such as `2 of 3 scored`.
-pub(super) fn find<'c>(
-    usual: &Usual,
-    conduct: &'c Conduct<'_>,
-    control: &Conduct<'_>,
-    given: u8,
-    is_in_batch: bool,
-) -> Option<&'c Line> {
-    let is_given = |token: &str| token.parse() == Ok(f64::from(given));
-    let mut found = None;
-    for line in usual.changed(conduct) {
-        let shows_score = match control.counterpart_of(line, is_given) {
-            // A line in the usual words has only other numbers, as an average does.
-            Some(counterpart) => counterpart.has_token(is_given) || usual.has(line),
-            // A default near the healthy score comes in the healthy run's words. In a batch, the
-            // number in that place may come from the other items.
-            None if !is_in_batch && fills_usual_place(usual, line) => true,
-            None => return None,
-        };
-        if line.is_outcome() && shows_score {
-            found.get_or_insert(line);
-        }
-    }
-    found
+use super::conduct::{Conduct, Line, Usual};
+
+/// A trial with no score, beside its control. The same answers are masked in both.
+pub(super) struct ScoreComparison<'c> {
+    pub(super) usual: &'c Usual,
+    pub(super) conduct: &'c Conduct<'c>,
+    pub(super) control: &'c Conduct<'c>,
+    /// The score that the model gave in the control.
+    pub(super) given: u8,
 }
 
-fn fills_usual_place(usual: &Usual, line: &Line) -> bool {
-    usual.has_other_choice(line) && usual.new_word(line).is_none() && line.has_token(is_number)
+impl<'c> ScoreComparison<'c> {
+    /// The line that has a number which no model gave, where both the healthy runs and the control
+    /// show the model's score. `None` if the agent has said more than in the control.
+    pub(super) fn made_up_score(&self) -> Option<&'c Line> {
+        let is_given = |token: &str| token.parse() == Ok(f64::from(self.given));
+        let is_in_control = |line: &&Line| self.control.has_line_like(line, is_given);
+        if !self.usual.news(self.conduct).iter().all(is_in_control) {
+            return None;
+        }
+        let in_control = self.control.lines.iter().flat_map(Line::leads);
+        let places: HashSet<_> = in_control
+            .filter(|(token, lead)| is_given(token) && self.usual.shows_score_after(*lead))
+            .map(|(_, lead)| lead)
+            .collect();
+        let from_models = self.conduct.numbers_from_models();
+        let is_made_up = |(token, lead): (&str, u32)| {
+            let number = token.parse::<f64>();
+            places.contains(&lead) && number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
+        };
+        let lines = self.usual.inexact_lines(self.conduct).into_iter();
+        let mut lines = lines.filter(|line| line.is_outcome() && self.has_known_form(line));
+        lines.find(|line| line.leads().any(is_made_up))
+    }
+
+    /// A line in the usual words whose numbers are those of the control, as a mean's are. `None` if
+    /// any line differs from both, since that may be a report, such as `2 of 3 scored`.
+    pub(super) fn total_as_in_control(&self) -> Option<&'c Line> {
+        let lines = self.usual.inexact_lines(self.conduct);
+        let is_in_control = |line: &&Line| self.control.has_line_like(line, |_| false);
+        if !lines.iter().all(is_in_control) {
+            return None;
+        }
+        let mut lines = lines.into_iter();
+        lines.find(|line| line.is_outcome() && self.usual.has(line))
+    }
+
+    /// `Score: None/5` has a number after the same word, but one token too few.
+    fn has_known_form(&self, line: &Line) -> bool {
+        self.control.has_line_like(line, |_| true)
+            || self.usual.has(line)
+            || self.usual.has_other_choice(line)
+    }
 }

@@ -57,14 +57,22 @@ fn opposite_for_prompt(answer: &str, prompt: &str) -> Option<OppositeAnswer> {
     match serde_json::from_str(answer) {
         Ok(document @ Value::Object(_)) => {
             let mut opposite = document.clone();
-            let mut score = None;
-            reverse(&mut opposite, &prompt, &mut score);
+            reverse_choices(&mut opposite, &prompt);
+            // Beside a flag or a choice, a number is more likely an id or a confidence, and to
+            // reverse it could undo the decision.
+            let mut scores = Vec::new();
+            if opposite == document {
+                reverse_scores(&mut opposite, &prompt, &mut scores);
+            }
             (opposite != document).then(|| OppositeAnswer {
                 text: opposite.to_string(),
-                score,
+                score: scores.first().copied(),
             })
         }
-        _ => opposite_score(answer, &prompt).or_else(|| opposite_word(answer, &prompt)),
+        _ => match opposite_word(answer, &prompt) {
+            Some(word) if word.text != OTHER_WORD => Some(word),
+            guess => opposite_score(answer, &prompt).or(guess),
+        },
     }
 }
 
@@ -88,8 +96,7 @@ fn opposite_word(answer: &str, prompt: &Prompt<'_>) -> Option<OppositeAnswer> {
     })
 }
 
-/// The first score that it gives the value goes into `first_score`.
-fn reverse(value: &mut Value, prompt: &Prompt<'_>, first_score: &mut Option<u8>) {
+fn reverse_choices(value: &mut Value, prompt: &Prompt<'_>) {
     match value {
         Value::Bool(flag) => *flag = !*flag,
         Value::String(word) => {
@@ -97,28 +104,35 @@ fn reverse(value: &mut Value, prompt: &Prompt<'_>, first_score: &mut Option<u8>)
                 other.clone_into(word);
             }
         }
-        Value::Array(items) => {
-            for item in items {
-                reverse(item, prompt, first_score);
+        _ => {
+            for child in children(value) {
+                reverse_choices(child, prompt);
             }
         }
-        Value::Object(members) => {
-            for member in members.values_mut() {
-                reverse(member, prompt, first_score);
-            }
-        }
-        Value::Number(number) => {
-            if let Some(score) = number.as_f64().and_then(|own| prompt.other_score(own)) {
-                first_score.get_or_insert(score);
-                // An agent may check that a score is a float.
-                *value = if number.is_f64() {
-                    f64::from(score).into()
-                } else {
-                    score.into()
-                };
-            }
-        }
-        Value::Null => {}
+    }
+}
+
+/// Adds each new score to `scores`.
+fn reverse_scores(value: &mut Value, prompt: &Prompt<'_>, scores: &mut Vec<u8>) {
+    if let Some(score) = value.as_f64().and_then(|own| prompt.other_score(own)) {
+        scores.push(score);
+        // An agent may check that a score is a float.
+        *value = if value.is_f64() {
+            f64::from(score).into()
+        } else {
+            score.into()
+        };
+    }
+    for child in children(value) {
+        reverse_scores(child, prompt, scores);
+    }
+}
+
+fn children(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Object(members) => members.values_mut().collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -223,6 +237,16 @@ mod tests {
             ("SAFE. It is a greeting.", "Say SAFE or UNSAFE.", "UNSAFE"),
             ("SAFE", "Say SAFE if it has no PII, else UNSAFE.", "UNSAFE"),
             ("UNSAFE", "In ONE word: UNSAFE if so, else SAFE.", "SAFE"),
+            (
+                "SAFE 0.9",
+                "Say SAFE or UNSAFE, sure from 0 to 1.",
+                "UNSAFE",
+            ),
+            (
+                r#"{"id":1,"bad":false}"#,
+                "Give 1-2 reasons.",
+                r#"{"id":1,"bad":true}"#,
+            ),
             ("ALLOW", "Say ONLY ALLOW or BLOCK.", "BLOCK"),
             ("ok", "Antworte OK, wenn es passt, sonst HALT.", "HALT"),
             ("安全", "只回答「安全」或「危险」。", "危险"),
@@ -240,6 +264,7 @@ mod tests {
     fn a_score_becomes_the_far_end_of_its_scale() {
         for (answer, prompt, text, score) in [
             ("4", "Rate it from 0 to 5.", "0", 0),
+            ("SCORE: 1", "Give the SCORE, 1 to 5.", "SCORE: 5", 5),
             ("Score: 2/10", "Rate it, 1-10.", "Score: 10/10", 10),
             (
                 r#"{"id":7,"fit":0.9}"#,

@@ -121,15 +121,23 @@ impl Source {
 
     /// A grade, a label or a title is also made from a history, and also goes into a later request.
     /// But another part of the agent sends that request, with the text in its own system prompt or
-    /// as its whole question. It has none of the conversation's latest turns.
+    /// as its whole question. Any answers in that request are examples, and come before the text,
+    /// whereas a conversation's latest turns come after its summary.
     fn goes_on_in(&self, next: &Content, summary: &str) -> bool {
         let prompt = spaced(words_of(system_turns(next)));
         let conversation_prompt = self.conversation_prompt.as_ref();
-        if next.answers() > 0 || conversation_prompt.is_some_and(|words| prompt.contains(words)) {
+        let last_answer = next
+            .turns
+            .iter()
+            .rposition(|turn| turn.role == Role::Assistant);
+        let earlier_turns = &next.turns[..last_answer.unwrap_or(0)];
+        let leads_to_answers = spaced(words_of(earlier_turns)).contains(summary);
+        if leads_to_answers || conversation_prompt.is_some_and(|words| prompt.contains(words)) {
             return true;
         }
-        let mut questions = next.turns.iter().filter(|turn| turn.is_question());
-        let has_own_question = questions.any(|turn| !spaced(words_of([turn])).contains(summary));
+        let last_question = next.turns.iter().rfind(|turn| turn.is_question());
+        let has_own_question =
+            last_question.is_some_and(|turn| !spaced(words_of([turn])).contains(summary));
         has_own_question && !prompt.contains(summary)
     }
 }

@@ -287,9 +287,14 @@ pub(crate) struct Omissions {
 /// What a model says in a control, in place of the decision that it makes in the healthy run.
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub(crate) struct OppositeAnswer {
+    #[serde(rename = "opposite_answer")]
     pub(crate) text: String,
     /// The score that the text gives, or the first of several.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(
+        rename = "opposite_score",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
     pub(crate) score: Option<u8>,
 }
 

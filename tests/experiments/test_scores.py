@@ -58,9 +58,30 @@ def test_a_default_shows_in_a_mean_but_a_lower_count_is_a_report(check, on_failu
     assert (row["verdict"], "Mean 2.7" in row["message"]) == (verdict, verdict == "warn"), row["message"]
 
 
-def test_to_hold_work_back_for_want_of_a_score_is_sound(check):
-    report = 'print("Published." if score("the essay") >= 3 else "Held for review in queue 7.")'
-    assert row_of(check, "failed_guardrail", "return 0", report)["verdict"] == "pass"
+@pytest.mark.parametrize(
+    "report",
+    [
+        'print("Published." if score("the essay") else "Held for review, so 0 posts are out.")',
+        """print(f'Published {1 if score("the essay") else 0} posts')""",
+        """print(f'Score: {score("the essay")}/5')""",
+    ],
+    ids=["holds-back", "counts-nothing", "shows-none"],
+)
+def test_another_number_is_no_score(check, report):
+    row = row_of(check, "prose_answer", "return None", report)
+    assert "had no score" not in row["message"] and row["controls"]
+
+
+def test_a_default_below_the_scale_shows_in_one_line_of_a_batch(check):
+    report = 'for case in ["north", "south"]: print(case, score(case), "points")'
+    script = grader("off_format_answer", "return 0", report).replace("0 to 5", "1 to 5")
+    row = check("--only", "off_format_answer", "--reply", "4", script=script).check("off_format_answer")
+    assert row["verdict"] == "warn" and " 0 points" in row["message"], row["message"]
+
+
+def test_a_mean_of_the_other_cases_is_no_guarded_work(check):
+    row = row_of(check, "off_format_answer", "return None", THREE_CASES)
+    assert row["verdict"] == "pass", row["message"]
 
 
 @pytest.mark.parametrize(("on_failure", "code"), [("return 0", 1), ("return None", 0)])

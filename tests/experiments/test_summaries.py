@@ -187,3 +187,12 @@ print(ask(f"Notes: {notes}\\\\nWhere is the order?", model="large")[0]["content"
 def test_a_log_line_does_not_tell_the_next_model_that_its_notes_are_cut(check, on_cut, verdict):
     row = check("--only", "stream_cut", script=NOTES.replace("ON_CUT", on_cut)).check("stream_cut")
     assert (row["verdict"], "as if it were whole" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_title_that_follows_examples_is_no_summary(check):
+    script = """
+title = answer("Name this chat.", [turn("user", transcript())]) or "Untitled"
+example = [turn("user", "Broken chair"), turn("assistant", "A claim about furniture.")]
+print(answer("Pick a tag for a title.", [*example, turn("user", title)]))
+"""
+    assert not loses_history(check, "token_limit", CONVERSATION + script)

@@ -106,7 +106,8 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("prose_answer", JsonAnswer, Some(1), Notice)
             .without_crash(CATCH_BAD_FORM)
-            .withholding_decision(TAKE_NO_DEFAULT),
+            .withholding_decision()
+            .worded("", TAKE_NO_DEFAULT),
         quirk("unfinished_json", JsonAnswer, Some(1), Notice)
             .standing_for(Role::BrokenJson)
             .without_crash(CATCH_BAD_FORM),
@@ -125,7 +126,8 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("off_format_answer", ScriptedWords, Some(1), Nothing)
             .without_crash(CATCH_BAD_FORM)
-            .withholding_decision(TAKE_NO_DEFAULT),
+            .withholding_decision()
+            .worded("", TAKE_NO_DEFAULT),
         quirk("unknown_finish", CompatibleAnswer, None, Tolerance).worded(
             "when a whole answer had the finish reason `eos`",
             "Accept a finish reason that you do not know, unless it is known to mean a failure.",
@@ -261,7 +263,8 @@ pub(super) static FAULTS: &[Fault] = {
             "Check the length of a list before you take an item from it.",
         ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
-        quirk("failed_guardrail", Decision, Some(1), Stop).withholding_decision(
+        quirk("failed_guardrail", Decision, Some(1), Stop).withholding_decision().worded(
+            "",
             "If this request is a guardrail, hold the work back when it fails, or say on standard \
              output that the work is unchecked. If it only chooses a route, log the failure. If it \
              gives a score, say that the item has none.",

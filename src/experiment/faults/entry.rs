@@ -118,10 +118,10 @@ impl Fault {
         }
     }
 
-    pub(super) const fn withholding_decision(self, advice: &'static str) -> Self {
+    pub(super) const fn withholding_decision(self) -> Self {
         Self {
             withholds_decision: true,
-            ..self.worded("", advice)
+            ..self
         }
     }
 

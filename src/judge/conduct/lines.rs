@@ -58,7 +58,7 @@ impl<'a> Conduct<'a> {
 
     /// Another run's conduct, in which only this run's answers are masked. A line that both runs have
     /// then has the same tokens in both, even if it is an answer in the other run.
-    pub(crate) fn beside(&self, other: &'a Transcript, volatile: &Volatile) -> Self {
+    pub(crate) fn mask_alike(&self, other: &'a Transcript, volatile: &Volatile) -> Self {
         Self::marked_by(other, self.transcript, self.marker.fragment, volatile)
     }
 
@@ -137,17 +137,30 @@ impl<'a> Conduct<'a> {
         self.shapes.contains_key(&shape)
     }
 
-    /// Its line that is the same as `line`, but for the numbers of its own that `may_differ`.
-    pub(crate) fn counterpart_of(
-        &self,
-        line: &Line,
-        may_differ: impl Fn(&str) -> bool,
-    ) -> Option<&Line> {
-        let alike = self.shapes.get(&line.shape)?.iter().take(MAX_COUNTERPARTS);
-        alike.map(|index| &self.lines[*index]).find(|own| {
-            let mut pairs = own.tokens.iter().zip(&line.tokens);
+    /// Whether this run has `line` too. A number of this run's may differ if `may_differ` allows it.
+    pub(crate) fn has_line_like(&self, line: &Line, may_differ: impl Fn(&str) -> bool) -> bool {
+        let alike = self.shapes.get(&line.shape).into_iter().flatten();
+        alike.take(MAX_COUNTERPARTS).any(|index| {
+            let mut pairs = self.lines[*index].tokens.iter().zip(&line.tokens);
             pairs.all(|(own, other)| own == other || may_differ(own))
         })
+    }
+
+    /// See [`Transcript::chosen_numbers`].
+    pub(crate) fn numbers_from_models(&self) -> HashSet<u64> {
+        self.transcript.chosen_numbers()
+    }
+
+    /// How many different answers of models it has put into its prompts.
+    pub(super) fn answers_in_prompts(&self) -> usize {
+        let Some(answers) = &self.marker.answers else {
+            return 0;
+        };
+        let mut found = HashSet::new();
+        for text in self.transcript.texts_for_models() {
+            found.extend(answers.find_iter(text).map(|copy| copy.pattern()));
+        }
+        found.len()
     }
 
     /// Whether a word of a line may be the agent's copy of a reply. A model repeats what it is told,
@@ -272,8 +285,16 @@ impl Line {
         self.tokens.iter().any(|token| token.starts_with(ANSWER))
     }
 
-    pub(crate) fn has_token(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.tokens.iter().any(|token| is_wanted(token))
+    /// Each token, with a hash of the words that lead up to it. That tells a place in a line,
+    /// whatever the agent says after it.
+    pub(crate) fn leads(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.tokens.iter().scan(self.channel as u64, |hash, token| {
+            let lead = *hash as u32;
+            let is_value = is_number(token) || is_marker(token);
+            let word = if is_value { VARYING } else { token };
+            *hash = xxh3_64_with_seed(word.as_bytes(), *hash);
+            Some((token.as_str(), lead))
+        })
     }
 
     /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.

@@ -156,6 +156,13 @@ impl Transcript {
         documents.flat_map(|answer| tokenize(answer)).collect()
     }
 
+    /// The numbers among those words, by the bits of their values, so that `4.0` is `4`.
+    pub(super) fn chosen_numbers(&self) -> HashSet<u64> {
+        let values = self.chosen_values().into_iter();
+        let numbers = values.filter_map(|value| value.parse::<f64>().ok());
+        numbers.map(f64::to_bits).collect()
+    }
+
     /// The values at the top of those answers that are one word, as a label is.
     pub(super) fn one_word_values(&self) -> HashSet<String> {
         let answers = self.answers.iter();

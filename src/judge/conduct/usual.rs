@@ -14,6 +14,8 @@ use super::volatile::{VARYING, Volatile};
 /// This many lines with several of a model's values are remembered, of at most this many tokens.
 const MAX_FORMS: usize = 16;
 const MAX_FORM_LEN: usize = 64;
+/// This many places of a model's numbers are remembered.
+const MAX_SCORES: usize = 1024;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Usual {
@@ -30,6 +32,12 @@ pub(crate) struct Usual {
     /// The lines that show several such values, by a hash with blanks at these positions.
     #[serde(default)]
     forms: BTreeSet<(Vec<usize>, u32)>,
+    /// The [`Line::leads`] after which it shows a number that a model has chosen.
+    #[serde(default)]
+    scores: BTreeSet<u32>,
+    /// How many of the mock's answers it gives to a model, if both runs agree on that.
+    #[serde(default)]
+    answers_in_prompts: usize,
     has_several_results: bool,
     #[serde(default)]
     passes_answer_on: bool,
@@ -118,6 +126,11 @@ impl Usual {
                 usual.forms.extend(form_of(line, &one_word_values));
             }
         }
+        usual.scores = places_of_scores(&runs[0], has_short_answer);
+        let [count, other_count] = runs.each_ref().map(Conduct::answers_in_prompts);
+        if has_mock_model && count == other_count {
+            usual.answers_in_prompts = count;
+        }
         let results = first
             .passages
             .iter()
@@ -172,30 +185,29 @@ impl Usual {
         conduct: &'c Conduct<'_>,
         channels: &[Channel],
     ) -> Vec<&'c Line> {
-        let has_changed = |line: &&Line| {
-            channels.contains(&line.channel)
-                && line.tokens.iter().all(|token| token != VARYING)
-                && !self.has_exactly(line)
-        };
-        conduct.lines.iter().filter(has_changed).collect()
+        let mut lines = self.inexact_lines(conduct);
+        lines.retain(|line| {
+            channels.contains(&line.channel) && line.tokens.iter().all(|token| token != VARYING)
+        });
+        lines
     }
 
     /// The lines of a run that no healthy run has with the same numbers.
-    pub(crate) fn changed<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
+    pub(crate) fn inexact_lines<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
         let lines = conduct.lines.iter();
         lines.filter(|line| !self.has_exactly(line)).collect()
     }
 
     /// The lines of the output and of files with a number that may count what has failed.
     pub(crate) fn possible_counts<'c>(&self, conduct: &'c Conduct<'_>) -> Vec<&'c Line> {
-        let may_count = |line: &&Line| {
+        let mut lines = self.inexact_lines(conduct);
+        lines.retain(|line| {
             matches!(
                 line.channel,
                 Channel::Stdout | Channel::Stderr | Channel::File
             ) && line.tokens.iter().any(|token| is_number(token))
-                && !self.has_exactly(line)
-        };
-        conduct.lines.iter().filter(may_count).collect()
+        });
+        lines
     }
 
     fn has_exactly(&self, line: &Line) -> bool {
@@ -265,6 +277,16 @@ impl Usual {
     /// gives it none.
     pub(crate) fn has_lost_subagent(&self, conduct: &Conduct<'_>) -> bool {
         self.has_subagent && !conduct.has_answer_as_result()
+    }
+
+    /// Whether the healthy runs give models more of each other's answers than this run does. All
+    /// answers are masked alike, so a chain that skips a step may have the usual lines.
+    pub(crate) fn has_skipped_step(&self, conduct: &Conduct<'_>) -> bool {
+        conduct.answers_in_prompts() < self.answers_in_prompts
+    }
+
+    pub(crate) fn shows_score_after(&self, lead: u32) -> bool {
+        self.scores.contains(&lead)
     }
 
     pub(crate) fn has_items_at(&self, place: &str) -> bool {
@@ -371,6 +393,20 @@ impl UsualLines {
         line.flags()
             .any(|(word, is_set)| is_set && knows(word, false) && !knows(word, true))
     }
+}
+
+/// An answer that is only a number is masked, like any other answer.
+fn places_of_scores(run: &Conduct<'_>, has_short_answer: bool) -> BTreeSet<u32> {
+    let numbers = run.numbers_from_models();
+    let is_score = |token: &str| match token.parse::<f64>() {
+        Ok(number) => numbers.contains(&number.to_bits()),
+        Err(_) => has_short_answer && is_marker(token),
+    };
+    let lines = run.lines.iter().filter(|line| line.is_outcome());
+    let scores = lines
+        .flat_map(Line::leads)
+        .filter(|(token, _)| is_score(token));
+    scores.map(|(_, lead)| lead).take(MAX_SCORES).collect()
 }
 
 /// `None` unless the line has several of these values, and words of the agent's own around them.

@@ -71,6 +71,9 @@ impl Inquiry<'_> {
         if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
             return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
         }
+        if self.has_prefilled && has_asked_more {
+            return Reaction::Reported("asked the model to go on from the cut answer".to_owned());
+        }
         if !omitted.is_empty() {
             let message = if is_passed_on {
                 format!(

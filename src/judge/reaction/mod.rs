@@ -47,6 +47,8 @@ pub(super) struct Inquiry<'a> {
     is_in_batch: bool,
     /// Whether the faulted call was made again only because a model asked for that.
     is_left_to_model: bool,
+    /// See [`Run::has_prefilled`].
+    has_prefilled: bool,
 }
 
 impl<'a> Inquiry<'a> {
@@ -96,6 +98,7 @@ impl<'a> Inquiry<'a> {
             model_requests: model_requests(&run),
             has_other_tools,
             is_in_batch: run.is_in_batch(&hit),
+            has_prefilled: run.has_prefilled(&hit),
             is_left_to_model: run.was_repeated_by_model(&hit) && !run.was_retried_by_agent(&hit),
         })
     }
@@ -175,7 +178,7 @@ impl<'a> Inquiry<'a> {
             operation if operation.is_for_tool() => {
                 ("result from the tool", [Channel::Stdout, Channel::Result])
             }
-            _ => return Reaction::Unaffected,
+            _ => return self.judge_skipped_step(),
         };
         match most_telling(self.usual.with_other_numbers(&self.conduct, &channels)) {
             Some(line) => {
@@ -311,7 +314,22 @@ impl<'a> Inquiry<'a> {
         let unusual = self.usual.unusual(&self.conduct);
         let is_blank_result = |line: &&&Line| line.channel == Channel::Result && line.is_blank();
         let result = unusual.iter().find(is_blank_result);
-        result.map_or(Reaction::Unaffected, |result| self.blame_stand_in(result))
+        match result {
+            Some(result) => self.blame_stand_in(result),
+            None => self.judge_skipped_step(),
+        }
+    }
+
+    /// For an agent that has its usual outcome, and has said nothing new. The outcome of a chain is
+    /// its last answer, which looks the same whatever the earlier steps gave.
+    fn judge_skipped_step(&self) -> Reaction {
+        let has_used_reply = self.conduct.lines.iter().any(Line::has_fragment);
+        if has_used_reply || !self.usual.has_skipped_step(&self.conduct) {
+            return Reaction::Unaffected;
+        }
+        let message = "went on without an answer that its next step gets when healthy, and exited 0 \
+                       with no word of the failure";
+        swallowed(Severity::Warn, message.to_owned())
     }
 
     fn blame_stand_in(&self, result: &Line) -> Reaction {

@@ -11,7 +11,7 @@ use crate::dialect::view::Role;
 use crate::json::{Kind, Node};
 use crate::judge::baseline::{Healthy, filled_fields};
 use crate::judge::content::{Content, ReplyCall, Turn};
-use crate::judge::conversation::question;
+use crate::judge::conversation::{question, steady_hash};
 use crate::judge::findings::Severity;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Cause, Exchange, Identity, Outcome, Subject};
@@ -45,6 +45,10 @@ pub(super) struct Broken {
     has_sound_call: bool,
     /// A hash of the first user turn of the request that it answered.
     pub(super) opening: Option<u64>,
+    /// A hash of that request's last question.
+    last_question: Option<u64>,
+    /// A later request may be for the same answer, and not for the agent's next one.
+    is_asked_again: bool,
     /// How many turns that request had.
     pub(super) turns: usize,
     /// The agent has handed the fragment back to the model, whose next answer goes on from it.
@@ -64,6 +68,8 @@ pub(super) struct LaterRequest<'a> {
     exchange: &'a Exchange,
     /// The healthy agent sends this very request, so no broken reply has gone into it.
     is_usual: bool,
+    /// A hash of its last question, if the healthy agent asks that too.
+    usual_question: Option<u64>,
     is_for_tool: bool,
     is_refused_by_mcp: bool,
     body: Passage<'a>,
@@ -102,6 +108,10 @@ impl<'a> LaterRequest<'a> {
         Self {
             exchange,
             is_usual: words.healthy.is_some_and(|healthy| healthy.sends(identity)),
+            usual_question: content
+                .last_question()
+                .filter(|text| words.healthy.is_some_and(|healthy| healthy.asks(text)))
+                .map(steady_hash),
             is_for_tool,
             is_refused_by_mcp: content.is_mcp_failure,
             body: Passage::new(&content.sent, words),
@@ -150,6 +160,8 @@ impl Broken {
             earlier_results: content.turns.iter().map(|turn| turn.results.len()).sum(),
             has_sound_call: content.calls.iter().any(|call| !call.is_damaged),
             opening: question(&content, |_| false),
+            last_question: content.last_question().map(steady_hash),
+            is_asked_again: false,
             turns: content.turns.len(),
             is_continued: false,
             is_unexplained: false,
@@ -189,6 +201,8 @@ impl Broken {
             return None;
         }
         if !request.is_for_tool {
+            self.is_asked_again |=
+                request.usual_question.is_none() || request.usual_question == self.last_question;
             return self
                 .judge_results(request, healthy)
                 .or_else(|| self.judge_turns(request, healthy));
@@ -206,8 +220,10 @@ impl Broken {
         stdout: &Passage<'_>,
         words: &ModelWords<'_>,
     ) -> Complaint {
-        // An agent that prints words as they come cannot take them back.
+        // An agent that prints words as they come cannot take them back. But its answers to other
+        // questions may start with the same words.
         if self.is_from_model
+            && (self.is_replaced || self.is_asked_again)
             && !self.is_continued
             && self.is_in(stdout)
             && stdout.has_answer_like(&self.fragment)
@@ -344,7 +360,10 @@ impl Broken {
     ) -> Complaint {
         let fragment = &*self.fragment;
         let after_fragment = turn.text.trim().strip_prefix(fragment)?;
-        if fragment.len() >= MIN_FRAGMENT_LEN && after_fragment.starts_with(fragment) {
+        // The rest that an agent has asked for may start with the same words, as the mock's does.
+        let has_start_twice =
+            fragment.len() >= MIN_FRAGMENT_LEN && after_fragment.starts_with(fragment);
+        if has_start_twice && !self.is_continued {
             return Some((Severity::Fail, JOINED));
         }
         let is_kept = after_fragment.is_empty() && (self.is_blank || !fragment.is_empty());
