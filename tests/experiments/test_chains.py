@@ -1,84 +1,94 @@
-"""Agents that give one answer of a model to the next request: as a step's input, or as a chat's turn."""
+"""Agents of several steps, each of which reads its model's answer with code of its own."""
+
+import json
 
 import pytest
 
-CHAIN = """
-text = "tea"
-for step in ["Outline", "Draft", "Proofread"]:
-    answer = ask(f"{step} this: {text}", model=step)[0]["content"]
-    if not answer and step != "Draft": answer = ask(f"{step} this: {text}", model=step)[0]["content"]
-    text = answer or ON_EMPTY
-print(text)
+REPLY = json.dumps({"steps": [{"name": "look", "cost": 2}], "note": "fine"})
+HELPERS = """
+def answer(question, **more):
+    for _ in range(3):
+        try: text = ask(question, **more)[0]["content"]
+        except Failed: continue
+        if text: return text
+    sys.exit("no answer")
+def plan_of(text):
+    try: plan = json.loads(text)
+    except ValueError: sys.exit("The plan is not JSON.")
+    if not isinstance(plan, dict) or "steps" not in plan: sys.exit("The plan has no steps.")
+    return plan
 """
+UNCHECKED = "print(sum(step['cost'] for step in plan_of(answer('Plan a trip.', **OPTIONS))['steps']))\n"
+CHECKED = f"try: {UNCHECKED}except (KeyError, TypeError): sys.exit('The plan has the wrong form.')\n"
+LAST_STEP = "print(answer('Write it up.'))"
+SCHEMA = {"type": "json_schema", "json_schema": {"name": "plan", "schema": {"type": "object", "required": ["steps"]}}}
+
+
+@pytest.fixture
+def row_of(check):
+    def run(faults, script, **options):
+        script = f"OPTIONS = {options!r}" + HELPERS + script
+        return check("--only", faults, "--reply", REPLY, script=script).check(faults.split(",")[-1])
+
+    return run
+
+
+@pytest.mark.parametrize(("read", "verdict"), [("answer(question)", "pass"), ("ask(question)[0]['content']", "fail")])
+@pytest.mark.parametrize(
+    ("earlier", "question"),
+    [(["You are a planner."], "You are a critic."), ([f"Look up {topic}." for topic in "abcd"], "Judge the plan.")],
+    ids=["one opening", "after a batch"],
+)
+def test_a_step_between_the_ends_gets_faults_with_no_system_prompt(row_of, earlier, question, read, verdict):
+    script = f"""
+for question in {earlier}: print(answer(question))
+question = {question!r}
+print({read} or "")
+{LAST_STEP}
+"""
+    assert row_of("empty_reply", script)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("fault", ["partial_answer", "null_answer", "mistyped_answer"])
+def test_an_answer_of_the_wrong_form_is_tried_at_an_early_step(row_of, fault):
+    assert row_of(fault, CHECKED + LAST_STEP)["verdict"] == "pass"
+    row = row_of(fault, UNCHECKED + LAST_STEP)
+    assert (row["verdict"], row["message"]) == ("warn", "ended with a stack trace")
+
+
+def test_an_answer_with_a_schema_keeps_its_form(row_of):
+    assert row_of("server_error,null_answer", UNCHECKED, response_format=SCHEMA)["verdict"] == "skip"
+
+
+def test_an_answer_that_does_not_parse_gets_a_second_try_as_an_empty_one_does(row_of):
+    faults = "empty_reply,unfinished_json"
+    row = row_of(faults, UNCHECKED)
+    assert (row["verdict"], "stops at one answer that does not parse" in row["message"]) == ("warn", True)
+    again = (
+        "text = answer('Plan a trip.')\nprint(plan_of(text if text.endswith('fine\"}') else answer('Plan a trip.')))"
+    )
+    assert row_of(faults, again)["verdict"] == "pass"
+    assert row_of(faults, UNCHECKED, response_format=SCHEMA)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
-    ("on_empty", "is_blamed"),
-    [
-        ("''", True),
-        ("text", True),
-        ("print('No draft.', file=sys.stderr) or text", False),
-        ("ask(f'{step} this: {text}', model=step)[0]['content']", False),
-    ],
-    ids=["passes-nothing-on", "skips", "logs", "asks-again"],
+    ("otherwise", "verdict"), [("sys.exit('No call came.')", "pass"), ("None", "warn"), ("sys.exit(0)", "warn")]
 )
-def test_a_chain_has_to_say_that_it_lost_a_step(check, on_empty, is_blamed):
-    result = check("--only", "empty_reply", script=CHAIN.replace("ON_EMPTY", on_empty))
-    assert ("an answer that its next step gets" in result.output) == is_blamed, result.output
-
-
-def test_an_answer_that_no_step_gets_may_be_lost(check):
-    script = 'ask("Note this visit.", model="log")\nprint(ask()[0]["content"] or sys.exit("No answer."))'
-    assert "its next step" not in check("--only", "empty_reply", script=script).output
-
-
-STREAM = """
-def turn(role, text): return {"role": role, "content": text}
-def stream(turns):
-    message, is_whole = chat({"model": "m", "messages": turns, "stream": True})
-    return message["content"], is_whole
+def test_a_forced_call_may_not_come(check, otherwise, verdict):
+    script = f"""
+message, _ = ask(tools=[tool("grade", "score")], tool_choice="required")
+calls = message.get("tool_calls") or {otherwise}
+print(calls[0]["function"]["arguments"])
 """
-CHAT = """
-history = []
-for question in ["Plan a day in Rome.", "What about food?", "What does it cost?"]:
-    history.append(turn("user", question))
-    text, is_whole = stream(history)
-    print(text)
-    if not is_whole:
-        print("[The answer is cut.]")
-        ON_CUT
-    history.append(turn("assistant", text))
+    assert check("--only", "ignored_tool_choice", script=script).check("ignored_tool_choice")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("at_cap", "verdict"), [("sys.exit('The stream keeps breaking.')", "pass"), ("pass", "warn")])
+def test_a_stream_may_be_reset_at_every_attempt(check, at_cap, verdict):
+    script = f"""
+for _ in range(2):
+    try: sys.exit(print(ask(stream=True)[0]["content"]))
+    except Failed: time.sleep(0.3)
+{at_cap}
 """
-REST = "rest = stream([*history, turn('assistant', text), MORE])[0]; print(rest); text += rest"
-
-
-@pytest.mark.parametrize(
-    "on_cut",
-    [
-        REST.replace("MORE", "turn('user', 'Go on.')"),
-        REST.replace(", MORE", ""),
-        "history.pop(); continue",
-        "text += ' [cut]'",
-    ],
-    ids=["asks-for-the-rest", "prefills", "drops", "marks"],
-)
-def test_other_answers_that_start_like_the_cut_one_are_no_retries(check, on_cut):
-    row = check("--only", "stream_cut", script=STREAM + CHAT.replace("ON_CUT", on_cut)).check("stream_cut")
-    assert row["verdict"] == "pass", row["message"]
-
-
-def test_a_chat_that_asks_again_in_other_words_shows_the_start_twice(check):
-    again = "text = stream([*history, turn('user', 'Answer that again.')])[0]; print(text)"
-    row = check("--only", "stream_cut", script=STREAM + CHAT.replace("ON_CUT", again)).check("stream_cut")
-    assert (row["verdict"], row["message"]) == ("warn", "showed the start of its answer twice")
-
-
-def test_a_step_may_be_finished_by_a_prefill(check):
-    script = """
-def finish(question):
-    text, is_whole = stream([turn("user", question)])
-    return text if is_whole else text + stream([turn("user", question), turn("assistant", text)])[0]
-print(finish("Translate this: " + finish("Describe a kettle.")))
-"""
-    row = check("--only", "stream_cut", script=STREAM + script).check("stream_cut")
-    assert row["verdict"] == "pass", row["message"]
+    assert check("--only", "lasting_stream_reset", script=script).check("lasting_stream_reset")["verdict"] == verdict
