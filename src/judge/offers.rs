@@ -6,7 +6,6 @@
 use super::baseline::Healthy;
 use super::content::Content;
 use super::evidence::Run;
-use super::verdict::{Recovery, Summary, Verdict};
 use crate::dialect::DialectName;
 use crate::traffic::{BadOffer, DOTTED_TOOL};
 
@@ -37,7 +36,8 @@ pub(super) fn bad_offer(
     Some(BadOffer::Repeated(quote(repeated)))
 }
 
-pub(super) fn judge(run: &Run<'_>) -> Option<Summary> {
+/// The warning for a run's first such offer.
+pub(super) fn offer_warning(run: &Run<'_>) -> Option<String> {
     let mut requests = run.exchanges.iter();
     let message = match requests.find_map(|(_, traits)| traits.bad_offer.as_ref())? {
         BadOffer::Dotted(name) => {
@@ -45,5 +45,5 @@ pub(super) fn judge(run: &Run<'_>) -> Option<Summary> {
         }
         BadOffer::Repeated(name) => format!("offered the model two tools named “{name}”"),
     };
-    Some((Verdict::Warn, Recovery::Wrong, message))
+    Some(message)
 }

@@ -12,7 +12,7 @@ use super::baseline::Healthy;
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Finding, Kind, Severity};
 use super::joined::joined_in_file;
-use super::offers;
+use super::offers::offer_warning;
 use super::process::End;
 use super::reaction::{Blame, Inquiry, Reaction};
 use super::remedies::{
@@ -158,7 +158,8 @@ pub(crate) fn assess(
     trial.allow_for_missing_words(fault, &hit, &mut summary);
     if summary.0 == Verdict::Pass {
         let decision = trial.judge_decision(fault, &hit, controls);
-        summary = decision.or(offers::judge(&trial.run)).unwrap_or(summary);
+        let offer = offer_warning(&trial.run).map(|text| (Verdict::Warn, Recovery::Wrong, text));
+        summary = decision.or(offer).unwrap_or(summary);
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)
