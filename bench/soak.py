@@ -79,6 +79,7 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "slow_stream": {"first_token": "20ms"},
     "usage_limit": {"requests": 20, "per": "1s"},
     "patch": {"set_headers": {"x-patched": "1"}},
+    "bad_answer": {"mode": "wrong_types"},
     "odd_reply": {"mode": "reasoning"},
     "odd_result": {"mode": "notification"},
     "one_of": {"toxics": [{"type": "rate_limit"}, {"type": "hang"}]},
