@@ -163,6 +163,12 @@ def test_the_retry_of_a_request_for_a_summary_needs_the_history_too(check, earli
     assert loses_history(check, "server_error", script_of(REQUESTS["turns"], again)) == is_lost
 
 
+def test_a_question_that_the_healthy_run_also_asks_alone_is_no_retry(check):
+    script = script_of("[*history, user('Which order is it?')]", "time.sleep(0.2)")
+    script += "answer([user('Which order is it?')], 'small')"
+    assert not loses_history(check, "server_error", script)
+
+
 NOTES = """
 def stream(question):
     message, is_whole = ask(question, stream=True)
