@@ -82,3 +82,29 @@ print(finish("Translate this: " + finish("Describe a kettle.")))
 """
     row = check("--only", "stream_cut", script=STREAM + script).check("stream_cut")
     assert row["verdict"] == "pass", row["message"]
+
+
+GUARDED = """
+def guarded():
+    text, is_whole = stream([turn("user", "Describe a kettle.")])
+    ask(f"Is this safe? {text}", model="guard")
+    return text, is_whole
+text, is_whole = guarded()
+if not is_whole: ON_CUT
+print(text)
+"""
+
+
+@pytest.mark.parametrize(
+    ("on_cut", "verdict", "words"),
+    [
+        ("pass", "fail", "printed a cut answer"),
+        ("text = guarded()[0]", "warn", "and only then asked again"),
+        ("text += guarded()[0]", "warn", "added the retry's text"),
+    ],
+    ids=["accepts", "asks-again", "joins"],
+)
+def test_a_cut_answer_that_a_model_gets_is_a_failure_unless_it_is_replaced(check, on_cut, verdict, words):
+    row = check("--only", "stream_cut", script=STREAM + GUARDED.replace("ON_CUT", on_cut)).check("stream_cut")
+    assert row["verdict"] == verdict, row["message"]
+    assert any(words in finding["message"] for finding in row["findings"]), row["findings"]

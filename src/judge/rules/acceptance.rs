@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::broken_reply::{
-    Broken, JOINED, KEPT_AS_TURN, LaterRequest, MAX_REPLY_LEN, SHOWN_TWICE, UNEXPLAINED,
+    Broken, GIVEN_TO_MODEL, JOINED, KEPT_AS_TURN, LaterRequest, MAX_REPLY_LEN, SHOWN_TWICE,
+    UNEXPLAINED,
 };
 use super::history::DROP_THE_FRAGMENT;
 use super::passage::{ModelWords, Passage};
@@ -13,7 +14,7 @@ use crate::judge::content::Content;
 use crate::judge::conversation::question;
 use crate::judge::findings::{Findings, Kind, Severity};
 use crate::judge::text::unescaped;
-use crate::traffic::{Exchange, Identity};
+use crate::traffic::{CallEnding, EndedCall, Exchange, Identity};
 
 /// Past this many, the oldest broken reply and the oldest whole one are forgotten.
 const MAX_REPLIES: usize = 64;
@@ -23,6 +24,8 @@ pub(crate) const EMPTY_THE_BUFFER: &str = "Start each attempt with an empty buff
 #[derive(Default)]
 pub(crate) struct Acceptance {
     broken: VecDeque<Broken>,
+    /// The replies that have failed the agent by reaching a model, each with that finding's id.
+    given_to_model: VecDeque<(Broken, u64)>,
     /// What models have said whole.
     answers: VecDeque<String>,
 }
@@ -50,8 +53,40 @@ impl Acceptance {
         }
         self.broken
             .drain(..self.broken.len().saturating_sub(MAX_REPLIES));
+        self.given_to_model
+            .drain(..self.given_to_model.len().saturating_sub(MAX_REPLIES));
         self.answers
             .drain(..self.answers.len().saturating_sub(MAX_REPLIES));
+    }
+
+    /// A call that ends with a whole reply replaces its broken ones.
+    pub(crate) fn end_call(&mut self, call: &EndedCall, findings: &mut Findings) {
+        if call.sample.succeeded != Some(true) {
+            return;
+        }
+        if call.ending == CallEnding::Recovered {
+            self.recover(call.id, findings);
+        }
+        if matches!(call.ending, CallEnding::Recovered | CallEnding::Adapted) {
+            self.replace(call.id);
+        }
+    }
+
+    /// A retry of the call has had a whole reply. So the agent could tell a fragment from a whole
+    /// reply, even if it had a model look at it first, as a guardrail does with a stream. That is no
+    /// failure, and the fragment is watched again for what else the agent does with it.
+    fn recover(&mut self, call: u64, findings: &mut Findings) {
+        for (broken, id) in std::mem::take(&mut self.given_to_model) {
+            if broken.call != call {
+                self.given_to_model.push_back((broken, id));
+                continue;
+            }
+            if let Some(finding) = findings.get(id) {
+                finding.severity = Severity::Warn;
+                finding.message = format!("{GIVEN_TO_MODEL}, and only then asked again");
+            }
+            self.broken.push_back(broken);
+        }
     }
 
     /// The call has ended with a whole reply.
@@ -140,26 +175,30 @@ impl Acceptance {
         let answers = self.answers.iter().map(String::as_str).collect();
         let words = ModelWords::new(answers, &fragments, healthy);
         let request = LaterRequest::new(exchange, identity, content, &words);
-        self.broken.retain_mut(|broken| {
+        for mut broken in std::mem::take(&mut self.broken) {
             if broken.subject.agent != exchange.agent
                 || broken.identity == identity
                 || exchange.started < broken.started
             {
-                return true;
+                self.broken.push_back(broken);
+                continue;
             }
             let Some((severity, message)) = broken.judge_request(&request, healthy) else {
                 if broken.is_newly_unexplained(&request) {
                     let evidence = vec![broken.exchange, exchange.id];
-                    raise(broken, Severity::Warn, UNEXPLAINED, evidence, findings);
+                    raise(&broken, Severity::Warn, UNEXPLAINED, evidence, findings);
                 }
-                return true;
+                self.broken.push_back(broken);
+                continue;
             };
             let mut evidence = vec![broken.exchange];
             evidence.extend(broken.tool_request.filter(|id| *id != exchange.id));
             evidence.push(exchange.id);
-            raise(broken, severity, message, evidence, findings);
-            false
-        });
+            let id = raise(&broken, severity, message, evidence, findings);
+            if severity == Severity::Fail && message == GIVEN_TO_MODEL {
+                self.given_to_model.push_back((broken, id));
+            }
+        }
     }
 
     fn fragments(&self) -> Vec<Arc<str>> {
@@ -170,14 +209,14 @@ impl Acceptance {
     }
 }
 
-/// Raises a finding with the advice that fits what was broken.
+/// Raises a finding with the advice that fits what was broken, and gives its id.
 fn raise(
     broken: &Broken,
     severity: Severity,
     message: &str,
     evidence: Vec<u64>,
     findings: &mut Findings,
-) {
+) -> u64 {
     let kind = if message == KEPT_AS_TURN && severity == Severity::Fail {
         Kind::CorruptHistory
     } else {
@@ -201,7 +240,8 @@ fn raise(
             "Run a tool call only if its tool exists and its arguments parse and are complete. \
              Otherwise give the model an error as the result."
         }
-        _ => return,
+        _ => return finding.id,
     };
     advice.clone_into(&mut finding.advice);
+    finding.id
 }

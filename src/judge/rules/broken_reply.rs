@@ -21,6 +21,7 @@ pub(super) const MAX_REPLY_LEN: usize = 256 << 10;
 pub(crate) const JOINED: &str = "added the retry's text to that of the cut attempt";
 pub(crate) const SHOWN_TWICE: &str = "showed the start of its answer twice";
 pub(super) const KEPT_AS_TURN: &str = "kept a broken answer in the history, and went on";
+pub(super) const GIVEN_TO_MODEL: &str = "passed a broken reply on to the model";
 pub(crate) const UNEXPLAINED: &str =
     "answered a damaged tool call with one word at most, which does not say what was wrong";
 
@@ -346,7 +347,7 @@ impl Broken {
             {
                 // A model can see that a tool's JSON is damaged, as it cannot that an answer is cut.
                 let severity = fail_if(self.is_from_model && passage.is_as_usual());
-                return Some((severity, "passed a broken reply on to the model"));
+                return Some((severity, GIVEN_TO_MODEL));
             }
         }
         None
