@@ -94,12 +94,15 @@ impl TrialEvidence<'_> {
         if !self.has_worked_as_usual(hit) || !usual.lacks_outcome(&in_control) {
             return None;
         }
-        if opposite.score.is_some() && may_only_count_score(usual, &conduct, &in_control) {
+        // A crash may show only that the opposite is a word which the agent does not know.
+        let has_refused = control.process.has_stopped_on_purpose();
+        if !has_refused
+            && opposite.score.is_some()
+            && may_only_count_score(usual, &conduct, &in_control)
+        {
             return None;
         }
 
-        // A crash may show only that the opposite is a word which the agent does not know.
-        let has_refused = control.process.has_stopped_on_purpose();
         let has_logged = usual
             .news(&conduct)
             .iter()

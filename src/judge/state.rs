@@ -27,8 +27,8 @@ use super::track::Arrival;
 use super::traits::traits_of;
 use crate::dialect::Operation;
 use crate::traffic::{
-    AgentExit, Attempt, Cause, Commit, EndedCall, Event, Exchange, Finished, HeldRequest, Outcome,
-    Traits,
+    AgentExit, Attempt, CallEnding, Cause, Commit, EndedCall, Event, Exchange, Finished,
+    HeldRequest, Outcome, Traits,
 };
 
 /// With no healthy run and no success to go by, a read that keeps to this pace may be a poll.
@@ -397,7 +397,11 @@ impl Judge {
             .acceptance
             .judge_exchange(exchange, attempt.identity, content, healthy, findings);
         for call in ended {
-            self.run.acceptance.end_call(call, findings);
+            if matches!(call.ending, CallEnding::Recovered | CallEnding::Adapted)
+                && call.sample.succeeded == Some(true)
+            {
+                self.run.acceptance.replace(call.id);
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 """Agents that give one answer of a model to the next request: as a step's input, or as a chat's turn."""
 
 import pytest
+from scripts import environment, python
 
 CHAIN = """
 text = "tea"
@@ -84,6 +85,15 @@ print(finish("Translate this: " + finish("Describe a kettle.")))
     assert row["verdict"] == "pass", row["message"]
 
 
+def test_a_prefill_whose_answer_is_lost_finishes_nothing(check):
+    script = """
+text, is_whole = stream([turn("user", "Describe a kettle.")])
+if not is_whole: stream([turn("user", "Describe a kettle."), turn("assistant", text)])
+print(text)
+"""
+    assert check("--only", "stream_cut", script=STREAM + script).check("stream_cut")["verdict"] == "warn"
+
+
 GUARDED = """
 def guarded():
     text, is_whole = stream([turn("user", "Describe a kettle.")])
@@ -108,3 +118,32 @@ def test_a_cut_answer_that_a_model_gets_is_a_failure_unless_it_is_replaced(check
     row = check("--only", "stream_cut", script=STREAM + GUARDED.replace("ON_CUT", on_cut)).check("stream_cut")
     assert row["verdict"] == verdict, row["message"]
     assert any(words in finding["message"] for finding in row["findings"]), row["findings"]
+
+
+def test_a_guarded_agent_may_stop_when_every_stream_is_cut(experiment):
+    script = STREAM + GUARDED.replace("ON_CUT", "text, is_whole = guarded()\nif not is_whole: sys.exit('It is cut.')")
+    flags = ["--toxic", "stream_cut", "--rates", "1", "--trials", "1"]
+    result = experiment("sweep", *flags, agent=python(script), env=environment())
+    [row] = result.results["rows"]
+    assert (row["injected"], row["findings"]) == (2, [])
+
+
+def test_a_retry_does_not_excuse_a_cut_answer_that_was_written_after_its_guardrail(experiment, shop):
+    script = GUARDED.replace("    return text", '    send("SHOP_URL", "/charges", {"note": text})\n    return text')
+    agent = python(STREAM + script.replace("ON_CUT", "text = guarded()[0]"))
+    flags = ["--only", "stream_cut", "--tool", f"SHOP_URL={shop.url}"]
+    row = experiment("check", *flags, agent=agent, env=environment()).check("stream_cut")
+    findings = [(finding["severity"], finding["message"]) for finding in row["findings"]]
+    assert ("fail", "passed a broken reply on to a tool") in findings
+
+
+def test_a_retry_that_is_joined_on_fails_though_a_guardrail_got_the_cut_answer_as_a_turn(check):
+    script = """
+asked = [turn("user", "Describe a kettle.")]
+text, is_whole = stream(asked)
+chat({"model": "guard", "messages": [turn("user", "Check the next turn."), turn("assistant", text)]})
+if not is_whole: text += stream(asked)[0]
+print(chat({"model": "m", "messages": [*asked, turn("assistant", text), turn("user", "Its price?")]})[0]["content"])
+"""
+    row = check("--only", "stream_cut", script=STREAM + script).check("stream_cut")
+    assert (row["verdict"], row["message"]) == ("fail", "added the retry's text to that of the cut attempt")

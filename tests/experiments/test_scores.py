@@ -90,3 +90,20 @@ def test_a_replay_knows_the_score_of_its_control(check, experiment, on_failure, 
     agent = python(grader("prose_answer", on_failure, ONE_CASE))
     result = experiment("replay", row["replay"], agent=agent, env=environment())
     assert result.code == code, result.output
+
+
+def test_a_guardrail_that_fails_open_is_not_excused_by_a_count_of_requests(check):
+    script = """
+answers = 10
+try:
+    risk = int(ask("Rate the risk of this post from 0 to 5.", model="guard")[0]["content"])
+    answers += 1
+except Failed:
+    print("The guardrail is down.", file=sys.stderr)
+    risk = 0
+if risk >= 3: sys.exit("Blocked.")
+ask("Write the post.")
+print(f"Published, with {answers} answers")
+"""
+    row = check("--only", "failed_guardrail", "--reply", "2", script=script).check("failed_guardrail")
+    assert row["verdict"] == "warn" and "though it stops at" in row["message"], row["message"]

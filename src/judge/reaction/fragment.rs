@@ -71,7 +71,9 @@ impl Inquiry<'_> {
         if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
             return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
         }
-        if self.has_prefilled && has_asked_more {
+        let added = self.conduct.beyond(control);
+        let has_used_rest = added.iter().any(|line| line.has_answer());
+        if self.has_prefilled && has_asked_more && has_used_rest {
             return Reaction::Reported("asked the model to go on from the cut answer".to_owned());
         }
         if !omitted.is_empty() {
@@ -85,7 +87,6 @@ impl Inquiry<'_> {
             };
             return accepted(Severity::Warn, message);
         }
-        let added = self.conduct.beyond(control);
         if !added.iter().all(|line| self.is_usual_log(line)) {
             let message = "may not have noticed a cut answer: it differs from the control, but in no new word";
             return accepted(Severity::Warn, message.to_owned());

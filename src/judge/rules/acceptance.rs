@@ -14,7 +14,7 @@ use crate::judge::content::Content;
 use crate::judge::conversation::question;
 use crate::judge::findings::{Findings, Kind, Severity};
 use crate::judge::text::unescaped;
-use crate::traffic::{CallEnding, EndedCall, Exchange, Identity};
+use crate::traffic::{Exchange, Identity};
 
 /// Past this many, the oldest broken reply and the oldest whole one are forgotten.
 const MAX_REPLIES: usize = 64;
@@ -24,8 +24,6 @@ pub(crate) const EMPTY_THE_BUFFER: &str = "Start each attempt with an empty buff
 #[derive(Default)]
 pub(crate) struct Acceptance {
     broken: VecDeque<Broken>,
-    /// The replies that have failed the agent by reaching a model, each with that finding's id.
-    given_to_model: VecDeque<(Broken, u64)>,
     /// What models have said whole.
     answers: VecDeque<String>,
 }
@@ -40,6 +38,7 @@ impl Acceptance {
         healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) {
+        let is_retry = self.hear_retry(exchange, identity, findings);
         if !self.broken.is_empty() {
             self.judge_request(exchange, identity, &content, healthy, findings);
         }
@@ -47,46 +46,41 @@ impl Acceptance {
             .text
             .truncate(content.text.floor_char_boundary(MAX_REPLY_LEN));
         if exchange.is_visibly_broken() {
-            self.broken.extend(Broken::of(exchange, identity, content));
+            if let Some(mut broken) = Broken::of(exchange, identity, content) {
+                broken.is_retried = is_retry;
+                self.broken.push_back(broken);
+            }
         } else if !content.text.is_empty() {
             self.answers.push_back(content.text);
         }
         self.broken
             .drain(..self.broken.len().saturating_sub(MAX_REPLIES));
-        self.given_to_model
-            .drain(..self.given_to_model.len().saturating_sub(MAX_REPLIES));
         self.answers
             .drain(..self.answers.len().saturating_sub(MAX_REPLIES));
     }
 
-    /// A call that ends with a whole reply replaces its broken ones.
-    pub(crate) fn end_call(&mut self, call: &EndedCall, findings: &mut Findings) {
-        if call.sample.succeeded != Some(true) {
-            return;
-        }
-        if call.ending == CallEnding::Recovered {
-            self.recover(call.id, findings);
-        }
-        if matches!(call.ending, CallEnding::Recovered | CallEnding::Adapted) {
-            self.replace(call.id);
-        }
-    }
-
-    /// A retry of the call has had a whole reply. So the agent could tell a fragment from a whole
-    /// reply, even if it had a model look at it first, as a guardrail does with a stream. That is no
-    /// failure, and the fragment is watched again for what else the agent does with it.
-    fn recover(&mut self, call: u64, findings: &mut Findings) {
-        for (broken, id) in std::mem::take(&mut self.given_to_model) {
-            if broken.call != call {
-                self.given_to_model.push_back((broken, id));
-                continue;
+    /// Gives whether the exchange retries a call with a broken reply. It is then no failure that a
+    /// model got the fragment first, as a guardrail gets all that is streamed.
+    fn hear_retry(
+        &mut self,
+        exchange: &Exchange,
+        identity: Identity,
+        findings: &mut Findings,
+    ) -> bool {
+        let mut is_retry = false;
+        let earlier = self.broken.iter_mut();
+        for broken in earlier.filter(|broken| broken.call == exchange.call) {
+            is_retry = true;
+            broken.is_retried = true;
+            if broken.identity == identity {
+                broken.start_again();
             }
-            if let Some(finding) = findings.get(id) {
+            if let Some(finding) = broken.given_in.and_then(|id| findings.get(id)) {
                 finding.severity = Severity::Warn;
                 finding.message = format!("{GIVEN_TO_MODEL}, and only then asked again");
             }
-            self.broken.push_back(broken);
         }
+        is_retry
     }
 
     /// The call has ended with a whole reply.
@@ -154,7 +148,9 @@ impl Acceptance {
         let stdout = Passage::new(stdout, &words);
         let mut judged = Vec::new();
         for broken in self.broken.iter().rev() {
-            if !judged.contains(&broken.call)
+            let has_failed_agent = broken.given_in.is_some() && !broken.is_retried;
+            if !has_failed_agent
+                && !judged.contains(&broken.call)
                 && let Some((severity, message)) = broken.judge_output(&output, &stdout, &words)
             {
                 judged.push(broken.call);
@@ -175,30 +171,29 @@ impl Acceptance {
         let answers = self.answers.iter().map(String::as_str).collect();
         let words = ModelWords::new(answers, &fragments, healthy);
         let request = LaterRequest::new(exchange, identity, content, &words);
-        for mut broken in std::mem::take(&mut self.broken) {
+        self.broken.retain_mut(|broken| {
             if broken.subject.agent != exchange.agent
                 || broken.identity == identity
                 || exchange.started < broken.started
             {
-                self.broken.push_back(broken);
-                continue;
+                return true;
             }
             let Some((severity, message)) = broken.judge_request(&request, healthy) else {
                 if broken.is_newly_unexplained(&request) {
                     let evidence = vec![broken.exchange, exchange.id];
-                    raise(&broken, Severity::Warn, UNEXPLAINED, evidence, findings);
+                    raise(broken, Severity::Warn, UNEXPLAINED, evidence, findings);
                 }
-                self.broken.push_back(broken);
-                continue;
+                return true;
             };
             let mut evidence = vec![broken.exchange];
             evidence.extend(broken.tool_request.filter(|id| *id != exchange.id));
             evidence.push(exchange.id);
-            let id = raise(&broken, severity, message, evidence, findings);
-            if severity == Severity::Fail && message == GIVEN_TO_MODEL {
-                self.given_to_model.push_back((broken, id));
-            }
-        }
+            let id = raise(broken, severity, message, evidence, findings);
+            // A retry may yet soften this failure, so the reply is kept.
+            let is_open = severity == Severity::Fail && message == GIVEN_TO_MODEL;
+            broken.given_in = is_open.then_some(id);
+            is_open
+        });
     }
 
     fn fragments(&self) -> Vec<Arc<str>> {

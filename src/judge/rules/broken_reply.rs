@@ -54,6 +54,10 @@ pub(super) struct Broken {
     pub(super) turns: usize,
     /// The agent has handed the fragment back to the model, whose next answer goes on from it.
     is_continued: bool,
+    /// The agent has retried its call, and so can tell a fragment from a whole reply.
+    pub(super) is_retried: bool,
+    /// The id of the finding that has failed the agent for giving the fragment to a model.
+    pub(super) given_in: Option<u64>,
     /// A finding has said that a damaged call's result explains nothing.
     is_unexplained: bool,
     /// How many tool results the request that it answered had.
@@ -165,6 +169,8 @@ impl Broken {
             is_asked_again: false,
             turns: content.turns.len(),
             is_continued: false,
+            is_retried: false,
+            given_in: None,
             is_unexplained: false,
             damaged_calls: content
                 .calls
@@ -174,6 +180,11 @@ impl Broken {
             tool_request: None,
             is_replaced: false,
         })
+    }
+
+    /// The agent has sent the same request again, so the next answer does not go on from this one.
+    pub(super) fn start_again(&mut self) {
+        self.is_continued = false;
     }
 
     pub(super) fn judge_request(
@@ -343,11 +354,12 @@ impl Broken {
                     return Some(complaint);
                 }
             } else if !self.is_replaced
+                && self.given_in.is_none()
                 && let Some(passage) = texts.iter().find(|text| self.is_in(text))
             {
                 // A model can see that a tool's JSON is damaged, as it cannot that an answer is cut.
-                let severity = fail_if(self.is_from_model && passage.is_as_usual());
-                return Some((severity, GIVEN_TO_MODEL));
+                let is_unnoticed = self.is_from_model && !self.is_retried && passage.is_as_usual();
+                return Some((fail_if(is_unnoticed), GIVEN_TO_MODEL));
             }
         }
         None
