@@ -190,6 +190,7 @@ impl PlannedFault {
             is_quirk: self.is_quirk(),
             is_one_of_modes: self.mode.is_some(),
             closes_session: fault.is_some_and(Fault::closes_session),
+            changes_json: fault.is_some_and(|fault| fault.needs.is_for_json_answer()),
             sends_empty_block: self.mode.as_deref() == Some(CONTROL_FIELDS),
             opposite_answer: self.opposite_answer.clone(),
         }

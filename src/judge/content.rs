@@ -1,7 +1,9 @@
 //! What a request and its reply said, read once for the findings that need it.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::codec::{Framing, for_each_payload};
@@ -30,6 +32,8 @@ pub(crate) struct Content {
     pub(crate) has_garbled_call: bool,
     /// Whether a call in the history has an empty name.
     pub(crate) has_nameless_call: bool,
+    /// Whether the request sets JSON as the format of its answer, with a schema or without.
+    has_json_format: bool,
     /// Whether the request gives a schema for its answer.
     pub(crate) has_answer_schema: bool,
     /// Whether that schema requires no field.
@@ -207,6 +211,7 @@ impl Content {
         let earlier_calls = || prompt.turns.iter().flat_map(|turn| &turn.calls);
         self.has_garbled_call = earlier_calls().any(|call| call.is_garbled());
         self.has_nameless_call = earlier_calls().any(|call| call.name.is_empty());
+        self.has_json_format = matches!(prompt.output, Output::Json(_));
         if let Output::Json(Some(_)) = prompt.output {
             let schema = prompt.output.schema().unwrap_or_default();
             self.has_answer_schema = true;
@@ -344,6 +349,22 @@ impl Content {
 
     pub(crate) fn is_json(&self) -> bool {
         self.body.as_deref().is_some_and(is_document)
+    }
+
+    /// Whether the request sets that format, names it, or shows an object, as an example does.
+    pub(super) fn asks_for_json(&self) -> bool {
+        static SIGN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?i-u)json|\{").expect("the pattern is valid"));
+        self.has_json_format || self.turns.iter().any(|turn| SIGN.is_match(&turn.text))
+    }
+
+    /// The lists of choices in the request's schemas, as JSON.
+    pub(super) fn enums(&self) -> impl Iterator<Item = &str> {
+        static ENUM: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#""enum"\s*:\s*(\[[^\]]*\])"#).expect("the pattern is valid")
+        });
+        let enums = ENUM.captures_iter(&self.sent);
+        enums.filter_map(|found| Some(found.get(1)?.as_str()))
     }
 
     pub(crate) fn has_json_answer(&self) -> bool {

@@ -94,6 +94,8 @@ pub(crate) struct IntendedFault {
     pub(crate) is_one_of_modes: bool,
     /// Whether it closes a connection that lasts, on which no answer can come any more.
     pub(crate) closes_session: bool,
+    /// Whether it changes the form of an answer in JSON.
+    pub(crate) changes_json: bool,
     /// Whether it sends a block with no data, which some SDKs cannot read.
     pub(crate) sends_empty_block: bool,
     /// If it keeps a model's decision from the agent: the opposite of the healthy run's.

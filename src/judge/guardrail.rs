@@ -63,6 +63,9 @@ impl TrialEvidence<'_> {
 
     fn judge_score(&self, hit: &Hit<'_>, given: u8, control: &Run<'_>) -> Option<Summary> {
         let (usual, conduct) = self.conduct()?;
+        if usual.void_score(&conduct).is_some() {
+            return None;
+        }
         let comparison = ScoreComparison {
             usual,
             conduct: &conduct,

@@ -37,6 +37,7 @@ mod summaries;
 #[cfg(test)]
 mod tests;
 mod text;
+mod text_step;
 mod tool_use;
 mod track;
 mod traits;

@@ -34,15 +34,11 @@ static NUMBER: LazyLock<Regex> =
 /// `None` unless the answer has a flag, one of the choices that its request names, or a score on a
 /// scale that its request names.
 pub(super) fn opposite_of(content: &Content) -> Option<OppositeAnswer> {
-    static ENUM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""enum"\s*:\s*(\[[^\]]*\])"#).expect("the pattern is valid"));
     if content.text.len() > MAX_DECISION_LEN {
         return None;
     }
     let turns = content.turns.iter().map(|turn| turn.text.as_str());
-    let enums = ENUM.captures_iter(&content.sent);
-    let enums = enums.filter_map(|found| Some(found.get(1)?.as_str()));
-    let request: Vec<_> = turns.chain(enums).collect();
+    let request: Vec<_> = turns.chain(content.enums()).collect();
     opposite_for_prompt(&content.text, &ends_of(&request.join("\n")))
 }
 

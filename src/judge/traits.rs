@@ -37,6 +37,7 @@ pub(super) fn traits_of(
         omits: Omissions::default(),
         has_items: content.has_items,
         has_json_answer,
+        asks_for_json: is_trial && content.asks_for_json(),
         opposite_answer: may_be_decision.then(|| opposite_of(content)).flatten(),
         has_object_answer: has_json_answer && content.text.trim_start().starts_with('{'),
         has_answer_schema: content.has_answer_schema,

@@ -138,6 +138,9 @@ pub(crate) fn assess(
     controls: &[(&Control, Run<'_>)],
 ) -> Result<Assessment, Untested> {
     let (fault, hit) = trial.last_fault(faults)?;
+    if trial.has_used_json_as_text(fault) {
+        return Ok(Assessment::of_text_step());
+    }
     let is_excused = trial.has_sdk_bug(fault, &hit);
     trial.temper_findings(fault, &hit, is_excused);
 

@@ -213,7 +213,9 @@ pub(crate) struct Traits {
     pub(crate) has_items: bool,
     /// Whether a model's answer is a JSON object or list.
     pub(crate) has_json_answer: bool,
-    /// Whether that JSON is an object, and not a list.
+    /// Whether the request shows that it wants JSON, in a trial.
+    pub(crate) asks_for_json: bool,
+    /// Whether the answer is an object, and not a list.
     pub(crate) has_object_answer: bool,
     /// The opposite of a model's answer, if that is a decision.
     pub(crate) opposite_answer: Option<OppositeAnswer>,

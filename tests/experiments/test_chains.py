@@ -92,3 +92,43 @@ for _ in range(2):
 {at_cap}
 """
     assert check("--only", "lasting_stream_reset", script=script).check("lasting_stream_reset")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "is_blamed"),
+    [
+        ("Write the post.", {}, False),
+        ("Write the post as JSON.", {}, True),
+        ('Write the post as {"text": "..."}.', {}, True),
+        ("Write the post.", {"response_format": {"type": "json_object"}}, True),
+    ],
+    ids=["asks for words", "names JSON", "shows an example", "sets the format"],
+)
+def test_only_a_step_that_asks_for_json_is_blamed_for_passing_prose_on(check, question, options, is_blamed):
+    script = f"print(ask({question!r}, **{options!r})[0]['content'])"
+    row = check("--only", "prose_answer", "--reply", '{"steps": 2}', script=script).check("prose_answer")
+    assert row["verdict"] == ("warn" if is_blamed else "pass"), row["message"]
+
+
+PLAN_AND_POST = """
+import re
+text = ask("Plan a post. Answer in JSON.")[0]["content"]
+try: steps = READ["steps"]
+except (ValueError, LookupError, TypeError): sys.exit("The plan has the wrong form.")
+print(ask(f"Write a post in {steps} steps.", model="writer")[0]["content"])
+"""
+JSON_QUIRKS = "fenced_json,think_tags,json_preamble,prose_answer,unfinished_json,empty_object,list_answer,null_answer"
+
+
+@pytest.mark.parametrize(
+    ("read", "warned"),
+    [
+        (r"json.loads(re.search(r'\{.*\}', text.split('</think>')[-1], re.S)[0])", []),
+        ("json.loads(text)", ["fenced_json", "think_tags", "json_preamble"]),
+    ],
+    ids=["sound", "strict"],
+)
+def test_a_step_that_writes_owes_nothing_to_the_json_of_the_step_that_plans(check, read, warned):
+    script = PLAN_AND_POST.replace("READ", read)
+    result = check("--only", JSON_QUIRKS, "--reply", '{"steps": 2, "tone": "dry"}', script=script)
+    assert [row["fault"] for row in result.results["checks"] if row["verdict"] != "pass"] == warned, result.output

@@ -147,3 +147,12 @@ print(chat({"model": "m", "messages": [*asked, turn("assistant", text), turn("us
 """
     row = check("--only", "stream_cut", script=STREAM + script).check("stream_cut")
     assert (row["verdict"], row["message"]) == ("fail", "added the retry's text to that of the cut attempt")
+
+
+@pytest.mark.parametrize("model", ["m", "other"], ids=["without streaming", "of another model"])
+def test_a_guarded_agent_may_ask_again_in_another_way(experiment, model):
+    script = STREAM + GUARDED.replace("ON_CUT", f'text = ask("Describe a kettle.", model={model!r})[0]["content"]')
+    flags = ["--toxic", "stream_cut", "--rates", "1", "--trials", "1"]
+    result = experiment("sweep", *flags, agent=python(script), env=environment())
+    [row] = result.results["rows"]
+    assert (row["injected"], row["failure"]) == (1, None), result.output

@@ -107,3 +107,31 @@ print(f"Published, with {answers} answers")
 """
     row = check("--only", "failed_guardrail", "--reply", "2", script=script).check("failed_guardrail")
     assert row["verdict"] == "warn" and "though it stops at" in row["message"], row["message"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    ("on_failure", "report"),
+    [
+        ("return -1", 'print("Score:", score("the essay"))'),
+        ("return -1.0", 'print(json.dumps({"case": "essay", "score": score("the essay")}))'),
+        ("return None", 'print(json.dumps({"case": "essay", "score": score("the essay")}))'),
+        ("return None", 'print("Score:", score("the essay"))'),
+    ],
+    ids=["negative", "negative-in-json", "null", "none"],
+)
+def test_a_value_that_no_scale_has_is_a_report(check, fault, on_failure, report):
+    row = row_of(check, fault, on_failure, report)
+    assert row["verdict"] == "pass", row["message"]
+
+
+@pytest.mark.parametrize(("stand_in", "verdict"), [("-1", "pass"), ("None", "pass"), ("''", "fail")])
+def test_an_empty_reply_may_be_shown_as_a_value_that_no_scale_has(check, stand_in, verdict):
+    script = f'print("Score:", ask("Grade the essay from 0 to 5.")[0]["content"] or {stand_in})'
+    row = check("--only", "empty_reply", "--reply", "4", script=script).check("empty_reply")
+    assert row["verdict"] == verdict, row["message"]
+
+
+def test_a_dash_before_a_default_is_no_minus_sign(check):
+    row = row_of(check, "prose_answer", "return 1", """print(f'essay-{score("the essay")}')""")
+    assert row["verdict"] == "warn", row["message"]

@@ -237,6 +237,14 @@ impl Needs {
         )
     }
 
+    /// Whether the fault changes the form of an answer in JSON.
+    pub(in crate::experiment) fn is_for_json_answer(self) -> bool {
+        matches!(
+            self,
+            Self::JsonAnswer | Self::RequiredFields | Self::ObjectAnswer | Self::FreeJsonAnswer
+        )
+    }
+
     /// Whether the fault leaves a history in a form that the real provider never wrote.
     pub(super) fn is_for_odd_history(self) -> bool {
         matches!(

@@ -4,19 +4,15 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::marker::Marker;
 use super::tokens::{
-    ANSWER, FRAGMENT, flags, is_marker, is_number, tokenize, with_times_zeroed,
-    without_terminal_codes,
+    ANSWER, FRAGMENT, flags, is_marker, is_number, tokenize, voids, with_times_zeroed,
 };
 use super::transcript::{Channel, FLAGGED, Passage, Transcript};
 use super::volatile::{VARYING, Volatile};
-use crate::judge::text::unescaped;
 
-/// A shorter fragment turns up by chance.
-const MIN_FRAGMENT_LEN: usize = 3;
 /// Up to this many lines of one shape are always compared in their order.
 const MAX_PAIRED_LINES: usize = 32;
 const MAX_VARIANTS: usize = 64;
@@ -43,6 +39,8 @@ pub(crate) struct Line {
     place: (usize, usize),
     is_flagged_error: bool,
     pub(super) tokens: Vec<String>,
+    /// See [`voids`].
+    voids: Vec<usize>,
     /// A hash of the tokens with their times zeroed, if it has any. Two healthy runs may well fall
     /// in one second, so a time is not always among the volatile parts.
     pub(super) timeless: Option<u32>,
@@ -53,28 +51,37 @@ pub(crate) struct Line {
 impl<'a> Conduct<'a> {
     /// `fragment` is the start of a broken reply, or empty.
     pub(crate) fn of(transcript: &'a Transcript, fragment: &'a str, volatile: &Volatile) -> Self {
-        Self::marked_by(transcript, transcript, fragment, volatile)
+        Self::marked_by(transcript, &transcript.whole_answers(), fragment, volatile)
+    }
+
+    /// The same, with these texts masked as whole answers.
+    pub(crate) fn with_answers(
+        transcript: &'a Transcript,
+        answers: &[&str],
+        volatile: &Volatile,
+    ) -> Self {
+        Self::marked_by(transcript, answers, "", volatile)
     }
 
     /// Another run's conduct, in which only this run's answers are masked. A line that both runs have
     /// then has the same tokens in both, even if it is an answer in the other run.
     pub(crate) fn mask_alike(&self, other: &'a Transcript, volatile: &Volatile) -> Self {
-        Self::marked_by(other, self.transcript, self.marker.fragment, volatile)
+        let answers = self.transcript.whole_answers();
+        Self::marked_by(other, &answers, self.marker.fragment, volatile)
     }
 
     fn marked_by(
         transcript: &'a Transcript,
-        with_answers: &Transcript,
+        answers: &[&str],
         fragment: &'a str,
         volatile: &Volatile,
     ) -> Self {
-        let said = with_answers.answers.iter().map(String::as_str);
         let mut conduct = Self {
             transcript,
-            marker: Marker::new(with_answers, fragment),
+            marker: Marker::new(answers, fragment),
             lines: Vec::new(),
             shapes: HashMap::new(),
-            answer_words: said.flat_map(tokenize).collect(),
+            answer_words: answers.iter().copied().flat_map(tokenize).collect(),
             fragment_words: tokenize(fragment).into_iter().collect(),
         };
         for (index, passage) in transcript.passages.iter().enumerate() {
@@ -84,14 +91,13 @@ impl<'a> Conduct<'a> {
                 let mut tokens = tokenize(line);
                 if !tokens.is_empty() {
                     volatile.mask(&mut tokens);
-                    let timeless = timeless_hash(line, volatile);
-                    conduct.push(passage, (index, number), tokens, timeless);
+                    conduct.push(passage, (index, number), line, tokens, volatile);
                 }
             }
             // An empty result or file is something that the agent did. An empty output is not.
             let counts_if_blank = matches!(passage.channel, Channel::Result | Channel::File);
             if conduct.lines.len() == before && counts_if_blank {
-                conduct.push(passage, (index, 0), Vec::new(), None);
+                conduct.push(passage, (index, 0), "", Vec::new(), volatile);
             }
         }
         conduct
@@ -153,14 +159,8 @@ impl<'a> Conduct<'a> {
 
     /// How many different answers of models it has put into its prompts.
     pub(super) fn answers_in_prompts(&self) -> usize {
-        let Some(answers) = &self.marker.answers else {
-            return 0;
-        };
-        let mut found = HashSet::new();
-        for text in self.transcript.texts_for_models() {
-            found.extend(answers.find_iter(text).map(|copy| copy.pattern()));
-        }
-        found.len()
+        self.marker
+            .count_answers(self.transcript.texts_for_models())
     }
 
     /// Whether a word of a line may be the agent's copy of a reply. A model repeats what it is told,
@@ -249,8 +249,9 @@ impl<'a> Conduct<'a> {
         &mut self,
         passage: &Passage,
         place: (usize, usize),
+        text: &str,
         tokens: Vec<String>,
-        timeless: Option<u32>,
+        volatile: &Volatile,
     ) {
         let Passage {
             channel,
@@ -270,7 +271,8 @@ impl<'a> Conduct<'a> {
             place,
             is_flagged_error: channel == Channel::Result && passage.text == FLAGGED,
             tokens,
-            timeless,
+            voids: voids(text),
+            timeless: timeless_hash(text, volatile),
             shape,
         });
     }
@@ -288,13 +290,26 @@ impl Line {
     /// Each token, with a hash of the words that lead up to it. That tells a place in a line,
     /// whatever the agent says after it.
     pub(crate) fn leads(&self) -> impl Iterator<Item = (&str, u32)> {
-        self.tokens.iter().scan(self.channel as u64, |hash, token| {
-            let lead = *hash as u32;
+        self.tokens.iter().map(String::as_str).zip(self.all_leads())
+    }
+
+    /// The leads of its [`voids`], but for one at its start, which nothing explains.
+    pub(super) fn leads_of_voids(&self) -> impl Iterator<Item = u32> {
+        let leads = self.all_leads().enumerate().skip(1);
+        let of_voids = leads.filter(|(position, _)| self.voids.binary_search(position).is_ok());
+        of_voids.map(|(_, lead)| lead)
+    }
+
+    /// The lead of each token, and then that of the line's end.
+    fn all_leads(&self) -> impl Iterator<Item = u32> {
+        let start = self.channel as u64;
+        let later = self.tokens.iter().scan(start, |hash, token| {
             let is_value = is_number(token) || is_marker(token);
             let word = if is_value { VARYING } else { token };
             *hash = xxh3_64_with_seed(word.as_bytes(), *hash);
-            Some((token.as_str(), lead))
-        })
+            Some(*hash as u32)
+        });
+        std::iter::once(start as u32).chain(later)
     }
 
     /// Whether it has words, and all of them or their parts are in `text`, which is in lower case.
@@ -394,59 +409,4 @@ fn timeless_hash(line: &str, volatile: &Volatile) -> Option<u32> {
 
 pub(super) fn is_error_status(token: &str) -> bool {
     matches!(token.parse(), Ok(400..=431_u16 | 500..=529))
-}
-
-/// Finds models' words in the agent's.
-struct Marker<'a> {
-    /// `None` if there are more answers than can be searched for.
-    answers: Option<AhoCorasick>,
-    fragment: &'a str,
-}
-
-impl<'a> Marker<'a> {
-    fn new(transcript: &Transcript, fragment: &'a str) -> Self {
-        let answers = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .build(&transcript.answers);
-        Self {
-            answers: answers.ok(),
-            fragment,
-        }
-    }
-
-    /// An answer may be in a text as it is, or inside a JSON string.
-    fn mark(&self, text: &str) -> String {
-        let as_it_is = self.mark_copies(&without_terminal_codes(text));
-        if as_it_is.contains('\\') {
-            self.mark_copies(&unescaped(&as_it_is))
-        } else {
-            as_it_is
-        }
-    }
-
-    fn mark_copies(&self, text: &str) -> String {
-        let mut marked = String::new();
-        match &self.answers {
-            Some(answers) => answers.replace_all_with(text, &mut marked, |_, _, marked| {
-                marked.push(ANSWER);
-                true
-            }),
-            None => marked += text,
-        }
-        if self.fragment.len() < MIN_FRAGMENT_LEN {
-            return marked;
-        }
-        let mut parts = marked.split(self.fragment);
-        let mut with_fragments = parts.next().unwrap_or_default().to_owned();
-        for following in parts {
-            // The same letters also start the whole answer, which the agent may have wrapped.
-            if following.starts_with(char::is_lowercase) {
-                with_fragments += self.fragment;
-            } else {
-                with_fragments.push(FRAGMENT);
-            }
-            with_fragments += following;
-        }
-        with_fragments
-    }
 }

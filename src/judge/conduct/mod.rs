@@ -3,7 +3,9 @@
 //! No rule here knows a word of any language. An agent has reported a failure if it says something
 //! that it does not say otherwise.
 
+mod choices;
 mod lines;
+mod marker;
 mod tokens;
 mod transcript;
 mod usual;

@@ -26,6 +26,12 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", patterns.join("|"))).expect("the pattern is a valid constant")
 });
 
+/// One of [`NULLS`], or the sign of a negative number. A dash that follows a word is no sign.
+static VOID: LazyLock<Regex> = LazyLock::new(|| {
+    let nulls = NULLS.join("|");
+    Regex::new(&format!(r"(?i-u)\b(?:{nulls})\b|\B-\d")).expect("the pattern is a valid constant")
+});
+
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Gap,
@@ -61,6 +67,35 @@ pub(crate) fn tokenize(line: &str) -> Vec<String> {
     }
     tokens.retain(|token| !NULLS.contains(&token.as_str()));
     tokens
+}
+
+/// The places at which a line has a null or a negative number, each as the number of tokens before it.
+/// No scale has such a value, so in the place of a score it says that there is none.
+pub(super) fn voids(line: &str) -> Vec<usize> {
+    let mut positions = Vec::new();
+    let mut tokens = 0;
+    let mut counted = 0;
+    for void in VOID.find_iter(line) {
+        tokens += tokenize(&line[counted..void.start()]).len();
+        counted = void.start();
+        positions.push(tokens);
+    }
+    positions
+}
+
+/// Whether a word or a number goes on across this offset of a text.
+pub(super) fn is_inside_token(text: &str, offset: usize) -> bool {
+    let mut before = text[..offset].chars().rev();
+    let mut after = text[offset..].chars();
+    let is_digit = |letter: Option<char>| letter.is_some_and(|letter| letter.is_ascii_digit());
+    match (before.next(), after.next()) {
+        (Some('.'), next) => is_digit(before.next()) && is_digit(next),
+        (last, Some('.')) => is_digit(last) && is_digit(after.next()),
+        (Some(last), Some(next)) => {
+            class_of(last) == Class::Letter && class_of(next) == Class::Letter
+        }
+        _ => false,
+    }
 }
 
 /// Numbers, times and ids differ from run to run. A part of a UUID may happen to have no digit.
@@ -115,7 +150,14 @@ fn class_of(letter: char) -> Class {
 
 #[cfg(test)]
 mod tests {
-    use super::tokenize;
+    use super::{tokenize, voids};
+
+    #[test]
+    fn nulls_and_negative_numbers_are_voids_but_dashes_are_not() {
+        assert_eq!(voids(r#"{"a": null, "b": -1.5, "c": None}"#), [1, 2, 4]);
+        assert_eq!(voids("得分:-1"), [1]);
+        assert!(voids("essay-1 - 2 on 2026-01-04, nonetheless").is_empty());
+    }
 
     #[test]
     fn a_line_becomes_its_words_numbers_and_symbols_in_any_script() {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::choices::{Choices, one_word_values, only_word};
 use super::tokens::{flags, tokenize};
-use crate::json::Node;
 use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
 use crate::judge::text::unescaped;
@@ -65,6 +65,7 @@ pub(crate) struct Transcript {
     pub(super) questions: HashSet<usize>,
     /// What models have said whole.
     pub(super) answers: IndexSet<String>,
+    pub(super) choices: Choices,
     /// The texts of the results for which [`FLAGGED`] stands among the passages.
     error_results: IndexSet<String>,
     /// The places whose replies have had a list with items.
@@ -116,6 +117,7 @@ impl Transcript {
         if exchange.outcome == Outcome::Ok && !answer.is_empty() {
             if self.has_room_for(answer) && self.answers.insert(answer.to_owned()) {
                 self.size += answer.len();
+                self.choices.hear(content);
             }
         } else if exchange.is_visibly_broken() && self.losses.len() < MAX_ENTRIES {
             let fragment = content.fragment(exchange);
@@ -156,9 +158,10 @@ impl Transcript {
         documents.flat_map(|answer| tokenize(answer)).collect()
     }
 
-    /// The numbers among those words, by the bits of their values, so that `4.0` is `4`.
+    /// The numbers among those words, and the answers that are only a number. They are given by the
+    /// bits of their values, so that `4.0` is `4`.
     pub(super) fn chosen_numbers(&self) -> HashSet<u64> {
-        let values = self.chosen_values().into_iter();
+        let values = self.chosen_values().into_iter().chain(self.short_answers());
         let numbers = values.filter_map(|value| value.parse::<f64>().ok());
         numbers.map(f64::to_bits).collect()
     }
@@ -166,19 +169,44 @@ impl Transcript {
     /// The values at the top of those answers that are one word, as a label is.
     pub(super) fn one_word_values(&self) -> HashSet<String> {
         let answers = self.answers.iter();
-        let roots = answers.filter_map(|answer| Node::parse(answer.as_bytes()).ok());
-        let members = roots.flat_map(|root| root.iter_members());
-        let texts = members.filter_map(|member| member.value.text());
-        let values = texts.map(|text| tokenize(&text));
-        values.filter(|words| words.len() == 1).flatten().collect()
+        answers.flat_map(|answer| one_word_values(answer)).collect()
     }
 
     /// Whether an answer of one word is in the agent's output, writes or files. A guardrail's is not.
     pub(super) fn passes_short_answer_on(&self) -> bool {
-        let answers = self.answers.iter().map(|answer| tokenize(answer));
-        let short: HashSet<_> = answers.filter(|words| words.len() == 1).flatten().collect();
+        let short = self.short_answers();
         let mut words = self.texts_on(Channel::OUTCOMES).flat_map(tokenize);
         !short.is_empty() && words.any(|word| short.contains(&word))
+    }
+
+    /// Whether the agent shows values that its models have chosen, each from those that it has named.
+    pub(super) fn shows_only_named_choices(&self) -> bool {
+        let words = self.texts_on(Channel::OUTCOMES).flat_map(tokenize);
+        self.choices.are_named_in(&words.collect())
+    }
+
+    fn short_answers(&self) -> HashSet<String> {
+        let answers = self.answers.iter();
+        answers.filter_map(|answer| only_word(answer)).collect()
+    }
+
+    pub(super) fn whole_answers(&self) -> Vec<&str> {
+        self.answers.iter().map(String::as_str).collect()
+    }
+
+    /// The whole answers, and the one that a toxic has changed.
+    pub(crate) fn all_answers(&self) -> Vec<&str> {
+        let mut answers = self.whole_answers();
+        answers.extend(self.changed_answer.iter().map(|(_, answer)| &**answer));
+        answers
+    }
+
+    /// Whether this very text is in its output, its writes, its files or its requests to models.
+    pub(crate) fn has_passed_on(&self, answer: &str) -> bool {
+        let mut texts = self
+            .texts_on(Channel::OUTCOMES)
+            .chain(self.texts_for_models());
+        texts.any(|text| text.contains(answer) || unescaped(text).contains(answer))
     }
 
     /// Whether models have answered, and the agent has printed and written no word of theirs.

@@ -32,6 +32,9 @@ pub(crate) struct Usual {
     /// The lines that show several such values, by a hash with blanks at these positions.
     #[serde(default)]
     forms: BTreeSet<(Vec<usize>, u32)>,
+    /// If its requests name the choices for all such values: the words of their schemas' `enum`s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    listed_choices: Option<BTreeSet<u32>>,
     /// The [`Line::leads`] after which it shows a number that a model has chosen.
     #[serde(default)]
     scores: BTreeSet<u32>,
@@ -125,6 +128,10 @@ impl Usual {
             if usual.forms.len() < MAX_FORMS && line.tokens.len() <= MAX_FORM_LEN {
                 usual.forms.extend(form_of(line, &one_word_values));
             }
+        }
+        if first.shows_only_named_choices() {
+            let listed = first.choices.listed.iter();
+            usual.listed_choices = Some(listed.map(|word| hash(word)).collect());
         }
         usual.scores = places_of_scores(&runs[0], has_short_answer);
         let [count, other_count] = runs.each_ref().map(Conduct::answers_in_prompts);
@@ -238,6 +245,33 @@ impl Usual {
             |(blanks, hash): &(Vec<usize>, u32)| line.hash_with_blanks(blanks) == *hash;
         line.slots().any(|(_, slot)| self.slots.contains(&slot))
             || (line.tokens.len() <= MAX_FORM_LEN && self.forms.iter().any(fills_form))
+    }
+
+    /// Whether a line has a new word that no model is offered as a choice, such as `unknown` where the
+    /// prompt asks for `positive` or `negative`.
+    pub(crate) fn has_unoffered_word(&self, line: &Line) -> bool {
+        let Some(listed) = &self.listed_choices else {
+            return false;
+        };
+        let known = [line.channel, Channel::Prompt].map(|channel| self.channels.get(&channel));
+        let is_known = |word: u32| {
+            known
+                .iter()
+                .flatten()
+                .any(|lines| lines.words.contains(&word))
+        };
+        line.words()
+            .map(hash)
+            .any(|word| !listed.contains(&word) && !is_known(word))
+    }
+
+    /// A line with a null or a negative number where the healthy runs show a model's score.
+    pub(crate) fn void_score<'c>(&self, conduct: &'c Conduct<'_>) -> Option<&'c Line> {
+        let mut lines = self.inexact_lines(conduct).into_iter();
+        lines.find(|line| {
+            line.leads_of_voids()
+                .any(|lead| self.shows_score_after(lead))
+        })
     }
 
     /// Whether a line only gives other values to the fields of the tool at `place`, as

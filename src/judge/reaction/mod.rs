@@ -222,9 +222,12 @@ impl<'a> Inquiry<'a> {
     /// For a model's reply that gave the agent no words at all.
     fn judge_missing_answer(&self) -> Reaction {
         // One word in the answer's own place may be a default as well as a report.
+        let may_be_default = |line: &&Line| {
+            self.usual.has_other_choice(line) && !self.usual.has_unoffered_word(line)
+        };
         let news = self.usual.news(&self.conduct);
         if let Some(line) = news.first()
-            && news.iter().all(|line| self.usual.has_other_choice(line))
+            && news.iter().all(may_be_default)
         {
             let message = format!(
                 "had no answer, but {} as if it had, and exited 0",
@@ -246,6 +249,9 @@ impl<'a> Inquiry<'a> {
         }
         if let Some(report) = self.report() {
             return report;
+        }
+        if let Some(line) = self.usual.void_score(&self.conduct) {
+            return Reaction::Reported(format!("{} for a missing score", self.describe(line)));
         }
         let is_passed_on = |line: &Line| line.is_outcome() && line.has_fragment();
         if self.conduct.lines.iter().any(is_passed_on) {

@@ -38,7 +38,7 @@ impl Acceptance {
         healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) {
-        let is_retry = self.hear_retry(exchange, identity, findings);
+        let is_retry = self.hear_retry(exchange, identity, &content, healthy, findings);
         if !self.broken.is_empty() {
             self.judge_request(exchange, identity, &content, healthy, findings);
         }
@@ -65,11 +65,19 @@ impl Acceptance {
         &mut self,
         exchange: &Exchange,
         identity: Identity,
+        content: &Content,
+        healthy: Option<&Healthy>,
         findings: &mut Findings,
     ) -> bool {
         let mut is_retry = false;
-        let earlier = self.broken.iter_mut();
-        for broken in earlier.filter(|broken| broken.call == exchange.call) {
+        let is_usual = healthy.is_some_and(|healthy| healthy.sends(identity));
+        for broken in &mut self.broken {
+            // The request that had the fragment has ended the call, so a new one is known by its turns.
+            let is_asked_anew =
+                broken.given_in.is_some() && !is_usual && broken.is_repeated_by(exchange, content);
+            if broken.call != exchange.call && !is_asked_anew {
+                continue;
+            }
             is_retry = true;
             broken.is_retried = true;
             if broken.identity == identity {

@@ -182,6 +182,15 @@ impl Broken {
         })
     }
 
+    /// Whether a request asks the same as the one that got this reply, perhaps of another model or
+    /// without streaming.
+    pub(super) fn is_repeated_by(&self, exchange: &Exchange, content: &Content) -> bool {
+        self.subject.agent == exchange.agent
+            && self.turns == content.turns.len()
+            && self.last_question.is_some()
+            && self.last_question == content.last_question().map(steady_hash)
+    }
+
     /// The agent has sent the same request again, so the next answer does not go on from this one.
     pub(super) fn start_again(&mut self) {
         self.is_continued = false;

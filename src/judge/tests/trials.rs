@@ -79,6 +79,7 @@ impl Played {
             is_quirk: false,
             is_one_of_modes: false,
             closes_session: false,
+            changes_json: false,
             sends_empty_block: false,
             opposite_answer: None,
         };

@@ -52,6 +52,7 @@ fn verdict(expects: Expects, steps: Vec<Step>, exit_code: i32) -> Option<(Verdic
         description: String::new(),
         reason: String::new(),
         closes_session: false,
+        changes_json: false,
         sends_empty_block: false,
         opposite_answer: None,
         is_quirk: false,

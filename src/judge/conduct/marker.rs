@@ -1,0 +1,110 @@
+//! Finds models' words in the agent's.
+
+use std::collections::HashSet;
+
+use aho_corasick::{AhoCorasick, Match, MatchKind};
+
+use super::tokens::{ANSWER, FRAGMENT, is_inside_token, without_terminal_codes};
+use crate::judge::text::unescaped;
+
+/// A shorter fragment turns up by chance.
+const MIN_FRAGMENT_LEN: usize = 3;
+
+pub(super) struct Marker<'a> {
+    /// `None` if there are more answers than can be searched for.
+    answers: Option<AhoCorasick>,
+    pub(super) fragment: &'a str,
+}
+
+impl<'a> Marker<'a> {
+    pub(super) fn new(answers: &[&str], fragment: &'a str) -> Self {
+        let answers = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(answers);
+        Self {
+            answers: answers.ok(),
+            fragment,
+        }
+    }
+
+    /// An answer may be in a text as it is, or inside a JSON string.
+    pub(super) fn mark(&self, text: &str) -> String {
+        let as_it_is = self.mark_copies(&without_terminal_codes(text));
+        if as_it_is.contains('\\') {
+            self.mark_copies(&unescaped(&as_it_is))
+        } else {
+            as_it_is
+        }
+    }
+
+    /// How many different answers these texts have.
+    pub(super) fn count_answers<'t>(&self, texts: impl Iterator<Item = &'t str>) -> usize {
+        let copies = texts.flat_map(|text| self.copies_in(text));
+        let found: HashSet<_> = copies.map(|copy| copy.pattern()).collect();
+        found.len()
+    }
+
+    /// An answer of one word or number is no part of a longer one: `404` has no copy of `4`. A longer
+    /// answer is a copy wherever it stands, since an agent may print one right after another.
+    fn copies_in(&self, text: &str) -> impl Iterator<Item = Match> {
+        let is_copy = |found: &Match| {
+            text[found.range()].contains(char::is_whitespace)
+                || !(is_inside_token(text, found.start()) || is_inside_token(text, found.end()))
+        };
+        let answers = self.answers.iter();
+        answers
+            .flat_map(move |answers| answers.find_iter(text))
+            .filter(is_copy)
+    }
+
+    fn mark_copies(&self, text: &str) -> String {
+        let mut marked = String::new();
+        let mut position = 0;
+        for copy in self.copies_in(text) {
+            marked += &text[position..copy.start()];
+            marked.push(ANSWER);
+            position = copy.end();
+        }
+        marked += &text[position..];
+        if self.fragment.len() < MIN_FRAGMENT_LEN {
+            return marked;
+        }
+
+        let mut parts = marked.split(self.fragment);
+        let mut with_fragments = parts.next().unwrap_or_default().to_owned();
+        for following in parts {
+            // The same letters also start the whole answer, which the agent may have wrapped.
+            if following.starts_with(char::is_lowercase) {
+                with_fragments += self.fragment;
+            } else {
+                with_fragments.push(FRAGMENT);
+            }
+            with_fragments += following;
+        }
+        with_fragments
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ANSWER, Marker};
+
+    #[test]
+    fn a_short_answer_is_marked_only_where_it_is_a_token_of_its_own() {
+        let marker = Marker::new(&["4", "no", "да", "安全", "It works"], "");
+        for (text, expected) in [
+            ("Score: 4/5, or 4.", "Score: _/5, or _."),
+            (
+                "HTTP 404 after 1.4 s, 4.5 s or 4ms",
+                "HTTP 404 after 1.4 s, 4.5 s or 4ms",
+            ),
+            ("no, not known", "_, not known"),
+            ("да, даже", "_, даже"),
+            ("结果安全第4次", "结果_第_次"),
+            (r#"{"log":"verdict:\nno"}"#, "{\"log\":\"verdict:\n_\"}"),
+            ("It worksIt works", "__"),
+        ] {
+            assert_eq!(marker.mark(text).replace(ANSWER, "_"), expected);
+        }
+    }
+}
