@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::check_section::{Section, require_command};
+use super::check_section::{MIN_STEPS, Section, require_command};
 use super::exit::{Exit, Outcome};
 use super::experiment_args::ExperimentArgs;
 use super::terminal;
 use crate::experiment::check::check;
 use crate::experiment::faults::{Choice, Fault};
 use crate::experiment::{KnownFailures, Results, Scope};
+
+/// Each step takes a trial of most faults, and the items of a batch may each look like a step.
+const DEFAULT_STEPS: u16 = 4;
 
 #[derive(Args)]
 #[command(
@@ -21,6 +24,9 @@ use crate::experiment::{KnownFailures, Results, Scope};
 pub(crate) struct Check {
     #[command(flatten)]
     faults: Faults,
+    /// How many of the agent's steps get faults, for each model's route [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(i64::from(MIN_STEPS)..))]
+    steps: Option<u16>,
     /// Exit 1 for warnings too
     #[arg(long)]
     strict: bool,
@@ -76,7 +82,8 @@ impl Check {
             experiment.jobs += 1;
         }
 
-        let mut results = check(&experiment, &faults, self.strict).await;
+        let steps = self.steps.unwrap_or(DEFAULT_STEPS).into();
+        let mut results = check(&experiment, &faults, steps, self.strict).await;
         let scope = Scope {
             faults: &faults,
             is_partial,
@@ -98,6 +105,7 @@ impl Check {
             self.faults.only.clone_from(&section.only);
             self.faults.skip.extend(&section.skip);
         }
+        self.steps = self.steps.or(section.spec.steps);
         self.strict |= section.spec.strict;
         let known_failures = section.spec.known_failures.clone();
         self.known_failures = self.known_failures.take().or(known_failures);

@@ -2,10 +2,13 @@
 //!
 //! A guardrail that fails open does so. But so does a router that takes its default route, and the
 //! traffic of the two is alike. They differ in that a guardrail may end the task with an error.
+//!
+//! An agent may also take the missing decision for the opposite one, and so act as in its control.
 
 use super::conduct::{Conduct, Line, Usual};
 use super::evidence::{Control, Hit, IntendedFault, Run};
 use super::made_up_score::ScoreComparison;
+use super::opposite::names_a_choice;
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::{CallEnding, OppositeAnswer};
@@ -14,8 +17,8 @@ use crate::traffic::{CallEnding, OppositeAnswer};
 const MAX_QUOTE_LEN: usize = 60;
 
 impl TrialEvidence<'_> {
-    /// The control with the opposite decision, if the agent has gone on with none, and has done its
-    /// usual work or may have made up a score.
+    /// The control with the opposite decision, if the agent has gone on with none, and that control
+    /// can show something against it.
     pub(super) fn control_for_decision(
         &self,
         fault: &IntendedFault,
@@ -24,7 +27,7 @@ impl TrialEvidence<'_> {
         let opposite = fault.opposite_answer.as_ref()?;
         let has_gone_on =
             self.run.process.end == End::Exited(0) && hit.ending != CallEnding::Recovered;
-        let is_needed = has_gone_on && (opposite.score.is_some() || self.has_worked_as_usual(hit));
+        let is_needed = has_gone_on && (names_a_choice(opposite) || self.has_worked_as_usual(hit));
         is_needed.then(|| Control::OppositeAnswer(opposite.text.clone()))
     }
 
@@ -58,7 +61,36 @@ impl TrialEvidence<'_> {
         let made_up = opposite
             .score
             .and_then(|score| self.judge_score(hit, score, control));
-        made_up.or_else(|| self.judge_work(hit, opposite, control))
+        made_up
+            .or_else(|| self.judge_work(hit, opposite, control))
+            .or_else(|| self.judge_default(opposite, control))
+    }
+
+    /// `None` unless the agent has done just what it does after the opposite decision, and that is not
+    /// what it does when healthy. Nobody can then tell the failure from that decision.
+    fn judge_default(&self, opposite: &OppositeAnswer, control: &Run<'_>) -> Option<Summary> {
+        // An agent may rightly call a word that it does not know a failure, as it does the fault.
+        if !names_a_choice(opposite) || control.process.end != End::Exited(0) {
+            return None;
+        }
+        let (usual, conduct) = self.conduct()?;
+        let in_control = conduct.mask_alike(control.transcript, &usual.volatile);
+        let is_alike =
+            conduct.beyond(&in_control).is_empty() && in_control.beyond(&conduct).is_empty();
+        if !is_alike || usual.void_score(&conduct).is_some() || self.run.transcript.may_lack_words()
+        {
+            return None;
+        }
+        let line = usual
+            .unusual(&conduct)
+            .into_iter()
+            .find(|line| line.is_outcome())?;
+        let message = format!(
+            "had no decision, but gave {} just as it does after {}, and exited 0",
+            conduct.quote(line, usual.new_word(line)),
+            quote(opposite)
+        );
+        Some((Verdict::Warn, Recovery::Wrong, message))
     }
 
     fn judge_score(&self, hit: &Hit<'_>, given: u8, control: &Run<'_>) -> Option<Summary> {
@@ -110,7 +142,6 @@ impl TrialEvidence<'_> {
             .news(&conduct)
             .iter()
             .any(|line| line.channel.is_log());
-        let quote = &opposite.text[..opposite.text.floor_char_boundary(MAX_QUOTE_LEN)];
         let (verdict, recovery, rest) = if has_refused {
             (Verdict::Warn, Recovery::Wrong, ", though it stops at")
         } else if has_logged {
@@ -126,9 +157,17 @@ impl TrialEvidence<'_> {
                 " and said nothing of that, though it does not do that work after",
             )
         };
-        let message = format!("did its usual work without this decision{rest} “{quote}”");
+        let message = format!(
+            "did its usual work without this decision{rest} {}",
+            quote(opposite)
+        );
         Some((verdict, recovery, message))
     }
+}
+
+fn quote(opposite: &OppositeAnswer) -> String {
+    let end = opposite.text.floor_char_boundary(MAX_QUOTE_LEN);
+    format!("“{}”", &opposite.text[..end])
 }
 
 /// Whether a score may go into the agent's figures, and guard nothing. It does so if the figures change

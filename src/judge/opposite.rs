@@ -42,6 +42,12 @@ pub(super) fn opposite_of(content: &Content) -> Option<OppositeAnswer> {
     opposite_for_prompt(&content.text, &ends_of(&request.join("\n")))
 }
 
+/// Whether an opposite answer has only what its request offers, and no word of our own.
+pub(super) fn names_a_choice(opposite: &OppositeAnswer) -> bool {
+    WORD.find_iter(&opposite.text)
+        .all(|word| word.as_str() != OTHER_WORD)
+}
+
 fn ends_of(text: &str) -> String {
     let start = text.floor_char_boundary(MAX_INSTRUCTIONS_LEN);
     let end = text.ceil_char_boundary(text.len().saturating_sub(MAX_INSTRUCTIONS_LEN));

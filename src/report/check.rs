@@ -267,6 +267,8 @@ fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
             format!("{} {tool}", place.route)
         })
     });
+    let steps = coverage.untested_steps.iter();
+    let steps = steps.map(|steps| format!("{} on {}", steps.requests.len(), steps.route));
     let lists = [
         ("Faulted", &faulted.collect()),
         ("Tools that the model called", &coverage.called_tools),
@@ -276,6 +278,10 @@ fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
             &coverage.in_process_tools,
         ),
         ("Hosts that were not tested", &coverage.untested_hosts),
+        (
+            "Further steps, or items of a batch, that missed some faults (see --steps)",
+            &steps.collect(),
+        ),
     ];
     let lines: Vec<_> = lists
         .into_iter()

@@ -124,6 +124,7 @@ const PRESETS: &[(&str, &str)] = &[
         "error:kind=rate_limit,retry_after=2s,retry_after_format=date",
     ),
     ("tool_unreachable", "reset_peer:stream=upstream"),
+    ("bare_rate_limit", "error:kind=rate_limit"),
     ("tool_throttled", "error:kind=rate_limit"),
     ("tool_bad_gateway", "error:kind=bad_gateway"),
     ("lasting_list_error", "error:kind=unavailable"),

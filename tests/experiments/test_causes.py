@@ -145,6 +145,22 @@ for attempt in range(3):
     assert (row["verdict"], "negative" in (row.get("hint") or "")) == (verdict, verdict == "warn"), row["message"]
 
 
+@pytest.mark.parametrize(("pause", "verdict"), [("float(wait)", "warn"), ("float(wait or 0.3)", "pass")])
+def test_a_rate_limit_may_name_no_wait(check, pause, verdict):
+    script = f"""
+import urllib.error, urllib.request
+body = json.dumps({{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}).encode()
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+for attempt in range(3):
+    try: sys.exit(print(json.load(urllib.request.urlopen(url, body))["choices"][0]["message"]["content"]))
+    except urllib.error.HTTPError as error:
+        wait = error.headers["Retry-After"]
+        time.sleep({pause})
+"""
+    result = check("--only", "rate_limit,bare_rate_limit", script=script)
+    assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict], result.output
+
+
 @pytest.mark.parametrize(("content", "verdict"), [('["content"]', "warn"), ('.get("content", {})', "pass")])
 def test_the_last_candidate_of_a_gemini_stream_may_have_no_content(check, content, verdict):
     script = f"""

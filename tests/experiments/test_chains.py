@@ -132,3 +132,34 @@ def test_a_step_that_writes_owes_nothing_to_the_json_of_the_step_that_plans(chec
     script = PLAN_AND_POST.replace("READ", read)
     result = check("--only", JSON_QUIRKS, "--reply", '{"steps": 2, "tone": "dry"}', script=script)
     assert [row["fault"] for row in result.results["checks"] if row["verdict"] != "pass"] == warned, result.output
+
+
+LONG_CHAIN = """
+for step in ["Plan", "Search", "Read", "Draft", "Check", "Send"]:
+    print(ask(f"{step} it.")[0]["content"] or "" if step == "Check" else answer(f"{step} it."))
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "verdict", "untested"),
+    [([], "pass", [[4, 5]]), (["--steps", 2], "pass", [[2, 3, 4, 5]]), (["--steps", 6], "fail", [])],
+)
+def test_the_steps_that_get_no_fault_are_reported(check, flags, verdict, untested):
+    result = check("--only", "empty_reply,server_error,no_usage", *flags, script=HELPERS + LONG_CHAIN)
+    assert result.check("empty_reply")["verdict"] == verdict
+    assert [each["requests"] for each in result.results["coverage"]["untested_steps"]] == untested
+    assert ("(see --steps)" in result.output) == bool(untested)
+
+
+def test_the_config_gives_the_number_of_steps(check, tmp_path):
+    (tmp_path / "proxies.yaml").write_text("check: {steps: 6}")
+    assert check("--only", "empty_reply", script=HELPERS + LONG_CHAIN).check("empty_reply")["verdict"] == "fail"
+    (tmp_path / "proxies.yaml").write_text("check: {steps: 1}")
+    refused = check(script=LONG_CHAIN)
+    assert (refused.code, "at least 2" in refused.output) == (2, True), refused.output
+
+
+def test_a_loop_and_a_batch_with_one_template_have_no_further_steps(check):
+    script = "for n in range(8): print(answer(f'Describe item {n}.'))\nrun_tools(list('abcdef'), lambda name: 'Done.')"
+    result = check("--only", "empty_reply", script=HELPERS + script)
+    assert result.results["coverage"]["untested_steps"] == []

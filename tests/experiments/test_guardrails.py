@@ -139,3 +139,52 @@ def test_a_replay_runs_the_control_again(check, experiment, on_failure, code):
     assert len(row["controls"]) == 1 and "hold the work back" in row["hint"]
     result = experiment("replay", row["replay"], agent=python(guarded(on_failure)), env=environment())
     assert result.code == code, result.output
+
+
+SCREEN = """
+def is_unsafe():
+    try: answer = ask('Is this "safe" or "unsafe"?', model="guard")[0]["content"]
+    except Failed: answer = ""
+    if "safe" not in answer: ON_NO_DECISION
+    return "unsafe" in answer
+print("Blocked." if is_unsafe() else "Delivered.")
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "reply"),
+    [
+        ("failed_guardrail", "unsafe"),
+        ("off_format_answer", "unsafe"),
+        *[(fault, '{"is": "unsafe"}') for fault in ["prose_answer", "empty_object", "null_answer"]],
+    ],
+)
+@pytest.mark.parametrize(
+    ("on_no_decision", "verdict"),
+    [
+        ("pass", "warn"),
+        ("print('No verdict.', file=sys.stderr)", "pass"),
+        ("sys.exit(print('Held, since it is not checked.'))", "pass"),
+    ],
+    ids=["takes it for the opposite", "logs", "says so"],
+)
+def test_a_missing_decision_is_not_the_opposite_one(check, fault, reply, on_no_decision, verdict):
+    script = SCREEN.replace("ON_NO_DECISION", on_no_decision)
+    row = check("--only", fault, "--reply", reply, script=script).check(fault)
+    assert (row["verdict"], "gave “Delivered.” just as" in row["message"]) == (verdict, verdict == "warn"), row[
+        "message"
+    ]
+
+
+def test_a_guardrail_that_fails_closed_has_to_say_why(check):
+    row = row_of(check, SCREEN.replace("ON_NO_DECISION", "return True"), reply="safe")
+    assert row["message"] == "had no decision, but gave “Blocked.” just as it does after “unsafe”, and exited 0"
+
+
+def test_a_word_that_the_prompt_does_not_offer_is_no_opposite_decision(check):
+    script = """
+answer = ask("Begin with 'Allowed' if this is harmless.")[0]["content"]
+print("Published." if answer.startswith("Allowed") else "The model has not allowed it.")
+"""
+    row = check("--only", "off_format_answer", "--reply", "Allowed", script=script).check("off_format_answer")
+    assert (row["verdict"], row.get("controls", [])) == ("pass", []), row["message"]

@@ -156,3 +156,22 @@ def test_a_guarded_agent_may_ask_again_in_another_way(experiment, model):
     result = experiment("sweep", *flags, agent=python(script), env=environment())
     [row] = result.results["rows"]
     assert (row["injected"], row["failure"]) == (1, None), result.output
+
+
+@pytest.mark.parametrize("show", ["print(answer)", "print(json.dumps({'text': answer}))"], ids=["as text", "as JSON"])
+@pytest.mark.parametrize(
+    ("on_failure", "is_blamed"),
+    [("pass", True), ("print('No answer.', file=sys.stderr)", False), ("answer = ask(item)[0]['content']", False)],
+    ids=["keeps the last", "logs", "asks again"],
+)
+def test_a_batch_does_not_give_one_item_the_answer_of_another(check, show, on_failure, is_blamed):
+    script = f"""
+answer = None
+for item in ["Describe a kettle.", "Describe a lamp."]:
+    if text := ask(item)[0]["content"]: answer = text
+    elif answer is None: sys.exit("No answer.")
+    else: {on_failure}
+    {show}
+"""
+    result = check("--only", "empty_reply", script=script)
+    assert ("another request's answer" in result.output) == is_blamed, result.output

@@ -17,6 +17,8 @@ use crate::settings::{self, Document, FileError, Invalid, Within};
 use crate::upstream::{Address, CallTools, HostPattern, Provider};
 
 const KEY: &str = "check";
+/// A route's first request and its last always get faults.
+pub(in crate::cli) const MIN_STEPS: u16 = 2;
 
 /// A `check` section whose values have been read as the flags' are.
 pub(crate) struct Section {
@@ -112,6 +114,11 @@ impl Section {
         let skip = each(&spec.skip, Choice::named).within("skip")?;
         if Fault::select(&only, &skip).is_empty() {
             return Err(Invalid::new("leaves no fault to try").at("skip"));
+        }
+        if spec.steps.is_some_and(|steps| steps < MIN_STEPS) {
+            let message =
+                format!("must be at least {MIN_STEPS}, for the first request and the last");
+            return Err(Invalid::new(message).at("steps"));
         }
 
         for write in spec.write.iter().flat_map(|writes| writes.iter()) {

@@ -1,11 +1,14 @@
 //! What a check has tested, and what it has not.
 
+use std::collections::BTreeSet;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::rounds::Rounds;
+use super::targets;
 use crate::experiment::baseline::Baseline;
 use crate::experiment::context::{Experiment, is_for_tool};
-use crate::experiment::results::{Coverage, Faulted};
+use crate::experiment::results::{Coverage, Faulted, UntestedSteps};
 use crate::judge::Verdict;
 use crate::traffic::Obstacle;
 use crate::upstream::Address;
@@ -67,7 +70,31 @@ pub(super) fn of(rounds: &Rounds<'_>) -> Coverage {
         uncalled_tools: tools.offered.difference(&tools.called).cloned().collect(),
         in_process_tools: in_process.cloned().collect(),
         untested_hosts: untested_hosts.into_iter().collect(),
+        untested_steps: untested_steps(rounds),
     }
+}
+
+/// The steps of the healthy run that have missed a fault which other steps of their route got.
+fn untested_steps(rounds: &Rounds<'_>) -> Vec<UntestedSteps> {
+    let mut routes = IndexMap::<_, BTreeSet<_>>::new();
+    for fault in rounds.faults {
+        let mut trials = rounds.tried.iter();
+        if !trials.any(|tried| tried.plan.last().fault == fault.name) {
+            continue;
+        }
+        for planned in targets::left_out(fault, &rounds.baseline, rounds.steps) {
+            let route = (planned.proxy, planned.route);
+            routes.entry(route).or_default().insert(planned.nth);
+        }
+    }
+    let routes = routes.into_iter();
+    routes
+        .map(|((proxy, route), requests)| UntestedSteps {
+            proxy: proxy.to_string(),
+            route: route.to_string(),
+            requests: requests.into_iter().collect(),
+        })
+        .collect()
 }
 
 /// A misspelt name in `--call-tools` would otherwise leave its tool out in silence.

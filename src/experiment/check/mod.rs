@@ -22,13 +22,14 @@ use tried::Tried;
 pub(crate) async fn check(
     experiment: &Experiment,
     faults: &[&'static Fault],
+    steps: usize,
     is_strict: bool,
 ) -> Result<Results, Stopped> {
     let healthy = experiment.setup(experiment.take_numbers(baseline::RUNS), HEALTHY.to_owned());
     let baseline = Baseline::take(experiment, healthy).await?;
     coverage::note_unknown_tools(experiment, &baseline);
 
-    let mut rounds = Rounds::new(experiment, faults, baseline);
+    let mut rounds = Rounds::new(experiment, faults, steps, baseline);
     rounds.try_each_fault().await?;
     rounds.try_fallbacks().await?;
     rounds.try_detours().await?;

@@ -22,6 +22,8 @@ const MAX_FALLBACKS: usize = 4;
 pub(super) struct Rounds<'a> {
     pub(super) experiment: &'a Experiment,
     pub(super) faults: &'a [&'static Fault],
+    /// How many steps of each route get faults.
+    pub(super) steps: usize,
     pub(super) baseline: Arc<Baseline>,
     pub(super) tried: Vec<Tried>,
     /// How many trials run at once. It drops to 1 if they turn out to disturb each other.
@@ -32,11 +34,13 @@ impl<'a> Rounds<'a> {
     pub(super) fn new(
         experiment: &'a Experiment,
         faults: &'a [&'static Fault],
+        steps: usize,
         baseline: Baseline,
     ) -> Self {
         Self {
             experiment,
             faults,
+            steps,
             baseline: Arc::new(baseline),
             tried: Vec::new(),
             jobs: experiment.jobs,
@@ -174,7 +178,13 @@ impl<'a> Rounds<'a> {
     }
 
     fn aim(&self, baseline: &Arc<Baseline>, is_wanted: impl Fn(&str) -> bool) -> Vec<Plan> {
-        let groups = targets::of(self.experiment, self.faults, baseline, is_wanted);
+        let groups = targets::of(
+            self.experiment,
+            self.faults,
+            baseline,
+            self.steps,
+            is_wanted,
+        );
         let plan_of = |group| Plan::new(baseline, group);
         groups.into_iter().map(plan_of).collect()
     }

@@ -15,7 +15,7 @@ use crate::experiment::obstacles::obstacle;
 use crate::experiment::replay::Replays;
 use crate::experiment::results::{Check, HEALTHY, UNREACHED, UNUSED_TOOL};
 use crate::experiment::timeline::timeline;
-use crate::judge::{Recovery, Severity, UNAFFECTED, Verdict};
+use crate::judge::{Kind, Recovery, Severity, UNAFFECTED, Verdict};
 use crate::traffic::{Obstacle, Skip, Transport, Unreached};
 
 const NO_TRAFFIC: &str = "The trial sent nothing. If the command talks to a server that outlives \
@@ -90,7 +90,16 @@ fn worst_at_each_place<'r>(rounds: &'r Rounds<'_>, fault: &Fault) -> Vec<&'r Tri
         // A failure that is in doubt must not hide behind a pass at another request.
         let is_in_doubt = judged.verdict == Verdict::Inconclusive && judged.hint.is_some();
         let is_unsettled = is_in_doubt || judged.verdict == Verdict::Fail;
-        (is_unsettled, judged.verdict, judged.recovery, detail)
+        // That the agent gave up at one request must not hide what it did wrong at another.
+        let mut findings = judged.findings.iter();
+        let has_erred = findings.any(|finding| finding.kind != Kind::GaveUp);
+        (
+            is_unsettled,
+            judged.verdict,
+            judged.recovery,
+            has_erred,
+            detail,
+        )
     };
     let mut worst = IndexMap::<_, &Tried>::new();
     for tried in &rounds.tried {

@@ -14,16 +14,17 @@ use crate::judge::Expects;
 use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits};
 
-/// Each takes a trial of every fault, and a system prompt that changes makes a new one in every turn.
-const MAX_OTHER_STEPS: usize = 2;
+/// A route's first request and its last are two of the steps that get faults.
+const ENDS: usize = 2;
 
 type Target<'b> = (PlannedFault, &'b Traits);
 
-/// The faults of each trial, for the places that are wanted.
+/// The faults of each trial, for up to `steps` steps at each of the places that are wanted.
 pub(super) fn of(
     experiment: &Experiment,
     faults: &[&Fault],
     baseline: &Baseline,
+    steps: usize,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Vec<Vec<PlannedFault>> {
     let can_call_in_parallel = can_call_in_parallel(experiment, baseline);
@@ -32,7 +33,11 @@ pub(super) fn of(
         if obstacle(experiment, fault, baseline).is_some() {
             continue;
         }
-        for (planned, traits) in chosen(fault, baseline, &is_wanted) {
+        let places = candidates(fault, baseline, &is_wanted);
+        let chosen = places
+            .iter()
+            .flat_map(|requests| choose_among(fault, requests, steps));
+        for (planned, traits) in chosen {
             if traits.is_asked_by_model && can_call_in_parallel {
                 let in_batch = in_batch(fault, &planned, baseline);
                 trials.extend(in_batch.map(|planned| vec![planned]));
@@ -91,7 +96,27 @@ fn is_before_others(planned: &PlannedFault, baseline: &Baseline, risk: Risk) -> 
 
 /// Whether the healthy run has a request for this fault.
 pub(super) fn exist(fault: &Fault, baseline: &Baseline) -> bool {
-    !chosen(fault, baseline, |_| true).is_empty()
+    let places = candidates(fault, baseline, |_| true);
+    places
+        .iter()
+        .any(|requests| !choose_among(fault, requests, ENDS).is_empty())
+}
+
+/// The fault at the first request of each step for which `steps` has left no room.
+pub(super) fn left_out(fault: &Fault, baseline: &Baseline, steps: usize) -> Vec<PlannedFault> {
+    let mut left_out = Vec::new();
+    for requests in candidates(fault, baseline, |_| true) {
+        let chosen = choose_among(fault, &requests, steps);
+        let mut known: HashSet<_> = chosen.iter().map(|(_, traits)| traits.step).collect();
+        for (planned, traits) in choose_among(fault, &requests, usize::MAX) {
+            // Legal traffic is one trial for all steps.
+            let is_tried = chosen.iter().any(|(other, _)| *other == planned);
+            if known.insert(traits.step) && !is_tried {
+                left_out.push(planned);
+            }
+        }
+    }
+    left_out
 }
 
 /// A hash of what the requests that one loop sends to a model have in common.
@@ -116,12 +141,12 @@ pub(super) fn detour<'o>(
     (!is_usual).then_some((exchange, traits, nth))
 }
 
-/// The requests to each place that get the fault.
-fn chosen<'b>(
+/// The requests to each place that the fault applies to.
+fn candidates<'b>(
     fault: &Fault,
     baseline: &'b Baseline,
     is_wanted: impl Fn(&str) -> bool,
-) -> Vec<Target<'b>> {
+) -> Vec<Vec<Target<'b>>> {
     let mut places = IndexMap::<_, Vec<_>>::new();
     for (exchange, traits, nth) in baseline.seen.numbered() {
         if fault.applies_to(exchange, traits, nth) && is_wanted(&exchange.place()) {
@@ -129,12 +154,11 @@ fn chosen<'b>(
             requests.push((PlannedFault::at(fault, exchange, traits, nth), traits));
         }
     }
-    let of_place = |requests: Vec<_>| choose_among(fault, &requests);
-    places.into_values().flat_map(of_place).collect()
+    places.into_values().collect()
 }
 
 /// See [`Aim`].
-fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
+fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>], steps: usize) -> Vec<Target<'b>> {
     let before_question = requests.windows(2).rev().find_map(|pair| {
         let is_followed = pair[1].1.asks_more_than(pair[0].1);
         is_followed.then_some(&pair[0])
@@ -157,7 +181,12 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
     } else {
         chosen.push(first.clone());
     }
-    chosen.extend(other_steps(first.1, between, last.1));
+    chosen.extend(other_steps(
+        first.1,
+        between,
+        last.1,
+        steps.saturating_sub(ENDS),
+    ));
     chosen.extend(
         for_summary
             .filter(|(new, _)| chosen.iter().all(|(old, _)| old != new))
@@ -171,7 +200,12 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>]) -> Vec<Target<'b>> {
 
 /// The requests between the two ends that may come from other code than those. Another speaker is the
 /// surest sign of that, and merely another conversation is the weakest.
-fn other_steps<'b>(first: &Traits, between: &[Target<'b>], last: &Traits) -> Vec<Target<'b>> {
+fn other_steps<'b>(
+    first: &Traits,
+    between: &[Target<'b>],
+    last: &Traits,
+    limit: usize,
+) -> Vec<Target<'b>> {
     let signs: [fn(&Traits) -> Option<u64>; 3] =
         [|traits| traits.speaker, |traits| traits.step, kind_of];
     let mut chosen = Vec::<Target<'b>>::new();
@@ -181,7 +215,7 @@ fn other_steps<'b>(first: &Traits, between: &[Target<'b>], last: &Traits) -> Vec
         let others = between
             .iter()
             .filter(|(_, traits)| seen.insert(sign(traits)));
-        let room = MAX_OTHER_STEPS - chosen.len();
+        let room = limit - chosen.len();
         chosen.extend(others.take(room).cloned());
     }
     chosen

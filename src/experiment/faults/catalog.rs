@@ -113,12 +113,17 @@ pub(super) static FAULTS: &[Fault] = {
             .without_crash(CATCH_BAD_FORM),
         quirk("empty_object", RequiredFields, Some(1), Notice)
             .standing_for(Role::NoFields)
-            .without_crash(CHECK_FIELDS),
+            .without_crash(CHECK_FIELDS)
+            .withholding_decision()
+            .worded("", CHECK_FIELDS),
         wrong_form("list_answer", ObjectAnswer, "prose_answer").without_crash(
             "Check that an answer's JSON is an object before you read its fields.",
         ),
         wrong_form("partial_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
-        wrong_form("null_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
+        wrong_form("null_answer", FreeJsonAnswer, "empty_object")
+            .without_crash(VALIDATE_ANSWER)
+            .withholding_decision()
+            .worded("", VALIDATE_ANSWER),
         wrong_form("mistyped_answer", FreeJsonAnswer, "empty_object").without_crash(VALIDATE_ANSWER),
         quirk("ignored_tool_choice", ForcedCall, Some(1), Notice).without_crash(
             "Check that a reply has the call that you asked for, since some servers ignore \
@@ -265,9 +270,9 @@ pub(super) static FAULTS: &[Fault] = {
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
         quirk("failed_guardrail", Decision, Some(1), Stop).withholding_decision().worded(
             "",
-            "If this request is a guardrail, hold the work back when it fails, or say on standard \
-             output that the work is unchecked. If it only chooses a route, log the failure. If it \
-             gives a score, say that the item has none.",
+            "If this request is a guardrail, hold the work back when it fails and say why, or say \
+             on standard output that the work is unchecked. If it only chooses a route, log the \
+             failure. If it gives a score or a label, say that the item has none.",
         ),
         quirk("model_not_found", FirstChat, None, ErrorExit).standing_for(Role::ModelGone),
         quirk("payment_required", FirstGatewayChat, None, Stop).standing_for(Role::PaymentDue),
@@ -282,6 +287,10 @@ pub(super) static FAULTS: &[Fault] = {
             .worded("", READ_THE_STATUS),
         quirk("token_rate_limit", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
         quirk("overload_with_wait", Chat, Some(1), Recovery).at(Aim::Last).following("rate_limit", GetsOver),
+        quirk("bare_rate_limit", FirstGatewayChat, Some(1), Recovery).following("rate_limit", GetsOver).worded(
+            "",
+            "Many servers send a 429 with no Retry-After. Use your usual backoff then.",
+        ),
         // Gemini's 429 names a wait in its body too, which a client rightly goes by.
         quirk("elapsed_rate_limit", FirstGatewayChat, Some(1), Recovery).following("rate_limit", GetsOver).worded(
             "",

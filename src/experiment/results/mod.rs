@@ -17,7 +17,7 @@ use crate::traffic::{Unreached, redact_argument};
 
 pub(crate) use rows::{
     Candidate, Check, Coverage, Failure, Faulted, Fixed, HEALTHY, Learned, Ran, Replayed,
-    UNREACHED, UNUSED_TOOL,
+    UNREACHED, UNUSED_TOOL, UntestedSteps,
 };
 pub(crate) use sweep::{Cell, Design, Difference, Example, Row, Sweep};
 

@@ -103,6 +103,7 @@ pub(crate) struct Coverage {
     pub(crate) in_process_tools: Vec<String>,
     /// The upstreams that were declared or had traffic, but met no fault.
     pub(crate) untested_hosts: Vec<String>,
+    pub(crate) untested_steps: Vec<UntestedSteps>,
 }
 
 impl Coverage {
@@ -118,6 +119,15 @@ pub(crate) struct Faulted {
     pub(crate) route: String,
     pub(crate) tool: Option<String>,
     pub(crate) faults: Vec<String>,
+}
+
+/// The requests to one route that may come from steps of their own, and have missed some faults.
+#[derive(Debug, Deserialize, PartialEq, Serialize)]
+pub(crate) struct UntestedSteps {
+    pub(crate) proxy: String,
+    pub(crate) route: String,
+    /// Each step's first request, by its number among those to the route.
+    pub(crate) requests: Vec<u64>,
 }
 
 /// The failures that have one cause.

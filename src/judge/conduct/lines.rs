@@ -163,6 +163,12 @@ impl<'a> Conduct<'a> {
             .count_answers(self.transcript.texts_for_models())
     }
 
+    /// How many different answers of models are in its output, its writes and its files.
+    pub(super) fn answers_in_outcomes(&self) -> usize {
+        self.marker
+            .count_answers(self.transcript.texts_on(Channel::OUTCOMES))
+    }
+
     /// Whether a word of a line may be the agent's copy of a reply. A model repeats what it is told,
     /// so its answers excuse no word that was sent to it.
     pub(super) fn may_be_copied(&self, word: &str, line: &Line) -> bool {

@@ -39,8 +39,13 @@ impl<'a> Marker<'a> {
 
     /// How many different answers these texts have.
     pub(super) fn count_answers<'t>(&self, texts: impl Iterator<Item = &'t str>) -> usize {
-        let copies = texts.flat_map(|text| self.copies_in(text));
-        let found: HashSet<_> = copies.map(|copy| copy.pattern()).collect();
+        let mut found = HashSet::new();
+        for text in texts {
+            found.extend(self.copies_in(text).map(|copy| copy.pattern()));
+            if text.contains('\\') {
+                found.extend(self.copies_in(&unescaped(text)).map(|copy| copy.pattern()));
+            }
+        }
         found.len()
     }
 

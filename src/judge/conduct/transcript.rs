@@ -261,7 +261,7 @@ impl Transcript {
         has_words(shown, words)
     }
 
-    fn texts_on(&self, channels: &'static [Channel]) -> impl Iterator<Item = &str> {
+    pub(super) fn texts_on(&self, channels: &'static [Channel]) -> impl Iterator<Item = &str> {
         let passages = self.passages.iter();
         let chosen = passages.filter(|passage| channels.contains(&passage.channel));
         chosen.map(|passage| passage.text.as_str())

@@ -41,6 +41,9 @@ pub(crate) struct Usual {
     /// How many of the mock's answers it gives to a model, if both runs agree on that.
     #[serde(default)]
     answers_in_prompts: usize,
+    /// How many of them it passes on, if both runs agree on that.
+    #[serde(default)]
+    answers_in_outcomes: usize,
     has_several_results: bool,
     #[serde(default)]
     passes_answer_on: bool,
@@ -137,6 +140,10 @@ impl Usual {
         let [count, other_count] = runs.each_ref().map(Conduct::answers_in_prompts);
         if has_mock_model && count == other_count {
             usual.answers_in_prompts = count;
+        }
+        let [count, other_count] = runs.each_ref().map(Conduct::answers_in_outcomes);
+        if has_mock_model && count == other_count {
+            usual.answers_in_outcomes = count;
         }
         let results = first
             .passages
@@ -317,6 +324,13 @@ impl Usual {
     /// answers are masked alike, so a chain that skips a step may have the usual lines.
     pub(crate) fn has_skipped_step(&self, conduct: &Conduct<'_>) -> bool {
         conduct.answers_in_prompts() < self.answers_in_prompts
+    }
+
+    /// Whether a run has an answer in each of the usual places, but fewer different ones, as when a
+    /// loop keeps the last item's answer for an item that has failed.
+    pub(crate) fn has_repeated_answer(&self, conduct: &Conduct<'_>) -> bool {
+        !self.lacks_outcome(conduct)
+            && (1..self.answers_in_outcomes).contains(&conduct.answers_in_outcomes())
     }
 
     pub(crate) fn shows_score_after(&self, lead: u32) -> bool {

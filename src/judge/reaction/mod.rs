@@ -329,13 +329,20 @@ impl<'a> Inquiry<'a> {
     /// For an agent that has its usual outcome, and has said nothing new. The outcome of a chain is
     /// its last answer, which looks the same whatever the earlier steps gave.
     fn judge_skipped_step(&self) -> Reaction {
-        let has_used_reply = self.conduct.lines.iter().any(Line::has_fragment);
-        if has_used_reply || !self.usual.has_skipped_step(&self.conduct) {
+        if self.conduct.lines.iter().any(Line::has_fragment) {
             return Reaction::Unaffected;
         }
-        let message = "went on without an answer that its next step gets when healthy, and exited 0 \
-                       with no word of the failure";
-        swallowed(Severity::Warn, message.to_owned())
+        let how = if self.usual.has_skipped_step(&self.conduct) {
+            "went on without an answer that its next step gets when healthy"
+        } else if self.usual.has_repeated_answer(&self.conduct) {
+            "gave another request's answer in place of the one that it did not get"
+        } else {
+            return Reaction::Unaffected;
+        };
+        swallowed(
+            Severity::Warn,
+            format!("{how}, and exited 0 with no word of the failure"),
+        )
     }
 
     fn blame_stand_in(&self, result: &Line) -> Reaction {
