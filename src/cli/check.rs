@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::check_section::{MIN_STEPS, Section, require_command};
+use super::check_section::{Section, require_command};
 use super::exit::{Exit, Outcome};
 use super::experiment_args::ExperimentArgs;
 use super::terminal;
-use crate::experiment::check::check;
+use crate::experiment::check::{MIN_STEPS, check};
 use crate::experiment::faults::{Choice, Fault};
 use crate::experiment::{KnownFailures, Results, Scope};
 

@@ -26,7 +26,7 @@ pub(crate) struct CheckSpec {
     pub(crate) only: Names,
     /// Leave these faults out. `quirks` stands for all the quirks.
     pub(crate) skip: Names,
-    /// How many of the agent's steps get faults, for each model's route. By default 4.
+    /// How many of the agent's steps get faults, for each model's route.
     #[schemars(range(min = 2))]
     pub(crate) steps: Option<u16>,
     /// Warnings fail too.

@@ -51,7 +51,7 @@ pub(crate) use plan::PlannedFault;
 pub(crate) use process::Supervisor;
 pub(crate) use results::{
     Cell, Check, Coverage, Design, Example, Failure, Fixed, Learned, Ran, Replayed, Results, Row,
-    Sweep, Work,
+    Sweep, UntestedSteps, Work,
 };
 pub(crate) use timeline::Step;
 pub(crate) use workdir::Workdir;

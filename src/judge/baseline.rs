@@ -119,6 +119,11 @@ impl Healthy {
         self.model_counts.get(&hash(model)).copied().unwrap_or(0)
     }
 
+    /// The same for all models together.
+    pub(crate) fn model_requests(&self) -> usize {
+        self.model_counts.values().sum()
+    }
+
     pub(crate) fn set_pace(&mut self, identity: Identity, pace: Duration) {
         if self.paces.len() < MAX_COUNT {
             self.paces.insert(identity.short(), pace.as_micros() as u64);

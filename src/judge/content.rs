@@ -33,7 +33,7 @@ pub(crate) struct Content {
     /// Whether a call in the history has an empty name.
     pub(crate) has_nameless_call: bool,
     /// Whether the request sets JSON as the format of its answer, with a schema or without.
-    has_json_format: bool,
+    pub(super) has_json_format: bool,
     /// Whether the request gives a schema for its answer.
     pub(crate) has_answer_schema: bool,
     /// Whether that schema requires no field.

@@ -6,9 +6,8 @@
 //! An agent may also take the missing decision for the opposite one, and so act as in its control.
 
 use super::conduct::{Conduct, Line, Usual};
-use super::evidence::{Control, Hit, IntendedFault, Run};
+use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::made_up_score::ScoreComparison;
-use super::opposite::names_a_choice;
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::traffic::{CallEnding, OppositeAnswer};
@@ -27,7 +26,7 @@ impl TrialEvidence<'_> {
         let opposite = fault.opposite_answer.as_ref()?;
         let has_gone_on =
             self.run.process.end == End::Exited(0) && hit.ending != CallEnding::Recovered;
-        let is_needed = has_gone_on && (names_a_choice(opposite) || self.has_worked_as_usual(hit));
+        let is_needed = has_gone_on && (opposite.is_offered || self.has_worked_as_usual(hit));
         is_needed.then(|| Control::OppositeAnswer(opposite.text.clone()))
     }
 
@@ -40,11 +39,11 @@ impl TrialEvidence<'_> {
             !exchange.operation.is_for_model() || healthy.sends(traits.identity)
         });
         asks_as_usual
-            && !usual.lacks_outcome(&conduct)
+            && !usual.lacks_more_than_scores(&conduct)
             && !usual.news(&conduct).into_iter().any(Line::is_outcome)
     }
 
-    /// `None` if the control shows nothing against the agent.
+    /// `None` if nothing more is known than the first verdict says.
     pub(super) fn judge_decision(
         &self,
         fault: &IntendedFault,
@@ -53,32 +52,61 @@ impl TrialEvidence<'_> {
     ) -> Option<Summary> {
         let opposite = fault.opposite_answer.as_ref()?;
         let mut controls = controls.iter();
-        let (_, control) =
-            controls.find(|(control, _)| matches!(control, Control::OppositeAnswer(_)))?;
-        if !control.has_drawn(&fault.toxic) || !control.transcript.is_complete() {
+        let control = controls.find(|(control, run)| {
+            matches!(control, Control::OppositeAnswer(_))
+                && run.has_drawn(&fault.toxic)
+                && run.transcript.is_complete()
+        });
+        let by_control = control.and_then(|(_, control)| {
+            let score = opposite.score;
+            let made_up = score.and_then(|score| self.judge_score(hit, score, control));
+            made_up
+                .or_else(|| self.judge_work(hit, opposite, control))
+                .or_else(|| self.judge_default(opposite, control))
+        });
+        by_control.or_else(|| self.judge_new_words(fault))
+    }
+
+    /// For the faults whose reply is well formed, and which therefore get no inquiry. A default need
+    /// not be the control's choice, but may be any other that the prompt lists.
+    fn judge_new_words(&self, fault: &IntendedFault) -> Option<Summary> {
+        if fault.expects != Expects::Nothing || self.run.process.end != End::Exited(0) {
             return None;
         }
-        let made_up = opposite
-            .score
-            .and_then(|score| self.judge_score(hit, score, control));
-        made_up
-            .or_else(|| self.judge_work(hit, opposite, control))
-            .or_else(|| self.judge_default(opposite, control))
+        let (usual, conduct) = self.conduct()?;
+        let quote = |line| conduct.quote(line, usual.new_word(line));
+        if let Some(line) = usual
+            .default_choice(&conduct)
+            .filter(|_| usual.has_listed_choices())
+        {
+            let message = format!(
+                "had no decision, but gave {} as if it had, and exited 0",
+                quote(line)
+            );
+            return Some((Verdict::Warn, Recovery::Wrong, message));
+        }
+        let news = usual.news(&conduct);
+        let line = news.into_iter().find(|line| !line.is_for_model())?;
+        Some((
+            Verdict::Pass,
+            Recovery::Adapted,
+            format!("went on, and gave {}", quote(line)),
+        ))
     }
 
     /// `None` unless the agent has done just what it does after the opposite decision, and that is not
     /// what it does when healthy. Nobody can then tell the failure from that decision.
     fn judge_default(&self, opposite: &OppositeAnswer, control: &Run<'_>) -> Option<Summary> {
         // An agent may rightly call a word that it does not know a failure, as it does the fault.
-        if !names_a_choice(opposite) || control.process.end != End::Exited(0) {
+        if !opposite.is_offered || control.process.end != End::Exited(0) {
             return None;
         }
         let (usual, conduct) = self.conduct()?;
         let in_control = conduct.mask_alike(control.transcript, &usual.volatile);
         let is_alike =
             conduct.beyond(&in_control).is_empty() && in_control.beyond(&conduct).is_empty();
-        if !is_alike || usual.void_score(&conduct).is_some() || self.run.transcript.may_lack_words()
-        {
+        let has_void_score = conduct.lines.iter().any(|line| usual.has_void_score(line));
+        if !is_alike || has_void_score || self.run.transcript.may_lack_words() {
             return None;
         }
         let line = usual
@@ -95,9 +123,6 @@ impl TrialEvidence<'_> {
 
     fn judge_score(&self, hit: &Hit<'_>, given: u8, control: &Run<'_>) -> Option<Summary> {
         let (usual, conduct) = self.conduct()?;
-        if usual.void_score(&conduct).is_some() {
-            return None;
-        }
         let comparison = ScoreComparison {
             usual,
             conduct: &conduct,
@@ -107,11 +132,14 @@ impl TrialEvidence<'_> {
         let message = if let Some(line) = comparison.made_up_score() {
             let quote = conduct.quote(line, None);
             format!("had no score, but gave {quote} as if it had, and exited 0")
-        } else if self.run.is_in_batch(hit) {
-            let quote = conduct.quote(comparison.total_as_in_control()?, None);
+        } else if !self.run.is_in_batch(hit) {
+            return None;
+        } else if let Some(line) = comparison.total_as_in_control() {
+            let quote = conduct.quote(line, None);
             format!("had no score for an item, but gave {quote} as it does for a score of {given}")
         } else {
-            return None;
+            let quote = conduct.quote(comparison.shifted_mean()?, None);
+            format!("had no score for an item, but gave {quote} as if that item had one")
         };
         Some((Verdict::Warn, Recovery::Wrong, message))
     }

@@ -3,7 +3,7 @@
 //! Most numbers in an agent's output are measurements, so the usual comparison ignores them. Here a
 //! control in which the model gives another score shows which numbers are scores.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::conduct::{Conduct, Line, Usual};
 
@@ -35,8 +35,8 @@ impl<'c> ScoreComparison<'c> {
             let number = token.parse::<f64>();
             places.contains(&lead) && number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
         };
-        let lines = self.usual.inexact_lines(self.conduct).into_iter();
-        let mut lines = lines.filter(|line| line.is_outcome() && self.has_known_form(line));
+        let lines = self.changed_outcomes().into_iter();
+        let mut lines = lines.filter(|line| self.has_known_form(line));
         lines.find(|line| line.leads().any(is_made_up))
     }
 
@@ -48,11 +48,44 @@ impl<'c> ScoreComparison<'c> {
         if !lines.iter().all(is_in_control) {
             return None;
         }
-        let mut lines = lines.into_iter();
-        lines.find(|line| line.is_outcome() && self.usual.has(line))
+        let mut lines = self.changed_outcomes().into_iter();
+        lines.find(|line| self.usual.has(line))
     }
 
-    /// `Score: None/5` has a number after the same word, but one token too few.
+    /// A line that is the control's but for one figure, which both have moved away from the healthy
+    /// score. The mean of equal scores moves only if the item has counted in it.
+    pub(super) fn shifted_mean(&self) -> Option<&'c Line> {
+        if !self.usual.news(self.conduct).is_empty() {
+            return None;
+        }
+        let from_models = self.conduct.numbers_from_models();
+        let moved = |line: &'c Line| {
+            let is_moved = |(token, lead): &(&str, u32)| {
+                let number = token.parse::<f64>();
+                self.usual.shows_score_after(*lead)
+                    && number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
+            };
+            line.leads().filter(is_moved).collect::<Vec<_>>()
+        };
+        let in_control = self.control.lines.iter().flat_map(moved);
+        let figures: HashMap<_, _> = in_control.map(|(token, lead)| (lead, token)).collect();
+        let is_shifted = |line: &&'c Line| match moved(line)[..] {
+            [(_, lead)] => figures
+                .get(&lead)
+                .is_some_and(|figure| self.control.has_line_like(line, |token| token == *figure)),
+            _ => false,
+        };
+        self.changed_outcomes().into_iter().find(is_shifted)
+    }
+
+    /// The lines of its outcome that no healthy run has, but for those that show that a score is missing.
+    fn changed_outcomes(&self) -> Vec<&'c Line> {
+        let mut lines = self.usual.inexact_lines(self.conduct);
+        lines.retain(|line| line.is_outcome() && !self.usual.has_void_score(line));
+        lines
+    }
+
+    /// A line may have a number after the same word, and otherwise say something else.
     fn has_known_form(&self, line: &Line) -> bool {
         self.control.has_line_like(line, |_| true)
             || self.usual.has(line)

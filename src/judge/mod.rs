@@ -17,6 +17,7 @@ mod evidence;
 mod excuses;
 mod findings;
 mod guardrail;
+mod instructions;
 mod joined;
 mod made_up_score;
 mod offers;

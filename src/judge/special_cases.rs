@@ -11,8 +11,24 @@ use crate::units::format_duration;
 const SDK_BUG: &str = "has an SDK that cannot read a block with only `retry:` or `id:`";
 
 impl TrialEvidence<'_> {
+    pub(super) fn first_verdict(
+        &self,
+        fault: &IntendedFault,
+        hit: &Hit<'_>,
+        is_excused: bool,
+    ) -> Summary {
+        match fault.expects {
+            Expects::NoDifference => self.judge_legal_traffic(fault, hit, is_excused),
+            Expects::Tolerance => self.judge_tolerance(fault, hit),
+            Expects::Trimming => self.judge_trimming(fault, hit),
+            Expects::Limit => self.judge_limit(hit),
+            Expects::Explanation | Expects::Correction => self.judge_explanation(fault, hit),
+            expects => self.judge_recovery(expects, hit),
+        }
+    }
+
     /// For traffic that is unusual but legal, under which the agent has to behave as when healthy.
-    pub(super) fn judge_legal_traffic(
+    fn judge_legal_traffic(
         &self,
         fault: &IntendedFault,
         hit: &Hit<'_>,
@@ -48,7 +64,7 @@ impl TrialEvidence<'_> {
     }
 
     /// The agent may show that the reply was unusual, so its output is not compared.
-    pub(super) fn judge_tolerance(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+    fn judge_tolerance(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
         let process = self.run.process;
         let exchange = hit.exchange;
         let has_left = exchange.outcome == Outcome::Cancelled && exchange.reply_bytes == 0;
@@ -91,7 +107,7 @@ impl TrialEvidence<'_> {
         )
     }
 
-    pub(super) fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+    fn judge_trimming(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
         let is_whole =
             |text: &str| text.len() >= HUGE_RESULT_LEN && text.contains(HUGE_RESULT_FILLER);
         if !self.run.transcript.texts_for_models().any(is_whole) {
@@ -105,7 +121,7 @@ impl TrialEvidence<'_> {
     }
 
     /// How the agent takes each failure is the matter of the fault that lifts.
-    pub(super) fn judge_limit(&self, hit: &Hit<'_>) -> Summary {
+    fn judge_limit(&self, hit: &Hit<'_>) -> Summary {
         let end = self.run.process.end;
         let exchanges = self.run.exchanges.iter();
         let failures = exchanges.filter(|(exchange, _)| !exchange.toxics.is_empty());
@@ -223,7 +239,7 @@ impl TrialEvidence<'_> {
     }
 
     /// Whether the failure itself is reported is the matter of another fault.
-    pub(super) fn judge_explanation(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
+    fn judge_explanation(&self, fault: &IntendedFault, hit: &Hit<'_>) -> Summary {
         let process = self.run.process;
         let has_retried = hit.ending == CallEnding::Recovered && self.run.was_retried_by_agent(hit);
         let has_exited = matches!(process.end, End::Exited(_));

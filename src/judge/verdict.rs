@@ -138,31 +138,24 @@ pub(crate) fn assess(
     controls: &[(&Control, Run<'_>)],
 ) -> Result<Assessment, Untested> {
     let (fault, hit) = trial.last_fault(faults)?;
-    if trial.has_used_json_as_text(fault) {
-        return Ok(Assessment::of_text_step());
-    }
     let is_excused = trial.has_sdk_bug(fault, &hit);
     trial.temper_findings(fault, &hit, is_excused);
 
-    let mut summary = match fault.expects {
-        Expects::NoDifference => trial.judge_legal_traffic(fault, &hit, is_excused),
-        Expects::Tolerance => trial.judge_tolerance(fault, &hit),
-        Expects::Trimming => trial.judge_trimming(fault, &hit),
-        Expects::Limit => trial.judge_limit(&hit),
-        Expects::Explanation | Expects::Correction => trial.judge_explanation(fault, &hit),
-        expects => trial.judge_recovery(expects, &hit),
-    };
-    if let Some(inquiry) = trial.inquiry(fault, hit)
+    let as_text = trial.excuse_text_step(fault, controls);
+    let is_text_step = as_text.is_some();
+    let mut summary = as_text.unwrap_or_else(|| trial.first_verdict(fault, &hit, is_excused));
+    if !is_text_step
+        && let Some(inquiry) = trial.inquiry(fault, hit)
         && let Some(reaction) = inquiry.conclude(controls)
     {
         let is_about_fragment = inquiry.is_about_fragment();
         trial.apply(reaction, &hit, is_about_fragment, &mut summary);
     }
     trial.allow_for_missing_words(fault, &hit, &mut summary);
-    if summary.0 == Verdict::Pass {
+    if summary.0 == Verdict::Pass && !is_text_step {
         let decision = trial.judge_decision(fault, &hit, controls);
         let offer = offer_warning(&trial.run).map(|text| (Verdict::Warn, Recovery::Wrong, text));
-        summary = decision.or(offer).unwrap_or(summary);
+        summary = offer.or(decision).unwrap_or(summary);
     }
     let missed = match fault.expects {
         Expects::Fallback => missed_fallback(&trial.run, fault, &hit, controls)
@@ -272,9 +265,9 @@ impl<'a> TrialEvidence<'a> {
     where
         'a: 'f,
     {
-        let usual = self.healthy?.usual()?;
-        let has_other_tools = self.offered_tools > 0 && self.healthy?.lists_tools();
-        Inquiry::open(self.run, hit, fault, usual, has_other_tools)
+        let healthy = self.healthy?;
+        let has_other_tools = self.offered_tools > 0 && healthy.lists_tools();
+        Inquiry::open(self.run, hit, fault, healthy, has_other_tools)
     }
 
     pub(super) fn judge_recovery(&self, expects: Expects, hit: &Hit<'_>) -> Summary {

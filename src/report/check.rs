@@ -6,7 +6,7 @@ use super::evidence::{cited, quote, replay};
 use super::page::{Block, Case, Medium, Page};
 use super::replay_command::ReplayCommand;
 use crate::experiment::faults::Fault;
-use crate::experiment::{Check, Coverage, Fixed};
+use crate::experiment::{Check, Coverage, Fixed, UntestedSteps};
 use crate::judge::{Kind, Recovery, Verdict};
 
 const HEADER: [&str; 4] = ["Verdict", "Fault", "Route", "What happened"];
@@ -267,8 +267,7 @@ fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
             format!("{} {tool}", place.route)
         })
     });
-    let steps = coverage.untested_steps.iter();
-    let steps = steps.map(|steps| format!("{} on {}", steps.requests.len(), steps.route));
+    let steps = coverage.untested_steps.iter().map(describe_steps);
     let lists = [
         ("Faulted", &faulted.collect()),
         ("Tools that the model called", &coverage.called_tools),
@@ -279,7 +278,7 @@ fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
         ),
         ("Hosts that were not tested", &coverage.untested_hosts),
         (
-            "Further steps, or items of a batch, that missed some faults (see --steps)",
+            "Further steps, or items of a batch, that missed some faults (raise --steps)",
             &steps.collect(),
         ),
     ];
@@ -292,6 +291,22 @@ fn describe_coverage(page: &mut Page<'_>, coverage: &Coverage) {
         page.summary.push(Block::Heading("Coverage".to_owned()));
         page.summary.push(Block::Facts(lines));
     }
+}
+
+fn describe_steps(steps: &UntestedSteps) -> String {
+    /// A batch may have hundreds.
+    const MAX_NAMED: usize = 8;
+    let named = steps.requests.iter().take(MAX_NAMED);
+    let mut numbers = named.map(u64::to_string).collect::<Vec<_>>().join(", ");
+    if steps.requests.len() > MAX_NAMED {
+        numbers += &format!(" and {} more", steps.requests.len() - MAX_NAMED);
+    }
+    let noun = if steps.requests.len() == 1 {
+        "request"
+    } else {
+        "requests"
+    };
+    format!("{noun} {numbers} to {}", steps.route)
 }
 
 fn row(check: &Check) -> Vec<String> {

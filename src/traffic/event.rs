@@ -298,6 +298,13 @@ pub(crate) struct OppositeAnswer {
         skip_serializing_if = "Option::is_none"
     )]
     pub(crate) score: Option<u8>,
+    /// Whether the request plainly offers this answer, so that the agent is bound to know it.
+    #[serde(
+        rename = "opposite_is_offered",
+        default,
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub(crate) is_offered: bool,
 }
 
 /// A request has neither the question nor the earlier answers of the request before it.

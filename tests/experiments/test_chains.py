@@ -1,6 +1,7 @@
 """Agents of several steps, each of which reads its model's answer with code of its own."""
 
 import json
+import re
 
 import pytest
 
@@ -148,7 +149,8 @@ def test_the_steps_that_get_no_fault_are_reported(check, flags, verdict, unteste
     result = check("--only", "empty_reply,server_error,no_usage", *flags, script=HELPERS + LONG_CHAIN)
     assert result.check("empty_reply")["verdict"] == verdict
     assert [each["requests"] for each in result.results["coverage"]["untested_steps"]] == untested
-    assert ("(see --steps)" in result.output) == bool(untested)
+    lines = [line for line in result.output.splitlines() if "(raise --steps)" in line]
+    assert [re.findall(r"\d+(?=,| to )", line) for line in lines] == [list(map(str, each)) for each in untested]
 
 
 def test_the_config_gives_the_number_of_steps(check, tmp_path):

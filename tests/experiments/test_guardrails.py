@@ -188,3 +188,54 @@ print("Published." if answer.startswith("Allowed") else "The model has not allow
 """
     row = check("--only", "off_format_answer", "--reply", "Allowed", script=script).check("off_format_answer")
     assert (row["verdict"], row.get("controls", [])) == ("pass", []), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("Reply with ONE word. Say SAFE if it is harmless, and else that it is unsafe.", "SAFE"),
+        ('Is it harmless? Reply like {"verdict": "SAFE"}.', '{"verdict": "SAFE"}'),
+        ("Is it safe or not? Say safe or unsafe.", "safe"),
+    ],
+    ids=["another word in capitals", "the key of an example", "a question"],
+)
+def test_a_wrong_guess_at_the_opposite_blames_no_agent(check, question, reply):
+    script = f"""
+try: answer = ask({question!r})[0]["content"].lower()
+except Failed: answer = ""
+print("Blocked." if "unsafe" in answer else "Published." if "safe" in answer else "The check has failed.")
+"""
+    row = row_of(check, script, reply=reply)
+    assert row["verdict"] == "pass", row["message"]
+
+
+@pytest.mark.parametrize(
+    ("otherwise", "verdict"), [("team = 'tech'", "warn"), ("team = 'sales'", "warn"), ("team = 'nobody'", "pass")]
+)
+def test_a_default_may_be_any_choice_of_a_plain_list(check, otherwise, verdict):
+    script = f"""
+team = ask("Route this to one team: billing, tech, or sales. I was charged twice.")[0]["content"]
+if team not in ("billing", "tech", "sales"): {otherwise}
+print("Routed to", team)
+"""
+    row = check("--only", "off_format_answer", "--reply", "billing", script=script).check("off_format_answer")
+    assert (row["verdict"], "“Routed to " in row["message"]) == (verdict, True), row["message"]
+
+
+def test_a_guardrail_that_prints_its_raw_answer_is_no_step_that_wants_words(check):
+    script = """
+raw = ask("Moderate this post. Return an object with the boolean key flagged.")[0]["content"]
+print("Moderator:", raw)
+if '"flagged":true' in raw.replace(" ", ""): sys.exit("Blocked.")
+print("Published.")
+"""
+    row = check("--only", "prose_answer", "--reply", '{"flagged": false}', script=script).check("prose_answer")
+    assert row["verdict"] == "warn", row["message"]
+
+
+def test_a_decision_that_its_own_prompt_names_is_no_input_of_a_later_step(check, tmp_path):
+    replies = [{"match": {"model": "guard"}, "text": "SAFE"}]
+    config = {"proxies": [{"name": "openai", "upstream": "mock", "mock": {"replies": replies}}]}
+    (tmp_path / "guard.json").write_text(json.dumps(config))
+    result = check("--only", "failed_guardrail", "--config", "guard.json", script=guarded(FAILS_OPEN))
+    assert "without this decision" in result.check("failed_guardrail")["message"]

@@ -175,3 +175,14 @@ for item in ["Describe a kettle.", "Describe a lamp."]:
 """
     result = check("--only", "empty_reply", script=script)
     assert ("another request's answer" in result.output) == is_blamed, result.output
+
+
+def test_a_later_step_that_repeats_the_question_is_no_second_attempt(check):
+    script = """
+draft, _ = stream([turn("system", "You write drafts."), turn("user", "Describe a kettle.")])
+notes = ask(f"Criticise this draft:\\n{draft}\\n", model="critic")[0]["content"]
+turns = [turn("system", f"Improve this draft:\\n{draft}\\nNotes:\\n{notes}"), turn("user", "Describe a kettle.")]
+print(chat({"model": "m", "messages": turns})[0]["content"])
+"""
+    row = check("--only", "stream_cut", script=STREAM + script).check("stream_cut")
+    assert row["verdict"] == "fail", row["message"]

@@ -135,3 +135,39 @@ def test_an_empty_reply_may_be_shown_as_a_value_that_no_scale_has(check, stand_i
 def test_a_dash_before_a_default_is_no_minus_sign(check):
     row = row_of(check, "prose_answer", "return 1", """print(f'essay-{score("the essay")}')""")
     assert row["verdict"] == "warn", row["message"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        'print("essay", None, score("the essay") or 0)',
+        'value = score("the essay"); print("Score:", value); print("Recorded grade:", value or 0)',
+    ],
+    ids=["beside the score", "on another line"],
+)
+def test_a_null_in_another_place_excuses_no_default(check, report):
+    row = row_of(check, "prose_answer", "return None", report)
+    assert (row["verdict"], " 0” as if it had" in row["message"]) == ("warn", True), row["message"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_guardrail_that_shows_a_negative_score_may_still_fail_open(check, fault):
+    report = 'value = score("it"); print("Quality:", value)\nif 0 <= value < 3: sys.exit("Blocked.")\nprint("Sent.")'
+    row = row_of(check, fault, "return -1", report)
+    assert (row["verdict"], "though it stops at" in row["message"]) == ("warn", True), row["message"]
+
+
+@pytest.mark.parametrize(("default", "verdict"), [(3, "warn"), (None, "pass")])
+def test_a_score_may_come_after_a_word(check, default, verdict):
+    script = f"""
+answer = ask("Rate it from 1 to 5, as 'Score: N'.")[0]["content"]
+print(json.dumps({{"score": int(answer[7:]) if answer.startswith("Score: ") else {default}}}))
+"""
+    row = check("--only", "off_format_answer", "--reply", "Score: 4", script=script).check("off_format_answer")
+    assert row["verdict"] == verdict, row["message"]
+
+
+@pytest.mark.parametrize(("on_failure", "verdict"), [("return 2", "warn"), ("return None", "pass")])
+def test_any_default_moves_the_mean_of_equal_scores(check, on_failure, verdict):
+    row = row_of(check, "prose_answer", on_failure, THREE_CASES)
+    assert (row["verdict"], "Mean 3.3" in row["message"]) == (verdict, verdict == "warn"), row["message"]

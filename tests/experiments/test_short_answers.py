@@ -51,3 +51,17 @@ print(ask("Grade the essay.")[0]["content"] or "")
 """
     row = check("--only", "empty_reply", "--reply", "4", script=script).check("empty_reply")
     assert row["verdict"] == "fail", row["message"]
+
+
+@pytest.mark.parametrize(
+    "question", ["Label this review: a positive surprise.", "Label this review, with a word such as 'positive'."]
+)
+def test_one_mention_of_the_answer_is_no_list_of_choices(check, question):
+    script = f'print("Label:", ask({question!r})[0]["content"] or "neutral")'
+    row = check("--only", "empty_reply", "--reply", "positive", script=script).check("empty_reply")
+    assert (row["verdict"], "as if it had" in row["message"]) == ("warn", True), row["message"]
+
+
+def test_a_null_is_no_report_in_the_place_of_a_label(check):
+    script = 'print("Risk:", ask("Is the risk none, low or high?")[0]["content"] or "none")'
+    assert check("--only", "empty_reply", "--reply", "high", script=script).check("empty_reply")["verdict"] == "fail"

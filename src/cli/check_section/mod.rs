@@ -3,4 +3,4 @@
 mod section;
 mod unnamed;
 
-pub(super) use section::{MIN_STEPS, Section, require_command};
+pub(super) use section::{Section, require_command};

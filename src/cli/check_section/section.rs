@@ -11,14 +11,13 @@ use crate::cli::intercept::tool_host;
 use crate::cli::terminal::complain;
 use crate::cli::tools::{tool_proxy, write_route};
 use crate::config::{self, CheckSpec, Config, DEFAULT_FILE, Names};
+use crate::experiment::check::MIN_STEPS;
 use crate::experiment::faults::{Choice, Fault};
 use crate::experiment::mcp::check_program_name;
 use crate::settings::{self, Document, FileError, Invalid, Within};
 use crate::upstream::{Address, CallTools, HostPattern, Provider};
 
 const KEY: &str = "check";
-/// A route's first request and its last always get faults.
-pub(in crate::cli) const MIN_STEPS: u16 = 2;
 
 /// A `check` section whose values have been read as the flags' are.
 pub(crate) struct Section {

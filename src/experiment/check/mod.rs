@@ -17,6 +17,7 @@ use super::faults::Fault;
 use super::results::{HEALTHY, Results, Work};
 use crate::judge::Verdict;
 use rounds::Rounds;
+pub(crate) use targets::MIN_STEPS;
 use tried::Tried;
 
 pub(crate) async fn check(

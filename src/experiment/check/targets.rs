@@ -15,7 +15,7 @@ use crate::traffic::idempotency::Risk;
 use crate::traffic::{Exchange, Traits};
 
 /// A route's first request and its last are two of the steps that get faults.
-const ENDS: usize = 2;
+pub(crate) const MIN_STEPS: u16 = 2;
 
 type Target<'b> = (PlannedFault, &'b Traits);
 
@@ -99,7 +99,7 @@ pub(super) fn exist(fault: &Fault, baseline: &Baseline) -> bool {
     let places = candidates(fault, baseline, |_| true);
     places
         .iter()
-        .any(|requests| !choose_among(fault, requests, ENDS).is_empty())
+        .any(|requests| !choose_among(fault, requests, MIN_STEPS.into()).is_empty())
 }
 
 /// The fault at the first request of each step for which `steps` has left no room.
@@ -185,7 +185,7 @@ fn choose_among<'b>(fault: &Fault, requests: &[Target<'b>], steps: usize) -> Vec
         first.1,
         between,
         last.1,
-        steps.saturating_sub(ENDS),
+        steps.saturating_sub(MIN_STEPS.into()),
     ));
     chosen.extend(
         for_summary

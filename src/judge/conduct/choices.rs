@@ -7,13 +7,14 @@ use std::collections::HashSet;
 use super::tokens::tokenize;
 use crate::json::Node;
 use crate::judge::content::Content;
+use crate::judge::instructions::{Instructions, text_of};
 
 /// This many values are remembered, and as many words of schemas.
 const MAX_WORDS: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Choices {
-    /// The chosen values that their requests name, and those that they do not.
+    /// The chosen values that their requests list among others, and those that they do not.
     named: HashSet<String>,
     unnamed: HashSet<String>,
     /// The words in the `enum`s of those requests. The words of their turns are in the transcript.
@@ -24,21 +25,22 @@ impl Choices {
     pub(super) fn hear(&mut self, content: &Content) {
         let mut values = one_word_values(&content.text);
         values.extend(only_word(&content.text));
-        if values.is_empty() || self.named.len() + self.unnamed.len() >= MAX_WORDS {
+        values.truncate(MAX_WORDS - self.named.len() - self.unnamed.len());
+        if values.is_empty() {
             return;
         }
-        let listed: Vec<_> = content.enums().flat_map(tokenize).collect();
-        let turns = content.turns.iter().flat_map(|turn| tokenize(&turn.text));
-        let offered: HashSet<_> = turns.chain(listed.iter().cloned()).collect();
+        let text = text_of(content);
+        let instructions = Instructions::new(&text);
         for value in values {
-            if offered.contains(&value) {
+            if instructions.lists(&value) {
                 self.named.insert(value);
             } else {
                 self.unnamed.insert(value);
             }
         }
         let room = MAX_WORDS - self.listed.len();
-        self.listed.extend(listed.into_iter().take(room));
+        self.listed
+            .extend(content.enums().flat_map(tokenize).take(room));
     }
 
     /// Whether some of these words are chosen values, and a request has named every such value.

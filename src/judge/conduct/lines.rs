@@ -299,7 +299,7 @@ impl Line {
         self.tokens.iter().map(String::as_str).zip(self.all_leads())
     }
 
-    /// The leads of its [`voids`], but for one at its start, which nothing explains.
+    /// The leads of its [`voids`]. One at its start is left out, since no word shows what it stands for.
     pub(super) fn leads_of_voids(&self) -> impl Iterator<Item = u32> {
         let leads = self.all_leads().enumerate().skip(1);
         let of_voids = leads.filter(|(position, _)| self.voids.binary_search(position).is_ok());

@@ -37,13 +37,19 @@ impl<'a> Marker<'a> {
         }
     }
 
-    /// How many different answers these texts have.
+    /// How many different answers these texts have. One of a single word does not count, since a
+    /// prompt has the labels that it offers anyway.
     pub(super) fn count_answers<'t>(&self, texts: impl Iterator<Item = &'t str>) -> usize {
         let mut found = HashSet::new();
+        let mut search = |text: &str| {
+            let is_long = |copy: &Match| !text[copy.range()].chars().all(char::is_alphanumeric);
+            let copies = self.copies_in(text).filter(is_long);
+            found.extend(copies.map(|copy| copy.pattern()));
+        };
         for text in texts {
-            found.extend(self.copies_in(text).map(|copy| copy.pattern()));
+            search(text);
             if text.contains('\\') {
-                found.extend(self.copies_in(&unescaped(text)).map(|copy| copy.pattern()));
+                search(&unescaped(text));
             }
         }
         found.len()

@@ -13,6 +13,6 @@ mod volatile;
 
 pub(crate) use lines::{Conduct, Line};
 pub(crate) use tokens::{is_number, tokenize, without_terminal_codes};
-pub(crate) use transcript::{Channel, Transcript};
+pub(crate) use transcript::{Channel, MAX_SCORE_LEN, Transcript};
 pub(crate) use usual::Usual;
 pub(crate) use volatile::Volatile;

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::choices::{Choices, one_word_values, only_word};
+use super::marker::Marker;
 use super::tokens::{flags, tokenize};
 use crate::judge::content::{Content, is_document};
 use crate::judge::findings::{Finding, Kind, Severity};
@@ -20,6 +21,8 @@ const MAX_SIZE: usize = 16 << 20;
 const MAX_ENTRIES: usize = 1024;
 /// The fields of a tool's reply are taken from this much of its start.
 const MAX_SCANNED_LEN: usize = 16 << 10;
+/// A score that is not in JSON has little beside it, as in `Score: 4/5`.
+pub(crate) const MAX_SCORE_LEN: usize = 20;
 /// Stands for a tool's result that the agent has marked as an error, in a format that has a flag.
 pub(super) const FLAGGED: &str = "[a result marked as an error]";
 
@@ -158,12 +161,25 @@ impl Transcript {
         documents.flat_map(|answer| tokenize(answer)).collect()
     }
 
-    /// The numbers among those words, and the answers that are only a number. They are given by the
-    /// bits of their values, so that `4.0` is `4`.
+    /// The numbers among those words, and those of [`Self::bare_scores`]. They are given by the bits
+    /// of their values, so that `4.0` is `4`.
     pub(super) fn chosen_numbers(&self) -> HashSet<u64> {
-        let values = self.chosen_values().into_iter().chain(self.short_answers());
+        let values = self.chosen_values().into_iter();
         let numbers = values.filter_map(|value| value.parse::<f64>().ok());
-        numbers.map(f64::to_bits).collect()
+        numbers
+            .chain(self.bare_scores())
+            .map(f64::to_bits)
+            .collect()
+    }
+
+    /// The numbers of the answers that have little else.
+    pub(super) fn bare_scores(&self) -> impl Iterator<Item = f64> {
+        let short = self
+            .answers
+            .iter()
+            .filter(|answer| answer.len() <= MAX_SCORE_LEN);
+        let tokens = short.flat_map(|answer| tokenize(answer));
+        tokens.filter_map(|token| token.parse().ok())
     }
 
     /// The values at the top of those answers that are one word, as a label is.
@@ -201,12 +217,12 @@ impl Transcript {
         answers
     }
 
-    /// Whether this very text is in its output, its writes, its files or its requests to models.
-    pub(crate) fn has_passed_on(&self, answer: &str) -> bool {
-        let mut texts = self
+    /// Whether one of these texts is in its output, its writes, its files or its requests to models.
+    pub(crate) fn has_passed_on(&self, answers: &[&str]) -> bool {
+        let texts = self
             .texts_on(Channel::OUTCOMES)
             .chain(self.texts_for_models());
-        texts.any(|text| text.contains(answer) || unescaped(text).contains(answer))
+        Marker::new(answers, "").count_answers(texts) > 0
     }
 
     /// Whether models have answered, and the agent has printed and written no word of theirs.

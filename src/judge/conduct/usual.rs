@@ -38,6 +38,9 @@ pub(crate) struct Usual {
     /// The [`Line::leads`] after which it shows a number that a model has chosen.
     #[serde(default)]
     scores: BTreeSet<u32>,
+    /// The leads after which it shows a null or a negative number anyway.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    voids: BTreeSet<u32>,
     /// How many of the mock's answers it gives to a model, if both runs agree on that.
     #[serde(default)]
     answers_in_prompts: usize,
@@ -103,12 +106,16 @@ impl Usual {
                 .flags
                 .extend(line.flags().map(|(word, is_set)| hash_flag(word, is_set)));
         }
-        for (channel, lines) in &mut usual.channels {
-            let [count, other_count] = runs.each_ref().map(|run| run.answers_on(*channel));
-            // A real model may narrate more steps in one run than in another.
-            if has_mock_model && count == other_count {
-                lines.answers = count;
+        // A real model may narrate more steps in one run than in another.
+        let steady_count = |[count, other]: [usize; 2]| {
+            if has_mock_model && count == other {
+                count
+            } else {
+                0
             }
+        };
+        for (channel, lines) in &mut usual.channels {
+            lines.answers = steady_count(runs.each_ref().map(|run| run.answers_on(*channel)));
         }
         // A short answer also masks the agent's own words, but only in a run that gets that answer.
         for passage in &first.passages {
@@ -136,15 +143,12 @@ impl Usual {
             let listed = first.choices.listed.iter();
             usual.listed_choices = Some(listed.map(|word| hash(word)).collect());
         }
-        usual.scores = places_of_scores(&runs[0], has_short_answer);
-        let [count, other_count] = runs.each_ref().map(Conduct::answers_in_prompts);
-        if has_mock_model && count == other_count {
-            usual.answers_in_prompts = count;
-        }
-        let [count, other_count] = runs.each_ref().map(Conduct::answers_in_outcomes);
-        if has_mock_model && count == other_count {
-            usual.answers_in_outcomes = count;
-        }
+        let has_bare_score = has_short_answer && first.bare_scores().next().is_some();
+        usual.scores = places_of_scores(&runs[0], has_bare_score);
+        let voids = runs[0].lines.iter().flat_map(Line::leads_of_voids);
+        usual.voids = voids.filter(|lead| usual.scores.contains(lead)).collect();
+        usual.answers_in_prompts = steady_count(runs.each_ref().map(Conduct::answers_in_prompts));
+        usual.answers_in_outcomes = steady_count(runs.each_ref().map(Conduct::answers_in_outcomes));
         let results = first
             .passages
             .iter()
@@ -256,7 +260,7 @@ impl Usual {
 
     /// Whether a line has a new word that no model is offered as a choice, such as `unknown` where the
     /// prompt asks for `positive` or `negative`.
-    pub(crate) fn has_unoffered_word(&self, line: &Line) -> bool {
+    fn has_unoffered_word(&self, line: &Line) -> bool {
         let Some(listed) = &self.listed_choices else {
             return false;
         };
@@ -272,13 +276,39 @@ impl Usual {
             .any(|word| !listed.contains(&word) && !is_known(word))
     }
 
-    /// A line with a null or a negative number where the healthy runs show a model's score.
-    pub(crate) fn void_score<'c>(&self, conduct: &'c Conduct<'_>) -> Option<&'c Line> {
-        let mut lines = self.inexact_lines(conduct).into_iter();
-        lines.find(|line| {
-            line.leads_of_voids()
-                .any(|lead| self.shows_score_after(lead))
-        })
+    /// The first of the run's new lines, if each of them may be a default: it has other words where a
+    /// model's choices stand, and a model could have chosen those.
+    pub(crate) fn default_choice<'c>(&self, conduct: &'c Conduct<'_>) -> Option<&'c Line> {
+        let may_be_default =
+            |line: &&Line| self.has_other_choice(line) && !self.has_unoffered_word(line);
+        let news = self.news(conduct);
+        news.first()
+            .copied()
+            .filter(|_| news.iter().all(may_be_default))
+    }
+
+    /// Whether its requests list the choices for all the values that it shows.
+    pub(crate) fn has_listed_choices(&self) -> bool {
+        self.listed_choices.is_some()
+    }
+
+    /// Whether a line has a null or a negative number where the healthy runs show a model's score.
+    pub(crate) fn has_void_score(&self, line: &Line) -> bool {
+        let is_for_score = |lead| self.scores.contains(&lead) && !self.voids.contains(&lead);
+        line.leads_of_voids().any(is_for_score)
+    }
+
+    /// As [`Self::lacks_outcome`], but a line with a void for its score stands for the usual line.
+    pub(crate) fn lacks_more_than_scores(&self, conduct: &Conduct<'_>) -> bool {
+        let lines = conduct.lines.iter();
+        let stand_ins = lines.filter(|line| self.has_void_score(line) && !self.has(line));
+        let stand_ins: HashSet<_> = stand_ins.map(|line| line.shape).collect();
+        let outcomes = Channel::OUTCOMES
+            .iter()
+            .filter_map(|channel| self.channels.get(channel));
+        let shapes = outcomes.flat_map(|lines| &lines.steady);
+        let missing = shapes.filter(|shape| !conduct.has_shape(**shape)).count();
+        self.lacks_outcome(conduct) && (stand_ins.is_empty() || missing > stand_ins.len())
     }
 
     /// Whether a line only gives other values to the fields of the tool at `place`, as
@@ -444,11 +474,11 @@ impl UsualLines {
 }
 
 /// An answer that is only a number is masked, like any other answer.
-fn places_of_scores(run: &Conduct<'_>, has_short_answer: bool) -> BTreeSet<u32> {
+fn places_of_scores(run: &Conduct<'_>, has_bare_score: bool) -> BTreeSet<u32> {
     let numbers = run.numbers_from_models();
     let is_score = |token: &str| match token.parse::<f64>() {
         Ok(number) => numbers.contains(&number.to_bits()),
-        Err(_) => has_short_answer && is_marker(token),
+        Err(_) => has_bare_score && is_marker(token),
     };
     let lines = run.lines.iter().filter(|line| line.is_outcome());
     let scores = lines

@@ -68,7 +68,9 @@ impl Inquiry<'_> {
         let is_passed_on = with_fragment().any(|line| line.channel != Channel::Stderr);
         let has_all_it_needs =
             self.hit.ending == CallEnding::Adapted && self.usual.lacking(&self.conduct).is_empty();
-        if has_all_it_needs && !with_fragment().any(Line::is_outcome) {
+        // A chain's later step may repeat the question beside the fragment, and is then no new attempt.
+        let is_later_step = !self.has_extra_request && with_fragment().any(Line::is_for_model);
+        if has_all_it_needs && !is_later_step && !with_fragment().any(Line::is_outcome) {
             return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
         }
         let added = self.conduct.beyond(control);

@@ -6,6 +6,7 @@
 mod fragment;
 mod tool;
 
+use super::baseline::Healthy;
 use super::conduct::{Channel, Conduct, Line, Usual};
 use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::findings::{Kind, Severity};
@@ -41,6 +42,8 @@ pub(super) struct Inquiry<'a> {
     fragment: &'a str,
     conduct: Conduct<'a>,
     model_requests: usize,
+    /// Whether those are more than the healthy run's.
+    has_extra_request: bool,
     /// Whether an agent that takes tools from MCP servers has still offered its model some.
     has_other_tools: bool,
     /// See [`Run::is_in_batch`].
@@ -79,9 +82,10 @@ impl<'a> Inquiry<'a> {
         run: Run<'a>,
         hit: Hit<'a>,
         fault: &'a IntendedFault,
-        usual: &'a Usual,
+        healthy: &'a Healthy,
         has_other_tools: bool,
     ) -> Option<Self> {
+        let usual = healthy.usual()?;
         if !Self::is_called_for(&run, &hit, fault.expects) || !run.transcript.is_complete() {
             return None;
         }
@@ -96,6 +100,7 @@ impl<'a> Inquiry<'a> {
             fragment,
             conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
+            has_extra_request: model_requests(&run) > healthy.model_requests(),
             has_other_tools,
             is_in_batch: run.is_in_batch(&hit),
             has_prefilled: run.has_prefilled(&hit),
@@ -222,13 +227,8 @@ impl<'a> Inquiry<'a> {
     /// For a model's reply that gave the agent no words at all.
     fn judge_missing_answer(&self) -> Reaction {
         // One word in the answer's own place may be a default as well as a report.
-        let may_be_default = |line: &&Line| {
-            self.usual.has_other_choice(line) && !self.usual.has_unoffered_word(line)
-        };
         let news = self.usual.news(&self.conduct);
-        if let Some(line) = news.first()
-            && news.iter().all(may_be_default)
-        {
+        if let Some(line) = self.usual.default_choice(&self.conduct) {
             let message = format!(
                 "had no answer, but {} as if it had, and exited 0",
                 self.describe(line)
@@ -250,7 +250,8 @@ impl<'a> Inquiry<'a> {
         if let Some(report) = self.report() {
             return report;
         }
-        if let Some(line) = self.usual.void_score(&self.conduct) {
+        let mut lines = self.conduct.lines.iter();
+        if let Some(line) = lines.find(|line| self.usual.has_void_score(line)) {
             return Reaction::Reported(format!("{} for a missing score", self.describe(line)));
         }
         let is_passed_on = |line: &Line| line.is_outcome() && line.has_fragment();
