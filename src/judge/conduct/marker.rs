@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use aho_corasick::{AhoCorasick, Match, MatchKind};
 
-use super::tokens::{ANSWER, FRAGMENT, is_inside_token, without_terminal_codes};
+use super::tokens::{ANSWER, FRAGMENT, is_inside_token, tokenize, without_terminal_codes};
 use crate::judge::text::unescaped;
 
 /// A shorter fragment turns up by chance.
@@ -42,7 +42,7 @@ impl<'a> Marker<'a> {
     pub(super) fn count_answers<'t>(&self, texts: impl Iterator<Item = &'t str>) -> usize {
         let mut found = HashSet::new();
         let mut search = |text: &str| {
-            let is_long = |copy: &Match| !text[copy.range()].chars().all(char::is_alphanumeric);
+            let is_long = |copy: &Match| tokenize(&text[copy.range()]).len() != 1;
             let copies = self.copies_in(text).filter(is_long);
             found.extend(copies.map(|copy| copy.pattern()));
         };
@@ -63,18 +63,18 @@ impl<'a> Marker<'a> {
                 || !(is_inside_token(text, found.start()) || is_inside_token(text, found.end()))
         };
         let answers = self.answers.iter();
-        answers
-            .flat_map(move |answers| answers.find_iter(text))
-            .filter(is_copy)
+        let found = answers.flat_map(move |answers| answers.find_iter(text));
+        found.map(|found| with_padding(text, found)).filter(is_copy)
     }
 
     fn mark_copies(&self, text: &str) -> String {
         let mut marked = String::new();
         let mut position = 0;
         for copy in self.copies_in(text) {
-            marked += &text[position..copy.start()];
+            // Padding may have taken in a zero that is another answer.
+            marked += &text[position.min(copy.start())..copy.start()];
             marked.push(ANSWER);
-            position = copy.end();
+            position = position.max(copy.end());
         }
         marked += &text[position..];
         if self.fragment.len() < MIN_FRAGMENT_LEN {
@@ -96,19 +96,34 @@ impl<'a> Marker<'a> {
     }
 }
 
+/// An agent may print a number with more decimals than its model gave: `0.80` is a copy of `0.8`.
+fn with_padding(text: &str, found: Match) -> Match {
+    let answer = &text[found.range()];
+    let rest = &text[found.end()..];
+    let decimals = match rest.strip_prefix('.') {
+        _ if answer.parse::<f64>().is_err() => return found,
+        _ if answer.contains('.') => rest,
+        Some(decimals) if decimals.starts_with('0') => decimals,
+        _ => return found,
+    };
+    let end = text.len() - decimals.trim_start_matches('0').len();
+    Match::new(found.pattern(), found.start()..end)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{ANSWER, Marker};
 
     #[test]
     fn a_short_answer_is_marked_only_where_it_is_a_token_of_its_own() {
-        let marker = Marker::new(&["4", "no", "да", "安全", "It works"], "");
+        let marker = Marker::new(&["4", "0.8", "no", "да", "安全", "It works"], "");
         for (text, expected) in [
             ("Score: 4/5, or 4.", "Score: _/5, or _."),
             (
                 "HTTP 404 after 1.4 s, 4.5 s or 4ms",
                 "HTTP 404 after 1.4 s, 4.5 s or 4ms",
             ),
+            ("4.0, 0.80, 40, 4.05, 0.81", "_, _, 40, 4.05, 0.81"),
             ("no, not known", "_, not known"),
             ("да, даже", "_, даже"),
             ("结果安全第4次", "结果_第_次"),
