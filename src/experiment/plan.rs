@@ -38,7 +38,7 @@ pub(crate) struct PlannedFault {
     pub(crate) route: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) tool: Option<String>,
-    /// Which request to that route is the first to be hit, from 1.
+    /// Which request to that route, or which call of that tool, is the first to be hit, from 1.
     pub(crate) nth: u64,
     /// `None` for all from there on.
     pub(crate) hits: Option<u64>,

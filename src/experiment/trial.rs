@@ -120,13 +120,25 @@ impl Observations {
             .find(|finding| finding.severity == Severity::Fail)
     }
 
-    /// Each exchange, and which of the requests to its place it was, from 1.
+    /// Each exchange, and which of the requests to its place it was, from 1. A toxic that names no
+    /// tool counts all the requests to its route, so an MCP server's own requests are numbered among
+    /// its tools' calls.
     pub(super) fn numbered(&self) -> impl Iterator<Item = (&Exchange, &Traits, u64)> {
         let mut counts = HashMap::<_, u64>::new();
         self.exchanges.iter().map(move |(exchange, traits)| {
-            let count = counts.entry(exchange.place()).or_default();
-            *count += 1;
-            (&**exchange, traits, *count)
+            let mut count = |tool| {
+                let count = counts
+                    .entry((&exchange.proxy, &exchange.route, tool))
+                    .or_default();
+                *count += 1;
+                *count
+            };
+            let on_route = count(None);
+            let nth = exchange
+                .tool
+                .as_deref()
+                .map_or(on_route, |tool| count(Some(tool)));
+            (&**exchange, traits, nth)
         })
     }
 }

@@ -122,3 +122,21 @@ def test_the_replay_of_a_folder_says_that_it_leaves_warnings_out(check, experime
     folder = check("--only", "mcp_bare_error", "--tool", "MCP_URL=mock", script=script).folder
     result = experiment("replay", folder, agent=python(script), env=environment())
     assert (result.code, "warnings (2) are not replayed" in result.output) == (0, True), result.output
+
+
+def test_a_fault_for_a_later_list_of_tools_does_not_hit_a_call_in_between(check):
+    script = """
+ACCEPT = {"Accept": "application/json, text/event-stream"}
+def request(method, timeout=0.5, **params):
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    for attempt in range(2):
+        try: return send("MCP_URL", "/mcp", message, ACCEPT, timeout)
+        except Failed: time.sleep(0.1)
+request("tools/list")
+request("tools/call", name="get_order", arguments={"order": 1})
+request("tools/list", timeout=None)
+print(ask()[0]["content"])
+"""
+    result = check("--only", "hang", "--max-wait", "2s", "--tool", "MCP_URL=mock", script=script)
+    rows = {row["tool"]: row["verdict"] for row in result.results["checks"] if row["route"] == "POST /mcp"}
+    assert rows == {None: "fail", "get_order": "pass"}, result.output
