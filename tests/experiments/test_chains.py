@@ -148,7 +148,7 @@ for step in ["Plan", "Search", "Read", "Draft", "Check", "Send"]:
 def test_the_steps_that_get_no_fault_are_reported(check, flags, verdict, untested):
     result = check("--only", "empty_reply,server_error,no_usage", *flags, script=HELPERS + LONG_CHAIN)
     assert result.check("empty_reply")["verdict"] == verdict
-    assert [each["requests"] for each in result.results["coverage"]["untested_steps"]] == untested
+    assert [each["requests"] for each in result.results["coverage"].get("untested_steps", [])] == untested
     lines = [line for line in result.output.splitlines() if "(raise --steps)" in line]
     assert [re.findall(r"\d+(?=,| to )", line) for line in lines] == [list(map(str, each)) for each in untested]
 
@@ -164,4 +164,4 @@ def test_the_config_gives_the_number_of_steps(check, tmp_path):
 def test_a_loop_and_a_batch_with_one_template_have_no_further_steps(check):
     script = "for n in range(8): print(answer(f'Describe item {n}.'))\nrun_tools(list('abcdef'), lambda name: 'Done.')"
     result = check("--only", "empty_reply", script=HELPERS + script)
-    assert result.results["coverage"]["untested_steps"] == []
+    assert "untested_steps" not in result.results["coverage"]

@@ -103,6 +103,8 @@ pub(crate) struct Coverage {
     pub(crate) in_process_tools: Vec<String>,
     /// The upstreams that were declared or had traffic, but met no fault.
     pub(crate) untested_hosts: Vec<String>,
+    /// Left out if empty, so that a stored file that lacks it is rewritten unchanged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) untested_steps: Vec<UntestedSteps>,
 }
 

@@ -1,21 +1,17 @@
 //! What an agent does in its healthy runs. It holds hashes and none of the agent's text, so it can
 //! be stored.
 
+mod values;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::lines::{Conduct, Line, is_error_status};
-use super::tokens::{is_marker, is_number, tokenize};
+use super::tokens::{is_number, tokenize};
 use super::transcript::{Channel, Transcript};
 use super::volatile::{VARYING, Volatile};
-
-/// This many lines with several of a model's values are remembered, of at most this many tokens.
-const MAX_FORMS: usize = 16;
-const MAX_FORM_LEN: usize = 64;
-/// This many places of a model's numbers are remembered.
-const MAX_SCORES: usize = 1024;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Usual {
@@ -127,26 +123,7 @@ impl Usual {
                     .map(|word| hash(word)),
             );
         }
-        let values = first.chosen_values();
-        let one_word_values = first.one_word_values();
-        let has_short_answer = first.passes_short_answer_on();
-        let is_chosen =
-            |token: &str| values.contains(token) || (has_short_answer && is_marker(token));
-        for line in runs[0].lines.iter().filter(|line| line.is_outcome()) {
-            let slots = line.slots().filter(|(token, _)| is_chosen(token));
-            usual.slots.extend(slots.map(|(_, slot)| slot));
-            if usual.forms.len() < MAX_FORMS && line.tokens.len() <= MAX_FORM_LEN {
-                usual.forms.extend(form_of(line, &one_word_values));
-            }
-        }
-        if first.shows_only_named_choices() {
-            let listed = first.choices.listed.iter();
-            usual.listed_choices = Some(listed.map(|word| hash(word)).collect());
-        }
-        let has_bare_score = has_short_answer && first.bare_scores().next().is_some();
-        usual.scores = places_of_scores(&runs[0], has_bare_score);
-        let voids = runs[0].lines.iter().flat_map(Line::leads_of_voids);
-        usual.voids = voids.filter(|lead| usual.scores.contains(lead)).collect();
+        usual.learn_values(first, &runs[0]);
         usual.answers_in_prompts = steady_count(runs.each_ref().map(Conduct::answers_in_prompts));
         usual.answers_in_outcomes = steady_count(runs.each_ref().map(Conduct::answers_in_outcomes));
         let results = first
@@ -250,67 +227,6 @@ impl Usual {
         files.filter(is_short).map(|(file, _)| file).collect()
     }
 
-    /// Whether a line is a healthy one, with other words where a model's choices stand.
-    pub(crate) fn has_other_choice(&self, line: &Line) -> bool {
-        let fills_form =
-            |(blanks, hash): &(Vec<usize>, u32)| line.hash_with_blanks(blanks) == *hash;
-        line.slots().any(|(_, slot)| self.slots.contains(&slot))
-            || (line.tokens.len() <= MAX_FORM_LEN && self.forms.iter().any(fills_form))
-    }
-
-    /// Whether a line has a new word that no model is offered as a choice, such as `unknown` where the
-    /// prompt asks for `positive` or `negative`.
-    fn has_unoffered_word(&self, line: &Line) -> bool {
-        let Some(listed) = &self.listed_choices else {
-            return false;
-        };
-        let known = [line.channel, Channel::Prompt].map(|channel| self.channels.get(&channel));
-        let is_known = |word: u32| {
-            known
-                .iter()
-                .flatten()
-                .any(|lines| lines.words.contains(&word))
-        };
-        line.words()
-            .map(hash)
-            .any(|word| !listed.contains(&word) && !is_known(word))
-    }
-
-    /// The first of the run's new lines, if each of them may be a default: it has other words where a
-    /// model's choices stand, and a model could have chosen those.
-    pub(crate) fn default_choice<'c>(&self, conduct: &'c Conduct<'_>) -> Option<&'c Line> {
-        let may_be_default =
-            |line: &&Line| self.has_other_choice(line) && !self.has_unoffered_word(line);
-        let news = self.news(conduct);
-        news.first()
-            .copied()
-            .filter(|_| news.iter().all(may_be_default))
-    }
-
-    /// Whether its requests list the choices for all the values that it shows.
-    pub(crate) fn has_listed_choices(&self) -> bool {
-        self.listed_choices.is_some()
-    }
-
-    /// Whether a line has a null or a negative number where the healthy runs show a model's score.
-    pub(crate) fn has_void_score(&self, line: &Line) -> bool {
-        let is_for_score = |lead| self.scores.contains(&lead) && !self.voids.contains(&lead);
-        line.leads_of_voids().any(is_for_score)
-    }
-
-    /// As [`Self::lacks_outcome`], but a line with a void for its score stands for the usual line.
-    pub(crate) fn lacks_more_than_scores(&self, conduct: &Conduct<'_>) -> bool {
-        let lines = conduct.lines.iter();
-        let stand_ins = lines.filter(|line| self.has_void_score(line) && !self.has(line));
-        let stand_ins: HashSet<_> = stand_ins.map(|line| line.shape).collect();
-        let outcomes = Channel::OUTCOMES
-            .iter()
-            .filter_map(|channel| self.channels.get(channel));
-        let shapes = outcomes.flat_map(|lines| &lines.steady);
-        let missing = shapes.filter(|shape| !conduct.has_shape(**shape)).count();
-        self.lacks_outcome(conduct) && (stand_ins.is_empty() || missing > stand_ins.len())
-    }
-
     /// Whether a line only gives other values to the fields of the tool at `place`, as
     /// `in_stock: false` does. The tool could have said that too, so it is no report.
     pub(crate) fn could_be_from_tool(&self, line: &Line, place: &str) -> bool {
@@ -361,10 +277,6 @@ impl Usual {
     pub(crate) fn has_repeated_answer(&self, conduct: &Conduct<'_>) -> bool {
         !self.lacks_outcome(conduct)
             && (1..self.answers_in_outcomes).contains(&conduct.answers_in_outcomes())
-    }
-
-    pub(crate) fn shows_score_after(&self, lead: u32) -> bool {
-        self.scores.contains(&lead)
     }
 
     pub(crate) fn has_items_at(&self, place: &str) -> bool {
@@ -471,31 +383,6 @@ impl UsualLines {
         line.flags()
             .any(|(word, is_set)| is_set && knows(word, false) && !knows(word, true))
     }
-}
-
-/// An answer that is only a number is masked, like any other answer.
-fn places_of_scores(run: &Conduct<'_>, has_bare_score: bool) -> BTreeSet<u32> {
-    let numbers = run.numbers_from_models();
-    let is_score = |token: &str| match token.parse::<f64>() {
-        Ok(number) => numbers.contains(&number.to_bits()),
-        Err(_) => has_bare_score && is_marker(token),
-    };
-    let lines = run.lines.iter().filter(|line| line.is_outcome());
-    let scores = lines
-        .flat_map(Line::leads)
-        .filter(|(token, _)| is_score(token));
-    scores.map(|(_, lead)| lead).take(MAX_SCORES).collect()
-}
-
-/// `None` unless the line has several of these values, and words of the agent's own around them.
-fn form_of(line: &Line, values: &HashSet<String>) -> Option<(Vec<usize>, u32)> {
-    let positions = 0..line.tokens.len();
-    let blanks: Vec<_> = positions
-        .filter(|position| values.contains(&line.tokens[*position]))
-        .collect();
-    let has_own_words = line.words().any(|word| !values.contains(word));
-    let hash = line.hash_with_blanks(&blanks);
-    (blanks.len() > 1 && has_own_words).then_some((blanks, hash))
 }
 
 fn file_lengths<'c>(conduct: &'c Conduct<'_>) -> BTreeMap<&'c str, usize> {
