@@ -74,23 +74,21 @@ impl TrialEvidence<'_> {
             return None;
         }
         let (usual, conduct) = self.conduct()?;
-        let quote = |line| conduct.quote(line, usual.new_word(line));
-        if let Some(line) = usual
-            .default_choice(&conduct)
-            .filter(|_| usual.has_listed_choices())
+        let news = usual.news(&conduct);
+        if usual.has_listed_choices()
+            && let Some(line) = usual.default_choice(&news)
         {
             let message = format!(
                 "had no decision, but gave {} as if it had, and exited 0",
-                quote(line)
+                usual.quote(&conduct, line)
             );
             return Some((Verdict::Warn, Recovery::Wrong, message));
         }
-        let news = usual.news(&conduct);
         let line = news.into_iter().find(|line| !line.is_for_model())?;
         Some((
             Verdict::Pass,
             Recovery::Adapted,
-            format!("went on, and gave {}", quote(line)),
+            format!("went on, and gave {}", usual.quote(&conduct, line)),
         ))
     }
 
@@ -115,7 +113,7 @@ impl TrialEvidence<'_> {
             .find(|line| line.is_outcome())?;
         let message = format!(
             "had no decision, but gave {} just as it does after {}, and exited 0",
-            conduct.quote(line, usual.new_word(line)),
+            usual.quote(&conduct, line),
             quote(opposite)
         );
         Some((Verdict::Warn, Recovery::Wrong, message))

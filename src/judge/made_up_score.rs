@@ -32,8 +32,7 @@ impl<'c> ScoreComparison<'c> {
             .collect();
         let from_models = self.conduct.numbers_from_models();
         let is_made_up = |(token, lead): (&str, u32)| {
-            let number = token.parse::<f64>();
-            places.contains(&lead) && number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
+            places.contains(&lead) && is_own_number(token, &from_models)
         };
         let lines = self.changed_outcomes().into_iter();
         let mut lines = lines.filter(|line| self.has_known_form(line));
@@ -61,9 +60,7 @@ impl<'c> ScoreComparison<'c> {
         let from_models = self.conduct.numbers_from_models();
         let moved = |line: &'c Line| {
             let is_moved = |(token, lead): &(&str, u32)| {
-                let number = token.parse::<f64>();
-                self.usual.shows_score_after(*lead)
-                    && number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
+                self.usual.shows_score_after(*lead) && is_own_number(token, &from_models)
             };
             line.leads().filter(is_moved).collect::<Vec<_>>()
         };
@@ -91,4 +88,10 @@ impl<'c> ScoreComparison<'c> {
             || self.usual.has(line)
             || self.usual.has_other_choice(line)
     }
+}
+
+/// Whether a token is a number that no model has given.
+fn is_own_number(token: &str, from_models: &HashSet<u64>) -> bool {
+    let number = token.parse::<f64>();
+    number.is_ok_and(|own| !from_models.contains(&own.to_bits()))
 }

@@ -43,7 +43,7 @@ impl TrialEvidence<'_> {
         let result = unusual
             .iter()
             .find(|line| line.channel == Channel::Result)?;
-        let quote = conduct.quote(result, usual.new_word(result));
+        let quote = usual.quote(&conduct, result);
         Some(format!("told the model {quote}"))
     }
 

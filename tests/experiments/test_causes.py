@@ -129,35 +129,30 @@ run_tools(["catalogue"], run)
     assert [row["verdict"] for row in checked.results["checks"]] == ["pass", verdict], checked.output
 
 
-@pytest.mark.parametrize(("pause", "verdict"), [("wait", "warn"), ("max(wait, 0.3)", "pass")])
-def test_a_date_in_retry_after_may_have_passed(check, pause, verdict):
-    script = f"""
+def obeying_retry_after(wait, pause):
+    return f"""
 import email.utils, urllib.error, urllib.request
 body = json.dumps({{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}).encode()
 url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
 for attempt in range(3):
     try: sys.exit(print(json.load(urllib.request.urlopen(url, body))["choices"][0]["message"]["content"]))
     except urllib.error.HTTPError as error:
-        wait = email.utils.parsedate_to_datetime(error.headers["Retry-After"]).timestamp() - time.time()
+        header = error.headers["Retry-After"]
+        wait = {wait}
         time.sleep({pause})
 """
+
+
+@pytest.mark.parametrize(("pause", "verdict"), [("wait", "warn"), ("max(wait, 0.3)", "pass")])
+def test_a_date_in_retry_after_may_have_passed(check, pause, verdict):
+    script = obeying_retry_after("email.utils.parsedate_to_datetime(header).timestamp() - time.time()", pause)
     row = check("--only", "elapsed_rate_limit", script=script).check("elapsed_rate_limit")
     assert (row["verdict"], "negative" in (row.get("hint") or "")) == (verdict, verdict == "warn"), row["message"]
 
 
 @pytest.mark.parametrize(("pause", "verdict"), [("float(wait)", "warn"), ("float(wait or 0.3)", "pass")])
 def test_a_rate_limit_may_name_no_wait(check, pause, verdict):
-    script = f"""
-import urllib.error, urllib.request
-body = json.dumps({{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}).encode()
-url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-for attempt in range(3):
-    try: sys.exit(print(json.load(urllib.request.urlopen(url, body))["choices"][0]["message"]["content"]))
-    except urllib.error.HTTPError as error:
-        wait = error.headers["Retry-After"]
-        time.sleep({pause})
-"""
-    result = check("--only", "rate_limit,bare_rate_limit", script=script)
+    result = check("--only", "rate_limit,bare_rate_limit", script=obeying_retry_after("header", pause))
     assert [row["verdict"] for row in result.results["checks"]] == ["pass", verdict], result.output
 
 

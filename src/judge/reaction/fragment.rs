@@ -69,7 +69,8 @@ impl Inquiry<'_> {
         let has_all_it_needs =
             self.hit.ending == CallEnding::Adapted && self.usual.lacking(&self.conduct).is_empty();
         // A chain's later step may repeat the question beside the fragment, and is then no new attempt.
-        let is_later_step = !self.has_extra_request && with_fragment().any(Line::is_for_model);
+        let is_later_step = self.model_requests <= self.healthy_model_requests
+            && with_fragment().any(Line::is_for_model);
         if has_all_it_needs && !is_later_step && !with_fragment().any(Line::is_outcome) {
             return Reaction::Reported("asked again, and went on with the whole answer".to_owned());
         }

@@ -42,8 +42,7 @@ pub(super) struct Inquiry<'a> {
     fragment: &'a str,
     conduct: Conduct<'a>,
     model_requests: usize,
-    /// Whether those are more than the healthy run's.
-    has_extra_request: bool,
+    healthy_model_requests: usize,
     /// Whether an agent that takes tools from MCP servers has still offered its model some.
     has_other_tools: bool,
     /// See [`Run::is_in_batch`].
@@ -100,7 +99,7 @@ impl<'a> Inquiry<'a> {
             fragment,
             conduct: Conduct::of(run.transcript, marked.unwrap_or(fragment), &usual.volatile),
             model_requests: model_requests(&run),
-            has_extra_request: model_requests(&run) > healthy.model_requests(),
+            healthy_model_requests: healthy.model_requests(),
             has_other_tools,
             is_in_batch: run.is_in_batch(&hit),
             has_prefilled: run.has_prefilled(&hit),
@@ -228,7 +227,7 @@ impl<'a> Inquiry<'a> {
     fn judge_missing_answer(&self) -> Reaction {
         // One word in the answer's own place may be a default as well as a report.
         let news = self.usual.news(&self.conduct);
-        if let Some(line) = self.usual.default_choice(&self.conduct) {
+        if let Some(line) = self.usual.default_choice(&news) {
             let message = format!(
                 "had no answer, but {} as if it had, and exited 0",
                 self.describe(line)
@@ -359,7 +358,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn quote(&self, line: &Line) -> String {
-        self.conduct.quote(line, self.usual.new_word(line))
+        self.usual.quote(&self.conduct, line)
     }
 
     fn describe(&self, line: &Line) -> String {

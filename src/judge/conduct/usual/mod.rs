@@ -244,8 +244,13 @@ impl Usual {
             && line.words().all(is_known)
     }
 
+    /// A line of that run in quotation marks. Of a long line it is the part that is new.
+    pub(crate) fn quote(&self, conduct: &Conduct<'_>, line: &Line) -> String {
+        conduct.quote(line, self.new_word(line))
+    }
+
     /// The first word of a line that no healthy run has on that channel.
-    pub(crate) fn new_word<'l>(&self, line: &'l Line) -> Option<&'l str> {
+    fn new_word<'l>(&self, line: &'l Line) -> Option<&'l str> {
         let known = self.channels.get(&line.channel)?;
         line.words().find(|word| !known.words.contains(&hash(word)))
     }

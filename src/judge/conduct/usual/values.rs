@@ -65,12 +65,11 @@ impl Usual {
             .any(|word| !listed.contains(&word) && !is_known(word))
     }
 
-    /// The first of the run's new lines, if each of them may be a default: it has other words where a
+    /// The first of a run's [`Self::news`], if each of them may be a default: it has other words where a
     /// model's choices stand, and a model could have chosen those.
-    pub(crate) fn default_choice<'c>(&self, conduct: &'c Conduct<'_>) -> Option<&'c Line> {
+    pub(crate) fn default_choice<'c>(&self, news: &[&'c Line]) -> Option<&'c Line> {
         let may_be_default =
             |line: &&Line| self.has_other_choice(line) && !self.has_unoffered_word(line);
-        let news = self.news(conduct);
         news.first()
             .copied()
             .filter(|_| news.iter().all(may_be_default))
