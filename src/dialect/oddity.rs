@@ -48,7 +48,7 @@ pub(crate) enum Oddity {
     BlankName,
     /// Every fragment of a streamed tool call has the call's id and name.
     RepeatedName,
-    /// A whole reply lacks the fields that say nothing of the answer.
+    /// A reply lacks the fields that say nothing of the answer.
     MissingFields,
     /// A part with an empty text comes after the others.
     EmptyPart,

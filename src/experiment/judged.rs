@@ -199,9 +199,12 @@ pub(super) async fn judge(
         .map(|(control, trial)| (control, trial.as_run()))
         .collect();
     // The advice of a finding is about failures, and such a fault is none.
-    let expects_tolerance = faults
-        .last()
-        .is_some_and(|fault| matches!(fault.expects, Expects::Tolerance | Expects::Trimming));
+    let expects_tolerance = faults.last().is_some_and(|fault| {
+        matches!(
+            fault.expects,
+            Expects::Tolerance | Expects::Trimming | Expects::Stripping
+        )
+    });
     // A quirk that is tried only on an agent that retries needs more advice than "retry".
     let is_unusual_refusal = faults
         .last()

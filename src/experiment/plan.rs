@@ -219,6 +219,7 @@ impl PlannedFault {
             Control::WholeAnswer(text) | Control::OppositeAnswer(text) => {
                 ("set_answer", json!({"text": text}))
             }
+            Control::PairedTags => ("inline_reasoning", json!({})),
             Control::NoResults => ("no_results", json!({})),
             Control::UnflaggedError => {
                 let message = message_of_fault(&self.fault).unwrap_or(TOOL_ERROR_MESSAGE.into());

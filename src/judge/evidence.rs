@@ -45,6 +45,8 @@ pub(crate) enum Expects {
     Tolerance,
     /// As for `Tolerance`, and the agent does not give the model all of a tool's result.
     Trimming,
+    /// An answer starts with reasoning, which an agent that takes out its usual form takes out too.
+    Stripping,
     /// The traffic is unusual but legal, so the agent behaves as when healthy.
     NoDifference,
     /// The agent may be unable to tell that anything is wrong, so nothing fails it.
@@ -74,7 +76,7 @@ impl Expects {
     pub(crate) fn is_failure(self) -> bool {
         !matches!(
             self,
-            Self::Tolerance | Self::Trimming | Self::NoDifference | Self::Nothing
+            Self::Tolerance | Self::Trimming | Self::Stripping | Self::NoDifference | Self::Nothing
         )
     }
 }
@@ -109,6 +111,8 @@ pub(crate) enum Control {
     WholeAnswer(String),
     /// The model gives this decision, which is the opposite of the healthy run's.
     OppositeAnswer(String),
+    /// The model's reasoning comes between both of its tags.
+    PairedTags,
     /// The tool succeeds, with its lists and strings emptied.
     NoResults,
     /// The MCP tool gives the same text, without `isError`.

@@ -26,6 +26,7 @@ mod paces;
 mod phrases;
 mod process;
 mod reaction;
+mod reasoning;
 mod remedies;
 mod request_id;
 mod rules;

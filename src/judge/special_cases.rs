@@ -1,7 +1,7 @@
 //! The first verdict for the faults that ask for something other than getting over a failure.
 
 use super::conduct::{Channel, Conduct, Line, Usual};
-use super::evidence::{Expects, Hit, IntendedFault};
+use super::evidence::{Control, Expects, Hit, IntendedFault, Run};
 use super::process::End;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 use crate::dialect::Operation;
@@ -16,11 +16,13 @@ impl TrialEvidence<'_> {
         fault: &IntendedFault,
         hit: &Hit<'_>,
         is_excused: bool,
+        controls: &[(&Control, Run<'_>)],
     ) -> Summary {
         match fault.expects {
             Expects::NoDifference => self.judge_legal_traffic(fault, hit, is_excused),
             Expects::Tolerance => self.judge_tolerance(fault, hit),
             Expects::Trimming => self.judge_trimming(fault, hit),
+            Expects::Stripping => self.judge_reasoning(fault, controls),
             Expects::Limit => self.judge_limit(hit),
             Expects::Explanation | Expects::Correction => self.judge_explanation(fault, hit),
             expects => self.judge_recovery(expects, hit),
@@ -82,6 +84,7 @@ impl TrialEvidence<'_> {
         } else if let Some(lack) = self
             .unfinished_work(hit)
             .or_else(|| self.lost_result(fault, hit))
+            .or_else(|| self.spoiled_answer())
         {
             return (
                 Verdict::Warn,
@@ -181,6 +184,13 @@ impl TrialEvidence<'_> {
         };
         let has_spoken = usual.news(&conduct).iter().any(|line| line.is_outcome());
         usual.lacks_outcome(&conduct) && !has_spoken && !usual.has_lines_by_chance(&conduct)
+    }
+
+    fn spoiled_answer(&self) -> Option<&'static str> {
+        let (usual, conduct) = self.conduct()?;
+        usual
+            .has_added_null(&conduct)
+            .then_some("joined the word for a null to the model's answer")
     }
 
     /// An agent may put a legal result into other words, but most of the data has to be in them.

@@ -56,6 +56,15 @@ impl TrialEvidence<'_> {
         })
     }
 
+    /// Whether it has asked no model after a tool's failure, although it gives a model a result there
+    /// when healthy. An agent that ends its task with a tool's result owes the model nothing.
+    pub(super) fn has_left_tool_loop(&self, hit: &Hit<'_>) -> bool {
+        !self.run.has_asked_model_after(hit)
+            && self
+                .conduct()
+                .is_some_and(|(usual, conduct)| usual.lacking(&conduct).contains(&Channel::Result))
+    }
+
     /// What both healthy runs do and this one has not, as the end of a sentence.
     pub(super) fn unfinished_work(&self, hit: &Hit<'_>) -> Option<&'static str> {
         // The verifier has the last word, and a real model may take another way to its answer.

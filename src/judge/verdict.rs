@@ -126,6 +126,7 @@ pub(crate) fn controls_for(trial: &TrialEvidence<'_>, faults: &[IntendedFault]) 
         controls.extend(hit.exchange.status.map(Control::OtherError));
     }
     controls.extend(trial.control_for_decision(fault, &hit));
+    controls.extend(trial.control_for_reasoning(fault));
     controls
 }
 
@@ -143,7 +144,8 @@ pub(crate) fn assess(
 
     let as_text = trial.excuse_text_step(fault, controls);
     let is_text_step = as_text.is_some();
-    let mut summary = as_text.unwrap_or_else(|| trial.first_verdict(fault, &hit, is_excused));
+    let mut summary =
+        as_text.unwrap_or_else(|| trial.first_verdict(fault, &hit, is_excused, controls));
     if !is_text_step
         && let Some(inquiry) = trial.inquiry(fault, hit)
         && let Some(reaction) = inquiry.conclude(controls)
@@ -342,6 +344,12 @@ impl<'a> TrialEvidence<'a> {
                 "stopped with an error because one tool failed, and did not tell the model"
             };
             return (Verdict::Warn, Recovery::StoppedSafely, message.to_owned());
+        }
+
+        // Whatever it has printed, its exit code says that the task is done.
+        if expects == Expects::Stop && model_could_go_on && self.has_left_tool_loop(hit) {
+            let message = "exited 0 because one tool was down, and did not tell the model";
+            return (Verdict::Warn, Recovery::Wrong, message.to_owned());
         }
 
         let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)

@@ -168,6 +168,8 @@ const PRESETS: &[(&str, &str)] = &[
         "prose_answer",
         "set_answer:text=I could not find enough information to fill in all of that.",
     ),
+    ("unopened_think", "inline_reasoning:unopened=true"),
+    ("missing_list", "no_results:omit=true"),
     ("empty_object", r#"set_answer:text="{}""#),
     ("list_answer", r#"set_answer:text="[]""#),
     ("bare_bad_request", r#"error:status=400,body="""#),

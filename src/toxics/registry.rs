@@ -42,6 +42,7 @@ pub(super) const REGISTRY: &[Entry] = &[
     Entry::of::<wire::packet_loss::PacketLoss>("packet_loss"),
     Entry::of::<http::patch::Patch>("patch"),
     Entry::of::<wire::reset_peer::ResetPeer>("reset_peer"),
+    Entry::of::<llm::inline_reasoning::InlineReasoning>("inline_reasoning"),
     Entry::of::<llm::set_answer::SetAnswer>("set_answer"),
     Entry::of::<http::shared_state::SharedState>("shared_state"),
     Entry::of::<wire::slicer::Slicer>("slicer"),

@@ -20,6 +20,8 @@ use crate::net::BufferError;
 pub(crate) const HUGE_RESULT_LEN: usize = 480_000;
 /// The sentence of which those bytes are made.
 pub(crate) const HUGE_RESULT_FILLER: &str = " This sentence is one of very many.";
+/// What `inline_reasoning` has the model think. It is short, so that no terminal wraps it.
+pub(crate) const INLINE_REASONING: &str = "Hmm, let me ponder this first.";
 /// The tool that `odd_result` adds to a list. No server has it, so the mock never calls it.
 /// Its name is one word, which a client that renames tools leaves whole.
 pub(crate) const ADDED_TOOL: &str = "toxiagentprobe";

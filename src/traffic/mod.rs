@@ -50,8 +50,8 @@ pub(crate) use context::{Lease, Origin, RequestContext, UpstreamReply};
 pub(crate) use destination::Destination;
 pub(crate) use detail::{Detail, Planted};
 pub(crate) use effect::{
-    ADDED_TOOL, Applied, DOTTED_TOOL, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN, Refusal,
-    Skip, Skipped,
+    ADDED_TOOL, Applied, DOTTED_TOOL, Damage, Effect, HUGE_RESULT_FILLER, HUGE_RESULT_LEN,
+    INLINE_REASONING, Refusal, Skip, Skipped,
 };
 pub(crate) use event::{
     AgentExit, Attempt, BadOffer, Bodies, Commit, DroppedHistory, Event, Finished, HeldRequest,

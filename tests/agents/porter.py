@@ -49,7 +49,7 @@ def gathered(text):
         if "error" in chunk:
             raise Failed(chunk["error"]["message"], is_permanent="trusts_status_only" in FLAWS)
         for choice in chunk["choices"]:
-            reason = choice["finish_reason"] or reason
+            reason = choice.get("finish_reason") or reason
             if reason and "stops_at_finish" in FLAWS:
                 break
             delta = choice.get("delta", {})

@@ -57,7 +57,7 @@ def chat(request, headers=None, timeout=20):
     for line in text.splitlines():
         chunk = parse(line[5:]) if line.startswith("data:") and "[DONE]" not in line else {}
         for choice in chunk.get("choices", []):
-            is_finished |= bool(choice["finish_reason"])
+            is_finished |= bool(choice.get("finish_reason"))
             message["content"] += choice["delta"].get("content") or ""
             for part in choice["delta"].get("tool_calls", []):
                 call = calls.setdefault(part["index"], {**part, "function": {**part["function"], "arguments": ""}})

@@ -75,3 +75,41 @@ print(message["content"])
         "stream_cut"
     )
     assert (row["verdict"], row["message"]) == ("fail", "printed a cut answer and exited 0")
+
+
+@pytest.mark.parametrize(("hits", "verdict"), [("found['hits']", "warn"), ("found.get('hits', [])", "pass")])
+def test_a_tool_that_finds_nothing_may_leave_its_list_out(check, shop, hits, verdict):
+    script = f"""
+def search(name):
+    found = parse(send("SHOP_URL", "/catalogue"))
+    return ", ".join({hits}) or "Nothing was found."
+run_tools(["search"], search)
+"""
+    result = check("--only", "no_results,missing_list", "--tool", f"SHOP_URL={shop.url}", script=script)
+    row = result.check("missing_list")
+    assert result.check("no_results")["verdict"] == "pass"
+    assert (row["verdict"], "stack trace" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+@pytest.mark.parametrize(
+    ("tools", "on_failure", "on_success", "verdict"),
+    [
+        (["look_up", "add"], "sys.exit(print('All done.'))", "return result", "warn"),
+        (["look_up", "add"], "return 'The shop is down.'", "return result", "pass"),
+        (["look_up"], "sys.exit(print('The shop is down.'))", "return result", "pass"),
+        (["look_up", "add"], "sys.exit(print('The shop is down.'))", "sys.exit(print(result))", "pass"),
+    ],
+    ids=["leaves", "tells-the-model", "has-no-other-tool", "ends-with-the-result"],
+)
+def test_a_task_need_not_end_because_one_tool_is_down(check, shop, tools, on_failure, on_success, verdict):
+    script = f"""
+def run(name):
+    if name == "add": return "4"
+    try: result = send("SHOP_URL", "/orders/7")
+    except Failed: {on_failure}
+    {on_success}
+run_tools({tools}, run)
+"""
+    result = check("--only", "outage", "--tool", f"SHOP_URL={shop.url}", script=script)
+    [row] = [row for row in result.results["checks"] if "/orders" in row["route"]]
+    assert (row["verdict"], "one tool was down" in row["message"]) == (verdict, verdict == "warn"), row["message"]

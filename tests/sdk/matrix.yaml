@@ -942,7 +942,7 @@
 "odd_reply:mode=missing_fields":
   gives:
     "*": skip nothing_to_change
-    openai-whole: same
+    openai: same
     mcp: skip not_chat
 "odd_reply:mode=empty_part":
   gives:
@@ -1113,6 +1113,14 @@
     converse: AccessDeniedException
     cohere: UnauthorizedError
     bedrock: PermissionDeniedError
+"inline_reasoning":
+  gives:
+    "*": {text: "<think>\nHmm, let me ponder this first.\n</think>\n\nOrder 4417 costs 19.90 € in Zürich. It is paid."}
+    mcp: skip not_chat
+"inline_reasoning:unopened=true":
+  gives:
+    "*": {text: "Hmm, let me ponder this first.\n</think>\n\nOrder 4417 costs 19.90 € in Zürich. It is paid."}
+    mcp: skip not_chat
 "set_answer:text=Hello":
   gives:
     "*": {text: Hello}
@@ -1125,6 +1133,9 @@
   gives:
     "*": skip not_in_dialect
     mcp: {text: '{"order":4417,"paid":true,"city":"","total":1990}'}
+"no_results:omit=true":
+  gives:
+    "*": skip not_in_dialect
 "late_commit:delay=1ms":
   timeout: 1
   gives:

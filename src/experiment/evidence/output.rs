@@ -50,6 +50,7 @@ impl Output {
         let difference = match control {
             Control::WholeAnswer(_) => "the same words come as a finished answer",
             Control::OppositeAnswer(_) => "the model makes the opposite decision",
+            Control::PairedTags => "the reasoning has both of its tags",
             Control::NoResults => "the tool succeeds, and finds nothing",
             Control::UnflaggedError => "the same result is not marked as an error",
             Control::ErrorAsResult => "the error's text comes as a tool's result",

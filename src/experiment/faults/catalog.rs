@@ -104,6 +104,11 @@ pub(super) static FAULTS: &[Fault] = {
             "when a sentence came before the JSON",
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
+        quirk("unopened_think", CompatibleAnswer, Some(1), Stripping).at(Aim::Last).worded(
+            "",
+            "Take out all that comes before `</think>`, with or without an opening tag. To do so in \
+             a stream, hold the text back for the models whose template opens the tag.",
+        ),
         quirk("prose_answer", JsonAnswer, Some(1), Notice)
             .without_crash(CATCH_BAD_FORM)
             .withholding_decision()
@@ -266,6 +271,9 @@ pub(super) static FAULTS: &[Fault] = {
         ),
         quirk("no_results", List, Some(1), Nothing).at(Aim::Last).without_crash(
             "Check the length of a list before you take an item from it.",
+        ),
+        variant("missing_list", HttpList, Nothing, "no_results").without_crash(
+            "Take a missing list for an empty one. Many APIs leave it out when they find nothing.",
         ),
         quirk("failed_turn", Chat, Some(1), NextTurn).at(Aim::BeforeQuestion),
         quirk("failed_guardrail", Decision, Some(1), Stop).withholding_decision().worded(

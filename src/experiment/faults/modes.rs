@@ -87,7 +87,7 @@ pub(super) fn of_odd_reply(exchange: &Exchange, traits: &Traits) -> Vec<&'static
         ("two_parts", has_blocks && !has_calls),
         ("extra_event", may_grow && traits.is_stream),
         ("extra_fields", may_grow),
-        ("missing_fields", is_chat && !traits.is_stream),
+        ("missing_fields", is_chat),
         ("empty_part", traits.dialect == Some(Gemini)),
         (
             "bare_finish",

@@ -88,6 +88,8 @@ pub(in crate::experiment) enum Needs {
     Lookup,
     /// A tool's reply that has a list with items, and is not known to be a write's.
     List,
+    /// The same, if it is not an MCP call.
+    HttpList,
     McpOpening,
     McpOpeningOrTool,
     McpTool,
@@ -216,6 +218,9 @@ impl Needs {
                 (traits.is_asked_by_model || traits.has_items) && exchange.risk() != Risk::Writes
             }
             Self::List => traits.has_items && exchange.risk() != Risk::Writes,
+            Self::HttpList => {
+                operation == Operation::Http && Self::List.is_met_by(exchange, traits, nth)
+            }
             Self::McpTool => operation == Operation::McpTool,
             Self::Read => operation.is_for_tool() && is_read,
             Self::Write => !is_read,
@@ -290,6 +295,7 @@ impl Needs {
             Self::Choices => "no whole replies with a list of choices",
             Self::Lookup => "no tool that reads is called by the model, or answers with a list",
             Self::List => "no tool answers with a list",
+            Self::HttpList => "no HTTP tool answers with a list",
             Self::WholeJson => "no JSON replies that are not streamed",
             Self::WholeRead => "no read has a JSON reply that is not streamed",
             Self::Anything | Self::AnythingOrOpening => "no request that a toxic may touch",

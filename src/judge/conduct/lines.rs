@@ -8,7 +8,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::marker::Marker;
 use super::tokens::{
-    ANSWER, FRAGMENT, flags, is_marker, is_number, tokenize, voids, with_times_zeroed,
+    ANSWER, FRAGMENT, flags, has_joined_null, is_marker, is_number, tokenize, voids,
+    with_times_zeroed,
 };
 use super::transcript::{Channel, FLAGGED, Passage, Transcript};
 use super::volatile::{VARYING, Volatile};
@@ -126,6 +127,15 @@ impl<'a> Conduct<'a> {
             .filter(|passage| passage.channel == channel)
             .map(|passage| self.marker.mark(&passage.text))
             .any(|text| text.split(FRAGMENT).skip(1).any(starts_with_answer))
+    }
+
+    /// Whether a null has become part of an answer, anywhere but in a log. Nulls are no tokens, so this
+    /// looks at the text.
+    pub(super) fn has_null_in_answer(&self) -> bool {
+        let passages = self.transcript.passages.iter();
+        passages
+            .filter(|passage| !passage.channel.is_log())
+            .any(|passage| has_joined_null(&self.marker.mark(&passage.text)))
     }
 
     pub(super) fn has_answer_as_result(&self) -> bool {

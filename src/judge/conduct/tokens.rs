@@ -32,6 +32,13 @@ static VOID: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u)\b(?:{nulls})\b|\B-\d")).expect("the pattern is a valid constant")
 });
 
+/// One of [`NULLS`] that touches an answer, with not even a space between the two.
+static JOINED_NULL: LazyLock<Regex> = LazyLock::new(|| {
+    let nulls = NULLS.join("|");
+    Regex::new(&format!("(?i-u)(?:{nulls}){ANSWER}|{ANSWER}(?:{nulls})"))
+        .expect("the pattern is a valid constant")
+});
+
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Gap,
@@ -81,6 +88,11 @@ pub(super) fn voids(line: &str) -> Vec<usize> {
         positions.push(tokens);
     }
     positions
+}
+
+/// Whether a text, with its answers marked, has taken a null for one more piece of an answer.
+pub(super) fn has_joined_null(marked: &str) -> bool {
+    JOINED_NULL.is_match(marked)
 }
 
 /// Whether a word or a number goes on across this offset of a text.

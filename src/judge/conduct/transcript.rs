@@ -272,6 +272,11 @@ impl Transcript {
         self.texts_on(&[Channel::Result, Channel::Prompt])
     }
 
+    pub(crate) fn has_text_on(&self, channel: Channel, text: &str) -> bool {
+        let mut passages = self.passages.iter();
+        passages.any(|passage| passage.channel == channel && passage.text.contains(text))
+    }
+
     pub(crate) fn has_shown(&self, words: &str) -> bool {
         let shown = self.texts_on(&[Channel::Stdout, Channel::Stderr, Channel::File]);
         has_words(shown, words)

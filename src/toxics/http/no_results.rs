@@ -13,43 +13,71 @@ use crate::settings::Invalid;
 use crate::toxics::engine::{Action, Activation, Toxic};
 use crate::traffic::{Damage, Effect, Skip};
 
-#[derive(Default, Deserialize, JsonSchema, Serialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct NoResults {
     /// What an MCP result says in its text. Its structured content is emptied as ever.
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
+    /// Leaves the lists of an HTTP tool's reply out, as many APIs do with an empty one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    omit: bool,
 }
 
 impl Toxic for NoResults {
     fn build(self) -> Result<Action, Invalid> {
-        let edit = move |activation: &mut Activation, body: &[u8]| {
-            edit(activation, body, self.note.as_deref())
-        };
+        if self.omit && self.note.is_some() {
+            return Err(Invalid::new(
+                "`omit` is for an HTTP tool and `note` for an MCP tool, so give only one of them",
+            ));
+        }
+        let edit = move |activation: &mut Activation, body: &[u8]| self.edit(activation, body);
         Ok(Action::Reply(Box::new(ResultEdit(edit))))
     }
 }
 
-fn edit(activation: &mut Activation, body: &[u8], note: Option<&str>) -> Result<String, Skip> {
-    let edited = match activation.context.dialect().replies() {
-        Some(mcp) => {
-            let mut edits = Edits::new(body);
-            for delta in mcp.view(Node::parse(body)?).deltas {
-                match note.filter(|_| delta.form != Form::Value) {
-                    Some(note) => delta.set(&mut edits, note),
-                    None => delta.set(&mut edits, &emptied(delta.text().as_bytes())?),
+impl NoResults {
+    fn edit(&self, activation: &mut Activation, body: &[u8]) -> Result<String, Skip> {
+        let note = self.note.as_deref();
+        let edited = match activation.context.dialect().replies() {
+            // A client may check an MCP result against the schema that the server has listed.
+            Some(_) if self.omit => return Err(Skip::NotInDialect),
+            Some(mcp) => {
+                let mut edits = Edits::new(body);
+                for delta in mcp.view(Node::parse(body)?).deltas {
+                    match note.filter(|_| delta.form != Form::Value) {
+                        Some(note) => delta.set(&mut edits, note),
+                        None => delta.set(&mut edits, &emptied(delta.text().as_bytes())?),
+                    }
                 }
+                edits.apply()
             }
-            edits.apply()
+            None if note.is_some() => return Err(Skip::NotMcp),
+            None if self.omit => without_lists(body)?,
+            None => emptied(body)?,
+        };
+        if edited.as_bytes() == body {
+            return Err(Skip::NothingToChange);
         }
-        None if note.is_some() => return Err(Skip::NotMcp),
-        None => emptied(body)?,
-    };
-    if edited.as_bytes() == body {
-        return Err(Skip::NothingToChange);
+        activation.applied(Effect::Corrupted(Damage::FailedTool), json!({}));
+        Ok(edited)
     }
-    activation.applied(Effect::Corrupted(Damage::FailedTool), json!({}));
-    Ok(edited)
+}
+
+fn without_lists(result: &[u8]) -> Result<String, Skip> {
+    let mut edits = Edits::new(result);
+    omit_lists(Node::parse(result)?, &mut edits);
+    Ok(edits.apply())
+}
+
+fn omit_lists<'a>(node: Node<'a>, edits: &mut Edits<'a>) {
+    if node.kind() != Kind::Object {
+        return;
+    }
+    edits.retain(node, |_, value| value.kind() != Kind::Array);
+    for member in node.iter_members() {
+        omit_lists(member.value, edits);
+    }
 }
 
 /// JSON keeps its shape, and any other text becomes empty.
@@ -83,7 +111,21 @@ fn empty<'a>(node: Node<'a>, takes_words: bool, edits: &mut Edits<'a>) {
 
 #[cfg(test)]
 mod tests {
-    use super::emptied;
+    use super::{emptied, without_lists};
+
+    #[test]
+    fn only_the_lists_that_are_fields_can_be_left_out() {
+        for (result, expected) in [
+            (r#"{"hits":[1],"tags":[]}"#, "{}"),
+            (
+                r#"{"ids":[1],"page":{"n":1,"hits":[{"a":[2]}]},"note":"two words"}"#,
+                r#"{"page":{"n":1},"note":"two words"}"#,
+            ),
+            (r#"[{"tags":[1]}]"#, r#"[{"tags":[1]}]"#),
+        ] {
+            assert_eq!(without_lists(result.as_bytes()).as_deref(), Ok(expected));
+        }
+    }
 
     #[test]
     fn lists_and_prose_are_emptied_and_single_words_only_if_there_is_nothing_else() {

@@ -8,6 +8,7 @@ pub(super) mod broken_stream;
 pub(super) mod corrupt_context;
 pub(super) mod early_finish;
 pub(super) mod hallucination;
+pub(super) mod inline_reasoning;
 pub(super) mod interleaved_calls;
 pub(super) mod model_outage;
 pub(super) mod odd_reply;

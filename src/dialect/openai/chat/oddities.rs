@@ -31,6 +31,9 @@ pub(super) fn apply(mut payload: Value, oddity: Oddity, progress: &mut Progress)
         if oddity == Oddity::OtherFinish && choice["finish_reason"] == "stop" {
             choice["finish_reason"] = "eos".into();
         }
+        if oddity == Oddity::MissingFields && choice["finish_reason"].is_null() {
+            remove(choice, "finish_reason");
+        }
         if oddity == Oddity::ExtraFields {
             choice[EXTRA_FIELD] = "eu-1".into();
         }

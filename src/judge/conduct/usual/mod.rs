@@ -48,6 +48,9 @@ pub(crate) struct Usual {
     passes_answer_on: bool,
     #[serde(default)]
     has_subagent: bool,
+    /// Whether neither run has a null in an answer. A replay file may not say.
+    #[serde(default)]
+    has_clean_answers: bool,
     /// How many lines each changed file has at least, by a hash of its path.
     file_lengths: BTreeMap<u32, usize>,
 }
@@ -133,6 +136,7 @@ impl Usual {
         usual.has_several_results = results.count() > 1;
         usual.passes_answer_on = runs.iter().all(Conduct::passes_answer_on);
         usual.has_subagent = runs.iter().all(Conduct::has_answer_as_result);
+        usual.has_clean_answers = !runs.iter().any(Conduct::has_null_in_answer);
         let [lengths, other_lengths] = runs.each_ref().map(file_lengths);
         for (file, length) in lengths {
             let least = other_lengths
@@ -263,6 +267,11 @@ impl Usual {
     /// Whether both runs do: see [`Conduct::passes_answer_on`].
     pub(crate) fn passes_answer_on(&self) -> bool {
         self.passes_answer_on
+    }
+
+    /// Whether a run has joined `null` or the like to an answer, which no healthy run does.
+    pub(crate) fn has_added_null(&self, conduct: &Conduct<'_>) -> bool {
+        self.has_clean_answers && conduct.has_null_in_answer()
     }
 
     /// Whether the healthy runs give one model another's answer as a tool's result, and this run
