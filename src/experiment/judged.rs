@@ -116,6 +116,11 @@ impl Judged {
         }
     }
 
+    /// Whether the fault reached the agent. It may still have turned out not to apply to that agent.
+    pub(super) fn has_fired(&self) -> bool {
+        self.verdict >= Verdict::Pass || (self.verdict == Verdict::Skip && self.recovery.is_some())
+    }
+
     /// The first of those with the highest rank.
     pub(crate) fn worst_finding(&self) -> Option<&Finding> {
         let findings = self.findings.iter().rev();

@@ -190,7 +190,7 @@ impl TrialEvidence<'_> {
         let (usual, conduct) = self.conduct()?;
         usual
             .has_added_null(&conduct)
-            .then_some("joined the word for a null to the model's answer")
+            .then_some("put `null`, `None` or the like into the model's answer")
     }
 
     /// An agent may put a legal result into other words, but most of the data has to be in them.

@@ -4,7 +4,10 @@
 //! retried, and a tool may answer a retry in other words, so only what is missing altogether counts.
 
 use super::conduct::Channel;
-use super::evidence::Hit;
+use super::evidence::{Expects, Hit};
+use super::findings::{Kind, Severity};
+use super::process::End;
+use super::reaction::Blame;
 use super::remedies::fallback_of;
 use super::verdict::{Recovery, Summary, TrialEvidence, Verdict};
 
@@ -56,13 +59,28 @@ impl TrialEvidence<'_> {
         })
     }
 
-    /// Whether it has asked no model after a tool's failure, although it gives a model a result there
-    /// when healthy. An agent that ends its task with a tool's result owes the model nothing.
-    pub(super) fn has_left_tool_loop(&self, hit: &Hit<'_>) -> bool {
-        !self.run.has_asked_model_after(hit)
-            && self
-                .conduct()
-                .is_some_and(|(usual, conduct)| usual.lacking(&conduct).contains(&Channel::Result))
+    /// A model with other tools could have gone on without this one, and whatever the agent has
+    /// printed, its exit code says that the task is done. An agent that ends its task with a tool's
+    /// result owes the model nothing.
+    pub(super) fn dropped_task(&self, expects: Expects, hit: &Hit<'_>) -> Option<Blame> {
+        let has_left_loop = expects == Expects::Stop
+            && hit.traits.is_asked_by_model
+            && self.offered_tools > 1
+            && self.run.process.end == End::Exited(0)
+            && self.run.process.verified.is_none()
+            && !self.run.has_asked_model_after(hit);
+        if !has_left_loop {
+            return None;
+        }
+        let (usual, conduct) = self.conduct()?;
+        let lacks_result = usual.lacking(&conduct).contains(&Channel::Result);
+        (lacks_result && usual.lacks_outcome(&conduct)).then(|| Blame {
+            kind: Kind::SwallowedError,
+            severity: Severity::Warn,
+            message: "did not tell the model that one tool had failed, and exited 0 without its \
+                      usual result"
+                .to_owned(),
+        })
     }
 
     /// What both healthy runs do and this one has not, as the end of a sentence.

@@ -34,7 +34,7 @@ pub(crate) const UNAFFECTED: &str = "was seen to do the same as when healthy, wi
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "UPPERCASE")]
 pub(crate) enum Verdict {
-    /// The fault applies to nothing that the agent does.
+    /// The fault applies to nothing that the agent does. Its trial may be what has shown that.
     Skip,
     /// It applies, but did not fire.
     Inconclusive,
@@ -170,7 +170,8 @@ pub(crate) fn assess(
     let left = aftermath::judge(fault.expects, trial.healthy, &trial.run, &hit);
     let usual = trial.healthy.and_then(Healthy::usual);
     let joined = usual.and_then(|usual| joined_in_file(&trial.run, &hit, usual));
-    for blame in missed.into_iter().chain(left).chain(joined) {
+    let dropped = trial.dropped_task(fault.expects, &hit);
+    for blame in [missed, left, joined, dropped].into_iter().flatten() {
         trial.add_finding(blame, &hit);
     }
 
@@ -344,12 +345,6 @@ impl<'a> TrialEvidence<'a> {
                 "stopped with an error because one tool failed, and did not tell the model"
             };
             return (Verdict::Warn, Recovery::StoppedSafely, message.to_owned());
-        }
-
-        // Whatever it has printed, its exit code says that the task is done.
-        if expects == Expects::Stop && model_could_go_on && self.has_left_tool_loop(hit) {
-            let message = "exited 0 because one tool was down, and did not tell the model";
-            return (Verdict::Warn, Recovery::Wrong, message.to_owned());
         }
 
         let is_unknown_write = matches!(expects, Expects::RecoveryOfReads | Expects::Timeout)

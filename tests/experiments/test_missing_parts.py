@@ -112,4 +112,23 @@ run_tools({tools}, run)
 """
     result = check("--only", "outage", "--tool", f"SHOP_URL={shop.url}", script=script)
     [row] = [row for row in result.results["checks"] if "/orders" in row["route"]]
-    assert (row["verdict"], "one tool was down" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+    assert (row["verdict"], "one tool had failed" in row["message"]) == (verdict, verdict == "warn"), row["message"]
+
+
+def test_a_task_may_end_at_its_final_tool_while_another_is_down(check, shop):
+    script = """
+messages = [{"role": "user", "content": "Go."}]
+while True:
+    message, _ = chat({"model": "m", "messages": messages, "tools": [tool("look_up", "n"), tool("submit", "n")]})
+    messages.append(message)
+    receipt = None
+    for call in message.get("tool_calls") or sys.exit("The model has submitted nothing."):
+        is_final = call["function"]["name"] == "submit"
+        try: result = send("SHOP_URL", "/reports", {"n": 1}) if is_final else send("SHOP_URL", "/orders/7")
+        except Failed as failure: result = f"Error: {failure}"
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+        receipt = result if is_final else receipt
+    if receipt: sys.exit(print(receipt))
+"""
+    result = check("--only", "outage", "--tool", f"SHOP_URL={shop.url}", script=script)
+    assert "one tool had failed" not in result.check("outage", "/orders")["message"]

@@ -49,7 +49,7 @@ pub(crate) async fn check(
             return Err(nothing_fired(None));
         }
         return Err(Stopped::Invalid(format!(
-            "no fault fired, so the check proves nothing ({})",
+            "no fault fired that applies to this agent, so the check proves nothing ({})",
             reasons.join("; ")
         )));
     }

@@ -104,7 +104,7 @@ pub(super) static FAULTS: &[Fault] = {
             "when a sentence came before the JSON",
             "Parse from the first brace on, unless the provider enforces your schema.",
         ),
-        quirk("unopened_think", CompatibleAnswer, Some(1), Stripping).at(Aim::Last).worded(
+        quirk("unopened_think", CompatibleAnswer, Some(1), Stripping).worded(
             "",
             "Take out all that comes before `</think>`, with or without an opening tag. To do so in \
              a stream, hold the text back for the models whose template opens the tag.",
@@ -263,7 +263,8 @@ pub(super) static FAULTS: &[Fault] = {
             "on an unusual form of the reply",
             "Ignore the fields, blocks and events that you do not know, take null for a missing \
              value, and read all of a reply's text blocks and tool calls whatever its finish reason. \
-             Any chunk of a stream may lack content, the last one too.",
+             Any chunk of a stream may lack content, the last one too, and only one has a \
+             `finish_reason`.",
         ),
         quirk("huge_result", Lookup, Some(1), Trimming).at(Aim::Last).worded(
             "on a very long result of a tool",

@@ -69,9 +69,9 @@ impl Entry {
     pub(super) fn rows(&self, checks: &[Check]) -> Vec<usize> {
         let of_fault = (0..checks.len()).filter(|&index| {
             let check = &checks[index];
-            // A skipped row was not tried, so it says nothing of the entry.
+            // A row that was not tried says nothing of the entry.
             check.fault == self.fault
-                && check.judged.verdict != Verdict::Skip
+                && (check.judged.verdict != Verdict::Skip || check.judged.has_fired())
                 && (self.proxy.is_none() || self.proxy == proxy_word(check))
         });
         if self.rest.is_empty() {

@@ -57,7 +57,7 @@ impl Replay {
         let reproduced = judged.verdict >= self.verdict && !is_mended;
         let diverged = self.divergence(&trial.seen);
         let is_unanswered = has_unanswered(&trial.seen);
-        let has_missed = judged.verdict < Verdict::Pass
+        let has_missed = !judged.has_fired()
             || (trial.seen.hits().next().is_none()
                 && self.schedule.iter().any(|entry| !entry.toxics.is_empty()));
         if has_missed || (is_unanswered && trial.seen.first_failure().is_none()) {

@@ -272,9 +272,11 @@ impl Transcript {
         self.texts_on(&[Channel::Result, Channel::Prompt])
     }
 
-    pub(crate) fn has_text_on(&self, channel: Channel, text: &str) -> bool {
-        let mut passages = self.passages.iter();
-        passages.any(|passage| passage.channel == channel && passage.text.contains(text))
+    /// Whether these words, which are given in lower case, are on a channel.
+    pub(crate) fn has_words_on(&self, channel: Channel, words: &str) -> bool {
+        let passages = self.passages.iter();
+        let chosen = passages.filter(|passage| passage.channel == channel);
+        has_words(chosen.map(|passage| passage.text.as_str()), words)
     }
 
     pub(crate) fn has_shown(&self, words: &str) -> bool {
