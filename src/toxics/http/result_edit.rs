@@ -56,7 +56,11 @@ impl<F: Edit> EventTransform for ResultEdit<F> {
         let message = event.payload.filter(|_| event.root().is_some());
         match message.map(|message| (self.0)(activation, message)) {
             Some(Ok(edited)) => event.raw.write_with(&edited, output.bytes()),
-            _ => output.send(event.raw.bytes),
+            Some(Err(reason)) => {
+                activation.skip(reason);
+                output.send(event.raw.bytes);
+            }
+            None => output.send(event.raw.bytes),
         }
     }
 }
