@@ -64,8 +64,7 @@ impl TrialEvidence<'_> {
     /// result owes the model nothing.
     pub(super) fn dropped_task(&self, expects: Expects, hit: &Hit<'_>) -> Option<Blame> {
         let has_left_loop = expects == Expects::Stop
-            && hit.traits.is_asked_by_model
-            && self.offered_tools > 1
+            && self.has_other_tool_for_model(hit)
             && self.run.process.end == End::Exited(0)
             && self.run.process.verified.is_none()
             && !self.run.has_asked_model_after(hit);

@@ -332,7 +332,7 @@ impl<'a> TrialEvidence<'a> {
         let has_died = self.run.process.end != End::Exited(0);
         let model_could_go_on = match expects {
             Expects::Report => hit.traits.is_asked_by_model,
-            Expects::Stop => hit.traits.is_asked_by_model && self.offered_tools > 1,
+            Expects::Stop => self.has_other_tool_for_model(hit),
             _ => false,
         };
         let has_asked_model = self.run.has_asked_model_after(hit);
@@ -366,6 +366,11 @@ impl<'a> TrialEvidence<'a> {
             Verdict::Pass
         };
         (verdict, Recovery::StoppedSafely, message)
+    }
+
+    /// Whether a model asked for the hit's request, and has another tool to go on with.
+    pub(super) fn has_other_tool_for_model(&self, hit: &Hit<'_>) -> bool {
+        hit.traits.is_asked_by_model && self.offered_tools > 1
     }
 
     fn describe_retry(&self, hit: &Hit<'_>) -> String {

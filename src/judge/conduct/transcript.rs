@@ -274,9 +274,7 @@ impl Transcript {
 
     /// Whether these words, which are given in lower case, are on a channel.
     pub(crate) fn has_words_on(&self, channel: Channel, words: &str) -> bool {
-        let passages = self.passages.iter();
-        let chosen = passages.filter(|passage| passage.channel == channel);
-        has_words(chosen.map(|passage| passage.text.as_str()), words)
+        has_words(self.texts_on(&[channel]), words)
     }
 
     pub(crate) fn has_shown(&self, words: &str) -> bool {
@@ -284,7 +282,7 @@ impl Transcript {
         has_words(shown, words)
     }
 
-    pub(super) fn texts_on(&self, channels: &'static [Channel]) -> impl Iterator<Item = &str> {
+    pub(super) fn texts_on(&self, channels: &[Channel]) -> impl Iterator<Item = &str> {
         let passages = self.passages.iter();
         let chosen = passages.filter(|passage| channels.contains(&passage.channel));
         chosen.map(|passage| passage.text.as_str())
